@@ -1,0 +1,1 @@
+"""A personalised web agent on LangGraph."""

@@ -1,0 +1,1 @@
+"""Types, settings, errors and logging: what every other folder builds on."""

@@ -1,0 +1,29 @@
+"""The errors that users can cause. Each message names the thing, the cause and the way out."""
+
+
+class AsusualError(Exception):
+    """The base of every error that asusual raises on purpose."""
+
+
+class InputError(AsusualError):
+    """A request, reply or argument cannot be used."""
+
+
+class SettingsError(InputError):
+    """A setting has a value that cannot be used."""
+
+
+class HistoryFileError(InputError):
+    """A history file is missing, unreadable or of no known format."""
+
+
+class StorageError(AsusualError):
+    """What is stored cannot be read or written."""
+
+
+class BrowserError(AsusualError):
+    """The browser cannot be found, started or reached."""
+
+
+class ModelError(AsusualError):
+    """A model is misconfigured (key, name or address), so trying again cannot help."""

@@ -1,0 +1,66 @@
+"""What a person did in a browser."""
+
+from datetime import UTC, datetime
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field, field_validator, model_validator
+
+from asusual.core.sites import site_of
+
+EventAction = Literal[
+    "visit", "search", "click", "type", "select", "check", "uncheck", "submit", "purchase", "book", "review", "cancel"
+]
+
+
+class Target(BaseModel):
+    """A control as a person would name it."""
+
+    role: str | None = None
+    name: str | None = None
+    group: str | None = None
+
+
+class Event(BaseModel):
+    """One thing done at one time. The visit that follows an action is its effect."""
+
+    id: str = ""
+    """Set by the ledger from the content, so the same event always gets the same id."""
+    time: datetime
+    action: EventAction
+    url: str | None = None
+    title: str | None = None
+    site: str | None = None
+    text: str | None = None
+    value: str | None = None
+    price: float | None = None
+    currency: str | None = None
+    target: Target | None = None
+    previous: str | None = None
+    """The control's value before the action."""
+    gift: bool = False
+    by_agent: bool = False
+    """An agent's choice: it can be recalled, but never counts towards a habit."""
+
+    @field_validator("time")
+    @classmethod
+    def _in_utc(cls, time: datetime) -> datetime:
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+    @model_validator(mode="after")
+    def _with_site(self) -> Self:
+        if self.url and not self.site:
+            self.site = site_of(self.url)
+        return self
+
+
+class ImportReport(BaseModel):
+    """What one import did."""
+
+    format: str
+    added: int = 0
+    duplicates: int = 0
+    skipped: int = 0
+    reasons: dict[str, int] = Field(default_factory=dict)
+    """Why rows were skipped, with a count for each cause."""
+    examples: list[str] = Field(default_factory=list)
+    """The first few skipped rows, by position and cause."""

@@ -1,0 +1,176 @@
+"""Plans, and what the roles tell each other while one is carried out."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from asusual.core.constraints import Constraint, Intent, Need, Request
+from asusual.core.habits import SiteNotes
+from asusual.core.page import Action, Page
+
+Stage = Literal["retrieval", "extraction", "planning", "action", "loop", "termination", "environment"]
+
+
+class PlanStep(BaseModel):
+    id: str
+    kind: Literal["open", "search", "refine", "fill", "pick", "act", "answer", "task"] = "task"
+    """A `task` is any step in free words."""
+    text: str
+    value: str | None = None
+    """The URL to open or the text to search for."""
+    constraint_ids: list[str] = Field(default_factory=list)
+    personal: bool = False
+    """It comes from the user's profile, not from the request alone."""
+    enabled: bool = True
+
+
+class Plan(BaseModel):
+    steps: list[PlanStep] = Field(default_factory=list)
+    obstacle: str | None = None
+    """Why there can be no plan."""
+
+
+class Check(BaseModel):
+    """Whether one constraint was seen to hold."""
+
+    constraint_id: str
+    status: Literal["met", "unmet", "unverified"] = "unverified"
+    seen: str = ""
+    url: str | None = None
+
+
+class Verdict(BaseModel):
+    outcome: Literal["worked", "no_effect", "wrong_effect", "blocked", "error_page"]
+    seen: str = ""
+
+
+class Step(BaseModel):
+    """One action and what came of it."""
+
+    number: int
+    plan_step: str | None = None
+    action: Action
+    verdict: Verdict
+    url_before: str = ""
+    url: str = ""
+    title: str = ""
+    before: str = ""
+    after: str = ""
+    """Fingerprints of the page."""
+    changes_state: bool = False
+    seconds: float = 0.0
+
+
+class Clearance(BaseModel):
+    """A guard's ruling on one action."""
+
+    ruling: Literal["allow", "ask", "deny"] = "allow"
+    changes_state: bool = False
+    """It changes something on the site, so it must never be repeated blindly."""
+    amount: str | None = None
+    """The sum at stake, to which an approval is bound."""
+    reason: str = ""
+
+
+class Loop(BaseModel):
+    kind: Literal["repeat", "cycle", "no_progress"]
+    recovery: Literal["wait", "clear_obstacle", "other_control", "other_route", "replan", "stop"]
+    reason: str
+
+
+class Note(BaseModel):
+    """Something read on a page, kept for later steps and for the answer."""
+
+    text: str
+    url: str
+    title: str = ""
+
+
+class Decision(BaseModel):
+    """A policy's next move."""
+
+    kind: Literal["act", "step_done", "step_failed", "finish", "need", "hand_over"]
+    """Take `action`; close the current plan step; close all that are left; have `need` looked up in memory;
+    or pass the browser to the user."""
+    action: Action | None = None
+    need: Need | None = None
+    reason: str = ""
+    answer: str | None = None
+    note: str | None = None
+    """A fact from this page to keep."""
+    quotes: dict[str, str] = Field(default_factory=dict)
+    """By constraint id, the words on this page that show it to hold. Code confirms them."""
+    revised: list[Constraint] = Field(default_factory=list)
+    """Replacements, by id, for constraints that the page explains better: a word of the request that turns
+    out to be one of a filter's values beats the habit for that filter."""
+
+
+class StepResult(BaseModel):
+    """How one step of the plan ended."""
+
+    plan_step: str
+    done: bool
+    reason: str = ""
+
+
+class HostTool(BaseModel):
+    """An action of the host app's own."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any] = Field(default_factory=dict)
+    read_only: bool = False
+
+
+class Job(BaseModel):
+    """What a planner plans and an executor carries out."""
+
+    request: Request
+    intent: Intent
+    constraints: list[Constraint]
+    sites: list[SiteNotes] = Field(default_factory=list)
+    plan: Plan = Field(default_factory=Plan)
+    setback: str | None = None
+    """Why the last plan fell short."""
+    tools: list[HostTool] = Field(default_factory=list)
+    secrets: list[str] = Field(default_factory=list)
+    """Placeholders, such as `{{password}}`, that are filled in at the keyboard."""
+    files: list[str] = Field(default_factory=list)
+    """Names of the files that may be uploaded."""
+    output_schema: dict[str, Any] | None = None
+
+
+class Trail(BaseModel):
+    """All that has happened so far. `results` starts afresh with each plan; the rest lasts for the run."""
+
+    steps: list[Step] = Field(default_factory=list)
+    results: list[StepResult] = Field(default_factory=list)
+    checks: list[Check] = Field(default_factory=list)
+    notes: list[Note] = Field(default_factory=list)
+    answer: str | None = None
+    loop: Loop | None = None
+    """What the loop detector made of the last step."""
+
+
+class Situation(BaseModel):
+    job: Job
+    trail: Trail
+    page: Page
+
+    @property
+    def step(self) -> PlanStep | None:
+        """The first step of the plan that has not ended."""
+        ended = {result.plan_step for result in self.trail.results}
+        return next((step for step in self.job.plan.steps if step.enabled and step.id not in ended), None)
+
+
+class Judgement(BaseModel):
+    """A terminator's ruling on the run."""
+
+    outcome: Literal["done", "go_on", "give_up"]
+    checks: list[Check] = Field(default_factory=list)
+    answer: str | None = None
+    output: dict[str, Any] | None = None
+    """The answer in the shape of `Job.output_schema`."""
+    reason: str = ""
+    stage: Stage | None = None

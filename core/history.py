@@ -1,0 +1,62 @@
+"""Factual memory, and the view of one user's memory that a retriever gets."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Protocol
+
+from pydantic import BaseModel, Field
+
+from asusual.core.events import Event
+from asusual.core.habits import Habit, SiteNotes
+
+
+class Episode(BaseModel):
+    """Events that served one goal."""
+
+    id: str
+    title: str
+    start: datetime
+    end: datetime
+    sites: list[str] = Field(default_factory=list)
+    urls: list[str] = Field(default_factory=list)
+    event_ids: list[str] = Field(default_factory=list)
+    score: float = 0.0
+    """How well it matched the request that recalled it."""
+
+
+class Recalled(BaseModel):
+    """One page of the past that a request points back to."""
+
+    event: Event
+    episode_id: str
+    score: float
+    why: str
+    """The time or the other event that singled it out, in words."""
+
+
+class History(Protocol):
+    """One user's memory, read-only. Every method blocks: call it through `asyncio.to_thread`."""
+
+    def habits(self) -> list[Habit]:
+        """Every habit, with the user's edits applied; those switched off are included."""
+
+    def recall(self, request: str, k: int = 5, now: datetime | None = None) -> list[Episode]:
+        """The episodes that match best, by meaning, words and any time cue."""
+
+    def pages_meant(self, request: str, now: datetime) -> list[Recalled]:
+        """The pages that a request such as "the recipe I read last Friday" may mean, best first."""
+
+    def search(self, text: str, k: int = 20, site: str | None = None) -> list[Event]:
+        """The single events that match best, by meaning and words."""
+
+    def events_by_id(self, ids: Sequence[str]) -> list[Event]:
+        """Those events, oldest first."""
+
+    def latest(self, limit: int, site: str | None = None) -> list[Event]:
+        """The newest events, oldest first."""
+
+    def sites(self) -> dict[str, int]:
+        """Every site with its number of events."""
+
+    def site_notes(self, site: str) -> SiteNotes | None:
+        """What is known about working this site."""

@@ -1,0 +1,60 @@
+"""Counts model use and collects notices, without either being in a role's signature."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Self
+
+from pydantic import BaseModel, Field
+
+
+class Usage(BaseModel):
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(
+            calls=self.calls + other.calls,
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+        )
+
+
+class Meter(BaseModel):
+    usage: dict[str, Usage] = Field(default_factory=dict)
+    """By role."""
+    notices: list[str] = Field(default_factory=list)
+
+    @property
+    def calls(self) -> int:
+        return sum(usage.calls for usage in self.usage.values())
+
+    @property
+    def tokens(self) -> int:
+        return sum(usage.input_tokens + usage.output_tokens for usage in self.usage.values())
+
+
+_current: ContextVar[Meter | None] = ContextVar("asusual_meter", default=None)
+
+
+@contextmanager
+def metering(start: Meter | None = None) -> Iterator[Meter]:
+    """A copy of `start` that takes in everything counted or noticed inside the block."""
+    meter = start.model_copy(deep=True) if start else Meter()
+    token = _current.set(meter)
+    try:
+        yield meter
+    finally:
+        _current.reset(token)
+
+
+def count(role: str, usage: Usage) -> None:
+    if (meter := _current.get()) is not None:
+        meter.usage[role] = meter.usage.get(role, Usage()) + usage
+
+
+def notice(text: str) -> None:
+    """Puts a sentence in the result, such as that a role had to do without its model."""
+    if (meter := _current.get()) is not None and text not in meter.notices:
+        meter.notices.append(text)

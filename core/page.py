@@ -1,0 +1,169 @@
+"""A page as the roles see it, and what can be done to it."""
+
+from typing import Any, Literal, Protocol
+
+from pydantic import BaseModel, Field
+
+from asusual.core.events import Target
+
+
+class Option(BaseModel):
+    label: str
+    value: str = ""
+    selected: bool = False
+    disabled: bool = False
+
+
+class Element(BaseModel):
+    """A control on the page."""
+
+    id: int
+    """Valid until the next observation."""
+    role: str
+    name: str = ""
+    group: str | None = None
+    """The heading, legend or label of the section that it is in."""
+    value: str | None = None
+    options: list[Option] = Field(default_factory=list)
+    href: str | None = None
+    checked: bool | None = None
+    current: bool = False
+    """Marked as the chosen one among its like, by ARIA or by a class such as `active`."""
+    expanded: bool | None = None
+    disabled: bool = False
+    readonly: bool = False
+    required: bool = False
+    covered: bool = False
+    hidden: bool = False
+    """Inside a closed menu or section; `opener` shows it."""
+    opener: int | None = None
+    input_type: str | None = None
+    hint: str = ""
+    """Words from its name attribute, id, classes, icon and tooltip, for controls that have no good name."""
+    region: str | None = None
+    """The nearest landmark: nav, header, footer, aside, main, dialog or search."""
+    form: int | None = None
+    posts: bool = False
+    """Its form is sent by POST."""
+    item: int | None = None
+    """The index in `Page.items` of the result that it belongs to."""
+
+    @property
+    def target(self) -> Target:
+        return Target(role=self.role, name=self.name, group=self.group)
+
+
+class Item(BaseModel):
+    """One entry of the page's main result list."""
+
+    title: str
+    text: str = ""
+    href: str | None = None
+    element: int | None = None
+    """The control that opens it."""
+    price: float | None = None
+    rating: float | None = None
+
+
+class Exchange(BaseModel):
+    """A document or data request that an action set off."""
+
+    method: str
+    url: str
+    status: int | None = None
+
+
+class Effect(BaseModel):
+    """What the browser itself saw of the last action."""
+
+    refused: Literal["covered", "disabled", "readonly", "stale", "no_such_option", "not_allowed"] | None = None
+    """The action was not carried out, for this reason."""
+    detail: str = ""
+    exchanges: list[Exchange] = Field(default_factory=list)
+    dialog: str | None = None
+    """The text of a `confirm()` that was declined because the action did not accept it."""
+    alert: str | None = None
+    download: str | None = None
+    new_tab: bool = False
+
+
+class Page(BaseModel):
+    url: str
+    title: str = ""
+    status: int | None = None
+    error: str | None = None
+    """Why the page did not load."""
+    heading: str = ""
+    text: str = ""
+    alerts: list[str] = Field(default_factory=list)
+    """Status and error messages on show."""
+    elements: list[Element] = Field(default_factory=list)
+    items: list[Item] = Field(default_factory=list)
+    effect: Effect = Field(default_factory=Effect)
+    screenshot: str | None = None
+    """A JPEG in base64, for vision models."""
+
+    def element(self, id: int | None) -> Element | None:
+        return next((element for element in self.elements if element.id == id), None)
+
+
+class Expectation(BaseModel):
+    """What an action should bring about."""
+
+    kind: Literal["change", "url", "text", "value", "checked", "unchecked", "accepted", "nothing"] = "change"
+    """The page changes; its URL or text holds `value`; the control holds `value` or is (un)checked;
+    the site takes a change of its state; or nothing in particular."""
+    value: str | None = None
+
+
+ActionKind = Literal[
+    "navigate",
+    "click",
+    "type",
+    "select",
+    "check",
+    "uncheck",
+    "press",
+    "hover",
+    "scroll",
+    "back",
+    "wait",
+    "upload",
+    "tool",
+]
+
+
+class Action(BaseModel):
+    kind: ActionKind
+    element: int | None = None
+    target: Target | None = None
+    """The element by name: what is shown, and what finds it again after a pause."""
+    value: str | None = None
+    """The URL, text, option, key, direction, file or tool name."""
+    submit: bool = False
+    """Press Enter after typing."""
+    arguments: dict[str, Any] = Field(default_factory=dict)
+    """For a host's tool."""
+    accept_dialog: str | None = None
+    """Accept a `confirm()` with exactly this text. Only an approval sets it."""
+    expect: Expectation = Field(default_factory=Expectation)
+    why: str = ""
+
+    def describe(self) -> str:
+        name = f' "{self.target.name}"' if self.target and self.target.name else ""
+        if self.kind in ("type", "select"):
+            return f'{self.kind} "{self.value}"{f" in{name}" if name else ""}'
+        return f"{self.kind}{name}{f' {self.value}' if self.value else ''}"
+
+
+class Browser(Protocol):
+    """One run's browser. Both methods raise `BrowserError` once it is gone."""
+
+    @property
+    def cdp_url(self) -> str: ...
+
+    async def observe(self) -> Page:
+        """The page as it is now."""
+
+    async def perform(self, action: Action) -> Page:
+        """Acts, waits for the page to settle, and observes it, with `effect` filled in."""

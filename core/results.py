@@ -1,0 +1,83 @@
+"""What a run gives back, while it runs and when it ends."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from asusual.core.constraints import Constraint, Intent, Question, Resolution
+from asusual.core.execution import Check, Note, Plan, Stage, Step
+from asusual.core.meter import Usage
+
+Status = Literal["done", "partial", "failed", "needs_input"]
+
+
+class RunResult(BaseModel):
+    run_id: str
+    status: Status
+    request: str = ""
+    thread_id: str | None = None
+    started: datetime | None = None
+    answer: str | None = None
+    output: dict[str, Any] | None = None
+    """The answer in the shape of `output_schema`."""
+    final_url: str | None = None
+    reason: str | None = None
+    """Why the run is not done."""
+    stage: Stage | None = None
+    intent: Intent | None = None
+    constraints: list[Constraint] = Field(default_factory=list)
+    checks: list[Check] = Field(default_factory=list)
+    plan: Plan | None = None
+    steps: list[Step] = Field(default_factory=list)
+    sources: list[Note] = Field(default_factory=list)
+    """What was read, and on which page."""
+    downloads: list[str] = Field(default_factory=list)
+    questions: list[Question] = Field(default_factory=list)
+    notices: list[str] = Field(default_factory=list)
+    model_calls: int = 0
+    tokens: int = 0
+    usage: dict[str, Usage] = Field(default_factory=dict)
+    """Calls and tokens by role."""
+    seconds: float = 0.0
+
+
+class Reply(BaseModel):
+    """The user's reply to a paused run. Give the field that its question calls for."""
+
+    answers: dict[str, str] = Field(default_factory=dict)
+    """By question id. An empty answer means "no preference"."""
+    approve: bool | None = None
+    plan: Plan | None = None
+    constraints: list[Constraint] | None = None
+    """With a reviewed plan: replacements, by id."""
+
+
+class Started(BaseModel):
+    type: Literal["started"] = "started"
+    run_id: str
+
+
+class Resolved(BaseModel):
+    type: Literal["resolved"] = "resolved"
+    resolution: Resolution
+
+
+class Planned(BaseModel):
+    type: Literal["planned"] = "planned"
+    plan: Plan
+
+
+class Stepped(BaseModel):
+    type: Literal["stepped"] = "stepped"
+    step: Step
+    screenshot: str | None = None
+    """A JPEG in base64, if the run was asked for them."""
+
+
+class Finished(BaseModel):
+    type: Literal["finished"] = "finished"
+    result: RunResult
+
+
+Progress = Started | Resolved | Planned | Stepped | Finished

@@ -1,0 +1,158 @@
+"""Every setting: from keywords, then `ASUSUAL_*` variables, then a `.env` file."""
+
+import codecs
+import difflib
+import json
+import re
+from datetime import tzinfo
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+from platformdirs import user_data_path
+from pydantic import AliasChoices, Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from tzlocal import get_localzone
+
+from asusual.core.errors import SettingsError
+from asusual.core.sites import site_of
+
+Words = Annotated[list[str], NoDecode]
+ENV_FILE = Path(".env")
+
+
+class Settings(BaseSettings):
+    """`.env.example` says what each one does."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="ASUSUAL_", env_ignore_empty=True, extra="ignore", populate_by_name=True, frozen=True
+    )
+
+    home: Path = Field(default_factory=lambda: user_data_path("asusual", appauthor=False))
+    timezone: str | None = None
+    access: Literal["none", "before", "on_demand"] = "on_demand"
+    excluded_sites: Words = Field(default_factory=list)
+    embedder: str = "Xenova/all-MiniLM-L6-v2"
+
+    model: str | None = None
+    reranker_model: str | None = None
+    extractor_model: str | None = None
+    planner_model: str | None = None
+    policy_model: str | None = None
+    terminator_model: str | None = None
+    ingest_model: str | None = None
+    judge_model: str | None = None
+    openai_api_key: SecretStr | None = Field(default=None, validation_alias=AliasChoices("OPENAI_API_KEY"))
+    openai_base_url: str | None = Field(default=None, validation_alias=AliasChoices("OPENAI_BASE_URL"))
+    model_timeout: float = Field(default=120, gt=0)
+    model_retries: int = Field(default=3, ge=0)
+    ingest_model_calls: int = Field(default=20, ge=0)
+    vision: bool = False
+
+    max_steps: int = Field(default=40, gt=0)
+    max_seconds: float = Field(default=600, gt=0)
+    max_tokens: int = Field(default=200_000, gt=0)
+
+    allowed_sites: Words | None = None
+    chromium: Path | None = None
+    chromium_args: Words = Field(default_factory=list)
+    headless: bool = True
+    cdp_url: str | None = None
+    proxy: SecretStr | None = None
+    locale: str | None = None
+    page_timeout: float = Field(default=30, gt=0)
+    browser_idle_seconds: float = Field(default=600, gt=0)
+
+    retriever: str | None = None
+    extractor: str | None = None
+    planner: str | None = None
+    executor: str | None = None
+    policy: str | None = None
+    guard: str | None = None
+    verifier: str | None = None
+    loop_detector: str | None = None
+    terminator: str | None = None
+
+    log_level: Literal["debug", "info", "warning", "error"] = "warning"
+    log_json: bool = False
+
+    @property
+    def zone(self) -> tzinfo:
+        return ZoneInfo(self.timezone) if self.timezone else get_localzone()
+
+    @field_validator("home", "chromium")
+    @classmethod
+    def _expanded(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser()
+
+    @field_validator("access", "log_level", mode="before")
+    @classmethod
+    def _any_case(cls, value: object) -> object:
+        return value.strip().lower().replace("-", "_") if isinstance(value, str) else value
+
+    @field_validator("allowed_sites", "excluded_sites", "chromium_args", mode="before")
+    @classmethod
+    def _listed(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        if value.lstrip().startswith('["'):
+            return json.loads(value)
+        # A Chromium flag's own value may hold commas and spaces.
+        separator = r"\s+(?=--)" if value.lstrip().startswith("--") else r"[,;\s]+"
+        return [piece for piece in re.split(separator, value.strip()) if piece]
+
+    @field_validator("allowed_sites", "excluded_sites")
+    @classmethod
+    def _hosts(cls, sites: list[str] | None) -> list[str] | None:
+        for site in sites or []:
+            if not re.fullmatch(r"[\w.:\[\]-]+", site_of(site.removeprefix("*.")) or ""):
+                raise ValueError(f"{site!r} is not a host, such as shop.example or localhost:8000")
+        return sites
+
+    @field_validator("openai_base_url", "cdp_url")
+    @classmethod
+    def _url(cls, url: str | None) -> str | None:
+        if url and (urlsplit(url).scheme not in ("http", "https", "ws", "wss") or not site_of(url)):
+            raise ValueError("it must be a whole URL, such as http://localhost:8000")
+        return url
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str | None) -> str | None:
+        try:
+            return name and ZoneInfo(name).key
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f"{name!r} is not a time zone, such as Europe/Paris") from None
+
+
+def variable(setting: str) -> str:
+    """The environment variable for a setting."""
+    return setting.upper() if setting.lower().startswith("openai_") else f"ASUSUAL_{setting.upper()}"
+
+
+def load_settings(**given: Any) -> Settings:
+    for name in given.keys() - Settings.model_fields.keys():
+        close = difflib.get_close_matches(name, Settings.model_fields, n=1)
+        raise SettingsError(f"There is no setting {name!r}." + (f" Did you mean {close[0]!r}?" if close else ""))
+    try:
+        given = {name: value for name, value in given.items() if value is not None}
+        return Settings(_env_file=ENV_FILE, _env_file_encoding=_encoding(ENV_FILE), **given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = first["msg"].removeprefix("Value error, ")
+        raise SettingsError(f"The setting {variable(str(first['loc'][0]))} cannot be used: {cause}.") from None
+    except (OSError, UnicodeError) as error:
+        raise SettingsError(f"{ENV_FILE} cannot be read: {error}. Save it as UTF-8 text.") from None
+
+
+def _encoding(path: Path) -> str:
+    """Windows editors and PowerShell save `.env` with a byte-order mark, as UTF-16 or in their own code page."""
+    raw = path.read_bytes() if path.is_file() else b""
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    try:
+        raw.decode()
+    except UnicodeDecodeError:
+        return "cp1252"
+    return "utf-8-sig"

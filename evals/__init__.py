@@ -1,0 +1,1 @@
+"""The eval graph, its suites and sites, and the benchmarks."""

@@ -1,0 +1,110 @@
+"""Starts and stops one of the apps."""
+
+import os
+import socket
+import subprocess
+import threading
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+import httpx
+import psutil
+from uv import find_uv_bin
+
+from asusual.core.errors import AsusualError
+
+LAUNCHERS = Path(__file__).parent / "launchers"
+START_WAIT_S = 600  # the first start installs the app
+STOP_WAIT_S = 10
+
+
+class SiteError(AsusualError):
+    """An app did not start."""
+
+
+class Site:
+    """`with Site("shop") as shop:` serves the app at `shop.url`, freshly seeded."""
+
+    def __init__(self, name: str, port: int | None = None) -> None:
+        self.name = name
+        self.port = port or free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self._process: subprocess.Popen[str] | None = None
+        self._clean: dict[str, Any] = {}
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def start(self) -> None:
+        script = LAUNCHERS / f"{self.name}.py"
+        self._process = process = subprocess.Popen(
+            [find_uv_bin(), "run", "--quiet", "--no-project", "--script", str(script), "--port", str(self.port)],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            env={name: value for name, value in os.environ.items() if name not in ("VIRTUAL_ENV", "PYTHONPATH")},
+        )
+        said: deque[str] = deque(maxlen=3)
+        ready, settled = threading.Event(), threading.Event()
+
+        def drain() -> None:
+            assert process.stdout
+            with process.stdout:
+                for line in process.stdout:
+                    said.append(line.strip())
+                    if line.startswith("ready "):
+                        ready.set()
+                        settled.set()
+            settled.set()
+
+        threading.Thread(target=drain, daemon=True).start()
+        try:
+            settled.wait(START_WAIT_S)
+            if not ready.is_set():
+                raise SiteError(f"The {self.name} app did not start: {' '.join(said) or 'it said nothing'}")
+            self._clean = self.state()
+        except BaseException:
+            self.stop()
+            raise
+
+    def stop(self) -> None:
+        if self._process is None:
+            return
+        with suppress(psutil.NoSuchProcess):
+            launcher = psutil.Process(self._process.pid)
+            app = launcher.children(recursive=True)
+            # uv passes the signal on; a second one would interrupt the app's own clean-up.
+            launcher.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(STOP_WAIT_S)
+            for process in (*app, launcher):
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+        self._process.wait()
+        self._process = None
+
+    def state(self) -> dict[str, Any]:
+        """What the app itself says has been done in it; empty if it keeps no state."""
+        reply = httpx.get(f"{self.url}/__state", trust_env=False, timeout=60)
+        state: dict[str, Any] = reply.json() if reply.is_success else {}
+        return state
+
+    def reset(self) -> None:
+        """Restarts the app on the same port if anything was done in it."""
+        if self.state() != self._clean:
+            self.stop()
+            self.start()
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port: int = probe.getsockname()[1]
+        return port

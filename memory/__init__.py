@@ -1,0 +1,1 @@
+"""Importers, the ledger, and what is learned from it: episodes and habits."""

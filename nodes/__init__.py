@@ -1,0 +1,1 @@
+"""The default roles. Each is small, typed and ignorant of the graph."""

@@ -1,0 +1,52 @@
+import os
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from asusual.core.quiet import SWITCHES
+from asusual.core.settings import load_settings
+from asusual.evals.sites.server import Site
+
+LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
+
+# No test may reach a real model, a tracer or the developer's own home.
+for name in [name for name in os.environ if name.startswith(("ASUSUAL_", "OPENAI_", "LANGSMITH_", "LANGCHAIN_"))]:
+    if name != "ASUSUAL_CHROMIUM":
+        del os.environ[name]
+os.environ.update(SWITCHES, ASUSUAL_CHROMIUM_ARGS=LOOPBACK_ONLY, ASUSUAL_TIMEZONE="UTC")
+
+hypothesis_settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("ASUSUAL_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def settings(home):
+    return load_settings()
+
+
+@pytest.fixture
+def agent(home):
+    from asusual import Agent
+
+    with Agent(allowed_sites=["127.0.0.1"]) as agent:
+        yield agent
+
+
+@pytest.fixture(scope="session")
+def running_shop():
+    with Site("shop") as shop:
+        yield shop
+
+
+@pytest.fixture
+def shop(running_shop):
+    """The real shop, with nothing in its basket, wish list or orders."""
+    running_shop.reset()
+    return running_shop

@@ -1,0 +1,1 @@
+"""The outside world: browser, recorder, chat model and embedder."""
