@@ -1,0 +1,119 @@
+"""Texts to vectors: a local ONNX model through fastembed, or any LangChain `Embeddings`."""
+
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+from platformdirs import user_cache_path
+
+from asusual.core.errors import ModelError
+from asusual.core.quiet import quiet_import
+
+if TYPE_CHECKING:
+    from fastembed import TextEmbedding
+    from langchain_core.embeddings import Embeddings
+
+Vectors = NDArray[np.float32]
+
+# Holds the labels and titles that one run asks about again and again, in about 6 MB.
+CACHED_TEXTS = 4096
+# Small batches of like length waste the least on padding.
+BATCH = 32
+# The models read about this much; tokenising more is wasted.
+LONGEST_TEXT = 1000
+
+_models: dict[str, "TextEmbedding"] = {}
+_loading = threading.Lock()
+
+
+class Embedder:
+    """`source` names a Hugging Face model or a folder, with `onnx/model.onnx` in it. It loads on first use."""
+
+    def __init__(self, source: "str | Embeddings") -> None:
+        self._source = source
+        self._cache: OrderedDict[str, Vectors] = OrderedDict()
+        self._lock = threading.Lock()
+
+    @property
+    def name(self) -> str:
+        """Changes whenever the vectors would, so that stored ones are made again."""
+        if isinstance(self._source, str):
+            return self._source
+        kind = type(self._source)
+        traits = (getattr(self._source, trait, None) for trait in ("model", "model_name", "size", "dimensions"))
+        named = [str(trait) for trait in traits if isinstance(trait, str | int)]
+        return ":".join([f"{kind.__module__}.{kind.__qualname__}", *named])
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """One row of length 1 for each text."""
+        if not texts:
+            return np.zeros((0, self.embed([""]).shape[1]), dtype=np.float32)
+        with self._lock:
+            known = {text: self._cache[text] for text in texts if text in self._cache}
+        new = sorted(set(texts) - known.keys(), key=lambda text: (len(text), text))
+        if new:
+            known.update((text, row.copy()) for text, row in zip(new, self._compute(new), strict=True))
+        with self._lock:
+            for text, vector in known.items():
+                self._cache[text] = vector
+                self._cache.move_to_end(text)
+            while len(self._cache) > CACHED_TEXTS:
+                self._cache.popitem(last=False)
+        return np.stack([known[text] for text in texts])
+
+    def _compute(self, texts: list[str]) -> Vectors:
+        # The tokenizer refuses lone surrogates, and hosted models refuse empty text.
+        texts = [text[:LONGEST_TEXT].encode(errors="replace").decode() or " " for text in texts]
+        if isinstance(self._source, str):
+            rows = _run(_model(self._source), texts)
+        else:
+            rows = np.asarray(self._source.embed_documents(texts), dtype=np.float32)
+        lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+        return (rows / np.where(lengths > 0, lengths, 1)).astype(np.float32)
+
+
+def _run(model: "TextEmbedding", texts: list[str]) -> Vectors:
+    def one(start: int) -> Vectors:
+        return np.asarray(list(model.embed(texts[start : start + BATCH])), dtype=np.float32)
+
+    if len(texts) <= BATCH:
+        return one(0)
+    # A batch a core: onnxruntime's own threads spin while they wait, which starves a browser beside them.
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        return np.concatenate(list(pool.map(one, range(0, len(texts), BATCH))))
+
+
+def _model(name: str) -> "TextEmbedding":
+    with _loading:
+        if name not in _models:
+            _models[name] = _load(name)
+        return _models[name]
+
+
+def _load(name: str) -> "TextEmbedding":
+    with quiet_import():
+        from fastembed import TextEmbedding
+        from fastembed.common.model_description import ModelSource, PoolingType
+
+    if name.lower() not in {known["model"].lower() for known in TextEmbedding.list_supported_models()}:
+        # `dim` only describes the model: the vectors have whatever length it gives.
+        TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, ModelSource(hf=name), dim=384)
+    folder = Path(name).expanduser()
+    # fastembed's own default is the temporary folder, which a restart empties.
+    cache = Path(os.environ.get("FASTEMBED_CACHE_PATH") or user_cache_path("asusual", appauthor=False) / "models")
+    try:
+        if folder.is_dir():
+            return TextEmbedding(name, threads=1, specific_model_path=str(folder))
+        return TextEmbedding(name, cache_dir=str(cache), threads=1)
+    # The hub client, the tokenizer and onnxruntime each raise their own kinds.
+    except Exception as error:
+        raise ModelError(
+            f"The embedder {name} cannot be loaded ({str(error).strip().rstrip('.')[:200]}). Its first use downloads "
+            "it: check the connection, or set ASUSUAL_EMBEDDER to a folder that holds onnx/model.onnx."
+        ) from error
