@@ -1,0 +1,15 @@
+"""The failures that a role can work around. Those it cannot are `ModelError`."""
+
+from asusual.core.errors import AsusualError
+
+
+class NoAnswer(AsusualError):
+    """The model gave nothing usable this time. The message is the cause, as a clause."""
+
+
+class TooLong(NoAnswer):
+    """The prompt does not fit the model's context."""
+
+
+class Withheld(NoAnswer):
+    """The prompt was collected for display and not sent."""

@@ -1,0 +1,41 @@
+"""Which model each role uses."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from asusual.core.errors import SettingsError
+from asusual.core.settings import Settings
+from asusual.tools.chat.chat import Chat
+from asusual.tools.chat.endpoint import Endpoint
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
+NO_MODEL = "none"
+
+
+class Models:
+    """A role's own model beats the common one, and a keyword beats a setting. A key alone names no model."""
+
+    def __init__(self, settings: Settings, given: "Mapping[str, BaseChatModel | str] | None" = None) -> None:
+        self._settings = settings
+        self._given = dict(given or {})
+        self._endpoints: dict[str | int, Endpoint] = {}
+        for keyword, model in self._given.items():
+            if not (model is None or isinstance(model, str) or hasattr(model, "ainvoke")):
+                raise SettingsError(f"{keyword} must be a model's name or a LangChain chat model, not {type(model)}.")
+
+    def for_role(self, role: str) -> Chat | None:
+        """None if the role is to work without a model. Nothing is imported or sent until it is asked."""
+        own = f"{role}_model"
+        choices = (self._given.get(own), getattr(self._settings, own, None), self._given.get("model"))
+        source = next((choice for choice in choices if choice is not None), self._settings.model)
+        if source is None or (isinstance(source, str) and source.strip().lower() in ("", NO_MODEL)):
+            return None
+        key = source if isinstance(source, str) else id(source)
+        endpoint = self._endpoints.setdefault(key, Endpoint(source, self._settings))
+        return Chat(role, endpoint, vision=self._settings.vision)
+
+    async def aclose(self) -> None:
+        for endpoint in self._endpoints.values():
+            await endpoint.aclose()

@@ -1,0 +1,51 @@
+"""Shows what would be sent to a model, without sending it."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from pydantic import BaseModel
+
+from asusual.tools.chat.errors import Withheld
+
+
+class Prompt(BaseModel):
+    role: str
+    model: str
+    address: str | None
+    """None for a model object, which knows its own."""
+    system: str
+    user: str
+    reply_schema: dict[str, Any]
+    image: str | None = None
+
+    def __str__(self) -> str:
+        parts = [
+            f"=== {self.role}: to {self.model}{f' at {self.address}' if self.address else ''}",
+            f"--- system\n{self.system}",
+            f"--- user\n{self.user}{' [and a screenshot]' if self.image else ''}",
+            f"--- reply schema\n{json.dumps(self.reply_schema)}",
+        ]
+        return "\n".join(parts)
+
+
+_shown: ContextVar[list[Prompt] | None] = ContextVar("asusual_shown_prompts", default=None)
+
+
+@contextmanager
+def showing_prompts() -> Iterator[list[Prompt]]:
+    """Inside the block every prompt goes into the list, none is sent, and the roles work as with no model."""
+    prompts: list[Prompt] = []
+    token = _shown.set(prompts)
+    try:
+        yield prompts
+    finally:
+        _shown.reset(token)
+
+
+def withhold_if_showing(prompt: Prompt) -> None:
+    if (prompts := _shown.get()) is not None:
+        prompts.append(prompt)
+        raise Withheld("prompts are being shown, not sent")
