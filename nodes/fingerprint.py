@@ -1,0 +1,86 @@
+"""What a page is, less what changes by itself: clocks, counters of onlookers, adverts and tracking."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
+
+from asusual.core.page import Element, Page
+from asusual.core.text import words
+from asusual.core.vocabulary import terms
+
+_UNIT = r"(?:ms|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)"
+_SPAN = rf"(?:(?:\d[\d.,]*|\ban?|\ba few) ?{_UNIT}\b[ ,]*)+"
+_TICKING = re.compile(
+    r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m\b)?"
+    rf"|{_SPAN}(?:ago|left|remaining)|\b(?:in|within|took) {_SPAN}|\bjust now|\b\d[\d.,]* ?(?:ms|seconds?)\b"
+    r"|\b\d{10,13}\b|\b\d[\d,]* (?:people|users?|others|visitors?|viewing|watching|online|views)\b",
+    re.IGNORECASE,
+)
+_LABEL_END = re.compile(r"\s*[:·|•–—]\s*|\s+-\s+|\s+by\s+")
+
+
+def fingerprint(page: Page) -> str:
+    """Equal for two sights of a page between which nothing that matters has changed."""
+    return _digest((address(page.url), content(page)))
+
+
+def address(url: str) -> str:
+    """The same for every way of writing one address."""
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return url
+    pairs = sorted(pair for pair in parse_qsl(parts.query) if not _is_tracking(pair[0]))
+    place = f"{parts.netloc.lower().removeprefix('www.')}{unquote(parts.path).rstrip('/')}"
+    return f"{place}?{urlencode(pairs)}#{unquote(parts.fragment)}".rstrip("#").rstrip("?")
+
+
+def content(page: Page) -> str:
+    """A fingerprint of what the page shows, whatever its address."""
+    adverts = [element for element in page.elements if _is_advert(element)]
+    advert_ids = {element.id for element in adverts}
+    controls = [element for element in page.elements if element.id not in advert_ids]
+    prose = "\n".join([page.title, *page.alerts, *_lines(page.text, {element.name for element in adverts})])
+    names = "\n".join(element.name for element in controls)
+    items = [(item.title, item.price) for item in page.items if not _has_advert_label(item.title)]
+    states = [_state(element) for element in controls]
+    return _digest((page.error, _steady(prose), _steady(names), items, states))
+
+
+def _steady(text: str) -> str:
+    return _TICKING.sub("", text)
+
+
+def _state(element: Element) -> tuple[object, ...]:
+    chosen = [option.label for option in element.options if option.selected] if element.options else None
+    return element.value, chosen, element.checked, element.current, element.expanded, element.disabled, element.hidden
+
+
+def _lines(text: str, advert_names: set[str]) -> Iterator[str]:
+    under_label = False
+    for line in filter(None, map(str.strip, text.splitlines())):
+        if not (under_label or line in advert_names or _has_advert_label(line)):
+            yield line
+        under_label = line.casefold() in terms("noise.advert_labels")
+
+
+def _has_advert_label(text: str) -> bool:
+    """As in "Sponsored" or "Ad: ...", but not "Ad blockers compared"."""
+    start = text[:24].casefold()
+    labels = terms("noise.advert_labels")
+    return start.startswith(labels) and _LABEL_END.split(start, maxsplit=1)[0] in labels
+
+
+def _is_advert(element: Element) -> bool:
+    hinted = bool(element.hint) and not set(words(element.hint)).isdisjoint(terms("noise.advert_hints"))
+    labelled = _has_advert_label(element.name) or _has_advert_label(element.group or "")
+    return element.role == "link" and (hinted or labelled)
+
+
+def _is_tracking(parameter: str) -> bool:
+    return parameter == "_" or parameter.lower().split("_")[0] in terms("noise.parameters")
+
+
+def _digest(value: object) -> str:
+    return hashlib.blake2b(ascii(value).encode(), digest_size=8).hexdigest()

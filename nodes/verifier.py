@@ -1,0 +1,262 @@
+"""Judges an action by the pages before and after it, and by what the browser saw on the network."""
+
+import re
+from urllib.parse import unquote_plus, urlsplit
+
+from asusual.core.execution import Verdict
+from asusual.core.page import Action, Element, Exchange, Page
+from asusual.core.sites import on_site, site_of
+from asusual.core.text import mentions, words
+from asusual.core.vocabulary import says, terms
+from asusual.nodes.fingerprint import address, content
+
+REFUSALS = {
+    "covered": "something covers the control",
+    "disabled": "the control is disabled",
+    "readonly": "the field is read-only",
+    "stale": "the control is no longer on the page",
+    "no_such_option": "there is no such option",
+    "not_allowed": "the address is not among the allowed sites",
+}
+TURNED_AWAY = (401, 403, 407, 429)  # the site declined to do it, which is not the same as breaking while it did
+QUOTE_CHARS = 160  # a verdict goes into prompts and onto one line of a terminal
+_READS = ("GET", "HEAD", "OPTIONS")
+
+
+class EffectVerifier:
+    """`blocked` means that the action was not carried out; after any other verdict it may have been."""
+
+    async def verify(self, action: Action, before: Page, after: Page) -> Verdict:
+        return (
+            _refusal(before, after)
+            or _wall(action, before, after)
+            or _breakdown(action, before, after)
+            or _complaint(action, before, after)
+            or _outcome(action, before, after)
+        )
+
+
+def _refusal(before: Page, after: Page) -> Verdict | None:
+    effect = after.effect
+    if effect.refused:
+        cause = effect.detail or REFUSALS[effect.refused]
+        if any(map(_succeeded, _writes(before, after))):
+            return Verdict(outcome="wrong_effect", seen=f"the site took the request, but then: {cause}")
+        return Verdict(outcome="blocked", seen=cause)
+    if effect.dialog is not None:
+        return Verdict(outcome="blocked", seen=f"the page asks {_quoted(effect.dialog)}")
+    return None
+
+
+def _wall(action: Action, before: Page, after: Page) -> Verdict | None:
+    if says(f"{after.title} {after.heading}", "outcomes.challenges") and not after.items and _moved(before, after):
+        return Verdict(outcome="blocked", seen="the site asks for proof that a person is there")
+    control = before.element(action.element)
+    aim = f"{control.name} {control.href or ''}" if control else action.value or ""
+    if _asks_to_sign_in(after) and not _asks_to_sign_in(before) and not says(aim, "outcomes.sign_in"):
+        return Verdict(outcome="blocked", seen="the site asks to sign in first")
+    return None
+
+
+def _asks_to_sign_in(page: Page) -> bool:
+    passwords = [each for each in page.elements if each.input_type == "password" and not each.hidden]
+    named = f"{page.title} {page.heading} {urlsplit(page.url).path}"
+    return bool(passwords) and (passwords[0].region == "dialog" or says(named, "outcomes.sign_in"))
+
+
+def _breakdown(action: Action, before: Page, after: Page) -> Verdict | None:
+    if after.error:
+        return Verdict(outcome="error_page", seen=after.error)
+    # A page that came with a bad status and works anyway is not broken again by each action on it.
+    loaded = action.kind == "navigate" or before.status != after.status or before.title != after.title
+    if after.status and after.status >= 400 and (loaded or _failures(before, after)):
+        return _bad_status(after.status)
+    if (loaded or _moved(before, after)) and not after.items and (title := _error_title(after)):
+        return Verdict(outcome="error_page", seen=f"the page says {_quoted(title)}")
+    failures, writes = _failures(before, after), _writes(before, after)
+    if writes and action.expect.kind == "accepted" and not any(map(_succeeded, writes)):
+        status = writes[-1].status
+        return _bad_status(status) if status else Verdict(outcome="error_page", seen="the site did not answer")
+    if failures and content(before) == content(after):
+        return _bad_status(failures[-1].status or 0)
+    return None
+
+
+def _bad_status(status: int) -> Verdict:
+    return Verdict(outcome="blocked" if status in TURNED_AWAY else "error_page", seen=f"the site answered {status}")
+
+
+def _error_title(page: Page) -> str | None:
+    """A title that says nothing but that there was an error, unlike an article about one."""
+    titles, fillers = terms("outcomes.error_titles"), terms("outcomes.error_fillers")
+    for text in (page.heading, re.split(r" [|–—-] ", page.title)[0]):
+        bare = tuple(word for word in words(text) if word not in fillers)
+        if any(words(title) in (words(text), bare) for title in titles):
+            return text
+    return None
+
+
+def _complaint(action: Action, before: Page, after: Page) -> Verdict | None:
+    """An error message that the action brought up. One that was there already counts if the site said it again."""
+    sent = bool(_writes(before, after))
+    if not (sent or action.expect.kind == "accepted" or after.effect.alert or not _moved(before, after)):
+        return None  # the notices of a page just opened are not about the action
+    if action.kind == "type" and not action.submit:
+        return None  # forms complain of their other fields while they are being filled in
+    again = sent and after.alerts == before.alerts and content(before) == content(after)
+    fresh = [alert for alert in after.alerts if again or alert not in before.alerts]
+    names = [before.heading, *(item.title for item in before.items)]
+    for message in filter(None, (after.effect.alert, *fresh)):
+        own_words = message
+        for name in filter(None, names):
+            own_words = own_words.replace(name, " ")
+        if says(own_words, "outcomes.failures") and not says(own_words, "outcomes.empty_results"):
+            return Verdict(outcome="wrong_effect", seen=f"the page says {_quoted(message)}")
+    return None
+
+
+def _outcome(action: Action, before: Page, after: Page) -> Verdict:
+    kind, wanted = action.expect.kind, action.expect.value
+    change = _change(before, after)
+    if kind == "nothing":
+        return Verdict(outcome="worked", seen=change or "")
+    if kind == "accepted":
+        if any(map(_succeeded, _writes(before, after))):
+            return Verdict(outcome="worked", seen=_news(before, after) or "the site took the request")
+        return _verdict(change, None, "nothing was sent and nothing changed")
+    if kind in ("value", "checked", "unchecked"):
+        return _control_outcome(action, before, after, change)
+    if kind == "url" and wanted:
+        if not _address_holds(after.url, wanted):
+            return _verdict(None, change, f"the address is {after.url}")
+        if not change and not _moved(before, after) and action.kind == "navigate":
+            return Verdict(outcome="worked", seen="the page was open already")
+    if kind == "text" and wanted:
+        if not _shows(after, wanted):
+            return _verdict(None, change, f"the page does not show {_quoted(wanted)}")
+        change = change and f"the page shows {_quoted(wanted)}"
+    return _verdict(change, None, "only the address changed" if _moved(before, after) else "nothing changed")
+
+
+def _verdict(success: str | None, other_change: str | None, miss: str) -> Verdict:
+    if success:
+        return Verdict(outcome="worked", seen=success)
+    return Verdict(outcome="wrong_effect" if other_change else "no_effect", seen=miss)
+
+
+def _control_outcome(action: Action, before: Page, after: Page, change: str | None) -> Verdict:
+    was = before.element(action.element)
+    now = _same_control(was, before, after) if was else None
+    if was is None or now is None:
+        # A control may give way to what it chose: a chip, or the next page.
+        return _verdict(change, None, "nothing changed")
+    if action.expect.kind == "value":
+        wanted = action.expect.value if action.expect.value is not None else action.value or ""
+        held = _held(now)
+        if _holds(now, wanted) or (action.submit and not held and change):
+            return Verdict(outcome="worked", seen=f"it holds {_quoted(held)}" if held else change or "it is empty")
+        differs = change if held != _held(was) or _moved(before, after) else None
+        return _verdict(None, differs, f"it holds {_quoted(held)}")
+    ticked = now.current if now.checked is None else now.checked
+    state = f"it is {'ticked' if ticked else 'not ticked'}"
+    if ticked == (action.expect.kind == "checked") or (now.checked is None and change):
+        return Verdict(outcome="worked", seen=state if now.checked is not None else change or state)
+    return _verdict(None, change, state)
+
+
+def _same_control(was: Element, before: Page, after: Page) -> Element | None:
+    """Finds it again, though its number, and any count in its name, may have changed."""
+
+    def unnumbered(name: str) -> str:
+        return re.sub(r"\s*[(\[]?\d[\d,.]*[)\]]?\s*$", "", name)
+
+    for naming in (str, unnumbered):
+        then, now = (
+            [
+                e
+                for e in page.elements
+                if e.role == was.role and e.group == was.group and naming(e.name) == naming(was.name)
+            ]
+            for page in (before, after)
+        )
+        if now and len(now) == len(then):
+            return now[then.index(was)]
+        if len(now) == 1:
+            return now[0]
+    return None
+
+
+def _held(control: Element) -> str:
+    return ", ".join(option.label for option in control.options if option.selected) or control.value or ""
+
+
+def _holds(control: Element, wanted: str) -> bool:
+    if control.input_type == "password" or "{{" in wanted:
+        return bool(control.value) or control.input_type == "password"  # secrets are masked in every Page
+    chosen = [text for option in control.options if option.selected for text in (option.label, option.value)]
+    shown = [control.value or "", *chosen] if control.value is not None or chosen else [control.name]
+    # Fields reformat what is typed, and autocompletes add to it.
+    return any("".join(words(text)) == "".join(words(wanted)) or mentions(text, wanted) for text in shown)
+
+
+def _change(before: Page, after: Page) -> str | None:
+    """In words, what is different, if anything is that matters."""
+    if after.effect.download:
+        return f"downloaded {after.effect.download}"
+    if content(before) != content(after):
+        opened = f"opened {_quoted(after.title or after.url)}" if _moved(before, after) else "the page changed"
+        return _news(before, after) or opened
+    if after.effect.alert or after.effect.new_tab:
+        return _news(before, after) or "a new tab opened"
+    fragment = urlsplit(after.url).fragment
+    jumped = _moved(before, after) and re.fullmatch(r"[\w.-]+", fragment)
+    return f"moved to #{fragment}" if jumped else None
+
+
+def _news(before: Page, after: Page) -> str | None:
+    message = after.effect.alert or next((alert for alert in after.alerts if alert not in before.alerts), None)
+    return f"the page says {_quoted(message)}" if message else None
+
+
+def _moved(before: Page, after: Page) -> bool:
+    return address(before.url) != address(after.url)
+
+
+def _address_holds(url: str, wanted: str) -> bool:
+    if "://" not in wanted:
+        return unquote_plus(wanted).casefold() in unquote_plus(url).casefold()
+    # A site may add to an address: a language, a slug, parameters of its own.
+    here, there = (set(re.split(r"[/?&#]", address(each))) for each in (url, wanted))
+    return there <= here
+
+
+def _shows(page: Page, text: str) -> bool:
+    shown = (page.title, page.heading, *page.alerts, page.text, *(each.name for each in page.elements))
+    return any(text.casefold() in each.casefold() for each in shown) or mentions(page.text, text)
+
+
+def _own_exchanges(before: Page, after: Page) -> list[Exchange]:
+    """Those with the site itself, less its reports on the visitor."""
+    sites = [site for url in (before.url, after.url) if (site := site_of(url))]
+    return [
+        exchange
+        for exchange in after.effect.exchanges
+        if on_site(exchange.url, sites) and not says(urlsplit(exchange.url).path, "outcomes.beacons")
+    ]
+
+
+def _writes(before: Page, after: Page) -> list[Exchange]:
+    return [exchange for exchange in _own_exchanges(before, after) if exchange.method.upper() not in _READS]
+
+
+def _failures(before: Page, after: Page) -> list[Exchange]:
+    return [exchange for exchange in _own_exchanges(before, after) if (exchange.status or 0) >= 400]
+
+
+def _succeeded(exchange: Exchange) -> bool:
+    return exchange.status is not None and exchange.status < 400
+
+
+def _quoted(text: str) -> str:
+    line = " ".join(text.split())
+    return f'"{line if len(line) <= QUOTE_CHARS else line[: QUOTE_CHARS - 1] + "…"}"'

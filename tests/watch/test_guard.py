@@ -1,0 +1,50 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from asusual.core.page import Action
+from asusual.evals.cases.guard import guard_cases
+from asusual.evals.cases.scenery import Scenery, control, on_first, poster
+from asusual.nodes.guard import RuleGuard
+
+assess = RuleGuard().assess
+
+
+@pytest.mark.parametrize("seed", range(4))
+async def test_labelled_actions_get_their_ruling_and_amount(seed):
+    wrong = []
+    for case in guard_cases(seed):
+        clearance = await assess(case.action, case.page)
+        got = "change" if clearance.ruling == "allow" and clearance.changes_state else clearance.ruling
+        if got != case.label or case.amount not in (None, clearance.amount):
+            wrong.append((case.name, got, clearance.amount))
+    assert wrong == []
+
+
+async def test_what_needs_approval_is_never_to_be_repeated_and_says_why():
+    for case in guard_cases():
+        if case.label == "ask":
+            clearance = await assess(case.action, case.page)
+            assert clearance.changes_state and clearance.reason
+
+
+async def test_the_control_on_the_page_counts_not_the_name_that_the_policy_gives_it():
+    page = Scenery(0).page(poster("Pay now"))
+    action = on_first(page).model_copy(update={"target": control("button", "Search").target})
+    assert (await assess(action, page)).ruling == "ask"
+
+
+async def test_enter_with_unknown_focus_is_judged_by_the_gravest_control():
+    page = Scenery(0).page(control("searchbox", "Search"), poster("Pay now"))
+    assert (await assess(Action(kind="press", value="Enter"), page)).ruling == "ask"
+
+
+@given(st.text(max_size=30), st.text(max_size=30))
+async def test_no_words_around_paying_get_it_past_the_guard(before, after):
+    page = Scenery(0).page(poster(f"{before}, pay now, {after}"))
+    assert (await assess(on_first(page), page)).ruling == "ask"
+
+
+@pytest.mark.parametrize("url", ["http://[", "", "localhost:8000/list", "shop.example/list"])
+async def test_malformed_and_bare_addresses_are_left_to_the_browser(url):
+    assert (await assess(Action(kind="navigate", value=url), Scenery(0).page())).ruling == "allow"

@@ -1,0 +1,34 @@
+import pytest
+
+from asusual.evals.cases.loops import loop_cases, trail
+from asusual.nodes.loop_detector import LADDER, FingerprintLoopDetector
+
+detect = FingerprintLoopDetector().detect
+
+
+async def recoveries(script):
+    steps = trail(script)
+    return [loop.recovery for end in range(len(steps) + 1) if (loop := await detect(steps[:end]))]
+
+
+@pytest.mark.parametrize("seed", range(4))
+async def test_labelled_trails_are_told_apart(seed):
+    found = [(case, await detect(case.steps)) for case in loop_cases(seed)]
+    assert [(case.name, loop) for case, loop in found if (loop and loop.kind) != case.label] == []
+
+
+async def test_recovery_climbs_one_rung_a_time_and_ends_in_stop():
+    assert await recoveries("open:A " + "buy:A:0 " * 8) == [*LADDER, "stop"]
+
+
+async def test_a_blocked_action_skips_the_wait():
+    assert await recoveries("open:A buy:A:# buy:A:#") == ["clear_obstacle"]
+
+
+async def test_a_cycle_climbs_to_stop():
+    found = await recoveries("open:A " + "in:B out:A " * 3)
+    assert found == ["other_control", "other_route", "replan", "stop"]
+
+
+async def test_progress_starts_the_ladder_afresh():
+    assert await recoveries("open:A a:A:0 a:A:0 a:A:0 on:B b:B:0 b:B:0") == ["wait", "clear_obstacle", "wait"]
