@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from asusual.core.constraints import Constraint, Intent, Need, Request
 from asusual.core.habits import SiteNotes
-from asusual.core.page import Action, Page
+from asusual.core.page import Action, Item, Page
 
 Stage = Literal["retrieval", "extraction", "planning", "action", "loop", "termination", "environment"]
 
@@ -37,6 +37,8 @@ class Check(BaseModel):
     status: Literal["met", "unmet", "unverified"] = "unverified"
     seen: str = ""
     url: str | None = None
+    listing: str = ""
+    """A digest of the results on show, which tells a site that applies a URL's value from one that echoes it."""
 
 
 class Verdict(BaseModel):
@@ -86,6 +88,22 @@ class Note(BaseModel):
     title: str = ""
 
 
+class Findings(BaseModel):
+    """What a policy has worked out on earlier pages."""
+
+    facets: list[Constraint] = Field(default_factory=list)
+    """The site's own categories and filters that spell the subject, or a part of it."""
+    query: str | None = None
+    """The search that found the rest of the subject."""
+    waived: dict[str, str] = Field(default_factory=dict)
+    """By constraint id, why the site's controls could not apply it."""
+    matches: list[Item] = Field(default_factory=list)
+    """The results read so far that are what was asked for."""
+    pages: list[str] = Field(default_factory=list)
+    """Digests of the result pages read so far."""
+    picked: Item | None = None
+
+
 class Decision(BaseModel):
     """A policy's next move."""
 
@@ -103,6 +121,8 @@ class Decision(BaseModel):
     revised: list[Constraint] = Field(default_factory=list)
     """Replacements, by id, for constraints that the page explains better: a word of the request that turns
     out to be one of a filter's values beats the habit for that filter."""
+    findings: Findings | None = None
+    """Replaces `Trail.findings`."""
 
 
 class StepResult(BaseModel):
@@ -141,13 +161,14 @@ class Job(BaseModel):
 
 
 class Trail(BaseModel):
-    """All that has happened so far. `results` starts afresh with each plan; the rest lasts for the run."""
+    """All that has happened so far. `results` and `findings` start afresh with each plan."""
 
     steps: list[Step] = Field(default_factory=list)
     results: list[StepResult] = Field(default_factory=list)
     checks: list[Check] = Field(default_factory=list)
     notes: list[Note] = Field(default_factory=list)
     answer: str | None = None
+    findings: Findings = Field(default_factory=Findings)
     loop: Loop | None = None
     """What the loop detector made of the last step."""
 
