@@ -1,6 +1,7 @@
 """What a person did in a browser."""
 
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Literal, Self
 
 from pydantic import BaseModel, Field, field_validator, model_validator
@@ -10,6 +11,9 @@ from asusual.core.sites import site_of
 EventAction = Literal[
     "visit", "search", "click", "type", "select", "check", "uncheck", "submit", "purchase", "book", "review", "cancel"
 ]
+
+# Parsing the URL would be most of the cost of an event, and a history has few origins.
+_site_of_origin = lru_cache(maxsize=4096)(site_of)
 
 
 class Target(BaseModel):
@@ -40,6 +44,8 @@ class Event(BaseModel):
     gift: bool = False
     by_agent: bool = False
     """An agent's choice: it can be recalled, but never counts towards a habit."""
+    origin: str | None = None
+    """Identifies a step of a file that holds no times, whose `time` is only the day the file was saved."""
 
     @field_validator("time")
     @classmethod
@@ -49,7 +55,7 @@ class Event(BaseModel):
     @model_validator(mode="after")
     def _with_site(self) -> Self:
         if self.url and not self.site:
-            self.site = site_of(self.url)
+            self.site = _site_of_origin("/".join(self.url.split("/", 3)[:3]))
         return self
 
 

@@ -1,0 +1,109 @@
+"""Finding a row's fields by name, and reading their values."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache, lru_cache
+from typing import Any
+
+from asusual.core.events import Event
+from asusual.core.text import words
+from asusual.core.vocabulary import senses
+from asusual.memory.importers.source import DateOrder, Skipped, Unusable
+
+Row = dict[str, Any]
+Rows = Iterator[tuple[str, Row] | Skipped]
+"""Each row with where it stands, such as `line 3`."""
+
+NOT_WEB = "not a web page"
+REDIRECT = "a redirect on the way to another page"
+FRAME = "a frame inside another page"
+
+_NOTHING = {"not available", "not applicable", "n/a", "#n/a", "null", "nan", "\\n"}
+_BARE_HOST = re.compile(r"(?:(?:[\w-]+\.)+[^\W\d_]{2,}|localhost|\d+(?:\.\d+){3})(?::\d+)?(?:[/?#]\S*)?")
+_WEB = re.compile(r"(?i)https?://[^/?#\s]")
+_SCHEME = re.compile(r"(?i)(?!https?:)[a-z][a-z+.-]*:\S")
+_NOTE = re.compile(r"\s*[(\[].*[)\]]\s*$")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How the rows of one format become events."""
+
+    format: str
+    when: Callable[[Row], object]
+    event: Callable[[Row, datetime], Event]
+    """Raises `Unusable` for a row that gives none."""
+    usual_order: DateOrder | None = None
+    guessed: bool = False
+    in_utc: bool = False
+    """The header says that times without a zone are UTC."""
+
+
+@lru_cache(maxsize=4096)
+def plain_name(name: str) -> str:
+    """The same for `Order Date`, `orderDate` and `ORDER_DATE (UTC)`."""
+    return "".join(words(_NOTE.sub("", name)))
+
+
+@cache
+def _names(meaning: str) -> dict[str, int]:
+    return {plain_name(name): rank for rank, name in enumerate(senses("importing.columns")[meaning])}
+
+
+def named(names: Iterable[str], meaning: str) -> list[str]:
+    """The names that have this meaning, likeliest first."""
+    ranks = _names(meaning)
+    return sorted((name for name in names if plain_name(name) in ranks), key=lambda name: ranks[plain_name(name)])
+
+
+def names_in(rows: Iterable[Row]) -> list[str]:
+    return list({name: None for row in rows for name in row})
+
+
+def text_in(value: object) -> str | None:
+    """A cell's text, or None for the many ways of writing nothing."""
+    if value is None or isinstance(value, dict | list):
+        return None
+    text = str(value).strip()
+    if not text.isascii():
+        # A title that was cut in the middle of an emoji ends in half a character.
+        text = text.encode(errors="ignore").decode()
+    return text if text and text.lower() not in _NOTHING else None
+
+
+def getter(names: Iterable[str], meaning: str) -> Callable[[Row], str | None]:
+    """Reads the likeliest field with this meaning that is filled in."""
+    keys = named(names, meaning)
+
+    def get(row: Row) -> str | None:
+        for key in keys:
+            if text := text_in(row.get(key)):
+                return text
+        return None
+
+    return get
+
+
+def web_url(value: object) -> str:
+    """The URL as written: decoding it would corrupt parameters nested in it."""
+    if not (url := text_in(value)):
+        raise Unusable("it has no URL")
+    if _WEB.match(url):
+        return url
+    if _BARE_HOST.fullmatch(url):
+        return f"https://{url}"
+    if _SCHEME.match(url):
+        raise Unusable(NOT_WEB, routine=True)
+    raise Unusable("the URL cannot be read")
+
+
+def amount(value: object) -> tuple[float | None, str | None]:
+    """A price and its currency, from `$12.99` or `1.249,90 €`."""
+    from price_parser import Price
+
+    if isinstance(value, int | float):
+        return float(value), None
+    price = Price.fromstring(re.sub(r"(?<=\d)['’](?=\d)", "", text_in(value) or ""))
+    return price.amount_float, price.currency

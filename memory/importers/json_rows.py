@@ -1,0 +1,109 @@
+"""The rows of a JSON file or of JSON Lines, one at a time."""
+
+import json
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+import ijson
+
+from asusual.core.errors import HistoryFileError
+from asusual.memory.importers.fields import Rows
+from asusual.memory.importers.limits import MAX_NESTING, MAX_ROW_BYTES
+from asusual.memory.importers.source import File, Skipped
+from asusual.memory.importers.text import lines, note_progress, open_text, row_too_long
+
+_CHUNK = 64 * 1024
+_NO_OBJECT = "not a JSON object"
+_decode = json.JSONDecoder(strict=False).decode
+
+
+class Broken(Exception):
+    """The JSON stops making sense here."""
+
+
+def line_rows(file: File) -> Rows:
+    for number, line in lines(file):
+        line = line.strip().removesuffix(",")
+        if not line or line.startswith(("#", "//")):
+            continue
+        try:
+            row = _decode(line)
+        except (ValueError, RecursionError):
+            yield Skipped(f"line {number}", "not valid JSON, or cut short")
+        else:
+            yield (f"line {number}", row) if isinstance(row, dict) else Skipped(f"line {number}", _NO_OBJECT)
+
+
+def list_rows(file: File, wanted: str) -> Rows:
+    """The rows of the list with this name. What comes before any damage is kept."""
+    number = 0
+    try:
+        for name, row in list_items(file):
+            if name == wanted:
+                number += 1
+                yield (f"entry {number}", row) if isinstance(row, dict) else Skipped(f"entry {number}", _NO_OBJECT)
+    except Broken:
+        yield Skipped(f"entry {number + 1}", "the file is cut short or damaged here, and the rest was not read")
+
+
+def list_items(file: File) -> Iterator[tuple[str, Any]]:
+    """Each item of each outermost list, with the list's key. ijson's own `items` would bound neither depth nor size."""
+    building: list[Any] = []
+    depth, list_depth, name, key, held = 0, None, "", "", 0
+    for size, tokens in _tokens(file):
+        if (held := held + size) > MAX_ROW_BYTES:
+            raise row_too_long(file)
+        for kind, value in tokens:
+            if kind == "map_key":
+                key = value
+                continue
+            if kind in ("end_map", "end_array"):
+                depth -= 1
+                if not building:
+                    list_depth = None
+                elif (finished := building.pop()) is not None and not building:
+                    held = 0
+                    yield name, finished
+                continue
+            opens = kind in ("start_map", "start_array")
+            if opens:
+                value = {} if kind == "start_map" else []
+                if (depth := depth + 1) > MAX_NESTING:
+                    raise HistoryFileError(
+                        f"{file.name}: it is nested over {MAX_NESTING} levels deep, which no history is. "
+                        "Check that it is the right file."
+                    )
+            elif type(value) is Decimal:
+                value = float(value)
+            if building:
+                if type(parent := building[-1]) is dict:
+                    parent[key] = value
+                else:
+                    parent.append(value)
+            elif list_depth is None:
+                held = 0
+                if kind == "start_array":
+                    list_depth, name = depth, key if depth > 1 else ""
+                continue
+            elif not opens:
+                held = 0
+                yield name, value
+            if opens:
+                building.append(value)
+
+
+def _tokens(file: File) -> Iterator[tuple[int, list[tuple[str, Any]]]]:
+    tokens = ijson.sendable_list()
+    parser = ijson.basic_parse_coro(tokens, multiple_values=True, allow_comments=True)
+    with open_text(file) as text:
+        try:
+            while chunk := text.read(_CHUNK):
+                note_progress(file, text)
+                parser.send(chunk.strip("\x1a\0").encode())
+                yield len(chunk), tokens
+                tokens.clear()
+            parser.close()
+        except (ijson.JSONError, ValueError, ArithmeticError):
+            yield 0, tokens
+            raise Broken from None

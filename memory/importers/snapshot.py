@@ -1,0 +1,76 @@
+"""A private copy of a browser's database, which the browser may be writing to."""
+
+import os
+import shutil
+import sqlite3
+import tempfile
+import time
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+import psutil
+
+from asusual.core.errors import HistoryFileError
+from asusual.memory.importers.source import File
+from asusual.memory.importers.text import readable
+
+_PREFIX = "asusual-import-"
+# The newest visits are in the write-ahead log, and a journal undoes a write that was under way.
+_COMPANIONS = ("-wal", "-journal")
+_TRIES = 5
+_PAUSE_SECONDS = 0.3
+
+
+def open_copy(file: File, cleanup: ExitStack) -> sqlite3.Connection:
+    _remove_abandoned()
+    folder = Path(tempfile.mkdtemp(prefix=f"{_PREFIX}{os.getpid()}-"))
+    cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+    with readable(file):
+        copy = _sound_copy(file, folder)
+    database = sqlite3.connect(f"{copy.as_uri()}?immutable=1", uri=True, check_same_thread=False)
+    cleanup.callback(database.close)
+    database.text_factory = lambda raw: raw.decode(errors="replace")
+    # The copy holds tokens that scrubbing has yet to drop. Outside Windows an open file can do without
+    # its name, and then not even kill -9 leaves it behind.
+    shutil.rmtree(folder, ignore_errors=True)
+    return database
+
+
+def _sound_copy(file: File, folder: Path) -> Path:
+    for attempt in range(_TRIES):
+        before = _state(file)
+        copy = folder / f"copy{attempt}"
+        with file.open() as original, copy.open("wb") as target:
+            shutil.copyfileobj(original, target)
+        for ending in _COMPANIONS if file.path else ():
+            with suppress(FileNotFoundError):
+                shutil.copyfile(f"{file.path}{ending}", f"{copy}{ending}")
+        unchanged = _state(file) == before
+        with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(copy)) as database:
+            database.execute("PRAGMA journal_mode = DELETE")  # folds the companions into the copy
+            if not unchanged and database.execute("PRAGMA quick_check(1)").fetchone() == ("ok",):
+                return copy
+        # A faithful copy of a damaged file is as good as it gets: what can be read of it will be.
+        if unchanged:
+            return copy
+        time.sleep(_PAUSE_SECONDS)
+    raise HistoryFileError(
+        f"{file.name}: the browser kept writing to it while we read. Close the browser and try again."
+    )
+
+
+def _state(file: File) -> list[tuple[int, int]]:
+    state = []
+    for ending in ("", *_COMPANIONS) if file.path else ():
+        with suppress(FileNotFoundError):
+            status = Path(f"{file.path}{ending}").stat()
+            state.append((status.st_size, status.st_mtime_ns))
+    return state
+
+
+def _remove_abandoned() -> None:
+    """Copies of imports that were killed."""
+    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
+        owner = folder.name.removeprefix(_PREFIX).partition("-")[0]
+        if owner.isdecimal() and not psutil.pid_exists(int(owner)):
+            shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,105 @@
+"""What every reader takes and gives."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from datetime import datetime, tzinfo
+from pathlib import Path
+from typing import IO, Any, Literal, NamedTuple, Self
+
+from asusual.core.errors import HistoryFileError
+from asusual.core.events import Event
+
+EXPORT_VERSION = 1
+DateOrder = Literal["dmy", "mdy"]
+
+
+class Skipped(NamedTuple):
+    """A row that gave no event."""
+
+    where: str
+    reason: str
+    """A fixed phrase: it never quotes the row, which may hold a secret."""
+    routine: bool = False
+    """Nothing is wrong with the row. It is just not something the person did, such as a redirect."""
+
+
+Item = Event | Skipped
+
+
+class Unusable(Exception):
+    """Raised by a reader for one row, with the reason. It becomes a `Skipped`."""
+
+    def __init__(self, reason: str, *, routine: bool = False) -> None:
+        self.reason, self.routine = reason, routine
+
+    def at(self, where: str) -> Skipped:
+        return Skipped(where, self.reason, self.routine)
+
+
+class UnknownFormat(HistoryFileError):
+    """The file is no history. In a folder or a zip, such files are passed over."""
+
+
+@dataclass
+class File:
+    """A file on disk or in a zip."""
+
+    name: str
+    size: int
+    modified: datetime
+    open: Callable[[], IO[bytes]]
+    path: Path | None = None
+    done: float = 0.0
+    """The share read so far."""
+
+
+@dataclass
+class Reading:
+    """What the files of one import share."""
+
+    zone: tzinfo
+    date_order: DateOrder | None = None
+    extras: list[dict[str, Any]] = field(default_factory=list)
+    cleanup: ExitStack = field(default_factory=ExitStack)
+
+
+class Part(NamedTuple):
+    """A file whose format is known, ready to be read."""
+
+    file: File
+    format: str
+    items: Iterator[Item]
+    guessed: bool = False
+    """It has times and URLs, but is not known to be a history."""
+
+
+class Source:
+    """An opened history. Iterate over it once, inside `with`."""
+
+    def __init__(self, parts: list[Part], reading: Reading) -> None:
+        self._parts, self._cleanup = parts, reading.cleanup
+        self.format = " + ".join(sorted({part.format for part in parts}))
+        self.extras = reading.extras
+        """The lines of an asusual export that are not events. Complete once the source has been read."""
+
+    @property
+    def progress(self) -> float:
+        """The share read so far, from 0 to 1."""
+        total = sum(part.file.size for part in self._parts)
+        return min(1.0, sum(part.file.size * part.file.done for part in self._parts) / total)
+
+    def __iter__(self) -> Iterator[Item]:
+        for part in self._parts:
+            for item in part.items:
+                if len(self._parts) > 1 and isinstance(item, Skipped):
+                    yield item._replace(where=f"{part.file.name}, {item.where}")
+                else:
+                    yield item
+            part.file.done = 1.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()

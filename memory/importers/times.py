@@ -1,0 +1,208 @@
+"""Times as programs and spreadsheets write them.
+
+General date parsers guess the day order, fill in missing parts and read `GMT+1` backwards, all silently.
+"""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
+from functools import cache
+
+from asusual.core.errors import HistoryFileError
+from asusual.core.text import words
+from asusual.core.vocabulary import senses
+from asusual.memory.importers.source import DateOrder, Unusable
+
+UNIX = datetime(1970, 1, 1, tzinfo=UTC)
+WINDOWS = datetime(1601, 1, 1, tzinfo=UTC)
+APPLE = datetime(2001, 1, 1, tzinfo=UTC)
+_SPREADSHEET_DAYS = (25_569, 73_051)  # 1970 to 2100, counted from 1899-12-30
+# For the years that a history can be from, the units and epochs in use do not overlap:
+# (numbers below this, count from here, in so many microseconds).
+_COUNTS = ((1e10, UNIX, 1_000_000), (1e13, UNIX, 1000), (1e16, UNIX, 1), (1e17, WINDOWS, 1), (1e19, UNIX, 0.001))
+_EARLIEST_COUNT = 6e8  # 1989 in seconds: smaller numbers are ids or amounts
+_LAST_YEAR = 2200
+_PIVOT_YEAR = 70
+# Only abbreviations with one meaning in exports. Others are read where they are the user's own zone's.
+_HOURS_AHEAD = {"Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3}
+_HOURS_AHEAD |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "JST": 9, "KST": 9}
+
+_NUMBER = re.compile(r"U?(\d+)([.,]\d+)?")
+_CLOCK = re.compile(r"(?<![\d+:])(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?")
+_LOOSE_CLOCK = re.compile(r"(?<![\d+-])(\d{1,2})[.h時时](\d\d)(?:[.m分](\d\d)(?:[.,](\d+))?)?")
+_HALF_DAY = re.compile(r"(?i)(?<![a-z])(?:(a)|p)\.?\s?m(?![a-z])|(午前|上午|오전)|午後|下午|오후")
+_IN_NUMBERS = re.compile(r"(?<!\d)(\d{1,4})\s?([-/.年년])\s?(\d{1,2})\s?[-/.月월]\s?(\d{1,4})(?!\d)")
+_WORD, _YEAR, _DAY = r"(?P<month>[^\W\d_]{3,})\.?", r"(?P<year>\d{4}|\d\d)(?!\d)", r"(?<!\d)(?P<day>\d{1,2})"
+_IN_WORDS = (
+    re.compile(rf"{_DAY}(?:st|nd|rd|th|er|\.)?[\s/-]*(?:de |of )?{_WORD}[\s,/-]*(?:de )?{_YEAR}"),
+    re.compile(rf"{_WORD}[\s/-]*{_DAY}(?:st|nd|rd|th)?[\s,/-]+{_YEAR}"),
+    re.compile(rf"(?P<year>\d{{4}})[\s/-]+{_WORD}[\s/-]+{_DAY}"),
+)
+_OFFSET = re.compile(r"([+-])(\d\d?):?(\d\d)?(?!\d)")
+_ZONE_NAME = re.compile(r"\b(?:Z|UTC?|[A-Z]{1,3}[TZK])\b")
+_WEEKDAYS = {"SAT"}  # the one that looks like a zone in capitals
+
+_UNREADABLE = "the time cannot be read"
+
+
+def from_count(count: float) -> datetime:
+    """A time counted in seconds, milli-, micro- or nanoseconds from 1970, or in microseconds from 1601."""
+    for below, epoch, microseconds in _COUNTS:
+        if _EARLIEST_COUNT <= count < below:
+            moment = epoch + timedelta(microseconds=count * microseconds)
+            if moment > UNIX and moment.year <= _LAST_YEAR:
+                return moment
+            break
+    raise Unusable(_UNREADABLE)
+
+
+def is_clock(text: str) -> bool:
+    """Whether this is a time of day with no date."""
+    clock = _CLOCK.search(text) or _LOOSE_CLOCK.search(text)
+    return bool(clock) and len(text) < len("12:00:00.000000 p.m. +00:00 ") and not is_time(text)
+
+
+def is_time(value: object) -> bool:
+    try:
+        TimeReader(UTC, "dmy").read(value)
+    except Unusable:
+        return False
+    return True
+
+
+@dataclass(frozen=True)
+class TimeReader:
+    zone: tzinfo
+    """For times that name none."""
+    order: DateOrder | None = None
+
+    def read(self, value: object) -> datetime:
+        if value is None or not (text := str(value).strip()):
+            raise Unusable("it has no time")
+        try:
+            moment = self._from_number(number) if (number := _NUMBER.fullmatch(text)) else self._from_text(text)
+            moment = (moment if moment.tzinfo else moment.replace(tzinfo=self.zone)).astimezone(UTC)
+        except (ValueError, OverflowError):
+            raise Unusable(_UNREADABLE) from None
+        if not UNIX.year <= moment.year <= _LAST_YEAR:
+            raise Unusable(_UNREADABLE)
+        return moment
+
+    def _from_number(self, number: re.Match[str]) -> datetime:
+        digits, fraction = number.groups()
+        count = float(f"{digits}.{fraction[1:]}") if fraction else int(digits)
+        if _SPREADSHEET_DAYS[0] < count < _SPREADSHEET_DAYS[1]:
+            return UNIX.replace(tzinfo=self.zone) + timedelta(seconds=round((count - _SPREADSHEET_DAYS[0]) * 86_400))
+        if len(digits) in (len("YYYYMMDD"), len("YYYYMMDDhhmmss")):
+            return datetime.fromisoformat(f"{digits[:8]}T{digits[8:] or '00'}")
+        return from_count(count)
+
+    def _from_text(self, text: str) -> datetime:
+        with suppress(ValueError):
+            # It would take the dots of `12.30.45` for a fraction of an hour.
+            if text[13:14] != ".":
+                return datetime.fromisoformat(text)
+        clock = _CLOCK.search(text)
+        (year, month, day), rest = self._date(_without(text, clock))
+        if not clock:
+            rest = _without(rest, clock := _LOOSE_CLOCK.search(rest))
+        if len(year) == 2:
+            year = ("20" if int(year) < _PIVOT_YEAR else "19") + year
+        moment = datetime.combine(datetime(int(year), month, day, tzinfo=UTC), _time_of_day(clock, rest))
+        return moment.replace(tzinfo=self._zone(re.sub(r"\(.*\)|\[.*\]", "", rest) if _OFFSET.search(rest) else rest))
+
+    def _date(self, text: str) -> tuple[tuple[str, int, int], str]:
+        """The year, month and day, and the text that is left."""
+        if found := _IN_NUMBERS.search(text):
+            first, _, second, last = found.groups()
+            if len(first) == 4:
+                return (first, int(second), int(last)), _without(text, found)
+            order = _order_shown(found) or self.order or ("dmy" if found[2] == "." else None)
+            if not order and int(first) != int(second):
+                raise Unusable("its date may be day-first or month-first: say which with --date-order")
+            day, month = (first, second) if order == "dmy" else (second, first)
+            return (last, int(month), int(day)), _without(text, found)
+        for pattern in _IN_WORDS:
+            for found in pattern.finditer(text):
+                if number := _months().get("".join(words(found["month"]))):
+                    return (found["year"], number, int(found["day"])), _without(text, found)
+        raise ValueError(text)
+
+    def _zone(self, rest: str) -> tzinfo:
+        offset = _OFFSET.search(rest)
+        if re.search(r"\d", _without(rest, offset)):
+            raise ValueError(rest)
+        if offset:
+            ahead = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+            return timezone(ahead if offset[1] == "+" else -ahead)
+        name = next((name for name in _ZONE_NAME.findall(rest) if name not in _WEEKDAYS), None)
+        if name in _HOURS_AHEAD:
+            return timezone(timedelta(hours=_HOURS_AHEAD[name]))
+        if name is None or name in {datetime(2024, month, 1, tzinfo=self.zone).tzname() for month in (1, 7)}:
+            return self.zone
+        raise Unusable("its time zone's abbreviation is ambiguous: set ASUSUAL_TIMEZONE to that zone")
+
+
+def _without(text: str, match: re.Match[str] | None) -> str:
+    return f"{text[: match.start()]} {text[match.end() :]}" if match else text
+
+
+def _time_of_day(clock: re.Match[str] | None, rest: str) -> time:
+    if not clock:
+        return time()
+    hour, minute, second, fraction = clock.groups("0")
+    hours = int(hour)
+    if hours <= 12 and (half := _HALF_DAY.search(rest)):
+        hours = hours % 12 + (0 if any(half.groups()) else 12)
+    return time(hours, int(minute), int(second), int(fraction[:6].ljust(6, "0")))
+
+
+@cache
+def _months() -> dict[str, int]:
+    """Every month's name, and each beginning of one that no other month shares."""
+    found: dict[str, set[int]] = {}
+    for number, names in senses("importing.months").items():
+        for name in ("".join(words(name)) for name in names):
+            for length in range(3, len(name) + 1):
+                found.setdefault(name[:length], set()).add(int(number))
+    # Where languages clash, the three-letter English forms keep their meaning.
+    english = {names[0][:3]: int(number) for number, names in senses("importing.months").items()}
+    return {name: min(numbers) for name, numbers in found.items() if len(numbers) == 1} | english
+
+
+def _order_shown(date: re.Match[str]) -> DateOrder | None:
+    first, second = int(date[1]), int(date[3])
+    return "dmy" if 31 >= first > 12 >= second else "mdy" if 31 >= second > 12 >= first else None
+
+
+def _year_last(value: object) -> re.Match[str] | None:
+    found = _IN_NUMBERS.search(value) if isinstance(value, str) else None
+    return found if found and len(found[1]) <= 2 else None
+
+
+def needs_order(value: object) -> bool:
+    return bool(_year_last(value))
+
+
+def settle_order(name: str, values: Iterable[tuple[str, object]], usual: DateOrder | None) -> DateOrder | None:
+    """The day order that a file's dates show. `usual` is the format's own, for when they show none."""
+    shown: set[DateOrder] = set()
+    open_question = None
+    for where, value in values:
+        if not (date := _year_last(value)):
+            continue
+        if order := _order_shown(date):
+            shown.add(order)
+        elif date[2] != "." and int(date[1]) != int(date[3]):  # only day-first countries write dots
+            open_question = open_question or f"{date[0]} ({where})"
+    if len(shown) == 1:
+        return shown.pop()
+    if open_question and (shown or not usual):
+        cause = "the other dates disagree" if shown else "no other date tells"
+        raise HistoryFileError(
+            f"{name}: the date {open_question} may be day-first or month-first, and {cause}. "
+            "Say which with --date-order dmy or --date-order mdy (date_order= in Python)."
+        )
+    return usual if open_question else None

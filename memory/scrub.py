@@ -1,0 +1,205 @@
+"""Drops passwords, card numbers and URL tokens from an event before it is stored."""
+
+import re
+from functools import cache, lru_cache
+from urllib.parse import quote, unquote
+
+from asusual.core.events import Event, Target
+from asusual.core.text import words
+from asusual.core.vocabulary import says, terms
+
+REMOVED = "[removed]"
+_REMOVED_IN_URL = "removed"
+# A login page names where to return to, which may name another: deeper than this, the parameter goes whole.
+_MAX_NESTED_URLS = 3
+# Shorter values are not looked for in the title, where they would match ordinary words.
+_RECOGNISABLE = 6
+
+_KEY = re.compile(
+    r"(?<![A-Za-z0-9])(?:eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}"
+    r"|xox[abprs]-[\w-]{10,}|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{35}|ya29\.[\w-]{20,}|[sr]k_(?:live|test)_\w{16,}"
+    r"|sk-(?:[a-z0-9]+-){0,2}[A-Za-z0-9_]{20}[\w-]*)"
+)
+_KEY_HINT = re.compile(r"eyJ|gh[pousr]_|_pat_|glpat-|xox|A[KS]IA|AIza|ya29|k_live|k_test|sk-")
+_DIGITS = re.compile(r"\d{4}[ .-]?\d{4}")
+_CARD = re.compile(
+    r"(?<![\w.-])(?:\d{4}([ .-])\d{4}\1\d{4}\1\d{4}|3\d{3}([ .-])\d{6}\2\d{4,5}"
+    r"|(?:4\d|5[0-8]|2[2-7]|35|6\d)\d{14}|3[04678]\d{12,13})(?!\w)"
+)
+_USER_INFO = re.compile(r"(?<=://)[^/?#\s]*@")
+_PARAMETER = re.compile(r"([?&;#])([^?&;#=/]+)=([^&;#]*)")
+_ADDRESS = re.compile(r"https?://\S+|(?<!\S)[\w.:-]+/\S*|(?<!\S)[^\s?]*\?[^\s=]+=\S+")
+_STATED = re.compile(r"(?i)\b(password|passwort|passcode|pwd|cvv|cvc)(\s*[:=]\s*|\s+is\s+)(?=\S*\d)\S+")
+_SEGMENT = re.compile(r"(?<=/)[^/]{12,}")
+_WEB = re.compile(r"(?i)https?://|(?![a-z][a-z+.-]*:(?!\d))")
+
+
+def scrub(event: Event) -> Event | None:
+    """The event without its secrets, or None if it is not on the web: `data:` and `file:` URLs can hold anything."""
+    changes: dict[str, object] = {}
+    dropped: list[str] = []
+    if event.url:
+        if not _WEB.match(event.url):
+            return None
+        if (url := _clean_url(event.url, dropped)) != event.url:
+            changes["url"] = url
+    if (event.value or event.previous or event.text) and _holds_secret(event):
+        dropped += filter(None, (event.value, event.previous, event.text))
+        changes |= {"value": None, "previous": None, "text": None}
+    for name in ("title", "text", "value", "previous"):
+        text = getattr(event, name)
+        if text and name not in changes and (clean := _clean_text(text, dropped)) != text:
+            changes[name] = clean
+    if target := event.target:
+        name_, group = (text and _clean_text(text, dropped) for text in (target.name, target.group))
+        if (name_, group) != (target.name, target.group):
+            changes["target"] = Target(role=target.role, name=name_, group=group)
+    return event.model_copy(update=changes) if changes else event
+
+
+@lru_cache(maxsize=4096)
+def is_secret_field(label: str) -> bool:
+    """Whether a field's label, name or selector says that what is typed into it is secret."""
+    return says(label, "secrets.fields") or any(part in label.casefold() for part in terms("secrets.field_parts"))
+
+
+def looks_like_password(text: str) -> bool:
+    """One word that mixes letters with digits and with capitals or signs, and is no address."""
+    if len(text) < 8 or re.search(r"\s|://|@[\w-]+\.\w", text):
+        return False
+    return all(re.search(kind, text) for kind in (r"[a-z]", r"\d", r"[A-Z!#$%&*?@^+=~]"))
+
+
+def _holds_secret(event: Event) -> bool:
+    if event.action not in ("type", "select", "submit"):
+        return False
+    target = event.target or Target()
+    label = f"{target.role or ''} {target.name or ''}"
+    if is_secret_field(label):
+        return True
+    if event.action == "select" or target.role in ("searchbox", "combobox") or says(label, "secrets.search_fields"):
+        return False
+    return is_secret_field(target.group or "") or looks_like_password(event.value or "")
+
+
+def _clean_text(text: str, dropped: list[str]) -> str:
+    # A page with no title of its own is given its URL as one.
+    if "/" in text or "=" in text:
+        text = _ADDRESS.sub(lambda found: _clean_url(found[0], []), text)
+    for secret in dropped:
+        if len(secret) >= _RECOGNISABLE:
+            text = text.replace(secret, REMOVED)
+    if _DIGITS.search(text):
+        text = _CARD.sub(lambda found: REMOVED if _is_card(found[0]) else found[0], text)
+    if _KEY_HINT.search(text):
+        text = _KEY.sub(REMOVED, text)
+    if ":" in text or "=" in text or " is " in text:
+        text = _STATED.sub(rf"\1\2{REMOVED}", text)
+    return text
+
+
+def _is_card(number: str) -> bool:
+    digits = [int(digit) for digit in reversed(number) if digit.isdecimal()]
+    return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
+
+
+def _clean_url(url: str, dropped: list[str], depth: int = 0) -> str:
+    """Everything that is kept stays byte for byte, since choices are read from it."""
+    if "@" in url:
+        url = _USER_INFO.sub("", url)
+    key_page = _key_pages().search(url.partition("?")[0])
+    if "=" in url:
+        url = _without_secret_parameters(url, bool(key_page), dropped, depth)
+    if key_page:
+        path, mark, query = url[key_page.start() :].partition("?")
+
+        def clean_segment(found: re.Match[str]) -> str:
+            if not _is_random(found[0]):
+                return found[0]
+            dropped.append(found[0])
+            return _REMOVED_IN_URL
+
+        url = url[: key_page.start()] + _SEGMENT.sub(clean_segment, path) + mark + query
+    return _KEY.sub(_REMOVED_IN_URL, url) if _KEY_HINT.search(url) else url
+
+
+def _without_secret_parameters(url: str, key_page: bool, dropped: list[str], depth: int) -> str:
+    kept, position, owed = [], 0, ""
+    for found in _PARAMETER.finditer(url):
+        mark, name, raw = found.groups()
+        if found.start() > position or mark in "?#":
+            owed = ""
+        kept.append(url[position : found.start()])
+        position = found.end()
+        value = _clean_value(name, raw, key_page, dropped, depth)
+        if value is None:
+            # A path parameter ends where the path or the query goes on.
+            secret, rest = (
+                re.split(r"(?=[?/])|$", raw, maxsplit=1)
+                if mark == ";" and "?" not in url[: position - len(raw)]
+                else (raw, "")
+            )
+            dropped += (secret, unquote(secret))
+            if rest:
+                return "".join(kept) + _without_secret_parameters(rest + url[position:], key_page, dropped, depth)
+            owed = mark if mark in "?#" else owed
+        else:
+            kept.append(f"{owed or mark}{name}={value}")
+            owed = ""
+    rest = url[position:]
+    return "".join(kept) + (owed + rest[1:] if owed and rest[:1] in ("&", ";") and rest[1:] else rest)
+
+
+def _clean_value(name: str, raw: str, key_page: bool, dropped: list[str], depth: int) -> str | None:
+    """A parameter's value as it may be kept, or None."""
+    always, if_random = _secrecy(name)
+    if always or (if_random and key_page and raw.isdecimal()):
+        return None
+    if len(raw) < _RECOGNISABLE:
+        return raw
+    value = unquote(raw) if "%" in raw else raw
+    if "/" in value or "=" in value[:-2] or "%3D" in value:
+        if depth >= _MAX_NESTED_URLS:
+            return None
+        inner = value if "/" in value[:8] or "?" in value else f"?{value}"
+        if (clean := _clean_url(inner, dropped, depth + 1)) != inner:
+            clean = clean if inner is value else clean.removeprefix("?")
+            return clean if value is raw else quote(clean, safe="")
+        if "/" in value[:8] and value.startswith(("/", "http")):
+            return raw
+    if (if_random or key_page) and _is_random(value):
+        return None
+    if _DIGITS.search(spaced := value.replace("+", " ")) and not name.lower().endswith("id"):
+        # Digits after a comma or a colon are part of a list of ids or of coordinates.
+        card = _CARD.search(spaced)
+        if card and spaced[: card.start()][-1:] in ("", " ") and _is_card(card[0]):
+            return None
+    return None if _KEY_HINT.search(value) and _KEY.search(value) else raw
+
+
+@lru_cache(maxsize=8192)
+def _secrecy(name: str) -> tuple[bool, bool]:
+    """Whether a parameter is always secret, and whether it is when its value looks random."""
+    plain = "".join(words(unquote(name)))
+    always = plain in _joined("secrets.parameters") or plain.endswith(_joined("secrets.parameter_endings"))
+    return always, plain in _joined("secrets.random_parameters")
+
+
+@cache
+def _joined(name: str) -> tuple[str, ...]:
+    return tuple("".join(words(term)) for term in terms(name))
+
+
+@cache
+def _key_pages() -> re.Pattern[str]:
+    pages = "|".join(map(re.escape, terms("secrets.pages")))
+    return re.compile(rf"(?i)(?<!/)/(?:\w+[-_])?(?:{pages})(?:[-_]?[a-z]+)??(?:\.\w+)?(?=[/#;]|$)")
+
+
+def _is_random(value: str) -> bool:
+    """Words joined by signs stay in one class of character for long; generated text keeps changing class."""
+    if len(value) < 8 or " " in value:
+        return False
+    changes = len(re.findall(r"[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[A-Za-z])", value))
+    longest = max(map(len, re.split(r"[\W_]", value)))
+    return changes >= max(2, len(value) / 10) or (longest >= 20 and (changes > 0 or not value.islower()))
