@@ -55,8 +55,12 @@ class Intent(BaseModel):
     """What to look for, as it would be typed into a search box."""
     pick: int = 1
     """Which item of the list, once it is sorted and filtered."""
+    named: bool = False
+    """The subject names one particular item: take the result that matches it, not the one at `pick`."""
     question: str | None = None
     """What the user wants to be told, if anything."""
+    report: bool = False
+    """A research request, answered by a report with sources."""
 
 
 class Question(BaseModel):
@@ -111,6 +115,15 @@ class Request(BaseModel):
     previous: Turn | None = None
 
 
+class Lead(BaseModel):
+    """Why a site may be the one for a request."""
+
+    site: str
+    confidence: float
+    evidence: list[str] = Field(default_factory=list)
+    why: str = ""
+
+
 class Evidence(BaseModel):
     """What memory holds for one request."""
 
@@ -120,3 +133,5 @@ class Evidence(BaseModel):
     pages: list[Recalled] = Field(default_factory=list)
     sites: list[SiteNotes] = Field(default_factory=list)
     """The sites on which the request may be done, likeliest first."""
+    leads: list[Lead] = Field(default_factory=list)
+    """The grounds for those of `sites` that were inferred from the history."""

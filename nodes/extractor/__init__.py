@@ -1,0 +1,1 @@
+"""The extractor: from a request and its evidence to constraints and questions."""

@@ -1,0 +1,54 @@
+"""A resolution in the making: constraints with stable ids, and questions unless they have been answered."""
+
+from collections.abc import Sequence
+
+from asusual.core.constraints import Constraint, Question, Request
+from asusual.core.habits import Choice, Kind
+from asusual.core.text import words
+from asusual.nodes.extractor.answers import read_answer
+from asusual.nodes.extractor.choices import same_choice
+
+MOST_OPTIONS = 4
+_ONE_OF_A_KIND = {"site": "site", "sort": "sort", "episode": "episode", "terminal_action": "action"}
+
+
+def constraint_id(kind: Kind, key: str) -> str:
+    """Also the id of the question that asks for it."""
+    return _ONE_OF_A_KIND.get(kind) or "-".join(dict.fromkeys([kind, *words(key)]))
+
+
+class Draft:
+    def __init__(self, request: Request, choices: Sequence[Choice] = ()) -> None:
+        self.request = request
+        self.choices = choices
+        self.constraints: list[Constraint] = []
+        self.questions: list[Question] = []
+        self.notices: list[str] = []
+        self._waived: list[tuple[Kind, str]] = []
+
+    def add(self, constraint: Constraint) -> None:
+        name = constraint_id(constraint.kind, constraint.key)
+        taken = {each.id for each in self.constraints}
+        free = next(id for n in range(1, len(taken) + 2) if (id := name if n == 1 else f"{name}-{n}") not in taken)
+        self.constraints.append(constraint.model_copy(update={"id": free}, deep=True))
+
+    def settles(self, kind: Kind, key: str) -> bool:
+        """Whether that choice is made, asked about or waived already."""
+        made = [(each.kind, each.key) for each in self.constraints] + self._waived
+        return any(same_choice(kind, key, *other) for other in made)
+
+    def ask(
+        self, kind: Kind, key: str, text: str, candidates: Sequence[Constraint] = (), habit_id: str | None = None
+    ) -> None:
+        """Put a question, or apply its answer."""
+        name = constraint_id(kind, key)
+        self._waived.append((kind, key))
+        if name in self.request.answers:
+            blank = Constraint(kind=kind, key=key, value="")
+            for constraint in read_answer(self.request.answers[name], blank, candidates, self.choices):
+                self.add(constraint.model_copy(update={"habit_id": habit_id}))
+        elif all(question.id != name for question in self.questions):
+            options = list(
+                dict.fromkeys(candidate.describe().removeprefix(f"{candidate.key}: ") for candidate in candidates)
+            )
+            self.questions.append(Question(id=name, text=text, options=options[:MOST_OPTIONS], key=key))

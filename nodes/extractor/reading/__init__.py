@@ -1,0 +1,1 @@
+"""What a request says by itself, before any history is consulted."""

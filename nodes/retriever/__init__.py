@@ -1,0 +1,1 @@
+"""The retriever: what memory holds for one request."""

@@ -1,0 +1,90 @@
+"""The retriever that needs no model: the site, then habits, events and episodes for each thing left open."""
+
+import asyncio
+from itertools import chain, zip_longest
+
+from asusual.core.constraints import Evidence, Request
+from asusual.core.events import Event
+from asusual.core.habits import SiteNotes
+from asusual.core.history import History
+from asusual.core.sites import site_of
+from asusual.nodes.extractor.follow_up import carry_over
+from asusual.nodes.extractor.habits import habits_at
+from asusual.nodes.extractor.passages import passage
+from asusual.nodes.extractor.reading.read import Reading, read
+from asusual.nodes.extractor.reading.site_names import named_sites
+from asusual.nodes.retriever.episodes import rank_episodes
+from asusual.nodes.retriever.sites import find_leads
+from asusual.tools.embedder import Embedder
+
+EVENTS_A_SEARCH = 30
+EVENTS_A_SLOT = 12
+LATEST_EVENTS = 60
+MOST_EVENTS = 80
+
+
+class MemoryRetriever:
+    def __init__(self, embedder: Embedder) -> None:
+        self._embedder = embedder
+
+    async def retrieve(self, request: Request, history: History) -> Evidence:
+        return await asyncio.to_thread(self._retrieve, request, history)
+
+    def _retrieve(self, request: Request, history: History) -> Evidence:
+        counts = history.sites()
+        names = named_sites(request.text, sorted(counts, key=lambda site: -counts[site]))
+        reading, carried = carry_over(read(request.text, tuple(names)), request.previous)
+        habits = history.habits()
+        pages = history.pages_meant(request.text, request.now) if reading.intent.goal == "revisit" else []
+        given = [
+            *(page.event.site for page in pages[:1]),
+            *(site_of(str(each.value)) for each in (*reading.stated, *carried) if each.kind in ("site", "episode")),
+            *names.values(),
+            site_of(request.start_url or ""),
+            site_of(request.answers.get("site", "")),
+            *(need.site for need in request.needs),
+        ]
+        known = [site for site in given if site]
+        leads = [] if known else find_leads(reading, history, habits, self._embedder)
+        sites = list(dict.fromkeys([*known, *(lead.site for lead in leads)]))
+        site = next(iter(sites), None)
+        near = {habit.id: habit for each in sites or [""] for habit in habits_at(each, habits)}
+        events = _events(request, reading, history, site) if counts else []
+        return Evidence(
+            episodes=rank_episodes(request, reading, history, habits_at(site, habits), events, pages, self._embedder)
+            if counts
+            else [],
+            habits=list(near.values()),
+            events=events,
+            pages=pages,
+            sites=[history.site_notes(site) or _unknown(site, request) for site in sites],
+            leads=leads,
+        )
+
+
+def _unknown(site: str, request: Request) -> SiteNotes:
+    spelled = [
+        word.rstrip(".,;!?)") for word in (request.start_url or "", *request.text.split(), *request.answers.values())
+    ]
+    url = next((word for word in spelled if word.startswith(("http://", "https://")) and site_of(word) == site), None)
+    local = site.startswith(("localhost", "127.", "[::1]"))
+    return SiteNotes(site=site, home_url=url or f"{'http' if local else 'https'}://{site}/")
+
+
+def _events(request: Request, reading: Reading, history: History, site: str | None) -> list[Event]:
+    """A search for each open slot, taken in turns, so that one preference cannot crowd out another."""
+    open_names = [slot.name for slot in reading.slots if slot.sort not in ("site", "sort", "action", "everything")]
+    names = dict.fromkeys([*open_names, *(need.key for need in request.needs)])
+    searches = [history.search(f"{name} {reading.intent.subject}", EVENTS_A_SLOT, site) for name in names]
+    if site:
+        searches.insert(0, history.search(reading.topic, EVENTS_A_SEARCH, site))
+        latest = history.latest(LATEST_EVENTS, site)
+        searches.append(
+            [event for event in reversed(latest) if event.action in ("purchase", "book", "search", "review", "cancel")]
+        )
+    searches.append(history.search(reading.topic, EVENTS_A_SLOT))
+    found: dict[str, Event] = {}
+    for event in filter(None, chain.from_iterable(zip_longest(*searches))):
+        # Buying a thing again is more evidence; loading a page again is not.
+        found.setdefault(event.id if event.action in ("purchase", "book") else f"{event.site} {passage(event)}", event)
+    return list(found.values())[:MOST_EVENTS]
