@@ -1,6 +1,7 @@
 """Preference memory: a habit is a counted choice."""
 
 from datetime import datetime
+from hashlib import sha256
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -8,6 +9,26 @@ from pydantic import BaseModel, Field
 Kind = Literal["site", "attribute", "filter", "sort", "mode", "location", "episode", "terminal_action"]
 Op = Literal["eq", "in", "not", "lte", "gte", "between"]
 Value = str | float | list[str | float]
+Place = Literal["path", "query", "route", "fragment"]
+"""Where in a URL: `route` and `fragment` are the path and the query that follow a `#`."""
+
+
+class Spelling(BaseModel):
+    """What it takes to write a choice into another URL of the same site."""
+
+    place: Place = "query"
+    written: str
+    """The choice as it stands among its neighbours, decoded: `order:oldest`, or a JSON value."""
+    joiner: str | None = None
+    """What stands between it and the others that share its parameter."""
+    pointer: list[str] | None = None
+    """The members that lead to it in a JSON value; `[]` is a list."""
+    position: int | None = None
+    """Which of a repeated parameter, where their order has a meaning."""
+    after: list[str] = Field(default_factory=list)
+    """The path segments before it, by name."""
+    multiple: bool = False
+    """Other values of its key may stand beside it."""
 
 
 class Via(BaseModel):
@@ -20,7 +41,10 @@ class Via(BaseModel):
     name: str | None = None
     group: str | None = None
     option: str | None = None
-    """What was chosen in a select, or typed into a field."""
+    """What was chosen in a select, typed into a field, or picked from the menu that a button opens."""
+    presses: int = 1
+    """A column header may take two clicks to sort the other way."""
+    spelling: Spelling | None = None
 
 
 class Rival(BaseModel):
@@ -37,7 +61,7 @@ class Habit(BaseModel):
     """Of `chances` times that the choice was open, the user chose `value` `support` times."""
 
     id: str
-    """Stable across imports and rebuilds: it depends on the scope, kind and key, not on the counts."""
+    """Stable across imports and rebuilds: it depends on the site, kind and key, not on the counts."""
     kind: Kind
     key: str
     op: Op = "eq"
@@ -59,6 +83,12 @@ class Habit(BaseModel):
     """No value clearly leads: ask, with `value` and `rivals` as the candidates."""
     rivals: list[Rival] = Field(default_factory=list)
     """Other values for this key, such as the one that the user has drifted away from."""
+
+
+def habit_id(site: str | None, kind: Kind, key: str, *more: str) -> str:
+    """`more` tells apart habits that share a key, such as one brand for shoes and another for tools."""
+    named = "\0".join([site or "", kind, key, *more]).casefold()
+    return sha256(named.encode(errors="replace")).hexdigest()[:12]
 
 
 class Choice(BaseModel):

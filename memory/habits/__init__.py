@@ -1,0 +1,1 @@
+"""Preference memory: counting choices into habits."""

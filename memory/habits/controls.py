@@ -1,0 +1,166 @@
+"""What a recorded action on a control chose, if anything."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from asusual.core.events import Event, Target
+from asusual.core.habits import Kind, Op, Value, Via
+from asusual.core.meanings import keep_meaning, sort_meaning, travel_meaning
+from asusual.core.text import words
+from asusual.core.vocabulary import says, terms
+from asusual.memory.urls.names import SORT, end_of_route, is_number, listed, name_of
+from asusual.memory.urls.values import place_name
+
+# Longer text is a title or a sentence, not the label of a choice.
+MAX_LABEL_WORDS = 8
+_CHOOSING_ROLES = {"radio", "checkbox", "switch", "tab", "option", "menuitemradio", "menuitemcheckbox", "columnheader"}
+_BRACKETED_COUNT = re.compile(r"\s*[(\[]\d[\d,. ]*[kK+]?(?: \w+)?[)\]]$")
+_BARE_COUNT = re.compile(r"(?<=[^\W\d]|\))\s+\d[\d,.]*[kK]?$")
+
+
+@dataclass(frozen=True, slots=True)
+class Control:
+    """One use of a control."""
+
+    event: Event
+    role: str
+    name: str
+    group: str
+    entered: str | None
+    """What was typed or selected."""
+    presses: int = 1
+
+    @classmethod
+    def of(cls, event: Event) -> "Control":
+        target = event.target or Target()
+        name = " ".join((target.name or "").split())
+        entered = (event.value or "").strip() if event.action in ("type", "select") else None
+        role = target.role or ""
+        if entered is None and role != "columnheader":
+            name = _BRACKETED_COUNT.sub("", name) or name
+        return cls(event, role, name, " ".join((target.group or "").split()), entered)
+
+    @property
+    def typed(self) -> bool:
+        return self.event.action == "type"
+
+    @property
+    def label(self) -> str:
+        return self.name if self.entered is None else _BRACKETED_COUNT.sub("", self.entered)
+
+    @property
+    def heading(self) -> str:
+        """The name of what is being chosen."""
+        if self.entered is None:
+            return self.group
+        bare_bound = self.group and not set(words(self.name)) - listed("filter.floors") - listed("filter.caps")
+        return self.group if not self.name or (bare_bound and is_number(self.entered)) else self.name
+
+    @property
+    def searches(self) -> bool:
+        return self.typed and (self.role == "searchbox" or _says(self.name, "habit.search_controls"))
+
+    @property
+    def sorts(self) -> bool:
+        if self.typed:
+            return False
+        if self.role == "columnheader" or _names_sorting(self.heading):
+            return True
+        if self.entered is None and words(self.name)[:1] == ("sort",) and len(words(self.name)) > 2:
+            return True
+        return self.entered is not None and all(sort_meaning(self.label))
+
+    @property
+    def plumbing(self) -> bool:
+        """Whether it only sends a form, turns a page or opens a menu."""
+        if self.event.action == "submit" or not self.label:
+            return True
+        if self.entered is not None:
+            return _says(self.name, "habit.private_fields") or "page" in words(self.name)
+        opens = _names_sorting(self.name) and len(words(self.name)) <= 2
+        return opens or (len(words(self.name)) <= 3 and _says(self.name, "habit.plumbing_controls"))
+
+    @property
+    def chooses(self) -> bool:
+        """Whether it is a choice even if the URL shows nothing of it."""
+        if self.plumbing or self.searches or len(words(self.label)) > MAX_LABEL_WORDS:
+            return False
+        if self.event.action != "click" or self.role in _CHOOSING_ROLES or self.sorts:
+            return True
+        if self.role == "link" or kept_in(self):
+            return False
+        return bool(self.group and name_of(self.group).holds("filter.words")) or self._travels
+
+    @property
+    def _travels(self) -> bool:
+        return not self.typed and len(words(self.label)) <= 2 and travel_meaning(self.label) is not None
+
+    def without_count(self, raw: str = "") -> "Control":
+        """`Oak 12` is `Oak` with its number of results, unless the site's own value has the number too."""
+        count = _BARE_COUNT.search(self.name) if self.entered is None else None
+        if not count or count[0].strip() in words(raw) or _says(self.name[: count.start()], "url.filter.words"):
+            return self
+        if words(self.name)[-2] in listed("filter.floors") | listed("filter.caps"):
+            return self
+        return replace(self, name=self.name[: count.start()])
+
+    def meaning(self) -> tuple[Kind, str, Op, Value]:
+        """The kind, key, op and value of a choice known only from its control."""
+        key = self.heading.casefold().rstrip(":* ")
+        name = name_of(self.heading)
+        if self.sorts:
+            return "sort", SORT, "eq", self.label
+        bound = name_of(self.name).op
+        if self.entered and is_number(self.entered) and bound in ("gte", "lte"):
+            return "filter", name.key or key, bound, float(self.entered)
+        if self.entered and (end := end_of_route(name)):
+            return "location", end, "eq", place_name(self.label)
+        if name.holds("location.words") or name.among("location.names"):
+            return "location", key, "eq", self.label
+        if name.holds("mode.words") or self.role == "tab" or (self._travels and not name.holds("filter.words")):
+            return "mode", key or "mode", "eq", self.label
+        return "attribute" if self.typed else "filter", key or self.label.casefold(), "eq", self.label
+
+    def via(self) -> Via:
+        option = None if self.entered is None else self.label
+        named = {"role": self.role, "name": self.name, "group": self.group}
+        return Via.model_validate({k: v for k, v in named.items() if v} | {"option": option, "presses": self.presses})
+
+
+@lru_cache(maxsize=8192)
+def _says(text: str, table: str) -> bool:
+    return says(text, table)
+
+
+def _names_sorting(text: str) -> bool:
+    """`Sort by` and `Order` do; `Order status` does not."""
+    return _says(text, "sort.controls") and not name_of(text).holds("filter.words")
+
+
+def kept_in(control: Control) -> str | None:
+    """Where a click put an item, or what else it finished with: `cart`, `follow`, `download`."""
+    return _kept_in(control.name, control.role) if control.event.action == "click" else None
+
+
+@lru_cache(maxsize=8192)
+def _kept_in(name: str, role: str) -> str | None:
+    said = " ".join(words(name)) + " "
+    if said.count(" ") > MAX_LABEL_WORDS or says(name, "habit.undoing_verbs"):
+        return None
+
+    def opening(table: str) -> str | None:
+        return next((verb for verb in terms(f"habit.{table}_verbs") if said.startswith(f"{verb} ")), None)
+
+    place, verb = keep_meaning(name), opening("keeping") or opening("finishing")
+    if place and verb:
+        return place
+    if place:
+        # Alone, `Basket` leads to the basket, whereas a heart labelled `Wish list` adds to it.
+        return place if role == "button" and place != "cart" and not opening("looking") else None
+    # A link that opens with such a word is more often the title of something.
+    return opening("finishing") if role != "link" or said.count(" ") <= 2 else None
+
+
+def undoes(control: Control) -> bool:
+    return control.event.action == "click" and _says(control.name, "habit.undoing_verbs")

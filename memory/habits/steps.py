@@ -1,0 +1,143 @@
+"""Joins each recorded action with the change of URL that it caused."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+
+from asusual.core.events import Event
+from asusual.core.text import stems
+from asusual.memory.habits.controls import Control
+from asusual.memory.urls.names import DIRECTION
+from asusual.memory.urls.parts import Parsed, Part
+from asusual.memory.urls.read import parse, parse_knowing
+
+# A page that rewrites its own address does so before a person could have chosen anything.
+UNATTENDED = timedelta(seconds=3)
+_ACTIONS = {"click", "type", "select", "check", "uncheck", "submit"}
+
+Token = tuple[str, ...]
+
+
+def token(part: Part) -> Token:
+    """The same for the same choice, in whichever URL of the site it stands."""
+    return (*part.slot, part.raw.casefold(), str(part.value).casefold())
+
+
+@dataclass(slots=True)
+class Step:
+    """A page reached, and how."""
+
+    event: Event
+    parsed: Parsed
+    before: "Step | None"
+    actions: list[Control]
+    """What was done since the page before."""
+    added: list[Part] = field(default_factory=list)
+    causes: dict[Part, Control] = field(default_factory=dict)
+    search_box: Control | None = None
+
+    @property
+    def search(self) -> str:
+        return str(self.parsed.search.value) if self.parsed.search else ""
+
+    @property
+    def same_page(self) -> bool:
+        return self.before is not None and self.before.parsed.page == self.parsed.page
+
+    @property
+    def unattended(self) -> bool:
+        """Whether the page filled in its own bare address."""
+        if self.before is None or self.actions or self.before.parsed.parts or not self.same_page:
+            return False
+        return self.event.time - self.before.event.time <= UNATTENDED
+
+
+def steps_of(events: Iterable[Event], search_param: str | None = None) -> list[Step | Control]:
+    """The pages of a segment and, in their turn, the actions that left no trace in a URL."""
+    trail: list[Step | Control] = []
+    pending: list[Control] = []
+    last: Step | None = None
+    for event in events:
+        acted = event.action in _ACTIONS
+        # An action on a page that no visit led to stands in for that visit.
+        if event.url and (event.action in ("visit", "search") or (acted and (not last or last.event.url != event.url))):
+            parsed = parse_knowing(event.url, search_param) if search_param else parse(event.url, event.title)
+            last = Step(event, parsed, last, pending)
+            trail += [*_join(last), last]
+            pending = []
+        if acted:
+            _note(pending, Control.of(event))
+    return trail + pending
+
+
+def _note(pending: list[Control], control: Control) -> None:
+    earlier = pending[-1] if pending else None
+    if earlier and earlier.typed and earlier.entered and not earlier.searches and _suggests(control, earlier.entered):
+        pending[-1] = replace(earlier, entered=control.name)
+    elif earlier and control.event.action == "click" and control.sorts and _same_header(earlier, control):
+        pending[-1] = replace(control, presses=earlier.presses % 2 + 1)
+    else:
+        pending.append(control)
+
+
+def _suggests(control: Control, typed: str) -> bool:
+    """Whether a click took up a suggestion for what had just been typed."""
+    return control.event.action == "click" and _overlap(stems(typed), stems(control.name)) == len(stems(typed)) > 0
+
+
+def _same_header(first: Control, second: Control) -> bool:
+    return first.role == second.role and first.name.split(":")[0] == second.name.split(":")[0]
+
+
+def _join(step: Step) -> list[Control]:
+    """Fills in what the step added and why. Gives back the actions that explain none of it."""
+    held = {token(part) for part in step.before.parsed.choices} if step.before else set()
+    step.added = [part for part in step.parsed.choices if token(part) not in held]
+    if not step.actions:
+        return []
+    boxes = [c for c in step.actions if c.typed and step.search and step.search.lower() in (c.entered or "").lower()]
+    step.search_box = boxes[-1] if boxes else None
+    free = [control for control in step.actions if control not in boxes and not control.plumbing]
+    pairs = [(_likeness(control, part), at, part) for at, control in enumerate(free) for part in step.added]
+    for likeness, at, part in sorted(pairs, key=lambda pair: pair[:2], reverse=True):
+        if likeness and part not in step.causes and free[at] not in step.causes.values():
+            step.causes[part] = free[at]
+    left = [control for control in free if control not in step.causes.values()]
+    open_parts = [part for part in step.added if part not in step.causes and part.key != DIRECTION]
+    open_parts = [part for part in open_parts if not part.neutral] or open_parts
+    choosers = [control for control in left if control.chooses] or (left[-1:] if step.same_page else [])
+    if len(choosers) == len(open_parts) and (not step.causes or all(control.chooses for control in choosers)):
+        step.causes.update(zip(open_parts, choosers, strict=True))
+    used = list(step.causes.values())
+    return [control for control in step.actions if control not in used + boxes and not _explained(control, step)]
+
+
+def _explained(control: Control, step: Step) -> bool:
+    """Whether it was one of several actions on the way to a choice that the URL does show."""
+    if control.sorts:
+        return any(part.use == "sort" for part in step.added)
+    if control.event.action == "uncheck":
+        return False
+    return any(
+        (control.heading and control.heading == cause.heading and control.entered is not None)
+        or (control.group and control.group == cause.group)
+        or _likeness(control, part)
+        for part, cause in step.causes.items()
+    )
+
+
+def _likeness(control: Control, part: Part) -> int:
+    """How surely this action set this part; 0 if nothing links them."""
+    if control.sorts and part.use != "sort":
+        return 0
+    value = _overlap(stems(control.label), stems(f"{part.raw} {part.value}"))
+    key = _overlap(stems(f"{control.heading} {control.label}"), stems(part.key))
+    if not (value or key or control.sorts) or (part.key == DIRECTION and not value):
+        return 0
+    entered = control.entered is not None and value > 0
+    return 2 * value + key + 3 * entered + 2 * control.sorts + 4 * (part.key != DIRECTION)
+
+
+def _overlap(said: Sequence[str], known: Sequence[str]) -> int:
+    """How many words are known, whole or by their beginning."""
+    return sum(any(word == other or (len(word) > 2 and other.startswith(word)) for other in known) for word in said)

@@ -1,0 +1,53 @@
+"""Habits in plain words."""
+
+from asusual.core.habits import Habit, Value
+from asusual.memory.urls.names import DIRECTION
+
+_OCCASIONS = {"sort": "searches", "filter": "searches", "terminal_action": "items kept"}
+_BOUNDS = {"not": "anything but ", "lte": "at most ", "gte": "at least "}
+# Enough to show what kind of thing is meant.
+TOPICS_NAMED = 3
+
+
+def evidence_words(habit: Habit) -> str:
+    """Such as "8 of your last 9 searches"."""
+    if habit.source == "user" or not habit.chances:
+        return "you said so"
+    counted = f"{habit.support} of your last {habit.chances} {_OCCASIONS.get(habit.kind, 'visits')}"
+    if habit.scope == "everywhere":
+        return f"{counted} on other sites"
+    return f"{counted} like this one" if habit.scope == "topic" and habit.kind != "location" else counted
+
+
+def plain_words(habit: Habit) -> str:
+    """One sentence for the profile."""
+    where = f"On {habit.site}" if habit.site else "Wherever you can"
+    if habit.scope == "topic" and habit.topics and habit.kind != "location":
+        where += f", for {', '.join(habit.topics[:TOPICS_NAMED])},"
+    value = _shown(habit, habit.value)
+    if habit.split and habit.rivals:
+        return f"{where} you {_doing(habit, value)} about as often as {_shown(habit, habit.rivals[0].value)}."
+    former = habit.rivals[0] if habit.rivals else None
+    # Only chances since the change are counted, so a rival that does not fit into them came before.
+    drifted = former and habit.source == "history" and former.support > habit.chances - habit.support
+    before = f"; it used to be {_shown(habit, former.value)}" if former and drifted else ""
+    return f"{where} you {_doing(habit, value)}{before}."
+
+
+def _doing(habit: Habit, value: str) -> str:
+    if habit.kind == "sort":
+        return f"sort in the direction {value}" if habit.key == DIRECTION else f"sort by {value}"
+    if habit.kind == "terminal_action":
+        return f"finish with {value}"
+    if habit.kind == "location" and habit.key in ("from", "to"):
+        return f"go {habit.key} {value}"
+    if habit.kind == "site":
+        return f"use {value} for {habit.key}"
+    return f"choose {value}" if habit.key.casefold() in value.casefold() else f"choose {value} for {habit.key}"
+
+
+def _shown(habit: Habit, value: Value) -> str:
+    values = value if isinstance(value, list) else [value]
+    texts = [f"“{each}”" if isinstance(each, str) else f"{each:.10g}" for each in values]
+    unit = f" {habit.unit}" if habit.unit else ""
+    return _BOUNDS.get(habit.op, "") + (" to " if habit.op == "between" else " or ").join(texts) + unit

@@ -1,0 +1,1 @@
+"""Reading choices out of any site's URLs, and writing them back."""

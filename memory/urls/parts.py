@@ -1,0 +1,84 @@
+"""Everything that a URL says, one part at a time."""
+
+from typing import NamedTuple
+
+from asusual.core.habits import Choice, Kind, Op, Spelling, Value, Via
+from asusual.memory.urls.address import PATHS, Address
+from asusual.memory.urls.names import Use, listed, name_of, use_of
+from asusual.memory.urls.packing import Piece
+from asusual.memory.urls.values import Reading, is_neutral, readable
+
+KINDS: dict[Use, Kind] = {"sort": "sort", "filter": "filter", "mode": "mode", "location": "location"}
+
+
+class Part(NamedTuple):
+    use: Use
+    key: str
+    op: Op
+    value: Value
+    param: str
+    raw: str
+    cell: int
+    """Its index in the address."""
+    written: str
+    neutral: bool = False
+    joiner: str | None = None
+    pointer: tuple[str, ...] | None = None
+    position: int | None = None
+
+    @property
+    def slot(self) -> tuple[Use, str, str]:
+        """What its rivals share with it. A floor and a cap under one key are not rivals."""
+        bounded_by_name = self.op in ("gte", "lte") and (self.pointer or name_of(self.param).op == self.op)
+        return self.use, self.key, self.op if bounded_by_name or self.op == "not" else ""
+
+    @property
+    def browsed(self) -> bool:
+        """Whether it names a shelf of the site, such as a category or a tag."""
+        return self.use == "filter" and not listed("filter.browsed").isdisjoint(self.key.split())
+
+
+class Parsed(NamedTuple):
+    address: Address
+    parts: tuple[Part, ...]
+    choices: tuple[Part, ...]
+    search: Part | None
+    page: tuple[str, ...]
+    """The path without its choices."""
+
+    def via(self, part: Part) -> Via:
+        cells = self.address.cells
+        place = cells[part.cell].place
+        before = [index for index in range(part.cell) if place in PATHS and cells[index].place == place]
+        spelling = Spelling(
+            place=place,
+            written=part.written,
+            joiner=part.joiner,
+            pointer=None if part.pointer is None else list(part.pointer),
+            position=part.position,
+            after=[self.segment_name(index) for index in before if cells[index].value],
+            multiple=sum(other.slot == part.slot for other in self.choices) > 1,
+        )
+        return Via(param=part.param, raw=part.raw, spelling=spelling)
+
+    def choice(self, part: Part) -> Choice:
+        kind = KINDS[part.use]
+        return Choice(kind=kind, key=part.key, op=part.op, value=part.value, via=self.via(part), default=part.neutral)
+
+    def segment_name(self, index: int) -> str:
+        """A path segment by what it is for, or else as it stands."""
+        return next((part.key for part in self.parts if part.cell == index), self.address.cells[index].value)
+
+
+def part_of(
+    piece: Piece, param: str, raw: str, cell: int, *, joiner: str | None = None, on_route: bool = False
+) -> Part:
+    use, key = use_of(piece.name, piece.value, on_route)
+    op, value = Reading("eq", raw)
+    if use in KINDS:
+        op, value = readable(use, key, name_of(piece.name), piece.value, piece.test)
+    return Part(use, key, op, value, param, raw, cell, piece.written, is_neutral(piece.value), joiner, piece.pointer)
+
+
+def search_part(text: str, param: str, raw: str, cell: int, pointer: tuple[str, ...] | None = None) -> Part:
+    return Part("search", "search", "eq", " ".join(text.split()), param, raw, cell, raw, pointer=pointer)
