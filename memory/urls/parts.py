@@ -26,6 +26,10 @@ class Part(NamedTuple):
     pointer: tuple[str, ...] | None = None
     position: int | None = None
 
+    def __hash__(self) -> int:
+        # A range's value is a list.
+        return hash((self.cell, self.written))
+
     @property
     def slot(self) -> tuple[Use, str, str]:
         """What its rivals share with it. A floor and a cap under one key are not rivals."""
