@@ -1,1 +1,136 @@
-"""A personalised web agent on LangGraph."""
+"""A personalised web agent on LangGraph. The names in `__all__` are the public ones."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from asusual.agent import Agent, build_graph
+    from asusual.core.constraints import Constraint, Evidence, Intent, Need, Question, Request, Resolution
+    from asusual.core.errors import (
+        AsusualError,
+        BrowserError,
+        HistoryFileError,
+        InputError,
+        ModelError,
+        SettingsError,
+        StorageError,
+    )
+    from asusual.core.events import Event, ImportReport, Target
+    from asusual.core.execution import (
+        Check,
+        Clearance,
+        Decision,
+        Job,
+        Judgement,
+        Loop,
+        Plan,
+        PlanStep,
+        Situation,
+        Step,
+        Trail,
+        Verdict,
+    )
+    from asusual.core.habits import Habit, Via
+    from asusual.core.history import Episode, History
+    from asusual.core.page import Action, Browser, Element, Expectation, Item, Page
+    from asusual.core.results import Finished, Planned, Progress, Reply, Resolved, RunResult, Started, Stepped
+    from asusual.core.roles import (
+        Executor,
+        Extractor,
+        Guard,
+        LoopDetector,
+        Planner,
+        Policy,
+        Retriever,
+        Terminator,
+        Verifier,
+    )
+    from asusual.user_memory import Memory
+
+__all__ = [
+    "Action",
+    "Agent",
+    "AsusualError",
+    "Browser",
+    "BrowserError",
+    "Check",
+    "Clearance",
+    "Constraint",
+    "Decision",
+    "Element",
+    "Episode",
+    "Event",
+    "Evidence",
+    "Executor",
+    "Expectation",
+    "Extractor",
+    "Finished",
+    "Guard",
+    "Habit",
+    "History",
+    "HistoryFileError",
+    "ImportReport",
+    "InputError",
+    "Intent",
+    "Item",
+    "Job",
+    "Judgement",
+    "Loop",
+    "LoopDetector",
+    "Memory",
+    "ModelError",
+    "Need",
+    "Page",
+    "Plan",
+    "PlanStep",
+    "Planned",
+    "Planner",
+    "Policy",
+    "Progress",
+    "Question",
+    "Reply",
+    "Request",
+    "Resolution",
+    "Resolved",
+    "Retriever",
+    "RunResult",
+    "SettingsError",
+    "Situation",
+    "Started",
+    "Step",
+    "Stepped",
+    "StorageError",
+    "Target",
+    "Terminator",
+    "Trail",
+    "Verdict",
+    "Verifier",
+    "Via",
+    "build_graph",
+]
+
+# Lightest first: a name is looked for in each in turn, so that a type costs no LangGraph import.
+_HOMES = (
+    ".core.errors",
+    ".core.events",
+    ".core.habits",
+    ".core.history",
+    ".core.constraints",
+    ".core.page",
+    ".core.execution",
+    ".core.results",
+    ".core.roles",
+    ".agent",
+)
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        for home in _HOMES:
+            if found := getattr(import_module(home, __name__), name, None):
+                return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

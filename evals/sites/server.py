@@ -14,8 +14,10 @@ import psutil
 from uv import find_uv_bin
 
 from asusual.core.errors import AsusualError
+from asusual.core.events import Event
 
 LAUNCHERS = Path(__file__).parent / "launchers"
+HISTORIES = Path(__file__).parent / "histories"
 START_WAIT_S = 600  # the first start installs the app
 STOP_WAIT_S = 10
 
@@ -95,6 +97,15 @@ class Site:
         reply = httpx.get(f"{self.url}/__state", trust_env=False, timeout=60)
         state: dict[str, Any] = reply.json() if reply.is_success else {}
         return state
+
+    def data(self) -> list[dict[str, Any]]:
+        """What the app was seeded with."""
+        return list(httpx.get(f"{self.url}/__data", trust_env=False, timeout=60).json())
+
+    def history(self, user: str) -> list[Event]:
+        """A bundled user's history, as if it had been made on this server."""
+        lines = (HISTORIES / f"{user}.jsonl").read_text(encoding="utf-8").replace("{base}", self.url).splitlines()
+        return [Event.model_validate_json(line) for line in lines]
 
     def reset(self) -> None:
         """Restarts the app on the same port if anything was done in it."""

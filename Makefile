@@ -1,0 +1,40 @@
+PYTHON ?= python3
+# uv lives apart from .venv, so that it can build .venv.
+UV := .uv/bin/uv
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+export LANGGRAPH_CLI_NO_ANALYTICS := 1
+export LANGGRAPH_NO_VERSION_CHECK := true
+
+.PHONY: setup demo test lint studio pins clean
+
+setup: $(UV)  ## Build .venv and provide Chromium
+	@test -x $(BIN)/python || $(UV) venv --quiet --python $(PYTHON) .venv
+	@$(UV) pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[dev]'
+	@sh scripts/provide.sh chromium
+
+demo: setup  ## Run the main job on a real shop
+	@$(BIN)/asusual demo
+
+test: setup  ## Run every test
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: setup  ## ruff, mypy and the import layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy -p asusual
+	$(BIN)/lint-imports
+
+studio: setup  ## Serve the graphs for LangGraph Studio
+	@test -e .env || cp .env.example .env
+	$(BIN)/langgraph dev $(ARGS)
+
+pins: $(UV)  ## Pin the newest versions that resolve together
+	$(UV) pip compile --quiet --upgrade --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+		pyproject.toml --output-file constraints.txt
+
+clean:
+	rm -rf .venv .uv build *.egg-info
+
+$(UV):
+	@sh scripts/provide.sh uv "$(PYTHON)"

@@ -1,0 +1,147 @@
+"""`Agent` and `build_graph`: the two ways in."""
+
+import asyncio
+import atexit
+from collections.abc import AsyncIterator, Callable, Coroutine
+from typing import Any, Self, Unpack
+
+from langgraph.types import Checkpointer
+
+from asusual.core.constraints import Resolution
+from asusual.core.results import Progress, RunResult
+from asusual.core.settings import Settings
+from asusual.graphs.agent import Graph, build_agent
+from asusual.graphs.replies import AnyReply
+from asusual.graphs.runlog import RunLog
+from asusual.graphs.runner import Listener, ResumeArguments, RunArguments, Runner
+from asusual.graphs.runtime import Runtime
+from asusual.graphs.state import DEFAULT_USER
+from asusual.user_memory import Memory
+
+
+def build_graph(*, checkpointer: Checkpointer = None, **settings: Any) -> Graph:
+    """The compiled agent graph. It takes the same keywords as `Agent`."""
+    runtime = Runtime(**settings)
+    atexit.register(runtime.close)
+    return build_agent(runtime).compile(checkpointer=checkpointer, name="asusual")
+
+
+def _ignore(_: Progress) -> None:
+    pass
+
+
+class Agent:
+    """A web agent for any number of users. Any setting, role, chat model or embedder may be given by keyword.
+
+    Its methods can be called from any thread or event loop. Close it, or use it in `with`, to close its browsers.
+    """
+
+    def __init__(self, **settings: Any) -> None:
+        self._runtime = Runtime(**settings)
+        self._runner = Runner(self._runtime)
+        self._loop = self._runtime.loop
+
+    @property
+    def settings(self) -> Settings:
+        return self._runtime.settings
+
+    def memory(self, user: str = DEFAULT_USER) -> Memory:
+        return Memory(self._runtime, user)
+
+    def resolve(self, request: str, user: str = DEFAULT_USER, **arguments: Unpack[RunArguments]) -> Resolution:
+        """What the request means for this user, with no browser."""
+        return self._loop.call(self.aresolve(request, user, **arguments))
+
+    async def aresolve(self, request: str, user: str = DEFAULT_USER, **arguments: Unpack[RunArguments]) -> Resolution:
+        return await self._loop.acall(self._runner.resolve(request, user, **arguments))
+
+    def run(
+        self,
+        request: str,
+        user: str = DEFAULT_USER,
+        *,
+        on_progress: Listener = _ignore,
+        **arguments: Unpack[RunArguments],
+    ) -> RunResult:
+        """Does the request in a browser, until it ends or needs the user."""
+        return self._loop.call(self._runner.run(request, user, on_progress, **arguments))
+
+    async def arun(self, request: str, user: str = DEFAULT_USER, **arguments: Unpack[RunArguments]) -> RunResult:
+        return await self._loop.acall(self._runner.run(request, user, _ignore, **arguments))
+
+    def astream(
+        self, request: str, user: str = DEFAULT_USER, **arguments: Unpack[RunArguments]
+    ) -> AsyncIterator[Progress]:
+        """A run as typed events, from `Started` to `Finished`. Leaving the loop early stops the run."""
+        return self._stream(lambda listen: self._runner.run(request, user, listen, **arguments))
+
+    def resume(
+        self,
+        run_id: str,
+        reply: AnyReply = None,
+        user: str = DEFAULT_USER,
+        *,
+        on_progress: Listener = _ignore,
+        **arguments: Unpack[ResumeArguments],
+    ) -> RunResult:
+        """Goes on with an answer, an approval or an edited plan; a run that was cut off needs no reply."""
+        return self._loop.call(self._runner.resume(run_id, reply, user, on_progress, **arguments))
+
+    async def aresume(
+        self, run_id: str, reply: AnyReply = None, user: str = DEFAULT_USER, **arguments: Unpack[ResumeArguments]
+    ) -> RunResult:
+        return await self._loop.acall(self._runner.resume(run_id, reply, user, _ignore, **arguments))
+
+    def astream_resume(
+        self, run_id: str, reply: AnyReply = None, user: str = DEFAULT_USER, **arguments: Unpack[ResumeArguments]
+    ) -> AsyncIterator[Progress]:
+        return self._stream(lambda listen: self._runner.resume(run_id, reply, user, listen, **arguments))
+
+    def cancel(self, run_id: str, user: str = DEFAULT_USER) -> RunResult:
+        """Ends a run for good, whether it is waiting or under way, in this process or another."""
+        return self._loop.call(self.acancel(run_id, user))
+
+    async def acancel(self, run_id: str, user: str = DEFAULT_USER) -> RunResult:
+        return await self._loop.acall(self._runner.cancel(run_id, user))
+
+    def runs(self, user: str = DEFAULT_USER, limit: int | None = None) -> list[RunResult]:
+        """Saved runs, newest first."""
+        return [saved.result for saved in RunLog(self._runtime.stores.user(user)).latest(limit)]
+
+    def result(self, run_id: str, user: str = DEFAULT_USER) -> RunResult:
+        return RunLog(self._runtime.stores.user(user)).get(run_id).result
+
+    def close(self) -> None:
+        self._runtime.close()
+
+    async def aclose(self) -> None:
+        await asyncio.to_thread(self.close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    async def _stream(self, work: Callable[[Listener], Coroutine[Any, Any, RunResult]]) -> AsyncIterator[Progress]:
+        here = asyncio.get_running_loop()
+        told: asyncio.Queue[Progress | None] = asyncio.Queue()
+
+        def listen(progress: Progress) -> None:
+            here.call_soon_threadsafe(told.put_nowait, progress)
+
+        running = asyncio.create_task(self._loop.acall(work(listen)))
+        running.add_done_callback(lambda _: told.put_nowait(None))
+        try:
+            while progress := await told.get():
+                yield progress
+            running.result()
+        finally:
+            running.cancel()
+            await asyncio.wait([running])

@@ -1,0 +1,52 @@
+"""The `asusual` command."""
+
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from asusual.cli import demo, doctor, importing, memory, running
+from asusual.cli.common import BAD_INPUT, NOT_DONE, err, out, plain
+from asusual.core.errors import AsusualError
+
+cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        out.print(version("asusual"))
+        raise typer.Exit
+
+
+@cli.callback()
+def _about(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
+) -> None:
+    """A web agent that does things your usual way, and shows its evidence.
+
+    Exit codes: 0 done, 1 not done, 2 bad input, 3 waiting for input.
+    """
+
+
+for _panel, _commands in {
+    "Start here": {"demo": demo.demo, "doctor": doctor.doctor},
+    "Memory": {"import": importing.import_history, "export": memory.export, "recall": memory.recall},
+    "Runs": {"resolve": running.resolve, "run": running.run, "resume": running.resume},
+}.items():
+    for _name, _command in _commands.items():
+        cli.command(_name, rich_help_panel=_panel)(_command)
+
+
+def main() -> None:
+    # The same clean-up as for Ctrl-C: browsers are closed, and a run can be resumed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        cli()
+    except AsusualError as error:
+        err.print(plain(error), style="red")
+        sys.exit(BAD_INPUT)
+    except KeyboardInterrupt:
+        sys.exit(NOT_DONE)

@@ -1,0 +1,72 @@
+"""`demo`: one request, two people, two outcomes, on a real shop."""
+
+import tempfile
+from collections.abc import Callable
+from typing import Annotated, Any, NamedTuple
+
+import typer
+
+from asusual.cli.common import NOT_DONE, AsJson, err, open_agent, out, print_json
+
+REQUEST = "find me a jacket and save the first one like I normally do"
+Product = dict[str, Any]
+
+
+class Shopper(NamedTuple):
+    name: str
+    history: str
+    keeps_in: str
+    would_pick: Callable[[list[Product]], Product]
+    """Worked out from the shop's catalogue, to judge the agent by. The agent never sees it."""
+
+
+SHOPPERS = (
+    Shopper(
+        "ana", "shop-a", "wish list", lambda all: min((p for p in all if p["rating"] >= 4), key=lambda p: p["price"])
+    ),
+    Shopper("ben", "shop-b", "cart", lambda all: max(all, key=lambda p: p["rating"])),
+)
+
+
+def demo(
+    visible: Annotated[bool, typer.Option("--visible", help="Show the browser's window.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Watch two people with opposite habits ask for the same thing on a real shop. Needs no key."""
+    from asusual.cli.display import LiveView, line, show_result
+    from asusual.core.settings import load_settings
+    from asusual.evals.sites.server import Site
+    from asusual.tools.browser.find import find_chromium
+
+    find_chromium(load_settings())
+    err.print("Starting django-oscar's shop. The first time, this installs it and fetches the embedder.", style="dim")
+    report, results, confirmed = err if as_json else out, [], True
+    with (
+        tempfile.TemporaryDirectory(prefix="asusual-demo-") as home,
+        Site("shop") as shop,
+        open_agent(home=home, allowed_sites=[shop.url], headless=False if visible else None) as agent,
+    ):
+        jackets = [product for product in shop.data() if product["category"].endswith("Jackets")]
+        for shopper in SHOPPERS:
+            added = agent.memory(shopper.name).add(shop.history(shopper.history)).added
+            line(err, "\n", (f"{shopper.name}: ", "bold"), f'"{REQUEST}"', (f"  ({added} events in memory)", "dim"))
+            before = _kept(shop.state())
+            results.append(agent.run(REQUEST, shopper.name, on_progress=LiveView()))
+            if not as_json:
+                show_result(results[-1])
+            new, expected = _kept(shop.state()) - before, (shopper.would_pick(jackets)["title"], shopper.keeps_in)
+            right = new == {expected} and results[-1].status == "done"
+            found = ", ".join(f"{title} is in the {place}" for title, place in sorted(new)) or "nothing was kept"
+            lead = (
+                ("The shop confirms: ", "green") if right else (f"Expected {expected[0]} in the {expected[1]}: ", "red")
+            )
+            line(report, lead, found)
+            confirmed &= right
+    if as_json:
+        print_json(results)
+    raise typer.Exit(0 if confirmed else NOT_DONE)
+
+
+def _kept(state: dict[str, Any]) -> set[tuple[str, str]]:
+    wished = {(line["title"], "wish list") for wish_list in state["wishlists"] for line in wish_list["lines"]}
+    return wished | {(line["title"], "cart") for line in state["basket"]}

@@ -1,0 +1,93 @@
+"""A run on the terminal: constraints with their evidence, each step, and a tick or cross for each constraint."""
+
+from rich.console import Console
+from rich.text import Text
+
+from asusual.cli.common import err, out, plain
+from asusual.core.constraints import Constraint, Question, Resolution
+from asusual.core.execution import Step
+from asusual.core.results import Finished, Progress, Resolved, RunResult, Stepped
+
+_COLOURS = ("cyan", "magenta", "yellow", "blue", "green", "bright_red")
+_STATUS = {
+    "done": ("Done", "bold green"),
+    "partial": ("Partly done", "bold yellow"),
+    "failed": ("Not done", "bold red"),
+    "needs_input": ("Waiting for you", "bold yellow"),
+}
+_SOURCES = {"request": "you said so", "user": "your own setting", "history": "from your history"}
+
+
+def colour(index: int) -> str:
+    return _COLOURS[index % len(_COLOURS)]
+
+
+def line(console: Console, *parts: str | tuple[str, str]) -> None:
+    cleaned = [(plain(part), "") if isinstance(part, str) else (plain(part[0]), part[1]) for part in parts]
+    console.print(Text.assemble(*cleaned))
+
+
+def show_constraints(console: Console, constraints: list[Constraint]) -> None:
+    width = min(max((len(constraint.describe()) for constraint in constraints), default=0), 48)
+    for index, constraint in enumerate(constraints):
+        why = (constraint.why or _SOURCES[constraint.source]) + ("" if constraint.hard else ", where possible")
+        line(console, "  ", (constraint.describe().ljust(width), colour(index)), "  ", (why, "dim"))
+
+
+def show_question(console: Console, question: Question) -> None:
+    options = f" ({' / '.join(question.options)})" if question.options else ""
+    line(console, ("? ", "bold yellow"), question.text, (options, "dim"))
+
+
+def show_resolution(resolution: Resolution) -> None:
+    line(out, (resolution.intent.summary or "Constraints", "bold"))
+    show_constraints(out, resolution.constraints)
+    for question in resolution.questions:
+        show_question(out, question)
+    for notice in resolution.notices:
+        line(err, (notice, "dim"))
+
+
+def show_step(console: Console, step: Step) -> None:
+    worked = step.verdict.outcome == "worked"
+    verdict = "worked" if worked else f"{step.verdict.outcome.replace('_', ' ')}: {step.verdict.seen}"
+    line(console, (f"{step.number:3} ", "dim"), step.action.describe(), "  ", (verdict, "dim" if worked else "yellow"))
+
+
+def show_result(result: RunResult) -> None:
+    word, style = _STATUS[result.status]
+    cost = f", {result.model_calls} model calls, {result.tokens:,} tokens" if result.model_calls else ""
+    line(out, (word, style), (f"  {len(result.steps)} steps, {result.seconds:.1f} s{cost}, run {result.run_id}", "dim"))
+    if result.reason:
+        line(out, "  ", f"At {result.stage}: " if result.status == "failed" and result.stage else "", result.reason)
+    checks = {check.constraint_id: check for check in result.checks} if result.steps else {}
+    for index, constraint in enumerate(result.constraints if checks and not result.questions else []):
+        check = checks[constraint.id]
+        met = check.status == "met"
+        seen = check.seen if met else f"not applied: {check.seen or 'never seen on a page'}"
+        mark = ("✓ ", "green") if met else ("✗ ", "red" if constraint.hard else "dim")
+        line(out, "  ", mark, (constraint.describe(), colour(index)), "  ", (seen, "dim"))
+    if result.answer:
+        line(out, result.answer)
+    for text in (result.final_url, *result.downloads, *result.notices):
+        if text:
+            line(out, (text, "dim"))
+    for question in result.questions:
+        show_question(out, question)
+
+
+class LiveView:
+    """Shows progress on stderr, and keeps the last result for a run that is interrupted."""
+
+    def __init__(self) -> None:
+        self.result: RunResult | None = None
+        self._shown: list[Constraint] = []
+
+    def __call__(self, progress: Progress) -> None:
+        if isinstance(progress, Resolved) and progress.resolution.constraints != self._shown:
+            self._shown = progress.resolution.constraints
+            show_constraints(err, self._shown)
+        elif isinstance(progress, Stepped):
+            show_step(err, progress.step)
+        elif isinstance(progress, Finished):
+            self.result = progress.result

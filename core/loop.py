@@ -1,0 +1,99 @@
+"""One background event loop, so that browsers and clients stay on it whoever calls, and from wherever."""
+
+import asyncio
+import contextvars
+import threading
+from collections.abc import Coroutine
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any, Generic, TypeVar
+
+from asusual.core.errors import InputError
+
+T = TypeVar("T")
+
+
+class _Errand(Generic[T]):
+    """A coroutine on the loop. Unlike `run_coroutine_threadsafe`, it can be waited for after it is cancelled."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> None:
+        self.outcome: Future[T] = Future()
+        self._loop = loop
+        loop.call_soon_threadsafe(self._start, work, context=contextvars.copy_context())
+
+    def _start(self, work: Coroutine[Any, Any, T]) -> None:
+        self._task = self._loop.create_task(work)
+        self._task.add_done_callback(self._settle)
+
+    def _settle(self, task: asyncio.Task[T]) -> None:
+        if task.cancelled():
+            self.outcome.set_exception(asyncio.CancelledError())
+        elif error := task.exception():
+            self.outcome.set_exception(error)
+        else:
+            self.outcome.set_result(task.result())
+
+    def cancel(self) -> None:
+        self._loop.call_soon_threadsafe(lambda: self._task.cancel())
+
+
+class BackgroundLoop:
+    """Starts on first use. A caller that is interrupted cancels its work and waits for the clean-up."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._thread: threading.Thread | None = None
+        self._stop = asyncio.Event()
+
+    @property
+    def running(self) -> bool:
+        return self._loop is not None
+
+    def call(self, work: Coroutine[Any, Any, T]) -> T:
+        if threading.current_thread() is self._thread:
+            work.close()
+            raise InputError("A role, tool or callback called one of the agent's sync methods. Await its async form.")
+        errand = _Errand(self._started(), work)
+        try:
+            return errand.outcome.result()
+        except (KeyboardInterrupt, SystemExit):
+            errand.cancel()
+            errand.outcome.exception()
+            raise
+
+    async def acall(self, work: Coroutine[Any, Any, T]) -> T:
+        if threading.current_thread() is self._thread:
+            return await work
+        errand = _Errand(self._started(), work)
+        outcome = asyncio.wrap_future(errand.outcome)
+        try:
+            return await asyncio.shield(outcome)
+        except asyncio.CancelledError:
+            errand.cancel()
+            with suppress(Exception, asyncio.CancelledError):
+                await outcome
+            raise
+
+    def close(self) -> None:
+        with self._lock:
+            loop, thread, self._loop, self._thread = self._loop, self._thread, None, None
+            if loop and thread:
+                loop.call_soon_threadsafe(self._stop.set)
+                thread.join()
+
+    def _started(self) -> asyncio.AbstractEventLoop:
+        if loop := self._loop:
+            return loop
+        with self._lock:
+            if self._loop is None:
+                loop, self._stop = asyncio.new_event_loop(), asyncio.Event()
+                self._thread = threading.Thread(target=_serve, args=(loop, self._stop), name="asusual", daemon=True)
+                self._thread.start()
+                self._loop = loop
+            return self._loop
+
+
+def _serve(loop: asyncio.AbstractEventLoop, stop: asyncio.Event) -> None:
+    with asyncio.Runner(loop_factory=lambda: loop) as runner:
+        runner.run(stop.wait())

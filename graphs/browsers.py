@@ -1,0 +1,61 @@
+"""Live browsers by run id. They cannot be in a checkpoint, and a thread id is shared by parallel branches."""
+
+import asyncio
+from dataclasses import dataclass
+
+from asusual.core.page import Page
+from asusual.core.settings import Settings
+from asusual.tools.browser.session import BrowserOptions, BrowserSession, open_browser
+
+
+@dataclass
+class Live:
+    """A run's browser and its last two observations, which are too big for checkpoints."""
+
+    browser: BrowserSession
+    page: Page | None = None
+    before: Page | None = None
+    expiry: asyncio.TimerHandle | None = None
+
+
+class Browsers:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._live: dict[str, Live] = {}
+        self._closing: set[asyncio.Task[None]] = set()
+
+    def get(self, run_id: str) -> Live | None:
+        return self._live.get(run_id)
+
+    async def open(self, run_id: str, options: BrowserOptions) -> Live:
+        await self.close(run_id)
+        live = self._live[run_id] = Live(await open_browser(self._settings, options))
+        return live
+
+    def in_use(self, run_id: str) -> None:
+        if (live := self._live.get(run_id)) and live.expiry:
+            live.expiry.cancel()
+
+    def idle(self, run_id: str) -> None:
+        """Closes the browser unless the run comes back for it in time."""
+        if live := self._live.get(run_id):
+            self.in_use(run_id)
+            live.expiry = asyncio.get_running_loop().call_later(self._settings.browser_idle_seconds, self._drop, run_id)
+
+    async def close(self, run_id: str) -> None:
+        if closing := self._drop(run_id):
+            await asyncio.shield(closing)
+
+    async def close_all(self) -> None:
+        for run_id in list(self._live):
+            self._drop(run_id)
+        await asyncio.gather(*self._closing)
+
+    def _drop(self, run_id: str) -> asyncio.Task[None] | None:
+        self.in_use(run_id)
+        if (live := self._live.pop(run_id, None)) is None:
+            return None
+        closing = asyncio.create_task(live.browser.close())
+        self._closing.add(closing)
+        closing.add_done_callback(self._closing.discard)
+        return closing

@@ -1,0 +1,112 @@
+"""A run's browser: opening it, putting it away for a pause, and picking up where it was."""
+
+import asyncio
+from itertools import takewhile
+
+from asusual.core.errors import BrowserError
+from asusual.core.execution import Situation, Step
+from asusual.core.page import Action, Element, Page
+from asusual.core.sites import site_of
+from asusual.graphs.browsers import Live
+from asusual.graphs.node import Context
+from asusual.graphs.runlog import RunLog
+from asusual.nodes.checks.witness import witness
+from asusual.tools.browser.session import BrowserOptions
+
+MOST_REOPENINGS = 2  # a browser that dies three times in one run will die a fourth
+_FORM_ACTIONS = ("type", "select", "check", "uncheck")
+
+
+async def live_browser(context: Context) -> Live:
+    """The run's browser. After a restart, an expiry or a crash it is a new one, on the page where the last was."""
+    run, browsers = context.run, context.runtime.browsers
+    live = browsers.get(run.run_id)
+    if live and live.browser.alive:
+        return live
+    if live:
+        run.books.reopened += 1
+        if run.books.reopened > MOST_REOPENINGS:
+            raise BrowserError("The browser keeps dying on this page.")
+    live = await browsers.open(run.run_id, await asyncio.to_thread(_options, context))
+    if (run.books.url or "").startswith("http"):
+        live.page = await live.browser.perform(Action(kind="navigate", value=run.books.url))
+        for step in _typed_here(context):
+            if action := found_again(step.action, live.page):
+                live.page = await live.browser.perform(action)
+    return live
+
+
+async def current_page(context: Context) -> Page:
+    while True:
+        try:
+            live = await live_browser(context)
+            live.page = live.page or await live.browser.observe()
+        except BrowserError:
+            lost = context.runtime.browsers.get(context.run.run_id)
+            if lost is None or lost.browser.alive or context.run.books.reopened > MOST_REOPENINGS:
+                raise
+        else:
+            context.run.books.url = live.page.url
+            return live.page
+
+
+def look_at(context: Context, page: Page, quotes: dict[str, str] | None = None) -> Situation:
+    """Brings the checks up to date with this page."""
+    situation = Situation(job=context.run.job, trail=context.run.trail, page=page)
+    context.run.trail.checks = witness(situation, quotes)
+    return situation
+
+
+async def save_cookies(context: Context) -> None:
+    live = context.runtime.browsers.get(context.run.run_id)
+    if live and live.browser.alive:
+        cookies = await live.browser.storage_state()
+        await asyncio.to_thread(RunLog(context.store).keep_browser, context.run.run_id, cookies)
+
+
+async def put_away(context: Context) -> None:
+    """Before a pause, which may outlast the process. Whatever comes after it looks at the page anew."""
+    await save_cookies(context)
+    if live := context.runtime.browsers.get(context.run.run_id):
+        live.page = None
+
+
+def item_title(element: Element | None, page: Page) -> str | None:
+    return page.items[element.item].title if element and element.item is not None else None
+
+
+def found_again(action: Action, page: Page, item: str | None = None) -> Action | None:
+    """The same action with this observation's element id."""
+    if action.element is None:
+        return action
+    twins = [e for e in page.elements if e.target == action.target and item in (None, item_title(e, page))]
+    element = next((twin for twin in twins if twin.id == action.element), twins[0] if twins else None)
+    return action.model_copy(update={"element": element.id}) if element else None
+
+
+def _typed_here(context: Context) -> list[Step]:
+    """What was entered into the page's form since it loaded, which a new browser has lost."""
+
+    def fills_form(step: Step) -> bool:
+        stayed = step.url_before == step.url == context.run.books.url
+        return stayed and step.action.kind in _FORM_ACTIONS and not step.action.submit and not step.changes_state
+
+    worked = [step for step in context.run.trail.steps if step.verdict.outcome == "worked"]
+    return list(takewhile(fills_form, reversed(worked)))[::-1]
+
+
+def _options(context: Context) -> BrowserOptions:
+    store, options, settings = context.store, context.options, context.runtime.settings
+    start = site_of(context.run.job.request.start_url or "")
+    return BrowserOptions(
+        allowed_sites=settings.allowed_sites,
+        known_sites=[*store.sites(), *([start] if start else [])],
+        storage_state=RunLog(store).kept_browser(context.run.run_id) or options.storage_state,
+        profile=store.folder / "profile" if options.profile else None,
+        downloads=store.folder / "downloads",
+        files={file.name: file for file in options.files},
+        secrets={site: dict(secrets) for site, secrets in options.secrets.items()},
+        proxy=options.proxy,
+        locale=options.locale,
+        screenshots=settings.vision or options.screenshots,
+    )

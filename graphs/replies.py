@@ -1,0 +1,67 @@
+"""Pausing for the user, and making sense of what they reply."""
+
+from collections.abc import Mapping
+
+from langgraph.types import interrupt
+from pydantic import ValidationError
+
+from asusual.core.constraints import Question
+from asusual.core.errors import InputError
+from asusual.core.execution import Plan
+from asusual.core.results import Reply
+from asusual.graphs.outcome import result_of
+from asusual.graphs.state import Run
+
+AnyReply = Reply | Plan | str | bool | Mapping[str, object] | None
+_YES = ("yes", "y", "ok", "okay", "approve", "approved", "true", "go", "go ahead", "continue", "done")
+_NO = ("no", "n", "deny", "decline", "reject", "false", "stop", "cancel")
+
+
+def wait_for_reply(run: Run) -> Reply:
+    """Interrupts with the result so far, until a reply fits. A resumed node runs again from its top."""
+    waiting = result_of(run)
+    while True:
+        try:
+            reply = understand(interrupt(waiting.model_dump(mode="json")), run.questions)
+        except InputError as error:
+            waiting.reason = str(error)
+        else:
+            run.questions = []
+            return reply
+
+
+def understand(given: object, questions: list[Question]) -> Reply:
+    first = questions[0]
+    reply = _as_reply(given, first)
+    if first.kind == "clarify":
+        by_id = {question.id: question for question in questions}
+        if not reply.answers or reply.answers.keys() - by_id.keys():
+            raise InputError(f"The run is waiting for an answer to: {first.text} (question ids: {', '.join(by_id)})")
+        return Reply(answers={id: answer.strip() for id, answer in reply.answers.items()})
+    if first.kind == "review" and (reply.plan or reply.constraints):
+        return reply
+    if reply.approve is None:
+        raise InputError(f"The run is waiting for a yes or a no to: {first.text}")
+    return reply
+
+
+def _as_reply(given: object, question: Question) -> Reply:
+    if isinstance(given, Reply):
+        return given
+    if isinstance(given, Plan):
+        return Reply(plan=given)
+    if isinstance(given, bool):
+        return Reply(approve=given)
+    if isinstance(given, str | int | float):
+        if question.kind == "clarify":
+            return Reply(answers={question.id: str(given)})
+        word = str(given).strip().lower().rstrip(".!")
+        return Reply(approve=True if word in _YES else False if word in _NO else None)
+    if isinstance(given, Mapping):
+        fields = given.keys() <= Reply.model_fields.keys()
+        try:
+            return Reply.model_validate(given if fields else {"plan" if "steps" in given else "answers": given})
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InputError(f"The reply cannot be used: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+    return Reply()

@@ -1,0 +1,257 @@
+"""Drives the graph for one user's run: checkpoints, the saved record, and who may resume it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypedDict, Unpack
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.types import Command
+from pydantic import BaseModel
+
+from asusual.core.constraints import Constraint, Resolution, Turn
+from asusual.core.errors import AsusualError, InputError
+from asusual.core.results import Finished, Progress, RunResult, Started
+from asusual.graphs.agent import Graph, build_agent, build_resolve
+from asusual.graphs.begin import begin, new_run_id, turn_of
+from asusual.graphs.checkpoints import checkpoints
+from asusual.graphs.node import OPTIONS_KEY
+from asusual.graphs.outcome import result_of
+from asusual.graphs.replies import AnyReply, understand
+from asusual.graphs.runlog import ENDED, HEARTBEAT_S, STOPPED, WAITING, RunLog, SavedRun, new_token
+from asusual.graphs.runtime import Runtime
+from asusual.graphs.stages import resolution_of
+from asusual.graphs.state import Json, Run, RunOptions
+from asusual.memory.store import UserStore
+
+Listener = Callable[[Progress], None]
+CANCEL_WAIT_S = 60
+FOLLOW_UP_REACH = 200  # the runs looked through for a thread's last one
+
+
+class ResumeArguments(TypedDict, total=False):
+    """What is never stored, and so has to be given again to a run that resumes in another process."""
+
+    config: RunnableConfig | None
+    secrets: Mapping[str, Mapping[str, str]]
+    proxy: str | None
+    screenshots: bool
+
+
+class RunArguments(ResumeArguments, total=False):
+    start_url: str | None
+    now: datetime | None
+    constraints: Sequence[Constraint | Mapping[str, Any]] | None
+    output_schema: type[BaseModel] | Json | None
+    thread_id: str | None
+    review: bool
+    files: Sequence[Path | str]
+    profile: bool
+    storage_state: Json | None
+    locale: str | None
+
+
+class Runner:
+    """Its coroutines belong on the runtime's loop."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+        self._unstored: dict[str, RunOptions] = {}
+
+    @cached_property
+    def _agent(self) -> Graph:
+        return build_agent(self.runtime).compile(name="asusual")
+
+    @cached_property
+    def _resolver(self) -> Graph:
+        return build_resolve(self.runtime)
+
+    async def resolve(self, request: str, user: str, **arguments: Unpack[RunArguments]) -> Resolution:
+        _known(arguments, RunArguments)
+        config = _config(arguments.get("config"), RunOptions())
+        run = Run.model_validate(await self._resolver.ainvoke(_input(request, user, arguments), config))
+        if run.judgement:
+            run.meter.notices.append(run.judgement.reason)
+        return resolution_of(run)
+
+    async def run(self, request: str, user: str, listen: Listener, **arguments: Unpack[RunArguments]) -> RunResult:
+        _known(arguments, RunArguments)
+        given, store = _input(request, user, arguments), await self.runtime.store(user)
+        options = await asyncio.to_thread(_options, store, arguments)
+        await asyncio.to_thread(begin, self.runtime, given, {})  # bad input is refused before anything is saved
+        result = RunResult(
+            run_id=options.run_id or "",
+            status="failed",
+            request=request,
+            thread_id=options.thread_id,
+            started=datetime.now(UTC),
+            reason="The run has not ended: it is under way, or its process died.",
+        )
+        kept = {"files": list(map(str, options.files)), "profile": options.profile, "locale": options.locale}
+        saved = SavedRun(result=result, options=kept, state=new_token())
+        await asyncio.to_thread(RunLog(store).save, saved)
+        return await self._drive(store, saved, given, _config(arguments.get("config"), options), listen)
+
+    async def resume(
+        self, run_id: str, reply: AnyReply, user: str, listen: Listener, **arguments: Unpack[ResumeArguments]
+    ) -> RunResult:
+        _known(arguments, ResumeArguments)
+        store = await self.runtime.store(user)
+        saved = await asyncio.to_thread(RunLog(store).get, run_id)
+        if saved.state == ENDED:
+            raise InputError(f"Run {run_id} has ended ({saved.result.status}), so there is nothing to resume.")
+        command: Command[Any] | None = None
+        if saved.state == WAITING:
+            command = Command(resume=understand(reply, saved.result.questions).model_dump(mode="json"))
+        if not await asyncio.to_thread(RunLog(store).claim, saved):
+            raise InputError(f"Run {run_id} is under way elsewhere. Wait for it, or cancel it.")
+        kept: Json = {**saved.options, "files": tuple(map(Path, saved.options["files"]))}
+        fresh: Json = {name: value for name, value in arguments.items() if name != "config"}
+        options = replace(self._unstored.get(run_id, RunOptions(run_id=run_id, **kept)), **fresh)
+        return await self._drive(store, saved, command, _config(arguments.get("config"), options), listen)
+
+    async def cancel(self, run_id: str, user: str) -> RunResult:
+        store = await self.runtime.store(user)
+        log = RunLog(store)
+        for _ in range(int(CANCEL_WAIT_S / HEARTBEAT_S) * 10):
+            saved = await asyncio.to_thread(log.get, run_id)
+            if saved.state == ENDED:
+                return saved.result
+            if await asyncio.to_thread(log.claim, saved):
+                return await self._end(store, _cut_short(saved.result, "The run was cancelled."))
+            await asyncio.to_thread(log.ask_to_cancel, run_id)
+            await asyncio.sleep(HEARTBEAT_S / 10)
+        raise InputError(f"Run {run_id} was asked to stop, but its worker has not answered yet.")
+
+    async def _drive(
+        self, store: UserStore, saved: SavedRun, given: object, config: RunnableConfig, listen: Listener
+    ) -> RunResult:
+        run_id, log = saved.result.run_id, RunLog(store)
+        self._unstored[run_id] = config["configurable"][OPTIONS_KEY]
+        listen(Started(run_id=run_id))
+        latest: Json = {}
+        passing = asyncio.create_task(self._pass(store, given, config, listen, latest))
+
+        def so_far() -> RunResult:
+            return result_of(Run.model_validate(latest)) if "job" in latest else saved.result
+
+        try:
+            while not (await asyncio.wait([passing], timeout=HEARTBEAT_S))[0]:
+                if not await asyncio.to_thread(log.heartbeat, run_id):
+                    await _stop(passing)
+            result = _cut_short(so_far(), "The run was cancelled.") if passing.cancelled() else passing.result()
+        except BaseException as error:
+            await _stop(passing)
+            await self.runtime.browsers.close(run_id)
+            self._unstored.pop(run_id, None)
+            cause = str(error) if isinstance(error, Exception) else "The run was interrupted."
+            result = _cut_short(so_far(), f"{cause} `asusual resume {run_id}` picks it up.")
+            with suppress(AsusualError):  # the first error is the one to report
+                await asyncio.to_thread(log.save, saved.model_copy(update={"result": result, "state": STOPPED}))
+            if not isinstance(error, Exception):
+                listen(Finished(result=result))
+            raise
+        if result.status == "needs_input":
+            await asyncio.to_thread(log.save, saved.model_copy(update={"result": result, "state": WAITING}))
+        else:
+            await self._end(store, result)
+        listen(Finished(result=result))
+        return result
+
+    async def _pass(
+        self, store: UserStore, given: object, config: RunnableConfig, listen: Listener, latest: Json
+    ) -> RunResult:
+        """Runs the graph until it pauses or ends."""
+        async with checkpoints(store) as saver:
+            graph = self._agent.copy({"checkpointer": saver})
+            if not isinstance(given, dict) and await saver.aget_tuple(config) is None:
+                raise InputError("The run left no checkpoint to resume from. Start it again.")
+            outcome: Json = {}
+            chunks: AsyncIterator[Any] = graph.astream(
+                given,
+                config,
+                stream_mode=["custom", "values", "updates"],
+                output_keys=graph.stream_channels_asis,
+                subgraphs=True,
+                durability="sync",
+            )
+            async for _, mode, chunk in chunks:
+                if mode == "custom" and isinstance(chunk, Progress):
+                    listen(chunk)
+                elif mode == "values" and "books" in chunk:
+                    latest.update(chunk)
+                elif mode == "updates" and "__interrupt__" in chunk:
+                    outcome = chunk["__interrupt__"][0].value
+        return RunResult.model_validate(outcome or latest["result"])
+
+    async def _end(self, store: UserStore, result: RunResult) -> RunResult:
+        self._unstored.pop(result.run_id, None)
+        await self.runtime.browsers.close(result.run_id)
+        await asyncio.to_thread(RunLog(store).end, result)
+        async with checkpoints(store) as saver:
+            await saver.adelete_thread(result.run_id)
+        return result
+
+
+async def _stop(task: asyncio.Task[RunResult]) -> None:
+    task.cancel()
+    await asyncio.wait([task])
+
+
+def _cut_short(result: RunResult, reason: str) -> RunResult:
+    return result.model_copy(update={"status": "failed", "stage": "environment", "reason": reason, "questions": []})
+
+
+def _known(arguments: Mapping[str, object], accepted: type) -> None:
+    for name in arguments.keys() - accepted.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {name!r}")
+
+
+def _input(request: str, user: str, arguments: RunArguments) -> Json:
+    schema = arguments.get("output_schema")
+    return {
+        "request": request,
+        "user": user,
+        "start_url": arguments.get("start_url"),
+        "now": arguments.get("now"),
+        "constraints": [c.model_dump() if isinstance(c, BaseModel) else c for c in arguments.get("constraints") or []],
+        "output_schema": schema.model_json_schema() if isinstance(schema, type) else schema,
+        "review": arguments.get("review", False),
+    }
+
+
+def _options(store: UserStore, arguments: RunArguments) -> RunOptions:
+    files = tuple(Path(file).expanduser().resolve() for file in arguments.get("files", ()))
+    for file in files:
+        if not file.is_file():
+            raise InputError(f"{file}: there is no such file to upload.")
+    return RunOptions(
+        run_id=new_run_id(),
+        thread_id=arguments.get("thread_id"),
+        previous=_last_turn(store, arguments.get("thread_id")),
+        secrets=arguments.get("secrets", {}),
+        files=files,
+        profile=arguments.get("profile", False),
+        storage_state=arguments.get("storage_state"),
+        proxy=arguments.get("proxy"),
+        locale=arguments.get("locale"),
+        screenshots=arguments.get("screenshots", False),
+    )
+
+
+def _last_turn(store: UserStore, thread_id: str | None) -> Turn | None:
+    if thread_id is None:
+        return None
+    results = (run.result for run in RunLog(store).latest(FOLLOW_UP_REACH) if run.state == ENDED)
+    return next((turn_of(result) for result in results if thread_id in (result.thread_id, result.run_id)), None)
+
+
+def _config(given: RunnableConfig | None, options: RunOptions) -> RunnableConfig:
+    """The host's callbacks and tags, but a thread of our own, even when called from inside another graph."""
+    config: RunnableConfig = {**(given or {})}
+    config["configurable"] = {"thread_id": options.run_id or new_run_id(), OPTIONS_KEY: options}
+    return config

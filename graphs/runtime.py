@@ -1,0 +1,48 @@
+"""What all the runs of one agent or graph share."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.tools import BaseTool
+
+from asusual.core.loop import BackgroundLoop
+from asusual.core.settings import load_settings
+from asusual.graphs.browsers import Browsers
+from asusual.graphs.roles import METHODS, choose_roles
+from asusual.memory.store import Stores, UserStore
+from asusual.tools.chat.models import Models
+from asusual.tools.embedder import Embedder
+
+
+class Runtime:
+    """Takes any setting by keyword; a role, a chat model or the embedder may be an object instead of a name."""
+
+    def __init__(self, *, tools: Sequence[BaseTool] = (), **given: Any) -> None:
+        objects = {name: value for name, value in given.items() if _is_object(name, value)}
+        self.settings = load_settings(**{name: value for name, value in given.items() if name not in objects})
+        self.tools = {tool.name: tool for tool in tools}
+        self.embedder = Embedder(objects.get("embedder", self.settings.embedder))
+        self.models = Models(self.settings, {name: model for name, model in objects.items() if name.endswith("model")})
+        self.roles = choose_roles(self.settings, objects, self.embedder, self.models)
+        self.stores = Stores(self.settings, self.embedder)
+        self.browsers = Browsers(self.settings)
+        self.loop = BackgroundLoop()
+
+    async def store(self, user: str) -> UserStore:
+        return await asyncio.to_thread(self.stores.user, user)
+
+    def close(self) -> None:
+        if self.loop.running:
+            self.loop.call(self._close_clients())
+            self.loop.close()
+        self.stores.close()
+
+    async def _close_clients(self) -> None:
+        await self.browsers.close_all()
+        await self.models.aclose()
+
+
+def _is_object(name: str, value: object) -> bool:
+    swappable = name in METHODS or name in ("embedder", "model") or name.endswith("_model")
+    return swappable and value is not None and not isinstance(value, str)
