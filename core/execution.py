@@ -88,13 +88,23 @@ class Note(BaseModel):
     title: str = ""
 
 
+class Takeover(BaseModel):
+    """A plan step that a model is carrying out, and what is left of its last reply."""
+
+    plan_step: str
+    queued: list[Action] = Field(default_factory=list)
+    then: Literal["look", "step_done", "finish"] = "look"
+
+
 class Findings(BaseModel):
     """What a policy has worked out on earlier pages."""
 
     facets: list[Constraint] = Field(default_factory=list)
     """The site's own categories and filters that spell the subject, or a part of it."""
+    rest: str | None = None
+    """What is left of the subject, which a result has to mention."""
     query: str | None = None
-    """The search that found the rest of the subject."""
+    """The search that found it."""
     waived: dict[str, str] = Field(default_factory=dict)
     """By constraint id, why the site's controls could not apply it."""
     matches: list[Item] = Field(default_factory=list)
@@ -102,6 +112,7 @@ class Findings(BaseModel):
     pages: list[str] = Field(default_factory=list)
     """Digests of the result pages read so far."""
     picked: Item | None = None
+    takeover: Takeover | None = None
 
 
 class Decision(BaseModel):

@@ -1,0 +1,1 @@
+"""Whether a constraint is seen to hold on a page."""

@@ -1,0 +1,1 @@
+"""From intent and constraints to ordered steps."""

@@ -1,0 +1,78 @@
+"""Plans without a model: open, search, refine, pick, act, answer."""
+
+from asusual.core.constraints import Constraint
+from asusual.core.execution import Job, Plan, PlanStep
+from asusual.core.sites import on_site
+from asusual.nodes.checks.offers import LIST_KINDS
+
+
+class RulePlanner:
+    async def plan(self, job: Job) -> Plan:
+        opening = _opening(job)
+        if opening is None:
+            return Plan(obstacle="Nothing in the request or the history names a site for this. Give a start URL.")
+        intent = job.intent
+        deeds = [c for c in job.constraints if c.kind == "terminal_action"]
+        # Sorting comes last, because choosing a filter often resets it.
+        choices = [c for c in job.constraints if c.kind in LIST_KINDS]
+        choices.sort(key=lambda c: (LIST_KINDS.index(c.kind), c.kind == "sort" and c.key != "sort"))
+        steps = [opening]
+        if intent.goal == "other":
+            left = [c.id for c in job.constraints if c.id not in opening.constraint_ids]
+            task = PlanStep(id="task", text=intent.summary or job.request.text, constraint_ids=left)
+            return Plan(steps=[opening, task])
+        if intent.goal == "form":
+            steps += [_serving(c, "fill", "Set") for c in choices]
+            steps.append(PlanStep(id="send", kind="fill", text="Send the form"))
+        elif not any(c.kind == "episode" for c in job.constraints):
+            if intent.goal == "revisit":
+                return Plan(obstacle="No page in the history matches the one that the request points back to.")
+            if intent.subject:
+                steps.append(PlanStep(id="search", kind="search", text=f"Find {intent.subject}", value=intent.subject))
+            steps += [_serving(c, "refine", "Apply") for c in choices]
+            if intent.goal in ("open", "act"):
+                steps.append(PlanStep(id="pick", kind="pick", text=f"Open result {intent.pick}"))
+        if intent.goal == "act" and not deeds:
+            steps.append(PlanStep(id="task", text=intent.summary or job.request.text))
+        if intent.goal != "list":
+            steps += [_serving(c, "act", "Do") for c in deeds]
+        if intent.question:
+            steps.append(PlanStep(id="answer", kind="answer", text=f"Answer: {intent.question}"))
+        return Plan(steps=steps)
+
+
+def _serving(constraint: Constraint, kind: str, verb: str) -> PlanStep:
+    return PlanStep.model_validate(
+        {
+            "id": f"{kind}-{constraint.id}",
+            "kind": kind,
+            "text": str(constraint.value) if kind == "act" else f"{verb} {constraint.describe()}",
+            "constraint_ids": [constraint.id],
+            "personal": constraint.source != "request",
+        }
+    )
+
+
+def _opening(job: Job) -> PlanStep | None:
+    places = [c for c in job.constraints if c.kind in ("site", "episode")]
+    episode = next((c for c in places if c.kind == "episode"), None)
+    url = str(episode.value) if episode else _start(job, next(iter(places), None))
+    if url is None:
+        return None
+    return PlanStep(
+        id="open",
+        kind="open",
+        text=f"Open {episode.title if episode and episode.title else url}",
+        value=url,
+        constraint_ids=[c.id for c in places],
+        personal=any(c.source == "history" for c in places),
+    )
+
+
+def _start(job: Job, site: Constraint | None) -> str | None:
+    previous = job.request.previous
+    known = [job.request.start_url, *(notes.home_url for notes in job.sites), previous.final_url if previous else None]
+    if site is None:
+        return next(filter(None, known), None)
+    host = str(site.value[0] if isinstance(site.value, list) else site.value)
+    return next((url for url in known if url and on_site(url, [host])), host if "://" in host else f"https://{host}/")

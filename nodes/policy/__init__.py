@@ -1,0 +1,1 @@
+"""The next action for a step of the plan."""

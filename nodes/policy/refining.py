@@ -1,0 +1,130 @@
+"""Brings a list to the state in which its sorts and filters all hold at once."""
+
+from collections.abc import Iterator
+
+from asusual.core.constraints import Constraint
+from asusual.core.execution import Check, Decision, Situation, Step
+from asusual.core.page import Action
+from asusual.core.text import mentions
+from asusual.nodes.checks.filters import choices
+from asusual.nodes.checks.items import fits, is_empty, rank
+from asusual.nodes.checks.labels import about, bare, roots, same, values_of
+from asusual.nodes.checks.offers import carried, offers
+from asusual.nodes.checks.sorting import ordering_of
+from asusual.nodes.checks.witness import grounded, see, unsent
+from asusual.nodes.policy.moves import Tries, click, done, failed, found, go, keeping, press, tick
+from asusual.nodes.policy.suggestions import suggestion
+from asusual.nodes.policy.widgets import ways
+
+
+def refine(situation: Situation) -> Decision:
+    """Applies this step's constraints, and again any earlier one that has come undone."""
+    step = situation.step
+    assert step is not None
+    by_id = {constraint.id: constraint for constraint in situation.job.constraints}
+    steps = [s for s in situation.job.plan.steps if s.enabled and s.kind == step.kind]
+    due = [by_id[id] for s in steps[: steps.index(step) + 1] for id in s.constraint_ids if id in by_id]
+    revised = []
+    for constraint in due:
+        if constraint.id in situation.trail.findings.waived:
+            continue
+        if better := _overruled(constraint, situation):
+            by_id[constraint.id] = better
+            revised.append(better)
+        outcome = settle(grounded(by_id[constraint.id], situation.job), situation, fresh=better is not None)
+        if isinstance(outcome, Decision):
+            return keeping(situation, outcome).model_copy(update={"revised": revised})
+        if outcome:
+            situation = found(situation, waived={**situation.trail.findings.waived, constraint.id: outcome})
+    waived = situation.trail.findings.waived
+    left = [by_id[id] for id in step.constraint_ids if id in waived and not _can_wait(by_id[id], situation)]
+    decision = failed(f"Could not apply {left[0].describe()}: {waived[left[0].id]}.") if left else done()
+    return keeping(situation, decision).model_copy(update={"revised": revised})
+
+
+def settle(constraint: Constraint, situation: Situation, *, fresh: bool = False) -> Decision | str | None:
+    """The next action for a constraint; or why there is none; or None once it holds."""
+    page, tries = situation.page, Tries(situation, constraint.describe())
+    last = tries.just_now
+    if last and not constraint.hard and constraint.kind != "sort" and is_empty(page) and not unsent(situation):
+        return _withdraw(constraint, last, situation)
+    if last and (finishing := tries.first(_finish(constraint, last, situation))):
+        return finishing
+    check = next((c for c in situation.trail.checks if c.constraint_id == constraint.id), None)
+    sight = see(constraint, page)
+    met = sight.holds if fresh or check is None else check.status == "met"
+    by_chance = sight.status == "implied" and not (tries.steps or carried(page.url, constraint))
+    if met and not by_chance and not _has_more_values(constraint, situation):
+        return None
+    # Many controls toggle, so one that may have taken effect is not worked again.
+    if sight.status == "unknown" and carried(page.url, constraint):
+        return None if met else "the address holds it, but nothing on the page does"
+    if not constraint.hard and is_empty(page):
+        return "the list is empty"
+    return tries.first(ways(constraint, situation)) or (None if met else _why_not(tries, check))
+
+
+def _finish(constraint: Constraint, last: Step, situation: Situation) -> Iterator[Action]:
+    """What an entry still needs: its suggestion chosen, or its form sent."""
+    if last.action.kind == "type" and (offered := suggestion(last.action.value or "", situation.page)):
+        yield click(offered)
+    elif (button := unsent(situation)) and see(constraint, situation.page).holds:
+        yield from press(button, situation.page)
+
+
+def _has_more_values(constraint: Constraint, situation: Situation) -> bool:
+    if constraint.op != "in":
+        return False
+    each = [choices(constraint, value, situation.page) for value in values_of(constraint)]
+    return any(found and found[0].element.role == "checkbox" and not found[0].chosen for found in each)
+
+
+def _withdraw(constraint: Constraint, last: Step, situation: Situation) -> Decision | str:
+    """A habit must not leave the user with nothing."""
+    reason, page = "it would leave no results", situation.page
+    ticked = [o for value in values_of(constraint) for o in choices(constraint, value, page) if o.element.checked]
+    undo = [go(last.url_before)] if last.url_before != page.url else [tick(o.element, False) for o in ticked]
+    decision = Tries(situation, f"take back {constraint.describe()}").first([*undo, go(page.url)])
+    waived = {**situation.trail.findings.waived, constraint.id: reason}
+    return keeping(found(situation, waived=waived), decision) if decision else reason
+
+
+def _why_not(tries: Tries, check: Check | None) -> str:
+    if not tries.steps:
+        return "the site offers no such choice here"
+    last = tries.steps[-1]
+    if last.verdict.outcome != "worked":
+        return f"{last.action.describe()} did not work ({last.verdict.seen})"
+    return check.seen if check and check.seen else "no control on the page applied it"
+
+
+def _can_wait(constraint: Constraint, situation: Situation) -> bool:
+    """Whether a hard constraint that the list could not take can be met by choosing among its results."""
+    later = {step.kind for step in situation.job.plan.steps if step.enabled}
+    items = situation.page.items
+    if not constraint.hard or not items or not later & {"pick", "answer"}:
+        return False
+    if constraint.kind == "sort":
+        wanted = ordering_of(constraint)
+        return wanted.direction is not None and any(rank(item, wanted.key) is not None for item in items)
+    return "pick" in later or any(fits(item, constraint) is not None for item in items)
+
+
+def _overruled(habit: Constraint, situation: Situation) -> Constraint | None:
+    """The habit with the request's own value, if a word of the subject is another value of the same filter."""
+    page, subject = situation.page, situation.job.intent.subject
+    if habit.source == "request" or habit.kind not in ("filter", "attribute") or habit.op not in ("eq", "in"):
+        return None
+    values = values_of(habit)
+    if any(mentions(subject, value) for value in values):
+        return None
+    groups = {o.element.group for value in values for o in choices(habit, value, page) if not o.option} - {None}
+    for offer in offers(page):
+        label = bare(offer.label)
+        if offer.element.item is not None or not roots(label) or not mentions(subject, label):
+            continue
+        sibling = any(same(option.label, value) for option in offer.element.options for value in values)
+        if sibling or offer.element.group in groups or about(offer.context, habit.key):
+            stated = {"value": label, "op": "eq", "source": "request", "hard": True, "confidence": 1.0}
+            return habit.model_copy(update=stated | {"via": None, "evidence": [], "why": "", "habit_id": None})
+    return None

@@ -1,0 +1,1 @@
+"""Whether to stop, go on or give up."""
