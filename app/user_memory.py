@@ -1,0 +1,116 @@
+"""One user's memory, as `agent.memory(user)` gives it."""
+
+import asyncio
+import os
+import tempfile
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from asusual.core.errors import InputError
+from asusual.core.events import Event, ImportReport
+from asusual.core.habits import Habit
+from asusual.core.history import Episode
+from asusual.graphs.ingest import CALLER_KEY, Caller, build_ingest
+from asusual.graphs.runtime import Runtime
+from asusual.memory.store import UserStore
+
+FilePath = str | os.PathLike[str]
+
+
+class Memory:
+    """Each method has an async form, whose name starts with `a`."""
+
+    def __init__(self, runtime: Runtime, user: str) -> None:
+        self._runtime = runtime
+        self.user = user
+
+    @property
+    def _store(self) -> UserStore:
+        return self._runtime.stores.user(self.user)
+
+    def import_file(
+        self,
+        path: FilePath,
+        *,
+        date_order: Literal["dmy", "mdy"] | None = None,
+        progress: Callable[[float, int], None] | None = None,
+        learning: Callable[[str, float], None] | None = None,
+    ) -> ImportReport:
+        """Reads a history file, folder or zip of any known format, and learns from what is new in it.
+
+        `progress` is told the share read and the rows so far; then `learning`, each stage and the share of it done.
+        """
+        work = self.aimport_file(path, date_order=date_order, progress=progress, learning=learning)
+        return self._runtime.loop.call(work)
+
+    def add(self, events: Iterable[Event | dict[str, Any]]) -> ImportReport:
+        """The same as an import, from code."""
+        return self._runtime.loop.call(self.aadd(events))
+
+    def events(self) -> list[Event]:
+        """Oldest first."""
+        return list(self._store.ledger.events.scan())
+
+    def habits(self) -> list[Habit]:
+        """With the user's edits applied; those switched off are included."""
+        return self._store.habits()
+
+    def recall(self, request: str, k: int = 5, now: datetime | None = None) -> list[Episode]:
+        """The episodes that match best. `now` carries the time zone in which "yesterday" is read."""
+        if not request.strip():
+            raise InputError("The request is empty. Say what to recall.")
+        if k < 1:
+            raise InputError(f"k is {k}. Ask for at least one episode.")
+        return self._store.recall(request, k, now)
+
+    def export(self, path: FilePath) -> None:
+        """Writes the events and the user's edits as JSON Lines, for its owner alone to read."""
+        target = Path(path).expanduser()
+        lines = (f"{line}\n" for line in self._store.exported())
+        try:
+            if target.exists() and not target.is_file():
+                with target.open("w", encoding="utf-8") as stream:
+                    stream.writelines(lines)
+                return
+            # An earlier export stays whole until this one is.
+            with tempfile.TemporaryDirectory(dir=target.resolve().parent) as folder:
+                draft = Path(folder) / "export"
+                draft.touch(mode=0o600)
+                with draft.open("w", encoding="utf-8", newline="\n") as stream:
+                    stream.writelines(lines)
+                draft.replace(target.resolve())
+        except OSError as error:
+            raise InputError(f"{target} cannot be written: {error.strerror}. Choose another place.") from error
+
+    async def aimport_file(
+        self,
+        path: FilePath,
+        *,
+        date_order: Literal["dmy", "mdy"] | None = None,
+        progress: Callable[[float, int], None] | None = None,
+        learning: Callable[[str, float], None] | None = None,
+    ) -> ImportReport:
+        caller = Caller(reading=progress, learning=learning)
+        return await self._ingest(caller, path=os.fspath(path), date_order=date_order)
+
+    async def aadd(self, events: Iterable[Event | dict[str, Any]]) -> ImportReport:
+        return await self._ingest(Caller(events=events))
+
+    async def aevents(self) -> list[Event]:
+        return await asyncio.to_thread(self.events)
+
+    async def ahabits(self) -> list[Habit]:
+        return await asyncio.to_thread(self.habits)
+
+    async def arecall(self, request: str, k: int = 5, now: datetime | None = None) -> list[Episode]:
+        return await asyncio.to_thread(self.recall, request, k, now)
+
+    async def aexport(self, path: FilePath) -> None:
+        await asyncio.to_thread(self.export, path)
+
+    async def _ingest(self, caller: Caller, **given: Any) -> ImportReport:
+        graph = await asyncio.to_thread(build_ingest, self._runtime)
+        state = await graph.ainvoke({"user": self.user, **given}, {"configurable": {CALLER_KEY: caller}})
+        return ImportReport.model_validate(state["report"])

@@ -1,0 +1,143 @@
+"""The ingest graph: a history file or some events in; episodes, habits and an index out.
+
+Each node does only what the ledger says is still to do, so the graph is incremental and safe to run again.
+"""
+
+import asyncio
+import threading
+from collections.abc import Awaitable, Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, TypedDict
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.graph import END, START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from pydantic import ValidationError
+
+from asusual.core.errors import InputError
+from asusual.core.events import Event, ImportReport
+from asusual.graphs.node import on_loop
+from asusual.graphs.runtime import Runtime
+from asusual.graphs.state import DEFAULT_USER, Json
+from asusual.memory.importers.detect import open_history
+from asusual.memory.importers.source import DateOrder, Skipped
+from asusual.memory.store import UserStore
+
+CALLER_KEY = "asusual_ingest"
+
+
+class IngestInput(TypedDict, total=False):
+    user: str
+    path: str
+    """A file, folder or zip on the machine that runs the graph."""
+    date_order: DateOrder | None
+    events: list[dict[str, Any]]
+
+
+class IngestState(IngestInput, total=False):
+    report: dict[str, Any]
+
+
+@dataclass
+class Caller:
+    """What a caller in the same process may add, and a checkpoint could not hold."""
+
+    events: Iterable[Event | dict[str, Any]] | None = None
+    reading: Callable[[float, int], None] | None = None
+    """Told the share of the file read, and the rows so far."""
+    learning: Callable[[str, float], None] | None = None
+    """Told the stage, and the share of it done."""
+
+
+@dataclass
+class _Job:
+    runtime: Runtime
+    store: UserStore
+    state: Json
+    caller: Caller
+
+
+def build_ingest(runtime: Runtime) -> CompiledStateGraph[Any, Any, Any, Any]:
+    nodes = {"read": _read, "episodes": _episodes, "habits": _habits, "index": _index}
+    graph = StateGraph(IngestState, input_schema=IngestInput)
+    for name, node in nodes.items():
+        graph.add_node(name, on_loop(runtime, name, _with_job(runtime, node)))
+    for earlier, later in pairwise([START, *nodes, END]):
+        graph.add_edge(earlier, later)
+    # The ledger is its checkpoint. A host's checkpointer would keep events beyond the reach of `forget`.
+    return graph.compile(name="ingest", checkpointer=False)
+
+
+def _with_job(runtime: Runtime, node: Callable[[_Job], Awaitable[Json | None]]) -> Callable[..., Any]:
+    async def work(state: Json, config: RunnableConfig) -> Json:
+        caller = config.get("configurable", {}).get(CALLER_KEY)
+        store = await runtime.store(state.get("user", DEFAULT_USER))
+        return await node(_Job(runtime, store, state, caller if isinstance(caller, Caller) else Caller())) or {}
+
+    return work
+
+
+async def _read(job: _Job) -> Json:
+    report, tell = ImportReport(format="events"), job.caller.reading or _unheard
+
+    def steps() -> Generator[None, None, None]:
+        if (path := job.state.get("path")) is None:
+            given = job.state.get("events", []) if job.caller.events is None else job.caller.events
+            yield from (None for _ in job.store.take(_checked(given), report))
+            return
+        with open_history(Path(path), zone=job.runtime.settings.zone, date_order=job.state.get("date_order")) as source:
+            report.format = source.format
+            for rows in job.store.take(source, report, source.extras):
+                yield tell(source.progress, rows)
+
+    await _step_through(steps())
+    return {"report": report.model_dump()}
+
+
+async def _episodes(job: _Job) -> None:
+    await _step_through((job.caller.learning or _unheard)("episodes", done) for done in job.store.learner.episodes())
+
+
+async def _habits(job: _Job) -> None:
+    await _step_through((job.caller.learning or _unheard)("habits", done) for done in job.store.learner.habits())
+
+
+async def _index(job: _Job) -> None:
+    await asyncio.to_thread(job.store.index.sync)
+
+
+def _unheard(*_: object) -> None:
+    pass
+
+
+def _checked(given: Iterable[Event | dict[str, Any]]) -> Iterator[Event | Skipped]:
+    if isinstance(given, str | bytes | dict | Event) or not isinstance(given, Iterable):
+        raise InputError(f"Events must come as a list or another iterable, not as one {type(given).__name__}.")
+    for number, event in enumerate(given, 1):
+        try:
+            yield Event.model_validate(event)
+        except ValidationError as error:
+            field = next(iter(error.errors()[0]["loc"]), None)
+            yield Skipped(f"event {number}", f"no usable {field}" if field else "not an event")
+
+
+async def _step_through(steps: Generator[None, None, None]) -> None:
+    """Runs blocking work on one thread. If cancelled, it stops after the step in hand."""
+    stop = threading.Event()
+
+    def run() -> None:
+        with closing(steps):
+            for _ in steps:
+                if stop.is_set():
+                    return
+
+    work = asyncio.ensure_future(asyncio.to_thread(run))
+    try:
+        await asyncio.shield(work)
+    except asyncio.CancelledError:
+        stop.set()
+        await asyncio.wait([work])
+        raise

@@ -1,0 +1,104 @@
+"""Groups segments into episodes: everything done for one goal, on whatever sites."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from textwrap import shorten
+
+from asusual.core.events import Event
+from asusual.core.history import Episode
+from asusual.core.text import stems
+from asusual.memory.gist import joined, page_names, searched_for, topic, url_words
+from asusual.memory.segments import IDLE, LONGEST, MOST_EVENTS, Segment, cut_segments
+
+# A page opened this soon after a search, with nothing in between, is one of its results.
+CLICK_THROUGH = timedelta(seconds=30)
+# People keep few goals going at once.
+OPEN_GOALS = 4
+# Embedding time grows with length, and a vector of many things matches none. FTS5 gets every word.
+SUMMARY_LENGTH = 160
+TITLE_LENGTH = 100
+
+
+@dataclass
+class Draft:
+    """An episode that has no vector yet."""
+
+    episode: Episode
+    summary: str
+    words: str
+
+
+@dataclass
+class _Goal:
+    events: list[Event]
+    about: set[str]
+
+
+def draft_episodes(events: Sequence[Event]) -> list[Draft]:
+    """From events in time order."""
+    order = {event.id: position for position, event in enumerate(events)}
+    goals: list[_Goal] = []
+    for segment in cut_segments(events):
+        about = _about(segment)
+        if goal := next((goal for goal in goals[: -OPEN_GOALS - 1 : -1] if _continues(goal, segment, about)), None):
+            goal.events = sorted(goal.events + segment.events, key=lambda event: order[event.id])
+        else:
+            goals.append(_Goal(segment.events, about))
+    return [_draft(goal.events) for goal in goals]
+
+
+def _about(segment: Segment) -> set[str]:
+    return topic(segment.search or " ".join(page_names(segment.events).values()))
+
+
+def _continues(goal: _Goal, segment: Segment, about: set[str]) -> bool:
+    first, last = segment.events[0], goal.events[-1]
+    if not (first.url and last.url) or first.by_agent != last.by_agent or first.time - last.time > IDLE:
+        return False
+    if first.time - goal.events[0].time > LONGEST or len(goal.events) + len(segment.events) > MOST_EVENTS:
+        return False
+    if not segment.search and abs(first.time - last.time) <= CLICK_THROUGH and searched_for(last):
+        return True
+    shared = len(about & goal.about)
+    return shared > 0 and shared * 2 >= min(len(about), len(goal.about))
+
+
+def _draft(events: list[Event]) -> Draft:
+    names = page_names(events)
+    searches = [search for event in events if (search := searched_for(event))]
+    searched_titles = {event.title for event in events if searched_for(event)}
+    pages = [name for title, name in names.items() if title not in searched_titles]
+    texts = [event.text for event in events]
+    typed = [event.value for event in events if event.action == "type"]
+    chosen = [event.value or (event.target and event.target.name) for event in events]
+    sites = list(dict.fromkeys(event.site for event in events if event.site))
+    urls = list(dict.fromkeys(event.url for event in events if event.url))
+    in_urls = joined((word for url in urls for word in url_words(url)), " ")
+
+    # The longest title is usually the most specific: an item's rather than its department's.
+    subjects = [*searches[-1:], *texts, *sorted(pages, key=len, reverse=True)]
+    # An app that keeps one title throughout tells its story in its fields and its URLs.
+    details = [] if len(names) > 1 or searches or any(texts) else [*typed, in_urls]
+    summary = joined([*subjects, *details]) or joined([*names, *chosen, *sites]) or events[0].action
+    title = joined(joined(subjects if len(names) != 1 else [*subjects, *typed], "\n").split("\n")[:2], ": ")
+    episode = Episode(
+        id=f"ep{events[0].id}",
+        title=_shortened(title or summary, TITLE_LENGTH),
+        start=events[0].time,
+        end=events[-1].time,
+        sites=sites,
+        urls=urls,
+        event_ids=[event.id for event in events],
+    )
+    # A lone record is all that is known of its episode, so all of it is embedded.
+    summary = summary if len(events) == 1 and texts[0] else _shortened(summary, SUMMARY_LENGTH)
+    said = [*searches, *texts, *names, *chosen, *sites, in_urls]
+    return Draft(episode, summary, joined((stem for text in said if text for stem in stems(text)), " "))
+
+
+def _shortened(text: str, length: int) -> str:
+    if len(text) <= length:
+        return text
+    cut = shorten(text[: length + 1], length, placeholder="…")
+    return cut if len(cut) > length // 2 else text[: length - 1] + "…"

@@ -1,0 +1,63 @@
+"""What an event was about, in words."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from urllib.parse import unquote_plus
+
+from asusual.core.events import Event
+from asusual.core.text import singular, words
+from asusual.core.vocabulary import terms
+from asusual.memory.urls.read import search_text
+
+_FILLER = frozenset(terms("recall.filler"))
+_TITLE_BREAK = re.compile(r"\s+[|\-–—·•»:/]+(?:\s+|$)")
+# Runs of letters only: ids, hashes and coordinates mean nothing to a person.
+_URL_WORD = re.compile(r"(?<![^\W_])[^\W\d_]{2,24}(?![^\W_])")
+_LONGEST_URL = 600
+_searched = lru_cache(maxsize=20_000)(search_text)
+
+
+def searched_for(event: Event) -> str | None:
+    if event.action == "search" and (event.text or event.value):
+        return event.text or event.value
+    return _searched(event.url, event.title) if event.url and event.action in ("visit", "search") else None
+
+
+def telling_words(text: str) -> list[str]:
+    """The text's words without filler, each once."""
+    return [word for word in dict.fromkeys(words(text)) if word not in _FILLER]
+
+
+def topic(text: str) -> set[str]:
+    return set(map(singular, telling_words(text)))
+
+
+def url_words(url: str) -> list[str]:
+    """The words after the host."""
+    return _URL_WORD.findall(unquote_plus(url[:_LONGEST_URL].partition("//")[2].partition("/")[2]))
+
+
+def page_names(events: Sequence[Event]) -> dict[str, str]:
+    """Each title without the site's name, which is known by ending several titles or by echoing the host."""
+    sites = {event.title: event.site or "" for event in events if event.title}
+    pieces = {title: [piece for piece in _TITLE_BREAK.split(title) if piece] or [title] for title in sites}
+    endings = [parts[-1] for parts in pieces.values()]
+    names = {}
+    for title, parts in pieces.items():
+        host, ending = sites[title].replace(".", "").replace("-", ""), "".join(words(parts[-1]))
+        is_site = endings.count(parts[-1]) > 1 or ending in host or host.removesuffix("com") in ending
+        names[title] = " - ".join(parts[:-1] if is_site and len(parts) > 1 else parts)
+    return names
+
+
+def event_text(event: Event) -> str:
+    """The event as a search over single events sees it."""
+    target = event.target
+    said = [event.text, target and target.group, target and target.name, event.value]
+    shown = event.title or (event.url and " ".join(url_words(event.url)))
+    return joined([*said, searched_for(event), shown]) or event.site or event.action
+
+
+def joined(texts: Iterable[str | None], separator: str = "; ") -> str:
+    return separator.join(dict.fromkeys(text for text in texts if text))

@@ -1,0 +1,192 @@
+"""Nearest episodes by vector. The index holds ids and vectors only, and is a cache of the ledger's."""
+
+import secrets
+import shutil
+import threading
+from collections import OrderedDict
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from pydantic import BaseModel
+
+from asusual.core.errors import StorageError
+from asusual.core.logs import get_logger
+from asusual.core.quiet import quiet_import
+from asusual.memory.disk import storage_error
+from asusual.memory.ledger import Ledger
+from asusual.tools.embedder import Vectors
+
+if TYPE_CHECKING:
+    from chromadb.api import ClientAPI
+    from chromadb.api.models.Collection import Collection
+
+# Each open index costs about seven threads and a dozen files.
+OPEN_INDEXES = 8
+# Episodes that were merged away stay in the index and take places in its answers.
+MOST_DEAD = 0.2
+
+log = get_logger(__name__)
+
+
+class Index(Protocol):
+    """Follows one ledger's `episodes.vectors()`, and starts afresh when the ledger's `epoch` changes."""
+
+    def sync(self) -> None: ...
+
+    def nearest(self, vector: Vectors, limit: int) -> list[str]:
+        """Episode ids, from an index that is up to date. Some may be of episodes that are gone."""
+
+    def drop(self) -> None:
+        """Removes every trace of it."""
+
+    def close(self) -> None: ...
+
+
+class _State(BaseModel):
+    """What the index held when it was last left in good order."""
+
+    folder: str
+    epoch: str
+    upto: int = 0
+    files: dict[str, tuple[int, int]] = {}
+
+
+@dataclass
+class _Open:
+    client: "ClientAPI"
+    collection: "Collection"
+    folder: str
+    upto: int
+
+    def close(self) -> None:
+        self.client.close()  # type: ignore[attr-defined]
+
+
+# Chroma shares one engine among a process's clients of a folder, so a handle must be shared too, or closing it
+# would not make the next one read the disk. Handles in use are out of this table.
+_idle: OrderedDict[Path, _Open] = OrderedDict()
+_idle_lock = threading.Lock()
+
+
+class LocalIndex:
+    """Chroma in a folder.
+
+    Two processes on one Chroma folder lose vectors without a word, since each trusts its own copy in memory.
+    So it is used under a lock, and opened again whenever another process has written to it.
+    """
+
+    def __init__(self, root: Path, ledger: Ledger) -> None:
+        self._root = root
+        self._ledger = ledger
+
+    def sync(self) -> None:
+        self._use(None, 0)
+
+    def nearest(self, vector: Vectors, limit: int) -> list[str]:
+        return self._use(vector, limit)
+
+    def drop(self) -> None:
+        with self._ledger.lock("index"):
+            self._remove()
+
+    def close(self) -> None:
+        if handle := self._take():
+            handle.close()
+
+    def _use(self, vector: Vectors | None, limit: int) -> list[str]:
+        with self._ledger.lock("index"):
+            try:
+                return self._query(vector, limit)
+            except StorageError:
+                raise
+            # Chroma reports damage with many kinds of error.
+            except Exception as error:
+                log.warning("the index failed and is being rebuilt", error=type(error).__name__)
+            self._remove()
+            try:
+                return self._query(vector, limit)
+            except StorageError:
+                raise
+            except Exception as error:
+                raise storage_error(self._root, error) from error
+
+    def _query(self, vector: Vectors | None, limit: int) -> list[str]:
+        meta = self._ledger.meta()
+        upto, epoch = int(meta.get("episodes", 0)), meta.get("epoch", "")
+        if not upto:
+            return []
+        state = self._state()
+        if state is None or state.epoch != epoch or state.upto > upto or state.files != self._files(state):
+            self._remove()
+            state = _State(folder=secrets.token_hex(8), epoch=epoch)
+        handle = self._take()
+        if handle and (handle.folder, handle.upto) != (state.folder, state.upto):
+            handle.close()
+            handle = None
+        touched = handle is None or state.upto < upto
+        handle = handle or self._open(state)
+        try:
+            spent = state.upto < upto and self._extend(handle, upto)
+            found = [] if vector is None else handle.collection.query(vector, n_results=limit, include=[])["ids"][0]
+        except BaseException:
+            handle.close()
+            raise
+        self._put_back(handle)
+        if spent:
+            self._remove()
+        elif touched:
+            state.upto, state.files = upto, self._files(state)
+            (self._root / "state.json").write_text(state.model_dump_json(), encoding="utf-8")
+        return found
+
+    def _extend(self, handle: _Open, upto: int) -> bool:
+        """Adds what is new, and says whether so much of the index is dead that it should be built again."""
+        for ids, vectors in self._ledger.episodes.vectors(after=handle.upto):
+            handle.collection.upsert(ids, vectors)
+        handle.upto = upto
+        return self._ledger.episodes.count() < handle.collection.count() * (1 - MOST_DEAD)
+
+    def _open(self, state: _State) -> _Open:
+        with quiet_import():
+            import chromadb
+
+            settings = chromadb.Settings(anonymized_telemetry=False, _env_file=None)  # type: ignore[call-arg]
+        client = chromadb.PersistentClient(self._root / state.folder, settings)
+        try:
+            collection = client.get_or_create_collection(
+                "episodes", configuration={"hnsw": {"space": "ip"}}, embedding_function=None
+            )
+        except BaseException:
+            client.close()  # type: ignore[attr-defined]
+            raise
+        return _Open(client, collection, state.folder, state.upto)
+
+    def _state(self) -> _State | None:
+        with suppress(OSError, ValueError):
+            return _State.model_validate_json((self._root / "state.json").read_bytes())
+        return None
+
+    def _files(self, state: _State) -> dict[str, tuple[int, int]]:
+        """Chroma may crash the process on a damaged file, so any change that we did not see made is damage."""
+        files = {file.name: file.stat() for file in (self._root / state.folder).rglob("*.*")}
+        return {name: (stat.st_size, stat.st_mtime_ns) for name, stat in files.items()}
+
+    def _remove(self) -> None:
+        self.close()
+        try:
+            if self._root.exists():
+                shutil.rmtree(self._root)
+        except OSError as error:
+            raise storage_error(self._root, error) from error
+
+    def _take(self) -> _Open | None:
+        with _idle_lock:
+            return _idle.pop(self._root, None)
+
+    def _put_back(self, handle: _Open) -> None:
+        with _idle_lock:
+            _idle[self._root] = handle
+            if len(_idle) > OPEN_INDEXES:
+                _idle.popitem(last=False)[1].close()

@@ -1,0 +1,133 @@
+"""Takes events into the ledger: scrubbed, given ids, and each only once however many files hold it."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+from asusual.core.events import Event, ImportReport
+from asusual.core.sites import on_site
+from asusual.memory.importers.source import Skipped
+from asusual.memory.ledger import Ledger
+from asusual.memory.ledger.database import to_micros
+from asusual.memory.ledger.events import Stamp
+from asusual.memory.scrub import scrub
+
+# One commit each: often enough to show progress and to let other writers in, seldom enough to be quick.
+BATCH = 2000
+EXAMPLES = 5
+MILLISECOND, SECOND, MINUTE = 10**3, 10**6, 60 * 10**6
+# So many times on the minute are no chance (1 in 216,000): the file has no seconds.
+ROUND_TIMES = 3
+
+
+class Intake:
+    """One import."""
+
+    def __init__(self, ledger: Ledger, excluded: Sequence[str], report: ImportReport) -> None:
+        self._ledger = ledger
+        self._excluded = excluded
+        self._report = report
+        # The stored events that this import's last two batches have accounted for.
+        self._claimed: set[str] = set()
+        self._claimed_before: set[str] = set()
+
+    def take(self, items: Iterable[Event | Skipped]) -> Iterator[int]:
+        """Yields the number of rows so far whenever a batch is safely on disk."""
+        items, rows = iter(items), 0
+        while batch := list(islice(items, BATCH)):
+            self._store([event for item in batch if (event := self._admit(item))])
+            rows += len(batch)
+            yield rows
+
+    def _admit(self, item: Event | Skipped) -> Event | None:
+        if isinstance(item, Skipped):
+            self.skip(item.reason)
+            if not item.routine and len(self._report.examples) < EXAMPLES:
+                self._report.examples.append(f"{item.where}: {item.reason}")
+        elif self._excluded and any(on_site(place, self._excluded) for place in (item.url, item.site) if place):
+            self.skip("on an excluded site")
+        elif event := scrub(item):
+            return event
+        else:
+            self.skip("not a web page")
+        return None
+
+    def skip(self, reason: str) -> None:
+        self._report.skipped += 1
+        self._report.reasons[reason] = self._report.reasons.get(reason, 0) + 1
+
+    def _store(self, events: list[Event]) -> None:
+        times = [to_micros(event.time) for event in events]
+        by_minute = len(times) >= ROUND_TIMES and not any(time % MINUTE for time in times)
+        stamps = [
+            _stamp(event, time, MINUTE if by_minute else _grain(time))
+            for event, time in zip(events, times, strict=True)
+        ]
+        self._claimed_before, self._claimed = self._claimed, set()
+        with self._ledger.transaction():
+            known: dict[str, list[Stamp]] = defaultdict(list)
+            for stored in self._ledger.events.stamps(sorted({slot for it in stamps for slot in _slots(it)})):
+                known[stored.slot].append(stored)
+            exact = {stored.id for alike in known.values() for stored in alike}
+            self._claimed.update(stamp.id for stamp in stamps if stamp.id in exact)
+            new = []
+            for stamp, event in zip(stamps, events, strict=True):
+                if stamp.id not in self._claimed and not self._has_twin(stamp, event, known):
+                    known[stamp.slot].append(stamp)
+                    self._claimed.add(stamp.id)
+                    new.append((stamp, event.model_copy(update={"id": stamp.id})))
+            self._ledger.events.insert(new)
+        self._report.added += len(new)
+        self._report.duplicates += len(events) - len(new)
+
+    def _has_twin(self, stamp: Stamp, event: Event, known: dict[str, list[Stamp]]) -> bool:
+        """Whether a stored event is this one, as another program wrote it down.
+
+        A stored event stands for only one of this import's, so a second visit in the same minute is kept.
+        """
+        for stored in (stored for slot in _slots(stamp) for stored in known.get(slot, ())):
+            if stored.id in self._claimed or stored.id in self._claimed_before:
+                slack = max(_grain(stamp.time), _grain(stored.time))
+            else:
+                slack = max(stamp.grain, stored.grain, SECOND if _is_visit(event) else 0)
+            apart = abs(stamp.time - stored.time)
+            if apart < min(slack, SECOND) or (slack == MINUTE and stamp.slot == stored.slot):
+                self._claimed.add(stored.id)
+                return True
+        return False
+
+
+def _is_visit(event: Event) -> bool:
+    return bool(event.url) and event.action in ("visit", "search")
+
+
+def _grain(time: int) -> int:
+    return MILLISECOND if time % SECOND else SECOND
+
+
+def _stamp(event: Event, time: int, grain: int) -> Stamp:
+    """An id is the minute, a hash of what was done, and the millisecond. Neighbours in time share index pages."""
+    # Programs disagree on a page's title, and on whether a visit was a search.
+    done: tuple[object, ...] = (event.url,)
+    if not _is_visit(event):
+        target = event.target and (event.target.role, event.target.name, event.target.group)
+        done += (event.action, event.site, event.title, event.text, event.value, event.price, target)
+    content = ascii((*done, event.by_agent, event.origin)).encode()
+    digest = hashlib.blake2b(content, digest_size=10).hexdigest()
+    if event.origin:
+        # Its time is only its file's, which a copy changes.
+        return Stamp(digest, digest, time, grain)
+    slot = _minute(time) + digest[:9]
+    return Stamp(f"{slot}{time % MINUTE // MILLISECOND:04x}", slot, time, grain)
+
+
+def _minute(time: int) -> str:
+    return f"{time // MINUTE % 16**7:07x}"
+
+
+def _slots(stamp: Stamp) -> set[str]:
+    """Where a twin may be: a second either way can cross into another minute."""
+    if SECOND <= stamp.time % MINUTE < MINUTE - SECOND:
+        return {stamp.slot}
+    return {stamp.slot, *(_minute(stamp.time + shift) + stamp.slot[7:] for shift in (-SECOND, SECOND))}

@@ -1,0 +1,36 @@
+"""The one source of truth for a user's memory, and the only package that speaks SQL."""
+
+from asusual.memory.ledger.database import Database
+from asusual.memory.ledger.episodes import EpisodeTable
+from asusual.memory.ledger.events import EventTable
+from asusual.memory.ledger.records import Records
+from asusual.memory.ledger.sites import SiteTable
+
+
+class Ledger:
+    """`events` and `records` are what the user gave; `episodes` and `sites` can be learned again from them."""
+
+    def __init__(self, database: Database) -> None:
+        self.events = EventTable(database)
+        self.episodes = EpisodeTable(database)
+        self.sites = SiteTable(database)
+        self.records = Records(database)
+        self.transaction = database.transaction
+        self.lock = database.lock
+        self.shred = database.shred
+        self.close = database.close
+        self._database = database
+
+    def meta(self) -> dict[str, str]:
+        return dict(self._database.rows("SELECT name, value FROM meta"))
+
+    def set_meta(self, **values: str) -> None:
+        self._database.change_many(
+            "INSERT INTO meta VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value", values.items()
+        )
+
+    def unlearn(self) -> None:
+        with self.transaction():
+            self._database.change("DELETE FROM episodes")
+            self._database.change("DELETE FROM sites")
+            self._database.change("UPDATE events SET episode = NULL WHERE episode IS NOT NULL")

@@ -1,0 +1,78 @@
+"""What the ledger needs of a database engine. Everything else in this package is portable SQL."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from datetime import UTC, datetime, timedelta
+from typing import Any, Protocol
+
+FORMAT = 1
+"""The stored format. A ledger with a higher number is refused."""
+
+TABLES = (
+    "CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    """CREATE TABLE events (
+        seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, slot TEXT NOT NULL, time BIGINT NOT NULL,
+        grain INTEGER NOT NULL, site TEXT NOT NULL, episode TEXT, data TEXT NOT NULL)""",
+    "CREATE INDEX events_by_slot ON events (slot)",
+    "CREATE INDEX events_by_time ON events (time, seq)",
+    "CREATE INDEX events_by_site ON events (site, time, seq)",
+    "CREATE INDEX events_unlearned ON events (time, seq) WHERE episode IS NULL",
+    """CREATE TABLE episodes (
+        seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, start BIGINT NOT NULL, finish BIGINT NOT NULL,
+        titled INTEGER NOT NULL, summary TEXT NOT NULL, vector BLOB NOT NULL, words TEXT NOT NULL,
+        data TEXT NOT NULL)""",
+    "CREATE INDEX episodes_by_time ON episodes (start, finish)",
+    """CREATE TABLE sites (
+        site TEXT PRIMARY KEY, stale INTEGER NOT NULL, events INTEGER NOT NULL, notes TEXT, habits TEXT)""",
+    "CREATE INDEX sites_stale ON sites (site) WHERE stale = 1",
+    """CREATE TABLE records (
+        kind TEXT NOT NULL, id TEXT NOT NULL, status TEXT NOT NULL, updated BIGINT NOT NULL, data TEXT NOT NULL,
+        PRIMARY KEY (kind, id))""",
+    "CREATE INDEX records_by_time ON records (kind, updated)",
+)
+
+# Well under every engine's limit on a statement's parameters.
+_PARAMETERS = 500
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+class Database(Protocol):
+    """One user's tables. Thread-safe; parameters are `?`; every failure is a `StorageError`."""
+
+    def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]: ...
+
+    def change(self, sql: str, parameters: Sequence[Any] = ()) -> int:
+        """Returns the number of rows changed. Outside a transaction, the change is durable on return."""
+
+    def change_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None: ...
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """All or nothing, and alone among this user's writers. It may be nested."""
+
+    def lock(self, name: str, *, wait: bool = True) -> AbstractContextManager[bool]:
+        """Excludes other threads and processes, and dies with its holder. Yields whether it was had."""
+
+    def match(self, words: Sequence[str], limit: int) -> list[str]:
+        """The ids of the episodes whose `words` best match any of these."""
+
+    def shred(self) -> None:
+        """Removes what is left on disk of deleted rows."""
+
+    def close(self) -> None:
+        """The next use opens it again."""
+
+
+def rows_in(database: Database, sql: str, keys: Sequence[Any]) -> Iterator[Any]:
+    """The rows of a query whose `{}` stands for a list of keys of any length."""
+    for start in range(0, len(keys), _PARAMETERS):
+        some = keys[start : start + _PARAMETERS]
+        yield from database.rows(sql.format(",".join("?" * len(some))), some)
+
+
+def to_micros(time: datetime) -> int:
+    return (time - _EPOCH) // _MICROSECOND
+
+
+def from_micros(micros: int) -> datetime:
+    return _EPOCH + micros * _MICROSECOND

@@ -1,0 +1,103 @@
+"""The episodes, each with its words and its vector, so that an index can be rebuilt without embedding again."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from asusual.core.history import Episode
+from asusual.memory.ledger.database import Database, rows_in, to_micros
+from asusual.tools.embedder import Vectors
+
+LONGEST_EPISODE = 12 * 3600 * 10**6
+"""In microseconds. The bound lets one index find the episodes that overlap a time."""
+# Chroma takes at most 5,461 vectors at a time.
+_PAGE = 5000
+_SELECT = "SELECT id, start, finish, titled, summary, vector, words, data FROM episodes"
+
+
+@dataclass
+class StoredEpisode:
+    id: str
+    start: int
+    finish: int
+    titled: bool
+    """A model wrote its title."""
+    summary: str
+    """The text that was embedded."""
+    vector: bytes
+    words: str
+    data: str
+
+    @classmethod
+    def of(cls, episode: Episode, summary: str, vector: bytes, words: str) -> "StoredEpisode":
+        start, finish = to_micros(episode.start), to_micros(episode.end)
+        return cls(episode.id, start, finish, False, summary, vector, words, episode.model_dump_json())
+
+    @cached_property
+    def episode(self) -> Episode:
+        return Episode.model_validate_json(self.data)
+
+
+def matrix(vectors: Sequence[bytes]) -> Vectors:
+    return np.frombuffer(b"".join(vectors), dtype=np.float32).reshape(len(vectors), -1)
+
+
+class EpisodeTable:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.match = database.match
+
+    def insert(self, episodes: Sequence[StoredEpisode]) -> None:
+        """Call it in a transaction. Numbers only rise, so an index can ask for what is new."""
+        last = self.last_number()
+        self._database.change_many(
+            "INSERT INTO episodes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [
+                (seq, it.id, it.start, it.finish, int(it.titled), it.summary, it.vector, it.words, it.data)
+                for seq, it in enumerate(episodes, last + 1)
+            ],
+        )
+        self._database.change(
+            "INSERT INTO meta VALUES ('episodes', ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value",
+            (str(last + len(episodes)),),
+        )
+
+    def retitle(self, id: str, title: str) -> None:
+        with self._database.transaction():
+            for stored in self.by_id([id]):
+                data = stored.episode.model_copy(update={"title": title}).model_dump_json()
+                self._database.change("UPDATE episodes SET titled = 1, data = ? WHERE id = ?", (data, id))
+
+    def delete(self, ids: Iterable[str]) -> None:
+        self._database.change_many("DELETE FROM episodes WHERE id = ?", [(id,) for id in ids])
+
+    def by_id(self, ids: Iterable[str]) -> list[StoredEpisode]:
+        found = rows_in(self._database, _SELECT + " WHERE id IN ({})", list(dict.fromkeys(ids)))
+        return [StoredEpisode(*row) for row in found]
+
+    def during(self, start: int, end: int, limit: int = 2**62) -> list[StoredEpisode]:
+        """The episodes that overlap a time, newest first."""
+        found = self._database.rows(
+            _SELECT + " WHERE start BETWEEN ? AND ? AND finish >= ? ORDER BY start DESC LIMIT ?",
+            (start - LONGEST_EPISODE, end, start, limit),
+        )
+        return [StoredEpisode(*row) for row in found]
+
+    def newest(self, limit: int) -> list[StoredEpisode]:
+        return self.during(-(2**61), 2**61, limit)
+
+    def count(self) -> int:
+        return int(self._database.rows("SELECT COUNT(*) FROM episodes")[0][0])
+
+    def last_number(self) -> int:
+        found = self._database.rows("SELECT value FROM meta WHERE name = 'episodes'")
+        return int(found[0][0]) if found else 0
+
+    def vectors(self, after: int = 0) -> Iterator[tuple[list[str], Vectors]]:
+        """Pages of ids and vectors, of the episodes numbered above `after`."""
+        sql = "SELECT seq, id, vector FROM episodes WHERE seq > ? ORDER BY seq LIMIT ?"
+        while page := self._database.rows(sql, (after, _PAGE)):
+            yield [row[1] for row in page], matrix([row[2] for row in page])
+            after = page[-1][0]

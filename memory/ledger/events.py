@@ -1,0 +1,96 @@
+"""The events, in the order of their times, and of their arrival where those are equal."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from asusual.core.events import Event
+from asusual.memory.ledger.database import Database, rows_in, to_micros
+
+_PAGE = 2000
+_EVER = 2**62
+
+
+class Stamp(NamedTuple):
+    """All that is needed to know an event again."""
+
+    id: str
+    slot: str
+    """Shared by events that did the same thing in the same minute."""
+    time: int
+    grain: int
+    """The precision of the file that it came from. Both are in microseconds."""
+
+
+class EventTable:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def insert(self, stamped: Iterable[tuple[Stamp, Event]]) -> None:
+        """Call it in a transaction."""
+        last = self._database.rows("SELECT MAX(seq) FROM events")[0][0] or 0
+        self._database.change_many(
+            "INSERT INTO events (seq, id, slot, time, grain, site, data) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            [
+                (seq, *stamp, event.site or "", event.model_dump_json(exclude_defaults=True))
+                for seq, (stamp, event) in enumerate(stamped, last + 1)
+            ],
+        )
+
+    def stamps(self, slots: Sequence[str]) -> list[Stamp]:
+        sql = "SELECT id, slot, time, grain FROM events WHERE slot IN ({})"
+        return [Stamp(*row) for row in rows_in(self._database, sql, slots)]
+
+    def by_id(self, ids: Sequence[str]) -> list[Event]:
+        sql = "SELECT time, seq, data FROM events WHERE id IN ({})"
+        return _events(sorted(rows_in(self._database, sql, list(dict.fromkeys(ids)))))
+
+    def latest(self, limit: int, site: str | None = None) -> list[Event]:
+        where, parameters = ("", []) if site is None else ("WHERE site = ?", [site])
+        sql = f"SELECT data FROM events {where} ORDER BY time DESC, seq DESC LIMIT ?"
+        return _events(reversed(self._database.rows(sql, [*parameters, max(limit, 0)])))
+
+    def scan(self, start: datetime | None = None, end: datetime | None = None) -> Iterator[Event]:
+        """Streams the events from `start` until just before `end`."""
+        time, seq = to_micros(start) if start else -_EVER, 0
+        while page := self._database.rows(
+            "SELECT time, seq, data FROM events WHERE (time, seq) > (?, ?) AND time < ? ORDER BY time, seq LIMIT ?",
+            (time, seq, to_micros(end) if end else _EVER, _PAGE),
+        ):
+            yield from _events(page)
+            time, seq, _ = page[-1]
+
+    def count(self, site: str | None = None) -> int:
+        where, parameters = ("", []) if site is None else ("WHERE site = ?", [site])
+        return int(self._database.rows(f"SELECT COUNT(*) FROM events {where}", parameters)[0][0])
+
+    def unlearned(self, limit: int) -> list[tuple[str, int]]:
+        """The ids and times of the oldest events that are in no episode yet."""
+        return self._database.rows(
+            "SELECT id, time FROM events WHERE episode IS NULL ORDER BY time, seq LIMIT ?", (limit,)
+        )
+
+    def count_unlearned(self) -> int:
+        return int(self._database.rows("SELECT COUNT(*) FROM events WHERE episode IS NULL")[0][0])
+
+    def episodes_of(self, ids: Sequence[str]) -> set[str]:
+        sql = "SELECT episode FROM events WHERE episode IS NOT NULL AND id IN ({})"
+        return {row[0] for row in rows_in(self._database, sql, ids)}
+
+    def episodes_on(self, site: str, events: int) -> set[str]:
+        """The episodes of that many of the site's latest events."""
+        sql = "SELECT episode FROM events WHERE site = ? ORDER BY time DESC, seq DESC LIMIT ?"
+        return {row[0] for row in self._database.rows(sql, (site, events)) if row[0]}
+
+    def assign(self, ids: Iterable[str], episode: str | None) -> None:
+        self._database.change_many("UPDATE events SET episode = ? WHERE id = ?", [(episode, id) for id in ids])
+
+    def delete(self, ids: Iterable[str]) -> None:
+        self._database.change_many("DELETE FROM events WHERE id = ?", [(id,) for id in ids])
+
+    def clear(self) -> None:
+        self._database.change("DELETE FROM events")
+
+
+def _events(rows: Iterable[Any]) -> list[Event]:
+    return [Event.model_validate_json(row[-1]) for row in rows]

@@ -1,0 +1,71 @@
+"""Small JSON documents: saved runs, the action journal, the user's edits."""
+
+import builtins
+import json
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from asusual.memory.ledger.database import Database, from_micros, to_micros
+
+_SELECT = "SELECT kind, id, status, data, updated FROM records"
+
+
+@dataclass(frozen=True)
+class Record:
+    kind: str
+    id: str
+    status: str
+    data: dict[str, Any]
+    updated: datetime
+
+
+class Records:
+    """Every change is durable on return."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def put(self, kind: str, id: str, data: dict[str, Any], status: str = "") -> None:
+        self._database.change(
+            """INSERT INTO records (kind, id, status, updated, data) VALUES (?, ?, ?, ?, ?) ON CONFLICT (kind, id)
+            DO UPDATE SET status = excluded.status, updated = excluded.updated, data = excluded.data""",
+            (kind, _storable(id), status, _now(), json.dumps(data)),
+        )
+
+    def get(self, kind: str, id: str) -> Record | None:
+        return next(iter(self._select("WHERE kind = ? AND id = ?", kind, _storable(id))), None)
+
+    def list(self, kind: str, limit: int | None = None) -> builtins.list[Record]:
+        """Newest first."""
+        return self._select("WHERE kind = ? ORDER BY updated DESC, id LIMIT ?", kind, 2**62 if limit is None else limit)
+
+    def kinds(self) -> builtins.list[str]:
+        return [row[0] for row in self._database.rows("SELECT DISTINCT kind FROM records")]
+
+    def delete(self, kind: str, id: str) -> None:
+        self._database.change("DELETE FROM records WHERE kind = ? AND id = ?", (kind, _storable(id)))
+
+    def claim(self, kind: str, id: str, expect_status: str, new_status: str) -> bool:
+        """Changes the status only if it is the one expected: of several processes that try, one succeeds."""
+        return bool(
+            self._database.change(
+                "UPDATE records SET status = ?, updated = ? WHERE kind = ? AND id = ? AND status = ?",
+                (new_status, _now(), kind, _storable(id), expect_status),
+            )
+        )
+
+    def _select(self, clause: str, *parameters: object) -> builtins.list[Record]:
+        return [
+            Record(kind, id, status, json.loads(data), from_micros(updated))
+            for kind, id, status, data, updated in self._database.rows(f"{_SELECT} {clause}", parameters)
+        ]
+
+
+def _now() -> int:
+    return to_micros(datetime.now(UTC))
+
+
+def _storable(id: str) -> str:
+    """An id from a command line may hold bytes that are not text."""
+    return id.encode(errors="replace").decode()

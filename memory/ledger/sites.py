@@ -1,0 +1,46 @@
+"""What has been learned of each site: its habits and how it is worked."""
+
+from collections.abc import Iterable
+
+from pydantic import TypeAdapter
+
+from asusual.core.habits import Habit, SiteNotes
+from asusual.memory.ledger.database import Database
+
+EVERYWHERE = "*"
+"""The row for the habits that hold across sites."""
+_HABITS = TypeAdapter(list[Habit])
+
+
+class SiteTable:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def mark_stale(self, sites: Iterable[str]) -> None:
+        self._database.change_many(
+            "INSERT INTO sites (site, stale, events) VALUES (?, 1, 0) ON CONFLICT (site) DO UPDATE SET stale = 1",
+            [(site,) for site in {*sites, EVERYWHERE}],
+        )
+
+    def stale(self) -> list[str]:
+        return sorted(row[0] for row in self._database.rows("SELECT site FROM sites WHERE stale = 1"))
+
+    def save(self, site: str, events: int, notes: SiteNotes | None, habits: list[Habit]) -> None:
+        self._database.change(
+            "UPDATE sites SET stale = 0, events = ?, notes = ?, habits = ? WHERE site = ?",
+            (events, notes and notes.model_dump_json(), _HABITS.dump_json(habits).decode() if habits else None, site),
+        )
+
+    def delete(self, sites: Iterable[str]) -> None:
+        self._database.change_many("DELETE FROM sites WHERE site = ?", [(site,) for site in sites])
+
+    def counts(self) -> dict[str, int]:
+        return dict(self._database.rows("SELECT site, events FROM sites WHERE events > 0 ORDER BY events DESC, site"))
+
+    def notes(self, site: str) -> SiteNotes | None:
+        found = self._database.rows("SELECT notes FROM sites WHERE site = ? AND notes IS NOT NULL", (site,))
+        return SiteNotes.model_validate_json(found[0][0]) if found else None
+
+    def habits(self) -> list[Habit]:
+        found = self._database.rows("SELECT habits FROM sites WHERE habits IS NOT NULL ORDER BY events DESC, site")
+        return [habit for row in found for habit in _HABITS.validate_json(row[0])]

@@ -1,0 +1,127 @@
+"""The embedded engine: one SQLite file a user, with FTS5 for words."""
+
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from asusual.core.errors import StorageError
+from asusual.memory.disk import make_private, storage_error
+from asusual.memory.ledger.database import FORMAT, TABLES
+
+# Longer than another process takes to compact a ledger of millions of events.
+BUSY_SECONDS = 300
+
+_WORDS = (
+    """CREATE VIRTUAL TABLE episode_words USING fts5(
+        words, content=episodes, content_rowid=seq, tokenize='porter unicode61 remove_diacritics 2')""",
+    """CREATE TRIGGER episode_added AFTER INSERT ON episodes BEGIN
+        INSERT INTO episode_words (rowid, words) VALUES (new.seq, new.words); END""",
+    """CREATE TRIGGER episode_dropped AFTER DELETE ON episodes BEGIN
+        INSERT INTO episode_words (episode_words, rowid, words) VALUES ('delete', old.seq, old.words); END""",
+)
+
+
+class SqliteDatabase:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._connection: sqlite3.Connection | None = None
+        self._turn = threading.RLock()
+
+    def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        with self._connected() as connection:
+            return connection.execute(sql, parameters).fetchall()
+
+    def change(self, sql: str, parameters: Sequence[Any] = ()) -> int:
+        with self._connected() as connection:
+            return connection.execute(sql, parameters).rowcount
+
+    def change_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        with self.transaction(), self._connected() as connection:
+            connection.executemany(sql, rows)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with self._connected() as connection:
+            if connection.in_transaction:
+                yield
+                return
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                yield
+
+    @contextmanager
+    def lock(self, name: str, *, wait: bool = True) -> Iterator[bool]:
+        with ExitStack() as held:
+            try:
+                make_private(self._path.parent)
+                held.enter_context(FileLock(self._path.with_name(f"{name}.lock"), timeout=-1 if wait else 0))
+                had = True
+            except Timeout:
+                had = False
+            except OSError as error:
+                raise storage_error(self._path.parent, error) from error
+            yield had
+
+    def match(self, words: Sequence[str], limit: int) -> list[str]:
+        if not words:
+            return []
+        query = " OR ".join('"{}"'.format(word.replace('"', "")) for word in words)
+        found = self.rows(
+            """SELECT id FROM episodes JOIN (
+                SELECT rowid AS hit, rank FROM episode_words WHERE episode_words MATCH ? ORDER BY rank LIMIT ?
+            ) ON seq = hit ORDER BY rank""",
+            (query, limit),
+        )
+        return [row[0] for row in found]
+
+    def shred(self) -> None:
+        with self._connected() as connection:
+            # FTS5 only marks a deleted row; its words stay in the index until that is built again.
+            connection.execute("INSERT INTO episode_words (episode_words) VALUES ('rebuild')")
+            compact(connection, self._path)
+
+    def close(self) -> None:
+        with self._turn:
+            if self._connection:
+                self._connection.close()
+                self._connection = None
+
+    @contextmanager
+    def _connected(self) -> Iterator[sqlite3.Connection]:
+        with self._turn:
+            try:
+                self._connection = self._connection or self._connect()
+                yield self._connection
+            except (sqlite3.Error, OSError) as error:
+                raise storage_error(self._path, error) from error
+
+    def _connect(self) -> sqlite3.Connection:
+        # Two processes that both switch a new file to WAL fail at once, without waiting for each other.
+        with self.lock("open"), ExitStack() as on_failure:
+            connection = sqlite3.connect(self._path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+            on_failure.callback(connection.close)
+            (found,) = connection.execute("PRAGMA user_version").fetchone()
+            if found > FORMAT:
+                raise StorageError(
+                    f"{self._path} was written by a newer asusual (format {found}; this one reads {FORMAT}). "
+                    "It was left untouched: upgrade asusual."
+                )
+            connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
+            if not found:
+                connection.executescript(
+                    ";".join(["BEGIN", *TABLES, *_WORDS, f"PRAGMA user_version = {FORMAT}", "COMMIT"])
+                )
+            on_failure.pop_all()
+            return connection
+
+
+def compact(connection: sqlite3.Connection, path: Path) -> None:
+    """Rewrites the file without its free pages, and empties the write-ahead log, which holds their old copies."""
+    connection.execute("VACUUM")
+    if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+        raise StorageError(f"{path} is held open by another program, so deleted text remains. Close it; forget again.")

@@ -1,0 +1,200 @@
+"""The very page that a request points back to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+
+from asusual.core.history import Recalled
+from asusual.core.text import singular, stems
+from asusual.core.vocabulary import senses
+from asusual.memory.ledger import Ledger
+from asusual.memory.ledger.database import to_micros
+from asusual.memory.recall.days import Days, one_day
+from asusual.memory.recall.pointer import Anchor, Pointer, read_pointer
+from asusual.memory.recall.search import Search
+from asusual.memory.recall.stops import Stop, stops_in
+from asusual.memory.segments import IDLE
+from asusual.memory.when import Span, points_back, shifted, span_of
+from asusual.tools.embedder import Embedder
+
+MOST_PAGES = 5
+MOST_EPISODES = 40
+MOST_ANCHORS = 5
+MOST_EMBEDDED = 80
+# A page is about the subject with half its words, or with this cosine: two kinds of household goods reach about 0.4.
+LEAST_WORDS, LEAST_COSINE = 0.5, 0.42
+# If the user's history has the very word on other pages, one without it must be far closer in meaning.
+LEAST_COSINE_OF_KNOWN = 0.55
+# Matches this near the best are "one of those" for an ordinal or a neighbour.
+ALIKE = 0.2
+# Beside a subject's 0 to 1: the wrong form loses to the right one, unless that is about something else.
+FOR_A_THING = {"thing": 0.0, "view": -0.35, "side": -0.3, "passage": -0.6}
+FOR_A_VIEW = {"thing": -0.45, "view": 0.0, "side": -0.55, "passage": -0.6}
+KIND_WEIGHT, DEED_WEIGHT, EARLIER_STATE, SINGLED_OUT, RECENCY = 0.25, 0.3, -0.22, 0.3, 0.06
+
+
+@dataclass
+class _Match:
+    stop: Stop
+    score: float
+    why: str = ""
+
+    @property
+    def time(self) -> datetime:
+        return self.stop.event.time
+
+
+class Pages:
+    def __init__(self, ledger: Ledger, search: Search, embedder: Embedder) -> None:
+        self._ledger = ledger
+        self._search = search
+        self._embedder = embedder
+
+    def meant(self, request: str, now: datetime) -> list[Recalled]:
+        if not points_back(request):
+            return []
+        pointer = read_pointer(request, now)
+        matches = self._beside(pointer, pointer.anchor, now) if pointer.anchor else self._find(pointer, now)
+        pages: dict[str, Recalled] = {}
+        for match in _best(matches):
+            local = match.time.astimezone(now.tzinfo)
+            seen = f"seen on {local:%A} {local.day} {local:%B %Y at %H:%M}"
+            why = f"{match.why}: {seen}" if match.why else seen
+            page = Recalled(event=match.stop.event, episode_id=match.stop.episode_id, score=match.score, why=why)
+            pages.setdefault(match.stop.url, page)
+        return list(pages.values())[:MOST_PAGES]
+
+    def _find(self, pointer: Pointer, now: datetime, *, any_event: bool = False) -> list[_Match]:
+        """From the likeliest reading of the time that has such a page, or a later one that has a far better."""
+        best: list[_Match] = []
+        for spans in pointer.when.readings if pointer.when else [None]:
+            matches = self._matches(pointer, spans, now, any_event=any_event)
+            if matches and (not best or matches[0].score > best[0].score + ALIKE):
+                best = matches
+        for match in best:
+            match.why = pointer.when.words if pointer.when else ""
+        return _placed(best, pointer.place)
+
+    def _beside(self, pointer: Pointer, anchor: Anchor, now: datetime) -> list[_Match]:
+        others = _best(self._find(anchor.pointer, now, any_event=True))
+        found = []
+        for other in [other for other in others if other.score >= others[0].score - ALIKE][:MOST_ANCHORS]:
+            for reach, span in enumerate(_around(other.time.astimezone(now.tzinfo), anchor)):
+                matches = self._matches(pointer, [span], now)
+                if not (pointer.subject and anchor.unit):
+                    matches = [match for match in matches if match.stop.url != other.stop.url]
+                if not matches:
+                    continue
+                place = pointer.place or (None if anchor.unit else {"after": 1, "before": -1}.get(anchor.way or ""))
+                lead = other.score - others[0].score - ALIKE * reach
+                found += [replace(it, score=it.score + lead, why=anchor.words) for it in _placed(matches, place)]
+                if matches[0].stop.form == ("view" if pointer.wants_view else "thing"):
+                    break
+        return found
+
+    def _matches(
+        self, pointer: Pointer, spans: Sequence[Span] | None, now: datetime, *, any_event: bool = False
+    ) -> list[_Match]:
+        stops = [
+            stop
+            for stop in self._stops(pointer, spans, now, any_event=any_event)
+            if (stop.url or any_event)
+            and stop.event.time <= now
+            and (spans is None or any(start <= stop.event.time < end for start, end in spans))
+        ]
+        fits = self._aboutness(pointer.subject, stops)
+        matches = [_Match(stop, fit + _prior(pointer, stop)) for stop, fit in zip(stops, fits, strict=True) if fit]
+        for rank, match in enumerate(sorted(matches, key=lambda match: match.time, reverse=True)):
+            match.score += RECENCY / (1 + rank / 4)
+        return _best(matches)
+
+    def _stops(self, pointer: Pointer, spans: Sequence[Span] | None, now: datetime, *, any_event: bool) -> list[Stop]:
+        subject = " ".join(pointer.subject)
+        if spans is None:
+            candidates = self._search.candidates(subject, MOST_EPISODES) if subject else []
+            candidates += self._search.during([Span(datetime.min.replace(tzinfo=UTC), now)])
+        else:
+            candidates = self._search.during(spans)
+        if not subject and pointer.kind:
+            marks = set(senses("recall.marks")[pointer.kind])
+            candidates = [stored for stored in candidates if marks & set(stored.words.split())] or candidates
+        ranked = [stored for _, stored in self._search.rank(subject, candidates) if stored.start <= to_micros(now)]
+        if not subject and (pointer.place or 0) > 0:
+            ranked.reverse()
+        stops: list[Stop] = []
+        with_pages = (stored for stored in ranked if any_event or stored.episode.urls)
+        for stored, _ in zip(with_pages, range(MOST_EPISODES), strict=False):
+            stops += stops_in(stored.id, self._ledger.events.by_id(stored.episode.event_ids))
+        return stops
+
+    def _aboutness(self, subject: list[str], stops: list[Stop]) -> list[float]:
+        """From 0, for a page about something else, to about 1."""
+        if not subject or not stops:
+            return [1.0] * len(stops)
+        wanted = set(map(singular, subject))
+        own = [wanted & stop.words for stop in stops]
+        # A page found by searching for a thing is about it, though less surely than one that names it.
+        led = [wanted & set(stems(stop.reached_by)) - words for stop, words in zip(stops, own, strict=True)]
+        shares = [(len(words) + 0.7 * len(more)) / len(wanted) for words, more in zip(own, led, strict=True)]
+        likeliest = sorted(range(len(stops)), key=lambda at: -shares[at])[:MOST_EMBEDDED]
+        vectors = self._embedder.embed([" ".join(subject), *(stops[at].text for at in likeliest)])
+        cosines = dict(zip(likeliest, map(float, vectors[1:] @ vectors[0]), strict=True))
+        is_known = all(self._ledger.episodes.match([word], 1) for word in wanted)
+        fits = []
+        for at, share in enumerate(shares):
+            cosine = cosines.get(at, 0.0)
+            least = LEAST_COSINE_OF_KNOWN if is_known and not share else LEAST_COSINE
+            is_about = share >= LEAST_WORDS or cosine >= least
+            fits.append(max(share, min(cosine + share / 2, 0.9)) + cosine / 20 if is_about else 0.0)
+        return fits
+
+
+def _prior(pointer: Pointer, stop: Stop) -> float:
+    """How well the page fits all that is said of it but its subject and its time."""
+    score = (FOR_A_VIEW if pointer.wants_view else FOR_A_THING)[stop.form] if stop.url else 0.0
+    if stop.later_states:
+        score += EARLIER_STATE - stop.later_states / 50
+    if pointer.kind and not stop.words & set(senses("recall.marks")[pointer.kind]):
+        score -= KIND_WEIGHT
+    is_done = pointer.deed in stop.deeds or (pointer.deed == "search" and bool(stop.reached_by or stop.choices))
+    if pointer.deed and is_done == pointer.undone:
+        score -= DEED_WEIGHT
+    return score
+
+
+def _best(matches: list[_Match]) -> list[_Match]:
+    return sorted(matches, key=lambda match: (match.score, match.time), reverse=True)
+
+
+def _placed(matches: list[_Match], place: int | None) -> list[_Match]:
+    """Lifts the first, the second or the last of the pages that match alike. None match if there is no such one."""
+    if not place or not matches:
+        return matches
+    alike = [match for match in matches if match.score >= matches[0].score - ALIKE]
+    distinct: dict[str, _Match] = {}
+    for match in sorted(alike, key=lambda match: match.time, reverse=place < 0):
+        distinct.setdefault(match.stop.url or match.stop.event.id, match)
+    if abs(place) > len(distinct):
+        return []
+    list(distinct.values())[abs(place) - 1].score = matches[0].score + SINGLED_OUT
+    return _best(matches)
+
+
+def _around(time: datetime, anchor: Anchor) -> list[Span]:
+    """Where to look for the page, given the other event's local time; nearest first."""
+    zone, days = time.tzinfo or UTC, one_day(time.date())
+    if anchor.unit and anchor.way:
+        unit = anchor.unit if anchor.unit.startswith("week") else "day"
+        return [span_of(shifted(days, unit, anchor.way, anchor.count), zone)]
+    if anchor.unit in ("week", "weekend"):
+        monday = time.date() - timedelta(time.weekday())
+        return [span_of(Days(monday + timedelta(4 if anchor.unit == "weekend" else 0), monday + timedelta(6)), zone)]
+    if anchor.unit:
+        hours = timedelta(hours=4)
+        return (
+            [span_of(days, zone)] if anchor.unit == "day" else [Span(time - hours, time + hours), span_of(days, zone)]
+        )
+    return [
+        Span(time if anchor.way == "after" else time - reach, time if anchor.way == "before" else time + reach)
+        for reach in (IDLE, timedelta(days=1), timedelta(days=30 if anchor.way else 7))
+    ]

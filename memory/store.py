@@ -1,0 +1,159 @@
+"""One user's memory, and the users of one home."""
+
+import json
+import threading
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from itertools import chain
+from pathlib import Path
+from typing import Any
+from weakref import WeakValueDictionary
+
+from asusual.core.errors import InputError
+from asusual.core.events import Event, ImportReport
+from asusual.core.habits import Habit, SiteNotes
+from asusual.core.history import Episode, Recalled
+from asusual.core.settings import Settings
+from asusual.memory.disk import user_folder
+from asusual.memory.edits import Edits
+from asusual.memory.importers.source import EXPORT_VERSION, Skipped
+from asusual.memory.index import Index, LocalIndex
+from asusual.memory.intake import Intake
+from asusual.memory.learning import Learner
+from asusual.memory.ledger import Ledger
+from asusual.memory.ledger.sqlite import SqliteDatabase
+from asusual.memory.recall.pages import Pages
+from asusual.memory.recall.search import Search
+from asusual.tools.embedder import Embedder
+
+# Each holds three files open. One that is closed opens again when it is next used.
+OPEN_USERS = 32
+
+
+class UserStore:
+    """Implements `History`. Every method blocks, and is safe among threads and processes."""
+
+    def __init__(self, folder: Path, ledger: Ledger, index: Index, embedder: Embedder, settings: Settings) -> None:
+        self.folder = folder
+        self.ledger = ledger
+        self.index = index
+        self.records = ledger.records
+        self.learner = Learner(ledger, embedder)
+        self._settings = settings
+        self._edits = Edits(ledger)
+        self._search = Search(ledger, index, embedder)
+        self._pages = Pages(ledger, self._search, embedder)
+
+    def habits(self) -> list[Habit]:
+        self._catch_up()
+        return self._edits.applied_to(self.ledger.sites.habits())
+
+    def recall(self, request: str, k: int = 5, now: datetime | None = None) -> list[Episode]:
+        self._catch_up()
+        return self._search.recall(request, k, self._local(now))
+
+    def pages_meant(self, request: str, now: datetime) -> list[Recalled]:
+        self._catch_up()
+        return self._pages.meant(request, self._local(now))
+
+    def search(self, text: str, k: int = 20, site: str | None = None) -> list[Event]:
+        self._catch_up()
+        return self._search.events(text, k, site)
+
+    def events_by_id(self, ids: Sequence[str]) -> list[Event]:
+        return self.ledger.events.by_id(ids)
+
+    def latest(self, limit: int, site: str | None = None) -> list[Event]:
+        return self.ledger.events.latest(limit, site)
+
+    def sites(self) -> dict[str, int]:
+        self._catch_up()
+        return self.ledger.sites.counts()
+
+    def site_notes(self, site: str) -> SiteNotes | None:
+        self._catch_up()
+        return self.ledger.sites.notes(site)
+
+    def save_edit(self, habit: Habit) -> None:
+        self._edits.save(habit)
+
+    def drop_edit(self, habit_id: str) -> None:
+        self._edits.drop(habit_id)
+
+    def hide(self, habit_id: str) -> None:
+        self._edits.hide(habit_id)
+
+    def take(
+        self, items: Iterable[Event | Skipped], report: ImportReport, extras: Sequence[dict[str, Any]] = ()
+    ) -> Iterator[int]:
+        """Stores events without learning from them, and yields the number of rows so far after each batch."""
+        intake = Intake(self.ledger, self._settings.excluded_sites, report)
+        with self.ledger.lock("import", wait=False):
+            yield from intake.take(items)
+        for _ in range(self._edits.restore(extras)):
+            intake.skip("an edit that cannot be read")
+
+    def learn(self) -> None:
+        for _ in chain(self.learner.episodes(), self.learner.habits()):
+            pass
+
+    def exported(self) -> Iterator[str]:
+        """The lines of a file that gives this memory back when it is imported."""
+        yield json.dumps({"asusual": "export", "version": EXPORT_VERSION})
+        yield from (event.model_dump_json(exclude_defaults=True) for event in self.ledger.events.scan())
+        yield from map(json.dumps, self._edits.exported())
+
+    def close(self) -> None:
+        self.index.close()
+        self.ledger.close()
+
+    def _catch_up(self) -> None:
+        """Finishes what a killed import left. While one is still reading its file, the learning is left to it."""
+        if self.learner.outdated():
+            self.learn()
+        elif self.learner.behind():
+            with self.ledger.lock("import", wait=False) as is_idle:
+                pass
+            if is_idle:
+                self.learn()
+
+    def _local(self, now: datetime | None) -> datetime:
+        if now is None:
+            return datetime.now(self._settings.zone)
+        return now if now.tzinfo else now.replace(tzinfo=self._settings.zone)
+
+
+class Stores:
+    def __init__(self, settings: Settings, embedder: Embedder) -> None:
+        self._settings = settings
+        self._embedder = embedder
+        self._home = settings.home.absolute()
+        self._in_use: WeakValueDictionary[str, UserStore] = WeakValueDictionary()
+        self._recent: OrderedDict[str, UserStore] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def user(self, name: str) -> UserStore:
+        if not isinstance(name, str) or not name:
+            raise InputError(f"A user's name must be some text, not {name!r}.")
+        with self._lock:
+            store = self._in_use[name] = self._recent[name] = self._in_use.get(name) or self._open(name)
+            self._recent.move_to_end(name)
+            oldest = self._recent.popitem(last=False)[1] if len(self._recent) > OPEN_USERS else None
+        if oldest:
+            oldest.close()
+        return store
+
+    def close(self) -> None:
+        with self._lock:
+            stores = list(self._in_use.values())
+            self._recent.clear()
+        for store in stores:
+            store.close()
+
+    def _open(self, name: str) -> UserStore:
+        folder = user_folder(self._home, name)
+        ledger = Ledger(SqliteDatabase(folder / "ledger.sqlite"))
+        # Makes the folder, and refuses a newer format before anything else is written there.
+        ledger.meta()
+        return UserStore(folder, ledger, LocalIndex(folder / "index", ledger), self._embedder, self._settings)
