@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from asusual.core.constraints import Constraint, Request, Resolution
-from asusual.core.habits import Choice, Habit
+from asusual.core.habits import Choice, Habit, habit_id
 from asusual.core.sites import site_of
 from asusual.core.text import mentions, stems
 from asusual.nodes.extractor.choices import as_known
@@ -14,6 +14,10 @@ from asusual.nodes.extractor.reading.sentence import is_a, pattern
 
 _BOUNDS = {"price": "lte", "duration": "lte", "distance": "lte", "rating": "gte", "reviews": "gte", "party": "eq"}
 _ANSWERED = {"source": "user", "confidence": 1.0, "hard": True, "why": "your answer"}
+
+
+def as_option(candidate: Constraint) -> str:
+    return candidate.describe().removeprefix(f"{candidate.key}: ")
 
 
 def read_answer(
@@ -29,7 +33,7 @@ def read_answer(
 
 
 def _chosen(answer: str, candidates: Sequence[Constraint]) -> Constraint | None:
-    shown = [candidate.describe().removeprefix(f"{candidate.key}: ") for candidate in candidates]
+    shown = [as_option(candidate) for candidate in candidates]
     exact = [each for each, text in zip(candidates, shown, strict=True) if stems(text) == stems(answer)]
     near = [
         each for each, text in zip(candidates, shown, strict=True) if mentions(text, answer) or mentions(answer, text)
@@ -63,16 +67,23 @@ def habits_from_answers(request: Request, resolution: Resolution) -> list[Habit]
     subject = resolution.intent.subject
     habits = []
     for constraint in resolution.constraints:
-        if constraint.why != _ANSWERED["why"] or constraint.kind == "episode":
+        if constraint.why != _ANSWERED["why"] or constraint.kind == "episode" or constraint.id == "location-to":
             continue
         # A budget or a brand for one sort of thing says nothing about another.
         topical = bool(subject) and constraint.kind in ("filter", "attribute", "site")
         topics = [subject] if topical else [request.text] if constraint.kind == "site" else []
-        name = "-".join(["answer", site or "any", constraint.id, *stems(" ".join(topics))])
+        key = (
+            constraint.id.removeprefix("location-").replace("-", " ")
+            if constraint.kind == "location"
+            else constraint.key
+        )
+        overridden = None if topics else constraint.habit_id
         habits.append(
             Habit(
-                **constraint.model_dump(include={"kind", "key", "op", "value", "unit", "via"}),
-                id=name if topics else constraint.habit_id or name,
+                **constraint.model_dump(include={"kind", "op", "value", "unit", "via"}),
+                id=overridden
+                or habit_id(site, constraint.kind, key, "answer", constraint.id, *stems(" ".join(topics))),
+                key=key,
                 site=site,
                 scope="topic" if topics else "site" if site else "everywhere",
                 topics=topics,

@@ -56,7 +56,7 @@ def _means(constraint: Constraint, choice: Choice) -> bool:
     if constraint.kind != choice.kind:
         return False
     if constraint.kind == "sort":
-        return _same_words(said, label) or _same_order(sort_meaning(said), sort_meaning(label), sort_meaning(raw))
+        return stems(said) == stems(label) or _same_order(sort_meaning(said), sort_meaning(label), sort_meaning(raw))
     if constraint.kind == "terminal_action":
         return keep_meaning(said) is not None and keep_meaning(said) == keep_meaning(label)
     if constraint.kind == "mode":

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from asusual.core.constraints import Constraint, Question, Request
 from asusual.core.habits import Choice, Kind
 from asusual.core.text import words
-from asusual.nodes.extractor.answers import read_answer
+from asusual.nodes.extractor.answers import as_option, read_answer
 from asusual.nodes.extractor.choices import same_choice
 
 MOST_OPTIONS = 4
@@ -23,11 +23,10 @@ class Draft:
         self.choices = choices
         self.constraints: list[Constraint] = []
         self.questions: list[Question] = []
-        self.notices: list[str] = []
         self._waived: list[tuple[Kind, str]] = []
 
-    def add(self, constraint: Constraint) -> None:
-        name = constraint_id(constraint.kind, constraint.key)
+    def add(self, constraint: Constraint, about: str = "") -> None:
+        name = constraint_id(constraint.kind, f"{constraint.key} {about}")
         taken = {each.id for each in self.constraints}
         free = next(id for n in range(1, len(taken) + 2) if (id := name if n == 1 else f"{name}-{n}") not in taken)
         self.constraints.append(constraint.model_copy(update={"id": free}, deep=True))
@@ -37,18 +36,31 @@ class Draft:
         made = [(each.kind, each.key) for each in self.constraints] + self._waived
         return any(same_choice(kind, key, *other) for other in made)
 
+    def replaces(self, earlier: Constraint) -> bool:
+        """Whether a constraint of the last request gives way. Loose features and exclusions add up instead."""
+        if earlier.key in ("feature", "exclude"):
+            return any(each.value == earlier.value for each in self.constraints)
+        return self.settles(earlier.kind, earlier.key)
+
+    def answered(self, kind: Kind, key: str) -> bool:
+        return constraint_id(kind, key) in self.request.answers
+
     def ask(
-        self, kind: Kind, key: str, text: str, candidates: Sequence[Constraint] = (), habit_id: str | None = None
+        self,
+        kind: Kind,
+        key: str,
+        text: str,
+        candidates: Sequence[Constraint] = (),
+        habit_id: str | None = None,
+        about: str = "",
     ) -> None:
-        """Put a question, or apply its answer."""
-        name = constraint_id(kind, key)
+        """Put a question, or apply its answer. `about` narrows the key: which of the places to go to."""
+        name = constraint_id(kind, f"{key} {about}")
         self._waived.append((kind, key))
         if name in self.request.answers:
             blank = Constraint(kind=kind, key=key, value="")
             for constraint in read_answer(self.request.answers[name], blank, candidates, self.choices):
-                self.add(constraint.model_copy(update={"habit_id": habit_id}))
+                self.add(constraint.model_copy(update={"habit_id": habit_id}), about)
         elif all(question.id != name for question in self.questions):
-            options = list(
-                dict.fromkeys(candidate.describe().removeprefix(f"{candidate.key}: ") for candidate in candidates)
-            )
+            options = list(dict.fromkeys(map(as_option, candidates)))
             self.questions.append(Question(id=name, text=text, options=options[:MOST_OPTIONS], key=key))

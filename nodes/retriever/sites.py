@@ -29,6 +29,8 @@ DEALT = 0.05
 # The score of "none of these", and the lead at which one site is e times as likely as another.
 NO_SITE = 0.22
 SPREAD = 0.04
+# Even a clear winner is sometimes not the site that was meant.
+SUREST = 0.97
 
 
 def find_leads(reading: Reading, history: History, habits: Sequence[Habit], embedder: Embedder) -> list[Lead]:
@@ -63,7 +65,7 @@ def find_leads(reading: Reading, history: History, habits: Sequence[Habit], embe
     return [
         Lead(
             site=site,
-            confidence=round(float(odd / (odds.sum() + 1)), 2),
+            confidence=round(SUREST * float(odd / (odds.sum() + 1)), 2),
             evidence=[event.id for event in events],
             why="where you did the most similar things",
         )

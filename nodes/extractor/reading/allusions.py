@@ -16,7 +16,7 @@ _MANNER = (
     rf"(?:{_I}|i (?=like\b|prefer\b|do\b))(?P<doing>(?:like|prefer|do)?{_DOING})"
 )
 _OWNED = (
-    rf"(?:\b(?:my|our|the) (?:own )?@usual|\b(?:usual|preferred)|previously \w+ed)(?: @usual)?(?: (?P<name>{_NAME}))?"
+    rf"(?:\b(?:my|our|the) (?:own )?@usual|\b(?:usual|preferred)\b|previously \w+ed)(?: @usual)?(?: (?P<name>{_NAME}))?"
 )
 _RELATIVE = (
     rf"(?:\bthe (?:same )?(?P<name>{_NAME})|(?<![\w-])(?!@verbs)(?P<noun>{_PLAIN}))(?: that| which)? "
@@ -41,6 +41,7 @@ class Slot:
     """The task cannot go on without it, though the request did not mention it."""
     options: tuple[str, ...] = ()
     """The values that the page offers."""
+    counted: tuple[str, ...] = ()
 
 
 def sort_of(name: str) -> str | None:

@@ -104,11 +104,11 @@ def take_qualifiers(sentence: Sentence, subject: Subject) -> list[Constraint]:
 
 
 def _qualifies(link: str, phrase: str, listing: bool) -> bool:
+    if holds(phrase, r"^@verbs") and holds(link, r"(?:[,;]|\b(?:and|then|to|but))\s*$"):
+        return False
     if holds(link, r"\b(?:i|i'm|im|we|you|they|she|he|because|since|so)\b|\b(?:my|our|his|her)\s*$") or holds(
         phrase, "@relations"
     ):
-        return False
-    if holds(phrase, r"^@verbs") and holds(link, rf"(?:{CLAUSE_START}|\bto)\s*$") and not holds(link, "@fitting"):
         return False
     if holds(link, r"@fitting|\b(?:with|in|from|by|near|within|during|that|which|at|on)\b"):
         return True

@@ -1,0 +1,63 @@
+"""All that is known while one request is resolved."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from asusual.core.constraints import Constraint, Evidence, Intent
+from asusual.core.habits import Habit, SiteNotes
+from asusual.memory.habits.scope import applies
+from asusual.nodes.extractor.choices import as_known
+from asusual.nodes.extractor.draft import Draft
+from asusual.nodes.extractor.filling.miner import Miner
+from asusual.nodes.extractor.filling.testimony import weigh
+from asusual.nodes.extractor.habits import from_habit, habits_at
+from asusual.nodes.extractor.reading.read import Reading
+from asusual.tools.embedder import Embedder
+
+
+@dataclass
+class Case:
+    draft: Draft
+    reading: Reading
+    intent: Intent
+    evidence: Evidence
+    site: str | None
+    embedder: Embedder
+
+    @cached_property
+    def notes(self) -> SiteNotes | None:
+        return next((notes for notes in self.evidence.sites if notes.site == self.site), None)
+
+    @cached_property
+    def habits(self) -> list[Habit]:
+        return [habit for habit in habits_at(self.site, self.evidence.habits) if habit.kind != "site"]
+
+    @cached_property
+    def miner(self) -> Miner:
+        request = self.draft.request
+        testimony = weigh(self.evidence.events, self.reading.topic, self.site, request.now, self.embedder)
+        return Miner(testimony, f"{request.text} {self.site or ''}", self.embedder)
+
+    def in_scope(self, habit: Habit) -> bool:
+        return applies(habit, self.intent.subject, self.embedder)
+
+    def apply(self, habit: Habit, *, hard: bool) -> None:
+        """Add the habit, and those that are chosen together with it."""
+        for each in (habit, *self._companions(habit)):
+            constraint = from_habit(each, hard=hard)
+            self.draft.add(constraint if constraint.via else self.known(constraint))
+
+    def known(self, constraint: Constraint) -> Constraint:
+        return as_known(constraint, self.draft.choices)
+
+    def _companions(self, habit: Habit) -> list[Habit]:
+        """A sort's direction, the other end of a range, or a second box of the same filter."""
+        if habit.source == "user" or habit.kind not in ("sort", "filter", "attribute"):
+            return []
+        return [
+            other
+            for other in self.habits
+            if other is not habit and other.enabled and not other.split and self.in_scope(other)
+            if (other.source, other.site, other.kind) == (habit.source, habit.site, habit.kind)
+            if (other.key != habit.key if habit.kind == "sort" else other.key == habit.key)
+        ]

@@ -1,0 +1,63 @@
+"""Habits that a request does not mention, or only as "the usual way"."""
+
+from asusual.core.habits import Habit
+from asusual.memory.urls.names import DIRECTION
+from asusual.nodes.extractor.case import Case
+from asusual.nodes.extractor.choices import same_choice
+from asusual.nodes.extractor.habits import STRONG, candidates_of, is_firm
+
+# With this many events on a site, having no habit there is a habit too.
+FAMILIAR_EVENTS = 30
+
+
+def apply_unspoken(case: Case) -> None:
+    draft, alluded = case.draft, case.reading.slot("everything") is not None
+    familiar = case.notes is not None and case.notes.events >= FAMILIAR_EVENTS
+    weak: list[Habit] = []
+    for habit in case.habits:
+        if not _bears_on_goal(case, habit) or not case.in_scope(habit) or draft.settles(habit.kind, habit.key):
+            continue
+        borrowed = habit.scope == "everywhere" and habit.source != "user"
+        overruled = any(
+            same_choice(habit.kind, habit.key, each.kind, each.key) and (borrowed or not each.enabled) for each in weak
+        )
+        if (borrowed and familiar) or (overruled and (borrowed or habit.kind not in ("filter", "attribute"))):
+            continue
+        if is_firm(habit, STRONG):
+            case.apply(habit, hard=(alluded and not borrowed) or habit.key == "from")
+        else:
+            weak.append(habit)
+    if case.intent.goal != "form" and not case.intent.named and not any(habit.via for habit in case.habits):
+        for constraint in case.miner.standing():
+            if not draft.settles(constraint.kind, constraint.key):
+                draft.add(constraint.model_copy(update={"hard": False}))
+    if (
+        alluded
+        and not draft.questions
+        and all(each.kind == "site" or each.source == "request" for each in draft.constraints)
+    ):
+        _ask_for_way(case, [habit for habit in weak if habit.enabled])
+
+
+def _bears_on_goal(case: Case, habit: Habit) -> bool:
+    intent = case.intent
+    if habit.kind == "terminal_action":
+        return case.reading.acquires and intent.goal in ("list", "open") and not intent.question
+    if habit.kind == "location" and habit.key.split()[0] in ("from", "to"):
+        return intent.goal == "form" and habit.key == "from"
+    if habit.key == DIRECTION:
+        return False
+    return habit.kind in ("mode", "location") or not intent.named
+
+
+def _ask_for_way(case: Case, weak: list[Habit]) -> None:
+    if weak:
+        habit = weak[0]
+        text = (
+            f"You have no settled habit here. Which {'sort order' if habit.kind == 'sort' else habit.key} do you want?"
+        )
+        case.draft.ask(habit.kind, habit.key, text, candidates_of(habit), habit.id)
+    elif case.intent.goal in ("list", "open", "act") and not case.intent.named:
+        case.draft.ask(
+            "attribute", "way", "Your history shows no usual way for this. Which order or filters do you want?"
+        )
