@@ -94,6 +94,8 @@ class Takeover(BaseModel):
     plan_step: str
     queued: list[Action] = Field(default_factory=list)
     then: Literal["look", "step_done", "finish"] = "look"
+    results: list[Item] = Field(default_factory=list)
+    """The list from which the model last opened a result, so that it can open the next without going back."""
 
 
 class Findings(BaseModel):
