@@ -1,0 +1,128 @@
+"""The evidence as the extractor's model sees it, under short aliases."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from urllib.parse import unquote_plus, urlsplit
+
+from asusual.core.constraints import Constraint, Evidence, Request, Resolution
+from asusual.core.events import Event
+from asusual.core.habits import Habit
+from asusual.nodes.extractor.habits import from_habit
+from asusual.nodes.extractor.passages import passage
+from asusual.nodes.extractor.whereabouts import from_page
+from asusual.tools.chat.prompting import clip, joined, section, within
+
+LONGEST_REQUEST = 4_000
+LONGEST_EVENT = 220
+MOST_HABITS = 12
+MOST_PAGES = 3
+EVENTS_ROOM = 6_000  # characters: about 45 events
+# Where a site's controls have been counted into habits, its single page views add little.
+EVENTS_ROOM_BESIDE_HABITS = 1_800
+CHOICES_ROOM = 600
+
+
+@dataclass(frozen=True)
+class Candidate:
+    constraint: Constraint
+    habit: Habit | None = None
+    proposed: bool = False
+    """The counting extractor would apply it."""
+
+
+class Dossier:
+    def __init__(self, request: Request, evidence: Evidence, counted: Resolution) -> None:
+        self.request, self.evidence, self.counted = request, evidence, counted
+        self.candidates = {f"c{n}": candidate for n, candidate in enumerate(self._candidates(), 1)}
+        worked = any(habit.via for habit in evidence.habits if evidence.sites and habit.site == evidence.sites[0].site)
+        room = EVENTS_ROOM_BESIDE_HABITS if worked and not (counted.questions or request.needs) else EVENTS_ROOM
+        events = [event for event in evidence.events if passage(event) and not event.by_agent]
+        fitting = len(within((f"e00 {event_line(event, request.now)}" for event in events), room))
+        self.events = {f"e{n}": event for n, event in enumerate(events[:fitting], 1)}
+
+    def prompt(self, share: float) -> str:
+        likeliest = list(self.events.items())[: round(len(self.events) * share)]
+        events = sorted(likeliest, key=lambda pair: (pair[1].site or "", pair[1].time))
+        return joined(
+            request_lines(self.request),
+            section("Sites, likeliest first", self._site_lines()),
+            section("Candidates", (f"{alias} {self._line(each)}" for alias, each in self.candidates.items())),
+            section("Values that the first site takes", within(self._choice_lines(), CHOICES_ROOM * share)),
+            section("Events", (f"{alias} {event_line(event, self.request.now)}" for alias, event in events)),
+        )
+
+    def _candidates(self) -> Iterator[Candidate]:
+        habits = {habit.id: habit for habit in self.evidence.habits}
+        proposed = [each for each in self.counted.constraints if each.kind != "site"]
+        yield from (Candidate(each, habits.get(each.habit_id or ""), proposed=True) for each in proposed)
+        applied = {each.habit_id for each in proposed}
+        unused = [each for each in habits.values() if each.enabled and each.kind != "site" and each.id not in applied]
+        unused.sort(key=lambda habit: (habit.source != "user", habit.site is None, -habit.confidence))
+        others = [Candidate(from_habit(habit, hard=False), habit) for habit in unused[:MOST_HABITS]]
+        others += [Candidate(from_page(page)) for page in self.evidence.pages[:MOST_PAGES] if page.event.url]
+        if previous := self.request.previous:
+            others += [Candidate(each, proposed=True) for each in previous.constraints if each.kind != "site"]
+            if previous.final_url:
+                last = Constraint(kind="episode", key="page", value=previous.final_url, source="request")
+                others.append(Candidate(last.model_copy(update={"why": "where the last request ended"})))
+        seen = {(each.key, str(each.value)) for each in proposed}
+        for candidate in others:
+            name = (candidate.constraint.key, str(candidate.constraint.value))
+            if name not in seen:
+                seen.add(name)
+                yield candidate
+
+    def _line(self, candidate: Candidate) -> str:
+        constraint, habit = candidate.constraint, candidate.habit
+        said = constraint.source == "request" and constraint.kind != "episode"
+        grounds = ["read from the request" if said else constraint.why]
+        if habit:
+            grounds.append(f"on {habit.site}" if habit.site else "on other sites")
+            if habit.scope == "topic":
+                grounds.append(f"only for {', '.join(habit.topics[:3])}")
+            if habit.split:
+                grounds.append(f"split with {', '.join(str(rival.value) for rival in habit.rivals[:2])}")
+        for page in self.evidence.pages:
+            if constraint.kind == "episode" and page.event.id in constraint.evidence:
+                grounds.append(f"{page.event.time.astimezone(self.request.now.tzinfo):%a %Y-%m-%d}")
+        return clip(f"{constraint.kind} {constraint.describe()} ({'; '.join(filter(None, grounds))})", 260)
+
+    def _site_lines(self) -> Iterator[str]:
+        for notes in self.evidence.sites:
+            yield clip(f"{notes.site} {notes.title or ''} ({notes.events} events)", 120)
+
+    def _choice_lines(self) -> Iterator[str]:
+        by_key = defaultdict(list)
+        for choice in self.evidence.sites[0].choices if self.evidence.sites else []:
+            by_key[choice.key].append(str(choice.value))
+        return (clip(f"{key}: {' | '.join(values)}", 160) for key, values in by_key.items())
+
+
+def request_lines(request: Request) -> str:
+    previous = request.previous
+    return joined(
+        f"Today: {request.now:%a %Y-%m-%d %H:%M}",
+        previous and f"Last request: {clip(previous.request, 300)} (answer: {clip(previous.answer or 'none', 300)})",
+        f"Request: {request.text[:LONGEST_REQUEST]}",
+        request.start_url and f"Start at: {clip(request.start_url, 200)}",
+        section(
+            "The user's answers",
+            (f"{id}: {clip(answer, 300) or 'no preference'}" for id, answer in request.answers.items()),
+        ),
+    )
+
+
+def event_line(event: Event, now: datetime, *, timed: bool = False) -> str:
+    when = event.time.astimezone(now.tzinfo).strftime("%a %Y-%m-%d %H:%M" if timed else "%Y-%m-%d")
+    path = unquote_plus(urlsplit(event.url or "")._replace(scheme="", netloc="").geturl()) if timed else ""
+    action = f"{event.action} (gift)" if event.gift else event.action
+    return f"{when} {event.site or ''}{clip(path, 70)} {action}: {clip(shown_words(event), LONGEST_EVENT)}"
+
+
+def shown_words(event: Event) -> str:
+    """All of an event that a model is shown, and so all that it can cite the event for."""
+    text = passage(event)
+    price = f"{event.price:.10g}" if event.price is not None else ""
+    return text if price in text else f"{text}, price {price} {event.currency or ''}".strip()
