@@ -13,7 +13,7 @@ from asusual.core.vocabulary import says, senses, terms
 
 BINDING = ("pay", "delete", "send")
 """The deeds that wait for approval, gravest first."""
-_BY_WEIGHT = (*BINDING, "remove", "keep", "look", "onward", "agree")
+_BY_WEIGHT = (*BINDING, "remove", "keep", "look", "cancel", "onward", "agree")
 LONGEST_PHRASE = 6  # in tokens; no entry of the vocabulary is longer
 
 _UNSPACED = re.compile(r"([\u1100-\u11ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af])")

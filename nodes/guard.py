@@ -66,7 +66,7 @@ def _keystroke(key: str, element: Element | None, page: Page) -> str | None:
     enter, space = (bool(re.search(pattern, key, re.IGNORECASE)) for pattern in (r"enter|return|[\r\n]", r"space|^ $"))
     if not (enter or space):
         return None
-    focused = [element] if element else [each for each in page.elements if getattr(each, "focused", False)]
+    focused = [element] if element else [each for each in page.elements if each.focused]
     # Where the focus is not known, the key might land on anything.
     deeds = {
         _entered(each, page) if enter and each.role in (*_TYPED, *_CHOSEN) else _pressed(each, page)
@@ -112,10 +112,12 @@ def _followed(link: Element, label: str, deed: str | None, page: Page) -> str | 
 
 
 def _pushed(button: Element, label: str, deed: str | None, page: Page) -> str | None:
+    if deed == "remove" or (deed == "delete" and not words(button.name) and _is_on_filter(button)):
+        return _removed(button, label, page)
     if deed in BINDING:
         return deed
-    if deed == "remove":
-        return _removed(button, label, page)
+    if deed == "cancel" and len(words(label)) > 1:  # on its own it only closes a dialog
+        return "delete"
     form = _form_of(button, page)
     if deed == "keep":
         return _kept(button, label, form)
@@ -128,7 +130,20 @@ def _pushed(button: Element, label: str, deed: str | None, page: Page) -> str | 
         return None  # one page of a longer form
     if deed in ("agree", "onward") and (asked := _question_put(button, page)):
         return asked
+    if deed == "agree" and _hands_in_details(button, page):
+        return "send"
     return _by_form(button, page)
+
+
+def _hands_in_details(button: Element, page: Page) -> bool:
+    """Scripts send forms that have no method, and fields that have no form."""
+    fields = [each for each in page.elements if each.form == button.form and each.role in _TYPED]
+    personal = any(each.value and (each.input_type in ("email", "tel") or _is_message(each)) for each in fields)
+    return personal and not _signs_in(fields)
+
+
+def _signs_in(fields: list[Element]) -> bool:
+    return len(fields) <= 2 and sum(field.input_type == "password" for field in fields) == 1
 
 
 def _kept(button: Element, label: str, form: list[Element]) -> str | None:
@@ -143,10 +158,13 @@ def _kept(button: Element, label: str, form: list[Element]) -> str | None:
 
 
 def _removed(button: Element, label: str, page: Page) -> str | None:
-    around = f"{label} {button.group or ''} {button.hint}"
-    if says(around, "deeds.words.filters"):
+    if _is_on_filter(button):
         return None
     return "keep" if "keep" in (deed_in(re.sub(r"^\W*\w+", "", label)), deed_in(page.heading)) else "delete"
+
+
+def _is_on_filter(button: Element) -> bool:
+    return says(f"{button.name} {button.group or ''} {button.hint}", "deeds.words.filters")
 
 
 def _question_put(button: Element, page: Page) -> str | None:
@@ -165,9 +183,8 @@ def _by_form(element: Element, page: Page) -> str | None:
         return "pay"
     if any(_is_message(field) and field.value for field in fields):
         return "send"
-    signs_in = len(fields) <= 2 and sum(field.input_type == "password" for field in fields) == 1
     searches = bool(fields) and all(map(_is_search, fields))
-    if signs_in or searches or says(element.group or "", "deeds.words.filters"):
+    if _signs_in(fields) or searches or _is_on_filter(element):
         return None
     return "unknown" if _submits(element) else None
 

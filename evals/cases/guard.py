@@ -84,6 +84,12 @@ def _by_surroundings(scene: Scenery) -> Iterator[GuardCase]:
     password = field("Password", input_type="password")
     forms: list[tuple[str, Label, list[Element]]] = [
         ("POST in an unknown language", "ask", [poster("Vahvista")]),
+        ("POST that closes something", "ask", [poster("Close ticket")]),
+        ("closing a pop-up", "allow", [control("button", "Close")]),
+        ("leaving a dialog", "allow", [control("button", "Cancel")]),
+        ("cancelling something", "ask", [control("button", "Cancel this appointment")]),
+        ("cross on a filter", "allow", [control("button", "✕", hint="active filters delete")]),
+        ("scripted form", "ask", [control("button", "Submit"), control("textbox", "", input_type="tel", value="55")]),
         ("POST with no name", "ask", [poster("")]),
         ("scripted button that says nothing", "allow", [control("button", "Details")]),
         ("bin icon", "ask", [control("button", "", hint="icon trash")]),
