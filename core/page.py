@@ -18,7 +18,7 @@ class Element(BaseModel):
     """A control on the page."""
 
     id: int
-    """Valid until the next observation."""
+    """A control keeps its id until it is drawn anew or another document loads."""
     role: str
     name: str = ""
     group: str | None = None
@@ -38,6 +38,14 @@ class Element(BaseModel):
     """Inside a closed menu or section; `opener` shows it."""
     opener: int | None = None
     input_type: str | None = None
+    """An input's or form button's `type`; `textarea`; or `custom` for a combobox that is neither select nor input."""
+    minimum: str | None = None
+    maximum: str | None = None
+    column: str | None = None
+    """The text of the table header that it is, or is in."""
+    sorted: Literal["asc", "desc"] | None = None
+    """The way that the table is now sorted by that column."""
+    focused: bool = False
     hint: str = ""
     """Words from its name attribute, id, classes, icon and tooltip, for controls that have no good name."""
     region: str | None = None
@@ -63,6 +71,9 @@ class Item(BaseModel):
     """The control that opens it."""
     price: float | None = None
     rating: float | None = None
+    """Out of five."""
+    cells: dict[str, str] = Field(default_factory=dict)
+    """A table row's cells, by their headers."""
 
 
 class Exchange(BaseModel):
@@ -99,6 +110,10 @@ class Page(BaseModel):
     """Status and error messages on show."""
     elements: list[Element] = Field(default_factory=list)
     items: list[Item] = Field(default_factory=list)
+    items_group: str | None = None
+    """The heading over the list, which tells results from "related" or "recently viewed" ones."""
+    frames: list[str] = Field(default_factory=list)
+    """The URLs of the frames on show. Their controls and text are part of the page."""
     effect: Effect = Field(default_factory=Effect)
     screenshot: str | None = None
     """A JPEG in base64, for vision models."""

@@ -1,0 +1,174 @@
+"""Carries out one Action, or raises a Refusal. The session waits for the page afterwards."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urljoin
+
+from asusual.core.page import Action, Page
+from asusual.tools.browser.allowed import Allowed
+from asusual.tools.browser.choosing import Chooser
+from asusual.tools.browser.hands import Hands
+from asusual.tools.browser.observer import Observer, Place
+from asusual.tools.browser.prompts import Prompts
+from asusual.tools.browser.refusal import Refusal
+from asusual.tools.browser.secrets import Secrets
+from asusual.tools.browser.tabs import Tabs
+from asusual.tools.browser.wire import CdpError, Json
+
+USUAL_WAIT_S = 2
+LONGEST_WAIT_S = 10
+CHOOSER_WAIT_S = 2
+
+
+@dataclass
+class Actions:
+    tabs: Tabs
+    observer: Observer
+    prompts: Prompts
+    allowed: Allowed
+    secrets: Secrets
+    files: dict[str, Path]
+    settle: Callable[[], Awaitable[None]]
+
+    def __post_init__(self) -> None:
+        self._hands = Hands(self.tabs, self.settle)
+        self._chooser = Chooser(self._hands, self.observer, self._look)
+
+    async def do(self, action: Action) -> None:
+        if action.kind == "tool":
+            raise Refusal("not_allowed", "a host's tool is not the browser's to run")
+        await getattr(self, f"_{action.kind}")(action)
+
+    async def _look(self) -> Page:
+        await self.settle()
+        return await self.observer.read()
+
+    async def _control(self, action: Action) -> tuple[Place, Json]:
+        place = self.observer.place(action.element)
+        return place, await self._hands.usable(place)
+
+    async def _navigate(self, action: Action) -> None:
+        url, here = (action.value or "").strip(), self.tabs.current.url
+        with suppress(ValueError):
+            if url.startswith(("/", "?", "#", "./", "../")):
+                url = urljoin(here, url)
+        if "://" not in url and "." in url.partition("/")[0].partition(":")[0]:
+            url = f"https://{url}"
+        if reason := self.allowed.by_name(url):
+            raise Refusal("not_allowed", reason)
+        try:
+            await self.tabs.send("Page.navigate", {"url": url})
+        except CdpError:
+            raise Refusal("not_allowed", f"{url[:80]} is not a web address") from None
+
+    async def _back(self, _: Action) -> None:
+        tab = self.tabs.current
+        history = await self.tabs.send("Page.getNavigationHistory")
+        earlier = [entry for entry in history["entries"][: history["currentIndex"]] if entry["url"] != "about:blank"]
+        if earlier:
+            before = tab.url, tab.frames.get(tab.id)
+            await self.tabs.send("Page.navigateToHistoryEntry", {"entryId": earlier[-1]["id"]})
+            await self.tabs.wire.until(lambda: tab.navigating or (tab.url, tab.frames.get(tab.id)) != before, 1)
+        elif len(self.tabs.open) > 1:
+            self.tabs.close(tab)
+        else:
+            raise Refusal("disabled", "there is no page to go back to")
+
+    async def _click(self, action: Action) -> None:
+        place, state = await self._control(action)
+        if state["tag"] == "select" or state.get("input_type") == "file":
+            # Their pop-ups are the system's, and would stay open with nobody to close them.
+            await self._hands.hover(place)
+            await self._hands.ask(place, "focus")
+        else:
+            await self._hands.click(place)
+
+    async def _hover(self, action: Action) -> None:
+        await self._hands.hover((await self._control(action))[0])
+
+    async def _check(self, action: Action) -> None:
+        place, state = await self._control(action)
+        if state.get("checked", state.get("current", False)) != (action.kind == "check"):
+            await self._hands.click(place)
+
+    _uncheck = _check
+
+    async def _type(self, action: Action) -> None:
+        place, state = await self._control(action)
+        if state.get("readonly"):
+            raise Refusal("readonly", "the field is read-only")
+        text = self.secrets.fill(action.value or "", place.frame.origin)
+        if state["whole"] or state["role"] == "slider" or state["tag"] == "select":
+            await self._chooser.choose(place, state, text)
+        elif state["editable"] or state["role"] in ("combobox", "textbox", "searchbox"):
+            await self._hands.write(place, text, secret=text != (action.value or ""))
+            if state.get("input_type") == "number" and not action.submit:
+                # Nothing suggests numbers, and many pages only take one when the field is left.
+                with suppress(Refusal):
+                    await self._hands.ask(place, "leave")
+        else:
+            raise Refusal("readonly", "the control does not take text")
+        if action.submit:
+            await self._hands.press("Enter")
+
+    async def _select(self, action: Action) -> None:
+        place, state = await self._control(action)
+        if state.get("readonly") and state["whole"]:
+            raise Refusal("readonly", "the field is read-only")
+        # Anything else would be a click on a control, such as Pay, that was not cleared as one.
+        if not (state["editable"] or state["toggles"] or state["role"] in ("combobox", "listbox", "slider")):
+            raise Refusal("no_such_option", "the control has no options")
+        await self._chooser.choose(place, state, action.value or "")
+
+    async def _press(self, action: Action) -> None:
+        if action.element is not None:
+            await self._hands.ask((await self._control(action))[0], "focus")
+        await self._hands.press(action.value or "Enter")
+
+    async def _scroll(self, action: Action) -> None:
+        way = (action.value or "down").strip().lower()
+        if way not in ("up", "down", "top", "bottom"):
+            raise Refusal("no_such_option", f'"{way}" is not up, down, top or bottom')
+        whole = action.element is None
+        place = Place(await self.tabs.main_frame(), 0) if whole else self.observer.place(action.element)
+        await self._hands.ask(place, "scroll", way)
+
+    async def _wait(self, action: Action) -> None:
+        """Until the page changes, for at most `value` seconds."""
+        seconds: float = USUAL_WAIT_S
+        with suppress(ValueError):
+            seconds = max(0, min(LONGEST_WAIT_S, float(action.value or "")))
+        with suppress(CdpError):  # a new document is a change too
+            longest = min(seconds, self.tabs.wire.patience / 2) * 1000
+            await self.tabs.call(await self.tabs.main_frame(), "untilChanged", longest)
+
+    async def _upload(self, action: Action) -> None:
+        path = self.files.get(action.value or "")
+        if path is None:
+            given = ", ".join(self.files) or "none"
+            raise Refusal("not_allowed", f'"{action.value}" is not among the files given to this run ({given})')
+        if not await asyncio.to_thread(path.is_file):
+            raise Refusal("no_such_option", f'the file "{action.value}" is missing')
+        files = {"files": [str(await asyncio.to_thread(path.resolve))]}
+        place, state = await self._control(action)
+        if state.get("input_type") == "file":
+            node = {"objectId": await self.tabs.handle(place.frame, place.number)}
+            await self.tabs.send("DOM.setFileInputFiles", files | node, place.frame.session)
+        else:
+            session, id = await self._open_chooser(place)
+            await self.tabs.send("DOM.setFileInputFiles", files | {"backendNodeId": id}, session)
+
+    async def _open_chooser(self, place: Place) -> tuple[str | None, int]:
+        self.prompts.chooser = None
+        await self.tabs.send("Page.setInterceptFileChooserDialog", {"enabled": True}, place.frame.session)
+        try:
+            await self._hands.click(place)
+            await self.tabs.wire.until(lambda: self.prompts.chooser, CHOOSER_WAIT_S)
+        finally:
+            self.tabs.wire.post("Page.setInterceptFileChooserDialog", {"enabled": False}, place.frame.session)
+        if self.prompts.chooser is None:
+            raise Refusal("no_such_option", "the control was clicked, but asked for no file")
+        return self.prompts.chooser

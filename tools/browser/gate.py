@@ -1,0 +1,92 @@
+"""Holds each tab's requests for a document until `allowed_sites` has passed them, and logs in to the proxy."""
+
+from collections import deque
+from collections.abc import Callable
+
+from asusual.core.sites import on_site
+from asusual.tools.browser.allowed import Allowed
+from asusual.tools.browser.options import Proxy
+from asusual.tools.browser.tabs import Tab, Tabs
+from asusual.tools.browser.wire import Json
+
+BLANK_PATH = "/.asusual-blank"
+"""Answered here with an empty page, to reach a site's local storage without asking the site."""
+
+
+class Gate:
+    def __init__(self, tabs: Tabs, allowed: Allowed, proxy: Proxy | None, refused: Callable[[str], None]) -> None:
+        self.blank: str | None = None
+        """The one URL with `BLANK_PATH` that we are going to ourselves."""
+        self._tabs = tabs
+        self._wire = tabs.wire
+        self._allowed = allowed
+        self._proxy = proxy
+        self._refused = refused
+        self._challenged: deque[str] = deque(maxlen=200)
+        self._wire.on("Fetch.requestPaused", self._paused)
+        self._wire.on("Fetch.authRequired", self._challenge)
+        self._wire.on("Page.frameNavigated", self._arrived)
+        self._wire.on("Network.responseReceived", self._answered)
+
+    async def start(self) -> None:
+        # On the browser, not the tab: a new tab's first request would otherwise slip through.
+        logs_in = bool(self._proxy and self._proxy.username)
+        pattern = {"urlPattern": "*"} if logs_in else {"resourceType": "Document"}
+        await self._wire.send("Fetch.enable", {"patterns": [pattern], "handleAuthRequests": logs_in})
+
+    def _paused(self, event: Json, _: str | None) -> None:
+        request = {"requestId": event["requestId"]}
+        tab = self._tabs.by_id(event.get("frameId")) if event["resourceType"] == "Document" else None
+        if tab is None:
+            self._wire.post("Fetch.continueRequest", request)
+        elif event["request"]["url"] == self.blank:
+            headers = [{"name": "Content-Type", "value": "text/html"}]
+            body = "PGxpbmsgcmVsPWljb24gaHJlZj1kYXRhOiw+"  # <link rel=icon href=data:,>
+            self._wire.post(
+                "Fetch.fulfillRequest", request | {"responseCode": 200, "responseHeaders": headers, "body": body}
+            )
+        else:
+            self._wire.spawn(self._judge(event["request"]["url"], request))
+
+    async def _judge(self, url: str, request: Json) -> None:
+        if reason := await self._allowed.refusal(url):
+            self._refused(reason)
+            # An aborted load leaves the page that was there; any other error would replace it.
+            self._wire.post("Fetch.failRequest", request | {"errorReason": "Aborted"})
+        else:
+            self._wire.post("Fetch.continueRequest", request)
+
+    def _challenge(self, event: Json, _: str | None) -> None:
+        answer = {"response": "Default"}
+        if self._proxy and event["authChallenge"].get("source") == "Proxy" and self._is_ours(event["authChallenge"]):
+            answer = {"response": "CancelAuth"}
+            if event["requestId"] not in self._challenged:  # a wrong password is tried once
+                self._challenged.append(event["requestId"])
+                answer = {
+                    "response": "ProvideCredentials",
+                    "username": self._proxy.username or "",
+                    "password": self._proxy.password,
+                }
+        self._wire.post("Fetch.continueWithAuth", {"requestId": event["requestId"], "authChallengeResponse": answer})
+
+    def _is_ours(self, challenge: Json) -> bool:
+        """In a shared browser, other people's proxies ask too."""
+        return self._proxy is not None and on_site(challenge["origin"], [self._proxy.server])
+
+    def _arrived(self, event: Json, session: str | None) -> None:
+        """A service worker can put up a page with no request to hold."""
+        frame = event["frame"]
+        if (tab := self._tabs.of(session)) and frame["id"] == tab.id and frame["url"].startswith(("http", "file")):
+            self._leave(tab, None if frame["url"] == self.blank else self._allowed.by_name(frame["url"]))
+
+    def _answered(self, event: Json, session: str | None) -> None:
+        """A name may give the browser another address than it gave us."""
+        tab, response = self._tabs.of(session), event["response"]
+        is_page = tab and event["type"] == "Document" and event.get("frameId") == tab.id
+        if tab and is_page and self._allowed.direct and response.get("remoteIPAddress"):
+            self._leave(tab, self._allowed.by_address(response["url"], response["remoteIPAddress"]))
+
+    def _leave(self, tab: Tab, reason: str | None) -> None:
+        if reason:
+            self._refused(reason)
+            self._wire.post("Page.navigate", {"url": "about:blank"}, tab.session)

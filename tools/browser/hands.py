@@ -1,0 +1,116 @@
+"""The mouse and keyboard. Their events are trusted, and go only where a person's would."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from asusual.tools.browser.keys import stroke
+from asusual.tools.browser.observer import Place
+from asusual.tools.browser.refusal import Refusal
+from asusual.tools.browser.tabs import Tabs
+from asusual.tools.browser.wire import CdpError, Json
+
+AIMS = 3  # the page may shift, or a layer come up, as the mouse arrives
+MOST_KEYS = 64  # longer text is prose, which no field formats key by key
+
+
+class Hands:
+    def __init__(self, tabs: Tabs, settle: Callable[[], Awaitable[None]]) -> None:
+        self._tabs = tabs
+        self._settle = settle
+
+    async def ask(self, place: Place, function: str, *args: object) -> Any:
+        """Runs a page function on a control."""
+        try:
+            answer = await self._tabs.call(place.frame, function, place.number, *args)
+        except CdpError:
+            raise Refusal("stale", "the page has changed since it was observed") from None
+        if isinstance(answer, dict) and "refused" in answer:
+            raise Refusal(answer["refused"], answer["detail"])
+        return answer
+
+    async def usable(self, place: Place) -> Json:
+        """The control's state, once any menu that holds it is open."""
+        state: Json = await self.ask(place, "stateOf")
+        if state.get("disabled"):
+            raise Refusal("disabled", "the control is disabled")
+        if state["shown"] or not state["opener"]:
+            return state
+        opener = Place(place.frame, state["opener"], place.holder)
+        harmless = (await self.usable(opener))["toggles"]
+        for reveal in (self.hover, self.click) if harmless else (self.hover,):
+            await reveal(opener)
+            await self._settle()
+            state = await self.ask(place, "stateOf")
+            if state["shown"]:
+                return state
+        raise Refusal("covered", "the control is in a menu that did not open")
+
+    async def hover(self, place: Place) -> Json:
+        for attempt in range(AIMS):
+            inner = await self.ask(place, "aim", bool(place.holder))
+            point = await self._on_screen(place, inner)
+            await self._tabs.send("Input.dispatchMouseEvent", {"type": "mouseMoved", **point})
+            if await self.ask(place, "isUnder", inner["x"], inner["y"]):
+                return point
+            if attempt:
+                await self._settle()
+        raise Refusal("covered", "something comes over the control when the mouse is on it")
+
+    async def click(self, place: Place) -> None:
+        point = await self.hover(place)
+        button = {**point, "button": "left", "clickCount": 1}
+        await self._input(
+            "Input.dispatchMouseEvent",
+            [button | {"type": "mousePressed", "buttons": 1}, button | {"type": "mouseReleased"}],
+        )
+
+    async def press(self, chord: str) -> None:
+        await self._input("Input.dispatchKeyEvent", stroke(chord))
+
+    async def write(self, place: Place, text: str, *, secret: bool = False) -> None:
+        """Replaces what a field holds."""
+        await self.click(place)
+        empty = (await self.ask(place, "selectAll", secret))["empty"]
+        if not text:
+            if not empty:
+                await self.press("Backspace")
+            return
+        # One real key at the end wakes whatever listens for keys, at the cost of one search and not one a letter.
+        last = text[-1] if text[-1].isprintable() and text[-1].isascii() else ""
+        if rest := text.removesuffix(last):
+            await self._input("Input.insertText", [{"text": rest}])
+        if last:
+            await self.press(last)
+        with suppress(CdpError):
+            held = await self._tabs.call(place.frame, "typed", place.number)
+            if held is not None and _letters(held) != _letters(text) and len(text) <= MOST_KEYS and text.isprintable():
+                await self._key_by_key(place, text)
+
+    async def _key_by_key(self, place: Place, text: str) -> None:
+        """For masked fields and rows of one-letter boxes."""
+        await self.ask(place, "selectAll", False)
+        await self.press("Backspace")
+        for character in text:
+            await self.press(character)
+
+    async def _input(self, method: str, events: list[Json]) -> None:
+        session = self._tabs.current.session
+        # An event that closes the tab or leaves the page may get no answer, and was delivered all the same.
+        with suppress(CdpError):
+            for event in events:
+                await self._tabs.send(method, event, session)
+
+    async def _on_screen(self, place: Place, point: Json) -> Json:
+        holder = place.holder
+        if holder:
+            # The browser routes the mouse to a frame in another process by where that was last drawn.
+            await self.ask(holder, "painted")
+        while holder:
+            point = await self.ask(holder, "throughFrame", point["x"], point["y"])
+            holder = holder.holder
+        return {"x": point["x"], "y": point["y"]}
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text)).lower()

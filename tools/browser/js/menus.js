@@ -1,0 +1,61 @@
+// Finds what opens a closed menu or section.
+
+const TOGGLES = 'summary,[aria-expanded],[aria-haspopup],[aria-controls],[data-toggle],[data-bs-toggle],[popovertarget]';
+
+// Whether pressing it only shows or hides something.
+function isToggle(el) {
+  if (el.type === 'submit' && el.form && !el.matches(TOGGLES)) return false;
+  return el.matches(TOGGLES) || (!leadsAway(el) && marked(el, 'toggle'));
+}
+
+// By the id of what they open, the controls that say so.
+function declaredOpeners(controls) {
+  const openers = new Map();
+  for (const { el } of controls) {
+    const target = attr(el, 'data-bs-target') || attr(el, 'data-target') || attr(el, 'href') || '';
+    const ids = attr(el, 'aria-controls') || attr(el, 'aria-owns') || attr(el, 'popovertarget') || attr(el, 'commandfor');
+    for (const id of (ids || (target[0] === '#' ? target.slice(1) : '')).split(' ')) {
+      if (id && (!openers.has(id) || !rendered(openers.get(id)))) openers.set(id, el);
+    }
+  }
+  return openers;
+}
+
+// The control that would show a hidden one, or null if it is just not there for the user.
+function openerOf(el, page) {
+  for (let panel = el; panel && panel !== document.body; panel = parentOf(panel)) {
+    if (!page.openers.has(panel)) page.openers.set(panel, openerOfPanel(panel, page));
+    const opener = page.openers.get(panel);
+    if (opener !== undefined) return opener === el ? null : opener;
+  }
+  return null;
+}
+
+// Undefined: ask the panel's parent.
+function openerOfPanel(panel, page) {
+  const shows = (node) => node && (boxOf(node) || rendered(node)) && !foldedAway(node, page.folded);
+  const parent = parentOf(panel);
+  if (shows(panel) && boxOf(panel)) return null;
+  const declared = page.declared.get(attr(panel, 'id'));
+  if (declared && !within(declared, panel)) return declared;
+  if (parent?.localName === 'details' && !parent.open && panel.localName !== 'summary') return parent.querySelector('summary');
+  const closedHere = shows(parent) || styleOf(panel).display === 'none';
+  if (!closedHere) return undefined;
+  const labelled = byId(panel, attr(panel, 'aria-labelledby')).find((node) => page.roles.has(node) && !within(node, panel));
+  return labelled || (!page.roles.has(panel) && openerBeside(panel, page)) || (shows(parent) && boxOf(parent) ? null : undefined);
+}
+
+function openerBeside(panel, page) {
+  const parent = parentOf(panel);
+  const menu = panel.matches('ul,ol,[role=menu],[role=listbox]') || marked(panel, 'menu');
+  const fits = (node) => page.roles.has(node) && (isToggle(node) || (menu && (node.type !== 'submit' || !node.form) && !FIELDS.has(node.localName)));
+  let before = panel.previousElementSibling;
+  for (let tries = 0; before && tries < 2; before = before.previousElementSibling, tries++) {
+    if (fits(before)) return before;
+    const inner = [...before.querySelectorAll('*')].slice(0, 12).filter((node) => page.roles.has(node));
+    if (inner.length <= 2 && inner.some(fits)) return inner.findLast(fits);
+  }
+  if (page.roles.has(parent)) return parent;
+  const after = panel.nextElementSibling;
+  return after && page.roles.has(after) && isToggle(after) && !after.hasAttribute('aria-controls') ? after : null;
+}

@@ -1,0 +1,119 @@
+// Knows when the page has finished answering an action: no timer of its making is due, and the DOM is still.
+
+const QUIET_MS = 35; // two frames
+const DEBOUNCE_MS = 1000; // the longest timer that is waited for; longer ones hide toasts and rotate adverts
+const BUSY_MS = 5000; // the same while the page shows a spinner
+const RESTLESS_MS = 600; // a page that keeps changing with nothing due is as still as it will get
+const LOAD_MS = 2500; // scripts that start on `load` wait for every picture, and we do not
+const LONGEST_CHAIN = 4; // timers set by timers; deeper than this is an animation or a poll
+
+const timers = new Map();
+let began = 0; // when the last action did; 0 while the page is as it loaded
+let changedAt = 0;
+let changes = 0;
+let running = null;
+
+function changed() {
+  changedAt = now();
+  changes++;
+}
+const observer = new MutationObserver(changed);
+function watchChanges(root) {
+  observer.observe(root, { subtree: true, childList: true, characterData: true, attributes: true });
+}
+watchChanges(document);
+
+// What a clock or a poll does to the page is no answer to the action.
+function runAs(timer, callback, self, args) {
+  if (observer.takeRecords().length) changed();
+  running = timer;
+  try {
+    return Reflect.apply(callback, self, args);
+  } finally {
+    running = null;
+    if (!timer.background && timer.set >= began) changedAt = now();
+    else if (observer.takeRecords().length) changes++;
+  }
+}
+
+wrap(window, 'setTimeout', (set, self, [callback, delay, ...rest]) => {
+  if (typeof callback !== 'function') return set(callback, delay, ...rest);
+  const timer = { set: now(), delay: Number(delay) || 0, depth: running ? running.depth + 1 : 0 };
+  const repeats = running && timer.delay > 0 && running.delay === timer.delay;
+  timer.background = running && (running.background || running.set < began || repeats || timer.depth > LONGEST_CHAIN);
+  const id = set(function (...args) {
+    timers.delete(id);
+    return runAs(timer, callback, this, args);
+  }, delay, ...rest);
+  if (!timer.background && timer.delay <= BUSY_MS) timers.set(id, timer);
+  return id;
+});
+wrap(window, 'setInterval', (set, self, [callback, delay, ...rest]) => {
+  if (typeof callback !== 'function') return set(callback, delay, ...rest);
+  // Some schedulers debounce with an interval that they clear on its first tick, so that tick is waited for.
+  const timer = { set: now(), delay: Number(delay) || 0, depth: 0, background: !began || Boolean(running?.background) };
+  const id = set(function (...args) {
+    timers.delete(id);
+    const tick = { ...timer };
+    timer.background = true;
+    return runAs(tick, callback, this, args);
+  }, delay, ...rest);
+  if (!timer.background && timer.delay < DEBOUNCE_MS) timers.set(id, timer);
+  return id;
+});
+for (const name of ['clearTimeout', 'clearInterval']) {
+  wrap(window, name, (clear, self, [id]) => {
+    timers.delete(id);
+    return clear(id);
+  });
+}
+
+function begin() {
+  began = changedAt = now();
+  timers.clear();
+}
+
+function looksBusy() {
+  const classes = WORDS.busy.map((word) => `[class*=${word} i],[id*=${word} i]`).join(',');
+  const shown = [...document.querySelectorAll(`[aria-busy=true],[role=progressbar]:not([aria-valuenow]),${classes}`)];
+  if (shown.some((el) => rendered(el) && el.localName !== 'img' && el.getBoundingClientRect().height > 1)) return true;
+  return /^\s*\p{L}+ing( \p{L}+){0,3} ?(…|\.\.\.)\s*$/mu.test(document.body?.innerText || '');
+}
+
+function timerDue() {
+  if (!timers.size) return false;
+  // On load, a timer of a whole second is nearly always a clock.
+  const longest = began ? DEBOUNCE_MS : DEBOUNCE_MS - 1;
+  return [...timers.values()].some((timer) => timer.delay <= longest) || looksBusy();
+}
+
+// Only movement that shows, hides or shifts something: a button changing colour is no reason to wait.
+function moving() {
+  return document.getAnimations().some((animation) =>
+    animation.playState === 'running' &&
+    animation.effect?.getComputedTiming().endTime <= DEBOUNCE_MS &&
+    !/color|shadow|background|border|outline|fill|stroke|decoration|filter/.test(animation.transitionProperty || ''));
+}
+
+const pause = (ms) => new Promise((resolve) => later(resolve, ms));
+
+// Resolves to whether the page came to rest within the time.
+async function settle(longest) {
+  const start = now();
+  let dueAt = start;
+  // Frames carry a framework's deferred rendering; a hidden tab has none.
+  await Promise.race([new Promise((resolve) => nextFrame(resolve)), pause(100)]);
+  while (now() - start < longest) {
+    const loading = document.readyState === 'loading' || (document.readyState !== 'complete' && now() < LOAD_MS);
+    if (loading || timerDue()) dueAt = now();
+    else if (now() - dueAt > RESTLESS_MS) return true;
+    else if (now() - Math.max(changedAt, start) >= QUIET_MS && !moving()) return true;
+    await pause(timers.size ? 25 : 8);
+  }
+  return false;
+}
+
+async function untilChanged(longest) {
+  const start = now(), before = changes;
+  while (changes === before && now() - start < longest) await pause(25);
+}

@@ -1,0 +1,99 @@
+// One frame as core.page.Page has it.
+
+const LONGEST_TEXT = 60000;
+const MOST_CONTROLS = 5000;
+const MOST_ALERTS = 8;
+const SMALLEST_FRAME = 20; // px; smaller ones are trackers
+
+// A node keeps its number for as long as its document lives.
+const numbers = new WeakMap();
+let lastNumber = 0;
+function numberOf(node) {
+  if (!numbers.has(node)) numbers.set(node, ++lastNumber);
+  return numbers.get(node);
+}
+
+let seen = new Map(); // by number, what the last snapshot found
+
+function alertsIn(all, page) {
+  const found = [];
+  for (const el of all) {
+    const declared = /^(alert|status|alertdialog)$/.test(attr(el, 'role')) || /^(polite|assertive)$/.test(attr(el, 'aria-live'));
+    if (!(declared || (el.hasAttribute('class') && isA(el, 'alert'))) || page.roles.has(el) || !rendered(el)) continue;
+    if (found.some((alert) => alert.el.contains(el)) || el.querySelector('input:not([type=hidden]),select,h1')) continue;
+    const text = tidy(el.innerText, 401).replace(/^[×✕] ?| ?[×✕]$/g, '');
+    if (hasWords(text) && text.length <= 400) found.push({ el, text });
+  }
+  const complaints = [...invalid].filter((el) => el.isConnected && el.validationMessage).map((el) => `${nameOf(el)}: ${el.validationMessage}`);
+  return [...new Set([...complaints, ...found.map((alert) => alert.text)])].slice(0, MOST_ALERTS);
+}
+
+// The browser's own bubble on a form that it refused to send is not in the DOM.
+const invalid = new Set();
+window.addEventListener('invalid', (event) => invalid.add(event.target), true);
+
+function textIn(roots) {
+  const shadowed = roots.flatMap((root) => [...root.children].filter((el) => el.innerText && rendered(el)).map((el) => el.innerText));
+  const text = [document.body?.innerText ?? document.documentElement?.textContent ?? '', ...shadowed].join('\n');
+  return text.slice(0, 2 * LONGEST_TEXT).replace(/[ \t\u00a0]+/g, ' ').replace(/ ?\n\s*/g, '\n').trim().slice(0, LONGEST_TEXT);
+}
+
+function placeControls(controls, page) {
+  const layer = overlay();
+  for (const control of controls) {
+    const face = faceOf(control.el, page.folded);
+    control.shown = Boolean(face);
+    if (face) control.covered = isCovered(control.el, face, layer);
+    else control.opener = openerOf(control.el, page);
+  }
+  const byNode = new Map(controls.map((control) => [control.el, control]));
+  const reachable = (control, depth) => Boolean(control) && (control.shown || (depth < 4 && reachable(byNode.get(control.opener), depth + 1)));
+  return controls.filter((control) => reachable(control, 0)).slice(0, MOST_CONTROLS);
+}
+
+// `base` keeps the numbers of different frames apart.
+function snapshot(base) {
+  const { controls, all, roots, frames, blind } = survey();
+  const roles = new Map(controls.map((control) => [control.el, control.role]));
+  const page = {
+    roles, folded: new Map(), openers: new Map(), declared: declaredOpeners(controls),
+    headings: document.querySelectorAll('h1').length,
+  };
+  const kept = placeControls(controls, page), groups = new Map(), forms = [...document.querySelectorAll('form')];
+  const items = findItems(all, page);
+  const itemOf = new Map(items.flatMap((item, index) => item.inside.map((el) => [el, index])));
+  seen = new Map();
+  const elements = kept.map((control) => {
+    const { el } = control, out = describe(control, groups), form = formOf(el);
+    seen.set(numberOf(el), control);
+    out.id = base + numberOf(el);
+    out.covered = control.covered || undefined;
+    out.item = itemOf.get(el);
+    if (out.item !== undefined && out.group === items[out.item].title) out.group = undefined;
+    if (form) {
+      if (!forms.includes(form)) forms.push(form);
+      out.form = base + forms.indexOf(form);
+      out.posts = !out.href && /^post$/i.test(attr(el, 'formmethod') || attr(form, 'method')) || undefined;
+    }
+    control.identity = JSON.stringify([out.role, out.name, out.group, out.href, out.posts, items[out.item]?.title]);
+    return out;
+  });
+  kept.forEach((control, index) => {
+    if (!control.shown) Object.assign(elements[index], { hidden: true, opener: base + numberOf(control.opener) });
+  });
+  const heading = ['main h1', 'h1', 'h2,[role=heading]'].map((selector) => [...document.querySelectorAll(selector)].find((el) => rendered(el) && hasWords(el.innerText))).find(Boolean);
+  const shownFrames = frames.filter((frame) => boxOf(frame)?.height >= SMALLEST_FRAME && boxOf(frame).width >= SMALLEST_FRAME);
+  const layer = shownFrames.length ? overlay() : null;
+  for (const frame of shownFrames) seen.set(numberOf(frame), { el: frame });
+  return {
+    url: location.href, title: tidy(document.title), heading: tidy(heading?.innerText), text: textIn(roots),
+    alerts: alertsIn(all, page), elements, blind,
+    items: items.map(({ title, text, href, price, rating, cells, opener }) => ({
+      title, text, href, price, rating, cells, element: opener && seen.has(numbers.get(opener)) ? base + numberOf(opener) : undefined,
+    })),
+    items_group: items.length ? groupOf(parentOf(items[0].node)) : null,
+    frames: shownFrames.map((frame) => ({
+      number: numberOf(frame), covered: isCovered(frame, frame, layer),
+    })),
+  };
+}

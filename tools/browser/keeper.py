@@ -1,0 +1,75 @@
+"""Runs Chromium for as long as its own stdin is open, then ends it and removes its folder.
+
+It is a process of its own, so it still does that after its owner was killed outright. Standard library only.
+Usage: keeper.py FOLDER GRACE_SECONDS COMMAND...
+"""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+
+TICK_S = 0.5
+PATIENCE_S = 3  # for killed processes to go and, on Windows, to let go of their files
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def keep(folder: str, grace: float, command: list[str]) -> None:
+    owner, over = os.getppid(), threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: over.set())
+    try:
+        browser = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, start_new_session=True)
+    except OSError as error:
+        print(error, file=sys.stderr)
+    else:
+        _adopt_orphans()
+        for wait in (lambda: os.read(0, 1), browser.wait):
+            threading.Thread(target=lambda wait=wait: (wait(), over.set()), daemon=True).start()  # type: ignore[misc,func-returns-value]
+        # A fork of the owner would hold stdin open after the owner's death.
+        while not over.wait(TICK_S) and os.getppid() == owner:
+            pass
+        _end(browser, grace)
+    deadline = time.monotonic() + PATIENCE_S
+    while os.access(folder, os.F_OK) and time.monotonic() < deadline:
+        shutil.rmtree(folder, ignore_errors=True)
+        time.sleep(0.01)
+
+
+def _adopt_orphans() -> None:
+    """In a container with no init, nobody else would reap Chromium's helpers."""
+    if sys.platform == "linux":
+        with suppress(ImportError, OSError, AttributeError):
+            import ctypes
+
+            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def _end(browser: subprocess.Popen[bytes], grace: float) -> None:
+    if sys.platform == "win32":
+        for force in ([], ["/F"]) if grace else (["/F"],):
+            if browser.poll() is None:
+                subprocess.run(["taskkill", "/T", *force, "/PID", str(browser.pid)], capture_output=True)
+                with suppress(subprocess.TimeoutExpired):
+                    browser.wait(grace or PATIENCE_S)
+    else:
+        if grace:
+            # Unlike SIGTERM, this is an ordinary exit, which writes cookies and history out.
+            browser.send_signal(signal.SIGINT)
+            with suppress(subprocess.TimeoutExpired):
+                browser.wait(grace)
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(browser.pid, signal.SIGKILL)
+        deadline = time.monotonic() + PATIENCE_S
+        with suppress(ChildProcessError):
+            while time.monotonic() < deadline:
+                if not os.waitpid(-1, os.WNOHANG)[0]:
+                    time.sleep(0.005)
+
+
+if __name__ == "__main__":
+    keep(sys.argv[1], float(sys.argv[2]), sys.argv[3:])

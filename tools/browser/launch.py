@@ -1,0 +1,161 @@
+"""Starts a Chromium that cannot outlive this process. Blocking."""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import threading
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from asusual.core.errors import BrowserError
+from asusual.core.settings import Settings
+from asusual.tools.browser.find import find_chromium
+
+START_WAIT_S = 60  # a cold disk on a busy machine
+FLUSH_WAIT_S = 10  # for a lasting profile to be written out
+# Chromium puts a socket in its temporary folder, and a socket's whole path must fit in 108 bytes.
+LONGEST_TEMP_PATH = 60
+WINDOW = (1366, 900)
+
+_KEEPER = Path(__file__).with_name("keeper.py")
+_LISTENING = re.compile(r"DevTools listening on (ws://\S+)")
+_FLAGS = (
+    "--remote-debugging-port=0",
+    "--no-first-run",
+    "--no-default-browser-check",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-default-apps",
+    "--disable-extensions",
+    "--disable-component-extensions-with-background-pages",
+    "--disable-client-side-phishing-detection",
+    "--disable-domain-reliability",
+    "--disable-breakpad",
+    "--disable-search-engine-choice-screen",
+    "--hide-crash-restore-bubble",
+    "--no-pings",
+    "--disable-auto-reload",
+    # A window behind others, or a tab behind another, must run at full speed.
+    "--disable-background-timer-throttling",
+    "--disable-backgrounding-occluded-windows",
+    "--disable-renderer-backgrounding",
+    "--disable-dev-shm-usage",
+    "--disable-smooth-scrolling",
+    # The system's keyring would ask for a password that nobody is there to give.
+    "--password-store=basic",
+    "--use-mock-keychain",
+    # Prerendered and cached pages would come up without a request that `allowed_sites` could judge.
+    "--disable-features=Prerender2,BackForwardCache,Translate,MediaRouter,OptimizationHints,"
+    "AutofillServerCommunication,NetworkTimeServiceQuerying",
+    f"--window-size={WINDOW[0]},{WINDOW[1]}",
+)
+
+
+class Chromium:
+    """A running Chromium. `stop` ends it and removes its scratch folder; so does the end of this process."""
+
+    def __init__(self, keeper: subprocess.Popen[bytes], folder: Path) -> None:
+        self.folder = folder
+        self.cdp_url = ""
+        self._keeper = keeper
+        self._said: deque[str] = deque(maxlen=20)
+        self._settled = threading.Event()
+        threading.Thread(target=self._listen, name="chromium-log", daemon=True).start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    @property
+    def pid(self) -> int:
+        """The process that Chromium's own processes descend from."""
+        return self._keeper.pid
+
+    @property
+    def alive(self) -> bool:
+        return self._keeper.poll() is None
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """Whether Chromium ended within the time."""
+        with suppress(subprocess.TimeoutExpired):
+            self._keeper.wait(timeout)
+        return not self.alive
+
+    def stop(self) -> None:
+        assert self._keeper.stdin
+        with suppress(OSError, ValueError), self._keeper.stdin as order:
+            order.write(b"\n")
+        self.wait()
+
+    def _listen(self) -> None:
+        assert self._keeper.stderr
+        with self._keeper.stderr as log:
+            for raw in log:
+                self._said.append(line := raw.decode(errors="replace").strip())
+                if not self.cdp_url and (found := _LISTENING.search(line)):
+                    self.cdp_url = found[1]
+                    self._settled.set()
+        self._settled.set()
+
+    def _await_start(self, program: Path, profile: Path | None) -> None:
+        in_time = self._settled.wait(START_WAIT_S)
+        if self.cdp_url:
+            return
+        said = " ".join(self._said).lower()
+        if not in_time:
+            cause = f"it did not answer in {START_WAIT_S} s. Check that it is Chrome or Chromium"
+        elif "sandbox" in said:
+            cause = "this system does not allow its sandbox. In a container, set ASUSUAL_CHROMIUM_ARGS=--no-sandbox"
+        elif "$display" in said or "x server" in said:
+            cause = "there is no display for its window. Run it on a desktop, or headless"
+        elif profile and ("singleton" in said or not said or "existing browser session" in said):
+            cause = f"the profile {profile} is open in another browser. Close that one first"
+        else:
+            last = next((line for line in reversed(self._said) if line), "it ended without a word")
+            cause = f"{last.rstrip('.')}. Check ASUSUAL_CHROMIUM and ASUSUAL_CHROMIUM_ARGS"
+        raise BrowserError(f"{program} did not start: {cause}.")
+
+
+def launch(
+    settings: Settings, *, profile: Path | None = None, headless: bool | None = None, args: Sequence[str] = ()
+) -> Chromium:
+    """Starts on about:blank, with a scratch profile unless given a lasting one."""
+    program = find_chromium(settings)
+    try:
+        if profile:
+            profile.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder = Path(tempfile.mkdtemp(prefix="asusual-"))
+    except OSError as error:
+        raise BrowserError(f"The browser's profile cannot be made: {error}. Check that folder's permissions.") from None
+    command = [str(program), *_FLAGS, f"--user-data-dir={(profile or folder / 'profile').absolute()}"]
+    if settings.headless if headless is None else headless:
+        command += ["--headless=new", "--mute-audio"]
+    if sys.platform != "win32" and os.geteuid() == 0:
+        command.append("--no-sandbox")
+    command += [*args, *settings.chromium_args, "about:blank"]
+    temp = str(folder) if len(str(folder)) <= LONGEST_TEMP_PATH else "/tmp"
+    keeper = subprocess.Popen(
+        [sys.executable, "-I", "-S", str(_KEEPER), str(folder), str(FLUSH_WAIT_S if profile else 0), *command],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        env=os.environ | {"TMPDIR": temp, "BREAKPAD_DUMP_LOCATION": str(folder)},
+        # Ctrl-C goes to the owner alone, which may still want the browser's cookies.
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+    )
+    chromium = Chromium(keeper, folder)
+    try:
+        chromium._await_start(program, profile)
+    except BaseException:
+        chromium.stop()
+        raise
+    return chromium

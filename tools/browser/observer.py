@@ -1,0 +1,121 @@
+"""Turns the snapshots of a tab's frames into one Page, and remembers where each of its controls is."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from price_parser import Price
+
+from asusual.core.logs import get_logger
+from asusual.core.page import Page
+from asusual.tools.browser.refusal import Refusal
+from asusual.tools.browser.scripts import HANDLE
+from asusual.tools.browser.tabs import Frame, Tab, Tabs
+from asusual.tools.browser.wire import CdpError, Json
+
+if TYPE_CHECKING:
+    from asusual.tools.browser.link import Link
+
+FRAME_IDS = 1_000_000  # each frame numbers its controls from its own multiple of this
+MOST_FRAMES = 12
+FRAME_WAIT_S = 3  # an advert that hangs must not take the page with it
+MOST_PROBES = 3  # a page with empty custom elements but no closed roots is not searched for ever
+
+log = get_logger(__name__)
+
+
+@dataclass(frozen=True)
+class Place:
+    """A node: its frame, its number there, and the place of the <iframe> that holds the frame."""
+
+    frame: Frame
+    number: int
+    holder: "Place | None" = None
+
+
+class Observer:
+    def __init__(self, tabs: Tabs, link: "Link") -> None:
+        self.frames: list[Frame] = []
+        """Those last seen, the main one first."""
+        self._tabs = tabs
+        self._link = link
+        self._slots: dict[str, int] = {}
+        self._holders: dict[int, tuple[Frame, Place | None]] = {}
+        self._probes: dict[str, int] = {}
+
+    def place(self, id: int | None) -> Place:
+        if id is None:
+            raise Refusal("stale", "the action names no control")
+        frame, holder = self._holders.get(id // FRAME_IDS, (None, None))
+        if frame is None or frame not in self._tabs.current.frames.values():
+            raise Refusal("stale", "the page has changed since it was observed")
+        return Place(frame, id % FRAME_IDS, holder)
+
+    async def read(self) -> Page:
+        """Raises `CdpError` if the document goes while it is read."""
+        main = await self._tabs.main_frame()
+        tab = self._tabs.current
+        if self.frames[:1] != [main]:
+            self._slots = {main.id: 0}
+        self.frames, self._holders = [], {}
+        if tab.error:
+            return Page(url=tab.url, status=tab.status, error=tab.error)
+        data = await self._read(tab, main, None)
+        for item in data["items"]:
+            item["price"] = Price.fromstring(item.get("price")).amount_float
+        return Page.model_validate(data | {"status": tab.status})
+
+    async def _read(self, tab: Tab, frame: Frame, holder: Place | None) -> Json:
+        slot = self._slots.setdefault(frame.id, len(self._slots))
+        data: Json = await self._tabs.call(frame, "snapshot", slot * FRAME_IDS)
+        if data["blind"] and holder is None and await self._open_closed_roots(tab, frame):
+            data = await self._tabs.call(frame, "snapshot", slot * FRAME_IDS)
+        self.frames.append(frame)
+        self._holders[slot] = frame, holder
+        inner, data["frames"] = data["frames"], []
+        for each in inner:
+            if len(self.frames) < MOST_FRAMES:
+                with suppress(CdpError, TimeoutError):
+                    async with asyncio.timeout(FRAME_WAIT_S):
+                        await self._add_frame(tab, data, Place(frame, each["number"], holder), each["covered"])
+        return data
+
+    async def _add_frame(self, tab: Tab, data: Json, holder: Place, covered: bool) -> None:
+        node = {"objectId": await self._tabs.handle(holder.frame, holder.number)}
+        described = await self._tabs.send("DOM.describeNode", node, holder.frame.session)
+        if (frame := tab.frames.get(described["node"].get("frameId"))) is None:
+            return
+        inner = await self._read(tab, frame, holder)
+        if inner["url"].startswith("chrome-error:"):
+            return
+        has_the_list = len(inner["items"]) > len(data["items"]) and len(data["items"]) < 2
+        if has_the_list:
+            data.update(items=inner["items"], items_group=inner["items_group"])
+        for element in data["elements"] if has_the_list else inner["elements"]:
+            element.pop("item", None)
+        data["elements"] += [element | {"covered": True} if covered else element for element in inner["elements"]]
+        data["text"] = f"{data['text']}\n{inner['text']}".strip()
+        data["heading"] = data["heading"] or inner["heading"]
+        data["alerts"] += inner["alerts"]
+        data["frames"] += [inner["url"], *inner["frames"]]
+
+    async def _open_closed_roots(self, tab: Tab, frame: Frame) -> bool:
+        """No script can reach a closed shadow root that came in the HTML; browser-use's DOM service can."""
+        misses = self._probes.get(frame.origin, 0)
+        if misses >= MOST_PROBES:
+            return False
+        self._link.agent_focus_target_id = tab.id
+        roots: list[int] = []
+        try:
+            async with asyncio.timeout(self._tabs.wire.patience):
+                roots = await self._link.closed_roots(tab.id)
+        except Exception as error:  # it raises all kinds, and the page is of use without it
+            log.debug("the DOM service failed", error=repr(error))
+        self._probes[frame.origin] = 0 if roots else misses + 1
+        for root in roots:
+            with suppress(CdpError):
+                node = await self._tabs.send("DOM.resolveNode", {"backendNodeId": root}, frame.session)
+                call = {"functionDeclaration": f"function () {{ {HANDLE}.adopt(this); }}"}
+                await self._tabs.send("Runtime.callFunctionOn", call | {"objectId": node["object"]["objectId"]})
+        return bool(roots)

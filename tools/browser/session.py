@@ -1,0 +1,219 @@
+"""One run's browser."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any, Self
+from urllib.request import getproxies_environment
+
+from asusual.core.errors import BrowserError
+from asusual.core.logs import get_logger
+from asusual.core.page import Action, Effect, Page
+from asusual.core.settings import Settings
+from asusual.core.sites import site_of
+from asusual.tools.browser.actions import Actions
+from asusual.tools.browser.allowed import Allowed, look_up
+from asusual.tools.browser.connection import Connection, connect
+from asusual.tools.browser.gate import Gate
+from asusual.tools.browser.observer import FRAME_WAIT_S, Observer
+from asusual.tools.browser.options import BrowserOptions, Proxy, read_proxy
+from asusual.tools.browser.prompts import Prompts
+from asusual.tools.browser.refusal import Refusal
+from asusual.tools.browser.secrets import Secrets
+from asusual.tools.browser.storage import Storage
+from asusual.tools.browser.tabs import Frame, Tab, Tabs
+from asusual.tools.browser.traffic import WRITE_WAIT_S, Traffic
+from asusual.tools.browser.wire import CdpError
+
+__all__ = ["BrowserOptions", "BrowserSession", "open_browser"]
+
+MOST_ROUNDS = 8  # of requests that lead to more requests; beyond this the page is polling
+READS = 5  # tries at a page that is replaced while it is read
+JPEG_QUALITY = 60
+
+log = get_logger(__name__)
+
+
+async def open_browser(settings: Settings, options: BrowserOptions | None = None) -> "BrowserSession":
+    """Launches a Chromium, or takes a context of its own in the one at `settings.cdp_url`. It shows about:blank."""
+    options = options or BrowserOptions()
+    address = options.proxy or (settings.proxy and settings.proxy.get_secret_value())
+    proxy = read_proxy(address) if address else None
+    connection = await connect(settings, options.profile, proxy, options.locale or settings.locale)
+    try:
+        session = BrowserSession(connection, settings, options, proxy)
+        await session._start(options)
+    except BaseException as error:
+        await connection.close()
+        if isinstance(error, CdpError):
+            raise BrowserError(f"The browser refused to be set up: {error}. Use a recent Chromium.") from None
+        raise
+    return session
+
+
+class BrowserSession:
+    """Implements `core.page.Browser`. It belongs to the event loop that opened it."""
+
+    def __init__(
+        self, connection: Connection, settings: Settings, options: BrowserOptions, proxy: Proxy | None
+    ) -> None:
+        self._connection = connection
+        self._wire = connection.wire
+        self._page_timeout = settings.page_timeout
+        self._screenshots = options.screenshots
+        self._turn = asyncio.Lock()
+        self._secrets = Secrets(options.secrets)
+        self._tabs = tabs = Tabs(self._wire, connection.link, connection.context, connection.setup)
+        self._traffic = Traffic(tabs, settings.page_timeout)
+        self._prompts = Prompts(tabs, options.downloads, attended=not settings.headless)
+        self._observer = Observer(tabs, connection.link)
+        allowed = _allowed(settings, options, proxy)
+        self._gate = Gate(tabs, allowed, proxy, self._turned_back)
+        self._storage = Storage(tabs, self._gate, connection.link)
+        self._actions = Actions(
+            tabs, self._observer, self._prompts, allowed, self._secrets, options.files, self._settle
+        )
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    @property
+    def cdp_url(self) -> str:
+        return self._wire.client.url
+
+    @property
+    def alive(self) -> bool:
+        return self._wire.failure is None
+
+    async def observe(self) -> Page:
+        async with self._in_charge():
+            return await self._page(Effect())
+
+    async def perform(self, action: Action) -> Page:
+        async with self._in_charge():
+            earlier = list(self._tabs.open)
+            self._prompts.effect = effect = Effect()
+            self._prompts.accept = action.accept_dialog
+            self._traffic.begin()
+            try:
+                if action.kind not in ("wait", "navigate"):
+                    await self._in_frames("start")
+                await self._actions.do(action)
+            except Refusal as refusal:
+                effect.refused, effect.detail = refusal.kind, refusal.detail
+            except CdpError as error:
+                log.debug("the page went during an action", kind=action.kind, error=str(error))
+                effect.detail = "the page changed during the action"
+            await self._settle()
+            await self._prompts.until_downloaded(self._page_timeout)
+            effect.new_tab = self._keep_new_tab(earlier)
+            effect.exchanges = self._traffic.exchanges
+            return await self._page(effect.model_copy(deep=True))
+
+    async def storage_state(self) -> dict[str, Any]:
+        """Cookies and web storage, for `BrowserOptions.storage_state`."""
+        async with self._in_charge():
+            return await self._storage.save()
+
+    async def screenshot(self) -> str:
+        """What is on screen, as a JPEG in base64."""
+        async with self._in_charge():
+            return await self._screenshot()
+
+    async def close(self) -> None:
+        self._traffic.close()
+        await self._connection.close()
+
+    async def _start(self, options: BrowserOptions) -> None:
+        await asyncio.gather(self._gate.start(), self._prompts.start())
+        await self._tabs.start()
+        if options.storage_state:
+            await self._storage.restore(options.storage_state)
+
+    @asynccontextmanager
+    async def _in_charge(self) -> AsyncIterator[None]:
+        async with self._turn:
+            self._wire.check()
+            self._prompts.take_over()
+            try:
+                yield
+            except CdpError as error:
+                log.debug("the page cannot be read", error=str(error))
+                site = site_of(self._tabs.current.url)
+                raise BrowserError(f"The page at {site} cannot be read: it keeps reloading or failing.") from error
+            finally:
+                self._prompts.acting, self._prompts.accept = False, None
+
+    def _turned_back(self, reason: str) -> None:
+        self._prompts.effect.refused, self._prompts.effect.detail = "not_allowed", reason
+        self._traffic.expect_nothing()
+
+    def _keep_new_tab(self, earlier: list[Tab]) -> bool:
+        """A tab that was opened for a download or a refused site is blank, and is closed."""
+        for tab in [tab for tab in self._tabs.open if tab not in earlier]:
+            if tab.url == "about:blank" and (self._prompts.effect.refused or self._prompts.effect.download):
+                self._tabs.close(tab)
+        return self._tabs.current not in earlier
+
+    async def _settle(self) -> None:
+        """Waits until the network is idle and the DOM still, both at once."""
+        for _ in range(MOST_ROUNDS):
+            await self._traffic.until_loaded()
+            await self._traffic.until_idle(time.monotonic() + WRITE_WAIT_S)
+            before = self._traffic.activity, self._tabs.current
+            if self._tabs.current.navigating:
+                continue
+            still = await self._in_frames("settle", self._wire.patience / 2 * 1000)
+            if still and self._traffic.idle and before == (self._traffic.activity, self._tabs.current):
+                return
+
+    async def _in_frames(self, function: str, *args: object) -> bool:
+        """Runs a page function in the main frame and those last seen in it. False if the document went."""
+        try:
+            main = await self._tabs.main_frame()
+            shown = {frame.id for frame in self._observer.frames[1:]}
+            inner = [frame for frame in self._tabs.current.frames.values() if frame.id in shown]
+            await asyncio.gather(
+                self._tabs.call(main, function, *args), *(self._in_frame(each, function, *args) for each in inner)
+            )
+        except CdpError:
+            return False
+        return True
+
+    async def _in_frame(self, frame: Frame, function: str, *args: object) -> None:
+        with suppress(CdpError, TimeoutError, BrowserError):
+            async with asyncio.timeout(min(FRAME_WAIT_S, self._wire.patience / 2)):
+                await self._tabs.call(frame, function, *args)
+
+    async def _page(self, effect: Effect) -> Page:
+        for _ in range(READS - 1):
+            with suppress(CdpError):
+                return await self._read(effect)
+            await self._settle()
+        return await self._read(effect)
+
+    async def _read(self, effect: Effect) -> Page:
+        await self._traffic.until_loaded()
+        page = await self._observer.read()
+        page.effect, page.error = effect, page.error or self._traffic.timed_out
+        if self._screenshots:
+            page.screenshot = await self._screenshot()
+        return self._secrets.mask(page)
+
+    async def _screenshot(self) -> str:
+        await self._tabs.send("Page.bringToFront")
+        picture = await self._tabs.send("Page.captureScreenshot", {"format": "jpeg", "quality": JPEG_QUALITY})
+        return str(picture["data"])
+
+
+def _allowed(settings: Settings, options: BrowserOptions, proxy: Proxy | None) -> Allowed:
+    sites = settings.allowed_sites if options.allowed_sites is None else options.allowed_sites
+    flags = " ".join(settings.chromium_args)
+    direct = not (proxy or settings.cdp_url or "--proxy-" in flags or getproxies_environment())
+    # Where the browser does not look names up as we would, our own look-up says nothing.
+    resolves = direct and "--host-resolver-rules" not in flags
+    return Allowed(sites, options.known_sites, look_up if resolves else None, direct)

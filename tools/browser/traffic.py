@@ -1,0 +1,209 @@
+"""Follows loads and requests: what an action set off, what is still under way, and how a page's load ended."""
+
+import asyncio
+import time
+from dataclasses import dataclass
+
+from asusual.core.page import Exchange
+from asusual.core.sites import site_of
+from asusual.tools.browser.tabs import Tab, Tabs
+from asusual.tools.browser.wire import Json
+
+# Seconds that a request is waited for. One that takes longer is a long poll or an advert.
+READ_WAIT_S = 6
+WRITE_WAIT_S = 12  # its status decides whether an order went through
+BODY_WAIT_S = 2  # after the headers; a stream never ends
+PROMISE_WAIT_S = 1.5  # for a navigation or a tab that the page has announced
+MOST_EXCHANGES = 50
+
+_EXCHANGES = ("Document", "XHR", "Fetch")
+_AWAITED = (*_EXCHANGES, "Script", "Stylesheet")
+_CAUSES = {
+    "ERR_CONNECTION_REFUSED": "refused the connection",
+    "ERR_NAME_NOT_RESOLVED": "was not found",
+    "ERR_TOO_MANY_REDIRECTS": "redirects in a loop",
+    "ERR_EMPTY_RESPONSE": "sent nothing",
+    "ERR_HTTP_RESPONSE_CODE_FAILURE": "answered with an error",
+    "ERR_CERT": "has a certificate that cannot be trusted",
+    "ERR_PROXY": "cannot be reached through the proxy",
+    "ERR_TUNNEL": "cannot be reached through the proxy",
+}
+
+
+@dataclass
+class _Request:
+    exchange: Exchange
+    tab: Tab
+    loader: str
+    expires: float
+
+
+@dataclass
+class _Load:
+    """A tab's next document."""
+
+    request: str
+    exchange: Exchange
+    alarm: asyncio.TimerHandle
+    failure: str | None = None
+
+
+class Traffic:
+    def __init__(self, tabs: Tabs, page_timeout: float) -> None:
+        self.exchanges: list[Exchange] = []
+        self.timed_out: str | None = None
+        self.activity = 0
+        """Rises with everything that may change the page."""
+        self._tabs = tabs
+        self._page_timeout = page_timeout
+        self._pending: dict[str, _Request] = {}
+        self._loads: dict[Tab, _Load] = {}
+        self._endless: set[str] = set()
+        self._promised = 0.0
+        for event, handler in {
+            "Network.requestWillBeSent": self._sent,
+            "Network.responseReceived": self._answered,
+            "Network.loadingFinished": self._ended,
+            "Network.loadingFailed": self._ended,
+            "Page.frameRequestedNavigation": self._announced,
+            "Page.windowOpen": self._announced,
+            "Page.frameNavigated": self._arrived,
+            "Page.navigatedWithinDocument": self._moved,
+        }.items():
+            tabs.wire.on(event, handler)
+
+    def begin(self) -> None:
+        self.exchanges, self.timed_out = [], None
+        self._pending.clear()
+
+    def close(self) -> None:
+        for load in self._loads.values():
+            load.alarm.cancel()
+
+    def expect_nothing(self) -> None:
+        """What the page announced will not come."""
+        self._promised = 0
+
+    async def until_loaded(self) -> None:
+        await self._tabs.wire.until(lambda: not self._tabs.current.navigating, self._page_timeout + 1)
+
+    async def until_idle(self, deadline: float) -> None:
+        while (left := min(self._busy_until(), deadline) - time.monotonic()) > 0:
+            await self._until_change(left)
+
+    @property
+    def idle(self) -> bool:
+        return not self._tabs.current.navigating and self._busy_until() <= time.monotonic()
+
+    async def _until_change(self, seconds: float) -> None:
+        before = self._busy_until()
+        await self._tabs.wire.until(lambda: self._busy_until() != before, seconds)
+
+    def _busy_until(self) -> float:
+        for id, request in list(self._pending.items()):
+            if request.expires <= time.monotonic():
+                del self._pending[id]
+                if request.exchange.method == "GET":
+                    self._endless.add(request.exchange.url.partition("?")[0])
+        current = self._tabs.current
+        return max([self._promised, *(each.expires for each in self._pending.values() if each.tab is current)])
+
+    def _sent(self, event: Json, session: str | None) -> None:
+        tab, id, kind = self._tabs.of(session), event["requestId"], event.get("type")
+        url, method = event["request"]["url"], event["request"]["method"]
+        if tab is None or kind not in _AWAITED or not url.startswith("http"):
+            return
+        load = self._loads.get(tab)
+        earlier = load if load and load.request == id else self._pending.get(id)
+        if earlier and "redirectResponse" in event:
+            earlier.exchange.status = event["redirectResponse"]["status"]
+        exchange = Exchange(method=method, url=url)
+        if kind in _EXCHANGES and (len(self.exchanges) < MOST_EXCHANGES or method != "GET"):
+            self.exchanges = [*self.exchanges[-2 * MOST_EXCHANGES :], exchange]
+        if kind == "Document":
+            self._promised = 0
+        if kind == "Document" and event.get("frameId") == tab.id:
+            self._start_load(tab, id, exchange)
+        elif url.partition("?")[0] not in self._endless:
+            wait = READ_WAIT_S if method == "GET" else WRITE_WAIT_S
+            self._pending[id] = _Request(exchange, tab, event["loaderId"], time.monotonic() + wait)
+        else:
+            return
+        self.activity += 1
+
+    def _start_load(self, tab: Tab, id: str, exchange: Exchange) -> None:
+        if earlier := self._loads.get(tab):
+            earlier.alarm.cancel()
+        alarm = asyncio.get_running_loop().call_later(self._page_timeout, self._give_up, tab)
+        self._loads[tab], tab.navigating = _Load(id, exchange, alarm), True
+
+    def _end_load(self, tab: Tab) -> _Load | None:
+        tab.navigating = False
+        if load := self._loads.pop(tab, None):
+            load.alarm.cancel()
+        return load
+
+    def _give_up(self, tab: Tab) -> None:
+        self.timed_out = f"{site_of(self._loads[tab].exchange.url)} did not answer in {self._page_timeout:g} s"
+        self._tabs.wire.post("Page.stopLoading", None, tab.session).add_done_callback(lambda _: self._stopped(tab))
+
+    def _stopped(self, tab: Tab) -> None:
+        self._end_load(tab)
+        self._tabs.wire.stir()
+
+    def _load_of(self, event: Json, session: str | None) -> tuple[Tab, _Load] | None:
+        tab = self._tabs.of(session)
+        load = self._loads.get(tab) if tab else None
+        return (tab, load) if tab and load and load.request == event["requestId"] else None
+
+    def _answered(self, event: Json, session: str | None) -> None:
+        if found := self._load_of(event, session):
+            found[1].exchange.status = event["response"]["status"]
+        elif request := self._pending.get(event["requestId"]):
+            request.exchange.status = event["response"]["status"]
+            request.expires = time.monotonic() + (READ_WAIT_S if event["type"] == "Script" else BODY_WAIT_S)
+
+    def _ended(self, event: Json, session: str | None) -> None:
+        if self._pending.pop(event["requestId"], None):
+            self.activity += 1
+        elif "errorText" in event and (found := self._load_of(event, session)):
+            tab, load = found
+            code = event["errorText"].removeprefix("net::")
+            if code == "ERR_ABORTED":  # a download, a 204 or a refusal: the old page stays
+                self._end_load(tab)
+            else:
+                cause = next((words for start, words in _CAUSES.items() if code.startswith(start)), "did not load")
+                load.failure = f"{site_of(load.exchange.url)} {cause} ({code})"
+
+    def _announced(self, event: Json, session: str | None) -> None:
+        if self._tabs.of(session) and event["url"].startswith("http"):
+            self._promised = time.monotonic() + PROMISE_WAIT_S
+            self.activity += 1
+
+    def _arrived(self, event: Json, session: str | None) -> None:
+        frame, tab = event["frame"], self._tabs.of(session)
+        if tab is None:
+            return
+        self.activity += 1
+        if frame["id"] != tab.id:
+            # Another process took the frame over, and the end of its request may never be reported.
+            self._pending.pop(frame["loaderId"], None)
+            return
+        load, unreachable = self._loads.get(tab), frame.get("unreachableUrl")
+        if load is None or load.request == frame["loaderId"] or unreachable or frame["url"] != "about:blank":
+            self._end_load(tab)
+        tab.url = unreachable or frame["url"] + frame.get("urlFragment", "")
+        tab.status = load.exchange.status if load else None
+        tab.error = ((load and load.failure) or f"{site_of(tab.url)} did not load") if unreachable else None
+        self._promised = 0
+        self._pending = {
+            id: request
+            for id, request in self._pending.items()
+            if request.tab is not tab or request.loader == frame["loaderId"]
+        }
+
+    def _moved(self, event: Json, session: str | None) -> None:
+        if tab := self._tabs.of(session):
+            self._promised = 0
+            if event["frameId"] == tab.id:
+                tab.url = event["url"]
