@@ -70,3 +70,6 @@ class ImportReport(BaseModel):
     """Why rows were skipped, with a count for each cause."""
     examples: list[str] = Field(default_factory=list)
     """The first few skipped rows, by position and cause."""
+    model_calls: int = 0
+    notices: list[str] = Field(default_factory=list)
+    """What went less well than it could, such as a model that was not reached."""
