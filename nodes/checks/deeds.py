@@ -113,6 +113,14 @@ def _by_state(constraint: Constraint, situation: Situation, tally_before: str, t
     if not tried or situation.trail.steps[-1].verdict.outcome not in ("worked", "wrong_effect"):
         return UNKNOWN
     last = situation.trail.steps[-1]
+    if (
+        last.changes_state
+        and last.verdict.outcome == "worked"
+        and last.before == last.after
+        and not page.effect.exchanges
+    ):
+        # The run was cut off around the action, and this is the word of its journal or of the user.
+        return Sight("shown", last.verdict.seen)
     if last.url == last.url_before and tally_before and float(tally(constraint, page)) > float(tally_before):
         return Sight("shown", f'the count beside "{value}" went up')
     if (

@@ -35,9 +35,9 @@ def is_empty(page: Page) -> bool:
 def cell(item: Item, key: str) -> str | None:
     """The item's value in the column that the key names."""
     field = sort_meaning(key).field
-    exact = (text for column, text in item.fields.items() if roots(column) and roots(column) == roots(key))
-    close = (text for column, text in item.fields.items() if about(column, key))
-    alike = [text for column, text in item.fields.items() if field and sort_meaning(column).field == field]
+    exact = (text for column, text in item.cells.items() if roots(column) and roots(column) == roots(key))
+    close = (text for column, text in item.cells.items() if about(column, key))
+    alike = [text for column, text in item.cells.items() if field and sort_meaning(column).field == field]
     return next(exact, next(close, alike[0] if len(alike) == 1 else None))
 
 
@@ -50,7 +50,7 @@ def stated_number(item: Item, key: str) -> float | None:
 
 def number(item: Item, key: str) -> float | None:
     """The stated number, or else one that stands beside the key in the item's text."""
-    if (stated := stated_number(item, key)) is not None or item.fields:
+    if (stated := stated_number(item, key)) is not None or item.cells:
         return stated
     field = sort_meaning(key).field
     for before, noun, label, after in _COUNTED.findall(item.text.replace(item.title, "")):

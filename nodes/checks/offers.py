@@ -33,16 +33,13 @@ class Offer(NamedTuple):
     def context(self) -> str:
         """The words around it that say what it chooses."""
         element = self.element
-        return f"{element.group or ''} | {element.name if self.option else ''} | {element.hint}"
+        return (
+            f"{element.group or ''} | {element.column or ''} | {element.name if self.option else ''} | {element.hint}"
+        )
 
     @property
     def column(self) -> str | None:
         return column_of(self.element)
-
-    @property
-    def arrow(self) -> str | None:
-        """The way that its column is marked as sorted."""
-        return {"ascending": "asc", "descending": "desc"}.get(self.element.sorted or "")
 
     @property
     def chosen(self) -> bool:
@@ -83,8 +80,8 @@ def is_field(element: Element) -> bool:
 
 def column_of(element: Element) -> str | None:
     """The column whose header it is. A field in a header filters the column, and does not sort it."""
-    heads = element.sorted is not None and element.item is None and not (is_field(element) or element.options)
-    return _SORT_HINT.sub("", element.name) if heads and element.role not in TICK_ROLES else None
+    heads = element.column is not None and element.item is None and not (is_field(element) or element.options)
+    return _SORT_HINT.sub("", element.column or element.name) if heads and element.role not in TICK_ROLES else None
 
 
 def fields(page: Page) -> list[Element]:
@@ -92,7 +89,7 @@ def fields(page: Page) -> list[Element]:
 
 
 def wording(element: Element) -> str:
-    return f"{element.name} | {element.group or ''} | {element.hint}"
+    return f"{element.name} | {element.group or ''} | {element.column or ''} | {element.hint}"
 
 
 def leads_away(element: Element, page: Page) -> bool:

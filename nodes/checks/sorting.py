@@ -90,8 +90,8 @@ def direction_switch(page: Page) -> Offer | None:
 
 
 def _direction_shown(offer: Offer, page: Page) -> str | None:
-    if offer.arrow:
-        return offer.arrow
+    if offer.element.sorted:
+        return offer.element.sorted
     if offer.column is None and (stated := sort_meaning(offer.label).direction):
         return stated
     if offer.option and (switch := direction_switch(page)):
@@ -138,7 +138,7 @@ def see_sort(constraint: Constraint, page: Page) -> Sight:
         return results
     found = sorters(constraint, page)
     remembered = bool(constraint.via and constraint.via.param)
-    for offer in (o for o in found if o.chosen or o.arrow):
+    for offer in (o for o in found if o.chosen or o.element.sorted):
         direction = _direction_shown(offer, page)
         shown = Sight("shown", f'sorted by "{offer.label}"')
         if direction and wanted.direction and direction != wanted.direction:

@@ -33,6 +33,10 @@ def act(situation: Situation) -> Decision:
         if situation.trail.steps[-1].action.kind != "wait" and (waiting := tries.first([pause()])):
             return waiting
         return failed(f'The site gave no sign that "{deed.value}" went through, and it is not tried twice.')
+    if lost := next(
+        (s for s in tries.steps if s.changes_state and s.verdict.outcome in ("error_page", "wrong_effect")), None
+    ):
+        return failed(f'"{deed.value}" may not have gone through ({lost.verdict.seen}), and it is not tried twice.')
     unmet = [c for c in situation.job.constraints if c.id in checks and checks[c.id].status != "met"]
     if preparing := _prepare([c for c in unmet if c.kind != "terminal_action"], situation):
         return preparing

@@ -77,7 +77,7 @@ def _count(situation: Situation, question: str) -> str | None:
 
 
 def _from_item(item: Item, asked: str, kind: str | None) -> str | None:
-    cells = [f"{column} {text}" for column, text in item.fields.items() if text != item.title and about(asked, column)]
+    cells = [f"{column} {text}" for column, text in item.cells.items() if text != item.title and about(asked, column)]
     if cells:
         return ", ".join(cells)
     if kind == "price" and item.price is not None:

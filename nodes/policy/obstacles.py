@@ -24,7 +24,7 @@ def wall(situation: Situation) -> Decision | None:
     """Signs in with the run's secrets if it has them, and otherwise hands over to the user."""
     page = situation.page
     short = len(page.text) < _MAX_CHALLENGE_CHARS and not page.items
-    if short and says(f"{page.title} | {page.text} | {' | '.join(e.name for e in page.elements)}", "obstacle.captcha"):
+    if short and says(f"{page.title} | {page.text} | {' | '.join(page.frames)}", "obstacle.captcha"):
         return Decision(kind="hand_over", reason="The site asks for proof that a person is there.")
     password = next((e for e in page.elements if e.input_type == "password" and not e.hidden), None)
     if password is None:

@@ -111,9 +111,10 @@ def _open(situation: Situation) -> Decision:
     page, item, rest = situation.page, situation.trail.findings.picked, _rest(situation)
     assert item is not None
     tries = Tries(situation, f'open "{item.title}"')
-    if tries.just_now and tries.just_now.verdict.outcome == "worked":
+    arrived = page.url == item.href or same(page.heading, item.title)
+    if (tries.steps and arrived) or (tries.just_now and tries.just_now.verdict.outcome == "worked"):
         shown = f"{page.title} | {page.text} | {' | '.join(e.value or '' for e in page.elements)}"
-        if not (covers(shown, item.title.rstrip(".…").rsplit(" ", 1)[0]) or page.url == item.href):
+        if not (covers(shown, item.title.rstrip(".…").rsplit(" ", 1)[0]) or arrived):
             return failed(f'The link to "{item.title}" opened another page.')
         loosely = situation.job.intent.named and describes(rest, item.title)
         if not (covers(f"{item.title} {item.text}", rest) or loosely or covers(_own_text(page), rest)):

@@ -246,7 +246,7 @@ def search_box(situation: Situation) -> Element | None:
         named = (
             field.role == "searchbox" or field.region == "search" or says(f"{field.name} {field.hint}", "page.search")
         )
-        narrows = field.sorted is None and says(field.name, "page.narrowing") and len(words(field.name)) < 3
+        narrows = field.column is None and says(field.name, "page.narrowing") and len(words(field.name)) < 3
         return remembered or named or narrows, remembered, not field.hidden, named, field.region in (None, "main")
 
     boxes = [field for field in fields(situation.page) if field.item is None and field.role != "spinbutton"]
