@@ -34,8 +34,8 @@ def match(wanted: str, labels: Sequence[str], values: Sequence[str] = ()) -> int
     folded = [label.casefold() for label in labels]
     if wanted.strip().casefold() in folded:
         return folded.index(wanted.strip().casefold())
-    for fits in (lambda label: words(label) == words(wanted) != (), lambda label: mentions(label, wanted)):
-        found = [index for index, label in enumerate(labels) if fits(label)]
+    holding = [index for index, label in enumerate(labels) if mentions(label, wanted)]
+    for found in ([index for index in holding if words(labels[index]) == words(wanted)], holding):
         if len({labels[index] for index in found}) == 1:
             return found[0]
     listed = ", ".join(labels[:MOST_LISTED]) + (", ..." if len(labels) > MOST_LISTED else "")

@@ -78,7 +78,7 @@ async def connect(settings: Settings, profile: Path | None, proxy: Proxy | None,
             if started := (await reaching)[0]:
                 await asyncio.to_thread(started.stop)
         raise
-    connection = Connection(link, Wire(client, min(HUNG_S, settings.page_timeout)), chromium)
+    connection = Connection(link, Wire(client, settings.page_timeout), chromium)
     try:
         await _open(connection, proxy, locale)
     except BaseException:
@@ -133,7 +133,7 @@ def _socket_url(url: str) -> str:
     if parts.scheme in ("ws", "wss"):
         return url
     version = parts._replace(path=parts.path.rstrip("/").removesuffix("/json/version") + "/json/version")
-    proxies = None if is_public(parts.hostname or "") else {}
+    proxies: dict[str, str] | None = None if is_public(parts.hostname or "") else {}
     try:
         with urllib.request.build_opener(urllib.request.ProxyHandler(proxies)).open(
             version.geturl(), timeout=HUNG_S

@@ -41,9 +41,9 @@ class Hands:
         for reveal in (self.hover, self.click) if harmless else (self.hover,):
             await reveal(opener)
             await self._settle()
-            state = await self.ask(place, "stateOf")
-            if state["shown"]:
-                return state
+            revealed: Json = await self.ask(place, "stateOf")
+            if revealed["shown"]:
+                return revealed
         raise Refusal("covered", "the control is in a menu that did not open")
 
     async def hover(self, place: Place) -> Json:

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 TICK_S = 0.5
@@ -29,7 +30,7 @@ def keep(folder: str, grace: float, command: list[str]) -> None:
     else:
         _adopt_orphans()
         for wait in (lambda: os.read(0, 1), browser.wait):
-            threading.Thread(target=lambda wait=wait: (wait(), over.set()), daemon=True).start()  # type: ignore[misc,func-returns-value]
+            threading.Thread(target=_set_after, args=(wait, over), daemon=True).start()
         # A fork of the owner would hold stdin open after the owner's death.
         while not over.wait(TICK_S) and os.getppid() == owner:
             pass
@@ -38,6 +39,11 @@ def keep(folder: str, grace: float, command: list[str]) -> None:
     while os.access(folder, os.F_OK) and time.monotonic() < deadline:
         shutil.rmtree(folder, ignore_errors=True)
         time.sleep(0.01)
+
+
+def _set_after(wait: Callable[[], object], event: threading.Event) -> None:
+    wait()
+    event.set()
 
 
 def _adopt_orphans() -> None:

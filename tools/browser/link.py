@@ -56,7 +56,10 @@ class Client(CDPClient):
         # On loopback, compression and the system's proxy only get in the way, and pings time out on a busy machine.
         plain: dict[str, Any] = {"compression": None, "proxy": None, "ping_interval": None} if local else {}
         self.ws = await connect(self.url, max_size=LARGEST_MESSAGE, close_timeout=1, logger=_QUIET, **plain)
-        self._message_handler_task = asyncio.create_task(self._handle_messages())
+        self._message_handler_task = asyncio.create_task(self._handle_messages())  # type: ignore[assignment,no-untyped-call]
+
+    async def stop(self) -> None:
+        await super().stop()  # type: ignore[no-untyped-call]
 
 
 class _Pool(SessionManager):

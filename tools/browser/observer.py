@@ -71,6 +71,8 @@ class Observer:
         data: Json = await self._tabs.call(frame, "snapshot", slot * FRAME_IDS)
         if data["blind"] and holder is None and await self._open_closed_roots(tab, frame):
             data = await self._tabs.call(frame, "snapshot", slot * FRAME_IDS)
+        if data["faults"]:
+            log.debug("part of the page could not be read", faults=data["faults"])
         self.frames.append(frame)
         self._holders[slot] = frame, holder
         inner, data["frames"] = data["frames"], []

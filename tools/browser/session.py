@@ -70,7 +70,7 @@ class BrowserSession:
         self._observer = Observer(tabs, connection.link)
         allowed = _allowed(settings, options, proxy)
         self._gate = Gate(tabs, allowed, proxy, self._turned_back)
-        self._storage = Storage(tabs, self._gate, connection.link)
+        self._storage = Storage(tabs, self._gate)
         self._actions = Actions(
             tabs, self._observer, self._prompts, allowed, self._secrets, options.files, self._settle
         )
@@ -199,7 +199,7 @@ class BrowserSession:
     async def _read(self, effect: Effect) -> Page:
         await self._traffic.until_loaded()
         page = await self._observer.read()
-        page.effect, page.error = effect, page.error or self._traffic.timed_out
+        page.effect, page.error = effect, self._traffic.timed_out or page.error
         if self._screenshots:
             page.screenshot = await self._screenshot()
         return self._secrets.mask(page)

@@ -2,15 +2,11 @@
 
 import json
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from asusual.core.errors import InputError
 from asusual.tools.browser.gate import BLANK_PATH, Gate
 from asusual.tools.browser.tabs import Frame, Tabs
 from asusual.tools.browser.wire import CdpError, Json
-
-if TYPE_CHECKING:
-    from asusual.tools.browser.link import Link
 
 MOST_ORIGINS = 20
 _AREAS = ("localStorage", "sessionStorage")
@@ -18,14 +14,14 @@ _COOKIE_FIELDS = ("name", "value", "url", "domain", "path", "secure", "httpOnly"
 
 
 class Storage:
-    def __init__(self, tabs: Tabs, gate: Gate, link: "Link") -> None:
+    def __init__(self, tabs: Tabs, gate: Gate) -> None:
         self._tabs = tabs
         self._gate = gate
-        self._link = link
 
     async def save(self) -> Json:
-        self._link.agent_focus_target_id = self._tabs.current.id
-        state: Json = await self._tabs.wire.watch(self._link.export_storage_state())
+        # browser-use's own export would give the cookies of whoever owns a browser that we are attached to.
+        jar = await self._tabs.wire.send("Storage.getCookies", self._tabs.scope)
+        state = {"cookies": [{"sameSite": "Lax"} | _fields(cookie) for cookie in jar["cookies"]]}
         here = await self._tabs.main_frame()
         found = [await self._read(here)] if here.origin in self._tabs.origins else []
         if others := [origin for origin in self._tabs.origins if origin != here.origin][-MOST_ORIGINS:]:
@@ -82,8 +78,12 @@ class Storage:
         return entry
 
 
+def _fields(cookie: Json) -> Json:
+    return {field: cookie[field] for field in _COOKIE_FIELDS if cookie.get(field) is not None}
+
+
 def _cookie(saved: Json) -> Json:
-    cookie = {field: saved[field] for field in _COOKIE_FIELDS if saved.get(field) is not None}
+    cookie = _fields(saved)
     if cookie.get("expires", 0) <= 0:  # it lasts for the session
         cookie.pop("expires", None)
     return cookie

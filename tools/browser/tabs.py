@@ -50,7 +50,7 @@ class Tabs:
         self.origins: dict[str, None] = {}
         self._link = link
         self._by_session: dict[str | None, Tab] = {}
-        self._setup = [
+        self._setup: list[tuple[str, Json]] = [
             ("Page.enable", {}),
             ("Runtime.enable", {}),
             ("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": 0}),

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Json = dict[str, Any]
 HUNG_S = 15  # no answer for this long is a hang, even on a busy machine
+BRIEFEST_HANG_S = 5  # however short `page_timeout` is
 GONE = "The browser closed or crashed. Run the request again."
 
 log = get_logger(__name__)
@@ -23,9 +24,9 @@ class CdpError(Exception):
 
 
 class Wire:
-    def __init__(self, client: "Client", patience: float) -> None:
+    def __init__(self, client: "Client", page_timeout: float) -> None:
         self.client = client
-        self.patience = patience
+        self.patience = min(HUNG_S, max(BRIEFEST_HANG_S, page_timeout))
         self.failure: str | None = None
         self._failed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._stirred = asyncio.Event()

@@ -160,7 +160,6 @@ function start() {
   invalid.clear();
 }
 
-const stringify = JSON.stringify;
 const offered = {
   snapshot, start, settle, untilChanged, stateOf, aim, isUnder, throughFrame, painted, selectAll, typed, focus, setValue,
   choose, choicesOf, scroll, leave, stored,

@@ -22,14 +22,14 @@ function survey() {
     if (tag === 'iframe' || tag === 'frame') found.frames.push(el);
     const root = shadowOf(el);
     if (root) found.roots.push(root);
-    else if (tag.includes('-') && !el.firstChild && !role && !probed.has(el) && el.offsetHeight > 8) {
+    else if (tag.includes('-') && !role && !el.firstElementChild && !el.textContent.trim() && !probed.has(el) && el.offsetHeight > 8) {
       probed.add(el);
       found.blind = true;
     }
     if (tag !== 'svg' && !FIELDS.has(tag)) {
       const slotted = tag === 'slot' && el.assignedElements({ flatten: true });
       const inside = owner || (role && role !== 'combobox' && role !== 'treeitem') || (tag === 'label' && el.control);
-      for (const child of slotted || (root || el).children) visit(child, region, pointer, inside);
+      for (const child of slotted || childrenOf(root || el)) visit(child, region, pointer, inside);
     }
     if (role || owner || NEVER_CONTROLS.has(tag) || (tag === 'label' && el.control)) return;
     const pointed = pointer && !pointerAbove;
@@ -64,7 +64,7 @@ function boxOf(el) {
   if (box.width > 1 && box.height > 1) return box.right + scrollX > 0 || document.dir === 'rtl' ? box : null;
   // A link around a floated picture has no size of its own.
   if (styleOf(el).overflow !== 'visible') return null;
-  for (const child of el.children) {
+  for (const child of childrenOf(el)) {
     const inner = boxOf(child);
     if (inner) return inner;
   }
@@ -179,7 +179,7 @@ function belongsToAnother(top, face, el) {
 function withWrappers(el) {
   const chain = [el];
   for (let up = el.parentElement; up && chain.length < 4 && up !== document.body; up = up.parentElement) {
-    const others = [...up.children].filter((child) => child !== chain.at(-1) && !/^(ul|ol)$/.test(child.localName));
+    const others = [...childrenOf(up)].filter((child) => child !== chain.at(-1) && !/^(ul|ol)$/.test(child.localName));
     if (others.length > 3 || others.some((child) => child.localName === chain.at(-1).localName || child.matches(NATIVE) || child.querySelector(NATIVE))) break;
     chain.push(up);
     if (up.localName === 'li') break;
@@ -209,7 +209,8 @@ function sortOf(header) {
 const columnName = (header) => tidy((header.innerText || header.textContent).replace(/[▲△▴↑⬆▼▽▾↓⬇↕⇅\ufe0e\ufe0f]/g, ''), LONGEST_HEADING);
 
 function hintOf(el, name) {
-  const parts = ['name', 'id', 'title', 'placeholder', 'data-testid', 'data-action', 'rel', 'autocomplete'].map((key) => attr(el, key));
+  const parts = ['name', 'id', 'title', 'placeholder', 'data-testid', 'data-action', 'rel'].map((key) => attr(el, key));
+  if (!/^(on|off)$/.test(attr(el, 'autocomplete'))) parts.push(attr(el, 'autocomplete'));
   if (el.type === 'radio' || el.type === 'checkbox') parts.push(attr(el, 'value'));
   const plain = name.length < 3;
   if (plain && el.type === 'submit' && el.form) parts.push((attr(el, 'formaction') || attr(el.form, 'action') || '').split('?')[0].replace(/^\w+:\/\/[^/]+/, ''));
@@ -219,7 +220,8 @@ function hintOf(el, name) {
   }
   parts.push(...classesOf(el));
   if (plain && el.parentElement) parts.push(...classesOf(el.parentElement));
-  const words = split(parts.filter(Boolean).join(' ')).filter((word) => (word.length > 1 || word === 'q') && !KINDS.styling.has(word) && !/^\d/.test(word));
+  // CSS modules put the path of the source file before the class.
+  const words = split(parts.filter(Boolean).join(' ').replace(/\S*[-_]module_+/g, '')).filter((word) => (word.length > 1 || word === 'q') && !KINDS.styling.has(word) && !/^\d/.test(word));
   return [...new Set(words)].slice(0, MOST_HINT_WORDS).join(' ');
 }
 

@@ -2,6 +2,7 @@
 
 const later = window.setTimeout.bind(window);
 const nextFrame = window.requestAnimationFrame.bind(window);
+const { stringify } = JSON;
 const now = performance.now.bind(performance);
 const styleOf = window.getComputedStyle.bind(window);
 

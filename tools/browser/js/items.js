@@ -55,6 +55,8 @@ function isChrome(list, page) {
   return false;
 }
 
+const lettersIn = (nodes) => nodes.reduce((sum, el) => sum + el.textContent.replace(/\P{L}/gu, '').length, 0);
+
 // How much one member looks like a result, from 0 to about 5.
 function likeness(item, page) {
   const inside = partsOf(item);
@@ -73,10 +75,12 @@ function likeness(item, page) {
   if (ticks > 1 || (ticks && !opener) || (!opener?.matches('a[href]') && inControls * 2 > rest.length && !priced)) return 0;
   if (headed && opener && !opener.contains(label) && !label.contains(opener) && controls.length > 2 && inControls * 1.5 > rest.length) return 0;
   const pictured = inside.some((el) => el.localName === 'img' && el.width > 40);
+  const listed = controls.filter((el) => el.closest('li,dd') !== item && item.contains(el.closest('li,dd')));
+  if (headed && !pictured && !label.closest('a[href]') && listed.length > 1 && listed.includes(opener || listed[0]) && lettersIn(listed) * 2 > lettersIn([item]) - lettersIn([label])) return 0;
   const saysMore = /\p{L}{2}/u.test(rest);
   if (!label) return priced && saysMore && inside.length > 2 ? 1 + pictured : opener === item && inside.length > 3 && text.length > 20 ? 0.5 : 0;
   if (!opener && !priced && !pictured && !item.matches('li,article,[role=listitem]') && !marked(item, 'result')) return 0;
-  if (!saysMore && !priced && !pictured && !headed) return title.split(' ').length >= PLAIN_TITLE_WORDS && !MONEY.test(title) && !/^\d/.test(title) ? 0.3 : 0;
+  if (!saysMore && !priced && !pictured && !item.querySelector(HEADINGS)) return title.split(' ').length >= PLAIN_TITLE_WORDS && !MONEY.test(title) && !/^\d/.test(title) ? 0.3 : 0;
   if (item.localName === 'p' && !text.startsWith(title)) return 0;
   return 0.5 + Boolean(opener) + headed + 1.5 * priced + 0.5 * pictured;
 }
@@ -99,6 +103,9 @@ function weigh(members, page) {
   let aside = false;
   for (let el = shown[0], depth = 0; el && depth < 5; el = parentOf(el), depth++) aside ||= isA(el, 'secondary') && !el.querySelector('h1');
   const boxes = shown.slice(0, 50).map(boxOf);
+  // The columns of a layout are alike in markup, but not in width.
+  const widths = boxes.map((box) => box.width);
+  if (boxes.length < 4 && !shown[0].matches('li,a') && Math.min(...widths) < 0.7 * Math.max(...widths)) return null;
   const width = Math.max(...boxes.map((box) => box.right)) - Math.min(...boxes.map((box) => box.left));
   const parent = boxOf(parentOf(shown[0]));
   const breadth = Math.min(1, Math.max(width, parent?.width || 0) / innerWidth / 0.45) ** 2;

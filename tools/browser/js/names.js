@@ -1,5 +1,9 @@
 // What a control is, what it is called and which section it is in. Needs WORDS, and nothing from the other scripts.
 
+// Taken before the page can replace them.
+const { Map, Set, WeakMap, WeakSet, Promise, Event } = globalThis;
+const { getAttribute } = Element.prototype;
+
 const LONGEST_NAME = 200;
 const LONGEST_HEADING = 60;
 const NATIVE = 'a[href],area[href],button,input,select,textarea,summary';
@@ -21,10 +25,13 @@ const LANDMARKS = new Map(Object.entries({
 const KINDS = Object.fromEntries(Object.entries(WORDS).map(([kind, words]) => [kind, new Set(words)]));
 
 const tidy = (text, longest = LONGEST_NAME) =>
-  (text || '').replace(/[\s\u200b\ue000-\uf8ff]+/g, ' ').trim().slice(0, longest);
-const attr = (el, name) => el.getAttribute(name);
+  (typeof text === 'string' ? text : '').replace(/[\s\u200b\ue000-\uf8ff]+/g, ' ').trim().slice(0, longest);
+const attr = (el, name) => getAttribute.call(el, name);
+// A form's fields hide its own properties of the same name, and `children` is a likely one.
+const childrenOf = (node) => (node.localName === 'form' ? [...node.childNodes].filter((child) => child.nodeType === 1) : node.children);
 const parentOf = (node) => node.assignedSlot || node.parentElement || node.parentNode?.host || null;
 const hasWords = (text) => /[\p{L}\p{N}]/u.test(text);
+const hasLetters = (text) => /\p{L}/u.test(text);
 const byId = (el, ids) => (ids || '').split(/\s+/).map((id) => id && el.getRootNode().getElementById?.(id)).filter(Boolean);
 const rendered = (el) => el.checkVisibility({ visibilityProperty: true, checkVisibilityCSS: true });
 
@@ -114,6 +121,7 @@ function wordsBeside(el) {
       if (node.nodeType === 1 && (node.type === 'hidden' || !rendered(node))) continue;
       if (node.nodeType === 1 && (node.matches('input,select,textarea,button') || node.querySelector('input,select,textarea'))) return '';
       const text = node.nodeType === 3 ? tidy(node.data) : node.nodeType === 1 ? wordsIn(node) : '';
+      if (node.nodeType === 1 && depth > 1 && headingIn(node) && !node.matches('label')) return '';
       if (hasWords(text)) return text.length <= LONGEST_HEADING ? text : '';
     }
   }
@@ -133,7 +141,8 @@ function nameOf(el) {
   if (field || el.isContentEditable || /^(combobox|textbox|searchbox|slider|spinbutton)$/.test(attr(el, 'role'))) {
     const label = tidy([...(el.labels || [])].map((one) => wordsIn(one, el) || one.title).join(' '));
     const tip = attr(el, 'placeholder') || attr(el, 'aria-placeholder') || attr(el, 'data-placeholder') || attr(el, 'title');
-    return bare(label || tidy(tip) || wordsBeside(el) || (field || el.isContentEditable ? '' : wordsIn(el)));
+    // A placeholder such as "0" is an example, not a name.
+    return bare(label || (hasLetters(tip || '') && tidy(tip)) || wordsBeside(el) || tidy(tip) || (field || el.isContentEditable ? '' : wordsIn(el)));
   }
   const text = wordsIn(el);
   if (hasWords(text)) return text;
@@ -156,7 +165,7 @@ function headingIn(node) {
   if (linked || node.querySelector('input,select,textarea,h1')) return null;
   if (!rendered(node) && rendered(node.parentElement || node)) return null;
   const text = tidy(node.textContent);
-  if (!hasWords(text) || text.length > LONGEST_HEADING) return real ? '' : null;
+  if (!hasLetters(text) || text.length > LONGEST_HEADING) return real ? '' : null;
   const inner = node.querySelector(HEADINGS);
   if (inner && tidy(inner.textContent).length * 2 >= text.length) return bare(wordsIn(inner));
   const heads = real || text.endsWith(':') || isA(node, 'heading') || node.matches('label,strong,b,[aria-expanded]:not([aria-haspopup])');

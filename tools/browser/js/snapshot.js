@@ -51,6 +51,16 @@ function placeControls(controls, page) {
   return controls.filter((control) => reachable(control, 0)).slice(0, MOST_CONTROLS);
 }
 
+// Pages redefine anything. One part that cannot be read must not cost the rest.
+function attempt(read, faults) {
+  try {
+    return read();
+  } catch (error) {
+    faults.push(String(error.stack));
+    return undefined;
+  }
+}
+
 // `base` keeps the numbers of different frames apart.
 function snapshot(base) {
   const { controls, all, roots, frames, blind } = survey();
@@ -60,11 +70,12 @@ function snapshot(base) {
     headings: document.querySelectorAll('h1').length,
   };
   const kept = placeControls(controls, page), groups = new Map(), forms = [...document.querySelectorAll('form')];
-  const items = findItems(all, page);
+  const faults = [];
+  const items = attempt(() => findItems(all, page), faults) || [];
   const itemOf = new Map(items.flatMap((item, index) => item.inside.map((el) => [el, index])));
   seen = new Map();
   const elements = kept.map((control) => {
-    const { el } = control, out = describe(control, groups), form = formOf(el);
+    const { el } = control, out = attempt(() => describe(control, groups), faults) || { role: control.role }, form = formOf(el);
     seen.set(numberOf(el), control);
     out.id = base + numberOf(el);
     out.covered = control.covered || undefined;
@@ -75,7 +86,7 @@ function snapshot(base) {
       out.form = base + forms.indexOf(form);
       out.posts = !out.href && /^post$/i.test(attr(el, 'formmethod') || attr(form, 'method')) || undefined;
     }
-    control.identity = JSON.stringify([out.role, out.name, out.group, out.href, out.posts, items[out.item]?.title]);
+    control.identity = [out.role, out.name, out.group, out.href, out.posts, items[out.item]?.title].join('\n');
     return out;
   });
   kept.forEach((control, index) => {
@@ -87,7 +98,7 @@ function snapshot(base) {
   for (const frame of shownFrames) seen.set(numberOf(frame), { el: frame });
   return {
     url: location.href, title: tidy(document.title), heading: tidy(heading?.innerText), text: textIn(roots),
-    alerts: alertsIn(all, page), elements, blind,
+    alerts: attempt(() => alertsIn(all, page), faults) || [], elements, blind, faults: faults.slice(0, 3),
     items: items.map(({ title, text, href, price, rating, cells, opener }) => ({
       title, text, href, price, rating, cells, element: opener && seen.has(numbers.get(opener)) ? base + numberOf(opener) : undefined,
     })),

@@ -1,0 +1,77 @@
+"""Where a run may go, and where its secrets may."""
+
+import logging
+
+import pytest
+
+from asusual.core.settings import load_settings
+from asusual.tools.browser.allowed import Allowed, is_public
+from asusual.tools.browser.session import BrowserOptions, open_browser
+
+from support.browsing import Driver, named
+from support.pages import serve
+
+in_stage = pytest.mark.asyncio(loop_scope="session")
+
+
+@pytest.mark.parametrize(
+    "host",
+    "localhost a.localhost 127.0.0.1 127.1 2130706433 0x7f.1 10.1.2.3 192.168.0.1 169.254.1.1 100.64.0.1 0.0.0.0 "  # noqa: SIM905
+    "[::1] [fe80::1] [::ffff:10.0.0.1] [64:ff9b::a00:1] router nas.local db.internal LOCALHOST.".split(),
+)
+def test_private_hosts_are_known_in_any_spelling(host):
+    assert not is_public(host)
+
+
+async def test_with_no_list_the_public_web_and_known_sites_are_allowed():
+    async def resolve(host):
+        return {"shop.example": ["93.184.216.34"], "inner.example": ["93.184.216.34", "10.0.0.8"]}[host]
+
+    allowed = Allowed(None, ["wiki.lan:8080"], resolve)
+    for url in ("https://shop.example/a", "http://wiki.lan:8080/"):
+        assert await allowed.refusal(url) is None
+    for url in ("https://inner.example/", "http://wiki.lan:9/", "file:///notes.txt", "javascript:1", "data:,a", ""):
+        assert await allowed.refusal(url), url
+
+
+@in_stage
+async def test_no_way_of_leaving_reaches_a_site_that_is_not_allowed(stage):
+    out = f"{stage.other}/out"
+    stage.routes.update({"/hop": (302, {"Location": out}, ""), "/out": "outside"})
+    start = await stage.show(f"""<a href={out}>Link</a> <a href=/hop>Hop</a> <a href={out} target=_blank>Tab</a>
+        <button onclick="window.open('/hop')">Pop</button><button onclick="location = '{out}'">Script</button>
+        <form method=post action={out}><button>Form</button></form><img src={stage.other}/picture>""")
+    assert stage.asked("/picture")
+    for name in ("Link", "Hop", "Tab", "Pop", "Script", "Form"):
+        page = await stage.do("click", name)
+        assert (page.effect.refused, page.url, page.effect.new_tab) == ("not_allowed", start.url, False), name
+    for url in (out, (stage.folder / "cv.txt").as_uri(), f"view-source:{stage.url}/out", "chrome://version"):
+        assert (await stage.go(url)).effect.refused == "not_allowed", url
+    assert not stage.asked("/out")
+
+
+async def test_with_no_list_a_private_site_is_reached_only_if_known():
+    settings = load_settings(chromium_args=["--host-resolver-rules=MAP shop.example 127.0.0.1, MAP *.* ~NOTFOUND"])
+    with serve({"/": "private"}) as known, serve({"/": "private"}) as unknown:
+        home, port = known.url.replace("127.0.0.1", "localhost"), unknown.url.rpartition(":")[2]
+        async with await open_browser(settings, BrowserOptions(known_sites=[home])) as browser:
+            driver = Driver(browser)
+            assert (await driver.go(home)).text == "private"
+            assert (await driver.go(f"http://localhost:{port}")).effect.refused == "not_allowed"
+            assert not unknown.hits
+            page = await driver.go(f"http://shop.example:{port}")
+            assert page.effect.refused == "not_allowed" and "private" not in page.text
+
+
+@in_stage
+async def test_a_secret_is_typed_on_its_own_site_only_and_never_shown(stage, caplog):
+    caplog.set_level(logging.DEBUG)
+    stage.routes.update({"/in": lambda hit: f"<h1>Hello {hit.query['p']}</h1>", "/frame": "<input aria-label=Theirs>"})
+    await stage.show(f"<form action=/in><input name=p aria-label=Ours></form><iframe src={stage.other}/frame></iframe>")
+    page = await stage.do("type", "Theirs", "{{password}}")
+    assert page.effect.refused == "not_allowed" and named(page, "Theirs").value == ""
+    assert named(await stage.do("type", "Ours", "{{password}}"), "Ours").value == "{{password}}"
+    page = await stage.do("press", "Ours", "Enter")
+    assert stage.asked("/in")[0].query == {"p": "tr0ub4dor &3"}
+    assert page.heading == "Hello {{password}}"
+    assert "tr0ub4dor" not in page.model_dump_json() + caplog.text
