@@ -1,9 +1,12 @@
 """A model reads the request, on top of the counted evidence. Code keeps only what the evidence bears out."""
 
 from asusual.core.constraints import Constraint, Evidence, Intent, Need, Request, Resolution
+from asusual.core.habits import Kind
 from asusual.core.roles import Extractor
 from asusual.core.sites import on_site, site_of
 from asusual.core.text import mentions, stems, words
+from asusual.nodes.checks.labels import values_of
+from asusual.nodes.extractor.answers import read_answer
 from asusual.nodes.extractor.choices import as_known, same_choice
 from asusual.nodes.extractor.draft import Draft
 from asusual.nodes.extractor.habits import STRONG, candidates_of, from_habit, habits_at, is_firm
@@ -16,6 +19,7 @@ from asusual.tools.chat.prompting import clip, instructions
 
 SYSTEM = instructions(__file__, "model.md")
 _SITE_EVIDENCE = 4
+_KEYED: tuple[Kind, ...] = ("attribute", "filter", "mode", "location")
 
 
 class ModelExtractor:
@@ -76,6 +80,7 @@ class _Settling:
             if not draft.settles(query.kind, query.key):
                 options = [Constraint(kind=query.kind, key=query.key, value=option) for option in query.options]
                 draft.ask(query.kind, query.key, query.text, options)
+        self._apply_overlooked_answers()
         for soft in filter(None, (self._kept(each, hard=False) for each in self.optional)):
             if not draft.settles(soft.kind, soft.key):
                 self._add(soft)
@@ -144,6 +149,16 @@ class _Settling:
         if key and mentions(self.request.text, addition.words) and not self.draft.settles(addition.kind, key):
             self.draft.ask(addition.kind, key, f'What {key} do you mean by "{addition.words}"?')
 
+    def _apply_overlooked_answers(self) -> None:
+        """In a free task an answer may be no constraint at all, such as what to write: the policy reads those."""
+        used = " ".join([self.reading.subject, *(each.describe() for each in self.draft.constraints)])
+        for id, answer in self.request.answers.items() if self.reading.goal not in ("other", "research") else []:
+            prefix, _, key = id.replace("-", " ").partition(" ")
+            kind = next((kind for kind in _KEYED if kind == prefix), None)
+            if kind and key and not mentions(used, answer) and not self.draft.settles(kind, key):
+                for each in read_answer(answer, Constraint(kind=kind, key=key, value=""), [], self.draft.choices):
+                    self.draft.add(each)
+
     def _settle_site(self) -> str | None:
         draft, counted = self.draft, self.dossier.counted
         chosen = [*(each.constraint for each in self.required), *(each for _, each in self.added if each)]
@@ -187,4 +202,4 @@ class _Settling:
 
 
 def _same_value(one: Constraint, other: Constraint) -> bool:
-    return one.op == other.op and stems(str(one.value)) == stems(str(other.value))
+    return one.op == other.op and [*map(stems, values_of(one))] == [*map(stems, values_of(other))]

@@ -11,6 +11,7 @@ from asusual.core.text import mentions, stems
 from asusual.core.vocabulary import says, terms
 from asusual.nodes.extractor.model_evidence import shown_words
 from asusual.nodes.extractor.model_reply import Addition
+from asusual.nodes.extractor.reading.allusions import sort_of
 from asusual.nodes.extractor.reading.amounts import amounts_in
 
 # How far past a figure in the history a bound may be rounded: a cap of 50 over a price of 38, or a floor of
@@ -125,14 +126,22 @@ def _shows(text: str, value: str | float, constraint: Constraint, rounding: floa
         if meaning and meaning(value) not in (None, (None, None)) and meaning(value) == meaning(text):
             return True
         return _holds_words(text, constraint.key if value.lower() in terms("page.yes") else value)
-    figures = [_number(found) for found in _NUMBER.findall(text)]
-    figures += [amount.value for amount in amounts_in(text) if isinstance(amount.value, float | int)]
+    figures = _figures(text, sort_of(constraint.key))
     op = constraint.op if constraint.op != "between" else "gte" if value == _values(constraint)[0] else "lte"
     if op == "lte":
         return any(value * (1 - rounding) <= figure <= value for figure in figures)
     if op == "gte":
         return any(value <= figure and figure * (1 - rounding) <= value for figure in figures)
     return value in figures
+
+
+def _figures(text: str, measure: str | None) -> list[float]:
+    """Where the text marks its prices, a size or a rating cannot pass for one."""
+    amounts = amounts_in(text)
+    prices = [figure for amount in amounts if amount.measure == "price" for figure in (amount.low, amount.high)]
+    if measure == "price" and prices:
+        return prices
+    return [*(_number(found) for found in _NUMBER.findall(text)), *(amount.low for amount in amounts)]
 
 
 def _holds_words(text: str, phrase: str) -> bool:

@@ -118,11 +118,11 @@ def _results(page: Page) -> Iterator[_Entry]:
 
 
 def _details(item: Item, controls: list[Element]) -> str:
-    text = "; ".join(f"{name}: {cell}" for name, cell in item.fields.items() if cell and cell != item.title)
+    text = "; ".join(f"{name}: {cell}" for name, cell in item.cells.items() if cell and cell != item.title)
     text = text or item.text.replace(item.title, " ", 1)
     for control in controls[:2]:
         text = text.replace(control.name, " ", 1) if control.role == "button" and control.name else text
-    text = clip(text, 160 if item.fields else 100)
+    text = clip(text, 160 if item.cells else 100)
     figures = [(name, f"{n:.10g}") for name, n in (("price", item.price), ("rated", item.rating)) if n is not None]
     return ", ".join(filter(None, [text, *(f"{name} {n}" for name, n in figures if n not in text.replace(",", ""))]))
 

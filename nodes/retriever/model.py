@@ -8,6 +8,7 @@ from asusual.core.constraints import Evidence, Request
 from asusual.core.history import History, Recalled
 from asusual.core.roles import Retriever
 from asusual.core.vocabulary import says
+from asusual.memory.when import points_back
 from asusual.nodes.extractor.model_evidence import event_line, request_lines
 from asusual.tools.chat.chat import Chat
 from asusual.tools.chat.prompting import instructions, joined, section
@@ -32,7 +33,7 @@ class RerankingRetriever:
         if request.needs:
             return evidence
         # The base looks for pages only when its rules are sure that the request points back.
-        if not evidence.pages and any(says(request.text, f"request.{cue}") for cue in ("past", "back", "seen")):
+        if not evidence.pages and (points_back(request.text) or says(request.text, "request.back")):
             evidence.pages = await asyncio.to_thread(history.pages_meant, request.text, request.now)
         pages = evidence.pages[:MOST_PAGES]
         if len(pages) < 2 or pages[0].score - pages[1].score >= CLEAR_LEAD * abs(pages[0].score):
