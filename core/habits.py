@@ -27,6 +27,8 @@ class Spelling(BaseModel):
     """Which of a repeated parameter, where their order has a meaning."""
     after: list[str] = Field(default_factory=list)
     """The path segments before it, by name."""
+    beside: dict[str, str] = Field(default_factory=dict)
+    """Other parameters without which the site ignores it."""
     multiple: bool = False
     """Other values of its key may stand beside it."""
 
@@ -79,6 +81,8 @@ class Habit(BaseModel):
     enabled: bool = True
     via: Via | None = None
     source: Literal["history", "user"] = "history"
+    description: str | None = None
+    """A model's one sentence on the pattern, if a model is set for imports."""
     split: bool = False
     """No value clearly leads: ask, with `value` and `rivals` as the candidates."""
     rivals: list[Rival] = Field(default_factory=list)

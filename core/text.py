@@ -11,6 +11,8 @@ _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
 @lru_cache(maxsize=20_000)
 def words(text: str) -> tuple[str, ...]:
     """Lower-case words and numbers without accents; `sortBy` and `sort_by` are both two words."""
+    if text.isascii():
+        return tuple(_WORD.findall(_CAMEL.sub(" ", text).lower()))
     plain = unicodedata.normalize("NFKD", _CAMEL.sub(" ", text)).casefold()
     return tuple(_WORD.findall("".join(char for char in plain if not unicodedata.combining(char))))
 

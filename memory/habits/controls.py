@@ -6,10 +6,12 @@ from functools import lru_cache
 
 from asusual.core.events import Event, Target
 from asusual.core.habits import Kind, Op, Value, Via
-from asusual.core.meanings import keep_meaning, sort_meaning, travel_meaning
+from asusual.core.meanings import sort_meaning, travel_meaning
 from asusual.core.text import words
-from asusual.core.vocabulary import says, terms
-from asusual.memory.urls.names import SORT, end_of_route, is_number, listed, name_of
+from asusual.core.vocabulary import says
+from asusual.memory.habits.endings import kept_in
+from asusual.memory.urls.names import SORT, end_of_route, listed, name_of
+from asusual.memory.urls.shapes import DATE, is_number
 from asusual.memory.urls.values import place_name
 
 # Longer text is a title or a sentence, not the label of a choice.
@@ -58,6 +60,12 @@ class Control:
         return self.group if not self.name or (bare_bound and is_number(self.entered)) else self.name
 
     @property
+    def generic(self) -> bool:
+        """Whether its heading says nothing of what is chosen, as in a filter builder's row."""
+        members = listed("filter.field_members") | listed("filter.test_members") | listed("wrappers")
+        return (members - {"name", "type", "condition", "state"}).issuperset(words(self.heading))
+
+    @property
     def searches(self) -> bool:
         return self.typed and (self.role == "searchbox" or _says(self.name, "habit.search_controls"))
 
@@ -77,7 +85,9 @@ class Control:
         if self.event.action == "submit" or not self.label:
             return True
         if self.entered is not None:
-            return _says(self.name, "habit.private_fields") or "page" in words(self.name)
+            return (
+                _says(self.name, "habit.private_fields") or bool(DATE.match(self.entered)) or "page" in words(self.name)
+            )
         opens = _names_sorting(self.name) and len(words(self.name)) <= 2
         return opens or (len(words(self.name)) <= 3 and _says(self.name, "habit.plumbing_controls"))
 
@@ -88,9 +98,18 @@ class Control:
             return False
         if self.event.action != "click" or self.role in _CHOOSING_ROLES or self.sorts:
             return True
-        if self.role == "link" or kept_in(self):
+        if self.role == "link" or self.keeps:
             return False
         return bool(self.group and name_of(self.group).holds("filter.words")) or self._travels
+
+    @property
+    def keeps(self) -> str | None:
+        """Where a click put an item, or what else it finished with."""
+        return kept_in(self.name, self.role) if self.event.action == "click" else None
+
+    @property
+    def undoes(self) -> bool:
+        return self.event.action == "click" and _says(self.name, "habit.undoing_verbs")
 
     @property
     def _travels(self) -> bool:
@@ -114,7 +133,7 @@ class Control:
         bound = name_of(self.name).op
         if self.entered and is_number(self.entered) and bound in ("gte", "lte"):
             return "filter", name.key or key, bound, float(self.entered)
-        if self.entered and (end := end_of_route(name)):
+        if self.entered and (end := end_of_route(name)) and (self.typed or key == end):
             return "location", end, "eq", place_name(self.label)
         if name.holds("location.words") or name.among("location.names"):
             return "location", key, "eq", self.label
@@ -136,31 +155,3 @@ def _says(text: str, table: str) -> bool:
 def _names_sorting(text: str) -> bool:
     """`Sort by` and `Order` do; `Order status` does not."""
     return _says(text, "sort.controls") and not name_of(text).holds("filter.words")
-
-
-def kept_in(control: Control) -> str | None:
-    """Where a click put an item, or what else it finished with: `cart`, `follow`, `download`."""
-    return _kept_in(control.name, control.role) if control.event.action == "click" else None
-
-
-@lru_cache(maxsize=8192)
-def _kept_in(name: str, role: str) -> str | None:
-    said = " ".join(words(name)) + " "
-    if said.count(" ") > MAX_LABEL_WORDS or says(name, "habit.undoing_verbs"):
-        return None
-
-    def opening(table: str) -> str | None:
-        return next((verb for verb in terms(f"habit.{table}_verbs") if said.startswith(f"{verb} ")), None)
-
-    place, verb = keep_meaning(name), opening("keeping") or opening("finishing")
-    if place and verb:
-        return place
-    if place:
-        # Alone, `Basket` leads to the basket, whereas a heart labelled `Wish list` adds to it.
-        return place if role == "button" and place != "cart" and not opening("looking") else None
-    # A link that opens with such a word is more often the title of something.
-    return opening("finishing") if role != "link" or said.count(" ") <= 2 else None
-
-
-def undoes(control: Control) -> bool:
-    return control.event.action == "click" and _says(control.name, "habit.undoing_verbs")

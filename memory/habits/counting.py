@@ -35,7 +35,7 @@ class Count:
         """A chance is a segment that reached a kind of page on which this has ever been chosen."""
         marks = {mark for outcome in outcomes for pick in outcome.picks.get(slot, ()) for mark in pick.marks}
         chances = [outcome for outcome in outcomes if slot in outcome.picks or not marks.isdisjoint(outcome.marks)]
-        return cls(site, slot, chances[-TOPIC_WINDOW:], labels, embedder)
+        return cls(site, slot, [outcome.about(marks) for outcome in chances[-TOPIC_WINDOW:]], labels, embedder)
 
     def habits(self) -> list[Habit]:
         found = self._verdicts(self.chances)
@@ -67,13 +67,17 @@ class Count:
         return _distinct([outcome for outcome, _ in self._choosing(verdict.token, self.chances)])
 
     def _shelves(self, found: list[Verdict]) -> list[Habit]:
-        """A category is what is being browsed, unless it steadily narrows searches for other things."""
-        steady = [verdict for verdict in found if not verdict.split and verdict.support >= STEADY * verdict.chances]
-        return [
-            self._habit(verdict, self.chances, "site", len(steady) > 1)
-            for verdict in steady
-            if sum(outcome.searched for outcome, _ in self._choosing(verdict.token, self.chances)) >= MIN_SUPPORT - 1
-        ]
+        """A category is what is being browsed, and reaches no further unless it narrows lists of other things."""
+        # Moving on to another category is no drift, so the earlier chances count too.
+        steady = [verdict for verdict in found if verdict.support >= STEADY * len(self.chances[-WINDOW:])]
+        habits = []
+        for verdict in steady:
+            chosen = self._choosing(verdict.token, self.chances)
+            searches = sum(outcome.searched for outcome, _ in chosen)
+            pages = {pick.step.parsed.page for _, pick in chosen if pick.step}
+            wide = max(searches, len(pages)) >= MIN_SUPPORT
+            habits.append(self._habit(verdict, self.chances, "site" if wide else "topic", len(steady) > 1))
+        return habits
 
     def _places(self, picks: list[Pick]) -> list[Habit]:
         """A place gone to again and again, among many others, is the usual one of its kind."""

@@ -21,12 +21,17 @@ def defaults_of(steps: Iterable[Step]) -> set[Token]:
         if step.before is None or not step.added:
             continue
         had = {part.slot: part for part in step.before.parsed.choices}
-        crowded = _new_parts(step) > 1
+        crowded = sum(part.key != DIRECTION and part.use != "tracking" for part in step.new_parts()) > 1
         for part in step.added:
             mark = token(part)
             if part.slot in had:
                 replaced[token(had[part.slot])] += 1
-            if part in step.causes or part.slot in had or part.browsed or _typed_in_search(step, part.cell):
+            if (
+                part.key in {cause.key for cause in step.causes}
+                or part.slot in had
+                or part.browsed
+                or _typed_in_search(step, part.cell)
+            ):
                 chosen[mark] += 1
                 continue
             arrived[mark] += crowded or step.unattended
@@ -34,7 +39,7 @@ def defaults_of(steps: Iterable[Step]) -> set[Token]:
                 unasked[mark] += 1
                 occasions[mark].add(occasion)
     # What always comes with one link is part of what that link chooses.
-    incidental = {mark for mark, seen in occasions.items() if len(seen) > 1 or seen & {"search", "load"}}
+    incidental = {mark for mark, seen in occasions.items() if len(seen) > 1 or seen & {"form", "load"}}
     return {mark for mark in incidental if unasked[mark] > chosen[mark]} | {
         mark
         for mark, times in arrived.items()
@@ -46,18 +51,14 @@ def _typed_in_search(step: Step, cell: int) -> bool:
     return step.search_box is not None and step.parsed.search is not None and step.parsed.search.cell == cell
 
 
-def _new_parts(step: Step) -> int:
-    held = {(part.param, part.raw) for part in step.before.parsed.parts} if step.before else set()
-    return sum((p.param, p.raw) not in held and p.key != DIRECTION and p.use != "tracking" for p in step.parsed.parts)
-
-
 def _occasion(step: Step, crowded: bool, sorts: bool) -> str | None:
     """What the user was doing instead, if the record shows that they did not choose a part that appeared."""
     if step.unattended and crowded:
         return "load"
     causes = list(step.causes.values())
-    if any(c.chooses and c not in causes for c in step.actions) or (sorts and any(c.sorts for c in step.actions)):
+    used = [*causes, step.search_box]
+    if any(c.chooses and c not in used for c in step.actions) or (sorts and any(c.sorts for c in step.actions)):
         return None
-    if causes:
-        return f"using {causes[-1].label}"
-    return "search" if step.search_box else None
+    if step.search_box or (causes and step.actions[-1].plumbing):
+        return "form"
+    return f"using {causes[-1].label}" if causes else None

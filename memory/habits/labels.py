@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 
 from asusual.core.habits import Choice, Kind, Spelling, Via
-from asusual.core.text import words
 from asusual.memory.habits.controls import Control
 from asusual.memory.habits.outcomes import Pick, Slot
 from asusual.memory.habits.steps import Token
-from asusual.memory.urls.names import DIRECTION, SORT, listed
+from asusual.memory.urls.names import DIRECTION, SORT
 
 
 class Labels:
@@ -58,5 +57,5 @@ class Labels:
             return "sort", SORT
         if kind == "filter" and said_kind in ("mode", "location") and control.role != "tab":
             kind = said_kind
-        telling = not listed("wrappers").issuperset(words(control.heading)) or said_key in ("from", "to")
+        telling = not control.generic or said_key in ("from", "to")
         return kind, said_key if telling else key

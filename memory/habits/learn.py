@@ -11,12 +11,15 @@ from asusual.core.text import stems
 from asusual.core.vocabulary import senses
 from asusual.memory.habits.counting import Count
 from asusual.memory.habits.defaults import defaults_of
+from asusual.memory.habits.dialect import dialect_of
 from asusual.memory.habits.labels import Labels
 from asusual.memory.habits.notes import notes_of
-from asusual.memory.habits.outcomes import outcome_of
+from asusual.memory.habits.orders import order_habits
+from asusual.memory.habits.outcomes import finishers_of, outcome_of
 from asusual.memory.habits.steps import Step, steps_of
-from asusual.memory.habits.tally import MIN_SUPPORT, STEADY, WINDOW
+from asusual.memory.habits.tally import MIN_SHARE, MIN_SUPPORT, WINDOW
 from asusual.memory.urls.names import DIRECTION, SORT, name_of
+from asusual.memory.urls.read import UNKNOWN
 from asusual.tools.embedder import Embedder
 
 # What holds on one site may be about that site.
@@ -33,11 +36,12 @@ class SiteLearning(NamedTuple):
 def learn_site(site: str, segments: list[list[Event]], embedder: Embedder) -> SiteLearning:
     """Counts the choices in a site's segments, which are oldest first."""
     own = [[event for event in segment if not event.by_agent] for segment in segments]
-    param = _search_param(own)
-    counted = [(events, trail) for events in own if (trail := steps_of(events, param))]
-    trails = [trail for _, trail in counted]
+    counted = [(events, trail) for events in own if (trail := steps_of(events))]
+    dialect = dialect_of(item for _, trail in counted for item in trail if isinstance(item, Step))
+    trails = [trail if dialect == UNKNOWN else steps_of(events, dialect) for events, trail in counted]
     defaults = defaults_of(item for trail in trails for item in trail if isinstance(item, Step))
-    every = [outcome_of(trail, defaults) for trail in trails]
+    finishers = finishers_of(trails)
+    every = [outcome_of(trail, defaults, finishers) for trail in trails]
     labels = Labels(pick for outcome in every for pick in outcome.tried)
     outcomes = [outcome for outcome, (events, _) in zip(every, counted, strict=True) if _for_oneself(events)]
     slots = Counter(slot for outcome in outcomes for slot in outcome.picks)
@@ -48,24 +52,12 @@ def learn_site(site: str, segments: list[list[Event]], embedder: Embedder) -> Si
         for habit in Count.of(site, slot, outcomes, labels, embedder).habits()
     ]
     events = [event for segment in segments for event in segment]
+    habits += order_habits(site, events, embedder)
     return SiteLearning(habits, notes_of(site, events, trails, labels, defaults))
 
 
 def _for_oneself(events: Sequence[Event]) -> bool:
     return not any(event.gift or event.action == "cancel" for event in events)
-
-
-def _search_param(segments: Sequence[Sequence[Event]]) -> str | None:
-    """The parameter that took what was typed into a search box, where its name would not have told."""
-    typed = [events for events in segments if any(event.action == "type" for event in events)]
-    for events in reversed(typed[-WINDOW:]):
-        for step in steps_of(events):
-            if isinstance(step, Step) and not step.search:
-                entered = {control.entered for control in step.actions if control.searches}
-                for cell in step.parsed.address.cells:
-                    if cell.name and cell.value and cell.value in entered:
-                        return cell.name
-    return None
 
 
 def generalise(site_habits: list[Habit]) -> list[Habit]:
@@ -83,7 +75,7 @@ def generalise(site_habits: list[Habit]) -> list[Habit]:
         agreeing, *others = sorted(by_value.values(), key=len, reverse=True)
         sites = len({habit.site for habit, _ in agreeing})
         share = sites / len({habit.site for group in by_value.values() for habit, _ in group})
-        if sites >= MIN_SITES and share >= STEADY - 0.05:
+        if sites >= MIN_SITES and share >= MIN_SHARE:
             found.append(_everywhere(key, agreeing, others, share))
     return found
 

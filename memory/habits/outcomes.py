@@ -1,16 +1,17 @@
 """Where a segment ended up: the choices that stood, not those that it passed through."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from asusual.core.events import Event
 from asusual.core.habits import Kind, Op, Value
 from asusual.core.text import stems, words
-from asusual.memory.habits.controls import Control, kept_in, undoes
+from asusual.memory.habits.controls import Control
 from asusual.memory.habits.steps import Step, Token, token
+from asusual.memory.habits.tally import MIN_SHARE, MIN_SUPPORT
 from asusual.memory.urls.parts import KINDS, Part
 
 Slot = tuple[Kind, str, str]
@@ -42,12 +43,20 @@ class Pick:
 class Outcome:
     time: datetime
     subject: str = ""
+    """What was searched for; `about` fills it in for what was browsed."""
     searched: bool = False
     picks: dict[Slot, list[Pick]] = field(default_factory=dict)
     tried: list[Pick] = field(default_factory=list)
     """Every value seen on the way, defaults too."""
-    marks: set[Mark] = field(default_factory=set)
-    """The kinds of page reached, which say what there was a chance to choose."""
+    marks: dict[Mark, Step | None] = field(default_factory=dict)
+    """The kinds of page reached, which say what there was a chance to choose, and the last of each."""
+
+    def about(self, marks: set[Mark]) -> "Outcome":
+        """With what was being browsed on such pages as its subject, if there was no search."""
+        pages = [step for mark, step in self.marks.items() if step and mark in marks]
+        if self.searched or not pages:
+            return self
+        return replace(self, subject=_subject(max(pages, key=lambda step: step.event.time)))
 
 
 def marks_of(step: Step | None) -> frozenset[Mark]:
@@ -58,7 +67,22 @@ def marks_of(step: Step | None) -> frozenset[Mark]:
     return frozenset([(searched, len(page), 0, *page[:1]), (searched, len(page), -1, *page[-1:])])
 
 
-def outcome_of(trail: Sequence[Step | Control], defaults: set[Token]) -> Outcome:
+def finishers_of(trails: Sequence[Sequence[Step | Control]]) -> set[str]:
+    """The buttons that end most sittings, whatever they are called."""
+    acted = [controls for trail in trails if (controls := [item for item in trail if isinstance(item, Control)])]
+    endings = Counter(
+        last.name
+        for *earlier, last in acted
+        if last.role == "button" and not (last.plumbing or last.chooses or last.undoes or _sends_form(earlier, last))
+    )
+    return {name for name, times in endings.items() if times >= max(MIN_SUPPORT, MIN_SHARE * len(trails))}
+
+
+def _sends_form(earlier: list[Control], button: Control) -> bool:
+    return bool(earlier) and earlier[-1].event.action != "click" and earlier[-1].event.url == button.event.url
+
+
+def outcome_of(trail: Sequence[Step | Control], defaults: set[Token], finishers: set[str]) -> Outcome:
     outcome = Outcome(trail[-1].event.time)
     page: Step | None = None
     for item in trail:
@@ -66,7 +90,7 @@ def outcome_of(trail: Sequence[Step | Control], defaults: set[Token]) -> Outcome
             page = item
             _visit(outcome, item, defaults)
         else:
-            _use(outcome, item, page)
+            _use(outcome, item, page, finishers)
     return outcome
 
 
@@ -76,7 +100,7 @@ def _slot(part: Part) -> Slot:
 
 def _visit(outcome: Outcome, step: Step, defaults: set[Token]) -> None:
     marks = marks_of(step)
-    outcome.marks |= marks
+    outcome.marks |= dict.fromkeys(marks, step)
     here: defaultdict[Slot, list[Pick]] = defaultdict(list)
     for part in step.parsed.choices:
         slot, mark = _slot(part), token(part)
@@ -97,8 +121,8 @@ def _visit(outcome: Outcome, step: Step, defaults: set[Token]) -> None:
         earlier = outcome.picks.get(slot)
         if not earlier or step.search or earlier[0].marks & marks or _continues(earlier[0], step):
             outcome.picks[slot] = picks
-    if step.search or (not outcome.searched and (step.added or not outcome.subject)):
-        outcome.subject, outcome.searched = _subject(step), bool(step.search)
+    if step.search:
+        outcome.subject, outcome.searched = step.search, True
 
 
 def _continues(earlier: Pick, step: Step) -> bool:
@@ -118,17 +142,17 @@ def _meant(step: Step, part: Part, default: bool) -> bool:
 
 def _subject(step: Step) -> str:
     shelves = [str(part.value) for part in step.parsed.choices if part.browsed]
-    if step.search or shelves:
-        return step.search or shelves[-1]
-    folder = step.parsed.page[-1] if step.parsed.page else ""
+    if shelves or not step.parsed.page:
+        return shelves[-1] if shelves else ""
+    folder = step.parsed.page[-1]
     heading = _TITLE_BREAK.split(step.event.title or "")[0]
     if not set(stems(heading)).isdisjoint(stems(folder)):
         return heading
     return " ".join(word for word in words(folder) if word.isalpha())
 
 
-def _use(outcome: Outcome, control: Control, page: Step | None) -> None:
-    if place := kept_in(control):
+def _use(outcome: Outcome, control: Control, page: Step | None, finishers: set[str]) -> None:
+    if place := control.keeps or (control.name.casefold() if control.name in finishers else None):
         earlier = outcome.picks.get(KEEP, [None])[0]
         if earlier and earlier.token == (place,) and earlier.step is page and earlier.value != control.name:
             earlier.then = control
@@ -136,7 +160,7 @@ def _use(outcome: Outcome, control: Control, page: Step | None) -> None:
             pick = Pick(KEEP, (place,), "eq", control.name, control.event, frozenset(), page, control=control)
             outcome.picks[KEEP] = [pick]
             outcome.tried.append(pick)
-    elif undoes(control):
+    elif control.undoes:
         if any(pick.event.url == control.event.url for pick in outcome.picks.get(KEEP, ())):
             del outcome.picks[KEEP]
     elif control.searches and control.entered and not outcome.searched:
@@ -150,7 +174,7 @@ def _choose(outcome: Outcome, control: Control, page: Step | None) -> None:
     slot = (kind, key, op if op != "eq" else "")
     mark = (*slot, str(value).casefold(), str(control.presses))
     marks = marks_of(page)
-    outcome.marks |= marks
+    outcome.marks |= dict.fromkeys(marks, page)
     others = [pick for pick in outcome.picks.pop(slot, ()) if pick.token != mark or not pick.control]
     if control.event.action == "uncheck":
         if kept := [pick for pick in others if pick.token != mark]:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from asusual.core.events import Event
-from asusual.core.text import stems
+from asusual.core.text import stems, words
 from asusual.memory.habits.controls import Control
 from asusual.memory.urls.names import DIRECTION
 from asusual.memory.urls.parts import Parsed, Part
-from asusual.memory.urls.read import parse, parse_knowing
+from asusual.memory.urls.read import UNKNOWN, Dialect, parse
 
 # A page that rewrites its own address does so before a person could have chosen anything.
 UNATTENDED = timedelta(seconds=3)
@@ -44,6 +44,11 @@ class Step:
     def same_page(self) -> bool:
         return self.before is not None and self.before.parsed.page == self.parsed.page
 
+    def new_parts(self) -> list[Part]:
+        """What the page before lacked, choices or not."""
+        held = {(part.param, part.raw) for part in self.before.parsed.parts} if self.before else set()
+        return [part for part in self.parsed.parts if (part.param, part.raw) not in held]
+
     @property
     def unattended(self) -> bool:
         """Whether the page filled in its own bare address."""
@@ -52,7 +57,7 @@ class Step:
         return self.event.time - self.before.event.time <= UNATTENDED
 
 
-def steps_of(events: Iterable[Event], search_param: str | None = None) -> list[Step | Control]:
+def steps_of(events: Iterable[Event], dialect: Dialect = UNKNOWN) -> list[Step | Control]:
     """The pages of a segment and, in their turn, the actions that left no trace in a URL."""
     trail: list[Step | Control] = []
     pending: list[Control] = []
@@ -61,8 +66,7 @@ def steps_of(events: Iterable[Event], search_param: str | None = None) -> list[S
         acted = event.action in _ACTIONS
         # An action on a page that no visit led to stands in for that visit.
         if event.url and (event.action in ("visit", "search") or (acted and (not last or last.event.url != event.url))):
-            parsed = parse_knowing(event.url, search_param) if search_param else parse(event.url, event.title)
-            last = Step(event, parsed, last, pending)
+            last = Step(event, parse(event.url, event.title, dialect), last, pending)
             trail += [*_join(last), last]
             pending = []
         if acted:
@@ -82,7 +86,10 @@ def _note(pending: list[Control], control: Control) -> None:
 
 def _suggests(control: Control, typed: str) -> bool:
     """Whether a click took up a suggestion for what had just been typed."""
-    return control.event.action == "click" and _overlap(stems(typed), stems(control.name)) == len(stems(typed)) > 0
+    if control.event.action != "click" or (len(typed) < 3 and control.role != "option"):
+        return False
+    offered = words(control.name)
+    return bool(words(typed)) and all(any(other.startswith(word) for other in offered) for word in words(typed))
 
 
 def _same_header(first: Control, second: Control) -> bool:
@@ -109,7 +116,13 @@ def _join(step: Step) -> list[Control]:
     if len(choosers) == len(open_parts) and (not step.causes or all(control.chooses for control in choosers)):
         step.causes.update(zip(open_parts, choosers, strict=True))
     used = list(step.causes.values())
-    return [control for control in step.actions if control not in used + boxes and not _explained(control, step)]
+    # A button that changed the URL's choices or sent a search was a way to them.
+    spent = [
+        c
+        for c in step.actions[-1:]
+        if (step.added or boxes) and c.event.action == "click" and not c.chooses and not c.keeps
+    ]
+    return [c for c in step.actions if c not in used + boxes + spent and not _explained(c, step)]
 
 
 def _explained(control: Control, step: Step) -> bool:
@@ -118,6 +131,8 @@ def _explained(control: Control, step: Step) -> bool:
         return any(part.use == "sort" for part in step.added)
     if control.event.action == "uncheck":
         return False
+    if control.entered is not None and control.generic:
+        return bool(step.added)
     return any(
         (control.heading and control.heading == cause.heading and control.entered is not None)
         or (control.group and control.group == cause.group)

@@ -1,6 +1,7 @@
 """Habits in plain words."""
 
 from asusual.core.habits import Habit, Value
+from asusual.memory.habits.orders import PRODUCT
 from asusual.memory.urls.names import DIRECTION
 
 _OCCASIONS = {"sort": "searches", "filter": "searches", "terminal_action": "items kept"}
@@ -13,7 +14,10 @@ def evidence_words(habit: Habit) -> str:
     """Such as "8 of your last 9 searches"."""
     if habit.source == "user" or not habit.chances:
         return "you said so"
-    counted = f"{habit.support} of your last {habit.chances} {_OCCASIONS.get(habit.kind, 'visits')}"
+    bought = habit.kind == "attribute" and habit.via is None
+    counted = (
+        f"{habit.support} of your last {habit.chances} {'orders' if bought else _OCCASIONS.get(habit.kind, 'visits')}"
+    )
     if habit.scope == "everywhere":
         return f"{counted} on other sites"
     return f"{counted} like this one" if habit.scope == "topic" and habit.kind != "location" else counted
@@ -22,7 +26,7 @@ def evidence_words(habit: Habit) -> str:
 def plain_words(habit: Habit) -> str:
     """One sentence for the profile."""
     where = f"On {habit.site}" if habit.site else "Wherever you can"
-    if habit.scope == "topic" and habit.topics and habit.kind != "location":
+    if habit.scope == "topic" and habit.topics and habit.topics != [habit.value] and habit.key != PRODUCT:
         where += f", for {', '.join(habit.topics[:TOPICS_NAMED])},"
     value = _shown(habit, habit.value)
     if habit.split and habit.rivals:
@@ -41,6 +45,8 @@ def _doing(habit: Habit, value: str) -> str:
         return f"finish with {value}"
     if habit.kind == "location" and habit.key in ("from", "to"):
         return f"go {habit.key} {value}"
+    if habit.key == PRODUCT:
+        return f"buy {value} again and again"
     if habit.kind == "site":
         return f"use {value} for {habit.key}"
     return f"choose {value}" if habit.key.casefold() in value.casefold() else f"choose {value} for {habit.key}"

@@ -8,6 +8,7 @@ from asusual.core.habits import Place
 
 _URL = re.compile(r"((?:[^:/?#]+:)?//[^/?#]*)?([^?#]*)(?:\?([^#]*))?(?:#(.*))?", re.DOTALL)
 _FRAGMENT_PAIRS = re.compile(r"[^/=]+=")
+_SEMICOLONS = re.compile(r"[^&;=]+=[^&;=]*(?:;[^&;=]+=[^&;=]*)+")
 PATHS: tuple[Place, ...] = ("path", "route")
 
 
@@ -31,12 +32,14 @@ class Cell(NamedTuple):
 class Address(NamedTuple):
     origin: str
     cells: tuple[Cell, ...]
+    glue: str = "&"
+    """Older sites put semicolons between the pairs of a query."""
 
     def __str__(self) -> str:
         def joined(place: Place, glue: str) -> str:
             return glue.join(cell.encoded for cell in self.cells if cell.place == place)
 
-        query, route, pairs = joined("query", "&"), joined("route", "/"), joined("fragment", "&")
+        query, route, pairs = joined("query", self.glue), joined("route", "/"), joined("fragment", "&")
         routed = any(cell.place == "route" for cell in self.cells)
         fragment = f"{route}?{pairs}" if routed and pairs else route or pairs
         return self.origin + joined("path", "/") + (query and f"?{query}") + (fragment and f"#{fragment}")
@@ -45,19 +48,22 @@ class Address(NamedTuple):
 def split(url: str) -> Address:
     match = _URL.fullmatch(url)
     origin, path, query, fragment = match.groups("") if match else ("", url, "", "")
-    cells = _segments("path", path) + _pairs("query", query)
+    glue = ";" if _SEMICOLONS.fullmatch(query) else "&"
+    cells = _segments("path", path) + _pairs("query", query, glue)
     if "?" not in fragment and _FRAGMENT_PAIRS.match(fragment):
         cells += _pairs("fragment", fragment)
     elif fragment:
         route, _, pairs = fragment.partition("?")
         cells += _segments("route", route) + _pairs("fragment", pairs)
-    return Address(origin, tuple(cells))
+    return Address(origin, tuple(cells), glue)
 
 
 def _segments(place: Place, path: str) -> list[Cell]:
     return [Cell(place, "", unquote(segment), segment) for segment in path.split("/")]
 
 
-def _pairs(place: Place, query: str) -> list[Cell]:
-    pairs = [(pair, *pair.partition("=")) for pair in query.split("&") if pair]
+def _pairs(place: Place, query: str, glue: str = "&") -> list[Cell]:
+    if not query:
+        return []
+    pairs = [(pair, *pair.partition("=")) for pair in query.split(glue) if pair]
     return [Cell(place, unquote_plus(name), unquote_plus(value), pair) for pair, name, _, value in pairs]

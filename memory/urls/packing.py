@@ -13,7 +13,8 @@ LIST = "[]"
 
 _NAME = r"-?[^\W\d][\w.\-\[\]]*(?: [^\W\d]\w*){0,2}"
 _KEYED = re.compile(rf"({_NAME}) ?(>=|<=|!=|::|:=|[:=<>]) ?(?!//)(.+)", re.DOTALL)
-_JOINERS = (" AND ", " and ", "&", "||", ";", "|", ",")
+_ORDER_BY = " ORDER BY "
+_JOINERS = (" AND ", " and ", "&", "||", ";", "^", "|", "~", ",")
 _OPERATOR = re.compile(r"""(?<!\S)(?:-?[A-Za-z][\w.-]*:(?!//)(?:"[^"]*"|[^\s"]+)|\[[^\s\[\]]+\])(?!\S)""")
 
 
@@ -38,6 +39,9 @@ def keyed(text: str) -> Piece | None:
 
 def packed(value: str) -> tuple[list[Piece], str | None]:
     """The named pieces of a value, and what joins them. None at all if it is one plain value."""
+    clauses, ordered, order = value.partition(_ORDER_BY)
+    if order:
+        return [*packed(clauses)[0], Piece("sort", order, f"{ordered}{order}".lstrip())], " AND "
     whole = keyed(value)
     if whole is None:
         return [], None
@@ -81,13 +85,40 @@ def leaves(node: Any, pointer: tuple[str, ...] = ()) -> Iterator[Piece]:
         for item in node:
             yield from leaves(item, (*pointer, LIST))
     elif not isinstance(node, dict):
-        name = "".join(f"[{member}]" for member in pointer if member != LIST)
-        yield Piece(name, _plain(node), dump_json(node), pointer=pointer)
+        yield Piece(_name(pointer), _plain(node), dump_json(node), pointer=pointer)
+    elif pointer and (span := _span(node)):
+        yield Piece(_name(pointer), span, dump_json(node), pointer=pointer)
     elif pointer[-1:] == (LIST,) and (rule := _rule(node, pointer)):
         yield rule
     else:
         for member, inner in node.items():
             yield from leaves(inner, (*pointer, member))
+
+
+def quoted(piece: Piece) -> str:
+    """A JSON leaf with the member that says what it is: `"age":{"min":3}`."""
+    text = piece.written
+    for member in reversed(piece.pointer or ()):
+        if member == LIST and text.startswith("{"):
+            return text
+        if member == LIST:
+            text = f"[{text}]"
+        elif member in terms("url.filter.value_members") + terms("url.filter.floors") + terms("url.filter.caps"):
+            text = f"{{{dump_json(member)}:{text}}}"
+        else:
+            return f"{dump_json(member)}:{text}"
+    return text
+
+
+def _name(pointer: tuple[str, ...]) -> str:
+    return "".join(f"[{member}]" for member in pointer if member != LIST)
+
+
+def _span(node: dict[str, Any]) -> str | None:
+    """`{"min": 2, "max": 5}` as `2..5`."""
+    ends = [next((node[m] for m in terms(f"url.filter.{end}") if m in node), None) for end in ("floors", "caps")]
+    both = len(node) == 2 and all(isinstance(end, int | float) and end > 0 for end in ends)
+    return f"{ends[0]}..{ends[1]}" if both else None
 
 
 def _plain(node: Any) -> str:

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 from asusual.core.habits import Choice, Kind, Op, Spelling, Value, Via
 from asusual.memory.urls.address import PATHS, Address
-from asusual.memory.urls.names import Use, listed, name_of, use_of
+from asusual.memory.urls.names import listed, name_of
 from asusual.memory.urls.packing import Piece
-from asusual.memory.urls.values import Reading, is_neutral, readable
+from asusual.memory.urls.uses import Use, use_of
+from asusual.memory.urls.values import is_neutral, readable
 
 KINDS: dict[Use, Kind] = {"sort": "sort", "filter": "filter", "mode": "mode", "location": "location"}
 
@@ -25,6 +26,7 @@ class Part(NamedTuple):
     joiner: str | None = None
     pointer: tuple[str, ...] | None = None
     position: int | None = None
+    beside: tuple[tuple[str, str], ...] = ()
 
     def __hash__(self) -> int:
         # A range's value is a list.
@@ -60,6 +62,7 @@ class Parsed(NamedTuple):
             joiner=part.joiner,
             pointer=None if part.pointer is None else list(part.pointer),
             position=part.position,
+            beside=dict(part.beside),
             after=[self.segment_name(index) for index in before if cells[index].value],
             multiple=sum(other.slot == part.slot for other in self.choices) > 1,
         )
@@ -78,10 +81,14 @@ def part_of(
     piece: Piece, param: str, raw: str, cell: int, *, joiner: str | None = None, on_route: bool = False
 ) -> Part:
     use, key = use_of(piece.name, piece.value, on_route)
-    op, value = Reading("eq", raw)
-    if use in KINDS:
-        op, value = readable(use, key, name_of(piece.name), piece.value, piece.test)
-    return Part(use, key, op, value, param, raw, cell, piece.written, is_neutral(piece.value), joiner, piece.pointer)
+    op, value = readable(use if use in KINDS else "filter", key, name_of(piece.name), piece.value, piece.test)
+    # "At most 0" asks for something, and so does a packed `stops=0`.
+    neutral = is_neutral(piece.value) and not (piece.value == "0" and (op == "lte" or key in listed("filter.counted")))
+    return Part(use, key, op, value, param, raw, cell, piece.written, neutral, joiner, piece.pointer)
+
+
+def as_filter(part: Part) -> Part:
+    return part if part.use in KINDS or part.use == "search" else part._replace(use="filter")
 
 
 def search_part(text: str, param: str, raw: str, cell: int, pointer: tuple[str, ...] | None = None) -> Part:

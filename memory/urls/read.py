@@ -1,26 +1,20 @@
 """Reading the search text and the choices out of a URL of a site never seen before."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from asusual.core.habits import Choice
-from asusual.core.text import mentions, words
+from asusual.core.text import mentions
 from asusual.memory.urls.address import PATHS, Cell, split
-from asusual.memory.urls.names import (
-    end_of_route,
-    is_number,
-    is_search_name,
-    is_token,
-    listed,
-    name_of,
-    sounds_like_order,
-    use_of,
-)
-from asusual.memory.urls.packing import Piece, leaves, load_json, operators, packed
-from asusual.memory.urls.parts import KINDS, Parsed, Part, part_of, search_part
+from asusual.memory.urls.builders import with_declarations
+from asusual.memory.urls.names import DIRECTION, SORT, end_of_route, is_search_name, listed, name_of
+from asusual.memory.urls.packing import Piece, leaves, load_json, operators, packed, quoted
+from asusual.memory.urls.parts import KINDS, Parsed, Part, as_filter, part_of, search_part
 from asusual.memory.urls.paths import path_parts
-from asusual.memory.urls.values import place_name, unindexed
+from asusual.memory.urls.shapes import is_number, is_wordy
+from asusual.memory.urls.uses import use_of
+from asusual.memory.urls.values import place_name
 
 # Servers refuse longer addresses; those in a history are inlined data.
 MAX_URL_LENGTH = 16_000
@@ -38,24 +32,34 @@ def choices_in(url: str, title: str | None = None) -> list[Choice]:
     return [parsed.choice(part) for part in parsed.choices]
 
 
-def parse(url: str, title: str | None = None) -> Parsed:
-    parsed = _parse(url, None)
-    if title and parsed.search is None and (name := _named_by_title(parsed, title)):
-        return _parse(url, name)
+class Dialect(NamedTuple):
+    """What watching a site has shown about parameters whose names do not tell."""
+
+    search: str | None = None
+    choices: frozenset[str] = frozenset()
+    segments: frozenset[tuple[str, str]] = frozenset()
+    """Path segments that are choices, each with its key."""
+
+
+UNKNOWN = Dialect()
+
+
+def parse(url: str, title: str | None = None, dialect: Dialect = UNKNOWN) -> Parsed:
+    parsed = _parse(url, dialect)
+    if title and parsed.choices and parsed.search is None and (name := _named_by_title(parsed, title)):
+        return _parse(url, dialect._replace(search=name))
     return parsed
 
 
-def parse_knowing(url: str, search_param: str) -> Parsed:
-    """For a site whose search parameter is known."""
-    return _parse(url, search_param)
-
-
 @lru_cache(maxsize=4096)
-def _parse(url: str, search_param: str | None) -> Parsed:
+def _parse(url: str, dialect: Dialect) -> Parsed:
     address = split(url)
     cells = address.cells if len(url) <= MAX_URL_LENGTH else ()
-    parts = list(_pair_parts(cells, search_param))
-    parts += path_parts(cells, searched=any(part.use == "search" and part.value for part in parts))
+    parts = [as_filter(p) if p.param in dialect.choices else p for p in _pair_parts(cells, dialect.search)]
+    parts += path_parts(
+        cells, dict(dialect.segments), searched=any(part.use == "search" and part.value for part in parts)
+    )
+    parts = _with_sorted_field(with_declarations(parts))
     searches = [part for part in parts if part.use == "search"]
     taken = {part.cell for part in parts}
     return Parsed(
@@ -67,18 +71,26 @@ def _parse(url: str, search_param: str | None) -> Parsed:
     )
 
 
+def _with_sorted_field(parts: list[Part]) -> list[Part]:
+    """A direction needs something to sort by: failing a name for it, that is the unknown parameter next to it."""
+    keys = [part.key if part.use == "sort" else None for part in parts]
+    if DIRECTION not in keys or SORT in keys:
+        return parts
+    at = keys.index(DIRECTION)
+    for near, part in list(enumerate(parts))[max(at - 1, 0) : at + 2]:
+        if part.use == "filter" and not part.browsed and not name_of(part.param).holds("filter.words"):
+            return [*parts[:near], part._replace(use="sort", key=SORT), *parts[near + 1 :]]
+    return parts
+
+
 def _pair_parts(cells: Sequence[Cell], search_param: str | None) -> Iterator[Part]:
     pairs = [(index, cell) for index, cell in enumerate(cells) if cell.place not in PATHS]
     if not pairs:
         return
     searches = _search_names([cell for _, cell in pairs], search_param)
     on_route = {"from", "to"} <= {end_of_route(name_of(cell.name)) for _, cell in pairs}
-    repeats = Counter(unindexed(cell.name) for _, cell in pairs)
-    seen: Counter[str] = Counter()
+    stops = [index for index, cell in pairs if name_of(cell.name).among("location.stops")]
     for index, cell in pairs:
-        base = unindexed(cell.name)
-        position = seen[base]
-        seen[base] += 1
         if not cell.value.strip():
             continue
         if (state := load_json(cell.value)) is not None:
@@ -87,8 +99,9 @@ def _pair_parts(cells: Sequence[Cell], search_param: str | None) -> Iterator[Par
             pieces, rest = operators(cell.value)
             yield search_part(rest, cell.name, cell.value, index)
             yield from (_operator_part(piece, cell, index) for piece in pieces)
-        elif repeats[base] > 1 and name_of(base).among("location.stops") and not is_number(cell.value):
-            key = "from" if position == 0 else "to" if position == repeats[base] - 1 else f"stop {position}"
+        elif len(stops) > 1 and index in stops and not is_number(cell.value):
+            position = stops.index(index)
+            key = "from" if position == 0 else "to" if position == len(stops) - 1 else f"stop {position}"
             place = place_name(cell.value)
             yield Part("location", key, "eq", place, cell.name, cell.value, index, cell.value, position=position)
         else:
@@ -100,8 +113,11 @@ def _search_names(pairs: list[Cell], known: str | None) -> set[str]:
     named -= {cell.name for cell in pairs if cell.name != known and _only_switches(cell)}
     if named:
         return named
+    keys = {use_of(cell.name, cell.value)[1] for cell in pairs if cell.value}
+    if DIRECTION in keys and SORT not in keys:
+        return set()
     for cell in pairs:
-        if name_of(cell.name).among("search.fallbacks") and _is_wordy(cell.value) and not packed(cell.value)[0]:
+        if name_of(cell.name).among("search.fallbacks") and is_wordy(cell.value) and not packed(cell.value)[0]:
             return {cell.name}
     return set()
 
@@ -111,12 +127,6 @@ def _only_switches(cell: Cell) -> bool:
     return cell.value.lower() in ("1", "true", "search") or name_of(cell.name).holds("tracking.words")
 
 
-def _is_wordy(value: str) -> bool:
-    return any(len(word) > 2 and word.isalpha() for word in words(value)) and not (
-        is_token(value) or sounds_like_order(value)
-    )
-
-
 def _named_by_title(parsed: Parsed, title: str) -> str | None:
     """A results page is titled by its search, so a parameter of no known use that the title repeats holds it."""
     about_search = "search" in title.lower() or not listed("search.paths").isdisjoint(parsed.page)
@@ -124,7 +134,7 @@ def _named_by_title(parsed: Parsed, title: str) -> str | None:
         cell = parsed.address.cells[part.cell]
         name = name_of(part.param)
         unknown = part.use == "filter" and not part.browsed and not name.holds("filter.words")
-        if not (unknown and cell.name and part.raw == cell.value and _is_wordy(part.raw)):
+        if not (unknown and cell.name and part.raw == cell.value and is_wordy(part.raw)):
             continue
         if mentions(title, part.raw) and (about_search or title.lstrip("\"'“‘").startswith(part.raw)):
             return cell.name
@@ -134,9 +144,9 @@ def _named_by_title(parsed: Parsed, title: str) -> str | None:
 def _json_part(piece: Piece, cell: Cell, index: int) -> Part:
     if piece.name and is_search_name(piece.name):
         return search_part(piece.value, cell.name, piece.value, index, piece.pointer)
-    outer = use_of(cell.name, "x")[0]
+    outer = use_of(cell.name, "value")[0]
     named = piece._replace(name=cell.name + piece.name if outer != "plumbing" and not piece.name else piece.name)
-    part = part_of(named, cell.name, piece.value, index)
+    part = part_of(named, cell.name, quoted(piece), index)
     part = part._replace(use=outer) if outer in ("tracking", "paging") else part
     return part if piece.value else part._replace(use="plumbing")
 
@@ -147,11 +157,14 @@ def _operator_part(piece: Piece, cell: Cell, index: int) -> Part:
     return part if part.use in KINDS else part._replace(use="filter", value=piece.value)
 
 
-def _value_parts(cell: Cell, index: int, on_route: bool) -> list[Part]:
+@lru_cache(maxsize=8192)
+def _value_parts(cell: Cell, index: int, on_route: bool) -> Sequence[Part]:
     whole = part_of(Piece(cell.name, cell.value, cell.value), cell.name, cell.value, index, on_route=on_route)
     pieces, joiner = packed(cell.value)
     name = name_of(cell.name)
-    container = use_of(cell.name, "x")[0] in ("filter", "mode") and not name.holds("filter.words")
+    container = use_of(cell.name, "value")[0] in ("filter", "mode") and not name.holds("filter.words")
     if not pieces or not container or cell.value.startswith("http"):
         return [whole]
-    return [part_of(piece, cell.name, piece.written, index, joiner=joiner) for piece in pieces]
+    parts = [part_of(piece, cell.name, piece.written, index, joiner=joiner) for piece in pieces]
+    # Trackers seldom travel inside a site's own packing.
+    return [as_filter(part) if part.use == "unsure" else part for part in parts]

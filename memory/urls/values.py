@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 from asusual.core.habits import Op, Value
 from asusual.core.text import words
-from asusual.memory.urls.names import COORDINATES, DIRECTION, Name, Use, listed, op_in
+from asusual.memory.urls.names import DIRECTION, Name, listed, op_in
+from asusual.memory.urls.shapes import COORDINATES
+from asusual.memory.urls.uses import Use
 
 _AMOUNT = r"\d{1,15}(?:\.\d+)?[kK]?"
 _OPEN = r"\*|na|min|max|any|"
@@ -41,8 +43,8 @@ def readable(use: Use, key: str, name: Name, raw: str, test: str = "") -> Readin
     if use != "filter":
         return Reading("eq", _spaced(raw))
     op = _SIGNS.get(test) or (op_in(frozenset(words(test))) if test.strip("=") else name.op)
-    counts = not name.words.isdisjoint(("beds", "bedrooms", "baths", "rooms", "adults", "children", "guests"))
-    if raw.lower() in listed("yes") and op in ("eq", "not") and not (raw == "1" and (counts or "id" in name.words)):
+    numbered = "id" in name.words or (key in listed("filter.words") and key not in listed("filter.switches"))
+    if raw.lower() in listed("yes") and op in ("eq", "not") and not (raw == "1" and numbered):
         return Reading(op, key)
     if raw.startswith("!") and len(raw) > 1:
         return Reading("not", _spaced(raw[1:]))

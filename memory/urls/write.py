@@ -1,15 +1,17 @@
 """Writing a remembered choice into a URL, taking one out, and seeing whether it is there."""
 
 import json
+import re
 from collections.abc import Collection
 from typing import Any
 
 from asusual.core.habits import Spelling, Via
 from asusual.memory.urls.address import PATHS, Address, Cell, split
+from asusual.memory.urls.names import listed, name_of
 from asusual.memory.urls.packing import LIST, dump_json, load_json, packed
 from asusual.memory.urls.parts import Parsed, Part
 from asusual.memory.urls.paths import PATH
-from asusual.memory.urls.read import parse, parse_knowing
+from asusual.memory.urls.read import Dialect, parse
 from asusual.memory.urls.values import unindexed
 
 # Stands for the search text while a URL is encoded, which would spoil braces.
@@ -18,7 +20,7 @@ _HOLE = "SEARCH0TEXT0HERE"
 
 def carries(url: str, via: Via) -> bool:
     """Whether the URL holds this choice."""
-    return bool(_matches(parse(url), via))
+    return bool(_matches(_parse(url, via), via))
 
 
 def with_choice(url: str, via: Via, example_url: str | None = None) -> str | None:
@@ -30,35 +32,55 @@ def with_choice(url: str, via: Via, example_url: str | None = None) -> str | Non
         return None
     if carries(url, via):
         return url
-    parsed = parse(url)
+    parsed = _parse(url, via)
     spelling = via.spelling or _spelling_in(example_url, via) or _guess(parsed, via.param, via.raw)
-    address = _insert(parsed, via.param, spelling) if spelling else None
-    if spelling is None or address is None:
+    if spelling is None:
         return None
-    written = parse(str(address))
-    added = _matches(written, via)
-    if not added:
+    if via.param == PATH and not spelling.multiple:
+        # A bare segment is known by where it stands, so its rivals must go before it can be.
+        slots = {part.slot for part in parse("/".join(["", *spelling.after[-1:], spelling.written])).choices}
+        parsed = parse(remove(parsed, [part for part in parsed.choices if part.slot in slots]))
+    address = _insert(parsed, via.param, spelling)
+    written = _parse(str(address), via) if address else None
+    if written is None or not (added := _matches(written, via)):
         return None
     rivals = [] if spelling.multiple else [part for part in written.choices if part.slot == added[0].slot]
     pages = [part for part in written.parts if part.use == "paging" and _is_later_page(written, part)]
-    return remove(written, [part for part in rivals + pages if part not in added])
+    url = remove(written, [part for part in rivals + pages if part not in added])
+    return url if carries(url, via) else None
 
 
 def without_choice(url: str, via: Via) -> str:
     """The URL without this choice. With no `raw`, without any value of the parameter."""
-    parsed = parse(url)
+    parsed = _parse(url, via)
     found = _matches(parsed, via)
     return remove(parsed, found) if found else url
 
 
 def remove(parsed: Parsed, parts: Collection[Part]) -> str:
     cells: list[Cell | None] = list(parsed.address.cells)
+    needed = {pair for part in parsed.choices if part not in parts for pair in part.beside}
     for part in parts:
         if cell := cells[part.cell]:
             cells[part.cell] = _without(cell, part)
-        if part.param == PATH and parsed.segment_name(part.cell - 1).lower() == part.key:
+        for index, other in enumerate(cells if part.beside else ()):
+            cells[index] = None if other and (other.name, other.value) in set(part.beside) - needed else other
+        if part.param == PATH and parsed.segment_name(part.cell - 1).lower() in _leads(part):
             cells[part.cell - 1] = None
-    return str(Address(parsed.address.origin, tuple(cell for cell in cells if cell)))
+    return str(parsed.address._replace(cells=tuple(cell for cell in cells if cell)))
+
+
+def _parse(url: str, via: Via) -> Parsed:
+    """Reads a path segment that only its control showed to be a choice as one."""
+    parsed = parse(url)
+    if via.param != PATH or via.raw not in parsed.page:
+        return parsed
+    return parse(url, dialect=Dialect(segments=frozenset([(via.raw or "", via.group or PATH)])))
+
+
+def _leads(part: Part) -> frozenset[str]:
+    """The path segments that may name this part, and so go with it."""
+    return listed("sort.words") | {"by"} if part.use == "sort" else frozenset([part.key])
 
 
 def _is_later_page(parsed: Parsed, part: Part) -> bool:
@@ -106,6 +128,8 @@ def _insert(parsed: Parsed, param: str, spelling: Spelling) -> Address | None:
     same = [at for at, cell in enumerate(cells) if cell.name and unindexed(cell.name) == unindexed(param)]
     held = cells[same[0]].value if same else ""
     joiner = spelling.joiner or packed(held)[1]
+    if not _declare(cells, spelling):
+        return None
     if spelling.position is not None:
         cells += [Cell.of(spelling.place, param, "")] * (max(spelling.position + 1, 2) - len(same))
         same += range(len(parsed.address.cells), len(cells))
@@ -121,7 +145,24 @@ def _insert(parsed: Parsed, param: str, spelling: Spelling) -> Address | None:
     else:
         name = f"{unindexed(param)}[0]" if param != unindexed(param) and not param.endswith(LIST) else param
         _put(cells, same, Cell.of(spelling.place, name, spelling.written))
-    return Address(parsed.address.origin, tuple(cells))
+    return parsed.address._replace(cells=tuple(cells))
+
+
+def _declare(cells: list[Cell], spelling: Spelling) -> bool:
+    """Adds what must stand beside the choice. False if a numbered row of the builder holds another field."""
+    for name, value in spelling.beside.items():
+        at = next((at for at, cell in enumerate(cells) if cell.name == name), None)
+        if any(cell.name == name and value in cell.value.split(",") for cell in cells):
+            continue
+        if at is None or name.endswith(LIST):
+            cells.append(Cell.of(spelling.place, name, value))
+        elif name_of(name).key in listed("filter.declarations") and not name[-1].isdigit():
+            cells[at] = Cell.of(spelling.place, name, f"{cells[at].value},{value}".lstrip(","))
+        elif name.endswith("]"):
+            cells[at] = Cell.of(spelling.place, name, value)
+        else:
+            return False
+    return True
 
 
 def _next_index(cells: list[Cell], param: str) -> str:
@@ -147,15 +188,19 @@ def _insert_segment(parsed: Parsed, param: str, spelling: Spelling) -> Address |
     if spelling.joiner and shared:
         joined = cells[shared.cell].value + spelling.joiner + spelling.written
         cells[shared.cell] = Cell.of(spelling.place, "", joined)
-        return Address(parsed.address.origin, tuple(cells))
+        return parsed.address._replace(cells=tuple(cells))
     if spelling.after and spelling.after[0] not in names.values():
         return None
     anchors = [at for at, name in names.items() if name in spelling.after or name in parsed.page]
     lead = spelling.after[-1] if spelling.after else None
-    if param == PATH and lead and lead not in names.values() and not parse(f"/{spelling.written}").choices:
+    if param == PATH and lead and lead not in names.values() and _names_it(lead, spelling.written):
         new.insert(0, Cell.of(spelling.place, "", lead))
     at = max(anchors, default=own[0]) + 1
-    return Address(parsed.address.origin, (*cells[:at], *new, *cells[at:]))
+    return parsed.address._replace(cells=(*cells[:at], *new, *cells[at:]))
+
+
+def _names_it(lead: str, segment: str) -> bool:
+    return not parse(f"/{segment}").choices and bool(parse(f"/{lead}/{segment}").choices)
 
 
 def _set(node: Any, pointer: list[str], value: Any) -> Any:
@@ -185,8 +230,9 @@ def _without(cell: Cell, part: Part) -> Cell | None:
         state = _unset(load_json(cell.value), part.pointer, part.written)
         rest = "" if state is None else dump_json(state)
     elif part.joiner:
-        glue = part.joiner
-        rest = f"{glue}{cell.value}{glue}".replace(f"{glue}{part.written}{glue}", glue, 1)[len(glue) : -len(glue)]
+        glue, piece = re.escape(part.joiner), re.escape(part.written)
+        glue = " " if part.written.startswith("ORDER BY ") else glue
+        rest = re.sub(rf"{glue}{piece}(?={glue}| ORDER BY |$)|^{piece}(?:{glue}|$| (?=ORDER BY ))", "", cell.value)
     elif part.position is not None:
         return Cell.of(cell.place, cell.name, "")
     else:
@@ -196,7 +242,7 @@ def _without(cell: Cell, part: Part) -> Cell | None:
 
 def search_template(url: str, search_param: str | None = None) -> str | None:
     """The URL with `{query}` in place of its search text."""
-    parsed = parse_knowing(url, search_param) if search_param else parse(url)
+    parsed = parse(url, dialect=Dialect(search_param))
     search = parsed.search
     if search is None:
         return None
@@ -209,4 +255,4 @@ def search_template(url: str, search_param: str | None = None) -> str | None:
     else:
         value = " ".join([*(part.written for part in parsed.choices if part.cell == search.cell), _HOLE])
     cells[search.cell] = Cell.of(cell.place, cell.name, value)
-    return str(Address(parsed.address.origin, tuple(cells))).replace(_HOLE, "{query}")
+    return str(parsed.address._replace(cells=tuple(cells))).replace(_HOLE, "{query}")

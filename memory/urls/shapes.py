@@ -1,0 +1,61 @@
+"""What a value looks like."""
+
+import re
+from itertools import pairwise
+
+from asusual.core.meanings import sort_meaning
+from asusual.core.text import words
+from asusual.core.vocabulary import senses
+from asusual.memory.urls.names import listed, squash
+
+COORDINATES = re.compile(r"-?\d{1,3}(?:\.\d+)?, ?-?\d{1,3}\.\d+|-?\d{1,3}\.\d+, ?-?\d{1,3}")
+DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4}")
+_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
+_UNSPACED = re.compile(r"[\w+/=.~-]{10,}")
+_SWITCHES = re.compile(r"[a-z](?=\d)|\d(?=[a-z])", re.IGNORECASE)
+_MOMENT = re.compile(r"1[5-9]\d{8}(?:\d{3})?(?:\.\d+)?")
+_LETTERS_AND_DIGITS = re.compile(r"(?=.*[A-Za-z].*[A-Za-z])(?=.*\d)[\w.-]{6,}")
+_BASE64 = re.compile(r"(?:[A-Z]+[a-z\d]{1,2}){6}")
+
+
+def is_number(value: str) -> bool:
+    return _NUMBER.fullmatch(value) is not None
+
+
+def is_token(value: str) -> bool:
+    """Whether a machine made it up: an id, a hash or a moment."""
+    if _MOMENT.fullmatch(value):
+        return True
+    return _UNSPACED.fullmatch(value) is not None and (
+        len(_SWITCHES.findall(value)) >= 4 or bool(_BASE64.search(value))
+    )
+
+
+def is_code(value: str) -> bool:
+    """Whether it mixes letters and digits as a campaign's name does, and `last30days` does not."""
+    if not _LETTERS_AND_DIGITS.fullmatch(value):
+        return False
+    return not any(word.isalpha() and word[1:].islower() and len(word) > 3 for word in re.split(r"[\W\d_]+", value))
+
+
+def is_wordy(value: str) -> bool:
+    """Whether it could be something that a person searched for."""
+    if value.lower() in listed("yes") | listed("neutral") or is_token(value) or sounds_like_order(value):
+        return False
+    return any(word.isalpha() and (len(word) > 2 or not word.isascii()) for word in words(value))
+
+
+def sounds_like_order(value: str) -> bool:
+    if squash(value) in listed("sort.values") or is_surely_order(value):
+        return True
+    field, direction = sort_meaning(value)
+    return len(words(value)) <= 4 and field is not None and (direction is not None or "rank" in words(value))
+
+
+def is_surely_order(value: str) -> bool:
+    """`-created`, `price_desc` and `price-low-to-high` are orders, whatever holds them."""
+    said = words(value)
+    if value.startswith(("+", "-")) and said:
+        return any(field in said[0] for fields in senses("sort.fields").values() for field in fields if len(field) > 3)
+    spans = ("low", "high") in pairwise(word for word in said if word != "to") or said[-3:] == ("high", "to", "low")
+    return 1 < len(said) <= 5 and (spans or said[-1] in listed("sort.directions"))

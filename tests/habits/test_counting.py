@@ -1,0 +1,149 @@
+import random
+
+import pytest
+
+from asusual.core.meanings import keep_meaning, sort_meaning
+from asusual.memory.habits.learn import generalise, learn_site
+from asusual.memory.habits.scope import applies
+from asusual.memory.habits.tally import verdicts
+from asusual.memory.habits.wording import evidence_words, plain_words
+
+from support.sittings import SITE, click, select, sittings
+
+
+@pytest.fixture
+def sorting(embedder):
+    """One letter a day: oldest, newest, rating, or no sort."""
+    orders = {"o": "&sort=oldest", "n": "&sort=newest", "r": "&sort=rating", "-": ""}
+    return lambda days: learn_site(SITE, sittings(*([f"/s?q=x{orders[day]}"] for day in days)), embedder).habits
+
+
+@pytest.fixture
+def shopping(embedder):
+    def learn(*days, key="brand"):
+        visits = ([f"/s?q={thing}&{key}={value}"] for thing, value in days)
+        return learn_site(SITE, sittings(*visits), embedder).habits
+
+    return learn
+
+
+@pytest.mark.parametrize("days", ["o", "oo", "---o---", "o--o--o---", "onron---", "oooo" + "-" * 12])
+def test_the_rare_and_the_abandoned_are_no_habit(sorting, days):
+    assert not sorting(days)
+
+
+def test_a_lapse_does_not_unseat_a_habit(sorting):
+    (habit,) = sorting("oooooooon")
+    assert (habit.value, evidence_words(habit)) == ("oldest", "8 of your last 9 searches")
+    assert plain_words(habit) == f"On {SITE} you sort by “oldest”."
+
+
+def test_the_recent_value_wins_and_the_old_one_stays_visible(sorting):
+    (before,), (habit,) = sorting("o" * 15), sorting("o" * 15 + "nnnn")
+    assert (habit.value, habit.support, habit.chances, habit.split) == ("newest", 4, 4, False)
+    assert [(rival.value, rival.support, rival.via.raw) for rival in habit.rivals] == [("oldest", 15, "oldest")]
+    assert habit.id == before.id
+    assert plain_words(habit).endswith("it used to be “oldest”.")
+
+
+def test_an_even_split_is_known_to_be_one(sorting):
+    (habit,) = sorting("onnoonon")
+    assert habit.split
+    assert {habit.value, habit.rivals[0].value} == {"oldest", "newest"}
+    assert habit.confidence < 0.6
+
+
+def test_pages_with_nothing_to_sort_are_not_chances(embedder):
+    days = [["/s?q=x&sort=oldest"]] * 3 + [["/account/orders"]] * 20
+    (habit,) = learn_site(SITE, sittings(*days), embedder).habits
+    assert (habit.support, habit.chances) == (3, 3)
+
+
+def test_confidence_is_about_how_often_the_next_choice_agrees():
+    dice = random.Random(1)
+    forecasts = []
+    for _ in range(2000):
+        keenness = dice.random()
+        *past, following = [[("a",)] if dice.random() < keenness else [] for _ in range(dice.randint(4, 25))]
+        forecasts += [(verdict.confidence, bool(following)) for verdict in verdicts(past)]
+    for low, high in [(0.5, 0.7), (0.7, 0.85), (0.85, 1)]:
+        said, came = zip(*(forecast for forecast in forecasts if low <= forecast[0] < high), strict=True)
+        assert sum(came) / len(came) == pytest.approx(sum(said) / len(said), abs=0.07)
+
+
+def test_a_brand_for_one_kind_of_thing_does_not_carry_to_another(shopping, embedder):
+    (habit,) = shopping(*((thing, "Makita") for thing in ["drill", "cordless drill", "hammer drill", "drill bits"]))
+    assert applies(habit, "compact drills", embedder)
+    assert not applies(habit, "sandals", embedder)
+    assert not applies(habit, "", embedder)
+
+
+def test_a_brand_chosen_for_all_sorts_of_things_holds_across_the_site(shopping, embedder):
+    (habit,) = shopping(*((thing, "Acme") for thing in ["drill", "fridge", "wiper blades", "lawn mower"]))
+    assert applies(habit, "oven", embedder)
+
+
+def test_each_kind_of_thing_keeps_its_own_brand(shopping, embedder):
+    days = [("drill", "Makita"), ("sandals", "Teva"), ("hammer drill", "Makita"), ("hiking sandals", "Teva")] * 2
+    habits = shopping(*days)
+    assert [habit.value for habit in habits if applies(habit, "leather sandals", embedder)] == ["Teva"]
+    assert not any(habit.split for habit in habits)
+    assert len({habit.id for habit in habits}) == 2
+
+
+def test_a_filter_for_one_topic_is_found_among_other_searches_but_scattered_uses_are_not(shopping):
+    others = [(thing, "") for thing in ["violin", "printer", "shampoo", "tent", "tyres", "novel"]]
+    (habit,) = shopping(*others, *((thing, "vegan") for thing in ["soup", "pea soup", "winter soup"]), key="diet")
+    assert (habit.scope, habit.support, habit.chances) == ("topic", 3, 3)
+    assert not shopping(*others, *((thing, "teal") for thing in ["sofa", "helmet", "ink"]), key="colour")
+
+
+def test_a_place_gone_to_often_among_many_is_the_usual_one_of_its_kind(embedder):
+    places = ["Bank", "Lido Pool", "Docks", "Lido Pool", "Abbey", "Mill", "Lido Pool", "Fort", "Zoo"]
+    (habit,) = learn_site(SITE, sittings(*([f"/r?destination={place}"] for place in places)), embedder).habits
+    assert applies(habit, "the pool", embedder)
+    assert not applies(habit, "the dentist", embedder)
+
+
+def habits_on(site, day, embedder):
+    return learn_site(site, sittings(*[day] * 4, site=site), embedder).habits
+
+
+def test_what_means_the_same_on_two_sites_holds_everywhere(embedder):
+    one = ["/s?q=x", select("Sort", "Lowest price"), "/s?q=x&srt=2", click("Add to basket", role="button")]
+    two = ["/s?q=x&order=price&dir=asc", click("Put in trolley", role="button")]
+    habits = habits_on("one.example", one, embedder)
+    assert generalise(habits) == []
+    sort, keep = generalise(habits + habits_on("two.example", two, embedder))
+    assert (sort.scope, sort.site, sort.via, sort.support) == ("everywhere", None, None, 8)
+    assert sort_meaning(sort.value) == ("price", "asc")
+    assert keep_meaning(keep.value) == "cart"
+
+
+def test_sites_that_disagree_give_nothing_to_carry(embedder):
+    orders = {"a.example": "price_asc", "b.example": "price_asc", "c.example": "newest", "d.example": "newest"}
+    habits = [habit for site, order in orders.items() for habit in habits_on(site, [f"/s?sort={order}"], embedder)]
+    assert generalise(habits) == []
+
+
+def order(name, action="purchase", **more):
+    return [{"action": action, "text": name, "url": f"https://{SITE}/item/{len(name)}"} | more]
+
+
+def test_orders_show_the_product_bought_again_and_the_brand_for_a_kind_of_thing(embedder):
+    soap = order("Marius Olive Soap, 400 g")
+    inks = [order(f"Diamine {colour} Fountain Pen Ink") for colour in ("Oxblood", "Teal", "Sepia")]
+    cables = [order(f"USB Cable {length} m") for length in (1, 2, 3)]
+    habits = learn_site(SITE, sittings(soap, soap, soap, *inks, *cables, order("Petzl Head Torch")), embedder).habits
+    product, brand = habits
+    assert (product.key, product.value, brand.key, brand.value) == ("product", soap[0]["text"], "brand", "Diamine")
+    assert evidence_words(brand) == "3 of your last 3 orders like this one"
+    assert applies(brand, "ink", embedder)
+    assert not applies(brand, "soap", embedder)
+
+
+@pytest.mark.parametrize(
+    "last", [[order("Marius Soap", gift=True)], [order("Marius Soap"), order("Marius Soap", "cancel")]]
+)
+def test_a_gift_or_a_cancelled_order_does_not_make_up_the_number(embedder, last):
+    assert not learn_site(SITE, sittings(order("Marius Soap"), order("Marius Soap"), *last), embedder).habits

@@ -1,0 +1,42 @@
+"""Short ways to write what somebody did at one sitting."""
+
+from datetime import UTC, datetime, timedelta
+
+from asusual.core.events import Event, Target
+
+SITE = "a.example"
+PAUSE = timedelta(seconds=10)
+
+
+def act(action, role, name, group=None, value=None):
+    return {"action": action, "target": Target(role=role, name=name, group=group), "value": value}
+
+
+def click(name, group=None, role="link"):
+    return act("click", role, name, group)
+
+
+def check(name, group=None):
+    return act("check", "checkbox", name, group)
+
+
+def select(name, value):
+    return act("select", "combobox", name, value=value)
+
+
+def fill(name, value, group=None):
+    return act("type", "textbox", name, group, value)
+
+
+def sittings(*days, site=SITE, pause=PAUSE):
+    """One segment a day. A path is a visit; an action happens on the page visited last."""
+    segments = []
+    for day, steps in enumerate(days):
+        events, url = [], None
+        for number, step in enumerate(steps):
+            if isinstance(step, str):
+                url, step = f"https://{site}{step}", {"action": "visit"}
+            time = datetime(2025, 3, 1, 9, tzinfo=UTC) + timedelta(days=day) + number * pause
+            events.append(Event(**{"id": f"{site}-{day}-{number}", "time": time, "url": url} | step))
+        segments.append(events)
+    return segments
