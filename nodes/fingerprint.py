@@ -75,7 +75,7 @@ def _has_advert_label(text: str) -> bool:
 def _is_advert(element: Element) -> bool:
     hinted = bool(element.hint) and not set(words(element.hint)).isdisjoint(terms("noise.advert_hints"))
     labelled = _has_advert_label(element.name) or _has_advert_label(element.group or "")
-    return element.role == "link" and (hinted or labelled)
+    return element.region == "advert" or (element.role == "link" and (hinted or labelled))
 
 
 def _is_tracking(parameter: str) -> bool:

@@ -43,7 +43,7 @@ def _refusal(before: Page, after: Page) -> Verdict | None:
         if any(map(_succeeded, _writes(before, after))):
             return Verdict(outcome="wrong_effect", seen=f"the site took the request, but then: {cause}")
         return Verdict(outcome="blocked", seen=cause)
-    if effect.dialog is not None:
+    if effect.dialog is not None and not _writes(before, after):
         return Verdict(outcome="blocked", seen=f"the page asks {_quoted(effect.dialog)}")
     return None
 
@@ -123,6 +123,8 @@ def _outcome(action: Action, before: Page, after: Page) -> Verdict:
     if kind == "accepted":
         if any(map(_succeeded, _writes(before, after))):
             return Verdict(outcome="worked", seen=_news(before, after) or "the site took the request")
+        if _stayed_unsent(action, before, after):
+            return Verdict(outcome="no_effect", seen="its form was not sent")
         return _verdict(change, None, "nothing was sent and nothing changed")
     if kind in ("value", "checked", "unchecked"):
         return _control_outcome(action, before, after, change)
@@ -136,6 +138,14 @@ def _outcome(action: Action, before: Page, after: Page) -> Verdict:
             return _verdict(None, change, f"the page does not show {_quoted(wanted)}")
         change = change and f"the page shows {_quoted(wanted)}"
     return _verdict(change, None, "only the address changed" if _moved(before, after) else "nothing changed")
+
+
+def _stayed_unsent(action: Action, before: Page, after: Page) -> bool:
+    """A POST form is still there, and the site heard nothing: whatever else changed did so by itself."""
+    control = before.element(action.element)
+    if control is None or not control.posts or after.effect.exchanges or _news(before, after) or _moved(before, after):
+        return False
+    return len(before.elements) == len(after.elements) and _same_control(control, before, after) is not None
 
 
 def _verdict(success: str | None, other_change: str | None, miss: str) -> Verdict:

@@ -66,7 +66,9 @@ def _posts(scene: Scenery) -> Iterator[VerifierCase]:
     rows: list[Row] = [
         ("confirmed", "worked", page(button, alerts=[f"{scene.thing} is in your bag"], effect=taken)),
         ("taken in silence", "worked", page(button, effect=_sent(url, 204))),
-        ("kept in the page alone", "worked", page(button, lines=["Bag: 1"])),
+        ("taken before a confirm()", "worked", page(button, effect=_sent(url, 200, dialog="See your bag?"))),
+        ("kept in the page alone", "worked", page(button, control("link", "See your bag"))),
+        ("swallowed while a banner turns", "no_effect", page(button, lines=["Autumn is here"])),
         ("thanks, with an offer to register", "worked", page(password, heading="Thank you", path="/t", effect=taken)),
         ("swallowed", "no_effect", page(button)),
         ("only a beacon leaves", "no_effect", page(button, effect=_sent(f"{scene.host}/analytics/collect", 204))),
