@@ -17,6 +17,7 @@ from asusual.memory.urls.values import place_name
 # Longer text is a title or a sentence, not the label of a choice.
 MAX_LABEL_WORDS = 8
 _CHOOSING_ROLES = {"radio", "checkbox", "switch", "tab", "option", "menuitemradio", "menuitemcheckbox", "columnheader"}
+_ARROWS = " ▲▼△▽▴▾↑↓⬆⬇⇅↕"
 _BRACKETED_COUNT = re.compile(r"\s*[(\[]\d[\d,. ]*[kK+]?(?: \w+)?[)\]]$")
 _BARE_COUNT = re.compile(r"(?<=[^\W\d]|\))\s+\d[\d,.]*[kK]?$")
 
@@ -41,6 +42,7 @@ class Control:
         role = target.role or ""
         if entered is None and role != "columnheader":
             name = _BRACKETED_COUNT.sub("", name) or name
+        name = name.strip(_ARROWS) or name
         return cls(event, role, name, " ".join((target.group or "").split()), entered)
 
     @property

@@ -56,8 +56,8 @@ def _occasion(step: Step, crowded: bool, sorts: bool) -> str | None:
     if step.unattended and crowded:
         return "load"
     causes = list(step.causes.values())
-    used = [*causes, step.search_box]
-    if any(c.chooses and c not in used for c in step.actions) or (sorts and any(c.sorts for c in step.actions)):
+    used = [control.event for control in [*causes, step.search_box] if control]
+    if any(c.chooses and c.event not in used for c in step.actions) or (sorts and any(c.sorts for c in step.actions)):
         return None
     if step.search_box or (causes and step.actions[-1].plumbing):
         return "form"

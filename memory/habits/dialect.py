@@ -54,7 +54,7 @@ def _was_chosen(part: Part, step: Step, alone: bool) -> bool:
     if any(part.param == name for other in step.parsed.choices for name, _ in other.beside):
         return False
     for control in step.actions:
-        if control in step.causes.values() or control.plumbing or control.searches:
+        if any(control.event is cause.event for cause in step.causes.values()) or control.plumbing or control.searches:
             continue
         named = stems(control.without_count(part.raw).label) == stems(part.raw)
         if control.chooses and (named or (alone and step.same_page)):

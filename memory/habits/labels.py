@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from asusual.core.habits import Choice, Kind, Spelling, Via
+from asusual.core.meanings import sort_meaning
 from asusual.memory.habits.controls import Control
 from asusual.memory.habits.outcomes import Pick, Slot
 from asusual.memory.habits.steps import Token
@@ -33,13 +34,24 @@ class Labels:
             if pick.part and control.typed:
                 via.option = f"{value:.10g}" if isinstance(value, float) else str(value)
             elif pick.part and pick.part.key != DIRECTION:
-                op, value = "not" if op == "not" and not control.label else "eq", control.label
+                op, value = "eq", self._label(pick, control)
         if pick.then:
             via.option = pick.then.name
         if pick.step and pick.part:
             written = pick.step.parsed.via(pick.part)
             via.param, via.raw, via.spelling = written.param, written.raw, self._spelling(written)
         return Choice(kind=kind, key=key, op=op, value=value, via=via)
+
+    def _label(self, pick: Pick, control: Control) -> str:
+        """One header sorts both ways, so its name alone would not tell the two apart."""
+        direction = sort_meaning(str(pick.value)).direction if pick.slot[0] == "sort" else None
+        if direction is None or sort_meaning(control.label).direction:
+            return control.label
+        twin = any(
+            other is not pick and other.slot == pick.slot and other.control and other.control.label == control.label
+            for other in self.best.values()
+        )
+        return f"{control.label} {direction}" if twin else control.label
 
     def _spelling(self, via: Via) -> Spelling | None:
         if via.spelling and not via.spelling.joiner and via.spelling.place in ("query", "fragment"):

@@ -115,14 +115,21 @@ def _join(step: Step) -> list[Control]:
     choosers = [control for control in left if control.chooses] or (left[-1:] if step.same_page else [])
     if len(choosers) == len(open_parts) and (not step.causes or all(control.chooses for control in choosers)):
         step.causes.update(zip(open_parts, choosers, strict=True))
-    used = list(step.causes.values())
-    # A button that changed the URL's choices or sent a search was a way to them.
-    spent = [
-        c
-        for c in step.actions[-1:]
-        if (step.added or boxes) and c.event.action == "click" and not c.chooses and not c.keeps
-    ]
-    return [c for c in step.actions if c not in used + boxes + spent and not _explained(c, step)]
+    used = [*step.causes.values(), *boxes]
+    last = step.actions[-1]
+    if (step.added or boxes) and last.event.action == "click" and not (last.chooses or last.keeps):
+        # It sent the form.
+        used.append(last)
+    unused = [control for control in step.actions if control not in used and not _explained(control, step)]
+    _count_presses(step)
+    return unused
+
+
+def _count_presses(step: Step) -> None:
+    earlier = [cause for part, cause in step.before.causes.items() if part.use == "sort"] if step.before else []
+    for part, cause in step.causes.items():
+        if earlier and part.use == "sort" and cause.entered is None and _same_header(earlier[0], cause):
+            step.causes[part] = replace(cause, presses=earlier[0].presses % 2 + 1)
 
 
 def _explained(control: Control, step: Step) -> bool:

@@ -42,12 +42,12 @@ def packed(value: str) -> tuple[list[Piece], str | None]:
     clauses, ordered, order = value.partition(_ORDER_BY)
     if order:
         return [*packed(clauses)[0], Piece("sort", order, f"{ordered}{order}".lstrip())], " AND "
-    whole = keyed(value)
+    whole = keyed(value.lstrip())
     if whole is None:
         return [], None
     for joiner in _JOINERS:
         texts: list[str] = []
-        for text in value.split(joiner):
+        for text in value.lstrip().split(joiner):
             if not texts or keyed(text):
                 texts.append(text)
             else:
@@ -55,7 +55,8 @@ def packed(value: str) -> tuple[list[Piece], str | None]:
         pieces = [piece for text in texts if (piece := keyed(text))]
         if len(texts) == len(pieces) > 1:
             return pieces, joiner
-    return [whole], None
+    spaced, rest = operators(value)
+    return (spaced, " ") if len(spaced) > 1 and not rest else ([whole], None)
 
 
 def operators(search: str) -> tuple[list[Piece], str]:

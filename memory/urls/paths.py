@@ -10,7 +10,7 @@ from asusual.memory.urls.address import PATHS, Cell
 from asusual.memory.urls.names import SORT, is_search_name, listed, name_of, squash
 from asusual.memory.urls.packing import Piece, operators, packed
 from asusual.memory.urls.parts import Part, as_filter, part_of, search_part
-from asusual.memory.urls.shapes import is_token, sounds_like_order
+from asusual.memory.urls.shapes import is_wordy, sounds_like_order
 from asusual.memory.urls.values import place_name
 
 PATH = "path"
@@ -32,16 +32,16 @@ def path_parts(cells: Sequence[Cell], known: dict[str, str], searched: bool) -> 
         parts = _named(text, index) or _after(before, text, index) or _alone(text, index, index == end)
         if text in known:
             parts = [as_filter(part_of(Piece(known[text], text, text), PATH, text, index))]
-        if not parts and not searched and before[-1] in listed("search.paths") and _is_wordy(text):
+        if not parts and not searched and before[-1] in listed("search.paths") and _could_be_searched(text):
             parts = _searched(PATH, re.sub(r"[+_-]", " ", _FILE.sub("", text)), text, index)
         searched = searched or any(part.use == "search" for part in parts)
         yield from parts
         before = [before[-1], "" if parts else text.lower()]
 
 
-def _is_wordy(text: str) -> bool:
+def _could_be_searched(text: str) -> bool:
     plumbing = squash(_FILE.sub("", text)) in listed("search.paths") | listed("plumbing.names") | {"index", "all"}
-    return not plumbing and not is_token(text) and "=" not in text and any(char.isalpha() for char in text)
+    return not plumbing and "=" not in text and (is_wordy(text) or sounds_like_order(text))
 
 
 def _searched(param: str, text: str, raw: str, index: int) -> list[Part]:
@@ -63,7 +63,7 @@ def _named(text: str, index: int) -> list[Part]:
 def _after(before: list[str], text: str, index: int) -> list[Part]:
     """A segment that gets its meaning from those before it."""
     for end, lead in (("from", before[-1]), ("to", before[-2])):
-        if lead in listed("location.paths") and not text.startswith("@"):
+        if lead in listed("location.paths") and not text.startswith("@") and "from" not in (text, before[-1]):
             return [Part("location", end, "eq", place_name(text), PATH, text, index, text)]
     name = before[-1].replace("-", "").replace("_", "")
     sorts = name in listed("sort.words") and not text.isdigit()

@@ -29,6 +29,7 @@ MAX_SWITCH_WORDS = 3
 SERIAL_DIGITS = 7
 _LOCALE = re.compile(r"[a-z]{2}(?:[-_][A-Za-z]{2})?|\d+")
 _COLUMNS = re.compile(r"-?\d\d?(?:\.-?\d\d?)*")
+_UNPRONOUNCEABLE = re.compile(r"[^aeiouy]+|[a-z]?[^aeiouy ]{4}[a-z]?")
 _ADDRESS = re.compile(r"https?:|/\w")
 _AFFILIATE = re.compile(r"\S*(?:[a-z]\d{2,}[a-z]|[a-z]{4}-2\d$)")
 
@@ -95,7 +96,7 @@ def _is_tracking(param: str, name: Name, value: str) -> bool:
 def _is_paging(name: Name, value: str) -> bool:
     if name.holds("paging.words"):
         return not name.holds("filter.words") or name.holds("paging.pages")
-    if "page" in name.whole and value.isdigit():
+    if name.whole.startswith("page") or ("page" in name.whole and value.isdigit()):
         return True
     if name.among("paging.cursors"):
         return not is_number(value) and not DATE.match(value)
@@ -122,7 +123,7 @@ def _kind_of_choice(name: Name, value: str) -> Use:
 
 def _is_about_the_site(name: Name, value: str, vague: bool) -> bool:
     """Whether it tells of the page's own workings, though its name could be a facet's."""
-    of_search = not listed("search.words").isdisjoint(name.words) and not name.nested
+    of_search = (name.holds("search.words") or "search" in name.words) and not name.nested
     if vague and (of_search or not listed("tracking.values").isdisjoint(words(value))):
         return True
     if value.lower() in listed("yes") and len(name.key.split()) > MAX_SWITCH_WORDS:
@@ -145,6 +146,8 @@ def _unknown(name: Name, value: str) -> Use:
         return "unsure"
     if is_code(value) and words(value)[0] not in listed("filter.floors") | listed("filter.caps"):
         return "unsure"
-    cryptic = name.whole.isalpha() and (len(name.whole) <= 3 or not any(vowel in name.whole for vowel in "aeiouy"))
-    curt = (len(value) <= 2 and not value.isupper()) or value.lower() in listed("yes")
+    cryptic = name.whole.isalpha() and (len(name.whole) <= 3 or _UNPRONOUNCEABLE.fullmatch(name.key) is not None)
+    said = words(value)
+    initials = all(len(word) <= 2 for word in said) and (len(said) == 1 or "".join(said).isalpha())
+    curt = (initials and not value.isupper()) or value.lower() in listed("yes")
     return "unsure" if cryptic and curt and value not in listed("filter.short_periods") else "filter"

@@ -232,7 +232,9 @@ def _without(cell: Cell, part: Part) -> Cell | None:
     elif part.joiner:
         glue, piece = re.escape(part.joiner), re.escape(part.written)
         glue = " " if part.written.startswith("ORDER BY ") else glue
-        rest = re.sub(rf"{glue}{piece}(?={glue}| ORDER BY |$)|^{piece}(?:{glue}|$| (?=ORDER BY ))", "", cell.value)
+        rest = re.sub(
+            rf"{glue}{piece}(?={glue}| ORDER BY |$)|^{piece}(?:{glue}|$| (?=ORDER BY ))", "", cell.value.lstrip()
+        )
     elif part.position is not None:
         return Cell.of(cell.place, cell.name, "")
     else:

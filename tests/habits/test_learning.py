@@ -73,10 +73,10 @@ def test_the_order_of_an_items_reviews_is_not_the_order_of_the_list(learn):
 
 
 def test_a_header_clicked_twice_gives_the_second_order(learn):
-    header = click("Height", role="link")
-    learning = learn(lambda _: ["/peaks", header, "/peaks?_sort=height", header, "/peaks?_sort_desc=height"])
+    first, second = click("Height"), click("Height ▲")
+    learning = learn(lambda _: ["/peaks", first, "/peaks?_sort=height", second, "/peaks?_sort_desc=height"])
     (habit,) = learning.habits
-    assert (habit.kind, habit.via.name) == ("sort", "Height")
+    assert (habit.kind, habit.value, habit.via.name, habit.via.presses) == ("sort", "Height desc", "Height", 2)
     assert with_choice(f"https://{SITE}/peaks?_sort=id", habit.via) == f"https://{SITE}/peaks?_sort_desc=height"
 
 
