@@ -82,7 +82,9 @@ class _Settling:
                 draft.ask(query.kind, query.key, query.text, options)
         self._apply_overlooked_answers()
         for soft in filter(None, (self._kept(each, hard=False) for each in self.optional)):
-            if not draft.settles(soft.kind, soft.key):
+            # A habit of narrowing lists could hide the one item that is wanted.
+            hides = self._intent().named and soft.kind in ("filter", "attribute", "sort")
+            if not hides and not draft.settles(soft.kind, soft.key):
                 self._add(soft)
         return Resolution(intent=self._intent(), constraints=draft.constraints, questions=draft.questions)
 
@@ -97,7 +99,7 @@ class _Settling:
             goal=goal,
             summary=" ".join(self.request.text.split()),
             subject=reading.subject.strip(),
-            pick=max(reading.pick, 1),
+            pick=reading.pick or 1,
             named=reading.pick == 0 and goal in ("open", "act", "other"),
             question=reading.question.strip() or None,
             report=reading.goal == "research",

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from urllib.parse import unquote_plus, urlsplit
+from itertools import groupby
+from urllib.parse import unquote_plus
 
 from asusual.core.constraints import Constraint, Evidence, Request, Resolution
 from asusual.core.events import Event
@@ -18,9 +19,10 @@ LONGEST_REQUEST = 4_000
 LONGEST_EVENT = 220
 MOST_HABITS = 12
 MOST_PAGES = 3
+MOST_STRAYS = 6  # events from other sites than the likely ones: enough to show that those are the wrong ones
 EVENTS_ROOM = 6_000  # characters: about 45 events
 # Where a site's controls have been counted into habits, its single page views add little.
-EVENTS_ROOM_BESIDE_HABITS = 1_800
+EVENTS_ROOM_BESIDE_HABITS = 1_200
 CHOICES_ROOM = 600
 
 
@@ -39,6 +41,9 @@ class Dossier:
         worked = any(habit.via for habit in evidence.habits if evidence.sites and habit.site == evidence.sites[0].site)
         room = EVENTS_ROOM_BESIDE_HABITS if worked and not (counted.questions or request.needs) else EVENTS_ROOM
         events = [event for event in evidence.events if passage(event) and not event.by_agent]
+        likely = {notes.site for notes in evidence.sites}
+        strays = [event for event in events if likely and event.site not in likely][MOST_STRAYS:]
+        events = [event for event in events if event not in strays]
         fitting = len(within((f"e00 {event_line(event, request.now)}" for event in events), room))
         self.events = {f"e{n}": event for n, event in enumerate(events[:fitting], 1)}
 
@@ -50,7 +55,10 @@ class Dossier:
             section("Sites, likeliest first", self._site_lines()),
             section("Candidates", (f"{alias} {self._line(each)}" for alias, each in self.candidates.items())),
             section("Values that the first site takes", within(self._choice_lines(), CHOICES_ROOM * share)),
-            section("Events", (f"{alias} {event_line(event, self.request.now)}" for alias, event in events)),
+            *(
+                section(f"Events on {site}", (f"{alias} {event_line(event, self.request.now)}" for alias, event in own))
+                for site, own in groupby(events, lambda pair: pair[1].site or "no site")
+            ),
         )
 
     def _candidates(self) -> Iterator[Candidate]:
@@ -114,11 +122,12 @@ def request_lines(request: Request) -> str:
     )
 
 
-def event_line(event: Event, now: datetime, *, timed: bool = False) -> str:
-    when = event.time.astimezone(now.tzinfo).strftime("%a %Y-%m-%d %H:%M" if timed else "%Y-%m-%d")
-    path = unquote_plus(urlsplit(event.url or "")._replace(scheme="", netloc="").geturl()) if timed else ""
+def event_line(event: Event, now: datetime, *, placed: bool = False) -> str:
+    time = event.time.astimezone(now.tzinfo)
+    address = clip(unquote_plus(event.url or event.site or "").split("://")[-1], 90)
     action = f"{event.action} (gift)" if event.gift else event.action
-    return f"{when} {event.site or ''}{clip(path, 70)} {action}: {clip(shown_words(event), LONGEST_EVENT)}"
+    when = f"{time:%a %Y-%m-%d %H:%M} {address}" if placed else f"{time:%Y-%m-%d}"
+    return f"{when} {action}: {clip(shown_words(event), LONGEST_EVENT)}"
 
 
 def shown_words(event: Event) -> str:

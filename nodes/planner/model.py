@@ -1,5 +1,6 @@
 """A model plans what the rules have no pattern for, and plans again after a setback."""
 
+from itertools import pairwise
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
@@ -84,6 +85,16 @@ def _completed(steps: list[PlanStep], job: Job, usual: Plan) -> list[PlanStep]:
     opening = [step for step in usual.steps[:1] if step.kind == "open"]
     if opening and not job.setback and steps[0].kind != "open":
         steps = [*opening, *steps]
+    # The rules keep one subject in mind, so a second search is the model's to do.
+    begun = False
+    for earlier, step in pairwise(steps):
+        begun = (
+            begun
+            or earlier.kind in ("pick", "task")
+            or (earlier.kind in ("search", "refine") and step.kind in ("search", "open"))
+        )
+        if begun and step.kind in ("search", "refine", "pick"):
+            step.kind = "task"
     for constraint in job.constraints:
         if all(constraint.id not in step.constraint_ids for step in steps):
             kind = _SERVED_BY.get(constraint.kind, "task")

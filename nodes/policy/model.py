@@ -6,10 +6,10 @@ from urllib.parse import urlsplit
 
 from asusual.core.constraints import Need
 from asusual.core.execution import Decision, Findings, PlanStep, Situation, Takeover
-from asusual.core.page import Action, Page
+from asusual.core.page import Action, Item, Page
 from asusual.core.roles import Policy
 from asusual.core.sites import site_of
-from asusual.core.text import mentions
+from asusual.core.text import mentions, stems
 from asusual.nodes.checks.witness import witness
 from asusual.nodes.policy.model_brief import (
     constraint_lines,
@@ -19,7 +19,7 @@ from asusual.nodes.policy.model_brief import (
     step_lines,
     task_lines,
 )
-from asusual.nodes.policy.model_page import PageView
+from asusual.nodes.policy.model_page import PageView, telling
 from asusual.nodes.policy.model_reply import Move, Unusable, action_of
 from asusual.tools.chat.chat import Chat
 from asusual.tools.chat.prompting import clip, instructions, joined, section, within
@@ -29,7 +29,8 @@ SYSTEM = instructions(__file__, "model.md")
 PROMPT_ROOM = 5_200
 LEAST_PAGE_ROOM = 3_000  # a long request or many notes lengthen the prompt rather than crowd the page out
 NOTES_ROOM = 2_400
-RESULTS_ROOM = 900
+RESULTS_ROOM = 700
+MOST_RESULTS = 12
 MOST_CALLS = 8  # on one page without acting, to read its parts or to mend a reply
 MOST_FAULTS = 2
 
@@ -99,13 +100,10 @@ class _Turn:
         job, trail = self.situation.job, self.situation.trail
         steps = [each for each in job.plan.steps if each.enabled]
         later = "; ".join(clip(each.text, 80) for each in steps[steps.index(self.step) + 1 :])
-        visited = {each.url for each in trail.steps}
-        unopened = [item for item in (self.takeover.results if self.takeover else []) if item.href not in visited]
-        if self.situation.page.items[:1] == (self.takeover.results[:1] if self.takeover else []):
-            unopened = []
-        earlier = (
-            clip(f"{clip(item.title, 70)} {_near(item.href or '', self.situation.page)}", 260) for item in unopened
-        )
+        page, visited = self.situation.page, {each.url for each in trail.steps}
+        passed = visited | {item.href for item in page.items}
+        unopened = [item for item in (self.takeover.results if self.takeover else []) if item.href not in passed]
+        earlier = (clip(f"{clip(item.title, 60)} {_near(item.href or '', page)}", 260) for item in unopened)
         head = joined(
             task_lines(job, share),
             job.setback and f"The first try fell short: {clip(job.setback, 300)}",
@@ -167,7 +165,8 @@ class _Turn:
         opened = next((i for i in page.items for a in actions if a.kind == "click" and a.element == i.element), None)
         if opened and self.step.kind in ("pick", "task", "act", "answer"):
             self.findings = self.findings.model_copy(update={"picked": opened})
-            takeover.results = [item for item in page.items[:12] if item.href] if self.step.kind == "task" else []
+            wanted = " ".join([focus_of(self.situation), *self.notes])
+            takeover.results = _likeliest(page.items, wanted) if self.step.kind == "task" else []
         return self.decision("act", takeover, action=actions[0], answer=self._answer(move) if then != "look" else None)
 
     def _answer(self, move: Move) -> str | None:
@@ -199,9 +198,16 @@ def _on_this_page(action: Action, page: Page, url_before: str) -> Action | None:
     if urlsplit(url_before)[1:3] != urlsplit(page.url)[1:3]:
         return None
     twins = [element for element in page.elements if element.target == action.target]
+    reloaded = url_before != page.url or bool(page.effect.exchanges)
     # Ids start afresh with each document, so after a reload only a name that is unique says which is meant.
-    same = [element for element in twins if element.id == action.element and url_before == page.url] or twins
+    same = [element for element in twins if element.id == action.element and not reloaded] or twins
     return action.model_copy(update={"element": same[0].id}) if len(same) == 1 else None
+
+
+def _likeliest(items: list[Item], wanted: str) -> list[Item]:
+    sought = telling(wanted)
+    linked = [item for item in items if item.href]
+    return sorted(linked, key=lambda item: -len(sought.intersection(stems(item.title))))[:MOST_RESULTS]
 
 
 def _alike(one: Action, other: Action) -> bool:

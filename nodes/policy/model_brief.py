@@ -55,13 +55,13 @@ def step_lines(trail: Trail, share: float) -> list[str]:
 
 
 def _step_line(step: Step) -> str:
-    verdict = step.verdict
-    echo = step.action.kind == "tool" or step.action.expect.kind in ("value", "checked", "unchecked")
+    action, verdict = step.action, step.verdict
+    nameless = f" [{action.element}]" if action.element and not (action.target and action.target.name) else ""
+    echo = action.kind == "tool" or action.expect.kind in ("value", "checked", "unchecked")
     outcome = "ok" if verdict.outcome == "worked" else verdict.outcome.replace("_", " ")
     seen = "" if verdict.outcome == "worked" and echo else clip(verdict.seen, 130)
-    return f"{step.number}. {clip(step.action.describe(), 130)}: {outcome}{f', {seen}' if seen else ''}".replace(
-        '"', "'"
-    )
+    line = f"{step.number}. {clip(action.describe(), 130)}{nameless}: {outcome}{f', {seen}' if seen else ''}"
+    return line.replace('"', "'")  # a double quote costs an escape
 
 
 def note_lines(notes: list[Note], room: float) -> list[str]:

@@ -6,6 +6,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from urllib.parse import unquote, urlsplit
 
 from asusual.core.page import Element, Item, Page
@@ -15,8 +16,11 @@ from asusual.tools.chat.prompting import clip, joined
 
 PASSAGE = 240  # characters: a label and its figure, or two sentences
 OPTIONS_ROOM = 200
+DETAILS = 100  # characters of a result beyond its title
+CONTROLS_A_RESULT = 2
+MENU = 4  # this many lines in a row that only repeat controls are a menu; fewer may be a byline
 # The share of the room that each section is sure of. What one leaves goes to the others.
-_SHARES = {"Results": 0.3, "Controls": 0.4, "Text": 0.3}
+_SHARES = {"Results": 0.4, "Controls": 0.3, "Text": 0.3}
 _FIELDS = ("textbox", "searchbox", "combobox", "listbox", "spinbutton", "slider")
 _REGION_WORTH = {"dialog": 4.0, "search": 1.0, "main": 0.5, "nav": -0.5, "footer": -2.0}
 _FENCE = re.compile(r"<(?=\s*/?\s*page\b)", re.I)
@@ -36,8 +40,10 @@ class PageView:
     def __init__(self, page: Page, focus: str, *, finding: str = "", with_controls: bool = True) -> None:
         """Words in `finding` outweigh all else. Without controls, only those that hold a value are shown."""
         self._page = page
-        sought = _telling(finding or focus)
-        self._entries = [*_results(page), *_controls(page, sought, with_controls), *_passages(page)]
+        sought = telling(finding or focus)
+        beside = _beside(page) if with_controls else {}
+        shown = {item.element for item in page.items} | {each.id for own in beside.values() for each in own}
+        self._entries = [*_results(page, beside), *_controls(page, sought, shown, with_controls), *_passages(page)]
         held = [sought & set(stems(entry.words)) for entry in self._entries]
         spread = Counter(word for found in held for word in found)
         for entry, found in zip(self._entries, held, strict=True):
@@ -89,7 +95,7 @@ def _take(entries: list[_Entry], room: float) -> tuple[list[_Entry], list[_Entry
     for rationed in (True, False):
         for index, entry in enumerate(entries):
             cost = len(entry.line) + 2 + (len(entry.group) + 6 if entry.group not in groups else 0)
-            over_share = rationed and spent[entry.section] + cost > room * _SHARES[entry.section]
+            over_share = rationed and (entry.worth < 0 or spent[entry.section] + cost > room * _SHARES[entry.section])
             if index not in taken and not over_share and sum(spent.values()) + cost <= room:
                 taken.add(index)
                 groups.add(entry.group)
@@ -97,22 +103,26 @@ def _take(entries: list[_Entry], room: float) -> tuple[list[_Entry], list[_Entry
     return [entries[index] for index in sorted(taken)], [e for index, e in enumerate(entries) if index not in taken]
 
 
-def _telling(text: str) -> set[str]:
+def telling(text: str) -> set[str]:
     small = ("determiners", "pronouns", "prepositions", "conjunctions", "auxiliaries")
     return set(stems(text)) - {word for name in small for word in terms(f"request.{name}")}
 
 
-def _results(page: Page) -> Iterator[_Entry]:
+def _beside(page: Page) -> dict[int, list[Element]]:
+    """By result, the buttons and fields that are shown on its own line."""
     own: dict[int, list[Element]] = {}
     for element in page.elements:
-        if element.item is not None:
+        if element.item is not None and element.role != "link" and element.id != page.items[element.item].element:
             own.setdefault(element.item, []).append(element)
+    return {item: controls[:CONTROLS_A_RESULT] for item, controls in own.items()}
+
+
+def _results(page: Page, beside: dict[int, list[Element]]) -> Iterator[_Entry]:
     for index, item in enumerate(page.items):
-        controls = [e for e in own.get(index, []) if e.id != item.element and (e.href is None or e.href != item.href)]
-        controls.sort(key=lambda element: element.role == "link")
+        controls = beside.get(index, [])
         opener = f"[{item.element}] " if item.element is not None else ""
         parts = [f"{opener}{index + 1}. {clip(item.title, 110)}", _details(item, controls)]
-        line = " | ".join(filter(None, [*parts, *(clip(_control(e, set()), 70) for e in controls[:2])]))
+        line = " | ".join(filter(None, [*parts, *(clip(_control(e, set()), 70) for e in controls)]))
         # The head of a list is what "the first" and a sort order mean, whatever the words.
         yield _Entry("Results", index, line, 8.0 if index < 3 else 1.0, f"{item.title} {item.text}")
 
@@ -120,22 +130,21 @@ def _results(page: Page) -> Iterator[_Entry]:
 def _details(item: Item, controls: list[Element]) -> str:
     text = "; ".join(f"{name}: {cell}" for name, cell in item.cells.items() if cell and cell != item.title)
     text = text or item.text.replace(item.title, " ", 1)
-    for control in controls[:2]:
+    for control in controls:
         text = text.replace(control.name, " ", 1) if control.role == "button" and control.name else text
-    text = clip(text, 160 if item.cells else 100)
+    text = clip(text, 2 * DETAILS if item.cells else DETAILS)
     figures = [(name, f"{n:.10g}") for name, n in (("price", item.price), ("rated", item.rating)) if n is not None]
     return ", ".join(filter(None, [text, *(f"{name} {n}" for name, n in figures if n not in text.replace(",", ""))]))
 
 
-def _controls(page: Page, sought: set[str], every: bool) -> Iterator[_Entry]:
+def _controls(page: Page, sought: set[str], shown: set[int | None], every: bool) -> Iterator[_Entry]:
     seen: set[tuple[str, str]] = set()
-    openers = {item.element for item in page.items}
     for place, element in enumerate(page.elements):
         twin = element.href is not None and (element.name, element.href) in seen
         seen.add((element.name, element.href or ""))
-        item = page.items[element.item] if element.item is not None and element.item < len(page.items) else None
+        item = None if element.item is None else page.items[element.item]
         is_set = bool(element.checked or element.current or _held(element)) and element.role != "button"
-        if twin or element.id in openers or (item and item.href and element.href == item.href) or not (every or is_set):
+        if twin or element.id in shown or (item and item.href and element.href == item.href) or not (every or is_set):
             continue
         worth = _REGION_WORTH.get(element.region or "", 0.0) + 2 * is_set
         worth += 2.5 if element.role in _FIELDS else 1.5 if element.role == "button" else element.role != "link"
@@ -189,9 +198,14 @@ def _control(element: Element, sought: set[str]) -> str:
 def _passages(page: Page) -> Iterator[_Entry]:
     """The text that the controls and results do not already show."""
     names = {element.name for element in page.elements} | {o.label for e in page.elements for o in e.options}
-    listed = "\n".join(f"{item.title} {item.text}" for item in page.items if len(item.text) < len(item.title) + 100)
-    lines = [line.strip() for line in page.text.splitlines()]
-    kept = [line for line in lines if line and (line == page.heading or (line not in names and line not in listed))]
+    # Entries that are longer than their lines under Results, such as posts, are read here.
+    brief = all(len(item.text) <= len(item.title) + DETAILS * (1 + bool(item.cells)) for item in page.items)
+    listed = "\n".join(item.text for item in page.items) if brief else ""
+    lines = filter(None, map(str.strip, page.text.splitlines()))
+    kept: list[str] = []
+    for repeated, group in groupby(lines, lambda line: line != page.heading and (line in names or line in listed)):
+        run = list(group)
+        kept += [] if repeated and len(run) >= MENU else run
     passages: list[str] = []
     for line in kept:
         if passages and len(passages[-1]) + len(line) < PASSAGE and line != page.heading:

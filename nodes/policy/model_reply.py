@@ -81,7 +81,9 @@ def action_of(order: Order, situation: Situation) -> Action:
 
 
 def _expectation(order: Order, element: Element | None) -> Expectation:
-    sends = element and element.posts and (order.do == "enter" or (order.do == "click" and element.role == "button"))
+    sends = (
+        element and element.posts and (order.do == "enter" or (order.do == "click" and element.input_type == "submit"))
+    )
     return Expectation(kind="accepted" if sends else _EXPECTED.get(order.do, "change"))
 
 

@@ -53,5 +53,5 @@ class RerankingRetriever:
 
 def _prompt(request: Request, pages: list[Recalled], share: float) -> str:
     shown = pages[: max(2, round(len(pages) * share))]
-    lines = (f"{n}. {event_line(page.event, request.now, timed=True)} ({page.why})" for n, page in enumerate(shown, 1))
+    lines = (f"{n}. {event_line(page.event, request.now, placed=True)} ({page.why})" for n, page in enumerate(shown, 1))
     return joined(request_lines(request), section("Candidates", lines))
