@@ -3,20 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import dropwhile
 from textwrap import shorten
 
 from asusual.core.events import Event
 from asusual.core.history import Episode
 from asusual.core.text import stems
-from asusual.memory.gist import joined, page_names, searched_for, topic, url_words
+from asusual.memory.gist import joined, key_words, page_names, searched_for, topic, url_words
 from asusual.memory.segments import IDLE, LONGEST, MOST_EVENTS, Segment, cut_segments
+from asusual.memory.urls.read import choices_in
 
 # A page opened this soon after a search, with nothing in between, is one of its results.
 CLICK_THROUGH = timedelta(seconds=30)
 # People keep few goals going at once.
 OPEN_GOALS = 4
 # Embedding time grows with length, and a vector of many things matches none. FTS5 gets every word.
-SUMMARY_LENGTH = 160
+SUMMARY_WORDS = 12
 TITLE_LENGTH = 100
 
 
@@ -58,30 +60,35 @@ def _continues(goal: _Goal, segment: Segment, about: set[str]) -> bool:
         return False
     if first.time - goal.events[0].time > LONGEST or len(goal.events) + len(segment.events) > MOST_EVENTS:
         return False
-    if not segment.search and abs(first.time - last.time) <= CLICK_THROUGH and searched_for(last):
+    if not segment.search and abs(first.time - last.time) <= CLICK_THROUGH and _only_searched(goal, last.site):
         return True
     shared = len(about & goal.about)
     return shared > 0 and shared * 2 >= min(len(about), len(goal.about))
 
 
+def _only_searched(goal: _Goal, site: str | None) -> bool:
+    """A search engine's results are on other sites; a shop's are on its own."""
+    pages = dropwhile(lambda event: not searched_for(event), (it for it in goal.events if it.site == site))
+    visits = [event for event in pages if event.action in ("visit", "search")]
+    return bool(visits) and all(map(searched_for, visits))
+
+
 def _draft(events: list[Event]) -> Draft:
     names = page_names(events)
     searches = [search for event in events if (search := searched_for(event))]
-    searched_titles = {event.title for event in events if searched_for(event)}
-    pages = [name for title, name in names.items() if title not in searched_titles]
     texts = [event.text for event in events]
-    typed = [event.value for event in events if event.action == "type"]
-    chosen = [event.value or (event.target and event.target.name) for event in events]
+    chosen = [event.value or (event.target.name if event.target else None) for event in events]
     sites = list(dict.fromkeys(event.site for event in events if event.site))
     urls = list(dict.fromkeys(event.url for event in events if event.url))
     in_urls = joined((word for url in urls for word in url_words(url)), " ")
 
-    # The longest title is usually the most specific: an item's rather than its department's.
-    subjects = [*searches[-1:], *texts, *sorted(pages, key=len, reverse=True)]
-    # An app that keeps one title throughout tells its story in its fields and its URLs.
-    details = [] if len(names) > 1 or searches or any(texts) else [*typed, in_urls]
-    summary = joined([*subjects, *details]) or joined([*names, *chosen, *sites]) or events[0].action
-    title = joined(joined(subjects if len(names) != 1 else [*subjects, *typed], "\n").split("\n")[:2], ": ")
+    subjects = list(dict.fromkeys(filter(None, [*searches[-1:], *texts, *_main_pages(events, names)])))
+    if urls and len(names) < 2 and not any(texts):
+        # An app that keeps one title throughout tells its story in its last address.
+        choices = [it for it in choices_in(urls[-1]) if not it.default and it.kind != "sort"]
+        subjects += [joined((str(it.value).partition(",")[0] for it in choices), ", ")] if choices else []
+    summary = joined(subjects) or joined([*names, in_urls, *chosen, *sites]) or events[0].action
+    title = ": ".join(subjects[:2])
     episode = Episode(
         id=f"ep{events[0].id}",
         title=_shortened(title or summary, TITLE_LENGTH),
@@ -92,9 +99,17 @@ def _draft(events: list[Event]) -> Draft:
         event_ids=[event.id for event in events],
     )
     # A lone record is all that is known of its episode, so all of it is embedded.
-    summary = summary if len(events) == 1 and texts[0] else _shortened(summary, SUMMARY_LENGTH)
+    summary = summary if len(events) == 1 and texts[0] else key_words(summary, SUMMARY_WORDS)
     said = [*searches, *texts, *names, *chosen, *sites, in_urls]
     return Draft(episode, summary, joined((stem for text in said if text for stem in stems(text)), " "))
+
+
+def _main_pages(events: list[Event], names: dict[str, str]) -> list[str]:
+    """Most telling first: an item's name is longer than its department's, and its reviews' only repeats it."""
+    of_searches = {event.title for event in events if searched_for(event)}
+    pages = dict.fromkeys(name for title, name in names.items() if title not in of_searches)
+    own = [name for name in pages if not any(part != name and part in pages for part in name.split(" - "))]
+    return sorted(own, key=len, reverse=True)
 
 
 def _shortened(text: str, length: int) -> str:

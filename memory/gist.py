@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from string import punctuation
 from urllib.parse import unquote_plus
 
 from asusual.core.events import Event
@@ -11,6 +12,7 @@ from asusual.core.vocabulary import terms
 from asusual.memory.urls.read import search_text
 
 _FILLER = frozenset(terms("recall.filler"))
+_UNTELLING = _FILLER | frozenset(terms("recall.errand"))
 _TITLE_BREAK = re.compile(r"\s+[|\-–—·•»:/]+(?:\s+|$)")
 # Runs of letters only: ids, hashes and coordinates mean nothing to a person.
 _URL_WORD = re.compile(r"(?<![^\W_])[^\W\d_]{2,24}(?![^\W_])")
@@ -26,7 +28,13 @@ def searched_for(event: Event) -> str | None:
 
 def telling_words(text: str) -> list[str]:
     """The text's words without filler, each once."""
-    return [word for word in dict.fromkeys(words(text)) if word not in _FILLER]
+    return [word for word in dict.fromkeys(words(text)) if word not in _UNTELLING]
+
+
+def key_words(text: str, most: int) -> str:
+    """The first words that say something new, as they were written."""
+    written = {word.casefold(): word for piece in text.split() if (word := piece.strip(punctuation))}
+    return " ".join([word for folded, word in written.items() if folded not in _FILLER][:most]) or text
 
 
 def topic(text: str) -> set[str]:
@@ -54,7 +62,7 @@ def page_names(events: Sequence[Event]) -> dict[str, str]:
 def event_text(event: Event) -> str:
     """The event as a search over single events sees it."""
     target = event.target
-    said = [event.text, target and target.group, target and target.name, event.value]
+    said = [event.text, *((target.group, target.name) if target else ()), event.value]
     shown = event.title or (event.url and " ".join(url_words(event.url)))
     return joined([*said, searched_for(event), shown]) or event.site or event.action
 

@@ -151,8 +151,9 @@ class LocalIndex:
     def _open(self, state: _State) -> _Open:
         with quiet_import():
             import chromadb
+            from chromadb.config import Settings
 
-            settings = chromadb.Settings(anonymized_telemetry=False, _env_file=None)  # type: ignore[call-arg]
+        settings = Settings(anonymized_telemetry=False, _env_file=None)
         client = chromadb.PersistentClient(self._root / state.folder, settings)
         try:
             collection = client.get_or_create_collection(

@@ -1,9 +1,12 @@
 """Takes events into the ledger: scrubbed, given ids, and each only once however many files hold it."""
 
 import hashlib
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+
+from pydantic_core import PydanticSerializationError
 
 from asusual.core.events import Event, ImportReport
 from asusual.core.sites import on_site
@@ -47,7 +50,7 @@ class Intake:
                 self._report.examples.append(f"{item.where}: {item.reason}")
         elif self._excluded and any(on_site(place, self._excluded) for place in (item.url, item.site) if place):
             self.skip("on an excluded site")
-        elif event := scrub(item):
+        elif event := scrub(_storable(item)):
             return event
         else:
             self.skip("not a web page")
@@ -96,6 +99,16 @@ class Intake:
                 self._claimed.add(stored.id)
                 return True
         return False
+
+
+def _storable(event: Event) -> Event:
+    """Half an emoji, cut off by a page's script, cannot be written as UTF-8."""
+    try:
+        event.model_dump_json()
+    except PydanticSerializationError:
+        text = json.dumps(event.model_dump(), default=str, ensure_ascii=False)
+        return Event.model_validate_json(text.encode(errors="ignore"))
+    return event
 
 
 def _is_visit(event: Event) -> bool:

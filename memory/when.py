@@ -40,7 +40,13 @@ TOLD = re.compile(rf"\b(?:(?:i|we|id|ive|weve) (?:(?:{_AIDS}) )*(?P<verb>{VERBS}
 _RETURN = re.compile(
     r"\b(?:reopen|re open|revisit|(?:go|me|get|head|jump|us) back to|bring back|return to (?:the|that|my)"
     r"|(?:one|page) before (?:that|last)|(?:last|previous) (?:page|search|route)|(?:recently|last) (?:viewed|visited)"
+    r"|(?:as|how|where) i (?:left|had) (?:it|them|off)"
     r"|(?:that|those) [\w ]{1,40} (?:again|from (?:earlier|before)))\b"
+)
+_NEW_TASK = re.compile(
+    r"\b(?:(?<!ed )(?<!ing )(?<!search )for|with|like|than) (?:it|them|that|those)\b"
+    r"|\b(?:similar|cheaper|alternatives?)\b"
+    r"|\b(?:find|get|show|buy|order|need|want|search for|look for)(?: me)? (?:an?|some|another|new|more|other)\b"
 )
 # Any day will do to tell whether there is a date, so long as it is after them all.
 _SOME_DAY = date(2999, 6, 15)
@@ -63,6 +69,7 @@ class When:
 def plain(text: str) -> str:
     """Lower case, without apostrophes or hyphens in words."""
     text = re.sub(r"['’]|(?<=\bst)\.", "", text[:LONGEST_REQUEST].lower())
+    text = re.sub(r"(?<=\b[a-z]{3})\.(?= \d)", "", text)
     return " ".join(re.sub(r"(?<=[a-z])-(?=[a-z])", " ", text).split())
 
 
@@ -74,6 +81,8 @@ def points_back(text: str) -> bool:
     if not (found := find_days(text, _SOME_DAY)):
         return False
     lead, phrase = text[: found[1]], text[found[1] : found[2]]
+    if re.search(r"\bsame (?:\w+ ){1,2}as (?:on |in |last )?$", lead) and says(lead, "recall.views"):
+        return True
     if (
         says(text, "recall.ranking")
         or says(text, "recall.habitual")
@@ -81,28 +90,39 @@ def points_back(text: str) -> bool:
     ):
         return False
     is_possessive = phrase.endswith(("days", "weeks", "weekends", "months")) and not lead.endswith("on ")
-    is_from = re.search(r"\b(?:(?:that|those|my)(?: \w+){1,4}|the(?: \w+){0,3} \w+(?<!s)) from (?:\w+ ){0,3}$", lead)
+    named = re.search(r"\b(that|those|my|the)(?: \w+){0,4} (\w+) from (?:\w+ ){0,4}$", lead)
+    # "The posts from last week" asks a site for its own.
+    is_from = named and (named[1] != "the" or not named[2].endswith("s") or not says(named[2], "recall.published"))
     return bool(is_from or (is_possessive and text[found[2] :].strip(" .?!")))
 
 
 def _tells_of_a_page(text: str, told: re.Match[str]) -> bool:
-    before = re.split(r"[.;?!,]", text[: told.start()])[-1].split()
-    after = re.split(r"[.;?!,]", text[told.start() :])[0]
-    if says(after, "recall.habitual") or (before[-1:] in (["if"], ["do"], ["should"], ["can"])):
+    before = re.split(r"[.;?!,]", text[: told.start()])[-1]
+    clause, *later = re.split(r"[.;?!,]", text[told.start() :])
+    heads = [singular(word) for word in before.split() if word not in ("that", "which", "the", "one", "ones", "to")]
+    if says(clause, "recall.habitual") or says(before, "recall.likeness") or _is_trait(heads, clause):
         return False
-    heads = [singular(word) for word in before if word not in ("that", "which", "what", "the", "one", "ones", "to")]
-    is_trait = bool(heads) and heads[-1] in terms("recall.traits")
-    if (is_trait and not re.search(r"\b(?:exactly|just) (?:as|how) i (?:left|had)", text)) or says(
-        " ".join(before), "recall.likeness"
-    ):
-        return False
-    is_dated = bool(find_days(text, _SOME_DAY) or re.search(r"\b(?:ago|back|earlier|again)\b", text))
     # "The lamp I saw" names one page. "I bought a lamp; find bulbs for it" only sets the scene.
-    is_definite = bool(re.search(r"\b(?:the|that|those|what|whatever|which|where)\b", " ".join(before)))
-    is_asked_for = re.search(r"\b(?:again|back|that|those|it|them)\b", text[told.end() :]) and not re.search(
-        r"\b(?:for|with|to|like) (?:it|them|that|those)\b|\b(?:another|new|similar) (?!one\b)", text[told.end() :]
-    )
-    return is_definite or (is_dated and bool(is_asked_for))
+    if re.search(r"\b(?:the|that|those|what|whats|whatever|which|where)\b", before):
+        return True
+    rest = text[told.end() :]
+    if _NEW_TASK.search(rest):
+        return False
+    is_dated = bool(find_days(text, _SOME_DAY) or re.search(r"\b(?:ago|back|earlier|again|before|after)\b", text))
+    if not is_dated and re.search(r"ing (?:for|of|to|about getting)\b", clause):
+        return False
+    asks = re.search(r"\b(?:again|back|that|those|it|them|there|which|what)\b", rest)
+    return bool(asks or (is_dated and re.search(r"\bthe\b", " ".join(later))))
+
+
+def _is_trait(heads: list[str], clause: str) -> bool:
+    """Whether the clause tells how a thing was done, rather than which page was seen."""
+    head = heads[-1] if heads else ""
+    if head == "where":
+        return len(heads) > 1 and says(clause, "recall.deeds.keep")
+    # "The shop I used" is a preference; "the shop I saw on Monday" is a page.
+    is_seen = head in terms("recall.places") and re.search(r"\b(?:saw|look|visit|open|found|brows|was on)", clause)
+    return head in (*terms("recall.traits"), *terms("recall.places")) and not (is_seen and find_days(clause, _SOME_DAY))
 
 
 def read_time(text: str, now: datetime) -> When | None:
@@ -111,8 +131,8 @@ def read_time(text: str, now: datetime) -> When | None:
     if found := re.search(rf"\b(?P<count>{COUNT}) (?P<unit>minute|hour)s? (?:ago|back)\b|\bjust now\b", text):
         unit = timedelta(hours=1) if found["unit"] == "hour" else timedelta(minutes=1)
         least, most = count_in(found["count"] or "5")
-        end, slack = now.astimezone(UTC), max(unit * most / 2, timedelta(minutes=15))
-        spans = [[Span(end - unit * most - slack, end - unit * least + slack)], [Span(end - 3 * unit * most, end)]]
+        utc, slack = now.astimezone(UTC), max(unit * most / 2, timedelta(minutes=15))
+        spans = [[Span(utc - unit * most - slack, utc - unit * least + slack)], [Span(utc - 3 * unit * most, utc)]]
         return When(spans, found[0], text.replace(found[0], " "))
     if not (phrase := find_days(text, now.date())):
         return None
@@ -184,7 +204,8 @@ def _qualified(readings: Readings, lead: str, today: date) -> tuple[Readings, in
         third, which = ((days.last - days.first).days + 1) // 3, found["third"]
         if which == "earlier":
             return readings, found.start()
-        cut = (third, third) if "mid" in which else (2 * third, 0) if which in ("late", "end") else (0, 2 * third)
+        others = len(_each(days)) - max(third, 1)
+        cut = (third, third) if "mid" in which else (others, 0) if which in ("late", "end") else (0, others)
         part = days.widened(-cut[0], -cut[1])
         return [part, part.widened(third // 2, third // 2)], found.start()
     if found := re.search(r"\b(before|after|since|around|about|near) (?:last )?$", lead):
@@ -211,6 +232,7 @@ def _nth(days: Days, nth: str, unit: str) -> Days | None:
 
 def _hours_in(rest: str) -> tuple[tuple[int, int] | None, str, str]:
     """The time of day beside the phrase, whose place is marked by a NUL; its words; and the text without them."""
+    rest = re.sub(r"\b(early|late) (?:on )?\0 ?", "\0\\1 ", rest)
     patterns = (rf"\0 ?{_PART}\b", rf"\b{_PART} (?:of |on )?\0", rf"\b(?=(?:early |late )?(?:in the|at) ){_PART}\b")
     part = next((found for pattern in patterns if (found := re.search(pattern, rest))), None)
     hours, said = None, ""

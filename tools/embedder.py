@@ -78,6 +78,11 @@ class Embedder:
         return (rows / np.where(lengths > 0, lengths, 1)).astype(np.float32)
 
 
+def model_cache() -> Path:
+    """fastembed's own default is the temporary folder, which a restart empties."""
+    return Path(os.environ.get("FASTEMBED_CACHE_PATH") or user_cache_path("asusual", appauthor=False) / "models")
+
+
 def _run(model: "TextEmbedding", texts: list[str]) -> Vectors:
     def one(start: int) -> Vectors:
         return np.asarray(list(model.embed(texts[start : start + BATCH])), dtype=np.float32)
@@ -105,12 +110,10 @@ def _load(name: str) -> "TextEmbedding":
         # `dim` only describes the model: the vectors have whatever length it gives.
         TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, ModelSource(hf=name), dim=384)
     folder = Path(name).expanduser()
-    # fastembed's own default is the temporary folder, which a restart empties.
-    cache = Path(os.environ.get("FASTEMBED_CACHE_PATH") or user_cache_path("asusual", appauthor=False) / "models")
     try:
         if folder.is_dir():
             return TextEmbedding(name, threads=1, specific_model_path=str(folder))
-        return TextEmbedding(name, cache_dir=str(cache), threads=1)
+        return TextEmbedding(name, cache_dir=str(model_cache()), threads=1)
     # The hub client, the tokenizer and onnxruntime each raise their own kinds.
     except Exception as error:
         raise ModelError(

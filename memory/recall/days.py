@@ -47,7 +47,7 @@ _UNIT_DAYS = {"day": 1, "night": 1, "week": 7, "fortnight": 14, "month": 30, "ye
 COUNT = rf"(?:a )?couple(?: of)?|(?:a )?few|several|some|\d{{1,3}}|{one_of(_NUMBERS)}"
 WEEKDAY = one_of(WEEKDAYS)
 _MONTH = rf"(?P<month>{one_of(_MONTHS)})"
-_DAY = rf"(?P<day>\d{{1,2}}(?:st|nd|rd|th)?|{one_of(ORDINALS)})"
+_DAY = rf"(?P<day>\d{{1,2}}(?:st|nd|rd|th)?|thirtieth|(?:twenty |thirty )?(?:{one_of(ORDINALS)}))"
 _YEAR = r"(?:,? (?:of )?(?P<year>(?:19|20)\d\d|last year|this year))?"
 # Months, seasons and feasts are also words for other things, so they count only after one of these.
 _LEADS = "in|on|at|of|from|during|over|since|before|after|around|about|between|and|until|last|this|past|early|mid|late"
@@ -94,7 +94,9 @@ def _yearly(found: re.Match[str], today: date, in_year: Callable[[int], Days]) -
 
 
 def _day_number(text: str) -> int:
-    return ORDINALS.get(text) or int(text.rstrip("stndrh"))
+    tens, _, last = text.rpartition(" ")
+    ones = {**ORDINALS, "thirtieth": 30}.get(last) or int(last.rstrip("stndrh"))
+    return {"twenty": 20, "thirty": 30}.get(tens, 0) + ones
 
 
 def _date(found: re.Match[str], today: date) -> Readings:
@@ -217,7 +219,7 @@ _PHRASES: list[tuple[str, Callable[[re.Match[str], date], Readings]]] = [
     (r"todays?|this (?=morning|afternoon|evening|lunch)|(?=tonight)", _fixed((0, 0))),
     (r"the other (?:day|(?=night|evening|morning|afternoon))", _fixed((1, 7), (1, 21))),
     (r"the other week", _fixed((5, 28))),
-    (r"recently|lately|not long ago", _fixed((0, 14), (0, 60))),
+    (r"(?<!most )recently|lately|not long ago", _fixed((0, 14), (0, 60))),
 ]
 _COMPILED = [(re.compile(rf"\b(?:{phrase})\b"), read) for phrase, read in _PHRASES]
 _AHEAD = re.compile(r"\b(?:for|next|coming|by|till)(?: the| this)? $")
