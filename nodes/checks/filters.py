@@ -30,7 +30,9 @@ class Entry(NamedTuple):
     @property
     def filled(self) -> bool:
         held = self.field.value or ""
-        return numbers(held) == numbers(self.text) if not roots(self.text) - roots(held) and held else False
+        if any(map(str.isalpha, self.text)):
+            return mentions(held, self.text) or bool(roots(self.text) and roots(self.text) <= roots(held))
+        return bool(held) and numbers(held) == numbers(self.text)
 
 
 class Row(NamedTuple):
@@ -194,6 +196,8 @@ def _by_controls(constraint: Constraint, value: str, page: Page) -> Sight:
         return Sight("refuted", f'"{bare(found[0].label)}" is not chosen')
     if (held := entries(constraint, page)) and all(entry.filled for entry in held):
         return Sight("shown", " and ".join(f'"{e.field.name or constraint.key}" holds "{e.field.value}"' for e in held))
+    if held and constraint.kind == "location" and not _chip(constraint, value, page):
+        return Sight("refuted", f'"{held[0].field.name}" holds "{held[0].field.value or ""}"')
     built = rows(constraint, page)
     if all(any(row_holds(row, constraint.key, *rule) for row in built) for rule in rules_of(constraint)):
         return Sight("shown", f"the filter has a rule for {constraint.describe()}")

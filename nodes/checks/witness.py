@@ -3,12 +3,13 @@
 from urllib.parse import unquote_plus, urlsplit
 
 from asusual.core.constraints import Constraint
-from asusual.core.execution import Check, Job, Situation, Step
+from asusual.core.execution import Check, Situation, Step
 from asusual.core.page import Element, Page
 from asusual.core.sites import on_site
-from asusual.core.text import mentions, stems
+from asusual.core.text import mentions
 from asusual.nodes.checks.deeds import see_deed, tally
 from asusual.nodes.checks.filters import choice_of, choices, see_filter
+from asusual.nodes.checks.grounding import grounded
 from asusual.nodes.checks.items import fits, is_empty, listing, rank
 from asusual.nodes.checks.labels import roots, same, span_of, values_of
 from asusual.nodes.checks.offers import LIST_KINDS, apply_button, carried
@@ -40,30 +41,6 @@ def is_broken(page: Page) -> bool:
 def see(constraint: Constraint, page: Page) -> Sight:
     """What this page alone says of a sort, a filter or a field."""
     return see_sort(constraint, page) if constraint.kind == "sort" else see_filter(constraint, page)
-
-
-def grounded(constraint: Constraint, job: Job) -> Constraint:
-    """The constraint with the way that the site is known to take its value, if it came without one."""
-    if constraint.kind == "sort" and not ordering_of(constraint).key:
-        # A site may take the direction apart from the column, and then it is a constraint of its own.
-        main = next((c for c in job.constraints if c.kind == "sort" and ordering_of(c).key), None)
-        return constraint.model_copy(update={"value": f"{main.value} {constraint.value}"}) if main else constraint
-    if constraint.via or constraint.kind not in LIST_KINDS or not job.sites:
-        return constraint
-    site = next((str(c.value) for c in job.constraints if c.kind == "site"), job.sites[0].site)
-    for choice in (choice for notes in job.sites if on_site(notes.home_url, [site]) for choice in notes.choices):
-        known = constraint.model_copy(update=choice.model_dump(include={"key", "op", "value"}) | {"via": choice.via})
-        if (choice.kind == "sort") != (constraint.kind == "sort"):
-            continue
-        if constraint.kind == "sort":
-            ours, theirs = ordering_of(constraint), ordering_of(known)
-            column = roots(ours.column) == roots(theirs.column) if ours.column else ours.field == theirs.field
-            alike = bool(ours.key) and column and ours.direction == theirs.direction
-        else:
-            alike = known.op == constraint.op and stems(known.describe()) == stems(constraint.describe())
-        if alike:
-            return constraint.model_copy(update={"via": choice.via})
-    return constraint
 
 
 def unsent(situation: Situation) -> Element | None:
@@ -148,7 +125,11 @@ def _path(url: str) -> str:
 def _see_on_list(constraint: Constraint, before: Check, situation: Situation) -> Sight:
     page = situation.page
     sight = see(constraint, page)
-    if sight.status == "shown" and before.status != "met" and unsent(situation):
+    if (
+        sight.status == "shown"
+        and before.status != "met"
+        and (unsent(situation) or _awaits_choice(constraint, situation))
+    ):
         return UNKNOWN
     if sight.status != "unknown":
         return sight
@@ -158,6 +139,12 @@ def _see_on_list(constraint: Constraint, before: Check, situation: Situation) ->
         if same_page or still_asked or before.seen.startswith(_QUOTED) or not (page.items or is_empty(page)):
             return Sight("shown", before.seen)
     return _see_response(constraint, before, situation)
+
+
+def _awaits_choice(constraint: Constraint, situation: Situation) -> bool:
+    """A place that was typed counts once the site has recognised it."""
+    last = next((step for step in reversed(situation.trail.steps) if step.action.kind != "wait"), None)
+    return constraint.kind == "location" and last is not None and last.action.kind == "type" and not last.action.submit
 
 
 def _in_address(constraint: Constraint, url: str) -> bool:

@@ -7,9 +7,10 @@ from asusual.core.execution import Decision, Situation
 from asusual.core.page import Action, Element
 from asusual.core.vocabulary import says, sense
 from asusual.nodes.checks.filters import Entry, choices, entries
+from asusual.nodes.checks.grounding import grounded
 from asusual.nodes.checks.labels import about, values_of
 from asusual.nodes.checks.offers import apply_button, fields, is_field, offers, wording
-from asusual.nodes.checks.witness import grounded, see
+from asusual.nodes.checks.witness import see
 from asusual.nodes.policy.moves import Tries, click, done, failed, press, reveal, take, write
 from asusual.nodes.policy.obstacles import pause
 from asusual.nodes.policy.suggestions import suggestion

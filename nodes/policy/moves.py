@@ -43,13 +43,14 @@ def reveal(element: Element, page: Page) -> Iterator[Action]:
         passed.add(opener.id)
         opener = page.element(opener.opener)
     if opener and not opener.hidden:
-        yield click(opener)
+        if not leads_away(opener, page):
+            yield click(opener)
         yield Action(kind="hover", element=opener.id, target=opener.target)
 
 
 def press(element: Element, page: Page) -> Iterator[Action]:
     """Ways to set off a link or button, each for when the one before had no effect."""
-    if not element.hidden:
+    if not (element.hidden and leads_away(element, page)):
         yield click(element)
     if leads_away(element, page):
         yield go(element.href or "").model_copy(update={"target": element.target})
@@ -64,12 +65,9 @@ def take(offer: Offer, page: Page) -> Iterator[Action]:
     element = offer.element
     if not offer.usable:
         return
-    if element.hidden and not leads_away(element, page):
+    if offer.option or element.role in TICK_ROLES:
+        yield select(element, offer.option.label) if offer.option else tick(element)
         yield from reveal(element, page)
-    elif offer.option:
-        yield select(element, offer.option.label)
-    elif element.role in TICK_ROLES:
-        yield tick(element)
     else:
         yield from press(element, page)
 

@@ -5,14 +5,16 @@ from collections.abc import Iterator
 from asusual.core.constraints import Constraint
 from asusual.core.execution import Check, Decision, Situation, Step
 from asusual.core.page import Action
-from asusual.core.text import mentions
 from asusual.nodes.checks.filters import choices
+from asusual.nodes.checks.grounding import grounded
 from asusual.nodes.checks.items import fits, is_empty, rank
-from asusual.nodes.checks.labels import about, bare, roots, same, values_of
-from asusual.nodes.checks.offers import carried, offers
+from asusual.nodes.checks.labels import values_of
+from asusual.nodes.checks.offers import carried
 from asusual.nodes.checks.sorting import ordering_of
-from asusual.nodes.checks.witness import grounded, see, unsent
+from asusual.nodes.checks.witness import see, unsent
 from asusual.nodes.policy.moves import Tries, click, done, failed, found, go, keeping, press, tick
+from asusual.nodes.policy.rereading import reread, rival
+from asusual.nodes.policy.searching import search_with
 from asusual.nodes.policy.suggestions import suggestion
 from asusual.nodes.policy.widgets import ways
 
@@ -28,10 +30,13 @@ def refine(situation: Situation) -> Decision:
     for constraint in due:
         if constraint.id in situation.trail.findings.waived:
             continue
-        if better := _overruled(constraint, situation):
+        if better := reread(constraint, situation):
             by_id[constraint.id] = better
             revised.append(better)
-        outcome = settle(grounded(by_id[constraint.id], situation.job), situation, fresh=better is not None)
+        if stated := rival(constraint, situation):
+            outcome: Decision | str | None = f"the request says {stated.describe()}"
+        else:
+            outcome = settle(grounded(by_id[constraint.id], situation.job), situation, fresh=better is not None)
         if isinstance(outcome, Decision):
             return keeping(situation, outcome).model_copy(update={"revised": revised})
         if outcome:
@@ -61,7 +66,9 @@ def settle(constraint: Constraint, situation: Situation, *, fresh: bool = False)
         return None if met else "the address holds it, but nothing on the page does"
     if not constraint.hard and is_empty(page):
         return "the list is empty"
-    return tries.first(ways(constraint, situation)) or (None if met else _why_not(tries, check))
+    if moved := tries.first(ways(constraint, situation)):
+        return moved
+    return None if met else tries.first(search_with(constraint, situation)) or _why_not(tries, check)
 
 
 def _finish(constraint: Constraint, last: Step, situation: Situation) -> Iterator[Action]:
@@ -108,23 +115,3 @@ def _can_wait(constraint: Constraint, situation: Situation) -> bool:
         wanted = ordering_of(constraint)
         return wanted.direction is not None and any(rank(item, wanted.key) is not None for item in items)
     return "pick" in later or any(fits(item, constraint) is not None for item in items)
-
-
-def _overruled(habit: Constraint, situation: Situation) -> Constraint | None:
-    """The habit with the request's own value, if a word of the subject is another value of the same filter."""
-    page, subject = situation.page, situation.job.intent.subject
-    if habit.source == "request" or habit.kind not in ("filter", "attribute") or habit.op not in ("eq", "in"):
-        return None
-    values = values_of(habit)
-    if any(mentions(subject, value) for value in values):
-        return None
-    groups = {o.element.group for value in values for o in choices(habit, value, page) if not o.option} - {None}
-    for offer in offers(page):
-        label = bare(offer.label)
-        if offer.element.item is not None or not roots(label) or not mentions(subject, label):
-            continue
-        sibling = any(same(option.label, value) for option in offer.element.options for value in values)
-        if sibling or offer.element.group in groups or about(offer.context, habit.key):
-            stated = {"value": label, "op": "eq", "source": "request", "hard": True, "confidence": 1.0}
-            return habit.model_copy(update=stated | {"via": None, "evidence": [], "why": "", "habit_id": None})
-    return None

@@ -10,13 +10,15 @@ from asusual.core.page import Action, Element, Page
 from asusual.core.sites import on_site, site_of
 from asusual.core.text import mentions, singular, stems, words
 from asusual.core.vocabulary import says
-from asusual.nodes.checks.items import is_empty, says_nothing_found
+from asusual.nodes.checks.grounding import grounded
+from asusual.nodes.checks.items import fits, is_empty, says_nothing_found
 from asusual.nodes.checks.labels import bare, covers, describes, root, roots, same, telling
-from asusual.nodes.checks.offers import Offer, apply_button, fields, leads_away, offers, wording
+from asusual.nodes.checks.offers import Offer, apply_button, carried, fields, leads_away, offers, wording
 from asusual.nodes.checks.sorting import is_sorter
 from asusual.nodes.checks.witness import see, unsent
 from asusual.nodes.policy.meaning import Meaning
 from asusual.nodes.policy.moves import Tries, click, done, failed, found, go, keeping, press, reveal, write
+from asusual.nodes.policy.rereading import column_holding
 from asusual.nodes.policy.widgets import ways
 
 MAX_SINGLE_WORDS = 2
@@ -55,8 +57,8 @@ def _is_in_force(facet: Constraint, tries: Tries, page: Page) -> bool:
         if s.action.value == label or (s.action.target and same(s.action.target.name or "", label))
     )
     taken = [step for step in chose if step.verdict.outcome == "worked"]
-    if sight.status == "shown" or not taken or sight.status == "refuted":
-        return sight.status == "shown"
+    if sight.status in ("shown", "refuted") or not taken:
+        return sight.status == "shown" or (sight.holds and carried(page.url, facet))
     return mentions(unquote_plus(page.url), label) or not mentions(unquote_plus(taken[-1].url), label)
 
 
@@ -92,8 +94,10 @@ def _find_rest(situation: Situation, meaning: Meaning) -> Decision:
     spelling = _spelling(rest, page)
     whole = bool(spelling) and covers(" ".join(offer.label for offer in spelling), rest)
     searchable = next(_ways_to_search(rest, situation), None) is not None
-    if spelling and ((whole and not named) or searches or not searchable):
+    if spelling and ((whole and not named) or searches or search_box(situation) is None):
         return _adopt(spelling[0], bare(spelling[0].label), situation)
+    if searches and not named and (by_column := _adopt_column(situation)):
+        return by_column
     if searching := _next_search(situation):
         return keeping(situation, searching)
     if not named and (alike := meaning.nearest(rest, [o for o in _categories(page) if o.element.item is None])):
@@ -160,10 +164,25 @@ def _spelling(subject: str, page: Page) -> list[Offer]:
 
 
 def _adopt(offer: Offer, spelled: str, situation: Situation) -> Decision:
-    element, findings, label = offer.element, situation.trail.findings, bare(offer.label)
+    element, label = offer.element, bare(offer.label)
     via = Via(role=element.role, name=element.name, group=element.group, option=label if offer.option else None)
     key = (element.name if offer.option else element.group) or "category"
-    facet = Constraint(id=f"subject-{len(findings.facets)}", kind="filter", key=key, value=label, via=via)
+    return _narrow(Constraint(kind="filter", key=key, value=label, via=via), spelled, situation)
+
+
+def _adopt_column(situation: Situation) -> Decision | None:
+    """A word of the subject that is a value in one of the table's columns is a filter on that column."""
+    for word in (situation.trail.findings.rest or "").split():
+        if column := column_holding(word, situation.page):
+            value = next(text for item in situation.page.items if same(text := item.cells.get(column, ""), word))
+            facet = grounded(Constraint(kind="filter", key=column, value=value), situation.job)
+            if next(ways(facet, situation), None):
+                return _narrow(facet, word, situation)
+    return None
+
+
+def _narrow(facet: Constraint, spelled: str, situation: Situation) -> Decision:
+    findings = situation.trail.findings
     situation = found(situation, facets=[*findings.facets, facet], rest=_without(findings.rest or "", spelled))
     moved = hold_subject(situation)
     return keeping(situation, moved or _find_rest(situation, Meaning(None)))
@@ -208,10 +227,10 @@ def _judge_results(situation: Situation, start: str) -> Decision:
             return sending
     whole = [q for q in _queries(rest)[:2] if covers(q, rest) and not Tries(situation, _SEARCHING + q).steps]
     restart = Tries(situation, _STARTING_OVER)
-    if (whole or restart.steps) and (searching := _next_search(situation)):
+    named = situation.job.intent.named
+    if (whole or named or restart.steps) and (searching := _next_search(situation)):
         return searching
-    retry = not situation.job.intent.named or not restart.steps
-    return (restart.first([go(start)]) if retry else None) or failed(f'Nothing on the site matches "{rest}".')
+    return (None if named else restart.first([go(start)])) or failed(f'Nothing on the site matches "{rest}".')
 
 
 def _has_answered(situation: Situation, query: str, *, moved: bool) -> bool:
@@ -234,6 +253,18 @@ def _has_answered(situation: Situation, query: str, *, moved: bool) -> bool:
 
 def _nearly(situation: Situation, rest: str) -> bool:
     return situation.job.intent.named and any(describes(rest, item.title) for item in situation.page.items)
+
+
+def search_with(constraint: Constraint, situation: Situation) -> Iterator[Action]:
+    """A stated word that no control offers may still be searched for, unless a result can be picked by it."""
+    page, value, box = situation.page, constraint.value, search_box(situation)
+    pickable = any(step.kind == "pick" for step in situation.job.plan.steps) and any(
+        fits(i, constraint) for i in page.items
+    )
+    if box and constraint.hard and constraint.kind != "sort" and constraint.op == "eq" and isinstance(value, str):
+        variant = any(step.kind == "act" for step in situation.job.plan.steps) and constraint.kind == "attribute"
+        if not (pickable or variant or mentions(box.value or "", value)):
+            yield write(box, f"{value} {box.value or ''}".strip(), submit=True)
 
 
 def search_box(situation: Situation) -> Element | None:

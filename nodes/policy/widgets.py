@@ -59,9 +59,7 @@ def _sort_ways(constraint: Constraint, situation: Situation) -> Iterator[Action]
         ):
             yield from take(offer, page)
     if not found:
-        yield from _open(
-            page, [e for e in _closed(page) if says(wording(e), "sort.controls") or _is_known(e, constraint)]
-        )
+        yield from _open([e for e in _closed(page) if says(wording(e), "sort.controls") or _is_known(e, constraint)])
 
 
 def _filter_ways(constraint: Constraint, situation: Situation) -> Iterator[Action]:
@@ -145,26 +143,25 @@ def _is_known(element: Element, constraint: Constraint) -> bool:
     return bool(constraint.via and constraint.via.name and same(element.name, constraint.via.name))
 
 
-def _open(page: Page, openers: list[Element]) -> Iterator[Action]:
-    for element in openers:
-        yield from reveal(element, page) if element.hidden else [click(element)]
+def _open(openers: list[Element]) -> Iterator[Action]:
+    yield from map(click, sorted(openers, key=lambda element: element.hidden))
 
 
 def _uncover(constraint: Constraint, page: Page) -> Iterator[Action]:
     """Opens what may hold the value: its group's "show more", a menu named for the key, a panel of filters."""
     key, closed = constraint.key, [e for e in _closed(page) if not column_of(e)]
-    yield from _open(page, [e for e in closed if says(e.name, "page.more") and about(wording(e), key)])
+    yield from _open([e for e in closed if says(e.name, "page.more") and about(wording(e), key)])
     menus = [e for e in closed if e.expanded is False or e.role == "combobox"]
     named = [e for e in closed if _is_known(e, constraint) or roots(e.name) == roots(key)]
     if not entries(constraint, page) and not any(
         row.value.value == "" and choice_of(row.column) for row in rows(constraint, page)
     ):
-        yield from _open(page, [*named, *(e for e in menus if about(wording(e), key))])
+        yield from _open([*named, *(e for e in menus if about(wording(e), key))])
         # "Add filter" as a select of columns.
         for offer in offers(page):
             if offer.option and roots(offer.label) == roots(key) and says(offer.context, "page.narrowing"):
                 yield from take(offer, page)
-        yield from _open(page, [e for e in closed if says(e.name or e.hint, "page.narrowing")])
+        yield from _open([e for e in closed if says(e.name or e.hint, "page.narrowing")])
     for element in page.elements:
         if says(element.name, "page.more") and about(element.group or "", key) and leads_away(element, page):
             yield from press(element, page)

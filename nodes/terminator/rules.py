@@ -17,7 +17,9 @@ class RuleTerminator:
 
         soft = {c.id for c in job.constraints if not c.hard and c.kind not in ("site", "episode", "terminal_action")}
         needed = {
-            s.id: s for s in job.plan.steps if s.enabled and not (s.constraint_ids and set(s.constraint_ids) <= soft)
+            s.id: s
+            for s in job.plan.steps
+            if not (s.kind in ("refine", "fill") and s.constraint_ids and set(s.constraint_ids) <= soft)
         }
         for result in trail.results:
             if not result.done and (step := needed.get(result.plan_step)):
