@@ -49,7 +49,7 @@ class Element(BaseModel):
     hint: str = ""
     """Words from its name attribute, id, classes, icon and tooltip, for controls that have no good name."""
     region: str | None = None
-    """The nearest landmark: nav, header, footer, aside, main, dialog or search."""
+    """The nearest landmark: nav, header, footer, aside, main, dialog or search; or `advert`."""
     form: int | None = None
     posts: bool = False
     """Its form is sent by POST."""

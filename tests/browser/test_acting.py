@@ -96,6 +96,22 @@ async def test_sliders_and_dates_take_values(stage):
     assert named(await stage.do("select", "Beds", "4"), "Beds").value == "4"
 
 
+async def test_a_restyled_select_is_one_control_and_is_worked_through_its_widget(stage):
+    page = await stage.show(f"""{SAY}<label for=s>Fuel</label><select id=s hidden><option>Gas<option>Oil</select>
+        <span role=combobox onclick="menu.hidden = false">Gas</span>
+        <ul id=menu hidden onclick=say(event.target.innerText)><li role=option>Gas<li role=option>Oil</ul>""")
+    assert [element.name for element in page.elements if element.role == "combobox"] == ["Fuel"]
+    assert "said Oil" in (await stage.do("select", "Fuel", "Oil")).text
+
+
+async def test_a_read_only_date_is_picked_from_its_calendar(stage):
+    await stage.show(f"""{SAY}<input aria-label=From readonly onclick=draw(0)><div id=grid></div><script>
+        draw = (month) => grid.innerHTML = `<button onclick=draw(${{month + 1}})>Next</button>
+        ${{['May', 'June', 'July'][month]}} 2031 ` + [30, 1, 2, 3, 1].map((day, place) =>
+        `<button onclick="say('month ${{month}}, cell ${{place}}')">${{day}}</button>`).join('')</script>""")
+    assert "said month 2, cell 1" in (await stage.do("type", "From", "2031-07-01")).text
+
+
 async def test_a_debounced_fetch_and_a_late_url_are_waited_for(stage):
     stage.routes["/slow"] = lambda hit: time.sleep(0.4) or f"results for {hit.query['q']}"
     await stage.show(f"""{SAY}<input aria-label=Find oninput="clearTimeout(window.t); t = setTimeout(async () => {{
@@ -112,6 +128,15 @@ async def test_a_slow_timer_is_waited_for_only_behind_a_spinner(stage):
         <p id=clock></p><script>setInterval(() => clock.textContent = Math.random(), 20)</script>""")
     assert "said list" in (await stage.do("click", "Busy")).text
     assert "toast gone" not in (await stage.do("click", "Plain")).text
+
+
+async def test_a_page_that_polls_for_ever_comes_to_rest(stage):
+    stage.routes["/news"] = lambda _: time.sleep(0.05) or "none"
+    await stage.show(f"""{SAY}<button onclick="setTimeout(() => say('late'), 4000)">Go</button><script>
+        (async () => {{ for (;;) {{ await fetch('/news'); await new Promise(done => setTimeout(done, 60)) }} }})();
+        setInterval(() => fetch('/news?at=' + Date.now()), 40)</script>""")
+    assert "said late" not in (await stage.do("click", "Go")).text
+    await stage.go("about:blank")
 
 
 async def test_a_redirected_post_is_reported_with_each_status(stage):

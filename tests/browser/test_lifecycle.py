@@ -18,6 +18,8 @@ from asusual.core.settings import load_settings
 from asusual.evals.sites.server import free_port
 from asusual.tools.browser.find import find_chromium
 from asusual.tools.browser.launch import launch
+from asusual.tools.browser.login import log_in
+from asusual.tools.browser.profile import kept_cookies
 from asusual.tools.browser.session import BrowserOptions, open_browser
 
 from support.browsing import Driver
@@ -26,7 +28,7 @@ from support.pages import serve
 ROUTES = {
     "/in": (
         200,
-        {"Set-Cookie": "who=ada; Max-Age=999"},
+        {"Set-Cookie": "who=ada"},
         "<script>localStorage.cart = sessionStorage.step = 2</script>",
     ),
     "/me": "<body><script>document.write([document.cookie, localStorage.cart, sessionStorage.step].join('|'))</script>",
@@ -142,14 +144,20 @@ async def test_storage_state_carries_a_visit_over_to_a_new_browser():
         await opened(storage_state={"cookies": [{"name": "no value"}]})
 
 
-async def test_a_lasting_profile_keeps_a_login_and_serves_one_browser_at_a_time(tmp_path):
+async def test_a_login_is_there_for_later_runs_one_at_a_time(settings, tmp_path):
+    profile = tmp_path / "profile"
     with serve(ROUTES) as site:
-        async with await opened(profile=tmp_path / "profile") as browser:
-            await Driver(browser).go(f"{site.url}/in")
-            with pytest.raises(BrowserError, match="open in another browser"):
-                await opened(profile=tmp_path / "profile")
-        async with await opened(profile=tmp_path / "profile") as browser:
-            assert (await Driver(browser).go(f"{site.url}/me")).text.startswith("who=ada|2")
+        person = asyncio.create_task(log_in(settings, profile, f"{site.url}/in"))
+        while not (kept_cookies(profile) or person.done()):
+            await asyncio.sleep(0.05)
+        with pytest.raises(BrowserError, match="open in another browser"):
+            await opened(profile=profile)
+        person.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await person
+        for _ in ("after the login", "after a run"):
+            async with await opened(profile=profile) as browser:
+                assert (await Driver(browser).go(f"{site.url}/me")).text.startswith("who=ada|2")
 
 
 async def test_attached_runs_share_nothing_and_leave_the_browser_as_it_was(settings):

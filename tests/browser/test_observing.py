@@ -158,6 +158,16 @@ async def test_table_rows_are_items_and_headers_say_how_they_are_sorted(stage):
     ]
 
 
+async def test_an_advert_is_marked_and_left_out_of_the_text(stage):
+    page = await stage.show("<p>Our own words</p><div class=advert>Win a cruise <a href=/x>Enter</a></div>")
+    assert page.text == "Our own words" and named(page, "Enter").region == "advert"
+
+
+async def test_half_an_emoji_is_dropped(stage):
+    page = await stage.show("<button id=b></button><script>b.textContent = '🙂 a\\\\ud83d ' + '🙂'[0]</script>")
+    assert page.elements[0].name.strip() == "🙂 a\\ud83d" and page.model_dump_json()
+
+
 async def test_a_page_that_changes_built_ins_is_still_read(stage):
     page = await stage.show("""<form><input name=id aria-label=Ref><input name=children aria-label=Children>
         <input name=getAttribute aria-label=Odd></form><script>Array.prototype.toJSON = () => '[]';

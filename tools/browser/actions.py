@@ -9,6 +9,7 @@ from urllib.parse import urljoin
 
 from asusual.core.page import Action, Page
 from asusual.tools.browser.allowed import Allowed
+from asusual.tools.browser.calendars import date_in
 from asusual.tools.browser.choosing import Chooser
 from asusual.tools.browser.hands import Hands
 from asusual.tools.browser.observer import Observer, Place
@@ -79,7 +80,7 @@ class Actions:
 
     async def _click(self, action: Action) -> None:
         place, state = await self._control(action)
-        if state["tag"] == "select" or state.get("input_type") == "file":
+        if (state["tag"] == "select" and not state["restyled"]) or state.get("input_type") == "file":
             # Their pop-ups are the system's, and would stay open with nobody to close them.
             await self._hands.hover(place)
             await self._hands.ask(place, "focus")
@@ -98,10 +99,10 @@ class Actions:
 
     async def _type(self, action: Action) -> None:
         place, state = await self._control(action)
-        if state.get("readonly"):
-            raise Refusal("readonly", "the field is read-only")
         text = self.secrets.fill(action.value or "", place.frame.origin)
-        if state["whole"] or state["role"] == "slider" or state["tag"] == "select":
+        if state.get("readonly") and not date_in(text):
+            raise Refusal("readonly", "the field is read-only")
+        if state["whole"] or state["role"] == "slider" or state["tag"] == "select" or not state["typable"]:
             await self._chooser.choose(place, state, text)
         elif state["editable"] or state["role"] in ("combobox", "textbox", "searchbox"):
             await self._hands.write(place, text, secret=text != (action.value or ""))
@@ -116,10 +117,7 @@ class Actions:
 
     async def _select(self, action: Action) -> None:
         place, state = await self._control(action)
-        if state.get("readonly") and state["whole"]:
-            raise Refusal("readonly", "the field is read-only")
-        # Anything else would be a click on a control, such as Pay, that was not cleared as one.
-        if not (state["editable"] or state["toggles"] or state["role"] in ("combobox", "listbox", "slider")):
+        if state["acts"] and not state["toggles"]:
             raise Refusal("no_such_option", "the control has no options")
         await self._chooser.choose(place, state, action.value or "")
 

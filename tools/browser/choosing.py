@@ -3,12 +3,13 @@
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import date, datetime
 
 from dateutil import parser as dates
 
 from asusual.core.page import Element, Page
 from asusual.core.text import mentions, words
+from asusual.tools.browser.calendars import date_in, pick_date
 from asusual.tools.browser.hands import Hands
 from asusual.tools.browser.observer import Observer, Place
 from asusual.tools.browser.refusal import Refusal
@@ -50,12 +51,16 @@ class Chooser:
         self._look = look
 
     async def choose(self, place: Place, state: Json, wanted: str) -> None:
+        if state.get("readonly") and state["whole"]:
+            raise Refusal("readonly", "the field is read-only")
         if state["whole"]:
             await self._set(place, state, wanted)
         elif state["role"] == "slider":
             await self._slide(place, state, _number(wanted, state))
         elif state["tag"] == "select":
-            await self._select(place, wanted)
+            await self._select(place, state, wanted)
+        elif state["editable"] and not state["typable"] and (day := date_in(wanted)):
+            await self._open_calendar(place, day)
         elif state["editable"] and state.get("options") and state["listed"]:
             options = state["options"]
             chosen = options[match(wanted, [o["label"] for o in options], [o["value"] for o in options])]
@@ -63,13 +68,29 @@ class Chooser:
         else:
             await self._pick(place, state, wanted)
 
-    async def _select(self, place: Place, wanted: str) -> None:
+    async def _select(self, place: Place, state: Json, wanted: str) -> None:
+        if state["restyled"]:
+            # The page may listen to the widget alone, and the widget may fetch options that the select lacks.
+            options = state["options"]
+            label = next((option["label"] for option in options if option["value"] == wanted), wanted)
+            with suppress(Refusal):
+                return await self._pick(place, state, label)
         options = await self._hands.ask(place, "choicesOf")
         index = match(wanted, [option["label"] for option in options], [option["value"] for option in options])
         if options[index]["disabled"]:
             raise Refusal("disabled", f'the option "{options[index]["label"]}" is disabled')
         await self._hands.hover(place)
         await self._hands.ask(place, "choose", index)
+        return None
+
+    async def _open_calendar(self, place: Place, day: date) -> None:
+        async def click(element: Element) -> Page:
+            await self._hands.click(self._observer.place(element.id))
+            return await self._look()
+
+        closed = await self._observer.read()
+        await self._hands.click(place)
+        await pick_date(day, closed, await self._look(), click)
 
     async def _set(self, place: Place, state: Json, wanted: str) -> None:
         kind = state["input_type"]
@@ -103,7 +124,7 @@ class Chooser:
     async def _pick(self, place: Place, state: Json, wanted: str) -> None:
         """Opens the list, or types to make it come up, and clicks the entry."""
         before = {element.id for element in (await self._observer.read()).elements if not element.hidden}
-        types = state["editable"] and not state.get("readonly")
+        types = state["editable"] and state["typable"]
         if types:
             await self._hands.write(place, wanted)
         elif not state.get("expanded"):

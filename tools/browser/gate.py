@@ -14,7 +14,7 @@ BLANK_PATH = "/.asusual-blank"
 
 
 class Gate:
-    def __init__(self, tabs: Tabs, allowed: Allowed, proxy: Proxy | None, refused: Callable[[str], None]) -> None:
+    def __init__(self, tabs: Tabs, allowed: Allowed, proxy: Proxy | None, refused: Callable[[Tab, str], None]) -> None:
         self.blank: str | None = None
         """The one URL with `BLANK_PATH` that we are going to ourselves."""
         self._tabs = tabs
@@ -46,11 +46,11 @@ class Gate:
                 "Fetch.fulfillRequest", request | {"responseCode": 200, "responseHeaders": headers, "body": body}
             )
         else:
-            self._wire.spawn(self._judge(event["request"]["url"], request))
+            self._wire.spawn(self._judge(tab, event["request"]["url"], request))
 
-    async def _judge(self, url: str, request: Json) -> None:
+    async def _judge(self, tab: Tab, url: str, request: Json) -> None:
         if reason := await self._allowed.refusal(url):
-            self._refused(reason)
+            self._refused(tab, reason)
             # An aborted load leaves the page that was there; any other error would replace it.
             self._wire.post("Fetch.failRequest", request | {"errorReason": "Aborted"})
         else:
@@ -88,5 +88,5 @@ class Gate:
 
     def _leave(self, tab: Tab, reason: str | None) -> None:
         if reason:
-            self._refused(reason)
+            self._refused(tab, reason)
             self._wire.post("Page.navigate", {"url": "about:blank"}, tab.session)

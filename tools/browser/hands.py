@@ -37,14 +37,15 @@ class Hands:
         if state["shown"] or not state["opener"]:
             return state
         opener = Place(place.frame, state["opener"], place.holder)
-        harmless = (await self.usable(opener))["toggles"]
-        for reveal in (self.hover, self.click) if harmless else (self.hover,):
+        button = await self.usable(opener)
+        # A click on anything but a toggle is the guard's to clear.
+        for reveal in (self.hover, self.click) if button["toggles"] else (self.hover,):
             await reveal(opener)
             await self._settle()
             revealed: Json = await self.ask(place, "stateOf")
             if revealed["shown"]:
                 return revealed
-        raise Refusal("covered", "the control is in a menu that did not open")
+        raise Refusal("covered", f'the control is in a closed menu, behind "{button["name"]}"')
 
     async def hover(self, place: Place) -> Json:
         for attempt in range(AIMS):

@@ -6,6 +6,7 @@ Importing this takes seconds: do it in a thread.
 import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +14,17 @@ from asusual.core.quiet import quiet_import
 
 with quiet_import():
     from browser_use.browser.profile import BrowserProfile
-    from browser_use.browser.session import BrowserSession, ResilientEventBus
+    from browser_use.browser.session import DEFAULT_BROWSER_PROFILE, BrowserSession, ResilientEventBus
     from browser_use.browser.session_manager import SessionManager
     from cdp_use import CDPClient
 
     # The client would import these on the event loop.
     from cdp_use.cdp import library, registration_library  # noqa: F401
     from websockets.asyncio.client import connect
+
+# The import made an empty folder for the downloads of a profile that we never use.
+with suppress(OSError):
+    Path(str(DEFAULT_BROWSER_PROFILE.downloads_path)).rmdir()
 
 LARGEST_MESSAGE = 200 * 2**20
 _QUIET = logging.getLogger("asusual.tools.browser.browser_use")

@@ -18,10 +18,11 @@ from asusual.tools.browser.connection import Connection, connect
 from asusual.tools.browser.gate import Gate
 from asusual.tools.browser.observer import FRAME_WAIT_S, Observer
 from asusual.tools.browser.options import BrowserOptions, Proxy, read_proxy
+from asusual.tools.browser.profile import keep_cookies, kept_cookies
 from asusual.tools.browser.prompts import Prompts
 from asusual.tools.browser.refusal import Refusal
 from asusual.tools.browser.secrets import Secrets
-from asusual.tools.browser.storage import Storage
+from asusual.tools.browser.storage import Storage, get_cookies, set_cookies
 from asusual.tools.browser.tabs import Frame, Tab, Tabs
 from asusual.tools.browser.traffic import WRITE_WAIT_S, Traffic
 from asusual.tools.browser.wire import CdpError
@@ -62,6 +63,7 @@ class BrowserSession:
         self._wire = connection.wire
         self._page_timeout = settings.page_timeout
         self._screenshots = options.screenshots
+        self._profile = options.profile
         self._turn = asyncio.Lock()
         self._secrets = Secrets(options.secrets)
         self._tabs = tabs = Tabs(self._wire, connection.link, connection.context, connection.setup)
@@ -126,11 +128,20 @@ class BrowserSession:
 
     async def close(self) -> None:
         self._traffic.close()
-        await self._connection.close()
+        profile, self._profile = self._profile, None
+        try:
+            with suppress(BrowserError, CdpError):
+                if profile:
+                    await asyncio.to_thread(keep_cookies, profile, await get_cookies(self._wire, {}))
+        finally:
+            await self._connection.close()
 
     async def _start(self, options: BrowserOptions) -> None:
         await asyncio.gather(self._gate.start(), self._prompts.start())
         await self._tabs.start()
+        if options.profile:
+            with suppress(CdpError):
+                await set_cookies(self._wire, await asyncio.to_thread(kept_cookies, options.profile), {})
         if options.storage_state:
             await self._storage.restore(options.storage_state)
 
@@ -148,41 +159,48 @@ class BrowserSession:
             finally:
                 self._prompts.acting, self._prompts.accept = False, None
 
-    def _turned_back(self, reason: str) -> None:
+    def _turned_back(self, tab: Tab, reason: str) -> None:
         self._prompts.effect.refused, self._prompts.effect.detail = "not_allowed", reason
         self._traffic.expect_nothing()
+        if tab.url == "about:blank":
+            self._tabs.close(tab)
 
     def _keep_new_tab(self, earlier: list[Tab]) -> bool:
-        """A tab that was opened for a download or a refused site is blank, and is closed."""
+        """A tab that was opened for a download is blank, and is closed."""
         for tab in [tab for tab in self._tabs.open if tab not in earlier]:
-            if tab.url == "about:blank" and (self._prompts.effect.refused or self._prompts.effect.download):
+            if tab.url == "about:blank" and (self._prompts.effect.download or self._prompts.effect.refused):
                 self._tabs.close(tab)
         return self._tabs.current not in earlier
 
     async def _settle(self) -> None:
         """Waits until the network is idle and the DOM still, both at once."""
+        document, deadline = None, 0.0
         for _ in range(MOST_ROUNDS):
             await self._traffic.until_loaded()
-            await self._traffic.until_idle(time.monotonic() + WRITE_WAIT_S)
-            before = self._traffic.activity, self._tabs.current
+            tab = self._tabs.current
+            if not deadline or tab.frames.get(tab.id) != document:
+                document, deadline = tab.frames.get(tab.id), time.monotonic() + WRITE_WAIT_S
+            await self._traffic.until_idle(deadline)
             if self._tabs.current.navigating:
                 continue
+            before = self._traffic.activity, self._tabs.current
             still = await self._in_frames("settle", self._wire.patience / 2 * 1000)
-            if still and self._traffic.idle and before == (self._traffic.activity, self._tabs.current):
+            quiet = still and self._traffic.idle and before == (self._traffic.activity, self._tabs.current)
+            if quiet or (time.monotonic() > deadline and tab.frames.get(tab.id) == document):
                 return
 
-    async def _in_frames(self, function: str, *args: object) -> bool:
-        """Runs a page function in the main frame and those last seen in it. False if the document went."""
+    async def _in_frames(self, function: str, *args: object) -> object:
+        """Runs a page function in each frame last seen. Gives the main frame's answer; None if its document went."""
         try:
             main = await self._tabs.main_frame()
             shown = {frame.id for frame in self._observer.frames[1:]}
             inner = [frame for frame in self._tabs.current.frames.values() if frame.id in shown]
-            await asyncio.gather(
+            answers = await asyncio.gather(
                 self._tabs.call(main, function, *args), *(self._in_frame(each, function, *args) for each in inner)
             )
         except CdpError:
-            return False
-        return True
+            return None
+        return answers[0]
 
     async def _in_frame(self, frame: Frame, function: str, *args: object) -> None:
         with suppress(CdpError, TimeoutError, BrowserError):

@@ -6,11 +6,20 @@ from contextlib import suppress
 from asusual.core.errors import InputError
 from asusual.tools.browser.gate import BLANK_PATH, Gate
 from asusual.tools.browser.tabs import Frame, Tabs
-from asusual.tools.browser.wire import CdpError, Json
+from asusual.tools.browser.wire import CdpError, Json, Wire
 
 MOST_ORIGINS = 20
 _AREAS = ("localStorage", "sessionStorage")
-_COOKIE_FIELDS = ("name", "value", "url", "domain", "path", "secure", "httpOnly", "sameSite", "expires")
+_COOKIE_FIELDS = ("name", "value", "url", "domain", "path", "secure", "httpOnly", "sameSite", "expires", "partitionKey")
+
+
+async def get_cookies(wire: Wire, scope: Json) -> list[Json]:
+    # browser-use's own export would give the cookies of whoever owns a browser that we are attached to.
+    return [_fields(cookie) for cookie in (await wire.send("Storage.getCookies", scope))["cookies"]]
+
+
+async def set_cookies(wire: Wire, cookies: list[Json], scope: Json) -> None:
+    await wire.send("Storage.setCookies", {"cookies": [_cookie(cookie) for cookie in cookies]} | scope)
 
 
 class Storage:
@@ -19,9 +28,7 @@ class Storage:
         self._gate = gate
 
     async def save(self) -> Json:
-        # browser-use's own export would give the cookies of whoever owns a browser that we are attached to.
-        jar = await self._tabs.wire.send("Storage.getCookies", self._tabs.scope)
-        state = {"cookies": [{"sameSite": "Lax"} | _fields(cookie) for cookie in jar["cookies"]]}
+        state = {"cookies": await get_cookies(self._tabs.wire, self._tabs.scope)}
         here = await self._tabs.main_frame()
         found = [await self._read(here)] if here.origin in self._tabs.origins else []
         if others := [origin for origin in self._tabs.origins if origin != here.origin][-MOST_ORIGINS:]:
@@ -34,8 +41,7 @@ class Storage:
 
     async def restore(self, state: Json) -> None:
         try:
-            cookies = [_cookie(cookie) for cookie in state.get("cookies", [])]
-            await self._tabs.wire.send("Storage.setCookies", {"cookies": cookies} | self._tabs.scope)
+            await set_cookies(self._tabs.wire, state.get("cookies", []), self._tabs.scope)
             for entry in state.get("origins", []):
                 frame = await self._visit(entry["origin"].rstrip("/"))
                 for area in _AREAS:
@@ -86,4 +92,6 @@ def _cookie(saved: Json) -> Json:
     cookie = _fields(saved)
     if cookie.get("expires", 0) <= 0:  # it lasts for the session
         cookie.pop("expires", None)
+    if not isinstance(cookie.get("partitionKey", {}), dict):  # Playwright keeps only its site
+        cookie["partitionKey"] = {"topLevelSite": cookie["partitionKey"], "hasCrossSiteAncestor": True}
     return cookie

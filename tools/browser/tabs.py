@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 AUTO_ATTACH = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
 MOST_TABS = 8  # older ones are closed
+# What is left of an emoji that was cut in two cannot be encoded. JSON.stringify escapes only those.
+_HALF_CHARACTER = re.compile(r"(\\\\)|\\ud[89a-f][0-9a-f]{2}")
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,8 @@ class Tabs:
         return self._by_session.get(session)
 
     def by_id(self, target: str | None) -> Tab | None:
-        return next((tab for tab in self.open if tab.id == target), None)
+        """Also one that is being closed: it can still make requests."""
+        return next((tab for tab in self._by_session.values() if tab.id == target), None)
 
     def close(self, tab: Tab) -> None:
         if tab in self.open and len(self.open) > 1:
@@ -143,7 +147,7 @@ class Tabs:
             # A pop-up's or a frame's first, blank document comes up without the script.
             await self.evaluate(frame, page_script())
             result = await self.evaluate(frame, expression)
-        return json.loads(result["value"])
+        return json.loads(_HALF_CHARACTER.sub(r"\1", result["value"]) if "\\ud" in result["value"] else result["value"])
 
     async def handle(self, frame: Frame, number: int) -> str:
         """The CDP object id of an observed node."""

@@ -1,7 +1,9 @@
 """Follows loads and requests: what an action set off, what is still under way, and how a page's load ended."""
 
 import asyncio
+import re
 import time
+from collections import Counter
 from dataclasses import dataclass
 
 from asusual.core.page import Exchange
@@ -10,12 +12,15 @@ from asusual.tools.browser.tabs import Tab, Tabs
 from asusual.tools.browser.wire import Json
 
 # Seconds that a request is waited for. One that takes longer is a long poll or an advert.
-READ_WAIT_S = 6
+READ_WAIT_S = 8
 WRITE_WAIT_S = 12  # its status decides whether an order went through
 BODY_WAIT_S = 2  # after the headers; a stream never ends
 PROMISE_WAIT_S = 1.5  # for a navigation or a tab that the page has announced
 MOST_EXCHANGES = 50
+POLL_AFTER = 3  # times that one action has read the same address
+ENDLESS_AFTER = 2  # times that an address has outlasted its wait; once may be a slow moment
 
+_CACHE_BUSTER = re.compile(r"\d{10,}")
 _EXCHANGES = ("Document", "XHR", "Fetch")
 _AWAITED = (*_EXCHANGES, "Script", "Stylesheet")
 _CAUSES = {
@@ -58,7 +63,8 @@ class Traffic:
         self._page_timeout = page_timeout
         self._pending: dict[str, _Request] = {}
         self._loads: dict[Tab, _Load] = {}
-        self._endless: set[str] = set()
+        self._outlasted: Counter[str] = Counter()
+        self._asked: Counter[str] = Counter()
         self._promised = 0.0
         for event, handler in {
             "Network.requestWillBeSent": self._sent,
@@ -75,6 +81,7 @@ class Traffic:
     def begin(self) -> None:
         self.exchanges, self.timed_out = [], None
         self._pending.clear()
+        self._asked.clear()
 
     def close(self) -> None:
         for load in self._loads.values():
@@ -104,7 +111,7 @@ class Traffic:
             if request.expires <= time.monotonic():
                 del self._pending[id]
                 if request.exchange.method == "GET":
-                    self._endless.add(request.exchange.url.partition("?")[0])
+                    self._outlasted[request.exchange.url.partition("?")[0]] += 1
         current = self._tabs.current
         return max([self._promised, *(each.expires for each in self._pending.values() if each.tab is current)])
 
@@ -124,12 +131,16 @@ class Traffic:
             self._promised = 0
         if kind == "Document" and event.get("frameId") == tab.id:
             self._start_load(tab, id, exchange)
-        elif url.partition("?")[0] not in self._endless:
+        elif method != "GET" or not self._is_poll(url):
             wait = READ_WAIT_S if method == "GET" else WRITE_WAIT_S
             self._pending[id] = _Request(exchange, tab, event["loaderId"], time.monotonic() + wait)
         else:
             return
         self.activity += 1
+
+    def _is_poll(self, url: str) -> bool:
+        self._asked[address := _CACHE_BUSTER.sub("", url)] += 1
+        return self._asked[address] > POLL_AFTER or self._outlasted[url.partition("?")[0]] >= ENDLESS_AFTER
 
     def _start_load(self, tab: Tab, id: str, exchange: Exchange) -> None:
         if earlier := self._loads.get(tab):

@@ -28,8 +28,9 @@ function stateOf(number) {
   const shown = Boolean(faceOf(el));
   return {
     ...describe({ el, role }, new Map()), shown, tag: el.localName, whole: SET_WHOLE.test(el.type),
+    restyled: shown && faceOf(el) !== el, typable: !isReadonly(el),
     editable: el.isContentEditable || el.localName === 'textarea' || (el.localName === 'input' && !/^(button|checkbox|radio)$/.test(INPUT_ROLES[el.type])),
-    opener: !shown && opener ? numberOf(opener) : null, toggles: isToggle(el) || (!leadsAway(el) && !el.form),
+    opener: !shown && opener ? numberOf(opener) : null, toggles: isToggle(el), acts: leadsAway(el) || Boolean(el.form && el.type === 'submit'),
     listed: Boolean(el.list),
   };
 }

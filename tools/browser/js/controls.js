@@ -1,179 +1,8 @@
-// Finds the controls and reads their state.
+// Reads a control's state.
 
 const MOST_OPTIONS = 300;
 const MOST_HINT_WORDS = 14;
-const OVERLAY_SHARE = 0.6; // of the viewport; anything smaller can be scrolled out from under
 const TICKED = new Set(['checkbox', 'radio', 'switch', 'menuitemcheckbox', 'menuitemradio']);
-const NEVER_CONTROLS = new Set(['html', 'body', 'form', 'main', 'iframe', 'table', 'tbody', 'ul', 'ol', 'canvas']);
-
-// Visits the page as it is drawn: through shadow roots and slots.
-function survey() {
-  const found = { controls: [], all: [], roots: [], frames: [], blind: false };
-  const delegated = delegatedSelectors();
-  const visit = (el, region, pointerAbove, owner) => {
-    const tag = el.localName;
-    if (UNREAD.has(tag) && !FIELDS.has(tag)) return;
-    found.all.push(el);
-    region = landmarkOf(el) || region;
-    const role = roleOf(el);
-    const pointer = role ? true : styleOf(el).cursor === 'pointer';
-    const place = found.controls.length;
-    if (role) found.controls.push({ el, role, region });
-    if (tag === 'iframe' || tag === 'frame') found.frames.push(el);
-    const root = shadowOf(el);
-    if (root) found.roots.push(root);
-    else if (tag.includes('-') && !role && !el.firstElementChild && !el.textContent.trim() && !probed.has(el) && el.offsetHeight > 8) {
-      probed.add(el);
-      found.blind = true;
-    }
-    if (tag !== 'svg' && !FIELDS.has(tag)) {
-      const slotted = tag === 'slot' && el.assignedElements({ flatten: true });
-      const inside = owner || (role && role !== 'combobox' && role !== 'treeitem') || (tag === 'label' && el.control);
-      for (const child of slotted || childrenOf(root || el)) visit(child, region, pointer, inside);
-    }
-    if (role || owner || NEVER_CONTROLS.has(tag) || (tag === 'label' && el.control)) return;
-    const pointed = pointer && !pointerAbove;
-    const heard = listening.has(el) || el.onclick || el.onmousedown;
-    const row = tag === 'li' && (listening.has(el.parentNode) || el.parentNode.onclick);
-    if (!(pointed || heard || row || (delegated && el.matches(delegated)))) return;
-    if (standsAlone(el, found.controls.slice(place), pointed, heard)) {
-      const inner = found.controls.splice(place).filter((control) => !control.scripted || control.heard);
-      const role = tag === 'th' || attr(el, 'role') === 'columnheader' ? 'columnheader' : 'button';
-      found.controls.push({ el, role, region, scripted: true, heard }, ...inner);
-    }
-  };
-  if (document.body) visit(document.body, null, false, false);
-  return found;
-}
-const probed = new WeakSet();
-
-// Whether something that takes clicks is itself a control, and not a container that listens for those inside it.
-function standsAlone(el, inner, pointed, heard) {
-  const length = tidy(el.textContent, 1000).length;
-  const shown = inner.filter((control) => rendered(control.el));
-  if (!shown.length) return pointed || (length <= LONGEST_NAME && el.offsetHeight < innerHeight / 2);
-  if (shown.every((control) => control.scripted && !control.heard)) return Boolean(heard) && shown.length === 1;
-  const covered = shown.reduce((sum, control) => sum + tidy(control.el.textContent).length, 0);
-  const wrapsField = shown.some((control) => FIELDS.has(control.el.localName) || control.role === 'link');
-  return pointed && Boolean(heard) && !wrapsField && covered * 2 < length;
-}
-
-function boxOf(el) {
-  if (!rendered(el) && styleOf(el).display !== 'contents') return null;
-  const box = el.getBoundingClientRect();
-  if (box.width > 1 && box.height > 1) return box.right + scrollX > 0 || document.dir === 'rtl' ? box : null;
-  // A link around a floated picture has no size of its own.
-  if (styleOf(el).overflow !== 'visible') return null;
-  for (const child of childrenOf(el)) {
-    const inner = boxOf(child);
-    if (inner) return inner;
-  }
-  return null;
-}
-
-// Squeezed to nothing by a closed panel, or in a drawer that waits off the side of the screen.
-function foldedAway(el, known) {
-  if (!el || el === document.body) return false;
-  if (!known.has(el)) {
-    const style = styleOf(el);
-    let folded = style.opacity === '0' && style.pointerEvents === 'none';
-    if (!folded && (style.overflowY !== 'visible' || style.position === 'fixed') && style.display !== 'contents') {
-      const box = el.getBoundingClientRect();
-      folded = style.overflowY !== 'visible' && (box.height <= 1 || box.width <= 1);
-      folded ||= style.position === 'fixed' && box.width > 0 && (box.left >= innerWidth || box.top >= innerHeight);
-    }
-    known.set(el, folded || (style.position !== 'fixed' && foldedAway(parentOf(el), known)));
-  }
-  return known.get(el);
-}
-
-// What a person would press to work the control: itself or, for a restyled input, what is drawn in its place.
-function faceOf(el, known = new Map()) {
-  const shows = (node) => node && boxOf(node) && !foldedAway(node, known);
-  if (shows(el)) return el;
-  if (!FIELDS.has(el.localName)) return null;
-  if (el.localName === 'select') return [el.nextElementSibling, el.previousElementSibling].find((node) => shows(node) && standsInFor(node, el)) || null;
-  if (!/^(checkbox|radio|file)$/.test(el.type)) return rendered(el) && attr(el, 'role') === 'combobox' && shows(el.parentElement) ? el.parentElement : null;
-  const label = [...el.labels].find(shows);
-  return label || (el.type === 'file' || rendered(el) ? [el.parentElement].find(shows) : null) || null;
-}
-
-function standsInFor(node, select) {
-  if (node.matches('label,select')) return false;
-  const chosen = tidy(select.selectedOptions[0]?.label);
-  return Boolean(node.querySelector('[role=combobox],[aria-haspopup]') || /select/i.test(attr(node, 'class')) || (chosen && tidy(node.textContent).startsWith(chosen)));
-}
-
-function topAt(x, y) {
-  let top = document.elementFromPoint(x, y);
-  for (let inner; top && (inner = shadowOf(top)?.elementFromPoint(x, y)) && inner !== top; ) top = inner;
-  return top;
-}
-
-function reaches(top, face, el) {
-  if (within(top, face) || top.closest('label')?.control === el) return true;
-  // Slotted text belongs to the host; a restyled input lies under its own decoration.
-  if (shadowOf(top) && within(face, top)) return true;
-  return FIELDS.has(el.localName) && top !== el.parentElement && !roleOf(top) && within(top, el.parentElement) && isSmall(el.parentElement);
-}
-const isSmall = (el) => el.getBoundingClientRect().height < 80;
-
-function pinnedAncestor(el) {
-  while (el && !/^(fixed|sticky)$/.test(styleOf(el).position)) el = parentOf(el);
-  return el;
-}
-
-function fillsViewport(el) {
-  const box = el.getBoundingClientRect();
-  return Math.min(box.width, innerWidth) * Math.min(box.height, innerHeight) >= OVERLAY_SHARE * innerWidth * innerHeight;
-}
-
-// The layer, if any, that lies over the whole page and so also over what is not on screen now.
-function overlay() {
-  const modal = document.querySelector('dialog:modal');
-  if (modal) return modal;
-  for (const [x, y] of [[0.03, 0.5], [0.5, 0.5], [0.95, 0.5]]) {
-    const layer = pinnedAncestor(topAt(x * innerWidth, y * innerHeight));
-    if (layer && fillsViewport(layer)) return layer;
-  }
-  return null;
-}
-
-function isCovered(el, face, layer) {
-  if (el.closest('[inert]')) return true;
-  const box = boxOf(face), x = box.left + box.width / 2, y = box.top + box.height / 2;
-  const top = x >= 0 && y >= 0 && x < innerWidth && y < innerHeight && topAt(x, y);
-  if (!top) return Boolean(layer) && !within(face, layer) && !pinnedAncestor(face);
-  if (reaches(top, face, el) || pointOn(face, el).point) return false;
-  if (layer && !within(face, layer)) return true;
-  // It is only scrolled out of its own pane, or under a bar that stays while the page scrolls.
-  if (!document.elementsFromPoint(x, y).some((under) => within(under, face) || shadowOf(under))) return false;
-  const bar = pinnedAncestor(top);
-  return !bar || Boolean(pinnedAncestor(face)) || document.documentElement.scrollHeight <= innerHeight;
-}
-
-// A point at which a click would land on the control, or else what lies over it.
-function pointOn(face, el) {
-  let over = null;
-  const lines = [...face.getClientRects()].filter((box) => box.width > 1 && box.height > 1).slice(0, 3);
-  for (const box of lines.length ? lines : [boxOf(face)].filter(Boolean)) {
-    const left = Math.max(box.left, 0), right = Math.min(box.right, innerWidth);
-    const upper = Math.max(box.top, 0), lower = Math.min(box.bottom, innerHeight);
-    if (left >= right || upper >= lower) continue;
-    for (const [across, down] of [[0.5, 0.5], [0.15, 0.5], [0.85, 0.5], [0.5, 0.15], [0.5, 0.85], [0.04, 0.5]]) {
-      const x = left + (right - left) * across, y = upper + (lower - upper) * down, top = topAt(x, y);
-      if (top && reaches(top, face, el) && !belongsToAnother(top, face, el)) return { point: { x, y } };
-      over ||= top;
-    }
-  }
-  return { over };
-}
-
-// A click on a card must not land on the button inside it, nor one on a label on the link inside it.
-function belongsToAnother(top, face, el) {
-  const inner = top.closest('a[href],button,select,[role=button]');
-  return Boolean(inner) && inner !== el && inner !== face && face.contains(inner) && (face.localName === 'label' || !roleOf(el));
-}
 
 // The control, and the wrappers that hold nothing else: sites put state classes on either.
 function withWrappers(el) {
@@ -237,10 +66,20 @@ function optionsOf(el) {
   }));
 }
 
+// Many drop-downs keep their input empty, for searching, and show the choice beside it.
+function chosenBeside(input) {
+  for (let box = input.parentElement, depth = 0; box && depth < 2 && isSmall(box); box = box.parentElement, depth++) {
+    const shown = [...childrenOf(box)].filter((node) => !node.contains(input) && marked(node, 'chosen') && rendered(node));
+    if (shown.length) return shown.map((node) => tidy(node.innerText)).join(', ');
+  }
+  return '';
+}
+
 function heldBy(el, role) {
   if (el.localName === 'select') return [...el.selectedOptions].map((option) => tidy(option.label)).join(', ');
   if (el.type === 'file') return [...el.files].map((file) => file.name).join(', ');
   if (el.type === 'password') return '•'.repeat(el.value.length);
+  if (el.localName === 'input' && role === 'combobox' && !el.value) return chosenBeside(el);
   if (FIELDS.has(el.localName)) return role === 'button' || TICKED.has(role) ? undefined : el.value;
   if (role === 'slider' || role === 'spinbutton') return attr(el, 'aria-valuenow') ?? attr(el, 'aria-valuetext') ?? undefined;
   if (role === 'textbox' || role === 'searchbox') return el.innerText.trim();
@@ -270,7 +109,8 @@ function describe({ el, role, region }, groups) {
   if (role === 'link') return out;
   out.value = heldBy(el, role);
   out.checked = el.type === 'checkbox' || el.type === 'radio' ? el.checked : TICKED.has(role) ? Boolean(flag(el, 'aria-checked')) : flag(el, 'aria-pressed');
-  out.readonly = isReadonly(el) || undefined;
+  // A drop-down that cannot be typed into can still be chosen from.
+  out.readonly = (isReadonly(el) && role !== 'combobox') || undefined;
   out.required = el.required || flag(el, 'aria-required') || undefined;
   if (el.localName === 'input' || el.localName === 'button') out.input_type = el.type === 'submit' && !el.form ? 'button' : el.type;
   if (el.localName === 'textarea' || el.isContentEditable) out.input_type = 'textarea';

@@ -30,19 +30,11 @@ wrap(Element.prototype, 'attachShadow', (attach, host, args) => {
   return root;
 });
 
-// jQuery listens once, at the top, on behalf of a selector.
-function delegatedSelectors() {
-  const selectors = [];
-  for (const top of [document, document.body]) {
-    try {
-      for (const { selector } of window.jQuery._data(top, 'events').click) {
-        if (selector && CSS.supports(`selector(:is(${selector}))`)) selectors.push(selector);
-      }
-    } catch {
-      // No jQuery, or no such listeners.
-    }
-  }
-  return selectors.length ? `:is(${selectors.join(',')})` : null;
+// jQuery listens on an ancestor, on behalf of a selector. Adds this node's selectors to those from further up.
+function delegatedBy(node, selectors) {
+  const events = typeof window.jQuery?._data === 'function' && window.jQuery._data(node, 'events');
+  const own = (events?.click || []).map((handler) => handler.selector).filter((selector) => selector && CSS.supports(`selector(:is(${selector}))`));
+  return [selectors, ...own.map((selector) => `:is(${selector})`)].filter(Boolean).join(',');
 }
 
 function within(node, ancestor) {

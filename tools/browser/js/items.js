@@ -25,7 +25,11 @@ function candidateLists(all) {
 }
 
 const partsOf = (item) => [item, ...(shadowOf(item) || item).querySelectorAll('*')];
-const textOf = (item) => (shadowOf(item) ? liveText(item) : item.innerText || '');
+function textOf(item) {
+  if (attr(item, 'role') === 'row') return cellsOf(item).map((cell) => cell.innerText).join('\t');
+  return shadowOf(item) ? liveText(item) : item.innerText || '';
+}
+const cellsOf = (row) => [...(row.cells || row.querySelectorAll('[role=cell],[role=gridcell],[role=columnheader],[role=rowheader]'))];
 
 // The element that names a result, and the control that opens it.
 function titleOf(item, inside, page) {
@@ -37,7 +41,7 @@ function titleOf(item, inside, page) {
     worded.reduce((best, link) => (tidy(link.textContent).length > tidy(best.textContent).length * 1.5 ? link : best), worded[0]);
   const own = heading && (links.find((link) => heading.contains(link) && hasWords(link.textContent)) || links.find((link) => link.contains(heading)));
   const around = item.parentElement?.closest('a[href]');
-  const pressed = inside.find((el) => page.roles.has(el) && (el === item || (heading && (el.contains(heading) || heading.contains(el)))));
+  const pressed = inside.find((el) => page.roles.has(el) && (el === item || (heading ? el.contains(heading) || heading.contains(el) : lettersIn([el]) * 1.5 > lettersIn([item]) && hasLetters(el.textContent))));
   const link = own || (heading ? links.find((one) => one.querySelector('img') && leadsAway(one)) || links.find(leadsAway) : longest || links[0]) || around;
   const label = heading ? (own && heading.contains(own) ? own : heading) : longest;
   return { label, headed: Boolean(heading), opener: own || pressed || link };
@@ -70,7 +74,7 @@ function likeness(item, page) {
   const rest = text.replace(title, ''), priced = MONEY.test(rest);
   const inControls = controls.reduce((sum, el) => sum + (el === opener || el === item ? 0 : tidy(el.labels?.[0]?.textContent ?? el.textContent).length), 0);
   const ticks = controls.filter((el) => TICKED.has(page.roles.get(el))).length;
-  if (row) return item.querySelector('th') && item.children.length < 3 ? 0 : item.children.length < 3 && !opener ? 0 : 1 + Boolean(opener) + priced;
+  if (row) return item.children.length < 3 && (item.querySelector('th') || !(opener || columnsOf(item).length)) ? 0 : 1 + Boolean(opener) + priced;
   // A panel of filters: a heading over nothing but controls.
   if (ticks > 1 || (ticks && !opener) || (!opener?.matches('a[href]') && inControls * 2 > rest.length && !priced)) return 0;
   if (headed && opener && !opener.contains(label) && !label.contains(opener) && controls.length > 2 && inControls * 1.5 > rest.length) return 0;
@@ -115,15 +119,16 @@ function weigh(members, page) {
 function columnsOf(item) {
   const table = item.matches('tr,[role=row]') && item.closest('table,[role=table],[role=grid]');
   const head = table && [...table.querySelectorAll('tr,[role=row]')].slice(0, 3).find((row) => row !== item && row.querySelectorAll('th,[role=columnheader]').length > 1);
-  return head ? [...head.children].flatMap((cell) => Array(cell.colSpan || 1).fill(columnName(cell))) : [];
+  return head ? cellsOf(head).flatMap((cell) => Array(cell.colSpan || 1).fill(columnName(cell))) : [];
 }
 
 function readItem(item, columns, page) {
   const inside = partsOf(item), lines = textOf(item);
   const { label, opener } = titleOf(item, inside, page);
   const cells = {};
+  const row = columns.length ? cellsOf(item).flatMap((cell) => Array(cell.colSpan || 1).fill(cell)) : [];
   columns.forEach((header, index) => {
-    if (header && item.children[index]) cells[header] = tidy(item.children[index].innerText);
+    if (header && row[index]) cells[header] ??= tidy(row[index].innerText);
   });
   const named = Object.keys(cells).find((header) => split(header).some((word) => KINDS.title.has(word)));
   const firstLine = lines.split(/[\n\t]/).find((line) => /\p{L}{2}/u.test(line));

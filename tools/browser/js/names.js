@@ -59,9 +59,9 @@ function roleOf(el) {
     case 'button': case 'summary': return 'button';
     case 'select': return el.multiple || el.size > 1 ? 'listbox' : 'combobox';
     case 'textarea': return 'textbox';
-    case 'input': return el.type in INPUT_ROLES ? INPUT_ROLES[el.type] : el.list ? 'combobox' : 'textbox';
+    case 'input': return attr(el, 'aria-hidden') === 'true' && el.tabIndex < 0 && el.type === 'text' ? null : el.type in INPUT_ROLES ? INPUT_ROLES[el.type] : el.list ? 'combobox' : 'textbox';
   }
-  if (el.hasAttribute('aria-sort')) return el.querySelector('a[href],button,[role=button]') ? null : 'columnheader';
+  if (el.hasAttribute('aria-sort')) return [...el.querySelectorAll('a[href],button,[role=button]')].some((inner) => hasWords(inner.textContent)) ? null : 'columnheader';
   return el.hasAttribute('contenteditable') && el.isContentEditable ? 'textbox' : null;
 }
 
@@ -144,7 +144,8 @@ function nameOf(el) {
     // A placeholder such as "0" is an example, not a name.
     return bare(label || (hasLetters(tip || '') && tidy(tip)) || wordsBeside(el) || tidy(tip) || (field || el.isContentEditable ? '' : wordsIn(el)));
   }
-  const text = wordsIn(el);
+  // A header's sort icon often has a label that repeats the header, and changes with each click.
+  const text = (el.localName === 'th' && tidy(el.innerText)) || wordsIn(el);
   if (hasWords(text)) return text;
   const tip = attr(el, 'title') || attr(el, 'alt') || el.querySelector('[title]')?.getAttribute('title');
   return tidy(tip) || text || (el.labels?.length ? bare(wordsIn(el.labels[0], el)) : '') || tidy(el.textContent);
@@ -162,7 +163,7 @@ function headingIn(node) {
   if (!real && (node.childElementCount > 4 || node.control || landmarkOf(node))) return null;
   const linked = [...node.querySelectorAll('a[href]')].some(leadsAway);
   if (node.localName === 'h1' || (real && linked)) return '';
-  if (linked || node.querySelector('input,select,textarea,h1')) return null;
+  if (linked || node.querySelector('input,select,textarea,h1,th,[role=columnheader]')) return null;
   if (!rendered(node) && rendered(node.parentElement || node)) return null;
   const text = tidy(node.textContent);
   if (!hasLetters(text) || text.length > LONGEST_HEADING) return real ? '' : null;

@@ -5,6 +5,7 @@ const DEBOUNCE_MS = 1000; // the longest timer that is waited for; longer ones h
 const BUSY_MS = 5000; // the same while the page shows a spinner
 const RESTLESS_MS = 600; // a page that keeps changing with nothing due is as still as it will get
 const LOAD_MS = 2500; // scripts that start on `load` wait for every picture, and we do not
+const POLL_AFTER = 3; // turns of the same timer, one after the other
 const LONGEST_CHAIN = 4; // timers set by timers; deeper than this is an animation or a poll
 
 const timers = new Map();
@@ -36,13 +37,26 @@ function runAs(timer, callback, self, args) {
   }
 }
 
+// A poll that awaits between its timers can only be known by the same timer coming round again.
+const streaks = new Map();
+function streakOf(callback, delay) {
+  if (delay < QUIET_MS) return { fired: 0 };
+  const key = `${delay} ${Function.prototype.toString.call(callback).slice(0, 80)}`;
+  if (streaks.size > 500) streaks.clear();
+  if (!streaks.has(key)) streaks.set(key, { fired: 0, firedAt: -1 });
+  return streaks.get(key);
+}
+
 wrap(window, 'setTimeout', (set, self, [callback, delay, ...rest]) => {
   if (typeof callback !== 'function') return set(callback, delay, ...rest);
   const timer = { set: now(), delay: Number(delay) || 0, depth: running ? running.depth + 1 : 0 };
-  const repeats = running && timer.delay > 0 && running.delay === timer.delay;
-  timer.background = running && (running.background || running.set < began || repeats || timer.depth > LONGEST_CHAIN);
+  const streak = streakOf(callback, timer.delay);
+  const repeats = streak.fired >= POLL_AFTER || (running && timer.delay > 0 && running.delay === timer.delay);
+  timer.background = repeats || (running && (running.background || running.set < began || timer.depth > LONGEST_CHAIN));
+  streak.due = true;
   const id = set(function (...args) {
     timers.delete(id);
+    Object.assign(streak, { due: false, fired: streak.fired + (streak.firedAt < timer.set), firedAt: now() });
     return runAs(timer, callback, this, args);
   }, delay, ...rest);
   if (!timer.background && timer.delay <= BUSY_MS) timers.set(id, timer);
@@ -71,6 +85,7 @@ for (const name of ['clearTimeout', 'clearInterval']) {
 function begin() {
   began = changedAt = now();
   timers.clear();
+  for (const [key, streak] of streaks) if (!streak.due) streaks.delete(key);
 }
 
 function looksBusy() {
@@ -97,20 +112,23 @@ function moving() {
 
 const pause = (ms) => new Promise((resolve) => later(resolve, ms));
 
-// Resolves to whether the page came to rest within the time.
+let parsed = document.readyState === 'complete';
+for (const event of ['DOMContentLoaded', 'load']) window.addEventListener(event, () => (parsed = true));
+
+// Resolves to false if the page's own scripts have still not loaded.
 async function settle(longest) {
   const start = now();
   let dueAt = start;
   // Frames carry a framework's deferred rendering; a hidden tab has none.
   await Promise.race([new Promise((resolve) => nextFrame(resolve)), pause(100)]);
   while (now() - start < longest) {
-    const loading = document.readyState === 'loading' || (document.readyState !== 'complete' && now() < LOAD_MS);
+    const loading = document.readyState !== 'complete' && (!parsed || now() < LOAD_MS);
     if (loading || timerDue()) dueAt = now();
     else if (now() - dueAt > RESTLESS_MS) return true;
     else if (now() - Math.max(changedAt, start) >= QUIET_MS && !moving()) return true;
     await pause(timers.size ? 25 : 8);
   }
-  return false;
+  return parsed || document.readyState === 'complete';
 }
 
 async function untilChanged(longest) {

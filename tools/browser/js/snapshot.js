@@ -32,23 +32,32 @@ function alertsIn(all, page) {
 const invalid = new Set();
 window.addEventListener('invalid', (event) => invalid.add(event.target), true);
 
-function textIn(roots) {
+function textIn(roots, adverts) {
   const shadowed = roots.flatMap((root) => [...root.children].filter((el) => el.innerText && rendered(el)).map((el) => el.innerText));
-  const text = [document.body?.innerText ?? document.documentElement?.textContent ?? '', ...shadowed].join('\n');
+  let text = [document.body?.innerText ?? document.documentElement?.textContent ?? '', ...shadowed].join('\n');
+  for (const advert of adverts) {
+    // Only where there is no doubt which words are the advert's.
+    const words = rendered(advert) && advert.innerText?.trim();
+    if (words && text.indexOf(words) === text.lastIndexOf(words)) text = text.replace(words, '');
+  }
   return text.slice(0, 2 * LONGEST_TEXT).replace(/[ \t\u00a0]+/g, ' ').replace(/ ?\n\s*/g, '\n').trim().slice(0, LONGEST_TEXT);
 }
 
 function placeControls(controls, page) {
-  const layer = overlay();
+  const layer = overlay(), standIns = [];
   for (const control of controls) {
     const face = faceOf(control.el, page.folded);
     control.shown = Boolean(face);
+    if (face && face !== control.el && control.el.localName === 'select') standIns.push(face);
     if (face) control.covered = isCovered(control.el, face, layer);
     else control.opener = openerOf(control.el, page);
   }
   const byNode = new Map(controls.map((control) => [control.el, control]));
   const reachable = (control, depth) => Boolean(control) && (control.shown || (depth < 4 && reachable(byNode.get(control.opener), depth + 1)));
-  return controls.filter((control) => reachable(control, 0)).slice(0, MOST_CONTROLS);
+  // A restyled select is one control, not also the widget that is drawn in its place.
+  const doubles = ({ el, role, shown }) => el.localName !== 'select' && standIns.some((face) => face.contains(el)) &&
+    (!shown || role === 'combobox' || (role === 'textbox' && el.localName !== 'input') || (role === 'option' && !el.closest('[role=combobox][aria-expanded=true]') && el.closest('[role=combobox]')));
+  return controls.filter((control) => reachable(control, 0) && !doubles(control)).slice(0, MOST_CONTROLS);
 }
 
 // Pages redefine anything. One part that cannot be read must not cost the rest.
@@ -63,7 +72,7 @@ function attempt(read, faults) {
 
 // `base` keeps the numbers of different frames apart.
 function snapshot(base) {
-  const { controls, all, roots, frames, blind } = survey();
+  const { controls, all, roots, frames, adverts, blind } = survey();
   const roles = new Map(controls.map((control) => [control.el, control.role]));
   const page = {
     roles, folded: new Map(), openers: new Map(), declared: declaredOpeners(controls),
@@ -80,6 +89,7 @@ function snapshot(base) {
     out.id = base + numberOf(el);
     out.covered = control.covered || undefined;
     out.item = itemOf.get(el);
+    if (out.item !== undefined && out.region === 'advert') out.region = undefined;
     if (out.item !== undefined && out.group === items[out.item].title) out.group = undefined;
     if (form) {
       if (!forms.includes(form)) forms.push(form);
@@ -93,11 +103,12 @@ function snapshot(base) {
     if (!control.shown) Object.assign(elements[index], { hidden: true, opener: base + numberOf(control.opener) });
   });
   const heading = ['main h1', 'h1', 'h2,[role=heading]'].map((selector) => [...document.querySelectorAll(selector)].find((el) => rendered(el) && hasWords(el.innerText))).find(Boolean);
-  const shownFrames = frames.filter((frame) => boxOf(frame)?.height >= SMALLEST_FRAME && boxOf(frame).width >= SMALLEST_FRAME);
+  const paid = adverts.filter((advert) => !itemOf.has(advert) && !items.some((item) => advert.contains(item.node)));
+  const shownFrames = frames.filter((frame) => !paid.some((advert) => advert.contains(frame)) && boxOf(frame)?.height >= SMALLEST_FRAME && boxOf(frame).width >= SMALLEST_FRAME);
   const layer = shownFrames.length ? overlay() : null;
   for (const frame of shownFrames) seen.set(numberOf(frame), { el: frame });
   return {
-    url: location.href, title: tidy(document.title), heading: tidy(heading?.innerText), text: textIn(roots),
+    url: location.href, title: tidy(document.title), heading: tidy(heading?.innerText), text: textIn(roots, paid),
     alerts: attempt(() => alertsIn(all, page), faults) || [], elements, blind, faults: faults.slice(0, 3),
     items: items.map(({ title, text, href, price, rating, cells, opener }) => ({
       title, text, href, price, rating, cells, element: opener && seen.has(numbers.get(opener)) ? base + numberOf(opener) : undefined,
