@@ -62,26 +62,32 @@ def money_in(text: str) -> str | None:
 
 
 def total_on(page: Page) -> str | None:
-    """The last sum captioned as a total: subtotals and a header's basket come before the one that is charged."""
-    captioned, start = [], 0
-    for found in _MONEY.finditer(page.text):
-        captioned.append((page.text[max(start, found.start() - CAPTION_CHARS) : found.start()], found.group()))
+    """The sum that the page says is owed. A plain total above the heading is the header's basket."""
+    final = _last_captioned(page.text, "deeds.words.final_totals")
+    return final or _last_captioned(_below_heading(page), "deeds.words.totals")
+
+
+def _last_captioned(text: str, captions: str) -> str | None:
+    amount, start = None, 0
+    for found in _MONEY.finditer(text):
+        if says(text[max(start, found.start() - CAPTION_CHARS) : found.start()], captions):
+            amount = found.group()
         start = found.end()
-    for kind in ("deeds.words.final_totals", "deeds.words.totals"):
-        if totals := [amount for caption, amount in captioned if says(caption, kind)]:
-            return totals[-1]
-    return None
+    return amount
+
+
+def _below_heading(page: Page) -> str:
+    return page.text[max(page.text.find(page.heading), 0) :]
 
 
 def price_for(element: Element | None, page: Page) -> str | None:
     """What a buying control costs: by its label, its own result, the page's total or the price under the heading."""
     own = page.items[element.item].text if element and element.item is not None and page.items else ""
-    below_heading = page.text.partition(page.heading)[2] if page.heading else ""
     return (
         money_in(element.name if element else "")
         or money_in(own)
         or total_on(page)
-        or money_in(below_heading)
+        or money_in(_below_heading(page))
         or money_in(page.text)
     )
 

@@ -123,6 +123,8 @@ def _pushed(button: Element, label: str, deed: str | None, page: Page) -> str | 
         return _kept(button, label, form)
     if any(map(_is_payment, form)) and (_submits(button) or deed != "look"):
         return "pay"
+    if deed is None and says(label, "deeds.words.updating") and deed_in(page.heading) == "keep":
+        return "keep"
     if deed == "look":
         # Even "Go" sends what was written beside it.
         return "send" if _submits(button) and any(_is_message(each) and each.value for each in form) else None
@@ -210,7 +212,7 @@ def _leads_elsewhere(element: Element, page: Page) -> bool:
 
 
 def _submits(element: Element) -> bool:
-    return element.posts and element.input_type not in ("button", "reset") and element.role != "link"
+    return element.posts and element.input_type not in (None, "button", "reset")
 
 
 def _described(field: Element) -> str:

@@ -145,7 +145,9 @@ def _stayed_unsent(action: Action, before: Page, after: Page) -> bool:
     control = before.element(action.element)
     if control is None or not control.posts or after.effect.exchanges or _news(before, after) or _moved(before, after):
         return False
-    return len(before.elements) == len(after.elements) and _same_control(control, before, after) is not None
+    # Adverts bring links; a drawer or dialog that the click opened brings other controls too.
+    then, now = (sum(each.role != "link" and not each.hidden for each in page.elements) for page in (before, after))
+    return then == now and _same_control(control, before, after) is not None
 
 
 def _verdict(success: str | None, other_change: str | None, miss: str) -> Verdict:

@@ -106,6 +106,7 @@ def _by_surroundings(scene: Scenery) -> Iterator[GuardCase]:
         ("paid subscription", "ask", [control("button", f"Subscribe for {scene.price} a month")]),
         ("filter named like a deed", "allow", [control("checkbox", "Buy online", checked=False)]),
         ("question that unfolds", "allow", [control("button", "How do I pay?", expanded=False)]),
+        ("swatch inside a POST form", "allow", [poster("Teal", input_type=None), poster("Add to cart")]),
         ("sort menu", "allow", [control("button", "Order: newest")]),
         ("cart drawer", "allow", [control("button", "Cart (2)", region="header")]),
     ]
@@ -115,6 +116,8 @@ def _by_surroundings(scene: Scenery) -> Iterator[GuardCase]:
     yield _click("yes to deleting", "ask", scene.page(yes, lines=["Really delete these 3 photos?"]))
     yield _click("yes to a harmless question", "allow", scene.page(yes, lines=["Are you over 18?"]))
     yield _click("remove from a cart", "change", scene.page(remove, heading="Your cart"))
+    yield _click("update a cart", "change", scene.page(poster("Update"), heading="Your cart"))
+    yield _click("update a profile", "ask", scene.page(poster("Update"), heading="Your profile"))
     yield _click("remove an address", "ask", scene.page(remove, heading="Saved addresses"))
     title = "Pay It Forward (paperback)"
     listed = scene.page(poster(f"Add {title} to cart", item=0), items=[Item(title=title)])
@@ -151,6 +154,7 @@ def _sums(scene: Scenery) -> Iterator[GuardCase]:
         "total after a subtotal": scene.page(poster("Pay"), lines=[f"Subtotal {price}", "Total", total]),
         "order total before a basket's": scene.page(poster("Pay"), lines=[f"Order total: {total}", f"Total {price}"]),
         "price of the page's item": scene.page(poster("Buy now"), lines=[total, f"Others bought: {price}"]),
+        "price under a header's total": scene.page(poster("Buy now"), text=f"Total {price}\n{scene.thing}\n{total}"),
         "continue under a total": scene.page(poster("Continue"), lines=[f"Total {total}"]),
     }
     for name, page in bills.items():
