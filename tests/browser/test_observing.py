@@ -144,13 +144,14 @@ async def test_a_grid_cut_into_rows_is_one_list(stage):
 
 
 async def test_table_rows_are_items_and_headers_say_how_they_are_sorted(stage):
-    page = await stage.show("""<table><tr><th><a href=?a>No.</a><th aria-sort=ascending>Name<th><a href=?c>Cost ▼</a>
+    page = await stage.show("""<table><tr><th><a href=?a>No.</a><th aria-sort=ascending>Name<th><a href=?c>Cost ▲</a>
         <tr><td><a href=/1>1</a><td>Aran<td>12.50 <tr><td><a href=/2>2</a><td>Bute<td>8</table>""")
     assert [(item.title, item.price, item.href[-2:]) for item in page.items] == [
         ("Aran", 12.5, "/1"),
         ("Bute", 8, "/2"),
     ]
     assert page.items[0].cells == {"No.": "1", "Name": "Aran", "Cost": "12.50"}
+    # The arrow points up, but the rows run down.
     assert [(e.column, e.sorted) for e in page.elements if e.column] == [
         ("No.", None),
         ("Name", "asc"),

@@ -33,7 +33,18 @@ function sortOf(header) {
   const parts = [header, ...header.querySelectorAll('*')].filter(rendered), text = header.innerText;
   const up = /[▲△▴↑⬆]/.test(text) || parts.some((node) => marked(node, 'ascending'));
   const down = /[▼▽▾↓⬇]/.test(text) || parts.some((node) => marked(node, 'descending'));
-  return up === down ? undefined : up ? 'asc' : 'desc';
+  return up === down ? undefined : orderUnder(header) || (up ? 'asc' : 'desc');
+}
+
+// Sites disagree on which way an arrow points, and on whether it shows the order or the next one. The rows do not.
+function orderUnder(header) {
+  const rows = [...(header.closest('table')?.rows || [])].filter((row) => row !== header.parentElement && !row.closest('thead,tfoot'));
+  const texts = rows.slice(0, 50).map((row) => tidy(row.cells[header.cellIndex]?.textContent)).filter(Boolean);
+  const numbers = texts.map((text) => Number(text.replace(/^\p{Sc}|,(?=\d{3})/gu, '')));
+  const numeric = !numbers.some(Number.isNaN);
+  const steps = new Set(texts.slice(1).map((text, at) => Math.sign(numeric ? numbers[at + 1] - numbers[at] : text.localeCompare(texts[at]))));
+  if (!numeric && texts.some((text) => /^\P{L}/u.test(text) && !/^\d{4}-/.test(text))) return undefined;
+  return steps.has(1) === steps.has(-1) ? undefined : steps.has(1) ? 'asc' : 'desc';
 }
 const columnName = (header) => tidy((header.innerText || header.textContent).replace(/[▲△▴↑⬆▼▽▾↓⬇↕⇅\ufe0e\ufe0f]/g, ''), LONGEST_HEADING);
 

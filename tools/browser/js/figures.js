@@ -59,6 +59,9 @@ function drawnScore(el) {
   return filled || empty || halves.length ? (filled || whole.length - empty) + halves.length / 2 : undefined;
 }
 
+// What holds nothing but stars, though it has no such class itself.
+const rowsOf = (stars) => stars.map(parentOf).filter((row) => row.childElementCount > 1 && [...childrenOf(row)].every((star) => stars.includes(star)));
+
 function ratingIn(inside, text, cells) {
   const tagged = inside.filter((el) => marked(el, 'rating'));
   const column = Object.keys(cells).find((header) => split(header).some((word) => KINDS.rating.has(word)));
@@ -68,6 +71,6 @@ function ratingIn(inside, text, cells) {
     first(inside, (el) => bareScore(attr(el, 'itemprop') === 'ratingValue' ? attr(el, 'content') || el.textContent : attr(el, 'data-rating'))) ??
     first(inside, (el) => scoreIn(attr(el, 'aria-label') || attr(el, 'title') || attr(el, 'alt'))) ??
     first(tagged, (el) => scoreIn(el.textContent) ?? bareScore(el.textContent.replace(/[★⭐☆]/g, ''))) ??
-    bareScore(cells[column]) ?? scoreIn(text) ?? first(tagged, drawnScore) ?? glyphs
+    bareScore(cells[column]) ?? scoreIn(text) ?? first(tagged, drawnScore) ?? first(rowsOf(tagged), drawnScore) ?? glyphs
   );
 }

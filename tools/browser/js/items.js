@@ -91,8 +91,16 @@ function likeness(item, page) {
 
 // One thing alone is a list only if the markup says so.
 function isListOfOne(item) {
-  if (item.matches('tr')) return Boolean(item.closest('table').querySelector('th'));
-  return item.matches('li,article,[role=listitem]') || isA(item, 'result') || /results?|hits|list/i.test(`${attr(item.parentElement || item, 'id')} ${attr(item.parentElement || item, 'class')}`);
+  if (item.matches('tr,[role=row]')) return columnsOf(item).length > 0;
+  return item.matches('li,article,[role=listitem]') || isA(item, 'result') || isCalledResult(item) || /list/i.test(`${attr(parentOf(item), 'id')} ${attr(parentOf(item), 'class')}`);
+}
+
+const isCalledResult = (item) => [item, parentOf(item)].some((el) => marked(el, 'found') || split(attr(el, 'id') || '').some((word) => KINDS.found.has(word)));
+
+// A section with a heading and a link somewhere below it is not a result.
+function opensByTitle(item, page) {
+  const { label, opener } = titleOf(item, partsOf(item), page);
+  return Boolean(opener) && (!label || opener.contains(label) || label.contains(opener));
 }
 
 function weigh(members, page) {
@@ -103,7 +111,8 @@ function weigh(members, page) {
   const good = scores.filter(Boolean);
   if (good.length * 2 <= sample.length - (sample[0]?.matches('tr') ? 1 : 0) || !good.length) return null;
   const mean = good.reduce((sum, score) => sum + score) / good.length;
-  if (shown.length === 1 && mean < (shown[0].matches('tr') ? 1 : 2.5)) return null;
+  if (shown.length === 1 && mean < (shown[0].matches('tr,[role=row]') ? 1 : isCalledResult(shown[0]) ? 1.5 : 2.5)) return null;
+  if (shown.length === 1 && !shown[0].matches('tr,li,article,[role=row]') && !isA(shown[0], 'single') && !opensByTitle(shown[0], page)) return null;
   let aside = false;
   for (let el = shown[0], depth = 0; el && depth < 5; el = parentOf(el), depth++) aside ||= isA(el, 'secondary') && !el.querySelector('h1');
   const boxes = shown.slice(0, 50).map(boxOf);

@@ -48,7 +48,9 @@ function openerOfPanel(panel, page) {
 function openerBeside(panel, page) {
   const parent = parentOf(panel);
   const menu = panel.matches('ul,ol,[role=menu],[role=listbox]') || marked(panel, 'menu');
-  const fits = (node) => page.roles.has(node) && (isToggle(node) || (menu && (node.type !== 'submit' || !node.form) && !FIELDS.has(node.localName)));
+  // A link opens a menu only where the two make up one entry of a menu bar.
+  const mayOpen = (node) => (leadsAway(node) ? parent.localName === 'li' || marked(parent, 'menu') || marked(parent, 'chrome') : node.type !== 'submit' || !node.form);
+  const fits = (node) => page.roles.has(node) && (isToggle(node) || (menu && mayOpen(node) && !FIELDS.has(node.localName)));
   let before = panel.previousElementSibling;
   for (let tries = 0; before && tries < 2; before = before.previousElementSibling, tries++) {
     if (fits(before)) return before;

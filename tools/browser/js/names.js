@@ -153,6 +153,13 @@ function nameOf(el) {
 
 const leadsAway = (el) => el.hasAttribute('href') && !/^\s*(#(?![/!])|javascript:|$)/i.test(attr(el, 'href'));
 
+// Without the count or the cross that often follows a filter's heading.
+function headingWords(node) {
+  const text = wordsIn(node).replace(/\s+[^\p{L}\p{N}\s]$/u, ''), count = text.match(/\s+(\(?\d+\)?)$/);
+  const apart = count && [...node.querySelectorAll('*')].some((part) => tidy(part.textContent) === count[1]);
+  return bare(apart ? text.slice(0, count.index) : text);
+}
+
 // The words of a node that heads what follows it; '' if it ends the section before; null if it does neither.
 function headingIn(node) {
   if (node.nodeType === 3) return /:\s*$/.test(node.data) && tidy(node.data).length <= LONGEST_HEADING ? bare(tidy(node.data)) : null;
@@ -161,16 +168,18 @@ function headingIn(node) {
   if (node.localName === 'a' && leadsAway(node)) return null;
   const real = node.matches(`${HEADINGS},legend,dt,summary,caption`);
   if (!real && (node.childElementCount > 4 || node.control || landmarkOf(node))) return null;
-  const linked = [...node.querySelectorAll('a[href]')].some(leadsAway);
+  const linked = [...node.querySelectorAll('a[href]')].some((link) => leadsAway(link) && (real || hasWords(link.textContent) || link.firstElementChild));
   if (node.localName === 'h1' || (real && linked)) return '';
   if (linked || node.querySelector('input,select,textarea,h1,th,[role=columnheader]')) return null;
   if (!rendered(node) && rendered(node.parentElement || node)) return null;
   const text = tidy(node.textContent);
   if (!hasLetters(text) || text.length > LONGEST_HEADING) return real ? '' : null;
   const inner = node.querySelector(HEADINGS);
-  if (inner && tidy(inner.textContent).length * 2 >= text.length) return bare(wordsIn(inner));
+  if (inner && tidy(inner.textContent).length * 2 >= text.length) return headingWords(inner);
+  const bold = node.querySelector(':scope > strong,:scope > b');
+  if (bold && !node.matches('button,[role]') && !hasWords(text.replace(tidy(bold.textContent), ''))) return headingWords(bold);
   const heads = real || text.endsWith(':') || isA(node, 'heading') || node.matches('label,strong,b,[aria-expanded]:not([aria-haspopup])');
-  return heads ? bare(wordsIn(node)) : null;
+  return heads ? headingWords(node) : null;
 }
 
 function labelOfSection(el) {
