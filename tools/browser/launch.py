@@ -50,11 +50,20 @@ _FLAGS = (
     # The system's keyring would ask for a password that nobody is there to give.
     "--password-store=basic",
     "--use-mock-keychain",
-    # Prerendered and cached pages would come up without a request that `allowed_sites` could judge.
-    "--disable-features=Prerender2,BackForwardCache,Translate,MediaRouter,OptimizationHints,"
-    "AutofillServerCommunication,NetworkTimeServiceQuerying",
     f"--window-size={WINDOW[0]},{WINDOW[1]}",
 )
+_FEATURES_OFF = (
+    # Pages that would come up with no request for `allowed_sites` to judge.
+    "Prerender2,BackForwardCache",
+    # Calls to Google.
+    "Translate,MediaRouter,OptimizationHints,AutofillServerCommunication,NetworkTimeServiceQuerying",
+    # It drops input until a new page has been painted.
+    "PaintHolding",
+    # Processes that an agent has no use for, and that cost half of a short run's CPU time.
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,PreloadTopChromeWebUI,InitialWebUI,WebUIReloadButton",
+    "SpareRendererForSitePerProcess,RenderDocument",
+)
+_DISABLE = "--disable-features="
 
 
 class Chromium:
@@ -140,7 +149,10 @@ def launch(
         command += ["--headless=new", "--mute-audio"]
     if sys.platform != "win32" and os.geteuid() == 0:
         command.append("--no-sandbox")
-    command += [*args, *settings.chromium_args, "about:blank"]
+    command += [*args, *settings.chromium_args]
+    # Of two such flags only the last counts.
+    off = [flag.removeprefix(_DISABLE) for flag in command if flag.startswith(_DISABLE)]
+    command += [_DISABLE + ",".join([*_FEATURES_OFF, *off]), "about:blank"]
     temp = str(folder) if len(str(folder)) <= LONGEST_TEMP_PATH else "/tmp"
     keeper = subprocess.Popen(
         [sys.executable, "-I", "-S", str(_KEEPER), str(folder), str(FLUSH_WAIT_S if profile else 0), *command],

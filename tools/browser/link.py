@@ -7,6 +7,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -106,9 +107,8 @@ class Link(BrowserSession):
 
     async def closed_roots(self, target: str) -> list[int]:
         """The backend node ids of a tab's closed shadow roots, from browser-use's DOM service."""
-        from browser_use.dom.service import DomService
-
-        tree, _ = await DomService(self, logger=_QUIET, cross_origin_iframes=False).get_dom_tree(target)
+        dom = await asyncio.to_thread(import_module, "browser_use.dom.service")
+        tree, _ = await dom.DomService(self, logger=_QUIET, cross_origin_iframes=False).get_dom_tree(target)
         found, nodes = [], [tree]
         while nodes:
             node = nodes.pop()

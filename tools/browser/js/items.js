@@ -115,11 +115,11 @@ function weigh(members, page) {
   if (shown.length === 1 && !shown[0].matches('tr,li,article,[role=row]') && !isA(shown[0], 'single') && !opensByTitle(shown[0], page)) return null;
   let aside = false;
   for (let el = shown[0], depth = 0; el && depth < 5; el = parentOf(el), depth++) aside ||= isA(el, 'secondary') && !el.querySelector('h1');
-  const boxes = shown.slice(0, 50).map(boxOf);
+  const places = shown.slice(0, 50).map(boxOf);
   // The columns of a layout are alike in markup, but not in width.
-  const widths = boxes.map((box) => box.width);
-  if (boxes.length < 4 && !shown[0].matches('li,a') && Math.min(...widths) < 0.7 * Math.max(...widths)) return null;
-  const width = Math.max(...boxes.map((box) => box.right)) - Math.min(...boxes.map((box) => box.left));
+  const widths = places.map((box) => box.width);
+  if (places.length < 4 && !shown[0].matches('li,a') && Math.min(...widths) < 0.7 * Math.max(...widths)) return null;
+  const width = Math.max(...places.map((box) => box.right)) - Math.min(...places.map((box) => box.left));
   const parent = boxOf(parentOf(shown[0]));
   const breadth = Math.min(1, Math.max(width, parent?.width || 0) / innerWidth / 0.45) ** 2;
   return { members: shown, weight: mean * mean * Math.sqrt(Math.min(shown.length, 30)) * breadth * (aside ? 0.2 : 1) };

@@ -45,7 +45,7 @@ function split(text) {
 }
 
 // Utility classes such as `disabled:opacity-50` name a state that the element is not in.
-const classesOf = (el) => (attr(el, 'class') || '').split(/\s+/).filter((name) => name && !/[:[]/.test(name));
+const classesOf = (el) => attr(el, 'class')?.split(/\s+/).filter((name) => name && !/[:[]/.test(name)) ?? [];
 const marked = (el, kind) => classesOf(el).some((name) => split(name).some((word) => KINDS[kind].has(word)));
 // A class says what an element is by its last word: `panel-title` is a title, `title-bar` is not.
 const isA = (el, kind) =>

@@ -2,10 +2,18 @@
 
 const OVERLAY_SHARE = 0.6; // of the viewport; anything smaller can be scrolled out from under
 
+let boxes = null; // kept only while a snapshot is taken, when nothing can move
+
 function boxOf(el) {
+  if (!boxes) return measure(el);
+  if (!boxes.has(el)) boxes.set(el, measure(el));
+  return boxes.get(el);
+}
+
+function measure(el) {
   if (!rendered(el) && styleOf(el).display !== 'contents') return null;
   const box = el.getBoundingClientRect();
-  if (box.width > 1 && box.height > 1) return box.right + scrollX > 0 || document.dir === 'rtl' ? box : null;
+  if (box.width > 1 && box.height > 1) return box.right > 0 || box.right + scrollX > 0 || document.dir === 'rtl' ? box : null;
   // A link around a floated picture has no size of its own.
   if (styleOf(el).overflow !== 'visible') return null;
   for (const child of childrenOf(el)) {
@@ -87,10 +95,13 @@ function overlay() {
   return null;
 }
 
-function isCovered(el, face, layer) {
+const viewport = () => ({ width: innerWidth, height: innerHeight, layer: overlay() });
+
+function isCovered(el, face, view) {
+  const { layer } = view;
   if (el.closest('[inert]')) return true;
   const box = boxOf(face), x = box.left + box.width / 2, y = box.top + box.height / 2;
-  const top = x >= 0 && y >= 0 && x < innerWidth && y < innerHeight && topAt(x, y);
+  const top = x >= 0 && y >= 0 && x < view.width && y < view.height && topAt(x, y);
   if (!top) return Boolean(layer) && !within(face, layer) && !pinnedAncestor(face);
   if (reaches(top, face, el) || pointOn(face, el).point) return false;
   if (layer && !within(face, layer)) return true;

@@ -44,12 +44,12 @@ function textIn(roots, adverts) {
 }
 
 function placeControls(controls, page) {
-  const layer = overlay(), standIns = [];
+  const standIns = [];
   for (const control of controls) {
     const face = faceOf(control.el, page.folded);
     control.shown = Boolean(face);
     if (face && face !== control.el && control.el.localName === 'select') standIns.push(face);
-    if (face) control.covered = isCovered(control.el, face, layer);
+    if (face) control.covered = isCovered(control.el, face, page.view);
     else control.opener = openerOf(control.el, page);
   }
   const byNode = new Map(controls.map((control) => [control.el, control]));
@@ -72,11 +72,20 @@ function attempt(read, faults) {
 
 // `base` keeps the numbers of different frames apart.
 function snapshot(base) {
+  boxes = new Map();
+  try {
+    return readFrame(base);
+  } finally {
+    boxes = null;
+  }
+}
+
+function readFrame(base) {
   const { controls, all, roots, frames, adverts, blind } = survey();
   const roles = new Map(controls.map((control) => [control.el, control.role]));
   const page = {
     roles, folded: new Map(), openers: new Map(), declared: declaredOpeners(controls),
-    headings: document.querySelectorAll('h1').length,
+    view: viewport(), headings: document.querySelectorAll('h1').length,
   };
   const kept = placeControls(controls, page), groups = new Map(), forms = [...document.querySelectorAll('form')];
   const faults = [];
@@ -105,7 +114,6 @@ function snapshot(base) {
   const heading = ['main h1', 'h1', 'h2,[role=heading]'].map((selector) => [...document.querySelectorAll(selector)].find((el) => rendered(el) && hasWords(el.innerText))).find(Boolean);
   const paid = adverts.filter((advert) => !itemOf.has(advert) && !items.some((item) => advert.contains(item.node)));
   const shownFrames = frames.filter((frame) => !paid.some((advert) => advert.contains(frame)) && boxOf(frame)?.height >= SMALLEST_FRAME && boxOf(frame).width >= SMALLEST_FRAME);
-  const layer = shownFrames.length ? overlay() : null;
   for (const frame of shownFrames) seen.set(numberOf(frame), { el: frame });
   return {
     url: location.href, title: tidy(document.title), heading: tidy(heading?.innerText), text: textIn(roots, paid),
@@ -115,7 +123,7 @@ function snapshot(base) {
     })),
     items_group: items.length ? groupOf(parentOf(items[0].node)) : null,
     frames: shownFrames.map((frame) => ({
-      number: numberOf(frame), covered: isCovered(frame, frame, layer),
+      number: numberOf(frame), covered: isCovered(frame, frame, page.view),
     })),
   };
 }
