@@ -18,6 +18,7 @@ from asusual.graphs.node import Context
 from asusual.graphs.replies import wait_for_reply
 from asusual.graphs.runlog import RunLog
 from asusual.graphs.state import Pending, Run
+from asusual.nodes.deeds import money_in
 from asusual.nodes.fingerprint import fingerprint
 
 LONGEST_TOOL_RESULT = 2_000  # characters; it goes into every later prompt
@@ -52,7 +53,8 @@ async def assess(context: Context) -> str:
     else:
         clearance = await context.runtime.roles.guard.assess(action, page)
     if action.accept_dialog and clearance.ruling != "deny":
-        clearance = clearance.model_copy(update={"ruling": "ask", "reason": f'The site asks: "{action.accept_dialog}"'})
+        amount = money_in(action.accept_dialog) or clearance.amount
+        clearance = Clearance(ruling="ask", amount=amount, reason=f'The site asks: "{action.accept_dialog}"')
     clearance.changes_state |= clearance.ruling == "ask"
     pending.clearance, pending.deed = clearance, deed_of(action, page)
     pending.item, pending.began = item_title(page.element(action.element), page), time.time()
@@ -121,15 +123,15 @@ async def verify(context: Context) -> str:
     if live is None or live.before is None or live.page is None:
         return await _cut_off(context)
     before, after, effect = live.before, live.page, live.page.effect
-    if effect.dialog and effect.dialog != pending.action.accept_dialog:
-        # It was declined, so nothing happened. An approval of the action itself covers the dialog that it raises.
+    wrote = any(exchange.method not in _READS for exchange in effect.exchanges)
+    if effect.dialog and effect.dialog != pending.action.accept_dialog and not wrote:
+        # It was declined, so nothing happened. An approval covers the action's first dialog, unless the sum differs.
         await asyncio.to_thread(RunLog(context.store).withdraw, run.run_id, pending.deed)
         if pending.action.accept_dialog:
             run.books.approved = [given for given in run.books.approved if given != _approval(pending)]
         pending.action.accept_dialog = effect.dialog
         return "observe"
     verdict = await context.runtime.roles.verifier.verify(pending.action, before, after)
-    wrote = any(exchange.method not in _READS for exchange in effect.exchanges)
     reached_site = wrote or (not effect.refused and verdict.outcome not in ("no_effect", "blocked"))
     return await _settle(context, verdict, before, after, reached_site=reached_site)
 

@@ -14,7 +14,7 @@ from asusual.nodes.checks.witness import witness
 from asusual.tools.browser.session import BrowserOptions
 
 MOST_REOPENINGS = 2  # a browser that dies three times in one run will die a fourth
-_FORM_ACTIONS = ("type", "select", "check", "uncheck")
+_FORM_ACTIONS = ("type", "select", "check", "uncheck", "upload")
 
 
 async def live_browser(context: Context) -> Live:

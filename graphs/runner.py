@@ -18,7 +18,7 @@ from asusual.core.errors import AsusualError, InputError
 from asusual.core.results import Finished, Progress, RunResult, Started
 from asusual.graphs.agent import Graph, build_agent, build_resolve
 from asusual.graphs.begin import begin, new_run_id, turn_of
-from asusual.graphs.checkpoints import checkpoints
+from asusual.graphs.checkpoints import checkpoints, drop_checkpoints
 from asusual.graphs.node import OPTIONS_KEY
 from asusual.graphs.outcome import result_of
 from asusual.graphs.replies import AnyReply, understand
@@ -166,7 +166,7 @@ class Runner:
         self, store: UserStore, given: object, config: RunnableConfig, listen: Listener, latest: Json
     ) -> RunResult:
         """Runs the graph until it pauses or ends."""
-        async with checkpoints(store) as saver:
+        async with checkpoints(store, config["configurable"]["thread_id"]) as saver:
             graph = self._agent.copy({"checkpointer": saver})
             if not isinstance(given, dict) and await saver.aget_tuple(config) is None:
                 raise InputError("The run left no checkpoint to resume from. Start it again.")
@@ -192,8 +192,7 @@ class Runner:
         self._unstored.pop(result.run_id, None)
         await self.runtime.browsers.close(result.run_id)
         await asyncio.to_thread(RunLog(store).end, result)
-        async with checkpoints(store) as saver:
-            await saver.adelete_thread(result.run_id)
+        await drop_checkpoints(store, result.run_id)
         return result
 
 

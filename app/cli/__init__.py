@@ -1,5 +1,6 @@
 """The `asusual` command."""
 
+import io
 import signal
 import sys
 from typing import Annotated
@@ -43,6 +44,9 @@ for _panel, _commands in {
 def main() -> None:
     # The same clean-up as for Ctrl-C: browsers are closed, and a run can be resumed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a tick must not crash a terminal that has none
+            stream.reconfigure(errors="replace")
     try:
         cli()
     except AsusualError as error:

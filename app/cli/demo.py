@@ -8,7 +8,7 @@ import typer
 
 from asusual.cli.common import NOT_DONE, AsJson, err, open_agent, out, print_json
 
-REQUEST = "find me a jacket and save the first one like I normally do"
+REQUEST = "find me a keyboard and save the first one like I normally do"
 Product = dict[str, Any]
 
 
@@ -46,7 +46,7 @@ def demo(
         Site("shop") as shop,
         open_agent(home=home, allowed_sites=[shop.url], headless=False if visible else None) as agent,
     ):
-        jackets = [product for product in shop.data() if product["category"].endswith("Jackets")]
+        keyboards = [product for product in shop.data() if product["category"].endswith("Keyboards")]
         for shopper in SHOPPERS:
             added = agent.memory(shopper.name).add(shop.history(shopper.history)).added
             line(err, "\n", (f"{shopper.name}: ", "bold"), f'"{REQUEST}"', (f"  ({added} events in memory)", "dim"))
@@ -54,7 +54,7 @@ def demo(
             results.append(agent.run(REQUEST, shopper.name, on_progress=LiveView()))
             if not as_json:
                 show_result(results[-1])
-            new, expected = _kept(shop.state()) - before, (shopper.would_pick(jackets)["title"], shopper.keeps_in)
+            new, expected = _kept(shop.state()) - before, (shopper.would_pick(keyboards)["title"], shopper.keeps_in)
             right = new == {expected} and results[-1].status == "done"
             found = ", ".join(f"{title} is in the {place}" for title, place in sorted(new)) or "nothing was kept"
             lead = (

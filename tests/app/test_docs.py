@@ -1,0 +1,24 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from support.shoppers import THRIFTY, teach
+
+CHECKOUT = Path(__file__).parents[2]
+PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/embedding.md", "docs/roles.md"])
+def test_examples_run(page, agent, shop, tmp_path):
+    teach(agent, shop)
+    (tmp_path / "history.jsonl").write_text("\n".join(event.model_dump_json() for event in shop.history(THRIFTY)))
+    examples = re.findall(r"^```python\n(.*?)^```", (CHECKOUT / page).read_text(), re.S | re.M)
+    assert examples
+    exec(compile("\n".join(examples), page, "exec"), {"__name__": "example"})
+
+
+def test_links_between_pages_lead_somewhere():
+    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
+    assert links
+    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []

@@ -1,0 +1,97 @@
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, TypedDict
+
+import httpx
+import psutil
+import pytest
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, StateGraph, add_messages
+from langgraph.types import Command
+from langgraph_sdk import get_sync_client
+
+from asusual import RunResult, build_graph
+from asusual.evals.sites.server import free_port
+
+from support.shoppers import KEEP_ONE, LOOK, cheapest_good, teach, wished
+
+CHECKOUT = Path(__file__).parents[2]
+
+
+class Host(TypedDict, total=False):
+    messages: Annotated[list, add_messages]
+    user: str
+    result: dict
+    receipt: str
+
+
+def host_graph():
+    graph = StateGraph(Host)
+    graph.add_node("shopper", build_graph())
+    graph.add_node("receipt", lambda state: {"receipt": state["result"]["status"]})
+    return graph.add_edge(START, "shopper").add_edge("shopper", "receipt").compile(checkpointer=InMemorySaver())
+
+
+def test_graph_runs_inside_a_parent_graph(agent, shop):
+    teach(agent, shop)
+    state = host_graph().invoke(
+        {"messages": [("user", KEEP_ONE)], "user": "alex"}, {"configurable": {"thread_id": "1"}}
+    )
+    assert state["receipt"] == "done"
+    assert wished(shop) == [cheapest_good(shop, "Backpacks")]
+    assert [message.type for message in state["messages"]] == ["human", "ai"]
+
+
+async def test_question_pauses_the_parent_and_keeps_the_user(agent, shop):
+    teach(agent, shop)
+    graph, thread = host_graph(), {"configurable": {"thread_id": "1"}}
+    paused = await graph.ainvoke(
+        {"messages": [("user", "show me backpacks in my usual colour")], "user": "alex"}, thread
+    )
+    assert RunResult.model_validate(paused["__interrupt__"][0].value).status == "needs_input"
+    result = RunResult.model_validate((await graph.ainvoke(Command(resume=""), thread))["result"])
+    assert result.status == "done"
+    assert any(c.kind == "sort" and c.source == "history" for c in result.constraints)
+
+
+@pytest.fixture
+def studio(tmp_path):
+    (tmp_path / "langgraph.json").write_text((CHECKOUT / "langgraph.json").read_text())
+    (tmp_path / ".env").write_text((CHECKOUT / ".env.example").read_text())
+    port, log = free_port(), tmp_path / "server.log"
+    command = [Path(sys.executable).with_name("langgraph"), "dev", "--no-browser", "--no-reload", "--port", str(port)]
+    with log.open("w") as output:
+        server = subprocess.Popen(command, stdout=output, stderr=output, env=os.environ | {"NO_COLOR": "1"})
+    try:
+        url = f"http://127.0.0.1:{port}"
+        while True:
+            assert server.poll() is None, log.read_text()
+            with suppress(httpx.TransportError):
+                if httpx.get(f"{url}/ok", trust_env=False).is_success:
+                    break
+            time.sleep(0.3)
+        yield get_sync_client(url=url, api_key=None)
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            for process in (*psutil.Process(server.pid).children(recursive=True), server):
+                process.kill()
+        server.wait()
+
+
+def test_thread_runs_through_langgraph_dev_from_a_form_and_from_chat(agent, shop, studio):
+    teach(agent, shop)
+    schemas = studio.assistants.get_schemas(studio.assistants.search(graph_id="agent")[0]["assistant_id"])
+    assert {"request", "user", "start_url", "messages"} <= schemas["input_schema"]["properties"].keys()
+
+    thread = studio.threads.create()["thread_id"]
+    first = studio.runs.wait(thread, "agent", input={"request": LOOK, "user": "alex"})["result"]
+    assert (first["status"], wished(shop)) == ("done", [])
+
+    chat = studio.runs.wait(thread, "agent", input={"messages": [{"role": "user", "content": KEEP_ONE}]})
+    assert chat["result"]["request"] == KEEP_ONE
+    assert chat["messages"][-1]["content"].startswith("Done.")
+    assert wished(shop) == [cheapest_good(shop, "Backpacks")]

@@ -1,0 +1,188 @@
+import pytest
+
+from asusual import (
+    Action,
+    Agent,
+    Check,
+    Clearance,
+    Constraint,
+    Decision,
+    Evidence,
+    Intent,
+    Judgement,
+    Loop,
+    Plan,
+    PlanStep,
+    Resolution,
+    SettingsError,
+    Trail,
+    Verdict,
+)
+
+from support.pages import serve
+from support.shoppers import LOOK, teach
+
+
+class Forgetful:
+    async def retrieve(self, request, history):
+        return Evidence()
+
+
+class Opinionated:
+    async def extract(self, request, evidence):
+        return Resolution(constraints=[Constraint(id="own", kind="attribute", key="size", value="L")])
+
+
+class Stuck:
+    async def plan(self, job):
+        return Plan(obstacle="No plan today.")
+
+
+class Shy:
+    async def decide(self, situation):
+        return Decision(kind="step_failed", reason="Too shy.")
+
+
+class Strict:
+    async def assess(self, action, page):
+        return Clearance(ruling="ask", reason="House rule.")
+
+
+class Doubter:
+    async def verify(self, action, before, after):
+        return Verdict(outcome="wrong_effect", seen="I doubt it.")
+
+
+class Jumpy:
+    async def detect(self, steps):
+        return Loop(kind="repeat", recovery="stop", reason="Going in circles.")
+
+
+class Pessimist:
+    async def judge(self, situation):
+        return Judgement(outcome="give_up", checks=situation.trail.checks, reason="Never good enough.")
+
+
+class Optimist:
+    async def judge(self, situation):
+        return Judgement(outcome="done")
+
+
+class Shortcut:
+    def __init__(self, path):
+        self.path = path
+
+    async def execute(self, job, browser):
+        await browser.perform(Action(kind="navigate", value=job.request.start_url + self.path))
+        return Trail(checks=[Check(constraint_id=c.id, status="met") for c in job.constraints], answer="Trust me.")
+
+
+class Wanderer:
+    """Plans one step, and never finishes it."""
+
+    async def plan(self, job):
+        return Plan(steps=[PlanStep(id="roam", text="Roam")])
+
+    async def decide(self, situation):
+        url = f"{situation.job.request.start_url}/?page={len(situation.trail.steps)}"
+        return Decision(kind="act", action=Action(kind="navigate", value=url))
+
+
+@pytest.fixture
+def run_with(agent, shop):
+    teach(agent, shop)
+
+    def run(**roles):
+        with Agent(**roles) as swapped:
+            return swapped.run(LOOK, user="alex", start_url=shop.url)
+
+    return run
+
+
+def test_default_roles_apply_the_habits(run_with):
+    result = run_with()
+    assert result.status == "done"
+    assert {"sort", "filter"} <= {c.kind for c in result.constraints if c.source == "history" and c.evidence}
+    assert {check.status for check in result.checks} == {"met"}
+
+
+def test_own_retriever_decides_what_is_remembered(run_with):
+    assert [c for c in run_with(retriever=Forgetful()).constraints if c.source == "history"] == []
+
+
+def test_own_extractor_decides_the_constraints(agent):
+    with Agent(extractor=Opinionated()) as swapped:
+        assert [c.id for c in swapped.resolve(LOOK).constraints] == ["own"]
+
+
+def test_own_planner_can_refuse(run_with):
+    result = run_with(planner=Stuck())
+    assert (result.status, result.stage, result.reason) == ("failed", "planning", "No plan today.")
+
+
+def test_own_policy_chooses_the_actions(run_with):
+    result = run_with(policy=Shy())
+    assert (result.status, result.steps) == ("failed", [])
+    assert "Too shy" in result.reason
+
+
+def test_own_guard_can_ask_for_approval(run_with):
+    result = run_with(guard=Strict())
+    assert (result.status, result.steps) == ("needs_input", [])
+    assert "House rule." in result.questions[0].text
+
+
+def test_own_verifier_gives_the_verdicts(run_with):
+    assert {step.verdict.seen for step in run_with(verifier=Doubter()).steps} == {"I doubt it."}
+
+
+def test_own_loop_detector_can_stop_the_run(run_with):
+    result = run_with(loop_detector=Jumpy())
+    assert (result.status, result.stage, len(result.steps)) == ("failed", "loop", 1)
+
+
+def test_own_terminator_has_the_last_word_against_done(run_with):
+    result = run_with(terminator=Pessimist())
+    assert (result.status, result.reason) == ("failed", "Never good enough.")
+
+
+def test_terminator_cannot_claim_done_without_the_checks(run_with):
+    assert run_with(policy=Shy(), terminator=Optimist()).status == "failed"
+
+
+def test_own_executor_is_checked_against_the_page_not_its_word(run_with):
+    result = run_with(executor=Shortcut("/search/?q=backpack"))
+    assert result.steps[0].url.endswith("q=backpack")
+    sort = next(c.id for c in result.constraints if c.kind == "sort")
+    assert {check.constraint_id: check.status for check in result.checks}[sort] != "met"
+
+
+def test_role_is_swapped_by_name_in_the_settings(monkeypatch, tmp_path):
+    (tmp_path / "house_roles.py").write_text(
+        "from asusual import Intent, Resolution\n"
+        "class Mine:\n"
+        "    async def extract(self, request, evidence):\n"
+        "        return Resolution(intent=Intent(summary='mine'))\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("ASUSUAL_EXTRACTOR", "house_roles:Mine")
+    with Agent() as agent:
+        assert agent.resolve("anything").intent == Intent(summary="mine")
+
+
+@pytest.mark.parametrize(("role", "cause"), [("no.such:Role", "cannot be loaded"), (Shy(), "async def plan")])
+def test_unusable_role_is_refused_with_the_cause(role, cause):
+    with pytest.raises(SettingsError, match=cause):
+        Agent(planner=role)
+
+
+@pytest.mark.parametrize(
+    ("budget", "words"), [({"max_steps": 3}, "step budget"), ({"max_seconds": 0.001}, "time budget")]
+)
+def test_budget_ends_a_run_that_would_go_on(budget, words):
+    pages = {"/": lambda hit: f"<h1>{'many ' * int(hit.query['page'])}</h1>"}
+    with serve(pages) as site, Agent(planner=Wanderer(), policy=Wanderer(), **budget) as agent:
+        result = agent.run("roam about", start_url=site.url)
+    assert result.status in ("failed", "partial")
+    assert words in result.reason
+    assert len(result.steps) <= 3
