@@ -16,7 +16,7 @@ _MAX_NESTED_URLS = 3
 _RECOGNISABLE = 6
 
 _KEY = re.compile(
-    r"(?<![A-Za-z0-9])(?:eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}"
+    r"(?<![A-Za-z0-9])(?:eyJ[\w-]{8,500}+\.[\w-]{8,}\.[\w-]*|gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}"
     r"|xox[abprs]-[\w-]{10,}|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{35}|ya29\.[\w-]{20,}|[sr]k_(?:live|test)_\w{16,}"
     r"|sk-(?:[a-z0-9]+-){0,2}[A-Za-z0-9_]{20}[\w-]*)"
 )
@@ -27,9 +27,10 @@ _CARD = re.compile(
     r"|(?:4\d|5[0-8]|2[2-7]|35|6\d)\d{14}|3[04678]\d{12,13})(?!\w)"
 )
 _USER_INFO = re.compile(r"(?<=://)[^/?#\s]*@")
-_PARAMETER = re.compile(r"([?&;#])([^?&;#=/]+)=([^&;#]*)")
+_PARAMETER = re.compile(r"([&;?])([^?&;=]+)=([^&;]*)")
+_PATH_PARAMETER = re.compile(r"(;)([^;=/]+)=([^;/]*)")
 _ADDRESS = re.compile(r"https?://\S+|(?<!\S)[\w.:-]+/\S*|(?<!\S)[^\s?]*\?[^\s=]+=\S+")
-_STATED = re.compile(r"(?i)\b(password|passwort|passcode|pwd|cvv|cvc)(\s*[:=]\s*|\s+is\s+)(?=\S*\d)\S+")
+_STATED = re.compile(r"(?i)\b(password|passwort|passcode|pwd|cvv|cvc)(\s*[:=]\s*|\s+is\s+)(?=\S{0,64}\d)\S+")
 _SEGMENT = re.compile(r"(?<=/)[^/]{12,}")
 _WEB = re.compile(r"(?i)https?://|(?![a-z][a-z+.-]*:(?!\d))")
 
@@ -63,7 +64,7 @@ def is_secret_field(label: str) -> bool:
     return says(label, "secrets.fields") or any(part in label.casefold() for part in terms("secrets.field_parts"))
 
 
-def looks_like_password(text: str) -> bool:
+def _looks_like_password(text: str) -> bool:
     """One word that mixes letters with digits and with capitals or signs, and is no address."""
     if len(text) < 8 or re.search(r"\s|://|@[\w-]+\.\w", text):
         return False
@@ -79,7 +80,9 @@ def _holds_secret(event: Event) -> bool:
         return True
     if event.action == "select" or target.role in ("searchbox", "combobox") or says(label, "secrets.search_fields"):
         return False
-    return is_secret_field(target.group or "") or looks_like_password(event.value or "")
+    if not target.name and _key_pages().search((event.url or "").partition("?")[0]):
+        return True
+    return is_secret_field(target.group or "") or _looks_like_password(event.value or "")
 
 
 def _clean_text(text: str, dropped: list[str]) -> str:
@@ -107,47 +110,46 @@ def _clean_url(url: str, dropped: list[str], depth: int = 0) -> str:
     """Everything that is kept stays byte for byte, since choices are read from it."""
     if "@" in url:
         url = _USER_INFO.sub("", url)
-    key_page = _key_pages().search(url.partition("?")[0])
-    if "=" in url:
-        url = _without_secret_parameters(url, bool(key_page), dropped, depth)
-    if key_page:
-        path, mark, query = url[key_page.start() :].partition("?")
-
-        def clean_segment(found: re.Match[str]) -> str:
-            if not _is_random(found[0]):
-                return found[0]
-            dropped.append(found[0])
-            return _REMOVED_IN_URL
-
-        url = url[: key_page.start()] + _SEGMENT.sub(clean_segment, path) + mark + query
+    address, mark, fragment = url.partition("#")
+    address, key_page = _clean_address(address, False, dropped, depth)
+    if fragment:
+        # A fragment is either an app's own route or a bare list of parameters.
+        bare = "=" in fragment.partition("?")[0].partition("/")[0]
+        fragment, _ = _clean_address(f"?{fragment}" if bare else fragment, key_page, dropped, depth)
+        fragment = fragment.removeprefix("?") if bare else fragment
+        mark = mark if fragment else ""
+    url = address + mark + fragment
     return _KEY.sub(_REMOVED_IN_URL, url) if _KEY_HINT.search(url) else url
 
 
-def _without_secret_parameters(url: str, key_page: bool, dropped: list[str], depth: int) -> str:
-    kept, position, owed = [], 0, ""
-    for found in _PARAMETER.finditer(url):
-        mark, name, raw = found.groups()
-        if found.start() > position or mark in "?#":
-            owed = ""
-        kept.append(url[position : found.start()])
-        position = found.end()
-        value = _clean_value(name, raw, key_page, dropped, depth)
-        if value is None:
-            # A path parameter ends where the path or the query goes on.
-            secret, rest = (
-                re.split(r"(?=[?/])|$", raw, maxsplit=1)
-                if mark == ";" and "?" not in url[: position - len(raw)]
-                else (raw, "")
-            )
-            dropped += (secret, unquote(secret))
-            if rest:
-                return "".join(kept) + _without_secret_parameters(rest + url[position:], key_page, dropped, depth)
-            owed = mark if mark in "?#" else owed
-        else:
-            kept.append(f"{owed or mark}{name}={value}")
-            owed = ""
-    rest = url[position:]
-    return "".join(kept) + (owed + rest[1:] if owed and rest[:1] in ("&", ";") and rest[1:] else rest)
+def _clean_address(address: str, key_page: bool, dropped: list[str], depth: int) -> tuple[str, bool]:
+    """The path and query without secrets, and whether the link is itself a key, as a password reset's is."""
+    path, mark, query = address.partition("?")
+    page = _key_pages().search(path)
+    key_page = key_page or bool(page)
+
+    def clean_parameter(found: re.Match[str]) -> str:
+        separator, name, raw = found.groups()
+        if (value := _clean_value(name, raw, key_page, dropped, depth)) is not None:
+            return f"{separator}{name}={value}"
+        dropped.extend((raw, unquote(raw)))
+        return ""
+
+    def clean_segment(found: re.Match[str]) -> str:
+        if not _is_random(found[0]):
+            return found[0]
+        dropped.append(found[0])
+        return _REMOVED_IN_URL
+
+    if ";" in path:
+        path = _PATH_PARAMETER.sub(clean_parameter, path)
+        page = _key_pages().search(path)
+    if page:
+        path = path[: page.end()] + _SEGMENT.sub(clean_segment, path[page.end() :])
+    if "=" in query:
+        query = _PARAMETER.sub(clean_parameter, f"&{query}")[1:]
+        mark = mark if query else ""
+    return path + mark + query, key_page
 
 
 def _clean_value(name: str, raw: str, key_page: bool, dropped: list[str], depth: int) -> str | None:
@@ -192,8 +194,11 @@ def _joined(name: str) -> tuple[str, ...]:
 
 @cache
 def _key_pages() -> re.Pattern[str]:
-    pages = "|".join(map(re.escape, terms("secrets.pages")))
-    return re.compile(rf"(?i)(?<!/)/(?:\w+[-_])?(?:{pages})(?:[-_]?[a-z]+)??(?:\.\w+)?(?=[/#;]|$)")
+    """A whole segment of such words, so that neither `/authors` nor `/how-to-reset-a-router` is one."""
+    page, beside = ("|".join(terms(name)) for name in ("secrets.pages", "secrets.beside_pages"))
+    return re.compile(
+        rf"(?i)/(?<!//)(?:(?:{beside})[-_]?)?(?:{page})(?:[-_]?(?:{page}|{beside})){{0,3}}s?(?:\.\w+)?(?=[/;]|$)"
+    )
 
 
 def _is_random(value: str) -> bool:

@@ -1,58 +1,169 @@
-"""Getting history in."""
+"""Getting history in: from files, from a browser's profiles, or by watching."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections import Counter
+from contextlib import suppress
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from asusual.cli.common import DEFAULT_USER, NOT_DONE, AsJson, User, err, open_agent, out, plain, print_json
+from asusual.core.errors import InputError
 
 if TYPE_CHECKING:
-    from asusual.core.events import ImportReport
+    from asusual.core.events import Event, ImportReport
+    from asusual.memory.importers.source import DateOrder
+    from asusual.tools.recorder.session import Recorder
+    from asusual.user_memory import Memory
 
 _LOG_EVERY_ROWS = 100_000
+# A crash loses no more of a recording than this, and habits are not learned anew on every click.
+_SAVE_EVERY_SECONDS = 3
+
+
+class Order(StrEnum):
+    dmy = "dmy"
+    mdy = "mdy"
 
 
 def import_history(
-    path: Annotated[Path, typer.Argument(help="A history file.", show_default=False, readable=False)],
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[PATH]...", help="History files, folders or zips.", show_default=False, readable=False),
+    ] = None,
+    browser: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Read a browser on this computer, even while it runs: chrome, edge, brave, chromium, vivaldi, "
+            "opera, arc, firefox, librewolf, zen or safari.",
+        ),
+    ] = None,
+    profile: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Only this profile of the browser, not all of them.")
+    ] = None,
+    date_order: Annotated[
+        Order | None, typer.Option(case_sensitive=False, help="Whether 03/04/2025 has the day or the month first.")
+    ] = None,
     user: User = DEFAULT_USER,
     as_json: AsJson = False,
 ) -> None:
     """Learn from a browsing history. Importing the same events again adds nothing.
 
-    The format is told from the content: Chrome's History, Persona2Web's memory bank or asusual's JSON Lines.
-    """
-    with open_agent() as agent, _progress(path.name) as progress:
-        report = agent.memory(user).import_file(path, progress=progress)
+    The format is told from the content:
+
+    \b
+    - the history database of Chrome and its kin, Firefox or Safari
+    - Google Takeout's Chrome history and My Activity, as JSON
+    - Amazon's order exports
+    - any CSV, TSV or JSON list with a time and a URL
+    - DevTools Recorder recordings and browser-use's saved runs
+    - Persona2Web's memory bank and asusual's own JSON Lines
+    """  # fmt: skip
+    histories = {path: str(path) for path in paths or []}
+    if profile and not browser:
+        raise InputError("--profile names a profile of a browser. Add --browser NAME.")
+    if browser:
+        from asusual.memory.importers.profiles import find_profiles
+
+        histories |= {found.history: f"{browser}, profile {found.name}" for found in find_profiles(browser, profile)}
+    if not histories:
+        raise InputError(
+            "There is nothing to import. Give a history's path, or --browser chrome (or firefox, safari...)."
+        )
+    order: DateOrder | None = date_order.value if date_order else None
+    reports = []
+    with open_agent() as agent:
+        for path, name in histories.items():
+            reports.append(_import(agent.memory(user), path, name, order))
+            if not as_json:
+                _show(name, reports[-1])
+    total = _total(reports)
     if as_json:
-        print_json(report)
-    else:
-        _show(str(path), report)
-    if report.examples and not report.added + report.duplicates:
+        print_json(total)
+    if total.examples and not total.added + total.duplicates:
         raise typer.Exit(NOT_DONE)
 
 
-@contextmanager
-def _progress(name: str) -> Iterator[Callable[[float, int], None]]:
-    """A bar on a terminal, and a line now and then in a log."""
+def record(
+    url: Annotated[str | None, typer.Argument(help="The page to start on.", show_default=False)] = None,
+    user: User = DEFAULT_USER,
+    as_json: AsJson = False,
+) -> None:
+    """Open a browser and learn from your own clicks, typing and choices, until you close it."""
+    import asyncio
+
+    from asusual.tools.recorder.session import Recorder, start_url
+
+    url = start_url(url) if url else None
+    reports: list[ImportReport] = []
+    with open_agent() as agent:
+        memory, recorder = agent.memory(user), Recorder(agent.settings)
+        reports.append(memory.add([]))  # a memory that cannot be written is reported before the person has begun
+        with suppress(KeyboardInterrupt):
+            asyncio.run(_watch(recorder, url, memory, reports))
+        _save(recorder.take(), memory, reports)
+    total = _total(reports).model_copy(update={"format": "recording"})
+    if as_json:
+        print_json(total)
+    else:
+        _show("This session", total)
+
+
+async def _watch(recorder: "Recorder", url: str | None, memory: "Memory", reports: list["ImportReport"]) -> None:
+    import asyncio
+
+    async with recorder:
+        err.print("Recording. Do things your usual way, then close the browser or press Ctrl-C.")
+        if url:
+            await recorder.open(url)
+        while not await recorder.wait(_SAVE_EVERY_SECONDS):
+            await asyncio.to_thread(_save, recorder.take(), memory, reports)
+
+
+def _save(events: list["Event"], memory: "Memory", reports: list["ImportReport"]) -> None:
+    if events:
+        reports.append(memory.add(events))
+        err.print(f"  {sum(report.added for report in reports):,} events kept", style="dim")
+
+
+def _import(memory: "Memory", path: Path, name: str, order: "DateOrder | None") -> "ImportReport":
+    """With a bar on a terminal, and a line now and then in a log."""
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn())
     logged = 0
     with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
-        task = bar.add_task(plain(f"Reading {name}"), total=None)
+        task = bar.add_task(plain(f"Opening {name}"), total=1)
 
-        def update(share: float, rows: int) -> None:
+        def reading(share: float, rows: int) -> None:
             nonlocal logged
-            line = plain(f"Reading {name}: {rows:,} rows, {share:.0%}" if share < 1 else f"Learning from {rows:,} rows")
-            bar.update(task, description=line, total=1 if share < 1 else None, completed=min(share, 0.99))
+            # A bar that reaches its end stops its clock, and learning is still to come.
+            bar.update(task, description=f"Reading: {rows:,} rows", completed=0.99 * share)
             if not err.is_terminal and rows - logged >= _LOG_EVERY_ROWS:
                 logged = rows
-                err.print(line)
+                err.print(f"Read {rows:,} rows ({share:.0%})")
 
-        yield update
+        def learning(stage: str, share: float) -> None:
+            bar.update(task, description=f"Learning: {stage}", completed=0.99 * share)
+
+        return memory.import_file(path, date_order=order, progress=reading, learning=learning)
+
+
+def _total(reports: list["ImportReport"]) -> "ImportReport":
+    from asusual.core.events import ImportReport
+
+    return ImportReport(
+        format=" + ".join(dict.fromkeys(report.format for report in reports)),
+        added=sum(report.added for report in reports),
+        duplicates=sum(report.duplicates for report in reports),
+        skipped=sum(report.skipped for report in reports),
+        reasons=sum((Counter(report.reasons) for report in reports), Counter()),
+        examples=[example for report in reports for example in report.examples],
+        model_calls=sum(report.model_calls for report in reports),
+        notices=list(dict.fromkeys(notice for report in reports for notice in report.notices)),
+    )
 
 
 def _show(name: str, report: "ImportReport") -> None:
@@ -60,7 +171,11 @@ def _show(name: str, report: "ImportReport") -> None:
     counts += [f"{report.duplicates:,} already known"] * bool(report.duplicates)
     counts += [f"{report.skipped:,} skipped"] * bool(report.skipped)
     out.print(plain(f"{name} ({report.format}): {', '.join(counts)}."))
-    for reason, count in sorted(report.reasons.items(), key=lambda item: -item[1]):
+    for reason, count in Counter(report.reasons).most_common():
         out.print(plain(f"  {count:>7,}  {reason}"), style="dim")
+    if report.examples:
+        out.print("  The first rows with a fault:")
     for example in report.examples:
-        out.print(plain(f"  {example}"), style="yellow")
+        out.print(plain(f"    {example}"), style="yellow")
+    for notice in report.notices:
+        err.print(plain(notice), style="yellow")

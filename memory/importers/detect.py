@@ -1,50 +1,123 @@
-"""Opens a history file, telling its format by its content and never by its name."""
+"""Opens a history, telling its format by its content and never by its name."""
 
 import os
-import stat
-from datetime import UTC, datetime, tzinfo
+import re
+from collections.abc import Iterable, Iterator
+from datetime import tzinfo
 from pathlib import Path
 
 from asusual.core.errors import HistoryFileError, InputError
-from asusual.memory.importers.databases import SIGNATURE, database_part
+from asusual.memory.importers.databases import SIGNATURE, database_part, may_hold_visits
+from asusual.memory.importers.files import ZIP_SIGNATURES, in_folder, in_zip, on_disk
 from asusual.memory.importers.json_files import json_part
 from asusual.memory.importers.limits import MAX_FILE_BYTES
-from asusual.memory.importers.source import DateOrder, File, Part, Reading, Source, UnknownFormat
-from asusual.memory.importers.text import head_of, opening_text, readable
+from asusual.memory.importers.source import DateOrder, File, Part, Reading, Skipped, Source, UnknownFormat
+from asusual.memory.importers.tables import table_part
+from asusual.memory.importers.text import head_of, opening_text
+
+_WAY_OUT = "`asusual import --help` lists the formats."
+_OTHER_CONTAINERS = {
+    (b"\x1f\x8b", b"7z\xbc\xaf", b"Rar!", b"BZh9", b"\xfd7zXZ"): "it is an archive, but no zip. Unpack it first.",
+    (b"\xd0\xcf\x11\xe0",): "it is a spreadsheet or a document. Save it as CSV.",
+}
+_JSON = re.compile(r'\{|\[\s*[{\["]')
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
+# Text may hold a stray control character. In pictures and the like, one byte in twelve is one.
+_MAX_CONTROL_SHARE = 0.02
 
 
 def open_history(path: str | os.PathLike[str], *, zone: tzinfo, date_order: DateOrder | None = None) -> Source:
-    """`zone` is for times that name none. `date_order` is for dates such as 03/04/2025."""
+    """Opens a file, a folder or a zip. `zone` is for times that name none, `date_order` for dates like 03/04/2025."""
     if date_order not in (None, "dmy", "mdy"):
         raise InputError(f"The date order {date_order!r} is not known. Use dmy (day first) or mdy (month first).")
+    if not os.fspath(path):
+        raise HistoryFileError("The history's path is empty. Give a file, a folder or a zip.")
     reading = Reading(zone, date_order)
     try:
-        return Source([_part(_on_disk(Path(path).expanduser()), reading)], reading)
+        return _source(Path(os.path.expanduser(path)), reading)  # noqa: PTH111 (Path's own raises for "~name")
     except BaseException:
         reading.cleanup.close()
         raise
 
 
-def _on_disk(path: Path) -> File:
-    file = File(str(path), 0, datetime.now(UTC), lambda: path.open("rb"), path)
-    with readable(file):
-        if not path.exists():
-            raise HistoryFileError(f"{path}: there is no such file. Check the path.")
-        status = path.stat()
-    if not stat.S_ISREG(status.st_mode):
-        raise HistoryFileError(f"{path}: it is not a regular file. Save the history to a file and give its path.")
-    file.size, file.modified = status.st_size, datetime.fromtimestamp(int(status.st_mtime), UTC)
-    return file
+def _source(path: Path, reading: Reading) -> Source:
+    if os.path.isdir(path):  # noqa: PTH112 (Path's own raises where access is denied)
+        return _collection(str(path), _with_zips_opened(in_folder(path), reading), reading)
+    file = on_disk(path)
+    if head_of(file).startswith(ZIP_SIGNATURES):
+        return _collection(file.name, in_zip(file, reading.cleanup), reading)
+    return Source([_part(file, reading)], reading)
 
 
-def _part(file: File, reading: Reading) -> Part:
+def _with_zips_opened(files: Iterable[File], reading: Reading) -> Iterator[File | HistoryFileError]:
+    """A large Takeout comes as several zips."""
+    for file in files:
+        try:
+            if head_of(file).startswith(ZIP_SIGNATURES):
+                yield from in_zip(file, reading.cleanup)
+            else:
+                yield file
+        except HistoryFileError as error:
+            yield error
+
+
+def _collection(name: str, files: Iterable[File | HistoryFileError], reading: Reading) -> Source:
+    """Every history among the files. One that cannot be read is reported, and does not hold up the others."""
+    parts: list[Part] = []
+    errors: list[HistoryFileError] = []
+    for file in files:
+        try:
+            if isinstance(file, HistoryFileError):
+                raise file
+            parts.append(_part(file, reading, among_others=True))
+        except UnknownFormat:
+            continue
+        except HistoryFileError as error:
+            errors.append(error)
+    if not parts:
+        raise errors[0] if errors else UnknownFormat(f"{name}: there is no history in it. {_WAY_OUT}")
+    left_out = [Skipped(*str(error).partition(": ")[::2]) for error in errors]
+    if known := [part for part in parts if not part.guessed]:
+        # Takeout also holds playlists, saved places and access logs, which have times and URLs too.
+        reason = "a table that may be no history: to import it, give its own path"
+        left_out += [Skipped(part.file.name, reason) for part in parts if part.guessed and part.format != "empty"]
+    return Source(known or parts, reading, left_out)
+
+
+def _part(file: File, reading: Reading, *, among_others: bool = False) -> Part:
+    head = head_of(file)
+    for signatures, advice in _OTHER_CONTAINERS.items():
+        if head.startswith(signatures):
+            raise UnknownFormat(f"{file.name}: {advice}")
+    is_database = head.startswith(SIGNATURE)
+    opening = "" if is_database else opening_text(head)
+    unknown = UnknownFormat(f"{file.name}: it is not a history in a format that asusual knows. {_WAY_OUT}")
+    if not is_database and not opening:
+        raise UnknownFormat(f"{file.name}: the file is empty. Export the history again.")
+    if opening.startswith("<") and "mdl-" in opening:
+        raise HistoryFileError(
+            f"{file.name}: it is Takeout's HTML, whose times cannot be read reliably. "
+            'Export again, choosing JSON under "Multiple formats".'
+        )
+    if opening.startswith("<") or len(_CONTROL.findall(opening)) > max(1, _MAX_CONTROL_SHARE * len(opening)):
+        raise unknown
     if file.size > MAX_FILE_BYTES:
         raise HistoryFileError(f"{file.name}: it is over the limit of {MAX_FILE_BYTES >> 30} GB. Split it into parts.")
-    head = head_of(file)
-    if head.startswith(SIGNATURE):
+    if is_database:
+        # A profile's folder also has databases of cookies and passwords, which are not to be copied anywhere.
+        if among_others and not may_hold_visits(file):
+            raise unknown
         return database_part(file, reading)
-    if not (opening := opening_text(head)):
-        raise UnknownFormat(f"{file.name}: the file is empty. Export the history again.")
+    return _text_part(file, opening, reading)
+
+
+def _text_part(file: File, opening: str, reading: Reading) -> Part:
     if part := json_part(file, opening, reading):
         return part
-    raise UnknownFormat(f"{file.name}: it is no history format that asusual knows. `asusual import --help` lists them.")
+    if _JSON.match(opening):
+        cause = "its JSON is damaged, or holds no list of visits, orders or steps"
+    elif part := table_part(file, opening, reading):
+        return part
+    else:
+        cause = "no rows were found with a time and a URL, or with an order's date and product"
+    raise UnknownFormat(f"{file.name}: it is not a history that asusual can read: {cause}. {_WAY_OUT}")

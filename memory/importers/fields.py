@@ -24,7 +24,9 @@ _NOTHING = {"not available", "not applicable", "n/a", "#n/a", "null", "nan", "\\
 _BARE_HOST = re.compile(r"(?:(?:[\w-]+\.)+[^\W\d_]{2,}|localhost|\d+(?:\.\d+){3})(?::\d+)?(?:[/?#]\S*)?")
 _WEB = re.compile(r"(?i)https?://[^/?#\s]")
 _SCHEME = re.compile(r"(?i)(?!https?:)[a-z][a-z+.-]*:\S")
-_NOTE = re.compile(r"\s*[(\[].*[)\]]\s*$")
+# Colour codes, control characters, and the half character that ends a title cut in the middle of an emoji.
+_UNPRINTABLE = re.compile("\x1b\\[[0-9;]*m|[\0-\x08\x0b-\x1f\ud800-\udfff]")
+_NOTE = re.compile(r"[(\[][^(\[]*[)\]]\s*$")
 
 
 @dataclass(frozen=True)
@@ -67,9 +69,8 @@ def text_in(value: object) -> str | None:
     if value is None or isinstance(value, dict | list):
         return None
     text = str(value).strip()
-    if not text.isascii():
-        # A title that was cut in the middle of an emoji ends in half a character.
-        text = text.encode(errors="ignore").decode()
+    if not text.isprintable():
+        text = _UNPRINTABLE.sub("", text).strip()
     return text if text and text.lower() not in _NOTHING else None
 
 

@@ -2,16 +2,18 @@
 
 import re
 from contextlib import suppress
+from functools import partial
 from itertools import groupby, islice
 
 from asusual.core.errors import HistoryFileError
-from asusual.memory.importers import memory_bank, native
+from asusual.memory.importers import activity, agent_runs, devtools, memory_bank, native, orders, visits
 from asusual.memory.importers.fields import Layout, Row, Rows
 from asusual.memory.importers.json_rows import Broken, line_rows, list_items, list_rows
 from asusual.memory.importers.rows import SAMPLE_ROWS, part_of
 from asusual.memory.importers.source import EXPORT_VERSION, File, Part, Reading, Skipped
 
-_LAYOUTS = (native.layout, memory_bank.layout)
+_LAYOUTS = (native.layout, memory_bank.layout, activity.layout, orders.layout, visits.layout)
+_RECORDINGS = (devtools, agent_runs)
 # Takeout puts open tabs and typed URLs beside the history. A file with more foreign rows than this is something else.
 _MAX_FOREIGN_ROWS = 20_000
 _EXTRA = "asusual"
@@ -38,8 +40,11 @@ def _layout(sample: list[Row]) -> Layout | None:
 
 def _document(file: File, reading: Reading) -> Part | None:
     for name, sample in _samples(file).items():
+        for recording in _RECORDINGS:
+            if recording.fits(sample):
+                return Part(file, recording.FORMAT, iter(list(recording.read(file, list_rows(file, name)))))
         if layout := _layout(sample):
-            return part_of(file, layout, sample, lambda: list_rows(file, name), reading)  # noqa: B023
+            return part_of(file, layout, sample, partial(list_rows, file, name), reading)
     return None
 
 
@@ -52,7 +57,7 @@ def _samples(file: File) -> dict[str, list[Row]]:
             for _, row in islice(items, SAMPLE_ROWS):
                 if isinstance(row, dict):
                     sample.append(row)
-            if _layout(sample):
+            if any(recording.fits(sample) for recording in _RECORDINGS) or _layout(sample):
                 break
     return samples
 

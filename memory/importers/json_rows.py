@@ -1,9 +1,10 @@
 """The rows of a JSON file or of JSON Lines, one at a time."""
 
 import json
+import re
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import Any
+from typing import Any, TextIO
 
 import ijson
 
@@ -15,6 +16,8 @@ from asusual.memory.importers.text import lines, note_progress, open_text, row_t
 
 _CHUNK = 64 * 1024
 _NO_OBJECT = "not a JSON object"
+_NO_NUMBER = re.compile(r'((?<!\\)":\s*)(?:NaN|-?Infinity)(?=\s*[,}])')
+_HALF_CHARACTER = re.compile(r"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w")
 _decode = json.JSONDecoder(strict=False).decode
 
 
@@ -98,12 +101,33 @@ def _tokens(file: File) -> Iterator[tuple[int, list[tuple[str, Any]]]]:
     parser = ijson.basic_parse_coro(tokens, multiple_values=True, allow_comments=True)
     with open_text(file) as text:
         try:
-            while chunk := text.read(_CHUNK):
+            for chunk in _chunks(text):
                 note_progress(file, text)
-                parser.send(chunk.strip("\x1a\0").encode())
+                parser.send(_mended(chunk).encode())
                 yield len(chunk), tokens
                 tokens.clear()
             parser.close()
         except (ijson.JSONError, ValueError, ArithmeticError):
             yield 0, tokens
             raise Broken from None
+
+
+def _chunks(text: TextIO) -> Iterator[str]:
+    """Cut after a comma where there is one, so that what needs mending is not split."""
+    rest, size = "", _CHUNK
+    while chunk := text.read(size):
+        whole, comma, after = (rest + chunk).rpartition(",")
+        yield whole + comma if comma else after
+        # The parser reads an unfinished string from its start each time, so a long one is given in growing pieces.
+        rest, size = (after, _CHUNK) if comma else ("", min(2 * size, MAX_ROW_BYTES // 8))
+    if rest := rest.rstrip("\x1a\0"):
+        yield rest
+
+
+def _mended(chunk: str) -> str:
+    """Python writes NaN and JavaScript writes half an emoji, and a strict parser would stop at either."""
+    if "NaN" in chunk or "Infinity" in chunk:
+        chunk = _NO_NUMBER.sub(r"\1null", chunk)
+    if "\\ud" in chunk or "\\uD" in chunk:
+        chunk = _HALF_CHARACTER.sub(r"\1", chunk)
+    return chunk

@@ -16,7 +16,9 @@ from asusual.memory.importers.text import readable
 
 _PREFIX = "asusual-import-"
 # The newest visits are in the write-ahead log, and a journal undoes a write that was under way.
-_COMPANIONS = ("-wal", "-journal")
+COMPANIONS = ("-wal", "-journal")
+# SQLite's message may quote the damaged bytes, which Python then fails to decode.
+DAMAGE = (sqlite3.Error, UnicodeDecodeError)
 _TRIES = 5
 _PAUSE_SECONDS = 0.3
 
@@ -40,13 +42,12 @@ def _sound_copy(file: File, folder: Path) -> Path:
     for attempt in range(_TRIES):
         before = _state(file)
         copy = folder / f"copy{attempt}"
-        with file.open() as original, copy.open("wb") as target:
-            shutil.copyfileobj(original, target)
-        for ending in _COMPANIONS if file.path else ():
+        _copy(file, "", copy)
+        for ending in COMPANIONS:
             with suppress(FileNotFoundError):
-                shutil.copyfile(f"{file.path}{ending}", f"{copy}{ending}")
+                _copy(file, ending, copy)
         unchanged = _state(file) == before
-        with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(copy)) as database:
+        with suppress(*DAMAGE), closing(sqlite3.connect(copy)) as database:
             database.execute("PRAGMA journal_mode = DELETE")  # folds the companions into the copy
             if not unchanged and database.execute("PRAGMA quick_check(1)").fetchone() == ("ok",):
                 return copy
@@ -59,9 +60,14 @@ def _sound_copy(file: File, folder: Path) -> Path:
     )
 
 
+def _copy(file: File, ending: str, copy: Path) -> None:
+    with file.open(ending) as original, Path(f"{copy}{ending}").open("wb") as target:
+        shutil.copyfileobj(original, target)
+
+
 def _state(file: File) -> list[tuple[int, int]]:
     state = []
-    for ending in ("", *_COMPANIONS) if file.path else ():
+    for ending in ("", *COMPANIONS) if file.path else ():
         with suppress(FileNotFoundError):
             status = Path(f"{file.path}{ending}").stat()
             state.append((status.st_size, status.st_mtime_ns))

@@ -1,11 +1,11 @@
 """What every reader takes and gives."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from pathlib import Path
-from typing import IO, Any, Literal, NamedTuple, Self
+from typing import IO, Any, Literal, NamedTuple, Protocol, Self
 
 from asusual.core.errors import HistoryFileError
 from asusual.core.events import Event
@@ -41,6 +41,11 @@ class UnknownFormat(HistoryFileError):
     """The file is no history. In a folder or a zip, such files are passed over."""
 
 
+class Opener(Protocol):
+    def __call__(self, ending: str = "") -> IO[bytes]:
+        """Opens the file, or the one beside it whose name has this ending added."""
+
+
 @dataclass
 class File:
     """A file on disk or in a zip."""
@@ -48,7 +53,7 @@ class File:
     name: str
     size: int
     modified: datetime
-    open: Callable[[], IO[bytes]]
+    open: Opener
     path: Path | None = None
     done: float = 0.0
     """The share read so far."""
@@ -77,8 +82,8 @@ class Part(NamedTuple):
 class Source:
     """An opened history. Iterate over it once, inside `with`."""
 
-    def __init__(self, parts: list[Part], reading: Reading) -> None:
-        self._parts, self._cleanup = parts, reading.cleanup
+    def __init__(self, parts: list[Part], reading: Reading, left_out: Sequence[Skipped] = ()) -> None:
+        self._parts, self._cleanup, self._left_out = parts, reading.cleanup, left_out
         self.format = " + ".join(sorted({part.format for part in parts}))
         self.extras = reading.extras
         """The lines of an asusual export that are not events. Complete once the source has been read."""
@@ -90,6 +95,7 @@ class Source:
         return min(1.0, sum(part.file.size * part.file.done for part in self._parts) / total)
 
     def __iter__(self) -> Iterator[Item]:
+        yield from self._left_out
         for part in self._parts:
             for item in part.items:
                 if len(self._parts) > 1 and isinstance(item, Skipped):

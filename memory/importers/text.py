@@ -24,7 +24,7 @@ _MARKS = {
     codecs.BOM_UTF8: "utf-8-sig",
 }
 _WESTERN = "asusual-western"
-_ALPHABETS = ["cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "cp949", "gb18030", "cp950"]
+_ALPHABETS = ["cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "euc_kr", "gb18030", "cp950"]
 # Western text has an accent here and there. Other scripts fill whole words with high bytes.
 _OTHER_SCRIPT_RUN = 4
 
@@ -51,8 +51,10 @@ def _encoding(head: bytes) -> str:
         from charset_normalizer import from_bytes
 
         wordy = b"\n".join(re.findall(rb"[\x80-\xff][^,;\t\r\n\"]*", head[: head.rfind(b"\n") + 1] or head))
-        if best := from_bytes(wordy, cp_isolation=_ALPHABETS).best():
-            return best.encoding
+        for guess in from_bytes(wordy, cp_isolation=_ALPHABETS):
+            # Chinese also decodes as Korean, but to far more Chinese characters than Korean text has.
+            if guess.encoding != "euc_kr" or len(re.findall("[\u4e00-\u9fff]", str(guess))) < len(str(guess)) / 10:
+                return guess.encoding
     return "utf-8"
 
 
@@ -66,7 +68,7 @@ def readable(file: File) -> Iterator[None]:
         if "Safari" in file.name:
             way_out = "macOS guards Safari's history: give your terminal Full Disk Access in System Settings."
         raise HistoryFileError(f"{file.name}: we are not allowed to read it. {way_out}") from None
-    except (BadZipFile, zlib.error, EOFError):
+    except (BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError):
         raise HistoryFileError(f"{file.name}: the archive is damaged. Download it again.") from None
     except OSError as error:
         raise HistoryFileError(f"{file.name}: it cannot be read ({error.strerror or error}).") from None

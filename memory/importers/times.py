@@ -16,20 +16,29 @@ from asusual.core.vocabulary import senses
 from asusual.memory.importers.source import DateOrder, Unusable
 
 UNIX = datetime(1970, 1, 1, tzinfo=UTC)
-WINDOWS = datetime(1601, 1, 1, tzinfo=UTC)
-APPLE = datetime(2001, 1, 1, tzinfo=UTC)
+_WINDOWS = datetime(1601, 1, 1, tzinfo=UTC)
 _SPREADSHEET_DAYS = (25_569, 73_051)  # 1970 to 2100, counted from 1899-12-30
 # For the years that a history can be from, the units and epochs in use do not overlap:
 # (numbers below this, count from here, in so many microseconds).
-_COUNTS = ((1e10, UNIX, 1_000_000), (1e13, UNIX, 1000), (1e16, UNIX, 1), (1e17, WINDOWS, 1), (1e19, UNIX, 0.001))
-_EARLIEST_COUNT = 6e8  # 1989 in seconds: smaller numbers are ids or amounts
+_COUNTS = (
+    (1e10, UNIX, 1_000_000),
+    (1e11, _WINDOWS, 1_000_000),
+    (1e13, UNIX, 1000),
+    (1e14, _WINDOWS, 1000),
+    (1e16, UNIX, 1),
+    (1e17, _WINDOWS, 1),
+    (1e19, UNIX, 0.001),
+)
+_FIRST_COUNTED_YEAR = 1990  # a number that gives an earlier one is an id or an amount
 _LAST_YEAR = 2200
 _PIVOT_YEAR = 70
+_LONGEST = 100  # JavaScript's spelling, with the zone's whole name, has some 70 characters
 # Only abbreviations with one meaning in exports. Others are read where they are the user's own zone's.
 _HOURS_AHEAD = {"Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3}
 _HOURS_AHEAD |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "JST": 9, "KST": 9}
 
 _NUMBER = re.compile(r"U?(\d+)([.,]\d+)?")
+_SERIAL_DAY = re.compile(r"(\d{5})([.,]0+)? ")
 _CLOCK = re.compile(r"(?<![\d+:])(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?")
 _LOOSE_CLOCK = re.compile(r"(?<![\d+-])(\d{1,2})[.h時时](\d\d)(?:[.m分](\d\d)(?:[.,](\d+))?)?")
 _HALF_DAY = re.compile(r"(?i)(?<![a-z])(?:(a)|p)\.?\s?m(?![a-z])|(午前|上午|오전)|午後|下午|오후")
@@ -48,11 +57,11 @@ _UNREADABLE = "the time cannot be read"
 
 
 def from_count(count: float) -> datetime:
-    """A time counted in seconds, milli-, micro- or nanoseconds from 1970, or in microseconds from 1601."""
+    """A time counted in seconds or their fractions, from 1970 or from 1601."""
     for below, epoch, microseconds in _COUNTS:
-        if _EARLIEST_COUNT <= count < below:
+        if 0 < count < below:
             moment = epoch + timedelta(microseconds=count * microseconds)
-            if moment > UNIX and moment.year <= _LAST_YEAR:
+            if _FIRST_COUNTED_YEAR <= moment.year <= _LAST_YEAR:
                 return moment
             break
     raise Unusable(_UNREADABLE)
@@ -60,8 +69,17 @@ def from_count(count: float) -> datetime:
 
 def is_clock(text: str) -> bool:
     """Whether this is a time of day with no date."""
-    clock = _CLOCK.search(text) or _LOOSE_CLOCK.search(text)
-    return bool(clock) and len(text) < len("12:00:00.000000 p.m. +00:00 ") and not is_time(text)
+    return (
+        not is_time(text) and is_time(f"2000-01-01 {text}") and bool(_CLOCK.search(text) or _LOOSE_CLOCK.search(text))
+    )
+
+
+def has_clock(text: str) -> bool:
+    """Whether this is a date with a time of day, other than the midnight that a spreadsheet adds."""
+    try:
+        return TimeReader(UTC, "dmy").read(text).time() != time()
+    except Unusable:
+        return False
 
 
 def is_time(value: object) -> bool:
@@ -81,6 +99,8 @@ class TimeReader:
     def read(self, value: object) -> datetime:
         if value is None or not (text := str(value).strip()):
             raise Unusable("it has no time")
+        if len(text) > _LONGEST:
+            raise Unusable(_UNREADABLE)
         try:
             moment = self._from_number(number) if (number := _NUMBER.fullmatch(text)) else self._from_text(text)
             moment = (moment if moment.tzinfo else moment.replace(tzinfo=self.zone)).astimezone(UTC)
@@ -95,7 +115,7 @@ class TimeReader:
         count = float(f"{digits}.{fraction[1:]}") if fraction else int(digits)
         if _SPREADSHEET_DAYS[0] < count < _SPREADSHEET_DAYS[1]:
             return UNIX.replace(tzinfo=self.zone) + timedelta(seconds=round((count - _SPREADSHEET_DAYS[0]) * 86_400))
-        if len(digits) in (len("YYYYMMDD"), len("YYYYMMDDhhmmss")):
+        if len(digits) in (len("YYYYMMDD"), len("YYYYMMDDhhmmss")) and digits.startswith(("19", "20")):
             return datetime.fromisoformat(f"{digits[:8]}T{digits[8:] or '00'}")
         return from_count(count)
 
@@ -128,6 +148,9 @@ class TimeReader:
             for found in pattern.finditer(text):
                 if number := _months().get("".join(words(found["month"]))):
                     return (found["year"], number, int(found["day"])), _without(text, found)
+        if found := _SERIAL_DAY.match(text):
+            day_of = self._from_number(found)
+            return (str(day_of.year), day_of.month, day_of.day), _without(text, found)
         raise ValueError(text)
 
     def _zone(self, rest: str) -> tzinfo:

@@ -1,0 +1,147 @@
+"""Where browsers keep their history."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from asusual.core.errors import HistoryFileError, InputError
+
+
+class Places(NamedTuple):
+    """A browser's data folders. In them, `~` is the home folder and `$CONFIG` Linux's folder for settings."""
+
+    database: str
+    linux: tuple[str, ...] = ()
+    mac: tuple[str, ...] = ()
+    """Under ~/Library."""
+    windows: tuple[str, ...] = ()
+
+
+def _chromium(linux: str, flatpak: str, mac: str, windows: str, *snaps: str) -> Places:
+    """Beta and nightly builds add an ending to the folder's name."""
+    return Places(
+        "History",
+        (f"$CONFIG/{linux}*", f"~/.var/app/{flatpak}*/config/{linux}*", *snaps),
+        (f"Application Support/{mac}*",),
+        (f"$LOCALAPPDATA/{windows}*/User Data",),
+    )
+
+
+def _firefox(linux: tuple[str, ...], flatpak: str, mac: str, windows: str, *snaps: str) -> Places:
+    boxed = (f"~/.var/app/{flatpak}/{it.removeprefix('~/').replace('$CONFIG', 'config')}" for it in linux)
+    return Places(
+        "places.sqlite",
+        (*linux, *boxed, *snaps),
+        (f"Application Support/{mac}/Profiles",),
+        (f"$APPDATA/{windows}/Profiles", f"$LOCALAPPDATA/Packages/*/LocalCache/Roaming/{windows}/Profiles"),
+    )
+
+
+_BRAVE = "BraveSoftware/Brave-Browser"
+BROWSERS = {
+    "chrome": _chromium("google-chrome", "com.google.Chrome", "Google/Chrome", "Google/Chrome"),
+    "chromium": _chromium("chromium", "*Chromium", "Chromium", "Chromium", "~/snap/chromium/common/chromium"),
+    "edge": _chromium("microsoft-edge", "com.microsoft.Edge", "Microsoft Edge", "Microsoft/Edge"),
+    "brave": _chromium(_BRAVE, "com.brave.Browser", _BRAVE, _BRAVE, f"~/snap/brave/current/.config/{_BRAVE}"),
+    "vivaldi": _chromium(
+        "vivaldi", "com.vivaldi.Vivaldi", "Vivaldi", "Vivaldi", "~/snap/vivaldi/current/.config/vivaldi"
+    ),
+    "opera": _chromium(
+        "opera", "com.opera.Opera", "com.operasoftware.Opera", "", "~/snap/opera/current/.config/opera"
+    )._replace(windows=("$APPDATA/Opera Software/*",)),
+    "arc": Places(
+        "History",
+        mac=("Application Support/Arc/User Data",),
+        windows=("$LOCALAPPDATA/Packages/TheBrowserCompany.Arc*/LocalCache/Local/Arc/User Data",),
+    ),
+    "firefox": _firefox(
+        ("~/.mozilla/firefox", "$CONFIG/mozilla/firefox"),
+        "org.mozilla.firefox",
+        "Firefox",
+        "Mozilla/Firefox",
+        "~/snap/firefox/common/.mozilla/firefox",
+    ),
+    "librewolf": _firefox(
+        ("~/.librewolf", "$CONFIG/librewolf/librewolf"), "io.gitlab.librewolf-community", "librewolf", "librewolf"
+    ),
+    "zen": _firefox(("~/.zen", "$CONFIG/zen"), "app.zen_browser.zen", "zen", "zen"),
+    "safari": Places("History.db", mac=("Safari", "Containers/com.apple.Safari/Data/Library/Safari/Profiles")),
+}
+_NOBODYS = {"System Profile", "Guest Profile"}
+
+
+class Profile(NamedTuple):
+    history: Path
+    name: str
+    """As the browser shows it, where that is known. Else its folder's."""
+
+
+def find_profiles(browser: str, only: str | None = None) -> list[Profile]:
+    """The browser's profiles that have a history. `only` picks one by its name or its folder's."""
+    key = browser.strip().lower().removeprefix("google").removeprefix("microsoft").strip(" -_")
+    if not (places := BROWSERS.get(key)):
+        raise InputError(
+            f"The browser {browser!r} is not known. Use one of {', '.join(BROWSERS)}, or give the file's path."
+        )
+    found = [Profile(path, _name(path.parent)) for path in sorted(set(_databases(places)))]
+    if not found:
+        raise HistoryFileError(
+            f"No history of {key} was found on this computer. Give the path of its {places.database} file."
+        )
+    chosen = [
+        it for it in found if not only or only.casefold() in (it.name.casefold(), it.history.parent.name.casefold())
+    ]
+    if not chosen:
+        raise InputError(f"{key} has no profile {only!r}. It has: {', '.join(profile.name for profile in found)}.")
+    return chosen
+
+
+def _databases(places: Places) -> Iterator[Path]:
+    for root, pattern in _roots(places):
+        # macOS hides what is in Safari's folder. Trying to read the file then says how to allow it.
+        if _is_closed(root / pattern):
+            yield root / pattern / places.database
+        for depth in ("", "*/"):
+            with suppress(OSError):
+                for path in root.glob(f"{pattern}/{depth}{places.database}"):
+                    if path.is_file() and path.stat().st_size and path.parent.name not in _NOBODYS:
+                        yield path.resolve()
+
+
+def _is_closed(folder: Path) -> bool:
+    try:
+        next(folder.iterdir(), None)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return False
+
+
+def _roots(places: Places) -> Iterator[tuple[Path, str]]:
+    home = Path.home()
+    variables = {
+        "~": home,
+        "$CONFIG": Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config"),
+        "$APPDATA": Path(os.environ.get("APPDATA") or home / "AppData/Roaming"),
+        "$LOCALAPPDATA": Path(os.environ.get("LOCALAPPDATA") or home / "AppData/Local"),
+    }
+    if _system() == "darwin":
+        yield from ((home / "Library", pattern) for pattern in places.mac)
+        return
+    for pattern in places.windows if _system() == "win32" else places.linux:
+        variable, _, rest = pattern.partition("/")
+        yield variables[variable], rest
+
+
+def _system() -> str:
+    return sys.platform
+
+
+def _name(folder: Path) -> str:
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        state = json.loads((folder.parent / "Local State").read_bytes())
+        return str(state["profile"]["info_cache"][folder.name]["name"])
+    return folder.name

@@ -1,0 +1,99 @@
+"""What the readers of step-by-step recordings share."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime, timedelta
+from typing import Any
+from urllib.parse import quote, quote_plus
+
+from asusual.core.errors import HistoryFileError
+from asusual.core.events import Event, Target
+from asusual.memory.importers.fields import Row, Rows, text_in, web_url
+from asusual.memory.importers.limits import MAX_STEPS
+from asusual.memory.importers.source import File, Item, Skipped, Unusable
+from asusual.memory.scrub import REMOVED, scrub
+
+# A PIN has four digits. Anything shorter would be found in every other word.
+_SHORTEST_SECRET = 4
+
+
+def load_steps(file: File, rows: Rows, keep: Callable[[Row], Row]) -> tuple[list[tuple[str, Row]], list[Item]]:
+    """The steps, cut down by `keep`, and the entries that were none."""
+    steps: list[tuple[str, Row]] = []
+    skipped: list[Item] = []
+    for count, row in enumerate(rows, 1):
+        if count > MAX_STEPS:
+            raise HistoryFileError(f"{file.name}: it is over the limit of {MAX_STEPS:,} steps. Split the recording.")
+        if isinstance(row, Skipped):
+            skipped.append(row)
+        else:
+            steps.append((row[0], keep(row[1])))
+    return steps, skipped
+
+
+def table(value: object) -> Row:
+    return value if isinstance(value, dict) else {}
+
+
+def listed(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def page_url(value: object) -> str | None:
+    try:
+        return web_url(value)
+    except Unusable:
+        return None
+
+
+def selector_name(selector: object) -> str | None:
+    """An id or a name from a page's markup, as words."""
+    return (text := text_in(selector)) and text_in(text.replace("_", " ").replace("-", " "))
+
+
+class Timeless:
+    """Times for a file that has none: a second a step, up to when it was saved."""
+
+    def __init__(self, file: File, shape: list[object]) -> None:
+        """`shape` tells this recording from another of the same task, with one entry a step and no secret."""
+        self._start = file.modified - timedelta(seconds=len(shape))
+        self._name = hashlib.blake2b(ascii(shape).encode(), digest_size=8).hexdigest()
+
+    def time(self, step: int) -> datetime:
+        return self._start + timedelta(seconds=step)
+
+    def origin(self, step: int) -> str:
+        return f"{self._name}:{step}"
+
+
+def without_secrets(items: list[Item], secrets: Iterable[str]) -> Iterator[Item]:
+    """A typed secret recurs: in a second field, in a later control's name, in the URL of a form sent by GET."""
+    found = set(secrets)
+    for item in items:
+        if isinstance(item, Event) and item.value and (clean := scrub(item)) and clean.value in (None, REMOVED):
+            found.add(item.value)
+    spellings = {spell(text) for text in found if len(text) >= _SHORTEST_SECRET for spell in (str, quote, quote_plus)}
+    longest_first = sorted(spellings, key=len, reverse=True)
+
+    def hide(text: str | None) -> str | None:
+        for secret in longest_first if text else ():
+            text = text and text.replace(secret, REMOVED)
+        return text
+
+    for item in items:
+        if isinstance(item, Skipped) or not found:
+            yield item
+            continue
+        path, mark, query = (item.url or "").partition("?")
+        target = item.target
+        # A recorder saves a field's text as it grows, so the beginning of a secret is one too.
+        partial = item.action == "type" and any(secret.startswith(item.value or "") for secret in found)
+        yield item.model_copy(
+            update={
+                "url": item.url and f"{path}{mark}{hide(query)}",
+                "title": hide(item.title),
+                "text": hide(item.text),
+                "value": None if partial else hide(item.value),
+                "target": target and Target(role=target.role, name=hide(target.name), group=hide(target.group)),
+            }
+        )

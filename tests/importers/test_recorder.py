@@ -1,0 +1,164 @@
+"""A second DevTools client plays the person, with real mouse and keyboard input."""
+
+import asyncio
+import json
+from contextlib import asynccontextmanager
+
+from asusual.tools.recorder.session import Recorder
+
+from support.pages import serve
+
+LIST = """<title>Tents</title>
+<form action=/list><input type=search name=q aria-label=Search id=q><button>Go</button></form>
+<label>Order <select id=order><option>Newest<option>Lightest</select></label>
+<fieldset><legend>Season</legend><label id=winter><input type=checkbox> Winter</label></fieldset>
+<div role=switch aria-checked=true id=stock>In stock</div>
+<a id=item href=/item target=_blank>Ridge tent</a>
+<button id=popup onclick="window.open('/item?from=script')">Compare</button>
+<button id=next onclick="history.pushState(0, '', '/list/2');
+  setTimeout(() => document.title = 'Page two', 30)">More</button>
+<button id=robot>Pressed by the page</button><script>robot.click()</script>"""
+ITEM = "<title>Ridge tent</title><button id=keep>Save for later</button>"
+SIGN_IN = """<title>Sign in</title><input id=who aria-label=Name><input id=one type=password aria-label=Word>
+<button id=show onclick="one.type = 'text'">Show</button><input id=two autocomplete=cc-number aria-label=Digits>
+<input id=three name=user_pin aria-label=Four>"""
+
+
+class Person:
+    def __init__(self, client):
+        self.client, self.session = client, None
+
+    async def send(self, method, **params):
+        return await self.client.send_raw(method, params, self.session)
+
+    async def value(self, expression):
+        return (await self.send("Runtime.evaluate", expression=expression, returnByValue=True))["result"].get("value")
+
+    async def tabs(self):
+        targets = (await self.client.send_raw("Target.getTargets"))["targetInfos"]
+        return [target for target in targets if target["type"] == "page"]
+
+    async def look_at(self, ending):
+        async with asyncio.timeout(30):
+            while not (tab := next((tab for tab in await self.tabs() if tab["url"].endswith(ending)), None)):
+                await asyncio.sleep(0.05)
+            attached = await self.client.send_raw(
+                "Target.attachToTarget", {"targetId": tab["targetId"], "flatten": True}
+            )
+            self.session = attached["sessionId"]
+            await self.send("Page.bringToFront")
+            await self.until(f"location.href.endsWith({json.dumps(ending)}) && document.readyState == 'complete'")
+
+    async def until(self, condition):
+        async with asyncio.timeout(30):
+            while not await self.value(condition):
+                await asyncio.sleep(0.05)
+
+    async def click(self, id):
+        box = await self.value(f"document.getElementById('{id}').getBoundingClientRect().toJSON()")
+        await self.click_at(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+
+    async def click_at(self, x, y):
+        for kind in ("mousePressed", "mouseReleased"):
+            await self.send("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
+
+    async def type(self, text):
+        for letter in text:
+            await self.send("Input.insertText", text=letter)
+
+    async def press(self, key, code, text=""):
+        await self.send("Input.dispatchKeyEvent", type="keyDown", key=key, windowsVirtualKeyCode=code, text=text)
+        await self.send("Input.dispatchKeyEvent", type="keyUp", key=key, windowsVirtualKeyCode=code)
+
+
+@asynccontextmanager
+async def person_at(recorder, url):
+    from asusual.tools.browser.link import Client
+
+    async with recorder:
+        await recorder.open(url)
+        client = Client(recorder.cdp_url)
+        await client.start()
+        person = Person(client)
+        await person.look_at(url)
+        yield person
+        for tab in await person.tabs():
+            await client.send_raw("Target.closeTarget", {"targetId": tab["targetId"]})
+        assert await recorder.wait(30), "closing the last tab ends the recording"
+        await client.stop()
+
+
+def told(events):
+    return [
+        (event.action, event.target.name if event.target else event.title, event.value)[: 3 if event.value else 2]
+        for event in events
+    ]
+
+
+async def test_choices_are_recorded_in_order_across_tabs(settings):
+    recorder = Recorder(settings, headless=True)
+    with serve({"/": LIST, "/list": LIST, "/item": ITEM}) as site:
+        async with person_at(recorder, site.url + "/") as person:
+            await person.click("q")
+            await person.type("two person")
+            await person.press("Enter", 13, "\r")
+            await person.look_at("q=two+person")
+            await person.value("order.focus()")
+            await person.press("ArrowDown", 40)
+            await person.click("winter")
+            await person.click("stock")
+            await person.click("item")
+            await person.look_at("/item")
+            await person.click("keep")
+            await person.look_at("q=two+person")
+            await person.click("popup")
+            await person.look_at("from=script")
+            await person.click("keep")
+            await person.look_at("q=two+person")
+            await person.click("next")
+            await person.until("document.title == 'Page two'")
+    events = recorder.take()
+    assert told(events) == [
+        ("visit", "Tents"),
+        ("type", "Search", "two person"),
+        ("submit", "Search"),
+        ("visit", "Tents"),
+        ("select", "Order", "Lightest"),
+        ("check", "Winter"),
+        ("uncheck", "In stock"),
+        ("click", "Ridge tent"),
+        ("visit", "Ridge tent"),
+        ("click", "Save for later"),
+        ("click", "Compare"),
+        ("visit", "Ridge tent"),
+        ("click", "Save for later"),
+        ("click", "More"),
+        ("visit", "Page two"),
+    ]
+    assert events[4].previous == "Newest"
+    assert events[5].target.group == "Season"
+    assert [events[9].url, events[-1].url] == [f"{site.url}/item", f"{site.url}/list/2"]
+
+
+async def test_secrets_stay_in_the_page_and_frames_of_other_sites_are_heard(settings):
+    recorder = Recorder(settings, headless=True)
+    with serve({"/": "<button style='width: 100%; height: 100px'>Pay later</button>"}) as other:
+        place = "position: absolute; top: 200px; left: 0"
+        frame = f"<iframe style='{place}' src='{other.url.replace('127.0.0.1', 'localhost')}/'></iframe>"
+        with serve({"/": SIGN_IN + frame}) as site:
+            async with person_at(recorder, site.url + "/") as person:
+                await person.click("show")
+                for field, text in {"one": "hunter", "two": "5105", "three": "8264", "who": "sam"}.items():
+                    await person.click(field)
+                    await person.type(text)
+                await person.click_at(100, 250)
+                await person.until("document.activeElement.localName == 'iframe'")
+    events = recorder.take()
+    assert told(events)[2:] == [
+        ("type", "Word"),
+        ("type", "Digits"),
+        ("type", "Four"),
+        ("type", "Name", "sam"),
+        ("click", "Pay later"),
+    ]
+    assert events[-1].url == site.url + "/"

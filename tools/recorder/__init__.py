@@ -1,0 +1,1 @@
+"""Keeps what a person does in a browser, as events."""

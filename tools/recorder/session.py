@@ -1,0 +1,164 @@
+"""A browser that the person drives while we listen. It answers no dialog and blocks no request."""
+
+import asyncio
+import json
+import re
+from collections.abc import Coroutine
+from contextlib import AsyncExitStack, suppress
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any, Self
+
+from asusual.core.errors import BrowserError, InputError
+from asusual.core.events import Event
+from asusual.core.settings import Settings
+from asusual.core.sites import site_of
+from asusual.tools.browser.launch import Chromium, launch
+from asusual.tools.browser.options import read_proxy
+from asusual.tools.browser.scripts import naming_script
+from asusual.tools.recorder.reports import Reports
+
+if TYPE_CHECKING:
+    from asusual.tools.browser.link import Client
+
+_WORLD = "asusual-recorder"
+_BINDING = "asusualReport"
+# New tabs and frames wait until they are armed, so that their first page is not missed.
+_ATTACH = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
+_POLL_SECONDS = 0.2
+
+
+def start_url(text: str) -> str:
+    """A web address from what a person would type for one."""
+    url = text.strip()
+    if "://" not in url:
+        url = f"{'http' if url.startswith(('localhost', '127.')) else 'https'}://{url}"
+    if not url.startswith(("http://", "https://")) or not re.fullmatch(r"[\w.:\[\]-]+", site_of(url) or ""):
+        raise InputError(f"{text!r} is not a web address. Give one such as https://shop.example.")
+    return url
+
+
+class Recorder:
+    """Inside `async with`, the browser is open. `take` also works afterwards, for the last events."""
+
+    def __init__(self, settings: Settings, *, headless: bool = False) -> None:
+        self._settings, self._headless = settings, headless
+        self._reports = Reports()
+        self._tab_of: dict[str, str] = {}
+        """For each session of a tab or a frame, the session of its tab."""
+        self._arming: set[asyncio.Task[None]] = set()
+        self._first_tab = asyncio.Event()
+        self._cleanup = AsyncExitStack()
+
+    @property
+    def cdp_url(self) -> str:
+        return self._chromium.cdp_url
+
+    async def __aenter__(self) -> Self:
+        async with AsyncExitStack() as cleanup:
+            self._chromium, self._client, self._script = await asyncio.to_thread(self._launch)
+            cleanup.callback(self._reports.close)
+            cleanup.push_async_callback(asyncio.to_thread, self._chromium.stop)
+            self._client.on("Target.attachedToTarget", self._attached)
+            self._client.on("Target.detachedFromTarget", self._detached)
+            self._client.on("Page.frameNavigated", self._navigated)
+            self._client.on("Runtime.bindingCalled", self._reported)
+            try:
+                async with asyncio.timeout(self._settings.page_timeout):
+                    await self._client.start()
+                    cleanup.push_async_callback(self._disconnect)
+                    await self._client.send_raw("Target.setAutoAttach", _ATTACH)
+                    await self._first_tab.wait()
+            except (OSError, RuntimeError):
+                raise BrowserError("The browser started but did not answer. `asusual doctor` checks it.") from None
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._cleanup.aclose()
+
+    async def open(self, url: str) -> None:
+        """Sends the first tab there. If the site is down, the person sees the browser's own page about it."""
+        with suppress(TimeoutError, ConnectionError, RuntimeError, StopIteration):
+            async with asyncio.timeout(self._settings.page_timeout):
+                await self._client.send_raw("Page.navigate", {"url": url}, next(iter(self._tab_of.values())))
+
+    async def wait(self, seconds: float) -> bool:
+        """Whether the person closed the browser within this time. On macOS it outlives its last window."""
+        for _ in range(max(1, round(seconds / _POLL_SECONDS))):
+            await asyncio.sleep(_POLL_SECONDS)
+            if not self._chromium.alive or not self._tab_of:
+                return True
+        return False
+
+    def take(self) -> list[Event]:
+        """The events finished since the last call, oldest first."""
+        return self._reports.take()
+
+    def _launch(self) -> tuple[Chromium, "Client", str]:
+        from asusual.tools.browser.link import Client
+
+        listen = (files(__package__) / "listen.js").read_text(encoding="utf-8")
+        script = (
+            f"document.{_BINDING} || ((send) => {{'use strict'; document.{_BINDING} = true;\n"
+            f"{naming_script()}\n{listen}\n}})((text) => globalThis[{json.dumps(_BINDING)}](text));"
+        )
+        # The browser itself asks the person for a proxy's password.
+        proxy = self._settings.proxy
+        args = [f"--proxy-server={read_proxy(proxy.get_secret_value()).server}"] if proxy else []
+        chromium = launch(self._settings, headless=self._headless, args=args)
+        return chromium, Client(chromium.cdp_url), script
+
+    async def _disconnect(self) -> None:
+        for task in self._arming:
+            task.cancel()
+        await self._client.stop()  # type: ignore[no-untyped-call]
+
+    def _attached(self, event: dict[str, Any], parent: str | None) -> None:
+        session, kind = event["sessionId"], event["targetInfo"]["type"]
+        if kind in ("page", "iframe"):
+            self._tab_of[session] = self._tab_of.get(parent or "", session)
+        self._start(self._arm(session))
+
+    def _navigated(self, event: dict[str, Any], session: str | None) -> None:
+        self._start(self._arm_again(event["frame"]["id"], session))
+
+    def _start(self, arming: Coroutine[None, None, None]) -> None:
+        task = asyncio.create_task(arming)
+        self._arming.add(task)
+        task.add_done_callback(self._arming.discard)
+
+    async def _arm(self, session: str) -> None:
+        listening: list[tuple[str, dict[str, Any]]] = [
+            ("Page.enable", {}),
+            ("Runtime.enable", {}),
+            ("Runtime.addBinding", {"name": _BINDING, "executionContextName": _WORLD}),
+            (
+                "Page.addScriptToEvaluateOnNewDocument",
+                {"source": self._script, "worldName": _WORLD, "runImmediately": True},
+            ),
+            ("Target.setAutoAttach", _ATTACH),
+        ]
+        commands = [*(listening if session in self._tab_of else []), ("Runtime.runIfWaitingForDebugger", {})]
+        # Sent together, since a waiting tab answers some only once it runs. One that closes meanwhile answers none.
+        await asyncio.gather(
+            *(self._client.send_raw(*command, session) for command in commands), return_exceptions=True
+        )
+        if session in self._tab_of:
+            self._first_tab.set()
+
+    async def _arm_again(self, frame: str, session: str | None) -> None:
+        """A window opened by a script keeps its blank page's globals, so Chromium runs no start-up script again."""
+        with suppress(ConnectionError, RuntimeError):  # it has already gone elsewhere
+            where = {"frameId": frame, "worldName": _WORLD}
+            world = await self._client.send_raw("Page.createIsolatedWorld", where, session)
+            script = {"expression": self._script, "contextId": world["executionContextId"]}
+            await self._client.send_raw("Runtime.evaluate", script, session)
+
+    def _detached(self, event: dict[str, Any], _: str | None) -> None:
+        if self._tab_of.pop(session := event["sessionId"], None) == session:
+            self._tab_of = {frame: tab for frame, tab in self._tab_of.items() if tab != session}
+            self._reports.close(session)
+
+    def _reported(self, event: dict[str, Any], session: str | None) -> None:
+        if event["name"] == _BINDING and (tab := self._tab_of.get(session or "")):
+            self._reports.add(tab, event["payload"])
