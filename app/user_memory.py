@@ -4,19 +4,21 @@ import asyncio
 import os
 import tempfile
 from collections.abc import Callable, Iterable
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Literal
 
 from asusual.core.errors import InputError
 from asusual.core.events import Event, ImportReport
 from asusual.core.habits import Habit
-from asusual.core.history import Episode
+from asusual.core.history import Episode, Forgotten
 from asusual.graphs.ingest import CALLER_KEY, Caller, build_ingest
 from asusual.graphs.runtime import Runtime
+from asusual.memory.forgetting import Selection
 from asusual.memory.store import UserStore
 
 FilePath = str | os.PathLike[str]
+Moment = datetime | date | str
 
 
 class Memory:
@@ -65,6 +67,28 @@ class Memory:
             raise InputError(f"k is {k}. Ask for at least one episode.")
         return self._store.recall(request, k, now)
 
+    def forget(
+        self,
+        site: str | None = None,
+        before: Moment | None = None,
+        matching: str | None = None,
+        everything: bool = False,
+        *,
+        after: Moment | None = None,
+        dry_run: bool = False,
+    ) -> Forgotten:
+        """Removes for good the events that meet every condition given, and all that was made from them.
+
+        `site` covers its subdomains. `matching` is any part of a URL, title or text, in any case. A time without a
+        zone is the user's own; `after` includes the time itself. `dry_run` only counts.
+        """
+        selection = Selection(site, matching, self._moment(before), self._moment(after))
+        if selection.is_everything and not everything:
+            raise InputError("Say what to forget: a site, a time, some text, or everything.")
+        if everything and not selection.is_everything:
+            raise InputError("Forget either everything or a part of it, not both.")
+        return self._store.forget(selection, dry_run=dry_run)
+
     def export(self, path: FilePath) -> None:
         """Writes the events and the user's edits as JSON Lines, for its owner alone to read."""
         target = Path(path).expanduser()
@@ -107,8 +131,29 @@ class Memory:
     async def arecall(self, request: str, k: int = 5, now: datetime | None = None) -> list[Episode]:
         return await asyncio.to_thread(self.recall, request, k, now)
 
+    async def aforget(
+        self,
+        site: str | None = None,
+        before: Moment | None = None,
+        matching: str | None = None,
+        everything: bool = False,
+        *,
+        after: Moment | None = None,
+        dry_run: bool = False,
+    ) -> Forgotten:
+        return await asyncio.to_thread(self.forget, site, before, matching, everything, after=after, dry_run=dry_run)
+
     async def aexport(self, path: FilePath) -> None:
         await asyncio.to_thread(self.export, path)
+
+    def _moment(self, given: Moment | None) -> datetime | None:
+        if given is None:
+            return None
+        try:
+            moment = datetime.fromisoformat(str(given).strip())
+        except ValueError:
+            raise InputError(f"{given!r} is not a time. Write it as 2025-03-31 or 2025-03-31T18:00.") from None
+        return moment if moment.tzinfo else moment.replace(tzinfo=self._runtime.settings.zone)
 
     async def _ingest(self, caller: Caller, **given: Any) -> ImportReport:
         graph = await asyncio.to_thread(build_ingest, self._runtime)

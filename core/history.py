@@ -34,6 +34,14 @@ class Recalled(BaseModel):
     """The time or the other event that singled it out, in words."""
 
 
+class Forgotten(BaseModel):
+    """What one forgetting removed, apart from what was learned from it."""
+
+    events: int = 0
+    runs: int = 0
+    edits: int = 0
+
+
 class History(Protocol):
     """One user's memory, read-only. Every method blocks: call it through `asyncio.to_thread`."""
 

@@ -17,14 +17,17 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from pydantic import ValidationError
 
-from asusual.core.errors import InputError
+from asusual.core.errors import InputError, ModelError
 from asusual.core.events import Event, ImportReport
+from asusual.core.meter import metering, notice
 from asusual.graphs.node import on_loop
 from asusual.graphs.runtime import Runtime
 from asusual.graphs.state import DEFAULT_USER, Json
+from asusual.memory.describing import describe
 from asusual.memory.importers.detect import open_history
 from asusual.memory.importers.source import DateOrder, Skipped
 from asusual.memory.store import UserStore
+from asusual.tools.chat.errors import NoAnswer
 
 CALLER_KEY = "asusual_ingest"
 
@@ -61,7 +64,7 @@ class _Job:
 
 
 def build_ingest(runtime: Runtime) -> CompiledStateGraph[Any, Any, Any, Any]:
-    nodes = {"read": _read, "episodes": _episodes, "habits": _habits, "index": _index}
+    nodes = {"read": _read, "episodes": _episodes, "habits": _habits, "describe": _describe, "index": _index}
     graph = StateGraph(IngestState, input_schema=IngestInput)
     for name, node in nodes.items():
         graph.add_node(name, on_loop(runtime, name, _with_job(runtime, node)))
@@ -98,11 +101,28 @@ async def _read(job: _Job) -> Json:
 
 
 async def _episodes(job: _Job) -> None:
-    await _step_through((job.caller.learning or _unheard)("episodes", done) for done in job.store.learner.episodes())
+    await _learn(job, "episodes", job.store.learner.episodes())
 
 
 async def _habits(job: _Job) -> None:
-    await _step_through((job.caller.learning or _unheard)("habits", done) for done in job.store.learner.habits())
+    await _learn(job, "habits", job.store.learner.habits())
+
+
+async def _learn(job: _Job, stage: str, steps: Iterator[float]) -> None:
+    tell = job.caller.learning or _unheard
+    await _step_through(tell(stage, done) for done in job.store.importing(steps))
+
+
+async def _describe(job: _Job) -> Json | None:
+    report, chat = ImportReport.model_validate(job.state["report"]), job.runtime.models.for_role("ingest")
+    if chat is None or not report.added:
+        return None
+    with metering() as meter:
+        try:
+            await describe(job.store.ledger, chat, meter, job.runtime.settings.ingest_model_calls)
+        except (ModelError, NoAnswer) as error:
+            notice(f"The events are stored, but the model titled no more of them: {str(error).rstrip('.')}.")
+    return {"report": report.model_dump() | {"model_calls": meter.calls, "notices": report.notices + meter.notices}}
 
 
 async def _index(job: _Job) -> None:

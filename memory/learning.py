@@ -62,7 +62,8 @@ class Learner:
                 if not (sites := [site for site in stale if site != EVERYWHERE]):
                     if stale:
                         of_sites = [habit for habit in self._ledger.sites.habits() if habit.scope != "everywhere"]
-                        self._ledger.sites.save(EVERYWHERE, 0, None, generalise(of_sites))
+                        with self._ledger.transaction():
+                            self._ledger.sites.save(EVERYWHERE, 0, None, generalise(of_sites))
                     return
                 self._learn_sites(sites[:SITES_A_STEP])
             total = max(total, len(sites))

@@ -7,16 +7,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 from asusual.core.errors import InputError
 from asusual.core.events import Event, ImportReport
 from asusual.core.habits import Habit, SiteNotes
-from asusual.core.history import Episode, Recalled
+from asusual.core.history import Episode, Forgotten, Recalled
 from asusual.core.settings import Settings
 from asusual.memory.disk import user_folder
 from asusual.memory.edits import Edits
+from asusual.memory.forgetting import Forgetting, Selection
 from asusual.memory.importers.source import EXPORT_VERSION, Skipped
 from asusual.memory.index import Index, LocalIndex
 from asusual.memory.intake import Intake
@@ -30,6 +31,8 @@ from asusual.tools.embedder import Embedder
 # Each holds three files open. One that is closed opens again when it is next used.
 OPEN_USERS = 32
 
+Step = TypeVar("Step")
+
 
 class UserStore:
     """Implements `History`. Every method blocks, and is safe among threads and processes."""
@@ -41,6 +44,7 @@ class UserStore:
         self.records = ledger.records
         self.learner = Learner(ledger, embedder)
         self._settings = settings
+        self._forgetting = Forgetting(folder, ledger, index)
         self._edits = Edits(ledger)
         self._search = Search(ledger, index, embedder)
         self._pages = Pages(ledger, self._search, embedder)
@@ -51,7 +55,8 @@ class UserStore:
 
     def recall(self, request: str, k: int = 5, now: datetime | None = None) -> list[Episode]:
         self._catch_up()
-        return self._search.recall(request, k, self._local(now))
+        now = self._local(now)
+        return self._search.recall(request, k, now, meant=self._pages.meant(request, now))
 
     def pages_meant(self, request: str, now: datetime) -> list[Recalled]:
         self._catch_up()
@@ -89,14 +94,24 @@ class UserStore:
     ) -> Iterator[int]:
         """Stores events without learning from them, and yields the number of rows so far after each batch."""
         intake = Intake(self.ledger, self._settings.excluded_sites, report)
-        with self.ledger.lock("import", wait=False):
-            yield from intake.take(items)
+        yield from self.importing(intake.take(items))
         for _ in range(self._edits.restore(extras)):
             intake.skip("an edit that cannot be read")
+
+    def importing(self, steps: Iterator[Step]) -> Iterator[Step]:
+        """While these steps run, readers answer from what has been learned, rather than wait for the rest."""
+        with self.ledger.lock("import", wait=False):
+            yield from steps
 
     def learn(self) -> None:
         for _ in chain(self.learner.episodes(), self.learner.habits()):
             pass
+
+    def forget(self, selection: Selection, *, dry_run: bool = False) -> Forgotten:
+        forgotten = self._forgetting.forget(selection, dry_run=dry_run)
+        if not dry_run:
+            self._catch_up()
+        return forgotten
 
     def exported(self) -> Iterator[str]:
         """The lines of a file that gives this memory back when it is imported."""
@@ -109,11 +124,15 @@ class UserStore:
         self.ledger.close()
 
     def _catch_up(self) -> None:
-        """Finishes what a killed import left. While one is still reading its file, the learning is left to it."""
+        """Finishes what a killed process left."""
+        if self.ledger.meta().get("unshredded"):
+            with self.ledger.lock("learn"):
+                self._forgetting.shred()
         if self.learner.outdated():
             self.learn()
         elif self.learner.behind():
-            with self.ledger.lock("import", wait=False) as is_idle:
+            # One at a time, or two readers would each take the other for an import.
+            with self.ledger.lock("probe"), self.ledger.lock("import", wait=False) as is_idle:
                 pass
             if is_idle:
                 self.learn()

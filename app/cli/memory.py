@@ -1,12 +1,17 @@
-"""The commands that read a user's memory."""
+"""The commands that read a user's memory, or remove from it."""
 
 import sys
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from asusual.cli.common import DEFAULT_USER, AsJson, User, err, open_agent, out, plain, print_json
+from asusual.core.errors import InputError
+
+if TYPE_CHECKING:
+    from asusual.core.history import Forgotten
 
 URLS_SHOWN = 3
 
@@ -44,3 +49,34 @@ def recall(
         out.print(plain(episode.title), style="bold")
         for place in episode.urls[-URLS_SHOWN:] or episode.sites:
             out.print(plain(f"    {place}"), style="dim")
+
+
+def forget(
+    site: Annotated[str | None, typer.Option(help="A host, with its subdomains.")] = None,
+    matching: Annotated[str | None, typer.Option(help="Any part of a URL, title or text, in any case.")] = None,
+    before: Annotated[str | None, typer.Option(help="A date or time, such as 2025-03-31.")] = None,
+    after: Annotated[str | None, typer.Option(help="A date or time, itself included.")] = None,
+    everything: Annotated[bool, typer.Option("--everything", help="All of this user's data.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count what would go.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    user: User = DEFAULT_USER,
+    as_json: AsJson = False,
+) -> None:
+    """Remove history for good, with the habits, vectors and saved runs made from it. Conditions narrow each other."""
+    if not everything and (site, matching, before, after) == (None,) * 4:
+        raise InputError("Say what to forget: --site, --matching, --before, --after or --everything.")
+    with open_agent() as agent:
+        remove = partial(agent.memory(user).forget, site, before, matching, everything, after=after)
+        if not (yes or dry_run) and sys.stdin.isatty():
+            typer.confirm(f"Forget {_counted(remove(dry_run=True))} for good?", abort=True, err=True)
+        forgotten = remove(dry_run=dry_run)
+    if as_json:
+        print_json(forgotten)
+    else:
+        out.print(f"{'Would forget' if dry_run else 'Forgot'} {_counted(forgotten)}.")
+
+
+def _counted(forgotten: "Forgotten") -> str:
+    counts = {"event": forgotten.events, "saved run": forgotten.runs, "edit": forgotten.edits}
+    shown = [f"{count:,} {name}{'s' * (count != 1)}" for name, count in counts.items() if count or name == "event"]
+    return ", ".join(shown)

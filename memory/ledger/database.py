@@ -56,6 +56,9 @@ class Database(Protocol):
     def match(self, words: Sequence[str], limit: int) -> list[str]:
         """The ids of the episodes whose `words` best match any of these."""
 
+    def holding(self, word: str) -> int:
+        """How many episodes have the word."""
+
     def shred(self) -> None:
         """Removes what is left on disk of deleted rows."""
 

@@ -48,6 +48,7 @@ class EpisodeTable:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.match = database.match
+        self.holding = database.holding
 
     def insert(self, episodes: Sequence[StoredEpisode]) -> None:
         """Call it in a transaction. Numbers only rise, so an index can ask for what is new."""
@@ -63,12 +64,6 @@ class EpisodeTable:
             "INSERT INTO meta VALUES ('episodes', ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value",
             (str(last + len(episodes)),),
         )
-
-    def retitle(self, id: str, title: str) -> None:
-        with self._database.transaction():
-            for stored in self.by_id([id]):
-                data = stored.episode.model_copy(update={"title": title}).model_dump_json()
-                self._database.change("UPDATE episodes SET titled = 1, data = ? WHERE id = ?", (data, id))
 
     def delete(self, ids: Iterable[str]) -> None:
         self._database.change_many("DELETE FROM episodes WHERE id = ?", [(id,) for id in ids])

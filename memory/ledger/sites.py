@@ -26,10 +26,17 @@ class SiteTable:
         return sorted(row[0] for row in self._database.rows("SELECT site FROM sites WHERE stale = 1"))
 
     def save(self, site: str, events: int, notes: SiteNotes | None, habits: list[Habit]) -> None:
+        """Call it in a transaction. A habit that still says the same keeps its description."""
         self._database.change(
-            "UPDATE sites SET stale = 0, events = ?, notes = ?, habits = ? WHERE site = ?",
-            (events, notes and notes.model_dump_json(), _HABITS.dump_json(habits).decode() if habits else None, site),
+            "UPDATE sites SET stale = 0, events = ?, notes = ? WHERE site = ?",
+            (events, notes and notes.model_dump_json(), site),
         )
+        described = {_claim(habit): habit.description for habit in self.habits(site)}
+        self.set_habits(site, [it.model_copy(update={"description": described.get(_claim(it))}) for it in habits])
+
+    def set_habits(self, site: str, habits: list[Habit]) -> None:
+        data = _HABITS.dump_json(habits).decode() if habits else None
+        self._database.change("UPDATE sites SET habits = ? WHERE site = ?", (data, site))
 
     def delete(self, sites: Iterable[str]) -> None:
         self._database.change_many("DELETE FROM sites WHERE site = ?", [(site,) for site in sites])
@@ -41,6 +48,11 @@ class SiteTable:
         found = self._database.rows("SELECT notes FROM sites WHERE site = ? AND notes IS NOT NULL", (site,))
         return SiteNotes.model_validate_json(found[0][0]) if found else None
 
-    def habits(self) -> list[Habit]:
-        found = self._database.rows("SELECT habits FROM sites WHERE habits IS NOT NULL ORDER BY events DESC, site")
-        return [habit for row in found for habit in _HABITS.validate_json(row[0])]
+    def habits(self, site: str | None = None) -> list[Habit]:
+        where, parameters = ("", []) if site is None else ("AND site = ?", [site])
+        sql = f"SELECT habits FROM sites WHERE habits IS NOT NULL {where} ORDER BY events DESC, site"
+        return [habit for row in self._database.rows(sql, parameters) for habit in _HABITS.validate_json(row[0])]
+
+
+def _claim(habit: Habit) -> str:
+    return repr((habit.id, habit.op, habit.value, habit.scope, habit.split))

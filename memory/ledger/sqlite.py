@@ -18,7 +18,7 @@ BUSY_SECONDS = 300
 
 _WORDS = (
     """CREATE VIRTUAL TABLE episode_words USING fts5(
-        words, content=episodes, content_rowid=seq, tokenize='porter unicode61 remove_diacritics 2')""",
+        words, content=episodes, content_rowid=seq, tokenize='unicode61')""",
     """CREATE TRIGGER episode_added AFTER INSERT ON episodes BEGIN
         INSERT INTO episode_words (rowid, words) VALUES (new.seq, new.words); END""",
     """CREATE TRIGGER episode_dropped AFTER DELETE ON episodes BEGIN
@@ -70,7 +70,7 @@ class SqliteDatabase:
     def match(self, words: Sequence[str], limit: int) -> list[str]:
         if not words:
             return []
-        query = " OR ".join('"{}"'.format(word.replace('"', "")) for word in words)
+        query = " OR ".join(map(_quoted, words))
         found = self.rows(
             """SELECT id FROM episodes JOIN (
                 SELECT rowid AS hit, rank FROM episode_words WHERE episode_words MATCH ? ORDER BY rank LIMIT ?
@@ -78,6 +78,9 @@ class SqliteDatabase:
             (query, limit),
         )
         return [row[0] for row in found]
+
+    def holding(self, word: str) -> int:
+        return int(self.rows("SELECT COUNT(*) FROM episode_words WHERE episode_words MATCH ?", (_quoted(word),))[0][0])
 
     def shred(self) -> None:
         with self._connected() as connection:
@@ -118,6 +121,10 @@ class SqliteDatabase:
                 )
             on_failure.pop_all()
             return connection
+
+
+def _quoted(word: str) -> str:
+    return '"{}"'.format(word.replace('"', ""))
 
 
 def compact(connection: sqlite3.Connection, path: Path) -> None:

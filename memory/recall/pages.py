@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from asusual.core.history import Recalled
+from asusual.core.meanings import travel_meaning
 from asusual.core.text import singular, stems
-from asusual.core.vocabulary import senses
+from asusual.core.vocabulary import senses, terms
+from asusual.memory.gist import joined
 from asusual.memory.ledger import Ledger
 from asusual.memory.ledger.database import to_micros
 from asusual.memory.recall.days import Days, one_day
 from asusual.memory.recall.pointer import Anchor, Pointer, read_pointer
-from asusual.memory.recall.search import Search
+from asusual.memory.recall.search import ALIKE, Search
 from asusual.memory.recall.stops import Stop, stops_in
 from asusual.memory.segments import IDLE
 from asusual.memory.when import Span, points_back, shifted, span_of
@@ -21,15 +23,18 @@ MOST_PAGES = 5
 MOST_EPISODES = 40
 MOST_ANCHORS = 5
 MOST_EMBEDDED = 80
-# A page is about the subject with half its words, or with this cosine: two kinds of household goods reach about 0.4.
-LEAST_WORDS, LEAST_COSINE = 0.5, 0.42
-# If the user's history has the very word on other pages, one without it must be far closer in meaning.
-LEAST_COSINE_OF_KNOWN = 0.55
-# Matches this near the best are "one of those" for an ordinal or a neighbour.
-ALIKE = 0.2
+# A page is about the subject if it has half its words, or comes this near in meaning. A word and a title of its
+# kind ("bag", a rucksack's) reach about 0.3, and neighbouring kinds about 0.25: enough among one time's few pages.
+LEAST_WORDS, LEAST_COSINE_IN_TIME, LEAST_COSINE = 0.5, 0.29, 0.4
+# If other pages of the same site have the very words, one without them must be far closer in meaning.
+LEAST_COSINE_OF_NAMED = 0.52
+# A page found by searching for a thing is about it, though less surely than one that names it.
+LED_TO = 0.8
 # Beside a subject's 0 to 1: the wrong form loses to the right one, unless that is about something else.
 FOR_A_THING = {"thing": 0.0, "view": -0.35, "side": -0.3, "passage": -0.6}
 FOR_A_VIEW = {"thing": -0.45, "view": 0.0, "side": -0.55, "passage": -0.6}
+# Below it, a page is a passage, or wrong in two ways at once.
+LEAST_PRIOR = -0.59
 KIND_WEIGHT, DEED_WEIGHT, EARLIER_STATE, SINGLED_OUT, RECENCY = 0.25, 0.3, -0.22, 0.3, 0.06
 
 
@@ -102,11 +107,12 @@ class Pages:
             and stop.event.time <= now
             and (spans is None or any(start <= stop.event.time < end for start, end in spans))
         ]
-        fits = self._aboutness(pointer.subject, stops)
+        stops = [stop for stop in stops if _prior(pointer, stop) > LEAST_PRIOR]
+        fits = self._aboutness(pointer.subject, stops, LEAST_COSINE_IN_TIME if spans else LEAST_COSINE)
         matches = [_Match(stop, fit + _prior(pointer, stop)) for stop, fit in zip(stops, fits, strict=True) if fit]
         for rank, match in enumerate(sorted(matches, key=lambda match: match.time, reverse=True)):
             match.score += RECENCY / (1 + rank / 4)
-        return _best(matches)
+        return _best([match for match in matches if match.score >= LEAST_COSINE_IN_TIME])
 
     def _stops(self, pointer: Pointer, spans: Sequence[Span] | None, now: datetime, *, any_event: bool) -> list[Stop]:
         subject = " ".join(pointer.subject)
@@ -127,23 +133,27 @@ class Pages:
             stops += stops_in(stored.id, self._ledger.events.by_id(stored.episode.event_ids))
         return stops
 
-    def _aboutness(self, subject: list[str], stops: list[Stop]) -> list[float]:
+    def _aboutness(self, subject: list[str], stops: list[Stop], least_cosine: float) -> list[float]:
         """From 0, for a page about something else, to about 1."""
         if not subject or not stops:
             return [1.0] * len(stops)
         wanted = set(map(singular, subject))
-        own = [wanted & stop.words for stop in stops]
-        # A page found by searching for a thing is about it, though less surely than one that names it.
+        # A route's address says "foot" where its user says "walking".
+        forms = {word: {word, *stems(travel_meaning(word) or "")} for word in wanted}
+        own = [{word for word in wanted if forms[word] & stop.words} for stop in stops]
         led = [wanted & set(stems(stop.reached_by)) - words for stop, words in zip(stops, own, strict=True)]
-        shares = [(len(words) + 0.7 * len(more)) / len(wanted) for words, more in zip(own, led, strict=True)]
+        shares = [(len(words) + LED_TO * len(more)) / len(wanted) for words, more in zip(own, led, strict=True)]
         likeliest = sorted(range(len(stops)), key=lambda at: -shares[at])[:MOST_EMBEDDED]
-        vectors = self._embedder.embed([" ".join(subject), *(stops[at].text for at in likeliest)])
-        cosines = dict(zip(likeliest, map(float, vectors[1:] @ vectors[0]), strict=True))
-        is_known = all(self._ledger.episodes.match([word], 1) for word in wanted)
+        texts = [text for at in likeliest for text in (stops[at].text, joined([stops[at].text, stops[at].reached_by]))]
+        vectors = self._embedder.embed([" ".join(subject), *texts])
+        nearest = (vectors[1:] @ vectors[0]).reshape(-1, 2).max(axis=1)
+        cosines = dict(zip(likeliest, map(float, nearest), strict=True))
+        holders = self._ledger.episodes.by_id(self._ledger.episodes.match(sorted(wanted), MOST_EPISODES))
+        named_on = {site for stored in holders if wanted <= set(stored.words.split()) for site in stored.episode.sites}
         fits = []
         for at, share in enumerate(shares):
             cosine = cosines.get(at, 0.0)
-            least = LEAST_COSINE_OF_KNOWN if is_known and not share else LEAST_COSINE
+            least = LEAST_COSINE_OF_NAMED if stops[at].event.site in named_on and not share else least_cosine
             is_about = share >= LEAST_WORDS or cosine >= least
             fits.append(max(share, min(cosine + share / 2, 0.9)) + cosine / 20 if is_about else 0.0)
         return fits
@@ -154,8 +164,12 @@ def _prior(pointer: Pointer, stop: Stop) -> float:
     score = (FOR_A_VIEW if pointer.wants_view else FOR_A_THING)[stop.form] if stop.url else 0.0
     if stop.later_states:
         score += EARLIER_STATE - stop.later_states / 50
-    if pointer.kind and not stop.words & set(senses("recall.marks")[pointer.kind]):
-        score -= KIND_WEIGHT
+    if stop.form == "side" and set(map(singular, pointer.subject)) & set(terms("recall.side_pages")):
+        score = 0.0
+    kinds = {kind for kind, marks in senses("recall.marks").items() if stop.words.intersection(marks)}
+    if pointer.kind and pointer.kind not in kinds:
+        # With no subject, the kind is all there is to go by.
+        score -= KIND_WEIGHT if pointer.subject or not kinds else 1
     is_done = pointer.deed in stop.deeds or (pointer.deed == "search" and bool(stop.reached_by or stop.choices))
     if pointer.deed and is_done == pointer.undone:
         score -= DEED_WEIGHT

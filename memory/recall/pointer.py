@@ -63,7 +63,9 @@ _THEN = re.compile(
     r"|(?P<then>then|followed by)"
     rf"|(?:that|the) (?:same )?{_UNIT}(?=$|[,.;?!]| i | we )|the (?P<next>next|following|previous) (?:one|day))\b"
 )
-_ONE_BEFORE = re.compile(r"\b(?:one|\w+) before (?:that one|that|it|last|the last one)(?=$|[,.;?!]| and| to )")
+_ONE_BEFORE = re.compile(
+    r"\b(?:one|\w+) before (?:that one|that|it|last|(?:the|my) (?:last|latest)(?: ones?)?)(?=$|[,.;?!]| and| to )"
+)
 _PLACE = re.compile(
     rf"\b(?:(?P<nth>{one_of(ORDINALS)}|\d(?=st|nd|rd|th))(?:st|nd|rd|th)?(?P<back> (?:to |from )?last| most recent)?"
     r"(?! (?:aid|class|hand|edition|gen|generation)\b)"
@@ -80,18 +82,27 @@ def read_pointer(request: str, now: datetime) -> Pointer:
     for pattern in _BY_ANOTHER:
         # "The week before the holidays" is a date, and "the day I saw it" no other event.
         if (found := pattern.search(text)) and not _is_date(found["clause"], now):
-            other = _describe(found["clause"], now)
+            clause = _own_clause(text, found)
+            words, other = text[found.start() : found.start("clause")] + clause, _describe(clause, now)
             if other.subject or other.kind or other.deed:
                 parts = found.groupdict()
                 unit = parts.get("unit") or parts.get("unit2")
-                anchor = Anchor(other, found[0], unit, parts.get("way"), parts.get("count"))
-                return _anchored(_describe(text.replace(found[0], " "), now), anchor)
+                anchor = Anchor(other, words, unit, parts.get("way"), parts.get("count"))
+                return _anchored(_describe(text.replace(words, " "), now), anchor)
     if found := _ONE_BEFORE.search(when.rest if (when := read_time(text, now)) else text):
         # Of the same sort as the last, unless another event is told: "I saw A; open the B before that".
-        pointer = _describe(text.replace("before last", "").replace("the last one", ""), now)
+        pointer = _describe(text.replace("before last", ""), now)
         if not TOLD.search(text) or re.search(r"\b(?:not|last|latest|recent)\b", when.rest if when else text):
             return replace(pointer, place=-2, when=when)
     return _told_in_order(text, now) or _describe(text, now)
+
+
+def _own_clause(text: str, found: re.Match[str]) -> str:
+    """With no comma, "after reading A I opened B" runs on into the main clause."""
+    main = TOLD.search(found["clause"], 1)
+    is_told_elsewhere = TOLD.search(text[: found.start()]) or TOLD.search(text, found.end())
+    is_lead = found.start() == 0 or text[: found.start()].rstrip().endswith((",", ".", "?"))
+    return found["clause"][: main.start()] if main and is_lead and not is_told_elsewhere else found["clause"]
 
 
 def _is_date(clause: str, now: datetime) -> bool:
@@ -105,7 +116,10 @@ def _told_in_order(text: str, now: datetime) -> Pointer | None:
     breaks = [found.start() for found in re.finditer(r"[,.;?!]| and ", text[: link.start() + 1])]
     cut = next((at for at in breaks if at >= told.end()), link.start() if link["then"] else None)
     # "Open the lamp I saw, then add it" goes on to an order, not to another event.
-    goes_on = link["then"] and not re.match(r" (?:i|we|an?|another|some|one|\w+ed|read|saw|went)\b", text[link.end() :])
+    following = next(iter(text[link.end() :].split()), "")
+    goes_on = (
+        link["then"] and following in (*terms("recall.asking"), *terms("recall.errand")) and following != "another"
+    )
     if cut is None or goes_on:
         return None
     unit = link["unit"] or ("day" if link[0].endswith(" day") else None)
@@ -142,14 +156,26 @@ def _describe(text: str, now: datetime, *, whole: bool = False) -> Pointer:
     verb = told["verb"] if told and told["verb"] else text.partition(" ")[0]
     pointer.deed = pointer.deed or _DEEDS.get(verb)
     # What follows in other clauses is what to do with the page.
-    clauses = re.split(r"[,.;?!](?: |$)| and (?=\w+ (?:it|them|me|that)\b)", text)
+    clauses = [_without_order(it) for it in re.split(r"[,.;?!](?: |$)| and (?=\w+ (?:it|them|me|that)\b)", text)]
     telling = [clause for clause in clauses if whole or TOLD.search(clause)]
     _name(pointer, " ".join(telling))
     if not pointer.subject:
-        _name(pointer, text)
+        _name(pointer, " ".join(clauses))
     if pointer.deed == "search" and not pointer.kind and (not pointer.subject or not _names_a_thing(text)):
         pointer.wants_view = True
     return pointer
+
+
+def _without_order(clause: str) -> str:
+    """From "could you dig out the lamp I saw", only "the lamp I saw"."""
+    told = TOLD.search(clause)
+    lead = clause[: told.start()] if told else clause
+    if named := re.search(r"\b(?:the|that|those|my|which|what|whatever|where)\b", lead):
+        # In "open lamp that I saw", the noun comes first.
+        is_pronoun = named[0] in ("that", "which") and not lead[named.end() :].strip()
+        if not is_pronoun:
+            return clause[named.start() :]
+    return clause
 
 
 def _names_a_thing(text: str) -> bool:

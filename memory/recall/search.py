@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from asusual.core.events import Event
-from asusual.core.history import Episode
+from asusual.core.history import Episode, Recalled
 from asusual.core.text import singular, stems
 from asusual.memory.gist import event_text, telling_words, topic
 from asusual.memory.index import Index
@@ -24,6 +24,8 @@ MOST_WORDS = 24
 WORDS_WEIGHT = 0.3
 # The right time lifts a fair match over a good one, but not an unrelated page.
 TIME_WEIGHT = 0.35
+ALIKE = 0.2
+"""Pages that score this near the best are as likely to be meant."""
 # Events are embedded only when a search needs them, so only the likeliest are.
 MOST_EMBEDDED = 48
 
@@ -36,19 +38,23 @@ class Search:
         self._index = index
         self._embedder = embedder
 
-    def recall(self, request: str, k: int, now: datetime) -> list[Episode]:
+    def recall(self, request: str, k: int, now: datetime, meant: Sequence[Recalled]) -> list[Episode]:
         when = read_time(request, now)
         text = when.rest if when else request
         candidates = self.candidates(text, k)
-        timely: dict[str, float] = {}
+        lifts: dict[str, float] = {}
         if when:
             # In "flights in March" the date may be ahead.
             weight = TIME_WEIGHT if points_back(request) or len(topic(text)) < 2 else TIME_WEIGHT / 2
             for place, spans in enumerate(when.readings):
                 for stored in self.during(spans):
                     candidates.append(stored)
-                    timely.setdefault(stored.id, weight * (2 / 3) ** place)
-        ranked = [(score + timely.get(stored.id, 0), stored) for score, stored in self.rank(text, candidates)]
+                    lifts.setdefault(stored.id, weight * (2 / 3) ** place)
+        for page in meant:
+            if page.score > meant[0].score - ALIKE:
+                candidates += self._ledger.episodes.by_id([page.episode_id])
+                lifts[page.episode_id] = max(lifts.get(page.episode_id, 0), 1 + page.score)
+        ranked = [(score + lifts.get(stored.id, 0), stored) for score, stored in self.rank(text, candidates)]
         return [stored.episode.model_copy(update={"score": round(score, 4)}) for score, stored in _best(ranked)[:k]]
 
     def events(self, text: str, k: int, site: str | None) -> list[Event]:
@@ -63,7 +69,7 @@ class Search:
         distinct = {(homes[event.id][1].id, event_text(event)): event for event in reversed(events)}
         alone = [(homes[event.id][0], event) for event in distinct.values() if _is_alone(homes[event.id][1])]
         others = [(said, event) for (_, said), event in distinct.items() if not _is_alone(homes[event.id][1])]
-        shares = word_shares(topic(text), [set(stems(said)) for said, _ in others])
+        shares = self._shares(text, [stems(said) for said, _ in others])
         likeliest = sorted(zip(shares, others, strict=True), key=lambda it: -it[0] - homes[it[1][1].id][0])
         likeliest = likeliest[: max(k, MOST_EMBEDDED)]
         vectors = self._embedder.embed([text, *(said for _, (said, _) in likeliest)])
@@ -90,26 +96,25 @@ class Search:
     def rank(self, text: str, candidates: Iterable[StoredEpisode]) -> Ranked:
         """Best first, and newest first among equals."""
         distinct = list({stored.id: stored for stored in candidates}.values())
-        wanted = set(_wanted(text))
-        if not distinct or not wanted:
+        if not distinct or not _wanted(text):
             return _best([(0.0, stored) for stored in distinct])
         cosines = matrix([stored.vector for stored in distinct]) @ self._vector(text)
-        shares = word_shares(wanted, [set(stored.words.split()) for stored in distinct])
+        shares = self._shares(text, [stored.words.split() for stored in distinct])
         scores = (float(cosine) + WORDS_WEIGHT * share for cosine, share in zip(cosines, shares, strict=True))
         return _best(list(zip(scores, distinct, strict=True)))
+
+    def _shares(self, text: str, others: Sequence[Sequence[str]]) -> list[float]:
+        """How much of the text's words each of the others holds. A word that is rare in the history counts for more."""
+        episodes = self._ledger.episodes
+        total = episodes.count()
+        counts = {word: episodes.holding(word) for word in _wanted(text)}
+        weights = {word: math.log(2 + total / count) if count else 1.0 for word, count in counts.items()}
+        whole = sum(weights.values()) or 1.0
+        return [sum(weight for word, weight in weights.items() if word in other) / whole for other in others]
 
     def _vector(self, text: str) -> Vectors:
         vector: Vectors = self._embedder.embed([" ".join(text.split())])[0]
         return vector
-
-
-def word_shares(wanted: set[str], texts: Sequence[set[str]]) -> list[float]:
-    """How much of the wanted words each text holds. A word that few of them hold counts for more."""
-    held = [wanted & text for text in texts]
-    counts = {word: sum(word in some for some in held) for word in wanted}
-    weights = {word: math.log(2 + len(texts) / count) if count else 1.0 for word, count in counts.items()}
-    total = sum(weights.values()) or 1.0
-    return [sum(weights[word] for word in some) / total for some in held]
 
 
 def _wanted(text: str) -> list[str]:

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from asusual.core.events import Event
 from asusual.core.habits import Choice
-from asusual.core.meanings import keep_meaning
+from asusual.core.meanings import keep_meaning, travel_meaning
 from asusual.core.text import stems, words
 from asusual.core.vocabulary import sense, terms
 from asusual.memory.gist import event_text, joined, page_names, searched_for, topic, url_words
@@ -47,11 +48,15 @@ class Stop:
     def text(self) -> str:
         if self.form != "view":
             return self.name
-        return joined([self.search, *(str(it.value) for it in self.choices if it.kind != "sort"), self.name])
+        chosen = [str(choice.value) for choice in self.choices if choice.kind != "sort"]
+        return joined([self.search, *chosen, None if self.search else self.name])
 
-    @property
+    @cached_property
     def words(self) -> set[str]:
-        return set(stems(joined([self.text, self.event.title, self.event.site, *url_words(self.url)], " ")))
+        said = [self.text, self.event.title, self.event.site, *self.path, *url_words(self.url)]
+        is_route = sum(choice.kind == "location" for choice in self.choices) > 1
+        said += [travel_meaning(str(choice.value)) for choice in self.choices if choice.kind == "mode"]
+        return set(stems(joined([*said, "route" if is_route else None], " ")))
 
 
 def stops_in(episode_id: str, events: Sequence[Event]) -> list[Stop]:
@@ -87,9 +92,14 @@ def _stop(event: Event, episode_id: str, names: dict[str, str]) -> Stop:
         return stop
     if is_sorted or ((stop.search or stop.choices or path & set(terms("recall.list_paths"))) and not is_named):
         stop.form = "view"
-    elif not is_named and (path & set(terms("recall.chores")) or not (stop.path or re.search(r"[?#].", event.url))):
+    elif not is_named and (path & set(terms("recall.chores")) or _is_section(stop)):
         stop.form = "passage"
     return stop
+
+
+def _is_section(stop: Stop) -> bool:
+    """The home page, or one just below it that has a name of one word."""
+    return not re.search(r"[?#].", stop.url) and (not stop.path or (len(stop.path) == len(words(stop.name)) == 1))
 
 
 def _deeds(event: Event) -> set[str]:
@@ -136,6 +146,8 @@ def _hangs_off(page: Stop, thing: Stop) -> bool:
 
 
 def _replaces(later: Stop, view: Stop) -> bool:
-    """A route to somewhere else is another route, not a later state of this one."""
+    """Another department, or a route to somewhere else, is not a later state of this one."""
+    if later.path[:1] != view.path[:1] or (later.path != view.path and later.name != view.name):
+        return bool(later.search) and later.search == view.search
     places, later_places = ({str(it.value) for it in stop.choices if it.kind == "location"} for stop in (view, later))
     return len(places) < 2 or places <= later_places

@@ -1,0 +1,189 @@
+"""Forgets events and all that was made from them, so that no byte of them stays in the user's folder."""
+
+import json
+import re
+import secrets
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+from asusual.core.errors import InputError
+from asusual.core.events import Event
+from asusual.core.history import Forgotten
+from asusual.core.sites import on_site, site_of
+from asusual.memory import traces
+from asusual.memory.disk import storage_error
+from asusual.memory.edits import EDIT, HIDDEN
+from asusual.memory.index import Index
+from asusual.memory.ledger import Ledger
+from asusual.memory.ledger.records import Record
+from asusual.memory.ledger.sites import EVERYWHERE
+
+_EVENT_ID = re.compile(r"[0-9a-f]{20}(?![0-9a-f])")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What to forget: whatever meets every condition given. With none, everything."""
+
+    site: str | None = None
+    matching: str | None = None
+    before: datetime | None = None
+    after: datetime | None = None
+
+    def __post_init__(self) -> None:
+        if self.site is not None and not re.fullmatch(r"[\w.:\[\]-]+", self.host):
+            raise InputError(f"{self.site!r} is not a site. Give a host, such as shop.example or localhost:8000.")
+        if self.matching is not None and not self.matching.strip():
+            raise InputError("The text to forget is empty, and would match everything. Give some text.")
+        if self.before and self.after and self.before <= self.after:
+            raise InputError("No time is both before the one date and after the other. Swap them.")
+
+    @property
+    def is_everything(self) -> bool:
+        return self == Selection()
+
+    @cached_property
+    def host(self) -> str:
+        return site_of((self.site or "").strip().removeprefix("*.")) or ""
+
+    @cached_property
+    def patterns(self) -> list[re.Pattern[str]]:
+        """All must be found in a text, once it is `_folded`."""
+        found = []
+        if self.site:
+            # A host without a dot, such as "wiki", is also a word.
+            lead = r"(?<![a-z0-9-])" if "." in self.host else r'(?://|"site": ")'
+            found.append(rf"{lead}{re.escape(self.host)}(?![a-z0-9-]|\.[a-z0-9])")
+        if self.matching:
+            # A URL writes the spaces of a phrase in its own ways.
+            found.append(r"[\s+_-]+".join(map(re.escape, _folded(self.matching).split())))
+        return [re.compile(pattern) for pattern in found]
+
+    def named_in(self, text: str) -> bool:
+        text = _folded(text) if self.patterns else ""
+        return all(pattern.search(text) for pattern in self.patterns)
+
+    def covers(self, time: datetime) -> bool:
+        return (not self.before or time < self.before) and (not self.after or time >= self.after)
+
+    def picks(self, event: Event) -> bool:
+        """An event on another site that names this one, such as a search for it, goes too."""
+        target = (event.target.name, event.target.group) if event.target else ()
+        said = (event.url, event.site, event.title, event.text, event.value, event.previous, *target)
+        is_here = bool(self.site) and on_site(event.url or event.site or "", [self.host])
+        return self.named_in("\n".join(filter(None, [*said, f"//{self.host}/" if is_here else None])))
+
+
+def _folded(text: str) -> str:
+    # Twice, for an address inside an address.
+    return unicodedata.normalize("NFC", unquote(unquote(text))).casefold()
+
+
+def _text_of(data: Any) -> str:
+    return json.dumps(data, ensure_ascii=False).replace("\\n", " ").replace('\\"', '"').replace("\\\\", "\\")
+
+
+class Forgetting:
+    """The ledger's events go last, so a forgetting that was cut short finds the same things when it is run again."""
+
+    def __init__(self, folder: Path, ledger: Ledger, index: Index) -> None:
+        self._folder = folder
+        self._ledger = ledger
+        self._index = index
+
+    def forget(self, selection: Selection, *, dry_run: bool = False) -> Forgotten:
+        with self._ledger.lock("learn"):
+            events = self._ledger.events.scan(selection.after, selection.before)
+            doomed, sites = set(), set()
+            for event in filter(selection.picks, events):
+                doomed.add(event.id)
+                sites.update([event.site] if event.site else [])
+            runs, edits = self._runs(selection, doomed, sites), self._edits(selection, doomed)
+            forgotten = Forgotten(events=len(doomed), runs=len(runs), edits=sum(kept is None for _, kept in edits))
+            if dry_run:
+                return forgotten
+            try:
+                self._clear_files(selection, runs)
+            except OSError as error:
+                raise storage_error(Path(error.filename or self._folder), error) from error
+            with self._ledger.transaction():
+                for record, kept in [*((record, None) for run in runs.values() for record in run), *edits]:
+                    self._ledger.records.delete(record.kind, record.id)
+                    if kept is not None:
+                        self._ledger.records.put(record.kind, record.id, kept)
+                self._delete_events(selection, list(doomed), sites)
+                self._ledger.set_meta(epoch=secrets.token_hex(8), unshredded="yes")
+            self.shred()
+            return forgotten
+
+    def shred(self) -> None:
+        # Chroma keeps deleted vectors on disk, so the whole index goes, and is built again when next used.
+        self._index.drop()
+        self._ledger.shred()
+        self._ledger.set_meta(unshredded="")
+
+    def _delete_events(self, selection: Selection, ids: list[str], sites: set[str]) -> None:
+        ledger = self._ledger
+        if selection.is_everything:
+            ledger.events.clear()
+            ledger.unlearn()
+            return
+        episodes = ledger.events.episodes_of(ids)
+        ledger.events.delete(ids)
+        for stored in ledger.episodes.by_id(episodes):
+            ledger.events.assign(stored.episode.event_ids, None)
+        ledger.episodes.delete(episodes)
+        ledger.sites.delete([*sites, EVERYWHERE])
+        ledger.sites.mark_stale(site for site in sites if ledger.events.latest(1, site))
+
+    def _runs(self, selection: Selection, doomed: set[str], sites: set[str]) -> dict[str, list[Record]]:
+        """The records of each run that cites a forgotten event, or itself meets the conditions."""
+        records = self._ledger.records
+        runs: defaultdict[str, list[Record]] = defaultdict(list)
+        for kind in set(records.kinds()) - {EDIT, HIDDEN}:
+            for record in records.list(kind):
+                runs[record.id.partition(":")[0]].append(record)
+        doomed_runs = {}
+        for run, its in runs.items():
+            # A paused run's checkpoints hold whatever it retrieved about its sites, cited or not.
+            kept = _folded(traces.checkpoint_text(self._folder, run))
+            text = _text_of([(record.id, record.data) for record in its]) + kept
+            is_picked = selection.named_in(text) and any(selection.covers(record.updated) for record in its)
+            if is_picked or doomed.intersection(_EVENT_ID.findall(text)) or any(site in kept for site in sites):
+                doomed_runs[run] = its
+        return doomed_runs
+
+    def _edits(self, selection: Selection, doomed: set[str]) -> list[tuple[Record, dict[str, Any] | None]]:
+        """The edits to change, each with what is left of it. Age alone is no reason: an old edit still holds."""
+        changed: list[tuple[Record, dict[str, Any] | None]] = []
+        for record in [*self._ledger.records.list(EDIT), *self._ledger.records.list(HIDDEN)]:
+            text = _text_of([record.id, record.data])
+            is_cited = bool(doomed.intersection(_EVENT_ID.findall(text)))
+            if is_cited:
+                evidence = [id for id in record.data.get("evidence", []) if id not in doomed]
+                kept = record.data | {"evidence": evidence, "topics": [], "rivals": [], "description": None}
+                is_left = evidence and not (selection.patterns and selection.named_in(_text_of([record.id, kept])))
+                changed.append((record, kept if is_left else None))
+            elif selection.is_everything or (
+                selection.patterns and selection.named_in(text) and selection.covers(record.updated)
+            ):
+                changed.append((record, None))
+        return changed
+
+    def _clear_files(self, selection: Selection, runs: dict[str, list[Record]]) -> None:
+        if selection.is_everything:
+            traces.clear_all(self._folder)
+            return
+        traces.clear_profile(self._folder, selection.host if not selection.matching else None, selection.matching)
+        of_runs = _text_of([record.data for run in runs.values() for record in run])
+        traces.clear_downloads(
+            self._folder, lambda name: name in of_runs or (bool(selection.patterns) and selection.named_in(name))
+        )
+        spared = {record.id for record in self._ledger.records.list("run")} - runs.keys()
+        traces.clear_checkpoints(self._folder, spared)

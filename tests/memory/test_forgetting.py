@@ -1,0 +1,159 @@
+import json
+import sqlite3
+from contextlib import closing
+from datetime import date
+
+import pytest
+
+from asusual import Agent, Habit, InputError
+from asusual.memory.ledger.sqlite import SqliteDatabase
+
+from support.command import asusual
+from support.diary import shopping, sitting
+
+SITE = "clinic.example"
+AILMENTS = ("psoriasis", "eczema", "rosacea", "shingles", "impetigo")
+
+
+def held(home):
+    return b"".join(bytes(path) + (path.read_bytes() if path.is_file() else b"") for path in home.rglob("*")).lower()
+
+
+@pytest.fixture
+def memory(agent):
+    memory = agent.memory("kim")
+    memory.add([*shopping(SITE, AILMENTS, month=1), *shopping()])
+    return memory
+
+
+def leave_a_run(store, run_id, said):
+    """What the graph keeps of a paused run."""
+    (store.folder / "downloads").mkdir(exist_ok=True)
+    (store.folder / "checkpoints").mkdir(exist_ok=True)
+    download = store.folder / "downloads" / f"{run_id}.pdf"
+    download.write_text(json.dumps(said))
+    (store.folder / "checkpoints" / f"{run_id}.sqlite-wal").write_text(json.dumps(said))
+    store.records.put("run", run_id, {"constraints": said, "downloads": [str(download)]}, "waiting")
+    store.records.put("journal", f"{run_id}:1", {"about": said["topics"]})
+
+
+@pytest.mark.parametrize(
+    ("conditions", "gone", "count"),
+    [
+        ({"site": f"https://www.{SITE}/x"}, [SITE, *AILMENTS], 15),
+        ({"before": date(2025, 2, 1)}, [SITE, *AILMENTS], 15),
+        ({"matching": "ROSACEA"}, ["rosacea"], 3),
+        ({"site": SITE, "after": "2025-01-12"}, ["shingles", "impetigo"], 6),
+    ],
+)
+def test_no_byte_of_what_is_forgotten_stays_and_the_rest_is_kept(memory, home, conditions, gone, count):
+    store = memory._store
+    habits = {habit.site: habit for habit in memory.habits()}
+    store.save_edit(habits[SITE].model_copy(update={"enabled": False, "topics": list(AILMENTS)}))
+    leave_a_run(store, "private", habits[SITE].model_dump(mode="json") | {"topics": AILMENTS})
+    leave_a_run(store, "harmless", habits["wares.example"].model_dump(mode="json"))
+    (episode,) = store.ledger.episodes.by_id([memory.recall(gone[-1], k=1)[0].id])
+    needles = [*(word.encode() for word in gone), episode.vector.lower(), episode.id[2:].encode()]
+    assert all(needle in held(home) for needle in needles)
+
+    forgotten = memory.forget(**conditions)
+
+    assert (forgotten.events, forgotten.runs) == (count, 1)
+    assert [needle for needle in needles if needle in held(home)] == []
+    assert len(memory.events()) == 30 - count
+    assert habits["wares.example"] in memory.habits()
+    assert "Vase" in memory.recall("vase", k=1)[0].title
+    assert [run.id for run in store.records.list("run")] == ["harmless"]
+    assert (store.folder / "downloads" / "harmless.pdf").exists()
+    assert (store.folder / "checkpoints" / "harmless.sqlite-wal").exists()
+
+
+def test_habits_are_counted_again_without_what_was_forgotten(memory):
+    memory.forget(matching="eczema")
+    assert {habit.site: habit.support for habit in memory.habits()} == {SITE: 4, "wares.example": 5, None: 9}
+    memory.forget(site=SITE)
+    assert [habit.site for habit in memory.habits()] == ["wares.example"]
+
+
+def test_everything_goes_for_that_user_alone_even_while_another_agent_has_it_open(memory, agent, home):
+    agent.memory("lee").add(sitting("2025-03-03T10:00", ("https://tides.example/", "Tide tables")))
+    memory._store.save_edit(Habit(id="own", kind="location", key="to", value="Elmfield Road"))
+    with Agent() as other:
+        assert other.memory("kim").recall("eczema")
+        memory.forget(everything=True)
+        assert not any(word in held(home) for word in (b"eczema", b"wares", b"elmfield"))
+        assert other.memory("kim").recall("eczema") == other.memory("kim").habits() == []
+    assert len(agent.memory("lee").events()) == 1
+    assert memory.add(shopping()).added == 15 and memory.recall("rug")
+
+
+def test_a_site_takes_its_subdomains_and_mentions_but_not_its_lookalikes(agent):
+    pages = ["my.clinic.example/", "find.example/go?to=https%3A%2F%2Fclinic.example%2F", "myclinic.example/"]
+    memory = agent.memory("kim")
+    memory.add(sitting("2025-03-03T10:00", *((f"https://{page}", "A page") for page in pages)))
+    memory.forget(site=SITE)
+    assert [event.site for event in memory.events()] == ["myclinic.example"]
+
+
+def test_a_phrase_is_found_however_an_address_writes_it(agent):
+    pages = ["?q=Caf%C3%A9+Noir", "café-noir/menu", "cafe"]
+    memory = agent.memory("kim")
+    memory.add(sitting("2025-03-03T10:00", *((f"https://eat.example/{page}", None) for page in pages)))
+    assert memory.forget(matching="café noir").events == 2
+
+
+def test_the_browser_profile_keeps_only_the_other_sites_logins(memory, home):
+    profile = memory._store.folder / "profile" / "Default"
+    (profile / "Local Storage" / "leveldb").mkdir(parents=True)
+    (profile / "History").write_text(f"https://{SITE}/")
+    (profile / "Local Storage" / "leveldb" / "3.log").write_bytes(SITE.encode("utf-16-le"))
+    with closing(sqlite3.connect(profile / "Cookies")) as cookies, cookies:
+        cookies.execute("CREATE TABLE cookies (host_key, top_frame_site_key)")
+        cookies.executemany("INSERT INTO cookies VALUES (?, '')", [(f".{SITE}",), ("wares.example",)])
+    memory.forget(site=SITE)
+    assert [path.name for path in profile.iterdir()] == ["Cookies"]
+    assert SITE.encode() not in held(home) and b"wares.example" in (profile / "Cookies").read_bytes()
+
+
+def test_a_forgetting_that_was_cut_short_is_finished_by_the_next_use(memory, home, monkeypatch):
+    def die(_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patched, Agent() as dying:
+        patched.setattr(SqliteDatabase, "shred", die)
+        with pytest.raises(KeyboardInterrupt):
+            dying.memory("kim").forget(site=SITE)
+    assert b"psoriasis" in held(home)
+    memory.habits()
+    assert b"psoriasis" not in held(home)
+
+
+@pytest.mark.parametrize(
+    "conditions",
+    [
+        {},
+        {"site": ""},
+        {"matching": " "},
+        {"before": "last year"},
+        {"everything": True, "site": SITE},
+        {"before": "2025-01-01", "after": "2025-06-01"},
+    ],
+)
+def test_unclear_conditions_are_refused_and_nothing_is_lost(agent, conditions):
+    memory = agent.memory("kim")
+    memory._store.records.put("run", "kept", {})
+    with pytest.raises(InputError):
+        memory.forget(**conditions)
+    assert memory._store.records.get("run", "kept")
+
+
+def test_a_dry_run_only_counts(memory):
+    assert memory.forget(site=SITE, dry_run=True).events == 15
+    assert len(memory.events()) == 30
+
+
+def test_the_command_forgets_under_an_agent_that_stays_open(memory, home):
+    assert memory.recall("eczema")
+    assert asusual("forget", "--user", "kim", "--site", SITE).stdout == "Forgot 15 events.\n"
+    assert b"eczema" not in held(home)
+    assert {site for episode in memory.recall("eczema", k=20) for site in episode.sites} == {"wares.example"}
