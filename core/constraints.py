@@ -9,6 +9,8 @@ from asusual.core.events import Event
 from asusual.core.habits import Habit, Kind, Op, SiteNotes, Value, Via
 from asusual.core.history import Episode, Recalled
 
+Goal = Literal["list", "open", "act", "revisit", "form", "other"]
+
 
 class Constraint(BaseModel):
     """One preference that can be tested against a page.
@@ -47,7 +49,7 @@ class Constraint(BaseModel):
 class Intent(BaseModel):
     """What is to be done, apart from how."""
 
-    goal: Literal["list", "open", "act", "revisit", "form", "other"] = "other"
+    goal: Goal = "other"
     """Show a result list; open one item; act on one item; go back to a page (and act on it, if there is a
     terminal action); fill a form from the constraints; or anything else, which needs a model."""
     summary: str = ""

@@ -36,7 +36,7 @@ class Case:
     def miner(self) -> Miner:
         request = self.draft.request
         testimony = weigh(self.evidence.events, self.reading.topic, self.site, request.now, self.embedder)
-        return Miner(testimony, f"{request.text} {self.site or ''}", self.embedder)
+        return Miner(testimony, self.reading.topic, self.embedder)
 
     def in_scope(self, habit: Habit) -> bool:
         return applies(habit, self.intent.subject, self.embedder)

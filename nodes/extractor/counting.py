@@ -4,13 +4,15 @@ import asyncio
 from dataclasses import replace
 
 from asusual.core.constraints import Evidence, Need, Request, Resolution
-from asusual.core.text import stems
+from asusual.core.text import stems, words
 from asusual.nodes.extractor.case import Case
 from asusual.nodes.extractor.choices import as_known, filters_in_subject, journey_end
 from asusual.nodes.extractor.draft import Draft
 from asusual.nodes.extractor.follow_up import carry_over
-from asusual.nodes.extractor.reading.allusions import Slot, sort_of
+from asusual.nodes.extractor.passages import passage
+from asusual.nodes.extractor.reading.allusions import Slot, slot_named
 from asusual.nodes.extractor.reading.read import Reading, read
+from asusual.nodes.extractor.reading.sentence import mended
 from asusual.nodes.extractor.reading.site_names import named_sites
 from asusual.nodes.extractor.reading.statements import stated
 from asusual.nodes.extractor.slots import fill_slots
@@ -37,33 +39,42 @@ class CountingExtractor:
         case = Case(draft, reading, intent, evidence, settle_site(draft, reading, evidence, carried), self._embedder)
         draft.choices = case.notes.choices if case.notes else []
         _apply_stated(case)
-        slots = [slot for slot in reading.slots if intent.goal != "revisit" or slot.sort == "action"]
-        fill_slots(case, [*slots, *map(_slot_of, request.needs)])
+        fill_slots(case, [*reading.slots, *map(_slot_of, request.needs)])
         for constraint in [each for each in carried if not draft.replaces(each)]:
             draft.add(constraint)
-        if intent.goal != "revisit" and not reading.plain:
+        if intent.goal != "revisit" and "everything" not in reading.waived:
             apply_unspoken(case)
         if intent.goal == "form":
             _complete_journey(case)
         if intent.goal in ("list", "open") and any(each.kind == "terminal_action" for each in draft.constraints):
             intent.goal = "act"
-        return Resolution(intent=intent, constraints=draft.constraints, questions=draft.questions)
+        # The site's own history may settle the rest, so nothing else is asked until it is known.
+        questions = [each for each in draft.questions if each.id in ("site", "episode")] or draft.questions
+        return Resolution(intent=intent, constraints=draft.constraints, questions=questions)
 
 
 def _read(request: Request, evidence: Evidence) -> Reading:
     names = named_sites(request.text, (notes.site for notes in evidence.sites))
     reading = read(request.text, tuple(names))
-    return replace(reading, stated=(*reading.stated, *(stated("site", "site", site) for site in names.values())))
+    return replace(reading, stated=[*reading.stated, *(stated("site", "site", site) for site in names.values())])
 
 
 def _apply_stated(case: Case) -> None:
     intent, choices = case.intent, case.draft.choices
+    intent.subject = mended(intent.subject, _known_words(case))
     said = [as_known(each, choices) for each in case.reading.stated if each.kind != "site"]
     if intent.goal in ("list", "open", "act") and not intent.named:
         intent.subject, filters = filters_in_subject(intent.subject, choices)
         said += [each for each in filters if each not in said]
     for constraint in said:
         case.draft.add(constraint)
+    for name in case.reading.waived:
+        case.draft.waive("sort" if name == "sort" else "filter", name)
+
+
+def _known_words(case: Case) -> set[str]:
+    texts = [*map(passage, case.evidence.events), *(topic for habit in case.habits for topic in habit.topics)]
+    return {word for text in texts for word in words(text)}
 
 
 def _complete_journey(case: Case) -> None:
@@ -73,5 +84,5 @@ def _complete_journey(case: Case) -> None:
 
 def _slot_of(need: Need) -> Slot:
     end = journey_end(need.key) if len(stems(need.key)) == 1 else None
-    sort = "place" if end else sort_of(need.key) or "choice"
-    return Slot(need.key, sort, end=end, needed=True, options=tuple(need.options))
+    slot = Slot(need.key, "place", end=end) if end else slot_named(need.key)
+    return replace(slot, needed=True, options=tuple(need.options))

@@ -31,6 +31,9 @@ class Draft:
         free = next(id for n in range(1, len(taken) + 2) if (id := name if n == 1 else f"{name}-{n}") not in taken)
         self.constraints.append(constraint.model_copy(update={"id": free}, deep=True))
 
+    def waive(self, kind: Kind, key: str) -> None:
+        self._waived.append((kind, key))
+
     def settles(self, kind: Kind, key: str) -> bool:
         """Whether that choice is made, asked about or waived already."""
         made = [(each.kind, each.key) for each in self.constraints] + self._waived
@@ -56,7 +59,7 @@ class Draft:
     ) -> None:
         """Put a question, or apply its answer. `about` narrows the key: which of the places to go to."""
         name = constraint_id(kind, f"{key} {about}")
-        self._waived.append((kind, key))
+        self.waive(kind, key)
         if name in self.request.answers:
             blank = Constraint(kind=kind, key=key, value="")
             for constraint in read_answer(self.request.answers[name], blank, candidates, self.choices):

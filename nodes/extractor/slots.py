@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from asusual.core.constraints import Constraint
-from asusual.core.habits import Habit
+from asusual.core.habits import Habit, Kind
 from asusual.core.text import mentions, stems
 from asusual.nodes.extractor.case import Case
 from asusual.nodes.extractor.choices import journey_end, same_choice
@@ -30,7 +30,7 @@ def fill_slots(case: Case, slots: Sequence[Slot]) -> None:
             continue
         if slot.end and sort_of(slot.name) != "place" and not slot.needed:
             _fill_place(case, slot, habits)
-        elif habits or slot.sort in _COUNTED_ONLY or slot.end:
+        elif habits or slot.sort in _COUNTED_ONLY or slot.end or _offered(case, kind, key):
             _fill_from_habits(case, slot, habits)
         else:
             unknown.append(slot)
@@ -47,18 +47,21 @@ def _fill_from_habits(case: Case, slot: Slot, habits: list[Habit]) -> None:
         return
     kind, key = (habits[0].kind, habits[0].key) if habits else (kind_for(slot), slot.end or slot.name)
     candidates = [each for habit in habits if habit.enabled for each in candidates_of(habit)]
-    if not candidates:
-        offered = [
-            each
-            for each in reversed(case.draft.choices)
-            if not each.default and same_choice(kind, key, each.kind, each.key)
-        ]
-        candidates = [stated(kind, key, each.value, each.op).model_copy(update={"via": each.via}) for each in offered]
+    candidates = candidates or _offered(case, kind, key)
     if kind == "terminal_action" and not candidates:
         candidates = [stated(kind, key, KEEP_LABELS[place]) for place in ("cart", "wish list")]
     candidates = [stated(kind, key, option) for option in slot.options] or candidates
     overridden = reaching[0].id if reaching else None
-    case.draft.ask(kind, key, _question(slot, bool(habits)), candidates, overridden)
+    case.draft.ask(kind, key, _question(slot, bool(habits or _offered(case, kind, key))), candidates, overridden)
+
+
+def _offered(case: Case, kind: Kind, key: str) -> list[Constraint]:
+    """The values that the user has chosen on the site, too seldom for a habit; the latest first."""
+    chosen = [each for each in case.draft.choices if not each.default and same_choice(kind, key, each.kind, each.key)]
+    return [
+        Constraint(**each.model_dump(exclude={"default"}, include=set(Constraint.model_fields)))
+        for each in reversed(chosen)
+    ]
 
 
 def _is_near(case: Case, habit: Habit) -> bool:
@@ -98,11 +101,20 @@ def _fill_place(case: Case, slot: Slot, habits: list[Habit]) -> None:
 
 def _fill_from_events(case: Case, slots: list[Slot]) -> None:
     barred = [str(habit.value) for habit in case.habits if not habit.enabled]
+    # Where the user's choices can be counted, the titles of pages that they passed through prove nothing.
+    countable = any(not choice.default for choice in case.draft.choices)
+    telling = {event.id for event in case.evidence.events if not countable or event.action != "visit"}
     for slot, found in case.miner.mine(slots).items():
-        sure = [each for each in found.values if each.confidence >= LIKELY and str(each.value) not in barred]
+        sure = [
+            each
+            for each in found.values
+            if each.confidence >= LIKELY and str(each.value) not in barred and telling.intersection(each.evidence)
+        ]
         if sure and not case.draft.answered(kind_for(slot), slot.name):
             for constraint in sure:
                 case.draft.add(case.known(constraint))
+            continue
+        if slot.tentative:
             continue
         candidates: list[Constraint] = [stated(kind_for(slot), slot.name, option) for option in slot.options]
         candidates = candidates or [*found.values, *found.rivals]

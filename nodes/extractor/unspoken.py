@@ -47,7 +47,7 @@ def _bears_on_goal(case: Case, habit: Habit) -> bool:
         return intent.goal == "form" and habit.key == "from"
     if habit.key == DIRECTION:
         return False
-    return habit.kind in ("mode", "location") or not intent.named
+    return habit.kind == "location" or not intent.named
 
 
 def _ask_for_way(case: Case, weak: list[Habit]) -> None:

@@ -11,6 +11,8 @@ from asusual.nodes.extractor.reading.statements import stated
 
 # Below this a site is offered as an option, not assumed.
 SURE_SITE = 0.4
+# So is one that is not this many times as likely as the next.
+CLEAR_LEAD = 1.5
 
 
 def from_page(page: Recalled) -> Constraint:
@@ -37,6 +39,11 @@ def from_lead(lead: Lead) -> Constraint:
         evidence=lead.evidence,
         why=lead.why,
     )
+
+
+def _leads_clearly(leads: Sequence[Constraint]) -> bool:
+    first, second = [*(each.confidence for each in leads), 0, 0][:2]
+    return first >= max(SURE_SITE, CLEAR_LEAD * second)
 
 
 def settle_page(draft: Draft, intent: Intent, evidence: Evidence, carried: Sequence[Constraint]) -> None:
@@ -67,8 +74,10 @@ def settle_site(draft: Draft, reading: Reading, evidence: Evidence, carried: Seq
     sites = sites or [each for each in carried if each.kind == "site"]
     leads = [from_lead(lead) for lead in evidence.leads]
     if not leads:
-        leads = [from_lead(Lead(site=notes.site, confidence=SURE_SITE, why="your history")) for notes in evidence.sites]
-    if not sites and leads and leads[0].confidence >= SURE_SITE and "site" not in request.answers:
+        leads = [
+            from_lead(Lead(site=notes.site, confidence=SURE_SITE, why="your history")) for notes in evidence.sites[:1]
+        ]
+    if not sites and _leads_clearly(leads) and "site" not in request.answers:
         sites = leads[:1]
     if len({each.value for each in sites}) > 1:
         draft.add(

@@ -6,7 +6,8 @@ from asusual.core.constraints import Request
 from asusual.core.events import Event
 from asusual.core.habits import Habit
 from asusual.core.history import Episode, History, Recalled
-from asusual.nodes.extractor.habits import STRONG, habits_for, is_firm
+from asusual.memory.habits.scope import applies
+from asusual.nodes.extractor.habits import habits_for
 from asusual.nodes.extractor.passages import passage
 from asusual.nodes.extractor.reading.read import Reading
 from asusual.tools.embedder import Embedder
@@ -60,9 +61,13 @@ def _wanted(reading: Reading, habits: Sequence[Habit], embedder: Embedder) -> li
     }
     keeps = reading.intent.goal == "act" or reading.acquires
     wanted = [
-        (ALLUDED if habit.id in alluded else UNSPOKEN, habit.evidence)
+        (
+            ALLUDED if habit.id in alluded else UNSPOKEN * habit.confidence,
+            [*habit.evidence, *(id for rival in habit.rivals if habit.split for id in rival.evidence)],
+        )
         for habit in habits
-        if habit.evidence and habit.site
-        if habit.id in alluded or (is_firm(habit, STRONG) and (keeps or habit.kind != "terminal_action"))
+        if habit.evidence and habit.site and habit.enabled
+        if habit.id in alluded
+        or (applies(habit, reading.intent.subject, embedder) and (keeps or habit.kind != "terminal_action"))
     ]
     return sorted(wanted, key=lambda each: -each[0])[:MOST_HABITS]

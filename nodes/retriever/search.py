@@ -1,6 +1,8 @@
 """The retriever that needs no model: the site, then habits, events and episodes for each thing left open."""
 
 import asyncio
+import re
+from collections import Counter
 from itertools import chain, zip_longest
 
 from asusual.core.constraints import Evidence, Request
@@ -21,6 +23,7 @@ EVENTS_A_SEARCH = 30
 EVENTS_A_SLOT = 12
 LATEST_EVENTS = 60
 MOST_EVENTS = 80
+MOST_NAMES = 12
 
 
 class MemoryRetriever:
@@ -71,6 +74,13 @@ def _unknown(site: str, request: Request) -> SiteNotes:
     return SiteNotes(site=site, home_url=url or f"{'http' if local else 'https'}://{site}/")
 
 
+def _names_in(events: list[Event]) -> str:
+    names = Counter(
+        name for event in events for name in re.findall(r"(?<=[,;: ] |\w )[A-Z][A-Za-z]{2,}", passage(event))
+    )
+    return " ".join(name for name, _ in names.most_common(MOST_NAMES))
+
+
 def _events(request: Request, reading: Reading, history: History, site: str | None) -> list[Event]:
     """A search for each open slot, taken in turns, so that one preference cannot crowd out another."""
     open_names = [slot.name for slot in reading.slots if slot.sort not in ("site", "sort", "action", "everything")]
@@ -83,6 +93,12 @@ def _events(request: Request, reading: Reading, history: History, site: str | No
             [event for event in reversed(latest) if event.action in ("purchase", "book", "search", "review", "cancel")]
         )
     searches.append(history.search(reading.topic, EVENTS_A_SLOT))
+    sorts = {slot.sort for slot in reading.slots}
+    # Where someone lives and what they must avoid show on every site.
+    if "place" in sorts and (places := _names_in(searches[0])):
+        searches.append(history.search(places, EVENTS_A_SEARCH))
+    if "avoid" in sorts:
+        searches.append(history.search("allergy free without", EVENTS_A_SLOT))
     found: dict[str, Event] = {}
     for event in filter(None, chain.from_iterable(zip_longest(*searches))):
         # Buying a thing again is more evidence; loading a page again is not.

@@ -7,9 +7,12 @@ import numpy as np
 
 from asusual.core.constraints import Lead
 from asusual.core.events import Event
-from asusual.core.habits import Habit
+from asusual.core.habits import Habit, SiteNotes
 from asusual.core.history import History
 from asusual.core.meanings import keep_meaning, travel_meaning
+from asusual.core.text import mentions, stems
+from asusual.core.vocabulary import senses
+from asusual.memory.gist import event_text
 from asusual.memory.habits.scope import applies
 from asusual.nodes.extractor.habits import LIKELY, habits_for, is_firm
 from asusual.nodes.extractor.passages import passage
@@ -23,9 +26,16 @@ MOST_LEADS = 3
 # A site is judged by several different events, so that one stray page with a similar word cannot win.
 WITNESSES = 4
 # What each sign adds to the likeness of a site's events, which is about 0.15 by chance and 0.4 on topic.
-WORKED = 0.15
+HAS_HABITS = 0.18
+HAS_CHOICES = 0.1
 FITS = 0.15
 DEALT = 0.05
+NAMESAKE = 0.08
+SAME_NOUN = 0.08
+GENRE = 0.15
+# An open slot's name says less about the site than the request does: every site has a "colour".
+SLOT_SHARE = 0.85
+SHORTEST_NAMESAKE = 5
 # The score of "none of these", and the lead at which one site is e times as likely as another.
 NO_SITE = 0.22
 SPREAD = 0.04
@@ -34,32 +44,30 @@ SUREST = 0.97
 
 
 def find_leads(reading: Reading, history: History, habits: Sequence[Habit], embedder: Embedder) -> list[Lead]:
+    """The likeliest first."""
     by_site: dict[str, list[Habit]] = defaultdict(list)
     for habit in habits:
         if habit.kind == "site" and habit.enabled and applies(habit, reading.intent.subject or reading.topic, embedder):
-            return [
-                Lead(
-                    site=str(habit.value),
-                    confidence=habit.confidence,
-                    evidence=habit.evidence,
-                    why="you chose it for this before",
-                )
-            ]
+            why = "you chose it for this before"
+            return [Lead(site=str(habit.value), confidence=habit.confidence, evidence=habit.evidence, why=why)]
         if habit.site and habit.via:
             by_site[habit.site].append(habit)
-    nearest = {(event.site, passage(event)): event for event in history.search(reading.topic, NEAREST_EVENTS)}
-    votes: Counter[str] = Counter()
-    for rank, (site, _) in enumerate(nearest):
-        votes[site or ""] += 1 / (rank + 3)  # type: ignore[assignment]
     fit = {site: _fit(reading, own, embedder) for site, own in by_site.items()}
     worked = sorted(by_site, key=lambda site: (-fit[site], -sum(habit.support for habit in by_site[site])))
-    candidates = dict.fromkeys([*(site for site, _ in votes.most_common(CANDIDATES) if site), *worked[:CANDIDATES]])
+    visited = Counter(history.sites()).most_common()
+    busiest = [site for site, _ in visited[:CANDIDATES] if _has_choices(history, site)]
+    # Habits of searching and sorting are no sign that a site is the one for booking or posting.
+    trust = 0.5 if reading.intent.goal == "other" else 1.0
+    nouns = [word for word in stems(reading.intent.subject) if len(word) >= SHORTEST_NAMESAKE]
+    namesakes = [site for site, _ in visited if any(noun in site for noun in nouns)][:CANDIDATES]
     scored = []
-    for site in candidates:
+    for site in dict.fromkeys([*_most_alike(reading, history), *worked[:CANDIDATES], *busiest[:2], *namesakes]):
         likeness, events = _likeness(reading, history.search(reading.topic, EVENTS_A_SITE, site), embedder)
         dealt = sum(event.action in ("purchase", "book", "review") for event in events) / WITNESSES
-        signs = (WORKED + FITS * fit[site] if site in fit else 0) + DEALT * dealt
-        scored.append((likeness + signs, site, events))
+        known = HAS_HABITS + FITS * fit[site] if site in fit else HAS_CHOICES * _has_choices(history, site)
+        same_noun = any(mentions(event_text(event), noun) for event in events for noun in nouns[-1:])
+        signs = trust * known + DEALT * dealt + NAMESAKE * (site in namesakes) + SAME_NOUN * same_noun * bool(known)
+        scored.append((likeness + signs + GENRE * _genre_fit(reading, history.site_notes(site)), site, events))
     scored.sort(key=lambda each: (-each[0], each[1]))
     odds = np.exp((np.array([score for score, _, _ in scored]) - NO_SITE) / SPREAD)
     return [
@@ -67,19 +75,59 @@ def find_leads(reading: Reading, history: History, habits: Sequence[Habit], embe
             site=site,
             confidence=round(SUREST * float(odd / (odds.sum() + 1)), 2),
             evidence=[event.id for event in events],
-            why="where you did the most similar things",
+            why="where you do this sort of thing",
         )
         for odd, (score, site, events) in zip(odds, scored[:MOST_LEADS], strict=False)
-        if score >= NO_SITE - SPREAD
+        if score >= NO_SITE - 2 * SPREAD
     ]
 
 
+def _has_choices(history: History, site: str) -> bool:
+    notes = history.site_notes(site)
+    return notes is not None and any(not choice.default for choice in notes.choices)
+
+
+def _genre_fit(reading: Reading, notes: SiteNotes | None) -> float:
+    """From -1 to 1. Someone who wants a forum usually says so, while a bare "toasters" is for a shop."""
+    if notes is None or not notes.choices:
+        return 0
+    labels = " ".join(f"{choice.key} {choice.value}" for choice in notes.choices if choice.kind != "location")
+    site, wanted = (
+        _genre(f"{notes.title or ''} {notes.home_url} {notes.search_url or ''} {labels}"),
+        _genre(reading.topic),
+    )
+    if wanted is None:
+        return -0.4 if site == "forum" else 0
+    return 0 if site is None else 1 if site == wanted else -0.6
+
+
+def _genre(text: str) -> str | None:
+    counts = {genre: sum(mentions(text, word) for word in words) for genre, words in senses("genres.words").items()}
+    first, second = sorted(counts.values(), reverse=True)[:2]
+    return max(counts, key=lambda genre: counts[genre]) if first > second else None
+
+
+def _most_alike(reading: Reading, history: History) -> list[str]:
+    """The sites of the nearest events, by reciprocal rank. A page that was opened many times votes once."""
+    votes: dict[str, float] = defaultdict(float)
+    for text in dict.fromkeys([reading.topic, reading.intent.subject or reading.topic]):
+        nearest = dict.fromkeys((event.site, passage(event)) for event in history.search(text, NEAREST_EVENTS))
+        for rank, (site, _) in enumerate(nearest):
+            if site:
+                votes[site] += 1 / (rank + WITNESSES)
+    return sorted(votes, key=lambda site: -votes[site])[:CANDIDATES]
+
+
 def _likeness(reading: Reading, events: Sequence[Event], embedder: Embedder) -> tuple[float, list[Event]]:
-    distinct = {text: event for event in events if (text := passage(event))}
+    distinct = {text: event for event in events if (text := event_text(event))}
     if not distinct:
         return 0.0, []
-    queries = [reading.topic, reading.intent.subject or reading.topic]
-    likeness = (embedder.embed(list(distinct)) @ embedder.embed(queries).T).mean(axis=1)
+    names = [slot.name for slot in reading.slots if slot.sort == "choice"]
+    alike = (
+        embedder.embed(list(distinct))
+        @ embedder.embed([reading.topic, reading.intent.subject or reading.topic, *names]).T
+    )
+    likeness = np.maximum(alike[:, :2].mean(axis=1), SLOT_SHARE * alike[:, 2:].max(axis=1, initial=0))
     best = np.argsort(-likeness)[:WITNESSES]
     kept = list(distinct.values())
     return float(likeness[best].sum()) / WITNESSES, [kept[index] for index in best]

@@ -7,6 +7,7 @@ from datetime import datetime
 import numpy as np
 
 from asusual.core.events import Event
+from asusual.memory.gist import page_names
 from asusual.nodes.extractor.passages import passage
 from asusual.nodes.extractor.reading.sentence import holds
 from asusual.tools.embedder import Embedder
@@ -16,14 +17,19 @@ WEIGHTS = {"purchase": 1.0, "book": 1.0, "review": 0.8, "search": 0.8, "visit": 
 # Half the weight is gone after this long, so that a new taste overtakes an old one.
 HALF_LIFE_DAYS = 365
 OTHER_SITE = 0.5
-# Likeness to the request at which an event bears on it: on the request's own site less is needed.
+# Likeness to the request at which an event bears on it: less is needed on the request's own site,
+# and least for what was bought there.
+NEAR_DEAL = 0.12
 NEAR_ON_SITE = 0.2
 NEAR_ELSEWHERE = 0.42
 # The events most like the request lend it their words, which reach its other items.
 SEEDS = 3
+# With this share of its events like the request, a site is used for one purpose, and the rest bear on it too.
+ONE_PURPOSE = 0.65
 
 _FOR_OTHERS = r"@evidence.for_others|"
 _FOR_OTHERS += r"\b(?:for|to) (?:(?:my|our|an?|the|visiting) )*(?:@relations|grand\w+)(?! dinner| lunch| meeting)"
+_DEALS = ("purchase", "book", "review")
 _REGRET = r"(?<!free )@evidence.regret"
 _LOW_MARK = r"(?<![\d.])\b(?:[12]|one|two)(?:[ -]stars?\b|/5\b| out of (?:5|five))|(?<![\d.])\b[1-5]/10\b"
 
@@ -41,7 +47,7 @@ class Testimony:
     @property
     def dealt(self) -> bool:
         """Bought, booked or used, not merely viewed."""
-        return self.event.action in ("purchase", "book", "review")
+        return self.event.action in _DEALS
 
 
 def weigh(events: Sequence[Event], topic: str, site: str | None, now: datetime, embedder: Embedder) -> list[Testimony]:
@@ -53,7 +59,8 @@ def weigh(events: Sequence[Event], topic: str, site: str | None, now: datetime, 
     ]
     if not events:
         return []
-    texts = [passage(event) for event in events]
+    names = page_names(events)
+    texts = [passage(event.model_copy(update={"title": names.get(event.title or "")})) for event in events]
     vectors = embedder.embed(texts)
     likeness = vectors @ embedder.embed([topic])[0]
     here = np.array([event.site == site for event in events])
@@ -66,6 +73,8 @@ def weigh(events: Sequence[Event], topic: str, site: str | None, now: datetime, 
             ]
         )
         likeness = np.maximum(likeness, (likeness + kinship) / 2)
+    if len(seeds) == SEEDS and np.mean(likeness[here] >= NEAR_ON_SITE) >= ONE_PURPOSE:
+        likeness[here] = np.maximum(likeness[here], NEAR_ON_SITE)
     undone = _undone(events, cancelled, embedder)
     newest = min(now, max(event.time for event in events))
     testimony = []
@@ -75,9 +84,8 @@ def weigh(events: Sequence[Event], topic: str, site: str | None, now: datetime, 
             continue
         fading = 0.5 ** (max((newest - event.time).days, 0) / HALF_LIFE_DAYS)
         weight = 0.0 if regretted else WEIGHTS[event.action] * fading * (1 if on_site else OTHER_SITE)
-        testimony.append(
-            Testimony(event, text, weight, bool(alike >= (NEAR_ON_SITE if on_site else NEAR_ELSEWHERE)), regretted)
-        )
+        enough = NEAR_ELSEWHERE if not on_site else NEAR_DEAL if event.action in _DEALS else NEAR_ON_SITE
+        testimony.append(Testimony(event, text, weight, bool(alike >= enough), regretted))
     return testimony
 
 

@@ -1,30 +1,38 @@
 """What a request leaves open: "my usual size", "where I always put things", "the usual way"."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from asusual.core.text import mentions, stems
 from asusual.core.vocabulary import sense, senses
 from asusual.nodes.extractor.reading.sentence import WORD, Sentence, holds, is_a, pattern
 
-_PLAIN = rf"(?!@grammar|@fitting|@aside|@usual\s|@degrees|@superlatives|first\b|tonight|today|tomorrow|\d){WORD}"
-_NAME = rf"(?:time of day|(?:number|way) of \w+|{_PLAIN}(?: (?!@looking (?:me|the|a|for)\b){_PLAIN}){{0,4}})"
+_PLAIN = (
+    r"(?!(?!can [a-z]+ [a-z])@grammar|@fitting|@aside|@degrees|@superlatives|first\b|tonight|today|tomorrow|\d)"
+    rf"(?!@looking (?:me|the|an?)\b){WORD}"
+)
+_NAME = rf"(?:(?:time|day|night) of (?:the )?(?:day|week)|(?:number|way) of \w+|{_PLAIN}(?: {_PLAIN}){{0,4}})"
 _I = r"\b(?:i|we)(?:'d(?: @habitually)?|(?: @habitually){1,2})"
 _DOING = r"(?: (?!and\b|then\b|but\b|to\b|for\b|@looking (?:me|the|a)\b)[\w']+){0,4}"
 _MANNER = (
     r"(?:\bdo )?(?:in )?(?:the )?(?:same )?\b(?P<how>way|how|like|as|whatever|what|wherever|where)(?: that)? "
-    rf"(?:{_I}|i (?=like\b|prefer\b|do\b))(?P<doing>(?:like|prefer|do)?{_DOING})"
+    rf"(?:{_I}|i (?=like\b|prefer\b|do\b)|(?:it|they|things|stuff) @habitually)(?P<doing>(?:like|prefer|do)?{_DOING})"
 )
 _OWNED = (
-    rf"(?:\b(?:my|our|the) (?:own )?@usual|\b(?:usual|preferred)\b|previously \w+ed)(?: @usual)?(?: (?P<name>{_NAME}))?"
+    r"(?:\b(?:my|our|the) (?:own )?@usual|\b(?:usual|preferred)\b|\bpreviously \w+ed)"
+    rf"(?: @usual)?(?: (?P<name>{_NAME}))?"
 )
 _RELATIVE = (
-    rf"(?:\bthe (?:same )?(?P<name>{_NAME})|(?<![\w-])(?!@verbs)(?P<noun>{_PLAIN}))(?: that| which)? "
+    rf"(?:\bthe (?:same )?(?P<name>{_NAME}(?: and {_NAME})?)|(?<![\w-])(?!@verbs)(?P<noun>{_PLAIN}))(?: that| which)? "
     rf"(?:{_I} (?!like to)\w+(?: (?:it|them|for|with|at|to(?! \w)))?"
-    r"|(?:i|we) @liking(?! to\b| an?\b)(?: last time| before| best| most)?)"
+    r"|(?:i|we) (?:\w+ last time|@liking(?! to\b| an?\b)(?: before| best| most)?))"
 )
-_POSSESSED = rf"\b(?:my|our) (?P<name>{_NAME})"
-_NEXT = rf"(?:,? and|,) (?P<own>(?:my|our) (?:@usual )?)?(?P<name>{_NAME})"
+_DESCRIBED = rf"\bthe (?P<name>{_NAME})(?: that)? i (?!@wanting|@going|said|asked)[\w']+(?: (?:most|to|with|in|at)\b)?"
+_POSSESSED = rf"\b(?:my|our) (?:\w+'s )?(?P<name>{_NAME})"
+_PREFERENCES = rf"(?P<name>{_PLAIN} preferences?)\b"
+_NEXT = rf"(?:,? and|,) (?P<own>(?:my|our) (?:@usual )?|@usual )?(?P<name>{_NAME})"
+# Words for these say less about the value than those for any other sort.
+_WEAK = {"choice": 0, "everything": 0, "place": 2, "count": 2}
 
 
 @dataclass(frozen=True)
@@ -33,7 +41,7 @@ class Slot:
 
     name: str
     sort: str
-    """One of `request.slots` in the vocabulary."""
+    """One of `request.slots` in the vocabulary, or `limit` for a bound on something that it does not list."""
     start: int = 0
     end: str | None = None
     """`from` or `to`, if it is an end of a journey."""
@@ -41,28 +49,40 @@ class Slot:
     """The task cannot go on without it, though the request did not mention it."""
     options: tuple[str, ...] = ()
     """The values that the page offers."""
-    counted: tuple[str, ...] = ()
+    tentative: bool = False
+    """The words may be no more than a remark, so it is filled if it can be, but not asked about."""
 
 
 def sort_of(name: str) -> str | None:
-    """The sort of value that a name calls for. In English the last noun decides: a "price range" is a price."""
+    """The sort of value that a name calls for. In English the last noun decides: a "ticket price" is a price."""
     words = stems(name)
     found = [
-        (sort != "choice" and sort != "everything", _last(words, stems(phrase)), len(phrase), sort)
+        (_WEAK.get(sort, 3), _last(words, stems(phrase)), len(phrase), sort)
         for sort, group in senses("request.slots").items()
         for phrase in group
         if mentions(name, phrase)
     ]
-    if not found:
-        return None
-    *_, sort = max(found)
-    # These name a whole way of working, and only when nothing narrows them: "delivery settings" is a choice.
-    narrowed = sort in ("everything", "action", "sort") and not is_a(name, r"(?:(?:sort|search|list) )?@request.slots*")
-    return "choice" if narrowed else sort
+    rank, last, _, sort = max(found, default=(0, 0, 0, None))
+    if rank < 2 and holds(name, "@amounts.caps|@amounts.floors|thresholds|standards"):
+        return "limit"
+    # "Delivery settings" are no whole way of working, and "allergy medicine" is no allergy.
+    alone = is_a(name, r"(?:(?:sort|search|list) )?@request.slots*")
+    narrowed = sort in ("everything", "action", "sort", "mode") and not alone
+    return (
+        "choice" if narrowed or (sort in ("avoid", "site", "day", "place") and not _ends(name, words[last:])) else sort
+    )
 
 
 def _last(words: tuple[str, ...], phrase: tuple[str, ...]) -> int:
     return max(at + len(phrase) for at in range(len(words)) if words[at : at + len(phrase)] == phrase)
+
+
+def _ends(name: str, rest: tuple[str, ...]) -> bool:
+    return not rest or holds(name, r"(?:preference|filter|requirement|option|choice|list|setting|need)s?$")
+
+
+def slot_named(name: str, start: int = 0, end: str | None = None) -> Slot:
+    return Slot(name, sort_of(name) or "choice", start, end)
 
 
 def take_slots(sentence: Sentence) -> list[Slot]:
@@ -70,15 +90,18 @@ def take_slots(sentence: Sentence) -> list[Slot]:
     if found := sentence.take_first("@as_usual"):
         slots.append(Slot("way", "everything", found.start()))
     for found in sentence.each(_OWNED):
-        if found["name"] or not holds(found[0], "@keep.places*"):
-            slots += _listed(
-                sentence, found, found["name"] or ("thing" if sentence.follows(found.start(), r"\bdo") else "way")
-            )
+        unnamed = "thing" if sentence.follows(found.start(), r"\bdo") else "way"
+        slots += _listed(sentence, found, found["name"] or unnamed)
     for found in sentence.each(_RELATIVE):
         slots += _listed(sentence, found, found["name"] or found["noun"])
+    for found in sentence.each(_DESCRIBED):
+        sure = sort_of(found["name"]) is not None
+        slots += [replace(slot, tentative=not sure) for slot in _listed(sentence, found, found["name"])]
     for found in sentence.each(_POSSESSED):
-        if _is_preference(sentence, found):
-            slots += _listed(sentence, found, found["name"])
+        if (sure := _is_preference(sentence, found)) is not None:
+            slots += [replace(slot, tentative=not sure) for slot in _listed(sentence, found, found["name"])]
+    for found in sentence.each(_PREFERENCES):
+        slots += _listed(sentence, found, found["name"])
     return sorted(slots, key=lambda slot: slot.start)
 
 
@@ -93,36 +116,56 @@ def _manner(sentence: Sentence, found: re.Match[str]) -> Slot:
         return Slot("action", "action", start)
     if holds(doing, r"\b(?:pay|spend)\b"):
         return Slot("budget", "price", start)
-    if holds(doing, "@sorting") or sentence.follows(start, r"(?:sorted|ordered|ranked|sort (?:them|it))"):
+    if holds(doing, "@sorting") or sentence.follows(
+        start, r"(?:sorted|ordered|ranked|arranged|(?:sort|rank|arrange)(?: [\w'-]+){0,4})"
+    ):
         return Slot("sort", "sort", start)
     if holds(doing, r"\b(?:travel|get around|get about|commute)\b"):
         return Slot("travel mode", "mode", start)
     return Slot("way", "everything", start)
 
 
-def _is_preference(sentence: Sentence, found: re.Match[str]) -> bool:
-    """ "In my size" is one; "my sister", "my cart" and "dropped my keys" are not."""
-    name = found["name"]
+def _is_preference(sentence: Sentence, found: re.Match[str]) -> bool | None:
+    """Surely, as "in my size" is; perhaps, as "with my laptop"; or None, as "my sister" and "dropped my keys"."""
+    name, start = found["name"], found.start()
     if holds(name, r"@relations|@keep.places*|'s\b"):
-        return False
-    if sort_of(name) in (None, "site", "sort", "action", "time"):
-        return sentence.follows(found.start(), r"@fitting(?: to| with| for| on)?")
-    return sentence.follows(found.start(), r"@prepositions|@fitting|\band|,|^")
+        return None
+    if sentence.follows(start, r"@fitting(?: to| with| for| on)?"):
+        return True
+    if sort_of(name) in (None, "site", "sort", "action") or is_a(name, "time|day|home"):
+        return False if sentence.follows(start, r"\b(?:with|in|near|at|from|within|under)") else None
+    return sentence.follows(start, r"@prepositions|@excluding|\band|,|^") or None
 
 
 def _listed(sentence: Sentence, found: re.Match[str], name: str) -> list[Slot]:
     """The slot, and those that share its "my usual": "my usual size, colour and brand"."""
     start, end = found.span()
     side = next((side for side in ("from", "to") if sentence.follows(start, rf"\b{side}")), None)
-    slots = [Slot(name, sort_of(name) or "choice", start, side)]
-    while more := pattern(_NEXT).match(sentence.rest, end):
-        name = more["name"]
-        closes = holds(sentence.rest[more.end() :], r"^(?:\s*[.,;!?]|\s*$| and\b| @prepositions)")
-        a_verb = holds(name, "^@verbs") and not holds(name, r"^@request.slots*(?:$| @request.slots*)")
-        a_verb = a_verb or holds(sentence.rest[more.end() :], r"^ (?:the|an?|it|them|me|my)\b")
-        if a_verb or not (more["own"] or sort_of(name) or (closes and "and" in more[0].split())):
-            break
-        slots.append(Slot(name, sort_of(name) or "choice", more.start("name")))
+    slots = [slot_named(part, start, side) for part in _parts(name)]
+    if holds(found[0], r"\bi(?: @habitually)? @shunning") or sentence.follows(
+        start, r"(?:avoids?|excludes?|without|not contain|free of)"
+    ):
+        slots = [replace(slot, sort="avoid") if slot.sort == "choice" else slot for slot in slots]
+    while (more := pattern(_NEXT).match(sentence.rest, end)) and _continues(sentence, more):
+        slots += [slot_named(part, more.start("name")) for part in _parts(more["name"])]
         end = more.end()
     sentence.take(start, end)
     return slots
+
+
+def _parts(name: str) -> list[str]:
+    """A "day/time" is two slots, but a "waist/inseam" is one."""
+    halves = name.split("/")
+    return halves if len({sort_of(half) or "choice" for half in halves}) > 1 else name.split(" and ")
+
+
+def _continues(sentence: Sentence, more: re.Match[str]) -> bool:
+    name, after = more["name"], sentence.rest[more.end() :]
+    if more["own"]:
+        return not holds(name, "@relations|@keep.places*")
+    if holds(after, r"^ (?:the|an?|it|them|me|my)\b") or (
+        holds(name, "^@verbs") and not holds(name, r"^@request.slots*(?:$| @request.slots*)")
+    ):
+        return False
+    closes = holds(after, r"^(?:\s*[.,;!?]|\s*$| and\b| @prepositions| that\b)")
+    return sort_of(name) is not None or (closes and holds(f"{more[0]}{after[:5]}", r"\band\b"))

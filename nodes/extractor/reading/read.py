@@ -1,47 +1,43 @@
 """A request, split into its intent, what it states and what it leaves open."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Literal
 
-from asusual.core.constraints import Constraint, Intent
+from asusual.core.constraints import Constraint, Goal, Intent
+from asusual.memory.when import points_back
 from asusual.nodes.extractor.reading import statements
 from asusual.nodes.extractor.reading.allusions import Slot, take_slots
-from asusual.nodes.extractor.reading.sentence import Sentence, holds, pattern
-from asusual.nodes.extractor.reading.statements import CLAUSE_START
-from asusual.nodes.extractor.reading.subject import Subject, find_subject, take_qualifiers
+from asusual.nodes.extractor.reading.goal import find_question, is_other_work
+from asusual.nodes.extractor.reading.journey import is_journey, take_journey
+from asusual.nodes.extractor.reading.order import take_pick, take_sort
+from asusual.nodes.extractor.reading.qualifiers import take_flags, take_qualifiers
+from asusual.nodes.extractor.reading.sentence import CLAUSE_START, Sentence, holds, pattern
+from asusual.nodes.extractor.reading.subject import Subject, find_subject
 
 # The rules read a few sentences. What follows is pasted text, which is a model's business.
 LONGEST_REQUEST = 1200
 
-_ASKING = (
-    rf"(?:tell me|let me know|{CLAUSE_START}\s*(?=how (?:much|many|long|far)\b"
-    r"|(?:what|which|who|when)(?:'?s| is| was| does| did)\b"
-    r"|which (?:one|\w+ (?:is|was|has|comes))\b|(?:is|does) (?:the|it)\b))\s*(?P<question>[^.?!]+)"
-)
-_BROWSING = r"^what(?:'?s| is) (?:there|new|available|on offer|in stock|out there|around|going on|been)\b"
-_SEEN = (
-    r"\b(?:i|we)(?: just| last| recently)? "
-    r"(?:@seen|(?:was|were|had been|'d been) (?!wondering|thinking|hoping|going|looking for)\w+ing)"
-)
+_HABIT_SET_ASIDE = r"(?:^|(?<=[.!] ))(?:i @habitually|@habitually i)\b[^.!]*?,? but\b"
+_ACQUIRING = rf"{CLAUSE_START}\s*@getting(?: me| us)? (?:an?|one|some|the)\b(?! @containers)"
+_CARRYING_ON = r"^(?:(?:and|now|ok),? )*(?:what about|how about|(?:do the )?same (?:thing |again )?(?:for|with))\b|^and\b|\binstead\b"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Reading:
     intent: Intent
-    stated: tuple[Constraint, ...]
-    slots: tuple[Slot, ...]
     topic: str
     """The request without its allusions to habit, to compare with the history."""
-    acquires: bool = False
-    """ "Get me a ...": more than looking, though it does not say what to do with the item."""
-    plain: bool = False
-    """The user wants no habit applied."""
-    carries_on: bool = False
-    """ "What about ...": a new subject for the last request."""
+    stated: list[Constraint] = field(default_factory=list)
+    slots: list[Slot] = field(default_factory=list)
+    waived: list[str] = field(default_factory=list)
+    """The names of choices that are to be left unmade."""
     picks: bool = False
     """It names a place in the list."""
+    acquires: bool = False
+    """It wants more than a look, as "get me a ..." does, though it does not say what to do with the item."""
+    carries_on: bool = False
+    """It gives the last request a new subject, as "what about ..." does."""
 
     def slot(self, sort: str) -> Slot | None:
         return next((slot for slot in self.slots if slot.sort == sort), None)
@@ -54,111 +50,74 @@ class Reading:
 def read(text: str, site_names: tuple[str, ...] = ()) -> Reading:
     """`site_names` are words of the text that are known to name a site. The result is shared: copy to change it."""
     sentence = Sentence(text[:LONGEST_REQUEST])
-    stated = statements.take_site(sentence)
+    reading = Reading(
+        Intent(summary=" ".join(text.split())),
+        topic=" ".join(pattern(r"\b(?:my|our) |@usual|@leading|@fillers").sub(" ", sentence.text).split()) or text,
+        stated=statements.take_site(sentence),
+        acquires=holds(sentence.text, _ACQUIRING),
+        carries_on=holds(sentence.text, _CARRYING_ON),
+    )
     for name in site_names:
-        sentence.take_first(rf"\b(?:(?:on|at|from|via|using|in) )?(?:the )?{re.escape(name)}\b(?:'s)?")
-    plain = sentence.take_first(r"@unfiltered(?: @request.slots*)?") is not None
-    revisits = _points_back(sentence)
-    asked = sentence.find(_ASKING)
-    question = asked["question"].strip() if asked and not holds(asked["question"], _BROWSING) else None
-    other = any(
-        _is_other_work(sentence, found.end())
-        for found in sentence.each(rf"{CLAUSE_START}\s*(?!@looking|@back)@other_work")
-    )
-    slots = take_slots(sentence)
-    for filler in sentence.each(r"(?=\w+ )@fillers|(?:(?:take|get|bring) me |go )?@back"):
-        if " " in filler[0] or revisits:
-            sentence.take(*filler.span())
-    journey = not revisits and not other and statements.is_journey(sentence)
-    keeps, pick, subject = False, None, Subject()
-    if journey:
-        stated += statements.take_journey(sentence)
-    else:
-        keeps, keeping = statements.take_keeping(sentence)
-        stated += keeping
-        if keeps and not keeping and all(slot.sort != "action" for slot in slots):
-            slots.append(Slot("action", "action"))
-        if not revisits:
-            stated += statements.take_sort(sentence) + statements.take_amounts(sentence)
-            stated += statements.take_exclusions(sentence)
-            pick = statements.take_pick(sentence)
-        subject = find_subject(sentence)
-        if not revisits:
-            subject = _subject_slot(sentence, slots, subject)
-            if asked and question and asked.start() > subject.start:
-                sentence.take(*asked.span())
-            stated += take_qualifiers(sentence, subject)
-        slots = [replace(slot, end=None) for slot in slots]
-    acts = keeps or any(slot.sort == "action" for slot in slots)
-    acquires = holds(sentence.text, rf"{CLAUSE_START}\s*@getting(?: me| us)? (?:an?|one|some|the)\b(?! @containers)")
-    ranked = pick is not None or any(constraint.kind == "sort" for constraint in stated)
-    named = subject.definite and not ranked
-    opens = holds(sentence.text, rf"{CLAUSE_START}\s*(?:@opening|pick|choose)") and (named or ranked or acquires)
-    goal: Literal["list", "open", "act", "revisit", "form", "other"] = "list"
-    if other:
-        goal = "other"
-    elif revisits:
-        goal = "revisit"
-    elif journey:
-        goal = "form"
-    elif acts:
-        goal = "act"
-    elif (
-        opens
-        or (question and named)
-        or (pick and not question)
-        or (ranked and holds(sentence.text, r"\bone\b") and not question)
-    ):
-        goal = "open"
-    elif question and not ranked and not holds(question, r"\btop\b|\bfirst\b|how many"):
-        goal = "other"
-    intent = Intent(
-        goal=goal,
-        summary=" ".join(text.split()),
-        subject=subject.text,
-        pick=pick or 1,
-        named=named and goal in ("open", "act", "other"),
-        question=question,
-    )
-    topic = " ".join(pattern(r"\b(?:my|our) (?:@usual )?|@usual|@leading|@fillers").sub(" ", sentence.text).split())
-    carries_on = holds(
-        sentence.text,
-        r"^(?:(?:and|now|ok) )*(?:what about|how about|(?:do the )?same (?:thing )?(?:for|with))\b|^and\b|\binstead\b",
-    )
-    return Reading(intent, tuple(stated), tuple(slots), topic, acquires, plain, carries_on, pick is not None)
-
-
-def _points_back(sentence: Sentence) -> bool:
-    cued = sentence.find("@back|@past")
-    if seen := sentence.find(_SEEN):
-        relative = sentence.follows(seen.start(), r"\b(?:the|that|those|this|which|what)(?: [\w'-]+){0,5}")
-        return relative or bool(cued and sentence.find(r"@back|\b(?:it|that|those|them)\b"))
-    return bool(sentence.find(r"\bre-?open\b|\brevisit\b|\b(?:me|go) back to\b|\bfrom (?:\w+ ){0,3}@past|yesterday's"))
-
-
-def _is_other_work(sentence: Sentence, position: int) -> bool:
-    """A verb has an object: "book a table" is work, "book shelves" and "order them by price" are not."""
-    after = sentence.rest[position:]
-    if sentence.follows(position, "order") and holds(
-        after, r"^(?: \w+){1,2} (?:by|from (?:low|high|cheap)|the way|how|like|@superlatives)"
-    ):
-        return False
-    if sentence.follows(
-        position, "compare|buy|purchase|delete|cancel|check|summari[sz]e|translate|sign up|sign in|log in|pay|reply"
-    ):
-        return True
-    return holds(after, r"^(?:\s*$|\s*[.!\"“:]| (?:@determiners|@pronouns|@prepositions|@amounts.numbers*|\d))")
-
-
-def _subject_slot(sentence: Sentence, slots: list[Slot], subject: Subject) -> Subject:
-    """In "find my usual shampoo" the slot is the subject too."""
-    for slot in slots:
-        is_object = sentence.follows(slot.start, r"(?:@verbs|@keep.places*)(?: me)?|^")
-        if (
-            slot.sort == "choice"
-            and is_object
-            and not holds(slot.name, "@request.slots*")
-            and (not subject.text or slot.start < subject.start)
+        for found in sentence.each(
+            rf"\b(?:(?:on|at|from|via|using|in) )?(?:the )?{re.escape(name)}\b(?:'s| marketplace)?"
         ):
-            return Subject(slot.name, slot.start, slot.start)
+            sentence.take(*found.span())
+    sentence.take_first(_HABIT_SET_ASIDE)
+    reading.waived = statements.take_waivers(sentence)
+    revisits, other, asked = points_back(text[:LONGEST_REQUEST]), is_other_work(sentence), find_question(sentence)
+    reading.intent.question = asked["question"].strip() if asked else None
+    reading.slots = [slot for slot in take_slots(sentence) if not revisits or slot.sort == "action"]
+    if not revisits and not other and is_journey(sentence):
+        ends, slots = take_journey(sentence)
+        reading.intent.goal = "form"
+        return replace(reading, stated=reading.stated + ends, slots=reading.slots + slots)
+    reading.slots = [replace(slot, end=None) for slot in reading.slots]
+    _read_keeping(sentence, reading)
+    for found in sentence.each(r"(?=\w+ \w)(?:@fillers(?<!\bmore)|(?:(?:take|get|bring) me |go )?@back)"):
+        if " " in found[0]:
+            sentence.take(*found.span())
+    subject = find_subject(sentence) if revisits else _read_search(sentence, reading, asked)
+    named = subject.definite and not reading.picks and not reading.states("sort")
+    goal = "other" if other else "revisit" if revisits else _goal(sentence, reading, named)
+    reading.intent.goal, reading.intent.subject = goal, subject.text
+    reading.intent.named = named and goal in ("open", "act", "other")
+    return reading
+
+
+def _read_keeping(sentence: Sentence, reading: Reading) -> None:
+    keeps, keeping = statements.take_keeping(sentence)
+    reading.stated += keeping
+    if keeps and not keeping and not reading.slot("action"):
+        reading.slots.append(Slot("action", "action"))
+
+
+def _read_search(sentence: Sentence, reading: Reading, asked: re.Match[str] | None) -> Subject:
+    for take in (statements.take_amounts, take_sort, statements.take_exclusions, take_flags):
+        reading.stated += take(sentence)
+    pick = take_pick(sentence)
+    reading.intent.pick, reading.picks = pick or 1, pick is not None
+    subject = find_subject(sentence)
+    for slot in reading.slots:
+        # In "find my usual shampoo" the slot is the subject too.
+        is_object = sentence.follows(slot.start, r"(?:@verbs|@keep.places*)(?: me)?(?: (?:some )?more of)?|^")
+        is_thing = slot.sort == "choice" and not holds(slot.name, "@request.slots*")
+        if is_thing and is_object and (not subject.text or slot.start < subject.start):
+            subject = Subject(slot.name, slot.start, slot.start)
+    if asked and asked.start() > subject.start:
+        sentence.take(*asked.span())
+    reading.stated += take_qualifiers(sentence, subject)
     return subject
+
+
+def _goal(sentence: Sentence, reading: Reading, named: bool) -> Goal:
+    question, ranked = reading.intent.question, reading.picks or reading.states("sort") is not None
+    if reading.slot("action") or reading.states("terminal_action"):
+        return "act"
+    if question:
+        about_the_list = ranked or holds(question, r"\btop\b|\bfirst\b|how many")
+        opens = holds(sentence.text, rf"{CLAUSE_START}\s*@opening")
+        return "open" if named or (opens and ranked) else "list" if about_the_list else "other"
+    if holds(sentence.text, rf"{CLAUSE_START}\s*(?:@opening|pick|choose)"):
+        if named or ranked or reading.acquires or holds(sentence.text, r"@opening (?:it|one|an?)\b"):
+            return "open"
+    return "open" if reading.picks or holds(sentence.text, r"\bthe \w+ one\b(?!-)") else "list"

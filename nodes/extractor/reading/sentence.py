@@ -5,17 +5,19 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import groupby
 
+from asusual.core.text import singular
 from asusual.core.vocabulary import senses, terms
 
 GAP = "¦"
 WORD = r"[^\W_][\w'’+/-]*(?:\.[^\W_]+)*"
+CLAUSE_START = r"(?:^|[.,;:!?¦]|\s-|\b(?:and|then|so|but)\b|@fillers|@leading)"
 # Shorter words are one slip away from too many real ones.
 SHORTEST_SWAP = 5
 SHORTEST_SLIP = 8
 
 _GRAMMAR = ("determiners", "pronouns", "prepositions", "conjunctions", "auxiliaries", "fillers")
 _VERBS = ("looking", "opening", "getting", "wanting", "keeping", "other_work")
-_MENDED = ("usual", "habitually", "superlatives", "degrees", "on_top", "sorting", "looking", "routing", "past")
+_MENDED = ("usual", "habitually", "superlatives", "degrees", "on_top", "sorting", "looking", "routing")
 
 
 def phrases(name: str) -> tuple[str, ...]:
@@ -67,18 +69,28 @@ def holds(text: str, template: str) -> bool:
     return pattern(template).search(text) is not None
 
 
-def slips(word: str) -> set[str]:
+def _slips(word: str) -> set[str]:
     """The word with two neighbours swapped, or with a doubled letter typed once."""
     inner = range(1, len(word) - 1)
     swapped = {word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in inner}
     return (swapped | {word[:at] + word[at + 1 :] for at in inner if word[at] == word[at + 1]}) - {word}
 
 
+def mended(text: str, known: set[str]) -> str:
+    """The text with each long word that is one slip from a known word replaced by it."""
+    forms = {
+        form for word in known if len(word) > SHORTEST_SWAP for form in (word, singular(word), f"{singular(word)}s")
+    }
+    table = {slip: word for word in sorted(forms) for slip in _slips(word) if slip not in forms}
+    return " ".join(table.get(word, word) for word in text.split())
+
+
 @cache
 def _mendings() -> dict[str, str]:
     names = (*_MENDED, "keep.places*", "request.slots*")
     known = {word for name in names for phrase in phrases(name) for word in phrase.split()}
-    table = {slip: word for word in sorted(known) if len(word) >= SHORTEST_SWAP for slip in slips(word)}
+    table = {slip: word for word in sorted(known) if len(word) >= SHORTEST_SWAP for slip in _slips(word)}
+    table |= {word[0] + word[2] + word[1] + word[3]: word for word in phrases("looking") if len(word) == 4}
     for word in sorted(known):
         if len(word) >= SHORTEST_SLIP:
             table |= {word[:at] + word[at + 1 :]: word for at in range(1, len(word) - 2)}
@@ -88,6 +100,7 @@ def _mendings() -> dict[str, str]:
 
 def _mend(text: str) -> str:
     plain = " ".join(text.replace("’", "'").replace(GAP, " ").split())
+    plain = re.sub(r"\b(St|Mt|Dr|Mrs?|[A-Z]\.[A-Z])\.(?= )", r"\1", plain)
     plain = re.sub(r"(?<=\S)[–—](?=\S)", "-", plain)
     return re.sub(r"(?<!\S)(?:w/o?|[a-z]+)(?![\w'/-]|\.\w)", lambda found: _mendings().get(found[0], found[0]), plain)
 
@@ -108,7 +121,10 @@ class Sentence:
                 yield found
 
     def take(self, start: int, end: int) -> None:
-        self.rest = self.rest[:start] + GAP * (end - start) + self.rest[end:]
+        self.reword(start, end, GAP * (end - start))
+
+    def reword(self, start: int, end: int, words: str) -> None:
+        self.rest = self.rest[:start] + words.rjust(end - start) + self.rest[end:]
 
     def take_first(self, template: str) -> re.Match[str] | None:
         if found := self.find(template):

@@ -7,7 +7,10 @@ from asusual.nodes.extractor.reading.sentence import pattern
 
 LONGEST_NAME = 3
 # Without one of these, a name is as likely to be a brand or a plain word.
-_NAMING = r"\b(?:on|at|via|using|search|browse|open|check|try|go to)(?: the)? (?=(?P<words>[\w.-]+(?: [\w.-]+){0,2}))"
+_NAMING = (
+    r"\b(?:(?:on|at|via|using)|(?:search|browse|open|check|try|go to)(?=(?: the)? (?-i:[A-Z])| [\w.]+ (?:for|and)\b))"
+    r"(?: the(?= (?-i:[A-Z])))? (?=(?P<words>[\w.-]+(?: [\w.-]+){0,2}))"
+)
 
 
 def _names(site: str) -> set[str]:

@@ -1,33 +1,51 @@
-"""What is being looked for, and the words that qualify it, among whatever else the user says."""
+"""What is being looked for, among whatever else the user says."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from asusual.core.constraints import Constraint
-from asusual.nodes.extractor.reading.sentence import WORD, Sentence, holds, is_a, pattern
-from asusual.nodes.extractor.reading.statements import CLAUSE_START, stated
+from asusual.nodes.extractor.reading.sentence import CLAUSE_START, WORD, Sentence, holds, is_a, pattern
 
-# Longer runs of words are remarks, not values that a page could show.
-LONGEST_QUALIFIER = 7
+BREAK = r"@grammar|@fitting|@mishaps|@wanting|@leading|@naming"
+"""Words that no name of a thing holds."""
 
-_BREAK = r"@grammar|@fitting|@mishaps|@wanting|@leading|@seen(?= @grammar)"
-_SKIPPED = (
-    r"(?:[\s¦:\"“]|@determiners|(?:me|us|for|what|which)\b|@fillers|@praise|(?:@amounts.numbers*|\d) (?=\w+ of\b)"
-    r"|(?:@containers|bags?|box|boxes|kinds?|sorts?) "
-    r"(?:of|about|on|for|in|under|regarding|tagged|called|titled|with)\b)*"
-)
+_VERB = "→"
 _RUN = (
-    rf"(?!{_BREAK}){WORD}(?:(?: (?:of|and|or|for)(?= (?!@verbs|@relations|@dates)))? "
-    rf"(?!{_BREAK}|@looking (?:me|the|an?|my)\b|@keeping (?:the|it|one|them)\b){WORD})*"
+    rf"(?<![\w'-])(?!{BREAK}|@praise(?= )){WORD}"
+    rf"(?:(?: (?:of|and|or|for)(?= (?!@relations|@dates|@praise)))? (?!{BREAK}){WORD})*"
 )
-# Where a subject may stand, the surest place first.
+_PREFACE = (
+    r"(?:(?<=\bmy )old |(?<=\bour )old |(?:@amounts.numbers*) )?"
+    r"(?:(?:\d )?(?:@containers|@portions) (?:of|for) (?:@praise )?)?"
+)
+_NO_THING = r"@looking|@opening|@getting|@request.slots*|@praise|@portions|@dates|@amounts.numbers*|\d+|@aspects"
+_DESCRIBED = (
+    rf"(?:\b(?P<article>the|that|this) (?:\w+ )?)?(?P<holder>(?!@grammar|\w+ing\b){WORD}) "
+    r"(?:about|regarding|called|titled|(?<=thread )on|(?<=threads )on|(?<=article )on) (?:the |an? )?"
+    rf"(?P<text>(?!@grammar|\d){WORD}(?: (?!(?:and|but|then|so|i|saying|like|for)\b|@fillers|@fitting){WORD})*)"
+)
+# What may stand between a word that points at the subject and the subject.
+_BETWEEN = (
+    r"(?:[\s¦:\"“]|@determiners|(?:me|us|for|what|which|of|if|they|have|old)\b|@fillers|@praise|@amounts.numbers*"
+    r"|(?:@containers|@portions)(?: @about)?)*$"
+)
+# How surely the words before a phrase make it the subject.
 _POINTERS = (
-    r"@looking|@opening|@getting|\b(?:what|which|any)(?= \w+)|@keeping|@other_work",
-    r"@wanting|\b(?:price|cost|rating|name) of|\bhow much (?:is|are|does|do)|\b(?:have|sell|stock|got)(?= any\b)",
-    r"\b(?:my|our)(?: old)?(?= (?:\w+ ){1,4}@mishaps)|@mishaps (?:my|our)",
-    rf"{CLAUSE_START}|@grammar",
+    (2.0, rf"\b(?:was|were) {_VERB}+{_BETWEEN}"),
+    (6.0, rf"(?:{_VERB}|(?:@containers|new) @about|\bhow many|\b(?:price|cost|rating|name) of){_BETWEEN}"),
+    (5.0, rf"(?:\b(?:any|what|which|what'?s|how much (?:is|are|does|do))\b|@stocking){_BETWEEN}"),
+    (4.5, rf"@wanting{_BETWEEN}"),
+    (4.0, r"(?:@mishaps|replace|replacing) (?:my|our|the)(?: old)? $"),
+    (3.0, r"\b(?:some|no|new|another)(?: @praise)? $"),
+    (2.5, rf"{CLAUSE_START}{_BETWEEN}"),
+    (2.0, r"@determiners $"),
+    (0.0, r"(?<!¦ )\b(?:in|with|from|by|under) $"),
 )
-_SUFFIXES = r"(?: (?:@containers|@request.slots*|policy|thresholds?))+$"
+# No pointer stands further than this many characters from its subject.
+REACH = 70
+BROKEN_THING = 4.0
+PLAIN = 1.0
+PLURAL = 0.6
 
 
 class Subject(NamedTuple):
@@ -35,99 +53,79 @@ class Subject(NamedTuple):
     start: int = 0
     end: int = 0
     definite: bool = False
+    """It names one particular item."""
 
 
 def find_subject(sentence: Sentence) -> Subject:
-    for rank, pointer in enumerate(_POINTERS):
-        for found in pattern(pointer).finditer(sentence.rest):
-            # "List", "order" and "set" are nouns too.
-            if rank == 0 and not _is_verb(sentence, found):
-                continue
-            if subject := _subject_at(sentence, found.end(), pointed=rank < len(_POINTERS) - 1):
-                return subject
-    return Subject()
+    """The run of plain words that the rest of the request points at most surely; the earliest of equals."""
+    quoted = pattern(r"[\"“]([^\"”¦]{2,80})[\"”]").search(sentence.rest)
+    if quoted and not sentence.follows(quoted.start(), r"@fitting|\b(?:with|in|from)"):
+        return Subject(
+            quoted[1], quoted.start(1), quoted.end(), sentence.follows(quoted.start(), r"@naming|\bthe(?: \w+)?")
+        )
+    marked = _with_verbs_marked(sentence)
+    if described := _described(marked):
+        return described
+    scored = [(score, subject) for subject in _candidates(marked) if (score := _score(marked, subject))]
+    return max(scored, key=lambda each: each[0])[1] if scored else Subject()
+
+
+def _with_verbs_marked(sentence: Sentence) -> str:
+    marked = sentence.rest
+    for found in pattern(r"@looking|@opening|@getting|@keeping|@other_work|@sorting|\b\w+(?= me\b)").finditer(marked):
+        if _is_verb(sentence, found):
+            marked = marked[: found.start()] + _VERB * len(found[0]) + marked[found.end() :]
+    return marked
 
 
 def _is_verb(sentence: Sentence, found: re.Match[str]) -> bool:
-    if sentence.follows(found.start(), rf"{CLAUSE_START}|\bto|\byou|\bpeople|\bme"):
-        return True
-    return not sentence.follows(found.start(), "@determiners") and (
-        " " in found[0]
-        or is_a(found[0], "show|find|see|browse|what|which|any")
-        or holds(sentence.rest[found.end() :], "^ (?:me|@determiners)")
-    )
-
-
-def _subject_at(sentence: Sentence, position: int, *, pointed: bool) -> Subject | None:
-    skipped = pattern(_SKIPPED).match(sentence.rest, position)
-    start = skipped.end() if skipped else position
-    if sentence.rest[start - 1 : start] in ('"', "“") and (quoted := re.match(r"[^\"”]+", sentence.text[start:])):
-        return Subject(quoted[0], start, start + quoted.end(), definite=True)
-    run = pattern(_RUN).match(sentence.rest, start)
-    if run is None:
-        return None
-    lead = sentence.text[position:start]
-    if holds(lead, r"\b(?:about|on|regarding|called|titled)\b"):
-        run = pattern(rf"{_RUN}(?:(?: (?:an?|the|in|with|to))+ {_RUN})*").match(sentence.rest, start) or run
-    text = pattern(r"(?:(?:^| )@containers)+$").sub("", run[0])
-    if (
-        not text
-        or holds(text, r"^@relations|^\d+$|^@dates$")
-        or is_a(text, "@verbs|@request.slots*|top|going|name|model")
-    ):
-        return None
-    if not pointed and holds(text, r"^(?:@looking|@opening|@getting)\s"):
-        return None
-    plural = holds(run[0], r"[^s]s$") or holds(lead, r"\b(?:threads|questions|posts)\b")
-    titled = holds(text, r"(?-i:^[A-Z]\S* (?:\S+ )*[A-Z0-9])")
-    a_list = holds(sentence.text[position : run.end()], r"\b(?:list|topic|section|category|tag|results|range)\b")
-    definite = holds(lead, r"\b(?:the|that|this)\b") and (titled or not plural) and not a_list
-    return Subject(text, start, run.end(), definite)
-
-
-def take_qualifiers(sentence: Sentence, subject: Subject) -> list[Constraint]:
-    """Phrases such as "with a lid" or "in green or blue", from the subject to the end of its sentence."""
-    stop = pattern(r"(?<!\bSt)(?<!\b[A-Z])[.!?](?:\s|$)|$").search(sentence.rest, subject.end)
-    constraints: list[Constraint] = []
-    position, listing = subject.end, False
-    value = rf"(?!{_BREAK}){WORD}(?:(?:(?<=\bSt)\.)?(?: (?:at|the|of|near the))? (?!{_BREAK}){WORD})*"
-    alternatives = pattern(rf"(?<![\w'-]){value}(?: or {value})*")
-    while (
-        found := alternatives.search(sentence.rest, position, stop.start() + 1 if stop else len(sentence.rest))
-    ) is not None:
-        link, position = sentence.rest[position : found.start()], found.end()
-        listing = _qualifies(link, found[0], listing)
-        if listing and (constraint := _qualifier(link, found[0])):
-            sentence.take(*found.span())
-            constraints.append(constraint)
-    return constraints
-
-
-def _qualifies(link: str, phrase: str, listing: bool) -> bool:
-    if holds(phrase, r"^@verbs") and holds(link, r"(?:[,;]|\b(?:and|then|to|but))\s*$"):
+    """Words such as "list", "book" and "set" are nouns too, so their neighbours decide."""
+    after = sentence.rest[found.end() :]
+    if sentence.follows(found.start(), rf"{CLAUSE_START}|\b(?:to|you|u)"):
+        has_object = holds(after, r"^(?: (?:@determiners|@pronouns|what\b|@amounts.numbers*)|\s*¦)")
+        return has_object or not is_a(found[0], "@also_nouns")
+    if sentence.follows(found.start(), "@determiners"):
         return False
-    if holds(link, r"\b(?:i|i'm|im|we|you|they|she|he|because|since|so)\b|\b(?:my|our|his|her)\s*$") or holds(
-        phrase, "@relations"
-    ):
-        return False
-    if holds(link, r"@fitting|\b(?:with|in|from|by|near|within|during|that|which|at|on)\b"):
-        return True
-    if holds(link, r"\b(?:for|to)\b"):
-        return holds(phrase, r"(?-i:[A-Z])|\d|@dates")
-    return listing and is_a(link, r"(?:[\s,;¦'\"()]|and\b|@determiners)*")
+    return " " in found[0] or is_a(found[0], "show|find|see|browse") or holds(after, r"^ (?:me|an?|the|some)\b")
 
 
-def _qualifier(link: str, phrase: str) -> Constraint | None:
-    values = [pattern(_SUFFIXES).sub("", value) for value in re.split(r" or ", phrase)]
-    values = [
-        value
-        for value in values
-        if not is_a(value, r"(?:(?:@containers|@request.slots*|@praise|top|mind|total|general)\s*)+")
-    ]
-    if not values or any(len(value.split()) > LONGEST_QUALIFIER for value in values):
+def _described(marked: str) -> Subject | None:
+    """In "the film about a heist" it is the heist that tells one film from another."""
+    found = pattern(_DESCRIBED).search(marked)
+    if found is None:
         return None
-    named = pattern(r"(?<= )@request.slots*$").search(phrase)
-    key = named[0].lower() if named else "date" if holds(phrase, "@dates") else "feature"
-    if len(values) > 1:
-        return stated("attribute", key, list(values), "in")
-    return stated("attribute", key, values[0])
+    text = pattern(r"(?: (?:@grammar|@mishaps))+$").sub("", found["text"])
+    one = found["article"] is not None and not holds(found["holder"], r"[^s]s$|@collections")
+    return Subject(text, found.start("text"), found.start("text") + len(text), one)
+
+
+def _candidates(marked: str) -> Iterator[Subject]:
+    for run in pattern(_RUN).finditer(marked):
+        preface = pattern(_PREFACE).match(marked, run.start(), run.end())
+        start = preface.end() if preface else run.start()
+        whole = marked[start : run.end()]
+        text = pattern(r"(?:(?:^| )@containers)+$").sub("", whole)
+        if text and not is_a(text, _NO_THING):
+            yield Subject(text, start, run.end(), _is_definite(_lead(marked, start), whole))
+
+
+def _lead(marked: str, start: int) -> str:
+    return marked[max(0, start - REACH) : start]
+
+
+def _is_definite(lead: str, whole: str) -> bool:
+    tail = pattern(rf"\b(?:the|that|this){_BETWEEN}").search(lead)
+    if tail is None or holds(f"{tail[0]}{whole}", "@collections"):
+        return False
+    titled = holds(whole, r"(?-i:^[A-Z]\S* (?:\S+ )*[A-Z0-9]\S*$)")
+    return titled or not (holds(whole, r"[^s]s$") or holds(tail[0], r"[^s]s @about"))
+
+
+def _score(marked: str, subject: Subject) -> float:
+    lead, after = _lead(marked, subject.start), marked[subject.end :]
+    if holds(subject.text, r"^(?:@relations|\w+'s \w+ing$)") or holds(after, r"^ ones?\b"):
+        return 0
+    score = next((weight for weight, pointer in _POINTERS if holds(lead, pointer)), PLAIN)
+    if holds(after, r"^(?: (?:just|has|have|is|are|finally))* @mishaps"):
+        score = max(score, BROKEN_THING)
+    return score + (PLURAL if score and holds(subject.text, r"[^s']s$") else 0)

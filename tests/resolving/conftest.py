@@ -1,0 +1,24 @@
+import pytest
+
+from asusual.memory.store import Stores
+from asusual.tools.embedder import Embedder
+
+from support.resolving import WARES, Person, on_tools, shopping
+
+
+@pytest.fixture(scope="session")
+def embedder():
+    return Embedder("Xenova/all-MiniLM-L6-v2")
+
+
+@pytest.fixture
+def person(settings, embedder):
+    stores = Stores(settings, embedder)
+    yield Person(stores.user("sam"), embedder)
+    stores.close()
+
+
+@pytest.fixture
+def handy(person):
+    """Sorts by price, ticks a matt finish and keeps things in favourites."""
+    return person.did(on_tools(*(shopping(ware, finish="Matt") for ware in WARES)))

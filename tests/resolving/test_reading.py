@@ -1,0 +1,136 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from asusual.nodes.extractor.reading.read import read
+from asusual.nodes.extractor.reading.site_names import named_sites
+
+
+@pytest.mark.parametrize(
+    ("request_", "goal", "subject"),
+    [
+        ("toasters", "list", "toasters"),
+        ("hey can u find some wireless earbuds", "list", "wireless earbuds"),
+        ("I'm off camping next week so dig out some sleeping bags would you", "list", "sleeping bags"),
+        ("my umbrella broke yesterday, show me some", "list", "umbrella"),
+        ("I was looking for a gift for my dad. show me watches", "list", "watches"),
+        ("what's everyone saying about beekeeping", "list", "beekeeping"),
+        ("shwo me tents hihgest rated first", "list", "tents"),
+        ("book shelves in oak", "list", "book shelves"),
+        ("first aid kits", "list", "first aid kits"),
+        ("do they sell umbrellas", "list", "umbrellas"),
+        ("do my usual search for boots", "list", "boots"),
+        ("order the novels by title", "list", "novels"),
+        ('please search for "cast iron pan"', "list", "cast iron pan"),
+        ("look for yoga mats and open the third one", "open", "yoga mats"),
+        ("throw a phone case in the basket", "act", "phone case"),
+        ("add two packs of AA batteries to my cart", "act", "AA batteries"),
+        ("keep an eye on the question about tomato blight", "act", "tomato blight"),
+        ("time for new trainers - line them up how I like and hang on to the first", "act", "trainers"),
+        ("find my usual shampoo", "list", "shampoo"),
+        ("where was that article I read about bees", "revisit", "bees"),
+        ("compare the two cheapest tents", "other", "tents"),
+        ("reply to the thread about tents saying thanks", "other", "tents"),
+        ("buy a ladder", "other", "ladder"),
+    ],
+)
+def test_goal_and_subject_are_found_among_chatter(request_, goal, subject):
+    intent = read(request_).intent
+    assert (intent.goal, intent.subject) == (goal, subject)
+
+
+@pytest.mark.parametrize(
+    ("request_", "stated"),
+    [
+        ("tents under £200, 4 stars and up", ["price: at most 200 GBP", "rating: at least 4"]),
+        ("coats between 50 and 100 dollars in blue or green", ["price: 50 to 100 USD", "feature: blue or green"]),
+        (
+            "laptops with at least 16GB, no Acme or Initech",
+            ["size: at least 16 gb", "exclude: not Acme", "exclude: not Initech"],
+        ),
+        ("flats with 2+ bedrooms for 900,50 € or less", ["bedrooms: at least 2", "price: at most 900.5 EUR"]),
+        ("27 inch screens", []),
+        ("chairs, dearest first", ["sort: price high to low"]),
+        ("sort plants by capacity, biggest first", ["sort: capacity descending"]),
+        ("I usually sort by price but today I want the newest coats", ["sort: newest"]),
+        ("flights to Leeds after 6 pm", ["time: after 6 pm", "feature: Leeds"]),
+        ("at http://localhost:8000/shop find mugs in stock", ["site: localhost:8000", "feature: in stock"]),
+        ("we've no spare pillows, show me some", []),
+        (
+            "bike route from Old Mill to Museum of Modern Art",
+            ["from: Old Mill", "to: Museum of Modern Art", "mode: bike"],
+        ),
+        ("I need to get to St. Mary's Hospital, not by car", ["to: St Mary's Hospital"]),
+        ("I'm at Grand Arcade, how do I get to the park on foot", ["from: Grand Arcade", "to: park", "mode: walk"]),
+    ],
+)
+def test_what_is_stated_becomes_atomic_constraints(request_, stated):
+    assert [each.describe() for each in read(request_).stated] == stated
+
+
+@pytest.mark.parametrize(
+    ("request_", "slots"),
+    [
+        ("boots in my size and my usual colour", [("size", "size"), ("colour", "choice")]),
+        (
+            "wine of my usual grape, region and price range",
+            [("grape", "choice"), ("region", "place"), ("price range", "price")],
+        ),
+        ("hotels from the chain I normally stay at", [("chain", "choice")]),
+        ("soap that avoids the ingredients I react to", [("ingredients", "avoid")]),
+        ("my usual allergy medicine", [("allergy medicine", "choice")]),
+        ("villas under my nightly limit", [("nightly limit", "limit")]),
+        ("mugs, ordered how I like", [("sort", "sort")]),
+        ("save a mug for later", [("action", "action")]),
+        ("a scarf for my sister, into my basket", []),
+    ],
+)
+def test_what_is_left_open_becomes_slots(request_, slots):
+    assert [(slot.name, slot.sort) for slot in read(request_).slots] == slots
+
+
+def test_one_item_is_named_but_a_ranked_one_is_picked():
+    assert read("bookmark the Thai Green Curry recipe").intent.named
+    ranked = read("bookmark the second curry recipe").intent
+    assert (ranked.named, ranked.pick) == (False, 2)
+
+
+def test_a_question_is_kept_but_browsing_is_not_one():
+    assert read("list tents and tell me which is on top").intent.question == "which is on top"
+    assert read("what's new in gardening").intent.question is None
+
+
+def test_a_site_is_named_only_where_the_words_say_so():
+    sites = ["orchard.example", "tides.example"]
+    assert named_sites("find a pear tree on orchard", sites) == {"orchard": "orchard.example"}
+    assert named_sites("find an orchard ladder and check the tides", sites) == {}
+
+
+_PIECES = [
+    "my usual",
+    "the",
+    "to",
+    "from",
+    "by",
+    "$5",
+    "4+",
+    "-",
+    ",",
+    "sort",
+    "first",
+    "no",
+    "and",
+    "i",
+    "or",
+    "mugs",
+    '"',
+    "1999",
+    "at",
+]
+
+
+@given(st.one_of(st.text(max_size=80), st.lists(st.sampled_from(_PIECES), max_size=14).map(" ".join)))
+def test_any_text_is_read_without_marks_of_the_reading_left_in_it(text):
+    reading = read(text)
+    assert "¦" not in reading.intent.subject + "".join(str(each.value) for each in reading.stated)
+    assert reading.intent.pick >= 1
