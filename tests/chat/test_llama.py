@@ -1,0 +1,104 @@
+"""Every prompt and schema against a real llama-server. The model is too small to be right: this tests the protocol."""
+
+import os
+import subprocess
+import time
+from contextlib import suppress
+
+import httpx
+import pytest
+
+from asusual.core.constraints import Evidence, Intent, Request, Resolution
+from asusual.core.execution import Decision, Judgement, Plan
+from asusual.core.history import Recalled
+from asusual.core.meter import metering
+from asusual.core.settings import load_settings
+from asusual.evals.sites.server import free_port
+from asusual.nodes.extractor.model import ModelExtractor
+from asusual.nodes.planner.model import ModelPlanner
+from asusual.nodes.policy.model import ModelPolicy
+from asusual.nodes.retriever.model import RerankingRetriever
+from asusual.nodes.terminator.model import REPORTING, SHAPING, ModelTerminator
+from asusual.nodes.terminator.model_report import Report
+from asusual.tools.chat.errors import TooLong
+from asusual.tools.chat.models import Models
+
+from support.model_cases import NOW, Base, event, job, page, situation
+
+pytestmark = [pytest.mark.llama, pytest.mark.timeout(1800)]
+CONTEXT = 8192
+
+
+@pytest.fixture(scope="module")
+def address():
+    port = free_port()
+    command = ["llama-server", "-m", os.environ["LLAMA_MODEL"], "--host", "127.0.0.1", "--port", str(port), "--offline"]
+    # Without a penalty a model this small repeats itself until every field is full.
+    command += ["--ctx-size", str(CONTEXT), "--parallel", "1", "--repeat-penalty", "1.3", "--threads", "1"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        try:
+            while server.poll() is None:
+                with suppress(httpx.TransportError):
+                    if httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success:
+                        break
+                time.sleep(0.3)
+            assert server.poll() is None, f"it did not start: {' '.join(command)}"
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            server.terminate()
+
+
+@pytest.fixture
+def chat(address):
+    settings = load_settings(model="small", openai_base_url=address, model_timeout=900, model_retries=0)
+    return Models(settings).for_role("tested")
+
+
+def rerank(chat):
+    events = [event(3, "Steel trowel", "visit", site=None), event(4, "Copper trowel", "visit", site=None)]
+    pages = [Recalled(event=each, episode_id="1", score=0.5, why="this week") for each in events]
+    retriever = RerankingRetriever(chat, Base(Evidence(pages=pages)))
+    return retriever.retrieve(Request(text="the copper trowel I saw", now=NOW), None)
+
+
+def extract(chat):
+    evidence = Evidence(events=[event(9, "Rigger gloves, size 9"), event(40, "Pruning gloves, size 9")])
+    return ModelExtractor(chat, Base(Resolution())).extract(Request(text="gloves in my size", now=NOW), evidence)
+
+
+def plan(chat):
+    return ModelPlanner(chat, Base(Plan())).plan(job())
+
+
+def decide(chat):
+    return ModelPolicy(chat, Base(Decision(kind="step_failed"))).decide(situation(page("Details", text="It is 210 g.")))
+
+
+def judge(chat):
+    asked = situation(page(text="It is 210 g."), intent=Intent(goal="other", question="what it weighs"))
+    return ModelTerminator(chat, Base(Judgement(outcome="done"))).judge(asked)
+
+
+@pytest.mark.parametrize("role", [rerank, extract, plan, decide, judge])
+async def test_the_role_gets_a_valid_reply_without_falling_back(role, chat):
+    with metering() as meter:
+        await role(chat)
+    assert meter.notices == []
+    assert meter.usage["tested"].output_tokens > 0
+
+
+async def test_a_report_comes_in_its_schema_at_the_first_try(chat):
+    with metering() as meter:
+        await chat.ask(REPORTING, "Task: report on trowels\n1. Trowel: it is 210 g.", Report)
+    assert meter.calls == 1
+
+
+async def test_a_hosts_schema_is_filled(chat):
+    grams = {"type": "integer", "minimum": 0, "maximum": 999}
+    schema = {"type": "object", "properties": {"grams": grams}, "required": ["grams"], "additionalProperties": False}
+    assert (await chat.fill(SHAPING, "Answer given: it is 210 g.", schema)).keys() == {"grams"}
+
+
+async def test_its_own_words_for_a_full_context_are_understood(chat):
+    with pytest.raises(TooLong):
+        await chat.ask(REPORTING, "trowel spade " * CONTEXT, Report)
