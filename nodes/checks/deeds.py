@@ -6,7 +6,7 @@ from asusual.core.meanings import keep_meaning
 from asusual.core.page import Element, Page
 from asusual.core.sites import site_of
 from asusual.core.text import mentions, words
-from asusual.core.vocabulary import says
+from asusual.core.vocabulary import says, senses
 from asusual.nodes.checks.labels import numbers, roots, same, values_of
 from asusual.nodes.checks.offers import Offer, is_field
 from asusual.nodes.checks.sight import UNKNOWN, Sight
@@ -19,28 +19,31 @@ def _label(element: Element) -> str:
     return element.name if any(map(str.isalpha, element.name)) else element.hint
 
 
-def _positive(label: str) -> str:
-    """ "Unfollow" and "Following" are both about following."""
-    return " ".join(
-        word.removeprefix("un").removesuffix("ing").removesuffix("d" * word.endswith("bed")) for word in words(label)
-    )
+def _plain(label: str) -> frozenset[str]:
+    """The label's roots, so that "Unfollow" and "Following" are both about following."""
+    return roots(label) | roots(" ".join(word.removeprefix("un") for word in words(label)))
 
 
 def is_about(label: str, constraint: Constraint) -> bool:
     """Whether a label speaks of the deed, done or not."""
     value = values_of(constraint)[0]
-    if place := keep_meaning(value):
-        return place == (keep_meaning(label) or keep_meaning(_positive(label)))
-    return bool(roots(value)) and (roots(value) <= roots(label) or roots(value) <= roots(_positive(label)))
+    place = keep_meaning(value)
+    if place is None:
+        return bool(roots(value)) and roots(value) <= _plain(label)
+    if named := keep_meaning(label):
+        return named == place
+    inflected = _plain(" ".join(w for w in words(label) if w.startswith("un") or w.endswith(("ed", "ing"))))
+    return any(roots(phrase) <= inflected for phrase in senses("keep.places")[place])
 
 
 def _own(situation: Situation) -> list[Element]:
     """The controls that act on the item in hand, and not on its neighbours or on the whole site."""
     page, picked = situation.page, situation.trail.findings.picked
-    row = next((i for i, item in enumerate(page.items) if picked and item.title == picked.title), None)
     usable = [e for e in page.elements if not is_field(e) and len(words(e.name)) <= _MAX_LABEL_WORDS]
-    opened = picked is None or mentions(f"{page.heading} | {page.title}", picked.title)
-    return [e for e in usable if (e.item is None if opened or row is None else e.item == row)]
+    if picked is None or page.url == picked.href or same(page.heading, picked.title):
+        return [element for element in usable if element.item is None]
+    row = next((at for at, item in enumerate(page.items) if item.title == picked.title), None)
+    return [element for element in usable if element.item == row]
 
 
 def doers(constraint: Constraint, situation: Situation) -> list[Element]:
@@ -55,7 +58,12 @@ def doers(constraint: Constraint, situation: Situation) -> list[Element]:
         verb = says(label, "deed.verbs") or keep_meaning(label) in ("follow", None)
         # A bare "Basket" in the page's header only leads there.
         leads = element.region in _CHROME or element.role == "link" or element.expanded is not None
-        if remembered or (verb and (exact or not says(label, "deed.aside"))) or not (verb or leads):
+        if (
+            remembered
+            or (verb and (exact or not says(label, "deed.aside")))
+            or not (verb or leads)
+            or (exact and element.item is not None)
+        ):
             scored.append(((not remembered, not verb, element.region in _CHROME, not exact), element))
     return [element for _, element in sorted(scored, key=lambda pair: pair[0])]
 
@@ -88,7 +96,8 @@ def see_deed(constraint: Constraint, situation: Situation, tally_before: str) ->
     messages = [*page.alerts, *filter(None, [page.effect.alert])]
     if tried and (refusal := next((m for m in messages if says(m, "deed.refused")), None)):
         return Sight("refuted", f'the site says "{refusal}"')
-    if tried and (news := next((m for m in messages if says(m, "deed.confirmed")), None)):
+    confirming = (m for m in messages if says(m, "deed.confirmed") or is_about(m, constraint))
+    if tried and recent[0].verdict.outcome == "worked" and (news := next(confirming, None)):
         elsewhere = keep_meaning(news) not in (None, keep_meaning(value)) and not is_about(news, constraint)
         if not elsewhere:
             return Sight("shown", f'the site says "{news}"')

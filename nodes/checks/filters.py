@@ -38,12 +38,14 @@ class Entry(NamedTuple):
 class Row(NamedTuple):
     """One rule of a filter builder."""
 
-    column: Element
+    column: Element | None
     operator: Element | None
     value: Element
 
 
 def operator_in(label: str) -> str | None:
+    if "not" in words(label):
+        return "not"
     return next((op for sign, op in _SIGNS.items() if sign in label), None) or sense(label, "page.operators")
 
 
@@ -78,13 +80,16 @@ def choices(constraint: Constraint, value: str, page: Page) -> list[Offer]:
         if not (offer.column and not offer.option)
         and (_names(offer, constraint, value) or (single and _replays(offer, constraint, page)))
     ]
-    keyed = [offer for offer in found if is_sure(offer, constraint)]
+    keyed = [offer for offer in found if offer.option and offer.is_remembered(constraint.via)]
+    keyed = keyed or [offer for offer in found if is_sure(offer, constraint)]
     return sorted(keyed or found, key=lambda o: (o.element.item is not None, o.element.hidden, not o.has_state))
 
 
 def _replays(offer: Offer, constraint: Constraint, page: Page) -> bool:
     """Whether it is the remembered control. Buttons that merely send a form are remembered too, and are not."""
     if offer.is_remembered(constraint.via):
+        if offer.element.role == "combobox" and not offer.option:
+            return False
         return not says(offer.label, "page.apply") or same(offer.label, values_of(constraint)[0])
     return offer.element.item is None and carried(offer.element.href or "", constraint) > carried(page.url, constraint)
 
@@ -97,7 +102,8 @@ def is_sure(offer: Offer, constraint: Constraint) -> bool:
 def entries(constraint: Constraint, page: Page) -> list[Entry]:
     """The fields that take the constraint, each with its text."""
     via, values = constraint.via, values_of(constraint)
-    free = [field for field in fields(page) if field.item is None]
+    ruled = {row.value.id for row in rows(constraint, page) if row.operator}
+    free = [field for field in fields(page) if field.item is None and field.id not in ruled]
     known = [
         field
         for field in free
@@ -120,19 +126,28 @@ def entries(constraint: Constraint, page: Page) -> list[Entry]:
 
 def rows(constraint: Constraint, page: Page) -> list[Row]:
     """The builder's rules in which the constraint's key can be, or is, the column."""
-    inputs = [e for e in page.elements if (e.options or is_field(e)) and not e.hidden]
+    key, shown = roots(constraint.key), [e for e in page.elements if not e.hidden and e.item is None]
+    inputs = [(at, e) for at, e in enumerate(shown) if e.options or is_field(e)]
     found = []
-    for index, column in enumerate(inputs):
-        if not any(roots(option.label) == roots(constraint.key) for option in column.options):
+    for index, (at, first) in enumerate(inputs):
+        rest = [e for _, e in inputs[index + 1 : index + _ROW_WIDTH] if e.form == first.form]
+        if not rest or says(wording(first), "sort.controls"):
             continue
-        rest = [e for e in inputs[index + 1 : index + _ROW_WIDTH] if e.form == column.form]
-        if says(wording(column), "sort.controls") or not rest:
-            continue
-        if len({operator_in(option.label) for option in rest[0].options} - {None}) > 1:
-            found += [Row(column, rest[0], value) for value in rest[1:]]
-        elif is_field(rest[0]):
-            found.append(Row(column, None, rest[0]))
+        if any(roots(option.label) == key for option in first.options):
+            if _is_operator(rest[0]):
+                found += [Row(first, rest[0], value) for value in rest[1:]]
+            elif is_field(rest[0]):
+                found.append(Row(first, None, rest[0]))
+        elif _is_operator(first):
+            # The column was chosen from a menu, and now only labels the rule.
+            before = [e.name for e in shown[max(at - _ROW_WIDTH + 1, 0) : at] if not (e.options or e.column)]
+            if any(roots(label or "") == key for label in (first.name, first.group, *before)):
+                found.append(Row(None, first, rest[0]))
     return found
+
+
+def _is_operator(element: Element) -> bool:
+    return len({operator_in(option.label) for option in element.options} - {None}) > 1
 
 
 def rules_of(constraint: Constraint) -> list[tuple[str, str]]:
@@ -143,9 +158,13 @@ def rules_of(constraint: Constraint) -> list[tuple[str, str]]:
     return [("eq" if constraint.op == "in" else constraint.op, values[0])]
 
 
+def is_for(row: Row, key: str) -> bool:
+    return row.column is None or roots(choice_of(row.column)) == roots(key)
+
+
 def row_holds(row: Row, key: str, op: str, value: str) -> bool:
     operator = operator_in(choice_of(row.operator)) if row.operator else "eq"
-    return roots(choice_of(row.column)) == roots(key) and operator == op and same(choice_of(row.value), value)
+    return is_for(row, key) and operator == op and same(choice_of(row.value), value)
 
 
 def _chip(constraint: Constraint, value: str, page: Page) -> str | None:

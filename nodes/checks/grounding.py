@@ -11,10 +11,10 @@ from asusual.nodes.checks.sorting import ordering_of
 
 
 def grounded(constraint: Constraint, job: Job) -> Constraint:
-    if constraint.kind == "sort" and not ordering_of(constraint).key:
-        # A site may take the direction apart from the column, and then it is a constraint of its own.
-        main = next((c for c in job.constraints if c.kind == "sort" and ordering_of(c).key), None)
-        return constraint.model_copy(update={"value": f"{main.value} {constraint.value}"}) if main else constraint
+    if constraint.kind == "sort" and (paired := _paired(constraint, job)):
+        return paired
+    if constraint.kind == "location" and job.intent.goal in ("list", "open", "act"):
+        constraint = constraint.model_copy(update={"kind": "filter"})
     if constraint.via or constraint.kind not in LIST_KINDS or not job.sites:
         return constraint
     site = next((str(c.value) for c in job.constraints if c.kind == "site"), job.sites[0].site)
@@ -28,6 +28,16 @@ def grounded(constraint: Constraint, job: Job) -> Constraint:
     via = next((each.via for each in known if _is_alike(each, constraint)), None)
     via = via or next(filter(None, (_by_analogy(each, constraint) for each in known)), None)
     return constraint.model_copy(update={"via": via})
+
+
+def _paired(constraint: Constraint, job: Job) -> Constraint | None:
+    """A site may take the direction apart from the column, and then each is a constraint of its own."""
+    sorts = [(ordering_of(c).key, c) for c in job.constraints if c.kind == "sort"]
+    column = next((key for key, _ in sorts if key), None)
+    if column is None or all(key for key, _ in sorts):
+        return None
+    value = column if ordering_of(constraint).key else f"{column} {constraint.value}"
+    return constraint.model_copy(update={"value": value})
 
 
 def _is_alike(known: Constraint, wanted: Constraint) -> bool:

@@ -5,7 +5,7 @@ import re
 from itertools import pairwise
 
 from asusual.core.constraints import Constraint
-from asusual.core.meanings import sort_meaning
+from asusual.core.meanings import keep_meaning, sort_meaning
 from asusual.core.page import Item, Page
 from asusual.core.text import mentions
 from asusual.core.vocabulary import says, sense
@@ -13,6 +13,7 @@ from asusual.nodes.checks.labels import about, day_in, is_yes, numbers, quantity
 
 _COUNTED = re.compile(r"(-?\d[\d,.]*)\s*([^\W\d]+)|([^\W\d]+):\s*(-?\d[\d,.]*)")
 _ANY_NOTHING = re.compile(r"\b(?:no|0) (?:\w+ ){1,2}(?:found|match)|\bfound 0\b", re.IGNORECASE)
+_NEGATIVE = re.compile(r"\b(?:0|no|not|none|nothing|couldn)\b", re.IGNORECASE)
 STRAY_SHARE = 0.3
 """Sponsored and pinned entries break any order or filter. Up to this share of them refutes nothing."""
 
@@ -24,7 +25,9 @@ def listing(page: Page) -> str:
 
 
 def says_nothing_found(page: Page) -> bool:
-    return says(page.text, "page.nothing") or bool(_ANY_NOTHING.search(page.text))
+    lines = (line for line in page.text.splitlines() if _NEGATIVE.search(line))
+    saying = (line for line in lines if says(line, "page.nothing") or _ANY_NOTHING.search(line))
+    return any(not (keep_meaning(line) or mentions(line, "selected")) for line in saying)
 
 
 def is_empty(page: Page) -> bool:

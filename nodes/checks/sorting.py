@@ -85,7 +85,12 @@ def direction_switch(page: Page) -> Offer | None:
     """A tick box that turns the order round, as forms have beside a select of columns."""
     ticks = (o for o in offers(page) if o.has_state and not o.option and o.element.role == "checkbox")
     return next(
-        (o for o in ticks if {"descending", "desc", "reverse"} & set(words(f"{o.label} {o.element.hint}"))), None
+        (
+            o
+            for o in ticks
+            if {"descending", "desc", "reverse"} & set(words(f"{o.label or o.element.group} {o.element.hint}"))
+        ),
+        None,
     )
 
 
@@ -100,6 +105,8 @@ def _direction_shown(offer: Offer, page: Page) -> str | None:
 
 
 def _by_results(wanted: Ordering, page: Page) -> Sight:
+    if len(page.items) == 1:
+        return Sight("implied", "there is only one result")
     values = ranks(page.items, wanted.key)
     wrong = disorder(values, wanted.direction)
     if wrong == 0:
@@ -140,7 +147,7 @@ def see_sort(constraint: Constraint, page: Page) -> Sight:
     remembered = bool(constraint.via and constraint.via.param)
     for offer in (o for o in found if o.chosen or o.element.sorted):
         direction = _direction_shown(offer, page)
-        shown = Sight("shown", f'sorted by "{offer.label}"')
+        shown = Sight("shown", f'sorted by "{offer.column or offer.label}"')
         if direction and wanted.direction and direction != wanted.direction:
             # Sites disagree on which way an arrow points, so the results' own order counts for more.
             return shown if results.holds and len(page.items) > 2 else Sight("refuted", "sorted the other way round")

@@ -11,7 +11,7 @@ from asusual.nodes.checks.filters import choices
 from asusual.nodes.checks.labels import values_of
 from asusual.nodes.checks.offers import TICK_ROLES
 from asusual.nodes.policy.forms import missing
-from asusual.nodes.policy.moves import Tries, click, done, failed, reveal, take, tick
+from asusual.nodes.policy.moves import Tries, click, done, failed, go, reveal, take, tick
 from asusual.nodes.policy.obstacles import pause
 
 
@@ -46,9 +46,19 @@ def act(situation: Situation) -> Decision:
         return asking
     if doing := tries.first(_ways(controls, tries, page)):
         return doing
+    if not controls and (returning := _back_to_list(situation)):
+        return returning
     if tries.steps:
         return failed(f'"{deed.value}" did not go through: {tries.steps[-1].verdict.seen}.')
     return failed(f'This page has no usable control for "{deed.value}".')
+
+
+def _back_to_list(situation: Situation) -> Decision | None:
+    """Some sites have the control only beside each result."""
+    picking = {step.id for step in situation.job.plan.steps if step.kind == "pick"}
+    opened = [step for step in situation.trail.steps if step.plan_step in picking and step.url != step.url_before]
+    tries = Tries(situation, "go back to the list")
+    return tries.first([go(opened[-1].url_before)]) if opened and not tries.steps else None
 
 
 def _may_have_gone_through(situation: Situation) -> bool:

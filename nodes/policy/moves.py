@@ -11,6 +11,7 @@ MAX_TRIES = 10
 """Actions for one purpose. A filter builder takes five, and may have to be worked twice."""
 MAX_REPEATS = 3
 """Of an action that worked. A column header goes through three states."""
+CLEARING = "clear what covers the page"
 
 
 def click(element: Element) -> Action:
@@ -107,18 +108,12 @@ class Tries:
             return False
         here = fingerprint(self.situation.page)
         if last.verdict.outcome == "blocked":
-            # What was in the way has gone, or the control has been drawn anew.
+            # One more try is fair once what was in the way has gone, or the control has been drawn anew.
             since = trail.steps[trail.steps.index(last) + 1 :]
-            return (
-                here != last.before
-                or any(step.verdict.outcome == "worked" for step in since)
-                or _is_renewed(last, alike)
-            )
+            cleared = any(step.action.why == CLEARING and step.verdict.outcome == "worked" for step in since)
+            redrawn = not since and (self.situation.page.effect.refused == "stale" or here != last.after)
+            return len(alike) == 1 and (cleared or redrawn or last.url != last.url_before)
         return last.verdict.outcome == "worked" and all(step.before != here for step in alike)
-
-
-def _is_renewed(last: Step, alike: list[Step]) -> bool:
-    return len(alike) == 1 and "no longer" in last.verdict.seen
 
 
 def done(reason: str = "") -> Decision:

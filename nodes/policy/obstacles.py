@@ -8,16 +8,17 @@ from asusual.core.page import Action, Element, Expectation, Page
 from asusual.core.text import mentions, words
 from asusual.core.vocabulary import says, terms
 from asusual.nodes.checks.offers import fields, leads_away, wording
-from asusual.nodes.policy.moves import Tries, click, failed, go, write
+from asusual.nodes.policy.moves import CLEARING, Tries, click, failed, go, write
 
 _MAX_CHALLENGE_CHARS = 1500
 """A challenge page says little. A longer one that mentions CAPTCHAs is about them."""
 _MAX_DISMISS_WORDS = 5
-_CLEARING = "clear what covers the page"
+_PATIENCE_S = "1.5"
+"""A wait ends at the first change, so only a page that has nothing more to show takes this long."""
 
 
 def pause() -> Action:
-    return Action(kind="wait", expect=Expectation(kind="nothing"))
+    return Action(kind="wait", value=_PATIENCE_S, expect=Expectation(kind="nothing"))
 
 
 def wall(situation: Situation) -> Decision | None:
@@ -71,18 +72,23 @@ def clear_way(situation: Situation, decision: Decision) -> Decision:
     stuck = decision.kind == "step_failed" and any(e.region == "dialog" and not e.hidden for e in page.elements)
     if not (hit or told or stuck or (wanted and wanted.covered)):
         return decision
-    return Tries(situation, _CLEARING).first(_dismissals(page)) or decision
+    return Tries(situation, CLEARING).first(_dismissals(page)) or decision
 
 
 def _dismissals(page: Page) -> Iterator[Action]:
     """The most private way out first. Accepting is left for banners about cookies."""
     free = [e for e in page.elements if e.role in ("button", "link") and not (e.covered or e.hidden or e.disabled)]
     free = [e for e in free if e.item is None and not leads_away(e, page) and len(words(e.name)) <= _MAX_DISMISS_WORDS]
-    free = [e for e in free if e.region == "dialog" or says(wording(e), "obstacle.banner")] or free
+    marked = [e for e in free if e.region == "dialog" or says(wording(e), "obstacle.banner")]
+    escape = Action(kind="press", value="Escape")
+    if not marked and any(
+        e.role.startswith(("menuitem", "option")) and not (e.covered or e.hidden) for e in page.elements
+    ):
+        yield escape
     phrases = terms("obstacle.dismiss") + (terms("obstacle.accept") if says(page.text, "obstacle.banner") else ())
     for phrase in phrases:
-        for element in free:
+        for element in marked or free:
             label = "close" if element.name.strip() in ("×", "✕", "x", "X") else element.name or element.hint
-            if mentions(label, phrase):
+            if mentions(label, phrase) and not mentions(label, "skip to"):
                 yield click(element)
-    yield Action(kind="press", value="Escape")
+    yield escape

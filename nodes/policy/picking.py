@@ -7,6 +7,7 @@ from asusual.core.execution import Decision, Situation
 from asusual.core.page import Action, Element, Item, Page
 from asusual.core.text import mentions, stems
 from asusual.core.vocabulary import terms
+from asusual.nodes.checks.deeds import doers
 from asusual.nodes.checks.items import fits, is_empty, listing, rank
 from asusual.nodes.checks.labels import covers, describes, roots, same
 from asusual.nodes.checks.offers import LIST_KINDS
@@ -100,7 +101,11 @@ def next_page(page: Page) -> Element | None:
         e for e in page.elements if e.role in ("link", "button") and e.item is None and not (e.disabled or e.hidden)
     ]
     for element in usable:
-        if stems(element.name) in names or element.name.strip() in ("›", ">", "→"):
+        if (
+            stems(element.name) in names
+            or mentions(element.name, "next page")
+            or element.name.strip() in ("›", ">", "→")
+        ):
             return element
     numbered = [element for element in usable if element.name.isdigit()]
     here = next((int(e.name) for e in page.elements if e.name.isdigit() and e.current), None)
@@ -120,6 +125,8 @@ def _open(situation: Situation) -> Decision:
         if not (covers(f"{item.title} {item.text}", rest) or loosely or covers(_own_text(page), rest)):
             return failed(f'The nearest result, "{item.title}", is not "{rest}".')
         return done()
+    if not tries.steps and item.cells and covers(item.text, rest) and _can_act_in_row(situation):
+        return done("The row has its own control for what is to be done.")
     if opening := tries.first(_ways_in(item, page)):
         return opening
     if tries.steps:
@@ -127,6 +134,11 @@ def _open(situation: Situation) -> Decision:
     if not covers(f"{item.title} {item.text}", rest):
         return failed(f'No result matches "{rest}".')
     return done("The results have no pages of their own.")
+
+
+def _can_act_in_row(situation: Situation) -> bool:
+    deeds = [constraint for constraint in situation.job.constraints if constraint.kind == "terminal_action"]
+    return bool(deeds) and all(any(e.item is not None for e in doers(deed, situation)) for deed in deeds)
 
 
 def _own_text(page: Page) -> str:

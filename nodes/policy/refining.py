@@ -13,7 +13,7 @@ from asusual.nodes.checks.offers import carried
 from asusual.nodes.checks.sorting import ordering_of
 from asusual.nodes.checks.witness import see, unsent
 from asusual.nodes.policy.moves import Tries, click, done, failed, found, go, keeping, press, tick
-from asusual.nodes.policy.rereading import reread, rival
+from asusual.nodes.policy.rereading import reread
 from asusual.nodes.policy.searching import search_with
 from asusual.nodes.policy.suggestions import suggestion
 from asusual.nodes.policy.widgets import ways
@@ -33,10 +33,7 @@ def refine(situation: Situation) -> Decision:
         if better := reread(constraint, situation):
             by_id[constraint.id] = better
             revised.append(better)
-        if stated := rival(constraint, situation):
-            outcome: Decision | str | None = f"the request says {stated.describe()}"
-        else:
-            outcome = settle(grounded(by_id[constraint.id], situation.job), situation, fresh=better is not None)
+        outcome = settle(grounded(by_id[constraint.id], situation.job), situation, fresh=better is not None)
         if isinstance(outcome, Decision):
             return keeping(situation, outcome).model_copy(update={"revised": revised})
         if outcome:
@@ -62,7 +59,8 @@ def settle(constraint: Constraint, situation: Situation, *, fresh: bool = False)
     if met and not by_chance and not _has_more_values(constraint, situation):
         return None
     # Many controls toggle, so one that may have taken effect is not worked again.
-    if sight.status == "unknown" and carried(page.url, constraint):
+    worked = any(step.action.kind != "navigate" or step.action.target for step in tries.steps)
+    if sight.status == "unknown" and carried(page.url, constraint) and (met or worked):
         return None if met else "the address holds it, but nothing on the page does"
     if not constraint.hard and is_empty(page):
         return "the list is empty"

@@ -11,22 +11,18 @@ from asusual.nodes.checks.items import cell
 from asusual.nodes.checks.labels import about, bare, roots, same, values_of
 from asusual.nodes.checks.offers import offers
 
-_NARROWING = ("filter", "attribute")
+_NARROWING = ("filter", "attribute", "location")
 
 
 def reread(constraint: Constraint, situation: Situation) -> Constraint | None:
     """A better constraint for this page, if there is one."""
     if constraint.kind not in _NARROWING:
         return None
-    return _rekeyed(constraint, situation.page) if constraint.source == "request" else _overruled(constraint, situation)
-
-
-def rival(habit: Constraint, situation: Situation) -> Constraint | None:
-    """What the request states for the same filter as the habit."""
-    if habit.source == "request" or habit.kind not in _NARROWING:
-        return None
+    if constraint.source != "history":
+        return _rekeyed(constraint, situation.page)
     stated = (c for c in situation.job.constraints if c.source == "request" and c.kind in _NARROWING)
-    return next((c for c in stated if roots(c.key) == roots(habit.key) and c.op == habit.op), None)
+    rival = next((c for c in stated if roots(c.key) == roots(constraint.key) and c.op == constraint.op), None)
+    return rival.model_copy(update={"id": constraint.id}) if rival else _overruled(constraint, situation)
 
 
 def column_holding(value: str, page: Page) -> str | None:

@@ -6,6 +6,7 @@ from urllib.parse import urljoin
 
 from asusual.core.execution import Decision, Situation
 from asusual.core.page import Action
+from asusual.nodes.checks.items import is_empty
 from asusual.nodes.checks.witness import is_broken
 from asusual.nodes.policy.acting import act
 from asusual.nodes.policy.answering import answer
@@ -46,7 +47,14 @@ class RulePolicy:
             decision = hold_subject(situation) or refine(situation)
         else:
             decision = {"fill": fill, "pick": pick, "act": act, "answer": answer}[step.kind](situation)
+        if decision.kind == "step_failed" and step.kind in ("search", "refine", "pick") and _may_be_loading(situation):
+            return Decision(kind="act", action=pause().model_copy(update={"why": "let the list load"}))
         return clear_way(situation, decision)
+
+
+def _may_be_loading(situation: Situation) -> bool:
+    page, steps = situation.page, situation.trail.steps
+    return bool(steps) and steps[-1].action.kind != "wait" and not (page.items or is_empty(page))
 
 
 def _open(situation: Situation, url: str) -> Decision:

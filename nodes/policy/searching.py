@@ -17,7 +17,7 @@ from asusual.nodes.checks.offers import Offer, apply_button, carried, fields, le
 from asusual.nodes.checks.sorting import is_sorter
 from asusual.nodes.checks.witness import see, unsent
 from asusual.nodes.policy.meaning import Meaning
-from asusual.nodes.policy.moves import Tries, click, done, failed, found, go, keeping, press, reveal, write
+from asusual.nodes.policy.moves import CLEARING, Tries, click, done, failed, found, go, keeping, press, reveal, write
 from asusual.nodes.policy.rereading import column_holding
 from asusual.nodes.policy.widgets import ways
 
@@ -31,7 +31,10 @@ def search(situation: Situation, meaning: Meaning) -> Decision:
     assert situation.step is not None
     if situation.trail.findings.rest is None:
         situation = found(situation, rest=_trimmed(situation.step.value or situation.job.intent.subject))
-    return keeping(situation, hold_subject(situation) or _find_rest(situation, meaning))
+    if situation.trail.findings.query:
+        return hold_subject(situation) or done()
+    holding = None if _last_purpose(situation).startswith(_SEARCHING) else hold_subject(situation)
+    return keeping(situation, holding or _find_rest(situation, meaning))
 
 
 def hold_subject(situation: Situation) -> Decision | None:
@@ -119,9 +122,7 @@ def _arrived(situation: Situation) -> Decision:
 
 
 def _last_purpose(situation: Situation) -> str:
-    own = (
-        s for s in reversed(situation.trail.steps) if s.action.kind != "wait" and not s.action.why.startswith("clear ")
-    )
+    own = (s for s in reversed(situation.trail.steps) if s.action.kind != "wait" and s.action.why != CLEARING)
     return next((step.action.why for step in own), "")
 
 
@@ -131,7 +132,8 @@ def _lists_kind(page: Page, subject: str) -> bool:
     path = address.fragment.split("?")[0] if "/" in address.fragment else address.path
     noun = stems(subject)[-1:]
     plural = bool(noun) and words(page.heading)[-1:] != noun
-    return bool(page.items) and (noun == stems(path)[-1:] or (plural and noun == stems(page.heading)[-1:]))
+    here = any(e.current and e.role != "option" and stems(bare(e.name)) == noun for e in page.elements)
+    return here or noun == stems(path)[-1:] or (bool(page.items) and plural and noun == stems(page.heading)[-1:])
 
 
 def _categories(page: Page) -> list[Offer]:
@@ -219,7 +221,8 @@ def _judge_results(situation: Situation, start: str) -> Decision:
     elif same(page.heading, rest) and not (page.items or says_nothing_found(page)):
         return done("The search led straight to it.")
     elif _has_answered(situation, query, moved=last.url != last.url_before or bool(page.effect.exchanges)):
-        return keeping(found(situation, query=query), done())
+        situation = found(situation, query=query)
+        return keeping(situation, hold_subject(situation) or done())
     elif last.action.kind == "type" and last.url == last.url_before and not (page.effect.exchanges or is_empty(page)):
         box = next((field for field in fields(page) if field.target == last.action.target), None)
         button = apply_button(page, box) if box else None
@@ -261,7 +264,8 @@ def search_with(constraint: Constraint, situation: Situation) -> Iterator[Action
     pickable = any(step.kind == "pick" for step in situation.job.plan.steps) and any(
         fits(i, constraint) for i in page.items
     )
-    if box and constraint.hard and constraint.kind != "sort" and constraint.op == "eq" and isinstance(value, str):
+    stated = constraint.hard and constraint.source != "history" and constraint.kind in ("attribute", "filter")
+    if box and stated and constraint.op == "eq" and isinstance(value, str):
         variant = any(step.kind == "act" for step in situation.job.plan.steps) and constraint.kind == "attribute"
         if not (pickable or variant or mentions(box.value or "", value)):
             yield write(box, f"{value} {box.value or ''}".strip(), submit=True)

@@ -6,14 +6,15 @@ from asusual.core.constraints import Constraint
 from asusual.core.execution import Situation
 from asusual.core.meanings import sort_meaning
 from asusual.core.page import Action, Element, Page
-from asusual.core.text import mentions
-from asusual.core.vocabulary import says
+from asusual.core.text import mentions, words
+from asusual.core.vocabulary import says, sense
 from asusual.memory.urls.write import with_choice
 from asusual.nodes.checks.filters import (
     Row,
     choice_of,
     choices,
     entries,
+    is_for,
     is_sure,
     operator_in,
     row_holds,
@@ -24,6 +25,8 @@ from asusual.nodes.checks.labels import about, roots, same, values_of
 from asusual.nodes.checks.offers import Offer, carried, column_of, is_field, leads_away, offers, wording
 from asusual.nodes.checks.sorting import direction_switch, ordering_of, sorters
 from asusual.nodes.policy.moves import click, go, press, reveal, select, take, tick, write
+
+_STATEFUL = ("checkbox", "radio", "switch")
 
 
 def ways(constraint: Constraint, situation: Situation) -> Iterator[Action]:
@@ -68,10 +71,12 @@ def _filter_ways(constraint: Constraint, situation: Situation) -> Iterator[Actio
     sure = [offer for offer in found if is_sure(offer, constraint) and not offer.element.hidden]
     for offer in sure:
         yield from take(offer, page)
-    if constraint.kind != "location":
-        yield from _replay(constraint, page)
+    yield from _replay(constraint, page)
     for offer in found:
         yield from take(offer, page)
+    for menu in (e for e in page.elements if e.input_type == "custom" and e.item is None and not (found or e.options)):
+        if constraint.op in ("eq", "in") and (about(menu.name, constraint.key) or _is_known(menu, constraint)):
+            yield select(menu, values[0])
     yield from _enter(constraint, page)
     yield from _build(constraint, page)
     if not found:
@@ -100,14 +105,14 @@ def _build(constraint: Constraint, page: Page) -> Iterator[Action]:
         if any(row_holds(row, key, op, value) for row in built):
             continue
         free = [row for row in built if not choice_of(row.value) or row.value.options]
-        row = next((r for r in free if roots(choice_of(r.column)) == roots(key)), free[0] if free else None)
+        row = next((r for r in free if is_for(r, key)), free[0] if free else None)
         if row:
             yield from _next_in_row(row, key, op, value)
         return
 
 
 def _next_in_row(row: Row, key: str, op: str, value: str) -> Iterator[Action]:
-    if roots(choice_of(row.column)) != roots(key):
+    if row.column and not is_for(row, key):
         yield select(row.column, next(o.label for o in row.column.options if roots(o.label) == roots(key)))
     elif row.operator and (wanted := _operator(row.operator, op)) != choice_of(row.operator):
         if wanted:
@@ -132,15 +137,29 @@ def _closed(page: Page) -> list[Element]:
         for element in page.elements
         if element.item is None
         and element.expanded is not True
-        and not (element.options or element.disabled or element.checked is not None or leads_away(element, page))
+        and not (
+            element.options
+            or element.disabled
+            or element.role in _STATEFUL
+            or element.checked
+            or leads_away(element, page)
+        )
         and (not is_field(element) or element.readonly)
         and (element.input_type != "submit" or element.form is None)
-        and not says(element.name, "page.remove")
+        and not says(f"{element.name} {element.hint}", "page.remove")
     ]
 
 
 def _is_known(element: Element, constraint: Constraint) -> bool:
     return bool(constraint.via and constraint.via.name and same(element.name, constraint.via.name))
+
+
+def _is_named_for(element: Element, constraint: Constraint) -> bool:
+    """As "Weight" is, and "Max weight" for a cap on it."""
+    side = sense(element.name, "page.bounds") if len(words(element.name)) < 4 else None
+    return roots(element.name) == roots(constraint.key) or (
+        side == constraint.op and about(element.name, constraint.key)
+    )
 
 
 def _open(openers: list[Element]) -> Iterator[Action]:
@@ -151,12 +170,10 @@ def _uncover(constraint: Constraint, page: Page) -> Iterator[Action]:
     """Opens what may hold the value: its group's "show more", a menu named for the key, a panel of filters."""
     key, closed = constraint.key, [e for e in _closed(page) if not column_of(e)]
     yield from _open([e for e in closed if says(e.name, "page.more") and about(wording(e), key)])
-    menus = [e for e in closed if e.expanded is False or e.role == "combobox"]
-    named = [e for e in closed if _is_known(e, constraint) or roots(e.name) == roots(key)]
-    if not entries(constraint, page) and not any(
-        row.value.value == "" and choice_of(row.column) for row in rows(constraint, page)
-    ):
-        yield from _open([*named, *(e for e in menus if about(wording(e), key))])
+    if not entries(constraint, page) and not any(is_for(row, key) for row in rows(constraint, page)):
+        menus = [e for e in closed if e.expanded is False or e.role == "combobox"]
+        named = [e for e in closed if _is_known(e, constraint) or _is_named_for(e, constraint)]
+        yield from _open([*(e for e in menus if about(wording(e), key)), *named])
         # "Add filter" as a select of columns.
         for offer in offers(page):
             if offer.option and roots(offer.label) == roots(key) and says(offer.context, "page.narrowing"):

@@ -1,0 +1,1 @@
+"""Benchmarks: each compares asusual with a peer in one run, so that its figures are ratios."""

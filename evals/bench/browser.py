@@ -1,0 +1,47 @@
+"""`asusual bench browser`: a step, a prompt and parallel runs, beside browser-use's own Agent and bare CDP."""
+
+from typing import Annotated
+
+import typer
+
+from asusual.cli.common import AsJson, err, out, print_json
+
+_ROWS = {
+    "step_ms": "a step (ms)",
+    "stock_step_ms": "  browser-use's Agent",
+    "step_ratio": "  times faster",
+    "floor_ms": "  bare CDP, seeing and checking nothing",
+    "prompt": "the policy's prompt and schema (characters)",
+    "stock_prompt": "  browser-use's, without its screenshot",
+    "prompt_share": "  share of that",
+    "messages_share": "  the same without the schemas",
+}
+
+
+def browser(
+    rounds: Annotated[int, typer.Option(min=1, help="Times that each agent types, clicks and sends the form.")] = 4,
+    as_json: AsJson = False,
+) -> None:
+    """Time a step beside browser-use's own Agent, on a small page and on one of 2,000 links."""
+    import asyncio
+
+    from rich.table import Table
+
+    from asusual.core.settings import load_settings
+    from asusual.evals.bench.browser_measure import measure
+
+    with err.status("Measuring"):
+        result = asyncio.run(measure(load_settings(headless=True), rounds))
+    if as_json:
+        print_json(result)
+        return
+    table = Table("", *result["pages"], box=None)
+    for name, label in _ROWS.items():
+        figures = [page[name] for page in result["pages"].values()]
+        table.add_row(label, *(f"{figure:,.0f}" if figure >= 10 else f"{figure:.2f}" for figure in figures))
+    out.print(table)
+    runs = result["parallel"]
+    out.print(
+        f"On slow pages, from launch to close: one run {runs['one_s']:.1f} s, "
+        f"four at once {runs['four_s']:.1f} s ({runs['ratio']:.2f} times)."
+    )

@@ -1,0 +1,51 @@
+"""`asusual bench memory`: importing and recalling, beside mem0, on the same history with the same embedder."""
+
+from typing import Annotated, Any
+
+import typer
+
+from asusual.cli.common import AsJson, err, out, print_json
+
+SIZES = [10_000, 100_000]
+_ROWS = {
+    "episodes": "episodes embedded",
+    "events_a_second": "import, events a second",
+    "mem0_events_a_second": "  mem0",
+    "import_ratio": "  times mem0's",
+    "import_cpu_ratio": "  the same, by CPU time",
+    "peak_mb": "import, peak memory (MB)",
+    "p50_ms": "recall p50 (ms)",
+    "mem0_p50_ms": "  mem0",
+    "timed_p50_ms": "  with a time cue",
+    "recall_at_10": "recall@10 against exact search",
+    "index_recall_at_10": "  the vector index alone",
+    "known_page_at_10": "a page found again by its title",
+}
+
+
+def memory(
+    sizes: Annotated[
+        list[int] | None, typer.Option("--events", min=1000, help="A history's length; may be repeated.")
+    ] = None,
+    with_mem0: Annotated[bool, typer.Option("--mem0/--no-mem0", help="Install and run mem0 too.")] = True,
+    as_json: AsJson = False,
+) -> None:
+    """Time import and recall beside mem0, on made-up histories of 10,000 and 100,000 events."""
+    from rich.table import Table
+
+    from asusual.evals.bench.memory_measure import compare
+
+    results: list[dict[str, Any]] = []
+    for size in sizes or SIZES:
+        with err.status(f"Measuring {size:,} events"):
+            results.append(compare(size, with_mem0=with_mem0))
+    if as_json:
+        print_json(results)
+        return
+    table = Table("", *(f"{result['events']:,} events" for result in results), box=None)
+    for name, label in _ROWS.items():
+        if name in results[0]:
+            table.add_row(label, *(f"{it[name]:,.0f}" if it[name] >= 100 else f"{it[name]:.3g}" for it in results))
+    out.print(table)
+    if with_mem0:
+        out.print("asusual embeds each episode and also learns habits; mem0 (infer=False) embeds every event.")

@@ -1,0 +1,150 @@
+"""Made-up browsing histories of any length: seeded, with many subjects and a long tail of sites."""
+
+import json
+import random
+import tomllib
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from importlib.resources import files
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote_plus
+
+END = datetime(2026, 1, 1, tzinfo=UTC)
+# A keen user's pace. Very long histories are packed into ten years.
+EVENTS_A_DAY, MOST_DAYS = 120, 3650
+_EVENTS_A_SITTING = 13
+_WORDS: dict[str, list[str]] = tomllib.loads(files(__package__).joinpath("memory_words.toml").read_text("utf-8"))
+
+Row = dict[str, Any]
+
+
+class _Person:
+    def __init__(self, seed: int) -> None:
+        self.random = random.Random(seed)
+
+    def pick(self, name: str) -> str:
+        return self.random.choice(_WORDS[name])
+
+    def name(self, chance: random.Random | None = None) -> str:
+        return "".join((chance or self.random).choices(_WORDS["syllables"], k=3)).capitalize()
+
+    def site(self, kind: str, tail: float) -> tuple[str, str]:
+        """A few favourites take most visits, and new sites never stop coming."""
+        name = self.name(random.Random(f"{kind}{int(self.random.paretovariate(tail))}"))
+        return f"https://{name.lower()}-{kind}.example", f"{name} {kind.capitalize()}"
+
+    def headline(self, subject: str) -> str:
+        return self.pick("headlines").format(
+            subject=subject,
+            Subject=subject.capitalize(),
+            other=self.pick("subjects"),
+            angle=self.pick("angles"),
+            place=self.pick("places"),
+            name=self.name(),
+            number=self.random.randint(3, 20),
+        )
+
+    def page(self, base: str, title: str, site_name: str) -> Row:
+        slug = "-".join(filter(str.isalnum, title.lower().split()))
+        return _visit(f"{base}/{self.random.randrange(10**6)}/{slug}", f"{title} | {site_name}")
+
+    def research(self) -> Iterator[Row]:
+        subject = self.pick("subjects")
+        for _ in range(self.random.randint(1, 2)):
+            query = f"{subject} {self.pick('angles')}"
+            yield _visit(f"https://find.example/search?q={quote_plus(query)}", f"{query} - Find")
+            for _ in range(self.random.randint(1, 4)):
+                base, name = self.site("journal", 0.45)
+                yield self.page(base, self.headline(subject), name)
+
+    def shop(self) -> Iterator[Row]:
+        (base, name), good = self.site("store", 0.8), self.pick("goods")
+        query = f"{self.pick('qualities')} {good}"
+        url, title = f"{base}/search?q={quote_plus(query)}", f"{query} | {name}"
+        yield _visit(f"{base}/", name)
+        yield _act("type", f"{base}/", name, "searchbox", "Search", query)
+        yield _visit(url, title)
+        if self.random.random() < 0.7:
+            yield _act("select", url, title, "combobox", "Sort", "Lowest price")
+            yield _visit(url := f"{url}&sort=price_low", title)
+        for _ in range(self.random.randint(1, 4)):
+            product = f"{self.name()} {self.pick('qualities')} {good} {self.random.randint(2, 900)}".title()
+            yield (item := self.page(f"{base}/product", product, name))
+            if self.random.random() < 0.2:
+                yield _act("click", item["url"], item["title"], "button", "Add to basket")
+            yield _visit(url, title)
+
+    def read(self) -> Iterator[Row]:
+        base, name = self.site(self.random.choice(["news", "forum", "video"]), 1.0)
+        yield _visit(f"{base}/", name)
+        for _ in range(self.random.randint(1, 6)):
+            yield self.page(base, self.headline(self.pick("subjects")), name)
+            if self.random.random() < 0.4:
+                yield _visit(f"{base}/", name)
+
+    def travel(self) -> Iterator[Row]:
+        place = self.pick("places")
+        start, end = (quote_plus(f"{place} {spot}") for spot in self.random.sample(_WORDS["spots"], 2))
+        yield _visit("https://maps.example/", "Maps")
+        yield _visit(f"https://maps.example/directions?from={start}&to={end}", "Maps")
+        yield _visit(f"https://maps.example/directions?from={start}&to={end}&mode=transit", "Maps")
+        base, name = self.site("hotels", 1.5)
+        yield _visit(f"{base}/search?q={place}&stars=4", f"Hotels in {place} | {name}")
+        for _ in range(self.random.randint(1, 3)):
+            yield self.page(f"{base}/hotel", f"Hotel {self.name()} {place}", name)
+
+    def chore(self) -> Iterator[Row]:
+        chore = self.pick("chores")
+        for _ in range(self.random.randint(1, 5)):
+            yield _visit(f"https://{chore.split()[0].lower()}.example/#view/{self.random.randrange(10**4)}", chore)
+
+    def errand(self) -> Iterator[Row]:
+        errands = [self.research, self.shop, self.read, self.travel, self.chore]
+        return self.random.choices(errands, weights=[30, 15, 25, 5, 25])[0]()
+
+
+def _visit(url: str, title: str) -> Row:
+    return {"action": "visit", "url": url, "title": title}
+
+
+def _act(action: str, url: str, title: str, role: str, name: str, value: str | None = None) -> Row:
+    return {"action": action, "url": url, "title": title, "target": {"role": role, "name": name}, "value": value}
+
+
+def history(size: int, seed: int = 0) -> Iterator[Row]:
+    """Events in the native format, oldest first, ending near `END`."""
+    person, days = _Person(seed), min(size / EVENTS_A_DAY, MOST_DAYS)
+
+    def rows() -> Iterator[Row]:
+        time, written = END - timedelta(days), 0
+        while True:
+            share = (written + person.random.random() * _EVENTS_A_SITTING) / size
+            time = max(time, END - timedelta(days * (1 - share)))
+            for _ in range(person.random.randint(1, 4)):
+                for row in person.errand():
+                    time += timedelta(seconds=2 + person.random.expovariate(1 / 35))
+                    written += 1
+                    yield {"time": time.isoformat(), **row}
+
+    return islice(rows(), size)
+
+
+def write_history(path: Path, size: int) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(f"{json.dumps(row)}\n" for row in history(size))
+
+
+def queries(count: int, seed: int = 1) -> list[str]:
+    """All different, so that no cache answers them."""
+    person, found = _Person(seed), dict[str, None]()
+    while len(found) < count:
+        forms = [
+            f"{person.pick('qualities')} {person.pick('goods')}",
+            f"{person.pick('subjects')} {person.pick('angles')}",
+            f"articles about {person.pick('subjects')} in {person.pick('places')}",
+            f"getting to the {person.pick('spots')} in {person.pick('places')}",
+        ]
+        found[person.random.choice(forms)] = None
+    return list(found)

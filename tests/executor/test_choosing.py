@@ -1,0 +1,125 @@
+"""Finding the right item, acting on it once, and saying no more than the page shows."""
+
+from support.catalogue import SEARCH, catalogue, deed, only, plain_head, sort, story
+from support.pages import serve
+
+ORIGIN_BOXES = "<fieldset><legend>Origin</legend>{}</fieldset>".format(
+    "".join(
+        f"""<label><input type=checkbox onchange="set({{origin: checked ? '{place}' : ''}})">{place}</label>"""
+        for place in ("China", "Japan", "Taiwan")
+    )
+)
+CART = """<button onclick="keep('cart').then(() => said.textContent = 'Added to your bag')">Add to bag</button>
+<p role=status id=said></p>"""
+HABIT = {"hard": False, "source": "history"}
+
+
+def test_what_the_site_has_no_control_for_is_applied_across_its_pages(carry_out):
+    with catalogue(head=plain_head, per_page=3, item=CART) as site:
+        wanted = [sort("cheapest first"), only("origin", "Taiwan"), only("grams", 100, "gte"), deed("Add to cart")]
+        result = carry_out(site.url, *wanted, goal="act", subject="oolong")
+    assert (result.status, site.kept) == ("done", [("cart", "Old Pier Oolong")]), story(result)
+
+
+def test_a_list_that_cannot_be_narrowed_is_not_called_done(carry_out):
+    with catalogue() as site:
+        result = carry_out(site.url, only("price", 10, "lte"))
+    assert result.status != "done" and "price" in result.reason, story(result)
+
+
+def test_a_near_miss_is_left_alone(carry_out):
+    with catalogue(SEARCH, item=CART) as site:
+        result = carry_out(site.url, deed("Add to cart"), goal="act", subject="Misty Peak Sencha", named=True)
+    assert (result.status != "done", site.kept) == (True, []), story(result)
+    assert "Misty Peak Sencha" in result.reason
+
+
+def test_a_site_that_matches_words_exactly_is_searched_in_the_singular(carry_out):
+    with catalogue(SEARCH) as site:
+        result = carry_out(site.url, subject="senchas", question="how many are there?")
+    assert (result.status, len(site.shown)) == ("done", 3) and result.answer.startswith("3 "), story(result)
+
+
+def test_a_habit_that_empties_the_list_is_taken_back_and_reported(carry_out):
+    with catalogue(SEARCH + ORIGIN_BOXES) as site:
+        result = carry_out(site.url, only("origin", "Japan", **HABIT), subject="oolong")
+    assert (result.status, len(site.shown)) == ("done", 5), story(result)
+    assert [(check.status, check.seen) for check in result.checks] == [("unmet", "it would leave no results")]
+
+
+def test_a_word_of_the_subject_beats_the_habit_for_its_filter(carry_out):
+    with catalogue(SEARCH + ORIGIN_BOXES) as site:
+        result = carry_out(site.url, only("origin", "Japan", **HABIT), subject="China sencha")
+    assert (result.status, site.shown) == ("done", ["Low Tide Sencha"]), story(result)
+    assert [(c.value, c.source) for c in result.constraints] == [("China", "request")]
+
+
+def test_a_deed_is_found_in_a_menu_and_not_confused_with_another(carry_out):
+    menu = """<details><summary>More</summary>
+    <button onclick="keep('list').then(() => textContent = 'Remove from favourites')">Add to favourites</button></details>"""
+    with catalogue(item=CART + menu) as site:
+        result = carry_out(site.url, deed("Add to wish list"), goal="act", pick=2)
+    assert (result.status, site.kept) == ("done", [("list", "Amber Dusk Oolong")]), story(result)
+
+
+def test_what_is_done_already_is_not_undone(carry_out):
+    with catalogue(item="<button onclick=keep('toggle')>Unfollow</button>") as site:
+        result = carry_out(site.url, deed("Follow"), goal="act")
+    assert (result.status, site.kept) == ("done", []), story(result)
+
+
+def test_a_request_that_leaves_no_trace_on_the_page_is_not_called_done(carry_out):
+    with catalogue(item="<button onclick=keep('cart')>Add to cart</button>") as site:
+        result = carry_out(site.url, deed("Add to cart"), goal="act")
+    assert (result.status != "done", len(site.kept)) == (True, 1), story(result)
+
+
+SIZED = """<form onsubmit="event.preventDefault(); keep(tin.value).then(() => said.textContent = 'Added to your cart')">
+<label>Tin <select id=tin required><option value="">Choose<option>Small<option>Large</select></label>
+<button>Add to cart</button></form><p role=status id=said></p>"""
+
+
+def test_a_variant_is_chosen_on_the_item_s_own_page(carry_out):
+    with catalogue(item=SIZED) as site:
+        tin = {"kind": "attribute", "key": "tin", "value": "Large"}
+        result = carry_out(site.url, tin, deed("Add to cart"), goal="act")
+    assert (result.status, site.kept) == ("done", [("Large", "Misty Peak Oolong")]), story(result)
+
+
+def test_a_required_choice_that_nothing_gives_is_not_guessed(carry_out):
+    with catalogue(item=SIZED) as site:
+        result = carry_out(site.url, deed("Add to cart"), goal="act")
+    assert (result.status != "done", site.kept) == (True, []) and "Tin" in result.reason, story(result)
+
+
+def test_a_question_is_answered_from_the_item_s_page(carry_out):
+    with catalogue(SEARCH) as site:
+        result = carry_out(site.url, goal="open", subject="Pale Moon", named=True, question="what is its origin?")
+    assert result.answer == "Pale Moon Sencha: Origin Japan", story(result)
+
+
+JOURNEY = """<title>Ferries</title><form action=/trip>
+<label>Departure <input id=a autocomplete=off></label><input type=hidden name=a>
+<label>Arrival <input id=b autocomplete=off></label><input type=hidden name=b><ul id=hints role=listbox></ul>
+<label>Date <input type=date name=day></label><button>Find sailings</button></form><script>
+for (const id of 'ab') { const field = document.getElementById(id); field.oninput = () => setTimeout(() => {
+  hints.innerHTML = ['North Skerry Point', 'Skerry', 'Great Holm'].filter(port => port.includes(field.value))
+    .map(port => `<li role=option>${port}</li>`).join('');
+  hints.onclick = ({target}) => { field.value = document.getElementsByName(id)[0].value = target.textContent;
+    hints.innerHTML = '' } }, 150) }</script>"""
+
+
+def test_a_form_is_filled_through_its_autocompletes_and_sent(carry_out):
+    places = [{"kind": "location", "key": key, "value": value} for key, value in (("from", "Skerry"), ("to", "Holm"))]
+    day = {"kind": "attribute", "key": "date", "value": "2031-05-04"}
+    with serve({"/": JOURNEY, "/trip": "<h1>Sailings</h1><p>The crossing takes 1 h 20 min.</p>"}) as site:
+        result = carry_out(site.url, *places, day, goal="form", question="how long is the crossing?")
+    sent = [hit.query for hit in site.hits if hit.path == "/trip"]
+    assert sent == [{"a": "Skerry", "b": "Great Holm", "day": "2031-05-04"}], story(result)
+    assert (result.status, result.answer) == ("done", "1 h 20 min"), story(result)
+
+
+def test_a_captcha_is_handed_over(carry_out):
+    with serve({"/": "<title>One moment</title><p>Verify you are human.</p>"}) as site:
+        result = carry_out(site.url, subject="oolong")
+    assert [question.kind for question in result.questions] == ["hand_over"], story(result)

@@ -1,0 +1,12 @@
+import pytest
+
+from support.scripted import ROLES
+
+
+@pytest.fixture
+def scripted(home):
+    """An agent that takes its request as a script."""
+    from asusual import Agent
+
+    with Agent(allowed_sites=["127.0.0.1"], **ROLES) as agent:
+        yield agent
