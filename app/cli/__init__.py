@@ -34,7 +34,13 @@ def _about(
 
 for _panel, _commands in {
     "Start here": {"demo": demo.demo, "doctor": doctor.doctor},
-    "Memory": {"import": importing.import_history, "export": memory.export, "recall": memory.recall},
+    "Memory": {
+        "import": importing.import_history,
+        "record": importing.record,
+        "export": memory.export,
+        "recall": memory.recall,
+        "forget": memory.forget,
+    },
     "Runs": {"resolve": running.resolve, "run": running.run, "resume": running.resume},
 }.items():
     for _name, _command in _commands.items():
