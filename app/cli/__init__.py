@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from asusual.cli import demo, doctor, importing, memory, running
+from asusual.cli import bench, demo, doctor, importing, memory, running
 from asusual.cli.common import BAD_INPUT, NOT_DONE, err, out, plain
 from asusual.core.errors import AsusualError
 
@@ -45,6 +45,7 @@ for _panel, _commands in {
 }.items():
     for _name, _command in _commands.items():
         cli.command(_name, rich_help_panel=_panel)(_command)
+cli.add_typer(bench.bench, name="bench", rich_help_panel="Measuring")
 
 
 def main() -> None:

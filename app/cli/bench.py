@@ -1,0 +1,10 @@
+"""`asusual bench`: the benchmarks. Each command imports what it measures only when it runs."""
+
+import typer
+
+from asusual.evals.bench.browser import browser
+from asusual.evals.bench.memory import memory
+
+bench = typer.Typer(no_args_is_help=True, help="Measure speed and resources on this machine.")
+bench.command()(browser)
+bench.command()(memory)
