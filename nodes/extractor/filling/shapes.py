@@ -10,7 +10,8 @@ from asusual.nodes.extractor.reading.amounts import CLOCK, amounts_in
 from asusual.nodes.extractor.reading.sentence import holds, pattern, phrases
 
 _SIZE = (
-    r"(?<![\w$.,:])(?:\d\dW? ?x ?\d\dL?\b|\d+(?:\.\d+)?[ -]?@amounts.units.size|(?<=size )(?:[\d.]*\d|@evidence.letter_sizes)"
+    r"(?<![\w$.,:])(?:\d\dW? ?x ?\d\dL?\b|\d+(?:\.\d+)?[ -]?@amounts.units.size"
+    r"|(?<=size )(?:[\d.]*\d|@evidence.letter_sizes)"
     r"|\d\d?\.5\b(?! stars?|/)|(?<=, )@evidence.letter_sizes(?=,|$))"
 )
 _DAYPARTS = ((5, "night"), (12, "morning"), (17, "afternoon"), (21, "evening"), (24, "night"))

@@ -98,8 +98,8 @@ def take_slots(sentence: Sentence) -> list[Slot]:
         sure = sort_of(found["name"]) is not None
         slots += [replace(slot, tentative=not sure) for slot in _listed(sentence, found, found["name"])]
     for found in sentence.each(_POSSESSED):
-        if (sure := _is_preference(sentence, found)) is not None:
-            slots += [replace(slot, tentative=not sure) for slot in _listed(sentence, found, found["name"])]
+        if (surely := _is_preference(sentence, found)) is not None:
+            slots += [replace(slot, tentative=not surely) for slot in _listed(sentence, found, found["name"])]
     for found in sentence.each(_PREFERENCES):
         slots += _listed(sentence, found, found["name"])
     return sorted(slots, key=lambda slot: slot.start)

@@ -20,7 +20,10 @@ LONGEST_REQUEST = 1200
 
 _HABIT_SET_ASIDE = r"(?:^|(?<=[.!] ))(?:i @habitually|@habitually i)\b[^.!]*?,? but\b"
 _ACQUIRING = rf"{CLAUSE_START}\s*@getting(?: me| us)? (?:an?|one|some|the)\b(?! @containers)"
-_CARRYING_ON = r"^(?:(?:and|now|ok),? )*(?:what about|how about|(?:do the )?same (?:thing |again )?(?:for|with))\b|^and\b|\binstead\b"
+_CARRYING_ON = (
+    r"^(?:(?:and|now|ok),? )*(?:what about|how about|(?:do the )?same (?:thing |again )?(?:for|with))\b"
+    r"|^and\b|\binstead\b"
+)
 
 
 @dataclass
@@ -117,7 +120,7 @@ def _goal(sentence: Sentence, reading: Reading, named: bool) -> Goal:
         about_the_list = ranked or holds(question, r"\btop\b|\bfirst\b|how many")
         opens = holds(sentence.text, rf"{CLAUSE_START}\s*@opening")
         return "open" if named or (opens and ranked) else "list" if about_the_list else "other"
-    if holds(sentence.text, rf"{CLAUSE_START}\s*(?:@opening|pick|choose)"):
-        if named or ranked or reading.acquires or holds(sentence.text, r"@opening (?:it|one|an?)\b"):
-            return "open"
+    singled_out = named or ranked or reading.acquires or holds(sentence.text, r"@opening (?:it|one|an?)\b")
+    if singled_out and holds(sentence.text, rf"{CLAUSE_START}\s*(?:@opening|pick|choose)"):
+        return "open"
     return "open" if reading.picks or holds(sentence.text, r"\bthe \w+ one\b(?!-)") else "list"
