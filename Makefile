@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 export LANGGRAPH_CLI_NO_ANALYTICS := 1
 export LANGGRAPH_NO_VERSION_CHECK := true
 
-.PHONY: setup demo test lint studio pins clean
+.PHONY: setup demo test test-model lint studio pins clean
 
 setup: $(UV)  ## Build .venv and provide Chromium
 	@test -x $(BIN)/python || $(UV) venv --quiet --python $(PYTHON) .venv
@@ -18,6 +18,9 @@ demo: setup  ## Run the main job on a real shop
 
 test: setup  ## Run every test
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+test-model: setup  ## Try every prompt against a real llama-server; not part of CI
+	sh scripts/test_model.sh $(ARGS)
 
 lint: setup  ## ruff, mypy and the import layers
 	$(BIN)/ruff check .
@@ -34,7 +37,7 @@ pins: $(UV)  ## Pin the newest versions that resolve together
 		pyproject.toml --output-file constraints.txt
 
 clean:
-	rm -rf .venv .uv build *.egg-info
+	rm -rf .venv .uv .llama build *.egg-info
 
 $(UV):
 	@sh scripts/provide.sh uv "$(PYTHON)"

@@ -30,10 +30,11 @@ if TYPE_CHECKING:
         Trail,
         Verdict,
     )
-    from asusual.core.habits import Habit, Via
-    from asusual.core.history import Episode, History
+    from asusual.core.feedback import Feedback
+    from asusual.core.habits import Habit, ProfileEntry, Via
+    from asusual.core.history import Episode, Forgotten, History
     from asusual.core.page import Action, Browser, Element, Expectation, Item, Page
-    from asusual.core.results import Finished, Planned, Progress, Reply, Resolved, RunResult, Started, Stepped
+    from asusual.core.results import Finished, Part, Planned, Progress, Reply, Resolved, RunResult, Started, Stepped
     from asusual.core.roles import (
         Executor,
         Extractor,
@@ -64,7 +65,9 @@ __all__ = [
     "Executor",
     "Expectation",
     "Extractor",
+    "Feedback",
     "Finished",
+    "Forgotten",
     "Guard",
     "Habit",
     "History",
@@ -81,11 +84,13 @@ __all__ = [
     "ModelError",
     "Need",
     "Page",
+    "Part",
     "Plan",
     "PlanStep",
     "Planned",
     "Planner",
     "Policy",
+    "ProfileEntry",
     "Progress",
     "Question",
     "Reply",
@@ -113,6 +118,7 @@ __all__ = [
 _HOMES = (
     ".core.errors",
     ".core.events",
+    ".core.feedback",
     ".core.habits",
     ".core.history",
     ".core.constraints",

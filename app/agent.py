@@ -8,11 +8,13 @@ from typing import Any, Self, Unpack
 from langgraph.types import Checkpointer
 
 from asusual.core.constraints import Resolution
+from asusual.core.feedback import Feedback
 from asusual.core.results import Progress, RunResult
 from asusual.core.settings import Settings
+from asusual.corrections import give_feedback
 from asusual.graphs.agent import Graph, build_agent
 from asusual.graphs.replies import AnyReply
-from asusual.graphs.runlog import RunLog
+from asusual.graphs.runlog import ENDED, WAITING, RunLog, SavedRun
 from asusual.graphs.runner import Listener, ResumeArguments, RunArguments, Runner
 from asusual.graphs.runtime import Runtime
 from asusual.graphs.state import DEFAULT_USER
@@ -28,6 +30,10 @@ def build_graph(*, checkpointer: Checkpointer = None, **settings: Any) -> Graph:
 
 def _ignore(_: Progress) -> None:
     pass
+
+
+def _as_saved(saved: SavedRun) -> RunResult:
+    return saved.result.model_copy(update={"resumable": saved.state not in (ENDED, WAITING)})
 
 
 class Agent:
@@ -106,10 +112,27 @@ class Agent:
 
     def runs(self, user: str = DEFAULT_USER, limit: int | None = None) -> list[RunResult]:
         """Saved runs, newest first."""
-        return [saved.result for saved in RunLog(self._runtime.stores.user(user)).latest(limit)]
+        return [_as_saved(saved) for saved in RunLog(self._runtime.stores.user(user)).latest(limit)]
 
     def result(self, run_id: str, user: str = DEFAULT_USER) -> RunResult:
-        return RunLog(self._runtime.stores.user(user)).get(run_id).result
+        return _as_saved(RunLog(self._runtime.stores.user(user)).get(run_id))
+
+    def feedback(
+        self,
+        run_id: str,
+        verdict: str,
+        user: str = DEFAULT_USER,
+        *,
+        constraint_id: str | None = None,
+        value: str | None = None,
+        note: str = "",
+    ) -> Feedback:
+        """Rates a run or one of its constraints, and corrects the profile. `value` is what it should have been.
+
+        The verdict is "right", or what was wrong: "DOMAIN", "OVERCLAIM", "NARROW", "UNINFORM" or "IGNORE".
+        """
+        store = self._runtime.stores.user(user)
+        return give_feedback(store, self.result(run_id, user), verdict, constraint_id, value, note)
 
     def close(self) -> None:
         self._runtime.close()

@@ -3,26 +3,28 @@
 import asyncio
 import os
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Literal
 
 from asusual.core.errors import InputError
 from asusual.core.events import Event, ImportReport
-from asusual.core.habits import Habit
+from asusual.core.feedback import Feedback
+from asusual.core.habits import Habit, Kind, Op, ProfileEntry, Value
 from asusual.core.history import Episode, Forgotten
 from asusual.graphs.ingest import CALLER_KEY, Caller, build_ingest
 from asusual.graphs.runtime import Runtime
 from asusual.memory.forgetting import Selection
 from asusual.memory.store import UserStore
+from asusual.profile import Profile
 
 FilePath = str | os.PathLike[str]
 Moment = datetime | date | str
 
 
 class Memory:
-    """Each method has an async form, whose name starts with `a`."""
+    """Its methods block. Those that may take long have an async form, whose name starts with `a`."""
 
     def __init__(self, runtime: Runtime, user: str) -> None:
         self._runtime = runtime
@@ -55,9 +57,54 @@ class Memory:
         """Oldest first."""
         return list(self._store.ledger.events.scan())
 
+    def sites(self) -> dict[str, int]:
+        """Every site in the history, with its number of events."""
+        return self._store.sites()
+
     def habits(self) -> list[Habit]:
         """With the user's edits applied; those switched off are included."""
-        return self._store.habits()
+        return Profile(self._store).habits()
+
+    def profile(self) -> list[ProfileEntry]:
+        """The same habits, in plain words."""
+        return Profile(self._store).entries()
+
+    def evidence(self, event_ids: Sequence[str]) -> list[Event]:
+        """The events that a habit, a constraint or an episode cites, oldest first."""
+        return self._store.events_by_id(event_ids)
+
+    def add_habit(
+        self,
+        key: str,
+        value: Value,
+        *,
+        kind: Kind | None = None,
+        op: Op | None = None,
+        unit: str | None = None,
+        site: str | None = None,
+        topic: str | None = None,
+    ) -> Habit:
+        """A habit on the user's own word. Without `kind` and `op`, they are read from the key and the value."""
+        return Profile(self._store).add(key, value, kind, op, unit, site, topic)
+
+    def edit_habit(
+        self, habit_id: str, *, value: Value | None = None, op: Op | None = None, enabled: bool | None = None
+    ) -> Habit:
+        """Changes a habit or switches it off or on. The edit outlasts imports, and beats what they show."""
+        profile = Profile(self._store)
+        return profile.edit(profile.find(habit_id), value, op, enabled)
+
+    def delete_habit(self, habit_id: str) -> None:
+        """It is not learned again. Its events stay: `forget` removes those."""
+        Profile(self._store).delete(habit_id)
+
+    def reset_habit(self, habit_id: str) -> None:
+        """Undoes every edit of a habit, and its deletion: back to what the history says."""
+        Profile(self._store).reset(habit_id)
+
+    def feedback(self) -> list[Feedback]:
+        """All that the user has said of their runs, oldest first."""
+        return self._store.feedback()
 
     def recall(self, request: str, k: int = 5, now: datetime | None = None) -> list[Episode]:
         """The episodes that match best. `now` carries the time zone in which "yesterday" is read."""
@@ -116,8 +163,8 @@ class Memory:
         progress: Callable[[float, int], None] | None = None,
         learning: Callable[[str, float], None] | None = None,
     ) -> ImportReport:
-        caller = Caller(reading=progress, learning=learning)
-        return await self._ingest(caller, path=os.fspath(path), date_order=date_order)
+        caller = Caller(path=os.fspath(path), reading=progress, learning=learning)
+        return await self._ingest(caller, date_order=date_order)
 
     async def aadd(self, events: Iterable[Event | dict[str, Any]]) -> ImportReport:
         return await self._ingest(Caller(events=events))

@@ -165,6 +165,8 @@ class Job(BaseModel):
     plan: Plan = Field(default_factory=Plan)
     setback: str | None = None
     """Why the last plan fell short."""
+    amendments: list[str] = Field(default_factory=list)
+    """What the user changed in reviewing the plan. It beats the request's own words."""
     tools: list[HostTool] = Field(default_factory=list)
     secrets: list[str] = Field(default_factory=list)
     """Placeholders, such as `{{password}}`, that are filled in at the keyboard."""
@@ -206,5 +208,7 @@ class Judgement(BaseModel):
     answer: str | None = None
     output: dict[str, Any] | None = None
     """The answer in the shape of `Job.output_schema`."""
+    shaped: dict[str, str] = Field(default_factory=dict)
+    """Passages of the answer, each with the id of the constraint that shaped it."""
     reason: str = ""
     stage: Stage | None = None

@@ -79,6 +79,10 @@ class Habit(BaseModel):
     evidence: list[str] = Field(default_factory=list)
     last_seen: datetime | None = None
     enabled: bool = True
+    deleted: bool = False
+    """The user has deleted it. Only a retriever sees such a habit, switched off."""
+    required: bool = False
+    """The user wants it met even where a request does not allude to it."""
     via: Via | None = None
     source: Literal["history", "user"] = "history"
     description: str | None = None
@@ -87,6 +91,15 @@ class Habit(BaseModel):
     """No value clearly leads: ask, with `value` and `rivals` as the candidates."""
     rivals: list[Rival] = Field(default_factory=list)
     """Other values for this key, such as the one that the user has drifted away from."""
+
+
+class ProfileEntry(BaseModel):
+    """A habit in plain words."""
+
+    habit: Habit
+    text: str
+    why: str
+    """Its counts: "8 of your last 9 searches"."""
 
 
 def habit_id(site: str | None, kind: Kind, key: str, *more: str) -> str:

@@ -12,6 +12,13 @@ from asusual.core.meter import Usage
 Status = Literal["done", "partial", "failed", "needs_input"]
 
 
+class Part(BaseModel):
+    """A piece of an answer, and the constraint that shaped it, if one did."""
+
+    text: str
+    constraint_id: str | None = None
+
+
 class RunResult(BaseModel):
     run_id: str
     status: Status
@@ -19,15 +26,21 @@ class RunResult(BaseModel):
     thread_id: str | None = None
     started: datetime | None = None
     answer: str | None = None
+    parts: list[Part] = Field(default_factory=list)
+    """Joined, they are the answer and then a sentence on how it was reached."""
     output: dict[str, Any] | None = None
     """The answer in the shape of `output_schema`."""
     final_url: str | None = None
     reason: str | None = None
     """Why the run is not done."""
     stage: Stage | None = None
+    resumable: bool = False
+    """It was cut off or is still under way, so `resume` needs no reply to pick it up."""
     intent: Intent | None = None
     constraints: list[Constraint] = Field(default_factory=list)
     checks: list[Check] = Field(default_factory=list)
+    not_applied: list[Check] = Field(default_factory=list)
+    """The checks that were not met when the run ended. `seen` gives the reason."""
     plan: Plan | None = None
     steps: list[Step] = Field(default_factory=list)
     sources: list[Note] = Field(default_factory=list)
@@ -50,7 +63,7 @@ class Reply(BaseModel):
     approve: bool | None = None
     plan: Plan | None = None
     constraints: list[Constraint] | None = None
-    """With a reviewed plan: replacements, by id."""
+    """With a reviewed plan: replacements, by id, and additions."""
 
 
 class Started(BaseModel):

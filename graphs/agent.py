@@ -23,7 +23,7 @@ _FLOW = {
     "extract": ["plan", "ask", "execute"],
     "ask": ["retrieve"],
     "plan": ["execute", "review"],
-    "review": ["execute"],
+    "review": ["execute", "review"],
     "execute": ["terminate", "retrieve"],
     "terminate": ["plan"],
 }

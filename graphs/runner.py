@@ -20,11 +20,10 @@ from asusual.graphs.agent import Graph, build_agent, build_resolve
 from asusual.graphs.begin import begin, new_run_id, turn_of
 from asusual.graphs.checkpoints import checkpoints, drop_checkpoints
 from asusual.graphs.node import OPTIONS_KEY
-from asusual.graphs.outcome import result_of
+from asusual.graphs.outcome import resolution_of, result_of
 from asusual.graphs.replies import AnyReply, understand
 from asusual.graphs.runlog import ENDED, HEARTBEAT_S, STOPPED, WAITING, RunLog, SavedRun, new_token
 from asusual.graphs.runtime import Runtime
-from asusual.graphs.stages import resolution_of
 from asusual.graphs.state import Json, Run, RunOptions
 from asusual.memory.store import UserStore
 

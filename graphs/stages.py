@@ -5,13 +5,14 @@ from zoneinfo import ZoneInfo
 
 from langchain_core.messages import AIMessage
 
-from asusual.core.constraints import Constraint, Evidence, Question, Request, Resolution
+from asusual.core.constraints import Constraint, Evidence, Request
 from asusual.core.execution import Findings
 from asusual.core.results import Planned, Resolved
 from asusual.graphs.browsing import current_page, look_at
 from asusual.graphs.node import Context
-from asusual.graphs.outcome import in_words, result_of
+from asusual.graphs.outcome import in_words, resolution_of, result_of
 from asusual.graphs.replies import wait_for_reply
+from asusual.graphs.review import review_question
 from asusual.graphs.runlog import RunLog
 from asusual.graphs.state import Run
 from asusual.nodes.extractor.answers import habits_from_answers
@@ -60,6 +61,9 @@ async def extract(context: Context) -> str:
     given = run.books.given
     found = [c for c in resolution.constraints if not any(_same_slot(c, own) for own in given)]
     found = [c.model_copy(update={"id": c.id or f"{c.kind}-{number}"}) for number, c in enumerate(found, 1)]
+    required = {habit.id for habit in evidence.habits if habit.required}
+    for constraint in found:
+        constraint.hard |= constraint.habit_id in required
     settled = {own.key.casefold() for own in given} | {own.kind for own in given if own.kind in _ONE_OF_A_KIND}
     run.questions = [
         question
@@ -73,17 +77,6 @@ async def extract(context: Context) -> str:
         job.intent, job.constraints, job.sites = resolution.intent, [*found, *given], evidence.sites
     context.tell(Resolved(resolution=resolution_of(run)))
     return spent_budget(context) or ("ask" if run.questions else "execute" if under_way else "plan")
-
-
-def resolution_of(run: Run) -> Resolution:
-    return Resolution(
-        intent=run.job.intent,
-        constraints=run.job.constraints,
-        questions=run.questions,
-        notices=run.meter.notices,
-        model_calls=run.meter.calls,
-        tokens=run.meter.tokens,
-    )
 
 
 def _same_slot(one: Constraint, other: Constraint) -> bool:
@@ -117,7 +110,7 @@ async def plan(context: Context) -> str:
     run.trail.results, run.trail.loop, run.trail.findings = [], None, Findings()
     context.tell(Planned(plan=made))
     if run.books.to_review:
-        run.questions = [Question(id="review", kind="review", text="Run this plan?")]
+        run.questions = [review_question()]
     return spent_budget(context) or ("review" if run.questions else "execute")
 
 

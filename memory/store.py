@@ -12,6 +12,7 @@ from weakref import WeakValueDictionary
 
 from asusual.core.errors import InputError
 from asusual.core.events import Event, ImportReport
+from asusual.core.feedback import Feedback
 from asusual.core.habits import Habit, SiteNotes
 from asusual.core.history import Episode, Forgotten, Recalled
 from asusual.core.settings import Settings
@@ -88,6 +89,13 @@ class UserStore:
 
     def hide(self, habit_id: str) -> None:
         self._edits.hide(habit_id)
+
+    def save_feedback(self, feedback: Feedback) -> None:
+        self._edits.save_feedback(feedback)
+
+    def feedback(self) -> list[Feedback]:
+        """Oldest first."""
+        return self._edits.feedback()
 
     def take(
         self, items: Iterable[Event | Skipped], report: ImportReport, extras: Sequence[dict[str, Any]] = ()

@@ -1,0 +1,32 @@
+"""What a user says of a run, or of one of its constraints. The kinds of fault are MyScholarQA's."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+Rating = Literal["right", "DOMAIN", "OVERCLAIM", "NARROW", "UNINFORM", "IGNORE"]
+
+MEANINGS: dict[Rating, str] = {
+    "right": "This was right",
+    "DOMAIN": "The wrong term or value",
+    "OVERCLAIM": "A one-off, not a habit",
+    "NARROW": "Too narrow",
+    "UNINFORM": "Too vague to be of use",
+    "IGNORE": "Left out, though it matters",
+}
+
+
+class Feedback(BaseModel):
+    """The latest on a run or a constraint replaces what was said of it before."""
+
+    run_id: str
+    constraint_id: str | None = None
+    verdict: Rating
+    value: str | None = None
+    """What it should have been."""
+    note: str = ""
+    time: datetime
+    effect: str = ""
+    """What it changed in the profile, in words."""
+    habit_ids: list[str] = []
