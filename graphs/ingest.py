@@ -9,7 +9,6 @@ from collections.abc import Awaitable, Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
 from typing import Any, TypedDict
 
 from langchain_core.runnables import RunnableConfig
@@ -24,8 +23,8 @@ from asusual.graphs.node import on_loop
 from asusual.graphs.runtime import Runtime
 from asusual.graphs.state import DEFAULT_USER, Json
 from asusual.memory.describing import describe
-from asusual.memory.importers.detect import open_history
-from asusual.memory.importers.source import DateOrder, Skipped
+from asusual.memory.importers.detect import open_content, open_history
+from asusual.memory.importers.source import DateOrder, Skipped, Source
 from asusual.memory.store import UserStore
 from asusual.tools.chat.errors import NoAnswer
 
@@ -34,20 +33,26 @@ CALLER_KEY = "asusual_ingest"
 
 class IngestInput(TypedDict, total=False):
     user: str
-    path: str
-    """A file, folder or zip on the machine that runs the graph."""
-    date_order: DateOrder | None
     events: list[dict[str, Any]]
+    text: str
+    """The content of a history file in any of the text formats."""
+    date_order: DateOrder | None
 
 
-class IngestState(IngestInput, total=False):
+class IngestOutput(TypedDict, total=False):
     report: dict[str, Any]
+
+
+class IngestState(IngestInput, IngestOutput):
+    pass
 
 
 @dataclass
 class Caller:
     """What a caller in the same process may add, and a checkpoint could not hold."""
 
+    path: str | None = None
+    """Not part of the input, where a server's client could name the server's own files."""
     events: Iterable[Event | dict[str, Any]] | None = None
     reading: Callable[[float, int], None] | None = None
     """Told the share of the file read, and the rows so far."""
@@ -65,7 +70,7 @@ class _Job:
 
 def build_ingest(runtime: Runtime) -> CompiledStateGraph[Any, Any, Any, Any]:
     nodes = {"read": _read, "episodes": _episodes, "habits": _habits, "describe": _describe, "index": _index}
-    graph = StateGraph(IngestState, input_schema=IngestInput)
+    graph = StateGraph(IngestState, input_schema=IngestInput, output_schema=IngestOutput)
     for name, node in nodes.items():
         graph.add_node(name, on_loop(runtime, name, _with_job(runtime, node)))
     for earlier, later in pairwise([START, *nodes, END]):
@@ -87,17 +92,26 @@ async def _read(job: _Job) -> Json:
     report, tell = ImportReport(format="events"), job.caller.reading or _unheard
 
     def steps() -> Generator[None, None, None]:
-        if (path := job.state.get("path")) is None:
-            given = job.state.get("events", []) if job.caller.events is None else job.caller.events
+        given = job.state.get("events") if job.caller.events is None else job.caller.events
+        if job.caller.path is None and (given is None) == (job.state.get("text") is None):
+            raise InputError("Give either `events`, or a history file's content as `text`. A path is not taken.")
+        if given is not None:
             yield from (None for _ in job.store.take(_checked(given), report))
             return
-        with open_history(Path(path), zone=job.runtime.settings.zone, date_order=job.state.get("date_order")) as source:
+        with _opened(job) as source:
             report.format = source.format
             for rows in job.store.take(source, report, source.extras):
                 yield tell(source.progress, rows)
 
     await _step_through(steps())
     return {"report": report.model_dump()}
+
+
+def _opened(job: _Job) -> Source:
+    zone, order = job.runtime.settings.zone, job.state.get("date_order")
+    if job.caller.path is None:
+        return open_content(job.state["text"], zone=zone, date_order=order)
+    return open_history(job.caller.path, zone=zone, date_order=order)
 
 
 async def _episodes(job: _Job) -> None:

@@ -23,7 +23,7 @@ from asusual.core.errors import AsusualError
 from asusual.core.quiet import SWITCHES
 from asusual.core.settings import load_settings
 from asusual.evals.bench.memory_history import END, history, queries, write_history
-from asusual.graphs.ingest import build_ingest
+from asusual.graphs.ingest import CALLER_KEY, Caller, build_ingest
 from asusual.graphs.runtime import Runtime
 from asusual.memory.recall.search import Search
 from asusual.memory.store import UserStore
@@ -56,11 +56,11 @@ def compare(size: int, *, with_mem0: bool) -> Figures:
 def _ours(folder: Path) -> Figures:
     runtime = Runtime(home=folder / "home", ingest_model_calls=0, excluded_sites=[])
     try:
-        ingest = build_ingest(runtime)
+        ingest, caller = build_ingest(runtime), Caller(path=str(folder / "history.jsonl"))
         ingest.invoke({"user": "warm-up", "events": list(history(20, seed=2))})
         with _peak_memory() as peak:
             began, used = time.perf_counter(), time.process_time()
-            added = ingest.invoke({"user": "bench", "path": str(folder / "history.jsonl")})["report"]["added"]
+            added = ingest.invoke({"user": "bench"}, {"configurable": {CALLER_KEY: caller}})["report"]["added"]
             seconds, cpu = time.perf_counter() - began, time.process_time() - used
         store, asked = runtime.stores.user("bench"), queries(2 * QUERIES)
         timed = [f"{query} {TIMES[at % len(TIMES)]}" for at, query in enumerate(asked[QUERIES:])]

@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import tzinfo
+from functools import partial
 from pathlib import Path
 
 from asusual.core.errors import HistoryFileError, InputError
 from asusual.memory.importers.databases import SIGNATURE, database_part, may_hold_visits
-from asusual.memory.importers.files import ZIP_SIGNATURES, in_folder, in_zip, on_disk
+from asusual.memory.importers.files import ZIP_SIGNATURES, in_folder, in_memory, in_zip, on_disk
 from asusual.memory.importers.json_files import json_part
 from asusual.memory.importers.limits import MAX_FILE_BYTES
 from asusual.memory.importers.source import DateOrder, File, Part, Reading, Skipped, Source, UnknownFormat
@@ -28,13 +29,25 @@ _MAX_CONTROL_SHARE = 0.02
 
 def open_history(path: str | os.PathLike[str], *, zone: tzinfo, date_order: DateOrder | None = None) -> Source:
     """Opens a file, a folder or a zip. `zone` is for times that name none, `date_order` for dates like 03/04/2025."""
-    if date_order not in (None, "dmy", "mdy"):
-        raise InputError(f"The date order {date_order!r} is not known. Use dmy (day first) or mdy (month first).")
     if not os.fspath(path):
         raise HistoryFileError("The history's path is empty. Give a file, a folder or a zip.")
+    expanded = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for "~name")
+    return _open(partial(_source, expanded), zone, date_order)
+
+
+def open_content(text: str, *, zone: tzinfo, date_order: DateOrder | None = None) -> Source:
+    """The same for a text file that came as its content."""
+    if not isinstance(text, str):
+        raise InputError(f"A file's content must come as text, not as {type(text).__name__}.")
+    return _open(lambda reading: Source([_part(in_memory(text), reading)], reading), zone, date_order)
+
+
+def _open(source: Callable[[Reading], Source], zone: tzinfo, date_order: DateOrder | None) -> Source:
+    if date_order not in (None, "dmy", "mdy"):
+        raise InputError(f"The date order {date_order!r} is not known. Use dmy (day first) or mdy (month first).")
     reading = Reading(zone, date_order)
     try:
-        return _source(Path(os.path.expanduser(path)), reading)  # noqa: PTH111 (Path's own raises for "~name")
+        return source(reading)
     except BaseException:
         reading.cleanup.close()
         raise

@@ -5,6 +5,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
+from io import BytesIO
 from pathlib import Path
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
@@ -33,6 +34,17 @@ def on_disk(path: Path) -> File:
         raise UnknownFormat(f"{path}: it is not a regular file. Save the history to a file and give its path.")
     file.size, file.modified = status.st_size, datetime.fromtimestamp(int(status.st_mtime), UTC)
     return file
+
+
+def in_memory(text: str) -> File:
+    content = text.encode(errors="ignore")
+
+    def open_content(ending: str = "") -> IO[bytes]:
+        if ending:
+            raise FileNotFoundError(ending)
+        return BytesIO(content)
+
+    return File("The text", len(content), datetime.now(UTC).replace(microsecond=0), open_content)
 
 
 def in_folder(folder: Path) -> Iterator[File]:

@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from asusual import Agent, Event, Habit, InputError
+from asusual.graphs.ingest import CALLER_KEY, build_ingest
 from asusual.memory import learning
 
 from support.command import asusual
@@ -35,6 +36,17 @@ def test_added_events_become_episodes_and_habits_with_their_evidence(agent):
     (habit,) = memory.habits()
     assert (habit.kind, habit.support) == ("sort", 5)
     assert set(habit.evidence) <= {event.id for event in memory.events()}
+
+
+def test_a_client_of_the_graph_sends_a_file_and_cannot_name_one(agent, tmp_path):
+    (file := tmp_path / "other.csv").write_text("time,url\n2025-03-03T10:00Z,https://private.example/\n")
+    graph, named = build_ingest(agent._runtime), {"path": str(file)}
+    with pytest.raises(InputError, match="A path is not taken"):
+        graph.invoke({"user": "kim", **named}, {"configurable": {CALLER_KEY: named}})
+    assert agent.memory("kim").events() == []
+
+    (report,) = graph.invoke({"user": "kim", "text": file.read_text()}).values()
+    assert (report["format"], report["added"]) == ("history-table", 1)
 
 
 def test_an_episode_follows_a_search_to_other_sites_and_leaves_another_tab_out(agent):
