@@ -5,6 +5,7 @@ import atexit
 from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Any, Self, Unpack
 
+from langchain_core.tools import BaseTool
 from langgraph.types import Checkpointer
 
 from asusual.core.constraints import Resolution
@@ -18,6 +19,7 @@ from asusual.graphs.runlog import ENDED, WAITING, RunLog, SavedRun
 from asusual.graphs.runner import Listener, ResumeArguments, RunArguments, Runner
 from asusual.graphs.runtime import Runtime
 from asusual.graphs.state import DEFAULT_USER
+from asusual.toolkit import Toolkit, langchain_tools
 from asusual.user_memory import Memory
 
 
@@ -133,6 +135,10 @@ class Agent:
         """
         store = self._runtime.stores.user(user)
         return give_feedback(store, self.result(run_id, user), verdict, constraint_id, value, note)
+
+    def tools(self, user: str = DEFAULT_USER) -> list[BaseTool]:
+        """`recall`, `resolve`, `run`, `resume` and `profile` as LangChain tools, bound to this one user."""
+        return langchain_tools(Toolkit(self, user), self._loop)
 
     def close(self) -> None:
         self._runtime.close()

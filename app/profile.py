@@ -6,7 +6,7 @@ from typing import get_args
 from asusual.core.constraints import Constraint
 from asusual.core.errors import InputError
 from asusual.core.habits import Choice, Habit, Kind, Op, ProfileEntry, Value, habit_id
-from asusual.core.sites import site_of
+from asusual.core.sites import on_site, site_of
 from asusual.core.text import stems
 from asusual.memory.habits.wording import evidence_words, plain_words
 from asusual.memory.store import UserStore
@@ -28,14 +28,17 @@ class Profile:
     def habits(self) -> list[Habit]:
         return [habit for habit in self._store.habits() if not habit.deleted]
 
-    def entries(self) -> list[ProfileEntry]:
+    def entries(self, site: str | None) -> list[ProfileEntry]:
         """Those that hold everywhere first, then by site, the most used site first."""
         visits = self._store.sites()
 
         def place(habit: Habit) -> tuple[bool, int, str, float]:
             return bool(habit.site), -visits.get(habit.site or "", 0), habit.site or "", -habit.confidence
 
-        return [entry_of(habit) for habit in sorted(self.habits(), key=place)]
+        def holds(habit: Habit) -> bool:
+            return not site or not habit.site or on_site(habit.site, [site]) or on_site(site, [habit.site])
+
+        return [entry_of(habit) for habit in sorted(filter(holds, self.habits()), key=place)]
 
     def find(self, name: str, *, deleted: bool = False) -> Habit:
         habits = self._store.habits() if deleted else self.habits()

@@ -65,9 +65,13 @@ class Memory:
         """With the user's edits applied; those switched off are included."""
         return Profile(self._store).habits()
 
-    def profile(self) -> list[ProfileEntry]:
-        """The same habits, in plain words."""
-        return Profile(self._store).entries()
+    def habit(self, habit_id: str) -> Habit:
+        """Here and below, the start of an id will do."""
+        return Profile(self._store).find(habit_id)
+
+    def profile(self, site: str | None = None) -> list[ProfileEntry]:
+        """The habits in plain words: all, or those that hold on one site."""
+        return Profile(self._store).entries(site)
 
     def evidence(self, event_ids: Sequence[str]) -> list[Event]:
         """The events that a habit, a constraint or an episode cites, oldest first."""

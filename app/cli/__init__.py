@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from asusual.cli import bench, demo, doctor, importing, memory, running
+from asusual.cli import bench, demo, doctor, importing, mcp, memory, profile, running, runs
 from asusual.cli.common import BAD_INPUT, NOT_DONE, err, out, plain
 from asusual.core.errors import AsusualError
 
@@ -41,10 +41,18 @@ for _panel, _commands in {
         "recall": memory.recall,
         "forget": memory.forget,
     },
-    "Runs": {"resolve": running.resolve, "run": running.run, "resume": running.resume},
+    "Runs": {
+        "resolve": running.resolve,
+        "run": running.run,
+        "resume": running.resume,
+        "runs": runs.runs,
+        "feedback": runs.feedback,
+    },
+    "For other programs": {"mcp": mcp.mcp},
 }.items():
     for _name, _command in _commands.items():
         cli.command(_name, rich_help_panel=_panel)(_command)
+cli.add_typer(profile.profile, name="profile", rich_help_panel="Memory")
 cli.add_typer(bench.bench, name="bench", rich_help_panel="Measuring")
 
 

@@ -5,6 +5,7 @@ from rich.text import Text
 
 from asusual.cli.common import err, plain
 from asusual.cli.display import line
+from asusual.cli.reviewing import review
 from asusual.core.constraints import Question
 from asusual.core.results import Reply, RunResult
 
@@ -13,6 +14,8 @@ def ask(result: RunResult) -> Reply:
     first = result.questions[0]
     if first.kind == "clarify":
         return Reply(answers={question.id: _answer(question) for question in result.questions})
+    if first.kind == "review":
+        return review(result)
     return Reply(approve=Confirm.ask(Text(plain(first.text)), console=err))
 
 

@@ -44,7 +44,9 @@ def demo(
     with (
         tempfile.TemporaryDirectory(prefix="asusual-demo-") as home,
         Site("shop") as shop,
-        open_agent(home=home, allowed_sites=[shop.url], headless=False if visible else None) as agent,
+        open_agent(
+            home=home, database_url="", chroma_url="", allowed_sites=[shop.url], headless=False if visible else None
+        ) as agent,
     ):
         keyboards = [product for product in shop.data() if product["category"].endswith("Keyboards")]
         for shopper in SHOPPERS:

@@ -5,11 +5,11 @@ from rich.text import Text
 
 from asusual.cli.common import err, out, plain
 from asusual.core.constraints import Constraint, Question, Resolution
-from asusual.core.execution import Step
-from asusual.core.results import Finished, Progress, Resolved, RunResult, Stepped
+from asusual.core.execution import Plan, Step
+from asusual.core.results import Finished, Part, Progress, Resolved, RunResult, Stepped
 
 _COLOURS = ("cyan", "magenta", "yellow", "blue", "green", "bright_red")
-_STATUS = {
+STATUS = {
     "done": ("Done", "bold green"),
     "partial": ("Partly done", "bold yellow"),
     "failed": ("Not done", "bold red"),
@@ -22,15 +22,21 @@ def colour(index: int) -> str:
     return _COLOURS[index % len(_COLOURS)]
 
 
+def _colours(constraints: list[Constraint]) -> dict[str | None, str]:
+    return {constraint.id: colour(index) for index, constraint in enumerate(constraints)}
+
+
 def line(console: Console, *parts: str | tuple[str, str]) -> None:
     cleaned = [(plain(part), "") if isinstance(part, str) else (plain(part[0]), part[1]) for part in parts]
     console.print(Text.assemble(*cleaned))
 
 
-def show_constraints(console: Console, constraints: list[Constraint]) -> None:
+def show_constraints(console: Console, constraints: list[Constraint], *, with_ids: bool = False) -> None:
     width = min(max((len(constraint.describe()) for constraint in constraints), default=0), 48)
     for index, constraint in enumerate(constraints):
         why = (constraint.why or _SOURCES[constraint.source]) + ("" if constraint.hard else ", where possible")
+        if with_ids:
+            why += f"  [{constraint.id}{f', habit {constraint.habit_id}' if constraint.habit_id else ''}]"
         line(console, "  ", (constraint.describe().ljust(width), colour(index)), "  ", (why, "dim"))
 
 
@@ -54,21 +60,41 @@ def show_step(console: Console, step: Step) -> None:
     line(console, (f"{step.number:3} ", "dim"), step.action.describe(), "  ", (verdict, "dim" if worked else "yellow"))
 
 
+def show_plan(console: Console, plan: Plan, constraints: list[Constraint]) -> None:
+    """A step from the request alone is plain; a personal one has its constraint's colour, and its evidence."""
+    colours, whys = _colours(constraints), {constraint.id: constraint.why for constraint in constraints}
+    for number, step in enumerate(plan.steps, 1):
+        first = next(iter(step.constraint_ids), "")
+        style = "dim strike" if not step.enabled else colours.get(first, "") if step.personal else ""
+        why = f"  personal: {whys.get(first) or 'from your profile'}" if step.personal else ""
+        line(console, f"{number:3} [{'x' if step.enabled else ' '}] ", (step.text, style), (why, "dim"))
+
+
+def _show_checks(result: RunResult) -> None:
+    seen = {check.constraint_id: check.seen for check in result.checks if check.status == "met"}
+    reasons = {check.constraint_id: check.seen for check in result.not_applied}
+    for index, constraint in enumerate(result.constraints):
+        mark = ("✓ ", "green") if constraint.id in seen else ("✗ ", "red" if constraint.hard else "dim")
+        said = seen.get(constraint.id, f"not applied: {reasons.get(constraint.id, 'the run was cut short')}")
+        line(out, "  ", mark, (constraint.describe(), colour(index)), "  ", (said, "dim"))
+
+
 def show_result(result: RunResult) -> None:
-    word, style = _STATUS[result.status]
+    word, style = STATUS[result.status]
     cost = f", {result.model_calls} model calls, {result.tokens:,} tokens" if result.model_calls else ""
     line(out, (word, style), (f"  {len(result.steps)} steps, {result.seconds:.1f} s{cost}, run {result.run_id}", "dim"))
     if result.reason:
         line(out, "  ", f"At {result.stage}: " if result.status == "failed" and result.stage else "", result.reason)
-    checks = {check.constraint_id: check for check in result.checks} if result.steps else {}
-    for index, constraint in enumerate(result.constraints if checks and not result.questions else []):
-        check = checks[constraint.id]
-        met = check.status == "met"
-        seen = check.seen if met else f"not applied: {check.seen or 'never seen on a page'}"
-        mark = ("✓ ", "green") if met else ("✗ ", "red" if constraint.hard else "dim")
-        line(out, "  ", mark, (constraint.describe(), colour(index)), "  ", (seen, "dim"))
+    if result.steps and not result.questions:
+        _show_checks(result)
+    if result.plan and result.questions and result.questions[0].kind == "review":
+        show_plan(out, result.plan, result.constraints)
     if result.answer:
-        line(out, result.answer)
+        colours = _colours(result.constraints)
+        line(
+            out,
+            *((part.text, colours.get(part.constraint_id, "")) for part in result.parts or [Part(text=result.answer)]),
+        )
     for text in (result.final_url, *result.downloads, *result.notices):
         if text:
             line(out, (text, "dim"))

@@ -1,0 +1,47 @@
+"""Ticking, editing and adding the steps of a plan at the terminal."""
+
+import re
+
+from rich.prompt import Prompt
+
+from asusual.cli.common import err
+from asusual.cli.display import line, show_plan
+from asusual.core.execution import Plan, PlanStep
+from asusual.core.results import Reply, RunResult
+
+HELP = "Enter runs it.  `2` ticks or unticks step 2.  `2 WORDS` rewrites it.  `+ WORDS` adds a step.  `no` stops."
+
+
+def review(result: RunResult) -> Reply:
+    plan = (result.plan or Plan()).model_copy(deep=True)
+    line(err, (result.questions[0].text, "bold"))
+    while True:
+        show_plan(err, plan, result.constraints)
+        line(err, (HELP, "dim"))
+        typed = Prompt.ask("Plan", console=err).strip()
+        if typed.lower() in ("", "y", "yes"):
+            return Reply(approve=True, plan=plan)
+        if typed.lower() in ("n", "no", "q"):
+            return Reply(approve=False)
+        if not _change(plan, typed):
+            line(err, (f"{typed!r} names no step of this plan.", "yellow"))
+
+
+def _change(plan: Plan, typed: str) -> bool:
+    if typed.startswith("+") and (words := typed[1:].strip()):
+        plan.steps.append(PlanStep(id=f"own-{len(plan.steps) + 1}", text=words))
+        return True
+    steps = {str(number): step for number, step in enumerate(plan.steps, 1)}
+    if (numbers := re.split(r"[\s,]+", typed)) and all(number in steps for number in numbers):
+        for number in numbers:
+            steps[number].enabled = not steps[number].enabled
+        return True
+    number, _, words = typed.partition(" ")
+    if number not in steps:
+        return False
+    step = steps[number]
+    label, colon, _ = step.text.partition(": ")
+    # After "Apply sort: ...", the new value alone will do.
+    keeps_label = colon and len(step.constraint_ids) == 1 and ": " not in words
+    step.text, step.enabled = (f"{label}: " if keeps_label else "") + words.strip(), True
+    return True

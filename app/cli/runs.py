@@ -1,0 +1,64 @@
+"""`runs` and `feedback`: past runs, and what you say of them."""
+
+from typing import Annotated
+
+import typer
+
+from asusual.cli.common import DEFAULT_USER, AsJson, User, err, open_agent, out, plain, print_json
+
+
+def runs(
+    run_id: Annotated[str | None, typer.Argument(metavar="[RUN_ID]", help="Show this run in full.")] = None,
+    limit: Annotated[int, typer.Option("--limit", "-k", min=1, help="How many to list.")] = 20,
+    user: User = DEFAULT_USER,
+    as_json: AsJson = False,
+) -> None:
+    """List your past runs, or show one."""
+    from asusual.cli.display import STATUS, line, show_constraints, show_result, show_step
+
+    with open_agent() as agent:
+        results = [agent.result(run_id, user)] if run_id else agent.runs(user, limit)
+        said = [each for each in agent.memory(user).feedback() if each.run_id == run_id]
+        zone = agent.settings.zone
+    if as_json:
+        print_json(results[0] if run_id else results)
+        return
+    if not results:
+        err.print("No runs yet. `asusual run REQUEST` starts one.")
+    for result in results:
+        word, style = ("Not ended", "yellow") if result.resumable else STATUS[result.status]
+        started = f"{result.started.astimezone(zone):%Y-%m-%d %H:%M}" if result.started else ""
+        request = " ".join(result.request.split())
+        line(out, (result.run_id, "cyan"), (f"  {started}  ", "dim"), (word.ljust(17), style), request)
+    if run_id:
+        show_constraints(out, results[0].constraints, with_ids=True)
+        for step in results[0].steps:
+            show_step(out, step)
+        show_result(results[0])
+        for feedback in said:
+            line(out, (f"You said of {feedback.constraint_id or 'the run'}: {feedback.verdict} {feedback.note}", "dim"))
+
+
+def feedback(
+    run_id: Annotated[str, typer.Argument(metavar="RUN_ID")],
+    verdict: Annotated[
+        str,
+        typer.Argument(
+            help="right; or domain (wrong term), overclaim (a one-off), narrow, uninform (vague), ignore (left out)."
+        ),
+    ],
+    constraint: Annotated[str | None, typer.Option(help="Its id, as `asusual runs RUN_ID` shows it.")] = None,
+    value: Annotated[str | None, typer.Option(help="What that constraint should have been.")] = None,
+    note: Annotated[str, typer.Option(help="Anything else, in your own words.")] = "",
+    user: User = DEFAULT_USER,
+    as_json: AsJson = False,
+) -> None:
+    """Say whether a run, or one of its constraints, was right. It corrects your profile."""
+    with open_agent() as agent:
+        given = agent.feedback(run_id, verdict, user, constraint_id=constraint, value=value, note=note)
+    if as_json:
+        print_json(given)
+        return
+    out.print(plain(given.effect))
+    for habit_id in given.habit_ids:
+        err.print(f"`asusual profile reset {habit_id}` undoes it.", style="dim")
