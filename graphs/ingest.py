@@ -15,13 +15,15 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from pydantic import ValidationError
+from structlog.contextvars import bound_contextvars
 
 from asusual.core.errors import InputError, ModelError
 from asusual.core.events import Event, ImportReport
 from asusual.core.meter import metering, notice
+from asusual.graphs.identity import user_of
 from asusual.graphs.node import on_loop
 from asusual.graphs.runtime import Runtime
-from asusual.graphs.state import DEFAULT_USER, Json
+from asusual.graphs.state import Json
 from asusual.memory.describing import describe
 from asusual.memory.importers.detect import open_content, open_history
 from asusual.memory.importers.source import DateOrder, Skipped, Source
@@ -72,18 +74,20 @@ def build_ingest(runtime: Runtime) -> CompiledStateGraph[Any, Any, Any, Any]:
     nodes = {"read": _read, "episodes": _episodes, "habits": _habits, "describe": _describe, "index": _index}
     graph = StateGraph(IngestState, input_schema=IngestInput, output_schema=IngestOutput)
     for name, node in nodes.items():
-        graph.add_node(name, on_loop(runtime, name, _with_job(runtime, node)))
+        graph.add_node(name, on_loop(runtime, name, _with_job(runtime, name, node)))
     for earlier, later in pairwise([START, *nodes, END]):
         graph.add_edge(earlier, later)
     # The ledger is its checkpoint. A host's checkpointer would keep events beyond the reach of `forget`.
     return graph.compile(name="ingest", checkpointer=False)
 
 
-def _with_job(runtime: Runtime, node: Callable[[_Job], Awaitable[Json | None]]) -> Callable[..., Any]:
+def _with_job(runtime: Runtime, name: str, node: Callable[[_Job], Awaitable[Json | None]]) -> Callable[..., Any]:
     async def work(state: Json, config: RunnableConfig) -> Json:
         caller = config.get("configurable", {}).get(CALLER_KEY)
-        store = await runtime.store(state.get("user", DEFAULT_USER))
-        return await node(_Job(runtime, store, state, caller if isinstance(caller, Caller) else Caller())) or {}
+        # A host's graph hands its own authentication down, but its code has chosen whose memory this is.
+        user, caller = (state["user"], caller) if isinstance(caller, Caller) else (user_of(state, config), Caller())
+        with bound_contextvars(user=user, node=name):
+            return await node(_Job(runtime, await runtime.store(user), state, caller)) or {}
 
     return work
 

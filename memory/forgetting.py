@@ -123,9 +123,9 @@ class Forgetting:
             return forgotten
 
     def shred(self) -> None:
+        self._ledger.shred()
         # Chroma keeps deleted vectors on disk, so the whole index goes, and is built again when next used.
         self._index.drop()
-        self._ledger.shred()
         self._ledger.set_meta(unshredded="")
 
     def _delete_events(self, selection: Selection, ids: list[str], sites: set[str]) -> None:
@@ -152,7 +152,7 @@ class Forgetting:
         doomed_runs = {}
         for run, its in runs.items():
             # A paused run's checkpoints hold whatever it retrieved about its sites, cited or not.
-            kept = _folded(traces.checkpoint_text(self._folder, run))
+            kept = _folded(self._ledger.checkpoints.text(run))
             text = _text_of([(record.id, record.data) for record in its]) + kept
             is_picked = selection.named_in(text) and any(selection.covers(record.updated) for record in its)
             if is_picked or doomed.intersection(_EVENT_ID.findall(text)) or any(site in kept for site in sites):
@@ -179,6 +179,7 @@ class Forgetting:
     def _clear_files(self, selection: Selection, runs: dict[str, list[Record]]) -> None:
         if selection.is_everything:
             traces.clear_all(self._folder)
+            self._ledger.checkpoints.clear()
             return
         traces.clear_profile(self._folder, selection.host if not selection.matching else None, selection.matching)
         of_runs = _text_of([record.data for run in runs.values() for record in run])
@@ -186,4 +187,4 @@ class Forgetting:
             self._folder, lambda name: name in of_runs or (bool(selection.patterns) and selection.named_in(name))
         )
         spared = {record.id for record in self._ledger.records.list("run")} - runs.keys()
-        traces.clear_checkpoints(self._folder, spared)
+        self._ledger.checkpoints.clear(spared)

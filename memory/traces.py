@@ -1,8 +1,8 @@
-"""What runs leave in a user's folder beside the ledger: checkpoints, downloads and the lasting browser profile."""
+"""What runs leave in a user's folder beside the ledger: downloads and the lasting browser profile."""
 
 import re
 import shutil
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,31 +11,15 @@ import psutil
 from asusual.core.errors import StorageError
 from asusual.memory.ledger.cookies import drop_cookies
 
-CHECKPOINTS, DOWNLOADS, PROFILE = "checkpoints", "downloads", "profile"
+DOWNLOADS, PROFILE = "downloads", "profile"
 # What keeps the user signed in: "Local State" has the key to the cookies. The rest of a profile is history and
 # caches, partly compressed, which cannot be searched or picked apart.
 _LOGINS = ("Local State", "*/Cookies", "*/Network/Cookies", "*/Local Storage/**/*", "*/IndexedDB/**/*")
 
 
-def checkpoint_text(folder: Path, run_id: str) -> str:
-    """All that is kept of a run that has not ended. LangGraph packs strings as they are, so they can be searched."""
-    files = [file for file in (folder / CHECKPOINTS).glob("*") if _run_of(file) == run_id]
-    return "\n".join(file.read_bytes().decode(errors="replace") for file in files)
-
-
-def clear_checkpoints(folder: Path, spared: Collection[str]) -> None:
-    for file in list((folder / CHECKPOINTS).glob("*")):
-        if _run_of(file) not in spared:
-            file.unlink(missing_ok=True)
-
-
-def _run_of(file: Path) -> str:
-    return file.name.rpartition(".sqlite")[0]
-
-
 def clear_all(folder: Path) -> None:
     _refuse_if_open(folder / PROFILE)
-    for name in (CHECKPOINTS, DOWNLOADS, PROFILE):
+    for name in (DOWNLOADS, PROFILE):
         if (folder / name).exists():
             shutil.rmtree(folder / name)
 

@@ -23,8 +23,8 @@ Vectors = NDArray[np.float32]
 
 # Holds the labels and titles that one run asks about again and again, in about 6 MB.
 CACHED_TEXTS = 4096
-# Small batches of like length waste the least on padding.
-BATCH = 32
+# Small batches of like length waste nothing on padding, and stay in the processor's cache.
+BATCH = 8
 # The models read about this much; tokenising more is wasted.
 LONGEST_TEXT = 1000
 
@@ -84,14 +84,16 @@ def model_cache() -> Path:
 
 
 def _run(model: "TextEmbedding", texts: list[str]) -> Vectors:
-    def one(start: int) -> Vectors:
-        return np.asarray(list(model.embed(texts[start : start + BATCH])), dtype=np.float32)
+    def one(batch: list[str]) -> Vectors:
+        return np.asarray(list(model.embed(batch)), dtype=np.float32)
 
     if len(texts) <= BATCH:
-        return one(0)
+        return one(texts)
+    order = np.argsort([model.token_count(text) for text in texts], kind="stable")
+    batches = [[texts[at] for at in order[start : start + BATCH]] for start in range(0, len(texts), BATCH)]
     # A batch a core: onnxruntime's own threads spin while they wait, which starves a browser beside them.
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        return np.concatenate(list(pool.map(one, range(0, len(texts), BATCH))))
+        return np.concatenate(list(pool.map(one, batches)))[np.argsort(order)]
 
 
 def _model(name: str) -> "TextEmbedding":

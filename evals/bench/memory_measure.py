@@ -54,7 +54,7 @@ def compare(size: int, *, with_mem0: bool) -> Figures:
 
 
 def _ours(folder: Path) -> Figures:
-    runtime = Runtime(home=folder / "home", ingest_model_calls=0, excluded_sites=[])
+    runtime = Runtime(home=folder / "home", database_url="", chroma_url="", ingest_model_calls=0, excluded_sites=[])
     try:
         ingest, caller = build_ingest(runtime), Caller(path=str(folder / "history.jsonl"))
         ingest.invoke({"user": "warm-up", "events": list(history(20, seed=2))})

@@ -12,7 +12,7 @@ import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from asusual import Agent, StorageError
-from asusual.memory import store as store_module
+from asusual.memory import stores as store_module
 
 from support.diary import shopping
 

@@ -49,6 +49,12 @@ def test_a_client_of_the_graph_sends_a_file_and_cannot_name_one(agent, tmp_path)
     assert (report["format"], report["added"]) == ("history-table", 1)
 
 
+def test_a_signed_in_client_of_the_graph_writes_only_to_their_own_memory(agent):
+    signed_in = {"configurable": {"langgraph_auth_user": {"identity": "kim"}}}
+    build_ingest(agent._runtime).invoke({"user": "sam", "events": [visit(NOON).model_dump(mode="json")]}, signed_in)
+    assert [len(agent.memory(user).events()) for user in ("kim", "sam")] == [1, 0]
+
+
 def test_an_episode_follows_a_search_to_other_sites_and_leaves_another_tab_out(agent):
     memory = agent.memory("kim")
     memory.add(
