@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from asusual.cli import bench, demo, doctor, importing, mcp, memory, profile, running, runs
+from asusual.cli import bench, demo, doctor, importing, mcp, memory, profile, running, runs, ui
 from asusual.cli.common import BAD_INPUT, NOT_DONE, err, out, plain
 from asusual.core.errors import AsusualError
 
@@ -33,7 +33,7 @@ def _about(
 
 
 for _panel, _commands in {
-    "Start here": {"demo": demo.demo, "doctor": doctor.doctor},
+    "Start here": {"demo": demo.demo, "ui": ui.ui, "doctor": doctor.doctor},
     "Memory": {
         "import": importing.import_history,
         "record": importing.record,

@@ -1,0 +1,86 @@
+"""The history: bringing it in, searching it, and forgetting it."""
+
+from collections import Counter
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+from fastapi.responses import HTMLResponse
+from pydantic import BaseModel
+from starlette.requests import ClientDisconnect
+
+from asusual.core.errors import InputError
+from asusual.ui.desk import AtDesk, Done
+from asusual.ui.imports import DateOrder
+from asusual.ui.wording import counted
+
+EPISODES_SHOWN, SITES_SHOWN = 10, 12
+# An episode can be a day of browsing. Its end is what it came to.
+EVENTS_OF_AN_EPISODE = 60
+LATEST_FILE_TIME = 2**33  # seconds; what every file system can hold
+
+router = APIRouter()
+
+
+class Ordered(BaseModel):
+    order: DateOrder
+
+
+class Unwanted(BaseModel):
+    site: str = ""
+    matching: str = ""
+
+
+@router.get("/view/history")
+def history(desk: AtDesk, q: str = "", site: str = "", matching: str = "") -> HTMLResponse:
+    sites, found = desk.memory.sites(), []
+    for episode in desk.memory.recall(q, EPISODES_SHOWN) if q.strip() and sites else []:
+        events = desk.memory.evidence(episode.event_ids)[-EVENTS_OF_AN_EPISODE:]
+        pages = {event.title or event.url: event for event in events if event.title or event.url}
+        found.append((episode, events, list(pages.values())))
+    site, matching = site.strip(), matching.strip()
+    doomed = desk.memory.forget(site or None, matching=matching or None, dry_run=True) if site or matching else None
+    return desk.render(
+        "history",
+        q=q,
+        found=found,
+        sites=sites,
+        busiest=Counter(sites).most_common(SITES_SHOWN),
+        unwanted=Unwanted(site=site, matching=matching),
+        doomed=doomed,
+    )
+
+
+@router.post("/do/forget")
+def forget(desk: AtDesk, unwanted: Unwanted) -> Done:
+    forgotten = desk.memory.forget(unwanted.site or None, matching=unwanted.matching or None)
+    desk.runs.drop_pictures()
+    return Done(go="/history", say=f"Forgot {counted(forgotten.events, 'event')}.")
+
+
+@router.get("/view/import")
+def imports(desk: AtDesk) -> HTMLResponse:
+    # A job that ends while it is being drawn must still be looked at once more.
+    return desk.render("import", busy=any(job.doing for job in desk.imports.all), jobs=desk.imports.all)
+
+
+@router.post("/do/imports")
+async def upload(
+    desk: AtDesk, request: Request, name: str, saved: Annotated[float | None, Query(le=LATEST_FILE_TIME, ge=0)] = None
+) -> Done:
+    try:
+        await desk.imports.receive(name, saved, request.stream())
+    except ClientDisconnect:
+        raise InputError(f"{name} did not arrive whole. Drop it again.") from None
+    return Done()
+
+
+@router.post("/do/imports/{import_id}/order")
+async def answer(desk: AtDesk, import_id: str, ordered: Ordered) -> Done:
+    desk.imports.answer(import_id, ordered.order)
+    return Done()
+
+
+@router.post("/do/imports/{import_id}/dismiss")
+async def dismiss(desk: AtDesk, import_id: str) -> Done:
+    await desk.imports.dismiss(import_id)
+    return Done()

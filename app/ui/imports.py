@@ -1,0 +1,120 @@
+"""Dropped files on their way into memory. Like runs, they go on while the page is away."""
+
+import asyncio
+import os
+import re
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from secrets import token_hex
+from tempfile import TemporaryDirectory
+from typing import Literal
+
+from asusual.core.errors import AsusualError, InputError
+from asusual.core.events import ImportReport
+from asusual.core.logs import get_logger
+from asusual.user_memory import Memory
+
+DateOrder = Literal["dmy", "mdy"]
+LONGEST_NAME = 50  # characters, of up to four bytes, where a file system takes 255
+
+log = get_logger(__name__)
+
+
+@dataclass
+class Import:
+    name: str
+    id: str = field(default_factory=lambda: token_hex(6))
+    folder: TemporaryDirectory[str] = field(default_factory=lambda: TemporaryDirectory(prefix="asusual-upload-"))
+    doing: str | None = "Waiting for its turn"
+    share: float = 0.0
+    question: str | None = None
+    """Why the order of day and month has to be asked. The file is kept until it is answered."""
+    report: ImportReport | None = None
+    error: str | None = None
+
+    @property
+    def path(self) -> Path:
+        """Under its own name as far as that is safe, since messages name it."""
+        return Path(self.folder.name) / (re.sub(r"[^\w .()-]", "_", self.name)[-LONGEST_NAME:].strip(". ") or "file")
+
+    def reading(self, share: float, rows: int) -> None:
+        self.doing, self.share = f"Reading: {rows:,} rows", share
+
+    def learning(self, stage: str, share: float) -> None:
+        self.doing, self.share = f"Learning: {stage}", share
+
+    def without_folder(self, text: str) -> str:
+        return text.replace(self.folder.name + os.sep, "")
+
+
+class Imports:
+    def __init__(self, memory: Memory) -> None:
+        self.all: list[Import] = []
+        """Newest first."""
+        self._memory = memory
+        self._turn = asyncio.Lock()
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+
+    async def receive(self, name: str, saved: float | None, chunks: AsyncIterator[bytes]) -> None:
+        """`saved` is the file's own time, which dates the steps of a format that holds none."""
+        job = Import(name)
+        try:
+            with job.path.open("wb") as file:
+                async for chunk in chunks:
+                    await asyncio.to_thread(file.write, chunk)
+            if saved:
+                os.utime(job.path, (saved, saved))
+        except BaseException as error:
+            job.folder.cleanup()
+            if isinstance(error, OSError):
+                raise InputError(f"{name} cannot be stored for reading: {error.strerror}.") from error
+            raise
+        self.all = [job, *self.all]
+        self._tasks[job.id] = asyncio.create_task(self._read(job, None))
+
+    def answer(self, import_id: str, order: DateOrder) -> None:
+        job = next((job for job in self.all if job.id == import_id and job.question), None)
+        if job is None:
+            raise InputError("That import is no longer waiting for an answer. Drop the file again.")
+        job.doing, job.question = Import.doing, None
+        self._tasks[job.id] = asyncio.create_task(self._read(job, order))
+
+    async def dismiss(self, import_id: str) -> None:
+        """Stops it, if it is still going. What was read by then stays in memory."""
+        if task := self._tasks.pop(import_id, None):
+            task.cancel()
+            with suppress(asyncio.CancelledError):
+                await task
+        for job in self.all:
+            if job.id == import_id:
+                job.folder.cleanup()
+        self.all = [job for job in self.all if job.id != import_id]
+
+    async def close(self) -> None:
+        for job in self.all:
+            await self.dismiss(job.id)
+
+    async def _read(self, job: Import, order: DateOrder | None) -> None:
+        try:
+            async with self._turn:
+                job.doing = "Opening"
+                report = await self._memory.aimport_file(
+                    job.path, date_order=order, progress=job.reading, learning=job.learning
+                )
+            report.examples = list(map(job.without_folder, report.examples))
+            report.notices = list(map(job.without_folder, report.notices))
+            job.report = report
+        except AsusualError as error:
+            message = job.without_folder(str(error))
+            if order is None and "--date-order" in message:
+                job.question = message.partition(" Say which")[0]
+            else:
+                job.error = message
+        except Exception:
+            log.exception("an import broke down")
+            job.error = "The import broke down. The terminal that runs `asusual ui` has the details."
+        if not job.question:
+            job.folder.cleanup()
+        job.doing = None

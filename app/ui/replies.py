@@ -1,0 +1,66 @@
+"""From the form under a paused run to the reply that it stands for."""
+
+from hashlib import sha256
+
+from asusual.core.constraints import Constraint
+from asusual.core.errors import InputError
+from asusual.core.execution import Plan, PlanStep
+from asusual.core.results import Reply, RunResult
+from asusual.ui.values import differs, read_value, value_text
+
+Form = dict[str, str]
+
+
+def pause_id(result: RunResult) -> str:
+    """Names this very pause, so that a yes from a stale tab cannot approve something that it never showed."""
+    asked = result.model_dump_json(include={"questions", "steps", "plan"})
+    return sha256(asked.encode()).hexdigest()[:16]
+
+
+def read_reply(result: RunResult, form: Form) -> Reply | None:
+    """None picks up a run that was cut off."""
+    if form.get("pause") != pause_id(result):
+        raise InputError("The run has moved on since this was shown. Look at it again.")
+    if not result.questions:
+        return None
+    kind = result.questions[0].kind
+    if kind == "clarify":
+        return Reply(
+            answers={
+                question.id: form.get(f"own.{n}", "").strip() or form.get(f"option.{n}", "")
+                for n, question in enumerate(result.questions)
+            }
+        )
+    if form.get("approve") not in ("yes", "no"):
+        raise InputError("The run is waiting for a yes or a no.")
+    if kind == "review" and form["approve"] == "yes":
+        return Reply(plan=_edited_plan(result.plan or Plan(), form), constraints=_changed(result.constraints, form))
+    return Reply(approve=form["approve"] == "yes")
+
+
+def _edited_plan(plan: Plan, form: Form) -> Plan:
+    steps = []
+    for n, step in enumerate(plan.steps):
+        edited = step.model_copy(update={"enabled": f"on.{n}" in form})
+        if own_words := form.get(f"text.{n}", "").strip():
+            edited.text = own_words
+        if step.value and differs(typed := form.get(f"value.{n}", step.value), step.value):
+            if not typed.strip():
+                raise InputError(f"Step {n + 1} has been left empty. Fill it in, or untick it.")
+            edited.value = typed.strip()
+        steps.append(edited)
+    added = [text.strip() for name, text in form.items() if name.startswith("add.") and text.strip()]
+    taken = sum(step.id.startswith("added-") for step in steps)
+    steps += [PlanStep(id=f"added-{n}", text=text) for n, text in enumerate(added, taken + 1)]
+    if not any(step.enabled for step in steps):
+        raise InputError("No step is ticked. Tick one, or turn the plan down.")
+    return Plan(steps=steps)
+
+
+def _changed(constraints: list[Constraint], form: Form) -> list[Constraint]:
+    """What the history said, and how the site took it, was about the old value."""
+    return [
+        Constraint(id=old.id, kind=old.kind, key=old.key, op=old.op, unit=old.unit, value=read_value(typed, old.op))
+        for n, old in enumerate(constraints)
+        if (typed := form.get(f"constraint.{n}")) is not None and differs(typed, value_text(old.value, old.op))
+    ]
