@@ -28,13 +28,19 @@ def _with_fields(_: object, __: str, event: structlog.typing.EventDict) -> struc
     return {**event, **getattr(event["_record"], "asusual", {})}
 
 
+def _with_whereabouts(_: object, __: str, event: structlog.typing.EventDict) -> structlog.typing.EventDict:
+    """Null where there is none, as for the run of an import."""
+    return {"run": None, "user": None, "node": None, **event}
+
+
 def show_logs(level: str, *, as_json: bool) -> None:
-    """Sends asusual's own logs to stderr. The CLI calls it; importing the package never does."""
+    """Sends asusual's own logs to stderr. Only for the command, or a host that asks for it in the settings."""
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(
         structlog.stdlib.ProcessorFormatter(
             processors=[
                 _with_fields,
+                *([_with_whereabouts] if as_json else []),
                 structlog.stdlib.add_log_level,
                 structlog.processors.TimeStamper(fmt="iso", utc=True),
                 structlog.processors.format_exc_info,

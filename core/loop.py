@@ -4,11 +4,14 @@ import asyncio
 import contextvars
 import threading
 from collections.abc import Coroutine
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
 from asusual.core.errors import InputError
+
+# asyncio's default is the cores plus four, and an import keeps one for minutes: heartbeats would queue behind them.
+MOST_THREADS = 64
 
 T = TypeVar("T")
 
@@ -95,5 +98,6 @@ class BackgroundLoop:
 
 
 def _serve(loop: asyncio.AbstractEventLoop, stop: asyncio.Event) -> None:
+    loop.set_default_executor(ThreadPoolExecutor(MOST_THREADS, "asusual"))
     with asyncio.Runner(loop_factory=lambda: loop) as runner:
         runner.run(stop.wait())

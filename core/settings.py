@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from platformdirs import user_data_path
-from pydantic import AliasChoices, Field, SecretStr, ValidationError, field_validator
+from pydantic import AliasChoices, Field, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from tzlocal import get_localzone
 
@@ -34,6 +34,9 @@ class Settings(BaseSettings):
     access: Literal["none", "before", "on_demand"] = "on_demand"
     excluded_sites: Words = Field(default_factory=list)
     embedder: str = "Xenova/all-MiniLM-L6-v2"
+    retention_days: float | None = Field(default=None, gt=0, le=100_000)
+    database_url: SecretStr | None = None
+    chroma_url: SecretStr | None = None
 
     model: str | None = None
     reranker_model: str | None = None
@@ -116,6 +119,15 @@ class Settings(BaseSettings):
         if url and (urlsplit(url).scheme not in ("http", "https", "ws", "wss") or not site_of(url)):
             raise ValueError("it must be a whole URL, such as http://localhost:8000")
         return url
+
+    @field_validator("database_url", "chroma_url")
+    @classmethod
+    def _server(cls, url: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
+        """An empty keyword switches off a server that the environment names."""
+        schemes = ("postgresql://", "postgres://") if info.field_name == "database_url" else ("http://", "https://")
+        if url and not url.get_secret_value().startswith(schemes):
+            raise ValueError(f"it must start with {' or '.join(schemes)}")
+        return url or None
 
     @field_validator("timezone")
     @classmethod

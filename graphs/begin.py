@@ -1,7 +1,6 @@
 """The first node: checks the input and starts a run afresh, also on a thread that has had others."""
 
 import ipaddress
-import uuid
 from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
@@ -14,16 +13,13 @@ from asusual.core.errors import InputError
 from asusual.core.execution import HostTool, Job
 from asusual.core.results import RunResult
 from asusual.core.sites import on_site, site_of
+from asusual.graphs.identity import check_owner, new_run_id, user_of
 from asusual.graphs.node import options_in
 from asusual.graphs.runtime import Runtime
-from asusual.graphs.state import DEFAULT_USER, Books, Json, Run
+from asusual.graphs.state import Books, Json, Run
 
 LONGEST_REQUEST = 10_000  # characters; far above a typed request, far below a pasted file
 _ONE_RUN_INPUTS = ("request", "start_url", "now", "constraints", "output_schema", "review")
-
-
-def new_run_id() -> str:
-    return uuid.uuid4().hex[:12]
 
 
 def turn_of(result: RunResult) -> Turn:
@@ -38,7 +34,8 @@ def turn_of(result: RunResult) -> Turn:
 
 def begin(runtime: Runtime, state: Json, config: RunnableConfig) -> Json:
     options = options_in(config)
-    user = DEFAULT_USER if state.get("user") is None else state["user"]
+    check_owner(state, config)
+    user = user_of(state, config)
     earlier = state.get("result") if state.get("owner") == user else None
     request = Request(
         text=_text(state),
@@ -70,7 +67,7 @@ def begin(runtime: Runtime, state: Json, config: RunnableConfig) -> Json:
         given=_given(state.get("constraints") or []),
         to_review=bool(state.get("review")),
     )
-    run = Run(run_id=options.run_id or new_run_id(), owner=user, job=job, books=books)
+    run = Run(run_id=options.run_id or new_run_id(config), owner=user, job=job, books=books)
     return {**run.model_dump(mode="json"), **dict.fromkeys(_ONE_RUN_INPUTS)}
 
 

@@ -1,42 +1,88 @@
-"""Where runs that have not ended are kept: a SQLite file each, so that runs never wait for each other."""
+"""The checkpointer for one run: LangGraph's for SQLite or for PostgreSQL, whichever holds the user's ledger."""
 
 import asyncio
-import sqlite3
-from collections.abc import AsyncIterator
+import random
+import threading
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
-from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-import aiosqlite
-from langgraph.checkpoint.base import BaseCheckpointSaver
-from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import (
+    BaseCheckpointSaver,
+    ChannelVersions,
+    Checkpoint,
+    CheckpointMetadata,
+    CheckpointTuple,
+)
 
-from asusual.core.errors import StorageError
+from asusual.graphs.runlog import RunLog
 from asusual.memory.store import UserStore
 
-
-def _file(store: UserStore, run_id: str) -> Path:
-    return store.folder / "checkpoints" / f"{run_id}.sqlite"
+T = TypeVar("T")
 
 
 @asynccontextmanager
 async def checkpoints(store: UserStore, run_id: str) -> AsyncIterator[BaseCheckpointSaver[Any]]:
-    path = _file(store, run_id)
+    """Its thread id is the run's id."""
+    saver = _RunSaver(store, run_id)
     try:
-        await asyncio.to_thread(path.parent.mkdir, mode=0o700, exist_ok=True)
-    except OSError as error:
-        raise StorageError(f"{path.parent} cannot be made: {error.strerror}.") from error
-    try:
-        async with aiosqlite.connect(path) as connection:
-            try:
-                yield AsyncSqliteSaver(connection)
-            finally:
-                # A write that was cancelled halfway would hold its lock until it is garbage-collected.
-                await connection.rollback()
-    except sqlite3.Error as error:
-        raise StorageError(f"The run's checkpoints in {path} cannot be read or written: {error}.") from error
+        yield saver
+    finally:
+        await asyncio.to_thread(saver.close)
 
 
-async def drop_checkpoints(store: UserStore, run_id: str) -> None:
-    for suffix in ("", "-wal", "-shm"):
-        await asyncio.to_thread(Path(f"{_file(store, run_id)}{suffix}").unlink, missing_ok=True)
+class _RunSaver(BaseCheckpointSaver[str]):
+    """Saves only while the run is this worker's, and in a thread, where cancelling cannot cut a write in half."""
+
+    def __init__(self, store: UserStore, run_id: str) -> None:
+        super().__init__()
+        self._kept = store.ledger.checkpoints.of(run_id)
+        self._log, self._run_id = RunLog(store), run_id
+        self._turn = threading.Lock()
+        self._is_closed = False
+
+    async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        found = await self._call(lambda saver, at: saver.get_tuple(at), config)
+        return found and found._replace(
+            config=_on_thread(found.config, self._run_id),
+            parent_config=found.parent_config and _on_thread(found.parent_config, self._run_id),
+        )
+
+    async def aput(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        saved = await self._call(lambda saver, at: saver.put(at, checkpoint, metadata, new_versions), config)
+        return _on_thread(saved, self._run_id)
+
+    async def aput_writes(
+        self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
+    ) -> None:
+        await self._call(lambda saver, at: saver.put_writes(at, writes, task_id, task_path), config)
+
+    def get_next_version(self, current: str | None, channel: None) -> str:
+        """As both of LangGraph's savers number a channel's versions."""
+        return f"{int((current or '0').partition('.')[0]) + 1:032}.{random.random():016}"
+
+    def close(self) -> None:
+        with self._turn:
+            self._is_closed = True
+            self._kept.close()
+
+    async def _call(self, use: Callable[[BaseCheckpointSaver[str], RunnableConfig], T], config: RunnableConfig) -> T:
+        def work() -> T:
+            with self._turn:
+                if self._is_closed:
+                    raise asyncio.CancelledError
+                with self._log.guarded(self._run_id), self._kept.saver() as saver:
+                    return use(saver, _on_thread(config, self._kept.thread))
+
+        return await asyncio.to_thread(work)
+
+
+def _on_thread(config: RunnableConfig, thread_id: str) -> RunnableConfig:
+    return {**config, "configurable": {**config["configurable"], "thread_id": thread_id}}

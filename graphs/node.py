@@ -16,6 +16,7 @@ from asusual.core.errors import BrowserError
 from asusual.core.logs import get_logger
 from asusual.core.meter import metering
 from asusual.core.results import Progress
+from asusual.graphs.identity import check_owner
 from asusual.graphs.runtime import Runtime
 from asusual.graphs.state import Json, Run, RunOptions
 from asusual.memory.store import UserStore
@@ -66,6 +67,7 @@ def on_loop(
 
 def add_node(graph: StateGraph[Any, Any, Any, Any], runtime: Runtime, name: str, node: Node) -> None:
     async def work(state: Json, config: RunnableConfig) -> Json:
+        check_owner(state, config)
         run = Run.model_validate(state)
         context = Context(runtime, options_in(config), run, await runtime.store(run.owner), state)
         with bound_contextvars(run=run.run_id, user=run.owner, node=name), metering(run.meter) as run.meter:

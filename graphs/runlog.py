@@ -3,7 +3,12 @@
 import socket
 import time
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -15,8 +20,12 @@ from asusual.core.results import RunResult
 from asusual.memory.store import UserStore
 
 HEARTBEAT_S = 1.0
-SILENCE_S = 30.0  # a worker on another machine that misses this many heartbeats is taken for dead
+SILENCE_S = 30.0  # a worker that misses this many heartbeats is taken for dead
 ENDED, WAITING, STOPPED = "ended", "waiting", "stopped"
+
+
+class RunLost(InputError):
+    """The run is no longer this worker's."""
 
 
 class SavedRun(BaseModel):
@@ -27,14 +36,46 @@ class SavedRun(BaseModel):
     """`ended`, `waiting` for a reply, `stopped` in mid-run, or the token of the worker that has it."""
 
 
+@dataclass
+class _Hold:
+    run_id: str
+    states: set[str]
+    """The token, and `ended` once this worker has ended the run."""
+
+
+_hold: ContextVar[_Hold | None] = ContextVar("asusual_hold", default=None)
+# This process's tokens that still stand in a ledger, because it could not be written when their runs stopped.
+_abandoned: set[str] = set()
+
+
+@contextmanager
+def holding(run: SavedRun) -> Iterator[None]:
+    """In here, nothing is written for the run, and so no site is changed, once another worker has taken it over."""
+    outer = _hold.set(_Hold(run.result.run_id, {run.state}))
+    try:
+        yield
+    finally:
+        _hold.reset(outer)
+
+
 class RunLog:
     """Every method blocks."""
 
     def __init__(self, store: UserStore) -> None:
         self._records = store.records
+        self._transaction = store.ledger.transaction
+
+    @contextmanager
+    def guarded(self, run_id: str) -> Iterator[None]:
+        """A transaction in which the run is still this worker's. A graph that a host drives has no such claim."""
+        with self._transaction():
+            if (hold := _held(run_id)) and (state := self._records.status("run", run_id)) not in hold.states:
+                fate = "was deleted" if state is None else "was taken over by another worker"
+                raise RunLost(f"Run {run_id} {fate} while this worker had it, so it was stopped here.")
+            yield
 
     def save(self, run: SavedRun) -> None:
-        self._records.put("run", run.result.run_id, run.model_dump(mode="json", exclude={"state"}), status=run.state)
+        self._put("run", run.result.run_id, run.model_dump(mode="json", exclude={"state"}), run.state)
 
     def get(self, run_id: str) -> SavedRun:
         if (record := self._records.get("run", run_id)) is None:
@@ -44,58 +85,74 @@ class RunLog:
     def latest(self, limit: int | None = None) -> list[SavedRun]:
         return [SavedRun(**record.data, state=record.status) for record in self._records.list("run", limit)]
 
+    def stop(self, run: SavedRun, result: RunResult) -> None:
+        """Leaves the run to be resumed, even if that cannot be written down."""
+        _abandoned.add(run.state)
+        with self.guarded(result.run_id):
+            if self._records.status("run", result.run_id) != ENDED:
+                self.save(run.model_copy(update={"result": result, "state": STOPPED}))
+        _abandoned.discard(run.state)
+
     def end(self, result: RunResult) -> None:
         """Keeps the result, and drops all that only a resume would need."""
-        self.save(SavedRun(result=result))
-        for kind in ("browser", "worker", "cancel"):
-            self._records.delete(kind, result.run_id)
-        for entry in self._records.list("journal"):
-            if entry.id.startswith(f"{result.run_id}:"):
-                self._records.delete("journal", entry.id)
+        with self.guarded(result.run_id):
+            self.save(SavedRun(result=result))
+            for kind in ("browser", "worker", "cancel"):
+                self._records.delete(kind, result.run_id)
+            for entry in self._records.times("journal"):
+                if entry.startswith(f"{result.run_id}:"):
+                    self._records.delete("journal", entry)
+            if hold := _held(result.run_id):
+                hold.states.add(ENDED)
 
     def claim(self, run: SavedRun) -> bool:
         """Takes a run that is waiting, stopped or left by a dead worker. Of two who try, one succeeds."""
         run_id, token = run.result.run_id, new_token()
-        if run.state == ENDED or (run.state not in (WAITING, STOPPED) and self._is_alive(run)):
-            return False
-        if not self._records.claim("run", run_id, run.state, token):
-            return False
+        with self._transaction():
+            # It may be waiting again, for another question than the one that the caller read and answered.
+            if run.state == ENDED or self.is_under_way(run) or self.get(run_id).result != run.result:
+                return False
+            if not self._records.claim("run", run_id, run.state, token):
+                return False
+        _abandoned.discard(run.state)
         run.state = token
         return True
 
     def heartbeat(self, run_id: str) -> bool:
         """Says that this worker is still there. False once someone has asked to cancel the run."""
-        self._records.put("worker", run_id, {"at": time.time()})
+        self._put("worker", run_id, {"at": time.time()})
         return self._records.get("cancel", run_id) is None
 
     def ask_to_cancel(self, run_id: str) -> None:
         self._records.put("cancel", run_id, {})
 
-    def _is_alive(self, run: SavedRun) -> bool:
-        _, claimed, host, pid, born = run.state.split("|")
-        if host == socket.gethostname():
-            with suppress(psutil.Error):
-                worker = psutil.Process(int(pid))
-                return worker.status() != psutil.STATUS_ZOMBIE and abs(worker.create_time() - float(born)) < 1
+    def is_under_way(self, run: SavedRun) -> bool:
+        if run.state in (ENDED, WAITING, STOPPED) or run.state in _abandoned:
+            return False
+        _, claimed, machine, pid, born = run.state.split("|")
+        if machine == _machine() and not _is_running(int(pid), float(born)):
             return False
         beat = self._records.get("worker", run.result.run_id)
         return time.time() - max(float(claimed), beat.data["at"] if beat else 0.0) < SILENCE_S
 
     def keep_browser(self, run_id: str, storage_state: dict[str, Any]) -> None:
-        self._records.put("browser", run_id, storage_state)
+        self._put("browser", run_id, storage_state)
 
     def kept_browser(self, run_id: str) -> dict[str, Any] | None:
         record = self._records.get("browser", run_id)
         return record.data if record else None
 
     def begin(self, run_id: str, deed: str) -> None:
-        self._records.put("journal", f"{run_id}:{deed}", {})
+        with self.guarded(run_id):
+            if self.begun(run_id, deed):
+                raise RunLost(f"Run {run_id} is being worked twice at once, so its action was not repeated here.")
+            self._records.put("journal", f"{run_id}:{deed}", {})
 
     def begun(self, run_id: str, deed: str) -> bool:
         return self._records.get("journal", f"{run_id}:{deed}") is not None
 
     def settle(self, run_id: str, deed: str, verdict: Verdict) -> None:
-        self._records.put("journal", f"{run_id}:{deed}", verdict.model_dump())
+        self._put("journal", f"{run_id}:{deed}", verdict.model_dump())
 
     def verdict(self, run_id: str, deed: str) -> Verdict | None:
         record = self._records.get("journal", f"{run_id}:{deed}")
@@ -103,10 +160,37 @@ class RunLog:
 
     def withdraw(self, run_id: str, deed: str) -> None:
         """The deed is known not to have reached the site."""
-        self._records.delete("journal", f"{run_id}:{deed}")
+        with self.guarded(run_id):
+            self._records.delete("journal", f"{run_id}:{deed}")
+
+    def _put(self, kind: str, id: str, data: dict[str, Any], status: str = "") -> None:
+        with self.guarded(id.partition(":")[0]):
+            self._records.put(kind, id, data, status)
 
 
 def new_token() -> str:
     """Names this process, so that another can tell whether it is still alive."""
     me = psutil.Process()
-    return "|".join(map(str, (uuid.uuid4().hex[:8], time.time(), socket.gethostname(), me.pid, me.create_time())))
+    return "|".join(map(str, (uuid.uuid4().hex[:8], time.time(), _machine(), me.pid, me.create_time())))
+
+
+def _held(run_id: str) -> _Hold | None:
+    hold = _hold.get()
+    return hold if hold and hold.run_id == run_id else None
+
+
+@cache
+def _machine() -> str:
+    """Containers may share a host name without seeing each other's processes."""
+    with suppress(OSError):
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text(encoding="ascii").strip()
+        return f"{boot} {Path('/proc/self/ns/pid').readlink()}"
+    return socket.gethostname()
+
+
+def _is_running(pid: int, born: float) -> bool:
+    try:
+        worker = psutil.Process(pid)
+        return worker.status() != psutil.STATUS_ZOMBIE and abs(worker.create_time() - born) < 1
+    except psutil.Error as error:
+        return isinstance(error, psutil.AccessDenied)

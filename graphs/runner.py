@@ -1,7 +1,7 @@
 """Drives the graph for one user's run: checkpoints, the saved record, and who may resume it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -12,17 +12,20 @@ from typing import Any, TypedDict, Unpack
 from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command
 from pydantic import BaseModel
+from structlog.contextvars import bound_contextvars
 
 from asusual.core.constraints import Constraint, Resolution, Turn
-from asusual.core.errors import AsusualError, InputError
+from asusual.core.errors import AsusualError, InputError, StorageError
+from asusual.core.logs import get_logger
 from asusual.core.results import Finished, Progress, RunResult, Started
 from asusual.graphs.agent import Graph, build_agent, build_resolve
-from asusual.graphs.begin import begin, new_run_id, turn_of
-from asusual.graphs.checkpoints import checkpoints, drop_checkpoints
+from asusual.graphs.begin import begin, turn_of
+from asusual.graphs.checkpoints import checkpoints
+from asusual.graphs.identity import new_run_id
 from asusual.graphs.node import OPTIONS_KEY
 from asusual.graphs.outcome import resolution_of, result_of
 from asusual.graphs.replies import AnyReply, understand
-from asusual.graphs.runlog import ENDED, HEARTBEAT_S, STOPPED, WAITING, RunLog, SavedRun, new_token
+from asusual.graphs.runlog import ENDED, HEARTBEAT_S, WAITING, RunLog, SavedRun, holding, new_token
 from asusual.graphs.runtime import Runtime
 from asusual.graphs.state import Json, Run, RunOptions
 from asusual.memory.store import UserStore
@@ -30,6 +33,9 @@ from asusual.memory.store import UserStore
 Listener = Callable[[Progress], None]
 CANCEL_WAIT_S = 60
 FOLLOW_UP_REACH = 200  # the runs looked through for a thread's last one
+PAUSES_REMEMBERED = 1000  # an older run needs its secrets again, as it would in another process
+
+log = get_logger(__name__)
 
 
 class ResumeArguments(TypedDict, total=False):
@@ -93,7 +99,8 @@ class Runner:
         kept = {"files": list(map(str, options.files)), "profile": options.profile, "locale": options.locale}
         saved = SavedRun(result=result, options=kept, state=new_token())
         await asyncio.to_thread(RunLog(store).save, saved)
-        return await self._drive(store, saved, given, _config(arguments.get("config"), options), listen)
+        with bound_contextvars(run=result.run_id, user=user):
+            return await self._drive(store, saved, given, _config(arguments.get("config"), options), listen)
 
     async def resume(
         self, run_id: str, reply: AnyReply, user: str, listen: Listener, **arguments: Unpack[ResumeArguments]
@@ -111,55 +118,61 @@ class Runner:
         kept: Json = {**saved.options, "files": tuple(map(Path, saved.options["files"]))}
         fresh: Json = {name: value for name, value in arguments.items() if name != "config"}
         options = replace(self._unstored.get(run_id, RunOptions(run_id=run_id, **kept)), **fresh)
-        return await self._drive(store, saved, command, _config(arguments.get("config"), options), listen)
+        with bound_contextvars(run=run_id, user=user):
+            return await self._drive(store, saved, command, _config(arguments.get("config"), options), listen)
 
     async def cancel(self, run_id: str, user: str) -> RunResult:
         store = await self.runtime.store(user)
-        log = RunLog(store)
+        runs = RunLog(store)
         for _ in range(int(CANCEL_WAIT_S / HEARTBEAT_S) * 10):
-            saved = await asyncio.to_thread(log.get, run_id)
+            saved = await asyncio.to_thread(runs.get, run_id)
             if saved.state == ENDED:
                 return saved.result
-            if await asyncio.to_thread(log.claim, saved):
+            if await asyncio.to_thread(runs.claim, saved):
                 return await self._end(store, _cut_short(saved.result, "The run was cancelled."))
-            await asyncio.to_thread(log.ask_to_cancel, run_id)
+            await asyncio.to_thread(runs.ask_to_cancel, run_id)
             await asyncio.sleep(HEARTBEAT_S / 10)
         raise InputError(f"Run {run_id} was asked to stop, but its worker has not answered yet.")
 
     async def _drive(
         self, store: UserStore, saved: SavedRun, given: object, config: RunnableConfig, listen: Listener
     ) -> RunResult:
-        run_id, log = saved.result.run_id, RunLog(store)
+        run_id, runs = saved.result.run_id, RunLog(store)
         self._unstored[run_id] = config["configurable"][OPTIONS_KEY]
-        listen(Started(run_id=run_id))
         latest: Json = {}
-        passing = asyncio.create_task(self._pass(store, given, config, listen, latest))
 
         def so_far() -> RunResult:
             return result_of(Run.model_validate(latest)) if "job" in latest else saved.result
 
-        try:
-            while not (await asyncio.wait([passing], timeout=HEARTBEAT_S))[0]:
-                if not await asyncio.to_thread(log.heartbeat, run_id):
-                    await _stop(passing)
-            result = _cut_short(so_far(), "The run was cancelled.") if passing.cancelled() else passing.result()
-        except BaseException as error:
-            await _stop(passing)
-            await self.runtime.browsers.close(run_id)
-            self._unstored.pop(run_id, None)
-            cause = str(error) if isinstance(error, Exception) else "The run was interrupted."
-            result = _cut_short(so_far(), f"{cause} `asusual resume {run_id}` picks it up.")
-            with suppress(AsusualError):  # the first error is the one to report
-                await asyncio.to_thread(log.save, saved.model_copy(update={"result": result, "state": STOPPED}))
-            if not isinstance(error, Exception):
-                listen(Finished(result=result))
-            raise
-        if result.status == "needs_input":
-            await asyncio.to_thread(log.save, saved.model_copy(update={"result": result, "state": WAITING}))
-        else:
-            await self._end(store, result)
+        with holding(saved):
+            try:
+                listen(Started(run_id=run_id))
+                result = await _with_heartbeat(runs, run_id, self._pass(store, given, config, listen, latest))
+                result = result or _cut_short(so_far(), "The run was cancelled.")
+                if result.status == "needs_input":
+                    await asyncio.to_thread(runs.save, saved.model_copy(update={"result": result, "state": WAITING}))
+                    self._trim()
+                else:
+                    await self._end(store, result)
+            except BaseException as error:
+                await self.runtime.browsers.close(run_id)
+                self._unstored.pop(run_id, None)
+                cause = str(error) if isinstance(error, Exception) else "The run was interrupted."
+                result = _cut_short(so_far(), f"{cause} `asusual resume {run_id}` picks it up.")
+                with suppress(AsusualError):  # the first error is the one to report
+                    await asyncio.to_thread(_leave, store, saved, result)
+                log.info("run stopped", error=type(error).__name__)
+                if not isinstance(error, Exception):
+                    listen(Finished(result=result))
+                raise
+        log.info("run returned", status=result.status, steps=len(result.steps), seconds=result.seconds)
         listen(Finished(result=result))
         return result
+
+    def _trim(self) -> None:
+        """A paused run may be resumed elsewhere, or never."""
+        for run_id in list(self._unstored)[:-PAUSES_REMEMBERED]:
+            del self._unstored[run_id]
 
     async def _pass(
         self, store: UserStore, given: object, config: RunnableConfig, listen: Listener, latest: Json
@@ -191,13 +204,32 @@ class Runner:
         self._unstored.pop(result.run_id, None)
         await self.runtime.browsers.close(result.run_id)
         await asyncio.to_thread(RunLog(store).end, result)
-        await drop_checkpoints(store, result.run_id)
+        await asyncio.to_thread(store.ledger.checkpoints.drop, result.run_id)
         return result
 
 
-async def _stop(task: asyncio.Task[RunResult]) -> None:
-    task.cancel()
-    await asyncio.wait([task])
+async def _with_heartbeat(runs: RunLog, run_id: str, work: Coroutine[Any, Any, RunResult]) -> RunResult | None:
+    """None if someone cancelled the run."""
+    working = asyncio.create_task(work)
+    try:
+        while not (await asyncio.wait([working], timeout=HEARTBEAT_S))[0]:
+            with suppress(StorageError):  # if it lasts, the run's own next write reports it
+                if not await asyncio.to_thread(runs.heartbeat, run_id):
+                    break
+    finally:
+        working.cancel()
+        await asyncio.wait([working])
+        if not working.cancelled():
+            working.exception()  # retrieved, even when an earlier error is on its way up
+    return None if working.cancelled() else working.result()
+
+
+def _leave(store: UserStore, saved: SavedRun, result: RunResult) -> None:
+    try:
+        RunLog(store).stop(saved, result)
+    finally:
+        if store.records.status("run", result.run_id) in (None, ENDED):
+            store.ledger.checkpoints.drop(result.run_id)
 
 
 def _cut_short(result: RunResult, reason: str) -> RunResult:

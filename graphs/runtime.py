@@ -6,11 +6,13 @@ from typing import Any
 
 from langchain_core.tools import BaseTool
 
+from asusual.core.logs import show_logs
 from asusual.core.loop import BackgroundLoop
 from asusual.core.settings import load_settings
 from asusual.graphs.browsers import Browsers
 from asusual.graphs.roles import METHODS, choose_roles
-from asusual.memory.store import Stores, UserStore
+from asusual.memory.store import UserStore
+from asusual.memory.stores import Stores
 from asusual.tools.chat.models import Models
 from asusual.tools.embedder import Embedder
 
@@ -21,6 +23,8 @@ class Runtime:
     def __init__(self, *, tools: Sequence[BaseTool] = (), **given: Any) -> None:
         objects = {name: value for name, value in given.items() if _is_object(name, value)}
         self.settings = load_settings(**{name: value for name, value in given.items() if name not in objects})
+        if self.settings.log_json or "log_level" in self.settings.model_fields_set:
+            show_logs(self.settings.log_level, as_json=self.settings.log_json)
         self.tools = {tool.name: tool for tool in tools}
         self.embedder = Embedder(objects.get("embedder", self.settings.embedder))
         self.models = Models(self.settings, {name: model for name, model in objects.items() if name.endswith("model")})

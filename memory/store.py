@@ -1,38 +1,33 @@
-"""One user's memory, and the users of one home."""
+"""One user's memory."""
 
 import json
-import threading
-from collections import OrderedDict
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
-from weakref import WeakValueDictionary
 
-from asusual.core.errors import InputError
 from asusual.core.events import Event, ImportReport
 from asusual.core.feedback import Feedback
 from asusual.core.habits import Habit, SiteNotes
 from asusual.core.history import Episode, Forgotten, Recalled
+from asusual.core.logs import get_logger
 from asusual.core.settings import Settings
-from asusual.memory.disk import user_folder
 from asusual.memory.edits import Edits
 from asusual.memory.forgetting import Forgetting, Selection
 from asusual.memory.importers.source import EXPORT_VERSION, Skipped
-from asusual.memory.index import Index, LocalIndex
+from asusual.memory.index import Index
 from asusual.memory.intake import Intake
 from asusual.memory.learning import Learner
 from asusual.memory.ledger import Ledger
-from asusual.memory.ledger.sqlite import SqliteDatabase
 from asusual.memory.recall.pages import Pages
 from asusual.memory.recall.search import Search
+from asusual.memory.shared_index import REST_SECONDS, ChromaError
 from asusual.tools.embedder import Embedder
 
-# Each holds three files open. One that is closed opens again when it is next used.
-OPEN_USERS = 32
-
 Step = TypeVar("Step")
+log = get_logger(__name__)
 
 
 class UserStore:
@@ -49,6 +44,7 @@ class UserStore:
         self._edits = Edits(ledger)
         self._search = Search(ledger, index, embedder)
         self._pages = Pages(ledger, self._search, embedder)
+        self._next_shred = 0.0
 
     def habits(self) -> list[Habit]:
         self._catch_up()
@@ -133,9 +129,13 @@ class UserStore:
 
     def _catch_up(self) -> None:
         """Finishes what a killed process left."""
-        if self.ledger.meta().get("unshredded"):
-            with self.ledger.lock("learn"):
-                self._forgetting.shred()
+        if self.ledger.meta().get("unshredded") and time.monotonic() >= self._next_shred:
+            try:
+                with self.ledger.lock("learn"):
+                    self._forgetting.shred()
+            except ChromaError as error:
+                self._next_shred = time.monotonic() + REST_SECONDS
+                log.warning("a forgetting is not finished", cause=str(error))
         if self.learner.outdated():
             self.learn()
         elif self.learner.behind():
@@ -149,38 +149,3 @@ class UserStore:
         if now is None:
             return datetime.now(self._settings.zone)
         return now if now.tzinfo else now.replace(tzinfo=self._settings.zone)
-
-
-class Stores:
-    def __init__(self, settings: Settings, embedder: Embedder) -> None:
-        self._settings = settings
-        self._embedder = embedder
-        self._home = settings.home.absolute()
-        self._in_use: WeakValueDictionary[str, UserStore] = WeakValueDictionary()
-        self._recent: OrderedDict[str, UserStore] = OrderedDict()
-        self._lock = threading.Lock()
-
-    def user(self, name: str) -> UserStore:
-        if not isinstance(name, str) or not name:
-            raise InputError(f"A user's name must be some text, not {name!r}.")
-        with self._lock:
-            store = self._in_use[name] = self._recent[name] = self._in_use.get(name) or self._open(name)
-            self._recent.move_to_end(name)
-            oldest = self._recent.popitem(last=False)[1] if len(self._recent) > OPEN_USERS else None
-        if oldest:
-            oldest.close()
-        return store
-
-    def close(self) -> None:
-        with self._lock:
-            stores = list(self._in_use.values())
-            self._recent.clear()
-        for store in stores:
-            store.close()
-
-    def _open(self, name: str) -> UserStore:
-        folder = user_folder(self._home, name)
-        ledger = Ledger(SqliteDatabase(folder / "ledger.sqlite"))
-        # Makes the folder, and refuses a newer format before anything else is written there.
-        ledger.meta()
-        return UserStore(folder, ledger, LocalIndex(folder / "index", ledger), self._embedder, self._settings)

@@ -1,10 +1,12 @@
 import os
+import uuid
 
 import pytest
 from hypothesis import settings as hypothesis_settings
 
 from asusual.core.quiet import SWITCHES
 from asusual.core.settings import load_settings
+from asusual.evals.bench.load_servers import Chroma, Postgres
 from asusual.evals.sites.server import Site
 
 LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
@@ -50,3 +52,42 @@ def shop(running_shop):
     """The real shop, with nothing in its basket, wish list or orders."""
     running_shop.reset()
     return running_shop
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def chroma():
+    with Chroma() as server:
+        yield server
+
+
+@pytest.fixture
+def database(postgres, monkeypatch):
+    """An empty database, named in the environment."""
+    import psycopg
+
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(postgres.url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    monkeypatch.setenv("ASUSUAL_DATABASE_URL", postgres.url_of(name))
+    yield postgres.url_of(name)
+    with psycopg.connect(postgres.url, autocommit=True) as connection:
+        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def servers(database, chroma, monkeypatch):
+    monkeypatch.setenv("ASUSUAL_CHROMA_URL", chroma.url)
+
+
+@pytest.fixture(params=["embedded", "servers"])
+def engine(request):
+    """Runs a test once on files and once on PostgreSQL with Chroma's server."""
+    if request.param == "servers":
+        request.getfixturevalue("servers")
+    return request.param

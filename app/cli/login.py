@@ -18,7 +18,7 @@ def login(
     import asyncio
 
     from asusual.core.settings import load_settings
-    from asusual.memory.store import Stores
+    from asusual.memory.stores import Stores
     from asusual.tools.browser.login import log_in
     from asusual.tools.embedder import Embedder
     from asusual.tools.recorder.session import start_url

@@ -15,6 +15,7 @@ class Ledger:
         self.episodes = EpisodeTable(database)
         self.sites = SiteTable(database)
         self.records = Records(database)
+        self.checkpoints = database.checkpoints
         self.transaction = database.transaction
         self.lock = database.lock
         self.shred = database.shred

@@ -5,9 +5,13 @@ from contextlib import AbstractContextManager
 from datetime import UTC, datetime, timedelta
 from typing import Any, Protocol
 
+from asusual.core.errors import StorageError
+from asusual.memory.ledger.checkpoints import Checkpoints
+
 FORMAT = 1
 """The stored format. A ledger with a higher number is refused."""
 
+TABLE_NAMES = ("meta", "events", "episodes", "sites", "records")
 TABLES = (
     "CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
     """CREATE TABLE events (
@@ -40,6 +44,9 @@ _MICROSECOND = timedelta(microseconds=1)
 class Database(Protocol):
     """One user's tables. Thread-safe; parameters are `?`; every failure is a `StorageError`."""
 
+    @property
+    def checkpoints(self) -> Checkpoints: ...
+
     def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]: ...
 
     def change(self, sql: str, parameters: Sequence[Any] = ()) -> int:
@@ -64,6 +71,13 @@ class Database(Protocol):
 
     def close(self) -> None:
         """The next use opens it again."""
+
+
+def newer_format(place: object, found: int) -> StorageError:
+    return StorageError(
+        f"{place} was written by a newer asusual (format {found}; this one reads {FORMAT}). "
+        "It was left untouched: upgrade asusual."
+    )
 
 
 def rows_in(database: Database, sql: str, keys: Sequence[Any]) -> Iterator[Any]:

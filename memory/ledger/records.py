@@ -40,6 +40,15 @@ class Records:
         """Newest first."""
         return self._select("WHERE kind = ? ORDER BY updated DESC, id LIMIT ?", kind, 2**62 if limit is None else limit)
 
+    def status(self, kind: str, id: str) -> str | None:
+        found = self._database.rows("SELECT status FROM records WHERE kind = ? AND id = ?", (kind, _storable(id)))
+        return found[0][0] if found else None
+
+    def times(self, kind: str) -> dict[str, datetime]:
+        """When each was last changed, by id."""
+        found = self._database.rows("SELECT id, updated FROM records WHERE kind = ?", (kind,))
+        return {id: from_micros(updated) for id, updated in found}
+
     def kinds(self) -> builtins.list[str]:
         return [row[0] for row in self._database.rows("SELECT DISTINCT kind FROM records")]
 

@@ -11,8 +11,10 @@ from filelock import FileLock, Timeout
 
 from asusual.core.errors import StorageError
 from asusual.memory.disk import make_private, storage_error
-from asusual.memory.ledger.database import FORMAT, TABLES
+from asusual.memory.ledger.checkpoints import CheckpointFiles
+from asusual.memory.ledger.database import FORMAT, TABLES, newer_format
 
+LEDGER_FILE = "ledger.sqlite"
 # Longer than another process takes to compact a ledger of millions of events.
 BUSY_SECONDS = 300
 
@@ -31,6 +33,7 @@ class SqliteDatabase:
         self._path = path
         self._connection: sqlite3.Connection | None = None
         self._turn = threading.RLock()
+        self.checkpoints = CheckpointFiles(path.with_name("checkpoints"))
 
     def rows(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         with self._connected() as connection:
@@ -110,10 +113,7 @@ class SqliteDatabase:
             on_failure.callback(connection.close)
             (found,) = connection.execute("PRAGMA user_version").fetchone()
             if found > FORMAT:
-                raise StorageError(
-                    f"{self._path} was written by a newer asusual (format {found}; this one reads {FORMAT}). "
-                    "It was left untouched: upgrade asusual."
-                )
+                raise newer_format(self._path, found)
             connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
             if not found:
                 connection.executescript(

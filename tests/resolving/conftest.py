@@ -1,6 +1,6 @@
 import pytest
 
-from asusual.memory.store import Stores
+from asusual.memory.stores import Stores
 from asusual.tools.embedder import Embedder
 
 from support.resolving import WARES, Person, on_tools, shopping

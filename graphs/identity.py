@@ -1,0 +1,52 @@
+"""Whose run it is: the user that LangGraph's server authenticated, or else the one that the input names."""
+
+import hashlib
+import uuid
+
+from langchain_core.runnables import RunnableConfig
+
+from asusual.core.errors import InputError
+from asusual.core.logs import get_logger
+from asusual.graphs.state import DEFAULT_USER, Json
+
+_ID_LENGTH = 12
+log = get_logger(__name__)
+
+
+def user_of(state: Json, config: RunnableConfig) -> str:
+    named, signed_in = state.get("user"), _signed_in(config)
+    if signed_in is None:
+        return DEFAULT_USER if named is None else named
+    if named not in (None, signed_in):
+        log.warning("the input names a user who is not the one signed in, and is ignored", user=signed_in)
+    return signed_in
+
+
+def new_run_id(config: RunnableConfig | None = None) -> str:
+    """A server's clients can write to the state, and a live browser is found by run id: so the id names its user."""
+    run_id, signed_in = uuid.uuid4().hex[:_ID_LENGTH], _signed_in(config or {})
+    return run_id if signed_in is None else _marked(run_id, signed_in)
+
+
+def check_owner(state: Json, config: RunnableConfig) -> None:
+    """Before every node, since a resumed run does not pass through the first."""
+    if (signed_in := _signed_in(config)) is None or "owner" not in state:
+        return
+    run_id = str(state.get("run_id"))
+    if state["owner"] != signed_in or run_id != _marked(run_id[:_ID_LENGTH], signed_in):
+        raise InputError("This thread holds another user's run. Start a thread of your own.")
+
+
+def _signed_in(config: RunnableConfig) -> str | None:
+    """The server sets this key on every run, over whatever the client sent."""
+    user = config.get("configurable", {}).get("langgraph_auth_user")
+    if user is None:
+        return None
+    identity = user.get("identity") if isinstance(user, dict) else user.identity
+    if identity in (None, ""):
+        raise InputError("The server's authentication gave no identity, so there is no user to act for.")
+    return str(identity)
+
+
+def _marked(run_id: str, user: str) -> str:
+    return run_id + hashlib.sha256(f"{run_id}{user}".encode(errors="surrogatepass")).hexdigest()[:_ID_LENGTH]
