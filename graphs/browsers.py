@@ -16,6 +16,8 @@ class Live:
     page: Page | None = None
     before: Page | None = None
     expiry: asyncio.TimerHandle | None = None
+    steps: int = 0
+    """How many the run had taken when this process last worked on it."""
 
 
 class Browsers:

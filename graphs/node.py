@@ -95,6 +95,8 @@ async def _guarded(context: Context, name: str, node: Node) -> str:
     began = time.monotonic()
     left = None if name == "finish" else settings.max_seconds - run.books.seconds
     browsers.in_use(run.run_id)
+    if (live := browsers.get(run.run_id)) and live.steps != len(run.trail.steps):
+        await browsers.close(run.run_id)  # another worker has taken the run further, with a browser of its own
     try:
         async with asyncio.timeout(left) as budget:
             return await node(context)
@@ -110,4 +112,6 @@ async def _guarded(context: Context, name: str, node: Node) -> str:
         raise
     finally:
         run.books.seconds += time.monotonic() - began
+        if live := browsers.get(run.run_id):
+            live.steps = len(run.trail.steps)
         browsers.idle(run.run_id)

@@ -17,11 +17,12 @@ from pydantic import BaseModel, Field
 from asusual.core.errors import InputError
 from asusual.core.execution import Verdict
 from asusual.core.results import RunResult
+from asusual.memory import retention
 from asusual.memory.store import UserStore
 
 HEARTBEAT_S = 1.0
 SILENCE_S = 30.0  # a worker that misses this many heartbeats is taken for dead
-ENDED, WAITING, STOPPED = "ended", "waiting", "stopped"
+ENDED, WAITING, STOPPED = retention.ENDED, "waiting", "stopped"
 
 
 class RunLost(InputError):

@@ -3,22 +3,32 @@
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 
+from asusual.memory.edits import FEEDBACK
 from asusual.memory.ledger import Ledger
 
-RUN_KINDS = ("run", "journal", "browser", "worker", "cancel")
+RUN, ENDED = "run", "ended"
+RUN_KINDS = (RUN, "journal", "browser", "worker", "cancel")
 """The records that a run leaves. Each one's id starts with the run's."""
 
 
 def expire_runs(ledger: Ledger, days: float) -> int:
-    """Returns how many went. A run that is under way stays, since its worker's heartbeat is one of its records."""
+    """Returns how many went. A run that is under way stays, since its worker's heartbeat is one of its records.
+
+    Feedback means nothing without the run that it rates, so of such a run the result is kept.
+    """
     oldest = datetime.now(UTC) - timedelta(days=days)
+    records = ledger.records
     with ledger.transaction():
         runs: defaultdict[str, dict[tuple[str, str], datetime]] = defaultdict(dict)
         for kind in RUN_KINDS:
-            for id, updated in ledger.records.times(kind).items():
+            for id, updated in records.times(kind).items():
                 runs[id.partition(":")[0]][kind, id] = updated
-        expired = {run for run, records in runs.items() if max(records.values()) < oldest}
+        expired = {run for run, its in runs.items() if max(its.values()) < oldest}
+        rated = {id.partition(":")[0] for id in records.times(FEEDBACK)}
         for kind, id in (record for run in expired for record in runs[run]):
-            ledger.records.delete(kind, id)
+            if kind == RUN and id in rated:
+                records.set_status(RUN, id, ENDED)
+            else:
+                records.delete(kind, id)
         ledger.checkpoints.clear(spared=runs.keys() - expired)
-    return len(expired)
+    return len(expired - rated)

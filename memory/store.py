@@ -44,6 +44,7 @@ class UserStore:
         self._edits = Edits(ledger)
         self._search = Search(ledger, index, embedder)
         self._pages = Pages(ledger, self._search, embedder)
+        self.shred = self._forgetting.shred
         self._next_shred = 0.0
 
     def habits(self) -> list[Habit]:
@@ -132,7 +133,7 @@ class UserStore:
         if self.ledger.meta().get("unshredded") and time.monotonic() >= self._next_shred:
             try:
                 with self.ledger.lock("learn"):
-                    self._forgetting.shred()
+                    self.shred()
             except ChromaError as error:
                 self._next_shred = time.monotonic() + REST_SECONDS
                 log.warning("a forgetting is not finished", cause=str(error))

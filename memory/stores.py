@@ -72,12 +72,18 @@ class Stores:
             oldest.close()
         return store
 
-    def check(self) -> None:
-        """Raises `StorageError` if a server that the settings name cannot be used."""
+    @property
+    def place(self) -> str:
+        """Where the ledgers are, without a password."""
+        return self._server.place if self._server else str(self._home)
+
+    def check(self) -> list[str]:
+        """The servers that the settings name. Raises `StorageError` if one cannot be used."""
         if self._server:
             self._server.set_up()
         if self._chroma:
             self._chroma.call("GET", "?limit=1")
+        return [server.place for server in (self._server, self._chroma) if server]
 
     def close(self) -> None:
         with self._lock:

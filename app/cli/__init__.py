@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from asusual.cli import bench, demo, doctor, importing, mcp, memory, profile, running, runs, ui
+from asusual.cli import bench, demo, doctor, importing, mcp, memory, profile, running, runs, serving, ui
 from asusual.cli.common import BAD_INPUT, NOT_DONE, err, out, plain
 from asusual.core.errors import AsusualError
 
@@ -49,6 +49,7 @@ for _panel, _commands in {
         "feedback": runs.feedback,
     },
     "For other programs": {"mcp": mcp.mcp},
+    "Many users": {"move": serving.move, "prune": serving.prune},
 }.items():
     for _name, _command in _commands.items():
         cli.command(_name, rich_help_panel=_panel)(_command)

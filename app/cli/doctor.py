@@ -24,6 +24,8 @@ def doctor(user: User = DEFAULT_USER, as_json: AsJson = False) -> None:
         "browser": lambda: runtime.loop.call(_browser(runtime)),
         "model": lambda: runtime.loop.call(_models(runtime)),
     }
+    if runtime.settings.database_url or runtime.settings.chroma_url:
+        parts = {"servers": lambda: f"reached {' and '.join(runtime.stores.check())}", **parts}
     findings = []
     try:
         for part, check in parts.items():
@@ -45,9 +47,9 @@ def _memory(runtime: "Runtime", user: str) -> str:
     store = runtime.stores.user(user)
     sites = store.sites()
     if not sites:
-        return f"{runtime.settings.home}: nothing yet for {user!r}. Start with `asusual import`."
+        return f"{runtime.stores.place}: nothing yet for {user!r}. Start with `asusual import`."
     return (
-        f"{runtime.settings.home}: {sum(sites.values()):,} events on {len(sites):,} sites, {len(store.habits())} habits"
+        f"{runtime.stores.place}: {sum(sites.values()):,} events on {len(sites):,} sites, {len(store.habits())} habits"
     )
 
 

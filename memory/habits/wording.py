@@ -25,7 +25,7 @@ def evidence_words(habit: Habit) -> str:
 
 def plain_words(habit: Habit) -> str:
     """One sentence for the profile."""
-    where = f"On {habit.site}" if habit.site else "Wherever you can"
+    where = f"On {habit.site}" if habit.site else "On any site"
     if habit.scope == "topic" and habit.topics and habit.topics != [habit.value] and habit.key != PRODUCT:
         where += f", for {', '.join(habit.topics[:TOPICS_NAMED])},"
     value = _shown(habit, habit.value)

@@ -20,18 +20,21 @@ class Ledger:
         self.lock = database.lock
         self.shred = database.shred
         self.close = database.close
-        self._database = database
+        self.database = database
 
     def meta(self) -> dict[str, str]:
-        return dict(self._database.rows("SELECT name, value FROM meta"))
+        return dict(self.database.rows("SELECT name, value FROM meta"))
 
     def set_meta(self, **values: str) -> None:
-        self._database.change_many(
+        self.database.change_many(
             "INSERT INTO meta VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value", values.items()
         )
 
+    def is_empty(self) -> bool:
+        return not (self.events.latest(1) or self.records.kinds())
+
     def unlearn(self) -> None:
         with self.transaction():
-            self._database.change("DELETE FROM episodes")
-            self._database.change("DELETE FROM sites")
-            self._database.change("UPDATE events SET episode = NULL WHERE episode IS NOT NULL")
+            self.database.change("DELETE FROM episodes")
+            self.database.change("DELETE FROM sites")
+            self.database.change("UPDATE events SET episode = NULL WHERE episode IS NOT NULL")

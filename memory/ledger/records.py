@@ -55,6 +55,13 @@ class Records:
     def delete(self, kind: str, id: str) -> None:
         self._database.change("DELETE FROM records WHERE kind = ? AND id = ?", (kind, _storable(id)))
 
+    def clear(self) -> None:
+        self._database.change("DELETE FROM records")
+
+    def set_status(self, kind: str, id: str, status: str) -> None:
+        """Its time stays as it was."""
+        self._database.change("UPDATE records SET status = ? WHERE kind = ? AND id = ?", (status, kind, _storable(id)))
+
     def claim(self, kind: str, id: str, expect_status: str, new_status: str) -> bool:
         """Changes the status only if it is the one expected: of several processes that try, one succeeds."""
         return bool(
