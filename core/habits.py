@@ -89,6 +89,8 @@ class Habit(BaseModel):
     """A model's one sentence on the pattern, if a model is set for imports."""
     split: bool = False
     """No value clearly leads: ask, with `value` and `rivals` as the candidates."""
+    occasional: bool = False
+    """The user mostly leaves this choice alone, and `chances` are the times they made it. It is not applied unasked."""
     rivals: list[Rival] = Field(default_factory=list)
     """Other values for this key, such as the one that the user has drifted away from."""
 

@@ -7,6 +7,7 @@ from typing import Literal
 
 from asusual.core.habits import Habit, Rival, habit_id
 from asusual.core.vocabulary import says
+from asusual.memory.habits.defaults import came_along
 from asusual.memory.habits.labels import Labels
 from asusual.memory.habits.outcomes import Outcome, Pick, Slot
 from asusual.memory.habits.scope import kinds_among, related
@@ -20,6 +21,8 @@ KINDS_FOR_SITE = 3
 TOPIC_WINDOW = 4 * WINDOW
 MAX_TOPICS = 12
 MAX_RIVALS = 5
+# Most chances pass without it, so the next is no likelier than this to go its way.
+OCCASIONAL_CONFIDENCE = 0.5
 
 
 @dataclass
@@ -35,9 +38,28 @@ class Count:
         """A chance is a segment that reached a kind of page on which this has ever been chosen."""
         marks = {mark for outcome in outcomes for pick in outcome.picks.get(slot, ()) for mark in pick.marks}
         chances = [outcome for outcome in outcomes if slot in outcome.picks or not marks.isdisjoint(outcome.marks)]
+        if sum(any(pick.control for pick in outcome.picks.get(slot, ())) for outcome in chances) >= MIN_SUPPORT:
+            # What came along with another choice is no rival of what the user picks by hand.
+            chances = [outcome for outcome in chances if not any(map(_came_along, outcome.picks.get(slot, ())))]
         return cls(site, slot, [outcome.about(marks) for outcome in chances[-TOPIC_WINDOW:]], labels, embedder)
 
     def habits(self) -> list[Habit]:
+        return self._regular() or self._occasional()
+
+    def _occasional(self) -> list[Habit]:
+        """What the user chooses when they choose at all: enough to say what "my usual colour" is."""
+        made = [outcome for outcome in self.chances if outcome.picks.get(self.slot)]
+        found = [verdict for verdict in self._verdicts(made) if verdict.support >= MIN_SUPPORT]
+        if not found or len(made) == len(self.chances):
+            return []
+        part, key = made[0].picks[self.slot][0].part, self.labels.choice(found[0].token).key
+        is_narrow = (part and part.browsed) or says(key, "habit.bound_to_things")
+        habits = [self._habit(verdict, made, "topic" if is_narrow else "site", len(found) > 1) for verdict in found]
+        for habit in habits:
+            habit.occasional, habit.confidence = True, min(habit.confidence, OCCASIONAL_CONFIDENCE)
+        return habits
+
+    def _regular(self) -> list[Habit]:
         found = self._verdicts(self.chances)
         picks = [pick for outcome in self.chances for pick in outcome.picks.get(self.slot, ())]
         if not picks:
@@ -151,6 +173,10 @@ class Count:
     def _evidence(self, chosen: list[tuple[Outcome, Pick]]) -> list[str]:
         """One event for each time: the page that showed the choice, or else the action."""
         return [pick.event.id for _, pick in chosen[-WINDOW:] if pick.event.id]
+
+
+def _came_along(pick: Pick) -> bool:
+    return bool(pick.step and pick.part and came_along(pick.step, pick.part))
 
 
 def _distinct(outcomes: Sequence[Outcome]) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from asusual.memory.habits.steps import Step, Token, token
 from asusual.memory.urls.names import DIRECTION
+from asusual.memory.urls.parts import Part
 
 # Once may be a change of mind; a value that keeps arriving only to be replaced was never wanted.
 MIN_REPLACED = 2
@@ -45,6 +46,12 @@ def defaults_of(steps: Iterable[Step]) -> set[Token]:
         for mark, times in arrived.items()
         if times > chosen[mark] and replaced[mark] >= max(MIN_REPLACED, REPLACED_SHARE * times)
     }
+
+
+def came_along(step: Step, part: Part) -> bool:
+    """Whether the record shows that a control for something else set this part too."""
+    is_unasked = part in step.added and part.key not in {cause.key for cause in step.causes}
+    return is_unasked and bool(step.causes) and _occasion(step, False, part.use == "sort") is not None
 
 
 def _typed_in_search(step: Step, cell: int) -> bool:

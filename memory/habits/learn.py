@@ -62,7 +62,7 @@ def _for_oneself(events: Sequence[Event]) -> bool:
 
 def generalise(site_habits: list[Habit]) -> list[Habit]:
     """The habits that mean the same on several sites, in words that fit any site."""
-    wide = [habit for habit in site_habits if habit.scope == "site" and habit.enabled and not habit.split]
+    wide = [it for it in site_habits if it.scope == "site" and it.enabled and not (it.split or it.occasional)]
     directions = {habit.site: str(habit.value) for habit in wide if habit.key == DIRECTION}
     groups: defaultdict[tuple[str, ...], defaultdict[str, list[tuple[Habit, Value]]]]
     groups = defaultdict(lambda: defaultdict(list))

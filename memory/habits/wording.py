@@ -14,6 +14,8 @@ def evidence_words(habit: Habit) -> str:
     """Such as "8 of your last 9 searches"."""
     if habit.source == "user" or not habit.chances:
         return "you said so"
+    if habit.occasional:
+        return f"{habit.support} of the last {habit.chances} times that you chose one"
     bought = habit.kind == "attribute" and habit.via is None
     counted = (
         f"{habit.support} of your last {habit.chances} {'orders' if bought else _OCCASIONS.get(habit.kind, 'visits')}"
@@ -28,6 +30,8 @@ def plain_words(habit: Habit) -> str:
     where = f"On {habit.site}" if habit.site else "On any site"
     if habit.scope == "topic" and habit.topics and habit.topics != [habit.value] and habit.key != PRODUCT:
         where += f", for {', '.join(habit.topics[:TOPICS_NAMED])},"
+    if habit.occasional and habit.source == "history":
+        where = f"{where.rstrip(',')}, now and then,"
     value = _shown(habit, habit.value)
     if habit.split and habit.rivals:
         return f"{where} you {_doing(habit, value)} about as often as {_shown(habit, habit.rivals[0].value)}."

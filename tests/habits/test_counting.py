@@ -7,6 +7,7 @@ from asusual.memory.habits.learn import generalise, learn_site
 from asusual.memory.habits.scope import applies
 from asusual.memory.habits.tally import verdicts
 from asusual.memory.habits.wording import evidence_words, plain_words
+from asusual.nodes.extractor.habits import LIKELY, STRONG
 
 from support.sittings import SITE, click, select, sittings
 
@@ -27,9 +28,27 @@ def shopping(embedder):
     return learn
 
 
-@pytest.mark.parametrize("days", ["o", "oo", "---o---", "o--o--o---", "onron---", "oooo" + "-" * 12])
-def test_the_rare_and_the_abandoned_are_no_habit(sorting, days):
+@pytest.mark.parametrize("days", ["o", "oo", "---o---", "onron---"])
+def test_the_rare_is_no_habit(sorting, days):
     assert not sorting(days)
+
+
+@pytest.mark.parametrize("days", ["o--o--n--o--o---", "oooo" + "-" * 12])
+def test_what_is_seldom_chosen_but_then_alike_is_only_occasional(sorting, days):
+    (habit,) = sorting(days)
+    assert (habit.value, habit.support, habit.occasional, habit.split) == ("oldest", 4, True, False)
+    assert LIKELY <= habit.confidence < STRONG
+    assert plain_words(habit) == f"On {SITE}, now and then, you sort by “oldest”."
+    assert generalise([habit, habit.model_copy(update={"site": "b.example"})]) == []
+
+
+def test_a_sort_that_comes_along_with_a_filter_is_no_rival_of_one_picked_by_hand(embedder):
+    by_hand = ["/s?q=x", select("Sort", "Oldest"), "/s?q=x&sort=oldest"]
+    along = ["/s?q=x", click("Open", "State"), "/s?q=x&state=open&sort=newest"]
+    habits = learn_site(SITE, sittings(*[by_hand, along] * 4), embedder).habits
+    assert [(habit.value, habit.split, habit.rivals) for habit in habits if habit.kind == "sort"] == [
+        ("Oldest", False, [])
+    ]
 
 
 def test_a_lapse_does_not_unseat_a_habit(sorting):
@@ -95,7 +114,8 @@ def test_a_filter_for_one_topic_is_found_among_other_searches_but_scattered_uses
     others = [(thing, "") for thing in ["violin", "printer", "shampoo", "tent", "tyres", "novel"]]
     (habit,) = shopping(*others, *((thing, "vegan") for thing in ["soup", "pea soup", "winter soup"]), key="diet")
     assert (habit.scope, habit.support, habit.chances) == ("topic", 3, 3)
-    assert not shopping(*others, *((thing, "teal") for thing in ["sofa", "helmet", "ink"]), key="colour")
+    (scattered,) = shopping(*others, *((thing, "teal") for thing in ["sofa", "helmet", "ink"]), key="colour")
+    assert scattered.occasional
 
 
 def test_a_place_gone_to_often_among_many_is_the_usual_one_of_its_kind(embedder):
