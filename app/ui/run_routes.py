@@ -9,7 +9,7 @@ from fastapi.responses import HTMLResponse
 from pydantic import BaseModel
 
 from asusual.core.errors import InputError
-from asusual.core.feedback import MEANINGS, Verdict
+from asusual.core.feedback import MEANINGS, Rating
 from asusual.ui.answer import lines_of
 from asusual.ui.desk import AtDesk, Done
 from asusual.ui.replies import Form, pause_id, read_reply
@@ -28,7 +28,7 @@ class Asked(BaseModel):
 
 
 class Judged(BaseModel):
-    verdict: Verdict
+    verdict: Rating
     constraint: str = ""
     value: str = ""
     note: str = ""

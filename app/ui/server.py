@@ -66,7 +66,8 @@ def _app(desk: Desk) -> FastAPI:
         yield
         await asyncio.gather(desk.runs.close(), desk.imports.close())
 
-    app = FastAPI(lifespan=lifespan, openapi_url=None)
+    # A span would carry the token and what was searched for to any exporter that the environment names.
+    app = FastAPI(lifespan=lifespan, openapi_url=None, telemetry={"auto_configure": False, "exclude": lambda _: True})
     app.state.desk = desk
     for routes in (run_routes, profile_routes, history_routes):
         app.include_router(routes.router)

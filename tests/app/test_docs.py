@@ -9,7 +9,7 @@ CHECKOUT = Path(__file__).parents[2]
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/embedding.md", "docs/roles.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/embedding.md", "docs/roles.md", "docs/steering.md"])
 def test_examples_run(page, agent, shop, tmp_path):
     teach(agent, shop)
     (tmp_path / "history.jsonl").write_text("\n".join(event.model_dump_json() for event in shop.history(THRIFTY)))

@@ -1,9 +1,13 @@
-"""The `asusual` command, in a process of its own."""
+"""The `asusual` command."""
 
 import os
 import subprocess
 import sys
 from pathlib import Path
+
+from typer.testing import CliRunner
+
+from asusual.cli import cli
 
 ASUSUAL = Path(sys.executable).with_name("asusual")
 
@@ -16,3 +20,10 @@ def asusual(*arguments, **variables):
         capture_output=True,
         text=True,
     )
+
+
+def invoke(*arguments):
+    """In this process, which saves the seconds that imports take. It must succeed."""
+    ran = CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)
+    assert ran.exit_code == 0, ran.output
+    return ran

@@ -1,0 +1,66 @@
+import json
+
+import pytest
+
+from asusual import InputError
+
+from support.command import invoke
+from support.shoppers import LOOK, teach
+
+
+@pytest.fixture
+def run(agent, shop):
+    """It has constraints to judge, and has opened no browser."""
+    teach(agent, shop, "me")
+    return agent.run(LOOK, review=True)
+
+
+def constraint(result, kind):
+    return next((each for each in result.constraints if each.kind == kind), None)
+
+
+def test_each_verdict_corrects_the_profile_in_its_own_way(agent, run):
+    def after(verdict, kind, value=None):
+        given = agent.feedback(run.run_id, verdict, constraint_id=constraint(run, kind).id, value=value)
+        now = constraint(agent.resolve(LOOK), kind)
+        for habit_id in given.habit_ids:
+            agent.memory().reset_habit(habit_id)
+        return now
+
+    sort, rating = constraint(run, "sort"), constraint(run, "filter")
+    assert not sort.hard
+    assert after("right", "sort").value == sort.value
+    assert after("UNINFORM", "sort").value == sort.value
+    assert after("DOMAIN", "sort", "Newest").value == "Newest"
+    assert after("OVERCLAIM", "sort") is None
+    assert after("IGNORE", "sort").hard
+    assert after("NARROW", "filter", "3").value != rating.value
+
+
+def test_feedback_is_exported_and_the_latest_word_stands(agent, run, tmp_path):
+    agent.feedback(run.run_id, "right")
+    agent.feedback(run.run_id, "uninform", note="too general")
+    agent.memory().export(tmp_path / "all.jsonl")
+    agent.memory("twin").import_file(tmp_path / "all.jsonl")
+    assert [(each.verdict, each.note) for each in agent.memory("twin").feedback()] == [("UNINFORM", "too general")]
+
+
+def test_feedback_that_fits_nothing_is_refused(agent, run):
+    for arguments, cause in [
+        ({"verdict": "meh"}, "not a verdict"),
+        ({"verdict": "DOMAIN", "constraint_id": "nothing"}, "no constraint"),
+        ({"verdict": "DOMAIN", "value": "Newest"}, "one constraint"),
+        ({"verdict": "right", "user": "sam"}, "no run"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            agent.feedback(run.run_id, **arguments)
+    assert agent.memory().feedback() == []
+
+
+def test_commands_list_show_and_judge_a_run(run):
+    assert run.run_id in invoke("runs").stdout
+    assert [each["request"] for each in json.loads(invoke("runs", "--json").stdout)] == [LOOK]
+    assert (
+        "Switched off" in invoke("feedback", run.run_id, "overclaim", "--constraint", constraint(run, "sort").id).stdout
+    )
+    assert "OVERCLAIM" in invoke("runs", run.run_id).stdout

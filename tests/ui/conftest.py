@@ -1,0 +1,64 @@
+import asyncio
+import threading
+
+import pytest
+
+from asusual import Action
+from asusual.core.settings import Settings
+from asusual.tools.browser.session import BrowserOptions, open_browser
+from asusual.ui.server import PageServer
+
+from support.browsing import Driver
+
+LOOKS = 600  # a quarter of a second apart
+
+
+class Person(Driver):
+    """Someone at the page, in a real Chromium."""
+
+    async def until(self, *words):
+        for _ in range(LOOKS):
+            self.page = await self.browser.observe()
+            assert "That broke down" not in self.page.text
+            if any(each in self.page.text for each in words):
+                return self.page.text
+            await asyncio.sleep(0.25)
+        raise AssertionError(f"none of {words} in: {self.page.text}")
+
+    async def work(self, kind, words, value=None, **more):
+        """Works the first control on show whose name holds the words."""
+        found = [each for each in self.page.elements if words in each.name and not each.hidden]
+        assert found, f"no {words!r} among {[each.name for each in self.page.elements]}"
+        self.page = await self.browser.perform(Action(kind=kind, element=found[0].id, value=value, **more))
+        assert not self.page.effect.refused, self.page.effect
+
+    async def ask(self, request, button="Run"):
+        await self.do("click", "Ask")
+        await self.until("What shall I do")
+        await self.do("type", "Your request", request)
+        await self.do("click", button)
+
+
+@pytest.fixture
+def serve_page():
+    started = []
+
+    def start(agent, user="alex"):
+        server = PageServer(agent, user, port=0)
+        thread = threading.Thread(target=server.run)
+        thread.start()
+        started.append((server, thread))
+        return server.link
+
+    yield start
+    for server, thread in started:
+        server.should_exit = True
+        thread.join()
+
+
+@pytest.fixture
+async def person(tmp_path):
+    (tmp_path / "history.csv").touch()
+    options = BrowserOptions(allowed_sites=["127.0.0.1"], files={"history": tmp_path / "history.csv"})
+    async with await open_browser(Settings(), options) as browser:
+        yield Person(browser)

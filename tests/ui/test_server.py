@@ -1,0 +1,73 @@
+import socket
+from urllib.parse import urlsplit
+
+import httpx
+import pytest
+
+from asusual import Agent, InputError, Plan, Question, Resolution
+from asusual.ui.server import PageServer
+
+HABIT = {"kind": "attribute", "key": "size", "value": "M"}
+
+
+def client_of(link):
+    address, _, token = link.partition("/?token=")
+    return httpx.Client(base_url=address, params={"token": token}, trust_env=False, timeout=120)
+
+
+@pytest.fixture
+def client(agent, serve_page):
+    with client_of(serve_page(agent)) as client:
+        yield client
+
+
+@pytest.mark.parametrize("path", ["/", "/view/", "/view/profile", "/view/history", "/view/import", "/view/runs"])
+def test_every_view_has_an_empty_state_and_needs_the_token(client, path):
+    assert client.get(path).status_code == 200
+    assert client.get(path, params={"token": "guess"}).status_code == 401
+
+
+@pytest.mark.parametrize(
+    "headers", [{"Origin": "https://other.example"}, {"Origin": "null"}, {"Host": "other.example"}]
+)
+def test_other_origins_and_host_names_change_nothing(agent, client, headers):
+    assert client.post("/do/habits/add", json=HABIT, headers=headers).status_code == 403
+    assert agent.memory("alex").habits() == []
+    assert client.post("/do/habits/add", json=HABIT).status_code == 200
+    assert [habit.value for habit in agent.memory("alex").habits()] == ["M"]
+
+
+@pytest.mark.parametrize(
+    ("path", "form", "cause"),
+    [
+        ("/do/runs", {"request": " "}, "empty"),
+        ("/do/habits/add", HABIT | {"op": "lte"}, "not a number"),
+        ("/do/habits/switch", {"id": "gone", "enabled": False}, "no habit"),
+        ("/do/runs/gone/feedback", {"verdict": "meh"}, "verdict"),
+    ],
+)
+def test_bad_form_is_refused_with_its_cause(client, path, form, cause):
+    reply = client.post(path, json=form)
+    assert reply.status_code == 400
+    assert cause in reply.text
+
+
+def test_reply_from_a_stale_tab_is_refused(serve_page):
+    class Asking:
+        async def extract(self, request, evidence):
+            return Resolution(questions=[Question(id="size", key="size", text="Which size?")])
+
+        async def plan(self, job):
+            return Plan(obstacle="Nothing to do.")
+
+    with Agent(extractor=Asking(), planner=Asking()) as agent, client_of(serve_page(agent)) as client:
+        paused = agent.run("a shirt", user="alex")
+        assert "Which size?" in client.get(f"/view/runs/{paused.run_id}").text
+        assert "moved on" in client.post(f"/do/runs/{paused.run_id}/reply", json={"pause": "older"}).text
+        assert agent.result(paused.run_id, "alex").status == "needs_input"
+
+
+def test_it_listens_on_loopback_and_names_a_port_that_is_taken(agent, serve_page):
+    assert urlsplit(serve_page(agent)).hostname == "127.0.0.1"
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="already in use"):
+        PageServer(agent, "alex", taken.getsockname()[1])
