@@ -5,23 +5,21 @@ import os
 import subprocess
 import sys
 import tempfile
-import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
 from importlib.metadata import version
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import mean, median
 
 import numpy as np
-import psutil
 from uv import find_uv_bin
 
 from asusual.core.errors import AsusualError
 from asusual.core.quiet import SWITCHES
 from asusual.core.settings import load_settings
+from asusual.evals.bench.load_measure import own_settings, peak_megabytes
 from asusual.evals.bench.memory_history import END, history, queries, write_history
 from asusual.graphs.ingest import CALLER_KEY, Caller, build_ingest
 from asusual.graphs.runtime import Runtime
@@ -54,11 +52,11 @@ def compare(size: int, *, with_mem0: bool) -> Figures:
 
 
 def _ours(folder: Path) -> Figures:
-    runtime = Runtime(home=folder / "home", database_url="", chroma_url="", ingest_model_calls=0, excluded_sites=[])
+    runtime = Runtime(**own_settings(folder / "home"))
     try:
         ingest, caller = build_ingest(runtime), Caller(path=str(folder / "history.jsonl"))
         ingest.invoke({"user": "warm-up", "events": list(history(20, seed=2))})
-        with _peak_memory() as peak:
+        with peak_megabytes() as peak:
             began, used = time.perf_counter(), time.process_time()
             added = ingest.invoke({"user": "bench"}, {"configurable": {CALLER_KEY: caller}})["report"]["added"]
             seconds, cpu = time.perf_counter() - began, time.process_time() - used
@@ -69,7 +67,7 @@ def _ours(folder: Path) -> Figures:
             "import_seconds": seconds,
             "events_a_second": added / seconds,
             "events_a_cpu_second": added / cpu,
-            "peak_mb": peak[0] / 2**20,
+            "peak_mb": peak[0],
             "p50_ms": _p50(lambda query: store.recall(query, K, END), asked[:QUERIES]),
             "timed_p50_ms": _p50(lambda query: store.recall(query, K, END), timed),
             **_against_exact(store, runtime.embedder, asked[:EXACT_QUERIES]),
@@ -112,21 +110,6 @@ def _known_pages(store: UserStore) -> float:
         ids = [id for episode in store.recall(title.partition(" | ")[0], K, END) for id in episode.event_ids]
         found.append(any((it.title or "").startswith(title.partition(" | ")[0]) for it in store.events_by_id(ids)))
     return mean(found)
-
-
-@contextmanager
-def _peak_memory() -> Iterator[list[int]]:
-    peak, done, process = [0], threading.Event(), psutil.Process()
-
-    def watch() -> None:
-        while not done.wait(0.1):
-            peak[0] = max(peak[0], process.memory_info().rss)
-
-    threading.Thread(target=watch, daemon=True).start()
-    try:
-        yield peak
-    finally:
-        done.set()
 
 
 def _mem0(folder: Path, size: int) -> Figures:

@@ -1,0 +1,54 @@
+"""Whole runs, each with a browser of its own, one after another in one process."""
+
+import gc
+import tempfile
+import threading
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from asusual.agent import Agent
+from asusual.evals.bench.load_measure import growth, megabytes, open_files, own_settings, peak_megabytes, percentile
+from asusual.evals.sites.server import Site
+
+HISTORY = "shop-a"
+REQUESTS = ("show me backpacks", "show me headphones", "show me kettles")
+
+
+def browse(runs: int) -> dict[str, Any]:
+    """On the demo shop. Each run searches, and sorts and filters as its user's history shows."""
+    seconds, faults = [], []
+    samples: list[tuple[float, ...]] = []
+    with (
+        Site("shop") as shop,
+        tempfile.TemporaryDirectory() as home,
+        Agent(**own_settings(Path(home)), allowed_sites=["127.0.0.1"], headless=True) as agent,
+        peak_megabytes() as peak,
+    ):
+        agent.memory().add(shop.history(HISTORY))
+        for number in range(runs):
+            result = agent.run(REQUESTS[number % len(REQUESTS)])
+            seconds.append(result.seconds)
+            if result.status != "done" or not result.steps:
+                faults.append(f"A run ended {result.status} after {len(result.steps)} steps: {result.reason}")
+            samples.append(held())
+    memory, files, threads, children = map(growth, zip(*samples, strict=True))
+    return {
+        "done": runs - len(faults),
+        "run_p50_s": percentile(seconds, 50),
+        "run_p95_s": percentile(seconds, 95),
+        "peak_mb": round(peak[0]),
+        "growth_mb": memory,
+        "files_growth": files,
+        "threads_growth": threads,
+        "children_growth": children,
+        "mb_by_tenth": [round(sample[0]) for sample in samples[:: max(runs // 10, 1)]],
+        "faults": faults,
+    }
+
+
+def held() -> tuple[float, int, int, int]:
+    """This process's megabytes, open files, threads and descendants."""
+    gc.collect()
+    return megabytes(), open_files(), threading.active_count(), len(psutil.Process().children(recursive=True))
