@@ -7,11 +7,12 @@ from asusual.core.habits import Habit, Kind
 from asusual.core.meanings import travel_meaning
 from asusual.core.sites import on_site
 from asusual.core.text import mentions, stems
+from asusual.memory.habits.tally import MIN_SUPPORT
 from asusual.memory.habits.wording import evidence_words
 from asusual.nodes.extractor.choices import journey_end, same_choice
 from asusual.nodes.extractor.reading.allusions import Slot, sort_of
 from asusual.nodes.extractor.reading.amounts import amounts_in
-from asusual.nodes.extractor.reading.sentence import is_a
+from asusual.nodes.extractor.reading.sentence import holds, is_a
 from asusual.tools.embedder import Embedder
 
 # Unasked, a habit has to be right clearly more often than not.
@@ -20,6 +21,8 @@ STRONG = 0.6
 LIKELY = 0.45
 # Two names for one filter, such as "manufacturer" and "brand", are at least this alike.
 SAME_NAME = 0.55
+
+SCOPES = ("topic", "site", "everywhere")  # the narrowest first
 
 _KINDS: dict[str, Kind] = {
     "site": "site",
@@ -38,8 +41,11 @@ def kind_for(slot: Slot) -> Kind:
 
 def from_habit(habit: Habit, *, hard: bool) -> Constraint:
     edited = habit.source == "user"
+    chosen = habit.support + sum(rival.support for rival in habit.rivals)
+    if_chosen = round((habit.support + 1) / (chosen + 2), 3) if hard and habit.support else 0
     return Constraint(
-        **habit.model_dump(include={"kind", "key", "op", "value", "unit", "source", "confidence", "evidence", "via"}),
+        **habit.model_dump(include={"kind", "key", "op", "value", "unit", "source", "evidence", "via"}),
+        confidence=max(habit.confidence, if_chosen),
         hard=hard,
         why="you set this" if edited else evidence_words(habit),
         habit_id=habit.id,
@@ -57,11 +63,15 @@ def is_firm(habit: Habit, bar: float) -> bool:
     return habit.enabled and (habit.source == "user" or (not habit.split and habit.confidence >= bar))
 
 
+def is_usual(habit: Habit) -> bool:
+    """Once the user says that there is a habit, the times that they made no such choice do not count against it."""
+    return is_firm(habit, LIKELY) or (habit.enabled and not habit.split and habit.support >= MIN_SUPPORT)
+
+
 def habits_at(site: str | None, habits: Sequence[Habit]) -> list[Habit]:
     """The habits that can hold on a site: edits before inference, and the narrower scope before the wider."""
     near = [habit for habit in habits if habit.site is None or (site and on_site(site, [habit.site]))]
-    scopes = ("topic", "site", "everywhere")
-    return sorted(near, key=lambda habit: (habit.source != "user", scopes.index(habit.scope), -habit.confidence))
+    return sorted(near, key=lambda habit: (habit.source != "user", SCOPES.index(habit.scope), -habit.confidence))
 
 
 def habits_for(slot: Slot, habits: Sequence[Habit], embedder: Embedder) -> list[Habit]:
@@ -91,6 +101,7 @@ def _is_about(slot: Slot, habit: Habit) -> bool:
         telling = [
             word for word in stems(slot.name) if not is_a(word, "@amounts.several|option|preference|type|filter")
         ]
-        return any(mentions(habit.key, word) for word in telling)
+        shelved = all(holds(name, "@shelves") for name in (slot.name, habit.key))
+        return shelved or any(mentions(habit.key, word) for word in telling)
     measures = {amount.measure for amount in amounts_in(str(habit.value))}
     return sort_of(habit.key) == slot.sort or (sort_of(habit.key) is None and slot.sort in measures)

@@ -13,6 +13,7 @@ from asusual.nodes.extractor.habits import STRONG, candidates_of, from_habit, ha
 from asusual.nodes.extractor.model_evidence import Candidate, Dossier
 from asusual.nodes.extractor.model_reply import Addition, Reading
 from asusual.nodes.extractor.model_support import constraint_of
+from asusual.nodes.extractor.vetoes import is_vetoed
 from asusual.nodes.extractor.whereabouts import from_lead
 from asusual.tools.chat.chat import Chat
 from asusual.tools.chat.prompting import clip, instructions
@@ -124,12 +125,12 @@ class _Settling:
         for habit in self.habits if constraint.source == "history" else []:
             same_key = same_choice(constraint.kind, constraint.key, habit.kind, habit.key)
             same_value = _same_value(constraint, from_habit(habit, hard=True))
-            if not habit.enabled and same_value:
-                self.draft.ask(constraint.kind, constraint.key, f"Which {constraint.key} do you want?")
-                return None
             edited = habit.source == "user" and habit.scope != "topic"
             if habit.enabled and same_key and (edited or same_value):
                 return from_habit(habit, hard=True)
+        if is_vetoed(constraint, self.habits):
+            self.draft.ask(constraint.kind, constraint.key, f"Which {constraint.key} do you want?")
+            return None
         return as_known(constraint, self.draft.choices)
 
     def _kept(self, candidate: Candidate, *, hard: bool) -> Constraint | None:
@@ -200,7 +201,8 @@ class _Settling:
             "evidence": ids[:_SITE_EVIDENCE],
             "why": "where you did the most similar things",
         }
-        return site.model_copy(update=grounds | {"confidence": round(len(ids) / (len(ids) + 1), 2)}) if ids else None
+        site = site.model_copy(update=grounds | {"confidence": round(len(ids) / (len(ids) + 1), 2)})
+        return site if ids and not is_vetoed(site, dossier.evidence.habits) else None
 
 
 def _same_value(one: Constraint, other: Constraint) -> bool:

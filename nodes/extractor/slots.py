@@ -7,9 +7,10 @@ from asusual.core.habits import Habit, Kind
 from asusual.core.text import mentions, stems
 from asusual.nodes.extractor.case import Case
 from asusual.nodes.extractor.choices import journey_end, same_choice
-from asusual.nodes.extractor.habits import LIKELY, candidates_of, habits_for, is_firm, kind_for
+from asusual.nodes.extractor.habits import LIKELY, candidates_of, habits_for, is_usual, kind_for
 from asusual.nodes.extractor.reading.allusions import Slot, sort_of
 from asusual.nodes.extractor.reading.statements import KEEP_LABELS, stated
+from asusual.nodes.extractor.vetoes import is_vetoed
 
 # "My brand" carries over to things this much like those it was chosen for: less than an unspoken habit needs.
 NEIGHBOURING_KIND = 0.4
@@ -42,7 +43,9 @@ def _fill_from_habits(case: Case, slot: Slot, habits: list[Habit]) -> None:
     # A place that is often gone to is no reason to go there now.
     usable = [] if slot.end == "to" and slot.needed else habits
     reaching = [each for each in usable if case.in_scope(each)] or [each for each in usable if _is_near(case, each)]
-    if reaching and is_firm(reaching[0], LIKELY) and _on_offer(slot, str(reaching[0].value)):
+    if not case.intent.subject and len(usable) == 1:
+        reaching = usable
+    if reaching and is_usual(reaching[0]) and _on_offer(slot, str(reaching[0].value)):
         case.apply(reaching[0], hard=True)
         return
     kind, key = (habits[0].kind, habits[0].key) if habits else (kind_for(slot), slot.end or slot.name)
@@ -100,16 +103,13 @@ def _fill_place(case: Case, slot: Slot, habits: list[Habit]) -> None:
 
 
 def _fill_from_events(case: Case, slots: list[Slot]) -> None:
-    barred = [str(habit.value) for habit in case.habits if not habit.enabled]
     # Where the user's choices can be counted, the titles of pages that they passed through prove nothing.
     countable = any(not choice.default for choice in case.draft.choices)
     telling = {event.id for event in case.evidence.events if not countable or event.action != "visit"}
     for slot, found in case.miner.mine(slots).items():
-        sure = [
-            each
-            for each in found.values
-            if each.confidence >= LIKELY and str(each.value) not in barred and telling.intersection(each.evidence)
-        ]
+        values = [each for each in found.values if not is_vetoed(each, case.habits)]
+        rivals = [each for each in found.rivals if not is_vetoed(each, case.habits)]
+        sure = [each for each in values if each.confidence >= LIKELY and telling.intersection(each.evidence)]
         if sure and not case.draft.answered(kind_for(slot), slot.name):
             for constraint in sure:
                 case.draft.add(case.known(constraint))
@@ -117,7 +117,7 @@ def _fill_from_events(case: Case, slots: list[Slot]) -> None:
         if slot.tentative:
             continue
         candidates: list[Constraint] = [stated(kind_for(slot), slot.name, option) for option in slot.options]
-        candidates = candidates or [*found.values, *found.rivals]
+        candidates = candidates or [*values, *rivals]
         case.draft.ask(kind_for(slot), slot.name, _question(slot, bool(found.values)), candidates)
 
 

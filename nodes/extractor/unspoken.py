@@ -1,10 +1,12 @@
 """Habits that a request does not mention, or only as "the usual way"."""
 
 from asusual.core.habits import Habit
+from asusual.core.text import mentions
 from asusual.memory.urls.names import DIRECTION
 from asusual.nodes.extractor.case import Case
 from asusual.nodes.extractor.choices import same_choice
-from asusual.nodes.extractor.habits import STRONG, candidates_of, is_firm
+from asusual.nodes.extractor.habits import STRONG, candidates_of, is_firm, is_usual
+from asusual.nodes.extractor.vetoes import is_vetoed
 
 # With this many events on a site, having no habit there is a habit too.
 FAMILIAR_EVENTS = 30
@@ -27,9 +29,11 @@ def apply_unspoken(case: Case) -> None:
             case.apply(habit, hard=(alluded and not borrowed) or habit.key == "from")
         else:
             weak.append(habit)
+    if any(slot.sort == "everything" and mentions(slot.name, "filter") for slot in case.reading.slots):
+        _apply_leading_filter(case, weak)
     if case.intent.goal != "form" and not case.intent.named and not any(habit.via for habit in case.habits):
         for constraint in case.miner.standing():
-            if not draft.settles(constraint.kind, constraint.key):
+            if not draft.settles(constraint.kind, constraint.key) and not is_vetoed(constraint, case.habits):
                 draft.add(constraint.model_copy(update={"hard": False}))
     if (
         alluded
@@ -37,6 +41,13 @@ def apply_unspoken(case: Case) -> None:
         and all(each.kind == "site" or each.source == "request" for each in draft.constraints)
     ):
         _ask_for_way(case, [habit for habit in weak if habit.enabled])
+
+
+def _apply_leading_filter(case: Case, weak: list[Habit]) -> None:
+    """Where no filter is a strong habit, "my usual filter" is the one that is set most often."""
+    usual = [habit for habit in weak if habit.kind == "filter" and habit.scope != "everywhere" and is_usual(habit)]
+    if usual and not any(each.kind == "filter" and each.source != "request" for each in case.draft.constraints):
+        case.apply(max(usual, key=lambda habit: habit.support), hard=True)
 
 
 def _bears_on_goal(case: Case, habit: Habit) -> bool:

@@ -19,6 +19,9 @@ def task_lines(job: Job, share: float) -> str:
         previous and f"Last task: {clip(previous.request, 200)} (answer: {clip(previous.answer or 'none', 200)})",
         f"Task: {request.text[: round(LONGEST_REQUEST * share)]}",
         section("The user added", answers),
+        section(
+            "The user then changed the plan, which overrides the task", (clip(each, 300) for each in job.amendments)
+        ),
     )
 
 

@@ -15,6 +15,7 @@ from asusual.nodes.extractor.habits import habits_at
 from asusual.nodes.extractor.passages import passage
 from asusual.nodes.extractor.reading.read import Reading, read
 from asusual.nodes.extractor.reading.site_names import named_sites
+from asusual.nodes.extractor.vetoes import unvetoed_at
 from asusual.nodes.retriever.episodes import rank_episodes
 from asusual.nodes.retriever.sites import find_leads
 from asusual.tools.embedder import Embedder
@@ -51,7 +52,11 @@ class MemoryRetriever:
         leads = [] if known else find_leads(reading, history, habits, self._embedder)
         sites = list(dict.fromkeys([*known, *(lead.site for lead in leads)]))
         site = next(iter(sites), None)
-        near = {habit.id: habit for each in sites or [""] for habit in habits_at(each, habits)}
+        near = {
+            habit.id: habit
+            for each in sites or [""]
+            for habit in unvetoed_at(each, habits, reading.intent.subject, self._embedder)
+        }
         events = _events(request, reading, history, site) if counts else []
         return Evidence(
             episodes=rank_episodes(request, reading, history, habits_at(site, habits), events, pages, self._embedder)

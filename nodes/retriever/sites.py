@@ -14,7 +14,7 @@ from asusual.core.text import mentions, stems
 from asusual.core.vocabulary import senses
 from asusual.memory.gist import event_text
 from asusual.memory.habits.scope import applies
-from asusual.nodes.extractor.habits import LIKELY, habits_for, is_firm
+from asusual.nodes.extractor.habits import habits_for, is_usual
 from asusual.nodes.extractor.passages import passage
 from asusual.nodes.extractor.reading.read import Reading
 from asusual.tools.embedder import Embedder
@@ -46,8 +46,12 @@ SUREST = 0.97
 def find_leads(reading: Reading, history: History, habits: Sequence[Habit], embedder: Embedder) -> list[Lead]:
     """The likeliest first."""
     by_site: dict[str, list[Habit]] = defaultdict(list)
+    refused = set()
     for habit in habits:
-        if habit.kind == "site" and habit.enabled and applies(habit, reading.intent.subject or reading.topic, embedder):
+        if habit.kind == "site" and applies(habit, reading.intent.subject or reading.topic, embedder):
+            if not habit.enabled:
+                refused.add(str(habit.value))
+                continue
             why = "you chose it for this before"
             return [Lead(site=str(habit.value), confidence=habit.confidence, evidence=habit.evidence, why=why)]
         if habit.site and habit.via:
@@ -62,6 +66,8 @@ def find_leads(reading: Reading, history: History, habits: Sequence[Habit], embe
     namesakes = [site for site, _ in visited if any(noun in site for noun in nouns)][:CANDIDATES]
     scored = []
     for site in dict.fromkeys([*_most_alike(reading, history), *worked[:CANDIDATES], *busiest[:2], *namesakes]):
+        if site in refused:
+            continue
         likeness, events = _likeness(reading, history.search(reading.topic, EVENTS_A_SITE, site), embedder)
         dealt = sum(event.action in ("purchase", "book", "review") for event in events) / WITNESSES
         known = HAS_HABITS + FITS * fit[site] if site in fit else HAS_CHOICES * _has_choices(history, site)
@@ -144,7 +150,7 @@ def _fit(reading: Reading, habits: Sequence[Habit], embedder: Embedder) -> float
     if routes and not lists:
         return -1.0
     wanted = [
-        any(is_firm(habit, LIKELY) for habit in habits_for(slot, habits, embedder))
+        any(is_usual(habit) for habit in habits_for(slot, habits, embedder))
         for slot in reading.slots
         if slot.sort not in ("site", "everything")
     ]

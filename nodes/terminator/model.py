@@ -13,7 +13,14 @@ from asusual.nodes.checks.witness import witness
 from asusual.nodes.policy.model_brief import constraint_lines, focus_of, step_lines, task_lines
 from asusual.nodes.policy.model_page import PageView
 from asusual.nodes.policy.model_reply import Quote
-from asusual.nodes.terminator.model_report import Report, cited, in_markdown, sources_of, without_foreign_links
+from asusual.nodes.terminator.model_report import (
+    Report,
+    cited,
+    in_markdown,
+    shaped_passages,
+    sources_of,
+    without_foreign_links,
+)
 from asusual.tools.chat.chat import Chat
 from asusual.tools.chat.errors import NoAnswer
 from asusual.tools.chat.prompting import clip, instructions, joined, section
@@ -56,8 +63,8 @@ class ModelTerminator:
                 judgement = await self._weighed(ruling, situation, sources)
         if job.intent.report and judgement.outcome == "done":
             report = await self._chat.attempt(REPORTING, lambda share: write(share * WRITING), Report)
-            if text := report and in_markdown(report, sources):
-                judgement.answer = text
+            if report and (text := in_markdown(report, sources)):
+                judgement.answer, judgement.shaped = text, shaped_passages(report, job.constraints)
             else:
                 judgement = _short_of(judgement, "No report could be written from the pages that were read.")
         if job.output_schema and judgement.outcome == "done":

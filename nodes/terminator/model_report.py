@@ -4,6 +4,7 @@ import re
 
 from pydantic import BaseModel, Field
 
+from asusual.core.constraints import Constraint
 from asusual.core.execution import Note, Situation
 from asusual.nodes.checks.witness import is_broken
 from asusual.nodes.policy.model_reply import LONGEST_TEXT
@@ -18,6 +19,7 @@ class Section(BaseModel):
     heading: str = Field(max_length=80)
     text: str = Field(max_length=LONGEST_TEXT)
     sources: list[int] = Field(default_factory=list, max_length=8)
+    shaped_by: str = Field(default="", max_length=60)
 
 
 class Report(BaseModel):
@@ -57,6 +59,12 @@ def in_markdown(report: Report, sources: list[Note]) -> str:
             parts.append(f"## {_plain(clip(section.heading, 80))}\n\n{_plain(section.text)} {marks}")
     listed = (f"{n}. {_plain(clip(page.title, 100))} {page.url}".strip() for n, page in enumerate(used, 1))
     return "\n\n".join([*parts, "## Sources", "\n".join(listed)]) if parts else ""
+
+
+def shaped_passages(report: Report, constraints: list[Constraint]) -> dict[str, str]:
+    """The text of each section that a constraint shaped, with that constraint's id."""
+    ids = {each.id for each in constraints}
+    return {_plain(each.text): each.shaped_by for each in report.sections if each.shaped_by in ids}
 
 
 def _plain(text: str) -> str:

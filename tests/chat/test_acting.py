@@ -216,6 +216,22 @@ async def test_a_report_cites_only_pages_that_were_opened():
     )
 
 
+async def test_a_reports_section_is_tied_to_the_constraint_that_shaped_it():
+    sections = [
+        {"heading": "Coating", "text": "Only coated steel will do.", "sources": [1], "shaped_by": "finish"},
+        {"heading": "Weight", "text": "All are light.", "sources": [1], "shaped_by": "no-such-constraint"},
+    ]
+    research = {"intent": Intent(goal="other", report=True), "constraints": [RUSTPROOF]}
+    ruling = {"outcome": "done", "quotes": [{"id": "finish", "words": "never rusts"}]}
+    judgement, _ = await judge(asked=research, terminator=ruling, Report={"sections": sections})
+    assert judgement.shaped == {"Only coated steel will do.": "finish"}
+
+
+async def test_the_users_edits_of_the_plan_reach_the_model():
+    _, server = await judge(asked={"amendments": ["Leave out: the spade"]}, terminator={"outcome": "done"})
+    assert "Leave out: the spade" in server.requests[0].user
+
+
 @pytest.mark.parametrize(("grams", "outcome"), [(210, "done"), ("heavy", "give_up")])
 async def test_done_with_an_output_schema_means_that_it_is_filled(grams, outcome):
     schema = {"type": "object", "properties": {"grams": {"type": "integer"}}}

@@ -103,6 +103,8 @@ async def test_the_users_edits_beat_the_models_inference():
     off = Habit(id="size", kind="attribute", key="Size", value="9", site=SITE, enabled=False)
     assert values((await extract({"add": [size()]}, habits=[edited]))[0]) == {"Size": "10"}
     assert values((await extract({"add": [size()]}, habits=[off]))[0]) == {}
+    no_cap = Habit(id="cap", kind="filter", key="Budget", op="lte", value=19, site=SITE, enabled=False, deleted=True)
+    assert values((await extract({"add": [size(), cap("20")]}, habits=[no_cap]))[0]) == {"size": 9}
 
 
 async def test_an_answer_to_the_models_question_is_applied_and_remembered():

@@ -1,6 +1,7 @@
 import pytest
 
 from asusual.core.constraints import Need
+from asusual.core.habits import Habit
 
 from support.resolving import diary, find, values
 
@@ -26,6 +27,21 @@ def test_each_slot_gets_a_value_of_its_own_sort_with_its_events(walker):
     cited = walker.store.events_by_id(find(resolution, "attribute-brand").evidence)
     assert len(cited) == 3
     assert all("Fellrunner" in event.text for event in cited)
+
+
+@pytest.mark.parametrize(
+    ("off", "request_"),
+    [
+        ({"key": "Maker", "value": "FELLRUNNER"}, "running shoes from my usual brand"),
+        ({"key": "Spend", "op": "lte", "value": 96}, "running shoes within my budget"),
+    ],
+)
+def test_a_value_that_is_switched_off_is_not_mined_again(walker, off, request_):
+    assert values(walker.asks(request_))
+    walker.store.save_edit(Habit(id="off", kind="filter", site="shoes.example", enabled=False, **off))
+    resolution = walker.asks(request_)
+    assert values(resolution) == {}
+    assert "Fellrunner" not in resolution.questions[0].options
 
 
 def test_a_cap_comes_from_what_was_bought_not_viewed_or_given(walker):

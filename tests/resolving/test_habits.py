@@ -70,6 +70,29 @@ def test_a_habit_that_is_switched_off_is_not_applied_or_offered(handy):
     assert [each.id for each in handy.asks("saws in my usual finish").questions] == ["filter-finish"]
 
 
+def test_a_wider_habit_does_not_bring_back_a_value_that_is_switched_off(handy):
+    wide = Habit(id="wide", kind="filter", key="Surface", value="matt", site=TOOLS, confidence=0.9)
+    handy.store.save_edit(wide.model_copy(update={"site": None, "scope": "everywhere"}))
+    assert "wide" in [each.id for each in handy.retrieve("show me saws").habits]
+    handy.store.save_edit(habit(handy, "filter").model_copy(update={"enabled": False}))
+    assert "wide" not in [each.id for each in handy.retrieve("show me saws").habits]
+
+
+def test_a_site_that_is_switched_off_for_a_subject_is_not_inferred_again(handy):
+    off = Habit(id="no", kind="site", key="site", value=TOOLS, scope="topic", topics=["saws"], enabled=False)
+    handy.store.save_edit(off)
+    assert [each.id for each in handy.asks("show me saws").questions] == ["site"]
+    assert find(handy.asks("show me ladders"), "site").value == TOOLS
+
+
+def test_a_choice_that_is_seldom_made_but_always_the_same_counts_only_when_alluded_to(handy):
+    seldom = {"site": TOOLS, "support": 4, "chances": 25, "confidence": 0.2, "evidence": ["a"]}
+    handy.store.save_edit(Habit(id="seldom", kind="filter", key="Colour", value="Teal", **seldom))
+    assert "filter-colour" not in values(handy.asks("show me saws"))
+    colour = find(handy.asks("saws in my usual colour"), "filter-colour")
+    assert (colour.value, colour.confidence) == ("Teal", 0.833)
+
+
 def test_a_split_habit_is_asked_about_once(person):
     person.did(on_tools(*(shopping(ware, sort=["Best rated", CHEAPEST][n % 2]) for n, ware in enumerate(WARES))))
     assert values(person.asks("show me saws")) == {}

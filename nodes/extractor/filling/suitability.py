@@ -20,6 +20,7 @@ WEIGHTS = {
     "compound": 0.4,  # it is hyphenated, as attributes often are
     "searched": 0.3,  # the user typed it
     "named": 0.9,  # it is capitalised, where a name is wanted
+    "common": -3.0,  # set by hand: where a name is wanted, it is in lower case in text that capitalises
     "echo": -1.4,  # it repeats a word of the request
     "like_answer": 18.8,  # it could end "my favourite colour is"
     "like_topic": -7.6,  # it names the thing sought, not a choice about it
@@ -46,6 +47,7 @@ def signs(slot: Slot, phrases: Sequence[Phrase], topic: str, embedder: Embedder)
         "compound": ["-" in phrase.text for phrase in phrases],
         "searched": [any(each.event.action == "search" for each in phrase.support) for phrase in phrases],
         "named": [wants_name * _namelike(phrase) for phrase in phrases],
+        "common": [wants_name and slot.sort != "place" and _is_common(phrase) for phrase in phrases],
         "echo": [not said.isdisjoint(phrase.key) for phrase in phrases],
     }
     return {
@@ -59,6 +61,11 @@ def _namelike(phrase: Phrase) -> float:
     if any(each.spelling[0].islower() and each.source.event.action != "search" for each in phrase.mentions):
         return -1
     return float(any(each.proper for each in phrase.mentions))
+
+
+def _is_common(phrase: Phrase) -> bool:
+    written = [each for each in phrase.mentions if not each.source.text.islower()]
+    return bool(written) and all(each.spelling.islower() for each in written)
 
 
 def suitability(slot: Slot, phrases: Sequence[Phrase], topic: str, embedder: Embedder) -> dict[Phrase, float]:

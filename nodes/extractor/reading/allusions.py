@@ -11,9 +11,12 @@ _PLAIN = (
     r"(?!(?!can [a-z]+ [a-z])@grammar|@fitting|@aside|@degrees|@superlatives|first\b|tonight|today|tomorrow|\d)"
     rf"(?!@looking (?:me|the|an?)\b){WORD}"
 )
-_NAME = rf"(?:(?:time|day|night) of (?:the )?(?:day|week)|(?:number|way) of \w+|{_PLAIN}(?: {_PLAIN}){{0,4}})"
+_NAME = (
+    r"(?:(?:time|day|night) of (?:the )?(?:day|week)|(?=\w+ of )@request.slots.mode|(?:number|way) of \w+"
+    rf"|{_PLAIN}(?: {_PLAIN}){{0,4}})"
+)
 _I = r"\b(?:i|we)(?:'d(?: @habitually)?|(?: @habitually){1,2})"
-_DOING = r"(?: (?!and\b|then\b|but\b|to\b|for\b|@looking (?:me|the|a)\b)[\w']+){0,4}"
+_DOING = r"(?: (?!(?:and|then|but|to|for|how|the way)\b|@looking (?:me|the|a)\b)[\w']+){0,4}"
 _MANNER = (
     r"(?:\bdo )?(?:in )?(?:the )?(?:same )?\b(?P<how>way|how|like|as|whatever|what|wherever|where)(?: that)? "
     rf"(?:{_I}|i (?=like\b|prefer\b|do\b)|(?:it|they|things|stuff) @habitually)(?P<doing>(?:like|prefer|do)?{_DOING})"
@@ -119,7 +122,10 @@ def _manner(sentence: Sentence, found: re.Match[str]) -> Slot:
     if holds(doing, "@sorting") or sentence.follows(
         start, r"(?:sorted|ordered|ranked|arranged|(?:sort|rank|arrange)(?: [\w'-]+){0,4})"
     ):
+        sentence.take_before(start, r"sorted|ordered|ranked|arranged")
         return Slot("sort", "sort", start)
+    if holds(doing, r"\bfilter") or sentence.take_before(start, "filtered|narrowed(?: down)?"):
+        return Slot("filter", "everything", start)
     if holds(doing, r"\b(?:travel|get around|get about|commute)\b"):
         return Slot("travel mode", "mode", start)
     return Slot("way", "everything", start)
@@ -141,6 +147,9 @@ def _listed(sentence: Sentence, found: re.Match[str], name: str) -> list[Slot]:
     """The slot, and those that share its "my usual": "my usual size, colour and brand"."""
     start, end = found.span()
     side = next((side for side in ("from", "to") if sentence.follows(start, rf"\b{side}")), None)
+    # In "to my usual gym walking" the last word is the way to get there.
+    if side and found[0].endswith(name) and (mode := pattern(r" @travel.modes*(?<=ing)$").search(name)):
+        name, end = name[: mode.start()], end - len(mode[0])
     slots = [slot_named(part, start, side) for part in _parts(name)]
     if holds(found[0], r"\bi(?: @habitually)? @shunning") or sentence.follows(
         start, r"(?:avoids?|excludes?|without|not contain|free of)"

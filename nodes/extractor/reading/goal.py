@@ -21,6 +21,8 @@ def is_other_work(sentence: Sentence) -> bool:
     """A verb beyond search, refine, pick and keep. "Book a table" is one; "book shelves" and "order by" are not."""
     for found in sentence.each(rf"{CLAUSE_START}\s*(?!@looking|@back)(?P<verb>@other_work)"):
         after = sentence.rest[found.end() :]
+        if sentence.follows(found.start("verb"), r"\b(?:i|we)(?:'d)?(?: (?!would|like to)@habitually)+"):
+            continue
         if holds(found["verb"], "@sorting") and holds(
             after, r"^(?: \w+){0,3} (?:by|from|the way|how|like|@superlatives|@spans)\b"
         ):

@@ -14,6 +14,7 @@ _VALUE = rf"(?!{BREAK}){WORD}(?:(?: (?:at|the|of))? (?!{BREAK}|today|tonight|tom
 _PHRASE = rf"(?<![\w'-])(?:(?:this|next) (?=@dates))?{_VALUE}(?: or {_VALUE})*"
 _KINDS = r"(?: (?:@containers|@request.slots*|policy|@amounts.caps|@amounts.floors))+$"
 _EMPTY = r"(?:(?:@containers|@request.slots*|@praise|@amounts.caps|@amounts.floors|@hollow|@verbs)\s*)+"
+_ADJECTIVE = rf"(?<![\w'-])(?!{BREAK}|@verbs|@praise){WORD}(?= ones?\b)"
 _LINKS = r"@fitting|\b(?:with|in|from|by|near|within|during|between|that|which|who|at|on|about)\b"
 
 
@@ -28,7 +29,7 @@ def take_flags(sentence: Sentence) -> list[Constraint]:
 def take_qualifiers(sentence: Sentence, subject: Subject) -> list[Constraint]:
     """Those from the subject to the end of its sentence, and the adjective of "the blue one"."""
     constraints = []
-    if not subject.text and (adjective := sentence.take_first(rf"(?!{BREAK}|@verbs|@praise){WORD}(?= ones?\b)")):
+    if not subject.text and (adjective := sentence.take_first(_ADJECTIVE)):
         constraints.append(stated("attribute", "feature", adjective[0]))
     if kind := pattern(rf"(?!{BREAK}|@verbs(?! @containers)|@praise)\b({WORD}) @containers @about $").search(
         sentence.rest, 0, subject.start

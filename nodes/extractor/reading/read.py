@@ -106,6 +106,8 @@ def _read_search(sentence: Sentence, reading: Reading, asked: re.Match[str] | No
         is_thing = slot.sort == "choice" and not holds(slot.name, "@request.slots*")
         if is_thing and is_object and (not subject.text or slot.start < subject.start):
             subject = Subject(slot.name, slot.start, slot.start)
+    if any(slot.name == subject.text for slot in reading.slots) and holds(subject.text, "^@shelves$"):
+        subject = subject._replace(text="")
     if asked and asked.start() > subject.start:
         sentence.take(*asked.span())
     reading.stated += take_qualifiers(sentence, subject)

@@ -131,6 +131,12 @@ class Sentence:
             self.take(*found.span())
         return found
 
+    def take_before(self, position: int, template: str) -> bool:
+        """Takes those words if they stand just before the position."""
+        if found := pattern(rf"\b(?:{template})\s*$").search(self.rest, 0, position):
+            self.take(*found.span())
+        return found is not None
+
     def follows(self, position: int, template: str) -> bool:
         """Whether those words stand just before the position, taken or not."""
         return holds(self.text[max(0, position - 60) : position], rf"(?:{template})\s*$")
