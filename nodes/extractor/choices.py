@@ -10,8 +10,13 @@ from asusual.core.text import mentions, stems
 from asusual.core.vocabulary import sense
 from asusual.nodes.extractor.reading.allusions import sort_of
 from asusual.nodes.extractor.reading.amounts import amounts_in
+from asusual.nodes.extractor.reading.sentence import WORD, pattern
 from asusual.nodes.extractor.reading.statements import stated
 
+_NAMED_VALUE = (
+    rf"\b(?:in|for|from|of|with) the (?!@grammar|@usual|@degrees|@superlatives|@praise)(?P<value>{WORD}) "
+    r"(?P<key>\w+)\b(?! (?:that |which )?(?:i|we)\b)"
+)
 _ONCE: tuple[Kind, ...] = ("site", "sort", "episode", "terminal_action")
 
 
@@ -56,7 +61,8 @@ def _means(constraint: Constraint, choice: Choice) -> bool:
     if constraint.kind != choice.kind:
         return False
     if constraint.kind == "sort":
-        return stems(said) == stems(label) or _same_order(sort_meaning(said), sort_meaning(label), sort_meaning(raw))
+        orders = sort_meaning(said), sort_meaning(label), sort_meaning(raw)
+        return stems(said) == stems(label) or _same_order(*orders, on_a_menu=choice.via.option is not None)
     if constraint.kind == "terminal_action":
         return keep_meaning(said) is not None and keep_meaning(said) == keep_meaning(label)
     if constraint.kind == "mode":
@@ -66,11 +72,11 @@ def _means(constraint: Constraint, choice: Choice) -> bool:
     return False
 
 
-def _same_order(said: Order, label: Order, raw: Order) -> bool:
+def _same_order(said: Order, label: Order, raw: Order, *, on_a_menu: bool) -> bool:
     known = Order(label.field or raw.field, label.direction or raw.direction)
     if known.direction is None and said.direction is not None:
-        # A bare "Rating" or "Date" puts the highest first; a bare "Price" could go either way.
-        return said.agrees(known) and said.direction == "desc" and said.field not in ("price", "name")
+        # In a menu a bare "Rating" or "Date" puts the highest first. "Price", or a column's head, may go either way.
+        return on_a_menu and said.agrees(known) and said.direction == "desc" and said.field not in ("price", "name")
     return said.agrees(known)
 
 
@@ -98,3 +104,14 @@ def filters_in_subject(subject: str, choices: Sequence[Choice]) -> tuple[str, li
             subject = " ".join(f"{before} {after[0]}".split())
             found.append(as_known(stated("filter", choice.key, choice.value), [choice]))
     return subject, found
+
+
+def filters_by_name(text: str, choices: Sequence[Choice]) -> list[Constraint]:
+    """A value that stands before the name of one of the site's filters: "in the northern region"."""
+    named = {choice.key.lower(): choice for choice in choices if choice.kind in ("filter", "location")}
+    found = pattern(_NAMED_VALUE).finditer(text)
+    return [
+        as_known(stated(choice.kind, choice.key, each["value"]), choices)
+        for each in found
+        if (choice := named.get(each["key"].lower()))
+    ]

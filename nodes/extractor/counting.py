@@ -4,15 +4,17 @@ import asyncio
 from dataclasses import replace
 
 from asusual.core.constraints import Evidence, Need, Request, Resolution
-from asusual.core.text import stems, words
+from asusual.core.habits import Choice
+from asusual.core.text import mentions, stems, words
 from asusual.nodes.extractor.case import Case
-from asusual.nodes.extractor.choices import as_known, filters_in_subject, journey_end
+from asusual.nodes.extractor.choices import as_known, filters_by_name, filters_in_subject, journey_end
 from asusual.nodes.extractor.draft import Draft
 from asusual.nodes.extractor.follow_up import carry_over
+from asusual.nodes.extractor.habits import STRONG, is_firm
 from asusual.nodes.extractor.passages import passage
 from asusual.nodes.extractor.reading.allusions import Slot, slot_named
 from asusual.nodes.extractor.reading.read import Reading, read
-from asusual.nodes.extractor.reading.sentence import mended
+from asusual.nodes.extractor.reading.sentence import holds, is_a, mended
 from asusual.nodes.extractor.reading.site_names import named_sites
 from asusual.nodes.extractor.reading.statements import stated
 from asusual.nodes.extractor.slots import fill_slots
@@ -39,7 +41,8 @@ class CountingExtractor:
         case = Case(draft, reading, intent, evidence, settle_site(draft, reading, evidence, carried), self._embedder)
         draft.choices = case.notes.choices if case.notes else []
         _apply_stated(case)
-        fill_slots(case, [*reading.slots, *map(_slot_of, request.needs)])
+        case.reading = _with_entries_as_habit(case)
+        fill_slots(case, [*case.reading.slots, *map(_slot_of, request.needs)])
         for constraint in [each for each in carried if not draft.replaces(each)]:
             draft.add(constraint)
         if intent.goal != "revisit" and "everything" not in reading.waived:
@@ -66,10 +69,27 @@ def _apply_stated(case: Case) -> None:
     if intent.goal in ("list", "open", "act") and not intent.named:
         intent.subject, filters = filters_in_subject(intent.subject, choices)
         said += [each for each in filters if each not in said]
-    for constraint in said:
+        for named in filters_by_name(case.draft.request.text, choices):
+            said = [each for each in said if not mentions(str(each.value), str(named.value))] + [named]
+    # Where the site's filters are known and none takes a date, "today" only says when the user is asking.
+    if any(not each.default for each in choices) and not any(_takes_dates(each) for each in choices):
+        said = [each for each in said if (each.key, each.value) != ("date", "today")]
+    for constraint in {each.describe(): each for each in said}.values():
         case.draft.add(constraint)
     for name in case.reading.waived:
         case.draft.waive("sort" if name == "sort" else "filter", name)
+
+
+def _takes_dates(choice: Choice) -> bool:
+    return choice.kind != "sort" and holds(f"{choice.key} {choice.value}", r"@dates|\b(?:date|day|when|time)|\d-\d\d-")
+
+
+def _with_entries_as_habit(case: Case) -> Reading:
+    """Where the user always narrows the list, "my usual tickets" are those that their filters leave."""
+    if not any(habit.via and habit.kind == "filter" and is_firm(habit, STRONG) for habit in case.habits):
+        return case.reading
+    slots = [replace(slot, sort="everything") if is_a(slot.name, "@entries") else slot for slot in case.reading.slots]
+    return replace(case.reading, slots=slots)
 
 
 def _known_words(case: Case) -> set[str]:

@@ -7,8 +7,8 @@ from asusual.core.habits import Habit, Kind
 from asusual.core.meanings import travel_meaning
 from asusual.core.sites import on_site
 from asusual.core.text import mentions, stems
-from asusual.memory.habits.tally import MIN_SUPPORT
 from asusual.memory.habits.wording import evidence_words
+from asusual.memory.urls.names import DIRECTION
 from asusual.nodes.extractor.choices import journey_end, same_choice
 from asusual.nodes.extractor.reading.allusions import Slot, sort_of
 from asusual.nodes.extractor.reading.amounts import amounts_in
@@ -41,8 +41,8 @@ def kind_for(slot: Slot) -> Kind:
 
 def from_habit(habit: Habit, *, hard: bool) -> Constraint:
     edited = habit.source == "user"
-    chosen = habit.support + sum(rival.support for rival in habit.rivals)
-    if_chosen = round((habit.support + 1) / (chosen + 2), 3) if hard and habit.support else 0
+    # Once the user alludes to it, the times that they made no such choice do not count against it.
+    if_chosen = round((habit.support + 1) / (habit.chances + 2), 3) if hard and habit.occasional else 0
     return Constraint(
         **habit.model_dump(include={"kind", "key", "op", "value", "unit", "source", "evidence", "via"}),
         confidence=max(habit.confidence, if_chosen),
@@ -63,11 +63,6 @@ def is_firm(habit: Habit, bar: float) -> bool:
     return habit.enabled and (habit.source == "user" or (not habit.split and habit.confidence >= bar))
 
 
-def is_usual(habit: Habit) -> bool:
-    """Once the user says that there is a habit, the times that they made no such choice do not count against it."""
-    return is_firm(habit, LIKELY) or (habit.enabled and not habit.split and habit.support >= MIN_SUPPORT)
-
-
 def habits_at(site: str | None, habits: Sequence[Habit]) -> list[Habit]:
     """The habits that can hold on a site: edits before inference, and the narrower scope before the wider."""
     near = [habit for habit in habits if habit.site is None or (site and on_site(site, [habit.site]))]
@@ -79,7 +74,7 @@ def habits_for(slot: Slot, habits: Sequence[Habit], embedder: Embedder) -> list[
     if slot.sort == "mode":
         return [habit for habit in habits if habit.kind == "mode" and travel_meaning(str(habit.value))]
     if slot.sort in ("site", "sort", "action"):
-        return [habit for habit in habits if habit.kind == _KINDS[slot.sort]]
+        return [habit for habit in habits if habit.kind == _KINDS[slot.sort] and habit.key != DIRECTION]
     keyed = [habit for habit in habits if habit.kind in ("filter", "attribute", "location", "mode")]
     if slot.end:
         places = [habit for habit in keyed if habit.kind == "location"]

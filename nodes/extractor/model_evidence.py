@@ -90,6 +90,8 @@ class Dossier:
             grounds.append(f"on {habit.site}" if habit.site else "on other sites")
             if habit.scope == "topic":
                 grounds.append(f"only for {', '.join(habit.topics[:3])}")
+            if habit.occasional:
+                grounds.append("seldom chosen, so only if alluded to")
             if habit.split:
                 grounds.append(f"split with {', '.join(str(rival.value) for rival in habit.rivals[:2])}")
         for page in self.evidence.pages:

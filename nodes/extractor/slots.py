@@ -7,7 +7,7 @@ from asusual.core.habits import Habit, Kind
 from asusual.core.text import mentions, stems
 from asusual.nodes.extractor.case import Case
 from asusual.nodes.extractor.choices import journey_end, same_choice
-from asusual.nodes.extractor.habits import LIKELY, candidates_of, habits_for, is_usual, kind_for
+from asusual.nodes.extractor.habits import LIKELY, candidates_of, habits_for, is_firm, kind_for
 from asusual.nodes.extractor.reading.allusions import Slot, sort_of
 from asusual.nodes.extractor.reading.statements import KEEP_LABELS, stated
 from asusual.nodes.extractor.vetoes import is_vetoed
@@ -45,7 +45,7 @@ def _fill_from_habits(case: Case, slot: Slot, habits: list[Habit]) -> None:
     reaching = [each for each in usable if case.in_scope(each)] or [each for each in usable if _is_near(case, each)]
     if not case.intent.subject and len(usable) == 1:
         reaching = usable
-    if reaching and is_usual(reaching[0]) and _on_offer(slot, str(reaching[0].value)):
+    if reaching and is_firm(reaching[0], LIKELY) and _on_offer(slot, str(reaching[0].value)):
         case.apply(reaching[0], hard=True)
         return
     kind, key = (habits[0].kind, habits[0].key) if habits else (kind_for(slot), slot.end or slot.name)

@@ -5,7 +5,7 @@ from asusual.core.text import mentions
 from asusual.memory.urls.names import DIRECTION
 from asusual.nodes.extractor.case import Case
 from asusual.nodes.extractor.choices import same_choice
-from asusual.nodes.extractor.habits import STRONG, candidates_of, is_firm, is_usual
+from asusual.nodes.extractor.habits import LIKELY, STRONG, candidates_of, is_firm
 from asusual.nodes.extractor.vetoes import is_vetoed
 
 # With this many events on a site, having no habit there is a habit too.
@@ -45,7 +45,9 @@ def apply_unspoken(case: Case) -> None:
 
 def _apply_leading_filter(case: Case, weak: list[Habit]) -> None:
     """Where no filter is a strong habit, "my usual filter" is the one that is set most often."""
-    usual = [habit for habit in weak if habit.kind == "filter" and habit.scope != "everywhere" and is_usual(habit)]
+    usual = [
+        habit for habit in weak if habit.kind == "filter" and habit.scope != "everywhere" and is_firm(habit, LIKELY)
+    ]
     if usual and not any(each.kind == "filter" and each.source != "request" for each in case.draft.constraints):
         case.apply(max(usual, key=lambda habit: habit.support), hard=True)
 

@@ -25,6 +25,8 @@ EVENTS_A_SLOT = 12
 LATEST_EVENTS = 60
 MOST_EVENTS = 80
 MOST_NAMES = 12
+# Unrelated texts are about 0.1 alike, and seldom this much.
+RELATED = 0.22
 
 
 class MemoryRetriever:
@@ -57,7 +59,7 @@ class MemoryRetriever:
             for each in sites or [""]
             for habit in unvetoed_at(each, habits, reading.intent.subject, self._embedder)
         }
-        events = _events(request, reading, history, site) if counts else []
+        events = _events(request, reading, history, site, self._embedder) if counts else []
         return Evidence(
             episodes=rank_episodes(request, reading, history, habits_at(site, habits), events, pages, self._embedder)
             if counts
@@ -86,18 +88,27 @@ def _names_in(events: list[Event]) -> str:
     return " ".join(name for name, _ in names.most_common(MOST_NAMES))
 
 
-def _events(request: Request, reading: Reading, history: History, site: str | None) -> list[Event]:
+def _on_topic(events: list[Event], topic: str, embedder: Embedder) -> list[Event]:
+    """A search always finds something, and what it finds may be sent to a model."""
+    wanted, *found = embedder.embed([topic, *map(passage, events)])
+    return [event for event, vector in zip(events, found, strict=True) if vector @ wanted >= RELATED]
+
+
+def _events(request: Request, reading: Reading, history: History, site: str | None, embedder: Embedder) -> list[Event]:
     """A search for each open slot, taken in turns, so that one preference cannot crowd out another."""
     open_names = [slot.name for slot in reading.slots if slot.sort not in ("site", "sort", "action", "everything")]
     names = dict.fromkeys([*open_names, *(need.key for need in request.needs)])
-    searches = [history.search(f"{name} {reading.intent.subject}", EVENTS_A_SLOT, site) for name in names]
+    queries = [f"{name} {reading.intent.subject}" for name in names]
+    searches = [history.search(query, EVENTS_A_SLOT, site) for query in queries]
+    if not site:
+        searches = [_on_topic(found, query, embedder) for query, found in zip(queries, searches, strict=True)]
     if site:
         searches.insert(0, history.search(reading.topic, EVENTS_A_SEARCH, site))
         latest = history.latest(LATEST_EVENTS, site)
         searches.append(
             [event for event in reversed(latest) if event.action in ("purchase", "book", "search", "review", "cancel")]
         )
-    searches.append(history.search(reading.topic, EVENTS_A_SLOT))
+    searches.append(_on_topic(history.search(reading.topic, EVENTS_A_SLOT), reading.topic, embedder))
     sorts = {slot.sort for slot in reading.slots}
     # Where someone lives and what they must avoid show on every site.
     if "place" in sorts and (places := _names_in(searches[0])):

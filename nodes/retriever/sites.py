@@ -14,7 +14,7 @@ from asusual.core.text import mentions, stems
 from asusual.core.vocabulary import senses
 from asusual.memory.gist import event_text
 from asusual.memory.habits.scope import applies
-from asusual.nodes.extractor.habits import habits_for, is_usual
+from asusual.nodes.extractor.habits import LIKELY, habits_for, is_firm
 from asusual.nodes.extractor.passages import passage
 from asusual.nodes.extractor.reading.read import Reading
 from asusual.tools.embedder import Embedder
@@ -150,7 +150,7 @@ def _fit(reading: Reading, habits: Sequence[Habit], embedder: Embedder) -> float
     if routes and not lists:
         return -1.0
     wanted = [
-        any(is_usual(habit) for habit in habits_for(slot, habits, embedder))
+        any(is_firm(habit, LIKELY) for habit in habits_for(slot, habits, embedder))
         for slot in reading.slots
         if slot.sort not in ("site", "everything")
     ]

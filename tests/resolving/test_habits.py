@@ -1,3 +1,5 @@
+import pytest
+
 from asusual.core.constraints import Need, Turn
 from asusual.core.habits import Habit
 
@@ -86,11 +88,22 @@ def test_a_site_that_is_switched_off_for_a_subject_is_not_inferred_again(handy):
 
 
 def test_a_choice_that_is_seldom_made_but_always_the_same_counts_only_when_alluded_to(handy):
-    seldom = {"site": TOOLS, "support": 4, "chances": 25, "confidence": 0.2, "evidence": ["a"]}
+    seldom = {"site": TOOLS, "support": 4, "chances": 4, "confidence": 0.5, "occasional": True, "evidence": ["a"]}
     handy.store.save_edit(Habit(id="seldom", kind="filter", key="Colour", value="Teal", **seldom))
     assert "filter-colour" not in values(handy.asks("show me saws"))
     colour = find(handy.asks("saws in my usual colour"), "filter-colour")
     assert (colour.value, colour.confidence) == ("Teal", 0.833)
+
+
+def test_a_value_before_a_filters_name_beats_the_habit_and_today_is_no_filter(handy):
+    assert values(handy.asks("saws for the satin finish today")) == {"filter-finish": "satin", "sort": CHEAPEST}
+
+
+@pytest.mark.parametrize("request_", ["open the first saw on my usual list", "my usual saw list", "my usual items"])
+def test_the_usual_list_means_every_habit(handy, request_):
+    resolution = handy.asks(request_, start_url=f"https://{TOOLS}/")
+    assert (values(resolution), resolution.questions) == ({"filter-finish": "Matt", "sort": CHEAPEST}, [])
+    assert all(each.hard for each in resolution.constraints)
 
 
 def test_a_split_habit_is_asked_about_once(person):

@@ -134,7 +134,7 @@ def _manner(sentence: Sentence, found: re.Match[str]) -> Slot:
 def _is_preference(sentence: Sentence, found: re.Match[str]) -> bool | None:
     """Surely, as "in my size" is; perhaps, as "with my laptop"; or None, as "my sister" and "dropped my keys"."""
     name, start = found["name"], found.start()
-    if holds(name, r"@relations|@keep.places*|'s\b"):
+    if holds(name, r"@relations|@keep.places*|'s\b| @lists$"):
         return None
     if sentence.follows(start, r"@fitting(?: to| with| for| on)?"):
         return True

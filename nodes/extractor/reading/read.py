@@ -20,6 +20,10 @@ LONGEST_REQUEST = 1200
 
 _HABIT_SET_ASIDE = r"(?:^|(?<=[.!] ))(?:i @habitually|@habitually i)\b[^.!]*?,? but\b"
 _ACQUIRING = rf"{CLAUSE_START}\s*@getting(?: me| us)? (?:an?|one|some|the)\b(?! @containers)"
+_IN_THE_TITLE = (
+    r"\b(?:with|having|that have|that has) (?:the word )?[\"“']?(?P<words>\w+(?: \w+){0,2}?)[\"”']? "
+    r"in (?:the|its|their) (?:title|name)s?\b"
+)
 _CARRYING_ON = (
     r"^(?:(?:and|now|ok),? )*(?:what about|how about|(?:do the )?same (?:thing |again )?(?:for|with))\b"
     r"|^and\b|\binstead\b"
@@ -97,10 +101,15 @@ def _read_keeping(sentence: Sentence, reading: Reading) -> None:
 def _read_search(sentence: Sentence, reading: Reading, asked: re.Match[str] | None) -> Subject:
     for take in (statements.take_amounts, take_sort, statements.take_exclusions, take_flags):
         reading.stated += take(sentence)
-    pick = take_pick(sentence)
+    pick, titled = take_pick(sentence), sentence.take_first(_IN_THE_TITLE)
     reading.intent.pick, reading.picks = pick or 1, pick is not None
     subject = find_subject(sentence)
-    for slot in reading.slots:
+    for number, slot in enumerate(reading.slots):
+        # "My usual order list" is the list of orders, seen the usual way.
+        if listed := pattern(r"(.+) (?:list|query|view|search)").fullmatch(slot.name):
+            reading.slots[number] = Slot("way", "everything", slot.start)
+            subject = subject if subject.text else Subject(listed[1], slot.start, slot.start)
+            continue
         # In "find my usual shampoo" the slot is the subject too.
         is_object = sentence.follows(slot.start, r"(?:@verbs|@keep.places*)(?: me)?(?: (?:some )?more of)?|^")
         is_thing = slot.sort == "choice" and not holds(slot.name, "@request.slots*")
@@ -111,7 +120,7 @@ def _read_search(sentence: Sentence, reading: Reading, asked: re.Match[str] | No
     if asked and asked.start() > subject.start:
         sentence.take(*asked.span())
     reading.stated += take_qualifiers(sentence, subject)
-    return subject
+    return subject._replace(text=f"{titled['words']} {subject.text}".strip()) if titled else subject
 
 
 def _goal(sentence: Sentence, reading: Reading, named: bool) -> Goal:

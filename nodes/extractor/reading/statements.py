@@ -17,6 +17,7 @@ _ADDRESS = (
     rf"(?P<address>(?:https?://[^\s,/]*[\w\]]|localhost|\d+(?:\.\d+){{3}}|(?:[\w-]+\.)+@domains)(?::\d+)?{_PATH})"
 )
 _KEPT_IN = r"\b(?:to|in|into|on|onto|as) (?:(?:my|the|our|a) )?(?:shopping )?(?P<place>@keep.places*)"
+_KEPT_IN_OWN = rf"\b(?:to|in|into|on|onto) (?:my|our) (?P<place>(?!@usual){WORD} @lists)"
 _KEPT_BY_VERB = rf"{CLAUSE_START}\s*(?P<place>@request.keeping_verbs*)(?=\s*(?:$|[.,!¦])| (?:@determiners|@pronouns))"
 _KEPT_SOMEWHERE = r"@keeping_alone|keep (?:the|that|an?|me|one|hold)\b|keep (?:it|them)\s*(?:$|[.,!¦]|for\b)"
 _THING = rf"(?!@grammar|@fitting|@verbs|@excluded|@containers|@praise|sure\b|idea\b){WORD}"
@@ -45,6 +46,8 @@ def take_keeping(sentence: Sentence) -> tuple[bool, list[Constraint]]:
     """Whether an item is to be kept, and where if the request says. A verb stays, to point at the subject."""
     if found := sentence.take_first(_KEPT_IN):
         place = keep_meaning(found["place"])
+    elif sentence.find("@keeping") and (found := sentence.take_first(_KEPT_IN_OWN)):
+        return True, [stated("terminal_action", "action", f"Add to {found['place']}")]
     elif found := sentence.find(_KEPT_BY_VERB):
         place = meaning(found["place"], "request.keeping_verbs")
         sentence.reword(*found.span("place"), "add")

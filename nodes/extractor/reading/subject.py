@@ -10,8 +10,10 @@ BREAK = r"@grammar|@fitting|@mishaps|@wanting|@leading|@naming"
 """Words that no name of a thing holds."""
 
 _VERB = "→"
+# Right after "show me", a word such as "suits" or "matches" is the thing sought.
+_AS_A_NOUN = rf"(?:(?<={_VERB} )|(?<={_VERB} me ))(?=@fitting)(?!\w+(?:ing|ed)\b)"
 _RUN = (
-    rf"(?<![\w'-])(?!{BREAK}|@praise(?= )){WORD}"
+    rf"(?<![\w'-])(?:{_AS_A_NOUN}|(?!{BREAK}|@praise(?= ))){WORD}"
     rf"(?:(?: (?:of|and|or|for)(?= (?!@relations|@dates|@praise)))? (?!{BREAK}){WORD})*"
 )
 _PREFACE = (
@@ -105,7 +107,8 @@ def _candidates(marked: str) -> Iterator[Subject]:
         start = preface.end() if preface else run.start()
         whole = marked[start : run.end()]
         text = pattern(r"(?:(?:^| )@containers)+$").sub("", whole)
-        if text and not is_a(text, _NO_THING):
+        places = text.endswith("s") and is_a(text[:-1], "@request.slots.place")
+        if text and (places or not is_a(text, _NO_THING)):
             yield Subject(text, start, run.end(), _is_definite(_lead(marked, start), whole))
 
 
