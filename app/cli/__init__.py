@@ -3,6 +3,7 @@
 import io
 import signal
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -32,7 +33,7 @@ def _about(
     """
 
 
-for _panel, _commands in {
+_PANELS: dict[str, dict[str, Callable[..., None]]] = {
     "Start here": {"demo": demo.demo, "ui": ui.ui, "doctor": doctor.doctor},
     "Memory": {
         "import": importing.import_history,
@@ -50,7 +51,8 @@ for _panel, _commands in {
     },
     "For other programs": {"mcp": mcp.mcp},
     "Many users": {"move": serving.move, "prune": serving.prune},
-}.items():
+}
+for _panel, _commands in _PANELS.items():
     for _name, _command in _commands.items():
         cli.command(_name, rich_help_panel=_panel)(_command)
 cli.add_typer(profile.profile, name="profile", rich_help_panel="Memory")
