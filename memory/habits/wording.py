@@ -27,6 +27,8 @@ def evidence_words(habit: Habit) -> str:
 
 def plain_words(habit: Habit) -> str:
     """One sentence for the profile."""
+    if habit.kind == "site" and habit.source == "user" and not habit.site:
+        return f"For {', '.join(habit.topics[:TOPICS_NAMED]) or 'anything'} you use {_shown(habit, habit.value)}."
     where = f"On {habit.site}" if habit.site else "On any site"
     if habit.scope == "topic" and habit.topics and habit.topics != [habit.value] and habit.key != PRODUCT:
         where += f", for {', '.join(habit.topics[:TOPICS_NAMED])},"
