@@ -39,8 +39,11 @@ class Dossier:
         self.request, self.evidence, self.counted = request, evidence, counted
         self.candidates = {f"c{n}": candidate for n, candidate in enumerate(self._candidates(), 1)}
         worked = any(habit.via for habit in evidence.habits if evidence.sites and habit.site == evidence.sites[0].site)
-        room = EVENTS_ROOM_BESIDE_HABITS if worked and not (counted.questions or request.needs) else EVENTS_ROOM
+        settled = worked and not (counted.questions or request.needs)
+        room = EVENTS_ROOM_BESIDE_HABITS if settled else EVENTS_ROOM
         events = [event for event in evidence.events if passage(event) and not event.by_agent]
+        # The habits have counted every click already.
+        events = [event for event in events if not (settled and event.action == "click")]
         likely = {notes.site for notes in evidence.sites}
         strays = [event for event in events if likely and event.site not in likely][MOST_STRAYS:]
         events = [event for event in events if event not in strays]

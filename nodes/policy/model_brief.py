@@ -61,9 +61,12 @@ def _step_line(step: Step) -> str:
     action, verdict = step.action, step.verdict
     nameless = f" [{action.element}]" if action.element and not (action.target and action.target.name) else ""
     echo = action.kind == "tool" or action.expect.kind in ("value", "checked", "unchecked")
+    sent = " and Enter" * action.submit
     outcome = "ok" if verdict.outcome == "worked" else verdict.outcome.replace("_", " ")
     seen = "" if verdict.outcome == "worked" and echo else clip(verdict.seen, 130)
-    line = f"{step.number}. {clip(action.describe(), 130)}{nameless}: {outcome}{f', {seen}' if seen else ''}"
+    if not seen and action.submit and step.url != step.url_before:
+        seen = f"opened '{clip(step.title, 80)}'"
+    line = f"{step.number}. {clip(action.describe(), 130)}{nameless}{sent}: {outcome}{f', {seen}' if seen else ''}"
     return line.replace('"', "'")  # a double quote costs an escape
 
 

@@ -13,7 +13,7 @@ from asusual.nodes.extractor.filling.limits import limit_on
 from asusual.nodes.extractor.filling.phrases import Mention, Phrase, candidates, gather, refused
 from asusual.nodes.extractor.filling.scales import Scale, scales_for
 from asusual.nodes.extractor.filling.shapes import shaped
-from asusual.nodes.extractor.filling.suitability import suitability
+from asusual.nodes.extractor.filling.suitability import namelike, suitability, wants_name
 from asusual.nodes.extractor.filling.testimony import Testimony, grounds, weight_of
 from asusual.nodes.extractor.habits import LIKELY, kind_for
 from asusual.nodes.extractor.reading.allusions import Slot
@@ -157,6 +157,15 @@ class Miner:
     def _by_words(self, slots: list[Slot]) -> dict[Slot, Finding]:
         scores = {slot: self._scores(slot) for slot in slots}
         scores = {slot: ranked for slot, ranked in scores.items() if ranked}
+        # What would do for a slot that wants a name, and is one, is no style or level.
+        names = {
+            phrase
+            for slot, ranked in scores.items()
+            for phrase in list(ranked)[:SHORTLIST]
+            if wants_name(slot) and slot.sort != "place" and ranked[phrase] > 0 and namelike(phrase) > 0
+        }
+        for slot in (slot for slot in scores if not wants_name(slot)):
+            scores[slot] = {phrase: score for phrase, score in scores[slot].items() if phrase not in names}
         shares = [
             share
             for share in product(*([*list(ranked)[:SHORTLIST], None] for ranked in scores.values()))

@@ -30,9 +30,13 @@ WEIGHTS = {
 _WRAPPER = r" (?:preference|option|requirement|filter|type|criteria)s?$"
 
 
+def wants_name(slot: Slot) -> bool:
+    return slot.sort == "place" or holds(singular(pattern(_WRAPPER).sub("", slot.name)), "@evidence.names$")
+
+
 def signs(slot: Slot, phrases: Sequence[Phrase], topic: str, embedder: Embedder) -> dict[str, NDArray[np.float64]]:
     name, said = pattern(_WRAPPER).sub("", slot.name), set(key_of(topic))
-    wants_name = slot.sort == "place" or holds(singular(name), "@evidence.names$")
+    named = wants_name(slot)
     probes = {
         "like_answer": f"my favorite {name} is",
         "like_topic": topic,
@@ -46,8 +50,8 @@ def signs(slot: Slot, phrases: Sequence[Phrase], topic: str, embedder: Embedder)
         "apart": [np.mean([each.apart for each in phrase.mentions]) for phrase in phrases],
         "compound": ["-" in phrase.text for phrase in phrases],
         "searched": [any(each.event.action == "search" for each in phrase.support) for phrase in phrases],
-        "named": [wants_name * _namelike(phrase) for phrase in phrases],
-        "common": [wants_name and slot.sort != "place" and _is_common(phrase) for phrase in phrases],
+        "named": [named * namelike(phrase) for phrase in phrases],
+        "common": [named and slot.sort != "place" and _is_common(phrase) for phrase in phrases],
         "echo": [not said.isdisjoint(phrase.key) for phrase in phrases],
     }
     return {
@@ -56,7 +60,7 @@ def signs(slot: Slot, phrases: Sequence[Phrase], topic: str, embedder: Embedder)
     }
 
 
-def _namelike(phrase: Phrase) -> float:
+def namelike(phrase: Phrase) -> float:
     """Searches are typed in lower case whatever they hold, and any first word is capitalised."""
     if any(each.spelling[0].islower() and each.source.event.action != "search" for each in phrase.mentions):
         return -1

@@ -1,0 +1,81 @@
+"""Resolving through the public face: access to the history, what is shown of prompts, and a host's embedder."""
+
+import json
+
+import pytest
+from langchain_core.embeddings import DeterministicFakeEmbedding
+
+from asusual import Agent
+from asusual.nodes.retriever.search import MemoryRetriever
+from asusual.tools.embedder import Embedder
+
+from support.command import invoke
+from support.model_server import model_server
+from support.pages import serve
+from support.resolving import diary
+
+GLOVES = ("purchase: Rigger gloves, size 9", "purchase: Pruning gloves, size 9", "purchase: Wool gloves, size 9")
+FORM = "<title>Gloves</title><label>Size <select><option>8<option>9</select></label>"
+
+
+@pytest.mark.parametrize(("access", "looked_up"), [("none", []), ("before", [[], []]), ("on_demand", [[], ["Size"]])])
+def test_only_on_demand_access_searches_for_what_a_page_needs(access, looked_up, settings):
+    asked = []
+
+    class Watched(MemoryRetriever):
+        async def retrieve(self, request, history):
+            asked.append([need.key for need in request.needs])
+            return await super().retrieve(request, history)
+
+    def decide(prompt):
+        return {"then": "finish"} if "Size: 9" in prompt.user else {"then": "need", "say": "Size"}
+
+    scripts = {"extractor": {"goal": "other"}, "policy": decide, "terminator": {"outcome": "done"}}
+    own = {"access": access, "retriever": Watched(Embedder(settings.embedder)), "ingest_model": "none"}
+    with (
+        serve({"/": FORM}) as site,
+        model_server(**scripts, planner={"steps": [{"kind": "task", "text": "Reserve"}]}) as server,
+        Agent(allowed_sites=["127.0.0.1"], **server.settings, **own) as agent,
+    ):
+        agent.memory().add(diary(site.url.split("/")[2], *GLOVES))
+        result = agent.run("Reserve a pair of gloves", start_url=site.url)
+    assert asked == looked_up
+    if access == "none":
+        assert result.questions[0].options == ["8", "9"]
+        assert not any("Rigger" in each.user for each in server.requests)
+    else:
+        assert [each.value for each in result.constraints if each.source == "history"] == ["9"]
+
+
+def test_the_command_shows_the_prompt_that_a_real_request_then_sends(monkeypatch):
+    with Agent() as agent:
+        agent.memory().add(
+            [*diary("gloves.example", *GLOVES), *diary("bank.example", "visit: Overdraft fees", start=1)]
+        )
+    with model_server(extractor={"goal": "list", "sites": ["gloves.example"]}) as server:
+        monkeypatch.setenv("ASUSUAL_MODEL", "scripted")
+        monkeypatch.setenv("OPENAI_BASE_URL", server.settings["openai_base_url"])
+        [shown] = json.loads(invoke("resolve", "--show-prompts", "--json", "gloves in my size").stdout)
+        assert server.requests == []
+        invoke("resolve", "gloves in my size")
+    [sent] = server.requests
+    # The first line is the time of day.
+    assert shown["user"].splitlines()[1:] == sent.user.splitlines()[1:]
+    assert shown["system"] == sent.body["messages"][0]["content"]
+    assert "Rigger" in sent.user
+    assert "Overdraft" not in sent.user
+
+
+def test_a_langchain_embedder_takes_the_place_of_the_default():
+    embedded = []
+
+    class Watched(DeterministicFakeEmbedding):
+        def embed_documents(self, texts):
+            embedded.extend(texts)
+            return super().embed_documents(texts)
+
+    with Agent(embedder=Watched(size=24)) as agent:
+        agent.memory().add(diary("gloves.example", *GLOVES))
+        resolution = agent.resolve("gloves under $20 at gloves.example")
+    assert [each.value for each in resolution.constraints] == ["gloves.example", 20]
+    assert "Rigger gloves, size 9" in embedded
