@@ -17,6 +17,7 @@ demo: setup  ## Run the main job on a real shop
 	@$(BIN)/asusual demo
 
 test: setup  ## Run every test
+	@sh scripts/provide.sh postgres
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 test-model: setup  ## Try every prompt against a real llama-server; not part of CI

@@ -77,7 +77,7 @@ async def assess(context: Context) -> str:
 
 async def approve(context: Context) -> str:
     run, pending = context.run, _pending(context.run)
-    if not wait_for_reply(run).approve:
+    if not (await wait_for_reply(context)).approve:
         return run.give_up("action", f"You did not approve: {pending.action.describe()}.")
     run.books.approved.append(_approval(pending))
     return "observe"
@@ -165,7 +165,7 @@ async def _cut_off(context: Context) -> str:
 
 async def confirm(context: Context) -> str:
     run = context.run
-    if wait_for_reply(run).approve:
+    if (await wait_for_reply(context)).approve:
         return await _went_through(context, Verdict(outcome="worked", seen="You confirmed that it went through."))
     await asyncio.to_thread(RunLog(context.store).withdraw, run.run_id, _pending(run).deed)
     return "observe"

@@ -1,7 +1,7 @@
 """The nodes of `execute` that look and choose: observe, decide and detect_loop."""
 
 from asusual.core.constraints import Constraint, Question
-from asusual.core.execution import Decision, Note, Situation, StepResult
+from asusual.core.execution import Decision, Note, PlanStep, Situation, StepResult
 from asusual.core.page import Action, Expectation
 from asusual.graphs.browsing import current_page, found_again, live_browser, look_at, put_away
 from asusual.graphs.node import Context
@@ -86,15 +86,20 @@ def _close_steps(run: Run, situation: Situation, decision: Decision) -> str:
         if decision.kind != "finish":
             break
     run.trail.loop = None
-    if not done and step:
-        served = [constraint for constraint in run.job.constraints if constraint.id in step.constraint_ids]
-        if not served or any(constraint.hard for constraint in served):
-            return "terminate"
-    return "decide" if situation.step else "terminate"
+    failures = {result.plan_step for result in run.trail.results if not result.done}
+    needed = [step for step in run.job.plan.steps if step.id in failures and _is_needed(step, run)]
+    # A list that missed one constraint is still better with the others. Nothing is picked from it.
+    going_on = situation.step and (not needed or all(step.kind == "refine" for step in (*needed, situation.step)))
+    return "decide" if going_on else "terminate"
+
+
+def _is_needed(step: PlanStep, run: Run) -> bool:
+    served = [constraint for constraint in run.job.constraints if constraint.id in step.constraint_ids]
+    return not served or any(constraint.hard for constraint in served)
 
 
 async def hand_over(context: Context) -> str:
-    if not wait_for_reply(context.run).approve:
+    if not (await wait_for_reply(context)).approve:
         return context.run.give_up("environment", "The site needed you, and you chose to stop.")
     return "observe"
 

@@ -16,7 +16,7 @@ def review_question(lead: str = "") -> Question:
 
 async def review(context: Context) -> str:
     run, runtime = context.run, context.runtime
-    reply = wait_for_reply(run)
+    reply = await wait_for_reply(context)
     if reply.approve is False:
         return run.give_up("planning", "You turned the plan down.")
 

@@ -143,6 +143,14 @@ class RunLog:
         record = self._records.get("browser", run_id)
         return record.data if record else None
 
+    def ask(self, run_id: str, pause: str, early_replies: int) -> None:
+        self._put("journal", f"{run_id}:{pause}", {"early": early_replies})
+
+    def early_replies(self, run_id: str, pause: str) -> int | None:
+        """How many were there before the question was put. None if it has not been."""
+        record = self._records.get("journal", f"{run_id}:{pause}")
+        return int(record.data["early"]) if record else None
+
     def begin(self, run_id: str, deed: str) -> None:
         with self.guarded(run_id):
             if self.begun(run_id, deed):

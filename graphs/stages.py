@@ -95,7 +95,7 @@ def _add_for_need(run: Run, found: list[Constraint]) -> None:
 
 
 async def ask(context: Context) -> str:
-    context.run.job.request.answers.update(wait_for_reply(context.run).answers)
+    context.run.job.request.answers.update((await wait_for_reply(context)).answers)
     return "retrieve"
 
 

@@ -118,6 +118,6 @@ def _postgres(url: str) -> "Server":
         from asusual.memory.ledger.postgres import Server
     except ImportError as error:
         raise SettingsError(
-            f"ASUSUAL_DATABASE_URL needs the postgres extra ({error}). Install asusual[postgres]."
+            f"ASUSUAL_DATABASE_URL needs the postgres extra ({error}). In asusual's folder: pip install '.[postgres]'"
         ) from error
     return Server(url)

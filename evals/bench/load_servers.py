@@ -106,9 +106,10 @@ class Postgres(_Server):
     name = "PostgreSQL"
     farewell = signal.SIGINT  # its fast shutdown, which does not wait for clients
 
-    def __init__(self, under: Path | None = None) -> None:
+    def __init__(self) -> None:
         self._programs = find_postgres()
-        super().__init__(under)
+        # Root's own temporary folder may be closed to the account that the server runs as.
+        super().__init__(Path("/tmp") if self._account() else None)
         self._password = secrets.token_hex(12)
         self.url = self.url_of("postgres")
 

@@ -1,13 +1,5 @@
-import os
-import subprocess
-import sys
-import time
-from contextlib import suppress
-from pathlib import Path
 from typing import Annotated, TypedDict
 
-import httpx
-import psutil
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph, add_messages
@@ -15,11 +7,9 @@ from langgraph.types import Command
 from langgraph_sdk import get_sync_client
 
 from asusual import RunResult, build_graph
-from asusual.evals.sites.server import free_port
 
 from support.shoppers import KEEP_ONE, LOOK, cheapest_good, teach, wished
-
-CHECKOUT = Path(__file__).parents[2]
+from support.studio import langgraph_dev
 
 
 class Host(TypedDict, total=False):
@@ -60,26 +50,8 @@ async def test_question_pauses_the_parent_and_keeps_the_user(agent, shop):
 
 @pytest.fixture
 def studio(tmp_path):
-    (tmp_path / "langgraph.json").write_text((CHECKOUT / "langgraph.json").read_text())
-    (tmp_path / ".env").write_text((CHECKOUT / ".env.example").read_text())
-    port, log = free_port(), tmp_path / "server.log"
-    command = [Path(sys.executable).with_name("langgraph"), "dev", "--no-browser", "--no-reload", "--port", str(port)]
-    with log.open("w") as output:
-        server = subprocess.Popen(command, stdout=output, stderr=output, env=os.environ | {"NO_COLOR": "1"})
-    try:
-        url = f"http://127.0.0.1:{port}"
-        while True:
-            assert server.poll() is None, log.read_text()
-            with suppress(httpx.TransportError):
-                if httpx.get(f"{url}/ok", trust_env=False).is_success:
-                    break
-            time.sleep(0.3)
+    with langgraph_dev(tmp_path) as url:
         yield get_sync_client(url=url, api_key=None)
-    finally:
-        with suppress(psutil.NoSuchProcess):
-            for process in (*psutil.Process(server.pid).children(recursive=True), server):
-                process.kill()
-        server.wait()
 
 
 def test_thread_runs_through_langgraph_dev_from_a_form_and_from_chat(agent, shop, studio):
