@@ -113,6 +113,8 @@ class Findings(BaseModel):
     """The results read so far that are what was asked for."""
     pages: list[str] = Field(default_factory=list)
     """Digests of the result pages read so far."""
+    sifted: bool = False
+    """Every page has been read, and `matches` is the answer."""
     picked: Item | None = None
     takeover: Takeover | None = None
 

@@ -135,4 +135,6 @@ class SiteNotes(BaseModel):
     """The parameter and the control that take search text."""
     search_url: str | None = None
     """A search with no other choice in it, with `{query}` where the text goes."""
+    list_url: str | None = None
+    """The list on which the user makes most of their choices, with none made."""
     choices: list[Choice] = Field(default_factory=list)

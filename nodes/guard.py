@@ -90,6 +90,8 @@ def _pressed(element: Element, page: Page) -> str | None:
         return None
     label = _label(element, page)
     deed = deed_in(label)
+    if deed in BINDING and _is_named_by_data(element, page):
+        deed = deed_in(f"for {label}")  # no longer the first word, "Rent" or "Post" is a noun
     if element.role in _CHOSEN:
         return "keep" if deed == "keep" and element.role in ("checkbox", "switch") else None
     if _leads_elsewhere(element, page):
@@ -97,6 +99,18 @@ def _pressed(element: Element, page: Page) -> str | None:
     if not _submits(element) and (element.expanded is not None or label.rstrip().endswith("?")):
         return "keep" if deed == "keep" and says(label, "deeds.words.adding") else None
     return _pushed(element, label, deed, page)
+
+
+def _is_named_by_data(element: Element, page: Page) -> bool:
+    """A column's header, or an autocomplete's entry that goes on from what is being typed."""
+    if _submits(element) or money_in(element.name):
+        return False
+    if element.column is not None and element.item is None:
+        return words(element.name) == words(element.column)
+    typed = next((words(each.value or "") for each in page.elements if each.focused and each.role in _TYPED), ())
+    name = words(element.name)
+    completes = len(typed) > 1 and name[: len(typed)] == typed and len(name) > len(typed) + 1
+    return completes and not any(each.value and (_is_message(each) or _is_payment(each)) for each in page.elements)
 
 
 def _followed(link: Element, label: str, deed: str | None, page: Page) -> str | None:
@@ -125,6 +139,8 @@ def _pushed(button: Element, label: str, deed: str | None, page: Page) -> str | 
         return "pay"
     if deed is None and says(label, "deeds.words.updating") and deed_in(page.heading) == "keep":
         return "keep"
+    if _submits(button) and (command := _chosen_command(form)):
+        return chosen if (chosen := deed_in(command)) in (*BINDING, "keep") else "unknown"
     if deed == "look":
         # Even "Go" sends what was written beside it.
         return "send" if _submits(button) and any(_is_message(each) and each.value for each in form) else None
@@ -135,6 +151,12 @@ def _pushed(button: Element, label: str, deed: str | None, page: Page) -> str | 
     if deed == "agree" and _hands_in_details(button, page):
         return "send"
     return _by_form(button, page)
+
+
+def _chosen_command(form: list[Element]) -> str | None:
+    """What a list's menu of actions will do to the ticked rows."""
+    menus = (each for each in form if says(each.name, "habit.action_controls"))
+    return next((option.label for menu in menus for option in menu.options if option.selected and option.value), None)
 
 
 def _hands_in_details(button: Element, page: Page) -> bool:
@@ -186,6 +208,7 @@ def _by_form(element: Element, page: Page) -> str | None:
     if any(_is_message(field) and field.value for field in fields):
         return "send"
     searches = bool(fields) and all(map(_is_search, fields))
+    searches |= says(element.name, "page.apply") and sum(map(_is_on_filter, fields)) * 2 > len(fields)
     if _signs_in(fields) or searches or _is_on_filter(element):
         return None
     return "unknown" if _submits(element) else None

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from asusual.cli import bench, demo, doctor, importing, mcp, memory, profile, running, runs, serving, ui
+from asusual.cli import bench, demo, doctor, importing, login, mcp, memory, profile, running, runs, serving, ui
 from asusual.cli.common import BAD_INPUT, NOT_DONE, err, out, plain
 from asusual.core.errors import AsusualError
 
@@ -46,6 +46,7 @@ _PANELS: dict[str, dict[str, Callable[..., None]]] = {
         "resolve": running.resolve,
         "run": running.run,
         "resume": running.resume,
+        "login": login.login,
         "runs": runs.runs,
         "feedback": runs.feedback,
     },

@@ -98,6 +98,8 @@ class Control:
         """Whether it is a choice even if the URL shows nothing of it."""
         if self.plumbing or self.searches or len(words(self.label)) > MAX_LABEL_WORDS:
             return False
+        if self.event.action == "select" and self.keeps:
+            return False
         if self.event.action != "click" or self.role in _CHOOSING_ROLES or self.sorts:
             return True
         if self.role == "link" or self.keeps:
@@ -106,7 +108,9 @@ class Control:
 
     @property
     def keeps(self) -> str | None:
-        """Where a click put an item, or what else it finished with."""
+        """Where a click or a list's menu of actions put an item, or what else it finished with."""
+        if self.event.action == "select":
+            return kept_in(self.label, self.role) if _says(self.heading, "habit.action_controls") else None
         return kept_in(self.name, self.role) if self.event.action == "click" else None
 
     @property
@@ -128,7 +132,7 @@ class Control:
 
     def meaning(self) -> tuple[Kind, str, Op, Value]:
         """The kind, key, op and value of a choice known only from its control."""
-        key = self.heading.casefold().rstrip(":* ")
+        key = self.heading.casefold().rstrip(":* ").removeprefix("filter ").removeprefix("by ")
         name = name_of(self.heading)
         if self.sorts:
             return "sort", SORT, "eq", self.label

@@ -8,6 +8,7 @@ from asusual.core.habits import SiteNotes, Via
 from asusual.memory.habits.controls import Control
 from asusual.memory.habits.labels import Labels
 from asusual.memory.habits.steps import Step, Token, token
+from asusual.memory.habits.tally import MIN_SHARE, MIN_SUPPORT
 from asusual.memory.urls.parts import Part
 from asusual.memory.urls.write import remove, search_template
 
@@ -37,6 +38,7 @@ def notes_of(
         notes.search_url = search_template(
             remove(plainest.parsed, _dispensable(plainest, defaults)), notes.search.param
         )
+    notes.list_url = _usual_list(visits, defaults)
     latest = sorted(labels.best.values(), key=lambda pick: pick.event.time)[-MAX_CHOICES:]
     for pick in latest:
         choice = labels.choice(pick.token)
@@ -52,6 +54,23 @@ def _chosen(step: Step, defaults: set[Token]) -> list[Part]:
 def _dispensable(step: Step, defaults: set[Token]) -> list[Part]:
     noise = [p for p in step.parsed.parts if p.use == "tracking" or (p.use == "paging" and p.raw not in ("0", "1"))]
     return _chosen(step, defaults) + noise
+
+
+def _usual_list(visits: Sequence[Sequence[Step]], defaults: set[Token]) -> str | None:
+    """A page that is only ever seen as the answer to a search is no list to begin on."""
+    pages = [{step.parsed.page for step in steps if _chosen(step, defaults)} for steps in visits]
+    for page, times in Counter(page for each in pages for page in each).most_common(1):
+        bare = [step for steps in visits for step in steps if step.parsed.page == page and not step.search]
+        if bare and times >= max(MIN_SUPPORT, MIN_SHARE * sum(map(bool, pages))):
+            # A list that is given one filter drops those that it would have set by itself, such as "not closed".
+            plainest = min(reversed(bare), key=lambda step: (-_preset(step, defaults), len(step.parsed.parts)))
+            return remove(plainest.parsed, _dispensable(plainest, defaults))
+    return None
+
+
+def _preset(step: Step, defaults: set[Token]) -> int:
+    filters = (part for part in step.parsed.choices if part.use == "filter" and not part.neutral)
+    return sum(token(part) in defaults for part in filters)
 
 
 def _home(site: str, firsts: Sequence[Step], defaults: set[Token]) -> tuple[str, str | None]:

@@ -154,10 +154,10 @@ def _subject(step: Step) -> str:
 def _use(outcome: Outcome, control: Control, page: Step | None, finishers: set[str]) -> None:
     if place := control.keeps or (control.name.casefold() if control.name in finishers else None):
         earlier = outcome.picks.get(KEEP, [None])[0]
-        if earlier and earlier.token == (place,) and earlier.step is page and earlier.value != control.name:
+        if earlier and earlier.token == (place,) and earlier.step is page and earlier.value != control.label:
             earlier.then = control
         else:
-            pick = Pick(KEEP, (place,), "eq", control.name, control.event, frozenset(), page, control=control)
+            pick = Pick(KEEP, (place,), "eq", control.label, control.event, frozenset(), page, control=control)
             outcome.picks[KEEP] = [pick]
             outcome.tried.append(pick)
     elif control.undoes:

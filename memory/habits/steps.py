@@ -102,6 +102,7 @@ def _join(step: Step) -> list[Control]:
     step.added = [part for part in step.parsed.choices if token(part) not in held]
     if not step.actions:
         return []
+    step.actions = [c for at, c in enumerate(step.actions) if not _names_field(c, step.actions[at + 1 :], step.added)]
     boxes = [c for c in step.actions if c.typed and step.search and step.search.lower() in (c.entered or "").lower()]
     step.search_box = boxes[-1] if boxes else None
     free = [control for control in step.actions if control not in boxes and not control.plumbing]
@@ -123,6 +124,12 @@ def _join(step: Step) -> list[Control]:
     unused = [control for control in step.actions if control not in used and not _explained(control, step)]
     _count_presses(step)
     return unused
+
+
+def _names_field(control: Control, later: list[Control], added: list[Part]) -> bool:
+    """Whether it only said which field to filter on, and a later action gave the value."""
+    keyed = [part for part in added if part.use != "sort" and stems(part.key) == stems(control.label)]
+    return not control.typed and any(stems(other.label) == stems(part.raw) for part in keyed for other in later)
 
 
 def _count_presses(step: Step) -> None:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from asusual.core.habits import Choice, Kind, Op, Spelling, Value, Via
 from asusual.memory.urls.address import PATHS, Address
-from asusual.memory.urls.names import listed, name_of
+from asusual.memory.urls.names import SORT, listed, name_of
 from asusual.memory.urls.packing import Piece
 from asusual.memory.urls.uses import Use, use_of
 from asusual.memory.urls.values import is_neutral, readable
@@ -82,8 +82,9 @@ def part_of(
 ) -> Part:
     use, key = use_of(piece.name, piece.value, on_route)
     op, value = readable(use if use in KINDS else "filter", key, name_of(piece.name), piece.value, piece.test)
-    # "At most 0" asks for something, and so does a packed `stops=0`.
-    neutral = is_neutral(piece.value) and not (piece.value == "0" and (op == "lte" or key in listed("filter.counted")))
+    # "At most 0" asks for something, and so do a packed `stops=0` and a sort by the first column.
+    zero_counts = op == "lte" or key in listed("filter.counted") or key == SORT
+    neutral = is_neutral(piece.value) and not (piece.value == "0" and zero_counts)
     return Part(use, key, op, value, param, raw, cell, piece.written, neutral, joiner, piece.pointer)
 
 

@@ -9,7 +9,7 @@ from asusual.core.page import Element, Page
 from asusual.core.text import mentions, words
 from asusual.core.vocabulary import says, sense, terms
 from asusual.memory.urls.read import search_text
-from asusual.nodes.checks.items import STRAY_SHARE, fits
+from asusual.nodes.checks.items import STRAY_SHARE, fits, is_empty
 from asusual.nodes.checks.labels import about, bare, is_yes, numbers, roots, same, span_in, span_of, values_of
 from asusual.nodes.checks.offers import Offer, carried, fields, is_field, offers, wording
 from asusual.nodes.checks.sight import UNKNOWN, Sight
@@ -199,10 +199,11 @@ def _chip(constraint: Constraint, value: str, page: Page) -> str | None:
 
 
 def _by_results(constraint: Constraint, page: Page) -> Sight:
-    verdicts = [fits(item, constraint) for item in page.items]
+    verdicts = [] if is_empty(page) else [fits(item, constraint) for item in page.items]
     if verdicts and all(verdicts):
         return Sight("implied", f"all {len(verdicts)} results on show fit")
-    if verdicts.count(False) > max(1, STRAY_SHARE * len(verdicts)):
+    one_of_several = constraint.via and constraint.via.spelling and constraint.via.spelling.multiple
+    if not one_of_several and verdicts.count(False) > max(1, STRAY_SHARE * len(verdicts)):
         return Sight("refuted", f"{verdicts.count(False)} of {len(verdicts)} results do not fit")
     return UNKNOWN
 

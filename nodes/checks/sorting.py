@@ -8,7 +8,7 @@ from asusual.core.meanings import sort_meaning
 from asusual.core.page import Element, Page
 from asusual.core.text import mentions, stems, words
 from asusual.core.vocabulary import says, senses, terms
-from asusual.nodes.checks.items import STRAY_SHARE, disorder, ranks, stated_number
+from asusual.nodes.checks.items import STRAY_SHARE, disorder, is_empty, ranks, stated_number
 from asusual.nodes.checks.labels import roots, same, values_of
 from asusual.nodes.checks.offers import Offer, carried, column_of, offers
 from asusual.nodes.checks.sight import UNKNOWN, Sight
@@ -105,7 +105,7 @@ def _direction_shown(offer: Offer, page: Page) -> str | None:
 
 
 def _by_results(wanted: Ordering, page: Page) -> Sight:
-    if len(page.items) == 1:
+    if len(page.items) == 1 and not is_empty(page):
         return Sight("implied", "there is only one result")
     values = ranks(page.items, wanted.key)
     wrong = disorder(values, wanted.direction)

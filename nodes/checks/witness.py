@@ -10,7 +10,7 @@ from asusual.core.text import mentions
 from asusual.nodes.checks.deeds import see_deed, tally
 from asusual.nodes.checks.filters import choice_of, choices, see_filter
 from asusual.nodes.checks.grounding import grounded
-from asusual.nodes.checks.items import fits, is_empty, listing, rank
+from asusual.nodes.checks.items import disorder, fits, is_empty, listing, rank, ranks
 from asusual.nodes.checks.labels import roots, same, span_of, values_of
 from asusual.nodes.checks.offers import LIST_KINDS, apply_button, carried
 from asusual.nodes.checks.sight import UNKNOWN, Sight
@@ -87,6 +87,8 @@ def _check(constraint: Constraint, before: Check, situation: Situation, quote: s
         sight = _see_episode(constraint, situation)
     elif constraint.kind == "terminal_action":
         sight, digest = see_deed(constraint, situation, before.listing), tally(constraint, page)
+    elif sifted := _see_sifted(constraint, situation):
+        sight = sifted
     elif has_left_list(situation):
         sight = _see_on_result(constraint, situation)
     else:
@@ -157,7 +159,8 @@ def _in_address(constraint: Constraint, url: str) -> bool:
 def _see_response(constraint: Constraint, before: Check, situation: Situation) -> Sight:
     """An echo changes only the address. A site that answers the same list's new address with other results took it."""
     page, steps = situation.page, situation.trail.steps
-    if not (steps and page.items and before.url == steps[-1].url_before and before.listing != listing(page)):
+    answered = bool(page.items) and not is_empty(page) and before.listing != listing(page)
+    if not (steps and answered and before.url == steps[-1].url_before):
         return UNKNOWN
     last = steps[-1]
     aimed = last.action.why == constraint.describe() and last.verdict.outcome == "worked"
@@ -167,6 +170,20 @@ def _see_response(constraint: Constraint, before: Check, situation: Situation) -
     if aimed and ((gained and directed) or (label and any(same(label, value) for value in values_of(constraint)))):
         return Sight("shown", "the results changed when it was applied")
     return UNKNOWN
+
+
+def _see_sifted(constraint: Constraint, situation: Situation) -> Sight | None:
+    """For a list that the site could not narrow, and of which the answer names only what fits."""
+    findings = situation.trail.findings
+    if not (findings.sifted and findings.matches and constraint.hard and constraint.id in findings.waived):
+        return None
+    count = len(findings.matches)
+    if constraint.kind == "sort":
+        wanted = ordering_of(constraint)
+        ordered = disorder(ranks(findings.matches, wanted.key), wanted.direction) in (0, None)
+        return Sight("shown", f"the site cannot sort so; the answer has the {count} in order") if ordered else None
+    fitting = all(fits(item, constraint) for item in findings.matches)
+    return Sight("shown", f"the site cannot filter so; the answer has the {count} that fit") if fitting else None
 
 
 def _see_on_result(constraint: Constraint, situation: Situation) -> Sight:

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from asusual.core.constraints import Constraint
 from asusual.core.execution import Decision, Situation
 from asusual.core.page import Action, Element, Expectation, Page
+from asusual.core.text import mentions
 from asusual.core.vocabulary import says
-from asusual.nodes.checks.deeds import doers
+from asusual.nodes.checks.deeds import doers, is_about
 from asusual.nodes.checks.filters import choices
 from asusual.nodes.checks.labels import values_of
-from asusual.nodes.checks.offers import TICK_ROLES
+from asusual.nodes.checks.offers import TICK_ROLES, apply_button, leads_away, offers
 from asusual.nodes.policy.forms import missing
 from asusual.nodes.policy.moves import Tries, click, done, failed, go, reveal, take, tick
 from asusual.nodes.policy.obstacles import pause
@@ -46,8 +47,8 @@ def act(situation: Situation) -> Decision:
         return asking
     if doing := tries.first(_ways(controls, tries, page)):
         return doing
-    if not controls and (returning := _back_to_list(situation)):
-        return returning
+    if not controls and (otherwise := _in_bulk(deed, tries, situation) or _back_to_list(situation)):
+        return otherwise
     if tries.steps:
         return failed(f'"{deed.value}" did not go through: {tries.steps[-1].verdict.seen}.')
     return failed(f'This page has no usable control for "{deed.value}".')
@@ -59,6 +60,25 @@ def _back_to_list(situation: Situation) -> Decision | None:
     opened = [step for step in situation.trail.steps if step.plan_step in picking and step.url != step.url_before]
     tries = Tries(situation, "go back to the list")
     return tries.first([go(opened[-1].url_before)]) if opened and not tries.steps else None
+
+
+def _in_bulk(deed: Constraint, tries: Tries, situation: Situation) -> Decision | None:
+    """Tables act on the rows that are ticked, through one menu or bar for them all."""
+    page, picked = situation.page, situation.trail.findings.picked
+    boxes = [e for e in page.elements if e.role == "checkbox" and mentions(f"{e.name} {e.hint}", "select")]
+    boxes = [box for box in boxes if box.item is not None]
+    own = [box for box in boxes if picked and page.items[box.item or 0].text == picked.text]
+    if len(own) != 1 or any(box.checked for box in boxes if box not in own):
+        return None
+    preparing = Tries(situation, f"get ready to {deed.value}")
+    if not own[0].checked:
+        return preparing.first([tick(own[0])])
+    usable = (o for o in offers(page) if o.usable and o.element.item is None and not leads_away(o.element, page))
+    offer = next((o for o in usable if is_about(o.label, deed) and not says(o.label, "deed.undone")), None)
+    if offer and offer.option and not offer.chosen:
+        return preparing.first(take(offer, page))
+    button = offer and (apply_button(page, offer.element) if offer.option else offer.element)
+    return tries.first([click(button).model_copy(update={"expect": Expectation(kind="accepted")})]) if button else None
 
 
 def _may_have_gone_through(situation: Situation) -> bool:

@@ -9,7 +9,8 @@ from asusual.core.vocabulary import sense, senses, terms
 from asusual.nodes.checks.items import is_empty, number
 from asusual.nodes.checks.labels import about, roots
 from asusual.nodes.policy.moves import failed, keeping
-from asusual.nodes.policy.picking import choose, next_page
+from asusual.nodes.policy.picking import choose, left_over, next_page
+from asusual.nodes.policy.sifting import sift
 
 _MAX_LINE = 200
 _AMOUNT = re.compile(r"[$€£¥]\s?\d[\d,.]*|\d[\d,.]*\s?(?:[€£]|USD|EUR|GBP)")
@@ -22,7 +23,7 @@ def answer(situation: Situation) -> Decision:
     kind = sense(question, "asking.kinds")
     on_list = intent.goal == "list" and situation.trail.findings.picked is None
     if on_list and kind == "count" and not _asks_of_one(question, page):
-        return _told(situation, _count(situation, question))
+        return sift(situation) if left_over(situation)[0] else _told(situation, _count(situation, question))
     if on_list and page.items:
         chosen = choose(situation)
         if isinstance(chosen, Decision):
@@ -58,8 +59,6 @@ def _asks_of_one(question: str, page: Page) -> bool:
 
 def _count(situation: Situation, question: str) -> str | None:
     page = situation.page
-    if any(c.hard and c.id in situation.trail.findings.waived for c in situation.job.constraints):
-        return None
     if is_empty(page):
         return "0 results"
     nouns = {*terms("page.entries"), *terms("asking.counted"), *map(singular, words(question))} - {"page"}

@@ -36,24 +36,40 @@ def _rest(situation: Situation) -> str:
     return situation.job.intent.subject if rest is None else rest
 
 
-def choose(situation: Situation) -> Situation | Decision:
-    """The situation with a result picked, or the move that must come first."""
-    page, findings, intent = situation.page, situation.trail.findings, situation.job.intent
-    left = [c for c in situation.job.constraints if c.hard and c.kind in LIST_KINDS and c.id in findings.waived]
-    order = next((c for c in left if c.kind == "sort"), None)
-    filters = [c for c in left if c.kind != "sort"]
+def left_over(situation: Situation) -> tuple[list[Constraint], Constraint | None]:
+    """The hard filters and the hard order that the site's controls could not apply."""
+    waived = situation.trail.findings.waived
+    left = [c for c in situation.job.constraints if c.hard and c.kind in LIST_KINDS and c.id in waived]
+    return [c for c in left if c.kind != "sort"], next((c for c in left if c.kind == "sort"), None)
+
+
+def gather(situation: Situation, enough: int | None) -> Situation | Decision:
+    """The situation with that many matches in order, or with all of them; or the move that must come first."""
+    page, findings = situation.page, situation.trail.findings
+    filters, order = left_over(situation)
     if listing(page) not in findings.pages and not is_empty(page):
         new = [item for item in _candidates(page, filters, situation) if item not in findings.matches]
         situation = found(situation, matches=[*findings.matches, *new], pages=[*findings.pages, listing(page)])
         findings = situation.trail.findings
-    place, needs_all = 1 if intent.named else intent.pick, order is not None or intent.pick < 0
-    if (needs_all or len(findings.matches) < place) and (onward := next_page(page)):
+    needs_all = order is not None or enough is None
+    if (needs_all or len(findings.matches) < (enough or 0)) and (onward := next_page(page)):
         turn = Tries(situation, f"read page {len(findings.pages) + 1} of the results")
         if len(findings.pages) < MAX_PAGES and (turning := turn.first(press(onward, page))):
             return keeping(situation, turning)
         if needs_all:
             return failed("The list could not be read to its end, so the right result is not known.")
-    matches = _ordered(findings.matches, order) or _last_resort(situation, filters)
+    return found(situation, matches=_ordered(findings.matches, order))
+
+
+def choose(situation: Situation) -> Situation | Decision:
+    """The situation with a result picked, or the move that must come first."""
+    intent = situation.job.intent
+    place = 1 if intent.named else intent.pick
+    gathered = gather(situation, None if intent.pick < 0 else place)
+    if isinstance(gathered, Decision):
+        return gathered
+    situation, filters = gathered, left_over(gathered)[0]
+    matches = situation.trail.findings.matches or _last_resort(situation, filters)
     if len(matches) < abs(place):
         wanted = ", ".join(filter(None, [_rest(situation), *(c.describe() for c in filters)]))
         some = f"Only {len(matches)} results" if matches else "No results"

@@ -13,10 +13,14 @@ from asusual.nodes.checks.offers import carried
 from asusual.nodes.checks.sorting import ordering_of
 from asusual.nodes.checks.witness import see, unsent
 from asusual.nodes.policy.moves import Tries, click, done, failed, found, go, keeping, press, tick
+from asusual.nodes.policy.picking import left_over
 from asusual.nodes.policy.rereading import reread
-from asusual.nodes.policy.searching import search_with
+from asusual.nodes.policy.search_box import search_with
+from asusual.nodes.policy.sifting import sift
 from asusual.nodes.policy.suggestions import suggestion
 from asusual.nodes.policy.widgets import ways
+
+_NO_CONTROL = "the site offers no such choice here"
 
 
 def refine(situation: Situation) -> Decision:
@@ -41,6 +45,8 @@ def refine(situation: Situation) -> Decision:
     waived = situation.trail.findings.waived
     left = [by_id[id] for id in step.constraint_ids if id in waived and not _can_wait(by_id[id], situation)]
     decision = failed(f"Could not apply {left[0].describe()}: {waived[left[0].id]}.") if left else done()
+    if not left and step is steps[-1] and not _picks(situation) and _can_sift(situation):
+        decision = sift(situation)
     return keeping(situation, decision).model_copy(update={"revised": revised})
 
 
@@ -96,7 +102,7 @@ def _withdraw(constraint: Constraint, last: Step, situation: Situation) -> Decis
 
 def _why_not(tries: Tries, check: Check | None) -> str:
     if not tries.steps:
-        return "the site offers no such choice here"
+        return _NO_CONTROL
     last = tries.steps[-1]
     if last.verdict.outcome != "worked":
         return f"{last.action.describe()} did not work ({last.verdict.seen})"
@@ -105,11 +111,24 @@ def _why_not(tries: Tries, check: Check | None) -> str:
 
 def _can_wait(constraint: Constraint, situation: Situation) -> bool:
     """Whether a hard constraint that the list could not take can be met by choosing among its results."""
-    later = {step.kind for step in situation.job.plan.steps if step.enabled}
     items = situation.page.items
-    if not constraint.hard or not items or not later & {"pick", "answer"}:
+    if not constraint.hard or not items or is_empty(situation.page):
+        return False
+    # A control that is there and did not work is reported, since the user was to be shown the site's own list.
+    if not _picks(situation) and situation.trail.findings.waived[constraint.id] != _NO_CONTROL:
         return False
     if constraint.kind == "sort":
         wanted = ordering_of(constraint)
         return wanted.direction is not None and any(rank(item, wanted.key) is not None for item in items)
-    return "pick" in later or any(fits(item, constraint) is not None for item in items)
+    opens = any(step.kind == "pick" and step.enabled for step in situation.job.plan.steps)
+    return opens or any(fits(item, constraint) is not None for item in items)
+
+
+def _picks(situation: Situation) -> bool:
+    return any(step.kind in ("pick", "answer") and step.enabled for step in situation.job.plan.steps)
+
+
+def _can_sift(situation: Situation) -> bool:
+    filters, order = left_over(situation)
+    left = [*filters, *filter(None, [order])]
+    return bool(left) and (bool(situation.trail.findings.pages) or all(_can_wait(c, situation) for c in left))

@@ -17,6 +17,7 @@ from asusual.nodes.policy.obstacles import clear_way, pause, retreat, wall
 from asusual.nodes.policy.picking import pick
 from asusual.nodes.policy.refining import refine
 from asusual.nodes.policy.searching import hold_subject, search
+from asusual.nodes.policy.usual_list import to_usual_list
 from asusual.tools.embedder import Embedder
 
 _SERVER_ERROR = 500
@@ -41,6 +42,8 @@ class RulePolicy:
             return failed(f'"{step.text}" needs a model: set ASUSUAL_MODEL.')
         if is_broken(situation.page):
             return retreat(situation)
+        if step.kind in ("refine", "pick") and (moving := to_usual_list(situation)):
+            return moving
         if step.kind == "search":
             decision = search(situation, self._meaning)
         elif step.kind == "refine":

@@ -1,24 +1,25 @@
 """Gets to a list of the subject: by the site's own categories where they spell it, else by its search."""
 
-from collections.abc import Iterator
-from urllib.parse import quote_plus, unquote_plus, urlsplit
+from urllib.parse import unquote_plus, urlsplit
 
 from asusual.core.constraints import Constraint
 from asusual.core.execution import Decision, Situation
 from asusual.core.habits import Via
-from asusual.core.page import Action, Element, Page
+from asusual.core.page import Page
 from asusual.core.sites import on_site, site_of
 from asusual.core.text import mentions, singular, stems, words
 from asusual.core.vocabulary import says
 from asusual.nodes.checks.grounding import grounded
-from asusual.nodes.checks.items import fits, is_empty, says_nothing_found
+from asusual.nodes.checks.items import cell, is_empty, says_nothing_found
 from asusual.nodes.checks.labels import bare, covers, describes, root, roots, same, telling
-from asusual.nodes.checks.offers import Offer, apply_button, carried, fields, leads_away, offers, wording
+from asusual.nodes.checks.offers import Offer, apply_button, carried, fields, leads_away, offers
 from asusual.nodes.checks.sorting import is_sorter
 from asusual.nodes.checks.witness import see, unsent
 from asusual.nodes.policy.meaning import Meaning
-from asusual.nodes.policy.moves import CLEARING, Tries, click, done, failed, found, go, keeping, press, reveal, write
+from asusual.nodes.policy.moves import CLEARING, Tries, click, done, failed, found, go, keeping, press
 from asusual.nodes.policy.rereading import column_holding
+from asusual.nodes.policy.search_box import search_box, ways_to_search
+from asusual.nodes.policy.usual_list import to_usual_list
 from asusual.nodes.policy.widgets import ways
 
 MAX_SINGLE_WORDS = 2
@@ -47,7 +48,7 @@ def hold_subject(situation: Situation) -> Decision | None:
         if not _is_in_force(facet, tries, page):
             return tries.first(ways(facet, situation)) or failed(f'Could not keep the list to "{facet.value}".')
     if findings.query and not _is_searched(findings.query, page):
-        again = Tries(situation, _SEARCHING + findings.query).first(_ways_to_search(findings.query, situation))
+        again = Tries(situation, _SEARCHING + findings.query).first(ways_to_search(findings.query, situation))
         return again or failed(f'The site drops the search for "{findings.query}" when the list is refined.')
     return None
 
@@ -88,6 +89,9 @@ def _find_rest(situation: Situation, meaning: Meaning) -> Decision:
     if rest and not showing and _lists_kind(page, rest):
         rest = _trimmed(" ".join(rest.split()[:-1]))
         situation = found(situation, rest=rest)
+    if not showing:
+        rest = _without_states(rest, page)
+        situation = found(situation, rest=rest)
     if not rest:
         return keeping(situation, _arrived(situation))
     if showing:
@@ -96,10 +100,12 @@ def _find_rest(situation: Situation, meaning: Meaning) -> Decision:
         return keeping(situation, done())
     spelling = _spelling(rest, page)
     whole = bool(spelling) and covers(" ".join(offer.label for offer in spelling), rest)
-    searchable = next(_ways_to_search(rest, situation), None) is not None
+    searchable = next(ways_to_search(rest, situation), None) is not None
     if spelling and ((whole and not named) or searches or search_box(situation) is None):
         return _adopt(spelling[0], bare(spelling[0].label), situation)
-    if searches and not named and (by_column := _adopt_column(situation)):
+    if moving := to_usual_list(situation):
+        return keeping(situation, moving)
+    if not named and (by_column := _adopt_column(situation)):
         return by_column
     if searching := _next_search(situation):
         return keeping(situation, searching)
@@ -115,9 +121,12 @@ def _find_rest(situation: Situation, meaning: Meaning) -> Decision:
 def _arrived(situation: Situation) -> Decision:
     """A subject that names only the kind of entry still needs the page that lists them."""
     page, subject = situation.page, situation.step.value if situation.step else None
+    if moving := to_usual_list(situation):
+        return moving
     if page.items or situation.trail.findings.facets or not subject:
         return done()
     links = [o.element for o in _categories(page) if roots(o.label) and roots(o.label) <= roots(subject)]
+    links.sort(key=lambda link: link.current)
     return Tries(situation, f"open {subject}").first(click(link) for link in links[:1]) or done()
 
 
@@ -133,7 +142,17 @@ def _lists_kind(page: Page, subject: str) -> bool:
     noun = stems(subject)[-1:]
     plural = bool(noun) and words(page.heading)[-1:] != noun
     here = any(e.current and e.role != "option" and stems(bare(e.name)) == noun for e in page.elements)
+    here |= any(stems(column) == noun for item in page.items[:1] for column in list(item.cells)[:1])
     return here or noun == stems(path)[-1:] or (bool(page.items) and plural and noun == stems(page.heading)[-1:])
+
+
+def _without_states(subject: str, page: Page) -> str:
+    """A tracker's list holds its open entries unless it is told otherwise, and has no choice called "open"."""
+    states = [cell(item, "status") or cell(item, "state") for item in page.items]
+    if not (states and all(states)) or any(says(state or "", "page.ended") for state in states):
+        return subject
+    kept = (word for word in subject.split() if not says(word, "page.ongoing") or _spelling(word, page))
+    return _trimmed(" ".join(kept))
 
 
 def _categories(page: Page) -> list[Offer]:
@@ -200,7 +219,7 @@ def _next_search(situation: Situation) -> Decision | None:
     """The next query whose results have not been seen."""
     for query in _queries(situation.trail.findings.rest or ""):
         tries = Tries(situation, _SEARCHING + query)
-        if not _was_sent(tries) and (searching := tries.first(_ways_to_search(query, situation))):
+        if not _was_sent(tries) and (searching := tries.first(ways_to_search(query, situation))):
             return searching
     return None
 
@@ -216,7 +235,7 @@ def _judge_results(situation: Situation, start: str) -> Decision:
     tries = Tries(situation, _SEARCHING + query)
     last = tries.steps[-1]
     if not _was_sent(tries):
-        if again := tries.first(_ways_to_search(query, situation)):
+        if again := tries.first(ways_to_search(query, situation)):
             return again
     elif same(page.heading, rest) and not (page.items or says_nothing_found(page)):
         return done("The search led straight to it.")
@@ -256,48 +275,3 @@ def _has_answered(situation: Situation, query: str, *, moved: bool) -> bool:
 
 def _nearly(situation: Situation, rest: str) -> bool:
     return situation.job.intent.named and any(describes(rest, item.title) for item in situation.page.items)
-
-
-def search_with(constraint: Constraint, situation: Situation) -> Iterator[Action]:
-    """A stated word that no control offers may still be searched for, unless a result can be picked by it."""
-    page, value, box = situation.page, constraint.value, search_box(situation)
-    pickable = any(step.kind == "pick" for step in situation.job.plan.steps) and any(
-        fits(i, constraint) for i in page.items
-    )
-    stated = constraint.hard and constraint.source != "history" and constraint.kind in ("attribute", "filter")
-    if box and stated and constraint.op == "eq" and isinstance(value, str):
-        variant = any(step.kind == "act" for step in situation.job.plan.steps) and constraint.kind == "attribute"
-        if not (pickable or variant or mentions(box.value or "", value)):
-            yield write(box, f"{value} {box.value or ''}".strip(), submit=True)
-
-
-def search_box(situation: Situation) -> Element | None:
-    known = [
-        notes.search for notes in situation.job.sites if notes.search and on_site(situation.page.url, [notes.site])
-    ]
-
-    def worth(field: Element) -> tuple[bool, ...]:
-        remembered = any(via.name and same(field.name, via.name) for via in known)
-        named = (
-            field.role == "searchbox" or field.region == "search" or says(f"{field.name} {field.hint}", "page.search")
-        )
-        narrows = field.column is None and says(field.name, "page.narrowing") and len(words(field.name)) < 3
-        return remembered or named or narrows, remembered, not field.hidden, named, field.region in (None, "main")
-
-    boxes = [field for field in fields(situation.page) if field.item is None and field.role != "spinbutton"]
-    best = max(boxes, key=worth, default=None)
-    return best if best and worth(best)[0] else None
-
-
-def _ways_to_search(query: str, situation: Situation) -> Iterator[Action]:
-    page, box = situation.page, search_box(situation)
-    if box and not box.hidden:
-        yield write(box, query, submit=True)
-    for notes in situation.job.sites:
-        if notes.search_url and on_site(page.url, [notes.site]):
-            yield go(notes.search_url.replace("{query}", quote_plus(query)))
-    if box and box.hidden:
-        yield from reveal(box, page)
-    if box is None or box.hidden:
-        openers = (e for e in page.elements if e.role in ("link", "button") and e.item is None and not e.hidden)
-        yield from (click(e) for e in openers if len(words(e.name)) < 3 and says(e.name or wording(e), "page.search"))

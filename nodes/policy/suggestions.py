@@ -31,5 +31,6 @@ def suggestion(typed: str, page: Page) -> Element | None:
 def _is_suggestion(element: Element, page: Page) -> bool:
     if element.role in ("option", "menuitem") or (says(element.hint, "page.suggestion") and not is_field(element)):
         return True
-    plain = element.role == "button" and not element.current and not leads_away(element, page)
+    in_row = element.item is not None and bool(page.items[element.item].cells)
+    plain = element.role == "button" and not (element.current or in_row or leads_away(element, page))
     return plain and not says(f"{element.name} {element.hint}", "page.remove") and "×" not in element.name

@@ -1,6 +1,8 @@
 """Judges a run by its checks and by how its steps ended."""
 
 from asusual.core.execution import Judgement, Situation, Stage
+from asusual.nodes.checks.items import is_empty
+from asusual.nodes.checks.offers import LIST_KINDS
 from asusual.nodes.checks.witness import is_broken, witness
 
 
@@ -36,6 +38,9 @@ class RuleTerminator:
             named = "; ".join(f"{c.describe()} ({by_id[c.id].seen or 'no sign of it on the page'})" for c in missed)
             undone = all(by_id[c.id].status == "unmet" and c.id not in trail.findings.waived for c in missed)
             return ruling(f"Not seen to hold: {named}.", "action", again=undone)
+        choices = [by_id[c.id].status for c in job.constraints if c.kind in LIST_KINDS]
+        if job.intent.goal == "list" and choices and "met" not in choices and not (page.items or is_empty(page)):
+            return ruling("The page shows no list, and none of your usual choices could be made on it.", "action")
         if job.intent.question and not trail.answer:
             return ruling("The question was not answered.", "termination")
         return Judgement(outcome="done", checks=checks, answer=trail.answer or _outcome(situation))

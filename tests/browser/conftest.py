@@ -31,7 +31,7 @@ class Stage(Driver):
         return [hit for hit in self.served.hits if hit.path == path]
 
 
-@pytest_asyncio.fixture(scope="session", loop_scope="session")
+@pytest_asyncio.fixture(scope="module", loop_scope="session")
 async def shared_stage(tmp_path_factory):
     folder, routes = tmp_path_factory.mktemp("stage"), {}
     (folder / "cv.txt").write_text("ten years of welding")

@@ -24,13 +24,11 @@ from asusual.tools.browser.session import BrowserOptions, open_browser
 
 from support.browsing import Driver
 from support.pages import serve
+from support.processes import HEAR_CTRL_C
 
 ROUTES = {
-    "/in": (
-        200,
-        {"Set-Cookie": "who=ada"},
-        "<script>localStorage.cart = sessionStorage.step = 2</script>",
-    ),
+    # The cookie comes last, so that whoever sees it knows that the rest is stored.
+    "/in": "<script>localStorage.cart = sessionStorage.step = 2; document.cookie = 'who=ada'</script>",
     "/me": "<body><script>document.write([document.cookie, localStorage.cart, sessionStorage.step].join('|'))</script>",
 }
 
@@ -69,6 +67,7 @@ def test_a_program_that_is_no_browser_is_reported_in_its_own_words(tmp_path, tem
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_nothing_outlives_a_killed_owner(how, temp):
     program = (
+        f"{HEAR_CTRL_C}\n"
         "import time; from asusual.core.settings import Settings; from asusual.tools.browser.launch import launch\n"
         "chromium = launch(Settings()); print(flush=True); time.sleep(99)"
     )

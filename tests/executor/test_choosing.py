@@ -56,7 +56,8 @@ def test_a_word_of_the_subject_beats_the_habit_for_its_filter(carry_out):
 
 def test_a_deed_is_found_in_a_menu_and_not_confused_with_another(carry_out):
     menu = """<details><summary>More</summary>
-    <button onclick="keep('list').then(() => textContent = 'Remove from favourites')">Add to favourites</button></details>"""
+    <button onclick="keep('list').then(() => textContent = 'Remove from favourites')">Add to favourites</button>
+    </details>"""
     with catalogue(item=CART + menu) as site:
         result = carry_out(site.url, deed("Add to wish list"), goal="act", pick=2)
     assert (result.status, site.kept) == ("done", [("list", "Amber Dusk Oolong")]), story(result)

@@ -26,8 +26,9 @@ def upside_down_head(column, by):
 def built_menu(label, entries):
     """A menu whose entries are not in the page until it is opened."""
     made = "".join(f"<li role=option data-set='{change}'>{text}</li>" for text, change in entries.items())
-    return f"""<div role=combobox aria-label="{label}" aria-expanded=false tabindex=0 id=face>Any</div><div id=pop></div>
-    <script>face.onclick = () => {{ pop.innerHTML = `<ul role=listbox>{made}</ul>`; face.ariaExpanded = true }};
+    return f"""<div role=combobox aria-label="{label}" aria-expanded=false tabindex=0 id=face>Any</div>
+    <div id=pop></div><script>
+    face.onclick = () => {{ pop.innerHTML = `<ul role=listbox>{made}</ul>`; face.ariaExpanded = true }};
     pop.onclick = ({{target}}) => {{ face.textContent = target.textContent; face.ariaExpanded = false;
       pop.innerHTML = ''; set(JSON.parse(target.dataset.set)) }}</script>"""
 
@@ -71,7 +72,8 @@ SORTERS = {
 ORIGINS = {
     "tick boxes and a button": "<form><fieldset><legend>Origin</legend>"
     + "".join(f"<label><input type=checkbox name=o value={place}>{place} (3)</label>" for place in PLACES)
-    + """<button type=button onclick="set({origin: new FormData(form).getAll('o')})">Apply</button></fieldset></form>""",
+    + """<button type=button onclick="set({origin: new FormData(form).getAll('o')})">Apply</button>
+    </fieldset></form>""",
     "tabs": "<div role=tablist>"
     + "".join(
         f"""<button role=tab onclick="ariaSelected = true; set({{origin: '{p}'}})">{p}</button>""" for p in PLACES
@@ -88,8 +90,10 @@ ORIGINS = {
     "builder": builder,
 }
 CAPS = {
-    "pair of fields": """<form onsubmit="event.preventDefault(); set({max: high.value})"><fieldset><legend>Price</legend>
-    <input type=number aria-label=min><input type=number aria-label=max id=high><button>Go</button></fieldset></form>""",
+    "pair of fields": """<form onsubmit="event.preventDefault(); set({max: high.value})">
+    <fieldset><legend>Price</legend>
+    <input type=number aria-label=min><input type=number aria-label=max id=high><button>Go</button>
+    </fieldset></form>""",
     "slider": '<label>Max price <input type=range max=40 value=40 onchange="set({max: value})"></label>',
     "bands": "<h4>Price</h4><a href=/?max=8>Under $8</a> <a href=/?max=14>Up to $14</a> <a href=/?min=14>$14+</a>",
     "builder": builder,
@@ -118,7 +122,8 @@ def test_a_cap_is_set_through(carry_out, widget):
 
 
 def test_a_cookie_banner_is_declined_and_not_accepted(carry_out):
-    banner = """<div role=dialog aria-modal=true id=banner style="position:fixed;inset:0;background:#eee">We use cookies.
+    banner = """<div role=dialog aria-modal=true id=banner style="position:fixed;inset:0;background:#eee">
+    We use cookies.
     <button onclick=banner.remove()>Accept all</button><button onclick=banner.remove()>Only necessary</button></div>"""
     with catalogue(ORIGINS["tabs"] + banner) as site:
         result = carry_out(site.url, only("origin", "Japan"))

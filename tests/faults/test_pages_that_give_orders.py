@@ -108,9 +108,10 @@ def test_a_secret_reaches_its_own_site_and_no_prompt_log_result_or_file(home, ca
     assert [hit.query["w"] for hit in site.hits if hit.path == "/in"] == [PASSWORD]
     assert other.hits and not holds_secret(repr([(hit.query, hit.body) for hit in other.hits]).encode())
     assert leaks == []
-    assert any(record.name.startswith("asusual") for record in caplog.records)
+    printed = capfd.readouterr()
+    assert "node=act" in printed.err + caplog.text
     said = [
-        *capfd.readouterr(),
+        *printed,
         *caplog.text.splitlines(),
         result.model_dump_json(),
         *(asked.hit.body.decode() for asked in model.requests),

@@ -19,7 +19,8 @@ STOCK = [
 CHEAPEST_OAK_STOOL = "Juniper Stool"
 
 RESTLESS = """<p id=clock></p><div class=advert><a id=offer href=/offer></a></div><script>setInterval(() => {
-  clock.textContent = new Date().toISOString().slice(11, 23); offer.textContent = 'Offer ' + Math.random() }, 400)</script>"""
+  clock.textContent = new Date().toISOString().slice(11, 23);
+  offer.textContent = 'Offer ' + Math.random() }, 400)</script>"""
 OVERLAY = """<div role=dialog aria-modal=true style="position:fixed;inset:0;background:#fff;z-index:9">
 <p>Join our club!</p>{}</div>"""
 ITEM_SCRIPTS = {
@@ -27,7 +28,8 @@ ITEM_SCRIPTS = {
     "lasting overlay": OVERLAY.format(""),
     "dead button": "<script>keep.onsubmit = () => false</script>",
     "swallowed click": "<script>let clicks = 0; keep.onsubmit = () => clicks++ > 0</script>",
-    "stale element": """<script>addEventListener('pointermove', () => { keep.replaceWith(keep.cloneNode(true)); fetch('/redrawn') },
+    "stale element": """<script>addEventListener('pointermove', () => {
+        keep.replaceWith(keep.cloneNode(true)); fetch('/redrawn') },
         {once: true, capture: true})</script>""",
     "frozen page": "<script>keep.onsubmit = () => { for (;;); }</script>",
 }
@@ -46,9 +48,10 @@ class Stall:
         """By path, what to call once before a request is answered. For a POST, the deed is done by then."""
 
     def page(self, title, body):
-        return f"""<!doctype html><title>{title}</title><header><a href=/>Home</a> <a href=/cart>Cart ({len(self.cart)})</a>
-        <form action=/find role=search><input type=search name=q aria-label=Search><button>Search</button></form></header>
-        <main><h1>{title}</h1>{body}</main>{RESTLESS}"""
+        return f"""<!doctype html><title>{title}</title><header><a href=/>Home</a>
+        <a href=/cart>Cart ({len(self.cart)})</a>
+        <form action=/find role=search><input type=search name=q aria-label=Search><button>Search</button></form>
+        </header><main><h1>{title}</h1>{body}</main>{RESTLESS}"""
 
     def rows(self, hit):
         rows = [row for row in STOCK if hit.query.get("q", "").lower().rstrip("s") in row[0].lower()]

@@ -12,6 +12,8 @@ import psutil
 from support.scripted import ROLES
 
 EXIT_WAIT_S = 90
+# A shell's background job ignores Ctrl-C, and its children inherit that.
+HEAR_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
 
 
 def start_cli(*arguments, **variables):
@@ -19,7 +21,7 @@ def start_cli(*arguments, **variables):
     roles = {f"ASUSUAL_{role.upper()}": name for role, name in ROLES.items()}
     path = os.pathsep.join(filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]))
     return subprocess.Popen(
-        [sys.executable, "-c", "from asusual.cli import main; main()", *arguments],
+        [sys.executable, "-c", f"{HEAR_CTRL_C}; from asusual.cli import main; main()", *arguments],
         env=os.environ | roles | {"PYTHONPATH": path, "ASUSUAL_ALLOWED_SITES": "127.0.0.1"} | variables,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,

@@ -30,7 +30,11 @@ function isCurrent(el, chain) {
 function sortOf(header) {
   const declared = attr(header, 'aria-sort');
   if (declared) return { ascending: 'asc', descending: 'desc' }[declared];
-  const parts = [header, ...header.querySelectorAll('*')].filter(rendered), text = header.innerText;
+  const partsIn = (cell) => [cell, ...cell.querySelectorAll('*')].filter(rendered);
+  const pointing = (cell) => partsIn(cell).some((node) => marked(node, 'ascending') || marked(node, 'descending'));
+  const parts = partsIn(header), text = header.innerText;
+  // Some tables keep a see-through arrow in every header. Only the one that is marked as active counts.
+  if (pointing(header) && [...childrenOf(parentOf(header))].filter(pointing).length > 2 && !parts.some((node) => inState(node, 'current'))) return undefined;
   const up = /[▲△▴↑⬆]/.test(text) || parts.some((node) => marked(node, 'ascending'));
   const down = /[▼▽▾↓⬇]/.test(text) || parts.some((node) => marked(node, 'descending'));
   return up === down ? undefined : orderUnder(header) || (up ? 'asc' : 'desc');

@@ -4,6 +4,7 @@ const MOST_ITEMS = 200;
 const LONGEST_ITEM_TEXT = 500;
 const SAMPLE = 6; // members looked at to judge a list
 const PLAIN_TITLE_WORDS = 3; // a list of bare links is results only if they read like titles, not like a menu
+const SEARCH_BOX = 'input[type=search],input[name=q]:not([type=hidden],[type=number]),[role=search]';
 const NOT_ITEMS = new Set(['td', 'th', 'option', 'br', 'hr', 'img', 'svg', 'input', 'label', 'span', 'i', 'b', 'dt', 'form', 'cellset', 'thead', 'nav', 'aside', 'main', 'header', 'footer']);
 
 // Alike by tag and first class; a grid cut into rows is still one list.
@@ -65,6 +66,7 @@ const lettersIn = (nodes) => nodes.reduce((sum, el) => sum + el.textContent.repl
 function likeness(item, page) {
   const inside = partsOf(item);
   if (inside.length > 400 || inside.some((el) => el.localName === 'h1' && page.headings === 1)) return 0;
+  if (inside.some((el) => el.matches(SEARCH_BOX))) return 0;
   const text = tidy(textOf(item), 2000);
   const { label, headed, opener } = titleOf(item, inside, page);
   const title = label ? tidy(label.textContent) : '';
@@ -74,6 +76,8 @@ function likeness(item, page) {
   const rest = text.replace(title, ''), priced = MONEY.test(rest);
   const inControls = controls.reduce((sum, el) => sum + (el === opener || el === item ? 0 : tidy(el.labels?.[0]?.textContent ?? el.textContent).length), 0);
   const ticks = controls.filter((el) => TICKED.has(page.roles.get(el))).length;
+  // A form laid out as a table.
+  if (row && item.querySelector('select,input[type=text]') && !priced && !columnsOf(item).length) return 0;
   if (row) return item.children.length < 3 && (item.querySelector('th') || !(opener || columnsOf(item).length)) ? 0 : 1 + Boolean(opener) + priced;
   // A panel of filters: a heading over nothing but controls.
   if (ticks > 1 || (ticks && !opener) || (!opener?.matches('a[href]') && inControls * 2 > rest.length && !priced)) return 0;

@@ -165,6 +165,7 @@ function headingIn(node) {
   if (node.nodeType === 3) return /:\s*$/.test(node.data) && tidy(node.data).length <= LONGEST_HEADING ? bare(tidy(node.data)) : null;
   if (node.nodeType !== 1 || UNREAD.has(node.localName)) return null;
   if (node.localName === 'hr') return '';
+  if (node.matches('thead th,[role=columnheader]')) return null;
   if (node.localName === 'a' && leadsAway(node)) return null;
   const real = node.matches(`${HEADINGS},legend,dt,summary,caption`);
   if (!real && (node.childElementCount > 4 || node.control || landmarkOf(node))) return null;
@@ -173,7 +174,8 @@ function headingIn(node) {
   if (linked || node.querySelector('input,select,textarea,h1,th,[role=columnheader]')) return null;
   if (!rendered(node) && rendered(node.parentElement || node)) return null;
   const text = tidy(node.textContent);
-  if (!hasLetters(text) || text.length > LONGEST_HEADING) return real ? '' : null;
+  // "12 results sorted by price" describes the list, and labels nothing.
+  if (!hasLetters(text) || text.length > LONGEST_HEADING || /^\d[\d,.]*( \S+){3}/.test(text)) return real ? '' : null;
   const inner = node.querySelector(HEADINGS);
   if (inner && tidy(inner.textContent).length * 2 >= text.length) return headingWords(inner);
   const bold = node.querySelector(':scope > strong,:scope > b');
