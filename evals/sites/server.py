@@ -1,6 +1,7 @@
 """Starts and stops one of the apps."""
 
 import os
+import shutil
 import socket
 import subprocess
 import threading
@@ -20,6 +21,7 @@ LAUNCHERS = Path(__file__).parent / "launchers"
 HISTORIES = Path(__file__).parent / "histories"
 START_WAIT_S = 600  # the first start installs the app
 STOP_WAIT_S = 10
+_NEED_NPM = ("routes", "instantsearch")
 
 
 class SiteError(AsusualError):
@@ -45,9 +47,10 @@ class Site:
 
     def start(self) -> None:
         script = LAUNCHERS / f"{self.name}.py"
+        run = [find_uv_bin(), "run", "--quiet", "--no-project", "--script", str(script)]
         self._process = process = subprocess.Popen(
-            [find_uv_bin(), "run", "--quiet", "--no-project", "--script", str(script), "--port", str(self.port)],
-            stdin=subprocess.DEVNULL,
+            [*run, "--port", str(self.port), "--tethered"],
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -90,6 +93,8 @@ class Site:
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
         self._process.wait()
+        if self._process.stdin:
+            self._process.stdin.close()
         self._process = None
 
     def state(self) -> dict[str, Any]:
@@ -108,10 +113,19 @@ class Site:
         return [Event.model_validate_json(line) for line in lines]
 
     def reset(self) -> None:
-        """Restarts the app on the same port if anything was done in it."""
-        if self.state() != self._clean:
-            self.stop()
-            self.start()
+        """Undoes all that was done in the app. If it has died, or will not, it is started anew on the same port."""
+        with suppress(httpx.HTTPError):
+            if self.state() != self._clean:
+                httpx.post(f"{self.url}/__reset", trust_env=False, timeout=60)
+            if self.state() == self._clean:
+                return
+        self.stop()
+        self.start()
+
+
+def missing_runtime(name: str) -> str | None:
+    """The program that an app needs and this machine lacks."""
+    return "npm" if name in _NEED_NPM and not shutil.which("npm") else None
 
 
 def free_port() -> int:
