@@ -9,6 +9,8 @@ from asusual import Agent, Constraint, Decision, InputError, Plan, PlanStep, Que
 
 from support.shoppers import LOOK, teach
 
+pytestmark = pytest.mark.usefixtures("engine")
+
 
 class Curious:
     """Asks for a size, and then has nothing to plan."""

@@ -45,7 +45,7 @@ def indexed(store):
     return sum(id in store.index.nearest(vector, 3) for id, vector in pairs) / len(pairs)
 
 
-def test_two_processes_writing_in_turns_and_at_once_lose_nothing():
+def test_two_processes_writing_in_turns_and_at_once_lose_nothing(engine):
     code = "for line in sys.stdin: print(memory.add(json.loads(line)).added, flush=True)"
     with child(code) as other, Agent(embedder=QUICK) as agent:
         memory = agent.memory("kim")
@@ -61,7 +61,7 @@ def test_two_processes_writing_in_turns_and_at_once_lose_nothing():
 
 
 @pytest.mark.parametrize("stage", ["progress", "learning"])
-def test_an_import_killed_midway_keeps_what_it_acknowledged_and_is_finished_by_the_next(tmp_path, stage):
+def test_an_import_killed_midway_keeps_what_it_acknowledged_and_is_finished_by_the_next(engine, tmp_path, stage):
     (path := tmp_path / "notes.jsonl").write_text("\n".join(map(json.dumps, notes(0, 600))))
     code = """
 from asusual.memory import intake, learning
@@ -122,7 +122,7 @@ def test_a_damaged_index_is_rebuilt_from_the_ledger(damage):
         assert indexed(agent.memory("kim")._store) == 1
 
 
-def test_a_changed_embedder_learns_the_episodes_again():
+def test_a_changed_embedder_learns_the_episodes_again(engine):
     with Agent(embedder=QUICK) as agent:
         agent.memory("kim").add(shopping())
     with Agent() as agent:
@@ -149,7 +149,7 @@ def test_a_ledger_that_cannot_be_read_is_refused_untouched(fault):
     assert {file: file.read_bytes() for file in folder.rglob("*.*")} == before
 
 
-def test_of_many_who_claim_a_record_one_succeeds(agent):
+def test_of_many_who_claim_a_record_one_succeeds(engine, agent):
     agent.memory("kim")._store.records.put("run", "r", {"n": 1}, "waiting")
     with Agent() as other, ThreadPoolExecutor(8) as pool:
         records = [it.memory("kim")._store.records for it in (agent, other)]
@@ -157,7 +157,7 @@ def test_of_many_who_claim_a_record_one_succeeds(agent):
     assert sum(claims) == 1 and records[0].get("run", "r").status == f"by {claims.index(True)}"
 
 
-def test_a_store_still_works_after_other_users_have_pushed_it_out(agent, monkeypatch):
+def test_a_store_still_works_after_other_users_have_pushed_it_out(engine, agent, monkeypatch):
     monkeypatch.setattr(store_module, "OPEN_USERS", 1)
     first = agent.memory("kim")._store
     first.records.put("run", "r", {})

@@ -3,20 +3,38 @@ import sqlite3
 from contextlib import closing
 from datetime import date
 
+import psycopg
 import pytest
 
 from asusual import Agent, Habit, InputError
+from asusual.memory.ledger.postgres import PostgresDatabase
 from asusual.memory.ledger.sqlite import SqliteDatabase
 
 from support.command import asusual
 from support.diary import shopping, sitting
 
+pytestmark = pytest.mark.usefixtures("engine")
+
 SITE = "clinic.example"
 AILMENTS = ("psoriasis", "eczema", "rosacea", "shingles", "impetigo")
 
 
-def held(home):
-    return b"".join(bytes(path) + (path.read_bytes() if path.is_file() else b"") for path in home.rglob("*")).lower()
+@pytest.fixture
+def held(home, engine, request):
+    """Every byte of the home folder, and of the database's files if there is one."""
+
+    def read():
+        paths = list(home.rglob("*"))
+        if engine == "servers":
+            with psycopg.connect(request.getfixturevalue("database"), autocommit=True) as server:
+                # The step that docs/serving.md leaves to the operator.
+                server.execute("VACUUM FULL asusual.checkpoints, asusual.checkpoint_blobs, asusual.checkpoint_writes")
+                server.execute("CHECKPOINT")
+                (oid,) = server.execute("SELECT oid FROM pg_database WHERE datname = current_database()").fetchone()
+            paths += (request.getfixturevalue("postgres").folder / "data" / "base" / str(oid)).iterdir()
+        return b"".join(bytes(path) + (path.read_bytes() if path.is_file() else b"") for path in paths).lower()
+
+    return read
 
 
 @pytest.fixture
@@ -28,11 +46,12 @@ def memory(agent):
 
 def leave_a_run(store, run_id, said):
     """What the graph keeps of a paused run."""
-    (store.folder / "downloads").mkdir(exist_ok=True)
-    (store.folder / "checkpoints").mkdir(exist_ok=True)
+    (store.folder / "downloads").mkdir(parents=True, exist_ok=True)
     download = store.folder / "downloads" / f"{run_id}.pdf"
     download.write_text(json.dumps(said))
-    (store.folder / "checkpoints" / f"{run_id}.sqlite-wal").write_text(json.dumps(said))
+    with closing(store.ledger.checkpoints.of(run_id)) as kept, kept.saver() as saver:
+        place = {"thread_id": kept.thread, "checkpoint_ns": "", "checkpoint_id": "1"}
+        saver.put_writes({"configurable": place}, [("job", json.dumps(said))], "task")
     store.records.put("run", run_id, {"constraints": said, "downloads": [str(download)]}, "waiting")
     store.records.put("journal", f"{run_id}:1", {"about": said["topics"]})
 
@@ -46,7 +65,7 @@ def leave_a_run(store, run_id, said):
         ({"site": SITE, "after": "2025-01-12"}, ["shingles", "impetigo"], 6),
     ],
 )
-def test_no_byte_of_what_is_forgotten_stays_and_the_rest_is_kept(memory, home, conditions, gone, count):
+def test_no_byte_of_what_is_forgotten_stays_and_the_rest_is_kept(memory, held, conditions, gone, count):
     store = memory._store
     habits = {habit.site: habit for habit in memory.habits()}
     store.save_edit(habits[SITE].model_copy(update={"enabled": False, "topics": list(AILMENTS)}))
@@ -54,18 +73,18 @@ def test_no_byte_of_what_is_forgotten_stays_and_the_rest_is_kept(memory, home, c
     leave_a_run(store, "harmless", habits["wares.example"].model_dump(mode="json"))
     (episode,) = store.ledger.episodes.by_id([memory.recall(gone[-1], k=1)[0].id])
     needles = [*(word.encode() for word in gone), episode.vector.lower(), episode.id[2:].encode()]
-    assert all(needle in held(home) for needle in needles)
+    assert all(map(held().__contains__, needles))
 
     forgotten = memory.forget(**conditions)
 
     assert (forgotten.events, forgotten.runs) == (count, 1)
-    assert [needle for needle in needles if needle in held(home)] == []
+    assert list(filter(held().__contains__, needles)) == []
     assert len(memory.events()) == 30 - count
     assert habits["wares.example"] in memory.habits()
     assert "Vase" in memory.recall("vase", k=1)[0].title
     assert [run.id for run in store.records.list("run")] == ["harmless"]
     assert (store.folder / "downloads" / "harmless.pdf").exists()
-    assert (store.folder / "checkpoints" / "harmless.sqlite-wal").exists()
+    assert "wares.example" in store.ledger.checkpoints.text("harmless")
 
 
 def test_habits_are_counted_again_without_what_was_forgotten(memory):
@@ -75,13 +94,13 @@ def test_habits_are_counted_again_without_what_was_forgotten(memory):
     assert [habit.site for habit in memory.habits()] == ["wares.example"]
 
 
-def test_everything_goes_for_that_user_alone_even_while_another_agent_has_it_open(memory, agent, home):
+def test_everything_goes_for_that_user_alone_even_while_another_agent_has_it_open(memory, agent, held):
     agent.memory("lee").add(sitting("2025-03-03T10:00", ("https://tides.example/", "Tide tables")))
     memory._store.save_edit(Habit(id="own", kind="location", key="to", value="Elmfield Road"))
     with Agent() as other:
         assert other.memory("kim").recall("eczema")
         memory.forget(everything=True)
-        assert not any(word in held(home) for word in (b"eczema", b"wares", b"elmfield"))
+        assert not any(word in held() for word in (b"eczema", b"wares", b"elmfield"))
         assert other.memory("kim").recall("eczema") == other.memory("kim").habits() == []
     assert len(agent.memory("lee").events()) == 1
     assert memory.add(shopping()).added == 15 and memory.recall("rug")
@@ -102,7 +121,7 @@ def test_a_phrase_is_found_however_an_address_writes_it(agent):
     assert memory.forget(matching="café noir").events == 2
 
 
-def test_the_browser_profile_keeps_only_the_other_sites_logins(memory, home):
+def test_the_browser_profile_keeps_only_the_other_sites_logins(memory, held):
     profile = memory._store.folder / "profile" / "Default"
     (profile / "Local Storage" / "leveldb").mkdir(parents=True)
     (profile / "History").write_text(f"https://{SITE}/")
@@ -112,20 +131,21 @@ def test_the_browser_profile_keeps_only_the_other_sites_logins(memory, home):
         cookies.executemany("INSERT INTO cookies VALUES (?, '')", [(f".{SITE}",), ("wares.example",)])
     memory.forget(site=SITE)
     assert [path.name for path in profile.iterdir()] == ["Cookies"]
-    assert SITE.encode() not in held(home) and b"wares.example" in (profile / "Cookies").read_bytes()
+    assert SITE.encode() not in held() and b"wares.example" in (profile / "Cookies").read_bytes()
 
 
-def test_a_forgetting_that_was_cut_short_is_finished_by_the_next_use(memory, home, monkeypatch):
+def test_a_forgetting_that_was_cut_short_is_finished_by_the_next_use(memory, held, monkeypatch):
     def die(_):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patched, Agent() as dying:
         patched.setattr(SqliteDatabase, "shred", die)
+        patched.setattr(PostgresDatabase, "shred", die)
         with pytest.raises(KeyboardInterrupt):
             dying.memory("kim").forget(site=SITE)
-    assert b"psoriasis" in held(home)
+    assert b"psoriasis" in held()
     memory.habits()
-    assert b"psoriasis" not in held(home)
+    assert b"psoriasis" not in held()
 
 
 @pytest.mark.parametrize(
@@ -152,8 +172,8 @@ def test_a_dry_run_only_counts(memory):
     assert len(memory.events()) == 30
 
 
-def test_the_command_forgets_under_an_agent_that_stays_open(memory, home):
+def test_the_command_forgets_under_an_agent_that_stays_open(memory, held):
     assert memory.recall("eczema")
     assert asusual("forget", "--user", "kim", "--site", SITE).stdout == "Forgot 15 events.\n"
-    assert b"eczema" not in held(home)
+    assert b"eczema" not in held()
     assert {site for episode in memory.recall("eczema", k=20) for site in episode.sites} == {"wares.example"}

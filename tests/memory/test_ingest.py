@@ -15,6 +15,8 @@ from support.command import asusual
 from support.diary import item, results, shopping, sitting
 from support.model_server import Failure, model_server
 
+pytestmark = pytest.mark.usefixtures("engine")
+
 NOON = datetime(2025, 3, 3, 12, 0, 20, 123456, tzinfo=UTC)
 
 
@@ -189,12 +191,12 @@ def test_an_edit_outlasts_later_imports_until_it_is_dropped(agent):
     assert [it.value for it in memory.habits()] == [habit.value]
 
 
-def test_users_never_share_a_folder_whatever_their_names(agent, home):
+def test_users_never_share_a_ledger_whatever_their_names(agent, home):
     names = ["kim", "Kim", "kim ", "../kim", "..", "/", "CON", "é", "é", "x" * 5000, "\0", "\ud800"]
     for name in names:
         agent.memory(name)._store.records.put("note", "owner", {"name": name})
     assert [agent.memory(name)._store.records.get("note", "owner").data["name"] for name in names] == names
-    assert {stat.S_IMODE(folder.stat().st_mode) for folder in (home / "users").iterdir()} == {0o700}
+    assert {stat.S_IMODE(folder.stat().st_mode) for folder in home.glob("users/**/")} == {0o700}
     with pytest.raises(InputError):
         agent.memory("").events()
 

@@ -57,7 +57,7 @@ def test_postgres_crashing_while_an_order_is_placed_stops_the_run_and_the_order_
         run_id = agent.run(ORDER, start_url=site.url).run_id
         site.on_order = lambda: postgres.stop(CRASH)
         try:
-            with pytest.raises(StorageError, match="PostgreSQL at 127.0.0.1"):
+            with pytest.raises(StorageError, match="PostgreSQL at"):
                 agent.resume(run_id, True)
         finally:
             postgres.start()
