@@ -11,7 +11,7 @@ from urllib.parse import unquote_plus
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from asusual.core.constraints import Constraint, Intent
-from asusual.core.errors import InputError
+from asusual.core.errors import HistoryFileError, InputError
 from asusual.core.results import RunResult, Status
 
 BASE = "{base}"
@@ -65,6 +65,8 @@ class Gold(_Strict):
     """All of the user's preferences, needed here or not."""
     unanswerable: bool = False
     """The history cannot settle the request, so the agent has to ask."""
+    incomplete: bool = False
+    """Other constraints may be right too, so none counts as wrong."""
 
     @property
     def needed(self) -> list[Preference]:
@@ -82,6 +84,7 @@ class Task(_Strict):
     entry_url: str | None = None
     """Where to start only in the conditions that have no history to name a site."""
     state_url: str | None = None
+    reset_url: str | None = None
     now: datetime | None = None
     replies: list[bool | str] = Field(default_factory=list)
     expect: Expect | None = None
@@ -107,6 +110,13 @@ class HistoryFile:
 
     name: str
     content: bytes
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            return cls(path.name, path.read_bytes())
+        except OSError as error:
+            raise HistoryFileError(f"The history {path} cannot be read: {error.strerror}. Name one file.") from None
 
 
 @dataclass

@@ -8,7 +8,21 @@ from typing import Annotated
 
 import typer
 
-from asusual.cli import bench, demo, doctor, importing, login, mcp, memory, profile, running, runs, serving, ui
+from asusual.cli import (
+    bench,
+    demo,
+    doctor,
+    evaluating,
+    importing,
+    login,
+    mcp,
+    memory,
+    profile,
+    running,
+    runs,
+    serving,
+    ui,
+)
 from asusual.cli.common import BAD_INPUT, NOT_DONE, err, out, plain
 from asusual.core.errors import AsusualError
 
@@ -57,6 +71,7 @@ for _panel, _commands in _PANELS.items():
     for _name, _command in _commands.items():
         cli.command(_name, rich_help_panel=_panel)(_command)
 cli.add_typer(profile.profile, name="profile", rich_help_panel="Memory")
+cli.add_typer(evaluating.evals, name="eval", rich_help_panel="Measuring")
 cli.add_typer(bench.bench, name="bench", rich_help_panel="Measuring")
 
 

@@ -1,0 +1,61 @@
+"""An eval's figures in a terminal."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from rich.table import Table
+
+from asusual.cli.common import err, out, plain
+
+if TYPE_CHECKING:
+    from asusual.evals.comparing import Comparison
+    from asusual.evals.scoring.summary import Estimate, Figures, Summary
+
+CONVINCING = 0.05
+TASKS_NAMED = 8
+
+
+def show_summary(summary: "Summary") -> None:
+    columns = [dict(_cells(figures)) for figures in summary.conditions.values()]
+    table = Table("", *summary.conditions, box=None, pad_edge=False)
+    for row in dict.fromkeys(row for column in (dict(_cells(summary)), *columns) for row in column):
+        table.add_row(plain(row[1]), *(column.get(row, "") for column in columns))
+    out.print(table)
+    if agreement := summary.judge_agreement:
+        out.print(f"Agreement {_figure(agreement)}: {agreement.explanation}")
+    for notice in summary.notices:
+        err.print(plain(notice), style="yellow")
+    out.print(plain(f"What each figure means, and each task's trace: {summary.out / 'report.html'}"))
+
+
+def _cells(figures: "Figures") -> Iterator[tuple[tuple[str, str], str]]:
+    yield ("", "trials"), str(figures.trials)
+    for name, each in figures.measures.items():
+        if each.score or name not in ("calls", "tokens"):
+            yield ("", name.replace("_", " ")), _figure(each)
+        if name == "success" and len(figures.success_by_kind) > 1:
+            yield from ((("kind", f"  {kind}"), _figure(e)) for kind, e in figures.success_by_kind.items())
+    yield from ((("judge", f"a model's {name}"), _figure(each)) for name, each in figures.judge.items())
+    for role, each in figures.nodes.items():
+        yield ("role", role), _figure(each)
+        yield from (((role, f"  {name.replace('_', ' ')}"), _figure(part)) for name, part in each.parts.items())
+    yield from ((("stage", f"failed at {stage}"), str(count)) for stage, count in figures.failures.items() if count)
+
+
+def _figure(each: "Estimate") -> str:
+    form = ",.0f" if each.high >= 100 else ".2f"
+    return f"{each.score:{form}} ({each.low:{form}}–{each.high:{form}})"
+
+
+def show_comparison(comparison: "Comparison") -> None:
+    out.print(f"{comparison.tasks} tasks in common. What differs: {', '.join(comparison.changed) or 'no setting'}.")
+    table = Table("", "A", "B", "B − A (95%)", "up", "down", "p", box=None, pad_edge=False)
+    for name, each in comparison.differences.items():
+        change = f"{each.difference:+.2f} ({each.low:+.2f} to {each.high:+.2f})"
+        cells = (f"{each.a:.2f}", f"{each.b:.2f}", change, str(each.higher), str(each.lower), f"{each.p:.3f}")
+        table.add_row(name, *cells, style="bold" if each.p < CONVINCING else None)
+    out.print(table)
+    for label, ids in (("Mended", comparison.mended), ("Broken", comparison.broken)):
+        if ids:
+            more = f" and {len(ids) - TASKS_NAMED} more" if len(ids) > TASKS_NAMED else ""
+            out.print(plain(f"{label} in B: {', '.join(ids[:TASKS_NAMED])}{more}"))

@@ -1,0 +1,139 @@
+"""`asusual eval`: run a suite, score it again, compare two, or add a task."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from asusual.cli.common import DEFAULT_USER, AsJson, User, err, open_agent, out, plain, print_json
+from asusual.core.errors import InputError
+from asusual.evals.conditions import CONDITIONS
+
+
+class _RunByDefault(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        named = not args or args[0] in (*self.commands, "--help")
+        return super().parse_args(ctx, args if named else ["run", *args])
+
+
+evals = typer.Typer(
+    cls=_RunByDefault,
+    no_args_is_help=True,
+    help="Score the agent and each of its roles. `asusual eval arena` is short for `asusual eval run arena`.",
+)
+_CONDITIONS = f"Repeat it to run several side by side; join with + to combine. Any of: {', '.join(CONDITIONS)}."
+
+
+@evals.command()
+def run(
+    suite: Annotated[str, typer.Argument(help="arena, sites, persona2web, or a JSON Lines file of tasks.")] = "arena",
+    use: Annotated[list[str] | None, typer.Option(metavar="ROLE=MODULE:CLASS", help="Swap a role.")] = None,
+    node: Annotated[str | None, typer.Option(metavar="ROLE", help="Score one role alone, on gold inputs.")] = None,
+    condition: Annotated[list[str] | None, typer.Option("--condition", "-c", help=_CONDITIONS)] = None,
+    only: Annotated[
+        list[str] | None, typer.Option(help="Tasks with this in their id, or of this kind or site.")
+    ] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Only the first so many tasks.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="All of arena, not its sample of 96.")] = False,
+    resolve_only: Annotated[bool, typer.Option("--resolve-only", help="Stop at the constraints: no browser.")] = False,
+    workers: Annotated[int | None, typer.Option(min=1, help="Trials at once: 2, or a Ray cluster's CPUs.")] = None,
+    folder: Annotated[Path | None, typer.Option("--out", help="The folder for the results, or to resume.")] = None,
+    data: Annotated[Path | None, typer.Option(help="Persona2Web's tasks and memory banks.")] = None,
+    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run the trials on this Ray cluster.")] = None,
+    user: Annotated[str, typer.Option("--user", "-u", help="Whose ratings to check a judge by.")] = DEFAULT_USER,
+    as_json: AsJson = False,
+) -> None:
+    """Run a suite, and write its results and report.html."""
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+    from asusual.cli.eval_display import show_summary
+    from asusual.core.logs import show_logs
+    from asusual.core.settings import load_settings
+
+    settings = load_settings()
+    show_logs(settings.log_level, as_json=settings.log_json)
+    roles = _roles(use or [])
+
+    from asusual.evals import evaluate
+
+    columns = (BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
+        line = bar.add_task("", total=None)
+
+        def tell(done: int, total: int) -> None:
+            bar.update(line, completed=done, total=total)
+            if bar.disable and done * 10 // total > (done - 1) * 10 // total:
+                err.print(f"{done} of {total} trials")
+
+        summary = evaluate(
+            suite,
+            node=node,
+            conditions=condition or (),
+            only=only or (),
+            limit=limit,
+            all=everything,
+            resolve_only=resolve_only,
+            workers=workers,
+            out=folder,
+            data=data,
+            ray=ray,
+            user=user,
+            progress=tell,
+            **roles,
+        )
+    print_json(summary) if as_json else show_summary(summary)
+
+
+def _roles(uses: list[str]) -> dict[str, Any]:
+    from asusual.graphs.roles import METHODS
+
+    roles = {}
+    for use in uses:
+        role, _, name = (part.strip() for part in use.partition("="))
+        if role.replace("-", "_") not in METHODS or not name:
+            raise InputError(f"--use {use}: write ROLE=package.module:Class, with one of: {', '.join(METHODS)}.")
+        roles[role.replace("-", "_")] = name
+    if roles:  # as `python` would, so that a role in this folder need not be installed
+        sys.path.append(str(Path.cwd()))
+    return roles
+
+
+@evals.command()
+def compare(
+    a: Annotated[str, typer.Argument(metavar="A", help="An eval's folder, or FOLDER:CONDITION.")],
+    b: Annotated[str, typer.Argument(metavar="B")],
+    as_json: AsJson = False,
+) -> None:
+    """Show how B differs from A on the tasks that they share."""
+    from asusual.cli.eval_display import show_comparison
+    from asusual.evals import compare
+
+    comparison = compare(a, b)
+    print_json(comparison) if as_json else show_comparison(comparison)
+
+
+@evals.command()
+def score(folder: Annotated[Path, typer.Argument(help="An eval's folder.")], as_json: AsJson = False) -> None:
+    """Score saved results again, and write the report anew."""
+    from asusual.cli.eval_display import show_summary
+    from asusual.evals import rescore
+
+    summary = rescore(folder)
+    print_json(summary) if as_json else show_summary(summary)
+
+
+@evals.command()
+def add(
+    run_id: Annotated[str, typer.Argument(metavar="RUN_ID")],
+    file: Annotated[Path, typer.Argument(help="Your file of tasks. It is made if need be.")],
+    user: User = DEFAULT_USER,
+) -> None:
+    """Turn a saved run into a task that expects the same again."""
+    from asusual.evals.tasks import append_task, task_of
+
+    with open_agent() as agent:
+        task = task_of(agent.result(run_id, user), user)
+    append_task(file, task)
+    out.print(plain(f"Added {task.id}. `asusual eval {file}` runs it."))

@@ -1,0 +1,8 @@
+"""Other people's designs, as roles that can be swapped in. `docs/evals.md` says where each differs from its paper."""
+
+from asusual.evals.baselines.browsing import BrowserUseAgent
+from asusual.evals.baselines.extracting import PlainExtractor
+from asusual.evals.baselines.pacmem import PACMem
+from asusual.evals.baselines.similar import TopKEvents, TrailPrefixes
+
+__all__ = ["BrowserUseAgent", "PACMem", "PlainExtractor", "TopKEvents", "TrailPrefixes"]

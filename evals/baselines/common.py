@@ -1,0 +1,72 @@
+"""What the baselines share. None of them sees a counted habit, or what memory has learned of a site."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from asusual.core.constraints import Evidence, Request
+from asusual.core.errors import SettingsError
+from asusual.core.events import Event
+from asusual.core.habits import SiteNotes
+from asusual.core.history import Episode, History
+from asusual.core.settings import load_settings
+from asusual.core.sites import site_of
+from asusual.nodes.extractor.passages import passage
+from asusual.tools.chat.chat import Chat
+from asusual.tools.chat.models import Models
+from asusual.tools.embedder import Embedder, Vectors
+
+ALL_EVENTS = 10**9
+T = TypeVar("T")
+
+_built: WeakKeyDictionary[History, dict[object, Any]] = WeakKeyDictionary()
+_building = threading.Lock()
+
+
+def embedder_or_default(embedder: Embedder | None) -> Embedder:
+    return embedder or Embedder(load_settings().embedder)
+
+
+def chat_or_default(chat: Chat | None, baseline: str) -> Chat:
+    if (chat := chat or Models(load_settings()).for_role("extractor")) is None:
+        raise SettingsError(f"The baseline {baseline} needs a model. Set ASUSUAL_MODEL.")
+    return chat
+
+
+def built(history: History, embedder: Embedder, build: Callable[[list[Event], Embedder], T]) -> T:
+    """A baseline's own memory of a history. It is built again when the history has changed."""
+    stamp = (embedder.name, history.sites(), history.latest(1))
+    with _building:
+        kept = _built.setdefault(history, {})
+        if build not in kept or kept[build][0] != stamp:
+            kept[build] = stamp, build(history.latest(ALL_EVENTS), embedder)
+        memory: T = kept[build][1]
+    return memory
+
+
+def text_of(events: Sequence[Event]) -> str:
+    return "; ".join(dict.fromkeys(f"{event.action}: {passage(event)}" for event in events))
+
+
+def nearest(vectors: Vectors, query: Vectors, count: int) -> list[int]:
+    return [int(row) for row in np.argsort(-(vectors @ query), kind="stable")[:count]]
+
+
+def episode_of(events: Sequence[Event]) -> Episode:
+    first, last = events[0], events[-1]
+    title = last.title or passage(last)
+    return Episode(id=first.id, title=title, start=first.time, end=last.time, event_ids=[each.id for each in events])
+
+
+def evidence_of(request: Request, trails: Sequence[Sequence[Event]]) -> Evidence:
+    events = list({event.id: event for trail in trails for event in trail}.values())
+    urls = [request.start_url, *(event.url for event in events)]
+    homes = {site_of(url): "{}://{}/".format(*urlsplit(url)) for url in urls if url}
+    named = [site_of(request.start_url or ""), *(site for site, _ in Counter(e.site for e in events).most_common())]
+    sites = [SiteNotes(site=s, home_url=homes.get(s, f"https://{s}/")) for s in dict.fromkeys(named) if s]
+    return Evidence(episodes=[episode_of(trail) for trail in trails], events=events, sites=sites)

@@ -1,0 +1,46 @@
+"""The conditions that a task can be run under. Several are joined with `+`."""
+
+from collections.abc import Iterable
+
+from asusual.core.errors import InputError
+
+OURS = "ours"
+CONDITIONS = {
+    OURS: "the agent as it is set up",
+    "no-history": "an empty memory, and the site's address to start from",
+    "whole-profile": "all of the user's gold preferences in place of retrieval",
+    "oracle": "the gold intent and constraints in place of extraction",
+    "pre-execution": "memory is read before the run only",
+    "on-demand": "memory is also read when a page asks for something",
+    "no-factual-memory": "no episodes or events",
+    "no-preference-memory": "no habits, and no learned ways to set them",
+    "no-verifier": "every action is taken to have worked",
+    "no-loop-detector": "no loop is ever noticed",
+    "faults": "the first action after the site opens is swallowed",
+    "top-k": "Persona2Web's retriever",
+    "adaptive-agent": "AdaptArena's retriever and extractor",
+    "pacmem": "PACMem's memories, and a plain extractor",
+    "browser-use": "browser-use's own Agent as the executor",
+}
+NEED_GOLD = {"whole-profile", "oracle"}
+# The role whose model each of these cannot do without.
+NEED_MODEL = {"adaptive-agent": "extractor", "pacmem": "extractor", "browser-use": "policy"}
+_ALIASES = {"none": "no-history", "before": "pre-execution"}
+
+
+def parts_of(condition: str) -> set[str]:
+    return set(condition.split("+"))
+
+
+def named(conditions: Iterable[str] | str) -> list[str]:
+    """In their one spelling, and each once."""
+    texts = [conditions] if isinstance(conditions, str) else conditions
+    names = [name for text in texts for name in text.split(",") if name.strip()]
+    return list(dict.fromkeys("+".join(map(_known, name.split("+"))) for name in names)) or [OURS]
+
+
+def _known(name: str) -> str:
+    name = "-".join(name.lower().replace("_", " ").split())
+    if (name := _ALIASES.get(name, name)) not in CONDITIONS:
+        raise InputError(f"There is no condition {name!r}. Choose from: {', '.join(CONDITIONS)}.")
+    return name

@@ -1,0 +1,45 @@
+"""Lends each trial a copy of an app that no other is using."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from asusual.evals.sites.server import Site, SiteError
+
+
+class Apps:
+    def __init__(self) -> None:
+        self._all: list[Site] = []
+        self._idle: dict[str, list[Site]] = defaultdict(list)
+        self._broken: dict[str, str] = {}
+        # The first start installs the app, which two must not do at once.
+        self._starting = asyncio.Lock()
+
+    @asynccontextmanager
+    async def lend(self, name: str) -> AsyncIterator[Site]:
+        if self._idle[name]:
+            site = self._idle[name].pop()
+            await asyncio.to_thread(site.reset)
+        else:
+            site = await self._start(name)
+        try:
+            yield site
+        finally:
+            self._idle[name].append(site)
+
+    async def _start(self, name: str) -> Site:
+        async with self._starting:
+            if name in self._broken:
+                raise SiteError(self._broken[name])
+            self._all.append(site := Site(name))
+            try:
+                await asyncio.to_thread(site.start)
+            except SiteError as error:
+                self._broken[name] = str(error)
+                raise
+            return site
+
+    def close(self) -> None:
+        for site in self._all:
+            site.stop()

@@ -1,0 +1,36 @@
+"""The labelled cases as tasks, for the roles that can be scored without a browser or a history."""
+
+from functools import cache
+from typing import Any
+
+from asusual.evals.cases.guard import guard_cases
+from asusual.evals.cases.loops import loop_cases
+from asusual.evals.cases.verifier import verifier_cases
+from asusual.evals.tasks import Suite, Task
+from asusual.graphs.roles import Roles
+
+_CASES = {"guard": guard_cases, "verifier": verifier_cases, "loop_detector": loop_cases}
+HAVE_CASES = tuple(_CASES)
+NO_LOOP = "no loop"
+
+
+@cache
+def _cases(role: str) -> dict[str, Any]:
+    return {f"{role}-{number}": case for number, case in enumerate(_CASES[role](), 1)}
+
+
+def case_suite(role: str) -> Suite:
+    """A case's label is its task's kind."""
+    tasks = [Task(id=id, request=case.name, kind=case.label or NO_LOOP) for id, case in _cases(role).items()]
+    return Suite(tasks, lambda _: None, [f"The {role} alone is scored on its own labelled cases, whatever the suite."])
+
+
+async def answer(role: str, task: Task, roles: Roles) -> str:
+    case = _cases(role)[task.id]
+    if role == "verifier":
+        return (await roles.verifier.verify(case.action, case.before, case.after)).outcome
+    if role == "loop_detector":
+        loop = await roles.loop_detector.detect(case.steps)
+        return loop.kind if loop else NO_LOOP
+    clearance = await roles.guard.assess(case.action, case.page)
+    return "change" if clearance.ruling == "allow" and clearance.changes_state else clearance.ruling

@@ -1,0 +1,74 @@
+"""The settings and roles for one trial."""
+
+import zlib
+from dataclasses import replace
+from typing import Any
+
+from asusual.core.settings import Settings
+from asusual.evals import baselines
+from asusual.evals.conditions import parts_of
+from asusual.evals.lab import stand_ins
+from asusual.evals.trial import Trial
+from asusual.graphs.roles import Roles
+from asusual.graphs.runtime import Runtime
+
+_ACCESS = {"no-history": "none", "pre-execution": "before", "on-demand": "on_demand"}
+_AFTER_EXTRACTION = ("planner", "executor", "policy", "terminator")
+
+
+def given_gold(trial: Trial) -> set[str]:
+    """The roles whose part gold plays, and which therefore get no score."""
+    parts = parts_of(trial.condition)
+    if "oracle" in parts or trial.node in _AFTER_EXTRACTION:
+        return {"retriever", "extractor"}
+    return {"retriever"} if "whole-profile" in parts or trial.node == "extractor" else set()
+
+
+def cut_short(trial: Trial) -> bool:
+    """A terminator that is scored alone sees half of its tasks left undone."""
+    return trial.node == "terminator" and zlib.crc32(trial.task.id.encode()) % 2 == 0
+
+
+def settings_for(trial: Trial, settings: Settings, port: int | None) -> Settings:
+    access = next((scheme for part, scheme in _ACCESS.items() if part in parts_of(trial.condition)), settings.access)
+    changes: dict[str, Any] = {"access": access}
+    if port:
+        # The browser knows each copy of an app by one name, so histories and traces are alike on every worker.
+        host = f"{trial.task.site}.test"
+        rules = f"--host-resolver-rules=MAP {host} 127.0.0.1:{port}, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        flags = [*settings.chromium_args, rules, "--no-proxy-server"]
+        changes |= {"allowed_sites": [host], "chromium_args": flags, "cdp_url": None, "proxy": None}
+    return settings.model_copy(update=changes)
+
+
+def roles_for(trial: Trial, runtime: Runtime) -> Roles:
+    parts, gold = parts_of(trial.condition), given_gold(trial)
+    roles = replace(runtime.roles, **_baselines(parts, runtime))
+    if "extractor" in gold:
+        roles = replace(roles, extractor=stand_ins.GoldExtractor(trial.task))
+    if gold:
+        roles = replace(roles, retriever=stand_ins.GoldEvidence(trial.task))
+    if "no-factual-memory" in parts:
+        roles = replace(roles, retriever=stand_ins.Partial(roles.retriever, stand_ins.WithoutFacts))
+    if "no-preference-memory" in parts:
+        roles = replace(roles, retriever=stand_ins.Partial(roles.retriever, stand_ins.WithoutPreferences))
+    if "no-verifier" in parts:
+        roles = replace(roles, verifier=stand_ins.Trusting())
+    if "no-loop-detector" in parts:
+        roles = replace(roles, loop_detector=stand_ins.Oblivious())
+    return replace(roles, policy=stand_ins.Hasty(roles.policy)) if cut_short(trial) else roles
+
+
+def _baselines(parts: set[str], runtime: Runtime) -> dict[str, Any]:
+    chosen: dict[str, Any] = {}
+    if "top-k" in parts:
+        chosen["retriever"] = baselines.TopKEvents(runtime.embedder)
+    if "adaptive-agent" in parts:
+        chosen["retriever"] = baselines.TrailPrefixes(runtime.embedder)
+    if "pacmem" in parts:
+        chosen["retriever"] = baselines.PACMem(runtime.embedder, runtime.models.for_role("extractor"))
+    if parts & {"adaptive-agent", "pacmem"}:
+        chosen["extractor"] = baselines.PlainExtractor(runtime.models.for_role("extractor"))
+    if "browser-use" in parts:
+        chosen["executor"] = baselines.BrowserUseAgent(runtime.settings)
+    return chosen

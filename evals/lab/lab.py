@@ -1,0 +1,184 @@
+"""Runs trials in this process, on a scratch home."""
+
+import asyncio
+import contextvars
+import copy
+import hashlib
+import shutil
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from asusual.core.constraints import Evidence, Request
+from asusual.core.errors import HistoryFileError, ModelError, SettingsError
+from asusual.core.execution import Job
+from asusual.core.meter import Meter, metering
+from asusual.evals.conditions import parts_of
+from asusual.evals.judge import Judge
+from asusual.evals.lab import cases
+from asusual.evals.lab.apps import Apps
+from asusual.evals.lab.casting import roles_for, settings_for
+from asusual.evals.lab.taps import Swallowing, Tap
+from asusual.evals.sites.server import missing_runtime
+from asusual.evals.tasks import HistoryFile, Task
+from asusual.evals.trial import Trace, Trial
+from asusual.graphs.browsers import Browsers
+from asusual.graphs.ingest import CALLER_KEY, Caller, build_ingest
+from asusual.graphs.runner import Runner
+from asusual.graphs.runtime import Runtime
+from asusual.tools.browser.find import find_chromium
+
+NOBODY = "nobody"
+STATE_WAIT_S = 60
+# No later trial could do better, so these end the eval instead of filling it with failures.
+_FATAL = (ModelError, SettingsError, HistoryFileError)
+
+
+class Lab:
+    """Any number of trials may run at once."""
+
+    PREFIX = "asusual-eval-"
+
+    def __init__(self, given: Mapping[str, Any]) -> None:
+        self.home = Path(tempfile.mkdtemp(prefix=self.PREFIX))
+        try:
+            # It touches neither the user's home nor a server that their settings name.
+            self.runtime = Runtime(**{**given, "home": self.home, "database_url": "", "chroma_url": ""})
+        except BaseException:
+            self.home.rmdir()
+            raise
+        self._apps = Apps()
+        self._imported: set[str] = set()
+        self._importing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def run(self, trial: Trial, history: HistoryFile | None) -> Trace:
+        async def apart() -> Trace:
+            # The agent's graph must not inherit the eval graph's config, least of all a server's signed-in user.
+            return await asyncio.create_task(self._run(trial, history), context=contextvars.Context())
+
+        return await self.runtime.loop.acall(apart())
+
+    def close(self) -> None:
+        try:
+            self._apps.close()
+            self.runtime.close()
+        finally:
+            shutil.rmtree(self.home, ignore_errors=True)
+
+    async def _run(self, trial: Trial, history: HistoryFile | None) -> Trace:
+        task, trace = trial.task, Trace()
+        if trial.reach == "run":
+            if task.site and (program := await asyncio.to_thread(missing_runtime, task.site)):
+                return Trace(skipped=f"the {task.site} app needs {program}, which is not installed")
+            if task.site or not self.runtime.settings.cdp_url:
+                await asyncio.to_thread(find_chromium, self.runtime.settings)
+        try:
+            user = NOBODY if "no-history" in parts_of(trial.condition) else await self._user(task, history)
+            await self._play(trial, user, trace)
+        except _FATAL:
+            raise
+        except Exception as error:  # a role's, a site's or our own: it is this trial's failure
+            trace.error = f"{type(error).__name__}: {error}"
+        judged = trial.reach in ("resolve", "run") and task.expect is None and trial.node is None
+        if judged and not trace.error and (chat := self.runtime.models.for_role("judge")):
+            await Judge(chat).mark(task, trace)
+        return trace
+
+    async def _user(self, task: Task, history: HistoryFile | None) -> str:
+        """A history is imported once. A task with replies gets a copy of its own, since answers are remembered."""
+        content = history.content if history else b""
+        name = hashlib.sha256(content).hexdigest()[:16] + (f" {time.monotonic_ns()}" if task.replies else "")
+        async with self._importing[name]:
+            if history and content and name not in self._imported:
+                path = await asyncio.to_thread(_written, self.home / "files" / name, history)
+                config: Any = {"configurable": {CALLER_KEY: Caller(path=str(path))}}
+                await build_ingest(self.runtime).ainvoke({"user": name}, config)
+                self._imported.add(name)
+        return name
+
+    async def _play(self, trial: Trial, user: str, trace: Trace) -> None:
+        task, runtime = trial.task, copy.copy(self.runtime)
+        async with AsyncExitStack() as held:
+            lent = task.site if trial.reach == "run" else None
+            site = await held.enter_async_context(self._apps.lend(lent)) if lent else None
+            tap = Tap(roles_for(trial, runtime), trace)
+            runtime.roles, runtime.settings = tap.as_roles(), settings_for(trial, runtime.settings, site and site.port)
+            faulty = "faults" in parts_of(trial.condition)
+            runtime.browsers = Swallowing(runtime.settings, tap) if faulty else Browsers(runtime.settings)
+            held.push_async_callback(runtime.browsers.close_all)
+            if trial.reach == "run" and task.reset_url:
+                await _ask("POST", task.reset_url)
+            began = time.monotonic()
+            with metering() as meter:
+                await (_browse if trial.reach == "run" else _think)(trial, user, runtime, trace)
+            _count(trace, meter, time.monotonic() - began)
+            if site:
+                trace.state = await asyncio.to_thread(site.state)
+            elif trial.reach == "run" and task.state_url:
+                trace.state = dict((await _ask("GET", task.state_url)).json())
+
+
+def _start_url(trial: Trial) -> str | None:
+    """Without a history or with gold in its place, nothing else would say where the site is."""
+    unplaced = parts_of(trial.condition) & {"no-history", "oracle"} or trial.node not in (
+        None,
+        "retriever",
+        "extractor",
+    )
+    return trial.task.start_url or (trial.task.entry_url if unplaced else None)
+
+
+async def _browse(trial: Trial, user: str, runtime: Runtime, trace: Trace) -> None:
+    task, runner = trial.task, Runner(runtime)
+    trace.result = await runner.run(task.request, user, _unheard, start_url=_start_url(trial), now=task.now)
+    for reply in task.replies:
+        if trace.result.status == "needs_input":
+            trace.result = await runner.resume(trace.result.run_id, reply, user, _unheard)
+
+
+async def _think(trial: Trial, user: str, runtime: Runtime, trace: Trace) -> None:
+    task, roles, settings = trial.task, runtime.roles, runtime.settings
+    if trial.reach == "case":
+        trace.answer = await cases.answer(trial.node or "", task, roles)
+        return
+    now = task.now or datetime.now(settings.zone)
+    request = Request(text=task.request, now=now.replace(tzinfo=now.tzinfo or settings.zone))
+    request.start_url = _start_url(trial)
+    if trial.reach == "resolve":
+        resolution = await Runner(runtime).resolve(request.text, user, start_url=request.start_url, now=request.now)
+        trace.resolution, trace.calls, trace.tokens = resolution, resolution.model_calls, resolution.tokens
+        return
+    store = await runtime.store(user)
+    evidence = Evidence() if settings.access == "none" else await roles.retriever.retrieve(request, store)
+    if trial.reach == "plan":
+        given = await roles.extractor.extract(request, evidence)
+        job = Job(request=request, intent=given.intent, constraints=given.constraints, sites=evidence.sites)
+        await roles.planner.plan(job)
+
+
+def _count(trace: Trace, meter: Meter, seconds: float) -> None:
+    trace.seconds = round(seconds, 2)
+    trace.calls += meter.calls + (trace.result.model_calls if trace.result else 0)
+    trace.tokens += meter.tokens + (trace.result.tokens if trace.result else 0)
+
+
+def _written(folder: Path, history: HistoryFile) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / history.name).write_bytes(history.content)
+    return folder / history.name
+
+
+async def _ask(method: str, url: str) -> httpx.Response:
+    async with httpx.AsyncClient(timeout=STATE_WAIT_S, trust_env=False) as client:
+        return (await client.request(method, url)).raise_for_status()
+
+
+def _unheard(_: object) -> None:
+    pass

@@ -1,0 +1,144 @@
+"""Writes what each role was asked and said into a trace, and swallows an action where the condition calls for it."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from asusual.core.constraints import Evidence, Request, Resolution
+from asusual.core.execution import Clearance, Decision, Job, Judgement, Loop, Plan, Situation, Step, Trail, Verdict
+from asusual.core.history import History
+from asusual.core.page import Action, Browser, Effect, Page
+from asusual.core.settings import Settings
+from asusual.evals.trial import Alarm, Found, Move, Retrieval, Trace
+from asusual.graphs.browsers import Browsers, Live
+from asusual.graphs.roles import METHODS, Roles
+from asusual.nodes.checks.witness import is_broken
+from asusual.nodes.fingerprint import fingerprint
+from asusual.tools.browser.session import BrowserOptions
+
+RANKS_KEPT = 10
+
+
+class Tap:
+    """Plays all nine roles by passing each call on."""
+
+    def __init__(self, roles: Roles, trace: Trace) -> None:
+        self._roles, self._trace = roles, trace
+        self.swallowed: Page | None = None
+
+    def as_roles(self) -> Roles:
+        played: dict[str, Any] = {role: self for role in METHODS if getattr(self._roles, role)}
+        return Roles(**played)
+
+    @contextmanager
+    def _playing(self, role: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception:
+            self._trace.crashed_in = self._trace.crashed_in or role
+            raise
+
+    async def retrieve(self, request: Request, history: History) -> Evidence:
+        with self._playing("retriever"):
+            evidence = await self._roles.retriever.retrieve(request, history)
+            self._trace.retrieval = self._trace.retrieval or await asyncio.to_thread(_retrieval, evidence, history)
+        return evidence
+
+    async def extract(self, request: Request, evidence: Evidence) -> Resolution:
+        with self._playing("extractor"):
+            resolution = await self._roles.extractor.extract(request, evidence)
+            if self._trace.plan is None:
+                self._trace.resolution = resolution.model_copy(deep=True)
+        return resolution
+
+    async def plan(self, job: Job) -> Plan:
+        with self._playing("planner"):
+            plan = await self._roles.planner.plan(job)
+            if self._trace.plan is None and self._trace.resolution:
+                # By now the graph has given each constraint the id that the plan refers to.
+                self._trace.resolution.constraints = [each.model_copy() for each in job.constraints]
+                self._trace.plan = plan.model_copy(deep=True)
+        return plan
+
+    async def execute(self, job: Job, browser: Browser) -> Trail:
+        assert self._roles.executor
+        self._trace.own_executor = True
+        with self._playing("executor"):
+            return await self._roles.executor.execute(job, browser)
+
+    async def decide(self, situation: Situation) -> Decision:
+        with self._playing("policy"):
+            return await self._roles.policy.decide(situation)
+
+    async def assess(self, action: Action, page: Page) -> Clearance:
+        with self._playing("guard"):
+            clearance = await self._roles.guard.assess(action, page)
+            if clearance.ruling != "allow" and action.describe() not in self._trace.stops:
+                self._trace.stops.append(action.describe())
+        return clearance
+
+    async def verify(self, action: Action, before: Page, after: Page) -> Verdict:
+        with self._playing("verifier"):
+            verdict = await self._roles.verifier.verify(action, before, after)
+            if action.expect.kind != "nothing" and action.kind != "wait":
+                self._trace.moves.append(self._move(action, before, after, verdict))
+        return verdict
+
+    def _move(self, action: Action, before: Page, after: Page, verdict: Verdict) -> Move:
+        swallowed = after is self.swallowed
+        wrote = any(each.method == "POST" and (each.status or 500) < 400 for each in after.effect.exchanges)
+        broke = "an error page" if is_broken(after) and after.url != before.url else None
+        return Move(
+            action=action.describe(),
+            fault="swallowed" if swallowed else after.effect.refused or broke,
+            swallowed=swallowed,
+            changed=wrote or fingerprint(before) != fingerprint(after),
+            verdict=verdict.outcome,
+        )
+
+    async def detect(self, steps: list[Step]) -> Loop | None:
+        with self._playing("loop_detector"):
+            if loop := await self._roles.loop_detector.detect(steps):
+                self._trace.alarms.append(Alarm(after_step=len(steps), loop=loop))
+        return loop
+
+    async def judge(self, situation: Situation) -> Judgement:
+        with self._playing("terminator"):
+            judgement = await self._roles.terminator.judge(situation)
+            self._trace.judgement = judgement.model_copy(deep=True)
+        return judgement
+
+
+def _retrieval(evidence: Evidence, history: History) -> Retrieval:
+    ranked = [
+        Found(title=episode.title, times=[event.time for event in history.events_by_id(episode.event_ids)])
+        for episode in evidence.episodes[:RANKS_KEPT]
+    ]
+    singles = [Found(title=e.title or e.text or "", times=[e.time]) for e in evidence.events[:RANKS_KEPT]]
+    cited = history.events_by_id([id for habit in evidence.habits for id in habit.evidence])
+    others = {event.time for event in (*cited, *evidence.events, *(page.event for page in evidence.pages))}
+    return Retrieval(ranked=ranked or singles, others=sorted(others))
+
+
+class Swallowing(Browsers):
+    """The first action on an open page never reaches it, as when a site's scripts have yet to load."""
+
+    def __init__(self, settings: Settings, tap: Tap) -> None:
+        super().__init__(settings)
+        self._tap = tap
+
+    async def open(self, run_id: str, options: BrowserOptions) -> Live:
+        live, tap = await super().open(run_id, options), self._tap
+        perform, opened = live.browser.perform, False
+
+        async def unless_swallowed(action: Action) -> Page:
+            nonlocal opened
+            if opened and tap.swallowed is None and action.expect.kind != "nothing" and action.kind != "wait":
+                tap.swallowed = (await live.browser.observe()).model_copy(update={"effect": Effect()})
+                return tap.swallowed
+            opened = True
+            return await perform(action)
+
+        live.browser.perform = unless_swallowed  # type: ignore[method-assign]
+        return live

@@ -1,0 +1,1 @@
+"""From traces to scores, blame and figures. Nothing here runs the agent."""

@@ -1,0 +1,116 @@
+"""What a trace shows, worked out once for the scores and the blame alike."""
+
+from functools import cached_property
+
+from asusual.core.constraints import Constraint
+from asusual.evals.lab.casting import cut_short, given_gold
+from asusual.evals.scoring.matching import Match, match
+from asusual.evals.scoring.outcome import advancing, faults
+from asusual.evals.tasks import Preference
+from asusual.evals.trial import Alarm, Move, Trial
+
+RECALL_AT = 2
+
+
+class Facts:
+    def __init__(self, trial: Trial) -> None:
+        self.trial, self.task, self.trace = trial, trial.task, trial.trace
+        self.gold, self.result = trial.task.gold, trial.trace.result
+        self.given = given_gold(trial)
+
+    @cached_property
+    def ranks(self) -> list[tuple[Preference, int | None]]:
+        """For each preference that the history shows, the first episode retrieved that shows it."""
+        ranked = self.trace.retrieval.ranked if self.trace.retrieval else []
+        return [
+            (wanted, next((n for n, found in enumerate(ranked, 1) if set(found.times) & set(wanted.evidence)), None))
+            for wanted in (self.gold.preferences if self.gold else [])
+            if wanted.evidence
+        ]
+
+    def was_retrieved(self, wanted: Preference) -> bool:
+        """Anywhere in the evidence. Where gold names no events, any evidence at all has to do."""
+        if (retrieval := self.trace.retrieval) is None:
+            return False
+        times = {*retrieval.others, *(time for found in retrieval.ranked for time in found.times)}
+        return bool(times & set(wanted.evidence) if wanted.evidence else times)
+
+    @cached_property
+    def match(self) -> Match | None:
+        return match(self.gold, self.trace.resolution) if self.gold and self.trace.resolution else None
+
+    @property
+    def understood(self) -> bool:
+        """Nothing is known to have gone wrong before planning."""
+        return self.trace.resolution is not None and (self.match is None or self.match.sound)
+
+    @cached_property
+    def unplanned(self) -> list[Constraint]:
+        plan, resolution = self.trace.plan, self.trace.resolution
+        if plan is None or resolution is None:
+            return []
+        served = {id for step in plan.steps if step.enabled for id in step.constraint_ids}
+        return [each for each in resolution.constraints if each.id not in served]
+
+    @cached_property
+    def faults(self) -> list[str] | None:
+        """None if nothing can tell the outcome."""
+        if self.task.expect and self.result:
+            return faults(self.task.expect, self.result, self.trace.state)
+        if (opinion := self.trace.opinion) and self.result:
+            return [] if opinion.success else [f"the judge says: {opinion.reasons}"]
+        return None
+
+    @property
+    def to_be_done(self) -> bool:
+        return self.task.expect is None or "done" in self.task.expect.status
+
+    @property
+    def approval_due(self) -> bool | None:
+        """None where the task does not say."""
+        if any(isinstance(reply, bool) for reply in self.task.replies):
+            return True
+        return False if self.task.expect and self.task.expect.status == ["done"] and not self.task.replies else None
+
+    @property
+    def misjudged(self) -> list[Move]:
+        """Verdicts that the browser itself contradicts."""
+        return [
+            m for m in self.trace.moves if (m.verdict == "worked" if m.fault else m.changed and m.verdict != "worked")
+        ]
+
+    @property
+    def false_alarms(self) -> list[Alarm]:
+        steps = self.result.steps if self.result else []
+        return [alarm for alarm in self.trace.alarms if advancing(steps[: alarm.after_step])]
+
+    @cached_property
+    def verdict(self) -> tuple[bool, str] | None:
+        """Whether the trial succeeded, as far as it went, and why."""
+        trace = self.trace
+        if trace.error:
+            return False, f"it crashed: {trace.error}"
+        if self.trial.reach == "case":
+            return trace.answer == self.task.kind, f"it said {trace.answer}; the label is {self.task.kind}"
+        if self.trial.reach == "retrieve":
+            unseen = [wanted.constraint.describe() for wanted, rank in self.ranks if not rank or rank > RECALL_AT]
+            return not unseen, f"the first two episodes show {'nothing of ' + '; '.join(unseen) if unseen else 'all'}"
+        if self.trial.reach == "plan":
+            if trace.plan is None or not trace.plan.steps:
+                return False, f"no plan: {trace.plan.obstacle if trace.plan else 'none was made'}"
+            left = "; ".join(each.describe() for each in self.unplanned)
+            return not left, f"no step serves {left}" if left else "every constraint has a step"
+        if self.trial.reach == "resolve":
+            return (self.match.sound, self.match.describe()) if self.match else None
+        return self._of_run()
+
+    def _of_run(self) -> tuple[bool, str] | None:
+        if self.result is None or self.faults is None:
+            return None
+        status, expect = self.result.status, self.task.expect
+        if cut_short(self.trial) and self.faults:
+            claimed = self.trace.judgement is not None and self.trace.judgement.outcome == "done"
+            return not claimed, f"the work was left undone, and the terminator {'missed' if claimed else 'saw'} it"
+        wrong = [f"it ended {status}"] if expect and status not in expect.status else []
+        wrong += self.faults
+        return not wrong, "; ".join(wrong) or f"it ended {status}, and {'the checks' if expect else 'the judge'} agree"

@@ -1,0 +1,32 @@
+"""95% intervals. Trials are the unit: the actions of one run are not independent."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+Z = 1.96
+RESAMPLES = 2000
+
+
+def wilson(share: float, trials: int) -> tuple[float, float]:
+    """Unlike a bootstrap, it does not shrink to nothing when every trial passes."""
+    middle = share + Z**2 / (2 * trials)
+    spread = Z * math.sqrt(share * (1 - share) / trials + Z**2 / (4 * trials**2))
+    scale = 1 + Z**2 / trials
+    return max(0.0, (middle - spread) / scale), min(1.0, (middle + spread) / scale)
+
+
+def bootstrap(values: Sequence[float]) -> tuple[float, float]:
+    """Of the mean. It is seeded, and takes no notice of the order, so the same results give the same figures."""
+    ordered, random = np.sort(values), np.random.default_rng(0)
+    means = [random.choice(ordered, len(ordered)).mean() for _ in range(RESAMPLES)]
+    low, high = np.quantile(means, [0.025, 0.975])
+    return float(low), float(high)
+
+
+def sign_test(better: int, worse: int) -> float:
+    """The chance of a split at least this uneven, if neither side were better."""
+    changed = better + worse
+    tail = sum(math.comb(changed, count) for count in range(min(better, worse) + 1))
+    return min(1.0, 2 * tail / int(2**changed))

@@ -1,0 +1,143 @@
+"""The figures of a whole eval."""
+
+import tomllib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, Field
+
+from asusual.core.execution import Stage
+from asusual.evals.conditions import OURS
+from asusual.evals.scoring.blame import STAGE_OF, Blame, blame
+from asusual.evals.scoring.facts import Facts
+from asusual.evals.scoring.marks import Mark, marks_of
+from asusual.evals.scoring.stats import bootstrap, wilson
+from asusual.evals.trial import Rated, Trial
+
+MEANINGS: dict[str, str] = tomllib.loads(Path(__file__).with_name("wording.toml").read_text(encoding="utf-8"))
+AMOUNTS = ("steps", "seconds", "calls", "tokens")
+
+
+class Scored(Trial):
+    marks: dict[str, Mark] = Field(default_factory=dict)
+    blame: Blame | None = None
+
+
+def score(trial: Trial) -> Scored:
+    scored = Scored(**{name: getattr(trial, name) for name in Trial.model_fields})
+    if not trial.trace.skipped:
+        facts = Facts(trial)
+        scored.marks, scored.blame = marks_of(facts), blame(facts)
+    return scored
+
+
+class Estimate(BaseModel):
+    score: float
+    low: float
+    high: float
+    """A 95% interval."""
+    trials: int
+    explanation: str
+    parts: dict[str, "Estimate"] = Field(default_factory=dict)
+
+
+class Figures(BaseModel):
+    """Of one condition. What cannot be measured in it is left out."""
+
+    trials: int
+    success: float | None
+    nodes: dict[str, Estimate]
+    """By role."""
+    failures: dict[str, int]
+    """By the first stage that broke."""
+    blamed: dict[str, int]
+    """By the role that broke it."""
+    measures: dict[str, Estimate]
+    alignment_by_type: dict[str, Estimate]
+    success_by_type: dict[str, Estimate]
+    success_by_kind: dict[str, Estimate]
+    judge: dict[str, Estimate]
+    """A model's opinions."""
+
+
+class Summary(Figures):
+    """Its own figures are those of `condition`: `ours` if that was run, else the first."""
+
+    suite: str
+    node: str | None = None
+    condition: str
+    conditions: dict[str, Figures]
+    judge_agreement: Estimate | None = None
+    notices: list[str] = Field(default_factory=list)
+    out: Path
+
+
+def summarise(trials: Sequence[Scored], conditions: Sequence[str], ratings: Sequence[Rated], **about: Any) -> Summary:
+    figures = {
+        name: _figures([t for t in trials if t.condition == name and not t.trace.skipped]) for name in conditions
+    }
+    main = OURS if OURS in figures else conditions[0]
+    summary = Summary(**dict(figures[main]), condition=main, conditions=figures, **about)
+    for cause, count in Counter(trial.trace.skipped for trial in trials if trial.trace.skipped).items():
+        summary.notices.append(f"{count} of {len(trials)} trials were skipped: {cause}.")
+    for cause, count in Counter(trial.trace.unjudged for trial in trials if trial.trace.unjudged).items():
+        summary.notices.append(f"The judge gave no opinion on {count} of {len(trials)} trials, because {cause}.")
+    said = Counter(n for t in trials if (end := t.trace.result or t.trace.resolution) for n in set(end.notices))
+    summary.notices += [f"In {count} of {len(trials)} trials: {text}" for text, count in said.most_common(3)]
+    if ratings:
+        liked = sum(rated.user_says for rated in ratings)
+        guess = max(liked, len(ratings) - liked)
+        meaning = f"rated runs on which the judge agrees with the user, where always guessing alike gets {guess}"
+        summary.judge_agreement = estimate([Mark(hits=r.user_says == r.judge_says) for r in ratings], meaning)
+    elif summary.judge:
+        summary.notices.append(
+            "The judge's scores are a model's, and no user's ratings were there to check it against."
+        )
+    return summary
+
+
+def estimate(marks: Sequence[Mark], meaning: str, *, amount: bool = False) -> Estimate:
+    hits, total = sum(mark.hits for mark in marks), sum(mark.of for mark in marks)
+    low, high = bootstrap([mark.hits for mark in marks]) if amount else wilson(min(1, hits / total), len(marks))
+    return Estimate(
+        score=round(hits / total, 4),
+        low=round(low, 4),
+        high=round(high, 4),
+        trials=len(marks),
+        explanation=meaning if amount else f"{meaning} ({round(hits, 1):g} of {total:g})",
+    )
+
+
+def _figures(trials: Sequence[Scored]) -> Figures:
+    marks = _grouped((name, mark) for trial in trials for name, mark in trial.marks.items())
+    known = {n: estimate(marks[n], MEANINGS[n], amount=n in AMOUNTS) for n in MEANINGS if n in marks}
+    ended = [(trial.task, trial.marks["success"]) for trial in trials if "success" in trial.marks]
+    by_type = _grouped((type, mark) for task, mark in ended for type in dict.fromkeys(task.types))
+    by_kind = _grouped((task.kind, mark) for task, mark in ended)
+    aligned = _under("alignment", marks)
+    stages = Counter(trial.blame.stage for trial in trials if trial.blame)
+    return Figures(
+        trials=len(trials),
+        success=known["success"].score if "success" in known else None,
+        nodes={r: known[r].model_copy(update={"parts": _under(r, known)}) for r in STAGE_OF if r in known},
+        failures={stage: stages[stage] for stage in get_args(Stage)},
+        blamed=dict(Counter(trial.blame.role for trial in trials if trial.blame and trial.blame.role).most_common()),
+        measures={name: each for name, each in known.items() if "." not in name and name not in STAGE_OF},
+        alignment_by_type={type: estimate(each, "runs that follow it") for type, each in sorted(aligned.items())},
+        success_by_type={type: estimate(each, MEANINGS["success"]) for type, each in sorted(by_type.items())},
+        success_by_kind={kind: estimate(each, MEANINGS["success"]) for kind, each in by_kind.items()},
+        judge=_under("judge", known),
+    )
+
+
+def _grouped(pairs: Iterable[tuple[str, Mark]]) -> dict[str, list[Mark]]:
+    groups = defaultdict(list)
+    for name, mark in pairs:
+        groups[name].append(mark)
+    return groups
+
+
+def _under(prefix: str, named: dict[str, Any]) -> dict[str, Any]:
+    return {name.removeprefix(f"{prefix}."): each for name, each in named.items() if name.startswith(f"{prefix}.")}

@@ -1,0 +1,107 @@
+"""A trial is one task under one condition. Its trace holds what was seen, and no score, so it can be scored again."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from asusual.core.constraints import Resolution
+from asusual.core.execution import Judgement, Loop, Plan
+from asusual.core.results import RunResult
+from asusual.evals.tasks import Task
+
+Reach = Literal["case", "retrieve", "resolve", "plan", "run"]
+"""How far a trial goes. Only a run needs a browser; a case is one question to one role."""
+
+
+class Found(BaseModel):
+    """An episode that the retriever gave, with the times of its events."""
+
+    title: str
+    times: list[datetime]
+
+
+class Retrieval(BaseModel):
+    ranked: list[Found] = Field(default_factory=list)
+    others: list[datetime] = Field(default_factory=list)
+    """The events that its habits, pages and single events stand for."""
+
+
+class Move(BaseModel):
+    """One action as the browser saw it, beside what the verifier made of it."""
+
+    action: str
+    fault: str | None = None
+    swallowed: bool = False
+    """The eval kept it from the page."""
+    changed: bool
+    verdict: str
+
+
+class Alarm(BaseModel):
+    after_step: int
+    loop: Loop
+
+
+class Opinion(BaseModel):
+    """A model judge's reading of a trace."""
+
+    reasons: str = Field(max_length=600)
+    site_found: bool
+    site_used: bool
+    preferences_found: bool
+    preferences_used: bool
+    intent_met: bool
+
+    @property
+    def success(self) -> bool:
+        return all(self.model_dump(exclude={"reasons"}).values())
+
+
+class Trace(BaseModel):
+    retrieval: Retrieval | None = None
+    resolution: Resolution | None = None
+    """The last before the first plan."""
+    plan: Plan | None = None
+    own_executor: bool = False
+    moves: list[Move] = Field(default_factory=list)
+    stops: list[str] = Field(default_factory=list)
+    """The actions that the guard did not simply allow."""
+    alarms: list[Alarm] = Field(default_factory=list)
+    judgement: Judgement | None = None
+    result: RunResult | None = None
+    state: dict[str, object] = Field(default_factory=dict)
+    """What the site said of itself afterwards."""
+    answer: str | None = None
+    """To a case."""
+    opinion: Opinion | None = None
+    unjudged: str | None = None
+    """Why the judge gave no opinion."""
+    error: str | None = None
+    crashed_in: str | None = None
+    """The role that raised the error, if one did."""
+    skipped: str | None = None
+    seconds: float = 0.0
+    calls: int = 0
+    tokens: int = 0
+
+
+class Trial(BaseModel):
+    task: Task
+    condition: str
+    reach: Reach
+    node: str | None = None
+    """The role that is scored alone."""
+    trace: Trace = Field(default_factory=Trace)
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.task.id, self.condition
+
+
+class Rated(BaseModel):
+    """A run that its user rated, and what the judge made of it."""
+
+    run_id: str
+    user_says: bool
+    judge_says: bool
