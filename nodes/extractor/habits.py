@@ -63,6 +63,14 @@ def is_firm(habit: Habit, bar: float) -> bool:
     return habit.enabled and (habit.source == "user" or (not habit.split and habit.confidence >= bar))
 
 
+def direction_of(sort: Habit, habits: Sequence[Habit]) -> Habit | None:
+    """The habit that goes with a sort, on a site that takes the direction apart from the column."""
+    if sort.kind != "sort" or sort.source != "history":
+        return None
+    own = (each for each in habits if (each.key, each.site) == (DIRECTION, sort.site))
+    return next((each for each in own if each.enabled and not each.split), None)
+
+
 def habits_at(site: str | None, habits: Sequence[Habit]) -> list[Habit]:
     """The habits that can hold on a site: edits before inference, and the narrower scope before the wider."""
     near = [habit for habit in habits if habit.site is None or (site and on_site(site, [habit.site]))]

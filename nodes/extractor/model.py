@@ -9,7 +9,7 @@ from asusual.nodes.checks.labels import values_of
 from asusual.nodes.extractor.answers import read_answer
 from asusual.nodes.extractor.choices import as_known, same_choice
 from asusual.nodes.extractor.draft import Draft
-from asusual.nodes.extractor.habits import STRONG, candidates_of, from_habit, habits_at, is_firm
+from asusual.nodes.extractor.habits import STRONG, candidates_of, direction_of, from_habit, habits_at, is_firm
 from asusual.nodes.extractor.model_evidence import Candidate, Dossier
 from asusual.nodes.extractor.model_reply import Addition, Reading
 from asusual.nodes.extractor.model_support import constraint_of
@@ -82,11 +82,12 @@ class _Settling:
                 options = [Constraint(kind=query.kind, key=query.key, value=option) for option in query.options]
                 draft.ask(query.kind, query.key, query.text, options)
         self._apply_overlooked_answers()
-        for soft in filter(None, (self._kept(each, hard=False) for each in self.optional)):
+        unspoken = filter(None, (self._kept(each, hard=False) for each in self.optional))
+        for soft in [each for each in unspoken if not draft.settles(each.kind, each.key)]:
             # A habit of narrowing lists could hide the one item that is wanted.
-            hides = self._intent().named and soft.kind in ("filter", "attribute", "sort")
-            if not hides and not draft.settles(soft.kind, soft.key):
+            if not (self._intent().named and soft.kind in ("filter", "attribute", "sort") and soft.source != "request"):
                 self._add(soft)
+        self._add_direction()
         return Resolution(intent=self._intent(), constraints=draft.constraints, questions=draft.questions)
 
     def _intent(self) -> Intent:
@@ -115,6 +116,13 @@ class _Settling:
                 if not several or bounds_twice or _same_value(new, old):
                     return
         self.draft.add(new)
+
+    def _add_direction(self) -> None:
+        """The model is shown a sort and its direction as one candidate."""
+        sort = next((each for each in self.draft.constraints if each.kind == "sort"), None)
+        habit = next((each for each in self.habits if sort and each.id == sort.habit_id), None)
+        if sort and habit and (direction := direction_of(habit, self.habits)):
+            self.draft.add(from_habit(direction, hard=sort.hard))
 
     def _supported(self, addition: Addition) -> Constraint | None:
         events = self.dossier.events

@@ -10,7 +10,8 @@ from urllib.parse import unquote_plus
 from asusual.core.constraints import Constraint, Evidence, Request, Resolution
 from asusual.core.events import Event
 from asusual.core.habits import Habit
-from asusual.nodes.extractor.habits import from_habit
+from asusual.memory.urls.names import DIRECTION
+from asusual.nodes.extractor.habits import direction_of, from_habit
 from asusual.nodes.extractor.passages import passage
 from asusual.nodes.extractor.whereabouts import from_page
 from asusual.tools.chat.prompting import clip, joined, section, within
@@ -66,10 +67,11 @@ class Dossier:
 
     def _candidates(self) -> Iterator[Candidate]:
         habits = {habit.id: habit for habit in self.evidence.habits}
-        proposed = [each for each in self.counted.constraints if each.kind != "site"]
+        proposed = [each for each in self.counted.constraints if each.kind != "site" and each.key != DIRECTION]
         yield from (Candidate(each, habits.get(each.habit_id or ""), proposed=True) for each in proposed)
         applied = {each.habit_id for each in proposed}
         unused = [each for each in habits.values() if each.enabled and each.kind != "site" and each.id not in applied]
+        unused = [each for each in unused if each.key != DIRECTION]
         unused.sort(key=lambda habit: (habit.source != "user", habit.site is None, -habit.confidence))
         others = [Candidate(from_habit(habit, hard=False), habit) for habit in unused[:MOST_HABITS]]
         others += [Candidate(from_page(page)) for page in self.evidence.pages[:MOST_PAGES] if page.event.url]
@@ -93,6 +95,8 @@ class Dossier:
             grounds.append(f"on {habit.site}" if habit.site else "on other sites")
             if habit.scope == "topic":
                 grounds.append(f"only for {', '.join(habit.topics[:3])}")
+            if direction := direction_of(habit, self.evidence.habits):
+                grounds.insert(0, str(direction.value))
             if habit.occasional:
                 grounds.append("seldom chosen, so only if alluded to")
             if habit.split:

@@ -13,12 +13,14 @@ from asusual.nodes.extractor.model_evidence import shown_words
 from asusual.nodes.extractor.model_reply import Addition
 from asusual.nodes.extractor.reading.allusions import sort_of
 from asusual.nodes.extractor.reading.amounts import amounts_in
+from asusual.nodes.extractor.reading.sentence import holds, is_a
 
 # How far past a figure in the history a bound may be rounded: a cap of 50 over a price of 38, or a floor of
 # 50 reviews under one of 88.
 ROUNDING = 0.5
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:[.,]\d+)?")
 _FIGURE = re.compile(rf"[^\w\s-]?\s?(?P<number>-?{_NUMBER.pattern})\+?(?:\s?(?![ap]m\b)[^\W\d]+\.?)?", re.I)
+_NAMES_A_CHOICE = r"(?:(?:@request.slots*|@amounts.caps|@amounts.floors|@amounts.ranges)\s*)+"
 _BOUNDS = ("lte", "gte", "between")
 
 
@@ -61,15 +63,18 @@ def _drafted(addition: Addition) -> Constraint | None:
 
 
 def _is_stated(draft: Constraint, quoted: str, request: Request) -> bool:
-    """A model may put the request's words in other terms (a date, a figure), but "my usual" states no value."""
+    """A model may put the request's words in other terms (a date, a synonym), but "my usual" states no value."""
     if all(_shows(request.text, value, draft, rounding=0) for value in _values(draft)):
         return True
     alludes = any(says(quoted, f"request.{name}") for name in ("usual", "habitually", "as_usual"))
     if alludes or any(mentions(quoted, own) or mentions(request.text, f"{own} {quoted}") for own in ("my", "our")):
         return False
-    return draft.kind in ("sort", "mode", "terminal_action") or any(
-        any(map(str.isdigit, str(value))) or str(value).lower() in terms("page.yes") for value in _values(draft)
-    )
+    if draft.kind in ("sort", "mode", "terminal_action"):
+        return True
+    if all(str(value).lower() in terms("page.yes") for value in _values(draft)):
+        return True
+    # Words that only name the choice, or that speak of the user, give no value for it.
+    return not (mentions(draft.key, quoted) or is_a(quoted, _NAMES_A_CHOICE) or holds(quoted, r"\b(?:i|me|we|us)\b"))
 
 
 def _from_events(draft: Constraint, cited: Sequence[Event]) -> Constraint | None:

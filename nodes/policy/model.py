@@ -185,7 +185,9 @@ def _continued(takeover: Takeover, step: PlanStep, situation: Situation) -> Deci
         findings = trail.findings.model_copy(update={"takeover": rest})
         return Decision(kind="act", action=action, findings=findings) if action else None
     if takeover.then == "look":
-        return None
+        met = {check.constraint_id for check in trail.checks if check.status == "met"}
+        applied = step.kind == "refine" and bool(step.constraint_ids) and met.issuperset(step.constraint_ids)
+        return Decision(kind="step_done") if applied else None
     # The page that proves a constraint may be gone after this step, so the model has to quote it now.
     hard = {each.id for each in situation.job.constraints if each.hard and each.id in step.constraint_ids}
     unproven = any(check.constraint_id in hard and check.status != "met" for check in witness(situation))
@@ -199,6 +201,13 @@ def _on_this_page(action: Action, page: Page, url_before: str) -> Action | None:
         return None
     twins = [element for element in page.elements if element.target == action.target]
     reloaded = url_before != page.url or bool(page.effect.exchanges)
+    # A field that was hidden may only now have a name.
+    if (
+        url_before == page.url
+        and not (action.target and action.target.name)
+        and (same_id := page.element(action.element))
+    ):
+        twins = twins or ([same_id] if action.kind == "type" and same_id.role == "textbox" and not reloaded else [])
     # Ids start afresh with each document, so after a reload only a name that is unique says which is meant.
     same = [element for element in twins if element.id == action.element and not reloaded] or twins
     return action.model_copy(update={"element": same[0].id}) if len(same) == 1 else None

@@ -33,6 +33,9 @@ def constraint_lines(job: Job, checks: list[Check]) -> Iterator[str]:
         marks = ["" if constraint.hard else "if the site allows", state]
         if check and check.status == "unmet":
             marks.append(clip(check.seen, 100))
+        via = constraint.via
+        if state == "open" and via and via.param and via.raw:
+            marks.append(clip(f"in URLs it has been {via.param}={via.raw}", 100))
         said = ", ".join(filter(None, marks))
         yield f"{constraint.id} = {clip(constraint.describe(), 200)}{f' ({said})' if said else ''}"
 

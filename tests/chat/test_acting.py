@@ -3,7 +3,7 @@
 import pytest
 
 from asusual.core.constraints import Constraint, Intent
-from asusual.core.execution import Decision, Judgement, Note, Plan, Step, StepResult, Trail, Verdict
+from asusual.core.execution import Check, Decision, Judgement, Note, Plan, Step, StepResult, Trail, Verdict
 from asusual.core.meter import metering
 from asusual.core.page import Action, Element, Item, Option
 from asusual.nodes.extractor.model_reply import Reading
@@ -88,6 +88,15 @@ async def test_the_model_keeps_a_step_that_it_has_taken_over():
     second, _ = await decide(click(2), after(now, first), ruled=Decision(kind="step_done"))
     assert "No control fits." in asked[0].user
     assert [first.action.target.name, second.action.target.name] == ["Filters", "Rustproof"]
+
+
+async def test_a_filter_that_is_seen_to_hold_ends_its_step_without_another_call():
+    now = situation(page("Rustproof"), kind="refine", constraints=[RUSTPROOF])
+    first, _ = await decide(click(1), now)
+    later = after(now, first)
+    later.trail.checks = [Check(constraint_id="finish", status="met")]
+    second, asked = await decide(click(1), later)
+    assert (second.kind, asked) == ("step_done", [])
 
 
 async def test_the_rest_of_a_reply_is_dropped_once_an_action_fails_and_that_action_is_not_repeated():

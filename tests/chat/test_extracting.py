@@ -98,6 +98,21 @@ async def test_a_weak_habit_is_not_applied_unasked_and_a_split_one_is_asked_abou
     assert (unasked.questions, alluded.questions[0].options) == ([], ["Wool", "Silk"])
 
 
+async def test_a_sort_keeps_its_direction_and_a_filter_all_its_values():
+    sort = HABIT.model_copy(update={"id": "by", "kind": "sort", "key": "sort", "value": "Weight"})
+    way = sort.model_copy(update={"id": "way", "key": "sort direction", "value": "desc"})
+    silk = HABIT.model_copy(update={"id": "silk", "value": "Silk"})
+    resolution, server = await extract({"optional": ["c1", "c2", "c3"]}, habits=[sort, way, HABIT, silk])
+    assert "c4" not in server.requests[0].user
+    assert {each.value for each in resolution.constraints[1:]} == {"Weight", "desc", "Wool", "Silk"}
+
+
+async def test_a_stated_value_may_be_translated_but_a_bare_name_states_none():
+    green = {"words": "grüne", "kind": "attribute", "key": "colour", "values": ["green"]}
+    resolution, _ = await extract({"add": [green, cap("20", cites=[])]}, text="grüne Handschuhe, budget")
+    assert values(resolution) == {"colour": "green"}
+
+
 async def test_the_users_edits_beat_the_models_inference():
     edited = Habit(id="size", kind="attribute", key="Size", value="10", site=SITE, source="user")
     off = Habit(id="size", kind="attribute", key="Size", value="9", site=SITE, enabled=False)
