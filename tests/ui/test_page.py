@@ -42,7 +42,7 @@ async def test_plan_edited_on_the_page_is_what_runs(agent, shop, serve_page, per
     await person.until("What it knows about you")
     await person.ask(LOOK, "Show me the plan first")
     assert "From your profile" in await person.until("Here is the plan")
-    await person.work("uncheck", "sort")
+    await person.work("uncheck", "Apply sort")
     await person.work("type", "Add a step", "only ones under 100")
     await person.do("click", "Run this plan")
     await person.until(*ENDS)
