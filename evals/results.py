@@ -150,12 +150,13 @@ def open_results(folder: Path, heading: Heading) -> Results:
 
 
 def default_folder(parent: Path, heading: Heading) -> Path:
-    """The same eval's, if it was cut off; else a new one."""
+    """The same eval's, if it was cut off and nobody is at work on it; else a new one."""
     name = "-".join(filter(None, [Path(heading.suite).stem, heading.node]))
     number = 1
     while (folder := parent / f"{name}-{number}").exists():
         with suppress(InputError):
             if not (folder / SUMMARY).exists() and not read_results(folder).heading.differences(heading):
+                claim(folder).release()
                 break
         number += 1
     return folder

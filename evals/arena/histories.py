@@ -110,7 +110,9 @@ class Life:
         kin = [name for name in world.places() if name.lower().endswith(self.person.haunt)]
         other = random.choice([name for name in kin if name != likes["regular place"]])
         self._trail("regular place", next(self._days), likes | {"regular place": other})
-        self._sit(next(self._days)).plan_route(*random.sample(self.errands, 2), mode="car")
+        sitting = self._sit(next(self._days))
+        start, end = random.sample(self.errands, 2)
+        sitting.plan_route(start, end, "car")
 
     def _memorable(self) -> Iterator[tuple[str, Memory]]:
         random = self._random

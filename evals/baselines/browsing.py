@@ -84,7 +84,8 @@ def _steps(items: list[Any]) -> list[Step]:
     for item, following in zip(items, [*items[1:], *items[-1:]], strict=True):
         actions = item.model_output.action if item.model_output else []
         for action, element, result in zip(actions, item.state.interacted_element, item.result, strict=False):
-            name, given = next(iter(action.model_dump(exclude_none=True).items()), ("done", {}))
+            order: dict[str, dict[str, Any]] = action.model_dump(exclude_none=True) or {"done": {}}
+            name, given = next(iter(order.items()))
             kind: Any = _KINDS.get(name, name)
             if kind in get_args(ActionKind):
                 value = next((str(given[key]) for key in ("url", "text", "keys", "query") if key in given), None)

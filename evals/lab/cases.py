@@ -1,5 +1,6 @@
 """The labelled cases as tasks, for the roles that can be scored without a browser or a history."""
 
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -9,7 +10,11 @@ from asusual.evals.cases.verifier import verifier_cases
 from asusual.evals.tasks import Suite, Task
 from asusual.graphs.roles import Roles
 
-_CASES = {"guard": guard_cases, "verifier": verifier_cases, "loop_detector": loop_cases}
+_CASES: dict[str, Callable[[], Sequence[Any]]] = {
+    "guard": guard_cases,
+    "verifier": verifier_cases,
+    "loop_detector": loop_cases,
+}
 HAVE_CASES = tuple(_CASES)
 NO_LOOP = "no loop"
 

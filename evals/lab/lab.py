@@ -109,7 +109,10 @@ class Lab:
             lent = task.site if trial.reach == "run" else None
             site = await held.enter_async_context(self._apps.lend(lent)) if lent else None
             tap = Tap(roles_for(trial, runtime), trace)
-            runtime.roles, runtime.settings = tap.as_roles(), settings_for(trial, runtime.settings, site and site.port)
+            runtime.roles, runtime.settings = (
+                tap.as_roles(),
+                settings_for(trial, runtime.settings, site.port if site else None),
+            )
             faulty = "faults" in parts_of(trial.condition)
             runtime.browsers = Swallowing(runtime.settings, tap) if faulty else Browsers(runtime.settings)
             held.push_async_callback(runtime.browsers.close_all)

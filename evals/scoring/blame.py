@@ -46,9 +46,10 @@ def _before_planning(facts: Facts) -> Blame | None:
     if opinion and facts.result:
         if opinion.site_found and opinion.preferences_found:
             return None
-        retrieval = facts.trace.retrieval
+        retrieval, stated = facts.trace.retrieval, facts.gold and not facts.gold.preferences
         return _on(
-            "extractor" if retrieval and (retrieval.ranked or retrieval.others) else "retriever", opinion.reasons
+            "extractor" if stated or (retrieval and (retrieval.ranked or retrieval.others)) else "retriever",
+            opinion.reasons,
         )
     if match and facts.gold and not match.sound:
         from_history = [each for each in match.missed if each in facts.gold.preferences]
@@ -92,6 +93,6 @@ def _in_browser(facts: Facts, why: str) -> Blame:
         return Blame(stage="termination", role=actor, explanation=why)
     if result.status == "done" and not facts.to_be_done:
         return _on("terminator", why)
-    if result.status == "done" and facts.gold is None:
+    if result.status == "done" and facts.gold is None and trace.opinion is None:
         return _on("extractor", f"every constraint held, so they were not the right ones: {why}")
     return _on(actor, why)

@@ -48,7 +48,7 @@ def _means(kind: str, said: str, label: str) -> bool:
     if kind == "sort":
         return sort_meaning(said).field is not None and sort_meaning(said) == sort_meaning(label)
     if kind == "location":
-        return mentions(label, said) or mentions(said, label)
+        return mentions(label, said)
     meaning = {"terminal_action": keep_meaning, "mode": travel_meaning}.get(kind)
     return meaning is not None and meaning(said) is not None and meaning(said) == meaning(label)
 

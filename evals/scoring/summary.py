@@ -18,6 +18,7 @@ from asusual.evals.trial import Rated, Trial
 
 MEANINGS: dict[str, str] = tomllib.loads(Path(__file__).with_name("wording.toml").read_text(encoding="utf-8"))
 AMOUNTS = ("steps", "seconds", "calls", "tokens")
+_NOT_COUNTS = ("extractor", "retriever.mrr")
 
 
 class Scored(Trial):
@@ -98,7 +99,8 @@ def summarise(trials: Sequence[Scored], conditions: Sequence[str], ratings: Sequ
     return summary
 
 
-def estimate(marks: Sequence[Mark], meaning: str, *, amount: bool = False) -> Estimate:
+def estimate(marks: Sequence[Mark], meaning: str, name: str = "") -> Estimate:
+    amount = name in AMOUNTS
     hits, total = sum(mark.hits for mark in marks), sum(mark.of for mark in marks)
     low, high = bootstrap([mark.hits for mark in marks]) if amount else wilson(min(1, hits / total), len(marks))
     return Estimate(
@@ -106,13 +108,13 @@ def estimate(marks: Sequence[Mark], meaning: str, *, amount: bool = False) -> Es
         low=round(low, 4),
         high=round(high, 4),
         trials=len(marks),
-        explanation=meaning if amount else f"{meaning} ({round(hits, 1):g} of {total:g})",
+        explanation=meaning if amount or name in _NOT_COUNTS else f"{meaning} ({hits:.0f} of {total:.0f})",
     )
 
 
 def _figures(trials: Sequence[Scored]) -> Figures:
     marks = _grouped((name, mark) for trial in trials for name, mark in trial.marks.items())
-    known = {n: estimate(marks[n], MEANINGS[n], amount=n in AMOUNTS) for n in MEANINGS if n in marks}
+    known = {n: estimate(marks[n], MEANINGS[n], n) for n in MEANINGS if n in marks}
     ended = [(trial.task, trial.marks["success"]) for trial in trials if "success" in trial.marks]
     by_type = _grouped((type, mark) for task, mark in ended for type in dict.fromkeys(task.types))
     by_kind = _grouped((task.kind, mark) for task, mark in ended)
