@@ -66,9 +66,11 @@ DIARY = {
 }
 
 
-@pytest.fixture(scope="module")
-def history(tmp_path_factory):
-    with Agent(home=tmp_path_factory.mktemp("home")) as agent:
+@pytest.fixture(scope="module", params=["embedded", "servers"])
+def history(request, tmp_path_factory):
+    servers = {"database_url": "postgres", "chroma_url": "chroma"} if request.param == "servers" else {}
+    urls = {setting: request.getfixturevalue(server).url for setting, server in servers.items()}
+    with Agent(home=tmp_path_factory.mktemp("home"), **urls) as agent:
         memory = agent.memory("kim")
         memory.add(event for start, pages in DIARY.items() for event in sitting(start, *pages, zone=ZONE))
         memory.add(
