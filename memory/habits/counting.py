@@ -12,7 +12,7 @@ from asusual.memory.habits.labels import Labels
 from asusual.memory.habits.outcomes import Outcome, Pick, Slot
 from asusual.memory.habits.scope import kinds_among, related
 from asusual.memory.habits.steps import Token
-from asusual.memory.habits.tally import MIN_SUPPORT, STEADY, WINDOW, Verdict, verdicts
+from asusual.memory.habits.tally import MIN_SUPPORT, STEADY, WINDOW, Verdict, plurality, verdicts
 from asusual.tools.embedder import Embedder
 
 # A brand or a size is site-wide once it was chosen for this many kinds of thing.
@@ -44,12 +44,18 @@ class Count:
         return cls(site, slot, [outcome.about(marks) for outcome in chances[-TOPIC_WINDOW:]], labels, embedder)
 
     def habits(self) -> list[Habit]:
-        return self._regular() or self._occasional()
+        regular = self._regular()
+        if any(it.scope == "site" or it.kind != "filter" or says(it.key, "habit.bound_to_things") for it in regular):
+            return regular
+        # A filter that is firm for one topic may still be the one used now and then for the others.
+        most = max((habit.support for habit in regular), default=0)
+        return regular + [habit for habit in self._occasional() if habit.support > most]
 
     def _occasional(self) -> list[Habit]:
         """What the user chooses when they choose at all: enough to say what "my usual colour" is."""
         made = [outcome for outcome in self.chances if outcome.picks.get(self.slot)]
-        found = [verdict for verdict in self._verdicts(made) if verdict.support >= MIN_SUPPORT]
+        chosen = [[pick.token for pick in outcome.picks[self.slot]] for outcome in made]
+        found = [verdict for verdict in verdicts(chosen) or plurality(chosen) if verdict.support >= MIN_SUPPORT]
         if not found or len(made) == len(self.chances):
             return []
         part, key = made[0].picks[self.slot][0].part, self.labels.choice(found[0].token).key

@@ -67,7 +67,7 @@ class Labels:
         said_kind, said_key, _, _ = control.meaning()
         if said_kind == "sort":
             return "sort", SORT
-        if kind == "filter" and said_kind in ("mode", "location") and control.role != "tab":
+        if kind == "filter" and said_kind in ("mode", "location") and control.role != "tab" and not pick.part.browsed:
             kind = said_kind
         telling = not control.generic or said_key in ("from", "to")
         return kind, said_key if telling else key

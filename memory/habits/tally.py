@@ -17,6 +17,8 @@ HALF_LIFE = 12
 SPLIT_RATIO = 0.65
 # Drift is one steady value giving way to another steady one; anything less is a mixture.
 STEADY = 0.7
+# Below this, the most chosen of many values may lead by chance.
+PLURALITY_SHARE = 0.4
 
 
 class Verdict(NamedTuple):
@@ -54,6 +56,17 @@ def verdicts(chances: Sequence[Sequence[Token]]) -> list[Verdict]:
         contested = support[leader] >= 2 and weight[leader] + weight[rival] >= MIN_SHARE * total
         return [verdict(leader, split=True)] if contested else []
     return [verdict(token) for token in ranked if support[token] >= MIN_SUPPORT and weight[token] >= MIN_SHARE * total]
+
+
+def plurality(chances: Sequence[Sequence[Token]]) -> list[Verdict]:
+    """Among many values, one that is no majority but is chosen twice as often as any other."""
+    since = max(0, len(chances) - WINDOW)
+    counted = chances[since:]
+    ranked = Counter(token for chosen in counted for token in set(chosen)).most_common(2)
+    if len(ranked) < 2 or ranked[0][1] < max(MIN_SUPPORT, 2 * ranked[1][1], PLURALITY_SHARE * len(counted)):
+        return []
+    token, support = ranked[0]
+    return [Verdict(token, since, support, len(counted), round((support + 1) / (len(counted) + 2), 3))]
 
 
 def _drift(chances: Sequence[Sequence[Token]], start: int) -> int | None:

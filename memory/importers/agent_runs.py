@@ -65,7 +65,7 @@ def read(file: File, rows: Rows) -> Iterator[Item]:
             done.insert(0, {"action": "visit", **page})
         following = steps[number + 1][1]["page"] if number + 1 < len(steps) else {}
         arrival = following if following.get("url") else {"url": heading}
-        if heading and not (done and arrival is following) and not _same(arrival["url"], page["url"] or ""):
+        if heading and not (done and arrival is following) and not _same(arrival["url"] or "", page["url"] or ""):
             done.append({"action": "visit", **arrival})
         seen = next((fields["url"] for fields in reversed(done) if fields.get("url")), seen)
         for order, fields in enumerate(done):

@@ -131,6 +131,8 @@ def _text_part(file: File, opening: str, reading: Reading) -> Part:
         cause = "its JSON is damaged, or holds no list of visits, orders or steps"
     elif part := table_part(file, opening, reading):
         return part
+    elif "\n" not in opening.strip():
+        cause = "it has only one line, so at most a header"
     else:
         cause = "no rows were found with a time and a URL, or with an order's date and product"
     raise UnknownFormat(f"{file.name}: it is not a history that asusual can read: {cause}. {_WAY_OUT}")

@@ -16,7 +16,9 @@ from asusual.memory.importers.text import lines, note_progress, open_text, row_t
 
 _CHUNK = 64 * 1024
 _NO_OBJECT = "not a JSON object"
-_NO_NUMBER = re.compile(r'((?<!\\)":\s*)(?:NaN|-?Infinity)(?=\s*[,}])')
+_NO_NUMBER = re.compile(r'((?<!\\)":\s*)(?:NaN|-?Infinity)(?=\s*(?:[,}]|\Z))')
+# Left by deleting the last entry in an editor. No string holds a line break, so this is never inside one.
+_LAST_COMMA = re.compile(r",(?=[ \t]*\n\s*[}\]])")
 _HALF_CHARACTER = re.compile(r"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w")
 _decode = json.JSONDecoder(strict=False).decode
 
@@ -28,6 +30,7 @@ class Broken(Exception):
 def line_rows(file: File) -> Rows:
     for number, line in lines(file):
         line = line.strip().removesuffix(",")
+        line = f"{line[:-2]}}}" if line.endswith(",}") else line
         if not line or line.startswith(("#", "//")):
             continue
         try:
@@ -113,21 +116,21 @@ def _tokens(file: File) -> Iterator[tuple[int, list[tuple[str, Any]]]]:
 
 
 def _chunks(text: TextIO) -> Iterator[str]:
-    """Cut after a comma where there is one, so that what needs mending is not split."""
+    """Cut before a comma where there is one, so that what needs mending is not split."""
     rest, size = "", _CHUNK
     while chunk := text.read(size):
         whole, comma, after = (rest + chunk).rpartition(",")
-        yield whole + comma if comma else after
+        yield whole if whole else comma + after
         # The parser reads an unfinished string from its start each time, so a long one is given in growing pieces.
-        rest, size = (after, _CHUNK) if comma else ("", min(2 * size, MAX_ROW_BYTES // 8))
+        rest, size = (comma + after, _CHUNK) if whole else ("", min(2 * size, MAX_ROW_BYTES // 8))
     if rest := rest.rstrip("\x1a\0"):
         yield rest
 
 
 def _mended(chunk: str) -> str:
-    """Python writes NaN and JavaScript writes half an emoji, and a strict parser would stop at either."""
+    """Python writes NaN, JavaScript half an emoji, and people a last comma. A strict parser would stop at each."""
     if "NaN" in chunk or "Infinity" in chunk:
         chunk = _NO_NUMBER.sub(r"\1null", chunk)
     if "\\ud" in chunk or "\\uD" in chunk:
         chunk = _HALF_CHARACTER.sub(r"\1", chunk)
-    return chunk
+    return _LAST_COMMA.sub("", chunk)

@@ -42,6 +42,15 @@ def test_what_is_seldom_chosen_but_then_alike_is_only_occasional(sorting, days):
     assert generalise([habit, habit.model_copy(update={"site": "b.example"})]) == []
 
 
+def test_among_many_values_a_clear_plurality_is_occasional(shopping):
+    def colours(*chosen):
+        return shopping(*((f"thing{day}", colour) for day, colour in enumerate([*chosen, *[""] * 8])), key="colour")
+
+    (habit,) = colours("teal", "red", "teal", "pink", "teal", "grey", "teal", "navy")
+    assert (habit.value, habit.occasional, habit.support, habit.chances) == ("teal", True, 4, 8)
+    assert not colours("teal", "red", "teal", "pink", "teal", "grey", "red", "navy", "gold", "mint")
+
+
 def test_a_sort_that_comes_along_with_a_filter_is_no_rival_of_one_picked_by_hand(embedder):
     by_hand = ["/s?q=x", select("Sort", "Oldest"), "/s?q=x&sort=oldest"]
     along = ["/s?q=x", click("Open", "State"), "/s?q=x&state=open&sort=newest"]

@@ -245,3 +245,13 @@ def test_no_value_in_one_row_spoils_another(row, data):
     events, _ = read(json.dumps([row, row, odd]).replace("NaN", "1").replace("Infinity", "1e999"))
     assert events[0].action == alone[0].action
     assert all(event.model_dump_json() for event in events)
+
+
+@pytest.mark.parametrize("chunk", [24, 50, 4096])
+def test_a_comma_left_after_the_last_entry_loses_no_row(chunk, monkeypatch):
+    monkeypatch.setattr(json_rows, "_CHUNK", chunk)
+    rows = [VISIT | {"title": "A, ]", "rank": float("nan")}, VISIT | {"url": B}]
+    text = json.dumps({"Browser History": rows}, indent=1).replace("\n  }", ",\n  }").replace("\n ]", ",\n ]")
+    events, skipped = read(text)
+    assert ([event.title for event in events], skipped) == (["A, ]", "A"], [])
+    assert urls(json.dumps(VISIT)[:-1] + ",}") == [A]

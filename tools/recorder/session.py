@@ -111,7 +111,7 @@ class Recorder:
     async def _disconnect(self) -> None:
         for task in self._arming:
             task.cancel()
-        await self._client.stop()  # type: ignore[no-untyped-call]
+        await self._client.stop()
 
     def _attached(self, event: dict[str, Any], parent: str | None) -> None:
         session, kind = event["sessionId"], event["targetInfo"]["type"]
