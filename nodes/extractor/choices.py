@@ -34,7 +34,12 @@ def same_choice(kind: Kind, key: str, other_kind: Kind, other_key: str) -> bool:
         return "mode" in (sort_of(key), sort_of(other_key))
     if kind == other_kind == "location" and journey_end(key):
         return journey_end(key) == journey_end(other_key)
-    return sort_of(key) in ("price", "rating", "reviews", "party", "distance") and sort_of(key) == sort_of(other_key)
+    return _measure(key) in ("price", "rating", "reviews", "party", "distance") and _measure(key) == _measure(other_key)
+
+
+def _measure(key: str) -> str | None:
+    """In a request "reviews" may be how good they are; as a key it is how many."""
+    return "reviews" if stems(key) == ("review",) else sort_of(key)
 
 
 def as_known(constraint: Constraint, choices: Sequence[Choice]) -> Constraint:

@@ -7,20 +7,21 @@ from asusual.core.habits import Habit, Kind
 from asusual.core.meanings import travel_meaning
 from asusual.core.sites import on_site
 from asusual.core.text import mentions, stems
+from asusual.core.vocabulary import sense
 from asusual.memory.habits.wording import evidence_words
 from asusual.memory.urls.names import DIRECTION
 from asusual.nodes.extractor.choices import journey_end, same_choice
 from asusual.nodes.extractor.reading.allusions import Slot, sort_of
 from asusual.nodes.extractor.reading.amounts import amounts_in
-from asusual.nodes.extractor.reading.sentence import holds, is_a
+from asusual.nodes.extractor.reading.sentence import is_a
 from asusual.tools.embedder import Embedder
 
 # Unasked, a habit has to be right clearly more often than not.
 STRONG = 0.6
 # When the user says that there is a habit, a plain lead is enough.
 LIKELY = 0.45
-# Two names for one filter, such as "manufacturer" and "brand", are at least this alike.
-SAME_NAME = 0.55
+# Two names for one filter, such as "fabric" and "material", are at least this alike; two filters are less.
+SAME_NAME = 0.68
 
 SCOPES = ("topic", "site", "everywhere")  # the narrowest first
 
@@ -104,7 +105,7 @@ def _is_about(slot: Slot, habit: Habit) -> bool:
         telling = [
             word for word in stems(slot.name) if not is_a(word, "@amounts.several|option|preference|type|filter")
         ]
-        shelved = all(holds(name, "@shelves") for name in (slot.name, habit.key))
-        return shelved or any(mentions(habit.key, word) for word in telling)
+        ours, theirs = (sense(name, "request.synonyms") for name in (slot.name, habit.key))
+        return (ours is not None and ours == theirs) or any(mentions(habit.key, word) for word in telling)
     measures = {amount.measure for amount in amounts_in(str(habit.value))}
     return sort_of(habit.key) == slot.sort or (sort_of(habit.key) is None and slot.sort in measures)

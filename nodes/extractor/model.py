@@ -13,6 +13,7 @@ from asusual.nodes.extractor.habits import STRONG, candidates_of, direction_of, 
 from asusual.nodes.extractor.model_evidence import Candidate, Dossier
 from asusual.nodes.extractor.model_reply import Addition, Reading
 from asusual.nodes.extractor.model_support import constraint_of
+from asusual.nodes.extractor.reading.allusions import sort_of
 from asusual.nodes.extractor.vetoes import is_vetoed
 from asusual.nodes.extractor.whereabouts import from_lead
 from asusual.tools.chat.chat import Chat
@@ -112,10 +113,16 @@ class _Settling:
         for old in self.draft.constraints:
             if same_choice(new.kind, new.key, old.kind, old.key):
                 several = new.kind in ("attribute", "filter") and (new.source == old.source or new.op == "not")
-                bounds_twice = new.op == old.op and new.op in ("lte", "gte", "between")
-                if not several or bounds_twice or _same_value(new, old):
+                if not several or self._corrects(old, new) or _same_value(new, old):
                     return
         self.draft.add(new)
+
+    def _corrects(self, old: Constraint, new: Constraint) -> bool:
+        """Two bounds under one name, unless counting found both: a hotel has a class and a guests' score."""
+        counted = [each.describe() for each in self.dossier.counted.constraints]
+        same_bound = new.op == old.op and new.op in ("lte", "gte", "between")
+        one_scale = stems(new.key) == stems(old.key) or sort_of(new.key) != "rating"
+        return same_bound and one_scale and not (old.describe() in counted and new.describe() in counted)
 
     def _add_direction(self) -> None:
         """The model is shown a sort and its direction as one candidate."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from asusual.core.constraints import Constraint
 from asusual.core.habits import Habit, Kind
 from asusual.core.text import mentions, stems
+from asusual.core.vocabulary import sense
 from asusual.nodes.extractor.case import Case
 from asusual.nodes.extractor.choices import journey_end, same_choice
 from asusual.nodes.extractor.habits import LIKELY, candidates_of, habits_for, is_firm, kind_for
@@ -43,7 +44,8 @@ def _fill_from_habits(case: Case, slot: Slot, habits: list[Habit]) -> None:
     # A place that is often gone to is no reason to go there now.
     usable = [] if slot.end == "to" and slot.needed else habits
     reaching = [each for each in usable if case.in_scope(each)] or [each for each in usable if _is_near(case, each)]
-    if not case.intent.subject and len(usable) == 1:
+    # A topic is chosen in place of a subject, not for one.
+    if len(usable) == 1 and (not case.intent.subject or sense(slot.name, "request.synonyms") == "shelf"):
         reaching = usable
     if reaching and is_firm(reaching[0], LIKELY) and _on_offer(slot, str(reaching[0].value)):
         case.apply(reaching[0], hard=True)

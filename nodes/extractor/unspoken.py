@@ -16,6 +16,7 @@ def apply_unspoken(case: Case) -> None:
     draft, alluded = case.draft, case.reading.slot("everything") is not None
     familiar = case.notes is not None and case.notes.events >= FAMILIAR_EVENTS
     weak: list[Habit] = []
+    before = len(draft.constraints)
     for habit in case.habits:
         if not _bears_on_goal(case, habit) or not case.in_scope(habit) or draft.settles(habit.kind, habit.key):
             continue
@@ -29,7 +30,9 @@ def apply_unspoken(case: Case) -> None:
             case.apply(habit, hard=(alluded and not borrowed) or habit.key == "from")
         else:
             weak.append(habit)
-    if any(slot.sort == "everything" and mentions(slot.name, "filter") for slot in case.reading.slots):
+    if any(slot.sort == "everything" and mentions(slot.name, "filter") for slot in case.reading.slots) and all(
+        each.kind != "filter" for each in draft.constraints[before:]
+    ):
         _apply_leading_filter(case, weak)
     if case.intent.goal != "form" and not case.intent.named and not any(habit.via for habit in case.habits):
         for constraint in case.miner.standing():
@@ -48,8 +51,10 @@ def _apply_leading_filter(case: Case, weak: list[Habit]) -> None:
     usual = [
         habit for habit in weak if habit.kind == "filter" and habit.scope != "everywhere" and is_firm(habit, LIKELY)
     ]
-    if usual and not any(each.kind == "filter" and each.source != "request" for each in case.draft.constraints):
+    if usual:
         case.apply(max(usual, key=lambda habit: habit.support), hard=True)
+    else:
+        case.draft.ask("attribute", "way", "Your history shows no usual filter for this. Which do you want?")
 
 
 def _bears_on_goal(case: Case, habit: Habit) -> bool:

@@ -53,6 +53,8 @@ class ModelPolicy:
                 return ruled
         turn = _Turn(situation, step, (ruled and ruled.findings) or findings, takeover)
         turn.remark = f"Simple rules could not do this step: {clip(ruled.reason, 200)}" if ruled else ""
+        if takeover and takeover.queued:
+            turn.remark = "Only the actions under `Done so far` were run; the rest of your last reply was dropped."
         decision = await self._consult(turn)
         if decision is None:
             return ruled or await self._base.decide(situation)

@@ -59,6 +59,8 @@ def _wanted(reading: Reading, habits: Sequence[Habit], embedder: Embedder) -> li
     alluded = {
         habit.id for slot in reading.slots if slot.sort != "everything" for habit in habits_for(slot, habits, embedder)
     }
+    if any(slot.sort == "everything" and "filter" in slot.name for slot in reading.slots):
+        alluded |= {habit.id for habit in habits if habit.kind == "filter" and habit.scope == "site"}
     keeps = reading.intent.goal == "act" or reading.acquires
     wanted = [
         (

@@ -142,7 +142,7 @@ def _prompt(situation: Situation, judgement: Judgement, view: PageView, sources:
         section("Constraints", constraint_lines(job, judgement.checks)),
         section("Steps", step_lines(trail, min(share, 1))),
         trail.findings.picked and f"Result chosen: {clip(trail.findings.picked.title, 120)}",
-        judgement.reason and f"Code found: {clip(judgement.reason, 400)}",
+        judgement.reason and f"Shortfall so far: {clip(judgement.reason, 400)}",
         trail.answer and f"Draft answer: {clip(trail.answer, 900)}",
         section("Pages, with their notes", noted),
         view.part(1, PAGE_ROOM * share),

@@ -104,6 +104,7 @@ async def test_the_rest_of_a_reply_is_dropped_once_an_action_fails_and_that_acti
     first, _ = await decide({"actions": [{"do": "click", "on": 1}, {"do": "click", "on": 2}], "then": "finish"}, now)
     second, asked = await decide([click(1), {"then": "fail", "say": "Locked."}], after(now, first, "no_effect"))
     assert (second.kind, second.reason) == ("step_failed", "Locked.")
+    assert "was dropped" in asked[0].user
     assert "has just failed" in asked[1].user
 
 

@@ -113,6 +113,14 @@ async def test_a_stated_value_may_be_translated_but_a_bare_name_states_none():
     assert values(resolution) == {"colour": "green"}
 
 
+async def test_bounds_on_different_scales_all_stand_but_a_corrected_one_gives_way():
+    bounds = [("rating", "gte", 3), ("rating", "gte", 8.5), ("reviews", "gte", 500), ("price", "lte", 60)]
+    counted = [Constraint(kind="filter", key=key, op=op, value=value, source="history") for key, op, value in bounds]
+    reply = {"required": ["c1", "c2", "c3", "c4"], "add": [cap("20")]}
+    resolution, _ = await extract(reply, counted=Resolution(constraints=counted))
+    assert sorted(each.value for each in resolution.constraints[1:]) == [3, 8.5, 20, 500]
+
+
 async def test_the_users_edits_beat_the_models_inference():
     edited = Habit(id="size", kind="attribute", key="Size", value="10", site=SITE, source="user")
     off = Habit(id="size", kind="attribute", key="Size", value="9", site=SITE, enabled=False)

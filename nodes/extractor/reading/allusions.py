@@ -16,7 +16,10 @@ _NAME = (
     rf"|{_PLAIN}(?: {_PLAIN}){{0,4}})"
 )
 _I = r"\b(?:i|we)(?:'d(?: @habitually)?|(?: @habitually){1,2})"
-_DOING = r"(?: (?!(?:and|then|but|to|for|how|the way)\b|@looking (?:me|the|a)\b)[\w']+){0,4}"
+_DOING = (
+    r"(?: (?!(?:and|then|but|to|for|how|the way)\b|@looking (?:me|the|a)\b|(?:by |on )?@travel.modes*(?:[.?!,]|$))"
+    r"[\w']+){0,4}"
+)
 _MANNER = (
     r"(?:\bdo )?(?:in )?(?:the )?(?:same )?\b(?P<how>way|how|like|as|whatever|what|wherever|where)(?: that)? "
     rf"(?:{_I}|i (?=like\b|prefer\b|do\b)|(?:it|they|things|stuff) @habitually)(?P<doing>(?:like|prefer|do)?{_DOING})"
@@ -27,7 +30,7 @@ _OWNED = (
 )
 _RELATIVE = (
     rf"(?:\bthe (?:same )?(?P<name>{_NAME}(?: and {_NAME})?)|(?<![\w-])(?!@verbs)(?P<noun>{_PLAIN}))(?: that| which)? "
-    rf"(?:{_I} (?!like to)\w+(?: (?:it|them|for|with|at|to(?! \w)))?"
+    rf"(?:{_I} (?!like to)(?:(?:start|leave|set off|set out) from|\w+)(?: (?:it|them|for|with|at|to(?! \w)))?"
     r"|(?:i|we) (?:\w+ last time|@liking(?! to\b| an?\b)(?: before| best| most)?))"
 )
 _DESCRIBED = rf"\bthe (?P<name>{_NAME})(?: that)? i (?!@wanting|@going|said|asked)[\w']+(?: (?:most|to|with|in|at)\b)?"
@@ -117,6 +120,8 @@ def _manner(sentence: Sentence, found: re.Match[str]) -> Slot:
         return Slot("site", "site", start)
     if how.startswith("where") or found[0].lower().startswith("do what"):
         return Slot("action", "action", start)
+    if sentence.take_before(start, r"(?:rated|reviewed) as \w+|as \w+[ -](?:rated|reviewed)"):
+        return Slot("rating", "rating", start)
     if holds(doing, r"\b(?:pay|spend)\b"):
         return Slot("budget", "price", start)
     if holds(doing, "@sorting") or sentence.follows(

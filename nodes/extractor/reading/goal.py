@@ -9,7 +9,10 @@ _ASKING = (
     r"|(?:what|which|who|when)(?:'?s| is| was| does| did)\b|(?:is|does) (?:the|it)\b"
     r"|(?:which|what) (?:one|(?:\w+ ){1,3}(?:is|was|has|comes|costs))\b))\s*(?P<question>[^.?!]+)"
 )
-_BROWSING = r"^what(?:'?s| is) (?:there|new|available|on offer|in stock|out there|around|going on|been|everyone)\b"
+_BROWSING = (
+    r"^what(?:'?s| is) (?:there|new|available|on offer|in stock|out there|around|going on|been|everyone"
+    r"|[io]n the @containers)\b"
+)
 
 
 def find_question(sentence: Sentence) -> re.Match[str] | None:

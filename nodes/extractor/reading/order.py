@@ -3,7 +3,7 @@
 from asusual.core.constraints import Constraint
 from asusual.core.meanings import sort_meaning
 from asusual.core.vocabulary import sense
-from asusual.nodes.extractor.reading.sentence import WORD, Sentence, holds
+from asusual.nodes.extractor.reading.sentence import WORD, Sentence, holds, is_a
 from asusual.nodes.extractor.reading.statements import stated
 
 _FIELD = r"(?:(?:customer|user|average|number of) )?@sort.fields*(?: @sort.fields*| listed| posted)?"
@@ -32,6 +32,9 @@ _PICKS = (
 
 
 def take_sort(sentence: Sentence) -> list[Constraint]:
+    for found in sentence.each(r"(?<![\w-])(?P<degree>\w+)-(?P<field>\w+)\b(?!-)"):
+        if is_a(found["degree"], "@degrees") and is_a(found["field"], "@sort.fields*"):
+            sentence.reword(*found.span(), found[0].replace("-", " "))
     for template in _SORTS:
         if found := sentence.find(template):
             parts = found.groupdict()

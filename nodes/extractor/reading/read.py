@@ -94,6 +94,8 @@ def read(text: str, site_names: tuple[str, ...] = ()) -> Reading:
 def _read_keeping(sentence: Sentence, reading: Reading) -> None:
     keeps, keeping = statements.take_keeping(sentence)
     reading.stated += keeping
+    if keeps and not keeping:
+        reading.slots = [replace(slot, sort="action") if slot.name == "place" else slot for slot in reading.slots]
     if keeps and not keeping and not reading.slot("action"):
         reading.slots.append(Slot("action", "action"))
 
@@ -115,7 +117,7 @@ def _read_search(sentence: Sentence, reading: Reading, asked: re.Match[str] | No
         is_thing = slot.sort == "choice" and not holds(slot.name, "@request.slots*")
         if is_thing and is_object and (not subject.text or slot.start < subject.start):
             subject = Subject(slot.name, slot.start, slot.start)
-    if any(slot.name == subject.text for slot in reading.slots) and holds(subject.text, "^@shelves$"):
+    if any(slot.name == subject.text for slot in reading.slots) and holds(subject.text, "^@request.synonyms.shelf$"):
         subject = subject._replace(text="")
     if asked and asked.start() > subject.start:
         sentence.take(*asked.span())
