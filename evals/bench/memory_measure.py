@@ -31,8 +31,8 @@ MEM0 = "mem0ai==2.2.1"
 # Half into an empty store and half into a full one.
 MEM0_TIMED_EVENTS = 1000
 QUERIES, K = 100, 10
-# Exact search ranks every episode in Python, for each query.
-EXACT_QUERIES = 50
+# Exact search ranks every episode in Python, for each query, so a very long history gets fewer.
+EXACT_QUERIES, MOST_RANKED = 50, 2_000_000
 TIMES = ("last week", "in December", "yesterday evening", "two weekends ago")
 
 Figures = dict[str, float]
@@ -90,6 +90,7 @@ def _against_exact(store: UserStore, embedder: Embedder, asked: list[str]) -> Fi
     """The share of answers that score as well as the tenth of an exhaustive search: equal scores are common."""
     search = Search(store.ledger, store.index, embedder)
     everything = store.ledger.episodes.newest(sys.maxsize)
+    asked = asked[: max(MOST_RANKED // len(everything), 1)]
     ids, pages = zip(*store.ledger.episodes.vectors(), strict=True)
     rows, vectors = {id: row for row, id in enumerate(id for page in ids for id in page)}, np.concatenate(pages)
     whole, index = [], []

@@ -60,8 +60,8 @@ class Database(Protocol):
     def lock(self, name: str, *, wait: bool = True) -> AbstractContextManager[bool]:
         """Excludes other threads and processes, and dies with its holder. Yields whether it was had."""
 
-    def match(self, words: Sequence[str], limit: int) -> list[str]:
-        """The ids of the episodes whose `words` best match any of these."""
+    def match(self, words: Sequence[str], limit: int, *, every: bool = False) -> list[str]:
+        """The ids of the episodes whose `words` best match any of these, or that have `every` one."""
 
     def holding(self, word: str) -> int:
         """How many episodes have the word."""

@@ -35,7 +35,8 @@ _MATCH = """WITH hits AS (
             AVG(length(terms)) OVER ()::float8 AS usual
         FROM (SELECT DISTINCT word, phraseto_tsquery('simple', word) AS query FROM unnest(?::text[]) AS word) AS wanted
         JOIN episodes ON terms @@ query)
-    SELECT id FROM hits, (SELECT COUNT(*)::float8 AS total FROM episodes) AS everything GROUP BY id, seq
+    SELECT id FROM hits, (SELECT COUNT(*)::float8 AS total FROM episodes) AS everything
+    GROUP BY id, seq HAVING COUNT(*) >= ?
     ORDER BY SUM(ln(1 + (total - holders + 0.5) / (holders + 0.5)) / (1.3 + 0.9 * size / usual)) DESC, seq LIMIT ?"""
 _CHECKPOINT_TABLES = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
 
@@ -132,8 +133,9 @@ class PostgresDatabase:
                 if _unlock(lease, _number(*held)):
                     lease.held.remove(held)
 
-    def match(self, words: Sequence[str], limit: int) -> list[str]:
-        return [row[0] for row in self.rows(_MATCH, (_storable(words), limit))] if words else []
+    def match(self, words: Sequence[str], limit: int, *, every: bool = False) -> list[str]:
+        least = len(set(words)) if every else 1
+        return [row[0] for row in self.rows(_MATCH, (_storable(words), least, limit))] if words else []
 
     def holding(self, word: str) -> int:
         return int(

@@ -70,10 +70,10 @@ class SqliteDatabase:
                 raise storage_error(self._path.parent, error) from error
             yield had
 
-    def match(self, words: Sequence[str], limit: int) -> list[str]:
+    def match(self, words: Sequence[str], limit: int, *, every: bool = False) -> list[str]:
         if not words:
             return []
-        query = " OR ".join(map(_quoted, words))
+        query = (" AND " if every else " OR ").join(map(_quoted, words))
         found = self.rows(
             """SELECT id FROM episodes JOIN (
                 SELECT rowid AS hit, rank FROM episode_words WHERE episode_words MATCH ? ORDER BY rank LIMIT ?

@@ -22,6 +22,9 @@ MOST_COMPARED = 3000
 MOST_WORDS = 24
 # Beside a cosine of 0 to 1. Words decide between pages that mean much the same, and find names and codes.
 WORDS_WEIGHT = 0.3
+# An episode's vector leaves out its lesser pages. If it has every one of this many words, a title is being quoted,
+# and its cosine is taken this much of the way to 1.
+QUOTED_WORDS, QUOTED_LIFT = 3, 0.6
 # The right time lifts a fair match over a good one, but not an unrelated page.
 TIME_WEIGHT = 0.35
 ALIKE = 0.2
@@ -86,7 +89,10 @@ class Search:
         if not self._ledger.episodes.last_number():
             return []
         near = self._index.nearest(self._vector(text), limit)
-        return self._ledger.episodes.by_id([*near, *self._ledger.episodes.match(words, limit)])
+        episodes = self._ledger.episodes
+        # BM25 puts a short episode with most of the words before a long one with all.
+        quoted = episodes.match(words, limit, every=True) if len(words) >= QUOTED_WORDS else []
+        return episodes.by_id([*near, *episodes.match(words, limit), *quoted])
 
     def during(self, spans: Sequence[Span]) -> list[StoredEpisode]:
         limit = max(MOST_COMPARED // len(spans), CANDIDATES)
@@ -100,7 +106,11 @@ class Search:
             return _best([(0.0, stored) for stored in distinct])
         cosines = matrix([stored.vector for stored in distinct]) @ self._vector(text)
         shares = self._shares(text, [stored.words.split() for stored in distinct])
-        scores = (float(cosine) + WORDS_WEIGHT * share for cosine, share in zip(cosines, shares, strict=True))
+        quoted = QUOTED_LIFT if len(_wanted(text)) >= QUOTED_WORDS else 0
+        scores = (
+            float(cosine + quoted * math.isclose(share, 1) * (1 - cosine)) + WORDS_WEIGHT * share
+            for cosine, share in zip(cosines, shares, strict=True)
+        )
         return _best(list(zip(scores, distinct, strict=True)))
 
     def _shares(self, text: str, others: Sequence[Sequence[str]]) -> list[float]:

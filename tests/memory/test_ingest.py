@@ -73,6 +73,17 @@ def test_an_episode_follows_a_search_to_other_sites_and_leaves_another_tab_out(a
     ]
 
 
+def test_a_lesser_page_of_a_long_sitting_is_found_by_its_title(agent):
+    memory = agent.memory("kim")
+    nearly = [
+        (f"2025-02-{day:02}T{hour}:00", word) for day in range(1, 29) for hour, word in ((10, "dough"), (15, "starter"))
+    ]
+    memory.add(event for start, word in nearly for event in sitting(start, item(f"Rye {word}")))
+    others = [item(f"The Long History Of Canal Boats In Old {name} Harbours") for name in ("Dutch", "Welsh", "Baltic")]
+    memory.add(sitting("2025-03-03T10:00", *others, item("Rye starter dough")))
+    assert memory.recall("rye starter dough", k=1)[0].start.month == 3
+
+
 def test_records_without_a_url_are_found_one_by_one(agent):
     texts = ["Merino socks, size 42", "Aisle seat to Oslo", "Grain-free food for an old cat"]
     memory = agent.memory("kim")
