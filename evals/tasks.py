@@ -1,7 +1,7 @@
 """A task, what counts as its success, and the JSON Lines file that holds some."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -12,6 +12,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationErro
 
 from asusual.core.constraints import Constraint, Intent
 from asusual.core.errors import HistoryFileError, InputError
+from asusual.core.events import Event
 from asusual.core.results import RunResult, Status
 
 BASE = "{base}"
@@ -153,13 +154,17 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
     return ((number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip())
 
 
-def task_of(run: RunResult, user: str) -> Task:
+def task_of(run: RunResult, user: str, events: Callable[[Sequence[str]], list[Event]]) -> Task:
     """A task that passes when the agent again does what it did in this run."""
     if run.status != "done":
         raise InputError(f"Run {run.run_id} is not done ({run.status}), so it shows nothing to expect. Pick another.")
     constraints = [each for each in run.constraints if each.kind != "site"]
     gold = [
-        Preference(type=each.kind, constraint=Constraint(**each.model_dump(include=_GOLD_FIELDS)))
+        Preference(
+            type=each.kind,
+            constraint=Constraint(**each.model_dump(include=_GOLD_FIELDS)),
+            evidence=[event.time for event in events(each.evidence)],
+        )
         for each in constraints
     ]
     site = next((each for each in run.constraints if each.kind == "site"), None)

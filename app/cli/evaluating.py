@@ -1,6 +1,7 @@
 """`asusual eval`: run a suite, score it again, compare two, or add a task."""
 
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -59,7 +60,11 @@ def run(
     from asusual.evals import evaluate
 
     columns = (BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
-    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
+    # What Ray or a role prints must not get into the JSON.
+    with (
+        redirect_stdout(sys.stderr),
+        Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar,
+    ):
         line = bar.add_task("", total=None)
 
         def tell(done: int, total: int) -> None:
@@ -134,6 +139,6 @@ def add(
     from asusual.evals.tasks import append_task, task_of
 
     with open_agent() as agent:
-        task = task_of(agent.result(run_id, user), user)
+        task = task_of(agent.result(run_id, user), user, agent.memory(user).evidence)
     append_task(file, task)
     out.print(plain(f"Added {task.id}. `asusual eval {file}` runs it."))

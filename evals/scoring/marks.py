@@ -136,7 +136,7 @@ def _verifier(facts: Facts) -> Marks:
 
 
 def _loop_detector(facts: Facts) -> Marks:
-    if not facts.result or not facts.trace.moves:
+    if not facts.result or not facts.result.steps or facts.trace.own_executor:
         return
     alarms, false, loop = facts.trace.alarms, facts.false_alarms, looped(facts.result.steps)
     why = "it missed a loop" if loop and not alarms else "it saw a loop where each page was new" if false else ""

@@ -114,7 +114,7 @@ async def test_top_k_is_a_role_like_any_other_and_follows_the_history():
     async with Agent(retriever="asusual.evals.baselines:TopKEvents") as agent:
         await agent.memory().aadd(visit(day, f"Weather on day {day}") for day in range(1, 13))
         assert (await agent.aresolve("show me teapots")).constraints[0].value != "s20.example"
-        await agent.memory().aadd([visit(20, "Blue teapots")] + [visit(20, "Teapots") | {"time": "2026-01-20T11:00Z"}])
+        await agent.memory().aadd([visit(20, "Blue teapots"), visit(20, "Teapots") | {"time": "2026-01-20T11:00Z"}])
         assert (await agent.aresolve("show me teapots")).constraints[0].value == "s20.example"
 
 

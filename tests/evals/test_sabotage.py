@@ -1,0 +1,85 @@
+"""Each role is broken in turn: its own score falls, and the failures are put down to it."""
+
+import pytest
+
+from asusual.evals import compare, evaluate
+from asusual.evals.scoring.blame import STAGE_OF
+from asusual.graphs.roles import METHODS
+
+from support import saboteurs
+from support.evaluating import failed, shop_tasks, trials_of
+
+LISTING, KEEPING = "shop-single-01", "shop-single-04"
+
+
+def saboteur(role):
+    return getattr(saboteurs, role.title().replace("_", ""))
+
+
+@pytest.fixture(scope="module")
+def tasks(running_shop, tmp_path_factory):
+    return shop_tasks(tmp_path_factory.mktemp("tasks"), running_shop, LISTING, KEEPING)
+
+
+@pytest.fixture(scope="module")
+def sound(tasks):
+    return evaluate(tasks, out=tasks.with_name("sound"))
+
+
+def test_sound_agent_gets_full_marks_for_every_role(sound):
+    assert {role: each.score for role, each in sound.nodes.items()} == dict.fromkeys(METHODS, 1)
+    assert (sound.success, failed(sound), sound.measures["alignment"].score) == (1, {}, 1)
+    assert all(each.explanation and each.low < each.score for each in sound.nodes.values())
+
+
+@pytest.mark.parametrize("role", METHODS)
+def test_sabotaged_role_scores_lower_and_gets_the_blame(role, tasks, sound):
+    # A list is checked on the page itself, so a bad verifier can only sink a task that changes something.
+    task = KEEPING if role == "verifier" else LISTING
+    broken = evaluate(tasks, only=task, **{role: saboteur(role)})
+    assert broken.nodes[role].score < sound.nodes[role].score
+    assert (broken.success, broken.blamed, failed(broken)) == (0, {role: 1}, {STAGE_OF[role]: 1})
+    comparison = compare(sound, broken)
+    assert (comparison.broken, comparison.changed) == ([task], [role])
+    assert comparison.differences[role].difference < 0
+
+
+@pytest.mark.parametrize("role", ["retriever", "extractor", "planner", "guard", "verifier", "loop_detector"])
+def test_role_alone_needs_no_browser_and_is_the_only_one_scored(role, tasks):
+    alone = {"node": role, "chromium": "/no/browser"}
+    default, broken = evaluate(tasks, **alone), evaluate(tasks, **alone, **{role: saboteur(role)})
+    assert list(default.nodes) == list(broken.nodes) == list(broken.blamed) == [role]
+    assert broken.nodes[role].score < default.nodes[role].score == 1
+
+
+def test_extractor_alone_is_not_held_back_by_the_retriever(tasks):
+    assert evaluate(tasks, node="extractor", retriever=saboteurs.Retriever).nodes["extractor"].score == 1
+
+
+def test_executor_alone_is_not_held_back_by_the_extractor(tasks):
+    summary = evaluate(tasks, node="executor", only=KEEPING, extractor=saboteurs.Crashing)
+    assert (list(summary.nodes), summary.success) == (["executor"], 1)
+
+
+def test_terminator_alone_also_meets_work_that_is_not_done(tasks):
+    summary = evaluate(tasks, node="terminator", terminator=saboteurs.Credulous)
+    parts = summary.nodes["terminator"].parts
+    assert (parts["false_done"].score, parts["missed_done"].score, summary.blamed) == (1, 0, {"terminator": 1})
+
+
+def test_false_done_is_counted_from_the_site_and_not_from_the_agent(tasks):
+    summary = evaluate(tasks, only=LISTING, conditions="no-preference-memory")
+    assert trials_of(summary)[0].trace.result.status == "done"
+    assert (summary.measures["false_done"].score, summary.measures["alignment"].score) == (1, 0)
+
+
+def test_swallowed_action_is_caught_only_with_the_verifier(tasks):
+    conditions = evaluate(tasks, only=KEEPING, conditions=["faults", "faults+no-verifier"]).conditions
+    assert [each.nodes["verifier"].parts["recall"].score for each in conditions.values()] == [1, 0]
+    assert conditions["faults"].success == 1
+
+
+def test_crash_is_a_failure_of_the_role_that_raised_it(tasks):
+    summary = evaluate(tasks, extractor=saboteurs.Crashing)
+    assert (summary.success, summary.blamed, summary.nodes["extractor"].score) == (0, {"extractor": 2}, 0)
+    assert "ZeroDivisionError: a bug" in trials_of(summary)[0].blame.explanation
