@@ -45,8 +45,9 @@ class Layout:
 
 @lru_cache(maxsize=4096)
 def plain_name(name: str) -> str:
-    """The same for `Order Date`, `orderDate` and `ORDER_DATE (UTC)`."""
-    return "".join(words(_NOTE.sub("", name)))
+    """The same for `Order Date`, `orderDate` and `ORDER_DATE (UTC)`; and for `Fecha del pedido` and `Fecha pedido`."""
+    linking = senses("importing.columns")["linking"]
+    return "".join(word for word in words(_NOTE.sub("", name)) if word not in linking)
 
 
 @cache

@@ -25,7 +25,7 @@ def layout(sample: list[Row], *, by_content: bool = False) -> Layout | None:
     plain = set(map(plain_name, names))
     url = _best(named(names, "url"), sample, _is_url) or _best(named(names, "url"), sample, _is_host)
     if by_content:
-        url = url or _best(names, sample, _is_url)
+        url = url or _best([name for name in names if not named([name], "other_url")], sample, _is_url)
     if not url or not (timing := time_columns(named(names, "time"), names if by_content else [], sample)):
         return None
     transition = next(iter(named(names, "transition")), "")
@@ -44,7 +44,9 @@ def layout(sample: list[Row], *, by_content: bool = False) -> Layout | None:
             raise Unusable(FRAME, routine=True)
         if row.get("destination_url"):
             raise Unusable(REDIRECT, routine=True)
-        return Event(time=time, action="visit", url=web_url(row.get(url)), title=text_in(row.get(title)))
+        details = row["metadata"] if isinstance(row.get("metadata"), dict) else {}
+        shown = text_in(row.get(title)) or text_in(details.get("title"))
+        return Event(time=time, action="visit", url=web_url(row.get(url)), title=shown)
 
     unpadded = not any(re.search(r"(?<![\d:])0\d[/-]", str(row.get(timing[0]))) for row in sample)
     return Layout(

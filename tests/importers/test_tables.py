@@ -192,3 +192,26 @@ def test_retired_order_report_is_american():
 def test_orders_without_products_are_not_taken_for_visits():
     with pytest.raises(HistoryFileError, match="date and product"):
         read(saved(row[:7] for row in ORDERS))
+
+
+@pytest.mark.parametrize(
+    ("header", "cancelled"),
+    [
+        ("N° de commande;Date de la commande;Article;Adresse;État de la commande", "Annulée"),
+        ("Numero dell'ordine;Data dell'ordine;Nome del prodotto;Indirizzo;Stato dell'ordine", "Annullato"),
+        ("Ordre;Bestilt den;Produkt;Leveres til;Tilstand", "Cancelled"),
+    ],
+)
+def test_orders_are_read_under_other_languages_headers_and_a_cancelled_one_is_left_out(header, cancelled):
+    rows = [
+        f"402-1234567-123456{n};1{n + 3}/03/2025;Teapot {n};Hidden Lane 1;{it}"
+        for n, it in enumerate(["OK", cancelled])
+    ]
+    (event,), (skipped,) = read("\n".join([header, *rows]))
+    assert (event.text, event.time.day, skipped.reason) == ("Teapot 0", 13, "a cancelled order")
+    assert "Hidden" not in event.model_dump_json()
+
+
+def test_a_referrer_is_not_taken_for_the_page():
+    (event,), _ = read("Referrer,When,Destination\nhttps://from.example/,2025-03-14 09:15,https://to.example/")
+    assert event.url == "https://to.example/"
