@@ -87,7 +87,9 @@ def _with_job(runtime: Runtime, name: str, node: Callable[[_Job], Awaitable[Json
         # A host's graph hands its own authentication down, but its code has chosen whose memory this is.
         user, caller = (state["user"], caller) if isinstance(caller, Caller) else (user_of(state, config), Caller())
         with bound_contextvars(user=user, node=name):
-            return await node(_Job(runtime, await runtime.store(user), state, caller)) or {}
+            job = _Job(runtime, await runtime.store(user), state, caller)
+            async with runtime.import_turns:
+                return await node(job) or {}
 
     return work
 

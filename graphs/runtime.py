@@ -16,6 +16,9 @@ from asusual.memory.stores import Stores
 from asusual.tools.chat.models import Models
 from asusual.tools.embedder import Embedder
 
+# An import keeps a thread and a database connection for minutes. The rest are left for requests and runs.
+MOST_IMPORTS = 8
+
 
 class Runtime:
     """Takes any setting by keyword; a role, a chat model or the embedder may be an object instead of a name."""
@@ -25,6 +28,7 @@ class Runtime:
         self.settings = load_settings(**{name: value for name, value in given.items() if name not in objects})
         if self.settings.log_json or "log_level" in self.settings.model_fields_set:
             show_logs(self.settings.log_level, as_json=self.settings.log_json)
+        self.import_turns = asyncio.Semaphore(MOST_IMPORTS)
         self.tools = {tool.name: tool for tool in tools}
         self.embedder = Embedder(objects.get("embedder", self.settings.embedder))
         self.models = Models(self.settings, {name: model for name, model in objects.items() if name.endswith("model")})

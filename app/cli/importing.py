@@ -133,7 +133,7 @@ def _import(memory: "Memory", path: Path, name: str, order: "DateOrder | None") 
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn())
-    logged = 0
+    logged, tenths = 0, set[tuple[str, int]]()
     with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
         task = bar.add_task(plain(f"Opening {name}"), total=1)
 
@@ -147,6 +147,9 @@ def _import(memory: "Memory", path: Path, name: str, order: "DateOrder | None") 
 
         def learning(stage: str, share: float) -> None:
             bar.update(task, description=f"Learning: {stage}", completed=0.99 * share)
+            if logged and (tenth := (stage, int(share * 10))) not in tenths:
+                tenths.add(tenth)
+                err.print(f"Learning {stage} ({share:.0%})")
 
         return memory.import_file(path, date_order=order, progress=reading, learning=learning)
 

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import logging
 import threading
@@ -12,6 +13,8 @@ from asusual.evals.bench.load_runs import browse
 from asusual.evals.bench.load_users import others_in, serve
 from asusual.evals.sites.server import free_port
 from asusual.graphs import runlog
+from asusual.graphs.runtime import MOST_IMPORTS
+from asusual.memory.ledger.connections import MOST_CONNECTIONS
 
 from support.command import asusual
 from support.diary import shopping
@@ -82,6 +85,26 @@ def test_either_server_works_without_the_other(servers, without):
         assert "Clock" in memory.recall("timepiece", k=1)[0].title
         memory.forget(matching="clock")
         assert "Clock" not in memory.recall("timepiece", k=1)[0].title
+
+
+async def test_many_slow_imports_leave_connections_for_everyone_else(database):
+    reading, go_on = threading.Semaphore(0), threading.Event()
+
+    def slowly():
+        reading.release()
+        go_on.wait(120)
+        yield from ()
+
+    async with Agent() as agent:
+        imports = [asyncio.create_task(agent.memory(f"user {n}").aadd(slowly())) for n in range(MOST_CONNECTIONS)]
+        try:
+            for _ in range(MOST_IMPORTS):
+                assert await asyncio.to_thread(reading.acquire, timeout=120)
+            assert not await asyncio.to_thread(reading.acquire, timeout=1)
+            assert await agent.memory("kim").aevents() == []
+        finally:
+            go_on.set()
+        assert [report.added for report in await asyncio.gather(*imports)] == [0] * MOST_CONNECTIONS
 
 
 def test_a_schema_of_a_newer_format_is_refused(database):
