@@ -57,17 +57,17 @@ class Cluster:
         actor = ray.remote(num_cpus=1, max_restarts=-1, max_task_retries=LOSSES - 1)(_Worker)
         self._actors = [actor.remote(chosen, [os.path.abspath(p) for p in sys.path]) for _ in range(self.workers)]  # noqa: PTH100
         self._idle: asyncio.Queue[Any] = asyncio.Queue()
-        self._waking: list[asyncio.Task[None]] = []
+        self._admitting: dict[int, asyncio.Task[None]] = {}
 
     async def run(self, trial: Trial, history: HistoryFile | None) -> Trace:
-        self._waking = self._waking or [asyncio.create_task(self._admit(actor)) for actor in self._actors]
+        self._admitting = self._admitting or {id(each): asyncio.create_task(self._admit(each)) for each in self._actors}
         actor = await self._idle.get()
         try:
             outcome: Trace | AsusualError = await actor.run.remote(trial, history)
         except self._ray.exceptions.RayError as error:
             return Trace(error=f"Ray could not run it: {str(error).strip().splitlines()[-1]}")
         finally:
-            self._waking.append(asyncio.create_task(self._admit(actor)))
+            self._admitting[id(actor)] = asyncio.create_task(self._admit(actor))
         if isinstance(outcome, AsusualError):
             raise outcome
         return outcome

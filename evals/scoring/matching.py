@@ -80,13 +80,14 @@ class Match:
 
 
 def match(gold: Gold, resolution: Resolution) -> Match:
-    """A true preference that the task does not need is neither right nor wrong."""
+    """A true preference that the task does not need is neither right nor wrong, so long as it is soft."""
     if gold.unanswerable:
         return Match([], [], [], None if resolution.questions else "it did not ask, though the history cannot say")
     has_site = any(each.constraint.kind == "site" for each in gold.needed)
     found = [each for each in resolution.constraints if has_site or each.kind != "site"]
     right = [each for each in found if any(matches(each, wanted) for wanted in gold.needed)]
-    wrong = [each for each in found if each not in right and not any(matches(each, own) for own in gold.profile)]
+    spare = [each for each in found if not each.hard and any(matches(each, own) for own in gold.profile)]
+    wrong = [each for each in found if each not in (*right, *spare)]
     missed = [wanted for wanted in gold.needed if not any(matches(each, wanted) for each in right)]
     return Match(right, [] if gold.incomplete else wrong, missed, _fault(gold, resolution))
 
