@@ -132,6 +132,8 @@ def _short_of(judgement: Judgement, reason: str) -> Judgement:
 
 def _prompt(situation: Situation, judgement: Judgement, view: PageView, sources: list[Note], share: float) -> str:
     job, trail, here = situation.job, situation.trail, situation.page.url
+    # A free task may open several results, and choose none.
+    picked = trail.findings.picked if job.intent.goal != "other" else None
     each = round(NOTES_ROOM * share / max(len(sources), 1))
     noted = (
         f"{n}. {clip(source.title, 80)}{' (the page below)' * (source.url == here)} {clip(source.text, each)}".strip()
@@ -141,7 +143,7 @@ def _prompt(situation: Situation, judgement: Judgement, view: PageView, sources:
         task_lines(job, min(share, 1)),
         section("Constraints", constraint_lines(job, judgement.checks)),
         section("Steps", step_lines(trail, min(share, 1))),
-        trail.findings.picked and f"Result chosen: {clip(trail.findings.picked.title, 120)}",
+        picked and f"Result chosen: {clip(picked.title, 120)}",
         judgement.reason and f"Shortfall so far: {clip(judgement.reason, 400)}",
         trail.answer and f"Draft answer: {clip(trail.answer, 900)}",
         section("Pages, with their notes", noted),

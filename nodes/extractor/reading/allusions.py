@@ -17,7 +17,7 @@ _NAME = (
 )
 _I = r"\b(?:i|we)(?:'d(?: @habitually)?|(?: @habitually){1,2})"
 _DOING = (
-    r"(?: (?!(?:and|then|but|to|for|how|the way)\b|@looking (?:me|the|a)\b|(?:by |on )?@travel.modes*(?:[.?!,]|$))"
+    r"(?: (?!(?:and|then|but|to|for|how|the way|(?:in|with) the)\b|@looking (?:me|the|a)\b|(?:by |on )?@travel.modes*(?:[.?!,]|$))"
     r"[\w']+){0,4}"
 )
 _MANNER = (
@@ -36,6 +36,7 @@ _RELATIVE = (
 _DESCRIBED = rf"\bthe (?P<name>{_NAME})(?: that)? i (?!@wanting|@going|said|asked)[\w']+(?: (?:most|to|with|in|at)\b)?"
 _POSSESSED = rf"\b(?:my|our) (?:\w+'s )?(?P<name>{_NAME})"
 _PREFERENCES = rf"(?P<name>{_PLAIN} preferences?)\b"
+_ORDERED = "sorted|ordered|ranked|arranged"
 _NEXT = rf"(?:,? and|,) (?P<own>(?:my|our) (?:@usual )?|@usual )?(?P<name>{_NAME})"
 # Words for these say less about the value than those for any other sort.
 _WEAK = {"choice": 0, "everything": 0, "place": 2, "count": 2}
@@ -94,7 +95,8 @@ def slot_named(name: str, start: int = 0, end: str | None = None) -> Slot:
 def take_slots(sentence: Sentence) -> list[Slot]:
     slots = [_manner(sentence, found) for found in sentence.each(_MANNER)]
     if found := sentence.take_first("@as_usual"):
-        slots.append(Slot("way", "everything", found.start()))
+        ordered = sentence.take_before(found.start(), _ORDERED)
+        slots.append(Slot("sort", "sort", found.start()) if ordered else Slot("way", "everything", found.start()))
     for found in sentence.each(_OWNED):
         unnamed = "thing" if sentence.follows(found.start(), r"\bdo") else "way"
         slots += _listed(sentence, found, found["name"] or unnamed)
@@ -127,7 +129,7 @@ def _manner(sentence: Sentence, found: re.Match[str]) -> Slot:
     if holds(doing, "@sorting") or sentence.follows(
         start, r"(?:sorted|ordered|ranked|arranged|(?:sort|rank|arrange)(?: [\w'-]+){0,4})"
     ):
-        sentence.take_before(start, r"sorted|ordered|ranked|arranged")
+        sentence.take_before(start, _ORDERED)
         return Slot("sort", "sort", start)
     if holds(doing, r"\bfilter") or sentence.take_before(start, "filtered|narrowed(?: down)?"):
         return Slot("filter", "everything", start)

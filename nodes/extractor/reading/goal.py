@@ -5,13 +5,13 @@ import re
 from asusual.nodes.extractor.reading.sentence import CLAUSE_START, Sentence, holds
 
 _ASKING = (
-    rf"(?:tell me|let me know|{CLAUSE_START}\s*(?=how (?:much|many|long|far)\b"
+    rf"(?:tell me|let me know|{CLAUSE_START}\s*name(?= the\b)|{CLAUSE_START}\s*(?=how (?:much|many|long|far)\b"
     r"|(?:what|which|who|when)(?:'?s| is| was| does| did)\b|(?:is|does) (?:the|it)\b"
     r"|(?:which|what) (?:one|(?:\w+ ){1,3}(?:is|was|has|comes|costs))\b))\s*(?P<question>[^.?!]+)"
 )
 _BROWSING = (
     r"^what(?:'?s| is) (?:there|new|available|on offer|in stock|out there|around|going on|been|everyone"
-    r"|[io]n the @containers)\b"
+    r"|[io]n the @containers)\b|^(?:what|which) (?:\w+ ){0,2}\w+s (?:has|have) .* got$"
 )
 
 
@@ -36,7 +36,7 @@ def is_other_work(sentence: Sentence) -> bool:
         if has_object or not holds(found["verb"], "@also_nouns"):
             return True
     unknown_verb = sentence.find(
-        r"^(?:(?:@fillers|@leading),? )*(?!@grammar|@mishaps|@back|replace|\w+(?:ed|ing|s)\b)"
+        r"^(?:(?:@fillers|@leading),? )*(?!@grammar|@mishaps|@back|replace|name|\w+(?:ed|ing|s)\b)"
         r"\w+ (?:the|my|this|that|all) (?!@usual|way\b)"
     )
     return (

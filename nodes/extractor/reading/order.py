@@ -32,9 +32,9 @@ _PICKS = (
 
 
 def take_sort(sentence: Sentence) -> list[Constraint]:
-    for found in sentence.each(r"(?<![\w-])(?P<degree>\w+)-(?P<field>\w+)\b(?!-)"):
-        if is_a(found["degree"], "@degrees") and is_a(found["field"], "@sort.fields*"):
-            sentence.reword(*found.span(), found[0].replace("-", " "))
+    for pair in sentence.each(r"(?<![\w-])(?P<degree>\w+)-(?P<field>\w+)\b(?!-)"):
+        if is_a(pair["degree"], "@degrees") and is_a(pair["field"], "@sort.fields*"):
+            sentence.reword(*pair.span(), pair[0].replace("-", " "))
     for template in _SORTS:
         if found := sentence.find(template):
             parts = found.groupdict()

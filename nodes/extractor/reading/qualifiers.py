@@ -19,8 +19,8 @@ _LINKS = r"@fitting|\b(?:with|in|from|by|near|within|during|between|that|which|w
 
 
 def take_flags(sentence: Sentence) -> list[Constraint]:
-    """States such as "in stock", which may stand anywhere."""
-    flags = list(sentence.each("@flags"))
+    """States such as "in stock", which may stand anywhere, and afterthoughts such as ", unscented only"."""
+    flags = list(sentence.each(rf"@flags|(?<=, )(?!{BREAK}|@verbs){WORD}(?= only\b)"))
     for found in flags:
         sentence.take(*found.span())
     return [stated("attribute", "feature", found[0]) for found in flags]

@@ -119,6 +119,9 @@ def _read_search(sentence: Sentence, reading: Reading, asked: re.Match[str] | No
             subject = Subject(slot.name, slot.start, slot.start)
     if any(slot.name == subject.text for slot in reading.slots) and holds(subject.text, "^@request.synonyms.shelf$"):
         subject = subject._replace(text="")
+    # In "what is the height of Ben Nevis" the first words are what is asked about it.
+    if asked and (aspect := re.match(r"[a-z]+(?: [a-z]+)? of (?:the )?(?=[A-Z])", subject.text)):
+        subject = subject._replace(text=subject.text[aspect.end() :])
     if asked and asked.start() > subject.start:
         sentence.take(*asked.span())
     reading.stated += take_qualifiers(sentence, subject)

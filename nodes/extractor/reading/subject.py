@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from asusual.core.text import singular
 from asusual.nodes.extractor.reading.sentence import CLAUSE_START, WORD, Sentence, holds, is_a, pattern
 
 BREAK = r"@grammar|@fitting|@mishaps|@wanting|@leading|@naming"
@@ -21,6 +22,8 @@ _PREFACE = (
     r"(?:(?:\d )?(?:@containers|@portions) (?:of|for) (?:@praise )?)?"
 )
 _NO_THING = r"@looking|@opening|@getting|@request.slots*|@praise|@portions|@dates|@amounts.numbers*|\d+|@aspects"
+# "My usual cabin" is a preference, but "cabins" are things to look for.
+_THINGS_TOO = "@request.slots.place|@request.slots.choice"
 _DESCRIBED = (
     rf"(?:\b(?P<article>the|that|this) (?:\w+ )?)?(?P<holder>(?!@grammar|\w+ing\b){WORD}) "
     r"(?:about|regarding|called|titled|(?<=thread )on|(?<=threads )on|(?<=article )on) (?:the |an? )?"
@@ -106,9 +109,9 @@ def _candidates(marked: str) -> Iterator[Subject]:
         preface = pattern(_PREFACE).match(marked, run.start(), run.end())
         start = preface.end() if preface else run.start()
         whole = marked[start : run.end()]
-        text = pattern(r"(?:(?:^| )@containers)+$").sub("", whole)
-        places = text.endswith("s") and is_a(text[:-1], "@request.slots.place")
-        if text and (places or not is_a(text, _NO_THING)):
+        text = pattern(r"(?:(?:^| )@containers| today| tonight| tomorrow)+$").sub("", whole)
+        plural = text.endswith("s") and is_a(singular(text), _THINGS_TOO) and not holds(text, "@amounts.several")
+        if text and (plural or not is_a(text, _NO_THING)):
             yield Subject(text, start, run.end(), _is_definite(_lead(marked, start), whole))
 
 
