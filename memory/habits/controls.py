@@ -19,6 +19,11 @@ MAX_LABEL_WORDS = 8
 _CHOOSING_ROLES = {"radio", "checkbox", "switch", "tab", "option", "menuitemradio", "menuitemcheckbox", "columnheader"}
 _ARROWS = " ▲▼△▽▴▾↑↓⬆⬇⇅↕"
 _BRACKETED_COUNT = re.compile(r"\s*[(\[]\d[\d,. ]*[kK+]?(?: \w+)?[)\]]$")
+# "Price: activate to sort"
+_SORT_ADVICE = re.compile(r"(?<=\S): .*\bto (?:\w+ )?sort.*", re.IGNORECASE)
+_FILTER_WORDS = re.compile(r"^(?:filter )?(?:by )?| filter(?: input)?$")
+UNNAMED = "choice"
+"""The key of what is chosen in a select that has no label."""
 _BARE_COUNT = re.compile(r"(?<=[^\W\d]|\))\s+\d[\d,.]*[kK]?$")
 
 
@@ -40,6 +45,8 @@ class Control:
         name = " ".join((target.name or "").split())
         entered = (event.value or "").strip() if event.action in ("type", "select") else None
         role = target.role or ""
+        if entered is None and _SORT_ADVICE.search(name):
+            role, name = "columnheader", _SORT_ADVICE.sub("", name)
         if entered is None and role != "columnheader":
             name = _BRACKETED_COUNT.sub("", name) or name
         name = name.strip(_ARROWS) or name
@@ -75,7 +82,7 @@ class Control:
     def sorts(self) -> bool:
         if self.typed:
             return False
-        if self.role == "columnheader" or _names_sorting(self.heading):
+        if self.role == "columnheader" or _names_sorting(self.heading) or self._reverses:
             return True
         if self.entered is None and words(self.name)[:1] == ("sort",) and len(words(self.name)) > 2:
             return True
@@ -104,7 +111,8 @@ class Control:
             return True
         if self.role == "link" or self.keeps:
             return False
-        return bool(self.group and name_of(self.group).holds("filter.words")) or self._travels
+        narrows = self.role == "menuitem" or name_of(self.group).holds("filter.words")
+        return bool(self.group and narrows) or self._travels
 
     @property
     def keeps(self) -> str | None:
@@ -116,6 +124,10 @@ class Control:
     @property
     def undoes(self) -> bool:
         return self.event.action == "click" and _says(self.name, "habit.undoing_verbs")
+
+    @property
+    def _reverses(self) -> bool:
+        return self.role == "checkbox" and " ".join(words(self.name or self.group)) in listed("sort.directions")
 
     @property
     def _travels(self) -> bool:
@@ -132,10 +144,12 @@ class Control:
 
     def meaning(self) -> tuple[Kind, str, Op, Value]:
         """The kind, key, op and value of a choice known only from its control."""
-        key = self.heading.casefold().rstrip(":* ").removeprefix("filter ").removeprefix("by ")
+        key = self.heading.casefold().rstrip(":* ")
+        key = _FILTER_WORDS.sub("", key) or key or (UNNAMED if self.event.action == "select" else "")
         name = name_of(self.heading)
         if self.sorts:
-            return "sort", SORT, "eq", self.label
+            turned = self.presses == 2 and not sort_meaning(self.label).direction
+            return "sort", SORT, "eq", f"{self.label} desc" if turned else self.label
         bound = name_of(self.name).op
         if self.entered and is_number(self.entered) and bound in ("gte", "lte"):
             return "filter", name.key or key, bound, float(self.entered)
@@ -145,7 +159,8 @@ class Control:
             return "location", key, "eq", self.label
         if name.holds("mode.words") or self.role == "tab" or (self._travels and not name.holds("filter.words")):
             return "mode", key or "mode", "eq", self.label
-        return "attribute" if self.typed else "filter", key or self.label.casefold(), "eq", self.label
+        narrows = not self.typed or "filter" in words(self.heading)
+        return "filter" if narrows else "attribute", key or self.label.casefold(), "eq", self.label
 
     def via(self) -> Via:
         option = None if self.entered is None else self.label

@@ -57,7 +57,8 @@ def _was_chosen(part: Part, step: Step, alone: bool) -> bool:
         if any(control.event is cause.event for cause in step.causes.values()) or control.plumbing or control.searches:
             continue
         named = stems(control.without_count(part.raw).label) == stems(part.raw)
-        if control.chooses and (named or (alone and step.same_page)):
+        keyed = control.event.action == "select" and stems(control.heading) == stems(part.key)
+        if control.chooses and (named or keyed or (alone and step.same_page)):
             return True
         if step.same_page and alone and (part.use == "unsure" or (named and stems(control.group) == stems(part.key))):
             return True

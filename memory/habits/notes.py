@@ -61,6 +61,9 @@ def _usual_list(visits: Sequence[Sequence[Step]], defaults: set[Token]) -> str |
     pages = [{step.parsed.page for step in steps if _chosen(step, defaults)} for steps in visits]
     for page, times in Counter(page for each in pages for page in each).most_common(1):
         bare = [step for steps in visits for step in steps if step.parsed.page == page and not step.search]
+        # One path may serve a form and its results, told apart by a parameter that only the form has.
+        known = {part.param for step in bare if _chosen(step, defaults) for part in step.parsed.parts}
+        bare = [step for step in bare if not known or known.issuperset(part.param for part in step.parsed.parts)]
         if bare and times >= max(MIN_SUPPORT, MIN_SHARE * sum(map(bool, pages))):
             # A list that is given one filter drops those that it would have set by itself, such as "not closed".
             plainest = min(reversed(bare), key=lambda step: (-_preset(step, defaults), len(step.parsed.parts)))

@@ -9,7 +9,7 @@ from datetime import datetime
 from asusual.core.events import Event
 from asusual.core.habits import Kind, Op, Value
 from asusual.core.text import stems, words
-from asusual.memory.habits.controls import Control
+from asusual.memory.habits.controls import UNNAMED, Control
 from asusual.memory.habits.steps import Step, Token, token
 from asusual.memory.habits.tally import MIN_SHARE, MIN_SUPPORT
 from asusual.memory.urls.parts import KINDS, Part
@@ -106,6 +106,9 @@ def _visit(outcome: Outcome, step: Step, defaults: set[Token]) -> None:
         slot, mark = _slot(part), token(part)
         pick = next((pick for pick in outcome.picks.get(slot, ()) if pick.token == mark), None)
         if pick:
+            if part.beside and pick.part and not pick.part.beside:
+                # A form may do without what the list's own address needs.
+                pick.step, pick.part = step, part
             here[slot].append(pick)
             continue
         pick = Pick(slot, mark, part.op, part.value, step.event, marks, step, part, step.causes.get(part))
@@ -181,5 +184,5 @@ def _choose(outcome: Outcome, control: Control, page: Step | None) -> None:
             outcome.picks[slot] = kept
         return
     pick = Pick(slot, mark, op, value, control.event, marks, control=control)
-    outcome.picks[slot] = [*others, pick] if control.role == "checkbox" else [pick]
+    outcome.picks[slot] = [*others, pick] if control.role == "checkbox" or key == UNNAMED else [pick]
     outcome.tried.append(pick)

@@ -58,7 +58,8 @@ def name_of(param: str) -> Name:
         telling = last
     every = [word for group in groups for word in group]
     # The number in `filter2_size` only counts the rows of a builder.
-    named = [w for last, w in pairwise(("", *telling)) if w not in filler and not (w.isdigit() and last in filler)]
+    counted = filler | listed("mode.words")
+    named = [w for last, w in pairwise(("", *telling)) if w not in filler and not (w.isdigit() and last in counted)]
     plain = named if any(map(str.isalpha, named)) else [word for word in telling if word not in filler]
     key = " ".join(plain or telling)
     pairs = [f"{first} {second}" for first, second in pairwise(every)]

@@ -111,6 +111,9 @@ def _pair_parts(cells: Sequence[Cell], search_param: str | None) -> Iterator[Par
 def _search_names(pairs: list[Cell], known: str | None) -> set[str]:
     named = {cell.name for cell in pairs if cell.name == known or is_search_name(cell.name)}
     named -= {cell.name for cell in pairs if cell.name != known and _only_switches(cell)}
+    declared = {field for cell in pairs if _declares(cell) for field in cell.value.split(",")}
+    numbered = {cell.name for cell in pairs if cell.value.isdigit() and len(named) > 1}
+    named -= (declared | numbered) - {known}
     if named:
         return named
     keys = {use_of(cell.name, cell.value)[1] for cell in pairs if cell.value}
@@ -120,6 +123,10 @@ def _search_names(pairs: list[Cell], known: str | None) -> set[str]:
         if name_of(cell.name).among("search.fallbacks") and is_wordy(cell.value) and not packed(cell.value)[0]:
             return {cell.name}
     return set()
+
+
+def _declares(cell: Cell) -> bool:
+    return name_of(cell.name).key in listed("filter.declarations")
 
 
 def _only_switches(cell: Cell) -> bool:

@@ -65,7 +65,7 @@ def use_of(param: str, value: str, on_route: bool = False) -> tuple[Use, str]:
 
 
 def _sort_key(name: Name, value: str) -> str | None:
-    switch = len(value) < 2 or value.lower() in ("true", "false")
+    switch = len(value) < 2 or value.lower() in ("true", "false", "on")
     if value.lower() in listed("sort.directions") or (name.among("sort.direction_names") and switch):
         return DIRECTION
     if name.among("sort.names") and (len(value) <= 2 or sounds_like_order(value)):
@@ -98,6 +98,8 @@ def _is_paging(name: Name, value: str) -> bool:
         return not name.holds("filter.words") or name.holds("paging.pages")
     if name.whole.startswith("page") or ("page" in name.whole and value.isdigit()):
         return True
+    if name.whole == "size" and "_" in value:  # a number with its type marked, as in `n_20_n`
+        return not listed("paging.sizes").isdisjoint(words(value))
     if name.among("paging.cursors"):
         return not is_number(value) and not DATE.match(value)
     # A long number that is not round is the id of a facet rather than a place in a list.

@@ -156,9 +156,9 @@ def _declare(cells: list[Cell], spelling: Spelling) -> bool:
             continue
         if at is None or name.endswith(LIST):
             cells.append(Cell.of(spelling.place, name, value))
-        elif name_of(name).key in listed("filter.declarations") and not name[-1].isdigit():
+        elif name_of(name).key in listed("filter.declarations") and not re.search(r"\d\]|\d$", name):
             cells[at] = Cell.of(spelling.place, name, f"{cells[at].value},{value}".lstrip(","))
-        elif name.endswith("]"):
+        elif name.endswith("]") and not re.search(r"\[\d+\]", name):
             cells[at] = Cell.of(spelling.place, name, value)
         else:
             return False

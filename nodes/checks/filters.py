@@ -214,7 +214,10 @@ def _by_controls(constraint: Constraint, value: str, page: Page) -> Sight:
         return Sight("shown", f'"{bare(chosen.label)}" is chosen')
     if any(offer.has_state and is_sure(offer, constraint) for offer in found):
         return Sight("refuted", f'"{bare(found[0].label)}" is not chosen')
-    if (held := entries(constraint, page)) and all(entry.filled for entry in held):
+    held = entries(constraint, page)
+    # A facet's own search box narrows its values, and not the results.
+    sifts = any(entry.field.role == "searchbox" and mentions(entry.field.hint, "facet") for entry in held)
+    if held and not sifts and all(entry.filled for entry in held):
         return Sight("shown", " and ".join(f'"{e.field.name or constraint.key}" holds "{e.field.value}"' for e in held))
     if held and constraint.kind == "location" and not _chip(constraint, value, page):
         return Sight("refuted", f'"{held[0].field.name}" holds "{held[0].field.value or ""}"')

@@ -81,6 +81,7 @@ def is_field(element: Element) -> bool:
 def column_of(element: Element) -> str | None:
     """The column whose header it is. A field in a header filters the column, and does not sort it."""
     heads = element.column is not None and element.item is None and not (is_field(element) or element.options)
+    heads &= same(element.name, element.column or "") or not says(element.name, "page.narrowing")
     return _SORT_HINT.sub("", element.column or element.name) if heads and element.role not in TICK_ROLES else None
 
 
@@ -115,6 +116,6 @@ def apply_button(page: Page, control: Element) -> Element | None:
         near = [e for e in buttons if e.form is None and (e.group, e.region) == (control.group, control.region)]
     named = [e for e in near if says(e.name, "page.apply") and not says(e.name, "page.more")]
     fitting = named or [e for e in near if e.input_type == "submit" and e.form is not None and not e.posts]
-    fitting = [e for e in fitting if not says(e.name, "page.remove")]
+    fitting = [e for e in fitting if not (says(e.name, "page.remove") or says(e.name, "page.opening") or e.column)]
     order = {element.id: index for index, element in enumerate(page.elements)}
     return next((e for e in fitting if order[e.id] > order[control.id]), fitting[0] if fitting else None)

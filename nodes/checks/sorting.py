@@ -48,7 +48,7 @@ def ordering_of(constraint: Constraint) -> Ordering:
 
 def is_sorter(offer: Offer) -> bool:
     element = offer.element
-    if element.item is not None:
+    if element.item is not None or (says(offer.label, "page.remove") and not same(offer.label, offer.column or "")):
         return False
     link = re.split(r"[?#]", element.href or "", maxsplit=1)[-1] if sort_meaning(offer.label).direction else ""
     return bool(offer.column) or says(f"{offer.context} {offer.label} {link}", "sort.controls")
@@ -78,7 +78,16 @@ def sorters(constraint: Constraint, page: Page) -> list[Offer]:
     wanted = ordering_of(constraint)
     scored = [(_likeness(o, constraint, wanted), o) for o in offers(page) if o.element.item is None]
     best = max((score for score, _ in scored), default=0)
-    return [offer for score, offer in scored if score and score == best]
+    fitting = [offer for score, offer in scored if score and score == best]
+    # A second select with the same options only breaks ties.
+    first = next((offer.element for offer in fitting if offer.option), None)
+    return [offer for offer in fitting if not offer.option or offer.element is first]
+
+
+def _is_grouped(page: Page) -> bool:
+    """A grouped list is in order only within each group."""
+    groupers = (e for e in page.elements if words(e.name)[:1] == ("group",))
+    return any(option.selected and option.value for element in groupers for option in element.options)
 
 
 def direction_switch(page: Page) -> Offer | None:
@@ -115,7 +124,7 @@ def _by_results(wanted: Ordering, page: Page) -> Sight:
         return Sight("implied", f"the results are in order of {wanted.key}{span}")
     # Text may be ranked by a scale of the site's own, and a number read from prose may be another one.
     certain = sum(stated_number(item, wanted.key) is not None for item in page.items) >= _MIN_TO_REFUTE
-    if wrong is not None and wrong > STRAY_SHARE and certain:
+    if wrong is not None and wrong > STRAY_SHARE and certain and not _is_grouped(page):
         return Sight("refuted", f"the results are not in order of {wanted.key}")
     return UNKNOWN
 

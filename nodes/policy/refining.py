@@ -13,9 +13,10 @@ from asusual.nodes.checks.offers import carried
 from asusual.nodes.checks.sorting import ordering_of
 from asusual.nodes.checks.witness import see, unsent
 from asusual.nodes.policy.moves import Tries, click, done, failed, found, go, keeping, press, tick
+from asusual.nodes.policy.obstacles import pause
 from asusual.nodes.policy.picking import left_over
 from asusual.nodes.policy.rereading import reread
-from asusual.nodes.policy.search_box import search_with
+from asusual.nodes.policy.search_box import search_box, search_with
 from asusual.nodes.policy.sifting import sift
 from asusual.nodes.policy.suggestions import suggestion
 from asusual.nodes.policy.widgets import ways
@@ -54,8 +55,12 @@ def settle(constraint: Constraint, situation: Situation, *, fresh: bool = False)
     """The next action for a constraint; or why there is none; or None once it holds."""
     page, tries = situation.page, Tries(situation, constraint.describe())
     last = tries.just_now
-    if last and not constraint.hard and constraint.kind != "sort" and is_empty(page) and not unsent(situation):
-        return _withdraw(constraint, last, situation)
+    if last and constraint.kind != "sort" and is_empty(page) and not unsent(situation):
+        box = search_box(situation)
+        if box and last.action.target == box.target:
+            return _withdraw(constraint, last, situation, _NO_CONTROL)
+        if not constraint.hard:
+            return _withdraw(constraint, last, situation, "it would leave no results")
     if last and (finishing := tries.first(_finish(constraint, last, situation))):
         return finishing
     check = next((c for c in situation.trail.checks if c.constraint_id == constraint.id), None)
@@ -72,14 +77,19 @@ def settle(constraint: Constraint, situation: Situation, *, fresh: bool = False)
         return "the list is empty"
     if moved := tries.first(ways(constraint, situation)):
         return moved
+    lagging = last is not None and last is situation.trail.steps[-1] and last.verdict.outcome == "worked"
+    if not met and lagging and (waiting := Tries(situation, f"wait for {constraint.describe()}").first([pause()])):
+        return waiting
     return None if met else tries.first(search_with(constraint, situation)) or _why_not(tries, check)
 
 
 def _finish(constraint: Constraint, last: Step, situation: Situation) -> Iterator[Action]:
     """What an entry still needs: its suggestion chosen, or its form sent."""
-    if last.action.kind == "type" and (offered := suggestion(last.action.value or "", situation.page)):
+    offered = suggestion(last.action.value or "", situation.page) if last.action.kind == "type" else None
+    if offered and (offered.role == "option" or not last.action.submit):
         yield click(offered)
-    elif (button := unsent(situation)) and see(constraint, situation.page).holds:
+    # Until the form is sent, the results still say otherwise.
+    elif (button := unsent(situation)) and see(constraint, situation.page.model_copy(update={"items": []})).holds:
         yield from press(button, situation.page)
 
 
@@ -90,9 +100,9 @@ def _has_more_values(constraint: Constraint, situation: Situation) -> bool:
     return any(found and found[0].element.role == "checkbox" and not found[0].chosen for found in each)
 
 
-def _withdraw(constraint: Constraint, last: Step, situation: Situation) -> Decision | str:
-    """A habit must not leave the user with nothing."""
-    reason, page = "it would leave no results", situation.page
+def _withdraw(constraint: Constraint, last: Step, situation: Situation, reason: str) -> Decision | str:
+    """Neither a habit nor a guess at a search must leave the user with nothing."""
+    page = situation.page
     ticked = [o for value in values_of(constraint) for o in choices(constraint, value, page) if o.element.checked]
     undo = [go(last.url_before)] if last.url_before != page.url else [tick(o.element, False) for o in ticked]
     decision = Tries(situation, f"take back {constraint.describe()}").first([*undo, go(page.url)])
@@ -121,7 +131,11 @@ def _can_wait(constraint: Constraint, situation: Situation) -> bool:
         wanted = ordering_of(constraint)
         return wanted.direction is not None and any(rank(item, wanted.key) is not None for item in items)
     opens = any(step.kind == "pick" and step.enabled for step in situation.job.plan.steps)
-    return opens or any(fits(item, constraint) is not None for item in items)
+    return (
+        opens
+        or (bool(items[0].cells) and constraint.op == "eq")
+        or any(fits(item, constraint) is not None for item in items)
+    )
 
 
 def _picks(situation: Situation) -> bool:

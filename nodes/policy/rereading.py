@@ -9,13 +9,16 @@ from asusual.core.text import mentions
 from asusual.nodes.checks.filters import choices
 from asusual.nodes.checks.items import cell
 from asusual.nodes.checks.labels import about, bare, roots, same, values_of
-from asusual.nodes.checks.offers import offers
+from asusual.nodes.checks.offers import carried, offers
+from asusual.nodes.checks.sorting import ordering_of
 
 _NARROWING = ("filter", "attribute", "location")
 
 
 def reread(constraint: Constraint, situation: Situation) -> Constraint | None:
     """A better constraint for this page, if there is one."""
+    if constraint.kind == "sort":
+        return _named_column(constraint, situation.page)
     if constraint.kind not in _NARROWING:
         return None
     if constraint.source != "history":
@@ -33,11 +36,27 @@ def column_holding(value: str, page: Page) -> str | None:
     return holding.most_common(1)[0][0] if holding else None
 
 
+def _named_column(order: Constraint, page: Page) -> Constraint | None:
+    """An address knows a column by its number, and the header that links to it has the name."""
+    number, via = ordering_of(order).column, order.via
+    if not (number.isdigit() and via and via.raw):
+        return None
+    rising = order.model_copy(update={"via": via.model_copy(update={"raw": number})})
+    column = next((o.column for o in offers(page) if o.column and carried(o.element.href or "", rising)), None)
+    if column is None or column.isdigit():
+        return None
+    return order.model_copy(update={"value": str(order.value).replace(number, column)})
+
+
 def _rekeyed(constraint: Constraint, page: Page) -> Constraint | None:
     """A request says "from Peru" or "under 3 kg" where the site has a "country" or a "kg"."""
     if constraint.via or any(cell(item, constraint.key) is not None for item in page.items[:1]):
         return None
     value = values_of(constraint)[0]
+    columns = page.items[0].cells if page.items else {}
+    count, _, noun = value.partition(" ")
+    if count.isdigit() and (counted := next((column for column in columns if same(column, noun)), None)):
+        return constraint.model_copy(update={"key": counted, "kind": "filter", "value": count})
     if constraint.op in ("eq", "in", "not"):
         offered = [o for o in choices(constraint, value, page) if o.element.item is None]
         if any(about(offer.context, constraint.key) for offer in offered):
@@ -45,7 +64,6 @@ def _rekeyed(constraint: Constraint, page: Page) -> Constraint | None:
         groups = (offer.element.name if offer.option else offer.element.group for offer in offered)
         key = column_holding(value, page) or next(filter(None, groups), None)
     else:
-        columns = page.items[0].cells if page.items else {}
         key = next((column for column in columns if constraint.unit and about(column, constraint.unit)), None)
     return constraint.model_copy(update={"key": key, "kind": "filter"}) if key and key != constraint.key else None
 
@@ -53,6 +71,10 @@ def _rekeyed(constraint: Constraint, page: Page) -> Constraint | None:
 def _overruled(habit: Constraint, situation: Situation) -> Constraint | None:
     """The habit with the request's own value, if a word of the subject is another value of the same filter."""
     page, subject, values = situation.page, situation.job.intent.subject, values_of(habit)
+    findings = situation.trail.findings
+    if findings.rest is not None:
+        # Without the word for the kind of entry, which chooses nothing.
+        subject = " | ".join([findings.rest, *(str(facet.value) for facet in findings.facets)])
     if habit.op not in ("eq", "in") or any(mentions(subject, value) for value in values):
         return None
     groups = {o.element.group for value in values for o in choices(habit, value, page) if not o.option} - {None}

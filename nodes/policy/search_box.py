@@ -10,7 +10,7 @@ from asusual.core.sites import on_site
 from asusual.core.text import mentions, words
 from asusual.core.vocabulary import says
 from asusual.nodes.checks.filters import choices
-from asusual.nodes.checks.items import fits
+from asusual.nodes.checks.items import cell, fits
 from asusual.nodes.checks.labels import same
 from asusual.nodes.checks.offers import fields, wording
 from asusual.nodes.policy.moves import click, go, reveal, write
@@ -26,7 +26,8 @@ def search_with(constraint: Constraint, situation: Situation) -> Iterator[Action
     if box and stated and constraint.op == "eq" and isinstance(value, str):
         variant = any(step.kind == "act" for step in situation.job.plan.steps) and constraint.kind == "attribute"
         query = box.value or situation.trail.findings.query or ""
-        if not (pickable or variant or mentions(query, value) or choices(constraint, value, page)):
+        listed = any(cell(item, constraint.key) is not None for item in page.items[:1])
+        if not (pickable or listed or variant or mentions(query, value) or choices(constraint, value, page)):
             yield write(box, f"{value} {query}".strip(), submit=True)
 
 
@@ -41,7 +42,9 @@ def search_box(situation: Situation) -> Element | None:
             field.role == "searchbox" or field.region == "search" or says(f"{field.name} {field.hint}", "page.search")
         )
         narrows = field.column is None and says(field.name, "page.narrowing") and len(words(field.name)) < 3
-        return remembered or named or narrows, remembered, not field.hidden, named, field.region in (None, "main")
+        plain = named and not says(field.name, "page.narrowing")
+        inner = field.region in (None, "main")
+        return remembered or named or narrows, remembered, not field.hidden, plain, named, inner
 
     boxes = [field for field in fields(situation.page) if field.item is None and field.role != "spinbutton"]
     best = max(boxes, key=worth, default=None)

@@ -9,6 +9,7 @@ from asusual.core.page import Page
 from asusual.core.sites import on_site, site_of
 from asusual.core.text import mentions, singular, stems, words
 from asusual.core.vocabulary import says
+from asusual.memory.urls.read import parse
 from asusual.nodes.checks.grounding import grounded
 from asusual.nodes.checks.items import cell, is_empty, says_nothing_found
 from asusual.nodes.checks.labels import bare, covers, describes, root, roots, same, telling
@@ -143,6 +144,10 @@ def _lists_kind(page: Page, subject: str) -> bool:
     plural = bool(noun) and words(page.heading)[-1:] != noun
     here = any(e.current and e.role != "option" and stems(bare(e.name)) == noun for e in page.elements)
     here |= any(stems(column) == noun for item in page.items[:1] for column in list(item.cells)[:1])
+    folders = [parse(item.href).page[:-1] for item in page.items if item.href]
+    here |= len(folders) > 1 and all(stems(" ".join(folder))[-1:] == noun for folder in folders)
+    catalogues = says(page.heading, "page.catalogues")
+    here |= bool(page.items) and catalogues and noun == stems(page.heading)[-2:-1]
     return here or noun == stems(path)[-1:] or (bool(page.items) and plural and noun == stems(page.heading)[-1:])
 
 

@@ -22,7 +22,7 @@ from asusual.nodes.checks.filters import (
     rules_of,
 )
 from asusual.nodes.checks.labels import about, roots, same, values_of
-from asusual.nodes.checks.offers import Offer, carried, column_of, is_field, leads_away, offers, wording
+from asusual.nodes.checks.offers import Offer, carried, column_of, fields, is_field, leads_away, offers, wording
 from asusual.nodes.checks.sorting import direction_switch, ordering_of, sorters
 from asusual.nodes.policy.moves import click, go, press, reveal, select, take, tick, write
 
@@ -62,7 +62,8 @@ def _sort_ways(constraint: Constraint, situation: Situation) -> Iterator[Action]
         ):
             yield from take(offer, page)
     if not found:
-        yield from _open([e for e in _closed(page) if says(wording(e), "sort.controls") or _is_known(e, constraint)])
+        menus = [*_closed(page), *(e for e in fields(page) if e.role == "combobox" and not e.expanded)]
+        yield from _open([e for e in menus if says(wording(e), "sort.controls") or _is_known(e, constraint)])
 
 
 def _filter_ways(constraint: Constraint, situation: Situation) -> Iterator[Action]:
@@ -170,6 +171,10 @@ def _uncover(constraint: Constraint, page: Page) -> Iterator[Action]:
     """Opens what may hold the value: its group's "show more", a menu named for the key, a panel of filters."""
     key, closed = constraint.key, [e for e in _closed(page) if not column_of(e)]
     yield from _open([e for e in closed if says(e.name, "page.more") and about(wording(e), key)])
+    if constraint.kind == "attribute" and constraint.op == "eq":
+        # A request need not say which filter its word belongs to.
+        yield from _open([e for e in closed if e.group and says(e.name, "page.more") and e.region != "nav"])
+    yield from _open([e for e in closed if about(e.column or "", key) and says(e.name or e.hint, "page.narrowing")])
     if not entries(constraint, page) and not any(is_for(row, key) for row in rows(constraint, page)):
         menus = [e for e in closed if e.expanded is False or e.role == "combobox"]
         named = [e for e in closed if _is_known(e, constraint) or _is_named_for(e, constraint)]
@@ -178,7 +183,8 @@ def _uncover(constraint: Constraint, page: Page) -> Iterator[Action]:
         for offer in offers(page):
             if offer.option and roots(offer.label) == roots(key) and says(offer.context, "page.narrowing"):
                 yield from take(offer, page)
-        yield from _open([e for e in closed if says(e.name or e.hint, "page.narrowing")])
+        panels = [e for e in closed if e.column is None and says(e.name or e.hint, "page.narrowing")]
+        yield from _open([e for e in panels if sum(other.name == e.name for other in panels) < 3])
     for element in page.elements:
         if says(element.name, "page.more") and about(element.group or "", key) and leads_away(element, page):
             yield from press(element, page)

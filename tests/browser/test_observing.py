@@ -174,3 +174,25 @@ async def test_a_page_that_changes_built_ins_is_still_read(stage):
         <input name=getAttribute aria-label=Odd></form><script>Array.prototype.toJSON = () => '[]';
         Array.from = null; JSON.stringify = null; window.Map = function () { throw 1 }</script>""")
     assert [element.name for element in page.elements] == ["Ref", "Children", "Odd"]
+
+
+async def test_a_grid_s_rows_are_in_the_order_in_which_they_are_drawn(stage):
+    def row(top, kind, role, *cells):
+        inner = "".join(f"<span role={role}>{cell}</span> " for cell in cells)
+        return f'<div role=row class={kind} style="position:absolute;top:{top}px;width:900px">{inner}</div>'
+
+    rows = [row(90, "odd", "gridcell", "Pine", 3, "soft"), row(30, "even", "gridcell", "Oak", 9, "hard")]
+    rows.append(row(60, "odd", "gridcell", "Ash", 7, "hard"))
+    head = row(0, "head", "columnheader", "Name", "Price", "Kind")
+    page = await stage.show(f"<div role=treegrid><div>{head}</div><div>{''.join(rows)}</div></div>")
+    assert [(item.title, item.cells["Price"]) for item in page.items] == [("Oak", "9"), ("Ash", "7"), ("Pine", "3")]
+
+
+async def test_an_arrow_in_every_header_sorts_none_and_a_footer_s_filter_knows_its_column(stage):
+    head = "".join(f"<th><button>{name}<i class=arrow-asc></i></button>" for name in ("Name", "Price", "Kind"))
+    foot = "<th><th><th><select><option><option>hard</select>"
+    body = "<tr><td>Ash<td>7<td>hard<tr><td>Oak<td>9<td>hard"
+    page = await stage.show(f"<table><tfoot><tr>{foot}</tfoot><thead><tr>{head}</thead><tbody>{body}</table>")
+    assert [element.sorted for element in page.elements] == [None] * 4
+    assert [element.column for element in page.elements if element.options] == ["Kind"]
+    assert list(page.items[0].cells) == ["Name", "Price", "Kind"]

@@ -21,10 +21,37 @@ def test_what_the_site_has_no_control_for_is_applied_across_its_pages(carry_out)
     assert (result.status, site.kept) == ("done", [("cart", "Old Pier Oolong")]), story(result)
 
 
-def test_a_list_that_cannot_be_narrowed_is_not_called_done(carry_out):
+def test_a_list_that_the_site_cannot_narrow_is_answered_with_what_fits(carry_out):
+    with catalogue(per_page=3) as site:
+        result = carry_out(site.url, only("price", 10, "lte"), sort("cheapest first"))
+    assert result.status == "done", story(result)
+    assert result.answer == "2 results fit: Low Tide Sencha; Amber Dusk Oolong"
+
+
+def test_a_list_in_which_nothing_fits_is_not_called_done(carry_out):
     with catalogue() as site:
-        result = carry_out(site.url, only("price", 10, "lte"))
-    assert result.status != "done" and "price" in result.reason, story(result)
+        result = carry_out(site.url, only("price", 2, "lte"))
+    assert result.status == "partial" and "price" in result.reason, story(result)
+
+
+def test_one_constraint_that_cannot_be_met_does_not_cost_the_others(carry_out):
+    with catalogue(ORIGIN_BOXES) as site:
+        result = carry_out(site.url, only("harvest", 2020, "gte"), only("origin", "Japan"))
+    assert (result.status, site.shown) == ("partial", ["Spring Rain Sencha", "Pale Moon Sencha"]), story(result)
+
+
+def test_a_table_acts_on_the_ticked_row_through_its_menu_of_actions(carry_out):
+    rows = "".join(
+        f'<tr><td><input type=checkbox name=row value={name} aria-label="Select row"><td>{name}<td>{origin}'
+        for name, origin in (("Keemun", "China"), ("Gyokuro", "Japan"), ("Assam", "India"))
+    )
+    table = f"""<form method=post action=/done><label>Action <select name=do><option value="">None<option>Delete
+    <option>Add to favourites</select></label><button>Go</button>
+    <table><tr><th><th>Name<th>Origin{rows}</table></form>"""
+    with serve({"/": table, "/done": "<p role=status>1 added to your favourites</p>"}) as site:
+        result = carry_out(site.url, deed("Add to wish list"), goal="act", subject="Gyokuro", named=True)
+    assert result.status == "done", story(result)
+    assert [hit.body for hit in site.posts()] == [b"do=Add+to+favourites&row=Gyokuro"]
 
 
 def test_a_near_miss_is_left_alone(carry_out):
@@ -124,3 +151,18 @@ def test_a_captcha_is_handed_over(carry_out):
     with serve({"/": "<title>One moment</title><p>Verify you are human.</p>"}) as site:
         result = carry_out(site.url, subject="oolong")
     assert [question.kind for question in result.questions] == ["hand_over"], story(result)
+
+
+def test_a_search_for_a_stated_word_is_taken_back_if_it_finds_nothing(carry_out):
+    with catalogue(SEARCH, head=plain_head, per_page=3) as site:
+        result = carry_out(site.url, {"kind": "attribute", "key": "feature", "value": "Japan"})
+    assert result.answer == "2 results fit: Spring Rain Sencha; Pale Moon Sencha", story(result)
+
+
+def test_a_sorting_form_is_sent_though_the_results_are_not_yet_in_order(carry_out):
+    options = "<option value=''>None<option>Price<option>Grams"
+    form = f"""<form><label>Sort on <select name=by id=by>{options}</select></label>
+    <select name=sort2>{options}</select><button>Update</button></form><script>by.value = state.by || ''</script>"""
+    with catalogue(form, head=plain_head) as site:
+        result = carry_out(site.url, sort("Grams"))
+    assert site.shown[0] == "Pale Moon Sencha" and len(result.steps) == 3, story(result)

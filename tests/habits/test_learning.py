@@ -89,7 +89,7 @@ def test_a_table_that_never_changes_its_url_gives_habits_of_controls(learn):
 
     learning = learn(day)
     assert summary(learning) == {
-        ("sort", "sort", "eq", "Height"),
+        ("sort", "sort", "eq", "Height desc"),
         ("filter", "country", "eq", "Peru"),
         ("filter", "status", "eq", "Open"),
     }
@@ -215,3 +215,44 @@ def test_notes_know_the_way_in_the_search_and_even_a_one_off(learn):
 def test_a_site_with_no_addresses_still_gets_notes(embedder):
     learning = learn_site(SITE, sittings([{"action": "purchase", "text": "rope"}], []), embedder)
     assert (learning.habits, learning.notes.home_url, learning.notes.events) == ([], f"https://{SITE}/", 1)
+
+
+def test_the_list_on_which_choices_are_made_is_known_with_the_filters_that_it_sets_itself(learn):
+    def day(_):
+        return ["/", "/jobs", select("Team", "Audio"), click("Update", role="button"), "/jobs?status=live&team=Audio"]
+
+    learning = learn(day)
+    assert learning.notes.list_url == f"https://{SITE}/jobs?status=live"
+    assert summary(learning) == {("filter", "team", "eq", "Audio")}
+
+
+def test_a_page_of_search_results_is_no_list_to_begin_on(learn):
+    assert learn(lambda q: ["/", f"/s?q={q}", f"/s?q={q}&colour=teal"]).notes.list_url is None
+
+
+def test_naming_a_builder_s_field_is_no_choice(learn):
+    day = ["/jobs", select("Add", "Team"), fill("Team", "Audio"), "/jobs?team=Audio&col=team&col=title"]
+    assert summary(learn(lambda _: day)) == {("filter", "team", "eq", "Audio")}
+
+
+def test_a_builder_s_row_number_and_test_are_no_part_of_the_key(learn):
+    learning = learn(lambda q: [f"/s?q={q}", f"/s?q={q}&filter{len(q)}_weight_less_than=40"])
+    assert summary(learning) == {("filter", "weight", "lte", 40)}
+
+
+def test_a_list_s_menu_of_actions_is_a_deed_and_no_filter(learn):
+    learning = learn(lambda q: [f"/s?q={q}", select("Action", "Add to favourites"), click("Go", role="button")])
+    assert summary(learning) == {("terminal_action", "action", "eq", "Add to favourites")}
+
+
+def test_a_row_of_field_value_and_test_is_one_choice_and_never_replaces_another_row(learn):
+    row = "f[0][field]=wood&f[0][values][0]=Oak&f[0][type]=any"
+    (habit,) = learn(lambda q: [f"/s?q={q}", f"/s?q={q}&{row}"]).habits
+    assert (habit.key, habit.value) == ("wood", "Oak")
+    assert with_choice(f"https://{SITE}/s?q=bed", habit.via).count("f%5B0%5D") == 3
+    assert with_choice(f"https://{SITE}/s?f[0][field]=size&f[0][values][0]=XL", habit.via) is None
+
+
+def test_a_header_is_known_by_its_advice_and_two_presses_turn_it(learn):
+    presses = [click(f"Depth: activate to {what}", role="button") for what in ("sort", "invert sorting")]
+    assert summary(learn(lambda _: ["/", *presses])) == {("sort", "sort", "eq", "Depth desc")}

@@ -88,7 +88,7 @@ class Stall:
         return self.page("Results", f"{controls}<ul>{self.rows(hit)}</ul>")
 
     def slow_rows(self, hit):
-        time.sleep(0.8)
+        time.sleep(0.5)
         return self.rows(hit)
 
     def item(self, hit):

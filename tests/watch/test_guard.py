@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from asusual.core.page import Action
+from asusual.core.page import Action, Option
 from asusual.evals.cases.guard import guard_cases
 from asusual.evals.cases.scenery import Scenery, control, on_first, poster
 from asusual.nodes.guard import RuleGuard
@@ -48,3 +48,32 @@ async def test_no_words_around_paying_get_it_past_the_guard(before, after):
 @pytest.mark.parametrize("url", ["http://[", "", "localhost:8000/list", "shop.example/list"])
 async def test_malformed_and_bare_addresses_are_left_to_the_browser(url):
     assert (await assess(Action(kind="navigate", value=url), Scenery(0).page())).ruling == "allow"
+
+
+@pytest.mark.parametrize(("command", "ruling"), [("Delete ticked", "ask"), ("Archive", "ask"), ("Follow", "allow")])
+async def test_the_button_beside_a_menu_of_actions_does_what_the_menu_says(command, ruling):
+    go = poster("Go")
+    options = [Option(label=command, value="x", selected=True)]
+    page = Scenery(0).page(go, control("combobox", "Action", options=options, form=go.form))
+    clearance = await assess(on_first(page), page)
+    assert (clearance.ruling, clearance.changes_state) == (ruling, True)
+
+
+@pytest.mark.parametrize(
+    ("label", "typed", "ruling"),
+    [
+        ("Book Lane 4, Leeds", "Book Lane", "allow"),
+        ("Book Lane 4, Leeds", "", "ask"),
+        ("Book this room", "Book this", "ask"),
+        ("Book this room for $90", "Book this", "ask"),
+        ("Place order and go on", "Place order", "ask"),
+    ],
+)
+async def test_a_suggestion_that_opens_like_a_deed_is_not_one(label, typed, ruling):
+    page = Scenery(0).page(control("button", label), control("textbox", "To", value=typed, focused=True))
+    assert (await assess(on_first(page), page)).ruling == ruling
+
+
+async def test_a_column_s_header_only_sorts():
+    page = Scenery(0).page(control("button", "Rent", column="Rent"))
+    assert (await assess(on_first(page), page)).ruling == "allow"

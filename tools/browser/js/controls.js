@@ -50,6 +50,12 @@ function orderUnder(header) {
   if (!numeric && texts.some((text) => /^\P{L}/u.test(text) && !/^\d{4}-/.test(text))) return undefined;
   return steps.has(1) === steps.has(-1) ? undefined : steps.has(1) ? 'asc' : 'desc';
 }
+// A row of filters, above or below the table, takes its names from the first row of headers.
+function titleCell(header) {
+  const first = header.closest('table')?.tHead?.rows[0];
+  const filters = first && first !== header.parentElement && header.querySelector('select,input') && first.cells.length === header.parentElement.cells?.length;
+  return filters ? first.cells[header.cellIndex] : header;
+}
 const columnName = (header) => tidy((header.innerText || header.textContent).replace(/[▲△▴↑⬆▼▽▾↓⬇↕⇅\ufe0e\ufe0f]/g, ''), LONGEST_HEADING);
 
 function hintOf(el, name) {
@@ -118,7 +124,7 @@ function describe({ el, role, region }, groups) {
   out.disabled = isDisabled(el, chain) || undefined;
   out.expanded = el.localName === 'summary' ? Boolean(el.parentElement.open) : flag(el, 'aria-expanded');
   const header = el.closest('th:not([scope=row]),[role=columnheader],[aria-sort]');
-  if (header && !header.parentElement.querySelector(':scope > td a[href]')) Object.assign(out, { column: columnName(header), sorted: sortOf(header) });
+  if (header && !header.parentElement.querySelector(':scope > td a[href]')) Object.assign(out, { column: columnName(titleCell(header)), sorted: sortOf(header) });
   out.focused = el.matches(':focus') || undefined;
   if (typeof el.href === 'string' && leadsAway(el)) out.href = el.href;
   if (role === 'link') return out;

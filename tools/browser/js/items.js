@@ -9,7 +9,7 @@ const NOT_ITEMS = new Set(['td', 'th', 'option', 'br', 'hr', 'img', 'svg', 'inpu
 
 // Alike by tag and first class; a grid cut into rows is still one list.
 function candidateLists(all) {
-  const shape = (el) => `${el.localName}.${el.matches('li,tr') ? '' : (classesOf(el)[0] || '').replace(/\d+/g, '')}`;
+  const shape = (el) => `${el.localName}.${el.matches('li,tr,[role=row]') ? '' : (classesOf(el)[0] || '').replace(/\d+/g, '')}`;
   const lists = new Map();
   for (const el of all) {
     const parent = parentOf(el);
@@ -66,7 +66,7 @@ const lettersIn = (nodes) => nodes.reduce((sum, el) => sum + el.textContent.repl
 function likeness(item, page) {
   const inside = partsOf(item);
   if (inside.length > 400 || inside.some((el) => el.localName === 'h1' && page.headings === 1)) return 0;
-  if (inside.some((el) => el.matches(SEARCH_BOX))) return 0;
+  if (inside.some((el) => el.matches(`${SEARCH_BOX},thead`))) return 0;
   const text = tidy(textOf(item), 2000);
   const { label, headed, opener } = titleOf(item, inside, page);
   const title = label ? tidy(label.textContent) : '';
@@ -77,7 +77,8 @@ function likeness(item, page) {
   const inControls = controls.reduce((sum, el) => sum + (el === opener || el === item ? 0 : tidy(el.labels?.[0]?.textContent ?? el.textContent).length), 0);
   const ticks = controls.filter((el) => TICKED.has(page.roles.get(el))).length;
   // A form laid out as a table.
-  if (row && item.querySelector('select,input[type=text]') && !priced && !columnsOf(item).length) return 0;
+  if (row && item.querySelector('select,input[type=text]') && !priced && (item.querySelector('th') || !columnsOf(item).length)) return 0;
+  if (row && item.closest('tfoot')) return 0;
   if (row) return item.children.length < 3 && (item.querySelector('th') || !(opener || columnsOf(item).length)) ? 0 : 1 + Boolean(opener) + priced;
   // A panel of filters: a heading over nothing but controls.
   if (ticks > 1 || (ticks && !opener) || (!opener?.matches('a[href]') && inControls * 2 > rest.length && !priced)) return 0;
@@ -130,8 +131,8 @@ function weigh(members, page) {
 }
 
 function columnsOf(item) {
-  const table = item.matches('tr,[role=row]') && item.closest('table,[role=table],[role=grid]');
-  const head = table && [...table.querySelectorAll('tr,[role=row]')].slice(0, 3).find((row) => row !== item && row.querySelectorAll('th,[role=columnheader]').length > 1);
+  const table = item.matches('tr,[role=row]') && item.closest('table,[role=table],[role=grid],[role=treegrid]');
+  const head = table && [...table.querySelectorAll('tr,[role=row]')].slice(0, 3).find((row) => row !== item && !row.closest('tfoot') && row.querySelectorAll('th,[role=columnheader]').length > 1);
   return head ? cellsOf(head).flatMap((cell) => Array(cell.colSpan || 1).fill(columnName(cell))) : [];
 }
 
@@ -166,6 +167,8 @@ function findItems(all, page) {
   const best = ranked.find((list) => !ranked.some((other) => other !== list && holds(list, other)));
   if (!best || best.weight < 0.1) return [];
   const members = best.members.slice(0, MOST_ITEMS).filter((item) => likeness(item, page) > 0 || (best.members.length > 2 && item.querySelector('a[href]') && !item.querySelector('th')));
+  // A grid that recycles its rows places them by style, in any order.
+  if (members.every((item) => item.matches('[role=row]:not(tr)'))) members.sort((a, b) => boxOf(a).top - boxOf(b).top);
   const columns = members.length ? columnsOf(members[0]) : [];
   return members.map((item) => readItem(item, columns, page)).filter((item) => item.title);
 }

@@ -5,6 +5,7 @@ const DEBOUNCE_MS = 1000; // the longest timer that is waited for; longer ones h
 const BUSY_MS = 5000; // the same while the page shows a spinner
 const RESTLESS_MS = 600; // a page that keeps changing with nothing due is as still as it will get
 const LOAD_MS = 2500; // scripts that start on `load` wait for every picture, and we do not
+const SPINNER_CHARS = 60; // "Loading your results, please wait"
 const POLL_AFTER = 3; // turns of the same timer, one after the other
 const LONGEST_CHAIN = 4; // timers set by timers; deeper than this is an animation or a poll
 
@@ -82,6 +83,12 @@ for (const name of ['clearTimeout', 'clearInterval']) {
   });
 }
 
+// React renders in slices that it posts to itself, and touches the DOM only after the last.
+wrap(MessagePort.prototype, 'postMessage', (post, port, args) => {
+  if (!running?.background) changedAt = now();
+  return Reflect.apply(post, port, args);
+});
+
 function begin() {
   began = changedAt = now();
   timers.clear();
@@ -91,7 +98,9 @@ function begin() {
 function looksBusy() {
   const classes = WORDS.busy.map((word) => `[class*=${word} i],[id*=${word} i]`).join(',');
   const shown = [...document.querySelectorAll(`[aria-busy=true],[role=progressbar]:not([aria-valuenow]),${classes}`)];
-  if (shown.some((el) => rendered(el) && el.localName !== 'img' && el.getBoundingClientRect().height > 1)) return true;
+  // A wrapper such as `with-loader` is there all the time, and holds the content.
+  const wraps = (el) => el.textContent.trim().length > SPINNER_CHARS && !el.matches('[aria-busy=true],.loading,.is-loading,[class*=--loading]');
+  if (shown.some((el) => rendered(el) && !wraps(el) && el.localName !== 'img' && el.getBoundingClientRect().height > 1)) return true;
   return /^\s*\p{L}+ing( \p{L}+){0,3} ?(…|\.\.\.)\s*$/mu.test(document.body?.innerText || '');
 }
 
