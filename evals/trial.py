@@ -78,6 +78,7 @@ class Trace(BaseModel):
     unjudged: str | None = None
     """Why the judge gave no opinion."""
     error: str | None = None
+    traceback: str | None = None
     crashed_in: str | None = None
     """The role that raised the error, if one did."""
     skipped: str | None = None

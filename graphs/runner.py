@@ -97,7 +97,7 @@ class Runner:
             reason="The run has not ended: it is under way, or its process died.",
         )
         kept = {"files": list(map(str, options.files)), "profile": options.profile, "locale": options.locale}
-        saved = SavedRun(result=result, options=kept, state=new_token())
+        saved = SavedRun(result=result, options=kept, state=await asyncio.to_thread(new_token))
         await asyncio.to_thread(RunLog(store).save, saved)
         with bound_contextvars(run=result.run_id, user=user):
             return await self._drive(store, saved, given, _config(arguments.get("config"), options), listen)

@@ -7,6 +7,7 @@ import hashlib
 import shutil
 import tempfile
 import time
+import traceback
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
@@ -37,6 +38,7 @@ from asusual.tools.browser.find import find_chromium
 
 NOBODY = "nobody"
 STATE_WAIT_S = 60
+FRAMES_KEPT = 6
 # No later trial could do better, so these end the eval instead of filling it with failures.
 _FATAL = (ModelError, SettingsError, HistoryFileError)
 
@@ -86,6 +88,7 @@ class Lab:
             raise
         except Exception as error:  # a role's, a site's or our own: it is this trial's failure
             trace.error = f"{type(error).__name__}: {error}"
+            trace.traceback = "".join(traceback.format_exception(error, limit=-FRAMES_KEPT))
         judged = trial.reach in ("resolve", "run") and task.expect is None and trial.node is None
         if judged and not trace.error and (chat := self.runtime.models.for_role("judge")):
             await Judge(chat).mark(task, trace)

@@ -83,3 +83,4 @@ def test_crash_is_a_failure_of_the_role_that_raised_it(tasks):
     summary = evaluate(tasks, extractor=saboteurs.Crashing)
     assert (summary.success, summary.blamed, summary.nodes["extractor"].score) == (0, {"extractor": 2}, 0)
     assert "ZeroDivisionError: a bug" in trials_of(summary)[0].blame.explanation
+    assert "saboteurs.py" in (summary.out / "report.html").read_text()

@@ -67,3 +67,6 @@ def test_thread_runs_through_langgraph_dev_from_a_form_and_from_chat(agent, shop
     assert chat["result"]["request"] == KEEP_ONE
     assert chat["messages"][-1]["content"].startswith("Done.")
     assert wished(shop) == [cheapest_good(shop, "Backpacks")]
+
+    # Here, because a server takes long to start.
+    assert studio.runs.wait(None, "eval", input={"suite": "sites", "limit": 1})["summary"]["success"] == 1
