@@ -23,7 +23,7 @@ def walker(person):
 def test_each_slot_gets_a_value_of_its_own_sort_with_its_events(walker):
     resolution = walker.asks("find running shoes from my usual brand, in my size, that meet my rating standard")
     assert find(resolution, "site").value == "shoes.example"
-    assert values(resolution) == {"attribute-brand": "Fellrunner", "attribute-size": "9", "filter-rating": 4.4}
+    assert values(resolution) == {"attribute-brand": "Fellrunner", "attribute-size": 9, "filter-rating": 4.4}
     cited = walker.store.events_by_id(find(resolution, "attribute-brand").evidence)
     assert len(cited) == 3
     assert all("Fellrunner" in event.text for event in cited)

@@ -17,7 +17,7 @@ from asusual.nodes.extractor.filling.suitability import namelike, suitability, w
 from asusual.nodes.extractor.filling.testimony import Testimony, grounds, weight_of
 from asusual.nodes.extractor.habits import LIKELY, kind_for
 from asusual.nodes.extractor.reading.allusions import Slot
-from asusual.nodes.extractor.reading.sentence import holds
+from asusual.nodes.extractor.reading.sentence import holds, is_a
 from asusual.tools.embedder import Embedder
 
 # Each is embedded; beyond these the phrases are single mentions in the least relevant events.
@@ -232,7 +232,7 @@ class Miner:
 
     def _constraint(self, slot: Slot, phrases: Sequence[Phrase], confidence: float, op: Op = "eq") -> Constraint:
         evidence = grounds([each for phrase in phrases for each in phrase.support])
-        texts: list[str | float] = [phrase.text for phrase in phrases]
+        texts: list[str | float] = [_as_value(slot, phrase.text) for phrase in phrases]
         return Constraint(
             kind=kind_for(slot),
             key=slot.name,
@@ -243,6 +243,10 @@ class Miner:
             evidence=evidence,
             why=f"in {len(evidence)} of {max(len(self._near), len(evidence))} related events",
         )
+
+
+def _as_value(slot: Slot, text: str) -> str | float:
+    return float(text) if slot.sort == "size" and not slot.options and is_a(text, r"[1-9]\d?(?:\.5)?") else text
 
 
 def _odds(weight: float, against: float) -> float:

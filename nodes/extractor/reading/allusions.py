@@ -17,7 +17,8 @@ _NAME = (
 )
 _I = r"\b(?:i|we)(?:'d(?: @habitually)?|(?: @habitually){1,2})"
 _DOING = (
-    r"(?: (?!(?:and|then|but|to|for|how|the way|(?:in|with) the)\b|@looking (?:me|the|a)\b|(?:by |on )?@travel.modes*(?:[.?!,]|$))"
+    r"(?: (?!(?:and|then|but|to|for|how|the way|(?:in|with) the)\b|@looking (?:me|the|a)\b"
+    r"|(?:by |on )?@travel.modes*(?:[.?!,]|$))"
     r"[\w']+){0,4}"
 )
 _MANNER = (

@@ -11,7 +11,10 @@ from asusual.nodes.extractor.reading.statements import stated
 # In lower case these end a place's name; capitalised, they are part of it.
 _NOT_A_NAME = r"@grammar|(?-i:@dates|(?:using|taking|travell?ing)\b|@travel.modes*(?! st))"
 _PLACE = rf"(?P<article>the )?(?P<place>(?!{_NOT_A_NAME}){WORD}(?: (?:of )?(?!{_NOT_A_NAME}|@routing){WORD}){{0,5}})"
-_MOVING = r"\b(?:go|going|get|travel) from \w[^.?!]* to \w|@travel.modes*(?: me| over| down| back)? (?:to|from|home)\b|\b(?:by|on) @travel.modes*"
+_MOVING = (
+    r"\b(?:go|going|get|travel) from \w[^.?!]* to \w"
+    r"|@travel.modes*(?: me| over| down| back)? (?:to|from|home)\b|\b(?:by|on) @travel.modes*"
+)
 _REFUSED = r"(?:\bnot|\bno|n't|cant|instead of|rather than|without)(?: \w+){0,2}"
 _OWN_PLACES = r"home|work|my (?:house|place|flat|office)"
 
