@@ -215,7 +215,8 @@ def _bears_out(quote: str, constraint: Constraint, situation: Situation) -> bool
         return False
     if constraint.kind == "terminal_action" and not any(step.changes_state for step in situation.trail.steps):
         return False
-    states = [f"{e.name} {choice_of(e)}" for e in page.elements if e.checked or e.current or choice_of(e)]
+    chosen = [e for e in page.elements if e.checked or e.current or choice_of(e) or e.sorted not in (None, "none")]
+    states = [f"{e.name} {choice_of(e)}" for e in chosen]
     if any(mentions(state, quote) for state in states):
         return unsent(situation) is None
     idle = [e.name for e in page.elements if e.item is None] + [o.label for e in page.elements for o in e.options]

@@ -129,7 +129,9 @@ def _results(page: Page, beside: dict[int, list[Element]]) -> Iterator[_Entry]:
 
 def _details(item: Item, controls: list[Element]) -> str:
     text = "; ".join(f"{name}: {cell}" for name, cell in item.cells.items() if cell and cell != item.title)
-    text = text or item.text.replace(item.title, " ", 1)
+    # Cells under a heading that could not be read are in the row's text alone.
+    rest = [word for word in item.text.split() if word not in f"{item.title} {text}"] if text else []
+    text = "; ".join(filter(None, [text, " ".join(rest)])) or item.text.replace(item.title, " ", 1)
     for control in controls:
         text = text.replace(control.name, " ", 1) if control.role == "button" and control.name else text
     text = clip(text, 2 * DETAILS if item.cells else DETAILS)

@@ -1,10 +1,11 @@
 """What the policy's model replies, and how that becomes actions on observed controls."""
 
 import json
+import re
 from typing import Any, Literal
 from urllib.parse import urljoin
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 from asusual.core.execution import Situation
 from asusual.core.page import Action, Element, Expectation
@@ -16,6 +17,11 @@ Verb = Literal[
 
 LONGEST_TEXT = 1_900  # llama.cpp makes no grammar for a string of over 2,000 characters
 _ON_A_CONTROL = ("click", "check", "uncheck", "hover", "type", "enter", "select", "upload")
+# What a prompt puts around a control's name, and a model may copy with it.
+_OUR_MARKS = re.compile(
+    r"^(?:\[\d+\] )?(?:(?:button|checkbox|radio|combobox|textbox|searchbox|columnheader|tab|option) )?"
+    r"| \((?:checked|current|sorted \w+)[\w, ]*\)| options: .*"
+)
 _EXPECTED: dict[str, Any] = {
     "type": "value",
     "select": "value",
@@ -37,6 +43,11 @@ class Order(BaseModel):
 class Quote(BaseModel):
     id: str = Field(max_length=60)
     words: str = Field(max_length=160)
+
+    @field_validator("words")
+    @classmethod
+    def _as_on_the_page(cls, words: str) -> str:
+        return _OUR_MARKS.sub("", words).strip() or words
 
 
 class Move(BaseModel):
