@@ -67,7 +67,8 @@ def _usual_list(visits: Sequence[Sequence[Step]], defaults: set[Token]) -> str |
         if bare and times >= max(MIN_SUPPORT, MIN_SHARE * sum(map(bool, pages))):
             # A list that is given one filter drops those that it would have set by itself, such as "not closed".
             plainest = min(reversed(bare), key=lambda step: (-_preset(step, defaults), len(step.parsed.parts)))
-            return remove(plainest.parsed, _dispensable(plainest, defaults))
+            dispensable = _dispensable(plainest, defaults)
+            return remove(plainest.parsed, [p for p in dispensable if p.use != "paging" or "size" not in p.key])
     return None
 
 

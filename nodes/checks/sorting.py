@@ -162,7 +162,7 @@ def see_sort(constraint: Constraint, page: Page) -> Sight:
             return shown if results.holds and len(page.items) > 2 else Sight("refuted", "sorted the other way round")
         if (direction and wanted.direction) or carried(page.url, constraint) or offer.has_state:
             return shown
-        if (results.holds and wanted.direction) or not (wanted.direction or remembered):
+        if (results.holds and wanted.direction and len(page.items) > 2) or not (wanted.direction or remembered):
             return shown
     if statement := _stated(constraint, wanted, page):
         return Sight("shown", f'the page says "{statement}"')

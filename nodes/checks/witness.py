@@ -7,6 +7,7 @@ from asusual.core.execution import Check, Situation, Step
 from asusual.core.page import Element, Page
 from asusual.core.sites import on_site
 from asusual.core.text import mentions
+from asusual.memory.urls.read import parse
 from asusual.nodes.checks.deeds import see_deed, tally
 from asusual.nodes.checks.filters import choice_of, choices, see_filter
 from asusual.nodes.checks.grounding import grounded
@@ -135,9 +136,12 @@ def _see_on_list(constraint: Constraint, before: Check, situation: Situation) ->
         return UNKNOWN
     if sight.status != "unknown":
         return sight
-    if before.status == "met":
+    was_asked = _in_address(constraint, before.url or "")
+    same_list = parse(before.url or "").page == parse(page.url).page
+    dropped = was_asked and same_list and not _in_address(constraint, page.url)
+    if before.status == "met" and not dropped:
         same_page = before.url == page.url and before.listing == listing(page)
-        still_asked = _in_address(constraint, page.url) and _in_address(constraint, before.url or "")
+        still_asked = was_asked and _in_address(constraint, page.url)
         if same_page or still_asked or before.seen.startswith(_QUOTED) or not (page.items or is_empty(page)):
             return Sight("shown", before.seen)
     return _see_response(constraint, before, situation)

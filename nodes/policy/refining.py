@@ -66,7 +66,8 @@ def settle(constraint: Constraint, situation: Situation, *, fresh: bool = False)
     check = next((c for c in situation.trail.checks if c.constraint_id == constraint.id), None)
     sight = see(constraint, page)
     met = sight.holds if fresh or check is None else check.status == "met"
-    by_chance = sight.status == "implied" and not (tries.steps or carried(page.url, constraint))
+    only_opened = last is not None and any(e.expanded and e.id == last.action.element for e in page.elements)
+    by_chance = sight.status == "implied" and (only_opened or not (tries.steps or carried(page.url, constraint)))
     if met and not by_chance and not _has_more_values(constraint, situation):
         return None
     # Many controls toggle, so one that may have taken effect is not worked again.

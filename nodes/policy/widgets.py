@@ -62,7 +62,8 @@ def _sort_ways(constraint: Constraint, situation: Situation) -> Iterator[Action]
         ):
             yield from take(offer, page)
     if not found:
-        menus = [*_closed(page), *(e for e in fields(page) if e.role == "combobox" and not e.expanded)]
+        menus = [e for e in _closed(page) if not column_of(e)]
+        menus += [e for e in fields(page) if e.role == "combobox" and not e.expanded]
         yield from _open([e for e in menus if says(wording(e), "sort.controls") or _is_known(e, constraint)])
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from asusual.core.constraints import Constraint, Intent, Request
-from asusual.core.execution import Job, Situation, Trail
+from asusual.core.execution import Check, Job, Situation, Trail
 from asusual.core.page import Element, Item, Option, Page
 from asusual.nodes.checks.labels import Span, span_in
 from asusual.nodes.checks.witness import witness
@@ -88,3 +88,10 @@ def test_a_list_in_the_opposite_order_is_never_met(prices):
 )
 def test_a_label_is_read_as_a_range(label, span):
     assert span_in(label) == span
+
+
+@pytest.mark.parametrize(("url", "expected"), [("/?o=up", "unverified"), ("/rug/4", "met")])
+def test_a_filter_that_the_list_s_address_has_lost_is_no_longer_met(url, expected):
+    job = Job(request=Request(text="", now=datetime(2030, 1, 1, tzinfo=UTC)), intent=Intent(), constraints=[WOOL])
+    trail = Trail(checks=[Check(constraint_id="c", status="met", url="http://site.test/?fibre=Wool")])
+    assert witness(Situation(job=job, trail=trail, page=Page(url=f"http://site.test{url}")))[0].status == expected

@@ -126,7 +126,8 @@ function weigh(members, page) {
   if (places.length < 4 && !shown[0].matches('li,a') && Math.min(...widths) < 0.7 * Math.max(...widths)) return null;
   const width = Math.max(...places.map((box) => box.right)) - Math.min(...places.map((box) => box.left));
   const parent = boxOf(parentOf(shown[0]));
-  const breadth = Math.min(1, Math.max(width, parent?.width || 0) / innerWidth / 0.45) ** 2;
+  // A table with headers is only as wide as its text.
+  const breadth = Math.max(Math.min(1, Math.max(width, parent?.width || 0) / innerWidth / 0.45) ** 2, columnsOf(shown[0]).length > 2 ? 0.15 : 0);
   return { members: shown, weight: mean * mean * Math.sqrt(Math.min(shown.length, 30)) * breadth * (aside ? 0.2 : 1) };
 }
 
