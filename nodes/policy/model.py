@@ -49,7 +49,7 @@ class ModelPolicy:
         ruled = None
         if takeover is None and step.kind not in ("task", "answer"):
             ruled = await self._base.decide(situation)
-            if ruled.kind != "step_failed" and not (ruled.kind == "hand_over" and situation.job.secrets):
+            if not _fell_short(ruled, step, situation):
                 return ruled
         turn = _Turn(situation, step, (ruled and ruled.findings) or findings, takeover)
         turn.remark = f"Simple rules could not do this step: {clip(ruled.reason, 200)}" if ruled else ""
@@ -59,6 +59,8 @@ class ModelPolicy:
         if decision is None:
             return ruled or await self._base.decide(situation)
         if ruled and decision.kind == "step_failed":
+            if ruled.kind == "step_done":
+                return ruled
             decision.findings = ruled.findings
         return decision.model_copy(update={"revised": ruled.revised if ruled else []})
 
@@ -173,6 +175,15 @@ class _Turn:
 
     def _answer(self, move: Move) -> str | None:
         return move.say.strip() or None if self.step.kind in ("task", "answer") or move.then == "finish" else None
+
+
+def _fell_short(ruled: Decision, step: PlanStep, situation: Situation) -> bool:
+    """The rules may pass over a filter and sift the results instead. That serves a pick, but not a list."""
+    job = situation.job
+    if ruled.kind == "step_done" and step.kind == "refine" and job.intent.goal == "list" and ruled.findings:
+        hard = {each.id for each in job.constraints if each.hard and each.id in step.constraint_ids}
+        return not hard.isdisjoint(ruled.findings.waived)
+    return ruled.kind == "step_failed" or (ruled.kind == "hand_over" and bool(job.secrets))
 
 
 def _continued(takeover: Takeover, step: PlanStep, situation: Situation) -> Decision | None:

@@ -146,6 +146,7 @@ def _controls(page: Page, sought: set[str], shown: set[int | None], every: bool)
         seen.add((element.name, element.href or ""))
         item = None if element.item is None else page.items[element.item]
         is_set = bool(element.checked or element.current or _held(element)) and element.role != "button"
+        is_set |= element.sorted not in (None, "none")
         if twin or element.id in shown or (item and item.href and element.href == item.href) or not (every or is_set):
             continue
         worth = _REGION_WORTH.get(element.region or "", 0.0) + 2 * is_set

@@ -3,7 +3,7 @@
 import pytest
 
 from asusual.core.constraints import Constraint, Intent
-from asusual.core.execution import Check, Decision, Judgement, Note, Plan, Step, StepResult, Trail, Verdict
+from asusual.core.execution import Check, Decision, Findings, Judgement, Note, Plan, Step, StepResult, Trail, Verdict
 from asusual.core.meter import metering
 from asusual.core.page import Action, Element, Item, Option
 from asusual.nodes.extractor.model_reply import Reading
@@ -88,6 +88,14 @@ async def test_the_model_keeps_a_step_that_it_has_taken_over():
     second, _ = await decide(click(2), after(now, first), ruled=Decision(kind="step_done"))
     assert "No control fits." in asked[0].user
     assert [first.action.target.name, second.action.target.name] == ["Filters", "Rustproof"]
+
+
+async def test_the_model_tries_a_filter_that_the_rules_passed_over_on_a_list():
+    now = situation(page("Filters"), kind="refine", constraints=[RUSTPROOF], intent=Intent(goal="list"))
+    passed = Decision(kind="step_done", findings=Findings(waived={"finish": "no such choice"}))
+    tried, _ = await decide(click(1), now, passed)
+    assert (tried.action.target.name, tried.findings.waived) == ("Filters", {})
+    assert (await decide({"then": "fail"}, now, passed))[0] == passed
 
 
 async def test_a_filter_that_is_seen_to_hold_ends_its_step_without_another_call():
