@@ -127,7 +127,7 @@ function weigh(members, page) {
   const width = Math.max(...places.map((box) => box.right)) - Math.min(...places.map((box) => box.left));
   const parent = boxOf(parentOf(shown[0]));
   // A table with headers is only as wide as its text.
-  const breadth = Math.max(Math.min(1, Math.max(width, parent?.width || 0) / innerWidth / 0.45) ** 2, columnsOf(shown[0]).length > 2 ? 0.15 : 0);
+  const breadth = Math.max(Math.min(1, Math.max(width, parent?.width || 0) / innerWidth / 0.45) ** 2, columnsOf(shown.at(-1)).length > 2 ? 0.15 : 0);
   return { members: shown, weight: mean * mean * Math.sqrt(Math.min(shown.length, 30)) * breadth * (aside ? 0.2 : 1) };
 }
 
