@@ -96,7 +96,7 @@ class Dossier:
             if habit.scope == "topic":
                 grounds.append(f"only for {', '.join(habit.topics[:3])}")
             if direction := direction_of(habit, self.evidence.habits):
-                grounds.insert(0, str(direction.value))
+                grounds.insert(0, f"the list ends up in {direction.value} order")
             if habit.occasional:
                 grounds.append("seldom chosen, so only if alluded to")
             if habit.split:

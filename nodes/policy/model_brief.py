@@ -36,8 +36,8 @@ def constraint_lines(job: Job, checks: list[Check]) -> Iterator[str]:
         via = constraint.via
         if state == "open" and via and via.param and via.raw:
             marks.append(clip(f"in URLs it has been {via.param}={via.raw}", 100))
-        if via and via.presses > 1:
-            marks.append(f"the user presses it {via.presses} times")
+        if state == "open" and via and via.presses > 1:
+            marks.append(f"its control takes {via.presses} clicks")
         said = ", ".join(filter(None, marks))
         yield f"{constraint.id} = {clip(constraint.describe(), 200)}{f' ({said})' if said else ''}"
 
