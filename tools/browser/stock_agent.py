@@ -45,7 +45,9 @@ class _Script:
         schema = self.calls[0].schema if self.calls else _size(output_format)
         self.calls.append(Call(began, sum(len(message.text) for message in messages), schema))
         done = len(self.calls) > len(self.actions)
-        order = {"done": {"text": "Done", "success": True}} if done else self._order(messages[-1].text)
+        # From the fifth step on, advice to make a plan follows the page.
+        page = "\n".join(message.text for message in messages[1:])
+        order = {"done": {"text": "Done", "success": True}} if done else self._order(page)
         reply = {"evaluation_previous_goal": "", "memory": "", "next_goal": "", "action": [order]}
         return ChatInvokeCompletion(completion=output_format.model_validate(reply), usage=None)
 
