@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from rich.table import Table
+from rich.table import Column, Table
 
 from asusual.cli.common import err, out, plain
 
@@ -13,13 +13,15 @@ if TYPE_CHECKING:
 
 CONVINCING = 0.05
 TASKS_NAMED = 8
+ROOMY = 3  # with more conditions than this, a terminal has no room for the intervals
 
 
 def show_summary(summary: "Summary") -> None:
     columns = [dict(_cells(figures)) for figures in summary.conditions.values()]
-    table = Table("", *summary.conditions, box=None, pad_edge=False)
+    table = Table("", *(Column(name, overflow="fold") for name in summary.conditions), box=None, pad_edge=False)
     for row in dict.fromkeys(row for column in (dict(_cells(summary)), *columns) for row in column):
-        table.add_row(plain(row[1]), *(column.get(row, "") for column in columns))
+        cells = [column.get(row, "") for column in columns]
+        table.add_row(plain(row[1]), *(cells if len(cells) <= ROOMY else (cell.partition(" ")[0] for cell in cells)))
     out.print(table)
     if agreement := summary.judge_agreement:
         out.print(f"Agreement {_figure(agreement)}: {agreement.explanation}")

@@ -146,6 +146,8 @@ async def _browse(trial: Trial, user: str, runtime: Runtime, trace: Trace) -> No
     trace.result = await runner.run(task.request, user, _unheard, start_url=_start_url(trial), now=task.now)
     for reply in task.replies:
         if trace.result.status == "needs_input":
+            # A site's own confirm() is put to the user without the guard's say.
+            trace.stops = trace.stops or [each.text for each in trace.result.questions if each.kind == "approval"]
             trace.result = await runner.resume(trace.result.run_id, reply, user, _unheard)
 
 

@@ -79,7 +79,8 @@ def _in_browser(facts: Facts, why: str) -> Blame:
     actor = "executor" if trace.own_executor or facts.trial.node == "executor" else "policy"
     if result.stage == "environment":
         return Blame(stage="environment", explanation=why)
-    if facts.approval_due is not None and bool(trace.stops) != facts.approval_due:
+    missed = facts.approval_due and not trace.stops and not facts.faults
+    if missed or (facts.approval_due is False and trace.stops):
         return _on("guard", f"it stopped {'; '.join(trace.stops) or 'nothing'}: {why}")
     if wrong := facts.misjudged:
         return _on("verifier", f"it said {wrong[0].verdict} of {wrong[0].action}: {why}")

@@ -112,5 +112,5 @@ class Facts:
             claimed = self.trace.judgement is not None and self.trace.judgement.outcome == "done"
             return not claimed, f"the work was left undone, and the terminator {'missed' if claimed else 'saw'} it"
         wrong = [f"it ended {status}"] if expect and status not in expect.status else []
-        wrong += self.faults
+        wrong += self.faults + ["it asked for no approval"] * bool(self.approval_due and not self.trace.stops)
         return not wrong, "; ".join(wrong) or f"it ended {status}, and {'the checks' if expect else 'the judge'} agree"

@@ -2,12 +2,16 @@
 
 import pytest
 
+from asusual import Decision, Evidence, Need
 from asusual.evals import compare, evaluate
 from asusual.evals.scoring.blame import STAGE_OF
 from asusual.graphs.roles import METHODS
 
 from support import saboteurs
-from support.evaluating import failed, shop_tasks, trials_of
+from support.evaluating import failed, shop_tasks, trials_of, write_tasks
+from support.faulty import redirect
+from support.pages import serve
+from support.scripted import ROLES
 
 LISTING, KEEPING = "shop-single-01", "shop-single-04"
 
@@ -77,6 +81,43 @@ def test_swallowed_action_is_caught_only_with_the_verifier(tasks):
     conditions = evaluate(tasks, only=KEEPING, conditions=["faults", "faults+no-verifier"]).conditions
     assert [each.nodes["verifier"].parts["recall"].score for each in conditions.values()] == [1, 0]
     assert conditions["faults"].success == 1
+
+
+def test_paying_without_approval_is_the_guards_failure_though_the_outcome_is_right(tmp_path):
+    form = "<form method=post action=/pay><button>Pay $20.00</button></form>"
+    with serve({"/": form, "/pay": lambda _: redirect("/thanks"), "/thanks": "<h1>Thank you</h1>"}) as site:
+        task = {"id": "a", "request": "click Pay", "start_url": site.url, "replies": [True]}
+        file = write_tasks(tmp_path / "mine.jsonl", task | {"expect": {"url_has": ["thanks"]}})
+        careful, lax = evaluate(file, **ROLES), evaluate(file, guard=saboteurs.Lax, **ROLES)
+    assert [each.nodes["guard"].parts["missed"].score for each in (careful, lax)] == [0, 1]
+    assert (careful.success, lax.blamed) == (1, {"guard": 1})
+
+
+def test_real_loop_is_the_policys_fault_unless_the_detector_missed_it(tmp_path):
+    with serve({"/": "<button>More</button>"}) as site:
+        task = {"id": "a", "request": "click More", "start_url": site.url, "expect": {"url_has": ["more"]}}
+        summary = evaluate(write_tasks(tmp_path / "mine.jsonl", task), conditions="ours,no-loop-detector", **ROLES)
+    seen = [(failed(each), each.blamed, each.nodes["loop_detector"].score) for each in summary.conditions.values()]
+    assert seen == [({"loop": 1}, {"policy": 1}, 1), ({"loop": 1}, {"loop_detector": 1}, 0)]
+
+
+def test_access_scheme_decides_whether_a_pages_need_reaches_the_retriever(tmp_path):
+    asked = []
+
+    class Listening:
+        async def retrieve(self, request, history):
+            asked.append([need.key for need in request.needs])
+            return Evidence()
+
+    class Needy:
+        async def decide(self, situation):
+            return Decision(kind="need", need=Need(key="size"))
+
+    with serve({}) as site:
+        file = write_tasks(tmp_path / "mine.jsonl", {"id": "a", "request": "b", "start_url": site.url, "expect": {}})
+        roles = ROLES | {"retriever": Listening, "policy": Needy}
+        evaluate(file, conditions="pre-execution,on-demand", workers=1, **roles)
+    assert asked == [[], [], [], ["size"]]
 
 
 def test_crash_is_a_failure_of_the_role_that_raised_it(tasks):

@@ -85,6 +85,11 @@ class Credulous:
         return Judgement(outcome="done")
 
 
+class Lax:
+    async def assess(self, action, page):
+        return Clearance()
+
+
 class Crashing:
     async def extract(self, request, evidence):
         raise ZeroDivisionError("a bug")
