@@ -41,7 +41,7 @@ def local_ray(**variables):
             *("--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"),
             f"--ray-client-server-port={free_port()}",
         ]
-        environment = kept | os.environ | LOOPBACK | variables | {"HOME": name, "PYTHONUNBUFFERED": "1"}
+        environment = kept | os.environ | LOOPBACK | variables | {"HOME": name, "TMPDIR": name, "PYTHONUNBUFFERED": "1"}
         with (folder / "said").open("w") as said:
             head = psutil.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=said, stderr=said)
         try:
