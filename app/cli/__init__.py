@@ -3,7 +3,6 @@
 import io
 import signal
 import sys
-from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
@@ -47,7 +46,7 @@ def _about(
     """
 
 
-_PANELS: dict[str, dict[str, Callable[..., Any]]] = {
+_PANELS: dict[str, dict[str, Any]] = {
     "Start here": {"demo": demo.demo, "ui": ui.ui, "doctor": doctor.doctor},
     "Memory": {
         "import": importing.import_history,
