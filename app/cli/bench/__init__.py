@@ -2,9 +2,9 @@
 
 import typer
 
-from asusual.evals.bench.browser import browser
-from asusual.evals.bench.load import load
-from asusual.evals.bench.memory import memory
+from asusual.cli.bench.browser import browser
+from asusual.cli.bench.load import load
+from asusual.cli.bench.memory import memory
 
 bench = typer.Typer(no_args_is_help=True, help="Measure speed and resources on this machine.")
 bench.command()(browser)
