@@ -178,4 +178,5 @@ def test_the_load_benchmark_would_notice_another_users_evidence(agent):
 def test_browser_runs_leave_no_file_or_process_open():
     figures = browse(6)
     assert (figures["faults"], figures["done"]) == ([], 6)
-    assert figures["files_growth"] <= 0 and figures["children_growth"] <= 0
+    # Three runs lie between the two samples, so a leak shows as three. One file may be in the act of closing.
+    assert figures["files_growth"] <= 1 and figures["children_growth"] <= 0

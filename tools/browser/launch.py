@@ -18,6 +18,7 @@ from asusual.tools.browser.find import find_chromium
 
 START_WAIT_S = 60  # a cold disk on a busy machine
 FLUSH_WAIT_S = 10  # for a lasting profile to be written out
+LOG_WAIT_S = 0.5  # for its log to be closed; a crash handler that outlives it may hold that open
 # Chromium puts a socket in its temporary folder, and a socket's whole path must fit in 108 bytes.
 LONGEST_TEMP_PATH = 60
 WINDOW = (1366, 900)
@@ -83,7 +84,8 @@ class Chromium:
         self._keeper = keeper
         self._said: deque[str] = deque(maxlen=20)
         self._settled = threading.Event()
-        threading.Thread(target=self._listen, name="chromium-log", daemon=True).start()
+        self._listener = threading.Thread(target=self._listen, name="chromium-log", daemon=True)
+        self._listener.start()
 
     def __enter__(self) -> Self:
         return self
@@ -111,6 +113,7 @@ class Chromium:
         with suppress(OSError, ValueError), self._keeper.stdin as order:
             order.write(b"\n")
         self.wait()
+        self._listener.join(LOG_WAIT_S)
 
     def _listen(self) -> None:
         assert self._keeper.stderr
