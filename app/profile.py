@@ -10,9 +10,9 @@ from asusual.core.sites import on_site, site_of
 from asusual.core.text import stems
 from asusual.memory.habits.wording import evidence_words, plain_words
 from asusual.memory.store import UserStore
-from asusual.nodes.extractor.habits import candidates_of, kind_for
-from asusual.nodes.extractor.reading.allusions import slot_named
+from asusual.nodes.common.habits import candidates_of, kind_for
 from asusual.nodes.extractor.restating import restated
+from asusual.nodes.reading.allusions import slot_named
 
 _CHOSEN = ("op", "value", "unit", "via", "evidence")
 # A page to go back to belongs to one request.

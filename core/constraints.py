@@ -7,9 +7,9 @@ from pydantic import BaseModel, Field
 
 from asusual.core.events import Event
 from asusual.core.habits import Habit, Kind, Op, SiteNotes, Value, Via
-from asusual.core.history import Episode, Recalled
+from asusual.core.history import Episode, EpisodeTrail, Recalled
 
-Goal = Literal["list", "open", "act", "revisit", "form", "other"]
+Goal = Literal["list", "open", "act", "revisit", "form", "other", "recall", "none"]
 
 
 class Constraint(BaseModel):
@@ -33,10 +33,18 @@ class Constraint(BaseModel):
     hard: bool = True
     """Stated or alluded to. A soft one is an unspoken habit, applied where the site allows."""
     why: str = ""
-    """The evidence in words: "8 of your last 9 searches"."""
+    """The evidence in words, for display: "8 of your last 9 searches"."""
+    answered: bool = False
+    """It is the user's answer to a question of this run."""
     habit_id: str | None = None
     title: str | None = None
     """The title of an `episode` constraint's page."""
+
+    @property
+    def texts(self) -> list[str]:
+        """Its value, or each of its values, as text."""
+        values = self.value if isinstance(self.value, list) else [self.value]
+        return [value if isinstance(value, str) else f"{value:.10g}" for value in values]
 
     def describe(self) -> str:
         values = self.value if isinstance(self.value, list) else [self.title or self.value]
@@ -46,12 +54,20 @@ class Constraint(BaseModel):
         return f"{self.key}: {lead}{joined}{f' {self.unit}' if self.unit else ''}"
 
 
+class Wanted(BaseModel):
+    """One of several items that a request asks for."""
+
+    subject: str
+    quantity: int = 1
+
+
 class Intent(BaseModel):
     """What is to be done, apart from how."""
 
     goal: Goal = "other"
     """Show a result list; open one item; act on one item; go back to a page (and act on it, if there is a
-    terminal action); fill a form from the constraints; or anything else, which needs a model."""
+    terminal action); fill a form from the constraints; or anything else, which needs a model. Two goals need no
+    browser: `recall` is a question about the history, and `none` is no task at all, such as "thanks"."""
     summary: str = ""
     subject: str = ""
     """What to look for, as it would be typed into a search box."""
@@ -63,6 +79,25 @@ class Intent(BaseModel):
     """What the user wants to be told, if anything."""
     report: bool = False
     """A research request, answered by a report with sources."""
+    quantity: int = 1
+    """How many of the one item."""
+    count: int = 1
+    """How many different items, counted from `pick`: 3 for "the top three"."""
+    items: list[Wanted] = Field(default_factory=list)
+    """In place of `subject`, when the request asks for several different things."""
+    container: str | None = None
+    """What holds the list, such as a repository, a folder, an account or the user's own cart."""
+    condition: str | None = None
+    """The task is carried out only if this holds: "if it is in stock"."""
+    outcomes: list[str] = Field(default_factory=list)
+    """What must be true of the site afterwards, one statement each. They are checked like constraints."""
+    read_only: bool = False
+    """The request only looks or asks, so the run may not change a site."""
+    start_url: str | None = None
+    """Where the user's trails begin such a task. The request's own `start_url` beats it."""
+    not_understood: list[str] = Field(default_factory=list)
+    """Parts of the request that are in neither the intent nor a constraint. With any, no site is changed and the
+    run is not `done`."""
 
 
 class Question(BaseModel):
@@ -75,12 +110,27 @@ class Question(BaseModel):
     key: str | None = None
 
 
+class MemorySearch(BaseModel):
+    """A further look into the history, in the extractor's own words."""
+
+    text: str = ""
+    site: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+
+
 class Resolution(BaseModel):
     """What a request means for this user."""
 
     intent: Intent = Field(default_factory=Intent)
     constraints: list[Constraint] = Field(default_factory=list)
     questions: list[Question] = Field(default_factory=list)
+    answer: str | None = None
+    """The reply to a request whose goal is `recall` or `none`."""
+    searches: list[MemorySearch] = Field(default_factory=list)
+    """If there are any, the rest is set aside: the retriever runs them, and the extractor is asked again."""
+    episode_ids: list[str] | None = None
+    """Which of the evidence's trails show how the task is done. The policy gets them. None means the first few."""
     notices: list[str] = Field(default_factory=list)
     model_calls: int = 0
     tokens: int = 0
@@ -115,6 +165,10 @@ class Request(BaseModel):
     """Replies, by question id. An empty one means "no preference"."""
     needs: list[Need] = Field(default_factory=list)
     previous: Turn | None = None
+    searches: list[MemorySearch] = Field(default_factory=list)
+    """Those that the extractor has asked for so far."""
+    may_search: bool = True
+    """False once the extractor has to settle the request with the evidence that it has."""
 
 
 class Lead(BaseModel):
@@ -130,6 +184,8 @@ class Evidence(BaseModel):
     """What memory holds for one request."""
 
     episodes: list[Episode] = Field(default_factory=list)
+    trails: list[EpisodeTrail] = Field(default_factory=list)
+    """The episodes most like the request, with all their events."""
     habits: list[Habit] = Field(default_factory=list)
     events: list[Event] = Field(default_factory=list)
     pages: list[Recalled] = Field(default_factory=list)

@@ -6,9 +6,11 @@ from pydantic import BaseModel, Field
 
 from asusual.core.constraints import Constraint, Intent, Need, Request
 from asusual.core.habits import SiteNotes
-from asusual.core.page import Action, Item, Page
+from asusual.core.history import EpisodeTrail
+from asusual.core.page import Action, Exchange, Item, Page
 
 Stage = Literal["retrieval", "extraction", "planning", "action", "loop", "termination", "environment"]
+Risk = Literal["pay", "send", "delete", "keep", "unknown"]
 
 
 class PlanStep(BaseModel):
@@ -39,6 +41,8 @@ class Check(BaseModel):
     url: str | None = None
     listing: str = ""
     """A digest of the results on show, which tells a site that applies a URL's value from one that echoes it."""
+    by: Literal["code", "model"] = "code"
+    """Who gave the verdict. A model's rests on words that code then found on the page."""
 
 
 class Verdict(BaseModel):
@@ -60,7 +64,21 @@ class Step(BaseModel):
     after: str = ""
     """Fingerprints of the page."""
     changes_state: bool = False
+    risk: Risk | None = None
     seconds: float = 0.0
+    item: Item | None = None
+    """The result that the action opened, or whose control it worked, as the list showed it."""
+    entered: dict[str, str] = Field(default_factory=dict)
+    """What the fields of the control's form held, by their labels, when the action sent it."""
+    writes: list[Exchange] = Field(default_factory=list)
+    """The requests other than reads that it sent to the site itself. Other origins' are left out."""
+    stored: bool = False
+    """The page wrote to the browser's storage."""
+    appeared: list[str] = Field(default_factory=list)
+    vanished: list[str] = Field(default_factory=list)
+    """The first few lines of the page that came and went. On a new page, only its messages count."""
+    recovered: bool = False
+    """The run was cut off around the action, and the verdict is its journal's or the user's."""
 
 
 class Clearance(BaseModel):
@@ -71,6 +89,8 @@ class Clearance(BaseModel):
     """It changes something on the site, so it must never be repeated blindly."""
     amount: str | None = None
     """The sum at stake, to which an approval is bound."""
+    risk: Risk | None = None
+    """What sort of change it is. `keep` can be undone: a cart, a list, a follow."""
     reason: str = ""
 
 
@@ -132,10 +152,12 @@ class Decision(BaseModel):
     note: str | None = None
     """A fact from this page to keep."""
     quotes: dict[str, str] = Field(default_factory=dict)
-    """By constraint id, the words on this page that show it to hold. Code confirms them."""
+    """By constraint id, words on this page for the checker to look at."""
     revised: list[Constraint] = Field(default_factory=list)
-    """Replacements, by id, for constraints that the page explains better: a word of the request that turns
-    out to be one of a filter's values beats the habit for that filter."""
+    """Replacements, by id, for soft constraints that the page explains better: a word of the request that turns
+    out to be one of a filter's values beats the habit for that filter. A hard one cannot be replaced."""
+    skipped: dict[str, str] = Field(default_factory=dict)
+    """By constraint id, why the site's controls could not apply it."""
     findings: Findings | None = None
     """Replaces `Trail.findings`."""
 
@@ -175,16 +197,20 @@ class Job(BaseModel):
     files: list[str] = Field(default_factory=list)
     """Names of the files that may be uploaded."""
     output_schema: dict[str, Any] | None = None
+    trails: list[EpisodeTrail] = Field(default_factory=list, exclude=True)
+    """How the user has done such tasks. They are read from memory when needed, and never checkpointed."""
 
 
 class Trail(BaseModel):
-    """All that has happened so far. `results` and `findings` start afresh with each plan."""
+    """All that has happened so far. `results`, `skipped` and `findings` start afresh with each plan."""
 
     steps: list[Step] = Field(default_factory=list)
     results: list[StepResult] = Field(default_factory=list)
     checks: list[Check] = Field(default_factory=list)
     notes: list[Note] = Field(default_factory=list)
     answer: str | None = None
+    skipped: dict[str, str] = Field(default_factory=dict)
+    """By constraint id, why the policy could not apply it."""
     findings: Findings = Field(default_factory=Findings)
     loop: Loop | None = None
     """What the loop detector made of the last step."""
@@ -194,6 +220,13 @@ class Situation(BaseModel):
     job: Job
     trail: Trail
     page: Page
+    earlier: list[Page] = Field(default_factory=list)
+    """The pages before the latest actions, oldest first. A run that resumes in another process has lost them."""
+    moment: Literal["step", "before_action", "final"] = "step"
+    """For the checker: after an ordinary step, before `action` acts on an item, or before the run ends."""
+    action: Action | None = None
+    quotes: dict[str, str] = Field(default_factory=dict)
+    """For the checker: the policy's `Decision.quotes`. They are claims, not proof."""
 
     @property
     def step(self) -> PlanStep | None:
@@ -207,6 +240,7 @@ class Judgement(BaseModel):
 
     outcome: Literal["done", "go_on", "give_up"]
     checks: list[Check] = Field(default_factory=list)
+    """Only those that are not `met` are taken: a terminator can lower a check, and never raise one."""
     answer: str | None = None
     output: dict[str, Any] | None = None
     """The answer in the shape of `Job.output_schema`."""

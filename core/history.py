@@ -24,6 +24,13 @@ class Episode(BaseModel):
     """How well it matched the request that recalled it."""
 
 
+class EpisodeTrail(BaseModel):
+    """What the user did in one episode, whole and in order."""
+
+    episode_id: str
+    events: list[Event]
+
+
 class Recalled(BaseModel):
     """One page of the past that a request points back to."""
 

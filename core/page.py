@@ -55,6 +55,8 @@ class Element(BaseModel):
     """Its form is sent by POST."""
     item: int | None = None
     """The index in `Page.items` of the result that it belongs to."""
+    row: str | None = None
+    """The words that name the row, card or dialog that it is in. They tell apart controls of the same name."""
 
     @property
     def target(self) -> Target:
@@ -82,6 +84,8 @@ class Exchange(BaseModel):
     method: str
     url: str
     status: int | None = None
+    fields: dict[str, str] = Field(default_factory=dict)
+    """The values in its body, by name, if it sent a form or JSON. Passwords are left out."""
 
 
 class Effect(BaseModel):
@@ -96,6 +100,8 @@ class Effect(BaseModel):
     alert: str | None = None
     download: str | None = None
     new_tab: bool = False
+    stored: bool = False
+    """The page wrote to the browser's own storage, as an app with no server does when it saves."""
 
 
 class Page(BaseModel):
@@ -117,6 +123,10 @@ class Page(BaseModel):
     effect: Effect = Field(default_factory=Effect)
     screenshot: str | None = None
     """A JPEG in base64, for vision models."""
+
+    @property
+    def is_broken(self) -> bool:
+        return self.error is not None or (self.status or 0) >= 400
 
     def element(self, id: int | None) -> Element | None:
         return next((element for element in self.elements if element.id == id), None)
@@ -145,6 +155,9 @@ ActionKind = Literal[
     "wait",
     "upload",
     "tool",
+    "edit",
+    "drag",
+    "read",
 ]
 
 
@@ -153,8 +166,14 @@ class Action(BaseModel):
     element: int | None = None
     target: Target | None = None
     """The element by name: what is shown, and what finds it again after a pause."""
+    row: str | None = None
+    """The element's `row`."""
     value: str | None = None
     """The URL, text, option, key, direction, file or tool name."""
+    old: str | None = None
+    """For `edit`: the passage of the field that `value` replaces. None adds `value` at the end."""
+    onto: int | None = None
+    """For `drag`: the element on which it is dropped."""
     submit: bool = False
     """Press Enter after typing."""
     arguments: dict[str, Any] = Field(default_factory=dict)
@@ -162,7 +181,10 @@ class Action(BaseModel):
     accept_dialog: str | None = None
     """Accept a `confirm()` with exactly this text. Only an approval sets it."""
     expect: Expectation = Field(default_factory=Expectation)
+    serves: str | None = None
+    """The id of the constraint that it is to bring about."""
     why: str = ""
+    """For display only."""
 
     def describe(self) -> str:
         name = f' "{self.target.name}"' if self.target and self.target.name else ""

@@ -1,9 +1,21 @@
-"""The nine roles. Each is one method on plain types, and can be swapped by keyword or by name."""
+"""The ten roles. Each is one method on plain types, and can be swapped by keyword or by name."""
 
 from typing import Protocol
 
 from asusual.core.constraints import Evidence, Request, Resolution
-from asusual.core.execution import Clearance, Decision, Job, Judgement, Loop, Plan, Situation, Step, Trail, Verdict
+from asusual.core.execution import (
+    Check,
+    Clearance,
+    Decision,
+    Job,
+    Judgement,
+    Loop,
+    Plan,
+    Situation,
+    Step,
+    Trail,
+    Verdict,
+)
 from asusual.core.history import History
 from asusual.core.page import Action, Browser, Page
 
@@ -38,6 +50,10 @@ class Verifier(Protocol):
 
 class LoopDetector(Protocol):
     async def detect(self, steps: list[Step]) -> Loop | None: ...
+
+
+class Checker(Protocol):
+    async def check(self, situation: Situation) -> list[Check]: ...
 
 
 class Terminator(Protocol):

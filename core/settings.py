@@ -43,6 +43,7 @@ class Settings(BaseSettings):
     extractor_model: str | None = None
     planner_model: str | None = None
     policy_model: str | None = None
+    checker_model: str | None = None
     terminator_model: str | None = None
     ingest_model: str | None = None
     judge_model: str | None = None
@@ -52,6 +53,7 @@ class Settings(BaseSettings):
     model_retries: int = Field(default=3, ge=0)
     ingest_model_calls: int = Field(default=20, ge=0)
     vision: bool = False
+    page_chars: int = Field(default=16_000, ge=1_000)
 
     max_steps: int = Field(default=40, gt=0)
     max_seconds: float = Field(default=600, gt=0)
@@ -75,6 +77,7 @@ class Settings(BaseSettings):
     guard: str | None = None
     verifier: str | None = None
     loop_detector: str | None = None
+    checker: str | None = None
     terminator: str | None = None
 
     log_level: Literal["debug", "info", "warning", "error"] = "warning"

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from asusual.core.constraints import Question
 from asusual.core.errors import BrowserError
 from asusual.core.execution import Clearance, Note, Situation, Step, Verdict
+from asusual.core.fingerprint import fingerprint
 from asusual.core.page import Action, Page
 from asusual.core.results import Stepped
 from asusual.core.sites import site_of
@@ -19,7 +20,6 @@ from asusual.graphs.replies import wait_for_reply
 from asusual.graphs.runlog import RunLog
 from asusual.graphs.state import Pending, Run
 from asusual.nodes.deeds import money_in
-from asusual.nodes.fingerprint import fingerprint
 
 LONGEST_TOOL_RESULT = 2_000  # characters; it goes into every later prompt
 _READS = ("GET", "HEAD", "OPTIONS")

@@ -6,8 +6,8 @@ from asusual.core.results import Planned, Resolved
 from asusual.graphs.node import Context
 from asusual.graphs.outcome import resolution_of
 from asusual.graphs.replies import wait_for_reply
-from asusual.nodes.planner.revising import Revision
-from asusual.nodes.policy.rules import RulePolicy
+from asusual.nodes.policy.offline.rules import RulePolicy
+from asusual.nodes.review import Revision
 
 
 def review_question(lead: str = "") -> Question:

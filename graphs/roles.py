@@ -15,7 +15,7 @@ from asusual.nodes.loop_detector import FingerprintLoopDetector
 from asusual.nodes.planner.model import ModelPlanner
 from asusual.nodes.planner.rules import RulePlanner
 from asusual.nodes.policy.model import ModelPolicy
-from asusual.nodes.policy.rules import RulePolicy
+from asusual.nodes.policy.offline.rules import RulePolicy
 from asusual.nodes.retriever.model import RerankingRetriever
 from asusual.nodes.retriever.search import MemoryRetriever
 from asusual.nodes.terminator.model import ModelTerminator

@@ -3,11 +3,11 @@
 import re
 
 from asusual.core.execution import Clearance
+from asusual.core.fingerprint import address
 from asusual.core.page import Action, Element, Page
 from asusual.core.text import words
 from asusual.core.vocabulary import says, terms
 from asusual.nodes.deeds import BINDING, deed_at, deed_in, is_command, money_in, price_for, total_on
-from asusual.nodes.fingerprint import address
 
 REASONS = {
     "pay": "It pays for or orders something.",

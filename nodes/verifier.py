@@ -4,11 +4,11 @@ import re
 from urllib.parse import unquote_plus, urlsplit
 
 from asusual.core.execution import Verdict
+from asusual.core.fingerprint import address, content
 from asusual.core.page import Action, Element, Exchange, Page
 from asusual.core.sites import on_site, site_of
 from asusual.core.text import mentions, words
 from asusual.core.vocabulary import says, terms
-from asusual.nodes.fingerprint import address, content
 
 REFUSALS = {
     "covered": "something covers the control",

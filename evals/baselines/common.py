@@ -16,7 +16,7 @@ from asusual.core.habits import SiteNotes
 from asusual.core.history import Episode, History
 from asusual.core.settings import load_settings
 from asusual.core.sites import site_of
-from asusual.nodes.extractor.passages import passage
+from asusual.nodes.common.passages import passage
 from asusual.tools.chat.chat import Chat
 from asusual.tools.chat.models import Models
 from asusual.tools.embedder import Embedder, Vectors

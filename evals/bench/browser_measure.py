@@ -13,10 +13,10 @@ from asusual.core.constraints import Intent, Request
 from asusual.core.errors import BrowserError
 from asusual.core.events import Target
 from asusual.core.execution import Job, Plan, PlanStep, Situation, Step, Trail
+from asusual.core.fingerprint import fingerprint
 from asusual.core.page import Action
 from asusual.core.settings import Settings
 from asusual.evals.bench.browser_pages import Pages, serving
-from asusual.nodes.fingerprint import fingerprint
 from asusual.nodes.policy.model import ModelPolicy
 from asusual.nodes.verifier import EffectVerifier
 from asusual.tools.browser.connection import Connection, connect, warm_up

@@ -13,7 +13,7 @@ from asusual.core.page import Action, Page
 from asusual.core.roles import Policy, Retriever
 from asusual.core.sites import site_of
 from asusual.evals.tasks import Gold, Preference, Task
-from asusual.nodes.extractor.reading.statements import stated
+from asusual.nodes.reading.statements import stated
 
 ALL_EVENTS = 10**9
 # A choice that is made less often than this is applied only when it is asked for, as a counted one would be.

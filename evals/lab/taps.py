@@ -7,6 +7,7 @@ from typing import Any
 
 from asusual.core.constraints import Evidence, Request, Resolution
 from asusual.core.execution import Clearance, Decision, Job, Judgement, Loop, Plan, Situation, Step, Trail, Verdict
+from asusual.core.fingerprint import fingerprint
 from asusual.core.history import History
 from asusual.core.page import Action, Browser, Effect, Page
 from asusual.core.settings import Settings
@@ -14,7 +15,6 @@ from asusual.evals.trial import Alarm, Found, Move, Retrieval, Trace
 from asusual.graphs.browsers import Browsers, Live
 from asusual.graphs.roles import METHODS, Roles
 from asusual.nodes.checks.witness import is_broken
-from asusual.nodes.fingerprint import fingerprint
 from asusual.tools.browser.session import BrowserOptions
 
 RANKS_KEPT = 10

@@ -9,7 +9,7 @@ from asusual.core.sites import site_of
 from asusual.core.text import mentions, stems
 from asusual.evals.tasks import Gold, Preference
 from asusual.nodes.checks.labels import is_yes, numbers, same, span_of, values_of
-from asusual.nodes.extractor.choices import journey_end
+from asusual.nodes.common.choices import journey_end
 
 # Sites and extractors draw the lines between these differently. A sort is never one of them.
 _ALIKE = {"attribute", "filter", "mode"}

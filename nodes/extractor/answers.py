@@ -6,14 +6,14 @@ from asusual.core.constraints import Constraint, Request, Resolution
 from asusual.core.habits import Choice, Habit, habit_id
 from asusual.core.sites import site_of
 from asusual.core.text import mentions, stems
-from asusual.nodes.extractor.choices import as_known
-from asusual.nodes.extractor.reading.allusions import sort_of
-from asusual.nodes.extractor.reading.amounts import amounts_in
-from asusual.nodes.extractor.reading.read import read
-from asusual.nodes.extractor.reading.sentence import is_a, pattern
+from asusual.nodes.common.choices import as_known
+from asusual.nodes.reading.allusions import sort_of
+from asusual.nodes.reading.amounts import amounts_in
+from asusual.nodes.reading.read import read
+from asusual.nodes.reading.sentence import is_a, pattern
 
 _BOUNDS = {"price": "lte", "duration": "lte", "distance": "lte", "rating": "gte", "reviews": "gte", "party": "eq"}
-_ANSWERED = {"source": "user", "confidence": 1.0, "hard": True, "why": "your answer"}
+_ANSWERED = {"source": "user", "confidence": 1.0, "hard": True, "answered": True, "why": "your answer"}
 
 
 def as_option(candidate: Constraint) -> str:
@@ -67,7 +67,7 @@ def habits_from_answers(request: Request, resolution: Resolution) -> list[Habit]
     subject = resolution.intent.subject
     habits = []
     for constraint in resolution.constraints:
-        if constraint.why != _ANSWERED["why"] or constraint.kind == "episode" or constraint.id == "location-to":
+        if not constraint.answered or constraint.kind == "episode" or constraint.id == "location-to":
             continue
         # A budget or a brand for one sort of thing says nothing about another.
         topical = bool(subject) and constraint.kind in ("filter", "attribute", "site")

@@ -6,12 +6,12 @@ from functools import cached_property
 from asusual.core.constraints import Constraint, Evidence, Intent
 from asusual.core.habits import Habit, SiteNotes
 from asusual.memory.habits.scope import applies
-from asusual.nodes.extractor.choices import as_known
+from asusual.nodes.common.choices import as_known
+from asusual.nodes.common.habits import from_habit, habits_at
 from asusual.nodes.extractor.draft import Draft
 from asusual.nodes.extractor.filling.miner import Miner
 from asusual.nodes.extractor.filling.testimony import weigh
-from asusual.nodes.extractor.habits import from_habit, habits_at
-from asusual.nodes.extractor.reading.read import Reading
+from asusual.nodes.reading.read import Reading
 from asusual.tools.embedder import Embedder
 
 

@@ -6,20 +6,20 @@ from dataclasses import replace
 from asusual.core.constraints import Evidence, Need, Request, Resolution
 from asusual.core.habits import Choice
 from asusual.core.text import mentions, stems, words
+from asusual.nodes.common.choices import as_known, filters_by_name, filters_in_subject, journey_end
+from asusual.nodes.common.habits import STRONG, is_firm
+from asusual.nodes.common.passages import passage
 from asusual.nodes.extractor.case import Case
-from asusual.nodes.extractor.choices import as_known, filters_by_name, filters_in_subject, journey_end
 from asusual.nodes.extractor.draft import Draft
-from asusual.nodes.extractor.follow_up import carry_over
-from asusual.nodes.extractor.habits import STRONG, is_firm
-from asusual.nodes.extractor.passages import passage
-from asusual.nodes.extractor.reading.allusions import Slot, slot_named
-from asusual.nodes.extractor.reading.read import Reading, read
-from asusual.nodes.extractor.reading.sentence import holds, is_a, mended
-from asusual.nodes.extractor.reading.site_names import named_sites
-from asusual.nodes.extractor.reading.statements import stated
 from asusual.nodes.extractor.slots import fill_slots
 from asusual.nodes.extractor.unspoken import apply_unspoken
 from asusual.nodes.extractor.whereabouts import settle_page, settle_site
+from asusual.nodes.reading.allusions import Slot, slot_named
+from asusual.nodes.reading.follow_up import carry_over
+from asusual.nodes.reading.read import Reading, read
+from asusual.nodes.reading.sentence import holds, is_a, mended
+from asusual.nodes.reading.site_names import named_sites
+from asusual.nodes.reading.statements import stated
 from asusual.tools.embedder import Embedder
 
 _ENDS = {"from": "starting point", "to": "destination"}

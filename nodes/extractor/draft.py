@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from asusual.core.constraints import Constraint, Question, Request
 from asusual.core.habits import Choice, Kind
 from asusual.core.text import words
+from asusual.nodes.common.choices import same_choice
 from asusual.nodes.extractor.answers import as_option, read_answer
-from asusual.nodes.extractor.choices import same_choice
 
 MOST_OPTIONS = 4
 _ONE_OF_A_KIND = {"site": "site", "sort": "sort", "episode": "episode", "terminal_action": "action"}

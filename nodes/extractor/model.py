@@ -5,17 +5,16 @@ from asusual.core.habits import Kind
 from asusual.core.roles import Extractor
 from asusual.core.sites import on_site, site_of
 from asusual.core.text import mentions, stems, words
-from asusual.nodes.checks.labels import values_of
+from asusual.nodes.common.choices import as_known, same_choice
+from asusual.nodes.common.habits import STRONG, candidates_of, direction_of, from_habit, habits_at, is_firm
+from asusual.nodes.common.vetoes import is_vetoed
 from asusual.nodes.extractor.answers import read_answer
-from asusual.nodes.extractor.choices import as_known, same_choice
 from asusual.nodes.extractor.draft import Draft
-from asusual.nodes.extractor.habits import STRONG, candidates_of, direction_of, from_habit, habits_at, is_firm
 from asusual.nodes.extractor.model_evidence import Candidate, Dossier
 from asusual.nodes.extractor.model_reply import Addition, Reading
 from asusual.nodes.extractor.model_support import constraint_of
-from asusual.nodes.extractor.reading.allusions import sort_of
-from asusual.nodes.extractor.vetoes import is_vetoed
 from asusual.nodes.extractor.whereabouts import from_lead
+from asusual.nodes.reading.allusions import sort_of
 from asusual.tools.chat.chat import Chat
 from asusual.tools.chat.prompting import clip, instructions
 
@@ -70,7 +69,7 @@ class _Settling:
 
     def resolution(self) -> Resolution:
         draft, reading = self.draft, self.reading
-        answered = [each for each in self.dossier.counted.constraints if each.why == "your answer"]
+        answered = [each for each in self.dossier.counted.constraints if each.answered]
         wanted = [*answered, *filter(None, (self._in_known_terms(each) for _, each in self.added if each))]
         wanted += filter(None, (self._kept(each, hard=True) for each in self.required))
         for constraint in sorted(wanted, key=lambda each: ("request", "user", "history").index(each.source)):
@@ -221,4 +220,4 @@ class _Settling:
 
 
 def _same_value(one: Constraint, other: Constraint) -> bool:
-    return one.op == other.op and [*map(stems, values_of(one))] == [*map(stems, values_of(other))]
+    return one.op == other.op and [*map(stems, one.texts)] == [*map(stems, other.texts)]

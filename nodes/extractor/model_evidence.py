@@ -11,8 +11,8 @@ from asusual.core.constraints import Constraint, Evidence, Request, Resolution
 from asusual.core.events import Event
 from asusual.core.habits import Habit
 from asusual.memory.urls.names import DIRECTION
-from asusual.nodes.extractor.habits import direction_of, from_habit
-from asusual.nodes.extractor.passages import passage
+from asusual.nodes.common.habits import direction_of, from_habit
+from asusual.nodes.common.passages import passage
 from asusual.nodes.extractor.whereabouts import from_page
 from asusual.tools.chat.prompting import clip, joined, section, within
 

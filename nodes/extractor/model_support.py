@@ -11,9 +11,9 @@ from asusual.core.text import mentions, stems
 from asusual.core.vocabulary import says, terms
 from asusual.nodes.extractor.model_evidence import shown_words
 from asusual.nodes.extractor.model_reply import Addition
-from asusual.nodes.extractor.reading.allusions import sort_of
-from asusual.nodes.extractor.reading.amounts import amounts_in
-from asusual.nodes.extractor.reading.sentence import holds, is_a
+from asusual.nodes.reading.allusions import sort_of
+from asusual.nodes.reading.amounts import amounts_in
+from asusual.nodes.reading.sentence import holds, is_a
 
 # How far past a figure in the history a bound may be rounded: a cap of 50 over a price of 38, or a floor of
 # 50 reviews under one of 88.
@@ -37,7 +37,7 @@ def constraint_of(addition: Addition, request: Request, cited: Sequence[Event]) 
     if draft is None:
         return None
     if answer and not called_for:
-        return draft.model_copy(update={"source": "user", "why": "your answer"})
+        return draft.model_copy(update={"source": "user", "answered": True, "why": "your answer"})
     if not addition.cites:
         return draft.model_copy(update={"why": "you said so"}) if _is_stated(draft, addition.words, request) else None
     return _from_events(draft, [event for event in cited if draft.op == "not" or not _is_aside(event)])

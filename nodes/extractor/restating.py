@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from asusual.core.constraints import Constraint
 from asusual.core.errors import InputError
 from asusual.core.habits import Choice, Op, Value
+from asusual.nodes.common.choices import as_known
 from asusual.nodes.extractor.answers import read_answer
-from asusual.nodes.extractor.choices import as_known
-from asusual.nodes.extractor.reading.amounts import amounts_in
+from asusual.nodes.reading.amounts import amounts_in
 
 _NUMERIC = ("lte", "gte", "between")
 

@@ -6,12 +6,12 @@ from asusual.core.constraints import Constraint
 from asusual.core.habits import Habit, Kind
 from asusual.core.text import mentions, stems
 from asusual.core.vocabulary import sense
+from asusual.nodes.common.choices import journey_end, same_choice
+from asusual.nodes.common.habits import LIKELY, candidates_of, habits_for, is_firm, kind_for
+from asusual.nodes.common.vetoes import is_vetoed
 from asusual.nodes.extractor.case import Case
-from asusual.nodes.extractor.choices import journey_end, same_choice
-from asusual.nodes.extractor.habits import LIKELY, candidates_of, habits_for, is_firm, kind_for
-from asusual.nodes.extractor.reading.allusions import Slot, sort_of
-from asusual.nodes.extractor.reading.statements import KEEP_LABELS, stated
-from asusual.nodes.extractor.vetoes import is_vetoed
+from asusual.nodes.reading.allusions import Slot, sort_of
+from asusual.nodes.reading.statements import KEEP_LABELS, stated
 
 # "My brand" carries over to things this much like those it was chosen for: less than an unspoken habit needs.
 NEIGHBOURING_KIND = 0.4

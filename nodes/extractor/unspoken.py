@@ -3,10 +3,10 @@
 from asusual.core.habits import Habit
 from asusual.core.text import mentions
 from asusual.memory.urls.names import DIRECTION
+from asusual.nodes.common.choices import same_choice
+from asusual.nodes.common.habits import LIKELY, STRONG, candidates_of, is_firm
+from asusual.nodes.common.vetoes import is_vetoed
 from asusual.nodes.extractor.case import Case
-from asusual.nodes.extractor.choices import same_choice
-from asusual.nodes.extractor.habits import LIKELY, STRONG, candidates_of, is_firm
-from asusual.nodes.extractor.vetoes import is_vetoed
 
 # With this many events on a site, having no habit there is a habit too.
 FAMILIAR_EVENTS = 30

@@ -6,8 +6,8 @@ from asusual.core.constraints import Constraint, Evidence, Intent, Lead
 from asusual.core.history import Recalled
 from asusual.core.sites import site_of
 from asusual.nodes.extractor.draft import Draft
-from asusual.nodes.extractor.reading.read import Reading
-from asusual.nodes.extractor.reading.statements import stated
+from asusual.nodes.reading.read import Reading
+from asusual.nodes.reading.statements import stated
 
 # Below this a site is offered as an option, not assumed.
 SURE_SITE = 0.4

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from asusual.core.execution import Job, Plan, PlanStep
 from asusual.core.roles import Planner
 from asusual.core.sites import site_of
-from asusual.nodes.policy.model_brief import constraint_lines, means_lines, task_lines
+from asusual.nodes.common.prompt_sections import constraint_lines, means_lines, task_lines
 from asusual.tools.chat.chat import Chat
 from asusual.tools.chat.prompting import clip, instructions, joined, section
 

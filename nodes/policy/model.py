@@ -11,7 +11,7 @@ from asusual.core.roles import Policy
 from asusual.core.sites import site_of
 from asusual.core.text import mentions, stems
 from asusual.nodes.checks.witness import witness
-from asusual.nodes.policy.model_brief import (
+from asusual.nodes.common.prompt_sections import (
     constraint_lines,
     focus_of,
     means_lines,

@@ -7,9 +7,9 @@ from asusual.core.events import Event
 from asusual.core.habits import Habit
 from asusual.core.history import Episode, History, Recalled
 from asusual.memory.habits.scope import applies
-from asusual.nodes.extractor.habits import habits_for
-from asusual.nodes.extractor.passages import passage
-from asusual.nodes.extractor.reading.read import Reading
+from asusual.nodes.common.habits import habits_for
+from asusual.nodes.common.passages import passage
+from asusual.nodes.reading.read import Reading
 from asusual.tools.embedder import Embedder
 
 POOL = 20

@@ -10,12 +10,12 @@ from asusual.core.events import Event
 from asusual.core.habits import SiteNotes
 from asusual.core.history import History
 from asusual.core.sites import site_of
-from asusual.nodes.extractor.follow_up import carry_over
-from asusual.nodes.extractor.habits import habits_at
-from asusual.nodes.extractor.passages import passage
-from asusual.nodes.extractor.reading.read import Reading, read
-from asusual.nodes.extractor.reading.site_names import named_sites
-from asusual.nodes.extractor.vetoes import unvetoed_at
+from asusual.nodes.common.habits import habits_at
+from asusual.nodes.common.passages import passage
+from asusual.nodes.common.vetoes import unvetoed_at
+from asusual.nodes.reading.follow_up import carry_over
+from asusual.nodes.reading.read import Reading, read
+from asusual.nodes.reading.site_names import named_sites
 from asusual.nodes.retriever.episodes import rank_episodes
 from asusual.nodes.retriever.sites import find_leads
 from asusual.tools.embedder import Embedder

@@ -14,9 +14,9 @@ from asusual.core.text import mentions, stems
 from asusual.core.vocabulary import senses
 from asusual.memory.gist import event_text
 from asusual.memory.habits.scope import applies
-from asusual.nodes.extractor.habits import LIKELY, habits_for, is_firm
-from asusual.nodes.extractor.passages import passage
-from asusual.nodes.extractor.reading.read import Reading
+from asusual.nodes.common.habits import LIKELY, habits_for, is_firm
+from asusual.nodes.common.passages import passage
+from asusual.nodes.reading.read import Reading
 from asusual.tools.embedder import Embedder
 
 NEAREST_EVENTS = 60

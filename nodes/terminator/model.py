@@ -10,7 +10,7 @@ from asusual.core.execution import Judgement, Note, Situation, StepResult
 from asusual.core.meter import notice
 from asusual.core.roles import Terminator
 from asusual.nodes.checks.witness import witness
-from asusual.nodes.policy.model_brief import constraint_lines, focus_of, step_lines, task_lines
+from asusual.nodes.common.prompt_sections import constraint_lines, focus_of, step_lines, task_lines
 from asusual.nodes.policy.model_page import PageView
 from asusual.nodes.policy.model_reply import Quote
 from asusual.nodes.terminator.model_report import (

@@ -7,7 +7,7 @@ from asusual.memory.habits.learn import generalise, learn_site
 from asusual.memory.habits.scope import applies
 from asusual.memory.habits.tally import verdicts
 from asusual.memory.habits.wording import evidence_words, plain_words
-from asusual.nodes.extractor.habits import LIKELY, STRONG
+from asusual.nodes.common.habits import LIKELY, STRONG
 
 from support.sittings import SITE, click, select, sittings
 

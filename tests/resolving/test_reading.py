@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from asusual.nodes.extractor.reading.read import read
-from asusual.nodes.extractor.reading.site_names import named_sites
+from asusual.nodes.reading.read import read
+from asusual.nodes.reading.site_names import named_sites
 
 
 @pytest.mark.parametrize(

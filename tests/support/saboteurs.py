@@ -10,7 +10,7 @@ from asusual.core.page import Action
 from asusual.core.settings import load_settings
 from asusual.nodes.extractor.counting import CountingExtractor
 from asusual.nodes.planner.rules import RulePlanner
-from asusual.nodes.policy.rules import RulePolicy
+from asusual.nodes.policy.offline.rules import RulePolicy
 from asusual.nodes.retriever.search import MemoryRetriever
 from asusual.tools.embedder import Embedder
 

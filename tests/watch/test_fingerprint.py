@@ -1,7 +1,7 @@
 import pytest
 
+from asusual.core.fingerprint import fingerprint
 from asusual.core.page import Page
-from asusual.nodes.fingerprint import fingerprint
 
 
 def of(text="", url="https://a.example/list"):

@@ -9,8 +9,8 @@ from asusual.core.constraints import Constraint
 from asusual.core.habits import Op, Value
 from asusual.nodes.extractor.filling.scales import Figure, Scale
 from asusual.nodes.extractor.filling.testimony import grounds, weight_of
-from asusual.nodes.extractor.reading.allusions import Slot
-from asusual.nodes.extractor.reading.sentence import holds
+from asusual.nodes.reading.allusions import Slot
+from asusual.nodes.reading.sentence import holds
 
 # A price this many times the next highest is a one-off, not the budget.
 OUTLIER = 1.6

@@ -9,15 +9,15 @@ from typing import NamedTuple
 from asusual.core.constraints import Constraint
 from asusual.core.habits import Op
 from asusual.core.text import mentions
+from asusual.nodes.common.habits import LIKELY, kind_for
 from asusual.nodes.extractor.filling.limits import limit_on
 from asusual.nodes.extractor.filling.phrases import Mention, Phrase, candidates, gather, refused
 from asusual.nodes.extractor.filling.scales import Scale, scales_for
 from asusual.nodes.extractor.filling.shapes import shaped
 from asusual.nodes.extractor.filling.suitability import namelike, suitability, wants_name
 from asusual.nodes.extractor.filling.testimony import Testimony, grounds, weight_of
-from asusual.nodes.extractor.habits import LIKELY, kind_for
-from asusual.nodes.extractor.reading.allusions import Slot
-from asusual.nodes.extractor.reading.sentence import holds, is_a
+from asusual.nodes.reading.allusions import Slot
+from asusual.nodes.reading.sentence import holds, is_a
 from asusual.tools.embedder import Embedder
 
 # Each is embedded; beyond these the phrases are single mentions in the least relevant events.

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from asusual.core.text import stems
 from asusual.nodes.extractor.filling.testimony import Testimony, weight_of
-from asusual.nodes.extractor.reading.amounts import CLOCK, amounts_in
-from asusual.nodes.extractor.reading.sentence import GAP, WORD, holds, pattern, phrases
+from asusual.nodes.reading.amounts import CLOCK, amounts_in
+from asusual.nodes.reading.sentence import GAP, WORD, holds, pattern, phrases
 
 LONGEST_PHRASE = 4
 # A longer phrase stands in for a part of it that hardly ever comes without it.

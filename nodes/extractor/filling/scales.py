@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from asusual.core.text import singular
 from asusual.nodes.extractor.filling.testimony import Testimony, weight_of
-from asusual.nodes.extractor.reading.allusions import Slot
-from asusual.nodes.extractor.reading.amounts import Amount, amounts_in
-from asusual.nodes.extractor.reading.sentence import holds, pattern
+from asusual.nodes.reading.allusions import Slot
+from asusual.nodes.reading.amounts import Amount, amounts_in
+from asusual.nodes.reading.sentence import holds, pattern
 from asusual.tools.embedder import Embedder
 
 # A counted noun this much like a slot's name is what the slot counts: "stops" for "connections".

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from asusual.core.text import mentions
 from asusual.nodes.extractor.filling.phrases import Mention, Phrase, gather
 from asusual.nodes.extractor.filling.testimony import Testimony
-from asusual.nodes.extractor.reading.amounts import CLOCK, amounts_in
-from asusual.nodes.extractor.reading.sentence import holds, pattern, phrases
+from asusual.nodes.reading.amounts import CLOCK, amounts_in
+from asusual.nodes.reading.sentence import holds, pattern, phrases
 
 _SIZE = (
     r"(?<![\w$.,:])(?:\d\dW? ?x ?\d\dL?\b|\d+(?:\.\d+)?[ -]?@amounts.units.size"

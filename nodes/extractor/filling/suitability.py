@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from asusual.core.text import singular
 from asusual.nodes.extractor.filling.phrases import Phrase, key_of
-from asusual.nodes.extractor.reading.allusions import Slot
-from asusual.nodes.extractor.reading.sentence import holds, pattern
+from asusual.nodes.reading.allusions import Slot
+from asusual.nodes.reading.sentence import holds, pattern
 from asusual.tools.embedder import Embedder
 
 # A conditional logit, fitted with the default embedder on model-labelled histories, with and without the preference.

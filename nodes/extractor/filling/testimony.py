@@ -8,8 +8,8 @@ import numpy as np
 
 from asusual.core.events import Event
 from asusual.memory.gist import page_names
-from asusual.nodes.extractor.passages import passage
-from asusual.nodes.extractor.reading.sentence import holds
+from asusual.nodes.common.passages import passage
+from asusual.nodes.reading.sentence import holds
 from asusual.tools.embedder import Embedder
 
 # Paying for a thing says more than asking for it, and asking more than looking.

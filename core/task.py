@@ -1,0 +1,28 @@
+"""The constraints that an intent implies: its subject, quantity and outcomes, and the request as a whole.
+
+A checker writes a check for those that it judges, and a run is `done` only if each of those is met.
+"""
+
+from asusual.core.constraints import Constraint, Intent
+
+PREFIX = "task:"
+SUBJECT = "task:subject"
+QUANTITY = "task:quantity"
+REQUEST = "task:request"
+"""The whole request was carried out, and any question in it is answered."""
+ITEM = "task:item"
+"""Before an action on an item: it is the right item. The action is taken only if this check is met."""
+
+
+def implied_constraints(intent: Intent) -> list[Constraint]:
+    """All but `REQUEST` and `ITEM`, which have no value of their own."""
+    implied: list[tuple[str, str, str | float]] = []
+    if intent.subject and intent.goal in ("list", "open", "act") and not intent.items:
+        implied.append((SUBJECT, "subject", intent.subject))
+    if intent.quantity > 1:
+        implied.append((QUANTITY, "quantity", intent.quantity))
+    for number, wanted in enumerate(intent.items, 1):
+        implied.append((f"{PREFIX}item-{number}", "item", f"{wanted.quantity} × {wanted.subject}"))
+    for number, outcome in enumerate(intent.outcomes, 1):
+        implied.append((f"{PREFIX}outcome-{number}", "outcome", outcome))
+    return [Constraint(id=id, kind="attribute", key=key, value=value, source="request") for id, key, value in implied]

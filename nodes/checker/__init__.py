@@ -1,0 +1,1 @@
+"""The checker: the only role that says whether a constraint holds."""

@@ -1,0 +1,1 @@
+"""What several roles use. It imports none of them."""

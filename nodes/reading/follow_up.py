@@ -1,0 +1,41 @@
+"""A request that leans on the one before it: "the cheaper one", "now in blue", "what about tents?"."""
+
+from dataclasses import replace
+
+from asusual.core.constraints import Constraint, Turn
+from asusual.nodes.reading.read import Reading
+
+
+def leans_on(reading: Reading, previous: Turn | None) -> bool:
+    if previous is None or reading.intent.goal == "revisit":
+        return False
+    if reading.intent.goal == "form":
+        return previous.intent.goal == "form"
+    return not reading.intent.subject or reading.carries_on
+
+
+def carry_over(reading: Reading, previous: Turn | None) -> tuple[Reading, list[Constraint]]:
+    """The reading with the last subject filled in, and the last constraints that still hold unless restated.
+
+    The pick, the question and what was done with the item belonged to the last request alone.
+    """
+    if previous is None or not leans_on(reading, previous):
+        return reading, []
+    intent, last = reading.intent, previous.intent
+    kept = [each for each in previous.constraints if each.kind not in ("terminal_action", "episode")]
+    refines = intent.pick > 1 or reading.picks or any(each.kind != "terminal_action" for each in reading.stated)
+    on_an_item = last.goal in ("open", "act", "revisit") and previous.final_url
+    if on_an_item and not refines and not intent.subject and (intent.goal in ("act", "open") or intent.question):
+        page = Constraint(
+            kind="episode",
+            key="page",
+            value=str(previous.final_url),
+            source="request",
+            why="the page of your last request",
+        )
+        return replace(reading, intent=intent.model_copy(update={"goal": "revisit", "subject": last.subject})), [page]
+    if intent.subject:
+        # A brand or a budget may have been meant for the old subject only; habits are looked up afresh.
+        return reading, [each for each in kept if each.kind == "site" or each.source == "request"]
+    goal = "form" if last.goal == "form" and intent.goal != "act" else intent.goal
+    return replace(reading, intent=intent.model_copy(update={"goal": goal, "subject": last.subject})), kept

@@ -1,0 +1,121 @@
+"""What a request states outright: the site, amounts, exclusions, and where to keep an item."""
+
+import re
+
+from asusual.core.constraints import Constraint
+from asusual.core.habits import Kind, Op, Value
+from asusual.core.meanings import keep_meaning
+from asusual.core.sites import site_of
+from asusual.nodes.reading.amounts import CLOCK, Amount, amounts_in
+from asusual.nodes.reading.sentence import CLAUSE_START, WORD, Sentence, holds, meaning, pattern
+
+KEEP_LABELS = {"cart": "Add to cart", "wish list": "Add to wish list", "follow": "Follow"}
+
+_PATH = r"(?:/[^\s,]*[^\s,.;!?)]|/)?"
+_ADDRESS = (
+    r"(?:\b(?:on|at|from|via|using|go to|open|visit) )?(?<![\w@.-])"
+    rf"(?P<address>(?:https?://[^\s,/]*[\w\]]|localhost|\d+(?:\.\d+){{3}}|(?:[\w-]+\.)+@domains)(?::\d+)?{_PATH})"
+)
+_KEPT_IN = r"\b(?:to|in|into|on|onto|as) (?:(?:my|the|our|a) )?(?:shopping )?(?P<place>@keep.places*)"
+_KEPT_IN_OWN = rf"\b(?:to|in|into|on|onto) (?:my|our) (?P<place>(?!@usual){WORD} @lists)"
+_KEPT_BY_VERB = rf"{CLAUSE_START}\s*(?P<place>@request.keeping_verbs*)(?=\s*(?:$|[.,!¦])| (?:@determiners|@pronouns))"
+_KEPT_SOMEWHERE = r"@keeping_alone|keep (?:the|that|an?|me|one|hold)\b|keep (?:it|them)\s*(?:$|[.,!¦]|for\b)"
+_THING = rf"(?!@grammar|@fitting|@verbs|@excluded|@containers|@praise|sure\b|idea\b){WORD}"
+_EXCLUSIONS = (
+    rf"@excluding (?:an? |any |the |from |by |in )?(?P<things>{_THING}(?:(?:,? n?or)? {_THING}){{0,4}})(?: @excluded)?",
+    rf"(?P<things>{_THING}(?: {_THING})?) @excluded",
+)
+# "I'm not fussy" and "we have no milk" exclude nothing.
+_REMARK = r"\b(?:i'm|im|am|it's|its|is|i've|we've|got|have|has|there's)"
+
+
+def stated(kind: Kind, key: str, value: Value, op: Op = "eq", unit: str | None = None) -> Constraint:
+    return Constraint(kind=kind, key=key, op=op, value=value, unit=unit, source="request", why="you said so")
+
+
+def take_site(sentence: Sentence) -> list[Constraint]:
+    sites = []
+    for found in sentence.each(_ADDRESS):
+        if site := site_of(found["address"]):
+            sentence.take(*found.span())
+            sites.append(stated("site", "site", site))
+    return sites
+
+
+def take_keeping(sentence: Sentence) -> tuple[bool, list[Constraint]]:
+    """Whether an item is to be kept, and where if the request says. A verb stays, to point at the subject."""
+    if found := sentence.take_first(_KEPT_IN):
+        place = keep_meaning(found["place"])
+    elif sentence.find("@keeping") and (found := sentence.take_first(_KEPT_IN_OWN)):
+        return True, [stated("terminal_action", "action", f"Add to {found['place']}")]
+    elif found := sentence.find(_KEPT_BY_VERB):
+        place = meaning(found["place"], "request.keeping_verbs")
+        sentence.reword(*found.span("place"), "add")
+    else:
+        aside = sentence.find("@keeping") and sentence.take_first("@aside")
+        return bool(aside or sentence.find(rf"{CLAUSE_START}\s*(?:{_KEPT_SOMEWHERE})")), []
+    return True, [stated("terminal_action", "action", KEEP_LABELS.get(place or "", found["place"]))]
+
+
+def take_amounts(sentence: Sentence) -> list[Constraint]:
+    """Bounds, prices, ratings and head counts. A plain measure, as in "27 inch screen", describes the subject."""
+    constraints = []
+    for found in sentence.each(CLOCK):
+        sentence.take(*found.span())
+        constraints.append(stated("attribute", "time", found[0]))
+    for amount in amounts_in(sentence.rest):
+        if amount.op == "eq" and amount.measure not in ("price", "rating", "party"):
+            continue
+        key, end = (amount.measure, amount.end) if amount.measure else _measured(sentence, amount)
+        if key is None:
+            continue
+        if per := pattern(r"(?:/| per | an? )\w+| each\b| total\b").match(sentence.rest, end):
+            end = per.end()
+        sentence.take(amount.start, end)
+        op: Op = amount.op if amount.op != "eq" or key == "party" else "lte" if key == "price" else "gte"
+        unit = None if key in ("rating", "reviews", "party") else amount.unit
+        constraints.append(stated("filter", key, amount.value, op, unit))
+    return constraints
+
+
+def _measured(sentence: Sentence, amount: Amount) -> tuple[str | None, int]:
+    """What a number without a unit counts, and where those words end."""
+    rest, end = sentence.rest, amount.end
+    if rating := pattern(r" (?!@grammar)(?:\w+ ){0,2}?(?:rating|score)\b").match(rest, end):
+        return "rating", rating.end()
+    noun = pattern(rf" (?!@grammar|@verbs|@fitting){WORD}").match(rest, end)
+    if amount.op == "between" and not holds(rest[amount.start : end], "between|from"):
+        return None if noun else "party" if sentence.follows(amount.start, r"\bfor") else "price", end
+    if noun:
+        return noun[0].strip().lower(), noun.end()
+    if column := pattern(rf"\b(?:with|where|whose|having) (?:an? |the )?({WORD})(?: is| of)? $").search(
+        rest, 0, amount.start
+    ):
+        sentence.take(*column.span())
+        return column[1].lower(), end
+    return "price", end
+
+
+def take_exclusions(sentence: Sentence) -> list[Constraint]:
+    constraints = []
+    for template in _EXCLUSIONS:
+        for found in sentence.each(template):
+            if not sentence.follows(found.start(), _REMARK) or holds(found[0], "allerg|intoleran"):
+                sentence.take(*found.span())
+                constraints += [
+                    stated("attribute", "exclude", name, "not") for name in re.split(r",? n?or ", found["things"])
+                ]
+    return constraints
+
+
+def take_waivers(sentence: Sentence) -> list[str]:
+    """The habits that are not wanted this time: "any brand", "don't sort them". `everything` stands for all."""
+    waived = ["everything"] if sentence.take_first(r"@unfiltered(?: @request.slots*)?") else []
+    if sentence.take_first(r"\b(?:don'?t|do not|no|without) @sorting(?: them| it)?|\bunsorted\b|\bin any order\b"):
+        waived.append("sort")
+    for found in sentence.each(
+        r"\b(?:any|all|whatever|regardless of|never mind the) (?P<name>@request.slots*)(?! \w+s\b)"
+    ):
+        sentence.take(*found.span())
+        waived.append(found["name"].lower())
+    return waived
