@@ -29,6 +29,8 @@ class EpisodeTrail(BaseModel):
 
     episode_id: str
     events: list[Event]
+    repeats: list[Event] = Field(default_factory=list)
+    """The first event of each other episode in which the user did just the same, newest first."""
 
 
 class Recalled(BaseModel):
