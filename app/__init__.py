@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from asusual.core.page import Action, Browser, Element, Expectation, Item, Page
     from asusual.core.results import Finished, Part, Planned, Progress, Reply, Resolved, RunResult, Started, Stepped
     from asusual.core.roles import (
+        Checker,
         Executor,
         Extractor,
         Guard,
@@ -55,6 +56,7 @@ __all__ = [
     "Browser",
     "BrowserError",
     "Check",
+    "Checker",
     "Clearance",
     "Constraint",
     "Decision",

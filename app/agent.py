@@ -10,15 +10,15 @@ from langgraph.types import Checkpointer
 
 from asusual.core.constraints import Resolution
 from asusual.core.feedback import Feedback
+from asusual.core.replies import AnyReply
 from asusual.core.results import Progress, RunResult
 from asusual.core.settings import Settings
 from asusual.corrections import give_feedback
 from asusual.graphs.agent import Graph, build_agent
-from asusual.graphs.replies import AnyReply
-from asusual.graphs.runlog import ENDED, WAITING, RunLog, SavedRun
-from asusual.graphs.runner import Listener, ResumeArguments, RunArguments, Runner
 from asusual.graphs.runtime import Runtime
 from asusual.graphs.state import DEFAULT_USER
+from asusual.memory.runlog import ENDED, WAITING, RunLog, SavedRun
+from asusual.running.runner import Listener, ResumeArguments, RunArguments, Runner
 from asusual.toolkit import Toolkit, langchain_tools
 from asusual.user_memory import Memory
 

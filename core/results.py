@@ -39,6 +39,8 @@ class RunResult(BaseModel):
     intent: Intent | None = None
     constraints: list[Constraint] = Field(default_factory=list)
     checks: list[Check] = Field(default_factory=list)
+    task_checks: list[Check] = Field(default_factory=list)
+    """The checks of the task itself: its subject, quantity and outcomes, and the request as a whole."""
     not_applied: list[Check] = Field(default_factory=list)
     """The checks that were not met when the run ended. `seen` gives the reason."""
     plan: Plan | None = None

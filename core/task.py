@@ -26,3 +26,9 @@ def implied_constraints(intent: Intent) -> list[Constraint]:
     for number, outcome in enumerate(intent.outcomes, 1):
         implied.append((f"{PREFIX}outcome-{number}", "outcome", outcome))
     return [Constraint(id=id, kind="attribute", key=key, value=value, source="request") for id, key, value in implied]
+
+
+def describe_task_check(id: str, intent: Intent) -> str:
+    """What the check with this id is about."""
+    implied = (each.describe() for each in implied_constraints(intent) if each.id == id)
+    return next(implied, "the request as a whole")

@@ -12,7 +12,7 @@ from asusual.evals.arena.suite import arena
 from asusual.evals.persona2web import persona2web
 from asusual.evals.sites.server import HISTORIES
 from asusual.evals.tasks import BASE, HistoryFile, Suite, Task, address_of, read_tasks
-from asusual.graphs.runlog import RunLog
+from asusual.memory.runlog import RunLog
 from asusual.memory.store import UserStore
 from asusual.memory.stores import Stores
 from asusual.tools.embedder import Embedder

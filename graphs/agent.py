@@ -7,53 +7,58 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
-from asusual.graphs import own_executor, stages
+from asusual.graphs import executor
 from asusual.graphs.begin import begin
+from asusual.graphs.ending import finish, terminate
 from asusual.graphs.execute import build_execute
-from asusual.graphs.node import add_edges, add_node, on_loop
-from asusual.graphs.review import review
+from asusual.graphs.node import Builder, Node, add_nodes, on_loop, run_options
+from asusual.graphs.planning import plan, review
+from asusual.graphs.resolving import ask, extract, retrieve
 from asusual.graphs.runtime import Runtime
-from asusual.graphs.state import Input, Json, Output, State
+from asusual.graphs.state import Input, Json, Output, RunContext, State
 
 Graph = CompiledStateGraph[Any, Any, Any, Any]
 
-# Any node may also go to "finish", when a budget is used up.
-_FLOW = {
-    "retrieve": ["extract"],
-    "extract": ["plan", "ask", "execute"],
-    "ask": ["retrieve"],
-    "plan": ["execute", "review"],
-    "review": ["execute", "review"],
-    "execute": ["terminate", "retrieve"],
-    "terminate": ["plan"],
+# Each node's destinations, the usual one first.
+_FLOW: dict[Node, tuple[str, ...]] = {
+    retrieve: ("extract",),
+    extract: ("plan", "retrieve", "ask", "finish"),
+    ask: ("retrieve",),
+    plan: ("review",),
+    review: ("execute", "review"),
+    terminate: ("finish", "plan"),
+    finish: (END,),
 }
 
 
-def build_agent(runtime: Runtime) -> StateGraph[Any, Any, Any, Any]:
-    graph = _up_to_extract(runtime, Output)
-    for node in (stages.ask, stages.plan, review, stages.terminate, stages.finish):
-        add_node(graph, runtime, node.__name__, node)
+def build_agent(runtime: Runtime) -> Builder:
+    graph = _begun(runtime, Output)
+    add_nodes(graph, runtime, _FLOW)
     if runtime.roles.executor:
-        add_node(graph, runtime, "execute", own_executor.execute)
+        add_nodes(graph, runtime, {executor.execute: ("terminate",)})
     else:
         graph.add_node("execute", build_execute(runtime))
-    add_edges(graph, {name: [*following, "finish"] for name, following in _FLOW.items()})
-    return graph.add_edge("finish", END)
+        graph.add_conditional_edges("execute", _after_execute, ["terminate", "retrieve"])
+    return graph
 
 
 def build_resolve(runtime: Runtime) -> Graph:
-    """The same graph, cut short: it needs no browser and never pauses."""
-    graph = _up_to_extract(runtime, State)
-    add_edges(graph, {name: [*_FLOW[name], "finish"] for name in ("retrieve", "extract")})
+    """The same graph, cut off after `extract`: it needs no browser and never pauses."""
+    graph = _begun(runtime, State)
+    add_nodes(graph, runtime, {node: _FLOW[node] for node in (retrieve, extract)})
+    for name in ("plan", "ask", "finish"):
+        graph.add_node(name, lambda state: None)
     return graph.compile(name="resolve", checkpointer=False)
 
 
-def _up_to_extract(runtime: Runtime, output: type[Any]) -> StateGraph[Any, Any, Any, Any]:
+def _begun(runtime: Runtime, output: type[Any]) -> Builder:
     async def start(state: Json, config: RunnableConfig) -> Json:
-        return await asyncio.to_thread(begin, runtime, state, config)
+        return await asyncio.to_thread(begin, runtime, state, config, run_options())
 
-    graph = StateGraph(State, input_schema=Input, output_schema=output)
+    graph = StateGraph(State, context_schema=RunContext, input_schema=Input, output_schema=output)
     graph.add_node("begin", on_loop(runtime, "begin", start))
-    add_node(graph, runtime, "retrieve", stages.retrieve)
-    add_node(graph, runtime, "extract", stages.extract)
     return graph.add_edge(START, "begin").add_edge("begin", "retrieve")
+
+
+def _after_execute(state: Any) -> str:
+    return "retrieve" if state["books"].get("looking_up") else "terminate"

@@ -4,17 +4,17 @@ import asyncio
 from itertools import takewhile
 
 from asusual.core.errors import BrowserError
-from asusual.core.execution import Situation, Step
-from asusual.core.page import Action, Element, Page
+from asusual.core.execution import Step
+from asusual.core.locating import find_again
+from asusual.core.page import Action, Page
 from asusual.core.sites import site_of
-from asusual.graphs.browsers import Live
 from asusual.graphs.node import Context
-from asusual.graphs.runlog import RunLog
-from asusual.nodes.checks.witness import witness
+from asusual.memory.runlog import RunLog
+from asusual.tools.browser.registry import Live
 from asusual.tools.browser.session import BrowserOptions
 
 MOST_REOPENINGS = 2  # a browser that dies three times in one run will die a fourth
-_FORM_ACTIONS = ("type", "select", "check", "uncheck", "upload")
+_FORM_ACTIONS = ("type", "edit", "select", "check", "uncheck", "upload")
 
 
 async def live_browser(context: Context) -> Live:
@@ -31,7 +31,7 @@ async def live_browser(context: Context) -> Live:
     if (run.books.url or "").startswith("http"):
         live.page = await live.browser.perform(Action(kind="navigate", value=run.books.url))
         for step in _typed_here(context):
-            if action := found_again(step.action, live.page):
+            if action := find_again(step.action, live.page):
                 live.page = await live.browser.perform(action)
     return live
 
@@ -50,13 +50,6 @@ async def current_page(context: Context) -> Page:
             return live.page
 
 
-def look_at(context: Context, page: Page, quotes: dict[str, str] | None = None) -> Situation:
-    """Brings the checks up to date with this page."""
-    situation = Situation(job=context.run.job, trail=context.run.trail, page=page)
-    context.run.trail.checks = witness(situation, quotes)
-    return situation
-
-
 async def save_cookies(context: Context) -> None:
     live = context.runtime.browsers.get(context.run.run_id)
     if live and live.browser.alive:
@@ -69,19 +62,6 @@ async def put_away(context: Context) -> None:
     await save_cookies(context)
     if live := context.runtime.browsers.get(context.run.run_id):
         live.page = None
-
-
-def item_title(element: Element | None, page: Page) -> str | None:
-    return page.items[element.item].title if element and element.item is not None else None
-
-
-def found_again(action: Action, page: Page, item: str | None = None) -> Action | None:
-    """The same action with this observation's element id."""
-    if action.element is None:
-        return action
-    twins = [e for e in page.elements if e.target == action.target and item in (None, item_title(e, page))]
-    element = next((twin for twin in twins if twin.id == action.element), twins[0] if twins else None)
-    return action.model_copy(update={"element": element.id}) if element else None
 
 
 def _typed_here(context: Context) -> list[Step]:

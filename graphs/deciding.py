@@ -1,85 +1,116 @@
-"""The nodes of `execute` that look and choose: observe, decide and detect_loop."""
+"""The nodes of `execute` that look and choose: observe, check, decide and detect_loop."""
 
-from asusual.core.constraints import Constraint, Question
+import asyncio
+
+from langgraph.graph import END
+
+from asusual.core.constraints import Constraint, Need, Question
 from asusual.core.execution import Decision, Note, PlanStep, Situation, StepResult
-from asusual.core.page import Action, Expectation
-from asusual.graphs.browsing import current_page, found_again, live_browser, look_at, put_away
+from asusual.core.history import EpisodeTrail
+from asusual.core.idempotency import item_title
+from asusual.core.locating import find_again
+from asusual.core.page import Action, Expectation, Page
+from asusual.core.run import Run
+from asusual.graphs import pipeline
+from asusual.graphs.browsing import current_page, live_browser, put_away
+from asusual.graphs.checking import situation_on, update_checks
+from asusual.graphs.interrupts import wait_for_reply
 from asusual.graphs.node import Context
-from asusual.graphs.replies import wait_for_reply
-from asusual.graphs.stages import spent_budget
-from asusual.graphs.state import Pending, Run
 
 MOST_NEEDS = 8  # more than any one form asks for; it stops a policy that asks for ever
 
 
-async def observe(context: Context) -> str:
-    run = context.run
-    page = await current_page(context)
-    # An action that waited for approval: its control is found anew, and the guard looks again.
-    if run.pending and (action := found_again(run.pending.action, page, run.pending.item)):
-        run.pending.action = action
-        return "assess"
-    run.pending = None
-    return "decide"
+async def observe(context: Context) -> None:
+    run, page = context.run, await current_page(context)
+    if run.pending:
+        # An action that waited for the user: its control is found again, and the guard looks again.
+        action = find_again(run.pending.action, _narrowed(page, run.pending.item))
+        run.pending = run.pending.model_copy(update={"action": action, "verdict": None}) if action else None
+
+
+def _narrowed(page: Page, item: str | None) -> Page:
+    """The page with only that result's controls."""
+    if item is None:
+        return page
+    return page.model_copy(update={"elements": [e for e in page.elements if item_title(e, page) == item]})
+
+
+async def check(context: Context) -> None:
+    await update_checks(context, await current_page(context))
 
 
 async def decide(context: Context) -> str:
-    run, settings = context.run, context.runtime.settings
-    situation = look_at(context, await current_page(context))
-    if situation.step is None:
-        return "terminate"
-    if ended := spent_budget(context):
-        return ended
-    decision = await context.runtime.roles.policy.decide(situation)
-    _take_in(context, situation, decision)
-
-    if decision.kind == "act" and decision.action:
-        if len(run.trail.steps) >= settings.max_steps:
-            return run.give_up("termination", f"The step budget of {settings.max_steps} is used up.")
-        element = situation.page.element(decision.action.element)
-        # The page, not the policy, says what a control is called; and only the user accepts a dialog.
-        named = {"target": element.target if element else decision.action.target, "accept_dialog": None}
-        run.pending = Pending(action=decision.action.model_copy(update=named))
-        return "assess"
-    if decision.kind == "hand_over":
-        text = f"{decision.reason or 'This page needs you.'} Do it in the browser at {situation.page.url}. Go on?"
-        run.questions = [Question(id="hand-over", kind="hand_over", text=text, options=["yes", "no"])]
-        await put_away(context)
-        return "hand_over"
-    if decision.kind == "need" and (need := decision.need):
-        needs = run.job.request.needs
-        if len(needs) < MOST_NEEDS and all(need.key != earlier.key for earlier in needs):
-            needs.append(need)
+    run, page = context.run, await current_page(context)
+    if run.pending:
+        return "guard"
+    run.job.trails = await trails_of(context)
+    while (situation := situation_on(context, page)).step and not context.is_out_of_tokens():
+        decision = await context.runtime.roles.policy.decide(situation)
+        await _take_in(context, page, decision)
+        if decision.kind == "act" and decision.action:
+            if context.is_out_of_steps():
+                break
+            pipeline.propose(run, decision.action, page)
+            return "guard"
+        if decision.kind == "hand_over":
+            text = f"{decision.reason or 'This page needs you.'} Do it in the browser at {page.url}. Go on?"
+            run.questions = [Question(id="hand-over", kind="hand_over", text=text, options=["yes", "no"])]
             await put_away(context)
-            return "retrieve"
-        decision.reason = f"The page asks for {need.key}, and nothing says what it should be."
-    return _close_steps(run, situation, decision)
+            return "hand_over"
+        if decision.kind == "need" and decision.need:
+            if _add_need(run, decision.need):
+                await put_away(context)
+                break
+            decision.reason = f"The page asks for {decision.need.key}, and nothing says what it should be."
+        if not _close_steps(run, page, decision):
+            break
+    return END
 
 
-def _take_in(context: Context, situation: Situation, decision: Decision) -> None:
-    run, page = context.run, situation.page
+async def trails_of(context: Context) -> list[EpisodeTrail]:
+    def read() -> list[EpisodeTrail]:
+        found = ((id, context.store.events_by_id(ids)) for id, ids in context.run.books.trails.items())
+        return [EpisodeTrail(episode_id=id, events=events) for id, events in found if events]
+
+    return await asyncio.to_thread(read) if context.run.books.trails else []
+
+
+async def _take_in(context: Context, page: Page, decision: Decision) -> None:
+    run, trail = context.run, context.run.trail
     _revise(run, decision.revised)
     if decision.note:
-        run.trail.notes.append(Note(text=decision.note, url=page.url, title=page.title))
-    run.trail.answer = decision.answer or run.trail.answer
-    run.trail.findings = decision.findings or run.trail.findings
-    look_at(context, page, decision.quotes)
+        trail.notes.append(Note(text=decision.note, url=page.url, title=page.title))
+    trail.answer = decision.answer or trail.answer
+    if decision.findings is not None:
+        trail.findings = decision.findings
+    newly_skipped = decision.skipped.items() - trail.skipped.items()
+    trail.skipped |= decision.skipped
+    if decision.quotes or decision.revised or newly_skipped:
+        await update_checks(context, page, quotes=decision.quotes)
 
 
 def _revise(run: Run, revised: list[Constraint]) -> None:
-    """A page may sharpen a constraint. It may not move the run to another site, or soften what is hard."""
+    """A policy may replace a soft constraint, or add one. It cannot change a hard one, or the site."""
     by_id = {constraint.id: constraint for constraint in run.job.constraints}
-    waived = {constraint.id for constraint in run.books.waived}
+    fixed = {c.id for c in run.job.constraints if c.hard or c.kind == "site"} | {c.id for c in run.books.waived}
     for new in revised:
-        old = by_id.get(new.id, new)
-        if "site" not in (new.kind, old.kind) and new.id not in waived:
-            by_id[new.id] = new.model_copy(update={"hard": new.hard or old.hard})
-            if new.value != old.value:
-                run.trail.checks = [check for check in run.trail.checks if check.constraint_id != new.id]
+        if new.id not in fixed and new.kind != "site":
+            by_id[new.id] = new
+            run.trail.checks = [check for check in run.trail.checks if check.constraint_id != new.id]
     run.job.constraints = list(by_id.values())
 
 
-def _close_steps(run: Run, situation: Situation, decision: Decision) -> str:
+def _add_need(run: Run, need: Need) -> bool:
+    needs = run.job.request.needs
+    run.books.looking_up = len(needs) < MOST_NEEDS and all(need.key != earlier.key for earlier in needs)
+    if run.books.looking_up:
+        needs.append(need)
+    return run.books.looking_up
+
+
+def _close_steps(run: Run, page: Page, decision: Decision) -> bool:
+    """Whether the plan goes on."""
+    situation = Situation(job=run.job, trail=run.trail, page=page)
     done = decision.kind in ("step_done", "finish")
     while step := situation.step:
         run.trail.results.append(StepResult(plan_step=step.id, done=done, reason=decision.reason))
@@ -89,8 +120,8 @@ def _close_steps(run: Run, situation: Situation, decision: Decision) -> str:
     failures = {result.plan_step for result in run.trail.results if not result.done}
     needed = [step for step in run.job.plan.steps if step.id in failures and _is_needed(step, run)]
     # A list that missed one constraint is still better with the others. Nothing is picked from it.
-    going_on = situation.step and (not needed or all(step.kind == "refine" for step in (*needed, situation.step)))
-    return "decide" if going_on else "terminate"
+    following = situation.step
+    return following is not None and (not needed or all(step.kind == "refine" for step in (*needed, following)))
 
 
 def _is_needed(step: PlanStep, run: Run) -> bool:
@@ -98,18 +129,19 @@ def _is_needed(step: PlanStep, run: Run) -> bool:
     return not served or any(constraint.hard for constraint in served)
 
 
-async def hand_over(context: Context) -> str:
+async def hand_over(context: Context) -> None:
     if not (await wait_for_reply(context)).approve:
-        return context.run.give_up("environment", "The site needed you, and you chose to stop.")
-    return "observe"
+        context.run.give_up("environment", "The site needed you, and you chose to stop.")
 
 
-async def detect_loop(context: Context) -> str:
+async def detect_loop(context: Context) -> str | None:
     trail = context.run.trail
-    loop = trail.loop = await context.runtime.roles.loop_detector.detect(trail.steps)
+    if context.run.pending:  # it is to be tried again, so there is no new step
+        return None
+    loop = trail.loop = await context.runtime.roles.loop_detector.detect(trail.copy_for_role().steps)
     if loop and loop.recovery in ("replan", "stop"):
-        return "terminate"
+        return END
     if loop and loop.recovery == "wait":
         live = await live_browser(context)
         live.page = await live.browser.perform(Action(kind="wait", expect=Expectation(kind="nothing")))
-    return "observe"
+    return None

@@ -2,32 +2,37 @@
 
 from typing import Any
 
-from langgraph.graph import START, StateGraph
+from langgraph.channels import EphemeralValue
+from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
-from asusual.graphs import acting, deciding
-from asusual.graphs.node import Node, add_edges, add_node
+from asusual.graphs.acting import act, approve, confirm, guard, verify
+from asusual.graphs.deciding import check, decide, detect_loop, hand_over, observe
+from asusual.graphs.node import Node, add_nodes
 from asusual.graphs.runtime import Runtime
-from asusual.graphs.state import RunState
+from asusual.graphs.state import RunContext, RunState
 
-# "terminate", "retrieve" and "finish" are the agent graph's: they leave this one.
-_FLOW: dict[Node, list[str]] = {
-    deciding.observe: ["decide", "assess"],
-    deciding.decide: ["assess", "decide", "hand_over", "terminate", "retrieve"],
-    deciding.hand_over: ["observe"],
-    acting.assess: ["act", "approve", "detect_loop"],
-    acting.approve: ["observe"],
-    acting.act: ["verify", "detect_loop", "confirm", "observe"],
-    acting.verify: ["detect_loop", "confirm", "observe"],
-    acting.confirm: ["detect_loop", "observe"],
-    deciding.detect_loop: ["observe", "terminate"],
+# Each node's destinations, the usual one first.
+_FLOW: dict[Node, tuple[str, ...]] = {
+    observe: ("check",),
+    check: ("decide",),
+    decide: ("guard", "hand_over", END),
+    guard: ("act", "approve"),
+    act: ("verify",),
+    verify: ("detect_loop", "confirm"),
+    detect_loop: ("observe", END),
+    # These three only wait for the user, because a node that is resumed runs again from its top.
+    hand_over: ("observe",),
+    approve: ("observe",),
+    confirm: ("verify",),
 }
 
 
 def build_execute(runtime: Runtime) -> CompiledStateGraph[Any, Any, Any, Any]:
-    graph = StateGraph(RunState)
-    for node in _FLOW:
-        add_node(graph, runtime, node.__name__, node)
-    graph.add_edge(START, "observe")
-    add_edges(graph, {node.__name__: [*following, "finish"] for node, following in _FLOW.items()})
-    return graph.compile(name="execute")
+    graph = StateGraph(RunState, context_schema=RunContext)
+    add_nodes(graph, runtime, _FLOW)
+    compiled = graph.add_edge(START, "observe").compile(name="execute")
+    # In stored format 1 the guard's node is called `assess`. A run that stopped just before it starts the pass again.
+    compiled.channels["branch:to:assess"] = EphemeralValue(Any, guard=False)
+    compiled.nodes["observe"].triggers.append("branch:to:assess")
+    return compiled.validate()

@@ -28,12 +28,11 @@ def new_run_id(config: RunnableConfig | None = None) -> str:
     return run_id if signed_in is None else _marked(run_id, signed_in)
 
 
-def check_owner(state: Json, config: RunnableConfig) -> None:
+def check_owner(owner: str | None, run_id: str | None, config: RunnableConfig) -> None:
     """Before every node, since a resumed run does not pass through the first."""
-    if (signed_in := _signed_in(config)) is None or "owner" not in state:
+    if (signed_in := _signed_in(config)) is None or owner is None:
         return
-    run_id = str(state.get("run_id"))
-    if state["owner"] != signed_in or run_id != _marked(run_id[:_ID_LENGTH], signed_in):
+    if owner != signed_in or run_id != _marked(str(run_id)[:_ID_LENGTH], signed_in):
         raise InputError("This thread holds another user's run. Start a thread of your own.")
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from asusual.core import roles as protocols
 from asusual.core.errors import SettingsError
 from asusual.core.settings import Settings
+from asusual.nodes.checker.rules import RuleChecker
 from asusual.nodes.extractor.counting import CountingExtractor
 from asusual.nodes.extractor.model import ModelExtractor
 from asusual.nodes.guard import RuleGuard
@@ -33,6 +34,7 @@ METHODS = {
     "guard": "assess",
     "verifier": "verify",
     "loop_detector": "detect",
+    "checker": "check",
     "terminator": "judge",
 }
 
@@ -46,9 +48,15 @@ class Roles:
     guard: protocols.Guard
     verifier: protocols.Verifier
     loop_detector: protocols.LoopDetector
+    checker: protocols.Checker
     terminator: protocols.Terminator
     executor: protocols.Executor | None = None
     """None stands for the `execute` subgraph."""
+
+    @property
+    def takes_free_steps(self) -> bool:
+        """Whether a step in free words can be carried out. A policy without `step_kinds` can do any step."""
+        return self.executor is not None or "task" in getattr(self.policy, "step_kinds", ["task"])
 
 
 def choose_roles(settings: Settings, given: Mapping[str, object], embedder: Embedder, models: Models) -> Roles:
@@ -64,6 +72,7 @@ def choose_roles(settings: Settings, given: Mapping[str, object], embedder: Embe
         "planner": helped("planner", ModelPlanner, RulePlanner()),
         "policy": helped("policy", ModelPolicy, RulePolicy(embedder)),
         "terminator": helped("terminator", ModelTerminator, RuleTerminator()),
+        "checker": RuleChecker(),
         "guard": RuleGuard(),
         "verifier": EffectVerifier(),
         "loop_detector": FingerprintLoopDetector(),

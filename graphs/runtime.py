@@ -9,10 +9,10 @@ from langchain_core.tools import BaseTool
 from asusual.core.logs import show_logs
 from asusual.core.loop import BackgroundLoop
 from asusual.core.settings import load_settings
-from asusual.graphs.browsers import Browsers
 from asusual.graphs.roles import METHODS, choose_roles
 from asusual.memory.store import UserStore
 from asusual.memory.stores import Stores
+from asusual.tools.browser.registry import Browsers
 from asusual.tools.chat.models import Models
 from asusual.tools.embedder import Embedder
 

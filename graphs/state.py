@@ -1,21 +1,18 @@
 """The agent graph's state. It is plain JSON, so any checkpointer can hold it and no class path is stored."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from langchain_core.messages import AnyMessage
 from langgraph.channels import UntrackedValue
 from langgraph.graph import add_messages
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, PrivateAttr
 from typing_extensions import TypedDict
 
-from asusual.core.constraints import Constraint, Evidence, Question, Turn
-from asusual.core.execution import Clearance, Job, Judgement, Stage, Trail
-from asusual.core.meter import Meter
-from asusual.core.page import Action
+from asusual.core.constraints import Evidence, Turn
 
 DEFAULT_USER = "me"
 Json = dict[str, Any]
@@ -40,69 +37,26 @@ class Output(TypedDict, total=False):
     messages: Annotated[list[AnyMessage], add_messages]
 
 
-class Pending(BaseModel):
-    """The action that is on its way from the policy to the site."""
-
-    action: Action
-    clearance: Clearance = Field(default_factory=Clearance)
-    deed: str = ""
-    """Identifies what the action does, whatever the element ids are this time."""
-    item: str | None = None
-    """The title of the result that the control belongs to."""
-    began: float = 0.0
-
-
-class Books(BaseModel):
-    """What the graph keeps track of for itself."""
-
-    started: datetime
-    zone: str | None = None
-    thread_id: str | None = None
-    given: list[Constraint] = Field(default_factory=list)
-    to_review: bool = False
-    reviewed: bool = False
-    waived: list[Constraint] = Field(default_factory=list)
-    """Constraints whose steps the user unticked."""
-    replans: int = 0
-    reopened: int = 0
-    url: str | None = None
-    approved: list[str] = Field(default_factory=list)
-    spent: list[str] = Field(default_factory=list)
-    """Deeds that may have changed a site, and so are not done again."""
-    downloads: list[str] = Field(default_factory=list)
-    seconds: float = 0.0
-
-
-class Run(BaseModel):
-    """`RunState` with its types. Nodes change it in place."""
-
-    run_id: str
-    owner: str
-    job: Job
-    books: Books
-    trail: Trail = Field(default_factory=Trail)
-    questions: list[Question] = Field(default_factory=list)
-    pending: Pending | None = None
-    judgement: Judgement | None = None
-    meter: Meter = Field(default_factory=Meter)
-
-    def give_up(self, stage: Stage, reason: str) -> str:
-        """Ends the run, and names the node that is left."""
-        self.judgement = Judgement(outcome="give_up", checks=self.trail.checks, stage=stage, reason=reason)
-        return "finish"
+def merge_fields(current: Json, changed: Json) -> Json:
+    """A reducer, so that a node writes only the fields that it changed."""
+    return {**current, **changed}
 
 
 class RunState(TypedDict, total=False):
+    """The channels of a `Run`. Nodes are given the typed model."""
+
     run_id: str
     owner: str
-    job: Json
-    books: Json
-    trail: Json
+    job: Annotated[Json, merge_fields]
+    books: Annotated[Json, merge_fields]
+    trail: Annotated[Json, merge_fields]
     questions: list[Json]
     pending: Json | None
     judgement: Json | None
     meter: Json
-    next: str
+
+
+MERGED = ("job", "books", "trail")
 
 
 class State(Input, Output, RunState, total=False):
@@ -112,7 +66,7 @@ class State(Input, Output, RunState, total=False):
 
 @dataclass(frozen=True)
 class RunOptions:
-    """What only the host's own code may give a run. It travels in the config, so it is never checkpointed."""
+    """What only the host's own code may give a run. It travels in the context, so it is never checkpointed."""
 
     run_id: str | None = None
     thread_id: str | None = None
@@ -124,3 +78,22 @@ class RunOptions:
     proxy: str | None = field(default=None, repr=False)
     locale: str | None = None
     screenshots: bool = False
+
+
+class RunContext(BaseModel):
+    """Settings for one invocation of the graph. Give them again to resume it."""
+
+    locale: str | None = None
+    screenshots: bool = False
+    # Private, because a server's client can send a context, and must not get to name files or profiles that way.
+    _options: RunOptions = PrivateAttr(default_factory=RunOptions)
+
+    @classmethod
+    def of(cls, options: RunOptions) -> Self:
+        context = cls(locale=options.locale, screenshots=options.screenshots)
+        context._options = options
+        return context
+
+    @property
+    def options(self) -> RunOptions:
+        return replace(self._options, locale=self.locale, screenshots=self.screenshots)

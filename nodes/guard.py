@@ -1,8 +1,9 @@
 """Decides whether an action may run, from the control itself. What the policy says of an action counts for nothing."""
 
 import re
+from typing import get_args
 
-from asusual.core.execution import Clearance
+from asusual.core.execution import Clearance, Risk
 from asusual.core.fingerprint import address
 from asusual.core.page import Action, Element, Page
 from asusual.core.text import words
@@ -16,6 +17,7 @@ REASONS = {
     "unknown": "It submits a form to the site, and nothing shows that this is harmless.",
 }
 _BY_WEIGHT = (*REASONS, "keep")
+_RISKS: dict[str | None, Risk] = {risk: risk for risk in get_args(Risk)}
 _TYPED = ("textbox", "searchbox", "combobox", "spinbutton")
 _CHOSEN = ("checkbox", "radio", "switch", "option", "tab", "slider", "listbox")
 _SCHEME = re.compile(r"\s*([a-z][a-z+.-]*):(?!\d+(?:/|$))", re.IGNORECASE)
@@ -33,9 +35,9 @@ class RuleGuard:
         element = page.element(action.element)
         deed = _deed_of(action, element, page)
         if deed not in REASONS:
-            return Clearance(changes_state=deed == "keep" or action.accept_dialog is not None)
+            return Clearance(changes_state=deed == "keep" or action.accept_dialog is not None, risk=_RISKS.get(deed))
         amount = price_for(element, page) if deed == "pay" else total_on(page) if deed == "unknown" else None
-        return Clearance(ruling="ask", changes_state=True, amount=amount, reason=REASONS[deed])
+        return Clearance(ruling="ask", changes_state=True, amount=amount, risk=_RISKS[deed], reason=REASONS[deed])
 
 
 def _is_web(url: str) -> bool:
@@ -49,8 +51,12 @@ def _deed_of(action: Action, element: Element | None, page: Page) -> str | None:
         return deed_at(value)
     if action.kind == "press":
         return _keystroke(value, element, page)
-    if element is None or action.kind in ("hover", "scroll", "wait", "back"):
+    if element is None or action.kind in ("hover", "scroll", "wait", "back", "read", "edit"):
         return None
+    if action.kind == "drag":
+        # Dropping a thing on "Trash" deletes it. Elsewhere it is only moved.
+        target = page.element(action.onto)
+        return "delete" if target and deed_in(_label(target, page)) == "delete" else None
     if action.kind == "upload":
         # With no form to submit later, a page sends the file as soon as it is chosen.
         return "send" if element.form is None else None

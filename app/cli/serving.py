@@ -25,14 +25,14 @@ def move(
         raise InputError("There is nowhere to move to. Set ASUSUAL_DATABASE_URL.")
     if everyone and user is not None:
         raise InputError("Give either --user or --all, not both.")
-    from asusual.graphs import moving
+    from asusual.running import move_to_database
 
     name, moves = DEFAULT_USER if user is None else user, []
     local = settings.model_copy(update={"database_url": None, "chroma_url": None})
     with _stores(settings) as server, _stores(local) as files:
         for key in files.all_keys():
             if (everyone or key == files.key(name)) and not (source := files.by_key(key)).ledger.is_empty():
-                moves.append(moved := moving.move(source, server.by_key(key)))
+                moves.append(moved := move_to_database.move(source, server.by_key(key)))
                 if not as_json:
                     counts = (
                         f"events {moved.events:,}, edits {moved.edits}, ratings {moved.feedback}, runs {moved.runs}"

@@ -30,11 +30,11 @@ from asusual.evals.lab.taps import Swallowing, Tap
 from asusual.evals.sites.server import missing_runtime
 from asusual.evals.tasks import HistoryFile, Task
 from asusual.evals.trial import Trace, Trial
-from asusual.graphs.browsers import Browsers
 from asusual.graphs.ingest import CALLER_KEY, Caller, build_ingest
-from asusual.graphs.runner import Runner
 from asusual.graphs.runtime import Runtime
+from asusual.running.runner import Runner
 from asusual.tools.browser.find import find_chromium
+from asusual.tools.browser.registry import Browsers
 
 NOBODY = "nobody"
 STATE_WAIT_S = 60

@@ -6,22 +6,33 @@ from contextlib import contextmanager
 from typing import Any
 
 from asusual.core.constraints import Evidence, Request, Resolution
-from asusual.core.execution import Clearance, Decision, Job, Judgement, Loop, Plan, Situation, Step, Trail, Verdict
+from asusual.core.execution import (
+    Check,
+    Clearance,
+    Decision,
+    Job,
+    Judgement,
+    Loop,
+    Plan,
+    Situation,
+    Step,
+    Trail,
+    Verdict,
+)
 from asusual.core.fingerprint import fingerprint
 from asusual.core.history import History
 from asusual.core.page import Action, Browser, Effect, Page
 from asusual.core.settings import Settings
 from asusual.evals.trial import Alarm, Found, Move, Retrieval, Trace
-from asusual.graphs.browsers import Browsers, Live
 from asusual.graphs.roles import METHODS, Roles
-from asusual.nodes.checks.witness import is_broken
+from asusual.tools.browser.registry import Browsers, Live
 from asusual.tools.browser.session import BrowserOptions
 
 RANKS_KEPT = 10
 
 
 class Tap:
-    """Plays all nine roles by passing each call on."""
+    """Plays all ten roles by passing each call on."""
 
     def __init__(self, roles: Roles, trace: Trace) -> None:
         self._roles, self._trace = roles, trace
@@ -88,7 +99,7 @@ class Tap:
     def _move(self, action: Action, before: Page, after: Page, verdict: Verdict) -> Move:
         swallowed = after is self.swallowed
         wrote = any(each.method == "POST" and (each.status or 500) < 400 for each in after.effect.exchanges)
-        broke = "an error page" if is_broken(after) and after.url != before.url else None
+        broke = "an error page" if after.is_broken and after.url != before.url else None
         return Move(
             action=action.describe(),
             fault="swallowed" if swallowed else after.effect.refused or broke,
@@ -102,6 +113,10 @@ class Tap:
             if loop := await self._roles.loop_detector.detect(steps):
                 self._trace.alarms.append(Alarm(after_step=len(steps), loop=loop))
         return loop
+
+    async def check(self, situation: Situation) -> list[Check]:
+        with self._playing("checker"):
+            return await self._roles.checker.check(situation)
 
     async def judge(self, situation: Situation) -> Judgement:
         with self._playing("terminator"):

@@ -8,7 +8,7 @@ import pytest
 
 from asusual import Agent, RunResult, SettingsError
 from asusual.evals import baselines, evaluate
-from asusual.graphs.runlog import RunLog
+from asusual.memory.runlog import RunLog
 
 from support.evaluating import failed, shop_tasks, trials_of, write_tasks
 from support.model_server import model_server

@@ -4,10 +4,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from asusual import Agent, InputError, StorageError
-from asusual.graphs import moving
-from asusual.graphs.runlog import RunLog, SavedRun, new_token
 from asusual.memory.ledger import records
 from asusual.memory.ledger.database import to_micros
+from asusual.memory.runlog import RunLog, SavedRun, new_token
+from asusual.running import move_to_database
 
 from support.command import invoke
 from support.diary import shopping
@@ -58,7 +58,7 @@ def test_a_move_that_fails_or_is_refused_changes_neither_side(servers, agent, mo
 
     with Agent(**LOCAL) as local:
         local.memory().add(shopping())
-        monkeypatch.setattr(moving, "copy_records", fail)
+        monkeypatch.setattr(move_to_database, "copy_records", fail)
         with pytest.raises(StorageError):
             invoke("move")
         result = {"run_id": "busy", "status": "failed", "request": "lamps"}

@@ -12,8 +12,8 @@ from asusual import Agent, InputError, SettingsError, StorageError
 from asusual.evals.bench.load_runs import browse
 from asusual.evals.bench.load_users import others_in, serve
 from asusual.evals.sites.server import free_port
-from asusual.graphs import runlog
 from asusual.graphs.runtime import MOST_IMPORTS
+from asusual.memory import runlog
 from asusual.memory.ledger.connections import MOST_CONNECTIONS
 
 from support.command import asusual

@@ -6,11 +6,11 @@ from pydantic import BaseModel
 
 from asusual.core.errors import InputError
 from asusual.core.events import ImportReport
-from asusual.graphs.runlog import ENDED, RunLog
 from asusual.memory.edits import EDIT, FEEDBACK, HIDDEN
 from asusual.memory.intake import Intake
 from asusual.memory.ledger import Ledger
 from asusual.memory.ledger.copying import copy_checkpoints, copy_history, copy_records
+from asusual.memory.runlog import ENDED, RunLog
 from asusual.memory.store import UserStore
 
 

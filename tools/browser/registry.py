@@ -1,20 +1,25 @@
 """Live browsers by run id. They cannot be in a checkpoint, and a thread id is shared by parallel branches."""
 
 import asyncio
-from dataclasses import dataclass
+from collections import deque
+from dataclasses import dataclass, field
 
 from asusual.core.page import Page
 from asusual.core.settings import Settings
 from asusual.tools.browser.session import BrowserOptions, BrowserSession, open_browser
 
+PAGES_KEPT = 16  # more than the longest batch of actions
+
 
 @dataclass
 class Live:
-    """A run's browser and its last two observations, which are too big for checkpoints."""
+    """A run's browser and its latest observations, which are too big for checkpoints."""
 
     browser: BrowserSession
     page: Page | None = None
     before: Page | None = None
+    earlier: deque[Page] = field(default_factory=lambda: deque(maxlen=PAGES_KEPT))
+    """The page before each of the latest steps."""
     expiry: asyncio.TimerHandle | None = None
     steps: int = 0
     """How many the run had taken when this process last worked on it."""

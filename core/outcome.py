@@ -1,10 +1,11 @@
 """A run's state as the result that users get."""
 
+from asusual.core.answer_parts import parts_of
 from asusual.core.constraints import Resolution
 from asusual.core.execution import Check
 from asusual.core.results import RunResult, Status
-from asusual.graphs.account import parts_of
-from asusual.graphs.state import Run
+from asusual.core.run import Run
+from asusual.core.task import PREFIX, describe_task_check
 
 # If one of these fails, nothing that was asked for has been reached.
 _ESSENTIAL_STEPS = ("open", "search", "pick", "task")
@@ -15,6 +16,7 @@ def resolution_of(run: Run) -> Resolution:
         intent=run.job.intent,
         constraints=run.job.constraints,
         questions=run.questions,
+        answer=run.judgement.answer if run.judgement else None,
         notices=run.meter.notices,
         model_calls=run.meter.calls,
         tokens=run.meter.tokens,
@@ -22,26 +24,33 @@ def resolution_of(run: Run) -> Resolution:
 
 
 def result_of(run: Run) -> RunResult:
-    """`done` needs the terminator's word and every hard constraint's check; neither is enough alone."""
+    """`done` needs the terminator's word and the checker's, for every hard constraint and for the task itself."""
     job, judgement = run.job, run.judgement
-    known = {check.constraint_id: check for check in (*run.trail.checks, *(judgement.checks if judgement else ()))}
+    known = {check.constraint_id: check for check in run.trail.checks}
+    task_checks = [check for id, check in known.items() if id.startswith(PREFIX)]
     checks = [known.get(constraint.id) or Check(constraint_id=constraint.id) for constraint in job.constraints]
-    missed = [c for c, check in zip(job.constraints, checks, strict=True) if c.hard and check.status != "met"]
+    missed = [
+        c.describe() for c, check in zip(job.constraints, checks, strict=True) if c.hard and check.status != "met"
+    ]
+    unproven = [describe_task_check(c.constraint_id, job.intent) for c in task_checks if c.status != "met"]
     met = [c for c, check in zip(job.constraints, checks, strict=True) if check.status == "met"]
     checks += [Check(constraint_id=c.id, seen="you left it out of the plan") for c in run.books.waived]
     answer = (judgement and judgement.answer) or run.trail.answer
 
     status: Status = "needs_input"
     reason = stage = None
-    if judgement and judgement.outcome == "done" and not missed:
+    if judgement and judgement.outcome == "done" and not (missed or unproven or job.intent.not_understood):
         status = "done"
     elif judgement:
-        stage = judgement.stage or "termination"
+        stage = judgement.stage or ("extraction" if job.intent.not_understood else "termination")
         reason = judgement.reason if judgement.outcome != "done" else ""
-        status = "partial" if missed and _got_somewhere(run) and stage not in ("environment", "loop") else "failed"
-        unnamed = [constraint.describe() for constraint in missed if constraint.describe() not in reason]
+        short = missed or unproven or job.intent.not_understood
+        status = "partial" if short and _got_somewhere(run) and stage not in ("environment", "loop") else "failed"
+        unnamed = [each for each in (missed if reason else [*missed, *unproven]) if each not in reason]
         if status == "partial" and unnamed:
-            reason = f"{reason} Not seen to hold: {'; '.join(unnamed)}.".strip()
+            reason = f"{reason} I could not confirm: {'; '.join(unnamed)}.".strip()
+        if job.intent.not_understood:
+            reason = f"{_not_understood(run)} {reason}".strip()
         reason = reason or "The run stopped before the request was fulfilled."
 
     return RunResult(
@@ -59,6 +68,7 @@ def result_of(run: Run) -> RunResult:
         intent=job.intent,
         constraints=[*job.constraints, *run.books.waived],
         checks=checks,
+        task_checks=task_checks,
         not_applied=[_with_reason(check, run) for check in checks if judgement and check.status != "met"],
         plan=job.plan if job.plan.steps else None,
         steps=run.trail.steps,
@@ -73,11 +83,23 @@ def result_of(run: Run) -> RunResult:
     )
 
 
+def _not_understood(run: Run) -> str:
+    intent = run.job.intent
+    understood = [
+        *([f'look for "{intent.subject}"'] if intent.subject else []),
+        *(each.describe() for each in run.job.constraints if each.source == "request"),
+    ]
+    quoted = ", ".join(f'"{words}"' for words in intent.not_understood)
+    lead = f"I understood: {'; '.join(understood)}. " if understood else ""
+    advice = "Please reword it." if run.meter.calls else "Reword it, or name a model (ASUSUAL_MODEL) to do the rest."
+    return f"{lead}I did not understand {quoted}, so I changed nothing. {advice}"
+
+
 def _with_reason(check: Check, run: Run) -> Check:
     serving = {step.id for step in run.job.plan.steps if check.constraint_id in step.constraint_ids}
     reached = any(result.plan_step in serving for result in run.trail.results)
     silent = "no page showed it" if reached else "the run ended before it got there"
-    reason = run.trail.findings.waived.get(check.constraint_id) or check.seen or silent
+    reason = run.trail.skipped.get(check.constraint_id) or check.seen or silent
     return check.model_copy(update={"seen": reason})
 
 

@@ -17,18 +17,18 @@ from structlog.contextvars import bound_contextvars
 from asusual.core.constraints import Constraint, Resolution, Turn
 from asusual.core.errors import AsusualError, InputError, StorageError
 from asusual.core.logs import get_logger
+from asusual.core.outcome import resolution_of, result_of
+from asusual.core.replies import AnyReply, understand
 from asusual.core.results import Finished, Progress, RunResult, Started
+from asusual.core.run import Run
 from asusual.graphs.agent import Graph, build_agent, build_resolve
 from asusual.graphs.begin import begin, turn_of
-from asusual.graphs.checkpoints import checkpoints
 from asusual.graphs.identity import new_run_id
-from asusual.graphs.node import OPTIONS_KEY
-from asusual.graphs.outcome import resolution_of, result_of
-from asusual.graphs.replies import AnyReply, understand
-from asusual.graphs.runlog import ENDED, HEARTBEAT_S, WAITING, RunLog, SavedRun, holding, new_token
 from asusual.graphs.runtime import Runtime
-from asusual.graphs.state import Json, Run, RunOptions
+from asusual.graphs.state import Json, RunContext, RunOptions
+from asusual.memory.runlog import ENDED, HEARTBEAT_S, WAITING, RunLog, SavedRun, holding, new_token
 from asusual.memory.store import UserStore
+from asusual.running.checkpoints import checkpoints
 
 Listener = Callable[[Progress], None]
 CANCEL_WAIT_S = 60
@@ -77,7 +77,7 @@ class Runner:
 
     async def resolve(self, request: str, user: str, **arguments: Unpack[RunArguments]) -> Resolution:
         _known(arguments, RunArguments)
-        config = _config(arguments.get("config"), RunOptions())
+        config = _config(arguments.get("config"), new_run_id())
         run = Run.model_validate(await self._resolver.ainvoke(_input(request, user, arguments), config))
         if run.judgement:
             run.meter.notices.append(run.judgement.reason)
@@ -87,7 +87,9 @@ class Runner:
         _known(arguments, RunArguments)
         given, store = _input(request, user, arguments), await self.runtime.store(user)
         options = await asyncio.to_thread(_options, store, arguments)
-        await asyncio.to_thread(begin, self.runtime, given, {})  # bad input is refused before anything is saved
+        await asyncio.to_thread(
+            begin, self.runtime, given, {}, options
+        )  # bad input is refused before anything is saved
         result = RunResult(
             run_id=options.run_id or "",
             status="failed",
@@ -100,7 +102,7 @@ class Runner:
         saved = SavedRun(result=result, options=kept, state=await asyncio.to_thread(new_token))
         await asyncio.to_thread(RunLog(store).save, saved)
         with bound_contextvars(run=result.run_id, user=user):
-            return await self._drive(store, saved, given, _config(arguments.get("config"), options), listen)
+            return await self._drive(store, saved, given, options, arguments.get("config"), listen)
 
     async def resume(
         self, run_id: str, reply: AnyReply, user: str, listen: Listener, **arguments: Unpack[ResumeArguments]
@@ -119,7 +121,7 @@ class Runner:
         fresh: Json = {name: value for name, value in arguments.items() if name != "config"}
         options = replace(self._unstored.get(run_id, RunOptions(run_id=run_id, **kept)), **fresh)
         with bound_contextvars(run=run_id, user=user):
-            return await self._drive(store, saved, command, _config(arguments.get("config"), options), listen)
+            return await self._drive(store, saved, command, options, arguments.get("config"), listen)
 
     async def cancel(self, run_id: str, user: str) -> RunResult:
         store = await self.runtime.store(user)
@@ -135,10 +137,16 @@ class Runner:
         raise InputError(f"Run {run_id} was asked to stop, but its worker has not answered yet.")
 
     async def _drive(
-        self, store: UserStore, saved: SavedRun, given: object, config: RunnableConfig, listen: Listener
+        self,
+        store: UserStore,
+        saved: SavedRun,
+        given: object,
+        options: RunOptions,
+        config: RunnableConfig | None,
+        listen: Listener,
     ) -> RunResult:
         run_id, runs = saved.result.run_id, RunLog(store)
-        self._unstored[run_id] = config["configurable"][OPTIONS_KEY]
+        self._unstored[run_id] = options
         latest: Json = {}
 
         def so_far() -> RunResult:
@@ -147,7 +155,8 @@ class Runner:
         with holding(saved):
             try:
                 listen(Started(run_id=run_id))
-                result = await _with_heartbeat(runs, run_id, self._pass(store, given, config, listen, latest))
+                work = self._pass(store, given, options, _config(config, run_id), listen, latest)
+                result = await _with_heartbeat(runs, run_id, work)
                 result = result or _cut_short(so_far(), "The run was cancelled.")
                 if result.status == "needs_input":
                     await asyncio.to_thread(runs.save, saved.model_copy(update={"result": result, "state": WAITING}))
@@ -175,7 +184,13 @@ class Runner:
             del self._unstored[run_id]
 
     async def _pass(
-        self, store: UserStore, given: object, config: RunnableConfig, listen: Listener, latest: Json
+        self,
+        store: UserStore,
+        given: object,
+        options: RunOptions,
+        config: RunnableConfig,
+        listen: Listener,
+        latest: Json,
     ) -> RunResult:
         """Runs the graph until it pauses or ends."""
         async with checkpoints(store, config["configurable"]["thread_id"]) as saver:
@@ -186,6 +201,7 @@ class Runner:
             chunks: AsyncIterator[Any] = graph.astream(
                 given,
                 config,
+                context=RunContext.of(options),
                 stream_mode=["custom", "values", "updates"],
                 output_keys=graph.stream_channels_asis,
                 subgraphs=True,
@@ -194,7 +210,7 @@ class Runner:
             async for _, mode, chunk in chunks:
                 if mode == "custom" and isinstance(chunk, Progress):
                     listen(chunk)
-                elif mode == "values" and "books" in chunk:
+                elif mode == "values" and chunk.get("books"):
                     latest.update(chunk)
                 elif mode == "updates" and "__interrupt__" in chunk:
                     outcome = chunk["__interrupt__"][0].value
@@ -280,8 +296,8 @@ def _last_turn(store: UserStore, thread_id: str | None) -> Turn | None:
     return next((turn_of(result) for result in results if thread_id in (result.thread_id, result.run_id)), None)
 
 
-def _config(given: RunnableConfig | None, options: RunOptions) -> RunnableConfig:
+def _config(given: RunnableConfig | None, run_id: str) -> RunnableConfig:
     """The host's callbacks and tags, but a thread of our own, even when called from inside another graph."""
     config: RunnableConfig = {**(given or {})}
-    config["configurable"] = {"thread_id": options.run_id or new_run_id(), OPTIONS_KEY: options}
+    config["configurable"] = {"thread_id": run_id}
     return config

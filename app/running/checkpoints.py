@@ -16,7 +16,7 @@ from langgraph.checkpoint.base import (
     CheckpointTuple,
 )
 
-from asusual.graphs.runlog import RunLog
+from asusual.memory.runlog import RunLog
 from asusual.memory.store import UserStore
 
 T = TypeVar("T")

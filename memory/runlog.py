@@ -151,26 +151,26 @@ class RunLog:
         record = self._records.get("journal", f"{run_id}:{pause}")
         return int(record.data["early"]) if record else None
 
-    def begin(self, run_id: str, deed: str) -> None:
+    def begin(self, run_id: str, key: str) -> None:
         with self.guarded(run_id):
-            if self.begun(run_id, deed):
+            if self.begun(run_id, key):
                 raise RunLost(f"Run {run_id} is being worked twice at once, so its action was not repeated here.")
-            self._records.put("journal", f"{run_id}:{deed}", {})
+            self._records.put("journal", f"{run_id}:{key}", {})
 
-    def begun(self, run_id: str, deed: str) -> bool:
-        return self._records.get("journal", f"{run_id}:{deed}") is not None
+    def begun(self, run_id: str, key: str) -> bool:
+        return self._records.get("journal", f"{run_id}:{key}") is not None
 
-    def settle(self, run_id: str, deed: str, verdict: Verdict) -> None:
-        self._put("journal", f"{run_id}:{deed}", verdict.model_dump())
+    def settle(self, run_id: str, key: str, verdict: Verdict) -> None:
+        self._put("journal", f"{run_id}:{key}", verdict.model_dump())
 
-    def verdict(self, run_id: str, deed: str) -> Verdict | None:
-        record = self._records.get("journal", f"{run_id}:{deed}")
+    def verdict(self, run_id: str, key: str) -> Verdict | None:
+        record = self._records.get("journal", f"{run_id}:{key}")
         return Verdict(**record.data) if record and record.data else None
 
-    def withdraw(self, run_id: str, deed: str) -> None:
-        """The deed is known not to have reached the site."""
+    def withdraw(self, run_id: str, key: str) -> None:
+        """The action is known not to have reached the site."""
         with self.guarded(run_id):
-            self._records.delete("journal", f"{run_id}:{deed}")
+            self._records.delete("journal", f"{run_id}:{key}")
 
     def _put(self, kind: str, id: str, data: dict[str, Any], status: str = "") -> None:
         with self.guarded(id.partition(":")[0]):

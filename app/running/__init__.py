@@ -1,0 +1,1 @@
+"""Starting, resuming and cancelling runs, with their checkpoints."""

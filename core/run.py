@@ -1,0 +1,77 @@
+"""One run's state, with its types. The graph stores it as plain JSON."""
+
+from datetime import datetime
+
+from pydantic import AliasChoices, BaseModel, Field
+
+from asusual.core.constraints import Constraint, Evidence, Question
+from asusual.core.execution import Clearance, Job, Judgement, Stage, Trail, Verdict
+from asusual.core.meter import Meter
+from asusual.core.page import Action
+
+
+class Pending(BaseModel):
+    """The action that is on its way from the policy to the site."""
+
+    action: Action
+    clearance: Clearance = Field(default_factory=Clearance)
+    # Stored format 1 calls it `deed`.
+    key: str = Field(default="", validation_alias=AliasChoices("key", "deed"))
+    """Its idempotency key: what the action does, whatever the element ids are this time."""
+    item: str | None = None
+    """The title of the result that the control belongs to."""
+    began: float = 0.0
+    verdict: Verdict | None = None
+    """Set when the outcome does not come from the page: a refusal, a tool's result, or the user's word."""
+    recovered: bool = False
+
+
+class Bookkeeping(BaseModel):
+    """What the graph keeps track of for itself."""
+
+    started: datetime
+    zone: str | None = None
+    thread_id: str | None = None
+    given: list[Constraint] = Field(default_factory=list)
+    to_review: bool = False
+    reviewed: bool = False
+    waived: list[Constraint] = Field(default_factory=list)
+    """Constraints whose steps the user unticked."""
+    trails: dict[str, list[str]] = Field(default_factory=dict)
+    """The event ids of the policy's trails, by episode. The events themselves stay in memory."""
+    looking_up: bool = False
+    """The page needs something from memory, so `execute` hands back to `retrieve`."""
+    search_rounds: int = 0
+    replans: int = 0
+    reopened: int = 0
+    url: str | None = None
+    checked_item: str | None = None
+    """Identifies the item that the checker last cleared, so that a menu and its entry cost one check."""
+    approved: list[str] = Field(default_factory=list)
+    spent: list[str] = Field(default_factory=list)
+    """The keys of actions that may have changed a site, and so are not done again."""
+    downloads: list[str] = Field(default_factory=list)
+    seconds: float = 0.0
+
+
+class Run(BaseModel):
+    """Nodes change it in place."""
+
+    run_id: str
+    owner: str
+    job: Job
+    books: Bookkeeping
+    trail: Trail = Field(default_factory=Trail)
+    questions: list[Question] = Field(default_factory=list)
+    pending: Pending | None = None
+    judgement: Judgement | None = None
+    meter: Meter = Field(default_factory=Meter)
+    evidence: Evidence | None = Field(default=None, exclude=True)
+    """Passed from `retrieve` to `extract`, and never checkpointed."""
+
+    @property
+    def has_ended(self) -> bool:
+        return self.judgement is not None and self.judgement.outcome != "go_on"
+
+    def give_up(self, stage: Stage, reason: str) -> None:
+        self.judgement = Judgement(outcome="give_up", stage=stage, reason=reason)

@@ -1,0 +1,101 @@
+"""What code itself saw of one action: the item, what was sent, and what changed on the page."""
+
+import re
+from typing import Any
+
+from asusual.core.outline import outline_lines
+from asusual.core.page import Action, Element, Exchange, Item, Page
+from asusual.core.sites import on_site, site_of
+
+# These go into every later checkpoint and prompt.
+MOST_LINES = 6
+LONGEST_LINE = 240
+MOST_FIELDS = 30
+LONGEST_VALUE = 600
+MOST_WRITES = 4
+_READS = ("GET", "HEAD", "OPTIONS")
+_CONTROL_NUMBER = re.compile(r"\[\d+\] ?")
+_TOKEN = re.compile(r"\S{24,}")
+
+
+def step_facts(action: Action, before: Page, after: Page, earlier: list[Action]) -> dict[str, Any]:
+    """Fields of `Step`. `earlier` are the run's actions so far."""
+    if after is before:  # nothing was done in the browser
+        return {}
+    element = before.element(action.element)
+    entered = _entered(action, element, before, earlier)
+    appeared, vanished = _difference(before, after)
+    return {
+        "item": _item(action, element, before),
+        "entered": entered,
+        "writes": [_without_tokens(each, entered) for each in own_writes(before, after)[-MOST_WRITES:]],
+        "stored": after.effect.stored,
+        "appeared": appeared,
+        "vanished": vanished,
+    }
+
+
+def is_write(exchange: Exchange) -> bool:
+    return exchange.method.upper() not in _READS
+
+
+def own_writes(before: Page, after: Page) -> list[Exchange]:
+    """The requests other than reads that went to the site itself."""
+    sites = [site for url in (before.url, after.url) if (site := site_of(url))]
+    return [each for each in after.effect.exchanges if is_write(each) and on_site(each.url, sites)]
+
+
+def without_numbers(line: str) -> str:
+    """An outline's line without its controls' numbers, which change whenever the page is drawn anew."""
+    return _CONTROL_NUMBER.sub("", line)
+
+
+def _item(action: Action, element: Element | None, page: Page) -> Item | None:
+    if element and element.item is not None:
+        return page.items[element.item]
+    if element:
+        return next((item for item in page.items if item.element == element.id), None)
+    return next((item for item in page.items if action.kind == "navigate" and item.href == action.value), None)
+
+
+def _entered(action: Action, element: Element | None, page: Page, earlier: list[Action]) -> dict[str, str]:
+    if element is None or not (action.submit or action.kind == "press" or element.role == "button"):
+        return {}
+    if element.form is not None:
+        sends = element.role != "button" or element.input_type != "reset"
+        fields = [each for each in page.elements if sends and each.form == element.form]
+    else:
+        # Without a form, nothing ties a field to the button but that this run filled it in.
+        touched = [each.target for each in (*earlier, action) if each.kind != "click"]
+        fields = [each for each in page.elements if each.form is None and each.target in touched]
+    entered: dict[str, str] = {}
+    for field in fields:
+        label, value = field.name or field.group or field.hint, field.value
+        if field.id == element.id and action.kind == "type":
+            value = action.value
+        elif field.role == "radio":
+            label, value = field.group or label, field.name if field.checked else None
+        elif field.checked is not None:
+            value = "on" if field.checked else "off"
+        if value and field.input_type != "password" and field.role != "button" and len(entered) < MOST_FIELDS:
+            entered[label if label not in entered else f"{label} ({len(entered) + 1})"] = value[:LONGEST_VALUE]
+    return entered
+
+
+def _without_tokens(exchange: Exchange, entered: dict[str, str]) -> Exchange:
+    """Steps are saved with the run, so what looks like a session's token is left out."""
+    kept = {n: v for n, v in exchange.fields.items() if v in entered.values() or not _TOKEN.fullmatch(v)}
+    return exchange.model_copy(update={"fields": kept})
+
+
+def _difference(before: Page, after: Page) -> tuple[list[str], list[str]]:
+    messages = [each for each in (after.effect.alert, *after.alerts) if each and each not in before.alerts]
+    if (before.url.partition("?")[0], before.heading) != (after.url.partition("?")[0], after.heading):
+        return _first(messages), []
+    old, new = ([without_numbers(line.text) for line in outline_lines(page)] for page in (before, after))
+    was, now = set(old), set(new)
+    return _first([*messages, *(x for x in new if x not in was)]), _first([x for x in old if x not in now])
+
+
+def _first(lines: list[str]) -> list[str]:
+    return [line[:LONGEST_LINE] for line in dict.fromkeys(lines)][:MOST_LINES]

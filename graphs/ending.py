@@ -1,0 +1,37 @@
+"""The last two nodes: terminate judges the run, and finish saves its result."""
+
+import asyncio
+
+from langchain_core.messages import AIMessage
+
+from asusual.core.outcome import in_words, result_of
+from asusual.graphs.browsing import current_page
+from asusual.graphs.checking import situation_on, update_checks
+from asusual.graphs.node import Context
+from asusual.memory.runlog import RunLog
+
+MOST_REPLANS = 2  # enough to try another route, and then one more
+
+
+async def terminate(context: Context) -> str:
+    run, page = context.run, await current_page(context)
+    await update_checks(context, page, moment="final")
+    judgement = run.judgement = await context.runtime.roles.terminator.judge(situation_on(context, page))
+    # A terminator can lower a check that was met. Nothing else that it says of the checks is taken.
+    lowered = {check.constraint_id: check for check in judgement.checks if check.status != "met"}
+    run.trail.checks = [lowered.get(c.constraint_id, c) if c.status == "met" else c for c in run.trail.checks]
+    # A reviewed plan is run exactly as it was approved, so no other takes its place.
+    may_replan = run.books.replans < MOST_REPLANS and not run.books.reviewed
+    within_budget = len(run.trail.steps) < context.runtime.settings.max_steps
+    if judgement.outcome != "go_on" or not may_replan or not within_budget or context.is_out_of_tokens():
+        return "finish"
+    run.books.replans += 1
+    run.job.setback = judgement.reason
+    return "plan"
+
+
+async def finish(context: Context) -> None:
+    await context.runtime.browsers.close(context.run.run_id)
+    result = result_of(context.run)
+    await asyncio.to_thread(RunLog(context.store).end, result)
+    context.update |= {"result": result.model_dump(mode="json"), "messages": [AIMessage(in_words(result))]}

@@ -1,0 +1,74 @@
+"""Runs a swapped-in executor in place of the `execute` subgraph. Its actions pass through the same pipeline."""
+
+from asusual.core.execution import StepResult
+from asusual.core.page import Action, Effect, Page
+from asusual.graphs import pipeline
+from asusual.graphs.browsing import current_page, live_browser
+from asusual.graphs.checking import update_checks
+from asusual.graphs.deciding import trails_of
+from asusual.graphs.node import Context
+from asusual.tools.browser.registry import Live
+
+
+class _OutOfSteps(Exception):
+    pass
+
+
+class _GuardedBrowser:
+    """An executor cannot pause, so what would have to wait for the user is refused."""
+
+    def __init__(self, context: Context, live: Live) -> None:
+        self._context, self._live = context, live
+
+    @property
+    def cdp_url(self) -> str:
+        return self._live.browser.cdp_url
+
+    async def observe(self) -> Page:
+        (await live_browser(self._context)).page = None
+        return await self._checked_page()
+
+    async def perform(self, action: Action) -> Page:
+        context, run = self._context, self._context.run
+        if context.is_out_of_steps():
+            raise _OutOfSteps
+        pipeline.propose(run, action, await current_page(context))
+        pending = pipeline.pending_of(run)
+        if not await pipeline.clear(context):
+            pipeline.refuse(run, f"It needs approval. {pending.clearance.reason}")
+        await pipeline.perform(context)
+        is_known = await pipeline.conclude(context)
+        if run.pending:
+            stopped = "It needs approval, or the browser was lost." if is_known else "It may have gone through already."
+            pipeline.refuse(run, stopped)
+            await pipeline.conclude(context)
+        page = await self._checked_page()
+        if pending.verdict and pending.verdict.outcome == "blocked":
+            return page.model_copy(update={"effect": Effect(refused="not_allowed", detail=pending.verdict.seen)})
+        return page
+
+    async def _checked_page(self) -> Page:
+        page = await current_page(self._context)
+        await update_checks(self._context, page)
+        return page
+
+
+async def execute(context: Context) -> None:
+    run, executor = context.run, context.runtime.roles.executor
+    assert executor, "the graph has this node only when an executor was given"
+    browser = _GuardedBrowser(context, await live_browser(context))
+    await browser.observe()
+    run.job.trails = await trails_of(context)
+    recorded = len(run.trail.steps)
+    try:
+        told = await executor.execute(run.job.copy_for_role(), browser)
+    except _OutOfSteps:
+        return
+    # What it did through `cdp_url` is known only from its own account, which is no evidence for the checker.
+    known = [(step.action.kind, step.action.value, step.url) for step in run.trail.steps[recorded:]]
+    for step in told.steps:
+        if (step.action.kind, step.action.value, step.url) not in known:
+            run.trail.steps.append(step.as_reported(number=len(run.trail.steps) + 1))
+    run.trail.results = told.results or [StepResult(plan_step=step.id, done=True) for step in run.job.plan.steps]
+    run.trail.notes, run.trail.answer = [*run.trail.notes, *told.notes], told.answer
+    await browser.observe()

@@ -1,0 +1,224 @@
+"""The action pipeline. Every action passes through it, whether a policy or a swapped executor chose it.
+
+`propose`, `clear`, `perform` and `conclude` run in that order on `run.pending`. What changes a site is checked,
+approved, written to the journal first, and done once.
+"""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from asusual.core.errors import BrowserError
+from asusual.core.execution import Clearance, Note, Situation, Step, Verdict
+from asusual.core.fingerprint import address, fingerprint
+from asusual.core.idempotency import idempotency_key, item_title, spellings
+from asusual.core.page import Action, Page
+from asusual.core.results import Stepped
+from asusual.core.run import Pending, Run
+from asusual.core.step_facts import is_write, step_facts
+from asusual.graphs.browsing import current_page, save_cookies
+from asusual.graphs.checking import update_checks
+from asusual.graphs.node import Context
+from asusual.memory.runlog import RunLog
+from asusual.nodes.deeds import money_in
+
+LONGEST_TOOL_RESULT = 2_000  # characters; it goes into every later prompt
+
+
+def pending_of(run: Run) -> Pending:
+    assert run.pending, "only reached with an action on its way"
+    return run.pending
+
+
+def propose(run: Run, action: Action, page: Page) -> None:
+    # The page, not the policy, says what a control is called; and only the user accepts a dialog.
+    element = page.element(action.element)
+    named = {"target": element.target, "row": element.row} if element else {}
+    run.pending = Pending(action=action.model_copy(update={**named, "accept_dialog": None}))
+
+
+async def clear(context: Context) -> bool:
+    """False if the action has to wait for the user's approval. One that may not be taken gets its verdict here."""
+    run, pending, page = context.run, pending_of(context.run), await current_page(context)
+    clearance = pending.clearance = await _assess(context, pending.action, page)
+    pending.key, pending.began = idempotency_key(pending.action, page, run.trail.steps), time.time()
+    pending.item = item_title(page.element(pending.action.element), page)
+    if refusal := _refusal(run, pending) or await _wrong_item(context, pending, page):
+        refuse(run, refusal)
+        return True
+    clearance.changes_state |= clearance.ruling == "ask"
+    return clearance.ruling != "ask" or any(each in run.books.approved for each in _approvals(pending))
+
+
+def approve(run: Run) -> None:
+    run.books.approved.append(_approvals(pending_of(run))[0])
+
+
+def refuse(run: Run, reason: str) -> None:
+    pending = pending_of(run)
+    pending.verdict, pending.clearance.changes_state = Verdict(outcome="blocked", seen=reason), False
+
+
+async def perform(context: Context) -> None:
+    run, pending = context.run, pending_of(context.run)
+    live = context.runtime.browsers.get(run.run_id)
+    if live:
+        live.before = None
+    # With no page, the run was resumed here, and the element ids are those of a browser that is gone.
+    if pending.verdict or live is None or live.page is None or await _journal_key(context):
+        return
+    try:
+        if pending.clearance.changes_state:
+            await save_cookies(context)
+            await asyncio.to_thread(RunLog(context.store).begin, run.run_id, pending.key)
+        if pending.action.kind == "tool":
+            pending.verdict = await _call_tool(context, pending.action, live.page)
+            return
+        live.before, live.page = live.page, None
+        live.page = await live.browser.perform(pending.action)
+    except BrowserError:
+        if live.browser.alive:
+            raise
+
+
+async def conclude(context: Context) -> bool:
+    """Records the step, or leaves the action pending to be tried again.
+
+    False if the run was cut off around the action, and only the user can tell whether it went through.
+    """
+    run, pending = context.run, pending_of(context.run)
+    live = context.runtime.browsers.get(run.run_id)
+    if pending.verdict is None and live and live.before and live.page:
+        await _verify(context, live.before, live.page)
+        return True
+    if pending.verdict is None:
+        if (key := await _journal_key(context)) is None:
+            return True
+        pending.verdict = await asyncio.to_thread(RunLog(context.store).verdict, run.run_id, key)
+        if pending.verdict is None:
+            return False
+        pending.recovered = True
+    page = await current_page(context)
+    await _record(context, pending.verdict, page, page, reached_site=True)
+    return True
+
+
+async def withdraw(context: Context) -> None:
+    """The pending action is known not to have reached the site."""
+    if key := await _journal_key(context):
+        await asyncio.to_thread(RunLog(context.store).withdraw, context.run.run_id, key)
+
+
+async def _assess(context: Context, action: Action, page: Page) -> Clearance:
+    tool = next((tool for tool in context.run.job.tools if action.kind == "tool" and tool.name == action.value), None)
+    if action.kind == "tool" and (tool is None or tool.read_only):
+        return Clearance() if tool else Clearance(ruling="deny", reason=f"There is no tool {action.value!r}.")
+    clearance = (await context.runtime.roles.guard.assess(action.model_copy(), page)).model_copy()
+    if action.accept_dialog and clearance.ruling != "deny":
+        clearance.ruling, clearance.reason = "ask", f'The site asks: "{action.accept_dialog}"'
+        clearance.amount = money_in(action.accept_dialog) or clearance.amount
+    return clearance
+
+
+def _refusal(run: Run, pending: Pending) -> str | None:
+    clearance, intent = pending.clearance, run.job.intent
+    if clearance.ruling == "deny":
+        return clearance.reason or "The guard refused it."
+    # A form that the guard cannot read may be a search. That is left to the user's approval.
+    known_change = clearance.risk not in (None, "unknown") or (clearance.changes_state and clearance.ruling == "allow")
+    if (known_change and intent.read_only) or (clearance.changes_state and intent.not_understood):
+        return "It would change the site, and the request does not ask for a change."
+    if (clearance.changes_state or clearance.ruling == "ask") and not set(spellings(pending.key)).isdisjoint(
+        run.books.spent
+    ):
+        return "Not done again: the first try may have gone through."
+    return None
+
+
+async def _wrong_item(context: Context, pending: Pending, page: Page) -> str | None:
+    """An item is checked before it is bought, kept or sent."""
+    run, action, element = context.run, pending.action, page.element(pending.action.element)
+    terminal = {each.id for each in run.job.constraints if each.kind == "terminal_action"}
+    presses = action.kind in ("click", "press", "check", "select") and not (element and element.href)
+    if not terminal or not (pending.clearance.changes_state or (presses and action.serves in terminal)):
+        return None
+    if (item := f"{address(page.url)} {page.heading} {pending.item}") == run.books.checked_item:
+        return None
+    check = await update_checks(context, page, moment="before_action", action=action.model_copy())
+    if check and check.status != "met":
+        return f"The item was left alone: {check.seen or 'it was not seen to be the right one'}"
+    run.books.checked_item = item
+    return None
+
+
+def _approvals(pending: Pending) -> list[str]:
+    return [f"{key} {pending.clearance.amount or ''}" for key in spellings(pending.key)]
+
+
+async def _journal_key(context: Context) -> str | None:
+    """The key under which the journal says that the pending action was begun."""
+    run, pending = context.run, pending_of(context.run)
+    for key in spellings(pending.key) if pending.clearance.changes_state else ():
+        if await asyncio.to_thread(RunLog(context.store).begun, run.run_id, key):
+            return key
+    return None
+
+
+async def _call_tool(context: Context, action: Action, page: Page) -> Verdict:
+    try:
+        said = str(await context.runtime.tools[action.value or ""].ainvoke(action.arguments))[:LONGEST_TOOL_RESULT]
+    except Exception as error:  # the host's code: whatever it raises is this step's outcome
+        return Verdict(outcome="wrong_effect", seen=f"{type(error).__name__}: {error}"[:LONGEST_TOOL_RESULT])
+    context.run.trail.notes.append(Note(text=said, url=page.url, title=f"tool {action.value}", tool=action.value))
+    return Verdict(outcome="worked", seen=said)
+
+
+async def _verify(context: Context, before: Page, after: Page) -> None:
+    run, pending, effect = context.run, pending_of(context.run), after.effect
+    wrote = any(map(is_write, effect.exchanges))
+    if effect.dialog and effect.dialog != pending.action.accept_dialog and not wrote:
+        # It was declined, so nothing happened. An approval covers the action's first dialog, unless the sum differs.
+        await withdraw(context)
+        if pending.action.accept_dialog:
+            run.books.approved = [given for given in run.books.approved if given not in _approvals(pending)]
+        pending.action.accept_dialog = effect.dialog
+        return
+    verdict = await context.runtime.roles.verifier.verify(pending.action.model_copy(), before, after)
+    reached_site = wrote or (not effect.refused and verdict.outcome not in ("no_effect", "blocked"))
+    await _record(context, verdict, before, after, reached_site=reached_site)
+
+
+async def _record(context: Context, verdict: Verdict, before: Page, after: Page, *, reached_site: bool) -> None:
+    run, pending = context.run, pending_of(context.run)
+    if pending.clearance.changes_state and reached_site:
+        run.books.spent.append(pending.key)
+        await asyncio.to_thread(RunLog(context.store).settle, run.run_id, pending.key, verdict)
+        with suppress(BrowserError):  # the action is done, whatever has become of the browser
+            await save_cookies(context)
+    else:
+        await withdraw(context)
+    current = Situation(job=run.job, trail=run.trail, page=before).step
+    step = Step(
+        number=len(run.trail.steps) + 1,
+        plan_step=current.id if current else None,
+        action=pending.action,
+        verdict=verdict,
+        url_before=before.url,
+        url=after.url,
+        title=after.title,
+        before=fingerprint(before),
+        after=fingerprint(after),
+        changes_state=pending.clearance.changes_state,
+        risk=pending.clearance.risk,
+        seconds=round(time.time() - pending.began, 3),
+        recovered=pending.recovered,
+        **step_facts(pending.action, before, after, [each.action for each in run.trail.steps]),
+    )
+    run.trail.steps.append(step)
+    run.pending, run.books.url = None, after.url
+    if after.effect.download and after.effect.download not in run.books.downloads:
+        run.books.downloads.append(after.effect.download)
+    if live := context.runtime.browsers.get(run.run_id):
+        live.earlier.append(before.model_copy(update={"screenshot": None}))
+        live.before = None
+    context.tell(Stepped(step=step, screenshot=after.screenshot if context.options.screenshots else None))

@@ -1,0 +1,111 @@
+"""The nodes that turn a request into an intent and constraints: retrieve, extract and ask."""
+
+import asyncio
+from zoneinfo import ZoneInfo
+
+from asusual.core.constraints import Constraint, Evidence, Request, Resolution
+from asusual.core.execution import Judgement
+from asusual.core.outcome import resolution_of
+from asusual.core.results import Resolved
+from asusual.core.run import Run
+from asusual.graphs.interrupts import wait_for_reply
+from asusual.graphs.node import Context
+from asusual.nodes.extractor.answers import habits_from_answers
+
+MOST_SEARCH_ROUNDS = 2  # other words, and then another site or time
+TRAILS_FOR_POLICY = 3
+_ONE_OF_A_KIND = ("site", "sort", "episode", "terminal_action")
+
+
+async def retrieve(context: Context) -> None:
+    context.run.books.looking_up = False
+    context.update["evidence"] = await _evidence(context)
+
+
+async def extract(context: Context) -> str:
+    run, request = context.run, context.run.job.request
+    # Evidence is not checkpointed, so a run that resumes here looks it up again.
+    evidence = run.evidence or await _evidence(context)
+    context.update["evidence"] = None
+    asked = _request(context)
+    resolution = await context.runtime.roles.extractor.extract(asked, evidence)
+    if resolution.searches and asked.may_search and not context.is_out_of_tokens():
+        request.searches += resolution.searches
+        run.books.search_rounds += 1
+        return "retrieve"
+    for habit in habits_from_answers(request, resolution):
+        await asyncio.to_thread(context.store.save_edit, habit)
+    _take_resolution(run, resolution, evidence)
+    context.tell(Resolved(resolution=resolution_of(run)))
+    return "finish" if run.has_ended or context.is_out_of_tokens() else "ask" if run.questions else "plan"
+
+
+async def ask(context: Context) -> None:
+    context.run.job.request.answers.update((await wait_for_reply(context)).answers)
+
+
+async def _evidence(context: Context) -> Evidence:
+    access, request = context.runtime.settings.access, _request(context)
+    if access == "none":
+        return Evidence()
+    if access == "before":
+        request.needs = []
+    return await context.runtime.roles.retriever.retrieve(request, context.store)
+
+
+def _request(context: Context) -> Request:
+    request, books, access = context.run.job.request.model_copy(), context.run.books, context.runtime.settings.access
+    may_read = access == "on_demand" or (access == "before" and not request.needs)
+    request.may_search = may_read and books.search_rounds < MOST_SEARCH_ROUNDS
+    if books.zone:
+        # JSON keeps only the offset of `now`; days across a clock change need the zone itself.
+        request.now = request.now.astimezone(ZoneInfo(books.zone))
+    return request
+
+
+def _take_resolution(run: Run, resolution: Resolution, evidence: Evidence) -> None:
+    """The caller's own constraints beat the extractor's, and settle its questions about the same things."""
+    job, given = run.job, run.books.given
+    run.meter.notices += [each for each in resolution.notices if each not in run.meter.notices]
+    found = [c for c in resolution.constraints if not any(_same_slot(c, own) for own in given)]
+    found = [c.model_copy(update={"id": c.id or f"{c.kind}-{number}"}) for number, c in enumerate(found, 1)]
+    required = {habit.id for habit in evidence.habits if habit.required}
+    for constraint in found:
+        constraint.hard |= constraint.habit_id in required
+    settled = {own.key.casefold() for own in given} | {own.kind for own in given if own.kind in _ONE_OF_A_KIND}
+    run.questions = [
+        question
+        for question in resolution.questions
+        if question.id not in job.request.answers and (question.key or "").casefold() not in settled
+    ]
+    if job.plan.steps:
+        _add_for_need(run, found)
+        return
+    intent = job.intent = resolution.intent
+    job.constraints, job.sites = [*found, *given], evidence.sites
+    intent.read_only &= all(own.kind != "terminal_action" for own in given)
+    ids = resolution.episode_ids
+    trails = [trail for trail in evidence.trails if ids is None or trail.episode_id in ids][:TRAILS_FOR_POLICY]
+    run.books.trails = {trail.episode_id: [event.id for event in trail.events] for trail in trails}
+    if intent.not_understood and not (intent.read_only and intent.goal in ("list", "open", "revisit")):
+        run.give_up("extraction", "")  # the result says which words
+    elif intent.goal in ("recall", "none") and not run.questions:
+        job.constraints = []
+        run.judgement = Judgement(outcome="done", answer=resolution.answer)
+        if intent.goal == "recall" and not resolution.answer:
+            run.give_up("extraction", "Your history does not answer that.")
+
+
+def _same_slot(one: Constraint, other: Constraint) -> bool:
+    same_kind = one.kind == other.kind and one.kind in _ONE_OF_A_KIND
+    return same_kind or one.id == other.id or one.key.casefold() == other.key.casefold()
+
+
+def _add_for_need(run: Run, found: list[Constraint]) -> None:
+    """A look-up in mid-run only adds constraints, to the step that asked for them."""
+    known = [*run.job.constraints, *run.books.waived]
+    new = [c for c in found if c.kind != "site" and not any(_same_slot(c, old) for old in known)]
+    run.job.constraints += new
+    ended = {result.plan_step for result in run.trail.results}
+    for step in [step for step in run.job.plan.steps if step.enabled and step.id not in ended][:1]:
+        step.constraint_ids += [constraint.id for constraint in new]
