@@ -1,15 +1,61 @@
 """Finds a control again after the page was drawn anew or loaded again."""
 
-from asusual.core.page import Action, Page
+import re
+
+from asusual.core.events import Target
+from asusual.core.page import Action, Element, Page
+
+# A count beside a name, as in "Inbox 12", "Cart (3)" or "2 Comments".
+_COUNT = re.compile(r"\(\d[\d,.]*\+?\)|^\d[\d,.]*\+?\s|\s\d[\d,.]*\+?$")
 
 
 def find_again(action: Action, page: Page, seen_on: Page | None = None) -> Action | None:
     """The same action with this page's element ids. None if its control is gone, or could be one of several.
 
-    `seen_on` is the page on which the action was chosen, if that is still at hand.
+    `seen_on` is the page on which the action was chosen, if that is still at hand. Ids start again with each
+    document, so they only say which control of `seen_on` was meant.
     """
     if action.element is None:
         return action
-    twins = [e for e in page.elements if e.target == action.target and action.row in (None, e.row)]
-    twins = [twin for twin in twins if twin.id == action.element] or twins
-    return action.model_copy(update={"element": twins[0].id}) if len(twins) == 1 else None
+    was = seen_on.element(action.element) if seen_on else None
+    if was and action.target and (was.role, was.name) != (action.target.role or was.role, action.target.name):
+        was = None
+    target = was.target if was else action.target
+    found = target and _find(target, was.row if was else action.row, was, page, seen_on)
+    if not found:
+        return None
+    if action.onto is None:
+        return action.model_copy(update={"element": found.id})
+    goal = seen_on.element(action.onto) if seen_on else None
+    onto = goal and _find(goal.target, goal.row, goal, page, seen_on)
+    return action.model_copy(update={"element": found.id, "onto": onto.id}) if onto else None
+
+
+def _find(target: Target, row: str | None, was: Element | None, page: Page, seen_on: Page | None) -> Element | None:
+    def namesakes(on: Page, *, counted: bool) -> list[Element]:
+        name = _uncounted(target.name) if counted else target.name
+        # With no row to go by, and no page that shows that it had none, any row will do if the name is unique.
+        rowed = [e for e in on.elements if target.role in (None, e.role) and (e.row == row or not (row or was))]
+        return [e for e in rowed if (_uncounted(e.name) if counted else e.name) == name]
+
+    earlier = namesakes(seen_on, counted=False) if seen_on and was else []
+    twins = namesakes(page, counted=False)
+    if not twins and _uncounted(target.name):
+        # Among "Page 2" and "Page 3" the number is the name, and so it is in a link that now leads elsewhere.
+        alike = namesakes(page, counted=True)
+        alone = len(alike) == 1 and (not seen_on or len(namesakes(seen_on, counted=True)) <= 1)
+        twins = alike if alone and (not was or was.href == alike[0].href) else []
+    if len(twins) > 1 or len(earlier) > 1:
+        twins, earlier = ([e for e in each if e.group == target.group] for each in (twins, earlier))
+    if was and was.href and len({twin.href for twin in (*twins, *earlier)}) > 1 and max(len(twins), len(earlier)) > 1:
+        twins, earlier = ([e for e in each if e.href == was.href] for each in (twins, earlier))
+    if was and len(earlier) > 1:
+        return twins[earlier.index(was)] if len(twins) == len(earlier) else None
+    if len(twins) > 1:
+        twins = [twin for twin in twins if not (twin.hidden or twin.covered)]
+    same_link = len({twin.href for twin in twins}) == 1 and twins[0].href
+    return twins[0] if len(twins) == 1 or same_link else None
+
+
+def _uncounted(name: str | None) -> str:
+    return " ".join(_COUNT.sub(" ", name or "").split())

@@ -1,8 +1,32 @@
 """A page as an outline: one tree in reading order, with each control in the row that it belongs to."""
 
+import math
+import re
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
+from urllib.parse import unquote
 
-from asusual.core.page import Page
+from asusual.core.control_text import ControlWriter, described, has_long_value, plain
+from asusual.core.page import Element, Line, Page
+from asusual.core.text import stems
+
+LONGEST_PASSAGE = 600  # characters; longer prose is divided between sentences, so that it can be cut there
+LONGEST_URL = 300
+LONGEST_TITLE = 150
+GAP_COST = 32  # characters of the line that marks a gap
+LIST_HANDICAP = 60  # characters, for each list before it: a page of many short lists keeps the first ones whole
+FOCUS_SHARE = 0.35  # of the room, at most, goes to rows only because they match the focus
+MOST_FOUND_CONTEXT = 12  # matches; with more than this, the rows around each are not shown
+# How fast each kind of line uses up its claim to the room.
+_WEIGHTS = {"controls": 0.25, "heading": 1.0, "prose": 0.7, "value": 0.7, "list": 1.0}
+_REGION_WEIGHTS = {"dialog": 0.2, "nav": 2.0, "aside": 1.5, "footer": 6.0, "advert": 20.0}
+
+_FENCE = re.compile(r"<(?=\s*/?\s*page\b)", re.IGNORECASE)
+_SENTENCE = re.compile(r".+?(?:[.!?](?=\s)|[。！？]|\s\|(?=\s)|$)\s*")
+_CONTROL = re.compile(r"\[(\d+)\]")
 
 
 class OutlineLine(NamedTuple):
@@ -10,15 +34,247 @@ class OutlineLine(NamedTuple):
     """As a model reads it, with each control as `[number] name (state)`. It holds no indentation."""
     region: str | None = None
     controls: tuple[int, ...] = ()
+    covered: bool = False
+    """It lies behind a modal dialog, so `render_outline` leaves it out."""
+
+
+@dataclass
+class _Row:
+    """What is shown or left out as a whole."""
+
+    lines: list[tuple[int, OutlineLine]]
+    """Each with its depth."""
+    kind: str
+    series: int | None = None
+    choices: str = ""
+    """The options and menu entries of its controls, of which its text may show only some."""
+
+    @property
+    def first(self) -> OutlineLine:
+        return self.lines[0][1]
+
+    @property
+    def text(self) -> str:
+        return "\n".join("  " * depth + line.text for depth, line in self.lines)
+
+    @property
+    def cost(self) -> int:
+        return len(self.text) + 1
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return stems(f"{_CONTROL.sub('', self.text)} {self.choices}")
 
 
 def outline_lines(page: Page) -> list[OutlineLine]:
-    """The whole outline."""
-    controls = [OutlineLine(f"[{e.id}] {e.role} {e.name}", e.region, (e.id,)) for e in page.elements]
-    return [*(OutlineLine(line) for line in page.text.splitlines()), *controls]
+    """The whole outline, with what a dialog covers after the dialog."""
+    return [line for row in _rows(page) for _, line in row.lines]
 
 
 def render_outline(page: Page, size: int, *, part: int = 1, find: str = "", focus: str = "") -> str:
-    """The page inside `<page>` tags, in about `size` characters, and after them what was left out."""
-    body = "\n".join(line.text for line in outline_lines(page))[(part - 1) * size : part * size]
-    return f"<page>\n{page.title} | {page.url}\n{body}\n</page>"
+    """The page inside `<page>` tags, in about `size` characters, and after them what was left out.
+
+    Each `part` shows what the parts before it left out, given the same `focus`, whose words keep the rows that hold
+    them in the first. `find` shows only the rows that hold its words, and what stands around them.
+    """
+    sought = frozenset(stems(find or focus))
+    every = _rows(page, sought, searching=bool(find))
+    rows = every if find else [row for row in every if not row.first.covered]
+    head = _head(page)
+    room = max(size - len(head), size // 2)
+    notes = []
+    if find:
+        order, matches = _found(rows, find)
+        asked = _FENCE.sub("‹", find)
+        notes.append(f'Rows that hold "{asked}": {matches}.' if matches else f'No row holds all of "{asked}".')
+    else:
+        order = _by_importance(rows, sought, room)
+    shown: set[int] = set()
+    for _ in range(max(part, 1)):
+        shown, order = _take(rows, order, room)
+    if len(rows) < len(every):
+        notes.append("A dialog is open. The page behind it is left out, and cannot be used until it is closed.")
+    if order:
+        more = f"part {max(part, 1) + 1} shows the next" + ("" if find else ", and find shows those with given words")
+        notes.append(f"{len(order)} rows are not shown yet: {more}.")
+    elif part > 1:
+        notes.append(f"This is part {part}, the last." if shown else f"There is no part {part}.")
+    body = "\n".join([head, *_written(rows, shown)])
+    return "\n".join([f"<page>\n{_FENCE.sub('‹', body)}\n</page>", *notes])
+
+
+def _head(page: Page) -> str:
+    title, url = page.title[:LONGEST_TITLE], unquote(page.url)
+    lines = [
+        f"{title} | {url[:LONGEST_URL]}{'...' * (len(url) > LONGEST_URL)}".removeprefix(" | "),
+        page.error and f"It did not load: {page.error}",
+        (page.status or 0) >= 400 and f"HTTP error {page.status}",
+        *(f"Alert: {alert}" for alert in page.alerts),
+    ]
+    return "\n".join(plain(" ".join(line.split())) for line in lines if line)
+
+
+def _rows(page: Page, sought: frozenset[str] = frozenset(), *, searching: bool = False) -> list[_Row]:
+    writer = ControlWriter(page, sought, searching=searching)
+    elements = {element.id: element for element in page.elements}
+    rows: list[_Row] = []
+    for line in page.outline or _plain_outline(page):
+        own = [elements[part] for part in line.parts if isinstance(part, int) and part in elements]
+        entries = [entry for element in own for entry in writer.entries(element.id)]
+        ids = tuple(element.id for element in (*own, *entries))
+        choices = " ".join([*(o.label for element in own for o in element.options), *(e.name for e in entries)])
+        if not (text := _text(line, elements, writer)):
+            continue
+        if line.depth and rows and rows[-1].kind == "list" and rows[-1].first.covered == line.covered:
+            rows[-1].lines.append((line.depth, OutlineLine(text, line.region, ids, line.covered)))
+            rows[-1].choices += f" {choices}"
+        elif (kind := _kind(line, own, text)) == "prose" and len(text) > LONGEST_PASSAGE:
+            for passage in _passages(text):
+                held = tuple(id for id in map(int, _CONTROL.findall(passage)) if id in ids)
+                rows.append(_Row([(0, OutlineLine(passage, line.region, held, line.covered))], kind))
+        else:
+            rows.append(_Row([(0, OutlineLine(text, line.region, ids, line.covered))], kind, line.series, choices))
+        for field in filter(has_long_value, own):
+            passages = [each for value in (field.value or "").splitlines() for each in _passages(value) or [""]]
+            lines = [OutlineLine(f"> {each}".rstrip(), line.region, (field.id,), line.covered) for each in passages]
+            rows += [_Row([(0, each)], "value", field.id) for each in lines]
+    return rows
+
+
+def _plain_outline(page: Page) -> Iterator[Line]:
+    """For a page that came without an outline: its text, then its results with their controls, then the rest."""
+    ids = {element.id for element in page.elements}
+    shown = [element for element in page.elements if not (element.hidden and element.opener in ids)]
+    modal = any(element.region == "dialog" and not element.covered for element in shown)
+    yield from (Line(parts=[e.id], region="dialog") for e in shown if e.region == "dialog")
+    shown = [element for element in shown if element.region != "dialog"]
+    yield from (Line(parts=[text], heading=int(text == page.heading)) for text in page.text.splitlines())
+    placed = set()
+    for index, item in enumerate(page.items):
+        own = [element for element in shown if element.item == index or element.id == item.element]
+        placed |= {element.id for element in own}
+        words = [item.title * (item.title not in item.text), item.text or " | ".join(item.cells.values())]
+        yield Line(parts=[" | ".join(filter(None, words)), *(element.id for element in own)], series=0)
+    for element in shown:
+        if element.id not in placed:
+            where = element.row or element.group
+            parts: list[int | str] = [f"{where}:", element.id] if where else [element.id]
+            yield Line(parts=parts, region=element.region, covered=modal and element.covered)
+
+
+def _text(line: Line, elements: dict[int, Element], writer: ControlWriter) -> str:
+    text, ending, closed = "", "", False
+    for part in line.parts:
+        if isinstance(part, str):
+            # Without a bar, the words after a button would read as part of its name.
+            text += (" | " if closed and part.strip()[:1].isalnum() else "") + plain(part)
+            closed = closed and not part.strip()
+        elif element := elements.get(part):
+            text += f" {described(element)}{' (covered)' * (element.covered and not line.covered)}"
+            if element.container:
+                text, ending = f"{text} ", ending + writer.choices(element)
+            else:
+                text += writer.choices(element)
+            closed = element.role != "link" and not element.container
+    text = " ".join((text + ending).split())
+    return f"{'#' * line.heading} {text}" if line.heading and text else text
+
+
+def _kind(line: Line, controls: list[Element], text: str) -> str:
+    if line.series is not None:
+        return "list"
+    if line.heading or line.header:
+        return "heading"
+    mostly_links = 2 * sum(len(element.name) + 8 for element in controls) > len(text) and len(text) <= LONGEST_PASSAGE
+    return "controls" if mostly_links or any(element.role != "link" for element in controls) else "prose"
+
+
+def _passages(text: str) -> list[str]:
+    if len(text) <= LONGEST_PASSAGE:
+        return [text] if text else []
+    passages = [""]
+    for sentence in _SENTENCE.findall(text):
+        # Text with no sentence ends at all, such as data, still has to fit in a part.
+        for piece in [sentence] if len(sentence) <= LONGEST_PASSAGE else textwrap.wrap(sentence, LONGEST_PASSAGE):
+            if passages[-1] and len(passages[-1]) + len(piece) > LONGEST_PASSAGE:
+                passages.append("")
+            passages[-1] += piece if piece is sentence else f"{piece} "
+    return [passage.strip() for passage in passages]
+
+
+def _by_importance(rows: list[_Row], sought: frozenset[str], room: int) -> list[int]:
+    """Every list and kind of line gets the same claim to the room, so the long ones lose their ends first."""
+    if sum(row.cost for row in rows) <= room:
+        return list(range(len(rows)))
+    used: dict[tuple[str, object], float] = {}
+    ranks = []
+    for row in rows:
+        key = row.kind, (row.first.region if row.series is None else row.series)
+        before = used.setdefault(key, LIST_HANDICAP * len(used) * (row.kind == "list"))
+        used[key] += row.cost
+        ranks.append(before * _WEIGHTS[row.kind] * _REGION_WEIGHTS.get(row.first.region or "", 1))
+    held = [sought.intersection(row.words) for row in rows] if sought else []
+    spread = Counter(word for words in held for word in words)
+    # A word that is all over the page tells nothing apart.
+    worth = [
+        sum(math.log(len(rows) / spread[word]) for word in words if spread[word] * 4 < len(rows)) for words in held
+    ]
+    left = room * FOCUS_SHARE
+    for at in sorted((at for at, each in enumerate(worth) if each), key=lambda at: -worth[at]):
+        if (left := left - rows[at].cost - GAP_COST) < 0:
+            break
+        ranks[at] = 0
+    return sorted(range(len(rows)), key=ranks.__getitem__)
+
+
+def _found(rows: list[_Row], find: str) -> tuple[list[int], int]:
+    """The rows to show, best first, and how many hold all the words. Failing those, the ones that hold most."""
+    wanted, phrase = set(stems(find)), " ".join(find.casefold().split())
+    held = [
+        len(wanted) or 1 if phrase in f"{row.text} {row.choices}".casefold() else len(wanted.intersection(row.words))
+        for row in rows
+    ]
+    best = max(held, default=0)
+    matches = [at for at, count in enumerate(held) if count == best > 0]
+    order: dict[int, None] = {}
+    for at in matches:
+        above = (up for up in range(at - 1, -1, -1) if rows[up].kind in _context_kinds(rows[at]))
+        around = [at - 1, at + 1] if len(matches) <= MOST_FOUND_CONTEXT else []
+        order |= dict.fromkeys(each for each in (at, next(above, at), *around) if 0 <= each < len(rows))
+    return list(order), len(matches) * (best >= len(wanted))
+
+
+def _context_kinds(row: _Row) -> tuple[str, ...]:
+    """What says where a row stands: the field that holds it, or else the heading or table header above it."""
+    return ("controls", "list") if row.kind == "value" else ("heading",)
+
+
+def _take(rows: list[_Row], order: list[int], room: int) -> tuple[set[int], list[int]]:
+    """The first rows of `order` that fit, at least one, and the rest."""
+    shown: set[int] = set()
+    for taken, at in enumerate(order):
+        room -= rows[at].cost + GAP_COST * (1 - (at - 1 in shown) - (at + 1 in shown or at + 1 == len(rows)))
+        if room < 0 and shown:
+            return shown, order[taken:]
+        shown.add(at)
+    return shown, []
+
+
+def _written(rows: list[_Row], shown: set[int]) -> Iterator[str]:
+    place, last = None, -1
+    for at in sorted(shown):
+        if at > last + 1:
+            yield _gap(rows[last + 1 : at])
+        first = rows[at].first
+        here = "behind the dialog" if first.covered else None if first.region in ("main", "search") else first.region
+        if here != place:
+            yield f"-- {here or 'main'} --"
+        yield rows[at].text
+        place, last = here, at
+    if shown and last + 1 < len(rows):
+        yield _gap(rows[last + 1 :])
+
+
+def _gap(rows: list[_Row]) -> str:
+    what = "lines of this field" if all(row.kind == "value" for row in rows) else "rows" if len(rows) > 1 else "row"
+    return f"... {len(rows)} {what} left out"

@@ -48,6 +48,8 @@ class Element(BaseModel):
     focused: bool = False
     hint: str = ""
     """Words from its name attribute, id, classes, icon and tooltip, for controls that have no good name."""
+    icon: str | None = None
+    """For a control with no words in its name: the few words of its markup that best say what it does."""
     region: str | None = None
     """The nearest landmark: nav, header, footer, aside, main, dialog or search; or `advert`."""
     form: int | None = None
@@ -57,6 +59,10 @@ class Element(BaseModel):
     """The index in `Page.items` of the result that it belongs to."""
     row: str | None = None
     """The words that name the row, card or dialog that it is in. They tell apart controls of the same name."""
+    container: bool = False
+    """A clickable row or card. In the outline, its text and the controls inside it follow its number."""
+    marks: str = ""
+    """States that only its classes show and that others of its kind lack, such as `unread`."""
 
     @property
     def target(self) -> Target:
@@ -76,6 +82,24 @@ class Item(BaseModel):
     """Out of five."""
     cells: dict[str, str] = Field(default_factory=dict)
     """A table row's cells, by their headers."""
+
+
+class Line(BaseModel):
+    """One line of the page's outline."""
+
+    parts: list[int | str] = Field(default_factory=list)
+    """Text, and the ids of the controls that stand in it."""
+    depth: int = 0
+    """Above 0, it goes on with the row that an earlier line began."""
+    heading: int = 0
+    """The level of the heading that it is, from 1 to 6."""
+    header: bool = False
+    """It names the columns of a table."""
+    series: int | None = None
+    """Set on the first line of a row, and the same for all rows of one list."""
+    region: str | None = None
+    covered: bool = False
+    """It lies behind a modal dialog."""
 
 
 class Exchange(BaseModel):
@@ -115,6 +139,8 @@ class Page(BaseModel):
     alerts: list[str] = Field(default_factory=list)
     """Status and error messages on show."""
     elements: list[Element] = Field(default_factory=list)
+    outline: list[Line] = Field(default_factory=list)
+    """Text and controls together in reading order, with open dialogs first. `core.outline` writes it out."""
     items: list[Item] = Field(default_factory=list)
     items_group: str | None = None
     """The heading over the list, which tells results from "related" or "recently viewed" ones."""

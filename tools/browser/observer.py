@@ -81,6 +81,8 @@ class Observer:
                 with suppress(CdpError, TimeoutError):
                     async with asyncio.timeout(FRAME_WAIT_S):
                         await self._add_frame(tab, data, Place(frame, each["number"], holder), each["covered"])
+        if inner:
+            data["outline"] = [line for line in data["outline"] if "frame" not in line]
         return data
 
     async def _add_frame(self, tab: Tab, data: Json, holder: Place, covered: bool) -> None:
@@ -97,6 +99,7 @@ class Observer:
         for element in data["elements"] if has_the_list else inner["elements"]:
             element.pop("item", None)
         data["elements"] += [element | {"covered": True} if covered else element for element in inner["elements"]]
+        _insert_outline(data["outline"], holder.number, inner["outline"], self._slots[frame.id] * FRAME_IDS)
         data["text"] = f"{data['text']}\n{inner['text']}".strip()
         data["heading"] = data["heading"] or inner["heading"]
         data["alerts"] += inner["alerts"]
@@ -121,3 +124,12 @@ class Observer:
                 call = {"functionDeclaration": f"function () {{ {HANDLE}.adopt(this); }}"}
                 await self._tabs.send("Runtime.callFunctionOn", call | {"objectId": node["object"]["objectId"]})
         return bool(roots)
+
+
+def _insert_outline(outer: list[Json], frame: int, inner: list[Json], base: int) -> None:
+    """Puts a frame's lines where the frame is. `base` keeps its lists apart from those of other frames."""
+    at = next((at for at, line in enumerate(outer) if line.get("frame") == frame), None)
+    around = {} if at is None else {key: outer[at][key] for key in ("region", "covered") if key in outer[at]}
+    lines = [line | around | ({"series": base + line["series"]} if "series" in line else {}) for line in inner]
+    at = len(outer) if at is None else at
+    outer[at:at] = lines

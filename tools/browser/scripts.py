@@ -7,7 +7,21 @@ from importlib.resources import files
 from asusual.core.vocabulary import senses
 
 HANDLE = "globalThis[Symbol.for('asusual')]"
-_PARTS = ("hooks", "settle", "survey", "reach", "controls", "menus", "figures", "items", "snapshot", "act")
+_PARTS = (
+    "hooks",
+    "settle",
+    "survey",
+    "reach",
+    "controls",
+    "menus",
+    "figures",
+    "items",
+    "toggles",
+    "rows",
+    "outline",
+    "snapshot",
+    "act",
+)
 
 
 @cache

@@ -6,16 +6,18 @@ const SET_WHOLE = /^(range|date|time|datetime-local|month|week|color)$/; // typi
 const refuse = (refused, detail) => ({ refused, detail });
 const STALE = refuse('stale', 'the control is no longer on the page');
 
+const identityOf = ({ out }) => out && [out.role, out.name, out.row ?? out.group, out.href, out.posts].join('\n');
+
 // A framework may have drawn the control anew since it was observed. Its one exact twin is the same control.
 function nodeAt(number) {
   const control = seen.get(number);
   if (!control || control.el.isConnected) return control?.el;
-  const earlier = seen;
-  const alone = [...earlier.values()].filter((other) => other.identity === control.identity).length === 1;
+  const earlier = seen, identity = identityOf(control);
+  const twinsIn = (controls) => [...controls.values()].filter((other) => identityOf(other) === identity);
   snapshot(0);
-  const twins = [...seen.values()].filter((other) => other.identity === control.identity);
+  const twins = twinsIn(seen);
   seen = earlier;
-  if (!alone || !control.identity || twins.length !== 1) return undefined;
+  if (!identity || twinsIn(earlier).length !== 1 || twins.length !== 1) return undefined;
   numbers.set(twins[0].el, number);
   seen.set(number, twins[0]);
   return twins[0].el;
@@ -25,9 +27,10 @@ function stateOf(number) {
   const el = nodeAt(number);
   if (!el) return STALE;
   const { role, opener } = seen.get(number);
-  const shown = Boolean(faceOf(el));
+  const shown = Boolean(faceOf(el)), state = describe({ el, role }, new Map());
+  if (role === 'button') state.checked ??= drawnState(el, state.name) ?? seen.get(number).out?.checked;
   return {
-    ...describe({ el, role }, new Map()), shown, tag: el.localName, whole: SET_WHOLE.test(el.type),
+    ...state, shown, tag: el.localName, whole: SET_WHOLE.test(el.type),
     restyled: shown && faceOf(el) !== el, typable: !isReadonly(el),
     editable: el.isContentEditable || el.localName === 'textarea' || (el.localName === 'input' && !/^(button|checkbox|radio)$/.test(INPUT_ROLES[el.type])),
     opener: !shown && opener ? numberOf(opener) : null, toggles: isToggle(el), acts: leadsAway(el) || Boolean(el.form && el.type === 'submit'),

@@ -1,7 +1,8 @@
 // Reads a control's state.
 
-const MOST_OPTIONS = 300;
+const MOST_OPTIONS = 1000;
 const MOST_HINT_WORDS = 14;
+const MOST_ICON_WORDS = 4;
 const TICKED = new Set(['checkbox', 'radio', 'switch', 'menuitemcheckbox', 'menuitemradio']);
 
 // The control, and the wrappers that hold nothing else: sites put state classes on either.
@@ -75,6 +76,23 @@ function hintOf(el, name) {
   return [...new Set(words)].slice(0, MOST_HINT_WORDS).join(' ');
 }
 
+// What the markup calls a control that has no words. The classes round it, which its neighbours share, say nothing.
+function iconOf(el, role) {
+  const cell = FIELDS.has(el.localName) && el.closest('td'), column = cell && columnsOf(cell.parentElement)[cell.cellIndex];
+  if (column) return column;
+  const around = [parentOf(el), parentOf(el) && parentOf(parentOf(el))].filter(Boolean).flatMap(classesOf).flatMap(split);
+  const inner = [...el.querySelectorAll('*')].slice(0, 4).flatMap((icon) => {
+    const source = attr(icon, 'src') || attr(icon, 'href') || attr(icon, 'xlink:href') || '';
+    return [attr(icon, 'data-icon'), ...classesOf(icon), source.startsWith('data:') ? '' : source.split(/[/#]/).at(-1)];
+  });
+  const telling = (texts, shared) => split(texts.filter(Boolean).join(' ').replace(/\S*[-_]module_+|\S+-\d\S*/g, ''))
+    .filter((word) => word.length > 1 && word !== role && !/^\d/.test(word) && !KINDS.styling.has(word) && !KINDS.current.has(word) && !shared.includes(word));
+  const said = telling([attr(el, 'data-tooltip') || attr(el, 'data-original-title') || attr(el, 'data-action'), attr(el, 'name')], []);
+  const drawn = telling([...inner, attr(el, 'id'), ...classesOf(el)], around);
+  const words = said.length ? said : drawn.length || TICKED.has(role) ? drawn : telling([attr(el, 'data-testid'), ...classesOf(el), ...around], []);
+  return [...new Set(words)].slice(0, MOST_ICON_WORDS).join(' ');
+}
+
 function optionsOf(el) {
   if (el.localName === 'select' || el.list) {
     return [...(el.list || el).options].slice(0, MOST_OPTIONS).map((option) => ({
@@ -120,6 +138,7 @@ function describe({ el, role, region }, groups) {
   const name = nameOf(el), chain = withWrappers(el);
   const out = { role, name, region: region || undefined, group: groupOf(el, groups) || undefined };
   out.hint = hintOf(el, name) || undefined;
+  if (!hasWords(name)) out.icon = iconOf(el, role);
   out.current = isCurrent(el, chain) || undefined;
   out.disabled = isDisabled(el, chain) || undefined;
   out.expanded = el.localName === 'summary' ? Boolean(el.parentElement.open) : flag(el, 'aria-expanded');

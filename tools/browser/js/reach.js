@@ -130,6 +130,9 @@ function pointOn(face, el) {
 
 // A click on a card must not land on the button inside it, nor one on a label on the link inside it.
 function belongsToAnother(top, face, el) {
+  for (let node = top; node && node !== el && node !== face; node = parentOf(node)) {
+    if (seen.get(numbers.get(node))?.holder === el) return true;
+  }
   const inner = top.closest('a[href],button,select,[role=button]');
   return Boolean(inner) && inner !== el && inner !== face && face.contains(inner) && (face.localName === 'label' || !roleOf(el));
 }

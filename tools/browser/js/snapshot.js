@@ -3,6 +3,7 @@
 const LONGEST_TEXT = 60000;
 const MOST_CONTROLS = 5000;
 const MOST_ALERTS = 8;
+const WIDEST_BADGE = 120; // px
 const SMALLEST_FRAME = 20; // px; smaller ones are trackers
 
 // A node keeps its number for as long as its document lives.
@@ -22,7 +23,9 @@ function alertsIn(all, page) {
     if (!(declared || (el.hasAttribute('class') && isA(el, 'alert'))) || page.roles.has(el) || !rendered(el)) continue;
     if (found.some((alert) => alert.el.contains(el)) || el.querySelector('input:not([type=hidden]),select,h1')) continue;
     const text = tidy(el.innerText, 401).replace(/^[×✕] ?| ?[×✕]$/g, '');
-    if (hasWords(text) && text.length <= 400) found.push({ el, text });
+    // A badge in a row takes its colour from the same classes as a message does.
+    const badge = !declared && !text.includes(' ') && el.offsetWidth < WIDEST_BADGE && !/^(fixed|absolute)$/.test(styleOf(el).position) && !/^(fixed|absolute)$/.test(styleOf(parentOf(el)).position);
+    if (hasWords(text) && text.length <= 400 && !badge) found.push({ el, text });
   }
   const complaints = [...invalid].filter((el) => el.isConnected && el.validationMessage).map((el) => `${nameOf(el)}: ${el.validationMessage}`);
   return [...new Set([...complaints, ...found.map((alert) => alert.text)])].slice(0, MOST_ALERTS);
@@ -48,6 +51,7 @@ function placeControls(controls, page) {
   for (const control of controls) {
     const face = faceOf(control.el, page.folded);
     control.shown = Boolean(face);
+    control.face = face;
     if (face && face !== control.el && control.el.localName === 'select') standIns.push(face);
     if (face) control.covered = isCovered(control.el, face, page.view);
     else control.opener = openerOf(control.el, page);
@@ -58,6 +62,21 @@ function placeControls(controls, page) {
   const doubles = ({ el, role, shown }) => el.localName !== 'select' && standIns.some((face) => face.contains(el)) &&
     (!shown || role === 'combobox' || (role === 'textbox' && el.localName !== 'input') || (role === 'option' && !el.closest('[role=combobox][aria-expanded=true]') && el.closest('[role=combobox]')));
   return controls.filter((control) => reachable(control, 0) && !doubles(control)).slice(0, MOST_CONTROLS);
+}
+
+// A control that holds others, or more text than a name can, is read like the rest of the page, after its number.
+function markContainers(controls) {
+  const shown = new Map(controls.filter((control) => control.shown).map((control) => [control.el, control]));
+  for (const control of shown.values()) {
+    const { el, out, role, holder } = control;
+    if (shown.has(holder)) shown.get(holder).container = true;
+    if (FIELDS.has(el.localName) || out.value !== undefined || out.input_type === 'textarea') continue;
+    if (role === 'region' || out.name?.length >= LONGEST_NAME || (el.childElementCount && out.name?.length > LONGEST_HEADING && el.innerText?.trim().includes('\n'))) control.container = true;
+  }
+  for (const control of shown.values()) {
+    control.container &&= control.out.input_type !== 'textarea';
+    control.out.container = control.container || undefined;
+  }
 }
 
 // Pages redefine anything. One part that cannot be read must not cost the rest.
@@ -105,7 +124,7 @@ function readFrame(base) {
       out.form = base + forms.indexOf(form);
       out.posts = !out.href && /^post$/i.test(attr(el, 'formmethod') || attr(form, 'method')) || undefined;
     }
-    control.identity = [out.role, out.name, out.group, out.href, out.posts, items[out.item]?.title].join('\n');
+    control.out = out;
     return out;
   });
   kept.forEach((control, index) => {
@@ -115,9 +134,13 @@ function readFrame(base) {
   const paid = adverts.filter((advert) => !itemOf.has(advert) && !items.some((item) => advert.contains(item.node)));
   const shownFrames = frames.filter((frame) => !paid.some((advert) => advert.contains(frame)) && boxOf(frame)?.height >= SMALLEST_FRAME && boxOf(frame).width >= SMALLEST_FRAME);
   for (const frame of shownFrames) seen.set(numberOf(frame), { el: frame });
+  Object.assign(page, { paid, results: new Set(items.map((item) => item.node)), front: attempt(() => dialogsIn(all, kept, page), faults) || new Map() });
+  markContainers(kept);
+  attempt(() => comparePeers(kept), faults);
+  const outline = attempt(() => outlineOf(kept, shownFrames, page), faults) || [];
   return {
     url: location.href, title: tidy(document.title), heading: tidy(heading?.innerText), text: textIn(roots, paid),
-    alerts: attempt(() => alertsIn(all, page), faults) || [], elements, blind, faults: faults.slice(0, 3),
+    alerts: attempt(() => alertsIn(all, page), faults) || [], elements, outline, blind, faults: faults.slice(0, 3),
     items: items.map(({ title, text, href, price, rating, cells, opener }) => ({
       title, text, href, price, rating, cells, element: opener && seen.has(numbers.get(opener)) ? base + numberOf(opener) : undefined,
     })),

@@ -4,9 +4,40 @@ const NEVER_CONTROLS = new Set(['html', 'body', 'form', 'main', 'iframe', 'table
 const LONGEST_ADVERT = 400;
 const probed = new WeakSet();
 
+const HAND = /^(pointer|grab|move)$/;
+// What a handler further up, which cannot be seen from here, commonly looks for.
+const WIRED = '[data-action],[data-toggle],[data-bs-toggle],[hx-get],[hx-post],[aria-expanded],[aria-haspopup],[aria-pressed]';
+
+function hold(el, inner) {
+  for (const control of inner) control.holder ??= el;
+  return inner;
+}
+
+// The selectors of the page's style rules that `wanted` picks. A sheet from another origin cannot be read.
+const selectorCache = new WeakMap();
+function selectorsWhere(wanted) {
+  const inRules = (rules) => [...rules].flatMap((rule) => (rule.selectorText ? (wanted(rule) ? [rule.selectorText] : []) : inRules(rule.cssRules ?? [])));
+  return [...document.styleSheets].flatMap((sheet) => {
+    const rules = attempt(() => sheet.cssRules, []) ?? [];
+    if (selectorCache.get(sheet)?.length !== rules.length) selectorCache.set(sheet, { length: rules.length, found: new Map() });
+    const { found } = selectorCache.get(sheet);
+    return found.get(wanted) ?? found.set(wanted, inRules(rules)).get(wanted);
+  });
+}
+
+// The cursor is inherited, so a star in a clickable row shows that it is a control only by a rule of its own.
+const setsHand = (rule) => HAND.test(rule.style.cursor) && !rule.selectorText.includes('*');
+let handRules = null; // for one survey
+function pointsItself(el) {
+  if (!el.hasAttributes() || (el instanceof SVGElement && el.localName !== 'svg')) return false;
+  handRules ??= `:is(${selectorsWhere(setsHand).join(',')})`;
+  return HAND.test(el.style?.cursor) || el.matches(handRules);
+}
+
 // Visits the page as it is drawn: through shadow roots and slots.
 function survey() {
   const found = { controls: [], all: [], roots: [], frames: [], adverts: [], blind: false };
+  handRules = null;
   const visit = (el, above) => {
     const tag = el.localName;
     if (UNREAD.has(tag) && !FIELDS.has(tag)) return;
@@ -23,16 +54,19 @@ function survey() {
       const here = { region, cursor, owned, delegated: listening.has(el) ? delegatedBy(el, above.delegated) : above.delegated };
       for (const child of tag === 'slot' ? slotted(el) : childrenOf(root || el)) visit(child, here);
     }
-    if (role || above.owned || NEVER_CONTROLS.has(tag) || cursor.endsWith('resize')) return;
-    const pointed = cursor === 'pointer' && above.cursor !== 'pointer';
-    const heard = Boolean(listening.has(el) || el.onclick || el.onmousedown);
+    if (role) return hold(el, found.controls.slice(place + 1));
+    if (above.owned || NEVER_CONTROLS.has(tag) || cursor.endsWith('resize')) return;
+    const pointed = HAND.test(cursor) && (above.cursor !== cursor || pointsItself(el));
+    const heard = Boolean(listening.has(el) || el.onclick || el.onmousedown || attr(el, 'draggable') === 'true');
     const row = tag === 'li' && (listening.has(el.parentNode) || el.parentNode.onclick);
-    if (!(pointed || heard || row || (above.delegated && el.matches(above.delegated)))) return;
+    if (!(pointed || heard || row || (above.delegated && el.matches(above.delegated)) || (el.hasAttributes() && el.matches(WIRED)))) return;
     if (tag === 'label' && (el.control || el.htmlFor || !pointed)) return;
+    // Inside something else that can be clicked, it may be only a part of that.
+    const distinct = heard || (above.cursor === cursor && pointed) || el.matches(WIRED);
     if (standsAlone(el, found.controls.slice(place), pointed, heard)) {
-      const inner = found.controls.splice(place).filter((control) => !control.scripted || control.heard);
+      const inner = found.controls.splice(place).filter((control) => !control.scripted || control.distinct);
       const role = tag === 'th' || attr(el, 'role') === 'columnheader' ? 'columnheader' : 'button';
-      found.controls.push({ el, role, region, scripted: true, heard }, ...inner);
+      found.controls.push({ el, role, region, scripted: true, distinct }, ...hold(el, inner));
     }
   };
   if (document.body) visit(document.body, { delegated: delegatedBy(document, '') });
@@ -60,8 +94,9 @@ function standsAlone(el, inner, pointed, heard) {
   const length = tidy(el.textContent, 1000).length;
   const shown = rendered(el) ? inner.filter((control) => FIELDS.has(control.el.localName) ? faceOf(control.el) : boxOf(control.el)) : inner;
   if (!shown.length) return pointed || (length <= LONGEST_NAME && el.offsetHeight < innerHeight / 2);
-  if (shown.every((control) => control.scripted && !control.heard)) return heard && shown.length === 1;
-  const covered = shown.reduce((sum, control) => sum + wordsIn(control.el).length * Boolean(control.el.textContent), 0);
-  const wrapsField = shown.some((control) => FIELDS.has(control.el.localName) || control.role === 'link');
-  return pointed && (heard || el.localName === 'th') && !wrapsField && covered * 2 < length;
+  if (shown.every((control) => control.scripted && !control.distinct)) return pointed || (heard && shown.length === 1);
+  const taken = shown.filter((control) => !control.holder).reduce((sum, { el: part }) => sum + tidy(part.labels?.[0]?.textContent ?? part.textContent, 1000).length, 0);
+  // A row opens something by its own words. A wrapper round a link or a field adds nothing to it.
+  const isRow = () => el.matches(ROWS) || attr(el, 'draggable') === 'true' || (likeSibling(el) && el.offsetHeight < innerHeight / 4 && !el.querySelector('input[type=text],textarea,select'));
+  return length - taken > 2 && (pointed || (heard && isRow()));
 }
