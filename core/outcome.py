@@ -5,7 +5,7 @@ from asusual.core.constraints import Resolution
 from asusual.core.execution import Check
 from asusual.core.results import RunResult, Status
 from asusual.core.run import Run
-from asusual.core.task import PREFIX, describe_task_check
+from asusual.core.task import PREFIX, REQUEST, describe_task_check
 
 # If one of these fails, nothing that was asked for has been reached.
 _ESSENTIAL_STEPS = ("open", "search", "pick", "task")
@@ -35,7 +35,9 @@ def result_of(run: Run) -> RunResult:
     unproven = [describe_task_check(c.constraint_id, job.intent) for c in task_checks if c.status != "met"]
     met = [c for c, check in zip(job.constraints, checks, strict=True) if check.status == "met"]
     checks += [Check(constraint_id=c.id, seen="you left it out of the plan") for c in run.books.waived]
-    answer = (judgement and judgement.answer) or run.trail.answer
+    # A policy's answer may claim what the checker did not confirm.
+    is_doubted = REQUEST in known and known[REQUEST].status != "met"
+    answer = (judgement and judgement.answer) or (None if is_doubted else run.trail.answer)
 
     status: Status = "needs_input"
     reason = stage = None

@@ -2,7 +2,7 @@
 
 import pkgutil
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from asusual.core import roles as protocols
@@ -10,6 +10,8 @@ from asusual.core.errors import SettingsError
 from asusual.core.settings import Settings
 from asusual.nodes.checker.rules import RuleChecker
 from asusual.nodes.extractor.counting import CountingExtractor
+from asusual.nodes.checker.model import ModelChecker
+from asusual.nodes.extractor.deferring import DeferringExtractor
 from asusual.nodes.extractor.model import ModelExtractor
 from asusual.nodes.guard import RuleGuard
 from asusual.nodes.loop_detector import FingerprintLoopDetector
@@ -39,7 +41,7 @@ METHODS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass
 class Roles:
     retriever: protocols.Retriever
     extractor: protocols.Extractor
@@ -61,26 +63,38 @@ class Roles:
 
 def choose_roles(settings: Settings, given: Mapping[str, object], embedder: Embedder, models: Models) -> Roles:
     """A keyword beats a name in the settings, which beats the default."""
-
-    def helped(role: str, wrapper: Any, base: object) -> object:
-        chat = models.for_role(role)
-        return wrapper(chat, base) if chat else base
-
-    chosen: dict[str, Any] = {
-        "retriever": helped("reranker", RerankingRetriever, MemoryRetriever(embedder)),
-        "extractor": helped("extractor", ModelExtractor, CountingExtractor(embedder)),
-        "planner": helped("planner", ModelPlanner, RulePlanner()),
-        "policy": helped("policy", ModelPolicy, RulePolicy(embedder)),
-        "terminator": helped("terminator", ModelTerminator, RuleTerminator()),
-        "checker": RuleChecker(),
-        "guard": RuleGuard(),
-        "verifier": EffectVerifier(),
-        "loop_detector": FingerprintLoopDetector(),
-    }
-    for role in METHODS:
-        if (own := given.get(role, getattr(settings, role))) is not None:
-            chosen[role] = _instance(role, own)
-    return Roles(**chosen)
+    named = {role: given.get(role, getattr(settings, role)) for role in METHODS}
+    own: dict[str, Any] = {role: _instance(role, each) for role, each in named.items() if each is not None}
+    size, reader = settings.page_chars, models.for_role("extractor")
+    roles = Roles(
+        retriever=MemoryRetriever(embedder),
+        extractor=CountingExtractor(embedder),
+        planner=RulePlanner(),
+        policy=RulePolicy(embedder),
+        guard=RuleGuard(),
+        verifier=EffectVerifier(),
+        loop_detector=FingerprintLoopDetector(),
+        checker=RuleChecker(),
+        terminator=RuleTerminator(),
+    )
+    if chat := models.for_role("reranker"):
+        roles.retriever = RerankingRetriever(chat, roles.retriever)
+    if chat := models.for_role("planner"):
+        roles.planner = ModelPlanner(chat, roles.planner)
+    if chat := models.for_role("policy"):
+        # Someone who keeps their history away from the browsing model has given the extractor another one.
+        roles.policy = ModelPolicy(chat, roles.policy, page_chars=size, sees_trails=chat.shares_model_with(reader))
+        roles.terminator = RuleTerminator(policy_adapts=own.keys().isdisjoint({"policy", "executor"}))
+    # The checker is shown pages, so by default it uses a model that is shown them anyway.
+    if chat := models.for_role("checker", "terminator", "policy"):
+        roles.checker = ModelChecker(chat, roles.checker, embedder, page_chars=size)
+    if chat := models.for_role("terminator"):
+        roles.terminator = ModelTerminator(chat, roles.terminator, page_chars=size)
+    if reader:
+        roles.extractor = ModelExtractor(reader, roles.extractor)
+    elif replace(roles, **own).takes_free_steps:
+        roles.extractor = DeferringExtractor(roles.extractor)
+    return replace(roles, **own)
 
 
 def _instance(role: str, own: object) -> object:

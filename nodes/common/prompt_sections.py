@@ -1,45 +1,58 @@
-"""The task and its progress, as the planner's, policy's and terminator's models see them. No history is in it."""
+"""The task and its progress, as the planner's, policy's, checker's and terminator's models see them."""
 
 import json
+import re
 from collections.abc import Iterator
+from urllib.parse import unquote, urlsplit
 
-from asusual.core.execution import Check, Job, Note, Situation, Step, Trail
+from asusual.core.constraints import Constraint, Intent
+from asusual.core.execution import Job, Note, Situation, Step
 from asusual.tools.chat.prompting import clip, joined, section, within
 
-LONGEST_REQUEST = 4_000
-STEPS_ROOM = 800
+# llama.cpp makes no grammar for a string of over 2,000 characters.
+LONGEST_TEXT = 1_900
+LONGEST_REQUEST = 10_000
 TOOLS_ROOM = 3_000
+NOTES_ROOM = 12_000
+_SENTENCE_END = re.compile(r"(?<=[.!?;。])\s+|\n")
 
 
 def task_lines(job: Job, share: float) -> str:
     request, previous = job.request, job.request.previous
-    answers = (f"{id}: {clip(answer, 600) or 'no preference'}" for id, answer in request.answers.items())
+    answers = (f"{id}: {clip(answer, LONGEST_TEXT) or 'no preference'}" for id, answer in request.answers.items())
+    changes = (clip(each, 300) for each in job.amendments)
     return joined(
         f"Today: {request.now:%a %Y-%m-%d}",
         previous and f"Last task: {clip(previous.request, 200)} (answer: {clip(previous.answer or 'none', 200)})",
         f"Task: {request.text[: round(LONGEST_REQUEST * share)]}",
         section("The user added", answers),
-        section(
-            "The user then changed the plan, which overrides the task", (clip(each, 300) for each in job.amendments)
-        ),
+        section("The user then changed the plan, which overrides the task", changes),
+        *_intent_lines(job.intent),
     )
 
 
-def constraint_lines(job: Job, checks: list[Check]) -> Iterator[str]:
-    by_id = {check.constraint_id: check for check in checks}
-    for constraint in job.constraints:
-        check = by_id.get(constraint.id)
-        state = "" if check is None else "met" if check.status == "met" else "open"
-        marks = ["" if constraint.hard else "if the site allows", state]
-        if check and check.status == "unmet":
-            marks.append(clip(check.seen, 100))
-        via = constraint.via
-        if state == "open" and via and via.param and via.raw:
-            marks.append(clip(f"in URLs it has been {via.param}={via.raw}", 100))
-        if state == "open" and via and via.presses > 1:
-            marks.append(f"its control takes {via.presses} clicks")
-        said = ", ".join(filter(None, marks))
-        yield f"{constraint.id} = {clip(constraint.describe(), 200)}{f' ({said})' if said else ''}"
+def _intent_lines(intent: Intent) -> Iterator[str]:
+    if intent.container:
+        yield f"Within: {clip(intent.container, 200)}"
+    if intent.condition:
+        yield f"Only if: {clip(intent.condition, 300)}"
+    if intent.goal in ("open", "act") and not intent.named and not intent.items:
+        place = "the last result" if intent.pick < 0 else f"result {intent.pick}"
+        more = f", and the {intent.count - 1} after it" if intent.count > 1 else ""
+        yield f"Item: {place} of those that fit, once the list is filtered and sorted as below{more}"
+    if intent.goal == "list":
+        yield "The task ends with the list on show."
+    if intent.read_only:
+        yield "The user asks for no change to the site."
+
+
+def constraint_line(constraint: Constraint, *marks: str | None) -> str:
+    """A text that has to be typed keeps its line breaks, written out."""
+    usual = "the user's habit" if constraint.source == "history" and constraint.kind != "site" else None
+    place = f"at {constraint.value}" if constraint.kind == "episode" and constraint.title else None
+    said = "; ".join(filter(None, [place, usual, None if constraint.hard else "if the site offers it", *marks]))
+    described = clip("\\n".join(constraint.describe().splitlines()), LONGEST_TEXT)
+    return f"{constraint.id} = {described}{f' ({said})' if said else ''}"
 
 
 def means_lines(job: Job, share: float) -> str:
@@ -55,35 +68,42 @@ def means_lines(job: Job, share: float) -> str:
     )
 
 
-def step_lines(trail: Trail, share: float) -> list[str]:
-    """The latest steps, and every one that changed a site: those must never be forgotten and done again."""
-    latest = len(within(map(_step_line, reversed(trail.steps)), STEPS_ROOM * share))
-    start = len(trail.steps) - max(latest, 1)
-    return [_step_line(step) for n, step in enumerate(trail.steps) if n >= start or step.changes_state]
-
-
-def _step_line(step: Step) -> str:
+def step_line(step: Step) -> str:
+    """The action, and what came of it."""
     action, verdict = step.action, step.verdict
-    nameless = f" [{action.element}]" if action.element and not (action.target and action.target.name) else ""
-    echo = action.kind == "tool" or action.expect.kind in ("value", "checked", "unchecked")
-    sent = " and Enter" * action.submit
-    outcome = "ok" if verdict.outcome == "worked" else verdict.outcome.replace("_", " ")
-    seen = "" if verdict.outcome == "worked" and echo else clip(verdict.seen, 130)
-    if not seen and action.submit and step.url != step.url_before:
-        seen = f"opened '{clip(step.title, 80)}'"
-    line = f"{step.number}. {clip(action.describe(), 130)}{nameless}{sent}: {outcome}{f', {seen}' if seen else ''}"
+    row = f" in '{clip(action.row, 70)}'" if action.row and action.row != (action.target and action.target.name) else ""
+    if verdict.outcome != "worked":
+        outcome = f"{verdict.outcome.replace('_', ' ').upper()}, {clip(verdict.seen, 400)}"
+    elif step.url != step.url_before:
+        outcome = f"now at {clip(short_address(step.url, step.url_before), 160)}"
+    else:
+        outcome = clip(verdict.seen, 200) if step.recovered else "ok"
+    done = short_address(action.describe(), step.url_before) if action.kind == "navigate" else action.describe()
+    line = f"{step.number}. {clip(done, 200)}{row}{' + Enter' * action.submit}: {outcome}"
     return line.replace('"', "'")  # a double quote costs an escape
 
 
-def note_lines(notes: list[Note], room: float) -> list[str]:
-    """Every note keeps a part, since an early one may be half of a comparison."""
-    each = max(80, round(room / max(len(notes), 1)))
-    return [f"- {clip(note.title or note.url, 60)}: {clip(note.text, each)}" for note in notes]
+def short_address(text: str, near: str) -> str:
+    """Without the origin of `near`."""
+    origin = urlsplit(near)
+    return unquote(text.replace(f"{origin.scheme}://{origin.netloc}", "") if origin.netloc else text)
+
+
+def note_lines(notes: list[Note], share: float) -> list[str]:
+    """Whole, if they fit. Otherwise each keeps its first sentences, since an early one may be half of a comparison."""
+    room = NOTES_ROOM * share
+    each = room if sum(len(note.text) for note in notes) <= room else room / len(notes)
+    return [f"- {clip(note.title or note.url, 60)}: {whole_sentences(note.text, each)}" for note in notes]
+
+
+def whole_sentences(text: str, room: float) -> str:
+    """On one line. The first sentence is kept even if it does not fit."""
+    sentences = [" ".join(each.split()) for each in _SENTENCE_END.split(text) if each.strip()]
+    return " ".join(within(sentences, room + 1) or sentences[:1])
 
 
 def focus_of(situation: Situation) -> str:
     """The words by which a long page is narrowed down."""
-    job, step = situation.job, situation.step
-    met = {check.constraint_id for check in situation.trail.checks if check.status == "met"}
-    pending = [each.describe() for each in job.constraints if each.id not in met and each.kind != "site"]
-    return " ".join([step.text if step else "", job.intent.question or "", *pending, job.request.text[:400]])
+    job = situation.job
+    wanted = [each.describe() for each in job.constraints if each.kind != "site"]
+    return " ".join([job.intent.subject, *wanted, job.request.text[:600]])

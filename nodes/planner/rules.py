@@ -1,9 +1,12 @@
 """Plans without a model: open, search, refine, pick, act, answer."""
 
+from urllib.parse import urlsplit
+
 from asusual.core.constraints import Constraint
 from asusual.core.execution import Job, Plan, PlanStep
-from asusual.core.sites import on_site
-from asusual.nodes.checks.offers import LIST_KINDS
+from asusual.core.sites import on_site, site_of
+
+LIST_KINDS = ("attribute", "filter", "mode", "location", "sort")
 
 
 class RulePlanner:
@@ -17,7 +20,7 @@ class RulePlanner:
         choices = [c for c in job.constraints if c.kind in LIST_KINDS]
         choices.sort(key=lambda c: (LIST_KINDS.index(c.kind), c.kind == "sort" and c.key != "sort"))
         steps = [opening]
-        if intent.goal == "other":
+        if intent.goal == "other" or intent.items or intent.count > 1:
             left = [c.id for c in job.constraints if c.id not in opening.constraint_ids]
             task = PlanStep(id="task", text=intent.summary or job.request.text, constraint_ids=left)
             return Plan(steps=[opening, task])
@@ -71,7 +74,11 @@ def _opening(job: Job) -> PlanStep | None:
 
 def _start(job: Job, site: Constraint | None) -> str | None:
     previous = job.request.previous
-    known = [job.request.start_url, *(notes.home_url for notes in job.sites), previous.final_url if previous else None]
+    given, usual = job.request.start_url, job.intent.start_url
+    # A start URL that names no more than the site leaves the page to the user's trails.
+    if given and usual and urlsplit(given).path in ("", "/") and not urlsplit(given).fragment and on_site(usual, [site_of(given) or ""]):
+        given = usual
+    known = [given, usual, *(notes.home_url for notes in job.sites), previous.final_url if previous else None]
     if site is None:
         return next(filter(None, known), None)
     host = str(site.value[0] if isinstance(site.value, list) else site.value)

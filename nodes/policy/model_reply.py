@@ -5,57 +5,47 @@ import re
 from typing import Any, Literal
 from urllib.parse import urljoin
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, Field
 
+from asusual.core.events import Target
 from asusual.core.execution import Situation
 from asusual.core.page import Action, Element, Expectation
+from asusual.nodes.common.prompt_sections import LONGEST_TEXT
 
 Verb = Literal[
-    "click", "check", "uncheck", "hover", "type", "enter", "select", "press",
-    "open", "scroll", "back", "wait", "upload", "tool", "read",
+    "click", "check", "uncheck", "hover", "type", "enter", "edit", "select", "press", "drag",
+    "open", "back", "wait", "scroll", "read_list", "upload", "tool", "find", "more",
 ]  # fmt: skip
 
-LONGEST_TEXT = 1_900  # llama.cpp makes no grammar for a string of over 2,000 characters
-_ON_A_CONTROL = ("click", "check", "uncheck", "hover", "type", "enter", "select", "upload")
-# What a prompt puts around a control's name, and a model may copy with it.
-_OUR_MARKS = re.compile(
-    r"^(?:\[\d+\] )?(?:(?:button|checkbox|radio|combobox|textbox|searchbox|columnheader|tab|option) )?"
-    r"| \((?:checked|current|sorted \w+)[\w, ]*\)| options: .*"
-)
+MOST_ACTIONS = 15
+_ON_A_CONTROL = ("click", "check", "uncheck", "hover", "type", "enter", "edit", "select", "drag", "upload")
+_MAY_NAME_A_CONTROL = ("press", "scroll", "read_list", "open")
+_TAKES_TEXT = ("type", "enter", "edit")
+_KINDS = {"enter": "type", "open": "navigate", "read_list": "read"}
+_DEFAULT_VALUES = {"scroll": "down", "press": "Enter"}
 _EXPECTED: dict[str, Any] = {
     "type": "value",
     "select": "value",
     "check": "checked",
     "uncheck": "unchecked",
-    "wait": "nothing",
-    "scroll": "nothing",
-    "upload": "nothing",
-    "tool": "nothing",
+    **dict.fromkeys(("wait", "scroll", "hover", "open", "read_list", "upload", "tool"), "nothing"),
 }
+_NUMBER = re.compile(r"\[?(\d+)\]?")
 
 
 class Order(BaseModel):
     do: Verb
-    on: int = 0
+    on: str = Field(default="", max_length=120)
     value: str = Field(default="", max_length=LONGEST_TEXT)
-
-
-class Quote(BaseModel):
-    id: str = Field(max_length=60)
-    words: str = Field(max_length=160)
-
-    @field_validator("words")
-    @classmethod
-    def _as_on_the_page(cls, words: str) -> str:
-        return _OUR_MARKS.sub("", words).strip() or words
+    old: str = Field(default="", max_length=LONGEST_TEXT)
+    serves: str = Field(default="", max_length=60)
 
 
 class Move(BaseModel):
-    note: str = Field(default="", max_length=900)
-    quotes: list[Quote] = Field(default_factory=list, max_length=8)
-    actions: list[Order] = Field(default_factory=list, max_length=12)
-    then: Literal["look", "step_done", "finish", "fail", "need", "hand_over"] = "look"
-    say: str = Field(default="", max_length=900)
+    note: str = Field(default="", max_length=LONGEST_TEXT)
+    actions: list[Order] = Field(default_factory=list, max_length=MOST_ACTIONS)
+    then: Literal["look", "finish", "fail", "need", "hand_over"] = "look"
+    say: str = Field(default="", max_length=LONGEST_TEXT)
 
 
 class Unusable(ValueError):
@@ -63,45 +53,59 @@ class Unusable(ValueError):
 
 
 def action_of(order: Order, situation: Situation) -> Action:
-    page, job = situation.page, situation.job
-    element = page.element(order.on) if order.do in (*_ON_A_CONTROL, "press") else None
-    if order.do in _ON_A_CONTROL and element is None:
-        raise Unusable(f"there is no control [{order.on}] to {order.do}")
-    value, arguments = order.value, dict[str, Any]()
-    if order.do == "open":
-        value = _address(order, situation)
+    """A control that is given by its label has a `target` and no `element` yet."""
+    element, label = _control(order, situation)
+    if len(order.value) >= LONGEST_TEXT:
+        raise Unusable(f"a value is cut at {LONGEST_TEXT} characters, so type the start and append the rest with edit")
+    fields: dict[str, Any] = {"value": order.value or _DEFAULT_VALUES.get(order.do)}
+    if order.do in _TAKES_TEXT:
+        fields = {"value": order.value, "submit": order.do == "enter", "old": order.old or None}
+    elif order.do == "open":
+        fields, element, label = {"value": _address(order, element, situation)}, None, None
     elif order.do == "tool":
-        value, arguments = _tool_call(order.value, situation)
-    elif order.do == "upload" and value not in job.files:
-        raise Unusable(f"there is no file {value!r} to upload")
-    elif order.do in ("click", "check", "uncheck", "hover", "back", "wait"):
-        value = ""
-    elif order.do in ("scroll", "press"):
-        value = value or {"scroll": "down", "press": "Enter"}[order.do]
-    return Action.model_validate(
+        fields = _tool_call(order.value, situation)
+    elif order.do == "drag":
+        fields = {"onto": _numbered(order.value, situation).id}
+    elif order.do == "upload" and order.value not in situation.job.files:
+        raise Unusable(f"there is no file {order.value!r} to upload")
+    elif order.do not in ("select", "press", "scroll", "upload"):
+        fields = {}
+    known = any(each.id == order.serves for each in situation.job.constraints)
+    action = Action.model_validate(
         {
-            "kind": {"enter": "type", "open": "navigate"}.get(order.do, order.do),
-            "element": element and element.id,
-            "target": element and element.target,
-            "value": value if value or order.do in ("type", "enter") else None,
-            "submit": order.do == "enter",
-            "arguments": arguments,
-            "expect": _expectation(order, element),
+            "kind": _KINDS.get(order.do, order.do),
+            "target": Target(name=label) if label else None,
+            "expect": Expectation(kind=_EXPECTED.get(order.do, "change")),
+            "serves": order.serves if known else None,
+            **fields,
         }
     )
+    return aimed_at(element, action) if element else action
 
 
-def _expectation(order: Order, element: Element | None) -> Expectation:
-    sends = (
-        element and element.posts and (order.do == "enter" or (order.do == "click" and element.input_type == "submit"))
-    )
-    return Expectation(kind="accepted" if sends else _EXPECTED.get(order.do, "change"))
+def aimed_at(element: Element, action: Action) -> Action:
+    sends = element.posts and (action.submit or (action.kind == "click" and element.input_type == "submit"))
+    expect = Expectation(kind="accepted") if sends else action.expect
+    return action.model_copy(update={"element": element.id, "target": element.target, "row": element.row, "expect": expect})
 
 
-def _address(order: Order, situation: Situation) -> str:
-    link = situation.page.element(order.on)
+def _control(order: Order, situation: Situation) -> tuple[Element | None, str | None]:
+    on = order.on.strip()
+    if order.do not in (*_ON_A_CONTROL, *_MAY_NAME_A_CONTROL) or (on in ("", "0") and order.do not in _ON_A_CONTROL):
+        return None, None
+    return (None, on) if on and not _NUMBER.fullmatch(on) else (_numbered(on, situation), None)
+
+
+def _numbered(text: str, situation: Situation) -> Element:
+    number = _NUMBER.fullmatch(text.strip())
+    if (element := situation.page.element(int(number[1])) if number else None) is None:
+        raise Unusable(f"there is no control [{text}] on this page")
+    return element
+
+
+def _address(order: Order, link: Element | None, situation: Situation) -> str:
     try:
-        url = urljoin(situation.page.url, order.value.strip() or (link and link.href) or "?")
+        url = urljoin(situation.page.url, order.value.strip() or (link and link.href) or situation.page.url)
     except ValueError:
         url = ""
     if not url.startswith(("http://", "https://")):
@@ -109,12 +113,12 @@ def _address(order: Order, situation: Situation) -> str:
     return url
 
 
-def _tool_call(text: str, situation: Situation) -> tuple[str, dict[str, Any]]:
+def _tool_call(text: str, situation: Situation) -> dict[str, Any]:
     name, brace, rest = text.partition("{")
     name = name.strip(" (:")
     if all(tool.name != name for tool in situation.job.tools):
         raise Unusable(f"there is no tool {name!r}")
     try:
-        return name, json.JSONDecoder().raw_decode(brace + rest)[0] if brace else {}
+        return {"value": name, "arguments": json.JSONDecoder().raw_decode(brace + rest)[0] if brace else {}}
     except json.JSONDecodeError:
         raise Unusable("a tool's arguments are one JSON object") from None

@@ -31,6 +31,9 @@ class Chat:
         self.vision = vision
         self._endpoint = endpoint
 
+    def shares_model_with(self, other: "Chat | None") -> bool:
+        return other is not None and other._endpoint is self._endpoint
+
     async def ask(self, system: str, user: str, schema: type[Reply], *, image: str | None = None) -> Reply:
         """Raises `NoAnswer` if the model gives nothing usable. The image is sent only if `vision` is set."""
         shape = strict_schema(schema)

@@ -25,11 +25,14 @@ class Models:
             if not (model is None or isinstance(model, str) or hasattr(model, "ainvoke")):
                 raise SettingsError(f"{keyword} must be a model's name or a LangChain chat model, not {type(model)}.")
 
-    def for_role(self, role: str) -> Chat | None:
-        """None if the role is to work without a model. Nothing is imported or sent until it is asked."""
-        own = f"{role}_model"
-        choices = (self._given.get(own), getattr(self._settings, own, None), self._given.get("model"))
-        source = next((choice for choice in choices if choice is not None), self._settings.model)
+    def for_role(self, role: str, *otherwise: str) -> Chat | None:
+        """None if the role is to work without a model. Nothing is imported or sent until it is asked.
+
+        If the role has no setting of its own, those of the roles in `otherwise` come before the common one.
+        """
+        names = [*(f"{each}_model" for each in (role, *otherwise)), "model"]
+        choices = (choice for name in names for choice in (self._given.get(name), getattr(self._settings, name, None)))
+        source = next((choice for choice in choices if choice is not None), None)
         if source is None or (isinstance(source, str) and source.strip().lower() in ("", NO_MODEL)):
             return None
         key = source if isinstance(source, str) else id(source)

@@ -6,8 +6,7 @@ from pydantic import BaseModel, Field
 
 from asusual.core.constraints import Constraint
 from asusual.core.execution import Note, Situation
-from asusual.nodes.checks.witness import is_broken
-from asusual.nodes.policy.model_reply import LONGEST_TEXT
+from asusual.nodes.common.prompt_sections import LONGEST_TEXT
 from asusual.tools.chat.prompting import clip
 
 _LINK = re.compile(r"!?\[([^\]]*)\]\([^)]*\)")
@@ -29,9 +28,9 @@ class Report(BaseModel):
 def sources_of(situation: Situation) -> list[Note]:
     """One entry for each page that was noted, in order, and for the last page. A tool's result has no address."""
     page, merged = situation.page, dict[str, Note]()
-    here = [] if is_broken(page) or not page.url.startswith("http") else [Note(text="", url=page.url, title=page.title)]
+    here = [] if page.is_broken or not page.url.startswith("http") else [Note(text="", url=page.url, title=page.title)]
     for note in (*situation.trail.notes, *here):
-        from_tool = note.title.startswith("tool ") or not note.url.startswith("http")
+        from_tool = note.tool is not None or not note.url.startswith("http")
         first = merged.setdefault(note.title if from_tool else note.url, Note(text="", url="", title=note.title))
         first.text, first.url = f"{first.text} {note.text}".strip(), "" if from_tool else note.url
     return list(merged.values())
@@ -44,7 +43,7 @@ def without_foreign_links(text: str, situation: Situation) -> str:
     return _URL.sub(lambda url: url[0] if url[0] in known or url[0] in page.text else "(link removed)", text)
 
 
-def cited(numbers: list[int], sources: list[Note]) -> list[Note]:
+def _cited(numbers: list[int], sources: list[Note]) -> list[Note]:
     return [sources[n - 1] for n in dict.fromkeys(numbers) if 0 < n <= len(sources)]
 
 
@@ -53,7 +52,7 @@ def in_markdown(report: Report, sources: list[Note]) -> str:
     used: list[Note] = []
     parts = []
     for section in report.sections:
-        if pages := cited(section.sources, sources):
+        if pages := _cited(section.sources, sources):
             used += [page for page in pages if page not in used]
             marks = "".join(f"[{used.index(page) + 1}]" for page in pages)
             parts.append(f"## {_plain(clip(section.heading, 80))}\n\n{_plain(section.text)} {marks}")

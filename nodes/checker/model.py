@@ -1,0 +1,158 @@
+"""A model judges what code cannot prove. Code confirms its quotes, and what code has refuted stays refuted."""
+
+import asyncio
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from asusual.core.constraints import Constraint
+from asusual.core.execution import Check, Situation
+from asusual.core.roles import Checker
+from asusual.core.task import ITEM, PREFIX, REQUEST, SUBJECT, implied_constraints
+from asusual.nodes.checker.model_prompt import checker_prompt
+from asusual.nodes.checker.quotes import QuoteJudge
+from asusual.tools.chat.chat import Chat
+from asusual.tools.chat.prompting import clip, instructions, joined
+from asusual.tools.embedder import Embedder
+
+SYSTEM = instructions(__file__, "model.md")
+
+
+class Ruling(BaseModel):
+    id: str = Field(max_length=60)
+    quotes: list[Annotated[str, Field(max_length=300)]] = Field(default_factory=list, max_length=3)
+    reason: str = Field(default="", max_length=600)
+    holds: Literal["yes", "no", "unknown"]
+
+
+class Rulings(BaseModel):
+    verdicts: list[Ruling] = Field(max_length=30)
+
+
+class ModelChecker:
+    """It asks its model before an action on an item, and before the run ends. After other steps only code checks."""
+
+    def __init__(self, chat: Chat, base: Checker, embedder: Embedder, *, page_chars: int) -> None:
+        self._chat, self._base, self._embedder, self._page_chars = chat, base, embedder, page_chars
+
+    async def check(self, situation: Situation) -> list[Check]:
+        by_code = await self._by_code(situation)
+        checks = _with_earlier_verdicts(by_code, situation)
+        if situation.moment == "step" or not _is_worth_asking(situation, checks):
+            return list(checks.values())
+        asked = _to_judge(situation, checks)
+        verdicts = await self._ask(situation, checks, asked)
+        if verdicts is not None:
+            return list((checks | verdicts).values())
+        # With no answer, code's word is enough only for what code could have done alone.
+        intent = situation.job.intent
+        return list((checks if intent.goal == "other" or intent.question else by_code).values())
+
+    async def _by_code(self, situation: Situation) -> dict[str, Check]:
+        trail = situation.trail.model_copy(update={"checks": [c for c in situation.trail.checks if c.by == "code"]})
+        written = await self._base.check(situation.model_copy(update={"trail": trail}))
+        return {check.constraint_id: check for check in written}
+
+    async def _ask(self, situation: Situation, checks: dict[str, Check], asked: list[str]) -> dict[str, Check] | None:
+        """A yes whose quotes do not stand is asked about once more, with the cause."""
+        judge = await asyncio.to_thread(QuoteJudge, situation, self._embedder)
+        verdicts: dict[str, Check] | None = None
+        remark = ""
+        for _ in ("first try", "try with the faults pointed out"):
+
+            def write(share: float, remark: str = remark) -> str:
+                return joined(checker_prompt(situation, checks, asked, self._page_chars, share), remark)
+
+            reply = await self._chat.attempt(SYSTEM, write, Rulings, image=situation.page.screenshot)
+            if reply is None:
+                break
+            verdicts, faults = await asyncio.to_thread(_weigh, reply, situation, checks, asked, judge)
+            if not faults or any(ruling.holds == "no" for ruling in reply.verdicts):
+                break
+            remark = f"Your last reply did not stand. {' '.join(faults)} Reply in full again, with other quotes or unknown."
+        return verdicts
+
+
+def _constraints(situation: Situation) -> dict[str, Constraint]:
+    job = situation.job
+    return {each.id: each for each in (*job.constraints, *implied_constraints(job.intent))}
+
+
+def _is_about_item(constraint: Constraint) -> bool:
+    return constraint.id == SUBJECT or not (constraint.kind == "terminal_action" or constraint.id.startswith(PREFIX))
+
+
+def _with_earlier_verdicts(by_code: dict[str, Check], situation: Situation) -> dict[str, Check]:
+    """An item's page is often gone once it has been acted on, so what was confirmed before the action stands."""
+    constraints = _constraints(situation)
+    checks = {id: by_code.get(id) or Check(constraint_id=id) for id in (*constraints, REQUEST, *by_code)}
+    if situation.moment != "before_action" and any(each.kind == "terminal_action" for each in constraints.values()):
+        for check in situation.trail.checks:
+            id = check.constraint_id
+            is_kept = check.by == "model" and id in constraints and _is_about_item(constraints[id])
+            if is_kept and check.status == "met" and checks[id].status == "unverified":
+                checks[id] = check
+    return checks
+
+
+def _is_worth_asking(situation: Situation, checks: dict[str, Check]) -> bool:
+    """No verdict can save an item that code has refuted, or a run that did not get to its end."""
+    if situation.moment == "before_action":
+        hard = [id for id, each in _constraints(situation).items() if each.hard and _is_about_item(each)]
+        return all(checks[id].status != "unmet" for id in hard)
+    ended = situation.trail.results
+    return situation.step is None and bool(ended) and ended[-1].done and situation.page.url.startswith("http")
+
+
+def _to_judge(situation: Situation, checks: dict[str, Check]) -> list[str]:
+    """The host and the page's address are code's alone to judge."""
+    unproven = [c for id, c in _constraints(situation).items() if checks[id].status == "unverified" and c.kind != "site"]
+    if situation.moment == "before_action":
+        return [*(each.id for each in unproven if _is_about_item(each)), ITEM]
+    return [*(each.id for each in unproven), REQUEST]
+
+
+def _weigh(
+    reply: Rulings, situation: Situation, checks: dict[str, Check], asked: list[str], judge: QuoteJudge
+) -> tuple[dict[str, Check], list[str]]:
+    """The checks that the reply gives, and what is wrong with those of its yeses that do not stand."""
+    rulings, constraints = {each.id.strip(): each for each in reply.verdicts}, _constraints(situation)
+    verdicts, faults = dict[str, Check](), []
+
+    def write(id: str, status: Literal["met", "unmet", "unverified"], seen: str) -> None:
+        verdicts[id] = Check(constraint_id=id, status=status, seen=seen, url=situation.page.url, by="model")
+
+    for id, ruling in rulings.items():
+        if id not in asked and id in checks and ruling.holds == "no" and checks[id].status == "met":
+            write(id, "unmet", ruling.reason)
+    for id in asked:
+        found = rulings.get(id)
+        if found is None:
+            write(id, "unverified", "the checker's model gave no verdict")
+            faults.append(f"{id} had no verdict.")
+        elif found.holds != "yes":
+            write(id, "unmet" if found.holds == "no" else "unverified", found.reason)
+        elif id in constraints:
+            quote, fault = judge.first_proof(found.quotes, constraints[id])
+            write(id, "unverified" if fault else "met", fault or f'the site shows "{clip(quote, 200)}"')
+            faults += [f"{id}: {fault}."] if fault else []
+        elif id == ITEM:
+            write(id, *_item_verdict(found, situation, checks | verdicts))
+        else:
+            proven = [c for c in constraints.values() if (checks | verdicts)[c.id].status == "met"]
+            fault = judge.fault_in_request(found.quotes, proven)
+            write(id, "unverified" if fault else "met", fault or found.reason)
+            faults += [f"{id}: {fault}."] if fault else []
+    return verdicts, faults
+
+
+def _item_verdict(
+    ruling: Ruling, situation: Situation, checks: dict[str, Check]
+) -> tuple[Literal["met", "unverified"], str]:
+    """In a task on one item, each hard constraint has to be met by itself. A yes to the whole is not enough."""
+    intent = situation.job.intent
+    hard = [each for each in _constraints(situation).values() if each.hard and _is_about_item(each)]
+    for constraint in hard if intent.goal == "act" and not intent.items else []:
+        if (check := checks[constraint.id]).status != "met":
+            return "unverified", f"{constraint.describe()} is not confirmed ({check.seen or 'no page shows it'})"
+    return "met", ruling.reason

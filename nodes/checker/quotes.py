@@ -1,0 +1,194 @@
+"""Decides whether a model's quote can prove a constraint: it was seen, it bears on it, and the steps agree."""
+
+import re
+from dataclasses import dataclass
+
+from price_parser import Price
+
+from asusual.core.constraints import Constraint
+from asusual.core.execution import Situation, Step
+from asusual.core.outline import outline_lines
+from asusual.core.page import Element, Page
+from asusual.core.step_facts import without_numbers
+from asusual.core.task import PREFIX, SUBJECT
+from asusual.core.text import stems
+from asusual.core.vocabulary import terms
+from asusual.nodes.checker.model_prompt import sent_line
+from asusual.tools.embedder import Embedder
+
+# Unrelated texts are about 0.1 alike, and seldom this much.
+RELATED = 0.25
+# Words that agree in this many letters count as one: "archive" and "archived".
+SHARED_LETTERS = 5
+_FIGURE = re.compile(r"\d+(?:[.,\u00a0\u202f]\d+)*")
+_FILLING = ("type", "edit", "select", "check", "uncheck", "upload")
+_LOOKING = ("wait", "scroll", "hover", "read", "back")
+_NOT_CONTENT = ("footer", "advert")
+
+
+class QuoteJudge:
+    def __init__(self, situation: Situation, embedder: Embedder) -> None:
+        self._situation, self._embedder, self._steps = situation, embedder, situation.trail.steps
+        self._pages = [page for page in (*situation.earlier, situation.page) if page.url.startswith("http")]
+        self._page_texts = [_plain(" ".join(_content(page))) for page in self._pages]
+        told = [note.text for note in situation.trail.notes if note.tool]
+        self._effects = [_plain(" ".join([*s.appeared, *s.vanished, sent_line(s)])) for s in self._steps]
+        self._effects += map(_plain, told)
+
+    def first_proof(self, quotes: list[str], constraint: Constraint) -> tuple[str, str | None]:
+        """The first quote that stands, or else the reason why none does."""
+        faults = [self._fault(quote, constraint) for quote in quotes]
+        if None in faults:
+            return without_numbers(quotes[faults.index(None)]), None
+        return "", next(iter(faults), "no words of the site were quoted for it")
+
+    def fault_in_request(self, quotes: list[str], proven: list[Constraint]) -> str | None:
+        """The request as a whole rests on its other checks, where those cover a change and there is no question."""
+        intent, text = self._situation.job.intent, self._situation.job.request.text
+        changes = not intent.read_only and intent.goal in ("act", "other")
+        covering = [each for each in proven if (_is_change(each) if changes else each.kind != "site")]
+        if covering and not intent.question:
+            return None
+        is_answered = bool(intent.question or intent.report)
+        kind = "outcome" if changes and not covering and not is_answered else "request"
+        whole = Constraint(id=f"{PREFIX}{kind}", kind="attribute", key=kind, value=text)
+        return self.first_proof(quotes, whole)[1]
+
+    def _fault(self, quoted: str, constraint: Constraint) -> str | None:
+        quote, shown = _plain(quoted), f'"{without_numbers(quoted)[:80]}"'
+        on_pages = [index for index, text in enumerate(self._page_texts) if quote.strip() and quote in text]
+        is_effect = bool(quote.strip()) and any(quote in effect for effect in self._effects)
+        if not on_pages and not is_effect:
+            return f"{shown} is not among the words that the site showed"
+        if not _has_fitting_number(quoted, constraint):
+            return f"{shown} holds no number that meets it"
+        bears = self._bears_on(quoted, constraint)
+        if _is_change(constraint):
+            return self._fault_in_change(quote, constraint, is_effect) or (
+                None if bears else f"{shown} does not speak of it"
+            )
+        page = self._pages[on_pages[-1]] if on_pages else None
+        if page and not constraint.id.startswith(PREFIX) and _is_only_offered(quote, page):
+            return f"{shown} is a choice on offer, and is not chosen"
+        if self._situation.job.intent.goal == "list" and not constraint.id.startswith(PREFIX):
+            is_current = len(self._pages) - 1 in on_pages or bool(self._effects and quote in self._effects[-1])
+            if not is_current:
+                return f"{shown} is no longer on the page"
+        # A result's own words may show an order or a quality without naming it.
+        is_result = bool(page and any(quote in _plain(f"{item.title} {item.text}") for item in page.items))
+        is_new = 0 < len(on_pages) < len(self._pages) or is_effect
+        return None if bears or is_result or (is_new and constraint.kind == "sort") else f"{shown} does not speak of it"
+
+    def _fault_in_change(self, quote: str, constraint: Constraint, is_effect: bool) -> str | None:
+        attempts = [step for step in self._steps if _could_change(step)]
+        if not attempts:
+            # It may have been so already, which only a control's state can show.
+            is_set = any(_is_set(e) and _overlaps(quote, e) for e in self._situation.page.elements)
+            return None if is_set else "nothing was done that could have brought it about"
+        if refused := _refused_write(self._steps):
+            return refused
+        if _is_unsent(attempts[-1], self._situation.page):
+            return "the form was filled in, but not sent"
+        if constraint.kind != "terminal_action" or any(step.recovered or step.action.kind == "tool" for step in attempts):
+            return None
+        tries = [s for s in attempts if s.changes_state or s.action.serves == constraint.id] or attempts[-1:]
+        if not any(_reached_site(step) for step in attempts if step.number >= tries[0].number):
+            messages = _plain(" ".join(self._situation.page.alerts))
+            if quote in messages:
+                return "nothing was sent to the site or saved, so a message alone does not show it"
+        # The pages from before the first try, and after it. There is one for each of the latest steps.
+        first = max(len(self._pages) - 2 - (len(self._steps) - tries[0].number), 0)
+        before = self._pages[first]
+        later = zip(self._pages[first + 1 :], self._page_texts[first + 1 :], strict=True)
+        elsewhere = any(quote in text and (page.url, page.heading) != (before.url, before.heading) for page, text in later)
+        is_news = quote not in self._page_texts[first] and (is_effect or any(quote in t for t in self._page_texts[first:]))
+        is_site_wide = all(quote in text for text in self._page_texts)
+        return None if is_news or (elsewhere and not is_site_wide) else "those words were there before the action"
+
+    def _bears_on(self, quote: str, constraint: Constraint) -> bool:
+        job, topic = self._situation.job, constraint.describe()
+        related = [topic, job.intent.subject, *(step.item.title for step in self._steps if step.item)]
+        if constraint.id.startswith(PREFIX) and constraint.id != SUBJECT:
+            acted = (step.action for step in self._steps if step.action.kind != "navigate")
+            related += [self._situation.trail.answer or "", *(f"{a.value or ''} {a.row or ''}" for a in acted)]
+        if _telling(without_numbers(quote)) & _telling(" ".join(related)):
+            return True
+        quoted, wanted = self._embedder.embed([without_numbers(quote), topic])
+        return bool(quoted @ wanted >= RELATED)
+
+
+def _plain(text: str) -> str:
+    """Words alone, so that a quote need not copy the outline's marks."""
+    return f" {' '.join(stems(without_numbers(text)))} "
+
+
+def _telling(text: str) -> set[str]:
+    return {word[:SHARED_LETTERS] for word in stems(text) if word not in terms("page.small")}
+
+
+def _content(page: Page) -> list[str]:
+    lines = [line.text for line in outline_lines(page) if line.region not in _NOT_CONTENT]
+    # The outline breaks a passage where it holds a link, and a model may quote across that.
+    return [page.title, *page.alerts, *lines, *(f"{item.title} {item.text}" for item in page.items)]
+
+
+def _is_change(constraint: Constraint) -> bool:
+    implied = constraint.id.startswith(PREFIX) and constraint.key in ("outcome", "item", "quantity")
+    return implied or constraint.kind == "terminal_action"
+
+
+def _has_fitting_number(quote: str, constraint: Constraint) -> bool:
+    values = constraint.value if isinstance(constraint.value, list) else [constraint.value]
+    bounds = [value for value in values if not isinstance(value, str)]
+    if not bounds or constraint.op not in ("lte", "gte", "between"):
+        return True
+    low = float("-inf") if constraint.op == "lte" else min(bounds)
+    high = float("inf") if constraint.op == "gte" else max(bounds)
+    figures = (Price.fromstring(each).amount_float for each in _FIGURE.findall(without_numbers(quote)))
+    return any(figure is not None and low <= figure <= high for figure in figures)
+
+
+def _is_only_offered(quote: str, page: Page) -> bool:
+    """Whether the quote is the label of a control or an option that is not chosen, and of none that is."""
+    offers = [(e.name, _is_set(e)) for e in page.elements if e.item is None and not e.options and e.expanded is None]
+    offers += [(option.label, option.selected) for e in page.elements for option in e.options]
+    states = [is_set for label, is_set in offers if _plain(label) == quote]
+    return bool(states) and not any(states) and quote != _plain(page.heading)
+
+
+def _is_set(element: Element) -> bool:
+    holds_value = element.checked is None and element.role != "button" and element.value
+    return bool(element.checked or element.current or element.sorted or holds_value)
+
+
+def _overlaps(quote: str, element: Element) -> bool:
+    return any(text and _plain(text).strip() and _plain(text) in quote for text in (element.name, element.value))
+
+
+def _could_change(step: Step) -> bool:
+    if step.verdict.outcome == "blocked" or step.action.kind in _LOOKING:
+        return False
+    target = step.action.target
+    only_led_on = step.action.kind == "navigate" or (target and target.role == "link" and step.url != step.url_before)
+    # An app may write whenever a page loads, so opening one counts only if the guard took it for a change.
+    return step.changes_state or (step.action.kind != "navigate" and bool(step.writes or step.stored or not only_led_on))
+
+
+def _reached_site(step: Step) -> bool:
+    return step.stored or step.url != step.url_before or any((each.status or 500) < 400 for each in step.writes)
+
+
+def _refused_write(steps: list[Step]) -> str | None:
+    last = next((step for step in reversed(steps) if step.writes and (step.changes_state or step.entered)), None)
+    if last and not any(_reached_site(s) and (s.writes or s.stored) for s in steps[last.number :]):
+        statuses = [each.status for each in last.writes]
+        if all(status and status >= 400 for status in statuses):
+            return f"the site answered step {last.number} with {statuses[-1]}"
+    return None
+
+
+def _is_unsent(step: Step, page: Page) -> bool:
+    if step.action.kind not in _FILLING or step.action.submit or step.writes or _reached_site(step):
+        return False
+    forms = {e.form for e in page.elements if e.target == step.action.target and e.form is not None}
+    return any(e.form in forms and e.input_type == "submit" and not e.hidden for e in page.elements)

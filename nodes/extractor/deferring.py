@@ -1,0 +1,18 @@
+"""For a policy that reads free words itself: what the rules cannot read is handed to it, and not refused."""
+
+from asusual.core.constraints import Evidence, Intent, Request, Resolution
+from asusual.core.roles import Extractor
+
+
+class DeferringExtractor:
+    def __init__(self, base: Extractor) -> None:
+        self._base = base
+
+    async def extract(self, request: Request, evidence: Evidence) -> Resolution:
+        resolution = await self._base.extract(request, evidence)
+        if not resolution.intent.not_understood:
+            return resolution
+        # What the rules made of the other words may be a misreading too, so only the place and answers are kept.
+        kept = [each for each in resolution.constraints if each.kind == "site" or each.answered]
+        questions = [each for each in resolution.questions if each.key == "site"]
+        return Resolution(intent=Intent(summary=resolution.intent.summary), constraints=kept, questions=questions)
