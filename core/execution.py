@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from asusual.core.constraints import Constraint, Intent, Need, Request
 from asusual.core.habits import SiteNotes
@@ -127,6 +127,8 @@ class Takeover(BaseModel):
 
 class Findings(BaseModel):
     """What a policy has worked out on earlier pages."""
+
+    model_config = ConfigDict(extra="allow")
 
     facets: list[Constraint] = Field(default_factory=list)
     """The site's own categories and filters that spell the subject, or a part of it."""

@@ -8,9 +8,9 @@ from typing import Any
 from asusual.core import roles as protocols
 from asusual.core.errors import SettingsError
 from asusual.core.settings import Settings
+from asusual.nodes.checker.model import ModelChecker
 from asusual.nodes.checker.rules import RuleChecker
 from asusual.nodes.extractor.counting import CountingExtractor
-from asusual.nodes.checker.model import ModelChecker
 from asusual.nodes.extractor.deferring import DeferringExtractor
 from asusual.nodes.extractor.model import ModelExtractor
 from asusual.nodes.guard import RuleGuard

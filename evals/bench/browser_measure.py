@@ -15,7 +15,7 @@ from asusual.core.events import Target
 from asusual.core.execution import Job, Plan, PlanStep, Situation, Step, Trail
 from asusual.core.fingerprint import fingerprint
 from asusual.core.page import Action
-from asusual.core.settings import Settings
+from asusual.core.settings import Settings, load_settings
 from asusual.evals.bench.browser_pages import Pages, serving
 from asusual.nodes.policy.model import ModelPolicy
 from asusual.nodes.verifier import EffectVerifier
@@ -117,7 +117,7 @@ async def _prompt(situation: Situation) -> tuple[int, ...]:
     """The characters in the messages, and in the schema, that the policy sends for a step in free words."""
     scales: Any = _Scales()
     try:
-        await ModelPolicy(scales, scales).decide(situation)
+        await ModelPolicy(scales, scales, page_chars=load_settings().page_chars).decide(situation)
     except _Asked as asked:
         return asked.args
     raise AssertionError("the policy did not ask its model")

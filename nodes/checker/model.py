@@ -69,7 +69,9 @@ class ModelChecker:
             verdicts, faults = await asyncio.to_thread(_weigh, reply, situation, checks, asked, judge)
             if not faults or any(ruling.holds == "no" for ruling in reply.verdicts):
                 break
-            remark = f"Your last reply did not stand. {' '.join(faults)} Reply in full again, with other quotes or unknown."
+            remark = (
+                f"Your last reply did not stand. {' '.join(faults)} Reply in full again, with other quotes or unknown."
+            )
         return verdicts
 
 
@@ -106,7 +108,9 @@ def _is_worth_asking(situation: Situation, checks: dict[str, Check]) -> bool:
 
 def _to_judge(situation: Situation, checks: dict[str, Check]) -> list[str]:
     """The host and the page's address are code's alone to judge."""
-    unproven = [c for id, c in _constraints(situation).items() if checks[id].status == "unverified" and c.kind != "site"]
+    unproven = [
+        c for id, c in _constraints(situation).items() if checks[id].status == "unverified" and c.kind != "site"
+    ]
     if situation.moment == "before_action":
         return [*(each.id for each in unproven if _is_about_item(each)), ITEM]
     return [*(each.id for each in unproven), REQUEST]

@@ -1,7 +1,6 @@
 """Decides whether a model's quote can prove a constraint: it was seen, it bears on it, and the steps agree."""
 
 import re
-from dataclasses import dataclass
 
 from price_parser import Price
 
@@ -89,7 +88,9 @@ class QuoteJudge:
             return refused
         if _is_unsent(attempts[-1], self._situation.page):
             return "the form was filled in, but not sent"
-        if constraint.kind != "terminal_action" or any(step.recovered or step.action.kind == "tool" for step in attempts):
+        if constraint.kind != "terminal_action" or any(
+            step.recovered or step.action.kind == "tool" for step in attempts
+        ):
             return None
         tries = [s for s in attempts if s.changes_state or s.action.serves == constraint.id] or attempts[-1:]
         if not any(_reached_site(step) for step in attempts if step.number >= tries[0].number):
@@ -100,8 +101,12 @@ class QuoteJudge:
         first = max(len(self._pages) - 2 - (len(self._steps) - tries[0].number), 0)
         before = self._pages[first]
         later = zip(self._pages[first + 1 :], self._page_texts[first + 1 :], strict=True)
-        elsewhere = any(quote in text and (page.url, page.heading) != (before.url, before.heading) for page, text in later)
-        is_news = quote not in self._page_texts[first] and (is_effect or any(quote in t for t in self._page_texts[first:]))
+        elsewhere = any(
+            quote in text and (page.url, page.heading) != (before.url, before.heading) for page, text in later
+        )
+        is_news = quote not in self._page_texts[first] and (
+            is_effect or any(quote in t for t in self._page_texts[first:])
+        )
         is_site_wide = all(quote in text for text in self._page_texts)
         return None if is_news or (elsewhere and not is_site_wide) else "those words were there before the action"
 
@@ -171,7 +176,9 @@ def _could_change(step: Step) -> bool:
     target = step.action.target
     only_led_on = step.action.kind == "navigate" or (target and target.role == "link" and step.url != step.url_before)
     # An app may write whenever a page loads, so opening one counts only if the guard took it for a change.
-    return step.changes_state or (step.action.kind != "navigate" and bool(step.writes or step.stored or not only_led_on))
+    return step.changes_state or (
+        step.action.kind != "navigate" and bool(step.writes or step.stored or not only_led_on)
+    )
 
 
 def _reached_site(step: Step) -> bool:

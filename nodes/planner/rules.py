@@ -76,7 +76,13 @@ def _start(job: Job, site: Constraint | None) -> str | None:
     previous = job.request.previous
     given, usual = job.request.start_url, job.intent.start_url
     # A start URL that names no more than the site leaves the page to the user's trails.
-    if given and usual and urlsplit(given).path in ("", "/") and not urlsplit(given).fragment and on_site(usual, [site_of(given) or ""]):
+    if (
+        given
+        and usual
+        and urlsplit(given).path in ("", "/")
+        and not urlsplit(given).fragment
+        and on_site(usual, [site_of(given) or ""])
+    ):
         given = usual
     known = [given, usual, *(notes.home_url for notes in job.sites), previous.final_url if previous else None]
     if site is None:

@@ -20,8 +20,8 @@ class Batch(BaseModel):
     """The model policy's state. Once there is one, the model leads."""
 
     queued: list[Action] = Field(default_factory=list)
-    then: Literal["look", "finish"] = "look"
-    answer: str | None = None
+    then: Literal["look", "finish", "fail"] = "look"
+    said: str | None = None
     chosen_after: int = 0
     """How many steps the run had taken when the model replied."""
 

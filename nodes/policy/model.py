@@ -38,20 +38,22 @@ class ModelPolicy:
                 return replayed
         else:
             batch = Batch.model_validate(stored)
+            if batch.then == "fail":  # the whole task has failed, and not only the step that was current
+                return turn.failure(batch.said or "")
             turn.since = batch.chosen_after
             try:
                 if action := next_in_batch(batch, situation):
                     batch.queued = batch.queued[1:]
                     return turn.decision("act", batch, action=action)
                 if batch.then == "finish":
-                    return turn.decision("finish", answer=batch.answer)
+                    return turn.decision("finish", answer=batch.said)
             except Unusable as fault:
                 turn.remark = f"The rest of your last reply was dropped, because {fault}." if batch.queued else ""
         if decision := await self._consult(turn):
             return decision
         if stored is None and not situation.job.setback:
             return await self._fallback.decide(situation)
-        return turn.decision("step_failed", reason="The model stopped answering before the task was done.")
+        return turn.failure("The model stopped answering before the task was done.")
 
     async def _consult(self, turn: "_Turn") -> Decision | None:
         faults = 0
@@ -65,9 +67,9 @@ class ModelPolicy:
             except Unusable as fault:
                 faults += 1
                 if faults > MOST_FAULTS:
-                    return turn.decision("step_failed", reason=f"The model gave no usable action: {fault}.")
+                    return turn.failure(f"The model gave no usable action: {fault}.")
                 turn.remark = f"Your last reply was not carried out: {fault}."
-        return turn.decision("step_failed", reason="The model read this page at length and found no way on.")
+        return turn.failure("The model read this page at length and found no way on.")
 
 
 @dataclass
@@ -104,7 +106,7 @@ class _Turn:
             return None
         said = move.say.strip() or None
         if actions := [action_of(order, self.situation) for order in move.actions if order.do not in ("find", "more")]:
-            batch = Batch(queued=actions[1:], then="finish" if move.then == "finish" else "look", answer=said)
+            batch = Batch(queued=actions[1:], then="finish" if move.then == "finish" else "look", said=said)
             batch.chosen_after = len(self.situation.trail.steps)
             return self.decision("act", batch, action=aim(actions[0], self.situation.page, None))
         if move.then == "look":
@@ -115,12 +117,17 @@ class _Turn:
             return self.decision("need", need=_need(said, self.situation.page))
         if move.then == "finish":
             return self.decision("finish", answer=said)
-        return self.decision("step_failed" if move.then == "fail" else "hand_over", reason=said or "")
+        return self.failure(said or "") if move.then == "fail" else self.decision("hand_over", reason=said or "")
+
+    def failure(self, reason: str) -> Decision:
+        return self.decision("step_failed", Batch(then="fail", said=reason), reason=reason)
 
     def decision(self, kind: str, batch: Batch | None = None, **fields: Any) -> Decision:
         batch = batch or Batch(chosen_after=len(self.situation.trail.steps))
         findings = Findings.model_validate({"batch": batch.model_dump(mode="json")})
-        return Decision.model_validate({"kind": kind, "note": " ".join(self.notes) or None, "findings": findings} | fields)
+        return Decision.model_validate(
+            {"kind": kind, "note": " ".join(self.notes) or None, "findings": findings} | fields
+        )
 
 
 def _need(key: str, page: Page) -> Need:

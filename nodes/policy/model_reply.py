@@ -86,7 +86,9 @@ def action_of(order: Order, situation: Situation) -> Action:
 def aimed_at(element: Element, action: Action) -> Action:
     sends = element.posts and (action.submit or (action.kind == "click" and element.input_type == "submit"))
     expect = Expectation(kind="accepted") if sends else action.expect
-    return action.model_copy(update={"element": element.id, "target": element.target, "row": element.row, "expect": expect})
+    return action.model_copy(
+        update={"element": element.id, "target": element.target, "row": element.row, "expect": expect}
+    )
 
 
 def _control(order: Order, situation: Situation) -> tuple[Element | None, str | None]:

@@ -51,7 +51,11 @@ def _remembered_ways(constraint: Constraint, situation: Situation) -> Iterator[A
     if len(named) != 1 or via.presses != 1:
         return
     element = named[0]
-    if via.option is None and element.role in ("link", "checkbox", "radio") and not (element.checked or element.current):
+    if (
+        via.option is None
+        and element.role in ("link", "checkbox", "radio")
+        and not (element.checked or element.current)
+    ):
         yield Action(kind="click", element=element.id, target=element.target)
     elif any(option.label == via.option and not option.selected for option in element.options):
         expect = Expectation(kind="value")

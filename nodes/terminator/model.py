@@ -41,7 +41,8 @@ class ModelTerminator:
     def _prompt(self, situation: Situation, sources: list[Note], share: float) -> str:
         job, page, room = situation.job, situation.page, 2 * NOTES_ROOM * share / max(len(sources), 1)
         noted = (
-            f"{n}. {clip(each.title, 80)}{' (the page below)' * (each.url == page.url)} {whole_sentences(each.text, room)}"
+            f"{n}. {clip(each.title, 80)}{' (the page below)' * (each.url == page.url)} "
+            f"{whole_sentences(each.text, room)}"
             for n, each in enumerate(sources, 1)
         )
         return joined(

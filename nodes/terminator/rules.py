@@ -58,7 +58,7 @@ def _account(situation: Situation) -> str | None:
 
 
 def _answer(situation: Situation) -> str:
-    """A policy may word its answer before it has seen its last action's effect, so the checker's account comes first."""
+    """A policy may say what it did before it has seen the effect, so for that the checker's account comes first."""
     intent, trail, page = situation.job.intent, situation.trail, situation.page
     if said := (trail.answer or _account(situation)) if intent.question else (_account(situation) or trail.answer):
         return said
