@@ -23,6 +23,7 @@ class Draft:
         self.choices = choices
         self.constraints: list[Constraint] = []
         self.questions: list[Question] = []
+        self.notices: list[str] = []
         self._waived: list[tuple[Kind, str]] = []
 
     def add(self, constraint: Constraint, about: str = "") -> None:

@@ -117,6 +117,7 @@ def _fill_from_events(case: Case, slots: list[Slot]) -> None:
                 case.draft.add(case.known(constraint))
             continue
         if slot.tentative:
+            case.intent.not_understood.append(slot.name)
             continue
         candidates: list[Constraint] = [stated(kind_for(slot), slot.name, option) for option in slot.options]
         candidates = candidates or [*values, *rivals]

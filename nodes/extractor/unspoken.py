@@ -60,7 +60,7 @@ def _apply_leading_filter(case: Case, weak: list[Habit]) -> None:
 def _bears_on_goal(case: Case, habit: Habit) -> bool:
     intent = case.intent
     if habit.kind == "terminal_action":
-        return case.reading.acquires and intent.goal in ("list", "open") and not intent.question
+        return case.reading.acquires
     if habit.kind == "location" and habit.key.split()[0] in ("from", "to"):
         return intent.goal == "form" and habit.key == "from"
     if habit.key == DIRECTION:

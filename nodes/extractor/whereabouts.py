@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from asusual.core.constraints import Constraint, Evidence, Intent, Lead
 from asusual.core.history import Recalled
 from asusual.core.sites import site_of
+from asusual.core.text import mentions
 from asusual.nodes.extractor.draft import Draft
 from asusual.nodes.reading.read import Reading
 from asusual.nodes.reading.statements import stated
@@ -52,6 +53,14 @@ def settle_page(draft: Draft, intent: Intent, evidence: Evidence, carried: Seque
     ]
     if pages:
         draft.add(pages[0])
+        # Recall settles for a page with some of the words. That is enough to look at it, but not to act on it.
+        shown = f"{pages[0].title or ''} {pages[0].value}"
+        wanted = intent.subject.split() if pages[0].source == "history" else []
+        absent = [word for word in wanted if not mentions(shown, word)]
+        if not intent.read_only:
+            intent.not_understood += [word for word in absent if not mentions(" ".join(intent.not_understood), word)]
+        elif absent and absent == wanted:
+            draft.notices.append(f"The closest page in your history does not mention “{intent.subject}”.")
         return
     draft.ask(
         "episode", "page", "I found no such page in your history. What is its address, or what should I search for?"

@@ -12,14 +12,17 @@ _PLAIN = (
     rf"(?!@looking (?:me|the|an?)\b){WORD}"
 )
 _NAME = (
-    r"(?:(?:time|day|night) of (?:the )?(?:day|week)|(?=\w+ of )@request.slots.mode|(?:number|way) of \w+"
+    r"(?:(?:time|day|night) of (?:the )?(?:day|week)|(?=\w+ of )@request.slots.mode|(?=\w+ing )@request.slots.place"
+    r"|(?:number|way) of \w+"
     rf"|{_PLAIN}(?: {_PLAIN}){{0,4}})"
 )
 _I = r"\b(?:i|we)(?:'d(?: @habitually)?|(?: @habitually){1,2})"
+_STRANDED = r"(?:at|on|with|from|for|to)\b(?=$|\W(?:$|\W|@prepositions|@courtesies|(?:and|that|it|them|things)\b))"
+# One verb and its particles. Any further word would be thrown away, so it is left to be accounted for.
 _DOING = (
-    r"(?: (?!(?:and|then|but|to|for|how|the way|(?:in|with) the)\b|@looking (?:me|the|a)\b"
-    r"|(?:by |on )?@travel.modes*(?:[.?!,]|$))"
-    r"[\w']+){0,4}"
+    r"(?: (?!(?!(?:do|have|like)\b)@grammar|@operators|@looking (?:me|the|a)\b"
+    r"|@travel.modes*(?:[.?!,]|$))[a-z]+\b(?!'))?"
+    rf"(?: (?:it|them|things|stuff|off|out|around|about)\b| {_STRANDED})*"
 )
 _MANNER = (
     r"(?:\bdo )?(?:in )?(?:the )?(?:same )?\b(?P<how>way|how|like|as|whatever|what|wherever|where)(?: that)? "
@@ -27,11 +30,12 @@ _MANNER = (
 )
 _OWNED = (
     r"(?:\b(?:my|our|the) (?:own )?@usual|\b(?:usual|preferred)\b|\bpreviously \w+ed)"
-    rf"(?: @usual)?(?: (?P<name>{_NAME}))?"
+    rf"(?: @usual)?(?: (?P<name>{_NAME})| thing\b)?"
 )
 _RELATIVE = (
-    rf"(?:\bthe (?:same )?(?P<name>{_NAME}(?: and {_NAME})?)|(?<![\w-])(?!@verbs)(?P<noun>{_PLAIN}))(?: that| which)? "
-    rf"(?:{_I} (?!like to)(?:(?:start|leave|set off|set out) from|\w+)(?: (?:it|them|for|with|at|to(?! \w)))?"
+    rf"(?:\bthe (?:same )?(?:@portions of )?(?P<name>{_NAME}(?: and {_NAME})?)"
+    rf"|(?<![\w-])(?!@verbs)(?P<noun>{_PLAIN}))(?: that| which)? "
+    rf"(?:{_I} (?!like to)(?:(?:start|leave|set off|set out) from|\w+)(?: (?:it|them|{_STRANDED}))?"
     r"|(?:i|we) (?:\w+ last time|@liking(?! to\b| an?\b)(?: before| best| most)?))"
 )
 _DESCRIBED = rf"\bthe (?P<name>{_NAME})(?: that)? i (?!@wanting|@going|said|asked)[\w']+(?: (?:most|to|with|in|at)\b)?"
@@ -58,7 +62,7 @@ class Slot:
     options: tuple[str, ...] = ()
     """The values that the page offers."""
     tentative: bool = False
-    """The words may be no more than a remark, so it is filled if it can be, but not asked about."""
+    """The words may be no more than a remark, so if it cannot be filled it is declined, not asked about."""
 
 
 def sort_of(name: str) -> str | None:

@@ -4,10 +4,16 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from price_parser import Price
+
 from asusual.core.habits import Op
 from asusual.nodes.reading.sentence import meaning, pattern
 
-_NUMBER = r"(?:\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+|,\d\d?(?!\d))?|\.\d+)(?:k\b)?|@amounts.numbers*"
+# A space separates thousands only before a currency, since "size 10 250 ml" is two numbers.
+_NUMBER = (
+    r"(?:[1-9]\d{0,2}(?:(?:[,.]\d{3})+|(?:\s\d{3})+(?=(?:,\d\d?)?\s?@amounts.currencies*))(?:[.,]\d\d?)?(?!\d)"
+    r"|\d+(?:\.\d+|,\d\d?(?!\d))?|\.\d+)(?:k\b)?|@amounts.numbers*"
+)
 _UNIT = r"(?:@amounts.units*|@amounts.currencies*)"
 _AMOUNT = (
     r"(?:(?P<label>@amounts.labels*):?\s*(?:of |is )?)?(?:(?P<before>@amounts.before*)\s*|between |from (?=\S+ to ))?"
@@ -40,18 +46,20 @@ class Amount(NamedTuple):
         return [self.low, self.high] if self.op == "between" else self.low
 
 
-def _number(text: str) -> float:
+def _number(text: str, *, is_price: bool) -> float:
     if spelled := meaning(text.replace("-", " "), "amounts.numbers"):
         return float(spelled)
-    digits = re.sub(r",(?=\d{3})", "", text.lower()).replace(",", ".")
-    return float(digits.removesuffix("k")) * (1000 if digits.endswith("k") else 1)
+    # "1.250 €" is over a thousand, but "1.250 kg" and "$0.125" are not.
+    is_fraction = re.fullmatch(r"0?\.\d+" if is_price else r"\d*\.\d+", text)
+    number = Price.fromstring(text, decimal_separator="." if is_fraction else None).amount_float or 0.0
+    return number * (1000 if text.lower().endswith("k") else 1)
 
 
 def _amount(found: re.Match[str]) -> Amount:
     unit = (found["unit"] or found["late_unit"] or "").lower() or None
     currency = meaning(unit, "amounts.currencies") or meaning(found["sign"], "amounts.currencies")
     measure = "price" if currency else meaning(unit, "amounts.units") or meaning(found["label"], "amounts.labels")
-    low, high = _number(found["low"]), _number(found["high"] or found["low"])
+    low, high = (_number(text or found["low"], is_price=measure == "price") for text in found.group("low", "high"))
     if measure is None and low.is_integer() and int(low) in _YEARS and "," not in found["low"]:
         measure = "year"
     bound = meaning(found["before"], "amounts.before") or meaning(found["after"], "amounts.after")

@@ -7,7 +7,7 @@ from asusual.nodes.reading.read import Reading
 
 
 def leans_on(reading: Reading, previous: Turn | None) -> bool:
-    if previous is None or reading.intent.goal == "revisit":
+    if previous is None or reading.intent.goal in ("revisit", "recall", "none"):
         return False
     if reading.intent.goal == "form":
         return previous.intent.goal == "form"
@@ -22,6 +22,9 @@ def carry_over(reading: Reading, previous: Turn | None) -> tuple[Reading, list[C
     if previous is None or not leans_on(reading, previous):
         return reading, []
     intent, last = reading.intent, previous.intent
+    if not intent.subject:
+        # "The first one" of a list that was not what the user asked for is not what they want either.
+        intent = intent.model_copy(update={"not_understood": [*intent.not_understood, *last.not_understood]})
     kept = [each for each in previous.constraints if each.kind not in ("terminal_action", "episode")]
     refines = intent.pick > 1 or reading.picks or any(each.kind != "terminal_action" for each in reading.stated)
     on_an_item = last.goal in ("open", "act", "revisit") and previous.final_url

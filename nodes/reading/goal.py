@@ -2,7 +2,7 @@
 
 import re
 
-from asusual.nodes.reading.sentence import CLAUSE_START, Sentence, holds
+from asusual.nodes.reading.sentence import CLAUSE_START, Sentence, holds, pattern
 
 _ASKING = (
     rf"(?:tell me|let me know|{CLAUSE_START}\s*name(?= the\b)|{CLAUSE_START}\s*(?=how (?:much|many|long|far)\b"
@@ -13,6 +13,25 @@ _BROWSING = (
     r"^what(?:'?s| is) (?:there|new|available|on offer|in stock|out there|around|going on|been|everyone"
     r"|[io]n the @containers)\b|^(?:what|which) (?:\w+ ){0,2}\w+s (?:has|have) .* got$"
 )
+_OWN_PAST = (
+    r"^(?:@courtesies,? )*(?:(?:what|which|when|where|how)(?: \w+){0,3} )?"
+    r"(?:did|have|had) (?:i|we) (?!got\b)[^.?!]+[.?!]*$"
+)
+
+
+def is_no_task(sentence: Sentence) -> bool:
+    """Nothing but courtesies and grammar, as in "thanks, that's all"."""
+    rest = pattern(r"@courtesies|@pronouns|@determiners|@praise|\W").sub("", sentence.text)
+    return (
+        not rest
+        and not holds(sentence.text, r"\b(?:ones?|another|other)\b")
+        and holds(sentence.text, r"@courtesies|^\W*$")
+    )
+
+
+def asks_about_past(sentence: Sentence) -> bool:
+    """The whole request is one question about what the user did: "did I ...?", "what have I ...?"."""
+    return holds(sentence.text, _OWN_PAST)
 
 
 def find_question(sentence: Sentence) -> re.Match[str] | None:

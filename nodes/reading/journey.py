@@ -9,7 +9,7 @@ from asusual.nodes.reading.sentence import WORD, Sentence, holds, is_a, pattern
 from asusual.nodes.reading.statements import stated
 
 # In lower case these end a place's name; capitalised, they are part of it.
-_NOT_A_NAME = r"@grammar|(?-i:@dates|(?:using|taking|travell?ing)\b|@travel.modes*(?! st))"
+_NOT_A_NAME = r"@grammar|(?-i:@dates|@excluding|@operators|(?:using|taking|travell?ing)\b|@travel.modes*(?! st))"
 _PLACE = rf"(?P<article>the )?(?P<place>(?!{_NOT_A_NAME}){WORD}(?: (?:of )?(?!{_NOT_A_NAME}|@routing){WORD}){{0,5}})"
 _MOVING = (
     r"\b(?:go|going|get|travel) from \w[^.?!]* to \w"
@@ -41,12 +41,15 @@ def take_journey(sentence: Sentence) -> tuple[list[Constraint], list[Slot]]:
             sentence.take(*found.span("place"))
             constraints.append(stated("location", key, found["place"]))
     modes = [
-        found[0]
+        found
         for found in sentence.each("@travel.modes*")
         if not sentence.follows(found.start(), _REFUSED)
         if not holds(sentence.rest[found.end() :], r"^ (?:is|has|got|@mishaps)\b")
     ]
-    return constraints + [stated("mode", "mode", travel_meaning(mode) or mode) for mode in modes[-1:]], slots
+    for mode in modes[-1:]:
+        sentence.take(*mode.span())
+        constraints.append(stated("mode", "mode", travel_meaning(mode[0]) or mode[0]))
+    return constraints, slots
 
 
 def _is_verb(found: re.Match[str]) -> bool:

@@ -25,7 +25,7 @@ _SORTS = (
 _NTH = r"(?P<nth>@request.ordinals*)"
 _PICKS = (
     r"\bnumber (?P<nth>[1-9])\b",
-    rf"(?:\bthe )?(?:{_NTH}|best)(?: (?:one\b(?!-)|@containers(?<!s))| (?:on|in|of|from) the \w+)",
+    rf"(?:\bthe )?{_NTH}(?: (?:one\b(?!-)|@containers(?<!s))| (?:on|in|of|from) the \w+)",
     rf"\b(?:comes?|is|appears) {_NTH}\b(?! \w+s\b)",
     rf"(?<=\bthe ){_NTH}(?! (?:\d|@amounts.numbers*|@dates|@containers|@not_places))",
 )
@@ -68,6 +68,6 @@ def take_pick(sentence: Sentence) -> int | None:
     """The place in the list of the one item that is wanted."""
     for template in _PICKS:
         if found := sentence.take_first(template):
-            nth = found["nth"] or "1"
+            nth = found["nth"]
             return int(nth if nth.isdigit() else sense(nth, "request.ordinals") or 1)
     return None

@@ -3,7 +3,7 @@
 import re
 
 from asusual.core.constraints import Constraint
-from asusual.nodes.reading.sentence import WORD, Sentence, holds, is_a, pattern
+from asusual.nodes.reading.sentence import OPERATOR, WORD, Sentence, holds, is_a, pattern
 from asusual.nodes.reading.statements import stated
 from asusual.nodes.reading.subject import BREAK, Subject
 
@@ -31,10 +31,12 @@ def take_qualifiers(sentence: Sentence, subject: Subject) -> list[Constraint]:
     constraints = []
     if not subject.text and (adjective := sentence.take_first(_ADJECTIVE)):
         constraints.append(stated("attribute", "feature", adjective[0]))
-    if kind := pattern(rf"(?!{BREAK}|@verbs(?! @containers)|@praise)\b({WORD}) @containers @about $").search(
+    kind = pattern(rf"(?!{BREAK}|@verbs|@praise)\b({WORD}) @containers @about $").search(
         sentence.rest, 0, subject.start
-    ):
-        constraints += [] if holds(kind[1], "@verbs") else [stated("attribute", "feature", kind[1])]
+    )
+    if kind:
+        sentence.take(*kind.span(1))
+        constraints.append(stated("attribute", "feature", kind[1]))
     stop = pattern(r"[.!?](?:\s|$)|$").search(sentence.rest, subject.end)
     position, listing = subject.end, False
     narrows = sentence.follows(subject.start, r"\b(?:filter|narrow|limit|restrict)(?: down)?(?: the)?")
@@ -42,6 +44,7 @@ def take_qualifiers(sentence: Sentence, subject: Subject) -> list[Constraint]:
         link, position = sentence.rest[position : found.start()], found.end()
         listing = _qualifies(link, found[0], listing) or (narrows and is_a(link, r"(?:down )?(?:to|for)(?: @fillers)?"))
         if listing and (constraint := _qualifier(found[0])):
+            sentence.take(*found.span())
             constraints.append(constraint)
     return constraints
 
@@ -50,12 +53,14 @@ def _qualifies(link: str, phrase: str, listing: bool) -> bool:
     """`link` is what stands since the last phrase, and `listing` whether that one was a qualifier."""
     if holds(link, r"\b(?:i|i'm|im|we|we've|you|they|she|he|because|since|so)\b|@mishaps|\b(?:my|our|his|her) $"):
         return False
+    if holds(link, r"\b(?:not|never)\b|n't\b|@excluding") or holds(phrase, rf"^(?:{OPERATOR})"):
+        return False
     if holds(phrase, "@relations") or (
         holds(phrase, "^(?:@verbs|@going)") and holds(link, r"(?:[,;]|\b(?:and|then|to|but))\s*$")
     ):
         return False
     if holds(link, r"\b(?:for|to) (?:@determiners )?$") and not holds(link, "@fitting"):
-        return holds(phrase, r"(?-i:[A-Z])|\d|@dates")
+        return holds(phrase, r"(?-i:[A-Z])|@dates")
     return (
         holds(link, _LINKS)
         or (listing and is_a(link, r"(?:[\s,;¦'\"()]|and\b|of\b|@determiners)*"))
@@ -69,7 +74,7 @@ def _qualifier(phrase: str) -> Constraint | None:
         for value in re.split(r" or ", phrase)
         if not is_a(value, _EMPTY) and len(value.split()) <= LONGEST_QUALIFIER
     ]
-    if not values:
+    if len(values) < len(phrase.split(" or ")):
         return None
     named = pattern(r"(?<= )@request.slots*$").search(phrase)
     key = named[0].lower() if named else "date" if holds(phrase, "@dates") else "feature"

@@ -2,24 +2,30 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from functools import lru_cache
 
 from asusual.core.constraints import Constraint, Goal, Intent
-from asusual.memory.when import points_back
+from asusual.memory.recall.pointer import Pointer, read_pointer
+from asusual.memory.when import points_back, read_time
 from asusual.nodes.reading import statements
+from asusual.nodes.reading.accounting import Task, account_for
 from asusual.nodes.reading.allusions import Slot, take_slots
-from asusual.nodes.reading.goal import find_question, is_other_work
+from asusual.nodes.reading.goal import asks_about_past, find_question, is_no_task, is_other_work
 from asusual.nodes.reading.journey import is_journey, take_journey
 from asusual.nodes.reading.order import take_pick, take_sort
 from asusual.nodes.reading.qualifiers import take_flags, take_qualifiers
-from asusual.nodes.reading.sentence import CLAUSE_START, Sentence, holds, pattern
+from asusual.nodes.reading.sentence import CLAUSE_START, NUMBER, OPERATOR, Sentence, holds, pattern
 from asusual.nodes.reading.subject import Subject, find_subject
 
 # The rules read a few sentences. What follows is pasted text, which is a model's business.
 LONGEST_REQUEST = 1200
+QUOTED_OVERFLOW = 40
+# Which words name a time does not depend on the day, so long as it is after them all.
+_ANY_DAY = datetime(2999, 6, 15, tzinfo=UTC)
 
-_HABIT_SET_ASIDE = r"(?:^|(?<=[.!] ))(?:i @habitually|@habitually i)\b[^.!]*?,? but\b"
 _ACQUIRING = rf"{CLAUSE_START}\s*@getting(?: me| us)? (?:an?|one|some|the)\b(?! @containers)"
+_ORDER = rf"{CLAUSE_START}\s*(?P<verb>@keeping|@keeping_alone|do\b(?! (?:i|we|you|they)\b))"
 _IN_THE_TITLE = (
     r"\b(?:with|having|that have|that has) (?:the word )?[\"“']?(?P<words>\w+(?: \w+){0,2}?)[\"”']? "
     r"in (?:the|its|their) (?:title|name)s?\b"
@@ -42,9 +48,13 @@ class Reading:
     picks: bool = False
     """It names a place in the list."""
     acquires: bool = False
-    """It wants more than a look, as "get me a ..." does, though it does not say what to do with the item."""
+    """It leaves what is done with the item to habit, as "get me a ..., the usual way" does."""
     carries_on: bool = False
     """It gives the last request a new subject, as "what about ..." does."""
+    remarks: list[str] = field(default_factory=list)
+    """Clauses that only set the scene, and were set aside."""
+    has_verb: bool = True
+    """It holds a verb that the rules know."""
 
     def slot(self, sort: str) -> Slot | None:
         return next((slot for slot in self.slots if slot.sort == sort), None)
@@ -61,38 +71,79 @@ def read(text: str, site_names: tuple[str, ...] = ()) -> Reading:
         Intent(summary=" ".join(text.split())),
         topic=" ".join(pattern(r"\b(?:my|our) |@usual|@leading|@fillers").sub(" ", sentence.text).split()) or text,
         stated=statements.take_site(sentence),
-        acquires=holds(sentence.text, _ACQUIRING),
         carries_on=holds(sentence.text, _CARRYING_ON),
     )
-    for name in site_names:
-        for found in sentence.each(
-            rf"\b(?:(?:on|at|from|via|using|in) )?(?:the )?{re.escape(name)}\b(?:'s| marketplace)?"
-        ):
-            sentence.take(*found.span())
-    sentence.take_first(_HABIT_SET_ASIDE)
-    reading.waived = statements.take_waivers(sentence)
-    revisits, other, asked = points_back(text[:LONGEST_REQUEST]), is_other_work(sentence), find_question(sentence)
-    reading.intent.question = asked["question"].strip() if asked else None
-    reading.slots = [slot for slot in take_slots(sentence) if not revisits or slot.sort == "action"]
-    if not revisits and not other and is_journey(sentence):
-        ends, slots = take_journey(sentence)
-        reading.intent.goal = "form"
-        return replace(reading, stated=reading.stated + ends, slots=reading.slots + slots)
-    reading.slots = [replace(slot, end=None) for slot in reading.slots]
-    _read_keeping(sentence, reading)
-    for found in sentence.each(r"(?=\w+ \w)(?:@fillers(?<!\bmore)|(?:(?:take|get|bring) me |go )?@back)"):
-        if " " in found[0]:
-            sentence.take(*found.span())
-    subject = find_subject(sentence) if revisits else _read_search(sentence, reading, asked)
-    named = subject.definite and not reading.picks and not reading.states("sort")
-    goal = "other" if other else "revisit" if revisits else _goal(sentence, reading, named)
-    reading.intent.goal, reading.intent.subject = goal, subject.text
-    reading.intent.named = named and goal in ("open", "act", "other")
+    if is_no_task(sentence):
+        reading.intent.goal, reading.intent.read_only = "none", True
+    elif asks_about_past(sentence):
+        _read_recall(sentence, reading)
+    else:
+        for name in site_names:
+            for found in sentence.each(
+                rf"\b(?:(?:on|at|from|via|using|in) )?(?:the )?{re.escape(name)}\b(?:'s| marketplace)?"
+            ):
+                sentence.take(*found.span())
+        _read_task(sentence, reading, read_pointer(sentence.text, _ANY_DAY) if points_back(sentence.text) else None)
+    if overflow := " ".join(text[LONGEST_REQUEST:].split()):
+        reading.intent.not_understood.append(f"everything from “{overflow[:QUOTED_OVERFLOW]}” on")
     return reading
 
 
-def _read_keeping(sentence: Sentence, reading: Reading) -> None:
-    keeps, keeping = statements.take_keeping(sentence)
+def _read_recall(sentence: Sentence, reading: Reading) -> None:
+    """Entries of the history can be listed, but not counted, compared or shown to be absent."""
+    intent, when = reading.intent, read_time(sentence.text, _ANY_DAY)
+    intent.goal, intent.question, intent.read_only = "recall", sentence.text, True
+    intent.subject = " ".join(read_pointer(sentence.text, _ANY_DAY).subject)
+    if holds(
+        when.rest if when else sentence.text,
+        rf"(?!already)(?:{OPERATOR})|{NUMBER}|@degrees|@superlatives|@habitually|\b(?:how|and)\b",
+    ):
+        intent.not_understood = [sentence.text]
+
+
+def _read_task(sentence: Sentence, reading: Reading, pointer: Pointer | None) -> None:
+    intent = reading.intent
+    reading.waived = statements.take_waivers(sentence)
+    other, asked = is_other_work(sentence), find_question(sentence)
+    question = range(*asked.span()) if asked else range(0)
+    intent.question = asked["question"].strip() if asked else None
+    reading.slots = take_slots(sentence)
+    if not pointer and not other and is_journey(sentence):
+        ends, slots = take_journey(sentence)
+        reading.stated, reading.slots = reading.stated + ends, reading.slots + slots
+        intent.goal, subject = "form", Subject()
+    else:
+        _read_keeping(sentence, reading, question)
+        for found in sentence.each(r"(?=\w+ \w)(?:@fillers(?<!\bmore)|(?:(?:take|get|bring) me |go )?@back)"):
+            if " " in found[0]:
+                sentence.hide(*found.span())
+        subject = Subject(" ".join(pointer.subject)) if pointer else _read_search(sentence, reading, asked)
+        named = subject.definite and not reading.picks and not reading.states("sort")
+        intent.goal = "other" if other else "revisit" if pointer else _goal(sentence, reading, named)
+        intent.subject, intent.named = subject.text, named and intent.goal in ("open", "act", "other")
+    keeps = bool(reading.slot("action") or reading.states("terminal_action"))
+    reading.acquires = bool(
+        reading.slot("everything")
+        and intent.goal in ("list", "open")
+        and not asked
+        and holds(sentence.text, _ACQUIRING)
+    )
+    intent.read_only = not (keeps or other or reading.acquires)
+    ranked = reading.picks or reading.states("sort") is not None
+    task = Task(intent, subject, reading.stated, reading.slots, question, pointer, keeps, ranked)
+    intent.not_understood, reading.remarks = account_for(sentence, task)
+    reading.has_verb = holds(sentence.text, r"@verbs|@routing|@request.keeping_verbs*") or asked is not None
+    if pointer:
+        reading.slots = [slot for slot in reading.slots if slot.sort == "action"]
+
+
+def _read_keeping(sentence: Sentence, reading: Reading, question: range) -> None:
+    ordered = any(found.start("verb") not in question for found in pattern(_ORDER).finditer(sentence.text))
+    keeps, keeping = statements.take_keeping(sentence, question)
+    # "Show me where I usually put things" names the habit without ordering it.
+    unordered = [] if ordered else [slot for slot in reading.slots if slot.sort == "action"]
+    sentence.doubted += [(slot.start, slot.start + 1) for slot in unordered]
+    reading.slots = [replace(slot, end=None) for slot in reading.slots if slot not in unordered]
     reading.stated += keeping
     if keeps and not keeping:
         reading.slots = [replace(slot, sort="action") if slot.name == "place" else slot for slot in reading.slots]
@@ -123,7 +174,7 @@ def _read_search(sentence: Sentence, reading: Reading, asked: re.Match[str] | No
     if asked and (aspect := re.match(r"[a-z]+(?: [a-z]+)? of (?:the )?(?=[A-Z])", subject.text)):
         subject = subject._replace(text=subject.text[aspect.end() :])
     if asked and asked.start() > subject.start:
-        sentence.take(*asked.span())
+        sentence.hide(*asked.span())
     reading.stated += take_qualifiers(sentence, subject)
     return subject._replace(text=f"{titled['words']} {subject.text}".strip()) if titled else subject
 
@@ -136,7 +187,7 @@ def _goal(sentence: Sentence, reading: Reading, named: bool) -> Goal:
         about_the_list = ranked or holds(question, r"\btop\b|\bfirst\b|how many")
         opens = holds(sentence.text, rf"{CLAUSE_START}\s*@opening")
         return "open" if named or (opens and ranked) else "list" if about_the_list else "other"
-    singled_out = named or ranked or reading.acquires or holds(sentence.text, r"@opening (?:it|one|an?)\b")
+    singled_out = named or ranked or holds(sentence.text, rf"{_ACQUIRING}|@opening (?:it|one|an?)\b")
     if singled_out and holds(sentence.text, rf"{CLAUSE_START}\s*(?:@opening|pick|choose)"):
         return "open"
     return "open" if reading.picks or holds(sentence.text, r"\bthe \w+ one\b(?!-)") else "list"

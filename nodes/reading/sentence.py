@@ -5,25 +5,27 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import groupby
 
-from asusual.core.text import singular
 from asusual.core.vocabulary import senses, terms
 
 GAP = "¦"
+SUBJECT = "§"
 WORD = r"[^\W_][\w'’+/-]*(?:\.[^\W_]+)*"
 CLAUSE_START = r"(?:^|[.,;:!?¦]|\s-|\b(?:and|then|so|but)\b|@fillers|@leading)"
-# Shorter words are one slip away from too many real ones.
-SHORTEST_SWAP = 5
-SHORTEST_SLIP = 8
+NUMBER = r"(?<![\w.-])x?\d+x?(?![\w.-])|×|(?!one\b)@amounts.numbers*"
+OPERATOR = r"@operators|\w+n't\b"
 
-_GRAMMAR = ("determiners", "pronouns", "prepositions", "conjunctions", "auxiliaries", "fillers")
-_VERBS = ("looking", "opening", "getting", "wanting", "keeping", "other_work")
-_MENDED = ("usual", "habitually", "superlatives", "degrees", "on_top", "sorting", "looking", "routing")
+_GROUPS = {
+    "grammar": ("determiners", "pronouns", "prepositions", "conjunctions", "auxiliaries", "fillers"),
+    "verbs": ("looking", "opening", "getting", "wanting", "keeping", "other_work"),
+    "fillers": ("courtesies", "adverbs"),
+}
+_SHORTHAND = {"w/": "with", "w/o": "without"}
 
 
 def phrases(name: str) -> tuple[str, ...]:
     """A list of the vocabulary, or all the lists of a table. A name without a dot is under `request`."""
-    if name in ("grammar", "verbs"):
-        return tuple(phrase for part in (_GRAMMAR if name == "grammar" else _VERBS) for phrase in phrases(part))
+    if name in _GROUPS:
+        return tuple(phrase for part in _GROUPS[name] for phrase in phrases(part))
     if name.endswith("*"):
         return tuple(phrase for group in senses(name[:-1]).values() for phrase in group)
     return terms(name if "." in name else f"request.{name}")
@@ -69,47 +71,34 @@ def holds(text: str, template: str) -> bool:
     return pattern(template).search(text) is not None
 
 
-def _slips(word: str) -> set[str]:
-    """The word with two neighbours swapped, or with a doubled letter typed once."""
-    inner = range(1, len(word) - 1)
-    swapped = {word[:at] + word[at + 1] + word[at] + word[at + 2 :] for at in inner}
-    return (swapped | {word[:at] + word[at + 1 :] for at in inner if word[at] == word[at + 1]}) - {word}
-
-
-def mended(text: str, known: set[str]) -> str:
-    """The text with each long word that is one slip from a known word replaced by it."""
-    forms = {
-        form for word in known if len(word) > SHORTEST_SWAP for form in (word, singular(word), f"{singular(word)}s")
-    }
-    table = {slip: word for word in sorted(forms) for slip in _slips(word) if slip not in forms}
-    return " ".join(table.get(word, word) for word in text.split())
-
-
-@cache
-def _mendings() -> dict[str, str]:
-    names = (*_MENDED, "keep.places*", "request.slots*")
-    known = {word for name in names for phrase in phrases(name) for word in phrase.split()}
-    table = {slip: word for word in sorted(known) if len(word) >= SHORTEST_SWAP for slip in _slips(word)}
-    table |= {word[0] + word[2] + word[1] + word[3]: word for word in phrases("looking") if len(word) == 4}
-    for word in sorted(known):
-        if len(word) >= SHORTEST_SLIP:
-            table |= {word[:at] + word[at + 1 :]: word for at in range(1, len(word) - 2)}
-    table |= {short: word for word, shorts in senses("request.shorthand").items() for short in shorts}
-    return {slip: word for slip, word in table.items() if slip not in known}
-
-
-def _mend(text: str) -> str:
-    plain = " ".join(text.replace("’", "'").replace(GAP, " ").split())
+def _normalised(text: str) -> str:
+    plain = " ".join(re.sub(f"[{GAP}{SUBJECT}]", " ", text.replace("’", "'")).split())
     plain = re.sub(r"\b(St|Mt|Dr|Mrs?|[A-Z]\.[A-Z])\.(?= )", r"\1", plain)
     plain = re.sub(r"(?<=\S)[–—](?=\S)", "-", plain)
-    return re.sub(r"(?<!\S)(?:w/o?|[a-z]+)(?![\w'/-]|\.\w)", lambda found: _mendings().get(found[0], found[0]), plain)
+    return " ".join(_SHORTHAND.get(word, word) for word in plain.split())
 
 
 class Sentence:
     def __init__(self, text: str) -> None:
-        self.text = _mend(text)
+        self.text = _normalised(text)
         self.rest = self.text
         """The text, with a gap in place of each character that has been taken."""
+        self.doubted: list[tuple[int, int]] = []
+        """Spans that count as not understood, even if they were taken."""
+        self._hidden: list[tuple[int, int]] = []
+
+    @property
+    def unread(self) -> str:
+        """`rest`, with the words that were only hidden put back."""
+        rest = self.rest
+        for start, end in self._hidden:
+            rest = rest[:start] + self.text[start:end] + rest[end:]
+        return rest
+
+    def hide(self, start: int, end: int) -> None:
+        """Keeps words from the later readers without claiming to have understood them."""
+        self._hidden.append((start, end))
+        self.take(start, end)
 
     def find(self, template: str) -> re.Match[str] | None:
         return pattern(template).search(self.rest)

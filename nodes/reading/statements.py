@@ -10,6 +10,7 @@ from asusual.nodes.reading.amounts import CLOCK, Amount, amounts_in
 from asusual.nodes.reading.sentence import CLAUSE_START, WORD, Sentence, holds, meaning, pattern
 
 KEEP_LABELS = {"cart": "Add to cart", "wish list": "Add to wish list", "follow": "Follow"}
+KEEPING_ORDER = rf"{CLAUSE_START}\s*(?!@looking)(?P<verb>@keeping|@keeping_alone)"
 
 _PATH = r"(?:/[^\s,]*[^\s,.;!?)]|/)?"
 _ADDRESS = (
@@ -42,19 +43,23 @@ def take_site(sentence: Sentence) -> list[Constraint]:
     return sites
 
 
-def take_keeping(sentence: Sentence) -> tuple[bool, list[Constraint]]:
-    """Whether an item is to be kept, and where if the request says. A verb stays, to point at the subject."""
-    if found := sentence.take_first(_KEPT_IN):
-        place = keep_meaning(found["place"])
-    elif sentence.find("@keeping") and (found := sentence.take_first(_KEPT_IN_OWN)):
-        return True, [stated("terminal_action", "action", f"Add to {found['place']}")]
-    elif found := sentence.find(_KEPT_BY_VERB):
-        place = meaning(found["place"], "request.keeping_verbs")
+def take_keeping(sentence: Sentence, asked: range) -> tuple[bool, list[Constraint]]:
+    """Whether an item is to be kept, and where if the request says. A verb stays, to point at the subject.
+
+    Only an order keeps anything: "in my cart" with no imperative verb, or inside the question `asked`, does not.
+    """
+    if (found := sentence.find(_KEPT_BY_VERB)) and found.start("place") not in asked:
         sentence.reword(*found.span("place"), "add")
-    else:
-        aside = sentence.find("@keeping") and sentence.take_first("@aside")
-        return bool(aside or sentence.find(rf"{CLAUSE_START}\s*(?:{_KEPT_SOMEWHERE})")), []
-    return True, [stated("terminal_action", "action", KEEP_LABELS.get(place or "", found["place"]))]
+        place = meaning(found["place"], "request.keeping_verbs")
+        return True, [stated("terminal_action", "action", KEEP_LABELS.get(place or "", found["place"]))]
+    if all(found.start("verb") in asked for found in sentence.each(KEEPING_ORDER)):
+        return False, []
+    if found := sentence.take_first(_KEPT_IN):
+        label = KEEP_LABELS.get(keep_meaning(found["place"]) or "", found["place"])
+        return True, [stated("terminal_action", "action", label)]
+    if found := sentence.take_first(_KEPT_IN_OWN):
+        return True, [stated("terminal_action", "action", f"Add to {found['place']}")]
+    return bool(sentence.take_first("@aside") or sentence.find(rf"{CLAUSE_START}\s*(?:{_KEPT_SOMEWHERE})")), []
 
 
 def take_amounts(sentence: Sentence) -> list[Constraint]:
@@ -66,10 +71,15 @@ def take_amounts(sentence: Sentence) -> list[Constraint]:
     for amount in amounts_in(sentence.rest):
         if amount.op == "eq" and amount.measure not in ("price", "rating", "party"):
             continue
+        # A price with no bound may be what was paid, or what something else costs.
+        capped = pattern(r" @amounts.caps").match(sentence.rest, amount.end)
+        is_cap = capped or holds(sentence.rest[amount.start : amount.end], "@amounts.caps")
+        if amount.op == "eq" and amount.measure == "price" and not is_cap:
+            continue
         key, end = (amount.measure, amount.end) if amount.measure else _measured(sentence, amount)
         if key is None:
             continue
-        if per := pattern(r"(?:/| per | an? )\w+| each\b| total\b").match(sentence.rest, end):
+        if per := pattern(r"(?:/| per )\w+| @evidence.per_unit| @amounts.caps").match(sentence.rest, end):
             end = per.end()
         sentence.take(amount.start, end)
         op: Op = amount.op if amount.op != "eq" or key == "party" else "lte" if key == "price" else "gte"
@@ -93,7 +103,8 @@ def _measured(sentence: Sentence, amount: Amount) -> tuple[str | None, int]:
     ):
         sentence.take(*column.span())
         return column[1].lower(), end
-    return "price", end
+    # In "toys for kids under 10" the number is no price.
+    return None if sentence.follows(amount.start, r"\bfor(?: \w+){1,3}") else "price", end
 
 
 def take_exclusions(sentence: Sentence) -> list[Constraint]:

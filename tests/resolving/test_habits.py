@@ -52,8 +52,9 @@ def test_a_known_filter_value_leaves_the_subject_and_beats_the_habit(person):
     assert (resolution.intent.subject, values(resolution)["filter-finish"]) == ("tiles", "Gloss")
 
 
-def test_a_slip_in_the_subject_is_mended_from_the_history(handy):
-    assert handy.asks("show me padlokcs").intent.subject == "padlocks"
+def test_a_subject_is_never_respelled_from_the_history(person):
+    person.did(on_tools(*(shopping(f"dessert {ware}") for ware in ("bowls", "forks", "plates"))))
+    assert person.asks("show me desert boots").intent.subject == "desert boots"
 
 
 def test_list_habits_spare_a_named_item_and_a_page_of_the_past(handy):
