@@ -88,9 +88,8 @@ def _is_unreadable(request: Request, reading: Reading, intent: Intent) -> bool:
     if intent.not_understood:
         return not reading.slots and intent.read_only
     # "Add it to my cart" needs a last request or a page to say what "it" is.
-    return intent.goal == "act" and not (
-        request.start_url or request.previous or reading.states("site") or reading.picks
-    )
+    alludes = any(slot.sort == "choice" for slot in reading.slots)
+    return not intent.read_only and intent.goal != "other" and not (request.start_url or request.previous or alludes)
 
 
 def _read(request: Request, evidence: Evidence) -> Reading:

@@ -39,7 +39,8 @@ _INERT = (
     ),
     r"\b(?:an?|the|some|this|that|these|those|me|us|you|u|there|here|one|then|so|good|nice|decent|great)\b",
     r"\b(?:i|we)(?:'d|'m|'re| am| are| would)?(?: @courtesies)? (?:@wanting|@looking|like\b|(?=¦))|\bfor (?:me|us)\b",
-    r"^and\b|\band(?= ¦| (?:in|at|with|within|from|by|is|are|has|have) )|\b(?:all|only|do|run|take)(?= ¦)|(?<=¦ )only\b",
+    r"^and\b|\band(?= ¦| (?:in|at|with|within|from|by|is|are|has|have) )",
+    r"\b(?:all|only|do|run|take)(?= ¦)|(?<=¦ )only\b",
     rf"(?:\b(?:that|which) )?(?:\b(?:is|are|has|have) )?(?:@fitting )?\b(?:in|on|at|for|from|with|within|by|to){_READ}",
     rf"(?:\b(?:that|which) )?(?:\b(?:is|are|has|have)|@fitting){_READ}",
     r"@containers (?:of|in|@about|@naming)|\b(?:in|on|from|of) the (?:§+ )?@containers",
@@ -58,7 +59,7 @@ _SEPARATED_VERB = r"\b(\w+) (?:it|them|one|some|§+) (up|out)\b"
 _BEYOND_A_QUESTION = rf"{OPERATOR}|{NUMBER}|(?!top)@degrees|@superlatives|\b(?:and|my|our|why)\b|@keep.places*"
 _BEYOND_A_SUBJECT = (
     rf"(?-i:{OPERATOR}|\b(?:and|or)\b|^(?:last|next|top|most|least)\b|@superlatives)|(?<!\S)(?:x\d+|\d+x)(?!\S)"
-    rf"|^(?:{NUMBER})(?![ -]@amounts.units*)"
+    rf"|(?:^|^first |(?-i:(?=[a-z])))(?:{NUMBER})(?![ -]@amounts.units*)"
 )
 
 
@@ -135,8 +136,8 @@ def _inert_spans(clause: str, start: int, task: Task) -> Iterator[tuple[int, int
         (intent.goal == "form", _ON_A_JOURNEY),
         (task.pointer is not None, _ON_A_RETURN),
         (task.pointer is not None and (task.pointer.anchor or task.pointer.place), "@request.ordinals*"),
-        (intent.goal == "other" and not intent.read_only, "@other_work"),
-        (task.keeps, rf"{KEEPING_ORDER}|\bwith it\b"),
+        (intent.goal == "other" and not (intent.read_only or task.keeps), "@other_work"),
+        (task.keeps, r"@keeping_alone|@keeping|\bwith it\b"),
         (sorts, r"@sorting"),
     )
     for template in (*_INERT, *(template for applies, template in conditional if applies)):
@@ -186,11 +187,13 @@ def _doubts(sentence: Sentence, task: Task) -> Iterator[tuple[int, int]]:
     if intent.read_only:
         return
     yield from (found.span("verb") for found in list(pattern(KEEPING_ORDER).finditer(sentence.unread))[1:])
-    # "Can I add ...?" may only ask, and a change is made now or not at all.
-    yield from (found.span() for found in pattern(r"\b(?:can|could) i\b").finditer(text))
-    yield from ((slot.start, slot.start + 1) for slot in task.slots if holds(slot.name, r"@operators|\d"))
+    # "Can I add ...?" may only ask, and "in all sizes" is several items.
+    yield from (found.span() for found in pattern(r"\b(?:(?:can|could) i|all(?! my))\b").finditer(text))
+    yield from ((slot.start, slot.start + 1) for slot in task.slots if holds(slot.name, rf"{OPERATOR}|{NUMBER}"))
     for each in task.stated:
-        if task.keeps and each.key in ("date", "time") and (at := text.find(each.texts[0])) >= 0:
+        # A change is made now or not at all, and a lone number may be a quantity.
+        loose = each.key in ("date", "time") or (each.key == "feature" and is_a(each.texts[0], NUMBER))
+        if task.keeps and loose and (at := text.find(each.texts[0])) >= 0:
             yield at, at + len(each.texts[0])
 
 

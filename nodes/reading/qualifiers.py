@@ -15,6 +15,7 @@ _PHRASE = rf"(?<![\w'-])(?:(?:this|next) (?=@dates))?{_VALUE}(?: or {_VALUE})*"
 _KINDS = r"(?: (?:@containers|@request.slots*|policy|@amounts.caps|@amounts.floors))+$"
 _EMPTY = r"(?:(?:@containers|@request.slots*|@praise|@amounts.caps|@amounts.floors|@hollow|@verbs)\s*)+"
 _ADJECTIVE = rf"(?<![\w'-])(?!{BREAK}|@verbs|@praise){WORD}(?= ones?\b)"
+_KIND_OF_LIST = rf"(?!{BREAK}|@verbs|@praise)\b({WORD}) @containers @about $"
 _LINKS = r"@fitting|\b(?:with|in|from|by|near|within|during|between|that|which|who|at|on|about)\b"
 
 
@@ -31,9 +32,7 @@ def take_qualifiers(sentence: Sentence, subject: Subject) -> list[Constraint]:
     constraints = []
     if not subject.text and (adjective := sentence.take_first(_ADJECTIVE)):
         constraints.append(stated("attribute", "feature", adjective[0]))
-    kind = pattern(rf"(?!{BREAK}|@verbs|@praise)\b({WORD}) @containers @about $").search(
-        sentence.rest, 0, subject.start
-    )
+    kind = pattern(_KIND_OF_LIST).search(sentence.rest, 0, subject.start)
     if kind:
         sentence.take(*kind.span(1))
         constraints.append(stated("attribute", "feature", kind[1]))

@@ -11,7 +11,7 @@ GAP = "¦"
 SUBJECT = "§"
 WORD = r"[^\W_][\w'’+/-]*(?:\.[^\W_]+)*"
 CLAUSE_START = r"(?:^|[.,;:!?¦]|\s-|\b(?:and|then|so|but)\b|@fillers|@leading)"
-NUMBER = r"(?<![\w.-])x?\d+x?(?![\w.-])|×|(?!one\b)@amounts.numbers*"
+NUMBER = r"(?<![\w.-])x?\d+x?(?![\w.-])|×|(?!one\b)@amounts.numbers*|\b(?:couple|few|several|dozen)\b"
 OPERATOR = r"@operators|\w+n't\b"
 
 _GROUPS = {

@@ -108,11 +108,11 @@ def _candidates(marked: str) -> Iterator[Subject]:
     for run in pattern(_RUN).finditer(marked):
         preface = pattern(_PREFACE).match(marked, run.start(), run.end())
         start = preface.end() if preface else run.start()
-        whole = marked[start : run.end()]
-        text = pattern(r"(?:(?:^| )@containers| today| tonight| tomorrow)+$").sub("", whole)
+        whole = pattern(r"(?: today| tonight| tomorrow)+$").sub("", marked[start : run.end()])
+        text = pattern(r"(?:(?:^| )@containers)+$").sub("", whole)
         plural = text.endswith("s") and is_a(singular(text), _THINGS_TOO) and not holds(text, "@amounts.several")
         if text and (plural or not is_a(text, _NO_THING)):
-            yield Subject(text, start, run.end(), _is_definite(_lead(marked, start), whole))
+            yield Subject(text, start, start + len(whole), _is_definite(_lead(marked, start), whole))
 
 
 def _lead(marked: str, start: int) -> str:

@@ -48,7 +48,7 @@ def test_words_put_into_an_order_are_never_passed_over(request_, insertion, plac
         ("find a saw that isn't Acme and save it", "that isn't Acme"),
         ("add a saw to my cart and then remove the drill", "remove the drill"),
         ("save a saw tomorrow", "tomorrow"),
-        ("add some nails to my cart", "nails"),
+        ("add some nails to my cart", "some nails"),
         ("I already have an Acme. Save me a drill", "I already have an Acme"),
         ("It's getting cold. Add a heater to my cart", "It's getting cold"),
         ("I'm vegan, show me boots", "I'm vegan"),
@@ -85,11 +85,8 @@ def test_only_an_order_yields_a_terminal_action(handy, request_):
 
 def test_a_remark_is_set_aside_and_reported(handy):
     resolution = handy.asks("Our ladder just broke. Pick one out and set it aside for me")
-    assert (resolution.intent.goal, resolution.intent.subject, resolution.intent.not_understood) == (
-        "act",
-        "ladder",
-        [],
-    )
+    intent = resolution.intent
+    assert (intent.goal, intent.subject, intent.not_understood) == ("act", "ladder", [])
     assert "Our ladder just broke" in resolution.notices[0]
     assert read("We're painting the shed, so show me ladders").remarks == ["We're painting the shed"]
 
