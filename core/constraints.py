@@ -186,10 +186,14 @@ class Evidence(BaseModel):
     episodes: list[Episode] = Field(default_factory=list)
     trails: list[EpisodeTrail] = Field(default_factory=list)
     """The episodes most like the request, with all their events."""
+    recurring: list[list[Event]] = Field(default_factory=list)
+    """Steps that the user took on several days on the likeliest site, each with its occurrences, newest first."""
     habits: list[Habit] = Field(default_factory=list)
     events: list[Event] = Field(default_factory=list)
     pages: list[Recalled] = Field(default_factory=list)
     sites: list[SiteNotes] = Field(default_factory=list)
     """The sites on which the request may be done, likeliest first."""
+    other_sites: list[SiteNotes] = Field(default_factory=list)
+    """The sites of the other trails and those that the user is on most, in case none of `sites` is the one."""
     leads: list[Lead] = Field(default_factory=list)
     """The grounds for those of `sites` that were inferred from the history."""

@@ -66,6 +66,20 @@ class History(Protocol):
     def search(self, text: str, k: int = 20, site: str | None = None) -> list[Event]:
         """The single events that match best, by meaning and words."""
 
+    def trails(
+        self,
+        text: str,
+        k: int = 5,
+        *,
+        site: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> list[EpisodeTrail]:
+        """The whole episodes that match best, among those of a site and a time. With no text, the newest."""
+
+    def trails_holding(self, event_ids: Sequence[str], *, following: bool = False) -> list[EpisodeTrail]:
+        """The whole episodes of those events, in the order given. `following` adds the steps taken just after each."""
+
     def events_by_id(self, ids: Sequence[str]) -> list[Event]:
         """Those events, oldest first."""
 

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from asusual.core.events import Event, ImportReport
 from asusual.core.feedback import Feedback
 from asusual.core.habits import Habit, SiteNotes
-from asusual.core.history import Episode, Forgotten, Recalled
+from asusual.core.history import Episode, EpisodeTrail, Forgotten, Recalled
 from asusual.core.logs import get_logger
 from asusual.core.settings import Settings
 from asusual.memory.edits import Edits
@@ -23,6 +23,7 @@ from asusual.memory.learning import Learner
 from asusual.memory.ledger import Ledger
 from asusual.memory.recall.pages import Pages
 from asusual.memory.recall.search import Search
+from asusual.memory.recall.trails import Trails
 from asusual.memory.shared_index import REST_SECONDS, ChromaError
 from asusual.tools.embedder import Embedder
 
@@ -44,6 +45,7 @@ class UserStore:
         self._edits = Edits(ledger)
         self._search = Search(ledger, index, embedder)
         self._pages = Pages(ledger, self._search, embedder)
+        self._trails = Trails(ledger, self._search)
         self.shred = self._forgetting.shred
         self._next_shred = 0.0
 
@@ -63,6 +65,22 @@ class UserStore:
     def search(self, text: str, k: int = 20, site: str | None = None) -> list[Event]:
         self._catch_up()
         return self._search.events(text, k, site)
+
+    def trails(
+        self,
+        text: str,
+        k: int = 5,
+        *,
+        site: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> list[EpisodeTrail]:
+        self._catch_up()
+        return self._trails.matching(text, k, site, since and self._local(since), until and self._local(until))
+
+    def trails_holding(self, event_ids: Sequence[str], *, following: bool = False) -> list[EpisodeTrail]:
+        self._catch_up()
+        return self._trails.holding(event_ids, following=following)
 
     def events_by_id(self, ids: Sequence[str]) -> list[Event]:
         return self.ledger.events.by_id(ids)

@@ -13,7 +13,7 @@ from asusual.core.constraints import Evidence, Request
 from asusual.core.errors import SettingsError
 from asusual.core.events import Event
 from asusual.core.habits import SiteNotes
-from asusual.core.history import Episode, History
+from asusual.core.history import Episode, EpisodeTrail, History
 from asusual.core.settings import load_settings
 from asusual.core.sites import site_of
 from asusual.nodes.common.passages import passage
@@ -69,4 +69,9 @@ def evidence_of(request: Request, trails: Sequence[Sequence[Event]]) -> Evidence
     homes = {site_of(url): "{}://{}/".format(*urlsplit(url)) for url in urls if url}
     named = [site_of(request.start_url or ""), *(site for site, _ in Counter(e.site for e in events).most_common())]
     sites = [SiteNotes(site=s, home_url=homes.get(s, f"https://{s}/")) for s in dict.fromkeys(named) if s]
-    return Evidence(episodes=[episode_of(trail) for trail in trails], events=events, sites=sites)
+    return Evidence(
+        episodes=[episode_of(trail) for trail in trails],
+        trails=[EpisodeTrail(episode_id=trail[0].id, events=list(trail)) for trail in trails],
+        events=events,
+        sites=sites,
+    )

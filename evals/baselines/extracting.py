@@ -5,10 +5,11 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from asusual.core.constraints import Constraint, Evidence, Intent, Request, Resolution
+from asusual.core.events import Event
 from asusual.core.habits import Kind, Op
 from asusual.core.sites import site_of
 from asusual.evals.baselines.common import chat_or_default
-from asusual.nodes.extractor.model_evidence import request_lines, shown_words
+from asusual.nodes.common.passages import passage, request_lines
 from asusual.tools.chat.chat import Chat
 from asusual.tools.chat.prompting import clip, joined, section, within
 
@@ -43,7 +44,7 @@ class PlainExtractor:
 
     async def extract(self, request: Request, evidence: Evidence) -> Resolution:
         events = (
-            clip(f"{e.time:%a %Y-%m-%d %H:%M} {e.action}: {shown_words(e)} at {e.url or e.site}", 500)
+            clip(f"{e.time:%a %Y-%m-%d %H:%M} {e.action}: {_with_price(e)} at {e.url or e.site}", 500)
             for e in evidence.events
         )
         prompt = joined(
@@ -60,3 +61,9 @@ class PlainExtractor:
             each.value = (site_of(str(each.value)) or each.value) if each.kind == "site" else each.value
         intent = Intent(goal=reply.goal, subject=reply.subject, named=reply.named, summary=request.text)
         return Resolution(intent=intent, constraints=constraints)
+
+
+def _with_price(event: Event) -> str:
+    text = passage(event)
+    price = f"{event.price:.10g}" if event.price is not None else ""
+    return text if price in text else f"{text}, price {price} {event.currency or ''}".strip()

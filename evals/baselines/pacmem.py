@@ -11,7 +11,7 @@ from asusual.core.habits import Habit, habit_id
 from asusual.core.history import History
 from asusual.evals.baselines.common import built, chat_or_default, embedder_or_default, evidence_of, nearest, text_of
 from asusual.memory.segments import cut_segments
-from asusual.nodes.extractor.model_evidence import request_lines
+from asusual.nodes.common.passages import request_lines
 from asusual.tools.chat.chat import Chat
 from asusual.tools.chat.prompting import clip, joined, section
 from asusual.tools.embedder import Embedder, Vectors

@@ -97,7 +97,7 @@ class WithoutFacts(View):
     def _nothing(self, *_: object, **__: object) -> Sequence[object]:
         return []
 
-    recall = pages_meant = search = events_by_id = latest = _nothing
+    recall = pages_meant = search = events_by_id = latest = trails = trails_holding = _nothing
 
 
 class WithoutPreferences(View):

@@ -25,6 +25,8 @@ LONGEST_TEXT = 1_500
 LONGEST_TRAIL_SHARE = 0.4
 MOST_DATES = 4
 _TITLE_BREAK = re.compile(r"\s+[|\-–—·•»]+\s+")
+# Decoded, these would change what an address means: # % & + / ?
+_RESERVED = re.compile(r"%(?=2[356BF]|3F)", re.IGNORECASE)
 _VERBS = {"check": "tick", "uncheck": "untick"}
 
 
@@ -79,7 +81,7 @@ def address_of(event: Event, site: str | None = None) -> str:
     """Readable, and without the host if that is `site`."""
     host, slash, rest = (event.url or "").split("://", 1)[-1].partition("/")
     address = f"/{rest}" if event.url and event.site == site else host + slash + rest
-    return clip(unquote(address).replace(" ", "%20"), LONGEST_ADDRESS)
+    return clip(unquote(_RESERVED.sub("%25", address)).replace(" ", "%20"), LONGEST_ADDRESS)
 
 
 def action_text(event: Event) -> str:

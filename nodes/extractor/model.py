@@ -1,223 +1,215 @@
-"""A model reads the request, on top of the counted evidence. Code keeps only what the evidence bears out."""
+"""A model reads the request beside the user's habits and trails. Code keeps only what the evidence bears out."""
 
-from asusual.core.constraints import Constraint, Evidence, Intent, Need, Request, Resolution
+from datetime import date, datetime, time, timedelta
+
+from asusual.core.constraints import (
+    Constraint,
+    Evidence,
+    Goal,
+    Intent,
+    MemorySearch,
+    Need,
+    Request,
+    Resolution,
+    Wanted,
+)
 from asusual.core.habits import Kind
 from asusual.core.roles import Extractor
-from asusual.core.sites import on_site, site_of
-from asusual.core.text import mentions, stems, words
-from asusual.nodes.common.choices import as_known, same_choice
-from asusual.nodes.common.habits import STRONG, candidates_of, direction_of, from_habit, habits_at, is_firm
-from asusual.nodes.common.vetoes import is_vetoed
-from asusual.nodes.extractor.answers import read_answer
-from asusual.nodes.extractor.draft import Draft
-from asusual.nodes.extractor.model_evidence import Candidate, Dossier
-from asusual.nodes.extractor.model_reply import Addition, Reading
-from asusual.nodes.extractor.model_support import constraint_of
+from asusual.core.sites import site_of
+from asusual.core.text import mentions
+from asusual.nodes.common.choices import journey_end, same_choice
+from asusual.nodes.extractor.draft import Draft, constraint_id
+from asusual.nodes.extractor.model_constraints import ConstraintBuilder, page_of
+from asusual.nodes.extractor.model_prompt import LONGEST_CHOICES, Prompt, has_history
+from asusual.nodes.extractor.model_reply import Preference, Reading
+from asusual.nodes.extractor.model_sites import notes_for, settle_sites, start_address
 from asusual.nodes.extractor.whereabouts import from_lead
-from asusual.nodes.reading.allusions import sort_of
 from asusual.tools.chat.chat import Chat
 from asusual.tools.chat.prompting import clip, instructions
 
 SYSTEM = instructions(__file__, "model.md")
-_SITE_EVIDENCE = 4
-_KEYED: tuple[Kind, ...] = ("attribute", "filter", "mode", "location")
+SYSTEM_WITH_HISTORY = f"{SYSTEM}\n\n{instructions(__file__, 'model_history.md')}"
+_NO_ANSWER = {"recall": "I found nothing about that in your history.", "none": "I see nothing to do in that."}
 
 
 class ModelExtractor:
+    """`base` is asked only if the model gives no answer."""
+
     def __init__(self, chat: Chat, base: Extractor) -> None:
         self._chat, self._base = chat, base
 
     async def extract(self, request: Request, evidence: Evidence) -> Resolution:
-        counted = await self._base.extract(request, evidence)
-        dossier = Dossier(request, evidence, counted)
         if request.needs:
-            return await self._look_up(request.needs[-1], dossier)
-        reading = await self._chat.attempt(SYSTEM, dossier.prompt, Reading)
-        return _Settling(dossier, reading).resolution() if reading else counted
+            return await self._look_up(request.needs[-1], request, evidence)
+        reading, prompt = await self._read(request, evidence)
+        return _resolution(reading, prompt) if reading else await self._base.extract(request, evidence)
 
-    async def _look_up(self, need: Need, dossier: Dossier) -> Resolution:
+    async def _read(self, request: Request, evidence: Evidence, extra: str = "") -> tuple[Reading | None, Prompt]:
+        """Also gives the prompt that was answered: a shortened one has other aliases."""
+        prompts: list[Prompt] = []
+
+        def write(share: float) -> str:
+            prompts.append(Prompt(request, evidence, share))
+            return prompts[-1].text + extra
+
+        reading = await self._chat.attempt(SYSTEM_WITH_HISTORY if has_history(evidence) else SYSTEM, write, Reading)
+        return reading, prompts[-1]
+
+    async def _look_up(self, need: Need, request: Request, evidence: Evidence) -> Resolution:
         """In mid-run the rest is settled already, and what the model left out then must not come back."""
-        counted = dossier.counted
-        found = [each for each in counted.constraints if each.source != "request" and _is_about(need, each.key)]
-        questions = [each for each in counted.questions if _is_about(need, each.key or "")]
-        if not found and questions and dossier.events:
-            options = f", one of: {clip(' | '.join(need.options), 400)}" if need.options else ""
-            asking = f'\nA page now asks for "{clip(need.key, 80)}"{options}. Give only that, with it as key and words.'
-            reading = await self._chat.attempt(SYSTEM, lambda share: dossier.prompt(share) + asking, Reading)
-            if reading:
-                found = [c for c in _Settling(dossier, reading).resolution().constraints if _is_about(need, c.key)]
-        sites = [each for each in counted.constraints if each.kind == "site"]
-        return Resolution(intent=counted.intent, constraints=[*sites, *found], questions=[] if found else questions)
+        kind: Kind = "location" if journey_end(need.key) else "attribute"
+        reading: Reading | None = Reading(goal="other")
+        prompt = Prompt(request, evidence)
+        if has_history(evidence) or constraint_id(kind, need.key) in request.answers:
+            options = f", one of: {clip(' | '.join(need.options), 2 * LONGEST_CHOICES)}" if need.options else ""
+            asking = (
+                f'\nA page now asks for "{clip(need.key, 80)}"{options}. Give only that constraint, under that key.'
+            )
+            reading, prompt = await self._read(request, evidence, asking)
+        if reading is None:
+            counted = await self._base.extract(request, evidence)
+            counted.constraints = [it for it in counted.constraints if it.kind == "site" or _is_about(need, it.key)]
+            counted.questions = [it for it in counted.questions if _is_about(need, it.key or "")]
+            return counted
+        draft = Draft(request)
+        site = need.site or next((notes.site for notes in evidence.sites), None)
+        builder = ConstraintBuilder(prompt, draft, site)
+        if constraint_id(kind, need.key) not in request.answers:
+            # The page's asking stands for the user's: the value is needed, so it is no mere habit.
+            wanted = [each for each in reading.constraints if _is_about(need, each.key)]
+            builder.build([it.model_copy(update={"basis": "alluded"}) if it.cites else it for it in wanted], [])
+        if not draft.constraints:
+            draft.questions.clear()
+            candidates = [Constraint(kind=kind, key=need.key, value=option) for option in need.options]
+            draft.ask(kind, need.key, f'The page asks for "{need.key}". What should it be?', candidates)
+        if site:
+            draft.add(Constraint(kind="site", key="site", value=site, source="request"))
+        return Resolution(intent=_intent(reading, draft), constraints=draft.constraints, questions=draft.questions)
 
 
 def _is_about(need: Need, key: str) -> bool:
     return mentions(need.key, key) or mentions(key, need.key) or same_choice("attribute", need.key, "attribute", key)
 
 
-class _Settling:
-    """What the request states beats the user's edits, which beat inference: each is added in that order."""
+def _resolution(reading: Reading, prompt: Prompt) -> Resolution:
+    request, evidence = prompt.request, prompt.evidence
+    draft = Draft(request)
+    if reading.goal in _NO_ANSWER:
+        intent = _intent(reading, draft).model_copy(update={"read_only": True, "outcomes": []})
+        answer = reading.answer.strip() or _NO_ANSWER[reading.goal]
+        return Resolution(intent=intent, answer=answer, searches=_searches(reading, prompt, None), episode_ids=[])
+    pointers = [each for each in reading.constraints if each.kind == "episode"]
+    page = next(filter(None, (page_of(each, prompt) for each in pointers)), None)
+    sites = _add_site(reading, page, prompt, draft)
+    site = next(iter(sites), None)
+    start_url = None if page or request.start_url else start_address(reading.start_url, sites, evidence)
+    if page:
+        draft.add(page)
+    builder = ConstraintBuilder(prompt, draft, site)
+    builder.build([each for each in reading.constraints if _suits(each, reading)], reading.ask)
+    if pointers and not draft.settles("episode", "page") and "episode" not in request.answers:
+        draft.ask("episode", "page", "I found no such page in your history. What is its address, or its subject?")
+    # An answer about the page may be words to search for, which are no address to go to.
+    draft.constraints = [each for each in draft.constraints if each.kind != "episode" or "://" in str(each.value)]
+    is_free = reading.goal in ("other", "research")
+    if not is_free:
+        # In a free task an answer may be no constraint at all, such as what to write: the policy reads those.
+        builder.add_overlooked_answers(reading.subject)
+    asks_for_site = any(query.kind == "site" for query in reading.ask)
+    if not sites and (asks_for_site or not (start_url or is_free or draft.settles("episode", "page"))):
+        draft.ask("site", "site", "Which site should I use?", [from_lead(lead) for lead in evidence.leads])
+    # The graph knows the home pages only of the sites that the retriever thought likely.
+    if not (start_url or page) and (notes := notes_for(site, evidence)) and notes not in evidence.sites:
+        start_url = notes.home_url
+    return Resolution(
+        intent=_intent(reading, draft).model_copy(update={"start_url": start_url}),
+        constraints=draft.constraints,
+        questions=draft.questions,
+        searches=_searches(reading, prompt, site),
+        episode_ids=_episode_ids(reading, page, prompt),
+    )
 
-    def __init__(self, dossier: Dossier, reading: Reading) -> None:
-        self.dossier, self.reading, self.request = dossier, reading, dossier.request
-        self.draft = Draft(self.request)
-        self.required = [dossier.candidates[alias] for alias in reading.required if alias in dossier.candidates]
-        self.optional = [dossier.candidates[alias] for alias in reading.optional if alias in dossier.candidates]
-        self.added = [(addition, self._supported(addition)) for addition in reading.add]
-        self.site = self._settle_site()
-        self.draft.choices = next((notes.choices for notes in dossier.evidence.sites if notes.site == self.site), [])
-        self.habits = habits_at(self.site, dossier.evidence.habits)
 
-    def resolution(self) -> Resolution:
-        draft, reading = self.draft, self.reading
-        answered = [each for each in self.dossier.counted.constraints if each.answered]
-        wanted = [*answered, *filter(None, (self._in_known_terms(each) for _, each in self.added if each))]
-        wanted += filter(None, (self._kept(each, hard=True) for each in self.required))
-        for constraint in sorted(wanted, key=lambda each: ("request", "user", "history").index(each.source)):
-            self._add(constraint)
-        for addition, supported in self.added:
-            if supported is None:
-                self._ask_instead(addition)
-        for query in reading.ask:
-            if not draft.settles(query.kind, query.key):
-                options = [Constraint(kind=query.kind, key=query.key, value=option) for option in query.options]
-                draft.ask(query.kind, query.key, query.text, options)
-        self._apply_overlooked_answers()
-        unspoken = filter(None, (self._kept(each, hard=False) for each in self.optional))
-        for soft in [each for each in unspoken if not draft.settles(each.kind, each.key)]:
-            # A habit of narrowing lists could hide the one item that is wanted.
-            if not (self._intent().named and soft.kind in ("filter", "attribute", "sort") and soft.source != "request"):
-                self._add(soft)
-        self._add_direction()
-        return Resolution(intent=self._intent(), constraints=draft.constraints, questions=draft.questions)
-
-    def _intent(self) -> Intent:
-        reading, kinds = self.reading, {each.kind for each in self.draft.constraints}
-        goal = "other" if reading.goal == "research" else reading.goal
-        if goal in ("list", "open") and "terminal_action" in kinds:
-            goal = "act"
-        if goal == "revisit" and "episode" not in kinds and reading.subject:
-            goal = "other"
-        return Intent(
-            goal=goal,
-            summary=" ".join(self.request.text.split()),
-            subject=reading.subject.strip(),
-            pick=reading.pick or 1,
-            named=reading.pick == 0 and goal in ("open", "act", "other"),
-            question=reading.question.strip() or None,
-            report=reading.goal == "research",
-        )
-
-    def _add(self, new: Constraint) -> None:
-        """One key may hold several values from one source, such as two amenities. A rival for it may not."""
-        for old in self.draft.constraints:
-            if same_choice(new.kind, new.key, old.kind, old.key):
-                several = new.kind in ("attribute", "filter") and (new.source == old.source or new.op == "not")
-                if not several or self._corrects(old, new) or _same_value(new, old):
-                    return
-        self.draft.add(new)
-
-    def _corrects(self, old: Constraint, new: Constraint) -> bool:
-        """Two bounds under one name, unless counting found both: a hotel has a class and a guests' score."""
-        counted = [each.describe() for each in self.dossier.counted.constraints]
-        same_bound = new.op == old.op and new.op in ("lte", "gte", "between")
-        one_scale = stems(new.key) == stems(old.key) or sort_of(new.key) != "rating"
-        return same_bound and one_scale and not (old.describe() in counted and new.describe() in counted)
-
-    def _add_direction(self) -> None:
-        """The model is shown a sort and its direction as one candidate."""
-        sort = next((each for each in self.draft.constraints if each.kind == "sort"), None)
-        habit = next((each for each in self.habits if sort and each.id == sort.habit_id), None)
-        if sort and habit and (direction := direction_of(habit, self.habits)):
-            self.draft.add(from_habit(direction, hard=sort.hard))
-
-    def _supported(self, addition: Addition) -> Constraint | None:
-        events = self.dossier.events
-        return constraint_of(addition, self.request, [events[alias] for alias in addition.cites if alias in events])
-
-    def _in_known_terms(self, constraint: Constraint) -> Constraint | None:
-        """An inference gives way to the user's edit of that habit, and to the counts if they say the same."""
-        for habit in self.habits if constraint.source == "history" else []:
-            same_key = same_choice(constraint.kind, constraint.key, habit.kind, habit.key)
-            same_value = _same_value(constraint, from_habit(habit, hard=True))
-            edited = habit.source == "user" and habit.scope != "topic"
-            if habit.enabled and same_key and (edited or same_value):
-                return from_habit(habit, hard=True)
-        if is_vetoed(constraint, self.habits):
-            self.draft.ask(constraint.kind, constraint.key, f"Which {constraint.key} do you want?")
-            return None
-        return as_known(constraint, self.draft.choices)
-
-    def _kept(self, candidate: Candidate, *, hard: bool) -> Constraint | None:
-        constraint, habit = candidate.constraint, candidate.habit
-        if habit and not candidate.proposed:
-            if hard and habit.split:
-                text = f"Your history does not settle your usual {habit.key.lower()}. Which do you want?"
-                self.draft.ask(habit.kind, habit.key, text, candidates_of(habit), habit.id)
-                return None
-            if not hard and not (is_firm(habit, STRONG) and habit in self.habits):
-                return None
-            if not (habit.site and self.site and on_site(self.site, [habit.site])):
-                constraint = as_known(constraint.model_copy(update={"via": None}), self.draft.choices)
-        return constraint.model_copy(update={"hard": hard or constraint.source == "request" or habit is None})
-
-    def _ask_instead(self, addition: Addition) -> None:
-        """The request does call for something here, so a value that was dropped must not pass in silence."""
-        key = addition.key.strip()
-        if key and mentions(self.request.text, addition.words) and not self.draft.settles(addition.kind, key):
-            self.draft.ask(addition.kind, key, f'What {key} do you mean by "{addition.words}"?')
-
-    def _apply_overlooked_answers(self) -> None:
-        """In a free task an answer may be no constraint at all, such as what to write: the policy reads those."""
-        used = " ".join([self.reading.subject, *(each.describe() for each in self.draft.constraints)])
-        for id, answer in self.request.answers.items() if self.reading.goal not in ("other", "research") else []:
-            prefix, _, key = id.replace("-", " ").partition(" ")
-            kind = next((kind for kind in _KEYED if kind == prefix), None)
-            if kind and key and not mentions(used, answer) and not self.draft.settles(kind, key):
-                for each in read_answer(answer, Constraint(kind=kind, key=key, value=""), [], self.draft.choices):
-                    self.draft.add(each)
-
-    def _settle_site(self) -> str | None:
-        draft, counted = self.draft, self.dossier.counted
-        chosen = [*(each.constraint for each in self.required), *(each for _, each in self.added if each)]
-        page = next((each for each in chosen if each.kind == "episode"), None)
-        given = [each for each in counted.constraints if each.kind == "site" and each.source != "history"]
-        found = [each for host in self.reading.sites if (each := self._site(site_of(host) or ""))]
-        if page and (host := site_of(str(page.value))):
-            found = [page.model_copy(update={"kind": "site", "key": "site", "value": host, "title": None})]
-        elif given and (self.request.start_url or "site" in self.request.answers or not found):
-            found = given
+def _add_site(reading: Reading, page: Constraint | None, prompt: Prompt, draft: Draft) -> list[str]:
+    if "site" in draft.request.answers and not page:
+        draft.ask("site", "site", "Which site should I use?", [from_lead(lead) for lead in prompt.evidence.leads])
+    if not draft.constraints:
+        # A reply may give the site only by its address, or by the trails that it names.
+        of_trails = [prompt.trails[alias].events[0].site or "" for alias in reading.trails if alias in prompt.trails]
+        address = [reading.start_url] if site_of(reading.start_url) else []
+        found = settle_sites(reading.sites or address or of_trails[:1], page, prompt)
         if len(found) > 1:
             draft.add(found[0].model_copy(update={"op": "in", "value": [str(each.value) for each in found]}))
         elif found:
             draft.add(found[0])
-        elif self.reading.goal not in ("other", "research") or any(each.kind == "site" for each in self.reading.ask):
-            leads = [from_lead(lead) for lead in self.dossier.evidence.leads]
-            draft.ask("site", "site", "Which site should I use?", leads)
-        value = next((each.value for each in draft.constraints if each.kind == "site"), None)
-        return None if value is None else str(value[0] if isinstance(value, list) else value)
-
-    def _site(self, host: str) -> Constraint | None:
-        """None for a site that is only the model's own idea."""
-        dossier = self.dossier
-        earlier = self.request.previous.constraints if self.request.previous else []
-        known = [*dossier.counted.constraints, *map(from_lead, dossier.evidence.leads), *earlier]
-        if same := next((each for each in known if each.kind == "site" and each.value == host), None):
-            return same
-        site = Constraint(kind="site", key="site", value=host, source="request", why="you said so")
-        names = [name for name in host.partition(":")[0].replace("-", "").split(".")[:-1] if name.isalnum()]
-        name, said = max(names, key=len, default=""), words(self.request.text)
-        runs = {"".join(said[start : start + length]) for start in range(len(said)) for length in (1, 2, 3)}
-        if host and (host in self.request.text.lower() or (name in runs and not name.isdigit())):
-            return site
-        ids = [event.id for event in dossier.events.values() if event.site == host]
-        grounds = {
-            "source": "history",
-            "evidence": ids[:_SITE_EVIDENCE],
-            "why": "where you did the most similar things",
-        }
-        site = site.model_copy(update=grounds | {"confidence": round(len(ids) / (len(ids) + 1), 2)})
-        return site if ids and not is_vetoed(site, dossier.evidence.habits) else None
+    return [host for each in draft.constraints for host in each.texts]
 
 
-def _same_value(one: Constraint, other: Constraint) -> bool:
-    return one.op == other.op and [*map(stems, one.texts)] == [*map(stems, other.texts)]
+def _suits(preference: Preference, reading: Reading) -> bool:
+    """A habit alone never makes a look into an action, nor narrows a list so that it could hide the named item."""
+    if preference.basis != "unspoken":
+        return True
+    if preference.kind == "terminal_action":
+        return reading.goal in ("act", "other") and not reading.read_only
+    return not (reading.named and reading.goal in ("open", "act") and preference.kind in ("filter", "sort"))
+
+
+def _intent(reading: Reading, draft: Draft) -> Intent:
+    kinds = {each.kind for each in draft.constraints}
+    goal: Goal = "other" if reading.goal == "research" else reading.goal
+    if goal in ("list", "open") and "terminal_action" in kinds and not reading.read_only:
+        goal = "act"
+    if goal == "revisit" and "episode" not in kinds and not draft.questions:
+        goal = "other"
+    items = [Wanted(subject=it.subject.strip(), quantity=max(it.quantity, 1)) for it in reading.items if it.subject]
+    only = items.pop() if len(items) == 1 else Wanted(subject="")
+    return Intent(
+        goal=goal,
+        summary=" ".join(draft.request.text.split()),
+        subject=reading.subject.strip() or only.subject,
+        pick=reading.pick or 1,
+        named=reading.named and goal != "list",
+        question=reading.question.strip() or None,
+        report=reading.goal == "research",
+        quantity=max(reading.quantity, only.quantity),
+        count=max(reading.count, 1),
+        items=items,
+        container=reading.container.strip() or None,
+        condition=reading.condition.strip() or None,
+        outcomes=[each.strip() for each in reading.outcomes if each.strip()],
+        read_only=reading.read_only and reading.goal != "act",
+        not_understood=[each.strip() for each in reading.not_understood if each.strip()],
+    )
+
+
+def _episode_ids(reading: Reading, page: Constraint | None, prompt: Prompt) -> list[str]:
+    around = [it for it in prompt.evidence.trails if page and any(event.id in page.evidence for event in it.events)]
+    named = [prompt.trails[alias] for alias in reading.trails if alias in prompt.trails]
+    return list(dict.fromkeys(trail.episode_id for trail in (*around[:1], *named) if trail.episode_id))
+
+
+def _searches(reading: Reading, prompt: Prompt, site: str | None) -> list[MemorySearch]:
+    request, evidence = prompt.request, prompt.evidence
+    if not request.may_search or not has_history(evidence):
+        return []
+    searches = [
+        MemorySearch(
+            text=each.text.strip(),
+            site=site_of(each.site),
+            since=_midnight(each.since, request.now),
+            until=_midnight(each.until, request.now, days_later=1),
+        )
+        for each in reading.search
+    ]
+    # A site taken from the bare list came without its habits, and without the user's edits of them.
+    is_unseen = all(event.site != site for trail in evidence.trails for event in trail.events)
+    if is_unseen and any(notes.site == site for notes in evidence.other_sites):
+        searches.append(MemorySearch(text=reading.subject or request.text, site=site))
+    return [each for each in searches if each != MemorySearch() and each not in request.searches]
+
+
+def _midnight(day: str, now: datetime, days_later: int = 0) -> datetime | None:
+    try:
+        return datetime.combine(date.fromisoformat(day.strip()[:10]) + timedelta(days_later), time(), now.tzinfo)
+    except (ValueError, OverflowError):
+        return None

@@ -1,39 +1,66 @@
-"""What the extractor's model replies."""
+"""What the extractor's model replies. Every text is bounded, so that a small model cannot run on for ever."""
 
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
 from asusual.core.habits import Kind, Op
+from asusual.nodes.common.trails import LONGEST_TEXT
 
-Alias = Annotated[str, Field(max_length=4)]
-Short = Annotated[str, Field(max_length=80)]
+Alias = Annotated[str, Field(max_length=5)]
+Short = Annotated[str, Field(max_length=120)]
+Sentence = Annotated[str, Field(max_length=500)]
+Text = Annotated[str, Field(max_length=LONGEST_TEXT)]
 
 
-class Addition(BaseModel):
+class Preference(BaseModel):
     words: Short = ""
+    basis: Literal["stated", "alluded", "unspoken"] = "stated"
     cites: list[Alias] = Field(default_factory=list, max_length=6)
-    kind: Literal["attribute", "filter", "sort", "mode", "location", "terminal_action", "episode"]
-    key: Short
+    kind: Literal["attribute", "filter", "sort", "mode", "location", "terminal_action", "episode"] = "attribute"
+    key: Short = ""
     op: Op = "eq"
-    values: list[Short] = Field(default_factory=list, max_length=4)
-    unit: str = Field(default="", max_length=16)
+    values: list[Text] = Field(default_factory=list, max_length=8)
+    unit: Short = ""
+
+
+class Item(BaseModel):
+    subject: Short
+    quantity: int = 1
+
+
+class Search(BaseModel):
+    text: Short = ""
+    site: Short = ""
+    since: Short = ""
+    until: Short = ""
 
 
 class Query(BaseModel):
     kind: Kind = "attribute"
     key: Short
-    text: str = Field(max_length=160)
+    text: Sentence
     options: list[Short] = Field(default_factory=list, max_length=4)
 
 
 class Reading(BaseModel):
-    goal: Literal["list", "open", "act", "revisit", "form", "research", "other"]
-    subject: str = Field(default="", max_length=120)
-    pick: int = 1
-    question: str = Field(default="", max_length=200)
+    goal: Literal["list", "open", "act", "revisit", "form", "research", "recall", "none", "other"]
     sites: list[Short] = Field(default_factory=list, max_length=4)
-    required: list[Alias] = Field(default_factory=list, max_length=12)
-    optional: list[Alias] = Field(default_factory=list, max_length=8)
-    add: list[Addition] = Field(default_factory=list, max_length=10)
+    trails: list[Alias] = Field(default_factory=list, max_length=3)
+    start_url: Sentence = ""
+    subject: Short = ""
+    named: bool = False
+    pick: int = 1
+    count: int = 1
+    quantity: int = 1
+    items: list[Item] = Field(default_factory=list, max_length=20)
+    container: Short = ""
+    condition: Sentence = ""
+    question: Sentence = ""
+    read_only: bool = False
+    outcomes: list[Sentence] = Field(default_factory=list, max_length=10)
+    constraints: list[Preference] = Field(default_factory=list, max_length=16)
+    answer: Text = ""
+    search: list[Search] = Field(default_factory=list, max_length=3)
     ask: list[Query] = Field(default_factory=list, max_length=3)
+    not_understood: list[Short] = Field(default_factory=list, max_length=4)

@@ -1,158 +1,158 @@
-"""Whether a value that a model gives is borne out by what it cites. One that is not is dropped."""
+"""Whether the request, or the events that a model cites, bear out a value that it gives."""
 
 import re
 from collections.abc import Sequence
+from urllib.parse import unquote_plus
 
-from asusual.core.constraints import Constraint, Request
+from asusual.core.constraints import Constraint
 from asusual.core.events import Event
-from asusual.core.habits import Value
-from asusual.core.meanings import keep_meaning, sort_meaning, travel_meaning
-from asusual.core.text import mentions, stems
-from asusual.core.vocabulary import says, terms
-from asusual.nodes.extractor.model_evidence import shown_words
-from asusual.nodes.extractor.model_reply import Addition
-from asusual.nodes.reading.allusions import sort_of
+from asusual.core.habits import Choice, Value, Via
+from asusual.core.text import stems
+from asusual.core.vocabulary import says
+from asusual.nodes.common.choices import as_known, same_choice
+from asusual.nodes.extractor.model_reply import Preference
 from asusual.nodes.reading.amounts import amounts_in
-from asusual.nodes.reading.sentence import holds, is_a
 
 # How far past a figure in the history a bound may be rounded: a cap of 50 over a price of 38, or a floor of
 # 50 reviews under one of 88.
 ROUNDING = 0.5
+# Words that begin with the same this many letters are taken for forms of one word.
+STEM_LETTERS = 6
+BOUNDS = ("lte", "gte", "between")
+_ON, _OFF = ("on", "yes", "true"), ("off", "no", "false")
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:[.,]\d+)?")
-_FIGURE = re.compile(rf"[^\w\s-]?\s?(?P<number>-?{_NUMBER.pattern})\+?(?:\s?(?![ap]m\b)[^\W\d]+\.?)?", re.I)
-_NAMES_A_CHOICE = r"(?:(?:@request.slots*|@amounts.caps|@amounts.floors|@amounts.ranges)\s*)+"
-_BOUNDS = ("lte", "gte", "between")
+_BARE_NUMBER = re.compile(r"[$€£¥]?(-?\d+(?:\.\d+)?)\+?")
+# A longer number, or one with zeros at an end, may be a postcode or a version, and has to stay as it is written.
+_COUNT = re.compile(r"[1-9]\d{0,2}(?:\.\d*[1-9])?")
 
 
-def constraint_of(addition: Addition, request: Request, cited: Sequence[Event]) -> Constraint | None:
-    """None unless the request calls for it, and the request, an answer or the cited events give its value."""
-    draft = _drafted(addition)
-    answer = next((text for text in request.answers.values() if _holds_words(text, addition.words)), None)
-    asking = [request.text, *(need.key for need in request.needs), request.previous.request if request.previous else ""]
-    called_for = _holds_words(" ".join(asking), addition.words)
-    if not (called_for or answer):
-        return None
-    if addition.kind == "episode":
-        return _page(cited)
-    if draft is None:
-        return None
-    if answer and not called_for:
-        return draft.model_copy(update={"source": "user", "answered": True, "why": "your answer"})
-    if not addition.cites:
-        return draft.model_copy(update={"why": "you said so"}) if _is_stated(draft, addition.words, request) else None
-    return _from_events(draft, [event for event in cited if draft.op == "not" or not _is_aside(event)])
-
-
-def _drafted(addition: Addition) -> Constraint | None:
-    texts, op = [text.strip() for text in addition.values if text.strip()], addition.op
-    if not texts or not addition.key.strip():
+def drafted(preference: Preference) -> Constraint | None:
+    """The preference as a stated constraint. None if it has no value."""
+    texts, op = [text.strip() for text in preference.values if text.strip()], preference.op
+    if not texts:
         return None
     values: list[str | float] = list(texts)
-    figures = [_FIGURE.fullmatch(text) for text in texts]
-    # A bare number may be a count, or a label such as a postcode, which must keep its zeros.
-    counts = op == "eq" and all(re.fullmatch(r"[1-9]\d{0,2}(\.\d+)?", text) for text in texts)
-    if (op in _BOUNDS or counts) and all(figures):
-        values = sorted(_number(figure["number"]) for figure in figures if figure)
-    if op == "between" and len(values) != 2:
-        return None
-    value: Value = values if len(values) > 1 and op not in ("lte", "gte") else values[-1 if op == "lte" else 0]
-    if op in ("eq", "in"):
+    numbers = [float(found[1]) for text in texts if (found := _BARE_NUMBER.fullmatch(text))]
+    if len(numbers) == len(texts) and (op in BOUNDS or all(map(_COUNT.fullmatch, texts))):
+        values = [*sorted(numbers)]
+    if op in ("eq", "in") or (op == "between" and len(values) != 2):
         op = "in" if len(values) > 1 else "eq"
-    unit = addition.unit.strip() or None
-    return Constraint(kind=addition.kind, key=addition.key.strip(), op=op, value=value, unit=unit, source="request")
+    value: Value = values if len(values) > 1 and op not in ("lte", "gte") else values[-1 if op == "lte" else 0]
+    # An action that is ruled out must never be taken for the one to take.
+    kind = "attribute" if op == "not" and preference.kind == "terminal_action" else preference.kind
+    key, unit = preference.key.strip() or kind.replace("_", " "), preference.unit.strip() or None
+    return Constraint(kind=kind, key=key, op=op, value=value, unit=unit, source="request", why="you said so")
 
 
-def _is_stated(draft: Constraint, quoted: str, request: Request) -> bool:
-    """A model may put the request's words in other terms (a date, a synonym), but "my usual" states no value."""
-    if all(_shows(request.text, value, draft, rounding=0) for value in _values(draft)):
+def holds_words(text: str, phrase: str) -> bool:
+    """Substrings count in scripts that put no spaces between words."""
+    wanted = set(stems(phrase))
+    return bool(wanted) and (wanted <= set(stems(text)) or (not phrase.isascii() and phrase in text))
+
+
+def is_stated(constraint: Constraint, quoted: str, said: str) -> bool:
+    """A model may put the user's words in other terms (a date, a translation), but "my usual size" states no value."""
+    if all(holds_words(said, text) for text in constraint.texts):
         return True
-    alludes = any(says(quoted, f"request.{name}") for name in ("usual", "habitually", "as_usual"))
-    if alludes or any(mentions(quoted, own) or mentions(request.text, f"{own} {quoted}") for own in ("my", "our")):
+    if not (holds_words(said, quoted) or set(stems(quoted)) & set(stems(said))):
         return False
-    if draft.kind in ("sort", "mode", "terminal_action"):
-        return True
-    if all(str(value).lower() in terms("page.yes") for value in _values(draft)):
-        return True
-    # Words that only name the choice, or that speak of the user, give no value for it.
-    return not (mentions(draft.key, quoted) or is_a(quoted, _NAMES_A_CHOICE) or holds(quoted, r"\b(?:i|me|we|us)\b"))
+    only_names_it = set(stems(quoted)) <= {"my", "our", *stems(constraint.key)}
+    return not says(quoted, "request.usual") and (not only_names_it or _switch(constraint) is not None)
 
 
-def _from_events(draft: Constraint, cited: Sequence[Event]) -> Constraint | None:
-    shown = [
-        (value, [event for event in cited if _shows(shown_words(event), value, draft, ROUNDING)])
-        for value in _values(draft)
-    ]
-    kept = [value for value, events in shown if events]
-    if not kept or (draft.op == "between" and len(kept) < 2):
+def borne_out(constraint: Constraint, cited: Sequence[Event], said: str) -> tuple[Constraint, list[Event]] | None:
+    """The constraint with only those of its values that the events show, and the events that show them."""
+    own = [event for event in cited if not event.by_agent]
+    own = [event for event in own if constraint.op == "not" or not (event.gift or event.action == "cancel")]
+    values = constraint.value if isinstance(constraint.value, list) else [constraint.value]
+    showing = [(value, _showing(value, constraint, own, said)) for value in values]
+    kept = [value for value, events in showing if events]
+    if not kept or (constraint.op == "between" and len(kept) < 2):
         return None
-    evidence = list(dict.fromkeys(event.id for _, events in shown for event in events))
-    count = len(evidence)
-    return draft.model_copy(
-        update={
-            "value": kept if len(kept) > 1 else kept[0],
-            "op": "eq" if draft.op == "in" and len(kept) == 1 else draft.op,
-            "source": "history",
-            "evidence": evidence,
-            "confidence": round(count / (count + 1), 2),
-            "why": f"{count} events in your history" if count > 1 else "one event in your history",
-        }
-    )
+    op = "eq" if constraint.op == "in" and len(kept) == 1 else constraint.op
+    found = {event.id: event for _, events in showing for event in events}
+    return constraint.model_copy(update={"value": kept if len(kept) > 1 else kept[0], "op": op}), list(found.values())
 
 
-def _page(cited: Sequence[Event]) -> Constraint | None:
-    event = next((event for event in cited if event.url), None)
-    if event is None:
+def same_value(one: Constraint, other: Constraint) -> bool:
+    return one.op == other.op and [*map(stems, one.texts)] == [*map(stems, other.texts)]
+
+
+def with_via(constraint: Constraint, choices: Sequence[Choice], events: Sequence[Event]) -> Constraint:
+    """Adds the way in which the site is known to take just this value. A near match would change what was asked."""
+    for choice in choices:
+        known = Constraint(**choice.model_dump(include={"kind", "key", "op", "value", "via"}))
+        if not same_choice(constraint.kind, constraint.key, choice.kind, choice.key):
+            continue
+        if same_value(constraint, known):
+            return constraint.model_copy(update={"kind": choice.kind, "key": choice.key, "via": choice.via})
+        is_number_bound = constraint.op in BOUNDS and not isinstance(constraint.value, str)
+        if is_number_bound and (labelled := as_known(constraint, [choice])).via:
+            return labelled
+    via = next(filter(None, (_control(constraint, event) for event in events)), None)
+    return constraint.model_copy(update={"via": via})
+
+
+def _control(constraint: Constraint, event: Event) -> Via | None:
+    target = event.target
+    if constraint.op != "eq" or target is None or not target.name:
         return None
-    return Constraint(
-        kind="episode",
-        key="page",
-        value=event.url or "",
-        title=event.title,
-        source="history",
-        confidence=0.5,
-        evidence=[event.id],
-        why=f"you were there on {event.time:%d %B %Y}",
-    )
+    value, via = stems(constraint.texts[0]), Via(**target.model_dump())
+    if event.action in ("type", "select"):
+        return via.model_copy(update={"option": constraint.texts[0]}) if stems(event.value or "") == value else None
+    name = stems(constraint.key) if _switch(constraint) and event.action == "check" else value
+    return via if event.action in ("click", "check") and stems(target.name) == name else None
 
 
-def _is_aside(event: Event) -> bool:
-    return event.gift or event.action == "cancel"
+def _switch(constraint: Constraint) -> bool | None:
+    """The state of a box, or None for any other value."""
+    text = str(constraint.value).lower()
+    return True if text in _ON else False if text in _OFF else None
 
 
-def _values(constraint: Constraint) -> list[str | float]:
-    return constraint.value if isinstance(constraint.value, list) else [constraint.value]
+def _showing(value: str | float, constraint: Constraint, events: Sequence[Event], said: str) -> list[Event]:
+    if not isinstance(value, str):
+        return [event for event in events if _shows_number(event, value, constraint)]
+    if constraint.op in BOUNDS and _NUMBER.search(value):
+        # A time of day or a date is written in too many ways to compare.
+        return [event for event in events if _NUMBER.search(_text(event))]
+    state = _switch(constraint)
+    if constraint.op != "not":
+        events = [event for event in events if event.action != ("check" if state is False else "uncheck")]
+    wanted, key = _roots(value if state is None else constraint.key), _roots(constraint.key)
+    # A habitual text may have this request's details put in, but the rest has to come from the events.
+    wanted = wanted - key - _roots(said) or wanted - key or wanted
+    found = [(event, wanted & _roots(_text(event))) for event in events]
+    if not wanted or set().union(*(roots for _, roots in found)) != wanted:
+        return [event for event in events if state is None and not value.isascii() and value in _text(event)]
+    return [event for event, roots in found if roots == wanted] or [event for event, roots in found if roots]
 
 
-def _shows(text: str, value: str | float, constraint: Constraint, rounding: float) -> bool:
-    if isinstance(value, str):
-        if constraint.op in _BOUNDS and _NUMBER.search(value):
-            return bool(_NUMBER.search(text))  # a time of day or a date, which is written in too many ways to compare
-        meaning = {"sort": sort_meaning, "mode": travel_meaning, "terminal_action": keep_meaning}.get(constraint.kind)
-        if meaning and meaning(value) not in (None, (None, None)) and meaning(value) == meaning(text):
-            return True
-        return _holds_words(text, constraint.key if value.lower() in terms("page.yes") else value)
-    figures = _figures(text, sort_of(constraint.key))
-    op = constraint.op if constraint.op != "between" else "gte" if value == _values(constraint)[0] else "lte"
+def _shows_number(event: Event, value: float, constraint: Constraint) -> bool:
+    text = _text(event)
+    amounts = amounts_in(text)
+    prices = [figure for amount in amounts if amount.measure == "price" for figure in (amount.low, amount.high)]
+    prices += [] if event.price is None else [event.price]
+    numbers = [float(re.sub(r",(?=\d{3})", "", found).replace(",", ".")) for found in _NUMBER.findall(text)]
+    # Where the text marks its prices, a size or a rating cannot pass for one.
+    is_price = prices and same_choice("filter", constraint.key, "filter", "price")
+    figures = prices if is_price else [*numbers, *prices, *(amount.low for amount in amounts)]
+    op = constraint.op
+    if op == "between" and isinstance(constraint.value, list):
+        op = "gte" if value == constraint.value[0] else "lte"
     if op == "lte":
-        return any(value * (1 - rounding) <= figure <= value for figure in figures)
+        return any(value * (1 - ROUNDING) <= figure <= value for figure in figures)
     if op == "gte":
-        return any(value <= figure and figure * (1 - rounding) <= value for figure in figures)
+        return any(figure * (1 - ROUNDING) <= value <= figure for figure in figures)
     return value in figures
 
 
-def _figures(text: str, measure: str | None) -> list[float]:
-    """Where the text marks its prices, a size or a rating cannot pass for one."""
-    amounts = amounts_in(text)
-    prices = [figure for amount in amounts if amount.measure == "price" for figure in (amount.low, amount.high)]
-    if measure == "price" and prices:
-        return prices
-    return [*(_number(found) for found in _NUMBER.findall(text)), *(amount.low for amount in amounts)]
+def _roots(text: str) -> set[str]:
+    return {word[:STEM_LETTERS] if word.isalpha() else word for word in stems(text)}
 
 
-def _holds_words(text: str, phrase: str) -> bool:
-    wanted = set(stems(phrase))
-    return bool(wanted) and wanted <= set(stems(text))
-
-
-def _number(text: str) -> float:
-    return float(re.sub(r",(?=\d{3})", "", text).replace(",", "."))
+def _text(event: Event) -> str:
+    """All of an event that a model is shown, and so all that it can cite the event for."""
+    control = (event.target.name, event.target.group) if event.target else ()
+    address = unquote_plus((event.url or "").partition("//")[2].partition("/")[2])
+    return " ; ".join(filter(None, [event.title, event.text, *control, event.value, address]))

@@ -9,12 +9,14 @@ from asusual.core.history import History, Recalled
 from asusual.core.roles import Retriever
 from asusual.core.vocabulary import says
 from asusual.memory.when import points_back
-from asusual.nodes.extractor.model_evidence import event_line, request_lines
+from asusual.nodes.common.passages import passage, request_lines
+from asusual.nodes.common.trails import address_of
 from asusual.tools.chat.chat import Chat
-from asusual.tools.chat.prompting import instructions, joined, section
+from asusual.tools.chat.prompting import clip, instructions, joined, section
 
 SYSTEM = instructions(__file__, "model.md")
 MOST_PAGES = 12
+LONGEST_TITLE = 220
 CLEAR_LEAD = 0.25  # of the best score; with such a lead over the next page, a model has nothing to settle
 
 
@@ -23,7 +25,7 @@ class Ranking(BaseModel):
 
 
 class RerankingRetriever:
-    """Habits and events need no call here: the extractor's model reads them all."""
+    """Used only if `reranker_model` is set: an extractor that has a model reads the candidates' trails itself."""
 
     def __init__(self, chat: Chat, base: Retriever) -> None:
         self._chat, self._base = chat, base
@@ -45,6 +47,9 @@ class RerankingRetriever:
         evidence.pages = [*best, *(page for page in evidence.pages if page not in best)]
         order = [page.episode_id for page in best]
         evidence.episodes.sort(key=lambda episode: order.index(episode.id) if episode.id in order else len(order))
+        evidence.trails.sort(
+            key=lambda trail: order.index(trail.episode_id) if trail.episode_id in order else len(order)
+        )
         site = best[0].event.site
         if site and (notes := await asyncio.to_thread(history.site_notes, site)):
             evidence.sites = [notes, *(other for other in evidence.sites if other.site != site)]
@@ -53,5 +58,8 @@ class RerankingRetriever:
 
 def _prompt(request: Request, pages: list[Recalled], share: float) -> str:
     shown = pages[: max(2, round(len(pages) * share))]
-    lines = (f"{n}. {event_line(page.event, request.now, placed=True)} ({page.why})" for n, page in enumerate(shown, 1))
+    lines = (
+        f"{n}. {address_of(page.event)} {clip(passage(page.event), LONGEST_TITLE)} ({page.why})"
+        for n, page in enumerate(shown, 1)
+    )
     return joined(request_lines(request), section("Candidates", lines))

@@ -1,4 +1,4 @@
-"""The retriever that needs no model: the site, then habits, events and episodes for each thing left open."""
+"""The retriever that needs no model: the site, then habits, events, episodes and whole trails."""
 
 import asyncio
 import re
@@ -7,9 +7,10 @@ from itertools import chain, zip_longest
 
 from asusual.core.constraints import Evidence, Request
 from asusual.core.events import Event
-from asusual.core.habits import SiteNotes
+from asusual.core.habits import Habit, SiteNotes
 from asusual.core.history import History
 from asusual.core.sites import site_of
+from asusual.memory.recall.trails import RELATED
 from asusual.nodes.common.habits import habits_at
 from asusual.nodes.common.passages import passage
 from asusual.nodes.common.vetoes import unvetoed_at
@@ -18,6 +19,7 @@ from asusual.nodes.reading.read import Reading, read
 from asusual.nodes.reading.site_names import named_sites
 from asusual.nodes.retriever.episodes import rank_episodes
 from asusual.nodes.retriever.sites import find_leads
+from asusual.nodes.retriever.trails import choose_trails, recurring_steps, searched_trails
 from asusual.tools.embedder import Embedder
 
 EVENTS_A_SEARCH = 30
@@ -25,8 +27,8 @@ EVENTS_A_SLOT = 12
 LATEST_EVENTS = 60
 MOST_EVENTS = 80
 MOST_NAMES = 12
-# Unrelated texts are about 0.1 alike, and seldom this much.
-RELATED = 0.22
+# Enough for a model to see which site a request is about when its words match none.
+MOST_OTHER_SITES = 24
 
 
 class MemoryRetriever:
@@ -52,7 +54,8 @@ class MemoryRetriever:
         ]
         known = [site for site in given if site]
         leads = [] if known else find_leads(reading, history, habits, self._embedder)
-        sites = list(dict.fromkeys([*known, *(lead.site for lead in leads)]))
+        searched = [each.site for each in reversed(request.searches) if each.site in counts]
+        sites = list(dict.fromkeys([*known, *filter(None, searched), *(lead.site for lead in leads)]))
         site = next(iter(sites), None)
         near = {
             habit.id: habit
@@ -60,7 +63,7 @@ class MemoryRetriever:
             for habit in unvetoed_at(each, habits, reading.intent.subject, self._embedder)
         }
         events = _events(request, reading, history, site, self._embedder) if counts else []
-        return Evidence(
+        evidence = Evidence(
             episodes=rank_episodes(request, reading, history, habits_at(site, habits), events, pages, self._embedder)
             if counts
             else [],
@@ -70,6 +73,32 @@ class MemoryRetriever:
             sites=[history.site_notes(site) or _unknown(site, request) for site in sites],
             leads=leads,
         )
+        if counts:
+            _add_trails(evidence, request, history, habits, counts)
+        return evidence
+
+
+def _add_trails(
+    evidence: Evidence, request: Request, history: History, habits: list[Habit], counts: dict[str, int]
+) -> None:
+    """A model may choose another site than the rules did, so the trails' sites come with their notes and habits."""
+    support: Counter[str] = Counter()
+    for habit in habits:
+        if habit.site and habit.via and habit.enabled:
+            support[habit.site] += habit.support
+    evidence.trails = searched_trails(request, history)
+    evidence.trails = choose_trails(request, evidence, history, [site for site, _ in support.most_common()])
+    likely = [notes.site for notes in evidence.sites]
+    evidence.recurring = recurring_steps(likely[0], history) if likely else []
+    if request.start_url:
+        return
+    shown = [event.site for trail in evidence.trails for event in trail.events if event.site]
+    busiest = sorted(counts, key=lambda site: -counts[site])
+    others = [site for site in dict.fromkeys([*shown, *busiest]) if site not in likely]
+    evidence.other_sites = list(filter(None, map(history.site_notes, others[:MOST_OTHER_SITES])))
+    known = {habit.id for habit in evidence.habits}
+    added = set(shown).difference(likely)
+    evidence.habits += [habit for habit in habits if habit.site in added and habit.id not in known]
 
 
 def _unknown(site: str, request: Request) -> SiteNotes:

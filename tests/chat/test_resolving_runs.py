@@ -1,6 +1,7 @@
 """Resolving through the public face: access to the history, what is shown of prompts, and a host's embedder."""
 
 import json
+import re
 
 import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
@@ -30,7 +31,11 @@ def test_only_on_demand_access_searches_for_what_a_page_needs(access, looked_up,
     def decide(prompt):
         return {"then": "finish"} if "Size: 9" in prompt.user else {"then": "need", "say": "Size"}
 
-    scripts = {"extractor": {"goal": "other"}, "policy": decide, "terminator": {"outcome": "done"}}
+    def read(prompt):
+        size = {"basis": "alluded", "cites": prompt.alias("size 9"), "key": "Size", "values": ["9"]}
+        return {"goal": "other", "constraints": [size] if "A page now asks" in prompt.user else []}
+
+    scripts = {"extractor": read, "policy": decide, "terminator": {"outcome": "done"}}
     own = {"access": access, "retriever": Watched(Embedder(settings.embedder)), "ingest_model": "none"}
     with (
         serve({"/": FORM}) as site,
@@ -44,7 +49,7 @@ def test_only_on_demand_access_searches_for_what_a_page_needs(access, looked_up,
         assert result.questions[0].options == ["8", "9"]
         assert not any("Rigger" in each.user for each in server.requests)
     else:
-        assert [each.value for each in result.constraints if each.source == "history"] == ["9"]
+        assert [each.value for each in result.constraints if each.source == "history"] == [9]
 
 
 def test_the_command_shows_the_prompt_that_a_real_request_then_sends(monkeypatch):
@@ -59,11 +64,24 @@ def test_the_command_shows_the_prompt_that_a_real_request_then_sends(monkeypatch
         assert server.requests == []
         invoke("resolve", "gloves in my size")
     [sent] = server.requests
-    # The first line is the time of day.
-    assert shown["user"].splitlines()[1:] == sent.user.splitlines()[1:]
+    # The minute may have turned between the two.
+    assert re.sub("Today: .*", "", shown["user"]) == re.sub("Today: .*", "", sent.user)
     assert shown["system"] == sent.body["messages"][0]["content"]
     assert "Rigger" in sent.user
     assert "Overdraft" not in sent.user
+
+
+def test_the_extractor_searches_the_history_again_before_it_asks():
+    def read(prompt):
+        size = {"basis": "alluded", "cites": prompt.alias("size 9"), "key": "size", "values": ["9"]}
+        if "Searched already" not in prompt.user:
+            return {"goal": "list", "search": [{"site": "gloves.example"}], "ask": [{"key": "size", "text": "Size?"}]}
+        return {"goal": "list", "sites": ["gloves.example"], "constraints": [size]}
+
+    with model_server(extractor=read) as server, Agent(**server.settings, ingest_model="none") as agent:
+        agent.memory().add(diary("gloves.example", *GLOVES))
+        resolution = agent.resolve("rękawice w moim rozmiarze")
+    assert ([each.value for each in resolution.constraints], resolution.questions) == (["gloves.example", 9], [])
 
 
 def test_a_langchain_embedder_takes_the_place_of_the_default():

@@ -1,0 +1,196 @@
+"""The request and its evidence as the extractor's model sees them, and what each alias stands for."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from asusual.core.constraints import Constraint, Evidence, Request
+from asusual.core.events import Event
+from asusual.core.habits import Habit, Value
+from asusual.core.history import EpisodeTrail
+from asusual.memory.urls.names import DIRECTION
+from asusual.nodes.common.habits import direction_of, from_habit
+from asusual.nodes.common.passages import request_lines
+from asusual.nodes.common.trails import LONGEST_NAME, LONGEST_TEXT, action_text, address_of, show_trails
+from asusual.tools.chat.prompting import clip, joined, section, within
+
+# In characters. The trails' room holds about fifteen episodes with controls, or sixty single records.
+TRAILS_ROOM = 9_000
+HABITS_ROOM = 3_000
+RECURRING_ROOM = 2_000
+CHOICES_ROOM = 1_200
+SITES_ROOM = 900
+LONGEST_CHOICES = 240
+SITES_WITH_CHOICES = 2
+MOST_TOPICS = 4
+MOST_RIVALS = 3
+
+
+def has_history(evidence: Evidence) -> bool:
+    return bool(evidence.trails or evidence.events or evidence.habits or evidence.pages or evidence.other_sites)
+
+
+def is_split(habit: Habit) -> bool:
+    """Counting may file two jobs under one key. A value chosen with another control and parameter is no rival."""
+    own, rival = habit.via, habit.rivals[0].via if habit.rivals else None
+    is_apart = own and rival and own.role != rival.role and (own.param is None or own.param != rival.param)
+    return habit.split and habit.source != "user" and not is_apart
+
+
+class Prompt:
+    """`share` is how much of the usual room the evidence may take."""
+
+    def __init__(self, request: Request, evidence: Evidence, share: float = 1.0) -> None:
+        self.request, self.evidence = request, evidence
+        self.habits: dict[str, Habit] = {}
+        self.earlier: dict[str, Constraint] = {}
+        self.lines: dict[str, list[Event]] = {}
+        self.trails: dict[str, EpisodeTrail] = {}
+        """By its own alias and by that of each of its lines."""
+        self.repeats: dict[str, list[Event]] = {}
+        """By an event's id: an event for each other time that the same was done."""
+        trails = self._trail_lines(round(TRAILS_ROOM * share))
+        sites = ", ".join(within(self._site_lines(), SITES_ROOM * share))
+        self.text = joined(
+            sites and f"Sites, likeliest first, with their numbers of events: {sites}",
+            section("Habits", within(self._habit_lines(), HABITS_ROOM * share)),
+            section("Switched off by the user, so not to be inferred", within(self._off_lines(), SITES_ROOM * share)),
+            section("Values that sites are known to take", within(self._choice_lines(), CHOICES_ROOM * share)),
+            section("Trails", trails),
+            section("Steps that recur, also outside those trails", within(self._steps(), RECURRING_ROOM * share)),
+            self._pages_line(),
+            section("What the last request settled (cite what still applies)", self._earlier_lines()),
+            self._search_line(),
+            request_lines(request),
+        )
+
+    def cited_events(self, aliases: Sequence[str]) -> list[Event]:
+        """A trail's alias stands for all its lines, and a habit's for the lines on which it was counted."""
+        cited = []
+        for alias in aliases:
+            if alias in self.habits:
+                ids = set(self.habits[alias].evidence)
+                cited += [event for line in self.lines.values() if ids & {it.id for it in line} for event in line]
+            elif alias in self.trails or alias in self.lines:
+                cited += self.lines.get(alias) or self.trails[alias].events
+        return cited
+
+    def _site_order(self) -> list[str | None]:
+        return [notes.site for notes in (*self.evidence.sites, *self.evidence.other_sites)]
+
+    def _add_line(self, events: list[Event], repeats: list[Event]) -> str:
+        alias = f"e{len(self.lines) + 1}"
+        self.lines[alias] = events
+        self.repeats |= {event.id: repeats for event in events if len(repeats) >= len(self.repeats.get(event.id, []))}
+        return alias
+
+    def _trail_lines(self, room: int) -> list[str]:
+        evidence = self.evidence
+        # A retriever of the user's own may give only pages and single events.
+        in_trails = {event.id for trail in evidence.trails for event in trail.events}
+        loose = [*(page.event for page in evidence.pages), *([] if evidence.trails else evidence.events)]
+        singles = {it.id: EpisodeTrail(episode_id="", events=[it]) for it in loose if it.id not in in_trails}
+        shown = show_trails([*singles.values(), *evidence.trails], self.request.now, room)
+        # They were chosen by rank, but are read by site and in time order, which shows a change of habit.
+        sites = list(dict.fromkeys([*self._site_order(), *(each.trail.events[0].site for each in shown)]))
+        shown.sort(key=lambda each: (sites.index(each.trail.events[0].site), each.trail.events[0].time))
+        lines, number = [], 0
+        for each in shown:
+            if len(each.lines) > 1:
+                number += 1
+                self.trails[f"t{number}"] = each.trail
+                lines.append(f"t{number} {each.heading}")
+            for line in each.lines:
+                if not line.events:
+                    lines.append(line.text)
+                    continue
+                alias = self._add_line(line.events, each.trail.repeats)
+                self.trails[alias] = each.trail
+                lines.append(f"{alias} {line.text}" if len(each.lines) > 1 else f"{alias} {each.heading} {line.text}")
+        return lines
+
+    def _steps(self) -> Iterator[str]:
+        shown = {(it.site, it.time.date()) for line in (*self.lines.values(), *self.repeats.values()) for it in line}
+        for last, *earlier in self.evidence.recurring:
+            if not shown.issuperset((event.site, event.time.date()) for event in (last, *earlier)):
+                title = "" if last.target else clip(last.title or "", LONGEST_NAME)
+                step = " ".join(filter(None, [address_of(last) or last.site, title, action_text(last)]))
+                day = f"{last.time.astimezone(self.request.now.tzinfo):%Y-%m-%d}"
+                yield f"{self._add_line([last], earlier)} on {len(earlier) + 1} days, last {day}: {step}"
+
+    def _site_lines(self) -> Iterator[str]:
+        for notes in (*self.evidence.sites, *self.evidence.other_sites) if has_history(self.evidence) else ():
+            yield clip(f"{notes.site} {notes.title or ''} ({notes.events})", LONGEST_NAME)
+
+    def _habit_lines(self) -> Iterator[str]:
+        order = self._site_order()
+        order.insert(1, None)
+        habits = [habit for habit in self.evidence.habits if habit.enabled and habit.key != DIRECTION]
+        rank = {site: place for place, site in enumerate(order)}
+        habits.sort(key=lambda habit: (rank.get(habit.site, len(rank)), habit.source != "user", -habit.confidence))
+        for number, habit in enumerate(habits, 1):
+            self.habits[f"h{number}"] = habit
+            yield f"h{number} {_habit_text(habit)} ({clip('; '.join(self._grounds(habit)), LONGEST_TEXT)})"
+
+    def _grounds(self, habit: Habit) -> Iterator[str]:
+        if habit.source == "user":
+            yield "set by the user, which beats the trails"
+        elif habit.chances:
+            yield f"{habit.support} of {habit.chances} times{' that one was chosen' if habit.occasional else ' lately'}"
+        if habit.required:
+            yield "wanted even if unspoken"
+        if habit.scope == "topic" and habit.topics:
+            yield f"for {', '.join(habit.topics[:MOST_TOPICS])}"
+        if direction := direction_of(habit, self.evidence.habits):
+            yield f"the list ends up in {direction.value} order"
+        if habit.rivals and habit.source != "user":
+            rivals = ", ".join(f"{_plain(rival.value)} ×{rival.support}" for rival in habit.rivals[:MOST_RIVALS])
+            yield f"{'split with' if is_split(habit) else 'at other times'} {rivals}"
+
+    def _off_lines(self) -> Iterator[str]:
+        return (_habit_text(habit) for habit in self.evidence.habits if not habit.enabled and not habit.deleted)
+
+    def _choice_lines(self) -> Iterator[str]:
+        with_choices = [notes for notes in (*self.evidence.sites, *self.evidence.other_sites) if notes.choices]
+        shown = {event.site for events in self.lines.values() for event in events} | set(self._site_order()[:1])
+        for notes in [notes for notes in with_choices if notes.site in shown][:SITES_WITH_CHOICES]:
+            by_key = defaultdict(list)
+            for choice in notes.choices:
+                by_key[f"{choice.kind} {choice.key}"].append(
+                    _plain(choice.value) + (" (default)" if choice.default else "")
+                )
+            for key, values in by_key.items():
+                yield clip(f"{notes.site} {key}: {' | '.join(values)}", LONGEST_CHOICES)
+
+    def _pages_line(self) -> str:
+        alias_of = {event.id: alias for alias, events in reversed(self.lines.items()) for event in events}
+        aliases = [alias_of[page.event.id] for page in self.evidence.pages if page.event.id in alias_of]
+        return f"Pages that match by date and words, perhaps wrongly: {', '.join(aliases)}" if aliases else ""
+
+    def _earlier_lines(self) -> Iterator[str]:
+        if (previous := self.request.previous) is None:
+            return
+        yield clip(previous.intent.model_dump_json(exclude_defaults=True, exclude={"summary"}), LONGEST_TEXT)
+        ended = [previous.final_url] if previous.final_url else []
+        pages = [Constraint(kind="episode", key="page it ended on", value=url, source="request") for url in ended]
+        for number, constraint in enumerate([*previous.constraints, *pages], 1):
+            self.earlier[f"p{number}"] = constraint
+            yield clip(f"p{number} {constraint.kind} {constraint.describe()}", LONGEST_CHOICES)
+
+    def _search_line(self) -> str:
+        if not has_history(self.evidence):
+            return ""
+        done = [clip(each.model_dump_json(exclude_defaults=True), LONGEST_CHOICES) for each in self.request.searches]
+        may_search = self.request.may_search and not self.request.needs
+        return joined(
+            section("Searched already", done),
+            "The history may hold more: `search` is offered." if may_search else "No further search is offered.",
+        )
+
+
+def _plain(value: Value) -> str:
+    return " or ".join(Constraint(kind="attribute", key="", value=value).texts)
+
+
+def _habit_text(habit: Habit) -> str:
+    described = from_habit(habit, hard=False).describe()
+    return clip(f"{habit.site or 'any site'} {habit.kind} {described}", LONGEST_TEXT)
