@@ -106,7 +106,7 @@ def _resolution(reading: Reading, prompt: Prompt) -> Resolution:
     if page:
         draft.add(page)
     builder = ConstraintBuilder(prompt, draft, site)
-    builder.build([each for each in reading.constraints if _suits(each, reading)], reading.ask)
+    builder.build([each for each in reading.constraints if _suits(each, reading, prompt)], reading.ask)
     if pointers and not draft.settles("episode", "page") and "episode" not in request.answers:
         draft.ask("episode", "page", "I found no such page in your history. What is its address, or its subject?")
     # An answer about the page may be words to search for, which are no address to go to.
@@ -136,8 +136,8 @@ def _add_site(reading: Reading, page: Constraint | None, prompt: Prompt, draft: 
     if not draft.constraints:
         # A reply may give the site only by its address, or by the trails that it names.
         of_trails = [prompt.trails[alias].events[0].site or "" for alias in reading.trails if alias in prompt.trails]
-        address = [reading.start_url] if site_of(reading.start_url) else []
-        found = settle_sites(reading.sites or address or of_trails[:1], page, prompt)
+        options = (settle_sites(hosts, page, prompt) for hosts in (reading.sites, [reading.start_url], of_trails[:1]))
+        found = next(filter(None, options), [])
         if len(found) > 1:
             draft.add(found[0].model_copy(update={"op": "in", "value": [str(each.value) for each in found]}))
         elif found:
@@ -145,13 +145,15 @@ def _add_site(reading: Reading, page: Constraint | None, prompt: Prompt, draft: 
     return [host for each in draft.constraints for host in each.texts]
 
 
-def _suits(preference: Preference, reading: Reading) -> bool:
+def _suits(preference: Preference, reading: Reading, prompt: Prompt) -> bool:
     """A habit alone never makes a look into an action, nor narrows a list so that it could hide the named item."""
     if preference.basis != "unspoken":
         return True
-    if preference.kind == "terminal_action":
+    cited = (prompt.habits.get(alias) or prompt.earlier.get(alias) for alias in preference.cites)
+    kinds = {preference.kind, *(each.kind for each in cited if each)}
+    if "terminal_action" in kinds:
         return reading.goal in ("act", "other") and not reading.read_only
-    return not (reading.named and reading.goal in ("open", "act") and preference.kind in ("filter", "sort"))
+    return not (reading.named and reading.goal in ("open", "act") and kinds & {"filter", "sort"})
 
 
 def _intent(reading: Reading, draft: Draft) -> Intent:

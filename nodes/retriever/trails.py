@@ -57,7 +57,8 @@ def choose_trails(request: Request, evidence: Evidence, history: History, worked
         for rank, site in enumerate(sites)
     ] or [[]]
     newest = history.trails("", NEWEST_TRAILS, site=sites[0]) if sites else []
-    examples = history.trails_holding([episode.event_ids[0] for episode in evidence.episodes if episode.event_ids])
+    episodes = [episode for episode in evidence.episodes if set(episode.sites) & set(sites)]
+    examples = history.trails_holding([id for episode in episodes for id in episode.event_ids[:1]])
     events = [event for event in evidence.events if not is_worked or event.site in sites]
     found = history.trails_holding([event.id for event in events[:EVENTS_FOLLOWED_UP]])
     pointed = history.trails_holding([page.event.id for page in evidence.pages], following=True)

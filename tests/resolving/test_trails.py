@@ -1,5 +1,6 @@
 """Which trails the retriever gives, and how they are written out."""
 
+import re
 from datetime import timedelta
 
 from asusual.core.constraints import MemorySearch
@@ -22,7 +23,8 @@ def test_trails_are_whole_and_found_even_when_no_word_matches(handy):
     handy.did(diary("bank.example", "visit: Overdraft fees"))
     evidence = handy.retrieve("pokaż mi wkrętarki")
     assert len([trail for trail in evidence.trails if trail.events[0].site == TOOLS]) == len(WARES)
-    assert '/find?text=ladder > tick "Matt" (Finish)\n  …&finish=Matt > select "Order by"' in written(evidence)
+    steps = ('type "Search" = "ladder"', 'tick "Matt" (Finish)', "/item/ladder", 'click button "Save to favourites"')
+    assert re.search(".*".join(map(re.escape, steps)), written(evidence), re.DOTALL)
     assert "Overdraft" not in written(evidence)
     assert "bank.example" in [notes.site for notes in evidence.other_sites]
     assert any(events[0].action == "check" and len(events) == len(WARES) for events in evidence.recurring)
