@@ -95,7 +95,9 @@ def _kind(element: Element) -> str:
 
 def _name(element: Element) -> str:
     name = plain(element.name)
-    if element.container or (element.value and element.value == element.name and element.input_type == "custom"):
+    if (element.container and element.role != "region") or (
+        element.value and element.value == element.name and element.input_type == "custom"
+    ):
         return ""
     if any(map(str.isalnum, name)):
         return name
@@ -125,6 +127,7 @@ def _states(element: Element) -> list[str]:
         "expanded" if element.expanded else "collapsed": element.expanded is not None,
         f"sorted {element.sorted}ending": element.sorted,
         element.marks: element.marks,
+        "draggable": element.draggable,
         "disabled": element.disabled,
         "read-only": element.readonly,
         "required": element.required,

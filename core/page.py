@@ -61,6 +61,7 @@ class Element(BaseModel):
     """The words that name the row, card or dialog that it is in. They tell apart controls of the same name."""
     container: bool = False
     """A clickable row or card. In the outline, its text and the controls inside it follow its number."""
+    draggable: bool = False
     marks: str = ""
     """States that only its classes show and that others of its kind lack, such as `unread`."""
 

@@ -12,6 +12,7 @@ from asusual.tools.browser.allowed import Allowed
 from asusual.tools.browser.calendars import date_in
 from asusual.tools.browser.choosing import Chooser
 from asusual.tools.browser.hands import Hands
+from asusual.tools.browser.long_lists import ListReader
 from asusual.tools.browser.observer import Observer, Place
 from asusual.tools.browser.prompts import Prompts
 from asusual.tools.browser.refusal import Refusal
@@ -32,16 +33,19 @@ class Actions:
     allowed: Allowed
     secrets: Secrets
     files: dict[str, Path]
+    passwords: set[str]
+    """Gains what is typed into a password field."""
     settle: Callable[[], Awaitable[None]]
 
     def __post_init__(self) -> None:
         self._hands = Hands(self.tabs, self.settle)
         self._chooser = Chooser(self._hands, self.observer, self._look)
+        self.lists = ListReader(self._hands, self._look)
 
     async def do(self, action: Action) -> None:
         if action.kind == "tool":
             raise Refusal("not_allowed", "a host's tool is not the browser's to run")
-        await getattr(self, f"_{action.kind}")(action)
+        await getattr(self, f"_{action.kind}")(await self.lists.bring_back(action))
 
     async def _look(self) -> Page:
         await self.settle()
@@ -100,6 +104,8 @@ class Actions:
     async def _type(self, action: Action) -> None:
         place, state = await self._control(action)
         text = self.secrets.fill(action.value or "", place.frame.origin)
+        if state.get("input_type") == "password" and text:
+            self.passwords.add(text)
         if state.get("readonly") and not date_in(text):
             raise Refusal("readonly", "the field is read-only")
         if state["whole"] or state["role"] == "slider" or state["tag"] == "select" or not state["typable"]:
@@ -114,6 +120,26 @@ class Actions:
             raise Refusal("readonly", "the control does not take text")
         if action.submit:
             await self._hands.press("Enter")
+
+    async def _edit(self, action: Action) -> None:
+        place, state = await self._control(action)
+        if not (state["editable"] and state["typable"]) or state["whole"] or state.get("input_type") == "password":
+            raise Refusal("readonly", "the control holds no text that can be edited")
+        text = self.secrets.fill(action.value or "", place.frame.origin)
+        await self._hands.edit(place, action.old or None, text)
+        if action.submit:
+            await self._hands.press("Enter")
+
+    async def _drag(self, action: Action) -> None:
+        if action.onto is None:
+            raise Refusal("stale", "the action names nothing to drop it on")
+        await self._hands.drag((await self._control(action))[0], self.observer.place(action.onto))
+
+    async def _read(self, action: Action) -> None:
+        await self.lists.read(await self._pane_of(action))
+
+    async def _pane_of(self, action: Action) -> Place:
+        return Place(await self.tabs.main_frame(), 0) if action.element is None else self.observer.place(action.element)
 
     async def _select(self, action: Action) -> None:
         place, state = await self._control(action)
@@ -130,9 +156,7 @@ class Actions:
         way = (action.value or "down").strip().lower()
         if way not in ("up", "down", "top", "bottom"):
             raise Refusal("no_such_option", f'"{way}" is not up, down, top or bottom')
-        whole = action.element is None
-        place = Place(await self.tabs.main_frame(), 0) if whole else self.observer.place(action.element)
-        await self._hands.ask(place, "scroll", way)
+        await self._hands.ask(await self._pane_of(action), "scroll", way)
 
     async def _wait(self, action: Action) -> None:
         """Until the page changes, for at most `value` seconds."""

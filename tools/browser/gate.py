@@ -1,16 +1,21 @@
 """Holds each tab's requests for a document until `allowed_sites` has passed them, and logs in to the proxy."""
 
+import asyncio
+from base64 import b64decode, b64encode
 from collections import deque
 from collections.abc import Callable
+from urllib.parse import unquote, urlsplit
 
 from asusual.core.sites import on_site
 from asusual.tools.browser.allowed import Allowed
 from asusual.tools.browser.options import Proxy
+from asusual.tools.browser.pdf import LARGEST_PDF, pdf_as_html
 from asusual.tools.browser.tabs import Tab, Tabs
 from asusual.tools.browser.wire import Json
 
 BLANK_PATH = "/.asusual-blank"
 """Answered here with an empty page, to reach a site's local storage without asking the site."""
+_HTML = [{"name": "Content-Type", "value": "text/html"}]
 
 
 class Gate:
@@ -39,11 +44,15 @@ class Gate:
         tab = self._tabs.by_id(event.get("frameId")) if event["resourceType"] == "Document" else None
         if tab is None:
             self._wire.post("Fetch.continueRequest", request)
+        elif "responseStatusCode" in event or "responseErrorReason" in event:
+            if _is_shown_pdf(event):
+                self._wire.spawn(self._show_pdf(event, request))
+            else:
+                self._wire.post("Fetch.continueRequest", request)
         elif event["request"]["url"] == self.blank:
-            headers = [{"name": "Content-Type", "value": "text/html"}]
             body = "PGxpbmsgcmVsPWljb24gaHJlZj1kYXRhOiw+"  # <link rel=icon href=data:,>
             self._wire.post(
-                "Fetch.fulfillRequest", request | {"responseCode": 200, "responseHeaders": headers, "body": body}
+                "Fetch.fulfillRequest", request | {"responseCode": 200, "responseHeaders": _HTML, "body": body}
             )
         else:
             self._wire.spawn(self._judge(tab, event["request"]["url"], request))
@@ -54,7 +63,18 @@ class Gate:
             # An aborted load leaves the page that was there; any other error would replace it.
             self._wire.post("Fetch.failRequest", request | {"errorReason": "Aborted"})
         else:
-            self._wire.post("Fetch.continueRequest", request)
+            self._wire.post("Fetch.continueRequest", request | {"interceptResponse": True})
+
+    async def _show_pdf(self, event: Json, request: Json) -> None:
+        """No script can read the browser's PDF viewer, so the tab gets the file's text as a page."""
+        data, length = None, _header(event, "content-length")
+        if not (length.isdigit() and int(length) > LARGEST_PDF):
+            body = await self._wire.client.send_raw("Fetch.getResponseBody", request)
+            data = b64decode(body["body"]) if body["base64Encoded"] else body["body"].encode()
+        name = unquote(urlsplit(event["request"]["url"]).path.rpartition("/")[2])
+        page = await asyncio.to_thread(pdf_as_html, data, name)
+        answer = {"responseCode": 200, "responseHeaders": _HTML, "body": b64encode(page.encode()).decode()}
+        self._wire.post("Fetch.fulfillRequest", request | answer)
 
     def _challenge(self, event: Json, _: str | None) -> None:
         answer = {"response": "Default"}
@@ -90,3 +110,14 @@ class Gate:
         if reason:
             self._refused(tab, reason)
             self._wire.post("Page.navigate", {"url": "about:blank"}, tab.session)
+
+
+def _header(event: Json, name: str) -> str:
+    return next(
+        (each["value"].lower() for each in event.get("responseHeaders", []) if each["name"].lower() == name), ""
+    )
+
+
+def _is_shown_pdf(event: Json) -> bool:
+    is_pdf = event.get("responseStatusCode") == 200 and _header(event, "content-type").startswith("application/pdf")
+    return is_pdf and not _header(event, "content-disposition").startswith("attachment")

@@ -11,6 +11,7 @@ from asusual.tools.browser.tabs import Tabs
 from asusual.tools.browser.wire import CdpError, Json
 
 AIMS = 3  # the page may shift, or a layer come up, as the mouse arrives
+DRAG_STEPS = 6  # libraries start a drag only after the mouse has moved a little, and follow it frame by frame
 MOST_KEYS = 64  # longer text is prose, which no field formats key by key
 
 
@@ -18,6 +19,8 @@ class Hands:
     def __init__(self, tabs: Tabs, settle: Callable[[], Awaitable[None]]) -> None:
         self._tabs = tabs
         self._settle = settle
+        self._dragged: Json | None = None
+        tabs.wire.on("Input.dragIntercepted", self._drag_began)
 
     async def ask(self, place: Place, function: str, *args: object) -> Any:
         """Runs a page function on a control."""
@@ -45,7 +48,7 @@ class Hands:
             revealed: Json = await self.ask(place, "stateOf")
             if revealed["shown"]:
                 return revealed
-        raise Refusal("covered", f'the control is in a closed menu, behind "{button["name"]}"')
+        raise Refusal("covered", f'the control is in a closed menu, behind "{button["name"]}": click that first')
 
     async def hover(self, place: Place) -> Json:
         for attempt in range(AIMS):
@@ -87,6 +90,57 @@ class Hands:
             held = await self._tabs.call(place.frame, "typed", place.number)
             if held is not None and _letters(held) != _letters(text) and len(text) <= MOST_KEYS and text.isprintable():
                 await self._key_by_key(place, text)
+
+    async def edit(self, place: Place, old: str | None, text: str) -> None:
+        """Replaces one passage of a field, or adds to its end."""
+        await self.click(place)
+        if around := await self.ask(place, "selectPassage", old):
+            await self.write(place, around["before"] + text + around["after"])
+        elif text:
+            await self._input("Input.insertText", [{"text": text}])
+            await self.press("ArrowRight")  # for a page that only listens for keys
+        elif old:
+            await self.press("Backspace")
+
+    async def drag(self, place: Place, onto: Place) -> None:
+        """With the mouse or, if the browser starts a drag of its own, with that drag's events."""
+        await self.ask(onto, "dropPoint", None)
+        start = await self.hover(place)
+        self._dragged = None
+        await self._tabs.send("Input.setInterceptDrags", {"enabled": True})
+        held, at = {"button": "left", "buttons": 1}, start
+        try:
+            await self._input("Input.dispatchMouseEvent", [{"type": "mousePressed", "clickCount": 1, **held, **start}])
+            for step in range(1, DRAG_STEPS):
+                at = {"x": start["x"] + 2 * step, "y": start["y"] + step}
+                await self._drag_to(at)
+            await self.ask(place, "painted")
+            lifted, goal = at, await self._on_screen(onto, await self.ask(onto, "dropPoint", start))
+            for step in (*range(1, DRAG_STEPS + 1), DRAG_STEPS):
+                at = {axis: lifted[axis] + (goal[axis] - lifted[axis]) * step / DRAG_STEPS for axis in "xy"}
+                await self._drag_to(at)
+                await self.ask(onto, "painted")
+            if self._dragged:
+                await self._input("Input.dispatchDragEvent", [{"type": "drop", "data": self._dragged, **at}])
+        except Refusal:
+            if self._dragged:
+                await self._input("Input.dispatchDragEvent", [{"type": "dragCancel", "data": self._dragged, **at}])
+            raise
+        finally:
+            await self._input("Input.dispatchMouseEvent", [{"type": "mouseReleased", "button": "left", **at}])
+            await self._input("Input.setInterceptDrags", [{"enabled": False}])
+
+    async def _drag_to(self, point: Json) -> None:
+        if self._dragged:
+            events = [{"type": kind, "data": self._dragged, **point} for kind in ("dragEnter", "dragOver")]
+            await self._input("Input.dispatchDragEvent", events)
+        else:
+            moved = {"type": "mouseMoved", "button": "left", "buttons": 1}
+            await self._input("Input.dispatchMouseEvent", [moved | point])
+
+    def _drag_began(self, event: Json, session: str | None) -> None:
+        if self._tabs.of(session):
+            self._dragged = event["data"]
 
     async def _key_by_key(self, place: Place, text: str) -> None:
         """For masked fields and rows of one-letter boxes."""

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from asusual.core.page import Effect
+from asusual.tools.browser.scripts import STORED_BINDING
 from asusual.tools.browser.tabs import Tabs
 from asusual.tools.browser.wire import Json
 
@@ -28,6 +29,7 @@ class Prompts:
         self._wire.on("Page.javascriptDialogOpening", self._opened)
         self._wire.on("Page.javascriptDialogClosed", self._closed)
         self._wire.on("Page.fileChooserOpened", self._choosing)
+        self._wire.on("Runtime.bindingCalled", self._stored)
         self._wire.on("Browser.downloadWillBegin", self._download_began)
         self._wire.on("Browser.downloadProgress", self._download_moved)
 
@@ -69,6 +71,10 @@ class Prompts:
     def _choosing(self, event: Json, session: str | None) -> None:
         if "backendNodeId" in event:
             self.chooser = session, event["backendNodeId"]
+
+    def _stored(self, event: Json, session: str | None) -> None:
+        if event["name"] == STORED_BINDING and self.acting and self._tabs.of(session):
+            self.effect.stored = True
 
     def _download_began(self, event: Json, _: str | None) -> None:
         if self._folder:

@@ -8,20 +8,10 @@ from asusual.core.vocabulary import senses
 
 HANDLE = "globalThis[Symbol.for('asusual')]"
 _PARTS = (
-    "hooks",
-    "settle",
-    "survey",
-    "reach",
-    "controls",
-    "menus",
-    "figures",
-    "items",
-    "toggles",
-    "rows",
-    "outline",
-    "snapshot",
-    "act",
+    *("hooks", "settle", "storing", "survey", "reach", "controls", "menus", "figures", "items", "toggles", "rows"),
+    *("outline", "snapshot", "editing", "act"),
 )
+STORED_BINDING = "asusualStored"
 
 
 @cache

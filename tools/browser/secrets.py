@@ -42,10 +42,14 @@ class Secrets:
     def mask(self, page: Page) -> Page:
         return Page.model_validate(self._masked(page.model_dump())) if self._spelled else page
 
+    def mask_text(self, text: str) -> str:
+        if not self._spelled:
+            return text
+        return self._spelled.sub(lambda found: f"{{{{{self._names.get(found[0].lower(), 'secret')}}}}}", text)
+
     def _masked(self, data: Any) -> Any:
-        assert self._spelled
         if isinstance(data, str):
-            return self._spelled.sub(lambda found: f"{{{{{self._names.get(found[0].lower(), 'secret')}}}}}", data)
+            return self.mask_text(data)
         if isinstance(data, dict):
             return {key: value if key in _OUR_WORDS else self._masked(value) for key, value in data.items()}
         return [self._masked(each) for each in data] if isinstance(data, list) else data

@@ -4,12 +4,13 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 from typing import Any, Self
 from urllib.request import getproxies_environment
 
 from asusual.core.errors import BrowserError
 from asusual.core.logs import get_logger
-from asusual.core.page import Action, Effect, Page
+from asusual.core.page import Action, Effect, Line, Page
 from asusual.core.settings import Settings
 from asusual.core.sites import site_of
 from asusual.tools.browser.actions import Actions
@@ -18,9 +19,11 @@ from asusual.tools.browser.connection import Connection, connect
 from asusual.tools.browser.gate import Gate
 from asusual.tools.browser.observer import FRAME_WAIT_S, Observer
 from asusual.tools.browser.options import BrowserOptions, Proxy, read_proxy
+from asusual.tools.browser.pdf import add_download, downloaded_pdf
 from asusual.tools.browser.profile import keep_cookies, kept_cookies
 from asusual.tools.browser.prompts import Prompts
 from asusual.tools.browser.refusal import Refusal
+from asusual.tools.browser.request_fields import RequestFields
 from asusual.tools.browser.secrets import Secrets
 from asusual.tools.browser.storage import Storage, get_cookies, set_cookies
 from asusual.tools.browser.tabs import Frame, Tab, Tabs
@@ -67,14 +70,16 @@ class BrowserSession:
         self._turn = asyncio.Lock()
         self._secrets = Secrets(options.secrets)
         self._tabs = tabs = Tabs(self._wire, connection.link, connection.context, connection.setup)
-        self._traffic = Traffic(tabs, settings.page_timeout)
+        self._download: list[Line] = []
+        fields = RequestFields(self._secrets.mask_text)
+        self._traffic = Traffic(tabs, settings.page_timeout, fields)
         self._prompts = Prompts(tabs, options.downloads, attended=not settings.headless)
         self._observer = Observer(tabs, connection.link)
         allowed = _allowed(settings, options, proxy)
         self._gate = Gate(tabs, allowed, proxy, self._turned_back)
         self._storage = Storage(tabs, self._gate)
         self._actions = Actions(
-            tabs, self._observer, self._prompts, allowed, self._secrets, options.files, self._settle
+            tabs, self._observer, self._prompts, allowed, self._secrets, options.files, fields.passwords, self._settle
         )
 
     async def __aenter__(self) -> Self:
@@ -112,6 +117,7 @@ class BrowserSession:
                 effect.detail = "the page changed during the action"
             await self._settle()
             await self._prompts.until_downloaded(self._page_timeout)
+            self._download = await asyncio.to_thread(downloaded_pdf, Path(effect.download)) if effect.download else []
             effect.new_tab = self._keep_new_tab(earlier)
             effect.exchanges = self._traffic.exchanges
             return await self._page(effect.model_copy(deep=True))
@@ -218,6 +224,9 @@ class BrowserSession:
         await self._traffic.until_loaded()
         page = await self._observer.read()
         page.effect, page.error = effect, self._traffic.timed_out or page.error
+        self._actions.lists.add_rows(page)
+        if self._download:
+            add_download(page, self._download)
         if self._screenshots:
             page.screenshot = await self._screenshot()
         return self._secrets.mask(page)

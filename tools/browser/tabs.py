@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from asusual.core.errors import BrowserError
 from asusual.core.sites import site_of
-from asusual.tools.browser.scripts import HANDLE, page_script
+from asusual.tools.browser.request_fields import LARGEST_BODY
+from asusual.tools.browser.scripts import HANDLE, STORED_BINDING, page_script
 from asusual.tools.browser.wire import CdpError, Json, Wire
 
 if TYPE_CHECKING:
@@ -56,7 +57,8 @@ class Tabs:
         self._setup: list[tuple[str, Json]] = [
             ("Page.enable", {}),
             ("Runtime.enable", {}),
-            ("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": 0}),
+            ("Network.enable", {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": LARGEST_BODY}),
+            ("Runtime.addBinding", {"name": STORED_BINDING}),
             ("Page.addScriptToEvaluateOnNewDocument", {"source": page_script(), "runImmediately": True}),
             ("Emulation.setFocusEmulationEnabled", {"enabled": True}),
             ("Target.setAutoAttach", AUTO_ATTACH),

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from asusual.core.page import Exchange
 from asusual.core.sites import site_of
+from asusual.tools.browser.request_fields import RequestFields
 from asusual.tools.browser.tabs import Tab, Tabs
 from asusual.tools.browser.wire import Json
 
@@ -54,12 +55,13 @@ class _Load:
 
 
 class Traffic:
-    def __init__(self, tabs: Tabs, page_timeout: float) -> None:
+    def __init__(self, tabs: Tabs, page_timeout: float, fields: RequestFields) -> None:
         self.exchanges: list[Exchange] = []
         self.timed_out: str | None = None
         self.activity = 0
         """Rises with everything that may change the page."""
         self._tabs = tabs
+        self._fields = fields
         self._page_timeout = page_timeout
         self._pending: dict[str, _Request] = {}
         self._loads: dict[Tab, _Load] = {}
@@ -68,6 +70,7 @@ class Traffic:
         self._promised = 0.0
         for event, handler in {
             "Network.requestWillBeSent": self._sent,
+            "Fetch.requestPaused": self._held,
             "Network.responseReceived": self._answered,
             "Network.loadingFinished": self._ended,
             "Network.loadingFailed": self._ended,
@@ -124,7 +127,9 @@ class Traffic:
         earlier = load if load and load.request == id else self._pending.get(id)
         if earlier and "redirectResponse" in event:
             earlier.exchange.status = event["redirectResponse"]["status"]
-        exchange = Exchange(method=method, url=url)
+        exchange = Exchange(
+            method=method, url=url, fields={} if method == "GET" else self._fields.read(event["request"])
+        )
         if kind in _EXCHANGES and (len(self.exchanges) < MOST_EXCHANGES or method != "GET"):
             self.exchanges = [*self.exchanges[-2 * MOST_EXCHANGES :], exchange]
         if kind == "Document":
@@ -137,6 +142,12 @@ class Traffic:
         else:
             return
         self.activity += 1
+
+    def _held(self, event: Json, _: str | None) -> None:
+        """The body of a form that has a file in it is reported only here."""
+        for load in self._loads.values():
+            if load.request == event.get("networkId") and load.exchange.method != "GET" and not load.exchange.fields:
+                load.exchange.fields = self._fields.read(event["request"])
 
     def _is_poll(self, url: str) -> bool:
         self._asked[address := _CACHE_BUSTER.sub("", url)] += 1

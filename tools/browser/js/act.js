@@ -33,7 +33,7 @@ function stateOf(number) {
     ...state, shown, tag: el.localName, whole: SET_WHOLE.test(el.type),
     restyled: shown && faceOf(el) !== el, typable: !isReadonly(el),
     editable: el.isContentEditable || el.localName === 'textarea' || (el.localName === 'input' && !/^(button|checkbox|radio)$/.test(INPUT_ROLES[el.type])),
-    opener: !shown && opener ? numberOf(opener) : null, toggles: isToggle(el), acts: leadsAway(el) || Boolean(el.form && el.type === 'submit'),
+    opener: !shown && opener ? numberOf(opener) : null, toggles: isToggle(el) || dropsDown(el), acts: leadsAway(el) || Boolean(el.form && el.type === 'submit'),
     listed: Boolean(el.list),
   };
 }
@@ -144,19 +144,51 @@ const choicesOf = (number) => [...(nodeAt(number)?.options || [])].map((option) 
   label: tidy(option.label), value: option.value, disabled: option.matches(':disabled'),
 }));
 
-// Scrolls the pane that holds the control, else the page, else the largest pane that scrolls.
-function scroll(number, way) {
+// The pane that holds the control, else the page, else the largest pane that scrolls.
+function paneOf(number) {
   const scrolls = (el) => el.scrollHeight > el.clientHeight + 4 && /auto|scroll/.test(styleOf(el).overflowY);
   let pane = number ? nodeAt(number) : null;
   while (pane && !scrolls(pane)) pane = parentOf(pane);
-  const root = document.scrollingElement;
-  if (!pane && root.scrollHeight <= innerHeight + 4) {
-    pane = [...document.querySelectorAll('*')].filter(scrolls).sort((a, b) => b.clientHeight * b.clientWidth - a.clientHeight * a.clientWidth)[0];
-  }
-  pane ||= root;
-  const page = Math.min(pane.clientHeight, innerHeight) * 0.9;
+  if (pane && pane !== document.body) return pane;
+  const root = document.scrollingElement, hidden = (el) => (el.scrollHeight - el.clientHeight) * el.clientWidth;
+  const panes = [...(overlay() ?? document).querySelectorAll('*')].filter(scrolls).sort((a, b) => b.clientHeight * b.clientWidth - a.clientHeight * a.clientWidth);
+  // A page that scrolls a little may hold a list that scrolls a long way.
+  return panes.length && (root.scrollHeight <= innerHeight + 4 || (!number && hidden(panes[0]) > 2 * hidden(root))) ? panes[0] : root;
+}
+
+const screenful = (pane) => Math.min(pane.clientHeight, innerHeight) * 0.9;
+
+function scroll(number, way) {
+  const pane = paneOf(number), page = screenful(pane);
   pane.scrollBy({ top: { up: -page, down: page, top: -pane.scrollHeight, bottom: pane.scrollHeight }[way], behavior: 'instant' });
   return painted();
+}
+
+// The control by which a list was found may be gone after the first scroll.
+let heldPane = null;
+function holdPane(number) {
+  heldPane = paneOf(number);
+}
+
+// To `top`, or else on by a screen. Gives how far the pane is scrolled.
+async function scrollPane(_, top) {
+  if (!heldPane?.isConnected) return STALE;
+  begin();
+  heldPane.scrollTo({ top: top ?? heldPane.scrollTop + screenful(heldPane), behavior: 'instant' });
+  await painted();
+  return heldPane.scrollTop;
+}
+
+// Where to drop something that comes from `from`: past the middle of a row, so that it takes the row's place.
+function dropPoint(number, from) {
+  const el = nodeAt(number), face = el && faceOf(el);
+  if (!face) return el ? refuse('covered', 'the place to drop it is hidden') : STALE;
+  face.scrollIntoView({ block: 'nearest', inline: 'nearest', behavior: 'instant' });
+  const box = face.getBoundingClientRect(), along = (low, high, most, start) => {
+    const near = Math.max(low, 0), far = Math.min(high, most);
+    return near + (far - near) * (!from || seen.get(number).role === 'region' || (start >= near && start <= far) ? 0.5 : start < near ? 0.7 : 0.3);
+  };
+  return { x: along(box.left, box.right, innerWidth, from?.x), y: along(box.top, box.bottom, innerHeight, from?.y) };
 }
 
 function start() {
@@ -166,7 +198,7 @@ function start() {
 
 const offered = {
   snapshot, start, settle, untilChanged, stateOf, aim, isUnder, throughFrame, painted, selectAll, typed, focus, setValue,
-  choose, choicesOf, scroll, leave, stored,
+  choose, choicesOf, scroll, leave, stored, selectPassage, holdPane, scrollPane, dropPoint,
 };
 Object.defineProperty(globalThis, Symbol.for('asusual'), {
   value: Object.freeze({

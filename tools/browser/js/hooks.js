@@ -13,8 +13,10 @@ function wrap(owner, name, apply) {
 
 const PRESSES = new Set(['click', 'mousedown', 'mouseup', 'pointerdown', 'pointerup']);
 const listening = new WeakSet();
+const takingDrops = new WeakSet();
 wrap(EventTarget.prototype, 'addEventListener', (add, target, args) => {
   if (target && PRESSES.has(args[0])) listening.add(target);
+  if (target && args[0] === 'drop') takingDrops.add(target);
   return Reflect.apply(add, target, args);
 });
 

@@ -8,6 +8,14 @@ function isToggle(el) {
   return el.matches(TOGGLES) || (!leadsAway(el) && marked(el, 'toggle'));
 }
 
+// A text field, or a plain button that a hidden list floats under, only shows that list when it is pressed.
+function dropsDown(el) {
+  if (el.localName === 'input') return !(el.type in INPUT_ROLES) || el.type === 'search';
+  if (leadsAway(el) || (el.type === 'submit' && el.form)) return false;
+  const list = el.nextElementSibling ?? parentOf(el).nextElementSibling;
+  return Boolean(list) && !faceOf(list) && /^(absolute|fixed)$/.test(styleOf(list).position) && (list.matches('ul,[role=menu],[role=listbox]') || marked(list, 'menu'));
+}
+
 // By the id of what they open, the controls that say so.
 function declaredOpeners(controls) {
   const openers = new Map();

@@ -15,7 +15,13 @@ const CELL_ROLES = /^(cell|gridcell|columnheader|rowheader)$/;
 const shapeOf = (el) => `${el.localName}.${attr(el, 'class')?.trim().split(/\s/, 1)[0].replace(/\d+/g, '') ?? ''}`;
 const sizeOf = (lines) => lines.reduce((sum, line) => sum + line.size, 0);
 const squeezed = (text) => text.replace(/[^\p{L}\p{N}]+/gu, '').toLowerCase();
-const drawnChildren = (el) => (el.localName === 'slot' && el.assignedNodes().length ? el.assignedNodes() : (shadowOf(el) || el).childNodes);
+
+function drawnChildren(el) {
+  if (el.localName === 'slot' && el.assignedNodes().length) return el.assignedNodes();
+  // A list that reuses its rows places them by style, in any order.
+  const placed = el.childElementCount > 2 && [el.firstElementChild, el.lastElementChild].every((row) => row.hasAttribute('style') && styleOf(row).position === 'absolute');
+  return placed ? [...childrenOf(el)].sort((a, b) => a.getBoundingClientRect().top - b.getBoundingClientRect().top) : (shadowOf(el) || el).childNodes;
+}
 
 // A sibling of the same kind, which makes the element one of a list.
 function likeSibling(el) {
@@ -185,9 +191,10 @@ class OutlineReader {
       if (el.querySelector('td,[role=cell],[role=gridcell]')) return this.markRow(el, start, false);
       return Object.assign(lines[start], { header: true, heading: 0 });
     }
+    if (control?.role === 'region' || this.page.front.has(el) || (own[0].front && own.length > 2 && own[0].heading)) return;
     const declared = el.matches(ROWS) || this.page.results.has(el);
     const sibling = !declared && (own.length > 1 || own[0].parts.length > 1) && likeSibling(el);
-    if (declared || sibling || (control?.container && control.role !== 'region')) {
+    if (declared || sibling || control?.container) {
       const box = sibling && boxOf(el), cell = Boolean(box) && box.height < LOW_ROW && Math.abs(box.top - boxOf(sibling)?.top) < box.height / 2;
       const entries = own.filter((line) => line.parts.some((part) => part.out) && !line.parts.some((part) => typeof part === 'string' && hasWords(part))).length;
       const section = (stacked > 1 || (entries > 2 && entries >= own.length - 1)) && !control && boxOf(el)?.height > LOW_ROW && !this.page.results.has(el);

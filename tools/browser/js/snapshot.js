@@ -124,6 +124,8 @@ function readFrame(base) {
       out.form = base + forms.indexOf(form);
       out.posts = !out.href && /^post$/i.test(attr(el, 'formmethod') || attr(form, 'method')) || undefined;
     }
+    out.draggable = control.draggable || undefined;
+    if (control.role === 'region') out.name = labelOfSection(el) || tidy((el.querySelector(HEADINGS) ?? el.previousElementSibling)?.innerText?.trim().split('\n')[0], LONGEST_HEADING);
     control.out = out;
     return out;
   });

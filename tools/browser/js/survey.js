@@ -45,7 +45,7 @@ function survey() {
     const role = roleOf(el), root = shadowOf(el), place = found.controls.length;
     const region = above.region === 'advert' ? 'advert' : (!role && isAdvert(el) && found.adverts.push(el) && 'advert') || landmarkOf(el) || above.region;
     const cursor = role ? 'pointer' : styleOf(el).cursor;
-    if (role) found.controls.push({ el, role, region });
+    if (role) found.controls.push({ el, role, region, draggable: attr(el, 'draggable') === 'true' });
     if (tag === 'iframe' || tag === 'frame') found.frames.push(el);
     if (root) found.roots.push(root);
     else if (!role && mayHideRoot(el)) found.blind = true;
@@ -66,11 +66,24 @@ function survey() {
     if (standsAlone(el, found.controls.slice(place), pointed, heard)) {
       const inner = found.controls.splice(place).filter((control) => !control.scripted || control.distinct);
       const role = tag === 'th' || attr(el, 'role') === 'columnheader' ? 'columnheader' : 'button';
-      found.controls.push({ el, role, region, scripted: true, distinct }, ...hold(el, inner));
+      found.controls.push({ el, role, region, scripted: true, distinct, draggable: attr(el, 'draggable') === 'true' || /^(grab|move)$/.test(cursor) }, ...hold(el, inner));
     }
   };
   if (document.body) visit(document.body, { delegated: delegatedBy(document, '') });
+  addDropAreas(found);
   return found;
+}
+
+// Where things can be dragged, the places that take them need numbers: also a column that is empty now.
+function addDropAreas({ controls, all }) {
+  const dragged = controls.filter((control) => control.draggable);
+  if (!dragged.length) return;
+  const homes = dragged.map(({ el }) => parentOf(el)), shapes = new Set(homes.filter((home) => attr(home, 'class')).map(shapeOf));
+  const known = new Set(controls.map(({ el }) => el));
+  const areas = all.filter((el) => !known.has(el) && el !== document.body && (takingDrops.has(el) || el.ondrop || shapes.has(shapeOf(el))) && rendered(el));
+  const innermost = areas.filter((area) => !areas.some((other) => other !== area && area.contains(other)));
+  // The one list that holds them all is reordered by dropping on its rows.
+  for (const el of innermost) if (!homes.every((home) => el.contains(home)) || innermost.length > 1) controls.push({ el, role: 'region' });
 }
 
 // On a site of classified ads the results are called so too: the snapshot lets results win.

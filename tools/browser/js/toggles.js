@@ -37,6 +37,11 @@ function comparePeers(controls) {
       const twin = toggles.some((other) => other.el !== el && parentOf(other.el) !== parentOf(el) && shapeOf(parentOf(other.el)) === shapeOf(parentOf(el)) && placeOf(other.el) === placeOf(el));
       if (twin) out.checked ??= ON_GLYPHS.test(el.textContent.trim());
     }
+    // In a pager, the one number that is styled unlike the others is the present page.
+    const numbers = peers.filter(({ out }) => /^\d+$/.test(out.name)).slice(-MOST_PEERS);
+    const numbered = numbers.filter(({ el }) => parentOf(el) === parentOf(numbers.at(-1).el));
+    const odd = numbered.filter(({ el }) => numbered.every((other) => other.el === el || classesOf(other.el).length < classesOf(el).length));
+    if (numbered.length > 1 && odd.length === 1 && !numbered.some(({ out }) => out.current)) odd[0].out.current = true;
     const common = peers.slice(0, MOST_PEERS).map(({ el }) => classesOf(el)).reduce((shared, own) => shared.filter((name) => own.includes(name)));
     for (const { el, out, container } of peers) {
       if (out.checked !== undefined || !(container || !hasWords(el.textContent))) continue;
