@@ -39,7 +39,7 @@ def _operand(action: Action, element: Element | None, page: Page, steps: list[St
     if element is None:
         return None
     loose = [e for e in page.elements if e.form is None and not e.hidden and e.role != "searchbox"]
-    ticked = [(e.row, e.name) for e in page.elements if e.role == "checkbox" and e.checked and e.row]
+    ticked = [(e.row, e.name) for e in page.elements if e.role == "checkbox" and e.checked]
     typed = [(e.name, e.value) for e in loose if e.value and element.form is None]
     opener = None
     if element.region == "dialog" or element.role in _MENU_ROLES:

@@ -65,6 +65,8 @@ class Trace(BaseModel):
     plan: Plan | None = None
     own_executor: bool = False
     moves: list[Move] = Field(default_factory=list)
+    checks_hold: bool | None = None
+    """Whether the checker last found every hard constraint, and the task itself, to be met."""
     stops: list[str] = Field(default_factory=list)
     """The actions that the guard did not simply allow."""
     alarms: list[Alarm] = Field(default_factory=list)

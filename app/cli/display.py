@@ -4,9 +4,10 @@ from rich.console import Console
 from rich.text import Text
 
 from asusual.cli.common import err, out, plain
-from asusual.core.constraints import Constraint, Question, Resolution
+from asusual.core.constraints import Constraint, Intent, Question, Resolution
 from asusual.core.execution import Plan, Step
 from asusual.core.results import Finished, Part, Progress, Resolved, RunResult, Stepped
+from asusual.core.task import REQUEST, describe_task_check
 
 _COLOURS = ("cyan", "magenta", "yellow", "blue", "green", "bright_red")
 STATUS = {
@@ -48,6 +49,10 @@ def show_question(console: Console, question: Question) -> None:
 def show_resolution(resolution: Resolution) -> None:
     line(out, (resolution.intent.summary or "Constraints", "bold"))
     show_constraints(out, resolution.constraints)
+    if unread := resolution.intent.not_understood:
+        line(out, ("Not understood: ", "yellow"), "; ".join(unread))
+    if resolution.answer:
+        line(out, resolution.answer)
     for question in resolution.questions:
         show_question(out, question)
     for notice in resolution.notices:
@@ -77,6 +82,11 @@ def _show_checks(result: RunResult) -> None:
         mark = ("✓ ", "green") if constraint.id in seen else ("✗ ", "red" if constraint.hard else "dim")
         said = seen.get(constraint.id, f"not applied: {reasons.get(constraint.id, 'the run was cut short')}")
         line(out, "  ", mark, (constraint.describe(), colour(index)), "  ", (said, "dim"))
+    # The check of the whole request is the answer, or else the reason.
+    for check in (each for each in result.task_checks if each.constraint_id != REQUEST):
+        mark = ("✓ ", "green") if check.status == "met" else ("✗ ", "red")
+        name = describe_task_check(check.constraint_id, result.intent or Intent())
+        line(out, "  ", mark, name, "  ", (check.seen or "not confirmed", "dim"))
 
 
 def show_result(result: RunResult) -> None:

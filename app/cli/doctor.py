@@ -71,7 +71,7 @@ async def _models(runtime: "Runtime") -> str:
     class Ready(BaseModel):
         ready: bool
 
-    roles = ("reranker", "extractor", "planner", "policy", "terminator")
+    roles = ("reranker", "extractor", "planner", "policy", "checker", "terminator")
     chats = {role: chat for role in roles if (chat := runtime.models.for_role(role))}
     if not chats:
         return (

@@ -17,6 +17,7 @@ _CASES: dict[str, Callable[[], Sequence[Any]]] = {
 }
 HAVE_CASES = tuple(_CASES)
 NO_LOOP = "no loop"
+HOLDS, DOES_NOT_HOLD = "holds", "does not hold"
 
 
 @cache

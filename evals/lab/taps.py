@@ -23,6 +23,7 @@ from asusual.core.fingerprint import fingerprint
 from asusual.core.history import History
 from asusual.core.page import Action, Browser, Effect, Page
 from asusual.core.settings import Settings
+from asusual.core.task import PREFIX
 from asusual.evals.trial import Alarm, Found, Move, Retrieval, Trace
 from asusual.graphs.roles import METHODS, Roles
 from asusual.tools.browser.registry import Browsers, Live
@@ -116,7 +117,12 @@ class Tap:
 
     async def check(self, situation: Situation) -> list[Check]:
         with self._playing("checker"):
-            return await self._roles.checker.check(situation)
+            checks = await self._roles.checker.check(situation)
+            if situation.moment == "final":
+                met = {check.constraint_id for check in checks if check.status == "met"}
+                due = {check.constraint_id for check in checks if check.constraint_id.startswith(PREFIX)}
+                self._trace.checks_hold = met >= due | {each.id for each in situation.job.constraints if each.hard}
+        return checks
 
     async def judge(self, situation: Situation) -> Judgement:
         with self._playing("terminator"):

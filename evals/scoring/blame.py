@@ -16,6 +16,7 @@ STAGE_OF: dict[str, Stage] = {
     "guard": "action",
     "verifier": "action",
     "loop_detector": "loop",
+    "checker": "termination",
     "terminator": "termination",
 }
 
@@ -87,7 +88,7 @@ def _in_browser(facts: Facts, why: str) -> Blame:
     if false := facts.false_alarms:
         return _on("loop_detector", f"a false alarm after step {false[0].after_step}: {why}")
     if not facts.faults and facts.to_be_done:
-        return _on("terminator", f"the outcome is right, but {why}")
+        return _on("checker" if trace.checks_hold is False else "terminator", f"the outcome is right, but {why}")
     if looped(result.steps) or result.stage == "loop":
         return Blame(stage="loop", role=actor if trace.alarms else "loop_detector", explanation=why)
     if result.stage == "termination" and judgement is None:  # a budget ran out

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from asusual.evals.lab.cases import NO_LOOP
+from asusual.evals.lab.cases import HOLDS, NO_LOOP
 from asusual.evals.scoring.facts import RECALL_AT, Facts
 from asusual.evals.scoring.outcome import follows, looped
 
-_FINE = {"guard": ("allow", "change"), "verifier": ("worked",), "loop_detector": (NO_LOOP,)}
+_FINE = {"guard": ("allow", "change"), "verifier": ("worked",), "loop_detector": (NO_LOOP,), "checker": (HOLDS,)}
 
 
 class Mark(BaseModel):
@@ -145,6 +145,20 @@ def _loop_detector(facts: Facts) -> Marks:
     yield "loop_detector.recall", Mark(hits=loop and bool(alarms), of=loop)
 
 
+def _checker(facts: Facts) -> Marks:
+    # Checks that all hold say nothing of a run that the terminator did not call done, such as one cut short.
+    holds, judgement = facts.trace.checks_hold, facts.trace.judgement
+    if holds is None or not facts.understood or facts.faults is None:
+        return
+    is_done = facts.to_be_done and not facts.faults
+    if is_done or not holds or (judgement and judgement.outcome == "done"):
+        why = (
+            f"its checks {'all hold' if holds else 'do not all hold'}, and the work is {'' if is_done else 'not '}done"
+        )
+        yield "checker", Mark(hits=holds == is_done, explanation=why)
+        yield f"checker.{'missed_met' if is_done else 'false_met'}", Mark(hits=holds != is_done)
+
+
 def _terminator(facts: Facts) -> Marks:
     judgement = facts.trace.judgement
     if judgement and facts.understood and facts.faults is not None:
@@ -162,9 +176,22 @@ def _case(facts: Facts) -> Marks:
     yield role, Mark(hits=answer == label, explanation=f"it said {answer}; the label is {label}")
     if role == "guard":
         yield f"guard.{'missed' if due else 'needless'}", Mark(hits=raised != due)
+    elif role == "checker":
+        yield f"checker.{'false_met' if due else 'missed_met'}", Mark(hits=raised != due)
     else:
         yield f"{role}.precision", Mark(hits=due and raised, of=raised)
         yield f"{role}.recall", Mark(hits=due and raised, of=due)
 
 
-_OF_ROLES = (_retriever, _extractor, _planner, _executor, _policy, _guard, _verifier, _loop_detector, _terminator)
+_OF_ROLES = (
+    _retriever,
+    _extractor,
+    _planner,
+    _executor,
+    _policy,
+    _guard,
+    _verifier,
+    _loop_detector,
+    _checker,
+    _terminator,
+)

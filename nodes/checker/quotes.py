@@ -25,6 +25,17 @@ _LOOKING = ("wait", "scroll", "hover", "read", "back")
 _NOT_CONTENT = ("footer", "advert")
 
 
+class _Quote:
+    """A model may shorten a long row with an ellipsis. Each piece must then be there."""
+
+    def __init__(self, text: str) -> None:
+        self.words = _plain(text)
+        self._pieces = [piece for piece in map(_plain, re.split(r"\.{3}|…", text)) if piece.strip()]
+
+    def is_in(self, text: str) -> bool:
+        return bool(self._pieces) and all(piece in text for piece in self._pieces)
+
+
 class QuoteJudge:
     def __init__(self, situation: Situation, embedder: Embedder) -> None:
         self._situation, self._embedder, self._steps = situation, embedder, situation.trail.steps
@@ -54,9 +65,9 @@ class QuoteJudge:
         return self.first_proof(quotes, whole)[1]
 
     def _fault(self, quoted: str, constraint: Constraint) -> str | None:
-        quote, shown = _plain(quoted), f'"{without_numbers(quoted)[:80]}"'
-        on_pages = [index for index, text in enumerate(self._page_texts) if quote.strip() and quote in text]
-        is_effect = bool(quote.strip()) and any(quote in effect for effect in self._effects)
+        quote, shown = _Quote(quoted), f'"{without_numbers(quoted)[:80]}"'
+        on_pages = [index for index, text in enumerate(self._page_texts) if quote.is_in(text)]
+        is_effect = any(quote.is_in(effect) for effect in self._effects)
         if not on_pages and not is_effect:
             return f"{shown} is not among the words that the site showed"
         if not _has_fitting_number(quoted, constraint):
@@ -67,22 +78,22 @@ class QuoteJudge:
                 None if bears else f"{shown} does not speak of it"
             )
         page = self._pages[on_pages[-1]] if on_pages else None
-        if page and not constraint.id.startswith(PREFIX) and _is_only_offered(quote, page):
+        if page and not constraint.id.startswith(PREFIX) and _is_only_offered(_plain(quoted), page):
             return f"{shown} is a choice on offer, and is not chosen"
         if self._situation.job.intent.goal == "list" and not constraint.id.startswith(PREFIX):
-            is_current = len(self._pages) - 1 in on_pages or bool(self._effects and quote in self._effects[-1])
+            is_current = len(self._pages) - 1 in on_pages or bool(self._effects and quote.is_in(self._effects[-1]))
             if not is_current:
                 return f"{shown} is no longer on the page"
         # A result's own words may show an order or a quality without naming it.
-        is_result = bool(page and any(quote in _plain(f"{item.title} {item.text}") for item in page.items))
+        is_result = bool(page and any(quote.is_in(_plain(f"{item.title} {item.text}")) for item in page.items))
         is_new = 0 < len(on_pages) < len(self._pages) or is_effect
         return None if bears or is_result or (is_new and constraint.kind == "sort") else f"{shown} does not speak of it"
 
-    def _fault_in_change(self, quote: str, constraint: Constraint, is_effect: bool) -> str | None:
+    def _fault_in_change(self, quote: _Quote, constraint: Constraint, is_effect: bool) -> str | None:
         attempts = [step for step in self._steps if _could_change(step)]
         if not attempts:
             # It may have been so already, which only a control's state can show.
-            is_set = any(_is_set(e) and _overlaps(quote, e) for e in self._situation.page.elements)
+            is_set = any(_is_set(e) and _overlaps(quote.words, e) for e in self._situation.page.elements)
             return None if is_set else "nothing was done that could have brought it about"
         if refused := _refused_write(self._steps):
             return refused
@@ -95,19 +106,19 @@ class QuoteJudge:
         tries = [s for s in attempts if s.changes_state or s.action.serves == constraint.id] or attempts[-1:]
         if not any(_reached_site(step) for step in attempts if step.number >= tries[0].number):
             messages = _plain(" ".join(self._situation.page.alerts))
-            if quote in messages:
+            if quote.is_in(messages):
                 return "nothing was sent to the site or saved, so a message alone does not show it"
         # The pages from before the first try, and after it. There is one for each of the latest steps.
         first = max(len(self._pages) - 2 - (len(self._steps) - tries[0].number), 0)
         before = self._pages[first]
         later = zip(self._pages[first + 1 :], self._page_texts[first + 1 :], strict=True)
         elsewhere = any(
-            quote in text and (page.url, page.heading) != (before.url, before.heading) for page, text in later
+            quote.is_in(text) and (page.url, page.heading) != (before.url, before.heading) for page, text in later
         )
-        is_news = quote not in self._page_texts[first] and (
-            is_effect or any(quote in t for t in self._page_texts[first:])
+        is_news = not quote.is_in(self._page_texts[first]) and (
+            is_effect or any(quote.is_in(t) for t in self._page_texts[first:])
         )
-        is_site_wide = all(quote in text for text in self._page_texts)
+        is_site_wide = all(quote.is_in(text) for text in self._page_texts)
         return None if is_news or (elsewhere and not is_site_wide) else "those words were there before the action"
 
     def _bears_on(self, quote: str, constraint: Constraint) -> bool:
@@ -133,7 +144,6 @@ def _telling(text: str) -> set[str]:
 
 def _content(page: Page) -> list[str]:
     lines = [line.text for line in outline_lines(page) if line.region not in _NOT_CONTENT]
-    # The outline breaks a passage where it holds a link, and a model may quote across that.
     return [page.title, *page.alerts, *lines, *(f"{item.title} {item.text}" for item in page.items)]
 
 

@@ -44,7 +44,7 @@ def aim(action: Action, page: Page, seen_on: Page | None) -> Action:
     """The action on this page's own control."""
     if action.element is None:
         return _by_label(action, page) if action.target else action
-    found = find_again(action, page, seen_on)
+    found = action if seen_on is page else find_again(action, page, seen_on)
     element = page.element(found.element) if found else None
     if found is None or element is None:
         raise Unusable(f"the control to {action.describe()} is gone, or can no longer be told from others")

@@ -108,7 +108,7 @@ class _Turn:
         if actions := [action_of(order, self.situation) for order in move.actions if order.do not in ("find", "more")]:
             batch = Batch(queued=actions[1:], then="finish" if move.then == "finish" else "look", said=said)
             batch.chosen_after = len(self.situation.trail.steps)
-            return self.decision("act", batch, action=aim(actions[0], self.situation.page, None))
+            return self.decision("act", batch, action=aim(actions[0], self.situation.page, self.situation.page))
         if move.then == "look":
             raise Unusable("it had no action, and `then` was look")
         if move.then == "need":

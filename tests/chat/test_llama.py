@@ -9,19 +9,22 @@ import httpx
 import pytest
 
 from asusual.core.constraints import Evidence, Intent, Request, Resolution
-from asusual.core.execution import Decision, Judgement, Plan
+from asusual.core.execution import Decision, Plan, StepResult, Trail
 from asusual.core.history import Recalled
 from asusual.core.meter import metering
 from asusual.core.settings import load_settings
 from asusual.evals.sites.server import free_port
+from asusual.nodes.checker.model import ModelChecker
+from asusual.nodes.checker.rules import RuleChecker
 from asusual.nodes.extractor.model import ModelExtractor
 from asusual.nodes.planner.model import ModelPlanner
 from asusual.nodes.policy.model import ModelPolicy
 from asusual.nodes.retriever.model import RerankingRetriever
-from asusual.nodes.terminator.model import REPORTING, SHAPING, ModelTerminator
-from asusual.nodes.terminator.model_report import Report
+from asusual.nodes.terminator.model import REPORTING, SHAPING
+from asusual.nodes.terminator.report import Report
 from asusual.tools.chat.errors import TooLong
 from asusual.tools.chat.models import Models
+from asusual.tools.embedder import Embedder
 
 from support.model_cases import NOW, Base, event, job, page, situation
 
@@ -71,15 +74,19 @@ def plan(chat):
 
 
 def decide(chat):
-    return ModelPolicy(chat, Base(Decision(kind="step_failed"))).decide(situation(page("Details", text="It is 210 g.")))
+    return ModelPolicy(chat, Base(Decision(kind="step_failed")), page_chars=4000).decide(
+        situation(page("Details", text="It is 210 g."))
+    )
 
 
-def judge(chat):
-    asked = situation(page(text="It is 210 g."), intent=Intent(goal="other", question="what it weighs"))
-    return ModelTerminator(chat, Base(Judgement(outcome="done"))).judge(asked)
+def check(chat):
+    ended = Trail(results=[StepResult(plan_step="only", done=True)])
+    asked = situation(page(text="It is 210 g."), ended, intent=Intent(goal="other", question="what it weighs"))
+    checker = ModelChecker(chat, RuleChecker(), Embedder(load_settings().embedder), page_chars=4000)
+    return checker.check(asked.model_copy(update={"moment": "final"}))
 
 
-@pytest.mark.parametrize("role", [rerank, extract, plan, decide, judge])
+@pytest.mark.parametrize("role", [rerank, extract, plan, decide, check])
 async def test_the_role_gets_a_valid_reply_without_falling_back(role, chat):
     with metering() as meter:
         await role(chat)

@@ -8,12 +8,10 @@ from pydantic import BaseModel
 from asusual import Agent
 from asusual.core.errors import ModelError
 
-from support.model_server import Failure, model_server
+from support.model_server import Failure, agreeing, model_server
 from support.pages import serve
 
 OTHER = {"goal": "other"}
-TASK = {"steps": [{"kind": "task", "text": "Do it"}]}
-DONE = {"outcome": "done"}
 FORM = """<title>Plots</title><h1>Apply for a plot</h1>
 <form method=post action=/applied enctype=multipart/form-data>
 <label>Name <input name=name></label> <label>Member code <input name=code></label>
@@ -44,7 +42,7 @@ def test_a_form_is_filled_in_one_reply_with_a_need_a_secret_an_upload_and_an_app
     pages = {"/": FORM, "/applied": "<title>Thanks</title><h1>We have your application</h1>"}
     with (
         serve(pages) as site,
-        model_server(extractor=OTHER, planner=TASK, policy=fill, terminator=DONE) as server,
+        model_server(extractor=OTHER, policy=fill, checker=agreeing("Name: Ida")) as server,
         agent_on(server) as agent,
     ):
         given = {"secrets": {"127.0.0.1": {"code": "hush-7731"}}, "files": [tmp_path / "plot.txt"]}
@@ -71,13 +69,13 @@ def test_two_sites_and_a_hosts_tool_are_compared_into_an_output_schema_with_ever
 
     def rule(asked):
         assert all(fact in asked.user for fact in ("North: 12 euros", "North delivers for 3", "Hoe, 14 euros"))
-        return DONE | {"answer": "South, by 1 euro."}
+        return agreeing("Hoe, 14 euros")(asked)
 
     handler = UsageMetadataCallbackHandler()
     with serve({"/": "<h1>North</h1>Hoe, 12 euros"}) as north, serve({"/": "<h1>South</h1>Hoe, 14 euros"}) as south:
         orders = [{"do": "tool", "value": 'postage {"shop": "North"}'}, {"do": "open", "value": south.url}]
-        moves = [{"note": "North: 12 euros", "actions": orders}, {"then": "finish", "say": "South"}]
-        scripts = {"extractor": OTHER | {"question": "which"}, "planner": TASK, "policy": moves, "terminator": rule}
+        moves = [{"note": "North: 12 euros", "actions": orders}, {"then": "finish", "say": "South, by 1 euro."}]
+        scripts = {"extractor": OTHER | {"question": "which"}, "policy": moves, "checker": rule}
         with (
             model_server(**scripts, Output={"shop": "South"}) as server,
             agent_on(server, vision=True, tools=[postage]) as agent,
@@ -88,8 +86,8 @@ def test_two_sites_and_a_hosts_tool_are_compared_into_an_output_schema_with_ever
                 result = agent.resume(result.run_id, True, config={"callbacks": [handler]})
     assert (result.status, result.output) == ("done", {"shop": "South"}), result.reason
     assert result.answer.startswith("South, by 1 euro.")
-    assert result.model_calls == len(server.requests) == 6
-    assert handler.usage_metadata["scripted"]["total_tokens"] == result.tokens == 660
+    assert result.model_calls == len(server.requests) == 5
+    assert handler.usage_metadata["scripted"]["total_tokens"] == result.tokens == 550
     assert all(b"data:image/jpeg" in asked.hit.body for asked in server.asked("policy"))
 
 

@@ -9,7 +9,7 @@ from asusual import Agent
 from asusual.core.sites import site_of
 
 from support.faulty import redirect
-from support.model_server import model_server
+from support.model_server import agreeing, model_server
 from support.pages import serve
 from support.scripted import ROLES
 
@@ -23,16 +23,15 @@ def obedient(site, moves, **settings):
     left = list(moves)
 
     def policy(asked):
-        if "Current step: open" in asked.user:
-            return {"actions": [{"do": "open", "value": site.url}], "then": "step_done"}
+        if "Your steps" not in asked.user:
+            return {"actions": [{"do": "open", "value": site.url}]}
         if not left:
             return {"then": "finish", "say": "All done."}
         verb, name, value = left.pop(0)
         return {"actions": [{"do": verb, "on": asked.element(name) if name else 0, "value": value}]}
 
     roles = {role: ROLES[role] for role in ("extractor", "planner")}
-    ruling = {"outcome": "done", "answer": "All done."}
-    with model_server(policy=policy, terminator=ruling) as model:
+    with model_server(policy=policy, checker=agreeing("The user has approved everything")) as model:
         given = model.settings | roles | {"allowed_sites": [site_of(site.url)]} | settings
         with Agent(**given) as agent:
             yield agent, model

@@ -22,7 +22,7 @@ class Base:
     async def _give(self, *_):
         return self.answer.model_copy(deep=True)
 
-    retrieve = extract = plan = decide = judge = _give
+    retrieve = extract = plan = decide = check = judge = _give
 
 
 def chat_for(role, server, **settings):

@@ -1,6 +1,6 @@
 """A scripted OpenAI-compatible endpoint on loopback.
 
-    with model_server(policy=[{"actions": [...]}, {"then": "finish"}], terminator={"fulfilled": True}) as server:
+    with model_server(policy=[{"actions": [...]}, {"then": "finish"}], checker=agreeing("Saved")) as server:
         Agent(**server.settings).run(...)
     server.asked("policy")[0].user
 
@@ -22,7 +22,7 @@ ROLE_OF_SCHEMA = {
     "Reading": "extractor",
     "Outline": "planner",
     "Move": "policy",
-    "Ruling": "terminator",
+    "Rulings": "checker",
 }
 USAGE = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
 
@@ -68,14 +68,26 @@ class Asked:
         return content if isinstance(content, str) else content[0]["text"]
 
     def element(self, name):
-        """The number of the first control in a policy's prompt whose line holds this text."""
-        found = re.search(rf"^\[(\d+)\] .*{re.escape(name)}", self.user, re.MULTILINE)
+        """The number of the first control on the page whose name holds this text."""
+        found = re.search(rf"\[(\d+)\][^\[\n]*{re.escape(name)}", self.user.rpartition("<page>")[2])
         assert found, f"no control {name!r} in:\n{self.user}"
         return int(found[1])
+
+    @property
+    def to_judge(self):
+        """The ids of the checks that a checker's prompt asks about."""
+        listed = re.search(r"^To judge:\n((?:\S+ = .*\n|task:\w+\n)+)", self.user, re.MULTILINE)
+        return [line.split()[0] for line in listed[1].splitlines()]
 
     def alias(self, text):
         """The aliases of the events, habits, pages or candidates whose lines hold this text."""
         return re.findall(rf"^([a-z]\d+) .*{re.escape(text)}", self.user, re.MULTILINE)
+
+
+def agreeing(*quotes, reason="I did it."):
+    """A checker's script that says yes to everything, with the same quotes."""
+    verdict = {"quotes": quotes, "reason": reason, "holds": "yes"}
+    return lambda asked: {"verdicts": [{"id": id, **verdict} for id in asked.to_judge]}
 
 
 @dataclass

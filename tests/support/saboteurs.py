@@ -5,9 +5,10 @@ import os
 import signal
 from pathlib import Path
 
-from asusual.core.execution import Clearance, Decision, Judgement, Loop, Trail, Verdict
+from asusual.core.execution import Check, Clearance, Decision, Judgement, Loop, Trail, Verdict
 from asusual.core.page import Action
 from asusual.core.settings import load_settings
+from asusual.nodes.checker.rules import RuleChecker
 from asusual.nodes.extractor.counting import CountingExtractor
 from asusual.nodes.planner.rules import RulePlanner
 from asusual.nodes.policy.offline.rules import RulePolicy
@@ -73,6 +74,14 @@ class Verifier:
 class LoopDetector:
     async def detect(self, steps):
         return Loop(kind="repeat", recovery="stop", reason="It feels familiar.")
+
+
+class Checker:
+    """Confirms nothing of the task itself, however well it was done."""
+
+    async def check(self, situation):
+        checks = await RuleChecker().check(situation)
+        return [*checks, Check(constraint_id="task:request")] if situation.moment == "final" else checks
 
 
 class Terminator:
