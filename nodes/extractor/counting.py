@@ -89,7 +89,10 @@ def _is_unreadable(request: Request, reading: Reading, intent: Intent) -> bool:
         return not reading.slots and intent.read_only
     # "Add it to my cart" needs a last request or a page to say what "it" is.
     alludes = any(slot.sort == "choice" for slot in reading.slots)
-    return not intent.read_only and intent.goal != "other" and not (request.start_url or request.previous or alludes)
+    needs_item = intent.goal == "act" or reading.acquires or intent.question is not None
+    return needs_item and not (
+        request.start_url or request.previous or alludes or (reading.states("site") and intent.read_only)
+    )
 
 
 def _read(request: Request, evidence: Evidence) -> Reading:

@@ -34,7 +34,7 @@ _INERT = (
         "@looking",
         "@opening",
         "@getting",
-        "(?!after|out of)@wanting",
+        "@wanting",
         "(?!available)@containers",
     ),
     r"\b(?:an?|the|some|this|that|these|those|me|us|you|u|there|here|one|then|so|good|nice|decent|great)\b",
@@ -187,7 +187,9 @@ def _doubts(sentence: Sentence, task: Task) -> Iterator[tuple[int, int]]:
     if intent.read_only:
         return
     yield from (found.span("verb") for found in list(pattern(KEEPING_ORDER).finditer(sentence.unread))[1:])
-    # "Can I add ...?" may only ask, and "in all sizes" is several items.
+    # "Can I add ...?" and "add it?" may only ask, and "in all sizes" is several items.
+    if not holds(text, r"\b(?:can|could|would|will) (?:you|u)\b"):
+        yield from (found.span() for found in pattern(r"(?:@keeping|@request.keeping_verbs*)[^.!?]*\?").finditer(text))
     yield from (found.span() for found in pattern(r"\b(?:(?:can|could) i|all(?! my))\b").finditer(text))
     yield from ((slot.start, slot.start + 1) for slot in task.slots if holds(slot.name, rf"{OPERATOR}|{NUMBER}"))
     for each in task.stated:

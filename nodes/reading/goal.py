@@ -54,12 +54,4 @@ def is_other_work(sentence: Sentence) -> bool:
         )
         if has_object or not holds(found["verb"], "@also_nouns"):
             return True
-    unknown_verb = sentence.find(
-        r"^(?:(?:@fillers|@leading),? )*(?!@grammar|@mishaps|@back|replace|name|\w+(?:ed|ing|s)\b)"
-        r"\w+ (?:the|my|this|that|all) (?!@usual|way\b)"
-    )
-    return (
-        unknown_verb is not None
-        and sentence.find("@looking|@opening|@getting|@keeping|@wanting|@routing|@request.keeping_verbs*|@sorting")
-        is None
-    )
+    return False

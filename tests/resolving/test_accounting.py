@@ -47,6 +47,7 @@ def test_words_put_into_an_order_are_never_passed_over(request_, insertion, plac
         ("add a ladder and a torch to my cart", "and a torch"),
         ("find a saw that isn't Acme and save it", "that isn't Acme"),
         ("add a saw to my cart and then remove the drill", "remove the drill"),
+        ("add a saw to my cart?", "add a saw to my cart"),
         ("save a saw tomorrow", "tomorrow"),
         ("add some nails to my cart", "some nails"),
         ("I already have an Acme. Save me a drill", "I already have an Acme"),
