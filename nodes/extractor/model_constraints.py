@@ -101,7 +101,7 @@ class ConstraintBuilder:
             return earlier
         given = drafted(preference)
         habit = self._cited_habit(preference, given)
-        given = given or (habit and from_habit(habit, hard=True))
+        given = given or (from_habit(habit, hard=True) if habit else None)
         if given is None:
             return None
         if self._is_answer(given, preference) or (
