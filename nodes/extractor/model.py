@@ -29,7 +29,6 @@ from asusual.tools.chat.prompting import clip, instructions
 
 SYSTEM = instructions(__file__, "model.md")
 SYSTEM_WITH_HISTORY = f"{SYSTEM}\n\n{instructions(__file__, 'model_history.md')}"
-_NO_ANSWER = {"recall": "I found nothing about that in your history.", "none": "I see nothing to do in that."}
 
 
 class ModelExtractor:
@@ -94,9 +93,9 @@ def _is_about(need: Need, key: str) -> bool:
 def _resolution(reading: Reading, prompt: Prompt) -> Resolution:
     request, evidence = prompt.request, prompt.evidence
     draft = Draft(request)
-    if reading.goal in _NO_ANSWER:
+    if reading.goal in ("recall", "none"):
         intent = _intent(reading, draft).model_copy(update={"read_only": True, "outcomes": []})
-        answer = reading.answer.strip() or _NO_ANSWER[reading.goal]
+        answer = reading.answer.strip() or None
         return Resolution(intent=intent, answer=answer, searches=_searches(reading, prompt, None), episode_ids=[])
     pointers = [each for each in reading.constraints if each.kind == "episode"]
     page = next(filter(None, (page_of(each, prompt) for each in pointers)), None)

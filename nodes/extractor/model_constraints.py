@@ -7,6 +7,7 @@ the events that it cites bear it out.
 from collections.abc import Sequence
 
 from asusual.core.constraints import Constraint
+from asusual.core.events import Event
 from asusual.core.habits import Habit, Kind
 from asusual.core.sites import on_site
 from asusual.nodes.common.choices import same_choice
@@ -59,6 +60,11 @@ def _earlier(preference: Preference, prompt: Prompt) -> Constraint | None:
         if each.kind != "site" and is_page == (preference.kind == "episode") and (not given or same_value(given, each)):
             return each.model_copy(update={"answered": False})
     return None
+
+
+def _place(event: Event) -> tuple[str | None, str | None]:
+    """The site and the control: the same word typed into another field is another choice."""
+    return event.site, event.target.name if event.target else None
 
 
 class ConstraintBuilder:
@@ -155,9 +161,9 @@ class ConstraintBuilder:
         if (support := borne_out(given, self._prompt.cited_events(preference.cites), self._said)) is None:
             return None
         constraint, events = support
-        # A model often cites one example of many, so the count is taken over all that it was shown of those sites.
-        sites = {event.site for event in events}
-        shown = [event for line in self._prompt.lines.values() for event in line if event.site in sites]
+        # A model often cites one example of many, so the count is taken over all that it was shown of the same kind.
+        places = set(map(_place, events))
+        shown = [event for line in self._prompt.lines.values() for event in line if _place(event) in places]
         wider = borne_out(constraint, shown, self._said) if constraint.op in ("eq", "in") else None
         counted = [*events, *(wider[1] if wider else [])]
         days = len({it.time.date() for event in counted for it in (event, *self._prompt.repeats.get(event.id, []))})
@@ -197,7 +203,8 @@ class ConstraintBuilder:
                 )
                 if not several or (same_value(new, old) and new.key.casefold() == old.key.casefold()):
                     return
-        self._draft.add(new)
+        # A run that was to act on an item is not done without the action, however the action was inferred.
+        self._draft.add(new.model_copy(update={"hard": new.hard or new.kind == "terminal_action"}))
 
     def _ask_instead(self, preference: Preference) -> None:
         """The request does call for something here, so a value that was dropped must not pass in silence."""
