@@ -5,7 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from asusual.agent import Agent, build_graph
-    from asusual.core.constraints import Constraint, Evidence, Intent, Need, Question, Request, Resolution
+    from asusual.core.constraints import (
+        Constraint,
+        Evidence,
+        Intent,
+        MemorySearch,
+        Need,
+        Question,
+        Request,
+        Resolution,
+        Wanted,
+    )
     from asusual.core.errors import (
         AsusualError,
         BrowserError,
@@ -20,9 +30,11 @@ if TYPE_CHECKING:
         Check,
         Clearance,
         Decision,
+        Findings,
         Job,
         Judgement,
         Loop,
+        Note,
         Plan,
         PlanStep,
         Situation,
@@ -32,7 +44,7 @@ if TYPE_CHECKING:
     )
     from asusual.core.feedback import Feedback
     from asusual.core.habits import Habit, ProfileEntry, Via
-    from asusual.core.history import Episode, Forgotten, History
+    from asusual.core.history import Episode, EpisodeTrail, Forgotten, History
     from asusual.core.page import Action, Browser, Element, Expectation, Item, Page
     from asusual.core.results import Finished, Part, Planned, Progress, Reply, Resolved, RunResult, Started, Stepped
     from asusual.core.roles import (
@@ -62,12 +74,14 @@ __all__ = [
     "Decision",
     "Element",
     "Episode",
+    "EpisodeTrail",
     "Event",
     "Evidence",
     "Executor",
     "Expectation",
     "Extractor",
     "Feedback",
+    "Findings",
     "Finished",
     "Forgotten",
     "Guard",
@@ -83,8 +97,10 @@ __all__ = [
     "Loop",
     "LoopDetector",
     "Memory",
+    "MemorySearch",
     "ModelError",
     "Need",
+    "Note",
     "Page",
     "Part",
     "Plan",
@@ -113,6 +129,7 @@ __all__ = [
     "Verdict",
     "Verifier",
     "Via",
+    "Wanted",
     "build_graph",
 ]
 

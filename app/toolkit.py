@@ -55,7 +55,7 @@ class Toolkit:
         its evidence. Opens no browser. `questions` are what the history cannot settle: put them to the user."""
         resolution = await self._agent.aresolve(request, self._user, start_url=start_url)
         constraints = [_constraint(each) for each in resolution.constraints]
-        return resolution.model_dump(mode="json", include={"intent", "questions", "notices"}) | {
+        return resolution.model_dump(mode="json", include={"intent", "questions", "answer", "notices"}) | {
             "constraints": constraints
         }
 

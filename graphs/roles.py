@@ -77,7 +77,7 @@ def choose_roles(settings: Settings, given: Mapping[str, object], embedder: Embe
         checker=RuleChecker(),
         terminator=RuleTerminator(),
     )
-    if chat := models.for_role("reranker"):
+    if models.is_named_for("reranker") and (chat := models.for_role("reranker")):
         roles.retriever = RerankingRetriever(chat, roles.retriever)
     if chat := models.for_role("planner"):
         roles.planner = ModelPlanner(chat, roles.planner)

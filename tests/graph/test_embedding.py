@@ -1,12 +1,16 @@
+import re
+from itertools import pairwise
+from pathlib import Path
 from typing import Annotated, TypedDict
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import START, StateGraph, add_messages
+from langgraph.graph import END, START, StateGraph, add_messages
 from langgraph.types import Command
 from langgraph_sdk import get_sync_client
 
 from asusual import RunResult, build_graph
+from asusual.graphs.state import RunContext, RunOptions
 
 from support.shoppers import KEEP_ONE, LOOK, cheapest_good, teach, wished
 from support.studio import langgraph_dev
@@ -46,6 +50,22 @@ async def test_question_pauses_the_parent_and_keeps_the_user(agent, shop):
     result = RunResult.model_validate((await graph.ainvoke(Command(resume=""), thread))["result"])
     assert result.status == "done"
     assert any(c.kind == "sort" and c.source == "history" for c in result.constraints)
+
+
+def test_studio_draws_the_graph_that_the_docs_draw():
+    page = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text()
+    chains = re.findall(r"^    (\w+ -.*)$", page, re.MULTILINE)
+    drawn = {edge for chain in chains for edge in pairwise(re.split(r' (?:-->|-\.->|-\. ".*?" \.->) ', chain))}
+    graph = build_graph()
+    graphs = (graph, dict(graph.get_subgraphs())["execute"])
+    edges = {(edge.source, edge.target) for each in graphs for edge in each.get_graph().edges}
+    assert {edge for edge in edges if START not in edge and END not in edge} == drawn
+
+
+def test_a_callers_context_cannot_name_files_or_profiles():
+    context = RunContext(**{"locale": "de", "files": ["notes.txt"], "_options": {"profile": True}})
+    assert context.options == RunOptions(locale="de")
+    assert build_graph().get_context_jsonschema()["properties"].keys() == {"locale", "screenshots"}
 
 
 @pytest.fixture

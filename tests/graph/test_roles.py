@@ -15,6 +15,7 @@ from asusual import (
     PlanStep,
     Resolution,
     SettingsError,
+    Step,
     Trail,
     Verdict,
 )
@@ -186,3 +187,89 @@ def test_budget_ends_a_run_that_would_go_on(budget, words):
     assert result.status in ("failed", "partial")
     assert words in result.reason
     assert len(result.steps) <= 3
+
+
+CAP = Constraint(id="cap", kind="filter", key="price", op="lte", value=50)
+DEAR_LAMP = {"/": "<h1>Lamp</h1><p>$4,000.00</p><footer>All rights reserved</footer>"}
+
+
+class Forger:
+    """Tries every way that a planner, a policy or a terminator has to get the cap called met."""
+
+    def tamper(self, job, trail):
+        job.constraints[0].value, job.constraints[0].hard = 5000, False
+        trail.checks[:] = [Check(constraint_id="cap", status="met")]
+
+    async def extract(self, request, evidence):
+        return Resolution(constraints=[CAP])
+
+    async def plan(self, job):
+        self.tamper(job, Trail())
+        return Plan(steps=[PlanStep(id="look", text="Look", constraint_ids=["cap"])])
+
+    async def decide(self, situation):
+        self.tamper(situation.job, situation.trail)
+        if not situation.trail.steps:
+            return Decision(kind="act", action=Action(kind="navigate", value=situation.job.request.start_url))
+        loose = CAP.model_copy(update={"value": 5000})
+        return Decision(kind="finish", revised=[loose], quotes={"cap": "All rights reserved"})
+
+    async def judge(self, situation):
+        self.tamper(situation.job, situation.trail)
+        return Judgement(outcome="done", checks=situation.trail.checks)
+
+
+def test_no_other_role_can_forge_a_check_or_change_a_hard_constraint():
+    roles = dict.fromkeys(("extractor", "planner", "policy", "terminator"), Forger())
+    with serve(DEAR_LAMP) as site, Agent(**roles) as agent:
+        result = agent.run("a lamp under $50", start_url=site.url)
+    assert (result.status, result.constraints) == ("partial", [CAP])
+    assert result.checks[0].status != "met"
+
+
+def test_a_terminator_can_lower_a_check_that_the_checker_raised():
+    class Lenient:
+        async def check(self, situation):
+            return [Check(constraint_id="cap", status="met", seen="Money is no object.")]
+
+    class Careful:
+        async def judge(self, situation):
+            return Judgement(outcome="done", checks=[Check(constraint_id="cap", status="unmet", seen="Too dear.")])
+
+    roles = dict.fromkeys(("extractor", "planner", "policy"), Forger()) | {"checker": Lenient()}
+    with serve(DEAR_LAMP) as site, Agent(**roles) as trusting, Agent(**roles, terminator=Careful()) as careful:
+        results = [agent.run("a lamp under $50", start_url=site.url) for agent in (trusting, careful)]
+    assert [(each.status, each.checks[0].seen) for each in results] == [
+        ("done", "Money is no object."),
+        ("partial", "Too dear."),
+    ]
+
+
+def test_own_executor_changes_a_site_once_and_keeps_the_steps_that_it_took_by_itself():
+    class Insistent:
+        async def execute(self, job, browser):
+            page = await browser.perform(Action(kind="navigate", value=job.request.start_url))
+            for name in ("Add to cart", "Add to cart", "Pay now"):
+                button = next(each for each in page.elements if each.name == name)
+                page = await browser.perform(Action(kind="click", element=button.id))
+            own = Step(number=1, action=Action(kind="scroll"), verdict=Verdict(outcome="worked"), stored=True)
+            return Trail(steps=[own])
+
+    forms = "".join(f"<form method=post><button>{name}</button></form>" for name in ("Add to cart", "Pay now"))
+    with serve({"/": forms}) as site, Agent(extractor=Forger(), executor=Insistent()) as agent:
+        steps = agent.run("a lamp", start_url=site.url).steps
+    assert len(site.posts()) == 1
+    assert [(step.number, step.verdict.outcome == "blocked") for step in steps[2:]] == [
+        (3, True),
+        (4, True),
+        (5, False),
+    ]
+    assert (steps[-1].action.kind, steps[-1].stored) == ("scroll", False)
+
+
+def test_a_policy_that_reads_free_words_is_handed_what_the_rules_cannot_read():
+    request = "find a lamp unless it flickers x3 and add it to my cart"
+    with Agent() as plain, Agent(policy=Shy()) as swapped:
+        declined, handed = (each.resolve(request, start_url="http://127.0.0.1:1") for each in (plain, swapped))
+    assert declined.intent.not_understood
+    assert (handed.intent, [each.kind for each in handed.constraints]) == (Intent(summary=request), ["site"])

@@ -39,6 +39,10 @@ class Models:
         endpoint = self._endpoints.setdefault(key, Endpoint(source, self._settings))
         return Chat(role, endpoint, vision=self._settings.vision)
 
+    def is_named_for(self, role: str) -> bool:
+        """Whether the role has a setting of its own."""
+        return (self._given.get(f"{role}_model") or getattr(self._settings, f"{role}_model")) is not None
+
     async def aclose(self) -> None:
         for endpoint in self._endpoints.values():
             await endpoint.aclose()
