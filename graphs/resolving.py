@@ -82,7 +82,9 @@ def _take_resolution(run: Run, resolution: Resolution, evidence: Evidence) -> No
         _add_for_need(run, found)
         return
     intent = job.intent = resolution.intent
-    job.constraints, job.sites = [*found, *given], evidence.sites
+    job.constraints = [*found, *given]
+    hosts = [host for each in job.constraints if each.kind == "site" for host in each.texts]
+    job.sites = [*(notes for notes in evidence.other_sites if notes.site in hosts), *evidence.sites]
     intent.read_only &= all(own.kind != "terminal_action" for own in given)
     ids = resolution.episode_ids
     trails = [trail for trail in evidence.trails if ids is None or trail.episode_id in ids][:TRAILS_FOR_POLICY]
