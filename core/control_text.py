@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from urllib.parse import unquote, urlsplit
 
 from asusual.core.page import Element, Page
@@ -59,6 +60,12 @@ class ControlWriter:
     def _menu(self, element: Element) -> str:
         if not (entries := self.entries(element.id)):
             return ""
+        # An entry is often an option with a radio button of the same name inside it.
+        entries = [
+            e
+            for e, after in pairwise([*entries, None])
+            if e and not (after and e.name == after.name != "" and e.role != after.role)
+        ]
         names = [entry.name or entry.hint for entry in entries]
         return f" {{closed menu{self._listed(element, names, lambda at: described(entries[at]))}}}"
 
@@ -100,7 +107,7 @@ def _name(element: Element) -> str:
     ):
         return ""
     if any(map(str.isalnum, name)):
-        return name
+        return f"{name} <{plain(element.icon)}>" if element.icon else name
     if element.href:
         parts = urlsplit(element.href)
         address = unquote(f"{parts.path}?{parts.query}#{parts.fragment}".rstrip("#").replace("?#", "#").rstrip("?"))

@@ -6,6 +6,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -21,7 +22,7 @@ LIST_HANDICAP = 60  # characters, for each list before it: a page of many short 
 FOCUS_SHARE = 0.35  # of the room, at most, goes to rows only because they match the focus
 MOST_FOUND_CONTEXT = 12  # matches; with more than this, the rows around each are not shown
 # How fast each kind of line uses up its claim to the room.
-_WEIGHTS = {"controls": 0.25, "heading": 1.0, "prose": 0.7, "value": 0.7, "list": 1.0}
+_WEIGHTS = {"controls": 0.25, "heading": 3.0, "prose": 0.7, "value": 0.7, "list": 1.0}
 _REGION_WEIGHTS = {"dialog": 0.2, "nav": 2.0, "aside": 1.5, "footer": 6.0, "advert": 20.0}
 
 _FENCE = re.compile(r"<(?=\s*/?\s*page\b)", re.IGNORECASE)
@@ -164,20 +165,30 @@ def _plain_outline(page: Page) -> Iterator[Line]:
 
 def _text(line: Line, elements: dict[int, Element], writer: ControlWriter) -> str:
     text, ending, closed = "", "", False
-    for part in line.parts:
+    parts = _without_repeated_links(line.parts, elements)
+    for part in parts:
         if isinstance(part, str):
             # Without a bar, the words after a button would read as part of its name.
             text += (" | " if closed and part.strip()[:1].isalnum() else "") + plain(part)
             closed = closed and not part.strip()
         elif element := elements.get(part):
             text += f" {described(element)}{' (covered)' * (element.covered and not line.covered)}"
-            if element.container:
+            if element.container and part == line.parts[0] and line.series is not None:
                 text, ending = f"{text} ", ending + writer.choices(element)
             else:
-                text += writer.choices(element)
+                text += writer.choices(element) + " " * element.container
             closed = element.role != "link" and not element.container
     text = " ".join((text + ending).split())
+    if len(parts) < len(line.parts):
+        text = text.lstrip("| ")
     return f"{'#' * line.heading} {text}" if line.heading and text else text
+
+
+def _without_repeated_links(parts: list[int | str], elements: dict[int, Element]) -> list[int | str]:
+    """A card's picture often links to the same place as the title after it, under the same name or none."""
+    links = [link for part in parts if isinstance(part, int) and (link := elements.get(part)) and link.href]
+    repeated = {link.id for link, after in pairwise(links) if link.href == after.href and link.name in ("", after.name)}
+    return [part for part in parts if part not in repeated] if repeated else parts
 
 
 def _kind(line: Line, controls: list[Element], text: str) -> str:
@@ -206,11 +217,15 @@ def _by_importance(rows: list[_Row], sought: frozenset[str], room: int) -> list[
     """Every list and kind of line gets the same claim to the room, so the long ones lose their ends first."""
     if sum(row.cost for row in rows) <= room:
         return list(range(len(rows)))
-    used: dict[tuple[str, object], float] = {}
+    used: dict[object, float] = {}
+    earlier: Counter[object] = Counter()
     ranks = []
     for row in rows:
-        key = row.kind, (row.first.region if row.series is None else row.series)
-        before = used.setdefault(key, LIST_HANDICAP * len(used) * (row.kind == "list"))
+        key = row.kind, row.first.region, row.series
+        if key not in used:
+            used[key] = LIST_HANDICAP * earlier[key[:2]]
+            earlier[key[:2]] += 1
+        before = used[key]
         used[key] += row.cost
         ranks.append(before * _WEIGHTS[row.kind] * _REGION_WEIGHTS.get(row.first.region or "", 1))
     held = [sought.intersection(row.words) for row in rows] if sought else []
@@ -224,6 +239,9 @@ def _by_importance(rows: list[_Row], sought: frozenset[str], room: int) -> list[
         if (left := left - rows[at].cost - GAP_COST) < 0:
             break
         ranks[at] = 0
+    for at in reversed(range(len(rows) - 1)):
+        if rows[at].kind == "heading":
+            ranks[at] = min(ranks[at], ranks[at + 1])
     return sorted(range(len(rows)), key=ranks.__getitem__)
 
 

@@ -49,7 +49,7 @@ class Element(BaseModel):
     hint: str = ""
     """Words from its name attribute, id, classes, icon and tooltip, for controls that have no good name."""
     icon: str | None = None
-    """For a control with no words in its name: the few words of its markup that best say what it does."""
+    """What it shows that its name does not say: for an icon, the few words of its markup that best tell its job."""
     region: str | None = None
     """The nearest landmark: nav, header, footer, aside, main, dialog or search; or `advert`."""
     form: int | None = None

@@ -117,3 +117,18 @@ async def test_an_entry_of_a_plain_drop_down_is_clicked_in_one_step(stage):
     await stage.show("""<div><button onclick="m.hidden = false">Actions</button><div id=m class=menu hidden
         style=position:absolute><button onclick="this.textContent = 'Renewed'">Renew</button></div></div>""")
     assert "Renewed" in (await stage.do("click", "Renew")).text
+
+
+async def test_a_row_s_buttons_that_show_only_under_the_mouse_can_be_clicked(stage):
+    page = await stage.show("""<style>li .tools {display: none} li:hover .tools {display: inline}</style><ul>
+        <li>Oil the gate <span class=tools><button>Drop</button></span>
+        <li>Sweep the yard <span class=tools><button onclick="this.closest('li').remove()">Drop</button></span></ul>""")
+    assert texts(page) == ["Oil the gate [1] Drop", "Sweep the yard [2] Drop"]
+    assert (await stage.browser.perform(on(page, "Drop", "Sweep the yard"))).text == "Oil the gate"
+
+
+async def test_a_card_shows_its_drawn_rating_and_its_link_once_and_a_tree_keeps_its_rows(stage):
+    page = await stage.show("""<article><a href=/arc><img alt=Arc width=50 height=50></a><h3><a href=/arc>Arc</a></h3>
+        <p class=stars><i class=full></i><i class=full></i><i></i></p></article>
+        <ul><li><p><a href=/h>Home</a> 30</p><ul><li><a href=/g>Gas</a> 10<li><a href=/r>Rent</a> 20</ul></ul>""")
+    assert texts(page) == ["### [2] Arc | (rated 2 of 5)", "[3] Home 30", "[4] Gas 10", "[5] Rent 20"]

@@ -33,7 +33,7 @@ function stateOf(number) {
     ...state, shown, tag: el.localName, whole: SET_WHOLE.test(el.type),
     restyled: shown && faceOf(el) !== el, typable: !isReadonly(el),
     editable: el.isContentEditable || el.localName === 'textarea' || (el.localName === 'input' && !/^(button|checkbox|radio)$/.test(INPUT_ROLES[el.type])),
-    opener: !shown && opener ? numberOf(opener) : null, toggles: isToggle(el) || dropsDown(el), acts: leadsAway(el) || Boolean(el.form && el.type === 'submit'),
+    opener: !shown && opener ? numberOf(opener) : null, toggles: Boolean(role) && (isToggle(el) || dropsDown(el)), acts: leadsAway(el) || Boolean(el.form && el.type === 'submit'),
     listed: Boolean(el.list),
   };
 }

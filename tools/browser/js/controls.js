@@ -138,8 +138,9 @@ function describe({ el, role, region }, groups) {
   const name = nameOf(el), chain = withWrappers(el);
   const out = { role, name, region: region || undefined, group: groupOf(el, groups) || undefined };
   out.hint = hintOf(el, name) || undefined;
-  if (!hasWords(name)) out.icon = iconOf(el, role);
+  if (!hasWords(name) && role !== 'region') out.icon = iconOf(el, role);
   out.current = isCurrent(el, chain) || undefined;
+  out.marks = classesOf(el).map(lastWord).find((word) => /^(in|un)/.test(word) && KINDS.current.has(word.slice(2)));
   out.disabled = isDisabled(el, chain) || undefined;
   out.expanded = el.localName === 'summary' ? Boolean(el.parentElement.open) : flag(el, 'aria-expanded');
   const header = el.closest('th:not([scope=row]),[role=columnheader],[aria-sort]');

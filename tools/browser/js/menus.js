@@ -39,6 +39,18 @@ function openerOf(el, page) {
   return null;
 }
 
+// The row that shows a hidden control while the mouse is over it, going by the page's style rules.
+const showsOnHover = (rule) => /:hover[ >]/.test(rule.selectorText) && (rule.style.visibility === 'visible' || !/^(none|)$/.test(rule.style.display) || rule.style.opacity === '1');
+function hoverHostOf(el, page) {
+  page.hoverRules ??= selectorsWhere(showsOnHover).flatMap((list) => list.split(/,(?![^(]*\))/)).filter((selector) => /:hover[ >]/.test(selector));
+  for (const selector of page.hoverRules) {
+    const panel = attempt(() => el.closest(selector.replaceAll(':hover', '')), []);
+    const host = panel && attempt(() => panel.parentElement.closest(selector.split(':hover')[0]), []);
+    if (host && boxOf(host) && (panel === el || styleOf(el).display !== 'none') && !faceOf(panel, page.folded)) return host;
+  }
+  return null;
+}
+
 // Undefined: ask the panel's parent.
 function openerOfPanel(panel, page) {
   const shows = (node) => node && (boxOf(node) || rendered(node)) && !foldedAway(node, page.folded);

@@ -119,7 +119,7 @@ function wordsBeside(el) {
   for (let from = el, depth = 0; from && depth < 3; from = from.parentElement, depth++) {
     for (let node = from[step]; node; node = node[step]) {
       if (node.nodeType === 1 && (node.type === 'hidden' || !rendered(node))) continue;
-      if (node.nodeType === 1 && (node.matches('input,select,textarea,button') || node.querySelector('input,select,textarea'))) return '';
+      if (node.nodeType === 1 && (node.matches('input,select,textarea,button') || node.querySelector('input,select,textarea,[role=combobox]'))) return '';
       const text = node.nodeType === 3 ? tidy(node.data) : node.nodeType === 1 ? wordsIn(node) : '';
       if (node.nodeType === 1 && depth > 1 && headingIn(node) && !node.matches('label')) return '';
       if (hasWords(text)) return text.length <= LONGEST_HEADING ? text : '';

@@ -8,6 +8,8 @@ const LONGEST_ROW = 1500; // anything longer is a section of the page
 const LONGEST_ABBREVIATION = 14;
 const LONGEST_OUTLINE = 400000;
 const LOW_ROW = 90; // px; like things side by side that are lower than this are cells or chips, not cards
+const TALLEST_ROW = 600; // px
+const NARROWEST_CELL = 40; // px
 const BETWEEN = ' | ';
 const ROWS = 'tr,li,article,[role=row],[role=listitem],[role=article]';
 const CELL_ROLES = /^(cell|gridcell|columnheader|rowheader)$/;
@@ -15,6 +17,8 @@ const CELL_ROLES = /^(cell|gridcell|columnheader|rowheader)$/;
 const shapeOf = (el) => `${el.localName}.${attr(el, 'class')?.trim().split(/\s/, 1)[0].replace(/\d+/g, '') ?? ''}`;
 const sizeOf = (lines) => lines.reduce((sum, line) => sum + line.size, 0);
 const squeezed = (text) => text.replace(/[^\p{L}\p{N}]+/gu, '').toLowerCase();
+// Two texts that only a style keeps apart.
+const runTogether = (before, after) => /^\p{Ll}\p{Lu}$/u.test(before.at(-1) + after[0]);
 
 function drawnChildren(el) {
   if (el.localName === 'slot' && el.assignedNodes().length) return el.assignedNodes();
@@ -31,7 +35,7 @@ function likeSibling(el) {
 }
 
 function joinLines(lines, between) {
-  const [first] = lines;
+  const [first] = lines, { region, front, blank } = lines.find((line) => !line.blank) ?? first;
   for (const line of lines.slice(1)) {
     // A container's number stands directly before its words.
     first.parts.push(first.parts.findLast((part) => part !== ' ')?.container ? ' ' : between, ...line.parts);
@@ -39,7 +43,7 @@ function joinLines(lines, between) {
     first.heading ||= first.parts.some((part) => typeof part === 'string' && hasWords(part) && !line.parts.includes(part)) ? 0 : line.heading;
     first.title ||= line.title;
   }
-  return Object.assign(first, { depth: 0, series: undefined, joined: first.joined || lines.length > 1 });
+  return Object.assign(first, { region, front, blank, depth: 0, series: undefined, joined: first.joined || lines.length > 1 });
 }
 
 class OutlineReader {
@@ -48,6 +52,8 @@ class OutlineReader {
     this.frames = new Set(frames);
     this.controls = new Map(controls.filter((control) => control.shown).map((control) => [control.el, control]));
     this.faces = new Map(controls.filter((control) => control.shown && control.face !== control.el).map((control) => [control.face, control]));
+    this.onHover = new Map();
+    for (const control of controls.filter((each) => each.hovered)) this.onHover.set(control.opener, [...(this.onHover.get(control.opener) ?? []), control]);
     this.lines = [];
     this.open = null; // the line that inline content is added to
     this.rows = [];
@@ -57,7 +63,7 @@ class OutlineReader {
   add(part, context) {
     if (!this.open) this.lines.push((this.open = { parts: [], size: 0, depth: 0, region: context.region, front: context.front }));
     const { parts } = this.open, isText = typeof part === 'string';
-    if (isText && typeof parts.at(-1) === 'string') parts[parts.length - 1] += part;
+    if (isText && typeof parts.at(-1) === 'string') parts[parts.length - 1] += (runTogether(parts.at(-1), part) ? ' ' : '') + part;
     else parts.push(part);
     const size = isText ? part.length : 8 + (part.container ? 0 : part.out.name?.length ?? 0);
     this.open.size += size;
@@ -68,7 +74,7 @@ class OutlineReader {
     if (context.muted || this.size > LONGEST_OUTLINE) return;
     (context.preformatted ? data.split('\n') : [data]).forEach((piece, index) => {
       if (index) this.open = null;
-      const text = piece.replace(/[\s\u200b\ue000-\uf8ff]+/g, ' ');
+      const text = piece.replace(/[\s\u200b\u200e\u200f\ue000-\uf8ff]+/g, ' ');
       if (text.trim() || (text && this.open)) this.add(text, context);
     });
   }
@@ -108,7 +114,7 @@ class OutlineReader {
     if (display === 'contents') return false;
     if (!rendered(el)) return true;
     // Text that is clipped to one pixel is there for screen readers, and often says what an icon means.
-    return display !== 'inline' && foldedAway(el, this.page.folded) && !(style.position === 'absolute' && el.offsetWidth === 1);
+    return display !== 'inline' && foldedAway(el, this.page.folded) && !(style.position === 'absolute' && el.offsetWidth === 1 && !el.matches(NATIVE) && !el.querySelector(NATIVE));
   }
 
   contextOf(el, above) {
@@ -135,6 +141,8 @@ class OutlineReader {
       if (!control.container) return this.readInside(control, context);
       if (context.muted) context = { ...context, muted: false };
     }
+    const stars = !control && el.hasAttribute('class') && marked(el, 'rating') && !hasWords(el.textContent) && !el.querySelector(NATIVE) ? drawnScore(el) : undefined;
+    if (stars !== undefined && !el.matches('[aria-label],[title]')) return this.addText(` (rated ${stars} of 5) `, context);
     if (el.localName === 'svg' || el.localName === 'img' || !(el.firstChild || shadowOf(el))) return this.readPicture(el, context);
     if (el.localName === 'progress' || el.localName === 'meter') return this.addText(` ${el.value} of ${el.max} `, context);
     const plain = !el.firstElementChild, text = plain ? el.textContent : '';
@@ -149,6 +157,7 @@ class OutlineReader {
       if (node.nodeType === 1) this.visit(node, context);
       else if (node.nodeType === 3 && !closed) this.addText(node.data, context);
     }
+    for (const revealed of this.onHover.get(el) ?? []) this.addControl(revealed, context);
     // Initials, a bare number or "2d ago" are spelled out by their tooltip.
     const added = this.size - sizeBefore;
     if (!control && (plain ? hasWords(text) && added <= LONGEST_ABBREVIATION : added <= LONGEST_ABBREVIATION)) this.readPicture(el, context);
@@ -157,7 +166,7 @@ class OutlineReader {
   // What a control shows besides its name, such as the count on a button labelled "Cart".
   readInside({ el, out }, context) {
     const { name = '', value } = out;
-    if (name.length < 4 && hasWords(name) && el.title) this.addText(` (${tidy(el.title, 100)}) `, context);
+    if (name.length < 4 && !out.href && hasWords(name) && el.title) this.addText(` (${tidy(el.title, 100)}) `, context);
     if (!el.firstElementChild && name === tidy(el.textContent)) return;
     const shown = tidy(el.innerText), told = squeezed(`${name} ${value ?? ''}`);
     if (shown.split(' ').some((word) => !told.includes(squeezed(word)))) this.addText(` ${shown} `, context);
@@ -174,19 +183,20 @@ class OutlineReader {
     const { lines } = this, role = attr(el, 'role');
     const join = (between) => lines.push(joinLines(lines.splice(start), between));
     const isCell = el.localName === 'td' || el.localName === 'th' || CELL_ROLES.test(role);
-    if (lines.length === start) return isCell && lines.push({ parts: [''], size: 0, depth: 0, blank: true });
+    // An empty cell keeps the others under their headers.
+    const holdsPlace = () => el.offsetWidth >= NARROWEST_CELL && parentOf(el).childElementCount > 2 && styleOf(parentOf(el)).display.endsWith('flex') && likeSibling(el);
+    if (lines.length === start) return (isCell || holdsPlace()) && lines.push({ parts: [''], size: 0, depth: 0, blank: true });
     const own = lines.slice(start), size = sizeOf(own), level = /^h[1-6]$/.test(el.localName) ? Number(el.localName[1]) : role === 'heading' ? Number(attr(el, 'aria-level')) || 2 : 0;
     if (level && size <= LONGEST_ROW_LINE) {
       join(' ');
       return Object.assign(lines.at(-1), { heading: level, title: tidy(el.innerText) });
     }
-    if (size > LONGEST_ROW || own.some((line) => line.front !== own[0].front && !line.blank)) return;
+    if (size > LONGEST_ROW || new Set(own.filter((line) => !line.blank).map((line) => line.front)).size > 1) return;
     if (isCell) return size <= LONGEST_ROW_LINE && !el.querySelector('table') && join('; ');
+    if (el.localName === 'dd' && own.length === 1 && el.previousElementSibling?.localName === 'dt' && lines[start - 1]?.size < LONGEST_PAIR) return lines.push(joinLines(lines.splice(start - 1), BETWEEN));
     const inner = this.rows.slice(rowsBefore), stacked = inner.filter((row) => !row.cell).length;
     if (el.localName === 'tr' || role === 'row') {
       if (own.every((line) => line.blank)) return lines.splice(start);
-      const { region, front } = own.find((line) => !line.blank);
-      Object.assign(own[0], { region, front, blank: false });
       if (size <= LONGEST_TABLE_LINE && !el.querySelector('table')) join(BETWEEN);
       if (el.querySelector('td,[role=cell],[role=gridcell]')) return this.markRow(el, start, false);
       return Object.assign(lines[start], { header: true, heading: 0 });
@@ -197,7 +207,11 @@ class OutlineReader {
     if (declared || sibling || control?.container) {
       const box = sibling && boxOf(el), cell = Boolean(box) && box.height < LOW_ROW && Math.abs(box.top - boxOf(sibling)?.top) < box.height / 2;
       const entries = own.filter((line) => line.parts.some((part) => part.out) && !line.parts.some((part) => typeof part === 'string' && hasWords(part))).length;
-      const section = (stacked > 1 || (entries > 2 && entries >= own.length - 1)) && !control && boxOf(el)?.height > LOW_ROW && !this.page.results.has(el);
+      const holdsList = (stacked > 1 || (entries > 2 && entries >= own.length - 1)) && !control && boxOf(el)?.height > LOW_ROW && !this.page.results.has(el);
+      const isBranch = own.length > 1 && !own.some((line) => line.title) && inner.some((row) => !row.cell && row.el.localName === 'li' && shapeOf(row.el) === shapeOf(el));
+      const section = holdsList || isBranch || (stacked > 2 && inner.some((row) => row.section) && !own.some((line) => line.title)) || (stacked > 0 && boxOf(el)?.height > TALLEST_ROW);
+      const rating = this.page.results.get(el)?.rating;
+      if (rating && !own.some((line) => line.parts.some((part) => /rated|[★⭐]/.test(part) || `${part.out?.name ?? part}`.includes(rating)))) own.at(-1).parts.push(` (rated ${rating} of 5)`);
       if (own.length > 1 && size <= LONGEST_ROW_LINE && !section && !own.slice(1).some((line) => line.header || line.depth)) join(BETWEEN);
       return this.markRow(el, start, cell, section);
     }
@@ -207,9 +221,9 @@ class OutlineReader {
   }
 
   markRow(el, start, cell, section) {
-    const own = this.lines.slice(start), parts = own.flatMap((line) => line.parts);
+    const own = this.lines.slice(start).filter((line) => !line.blank), parts = own.flatMap((line) => line.parts);
     if (parts.length > 1) this.rows.push({ el, cell, section, parts, title: own.find((line) => line.title)?.title });
-    if (section) return;
+    if (section || !own.length) return;
     own[0].series = this.page.seriesOf(parentOf(el));
     for (const line of own.slice(1)) line.depth++;
   }
@@ -242,7 +256,7 @@ function outlineOf(controls, frames, page) {
       if (typeof part === 'string' && typeof parts.at(-1) === 'string') parts[parts.length - 1] += part;
       else parts.push(part.out ? part.out.id : part);
     }
-    const covered = modal && !line.front && !line.parts.some((part) => part.out && !part.covered && pointOn(part.face, part.el).point);
+    const covered = modal && !line.front && !line.parts.some((part) => part.shown && !part.covered && pointOn(part.face, part.el).point);
     return {
       parts, depth: line.depth || undefined, heading: line.heading || undefined, header: line.header, series: line.series,
       region: line.region || undefined, covered: covered || undefined, frame: line.frame,

@@ -50,7 +50,7 @@ function faceOf(el, known = new Map()) {
   }
   if (!/^(checkbox|radio|file)$/.test(el.type)) return rendered(el) && attr(el, 'role') === 'combobox' && shows(el.parentElement) ? el.parentElement : null;
   const label = [...el.labels].find(shows);
-  return label || (el.type === 'file' || rendered(el) ? [el.parentElement].find(shows) : null) || null;
+  return label || (el.type === 'file' || rendered(el) ? [el.parentElement].find((parent) => parent !== document.body && shows(parent)) : null) || null;
 }
 
 function standsInFor(node, select) {

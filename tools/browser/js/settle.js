@@ -76,6 +76,12 @@ wrap(window, 'setInterval', (set, self, [callback, delay, ...rest]) => {
   if (!timer.background && timer.delay < DEBOUNCE_MS) timers.set(id, timer);
   return id;
 });
+if (window.requestIdleCallback) {
+  wrap(window, 'requestIdleCallback', (request, self, [callback, ...rest]) => {
+    const timer = { set: running?.set ?? now(), delay: 0, depth: 0, background: running?.background };
+    return Reflect.apply(request, self, [typeof callback === 'function' ? (...args) => runAs(timer, callback, undefined, args) : callback, ...rest]);
+  });
+}
 for (const name of ['clearTimeout', 'clearInterval']) {
   wrap(window, name, (clear, self, [id]) => {
     timers.delete(id);

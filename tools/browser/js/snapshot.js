@@ -55,9 +55,10 @@ function placeControls(controls, page) {
     if (face && face !== control.el && control.el.localName === 'select') standIns.push(face);
     if (face) control.covered = isCovered(control.el, face, page.view);
     else control.opener = openerOf(control.el, page);
+    if (!face && !control.opener) control.hovered = Boolean((control.opener = hoverHostOf(control.el, page)));
   }
   const byNode = new Map(controls.map((control) => [control.el, control]));
-  const reachable = (control, depth) => Boolean(control) && (control.shown || (depth < 4 && reachable(byNode.get(control.opener), depth + 1)));
+  const reachable = (control, depth) => Boolean(control) && (control.shown || control.hovered || (depth < 4 && reachable(byNode.get(control.opener), depth + 1)));
   // A restyled select is one control, not also the widget that is drawn in its place.
   const doubles = ({ el, role, shown }) => el.localName !== 'select' && standIns.some((face) => face.contains(el)) &&
     (!shown || role === 'combobox' || (role === 'textbox' && el.localName !== 'input') || (role === 'option' && !el.closest('[role=combobox][aria-expanded=true]') && el.closest('[role=combobox]')));
@@ -130,13 +131,18 @@ function readFrame(base) {
     return out;
   });
   kept.forEach((control, index) => {
-    if (!control.shown) Object.assign(elements[index], { hidden: true, opener: base + numberOf(control.opener) });
+    if (control.shown) return;
+    if (!control.hovered) Object.assign(elements[index], { hidden: true, opener: base + numberOf(control.opener) });
+    else if (!seen.has(numberOf(control.opener))) seen.set(numberOf(control.opener), { el: control.opener });
+    // A menu's entry may be labelled with a long explanation of the word that it shows.
+    const words = control.el.hasAttribute('aria-label') && tidy(control.el.textContent, LONGEST_HEADING);
+    if (words && hasLetters(words) && !control.out.name?.includes(words)) control.out.icon = words;
   });
   const heading = ['main h1', 'h1', 'h2,[role=heading]'].map((selector) => [...document.querySelectorAll(selector)].find((el) => rendered(el) && hasWords(el.innerText))).find(Boolean);
   const paid = adverts.filter((advert) => !itemOf.has(advert) && !items.some((item) => advert.contains(item.node)));
   const shownFrames = frames.filter((frame) => !paid.some((advert) => advert.contains(frame)) && boxOf(frame)?.height >= SMALLEST_FRAME && boxOf(frame).width >= SMALLEST_FRAME);
   for (const frame of shownFrames) seen.set(numberOf(frame), { el: frame });
-  Object.assign(page, { paid, results: new Set(items.map((item) => item.node)), front: attempt(() => dialogsIn(all, kept, page), faults) || new Map() });
+  Object.assign(page, { paid, results: new Map(items.map((item) => [item.node, item])), front: attempt(() => dialogsIn(all, kept, page), faults) || new Map() });
   markContainers(kept);
   attempt(() => comparePeers(kept), faults);
   const outline = attempt(() => outlineOf(kept, shownFrames, page), faults) || [];

@@ -5,7 +5,9 @@ delete globalThis.asusualStored;
 let reportedFor = 0; // the action, by when it began
 let comparing = false;
 
-const isWatched = () => Boolean(reportStored) && began !== reportedFor && !running?.background;
+// What a page saves as it is left, or had put off since before the action, is its own housekeeping.
+const isHousekeeping = () => (running && (running.background || running.set < began)) || /^(pagehide|(before)?unload|visibilitychange)$/.test(window.event?.type);
+const isWatched = () => Boolean(reportStored) && began !== reportedFor && !isHousekeeping();
 function noteStored() {
   reportedFor = began;
   reportStored('');

@@ -61,6 +61,8 @@ function survey() {
     const row = tag === 'li' && (listening.has(el.parentNode) || el.parentNode.onclick);
     if (!(pointed || heard || row || (above.delegated && el.matches(above.delegated)) || (el.hasAttributes() && el.matches(WIRED)))) return;
     if (tag === 'label' && (el.control || el.htmlFor || !pointed)) return;
+    // The drawing of a restyled tick box.
+    if (!heard && !el.textContent.trim() && el.previousElementSibling?.matches('input[type=checkbox],input[type=radio]')) return;
     // Inside something else that can be clicked, it may be only a part of that.
     const distinct = heard || (above.cursor === cursor && pointed) || el.matches(WIRED);
     if (standsAlone(el, found.controls.slice(place), pointed, heard)) {
@@ -70,8 +72,15 @@ function survey() {
     }
   };
   if (document.body) visit(document.body, { delegated: delegatedBy(document, '') });
+  found.controls = found.controls.filter((control) => !fillsHolder(control));
   addDropAreas(found);
   return found;
+}
+
+// The face of a drop-down, or the icon that is all of a button, is no second control.
+function fillsHolder({ el, scripted, holder }) {
+  const box = scripted && holder && boxOf(el), outer = box && boxOf(holder);
+  return Boolean(outer) && 2 * box.width * box.height > outer.width * outer.height && tidy(holder.innerText) === tidy(el.innerText);
 }
 
 // Where things can be dragged, the places that take them need numbers: also a column that is empty now.
@@ -110,6 +119,6 @@ function standsAlone(el, inner, pointed, heard) {
   if (shown.every((control) => control.scripted && !control.distinct)) return pointed || (heard && shown.length === 1);
   const taken = shown.filter((control) => !control.holder).reduce((sum, { el: part }) => sum + tidy(part.labels?.[0]?.textContent ?? part.textContent, 1000).length, 0);
   // A row opens something by its own words. A wrapper round a link or a field adds nothing to it.
-  const isRow = () => el.matches(ROWS) || attr(el, 'draggable') === 'true' || (likeSibling(el) && el.offsetHeight < innerHeight / 4 && !el.querySelector('input[type=text],textarea,select'));
+  const isRow = () => (el.matches(ROWS) && el.offsetHeight < innerHeight / 3) || attr(el, 'draggable') === 'true' || (likeSibling(el) && el.offsetHeight < innerHeight / 4 && !el.querySelector('input[type=text],textarea,select'));
   return length - taken > 2 && (pointed || (heard && isRow()));
 }

@@ -44,7 +44,7 @@ function comparePeers(controls) {
     if (numbered.length > 1 && odd.length === 1 && !numbered.some(({ out }) => out.current)) odd[0].out.current = true;
     const common = peers.slice(0, MOST_PEERS).map(({ el }) => classesOf(el)).reduce((shared, own) => shared.filter((name) => own.includes(name)));
     for (const { el, out, container } of peers) {
-      if (out.checked !== undefined || !(container || !hasWords(el.textContent))) continue;
+      if (out.checked !== undefined || out.marks || !(container || !hasWords(el.textContent))) continue;
       const states = classesOf(el).filter((name) => !common.includes(name) && /^([a-z]+[-_]+)?[a-z]{2,}(ed|read)$/.test(name)).map(lastWord);
       out.marks = states.filter((word) => !KINDS.current.has(word) && !KINDS.disabled.has(word)).join(' ') || undefined;
     }
