@@ -6,6 +6,8 @@ from functools import lru_cache
 
 _WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|e)$")
+_DOUBLED = re.compile(r"(\w)\1$")
 
 
 @lru_cache(maxsize=20_000)
@@ -37,3 +39,8 @@ def mentions(text: str, phrase: str) -> bool:
     """Whether the phrase's words stand in the text, together and in order."""
     wanted = " ".join(stems(phrase))
     return bool(wanted) and f" {wanted} " in f" {' '.join(stems(text))} "
+
+
+def root(word: str) -> str:
+    """The same for "leaks", "leaking" and "leaked"."""
+    return _DOUBLED.sub(r"\1", _ENDING.sub("", singular(word))) if word.isalpha() else word

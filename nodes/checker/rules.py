@@ -1,9 +1,152 @@
-"""Proves what is structural, with no model."""
+"""Proves what is structural, with no model. What it cannot prove is `unverified`."""
 
+from asusual.core.constraints import Constraint
 from asusual.core.execution import Check, Situation
-from asusual.nodes.checks.witness import witness
+from asusual.core.ranges import numbers
+from asusual.core.task import ITEM, QUANTITY, SUBJECT, implied_constraints
+from asusual.core.text import mentions
+from asusual.nodes.checker.actions import check_action
+from asusual.nodes.checker.controls import check_controls, check_sent_values
+from asusual.nodes.checker.finding import Finding, doubted, proved
+from asusual.nodes.checker.item import check_on_item, check_subject, item_in_hand
+from asusual.nodes.checker.lists import check_list, listing
+from asusual.nodes.checker.places import check_page, check_site
+from asusual.nodes.checker.sending import real_writes, was_accepted
+from asusual.nodes.checker.statements import check_quote
+from asusual.nodes.checker.subject import check_list_subject
 
 
 class RuleChecker:
     async def check(self, situation: Situation) -> list[Check]:
-        return witness(situation, situation.quotes)
+        return check_constraints(situation)
+
+
+def check_constraints(situation: Situation) -> list[Check]:
+    """One check for each of the job's constraints and each that its intent implies; before an action, the item's."""
+    return _Review(situation).checks()
+
+
+class _Review:
+    """One look at the page, with the checks so far."""
+
+    def __init__(self, situation: Situation) -> None:
+        self.situation, self.intent, self.page = situation, situation.job.intent, situation.page
+        self.earlier = {check.constraint_id: check for check in situation.trail.checks if check.by == "code"}
+        self.readable = self.page.url.startswith("http") and not self.page.is_broken
+        self.hand = item_in_hand(situation) if self.readable else None
+        self.changed_site = any(step.changes_state for step in situation.trail.steps)
+        self.terminal = {c.id for c in situation.job.constraints if c.kind == "terminal_action"}
+
+    def checks(self) -> list[Check]:
+        constraints = [*self.situation.job.constraints, *implied_constraints(self.intent)]
+        of_item = [each for each in constraints if each.id not in self.terminal]
+        checks = {each.id: self._check(each) for each in of_item}
+        item = self._check_item(of_item, checks)
+        at_item = item.status == "met" and (self.hand is not None or self.intent.goal == "revisit")
+        for each in (each for each in constraints if each.id in self.terminal):
+            earlier = self._earlier(each)
+            finding = check_action(each, earlier, self.situation, at_item=at_item) if each.texts else None
+            checks[each.id] = self._written(each, finding)
+        return [*(checks[each.id] for each in constraints), *([item] if self.situation.moment == "before_action" else [])]
+
+    def _earlier(self, constraint: Constraint) -> Check:
+        return self.earlier.get(constraint.id) or Check(constraint_id=constraint.id)
+
+    def _written(self, constraint: Constraint, finding: Finding | None) -> Check:
+        check = Check(constraint_id=constraint.id, url=self.page.url, listing=listing(self.page))
+        if finding:
+            check.status = "met" if finding.holds else "unmet" if finding.solid else "unverified"
+            check.seen = finding.seen
+        return check
+
+    def _check(self, constraint: Constraint) -> Check:
+        earlier = self._earlier(constraint)
+        if not self.readable or not constraint.texts:
+            return earlier
+        if constraint.id == QUANTITY:
+            return self._written(constraint, self._check_quantity())
+        if constraint.id.startswith("task:") and constraint.id != SUBJECT:
+            return self._written(constraint, None)
+        if self._is_settled(constraint) and (earlier.status != "unverified" or self.hand is None or constraint.id == SUBJECT):
+            if earlier.status == "unverified" and constraint.id != SUBJECT:
+                return self._written(constraint, check_sent_values(constraint, self.situation))
+            return earlier
+        finding = self._find(constraint, earlier)
+        if finding is None and earlier.status == "met" and self._still_stands(constraint, earlier):
+            return earlier
+        return self._written(constraint, finding)
+
+    def _is_settled(self, constraint: Constraint) -> bool:
+        """Once an item was acted on, its checks stand as they were: the pages that follow are about other things."""
+        if not (self.terminal and self.changed_site and self.intent.goal in ("act", "open", "revisit")):
+            return False
+        action = self.situation.action
+        next_item = action is not None and action.serves in self.terminal and self.hand is not None
+        return not (next_item and self.hand and self.hand.list_url) and constraint.id in self.earlier
+
+    def _find(self, constraint: Constraint, earlier: Check) -> Finding | None:
+        situation, goal = self.situation, self.intent.goal
+        if constraint.kind == "site":
+            return check_site(constraint, situation)
+        if constraint.kind == "episode":
+            return check_page(constraint, situation)
+        if constraint.id == SUBJECT:
+            return self._check_subject(earlier)
+        if goal == "form" and constraint.kind != "sort":
+            finding = check_controls(constraint, situation) or check_list(constraint, earlier, situation)
+        elif self.hand:
+            finding = check_on_item(constraint, earlier, self.hand, situation)
+        else:
+            finding = check_list(constraint, earlier, situation)
+        if not (finding and finding.holds) and goal != "list":
+            finding = check_sent_values(constraint, situation) or finding
+        if finding is None and (quote := situation.quotes.get(constraint.id)):
+            finding = check_quote(constraint, quote, self.page)
+        # A list is final only if it is the goal, and an item only if one item is. Other pages are on the way.
+        is_goal = goal in ("open", "act") if self.hand else goal == "list" and not self.intent.container
+        return finding if finding is None or is_goal else finding._replace(solid=False)
+
+    def _check_subject(self, earlier: Check) -> Finding:
+        container = self.intent.container
+        shown = " | ".join([self.page.title, self.page.heading, *(step.title for step in self.situation.trail.steps[-2:])])
+        if container and not mentions(shown, container):
+            return doubted(f'the page was not seen to be that of "{container}"')
+        if self.hand and (self.intent.goal != "list" or self.intent.question):
+            return check_subject(earlier, self.hand, self.situation)
+        if self.intent.goal == "list":
+            return check_list_subject(self.intent, self.page)
+        return doubted("no result is open")
+
+    def _still_stands(self, constraint: Constraint, earlier: Check) -> bool:
+        """Whether a check that was met outlasts a page that says nothing of it."""
+        if (earlier.url, earlier.listing) == (self.page.url, listing(self.page)):
+            return self.hand is None or not self.hand.in_row
+        if constraint.kind in ("site", "episode"):
+            return self.changed_site or self.intent.goal in ("other", "form") or bool(self.intent.question)
+        return self.intent.goal == "other" and constraint.kind != "attribute" and not self.page.items
+
+    def _check_quantity(self) -> Finding | None:
+        """By the quantity that the one accepted add carried."""
+        adds = [step for step in self.situation.trail.steps if step.changes_state and was_accepted(step)]
+        if len(adds) != 1:
+            return None
+        sent = [pair for write in real_writes(adds[0]) for pair in write.fields.items()] or adds[0].entered.items()
+        figures = [numbers(value) for name, value in sent if mentions(name, "quantity")]
+        return proved(f"the site took a quantity of {self.intent.quantity}") if figures == [[self.intent.quantity]] else None
+
+    def _check_item(self, constraints: list[Constraint], checks: dict[str, Check]) -> Check:
+        """Met if the item in hand is the subject and meets every hard constraint."""
+        item, intent = Check(constraint_id=ITEM, status="met", url=self.page.url), self.intent
+        if intent.goal in ("other", "form"):
+            return item
+        needed = [c for c in constraints if c.hard and (c.id == SUBJECT or not c.id.startswith("task:"))]
+        missed = sorted((c for c in needed if checks[c.id].status != "met"), key=lambda c: checks[c.id].status)
+        if missed:
+            check = checks[missed[0].id]
+            item.status, item.seen = check.status, f"I could not confirm {missed[0].describe()}"
+            item.seen += f" ({check.seen})" if check.seen else ""
+        elif intent.condition or intent.items:
+            item.status, item.seen = "unverified", f"only a model can confirm {intent.condition or 'which item it is'}"
+        elif intent.goal == "revisit" and self.hand and self.hand.in_row:
+            item.status, item.seen = "unverified", f'the control belongs to "{self.hand.item.title}"'
+        return item

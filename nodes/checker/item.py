@@ -1,0 +1,123 @@
+"""Which item the run has in hand, worked out from its steps, and whether that item meets a constraint."""
+
+from typing import NamedTuple
+
+from asusual.core.constraints import Constraint
+from asusual.core.execution import Check, Situation, Step
+from asusual.core.fingerprint import address
+from asusual.core.page import Item, Page
+from asusual.core.text import mentions
+from asusual.nodes.checker.controls import check_controls
+from asusual.nodes.checker.fields import check_labelled_line, check_result, results
+from asusual.nodes.checker.finding import Finding, doubted, proved
+from asusual.nodes.checker.lists import check_list
+from asusual.nodes.checker.names import content_words, is_value
+from asusual.nodes.checker.sending import page_before
+from asusual.nodes.checker.subject import check_item_subject, is_echo
+
+
+class InHand(NamedTuple):
+    item: Item
+    list_url: str | None = None
+    """Where it was listed. None if the run came straight to its page."""
+    listed_on: Page | None = None
+    """That list, while it is still at hand."""
+    in_row: bool = False
+    """It is acted on where it stands in the list."""
+
+
+def item_in_hand(situation: Situation) -> InHand | None:
+    page, intent = situation.page, situation.job.intent
+    control = page.element(situation.action.element) if situation.action else None
+    if control and control.item is not None:
+        return InHand(page.items[control.item], page.url, page, in_row=True)
+    for step in reversed(situation.trail.steps):
+        if step.item and _opened(step, step.item) and _is_its_page(page, step, step.item):
+            # A list may cut a title short.
+            whole = page.heading if mentions(page.heading, step.item.title) else step.item.title
+            return InHand(step.item.model_copy(update={"title": whole}), step.url_before, page_before(step, situation))
+    if intent.goal not in ("open", "act") or not page.heading:
+        return None
+    if intent.named and is_value(page.heading, intent.subject) and not is_echo(page.heading, page):
+        return InHand(Item(title=page.heading))
+    # A category's page has the subject for a heading too, but it lists things for sale or things of that name.
+    lists = any(i.price is not None or content_words(i.title) & content_words(page.heading) for i in results(page))
+    if lists or is_echo(page.heading, page) or is_value(page.heading, intent.subject):
+        return None
+    return InHand(Item(title=page.heading))
+
+
+def check_on_item(constraint: Constraint, earlier: Check, hand: InHand, situation: Situation) -> Finding | None:
+    """The item's own values come first. Failing those, it has what the list that showed it was seen to have."""
+    if constraint.kind != "sort":
+        listed = check_result(constraint, hand.item)
+        variant = None if hand.in_row else check_controls(constraint, situation, sent=False)
+        stated = None if hand.in_row else check_labelled_line(constraint, situation.page)
+        if listed and listed.solid:
+            return listed
+        # Another variant can still be chosen.
+        if own := (variant and variant._replace(solid=False)) or (listed if listed and listed.holds else stated or listed):
+            return own
+    if hand.in_row:
+        on_list = check_list(constraint, earlier, situation)
+        if not (on_list and on_list.holds):
+            return None
+        earlier = earlier.model_copy(update={"seen": on_list.seen})
+    elif earlier.status != "met" or not (earlier.url in (hand.list_url, situation.page.url) or _stayed(earlier, situation)):
+        return None
+    if constraint.kind == "sort" and (passed := _passed_over(hand, situation)):
+        return doubted(passed)
+    return proved(earlier.seen)
+
+
+def check_subject(earlier: Check, hand: InHand, situation: Situation) -> Finding:
+    finding = check_item_subject(situation.job.intent, hand.item, hand.listed_on)
+    list_is_lost = hand.list_url is not None and hand.listed_on is None
+    if not finding.holds and list_is_lost and earlier.status == "met" and _stayed(earlier, situation):
+        return proved(earlier.seen)
+    return finding
+
+
+def _opened(step: Step, item: Item) -> bool:
+    """A row also has links to its tags and its author."""
+    if step.verdict.outcome != "worked" or step.action.kind not in ("click", "press", "navigate"):
+        return False
+    name = (step.action.target.name if step.action.target else None) or ""
+    by_title = mentions(name, item.title) or (step.url != step.url_before and mentions(step.title, item.title))
+    return by_title or (item.href is not None and step.url != step.url_before and address(step.url) == address(item.href))
+
+
+def _is_its_page(page: Page, step: Step, item: Item) -> bool:
+    if mentions(page.heading, item.title):
+        return True
+    if step.url == step.url_before:  # it opened in place, or not at all
+        return any(e.region == "dialog" and not e.hidden for e in page.elements) and page.url == step.url
+    return _path(page.url) == _path(step.url) and (page.url == step.url or page.title == step.title)
+
+
+def _stayed(earlier: Check, situation: Situation) -> bool:
+    """Whether the check was made on this item's page, of which a variant may change the address."""
+    steps = situation.trail.steps
+    opening = next((step for step in reversed(steps) if step.item), None)
+    since = steps[steps.index(opening) :] if opening else []
+    return any(step.url == earlier.url and step.title == situation.page.title for step in since)
+
+
+def _path(url: str) -> str:
+    return address(url).partition("?")[0]
+
+
+def _passed_over(hand: InHand, situation: Situation) -> str | None:
+    """A sorted list shows that an item is the cheapest only if no result that would do stands before it."""
+    intent, items = situation.job.intent, hand.listed_on.items if hand.listed_on else []
+    place = next((at for at, item in enumerate(items) if item.text == hand.item.text and item.href == hand.item.href), None)
+    if place is None or intent.named or intent.pick < 0 or intent.goal not in ("open", "act"):
+        return None
+    filters = [c for c in situation.job.constraints if c.hard and c.kind in ("filter", "attribute", "location")]
+    ahead = [
+        item
+        for item in items[:place]
+        if check_item_subject(intent, item, hand.listed_on).holds
+        and all(finding.holds for each in filters if (finding := check_result(each, item)))
+    ]
+    return f'"{ahead[0].title}" comes before it' if len(ahead) >= intent.pick + intent.count - 1 else None

@@ -1,0 +1,87 @@
+"""Whether a sort or a filter is in force on the list that is on show."""
+
+import hashlib
+
+from asusual.core.constraints import Constraint
+from asusual.core.execution import Check, Situation
+from asusual.core.page import Page
+from asusual.core.text import stems
+from asusual.core.vocabulary import terms
+from asusual.memory.urls.read import parse
+from asusual.memory.urls.write import carries
+from asusual.nodes.checker.controls import check_controls
+from asusual.nodes.checker.fields import check_result, results
+from asusual.nodes.checker.finding import Finding, doubted, proved, refuted
+from asusual.nodes.checker.order import STRAY_SHARE, check_results_order, check_sorter
+
+
+def listing(page: Page) -> str:
+    """A digest of which results are on show, and in what order."""
+    titles = "\n".join(f"{item.title} {item.price}" for item in page.items)
+    return hashlib.blake2s(titles.encode(), digest_size=6).hexdigest()
+
+
+def check_list(constraint: Constraint, earlier: Check, situation: Situation) -> Finding | None:
+    """The results outweigh a control, and a control outweighs the address."""
+    page = situation.page
+    if constraint.kind == "sort":
+        by_results, by_control = check_results_order(constraint, page), check_sorter(constraint, situation)
+    else:
+        by_results, by_control = _check_every_result(constraint, page), check_controls(constraint, situation)
+    if by_results and not by_results.holds:
+        return by_results
+    if by_control and by_control.holds:
+        return by_control
+    if by_results:
+        # One page of several may fit by chance.
+        tried = any(s.action.serves == constraint.id and s.verdict.outcome == "worked" for s in situation.trail.steps)
+        asked = _is_in_address(constraint, page.url) or (tried and not (by_control and by_control.solid))
+        if asked or not _has_next_page(page):
+            return by_results
+    return by_control or _check_parameter(constraint, earlier, situation)
+
+
+def _check_every_result(constraint: Constraint, page: Page) -> Finding | None:
+    findings = [check_result(constraint, item) for item in results(page)] if constraint.kind != "mode" else []
+    if findings and all(finding and finding.holds for finding in findings):
+        return proved(f"all {len(findings)} results on show fit")
+    misfits = sum(finding is not None and finding.solid for finding in findings)
+    one_of_several = constraint.via and constraint.via.spelling and constraint.via.spelling.multiple
+    if misfits > max(1, STRAY_SHARE * len(findings)) and not one_of_several:
+        return refuted(f"{misfits} of {len(findings)} results do not fit")
+    return None
+
+
+def _check_parameter(constraint: Constraint, earlier: Check, situation: Situation) -> Finding | None:
+    """An echo changes only the address. A site that answers this one change with other results has applied it."""
+    page, steps = situation.page, situation.trail.steps
+    if not _is_in_address(constraint, page.url):
+        return None
+    was, now = parse(earlier.url or page.url), parse(page.url)
+    if earlier.status == "met" and _is_in_address(constraint, earlier.url or "") and was.page == now.page:
+        return proved(earlier.seen)
+    gained = bool(steps) and earlier.url == steps[-1].url_before and not _is_in_address(constraint, earlier.url or "")
+    differing = {slot for slot, _ in _choices(earlier.url or "") ^ _choices(page.url)}
+    alone = len(differing) <= 1 and was.page == now.page and _search(earlier.url or "") == _search(page.url)
+    if gained and alone and results(page) and earlier.listing not in ("", listing(page)):
+        return proved("the results changed when it was put in the address")
+    return doubted("the address holds it, but nothing on the page does")
+
+
+def _choices(url: str) -> set[tuple[str, str]]:
+    return {(part.use if part.use == "sort" else part.key, part.raw) for part in parse(url).choices if not part.neutral}
+
+
+def _search(url: str) -> str:
+    search = parse(url).search
+    return str(search.value) if search else ""
+
+
+def _is_in_address(constraint: Constraint, url: str) -> bool:
+    return bool(constraint.via and constraint.via.param and carries(url, constraint.via))
+
+
+def _has_next_page(page: Page) -> bool:
+    onward = {stems(name) for name in terms("page.next")}
+    controls = (e for e in page.elements if e.item is None and not e.disabled)
+    return any(stems(e.name) in onward or e.name.strip() in ("2", "›", "»") for e in controls)

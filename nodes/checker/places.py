@@ -1,0 +1,27 @@
+"""Whether the run is on the right site, and on the page that the request points back to."""
+
+from urllib.parse import unquote_plus, urlsplit
+
+from asusual.core.constraints import Constraint
+from asusual.core.execution import Situation
+from asusual.core.fingerprint import address
+from asusual.core.sites import on_site
+from asusual.core.text import mentions, words
+from asusual.nodes.checker.finding import Finding, doubted, proved
+
+
+def check_site(constraint: Constraint, situation: Situation) -> Finding | None:
+    url = situation.page.url
+    return proved(f"on {urlsplit(url).netloc}") if on_site(url, constraint.texts) else None
+
+
+def check_page(constraint: Constraint, situation: Situation) -> Finding | None:
+    page, wanted = situation.page, constraint.texts[0]
+    led_here = any(step.action.value == wanted and step.url == page.url for step in situation.trail.steps)
+    titled = mentions(page.title, constraint.title or "")
+    # Apps tidy their own addresses, but a page that is gone sends its visitors somewhere else.
+    kept = set(words(unquote_plus(wanted))) <= set(words(unquote_plus(page.url)))
+    tidied = kept and urlsplit(page.url).path.rstrip("/") == urlsplit(wanted).path.rstrip("/")
+    if address(page.url) == address(wanted) or (led_here and (titled or tidied)):
+        return proved(f'"{page.title or page.url}" is open')
+    return doubted(f"the site went to {page.url} instead") if led_here else None
