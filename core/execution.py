@@ -115,37 +115,10 @@ class Note(BaseModel):
     """The host's tool that gave it, if it is not from the page."""
 
 
-class Takeover(BaseModel):
-    """A plan step that a model is carrying out, and what is left of its last reply."""
-
-    plan_step: str
-    queued: list[Action] = Field(default_factory=list)
-    then: Literal["look", "step_done", "finish"] = "look"
-    results: list[Item] = Field(default_factory=list)
-    """The list from which the model last opened a result, so that it can open the next without going back."""
-
-
 class Findings(BaseModel):
-    """What a policy has worked out on earlier pages."""
+    """A policy's own state between its decisions: any fields that JSON can hold. No other role reads them."""
 
     model_config = ConfigDict(extra="allow")
-
-    facets: list[Constraint] = Field(default_factory=list)
-    """The site's own categories and filters that spell the subject, or a part of it."""
-    rest: str | None = None
-    """What is left of the subject, which a result has to mention."""
-    query: str | None = None
-    """The search that found it."""
-    waived: dict[str, str] = Field(default_factory=dict)
-    """By constraint id, why the site's controls could not apply it."""
-    matches: list[Item] = Field(default_factory=list)
-    """The results read so far that are what was asked for."""
-    pages: list[str] = Field(default_factory=list)
-    """Digests of the result pages read so far."""
-    sifted: bool = False
-    """Every page has been read, and `matches` is the answer."""
-    picked: Item | None = None
-    takeover: Takeover | None = None
 
 
 class Decision(BaseModel):

@@ -56,7 +56,9 @@ def _buying() -> Iterator[Case]:
 
     def paid(after: Page, status: int = 302, outcome: str = "worked") -> Any:
         run = Run(page("/checkout", "Checkout", poster("Place order"), lines=help_line), buy, goal="act")
-        return run.click("Place order", after, outcome, changes_state=True, risk="pay", writes=post("/pay", status)).end()
+        return run.click(
+            "Place order", after, outcome, changes_state=True, risk="pay", writes=post("/pay", status)
+        ).end()
 
     yield Case("buy: confirmed", "met", True, paid(page("/thanks", "Thank you", lines=("Order number 1042",))))
     yield Case("buy: the words were there", "unverified", False, paid(page("/review", "Review", lines=help_line)))

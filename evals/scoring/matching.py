@@ -5,10 +5,11 @@ from urllib.parse import unquote_plus
 
 from asusual.core.constraints import Constraint, Resolution
 from asusual.core.meanings import keep_meaning, sort_meaning, travel_meaning
+from asusual.core.ranges import numbers, span_of
 from asusual.core.sites import site_of
 from asusual.core.text import mentions, stems
 from asusual.evals.tasks import Gold, Preference
-from asusual.nodes.checks.labels import is_yes, numbers, same, span_of, values_of
+from asusual.nodes.checker.names import is_switch, is_value
 from asusual.nodes.common.choices import journey_end
 
 # Sites and extractors draw the lines between these differently. A sort is never one of them.
@@ -16,7 +17,7 @@ _ALIKE = {"attribute", "filter", "mode"}
 
 
 def matches(found: Constraint, gold: Preference) -> bool:
-    wanted, values = gold.constraint, values_of(found)
+    wanted, values = gold.constraint, found.texts
     if "site" in (found.kind, wanted.kind):
         # A benchmark's site may be misspelt with one ending too many.
         hosts = [site_of(value) for value in values[:1]]
@@ -34,16 +35,16 @@ def matches(found: Constraint, gold: Preference) -> bool:
         return False
     if (span := span_of(wanted)) and (other := span_of(found)):
         return span.equals(other)
-    if len(values) != len(values_of(wanted)):
+    if len(values) != len(wanted.texts):
         return False
     if len(values) > 1:
-        return set(map(stems, values)) == set(map(stems, values_of(wanted)))
-    said = found.key if is_yes(values[0]) and not is_yes(str(wanted.value)) else values[0]
-    return any(_means(wanted.kind, said, label) for label in (*values_of(wanted), *gold.spellings))
+        return set(map(stems, values)) == set(map(stems, wanted.texts))
+    said = found.key if is_switch(values[0]) and not is_switch(str(wanted.value)) else values[0]
+    return any(_means(wanted.kind, said, label) for label in (*wanted.texts, *gold.spellings))
 
 
 def _means(kind: str, said: str, label: str) -> bool:
-    if same(said, label):
+    if is_value(said, label):
         return True
     if kind == "sort":
         return sort_meaning(said).field is not None and sort_meaning(said) == sort_meaning(label)
@@ -100,7 +101,7 @@ def _fault(gold: Gold, resolution: Resolution) -> str | None:
         return None
     if found.goal != wanted.goal:
         return f"took the goal for {found.goal!r}, not {wanted.goal!r}"
-    said = " ".join([found.subject, *(value for each in resolution.constraints for value in values_of(each))])
+    said = " ".join([found.subject, *(value for each in resolution.constraints for value in each.texts)])
     if wanted.subject and not set(stems(wanted.subject)) & set(stems(said)):
         return f"looked for {found.subject!r}, not {wanted.subject!r}"
     return None

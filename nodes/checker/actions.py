@@ -27,11 +27,18 @@ def check_action(constraint: Constraint, earlier: Check, situation: Situation, *
         return proved(earlier.seen)
     if last and last in attempts:
         return _check_attempt(last, action, situation)
-    if earlier.status == "unmet" and attempts and not any(s.changes_state for s in steps[steps.index(attempts[-1]) + 1 :]):
+    if (
+        earlier.status == "unmet"
+        and attempts
+        and not any(s.changes_state for s in steps[steps.index(attempts[-1]) + 1 :])
+    ):
         return refuted(earlier.seen)
     own = [each for each in situation.page.elements if each.item is None]
     done = _undoers(own, action) if at_item else []
-    offered = any(_is_about(e.name, action) and e.role == "button" and e not in done and not says(e.name, "deed.aside") for e in own)
+    offered = any(
+        _is_about(e.name, action) and e.role == "button" and e not in done and not says(e.name, "deed.aside")
+        for e in own
+    )
     return proved(f'the control reads "{done[0].name}"') if done and not offered else None
 
 

@@ -121,7 +121,9 @@ def _typed_fields(constraint: Constraint, page: Page) -> list[tuple[Element, boo
     keyed = [field for field in fields if is_key(field.group, constraint) or is_key(field.name, constraint)]
     found = []
     for side, bound in bounds.items():
-        sided = [field for field in keyed if side == (sense(field.name, "page.bounds") or sense(field.hint, "page.bounds"))]
+        sided = [
+            field for field in keyed if side == (sense(field.name, "page.bounds") or sense(field.hint, "page.bounds"))
+        ]
         found += [(field, bool(field.value) and numbers(field.value or "") == numbers(bound)) for field in sided[:1]]
     return found if len(found) == len(bounds) else []
 
@@ -150,5 +152,7 @@ def _check_exclusion(constraint: Constraint, page: Page) -> Finding | None:
     if on := next((choice for choice in excluded if choice.on), None):
         return refuted(f'"{without_count(on.label)}" is chosen')
     # The first option of a select, or of a row of tabs, is usually "any".
-    others = [choice for choice in offered if choice.on and (choice is not offered[0] or choice.control.role == "checkbox")]
+    others = [
+        choice for choice in offered if choice.on and (choice is not offered[0] or choice.control.role == "checkbox")
+    ]
     return proved(f'"{without_count(others[0].label)}" is chosen') if excluded and others else None

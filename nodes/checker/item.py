@@ -56,14 +56,18 @@ def check_on_item(constraint: Constraint, earlier: Check, hand: InHand, situatio
         if listed and listed.solid:
             return listed
         # Another variant can still be chosen.
-        if own := (variant and variant._replace(solid=False)) or (listed if listed and listed.holds else stated or listed):
+        if own := (variant and variant._replace(solid=False)) or (
+            listed if listed and listed.holds else stated or listed
+        ):
             return own
     if hand.in_row:
         on_list = check_list(constraint, earlier, situation)
         if not (on_list and on_list.holds):
             return None
         earlier = earlier.model_copy(update={"seen": on_list.seen})
-    elif earlier.status != "met" or not (earlier.url in (hand.list_url, situation.page.url) or _stayed(earlier, situation)):
+    elif earlier.status != "met" or not (
+        earlier.url in (hand.list_url, situation.page.url) or _stayed(earlier, situation)
+    ):
         return None
     if constraint.kind == "sort" and (passed := _passed_over(hand, situation)):
         return doubted(passed)
@@ -84,7 +88,9 @@ def _opened(step: Step, item: Item) -> bool:
         return False
     name = (step.action.target.name if step.action.target else None) or ""
     by_title = mentions(name, item.title) or (step.url != step.url_before and mentions(step.title, item.title))
-    return by_title or (item.href is not None and step.url != step.url_before and address(step.url) == address(item.href))
+    return by_title or (
+        item.href is not None and step.url != step.url_before and address(step.url) == address(item.href)
+    )
 
 
 def _is_its_page(page: Page, step: Step, item: Item) -> bool:
@@ -110,7 +116,9 @@ def _path(url: str) -> str:
 def _passed_over(hand: InHand, situation: Situation) -> str | None:
     """A sorted list shows that an item is the cheapest only if no result that would do stands before it."""
     intent, items = situation.job.intent, hand.listed_on.items if hand.listed_on else []
-    place = next((at for at, item in enumerate(items) if item.text == hand.item.text and item.href == hand.item.href), None)
+    place = next(
+        (at for at, item in enumerate(items) if item.text == hand.item.text and item.href == hand.item.href), None
+    )
     if place is None or intent.named or intent.pick < 0 or intent.goal not in ("open", "act"):
         return None
     filters = [c for c in situation.job.constraints if c.hard and c.kind in ("filter", "attribute", "location")]

@@ -47,7 +47,10 @@ class _Review:
             earlier = self._earlier(each)
             finding = check_action(each, earlier, self.situation, at_item=at_item) if each.texts else None
             checks[each.id] = self._written(each, finding)
-        return [*(checks[each.id] for each in constraints), *([item] if self.situation.moment == "before_action" else [])]
+        return [
+            *(checks[each.id] for each in constraints),
+            *([item] if self.situation.moment == "before_action" else []),
+        ]
 
     def _earlier(self, constraint: Constraint) -> Check:
         return self.earlier.get(constraint.id) or Check(constraint_id=constraint.id)
@@ -67,7 +70,9 @@ class _Review:
             return self._written(constraint, self._check_quantity())
         if constraint.id.startswith("task:") and constraint.id != SUBJECT:
             return self._written(constraint, None)
-        if self._is_settled(constraint) and (earlier.status != "unverified" or self.hand is None or constraint.id == SUBJECT):
+        if self._is_settled(constraint) and (
+            earlier.status != "unverified" or self.hand is None or constraint.id == SUBJECT
+        ):
             if earlier.status == "unverified" and constraint.id != SUBJECT:
                 return self._written(constraint, check_sent_values(constraint, self.situation))
             return earlier
@@ -108,7 +113,9 @@ class _Review:
 
     def _check_subject(self, earlier: Check) -> Finding:
         container = self.intent.container
-        shown = " | ".join([self.page.title, self.page.heading, *(step.title for step in self.situation.trail.steps[-2:])])
+        shown = " | ".join(
+            [self.page.title, self.page.heading, *(step.title for step in self.situation.trail.steps[-2:])]
+        )
         if container and not mentions(shown, container):
             return doubted(f'the page was not seen to be that of "{container}"')
         if self.hand and (self.intent.goal != "list" or self.intent.question):
@@ -132,7 +139,11 @@ class _Review:
             return None
         sent = [pair for write in real_writes(adds[0]) for pair in write.fields.items()] or adds[0].entered.items()
         figures = [numbers(value) for name, value in sent if mentions(name, "quantity")]
-        return proved(f"the site took a quantity of {self.intent.quantity}") if figures == [[self.intent.quantity]] else None
+        return (
+            proved(f"the site took a quantity of {self.intent.quantity}")
+            if figures == [[self.intent.quantity]]
+            else None
+        )
 
     def _check_item(self, constraints: list[Constraint], checks: dict[str, Check]) -> Check:
         """Met if the item in hand is the subject and meets every hard constraint."""

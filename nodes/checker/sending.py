@@ -76,7 +76,9 @@ def is_unsent(control: Element, constraint: Constraint, situation: Situation) ->
     moved = [step for step in since if step.url != step.url_before and step.verdict.outcome == "worked"]
     if entry.action.kind == "type":
         text = entry.action.value or ""
-        chosen = any(s.action.kind == "click" and s.action.target and mentions(s.action.target.name or "", text) for s in since)
+        chosen = any(
+            s.action.kind == "click" and s.action.target and mentions(s.action.target.name or "", text) for s in since
+        )
         return not (chosen or any(step.entered or mentions(unquote_plus(step.url), text) for step in moved))
     return not moved and any(_sends(button, control) for button in situation.page.elements)
 

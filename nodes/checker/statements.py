@@ -18,7 +18,12 @@ def check_quote(constraint: Constraint, quote: str, page: Page) -> Finding | Non
         return None
     if span := span_of(constraint):
         figures = numbers(line)
-        states = mentions(line, constraint.key) and figures == numbers(quote) and len(figures) == 1 and span.holds(figures[0])
+        states = (
+            mentions(line, constraint.key)
+            and figures == numbers(quote)
+            and len(figures) == 1
+            and span.holds(figures[0])
+        )
     else:
         values = [constraint.key if is_switch(value) else value for value in constraint.texts]
         states = any(mentions(quote, value) and not is_echo(value, page) for value in values)

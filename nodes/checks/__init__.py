@@ -1,1 +1,1 @@
-"""Whether a constraint is seen to hold on a page."""
+"""The documented path to the checks. The code is in `nodes.checker`."""

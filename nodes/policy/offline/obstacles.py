@@ -3,27 +3,23 @@
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from asusual.core.execution import Decision, Situation
-from asusual.core.page import Action, Element, Expectation, Page
+from asusual.core.execution import Decision
+from asusual.core.page import Action, Element, Page
 from asusual.core.text import mentions, words
 from asusual.core.vocabulary import says, terms
-from asusual.nodes.checks.offers import fields, leads_away, wording
-from asusual.nodes.policy.offline.moves import CLEARING, Tries, click, failed, go, write
+from asusual.nodes.policy.offline.actions import click, go, write
+from asusual.nodes.policy.offline.offers import fields, leads_away, wording
+from asusual.nodes.policy.offline.turn import CLEARING, Turn, failed
 
 _MAX_CHALLENGE_CHARS = 1500
 """A challenge page says little. A longer one that mentions CAPTCHAs is about them."""
 _MAX_DISMISS_WORDS = 5
-_PATIENCE_S = "1.5"
-"""A wait ends at the first change, so only a page that has nothing more to show takes this long."""
+SIGNING_IN = "sign in"
 
 
-def pause() -> Action:
-    return Action(kind="wait", value=_PATIENCE_S, expect=Expectation(kind="nothing"))
-
-
-def wall(situation: Situation) -> Decision | None:
+def wall(turn: Turn) -> Decision | None:
     """Signs in with the run's secrets if it has them, and otherwise hands over to the user."""
-    page = situation.page
+    page = turn.page
     short = len(page.text) < _MAX_CHALLENGE_CHARS and not page.items
     if short and says(f"{page.title} | {page.text} | {' | '.join(page.frames)}", "obstacle.captcha"):
         return Decision(kind="hand_over", reason="The site asks for proof that a person is there.")
@@ -33,16 +29,16 @@ def wall(situation: Situation) -> Decision | None:
     named = says(f"{page.title} | {page.heading} | {urlsplit(page.url).path}", "obstacle.login")
     if not (password.region == "dialog" or page.status in (401, 403) or (named and not page.items)):
         return None
-    signing_in = Tries(situation, "sign in").first(_sign_in(password, situation))
+    signing_in = turn.tries(SIGNING_IN).first(_sign_in(password, turn))
     return signing_in or Decision(kind="hand_over", reason="The site asks you to sign in.")
 
 
-def _sign_in(password: Element, situation: Situation) -> Iterator[Action]:
-    secrets = situation.job.secrets
+def _sign_in(password: Element, turn: Turn) -> Iterator[Action]:
+    secrets = turn.job.secrets
     secret = next((name for name in secrets if mentions(name, "password")), None)
     account = next((name for name in secrets if name != secret and says(name, "obstacle.account")), None)
-    field = next((f for f in fields(situation.page) if f.form == password.form and not f.hidden), None)
-    sent = any(step.action.value == secret and step.verdict.outcome != "blocked" for step in situation.trail.steps)
+    field = next((f for f in fields(turn.page) if f.form == password.form and not f.hidden), None)
+    sent = any(step.action.value == secret and step.verdict.outcome != "blocked" for step in turn.trail.steps)
     if secret is None or sent:
         return
     if field and not field.value:
@@ -52,27 +48,24 @@ def _sign_in(password: Element, situation: Situation) -> Iterator[Action]:
         yield write(password, secret, submit=True)
 
 
-def retreat(situation: Situation) -> Decision:
+def retreat(turn: Turn) -> Decision:
     """Leaves an error page for the page before it, where another way can be tried."""
-    page = situation.page
-    led_here = next((s for s in reversed(situation.trail.steps) if s.action.kind != "wait"), None)
-    back = [go(led_here.url_before)] if led_here and led_here.url_before.startswith("http") else []
-    moved = Tries(situation, f"leave the error page after step {led_here.number if led_here else 0}").first(back)
-    if moved and led_here and not led_here.action.why.startswith("leave the error page"):
-        return moved
+    page, led_here, tries = turn.page, turn.last, turn.tries("leave the error page")
+    if led_here and led_here.url_before.startswith("http") and not tries.just_now:
+        return tries.take(go(led_here.url_before))
     return failed(f"{page.url} did not load: {page.error or f'HTTP {page.status}'}.")
 
 
-def clear_way(situation: Situation, decision: Decision) -> Decision:
+def clear_way(turn: Turn, decision: Decision) -> Decision:
     """Puts the dismissal of an overlay before an action that it would block."""
-    page, trail = situation.page, situation.trail
+    page, trail = turn.page, turn.trail
     wanted = page.element(decision.action.element) if decision.action else None
     hit = bool(trail.steps) and trail.steps[-1].verdict.outcome == "blocked" and page.effect.refused == "covered"
     told = trail.loop is not None and trail.loop.recovery == "clear_obstacle"
     stuck = decision.kind == "step_failed" and any(e.region == "dialog" and not e.hidden for e in page.elements)
     if not (hit or told or stuck or (wanted and wanted.covered)):
         return decision
-    return Tries(situation, CLEARING).first(_dismissals(page)) or decision
+    return turn.tries(CLEARING).first(_dismissals(page)) or decision
 
 
 def _dismissals(page: Page) -> Iterator[Action]:

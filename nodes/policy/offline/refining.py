@@ -3,147 +3,149 @@
 from collections.abc import Iterator
 
 from asusual.core.constraints import Constraint
-from asusual.core.execution import Check, Decision, Situation, Step
-from asusual.core.page import Action
-from asusual.nodes.checks.filters import choices
-from asusual.nodes.checks.grounding import grounded
-from asusual.nodes.checks.items import fits, is_empty, rank
-from asusual.nodes.checks.labels import values_of
-from asusual.nodes.checks.offers import carried
-from asusual.nodes.checks.sorting import ordering_of
-from asusual.nodes.checks.witness import see, unsent
-from asusual.nodes.policy.offline.moves import Tries, click, done, failed, found, go, keeping, press, tick
-from asusual.nodes.policy.offline.obstacles import pause
-from asusual.nodes.policy.offline.picking import left_over
-from asusual.nodes.policy.offline.rereading import reread
-from asusual.nodes.policy.offline.search_box import search_box, search_with
-from asusual.nodes.policy.offline.sifting import sift
-from asusual.nodes.policy.offline.suggestions import suggestion
+from asusual.core.execution import Decision, Step
+from asusual.core.page import Action, Element
+from asusual.core.text import mentions
+from asusual.nodes.policy.offline.actions import click, go, pause, press, tick
+from asusual.nodes.policy.offline.filters import choices, entries, is_entered
+from asusual.nodes.policy.offline.labels import about, bare, roots, same
+from asusual.nodes.policy.offline.offers import apply_button, carried, offers, suggestion
+from asusual.nodes.policy.offline.remembered import grounded
+from asusual.nodes.policy.offline.results import is_empty
+from asusual.nodes.policy.offline.sorting import sorters
+from asusual.nodes.policy.offline.turn import Tries, Turn, done, failed
 from asusual.nodes.policy.offline.widgets import ways
 
-_NO_CONTROL = "the site offers no such choice here"
 
-
-def refine(situation: Situation) -> Decision:
+def refine(turn: Turn) -> Decision:
     """Applies this step's constraints, and again any earlier one that has come undone."""
-    step = situation.step
+    step, waived = turn.step, turn.state.waived
     assert step is not None
-    by_id = {constraint.id: constraint for constraint in situation.job.constraints}
-    steps = [s for s in situation.job.plan.steps if s.enabled and s.kind == step.kind]
-    due = [by_id[id] for s in steps[: steps.index(step) + 1] for id in s.constraint_ids if id in by_id]
-    revised = []
-    for constraint in due:
-        if constraint.id in situation.trail.findings.waived:
-            continue
-        if better := reread(constraint, situation):
-            by_id[constraint.id] = better
-            revised.append(better)
-        outcome = settle(grounded(by_id[constraint.id], situation.job), situation, fresh=better is not None)
+    by_id = {constraint.id: constraint for constraint in turn.job.constraints}
+    steps = [each for each in turn.job.plan.steps if each.enabled and each.kind == step.kind]
+    due = [by_id[id] for each in steps[: steps.index(step) + 1] for id in each.constraint_ids if id in by_id]
+    for constraint in (each for each in due if each.id not in waived):
+        if stated := _overruled(constraint, turn):
+            turn.revised.append(stated)
+            if is_entered(stated, turn.page):
+                continue
+        outcome = _apply(grounded(stated or constraint, turn.job), turn, met=not stated and turn.is_met(constraint.id))
         if isinstance(outcome, Decision):
-            return keeping(situation, outcome).model_copy(update={"revised": revised})
+            return outcome
         if outcome:
-            situation = found(situation, waived={**situation.trail.findings.waived, constraint.id: outcome})
-    waived = situation.trail.findings.waived
-    left = [by_id[id] for id in step.constraint_ids if id in waived and not _can_wait(by_id[id], situation)]
-    decision = failed(f"Could not apply {left[0].describe()}: {waived[left[0].id]}.") if left else done()
-    if not left and step is steps[-1] and not _picks(situation) and _can_sift(situation):
-        decision = sift(situation)
-    return keeping(situation, decision).model_copy(update={"revised": revised})
+            waived[constraint.id] = outcome
+    # A filter that the list could not take can still be met by the choice of a result.
+    picking = turn.plans("pick") and bool(turn.page.items) and not is_empty(turn.page)
+    left = [by_id[id] for id in step.constraint_ids if id in waived]
+    left = [each for each in left if not (picking and each.hard and each.kind != "sort")]
+    return failed(f"Could not apply {left[0].describe()}: {waived[left[0].id]}.") if left else done()
 
 
-def settle(constraint: Constraint, situation: Situation, *, fresh: bool = False) -> Decision | str | None:
+def unsent_button(turn: Turn) -> Element | None:
+    """The button that has yet to send what the last action entered."""
+    page, last = turn.page, turn.trail.steps[-1]
+    if last.action.kind not in ("select", "check", "uncheck", "type"):
+        return None
+    if last.url != last.url_before or last.verdict.outcome == "blocked":
+        return None
+    if page.effect.exchanges and (last.action.kind != "type" or last.action.submit):
+        return None
+    control = next((element for element in page.elements if element.target == last.action.target), None)
+    return apply_button(page, control) if control else None
+
+
+def _apply(constraint: Constraint, turn: Turn, *, met: bool) -> Decision | str | None:
     """The next action for a constraint; or why there is none; or None once it holds."""
-    page, tries = situation.page, Tries(situation, constraint.describe())
+    page, tries = turn.page, turn.tries(constraint.describe(), constraint.id)
     last = tries.just_now
-    if last and constraint.kind != "sort" and is_empty(page) and not unsent(situation):
-        box = search_box(situation)
-        if box and last.action.target == box.target:
-            return _withdraw(constraint, last, situation, _NO_CONTROL)
-        if not constraint.hard:
-            return _withdraw(constraint, last, situation, "it would leave no results")
-    if last and (finishing := tries.first(_finish(constraint, last, situation))):
+    if last and constraint.kind != "sort" and not constraint.hard and is_empty(page) and not unsent_button(turn):
+        return _withdraw(constraint, last, turn)
+    if last and (finishing := tries.first(_finish(constraint, last, turn, met=met))):
         return finishing
-    check = next((c for c in situation.trail.checks if c.constraint_id == constraint.id), None)
-    sight = see(constraint, page)
-    met = sight.holds if fresh or check is None else check.status == "met"
+    in_address = carried(page.url, constraint)
+    # Results may fit by chance, and the user is still to be left with the site's own control set.
     only_opened = last is not None and any(e.expanded and e.id == last.action.element for e in page.elements)
-    by_chance = sight.status == "implied" and (only_opened or not (tries.steps or carried(page.url, constraint)))
-    if met and not by_chance and not _has_more_values(constraint, situation):
+    set_already = in_address or _is_set(constraint, turn) or (bool(tries.steps) and not only_opened)
+    if met and set_already and not _has_more_values(constraint, turn):
         return None
     # Many controls toggle, so one that may have taken effect is not worked again.
     worked = any(step.action.kind != "navigate" or step.action.target for step in tries.steps)
-    if sight.status == "unknown" and carried(page.url, constraint) and (met or worked):
-        return None if met else "the address holds it, but nothing on the page does"
+    if in_address and worked and turn.check(constraint.id).status == "unverified":
+        return turn.check(constraint.id).seen or "nothing on the page shows it"
     if not constraint.hard and is_empty(page):
         return "the list is empty"
-    if moved := tries.first(ways(constraint, situation)):
+    if moved := tries.first(ways(constraint, page)):
         return moved
-    lagging = last is not None and last is situation.trail.steps[-1] and last.verdict.outcome == "worked"
-    if not met and lagging and (waiting := Tries(situation, f"wait for {constraint.describe()}").first([pause()])):
-        return waiting
-    return None if met else tries.first(search_with(constraint, situation)) or _why_not(tries, check)
+    if met:
+        return None
+    lagging = last is not None and last is turn.trail.steps[-1] and last.verdict.outcome == "worked"
+    waiting = turn.tries(f"wait for {constraint.describe()}", constraint.id).first([pause()] * lagging)
+    return waiting or _why_not(constraint, tries, turn)
 
 
-def _finish(constraint: Constraint, last: Step, situation: Situation) -> Iterator[Action]:
+def _is_set(constraint: Constraint, turn: Turn) -> bool:
+    if constraint.kind == "sort":
+        return any(offer.chosen or offer.element.sorted for offer in sorters(constraint, turn.page))
+    return is_entered(constraint, turn.page)
+
+
+def _finish(constraint: Constraint, last: Step, turn: Turn, *, met: bool) -> Iterator[Action]:
     """What an entry still needs: its suggestion chosen, or its form sent."""
-    offered = suggestion(last.action.value or "", situation.page) if last.action.kind == "type" else None
+    offered = suggestion(last.action.value or "", turn.page) if last.action.kind == "type" else None
     if offered and (offered.role == "option" or not last.action.submit):
         yield click(offered)
-    # Until the form is sent, the results still say otherwise.
-    elif (button := unsent(situation)) and see(constraint, situation.page.model_copy(update={"items": []})).holds:
-        yield from press(button, situation.page)
+    elif (
+        not met
+        and all(entry.filled for entry in entries(constraint, turn.page)[1:])
+        and (button := unsent_button(turn))
+    ):
+        yield from press(button, turn.page)
 
 
-def _has_more_values(constraint: Constraint, situation: Situation) -> bool:
-    if constraint.op != "in":
-        return False
-    each = [choices(constraint, value, situation.page) for value in values_of(constraint)]
+def _has_more_values(constraint: Constraint, turn: Turn) -> bool:
+    each = [choices(constraint, value, turn.page) for value in constraint.texts if constraint.op == "in"]
     return any(found and found[0].element.role == "checkbox" and not found[0].chosen for found in each)
 
 
-def _withdraw(constraint: Constraint, last: Step, situation: Situation, reason: str) -> Decision | str:
-    """Neither a habit nor a guess at a search must leave the user with nothing."""
-    page = situation.page
-    ticked = [o for value in values_of(constraint) for o in choices(constraint, value, page) if o.element.checked]
+def _withdraw(constraint: Constraint, last: Step, turn: Turn) -> Decision | str:
+    """A habit must not leave the user with nothing."""
+    page = turn.page
+    ticked = [o for value in constraint.texts for o in choices(constraint, value, page) if o.element.checked]
     undo = [go(last.url_before)] if last.url_before != page.url else [tick(o.element, False) for o in ticked]
-    decision = Tries(situation, f"take back {constraint.describe()}").first([*undo, go(page.url)])
-    waived = {**situation.trail.findings.waived, constraint.id: reason}
-    return keeping(found(situation, waived=waived), decision) if decision else reason
+    reason = turn.state.waived[constraint.id] = "it would leave no results"
+    return turn.tries(f"take back {constraint.describe()}").first([*undo, go(page.url)]) or reason
 
 
-def _why_not(tries: Tries, check: Check | None) -> str:
+def _why_not(constraint: Constraint, tries: Tries, turn: Turn) -> str:
     if not tries.steps:
-        return _NO_CONTROL
+        return "the site offers no such choice here"
     last = tries.steps[-1]
     if last.verdict.outcome != "worked":
         return f"{last.action.describe()} did not work ({last.verdict.seen})"
-    return check.seen if check and check.seen else "no control on the page applied it"
+    return turn.check(constraint.id).seen or "no control on the page applied it"
 
 
-def _can_wait(constraint: Constraint, situation: Situation) -> bool:
-    """Whether a hard constraint that the list could not take can be met by choosing among its results."""
-    items = situation.page.items
-    if not constraint.hard or not items or is_empty(situation.page):
-        return False
-    # A control that is there and did not work is reported, since the user was to be shown the site's own list.
-    if not _picks(situation) and situation.trail.findings.waived[constraint.id] != _NO_CONTROL:
-        return False
-    if constraint.kind == "sort":
-        wanted = ordering_of(constraint)
-        return wanted.direction is not None and any(rank(item, wanted.key) is not None for item in items)
-    opens = any(step.kind == "pick" and step.enabled for step in situation.job.plan.steps)
-    return (
-        opens
-        or (bool(items[0].cells) and constraint.op == "eq")
-        or any(fits(item, constraint) is not None for item in items)
+def _overruled(habit: Constraint, turn: Turn) -> Constraint | None:
+    """A soft habit with the request's own value, if the request names another value of the same filter."""
+    if habit.hard or habit.kind not in ("filter", "attribute", "location") or habit.op not in ("eq", "in"):
+        return None
+    page, state, values = turn.page, turn.state, habit.texts
+    stated = [
+        v
+        for c in turn.job.constraints
+        if c.source == "request" and c.kind == "attribute" and c.op == "eq"
+        for v in c.texts
+    ]
+    said = " | ".join(
+        [turn.job.intent.subject if state.rest is None else state.rest, *(f.texts[0] for f in state.facets), *stated]
     )
-
-
-def _picks(situation: Situation) -> bool:
-    return any(step.kind in ("pick", "answer") and step.enabled for step in situation.job.plan.steps)
-
-
-def _can_sift(situation: Situation) -> bool:
-    filters, order = left_over(situation)
-    left = [*filters, *filter(None, [order])]
-    return bool(left) and (bool(situation.trail.findings.pages) or all(_can_wait(c, situation) for c in left))
+    if any(mentions(said, value) for value in values):
+        return None
+    groups = {o.element.group for value in values for o in choices(habit, value, page) if not o.option} - {None}
+    for offer in offers(page):
+        sibling = offer.element.group in groups or about(offer.context, habit.key)
+        sibling |= any(same(option.label, value) for option in offer.element.options for value in values)
+        if sibling and offer.element.item is None and roots(offer.label) and mentions(said, bare(offer.label)):
+            own = {"value": bare(offer.label), "op": "eq", "source": "request", "hard": True, "confidence": 1.0}
+            return habit.model_copy(update=own | {"via": None, "evidence": [], "why": "", "habit_id": None})
+    return None

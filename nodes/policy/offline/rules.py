@@ -1,95 +1,85 @@
 """The next action without a model: from memory where it knows the site, else from the page's roles and labels."""
 
 import asyncio
-from collections.abc import Iterator
 from urllib.parse import urljoin
 
 from asusual.core.execution import Decision, Situation
-from asusual.core.page import Action
-from asusual.nodes.checks.items import is_empty
-from asusual.nodes.checks.witness import is_broken
 from asusual.nodes.policy.offline.acting import act
+from asusual.nodes.policy.offline.actions import go, pause
 from asusual.nodes.policy.offline.answering import answer
 from asusual.nodes.policy.offline.forms import fill
-from asusual.nodes.policy.offline.meaning import Meaning
-from asusual.nodes.policy.offline.moves import Tries, done, failed, go
-from asusual.nodes.policy.offline.obstacles import clear_way, pause, retreat, wall
+from asusual.nodes.policy.offline.obstacles import SIGNING_IN, clear_way, retreat, wall
 from asusual.nodes.policy.offline.picking import pick
 from asusual.nodes.policy.offline.refining import refine
+from asusual.nodes.policy.offline.remembered import to_usual_list
+from asusual.nodes.policy.offline.results import is_empty
 from asusual.nodes.policy.offline.searching import hold_subject, search
-from asusual.nodes.policy.offline.usual_list import to_usual_list
+from asusual.nodes.policy.offline.turn import Turn, done, failed, needs_model
 from asusual.tools.embedder import Embedder
 
 _SERVER_ERROR = 500
 
 
 class RulePolicy:
+    step_kinds = ("open", "search", "refine", "fill", "pick", "act", "answer")
+    """The kinds of plan step that it can carry out."""
+
     def __init__(self, embedder: Embedder) -> None:
-        self._meaning = Meaning(embedder)
+        self._embedder = embedder
 
     async def decide(self, situation: Situation) -> Decision:
-        return await asyncio.to_thread(self._decide, situation)
+        turn = Turn(situation)
+        return turn.concluded(await asyncio.to_thread(self._decide, turn))
 
-    def _decide(self, situation: Situation) -> Decision:
-        step = situation.step
+    def _decide(self, turn: Turn) -> Decision:
+        step = turn.step
         if step is None:
             return Decision(kind="finish")
-        if walled := wall(situation):
+        if walled := wall(turn):
             return walled
         if step.kind == "open":
-            return _open(situation, step.value or "")
-        if step.kind == "task":
-            return failed(f'"{step.text}" needs a model: set ASUSUAL_MODEL.')
-        if is_broken(situation.page):
-            return retreat(situation)
-        if step.kind in ("refine", "pick") and (moving := to_usual_list(situation)):
+            return _open(turn, step.value or "", step.constraint_ids)
+        if step.kind not in self.step_kinds:
+            return needs_model(f'"{step.text}"')
+        if turn.page.is_broken:
+            return retreat(turn)
+        if step.kind in ("refine", "pick") and (moving := to_usual_list(turn)):
             return moving
         if step.kind == "search":
-            decision = search(situation, self._meaning)
+            decision = search(turn, step.value or turn.job.intent.subject, self._embedder)
         elif step.kind == "refine":
-            decision = hold_subject(situation) or refine(situation)
+            decision = hold_subject(turn) or refine(turn)
         else:
-            decision = {"fill": fill, "pick": pick, "act": act, "answer": answer}[step.kind](situation)
-        if decision.kind == "step_failed" and step.kind in ("search", "refine", "pick") and _may_be_loading(situation):
-            return Decision(kind="act", action=pause().model_copy(update={"why": "let the list load"}))
-        return clear_way(situation, decision)
+            decision = {"fill": fill, "pick": pick, "act": act, "answer": answer}[step.kind](turn)
+        if decision.kind == "step_failed" and step.kind in ("search", "refine", "pick") and _may_be_loading(turn):
+            return turn.tries("let the list load").take(pause())
+        return clear_way(turn, decision)
 
 
-def _may_be_loading(situation: Situation) -> bool:
-    page, steps = situation.page, situation.trail.steps
-    return bool(steps) and steps[-1].action.kind != "wait" and not (page.items or is_empty(page))
+def _may_be_loading(turn: Turn) -> bool:
+    page, steps = turn.page, turn.trail.steps
+    return bool(steps) and steps[-1].action.kind != "wait" and not (page.items or is_empty(page) or turn.state.picked)
 
 
-def _open(situation: Situation, url: str) -> Decision:
-    page, step = situation.page, situation.step
-    assert step is not None
+def _open(turn: Turn, url: str, constraint_ids: list[str]) -> Decision:
     if not url:
         return failed("The step names no address to open.")
-    tries = Tries(situation, f"open {url}" + (" again" if situation.job.setback else ""))
-    episodes = {c.id for c in situation.job.constraints if c.kind == "episode" and c.id in step.constraint_ids}
+    episode = next((c.id for c in turn.job.constraints if c.kind == "episode" and c.id in constraint_ids), None)
+    page, tries = turn.page, turn.tries(f"open {url}", episode or next(iter(constraint_ids), None))
     if not tries.steps:
-        return tries.first([go(url)]) or failed(f"Could not open {url}.")
-    if is_broken(page) or not page.url.startswith("http"):
+        return tries.take(go(url))
+    if page.is_broken or not page.url.startswith("http"):
+        # A server's error may pass, and a site's front door may work where a remembered page does not.
+        if (page.status or 0) >= _SERVER_ERROR and len(tries.steps) == 1:
+            return tries.take(pause())
+        if tries.steps[-1].action.kind == "wait":
+            return tries.take(go(url))
+        door = urljoin(url, "/")
+        other = page.status and not episode and door.rstrip("/") != url.rstrip("/")
         cause = page.error or tries.steps[0].verdict.seen or f"HTTP {page.status}"
-        return _reopen(tries, url, exact=bool(episodes)) or failed(f"Could not open {url}: {cause}.")
-    missed = [check for check in situation.trail.checks if check.constraint_id in episodes and check.status != "met"]
-    if missed and any(
-        step.action.why == "sign in" or step.verdict.outcome == "blocked" for step in situation.trail.steps
-    ):
-        return Tries(situation, f"return to {url}").first([go(url)]) or failed(f"Could not return to {url}.")
-    return failed(f"That page is gone: {missed[0].seen}.") if missed else done()
-
-
-def _reopen(tries: Tries, url: str, *, exact: bool) -> Decision | None:
-    """A server's error may pass, and a site's front door may work where a remembered page does not."""
-    status = tries.situation.page.status or 0
-    if status >= _SERVER_ERROR and len(tries.steps) == 1:
-        return tries.first([pause()])
-    if tries.steps[-1].action.kind == "wait":
-        return Decision(kind="act", action=go(url).model_copy(update={"why": tries.why}))
-    return tries.first(_front_door(url)) if status and not exact else None
-
-
-def _front_door(url: str) -> Iterator[Action]:
-    if (door := urljoin(url, "/")).rstrip("/") != url.rstrip("/"):
-        yield go(door)
+        return tries.first([go(door)] if other else []) or failed(f"Could not open {url}: {cause}.")
+    if episode is None or turn.is_met(episode):
+        return done()
+    if turn.tries(SIGNING_IN).steps or any(step.verdict.outcome == "blocked" for step in turn.trail.steps):
+        return turn.tries(f"return to {url}", episode).first([go(url)]) or failed(f"Could not return to {url}.")
+    return failed(f"That page is gone: {turn.check(episode).seen}.")

@@ -1,36 +1,23 @@
-"""Every way in which a page might take a sort or a filter, likeliest first."""
+"""The ways in which a page may take a sort or a filter: remembered or plainly labelled controls, surest first."""
 
 from collections.abc import Iterator
 
 from asusual.core.constraints import Constraint
-from asusual.core.execution import Situation
-from asusual.core.meanings import sort_meaning
 from asusual.core.page import Action, Element, Page
-from asusual.core.text import mentions, words
+from asusual.core.text import words
 from asusual.core.vocabulary import says, sense
 from asusual.memory.urls.write import with_choice
-from asusual.nodes.checks.filters import (
-    Row,
-    choice_of,
-    choices,
-    entries,
-    is_for,
-    is_sure,
-    operator_in,
-    row_holds,
-    rows,
-    rules_of,
-)
-from asusual.nodes.checks.labels import about, roots, same, values_of
-from asusual.nodes.checks.offers import Offer, carried, column_of, fields, is_field, leads_away, offers, wording
-from asusual.nodes.checks.sorting import direction_switch, ordering_of, sorters
-from asusual.nodes.policy.offline.moves import click, go, press, reveal, select, take, tick, write
+from asusual.nodes.policy.offline.actions import click, go, reveal, select, take, write
+from asusual.nodes.policy.offline.filters import choices, entries, is_sure
+from asusual.nodes.policy.offline.labels import about, roots, same
+from asusual.nodes.policy.offline.offers import Offer, carried, column_of, fields, is_field, leads_away, wording
+from asusual.nodes.policy.offline.sorting import sorters
 
 _STATEFUL = ("checkbox", "radio", "switch")
 
 
-def ways(constraint: Constraint, situation: Situation) -> Iterator[Action]:
-    return _sort_ways(constraint, situation) if constraint.kind == "sort" else _filter_ways(constraint, situation)
+def ways(constraint: Constraint, page: Page) -> Iterator[Action]:
+    return _sort_ways(constraint, page) if constraint.kind == "sort" else _filter_ways(constraint, page)
 
 
 def _replay(constraint: Constraint, page: Page) -> Iterator[Action]:
@@ -41,34 +28,22 @@ def _replay(constraint: Constraint, page: Page) -> Iterator[Action]:
             yield go(url)
 
 
-def _sort_ways(constraint: Constraint, situation: Situation) -> Iterator[Action]:
-    page, wanted = situation.page, ordering_of(constraint)
+def _sort_ways(constraint: Constraint, page: Page) -> Iterator[Action]:
     found = [o for o in sorters(constraint, page) if not (o.has_state and o.chosen)]
     exact = [o for o in found if o.has_state or carried(o.element.href or "", constraint)]
     for offer in (o for o in exact if not o.element.hidden):
         yield from take(offer, page)
     yield from _replay(constraint, page)
-    if (switch := direction_switch(page)) and wanted.direction and switch.chosen != (wanted.direction == "desc"):
-        yield tick(switch.element, not switch.chosen)
     for offer in found:
         yield from take(offer, page)
-    for offer in offers(page):
-        meaning = sort_meaning(offer.label)
-        alone = wanted.direction and meaning.direction == wanted.direction and meaning.field is None
-        if (
-            alone
-            and not offer.chosen
-            and offer.label.casefold().removeprefix("sort ").startswith(wanted.direction or "")
-        ):
-            yield from take(offer, page)
     if not found:
         menus = [e for e in _closed(page) if not column_of(e)]
         menus += [e for e in fields(page) if e.role == "combobox" and not e.expanded]
         yield from _open([e for e in menus if says(wording(e), "sort.controls") or _is_known(e, constraint)])
 
 
-def _filter_ways(constraint: Constraint, situation: Situation) -> Iterator[Action]:
-    page, values = situation.page, values_of(constraint)
+def _filter_ways(constraint: Constraint, page: Page) -> Iterator[Action]:
+    values = constraint.texts
     found = [offer for value in values for offer in _unchosen(constraint, value, page)]
     sure = [offer for offer in found if is_sure(offer, constraint) and not offer.element.hidden]
     for offer in sure:
@@ -80,7 +55,6 @@ def _filter_ways(constraint: Constraint, situation: Situation) -> Iterator[Actio
         if constraint.op in ("eq", "in") and (about(menu.name, constraint.key) or _is_known(menu, constraint)):
             yield select(menu, values[0])
     yield from _enter(constraint, page)
-    yield from _build(constraint, page)
     if not found:
         yield from _uncover(constraint, page)
 
@@ -100,38 +74,6 @@ def _enter(constraint: Constraint, page: Page) -> Iterator[Action]:
             yield write(field, text, submit=len(waiting) == 1 and field.role != "combobox" and not field.posts)
 
 
-def _build(constraint: Constraint, page: Page) -> Iterator[Action]:
-    """Fills the next free rule of a filter builder: column, operator, value."""
-    built, key = rows(constraint, page), constraint.key
-    for op, value in rules_of(constraint):
-        if any(row_holds(row, key, op, value) for row in built):
-            continue
-        free = [row for row in built if not choice_of(row.value) or row.value.options]
-        row = next((r for r in free if is_for(r, key)), free[0] if free else None)
-        if row:
-            yield from _next_in_row(row, key, op, value)
-        return
-
-
-def _next_in_row(row: Row, key: str, op: str, value: str) -> Iterator[Action]:
-    if row.column and not is_for(row, key):
-        yield select(row.column, next(o.label for o in row.column.options if roots(o.label) == roots(key)))
-    elif row.operator and (wanted := _operator(row.operator, op)) != choice_of(row.operator):
-        if wanted:
-            yield select(row.operator, wanted)
-    elif row.value.options:
-        yield from (select(row.value, option.label) for option in row.value.options if same(option.label, value))
-    elif row.operator or op == "eq":
-        yield write(row.value, value, submit=True)
-
-
-def _operator(control: Element, op: str) -> str | None:
-    """The option for an operator. "At most" includes its bound, so a strict comparison is second best."""
-    labels = [option.label for option in control.options if operator_in(option.label) == op]
-    inclusive = [text for text in labels if any(sign in text for sign in "=≤≥") or mentions(text, "equal")]
-    return next(iter(inclusive or labels), None)
-
-
 def _closed(page: Page) -> list[Element]:
     """Controls that may hide others."""
     return [
@@ -147,6 +89,7 @@ def _closed(page: Page) -> list[Element]:
             or leads_away(element, page)
         )
         and (not is_field(element) or element.readonly)
+        and not element.posts
         and (element.input_type != "submit" or element.form is None)
         and not says(f"{element.name} {element.hint}", "page.remove")
     ]
@@ -175,17 +118,9 @@ def _uncover(constraint: Constraint, page: Page) -> Iterator[Action]:
     if constraint.kind == "attribute" and constraint.op == "eq":
         # A request need not say which filter its word belongs to.
         yield from _open([e for e in closed if e.group and says(e.name, "page.more") and e.region != "nav"])
-    yield from _open([e for e in closed if about(e.column or "", key) and says(e.name or e.hint, "page.narrowing")])
-    if not entries(constraint, page) and not any(is_for(row, key) for row in rows(constraint, page)):
+    if not entries(constraint, page):
         menus = [e for e in closed if e.expanded is False or e.role == "combobox"]
         named = [e for e in closed if _is_known(e, constraint) or _is_named_for(e, constraint)]
         yield from _open([*(e for e in menus if about(wording(e), key)), *named])
-        # "Add filter" as a select of columns.
-        for offer in offers(page):
-            if offer.option and roots(offer.label) == roots(key) and says(offer.context, "page.narrowing"):
-                yield from take(offer, page)
         panels = [e for e in closed if e.column is None and says(e.name or e.hint, "page.narrowing")]
         yield from _open([e for e in panels if sum(other.name == e.name for other in panels) < 3])
-    for element in page.elements:
-        if says(element.name, "page.more") and about(element.group or "", key) and leads_away(element, page):
-            yield from press(element, page)

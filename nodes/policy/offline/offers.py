@@ -8,9 +8,10 @@ from urllib.parse import urldefrag
 from asusual.core.constraints import Constraint
 from asusual.core.habits import Via
 from asusual.core.page import Element, Option, Page
+from asusual.core.text import stems
 from asusual.core.vocabulary import says
 from asusual.memory.urls.write import carries
-from asusual.nodes.checks.labels import bare, same
+from asusual.nodes.policy.offline.labels import bare, roots, same
 
 # A header's accessible name often goes on to say what a click would do.
 _SORT_HINT = re.compile(r"\s*:.*sort.*|[▲▼△▽↑↓⬆⬇]", re.IGNORECASE)
@@ -119,3 +120,25 @@ def apply_button(page: Page, control: Element) -> Element | None:
     fitting = [e for e in fitting if not (says(e.name, "page.remove") or says(e.name, "page.opening") or e.column)]
     order = {element.id: index for index, element in enumerate(page.elements)}
     return next((e for e in fitting if order[e.id] > order[control.id]), fitting[0] if fitting else None)
+
+
+def suggestion(typed: str, page: Page) -> Element | None:
+    """The autocomplete's entry that is most nearly the text itself; among equals, the site's first."""
+    wanted = stems(typed)
+    offered = [e for e in page.elements if wanted and _is_suggestion(e, page) and roots(typed) <= roots(e.name)]
+
+    def distance(element: Element) -> tuple[bool, ...]:
+        name = stems(element.name)
+        return element.role != "option", name != wanted, name[: len(wanted)] != wanted
+
+    return min(offered, key=distance, default=None)
+
+
+def _is_suggestion(element: Element, page: Page) -> bool:
+    if element.hidden or is_field(element) or element.posts:
+        return False
+    if element.role in ("option", "menuitem") or says(element.hint, "page.suggestion"):
+        return True
+    in_row = element.item is not None and bool(page.items[element.item].cells)
+    plain = element.role == "button" and not (element.current or in_row or leads_away(element, page))
+    return plain and not says(f"{element.name} {element.hint}", "page.remove") and "×" not in element.name

@@ -1,18 +1,19 @@
-"""Gives a constraint the way in which its site is known to take it."""
+"""What the history knows of a site: how it takes a choice, and where the user's list is."""
 
 from asusual.core.constraints import Constraint
-from asusual.core.execution import Job
+from asusual.core.execution import Decision, Job
 from asusual.core.habits import Via
 from asusual.core.sites import on_site
 from asusual.core.text import stems
-from asusual.nodes.checks.labels import roots, values_of
-from asusual.nodes.checks.offers import LIST_KINDS
-from asusual.nodes.checks.sorting import ordering_of
+from asusual.memory.urls.read import parse
+from asusual.nodes.policy.offline.actions import go
+from asusual.nodes.policy.offline.labels import roots
+from asusual.nodes.policy.offline.offers import LIST_KINDS
+from asusual.nodes.policy.offline.sorting import ordering_of
+from asusual.nodes.policy.offline.turn import Turn
 
 
 def grounded(constraint: Constraint, job: Job) -> Constraint:
-    if constraint.kind == "sort" and (paired := _paired(constraint, job)):
-        return paired
     if constraint.kind == "location" and job.intent.goal in ("list", "open", "act"):
         constraint = constraint.model_copy(update={"kind": "filter"})
     if constraint.via or constraint.kind not in LIST_KINDS or not job.sites:
@@ -30,16 +31,6 @@ def grounded(constraint: Constraint, job: Job) -> Constraint:
     return constraint.model_copy(update={"via": via})
 
 
-def _paired(constraint: Constraint, job: Job) -> Constraint | None:
-    """A site may take the direction apart from the column, and then each is a constraint of its own."""
-    sorts = [(ordering_of(c).key, c) for c in job.constraints if c.kind == "sort"]
-    column = next((key for key, _ in sorts if key), None)
-    if column is None or all(key for key, _ in sorts):
-        return None
-    value = column if ordering_of(constraint).key else f"{column} {constraint.value}"
-    return constraint.model_copy(update={"value": value})
-
-
 def _is_alike(known: Constraint, wanted: Constraint) -> bool:
     if wanted.kind != "sort":
         return stems(known.describe()) == stems(wanted.model_copy(update={"unit": None}).describe())
@@ -50,10 +41,23 @@ def _is_alike(known: Constraint, wanted: Constraint) -> bool:
 
 def _by_analogy(known: Constraint, wanted: Constraint) -> Via | None:
     """A filter that spelled one value out in the address will spell another the same way."""
-    via, (old, *others), (new, *more) = known.via, values_of(known), values_of(wanted)
+    via, (old, *others), (new, *more) = known.via, known.texts, wanted.texts
     if known.kind != "filter" or roots(known.key) != roots(wanted.key) or others or more:
         return None
     if not (via and via.raw and via.spelling and via.raw.count(old) == via.spelling.written.count(old) == 1):
         return None
     spelling = via.spelling.model_copy(update={"written": via.spelling.written.replace(old, new)})
     return Via(param=via.param, raw=via.raw.replace(old, new), spelling=spelling) if '"' not in new else None
+
+
+def to_usual_list(turn: Turn) -> Decision | None:
+    """Leaves a site's front page for the list on which the user makes their choices. Only as the first move."""
+    job, page = turn.job, turn.page
+    url = next((notes.list_url for notes in job.sites if on_site(page.url, [notes.site])), None)
+    opening = {step.id for step in job.plan.steps if step.kind == "open"}
+    named = job.request.start_url and parse(job.request.start_url).page
+    if url is None or named or parse(url).page == parse(page.url).page or turn.state.facets:
+        return None
+    if any(step.plan_step not in opening for step in turn.trail.steps):
+        return None
+    return turn.tries("open the usual list").first([go(url)])

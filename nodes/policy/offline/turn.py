@@ -1,0 +1,117 @@
+"""One decision's view of the run, with what the policy has worked out and tried so far."""
+
+from collections.abc import Iterable
+
+from pydantic import BaseModel, Field
+
+from asusual.core.constraints import Constraint
+from asusual.core.execution import Check, Decision, Findings, Situation, Step
+from asusual.core.fingerprint import fingerprint
+from asusual.core.page import Action, Item
+
+MAX_TRIES = 8
+"""Actions for one purpose. The loop detector cannot tell that they lead nowhere while each reaches a new page."""
+CLEARING = "clear what covers the page"
+
+
+class State(BaseModel):
+    """Kept in `Trail.findings` between decisions. Paused runs hold these names, so they must stay."""
+
+    facets: list[Constraint] = Field(default_factory=list)
+    """The site's own categories and filters that spell the subject, or a part of it."""
+    rest: str | None = None
+    """What is left of the subject, which a result has to mention."""
+    searched: list[str] = Field(default_factory=list)
+    """The queries tried so far."""
+    query: str | None = None
+    """The one that found it."""
+    waived: dict[str, str] = Field(default_factory=dict)
+    """By constraint id, why the site's controls could not apply it."""
+    matches: list[Item] = Field(default_factory=list)
+    """The results read so far that are what was asked for."""
+    pages: list[str] = Field(default_factory=list)
+    """Fingerprints of the result pages read so far."""
+    picked: Item | None = None
+    purposes: dict[int, str] = Field(default_factory=dict)
+    """By step number, what the action was for."""
+
+
+class Turn:
+    def __init__(self, situation: Situation) -> None:
+        self.job, self.trail, self.page, self.step = situation.job, situation.trail, situation.page, situation.step
+        self.state = State.model_validate(situation.trail.findings.model_dump())
+        self.revised: list[Constraint] = []
+
+    @property
+    def last(self) -> Step | None:
+        """The latest action, waits aside."""
+        return next((step for step in reversed(self.trail.steps) if step.action.kind != "wait"), None)
+
+    def check(self, id: str) -> Check:
+        return next((check for check in self.trail.checks if check.constraint_id == id), Check(constraint_id=id))
+
+    def is_met(self, id: str) -> bool:
+        return self.check(id).status == "met"
+
+    def plans(self, *kinds: str) -> bool:
+        return any(step.kind in kinds and step.enabled for step in self.job.plan.steps)
+
+    def tries(self, purpose: str, serves: str | None = None) -> "Tries":
+        return Tries(self, purpose, serves)
+
+    def concluded(self, decision: Decision) -> Decision:
+        findings = Findings.model_validate(self.state.model_dump(mode="json"))
+        return decision.model_copy(update={"findings": findings, "skipped": self.state.waived, "revised": self.revised})
+
+
+class Tries:
+    """The steps taken for one purpose, so that the next way to it is one that has not failed."""
+
+    def __init__(self, turn: Turn, purpose: str, serves: str | None) -> None:
+        self._turn, self._purpose, self._serves = turn, purpose, serves
+        self.steps = [step for step in turn.trail.steps if turn.state.purposes.get(step.number) == purpose]
+
+    @property
+    def just_now(self) -> Step | None:
+        """The latest action, waits aside, if it was for this purpose."""
+        return self._turn.last if self._turn.last in self.steps else None
+
+    def first(self, actions: Iterable[Action]) -> Decision | None:
+        action = next(filter(self._is_untried, actions), None) if len(self.steps) < MAX_TRIES else None
+        return self.take(action) if action else None
+
+    def take(self, action: Action) -> Decision:
+        self._turn.state.purposes[len(self._turn.trail.steps) + 1] = self._purpose
+        return Decision(kind="act", action=action.model_copy(update={"why": self._purpose, "serves": self._serves}))
+
+    def _is_untried(self, action: Action) -> bool:
+        trail, page = self._turn.trail, self._turn.page
+        alike = [step for step in self.steps if _signature(step.action) == _signature(action)]
+        if not alike:
+            return True
+        last, here = alike[-1], fingerprint(page)
+        if trail.loop and trail.loop.recovery in ("other_control", "other_route"):
+            return False
+        if last.verdict.outcome == "blocked":
+            # One more try is fair once what was in the way has gone, or the control has been drawn anew.
+            clearing = self._turn.tries(CLEARING).steps
+            cleared = any(step.number > last.number and step.verdict.outcome == "worked" for step in clearing)
+            redrawn = last is trail.steps[-1] and (page.effect.refused == "stale" or here != last.after)
+            return len(alike) == 1 and (cleared or redrawn or last.url != last.url_before)
+        return last.verdict.outcome == "worked" and not last.changes_state and all(s.before != here for s in alike)
+
+
+def _signature(action: Action) -> tuple[object, ...]:
+    return action.kind, action.target, action.value, action.submit
+
+
+def done(reason: str = "") -> Decision:
+    return Decision(kind="step_done", reason=reason)
+
+
+def failed(reason: str) -> Decision:
+    return Decision(kind="step_failed", reason=reason)
+
+
+def needs_model(what: str) -> Decision:
+    return failed(f"{what} needs a model: set ASUSUAL_MODEL.")
