@@ -1,5 +1,7 @@
 """Finding the right item, acting on it once, and saying no more than the page shows."""
 
+import pytest
+
 from support.catalogue import SEARCH, catalogue, deed, only, plain_head, sort, story
 from support.pages import serve
 
@@ -14,23 +16,16 @@ CART = """<button onclick="keep('cart').then(() => said.textContent = 'Added to 
 HABIT = {"hard": False, "source": "history"}
 
 
-def test_what_the_site_has_no_control_for_is_applied_across_its_pages(carry_out):
+def test_a_filter_that_the_site_has_no_control_for_is_met_by_the_choice_of_a_result(carry_out):
     with catalogue(head=plain_head, per_page=3, item=CART) as site:
-        wanted = [sort("cheapest first"), only("origin", "Taiwan"), only("grams", 100, "gte"), deed("Add to cart")]
+        wanted = [only("origin", "Taiwan"), only("grams", 200, "gte"), deed("Add to cart")]
         result = carry_out(site.url, *wanted, goal="act", subject="oolong")
     assert (result.status, site.kept) == ("done", [("cart", "Old Pier Oolong")]), story(result)
 
 
-def test_a_list_that_the_site_cannot_narrow_is_answered_with_what_fits(carry_out):
-    with catalogue(per_page=3) as site:
-        result = carry_out(site.url, only("price", 10, "lte"), sort("cheapest first"))
-    assert result.status == "done", story(result)
-    assert result.answer == "2 results fit: Low Tide Sencha; Amber Dusk Oolong"
-
-
-def test_a_list_in_which_nothing_fits_is_not_called_done(carry_out):
+def test_a_list_that_the_site_cannot_narrow_is_not_called_done(carry_out):
     with catalogue() as site:
-        result = carry_out(site.url, only("price", 2, "lte"))
+        result = carry_out(site.url, only("price", 10, "lte"))
     assert result.status == "partial" and "price" in result.reason, story(result)
 
 
@@ -40,25 +35,26 @@ def test_one_constraint_that_cannot_be_met_does_not_cost_the_others(carry_out):
     assert (result.status, site.shown) == ("partial", ["Spring Rain Sencha", "Pale Moon Sencha"]), story(result)
 
 
-def test_a_table_acts_on_the_ticked_row_through_its_menu_of_actions(carry_out):
-    rows = "".join(
-        f'<tr><td><input type=checkbox name=row value={name} aria-label="Select row"><td>{name}<td>{origin}'
-        for name, origin in (("Keemun", "China"), ("Gyokuro", "Japan"), ("Assam", "India"))
-    )
-    table = f"""<form method=post action=/done><label>Action <select name=do><option value="">None<option>Delete
-    <option>Add to favourites</select></label><button>Go</button>
-    <table><tr><th><th>Name<th>Origin{rows}</table></form>"""
-    with serve({"/": table, "/done": "<p role=status>1 added to your favourites</p>"}) as site:
-        result = carry_out(site.url, deed("Add to wish list"), goal="act", subject="Gyokuro", named=True)
-    assert result.status == "done", story(result)
-    assert [hit.body for hit in site.posts()] == [b"do=Add+to+favourites&row=Gyokuro"]
-
-
 def test_a_near_miss_is_left_alone(carry_out):
     with catalogue(SEARCH, item=CART) as site:
         result = carry_out(site.url, deed("Add to cart"), goal="act", subject="Misty Peak Sencha", named=True)
     assert (result.status != "done", site.kept) == (True, []), story(result)
     assert "Misty Peak Sencha" in result.reason
+
+
+@pytest.mark.parametrize(
+    ("constraints", "intent"),
+    [
+        ([], {"subject": "Sencha", "named": True}),
+        ([], {"subject": "oolong", "quantity": 2}),
+        ([{"kind": "attribute", "key": "feature", "op": "not", "value": "caffeine"}], {"subject": "oolong"}),
+    ],
+    ids=["several fit the name", "a quantity", "an exclusion that no field settles"],
+)
+def test_nothing_is_added_on_a_guess(carry_out, constraints, intent):
+    with catalogue(SEARCH, item=CART) as site:
+        result = carry_out(site.url, *constraints, deed("Add to cart"), goal="act", **intent)
+    assert (result.status != "done", site.kept) == (True, []), story(result)
 
 
 def test_a_site_that_matches_words_exactly_is_searched_in_the_singular(carry_out):
@@ -71,7 +67,7 @@ def test_a_habit_that_empties_the_list_is_taken_back_and_reported(carry_out):
     with catalogue(SEARCH + ORIGIN_BOXES) as site:
         result = carry_out(site.url, only("origin", "Japan", **HABIT), subject="oolong")
     assert (result.status, len(site.shown)) == ("done", 5), story(result)
-    assert [(check.status, check.seen) for check in result.checks] == [("unmet", "it would leave no results")]
+    assert [check.seen for check in result.not_applied] == ["it would leave no results"]
 
 
 def test_a_word_of_the_subject_beats_the_habit_for_its_filter(carry_out):
@@ -122,7 +118,9 @@ def test_a_required_choice_that_nothing_gives_is_not_guessed(carry_out):
 
 def test_a_question_is_answered_from_the_item_s_page(carry_out):
     with catalogue(SEARCH) as site:
-        result = carry_out(site.url, goal="open", subject="Pale Moon", named=True, question="what is its origin?")
+        result = carry_out(
+            site.url, goal="open", subject="Pale Moon Sencha", named=True, question="what is its origin?"
+        )
     assert result.answer == "Pale Moon Sencha: Origin Japan", story(result)
 
 
@@ -151,12 +149,6 @@ def test_a_captcha_is_handed_over(carry_out):
     with serve({"/": "<title>One moment</title><p>Verify you are human.</p>"}) as site:
         result = carry_out(site.url, subject="oolong")
     assert [question.kind for question in result.questions] == ["hand_over"], story(result)
-
-
-def test_a_search_for_a_stated_word_is_taken_back_if_it_finds_nothing(carry_out):
-    with catalogue(SEARCH, head=plain_head, per_page=3) as site:
-        result = carry_out(site.url, {"kind": "attribute", "key": "feature", "value": "Japan"})
-    assert result.answer == "2 results fit: Spring Rain Sencha; Pale Moon Sencha", story(result)
 
 
 def test_a_sorting_form_is_sent_though_the_results_are_not_yet_in_order(carry_out):

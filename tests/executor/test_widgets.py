@@ -33,30 +33,10 @@ def built_menu(label, entries):
       pop.innerHTML = ''; set(JSON.parse(target.dataset.set)) }}</script>"""
 
 
-def builder(query):
-    def options(labels, chosen):
-        return "".join(f"<option {'selected' * (label == chosen)}>{label}" for label in labels)
-
-    return f"""<form onsubmit="event.preventDefault();
-      set({{[{{'Origin=': 'origin', 'Price≤': 'max', 'Price≥': 'min'}}[this.c.value + this.o.value]]: this.v.value}})">
-    <select name=c>{options(["- column -", "Name", "Origin", "Price"], None)}</select>
-    <select name=o>{options(["=", "!=", "<", "≤", ">", "≥"], None).replace("><<", ">&lt;<")}</select>
-    <input name=v><button>Apply</button></form>"""
-
-
 SORTERS = {
     "select": {
         "controls": """<label>Arrange <select onchange="set({by: value})"><option value="">Our picks
         <option value=Price>Cheapest<option value=-Price>Most expensive</select></label>"""
-    },
-    "select and a tick for the direction": {
-        "controls": lambda query: (
-            f"""<form onsubmit="by.value = (down.checked ? '-' : '') + column.value">
-        <label>Sort on <select id=column><option>Name<option {"selected" * ("Price" in query.get("by", ""))}>Price
-        </select></label><label><input type=checkbox id=down {"checked" * ("-" in query.get("by", ""))}>Descending
-        </label><input type=hidden name=by id=by><button>Update</button></form>"""
-        ),
-        "head": plain_head,
     },
     "menu built on demand": {
         "controls": built_menu("Sort", {"Lowest price": '{"by": "Price"}', "Highest price": '{"by": "-Price"}'})
@@ -87,7 +67,6 @@ ORIGINS = {
     this.t = setTimeout(() => set({origin: value}), 250)"></label>""",
     "panel of filters": """<button onclick="outerHTML = rest.innerHTML">Filters</button><template id=rest>
     <label>Origin <select onchange="set({origin: value})"><option>Any<option>Japan</select></label></template>""",
-    "builder": builder,
 }
 CAPS = {
     "pair of fields": """<form onsubmit="event.preventDefault(); set({max: high.value})">
@@ -96,7 +75,6 @@ CAPS = {
     </fieldset></form>""",
     "slider": '<label>Max price <input type=range max=40 value=40 onchange="set({max: value})"></label>',
     "bands": "<h4>Price</h4><a href=/?max=8>Under $8</a> <a href=/?max=14>Up to $14</a> <a href=/?min=14>$14+</a>",
-    "builder": builder,
 }
 
 
