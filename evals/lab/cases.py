@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
+from asusual.core.execution import StepResult
+from asusual.evals.cases.checker import checker_cases
 from asusual.evals.cases.guard import guard_cases
 from asusual.evals.cases.loops import loop_cases
 from asusual.evals.cases.verifier import verifier_cases
@@ -14,6 +16,7 @@ _CASES: dict[str, Callable[[], Sequence[Any]]] = {
     "guard": guard_cases,
     "verifier": verifier_cases,
     "loop_detector": loop_cases,
+    "checker": checker_cases,
 }
 HAVE_CASES = tuple(_CASES)
 NO_LOOP = "no loop"
@@ -27,8 +30,15 @@ def _cases(role: str) -> dict[str, Any]:
 
 def case_suite(role: str) -> Suite:
     """A case's label is its task's kind."""
-    tasks = [Task(id=id, request=case.name, kind=case.label or NO_LOOP) for id, case in _cases(role).items()]
+    tasks = [Task(id=id, request=case.name, kind=_label(role, case)) for id, case in _cases(role).items()]
     return Suite(tasks, lambda _: None, [f"The {role} alone is scored on its own labelled cases, whatever the suite."])
+
+
+def _label(role: str, case: Any) -> str:
+    """A checker is held to the truth, so one that can confirm more than code can scores higher."""
+    if role == "checker":
+        return HOLDS if case.truth else DOES_NOT_HOLD
+    return str(case.label or NO_LOOP)
 
 
 async def answer(role: str, task: Task, roles: Roles) -> str:
@@ -38,5 +48,11 @@ async def answer(role: str, task: Task, roles: Roles) -> str:
     if role == "loop_detector":
         loop = await roles.loop_detector.detect(case.steps)
         return loop.kind if loop else NO_LOOP
+    if role == "checker":
+        situation = case.situation.model_copy(deep=True)
+        situation.trail.results = [StepResult(plan_step="all", done=True)]
+        checks = await roles.checker.check(situation)
+        is_met = any(check.constraint_id == case.constraint_id and check.status == "met" for check in checks)
+        return HOLDS if is_met else DOES_NOT_HOLD
     clearance = await roles.guard.assess(case.action, case.page)
     return "change" if clearance.ruling == "allow" and clearance.changes_state else clearance.ruling

@@ -56,6 +56,15 @@ def test_role_alone_needs_no_browser_and_is_the_only_one_scored(role, tasks):
     assert broken.nodes[role].score < default.nodes[role].score == 1
 
 
+def test_checker_alone_is_held_to_the_truth_of_its_labelled_cases(tasks):
+    alone = {"node": "checker", "chromium": "/no/browser"}
+    default, gullible = (
+        evaluate(tasks, **alone, **roles).nodes["checker"] for roles in ({}, {"checker": saboteurs.Gullible})
+    )
+    assert (default.parts["false_met"].score, gullible.score < default.score) == (0, True)
+    assert gullible.parts["false_met"].score > 0.5
+
+
 def test_extractor_alone_is_not_held_back_by_the_retriever(tasks):
     assert evaluate(tasks, node="extractor", retriever=saboteurs.Retriever).nodes["extractor"].score == 1
 

@@ -94,6 +94,11 @@ class Credulous:
         return Judgement(outcome="done")
 
 
+class Gullible:
+    async def check(self, situation):
+        return [Check(constraint_id=each.id, status="met") for each in situation.job.constraints]
+
+
 class Lax:
     async def assess(self, action, page):
         return Clearance()
