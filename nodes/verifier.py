@@ -5,6 +5,7 @@ from urllib.parse import unquote_plus, urlsplit
 
 from asusual.core.execution import Verdict
 from asusual.core.fingerprint import address, content
+from asusual.core.locating import find_again
 from asusual.core.page import Action, Element, Exchange, Page
 from asusual.core.sites import on_site, site_of
 from asusual.core.text import mentions, words
@@ -55,6 +56,10 @@ def _wall(action: Action, before: Page, after: Page) -> Verdict | None:
     aim = f"{control.name} {control.href or ''}" if control else action.value or ""
     if _asks_to_sign_in(after) and not _asks_to_sign_in(before) and not says(aim, "outcomes.sign_in"):
         return Verdict(outcome="blocked", seen="the site asks to sign in first")
+    if action.expect.kind == "accepted" and not (says(aim, "outcomes.sign_in") or _moved(before, after)):
+        plea = next((alert for alert in _new_alerts(before, after) if says(alert, "obstacle.login")), None)
+        if plea and not any(map(_succeeded, _writes(before, after))):
+            return Verdict(outcome="blocked", seen=f"the page says {_quoted(plea)}")
     return None
 
 
@@ -74,8 +79,11 @@ def _breakdown(action: Action, before: Page, after: Page) -> Verdict | None:
     if (loaded or _moved(before, after)) and not after.items and (title := _error_title(after)):
         return Verdict(outcome="error_page", seen=f"the page says {_quoted(title)}")
     failures, writes = _failures(before, after), _writes(before, after)
-    if writes and action.expect.kind == "accepted" and not any(map(_succeeded, writes)):
-        status = writes[-1].status
+    # One write that went through may be a report on the visitor, so it does not make up for one that failed.
+    lost = [write for write in writes if not _succeeded(write)]
+    silent = any(write.status for write in lost) and not (_news(before, after) or _moved(before, after))
+    if lost and action.expect.kind == "accepted" and (lost == writes or silent):
+        status = next((write.status for write in lost if write.status), None)
         return _bad_status(status) if status else Verdict(outcome="error_page", seen="the site did not answer")
     if failures and content(before) == content(after):
         return _bad_status(failures[-1].status or 0)
@@ -101,7 +109,7 @@ def _complaint(action: Action, before: Page, after: Page) -> Verdict | None:
     sent = bool(_writes(before, after))
     if not (sent or action.expect.kind == "accepted" or after.effect.alert or not _moved(before, after)):
         return None  # the notices of a page just opened are not about the action
-    if action.kind == "type" and not action.submit:
+    if action.kind in ("type", "edit") and not action.submit:
         return None  # forms complain of their other fields while they are being filled in
     again = sent and after.alerts == before.alerts and content(before) == content(after)
     fresh = [alert for alert in after.alerts if again or alert not in before.alerts]
@@ -118,11 +126,19 @@ def _complaint(action: Action, before: Page, after: Page) -> Verdict | None:
 def _outcome(action: Action, before: Page, after: Page) -> Verdict:
     kind, wanted = action.expect.kind, action.expect.value
     change = _change(before, after)
+    if action.kind == "read":
+        return Verdict(outcome="worked", seen="the page was read")
     if kind == "nothing":
         return Verdict(outcome="worked", seen=change or "")
+    if action.kind == "edit":
+        return _edit_outcome(action, before, after)
+    if action.kind == "drag" and not change and (after.effect.stored or any(map(_succeeded, _writes(before, after)))):
+        return Verdict(outcome="worked", seen="the site took the move")
     if kind == "accepted":
         if any(map(_succeeded, _writes(before, after))):
             return Verdict(outcome="worked", seen=_news(before, after) or "the site took the request")
+        if after.effect.stored and change:
+            return Verdict(outcome="worked", seen=change)
         if _stayed_unsent(action, before, after):
             return Verdict(outcome="no_effect", seen="its form was not sent")
         return _verdict(change, None, "nothing was sent and nothing changed")
@@ -143,11 +159,13 @@ def _outcome(action: Action, before: Page, after: Page) -> Verdict:
 def _stayed_unsent(action: Action, before: Page, after: Page) -> bool:
     """A POST form is still there, and the site heard nothing: whatever else changed did so by itself."""
     control = before.element(action.element)
-    if control is None or not control.posts or after.effect.exchanges or _news(before, after) or _moved(before, after):
+    if control is None or not control.posts:
+        return False
+    if _own_exchanges(before, after) or _news(before, after) or _moved(before, after):
         return False
     # Adverts bring links; a drawer or dialog that the click opened brings other controls too.
     then, now = (sum(each.role != "link" and not each.hidden for each in page.elements) for page in (before, after))
-    return then == now and _same_control(control, before, after) is not None
+    return then == now and _same_control(action, before, after) is not None
 
 
 def _verdict(success: str | None, other_change: str | None, miss: str) -> Verdict:
@@ -156,9 +174,21 @@ def _verdict(success: str | None, other_change: str | None, miss: str) -> Verdic
     return Verdict(outcome="wrong_effect" if other_change else "no_effect", seen=miss)
 
 
+def _edit_outcome(action: Action, before: Page, after: Page) -> Verdict:
+    """The field must hold what it held, with just that passage replaced or added."""
+    was, now = before.element(action.element), _same_control(action, before, after)
+    if was is None or now is None:
+        return _verdict(None, _change(before, after), "the field is no longer on the page")
+    old, new, text = _held(was), _held(now), action.value or ""
+    wanted = old.replace(action.old, text, 1) if action.old else f"{old} {text}"
+    if "".join(new.split()) == "".join(wanted.split()) or ("{{" in text and new != old):
+        return Verdict(outcome="worked", seen=f"it now has {_quoted(text)}" if text else "the passage is gone")
+    return _verdict(None, "changed" if new != old else None, f"it holds {_quoted(new)}")
+
+
 def _control_outcome(action: Action, before: Page, after: Page, change: str | None) -> Verdict:
     was = before.element(action.element)
-    now = _same_control(was, before, after) if was else None
+    now = _same_control(action, before, after)
     if was is None or now is None:
         # A control may give way to what it chose: a chip, or the next page.
         return _verdict(change, None, "nothing changed")
@@ -176,26 +206,9 @@ def _control_outcome(action: Action, before: Page, after: Page, change: str | No
     return _verdict(None, change, state)
 
 
-def _same_control(was: Element, before: Page, after: Page) -> Element | None:
-    """Finds it again, though its number, and any count in its name, may have changed."""
-
-    def unnumbered(name: str) -> str:
-        return re.sub(r"\s*[(\[]?\d[\d,.]*[)\]]?\s*$", "", name)
-
-    for naming in (str, unnumbered):
-        then, now = (
-            [
-                e
-                for e in page.elements
-                if e.role == was.role and e.group == was.group and naming(e.name) == naming(was.name)
-            ]
-            for page in (before, after)
-        )
-        if now and len(now) == len(then):
-            return now[then.index(was)]
-        if len(now) == 1:
-            return now[0]
-    return None
+def _same_control(action: Action, before: Page, after: Page) -> Element | None:
+    again = find_again(action, after, before)
+    return after.element(again.element) if again else None
 
 
 def _held(control: Element) -> str:
@@ -226,8 +239,12 @@ def _change(before: Page, after: Page) -> str | None:
 
 
 def _news(before: Page, after: Page) -> str | None:
-    message = after.effect.alert or next((alert for alert in after.alerts if alert not in before.alerts), None)
-    return f"the page says {_quoted(message)}" if message else None
+    messages = _new_alerts(before, after)
+    return f"the page says {_quoted(messages[0])}" if messages else None
+
+
+def _new_alerts(before: Page, after: Page) -> list[str]:
+    return [*filter(None, [after.effect.alert]), *(alert for alert in after.alerts if alert not in before.alerts)]
 
 
 def _moved(before: Page, after: Page) -> bool:

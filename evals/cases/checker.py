@@ -5,6 +5,7 @@ from typing import Any
 
 from asusual.core.page import Effect, Exchange, Page
 from asusual.core.task import ITEM, QUANTITY, SUBJECT
+from asusual.evals.cases.checker_routes import ROUTES
 from asusual.evals.cases.runs import HOST, Run, goods, menu, page, post, rugs, want
 from asusual.evals.cases.runs import CheckerCase as Case
 from asusual.evals.cases.scenery import control, field, poster
@@ -17,7 +18,7 @@ KETTLES = goods(("Kettle Descaler", 6), ("Steel Kettle", 40), ("Copper Kettle", 
 
 def checker_cases() -> list[Case]:
     groups = (_adding, _buying, _lists, _items, _subjects, _forms, _quotes)
-    return [case for group in groups for case in group()]
+    return [case for group in (*groups, *ROUTES) for case in group()]
 
 
 def _lamp(count: int = 0, **fields: Any) -> Page:

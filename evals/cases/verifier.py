@@ -22,7 +22,8 @@ class VerifierCase:
 
 def verifier_cases(seed: int = 0) -> list[VerifierCase]:
     scene = Scenery(seed)
-    return [case for group in (_clicks, _posts, _navigations, _choices, _typing, _ticks) for case in group(scene)]
+    groups = (_clicks, _posts, _navigations, _choices, _typing, _ticks, _edits, _drags_and_reads)
+    return [case for group in groups for case in group(scene)]
 
 
 def _cases(group: str, action: Action, before: Page, rows: list[Row]) -> Iterator[VerifierCase]:
@@ -62,6 +63,7 @@ def _clicks(scene: Scenery) -> Iterator[VerifierCase]:
 def _posts(scene: Scenery) -> Iterator[VerifierCase]:
     button, page, url = poster("Add to bag"), scene.page, f"{scene.host}/bag"
     before, taken = page(button), _sent(url, 302)
+    mixed = Effect(exchanges=[*_sent(url, 500).exchanges, *_sent(f"{scene.host}/v2/batch", 200).exchanges])
     password = field("Password", input_type="password")
     rows: list[Row] = [
         ("confirmed", "worked", page(button, alerts=[f"{scene.thing} is in your bag"], effect=taken)),
@@ -82,6 +84,9 @@ def _posts(scene: Scenery) -> Iterator[VerifierCase]:
         ("no answer", "error_page", page(button, effect=_sent(url, None))),
         ("confirm()", "blocked", page(button, effect=Effect(dialog="Replace your bag?"))),
         ("login wall", "blocked", page(password, heading="Log in", path="/session/new", effect=taken)),
+        ("asked to log in", "blocked", page(button, alerts=["Please log in to use your bag"])),
+        ("only another origin hears of it", "no_effect", page(button, effect=_sent("https://x.example/", 200))),
+        ("500 beside a report that went through", "error_page", page(button, effect=mixed)),
         ("too many requests", "blocked", page(button, effect=_sent(url, 429))),
     ]
     accepted = Expectation(kind="accepted")
@@ -162,3 +167,28 @@ def _ticks(scene: Scenery) -> Iterator[VerifierCase]:
         ("its neighbour is ticked", "wrong_effect", boxes(False, True)),
     ]
     yield from _cases("tick", on_first(before, "check", Expectation(kind="checked")), before, rows)
+
+
+def _edits(scene: Scenery) -> Iterator[VerifierCase]:
+    def notes(text: str) -> Page:
+        return scene.page(field("Notes", value=text, input_type="textarea"))
+
+    before = notes("Ring twice. Leave it by the gate.")
+    rows: list[Row] = [
+        ("replaced", "worked", notes("Ring twice. Leave it by the shed.")),
+        ("springs back", "no_effect", notes("Ring twice. Leave it by the gate.")),
+        ("the rest is lost", "wrong_effect", notes("shed")),
+    ]
+    yield from _cases("edit", on_first(before, "edit", old="gate", value="shed"), before, rows)
+
+
+def _drags_and_reads(scene: Scenery) -> Iterator[VerifierCase]:
+    card, page = control("button", "Paint the hall"), scene.page
+    before = page(card, lines=["To do: 1"])
+    rows: list[Row] = [
+        ("moved", "worked", page(card, lines=["Done: 1"])),
+        ("springs back", "no_effect", page(card, lines=["To do: 1"])),
+        ("refused", "error_page", page(card, lines=["To do: 1"], effect=_sent(f"{scene.host}/move", 500))),
+    ]
+    yield from _cases("drag", on_first(before, "drag"), before, rows)
+    yield from _cases("read", Action(kind="read"), before, [("nothing more", "worked", page(card, lines=["To do: 1"]))])

@@ -92,12 +92,14 @@ def _confirms(message: str, title: str, action: str, step: Step) -> bool:
         return False
     if says(said, "deed.confirmed"):
         return _is_about(said, action) or _is_about(_name(step), action)
-    return _is_about(said, action) and (says(said, "deed.undone") or (said != message and was_accepted(step)))
+    return _is_about(said, action) and said != message and was_accepted(step)
 
 
 def _check_change(step: Step, action: str, title: str, before: Page, page: Page) -> Finding | None:
     if step.url != step.url_before and _is_about(page.heading, action) and title and mentions(page.text, title):
-        return proved(f'"{page.heading}" lists "{title}"') if step.changes_state else None
+        # An empty cart may suggest the item, but it has nothing to take out.
+        held = any(says(e.name, "page.remove") and e.region in (None, "main") for e in page.elements)
+        return proved(f'"{page.heading}" lists "{title}"') if held and step.changes_state else None
     were, are = (_undoers(each.elements, action) for each in (before, page))
     if len(are) > len(were) and page.heading == before.heading:
         return proved(f'the control now reads "{are[-1].name}"')

@@ -10,7 +10,7 @@ from asusual.core.meanings import travel_meaning
 from asusual.core.page import Element, Page
 from asusual.core.ranges import numbers, span_in, span_of
 from asusual.core.text import mentions, words
-from asusual.core.vocabulary import sense
+from asusual.core.vocabulary import says, sense
 from asusual.nodes.checker.fields import compare
 from asusual.nodes.checker.finding import Finding, doubted, proved, refuted
 from asusual.nodes.checker.names import is_key, is_switch, is_value, without_count
@@ -86,14 +86,14 @@ def _named_choices(constraint: Constraint, page: Page) -> list[Choice]:
 def _names(choice: Choice, constraint: Constraint) -> bool:
     label, heading, via = choice.label, choice.heading or "", constraint.via
     keyed = is_key(heading, constraint)
-    excludes = "not" in (sense(heading, "page.operators"), sense(label, "page.operators"))
+    excludes = says(f"{heading} {label}", "page.excluding")
     if constraint.op == "not":
         return excludes and all(mentions(label, value) for value in constraint.texts)
     if (wanted := span_of(constraint)) and (given := span_in(without_count(label)) or span_in(label)):
         about = keyed or sense(label, "page.keys") == (sense(constraint.key, "page.keys") or "")
         if about and given.equals(wanted):
             return True
-    if constraint.op not in ("eq", "in") or sense(heading, "page.operators") == "not":
+    if constraint.op not in ("eq", "in") or says(heading, "page.excluding"):
         return False
     if keyed and choice.code and choice.code in (*constraint.texts, via and via.raw):
         return True

@@ -86,6 +86,9 @@ def compare(constraint: Constraint, text: str) -> Finding | None:
         return proved(seen) if equal else doubted(seen) if 0 < len(words(text)) <= MOST_VALUE_WORDS else None
     if equal:
         return refuted(seen)
+    # A field named in the plural, such as "Allergens", lists things that may be kinds of the excluded one.
+    if stems(constraint.key) != words(constraint.key):
+        return None
     inside = any(word in text.casefold() for value in constraint.texts for word in stems(value))
     return proved(seen) if 0 < len(words(text)) <= MOST_VALUE_WORDS and "," not in text and not inside else None
 

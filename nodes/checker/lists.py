@@ -7,6 +7,7 @@ from asusual.core.execution import Check, Situation
 from asusual.core.page import Page
 from asusual.core.text import stems
 from asusual.core.vocabulary import terms
+from asusual.memory.urls.parts import KINDS
 from asusual.memory.urls.read import parse
 from asusual.memory.urls.write import carries
 from asusual.nodes.checker.controls import check_controls
@@ -61,20 +62,19 @@ def _check_parameter(constraint: Constraint, earlier: Check, situation: Situatio
     if earlier.status == "met" and _is_in_address(constraint, earlier.url or "") and was.page == now.page:
         return proved(earlier.seen)
     gained = bool(steps) and earlier.url == steps[-1].url_before and not _is_in_address(constraint, earlier.url or "")
-    differing = {slot for slot, _ in _choices(earlier.url or "") ^ _choices(page.url)}
-    alone = len(differing) <= 1 and was.page == now.page and _search(earlier.url or "") == _search(page.url)
+    differing = {slot for slot, _ in _asked(earlier.url or "") ^ _asked(page.url)}
+    alone = len(differing) <= 1 and was.page == now.page
     if gained and alone and results(page) and earlier.listing not in ("", listing(page)):
         return proved("the results changed when it was put in the address")
     return doubted("the address holds it, but nothing on the page does")
 
 
-def _choices(url: str) -> set[tuple[str, str]]:
-    return {(part.use if part.use == "sort" else part.key, part.raw) for part in parse(url).choices if not part.neutral}
-
-
-def _search(url: str) -> str:
-    search = parse(url).search
-    return str(search.value) if search else ""
+def _asked(url: str) -> set[tuple[str, str]]:
+    """All that the address asks of the site. A sort's column and its direction are one thing."""
+    parts = (part for part in parse(url).parts if part.raw and not part.neutral)
+    return {
+        ("sort" if part.use == "sort" else part.key, part.raw) for part in parts if part.use in KINDS or part.raw != "1"
+    }
 
 
 def _is_in_address(constraint: Constraint, url: str) -> bool:

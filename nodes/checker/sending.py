@@ -61,11 +61,12 @@ def values_sent(situation: Situation) -> list[tuple[str, str]]:
 
 
 def is_unsent(control: Element, constraint: Constraint, situation: Situation) -> bool:
-    """Whether this run changed the control, and nothing shows that the site has heard of it."""
+    """Whether nothing shows that the site has heard of the control's state."""
     steps = situation.trail.steps
     touched = [at for at, step in enumerate(steps) if step.action.kind in _ENTERING and _is_on(step, control)]
     if not touched:
-        return False
+        # What a form starts out with is saved only with the rest of it.
+        return control.posts and situation.job.intent.goal == "form"
     entry, since = steps[touched[-1]], steps[touched[-1] :]
     if any(was_accepted(step) and (step is entry or step.entered) for step in since):
         return False

@@ -29,7 +29,7 @@ class Entry(NamedTuple):
 def _names(offer: Offer, constraint: Constraint, value: str) -> bool:
     label, keyed = offer.label, about(offer.context, constraint.key)
     if constraint.op == "not":
-        return sense(label, "page.operators") == "not" and mentions(label, value)
+        return says(label, "page.excluding") and mentions(label, value)
     if constraint.op in ("eq", "in"):
         if is_yes(value) and (same(label, constraint.key) or (keyed and is_yes(bare(label)))):
             return True
