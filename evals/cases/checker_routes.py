@@ -6,8 +6,8 @@ from typing import Any
 from asusual.core.execution import Situation
 from asusual.core.page import Item, Page
 from asusual.core.task import ITEM, QUANTITY, SUBJECT
-from asusual.evals.cases.runs import Run, goods, menu, page, post, rugs, want
 from asusual.evals.cases.runs import CheckerCase as Case
+from asusual.evals.cases.runs import Run, goods, menu, page, post, rugs, want
 from asusual.evals.cases.scenery import control, field, poster
 from asusual.nodes.checker.lists import listing
 
@@ -25,6 +25,9 @@ def _second_tries() -> Iterator[Case]:
     yield Case("retry: a second item is over the cap", "unmet", False, run.before("Add to cart"), ITEM)
     run = Run(found, CAP, goal="other").open(2, ADD)
     yield Case("retry: an item that is only looked at", "unverified", True, run.end())
+    run = Run(page("/", "Home", poster("Find")), CAP, goal="act", subject="kettle").also(TO_CART).checked("unverified")
+    run.then(run.on("Find"), found, changes_state=True, risk="unknown").open(2, ADD)
+    yield Case("route: the search is a POST", "unmet", False, run.end())
     red = want("filter", "colour", "Red")
     narrowed = page("/k?colour=Red", "Kettles", control("checkbox", "Red", group="Colour", checked=True), items=KETTLES)
     yield Case(
@@ -39,6 +42,9 @@ def _second_tries() -> Iterator[Case]:
     for name, place in (("the first", 0), ("the second", 1)):
         run = Run(ordered, cheapest, goal="open", subject="kettle").checked("met").open(place)
         yield Case(f"cheapest: {name} is opened", "met" if place == 0 else "unverified", place == 0, run.end())
+    threads = [Item(title=title, text=f"{title} audio") for title in ("Hum in the left channel", "Which DAC?")]
+    run = Run(page("/q", "Audio questions", items=threads), goal="open", subject="audio")
+    yield Case("subject: a topic's list is no item", "unverified", False, run.end(), SUBJECT)
     run = Run(page("/k", "Kettles", items=KETTLES), goal="open", subject="kettle")
     yield Case("subject: a category is no item", "unverified", False, run.end(), SUBJECT)
 

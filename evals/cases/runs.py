@@ -10,7 +10,7 @@ from asusual.core.page import Action, Element, Exchange, Item, Option, Page
 
 HOST = "https://market.example"
 ID = "c"
-"""The id of the one constraint that a case has."""
+"""The id of the constraint that a case is about."""
 Label = Literal["met", "unmet", "unverified"]
 
 
@@ -64,6 +64,10 @@ class Run:
         self._pages, self._intent = [first], Intent.model_validate({"goal": "list"} | intent)
         self._constraints = [constraint] if constraint else []
         self._trail = Trail()
+
+    def also(self, constraint: Constraint) -> "Run":
+        self._constraints.append(constraint.model_copy(update={"id": "other"}))
+        return self
 
     def checked(self, status: Label, listing: str = "") -> "Run":
         """What the checker had said of the constraint on the page so far."""

@@ -13,7 +13,7 @@ from asusual.nodes.checker.finding import Finding, doubted, proved
 from asusual.nodes.checker.lists import check_list
 from asusual.nodes.checker.names import content_words, is_value
 from asusual.nodes.checker.sending import page_before
-from asusual.nodes.checker.subject import check_item_subject, is_echo
+from asusual.nodes.checker.subject import check_item_subject, is_echo, telling_words
 
 
 class InHand(NamedTuple):
@@ -27,7 +27,7 @@ class InHand(NamedTuple):
 
 
 def item_in_hand(situation: Situation) -> InHand | None:
-    page, intent = situation.page, situation.job.intent
+    page = situation.page
     control = page.element(situation.action.element) if situation.action else None
     if control and control.item is not None:
         return InHand(page.items[control.item], page.url, page, in_row=True)
@@ -36,15 +36,22 @@ def item_in_hand(situation: Situation) -> InHand | None:
             # A list may cut a title short.
             whole = page.heading if mentions(page.heading, step.item.title) else step.item.title
             return InHand(step.item.model_copy(update={"title": whole}), step.url_before, page_before(step, situation))
+    return InHand(Item(title=page.heading)) if _is_an_item_s_page(situation) else None
+
+
+def _is_an_item_s_page(situation: Situation) -> bool:
+    """For a page that the run did not reach through a list. A category's page has a heading too."""
+    page, intent = situation.page, situation.job.intent
     if intent.goal not in ("open", "act") or not page.heading:
-        return None
-    if intent.named and is_value(page.heading, intent.subject) and not is_echo(page.heading, page):
-        return InHand(Item(title=page.heading))
-    # A category's page has the subject for a heading too, but it lists things for sale or things of that name.
-    lists = any(i.price is not None or content_words(i.title) & content_words(page.heading) for i in results(page))
-    if lists or is_echo(page.heading, page) or is_value(page.heading, intent.subject):
-        return None
-    return InHand(Item(title=page.heading))
+        return False
+    if not intent.subject:
+        return situation.moment == "before_action" or (situation.moment == "final" and not results(page))
+    if intent.named and is_value(page.heading, intent.subject):
+        return not is_echo(page.heading, page)
+    heading, subject = (set(telling_words(text)) for text in (page.heading, intent.subject))
+    own = {word for word in heading - subject if not word[0].isdigit()}
+    lists = any(item.price is not None or subject <= content_words(item.title) for item in results(page))
+    return bool(own) and subject <= heading and not (lists or is_echo(page.heading, page))
 
 
 def check_on_item(constraint: Constraint, earlier: Check, hand: InHand, situation: Situation) -> Finding | None:
@@ -94,7 +101,9 @@ def _opened(step: Step, item: Item) -> bool:
 
 
 def _is_its_page(page: Page, step: Step, item: Item) -> bool:
-    if mentions(page.heading, item.title):
+    if page.url == step.url_before != step.url:
+        return False
+    if mentions(page.heading, item.title) and not is_echo(page.heading, page):
         return True
     if step.url == step.url_before:  # it opened in place, or not at all
         return any(e.region == "dialog" and not e.hidden for e in page.elements) and page.url == step.url

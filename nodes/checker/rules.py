@@ -3,7 +3,7 @@
 from asusual.core.constraints import Constraint
 from asusual.core.execution import Check, Situation
 from asusual.core.ranges import numbers
-from asusual.core.task import ITEM, QUANTITY, SUBJECT, implied_constraints
+from asusual.core.task import ITEM, PREFIX, QUANTITY, SUBJECT, implied_constraints
 from asusual.core.text import mentions
 from asusual.nodes.checker.actions import check_action
 from asusual.nodes.checker.controls import check_controls, check_sent_values
@@ -36,6 +36,7 @@ class _Review:
         self.hand = item_in_hand(situation) if self.readable else None
         self.changed_site = any(step.changes_state for step in situation.trail.steps)
         self.terminal = {c.id for c in situation.job.constraints if c.kind == "terminal_action"}
+        self.settled = self._is_settled()
 
     def checks(self) -> list[Check]:
         constraints = [*self.situation.job.constraints, *implied_constraints(self.intent)]
@@ -68,26 +69,32 @@ class _Review:
             return earlier
         if constraint.id == QUANTITY:
             return self._written(constraint, self._check_quantity())
-        if constraint.id.startswith("task:") and constraint.id != SUBJECT:
+        if constraint.id.startswith(PREFIX) and constraint.id != SUBJECT:
             return self._written(constraint, None)
-        if self._is_settled(constraint) and (
-            earlier.status != "unverified" or self.hand is None or constraint.id == SUBJECT
-        ):
-            if earlier.status == "unverified" and constraint.id != SUBJECT:
-                return self._written(constraint, check_sent_values(constraint, self.situation))
-            return earlier
+        if self.settled and constraint.id in self.earlier:
+            # A checkout's form may still send what the item's page did not show.
+            sent = check_sent_values(constraint, self.situation) if earlier.status == "unverified" else None
+            return self._written(constraint, sent) if sent and constraint.id != SUBJECT else earlier
         finding = self._find(constraint, earlier)
         if finding is None and earlier.status == "met" and self._still_stands(constraint, earlier):
             return earlier
         return self._written(constraint, finding)
 
-    def _is_settled(self, constraint: Constraint) -> bool:
+    def _is_settled(self) -> bool:
         """Once an item was acted on, its checks stand as they were: the pages that follow are about other things."""
-        if not (self.terminal and self.changed_site and self.intent.goal in ("act", "open", "revisit")):
+        acted = any(
+            step.changes_state
+            and step.verdict.outcome != "blocked"
+            and (step.action.serves in self.terminal or step.risk in ("keep", "pay"))
+            for step in self.situation.trail.steps
+        )
+        if not (acted and self.terminal and self.intent.goal in ("act", "open", "revisit")):
             return False
-        action = self.situation.action
-        next_item = action is not None and action.serves in self.terminal and self.hand is not None
-        return not (next_item and self.hand and self.hand.list_url) and constraint.id in self.earlier
+        action, hand = self.situation.action, self.hand
+        if action is None or hand is None:
+            return True
+        # Another item is checked afresh. A row may also be a cart's, whose control takes a wrong item out.
+        return action.serves not in self.terminal if hand.in_row else not (hand.list_url or self.intent.subject)
 
     def _find(self, constraint: Constraint, earlier: Check) -> Finding | None:
         situation, goal = self.situation, self.intent.goal
@@ -150,7 +157,7 @@ class _Review:
         item, intent = Check(constraint_id=ITEM, status="met", url=self.page.url), self.intent
         if intent.goal in ("other", "form"):
             return item
-        needed = [c for c in constraints if c.hard and (c.id == SUBJECT or not c.id.startswith("task:"))]
+        needed = [c for c in constraints if c.hard and (c.id == SUBJECT or not c.id.startswith(PREFIX))]
         missed = sorted((c for c in needed if checks[c.id].status != "met"), key=lambda c: checks[c.id].status)
         if missed:
             check = checks[missed[0].id]

@@ -26,7 +26,7 @@ def check_list_subject(intent: Intent, page: Page) -> Finding:
 
 def check_item_subject(intent: Intent, item: Item, found_on: Page | None) -> Finding:
     """`found_on` is the list that showed it."""
-    left = _telling(intent.subject)
+    left = telling_words(intent.subject)
     if found_on and not intent.named:
         left = _spelled_by_site(intent.subject, found_on)[1]
     if _is_it(item, intent, left):
@@ -41,7 +41,7 @@ def is_echo(text: str, page: Page) -> bool:
     return bool(searched & content_words(text))
 
 
-def _telling(text: str) -> list[str]:
+def telling_words(text: str) -> list[str]:
     """Its words, less those that would fit any entry of a site."""
     plain = (*terms("page.small"), *terms("page.entries"))
     return [root(word) for word in words(text) if word not in plain and singular(word) not in plain]
@@ -49,11 +49,13 @@ def _telling(text: str) -> list[str]:
 
 def _spelled_by_site(subject: str, page: Page) -> tuple[list[str], list[str]]:
     """The categories and filters in force that are made of the subject's words, and the words that are left."""
-    wanted = _telling(subject)
+    wanted = telling_words(subject)
     in_force = [without_count(choice.label) for choice in choices_on(page) if choice.on]
     in_force += [] if is_echo(page.heading, page) else [page.heading]
-    labels = [label for label in dict.fromkeys(in_force) if _telling(label) and set(_telling(label)) <= set(wanted)]
-    return labels, [word for word in wanted if word not in _telling(" ".join(labels))]
+    labels = [
+        label for label in dict.fromkeys(in_force) if telling_words(label) and set(telling_words(label)) <= set(wanted)
+    ]
+    return labels, [word for word in wanted if word not in telling_words(" ".join(labels))]
 
 
 def _is_it(item: Item, intent: Intent, left: list[str]) -> bool:
@@ -63,6 +65,6 @@ def _is_it(item: Item, intent: Intent, left: list[str]) -> bool:
         # A thread or a record is about its subject, which may stand in a tag or a column.
         return set(left) <= content_words(item.title if intent.named else f"{item.title} {item.text}")
     # The last word of a product's name says what it is: a kettle descaler is no kettle.
-    noun, name = _telling(intent.subject)[-1], _telling(name_part(item.title))
+    noun, name = telling_words(intent.subject)[-1], telling_words(name_part(item.title))
     is_kind = noun not in left or name[-1:] == [noun] or (bool(name) and set(name) <= set(left) and intent.named)
     return is_kind and set(left) <= content_words(item.title) and not is_negated(name_part(item.title))
