@@ -84,7 +84,8 @@ def _is_unreadable(request: Request, reading: Reading, intent: Intent) -> bool:
     ):
         return True
     if intent.subject:
-        return bool(intent.not_understood) and not (reading.has_verb or reading.slots or reading.states("sort"))
+        directed = reading.states("sort") or reading.states("site")
+        return bool(intent.not_understood) and not (reading.has_verb or reading.slots or directed)
     if intent.not_understood:
         return not reading.slots and intent.read_only
     # "Add it to my cart" needs a last request or a page to say what "it" is.

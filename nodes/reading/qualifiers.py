@@ -54,6 +54,8 @@ def _qualifies(link: str, phrase: str, listing: bool) -> bool:
         return False
     if holds(link, r"\b(?:not|never)\b|n't\b|@excluding") or holds(phrase, rf"^(?:{OPERATOR})"):
         return False
+    if is_a(phrase, r"[\d.,]+") and holds(link, r"[$€£¥₹]$"):
+        return False
     if holds(phrase, "@relations") or (
         holds(phrase, "^(?:@verbs|@going)") and holds(link, r"(?:[,;]|\b(?:and|then|to|but))\s*$")
     ):

@@ -118,5 +118,7 @@ def test_a_question_about_the_past_lists_entries_and_never_says_no(handy):
     found = handy.asks("did I look at a ladder?")
     assert (found.intent.goal, found.constraints) == ("recall", [])
     assert f"March 2025, {TOOLS}: visit “Sturdy ladder | Tools”" in found.answer and "hammer" not in found.answer
+    assert "Save to favourites" in handy.asks("did I save a ladder?").answer
+    assert "may not have been recorded" in handy.asks("did I buy a ladder?").answer
     assert "may not have been recorded" in handy.asks("did I look at a ladder yesterday?").answer
     assert handy.asks("how many ladders did I look at?").intent.not_understood
