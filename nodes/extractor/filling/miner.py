@@ -14,7 +14,7 @@ from asusual.nodes.extractor.filling.limits import limit_on
 from asusual.nodes.extractor.filling.phrases import Mention, Phrase, candidates, gather, refused
 from asusual.nodes.extractor.filling.scales import Scale, scales_for
 from asusual.nodes.extractor.filling.shapes import shaped
-from asusual.nodes.extractor.filling.suitability import namelike, suitability, wants_name
+from asusual.nodes.extractor.filling.suitability import suitability
 from asusual.nodes.extractor.filling.testimony import Testimony, grounds, weight_of
 from asusual.nodes.reading.allusions import Slot
 from asusual.nodes.reading.sentence import holds, is_a
@@ -43,7 +43,7 @@ BOLDNESS = 0.6
 STANDING_SHARE = 0.75
 STANDING_DEALS = 4
 
-_WORDED = ("choice", "place", "size", "time", "decade", "count")
+_WORDED = ("choice", "place", "size", "time", "count")
 
 
 class Finding(NamedTuple):
@@ -124,7 +124,7 @@ class Miner:
     def _limit(self, slot: Slot, to_beat: float) -> Finding | None:
         if slot.sort == "size" and to_beat:
             return None
-        for scale, figures in scales_for(slot, self._near, self._embedder).items():
+        for scale, figures in scales_for(slot, self._near).items():
             if scale in self._used_scales or weight_of(each.source for each in figures) <= to_beat:
                 continue
             if limit := limit_on(slot, scale, figures):
@@ -157,15 +157,6 @@ class Miner:
     def _by_words(self, slots: list[Slot]) -> dict[Slot, Finding]:
         scores = {slot: self._scores(slot) for slot in slots}
         scores = {slot: ranked for slot, ranked in scores.items() if ranked}
-        # What would do for a slot that wants a name, and is one, is no style or level.
-        names = {
-            phrase
-            for slot, ranked in scores.items()
-            for phrase in list(ranked)[:SHORTLIST]
-            if wants_name(slot) and slot.sort != "place" and ranked[phrase] > 0 and namelike(phrase) > 0
-        }
-        for slot in (slot for slot in scores if not wants_name(slot)):
-            scores[slot] = {phrase: score for phrase, score in scores[slot].items() if phrase not in names}
         shares = [
             share
             for share in product(*([*list(ranked)[:SHORTLIST], None] for ranked in scores.values()))
@@ -181,17 +172,7 @@ class Miner:
 
     def _scores(self, slot: Slot) -> dict[Phrase, float]:
         phrases = [phrase for phrase in self._phrases if self._is_free(phrase)]
-        if slot.sort == "place":
-            phrases = [self._corroborated(phrase) for phrase in phrases]
         return suitability(slot, phrases, self._topic, self._embedder)
-
-    def _corroborated(self, phrase: Phrase) -> Phrase:
-        """Where someone lives shows in all that they do, not only in what is like the request."""
-        first = phrase.mentions[0]
-        if not any(each.proper for each in phrase.mentions):
-            return phrase
-        far = [each for each in self._all if each.weight and not each.near and mentions(each.text, phrase.text)]
-        return Phrase(phrase.key, [*phrase.mentions, *(first._replace(source=each) for each in far)])
 
     def _finding(self, slot: Slot, pick: Phrase | None, ranked: dict[Phrase, float]) -> Finding:
         free = {phrase: score for phrase, score in ranked.items() if self._is_free(phrase)}

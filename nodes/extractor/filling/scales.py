@@ -8,11 +8,8 @@ from asusual.core.text import singular
 from asusual.nodes.extractor.filling.testimony import Testimony, weight_of
 from asusual.nodes.reading.allusions import Slot
 from asusual.nodes.reading.amounts import Amount, amounts_in
-from asusual.nodes.reading.sentence import holds, pattern
-from asusual.tools.embedder import Embedder
+from asusual.nodes.reading.sentence import holds
 
-# A counted noun this much like a slot's name is what the slot counts: "stops" for "connections".
-SAME_THING = 0.3
 # No trip is this long, so a "distance" beyond it is what an odometer shows.
 LONGEST_TRIP = 3000
 
@@ -45,7 +42,7 @@ class Figure(NamedTuple):
         return self.amount.op != "eq" and (self.source.event.action == "search" or self.amount.op != "between")
 
 
-def scales_for(slot: Slot, testimony: Sequence[Testimony], embedder: Embedder) -> dict[Scale, list[Figure]]:
+def scales_for(slot: Slot, testimony: Sequence[Testimony]) -> dict[Scale, list[Figure]]:
     """The scales that the slot may mean, the likeliest first, each with one figure an event."""
     scales: dict[Scale, list[Figure]] = defaultdict(list)
     for source in testimony:
@@ -53,9 +50,6 @@ def scales_for(slot: Slot, testimony: Sequence[Testimony], embedder: Embedder) -
         for scale, amount in found.items():
             scales[scale].append(Figure(amount, source))
     measures = _MEASURES.get(slot.sort) or _unlisted(slot)
-    counted = _counted(slot, list(scales), embedder) if slot.sort in ("limit", "count") else []
-    for synonym in counted[1:]:
-        scales[counted[0]] += scales.pop(synonym)
 
     def rank(scale: Scale) -> tuple[object, ...]:
         stars = scale.name == "class" and holds(slot.name, r"\bstar")
@@ -68,10 +62,7 @@ def scales_for(slot: Slot, testimony: Sequence[Testimony], embedder: Embedder) -
             scale,
         )
 
-    return {
-        scale: scales[scale]
-        for scale in counted[:1] + sorted((each for each in scales if each.measure in measures), key=rank)
-    }
+    return {scale: scales[scale] for scale in sorted((each for each in scales if each.measure in measures), key=rank)}
 
 
 def _unlisted(slot: Slot) -> tuple[str, ...]:
@@ -79,15 +70,6 @@ def _unlisted(slot: Slot) -> tuple[str, ...]:
     if slot.sort != "limit":
         return ()
     return ("price",) if holds(slot.name, "@amounts.caps") else ("rating",)
-
-
-def _counted(slot: Slot, scales: list[Scale], embedder: Embedder) -> list[Scale]:
-    thing = pattern(r"@amounts.caps|@amounts.floors|\bcount\b|number of").sub("", slot.name).strip()
-    counts = [scale for scale in scales if scale.measure == "count"]
-    if not thing:
-        return [scale for scale in scales if scale == Scale("size", "count")]
-    likeness = embedder.embed([scale.name for scale in counts]) @ embedder.embed([thing])[0]
-    return [scale for alike, scale in sorted(zip(likeness, counts, strict=True), reverse=True) if alike >= SAME_THING]
 
 
 def _amounts(slot: Slot, source: Testimony) -> list[Amount]:
@@ -117,8 +99,7 @@ def _scale(amount: Amount, source: Testimony) -> Scale | None:
             "rating", "percent" if amount.low > 10 else "ten" if amount.low > 5 else "five" if fraction else "class"
         )
     if measure is None:
-        noun = pattern(r"[ -](?!@grammar)([a-z]+)").match(after)
-        return Scale("count", singular(noun[1].lower())) if noun else None
+        return None
     if measure == "distance":
         return Scale(measure, f"{unit[0]}{'+' * (amount.low > LONGEST_TRIP)}")
     if measure in ("duration", "period"):

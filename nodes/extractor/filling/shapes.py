@@ -1,4 +1,4 @@
-"""Values that are known by their shape: sizes, times, days and decades."""
+"""Values that are known by their shape: sizes, times and days."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from asusual.core.text import mentions
 from asusual.nodes.extractor.filling.phrases import Mention, Phrase, gather
 from asusual.nodes.extractor.filling.testimony import Testimony
-from asusual.nodes.reading.amounts import CLOCK, amounts_in
+from asusual.nodes.reading.amounts import CLOCK
 from asusual.nodes.reading.sentence import holds, pattern, phrases
 
 _SIZE = (
@@ -23,8 +23,6 @@ def shaped(sort: str, testimony: Sequence[Testimony], request: str) -> list[Phra
         return gather(_matches(testimony, _SIZE))
     if sort == "day":
         return gather(_days(testimony))
-    if sort == "decade":
-        return gather(_decades(testimony))
     if sort != "time":
         return []
     # The user's own words for a time are more exact than a part of the day worked out from the clock.
@@ -53,12 +51,6 @@ def _days(testimony: Sequence[Testimony]) -> Iterator[Mention]:
         for day in phrases("evidence.weekdays"):
             if re.search(rf"\b(?:(?i:{day}s?)|{day[:3].title()})\b", source.text):
                 yield Mention(day.title(), source)
-
-
-def _decades(testimony: Sequence[Testimony]) -> Iterator[Mention]:
-    for source in testimony:
-        text = re.sub(r"(?<!\d)(?:19)?([4-9]0)s\b", r"19\1", source.text).replace("0s", "0")
-        yield from (Mention(f"{int(year.low) // 10}0s", source) for year in amounts_in(text) if year.measure == "year")
 
 
 def _dayparts(testimony: Sequence[Testimony]) -> Iterator[Mention]:

@@ -30,13 +30,13 @@ WEIGHTS = {
 _WRAPPER = r" (?:preference|option|requirement|filter|type|criteria)s?$"
 
 
-def wants_name(slot: Slot) -> bool:
+def _wants_name(slot: Slot) -> bool:
     return slot.sort == "place" or holds(singular(pattern(_WRAPPER).sub("", slot.name)), "@evidence.names$")
 
 
 def signs(slot: Slot, phrases: Sequence[Phrase], topic: str, embedder: Embedder) -> dict[str, NDArray[np.float64]]:
     name, said = pattern(_WRAPPER).sub("", slot.name), set(key_of(topic))
-    named = wants_name(slot)
+    named = _wants_name(slot)
     probes = {
         "like_answer": f"my favorite {name} is",
         "like_topic": topic,
@@ -50,7 +50,7 @@ def signs(slot: Slot, phrases: Sequence[Phrase], topic: str, embedder: Embedder)
         "apart": [np.mean([each.apart for each in phrase.mentions]) for phrase in phrases],
         "compound": ["-" in phrase.text for phrase in phrases],
         "searched": [any(each.event.action == "search" for each in phrase.support) for phrase in phrases],
-        "named": [named * namelike(phrase) for phrase in phrases],
+        "named": [named * _namelike(phrase) for phrase in phrases],
         "common": [named and slot.sort != "place" and _is_common(phrase) for phrase in phrases],
         "echo": [not said.isdisjoint(phrase.key) for phrase in phrases],
     }
@@ -60,7 +60,7 @@ def signs(slot: Slot, phrases: Sequence[Phrase], topic: str, embedder: Embedder)
     }
 
 
-def namelike(phrase: Phrase) -> float:
+def _namelike(phrase: Phrase) -> float:
     """Searches are typed in lower case whatever they hold, and any first word is capitalised."""
     if any(each.spelling[0].islower() and each.source.event.action != "search" for each in phrase.mentions):
         return -1
