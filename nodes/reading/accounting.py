@@ -181,6 +181,9 @@ def _doubts(sentence: Sentence, task: Task) -> Iterator[tuple[int, int]]:
     # "Cheaper" compares with something, which only a follow-up has.
     if subject.text and (found := pattern(r"\bcheaper\b(?! than)|\b(?:more|less|better) @sort.fields*").search(text)):
         yield found.span()
+    # A last verb with no object is a step of its own, as "and check out" is, not a way of looking at the subject.
+    if found := pattern(r"(?:,|\band|\bthen) (?P<verb>@verbs)(?:,? @courtesies)*[.!?]*$").search(sentence.unread):
+        yield found.span("verb")
     # A page of the past is opened as it was, whatever the user's habits.
     if task.pointer and not task.keeps and (found := pattern("@as_usual|@usual|(?!would)@habitually").search(text)):
         yield found.span()

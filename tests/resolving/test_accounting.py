@@ -48,6 +48,7 @@ def test_words_put_into_an_order_are_never_passed_over(request_, insertion, plac
         ("find a saw that isn't Acme and save it", "that isn't Acme"),
         ("add a saw to my cart and then remove the drill", "remove the drill"),
         ("add a saw to my cart?", "add a saw to my cart"),
+        ("add a saw to my cart and check out", "check out"),
         ("save a saw tomorrow", "tomorrow"),
         ("add some nails to my cart", "some nails"),
         ("I already have an Acme. Save me a drill", "I already have an Acme"),
