@@ -79,7 +79,7 @@ class Runner:
         _known(arguments, RunArguments)
         config = _config(arguments.get("config"), new_run_id())
         run = Run.model_validate(await self._resolver.ainvoke(_input(request, user, arguments), config))
-        if run.judgement:
+        if run.judgement and run.judgement.reason:
             run.meter.notices.append(run.judgement.reason)
         return resolution_of(run)
 

@@ -11,6 +11,8 @@ class DeferringExtractor:
     async def extract(self, request: Request, evidence: Evidence) -> Resolution:
         resolution = await self._base.extract(request, evidence)
         if not resolution.intent.not_understood:
+            # That the rules see nothing to change does not bind a policy that reads more than they do.
+            resolution.intent.read_only &= resolution.intent.question is not None
             return resolution
         # What the rules made of the other words may be a misreading too, so only the place and answers are kept.
         kept = [each for each in resolution.constraints if each.kind == "site" or each.answered]
