@@ -66,7 +66,7 @@ def _entered(action: Action, element: Element | None, page: Page, earlier: list[
         fields = [each for each in page.elements if sends and each.form == element.form]
     else:
         # Without a form, nothing ties a field to the button but that this run filled it in.
-        touched = [each.target for each in (*earlier, action) if each.kind != "click"]
+        touched = [action.target, *(each.target for each in earlier if each.kind != "click" and not each.submit)]
         fields = [each for each in page.elements if each.form is None and each.target in touched]
     entered: dict[str, str] = {}
     for field in fields:
