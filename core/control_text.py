@@ -118,7 +118,8 @@ def _name(element: Element) -> str:
 
 
 def _value(element: Element) -> str:
-    if element.checked is not None:
+    # An open drop-down that holds its own list would give all the entries as its value.
+    if element.checked is not None or (element.container and element.expanded):
         return ""
     if has_long_value(element):
         return f"= the {len(element.value or ''):,} characters below"

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from asusual.core.page import Element, Page
@@ -17,6 +18,7 @@ _TICKING = re.compile(
     r"|\b\d{10,13}\b|\b\d[\d,]* (?:people|users?|others|visitors?|viewing|watching|online|views)\b",
     re.IGNORECASE,
 )
+_REMEMBERED = 20_000  # lines and names; a step changes few of them, and its pages are compared several times
 _LABEL_END = re.compile(r"\s*[:·|•–—]\s*|\s+-\s+|\s+by\s+")
 
 
@@ -38,33 +40,48 @@ def address(url: str) -> str:
 
 def content(page: Page) -> str:
     """A fingerprint of what the page shows, whatever its address."""
-    adverts = [element for element in page.elements if _is_advert(element)]
+    adverts = [
+        element
+        for element in page.elements
+        if _is_advert(element.role, element.name, element.group, element.hint, element.region)
+    ]
     advert_ids = {element.id for element in adverts}
     controls = [element for element in page.elements if element.id not in advert_ids]
-    prose = "\n".join([page.title, *page.alerts, *_lines(page.text, {element.name for element in adverts})])
-    names = "\n".join(element.name for element in controls)
+    prose = _prose(page.text, frozenset(element.name for element in adverts))
+    names = "\n".join([_steady(element.name) for element in controls])
     items = [(item.title, item.price) for item in page.items if not _has_advert_label(item.title)]
-    states = [_state(element) for element in controls]
-    return _digest((page.error, _steady(prose), _steady(names), items, states))
+    states = [(at, state) for at, state in enumerate(map(_state, controls)) if state != _PLAIN]
+    return _digest((page.error, [*map(_steady, (page.title, *page.alerts))], prose, names, items, states))
 
 
+@lru_cache(maxsize=8)
+def _prose(text: str, advert_names: frozenset[str]) -> str:
+    return _digest("\n".join(map(_steady, _lines(text, advert_names))))
+
+
+@lru_cache(maxsize=_REMEMBERED)
 def _steady(text: str) -> str:
     return _TICKING.sub("", text)
 
 
 def _state(element: Element) -> tuple[object, ...]:
     chosen = [option.label for option in element.options if option.selected] if element.options else None
-    return element.value, chosen, element.checked, element.current, element.expanded, element.disabled, element.hidden
+    flags = element.checked, element.current, element.expanded, element.disabled, element.hidden
+    return element.value, chosen, flags, element.marks
 
 
-def _lines(text: str, advert_names: set[str]) -> Iterator[str]:
-    under_label = False
+_PLAIN = _state(Element(id=0, role="link"))
+
+
+def _lines(text: str, advert_names: frozenset[str]) -> Iterator[str]:
+    under_label, labels = False, terms("noise.advert_labels")
     for line in filter(None, map(str.strip, text.splitlines())):
         if not (under_label or line in advert_names or _has_advert_label(line)):
             yield line
-        under_label = line.casefold() in terms("noise.advert_labels")
+        under_label = line.casefold() in labels
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def _has_advert_label(text: str) -> bool:
     """As in "Sponsored" or "Ad: ...", but not "Ad blockers compared"."""
     start = text[:24].casefold()
@@ -72,10 +89,11 @@ def _has_advert_label(text: str) -> bool:
     return start.startswith(labels) and _LABEL_END.split(start, maxsplit=1)[0] in labels
 
 
-def _is_advert(element: Element) -> bool:
-    hinted = bool(element.hint) and not set(words(element.hint)).isdisjoint(terms("noise.advert_hints"))
-    labelled = _has_advert_label(element.name) or _has_advert_label(element.group or "")
-    return element.region == "advert" or (element.role == "link" and (hinted or labelled))
+@lru_cache(maxsize=_REMEMBERED)
+def _is_advert(role: str, name: str, group: str | None, hint: str, region: str | None) -> bool:
+    hinted = not set(words(hint)).isdisjoint(terms("noise.advert_hints"))
+    labelled = _has_advert_label(name) or _has_advert_label(group or "")
+    return region == "advert" or (role == "link" and (hinted or labelled))
 
 
 def _is_tracking(parameter: str) -> bool:

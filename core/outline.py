@@ -6,6 +6,7 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -54,7 +55,7 @@ class _Row:
     def first(self) -> OutlineLine:
         return self.lines[0][1]
 
-    @property
+    @cached_property
     def text(self) -> str:
         return "\n".join("  " * depth + line.text for depth, line in self.lines)
 
@@ -122,8 +123,8 @@ def _rows(page: Page, sought: frozenset[str] = frozenset(), *, searching: bool =
     for line in page.outline or _plain_outline(page):
         own = [elements[part] for part in line.parts if isinstance(part, int) and part in elements]
         entries = [entry for element in own for entry in writer.entries(element.id)]
-        ids = tuple(element.id for element in (*own, *entries))
-        choices = " ".join([*(o.label for element in own for o in element.options), *(e.name for e in entries)])
+        ids = tuple([element.id for element in own + entries])
+        choices = " ".join([o.label for element in own for o in element.options] + [entry.name for entry in entries])
         if not (text := _text(line, elements, writer)):
             continue
         if line.depth and rows and rows[-1].kind == "list" and rows[-1].first.covered == line.covered:
@@ -186,6 +187,8 @@ def _text(line: Line, elements: dict[int, Element], writer: ControlWriter) -> st
 
 def _without_repeated_links(parts: list[int | str], elements: dict[int, Element]) -> list[int | str]:
     """A card's picture often links to the same place as the title after it, under the same name or none."""
+    if len(parts) < 2:
+        return parts
     links = [link for part in parts if isinstance(part, int) and (link := elements.get(part)) and link.href]
     repeated = {link.id for link, after in pairwise(links) if link.href == after.href and link.name in ("", after.name)}
     return [part for part in parts if part not in repeated] if repeated else parts

@@ -9,7 +9,8 @@ const TICKED = new Set(['checkbox', 'radio', 'switch', 'menuitemcheckbox', 'menu
 function withWrappers(el) {
   const chain = [el];
   for (let up = el.parentElement; up && chain.length < 4 && up !== document.body; up = up.parentElement) {
-    const others = [...childrenOf(up)].filter((child) => child !== chain.at(-1) && !/^(ul|ol)$/.test(child.localName));
+    if (up.childElementCount > 8) break;
+    const others = up.childElementCount === 1 ? [] : [...childrenOf(up)].filter((child) => child !== chain.at(-1) && !/^(ul|ol)$/.test(child.localName));
     if (others.length > 3 || others.some((child) => child.localName === chain.at(-1).localName || child.matches(NATIVE) || child.querySelector(NATIVE))) break;
     chain.push(up);
     if (up.localName === 'li') break;
@@ -20,7 +21,10 @@ function withWrappers(el) {
 const flag = (el, name) => ({ true: true, false: false })[attr(el, name)];
 const inState = (el, kind) => isA(el, kind) && !classesOf(el).some((name) => /(^|[-_])(not|non|no)[-_]/.test(name));
 
+const hasOnlyAddress = (el) => el.localName === 'a' && el.getAttributeNames().join() === 'href';
+
 function isCurrent(el, chain) {
+  if (chain.every((node) => !node.hasAttributes() || hasOnlyAddress(node))) return false;
   if (chain.some((node) => (attr(node, 'aria-current') || 'false') !== 'false' || flag(node, 'aria-selected'))) return true;
   if (flag(el, 'aria-pressed') || /^(active|on|checked)$/.test(attr(el, 'data-state'))) return true;
   if (FIELDS.has(el.localName)) return false;
@@ -60,6 +64,7 @@ function titleCell(header) {
 const columnName = (header) => tidy((header.innerText || header.textContent).replace(/[▲△▴↑⬆▼▽▾↓⬇↕⇅\ufe0e\ufe0f]/g, ''), LONGEST_HEADING);
 
 function hintOf(el, name) {
+  if (name.length > 2 && !el.firstElementChild && hasOnlyAddress(el)) return '';
   const parts = ['name', 'id', 'title', 'placeholder', 'data-testid', 'data-action', 'rel'].map((key) => attr(el, key));
   if (!/^(on|off)$/.test(attr(el, 'autocomplete'))) parts.push(attr(el, 'autocomplete'));
   if (el.type === 'radio' || el.type === 'checkbox') parts.push(attr(el, 'value'));
@@ -125,8 +130,16 @@ function heldBy(el, role) {
   return role === 'combobox' || attr(el, 'aria-haspopup') === 'listbox' ? wordsIn(el) : undefined;
 }
 
-function isDisabled(el, chain = withWrappers(el)) {
-  if (el.matches(':disabled') || el.closest('[aria-disabled=true]')) return true;
+// What the page has anywhere. One search of it spares thousands of controls a search of their ancestors.
+const HEADER_CELLS = 'th:not([scope=row]),[role=columnheader],[aria-sort]';
+const ANYTHING = { disabled: true, headers: true };
+function presentIn(roots) {
+  const has = (selector) => [document, ...roots].some((root) => root.querySelector(selector));
+  return { disabled: has(':disabled,[aria-disabled=true]'), headers: has(HEADER_CELLS) };
+}
+
+function isDisabled(el, chain = withWrappers(el), present = ANYTHING) {
+  if (present.disabled && (el.matches(':disabled') || el.closest('[aria-disabled=true]'))) return true;
   return !FIELDS.has(el.localName) && chain.slice(0, 2).some((node) => inState(node, 'disabled'));
 }
 
@@ -134,19 +147,20 @@ const isReadonly = (el) => Boolean(el.readOnly || flag(el, 'aria-readonly'));
 const formOf = (el) => (el.form instanceof HTMLFormElement ? el.form : el.closest('form'));
 
 // The fields of core.page.Element that the control alone decides. What is false or empty is left out.
-function describe({ el, role, region }, groups) {
+function describe({ el, role, region }, groups, present = ANYTHING) {
   const name = nameOf(el), chain = withWrappers(el);
   const out = { role, name, region: region || undefined, group: groupOf(el, groups) || undefined };
   out.hint = hintOf(el, name) || undefined;
   if (!hasWords(name) && role !== 'region') out.icon = iconOf(el, role);
   out.current = isCurrent(el, chain) || undefined;
   out.marks = classesOf(el).map(lastWord).find((word) => /^(in|un)/.test(word) && KINDS.current.has(word.slice(2)));
-  out.disabled = isDisabled(el, chain) || undefined;
+  out.disabled = isDisabled(el, chain, present) || undefined;
   out.expanded = el.localName === 'summary' ? Boolean(el.parentElement.open) : flag(el, 'aria-expanded');
-  const header = el.closest('th:not([scope=row]),[role=columnheader],[aria-sort]');
+  const header = present.headers && el.closest(HEADER_CELLS);
   if (header && !header.parentElement.querySelector(':scope > td a[href]')) Object.assign(out, { column: columnName(titleCell(header)), sorted: sortOf(header) });
   out.focused = el.matches(':focus') || undefined;
-  if (typeof el.href === 'string' && leadsAway(el)) out.href = el.href;
+  const { href } = el;
+  if (typeof href === 'string' && leadsAway(el)) out.href = href;
   if (role === 'link') return out;
   out.value = heldBy(el, role);
   out.checked = el.type === 'checkbox' || el.type === 'radio' ? el.checked : TICKED.has(role) ? Boolean(flag(el, 'aria-checked')) : flag(el, 'aria-pressed');

@@ -45,7 +45,15 @@ function split(text) {
 }
 
 // Utility classes such as `disabled:opacity-50` name a state that the element is not in.
-const classesOf = (el) => attr(el, 'class')?.split(/\s+/).filter((name) => name && !/[:[]/.test(name)) ?? [];
+const classCache = new Map([[null, []]]);
+function classesOf(el) {
+  const names = attr(el, 'class');
+  if (!classCache.has(names)) {
+    if (classCache.size > 5000) classCache.clear();
+    classCache.set(names, names?.split(/\s+/).filter((name) => name && !/[:[]/.test(name)) ?? []);
+  }
+  return classCache.get(names);
+}
 const marked = (el, kind) => classesOf(el).some((name) => split(name).some((word) => KINDS[kind].has(word)));
 // A class says what an element is by its last word: `panel-title` is a title, `title-bar` is not.
 const isA = (el, kind) =>
@@ -165,8 +173,10 @@ function headingIn(node) {
   if (node.nodeType === 3) return /:\s*$/.test(node.data) && tidy(node.data).length <= LONGEST_HEADING ? bare(tidy(node.data)) : null;
   if (node.nodeType !== 1 || UNREAD.has(node.localName)) return null;
   if (node.localName === 'hr') return '';
-  if (node.matches('thead th,[role=columnheader]')) return null;
   if (node.localName === 'a' && leadsAway(node)) return null;
+  // The commonest case by far: an entry of a list that is one link.
+  if (node.localName === 'li' && !node.hasAttribute('role') && node.firstElementChild?.localName === 'a' && leadsAway(node.firstElementChild) && hasWords(node.firstElementChild.textContent)) return null;
+  if (node.matches('thead th,[role=columnheader]')) return null;
   const real = node.matches(`${HEADINGS},legend,dt,summary,caption`);
   if (!real && (node.childElementCount > 4 || node.control || landmarkOf(node))) return null;
   const linked = [...node.querySelectorAll('a[href]')].some((link) => leadsAway(link) && (real || hasWords(link.textContent) || link.firstElementChild));

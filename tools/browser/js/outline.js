@@ -89,7 +89,7 @@ class OutlineReader {
     const tag = el.localName, control = this.controls.get(el);
     if (tag === 'br') this.open = null;
     if (tag === 'br' || (!control && UNREAD.has(tag))) return;
-    const style = styleOf(el), { display } = style;
+    const style = styleOf(el), display = displayOf(el);
     if (!control && (display === 'none' || this.isHidden(el, style, display))) return;
     if (this.frames.has(el)) {
       this.lines.push({ parts: [], size: Infinity, depth: 0, frame: numberOf(el), region: above.region, front: above.front });
@@ -191,7 +191,7 @@ class OutlineReader {
       join(' ');
       return Object.assign(lines.at(-1), { heading: level, title: tidy(el.innerText) });
     }
-    if (size > LONGEST_ROW || new Set(own.filter((line) => !line.blank).map((line) => line.front)).size > 1) return;
+    if (size > LONGEST_ROW || (own.some((line) => line.front) && own.some((line) => !line.front && !line.blank))) return;
     if (isCell) return size <= LONGEST_ROW_LINE && !el.querySelector('table') && join('; ');
     if (el.localName === 'dd' && own.length === 1 && el.previousElementSibling?.localName === 'dt' && lines[start - 1]?.size < LONGEST_PAIR) return lines.push(joinLines(lines.splice(start - 1), BETWEEN));
     const inner = this.rows.slice(rowsBefore), stacked = inner.filter((row) => !row.cell).length;
@@ -202,7 +202,7 @@ class OutlineReader {
       return Object.assign(lines[start], { header: true, heading: 0 });
     }
     if (control?.role === 'region' || this.page.front.has(el) || (own[0].front && own.length > 2 && own[0].heading)) return;
-    const declared = el.matches(ROWS) || this.page.results.has(el);
+    const declared = el.localName === 'li' || el.matches(ROWS) || this.page.results.has(el);
     const sibling = !declared && (own.length > 1 || own[0].parts.length > 1) && likeSibling(el);
     if (declared || sibling || control?.container) {
       const box = sibling && boxOf(el), cell = Boolean(box) && box.height < LOW_ROW && Math.abs(box.top - boxOf(sibling)?.top) < box.height / 2;
@@ -216,7 +216,7 @@ class OutlineReader {
       return this.markRow(el, start, cell, section);
     }
     if (own.length === 1 || own.slice(1).some((line) => line.heading) || own.some((line) => line.header || line.depth)) return;
-    const across = (style.display.endsWith('flex') && style.flexDirection.startsWith('row')) || boxOf(el)?.height < LOW_ROW / 2;
+    const across = (displayOf(el).endsWith('flex') && style.flexDirection.startsWith('row')) || boxOf(el)?.height < LOW_ROW / 2;
     if (across ? size <= LONGEST_BAR && !stacked : own.length === 2 && size <= LONGEST_PAIR && !own[0].heading && !own.some((line) => line.series !== undefined || line.joined)) join(BETWEEN);
   }
 

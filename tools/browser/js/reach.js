@@ -4,6 +4,14 @@ const OVERLAY_SHARE = 0.6; // of the viewport; anything smaller can be scrolled 
 
 let boxes = null; // kept only while a snapshot is taken, when nothing can move
 
+let displays = null; // likewise
+
+function displayOf(el) {
+  let display = displays?.get(el);
+  if (!display) displays?.set(el, (display = styleOf(el).display));
+  return display ?? styleOf(el).display;
+}
+
 function boxOf(el) {
   if (!boxes) return measure(el);
   if (!boxes.has(el)) boxes.set(el, measure(el));
@@ -27,14 +35,14 @@ function measure(el) {
 function foldedAway(el, known) {
   if (!el || el === document.body) return false;
   if (!known.has(el)) {
-    const style = styleOf(el);
+    const style = styleOf(el), display = displayOf(el), boxed = display !== 'inline' && display !== 'contents';
+    const fixed = boxed && style.position === 'fixed', clips = boxed && style.overflowY !== 'visible';
     let folded = style.opacity === '0' && style.pointerEvents === 'none';
-    if (!folded && (style.overflowY !== 'visible' || style.position === 'fixed') && style.display !== 'contents') {
+    if (!folded && (clips || fixed)) {
       const box = el.getBoundingClientRect();
-      folded = style.overflowY !== 'visible' && (box.height <= 1 || box.width <= 1);
-      folded ||= style.position === 'fixed' && box.width > 0 && (box.left >= innerWidth || box.top >= innerHeight);
+      folded = (clips && (box.height <= 1 || box.width <= 1)) || (fixed && box.width > 0 && (box.left >= innerWidth || box.top >= innerHeight));
     }
-    known.set(el, folded || (style.position !== 'fixed' && foldedAway(parentOf(el), known)));
+    known.set(el, folded || (!fixed && foldedAway(parentOf(el), known)));
   }
   return known.get(el);
 }

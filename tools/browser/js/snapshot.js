@@ -93,10 +93,11 @@ function attempt(read, faults) {
 // `base` keeps the numbers of different frames apart.
 function snapshot(base) {
   boxes = new Map();
+  displays = new Map();
   try {
     return readFrame(base);
   } finally {
-    boxes = null;
+    boxes = displays = null;
   }
 }
 
@@ -108,14 +109,14 @@ function readFrame(base) {
     view: viewport(), headings: document.querySelectorAll('h1').length,
   };
   const kept = placeControls(controls, page), groups = new Map(), forms = [...document.querySelectorAll('form')];
-  const faults = [];
+  const faults = [], present = presentIn(roots);
   const items = attempt(() => findItems(all, page), faults) || [];
   const itemOf = new Map(items.flatMap((item, index) => item.inside.map((el) => [el, index])));
   seen = new Map();
   const elements = kept.map((control) => {
-    const { el } = control, out = attempt(() => describe(control, groups), faults) || { role: control.role }, form = formOf(el);
-    seen.set(numberOf(el), control);
-    out.id = base + numberOf(el);
+    const { el } = control, out = attempt(() => describe(control, groups, present), faults) || { role: control.role }, form = formOf(el), number = numberOf(el);
+    seen.set(number, control);
+    out.id = base + number;
     out.covered = control.covered || undefined;
     out.item = itemOf.get(el);
     if (out.item !== undefined && out.region === 'advert') out.region = undefined;

@@ -97,6 +97,7 @@ function addDropAreas({ controls, all }) {
 
 // On a site of classified ads the results are called so too: the snapshot lets results win.
 function isAdvert(el) {
+  if (!el.hasAttributes()) return false;
   const names = [attr(el, 'id'), attr(el, 'aria-label'), ...classesOf(el)].filter(Boolean);
   const named = names.some((name) => KINDS.advert.has(name.toLowerCase()) || (/^ads?[-_](slot|unit|banner|box)/i.test(name)));
   return named && el.textContent.length < LONGEST_ADVERT && !el.querySelector('h1,input,select');
