@@ -132,3 +132,13 @@ async def test_a_card_shows_its_drawn_rating_and_its_link_once_and_a_tree_keeps_
         <p class=stars><i class=full></i><i class=full></i><i></i></p></article>
         <ul><li><p><a href=/h>Home</a> 30</p><ul><li><a href=/g>Gas</a> 10<li><a href=/r>Rent</a> 20</ul></ul>""")
     assert texts(page) == ["### [2] Arc | (rated 2 of 5)", "[3] Home 30", "[4] Gas 10", "[5] Rent 20"]
+
+
+async def test_every_link_of_a_very_long_list_is_there_with_its_own_state(stage):
+    marks = {250: "class=active", 260: "hidden"}
+    rows = "".join(f"<li {marks.get(n, '')}><a href=#/{n}>Entry {n}</a>" for n in range(300))
+    page = await stage.show(f"<ul>{rows}</ul>")
+    assert [text.partition("] ")[2] for text in texts(page)] == [
+        f"Entry {n}{' (current)' * (n == 250)}" for n in range(300) if n != 260
+    ]
+    assert (await stage.do("click", "Entry 280")).url.endswith("#/280")

@@ -1,5 +1,6 @@
 """The mouse and keyboard. Their events are trusted, and go only where a person's would."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
@@ -153,8 +154,8 @@ class Hands:
         session = self._tabs.current.session
         # An event that closes the tab or leaves the page may get no answer, and was delivered all the same.
         with suppress(CdpError):
-            for event in events:
-                await self._tabs.send(method, event, session)
+            # They are sent, and delivered, in order.
+            await asyncio.gather(*(self._tabs.send(method, event, session) for event in events))
 
     async def _on_screen(self, place: Place, point: Json) -> Json:
         holder = place.holder

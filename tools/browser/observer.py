@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from price_parser import Price
+from pydantic import BaseModel
 
 from asusual.core.logs import get_logger
-from asusual.core.page import Page
+from asusual.core.page import Element, Line, Page
 from asusual.tools.browser.refusal import Refusal
 from asusual.tools.browser.scripts import HANDLE
 from asusual.tools.browser.tabs import Frame, Tab, Tabs
@@ -34,6 +35,22 @@ class Place:
     holder: "Place | None" = None
 
 
+class _Reusing:
+    """Builds models from data. A step changes little of a page, so the next page shares the models that are equal."""
+
+    def __init__(self, model: type[BaseModel]) -> None:
+        self._validate = model.model_validate
+        self._last: list[tuple[Json, BaseModel]] = []
+
+    def build(self, data: list[Json]) -> list[BaseModel]:
+        last = self._last
+        self._last = [
+            last[at] if at < len(last) and last[at][0] == each else (each, self._validate(each))
+            for at, each in enumerate(data)
+        ]
+        return [model for _, model in self._last]
+
+
 class Observer:
     def __init__(self, tabs: Tabs, link: "Link") -> None:
         self.frames: list[Frame] = []
@@ -43,6 +60,7 @@ class Observer:
         self._slots: dict[str, int] = {}
         self._holders: dict[int, tuple[Frame, Place | None]] = {}
         self._probes: dict[str, int] = {}
+        self._elements, self._lines = _Reusing(Element), _Reusing(Line)
 
     def place(self, id: int | None) -> Place:
         if id is None:
@@ -64,6 +82,7 @@ class Observer:
         data = await self._read(tab, main, None)
         for item in data["items"]:
             item["price"] = Price.fromstring(item.get("price")).amount_float
+        data["elements"], data["outline"] = self._elements.build(data["elements"]), self._lines.build(data["outline"])
         return Page.model_validate(data | {"status": tab.status})
 
     async def _read(self, tab: Tab, frame: Frame, holder: Place | None) -> Json:

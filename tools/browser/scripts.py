@@ -9,7 +9,7 @@ from asusual.core.vocabulary import senses
 HANDLE = "globalThis[Symbol.for('asusual')]"
 _PARTS = (
     *("hooks", "settle", "storing", "survey", "reach", "controls", "menus", "figures", "items", "toggles", "rows"),
-    *("outline", "snapshot", "editing", "act"),
+    *("link_lists", "outline", "snapshot", "editing", "act"),
 )
 STORED_BINDING = "asusualStored"
 

@@ -54,6 +54,7 @@ class OutlineReader {
     this.faces = new Map(controls.filter((control) => control.shown && control.face !== control.el).map((control) => [control.face, control]));
     this.onHover = new Map();
     for (const control of controls.filter((each) => each.hovered)) this.onHover.set(control.opener, [...(this.onHover.get(control.opener) ?? []), control]);
+    this.copied = new Set(controls.flatMap((control) => control.alike ?? []).map(({ el }) => el.parentElement));
     this.lines = [];
     this.open = null; // the line that inline content is added to
     this.rows = [];
@@ -86,6 +87,7 @@ class OutlineReader {
   }
 
   visit(el, above) {
+    if (this.copied.has(el)) return;
     const tag = el.localName, control = this.controls.get(el);
     if (tag === 'br') this.open = null;
     if (tag === 'br' || (!control && UNREAD.has(tag))) return;

@@ -23,7 +23,13 @@ const observer = new MutationObserver(changed);
 function watchChanges(root) {
   observer.observe(root, { subtree: true, childList: true, characterData: true, attributes: true });
 }
-watchChanges(document);
+// A page that is still being parsed is waited for anyway, and a record of each of its nodes is costly.
+function watchDocument() {
+  changed();
+  watchChanges(document);
+}
+if (document.readyState === 'loading') document.addEventListener('readystatechange', watchDocument, { once: true });
+else watchDocument();
 
 // What a clock or a poll does to the page is no answer to the action.
 function runAs(timer, callback, self, args) {
@@ -141,7 +147,8 @@ async function settle(longest) {
     if (loading || timerDue()) dueAt = now();
     else if (now() - dueAt > RESTLESS_MS) return true;
     else if (now() - Math.max(changedAt, start) >= QUIET_MS && !moving()) return true;
-    await pause(timers.size ? 25 : 8);
+    const untilQuiet = Math.ceil(Math.max(changedAt, start) + QUIET_MS - now());
+    await pause(timers.size ? 25 : untilQuiet > 0 && !loading ? untilQuiet : 8);
   }
   return parsed || document.readyState === 'complete';
 }

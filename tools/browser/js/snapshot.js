@@ -146,10 +146,10 @@ function readFrame(base) {
   Object.assign(page, { paid, results: new Map(items.map((item) => [item.node, item])), front: attempt(() => dialogsIn(all, kept, page), faults) || new Map() });
   markContainers(kept);
   attempt(() => comparePeers(kept), faults);
-  const outline = attempt(() => outlineOf(kept, shownFrames, page), faults) || [];
+  const lines = attempt(() => outlineOf(kept, shownFrames, page), faults) || [];
   return {
     url: location.href, title: tidy(document.title), heading: tidy(heading?.innerText), text: textIn(roots, paid),
-    alerts: attempt(() => alertsIn(all, page), faults) || [], elements, outline, blind, faults: faults.slice(0, 3),
+    alerts: attempt(() => alertsIn(all, page), faults) || [], ...addAlikeLinks(kept, lines, base), blind, faults: faults.slice(0, 3),
     items: items.map(({ title, text, href, price, rating, cells, opener }) => ({
       title, text, href, price, rating, cells, element: opener && seen.has(numbers.get(opener)) ? base + numberOf(opener) : undefined,
     })),

@@ -52,7 +52,8 @@ function survey() {
     if (tag !== 'svg' && !FIELDS.has(tag) && (root || tag === 'slot' || el.firstElementChild)) {
       const owned = above.owned || (role && role !== 'combobox' && role !== 'treeitem') || (tag === 'label' && el.control);
       const here = { region, cursor, owned, delegated: listening.has(el) ? delegatedBy(el, above.delegated) : above.delegated };
-      for (const child of tag === 'slot' ? slotted(el) : childrenOf(root || el)) visit(child, here);
+      if ((tag === 'ul' || tag === 'ol') && !owned) visitRows(el, found.controls, (row) => visit(row, here));
+      else for (const child of tag === 'slot' ? slotted(el) : childrenOf(root || el)) visit(child, here);
     }
     if (role) return hold(el, found.controls.slice(place + 1));
     if (above.owned || NEVER_CONTROLS.has(tag) || cursor.endsWith('resize')) return;
