@@ -77,7 +77,8 @@ class ControlWriter:
             return f" as in [{first}]"
         if sum(map(len, texts)) <= CHOICES_ROOM * 1.25:  # to leave out one or two would save nothing
             return f": {' / '.join(texts)}"
-        kept, room = [], CHOICES_ROOM
+        kept: list[int] = []
+        room = CHOICES_ROOM
         for at in sorted(range(len(names)), key=lambda at: -len(self._sought.intersection(stems(names[at])))):
             if (room := room - len(texts[at])) < 0 and kept:
                 break

@@ -164,6 +164,9 @@ function describe({ el, role, region }, groups, present = ANYTHING) {
   if (role === 'link') return out;
   out.value = heldBy(el, role);
   out.checked = el.type === 'checkbox' || el.type === 'radio' ? el.checked : TICKED.has(role) ? Boolean(flag(el, 'aria-checked')) : flag(el, 'aria-pressed');
+  // It often gives the form that the value must have.
+  const example = out.value === '' && tidy(attr(el, 'placeholder'));
+  if (example && example !== name && example.length <= LONGEST_HEADING) out.icon = example;
   // A drop-down that cannot be typed into can still be chosen from.
   out.readonly = (isReadonly(el) && role !== 'combobox') || undefined;
   out.required = el.required || flag(el, 'aria-required') || undefined;

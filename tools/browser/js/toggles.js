@@ -2,6 +2,7 @@
 
 const ON_GLYPHS = /^[★♥❤☑☒✅◉⚑]\ufe0f?$/u;
 const OFF_GLYPHS = /^[☆♡☐⚐○◯]\ufe0f?$/u;
+const DIMMED = 0.5; // opacity
 const MOST_PEERS = 60;
 
 const lastWord = (name) => split(name).at(-1) ?? '';
@@ -37,6 +38,8 @@ function comparePeers(controls) {
       const twin = toggles.some((other) => other.el !== el && parentOf(other.el) !== parentOf(el) && shapeOf(parentOf(other.el)) === shapeOf(parentOf(el)) && placeOf(other.el) === placeOf(el));
       if (twin) out.checked ??= ON_GLYPHS.test(el.textContent.trim());
     }
+    const dimmed = wordless.length > 1 ? wordless.filter(({ el, out }) => !out.disabled && out.checked === undefined && isDimmed(el)) : [];
+    if (dimmed.length < wordless.length) for (const { out } of dimmed) out.marks ??= 'dimmed';
     // In a pager, the one number that is styled unlike the others is the present page.
     const numbers = peers.filter(({ out }) => /^\d+$/.test(out.name)).slice(-MOST_PEERS);
     const numbered = numbers.filter(({ el }) => parentOf(el) === parentOf(numbers.at(-1).el));
@@ -51,4 +54,5 @@ function comparePeers(controls) {
   }
 }
 
+const isDimmed = (el) => styleOf(el).opacity > 0 && styleOf(el).opacity < DIMMED;
 const placeOf = (el) => [...childrenOf(parentOf(el))].indexOf(el);
