@@ -7,7 +7,7 @@ from asusual.core.meanings import sort_meaning
 from asusual.core.page import Item, Page
 from asusual.core.ranges import quantity, span_of
 from asusual.core.text import mentions, stems, words
-from asusual.core.vocabulary import says, sense
+from asusual.core.vocabulary import says, sense, terms
 from asusual.nodes.checker.finding import Finding, doubted, proved, refuted
 from asusual.nodes.checker.names import is_key, is_negated, is_value
 
@@ -24,6 +24,12 @@ def name_part(title: str) -> str:
 def results(page: Page) -> list[Item]:
     """A table may use its only row to say that there are none."""
     return [] if len(page.items) == 1 and says(page.items[0].text, "page.nothing") else page.items
+
+
+def has_next_page(page: Page) -> bool:
+    onward = {stems(name) for name in terms("page.next")}
+    controls = (e for e in page.elements if e.item is None and not e.disabled)
+    return any(stems(e.name) in onward or e.name.strip() in ("2", "›", "»") for e in controls)
 
 
 def own_lines(page: Page) -> list[str]:

@@ -5,13 +5,11 @@ import hashlib
 from asusual.core.constraints import Constraint
 from asusual.core.execution import Check, Situation
 from asusual.core.page import Page
-from asusual.core.text import stems
-from asusual.core.vocabulary import terms
 from asusual.memory.urls.parts import KINDS
 from asusual.memory.urls.read import parse
 from asusual.memory.urls.write import carries
 from asusual.nodes.checker.controls import check_controls
-from asusual.nodes.checker.fields import check_result, results
+from asusual.nodes.checker.fields import check_result, has_next_page, results
 from asusual.nodes.checker.finding import Finding, doubted, proved, refuted
 from asusual.nodes.checker.order import STRAY_SHARE, check_results_order, check_sorter
 
@@ -37,7 +35,7 @@ def check_list(constraint: Constraint, earlier: Check, situation: Situation) -> 
         # One page of several may fit by chance.
         tried = any(s.action.serves == constraint.id and s.verdict.outcome == "worked" for s in situation.trail.steps)
         asked = _is_in_address(constraint, page.url) or (tried and not (by_control and by_control.solid))
-        if asked or not _has_next_page(page):
+        if asked or not has_next_page(page):
             return by_results
     return by_control or _check_parameter(constraint, earlier, situation)
 
@@ -79,9 +77,3 @@ def _asked(url: str) -> set[tuple[str, str]]:
 
 def _is_in_address(constraint: Constraint, url: str) -> bool:
     return bool(constraint.via and constraint.via.param and carries(url, constraint.via))
-
-
-def _has_next_page(page: Page) -> bool:
-    onward = {stems(name) for name in terms("page.next")}
-    controls = (e for e in page.elements if e.item is None and not e.disabled)
-    return any(stems(e.name) in onward or e.name.strip() in ("2", "›", "»") for e in controls)

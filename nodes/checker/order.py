@@ -12,7 +12,7 @@ from asusual.core.text import words
 from asusual.core.vocabulary import says, senses, terms
 from asusual.memory.urls.write import carries
 from asusual.nodes.checker.controls import Choice, choices_on
-from asusual.nodes.checker.fields import number_of, results
+from asusual.nodes.checker.fields import has_next_page, number_of, results
 from asusual.nodes.checker.finding import Finding, doubted, proved, refuted
 from asusual.nodes.checker.names import is_value
 from asusual.nodes.checker.sending import is_unsent
@@ -43,6 +43,8 @@ def check_results_order(constraint: Constraint, page: Page) -> Finding | None:
     stated = [number for item in items if (number := number_of(item, column)) is not None]
     values = stated or [number for item in items if (number := _counted(item, column)) is not None]
     rising = [first < second for first, second in pairwise(values) if first != second]
+    if not rising and len(stated) == len(items) > 0 and not has_next_page(page):
+        return proved(f"all the results have the same {column}")
     if not rising or len(values) * 2 <= len(items):
         return None
     share = sum(rising) / len(rising)
