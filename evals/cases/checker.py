@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from asusual.core.page import Effect, Exchange, Page
+from asusual.core.page import Effect, Exchange, Item, Page
 from asusual.core.task import ITEM, QUANTITY, SUBJECT
 from asusual.evals.cases.checker_routes import ROUTES
 from asusual.evals.cases.runs import HOST, Run, goods, menu, page, post, rugs, want
@@ -104,6 +104,8 @@ def _subjects() -> Iterator[Case]:
     yield Case("subject: the item", "met", True, Run(kettles, goal="open", subject="kettle").open(1).end(), SUBJECT)
     run = Run(kettles, goal="open", subject="kettle").open(0)
     yield Case("subject: a neighbouring thing", "unverified", False, run.end(), SUBJECT)
+    about = page("/tags/rugs/about", "Rugs", items=[Item(title="Edited last week")])
+    yield Case("subject: a heading over no list", "unverified", False, Run(about, subject="rugs").end(), SUBJECT)
     echo = page("/search?q=lawn+mower", "Lawn mower", items=rugs(3, 4, 5))
     yield Case("subject: a search echo", "unverified", False, Run(echo, subject="lawn mower").end(), SUBJECT)
     run = Run(_lamp(), want("terminal_action", "action", "Add to cart"), goal="act", quantity=2)

@@ -38,7 +38,7 @@ def column_of(label: str) -> str:
 
 def check_results_order(constraint: Constraint, page: Page) -> Finding | None:
     items, column, direction = results(page), column_of(constraint.texts[0]), direction_of(constraint)
-    if len(items) == 1:
+    if len(items) == 1 and any(says(f"{e.name} {e.group} {e.hint}", "sort.controls") for e in page.elements):
         return proved("there is only one result")
     stated = [number for item in items if (number := number_of(item, column)) is not None]
     values = stated or [number for item in items if (number := _counted(item, column)) is not None]

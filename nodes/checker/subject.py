@@ -51,7 +51,8 @@ def _spelled_by_site(subject: str, page: Page) -> tuple[list[str], list[str]]:
     """The categories and filters in force that are made of the subject's words, and the words that are left."""
     wanted = telling_words(subject)
     in_force = [without_count(choice.label) for choice in choices_on(page) if choice.on]
-    in_force += [] if is_echo(page.heading, page) else [page.heading]
+    # Any page has a heading, and it names a list only if there is one under it.
+    in_force += [page.heading] if len(results(page)) > 1 and not is_echo(page.heading, page) else []
     labels = [
         label for label in dict.fromkeys(in_force) if telling_words(label) and set(telling_words(label)) <= set(wanted)
     ]
