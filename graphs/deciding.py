@@ -1,19 +1,16 @@
 """The nodes of `execute` that look and choose: observe, check, decide and detect_loop."""
 
-import asyncio
-
 from langgraph.graph import END
 
 from asusual.core.constraints import Constraint, Need, Question
 from asusual.core.execution import Decision, Note, PlanStep, Situation, StepResult
-from asusual.core.history import EpisodeTrail
 from asusual.core.idempotency import item_title
 from asusual.core.locating import find_again
 from asusual.core.page import Action, Expectation, Page
 from asusual.core.run import Run
 from asusual.graphs import pipeline
 from asusual.graphs.browsing import current_page, live_browser, put_away
-from asusual.graphs.checking import situation_on, update_checks
+from asusual.graphs.checking import load_trails, situation_on, update_checks
 from asusual.graphs.interrupts import wait_for_reply
 from asusual.graphs.node import Context
 
@@ -43,7 +40,7 @@ async def decide(context: Context) -> str:
     run, page = context.run, await current_page(context)
     if run.pending:
         return "guard"
-    run.job.trails = await trails_of(context)
+    await load_trails(context)
     while (situation := situation_on(context, page)).step and not context.is_out_of_tokens():
         decision = await context.runtime.roles.policy.decide(situation)
         await _take_in(context, page, decision)
@@ -65,14 +62,6 @@ async def decide(context: Context) -> str:
         if not _close_steps(run, page, decision):
             break
     return END
-
-
-async def trails_of(context: Context) -> list[EpisodeTrail]:
-    def read() -> list[EpisodeTrail]:
-        found = ((id, context.store.events_by_id(ids)) for id, ids in context.run.books.trails.items())
-        return [EpisodeTrail(episode_id=id, events=events) for id, events in found if events]
-
-    return await asyncio.to_thread(read) if context.run.books.trails else []
 
 
 async def _take_in(context: Context, page: Page, decision: Decision) -> None:

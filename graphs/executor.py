@@ -4,8 +4,7 @@ from asusual.core.execution import StepResult
 from asusual.core.page import Action, Effect, Page
 from asusual.graphs import pipeline
 from asusual.graphs.browsing import current_page, live_browser
-from asusual.graphs.checking import update_checks
-from asusual.graphs.deciding import trails_of
+from asusual.graphs.checking import load_trails, update_checks
 from asusual.graphs.node import Context
 from asusual.tools.browser.registry import Live
 
@@ -58,7 +57,7 @@ async def execute(context: Context) -> None:
     assert executor, "the graph has this node only when an executor was given"
     browser = _GuardedBrowser(context, await live_browser(context))
     await browser.observe()
-    run.job.trails = await trails_of(context)
+    await load_trails(context)
     recorded = len(run.trail.steps)
     try:
         told = await executor.execute(run.job.copy_for_role(), browser)

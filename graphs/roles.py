@@ -87,7 +87,9 @@ def choose_roles(settings: Settings, given: Mapping[str, object], embedder: Embe
         roles.terminator = RuleTerminator(policy_adapts=own.keys().isdisjoint({"policy", "executor"}))
     # The checker is shown pages, so by default it uses a model that is shown them anyway.
     if chat := models.for_role("checker", "terminator", "policy"):
-        roles.checker = ModelChecker(chat, roles.checker, embedder, page_chars=size)
+        roles.checker = ModelChecker(
+            chat, roles.checker, embedder, page_chars=size, sees_trails=chat.shares_model_with(reader)
+        )
     if chat := models.for_role("terminator"):
         roles.terminator = ModelTerminator(chat, roles.terminator, page_chars=size)
     if reader:

@@ -32,14 +32,19 @@ class Rulings(BaseModel):
 class ModelChecker:
     """It asks its model before an action on an item, and before the run ends. After other steps only code checks."""
 
-    def __init__(self, chat: Chat, base: Checker, embedder: Embedder, *, page_chars: int) -> None:
+    def __init__(
+        self, chat: Chat, base: Checker, embedder: Embedder, *, page_chars: int, sees_trails: bool = True
+    ) -> None:
         self._chat, self._base, self._embedder, self._page_chars = chat, base, embedder, page_chars
+        self._sees_trails = sees_trails
 
     async def check(self, situation: Situation) -> list[Check]:
         by_code = await self._by_code(situation)
         checks = _with_earlier_verdicts(by_code, situation)
         if situation.moment == "step" or not _is_worth_asking(situation, checks):
             return list(checks.values())
+        if not self._sees_trails:
+            situation.job.trails = []
         asked = _to_judge(situation, checks)
         verdicts = await self._ask(situation, checks, asked)
         if verdicts is not None:

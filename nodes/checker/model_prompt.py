@@ -14,6 +14,7 @@ from asusual.nodes.common.prompt_sections import (
     step_line,
     task_lines,
 )
+from asusual.nodes.common.trails import trail_lines
 from asusual.tools.chat.prompting import clip, joined, section
 
 MOST_EARLIER_PAGES = 4
@@ -21,6 +22,7 @@ MOST_EARLIER_PAGES = 4
 PAGE_SHARE = 0.6
 EARLIER_PAGES_SHARE = 0.4
 STEPS_ROOM = 9_000
+TRAILS_ROOM = 2_000
 
 
 def checker_prompt(
@@ -41,6 +43,9 @@ def checker_prompt(
         section("Confirmed", marked("met")),
         section("Found not to hold", marked("unmet")),
         section("For later", marked("unverified")),
+        section(
+            "How the user has done such tasks", trail_lines(job.trails, job.request.now, round(TRAILS_ROOM * share))
+        ),
         section("Steps", _step_lines(trail.steps, STEPS_ROOM * share)),
         action and f"About to: {clip(action.describe(), 200)}{f' in {clip(action.row, 120)}' if action.row else ''}",
         section("Results of the host's tools", note_lines([n for n in trail.notes if n.tool], share)),

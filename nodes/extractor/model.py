@@ -22,7 +22,7 @@ from asusual.nodes.extractor.draft import Draft, constraint_id
 from asusual.nodes.extractor.model_constraints import ConstraintBuilder, page_of
 from asusual.nodes.extractor.model_prompt import LONGEST_CHOICES, Prompt, has_history
 from asusual.nodes.extractor.model_reply import Preference, Reading
-from asusual.nodes.extractor.model_sites import notes_for, settle_sites, start_address
+from asusual.nodes.extractor.model_sites import settle_sites, start_address
 from asusual.nodes.extractor.whereabouts import from_lead
 from asusual.tools.chat.chat import Chat
 from asusual.tools.chat.prompting import clip, instructions
@@ -117,9 +117,6 @@ def _resolution(reading: Reading, prompt: Prompt) -> Resolution:
     asks_for_site = any(query.kind == "site" for query in reading.ask)
     if not sites and (asks_for_site or not (start_url or is_free or draft.settles("episode", "page"))):
         draft.ask("site", "site", "Which site should I use?", [from_lead(lead) for lead in evidence.leads])
-    # The graph knows the home pages only of the sites that the retriever thought likely.
-    if not (start_url or page) and (notes := notes_for(site, evidence)) and notes not in evidence.sites:
-        start_url = notes.home_url
     return Resolution(
         intent=_intent(reading, draft).model_copy(update={"start_url": start_url}),
         constraints=draft.constraints,
@@ -145,14 +142,12 @@ def _add_site(reading: Reading, page: Constraint | None, prompt: Prompt, draft: 
 
 
 def _suits(preference: Preference, reading: Reading, prompt: Prompt) -> bool:
-    """A habit alone never makes a look into an action, nor narrows a list so that it could hide the named item."""
+    """A habit alone never makes a look into an action."""
     if preference.basis != "unspoken":
         return True
     cited = (prompt.habits.get(alias) or prompt.earlier.get(alias) for alias in preference.cites)
     kinds = {preference.kind, *(each.kind for each in cited if each)}
-    if "terminal_action" in kinds:
-        return reading.goal in ("act", "other") and not reading.read_only
-    return not (reading.named and reading.goal in ("open", "act") and kinds & {"filter", "sort"})
+    return "terminal_action" not in kinds or (reading.goal in ("act", "other") and not reading.read_only)
 
 
 def _intent(reading: Reading, draft: Draft) -> Intent:

@@ -25,7 +25,8 @@ def replay(step: PlanStep, situation: Situation) -> Decision | None:
     if step.kind == "search":
         return Decision(kind="step_done") if SUBJECT in met else None
     served = [each for each in situation.job.constraints if each.id in step.constraint_ids]
-    if step.kind != "refine" or len(served) != 1:
+    # A habit of narrowing lists could hide the one item that is named, so that is for the model to weigh.
+    if step.kind != "refine" or len(served) != 1 or situation.job.intent.named:
         return None
     # Results that happen to fit are no reason to pass over the user's choice.
     if served[0].id in met and (taken or _is_in_address(served[0], situation.page.url)):
