@@ -44,6 +44,7 @@ class QuoteJudge:
         told = [note.text for note in situation.trail.notes if note.tool]
         self._effects = [_plain(" ".join([*s.appeared, *s.vanished, sent_line(s)])) for s in self._steps]
         self._effects += map(_plain, told)
+        self._gone = [_plain(" ".join(step.vanished)) for step in self._steps if step.changes_state]
 
     def first_proof(self, quotes: list[str], constraint: Constraint) -> tuple[str, str | None]:
         """The first quote that stands, or else the reason why none does."""
@@ -74,9 +75,7 @@ class QuoteJudge:
             return f"{shown} holds no number that meets it"
         bears = self._bears_on(quoted, constraint)
         if _is_change(constraint):
-            return self._fault_in_change(quote, constraint, is_effect) or (
-                None if bears else f"{shown} does not speak of it"
-            )
+            return self._fault_in_change(quote, constraint) or (None if bears else f"{shown} does not speak of it")
         page = self._pages[on_pages[-1]] if on_pages else None
         if page and not constraint.id.startswith(PREFIX) and _is_only_offered(_plain(quoted), page):
             return f"{shown} is a choice on offer, and is not chosen"
@@ -89,37 +88,41 @@ class QuoteJudge:
         is_new = 0 < len(on_pages) < len(self._pages) or is_effect
         return None if bears or is_result or (is_new and constraint.kind == "sort") else f"{shown} does not speak of it"
 
-    def _fault_in_change(self, quote: _Quote, constraint: Constraint, is_effect: bool) -> str | None:
+    def _fault_in_change(self, quote: _Quote, constraint: Constraint) -> str | None:
+        page, is_terminal = self._situation.page, constraint.kind == "terminal_action"
         attempts = [step for step in self._steps if _could_change(step)]
+        shows_state = any(_is_set(e) and _overlaps(quote.words, e) for e in page.elements)
         if not attempts:
             # It may have been so already, which only a control's state can show.
-            is_set = any(_is_set(e) and _overlaps(quote.words, e) for e in self._situation.page.elements)
-            return None if is_set else "nothing was done that could have brought it about"
+            return None if shows_state else "nothing was done that could have brought it about"
         if refused := _refused_write(self._steps):
             return refused
-        if _is_unsent(attempts[-1], self._situation.page):
+        if _is_unsent(attempts[-1], page):
             return "the form was filled in, but not sent"
-        if constraint.kind != "terminal_action" or any(
-            step.recovered or step.action.kind == "tool" for step in attempts
-        ):
+        if any(step.recovered or step.action.kind == "tool" for step in attempts):
             return None
-        tries = [s for s in attempts if s.changes_state or s.action.serves == constraint.id] or attempts[-1:]
-        if not any(_reached_site(step) for step in attempts if step.number >= tries[0].number):
-            messages = _plain(" ".join(self._situation.page.alerts))
-            if quote.is_in(messages):
-                return "nothing was sent to the site or saved, so a message alone does not show it"
-        # The pages from before the first try, and after it. There is one for each of the latest steps.
-        first = max(len(self._pages) - 2 - (len(self._steps) - tries[0].number), 0)
-        before = self._pages[first]
-        later = zip(self._pages[first + 1 :], self._page_texts[first + 1 :], strict=True)
-        elsewhere = any(
-            quote.is_in(text) and (page.url, page.heading) != (before.url, before.heading) for page, text in later
-        )
-        is_news = not quote.is_in(self._page_texts[first]) and (
-            is_effect or any(quote.is_in(t) for t in self._page_texts[first:])
-        )
-        is_site_wide = all(quote.is_in(text) for text in self._page_texts)
-        return None if is_news or (elsewhere and not is_site_wide) else "those words were there before the action"
+        first = attempts[0]
+        if is_terminal:
+            first = next((s for s in attempts if s.changes_state or s.action.serves == constraint.id), attempts[-1])
+        since = [step for step in attempts if step.number >= first.number]
+        if not any(map(_reached_site, since)) and quote.is_in(_plain(" ".join(page.alerts))):
+            return "nothing was sent to the site or saved, so a message alone does not show it"
+        # An outcome may be that something stayed as it was, so there the words need not be new.
+        if not is_terminal and (shows_state or any(step.writes or step.stored for step in since)):
+            return None
+        return None if self._is_new(quote, first) else "those words were there before the action"
+
+    def _is_new(self, quote: _Quote, step: Step) -> bool:
+        """Whether the words came with that step or after it, or stand on another page, as an item does in a cart."""
+        # There is one earlier page for each of the latest steps.
+        at = max(len(self._pages) - 2 - (len(self._steps) - step.number), 0)
+        before, *later = zip(self._pages[at:], self._page_texts[at:], strict=True)
+        if not quote.is_in(before[1]):
+            return any(map(quote.is_in, [*(text for _, text in later), *self._effects[step.number - 1 :]]))
+        place = before[0].url, before[0].heading
+        is_elsewhere = any(quote.is_in(text) and (page.url, page.heading) != place for page, text in later)
+        is_gone = bool(later) and not quote.is_in(later[-1][1]) and any(map(quote.is_in, self._gone))
+        return is_gone or (is_elsewhere and not all(map(quote.is_in, self._page_texts)))
 
     def _bears_on(self, quote: str, constraint: Constraint) -> bool:
         job, topic = self._situation.job, constraint.describe()

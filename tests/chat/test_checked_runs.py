@@ -73,6 +73,14 @@ def test_a_press_that_did_not_do_it_is_not_done_though_every_verdict_is_yes(oncl
         assert result.status != "done" and len(result.steps) == 2
 
 
+@pytest.mark.parametrize("quote", ["Prawn pie", "Sign in to buy a pie"])
+def test_an_outcome_is_not_met_by_old_words_or_a_message_when_nothing_was_sent(quote):
+    wanted = Intent(outcomes=["The prawn pie is in the basket"])
+    scripts = {"policy": pressing("panier"), "checker": agreeing(quote)}
+    with running(pie("said.textContent = 'Sign in to buy a pie'"), wanted, **scripts) as (result, _, _):
+        assert (result.status, len(result.steps)) == ("partial", 2)
+
+
 @pytest.mark.parametrize("quote", ["All rights reserved", "$35.00", "Prawn pie"])
 def test_an_item_over_the_cap_is_left_alone_whatever_is_quoted(quote):
     scripts = {"policy": pressing("panier", serves="action"), "checker": agreeing(quote)}
