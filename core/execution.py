@@ -68,6 +68,8 @@ class Step(BaseModel):
     seconds: float = 0.0
     item: Item | None = None
     """The result that the action opened, or whose control it worked, as the list showed it."""
+    line: str = ""
+    """The line of the page on which the control stood, if its name alone does not say which it was."""
     entered: dict[str, str] = Field(default_factory=dict)
     """What the fields of the control's form held, by their labels, when the action sent it."""
     writes: list[Exchange] = Field(default_factory=list)
@@ -82,7 +84,9 @@ class Step(BaseModel):
 
     def as_reported(self, number: int) -> "Step":
         """An executor's own account of a step, without the facts that only the action pipeline may record."""
-        told = self.model_dump(exclude={"item", "entered", "writes", "stored", "appeared", "vanished", "recovered"})
+        told = self.model_dump(
+            exclude={"item", "line", "entered", "writes", "stored", "appeared", "vanished", "recovered"}
+        )
         return Step.model_validate(told | {"number": number, "risk": None})
 
 
@@ -111,6 +115,8 @@ class Note(BaseModel):
     text: str
     url: str
     title: str = ""
+    after_step: int | None = None
+    """How many steps the run had taken when it was noted."""
     tool: str | None = None
     """The host's tool that gave it, if it is not from the page."""
 

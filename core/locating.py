@@ -7,6 +7,7 @@ from asusual.core.page import Action, Element, Page
 
 # A count beside a name, as in "Inbox 12", "Cart (3)" or "2 Comments".
 _COUNT = re.compile(r"\(\d[\d,.]*\+?\)|^\d[\d,.]*\+?\s|\s\d[\d,.]*\+?$")
+_FIELDS = ("textbox", "searchbox", "combobox", "spinbutton")
 
 
 def find_again(action: Action, page: Page, seen_on: Page | None = None) -> Action | None:
@@ -45,6 +46,8 @@ def _find(target: Target, row: str | None, was: Element | None, page: Page, seen
         alike = namesakes(page, counted=True)
         alone = len(alike) == 1 and (not seen_on or len(namesakes(seen_on, counted=True)) <= 1)
         twins = alike if alone and (not was or was.href == alike[0].href) else []
+    if not twins and was and seen_on:
+        twins = _only_one(was, page, seen_on)
     if len(twins) > 1 or len(earlier) > 1:
         twins, earlier = ([e for e in each if e.group == target.group] for each in (twins, earlier))
     if was and was.href and len({twin.href for twin in (*twins, *earlier)}) > 1 and max(len(twins), len(earlier)) > 1:
@@ -55,6 +58,16 @@ def _find(target: Target, row: str | None, was: Element | None, page: Page, seen
         twins = [twin for twin in twins if not (twin.hidden or twin.covered)]
     same_link = len({twin.href for twin in twins}) == 1 and twins[0].href
     return twins[0] if len(twins) == 1 or same_link else None
+
+
+def _only_one(was: Element, page: Page, seen_on: Page) -> list[Element]:
+    """A control that has no namesake, and whose row has changed only as a form's or a toolbar's does."""
+    then, now = ([e for e in on.elements if (e.role, e.name) == (was.role, was.name)] for on in (seen_on, page))
+    if len(then) != 1 or len(now) != 1 or was.item is not None or now[0].item is not None:
+        return []
+    is_field = was.role in _FIELDS
+    same_words = re.sub(r"\d+", "", was.row or "") == re.sub(r"\d+", "", now[0].row or "")
+    return now if is_field or (same_words and was.opener is not None) else []
 
 
 def _uncounted(name: str | None) -> str:

@@ -1,9 +1,11 @@
 """What code itself saw of one action: the item, what was sent, and what changed on the page."""
 
 import re
+from itertools import takewhile
 from typing import Any
 
-from asusual.core.outline import outline_lines
+from asusual.core.execution import Step
+from asusual.core.outline import OutlineLine, outline_lines
 from asusual.core.page import Action, Element, Exchange, Item, Page
 from asusual.core.sites import on_site, site_of
 
@@ -15,11 +17,14 @@ LONGEST_VALUE = 600
 MOST_WRITES = 4
 _READS = ("GET", "HEAD", "OPTIONS")
 _CONTROL_NUMBER = re.compile(r"\[\d+\] ?")
+# What an outline adds to a line as the mouse moves or a layer opens.
+_LAYOUT = re.compile(r"\[\d+\]|\(covered\)|\{closed menu[^}]*\}|\|")
+_AROUND_CONTENT = ("nav", "header", "footer", "dialog")
 _TOKEN = re.compile(r"\S{24,}")
 
 
-def step_facts(action: Action, before: Page, after: Page, earlier: list[Action]) -> dict[str, Any]:
-    """Fields of `Step`. `earlier` are the run's actions so far."""
+def step_facts(action: Action, before: Page, after: Page, earlier: list[Step]) -> dict[str, Any]:
+    """Fields of `Step`. `earlier` are the run's steps so far."""
     if after is before:  # nothing was done in the browser
         return {}
     element = before.element(action.element)
@@ -27,6 +32,7 @@ def step_facts(action: Action, before: Page, after: Page, earlier: list[Action])
     appeared, vanished = _difference(before, after)
     return {
         "item": _item(action, element, before),
+        "line": _line_of(element, before),
         "entered": entered,
         "writes": [_without_tokens(each, entered) for each in own_writes(before, after)[-MOST_WRITES:]],
         "stored": after.effect.stored,
@@ -58,15 +64,16 @@ def _item(action: Action, element: Element | None, page: Page) -> Item | None:
     return next((item for item in page.items if action.kind == "navigate" and item.href == action.value), None)
 
 
-def _entered(action: Action, element: Element | None, page: Page, earlier: list[Action]) -> dict[str, str]:
-    if element is None or not (action.submit or action.kind == "press" or element.role == "button"):
+def _entered(action: Action, element: Element | None, page: Page, earlier: list[Step]) -> dict[str, str]:
+    if element is None or not (action.submit or action.kind == "press" or element.role == "button") or element.href:
         return {}
     if element.form is not None:
         sends = element.role != "button" or element.input_type != "reset"
         fields = [each for each in page.elements if sends and each.form == element.form]
     else:
         # Without a form, nothing ties a field to the button but that this run filled it in.
-        touched = [action.target, *(each.target for each in earlier if each.kind != "click" and not each.submit)]
+        filled = takewhile(lambda each: each.url == page.url and not each.action.submit, reversed(earlier))
+        touched = [action.target, *(each.action.target for each in filled if each.action.kind != "click")]
         fields = [each for each in page.elements if each.form is None and each.target in touched]
     entered: dict[str, str] = {}
     for field in fields:
@@ -88,13 +95,34 @@ def _without_tokens(exchange: Exchange, entered: dict[str, str]) -> Exchange:
     return exchange.model_copy(update={"fields": kept})
 
 
+def _line_of(element: Element | None, page: Page) -> str:
+    """Only for a control that its own name does not identify."""
+    if element is None or (element.name and element.row is None):
+        return ""
+    line = next((line.text for line in outline_lines(page) if element.id in line.controls), "")
+    return without_numbers(line)[:LONGEST_LINE]
+
+
 def _difference(before: Page, after: Page) -> tuple[list[str], list[str]]:
     messages = [each for each in (after.effect.alert, *after.alerts) if each and each not in before.alerts]
     if (before.url.partition("?")[0], before.heading) != (after.url.partition("?")[0], after.heading):
         return _first(messages), []
-    old, new = ([without_numbers(line.text) for line in outline_lines(page)] for page in (before, after))
-    was, now = set(old), set(new)
-    return _first([*messages, *(x for x in new if x not in was)]), _first([x for x in old if x not in now])
+    old, new = outline_lines(before), outline_lines(after)
+    return _first([*messages, *_missing(new, old)]), _first(_missing(old, new))
+
+
+def _missing(lines: list[OutlineLine], others: list[OutlineLine]) -> list[str]:
+    """The lines that the other page lacks, those of the page's content first."""
+    known = {_comparable(line) for line in others}
+    lacking = [line for line in lines if _comparable(line) not in known]
+    # The same words may only have been broken into lines differently.
+    whole = " ".join(map(_comparable, others)) if lacking else ""
+    lacking = [line for line in lacking[: 4 * MOST_LINES] if f" {_comparable(line)} " not in f" {whole} "]
+    return [without_numbers(line.text) for line in sorted(lacking, key=lambda line: line.region in _AROUND_CONTENT)]
+
+
+def _comparable(line: OutlineLine) -> str:
+    return " ".join(_LAYOUT.sub(" ", line.text).split())
 
 
 def _first(lines: list[str]) -> list[str]:

@@ -68,7 +68,7 @@ async def _take_in(context: Context, page: Page, decision: Decision) -> None:
     run, trail = context.run, context.run.trail
     _revise(run, decision.revised)
     if decision.note:
-        trail.notes.append(Note(text=decision.note, url=page.url, title=page.title))
+        trail.notes.append(Note(text=decision.note, url=page.url, title=page.title, after_step=len(trail.steps)))
     trail.answer = decision.answer or trail.answer
     if decision.findings is not None:
         trail.findings = decision.findings

@@ -212,7 +212,7 @@ async def _record(context: Context, verdict: Verdict, before: Page, after: Page,
         risk=pending.clearance.risk,
         seconds=round(time.time() - pending.began, 3),
         recovered=pending.recovered,
-        **step_facts(pending.action, before, after, [each.action for each in run.trail.steps]),
+        **step_facts(pending.action, before, after, run.trail.steps),
     )
     run.trail.steps.append(step)
     run.pending, run.books.url = None, after.url

@@ -1,5 +1,6 @@
 """What the checker's model is shown: the checks, the steps as code recorded them, and the pages."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from asusual.core.execution import Check, Situation, Step
@@ -18,9 +19,11 @@ from asusual.nodes.common.trails import trail_lines
 from asusual.tools.chat.prompting import clip, joined, section
 
 MOST_EARLIER_PAGES = 4
+CHOICE_WORTH = 150  # a choice from a list counts as much as a note of this many characters
+_MENUS = ("nav", "header", "footer")
 # Of the setting `page_chars`. The steps already tell what changed, so the checker needs less than the policy.
 PAGE_SHARE = 0.6
-EARLIER_PAGES_SHARE = 0.4
+EARLIER_PAGES_SHARE = 0.6
 STEPS_ROOM = 9_000
 TRAILS_ROOM = 2_000
 
@@ -36,7 +39,7 @@ def checker_prompt(
         return (constraint_line(c, clip(check.seen, 140)) for c, check in settled if check.status == status)
 
     earlier, focus = _earlier_pages(situation), f"{focus_of(situation)} {trail.answer or ''}"
-    size = round(page_chars * share * EARLIER_PAGES_SHARE / max(len(earlier), 2))
+    size = page_chars * share * EARLIER_PAGES_SHARE / max(len(earlier), 3)
     return joined(
         task_lines(job, share),
         section("To judge", [*(constraint_line(c) for c in constraints if c.id in asked), *_whole(asked)]),
@@ -51,8 +54,8 @@ def checker_prompt(
         section("Results of the host's tools", note_lines([n for n in trail.notes if n.tool], share)),
         section("The agent's notes", note_lines([n for n in trail.notes if not n.tool], share)),
         trail.answer and f"The agent's answer: {clip(trail.answer, LONGEST_TEXT)}",
-        *(f"An earlier page:\n{render_outline(page, size, focus=f'{words} {focus}')}" for page, words in earlier),
-        f"The page now:\n{render_outline(situation.page, round(page_chars * share * PAGE_SHARE), focus=focus)}",
+        *(f"An earlier page:\n{_outline(_content(page), size, f'{words} {focus}')}" for page, words in earlier),
+        f"The page now:\n{_outline(situation.page, page_chars * share * PAGE_SHARE, focus)}",
     )
 
 
@@ -61,19 +64,36 @@ def _whole(asked: list[str]) -> list[str]:
 
 
 def _earlier_pages(situation: Situation) -> list[tuple[Page, str]]:
-    """The lists from which a result was chosen and the pages that were noted, each with the words to look for."""
-    steps, wanted = situation.trail.steps, dict[int, str]()
+    """The lists that were chosen from and the pages that were noted, each with the words to look for in it."""
+    steps, job = situation.trail.steps, situation.job
     pages = situation.earlier[-len(steps) :] if steps else []
-    if situation.job.intent.goal != "other" or any(c.kind == "sort" for c in situation.job.constraints):
-        for index, step in enumerate(steps[len(steps) - len(pages) :]):
-            if step.item and step.url != step.url_before:
-                wanted[index] = step.item.title
+    first = len(steps) - len(pages)  # `pages[n - first]` is the page after n steps
+    worth, words = Counter[int](), defaultdict[int, str](str)
+    is_ranked = job.intent.goal != "other" or any(each.kind == "sort" for each in job.constraints)
+    for at, step in enumerate(steps[first:]):
+        is_change = step.changes_state or step.writes or step.stored
+        if (step.item and step.url != step.url_before and is_ranked) or (is_change and step.action.row):
+            worth[at] += CHOICE_WORTH
+            words[at] += f" {step.item.title if step.item else step.action.row}"
     for note in situation.trail.notes:
-        same = [index for index, page in enumerate(pages) if page.url == note.url and not note.tool]
-        # Where the run is still on that page, its first sight shows what was there before any change.
-        for index in same[:1] if note.url != situation.page.url else []:
-            wanted[index] = f"{wanted.get(index, '')} {note.text}"
-    return [(pages[index], words) for index, words in sorted(wanted.items())[-MOST_EARLIER_PAGES:]]
+        if note.after_step is not None and first <= note.after_step < len(steps):
+            worth[note.after_step - first] += len(note.text)
+            words[note.after_step - first] += f" {note.text}"
+    # Of several sights of one page, the one that most rests on is shown.
+    best: dict[tuple[str, str], int] = {}
+    for at, _ in worth.most_common():
+        best.setdefault((pages[at].url, pages[at].heading), at)
+    return [(pages[at], words[at]) for at in sorted(list(best.values())[:MOST_EARLIER_PAGES])]
+
+
+def _outline(page: Page, size: float, focus: str) -> str:
+    """Without the offer of further parts, which the checker cannot ask for."""
+    return render_outline(page, round(size), focus=focus).rpartition("</page>")[0] + "</page>"
+
+
+def _content(page: Page) -> Page:
+    """An earlier page without the site's menus, which the last page shows."""
+    return page.model_copy(update={"outline": [line for line in page.outline if line.region not in _MENUS]})
 
 
 def _step_lines(steps: list[Step], room: float) -> list[str]:
@@ -104,4 +124,4 @@ def sent_line(step: Step) -> str:
     """What its form held, if the step sent it."""
     was_sent = step.writes or step.stored or step.url != step.url_before
     fields = "; ".join(f"{name}: {clip(value, 400)}" for name, value in step.entered.items())
-    return fields if was_sent and step.verdict.outcome == "worked" else ""
+    return fields if was_sent and step.verdict.outcome in ("worked", "wrong_effect") else ""

@@ -14,6 +14,8 @@ LONGEST_TEXT = 1_900
 LONGEST_REQUEST = 10_000
 TOOLS_ROOM = 3_000
 NOTES_ROOM = 12_000
+# The verifier takes any warning for a wrong effect, also one that the action was meant to bring up.
+_OUTCOMES = {"no_effect": "NO EFFECT", "wrong_effect": "NOTE", "blocked": "BLOCKED", "error_page": "ERROR"}
 _SENTENCE_END = re.compile(r"(?<=[.!?;。])\s+|\n")
 
 
@@ -71,9 +73,11 @@ def means_lines(job: Job, share: float) -> str:
 def step_line(step: Step) -> str:
     """The action, and what came of it."""
     action, verdict = step.action, step.verdict
-    row = f" in '{clip(action.row, 70)}'" if action.row and action.row != (action.target and action.target.name) else ""
+    name = action.target and action.target.name
+    where = clip(action.row or "", 70) if name else clip(step.line or action.row or "", 120)
+    row = f" in '{where}'" if where and where != name else ""
     if verdict.outcome != "worked":
-        outcome = f"{verdict.outcome.replace('_', ' ').upper()}, {clip(verdict.seen, 400)}"
+        outcome = f"{_OUTCOMES[verdict.outcome]}, {clip(verdict.seen, 400)}"
     elif step.url != step.url_before:
         outcome = f"now at {clip(short_address(step.url, step.url_before), 160)}"
     else:

@@ -164,3 +164,22 @@ async def test_the_model_is_shown_the_users_trails_unless_the_history_is_kept_fr
     _, asked = await decide(click(1), now, sees_trails=sees_trails)
     assert ("Oiled and hung up" in asked[0].user) == sees_trails
     assert "Only if: it is dry" in asked[0].user
+
+
+async def test_a_finish_is_held_back_when_its_last_action_opens_a_dialog():
+    now = situation(page("Send"))
+    first, _ = await decide(click(1, then="finish"), now)
+    asking = page(elements=[Element(id=2, role="button", name="Send now", region="dialog")])
+    second, _ = await decide(click(2), after(now, first, on=asking))
+    assert second.action.target.name == "Send now"
+
+
+async def test_a_batch_goes_on_in_a_toolbar_whose_counts_have_changed():
+    def toolbar(count):
+        sort = Element(id=2, role="menuitem", name="Oldest", row=f"{count} Open", hidden=True, opener=1)
+        return page(elements=[Element(id=1, role="button", name="Pests", row=f"{count} Open"), sort])
+
+    now = situation(toolbar(15))
+    first, _ = await decide(click(1, 2), now)
+    second, asked = await decide({}, after(now, first, on=toolbar(4)))
+    assert (second.action.target.name, asked) == ("Oldest", [])
