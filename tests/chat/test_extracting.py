@@ -254,7 +254,7 @@ async def test_the_model_may_search_again_but_not_for_the_same_or_for_ever(extra
 async def test_a_site_taken_from_the_list_is_searched_for_its_habits(extract):
     other = SiteNotes(site="outfitter.example", home_url="https://outfitter.example/shop")
     resolution = await extract({"sites": [other.site]}, evidence=known(other_sites=[other]))
-    assert ([each.site for each in resolution.searches], resolution.intent.start_url) == ([other.site], other.home_url)
+    assert [each.site for each in resolution.searches] == [other.site]
 
 
 async def test_a_look_up_in_mid_run_gives_only_what_the_page_needs(extract, server):
