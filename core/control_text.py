@@ -47,6 +47,9 @@ class ControlWriter:
         """Its options and its closed menu, if it has any, with a space before each."""
         return self._options(element) + self._menu(element) if element.options or element.id in self._menus else ""
 
+    def has_menu(self, element: Element) -> bool:
+        return element.id in self._menus
+
     def entries(self, opener: int) -> list[Element]:
         """The controls in its closed menu, those of submenus included."""
         return [each for entry in self._menus.get(opener, ()) for each in (entry, *self.entries(entry.id))]

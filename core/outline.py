@@ -5,8 +5,8 @@ import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -26,6 +26,7 @@ MOST_FOUND_CONTEXT = 12  # matches; with more than this, the rows around each ar
 _WEIGHTS = {"controls": 0.25, "heading": 3.0, "prose": 0.7, "value": 0.7, "list": 1.0}
 _REGION_WEIGHTS = {"dialog": 0.2, "nav": 2.0, "aside": 1.5, "footer": 6.0, "advert": 20.0}
 
+_BARE_LINK_FIELDS = {"id", "role", "name", "href", "group", "hint", "region", "row", "item"}
 _FENCE = re.compile(r"<(?=\s*/?\s*page\b)", re.IGNORECASE)
 _SENTENCE = re.compile(r".+?(?:[.!?](?=\s)|[。！？]|\s\|(?=\s)|$)\s*")
 _CONTROL = re.compile(r"\[(\d+)\]")
@@ -51,7 +52,7 @@ class _Row:
     choices: str = ""
     """The options and menu entries of its controls, of which its text may show only some."""
 
-    @property
+    @cached_property
     def first(self) -> OutlineLine:
         return self.lines[0][1]
 
@@ -59,11 +60,11 @@ class _Row:
     def text(self) -> str:
         return "\n".join("  " * depth + line.text for depth, line in self.lines)
 
-    @property
+    @cached_property
     def cost(self) -> int:
         return len(self.text) + 1
 
-    @property
+    @cached_property
     def words(self) -> tuple[str, ...]:
         return stems(f"{_CONTROL.sub('', self.text)} {self.choices}")
 
@@ -121,6 +122,9 @@ def _rows(page: Page, sought: frozenset[str] = frozenset(), *, searching: bool =
     elements = {element.id: element for element in page.elements}
     rows: list[_Row] = []
     for line in page.outline or _plain_outline(page):
+        if (link := _bare_link(line, elements)) and not writer.has_menu(link):
+            rows.append(_link_row(link.id, link.name, line.region, line.covered, line.series))
+            continue
         own = [elements[part] for part in line.parts if isinstance(part, int) and part in elements]
         entries = [entry for element in own for entry in writer.entries(element.id)]
         ids = tuple([element.id for element in own + entries])
@@ -128,8 +132,8 @@ def _rows(page: Page, sought: frozenset[str] = frozenset(), *, searching: bool =
         if not (text := _text(line, elements, writer)):
             continue
         if line.depth and rows and rows[-1].kind == "list" and rows[-1].first.covered == line.covered:
-            rows[-1].lines.append((line.depth, OutlineLine(text, line.region, ids, line.covered)))
-            rows[-1].choices += f" {choices}"
+            longer = [*rows[-1].lines, (line.depth, OutlineLine(text, line.region, ids, line.covered))]
+            rows[-1] = replace(rows[-1], lines=longer, choices=f"{rows[-1].choices} {choices}")
         elif (kind := _kind(line, own, text)) == "prose" and len(text) > LONGEST_PASSAGE:
             for passage in _passages(text):
                 held = tuple(id for id in map(int, _CONTROL.findall(passage)) if id in ids)
@@ -141,6 +145,21 @@ def _rows(page: Page, sought: frozenset[str] = frozenset(), *, searching: bool =
             lines = [OutlineLine(f"> {each}".rstrip(), line.region, (field.id,), line.covered) for each in passages]
             rows += [_Row([(0, each)], "value", field.id) for each in lines]
     return rows
+
+
+def _bare_link(line: Line, elements: dict[int, Element]) -> Element | None:
+    """The link that is all of a list's row, if it has nothing to show but its name."""
+    if len(line.parts) != 1 or line.series is None or line.depth or line.heading or isinstance(line.parts[0], str):
+        return None
+    link = elements.get(line.parts[0])
+    is_bare = link and link.role == "link" and link.model_fields_set <= _BARE_LINK_FIELDS and link.name[:1].isalnum()
+    return link if is_bare else None
+
+
+@lru_cache(maxsize=10_000)
+def _link_row(id: int, name: str, region: str | None, covered: bool, series: int | None) -> _Row:
+    """An index may have thousands, and they are the same from one step to the next."""
+    return _Row([(0, OutlineLine(f"[{id}] {plain(name)}", region, (id,), covered))], "list", series)
 
 
 def _plain_outline(page: Page) -> Iterator[Line]:

@@ -1,6 +1,7 @@
 """What code itself saw of one action: the item, what was sent, and what changed on the page."""
 
 import re
+from functools import lru_cache
 from itertools import takewhile
 from typing import Any
 
@@ -113,16 +114,17 @@ def _difference(before: Page, after: Page) -> tuple[list[str], list[str]]:
 
 def _missing(lines: list[OutlineLine], others: list[OutlineLine]) -> list[str]:
     """The lines that the other page lacks, those of the page's content first."""
-    known = {_comparable(line) for line in others}
-    lacking = [line for line in lines if _comparable(line) not in known]
+    known = {_comparable(line.text) for line in others}
+    lacking = [line for line in lines if _comparable(line.text) not in known]
     # The same words may only have been broken into lines differently.
-    whole = " ".join(map(_comparable, others)) if lacking else ""
-    lacking = [line for line in lacking[: 4 * MOST_LINES] if f" {_comparable(line)} " not in f" {whole} "]
+    whole = " ".join([_comparable(line.text) for line in others]) if lacking else ""
+    lacking = [line for line in lacking[: 4 * MOST_LINES] if f" {_comparable(line.text)} " not in f" {whole} "]
     return [without_numbers(line.text) for line in sorted(lacking, key=lambda line: line.region in _AROUND_CONTENT)]
 
 
-def _comparable(line: OutlineLine) -> str:
-    return " ".join(_LAYOUT.sub(" ", line.text).split())
+@lru_cache(maxsize=10_000)  # a step changes few of a page's lines
+def _comparable(text: str) -> str:
+    return " ".join(_LAYOUT.sub(" ", text).split())
 
 
 def _first(lines: list[str]) -> list[str]:

@@ -17,6 +17,7 @@ from asusual.core.fingerprint import fingerprint
 from asusual.core.page import Action
 from asusual.core.settings import Settings, load_settings
 from asusual.evals.bench.browser_pages import Pages, serving
+from asusual.evals.bench.browser_run import time_whole_run
 from asusual.nodes.policy.model import ModelPolicy
 from asusual.nodes.verifier import EffectVerifier
 from asusual.tools.browser.connection import Connection, connect, warm_up
@@ -27,7 +28,7 @@ from asusual.tools.chat.schemas import strict_schema
 SIZES = {"small page": 20, "2,000 links": 2000}
 SLOW_ROUNDS = 5
 LOAD_WAIT_S = 30
-TASK = "Write a note, raise the count and send the form, a few times over."
+TASK = "Write a note, raise the count and apply the form, a few times over."
 _NO_OUTSIDE = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 
@@ -49,7 +50,7 @@ def _actions(rounds: int) -> list[Action]:
         for action in (
             Action(kind="type", target=Target(name="Note"), value=f"shelf {round}"),
             Action(kind="click", target=Target(name="More")),
-            Action(kind="click", target=Target(name="Send")),
+            Action(kind="click", target=Target(name="Apply")),
         )
     ]
 
@@ -63,7 +64,8 @@ async def _compare(settings: Settings, pages: Pages, url: str, rounds: int) -> d
         return result
 
     situations = await checked(_ours, "asusual")
-    calls = await checked(_stock, "browser-use")
+    calls, stock_run = await checked(_stock, "browser-use")
+    run = await checked(lambda settings, url, actions: time_whole_run(settings, url, TASK, actions), "asusual's run")
     step = mean(step.seconds for step in situations[-1].trail.steps)
     stock_step = (calls[-1].time - calls[0].time) / (len(calls) - 1)
     prompts = [await _prompt(situation) for situation in situations]
@@ -72,6 +74,9 @@ async def _compare(settings: Settings, pages: Pages, url: str, rounds: int) -> d
         "step_ms": step * 1000,
         "stock_step_ms": stock_step * 1000,
         "step_ratio": stock_step / step,
+        "run_ms": run * 1000,
+        "stock_run_ms": stock_run * 1000,
+        "run_ratio": stock_run / run,
         "floor_ms": await checked(_floor, "Bare CDP") * 1000,
         "prompt": prompt,
         "stock_prompt": stock_prompt,
@@ -166,7 +171,7 @@ async def _floor(settings: Settings, url: str, actions: list[Action]) -> float:
                 await wire.send("Input.dispatchMouseEvent", press | point["result"]["value"], session)
             if action.value:
                 await wire.send("Input.insertText", {"text": action.value}, session)
-            if action.target.name == "Send":
+            if action.target.name == "Apply":
                 await wire.until(lambda: loads, LOAD_WAIT_S)
         return (time.perf_counter() - began) / len(actions)
 

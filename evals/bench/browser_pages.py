@@ -13,7 +13,7 @@ _PAGE = """<!doctype html><title>Stock list</title><link rel=icon href=data:,><h
 <form><input type=hidden name=links value={links}><input type=hidden name=count value=0>
 <label>Note <input id=note name=note autocomplete=off></label>
 <button id=more type=button onclick="shown.textContent = ++form.count.value">More</button> <b id=shown>0</b>
-<button id=send>Send</button></form><ul>{rows}</ul>"""
+<button id=apply>Apply</button></form><ul>{rows}</ul>"""
 
 
 class Pages(ThreadingHTTPServer):

@@ -49,7 +49,11 @@ class _RunFile:
         try:
             if self._saver is None:
                 make_private(self._path.parent)
-                self._saver = SqliteSaver(sqlite3.connect(self._path, check_same_thread=False))
+                connection = sqlite3.connect(self._path, check_same_thread=False)
+                # A commit then outlasts the process, and reaches the disk by the next pause. After a power cut the
+                # run goes on from an earlier node, and the journal in the ledger keeps a change from being repeated.
+                connection.execute("PRAGMA synchronous = NORMAL")
+                self._saver = SqliteSaver(connection)
             yield self._saver
         except (sqlite3.Error, OSError) as error:
             raise storage_error(self._path, error) from error

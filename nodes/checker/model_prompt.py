@@ -87,7 +87,11 @@ def _earlier_pages(situation: Situation) -> list[tuple[Page, str]]:
 
 
 def _outline(page: Page, size: float, focus: str) -> str:
-    """Without the offer of further parts, which the checker cannot ask for."""
+    """With what a dialog covers, which is evidence too, and with no offer of parts that the checker cannot ask for."""
+    if any(line.covered for line in page.outline):
+        lines = [line.model_copy(update={"covered": False}) for line in page.outline]
+        elements = [each.model_copy(update={"covered": False}) for each in page.elements]
+        page = page.model_copy(update={"outline": lines, "elements": elements})
     return render_outline(page, round(size), focus=focus).rpartition("</page>")[0] + "</page>"
 
 

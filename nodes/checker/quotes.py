@@ -1,6 +1,7 @@
 """Decides whether a model's quote can prove a constraint: it was seen, it bears on it, and the steps agree."""
 
 import re
+from functools import lru_cache
 
 from price_parser import Price
 
@@ -40,7 +41,7 @@ class QuoteJudge:
     def __init__(self, situation: Situation, embedder: Embedder) -> None:
         self._situation, self._embedder, self._steps = situation, embedder, situation.trail.steps
         self._pages = [page for page in (*situation.earlier, situation.page) if page.url.startswith("http")]
-        self._page_texts = [_plain(" ".join(_content(page))) for page in self._pages]
+        self._page_texts = [f" {' '.join(filter(None, map(_stemmed, _content(page))))} " for page in self._pages]
         told = [note.text for note in situation.trail.notes if note.tool]
         self._effects = [_plain(" ".join([*s.appeared, *s.vanished, sent_line(s)])) for s in self._steps]
         self._effects += map(_plain, told)
@@ -138,7 +139,12 @@ class QuoteJudge:
 
 def _plain(text: str) -> str:
     """Words alone, so that a quote need not copy the outline's marks."""
-    return f" {' '.join(stems(without_numbers(text)))} "
+    return f" {_stemmed(text)} "
+
+
+@lru_cache(maxsize=10_000)  # the pages of one run share most of their lines
+def _stemmed(line: str) -> str:
+    return " ".join(stems(without_numbers(line)))
 
 
 def _telling(text: str) -> set[str]:

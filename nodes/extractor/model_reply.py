@@ -62,5 +62,5 @@ class Reading(BaseModel):
     constraints: list[Preference] = Field(default_factory=list, max_length=16)
     answer: Text = ""
     search: list[Search] = Field(default_factory=list, max_length=3)
-    ask: list[Query] = Field(default_factory=list, max_length=3)
+    ask: list[Query] = Field(default_factory=list, max_length=6)
     not_understood: list[Short] = Field(default_factory=list, max_length=4)

@@ -61,8 +61,11 @@ class _Script:
         return {"input": index | {"text": action.value}} if action.kind == "type" else {"click": index}
 
 
-async def run_stock_agent(cdp_url: str, task: str, actions: list[Action], scratch: Path) -> list[Call]:
-    """Does the actions on the page that the browser shows. There is one call before each, and one at the end."""
+async def run_stock_agent(cdp_url: str, task: str, actions: list[Action], scratch: Path) -> tuple[list[Call], float]:
+    """Does the actions on the page that the browser shows. There is one call before each, and one at the end.
+
+    Also gives the seconds that its run took.
+    """
     logging.getLogger("browser_use").addHandler(logging.NullHandler())
     profile = BrowserProfile(
         cdp_url=cdp_url, user_data_dir=scratch, downloads_path=scratch, enable_default_extensions=False
@@ -72,12 +75,14 @@ async def run_stock_agent(cdp_url: str, task: str, actions: list[Action], scratc
     agent: Agent[Any, Any] = Agent(
         task, llm, browser_session=session, use_judge=False, enable_signal_handler=False, max_failures=1
     )
+    began = time.perf_counter()
     try:
         await agent.run(max_steps=len(actions) + 5)
+        seconds = time.perf_counter() - began
     finally:
         await session.kill()
         await asyncio.to_thread(shutil.rmtree, agent.agent_directory, ignore_errors=True)
-    return script.calls
+    return script.calls, seconds
 
 
 def _size(reply: Any) -> int:

@@ -1,4 +1,4 @@
-"""`asusual bench browser`: a step, a prompt and parallel runs, beside browser-use's own Agent and bare CDP."""
+"""`asusual bench browser`: a step, a whole run, a prompt and parallel runs, beside browser-use's own Agent."""
 
 from typing import Annotated
 
@@ -11,6 +11,9 @@ _ROWS = {
     "stock_step_ms": "  browser-use's Agent",
     "step_ratio": "  times faster",
     "floor_ms": "  bare CDP, seeing and checking nothing",
+    "run_ms": "a whole run, with checkpoints and checks (ms)",
+    "stock_run_ms": "  browser-use's Agent",
+    "run_ratio": "  times faster",
     "prompt": "the policy's prompt and schema (characters)",
     "stock_prompt": "  browser-use's, without its screenshot",
     "prompt_share": "  share of that",
@@ -22,7 +25,7 @@ def browser(
     rounds: Annotated[int, typer.Option(min=1, help="Times that each agent types, clicks and sends the form.")] = 4,
     as_json: AsJson = False,
 ) -> None:
-    """Time a step beside browser-use's own Agent, on a small page and on one of 2,000 links."""
+    """Time a step and a whole run beside browser-use's own Agent, on a small page and on one of 2,000 links."""
     import asyncio
 
     from rich.table import Table
