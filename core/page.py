@@ -155,6 +155,10 @@ class Page(BaseModel):
     def is_broken(self) -> bool:
         return self.error is not None or (self.status or 0) >= 400
 
+    @property
+    def has_dialog(self) -> bool:
+        return any(each.region == "dialog" and not each.hidden for each in self.elements)
+
     def element(self, id: int | None) -> Element | None:
         return next((element for element in self.elements if element.id == id), None)
 

@@ -72,7 +72,7 @@ class ModelChecker:
             if reply is None:
                 break
             verdicts, faults = await asyncio.to_thread(_weigh, reply, situation, checks, asked, judge)
-            if not faults or any(ruling.holds == "no" for ruling in reply.verdicts):
+            if not faults or any(ruling.holds != "yes" for ruling in reply.verdicts if ruling.id in (ITEM, REQUEST)):
                 break
             remark = (
                 f"Your last reply did not stand. {' '.join(faults)} Reply in full again, with other quotes or unknown."
@@ -141,6 +141,8 @@ def _weigh(
             faults.append(f"{id} had no verdict.")
         elif found.holds != "yes":
             write(id, "unmet" if found.holds == "no" else "unverified", found.reason)
+        elif id in constraints and (refuted := judge.fault_in_steps(constraints[id])):
+            write(id, "unverified", refuted)
         elif id in constraints:
             quote, fault = judge.first_proof(found.quotes, constraints[id])
             write(id, "unverified" if fault else "met", fault or f'the site shows "{clip(quote, 200)}"')
@@ -151,7 +153,8 @@ def _weigh(
             proven = [c for c in constraints.values() if (checks | verdicts)[c.id].status == "met"]
             fault = judge.fault_in_request(found.quotes, proven)
             write(id, "unverified" if fault else "met", fault or found.reason)
-            faults += [f"{id}: {fault}."] if fault else []
+            is_alone = all(each.status == "met" for other, each in verdicts.items() if other != id)
+            faults += [f"{id}: {fault}."] if fault and is_alone else []
     return verdicts, faults
 
 

@@ -80,9 +80,9 @@ def _earlier_pages(situation: Situation) -> list[tuple[Page, str]]:
             worth[note.after_step - first] += len(note.text)
             words[note.after_step - first] += f" {note.text}"
     # Of several sights of one page, the one that most rests on is shown.
-    best: dict[tuple[str, str], int] = {}
+    best: dict[tuple[str, str, bool], int] = {}
     for at, _ in worth.most_common():
-        best.setdefault((pages[at].url, pages[at].heading), at)
+        best.setdefault((pages[at].url, pages[at].heading, pages[at].has_dialog), at)
     return [(pages[at], words[at]) for at in sorted(list(best.values())[:MOST_EARLIER_PAGES])]
 
 

@@ -58,13 +58,25 @@ class QuoteJudge:
         """The request as a whole rests on its other checks, where those cover a change and there is no question."""
         intent, text = self._situation.job.intent, self._situation.job.request.text
         changes = not intent.read_only and intent.goal in ("act", "other")
-        covering = [each for each in proven if (_is_change(each) if changes else each.kind != "site")]
+        covering = [each for each in proven if (self._is_change(each) if changes else each.kind != "site")]
         if covering and not intent.question:
             return None
         is_answered = bool(intent.question or intent.report)
         kind = "outcome" if changes and not covering and not is_answered else "request"
         whole = Constraint(id=f"{PREFIX}{kind}", kind="attribute", key=kind, value=text)
-        return self.first_proof(quotes, whole)[1]
+        return self.fault_in_steps(whole) or self.first_proof(quotes, whole)[1]
+
+    def fault_in_steps(self, constraint: Constraint) -> str | None:
+        """Why no quote at all can prove this change."""
+        attempts = [step for step in self._steps if _could_change(step)]
+        if not attempts or not self._is_change(constraint):
+            return None
+        is_unsent = _is_unsent(attempts[-1], self._situation.page)
+        return _refused_write(self._steps) or ("the form was filled in, but not sent" if is_unsent else None)
+
+    def _is_change(self, constraint: Constraint) -> bool:
+        implied = constraint.id.startswith(PREFIX) and constraint.key in ("outcome", "item", "quantity")
+        return constraint.kind == "terminal_action" or (implied and not self._situation.job.intent.read_only)
 
     def _fault(self, quoted: str, constraint: Constraint) -> str | None:
         quote, shown = _Quote(quoted), f'"{without_numbers(quoted)[:80]}"'
@@ -75,7 +87,7 @@ class QuoteJudge:
         if not _has_fitting_number(quoted, constraint):
             return f"{shown} holds no number that meets it"
         bears = self._bears_on(quoted, constraint)
-        if _is_change(constraint):
+        if self._is_change(constraint):
             return self._fault_in_change(quote, constraint) or (None if bears else f"{shown} does not speak of it")
         page = self._pages[on_pages[-1]] if on_pages else None
         if page and not constraint.id.startswith(PREFIX) and _is_only_offered(_plain(quoted), page):
@@ -96,10 +108,6 @@ class QuoteJudge:
         if not attempts:
             # It may have been so already, which only a control's state can show.
             return None if shows_state else "nothing was done that could have brought it about"
-        if refused := _refused_write(self._steps):
-            return refused
-        if _is_unsent(attempts[-1], page):
-            return "the form was filled in, but not sent"
         if any(step.recovered or step.action.kind == "tool" for step in attempts):
             return None
         first = attempts[0]
@@ -154,11 +162,6 @@ def _telling(text: str) -> set[str]:
 def _content(page: Page) -> list[str]:
     lines = [line.text for line in outline_lines(page) if line.region not in _NOT_CONTENT]
     return [page.title, *page.alerts, *lines, *(f"{item.title} {item.text}" for item in page.items)]
-
-
-def _is_change(constraint: Constraint) -> bool:
-    implied = constraint.id.startswith(PREFIX) and constraint.key in ("outcome", "item", "quantity")
-    return implied or constraint.kind == "terminal_action"
 
 
 def _has_fitting_number(quote: str, constraint: Constraint) -> bool:

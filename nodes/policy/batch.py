@@ -33,7 +33,7 @@ def next_in_batch(batch: Batch, situation: Situation) -> Action | None:
     if taken and taken[-1].verdict.outcome != "worked":
         raise Unusable(f"step {taken[-1].number} did not work")
     if not batch.queued:
-        if taken and situation.earlier and _has_dialog(situation.page) and not _has_dialog(situation.earlier[-1]):
+        if taken and situation.earlier and situation.page.has_dialog and not situation.earlier[-1].has_dialog:
             raise Unusable("a dialog has opened")
         return None
     if taken and trail.loop:
@@ -53,10 +53,6 @@ def aim(action: Action, page: Page, seen_on: Page | None) -> Action:
     if seen_on and _place(seen_on) != _place(page) and element.region not in _SITE_WIDE:
         raise Unusable(f"another page opened before {action.describe()}")
     return found
-
-
-def _has_dialog(page: Page) -> bool:
-    return any(each.region == "dialog" and not each.hidden for each in page.elements)
 
 
 def _place(page: Page) -> tuple[str, ...]:

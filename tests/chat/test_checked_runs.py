@@ -135,6 +135,13 @@ def test_a_models_work_is_not_done_when_the_checkers_model_gives_no_answer():
         assert any("checker" in notice for notice in result.notices)
 
 
+def test_what_a_question_only_has_to_see_needs_no_action():
+    asking = Intent(question="what it costs", outcomes=["The pie's price is shown"], read_only=True)
+    scripts = {"policy": {"then": "finish", "say": "$35.00"}, "checker": agreeing("Prawn pie $35.00")}
+    with running(pie(), asking, **scripts) as (result, _, _):
+        assert (result.status, result.answer, result.model_calls) == ("done", "$35.00", 2), result.reason
+
+
 def test_a_question_changes_nothing_even_if_the_model_tries():
     routes = {"/": """<h1>Prawn pie</h1><button onclick="fetch('/add', {method: 'POST'})">Add to cart</button>"""}
     asking = Intent(question="what is in my cart", read_only=True)
