@@ -20,7 +20,8 @@ _READS = ("GET", "HEAD", "OPTIONS")
 _CONTROL_NUMBER = re.compile(r"\[\d+\] ?")
 # What an outline adds to a line as the mouse moves or a layer opens.
 _LAYOUT = re.compile(r"\[\d+\]|\(covered\)|\{closed menu[^}]*\}|\|")
-_AROUND_CONTENT = ("nav", "header", "footer", "dialog")
+_AROUND_CONTENT = ("nav", "header", "dialog")
+_NOT_CONTENT = ("footer", "advert")
 _TOKEN = re.compile(r"\S{24,}")
 
 
@@ -115,7 +116,7 @@ def _difference(before: Page, after: Page) -> tuple[list[str], list[str]]:
 def _missing(lines: list[OutlineLine], others: list[OutlineLine]) -> list[str]:
     """The lines that the other page lacks, those of the page's content first."""
     known = {_comparable(line.text) for line in others}
-    lacking = [line for line in lines if _comparable(line.text) not in known]
+    lacking = [line for line in lines if _comparable(line.text) not in known and line.region not in _NOT_CONTENT]
     # The same words may only have been broken into lines differently.
     whole = " ".join([_comparable(line.text) for line in others]) if lacking else ""
     lacking = [line for line in lacking[: 4 * MOST_LINES] if f" {_comparable(line.text)} " not in f" {whole} "]

@@ -21,9 +21,7 @@ from asusual.tools.chat.prompting import clip, joined, section
 MOST_EARLIER_PAGES = 4
 CHOICE_WORTH = 150  # a choice from a list counts as much as a note of this many characters
 _MENUS = ("nav", "header", "footer")
-# Of the setting `page_chars`. The steps already tell what changed, so the checker needs less than the policy.
-PAGE_SHARE = 0.6
-EARLIER_PAGES_SHARE = 0.6
+EARLIER_PAGES_SHARE = 0.75  # of the setting `page_chars`, for all of them together
 STEPS_ROOM = 9_000
 TRAILS_ROOM = 2_000
 
@@ -55,7 +53,7 @@ def checker_prompt(
         section("The agent's notes", note_lines([n for n in trail.notes if not n.tool], share)),
         trail.answer and f"The agent's answer: {clip(trail.answer, LONGEST_TEXT)}",
         *(f"An earlier page:\n{_outline(_content(page), size, f'{words} {focus}')}" for page, words in earlier),
-        f"The page now:\n{_outline(situation.page, page_chars * share * PAGE_SHARE, focus)}",
+        f"The page now:\n{_outline(situation.page, page_chars * share, focus)}",
     )
 
 

@@ -50,8 +50,10 @@ def _intent_lines(intent: Intent) -> Iterator[str]:
 
 def constraint_line(constraint: Constraint, *marks: str | None) -> str:
     """A text that has to be typed keeps its line breaks, written out."""
-    usual = "the user's habit" if constraint.source == "history" and constraint.kind != "site" else None
-    place = f"at {constraint.value}" if constraint.kind == "episode" and constraint.title else None
+    usual = (
+        "the user's habit" if constraint.source == "history" and constraint.kind not in ("site", "episode") else None
+    )
+    place = f"at {constraint.value}, {constraint.why}" if constraint.kind == "episode" and constraint.title else None
     said = "; ".join(filter(None, [place, usual, None if constraint.hard else "if the site offers it", *marks]))
     described = clip("\\n".join(constraint.describe().splitlines()), LONGEST_TEXT)
     return f"{constraint.id} = {described}{f' ({said})' if said else ''}"

@@ -13,6 +13,7 @@ from asusual.nodes.policy.model_reply import Unusable, aimed_at
 
 # Controls there are the same ones on every page of a site.
 _SITE_WIDE = ("nav", "header", "aside", "search")
+_FILLING = ("type", "edit", "select")
 _FIELD_ROLES = ("textbox", "searchbox", "combobox", "spinbutton", "listbox")
 
 
@@ -39,7 +40,14 @@ def next_in_batch(batch: Batch, situation: Situation) -> Action | None:
     if taken and trail.loop:
         raise Unusable("the run is going in circles")
     seen_on = situation.earlier[-len(taken)] if 0 < len(taken) <= len(situation.earlier) else None
-    return aim(batch.queued[0], situation.page, seen_on)
+    action, page = batch.queued[0], situation.page
+    # Filling in a form may rename or add fields, but one that has kept its id is still the same field.
+    only_filled = all(s.action.kind in _FILLING and not s.action.submit and s.url == s.url_before for s in taken)
+    field = page.element(action.element) if only_filled and action.kind in _FILLING else None
+    was = seen_on.element(action.element) if seen_on else None
+    if field and was and (field.role, field.hint, field.item) == (was.role, was.hint, None):
+        return aimed_at(field, action)
+    return aim(action, page, seen_on)
 
 
 def aim(action: Action, page: Page, seen_on: Page | None) -> Action:

@@ -183,3 +183,13 @@ async def test_a_batch_goes_on_in_a_toolbar_whose_counts_have_changed():
     first, _ = await decide(click(1, 2), now)
     second, asked = await decide({}, after(now, first, on=toolbar(4)))
     assert (second.action.target.name, asked) == ("Oldest", [])
+
+
+async def test_a_batch_goes_on_in_a_form_that_grows_as_it_is_filled():
+    def form(*names):
+        return page(elements=[Element(id=id, role="textbox", name=name) for id, name in enumerate(names, 1)])
+
+    now = situation(form("Bed", "Seeds"))
+    first, _ = await decide({"actions": [{"do": "type", "on": id, "value": "4"} for id in (1, 2)]}, now)
+    second, asked = await decide({}, after(now, first, on=form("Bed", "Seeds", "Bed", "Seeds")))
+    assert (second.action.element, asked) == (2, [])

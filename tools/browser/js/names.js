@@ -106,6 +106,8 @@ function wordsIn(root, without) {
       if (node.nodeType === 3) text += node.data.replace(/\s+/g, ' ');
       if (node.nodeType !== 1 || node === without || UNREAD.has(node.localName)) continue;
       if (attr(node, 'aria-hidden') === 'true') continue;
+      // A label that wraps its field also wraps the field's suggestions.
+      if (without && attr(node, 'role') === 'listbox') continue;
       const style = getComputedStyle(node);
       if (style.display === 'none' || (shown && style.visibility === 'hidden')) continue;
       const own = attr(node, 'aria-label') || attr(node, 'alt');
