@@ -72,6 +72,7 @@ def _lists() -> Iterator[Case]:
     yield Case("sort: chosen", "met", True, sorted_by("Lowest price", "Featured", 2, 4, 5, 7))
     yield Case("sort: another is chosen", "unmet", False, sorted_by("Featured", "Lowest price", 5, 2, 7))
     yield Case("sort: the control only echoes", "unmet", False, sorted_by("Lowest price", "Featured", 9, 4, 7, 2, 5))
+    yield Case("sort: rounded ties", "unverified", False, sorted_by("Featured", "Lowest price", 4, 4, 4, 5))
     yield Case("sort: all tie", "met", True, Run(page("/rugs", "Rugs", items=rugs(4, 4)), CHEAPEST).end())
     wool = want("filter", "fibre", "Wool", via={"param": "fibre", "raw": "Wool"})
     run = Run(page("/rugs", "Rugs", items=rugs(3, 4)), wool).go(page("/rugs?fibre=Wool", "Rugs", items=rugs(3, 4)))

@@ -35,6 +35,9 @@ def check_list(constraint: Constraint, earlier: Check, situation: Situation) -> 
         # One page of several may fit by chance.
         tried = any(s.action.serves == constraint.id and s.verdict.outcome == "worked" for s in situation.trail.steps)
         asked = _is_in_address(constraint, page.url) or (tried and not (by_control and by_control.solid))
+        if not asked and constraint.kind == "sort" and by_control and by_control.solid and len(results(page)) > 1:
+            # A page may round the figures by which the site sorts, so ties can hide another order.
+            return doubted(by_control.seen)
         if asked or not has_next_page(page):
             return by_results
     return by_control or _check_parameter(constraint, earlier, situation)

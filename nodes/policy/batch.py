@@ -73,6 +73,8 @@ def _by_label(action: Action, page: Page) -> Action:
     named = [e for e in page.elements if (words(e.name) or e.name) == (words(label) or label) and not e.covered]
     if action.kind in ("type", "edit"):
         named = [e for e in named if e.role in _FIELD_ROLES]
+    if action.kind in ("check", "uncheck"):
+        named = [e for e in named if e.checked is not None] or named
     named = [e for e in named if not e.hidden] or named
     named = [e for e in named if e.region == "dialog"] or named
     is_one_link = len({e.href for e in named}) == 1 and named[0].href

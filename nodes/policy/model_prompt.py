@@ -42,7 +42,7 @@ def _constraint_lines(situation: Situation) -> Iterator[str]:
         check, via = checks.get(constraint.id), constraint.via
         if check and check.status == "met" and not constraint.id.startswith(PREFIX):
             if constraint.kind != "site" or constraint.op == "in":
-                yield constraint_line(constraint, "seen to hold")
+                yield constraint_line(constraint, f"seems to hold: {clip(check.seen, 120)}")
             continue
         yield constraint_line(
             constraint,
