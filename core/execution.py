@@ -82,13 +82,6 @@ class Step(BaseModel):
     recovered: bool = False
     """The run was cut off around the action, and the verdict is its journal's or the user's."""
 
-    def as_reported(self, number: int) -> "Step":
-        """An executor's own account of a step, without the facts that only the action pipeline may record."""
-        told = self.model_dump(
-            exclude={"item", "line", "entered", "writes", "stored", "appeared", "vanished", "recovered"}
-        )
-        return Step.model_validate(told | {"number": number, "risk": None})
-
 
 class Clearance(BaseModel):
     """A guard's ruling on one action."""
@@ -188,12 +181,6 @@ class Job(BaseModel):
     trails: list[EpisodeTrail] = Field(default_factory=list, exclude=True)
     """How the user has done such tasks. They are read from memory when needed, and never checkpointed."""
 
-    def copy_for_role(self) -> "Job":
-        """A role may change its copy, and the run's constraints stay as they are."""
-        own = {"intent": self.intent.model_copy(deep=True), "plan": self.plan.model_copy(deep=True)}
-        constraints = [each.model_copy(deep=True) for each in self.constraints]
-        return self.model_copy(update={**own, "constraints": constraints, "request": self.request.model_copy()})
-
 
 class Trail(BaseModel):
     """All that has happened so far. `results`, `skipped` and `findings` start afresh with each plan."""
@@ -208,10 +195,6 @@ class Trail(BaseModel):
     findings: Findings = Field(default_factory=Findings)
     loop: Loop | None = None
     """What the loop detector made of the last step."""
-
-    def copy_for_role(self) -> "Trail":
-        """A role may change its copy, and the run's checks and steps stay as they are."""
-        return Trail.model_validate(self.model_dump())
 
 
 class Situation(BaseModel):

@@ -7,15 +7,14 @@ from asusual.core.execution import Check, Situation
 from asusual.core.history import EpisodeTrail
 from asusual.core.page import Page
 from asusual.core.task import ITEM, PREFIX
+from asusual.graphs.copies import copy_job, copy_trail
 from asusual.graphs.node import Context
 
 
 def situation_on(context: Context, page: Page, **occasion: Any) -> Situation:
     run, live = context.run, context.runtime.browsers.get(context.run.run_id)
     earlier = list(live.earlier) if live else []
-    return Situation(
-        job=run.job.copy_for_role(), trail=run.trail.copy_for_role(), page=page, earlier=earlier, **occasion
-    )
+    return Situation(job=copy_job(run.job), trail=copy_trail(run.trail), page=page, earlier=earlier, **occasion)
 
 
 async def load_trails(context: Context) -> None:

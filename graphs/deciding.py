@@ -11,6 +11,7 @@ from asusual.core.run import Run
 from asusual.graphs import pipeline
 from asusual.graphs.browsing import current_page, live_browser, put_away
 from asusual.graphs.checking import load_trails, situation_on, update_checks
+from asusual.graphs.copies import copy_trail
 from asusual.graphs.interrupts import wait_for_reply
 from asusual.graphs.node import Context
 
@@ -127,7 +128,7 @@ async def detect_loop(context: Context) -> str | None:
     trail = context.run.trail
     if context.run.pending:  # it is to be tried again, so there is no new step
         return None
-    loop = trail.loop = await context.runtime.roles.loop_detector.detect(trail.copy_for_role().steps)
+    loop = trail.loop = await context.runtime.roles.loop_detector.detect(copy_trail(trail).steps)
     if loop and loop.recovery in ("replan", "stop"):
         return END
     if loop and loop.recovery == "wait":

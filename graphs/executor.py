@@ -5,6 +5,7 @@ from asusual.core.page import Action, Effect, Page
 from asusual.graphs import pipeline
 from asusual.graphs.browsing import current_page, live_browser
 from asusual.graphs.checking import load_trails, update_checks
+from asusual.graphs.copies import copy_job, reported_step
 from asusual.graphs.node import Context
 from asusual.tools.browser.registry import Live
 
@@ -60,14 +61,14 @@ async def execute(context: Context) -> None:
     await load_trails(context)
     recorded = len(run.trail.steps)
     try:
-        told = await executor.execute(run.job.copy_for_role(), browser)
+        told = await executor.execute(copy_job(run.job), browser)
     except _OutOfSteps:
         return
     # What it did through `cdp_url` is known only from its own account, which is no evidence for the checker.
     known = [(step.action.kind, step.action.value, step.url) for step in run.trail.steps[recorded:]]
     for step in told.steps:
         if (step.action.kind, step.action.value, step.url) not in known:
-            run.trail.steps.append(step.as_reported(number=len(run.trail.steps) + 1))
+            run.trail.steps.append(reported_step(step, number=len(run.trail.steps) + 1))
     run.trail.results = told.results or [StepResult(plan_step=step.id, done=True) for step in run.job.plan.steps]
     run.trail.notes, run.trail.answer = [*run.trail.notes, *told.notes], told.answer
     await browser.observe()

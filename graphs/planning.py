@@ -5,6 +5,7 @@ from asusual.core.errors import InputError
 from asusual.core.execution import Findings
 from asusual.core.outcome import resolution_of
 from asusual.core.results import Planned, Resolved
+from asusual.graphs.copies import copy_job
 from asusual.graphs.interrupts import wait_for_reply
 from asusual.graphs.node import Context
 from asusual.nodes.review import Revision
@@ -14,7 +15,7 @@ async def plan(context: Context) -> None:
     run, trail = context.run, context.run.trail
     if run.job.plan.steps and not run.judgement:  # back from a look-up in mid-run, with the plan under way
         return
-    made = await context.runtime.roles.planner.plan(run.job.copy_for_role())
+    made = await context.runtime.roles.planner.plan(copy_job(run.job))
     if not made.steps:
         if run.judgement:  # the setback stands
             run.judgement.outcome = "give_up"

@@ -12,7 +12,7 @@ from asusual.nodes.checker.fields import check_labelled_line, check_result, resu
 from asusual.nodes.checker.finding import Finding, doubted, proved
 from asusual.nodes.checker.lists import check_list
 from asusual.nodes.checker.names import content_words, is_value
-from asusual.nodes.checker.sending import page_before
+from asusual.nodes.checker.sending import led_to_wall, page_before
 from asusual.nodes.checker.subject import check_item_subject, is_echo, telling_words
 
 
@@ -91,7 +91,8 @@ def check_subject(earlier: Check, hand: InHand, situation: Situation) -> Finding
 
 def _opened(step: Step, item: Item) -> bool:
     """A row also has links to its tags and its author."""
-    if step.verdict.outcome != "worked" or step.action.kind not in ("click", "press", "navigate"):
+    went = step.verdict.outcome == "worked" or led_to_wall(step)
+    if not went or step.action.kind not in ("click", "press", "navigate"):
         return False
     name = (step.action.target.name if step.action.target else None) or ""
     by_title = mentions(name, item.title) or (step.url != step.url_before and mentions(step.title, item.title))

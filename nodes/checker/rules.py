@@ -11,7 +11,7 @@ from asusual.nodes.checker.finding import Finding, doubted, proved
 from asusual.nodes.checker.item import check_on_item, check_subject, item_in_hand
 from asusual.nodes.checker.lists import check_list, listing
 from asusual.nodes.checker.places import check_page, check_site
-from asusual.nodes.checker.sending import real_writes, was_accepted
+from asusual.nodes.checker.sending import led_to_wall, real_writes, was_accepted
 from asusual.nodes.checker.statements import check_quote
 from asusual.nodes.checker.subject import check_list_subject
 
@@ -32,7 +32,9 @@ class _Review:
     def __init__(self, situation: Situation) -> None:
         self.situation, self.intent, self.page = situation, situation.job.intent, situation.page
         self.earlier = {check.constraint_id: check for check in situation.trail.checks if check.by == "code"}
-        self.readable = self.page.url.startswith("http") and not self.page.is_broken
+        walls = {(step.url, step.title) for step in situation.trail.steps if led_to_wall(step)}
+        at_wall = (self.page.url, self.page.title) in walls
+        self.readable = self.page.url.startswith("http") and not (self.page.is_broken or at_wall)
         self.hand = item_in_hand(situation) if self.readable else None
         self.changed_site = any(step.changes_state for step in situation.trail.steps)
         self.terminal = {c.id for c in situation.job.constraints if c.kind == "terminal_action"}

@@ -18,6 +18,11 @@ def page_before(step: Step, situation: Situation) -> Page | None:
     return page if page and page.url == step.url_before else None
 
 
+def led_to_wall(step: Step) -> bool:
+    """The site put a page of its own in the way, such as its sign-in."""
+    return step.verdict.outcome == "blocked" and step.url != step.url_before
+
+
 def last_action(situation: Situation) -> Step | None:
     """A wait only lets the site finish its answer to the action before it."""
     return next((step for step in reversed(situation.trail.steps) if step.action.kind != "wait"), None)

@@ -146,4 +146,5 @@ def test_browser_use_agent_is_scored_by_the_site_like_any_executor(shop, tmp_pat
         summary = evaluate(shop_tasks(tmp_path, shop, "shop-single-01"), conditions="browser-use", **settings)
     assert "Customer rating" in server.asked("agent_output")[0].user
     assert (summary.success, summary.nodes["executor"].score) == (1, 1), trials_of(summary)[0].blame
-    assert (summary.measures["calls"].score, summary.measures["tokens"].score) == (2, 220)
+    # Two steps of the executor, and the checker's look at what it left.
+    assert (summary.measures["calls"].score, summary.measures["tokens"].score) == (3, 330)

@@ -68,7 +68,7 @@ class Guard:
 
 class Verifier:
     async def verify(self, action, before, after):
-        return Verdict(outcome="error_page", seen="It looks broken.")
+        return Verdict(outcome="blocked", seen="Something is in the way.")
 
 
 class LoopDetector:

@@ -43,14 +43,14 @@ async def test_plan_edited_on_the_page_is_what_runs(agent, shop, serve_page, per
     await person.ask(LOOK, "Show me the plan first")
     assert "From your profile" in await person.until("Here is the plan")
     await person.work("uncheck", "Apply sort")
-    await person.work("type", "Add a step", "only ones under 100")
+    await person.work("type", "Add a step", "only ones over 200")
     await person.do("click", "Run this plan")
     await person.until(*ENDS)
 
     (result,) = agent.runs("alex")
     assert result.status == "done", result.reason
     met = {check.constraint_id for check in result.checks if check.status == "met"}
-    assert ("lte", 100) in [(each.op, each.value) for each in result.constraints if each.id in met]
+    assert ("gte", 200) in [(each.op, each.value) for each in result.constraints if each.id in met]
     assert "sort" not in [each.kind for each in result.constraints if each.id in met]
     assert "sort_by" not in shop_was_asked(result)
 
