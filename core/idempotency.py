@@ -26,6 +26,10 @@ def item_title(element: Element | None, page: Page) -> str | None:
     return page.items[element.item].title if element and element.item is not None else None
 
 
+def is_in_popup(element: Element) -> bool:
+    return element.region == "dialog" or element.role in _MENU_ROLES
+
+
 def _control(action: Action, element: Element | None, page: Page) -> object:
     form = element.form if element else None
     fields = [(e.name, e.value, e.checked) for e in page.elements if form is not None and e.form == form]
@@ -38,11 +42,13 @@ def _operand(action: Action, element: Element | None, page: Page, steps: list[St
     """One "Delete" button serves many things: the row that it is in, the ticked rows, or the dialog's subject."""
     if element is None:
         return None
+    if element.item is not None and (href := page.items[element.item].href):
+        return href  # the row's words may change with the action, as its stock does
     loose = [e for e in page.elements if e.form is None and not e.hidden and e.role != "searchbox"]
     ticked = [(e.row, e.name) for e in page.elements if e.role == "checkbox" and e.checked]
     typed = [(e.name, e.value) for e in loose if e.value and element.form is None]
     opener = None
-    if element.region == "dialog" or element.role in _MENU_ROLES:
+    if is_in_popup(element):
         others = (step.action for step in reversed(steps) if step.action.kind == "click")
         opener = next((each.row for each in others if each.row and each.row != action.row), None)
     return [urlsplit(page.url).fragment, action.row, ticked, typed, opener]

@@ -6,14 +6,17 @@ from asusual.core.constraints import Question
 from asusual.core.execution import Verdict
 from asusual.core.sites import site_of
 from asusual.graphs import pipeline
-from asusual.graphs.browsing import put_away
+from asusual.graphs.browsing import current_page, put_away
 from asusual.graphs.interrupts import wait_for_reply
 from asusual.graphs.node import Context
 
 
 async def guard(context: Context) -> str | None:
     run, pending = context.run, pipeline.pending_of(context.run)
-    if await pipeline.clear(context):
+    live = context.runtime.browsers.get(run.run_id)
+    if live is None or live.page is None:  # the run was resumed here
+        pipeline.locate_again(run, await current_page(context))
+    if pending.verdict or await pipeline.clear(context):
         return None
     action, clearance = pending.action, pending.clearance
     amount = f" for {clearance.amount}" if clearance.amount else ""

@@ -4,8 +4,6 @@ from langgraph.graph import END
 
 from asusual.core.constraints import Constraint, Need, Question
 from asusual.core.execution import Decision, Note, PlanStep, Situation, StepResult
-from asusual.core.idempotency import item_title
-from asusual.core.locating import find_again
 from asusual.core.page import Action, Expectation, Page
 from asusual.core.run import Run
 from asusual.graphs import pipeline
@@ -19,18 +17,9 @@ MOST_NEEDS = 8  # more than any one form asks for; it stops a policy that asks f
 
 
 async def observe(context: Context) -> None:
-    run, page = context.run, await current_page(context)
-    if run.pending:
-        # An action that waited for the user: its control is found again, and the guard looks again.
-        action = find_again(run.pending.action, _narrowed(page, run.pending.item))
-        run.pending = run.pending.model_copy(update={"action": action, "verdict": None}) if action else None
-
-
-def _narrowed(page: Page, item: str | None) -> Page:
-    """The page with only that result's controls."""
-    if item is None:
-        return page
-    return page.model_copy(update={"elements": [e for e in page.elements if item_title(e, page) == item]})
+    page = await current_page(context)
+    if context.run.pending:
+        pipeline.locate_again(context.run, page)
 
 
 async def check(context: Context) -> None:

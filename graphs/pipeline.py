@@ -11,7 +11,8 @@ from contextlib import suppress
 from asusual.core.errors import BrowserError
 from asusual.core.execution import Clearance, Note, Situation, Step, Verdict
 from asusual.core.fingerprint import address, fingerprint
-from asusual.core.idempotency import idempotency_key, item_title, spellings
+from asusual.core.idempotency import idempotency_key, is_in_popup, item_title, spellings
+from asusual.core.locating import find_again
 from asusual.core.page import Action, Page
 from asusual.core.results import Stepped
 from asusual.core.run import Pending, Run
@@ -35,6 +36,19 @@ def propose(run: Run, action: Action, page: Page) -> None:
     element = page.element(action.element)
     named = {"target": element.target, "row": element.row} if element else {}
     run.pending = Pending(action=action.model_copy(update={**named, "accept_dialog": None}))
+
+
+def locate_again(run: Run, page: Page) -> None:
+    """For an action that waited, since its element ids may be those of a browser that is gone."""
+    pending = pending_of(run)
+    own = [e for e in page.elements if pending.item is None or item_title(e, page) == pending.item]
+    page, action = page.model_copy(update={"elements": own}), pending.action
+    same = page.element(action.element)
+    is_unmoved = same and (same.target, same.row) == (action.target, action.row) and action.onto is None
+    if found := action if is_unmoved else find_again(action, page):
+        pending.action, pending.verdict = found, None
+    else:
+        refuse(run, "Not done: its control could not be found again after the wait.")
 
 
 async def clear(context: Context) -> bool:
@@ -142,7 +156,11 @@ async def _wrong_item(context: Context, pending: Pending, page: Page) -> str | N
     presses = action.kind in ("click", "press", "check", "select") and not (element and element.href)
     if not terminal or not (pending.clearance.changes_state or (presses and action.serves in terminal)):
         return None
-    if (item := f"{address(page.url)} {page.heading} {pending.item}") == run.books.checked_item:
+    place = f"{address(page.url)} {page.heading} {pending.item}\n"
+    # A menu's entry has no row of its own: it belongs to the row that was cleared when the menu was opened.
+    row = action.row if element and pending.item is None and not is_in_popup(element) else None
+    item, cleared = f"{place}{row or ''}", run.books.checked_item or ""
+    if cleared == item or (not row and cleared.startswith(place)):
         return None
     check = await update_checks(context, page, moment="before_action", action=action.model_copy())
     if check and check.status != "met":

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Awaitable, Callable, Sequence
 
-from asusual.core.constraints import Constraint, Resolution
+from asusual.core.constraints import Constraint, Intent, Resolution
 from asusual.core.errors import InputError
 from asusual.core.execution import Job, Plan, PlanStep
 from asusual.core.sites import on_site, site_of
@@ -99,7 +99,9 @@ class Revision:
         if not stated and said.goal == "list" and said.subject and said.pick == 1:
             stated = [Constraint(kind="attribute", key="feature", value=said.subject)]
         step.constraint_ids, step.personal = [], False
-        if said.question and not stated:
+        if said.not_understood:
+            self._leave_free(step, said)
+        elif said.question and not stated:
             step.kind, intent.question = "answer", said.question
         elif said.goal == "open" and not stated and not said.subject:
             intent.pick, intent.named, step.kind = said.pick, False, "pick"
@@ -112,10 +114,14 @@ class Revision:
             del self._steps[place]
             for constraint in stated:
                 await self._add(as_known(constraint, self._choices))
-        elif self._can_improvise:
-            step.kind = "task"
         else:
+            self._leave_free(step, said)
+
+    def _leave_free(self, step: PlanStep, said: Intent) -> None:
+        if not self._can_improvise:
             raise InputError(f'The step "{step.text}" needs a model: set ASUSUAL_MODEL.')
+        step.kind = "task"
+        self._job.intent.read_only &= said.read_only
 
     async def _take_constraint(self, new: Constraint) -> None:
         old = self._constraints.get(new.id)
@@ -153,8 +159,8 @@ class Revision:
         if any(id in step.constraint_ids for step in self._steps):
             return
         intent = self._job.intent
-        if new.kind == "terminal_action" and intent.goal in ("list", "open"):
-            intent.goal = "act"
+        if new.kind == "terminal_action":
+            intent.goal, intent.read_only = "act" if intent.goal in ("list", "open") else intent.goal, False
         self._job.amendments.append(f"Also {new.describe()}")
         known = [each for each in self._constraints.values() if each.kind in ("site", "episode")]
         usual = await RulePlanner().plan(self._job.model_copy(update={"constraints": [*known, new]}))

@@ -51,7 +51,8 @@ class ModelChecker:
             return list((checks | verdicts).values())
         # With no answer, code's word is enough only for what code could have done alone.
         intent = situation.job.intent
-        return list((checks if intent.goal == "other" or intent.question else by_code).values())
+        needs_model = intent.goal == "other" or intent.question or intent.condition or intent.count > 1
+        return list((checks if needs_model else by_code).values())
 
     async def _by_code(self, situation: Situation) -> dict[str, Check]:
         trail = situation.trail.model_copy(update={"checks": [c for c in situation.trail.checks if c.by == "code"]})
@@ -107,7 +108,9 @@ def _is_worth_asking(situation: Situation, checks: dict[str, Check]) -> bool:
     if situation.moment == "before_action":
         hard = [id for id, each in _constraints(situation).items() if each.hard and _is_about_item(each)]
         return all(checks[id].status != "unmet" for id in hard)
-    ended = situation.trail.results
+    soft = {each.id for each in situation.job.constraints if not each.hard}
+    optional = {step.id for step in situation.job.plan.steps if step.constraint_ids and soft >= {*step.constraint_ids}}
+    ended = [each for each in situation.trail.results if each.done or each.plan_step not in optional]
     return situation.step is None and bool(ended) and ended[-1].done and situation.page.url.startswith("http")
 
 

@@ -105,7 +105,9 @@ class QuoteJudge:
         page, is_terminal = self._situation.page, constraint.kind == "terminal_action"
         attempts = [step for step in self._steps if _could_change(step)]
         shows_state = any(_is_set(e) and _overlaps(quote.words, e) for e in page.elements)
-        if not attempts:
+        is_label = any(_plain(e.name) == quote.words for e in page.elements if e.role in ("button", "link"))
+        # With nothing sent or saved, a search is no attempt, and a button's label is only an offer.
+        if not any(_left_a_trace(step) or (_is_in_place(step) and not is_label) for step in attempts):
             # It may have been so already, which only a control's state can show.
             return None if shows_state else "nothing was done that could have brought it about"
         if any(step.recovered or step.action.kind == "tool" for step in attempts):
@@ -195,12 +197,23 @@ def _overlaps(quote: str, element: Element) -> bool:
 def _could_change(step: Step) -> bool:
     if step.verdict.outcome == "blocked" or step.action.kind in _LOOKING:
         return False
+    if step.action.kind == "tool":
+        return step.changes_state and step.verdict.outcome == "worked"
     target = step.action.target
     only_led_on = step.action.kind == "navigate" or (target and target.role == "link" and step.url != step.url_before)
     # An app may write whenever a page loads, so opening one counts only if the guard took it for a change.
     return step.changes_state or (
         step.action.kind != "navigate" and bool(step.writes or step.stored or not only_led_on)
     )
+
+
+def _left_a_trace(step: Step) -> bool:
+    return bool(step.changes_state or step.writes or step.stored or step.recovered)
+
+
+def _is_in_place(step: Step) -> bool:
+    """An app that keeps its data in the page changes it without leaving."""
+    return step.url == step.url_before and (step.action.kind != "type" or step.action.submit)
 
 
 def _reached_site(step: Step) -> bool:
