@@ -4,7 +4,7 @@ import asyncio
 import contextvars
 import threading
 from collections.abc import Coroutine
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
@@ -12,6 +12,8 @@ from asusual.core.errors import InputError
 
 # asyncio's default is the cores plus four, and an import keeps one for minutes: heartbeats would queue behind them.
 MOST_THREADS = 64
+# On Windows, Ctrl-C does not end a wait on a lock: it is raised only once the wait is over.
+WAIT_SECONDS = 0.2
 
 T = TypeVar("T")
 
@@ -39,6 +41,10 @@ class _Errand(Generic[T]):
     def cancel(self) -> None:
         self._loop.call_soon_threadsafe(lambda: self._task.cancel())
 
+    def wait(self) -> None:
+        while not self.outcome.done():
+            wait([self.outcome], WAIT_SECONDS)
+
 
 class BackgroundLoop:
     """Starts on first use. A caller that is interrupted cancels its work and waits for the clean-up."""
@@ -59,11 +65,12 @@ class BackgroundLoop:
             raise InputError("A role, tool or callback called one of the agent's sync methods. Await its async form.")
         errand = _Errand(self._started(), work)
         try:
-            return errand.outcome.result()
+            errand.wait()
         except (KeyboardInterrupt, SystemExit):
             errand.cancel()
-            errand.outcome.exception()
+            errand.wait()
             raise
+        return errand.outcome.result()
 
     async def acall(self, work: Coroutine[Any, Any, T]) -> T:
         if threading.current_thread() is self._thread:

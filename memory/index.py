@@ -30,6 +30,10 @@ MOST_DEAD = 0.2
 log = get_logger(__name__)
 
 
+class IndexInUse(StorageError):
+    """The index cannot be deleted yet. Windows deletes no file that another process has open."""
+
+
 class Index(Protocol):
     """Follows one ledger's `episodes.vectors()`, and starts afresh when the ledger's `epoch` changes."""
 
@@ -90,6 +94,11 @@ class LocalIndex:
     def drop(self) -> None:
         with self._ledger.lock("index"):
             self._remove()
+            if self._root.exists():
+                raise IndexInUse(
+                    f"The old search index in {self._root} could not be deleted. It holds vectors and no text, and is "
+                    "no longer used. Close any other asusual that is running, and it is deleted on the next use."
+                )
 
     def close(self) -> None:
         if handle := self._take():
@@ -139,6 +148,9 @@ class LocalIndex:
         elif touched:
             state.upto, state.files = upto, self._files(state)
             (self._root / "state.json").write_text(state.model_dump_json(), encoding="utf-8")
+            for folder in self._root.iterdir():
+                if folder.is_dir() and folder.name != state.folder:  # it was in use when it was replaced
+                    shutil.rmtree(folder, ignore_errors=True)
         return found
 
     def _extend(self, handle: _Open, upto: int) -> bool:
@@ -175,12 +187,13 @@ class LocalIndex:
         return {name: (stat.st_size, stat.st_mtime_ns) for name, stat in files.items()}
 
     def _remove(self) -> None:
+        """Files that another process has open may stay. Without `state.json` nothing reads them again."""
         self.close()
         try:
-            if self._root.exists():
-                shutil.rmtree(self._root)
+            (self._root / "state.json").unlink(missing_ok=True)
         except OSError as error:
             raise storage_error(self._root, error) from error
+        shutil.rmtree(self._root, ignore_errors=True)
 
     def _take(self) -> _Open | None:
         with _idle_lock:

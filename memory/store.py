@@ -17,7 +17,7 @@ from asusual.core.settings import Settings
 from asusual.memory.edits import Edits
 from asusual.memory.forgetting import Forgetting, Selection
 from asusual.memory.importers.source import EXPORT_VERSION, Skipped
-from asusual.memory.index import Index
+from asusual.memory.index import Index, IndexInUse
 from asusual.memory.intake import Intake
 from asusual.memory.learning import Learner
 from asusual.memory.ledger import Ledger
@@ -152,7 +152,7 @@ class UserStore:
             try:
                 with self.ledger.lock("learn"):
                     self.shred()
-            except ChromaError as error:
+            except (ChromaError, IndexInUse) as error:
                 self._next_shred = time.monotonic() + REST_SECONDS
                 log.warning("a forgetting is not finished", cause=str(error))
         if self.learner.outdated():

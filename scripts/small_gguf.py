@@ -1,7 +1,10 @@
 # /// script
 # dependencies = ["gguf", "huggingface-hub", "ml-dtypes", "numpy", "safetensors"]
 # ///
-"""Fetches a small chat model and writes it as GGUF, without torch: uv run small_gguf.py OUT.gguf"""
+"""Fetches a small chat model and writes it as GGUF, without torch: uv run small_gguf.py OUT.gguf [MODEL]
+
+MODEL is another size of SmolLM2, such as HuggingFaceTB/SmolLM2-1.7B-Instruct.
+"""
 
 import json
 import sys
@@ -13,7 +16,7 @@ import numpy as np
 import safetensors
 from huggingface_hub import hf_hub_download
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+MODEL = sys.argv[2] if len(sys.argv) > 2 else "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 def fetch(name: str) -> Path:

@@ -88,13 +88,19 @@ def find_profiles(browser: str, only: str | None = None) -> list[Profile]:
             f"The browser {browser!r} is not known. Use one of {', '.join(BROWSERS)}, or give the file's path."
         )
     found = [Profile(path, _name(path.parent)) for path in sorted(set(_databases(places)))]
+    chosen = [
+        it for it in found if not only or only.casefold() in (it.name.casefold(), it.history.parent.name.casefold())
+    ]
+    # Importing the other profiles alone would pass for the whole history.
+    if not (only and chosen) and (closed := next(_closed_folders(places), None)):
+        way_out = "Check its permissions."
+        if _system() == "darwin":
+            way_out = "Give your terminal Full Disk Access in System Settings, under Privacy & Security."
+        raise HistoryFileError(f"{closed}: we are not allowed to look in this folder of {key}. {way_out}")
     if not found:
         raise HistoryFileError(
             f"No history of {key} was found on this computer. Give the path of its {places.database} file."
         )
-    chosen = [
-        it for it in found if not only or only.casefold() in (it.name.casefold(), it.history.parent.name.casefold())
-    ]
     if not chosen:
         raise InputError(f"{key} has no profile {only!r}. It has: {', '.join(profile.name for profile in found)}.")
     return chosen
@@ -102,14 +108,19 @@ def find_profiles(browser: str, only: str | None = None) -> list[Profile]:
 
 def _databases(places: Places) -> Iterator[Path]:
     for root, pattern in _roots(places):
-        # macOS hides what is in Safari's folder. Trying to read the file then says how to allow it.
-        if _is_closed(root / pattern):
-            yield root / pattern / places.database
         for depth in ("", "*/"):
             with suppress(OSError):
                 for path in root.glob(f"{pattern}/{depth}{places.database}"):
                     if path.is_file() and path.stat().st_size and path.parent.name not in _NOBODYS:
                         yield path.resolve()
+
+
+def _closed_folders(places: Places) -> Iterator[Path]:
+    """A search passes over a folder that cannot be listed, as if it were empty."""
+    for root, pattern in _roots(places):
+        with suppress(OSError):
+            folders = list(root.glob(pattern)) or [(root / pattern).parent]
+            yield from filter(_is_closed, folders)
 
 
 def _is_closed(folder: Path) -> bool:
