@@ -12,6 +12,9 @@ EventAction = Literal[
     "visit", "search", "click", "type", "select", "check", "uncheck", "submit", "purchase", "book", "review", "cancel"
 ]
 
+# Of five stars, so few say that the thing was not liked.
+POOR_RATING = 2
+
 # Parsing the URL would be most of the cost of an event, and a history has few origins.
 _site_of_origin = lru_cache(maxsize=4096)(site_of)
 
@@ -46,6 +49,38 @@ class Event(BaseModel):
     """An agent's choice: it can be recalled, but never counts towards a habit."""
     origin: str | None = None
     """Identifies a step of a file that holds no times, whose `time` is only the day the file was saved."""
+    attributes: dict[str, str] = Field(default_factory=dict)
+    """What the source itself says of the thing, never a guess. A key is there only if the source gives it.
+
+    kind      video, song, podcast, audiobook, book, film or series; an order's product has none
+    name      the thing's own name, without words such as "Watched"; of a podcast or a series, the episode's
+    channel   of a video
+    artist    of a song, with `album`
+    author    of a book, with `format` (Paperback) and `shelf` (read, to-read)
+    series    the series, or the podcast, that an episode belongs to
+    year      of a film
+    category  of a product, in the shop's words; also `brand` and `seller`
+    """
+    rating: float | None = None
+    """The user's own, out of 5."""
+    liked: bool | None = None
+    """A thumb up, or down."""
+    order: str | None = None
+    """Stands for the order's number, on a purchase and on the `cancel` that is its return or refund."""
+    returned: bool = False
+    """A purchase that was sent back or refunded. Intake sets it, so a `cancel` with an `order` needs no matching."""
+    advert: bool = False
+    """Shown to the user, not chosen. It is stored and exported, but is in no episode, habit or search."""
+
+    @property
+    def disliked(self) -> bool:
+        return self.liked is False or (self.rating is not None and self.rating <= POOR_RATING)
+
+    @property
+    def shows_preference(self) -> bool:
+        """Whether the user chose the thing for themselves, and did not turn it down afterwards."""
+        turned_down = self.returned or self.disliked or self.action == "cancel"
+        return not (self.gift or self.by_agent or self.advert or turned_down)
 
     @field_validator("time")
     @classmethod
