@@ -1,17 +1,64 @@
 """The user's own word on their habits and runs: it outlasts imports and beats inference."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import ValidationError
 
 from asusual.core.feedback import Feedback
 from asusual.core.habits import Habit
+from asusual.memory.habits.identity import is_same_choice, possible_ids
 from asusual.memory.ledger import Ledger
+from asusual.memory.ledger.records import Record
 
 EDIT, HIDDEN, FEEDBACK = "edit", "hidden", "feedback"
 # What the history says of a habit, as against what the user says.
 _COUNTED = ("support", "chances", "evidence", "last_seen")
+ORIGINAL = "original"
+# Enough to know a habit again. Its topics and evidence are left out: they go when their events are forgotten.
+_IDENTIFYING = {"id", "kind", "key", "op", "value", "site", "via"}
+
+
+@dataclass(frozen=True)
+class _Edit:
+    id: str
+    habit: Habit | None
+    """None if the user deleted it."""
+    original: Habit | None
+    """What had been learned when the user changed it, if anything."""
+
+    @classmethod
+    def of(cls, id: str, habit: dict[str, Any] | None, original: dict[str, Any] | None) -> "_Edit":
+        edited = None if habit is None else Habit.model_validate(habit)
+        return cls(id, edited, None if original is None else Habit.model_validate(original))
+
+    def is_of(self, learned: Habit) -> bool:
+        if learned.id == self.id:
+            return True
+        if self.original:
+            return any(is_same_choice(each, learned) for each in (self.original, self.habit) if each)
+        return (not self.habit or self.habit.site == learned.site) and self.id in possible_ids(learned)
+
+    def applied_to(self, learned: list[Habit]) -> list[Habit]:
+        """What stands in the profile for the learned habits that it is of. The first bears the edit's id."""
+        if self.habit and (self.habit.source == "user" or not learned):
+            return [_following(self.habit, learned)]
+        # A deleted habit stays, switched off, so that its value is not inferred again by another road.
+        state = {"enabled": self.habit.enabled} if self.habit else {"enabled": False, "deleted": True}
+        habits = sorted(learned, key=lambda habit: habit.id != self.id) or filter(None, [self.original])
+        return [it.model_copy(update=state | ({} if at else {"id": self.id})) for at, it in enumerate(habits)]
+
+
+def _following(edited: Habit, learned: list[Habit]) -> Habit:
+    """The user's value, reaching as far as the habits that it replaces have come to reach."""
+    for habit in learned:
+        if (habit.op, habit.value) == (edited.op, edited.value):
+            edited = edited.model_copy(update={name: getattr(habit, name) for name in _COUNTED})
+        if edited.scope == "topic":
+            topics = list(dict.fromkeys([*edited.topics, *habit.topics]))
+            edited = edited.model_copy(update={"scope": habit.scope, "topics": topics})
+    return edited
 
 
 class Edits:
@@ -21,35 +68,58 @@ class Edits:
 
     def save(self, habit: Habit) -> None:
         with self._ledger.transaction():
-            self._records.delete(HIDDEN, habit.id)
-            self._records.put(EDIT, habit.id, habit.model_dump(mode="json"))
+            self._put(_Edit(habit.id, habit, self._original(habit.id)))
 
     def drop(self, habit_id: str) -> None:
         """Back to what the history says."""
         with self._ledger.transaction():
-            self._records.delete(EDIT, habit_id)
-            self._records.delete(HIDDEN, habit_id)
+            learned = self._learned_as(habit_id)
+            for id in {habit_id, *(edit.id for edit in self._all() if any(map(edit.is_of, learned)))}:
+                self._records.delete(EDIT, id)
+                self._records.delete(HIDDEN, id)
 
     def hide(self, habit_id: str) -> None:
         with self._ledger.transaction():
-            self._records.delete(EDIT, habit_id)
-            self._records.put(HIDDEN, habit_id, {})
+            self._put(_Edit(habit_id, None, self._original(habit_id)))
 
     def applied_to(self, learned: list[Habit]) -> list[Habit]:
-        """A deleted habit stays, switched off, so that its value is not inferred again from the same events."""
-        edits = {record.id: Habit.model_validate(record.data) for record in reversed(self._records.list(EDIT))}
-        hidden = {record.id for record in self._records.list(HIDDEN)}
-        habits = []
-        for habit in learned:
-            edit = edits.pop(habit.id, None)
-            if habit.id in hidden:
-                edit = habit.model_copy(update={"enabled": False, "deleted": True})
-            elif edit and edit.source == "history":  # only switched off, so it goes on following the history
-                edit = habit.model_copy(update={"enabled": edit.enabled})
-            elif edit and (edit.op, edit.value) == (habit.op, habit.value):
-                edit = edit.model_copy(update={name: getattr(habit, name) for name in _COUNTED})
-            habits.append(edit or habit)
-        return [*habits, *edits.values()]
+        """The profile. Where several edits have come to be of one habit, the latest holds."""
+        replaced: dict[str, list[Habit]] = {}
+        added: list[Habit] = []
+        for edit in self._all():
+            own = list(filter(edit.is_of, learned))
+            if free := [habit for habit in own if habit.id not in replaced]:
+                replaced |= {habit.id: [] for habit in free} | {free[0].id: edit.applied_to(free)}
+            elif not own:
+                added = [*edit.applied_to([]), *added]
+        return [*(each for habit in learned for each in replaced.get(habit.id, [habit])), *added]
+
+    def _all(self) -> list[_Edit]:
+        """Newest first."""
+        return list(map(_edit_in, reversed(self._oldest_first())))
+
+    def _oldest_first(self) -> list[Record]:
+        return sorted([*self._records.list(EDIT), *self._records.list(HIDDEN)], key=lambda record: record.updated)
+
+    def _saved(self, habit_id: str) -> _Edit | None:
+        record = self._records.get(EDIT, habit_id) or self._records.get(HIDDEN, habit_id)
+        return _edit_in(record) if record else None
+
+    def _learned_as(self, habit_id: str) -> list[Habit]:
+        """The learned habits behind the profile's entry of that id."""
+        edit = self._saved(habit_id)
+        return [it for it in self._ledger.sites.habits() if (edit.is_of(it) if edit else it.id == habit_id)]
+
+    def _original(self, habit_id: str) -> Habit | None:
+        edit = self._saved(habit_id)
+        return edit.original if edit and edit.original else next(iter(self._learned_as(habit_id)), None)
+
+    def _put(self, edit: _Edit) -> None:
+        data = edit.habit.model_dump(mode="json") if edit.habit else {}
+        if edit.original:
+            data[ORIGINAL] = edit.original.model_dump(mode="json", include=_IDENTIFYING)
+        self._records.delete(HIDDEN if edit.habit else EDIT, edit.id)
+        self._records.put(EDIT if edit.habit else HIDDEN, edit.id, data)
 
     def save_feedback(self, feedback: Feedback) -> None:
         self._records.put(FEEDBACK, _key(feedback), feedback.model_dump(mode="json"))
@@ -59,10 +129,9 @@ class Edits:
         return sorted(given, key=lambda feedback: feedback.time)
 
     def exported(self) -> Iterator[dict[str, Any]]:
-        for record in reversed(self._records.list(EDIT)):
-            yield {"asusual": EDIT, "habit": record.data}
-        for record in reversed(self._records.list(HIDDEN)):
-            yield {"asusual": HIDDEN, "id": record.id}
+        for record in self._oldest_first():
+            said = {"habit": record.data} if record.kind == EDIT else {"id": record.id, **record.data}
+            yield {"asusual": record.kind, **said}
         for feedback in self.feedback():
             yield {"asusual": FEEDBACK, "feedback": feedback.model_dump(mode="json")}
 
@@ -71,20 +140,26 @@ class Edits:
         unreadable = 0
         for line in lines:
             try:
-                if line["asusual"] == EDIT and not self._spoken((habit := Habit.model_validate(line["habit"])).id):
-                    self.save(habit)
-                elif line["asusual"] == HIDDEN and not self._spoken(str(line["id"])):
-                    self.hide(str(line["id"]))
+                if line["asusual"] == EDIT:
+                    self._put_if_new(_Edit.of(line["habit"]["id"], line["habit"], line["habit"].get(ORIGINAL)))
+                elif line["asusual"] == HIDDEN:
+                    self._put_if_new(_Edit.of(str(line["id"]), None, line.get(ORIGINAL)))
                 elif line["asusual"] == FEEDBACK:
                     feedback = Feedback.model_validate(line["feedback"])
                     if not self._records.get(FEEDBACK, _key(feedback)):
                         self.save_feedback(feedback)
-            except (KeyError, ValidationError):
+            except (KeyError, TypeError, ValidationError):
                 unreadable += 1
         return unreadable
 
-    def _spoken(self, habit_id: str) -> bool:
-        return any(self._records.get(kind, habit_id) for kind in (EDIT, HIDDEN))
+    def _put_if_new(self, edit: _Edit) -> None:
+        with self._ledger.transaction():
+            if not any(it.id == edit.id or (edit.original and it.is_of(edit.original)) for it in self._all()):
+                self._put(edit)
+
+
+def _edit_in(record: Record) -> _Edit:
+    return _Edit.of(record.id, record.data if record.kind == EDIT else None, record.data.get(ORIGINAL))
 
 
 def _key(feedback: Feedback) -> str:

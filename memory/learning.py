@@ -15,7 +15,7 @@ from asusual.memory.ledger.sites import EVERYWHERE
 from asusual.memory.segments import IDLE, cut_segments
 from asusual.tools.embedder import Embedder
 
-METHOD = 1
+METHOD = 2
 """Raise it when episodes or habits come out differently: every memory is then learned again."""
 EVENTS_A_STEP = 5000
 SITES_A_STEP = 50

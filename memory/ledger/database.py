@@ -8,8 +8,8 @@ from typing import Any, Protocol
 from asusual.core.errors import StorageError
 from asusual.memory.ledger.checkpoints import Checkpoints
 
-FORMAT = 1
-"""The stored format. A ledger with a higher number is refused."""
+FORMAT = 2
+"""The stored format. A ledger with a lower number is migrated as it is opened, and one with a higher is refused."""
 
 TABLE_NAMES = ("meta", "events", "episodes", "sites", "records")
 TABLES = (

@@ -14,6 +14,7 @@ from langgraph.checkpoint.postgres import PostgresSaver
 from asusual.core.errors import StorageError
 from asusual.memory.ledger.connections import SHARED_SCHEMA, Connections, Lease
 from asusual.memory.ledger.database import FORMAT, TABLE_NAMES, TABLES, newer_format
+from asusual.memory.ledger.migrations import migrate
 
 _TABLE = re.compile(rf"\b(FROM|INTO|UPDATE|JOIN|TABLE|ON) ({'|'.join(TABLE_NAMES)})\b")
 _TYPES = {"INTEGER": "BIGINT", "BLOB": "BYTEA", "TEXT": 'TEXT COLLATE "C"'}
@@ -152,10 +153,14 @@ class PostgresDatabase:
         """It holds no connection between calls."""
 
     def create(self) -> None:
-        if (found := self._format()) is None:
+        """Or migrates, if the schema is of an earlier format."""
+        if (found := self._format()) is None or found < FORMAT:
             with self.transaction(), self._connections.lease() as lease:
                 if (found := self._format()) is None:
                     lease.connection.execute(self._definition())
+                elif found < FORMAT:
+                    migrate(self, found)
+                    lease.connection.execute(self._format_comment())
         if found and found > FORMAT:
             raise newer_format(f"The schema {self._schema} on {self._connections.place}", found)
 
@@ -169,6 +174,9 @@ class PostgresDatabase:
             raise StorageError(f"The schema {self._schema} has lost its comment, which names its format. Restore it.")
         return int(stated[1])
 
+    def _format_comment(self) -> str:
+        return f"COMMENT ON SCHEMA {self._schema} IS 'asusual format {FORMAT}'"
+
     def _definition(self) -> str:
         tables = [re.sub("|".join(_TYPES), lambda name: _TYPES[name[0]], table) for table in TABLES]
         unsampled = [
@@ -176,7 +184,7 @@ class PostgresDatabase:
             for table, columns in _UNSAMPLED.items()
             for column in columns
         ]
-        schema = [f"CREATE SCHEMA {self._schema}", f"COMMENT ON SCHEMA {self._schema} IS 'asusual format {FORMAT}'"]
+        schema = [f"CREATE SCHEMA {self._schema}", self._format_comment()]
         return ";".join([*schema, *map(self._own, [*tables, *_WORDS, *unsampled])])
 
     def _own(self, sql: str) -> str:

@@ -13,6 +13,7 @@ from asusual.core.errors import StorageError
 from asusual.memory.disk import make_private, storage_error
 from asusual.memory.ledger.checkpoints import CheckpointFiles
 from asusual.memory.ledger.database import FORMAT, TABLES, newer_format
+from asusual.memory.ledger.migrations import migrate
 
 LEDGER_FILE = "ledger.sqlite"
 # Longer than another process takes to compact a ledger of millions of events.
@@ -119,6 +120,12 @@ class SqliteDatabase:
                 connection.executescript(
                     ";".join(["BEGIN", *TABLES, *_WORDS, f"PRAGMA user_version = {FORMAT}", "COMMIT"])
                 )
+            elif found < FORMAT:
+                self._connection = connection
+                on_failure.callback(self.close)
+                with self.transaction():
+                    migrate(self, found)
+                    self.change(f"PRAGMA user_version = {FORMAT}")
             on_failure.pop_all()
             return connection
 

@@ -7,7 +7,10 @@ from contextlib import closing
 
 import pytest
 
+from asusual import Agent
+
 from support.command import invoke
+from support.diary import shopping
 from support.homes import HOMES, USER, agent_at, contents
 from support.ordering import counter
 
@@ -56,3 +59,46 @@ def test_a_run_that_format_1_left_just_before_its_guard_goes_on(home):
         asked = agent.resume(checkpoints.stem, user=USER)
         assert ([question.kind for question in asked.questions], site.posts()) == (["approval"], [])
         assert (agent.resume(asked.run_id, True, USER).status, len(site.posts())) == ("done", 1)
+
+
+def as_format_1(database, ledger):
+    """Leaves the database as the first release would have: its own schema, holding the ledger's rows."""
+    import psycopg
+
+    from asusual.memory.ledger.database import TABLE_NAMES
+
+    with Agent() as agent:
+        agent.memory(USER).events()
+    schema = f"asusual_{ledger.parent.name.replace('-', '_')}"
+    with closing(sqlite3.connect(ledger)) as source, psycopg.connect(database) as server:
+        for table in TABLE_NAMES:
+            found = source.execute(f"SELECT * FROM {table}")
+            names, marks = (", ".join(each) for each in zip(*((it[0], "%s") for it in found.description), strict=True))
+            server.cursor().executemany(f"INSERT INTO {schema}.{table} ({names}) VALUES ({marks})", found.fetchall())
+        server.execute(f"COMMENT ON SCHEMA {schema} IS 'asusual format 1'")
+
+
+@pytest.mark.parametrize("on_server", [False, True])
+def test_what_format_1_learned_is_learned_again_and_its_edits_hold(on_server, home, request):
+    shutil.copytree(HOMES / "0.1.0" / "home", home)
+    [ledger] = home.rglob("ledger.sqlite")
+    with closing(sqlite3.connect(ledger)) as connection, connection:
+        # A habit that only the old rules gave, and ids that today's rules do not give.
+        for site, habits in connection.execute("SELECT site, habits FROM sites WHERE habits IS NOT NULL").fetchall():
+            [habit] = json.loads(habits)
+            old = [habit | {"id": f"old-{site}"}, habit | {"id": "junk", "key": "tab", "value": "rm", "via": None}]
+            connection.execute("UPDATE sites SET habits = ? WHERE site = ?", (json.dumps(old), site))
+            renaming = "UPDATE records SET id = replace(id, ?1, ?2), data = replace(data, ?1, ?2)"
+            connection.execute(renaming, (habit["id"], f"old-{site}"))
+    if on_server:
+        as_format_1(request.getfixturevalue("database"), ledger)
+    for _ in range(2):
+        with Agent() as agent:
+            memory = agent.memory(USER)
+            assert [(it.site, it.value) for it in memory.habits() if it.site] == [("wares.example", "newest")]
+            assert (len(memory.feedback()), len(agent.runs(USER))) == (1, 2)
+            assert "rm" not in [habit.value for habit in memory.habits()]
+            memory.add(shopping("other.example", month=7))
+    with Agent() as agent:
+        agent.memory(USER).reset_habit("old-other.example")
+        assert "other.example" in {habit.site for habit in agent.memory(USER).habits()}
