@@ -25,6 +25,10 @@ class Meter(BaseModel):
     usage: dict[str, Usage] = Field(default_factory=dict)
     """By role."""
     notices: list[str] = Field(default_factory=list)
+    failures: dict[str, str] = Field(default_factory=dict)
+    """By role, why its model gave no answer to the latest call, as a clause."""
+    moderated: dict[str, str] = Field(default_factory=dict)
+    """By model, why its provider's content filter refused a prompt. It is sent no more of them."""
 
     @property
     def calls(self) -> int:
@@ -47,6 +51,11 @@ def metering(start: Meter | None = None) -> Iterator[Meter]:
         yield meter
     finally:
         _current.reset(token)
+
+
+def current_meter() -> Meter:
+    """Outside `metering`, one that nobody reads."""
+    return _current.get() or Meter()
 
 
 def count(role: str, usage: Usage) -> None:

@@ -54,6 +54,8 @@ def result_of(run: Run) -> RunResult:
         if job.intent.not_understood:
             reason = f"{_not_understood(run)} {reason}".strip()
         reason = reason or "The run stopped before the request was fulfilled."
+        for cause in dict.fromkeys(run.meter.failures.values()):
+            reason = f"{reason} The model gave no answer, because {cause}."
 
     return RunResult(
         run_id=run.run_id,
@@ -94,7 +96,8 @@ def _not_understood(run: Run) -> str:
     quoted = ", ".join(f'"{words}"' for words in intent.not_understood)
     lead = f"I understood: {'; '.join(understood)}. " if understood else ""
     advice = "Please reword it." if run.meter.calls else "Reword it, or name a model (ASUSUAL_MODEL) to do the rest."
-    return f"{lead}I did not understand {quoted}, so I changed nothing. {advice}"
+    advice = "" if run.meter.failures else advice
+    return f"{lead}I did not understand {quoted}, so I changed nothing. {advice}".rstrip()
 
 
 def _with_reason(check: Check, run: Run) -> Check:

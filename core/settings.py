@@ -51,6 +51,8 @@ class Settings(BaseSettings):
     openai_base_url: str | None = Field(default=None, validation_alias=AliasChoices("OPENAI_BASE_URL"))
     model_timeout: float = Field(default=120, gt=0)
     model_retries: int = Field(default=3, ge=0)
+    model_temperature: Annotated[float, Field(ge=0, le=2)] | Literal["none"] = 0
+    model_reasoning_effort: str | None = None
     ingest_model_calls: int = Field(default=20, ge=0)
     vision: bool = False
     page_chars: int = Field(default=16_000, ge=1_000)
@@ -92,7 +94,7 @@ class Settings(BaseSettings):
     def _expanded(cls, path: Path | None) -> Path | None:
         return path and path.expanduser()
 
-    @field_validator("access", "log_level", mode="before")
+    @field_validator("access", "log_level", "model_temperature", "model_reasoning_effort", mode="before")
     @classmethod
     def _any_case(cls, value: object) -> object:
         return value.strip().lower().replace("-", "_") if isinstance(value, str) else value

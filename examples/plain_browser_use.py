@@ -1,6 +1,6 @@
 """Only asusual's memory: its constraints are handed to a plain browser-use Agent, which does the browsing.
 
-    ASUSUAL_MODEL=gpt-4.1 OPENAI_API_KEY=... python examples/plain_browser_use.py alex "find me a backpack, as usual"
+    ASUSUAL_MODEL=... OPENAI_API_KEY=... python examples/plain_browser_use.py alex "find me a backpack, as usual"
 
 That agent has none of asusual's checks, approvals or limits on sites.
 """

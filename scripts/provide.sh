@@ -22,7 +22,7 @@ install() {
 
 case $1 in
 uv)
-    "$2" -c 'import sys; sys.exit(sys.version_info < (3, 11) and "asusual needs Python 3.11 or later: make PYTHON=...")'
+    "$2" -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15) and "asusual needs Python 3.11 to 3.14: make PYTHON=...")'
     "$2" -c 'import ensurepip' 2>/dev/null || install "Python's venv module" python3-venv python3-pip python-pip python
     "$2" -m venv .uv
     .uv/bin/pip install --quiet --disable-pip-version-check uv

@@ -129,7 +129,7 @@ async def test_a_server_without_json_schema_gets_a_plainer_format_from_then_on(t
 
 
 async def test_a_rejection_for_another_cause_does_not_cost_later_calls_their_schema():
-    with model_server(default=[Failure(400, "Policy violation")] * 3 + [TEAL]) as server:
+    with model_server(default=[Failure(400, "Policy violation")] * 5 + [TEAL]) as server:
         chat = chat_on(server)
         with pytest.raises(NoAnswer, match="Policy violation"):
             await ask(chat)

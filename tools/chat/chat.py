@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from asusual.core.logs import get_logger
-from asusual.core.meter import count, notice
+from asusual.core.meter import count, current_meter, notice
 from asusual.tools.chat.endpoint import Endpoint
-from asusual.tools.chat.errors import NoAnswer, TooLong, Withheld
+from asusual.tools.chat.errors import Moderated, NoAnswer, TooLong, Withheld
 from asusual.tools.chat.preview import Prompt, withhold_if_showing
 from asusual.tools.chat.replies import answer_in
 from asusual.tools.chat.schemas import Schema, fitted, strict_schema, validator_for
@@ -56,13 +56,22 @@ class Chat:
 
         `write` makes the user's message from a share of its usual material, which shrinks until it fits.
         """
+        meter = current_meter()
         for share in SHARES:
             try:
-                return await self.ask(system, write(share), schema, image=image if share == 1 else None)
+                # Every role's prompt holds the request, and providers close accounts that are flagged often.
+                if cause := meter.moderated.get(self._endpoint.name):
+                    raise Moderated(cause)
+                reply = await self.ask(system, write(share), schema, image=image if share == 1 else None)
+                meter.failures.pop(self.role, None)
+                return reply
             except Withheld:
                 return None
             except NoAnswer as error:
+                if isinstance(error, Moderated):
+                    meter.moderated[self._endpoint.name] = str(error)
                 if not isinstance(error, TooLong) or share == SHARES[-1]:
+                    meter.failures[self.role] = str(error)
                     notice(f"The {self.role} fell back to working without its model, because {error}.")
                     return None
                 notice(f"The {self.role}'s prompt was shortened to fit its model's context.")
@@ -88,10 +97,11 @@ class Chat:
     async def _converse(self, prompt: Prompt, name: str, accept: Callable[[dict[str, Any]], T], *, strict: bool) -> T:
         withhold_if_showing(prompt)
         wire = await self._endpoint.wire()
-        fault = ""
+        fault, deadline = "", wire.deadline()
         for _ in ("first try", "try with the fault pointed out"):
             told = f"\n\nYour last reply could not be used: {fault}. Reply with the JSON object only." if fault else ""
-            said = await wire.send(prompt.model_copy(update={"user": prompt.user + told}), name, strict=strict)
+            sent = prompt.model_copy(update={"user": prompt.user + told})
+            said = await wire.send(sent, name, strict=strict, deadline=deadline)
             count(self.role, said.usage)
             log.info("model call", role=self.role, ending=said.ending, **said.usage.model_dump(exclude={"calls"}))
             if said.ending == "refused":

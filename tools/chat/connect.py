@@ -1,5 +1,6 @@
 """The client for a model that is named in the settings."""
 
+import os
 from collections.abc import Awaitable, Callable
 from urllib.parse import parse_qsl, urlsplit
 
@@ -11,10 +12,11 @@ from asusual.core.errors import ModelError
 from asusual.core.settings import Settings
 
 _AZURE_HOSTS = (".azure.com", ".azure.us", ".azure.cn", ".azure-api.net")
+_PROXY_VARIABLES = ("all_proxy", "https_proxy", "http_proxy")
 
 
 def connect(name: str, address: str, settings: Settings) -> tuple[ChatOpenAI, Callable[[], Awaitable[None]]]:
-    """The model, and what closes it. The OpenAI SDK does the retrying, and honours `Retry-After`."""
+    """The model, and what closes it. It does not retry: the SDK would do so even when there is no credit."""
     if not (settings.openai_api_key or settings.openai_base_url):
         raise ModelError(
             f"The model {name} has no key. Set OPENAI_API_KEY, or OPENAI_BASE_URL for a server that needs none."
@@ -27,7 +29,16 @@ def connect(name: str, address: str, settings: Settings) -> tuple[ChatOpenAI, Ca
     azure = "api-version" in query or (url.hostname or "").endswith(_AZURE_HOSTS)
     # A kept connection belongs to one event loop, and a host may call the graph from several.
     headers = {"Connection": "close"} | ({"api-key": key} if azure else {})
-    client = openai.DefaultAsyncHttpxClient()
+    try:
+        client = openai.DefaultAsyncHttpxClient()
+    except OSError as error:
+        raise ModelError(f"The certificates cannot be read ({error}). Check SSL_CERT_FILE and SSL_CERT_DIR.") from None
+    except Exception:  # a bad proxy raises several types, whose messages may hold its password
+        where = ", ".join(proxy_variables()) or "the system's settings"
+        raise ModelError(
+            f"The proxy cannot be used to reach the model {name}. Check {where}: "
+            "a proxy is written as http://host:port or socks5://host:port."
+        ) from None
     model = ChatOpenAI(
         model=name,
         base_url=url._replace(query="", path=url.path.rstrip("/").removesuffix("/chat/completions")).geturl(),
@@ -35,8 +46,15 @@ def connect(name: str, address: str, settings: Settings) -> tuple[ChatOpenAI, Ca
         default_query=query or None,
         default_headers=headers,
         timeout=settings.model_timeout,
-        max_retries=settings.model_retries,
+        max_retries=0,
+        # LangChain sends some names, such as those with "codex", to an API that few other servers have.
+        use_responses_api=None if azure or url.hostname == "api.openai.com" else False,
         http_async_client=client,
         disable_streaming=True,
     )
     return model, client.aclose
+
+
+def proxy_variables() -> list[str]:
+    """The names of those that are set. Their values may hold a password."""
+    return [name for name, value in os.environ.items() if value and name.lower() in _PROXY_VARIABLES]

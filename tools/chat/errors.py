@@ -11,5 +11,9 @@ class TooLong(NoAnswer):
     """The prompt does not fit the model's context."""
 
 
+class Moderated(NoAnswer):
+    """The provider's content filter refused the prompt."""
+
+
 class Withheld(NoAnswer):
     """The prompt was collected for display and not sent."""

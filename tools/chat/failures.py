@@ -1,22 +1,57 @@
-"""What a provider's error means for us. Servers agree on status codes far more than on anything else."""
+"""What a provider's error means for us. Status codes mislead, so the body is read too."""
 
+import json
+import math
 import re
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any, Literal
 
 from langchain_core import exceptions as lc
 
-Cause = Literal["key", "quota", "name", "unreachable", "too_long", "rejected", "busy", "timeout", "garbled"]
+Cause = Literal[
+    "key",
+    "access",
+    "credit",
+    "quota",
+    "name",
+    "unreachable",
+    "moderation",
+    "too_long",
+    "rejected",
+    "rate",
+    "busy",
+    "timeout",
+    "garbled",
+]
 
-DETAIL_CHARS = 200
+READ_CHARS = 4000  # of a message; some servers repeat the whole request in it
 
-_TOO_LONG = re.compile(
-    r"context.{0,3}(length|size|window)|maximum (model|context)|(prompt|input) is too long|too many tokens", re.I
+_NO_CREDIT = re.compile(
+    r"insufficient.(quota|credit|balance|funds)|credit balance|billing_(hard_limit|not_active)", re.I
 )
+_BAD_KEY = re.compile(r"api.key.{0,3}(not valid|invalid|expired)|(invalid|incorrect|a valid).api.key", re.I)
+_MODERATION = re.compile(r"moderation|flagged|content.(filter|policy|management)|prohibited.content", re.I)
+# Gemini tells its clients to come back in seconds even when the quota is the day's, or is nil.
+_SPENT_QUOTA = re.compile(r"PerDay|\blimit: 0\b")
+_DAILY = re.compile(r"per.day|daily", re.I)
+_TOO_LONG = re.compile(
+    r"context.{0,3}(length|size|window)|maximum (model|context|number of tokens)|(prompt|input) is too long"
+    r"|too many tokens",
+    re.I,
+)
+_OVER_A_MINUTES_TOKENS = re.compile(r"request too large", re.I)  # a 429 that no wait can mend
 _NO_SUCH_MODEL = re.compile(
-    r"model.{0,80}(not found|does not exist)|(invalid|unknown|not a valid|no such) model|model_not_found", re.I
+    r"model.{0,80}(not found|does not exist|decommissioned)|(invalid|unknown|not a valid|no such) model"
+    r"|model_not_found",
+    re.I,
 )
 _NO_ROUTE = re.compile(r"no endpoints found that", re.I)  # OpenRouter's 404 for a feature that a model lacks
+_WAIT = re.compile(r'(?:retryDelay": "|(?:retry|try again) (?:in|after) )((?:\d+(?:\.\d+)? ?(?:ms|h|m|s))+)', re.I)
+_SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 _STATUS_OF_TYPE = {
     lc.ModelAuthenticationError: 401,
     lc.ModelPermissionDeniedError: 403,
@@ -32,28 +67,101 @@ class Failure:
     cause: Cause
     detail: str
     """The provider's own words, on one line."""
+    retry_after: float | None = None
+    """The seconds that the provider asked us to wait."""
 
 
 def failure_of(error: Exception) -> Failure:
-    body = getattr(error, "body", None)
-    said = body.get("message") if isinstance(body, dict) else None
-    detail = " ".join(str(said or error).split())[:DETAIL_CHARS] or type(error).__name__
-    return Failure(_cause(error), detail.rstrip("."))
-
-
-def _cause(error: Exception) -> Cause:
-    text = f"{error} {getattr(error, 'code', '')}"
+    response = getattr(error, "response", None)
     typed = next((status for kind, status in _STATUS_OF_TYPE.items() if isinstance(error, kind)), None)
     status = getattr(error, "status_code", None) or typed
-    if isinstance(error, TimeoutError | lc.ModelTimeoutError) or status == 408:
+    layers = _layers(_body(error))
+    if layers and not status:
+        # OpenRouter has sent its 200 by the time that the model fails, so the real status is in the body.
+        status = code if isinstance(code := layers[0].get("code"), int) else 500
+    if layers:
+        detail = ": ".join(filter(None, map(_message, layers)))
+    elif response is not None and not (status and getattr(error, "body", None) is None):
+        detail = "" if status else "its reply is not a chat completion"
+    else:
+        detail = str(_first_cause(error)) or str(error) or type(error).__name__
+    detail = " ".join(detail[:READ_CHARS].split()).rstrip(".") or f"HTTP {status}"
+    codes = [layer.get(field) for layer in layers for field in ("code", "type", "status", "details")]
+    text = f"{detail} {json.dumps(codes, default=str)}"
+    wait = _wait_in_headers(getattr(response, "headers", None) or {})
+    wait = _wait_in_words(text) if wait is None else wait
+    return Failure(_cause(error, status, text, wait), detail, wait)
+
+
+def _body(error: Exception) -> object:
+    if (body := getattr(error, "body", None)) is not None:
+        return body
+    with suppress(AttributeError, ValueError, KeyError, TypeError):
+        return error.response.json()["error"]  # type: ignore[attr-defined]
+    return next((given for given in error.args if isinstance(given, dict)), None)
+
+
+def _layers(body: object) -> list[dict[str, Any]]:
+    """The error, and then the one that a router got from the provider behind it."""
+    if isinstance(body, str):
+        with suppress(ValueError, RecursionError):
+            return _layers(json.loads(body))
+        # A gateway's error page says no more than its status.
+        return [{"message": body}] if body.strip() and not body.lstrip().startswith("<") else []
+    if isinstance(body, list):  # Gemini's
+        return _layers(body[0]) if body else []
+    if not isinstance(body, dict):
+        return []
+    if body.get("error") and not body.get("message"):
+        return _layers(body["error"])
+    metadata = body.get("metadata")
+    return [body, *_layers(metadata.get("raw") if isinstance(metadata, dict) else None)]
+
+
+def _message(layer: dict[str, Any]) -> str:
+    return str(layer.get("message") or layer.get("detail") or "")
+
+
+def _first_cause(error: BaseException) -> BaseException:
+    """The SDK says "Connection error" for a refused port, a bad certificate and a dead proxy alike."""
+    return _first_cause(error.__cause__) if error.__cause__ else error
+
+
+def _wait_in_headers(headers: Mapping[str, str]) -> float | None:
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            if 0 <= (seconds := float(headers[name]) * unit) < math.inf:
+                return seconds
+    with suppress(KeyError, ValueError, TypeError):
+        return max((parsedate_to_datetime(headers["retry-after"]) - datetime.now(UTC)).total_seconds(), 0)
+    return None
+
+
+def _wait_in_words(text: str) -> float | None:
+    if not (found := _WAIT.search(text)):
+        return None
+    parts = re.findall(r"([\d.]+) ?(ms|h|m|s)", found[1].lower())
+    return sum(float(number) * _SECONDS_IN[unit] for number, unit in parts)
+
+
+def _cause(error: Exception, status: int | None, text: str, wait: float | None) -> Cause:
+    if isinstance(error, TimeoutError | lc.ModelTimeoutError):
         return "timeout"
     if isinstance(error, ConnectionError | lc.ModelConnectionError):
         return "unreachable"
-    if status in (401, 403):
+    if status == 402 or _NO_CREDIT.search(text):
+        return "credit"
+    if status == 401 or _BAD_KEY.search(text):
         return "key"
-    if status == 402 or "insufficient_quota" in text:
-        return "quota"
-    if isinstance(error, lc.ContextOverflowError) or status == 413 or (status != 429 and _TOO_LONG.search(text)):
+    if status == 429:
+        if _OVER_A_MINUTES_TOKENS.search(text):
+            return "too_long"
+        return "quota" if _SPENT_QUOTA.search(text) or (wait is None and _DAILY.search(text)) else "rate"
+    if status in (400, 403) and _MODERATION.search(text):
+        return "moderation"
+    if status == 403 or "FAILED_PRECONDITION" in text:
+        return "access"
+    if isinstance(error, lc.ContextOverflowError) or status == 413 or _TOO_LONG.search(text):
         return "too_long"
     if isinstance(error, NotImplementedError) or status in (415, 422, 501) or _NO_ROUTE.search(text):
         return "rejected"

@@ -10,6 +10,9 @@ T = TypeVar("T")
 # Some chat templates put the opening tag in the prompt, so the reply holds only the closing one.
 _REASONING = re.compile(r"\A[^{]*?<(think|thinking|reasoning)>.*?(</\1>|\Z)|\A(?!\s*\{).*?</think>", re.DOTALL | re.I)
 _DECODER = json.JSONDecoder(strict=False)
+_OPENING = re.compile(r'\{\s*["}]')
+# Each error costs a pass over the text before it, to count its lines.
+MOST_BROKEN_OBJECTS = 100
 
 
 def answer_in(text: str, accept: Callable[[dict[str, Any]], T]) -> T:
@@ -27,13 +30,15 @@ def answer_in(text: str, accept: Callable[[dict[str, Any]], T]) -> T:
 
 
 def _objects(text: str) -> Iterator[dict[str, Any]]:
-    position = 0
-    while (start := text.find("{", position)) >= 0:
+    position = broken = 0
+    while broken < MOST_BROKEN_OBJECTS and (opening := _OPENING.search(text, position)):
+        start = opening.start()
         try:
             found, position = _DECODER.raw_decode(text, start)
         except json.JSONDecodeError as error:
             # A whole object inside a broken one is only a part of the answer.
             position = max(error.pos, start + 1)
+            broken += 1
         except RecursionError:
             return
         else:

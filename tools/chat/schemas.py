@@ -10,6 +10,8 @@ from asusual.core.errors import InputError
 
 Schema = dict[str, Any]
 
+_BOUNDS = ("maxLength", "minLength", "maxItems", "minItems", "maximum", "minimum")
+
 
 @cache
 def strict_schema(reply: type[BaseModel]) -> Schema:
@@ -30,6 +32,20 @@ def _strict(node: Schema, definitions: dict[str, Schema]) -> Schema:
     if "anyOf" in node:
         node["anyOf"] = [_strict(option, definitions) for option in node["anyOf"]]
     return node
+
+
+def unbounded(node: Schema) -> Schema:
+    """A strict schema with its limits moved into descriptions, for servers that refuse them as keywords."""
+    plain = {key: value for key, value in node.items() if key not in _BOUNDS}
+    if limits := [f"{key} {node[key]}" for key in _BOUNDS if key in node]:
+        plain["description"] = f"{node.get('description', '')} ({', '.join(limits)})".lstrip()
+    if "properties" in node:
+        plain["properties"] = {name: unbounded(field) for name, field in node["properties"].items()}
+    if "items" in node:
+        plain["items"] = unbounded(node["items"])
+    if "anyOf" in node:
+        plain["anyOf"] = [unbounded(option) for option in node["anyOf"]]
+    return plain
 
 
 def fitted(value: Any, schema: Schema) -> Any:

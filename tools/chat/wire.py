@@ -2,11 +2,12 @@
 
 import asyncio
 import json
-import re
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from langchain_core.exceptions import ModelAPIError
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 from langchain_core.runnables import RunnableConfig
@@ -16,25 +17,17 @@ from openai import ContentFilterFinishReasonError, LengthFinishReasonError
 from asusual.core.errors import ModelError
 from asusual.core.meter import Usage, notice
 from asusual.core.settings import Settings
-from asusual.tools.chat.connect import connect
-from asusual.tools.chat.errors import NoAnswer, TooLong
+from asusual.tools.chat.connect import connect, proxy_variables
+from asusual.tools.chat.errors import Moderated, NoAnswer, TooLong
 from asusual.tools.chat.failures import Failure, failure_of
+from asusual.tools.chat.features import FORMATS, Feature, named_feature, richest_format
 from asusual.tools.chat.preview import Prompt
-
-Feature = Literal["temperature", "images", "system", "schema", "json"]
+from asusual.tools.chat.prompting import clip
+from asusual.tools.chat.retries import Retries
+from asusual.tools.chat.schemas import unbounded
 
 CHARS_A_TOKEN = 4  # for servers that report no usage; a tokeniser would have to be downloaded
-LONGEST_RETRY_AFTER_S = 120  # the OpenAI SDK's own limit
-
-_NAMED_IN_ERROR: dict[Feature, re.Pattern[str]] = {
-    "temperature": re.compile(r"temperature", re.I),
-    "images": re.compile(r"image|vision|multi-?modal", re.I),
-    "system": re.compile(
-        r"system.{0,12}(role|message|prompt|instruction)|role.{0,60}system|roles must alternate", re.I
-    ),
-    "schema": re.compile(r"schema|response.format|grammar|structured", re.I),
-    "json": re.compile(r"response.format|json.(object|mode)", re.I),
-}
+DETAIL_CHARS = 300
 
 
 @dataclass(frozen=True)
@@ -54,47 +47,79 @@ class Wire:
         else:
             self._model = source
         self._openai = isinstance(self._model, BaseChatOpenAI)
-        # A model object keeps its owner's temperature, and JSON mode is OpenAI's.
-        self._without: set[Feature] = set() if self._named else {"temperature"}
+        self._settings = settings
+        # A model object keeps its owner's options and retries, and JSON mode is OpenAI's.
+        options: dict[Feature, object] = {
+            "temperature": settings.model_temperature,
+            "reasoning_effort": settings.model_reasoning_effort,
+        }
+        self._options = {name: value for name, value in options.items() if self._named and value is not None}
+        if settings.model_temperature == "none":
+            self._options.pop("temperature", None)
+        self._retries = Retries(settings.model_retries if self._named else 0)
+        self._without: set[Feature] = options.keys() - self._options.keys()
         if not self._openai:
             self._without.add("json")
-        self._patience = (settings.model_timeout + LONGEST_RETRY_AFTER_S * self._named) * (settings.model_retries + 1)
+        # By the reply's name: a server that refuses one role's schema may take another's.
+        self._formats_refused: dict[str, set[Feature]] = {}
         self._reached = False
         self.needs_schema_in_words = False
         """Set for a server that takes a schema without complaint and then ignores it."""
 
-    async def send(self, prompt: Prompt, name: str, *, strict: bool) -> Said:
-        without = set(self._without)
+    def deadline(self) -> float:
+        """For a call that starts now. The client's own time-out is for each read, which a trickle never trips."""
+        return time.monotonic() + self._settings.model_timeout
+
+    async def send(self, prompt: Prompt, name: str, *, strict: bool, deadline: float) -> Said:
+        if refusal := self._retries.standing_refusal(deadline):
+            raise self._explained(refusal, prompt)
+        unused: set[Feature] = set() if prompt.image else {"images"}
+        if not strict or unbounded(prompt.reply_schema) == prompt.reply_schema:
+            unused.add("bounds")
+        without = self._without | self._formats_refused.get(name, set()) | unused
+        retried, rejected = 0, False
         while True:
             try:
-                async with asyncio.timeout(self._patience):
+                async with asyncio.timeout(deadline - time.monotonic()):
                     said = await self._call(prompt, name, strict, without)
+                break
             except Exception as error:  # each provider raises types of its own
                 failure = failure_of(error)
-                feature = _to_give_up(failure, prompt, without)
-                if feature is None:
-                    raise self._explained(failure, prompt) from None
+            if feature := named_feature(failure, without):
                 without.add(feature)
-                continue
-            self._reached = True
-            # Only a success shows that the feature was at fault, and a host's own schema says nothing of ours.
-            if strict:
-                self._without |= without
-            if prompt.image and "images" in without:
-                notice(f"The model {prompt.model} takes no images, so it saw the pages' text only.")
-            return said
+            elif failure.cause == "rejected" and not rejected:
+                rejected = True  # it may be a stray one, so the same request is sent once more
+            elif failure.cause == "rejected" and (feature := richest_format(without)):
+                without.add(feature)
+            elif await self._retries.wait(failure, retried, deadline):
+                retried += 1
+            else:
+                raise self._explained(failure, prompt)
+        self._retries.succeeded()
+        self._reached = True
+        # Only a success shows that the feature was at fault, and a host's own schema says nothing of the next one.
+        if strict:
+            self._without |= without - unused - set(FORMATS)
+            self._formats_refused[name] = without & set(FORMATS)
+        if prompt.image and "images" in without:
+            notice(f"The model {prompt.model} takes no images, so it saw the pages' text only.")
+        for option in sorted(without & self._options.keys()):
+            if f"model_{option}" in self._settings.model_fields_set:
+                notice(f"The model {prompt.model} refused the {option} that is set, so its own was used.")
+        return said
 
     async def _call(self, prompt: Prompt, name: str, strict: bool, without: set[Feature]) -> Said:
         messages = _messages(prompt, without, self.needs_schema_in_words or "schema" in without)
         # `nostream` keeps the JSON out of the chat that LangGraph streams to a user.
         config = RunnableConfig(run_name=name, tags=["nostream"], metadata={"asusual_role": prompt.role})
-        options: dict[str, Any] = {} if "temperature" in without else {"temperature": 0}
+        options: dict[str, Any] = {option: value for option, value in self._options.items() if option not in without}
+        shape = unbounded(prompt.reply_schema) if strict and "bounds" in without else prompt.reply_schema
         if "schema" not in without and not self._openai:
-            shaped = self._model.with_structured_output({"title": name, **prompt.reply_schema}, include_raw=True)
+            shaped = self._model.with_structured_output({"title": name, **shape}, include_raw=True)
             both: Any = await shaped.ainvoke(messages, config)
             return _said(both["raw"], prompt)
         if "schema" not in without:
-            schema = {"name": name, "schema": prompt.reply_schema, "strict": strict}
+            schema = {"name": name, "schema": shape, "strict": strict}
             options["response_format"] = {"type": "json_schema", "json_schema": schema}
         elif "json" not in without:
             options["response_format"] = {"type": "json_object"}
@@ -113,6 +138,7 @@ class Wire:
         secret = getattr(self._model, "openai_api_key", None)
         if hasattr(secret, "get_secret_value") and secret and secret.get_secret_value() != "none":
             detail = detail.replace(secret.get_secret_value(), "***")
+        detail = clip(detail, DETAIL_CHARS)
 
         def fatal(what: str, setting: str, otherwise: str) -> ModelError:
             return ModelError(f"The model {model} {what} ({detail}). Check {setting if self._named else otherwise}.")
@@ -120,30 +146,30 @@ class Wire:
         match failure.cause:
             case "key":
                 return fatal("refused the key", "OPENAI_API_KEY", "its key")
-            case "quota":
+            case "access":
+                return fatal("refused access", "what OPENAI_API_KEY may use, and from where", "what its key may use")
+            case "credit":
                 return fatal("has no credit left", "the account of OPENAI_API_KEY", "its account")
+            case "quota":
+                return fatal("has no quota left for today", "the plan of OPENAI_API_KEY", "its account's plan")
             case "name":
                 return fatal("was not found", "ASUSUAL_MODEL, and OPENAI_BASE_URL (most end in /v1)", "its name")
             case "unreachable" if not self._reached:
-                return fatal("cannot be reached", "OPENAI_BASE_URL, and that the server is running", "its address")
+                settings = ", ".join(["OPENAI_BASE_URL", *proxy_variables()])
+                return fatal("cannot be reached", f"{settings}, and that the server is running", "its address")
+            case "unreachable":
+                return NoAnswer(f"it can no longer be reached ({detail})")
+            case "moderation":
+                return Moderated(f"its provider's moderation refused the prompt ({detail})")
             case "too_long":
-                return TooLong("the prompt is too long for its context")
+                return TooLong(f"the prompt is too long for it ({detail})")
+            case "rate":
+                asked = f", and was told to wait {failure.retry_after:.0f} s" if (failure.retry_after or 0) >= 1 else ""
+                return NoAnswer(f"it is over its rate limit{asked} ({detail})")
             case "timeout":
-                return NoAnswer("it timed out")
+                return NoAnswer(f"it timed out (ASUSUAL_MODEL_TIMEOUT is {self._settings.model_timeout:g} s)")
             case _:
                 return NoAnswer(f"it failed: {detail}")
-
-
-def _to_give_up(failure: Failure, prompt: Prompt, without: set[Feature]) -> Feature | None:
-    """The feature to try without: the one that the error names or, for a bare rejection, the reply format."""
-    if failure.cause not in ("rejected", "busy", "garbled"):
-        return None
-    in_use = [
-        feature for feature in _NAMED_IN_ERROR if feature not in without and (feature != "images" or prompt.image)
-    ]
-    named = [feature for feature in in_use if _NAMED_IN_ERROR[feature].search(failure.detail)]
-    formats = [feature for feature in in_use if feature in ("schema", "json") and failure.cause == "rejected"]
-    return next(iter(named + formats), None)
 
 
 def _messages(prompt: Prompt, without: set[Feature], schema_in_words: bool) -> list[BaseMessage]:
@@ -166,6 +192,8 @@ def _said(message: AIMessage, prompt: Prompt) -> Said:
     if used and used["input_tokens"]:
         usage = Usage(calls=1, input_tokens=used["input_tokens"], output_tokens=used["output_tokens"])
     reason = message.response_metadata.get("finish_reason") or message.response_metadata.get("stop_reason")
+    if reason == "error":
+        raise ModelAPIError("the provider broke off its reply")
     if message.additional_kwargs.get("refusal") or reason in ("content_filter", "refusal"):
         return Said("", usage, "refused")
     return Said(text, usage, "cut_off" if reason in ("length", "max_tokens") else "whole")

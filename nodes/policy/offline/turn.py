@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from asusual.core.constraints import Constraint
 from asusual.core.execution import Check, Decision, Findings, Situation, Step
 from asusual.core.fingerprint import fingerprint
+from asusual.core.meter import current_meter
 from asusual.core.page import Action, Item
 
 MAX_TRIES = 8
@@ -114,4 +115,6 @@ def failed(reason: str) -> Decision:
 
 
 def needs_model(what: str) -> Decision:
-    return failed(f"{what} needs a model: set ASUSUAL_MODEL.")
+    # If one is set and has failed, the result gives the cause.
+    advice = "" if current_meter().failures else ": set ASUSUAL_MODEL"
+    return failed(f"{what} needs a model{advice}.")
