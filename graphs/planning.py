@@ -40,7 +40,9 @@ async def review(context: Context) -> str | None:
         return None
 
     async def read(text: str) -> Resolution:
-        request = Request(text=text, now=run.job.request.now, start_url=run.job.request.start_url, may_search=False)
+        opened = next((step.value for step in run.job.plan.steps if step.kind == "open"), None)
+        start_url = run.job.request.start_url or opened
+        request = Request(text=text, now=run.job.request.now, start_url=start_url, may_search=False)
         return await runtime.roles.extractor.extract(request, Evidence(sites=run.job.sites))
 
     allowed, can_improvise = runtime.settings.allowed_sites, runtime.roles.takes_free_steps

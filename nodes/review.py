@@ -7,6 +7,7 @@ from asusual.core.constraints import Constraint, Intent, Resolution
 from asusual.core.errors import InputError
 from asusual.core.execution import Job, Plan, PlanStep
 from asusual.core.sites import on_site, site_of
+from asusual.core.text import stems
 from asusual.nodes.common.choices import as_known, same_choice
 from asusual.nodes.extractor.restating import restated
 from asusual.nodes.planner.rules import RulePlanner
@@ -96,8 +97,9 @@ class Revision:
         resolution, intent = await self._read(step.text), self._job.intent
         said, place = resolution.intent, self._steps.index(step)
         stated = [each for each in resolution.constraints if each.source == "request" and each.kind != "site"]
-        if not stated and said.goal == "list" and said.subject and said.pick == 1:
-            stated = [Constraint(kind="attribute", key="feature", value=said.subject)]
+        is_new_subject = not set(stems(said.subject)) <= set(stems(intent.subject))
+        if said.goal == "list" and said.subject and (is_new_subject if stated else said.pick == 1):
+            stated.append(Constraint(kind="attribute", key="feature", value=said.subject))
         step.constraint_ids, step.personal = [], False
         if said.not_understood:
             self._leave_free(step, said)

@@ -93,7 +93,7 @@ def _measured(sentence: Sentence, amount: Amount) -> tuple[str | None, int]:
     rest, end = sentence.rest, amount.end
     if rating := pattern(r" (?!@grammar)(?:\w+ ){0,2}?(?:rating|score)\b").match(rest, end):
         return "rating", rating.end()
-    noun = pattern(rf" (?!@grammar|@verbs|@fitting){WORD}").match(rest, end)
+    noun = pattern(rf" (?!@grammar|@operators|@verbs|@fitting){WORD}").match(rest, end)
     if amount.op == "between" and not holds(rest[amount.start : end], "between|from"):
         return None if noun else "party" if sentence.follows(amount.start, r"\bfor") else "price", end
     if noun:

@@ -167,3 +167,18 @@ def test_one_button_may_be_used_on_two_rows_but_not_twice_on_one():
 
     with running(routes, Intent(), policy=[policy, {"then": "fail"}]) as (result, site, _):
         assert (len(site.posts()), result.steps[-1].verdict.outcome) == (2, "blocked")
+
+
+def test_a_search_is_not_the_change_that_was_asked_for():
+    routes = {
+        "/": "<form action=/found><input type=search name=q aria-label=Search></form>",
+        "/found": "<h1>Prawn pie</h1><button>Put the prawn pie in the basket</button>",
+    }
+
+    def search(asked):
+        return {"actions": [{"do": "enter", "on": asked.element("Search"), "value": "pie"}], "then": "finish"}
+
+    wanted = Intent(outcomes=["The prawn pie is in the basket"])
+    scripts = {"policy": [search, FINISH], "checker": agreeing("Put the prawn pie in the basket")}
+    with running(routes, wanted, **scripts) as (result, _, _):
+        assert (result.status, len(result.steps)) == ("partial", 2)

@@ -117,3 +117,23 @@ def test_a_dialog_that_names_another_sum_is_not_covered_by_the_approval(scripted
         result = scripted.run("click Pay", start_url=site.url)
         assert "$95.00" in question(scripted.resume(result.run_id, True))
     assert site.posts() == []
+
+
+def test_an_approved_button_is_told_from_its_twin_after_the_wait(scripted):
+    twins = form("<button>Pay</button>") + "<form method=post action=/other><button>Pay</button></form>"
+    with serve({"/": twins} | THANKS) as site:
+        result = scripted.run("click Pay", start_url=site.url)
+        assert scripted.resume(result.run_id, True).status == "done"
+    assert [hit.path for hit in site.posts()] == ["/done"]
+
+
+def test_an_approved_button_that_has_gone_is_reported(home):
+    pages = [form("<button>Pay</button>")]
+    with serve({"/": lambda hit: pages[-1]} | THANKS) as site:
+        with Agent(**ROLES) as agent:
+            result = agent.run("click Pay", start_url=site.url)
+        pages.append(form("<button>Delete account</button>"))
+        with Agent(**ROLES) as agent:
+            result = agent.resume(result.run_id, True)
+    assert (result.status, site.posts()) == ("failed", [])
+    assert "could not be found again" in result.steps[-1].verdict.seen

@@ -81,3 +81,17 @@ def test_follow_up_keeps_the_context_and_resets_the_rest(agent, shop):
     assert (first.status, second.status) == ("done", "done"), second.reason
     assert second.steps[0].number == 1 and second.run_id != first.run_id
     assert wished(shop) == [cheapest_good(shop, "Backpacks")]
+
+
+def test_step_that_is_only_partly_understood_is_not_run_as_its_understood_part(agent, paused):
+    paused.plan.steps.append(PlanStep(id="own", text="only ones under 50 unless they ship from abroad"))
+    again = agent.resume(paused.run_id, Reply(plan=paused.plan))
+    assert "needs a model" in again.questions[0].text
+
+
+def test_action_added_to_a_plan_that_only_looked_is_carried_out(agent, shop):
+    teach(agent, shop, "me")
+    paused = agent.run(LOOK, review=True)
+    paused.plan.steps.append(PlanStep(id="own", text="add the first one to my wish list"))
+    result = agent.resume(paused.run_id, paused.plan)
+    assert (result.status, wished(shop)) == ("done", [cheapest_good(shop, "Backpacks")]), result.reason
