@@ -44,7 +44,7 @@ if TYPE_CHECKING:
     )
     from asusual.core.feedback import Feedback
     from asusual.core.habits import Habit, ProfileEntry, Via
-    from asusual.core.history import Episode, EpisodeTrail, Forgotten, History
+    from asusual.core.history import Episode, EpisodeTrail, Exported, Forgotten, History
     from asusual.core.page import Action, Browser, Element, Expectation, Item, Page
     from asusual.core.results import Finished, Part, Planned, Progress, Reply, Resolved, RunResult, Started, Stepped
     from asusual.core.roles import (
@@ -79,6 +79,7 @@ __all__ = [
     "Evidence",
     "Executor",
     "Expectation",
+    "Exported",
     "Extractor",
     "Feedback",
     "Findings",

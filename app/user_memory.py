@@ -12,7 +12,7 @@ from asusual.core.errors import InputError
 from asusual.core.events import Event, ImportReport
 from asusual.core.feedback import Feedback
 from asusual.core.habits import Habit, Kind, Op, ProfileEntry, Value
-from asusual.core.history import Episode, Forgotten
+from asusual.core.history import Episode, Exported, Forgotten
 from asusual.graphs.ingest import CALLER_KEY, Caller, build_ingest
 from asusual.graphs.runtime import Runtime
 from asusual.memory.forgetting import Selection
@@ -60,6 +60,10 @@ class Memory:
     def sites(self) -> dict[str, int]:
         """Every site in the history, with its number of events."""
         return self._store.sites()
+
+    def notices(self) -> list[str]:
+        """What the user should know of the memory's state, such as sittings that could not be learned from."""
+        return self._store.notices()
 
     def habits(self) -> list[Habit]:
         """With the user's edits applied; those switched off are included."""
@@ -138,17 +142,17 @@ class Memory:
             raise InputError("Say what to forget: a site, a time, some text, or everything.")
         if everything and not selection.is_everything:
             raise InputError("Forget either everything or a part of it, not both.")
-        return self._store.forget(selection, dry_run=dry_run)
+        return self._runtime.stores.forget(self.user, selection, dry_run=dry_run)
 
-    def export(self, path: FilePath) -> None:
-        """Writes the events and the user's edits as JSON Lines, for its owner alone to read."""
-        target = Path(path).expanduser()
-        lines = (f"{line}\n" for line in self._store.exported())
+    def export(self, path: FilePath) -> Exported:
+        """Writes the events and the user's edits as JSON Lines, for its owner alone to read. It skips damaged rows."""
+        target, counts = Path(path).expanduser(), Exported()
+        lines = (f"{line}\n" for line in self._store.exported(counts))
         try:
             if target.exists() and not target.is_file():
                 with target.open("w", encoding="utf-8") as stream:
                     stream.writelines(lines)
-                return
+                return counts
             # An earlier export stays whole until this one is.
             with tempfile.TemporaryDirectory(dir=target.resolve().parent) as folder:
                 draft = Path(folder) / "export"
@@ -158,6 +162,7 @@ class Memory:
                 draft.replace(target.resolve())
         except OSError as error:
             raise InputError(f"{target} cannot be written: {error.strerror}. Choose another place.") from error
+        return counts
 
     async def aimport_file(
         self,
@@ -194,8 +199,8 @@ class Memory:
     ) -> Forgotten:
         return await asyncio.to_thread(self.forget, site, before, matching, everything, after=after, dry_run=dry_run)
 
-    async def aexport(self, path: FilePath) -> None:
-        await asyncio.to_thread(self.export, path)
+    async def aexport(self, path: FilePath) -> Exported:
+        return await asyncio.to_thread(self.export, path)
 
     def _moment(self, given: Moment | None) -> datetime | None:
         if given is None:

@@ -49,6 +49,16 @@ class Forgotten(BaseModel):
     events: int = 0
     runs: int = 0
     edits: int = 0
+    counted: bool = True
+    """False if the ledger was too damaged, or the disk too full, for counting. Everything goes all the same."""
+
+
+class Exported(BaseModel):
+    """What one export wrote."""
+
+    events: int = 0
+    skipped: int = 0
+    """Stored events and edits that are damaged, and so are not in it."""
 
 
 class History(Protocol):

@@ -124,8 +124,10 @@ async def _episodes(job: _Job) -> None:
     await _learn(job, "episodes", job.store.learner.episodes())
 
 
-async def _habits(job: _Job) -> None:
+async def _habits(job: _Job) -> Json:
     await _learn(job, "habits", job.store.learner.habits())
+    report = job.state["report"]
+    return {"report": report | {"notices": report["notices"] + await asyncio.to_thread(job.store.notices)}}
 
 
 async def _learn(job: _Job, stage: str, steps: Iterator[float]) -> None:
@@ -159,6 +161,8 @@ def _checked(given: Iterable[Event | dict[str, Any]]) -> Iterator[Event | Skippe
     for number, event in enumerate(given, 1):
         try:
             yield Event.model_validate(event)
+        except OverflowError:
+            yield Skipped(f"event {number}", "no usable time")
         except ValidationError as error:
             field = next(iter(error.errors()[0]["loc"]), None)
             yield Skipped(f"event {number}", f"no usable {field}" if field else "not an event")

@@ -132,8 +132,8 @@ class Edits:
         for record in self._oldest_first():
             said = {"habit": record.data} if record.kind == EDIT else {"id": record.id, **record.data}
             yield {"asusual": record.kind, **said}
-        for feedback in self.feedback():
-            yield {"asusual": FEEDBACK, "feedback": feedback.model_dump(mode="json")}
+        for record in reversed(self._records.list(FEEDBACK)):
+            yield {"asusual": FEEDBACK, "feedback": record.data}
 
     def restore(self, lines: Iterable[dict[str, Any]]) -> int:
         """Takes in an export's edits, except where the user has spoken here. Returns how many were unreadable."""

@@ -3,8 +3,11 @@
 import json
 import re
 import secrets
+import shutil
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -23,6 +26,8 @@ from asusual.memory.index import Index
 from asusual.memory.ledger import Ledger
 from asusual.memory.ledger.records import Record
 from asusual.memory.ledger.sites import EVERYWHERE
+from asusual.memory.set_aside import SetAside
+from asusual.memory.shared_index import ChromaError
 
 _EVENT_ID = re.compile(r"[0-9a-f]{20}(?![0-9a-f])")
 
@@ -76,6 +81,7 @@ class Selection:
         """An event on another site that names this one, such as a search for it, goes too."""
         target = (event.target.name, event.target.group) if event.target else ()
         said = (event.url, event.site, event.title, event.text, event.value, event.previous, *target)
+        said += tuple(event.attributes.values())
         is_here = bool(self.site) and on_site(event.url or event.site or "", [self.host])
         return self.named_in("\n".join(filter(None, [*said, f"//{self.host}/" if is_here else None])))
 
@@ -89,35 +95,52 @@ def _text_of(data: Any) -> str:
     return json.dumps(data, ensure_ascii=False).replace("\\n", " ").replace('\\"', '"').replace("\\\\", "\\")
 
 
+@contextmanager
+def _reported(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise storage_error(Path(error.filename or folder), error) from error
+
+
+def remove_files(folder: Path) -> None:
+    """Empties a user's folder. It reads nothing and needs no free space."""
+    with _reported(folder):
+        traces.clear_all(folder)
+        for path in folder.iterdir():
+            if path.is_dir():
+                shutil.rmtree(path)
+            elif path.suffix != ".lock":  # empty, and another process may be holding it
+                path.unlink(missing_ok=True)
+
+
 class Forgetting:
     """The ledger's events go last, so a forgetting that was cut short finds the same things when it is run again."""
 
-    def __init__(self, folder: Path, ledger: Ledger, index: Index) -> None:
+    def __init__(self, folder: Path, ledger: Ledger, index: Index, set_aside: SetAside) -> None:
         self._folder = folder
         self._ledger = ledger
         self._index = index
+        self._set_aside = set_aside
 
     def forget(self, selection: Selection, *, dry_run: bool = False) -> Forgotten:
         with self._ledger.lock("learn"):
-            events = self._ledger.events.scan(selection.after, selection.before)
-            doomed, sites = set(), set()
-            for event in filter(selection.picks, events):
-                doomed.add(event.id)
-                sites.update([event.site] if event.site else [])
+            if selection.is_everything:
+                return self._forget_everything(dry_run)
+            doomed, sites = self._events(selection)
             runs, edits = self._runs(selection, doomed, sites), self._edits(selection, doomed)
             forgotten = Forgotten(events=len(doomed), runs=len(runs), edits=sum(kept is None for _, kept in edits))
             if dry_run:
                 return forgotten
-            try:
+            with _reported(self._folder):
                 self._clear_files(selection, runs)
-            except OSError as error:
-                raise storage_error(Path(error.filename or self._folder), error) from error
             with self._ledger.transaction():
                 for record, kept in [*((record, None) for run in runs.values() for record in run), *edits]:
                     self._ledger.records.delete(record.kind, record.id)
                     if kept is not None:
                         self._ledger.records.put(record.kind, record.id, kept)
-                self._delete_events(selection, list(doomed), sites)
+                self._delete_events(list(doomed), sites)
+                self._set_aside.drop(doomed)
                 self._ledger.set_meta(epoch=secrets.token_hex(8), unshredded="yes")
             self.shred()
             return forgotten
@@ -128,12 +151,42 @@ class Forgetting:
         self._index.drop()
         self._ledger.set_meta(unshredded="")
 
-    def _delete_events(self, selection: Selection, ids: list[str], sites: set[str]) -> None:
+    def _forget_everything(self, dry_run: bool) -> Forgotten:
+        """Rows are only counted, never read: any of them may be damaged."""
         ledger = self._ledger
-        if selection.is_everything:
-            ledger.events.clear()
-            ledger.unlearn()
-            return
+        ids = {kind: ledger.records.times(kind).keys() for kind in ledger.records.kinds()}
+        edits = sum(len(ids.pop(kind, ())) for kind in (EDIT, HIDDEN))
+        runs = {id.partition(":")[0] for of_kind in ids.values() for id in of_kind}
+        forgotten = Forgotten(events=ledger.events.count(), runs=len(runs), edits=edits)
+        if not dry_run:
+            with _reported(self._folder):
+                traces.clear_all(self._folder)
+            ledger.checkpoints.clear()
+            # First too, while the ledger still names the index. A server that is down is reported by `shred`.
+            with suppress(ChromaError):
+                self._index.drop()
+            with ledger.transaction():
+                ledger.clear()
+                self._set_aside.drop()
+                ledger.set_meta(epoch=secrets.token_hex(8), unshredded="yes")
+            self.shred()
+        return forgotten
+
+    def _events(self, selection: Selection) -> tuple[set[str], set[str]]:
+        """The ids of the events to forget, and their sites."""
+        doomed, sites = set(), set()
+
+        def damaged(id: str, text: str) -> None:
+            if selection.named_in(text):
+                doomed.add(id)
+
+        for event in filter(selection.picks, self._ledger.events.scan(selection.after, selection.before, damaged)):
+            doomed.add(event.id)
+            sites.update([event.site] if event.site else [])
+        return doomed, sites
+
+    def _delete_events(self, ids: list[str], sites: set[str]) -> None:
+        ledger = self._ledger
         episodes = ledger.events.episodes_of(ids)
         ledger.events.delete(ids)
         for stored in ledger.episodes.by_id(episodes):
@@ -170,17 +223,11 @@ class Forgetting:
                 kept = record.data | {"evidence": evidence, "topics": [], "rivals": [], "description": None}
                 is_left = evidence and not (selection.patterns and selection.named_in(_text_of([record.id, kept])))
                 changed.append((record, kept if is_left else None))
-            elif selection.is_everything or (
-                selection.patterns and selection.named_in(text) and selection.covers(record.updated)
-            ):
+            elif selection.patterns and selection.named_in(text) and selection.covers(record.updated):
                 changed.append((record, None))
         return changed
 
     def _clear_files(self, selection: Selection, runs: dict[str, list[Record]]) -> None:
-        if selection.is_everything:
-            traces.clear_all(self._folder)
-            self._ledger.checkpoints.clear()
-            return
         traces.clear_profile(self._folder, selection.host if not selection.matching else None, selection.matching)
         of_runs = _text_of([record.data for run in runs.values() for record in run])
         traces.clear_downloads(

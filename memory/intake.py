@@ -2,15 +2,19 @@
 
 import hashlib
 import json
+from bisect import bisect, insort
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from operator import attrgetter
 
 from pydantic_core import PydanticSerializationError
 
 from asusual.core.events import Event, ImportReport
 from asusual.core.sites import on_site
+from asusual.memory.field_limits import within_limits
 from asusual.memory.importers.source import Skipped
+from asusual.memory.importers.times import LAST_YEAR, UNIX
 from asusual.memory.ledger import Ledger
 from asusual.memory.ledger.database import to_micros
 from asusual.memory.ledger.events import Stamp
@@ -22,6 +26,11 @@ EXAMPLES = 5
 MILLISECOND, SECOND, MINUTE = 10**3, 10**6, 60 * 10**6
 # So many times on the minute are no chance (1 in 216,000): the file has no seconds.
 ROUND_TIMES = 3
+# A twin is looked for among so many stored events before and after: more than a minute has seconds.
+NEIGHBOURS = 64
+CUT = "Some fields were too long, and only their start was kept."
+
+_time_of = attrgetter("time")
 
 
 class Intake:
@@ -50,11 +59,19 @@ class Intake:
                 self._report.examples.append(f"{item.where}: {item.reason}")
         elif self._excluded and any(on_site(place, self._excluded) for place in (item.url, item.site) if place):
             self.skip("on an excluded site")
-        elif event := scrub(_storable(item)):
+        elif not UNIX.year <= item.time.year <= LAST_YEAR:
+            self.skip("the time cannot be right")
+        elif event := scrub(_storable(self._cut(item))):
             return event
         else:
             self.skip("not a web page")
         return None
+
+    def _cut(self, event: Event) -> Event:
+        short = within_limits(event)
+        if short is not event and CUT not in self._report.notices:
+            self._report.notices.append(CUT)
+        return short
 
     def skip(self, reason: str) -> None:
         self._report.skipped += 1
@@ -70,14 +87,15 @@ class Intake:
         self._claimed_before, self._claimed = self._claimed, set()
         with self._ledger.transaction():
             known: dict[str, list[Stamp]] = defaultdict(list)
-            for stored in self._ledger.events.stamps(sorted({slot for it in stamps for slot in _slots(it)})):
+            nearby = self._ledger.events.stamps(sorted({slot for it in stamps for slot in _slots(it)}))
+            for stored in sorted(nearby, key=_time_of):
                 known[stored.slot].append(stored)
             exact = {stored.id for alike in known.values() for stored in alike}
             self._claimed.update(stamp.id for stamp in stamps if stamp.id in exact)
             new = []
             for stamp, event in zip(stamps, events, strict=True):
                 if stamp.id not in self._claimed and not self._has_twin(stamp, event, known):
-                    known[stamp.slot].append(stamp)
+                    insort(known[stamp.slot], stamp, key=_time_of)
                     self._claimed.add(stamp.id)
                     new.append((stamp, event.model_copy(update={"id": stamp.id})))
             self._ledger.events.insert(new)
@@ -89,7 +107,7 @@ class Intake:
 
         A stored event stands for only one of this import's, so a second visit in the same minute is kept.
         """
-        for stored in (stored for slot in _slots(stamp) for stored in known.get(slot, ())):
+        for stored in (stored for slot in _slots(stamp) for stored in _around(stamp, known.get(slot, []))):
             if stored.id in self._claimed or stored.id in self._claimed_before:
                 slack = max(_grain(stamp.time), _grain(stored.time))
             else:
@@ -99,6 +117,11 @@ class Intake:
                 self._claimed.add(stored.id)
                 return True
         return False
+
+
+def _around(stamp: Stamp, in_order: list[Stamp]) -> list[Stamp]:
+    place = bisect(in_order, stamp.time, key=_time_of)
+    return in_order[max(0, place - NEIGHBOURS) : place + NEIGHBOURS]
 
 
 def _storable(event: Event) -> Event:

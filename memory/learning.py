@@ -5,14 +5,19 @@ What is still to do is marked in the ledger, so any process can carry on after a
 
 import secrets
 from collections.abc import Iterator
+from functools import partial
 
+from asusual.core.events import Event
+from asusual.core.habits import Habit
 from asusual.core.logs import get_logger
 from asusual.memory.episodes import draft_episodes
-from asusual.memory.habits.learn import generalise, learn_site
+from asusual.memory.habits.learn import SiteLearning, generalise, learn_site
 from asusual.memory.ledger import Ledger
 from asusual.memory.ledger.episodes import StoredEpisode
+from asusual.memory.ledger.events import NO_EPISODE
 from asusual.memory.ledger.sites import EVERYWHERE
 from asusual.memory.segments import IDLE, cut_segments
+from asusual.memory.set_aside import SetAside, Sitting, sittings_of
 from asusual.tools.embedder import Embedder
 
 METHOD = 2
@@ -22,6 +27,9 @@ SITES_A_STEP = 50
 # Habits weigh recent choices most, so more of a site's past would change nothing.
 SITE_EVENTS = 3000
 SITE_SEGMENTS = 300
+# Of the episodes around new events, only so many events are cut again. No person's sitting has as many, but a file
+# in which every row has the same time would be cut again whole at each step.
+MOST_RECUT = 2000
 _IDLE = int(IDLE.total_seconds()) * 10**6
 
 log = get_logger(__name__)
@@ -31,6 +39,7 @@ class Learner:
     def __init__(self, ledger: Ledger, embedder: Embedder) -> None:
         self._ledger = ledger
         self._embedder = embedder
+        self.set_aside = SetAside(ledger, embedder)
         self._method = f"{METHOD} {embedder.name}"
 
     def outdated(self) -> bool:
@@ -63,7 +72,7 @@ class Learner:
                     if stale:
                         of_sites = [habit for habit in self._ledger.sites.habits() if habit.scope != "everywhere"]
                         with self._ledger.transaction():
-                            self._ledger.sites.save(EVERYWHERE, 0, None, generalise(of_sites))
+                            self._ledger.sites.save(EVERYWHERE, 0, None, _generalised(of_sites))
                     return
                 self._learn_sites(sites[:SITES_A_STEP])
             total = max(total, len(sites))
@@ -73,43 +82,66 @@ class Learner:
         if self._ledger.meta().get("method") != self._method:
             with self._ledger.transaction():
                 self._ledger.unlearn()
+                self.set_aside.drop()
                 self._ledger.set_meta(method=self._method, epoch=secrets.token_hex(8))
 
     def _recut(self, waiting: list[tuple[str, int]]) -> None:
         """A new event may extend or join the episodes around it, so those are cut again with it."""
-        old = {
-            stored.id: stored
-            for start, end in _sittings([time for _, time in waiting])
-            for stored in self._ledger.episodes.during(start - _IDLE, end + _IDLE)
-        }
+        old = {stored.id: stored for span in _spans([time for _, time in waiting]) for stored in self._around(*span)}
         new_ids = {id for id, _ in waiting}
-        events = self._ledger.events.by_id([*new_ids, *(id for it in old.values() for id in it.episode.event_ids)])
-        drafts = draft_episodes(events)
-        unchanged = {
-            draft.episode.id
-            for draft in drafts
-            if draft.episode.id in old and old[draft.episode.id].episode.event_ids == draft.episode.event_ids
-        }
-        drafts = [draft for draft in drafts if draft.episode.id not in unchanged]
+        ids = [*new_ids, *(id for it in old.values() for id in it.episode.event_ids)]
+        events = [event for event in self._ledger.events.by_id(ids) if not event.advert]
+        cut = self.set_aside.without_faulty(sittings_of(events), partial(self._episodes_of, events, old)) or []
+        changed = [stored for stored in cut if stored is not old.get(stored.id)]
+        with self._ledger.transaction():
+            self._ledger.episodes.delete(old.keys() - {stored.id for stored in cut if stored is old.get(stored.id)})
+            self._ledger.episodes.insert(changed)
+            for stored in changed:
+                self._ledger.events.assign(stored.episode.event_ids, stored.id)
+            self._ledger.events.assign(set(ids).difference(*(it.episode.event_ids for it in cut)), NO_EPISODE)
+            self._ledger.sites.mark_stale({event.site for event in events if event.site and event.id in new_ids})
+        log.info("episodes learned", events=len(waiting), episodes=len(changed))
+
+    def _around(self, start: int, end: int) -> Iterator[StoredEpisode]:
+        events = 0
+        for stored in self._ledger.episodes.during(start - _IDLE, end + _IDLE, MOST_RECUT):
+            if (events := events + len(stored.episode.event_ids)) > MOST_RECUT:
+                return
+            yield stored
+
+    def _episodes_of(
+        self, events: list[Event], old: dict[str, StoredEpisode], sittings: list[Sitting]
+    ) -> list[StoredEpisode]:
+        """The episodes of those of the events that are in the sittings. One that is unchanged is the old object."""
+        wanted = {event.id for sitting in sittings for event in sitting}
+        drafts = draft_episodes([event for event in events if event.id in wanted])
         vectors = {stored.summary: stored.vector for stored in old.values()}
         if texts := list({draft.summary for draft in drafts} - vectors.keys()):
             vectors.update(zip(texts, (row.tobytes() for row in self._embedder.embed(texts)), strict=True))
-        with self._ledger.transaction():
-            self._ledger.episodes.delete(old.keys() - unchanged)
-            self._ledger.episodes.insert(
-                [StoredEpisode.of(it.episode, it.summary, vectors[it.summary], it.words) for it in drafts]
-            )
-            for draft in drafts:
-                self._ledger.events.assign(draft.episode.event_ids, draft.episode.id)
-            self._ledger.sites.mark_stale({event.site for event in events if event.site and event.id in new_ids})
-        log.info("episodes learned", events=len(waiting), episodes=len(drafts), embedded=len(texts))
+        episodes = []
+        for draft in drafts:
+            stored = old.get(draft.episode.id)
+            if not stored or stored.episode.event_ids != draft.episode.event_ids:
+                # Text that cannot be stored must fail here, and not in the transaction.
+                (draft.summary + draft.words).encode()
+                stored = StoredEpisode.of(draft.episode, draft.summary, vectors[draft.summary], draft.words)
+            episodes.append(stored)
+        return episodes
+
+    def _learning_of(self, site: str, sittings: list[Sitting]) -> SiteLearning:
+        segments = cut_segments(event for sitting in sittings for event in sitting)[-SITE_SEGMENTS:]
+        learning = learn_site(site, [segment.events for segment in segments], self._embedder)
+        # What could not be stored and read again, such as an infinite number, must fail here.
+        for part in (learning.notes, *learning.habits):
+            part.model_validate_json(part.model_dump_json())
+        return learning
 
     def _learn_sites(self, sites: list[str]) -> None:
         learned = []
         for site in sites:
-            segments = cut_segments(self._ledger.events.latest(SITE_EVENTS, site))[-SITE_SEGMENTS:]
-            if segments:
-                learned.append((site, learn_site(site, [segment.events for segment in segments], self._embedder)))
+            sittings = sittings_of(self._ledger.events.latest(SITE_EVENTS, site))
+            if learning := self.set_aside.without_faulty(sittings, partial(self._learning_of, site)):
+                learned.append((site, learning))
         with self._ledger.transaction():
             self._ledger.sites.delete(set(sites) - {site for site, _ in learned})
             for site, learning in learned:
@@ -118,7 +150,15 @@ class Learner:
                 self._ledger.sites.save(site, count, notes, learning.habits)
 
 
-def _sittings(times: list[int]) -> list[tuple[int, int]]:
+def _generalised(of_sites: list[Habit]) -> list[Habit]:
+    try:
+        return generalise(of_sites)
+    except Exception as error:
+        log.warning("no habits across sites could be learned; each site's own are kept", error=type(error).__name__)
+        return []
+
+
+def _spans(times: list[int]) -> list[tuple[int, int]]:
     spans: list[tuple[int, int]] = []
     for time in times:
         start = spans.pop()[0] if spans and time - spans[-1][1] <= 2 * _IDLE else time

@@ -11,10 +11,10 @@ from typing import Any, TypeVar
 from asusual.core.events import Event, ImportReport
 from asusual.core.feedback import Feedback
 from asusual.core.habits import Habit, SiteNotes
-from asusual.core.history import Episode, EpisodeTrail, Forgotten, Recalled
+from asusual.core.history import Episode, EpisodeTrail, Exported, Forgotten, Recalled
 from asusual.core.logs import get_logger
 from asusual.core.settings import Settings
-from asusual.memory.edits import Edits
+from asusual.memory.edits import EDIT, FEEDBACK, HIDDEN, Edits
 from asusual.memory.forgetting import Forgetting, Selection
 from asusual.memory.importers.source import EXPORT_VERSION, Skipped
 from asusual.memory.index import Index, IndexInUse
@@ -26,6 +26,9 @@ from asusual.memory.recall.search import Search
 from asusual.memory.recall.trails import Trails
 from asusual.memory.shared_index import REST_SECONDS, ChromaError
 from asusual.tools.embedder import Embedder
+
+MOST_FOUND = 1000
+"""No search gives more, whatever it is asked for."""
 
 Step = TypeVar("Step")
 log = get_logger(__name__)
@@ -41,7 +44,7 @@ class UserStore:
         self.records = ledger.records
         self.learner = Learner(ledger, embedder)
         self._settings = settings
-        self._forgetting = Forgetting(folder, ledger, index)
+        self._forgetting = Forgetting(folder, ledger, index, self.learner.set_aside)
         self._edits = Edits(ledger)
         self._search = Search(ledger, index, embedder)
         self._pages = Pages(ledger, self._search, embedder)
@@ -56,7 +59,7 @@ class UserStore:
     def recall(self, request: str, k: int = 5, now: datetime | None = None) -> list[Episode]:
         self._catch_up()
         now = self._local(now)
-        return self._search.recall(request, k, now, meant=self._pages.meant(request, now))
+        return self._search.recall(request, min(k, MOST_FOUND), now, meant=self._pages.meant(request, now))
 
     def pages_meant(self, request: str, now: datetime) -> list[Recalled]:
         self._catch_up()
@@ -64,7 +67,7 @@ class UserStore:
 
     def search(self, text: str, k: int = 20, site: str | None = None) -> list[Event]:
         self._catch_up()
-        return self._search.events(text, k, site)
+        return self._search.events(text, min(k, MOST_FOUND), site)
 
     def trails(
         self,
@@ -76,6 +79,7 @@ class UserStore:
         until: datetime | None = None,
     ) -> list[EpisodeTrail]:
         self._catch_up()
+        k = min(k, MOST_FOUND)
         return self._trails.matching(text, k, site, since and self._local(since), until and self._local(until))
 
     def trails_holding(self, event_ids: Sequence[str], *, following: bool = False) -> list[EpisodeTrail]:
@@ -95,6 +99,10 @@ class UserStore:
     def site_notes(self, site: str) -> SiteNotes | None:
         self._catch_up()
         return self.ledger.sites.notes(site)
+
+    def notices(self) -> list[str]:
+        self._catch_up()
+        return self.learner.set_aside.notices(self._settings.zone)
 
     def save_edit(self, habit: Habit) -> None:
         self._edits.save(habit)
@@ -136,10 +144,18 @@ class UserStore:
             self._catch_up()
         return forgotten
 
-    def exported(self) -> Iterator[str]:
-        """The lines of a file that gives this memory back when it is imported."""
+    def exported(self, counts: Exported | None = None) -> Iterator[str]:
+        """The lines of a file that gives this memory back when it is imported. They are counted in `counts`."""
+        counts = counts or Exported()
         yield json.dumps({"asusual": "export", "version": EXPORT_VERSION})
-        yield from (event.model_dump_json(exclude_defaults=True) for event in self.ledger.events.scan())
+        for event in self.ledger.events.salvage():
+            if event:
+                counts.events += 1
+                yield event.model_dump_json(exclude_defaults=True)
+            else:
+                counts.skipped += 1
+        for kind in (EDIT, HIDDEN, FEEDBACK):
+            counts.skipped += len(self.records.times(kind)) - len(self.records.list(kind))
         yield from map(json.dumps, self._edits.exported())
 
     def close(self) -> None:

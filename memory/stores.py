@@ -8,12 +8,14 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
-from asusual.core.errors import InputError, SettingsError
+from asusual.core.errors import InputError, SettingsError, StorageError
+from asusual.core.history import Forgotten
 from asusual.core.settings import Settings
 from asusual.memory.disk import make_private, user_folder
+from asusual.memory.forgetting import Selection, remove_files
 from asusual.memory.index import Index, LocalIndex
 from asusual.memory.ledger import Ledger
-from asusual.memory.ledger.sqlite import LEDGER_FILE, SqliteDatabase
+from asusual.memory.ledger.sqlite import LEDGER_FILE, SqliteDatabase, is_file_fault
 from asusual.memory.retention import expire_runs
 from asusual.memory.shared_index import ChromaServer, ExactIndex, ServerIndex
 from asusual.memory.store import UserStore
@@ -47,6 +49,19 @@ class Stores:
             self._next_expiry[store] = time.monotonic() + EXPIRE_EVERY_SECONDS
             expire_runs(store.ledger, days)
         return store
+
+    def forget(self, name: str, selection: Selection, *, dry_run: bool = False) -> Forgotten:
+        """To forget everything, a ledger that SQLite cannot read or has no room to change is removed whole."""
+        try:
+            return self.user(name).forget(selection, dry_run=dry_run)
+        except StorageError as error:
+            if self._server or not (selection.is_everything and is_file_fault(error)):
+                raise
+        if not dry_run:
+            if store := self._in_use.get(self.key(name)):
+                store.close()
+            remove_files(user_folder(self._home, name))
+        return Forgotten(counted=False)
 
     def key(self, name: str) -> str:
         if not isinstance(name, str) or not name:

@@ -21,12 +21,17 @@ def export(
     user: User = DEFAULT_USER,
 ) -> None:
     """Write your events and edits as JSON Lines, which `asusual import` reads back."""
+    from asusual.core.history import Exported
+
     with open_agent() as agent:
+        memory, counts = agent.memory(user), Exported()
         if path is None or str(path) == "-":
-            sys.stdout.buffer.writelines(f"{line}\n".encode() for line in agent.memory(user)._store.exported())
+            sys.stdout.buffer.writelines(f"{line}\n".encode() for line in memory._store.exported(counts))
         else:
-            agent.memory(user).export(path)
+            counts = memory.export(path)
             err.print(plain(f"Wrote {path}."))
+    if counts.skipped:
+        err.print(f"Skipped {counts.skipped:,} damaged row{'s' * (counts.skipped > 1)} of the memory.", style="yellow")
 
 
 def recall(
@@ -77,6 +82,8 @@ def forget(
 
 
 def _counted(forgotten: "Forgotten") -> str:
+    if not forgotten.counted:
+        return "everything (the ledger is damaged or the disk is full, so nothing was counted)"
     counts = {"event": forgotten.events, "saved run": forgotten.runs, "edit": forgotten.edits}
     shown = [f"{count:,} {name}{'s' * (count != 1)}" for name, count in counts.items() if count or name == "event"]
     return ", ".join(shown)

@@ -57,6 +57,8 @@ def listing(
     with _opened(context, user, as_json) as opened:
         entries = opened.memory.profile(site)
         events = sum(opened.memory.sites().values())
+        for notice in opened.memory.notices():
+            err.print(plain(notice), style="yellow")
     if as_json:
         print_json([entry.habit.model_dump(mode="json") | {"text": entry.text, "why": entry.why} for entry in entries])
         return

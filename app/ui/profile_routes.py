@@ -47,7 +47,7 @@ def profile(desk: AtDesk, q: str = "") -> HTMLResponse:
         if all(word in f"{entry.text} {entry.habit.key}".casefold() for word in q.casefold().split()):
             by_site[entry.habit.site or ""].append(entry)
     groups = sorted(by_site.items(), key=lambda group: (bool(group[0]), -sites.get(group[0], 0), group[0]))
-    return desk.render("profile", groups=groups, total=len(entries), sites=sites, q=q)
+    return desk.render("profile", groups=groups, total=len(entries), sites=sites, q=q, notices=desk.memory.notices())
 
 
 @router.get("/view/evidence/habit")

@@ -10,12 +10,17 @@ import ijson
 
 from asusual.core.errors import HistoryFileError
 from asusual.memory.importers.fields import Rows
-from asusual.memory.importers.limits import MAX_NESTING, MAX_ROW_BYTES
+from asusual.memory.importers.limits import MAX_NESTING, MAX_ROW_BYTES, MEGABYTE
 from asusual.memory.importers.source import File, Skipped
-from asusual.memory.importers.text import lines, note_progress, open_text, row_too_long
+from asusual.memory.importers.text import TOO_LONG, lines, note_progress, open_text
 
 _CHUNK = 64 * 1024
+# The parser reads an unfinished string from its start with each chunk. Far less than this is kept of any field.
+_LONGEST_STRING = MEGABYTE
+_STRING_BODY = re.compile(r'(?:[^"\\]++|\\.)*+', re.DOTALL)
+_OPEN_ESCAPE = re.compile(r"\\(?:u\w{0,3})?\Z")
 _NO_OBJECT = "not a JSON object"
+_OVERSIZE = object()
 _NO_NUMBER = re.compile(r'((?<!\\)":\s*)(?:NaN|-?Infinity)(?=\s*(?:[,}]|\Z))')
 # Left by deleting the last entry in an editor. No string holds a line break, so this is never inside one.
 _LAST_COMMA = re.compile(r",(?=[ \t]*\n\s*[}\]])")
@@ -29,6 +34,9 @@ class Broken(Exception):
 
 def line_rows(file: File) -> Rows:
     for number, line in lines(file):
+        if line is None:
+            yield Skipped(f"line {number}", TOO_LONG)
+            continue
         line = line.strip().removesuffix(",")
         line = f"{line[:-2]}}}" if line.endswith(",}") else line
         if not line or line.startswith(("#", "//")):
@@ -48,7 +56,10 @@ def list_rows(file: File, wanted: str) -> Rows:
         for name, row in list_items(file):
             if name == wanted:
                 number += 1
-                yield (f"entry {number}", row) if isinstance(row, dict) else Skipped(f"entry {number}", _NO_OBJECT)
+                if isinstance(row, dict):
+                    yield f"entry {number}", row
+                else:
+                    yield Skipped(f"entry {number}", TOO_LONG if row is _OVERSIZE else _NO_OBJECT)
     except Broken:
         yield Skipped(f"entry {number + 1}", "the file is cut short or damaged here, and the rest was not read")
 
@@ -58,8 +69,7 @@ def list_items(file: File) -> Iterator[tuple[str, Any]]:
     building: list[Any] = []
     depth, list_depth, name, key, held = 0, None, "", "", 0
     for size, tokens in _tokens(file):
-        if (held := held + size) > MAX_ROW_BYTES:
-            raise row_too_long(file)
+        held += size
         for kind, value in tokens:
             if kind == "map_key":
                 key = value
@@ -69,8 +79,8 @@ def list_items(file: File) -> Iterator[tuple[str, Any]]:
                 if not building:
                     list_depth = None
                 elif (finished := building.pop()) is not None and not building:
+                    yield name, finished if held <= MAX_ROW_BYTES else _OVERSIZE
                     held = 0
-                    yield name, finished
                 continue
             opens = kind in ("start_map", "start_array")
             if opens:
@@ -83,7 +93,9 @@ def list_items(file: File) -> Iterator[tuple[str, Any]]:
             elif type(value) is Decimal:
                 value = float(value)
             if building:
-                if type(parent := building[-1]) is dict:
+                if held > MAX_ROW_BYTES:
+                    pass
+                elif type(parent := building[-1]) is dict:
                     parent[key] = value
                 else:
                     parent.append(value)
@@ -102,11 +114,15 @@ def list_items(file: File) -> Iterator[tuple[str, Any]]:
 def _tokens(file: File) -> Iterator[tuple[int, list[tuple[str, Any]]]]:
     tokens = ijson.sendable_list()
     parser = ijson.basic_parse_coro(tokens, multiple_values=True, allow_comments=True)
+    in_one_token = 0
     with open_text(file) as text:
         try:
             for chunk in _chunks(text):
                 note_progress(file, text)
-                parser.send(_mended(chunk).encode())
+                kept = _STRING_BODY.sub("", chunk, count=1) if in_one_token > _LONGEST_STRING else chunk
+                if kept := _mended(kept):  # the parser takes no bytes for the end of the file
+                    parser.send(kept.encode())
+                in_one_token = 0 if tokens else in_one_token + len(chunk)
                 yield len(chunk), tokens
                 tokens.clear()
             parser.close()
@@ -116,13 +132,16 @@ def _tokens(file: File) -> Iterator[tuple[int, list[tuple[str, Any]]]]:
 
 
 def _chunks(text: TextIO) -> Iterator[str]:
-    """Cut before a comma where there is one, so that what needs mending is not split."""
-    rest, size = "", _CHUNK
-    while chunk := text.read(size):
-        whole, comma, after = (rest + chunk).rpartition(",")
-        yield whole if whole else comma + after
-        # The parser reads an unfinished string from its start each time, so a long one is given in growing pieces.
-        rest, size = (comma + after, _CHUNK) if whole else ("", min(2 * size, MAX_ROW_BYTES // 8))
+    """Cut before a comma where there is one, so that what needs mending is not split, and never inside an escape."""
+    rest = ""
+    while chunk := text.read(_CHUNK):
+        chunk = rest + chunk
+        if (cut := chunk.rfind(",")) <= 0:
+            cut = len(chunk)
+            if escape := _OPEN_ESCAPE.search(chunk.replace("\\\\", "  "), max(0, cut - 6)):
+                cut = escape.start()
+        yield chunk[:cut]
+        rest = chunk[cut:]
     if rest := rest.rstrip("\x1a\0"):
         yield rest
 

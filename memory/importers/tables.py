@@ -11,7 +11,7 @@ from asusual.memory.importers import native, orders, visits
 from asusual.memory.importers.fields import Layout, Row, Rows
 from asusual.memory.importers.rows import SAMPLE_ROWS, part_of
 from asusual.memory.importers.source import File, Part, Reading, Skipped
-from asusual.memory.importers.text import lines
+from asusual.memory.importers.text import TOO_LONG, lines
 from asusual.memory.importers.times import is_time
 
 _DELIMITERS = ",;\t|"
@@ -22,6 +22,8 @@ _MAX_LINES_IN_ROW = 30
 _QUOTED = r'"(?:[^"]++|"")*+"'
 
 Record = tuple[int, list[str]]
+"""A line's number and its cells. A line over the limit has none."""
+Line = tuple[int, str | None]
 
 
 class Header(NamedTuple):
@@ -83,7 +85,9 @@ def _rows(records: Iterator[Record], header: Header) -> Rows:
     for number, cells in records:
         if number < header.first_line or cells == header.names:  # joined files repeat it
             continue
-        if header.written and any(cells[len(header.names) :]):
+        if not cells:
+            yield Skipped(f"line {number}", TOO_LONG)
+        elif header.written and any(cells[len(header.names) :]):
             # Its cells have shifted, and an address could be taken for a product.
             yield Skipped(f"line {number}", "it has more cells than the header: a delimiter in a cell lacks quotes")
         else:
@@ -93,9 +97,12 @@ def _rows(records: Iterator[Record], header: Header) -> Rows:
 def _records(file: File, delimiter: str) -> Iterator[Record]:
     """Rows that are not blank. Left to itself, `csv` lets one stray quote swallow the rest of the file."""
     source = lines(file)
-    ahead: deque[tuple[int, str]] = deque()
+    ahead: deque[Line] = deque()
     while entry := (ahead.popleft() if ahead else next(source, None)):
         number, line = entry
+        if line is None:
+            yield number, []
+            continue
         cells = line.split(delimiter) if '"' not in line else _quoted([line], delimiter)
         if cells is None:
             ahead.extend(islice(source, _MAX_LINES_IN_ROW - len(ahead)))
@@ -123,9 +130,11 @@ def _unquoted(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if re.fullmatch(_QUOTED, cell) else cell
 
 
-def _over_lines(line: str, ahead: deque[tuple[int, str]], delimiter: str) -> list[str] | None:
+def _over_lines(line: str, ahead: deque[Line], delimiter: str) -> list[str] | None:
     text = [line + "\n"]
     for _, following in ahead:
+        if following is None:
+            break
         text.append(following + "\n")
         if '"' in following and (cells := _quoted(text, delimiter)) is not None:
             for _ in text[1:] if cells else ():

@@ -14,6 +14,7 @@ from asusual.memory.importers.limits import MAX_ROW_BYTES, MEGABYTE
 from asusual.memory.importers.source import File
 
 HEAD_BYTES = 64 * 1024
+TOO_LONG = f"the row is over the limit of {MAX_ROW_BYTES // MEGABYTE} MB"
 _LINES_PER_PROGRESS = 512
 # UTF-32 comes first, since its little-endian mark begins with UTF-16's.
 _MARKS = {
@@ -94,18 +95,15 @@ def note_progress(file: File, text: TextIO) -> None:
     file.done = text.buffer.tell() / file.size
 
 
-def row_too_long(file: File) -> HistoryFileError:
-    return HistoryFileError(
-        f"{file.name}: one row is over the limit of {MAX_ROW_BYTES // MEGABYTE} MB. Remove that row."
-    )
-
-
-def lines(file: File) -> Iterator[tuple[int, str]]:
-    """Each line with its number, without its line ending."""
+def lines(file: File) -> Iterator[tuple[int, str | None]]:
+    """Each line with its number, without its line ending. A line over the limit is None."""
     with open_text(file) as text:
         for number, line in enumerate(iter(lambda: text.readline(MAX_ROW_BYTES), ""), 1):
-            if len(line) == MAX_ROW_BYTES:
-                raise row_too_long(file)
+            if len(line) == MAX_ROW_BYTES and not line.endswith("\n"):
+                while (rest := text.readline(MEGABYTE)) and not rest.endswith("\n"):
+                    pass
+                yield number, None
+                continue
             if number % _LINES_PER_PROGRESS == 0:
                 note_progress(file, text)
             # Files that were joined carry a byte-order mark in the middle, and DOS ends one with Ctrl-Z.

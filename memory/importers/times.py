@@ -30,7 +30,7 @@ _COUNTS = (
     (1e19, UNIX, 0.001),
 )
 _FIRST_COUNTED_YEAR = 1990  # a number that gives an earlier one is an id or an amount
-_LAST_YEAR = 2200
+LAST_YEAR = 2200
 _PIVOT_YEAR = 70
 _LONGEST = 100  # JavaScript's spelling, with the zone's whole name, has some 70 characters
 # Only abbreviations with one meaning in exports. Others are read where they are the user's own zone's.
@@ -61,7 +61,7 @@ def from_count(count: float) -> datetime:
     for below, epoch, microseconds in _COUNTS:
         if 0 < count < below:
             moment = epoch + timedelta(microseconds=count * microseconds)
-            if _FIRST_COUNTED_YEAR <= moment.year <= _LAST_YEAR:
+            if _FIRST_COUNTED_YEAR <= moment.year <= LAST_YEAR:
                 return moment
             break
     raise Unusable(_UNREADABLE)
@@ -106,7 +106,7 @@ class TimeReader:
             moment = (moment if moment.tzinfo else moment.replace(tzinfo=self.zone)).astimezone(UTC)
         except (ValueError, OverflowError):
             raise Unusable(_UNREADABLE) from None
-        if not UNIX.year <= moment.year <= _LAST_YEAR:
+        if not UNIX.year <= moment.year <= LAST_YEAR:
             raise Unusable(_UNREADABLE)
         return moment
 

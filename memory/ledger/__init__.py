@@ -1,6 +1,6 @@
 """The one source of truth for a user's memory, and the only package that speaks SQL."""
 
-from asusual.memory.ledger.database import Database
+from asusual.memory.ledger.database import TABLE_NAMES, Database
 from asusual.memory.ledger.episodes import EpisodeTable
 from asusual.memory.ledger.events import EventTable
 from asusual.memory.ledger.records import Records
@@ -31,7 +31,14 @@ class Ledger:
         )
 
     def is_empty(self) -> bool:
-        return not (self.events.latest(1) or self.records.kinds())
+        return not (self.events.count() or self.records.kinds())
+
+    def clear(self) -> None:
+        """Deletes all that the user gave, and all that was learned from it, without reading any."""
+        with self.transaction():
+            for table in TABLE_NAMES:
+                if table != "meta":
+                    self.database.change(f"DELETE FROM {table}")
 
     def unlearn(self) -> None:
         with self.transaction():

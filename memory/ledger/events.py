@@ -1,12 +1,18 @@
 """The events, in the order of their times, and of their arrival where those are equal."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from pydantic import ValidationError
+
+from asusual.core.errors import StorageError
 from asusual.core.events import Event
+from asusual.memory.field_limits import LONGEST_TEXT, within_limits
 from asusual.memory.ledger.database import Database, rows_in, to_micros
 
+NO_EPISODE = ""
+"""The episode of an event that learning leaves out: an advert, or one that it failed on."""
 _PAGE = 2000
 _EVER = 2**62
 
@@ -46,19 +52,49 @@ class EventTable:
         return _events(sorted(rows_in(self._database, sql, list(dict.fromkeys(ids)))))
 
     def latest(self, limit: int, site: str | None = None) -> list[Event]:
-        where, parameters = ("", []) if site is None else ("WHERE site = ?", [site])
-        sql = f"SELECT data FROM events {where} ORDER BY time DESC, seq DESC LIMIT ?"
-        return _events(reversed(self._database.rows(sql, [*parameters, max(limit, 0)])))
+        """Without those that learning left out."""
+        where, parameters = ("", []) if site is None else ("AND site = ?", [site])
+        sql = f"""SELECT data FROM events WHERE (episode IS NULL OR episode <> '{NO_EPISODE}') {where}
+            ORDER BY time DESC, seq DESC LIMIT ?"""
+        return _events(reversed(self._database.rows(sql, [*parameters, min(max(limit, 0), _EVER)])))
 
-    def scan(self, start: datetime | None = None, end: datetime | None = None) -> Iterator[Event]:
-        """Streams the events from `start` until just before `end`."""
+    def scan(
+        self,
+        start: datetime | None = None,
+        end: datetime | None = None,
+        unreadable: Callable[[str, str], None] | None = None,
+    ) -> Iterator[Event]:
+        """Streams the events from `start` until just before `end`. `unreadable` gets a damaged row's id and text."""
         time, seq = to_micros(start) if start else -_EVER, 0
         while page := self._database.rows(
-            "SELECT time, seq, data FROM events WHERE (time, seq) > (?, ?) AND time < ? ORDER BY time, seq LIMIT ?",
+            """SELECT time, seq, id, data FROM events WHERE (time, seq) > (?, ?) AND time < ?
+            ORDER BY time, seq LIMIT ?""",
             (time, seq, to_micros(end) if end else _EVER, _PAGE),
         ):
-            yield from _events(page)
-            time, seq, _ = page[-1]
+            for *_, id, data in page:
+                if event := _parsed(data):
+                    yield event
+                elif unreadable:
+                    unreadable(id, str(data))
+            time, seq, *_ = page[-1]
+
+    def salvage(self) -> Iterator[Event | None]:
+        """Streams every event, with None for each that is damaged or lies in a damaged part of the file."""
+        sql = "SELECT time, seq FROM events WHERE (time, seq) > (?, ?) ORDER BY time, seq LIMIT ?"
+        last = (-_EVER, 0)
+        while page := self._database.rows(sql, (*last, _PAGE)):
+            data = self._readable([seq for _, seq in page])
+            yield from (_parsed(data.get(seq, "")) for _, seq in page)
+            last = page[-1]
+
+    def _readable(self, seqs: list[int]) -> dict[int, str]:
+        try:
+            return dict(rows_in(self._database, "SELECT seq, data FROM events WHERE seq IN ({})", seqs))
+        except StorageError:
+            if len(seqs) > 1:
+                return self._readable(seqs[: len(seqs) // 2]) | self._readable(seqs[len(seqs) // 2 :])
+        self._database.rows("SELECT 1")  # a server that is down is not taken for damage
+        return {}
 
     def count(self, site: str | None = None) -> int:
         where, parameters = ("", []) if site is None else ("WHERE site = ?", [site])
@@ -93,4 +129,13 @@ class EventTable:
 
 
 def _events(rows: Iterable[Any]) -> list[Event]:
-    return [Event.model_validate_json(row[-1]) for row in rows]
+    """Damaged rows are passed over. Earlier releases stored fields of any length, so those are cut here."""
+    parsed = ((_parsed(row[-1]), len(row[-1]) > LONGEST_TEXT) for row in rows)
+    return [within_limits(event) if is_long else event for event, is_long in parsed if event]
+
+
+def _parsed(data: str) -> Event | None:
+    try:
+        return Event.model_validate_json(data)
+    except (ValidationError, OverflowError):
+        return None

@@ -5,6 +5,7 @@ see `METHOD` in `memory/learning.py`.
 """
 
 import json
+from contextlib import suppress
 
 from asusual.memory.ledger.database import FORMAT, Database
 
@@ -22,8 +23,9 @@ def _add_originals_to_edits(database: Database) -> None:
     for kind, id, data in database.rows("SELECT kind, id, data FROM records WHERE kind IN ('edit', 'hidden')"):
         if habit := learned.get(id):
             original = {name: habit.get(name) for name in ("id", "kind", "key", "op", "value", "site", "via")}
-            changed = json.dumps(json.loads(data) | {"original": original})
-            database.change("UPDATE records SET data = ? WHERE kind = ? AND id = ?", (changed, kind, id))
+            with suppress(ValueError):  # a damaged row must not keep the ledger shut
+                changed = json.dumps(json.loads(data) | {"original": original})
+                database.change("UPDATE records SET data = ? WHERE kind = ? AND id = ?", (changed, kind, id))
 
 
 _MIGRATIONS = {1: _add_originals_to_edits}

@@ -2,6 +2,7 @@
 
 import builtins
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -72,10 +73,12 @@ class Records:
         )
 
     def _select(self, clause: str, *parameters: object) -> builtins.list[Record]:
-        return [
-            Record(kind, id, status, json.loads(data), from_micros(updated))
-            for kind, id, status, data, updated in self._database.rows(f"{_SELECT} {clause}", parameters)
-        ]
+        """Damaged rows are passed over."""
+        records = []
+        for kind, id, status, data, updated in self._database.rows(f"{_SELECT} {clause}", parameters):
+            with suppress(ValueError):
+                records.append(Record(kind, id, status, json.loads(data), from_micros(updated)))
+        return records
 
 
 def _now() -> int:

@@ -33,6 +33,7 @@ class SqliteDatabase:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._connection: sqlite3.Connection | None = None
+        self._file: int | None = None
         self._turn = threading.RLock()
         self.checkpoints = CheckpointFiles(path.with_name("checkpoints"))
 
@@ -102,6 +103,9 @@ class SqliteDatabase:
     def _connected(self) -> Iterator[sqlite3.Connection]:
         with self._turn:
             try:
+                # Another process may have removed a damaged file, to forget it.
+                if self._connection and not self._connection.in_transaction and self._file != _inode(self._path):
+                    self.close()
                 self._connection = self._connection or self._connect()
                 yield self._connection
             except (sqlite3.Error, OSError) as error:
@@ -112,6 +116,7 @@ class SqliteDatabase:
         with self.lock("open"), ExitStack() as on_failure:
             connection = sqlite3.connect(self._path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
             on_failure.callback(connection.close)
+            self._file = _inode(self._path)
             (found,) = connection.execute("PRAGMA user_version").fetchone()
             if found > FORMAT:
                 raise newer_format(self._path, found)
@@ -128,6 +133,18 @@ class SqliteDatabase:
                     self.change(f"PRAGMA user_version = {FORMAT}")
             on_failure.pop_all()
             return connection
+
+
+def _inode(path: Path) -> int | None:
+    try:
+        return path.stat().st_ino
+    except FileNotFoundError:
+        return None
+
+
+def is_file_fault(error: StorageError) -> bool:
+    """Whether SQLite itself could not read or write the file."""
+    return isinstance(error.__cause__, sqlite3.Error)
 
 
 def _quoted(word: str) -> str:

@@ -143,7 +143,8 @@ def test_a_ledger_that_cannot_be_read_is_refused_untouched(fault):
     before = {file: file.read_bytes() for file in folder.rglob("*.*")}
     with Agent(embedder=QUICK) as agent:
         memory = agent.memory("kim")
-        for use in (memory.events, lambda: memory.add(notes(3, 1)), lambda: memory.forget(everything=True)):
+        unwanted = {"site": "a.example"} if fault == "damaged" else {"everything": True}
+        for use in (memory.events, lambda: memory.add(notes(3, 1)), lambda: memory.forget(**unwanted)):
             with pytest.raises(StorageError, match=fault):
                 use()
     assert {file: file.read_bytes() for file in folder.rglob("*.*")} == before
