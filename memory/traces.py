@@ -8,6 +8,7 @@ from pathlib import Path
 
 import psutil
 
+from asusual.core.browser_files import MOVED_PROFILE
 from asusual.core.errors import StorageError
 from asusual.memory.ledger.cookies import drop_cookies
 
@@ -19,6 +20,9 @@ _LOGINS = ("Local State", "*/Cookies", "*/Network/Cookies", "*/Local Storage/**/
 
 def clear_all(folder: Path) -> None:
     _refuse_if_open(folder / PROFILE)
+    if (moved := (folder / PROFILE).resolve()).name.startswith(MOVED_PROFILE):
+        shutil.rmtree(moved, ignore_errors=not moved.exists())
+        (folder / PROFILE).unlink()
     for name in (DOWNLOADS, PROFILE):
         if (folder / name).exists():
             shutil.rmtree(folder / name)

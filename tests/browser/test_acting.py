@@ -74,6 +74,22 @@ async def test_a_menu_is_opened_for_its_entry_by_hover_or_click(stage):
     assert not stage.asked("/away")
 
 
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "@media (hover:hover) and (pointer:fine) { .group:hover .panel {display:block} }",
+        "@media (hover:hover) { .panel:is(:where(.group):hover *) {display:block} }",
+        ".panel { &:is(:where(.group):hover *) { @media (hover:hover) {display:block} } }",
+    ],
+)
+async def test_a_menu_that_opens_only_for_a_mouse_opens_headless(stage, rule):
+    await stage.show(f"""{SAY}<style>.panel {{display:none}} {rule}</style>
+        <div class=group><span>Account</span><div class=panel><button onclick=say(1)>Orders</button></div></div>""")
+    assert "said 1" in (await stage.do("click", "Orders")).text
+    await stage.show("<p style=height:300px></p><button>Aside</button>")
+    await stage.do("hover", "Aside")
+
+
 async def test_select_works_custom_drop_downs_and_autocompletes(stage):
     await stage.show(f"""{SAY}<div role=combobox aria-label=Cabin tabindex=0 onclick="menu.innerHTML =
         ['Economy', 'Economy plus'].map(o => `<div role=option onclick=say(this.innerText)>${{o}}</div>`).join('')">Any

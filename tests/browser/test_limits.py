@@ -6,6 +6,7 @@ import pytest
 
 from asusual.core.settings import load_settings
 from asusual.tools.browser.allowed import Allowed, is_public
+from asusual.tools.browser.find import find_chromium
 from asusual.tools.browser.session import BrowserOptions, open_browser
 
 from support.browsing import Driver, named
@@ -75,3 +76,44 @@ async def test_a_secret_is_typed_on_its_own_site_only_and_never_shown(stage, cap
     assert stage.asked("/in")[0].query == {"p": "tr0ub4dor &3"}
     assert page.heading == "Hello {{password}}"
     assert "tr0ub4dor" not in page.model_dump_json() + caplog.text
+
+
+def vpn(pool, **others):
+    """Gives each name the next address of its pool, but for the hosts named."""
+    given = {}
+
+    async def resolve(host):
+        return [others.get(host.partition(".")[0]) or given.setdefault(host, pool.format(len(given) + 2))]
+
+    return Allowed(None, (), resolve)
+
+
+@pytest.mark.parametrize("pool", ["198.19.0.{}", "100.64.1.{}", "10.77.{}.1", "fc00::{}", "192.168.9.{}", "10.9.9.9"])
+async def test_a_vpn_that_makes_up_private_addresses_opens_the_public_web_and_nothing_else(pool):
+    allowed = vpn(pool, router="192.168.1.1", office="10.9.9.10", me="127.0.0.1")
+    assert await allowed.refusal("https://shop.example/") is None
+    assert allowed.by_connection("https://shop.example/", pool.format(2), 443) is None
+    assert allowed.by_connection("https://shop.example/", "192.168.1.1", 443)
+    literal = f"[{pool.format(2)}]" if ":" in pool else pool.format(2)
+    for host in ("router.example", "office.example", "me.example", "nas.lan", literal):
+        assert "not on the public web" in await allowed.refusal(f"http://{host}/"), host
+
+
+@pytest.mark.parametrize("others", ["93.184.216.{}", "127.0.0.{}", "0.0.0.0"], ids=["public", "loopback", "blocked"])
+async def test_without_such_a_vpn_a_name_with_a_private_address_is_refused(others):
+    allowed = vpn(others, inner="10.0.0.8", me="127.0.0.3", nowhere="0.0.0.0")
+    for host in ("inner.example", "me.example", "nowhere.example"):
+        assert await allowed.refusal(f"http://{host}/"), host
+
+
+async def test_a_proxy_from_the_systems_settings_is_not_taken_for_a_private_site(tmp_path, settings, monkeypatch):
+    monkeypatch.setattr("asusual.tools.browser.session.getproxies_environment", dict)
+    with serve({"/": "public"}) as proxy, serve({"/": "private"}) as private:
+        # Chromium knows of the proxy, and nothing in our settings does.
+        program = tmp_path / "browser"
+        program.write_text(f'#!/bin/sh\nexec {find_chromium(settings)} --proxy-server={proxy.url} "$@"\n')
+        program.chmod(0o755)
+        async with await open_browser(load_settings(chromium=program)) as browser:
+            page = await Driver(browser).go("http://shop.example/")
+            assert (page.effect.refused, page.text) == (None, "public")
+            assert (await Driver(browser).go(private.url)).effect.refused == "not_allowed" and not private.hits

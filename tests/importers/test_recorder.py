@@ -9,7 +9,8 @@ from asusual.tools.recorder.session import Recorder
 from support.pages import serve
 
 LIST = """<title>Tents</title>
-<form action=/list><input type=search name=q aria-label=Search id=q><button>Go</button></form>
+<form action=/list><input type=search name=q aria-label=Search id=q><button>Go</button>
+<input type=hidden id=parentElement><input type=hidden id=previousSibling></form>
 <label>Order <select id=order><option>Newest<option>Lightest</select></label>
 <fieldset><legend>Season</legend><label id=winter><input type=checkbox> Winter</label></fieldset>
 <div role=switch aria-checked=true id=stock>In stock</div>

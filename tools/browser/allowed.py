@@ -5,7 +5,7 @@ import ipaddress
 import socket
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from asusual.core.sites import on_site, site_of
@@ -13,6 +13,13 @@ from asusual.core.sites import on_site, site_of
 LOOKUP_WAIT_S = 5
 _PRIVATE_ENDINGS = (".localhost", ".local", ".internal", ".lan", ".home", ".corp", ".home.arpa", ".localdomain")
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
+# Reserved for benchmarks, so it holds no real host. Most VPNs that make addresses up take them from here.
+_USUAL_VPN_POOL = ipaddress.ip_network("198.18.0.0/15")
+# IANA keeps these on the public web. They are only looked up, never visited.
+SURELY_PUBLIC = ("example.com", "example.org")
+_HOME_NETWORKS = ipaddress.ip_network("192.168.0.0/16")
+
+Network = ipaddress.IPv4Network | ipaddress.IPv6Network
 
 
 def is_public(host: str) -> bool:
@@ -41,6 +48,20 @@ async def look_up(host: str) -> list[str]:
     return []
 
 
+def _pools(addresses: Sequence[str]) -> list[Network]:
+    """The networks from which a VPN took the private ones among these addresses of public names."""
+    private = {ipaddress.ip_address(each) for each in addresses if not is_public(each)}
+    # A blocked name gets one of these, and they lead to this machine or to its cloud's own services.
+    private = {each for each in private if not (each.is_loopback or each.is_unspecified or each.is_link_local)}
+    pools = []
+    for address in private:
+        prefix = 64 if address.version == 6 else 24 if address in _HOME_NETWORKS else 16
+        around = ipaddress.ip_network((address, prefix), strict=False)
+        # One address for every name is a gateway, and its neighbours are real machines.
+        pools.append(around if sum(each in around for each in private) > 1 else ipaddress.ip_network(address))
+    return pools
+
+
 @dataclass(frozen=True)
 class Allowed:
     """Each method gives the reason why not, or None."""
@@ -49,7 +70,9 @@ class Allowed:
     known: Sequence[str] = ()
     resolve: Callable[[str], Awaitable[list[str]]] | None = None
     direct: bool = True
-    """No proxy stands between, so the address that answers is the site's own."""
+    """No proxy that we know of stands between."""
+    vpn_pools: list[Network] = field(default_factory=lambda: [_USUAL_VPN_POOL])
+    """Private addresses that stand in for public hosts."""
 
     def by_name(self, url: str) -> str | None:
         if url == "about:blank":
@@ -60,17 +83,36 @@ class Allowed:
             return f"{url[:80]} is not a web address"
         if self.sites is not None:
             return None if on_site(url, self.sites) else f"{site} is not among the allowed sites"
-        return self.by_address(url, urlsplit(url).hostname or "")
+        return None if is_public(urlsplit(url).hostname or "") else self._unless_known(url)
 
     def by_address(self, url: str, address: str) -> str | None:
         """A public name may lead to a private machine."""
-        if self.sites is not None or is_public(address) or on_site(url, self.known):
+        if self.sites is not None or is_public(address):
             return None
-        return f"{site_of(url)} is not on the public web; name it in allowed_sites to go there"
+        private = ipaddress.ip_address(address.strip("[]"))
+        return None if any(private in pool for pool in self.vpn_pools) else self._unless_known(url)
+
+    def by_connection(self, url: str, address: str, port: int) -> str | None:
+        """What answers at another port than the URL's is a proxy, such as one from the system's settings."""
+        parts = urlsplit(url)
+        is_the_site = self.direct and port == (parts.port or (443 if parts.scheme == "https" else 80))
+        return self.by_address(url, address) if is_the_site else None
 
     async def refusal(self, url: str) -> str | None:
         refused = self.by_name(url)
         if refused or self.sites is not None or self.resolve is None or on_site(url, self.known):
             return refused
         addresses = await self.resolve(urlsplit(url).hostname or "")
+        if self._by_addresses(url, addresses) and not any(map(is_public, addresses)):
+            # If public names get private addresses too, a VPN is making them up.
+            answers = await asyncio.gather(*map(self.resolve, SURELY_PUBLIC))
+            self.vpn_pools[1:] = _pools([address for answer in answers for address in answer])
+        return self._by_addresses(url, addresses)
+
+    def _by_addresses(self, url: str, addresses: list[str]) -> str | None:
         return next(filter(None, (self.by_address(url, address) for address in addresses)), None)
+
+    def _unless_known(self, url: str) -> str | None:
+        if on_site(url, self.known):
+            return None
+        return f"{site_of(url)} is not on the public web; name it in allowed_sites to go there"

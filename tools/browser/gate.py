@@ -103,8 +103,8 @@ class Gate:
         """A name may give the browser another address than it gave us."""
         tab, response = self._tabs.of(session), event["response"]
         is_page = tab and event["type"] == "Document" and event.get("frameId") == tab.id
-        if tab and is_page and self._allowed.direct and response.get("remoteIPAddress"):
-            self._leave(tab, self._allowed.by_address(response["url"], response["remoteIPAddress"]))
+        if tab and is_page and (address := response.get("remoteIPAddress")):
+            self._leave(tab, self._allowed.by_connection(response["url"], address, response["remotePort"]))
 
     def _leave(self, tab: Tab, reason: str | None) -> None:
         if reason:

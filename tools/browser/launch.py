@@ -15,6 +15,7 @@ from typing import Self
 from asusual.core.errors import BrowserError
 from asusual.core.settings import Settings
 from asusual.tools.browser.find import find_chromium
+from asusual.tools.browser.systems import move_profile, prevent_lockout, snap_folder, system_flags
 
 START_WAIT_S = 60  # a cold disk on a busy machine
 FLUSH_WAIT_S = 10  # for a lasting profile to be written out
@@ -65,6 +66,8 @@ _FEATURES_OFF = (
     "SpareRendererForSitePerProcess,RenderDocument",
 )
 _DISABLE = "--disable-features="
+# Headless, it would tell pages that there is no mouse, and styles under `@media (hover: hover)` would not apply.
+_MOUSE = "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4"
 # Together these save a third of the CPU time of a step.
 _LEAN = (
     # A toolbar is laid out and animated even when nobody can see it.
@@ -150,14 +153,18 @@ def launch(
     """Starts on about:blank, with a scratch profile unless given a lasting one."""
     program = find_chromium(settings)
     try:
+        confined = snap_folder(program)
         if profile:
-            profile.mkdir(mode=0o700, parents=True, exist_ok=True)
-        folder = Path(tempfile.mkdtemp(prefix="asusual-"))
+            profile.resolve().mkdir(mode=0o700, parents=True, exist_ok=True)
+            if confined:
+                move_profile(profile, confined)
+        folder = Path(tempfile.mkdtemp(prefix="asusual-", dir=confined))
+        prevent_lockout(data := (profile or folder / "profile").resolve())
     except OSError as error:
         raise BrowserError(f"The browser's profile cannot be made: {error}. Check that folder's permissions.") from None
-    command = [str(program), *_FLAGS, f"--user-data-dir={(profile or folder / 'profile').absolute()}"]
+    command = [str(program), *_FLAGS, *system_flags(), f"--user-data-dir={data}"]
     if settings.headless if headless is None else headless:
-        command += ["--headless=new", "--mute-audio"]
+        command += ["--headless=new", "--mute-audio", _MOUSE]
         if sys.platform == "linux" and not profile:
             command += _LEAN
     if sys.platform != "win32" and os.geteuid() == 0:

@@ -1,6 +1,7 @@
 """The scripts that run in pages. Blocking on first use."""
 
 import json
+import re
 from functools import cache
 from importlib.resources import files
 
@@ -12,18 +13,31 @@ _PARTS = (
     *("link_lists", "outline", "snapshot", "editing", "act"),
 )
 STORED_BINDING = "asusualStored"
+# It does not know code from text, so no string or pattern in a script may hold `word.word`. A test checks that.
+_PROPERTY = re.compile(r"(?:(?<=[\w)\]])|(?<=(\?)))\.([A-Za-z_]\w*)")
 
 
-@cache
-def naming_script() -> str:
-    """Declarations, to be put inside a function, of `controlAt`, `roleOf`, `nameOf` and `groupOf`."""
-    return f"const WORDS = {json.dumps(senses('markup'))};\n{_source('names')}"
+def with_naming(script: str) -> str:
+    """The body of a function in which the script can use `controlAt`, `roleOf`, `nameOf` and `groupOf`."""
+    source = f"{_source('names')}\n{script}"
+    names = sorted({name for _, name in _PROPERTY.findall(source)})
+    # Variables, because a table of keys slows the reading of a long page by a fifth.
+    keys = ",".join(f"${name}='{name}'" for name in names)
+    cases = "".join(f"case '{name}':return ${name}=key;" for name in names)
+    head = f"var {keys};\nfunction setKey(name, key) {{switch (name) {{{cases}}}}}"
+    words = f"const WORDS = {json.dumps(senses('markup'))};"
+    return "\n".join([head, words, _source("clobbering"), read_by_keys(source)])
+
+
+def read_by_keys(source: str) -> str:
+    """Rewrites `node.name` as `node[$name]`. clobbering.js says why."""
+    return _PROPERTY.sub(lambda found: f"{'.' if found[1] else ''}[${found[2]}]", source)
 
 
 @cache
 def page_script() -> str:
     """Runs in every frame before its own scripts, and leaves its functions at `HANDLE`."""
-    body = "\n".join([naming_script(), *map(_source, _PARTS)])
+    body = with_naming("\n".join(map(_source, _PARTS)))
     return f"{HANDLE} || (() => {{'use strict';\n{body}\n}})();"
 
 

@@ -240,7 +240,7 @@ class BrowserSession:
 def _allowed(settings: Settings, options: BrowserOptions, proxy: Proxy | None) -> Allowed:
     sites = settings.allowed_sites if options.allowed_sites is None else options.allowed_sites
     flags = " ".join(settings.chromium_args)
-    direct = not (proxy or settings.cdp_url or "--proxy-" in flags or getproxies_environment())
+    direct = not (proxy or settings.cdp_url or "--proxy-" in flags or getproxies_environment().keys() - {"no"})
     # Where the browser does not look names up as we would, our own look-up says nothing.
     resolves = direct and "--host-resolver-rules" not in flags
     return Allowed(sites, options.known_sites, look_up if resolves else None, direct)

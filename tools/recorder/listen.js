@@ -51,7 +51,12 @@ function typed(el) {
 }
 
 function on(type, handler) {
-  document.addEventListener(type, (event) => event.isTrusted && handler(event), true);
+  document.addEventListener(type, (event) => {
+    if (!event.isTrusted) return;
+    unclobberDocument();
+    event.composedPath().forEach(unclobberForm);
+    handler(event);
+  }, true);
 }
 
 on('focusin', (event) => {

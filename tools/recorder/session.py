@@ -14,7 +14,7 @@ from asusual.core.settings import Settings
 from asusual.core.sites import site_of
 from asusual.tools.browser.launch import Chromium, launch
 from asusual.tools.browser.options import read_proxy
-from asusual.tools.browser.scripts import naming_script
+from asusual.tools.browser.scripts import with_naming
 from asusual.tools.recorder.reports import Reports
 
 if TYPE_CHECKING:
@@ -100,7 +100,7 @@ class Recorder:
         listen = (files(__package__) / "listen.js").read_text(encoding="utf-8")
         script = (
             f"document.{_BINDING} || ((send) => {{'use strict'; document.{_BINDING} = true;\n"
-            f"{naming_script()}\n{listen}\n}})((text) => globalThis[{json.dumps(_BINDING)}](text));"
+            f"{with_naming(listen)}\n}})((text) => globalThis[{json.dumps(_BINDING)}](text));"
         )
         # The browser itself asks the person for a proxy's password.
         proxy = self._settings.proxy

@@ -205,6 +205,7 @@ Object.defineProperty(globalThis, Symbol.for('asusual'), {
     nodeAt, adopt,
     // One string crosses the wire several times faster than the same data as objects.
     async call(name, args) {
+      unclobberDocument();
       const result = await offered[name](...args);
       // Old libraries give arrays a `toJSON` that encodes them twice.
       return stringify(result ?? null, Array.prototype.toJSON && function (key, value) { return Array.isArray(this[key]) ? this[key] : value; });

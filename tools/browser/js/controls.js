@@ -10,7 +10,7 @@ function withWrappers(el) {
   const chain = [el];
   for (let up = el.parentElement; up && chain.length < 4 && up !== document.body; up = up.parentElement) {
     if (up.childElementCount > 8) break;
-    const others = up.childElementCount === 1 ? [] : [...childrenOf(up)].filter((child) => child !== chain.at(-1) && !/^(ul|ol)$/.test(child.localName));
+    const others = up.childElementCount === 1 ? [] : [...up.children].filter((child) => child !== chain.at(-1) && !/^(ul|ol)$/.test(child.localName));
     if (others.length > 3 || others.some((child) => child.localName === chain.at(-1).localName || child.matches(NATIVE) || child.querySelector(NATIVE))) break;
     chain.push(up);
     if (up.localName === 'li') break;
@@ -39,7 +39,7 @@ function sortOf(header) {
   const pointing = (cell) => partsIn(cell).some((node) => marked(node, 'ascending') || marked(node, 'descending'));
   const parts = partsIn(header), text = header.innerText;
   // Some tables keep a see-through arrow in every header. Only the one that is marked as active counts.
-  if (pointing(header) && [...childrenOf(parentOf(header))].filter(pointing).length > 2 && !parts.some((node) => inState(node, 'current'))) return undefined;
+  if (pointing(header) && [...parentOf(header).children].filter(pointing).length > 2 && !parts.some((node) => inState(node, 'current'))) return undefined;
   const up = /[▲△▴↑⬆]/.test(text) || parts.some((node) => marked(node, 'ascending'));
   const down = /[▼▽▾↓⬇]/.test(text) || parts.some((node) => marked(node, 'descending'));
   return up === down ? undefined : orderUnder(header) || (up ? 'asc' : 'desc');
@@ -113,7 +113,7 @@ function optionsOf(el) {
 // Many drop-downs keep their input empty, for searching, and show the choice beside it.
 function chosenBeside(input) {
   for (let box = input.parentElement, depth = 0; box && depth < 2 && isSmall(box); box = box.parentElement, depth++) {
-    const shown = [...childrenOf(box)].filter((node) => !node.contains(input) && marked(node, 'chosen') && rendered(node));
+    const shown = [...box.children].filter((node) => !node.contains(input) && marked(node, 'chosen') && rendered(node));
     if (shown.length) return shown.map((node) => tidy(node.innerText)).join(', ');
   }
   return '';

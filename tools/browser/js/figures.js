@@ -49,9 +49,9 @@ function drawnScore(el) {
   if (spelled >= 0) return spelled;
   const numbered = (attr(el, 'class') || '').match(/(?:stars?|rating|rated)[-_]*([0-5])(?:[-_.]?(\d))?\b/i);
   if (numbered) return Number(`${numbered[1]}.${numbered[2] || 0}`);
-  const bar = [el, ...childrenOf(el)].find((node) => node.style?.width?.endsWith('%'));
+  const bar = [el, ...el.children].find((node) => node.style?.width?.endsWith('%'));
   if (bar) return parseFloat(bar.style.width) / 20;
-  const stars = [...childrenOf(el)];
+  const stars = [...el.children];
   if (stars.length < 1 || stars.length > 5 || stars.some((star) => star.childElementCount > 2 || hasWords(star.textContent))) return undefined;
   const halves = stars.filter((star) => /half/i.test(attr(star, 'class')));
   const whole = stars.filter((star) => !halves.includes(star));
@@ -60,7 +60,7 @@ function drawnScore(el) {
 }
 
 // What holds nothing but stars, though it has no such class itself.
-const rowsOf = (stars) => stars.map(parentOf).filter((row) => row.childElementCount > 1 && [...childrenOf(row)].every((star) => stars.includes(star)));
+const rowsOf = (stars) => stars.map(parentOf).filter((row) => row.childElementCount > 1 && [...row.children].every((star) => stars.includes(star)));
 
 function ratingIn(inside, text, cells) {
   const tagged = inside.filter((el) => marked(el, 'rating'));

@@ -40,15 +40,22 @@ function openerOf(el, page) {
 }
 
 // The row that shows a hidden control while the mouse is over it, going by the page's style rules.
-const showsOnHover = (rule) => /:hover[ >]/.test(rule.selectorText) && (rule.style.visibility === 'visible' || !/^(none|)$/.test(rule.style.display) || rule.style.opacity === '1');
+const showsOnHover = (selector, style) => /:hover[ >]/.test(selector) && (style.visibility === 'visible' || !/^(none|)$/.test(style.display) || style.opacity === '1');
 function hoverHostOf(el, page) {
   page.hoverRules ??= selectorsWhere(showsOnHover).flatMap((list) => list.split(/,(?![^(]*\))/)).filter((selector) => /:hover[ >]/.test(selector));
   for (const selector of page.hoverRules) {
     const panel = attempt(() => el.closest(selector.replaceAll(':hover', '')), []);
-    const host = panel && attempt(() => panel.parentElement.closest(selector.split(':hover')[0]), []);
+    const host = panel && attempt(() => panel.parentElement.closest(hoveredIn(selector)), []);
     if (host && boxOf(host) && (panel === el || styleOf(el).display !== 'none') && !faceOf(panel, page.folded)) return host;
   }
   return null;
+}
+
+// What `:hover` is said of, also inside brackets: `:where(li)` in `ul:is(:where(li):hover *)`.
+function hoveredIn(selector) {
+  const before = selector.split(/:hover[ >]/)[0], open = [];
+  before.split('').forEach((character, at) => (character === '(' ? open.push(at + 1) : character === ')' && open.pop()));
+  return before.slice(open.at(-1) ?? 0);
 }
 
 // Undefined: ask the panel's parent.

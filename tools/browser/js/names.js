@@ -1,4 +1,4 @@
-// What a control is, what it is called and which section it is in. Needs WORDS, and nothing from the other scripts.
+// What a control is, what it is called and which section it is in. Needs WORDS, and none of the scripts after it.
 
 // Taken before the page can replace them.
 const { Map, Set, WeakMap, WeakSet, Promise, Event } = globalThis;
@@ -27,8 +27,6 @@ const KINDS = Object.fromEntries(Object.entries(WORDS).map(([kind, words]) => [k
 const tidy = (text, longest = LONGEST_NAME) =>
   (typeof text === 'string' ? text : '').replace(/[\s\u200b\ue000-\uf8ff]+/g, ' ').trim().slice(0, longest);
 const attr = (el, name) => getAttribute.call(el, name);
-// A form's fields hide its own properties of the same name, and `children` is a likely one.
-const childrenOf = (node) => (node.localName === 'form' ? [...node.childNodes].filter((child) => child.nodeType === 1) : node.children);
 const parentOf = (node) => node.assignedSlot || node.parentElement || node.parentNode?.host || null;
 const hasWords = (text) => /[\p{L}\p{N}]/u.test(text);
 const hasLetters = (text) => /\p{L}/u.test(text);
@@ -125,9 +123,9 @@ function wordsIn(root, without) {
 
 // Text that stands beside a field with no label: after a tick box, before anything else.
 function wordsBeside(el) {
-  const step = el.type === 'checkbox' || el.type === 'radio' ? 'nextSibling' : 'previousSibling';
+  const step = el.type === 'checkbox' || el.type === 'radio' ? (node) => node.nextSibling : (node) => node.previousSibling;
   for (let from = el, depth = 0; from && depth < 3; from = from.parentElement, depth++) {
-    for (let node = from[step]; node; node = node[step]) {
+    for (let node = step(from); node; node = step(node)) {
       if (node.nodeType === 1 && (node.type === 'hidden' || !rendered(node))) continue;
       if (node.nodeType === 1 && (node.matches('input,select,textarea,button') || node.querySelector('input,select,textarea,[role=combobox]'))) return '';
       const text = node.nodeType === 3 ? tidy(node.data) : node.nodeType === 1 ? wordsIn(node) : '';

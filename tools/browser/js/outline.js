@@ -24,7 +24,7 @@ function drawnChildren(el) {
   if (el.localName === 'slot' && el.assignedNodes().length) return el.assignedNodes();
   // A list that reuses its rows places them by style, in any order.
   const placed = el.childElementCount > 2 && [el.firstElementChild, el.lastElementChild].every((row) => row.hasAttribute('style') && styleOf(row).position === 'absolute');
-  return placed ? [...childrenOf(el)].sort((a, b) => a.getBoundingClientRect().top - b.getBoundingClientRect().top) : (shadowOf(el) || el).childNodes;
+  return placed ? [...el.children].sort((a, b) => a.getBoundingClientRect().top - b.getBoundingClientRect().top) : (shadowOf(el) || el).childNodes;
 }
 
 // A sibling of the same kind, which makes the element one of a list.

@@ -24,7 +24,7 @@ function measure(el) {
   if (box.width > 1 && box.height > 1) return box.right > 0 || box.right + scrollX > 0 || document.dir === 'rtl' ? box : null;
   // A link around a floated picture has no size of its own.
   if (styleOf(el).overflow !== 'visible') return null;
-  for (const child of childrenOf(el)) {
+  for (const child of el.children) {
     const inner = boxOf(child);
     if (inner) return inner;
   }

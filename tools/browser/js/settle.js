@@ -139,10 +139,12 @@ for (const event of ['DOMContentLoaded', 'load']) window.addEventListener(event,
 // Resolves to false if the page's own scripts have still not loaded.
 async function settle(longest) {
   const start = now();
+  const loadingAtStart = !parsed;
   let dueAt = start;
   // Frames carry a framework's deferred rendering; a hidden tab has none.
   await Promise.race([new Promise((resolve) => nextFrame(resolve)), pause(100)]);
   while (now() - start < longest) {
+    if (loadingAtStart) unclobberDocument();
     const loading = document.readyState !== 'complete' && (!parsed || now() < LOAD_MS);
     if (loading || timerDue()) dueAt = now();
     else if (now() - dueAt > RESTLESS_MS) return true;

@@ -16,7 +16,12 @@ function hold(el, inner) {
 // The selectors of the page's style rules that `wanted` picks. A sheet from another origin cannot be read.
 const selectorCache = new WeakMap();
 function selectorsWhere(wanted) {
-  const inRules = (rules) => [...rules].flatMap((rule) => (rule.selectorText ? (wanted(rule) ? [rule.selectorText] : []) : inRules(rule.cssRules ?? [])));
+  // A nested rule's `&` stands for the selector around it, and declarations under a nested @media have no other.
+  const inRules = (rules, outer) => [...rules].flatMap((rule) => {
+    const own = rule.selectorText, selector = own && outer ? own.replaceAll('&', outer.includes(',') ? `:is(${outer})` : outer) : own || outer;
+    const inner = rule.cssRules?.length ? inRules(rule.cssRules, selector) : [];
+    return selector && rule.style && wanted(selector, rule.style) ? [selector, ...inner] : inner;
+  });
   return [...document.styleSheets].flatMap((sheet) => {
     const rules = attempt(() => sheet.cssRules, []) ?? [];
     if (selectorCache.get(sheet)?.length !== rules.length) selectorCache.set(sheet, { length: rules.length, found: new Map() });
@@ -26,7 +31,7 @@ function selectorsWhere(wanted) {
 }
 
 // The cursor is inherited, so a star in a clickable row shows that it is a control only by a rule of its own.
-const setsHand = (rule) => HAND.test(rule.style.cursor) && !rule.selectorText.includes('*');
+const setsHand = (selector, style) => HAND.test(style.cursor) && !selector.includes('*');
 let handRules = null; // for one survey
 function pointsItself(el) {
   if (!el.hasAttributes() || (el instanceof SVGElement && el.localName !== 'svg')) return false;
@@ -39,6 +44,7 @@ function survey() {
   const found = { controls: [], all: [], roots: [], frames: [], adverts: [], blind: false };
   handRules = null;
   const visit = (el, above) => {
+    unclobberForm(el);
     const tag = el.localName;
     if (UNREAD.has(tag) && !FIELDS.has(tag)) return;
     found.all.push(el);
@@ -53,7 +59,7 @@ function survey() {
       const owned = above.owned || (role && role !== 'combobox' && role !== 'treeitem') || (tag === 'label' && el.control);
       const here = { region, cursor, owned, delegated: listening.has(el) ? delegatedBy(el, above.delegated) : above.delegated };
       if ((tag === 'ul' || tag === 'ol') && !owned) visitRows(el, found.controls, (row) => visit(row, here));
-      else for (const child of tag === 'slot' ? slotted(el) : childrenOf(root || el)) visit(child, here);
+      else for (const child of tag === 'slot' ? slotted(el) : (root || el).children) visit(child, here);
     }
     if (role) return hold(el, found.controls.slice(place + 1));
     if (above.owned || NEVER_CONTROLS.has(tag) || cursor.endsWith('resize')) return;

@@ -55,4 +55,4 @@ function comparePeers(controls) {
 }
 
 const isDimmed = (el) => styleOf(el).opacity > 0 && styleOf(el).opacity < DIMMED;
-const placeOf = (el) => [...childrenOf(parentOf(el))].indexOf(el);
+const placeOf = (el) => [...parentOf(el).children].indexOf(el);
