@@ -27,8 +27,8 @@ class Meter(BaseModel):
     notices: list[str] = Field(default_factory=list)
     failures: dict[str, str] = Field(default_factory=dict)
     """By role, why its model gave no answer to the latest call, as a clause."""
-    moderated: dict[str, str] = Field(default_factory=dict)
-    """By model, why its provider's content filter refused a prompt. It is sent no more of them."""
+    given_up: dict[str, str] = Field(default_factory=dict)
+    """By model, why it is sent no more of this run's prompts."""
 
     @property
     def calls(self) -> int:

@@ -252,6 +252,16 @@ def test_the_time_limit_ends_an_imports_call_to_a_server_that_trickles():
     assert "timed out (ASUSUAL_MODEL_TIMEOUT is 2 s)" in report.notices[-1]
 
 
+async def test_a_run_stops_asking_a_model_that_has_timed_out_twice():
+    with model_server(default=Completion(delay=3)) as server:
+        chat = chat_on(server, model_timeout=1)
+        with metering() as meter:
+            for _ in range(4):
+                assert await chat.attempt("Name a colour.", lambda _: "The sea.", Colour) is None
+    assert len(server.requests) <= 2  # on a busy machine, one may time out before it is sent
+    assert "timed out" in meter.failures["planner"]
+
+
 @pytest.fixture
 def set_proxy(monkeypatch):
     for name in ("no_proxy", "http_proxy", "https_proxy", "all_proxy"):

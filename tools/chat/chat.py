@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 from asusual.core.logs import get_logger
 from asusual.core.meter import count, current_meter, notice
 from asusual.tools.chat.endpoint import Endpoint
-from asusual.tools.chat.errors import Moderated, NoAnswer, TooLong, Withheld
+from asusual.tools.chat.errors import Moderated, NoAnswer, TimedOut, TooLong, Withheld
 from asusual.tools.chat.preview import Prompt, withhold_if_showing
 from asusual.tools.chat.replies import answer_in
 from asusual.tools.chat.schemas import Schema, fitted, strict_schema, validator_for
@@ -59,17 +59,19 @@ class Chat:
         meter = current_meter()
         for share in SHARES:
             try:
-                # Every role's prompt holds the request, and providers close accounts that are flagged often.
-                if cause := meter.moderated.get(self._endpoint.name):
-                    raise Moderated(cause)
+                if cause := meter.given_up.get(self._endpoint.name):
+                    raise NoAnswer(cause)
                 reply = await self.ask(system, write(share), schema, image=image if share == 1 else None)
                 meter.failures.pop(self.role, None)
                 return reply
             except Withheld:
                 return None
             except NoAnswer as error:
-                if isinstance(error, Moderated):
-                    meter.moderated[self._endpoint.name] = str(error)
+                # Every role's prompt holds the request, so it would be flagged again. Time-outs would spend the run's
+                # whole budget, a step at a time.
+                timed_out_again = isinstance(error, TimedOut) and str(error) in meter.failures.values()
+                if isinstance(error, Moderated) or timed_out_again:
+                    meter.given_up[self._endpoint.name] = str(error)
                 if not isinstance(error, TooLong) or share == SHARES[-1]:
                     meter.failures[self.role] = str(error)
                     notice(f"The {self.role} fell back to working without its model, because {error}.")

@@ -15,5 +15,9 @@ class Moderated(NoAnswer):
     """The provider's content filter refused the prompt."""
 
 
+class TimedOut(NoAnswer):
+    """The call took longer than `model_timeout`."""
+
+
 class Withheld(NoAnswer):
     """The prompt was collected for display and not sent."""

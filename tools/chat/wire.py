@@ -18,7 +18,7 @@ from asusual.core.errors import ModelError
 from asusual.core.meter import Usage, notice
 from asusual.core.settings import Settings
 from asusual.tools.chat.connect import connect, proxy_variables
-from asusual.tools.chat.errors import Moderated, NoAnswer, TooLong
+from asusual.tools.chat.errors import Moderated, NoAnswer, TimedOut, TooLong
 from asusual.tools.chat.failures import Failure, failure_of
 from asusual.tools.chat.features import FORMATS, Feature, named_feature, richest_format
 from asusual.tools.chat.preview import Prompt
@@ -167,7 +167,7 @@ class Wire:
                 asked = f", and was told to wait {failure.retry_after:.0f} s" if (failure.retry_after or 0) >= 1 else ""
                 return NoAnswer(f"it is over its rate limit{asked} ({detail})")
             case "timeout":
-                return NoAnswer(f"it timed out (ASUSUAL_MODEL_TIMEOUT is {self._settings.model_timeout:g} s)")
+                return TimedOut(f"it timed out (ASUSUAL_MODEL_TIMEOUT is {self._settings.model_timeout:g} s)")
             case _:
                 return NoAnswer(f"it failed: {detail}")
 
