@@ -59,6 +59,7 @@ if TYPE_CHECKING:
         Terminator,
         Verifier,
     )
+    from asusual.core.things import ModelCost
     from asusual.user_memory import Memory
 
 __all__ = [
@@ -99,6 +100,7 @@ __all__ = [
     "LoopDetector",
     "Memory",
     "MemorySearch",
+    "ModelCost",
     "ModelError",
     "Need",
     "Note",
@@ -137,6 +139,7 @@ __all__ = [
 # Lightest first: a name is looked for in each in turn, so that a type costs no LangGraph import.
 _HOMES = (
     ".core.errors",
+    ".core.things",
     ".core.events",
     ".core.feedback",
     ".core.habits",

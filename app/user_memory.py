@@ -13,6 +13,7 @@ from asusual.core.events import Event, ImportReport
 from asusual.core.feedback import Feedback
 from asusual.core.habits import Habit, Kind, Op, ProfileEntry, Value
 from asusual.core.history import Episode, Exported, Forgotten
+from asusual.core.things import ModelCost
 from asusual.graphs.ingest import CALLER_KEY, Caller, build_ingest
 from asusual.graphs.runtime import Runtime
 from asusual.memory.forgetting import Selection
@@ -41,17 +42,23 @@ class Memory:
         date_order: Literal["dmy", "mdy"] | None = None,
         progress: Callable[[float, int], None] | None = None,
         learning: Callable[[str, float], None] | None = None,
+        estimate: Callable[[ModelCost], object] | None = None,
     ) -> ImportReport:
         """Reads a history file, folder or zip of any known format, and learns from what is new in it.
 
         `progress` is told the share read and the rows so far; then `learning`, each stage and the share of it done.
+        `estimate` is told what the model would cost, before it is called; if it returns False, nothing is spent.
         """
-        work = self.aimport_file(path, date_order=date_order, progress=progress, learning=learning)
+        work = self.aimport_file(path, date_order=date_order, progress=progress, learning=learning, estimate=estimate)
         return self._runtime.loop.call(work)
 
     def add(self, events: Iterable[Event | dict[str, Any]]) -> ImportReport:
         """The same as an import, from code."""
         return self._runtime.loop.call(self.aadd(events))
+
+    def describe(self, estimate: Callable[[ModelCost], object] | None = None) -> ImportReport:
+        """Has the model do what imports have left for later, within the same cap. `estimate` is as for an import."""
+        return self._runtime.loop.call(self.adescribe(estimate))
 
     def events(self) -> list[Event]:
         """Oldest first."""
@@ -171,12 +178,16 @@ class Memory:
         date_order: Literal["dmy", "mdy"] | None = None,
         progress: Callable[[float, int], None] | None = None,
         learning: Callable[[str, float], None] | None = None,
+        estimate: Callable[[ModelCost], object] | None = None,
     ) -> ImportReport:
-        caller = Caller(path=os.fspath(path), reading=progress, learning=learning)
+        caller = Caller(path=os.fspath(path), reading=progress, learning=learning, estimate=estimate)
         return await self._ingest(caller, date_order=date_order)
 
     async def aadd(self, events: Iterable[Event | dict[str, Any]]) -> ImportReport:
         return await self._ingest(Caller(events=events))
+
+    async def adescribe(self, estimate: Callable[[ModelCost], object] | None = None) -> ImportReport:
+        return await self._ingest(Caller(events=[], estimate=estimate, resumes_model=True))
 
     async def aevents(self) -> list[Event]:
         return await asyncio.to_thread(self.events)

@@ -7,6 +7,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, Field, field_validator, model_validator
 
 from asusual.core.sites import site_of
+from asusual.core.things import ModelCost
 
 EventAction = Literal[
     "visit", "search", "click", "type", "select", "check", "uncheck", "submit", "purchase", "book", "review", "cancel"
@@ -106,5 +107,8 @@ class ImportReport(BaseModel):
     examples: list[str] = Field(default_factory=list)
     """The first few skipped rows, by position and cause."""
     model_calls: int = 0
+    model_tokens: int = 0
+    model_cost: ModelCost | None = None
+    """The estimate that was made before those calls. None if there is no model, or nothing for it to do."""
     notices: list[str] = Field(default_factory=list)
     """What went less well than it could, such as a model that was not reached."""

@@ -96,6 +96,9 @@ class History(Protocol):
     def latest(self, limit: int, site: str | None = None) -> list[Event]:
         """The newest events, oldest first."""
 
+    def things(self, limit: int) -> list[Event]:
+        """The newest events that are of a product or a work, oldest first, with the attributes that a model read."""
+
     def sites(self) -> dict[str, int]:
         """Every site with its number of events."""
 

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Awaitable, Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any, TypedDict
 
@@ -20,11 +21,12 @@ from structlog.contextvars import bound_contextvars
 from asusual.core.errors import InputError, ModelError
 from asusual.core.events import Event, ImportReport
 from asusual.core.meter import metering, notice
+from asusual.core.things import ModelCost
 from asusual.graphs.identity import user_of
 from asusual.graphs.node import on_loop
 from asusual.graphs.runtime import Runtime
 from asusual.graphs.state import Json
-from asusual.memory.describing import describe
+from asusual.memory.describing import plan_calls
 from asusual.memory.importers.detect import open_content, open_history
 from asusual.memory.importers.source import DateOrder, Skipped, Source
 from asusual.memory.store import UserStore
@@ -60,6 +62,10 @@ class Caller:
     """Told the share of the file read, and the rows so far."""
     learning: Callable[[str, float], None] | None = None
     """Told the stage, and the share of it done."""
+    estimate: Callable[[ModelCost], object] | None = None
+    """Told what the model would cost, before it is called. If it returns False, nothing is spent."""
+    resumes_model: bool = False
+    """The model does what earlier imports left, though no events are given."""
 
 
 @dataclass
@@ -137,14 +143,22 @@ async def _learn(job: _Job, stage: str, steps: Iterator[float]) -> None:
 
 async def _describe(job: _Job) -> Json | None:
     report, chat = ImportReport.model_validate(job.state["report"]), job.runtime.models.for_role("ingest")
-    if chat is None or not report.added:
+    if chat is None or not (report.added or report.duplicates or job.caller.resumes_model):
         return None
+    budget = await asyncio.to_thread(plan_calls, job.store.ledger, job.runtime.settings.ingest_model_calls)
+    if not budget.calls:
+        return None
+    report.model_cost, tell = budget.cost, job.caller.learning or _unheard
+    if job.caller.estimate and job.caller.estimate(budget.cost) is False:
+        return {"report": report.model_dump()}
     with metering() as meter:
         try:
-            await describe(job.store.ledger, chat, meter, job.runtime.settings.ingest_model_calls)
+            await budget.spend(job.store.ledger, chat, meter, partial(tell, "with the model"))
         except (ModelError, NoAnswer) as error:
-            notice(f"The events are stored, but the model titled no more of them: {str(error).rstrip('.')}.")
-    return {"report": report.model_dump() | {"model_calls": meter.calls, "notices": report.notices + meter.notices}}
+            notice(f"The events are stored, but the model read no more of them: {str(error).rstrip('.')}.")
+    await _learn(job, "habits", job.store.learner.habits())
+    spent = {"model_calls": meter.calls, "model_tokens": meter.tokens, "notices": report.notices + meter.notices}
+    return {"report": report.model_dump() | spent}
 
 
 async def _index(job: _Job) -> None:

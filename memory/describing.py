@@ -1,14 +1,17 @@
-"""A chat model's titles for episodes and sentences for habits. Memory works the same without them."""
+"""What a chat model adds at an import. Memory works without it.
 
-import asyncio
-import json
+Here are its titles for episodes and its sentences for habits, and the order in which all its work is done.
+"""
+
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
+from itertools import chain, zip_longest
 
 from pydantic import BaseModel, Field
 
 from asusual.core.habits import Habit
-from asusual.core.meter import Meter
 from asusual.core.text import stems
 from asusual.memory.episodes import TITLE_LENGTH
 from asusual.memory.gist import event_text
@@ -16,13 +19,13 @@ from asusual.memory.habits.wording import plain_words
 from asusual.memory.ledger import Ledger
 from asusual.memory.ledger.episodes import StoredEpisode
 from asusual.memory.ledger.sites import EVERYWHERE
+from asusual.memory.model_calls import Budget, ModelCall, numbered
 from asusual.memory.segments import IDLE
-from asusual.tools.chat.chat import Chat
+from asusual.memory.things.reading import title_calls
 
 # About 1,500 tokens a call, which a small local model can hold.
 ITEMS_A_CALL, LINES_AN_ITEM, LINE_LENGTH = 8, 8, 90
-# A question is asked again once if its reply is unusable.
-CALLS_A_QUESTION = 2
+TOKENS_A_LINE = 20
 # The title of a page or two says all that a model could.
 LEAST_EVENTS = 3
 # Older episodes are not worth the calls.
@@ -48,30 +51,14 @@ class Lines(BaseModel):
     lines: list[Line] = Field(max_length=ITEMS_A_CALL)
 
 
-async def describe(ledger: Ledger, chat: Chat, meter: Meter, most_calls: int) -> None:
-    """The newest episodes and the surest habits first, in turns. `meter` must be the one that is counting."""
-    episodes, habits = await asyncio.to_thread(_undescribed, ledger)
-    turn = 0
-    while (episodes or habits) and meter.calls + CALLS_A_QUESTION <= most_calls:
-        turn += 1
-        if episodes and (turn % 2 or not habits):
-            batch, episodes = episodes[:ITEMS_A_CALL], episodes[ITEMS_A_CALL:]
-            shown = await asyncio.to_thread(_steps_of, ledger, batch)
-            await asyncio.to_thread(_keep_titles, ledger, batch, await _ask(chat, _TITLES, shown))
-        else:
-            some, habits = habits[:ITEMS_A_CALL], habits[ITEMS_A_CALL:]
-            shown = [[plain_words(habit), *habit.topics[: LINES_AN_ITEM - 1]] for habit in some]
-            await asyncio.to_thread(_keep_descriptions, ledger, some, await _ask(chat, _PATTERNS, shown))
+def plan_calls(ledger: Ledger, cap: int) -> Budget:
+    """All that is still to be asked. What changes habits comes before what only words them; equals take turns."""
+    epoch = ledger.meta().get("epoch")
+    ranks = ([title_calls(ledger)], [_episode_calls(ledger), _habit_calls(ledger)])
+    return Budget([call for jobs in ranks for call in chain.from_iterable(zip_longest(*jobs)) if call], cap, epoch)
 
 
-async def _ask(chat: Chat, system: str, items: list[list[str]]) -> dict[int, str]:
-    """The model's line for each item, by position."""
-    listed = "\n".join(f"{number}. {json.dumps(item, ensure_ascii=False)}" for number, item in enumerate(items, 1))
-    lines = (await chat.ask(system, listed, Lines)).lines
-    return {it.number - 1: " ".join(it.text.split()) for it in lines if 0 < it.number <= len(items) and it.text.strip()}
-
-
-def _undescribed(ledger: Ledger) -> tuple[list[StoredEpisode], list[Habit]]:
+def _episode_calls(ledger: Ledger) -> Iterator[ModelCall[Lines]]:
     # An episode that is still going on would lose its title with its next event.
     over = datetime.now(UTC) - IDLE
     episodes = [
@@ -79,36 +66,46 @@ def _undescribed(ledger: Ledger) -> tuple[list[StoredEpisode], list[Habit]]:
         for stored in ledger.episodes.newest(RECENT_EPISODES)
         if not stored.titled and len(stored.episode.event_ids) >= LEAST_EVENTS and stored.episode.end < over
     ]
-    habits = [habit for habit in ledger.sites.habits() if habit.description is None]
-    return episodes, sorted(habits, key=lambda habit: -habit.confidence)
+    for start in range(0, len(episodes), ITEMS_A_CALL):
+        batch = episodes[start : start + ITEMS_A_CALL]
+        shown, keep = numbered([_steps_of(ledger, each) for each in batch]), partial(_keep_titles, ledger, batch)
+        yield ModelCall("episodes", len(batch), _TITLES, shown, Lines, TOKENS_A_LINE * len(batch), keep)
 
 
-def _steps_of(ledger: Ledger, episodes: list[StoredEpisode]) -> list[list[str]]:
-    shown = []
-    for stored in episodes:
-        events = ledger.events.by_id(stored.episode.event_ids)
-        steps = dict.fromkeys(f"{event.action}: {event_text(event)}"[:LINE_LENGTH] for event in events)
-        shown.append([", ".join(stored.episode.sites[:3]), *list(steps)[-LINES_AN_ITEM:]])
-    return shown
+def _habit_calls(ledger: Ledger) -> Iterator[ModelCall[Lines]]:
+    habits = sorted((it for it in ledger.sites.habits() if it.description is None), key=lambda it: -it.confidence)
+    for start in range(0, len(habits), ITEMS_A_CALL):
+        batch = habits[start : start + ITEMS_A_CALL]
+        shown = numbered([[plain_words(habit), *habit.topics[: LINES_AN_ITEM - 1]] for habit in batch])
+        keep = partial(_keep_descriptions, ledger, batch)
+        yield ModelCall("habits", len(batch), _PATTERNS, shown, Lines, TOKENS_A_LINE * len(batch), keep)
 
 
-def _keep_titles(ledger: Ledger, asked: list[StoredEpisode], titles: dict[int, str]) -> None:
-    """Only for episodes that are still as the model saw them: some of their events may have been forgotten since."""
-    with ledger.lock("learn"), ledger.transaction():
-        for position, title in titles.items():
-            stored = asked[position]
-            if ledger.episodes.by_id([stored.id]) == [stored]:
-                episode = stored.episode.model_copy(update={"title": title[:TITLE_LENGTH]})
-                words = " ".join([stored.words, *stems(episode.title)])
-                ledger.episodes.delete([stored.id])
-                ledger.episodes.insert([replace(stored, titled=True, words=words, data=episode.model_dump_json())])
+def _steps_of(ledger: Ledger, stored: StoredEpisode) -> list[str]:
+    events = ledger.events.by_id(stored.episode.event_ids)
+    steps = dict.fromkeys(f"{event.action}: {event_text(event)}"[:LINE_LENGTH] for event in events)
+    return [", ".join(stored.episode.sites[:3]), *list(steps)[-LINES_AN_ITEM:]]
 
 
-def _keep_descriptions(ledger: Ledger, asked: list[Habit], sentences: dict[int, str]) -> None:
-    with ledger.lock("learn"), ledger.transaction():
-        for position, sentence in sentences.items():
-            site = asked[position].site or EVERYWHERE
-            described = asked[position].model_copy(update={"description": sentence})
-            ledger.sites.set_habits(
-                site, [described if it == asked[position] else it for it in ledger.sites.habits(site)]
-            )
+def _by_position(reply: Lines, items: int) -> dict[int, str]:
+    return {
+        it.number - 1: " ".join(it.text.split()) for it in reply.lines if 0 < it.number <= items and it.text.strip()
+    }
+
+
+def _keep_titles(ledger: Ledger, asked: list[StoredEpisode], reply: Lines) -> None:
+    """Only for episodes that are still as the model saw them: another import may have extended one since."""
+    for position, title in _by_position(reply, len(asked)).items():
+        stored = asked[position]
+        if ledger.episodes.by_id([stored.id]) == [stored]:
+            episode = stored.episode.model_copy(update={"title": title[:TITLE_LENGTH]})
+            words = " ".join([stored.words, *stems(episode.title)])
+            ledger.episodes.delete([stored.id])
+            ledger.episodes.insert([replace(stored, titled=True, words=words, data=episode.model_dump_json())])
+
+
+def _keep_descriptions(ledger: Ledger, asked: list[Habit], reply: Lines) -> None:
+    for position, sentence in _by_position(reply, len(asked)).items():
+        site = asked[position].site or EVERYWHERE
+        described = asked[position].model_copy(update={"description": sentence})
+        ledger.sites.set_habits(site, [described if it == asked[position] else it for it in ledger.sites.habits(site)])

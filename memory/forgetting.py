@@ -28,6 +28,7 @@ from asusual.memory.ledger.records import Record
 from asusual.memory.ledger.sites import EVERYWHERE
 from asusual.memory.set_aside import SetAside
 from asusual.memory.shared_index import ChromaError
+from asusual.memory.things.stored import THING, ReadTitles
 
 _EVENT_ID = re.compile(r"[0-9a-f]{20}(?![0-9a-f])")
 
@@ -156,6 +157,7 @@ class Forgetting:
         ledger = self._ledger
         ids = {kind: ledger.records.times(kind).keys() for kind in ledger.records.kinds()}
         edits = sum(len(ids.pop(kind, ())) for kind in (EDIT, HIDDEN))
+        ids.pop(THING, None)
         runs = {id.partition(":")[0] for of_kind in ids.values() for id in of_kind}
         forgotten = Forgotten(events=ledger.events.count(), runs=len(runs), edits=edits)
         if not dry_run:
@@ -189,6 +191,7 @@ class Forgetting:
         ledger = self._ledger
         episodes = ledger.events.episodes_of(ids)
         ledger.events.delete(ids)
+        ReadTitles(ledger).drop_unused()
         for stored in ledger.episodes.by_id(episodes):
             ledger.events.assign(stored.episode.event_ids, None)
         ledger.episodes.delete(episodes)
@@ -199,7 +202,7 @@ class Forgetting:
         """The records of each run that cites a forgotten event, or itself meets the conditions."""
         records = self._ledger.records
         runs: defaultdict[str, list[Record]] = defaultdict(list)
-        for kind in set(records.kinds()) - {EDIT, HIDDEN}:
+        for kind in set(records.kinds()) - {EDIT, HIDDEN, THING}:
             for record in records.list(kind):
                 runs[record.id.partition(":")[0]].append(record)
         doomed_runs = {}

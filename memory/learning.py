@@ -18,9 +18,10 @@ from asusual.memory.ledger.events import NO_EPISODE
 from asusual.memory.ledger.sites import EVERYWHERE
 from asusual.memory.segments import IDLE, cut_segments
 from asusual.memory.set_aside import SetAside, Sitting, sittings_of
+from asusual.memory.things.stored import ReadTitles
 from asusual.tools.embedder import Embedder
 
-METHOD = 2
+METHOD = 3
 """Raise it when episodes or habits come out differently: every memory is then learned again."""
 EVENTS_A_STEP = 5000
 SITES_A_STEP = 50
@@ -139,7 +140,7 @@ class Learner:
     def _learn_sites(self, sites: list[str]) -> None:
         learned = []
         for site in sites:
-            sittings = sittings_of(self._ledger.events.latest(SITE_EVENTS, site))
+            sittings = sittings_of(ReadTitles(self._ledger).added_to(self._ledger.events.latest(SITE_EVENTS, site)))
             if learning := self.set_aside.without_faulty(sittings, partial(self._learning_of, site)):
                 learned.append((site, learning))
         with self._ledger.transaction():

@@ -25,6 +25,8 @@ from asusual.memory.recall.pages import Pages
 from asusual.memory.recall.search import Search
 from asusual.memory.recall.trails import Trails
 from asusual.memory.shared_index import REST_SECONDS, ChromaError
+from asusual.memory.things.stored import ReadTitles
+from asusual.memory.things.titles import is_thing
 from asusual.tools.embedder import Embedder
 
 MOST_FOUND = 1000
@@ -46,6 +48,7 @@ class UserStore:
         self._settings = settings
         self._forgetting = Forgetting(folder, ledger, index, self.learner.set_aside)
         self._edits = Edits(ledger)
+        self._titles = ReadTitles(ledger)
         self._search = Search(ledger, index, embedder)
         self._pages = Pages(ledger, self._search, embedder)
         self._trails = Trails(ledger, self._search)
@@ -92,6 +95,9 @@ class UserStore:
     def latest(self, limit: int, site: str | None = None) -> list[Event]:
         return self.ledger.events.latest(limit, site)
 
+    def things(self, limit: int) -> list[Event]:
+        return self._titles.added_to([event for event in self.ledger.events.things(limit) if is_thing(event)])
+
     def sites(self) -> dict[str, int]:
         self._catch_up()
         return self.ledger.sites.counts()
@@ -128,6 +134,8 @@ class UserStore:
         yield from self.importing(intake.take(items))
         for _ in range(self._edits.restore(extras)):
             intake.skip("an edit that cannot be read")
+        for _ in range(self._titles.restore(extras)):
+            intake.skip("a title's attributes that cannot be read")
 
     def importing(self, steps: Iterator[Step]) -> Iterator[Step]:
         """While these steps run, readers answer from what has been learned, rather than wait for the rest."""
@@ -156,7 +164,7 @@ class UserStore:
                 counts.skipped += 1
         for kind in (EDIT, HIDDEN, FEEDBACK):
             counts.skipped += len(self.records.times(kind)) - len(self.records.list(kind))
-        yield from map(json.dumps, self._edits.exported())
+        yield from map(json.dumps, chain(self._edits.exported(), self._titles.exported()))
 
     def close(self) -> None:
         self.index.close()

@@ -13,6 +13,7 @@ from asusual.core.errors import InputError
 
 if TYPE_CHECKING:
     from asusual.core.events import Event, ImportReport
+    from asusual.core.things import ModelCost
     from asusual.memory.importers.source import DateOrder
     from asusual.tools.recorder.session import Recorder
     from asusual.user_memory import Memory
@@ -46,6 +47,9 @@ def import_history(
     date_order: Annotated[
         Order | None, typer.Option(case_sensitive=False, help="Whether 03/04/2025 has the day or the month first.")
     ] = None,
+    estimate: Annotated[
+        bool, typer.Option("--estimate", help="Import, and say what the model would cost without calling it.")
+    ] = False,
     user: User = DEFAULT_USER,
     as_json: AsJson = False,
 ) -> None:
@@ -76,7 +80,7 @@ def import_history(
     reports = []
     with open_agent() as agent:
         for path, name in histories.items():
-            reports.append(_import(agent.memory(user), path, name, order))
+            reports.append(_import(agent.memory(user), path, name, order, spend=not estimate))
             if not as_json:
                 _show(name, reports[-1])
     total = _total(reports)
@@ -128,7 +132,7 @@ def _save(events: list["Event"], memory: "Memory", reports: list["ImportReport"]
         err.print(f"  {sum(report.added for report in reports):,} events kept", style="dim")
 
 
-def _import(memory: "Memory", path: Path, name: str, order: "DateOrder | None") -> "ImportReport":
+def _import(memory: "Memory", path: Path, name: str, order: "DateOrder | None", *, spend: bool) -> "ImportReport":
     """With a bar on a terminal, and a line now and then in a log."""
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
@@ -151,7 +155,12 @@ def _import(memory: "Memory", path: Path, name: str, order: "DateOrder | None") 
                 tenths.add(tenth)
                 err.print(f"Learning {stage} ({share:.0%})")
 
-        return memory.import_file(path, date_order=order, progress=reading, learning=learning)
+        def estimate(cost: "ModelCost") -> bool:
+            unspent = "" if spend else " Nothing was sent. Import again without --estimate to spend it."
+            err.print(f"The model: {cost.describe()}{unspent}")
+            return spend
+
+        return memory.import_file(path, date_order=order, progress=reading, learning=learning, estimate=estimate)
 
 
 def _total(reports: list["ImportReport"]) -> "ImportReport":
@@ -165,6 +174,8 @@ def _total(reports: list["ImportReport"]) -> "ImportReport":
         reasons=sum((Counter(report.reasons) for report in reports), Counter()),
         examples=[example for report in reports for example in report.examples],
         model_calls=sum(report.model_calls for report in reports),
+        model_tokens=sum(report.model_tokens for report in reports),
+        model_cost=next((report.model_cost for report in reversed(reports) if report.model_cost), None),
         notices=list(dict.fromkeys(notice for report in reports for notice in report.notices)),
     )
 
@@ -174,6 +185,8 @@ def _show(name: str, report: "ImportReport") -> None:
     counts += [f"{report.duplicates:,} already known"] * bool(report.duplicates)
     counts += [f"{report.skipped:,} skipped"] * bool(report.skipped)
     out.print(plain(f"{name} ({report.format}): {', '.join(counts)}."))
+    if report.model_calls:
+        out.print(f"  Model calls: {report.model_calls:,}, with {report.model_tokens:,} tokens.")
     for reason, count in Counter(report.reasons).most_common():
         out.print(plain(f"  {count:>7,}  {reason}"), style="dim")
     if report.examples:

@@ -80,6 +80,12 @@ async def answer(desk: AtDesk, import_id: str, ordered: Ordered) -> Done:
     return Done()
 
 
+@router.post("/do/imports/{import_id}/spend")
+async def spend(desk: AtDesk, import_id: str) -> Done:
+    desk.imports.spend(import_id)
+    return Done()
+
+
 @router.post("/do/imports/{import_id}/dismiss")
 async def dismiss(desk: AtDesk, import_id: str) -> Done:
     await desk.imports.dismiss(import_id)

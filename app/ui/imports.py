@@ -14,6 +14,7 @@ from typing import Literal
 from asusual.core.errors import AsusualError, InputError
 from asusual.core.events import ImportReport
 from asusual.core.logs import get_logger
+from asusual.core.things import ModelCost
 from asusual.user_memory import Memory
 
 DateOrder = Literal["dmy", "mdy"]
@@ -33,6 +34,8 @@ class Import:
     """Why the order of day and month has to be asked. The file is kept until it is answered."""
     report: ImportReport | None = None
     error: str | None = None
+    offer: ModelCost | None = None
+    """What the model could do now. On the page it is called only when the user says so."""
 
     @property
     def path(self) -> Path:
@@ -47,6 +50,10 @@ class Import:
 
     def without_folder(self, text: str) -> str:
         return text.replace(self.folder.name + os.sep, "")
+
+
+def _wait(_: ModelCost) -> bool:
+    return False
 
 
 class Imports:
@@ -81,6 +88,13 @@ class Imports:
         job.doing, job.question = Import.doing, None
         self._tasks[job.id] = asyncio.create_task(self._read(job, order))
 
+    def spend(self, import_id: str) -> None:
+        job = next((job for job in self.all if job.id == import_id and job.offer), None)
+        if job is None or job.report is None:
+            raise InputError("That import has nothing left for the model. Drop the file again.")
+        job.doing, job.share, job.offer = "The model is reading", 0.0, None
+        self._tasks[job.id] = asyncio.create_task(self._describe(job, job.report))
+
     async def dismiss(self, import_id: str) -> None:
         """Stops it, if it is still going. What was read by then stays in memory."""
         if task := self._tasks.pop(import_id, None):
@@ -96,16 +110,29 @@ class Imports:
         for job in self.all:
             await self.dismiss(job.id)
 
+    async def _describe(self, job: Import, report: ImportReport) -> None:
+        try:
+            async with self._turn:
+                spent = await self._memory.adescribe()
+                job.offer = (await self._memory.adescribe(_wait)).model_cost
+            report.model_calls += spent.model_calls
+            report.model_tokens += spent.model_tokens
+            report.notices = list(dict.fromkeys(report.notices + spent.notices))
+        except AsusualError as error:
+            report.notices.append(str(error))
+        finally:
+            job.doing = None
+
     async def _read(self, job: Import, order: DateOrder | None) -> None:
         try:
             async with self._turn:
                 job.doing = "Opening"
                 report = await self._memory.aimport_file(
-                    job.path, date_order=order, progress=job.reading, learning=job.learning
+                    job.path, date_order=order, progress=job.reading, learning=job.learning, estimate=_wait
                 )
             report.examples = list(map(job.without_folder, report.examples))
             report.notices = list(map(job.without_folder, report.notices))
-            job.report = report
+            job.report, job.offer = report, report.model_cost
         except AsusualError as error:
             message = job.without_folder(str(error))
             if order is None and "--date-order" in message:

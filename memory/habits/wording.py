@@ -1,7 +1,7 @@
 """Habits in plain words."""
 
 from asusual.core.habits import Habit, Value
-from asusual.memory.habits.orders import PRODUCT
+from asusual.memory.habits.orders import PRODUCT, is_of_things
 from asusual.memory.urls.names import DIRECTION
 
 _OCCASIONS = {"sort": "searches", "filter": "searches", "terminal_action": "items kept"}
@@ -16,6 +16,8 @@ def evidence_words(habit: Habit) -> str:
         return "you said so"
     if habit.occasional:
         return f"{habit.support} of the last {habit.chances} times that you chose one"
+    if is_of_things(habit) and habit.scope == "site":
+        return f"{habit.support} of your {habit.chances} choices of {habit.key}, each counted once a day"
     bought = habit.kind == "attribute" and habit.via is None
     counted = (
         f"{habit.support} of your last {habit.chances} {'orders' if bought else _OCCASIONS.get(habit.kind, 'visits')}"
@@ -53,6 +55,8 @@ def _doing(habit: Habit, value: str) -> str:
         return f"go {habit.key} {value}"
     if habit.key == PRODUCT:
         return f"buy {value} again and again"
+    if is_of_things(habit) and habit.scope == "site":
+        return f"come back most to the {habit.key} {value}"
     if habit.kind == "site":
         return f"use {value} for {habit.key}"
     return f"choose {value}" if habit.key.casefold() in value.casefold() else f"choose {value} for {habit.key}"

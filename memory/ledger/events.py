@@ -58,6 +58,11 @@ class EventTable:
             ORDER BY time DESC, seq DESC LIMIT ?"""
         return _events(reversed(self._database.rows(sql, [*parameters, min(max(limit, 0), _EVER)])))
 
+    def things(self, limit: int = _EVER) -> list[Event]:
+        """The latest purchases, and events whose source gave attributes; oldest first."""
+        sql = "SELECT data FROM events WHERE data LIKE ? OR data LIKE ? ORDER BY time DESC, seq DESC LIMIT ?"
+        return _events(reversed(self._database.rows(sql, ['%"action":"purchase"%', '%"attributes":{%', limit])))
+
     def scan(
         self,
         start: datetime | None = None,

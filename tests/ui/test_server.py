@@ -1,4 +1,7 @@
+import json
+import re
 import socket
+import time
 from urllib.parse import urlsplit
 
 import httpx
@@ -6,6 +9,8 @@ import pytest
 
 from asusual import Agent, InputError, Plan, Question, Resolution
 from asusual.ui.server import PageServer
+
+from support.model_server import model_server
 
 HABIT = {"kind": "attribute", "key": "size", "value": "M"}
 
@@ -71,3 +76,21 @@ def test_it_listens_on_loopback_and_names_a_port_that_is_taken(agent, serve_page
     assert urlsplit(serve_page(agent)).hostname == "127.0.0.1"
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="already in use"):
         PageServer(agent, "alex", taken.getsockname()[1])
+
+
+def test_the_page_shows_the_model_s_cost_and_spends_it_only_when_told(home, serve_page):
+    def settled():
+        while "data-poll" in (view := client.get("/view/import").text):
+            time.sleep(0.05)
+        return view
+
+    order = {"time": "2025-03-01T10:00:00Z", "action": "purchase", "title": "Oak Tray", "site": "wares.example"}
+    with model_server(Titles={"entries": []}) as server, Agent(**server.settings) as agent:
+        client = client_of(serve_page(agent))
+        client.post("/do/imports", params={**client.params, "name": "orders.jsonl"}, content=json.dumps(order))
+        assert "About 1 call and" in settled()
+        assert server.requests == []
+        client.post(re.search(r"/do/imports/\w+/spend", settled())[0])
+        assert "The model took 1 call and 110 tokens" in settled()
+        assert "/spend" not in settled()
+        client.close()
