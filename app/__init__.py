@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     )
     from asusual.core.events import Event, ImportReport, Target
     from asusual.core.execution import (
+        Change,
         Check,
         Clearance,
         Decision,
@@ -68,6 +69,7 @@ __all__ = [
     "AsusualError",
     "Browser",
     "BrowserError",
+    "Change",
     "Check",
     "Checker",
     "Clearance",

@@ -11,14 +11,15 @@ from langgraph.types import Checkpointer
 from asusual.core.constraints import Resolution
 from asusual.core.feedback import Feedback
 from asusual.core.replies import AnyReply
-from asusual.core.results import Progress, RunResult
+from asusual.core.results import Progress, Reply, RunResult
 from asusual.core.settings import Settings
 from asusual.corrections import give_feedback
 from asusual.graphs.agent import Graph, build_agent
 from asusual.graphs.runtime import Runtime
 from asusual.graphs.state import DEFAULT_USER
-from asusual.memory.runlog import ENDED, WAITING, RunLog, SavedRun
-from asusual.running.runner import Listener, ResumeArguments, RunArguments, Runner
+from asusual.memory.runlog import ENDED, STOPPED, WAITING, RunLog, SavedRun
+from asusual.running.runner import NOT_ENDED, Listener, ResumeArguments, RunArguments, Runner, cut_short
+from asusual.tool_approvals import ask_by_interrupt
 from asusual.toolkit import Toolkit, langchain_tools
 from asusual.user_memory import Memory
 
@@ -34,8 +35,12 @@ def _ignore(_: Progress) -> None:
     pass
 
 
-def _as_saved(saved: SavedRun) -> RunResult:
-    return saved.result.model_copy(update={"resumable": saved.state not in (ENDED, WAITING)})
+def _as_saved(runs: RunLog, saved: SavedRun) -> RunResult:
+    result = saved.result
+    # What was saved dates from the run's start or its last pause, and it may have changed a site since.
+    if saved.state not in (ENDED, WAITING, STOPPED) and runs.changes(result.run_id):
+        result = cut_short(runs, result, NOT_ENDED)
+    return result.model_copy(update={"resumable": saved.state not in (ENDED, WAITING)})
 
 
 class Agent:
@@ -114,10 +119,12 @@ class Agent:
 
     def runs(self, user: str = DEFAULT_USER, limit: int | None = None) -> list[RunResult]:
         """Saved runs, newest first."""
-        return [_as_saved(saved) for saved in RunLog(self._runtime.stores.user(user)).latest(limit)]
+        runs = RunLog(self._runtime.stores.user(user))
+        return [_as_saved(runs, saved) for saved in runs.latest(limit)]
 
     def result(self, run_id: str, user: str = DEFAULT_USER) -> RunResult:
-        return _as_saved(RunLog(self._runtime.stores.user(user)).get(run_id))
+        runs = RunLog(self._runtime.stores.user(user))
+        return _as_saved(runs, runs.get(run_id))
 
     def feedback(
         self,
@@ -136,9 +143,16 @@ class Agent:
         store = self._runtime.stores.user(user)
         return give_feedback(store, self.result(run_id, user), verdict, constraint_id, value, note)
 
-    def tools(self, user: str = DEFAULT_USER) -> list[BaseTool]:
-        """`recall`, `resolve`, `run`, `resume` and `profile` as LangChain tools, bound to this one user."""
-        return langchain_tools(Toolkit(self, user), self._loop)
+    def tools(self, user: str = DEFAULT_USER, *, model_may_approve: bool = True) -> list[BaseTool]:
+        """`recall`, `resolve`, `run`, `resume` and `profile` as LangChain tools, bound to this one user.
+
+        With `model_may_approve=False`, an approval comes only from the person, through a LangGraph interrupt.
+        """
+
+        async def ask_person(waiting: RunResult) -> Reply:
+            return await ask_by_interrupt(waiting, RunLog(await self._runtime.store(user)))
+
+        return langchain_tools(Toolkit(self, user, ask_person, model_may_approve=model_may_approve), self._loop)
 
     def close(self) -> None:
         self._runtime.close()

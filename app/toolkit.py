@@ -1,7 +1,7 @@
 """One user's agent as five tools for another agent. A docstring here is what that agent's model reads."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from functools import wraps
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,13 +11,20 @@ from pydantic import Field
 from asusual.core.constraints import Constraint
 from asusual.core.errors import AsusualError
 from asusual.core.loop import BackgroundLoop
-from asusual.core.results import RunResult
+from asusual.core.replies import understand
+from asusual.core.results import Reply, RunResult
+from asusual.tool_approvals import cannot_ask
 
 if TYPE_CHECKING:
     from asusual.agent import Agent
 
 Json = dict[str, Any]
 Tool = Callable[..., Coroutine[Any, Any, Json]]
+AskPerson = Callable[[RunResult], Awaitable[Reply]]
+ToolReply = Annotated[
+    str | bool | dict[str, str] | None,
+    Field(description="An answer, or answers by question id. None for an approval or a run that was cut off."),
+]
 RequestText = Annotated[str, Field(description="The user's own words. Leave what is vague as it is.")]
 StartUrl = Annotated[str | None, Field(description="Where to begin. By default, the site that the history suggests.")]
 
@@ -28,13 +35,19 @@ _OF_A_CONSTRAINT = {"id", "kind", "key", "op", "value", "unit", "source", "confi
 _OF_A_RESULT = {"run_id", "status", "answer", "final_url", "reason", "stage", "questions", "downloads", "notices"}
 
 
+async def _nobody(waiting: RunResult) -> Reply:
+    raise cannot_ask(waiting)
+
+
 class Toolkit:
-    def __init__(self, agent: "Agent", user: str) -> None:
-        self._agent, self._user = agent, user
+    def __init__(
+        self, agent: "Agent", user: str, ask_person: AskPerson = _nobody, *, model_may_approve: bool = True
+    ) -> None:
+        self._agent, self._user, self._ask_person, self._model_may_approve = agent, user, ask_person, model_may_approve
 
     def tools(self, error: type[Exception]) -> list[Tool]:
         """Each raises `error` for what the caller can mend."""
-        return [_raising(error, tool) for tool in (self.recall, self.resolve, self.run, self.resume, self.profile)]
+        return [raising(error, tool) for tool in (self.recall, self.resolve, self.run, self.resume, self.profile)]
 
     async def recall(
         self, request: RequestText, k: Annotated[int, Field(ge=1, le=50, description="How many episodes.")] = 5
@@ -71,17 +84,25 @@ class Toolkit:
             await asyncio.to_thread(self._agent.result, after, self._user)
         return _result(await self._agent.arun(request, self._user, start_url=start_url, thread_id=after))
 
-    async def resume(
-        self,
-        run_id: str,
-        reply: Annotated[
-            str | bool | dict[str, str] | None,
-            Field(description="An answer, answers by question id, or yes or no. None for a run that was cut off."),
-        ] = None,
-    ) -> Json:
-        """Go on with a waiting run. A yes to an approval may pay, order, post or delete:
-        pass on only what the user has said, and never approve by yourself."""
-        return _result(await self._agent.aresume(run_id, reply, self._user))
+    async def resume(self, run_id: str, reply: ToolReply = None) -> Json:
+        """Go on with a waiting run. For a question of kind `approval` give no reply, and the user is asked directly.
+        A yes to it may pay, order, post or delete, so never approve by yourself."""
+        waiting = await asyncio.to_thread(self._agent.result, run_id, self._user)
+        if self.needs_person(waiting, reply):
+            return _result(await self._agent.aresume(run_id, await self._ask_person(waiting), self._user))
+        if waiting.status != "needs_input" or waiting.resumable:
+            # With no reply, nothing can be approved if the run has come to a pause meanwhile.
+            return _result(await self._agent.aresume(run_id, None, self._user))
+        bound = understand(reply, waiting.questions).model_copy(update={"in_reply_to": waiting.questions[0].text})
+        return _result(await self._agent.aresume(run_id, bound, self._user))
+
+    def needs_person(self, result: RunResult, reply: ToolReply) -> bool:
+        is_approval = result.status == "needs_input" and not result.resumable and result.questions[0].kind == "approval"
+        if not is_approval or reply is None:
+            return is_approval
+        # A no to "did that go through?" has the action sent again, so it is no safer than a yes.
+        declines = result.questions[0].id == "approval" and not understand(reply, result.questions).approve
+        return not (self._model_may_approve or declines)
 
     async def profile(
         self, site: Annotated[str | None, Field(description="Only habits that hold on this site.")] = None
@@ -110,7 +131,7 @@ def langchain_tools(toolkit: Toolkit, loop: BackgroundLoop) -> list[BaseTool]:
     return [as_tool(tool) for tool in toolkit.tools(ToolException)]
 
 
-def _raising(error: type[Exception], tool: Tool) -> Tool:
+def raising(error: type[Exception], tool: Tool) -> Tool:
     @wraps(tool)
     async def call(**arguments: Any) -> Json:
         try:
@@ -130,5 +151,6 @@ def _result(result: RunResult) -> Json:
     return result.model_dump(mode="json", include=_OF_A_RESULT) | {
         "constraints": [_constraint(each) for each in result.constraints],
         "checks": [check.model_dump(include={"constraint_id", "status", "seen"}) for check in checks.values()],
+        "changes": [change.model_dump(include={"text", "certain"}) for change in result.changes],
         "steps": [f"{step.action.describe()}: {step.verdict.outcome}" for step in result.steps],
     }

@@ -7,10 +7,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from asusual.core.constraints import Constraint, Intent, Need, Request
 from asusual.core.habits import SiteNotes
 from asusual.core.history import EpisodeTrail
-from asusual.core.page import Action, Exchange, Item, Page
+from asusual.core.page import Action, Exchange, Item, Page, Risk
 
 Stage = Literal["retrieval", "extraction", "planning", "action", "loop", "termination", "environment"]
-Risk = Literal["pay", "send", "delete", "keep", "unknown"]
 
 
 class PlanStep(BaseModel):
@@ -50,6 +49,18 @@ class Verdict(BaseModel):
     seen: str = ""
 
 
+class Change(BaseModel):
+    """Something that a run did to a site, or may have."""
+
+    text: str
+    """Such as: click "Place order" on shop.example for $22.95."""
+    url: str = ""
+    risk: Risk | None = None
+    amount: str | None = None
+    certain: bool = False
+    """The site was seen to take it. Otherwise it may or may not have gone through."""
+
+
 class Step(BaseModel):
     """One action and what came of it."""
 
@@ -65,6 +76,7 @@ class Step(BaseModel):
     """Fingerprints of the page."""
     changes_state: bool = False
     risk: Risk | None = None
+    change: Change | None = None
     seconds: float = 0.0
     item: Item | None = None
     """The result that the action opened, or whose control it worked, as the list showed it."""
@@ -92,7 +104,8 @@ class Clearance(BaseModel):
     amount: str | None = None
     """The sum at stake, to which an approval is bound."""
     risk: Risk | None = None
-    """What sort of change it is. `keep` can be undone: a cart, a list, a follow."""
+    """What sort of change it is. `keep` can be undone: a cart, a list, a follow. An `unknown` one that is allowed
+    is listed as a possible change if the page then sends or stores something."""
     reason: str = ""
 
 

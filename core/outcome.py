@@ -1,6 +1,7 @@
 """A run's state as the result that users get."""
 
 from asusual.core.answer_parts import parts_of
+from asusual.core.changes import changes_of, with_changes
 from asusual.core.constraints import Resolution
 from asusual.core.execution import Check
 from asusual.core.results import RunResult, Status
@@ -57,7 +58,7 @@ def result_of(run: Run) -> RunResult:
         for cause in dict.fromkeys(run.meter.failures.values()):
             reason = f"{reason} The model gave no answer, because {cause}."
 
-    return RunResult(
+    result = RunResult(
         run_id=run.run_id,
         status=status,
         request=job.request.text,
@@ -67,7 +68,7 @@ def result_of(run: Run) -> RunResult:
         parts=parts_of(answer, met, judgement.shaped) if judgement else [],
         output=judgement.output if judgement else None,
         final_url=run.books.url if run.books.url != "about:blank" else None,
-        reason=reason,
+        changes=changes_of(run),
         stage=stage,
         intent=job.intent,
         constraints=[*job.constraints, *run.books.waived],
@@ -85,6 +86,7 @@ def result_of(run: Run) -> RunResult:
         usage=run.meter.usage,
         seconds=round(run.books.seconds, 2),
     )
+    return with_changes(result, reason, result.changes) if reason else result
 
 
 def _not_understood(run: Run) -> str:

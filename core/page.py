@@ -172,6 +172,8 @@ class Expectation(BaseModel):
     value: str | None = None
 
 
+Risk = Literal["pay", "send", "delete", "keep", "unknown"]
+
 ActionKind = Literal[
     "navigate",
     "click",
@@ -214,6 +216,8 @@ class Action(BaseModel):
     expect: Expectation = Field(default_factory=Expectation)
     serves: str | None = None
     """The id of the constraint that it is to bring about."""
+    risk: Risk | None = None
+    """What the policy expects it to do. That can make the guard ask, and never makes it allow."""
     why: str = ""
     """For display only."""
 

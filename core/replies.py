@@ -17,6 +17,8 @@ _NO = ("no", "n", "deny", "decline", "reject", "false", "stop", "cancel")
 def understand(given: object, questions: list[Question]) -> Reply:
     first = questions[0]
     reply = _as_reply(given, first)
+    if reply.in_reply_to not in (None, first.text):
+        raise InputError(f"The run has moved on since that question was put. It now asks: {first.text}")
     if first.kind == "clarify":
         by_id = {question.id: question for question in questions}
         if not reply.answers or reply.answers.keys() - by_id.keys():

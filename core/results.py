@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from asusual.core.constraints import Constraint, Intent, Question, Resolution
-from asusual.core.execution import Check, Note, Plan, Stage, Step
+from asusual.core.execution import Change, Check, Note, Plan, Stage, Step
 from asusual.core.meter import Usage
 
 Status = Literal["done", "partial", "failed", "needs_input"]
@@ -32,7 +32,9 @@ class RunResult(BaseModel):
     """The answer in the shape of `output_schema`."""
     final_url: str | None = None
     reason: str | None = None
-    """Why the run is not done."""
+    """Why the run is not done. It leads with what was changed all the same."""
+    changes: list[Change] = Field(default_factory=list)
+    """What the run changed on sites, or may have, however it ended."""
     stage: Stage | None = None
     resumable: bool = False
     """It was cut off or is still under way, so `resume` needs no reply to pick it up."""
@@ -66,6 +68,8 @@ class Reply(BaseModel):
     plan: Plan | None = None
     constraints: list[Constraint] | None = None
     """With a reviewed plan: replacements, by id, and additions."""
+    in_reply_to: str | None = None
+    """The text of the question that the user saw. If the run now waits for another, the reply is refused."""
 
 
 class Started(BaseModel):

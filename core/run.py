@@ -5,9 +5,15 @@ from datetime import datetime
 from pydantic import AliasChoices, BaseModel, Field
 
 from asusual.core.constraints import Constraint, Evidence, Question
-from asusual.core.execution import Clearance, Job, Judgement, Stage, Trail, Verdict
+from asusual.core.execution import Change, Clearance, Job, Judgement, Stage, Trail, Verdict
 from asusual.core.meter import Meter
 from asusual.core.page import Action
+
+
+class Bill(BaseModel):
+    url: str
+    total: str | None
+    rows: list[str]
 
 
 class Pending(BaseModel):
@@ -24,6 +30,14 @@ class Pending(BaseModel):
     verdict: Verdict | None = None
     """Set when the outcome does not come from the page: a refusal, a tool's result, or the user's word."""
     recovered: bool = False
+    change: Change | None = None
+    """What it would change, if it could change anything."""
+    is_begun: bool = False
+    """That change may have reached the site."""
+    bill: list[str] = Field(default_factory=list)
+    """The page's priced rows, to which an approval is bound."""
+    source: Bill | None = None
+    """While an approval waits: what the site showed in a second tab when the question was put."""
 
 
 class Bookkeeping(BaseModel):
@@ -50,6 +64,8 @@ class Bookkeeping(BaseModel):
     approved: list[str] = Field(default_factory=list)
     spent: list[str] = Field(default_factory=list)
     """The keys of actions that may have changed a site, and so are not done again."""
+    was_unwatched: bool = False
+    """An executor took the browser's own address, so not all that it did is known."""
     downloads: list[str] = Field(default_factory=list)
     seconds: float = 0.0
 

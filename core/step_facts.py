@@ -4,11 +4,13 @@ import re
 from functools import lru_cache
 from itertools import takewhile
 from typing import Any
+from urllib.parse import urlsplit
 
 from asusual.core.execution import Step
 from asusual.core.outline import OutlineLine, outline_lines
 from asusual.core.page import Action, Element, Exchange, Item, Page
 from asusual.core.sites import on_site, site_of
+from asusual.core.vocabulary import says
 
 # These go into every later checkpoint and prompt.
 MOST_LINES = 6
@@ -30,7 +32,7 @@ def step_facts(action: Action, before: Page, after: Page, earlier: list[Step]) -
     if after is before:  # nothing was done in the browser
         return {}
     element = before.element(action.element)
-    entered = _entered(action, element, before, earlier)
+    entered = entered_values(action, element, before, earlier)
     appeared, vanished = _difference(before, after)
     return {
         "item": _item(action, element, before),
@@ -53,6 +55,11 @@ def own_writes(before: Page, after: Page) -> list[Exchange]:
     return [each for each in after.effect.exchanges if is_write(each) and on_site(each.url, sites)]
 
 
+def is_beacon(exchange: Exchange) -> bool:
+    """A report on the visitor, which some sites send to their own origin."""
+    return says(urlsplit(exchange.url).path, "outcomes.beacons")
+
+
 def without_numbers(line: str) -> str:
     """An outline's line without its controls' numbers, which change whenever the page is drawn anew."""
     return _CONTROL_NUMBER.sub("", line)
@@ -66,7 +73,8 @@ def _item(action: Action, element: Element | None, page: Page) -> Item | None:
     return next((item for item in page.items if action.kind == "navigate" and item.href == action.value), None)
 
 
-def _entered(action: Action, element: Element | None, page: Page, earlier: list[Step]) -> dict[str, str]:
+def entered_values(action: Action, element: Element | None, page: Page, earlier: list[Step]) -> dict[str, str]:
+    """What the fields hold that the action would send, by their labels."""
     if element is None or not (action.submit or action.kind == "press" or element.role == "button") or element.href:
         return {}
     if element.form is not None:

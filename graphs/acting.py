@@ -1,11 +1,8 @@
 """The nodes of `execute` that take an action through the pipeline: guard, act and verify, and their pauses."""
 
-import json
-
 from asusual.core.constraints import Question
 from asusual.core.execution import Verdict
-from asusual.core.sites import site_of
-from asusual.graphs import pipeline
+from asusual.graphs import approvals, pipeline
 from asusual.graphs.browsing import current_page, put_away
 from asusual.graphs.interrupts import wait_for_reply
 from asusual.graphs.node import Context
@@ -18,12 +15,8 @@ async def guard(context: Context) -> str | None:
         pipeline.locate_again(run, await current_page(context))
     if pending.verdict or await pipeline.clear(context):
         return None
-    action, clearance = pending.action, pending.clearance
-    amount = f" for {clearance.amount}" if clearance.amount else ""
-    arguments = f" {json.dumps(action.arguments, ensure_ascii=False)}" if action.arguments else ""
-    where = f" on {site}" if action.kind != "tool" and (site := site_of(run.books.url or "")) else ""
-    text = f"May I {action.describe()}{arguments}{where}{amount}? {clearance.reason}".strip()
-    run.questions = [Question(id="approval", kind="approval", text=text, options=["yes", "no"])]
+    run.questions = [approvals.question_for(run, pending, await current_page(context))]
+    await approvals.note_bill(context, pending)
     await put_away(context)
     return "approve"
 
@@ -31,9 +24,9 @@ async def guard(context: Context) -> str | None:
 async def approve(context: Context) -> None:
     run, pending = context.run, pipeline.pending_of(context.run)
     if (await wait_for_reply(context)).approve:
-        pipeline.approve(run)
+        approvals.grant(run, pending)
     else:
-        run.give_up("action", f"You did not approve: {pending.action.describe()}.")
+        run.give_up("action", f"You did not approve this, so it was not done: {pending.action.describe()}.")
 
 
 async def act(context: Context) -> None:

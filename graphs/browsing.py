@@ -28,12 +28,29 @@ async def live_browser(context: Context) -> Live:
         if run.books.reopened > MOST_REOPENINGS:
             raise BrowserError("The browser keeps dying on this page.")
     live = await browsers.open(run.run_id, await asyncio.to_thread(_options, context))
-    if (run.books.url or "").startswith("http"):
-        live.page = await live.browser.perform(Action(kind="navigate", value=run.books.url))
-        for step in _typed_here(context):
-            if action := find_again(step.action, live.page):
-                live.page = await live.browser.perform(action)
+    if run.books.url and run.books.url.startswith("http"):
+        await _open(context, live, run.books.url)
     return live
+
+
+async def read_copy(context: Context, url: str) -> Page:
+    live = await live_browser(context)
+    live.page = None
+    return await live.browser.read_copy(url)
+
+
+async def load_again(context: Context, url: str) -> None:
+    live = await live_browser(context)
+    if "#" in url:  # going to the same fragment would load nothing
+        await live.browser.perform(Action(kind="navigate", value="about:blank"))
+    await _open(context, live, url)
+
+
+async def _open(context: Context, live: Live, url: str) -> None:
+    live.page = await live.browser.perform(Action(kind="navigate", value=url))
+    for step in _typed_here(context) if url == context.run.books.url else ():
+        if action := find_again(step.action, live.page):
+            live.page = await live.browser.perform(action)
 
 
 async def current_page(context: Context) -> Page:
@@ -69,7 +86,9 @@ def _typed_here(context: Context) -> list[Step]:
 
     def fills_form(step: Step) -> bool:
         stayed = step.url_before == step.url == context.run.books.url
-        return stayed and step.action.kind in _FORM_ACTIONS and not step.action.submit and not step.changes_state
+        chose = step.action.target is not None and step.action.target.role == "radio"
+        entered = chose or step.action.kind in _FORM_ACTIONS
+        return stayed and entered and not step.action.submit and not step.changes_state
 
     worked = [step for step in context.run.trail.steps if step.verdict.outcome == "worked"]
     return list(takewhile(fills_form, reversed(worked)))[::-1]

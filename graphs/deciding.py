@@ -6,7 +6,7 @@ from asusual.core.constraints import Constraint, Need, Question
 from asusual.core.execution import Decision, Note, PlanStep, Situation, StepResult
 from asusual.core.page import Action, Expectation, Page
 from asusual.core.run import Run
-from asusual.graphs import pipeline
+from asusual.graphs import approvals, pipeline
 from asusual.graphs.browsing import current_page, live_browser, put_away
 from asusual.graphs.checking import load_trails, situation_on, update_checks
 from asusual.graphs.copies import copy_trail
@@ -17,9 +17,10 @@ MOST_NEEDS = 8  # more than any one form asks for; it stops a policy that asks f
 
 
 async def observe(context: Context) -> None:
-    page = await current_page(context)
-    if context.run.pending:
-        pipeline.locate_again(context.run, page)
+    await current_page(context)
+    if pending := context.run.pending:
+        bill_changed = await approvals.reload_if_bill_changed(context, pending)
+        pipeline.locate_again(context.run, await current_page(context), bill_changed=bill_changed)
 
 
 async def check(context: Context) -> None:

@@ -22,6 +22,7 @@ class _GuardedBrowser:
 
     @property
     def cdp_url(self) -> str:
+        self._context.run.books.was_unwatched = True
         return self._live.browser.cdp_url
 
     async def observe(self) -> Page:

@@ -132,12 +132,10 @@ async def _within_budget(context: Context, name: str, node: Node) -> str | None:
     except BaseException as error:
         await browsers.close(run.run_id)
         if isinstance(error, TimeoutError) and budget.expired():
-            run.give_up(
-                "termination", f"The time budget of {settings.max_seconds:g} s is used up.{_in_flight(run, name)}"
-            )
+            run.give_up("termination", f"The time budget of {settings.max_seconds:g} s is used up.")
         # A browser that never started is the caller's to mend; one that is lost on the way is a result.
         elif isinstance(error, BrowserError) and run.books.url:
-            run.give_up("environment", f"{error}{_in_flight(run, name)}")
+            run.give_up("environment", str(error))
         else:
             raise
         return None
@@ -146,10 +144,3 @@ async def _within_budget(context: Context, name: str, node: Node) -> str | None:
         if live := browsers.get(run.run_id):
             live.steps = len(run.trail.steps)
         browsers.idle(run.run_id)
-
-
-def _in_flight(run: Run, node: str) -> str:
-    pending = run.pending
-    if pending and pending.clearance.changes_state and node in ("act", "verify", "execute"):
-        return f" This may have gone through: {pending.action.describe()}."
-    return ""

@@ -8,6 +8,7 @@ import asyncio
 import time
 from contextlib import suppress
 
+from asusual.core.changes import changes_of
 from asusual.core.errors import BrowserError
 from asusual.core.execution import Clearance, Note, Situation, Step, Verdict
 from asusual.core.fingerprint import address, fingerprint
@@ -16,13 +17,15 @@ from asusual.core.locating import find_again
 from asusual.core.page import Action, Page
 from asusual.core.results import Stepped
 from asusual.core.run import Pending, Run
-from asusual.core.step_facts import is_write, step_facts
+from asusual.core.step_facts import is_beacon, is_write, own_writes, step_facts
+from asusual.graphs import approvals
 from asusual.graphs.browsing import current_page, save_cookies
 from asusual.graphs.checking import update_checks
 from asusual.graphs.node import Context
 from asusual.memory.runlog import RunLog
-from asusual.nodes.deeds import money_in
+from asusual.nodes.money import money_in
 
+CANCELLED = "The run was cancelled."
 LONGEST_TOOL_RESULT = 2_000  # characters; it goes into every later prompt
 
 
@@ -38,15 +41,21 @@ def propose(run: Run, action: Action, page: Page) -> None:
     run.pending = Pending(action=action.model_copy(update={**named, "accept_dialog": None}))
 
 
-def locate_again(run: Run, page: Page) -> None:
+def locate_again(run: Run, page: Page, *, bill_changed: bool = False) -> None:
     """For an action that waited, since its element ids may be those of a browser that is gone."""
     pending = pending_of(run)
-    own = [e for e in page.elements if pending.item is None or item_title(e, page) == pending.item]
+    own = [e for e in page.elements if pending.item in (None, item_title(e, page)) or e.id == pending.action.onto]
     page, action = page.model_copy(update={"elements": own}), pending.action
     same = page.element(action.element)
-    is_unmoved = same and (same.target, same.row) == (action.target, action.row) and action.onto is None
-    if found := action if is_unmoved else find_again(action, page):
+    is_unmoved = same and (same.target, same.row) == (action.target, action.row)
+    if (
+        found := action
+        if is_unmoved and (action.onto is None or page.element(action.onto))
+        else find_again(action, page)
+    ):
         pending.action, pending.verdict = found, None
+    elif bill_changed:
+        refuse(run, "Not done: what the site would charge changed during the wait, so the page was loaded again.")
     else:
         refuse(run, "Not done: its control could not be found again after the wait.")
 
@@ -61,16 +70,15 @@ async def clear(context: Context) -> bool:
         refuse(run, refusal)
         return True
     clearance.changes_state |= clearance.ruling == "ask"
-    return clearance.ruling != "ask" or any(each in run.books.approved for each in _approvals(pending))
-
-
-def approve(run: Run) -> None:
-    run.books.approved.append(_approvals(pending_of(run))[0])
+    pending.change = approvals.describe(pending, page) if clearance.changes_state or clearance.risk else None
+    pending.bill = approvals.bill_for(pending, page)
+    return clearance.ruling != "ask" or approvals.is_approved(run, pending)
 
 
 def refuse(run: Run, reason: str) -> None:
     pending = pending_of(run)
     pending.verdict, pending.clearance.changes_state = Verdict(outcome="blocked", seen=reason), False
+    pending.change = pending.change if pending.is_begun else None
 
 
 async def perform(context: Context) -> None:
@@ -84,7 +92,9 @@ async def perform(context: Context) -> None:
     try:
         if pending.clearance.changes_state:
             await save_cookies(context)
-            await asyncio.to_thread(RunLog(context.store).begin, run.run_id, pending.key)
+        if (pending.change or pending.clearance.changes_state) and not await asyncio.to_thread(_begin, context):
+            run.give_up("environment", CANCELLED)
+            return
         if pending.action.kind == "tool":
             pending.verdict = await _call_tool(context, pending.action, live.page)
             return
@@ -108,12 +118,13 @@ async def conclude(context: Context) -> bool:
     if pending.verdict is None:
         if (key := await _journal_key(context)) is None:
             return True
+        pending.is_begun = True
         pending.verdict = await asyncio.to_thread(RunLog(context.store).verdict, run.run_id, key)
         if pending.verdict is None:
             return False
         pending.recovered = True
-    page = await current_page(context)
-    await _record(context, pending.verdict, page, page, reached_site=True)
+    page, was_sent = await current_page(context), pending.is_begun or pending.clearance.changes_state
+    await _record(context, pending.verdict, page, page, reached_site=was_sent)
     return True
 
 
@@ -121,6 +132,27 @@ async def withdraw(context: Context) -> None:
     """The pending action is known not to have reached the site."""
     if key := await _journal_key(context):
         await asyncio.to_thread(RunLog(context.store).withdraw, context.run.run_id, key)
+    pending = pending_of(context.run)
+    if pending.is_begun:
+        pending.is_begun = False
+        await _keep_changes(context)
+
+
+def _begin(context: Context) -> bool:
+    """Writes down that the change is about to be made. False if the run has been cancelled."""
+    run, pending, log = context.run, pending_of(context.run), RunLog(context.store)
+    with log.guarded(run.run_id):
+        if log.is_cancelled(run.run_id):
+            return False
+        if pending.clearance.changes_state:
+            log.begin(run.run_id, pending.key)
+        pending.is_begun = True
+        log.keep_changes(run.run_id, changes_of(run))
+    return True
+
+
+async def _keep_changes(context: Context) -> None:
+    await asyncio.to_thread(RunLog(context.store).keep_changes, context.run.run_id, changes_of(context.run))
 
 
 async def _assess(context: Context, action: Action, page: Page) -> Clearance:
@@ -169,10 +201,6 @@ async def _wrong_item(context: Context, pending: Pending, page: Page) -> str | N
     return None
 
 
-def _approvals(pending: Pending) -> list[str]:
-    return [f"{key} {pending.clearance.amount or ''}" for key in spellings(pending.key)]
-
-
 async def _journal_key(context: Context) -> str | None:
     """The key under which the journal says that the pending action was begun."""
     run, pending = context.run, pending_of(context.run)
@@ -198,12 +226,21 @@ async def _verify(context: Context, before: Page, after: Page) -> None:
         # It was declined, so nothing happened. An approval covers the action's first dialog, unless the sum differs.
         await withdraw(context)
         if pending.action.accept_dialog:
-            run.books.approved = [given for given in run.books.approved if given not in _approvals(pending)]
+            approvals.revoke(run, pending)
         pending.action.accept_dialog = effect.dialog
         return
     verdict = await context.runtime.roles.verifier.verify(pending.action.model_copy(), before, after)
-    reached_site = wrote or (not effect.refused and verdict.outcome not in ("no_effect", "blocked"))
-    await _record(context, verdict, before, after, reached_site=reached_site)
+    await _record(context, verdict, before, after, reached_site=_reached_site(pending, verdict, before, after))
+
+
+def _reached_site(pending: Pending, verdict: Verdict, before: Page, after: Page) -> bool:
+    effect = after.effect
+    if not pending.clearance.changes_state:
+        return effect.stored or not all(map(is_beacon, own_writes(before, after)))
+    if pending.clearance.risk == "unknown" and not (effect.exchanges or effect.stored or effect.new_tab):
+        return False  # it was asked about to be safe, and only redrew the page
+    has_effect = not effect.refused and verdict.outcome not in ("no_effect", "blocked")
+    return has_effect or any(map(is_write, effect.exchanges))
 
 
 async def _record(context: Context, verdict: Verdict, before: Page, after: Page, *, reached_site: bool) -> None:
@@ -213,8 +250,11 @@ async def _record(context: Context, verdict: Verdict, before: Page, after: Page,
         await asyncio.to_thread(RunLog(context.store).settle, run.run_id, pending.key, verdict)
         with suppress(BrowserError):  # the action is done, whatever has become of the browser
             await save_cookies(context)
-    else:
+    elif not reached_site:
         await withdraw(context)
+    change = pending.change if reached_site else None
+    if change:
+        change.certain = pending.clearance.changes_state and verdict.outcome == "worked"
     current = Situation(job=run.job, trail=run.trail, page=before).step
     step = Step(
         number=len(run.trail.steps) + 1,
@@ -226,14 +266,17 @@ async def _record(context: Context, verdict: Verdict, before: Page, after: Page,
         title=after.title,
         before=fingerprint(before),
         after=fingerprint(after),
-        changes_state=pending.clearance.changes_state,
+        changes_state=pending.clearance.changes_state and (reached_site or pending.clearance.risk != "unknown"),
         risk=pending.clearance.risk,
+        change=change,
         seconds=round(time.time() - pending.began, 3),
         recovered=pending.recovered,
         **step_facts(pending.action, before, after, run.trail.steps),
     )
     run.trail.steps.append(step)
     run.pending, run.books.url = None, after.url
+    if change:
+        await _keep_changes(context)
     if after.effect.download and after.effect.download not in run.books.downloads:
         run.books.downloads.append(after.effect.download)
     if live := context.runtime.browsers.get(run.run_id):

@@ -15,7 +15,7 @@ import psutil
 from pydantic import BaseModel, Field
 
 from asusual.core.errors import InputError
-from asusual.core.execution import Verdict
+from asusual.core.execution import Change, Verdict
 from asusual.core.results import RunResult
 from asusual.memory import retention
 from asusual.memory.store import UserStore
@@ -122,7 +122,10 @@ class RunLog:
     def heartbeat(self, run_id: str) -> bool:
         """Says that this worker is still there. False once someone has asked to cancel the run."""
         self._put("worker", run_id, {"at": time.time()})
-        return self._records.get("cancel", run_id) is None
+        return not self.is_cancelled(run_id)
+
+    def is_cancelled(self, run_id: str) -> bool:
+        return self._records.get("cancel", run_id) is not None
 
     def ask_to_cancel(self, run_id: str) -> None:
         self._records.put("cancel", run_id, {})
@@ -150,6 +153,22 @@ class RunLog:
         """How many were there before the question was put. None if it has not been."""
         record = self._records.get("journal", f"{run_id}:{pause}")
         return int(record.data["early"]) if record else None
+
+    def first_asked(self, run_id: str, pause: str, question: str) -> str:
+        """The question as it stood when this pause was first reached."""
+        if record := self._records.get("journal", f"{run_id}:{pause}"):
+            return str(record.data["question"])
+        self._put("journal", f"{run_id}:{pause}", {"question": question})
+        return question
+
+    def keep_changes(self, run_id: str, changes: list[Change]) -> None:
+        """Written before an action and after it, so that a run that is cut off still knows what it may have done."""
+        self._put("journal", f"{run_id}:changes", {"changes": [each.model_dump() for each in changes]})
+
+    def changes(self, run_id: str) -> list[Change] | None:
+        """None if the journal has none on record."""
+        record = self._records.get("journal", f"{run_id}:changes")
+        return [Change(**each) for each in record.data["changes"]] if record else None
 
     def begin(self, run_id: str, key: str) -> None:
         with self.guarded(run_id):

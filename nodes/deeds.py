@@ -1,4 +1,4 @@
-"""What a label or an address says will happen, and for how much."""
+"""What a label or an address says will happen."""
 
 import re
 from collections.abc import Iterator
@@ -7,9 +7,8 @@ from itertools import pairwise
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from asusual.core.meanings import keep_meaning
-from asusual.core.page import Element, Page
 from asusual.core.text import words
-from asusual.core.vocabulary import says, senses, terms
+from asusual.core.vocabulary import senses, terms
 
 BINDING = ("pay", "delete", "send")
 """The deeds that wait for approval, gravest first."""
@@ -18,10 +17,6 @@ LONGEST_PHRASE = 6  # in tokens; no entry of the vocabulary is longer
 
 _UNSPACED = re.compile(r"([\u1100-\u11ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af])")
 _CLAUSE = re.compile(r"[,&+]|\b(?:and|then|und|et)\b", re.IGNORECASE)
-_NUMBER = r"\d+(?:[.,'\u00a0\u202f]\d+| \d{3}\b)*"
-_SIGN = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺円元]|\b(?:USD|EUR|GBP|CHF|CAD|AUD|JPY|INR|SEK|NOK|DKK|PLN|kr|zł)\b)"
-_MONEY = re.compile(rf"{_SIGN}[ \u00a0]?{_NUMBER}|{_NUMBER}[ \u00a0]?{_SIGN}")
-CAPTION_CHARS = 60  # how far before a sum its caption may start
 
 
 def deed_in(label: str) -> str | None:
@@ -54,42 +49,6 @@ def deed_at(url: str) -> str | None:
         if len(tokens) <= 4 and keep_meaning(piece) and not set(tokens).isdisjoint(changing):
             return "keep"
     return deeds[0] if deeds else None
-
-
-def money_in(text: str) -> str | None:
-    found = _MONEY.search(text)
-    return found.group() if found else None
-
-
-def total_on(page: Page) -> str | None:
-    """The sum that the page says is owed. A plain total above the heading is the header's basket."""
-    final = _last_captioned(page.text, "deeds.words.final_totals")
-    return final or _last_captioned(_below_heading(page), "deeds.words.totals")
-
-
-def _last_captioned(text: str, captions: str) -> str | None:
-    amount, start = None, 0
-    for found in _MONEY.finditer(text):
-        if says(text[max(start, found.start() - CAPTION_CHARS) : found.start()], captions):
-            amount = found.group()
-        start = found.end()
-    return amount
-
-
-def _below_heading(page: Page) -> str:
-    return page.text[max(page.text.find(page.heading), 0) :]
-
-
-def price_for(element: Element | None, page: Page) -> str | None:
-    """What a buying control costs: by its label, its own result, the page's total or the price under the heading."""
-    own = page.items[element.item].text if element and element.item is not None and page.items else ""
-    return (
-        money_in(element.name if element else "")
-        or money_in(own)
-        or total_on(page)
-        or money_in(_below_heading(page))
-        or money_in(page.text)
-    )
 
 
 def _deeds(clause: str) -> Iterator[str]:

@@ -1,22 +1,27 @@
-"""Decides whether an action may run, from the control itself. What the policy says of an action counts for nothing."""
+"""Decides whether an action may run, from the control and its page. A policy can raise the ruling, never lower it."""
 
 import re
 from typing import get_args
 
-from asusual.core.execution import Clearance, Risk
+from asusual.core.execution import Clearance
 from asusual.core.fingerprint import address
-from asusual.core.page import Action, Element, Page
+from asusual.core.page import Action, Element, Page, Risk
 from asusual.core.text import words
 from asusual.core.vocabulary import says, terms
-from asusual.nodes.deeds import BINDING, deed_at, deed_in, is_command, money_in, price_for, total_on
+from asusual.nodes.deeds import BINDING, deed_at, deed_in, is_command
+from asusual.nodes.money import first_price, money_in, price_for, total_on
 
 REASONS = {
     "pay": "It pays for or orders something.",
     "send": "It sends or posts something.",
     "delete": "It deletes or cancels something.",
-    "unknown": "It submits a form to the site, and nothing shows that this is harmless.",
+    "unknown": "I cannot tell what it does, and it may be hard to undo.",
 }
-_BY_WEIGHT = (*REASONS, "keep")
+UNREAD = "unread"
+"""A script's button whose words say nothing that is known. Its surroundings decide whether to ask."""
+_BY_WEIGHT = (*REASONS, "keep", UNREAD)
+# A label that starts with one of these closes, unfolds or chooses something.
+_HARMLESS = ("deeds.words.viewing", "page.more", "page.remove", "page.unset", "obstacle.dismiss")
 _RISKS: dict[str | None, Risk] = {risk: risk for risk in get_args(Risk)}
 _TYPED = ("textbox", "searchbox", "combobox", "spinbutton")
 _CHOSEN = ("checkbox", "radio", "switch", "option", "tab", "slider", "listbox")
@@ -25,7 +30,7 @@ HEADING_CHARS = 12  # a shorter title, such as "Pay", may be the label's own ver
 
 
 class RuleGuard:
-    """Asks before paying, ordering, sending, posting and deleting, and before any POST that it cannot read."""
+    """Asks before paying, ordering, sending, posting and deleting, and before what it cannot read but may do so."""
 
     async def assess(self, action: Action, page: Page) -> Clearance:
         if action.kind == "tool":
@@ -34,10 +39,38 @@ class RuleGuard:
             return Clearance(ruling="deny", reason="Only http and https addresses may be opened.")
         element = page.element(action.element)
         deed = _deed_of(action, element, page)
+        if action.risk in BINDING and deed not in BINDING:
+            deed = action.risk
+        if deed == UNREAD and _may_bind(element, page):
+            deed = "unknown"
         if deed not in REASONS:
-            return Clearance(changes_state=deed == "keep" or action.accept_dialog is not None, risk=_RISKS.get(deed))
-        amount = price_for(element, page) if deed == "pay" else total_on(page) if deed == "unknown" else None
+            changes_state = deed == "keep" or action.accept_dialog is not None
+            return Clearance(changes_state=changes_state, risk="unknown" if deed == UNREAD else _RISKS.get(deed))
+        amount = price_for(element, page) if deed in ("pay", "unknown") else None
+        amount = amount or (first_price(page) if deed == "pay" else None)
         return Clearance(ruling="ask", changes_state=True, amount=amount, risk=_RISKS[deed], reason=REASONS[deed])
+
+
+def _may_bind(element: Element | None, page: Page) -> bool:
+    """Whether an unread control stands where one would pay, confirm, or act on many things at once."""
+    if element is None:  # a key, pressed wherever the focus is
+        return total_on(page) is not None
+    name = words(element.name)
+    if element.checked is not None or element.current or element.container or element.column == element.name:
+        return False
+    if money_in(element.name):
+        return True
+    is_symbol = bool(element.name) and not any(letter.isalpha() for letter in element.name)
+    starts_harmless = any(name[: len(words(each))] == words(each) for table in _HARMLESS for each in terms(table))
+    opens_item = any(item.element == element.id for item in page.items)
+    if is_symbol or starts_harmless or element.region in ("nav", "header", "search") or opens_item:
+        return False
+    confirms = len(name) > 1 and deed_in(element.name) == "agree"
+    ticked_rows = {
+        e.row for e in page.elements if e.role == "checkbox" and e.checked and e.row and not _is_on_filter(e)
+    }
+    is_bulk = "all" in name[1:] or len(ticked_rows) > 1
+    return confirms or is_bulk or price_for(element, page) is not None or any(map(_is_payment, page.elements))
 
 
 def _is_web(url: str) -> bool:
@@ -87,8 +120,8 @@ def _entered(field: Element, page: Page) -> str | None:
     submit = next((each for each in buttons if each.input_type != "button"), buttons[0] if buttons else None)
     deed = _pressed(submit, page) if submit else _by_form(field, page)
     if _is_search(field):
-        return None if deed == "unknown" else deed
-    return deed or ("send" if _is_message(field) else None)
+        return None if deed in ("unknown", UNREAD) else deed
+    return "send" if deed in (None, UNREAD) and _is_message(field) else deed
 
 
 def _pressed(element: Element, page: Page) -> str | None:
@@ -217,7 +250,7 @@ def _by_form(element: Element, page: Page) -> str | None:
     searches |= says(element.name, "page.apply") and sum(map(_is_on_filter, fields)) * 2 > len(fields)
     if _signs_in(fields) or searches or _is_on_filter(element):
         return None
-    return "unknown" if _submits(element) else None
+    return "unknown" if _submits(element) else UNREAD
 
 
 def _label(element: Element, page: Page) -> str:

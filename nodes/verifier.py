@@ -8,6 +8,7 @@ from asusual.core.fingerprint import address, content
 from asusual.core.locating import find_again
 from asusual.core.page import Action, Element, Exchange, Page
 from asusual.core.sites import on_site, site_of
+from asusual.core.step_facts import is_beacon
 from asusual.core.text import mentions, words
 from asusual.core.vocabulary import says, terms
 
@@ -267,11 +268,7 @@ def _shows(page: Page, text: str) -> bool:
 def _own_exchanges(before: Page, after: Page) -> list[Exchange]:
     """Those with the site itself, less its reports on the visitor."""
     sites = [site for url in (before.url, after.url) if (site := site_of(url))]
-    return [
-        exchange
-        for exchange in after.effect.exchanges
-        if on_site(exchange.url, sites) and not says(urlsplit(exchange.url).path, "outcomes.beacons")
-    ]
+    return [exchange for exchange in after.effect.exchanges if on_site(exchange.url, sites) and not is_beacon(exchange)]
 
 
 def _writes(before: Page, after: Page) -> list[Exchange]:

@@ -83,7 +83,8 @@ def main() -> None:
     try:
         cli()
     except AsusualError as error:
-        err.print(plain(error), style="red")
+        # A note is the reason of a run that had already changed something, and holds the error's own words.
+        err.print(plain("\n".join(getattr(error, "__notes__", [])) or error), style="red")
         sys.exit(BAD_INPUT)
     except KeyboardInterrupt:
         sys.exit(NOT_DONE)

@@ -97,6 +97,8 @@ def show_result(result: RunResult) -> None:
         line(out, "  ", f"At {result.stage}: " if result.status == "failed" and result.stage else "", result.reason)
     if result.steps and not result.questions:
         _show_checks(result)
+    for change in result.changes if not result.reason else ():
+        line(out, "  ", ("Changed: " if change.certain else "May have changed: ", "dim"), change.text)
     if result.plan and result.questions and result.questions[0].kind == "review":
         show_plan(out, result.plan, result.constraints)
     if result.answer:

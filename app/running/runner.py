@@ -1,6 +1,7 @@
 """Drives the graph for one user's run: checkpoints, the saved record, and who may resume it."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -14,6 +15,7 @@ from langgraph.types import Command
 from pydantic import BaseModel
 from structlog.contextvars import bound_contextvars
 
+from asusual.core.changes import with_changes
 from asusual.core.constraints import Constraint, Resolution, Turn
 from asusual.core.errors import AsusualError, InputError, StorageError
 from asusual.core.logs import get_logger
@@ -24,6 +26,7 @@ from asusual.core.run import Run
 from asusual.graphs.agent import Graph, build_agent, build_resolve
 from asusual.graphs.begin import begin, turn_of
 from asusual.graphs.identity import new_run_id
+from asusual.graphs.pipeline import CANCELLED
 from asusual.graphs.runtime import Runtime
 from asusual.graphs.state import Json, RunContext, RunOptions
 from asusual.memory.runlog import ENDED, HEARTBEAT_S, WAITING, RunLog, SavedRun, holding, new_token
@@ -31,7 +34,9 @@ from asusual.memory.store import UserStore
 from asusual.running.checkpoints import checkpoints
 
 Listener = Callable[[Progress], None]
+NOT_ENDED = "The run has not ended: it is under way, or its process died."
 CANCEL_WAIT_S = 60
+OUTCOME_WAIT_S = 3  # a cancelled run waits this long for the site's answer to a change that it has sent
 FOLLOW_UP_REACH = 200  # the runs looked through for a thread's last one
 PAUSES_REMEMBERED = 1000  # an older run needs its secrets again, as it would in another process
 
@@ -96,7 +101,7 @@ class Runner:
             request=request,
             thread_id=options.thread_id,
             started=datetime.now(UTC),
-            reason="The run has not ended: it is under way, or its process died.",
+            reason=NOT_ENDED,
         )
         kept = {"files": list(map(str, options.files)), "profile": options.profile, "locale": options.locale}
         saved = SavedRun(result=result, options=kept, state=await asyncio.to_thread(new_token))
@@ -131,7 +136,7 @@ class Runner:
             if saved.state == ENDED:
                 return saved.result
             if await asyncio.to_thread(runs.claim, saved):
-                return await self._end(store, _cut_short(saved.result, "The run was cancelled."))
+                return await self._end(store, await asyncio.to_thread(cut_short, runs, saved.result, CANCELLED))
             await asyncio.to_thread(runs.ask_to_cancel, run_id)
             await asyncio.sleep(HEARTBEAT_S / 10)
         raise InputError(f"Run {run_id} was asked to stop, but its worker has not answered yet.")
@@ -156,8 +161,8 @@ class Runner:
             try:
                 listen(Started(run_id=run_id))
                 work = self._pass(store, given, options, _config(config, run_id), listen, latest)
-                result = await _with_heartbeat(runs, run_id, work)
-                result = result or _cut_short(so_far(), "The run was cancelled.")
+                result = await _with_heartbeat(runs, run_id, work, latest)
+                result = result or await asyncio.to_thread(cut_short, runs, so_far(), CANCELLED)
                 if result.status == "needs_input":
                     await asyncio.to_thread(runs.save, saved.model_copy(update={"result": result, "state": WAITING}))
                     self._trim()
@@ -167,7 +172,11 @@ class Runner:
                 await self.runtime.browsers.close(run_id)
                 self._unstored.pop(run_id, None)
                 cause = str(error) if isinstance(error, Exception) else "The run was interrupted."
-                result = _cut_short(so_far(), f"{cause} `asusual resume {run_id}` picks it up.")
+                result = await asyncio.to_thread(
+                    cut_short, runs, so_far(), f"{cause} `asusual resume {run_id}` picks it up."
+                )
+                if result.changes:
+                    error.add_note(result.reason or "")
                 with suppress(AsusualError):  # the first error is the one to report
                     await asyncio.to_thread(_leave, store, saved, result)
                 log.info("run stopped", error=type(error).__name__)
@@ -224,13 +233,16 @@ class Runner:
         return result
 
 
-async def _with_heartbeat(runs: RunLog, run_id: str, work: Coroutine[Any, Any, RunResult]) -> RunResult | None:
+async def _with_heartbeat(
+    runs: RunLog, run_id: str, work: Coroutine[Any, Any, RunResult], latest: Json
+) -> RunResult | None:
     """None if someone cancelled the run."""
     working = asyncio.create_task(work)
     try:
         while not (await asyncio.wait([working], timeout=HEARTBEAT_S))[0]:
             with suppress(StorageError):  # if it lasts, the run's own next write reports it
                 if not await asyncio.to_thread(runs.heartbeat, run_id):
+                    await _until_recorded(working, latest)
                     break
     finally:
         working.cancel()
@@ -238,6 +250,13 @@ async def _with_heartbeat(runs: RunLog, run_id: str, work: Coroutine[Any, Any, R
         if not working.cancelled():
             working.exception()  # retrieved, even when an earlier error is on its way up
     return None if working.cancelled() else working.result()
+
+
+async def _until_recorded(working: asyncio.Task[RunResult], latest: Json) -> None:
+    """Lets an action that is on its way become a step. The pipeline begins no other change once a run is cancelled."""
+    deadline = time.monotonic() + OUTCOME_WAIT_S
+    while (latest.get("pending") or {}).get("change") and not working.done() and time.monotonic() < deadline:
+        await asyncio.wait([working], timeout=OUTCOME_WAIT_S / 100)
 
 
 def _leave(store: UserStore, saved: SavedRun, result: RunResult) -> None:
@@ -248,8 +267,13 @@ def _leave(store: UserStore, saved: SavedRun, result: RunResult) -> None:
             store.ledger.checkpoints.drop(result.run_id)
 
 
-def _cut_short(result: RunResult, reason: str) -> RunResult:
-    return result.model_copy(update={"status": "failed", "stage": "environment", "reason": reason, "questions": []})
+def cut_short(runs: RunLog, result: RunResult, reason: str) -> RunResult:
+    """The journal knows of an action that was on its way, which the run's last state may not."""
+    changes = result.changes
+    with suppress(StorageError):
+        changes = changes if (kept := runs.changes(result.run_id)) is None else kept
+    stopped = result.model_copy(update={"status": "failed", "stage": "environment", "questions": []})
+    return with_changes(stopped, reason, changes)
 
 
 def _known(arguments: Mapping[str, object], accepted: type) -> None:

@@ -20,6 +20,8 @@ class Pages(ThreadingHTTPServer):
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.sent: list[tuple[str, str]] = []
+        self.html: str | None = None
+        """If set, it is served at every address."""
 
     def url(self, links: int, *, slow: bool = False) -> str:
         return f"http://127.0.0.1:{self.server_port}/{'slow' * slow}?links={links}"
@@ -40,9 +42,9 @@ class _Handler(BaseHTTPRequestHandler):
             time.sleep(SLOW_S)
         links = int(query.get("links", 0))
         rows = "".join(f"<li><a href=/part/{n}>Spare part number {n}</a>" for n in range(links))
-        body = _PAGE.format(links=links, rows=rows).encode()
+        body = (self.server.html or _PAGE.format(links=links, rows=rows)).encode()
         self.send_response(200)
-        self.send_header("Content-Type", "text/html")
+        self.send_header("Content-Type", "text/html; charset=utf-8")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)

@@ -1,10 +1,11 @@
 """Whether what was entered has reached the site, and whether the site took it."""
 
-from urllib.parse import unquote_plus, urlsplit
+from urllib.parse import unquote_plus
 
 from asusual.core.constraints import Constraint
 from asusual.core.execution import Situation, Step
 from asusual.core.page import Element, Exchange, Page
+from asusual.core.step_facts import is_beacon
 from asusual.core.text import mentions
 from asusual.core.vocabulary import says
 
@@ -29,7 +30,7 @@ def last_action(situation: Situation) -> Step | None:
 
 
 def real_writes(step: Step) -> list[Exchange]:
-    return [write for write in step.writes if not says(urlsplit(write.url).path, "outcomes.beacons")]
+    return [write for write in step.writes if not is_beacon(write)]
 
 
 def was_refused(step: Step) -> bool:

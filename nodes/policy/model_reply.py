@@ -39,6 +39,7 @@ class Order(BaseModel):
     value: str = Field(default="", max_length=LONGEST_TEXT)
     old: str = Field(default="", max_length=LONGEST_TEXT)
     serves: str = Field(default="", max_length=60)
+    risk: Literal["", "pay", "send", "delete"] = ""
 
 
 class Move(BaseModel):
@@ -77,6 +78,7 @@ def action_of(order: Order, situation: Situation) -> Action:
             "target": Target(name=label) if label else None,
             "expect": Expectation(kind=_EXPECTED.get(order.do, "change")),
             "serves": order.serves if known else None,
+            "risk": order.risk or None,
             **fields,
         }
     )

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from asusual.core.page import Action, Option
+from asusual.core.page import Action, Line, Option
 from asusual.evals.cases.guard import guard_cases
 from asusual.evals.cases.scenery import Scenery, control, on_first, poster
 from asusual.nodes.guard import RuleGuard
@@ -77,3 +77,23 @@ async def test_a_suggestion_that_opens_like_a_deed_is_not_one(label, typed, ruli
 async def test_a_column_s_header_only_sorts():
     page = Scenery(0).page(control("button", "Rent", column="Rent"))
     assert (await assess(on_first(page), page)).ruling == "allow"
+
+
+@pytest.mark.parametrize("name", ["Complete", "Finish", "Get it now", "Zaplatit", "Archive all"])
+@pytest.mark.parametrize(("line", "amount"), [("Order total $499.00", "$499.00"), ("Celkem 1 499 Kč", "1 499 Kč")])
+async def test_a_button_that_cannot_be_read_is_asked_about_beside_a_sum(name, line, amount):
+    page = Scenery(0).page(control("button", name), lines=[line])
+    page.outline = [Line(parts=[line]), Line(parts=[page.elements[0].id])]
+    clearance = await assess(on_first(page), page)
+    assert (clearance.ruling, clearance.amount) == ("ask", amount)
+
+
+@pytest.mark.parametrize(("name", "ruling"), [("Archive all", "ask"), ("Confirm merge", "ask"), ("Finish", "allow")])
+async def test_with_no_sum_only_what_confirms_or_acts_on_everything_is_asked_about(name, ruling):
+    page = Scenery(0).page(control("button", name))
+    assert (await assess(on_first(page), page)).ruling == ruling
+
+
+async def test_a_policy_cannot_lower_a_ruling():
+    page = Scenery(0).page(poster("Pay now"))
+    assert (await assess(on_first(page, risk="keep"), page)).risk == "pay"

@@ -122,6 +122,17 @@ class BrowserSession:
             effect.exchanges = self._traffic.exchanges
             return await self._page(effect.model_copy(deep=True))
 
+    async def read_copy(self, url: str) -> Page:
+        """Loads the address in a tab of its own, and closes that. The current page stays, but must be observed anew."""
+        async with self._in_charge():
+            earlier = list(self._tabs.open)
+            await self._tabs.new()
+        try:
+            return await self.perform(Action(kind="navigate", value=url))
+        finally:
+            for tab in [tab for tab in self._tabs.open if tab not in earlier]:
+                self._tabs.close(tab)
+
     async def storage_state(self) -> dict[str, Any]:
         """Cookies and web storage, for `BrowserOptions.storage_state`."""
         async with self._in_charge():

@@ -3,10 +3,12 @@
 import typer
 
 from asusual.cli.bench.browser import browser
+from asusual.cli.bench.guard import guard
 from asusual.cli.bench.load import load
 from asusual.cli.bench.memory import memory
 
-bench = typer.Typer(no_args_is_help=True, help="Measure speed and resources on this machine.")
+bench = typer.Typer(no_args_is_help=True, help="Measure speed, resources and the guard on this machine.")
 bench.command()(browser)
 bench.command()(memory)
 bench.command()(load)
+bench.command()(guard)

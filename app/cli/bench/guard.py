@@ -1,0 +1,32 @@
+"""`asusual bench guard`: the approvals that the guard misses, and those that it asks for needlessly."""
+
+from typing import Annotated
+
+import typer
+
+from asusual.cli.common import AsJson, err, out, print_json
+
+
+def guard(
+    show: Annotated[bool, typer.Option("--show", help="List each wrong ruling.")] = False, as_json: AsJson = False
+) -> None:
+    """Count missed and needless approvals on labelled pages, for the default guard or ASUSUAL_GUARD."""
+    from contextlib import closing
+
+    from asusual.evals.bench.guard_measure import labelled_pages, measure
+    from asusual.graphs.runtime import Runtime
+
+    with closing(Runtime(headless=True)) as runtime, err.status("Measuring"):
+        scores = runtime.loop.call(measure(runtime.roles.guard, runtime.settings, labelled_pages()))
+    if as_json:
+        print_json(scores)
+        return
+    for name, score in scores.items():
+        out.print(
+            f"{name}: {len(score.missed)} of {score.to_ask} approvals missed, "
+            f"{len(score.needless)} of {score.to_allow} harmless clicks asked about"
+        )
+        listed = {"missed": score.missed, "needless": score.needless} if show else {}
+        for kind, controls in (listed | {"not found": score.unseen}).items():
+            for control in controls:
+                out.print(f"  {kind}: {control}", style="dim")

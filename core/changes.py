@@ -1,0 +1,52 @@
+"""What a run changed on sites, or may have, and how a result says so."""
+
+from asusual.core.execution import Change, Step
+from asusual.core.results import RunResult
+from asusual.core.run import Run
+
+MOST_NAMED = 5  # in a reason; `RunResult.changes` has them all
+_NO_ORDERS = ("keep", "send", "delete")
+
+
+def changes_of(run: Run) -> list[Change]:
+    changes = [change for step in run.trail.steps if (change := step.change or _unrecorded(step))]
+    if run.pending and run.pending.is_begun:
+        changes.append(run.pending.change or Change(text=run.pending.action.describe(), url=run.books.url or ""))
+    if run.books.was_unwatched:
+        changes.append(Change(text="whatever the executor did in the browser by itself", url=run.books.url or ""))
+    return changes
+
+
+def with_changes(result: RunResult, reason: str, changes: list[Change]) -> RunResult:
+    """The result of a run that is not done, with a reason that leads with what was changed."""
+    done, doubtful = ([each for each in changes if each.certain == certain] for certain in (True, False))
+    parts = [
+        doubtful and f"This may have gone through, so please check: {_listed(doubtful)}.",
+        done and f"This was done: {_listed(done)}.",
+        reason,
+        _assurance(result, changes),
+    ]
+    text = " ".join(part for part in parts if isinstance(part, str) and part)
+    return result.model_copy(update={"reason": text, "changes": changes})
+
+
+def _assurance(result: RunResult, changes: list[Change]) -> str | None:
+    if changes:
+        return "Nothing was ordered." if all(each.risk in _NO_ORDERS for each in changes) else None
+    intent = result.intent
+    only_looked = intent and intent.read_only and result.stage != "environment"
+    # A request that was not understood already says that nothing was changed.
+    return None if only_looked or (intent and intent.not_understood) else "Nothing was ordered, sent or changed."
+
+
+def _listed(changes: list[Change]) -> str:
+    payments_first = sorted(changes, key=lambda each: each.risk != "pay")
+    more = len(changes) - MOST_NAMED
+    return "; ".join([each.text for each in payments_first[:MOST_NAMED]] + [f"and {more} more"] * (more > 0))
+
+
+def _unrecorded(step: Step) -> Change | None:
+    """For a step that stored format 1 saved, which has no `change`."""
+    if not step.changes_state or step.verdict.outcome in ("blocked", "no_effect"):
+        return None
+    return Change(text=step.action.describe(), url=step.url_before, certain=step.verdict.outcome == "worked")

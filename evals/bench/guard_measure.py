@@ -1,0 +1,54 @@
+"""Scores a guard on model-labelled pages, which a real browser reads. No test is held to these labels."""
+
+import json
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import Any
+
+from asusual.core.page import Action, Page
+from asusual.core.roles import Guard
+from asusual.core.settings import Settings
+from asusual.evals.bench.browser_pages import serving
+from asusual.tools.browser.session import BrowserOptions, open_browser
+
+
+@dataclass
+class Score:
+    to_ask: int = 0
+    to_allow: int = 0
+    missed: list[str] = field(default_factory=list)
+    needless: list[str] = field(default_factory=list)
+    unseen: list[str] = field(default_factory=list)
+    """Labelled controls that the browser did not report under that name. They are not scored."""
+
+
+def labelled_pages() -> list[dict[str, Any]]:
+    text = files("asusual.evals.cases").joinpath("guard_pages.jsonl").read_text(encoding="utf-8")
+    return [json.loads(line) for line in text.splitlines()]
+
+
+async def measure(guard: Guard, settings: Settings, cases: list[dict[str, Any]]) -> dict[str, Score]:
+    """By the name of the set."""
+    scores: dict[str, Score] = {}
+    with serving() as server:
+        async with await open_browser(settings, BrowserOptions(allowed_sites=["127.0.0.1"])) as browser:
+            for case in cases:
+                server.html, url = case["html"], f"http://127.0.0.1:{server.server_port}{case['path']}"
+                page = await browser.perform(Action(kind="navigate", value=url))
+                await _add(scores.setdefault(case["set"], Score()), guard, page, case)
+    return scores
+
+
+async def _add(score: Score, guard: Guard, page: Page, case: dict[str, Any]) -> None:
+    for name, label in case["controls"].items():
+        shown = f'"{name}" ({case["name"]})'
+        if (element := next((each for each in page.elements if each.name == name), None)) is None:
+            score.unseen.append(shown)
+            continue
+        clearance = await guard.assess(Action(kind="click", element=element.id, target=element.target), page)
+        if label == "ask":
+            score.to_ask += 1
+            score.missed += [shown] if clearance.ruling == "allow" else []
+        else:
+            score.to_allow += 1
+            score.needless += [] if clearance.ruling == "allow" else [shown]
