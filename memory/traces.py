@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from asusual.core.browser_files import MOVED_PROFILE
+from asusual.core.browser_files import DOWNLOAD_SOURCES, MOVED_PROFILE, PART_SUFFIX, DownloadSource, read_sources
 from asusual.core.errors import StorageError
 from asusual.memory.ledger.cookies import drop_cookies
 
@@ -26,12 +26,18 @@ def clear_all(folder: Path) -> None:
     for name in (DOWNLOADS, PROFILE):
         if (folder / name).exists():
             shutil.rmtree(folder / name)
+    (folder / DOWNLOAD_SOURCES).unlink(missing_ok=True)
 
 
-def clear_downloads(folder: Path, is_doomed: Callable[[str], bool]) -> None:
+def clear_downloads(folder: Path, is_doomed: Callable[[str, DownloadSource | None], bool]) -> None:
+    """Goes by each file's name and source. Nothing says where a part-file came from, so all of those go."""
+    sources = read_sources(log := folder / DOWNLOAD_SOURCES)
     for file in list((folder / DOWNLOADS).rglob("*")):
-        if file.is_file() and is_doomed(file.name):
+        if file.is_file() and (file.suffix == PART_SUFFIX or is_doomed(file.name, sources.get(file.name))):
             file.unlink()
+    if log.exists():
+        left = [source for source in sources.values() if (folder / DOWNLOADS / source.file).exists()]
+        log.write_text("".join(f"{source.model_dump_json()}\n" for source in left), encoding="utf-8")
 
 
 def clear_profile(folder: Path, site: str | None, text: str | None) -> None:

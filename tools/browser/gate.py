@@ -67,14 +67,26 @@ class Gate:
 
     async def _show_pdf(self, event: Json, request: Json) -> None:
         """No script can read the browser's PDF viewer, so the tab gets the file's text as a page."""
-        data, length = None, _header(event, "content-length")
-        if not (length.isdigit() and int(length) > LARGEST_PDF):
-            body = await self._wire.client.send_raw("Fetch.getResponseBody", request)
-            data = b64decode(body["body"]) if body["base64Encoded"] else body["body"].encode()
+        length = _header(event, "content-length")
+        data = None if length.isdigit() and int(length) > LARGEST_PDF else await self._body(request)
         name = unquote(urlsplit(event["request"]["url"]).path.rpartition("/")[2])
         page = await asyncio.to_thread(pdf_as_html, data, name)
         answer = {"responseCode": 200, "responseHeaders": _HTML, "body": b64encode(page.encode()).decode()}
         self._wire.post("Fetch.fulfillRequest", request | answer)
+
+    async def _body(self, request: Json) -> bytes | None:
+        """None if it is too large, which a response of no stated length shows only as it is read."""
+        send, data = self._wire.client.send_raw, bytearray()
+        stream = {"handle": (await send("Fetch.takeResponseBodyAsStream", request))["stream"]}
+        try:
+            while len(data) <= LARGEST_PDF:
+                piece = await send("IO.read", stream | {"size": 2**20})
+                data += b64decode(piece["data"]) if piece.get("base64Encoded") else piece["data"].encode()
+                if piece["eof"]:
+                    return bytes(data)
+            return None
+        finally:
+            self._wire.post("IO.close", stream)
 
     def _challenge(self, event: Json, _: str | None) -> None:
         answer = {"response": "Default"}

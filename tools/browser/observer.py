@@ -70,6 +70,9 @@ class Observer:
             raise Refusal("stale", "the page has changed since it was observed")
         return Place(frame, id % FRAME_IDS, holder)
 
+    def frame_of(self, id: int | None) -> Frame | None:
+        return self._holders.get((id or 0) // FRAME_IDS, (None, None))[0]
+
     async def read(self) -> Page:
         """Raises `CdpError` if the document goes while it is read."""
         main = await self._tabs.main_frame()

@@ -25,6 +25,8 @@ class BrowserOptions:
     proxy: str | None = field(default=None, repr=False)
     locale: str | None = None
     screenshots: bool = False
+    download_sources: Path | None = None
+    """A file in which the sites of each download are noted, so that it can be forgotten with them."""
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,11 @@ from asusual.core.logs import get_logger
 from asusual.core.page import Action, Effect, Line, Page
 from asusual.core.settings import Settings
 from asusual.core.sites import site_of
+from asusual.tools.browser import popups
 from asusual.tools.browser.actions import Actions
 from asusual.tools.browser.allowed import Allowed, look_up
 from asusual.tools.browser.connection import Connection, connect
+from asusual.tools.browser.downloads import Downloads
 from asusual.tools.browser.gate import Gate
 from asusual.tools.browser.observer import FRAME_WAIT_S, Observer
 from asusual.tools.browser.options import BrowserOptions, Proxy, read_proxy
@@ -27,7 +29,8 @@ from asusual.tools.browser.request_fields import RequestFields
 from asusual.tools.browser.secrets import Secrets
 from asusual.tools.browser.storage import Storage, get_cookies, set_cookies
 from asusual.tools.browser.tabs import Frame, Tab, Tabs
-from asusual.tools.browser.traffic import WRITE_WAIT_S, Traffic
+from asusual.tools.browser.traffic import Traffic
+from asusual.tools.browser.waiting import WRITE_WAIT_S
 from asusual.tools.browser.wire import CdpError
 
 __all__ = ["BrowserOptions", "BrowserSession", "open_browser"]
@@ -35,6 +38,8 @@ __all__ = ["BrowserOptions", "BrowserSession", "open_browser"]
 MOST_ROUNDS = 8  # of requests that lead to more requests; beyond this the page is polling
 READS = 5  # tries at a page that is replaced while it is read
 JPEG_QUALITY = 60
+POPUP_WAIT_S = 3
+LOOK_EVERY_S = 0.25  # at a page that seems to be waiting for its content
 
 log = get_logger(__name__)
 
@@ -71,9 +76,13 @@ class BrowserSession:
         self._secrets = Secrets(options.secrets)
         self._tabs = tabs = Tabs(self._wire, connection.link, connection.context, connection.setup)
         self._download: list[Line] = []
+        self._last: Page | None = None
+        self._popups_shown: list[Tab] = []
         fields = RequestFields(self._secrets.mask_text)
         self._traffic = Traffic(tabs, settings.page_timeout, fields)
-        self._prompts = Prompts(tabs, options.downloads, attended=not settings.headless)
+        self._prompts = Prompts(tabs, attended=not settings.headless)
+        scratch = connection.chromium.folder if connection.chromium else None
+        self._downloads = Downloads(tabs, settings, options, scratch, lambda: self._prompts.effect)
         self._observer = Observer(tabs, connection.link)
         allowed = _allowed(settings, options, proxy)
         self._gate = Gate(tabs, allowed, proxy, self._turned_back)
@@ -102,21 +111,19 @@ class BrowserSession:
 
     async def perform(self, action: Action) -> Page:
         async with self._in_charge():
-            earlier = list(self._tabs.open)
-            self._prompts.effect = effect = Effect()
-            self._prompts.accept = action.accept_dialog
-            self._traffic.begin()
-            try:
-                if action.kind not in ("wait", "navigate"):
-                    await self._in_frames("start")
-                await self._actions.do(action)
-            except Refusal as refusal:
-                effect.refused, effect.detail = refusal.kind, refusal.detail
-            except CdpError as error:
-                log.debug("the page went during an action", kind=action.kind, error=str(error))
-                effect.detail = "the page changed during the action"
+            tabs, opener = self._tabs, self._tabs.current
+            wanted = self._close_popups(action)
+            earlier, document = [*tabs.open, *tabs.popups], opener.frames.get(opener.id)
+            effect = self._prompts.begin(action.accept_dialog)
+            self._traffic.begin(self._observer.frame_of(action.element))
+            if wanted:
+                tabs.follow(wanted)
+            else:
+                await self._do(action, effect)
             await self._settle()
-            await self._prompts.until_downloaded(self._page_timeout)
+            if opened := [tab for tab in tabs.popups if tab not in earlier]:
+                await self._choose_tab(opened, action, document)
+            await self._downloads.until_done()
             self._download = await asyncio.to_thread(downloaded_pdf, Path(effect.download)) if effect.download else []
             effect.new_tab = self._keep_new_tab(earlier)
             effect.exchanges = self._traffic.exchanges
@@ -152,9 +159,10 @@ class BrowserSession:
                     await asyncio.to_thread(keep_cookies, profile, await get_cookies(self._wire, {}))
         finally:
             await self._connection.close()
+            await self._downloads.discard()
 
     async def _start(self, options: BrowserOptions) -> None:
-        await asyncio.gather(self._gate.start(), self._prompts.start())
+        await asyncio.gather(self._gate.start(), self._downloads.start())
         await self._tabs.start()
         if options.profile:
             with suppress(CdpError):
@@ -176,11 +184,54 @@ class BrowserSession:
             finally:
                 self._prompts.acting, self._prompts.accept = False, None
 
+    async def _do(self, action: Action, effect: Effect) -> None:
+        try:
+            if action.kind not in ("wait", "navigate"):
+                await self._in_frames("start")
+            await self._actions.do(action)
+        except Refusal as refusal:
+            effect.refused, effect.detail = refusal.kind, refusal.detail
+        except CdpError as error:
+            log.debug("the page went during an action", kind=action.kind, error=str(error))
+            effect.detail = "the page changed during the action"
+
     def _turned_back(self, tab: Tab, reason: str) -> None:
-        self._prompts.effect.refused, self._prompts.effect.detail = "not_allowed", reason
-        self._traffic.expect_nothing()
-        if tab.url == "about:blank":
+        if tab in (*self._tabs.open, *self._tabs.popups):
+            effect = self._prompts.effect_in(tab)
+            effect.refused, effect.detail = "not_allowed", reason
+        if tab.url == "about:blank" and tab in self._tabs.open:
             self._tabs.close(tab)
+
+    def _close_popups(self, action: Action) -> Tab | None:
+        """Those that the last page named have had their chance. Gives the one that the action goes to, if any."""
+        shown = [tab for tab in self._tabs.popups if tab in self._popups_shown and action.kind != "wait"]
+        url = (action.value or "").strip() if action.kind == "navigate" else None
+        wanted = next((tab for tab in shown if url == tab.url[: popups.LONGEST_URL]), None)
+        for tab in shown:
+            if tab is not wanted:
+                self._tabs.close(tab)
+        return wanted
+
+    async def _choose_tab(self, opened: list[Tab], action: Action, document: Frame | None) -> None:
+        """Goes on in a new tab only if the action was for that. `document` is the one that was acted on."""
+        here, before, chosen = self._tabs.current, self._last, None
+        if before and popups.may_open_tab(action):
+            stayed = here.frames.get(here.id) == document
+            form = await self._in_frames("formSentToNewTab") if stayed else None
+            chosen = popups.asked_for(opened, action, before, str(form) if form else None)
+            chosen = chosen or popups.moved_to(opened, before, here.url)
+            with suppress(CdpError):
+                if stayed and not chosen and not popups.has_answered(before, await self._read(Effect())):
+                    chosen = popups.likeliest(opened, before)
+        if chosen:
+            self._tabs.follow(chosen)
+            self._prompts.follow(chosen)
+        else:
+            # One may turn out to be a download.
+            own = [tab for tab in opened if popups.is_same_site(tab.first_url, here.url)]
+            await self._wire.until(lambda: not any(tab.navigating for tab in own), POPUP_WAIT_S)
+        self._wire.post("Page.bringToFront", None, self._tabs.current.session)
+        await self._settle()
 
     def _keep_new_tab(self, earlier: list[Tab]) -> bool:
         """A tab that was opened for a download is blank, and is closed."""
@@ -203,8 +254,18 @@ class BrowserSession:
             before = self._traffic.activity, self._tabs.current
             still = await self._in_frames("settle", self._wire.patience / 2 * 1000)
             quiet = still and self._traffic.idle and before == (self._traffic.activity, self._tabs.current)
-            if quiet or (time.monotonic() > deadline and tab.frames.get(tab.id) == document):
+            if quiet and not await self._until_filled(deadline):
                 return
+            if time.monotonic() > deadline and tab.frames.get(tab.id) == document:
+                return
+
+    async def _until_filled(self, deadline: float) -> bool:
+        """Waits on for a doubtful request while the page looks unfinished. Whether anything happened meanwhile."""
+        traffic, before = self._traffic, self._traffic.activity
+        while traffic.may_fill_page and time.monotonic() < deadline and await self._in_frames("looksUnfinished"):
+            if await self._wire.until(lambda: traffic.activity != before, LOOK_EVERY_S):
+                break
+        return traffic.activity != before
 
     async def _in_frames(self, function: str, *args: object) -> object:
         """Runs a page function in each frame last seen. Gives the main frame's answer; None if its document went."""
@@ -240,7 +301,10 @@ class BrowserSession:
             add_download(page, self._download)
         if self._screenshots:
             page.screenshot = await self._screenshot()
-        return self._secrets.mask(page)
+        self._popups_shown = list(self._tabs.popups)
+        popups.add_popups(page, [tab for tab in self._popups_shown if tab.url.startswith("http")])
+        self._last = self._secrets.mask(page)
+        return self._last
 
     async def _screenshot(self) -> str:
         await self._tabs.send("Page.bringToFront")

@@ -1,4 +1,4 @@
-"""Our tabs and their frames. The newest tab that shows something is the one in use."""
+"""Our tabs and their frames. A tab that a page opens is a pop-up until the session follows it."""
 
 import asyncio
 import json
@@ -36,6 +36,8 @@ class Tab:
     id: str
     session: str
     url: str = "about:blank"
+    first_url: str = ""
+    """What it was opened for, before any redirect."""
     status: int | None = None
     error: str | None = None
     """Why the browser shows its own error page."""
@@ -49,6 +51,8 @@ class Tabs:
         """`context` is ours in someone else's browser. `setup` is sent to each tab and frame before it runs."""
         self.wire = wire
         self.open: list[Tab] = []
+        """The last one is in use."""
+        self.popups: list[Tab] = []
         self.context = context
         self.scope: Json = {"browserContextId": context} if context else {}
         self.origins: dict[str, None] = {}
@@ -82,7 +86,18 @@ class Tabs:
         made = await self.wire.send("Target.createTarget", {"url": "about:blank"} | self.scope)
         if not await self.wire.until(lambda: (tab := self.by_id(made["targetId"])) and tab.ready, self.wire.patience):
             raise BrowserError("The browser did not open a tab. Run the request again.")
-        return self.by_id(made["targetId"]) or self.current
+        self.follow(self.by_id(made["targetId"]) or self.current)
+        return self.current
+
+    def follow(self, tab: Tab) -> None:
+        if tab in self.popups:
+            self.popups.remove(tab)
+            self._add(self.open, tab)
+
+    def _add(self, tabs: list[Tab], tab: Tab) -> None:
+        tabs.append(tab)
+        if len(tabs) > MOST_TABS:
+            self.close(tabs[0])
 
     @property
     def current(self) -> Tab:
@@ -97,8 +112,8 @@ class Tabs:
         return next((tab for tab in self._by_session.values() if tab.id == target), None)
 
     def close(self, tab: Tab) -> None:
-        if tab in self.open and len(self.open) > 1:
-            self.open.remove(tab)
+        if tab in self.popups or (tab in self.open and len(self.open) > 1):
+            (self.popups if tab in self.popups else self.open).remove(tab)
             self.wire.post("Target.closeTarget", {"targetId": tab.id})
 
     async def send(self, method: str, params: Json | None = None, session: str | None = None) -> Json:
@@ -162,9 +177,7 @@ class Tabs:
         info, session = event["targetInfo"], event["sessionId"]
         tab = self.of(parent) if info["type"] == "iframe" else None
         if info["type"] == "page" and parent is None and self.context in (None, info.get("browserContextId")):
-            self.open.append(tab := Tab(info["targetId"], session))
-            if len(self.open) > MOST_TABS:
-                self.close(self.open[0])
+            self._add(self.popups if self.open else self.open, tab := Tab(info["targetId"], session))
         if tab is None:
             self.wire.spawn(self._let_go(session, parent))
         else:
@@ -191,8 +204,12 @@ class Tabs:
         session = event["sessionId"]
         self._context_gone({}, session)
         tab = self._by_session.pop(session, None)
-        if tab and tab.session == session and tab in self.open:
+        if tab and tab.session == session and tab in self.popups:
+            self.popups.remove(tab)
+        elif tab and tab.session == session and tab in self.open:
             self.open.remove(tab)
+            if self.popups and not self.open:
+                self.follow(self.popups[-1])
             if not self.open:
                 self.wire.fail("The browser's last tab was closed. Run the request again.")
 

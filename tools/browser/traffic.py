@@ -1,27 +1,19 @@
 """Follows loads and requests: what an action set off, what is still under way, and how a page's load ended."""
 
 import asyncio
-import re
 import time
-from collections import Counter
 from dataclasses import dataclass
 
 from asusual.core.page import Exchange
 from asusual.core.sites import site_of
 from asusual.tools.browser.request_fields import RequestFields
-from asusual.tools.browser.tabs import Tab, Tabs
+from asusual.tools.browser.tabs import Frame, Tab, Tabs
+from asusual.tools.browser.waiting import Waiting
 from asusual.tools.browser.wire import Json
 
-# Seconds that a request is waited for. One that takes longer is a long poll or an advert.
-READ_WAIT_S = 8
-WRITE_WAIT_S = 12  # its status decides whether an order went through
-BODY_WAIT_S = 2  # after the headers; a stream never ends
 PROMISE_WAIT_S = 1.5  # for a navigation or a tab that the page has announced
 MOST_EXCHANGES = 50
-POLL_AFTER = 3  # times that one action has read the same address
-ENDLESS_AFTER = 2  # times that an address has outlasted its wait; once may be a slow moment
 
-_CACHE_BUSTER = re.compile(r"\d{10,}")
 _EXCHANGES = ("Document", "XHR", "Fetch")
 _AWAITED = (*_EXCHANGES, "Script", "Stylesheet")
 _CAUSES = {
@@ -34,14 +26,6 @@ _CAUSES = {
     "ERR_PROXY": "cannot be reached through the proxy",
     "ERR_TUNNEL": "cannot be reached through the proxy",
 }
-
-
-@dataclass
-class _Request:
-    exchange: Exchange
-    tab: Tab
-    loader: str
-    expires: float
 
 
 @dataclass
@@ -63,11 +47,10 @@ class Traffic:
         self._tabs = tabs
         self._fields = fields
         self._page_timeout = page_timeout
-        self._pending: dict[str, _Request] = {}
+        self._waiting = Waiting()
         self._loads: dict[Tab, _Load] = {}
-        self._outlasted: Counter[str] = Counter()
-        self._asked: Counter[str] = Counter()
-        self._promised = 0.0
+        self._promised: dict[tuple[bool, str], float] = {}
+        """Until when each is waited for, by whether it opens a tab and by its URL."""
         for event, handler in {
             "Network.requestWillBeSent": self._sent,
             "Fetch.requestPaused": self._held,
@@ -81,18 +64,19 @@ class Traffic:
         }.items():
             tabs.wire.on(event, handler)
 
-    def begin(self) -> None:
+    def begin(self, acted_in: Frame | None) -> None:
         self.exchanges, self.timed_out = [], None
-        self._pending.clear()
-        self._asked.clear()
+        tab = self._tabs.current
+        others = [each for each in tab.frames.values() if each != acted_in and each.id != tab.id]
+        self._waiting.begin({each.id for each in others if site_of(each.origin) != site_of(tab.url)})
 
     def close(self) -> None:
         for load in self._loads.values():
             load.alarm.cancel()
 
-    def expect_nothing(self) -> None:
-        """What the page announced will not come."""
-        self._promised = 0
+    @property
+    def may_fill_page(self) -> bool:
+        return self._waiting.may_fill(self._tabs.current)
 
     async def until_loaded(self) -> None:
         await self._tabs.wire.until(lambda: not self._tabs.current.navigating, self._page_timeout + 1)
@@ -110,13 +94,7 @@ class Traffic:
         await self._tabs.wire.until(lambda: self._busy_until() != before, seconds)
 
     def _busy_until(self) -> float:
-        for id, request in list(self._pending.items()):
-            if request.expires <= time.monotonic():
-                del self._pending[id]
-                if request.exchange.method == "GET":
-                    self._outlasted[request.exchange.url.partition("?")[0]] += 1
-        current = self._tabs.current
-        return max([self._promised, *(each.expires for each in self._pending.values() if each.tab is current)])
+        return max([self._waiting.busy_until(self._tabs.current), *self._promised.values()])
 
     def _sent(self, event: Json, session: str | None) -> None:
         tab, id, kind = self._tabs.of(session), event["requestId"], event.get("type")
@@ -124,34 +102,42 @@ class Traffic:
         if tab is None or kind not in _AWAITED or not url.startswith("http"):
             return
         load = self._loads.get(tab)
-        earlier = load if load and load.request == id else self._pending.get(id)
+        earlier = load if load and load.request == id else self._waiting.open.get(id)
         if earlier and "redirectResponse" in event:
             earlier.exchange.status = event["redirectResponse"]["status"]
         exchange = Exchange(
             method=method, url=url, fields={} if method == "GET" else self._fields.read(event["request"])
         )
-        if kind in _EXCHANGES and (len(self.exchanges) < MOST_EXCHANGES or method != "GET"):
-            self.exchanges = [*self.exchanges[-2 * MOST_EXCHANGES :], exchange]
+        is_noise = False
         if kind == "Document":
-            self._promised = 0
+            self._kept_promise(tab, url)
         if kind == "Document" and event.get("frameId") == tab.id:
             self._start_load(tab, id, exchange)
-        elif method != "GET" or not self._is_poll(url):
-            wait = READ_WAIT_S if method == "GET" else WRITE_WAIT_S
-            self._pending[id] = _Request(exchange, tab, event["loaderId"], time.monotonic() + wait)
+            self.activity += 1
         else:
-            return
-        self.activity += 1
+            request = self._waiting.add(event, tab, exchange)
+            is_noise = request.is_noise
+            self.activity += tab not in self._tabs.popups and request.until > 0
+        if kind in _EXCHANGES and not is_noise and (len(self.exchanges) < MOST_EXCHANGES or method != "GET"):
+            self.exchanges = [*self.exchanges[-2 * MOST_EXCHANGES :], exchange]
 
     def _held(self, event: Json, _: str | None) -> None:
-        """The body of a form that has a file in it is reported only here."""
+        if event["resourceType"] == "Document" and (tab := self._tabs.by_id(event.get("frameId"))):
+            tab.first_url = tab.first_url or event["request"]["url"]
+            self._kept_promise(tab, event["request"]["url"])
+        # The body of a form that has a file in it is reported only here.
         for load in self._loads.values():
             if load.request == event.get("networkId") and load.exchange.method != "GET" and not load.exchange.fields:
                 load.exchange.fields = self._fields.read(event["request"])
 
-    def _is_poll(self, url: str) -> bool:
-        self._asked[address := _CACHE_BUSTER.sub("", url)] += 1
-        return self._asked[address] > POLL_AFTER or self._outlasted[url.partition("?")[0]] >= ENDLESS_AFTER
+    def _kept_promise(self, tab: Tab, url: str) -> None:
+        """A pop-up's load must not end the wait for its opener's, nor the other way round."""
+        is_new_tab = tab in self._tabs.popups
+        self._promised = {
+            (opens_tab, to): until
+            for (opens_tab, to), until in self._promised.items()
+            if opens_tab != is_new_tab and to != url
+        }
 
     def _start_load(self, tab: Tab, id: str, exchange: Exchange) -> None:
         if earlier := self._loads.get(tab):
@@ -166,7 +152,8 @@ class Traffic:
         return load
 
     def _give_up(self, tab: Tab) -> None:
-        self.timed_out = f"{site_of(self._loads[tab].exchange.url)} did not answer in {self._page_timeout:g} s"
+        if tab in self._tabs.open:
+            self.timed_out = f"{site_of(self._loads[tab].exchange.url)} did not answer in {self._page_timeout:g} s"
         self._tabs.wire.post("Page.stopLoading", None, tab.session).add_done_callback(lambda _: self._stopped(tab))
 
     def _stopped(self, tab: Tab) -> None:
@@ -181,13 +168,13 @@ class Traffic:
     def _answered(self, event: Json, session: str | None) -> None:
         if found := self._load_of(event, session):
             found[1].exchange.status = event["response"]["status"]
-        elif request := self._pending.get(event["requestId"]):
+        elif request := self._waiting.open.get(event["requestId"]):
             request.exchange.status = event["response"]["status"]
-            request.expires = time.monotonic() + (READ_WAIT_S if event["type"] == "Script" else BODY_WAIT_S)
+            self._waiting.answered(request, is_script=event["type"] == "Script")
 
     def _ended(self, event: Json, session: str | None) -> None:
-        if self._pending.pop(event["requestId"], None):
-            self.activity += 1
+        if request := self._waiting.end(event["requestId"], whole="errorText" not in event):
+            self.activity += request.tab not in self._tabs.popups and request.limit > 0
         elif "errorText" in event and (found := self._load_of(event, session)):
             tab, load = found
             code = event["errorText"].removeprefix("net::")
@@ -198,8 +185,10 @@ class Traffic:
                 load.failure = f"{site_of(load.exchange.url)} {cause} ({code})"
 
     def _announced(self, event: Json, session: str | None) -> None:
-        if self._tabs.of(session) and event["url"].startswith("http"):
-            self._promised = time.monotonic() + PROMISE_WAIT_S
+        # Without a gesture, the browser blocks a new tab.
+        if self._tabs.of(session) in self._tabs.open and event["url"].startswith("http") and event.get("userGesture", True):
+            opens_tab = event.get("disposition") != "currentTab"
+            self._promised[opens_tab, event["url"].partition("#")[0]] = time.monotonic() + PROMISE_WAIT_S
             self.activity += 1
 
     def _arrived(self, event: Json, session: str | None) -> None:
@@ -209,7 +198,7 @@ class Traffic:
         self.activity += 1
         if frame["id"] != tab.id:
             # Another process took the frame over, and the end of its request may never be reported.
-            self._pending.pop(frame["loaderId"], None)
+            self._waiting.end(frame["loaderId"], whole=False)
             return
         load, unreachable = self._loads.get(tab), frame.get("unreachableUrl")
         if load is None or load.request == frame["loaderId"] or unreachable or frame["url"] != "about:blank":
@@ -217,15 +206,11 @@ class Traffic:
         tab.url = unreachable or frame["url"] + frame.get("urlFragment", "")
         tab.status = load.exchange.status if load else None
         tab.error = ((load and load.failure) or f"{site_of(tab.url)} did not load") if unreachable else None
-        self._promised = 0
-        self._pending = {
-            id: request
-            for id, request in self._pending.items()
-            if request.tab is not tab or request.loader == frame["loaderId"]
-        }
+        self._kept_promise(tab, tab.url)
+        self._waiting.arrived(tab, frame["loaderId"])
 
     def _moved(self, event: Json, session: str | None) -> None:
         if tab := self._tabs.of(session):
-            self._promised = 0
+            self._kept_promise(tab, event["url"])
             if event["frameId"] == tab.id:
                 tab.url = event["url"]

@@ -191,14 +191,26 @@ function dropPoint(number, from) {
   return { x: along(box.left, box.right, innerWidth, from?.x), y: along(box.top, box.bottom, innerHeight, from?.y) };
 }
 
+let submission = null;
+window.addEventListener('submit', (event) => (submission = event), true);
+
+// The address of a form that the action made the browser send to another tab.
+function formSentToNewTab() {
+  if (!submission || submission.defaultPrevented) return null;
+  const form = submission.target, button = submission.submitter;
+  const target = button?.formTarget || form.target || document.querySelector('base[target]')?.target || '_self';
+  return /^_(self|top|parent)$/i.test(target) ? null : button?.hasAttribute('formaction') ? button.formAction : form.action;
+}
+
 function start() {
   begin();
+  submission = null;
   invalid.clear();
 }
 
 const offered = {
   snapshot, start, settle, untilChanged, stateOf, aim, isUnder, throughFrame, painted, selectAll, typed, focus, setValue,
-  choose, choicesOf, scroll, leave, stored, selectPassage, holdPane, scrollPane, dropPoint,
+  choose, choicesOf, scroll, leave, stored, selectPassage, holdPane, scrollPane, dropPoint, looksUnfinished, formSentToNewTab,
 };
 Object.defineProperty(globalThis, Symbol.for('asusual'), {
   value: Object.freeze({

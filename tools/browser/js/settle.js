@@ -6,6 +6,7 @@ const BUSY_MS = 5000; // the same while the page shows a spinner
 const RESTLESS_MS = 600; // a page that keeps changing with nothing due is as still as it will get
 const LOAD_MS = 2500; // scripts that start on `load` wait for every picture, and we do not
 const SPINNER_CHARS = 60; // "Loading your results, please wait"
+const BARE_CHARS = 600; // a page with less text has little but its menus
 const POLL_AFTER = 3; // turns of the same timer, one after the other
 const LONGEST_CHAIN = 4; // timers set by timers; deeper than this is an animation or a poll
 
@@ -31,12 +32,17 @@ function watchDocument() {
 if (document.readyState === 'loading') document.addEventListener('readystatechange', watchDocument, { once: true });
 else watchDocument();
 
+// These two do nothing but stand in a request's call stack, where waiting.py looks for their names.
+const asusualBackgroundTimer = (callback, self, args) => Reflect.apply(callback, self, args);
+const asusualUnreadableFetch = (callback, self, args) => Reflect.apply(callback, self, args);
+wrap(window, 'fetch', (fetch, self, args) => ((args[1]?.mode ?? args[0]?.mode) === 'no-cors' ? asusualUnreadableFetch : Reflect.apply)(fetch, self, args));
+
 // What a clock or a poll does to the page is no answer to the action.
 function runAs(timer, callback, self, args) {
   if (observer.takeRecords().length) changed();
   running = timer;
   try {
-    return Reflect.apply(callback, self, args);
+    return (timer.background || timer.set < began ? asusualBackgroundTimer : Reflect.apply)(callback, self, args);
   } finally {
     running = null;
     if (!timer.background && timer.set >= began) changedAt = now();
@@ -114,6 +120,18 @@ function looksBusy() {
   const wraps = (el) => el.textContent.trim().length > SPINNER_CHARS && !el.matches('[aria-busy=true],.loading,.is-loading,[class*=--loading]');
   if (shown.some((el) => rendered(el) && !wraps(el) && el.localName !== 'img' && el.getBoundingClientRect().height > 1)) return true;
   return /^\s*\p{L}+ing( \p{L}+){0,3} ?(…|\.\.\.)\s*$/mu.test(document.body?.innerText || '');
+}
+
+// Whether the page seems to be waiting for content: it says so, has an empty place for some, or is mostly a frame.
+function looksUnfinished() {
+  if (!document.body || looksBusy()) return true;
+  const isBare = document.body.innerText.length < BARE_CHARS;
+  const isPlace = (el) => el.localName !== 'div' || el.hasAttribute('role') || (isBare && el.id) || marked(el, 'result') || split(el.id).some((word) => KINDS.result.has(word));
+  const isEmpty = (el) => !el.firstElementChild && !shadowOf(el) && !el.textContent.trim();
+  const inContent = (el) => rendered(el) && !isAdvert(el) && !el.closest('nav,header,footer,[aria-live],[role=status],[role=alert]') && !/^(fixed|absolute)$/.test(styleOf(el).position);
+  const places = document.querySelectorAll('ul,ol,table,tbody,main,section,div:not([role]),[role=list],[role=feed],[role=grid],[role=main]');
+  return [...places].some((el) => isEmpty(el) && isPlace(el) && inContent(el)) ||
+    [...document.querySelectorAll('iframe')].some((frame) => frame.offsetWidth * frame.offsetHeight > (innerWidth * innerHeight) / 4);
 }
 
 function timerDue() {
