@@ -91,6 +91,8 @@ class Habit(BaseModel):
     """No value clearly leads: ask, with `value` and `rivals` as the candidates."""
     occasional: bool = False
     """The user mostly leaves this choice alone, and `chances` are the times they made it. It is not applied unasked."""
+    opaque: bool = False
+    """Its value is a site's code with no label yet. It is folded away in the profile, and never a hard constraint."""
     rivals: list[Rival] = Field(default_factory=list)
     """Other values for this key, such as the one that the user has drifted away from."""
 
@@ -120,6 +122,8 @@ class Choice(BaseModel):
     via: Via
     default: bool = False
     """The site sets it without being asked."""
+    opaque: bool = False
+    """Its value is a code with no label yet."""
 
 
 class SiteNotes(BaseModel):

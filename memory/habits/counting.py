@@ -154,6 +154,7 @@ class Count:
             op=choice.op,
             value=choice.value,
             via=choice.via,
+            opaque=choice.opaque,
             site=self.site,
             scope=scope,
             topics=_distinct(chances if verdict.split else [outcome for outcome, _ in chosen]),

@@ -7,6 +7,7 @@ from asusual.core.meanings import sort_meaning
 from asusual.memory.habits.controls import Control
 from asusual.memory.habits.outcomes import Pick, Slot
 from asusual.memory.habits.steps import Token
+from asusual.memory.urls.clarity import is_readable
 from asusual.memory.urls.names import DIRECTION, SORT
 
 
@@ -40,7 +41,8 @@ class Labels:
         if pick.step and pick.part:
             written = pick.step.parsed.via(pick.part)
             via.param, via.raw, via.spelling = written.param, written.raw, self._spelling(written)
-        return Choice(kind=kind, key=key, op=op, value=value, via=via)
+        opaque = pick.part is not None and not pick.control and not is_readable(pick.part)
+        return Choice(kind=kind, key=key, op=op, value=value, via=via, opaque=opaque)
 
     def _label(self, pick: Pick, control: Control) -> str:
         """One header sorts both ways, so its name alone would not tell the two apart."""

@@ -9,6 +9,8 @@ from asusual.core.habits import Habit, Rival, SiteNotes, Value, habit_id
 from asusual.core.meanings import keep_meaning, sort_meaning, travel_meaning
 from asusual.core.text import stems
 from asusual.core.vocabulary import senses
+from asusual.memory.habits.chosen import chosen_parameters, could_be_choice
+from asusual.memory.habits.controls import Control
 from asusual.memory.habits.counting import Count
 from asusual.memory.habits.defaults import defaults_of
 from asusual.memory.habits.dialect import dialect_of
@@ -19,6 +21,7 @@ from asusual.memory.habits.outcomes import finishers_of, outcome_of
 from asusual.memory.habits.steps import Step, steps_of
 from asusual.memory.habits.tally import MIN_SHARE, MIN_SUPPORT, WINDOW
 from asusual.memory.urls.names import DIRECTION, SORT, name_of
+from asusual.memory.urls.parts import Part
 from asusual.memory.urls.read import UNKNOWN
 from asusual.tools.embedder import Embedder
 
@@ -26,6 +29,8 @@ from asusual.tools.embedder import Embedder
 MIN_SITES = 2
 # A new site may differ in ways that the known ones cannot show.
 CARRY_OVER = 0.9
+
+Trail = list[Step | Control]
 
 
 class SiteLearning(NamedTuple):
@@ -36,10 +41,9 @@ class SiteLearning(NamedTuple):
 def learn_site(site: str, segments: list[list[Event]], embedder: Embedder) -> SiteLearning:
     """Counts the choices in a site's segments, which are oldest first."""
     own = [[event for event in segment if not event.by_agent] for segment in segments]
-    counted = [(events, trail) for events in own if (trail := steps_of(events))]
-    dialect = dialect_of(item for _, trail in counted for item in trail if isinstance(item, Step))
-    trails = [trail if dialect == UNKNOWN else steps_of(events, dialect) for events, trail in counted]
-    defaults = defaults_of(item for trail in trails for item in trail if isinstance(item, Step))
+    counted = [(events, trail) for events in own if (trail := steps_of(events, UNKNOWN, could_be_choice))]
+    trails = _with_only_choices(counted)
+    defaults = defaults_of(step for trail in trails for step in _steps(trail))
     finishers = finishers_of(trails)
     every = [outcome_of(trail, defaults, finishers) for trail in trails]
     labels = Labels(pick for outcome in every for pick in outcome.tried)
@@ -56,13 +60,35 @@ def learn_site(site: str, segments: list[list[Event]], embedder: Embedder) -> Si
     return SiteLearning(habits, notes_of(site, events, trails, labels, defaults))
 
 
+def _with_only_choices(counted: list[tuple[list[Event], Trail]]) -> list[Trail]:
+    """The trails, read again with what they show of the site's addresses."""
+    trails = [trail for _, trail in counted]
+    if (dialect := dialect_of(step for trail in trails for step in _steps(trail))) != UNKNOWN:
+        trails = [steps_of(events, dialect, could_be_choice) for events, _ in counted]
+    chosen = chosen_parameters([_steps(trail) for trail in trails])
+
+    def is_choice(part: Part) -> bool:
+        return part.use != "search" and part.parameter in chosen
+
+    return [
+        trail
+        if all(is_choice(part) == could_be_choice(part) for step in _steps(trail) for part in step.written.parts)
+        else steps_of(events, dialect, is_choice)
+        for (events, _), trail in zip(counted, trails, strict=True)
+    ]
+
+
+def _steps(trail: Trail) -> list[Step]:
+    return [item for item in trail if isinstance(item, Step)]
+
+
 def _for_oneself(events: Sequence[Event]) -> bool:
     return not any(event.gift or event.action == "cancel" for event in events)
 
 
 def generalise(site_habits: list[Habit]) -> list[Habit]:
     """The habits that mean the same on several sites, in words that fit any site."""
-    wide = [it for it in site_habits if it.scope == "site" and it.enabled and not (it.split or it.occasional)]
+    wide = [it for it in site_habits if it.scope == "site" and it.enabled and not (it.split or it.occasional or it.opaque)]
     directions = {habit.site: str(habit.value) for habit in wide if habit.key == DIRECTION}
     groups: defaultdict[tuple[str, ...], defaultdict[str, list[tuple[Habit, Value]]]]
     groups = defaultdict(lambda: defaultdict(list))

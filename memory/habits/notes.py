@@ -32,12 +32,14 @@ def notes_of(
         notes.search = Via(role=boxes[-1].role or None, name=boxes[-1].name or None)
     if searches:
         # The search with the least in it is the likeliest to be the site's main one, as it first comes up.
-        plainest = min(reversed(searches), key=lambda step: (len(_chosen(step, defaults)), len(step.parsed.page)))
+        unneeded = [_dispensable(step, defaults) + _varying(step, searches) for step in searches]
+        plainest, dispensable = min(
+            reversed(list(zip(searches, unneeded, strict=True))),
+            key=lambda it: (len(_chosen(it[0], defaults)), len(it[0].parsed.page), len(it[1])),
+        )
         notes.search = notes.search or Via()
         notes.search.param = plainest.parsed.search.param if plainest.parsed.search else None
-        notes.search_url = search_template(
-            remove(plainest.parsed, _dispensable(plainest, defaults)), notes.search.param
-        )
+        notes.search_url = search_template(remove(plainest.parsed, dispensable), notes.search.param)
     notes.list_url = _usual_list(visits, defaults)
     latest = sorted(labels.best.values(), key=lambda pick: pick.event.time)[-MAX_CHOICES:]
     for pick in latest:
@@ -54,6 +56,14 @@ def _chosen(step: Step, defaults: set[Token]) -> list[Part]:
 def _dispensable(step: Step, defaults: set[Token]) -> list[Part]:
     noise = [p for p in step.parsed.parts if p.use == "tracking" or (p.use == "paging" and p.raw not in ("0", "1"))]
     return _chosen(step, defaults) + noise
+
+
+def _varying(step: Step, searches: Sequence[Step]) -> list[Part]:
+    """The unknown parts that the site does not need: it has answered a search on this page without them."""
+    others = [it for it in searches if it.parsed.page == step.parsed.page and it.search != step.search]
+    unknown = {(part.param, part.raw): part for part in step.parsed.parts if part.use == "unsure"}
+    always = set(unknown).intersection(*({(it.param, it.raw) for it in other.parsed.parts} for other in others))
+    return [part for pair, part in unknown.items() if not others or pair not in always]
 
 
 def _usual_list(visits: Sequence[Sequence[Step]], defaults: set[Token]) -> str | None:
@@ -73,8 +83,8 @@ def _usual_list(visits: Sequence[Sequence[Step]], defaults: set[Token]) -> str |
 
 
 def _preset(step: Step, defaults: set[Token]) -> int:
-    filters = (part for part in step.parsed.choices if part.use == "filter" and not part.neutral)
-    return sum(token(part) in defaults for part in filters)
+    filters = (part for part in step.written.choices if part.use == "filter" and not part.neutral)
+    return sum(token(part) in defaults or part not in step.parsed.choices for part in filters)
 
 
 def _home(site: str, firsts: Sequence[Step], defaults: set[Token]) -> tuple[str, str | None]:

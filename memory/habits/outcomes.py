@@ -143,12 +143,16 @@ def _meant(step: Step, part: Part, default: bool) -> bool:
     return any(other.slot == part.slot for other in step.before.parsed.choices) or not (default or step.unattended)
 
 
+def heading_of(step: Step) -> str:
+    return _TITLE_BREAK.split(step.event.title or "")[0]
+
+
 def _subject(step: Step) -> str:
     shelves = [str(part.value) for part in step.parsed.choices if part.browsed]
     if shelves or not step.parsed.page:
         return shelves[-1] if shelves else ""
     folder = step.parsed.page[-1]
-    heading = _TITLE_BREAK.split(step.event.title or "")[0]
+    heading = heading_of(step)
     if not set(stems(heading)).isdisjoint(stems(folder)):
         return heading
     return " ".join(word for word in words(folder) if word.isalpha())

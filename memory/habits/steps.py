@@ -1,6 +1,6 @@
 """Joins each recorded action with the change of URL that it caused."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
@@ -9,7 +9,7 @@ from asusual.core.text import stems, words
 from asusual.memory.habits.controls import Control
 from asusual.memory.urls.names import DIRECTION
 from asusual.memory.urls.parts import Parsed, Part
-from asusual.memory.urls.read import UNKNOWN, Dialect, parse
+from asusual.memory.urls.read import Dialect, parse, with_choices
 
 # A page that rewrites its own address does so before a person could have chosen anything.
 UNATTENDED = timedelta(seconds=3)
@@ -28,6 +28,8 @@ class Step:
     """A page reached, and how."""
 
     event: Event
+    written: Parsed
+    """The address as it reads with nothing known of which parameters are chosen."""
     parsed: Parsed
     before: "Step | None"
     actions: list[Control]
@@ -57,7 +59,7 @@ class Step:
         return self.event.time - self.before.event.time <= UNATTENDED
 
 
-def steps_of(events: Iterable[Event], dialect: Dialect = UNKNOWN) -> list[Step | Control]:
+def steps_of(events: Iterable[Event], dialect: Dialect, is_choice: Callable[[Part], bool]) -> list[Step | Control]:
     """The pages of a segment and, in their turn, the actions that left no trace in a URL."""
     trail: list[Step | Control] = []
     pending: list[Control] = []
@@ -66,7 +68,8 @@ def steps_of(events: Iterable[Event], dialect: Dialect = UNKNOWN) -> list[Step |
         acted = event.action in _ACTIONS
         # An action on a page that no visit led to stands in for that visit.
         if event.url and (event.action in ("visit", "search") or (acted and (not last or last.event.url != event.url))):
-            last = Step(event, parse(event.url, event.title, dialect), last, pending)
+            written = parse(event.url, event.title, dialect)
+            last = Step(event, written, with_choices(written, is_choice), last, pending)
             trail += [*_join(last), last]
             pending = []
         if acted:

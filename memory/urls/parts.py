@@ -6,10 +6,15 @@ from asusual.core.habits import Choice, Kind, Op, Spelling, Value, Via
 from asusual.memory.urls.address import PATHS, Address
 from asusual.memory.urls.names import SORT, listed, name_of
 from asusual.memory.urls.packing import Piece
+from asusual.memory.urls.shapes import is_surely_order
 from asusual.memory.urls.uses import Use, use_of
-from asusual.memory.urls.values import is_neutral, readable
+from asusual.memory.urls.values import is_neutral, readable, unindexed
 
 KINDS: dict[Use, Kind] = {"sort": "sort", "filter": "filter", "mode": "mode", "location": "location"}
+PATH = "path"
+"""The `param` of a part that has no name of its own in a path."""
+Parameter = tuple[str, str]
+"""Its name in the address, and its key. One name may hold several keys: `fq=wood:oak;finish:oiled`."""
 
 
 class Part(NamedTuple):
@@ -37,6 +42,10 @@ class Part(NamedTuple):
         """What its rivals share with it. A floor and a cap under one key are not rivals."""
         bounded_by_name = self.op in ("gte", "lte") and (self.pointer or name_of(self.param).op == self.op)
         return self.use, self.key, self.op if bounded_by_name or self.op == "not" else ""
+
+    @property
+    def parameter(self) -> Parameter:
+        return unindexed(self.param), self.key
 
     @property
     def browsed(self) -> bool:
@@ -86,6 +95,11 @@ def part_of(
     zero_counts = op == "lte" or key in listed("filter.counted") or key == SORT
     neutral = is_neutral(piece.value) and not (piece.value == "0" and zero_counts)
     return Part(use, key, op, value, param, raw, cell, piece.written, neutral, joiner, piece.pointer)
+
+
+def is_bare_segment(part: Part) -> bool:
+    """Whether it is a word alone in a path, such as `/top/`, which may as well be the name of a page."""
+    return part.param == PATH and part.key in (SORT, "status", "place") and not is_surely_order(part.raw)
 
 
 def as_filter(part: Part) -> Part:

@@ -9,11 +9,10 @@ from asusual.core.text import words
 from asusual.memory.urls.address import PATHS, Cell
 from asusual.memory.urls.names import SORT, is_search_name, listed, name_of, squash
 from asusual.memory.urls.packing import Piece, operators, packed
-from asusual.memory.urls.parts import Part, as_filter, part_of, search_part
+from asusual.memory.urls.parts import PATH, Part, as_filter, part_of, search_part
 from asusual.memory.urls.shapes import is_wordy, sounds_like_order
 from asusual.memory.urls.values import place_name
 
-PATH = "path"
 # A longer segment is the slug of an article or an item, whatever words are in it.
 MAX_SEGMENT_WORDS = 5
 _NAME_FIRST = re.compile(r"((?:m(?:in|ax)[-_]?)?[A-Za-z]+(?:[-_]by)?)[-_](.+)")

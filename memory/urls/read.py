@@ -1,16 +1,16 @@
 """Reading the search text and the choices out of a URL of a site never seen before."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from asusual.core.habits import Choice
 from asusual.core.text import mentions
-from asusual.memory.urls.address import PATHS, Cell, split
+from asusual.memory.urls.address import PATHS, Address, Cell, split
 from asusual.memory.urls.builders import with_declarations
 from asusual.memory.urls.names import DIRECTION, SORT, end_of_route, is_search_name, listed, name_of
 from asusual.memory.urls.packing import Piece, leaves, load_json, operators, packed, quoted
-from asusual.memory.urls.parts import KINDS, Parsed, Part, as_filter, part_of, search_part
+from asusual.memory.urls.parts import KINDS, Parsed, Part, as_filter, is_bare_segment, part_of, search_part
 from asusual.memory.urls.paths import path_parts
 from asusual.memory.urls.shapes import is_number, is_wordy
 from asusual.memory.urls.uses import use_of
@@ -27,7 +27,7 @@ def search_text(url: str, title: str | None = None) -> str | None:
 
 
 def choices_in(url: str, title: str | None = None) -> list[Choice]:
-    """The sorts, filters, modes and places in a URL. Those that ask for nothing are marked as defaults."""
+    """What is named like a sort, filter, mode or place in a URL. Those that ask for nothing are marked as defaults."""
     parsed = parse(url, title)
     return [parsed.choice(part) for part in parsed.choices]
 
@@ -36,7 +36,6 @@ class Dialect(NamedTuple):
     """What watching a site has shown about parameters whose names do not tell."""
 
     search: str | None = None
-    choices: frozenset[str] = frozenset()
     segments: frozenset[tuple[str, str]] = frozenset()
     """Path segments that are choices, each with its key."""
 
@@ -46,7 +45,7 @@ UNKNOWN = Dialect()
 
 def parse(url: str, title: str | None = None, dialect: Dialect = UNKNOWN) -> Parsed:
     parsed = _parse(url, dialect)
-    if title and parsed.choices and parsed.search is None and (name := _named_by_title(parsed, title)):
+    if title and parsed.parts and parsed.search is None and (name := _named_by_title(parsed, title)):
         return _parse(url, dialect._replace(search=name))
     return parsed
 
@@ -55,11 +54,26 @@ def parse(url: str, title: str | None = None, dialect: Dialect = UNKNOWN) -> Par
 def _parse(url: str, dialect: Dialect) -> Parsed:
     address = split(url)
     cells = address.cells if len(url) <= MAX_URL_LENGTH else ()
-    parts = [as_filter(p) if p.param in dialect.choices else p for p in _pair_parts(cells, dialect.search)]
+    parts = list(_pair_parts(cells, dialect.search))
     parts += path_parts(
         cells, dict(dialect.segments), searched=any(part.use == "search" and part.value for part in parts)
     )
-    parts = _with_sorted_field(with_declarations(parts))
+    return _assembled(address, cells, _with_sorted_field(with_declarations(parts)))
+
+
+def with_choices(parsed: Parsed, is_choice: Callable[[Part], bool]) -> Parsed:
+    """The address read again, knowing which of its parts are choices. A bare segment that is none names the page."""
+    if all(is_choice(part) == (part.use in KINDS) for part in parsed.parts):
+        return parsed
+    parts = [
+        as_filter(part) if is_choice(part) else part._replace(use="unsure") if part.use in KINDS else part
+        for part in parsed.parts
+        if is_choice(part) or not is_bare_segment(part)
+    ]
+    return _assembled(parsed.address, parsed.address.cells, parts)
+
+
+def _assembled(address: Address, cells: Sequence[Cell], parts: list[Part]) -> Parsed:
     searches = [part for part in parts if part.use == "search"]
     taken = {part.cell for part in parts}
     return Parsed(
@@ -78,7 +92,7 @@ def _with_sorted_field(parts: list[Part]) -> list[Part]:
         return parts
     at = keys.index(DIRECTION)
     for near, part in list(enumerate(parts))[max(at - 1, 0) : at + 2]:
-        if part.use == "filter" and not part.browsed and not name_of(part.param).holds("filter.words"):
+        if part.use == "unsure":
             return [*parts[:near], part._replace(use="sort", key=SORT), *parts[near + 1 :]]
     return parts
 
@@ -139,9 +153,7 @@ def _named_by_title(parsed: Parsed, title: str) -> str | None:
     about_search = "search" in title.lower() or not listed("search.paths").isdisjoint(parsed.page)
     for part in parsed.parts:
         cell = parsed.address.cells[part.cell]
-        name = name_of(part.param)
-        unknown = part.use == "filter" and not part.browsed and not name.holds("filter.words")
-        if not (unknown and cell.name and part.raw == cell.value and is_wordy(part.raw)):
+        if not (part.use == "unsure" and cell.name and part.raw == cell.value and is_wordy(part.raw)):
             continue
         if mentions(title, part.raw) and (about_search or title.lstrip("\"'“‘").startswith(part.raw)):
             return cell.name
@@ -169,9 +181,8 @@ def _value_parts(cell: Cell, index: int, on_route: bool) -> Sequence[Part]:
     whole = part_of(Piece(cell.name, cell.value, cell.value), cell.name, cell.value, index, on_route=on_route)
     pieces, joiner = packed(cell.value)
     name = name_of(cell.name)
-    container = use_of(cell.name, "value")[0] in ("filter", "mode") and not name.holds("filter.words")
+    container = use_of(cell.name, "value")[0] in ("filter", "mode", "unsure") and not name.holds("filter.words")
     if not pieces or not container or cell.value.startswith("http"):
         return [whole]
     parts = [part_of(piece, cell.name, piece.written, index, joiner=joiner) for piece in pieces]
-    # Trackers seldom travel inside a site's own packing.
-    return [as_filter(part) if part.use == "unsure" else part for part in parts]
+    return [as_filter(part) if part.use == "unsure" and name.holds("filter.containers") else part for part in parts]

@@ -23,7 +23,7 @@ class Reading(NamedTuple):
 
 
 def unindexed(param: str) -> str:
-    return _INDEX.sub("", param)
+    return _INDEX.sub("", param) if param.endswith("]") else param
 
 
 def is_neutral(raw: str) -> bool:

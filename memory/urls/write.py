@@ -9,8 +9,7 @@ from asusual.core.habits import Spelling, Via
 from asusual.memory.urls.address import PATHS, Address, Cell, split
 from asusual.memory.urls.names import listed, name_of
 from asusual.memory.urls.packing import LIST, dump_json, load_json, packed
-from asusual.memory.urls.parts import Parsed, Part
-from asusual.memory.urls.paths import PATH
+from asusual.memory.urls.parts import PATH, Parsed, Part
 from asusual.memory.urls.read import Dialect, parse
 from asusual.memory.urls.values import unindexed
 
@@ -44,7 +43,7 @@ def with_choice(url: str, via: Via, example_url: str | None = None) -> str | Non
     written = _parse(str(address), via) if address else None
     if written is None or not (added := _matches(written, via)):
         return None
-    rivals = [] if spelling.multiple else [part for part in written.choices if part.slot == added[0].slot]
+    rivals = [] if spelling.multiple else [part for part in written.parts if part.slot == added[0].slot]
     pages = [part for part in written.parts if part.use == "paging" and _is_later_page(written, part)]
     url = remove(written, [part for part in rivals + pages if part not in added])
     return url if carries(url, via) else None

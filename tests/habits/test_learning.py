@@ -144,9 +144,9 @@ def test_values_chosen_together_are_not_rivals(learn):
 
 
 def test_what_a_page_sets_as_it_loads_is_a_default(learn):
-    learning = learn(lambda _: ["/map", "/map?vehicle=van&theme=pale"], pause=timedelta(seconds=1))
+    learning = learn(lambda _: ["/map", "/map?vehicle=car&theme=pale"], pause=timedelta(seconds=1))
     assert not learning.habits
-    assert [choice.default for choice in learning.notes.choices] == [True, True]
+    assert [(choice.value, choice.default) for choice in learning.notes.choices] == [("car", True)]
 
 
 def test_what_arrives_with_a_plain_search_is_a_default(learn):
@@ -167,7 +167,7 @@ def test_leaving_the_sites_default_for_everything_is_a_choice(learn):
 
 def test_a_category_is_what_is_browsed_unless_it_narrows_searches(learn):
     assert not learn(lambda q: [f"/list?category={'boats' if q in THINGS[:3] else 'bikes'}"]).habits
-    (browsed,) = learn(lambda _: ["/list?category=boats"]).habits
+    (browsed,) = learn(lambda _: ["/list?category=boats&page=1"]).habits
     (narrowing,) = learn(lambda q: [f"/list?category=boats&q={q}"]).habits
     assert (browsed.scope, browsed.topics, narrowing.scope) == ("topic", ["boats"], "site")
 
@@ -201,7 +201,7 @@ def test_a_cancelled_order_is_no_habit(learn):
 def test_notes_know_the_way_in_the_search_and_even_a_one_off(learn):
     def day(q):
         once = [f"/find?zoek={q}&do=find&colour=teal"] if q == "tent" else []
-        return ["/shop/?utm_source=ad", fill("Search the shop", q), f"/find?zoek={q}&do=find&gclid=ab12", *once]
+        return ["/shop/?utm_source=ad", fill("Search the shop", q), f"/find?zoek={q}&do=find&gclid=a1b2c3d4e5", *once]
 
     learning = learn(day)
     notes = learning.notes

@@ -1,4 +1,3 @@
-from pathlib import Path
 from urllib.parse import quote
 
 import pytest
@@ -6,6 +5,8 @@ import pytest
 from asusual.core.habits import Via
 from asusual.memory.urls.read import choices_in, search_text
 from asusual.memory.urls.write import carries, search_template, with_choice, without_choice
+
+from support.sittings import real_urls
 
 SITE = "https://a.example"
 
@@ -118,25 +119,6 @@ def test_a_search_becomes_a_template():
     assert search_template(f"{SITE}/find/text:hemp/") == SITE + "/find/text:{query}/"
     assert search_template(f"{SITE}/?do=search&term=hemp") == SITE + "/?do=search&term={query}"
     assert search_template(f"{SITE}/about") is None
-
-
-def real_urls():
-    lines = Path(__file__).with_name("real_urls.txt").read_text(encoding="utf-8").splitlines()
-    rows = [[field.strip() for field in f"{line} ".split(" | ")] for line in lines if not line.startswith("#")]
-    return [
-        (url, [c.split(":", 1) for c in choices.split(" ¦ ") if c], noise.split()) for url, _, choices, noise in rows
-    ]
-
-
-def test_most_choices_of_real_sites_are_found_and_little_else():
-    wanted = found = noisy = 0
-    for url, choices, noise in real_urls():
-        got = [choice for choice in choices_in(url) if not choice.default]
-        wanted += len(choices)
-        found += sum(any(raw in c.via.raw and c.kind[0] == kind for c in got) for kind, raw in choices)
-        noisy += any(choice.via.param in noise for choice in got)
-    assert found / wanted >= 0.9
-    assert noisy / len(real_urls()) <= 0.05
 
 
 def test_every_choice_of_real_sites_can_be_taken_out_and_put_back():
