@@ -60,7 +60,9 @@ def _lists(segments: Sequence[Sequence[Step]], visits: Sequence[Visit]) -> set[P
 
 
 def _turns_pages(part: Part) -> bool:
-    return part.use == "paging" and (name_of(part.key).holds("paging.pages") or name_of(part.key).among("paging.cursors"))
+    return part.use == "paging" and (
+        name_of(part.key).holds("paging.pages") or name_of(part.key).among("paging.cursors")
+    )
 
 
 def _plain(visits: Sequence[Visit], lists: set[Page], made: set[Parameter]) -> set[Parameter]:

@@ -88,7 +88,9 @@ def _for_oneself(events: Sequence[Event]) -> bool:
 
 def generalise(site_habits: list[Habit]) -> list[Habit]:
     """The habits that mean the same on several sites, in words that fit any site."""
-    wide = [it for it in site_habits if it.scope == "site" and it.enabled and not (it.split or it.occasional or it.opaque)]
+    wide = [
+        it for it in site_habits if it.scope == "site" and it.enabled and not (it.split or it.occasional or it.opaque)
+    ]
     directions = {habit.site: str(habit.value) for habit in wide if habit.key == DIRECTION}
     groups: defaultdict[tuple[str, ...], defaultdict[str, list[tuple[Habit, Value]]]]
     groups = defaultdict(lambda: defaultdict(list))

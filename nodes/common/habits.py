@@ -47,7 +47,8 @@ def from_habit(habit: Habit, *, hard: bool) -> Constraint:
     return Constraint(
         **habit.model_dump(include={"kind", "key", "op", "value", "unit", "source", "evidence", "via"}),
         confidence=max(habit.confidence, if_chosen),
-        hard=hard,
+        # Nobody can tell what a bare code asks for, so a run cannot fail for want of it.
+        hard=hard and (edited or not habit.opaque),
         why="you set this" if edited else evidence_words(habit),
         habit_id=habit.id,
     )
