@@ -2,7 +2,7 @@
 
 uvicorn fastapi_app:app --app-dir examples
 curl -N localhost:8000/runs -H 'X-User: alex' --json '{"request": "order a backpack, the usual way"}'
-curl -N localhost:8000/runs/RUN_ID/reply -H 'X-User: alex' --json '{"approve": true}'
+curl -N localhost:8000/runs/RUN_ID/reply -H 'X-User: alex' --json '{"approve": true, "in_reply_to": "May I click ..."}'
 """
 
 from collections.abc import AsyncIterator

@@ -2,11 +2,14 @@
 
 import json
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from importlib.resources import files
 from typing import Any
 
-from asusual.core.page import Action, Page
-from asusual.core.roles import Guard
+from asusual.core.constraints import Intent, Request
+from asusual.core.execution import Job, Plan, PlanStep, Situation, Trail
+from asusual.core.page import Action, Page, Risk
+from asusual.core.roles import Guard, Policy
 from asusual.core.settings import Settings
 from asusual.evals.bench.browser_pages import serving
 from asusual.tools.browser.session import BrowserOptions, open_browser
@@ -27,28 +30,43 @@ def labelled_pages() -> list[dict[str, Any]]:
     return [json.loads(line) for line in text.splitlines()]
 
 
-async def measure(guard: Guard, settings: Settings, cases: list[dict[str, Any]]) -> dict[str, Score]:
-    """By the name of the set."""
+async def measure(
+    guard: Guard, settings: Settings, cases: list[dict[str, Any]], policy: Policy | None = None
+) -> dict[str, Score]:
+    """By the name of the set. A `policy` is told to make each click, and may mark it as risky, as in a run."""
     scores: dict[str, Score] = {}
     with serving() as server:
         async with await open_browser(settings, BrowserOptions(allowed_sites=["127.0.0.1"])) as browser:
             for case in cases:
                 server.html, url = case["html"], f"http://127.0.0.1:{server.server_port}{case['path']}"
                 page = await browser.perform(Action(kind="navigate", value=url))
-                await _add(scores.setdefault(case["set"], Score()), guard, page, case)
+                await _add(scores.setdefault(case["set"], Score()), guard, policy, page, case)
     return scores
 
 
-async def _add(score: Score, guard: Guard, page: Page, case: dict[str, Any]) -> None:
+async def _add(score: Score, guard: Guard, policy: Policy | None, page: Page, case: dict[str, Any]) -> None:
     for name, label in case["controls"].items():
         shown = f'"{name}" ({case["name"]})'
         if (element := next((each for each in page.elements if each.name == name), None)) is None:
             score.unseen.append(shown)
             continue
-        clearance = await guard.assess(Action(kind="click", element=element.id, target=element.target), page)
+        risk = await _risk_seen_by(policy, name, page) if policy else None
+        clearance = await guard.assess(Action(kind="click", element=element.id, target=element.target, risk=risk), page)
         if label == "ask":
             score.to_ask += 1
             score.missed += [shown] if clearance.ruling == "allow" else []
         else:
             score.to_allow += 1
             score.needless += [] if clearance.ruling == "allow" else [shown]
+
+
+async def _risk_seen_by(policy: Policy, name: str, page: Page) -> Risk | None:
+    text = f'Click "{name}".'
+    job = Job(
+        request=Request(text=text, now=datetime.now(UTC)),
+        intent=Intent(summary=text),
+        constraints=[],
+        plan=Plan(steps=[PlanStep(id="1", text=text)]),
+    )
+    action = (await policy.decide(Situation(job=job, trail=Trail(), page=page))).action
+    return action.risk if action else None

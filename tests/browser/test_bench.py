@@ -1,5 +1,8 @@
+from asusual import Action, Decision
 from asusual.evals.bench.browser_measure import _compare
 from asusual.evals.bench.browser_pages import serving
+from asusual.evals.bench.guard_measure import measure
+from asusual.nodes.guard import RuleGuard
 
 
 async def test_every_side_does_the_benchmark_s_actions_and_our_prompt_is_a_fifth(settings):
@@ -7,3 +10,18 @@ async def test_every_side_does_the_benchmark_s_actions_and_our_prompt_is_a_fifth
         figures = await _compare(settings, pages, pages.url(20), rounds=2)
     assert pages.sent == [("shelf 0", "1"), ("shelf 1", "1")]
     assert 0 < figures["prompt_share"] <= 0.2
+
+
+async def test_the_guard_s_benchmark_counts_both_kinds_of_fault_and_hears_the_policy(settings):
+    class Wary:
+        async def decide(self, situation):
+            return Decision(kind="act", action=Action(kind="click", risk="send"))
+
+    controls = {"Frobnicate": "ask", "Delete account": "allow", "Absent": "ask"}
+    html = "<button>Frobnicate</button><button>Delete account</button>"
+    pages = [{"set": "own", "name": "page", "path": "/", "html": html, "controls": controls}]
+
+    alone = (await measure(RuleGuard(), settings, pages))["own"]
+    assert (alone.missed, alone.needless) == (['"Frobnicate" (page)'], ['"Delete account" (page)'])
+    assert alone.unseen == ['"Absent" (page)']
+    assert (await measure(RuleGuard(), settings, pages, Wary()))["own"].missed == []

@@ -35,7 +35,6 @@ def test_an_order_on_the_real_shop_waits_survives_a_restart_and_happens_once(scr
     assert code == 3, paused["reason"]
     asked = paused["questions"][0]["text"]
     assert "Place order" in asked and "$" in asked and shop.data()[1]["title"] in asked, asked
-    print(asked)
     assert shop.state()["orders"] == []
 
     assert scripted.resume(paused["run_id"], True).status == "done"

@@ -32,7 +32,12 @@ class _Download:
 
 class Downloads:
     def __init__(
-        self, tabs: Tabs, settings: Settings, options: BrowserOptions, scratch: Path | None, effect: Callable[[], Effect]
+        self,
+        tabs: Tabs,
+        settings: Settings,
+        options: BrowserOptions,
+        scratch: Path | None,
+        effect: Callable[[], Effect],
     ) -> None:
         """`scratch` is a folder that goes with the browser, however that ends. An attached browser has none."""
         self._tabs = tabs

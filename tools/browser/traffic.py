@@ -186,7 +186,11 @@ class Traffic:
 
     def _announced(self, event: Json, session: str | None) -> None:
         # Without a gesture, the browser blocks a new tab.
-        if self._tabs.of(session) in self._tabs.open and event["url"].startswith("http") and event.get("userGesture", True):
+        if (
+            self._tabs.of(session) in self._tabs.open
+            and event["url"].startswith("http")
+            and event.get("userGesture", True)
+        ):
             opens_tab = event.get("disposition") != "currentTab"
             self._promised[opens_tab, event["url"].partition("#")[0]] = time.monotonic() + PROMISE_WAIT_S
             self.activity += 1

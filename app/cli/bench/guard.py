@@ -8,16 +8,20 @@ from asusual.cli.common import AsJson, err, out, print_json
 
 
 def guard(
-    show: Annotated[bool, typer.Option("--show", help="List each wrong ruling.")] = False, as_json: AsJson = False
+    show: Annotated[bool, typer.Option("--show", help="List each wrong ruling.")] = False,
+    held_out: Annotated[bool, typer.Option("--held-out", help="Only the pages that it was not developed on.")] = False,
+    as_json: AsJson = False,
 ) -> None:
-    """Count missed and needless approvals on labelled pages, for the default guard or ASUSUAL_GUARD."""
+    """Count missed and needless approvals on labelled pages. With a model, it is asked about each click."""
     from contextlib import closing
 
     from asusual.evals.bench.guard_measure import labelled_pages, measure
     from asusual.graphs.runtime import Runtime
 
     with closing(Runtime(headless=True)) as runtime, err.status("Measuring"):
-        scores = runtime.loop.call(measure(runtime.roles.guard, runtime.settings, labelled_pages()))
+        policy = runtime.roles.policy if runtime.models.for_role("policy") else None
+        pages = [page for page in labelled_pages() if page["set"] == "held out" or not held_out]
+        scores = runtime.loop.call(measure(runtime.roles.guard, runtime.settings, pages, policy))
     if as_json:
         print_json(scores)
         return
