@@ -3,12 +3,13 @@
 import asyncio
 import os
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from asusual.core.errors import InputError
+from asusual.core.errors import HistoryFileError, InputError
 from asusual.core.events import Event, ImportReport
 from asusual.core.feedback import Feedback
 from asusual.core.habits import Habit, Kind, Op, ProfileEntry, Value
@@ -17,6 +18,7 @@ from asusual.core.things import ModelCost
 from asusual.graphs.ingest import CALLER_KEY, Caller, build_ingest
 from asusual.graphs.runtime import Runtime
 from asusual.memory.forgetting import Selection
+from asusual.memory.importers.watching import Watched
 from asusual.memory.store import UserStore
 from asusual.profile import Profile
 
@@ -40,17 +42,47 @@ class Memory:
         path: FilePath,
         *,
         date_order: Literal["dmy", "mdy"] | None = None,
+        profile: str | None = None,
         progress: Callable[[float, int], None] | None = None,
         learning: Callable[[str, float], None] | None = None,
         estimate: Callable[[ModelCost], object] | None = None,
     ) -> ImportReport:
         """Reads a history file, folder or zip of any known format, and learns from what is new in it.
 
+        `profile` picks one person's rows from a household's file.
         `progress` is told the share read and the rows so far; then `learning`, each stage and the share of it done.
         `estimate` is told what the model would cost, before it is called; if it returns False, nothing is spent.
         """
-        work = self.aimport_file(path, date_order=date_order, progress=progress, learning=learning, estimate=estimate)
+        work = self.aimport_file(
+            path, date_order=date_order, profile=profile, progress=progress, learning=learning, estimate=estimate
+        )
         return self._runtime.loop.call(work)
+
+    def watch(
+        self,
+        *paths: FilePath,
+        every: float = 60,
+        stop: threading.Event | None = None,
+        date_order: Literal["dmy", "mdy"] | None = None,
+        profile: str | None = None,
+    ) -> Iterator[tuple[str, ImportReport]]:
+        """Imports the paths, and then whatever is new in them, looking `every` so many seconds until `stop` is set.
+
+        It works while it is iterated over, and yields each path that was read with its report. A path that cannot be
+        read, such as a zip that is still arriving, gives a report with the cause as a notice, and is still watched.
+        """
+        if not paths or not 0 < every <= threading.TIMEOUT_MAX:
+            raise InputError("Give at least one path to watch, and a number of seconds above 0.")
+        watched, stop = [Watched(os.fspath(path)) for path in paths], stop or threading.Event()
+        while not stop.is_set():
+            for it in filter(Watched.has_changed, watched):
+                work = self._ingest(Caller(path=it.path, watched=it), date_order=date_order, profile=profile)
+                try:
+                    report = self._runtime.loop.call(work)
+                except HistoryFileError as error:
+                    report = ImportReport(format="", notices=[str(error)])
+                yield it.path, report
+            stop.wait(every)
 
     def add(self, events: Iterable[Event | dict[str, Any]]) -> ImportReport:
         """The same as an import, from code."""
@@ -176,12 +208,13 @@ class Memory:
         path: FilePath,
         *,
         date_order: Literal["dmy", "mdy"] | None = None,
+        profile: str | None = None,
         progress: Callable[[float, int], None] | None = None,
         learning: Callable[[str, float], None] | None = None,
         estimate: Callable[[ModelCost], object] | None = None,
     ) -> ImportReport:
         caller = Caller(path=os.fspath(path), reading=progress, learning=learning, estimate=estimate)
-        return await self._ingest(caller, date_order=date_order)
+        return await self._ingest(caller, date_order=date_order, profile=profile)
 
     async def aadd(self, events: Iterable[Event | dict[str, Any]]) -> ImportReport:
         return await self._ingest(Caller(events=events))

@@ -59,7 +59,7 @@ class Event(BaseModel):
     artist    of a song, with `album`
     author    of a book, with `format` (Paperback) and `shelf` (read, to-read)
     series    the series, or the podcast, that an episode belongs to
-    year      of a film
+    year      of a film, with the `shelf` to-watch if it is on a watchlist
     category  of a product, in the shop's words; also `brand` and `seller`
     """
     rating: float | None = None

@@ -29,6 +29,7 @@ from asusual.graphs.state import Json
 from asusual.memory.describing import plan_calls
 from asusual.memory.importers.detect import open_content, open_history
 from asusual.memory.importers.source import DateOrder, Skipped, Source
+from asusual.memory.importers.watching import Watched
 from asusual.memory.store import UserStore
 from asusual.tools.chat.errors import NoAnswer
 
@@ -41,6 +42,8 @@ class IngestInput(TypedDict, total=False):
     text: str
     """The content of a history file in any of the text formats."""
     date_order: DateOrder | None
+    profile: str | None
+    """Whose rows to take, from a file that a household shares."""
 
 
 class IngestOutput(TypedDict, total=False):
@@ -58,6 +61,8 @@ class Caller:
     path: str | None = None
     """Not part of the input, where a server's client could name the server's own files."""
     events: Iterable[Event | dict[str, Any]] | None = None
+    watched: Watched | None = None
+    """Knows the rows of the path that were read before."""
     reading: Callable[[float, int], None] | None = None
     """Told the share of the file read, and the rows so far."""
     learning: Callable[[str, float], None] | None = None
@@ -112,7 +117,8 @@ async def _read(job: _Job) -> Json:
             return
         with _opened(job) as source:
             report.format = source.format
-            for rows in job.store.take(source, report, source.extras):
+            items = job.caller.watched.unseen(source) if job.caller.watched else source
+            for rows in job.store.take(items, report, source.extras):
                 yield tell(source.progress, rows)
 
     await _step_through(steps())
@@ -120,10 +126,10 @@ async def _read(job: _Job) -> Json:
 
 
 def _opened(job: _Job) -> Source:
-    zone, order = job.runtime.settings.zone, job.state.get("date_order")
+    zone, order, profile = job.runtime.settings.zone, job.state.get("date_order"), job.state.get("profile")
     if job.caller.path is None:
-        return open_content(job.state["text"], zone=zone, date_order=order)
-    return open_history(job.caller.path, zone=zone, date_order=order)
+        return open_content(job.state["text"], zone=zone, date_order=order, profile=profile)
+    return open_history(job.caller.path, zone=zone, date_order=order, profile=profile)
 
 
 async def _episodes(job: _Job) -> None:

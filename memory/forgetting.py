@@ -189,12 +189,9 @@ class Forgetting:
 
     def _delete_events(self, ids: list[str], sites: set[str]) -> None:
         ledger = self._ledger
-        episodes = ledger.events.episodes_of(ids)
+        ledger.drop_episodes_of(ids)
         ledger.events.delete(ids)
         ReadTitles(ledger).drop_unused()
-        for stored in ledger.episodes.by_id(episodes):
-            ledger.events.assign(stored.episode.event_ids, None)
-        ledger.episodes.delete(episodes)
         ledger.sites.delete([*sites, EVERYWHERE])
         ledger.sites.mark_stale(site for site in sites if ledger.events.latest(1, site))
 

@@ -3,10 +3,11 @@
 import hashlib
 import json
 from bisect import bisect, insort
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from operator import attrgetter
+from typing import Any
 
 from pydantic_core import PydanticSerializationError
 
@@ -18,6 +19,7 @@ from asusual.memory.importers.times import LAST_YEAR, UNIX
 from asusual.memory.ledger import Ledger
 from asusual.memory.ledger.database import to_micros
 from asusual.memory.ledger.events import Stamp
+from asusual.memory.returns import mark_returns
 from asusual.memory.scrub import scrub
 
 # One commit each: often enough to show progress and to let other writers in, seldom enough to be quick.
@@ -29,6 +31,8 @@ ROUND_TIMES = 3
 # A twin is looked for among so many stored events before and after: more than a minute has seconds.
 NEIGHBOURS = 64
 CUT = "Some fields were too long, and only their start was kept."
+# What a second file may add to an event that is already stored.
+DETAILS = ("attributes", "rating", "liked", "order", "returned", "advert")
 
 _time_of = attrgetter("time")
 
@@ -43,6 +47,8 @@ class Intake:
         # The stored events that this import's last two batches have accounted for.
         self._claimed: set[str] = set()
         self._claimed_before: set[str] = set()
+        self._orders: set[str] = set()
+        self._partly_read: Counter[str] = Counter()
 
     def take(self, items: Iterable[Event | Skipped]) -> Iterator[int]:
         """Yields the number of rows so far whenever a batch is safely on disk."""
@@ -51,10 +57,17 @@ class Intake:
             self._store([event for item in batch if (event := self._admit(item))])
             rows += len(batch)
             yield rows
+        for reason, count in self._partly_read.items():
+            self._report.notices.append(f"In {count:,} row{'s' * (count > 1)}, {reason}.")
+        if self._orders:
+            self._report.notices += mark_returns(self._ledger, self._orders)
 
     def _admit(self, item: Event | Skipped) -> Event | None:
         if isinstance(item, Skipped):
-            self.skip(item.reason)
+            if item.partly:
+                self._partly_read[item.reason] += 1
+            else:
+                self.skip(item.reason)
             if not item.routine and len(self._report.examples) < EXAMPLES:
                 self._report.examples.append(f"{item.where}: {item.reason}")
         elif self._excluded and any(on_site(place, self._excluded) for place in (item.url, item.site) if place):
@@ -85,6 +98,7 @@ class Intake:
             for event, time in zip(events, times, strict=True)
         ]
         self._claimed_before, self._claimed = self._claimed, set()
+        self._orders.update(event.order for event in events if event.order)
         with self._ledger.transaction():
             known: dict[str, list[Stamp]] = defaultdict(list)
             nearby = self._ledger.events.stamps(sorted({slot for it in stamps for slot in _slots(it)}))
@@ -92,18 +106,35 @@ class Intake:
                 known[stored.slot].append(stored)
             exact = {stored.id for alike in known.values() for stored in alike}
             self._claimed.update(stamp.id for stamp in stamps if stamp.id in exact)
-            new = []
+            new, repeated = [], []
             for stamp, event in zip(stamps, events, strict=True):
-                if stamp.id not in self._claimed and not self._has_twin(stamp, event, known):
+                if stored_id := stamp.id if stamp.id in self._claimed else self._twin(stamp, event, known):
+                    repeated.append((stored_id, event))
+                else:
                     insort(known[stamp.slot], stamp, key=_time_of)
                     self._claimed.add(stamp.id)
                     new.append((stamp, event.model_copy(update={"id": stamp.id})))
             self._ledger.events.insert(new)
+        self._add_details(repeated)
         self._report.added += len(new)
         self._report.duplicates += len(events) - len(new)
 
-    def _has_twin(self, stamp: Stamp, event: Event, known: dict[str, list[Stamp]]) -> bool:
-        """Whether a stored event is this one, as another program wrote it down.
+    def _add_details(self, repeated: list[tuple[str, Event]]) -> None:
+        """An event stored from a poorer file, or by an earlier release, gains what this file says of it."""
+        said = [(id, details) for id, event in repeated if (details := _details(event))]
+        if not said:
+            return
+        with self._ledger.lock("learn"), self._ledger.transaction():
+            stored = {event.id: event for event in self._ledger.events.by_id([id for id, _ in said])}
+            fuller = dict(stored)
+            for id, details in said:
+                if event := fuller.get(id):
+                    attributes = event.attributes | details.get("attributes", {})
+                    fuller[id] = event.model_copy(update=details | {"attributes": attributes})
+            self._ledger.revise([event for id, event in fuller.items() if event != stored[id]])
+
+    def _twin(self, stamp: Stamp, event: Event, known: dict[str, list[Stamp]]) -> str | None:
+        """The id of a stored event that is this one, as another program wrote it down.
 
         A stored event stands for only one of this import's, so a second visit in the same minute is kept.
         """
@@ -115,8 +146,12 @@ class Intake:
             apart = abs(stamp.time - stored.time)
             if apart < min(slack, SECOND) or (slack == MINUTE and stamp.slot == stored.slot):
                 self._claimed.add(stored.id)
-                return True
-        return False
+                return stored.id
+        return None
+
+
+def _details(event: Event) -> dict[str, Any]:
+    return {name: value for name in DETAILS if (value := vars(event)[name]) or (name, value) == ("liked", False)}
 
 
 def _around(stamp: Stamp, in_order: list[Stamp]) -> list[Stamp]:
@@ -149,6 +184,8 @@ def _stamp(event: Event, time: int, grain: int) -> Stamp:
     if not _is_visit(event):
         target = event.target and (event.target.role, event.target.name, event.target.group)
         done += (event.action, event.site, event.title, event.text, event.value, event.price, target)
+        if event.action == "cancel" and event.order:  # most refunds say nothing but their order
+            done += (event.order,)
     content = ascii((*done, event.by_agent, event.origin)).encode()
     digest = hashlib.blake2b(content, digest_size=10).hexdigest()
     if event.origin:

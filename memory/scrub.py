@@ -32,6 +32,10 @@ _PATH_PARAMETER = re.compile(r"(;)([^;=/]+)=([^;/]*)")
 _ADDRESS = re.compile(r"https?://\S+|(?<!\S)[\w.:-]+/\S*|(?<!\S)[^\s?]*\?[^\s=]+=\S+")
 _STATED = re.compile(r"(?i)\b(password|passwort|passcode|pwd|cvv|cvc)(\s*[:=]\s*|\s+is\s+)(?=\S{0,64}\d)\S+")
 _SEGMENT = re.compile(r"(?<=/)[^/]{12,}")
+# Not a handle such as @ana@social.example, nor a picture such as logo@2x.png.
+_EMAIL = re.compile(r"(?<![\w.+%@'-])[\w.+%'-]{1,64}@(?!\dx\.)(?:[\w-]{1,63}\.){1,8}[^\W\d_]{2,24}(?![\w-])")
+_UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_WORDS_AND_NUMBERS = re.compile(r"/(?:[A-Za-z][a-z]{2,}+|\d++|[-_])+")
 _WEB = re.compile(r"(?i)https?://|(?![a-z][a-z+.-]*:(?!\d))")
 
 
@@ -51,6 +55,12 @@ def scrub(event: Event) -> Event | None:
         text = getattr(event, name)
         if text and name not in changes and (clean := _clean_text(text, dropped)) != text:
             changes[name] = clean
+    if (title := str(changes.get("title") or event.title or "")) and "@" in title:
+        changes["title"] = _EMAIL.sub(REMOVED, title)
+    if event.attributes:
+        changes["attributes"] = {
+            key: _EMAIL.sub(REMOVED, _clean_text(text, dropped)) for key, text in event.attributes.items()
+        }
     if target := event.target:
         name_, group = (text and _clean_text(text, dropped) for text in (target.name, target.group))
         if (name_, group) != (target.name, target.group):
@@ -141,11 +151,16 @@ def _clean_address(address: str, key_page: bool, dropped: list[str], depth: int)
         dropped.append(found[0])
         return _REMOVED_IN_URL
 
+    def clean_key(found: re.Match[str]) -> str:
+        is_name = _WORDS_AND_NUMBERS.fullmatch(found["segment"])
+        return found[0] if is_name else found["before"] + _SEGMENT.sub(clean_segment, found["segment"])
+
     if ";" in path:
         path = _PATH_PARAMETER.sub(clean_parameter, path)
         page = _key_pages().search(path)
     if page:
         path = path[: page.end()] + _SEGMENT.sub(clean_segment, path[page.end() :])
+    path = _after_key_word().sub(clean_key, path)
     if "=" in query:
         query = _PARAMETER.sub(clean_parameter, f"&{query}")[1:]
         mark = mark if query else ""
@@ -182,9 +197,19 @@ def _clean_value(name: str, raw: str, key_page: bool, dropped: list[str], depth:
 @lru_cache(maxsize=8192)
 def _secrecy(name: str) -> tuple[bool, bool]:
     """Whether a parameter is always secret, and whether it is when its value looks random."""
-    plain = "".join(words(unquote(name)))
+    parts = words(unquote(name))
+    plain = "".join(parts)
     always = plain in _joined("secrets.parameters") or plain.endswith(_joined("secrets.parameter_endings"))
-    return always, plain in _joined("secrets.random_parameters")
+    return always, plain in _joined("secrets.random_parameters") or bool(_secret_stems().search(" ".join(parts)))
+
+
+@cache
+def _secret_stems() -> re.Pattern[str]:
+    """A secret's name with a site's own prefix or a word such as "key" after it: `ksession`, `sesskey`, `x_sid`."""
+    stems, keys = _joined("secrets.parameters"), "|".join(_joined("secrets.random_parameters"))
+    # Short stems also end ordinary words, as "sid" does in `newsid`.
+    short, long = ("|".join(stem for stem in stems if (len(stem) <= 3) == is_short) for is_short in (True, False))
+    return re.compile(rf"(?:\b\w?(?:{short})|{long}) ?(?:id|{keys})?$")
 
 
 @cache
@@ -201,10 +226,20 @@ def _key_pages() -> re.Pattern[str]:
     )
 
 
+@cache
+def _after_key_word() -> re.Pattern[str]:
+    """The segment after a short one, or after a host, that has such a word: `/shared_invite/…`, `join.example/…`."""
+    word = rf"(?:{'|'.join(terms('secrets.pages'))})"
+    segment = rf"(?:[a-z]{{1,12}}[-_])?{word}(?:s|[-_]?[a-z]{{4,12}})?"
+    return re.compile(rf"(?i)(?P<before>//{word}\.[^/]*|(?<!/)/{segment})(?P<segment>/[^/]{{12,}})")
+
+
 def _is_random(value: str) -> bool:
     """Words joined by signs stay in one class of character for long; generated text keeps changing class."""
     if len(value) < 8 or " " in value:
         return False
     changes = len(re.findall(r"[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[A-Za-z])", value))
+    if _UUID.fullmatch(value):
+        return True
     longest = max(map(len, re.split(r"[\W_]", value)))
     return changes >= max(2, len(value) / 10) or (longest >= 20 and (changes > 0 or not value.islower()))

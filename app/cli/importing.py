@@ -1,6 +1,9 @@
 """Getting history in: from files, from a browser's profiles, or by watching."""
 
+import json
+import os
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
@@ -42,7 +45,7 @@ def import_history(
         ),
     ] = None,
     profile: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Only this profile of the browser, not all of them.")
+        str | None, typer.Option(metavar="NAME", help="Only this profile of the browser, or of a Netflix account.")
     ] = None,
     date_order: Annotated[
         Order | None, typer.Option(case_sensitive=False, help="Whether 03/04/2025 has the day or the month first.")
@@ -50,6 +53,8 @@ def import_history(
     estimate: Annotated[
         bool, typer.Option("--estimate", help="Import, and say what the model would cost without calling it.")
     ] = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Keep running, and import whatever is new.")] = False,
+    every: Annotated[float, typer.Option(metavar="SECONDS", min=1, help="How often --watch looks.")] = 60,
     user: User = DEFAULT_USER,
     as_json: AsJson = False,
 ) -> None:
@@ -59,15 +64,16 @@ def import_history(
 
     \b
     - the history database of Chrome and its kin, Firefox or Safari
-    - Google Takeout's Chrome history and My Activity, as JSON
-    - Amazon's order exports
+    - Google Takeout's Chrome history, My Activity and YouTube history
+    - Amazon's orders, returns and refunds
+    - the exports of Goodreads, Letterboxd, Netflix and Spotify
     - any CSV, TSV or JSON list with a time and a URL
     - DevTools Recorder recordings and browser-use's saved runs
     - Persona2Web's memory bank and asusual's own JSON Lines
     """  # fmt: skip
     histories = {path: str(path) for path in paths or []}
-    if profile and not browser:
-        raise InputError("--profile names a profile of a browser. Add --browser NAME.")
+    if profile and not (browser or paths):
+        raise InputError("--profile names a profile of a browser or of a file. Add --browser NAME, or the path.")
     if browser:
         from asusual.memory.importers.profiles import find_profiles
 
@@ -76,11 +82,17 @@ def import_history(
         raise InputError(
             "There is nothing to import. Give a history's path, or --browser chrome (or firefox, safari...)."
         )
+    if watch and (missing := [path for path in paths or [] if not os.path.lexists(path)]):
+        raise InputError(f"{missing[0]}: there is no such file or folder to watch. Check the path.")
     order: DateOrder | None = date_order.value if date_order else None
     reports = []
     with open_agent() as agent:
+        if watch:
+            watching = agent.memory(user).watch(*histories, every=every, date_order=order, profile=profile)
+            _show_changes(watching, {str(path): name for path, name in histories.items()}, as_json)
+            return
         for path, name in histories.items():
-            reports.append(_import(agent.memory(user), path, name, order, spend=not estimate))
+            reports.append(_import(agent.memory(user), path, name, order, profile, spend=not estimate))
             if not as_json:
                 _show(name, reports[-1])
     total = _total(reports)
@@ -88,6 +100,23 @@ def import_history(
         print_json(total)
     if total.examples and not total.added + total.duplicates:
         raise typer.Exit(NOT_DONE)
+
+
+def _show_changes(watching: Iterator[tuple[str, "ImportReport"]], names: dict[str, str], as_json: bool) -> None:
+    """Until Ctrl-C. After a path's first report, only those with news are shown. As JSON, each is one line."""
+    err.print("Watching for new history. Press Ctrl-C to stop.")
+    told: dict[str, list[str]] = {}
+    with suppress(KeyboardInterrupt):
+        for path, report in watching:
+            if not (report.added or report.examples) and told.get(path) == report.notices:
+                continue
+            told[path] = report.notices
+            if as_json:
+                print(json.dumps({"path": path, **report.model_dump()}), flush=True)
+            elif report.format:
+                _show(names[path], report)
+            else:
+                err.print(plain(report.notices[0]), style="yellow")
 
 
 def record(
@@ -106,7 +135,7 @@ def record(
         memory, recorder = agent.memory(user), Recorder(agent.settings)
         reports.append(memory.add([]))  # a memory that cannot be written is reported before the person has begun
         with suppress(KeyboardInterrupt):
-            asyncio.run(_watch(recorder, url, memory, reports))
+            asyncio.run(_record(recorder, url, memory, reports))
         _save(recorder.take(), memory, reports)
     total = _total(reports).model_copy(update={"format": "recording"})
     if as_json:
@@ -115,7 +144,7 @@ def record(
         _show("This session", total)
 
 
-async def _watch(recorder: "Recorder", url: str | None, memory: "Memory", reports: list["ImportReport"]) -> None:
+async def _record(recorder: "Recorder", url: str | None, memory: "Memory", reports: list["ImportReport"]) -> None:
     import asyncio
 
     async with recorder:
@@ -132,7 +161,9 @@ def _save(events: list["Event"], memory: "Memory", reports: list["ImportReport"]
         err.print(f"  {sum(report.added for report in reports):,} events kept", style="dim")
 
 
-def _import(memory: "Memory", path: Path, name: str, order: "DateOrder | None", *, spend: bool) -> "ImportReport":
+def _import(
+    memory: "Memory", path: Path, name: str, order: "DateOrder | None", profile: str | None, *, spend: bool
+) -> "ImportReport":
     """With a bar on a terminal, and a line now and then in a log."""
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
@@ -160,7 +191,9 @@ def _import(memory: "Memory", path: Path, name: str, order: "DateOrder | None", 
             err.print(f"The model: {cost.describe()}{unspent}")
             return spend
 
-        return memory.import_file(path, date_order=order, progress=reading, learning=learning, estimate=estimate)
+        return memory.import_file(
+            path, date_order=order, profile=profile, progress=reading, learning=learning, estimate=estimate
+        )
 
 
 def _total(reports: list["ImportReport"]) -> "ImportReport":

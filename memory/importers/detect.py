@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from asusual.core.errors import HistoryFileError, InputError
+from asusual.memory.importers.activity_html import html_part
 from asusual.memory.importers.databases import SIGNATURE, database_part, may_hold_visits
 from asusual.memory.importers.files import ZIP_SIGNATURES, in_folder, in_memory, in_zip, on_disk
 from asusual.memory.importers.json_files import json_part
@@ -27,25 +28,29 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
 _MAX_CONTROL_SHARE = 0.02
 
 
-def open_history(path: str | os.PathLike[str], *, zone: tzinfo, date_order: DateOrder | None = None) -> Source:
-    """Opens a file, a folder or a zip. `zone` is for times that name none, `date_order` for dates like 03/04/2025."""
+def open_history(
+    path: str | os.PathLike[str], *, zone: tzinfo, date_order: DateOrder | None = None, profile: str | None = None
+) -> Source:
+    """Opens a file, a folder or a zip.
+
+    `zone` is for times that name none, `date_order` for dates like 03/04/2025, `profile` for a household's file.
+    """
     if not os.fspath(path):
         raise HistoryFileError("The history's path is empty. Give a file, a folder or a zip.")
     expanded = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for "~name")
-    return _open(partial(_source, expanded), zone, date_order)
+    return _open(partial(_source, expanded), Reading(zone, date_order, profile))
 
 
-def open_content(text: str, *, zone: tzinfo, date_order: DateOrder | None = None) -> Source:
+def open_content(text: str, *, zone: tzinfo, date_order: DateOrder | None = None, profile: str | None = None) -> Source:
     """The same for a text file that came as its content."""
     if not isinstance(text, str):
         raise InputError(f"A file's content must come as text, not as {type(text).__name__}.")
-    return _open(lambda reading: Source([_part(in_memory(text), reading)], reading), zone, date_order)
+    return _open(lambda reading: Source([_part(in_memory(text), reading)], reading), Reading(zone, date_order, profile))
 
 
-def _open(source: Callable[[Reading], Source], zone: tzinfo, date_order: DateOrder | None) -> Source:
-    if date_order not in (None, "dmy", "mdy"):
+def _open(source: Callable[[Reading], Source], reading: Reading) -> Source:
+    if (date_order := reading.date_order) not in (None, "dmy", "mdy"):
         raise InputError(f"The date order {date_order!r} is not known. Use dmy (day first) or mdy (month first).")
-    reading = Reading(zone, date_order)
     try:
         return source(reading)
     except BaseException:
@@ -107,12 +112,7 @@ def _part(file: File, reading: Reading, *, among_others: bool = False) -> Part:
     unknown = UnknownFormat(f"{file.name}: it is not a history in a format that asusual knows. {_WAY_OUT}")
     if not is_database and not opening:
         raise UnknownFormat(f"{file.name}: the file is empty. Export the history again.")
-    if opening.startswith("<") and "mdl-" in opening:
-        raise HistoryFileError(
-            f"{file.name}: it is Takeout's HTML, whose times cannot be read reliably. "
-            'Export again, choosing JSON under "Multiple formats".'
-        )
-    if opening.startswith("<") or len(_CONTROL.findall(opening)) > max(1, _MAX_CONTROL_SHARE * len(opening)):
+    if len(_CONTROL.findall(opening)) > max(1, _MAX_CONTROL_SHARE * len(opening)):
         raise unknown
     if file.size > MAX_FILE_BYTES:
         raise HistoryFileError(f"{file.name}: it is over the limit of {MAX_FILE_BYTES >> 30} GB. Split it into parts.")
@@ -121,7 +121,12 @@ def _part(file: File, reading: Reading, *, among_others: bool = False) -> Part:
         if among_others and not may_hold_visits(file):
             raise unknown
         return database_part(file, reading)
-    return _text_part(file, opening, reading)
+    if not opening.startswith("<"):
+        return _text_part(file, opening, reading)
+    # Every page of a Takeout begins with the styles of Material Design Lite.
+    if "mdl-" in opening and (part := html_part(file, reading)):
+        return part
+    raise unknown
 
 
 def _text_part(file: File, opening: str, reading: Reading) -> Part:

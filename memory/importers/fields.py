@@ -26,6 +26,7 @@ _WEB = re.compile(r"(?i)https?://[^/?#\s]")
 _SCHEME = re.compile(r"(?i)(?!https?:)[a-z][a-z+.-]*:\S")
 # Colour codes, control characters, and the half character that ends a title cut in the middle of an emoji.
 _UNPRINTABLE = re.compile("\x1b\\[[0-9;]*m|[\0-\x08\x0b-\x1f\ud800-\udfff]")
+_STARS = re.compile(r"[0-4](?:[.,]\d+)?|5(?:[.,]0+)?")
 _NOTE = re.compile(r"[(\[][^(\[]*[)\]]\s*$")
 
 
@@ -36,11 +37,13 @@ class Layout:
     format: str
     when: Callable[[Row], object]
     event: Callable[[Row, datetime], Event]
-    """Raises `Unusable` for a row that gives none."""
+    """Raises `Unusable` for a row that gives none, and `PartlyRead` if it gives one with a field missing."""
     usual_order: DateOrder | None = None
     guessed: bool = False
     in_utc: bool = False
     """The header says that times without a zone are UTC."""
+    profile: Callable[[Row], str | None] | None = None
+    """Whose row it is, in a file that several people share."""
 
 
 @lru_cache(maxsize=4096)
@@ -101,11 +104,20 @@ def web_url(value: object) -> str:
     raise Unusable("the URL cannot be read")
 
 
-def amount(value: object) -> tuple[float | None, str | None]:
-    """A price and its currency, from `$12.99` or `1.249,90 €`."""
-    from price_parser import Price
+def cells(names: Iterable[str]) -> Callable[[Row, str], str | None]:
+    """Reads a field by the name that its format gives it, however the file spells that name."""
+    spelled = {plain_name(name): name for name in names}
+    return lambda row, name: text_in(row.get(spelled.get(plain_name(name), name)))
 
-    if isinstance(value, int | float):
-        return float(value), None
-    price = Price.fromstring(re.sub(r"(?<=\d)['’](?=\d)", "", text_in(value) or ""))
-    return price.amount_float, price.currency
+
+def has_columns(names: Iterable[str], *wanted: str) -> bool:
+    return set(map(plain_name, names)).issuperset(map(plain_name, wanted))
+
+
+def attributes(**given: str | None) -> dict[str, str]:
+    return {name: value for name, value in given.items() if value}
+
+
+def stars(text: str | None) -> float | None:
+    """A rating out of 5. Exports write 0 for none."""
+    return float(text.replace(",", ".")) or None if text and _STARS.fullmatch(text) else None

@@ -6,13 +6,13 @@ from functools import partial
 from itertools import groupby, islice
 
 from asusual.core.errors import HistoryFileError
-from asusual.memory.importers import activity, agent_runs, devtools, memory_bank, native, orders, visits
+from asusual.memory.importers import activity, agent_runs, devtools, memory_bank, native, orders, spotify, visits
 from asusual.memory.importers.fields import Layout, Row, Rows
 from asusual.memory.importers.json_rows import Broken, line_rows, list_items, list_rows
 from asusual.memory.importers.rows import SAMPLE_ROWS, part_of
 from asusual.memory.importers.source import EXPORT_VERSION, File, Part, Reading, Skipped
 
-_LAYOUTS = (native.layout, memory_bank.layout, activity.layout, orders.layout, visits.layout)
+_LAYOUTS = (native.layout, memory_bank.layout, activity.layout, spotify.layout, orders.layout, visits.layout)
 _RECORDINGS = (devtools, agent_runs)
 # Takeout puts open tabs and typed URLs beside the history. A file with more foreign rows than this is something else.
 _MAX_FOREIGN_ROWS = 20_000

@@ -1,6 +1,5 @@
 """asusual's own format: one event a line."""
 
-import math
 from datetime import datetime
 from typing import Any, get_args
 
@@ -8,8 +7,9 @@ from pydantic import ValidationError
 
 from asusual.core.events import Event, EventAction
 from asusual.core.sites import site_of
-from asusual.memory.importers.fields import Layout, Row, amount, names_in, plain_name, text_in, web_url
-from asusual.memory.importers.source import Unusable
+from asusual.memory.importers.fields import Layout, Row, names_in, plain_name, text_in, web_url
+from asusual.memory.importers.prices import UNREADABLE, amount
+from asusual.memory.importers.source import PartlyRead, Unusable
 
 _ACTIONS = frozenset(get_args(EventAction))
 _NAMES = frozenset(Event.model_fields)
@@ -42,17 +42,19 @@ def _event(row: Row, time: datetime) -> Event:
         fields["url"] = web_url(fields["url"])
     if isinstance(site := fields.get("site"), str):
         fields["site"] = site_of(site)
-    if isinstance(price := fields.get("price"), str):
-        fields["price"] = amount(price)[0]
-    elif isinstance(price, float) and not math.isfinite(price):
-        del fields["price"]
+    price = amount(fields["price"]) if "price" in fields else None
+    if price:
+        fields["price"] = price.value
     for name in _TEXTS:
         if name in fields and not (isinstance(value := fields[name], str) and value.isascii()):
             fields[name] = value.encode(errors="ignore").decode() if isinstance(value, str) else text_in(value)
     try:
-        return Event.model_validate(fields)
+        event = Event.model_validate(fields)
     except ValidationError as error:
         raise Unusable(f"its {error.errors()[0]['loc'][0]} cannot be read") from None
+    if price and price.unreadable:
+        raise PartlyRead(event, UNREADABLE)
+    return event
 
 
 LAYOUT = Layout("asusual", lambda row: _renamed(row).get("time"), _event)

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterator
 from datetime import UTC
 
+from asusual.core.errors import HistoryFileError
 from asusual.memory.importers.fields import Layout, Row, Rows
-from asusual.memory.importers.source import File, Item, Part, Reading, Skipped, Unusable
+from asusual.memory.importers.source import File, Item, Part, PartlyRead, Reading, Skipped, Unusable
 from asusual.memory.importers.times import TimeReader, needs_order, settle_order
 
 # Enough rows to see every field of a format, and to look past a title or a few bad rows.
 SAMPLE_ROWS = 60
+_PROFILES_NAMED = 10
 
 
 def part_of(file: File, layout: Layout, sample: list[Row], rows: Callable[[], Rows], reading: Reading) -> Part:
@@ -18,7 +20,29 @@ def part_of(file: File, layout: Layout, sample: list[Row], rows: Callable[[], Ro
         times = ((row[0], layout.when(row[1])) for row in rows() if not isinstance(row, Skipped))
         order = settle_order(file.name, times, layout.usual_order)
     times_in = TimeReader(UTC if layout.in_utc else reading.zone, order)
-    return Part(file, layout.format, _items(rows(), layout, times_in), layout.guessed)
+    own = _of_one_profile(file, rows, layout.profile, reading.profile) if layout.profile else rows()
+    return Part(file, layout.format, _items(own, layout, times_in), layout.guessed)
+
+
+def _of_one_profile(
+    file: File, rows: Callable[[], Rows], profile_of: Callable[[Row], str | None], wanted: str | None
+) -> Rows:
+    """What the rest of a household chose is not the user's history."""
+    names = {name.casefold(): name for row in rows() if not isinstance(row, Skipped) and (name := profile_of(row[1]))}
+    if not wanted and len(names) <= 1:
+        return rows()
+    chosen = (wanted or "").strip().casefold()
+    if chosen not in names:
+        raise HistoryFileError(
+            f"{file.name}: it holds the profiles {', '.join(sorted(names.values())[:_PROFILES_NAMED])}. "
+            "Say which is yours with `asusual import --profile NAME` (profile= in Python)."
+        )
+    return (
+        row
+        if isinstance(row, Skipped) or (profile_of(row[1]) or "").casefold() == chosen
+        else Skipped(row[0], "another profile's", routine=True)
+        for row in rows()
+    )
 
 
 def _items(rows: Rows, layout: Layout, times: TimeReader) -> Iterator[Item]:
@@ -31,3 +55,6 @@ def _items(rows: Rows, layout: Layout, times: TimeReader) -> Iterator[Item]:
             yield layout.event(row, times.read(layout.when(row)))
         except Unusable as unusable:
             yield unusable.at(where)
+        except PartlyRead as partly:
+            yield partly.event
+            yield Skipped(where, partly.reason, partly=True)

@@ -22,6 +22,8 @@ class Skipped(NamedTuple):
     """A fixed phrase: it never quotes the row, which may hold a secret."""
     routine: bool = False
     """Nothing is wrong with the row. It is just not something the person did, such as a redirect."""
+    partly: bool = False
+    """Only one field was skipped, and the row did give an event."""
 
 
 Item = Event | Skipped
@@ -35,6 +37,13 @@ class Unusable(Exception):
 
     def at(self, where: str) -> Skipped:
         return Skipped(where, self.reason, self.routine)
+
+
+class PartlyRead(Exception):
+    """Raised by a reader for a row whose event is good but for one field."""
+
+    def __init__(self, event: Event, reason: str) -> None:
+        self.event, self.reason = event, reason
 
 
 class UnknownFormat(HistoryFileError):
@@ -65,6 +74,7 @@ class Reading:
 
     zone: tzinfo
     date_order: DateOrder | None = None
+    profile: str | None = None
     extras: list[dict[str, Any]] = field(default_factory=list)
     cleanup: ExitStack = field(default_factory=ExitStack)
 

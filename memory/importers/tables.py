@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from asusual.memory.importers import native, orders, visits
+from asusual.memory.importers import goodreads, letterboxd, native, netflix, orders, spotify, visits
 from asusual.memory.importers.fields import Layout, Row, Rows
 from asusual.memory.importers.rows import SAMPLE_ROWS, part_of
 from asusual.memory.importers.source import File, Part, Reading, Skipped
@@ -17,8 +17,8 @@ from asusual.memory.importers.times import is_time
 _DELIMITERS = ",;\t|"
 # A title, a few notes and blank rows may stand above the header.
 _MAX_ROWS_ABOVE = 15
-# An address or a gift message spans a few lines. A quote left open for longer was never meant to close.
-_MAX_LINES_IN_ROW = 30
+# An address spans a few lines, and a review some dozens. A quote left open for longer was never meant to close.
+_MAX_LINES_IN_ROW = 100
 _QUOTED = r'"(?:[^"]++|"")*+"'
 
 Record = tuple[int, list[str]]
@@ -45,15 +45,23 @@ def _part(file: File, delimiter: str, reading: Reading) -> Part | None:
     top = list(islice(_records(file, delimiter), _MAX_ROWS_ABOVE + SAMPLE_ROWS))
     for header in _headers(top):
         sample = [row[1] for row in _rows(iter(top), header) if not isinstance(row, Skipped)]
-        if layout := _layout(sample):
+        if layout := _layout(sample, file.name):
             break
     else:
         return None
     return part_of(file, layout, sample, lambda: _rows(_records(file, delimiter), header), reading)
 
 
-def _layout(sample: list[Row]) -> Layout | None:
-    return native.layout(sample) or orders.layout(sample) or visits.layout(sample, by_content=True)
+def _layout(sample: list[Row], name: str) -> Layout | None:
+    return (
+        native.layout(sample)
+        or goodreads.layout(sample)
+        or letterboxd.layout(sample, name)
+        or netflix.layout(sample, name)
+        or spotify.layout(sample)
+        or orders.layout(sample)
+        or visits.layout(sample, by_content=True)
+    )
 
 
 def _steadiness(opening: str, delimiter: str) -> float:

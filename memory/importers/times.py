@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
 from functools import cache
+from typing import NamedTuple
 
 from asusual.core.errors import HistoryFileError
 from asusual.core.text import words
@@ -36,6 +37,7 @@ _LONGEST = 100  # JavaScript's spelling, with the zone's whole name, has some 70
 # Only abbreviations with one meaning in exports. Others are read where they are the user's own zone's.
 _HOURS_AHEAD = {"Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3}
 _HOURS_AHEAD |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "JST": 9, "KST": 9}
+_HOURS_AHEAD |= {"WET": 0, "WEST": 1, "MSK": 3, "TRT": 3, "BRT": -3, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
 
 _NUMBER = re.compile(r"U?(\d+)([.,]\d+)?")
 _SERIAL_DAY = re.compile(r"(\d{5})([.,]0+)? ")
@@ -49,7 +51,7 @@ _IN_WORDS = (
     re.compile(rf"{_WORD}[\s/-]*{_DAY}(?:st|nd|rd|th)?[\s,/-]+{_YEAR}"),
     re.compile(rf"(?P<year>\d{{4}})[\s/-]+{_WORD}[\s/-]+{_DAY}"),
 )
-_OFFSET = re.compile(r"([+-])(\d\d?):?(\d\d)?(?!\d)")
+_OFFSET = re.compile(r"([+−–-])(\d\d?):?(\d\d)?(?!\d)")
 _ZONE_NAME = re.compile(r"\b(?:Z|UTC?|[A-Z]{1,3}[TZK])\b")
 _WEEKDAYS = {"SAT"}  # the one that looks like a zone in capitals
 
@@ -90,6 +92,14 @@ def is_time(value: object) -> bool:
     return True
 
 
+class Unread(NamedTuple):
+    words: list[str]
+    hour: int | None
+    """As written."""
+    names_half_day: bool
+    names_zone: bool
+
+
 @dataclass(frozen=True)
 class TimeReader:
     zone: tzinfo
@@ -124,14 +134,27 @@ class TimeReader:
             # It would take the dots of `12.30.45` for a fraction of an hour.
             if text[13:14] != ".":
                 return datetime.fromisoformat(text)
-        clock = _CLOCK.search(text)
-        (year, month, day), rest = self._date(_without(text, clock))
-        if not clock:
-            rest = _without(rest, clock := _LOOSE_CLOCK.search(rest))
+        (year, month, day), clock, rest = self._parts(text)
         if len(year) == 2:
             year = ("20" if int(year) < _PIVOT_YEAR else "19") + year
         moment = datetime.combine(datetime(int(year), month, day, tzinfo=UTC), _time_of_day(clock, rest))
         return moment.replace(tzinfo=self._zone(re.sub(r"\(.*\)|\[.*\]", "", rest) if _OFFSET.search(rest) else rest))
+
+    def unread(self, text: str) -> Unread:
+        """What `read` passes over in a time that it can read."""
+        _, clock, rest = self._parts(text)
+        names_zone = bool(_OFFSET.search(rest) or _ZONE_NAME.search(rest))
+        is_half_day = bool(_HALF_DAY.search(rest))
+        left = _ZONE_NAME.sub(" ", _HALF_DAY.sub(" ", rest))
+        return Unread(re.findall(r"[^\W\d_]+", left), int(clock[1]) if clock else None, is_half_day, names_zone)
+
+    def _parts(self, text: str) -> tuple[tuple[str, int, int], re.Match[str] | None, str]:
+        """The date, the clock, and the text that is left."""
+        clock = _CLOCK.search(text)
+        date, rest = self._date(_without(text, clock))
+        if not clock:
+            rest = _without(rest, clock := _LOOSE_CLOCK.search(rest))
+        return date, clock, rest
 
     def _date(self, text: str) -> tuple[tuple[str, int, int], str]:
         """The year, month and day, and the text that is left."""
@@ -163,8 +186,12 @@ class TimeReader:
         name = next((name for name in _ZONE_NAME.findall(rest) if name not in _WEEKDAYS), None)
         if name in _HOURS_AHEAD:
             return timezone(timedelta(hours=_HOURS_AHEAD[name]))
-        if name is None or name in {datetime(2024, month, 1, tzinfo=self.zone).tzname() for month in (1, 7)}:
+        if name is None:
             return self.zone
+        # The name decides, not the season: Takeout gives every time in the offset of the day of the export.
+        for season in (datetime(2024, month, 1, tzinfo=self.zone) for month in (1, 7)):
+            if season.tzname() == name:
+                return timezone(season.utcoffset() or timedelta())
         raise Unusable("its time zone's abbreviation is ambiguous: set ASUSUAL_TIMEZONE to that zone")
 
 

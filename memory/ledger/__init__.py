@@ -1,5 +1,8 @@
 """The one source of truth for a user's memory, and the only package that speaks SQL."""
 
+from collections.abc import Sequence
+
+from asusual.core.events import Event
 from asusual.memory.ledger.database import TABLE_NAMES, Database
 from asusual.memory.ledger.episodes import EpisodeTable
 from asusual.memory.ledger.events import EventTable
@@ -39,6 +42,20 @@ class Ledger:
             for table in TABLE_NAMES:
                 if table != "meta":
                     self.database.change(f"DELETE FROM {table}")
+
+    def revise(self, events: Sequence[Event]) -> None:
+        """Stores new versions of events, to be learned from again. Call it in a transaction, under the learn lock."""
+        if events:
+            self.drop_episodes_of([event.id for event in events])
+            self.events.replace(events)
+            self.sites.mark_stale(event.site for event in events if event.site)
+
+    def drop_episodes_of(self, event_ids: Sequence[str]) -> None:
+        """All their events are then unlearned."""
+        episodes = self.events.episodes_of(event_ids)
+        for stored in self.episodes.by_id(episodes):
+            self.events.assign(stored.episode.event_ids, None)
+        self.episodes.delete(episodes)
 
     def unlearn(self) -> None:
         with self.transaction():

@@ -101,6 +101,14 @@ class EventTable:
         self._database.rows("SELECT 1")  # a server that is down is not taken for damage
         return {}
 
+    def of_orders(self) -> list[Event]:
+        """The purchases and returns that name their order."""
+        return _events(self._database.rows("SELECT data FROM events WHERE data LIKE ?", ('%"order":"%',)))
+
+    def replace(self, events: Iterable[Event]) -> None:
+        rows = [(event.model_dump_json(exclude_defaults=True), event.id) for event in events]
+        self._database.change_many("UPDATE events SET data = ?, episode = NULL WHERE id = ?", rows)
+
     def count(self, site: str | None = None) -> int:
         where, parameters = ("", []) if site is None else ("WHERE site = ?", [site])
         return int(self._database.rows(f"SELECT COUNT(*) FROM events {where}", parameters)[0][0])

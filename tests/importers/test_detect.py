@@ -16,7 +16,7 @@ from asusual.memory.importers.detect import open_history
 from support.history_files import NOON, UNIX_MICROS, add_visit, chrome, database_of, read, urls
 
 A, B = "https://a.example/", "https://b.example/"
-HTML = '<html><style>.mdl-grid{}</style><div class="mdl-grid">14 mars 2025</div>'
+HTML = '<html class=mdl-js><div class="outer-cell"><div class="content-cell">x<br>14 Ara 2025</div>'
 TAKEOUT = {
     "Takeout/Chrome/Historique.json": json.dumps({"Browser History": [{"url": A, "time_usec": UNIX_MICROS}]}),
     "Takeout/Mon activité/MonActivité.json": json.dumps([{"header": "h", "titleUrl": B, "time": "2025-03-14"}]),
@@ -70,6 +70,7 @@ def test_passwords_in_a_profile_folder_are_not_even_copied(tmp_path, monkeypatch
         (lambda: " \n", "empty"),
         (lambda: "Dear diary", "not a history"),
         (lambda: '{"Browser History": [{"url" 1', "JSON is damaged"),
+        (lambda: "<html><p class=mdl-card>Dear diary", "not a history"),
         (lambda: HTML, "choosing JSON"),
         (lambda: zipped({"a.html": HTML}), "choosing JSON"),
         (lambda: gzip.compress(b"x"), "Unpack it"),

@@ -1,0 +1,160 @@
+"""Takeout's My Activity and YouTube history as HTML, turned into the rows that its JSON would have had."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC
+from itertools import islice
+from typing import NamedTuple
+
+from lxml import etree
+
+from asusual.core.errors import HistoryFileError
+from asusual.memory.importers import activity
+from asusual.memory.importers.fields import Row, Rows
+from asusual.memory.importers.rows import SAMPLE_ROWS, part_of
+from asusual.memory.importers.source import File, Part, Reading, Skipped, Unusable
+from asusual.memory.importers.text import note_progress, open_text
+from asusual.memory.importers.times import TimeReader
+
+_CHUNK = 64 * 1024
+# Some 150 KB of styles stand before the first entry. A page with none by here is one of Takeout's other pages.
+_LONGEST_HEAD = 32 * _CHUNK
+_YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)")
+_CLOCK = re.compile(r"\d[:.]\d\d[:.]\d\d")
+_LONGEST_TIME = 60
+
+
+class _Line(NamedTuple):
+    text: str
+    link: str | None
+    link_text: str
+    is_heading: bool
+
+
+def html_part(file: File, reading: Reading) -> Part | None:
+    sample = [row[1] for row in islice(_rows(file), SAMPLE_ROWS) if not isinstance(row, Skipped)]
+    if not (layout := activity.layout(sample)):
+        return None
+    _check_times(file, sample, TimeReader(reading.zone, "dmy"))
+    # A time that names no zone is in UTC, as in the JSON. Only an abbreviation needs the user's zone.
+    names_zones = any(_is_readable(row) and TimeReader(UTC, "dmy").unread(row["time"]).names_zone for row in sample)
+    return part_of(file, replace(layout, in_utc=not names_zones), sample, lambda: _rows(file), reading)
+
+
+def _is_readable(row: Row) -> bool:
+    try:
+        TimeReader(UTC, "dmy").unread(row["time"])
+    except ValueError:
+        return False
+    return True
+
+
+def _check_times(file: File, sample: list[Row], times: TimeReader) -> None:
+    """The times are in the account's language. A word that is not known could move each by hours."""
+    faults = [(row["time"], fault) for row in sample if (fault := _fault(row["time"], times))]
+    if 2 * len(faults) <= len(sample):
+        read = [(row["time"], times.unread(row["time"])) for row in sample if not _fault(row["time"], times)]
+        doubtful = [time for time, it in read if it.words and not it.names_half_day]
+        if not doubtful or _has_24_hours(file, times):
+            return
+        faults = [(doubtful[0], "it may be morning or evening")]
+    time, fault = faults[0]
+    raise HistoryFileError(
+        f'{file.name}: the time "{time[:_LONGEST_TIME]}" is not understood ({fault}). '
+        'Export again, choosing JSON under "Multiple formats".'
+    )
+
+
+def _fault(time: str, times: TimeReader) -> str | None:
+    try:
+        times.read(time)
+        unread = times.unread(time)
+    except Unusable as unusable:
+        return unusable.reason
+    except ValueError:
+        return "the time cannot be read"
+    if unread.hour is None:
+        return "it has no time of day"
+    return "its time zone is not known" if unread.words and not unread.names_zone else None
+
+
+def _has_24_hours(file: File, times: TimeReader) -> bool:
+    written = (row[1]["time"] for row in _rows(file) if not isinstance(row, Skipped))
+    return any(not _fault(time, times) and times.unread(time).hour not in range(1, 13) for time in written)
+
+
+def _rows(file: File) -> Rows:
+    for number, entry in enumerate(_entries(file), 1):
+        cells = [_lines(div) for div in entry.iter("div") if "content-cell" in div.get("class", "")]
+        if cells and cells[0]:
+            yield f"entry {number}", _row(cells[0], cells[-1] if len(cells) > 1 else [])
+        else:
+            yield Skipped(f"entry {number}", "the entry is empty, or cut short")
+
+
+def _row(body: list[_Line], caption: list[_Line]) -> Row:
+    first, *rest = body
+    dated = [
+        line.text for line in rest if not line.link and len(line.text) <= _LONGEST_TIME and _YEAR.search(line.text)
+    ]
+    return {
+        "title": first.text,
+        "titleUrl": first.link,
+        activity.NAME: first.link_text,
+        "subtitles": [{"name": line.link_text, "url": line.link} for line in rest if line.link],
+        "details": [{"name": line.text} for line in _details(caption)],
+        "time": next(filter(_CLOCK.search, reversed(dated)), dated[-1] if dated else ""),
+    }
+
+
+def _details(caption: list[_Line]) -> list[_Line]:
+    """The headings are translated. Products come first, and the places and the reason for saving have links."""
+    sections: list[list[_Line]] = []
+    for line in caption:
+        if line.is_heading:
+            sections.append([])
+        elif sections:
+            sections[-1].append(line)
+    return [line for section in sections[1:] if not any(line.link for line in section) for line in section]
+
+
+def _lines(cell: etree._Element) -> list[_Line]:
+    """A cell's text, cut at each `<br>`."""
+    lines, text, link, link_text, is_heading = [], cell.text or "", None, "", False
+    for child in [*cell, None]:
+        if child is None or child.tag == "br":
+            if words := text.split():
+                lines.append(_Line(" ".join(words), link, " ".join(link_text.split()), is_heading))
+            text, link, link_text, is_heading = "", None, "", False
+        else:
+            inner = etree.tostring(child, method="text", encoding="unicode", with_tail=False)
+            text += inner
+            is_heading = is_heading or child.tag == "b"
+            if child.tag == "a" and not link:
+                link, link_text = child.get("href"), inner
+        text += "" if child is None else child.tail or ""
+    return lines
+
+
+def _entries(file: File) -> Iterator[etree._Element]:
+    """Each is dropped from the tree after its turn, since a history may be hundreds of megabytes."""
+    parser = etree.HTMLPullParser(("end",), tag="div", encoding="utf-8", remove_comments=True, remove_pis=True)
+    unused = 0
+    with open_text(file) as text:
+        while unused < _LONGEST_HEAD:
+            if chunk := text.read(_CHUNK):
+                parser.feed(chunk.encode())
+            else:
+                parser.close()
+            note_progress(file, text)
+            unused += len(chunk)
+            for _, div in parser.read_events():
+                if "outer-cell" in div.get("class", ""):
+                    yield div
+                    unused = -file.size
+                    div.clear()
+                    while div.getprevious() is not None:
+                        del div.getparent()[0]
+            if not chunk:
+                return

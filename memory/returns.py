@@ -1,0 +1,59 @@
+"""Marks the purchases that were sent back. An order and its return come in different files, in either order."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from itertools import combinations
+
+from asusual.core.events import Event
+from asusual.memory.ledger import Ledger
+
+# A refund is the price less any discount, plus tax, which is at most 27%.
+LEAST_SHARE, MOST_SHARE = 0.8, 1.3
+# Less than this share of the price makes good a late delivery or a scratch, and the thing was kept.
+GOODWILL_SHARE = 0.5
+CENT = 0.011
+# Every choice of an order's items is tried, which for more would take long and prove little.
+MOST_ITEMS = 10
+
+
+def mark_returns(ledger: Ledger, orders: Collection[str]) -> list[str]:
+    """For the orders with these keys. Returns what the user should be told."""
+    with ledger.lock("learn"), ledger.transaction():
+        by_order: defaultdict[str | None, list[Event]] = defaultdict(list)
+        for event in ledger.events.of_orders():
+            if event.order in orders:
+                by_order[event.order].append(event)
+        returned: dict[str, Event] = {}
+        unclear = 0
+        for events in by_order.values():
+            bought = [event for event in events if event.action == "purchase"]
+            found = [_items_of(event, bought) for event in events if event.action == "cancel" and bought]
+            returned |= {item.id: item for items in found for item in items or () if not item.returned}
+            # Amazon lists one return in several files, and one of them may be enough.
+            unclear += None in found and not any(found)
+        ledger.revise([event.model_copy(update={"returned": True}) for event in returned.values()])
+    if not unclear:
+        return []
+    return [
+        f"In {unclear:,} order{'s' * (unclear > 1)} of several items, a return does not say which went back, "
+        "so all still count as bought."
+    ]
+
+
+def _items_of(refund: Event, bought: list[Event]) -> list[Event] | None:
+    """What went back. None if that cannot be told."""
+    named = [it for it in bought if (refund.url and it.url == refund.url) or (refund.text and it.text == refund.text)]
+    items, back = named or bought, refund.price
+    prices = [item.price for item in items if item.price is not None]
+    if back and len(prices) == len(items) and back < GOODWILL_SHARE * min(prices):
+        return []
+    if named or len(items) == 1:
+        return items
+    if not back or len(prices) < len(items) or len(items) > MOST_ITEMS:
+        return None
+    choices = [list(some) for size in range(len(items)) for some in combinations(items, size + 1)]
+    totals = [(sum(item.price or 0 for item in some), some) for some in choices]
+    exact = [some for total, some in totals if abs(total - back) < CENT]
+    near = exact or [some for total, some in totals if LEAST_SHARE * total <= back <= MOST_SHARE * total]
+    # Where several choices fit, only what is in all of them is certain.
+    return [item for item in items if near and all(item in some for some in near)] or None
