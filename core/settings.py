@@ -69,6 +69,8 @@ class Settings(BaseSettings):
     proxy: SecretStr | None = None
     locale: str | None = None
     page_timeout: float = Field(default=30, gt=0)
+    download_megabytes: float = Field(default=500, gt=0)
+    download_timeout: float = Field(default=120, gt=0)
     browser_idle_seconds: float = Field(default=600, gt=0)
 
     retriever: str | None = None

@@ -3,6 +3,7 @@
 import asyncio
 from itertools import takewhile
 
+from asusual.core.browser_files import DOWNLOAD_SOURCES
 from asusual.core.errors import BrowserError
 from asusual.core.execution import Step
 from asusual.core.locating import find_again
@@ -103,6 +104,7 @@ def _options(context: Context) -> BrowserOptions:
         storage_state=RunLog(store).kept_browser(context.run.run_id) or options.storage_state,
         profile=store.folder / "profile" if options.profile else None,
         downloads=store.folder / "downloads",
+        download_sources=store.folder / DOWNLOAD_SOURCES,
         files={file.name: file for file in options.files},
         secrets={site: dict(secrets) for site, secrets in options.secrets.items()},
         proxy=options.proxy,

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from asusual.core.browser_files import DownloadSource
 from asusual.core.errors import InputError
 from asusual.core.events import Event
 from asusual.core.history import Forgotten
@@ -85,6 +86,13 @@ class Selection:
         said += tuple(event.attributes.values())
         is_here = bool(self.site) and on_site(event.url or event.site or "", [self.host])
         return self.named_in("\n".join(filter(None, [*said, f"//{self.host}/" if is_here else None])))
+
+    def picks_file(self, name: str, source: DownloadSource | None) -> bool:
+        """A download of unknown source has only its name to go by."""
+        if source is None:
+            return bool(self.patterns) and self.named_in(name)
+        is_here = bool(self.site) and any(on_site(site, [self.host]) for site in source.sites)
+        return self.covers(source.time) and self.named_in(f"{name}\n//{self.host}/" if is_here else name)
 
 
 def _folded(text: str) -> str:
@@ -230,8 +238,6 @@ class Forgetting:
     def _clear_files(self, selection: Selection, runs: dict[str, list[Record]]) -> None:
         traces.clear_profile(self._folder, selection.host if not selection.matching else None, selection.matching)
         of_runs = _text_of([record.data for run in runs.values() for record in run])
-        traces.clear_downloads(
-            self._folder, lambda name: name in of_runs or (bool(selection.patterns) and selection.named_in(name))
-        )
+        traces.clear_downloads(self._folder, lambda name, source: name in of_runs or selection.picks_file(name, source))
         spared = {record.id for record in self._ledger.records.list("run")} - runs.keys()
         self._ledger.checkpoints.clear(spared)

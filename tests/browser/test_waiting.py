@@ -11,8 +11,8 @@ pytestmark = pytest.mark.asyncio(loop_scope="session")
 
 OPEN = {"Access-Control-Allow-Origin": "*"}
 # Longer than any timer that is waited for, and shorter than any wait for a request.
-LATE = """<p id=out></p><button onclick="late()">Go</button>
-<script>late = () => { clearTimeout(window.t); t = setTimeout(() => out.innerText = 'waited', 5500) }; late()</script>"""
+LATE = """<p id=out></p><button onclick="late()">Go</button><script>
+late = () => { clearTimeout(window.t); t = setTimeout(() => out.innerText = 'waited', 5500) }; late()</script>"""
 
 
 @pytest.fixture
@@ -39,7 +39,7 @@ BACKGROUND = {
     "posts from a frame": "<iframe src=THERE/frame></iframe>",
     "the site's own analytics": f"<script>setInterval(() => {POST.replace('THERE', '')}, 250)</script>",
     "a long poll": "<script>fetch('THERE/poll', {method: 'POST'})</script>",
-    "an unreadable answer": "<ul></ul><script>onclick = () => fetch('THERE/poll', {mode: 'no-cors'}); onclick()</script>",
+    "an opaque answer": "<ul></ul><script>onclick = () => fetch('THERE/poll', {mode: 'no-cors'}); onclick()</script>",
 }
 
 

@@ -27,7 +27,10 @@ class Served:
 
 @contextmanager
 def serve(routes):
-    """Maps a path to HTML, to (status, headers, body), or to a function of a Hit that gives either."""
+    """Maps a path to HTML, to (status, headers, body), or to a function of a Hit that gives either.
+
+    A body may be an iterator of bytes, which is sent with no stated length.
+    """
     served = Served()
 
     class Handler(BaseHTTPRequestHandler):
@@ -44,9 +47,10 @@ def serve(routes):
             self.send_response(status)
             for name, value in ({"Content-Type": "text/html; charset=utf-8"} | headers).items():
                 self.send_header(name, value)
-            self.send_header("Content-Length", str(len(data)))
+            if isinstance(data, bytes):
+                self.send_header("Content-Length", str(len(data)))
             self.end_headers()
-            self.wfile.write(data)
+            self.wfile.writelines([data] if isinstance(data, bytes) else data)
 
         do_GET = do_POST = answer
 

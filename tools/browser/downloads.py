@@ -71,7 +71,8 @@ class Downloads:
     def _began(self, event: Json, _: str | None) -> None:
         id, name = event["guid"], event["suggestedFilename"]
         if self._folder is None:
-            return self._refuse(name, "this run has no folder for it")
+            self._refuse(name, "this run has no folder for it")
+            return
         seconds = self._settings.download_timeout
         too_slow = f"it took longer than {seconds:g} s ({variable('download_timeout')})"
         alarm = asyncio.get_running_loop().call_later(seconds, self._stop, id, too_slow)
