@@ -77,6 +77,10 @@ class Profile:
             old, *rivals = candidates_of(habit)
             new = restated(old, habit.value if value is None else value, op, self._choices(habit.site), rivals)
             same = (new.op, new.value) == (habit.op, habit.value)
+            if habit.said and not same:
+                habit = habit.model_copy(
+                    update={"said": new.describe(), "said_before": [habit.said, *habit.said_before]}
+                )
             habit = pinned(habit if same else habit.model_copy(update=_chosen(new) | {"support": 0, "chances": 0}))
         if enabled is not None:
             habit = habit.model_copy(update={"enabled": enabled})

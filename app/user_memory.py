@@ -16,6 +16,7 @@ from asusual.core.habits import Habit, Kind, Op, ProfileEntry, Value
 from asusual.core.history import Episode, Exported, Forgotten
 from asusual.core.things import ModelCost
 from asusual.graphs.ingest import CALLER_KEY, Caller, build_ingest
+from asusual.graphs.remembering import remember
 from asusual.graphs.runtime import Runtime
 from asusual.memory.forgetting import Selection
 from asusual.memory.importers.watching import Watched
@@ -119,6 +120,13 @@ class Memory:
     def evidence(self, event_ids: Sequence[str]) -> list[Event]:
         """The events that a habit, a constraint or an episode cites, oldest first."""
         return self._store.events_by_id(event_ids)
+
+    def remember(self, text: str) -> list[Habit]:
+        """Keeps the preferences that the user states, such as "my shoe size is 43", with their words as evidence.
+
+        Raises `InputError`, and keeps nothing, if any of the text is not understood as one.
+        """
+        return self._runtime.loop.call(remember(self._runtime, self.user, text))
 
     def add_habit(
         self,
@@ -227,6 +235,9 @@ class Memory:
 
     async def ahabits(self) -> list[Habit]:
         return await asyncio.to_thread(self.habits)
+
+    async def aremember(self, text: str) -> list[Habit]:
+        return await self._runtime.loop.acall(remember(self._runtime, self.user, text))
 
     async def arecall(self, request: str, k: int = 5, now: datetime | None = None) -> list[Episode]:
         return await asyncio.to_thread(self.recall, request, k, now)

@@ -131,6 +131,8 @@ class Resolution(BaseModel):
     """If there are any, the rest is set aside: the retriever runs them, and the extractor is asked again."""
     episode_ids: list[str] | None = None
     """Which of the evidence's trails show how the task is done. The policy gets them. None means the first few."""
+    statements: list[Habit] = Field(default_factory=list)
+    """The lasting preferences that the request states. A run saves them; `resolve` does not."""
     notices: list[str] = Field(default_factory=list)
     model_calls: int = 0
     tokens: int = 0

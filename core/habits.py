@@ -95,6 +95,10 @@ class Habit(BaseModel):
     """Its value is a site's code with no label yet. It is folded away in the profile, and never a hard constraint."""
     rivals: list[Rival] = Field(default_factory=list)
     """Other values for this key, such as the one that the user has drifted away from."""
+    said: str | None = None
+    """The user's own words, if it is a statement of theirs."""
+    said_before: list[str] = Field(default_factory=list)
+    """The statements that it has taken the place of, the latest first."""
 
 
 class ProfileEntry(BaseModel):

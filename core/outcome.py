@@ -18,6 +18,7 @@ def resolution_of(run: Run) -> Resolution:
         constraints=run.job.constraints,
         questions=run.questions,
         answer=run.judgement.answer if run.judgement else None,
+        statements=run.books.statements,
         notices=run.meter.notices,
         model_calls=run.meter.calls,
         tokens=run.meter.tokens,

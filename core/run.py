@@ -6,6 +6,7 @@ from pydantic import AliasChoices, BaseModel, Field
 
 from asusual.core.constraints import Constraint, Evidence, Question
 from asusual.core.execution import Change, Clearance, Job, Judgement, Stage, Trail, Verdict
+from asusual.core.habits import Habit
 from asusual.core.meter import Meter
 from asusual.core.page import Action
 
@@ -53,6 +54,8 @@ class Bookkeeping(BaseModel):
     """Constraints whose steps the user unticked."""
     trails: dict[str, list[str]] = Field(default_factory=dict)
     """The event ids of the policy's trails, by episode. The events themselves stay in memory."""
+    statements: list[Habit] = Field(default_factory=list)
+    """The preferences that the request stated, once they are saved."""
     looking_up: bool = False
     """The page needs something from memory, so `execute` hands back to `retrieve`."""
     search_rounds: int = 0

@@ -1,6 +1,7 @@
 """The agent graph."""
 
 import asyncio
+from functools import partial, update_wrapper
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -43,9 +44,10 @@ def build_agent(runtime: Runtime) -> Builder:
 
 
 def build_resolve(runtime: Runtime) -> Graph:
-    """The same graph, cut off after `extract`: it needs no browser and never pauses."""
+    """The same graph, cut off after `extract`: it needs no browser, never pauses and saves nothing."""
     graph = _begun(runtime, State)
-    add_nodes(graph, runtime, {node: _FLOW[node] for node in (retrieve, extract)})
+    dry_extract = update_wrapper(partial(extract, dry_run=True), extract)
+    add_nodes(graph, runtime, {retrieve: _FLOW[retrieve], dry_extract: _FLOW[extract]})
     for name in ("plan", "ask", "finish"):
         graph.add_node(name, lambda state: None)
     return graph.compile(name="resolve", checkpointer=False)

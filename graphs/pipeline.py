@@ -22,6 +22,7 @@ from asusual.graphs import approvals
 from asusual.graphs.browsing import current_page, save_cookies
 from asusual.graphs.checking import update_checks
 from asusual.graphs.node import Context
+from asusual.graphs.remembering import refusal_of_item
 from asusual.memory.runlog import RunLog
 from asusual.nodes.money import money_in
 
@@ -66,7 +67,11 @@ async def clear(context: Context) -> bool:
     clearance = pending.clearance = await _assess(context, pending.action, page)
     pending.key, pending.began = idempotency_key(pending.action, page, run.trail.steps), time.time()
     pending.item = item_title(page.element(pending.action.element), page)
-    if refusal := _refusal(run, pending) or await _wrong_item(context, pending, page):
+    if (
+        refusal := _refusal(run, pending)
+        or await refusal_of_item(context, page)
+        or await _wrong_item(context, pending, page)
+    ):
         refuse(run, refusal)
         return True
     clearance.changes_state |= clearance.ruling == "ask"

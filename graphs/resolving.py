@@ -10,6 +10,7 @@ from asusual.core.results import Resolved
 from asusual.core.run import Run
 from asusual.graphs.interrupts import wait_for_reply
 from asusual.graphs.node import Context
+from asusual.graphs.remembering import take_statements
 from asusual.nodes.extractor.answers import habits_from_answers
 
 MOST_SEARCH_ROUNDS = 2  # other words, and then another site or time
@@ -22,7 +23,7 @@ async def retrieve(context: Context) -> None:
     context.update["evidence"] = await _evidence(context)
 
 
-async def extract(context: Context) -> str:
+async def extract(context: Context, *, dry_run: bool = False) -> str:
     run, request = context.run, context.run.job.request
     # Evidence is not checkpointed, so a run that resumes here looks it up again.
     evidence = run.evidence or await _evidence(context)
@@ -33,6 +34,7 @@ async def extract(context: Context) -> str:
         request.searches += resolution.searches
         run.books.search_rounds += 1
         return "retrieve"
+    await take_statements(context, resolution, evidence, dry_run=dry_run)
     for habit in habits_from_answers(request, resolution):
         await asyncio.to_thread(context.store.save_edit, habit)
     _take_resolution(run, resolution, evidence)

@@ -25,6 +25,7 @@ from asusual.memory.recall.pages import Pages
 from asusual.memory.recall.search import Search
 from asusual.memory.recall.trails import Trails
 from asusual.memory.shared_index import REST_SECONDS, ChromaError
+from asusual.memory.statements import after_statements
 from asusual.memory.things.stored import ReadTitles
 from asusual.memory.things.titles import is_thing
 from asusual.tools.embedder import Embedder
@@ -112,6 +113,19 @@ class UserStore:
 
     def save_edit(self, habit: Habit) -> None:
         self._edits.save(habit)
+
+    def save_statements(self, statements: Sequence[Habit]) -> list[Habit]:
+        """Gives them as they now stand in the profile."""
+        self._catch_up()
+        with self.ledger.transaction():
+            before = self._edits.applied_to(self.ledger.sites.habits())
+            after = after_statements(before, statements)
+            for id in {habit.id for habit in before} - {habit.id for habit in after}:
+                self._edits.drop(id)
+            saved = [habit for habit in after if habit not in before]
+            for habit in saved:
+                self._edits.save(habit)
+        return saved
 
     def drop_edit(self, habit_id: str) -> None:
         self._edits.drop(habit_id)

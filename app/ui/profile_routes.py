@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from asusual.core.errors import InputError
 from asusual.core.habits import Habit, Kind, Op
+from asusual.graphs.remembering import in_words
 from asusual.ui.desk import AtDesk, Desk, Done
 from asusual.ui.values import read_value
 
@@ -27,6 +28,10 @@ class Switched(Named):
 class Edited(Named):
     op: Op
     value: str
+
+
+class Told(BaseModel):
+    text: str
 
 
 class Added(BaseModel):
@@ -59,6 +64,11 @@ def habit_evidence(desk: AtDesk, id: str) -> HTMLResponse:
 def constraint_evidence(desk: AtDesk, run: str, id: str) -> HTMLResponse:
     constraints = desk.runs.get(run).result.constraints
     return _events(desk, [event for each in constraints if each.id == id for event in each.evidence])
+
+
+@router.post("/do/habits/remember")
+def remember(desk: AtDesk, told: Told) -> Done:
+    return Done(go="/profile", say=f"Remembered. {in_words(desk.memory.remember(told.text))}")
 
 
 @router.post("/do/habits/add")

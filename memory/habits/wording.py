@@ -12,6 +12,9 @@ TOPICS_NAMED = 3
 
 def evidence_words(habit: Habit) -> str:
     """Such as "8 of your last 9 searches"."""
+    if habit.said:
+        earlier = ", ".join(f"“{words}”" for words in habit.said_before)
+        return f"you said “{habit.said}”{f', in place of {earlier}' if earlier else ''}"
     if habit.source == "user" or not habit.chances:
         return "you said so"
     if habit.occasional:
@@ -47,6 +50,8 @@ def plain_words(habit: Habit) -> str:
 
 
 def _doing(habit: Habit, value: str) -> str:
+    if habit.source == "user" and habit.op == "not":
+        return f"never want {value.removeprefix(_BOUNDS['not'])}"
     if habit.kind == "sort":
         return f"sort in the direction {value}" if habit.key == DIRECTION else f"sort by {value}"
     if habit.kind == "terminal_action":
@@ -57,6 +62,8 @@ def _doing(habit: Habit, value: str) -> str:
         return f"buy {value} again and again"
     if is_of_things(habit) and habit.scope == "site":
         return f"come back most to the {habit.key} {value}"
+    if habit.key == "feature":
+        return f"choose {value}"
     if habit.kind == "site":
         return f"use {value} for {habit.key}"
     return f"choose {value}" if habit.key.casefold() in value.casefold() else f"choose {value} for {habit.key}"

@@ -1,6 +1,7 @@
 """The values that a result, or its own page, gives under a name."""
 
 import re
+from collections.abc import Sequence
 
 from asusual.core.constraints import Constraint
 from asusual.core.meanings import sort_meaning
@@ -11,6 +12,7 @@ from asusual.core.vocabulary import says, sense, terms
 from asusual.nodes.checker.finding import Finding, doubted, proved, refuted
 from asusual.nodes.checker.names import is_key, is_negated, is_value
 
+QUOTED = 120  # characters
 MOST_VALUE_WORDS = 3
 """A longer field is a description or a list, in which the excluded thing may stand under another name."""
 # Where a title stops naming the thing and starts to describe it: "Case | for phones", "Kettle | 1.7 l".
@@ -57,12 +59,33 @@ def check_result(constraint: Constraint, item: Item) -> Finding | None:
         return proved(seen) if span.holds(number) else refuted(seen)
     if cell := next((text for column, text in item.cells.items() if is_key(column, constraint)), None):
         return compare(constraint, cell)
+    if constraint.op == "not":
+        return _check_excluded(constraint, item)
     if constraint.op not in ("eq", "in"):
         return None
     worded = [value for value in constraint.texts if any(map(str.isalpha, value))]
     in_cell = any(is_value(cell, value) for cell in item.cells.values() for value in worded)
     in_name = not is_negated(item.title) and any(mentions(name_part(item.title), value) for value in worded)
     return proved(f'the list shows "{item.text or item.title}"') if in_cell or in_name else None
+
+
+def is_excluded_name(constraint: Constraint) -> bool:
+    """A maker has one name, so its absence tells. An ingredient has many: walnuts are nuts."""
+    return constraint.op == "not" and says(constraint.key, "evidence.names")
+
+
+def _check_excluded(constraint: Constraint, item: Item) -> Finding | None:
+    if not is_negated(item.title) and any(mentions(name_part(item.title), value) for value in constraint.texts):
+        return refuted(f'"{item.title}" is ruled out')
+    return None
+
+
+def check_name_is_absent(constraint: Constraint, lines: Sequence[str], where: str) -> Finding | None:
+    if not is_excluded_name(constraint):
+        return None
+    if line := next((line for line in lines if any(mentions(line, value) for value in constraint.texts)), None):
+        return doubted(f'{where} says "{line[:QUOTED]}"')
+    return proved(f"{where} does not name {' or '.join(constraint.texts)}")
 
 
 def check_labelled_line(constraint: Constraint, page: Page) -> Finding | None:

@@ -8,7 +8,7 @@ from asusual.core.fingerprint import address
 from asusual.core.page import Item, Page
 from asusual.core.text import mentions
 from asusual.nodes.checker.controls import check_controls
-from asusual.nodes.checker.fields import check_labelled_line, check_result, results
+from asusual.nodes.checker.fields import check_labelled_line, check_name_is_absent, check_result, own_lines, results
 from asusual.nodes.checker.finding import Finding, doubted, proved
 from asusual.nodes.checker.lists import check_list
 from asusual.nodes.checker.names import content_words, is_value
@@ -67,6 +67,10 @@ def check_on_item(constraint: Constraint, earlier: Check, hand: InHand, situatio
             listed if listed and listed.holds else stated or listed
         ):
             return own
+        # What the list showed of the other results says nothing of this one.
+        said = [hand.item.title, hand.item.text, *([] if hand.in_row else _own_text(situation.page))]
+        if absent := check_name_is_absent(constraint, said, "its entry" if hand.in_row else "its page"):
+            return absent
     if hand.in_row:
         on_list = check_list(constraint, earlier, situation)
         if not (on_list and on_list.holds):
@@ -79,6 +83,12 @@ def check_on_item(constraint: Constraint, earlier: Check, hand: InHand, situatio
     if constraint.kind == "sort" and (passed := _passed_over(hand, situation)):
         return doubted(passed)
     return proved(earlier.seen)
+
+
+def _own_text(page: Page) -> list[str]:
+    """A maker is often named only by a link. The site's menus name every maker, so those are left out."""
+    links = (e.name for e in page.elements if e.item is None and e.region in (None, "main", "dialog"))
+    return [*own_lines(page), *links]
 
 
 def check_subject(earlier: Check, hand: InHand, situation: Situation) -> Finding:

@@ -9,7 +9,7 @@ from asusual.memory.urls.parts import KINDS
 from asusual.memory.urls.read import parse
 from asusual.memory.urls.write import carries
 from asusual.nodes.checker.controls import check_controls
-from asusual.nodes.checker.fields import check_result, has_next_page, results
+from asusual.nodes.checker.fields import check_name_is_absent, check_result, has_next_page, results
 from asusual.nodes.checker.finding import Finding, doubted, proved, refuted
 from asusual.nodes.checker.order import STRAY_SHARE, check_results_order, check_sorter
 
@@ -31,6 +31,9 @@ def check_list(constraint: Constraint, earlier: Check, situation: Situation) -> 
         return by_results
     if by_control and by_control.holds:
         return by_control
+    shown = [f"{item.title} {item.text}" for item in results(page)]
+    if shown and not by_results and (absent := check_name_is_absent(constraint, shown, "the list on show")):
+        return absent
     if by_results:
         # One page of several may fit by chance.
         tried = any(s.action.serves == constraint.id and s.verdict.outcome == "worked" for s in situation.trail.steps)

@@ -49,7 +49,7 @@ def from_habit(habit: Habit, *, hard: bool) -> Constraint:
         confidence=max(habit.confidence, if_chosen),
         # Nobody can tell what a bare code asks for, so a run cannot fail for want of it.
         hard=hard and (edited or not habit.opaque),
-        why="you set this" if edited else evidence_words(habit),
+        why="you set this" if edited and not habit.said else evidence_words(habit),
         habit_id=habit.id,
     )
 

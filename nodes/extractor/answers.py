@@ -1,17 +1,45 @@
 """The user's answers: what they mean now, and how they are remembered."""
 
+import re
 from collections.abc import Sequence
 
 from asusual.core.constraints import Constraint, Request, Resolution
 from asusual.core.habits import Choice, Habit, habit_id
 from asusual.core.sites import site_of
 from asusual.core.text import mentions, stems
+from asusual.memory.statements import values_of
 from asusual.nodes.common.choices import as_known
 from asusual.nodes.reading.allusions import sort_of
 from asusual.nodes.reading.amounts import amounts_in
+from asusual.nodes.reading.preferences import read_message
 from asusual.nodes.reading.read import read
-from asusual.nodes.reading.sentence import is_a, pattern
+from asusual.nodes.reading.sentence import holds, is_a, pattern
 
+LONGEST_VALUE = 6  # words
+
+_NO_PREFERENCE = (
+    r"(?:@indifferent|any (?:@request.slots*|one|of them))"
+    r"(?: (?:is|are) (?:fine|@praise)| will do| works| you (?:@liking|think))?"
+    r"|(?:i |it )?(?:do|does|can)(?: not|n?'?t|not) (?:know|care|mind|matter|remember|have (?:one|an? \w+))"
+    r"|(?:i(?:'?m| am| have)? )?(?:not sure|no (?:idea|clue|preference))|dunno|idk"
+    r"|(?:it'?s )?up to you|you (?:@getting|decide)"
+)
+# "No Fear" and "Not Another Brand" are names.
+_REFUSAL = (
+    r"(?:(?:any\w*(?: \w+)? )?(?:but|except)|i (?:do not|don'?t) (?:@liking|@wanting)"
+    r"|(?-i:(?![A-Z]\w* [A-Z]\w* [A-Z]))(?:not|never|no(?= (?-i:[a-z]))|without|avoid))"
+    r" (?P<things>(?!@grammar|@degrees|@dates)[^\s?]+(?: [^\s?]+){0,3}?)(?: again)?"
+)
+# A capital after one of these may go on with a name: "Hello Kitty", "Just Eat".
+_LEAD_IN = (
+    r"(?:@courtesies|yes|well), |(?-i:(?![A-Z]\w* [A-Z]))(?:@courtesies|@adverbs) |(?:maybe|probably|@habitually) "
+    r"|i (?:think|guess) |it(?:'s| is) |make it |(?:i(?:'d|'ll| would| will)?|let'?s)(?: @habitually)? "
+    r"(?:@liking|@wanting|@getting|go with|have|buy|say) |go (?:with|for) |(?-i:the) "
+)
+_SIGN_OFF = (
+    r"(?:,? (?:please|pls|thanks|thank you|i (?:think|guess)|(?:is|would be) (?:fine|@praise)|(?-i:ones?|this time)))*"
+    r"(?:(?<!\b\w\.\w)[.!]+)?$"
+)
 _BOUNDS = {"price": "lte", "duration": "lte", "distance": "lte", "rating": "gte", "reviews": "gte", "party": "eq"}
 _ANSWERED = {"source": "user", "confidence": 1.0, "hard": True, "answered": True, "why": "your answer"}
 
@@ -25,11 +53,62 @@ def read_answer(
 ) -> list[Constraint]:
     """The constraints in an answer to a question about `blank`'s kind and key; none for "no preference"."""
     answer = answer.strip()
-    if not answer or is_a(answer, r"@indifferent[.!]?"):
+    exact = [
+        each for each in candidates if stems(as_option(each)) == stems(answer) and not is_a(answer, "@indifferent")
+    ]
+    if not exact and is_no_preference(answer):
         return []
-    chosen = _chosen(answer, candidates)
-    found = [chosen] if chosen else [as_known(each, choices) for each in _in_own_words(answer, blank)]
+    if exact:
+        found = exact[:1]
+    elif (things := _refused(_core(answer, blank.key))) and blank.kind == "site":
+        others = [each for each in candidates if not mentions(as_option(each), things)]
+        found = others if len(others) == 1 else []
+    elif things:
+        found = _in_own_words(answer, blank) if _is_bounded(blank) else [_ruled_out(things, blank)]
+    elif chosen := _chosen(_core(answer, blank.key), candidates):
+        found = [chosen]
+    else:
+        found = [as_known(each, choices) for each in _in_own_words(answer, blank)]
     return [each.model_copy(update=_ANSWERED) for each in found]
+
+
+def is_no_preference(answer: str) -> bool:
+    """Each clause says only that the user does not know or does not mind."""
+    clauses = re.split(r"[,.;!]", answer.replace("’", "'"))
+    bare = [text for clause in clauses if (text := pattern(r"@courtesies|@adverbs").sub("", clause).strip())]
+    return not answer.strip() or (bool(bare) and all(is_a(" ".join(each.split()), _NO_PREFERENCE) for each in bare))
+
+
+def _core(answer: str, key: str) -> str:
+    """The value without the words around it: "Sony" of "I'd like Sony, please". A text to be typed stays whole."""
+    for statement in read_message(answer, to_remember=True).statements[:1]:
+        if statement.op in ("eq", "in") and stems(statement.key) == stems(key)[-1:]:
+            return " or ".join(values_of(statement))
+    bare = pattern(rf"^(?:{_LEAD_IN})+").sub("", pattern(_SIGN_OFF).sub("", answer.replace("’", "'"), count=1))
+    name = re.escape(key.split()[-1] if key.split() else key)
+    bare = re.sub(rf"(?i)^(?:an? )?{name}(?: is|:)? (?=\S)", "", bare)
+    is_text = sort_of(key) is None and answer.rstrip(".!") == bare
+    return bare if bare and not is_text and (_is_value(bare) or _refused(bare)) else answer
+
+
+def _refused(text: str) -> str | None:
+    """What is ruled out by an answer such as "anything but Sony"."""
+    found = pattern(_REFUSAL).fullmatch(text)
+    return found["things"] if found and _is_value(found["things"]) else None
+
+
+def _is_value(text: str) -> bool:
+    """A few words that name something, and do not make a sentence."""
+    return len(text.split()) <= LONGEST_VALUE and not holds(text, r"\?|(?-i:\bI\b|(?![A-Z]))(?:@pronouns|@auxiliaries)")
+
+
+def _is_bounded(blank: Constraint) -> bool:
+    return blank.kind in ("sort", "episode", "terminal_action") or sort_of(blank.key) in (*_BOUNDS, "everything")
+
+
+def _ruled_out(things: str, blank: Constraint) -> Constraint:
+    names = pattern(r",? (?:and|n?or) |, ?").split(things)
+    return blank.model_copy(update={"op": "not", "value": names[0] if len(names) == 1 else names})
 
 
 def _chosen(answer: str, candidates: Sequence[Constraint]) -> Constraint | None:
@@ -44,7 +123,7 @@ def _chosen(answer: str, candidates: Sequence[Constraint]) -> Constraint | None:
 
 
 def _in_own_words(answer: str, blank: Constraint) -> list[Constraint]:
-    sort = sort_of(blank.key)
+    sort, answer = sort_of(blank.key), _core(answer, blank.key)
     change: dict[str, object] = {"value": answer}
     if blank.kind == "site":
         change = {"value": site_of(answer) or answer}
@@ -53,11 +132,12 @@ def _in_own_words(answer: str, blank: Constraint) -> list[Constraint]:
     elif blank.kind == "sort" and (stated := read(answer).states("sort")):
         change = {"value": stated.value}
     elif sort == "avoid":
-        names = pattern(r",? (?:and|or) |, ?").split(pattern("^@excluding ").sub("", answer))
-        change = {"op": "not", "value": names[0] if len(names) == 1 else names}
+        return [_ruled_out(pattern("^(?:i'm |i am )?@excluding ").sub("", answer), blank)]
     elif sort in _BOUNDS and (amounts := amounts_in(answer)):
         amount = amounts[0]
         change = {"op": _BOUNDS[sort] if amount.op == "eq" else amount.op, "value": amount.value, "unit": amount.unit}
+    elif sort in ("choice", "size") and " or " in answer and _is_value(answer):
+        change = {"op": "in", "value": re.split(r",? or |, ", answer)}
     return [blank.model_copy(update=change)]
 
 
@@ -68,6 +148,11 @@ def habits_from_answers(request: Request, resolution: Resolution) -> list[Habit]
     habits = []
     for constraint in resolution.constraints:
         if not constraint.answered or constraint.kind == "episode" or constraint.id == "location-to":
+            continue
+        # A sentence that was not understood must not be applied to every later request.
+        if sort_of(constraint.key) in ("choice", "size", *_BOUNDS) and not (
+            constraint.via or all(map(_is_value, constraint.texts))
+        ):
             continue
         # A budget or a brand for one sort of thing says nothing about another.
         topical = bool(subject) and constraint.kind in ("filter", "attribute", "site")

@@ -7,12 +7,14 @@ from dataclasses import replace
 from asusual.core.constraints import Evidence, Intent, Need, Request, Resolution
 from asusual.core.habits import Choice
 from asusual.core.text import mentions, stems
+from asusual.memory.statements import after_statements
 from asusual.nodes.common.choices import as_known, filters_by_name, filters_in_subject, journey_end
 from asusual.nodes.common.habits import STRONG, is_firm
 from asusual.nodes.extractor.case import Case
 from asusual.nodes.extractor.draft import Draft
 from asusual.nodes.extractor.recall import answer_from_history
 from asusual.nodes.extractor.slots import fill_slots
+from asusual.nodes.extractor.statements import Reach, account_for_unapplied, for_subject
 from asusual.nodes.extractor.unspoken import apply_unspoken
 from asusual.nodes.extractor.whereabouts import settle_page, settle_site
 from asusual.nodes.reading.allusions import Slot, slot_named
@@ -34,7 +36,18 @@ class CountingExtractor:
         self._embedder = embedder
 
     async def extract(self, request: Request, evidence: Evidence) -> Resolution:
-        return await asyncio.to_thread(self._extract, request, evidence)
+        return await asyncio.to_thread(self._with_statements, request, evidence)
+
+    def _with_statements(self, request: Request, evidence: Evidence) -> Resolution:
+        """What the message itself states counts like what was said before."""
+        reading, _ = carry_over(_read(request, evidence), request.previous)
+        told = for_subject(read(request.text).statements, reading.intent.subject)
+        reach = Reach(request, reading.intent, after_statements(evidence.habits, told), self._embedder)
+        resolution = self._extract(request, evidence.model_copy(update={"habits": reach.habits()}))
+        resolution.statements = told
+        if resolution.intent.goal not in ("none", "recall"):
+            account_for_unapplied(resolution, reach)
+        return resolution
 
     def _extract(self, request: Request, evidence: Evidence) -> Resolution:
         """Surest first, and the first to settle a choice keeps it: stated, alluded to, carried over, unspoken."""

@@ -17,4 +17,5 @@ class DeferringExtractor:
         # What the rules made of the other words may be a misreading too, so only the place and answers are kept.
         kept = [each for each in resolution.constraints if each.kind == "site" or each.answered]
         questions = [each for each in resolution.questions if each.key == "site"]
-        return Resolution(intent=Intent(summary=resolution.intent.summary), constraints=kept, questions=questions)
+        intent = Intent(summary=resolution.intent.summary)
+        return Resolution(intent=intent, constraints=kept, questions=questions, statements=resolution.statements)

@@ -23,11 +23,12 @@ from asusual.nodes.extractor.model_constraints import ConstraintBuilder, page_of
 from asusual.nodes.extractor.model_prompt import LONGEST_CHOICES, Prompt, has_history
 from asusual.nodes.extractor.model_reply import Preference, Reading
 from asusual.nodes.extractor.model_sites import settle_sites, start_address
+from asusual.nodes.extractor.model_statements import STATEMENTS, with_statements
 from asusual.nodes.extractor.whereabouts import from_lead
 from asusual.tools.chat.chat import Chat
 from asusual.tools.chat.prompting import clip, instructions
 
-SYSTEM = instructions(__file__, "model.md")
+SYSTEM = f"{instructions(__file__, 'model.md')}\n{STATEMENTS} One that bears on this task is also a constraint."
 SYSTEM_WITH_HISTORY = f"{SYSTEM}\n\n{instructions(__file__, 'model_history.md')}"
 
 
@@ -41,7 +42,9 @@ class ModelExtractor:
         if request.needs:
             return await self._look_up(request.needs[-1], request, evidence)
         reading, prompt = await self._read(request, evidence)
-        return _resolution(reading, prompt) if reading else await self._base.extract(request, evidence)
+        if reading is None:
+            return await self._base.extract(request, evidence)
+        return with_statements(_resolution(reading, prompt), reading.statements, request.text)
 
     async def _read(self, request: Request, evidence: Evidence, extra: str = "") -> tuple[Reading | None, Prompt]:
         """Also gives the prompt that was answered: a shortened one has other aliases."""

@@ -133,7 +133,7 @@ class Prompt:
 
     def _grounds(self, habit: Habit) -> Iterator[str]:
         if habit.source == "user":
-            yield "set by the user, which beats the trails"
+            yield f"{f'the user said “{habit.said}”' if habit.said else 'set by the user'}, which beats the trails"
         elif habit.chances:
             yield f"{habit.support} of {habit.chances} times{' that one was chosen' if habit.occasional else ' lately'}"
         if habit.required:

@@ -7,6 +7,8 @@ from pydantic import BaseModel, Field
 from asusual.core.habits import Kind, Op
 from asusual.nodes.common.trails import LONGEST_TEXT
 
+MOST_STATEMENTS = 12
+
 Alias = Annotated[str, Field(max_length=5)]
 Short = Annotated[str, Field(max_length=120)]
 Sentence = Annotated[str, Field(max_length=500)]
@@ -22,6 +24,19 @@ class Preference(BaseModel):
     op: Op = "eq"
     values: list[Text] = Field(default_factory=list, max_length=8)
     unit: Short = ""
+
+
+class Statement(BaseModel):
+    words: Sentence
+    kind: Literal["attribute", "filter", "sort", "mode", "location", "terminal_action", "site"] = "attribute"
+    key: Short = ""
+    op: Op = "eq"
+    values: list[Short] = Field(default_factory=list, max_length=8)
+    unit: Short = ""
+    topics: list[Short] = Field(default_factory=list, max_length=4)
+    site: Short = ""
+    strict: bool = False
+    ended: bool = False
 
 
 class Item(BaseModel):
@@ -60,6 +75,7 @@ class Reading(BaseModel):
     read_only: bool = False
     outcomes: list[Sentence] = Field(default_factory=list, max_length=10)
     constraints: list[Preference] = Field(default_factory=list, max_length=16)
+    statements: list[Statement] = Field(default_factory=list, max_length=MOST_STATEMENTS)
     answer: Text = ""
     search: list[Search] = Field(default_factory=list, max_length=3)
     ask: list[Query] = Field(default_factory=list, max_length=6)

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 from asusual.core.constraints import Constraint, Goal, Intent
+from asusual.core.habits import Habit
 from asusual.memory.recall.pointer import Pointer, read_pointer
 from asusual.memory.when import points_back, read_time
 from asusual.nodes.reading import statements
@@ -14,6 +15,7 @@ from asusual.nodes.reading.allusions import Slot, take_slots
 from asusual.nodes.reading.goal import asks_about_past, find_question, is_no_task, is_other_work
 from asusual.nodes.reading.journey import is_journey, take_journey
 from asusual.nodes.reading.order import take_pick, take_sort
+from asusual.nodes.reading.preferences import read_message
 from asusual.nodes.reading.qualifiers import take_flags, take_qualifiers
 from asusual.nodes.reading.sentence import CLAUSE_START, NUMBER, OPERATOR, Sentence, holds, pattern
 from asusual.nodes.reading.subject import Subject, find_subject
@@ -56,6 +58,9 @@ class Reading:
     has_verb: bool = True
     """It holds a verb that the rules know."""
 
+    statements: list[Habit] = field(default_factory=list)
+    """The lasting preferences that it states beside the task."""
+
     def slot(self, sort: str) -> Slot | None:
         return next((slot for slot in self.slots if slot.sort == sort), None)
 
@@ -66,12 +71,14 @@ class Reading:
 @lru_cache(maxsize=256)
 def read(text: str, site_names: tuple[str, ...] = ()) -> Reading:
     """`site_names` are words of the text that are known to name a site. The result is shared: copy to change it."""
-    sentence = Sentence(text[:LONGEST_REQUEST])
+    told, task = read_message(text[:LONGEST_REQUEST])
+    sentence = Sentence(task)
     reading = Reading(
         Intent(summary=" ".join(text.split())),
         topic=" ".join(pattern(r"\b(?:my|our) |@usual|@leading|@fillers").sub(" ", sentence.text).split()) or text,
         stated=statements.take_site(sentence),
         carries_on=holds(sentence.text, _CARRYING_ON),
+        statements=told,
     )
     if is_no_task(sentence):
         reading.intent.goal, reading.intent.read_only = "none", True

@@ -14,6 +14,7 @@ from asusual.core.text import mentions, stems
 from asusual.core.vocabulary import senses
 from asusual.memory.gist import event_text
 from asusual.memory.habits.scope import applies
+from asusual.memory.statements import values_of
 from asusual.nodes.common.habits import LIKELY, habits_for, is_firm
 from asusual.nodes.common.passages import passage
 from asusual.nodes.reading.read import Reading
@@ -46,10 +47,16 @@ SUREST = 0.97
 def find_leads(reading: Reading, history: History, habits: Sequence[Habit], embedder: Embedder) -> list[Lead]:
     """The likeliest first."""
     by_site: dict[str, list[Habit]] = defaultdict(list)
-    refused = set()
-    for habit in habits:
-        if habit.kind == "site" and applies(habit, reading.intent.subject or reading.topic, embedder):
-            if not habit.enabled:
+    refused: set[str] = set()
+    for habit in sorted(habits, key=lambda habit: habit.op != "not"):
+        if habit.kind == "site" and (
+            applies(habit, reading.intent.subject or reading.topic, embedder)
+            or (habit.said and any(mentions(reading.topic, topic) for topic in habit.topics))
+        ):
+            if habit.op == "not":
+                refused.update(values_of(habit) if habit.enabled else ())
+                continue
+            if not habit.enabled or str(habit.value) in refused:
                 refused.add(str(habit.value))
                 continue
             why = "you chose it for this before"

@@ -53,7 +53,7 @@ def test_words_put_into_an_order_are_never_passed_over(request_, insertion, plac
         ("add some nails to my cart", "some nails"),
         ("I already have an Acme. Save me a drill", "I already have an Acme"),
         ("It's getting cold. Add a heater to my cart", "It's getting cold"),
-        ("I'm vegan, show me boots", "I'm vegan"),
+        ("I'm tall, show me boots", "I'm tall"),
         ("show me boots. We're going hiking", "We're going hiking"),
         ("route to Old Mill, not by car", "not by car"),
         ("show me saws for the 17th", "for the 17th"),

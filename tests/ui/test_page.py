@@ -89,3 +89,13 @@ async def test_dropped_file_is_imported_and_its_markup_is_shown_as_text(agent, s
     await person.until("Where you go most")
     await person.do("type", "Search your history", "brass lamp", submit=True)
     assert MARKUP in await person.until("Closest matches")
+
+
+async def test_a_preference_told_on_the_page_is_in_the_profile_with_its_words(agent, serve_page, person):
+    await person.go(serve_page(agent))
+    await person.until("Profile")
+    await person.do("click", "Profile")
+    await person.until("Your profile")
+    await person.work("type", "Tell me a preference", "my shoe size is 43")
+    await person.do("click", "Remember")
+    assert "for shoe, you choose “43” for size" in await person.until("You said “my shoe size is 43”")
