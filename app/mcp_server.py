@@ -18,7 +18,8 @@ from asusual.toolkit import READ_ONLY, Json, Tool, Toolkit, ToolReply, raising
 
 INSTRUCTIONS = (
     "Knows one person's browsing history and habits, and does things on the web their usual way. "
-    "Use `resolve` to learn what a vague request means for them, and `run` to have it done."
+    "Use `resolve` to learn what a vague request means for them, `run` to have it done, and `remember` to keep "
+    "a preference that they state."
 )
 
 
@@ -30,10 +31,11 @@ def build_server(agent: Agent, user: str, *, model_may_approve: bool) -> MCPServ
     server = MCPServer("asusual", instructions=INSTRUCTIONS, version=version("asusual"), log_level="WARNING")
     for tool in Toolkit(agent, user).tools(ToolError):
         reads, resumes = tool.__name__ in READ_ONLY, tool.__name__ == "resume"
+        browses = resumes or tool.__name__ == "run"
         server.add_tool(
             _resume(agent, user, model_may_approve=model_may_approve) if resumes else tool,
             description=tool.__doc__,
-            annotations=ToolAnnotations(read_only_hint=reads, open_world_hint=not reads, destructive_hint=resumes),
+            annotations=ToolAnnotations(read_only_hint=reads, open_world_hint=browses, destructive_hint=resumes),
         )
     return server
 

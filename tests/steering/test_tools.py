@@ -6,7 +6,7 @@ from mcp import Client, StdioServerParameters
 from support.command import ASUSUAL
 from support.shoppers import LOOK, teach
 
-NAMES = {"recall", "resolve", "run", "resume", "profile"}
+NAMES = {"recall", "resolve", "run", "resume", "profile", "remember"}
 
 
 async def test_real_mcp_client_calls_each_tool(agent, shop):
@@ -30,6 +30,9 @@ async def test_real_mcp_client_calls_each_tool(agent, shop):
         assert paused["status"] == "needs_input"
         assert (await call("resume", run_id=paused["run_id"], reply=""))["status"] == "done"
 
+        (told,) = (await call("remember", text="my ring size is 7"))["remembered"]
+        assert agent.memory("alex").habit(told["id"]).said == "my ring size is 7"
+
         refused = await client.call_tool("resume", {"run_id": paused["run_id"], "reply": "Blue"})
         assert refused.is_error and "has ended" in refused.content[0].text
 
@@ -44,4 +47,8 @@ async def test_langchain_tools_serve_their_one_user_and_tell_a_model_what_went_w
         {"habits": []},
         {"episodes": []},
     )
+    assert sam["remember"].invoke({"text": "never Acme again"})["remembered"][0]["op"] == "not"
+    assert [any(habit.said for habit in agent.memory(user).habits()) for user in ("alex", "sam")] == [False, True]
+    assert "remembered nothing" in sam["remember"].invoke({"text": "the weather is fine"})
+    assert not sam["remember"].metadata["read_only"]
     assert "empty" in alex["run"].invoke({"request": " "})
