@@ -135,6 +135,8 @@ class Page(BaseModel):
     status: int | None = None
     error: str | None = None
     """Why the page did not load."""
+    wall: str | None = None
+    """Set if this is a bot wall and not the site's own page: what the wall does, in words."""
     heading: str = ""
     text: str = ""
     alerts: list[str] = Field(default_factory=list)

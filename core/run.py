@@ -61,6 +61,10 @@ class Bookkeeping(BaseModel):
     search_rounds: int = 0
     replans: int = 0
     reopened: int = 0
+    has_window: bool = False
+    """The browser was opened with a window for a hand-over, and keeps it."""
+    walls: list[int] = Field(default_factory=list)
+    """For each hand-over at a bot wall, how many steps the run had taken."""
     url: str | None = None
     checked_item: str | None = None
     """Identifies the item that the checker last cleared, so that a menu and its entry cost one check."""

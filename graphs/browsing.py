@@ -13,6 +13,7 @@ from asusual.graphs.node import Context
 from asusual.memory.runlog import RunLog
 from asusual.tools.browser.registry import Live
 from asusual.tools.browser.session import BrowserOptions
+from asusual.tools.browser.systems import may_open_window
 
 MOST_REOPENINGS = 2  # a browser that dies three times in one run will die a fourth
 _FORM_ACTIONS = ("type", "edit", "select", "check", "uncheck", "upload")
@@ -110,4 +111,5 @@ def _options(context: Context) -> BrowserOptions:
         proxy=options.proxy,
         locale=options.locale,
         screenshots=settings.vision or options.screenshots,
+        window=context.run.books.has_window and may_open_window(settings),
     )

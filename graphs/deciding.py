@@ -2,7 +2,7 @@
 
 from langgraph.graph import END
 
-from asusual.core.constraints import Constraint, Need, Question
+from asusual.core.constraints import Constraint, Need
 from asusual.core.execution import Decision, Note, PlanStep, Situation, StepResult
 from asusual.core.page import Action, Expectation, Page
 from asusual.core.run import Run
@@ -10,7 +10,7 @@ from asusual.graphs import approvals, pipeline
 from asusual.graphs.browsing import current_page, live_browser, put_away
 from asusual.graphs.checking import load_trails, situation_on, update_checks
 from asusual.graphs.copies import copy_trail
-from asusual.graphs.interrupts import wait_for_reply
+from asusual.graphs.handing_over import ask_person
 from asusual.graphs.node import Context
 
 MOST_NEEDS = 8  # more than any one form asks for; it stops a policy that asks for ever
@@ -33,7 +33,8 @@ async def decide(context: Context) -> str:
         return "guard"
     await load_trails(context)
     while (situation := situation_on(context, page)).step and not context.is_out_of_tokens():
-        decision = await context.runtime.roles.policy.decide(situation)
+        # No policy is asked at a bot wall, so that none can try to get round it.
+        decision = Decision(kind="hand_over") if page.wall else await context.runtime.roles.policy.decide(situation)
         await _take_in(context, page, decision)
         if decision.kind == "act" and decision.action:
             if context.is_out_of_steps():
@@ -41,9 +42,7 @@ async def decide(context: Context) -> str:
             pipeline.propose(run, decision.action, page)
             return "guard"
         if decision.kind == "hand_over":
-            text = f"{decision.reason or 'This page needs you.'} Do it in the browser at {page.url}. Go on?"
-            run.questions = [Question(id="hand-over", kind="hand_over", text=text, options=["yes", "no"])]
-            await put_away(context)
+            await ask_person(context, page, decision.reason or "This page needs you.")
             return "hand_over"
         if decision.kind == "need" and decision.need:
             if _add_need(run, decision.need):
@@ -107,11 +106,6 @@ def _close_steps(run: Run, page: Page, decision: Decision) -> bool:
 def _is_needed(step: PlanStep, run: Run) -> bool:
     served = [constraint for constraint in run.job.constraints if constraint.id in step.constraint_ids]
     return not served or any(constraint.hard for constraint in served)
-
-
-async def hand_over(context: Context) -> None:
-    if not (await wait_for_reply(context)).approve:
-        context.run.give_up("environment", "The site needed you, and you chose to stop.")
 
 
 async def detect_loop(context: Context) -> str | None:

@@ -7,7 +7,8 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
 from asusual.graphs.acting import act, approve, confirm, guard, verify
-from asusual.graphs.deciding import check, decide, detect_loop, hand_over, observe
+from asusual.graphs.deciding import check, decide, detect_loop, observe
+from asusual.graphs.handing_over import hand_over
 from asusual.graphs.node import Node, add_nodes
 from asusual.graphs.runtime import Runtime
 from asusual.graphs.state import RunContext, RunState

@@ -51,6 +51,8 @@ def _refusal(before: Page, after: Page) -> Verdict | None:
 
 
 def _wall(action: Action, before: Page, after: Page) -> Verdict | None:
+    if after.wall:
+        return Verdict(outcome="blocked", seen=f"a bot wall: {after.wall}")
     if says(f"{after.title} {after.heading}", "outcomes.challenges") and not after.items and _moved(before, after):
         return Verdict(outcome="blocked", seen="the site asks for proof that a person is there")
     control = before.element(action.element)

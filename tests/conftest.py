@@ -15,7 +15,7 @@ LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLU
 for name in [name for name in os.environ if name.startswith(("ASUSUAL_", "OPENAI_", "LANGSMITH_", "LANGCHAIN_"))]:
     if name != "ASUSUAL_CHROMIUM":
         del os.environ[name]
-os.environ.update(SWITCHES, ASUSUAL_CHROMIUM_ARGS=LOOPBACK_ONLY, ASUSUAL_TIMEZONE="UTC")
+os.environ.update(SWITCHES, ASUSUAL_CHROMIUM_ARGS=LOOPBACK_ONLY, ASUSUAL_TIMEZONE="UTC", ASUSUAL_HEADLESS="true")
 
 hypothesis_settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")

@@ -33,7 +33,7 @@ class _Review:
         self.situation, self.intent, self.page = situation, situation.job.intent, situation.page
         self.earlier = {check.constraint_id: check for check in situation.trail.checks if check.by == "code"}
         walls = {(step.url, step.title) for step in situation.trail.steps if led_to_wall(step)}
-        at_wall = (self.page.url, self.page.title) in walls
+        at_wall = self.page.wall or (self.page.url, self.page.title) in walls
         self.readable = self.page.url.startswith("http") and not (self.page.is_broken or at_wall)
         self.hand = item_in_hand(situation) if self.readable else None
         self.changed_site = any(step.changes_state for step in situation.trail.steps)

@@ -40,7 +40,7 @@ async def test_a_pop_up_beside_a_search_does_not_take_the_run(stage, form):
     over.set()
     assert (page.text, page.error) == ("Eight mugs", None)
     assert page.effect.model_dump(exclude={"exchanges"}, exclude_defaults=True) == {}
-    assert all(hit.query == {"q": "mug"} for hit in stage.asked("/results"))
+    assert [hit.query for hit in stage.asked("/results")] == ([] if DRAW in form else [{"q": "mug"}])
 
 
 @pytest.mark.parametrize(

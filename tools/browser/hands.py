@@ -8,7 +8,7 @@ from typing import Any
 from asusual.tools.browser.keys import stroke
 from asusual.tools.browser.observer import Place
 from asusual.tools.browser.refusal import Refusal
-from asusual.tools.browser.tabs import Tabs
+from asusual.tools.browser.tabs import Tab, Tabs
 from asusual.tools.browser.wire import CdpError, Json
 
 AIMS = 3  # the page may shift, or a layer come up, as the mouse arrives
@@ -75,8 +75,10 @@ class Hands:
 
     async def write(self, place: Place, text: str, *, secret: bool = False) -> None:
         """Replaces what a field holds."""
+        earlier = list(self._tabs.popups)
         await self.click(place)
         empty = (await self.ask(place, "selectAll", secret))["empty"]
+        await self._close_popups(earlier)
         if not text:
             if not empty:
                 await self.press("Backspace")
@@ -130,6 +132,14 @@ class Hands:
         finally:
             await self._input("Input.dispatchMouseEvent", [{"type": "mouseReleased", "button": "left", **at}])
             await self._input("Input.setInterceptDrags", [{"enabled": False}])
+
+    async def _close_popups(self, spared: list[Tab]) -> None:
+        """While a pop-up shows a dialog, the browser drops the keys that are sent to its opener."""
+        tabs = self._tabs
+        if opened := [tab for tab in tabs.popups if tab not in spared]:
+            for tab in opened:
+                tabs.close(tab)
+            await tabs.wire.until(lambda: not any(tabs.by_id(tab.id) for tab in opened), tabs.wire.patience)
 
     async def _drag_to(self, point: Json) -> None:
         if self._dragged:

@@ -13,6 +13,7 @@ from asusual.core.page import Element, Line, Page
 from asusual.tools.browser.refusal import Refusal
 from asusual.tools.browser.scripts import HANDLE
 from asusual.tools.browser.tabs import Frame, Tab, Tabs
+from asusual.tools.browser.walls import Signs, find_wall
 from asusual.tools.browser.wire import CdpError, Json
 
 if TYPE_CHECKING:
@@ -55,11 +56,15 @@ class Observer:
     def __init__(self, tabs: Tabs, link: "Link") -> None:
         self.frames: list[Frame] = []
         """Those last seen, the main one first."""
+        self.has_script = False
+        """The page last seen has, and so may change by itself."""
         self._tabs = tabs
         self._link = link
         self._slots: dict[str, int] = {}
         self._holders: dict[int, tuple[Frame, Place | None]] = {}
         self._probes: dict[str, int] = {}
+        self._entered: set[str] = set()
+        """The origins that have shown a page of their own."""
         self._elements, self._lines = _Reusing(Element), _Reusing(Line)
 
     def place(self, id: int | None) -> Place:
@@ -86,7 +91,13 @@ class Observer:
         for item in data["items"]:
             item["price"] = Price.fromstring(item.get("price")).amount_float
         data["elements"], data["outline"] = self._elements.build(data["elements"]), self._lines.build(data["outline"])
-        return Page.model_validate(data | {"status": tab.status})
+        page = Page.model_validate(data | {"status": tab.status})
+        self.has_script = data["scripted"]
+        signs = Signs(tab.is_challenge, data["captcha"], self.has_script, is_first=main.origin not in self._entered)
+        page.wall = find_wall(page, (each for each in page.elements if each.id < FRAME_IDS), signs)
+        if not (page.wall or page.is_broken):
+            self._entered.add(main.origin)
+        return page
 
     async def _read(self, tab: Tab, frame: Frame, holder: Place | None) -> Json:
         slot = self._slots.setdefault(frame.id, len(self._slots))

@@ -27,6 +27,8 @@ class BrowserOptions:
     screenshots: bool = False
     download_sources: Path | None = None
     """A file in which the sites of each download are noted, so that it can be forgotten with them."""
+    window: bool = False
+    """Shows the browser, whatever the `headless` setting is."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """One run's browser."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -19,7 +18,7 @@ from asusual.tools.browser.allowed import Allowed, look_up
 from asusual.tools.browser.connection import Connection, connect
 from asusual.tools.browser.downloads import Downloads
 from asusual.tools.browser.gate import Gate
-from asusual.tools.browser.observer import FRAME_WAIT_S, Observer
+from asusual.tools.browser.observer import Observer
 from asusual.tools.browser.options import BrowserOptions, Proxy, read_proxy
 from asusual.tools.browser.pdf import add_download, downloaded_pdf
 from asusual.tools.browser.profile import keep_cookies, kept_cookies
@@ -27,19 +26,17 @@ from asusual.tools.browser.prompts import Prompts
 from asusual.tools.browser.refusal import Refusal
 from asusual.tools.browser.request_fields import RequestFields
 from asusual.tools.browser.secrets import Secrets
+from asusual.tools.browser.settling import Settler
 from asusual.tools.browser.storage import Storage, get_cookies, set_cookies
 from asusual.tools.browser.tabs import Frame, Tab, Tabs
 from asusual.tools.browser.traffic import Traffic
-from asusual.tools.browser.waiting import WRITE_WAIT_S
 from asusual.tools.browser.wire import CdpError
 
 __all__ = ["BrowserOptions", "BrowserSession", "open_browser"]
 
-MOST_ROUNDS = 8  # of requests that lead to more requests; beyond this the page is polling
 READS = 5  # tries at a page that is replaced while it is read
 JPEG_QUALITY = 60
 POPUP_WAIT_S = 3
-LOOK_EVERY_S = 0.25  # at a page that seems to be waiting for its content
 
 log = get_logger(__name__)
 
@@ -47,6 +44,7 @@ log = get_logger(__name__)
 async def open_browser(settings: Settings, options: BrowserOptions | None = None) -> "BrowserSession":
     """Launches a Chromium, or takes a context of its own in the one at `settings.cdp_url`. It shows about:blank."""
     options = options or BrowserOptions()
+    settings = settings.model_copy(update={"headless": False}) if options.window else settings
     address = options.proxy or (settings.proxy and settings.proxy.get_secret_value())
     proxy = read_proxy(address) if address else None
     connection = await connect(settings, options.profile, proxy, options.locale or settings.locale)
@@ -84,11 +82,12 @@ class BrowserSession:
         scratch = connection.chromium.folder if connection.chromium else None
         self._downloads = Downloads(tabs, settings, options, scratch, lambda: self._prompts.effect)
         self._observer = Observer(tabs, connection.link)
+        self._settler = settler = Settler(tabs, self._traffic, self._observer)
         allowed = _allowed(settings, options, proxy)
         self._gate = Gate(tabs, allowed, proxy, self._turned_back)
         self._storage = Storage(tabs, self._gate)
         self._actions = Actions(
-            tabs, self._observer, self._prompts, allowed, self._secrets, options.files, fields.passwords, self._settle
+            tabs, self._observer, self._prompts, allowed, self._secrets, options.files, fields.passwords, settler.settle
         )
 
     async def __aenter__(self) -> Self:
@@ -120,14 +119,17 @@ class BrowserSession:
                 tabs.follow(wanted)
             else:
                 await self._do(action, effect)
-            await self._settle()
+            await self._settler.settle()
             if opened := [tab for tab in tabs.popups if tab not in earlier]:
                 await self._choose_tab(opened, action, document)
             await self._downloads.until_done()
             self._download = await asyncio.to_thread(downloaded_pdf, Path(effect.download)) if effect.download else []
             effect.new_tab = self._keep_new_tab(earlier)
-            effect.exchanges = self._traffic.exchanges
-            return await self._page(effect.model_copy(deep=True))
+            page = await self._page_after(effect)
+            is_new = self._observer.frames[:1] != [document]
+            if page.wall and is_new and self._observer.has_script and await self._settler.wait_at_wall():
+                return await self._page_after(effect)
+            return page
 
     async def read_copy(self, url: str) -> Page:
         """Loads the address in a tab of its own, and closes that. The current page stays, but must be observed anew."""
@@ -186,8 +188,10 @@ class BrowserSession:
 
     async def _do(self, action: Action, effect: Effect) -> None:
         try:
+            if self._last and self._last.wall and action.kind not in ("wait", "navigate", "back"):
+                raise Refusal("not_allowed", f"{self._last.wall}, and only a person may deal with that")
             if action.kind not in ("wait", "navigate"):
-                await self._in_frames("start")
+                await self._settler.in_frames("start")
             await self._actions.do(action)
         except Refusal as refusal:
             effect.refused, effect.detail = refusal.kind, refusal.detail
@@ -217,7 +221,7 @@ class BrowserSession:
         here, before, chosen = self._tabs.current, self._last, None
         if before and popups.may_open_tab(action):
             stayed = here.frames.get(here.id) == document
-            form = await self._in_frames("formSentToNewTab") if stayed else None
+            form = await self._settler.in_frames("formSentToNewTab") if stayed else None
             chosen = popups.asked_for(opened, action, before, str(form) if form else None)
             chosen = chosen or popups.moved_to(opened, before, here.url)
             with suppress(CdpError):
@@ -231,7 +235,7 @@ class BrowserSession:
             own = [tab for tab in opened if popups.is_same_site(tab.first_url, here.url)]
             await self._wire.until(lambda: not any(tab.navigating for tab in own), POPUP_WAIT_S)
         self._wire.post("Page.bringToFront", None, self._tabs.current.session)
-        await self._settle()
+        await self._settler.settle()
 
     def _keep_new_tab(self, earlier: list[Tab]) -> bool:
         """A tab that was opened for a download is blank, and is closed."""
@@ -240,56 +244,15 @@ class BrowserSession:
                 self._tabs.close(tab)
         return self._tabs.current not in earlier
 
-    async def _settle(self) -> None:
-        """Waits until the network is idle and the DOM still, both at once."""
-        document, deadline = None, 0.0
-        for _ in range(MOST_ROUNDS):
-            await self._traffic.until_loaded()
-            tab = self._tabs.current
-            if not deadline or tab.frames.get(tab.id) != document:
-                document, deadline = tab.frames.get(tab.id), time.monotonic() + WRITE_WAIT_S
-            await self._traffic.until_idle(deadline)
-            if self._tabs.current.navigating:
-                continue
-            before = self._traffic.activity, self._tabs.current
-            still = await self._in_frames("settle", self._wire.patience / 2 * 1000)
-            quiet = still and self._traffic.idle and before == (self._traffic.activity, self._tabs.current)
-            if quiet and not await self._until_filled(deadline):
-                return
-            if time.monotonic() > deadline and tab.frames.get(tab.id) == document:
-                return
-
-    async def _until_filled(self, deadline: float) -> bool:
-        """Waits on for a doubtful request while the page looks unfinished. Whether anything happened meanwhile."""
-        traffic, before = self._traffic, self._traffic.activity
-        while traffic.may_fill_page and time.monotonic() < deadline and await self._in_frames("looksUnfinished"):
-            if await self._wire.until(lambda: traffic.activity != before, LOOK_EVERY_S):
-                break
-        return traffic.activity != before
-
-    async def _in_frames(self, function: str, *args: object) -> object:
-        """Runs a page function in each frame last seen. Gives the main frame's answer; None if its document went."""
-        try:
-            main = await self._tabs.main_frame()
-            shown = {frame.id for frame in self._observer.frames[1:]}
-            inner = [frame for frame in self._tabs.current.frames.values() if frame.id in shown]
-            answers = await asyncio.gather(
-                self._tabs.call(main, function, *args), *(self._in_frame(each, function, *args) for each in inner)
-            )
-        except CdpError:
-            return None
-        return answers[0]
-
-    async def _in_frame(self, frame: Frame, function: str, *args: object) -> None:
-        with suppress(CdpError, TimeoutError, BrowserError):
-            async with asyncio.timeout(min(FRAME_WAIT_S, self._wire.patience / 2)):
-                await self._tabs.call(frame, function, *args)
+    async def _page_after(self, effect: Effect) -> Page:
+        effect.exchanges = self._traffic.exchanges
+        return await self._page(effect.model_copy(deep=True))
 
     async def _page(self, effect: Effect) -> Page:
         for _ in range(READS - 1):
             with suppress(CdpError):
                 return await self._read(effect)
-            await self._settle()
+            await self._settler.settle()
         return await self._read(effect)
 
     async def _read(self, effect: Effect) -> Page:

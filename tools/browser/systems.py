@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from asusual.core.browser_files import MOVED_PROFILE
+from asusual.core.settings import Settings
 
 PLATFORM: str = sys.platform
 LARGEST_WRAPPER = 2**16  # bytes; a script that starts the snap is short, and a browser is not
@@ -27,6 +28,11 @@ def has_screen() -> bool:
     if PLATFORM in ("win32", "darwin"):
         return "SSH_CONNECTION" not in os.environ
     return bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+
+
+def may_open_window(settings: Settings) -> bool:
+    """For a hand-over. Whoever has set `headless` themselves, as on a server, gets none."""
+    return "headless" not in settings.model_fields_set and not settings.cdp_url and has_screen()
 
 
 def prevent_lockout(profile: Path) -> None:

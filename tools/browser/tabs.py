@@ -39,6 +39,8 @@ class Tab:
     first_url: str = ""
     """What it was opened for, before any redirect."""
     status: int | None = None
+    is_challenge: bool = False
+    """The response's headers say that the document is a test for bots."""
     error: str | None = None
     """Why the browser shows its own error page."""
     ready: bool = False

@@ -9,6 +9,7 @@ from asusual.core.sites import site_of
 from asusual.tools.browser.request_fields import RequestFields
 from asusual.tools.browser.tabs import Frame, Tab, Tabs
 from asusual.tools.browser.waiting import Waiting
+from asusual.tools.browser.walls import declares_challenge
 from asusual.tools.browser.wire import Json
 
 PROMISE_WAIT_S = 1.5  # for a navigation or a tab that the page has announced
@@ -36,6 +37,7 @@ class _Load:
     exchange: Exchange
     alarm: asyncio.TimerHandle
     failure: str | None = None
+    is_challenge: bool = False
 
 
 class Traffic:
@@ -168,6 +170,7 @@ class Traffic:
     def _answered(self, event: Json, session: str | None) -> None:
         if found := self._load_of(event, session):
             found[1].exchange.status = event["response"]["status"]
+            found[1].is_challenge = declares_challenge(event["response"]["headers"])
         elif request := self._waiting.open.get(event["requestId"]):
             request.exchange.status = event["response"]["status"]
             self._waiting.answered(request, is_script=event["type"] == "Script")
@@ -209,6 +212,7 @@ class Traffic:
             self._end_load(tab)
         tab.url = unreachable or frame["url"] + frame.get("urlFragment", "")
         tab.status = load.exchange.status if load else None
+        tab.is_challenge = bool(load and load.is_challenge)
         tab.error = ((load and load.failure) or f"{site_of(tab.url)} did not load") if unreachable else None
         self._kept_promise(tab, tab.url)
         self._waiting.arrived(tab, frame["loaderId"])

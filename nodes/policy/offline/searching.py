@@ -189,6 +189,8 @@ def _judge_results(turn: Turn) -> Decision:
     page, state, query = turn.page, turn.state, turn.state.searched[-1]
     tries = _searching(turn, query)
     taken = [step for step in tries.steps if step.verdict.outcome in ("worked", "wrong_effect")]
+    if not taken and page.items and mentions(unquote_plus(page.url), query):
+        taken = tries.steps  # the search met a wall, and the person has got past it
     if not any(step.action.submit or step.action.kind == "navigate" for step in taken):
         if again := tries.first(ways_to_search(query, turn)):
             return again

@@ -4,6 +4,7 @@ const LONGEST_TEXT = 60000;
 const MOST_CONTROLS = 5000;
 const MOST_ALERTS = 8;
 const WIDEST_BADGE = 120; // px
+const LARGEST_WALL = 300; // elements
 const SMALLEST_FRAME = 20; // px; smaller ones are trackers
 
 // A node keeps its number for as long as its document lives.
@@ -44,6 +45,14 @@ function textIn(roots, adverts) {
     if (words && text.indexOf(words) === text.lastIndexOf(words)) text = text.replace(words, '');
   }
   return text.slice(0, 2 * LONGEST_TEXT).replace(/[ \t\u00a0]+/g, ' ').replace(/ ?\n\s*/g, '\n').trim().slice(0, LONGEST_TEXT);
+}
+
+// The common CAPTCHA services put the answer in a field named `...-response`. One that only watches has a fixed badge.
+function captchaState() {
+  if ([...document.querySelectorAll('[name$="-response"]')].some((field) => field.value)) return 'answered';
+  const isFixed = (el) => Boolean(el) && (styleOf(el).position === 'fixed' || isFixed(el.parentElement));
+  const marked = document.querySelectorAll('[data-sitekey],[id*=captcha i],[class*=captcha i],iframe[src*=captcha i],img[src*=captcha i]');
+  return [...marked].some((el) => !el.matches('html,body,a,button,p,span,small') && rendered(el) && boxOf(el)?.height >= SMALLEST_FRAME && !isFixed(el)) ? 'shown' : null;
 }
 
 function placeControls(controls, page) {
@@ -153,6 +162,7 @@ function readFrame(base) {
     items: items.map(({ title, text, href, price, rating, cells, opener }) => ({
       title, text, href, price, rating, cells, element: opener && seen.has(numbers.get(opener)) ? base + numberOf(opener) : undefined,
     })),
+    captcha: (all.length < LARGEST_WALL && attempt(captchaState, faults)) || null, scripted: document.scripts.length > 0,
     items_group: items.length ? groupOf(parentOf(items[0].node)) : null,
     frames: shownFrames.map((frame) => ({
       number: numberOf(frame), covered: isCovered(frame, frame, page.view),

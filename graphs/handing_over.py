@@ -1,0 +1,66 @@
+"""Hands a page over to the person, in a window if there is a screen for one."""
+
+from asusual.core.constraints import Question
+from asusual.core.errors import BrowserError
+from asusual.core.logs import get_logger
+from asusual.core.page import Page
+from asusual.core.sites import site_of
+from asusual.graphs.browsing import current_page, load_again, put_away
+from asusual.graphs.interrupts import wait_for_reply
+from asusual.graphs.node import Context
+from asusual.tools.browser.systems import may_open_window
+
+MOST_TRIES = 3  # at one wall; some turn the run's browser away whoever holds the mouse
+_BY_PROFILE = "`asusual login {}`, then run the request again with `--profile`"
+
+log = get_logger(__name__)
+
+
+async def ask_person(context: Context, page: Page, reason: str) -> None:
+    """Sets the question for `hand_over`, or ends the run if the person has already tried this wall in vain."""
+    run, by_profile = context.run, _BY_PROFILE.format(site_of(page.url))
+    if page.wall:
+        reason = f"This is a bot wall: {page.wall}. I do not try to get round one."
+        if run.books.walls.count(len(run.trail.steps)) >= MOST_TRIES:
+            run.give_up("environment", f"{reason} It is still there. Try {by_profile}.")
+            return
+        run.books.walls.append(len(run.trail.steps))
+    await put_away(context)
+    await _open_window(context)
+    if _is_visible(context):
+        text = f"{reason} Do it in the browser's window, at {page.url}, and leave that open. Go on?"
+    else:
+        ways = f"On a desktop, use `--visible`, or {by_profile}"
+        text = f"{reason} The browser is at {page.url}, and has no window here. {ways}. Go on?"
+    run.questions = [Question(id="hand-over", kind="hand_over", text=text, options=["yes", "no"])]
+
+
+async def hand_over(context: Context) -> None:
+    run, live = context.run, context.runtime.browsers.get(context.run.run_id)
+    if not (await wait_for_reply(context)).approve:
+        run.give_up("environment", "The site needed you, and you chose to stop.")
+    elif live and not _is_visible(context) and (page := await current_page(context)).wall:
+        await load_again(context, page.url)  # nobody can have touched it, but the site may have been told to let us in
+
+
+def _is_visible(context: Context) -> bool:
+    settings = context.runtime.settings
+    return (
+        bool(settings.cdp_url) or not settings.headless or (context.run.books.has_window and may_open_window(settings))
+    )
+
+
+async def _open_window(context: Context) -> None:
+    """A headless Chromium cannot gain a window, so a new one takes over its cookies and its page."""
+    run, browsers = context.run, context.runtime.browsers
+    if _is_visible(context) or not may_open_window(context.runtime.settings):
+        return
+    await browsers.close(run.run_id)
+    run.books.has_window = True
+    try:
+        await current_page(context)
+    except BrowserError as error:
+        log.warning("no window could be opened for the hand-over", cause=str(error))
+        run.books.has_window = False
+        await browsers.close(run.run_id)
+    await put_away(context)
