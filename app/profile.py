@@ -110,7 +110,7 @@ def entry_of(habit: Habit) -> ProfileEntry:
 
 def pinned(habit: Habit) -> Habit:
     """As the user's own word, which later history does not change."""
-    own = {"source": "user", "confidence": 1.0, "split": False, "enabled": True, "description": None}
+    own = {"source": "user", "confidence": 1.0, "split": False, "opaque": False, "enabled": True, "description": None}
     return habit.model_copy(update=own)
 
 

@@ -116,7 +116,7 @@ class Toolkit:
             "habits": [
                 {"text": entry.text, "why": entry.why} | entry.habit.model_dump(mode="json", include=fields)
                 for entry in entries
-                if entry.habit.enabled
+                if entry.habit.enabled and not entry.habit.opaque
             ]
         }
 

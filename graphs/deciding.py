@@ -1,5 +1,7 @@
 """The nodes of `execute` that look and choose: observe, check, decide and detect_loop."""
 
+import asyncio
+
 from langgraph.graph import END
 
 from asusual.core.constraints import Constraint, Need
@@ -17,7 +19,7 @@ MOST_NEEDS = 8  # more than any one form asks for; it stops a policy that asks f
 
 
 async def observe(context: Context) -> None:
-    await current_page(context)
+    await asyncio.to_thread(context.store.learn_labels, await current_page(context))
     if pending := context.run.pending:
         bill_changed = await approvals.reload_if_bill_changed(context, pending)
         pipeline.locate_again(context.run, await current_page(context), bill_changed=bill_changed)

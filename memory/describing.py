@@ -15,6 +15,7 @@ from asusual.core.habits import Habit
 from asusual.core.text import stems
 from asusual.memory.episodes import TITLE_LENGTH
 from asusual.memory.gist import event_text
+from asusual.memory.habits.code_calls import code_calls
 from asusual.memory.habits.wording import plain_words
 from asusual.memory.ledger import Ledger
 from asusual.memory.ledger.episodes import StoredEpisode
@@ -54,7 +55,7 @@ class Lines(BaseModel):
 def plan_calls(ledger: Ledger, cap: int) -> Budget:
     """All that is still to be asked. What changes habits comes before what only words them; equals take turns."""
     epoch = ledger.meta().get("epoch")
-    ranks = ([title_calls(ledger)], [_episode_calls(ledger), _habit_calls(ledger)])
+    ranks = ([code_calls(ledger), title_calls(ledger)], [_episode_calls(ledger), _habit_calls(ledger)])
     return Budget([call for jobs in ranks for call in chain.from_iterable(zip_longest(*jobs)) if call], cap, epoch)
 
 
@@ -73,7 +74,8 @@ def _episode_calls(ledger: Ledger) -> Iterator[ModelCall[Lines]]:
 
 
 def _habit_calls(ledger: Ledger) -> Iterator[ModelCall[Lines]]:
-    habits = sorted((it for it in ledger.sites.habits() if it.description is None), key=lambda it: -it.confidence)
+    undescribed = (it for it in ledger.sites.habits() if it.description is None and not it.opaque)
+    habits = sorted(undescribed, key=lambda it: -it.confidence)
     for start in range(0, len(habits), ITEMS_A_CALL):
         batch = habits[start : start + ITEMS_A_CALL]
         shown = numbered([[plain_words(habit), *habit.topics[: LINES_AN_ITEM - 1]] for habit in batch])

@@ -23,6 +23,7 @@ from asusual.core.sites import on_site, site_of
 from asusual.memory import traces
 from asusual.memory.disk import storage_error
 from asusual.memory.edits import EDIT, HIDDEN
+from asusual.memory.habits.codes import CODES, CodeLabels
 from asusual.memory.index import Index
 from asusual.memory.ledger import Ledger
 from asusual.memory.ledger.records import Record
@@ -149,6 +150,7 @@ class Forgetting:
                     if kept is not None:
                         self._ledger.records.put(record.kind, record.id, kept)
                 self._delete_events(list(doomed), sites)
+                CodeLabels(self._ledger).forget(sites, lambda it: bool(selection.matching) and selection.named_in(it))
                 self._set_aside.drop(doomed)
                 self._ledger.set_meta(epoch=secrets.token_hex(8), unshredded="yes")
             self.shred()
@@ -166,6 +168,7 @@ class Forgetting:
         ids = {kind: ledger.records.times(kind).keys() for kind in ledger.records.kinds()}
         edits = sum(len(ids.pop(kind, ())) for kind in (EDIT, HIDDEN))
         ids.pop(THING, None)
+        ids.pop(CODES, None)
         runs = {id.partition(":")[0] for of_kind in ids.values() for id in of_kind}
         forgotten = Forgotten(events=ledger.events.count(), runs=len(runs), edits=edits)
         if not dry_run:
@@ -207,7 +210,7 @@ class Forgetting:
         """The records of each run that cites a forgotten event, or itself meets the conditions."""
         records = self._ledger.records
         runs: defaultdict[str, list[Record]] = defaultdict(list)
-        for kind in set(records.kinds()) - {EDIT, HIDDEN, THING}:
+        for kind in set(records.kinds()) - {EDIT, HIDDEN, THING, CODES}:
             for record in records.list(kind):
                 runs[record.id.partition(":")[0]].append(record)
         doomed_runs = {}

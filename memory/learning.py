@@ -11,6 +11,7 @@ from asusual.core.events import Event
 from asusual.core.habits import Habit
 from asusual.core.logs import get_logger
 from asusual.memory.episodes import draft_episodes
+from asusual.memory.habits.codes import CodeLabels
 from asusual.memory.habits.learn import SiteLearning, generalise, learn_site
 from asusual.memory.ledger import Ledger
 from asusual.memory.ledger.episodes import StoredEpisode
@@ -142,7 +143,7 @@ class Learner:
         for site in sites:
             sittings = sittings_of(ReadTitles(self._ledger).added_to(self._ledger.events.latest(SITE_EVENTS, site)))
             if learning := self.set_aside.without_faulty(sittings, partial(self._learning_of, site)):
-                learned.append((site, learning))
+                learned.append((site, CodeLabels(self._ledger).applied_to(learning)))
         with self._ledger.transaction():
             self._ledger.sites.delete(set(sites) - {site for site, _ in learned})
             for site, learning in learned:

@@ -13,9 +13,13 @@ from asusual.core.feedback import Feedback
 from asusual.core.habits import Habit, SiteNotes
 from asusual.core.history import Episode, EpisodeTrail, Exported, Forgotten, Recalled
 from asusual.core.logs import get_logger
+from asusual.core.page import Page
 from asusual.core.settings import Settings
+from asusual.core.sites import site_of
 from asusual.memory.edits import EDIT, FEEDBACK, HIDDEN, Edits
 from asusual.memory.forgetting import Forgetting, Selection
+from asusual.memory.habits.code_links import labels_on
+from asusual.memory.habits.codes import CodeLabels
 from asusual.memory.importers.source import EXPORT_VERSION, Skipped
 from asusual.memory.index import Index, IndexInUse
 from asusual.memory.intake import Intake
@@ -50,6 +54,7 @@ class UserStore:
         self._forgetting = Forgetting(folder, ledger, index, self.learner.set_aside)
         self._edits = Edits(ledger)
         self._titles = ReadTitles(ledger)
+        self._codes = CodeLabels(ledger)
         self._search = Search(ledger, index, embedder)
         self._pages = Pages(ledger, self._search, embedder)
         self._trails = Trails(ledger, self._search)
@@ -111,6 +116,18 @@ class UserStore:
         self._catch_up()
         return self.learner.set_aside.notices(self._settings.zone)
 
+    def learn_labels(self, page: Page) -> None:
+        """Takes from a page that a run sees the labels of its site's opaque codes."""
+        if not (site := site_of(page.url)):
+            return
+        wanted, choices = self._codes.unconfirmed(site)
+        if wanted and (labels := labels_on(page, wanted, choices)):
+            # A run does not wait for an import or a forgetting: it will see the link again.
+            with self.ledger.lock("learn", wait=False) as is_free:
+                if is_free and self._codes.unconfirmed(site)[0] == wanted:
+                    with self.ledger.transaction():
+                        self._codes.save(site, labels)
+
     def save_edit(self, habit: Habit) -> None:
         self._edits.save(habit)
 
@@ -150,6 +167,8 @@ class UserStore:
             intake.skip("an edit that cannot be read")
         for _ in range(self._titles.restore(extras)):
             intake.skip("a title's attributes that cannot be read")
+        for _ in range(self._codes.restore(extras)):
+            intake.skip("a site's labels that cannot be read")
 
     def importing(self, steps: Iterator[Step]) -> Iterator[Step]:
         """While these steps run, readers answer from what has been learned, rather than wait for the rest."""
@@ -178,7 +197,7 @@ class UserStore:
                 counts.skipped += 1
         for kind in (EDIT, HIDDEN, FEEDBACK):
             counts.skipped += len(self.records.times(kind)) - len(self.records.list(kind))
-        yield from map(json.dumps, chain(self._edits.exported(), self._titles.exported()))
+        yield from map(json.dumps, chain(self._edits.exported(), self._titles.exported(), self._codes.exported()))
 
     def close(self) -> None:
         self.index.close()

@@ -50,6 +50,7 @@ def listing(
     context: typer.Context,
     user: AnyUser = None,
     site: Annotated[str | None, typer.Option(help="Only the habits that hold on this site.")] = None,
+    codes: Annotated[bool, typer.Option("--codes", help="Also the habits that are still a site's bare codes.")] = False,
     as_json: AsJson = False,
 ) -> None:
     if context.invoked_subcommand:
@@ -62,8 +63,11 @@ def listing(
     if as_json:
         print_json([entry.habit.model_dump(mode="json") | {"text": entry.text, "why": entry.why} for entry in entries])
         return
-    for entry in entries:
+    shown = [entry for entry in entries if codes or not entry.habit.opaque]
+    for entry in shown:
         _show_entry(entry)
+    if folded := len(entries) - len(shown):
+        err.print(f"Not shown: {folded} known only by a site's code so far. `--codes` lists them.", style="dim")
     if entries:
         err.print(
             "\n`asusual profile show ID` gives the evidence; also: edit, off, on, delete, reset, add.", style="dim"

@@ -40,6 +40,8 @@ def plain_words(habit: Habit) -> str:
     if habit.occasional and habit.source == "history":
         where = f"{where.rstrip(',')}, now and then,"
     value = _shown(habit, habit.value)
+    if habit.opaque and habit.via:
+        return f"{where} you make a choice that the site calls “{habit.via.param}={habit.via.raw}”."
     if habit.split and habit.rivals:
         return f"{where} you {_doing(habit, value)} about as often as {_shown(habit, habit.rivals[0].value)}."
     former = habit.rivals[0] if habit.rivals else None

@@ -48,7 +48,7 @@ def from_habit(habit: Habit, *, hard: bool) -> Constraint:
         **habit.model_dump(include={"kind", "key", "op", "value", "unit", "source", "evidence", "via"}),
         confidence=max(habit.confidence, if_chosen),
         # Nobody can tell what a bare code asks for, so a run cannot fail for want of it.
-        hard=hard and (edited or not habit.opaque),
+        hard=hard and not habit.opaque,
         why="you set this" if edited and not habit.said else evidence_words(habit),
         habit_id=habit.id,
     )

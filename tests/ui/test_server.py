@@ -10,6 +10,7 @@ import pytest
 from asusual import Agent, InputError, Plan, Question, Resolution
 from asusual.ui.server import PageServer
 
+from support.diary import results, sitting
 from support.model_server import model_server
 
 HABIT = {"kind": "attribute", "key": "size", "value": "M"}
@@ -94,3 +95,11 @@ def test_the_page_shows_the_model_s_cost_and_spends_it_only_when_told(home, serv
         assert "The model took 1 call and 110 tokens" in settled()
         assert "/spend" not in settled()
         client.close()
+
+
+def test_a_habit_that_is_only_a_code_is_folded_away(agent, client):
+    days = enumerate(("lamp", "violin", "sandals"), 1)
+    pages = [(f"2025-03-0{day}T10:00", results(thing), results(thing, "&wf=4410023")) for day, thing in days]
+    agent.memory("alex").add(event for each in pages for event in sitting(*each))
+    shown, _, folded = client.get("/view/profile").text.partition("known only by the site")
+    assert "4410023" in folded and "4410023" not in shown + client.get("/view/").text
