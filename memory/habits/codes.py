@@ -71,7 +71,7 @@ class CodeLabels:
 
     def applied_to(self, learning: SiteLearning) -> SiteLearning:
         habits, notes = learning
-        if not any(it.opaque for it in (*notes.choices, *habits)) or not (labels := self.of(notes.site)):
+        if not any(choice.opaque for choice in notes.choices) or not (labels := self.of(notes.site)):
             return learning
         labels = {code: it for code, it in labels.items() if it.label}
         habits = [
