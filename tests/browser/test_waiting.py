@@ -80,3 +80,33 @@ async def test_what_an_action_asks_of_another_origin_is_waited_for_beside_an_adv
     page = await stage.do("click", "More")
     assert "Blue mug" in page.text and (f"{elsewhere}/rows", 200) in [(e.url, e.status) for e in page.effect.exchanges]
     await stage.go("about:blank")
+
+
+# Each step is one call of a single-page app to its API, which has one address for everything.
+APP = """<p id=list>Red cup</p><button onclick="load()">More</button><input aria-label=Find
+oninput="clearTimeout(window.t); t = setTimeout(load, 200)"><script>
+const ask = (body) => fetch('THERE/rows?s=0.15', {method: 'POST', body}).then((r) => r.text());
+let loads = 0;
+async function load() {
+  for (let step = 0; step < STEPS; step++) var rows = await ask('step ' + step);
+  list.innerHTML = rows + ' ' + ++loads;
+}
+</script>"""
+
+
+@pytest.mark.parametrize(
+    ("steps", "beside"),
+    [(1, ""), (6, ""), (1, "<script>setInterval(() => ask('ping'), 300)</script>")],
+    ids=["one call", "calls in a chain", "an API that is polled too"],
+)
+async def test_an_app_whose_api_is_on_another_origin_is_waited_for_at_every_step(stage, elsewhere, steps, beside):
+    await stage.show(APP.replace("THERE", elsewhere).replace("STEPS", str(steps)) + beside)
+    assert "Blue mug 1" in (await stage.do("click", "More")).text
+    assert "Blue mug 2" in (await stage.do("type", "Find", "mug")).text
+    assert "Blue mug 3" in (await stage.do("click", "More")).text
+    await stage.go("about:blank")
+
+
+async def test_a_chain_of_calls_to_another_origin_on_load_is_waited_for(stage, elsewhere):
+    page = await stage.show(APP.replace("THERE", elsewhere).replace("STEPS", "6") + "<script>load()</script>")
+    assert "Blue mug 1" in page.text

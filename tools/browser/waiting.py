@@ -17,6 +17,7 @@ WRITE_WAIT_S = 12  # its status decides whether an order went through
 BODY_WAIT_S = 2  # after the headers; a stream never ends
 GRACE_S = 1  # for one that nothing ties to the page's content; most APIs answer well within it
 POLL_AFTER = 3  # times that one action has asked for the same thing
+LONGEST_CHAIN = 10  # requests to one address, each made on the answer to the last, as an app's calls to its API are
 ENDLESS_AFTER = 2  # times that an address has outlasted its wait; once may be a slow moment
 BURST_S = 0.1  # requests closer together than this were made in one go
 SHORTEST_QUERY = 3  # characters; shorter values, such as "1" or "en", match by chance
@@ -48,9 +49,11 @@ class Waiting:
         self._loaded: set[Tab] = set()
         self._bystanders: set[str] = set()
         # Of one action.
-        self._asked: Counter[str] = Counter()
+        self._asked: Counter[int] = Counter()
         self._bursts: Counter[str] = Counter()
+        self._chained: Counter[str] = Counter()
         self._ticks: Counter[str] = Counter()
+        self._last_ended: dict[str, float] = {}
         # What is learnt of addresses lasts as long as the browser.
         self._clocked: set[str] = set()
         self._done_without: set[str] = set()
@@ -63,7 +66,7 @@ class Waiting:
     def begin(self, bystanders: set[str]) -> None:
         """An action starts. It is not aimed at the `bystanders`, which are frames of other sites."""
         self._bystanders = bystanders
-        for counted in (self._loaded, self._asked, self._bursts, self._ticks):
+        for counted in (self._loaded, self._asked, self._bursts, self._chained, self._ticks, self._last_ended):
             counted.clear()
         for request in self.open.values():
             request.until = request.limit = 0
@@ -82,7 +85,7 @@ class Waiting:
             request.until = request.limit = limit
         elif timed and self._is_clocked(request, own):
             request.is_noise = not own
-        elif not ((UNREADABLE in callers and not own) or self._is_poll(request)):
+        elif not ((UNREADABLE in callers and not own) or self._is_poll(request, event["request"].get("postData", ""))):
             streak = None if own else self._streak(request)
             request.limit = min(limit, streak + READ_WAIT_S) if streak else limit
             doubted = renewed or streak or address in self._done_without
@@ -104,6 +107,7 @@ class Waiting:
     def end(self, id: str, *, whole: bool) -> Request | None:
         if (request := self.open.pop(id, None)) and whole:
             now, address = time.monotonic(), request.address
+            self._last_ended[address] = now
             if now - request.sent < GRACE_S:
                 self._outlasted.pop(address, None)
                 self._done_without.discard(address)
@@ -150,8 +154,8 @@ class Waiting:
             self._clocked.add(source)
         return source in self._clocked
 
-    def _is_poll(self, request: Request) -> bool:
-        asked = _CACHE_BUSTER.sub("", f"{request.address} {request.exchange.url} {request.exchange.fields}")
+    def _is_poll(self, request: Request, body: str) -> bool:
+        asked = hash(_CACHE_BUSTER.sub("", f"{request.address} {request.exchange.url} {body}"))
         self._asked[asked] += 1
         return self._asked[asked] > POLL_AFTER or self._outlasted[request.address] >= ENDLESS_AFTER
 
@@ -161,9 +165,11 @@ class Waiting:
         gap, self._last_sent[address] = request.sent - self._last_sent.get(address, 0), request.sent
         if gap > GRACE_S:
             self._streaks.pop(address, None)
-            self._bursts[address] = 0
-        self._bursts[address] += gap > BURST_S
-        if self._bursts[address] > POLL_AFTER:
+            self._bursts[address] = self._chained[address] = 0
+        if gap > BURST_S:
+            is_chained = request.sent - self._last_ended.get(address, 0) < BURST_S
+            (self._chained if is_chained else self._bursts)[address] += 1
+        if self._bursts[address] > POLL_AFTER or self._chained[address] > LONGEST_CHAIN:
             self._streaks.setdefault(address, request.sent)
         return self._streaks.get(address)
 
