@@ -192,6 +192,8 @@ class Evidence(BaseModel):
     """Steps that the user took on several days on the likeliest site, each with its occurrences, newest first."""
     habits: list[Habit] = Field(default_factory=list)
     events: list[Event] = Field(default_factory=list)
+    things: list[Event] = Field(default_factory=list)
+    """Purchases of the request's kind of thing, or of one near it, with their attributes. Oldest first."""
     pages: list[Recalled] = Field(default_factory=list)
     sites: list[SiteNotes] = Field(default_factory=list)
     """The sites on which the request may be done, likeliest first."""

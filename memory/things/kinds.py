@@ -75,7 +75,7 @@ def works_like(subject: str, things: Sequence[Event], found: Sequence[Event], em
     kinds = {noun for event in works for noun in stems(kind_of(event))[-1:]}
     named = kinds.intersection(stems(subject))
     works = [event for event in works if not named or named.intersection(stems(kind_of(event)))]
-    if not works or not (topic := " ".join(word for word in stems(subject) if word not in kinds)):
+    if not works or not (topic := " ".join(word for word in stems(subject) if word not in (*kinds, *CREATORS))):
         return works
     titles = sorted({name_of(event) for event in found if event.attributes})
     likeness = embedder.embed(titles) @ embedder.embed([topic])[0] if titles else []

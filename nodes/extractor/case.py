@@ -5,12 +5,13 @@ from functools import cached_property
 
 from asusual.core.constraints import Constraint, Evidence, Intent
 from asusual.core.habits import Habit, SiteNotes
+from asusual.memory.habits.orders import is_of_things
 from asusual.memory.habits.scope import applies
+from asusual.memory.things.kinds import is_kind
 from asusual.nodes.common.choices import as_known
 from asusual.nodes.common.habits import from_habit, habits_at
 from asusual.nodes.extractor.draft import Draft
-from asusual.nodes.extractor.filling.miner import Miner
-from asusual.nodes.extractor.filling.testimony import weigh
+from asusual.nodes.extractor.filling.filler import Filler
 from asusual.nodes.reading.read import Reading
 from asusual.tools.embedder import Embedder
 
@@ -33,12 +34,13 @@ class Case:
         return [habit for habit in habits_at(self.site, self.evidence.habits) if habit.kind != "site"]
 
     @cached_property
-    def miner(self) -> Miner:
-        request = self.draft.request
-        testimony = weigh(self.evidence.events, self.reading.topic, self.site, request.now, self.embedder)
-        return Miner(testimony, self.reading.topic, self.embedder)
+    def filler(self) -> Filler:
+        return Filler.of(self.reading, self.evidence, self.site, self.draft.request.now, self.embedder)
 
     def in_scope(self, habit: Habit) -> bool:
+        # Coffee pods are very like a coffee maker, but their brand says nothing of its.
+        if is_of_things(habit) and habit.scope == "topic":
+            return any(is_kind(topic, self.intent.subject) for topic in habit.topics)
         return applies(habit, self.intent.subject, self.embedder)
 
     def apply(self, habit: Habit, *, hard: bool) -> None:
@@ -52,7 +54,7 @@ class Case:
 
     def _companions(self, habit: Habit) -> list[Habit]:
         """A sort's direction, the other end of a range, or a second box of the same filter."""
-        if habit.source == "user" or habit.kind not in ("sort", "filter", "attribute"):
+        if habit.source == "user" or is_of_things(habit) or habit.kind not in ("sort", "filter", "attribute"):
             return []
         return [
             other

@@ -6,6 +6,7 @@ from asusual.core.constraints import Constraint
 from asusual.core.habits import Habit, Kind
 from asusual.core.text import mentions, stems
 from asusual.core.vocabulary import sense
+from asusual.memory.habits.orders import PRODUCT, is_of_things
 from asusual.nodes.common.choices import journey_end, same_choice
 from asusual.nodes.common.habits import LIKELY, candidates_of, habits_for, is_firm, kind_for
 from asusual.nodes.common.vetoes import is_vetoed
@@ -26,7 +27,7 @@ def fill_slots(case: Case, slots: Sequence[Slot]) -> None:
     for slot in slots:
         if slot.sort in ("site", "everything"):
             continue
-        habits = habits_for(slot, case.habits, case.embedder)
+        habits = [each for each in habits_for(slot, case.habits, case.embedder) if not _is_recounted(case, each)]
         kind, key = (habits[0].kind, habits[0].key) if habits else (kind_for(slot), slot.end or slot.name)
         if case.draft.settles(kind, key):
             continue
@@ -38,6 +39,13 @@ def fill_slots(case: Case, slots: Sequence[Slot]) -> None:
             unknown.append(slot)
     if unknown:
         _fill_from_events(case, unknown)
+
+
+def _is_recounted(case: Case, habit: Habit) -> bool:
+    """The orders of the request's own kind are counted afresh, from all shops, beside any edit that is for them."""
+    if is_of_things(habit):
+        return habit.scope == "topic" and not (habit.key == PRODUCT and case.in_scope(habit))
+    return bool(case.evidence.things) and not case.in_scope(habit)
 
 
 def _fill_from_habits(case: Case, slot: Slot, habits: list[Habit]) -> None:
@@ -105,23 +113,15 @@ def _fill_place(case: Case, slot: Slot, habits: list[Habit]) -> None:
 
 
 def _fill_from_events(case: Case, slots: list[Slot]) -> None:
-    # Where the user's choices can be counted, the titles of pages that they passed through prove nothing.
-    countable = any(not choice.default for choice in case.draft.choices)
-    telling = {event.id for event in case.evidence.events if not countable or event.action != "visit"}
-    for slot, found in case.miner.mine(slots).items():
+    for slot, found in case.filler.fill(slots).items():
         values = [each for each in found.values if not is_vetoed(each, case.habits)]
-        rivals = [each for each in found.rivals if not is_vetoed(each, case.habits)]
-        sure = [each for each in values if each.confidence >= LIKELY and telling.intersection(each.evidence)]
-        if sure and not case.draft.answered(kind_for(slot), slot.name):
-            for constraint in sure:
-                case.draft.add(case.known(constraint))
-            continue
-        if slot.tentative:
+        if found.is_sure and found.values[0] in values and not case.draft.answered(kind_for(slot), slot.name):
+            case.draft.add(case.known(values[0]))
+        elif slot.tentative:
             case.intent.not_understood.append(slot.name)
-            continue
-        candidates: list[Constraint] = [stated(kind_for(slot), slot.name, option) for option in slot.options]
-        candidates = candidates or [*values, *rivals]
-        case.draft.ask(kind_for(slot), slot.name, _question(slot, bool(found.values)), candidates)
+        else:
+            options = [stated(kind_for(slot), slot.name, option) for option in slot.options]
+            case.draft.ask(kind_for(slot), slot.name, _question(slot, bool(values)), options or values)
 
 
 def _question(slot: Slot, has_evidence: bool) -> str:

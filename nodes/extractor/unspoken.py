@@ -2,6 +2,8 @@
 
 from asusual.core.habits import Habit
 from asusual.core.text import mentions
+from asusual.memory.habits.orders import is_of_things
+from asusual.memory.things.titles import BRAND
 from asusual.memory.urls.names import DIRECTION
 from asusual.nodes.common.choices import same_choice
 from asusual.nodes.common.habits import LIKELY, STRONG, candidates_of, is_firm
@@ -35,7 +37,7 @@ def apply_unspoken(case: Case) -> None:
     ):
         _apply_leading_filter(case, weak)
     if case.intent.goal != "form" and not case.intent.named and not any(habit.via for habit in case.habits):
-        for constraint in case.miner.standing():
+        for constraint in case.filler.avoided():
             if not draft.settles(constraint.kind, constraint.key) and not is_vetoed(constraint, case.habits):
                 draft.add(constraint.model_copy(update={"hard": False}))
     if (
@@ -63,7 +65,8 @@ def _bears_on_goal(case: Case, habit: Habit) -> bool:
         return case.reading.acquires
     if habit.kind == "location" and habit.key.split()[0] in ("from", "to"):
         return intent.goal == "form" and habit.key == "from"
-    if habit.key == DIRECTION:
+    # To have bought one product again, or watched one channel most, is no wish to see nothing else.
+    if habit.key == DIRECTION or (is_of_things(habit) and habit.key not in (BRAND, "size")):
         return False
     return habit.kind == "location" or not intent.named
 

@@ -19,6 +19,7 @@ from asusual.nodes.reading.read import Reading, read
 from asusual.nodes.reading.site_names import named_sites
 from asusual.nodes.retriever.episodes import rank_episodes
 from asusual.nodes.retriever.sites import find_leads
+from asusual.nodes.retriever.things import add_things
 from asusual.nodes.retriever.trails import choose_trails, recurring_steps, searched_trails
 from asusual.tools.embedder import Embedder
 
@@ -75,6 +76,8 @@ class MemoryRetriever:
         )
         if counts:
             _add_trails(evidence, request, history, habits, counts)
+            if reading.slots or request.needs or request.searches:
+                add_things(evidence, request, reading.intent.subject, history, self._embedder)
         return evidence
 
 

@@ -1,1 +1,1 @@
-"""Values for open slots, counted in the free text of purchases, bookings, searches and reviews."""
+"""Finds the value of an open slot in the user's events, where no habit has been counted for it."""

@@ -1,142 +1,92 @@
-"""The phrases in the evidence that could be a value, each with the events that hold it."""
+"""Words that may be the value of a slot such as "cuisine", with how well each suits it.
+
+They come from what the user wrote or told. A seller's title is all advertising, apart from its variant.
+"""
 
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cache
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
-from asusual.core.text import stems
-from asusual.nodes.extractor.filling.testimony import Testimony, weight_of
+from asusual.core.text import singular
+from asusual.memory.things.titles import details_of, is_thing
+from asusual.nodes.extractor.filling.candidates import Candidate, gather, words_of
+from asusual.nodes.extractor.filling.observations import Observation
+from asusual.nodes.reading.allusions import Slot
 from asusual.nodes.reading.amounts import CLOCK, amounts_in
-from asusual.nodes.reading.sentence import GAP, WORD, holds, pattern, phrases
+from asusual.nodes.reading.sentence import GAP, holds, is_a, pattern
+from asusual.tools.embedder import Embedder
 
 LONGEST_PHRASE = 4
+# Each is embedded. Beyond these they are the rarest.
+MOST_PHRASES = 100
 # A longer phrase stands in for a part of it that hardly ever comes without it.
 SUBSUMES = 0.7
+# Brings likenesses, which differ by tenths, to the scale of the other signals.
+LIKENESS_SCALE = 10
 
-_TOKEN = re.compile(r"°[CF]\b|[^\W_][\w'&+-]*(?:\.[^\W_]+)*|[^\w\s]")
-_REFUSAL = (
-    rf"@excluding (?:an? |any )?(?P<after>{WORD}(?: (?:and|or) {WORD}(?: {WORD})?)?)"
-    r"|(?P<before>[^\W\d_]+)[ -](?:free\b(?! (?:ship|deliv|return|cancel))|@excluded)"
-)
-
-
-class Mention(NamedTuple):
-    spelling: str
-    source: Testimony
-    proper: bool = False
-    """Capitalised among words that are not, as a name is."""
-    apart: bool = False
-    """Set off by punctuation, as an attribute in a listing is."""
+_CLAUSE = re.compile(r"(?:°|[^\W_])(?:[\w'&+ °-]|\.(?=\w)|(?<=\bSt)\.)*")
+_WRAPPER = r" (?:preference|option|requirement|filter|type|criteria)s?$"
 
 
-@dataclass(eq=False)
-class Phrase:
-    key: tuple[str, ...]
-    mentions: list[Mention] = field(default_factory=list)
-
-    @property
-    def text(self) -> str:
-        return Counter(each.spelling for each in self.mentions).most_common(1)[0][0]
-
-    @property
-    def support(self) -> list[Testimony]:
-        return [each.source for each in self.mentions]
-
-    @property
-    def weight(self) -> float:
-        return weight_of(self.support)
-
-    def overlaps(self, other: "Phrase") -> bool:
-        return not set(self.key).isdisjoint(other.key)
-
-    def meets(self, other: "Phrase") -> bool:
-        """Whether some event holds both."""
-        return not {each.event.id for each in self.support}.isdisjoint(each.event.id for each in other.support)
-
-
-def key_of(text: str) -> tuple[str, ...]:
-    return stems(text.replace("°", "deg "))
-
-
-def gather(mentions: Iterable[Mention]) -> list[Phrase]:
-    """Mentions as phrases, the weightiest first. An event counts once for each."""
-    table: dict[tuple[str, ...], Phrase] = {}
-    for mention in mentions:
-        if key := key_of(mention.spelling):
-            phrase = table.setdefault(key, Phrase(key))
-            if not phrase.mentions or phrase.mentions[-1].source is not mention.source:
-                phrase.mentions.append(mention)
-    return sorted(table.values(), key=lambda phrase: -phrase.weight)
-
-
-@cache
-def _empty_words() -> frozenset[str]:
-    lists = ("grammar", "evidence.routine", "evidence.months", "amounts.numbers*", "containers", "praise", "relations")
-    return frozenset(phrase for name in lists for phrase in phrases(name))
-
-
-def _runs(source: Testimony) -> Iterator[Mention]:
-    text = pattern(CLOCK).sub(lambda found: GAP * len(found[0]), source.text)
-    for amount in amounts_in(source.text):
-        if amount.measure not in (None, "size"):
-            text = text[: amount.start] + GAP * (amount.end - amount.start) + text[amount.end :]
-    tokens = list(_TOKEN.finditer(re.sub(r"(?<=\b[A-Z]{3})-(?=[A-Z]{3}\b)", ",", re.sub(r"(?<=\bSt)\.", " ", text))))
-    marks = [len(token[0]) == 1 and not token[0].isalnum() for token in tokens]
-    empty = [token[0].lower() in _empty_words() for token in tokens]
-    for start, first in enumerate(tokens):
-        for end in range(start, min(start + LONGEST_PHRASE, len(tokens))):
-            if marks[end]:
-                break
-            last, spelling = tokens[end], source.text[first.start() : tokens[end].end()]
-            # "New" is empty, but not in a name.
-            opens = not empty[start] or (end > start and first[0] == "New" and last[0][0].isupper())
-            if opens and not empty[end] and len(spelling) > 1 and any(char.isalpha() for char in spelling):
-                proper = (
-                    first[0][0].isupper() and last[0][0].isupper() and (start > 0 or end > start or first[0].isupper())
-                )
-                apart = (start == 0 or marks[start - 1]) and (end + 1 == len(tokens) or marks[end + 1])
-                yield Mention(spelling, source, proper, apart)
-
-
-def candidates(testimony: Sequence[Testimony], request: str) -> list[Phrase]:
-    """Whole phrases that say something that the request does not."""
-    said = set(key_of(request))
-    found = gather(run for source in testimony for run in _runs(source))
-    by_key = {phrase.key: phrase for phrase in found}
-    for longer in found:
-        if len(longer.mentions) > 1 or longer.mentions[0].proper:
-            size = len(longer.key)
-            for part in {longer.key[start:end] for start in range(size) for end in range(start + 1, size + 1)} - {
-                longer.key
-            }:
-                if part in by_key and longer.weight >= SUBSUMES * by_key[part].weight:
-                    del by_key[part]
+def phrases_for(slot: Slot, observations: Sequence[Observation], topic: str, embedder: Embedder) -> list[Candidate]:
+    name = pattern(_WRAPPER).sub("", slot.name)
+    wants_name = slot.sort == "place" or holds(singular(name), "@evidence.names$")
+    sources = [each for each in observations if not (wants_name and is_thing(each.event))]
+    found = _recurring(sources, topic)[:MOST_PHRASES]
+    if not found:
+        return []
+    probes = {"like_answer": f"my favorite {name} is", "like_topic": topic, "like_anything": "thing"}
+    likeness = embedder.embed([str(each.value) for each in found]) @ embedder.embed(list(probes.values())).T
     return [
-        phrase
-        for phrase in by_key.values()
-        if not said.issuperset(phrase.key) and (len(phrase.mentions) > 1 or _is_plain(phrase))
+        each.counted(
+            observations,
+            phrase=1,
+            apart=_apart(each),
+            named=wants_name * _capitalised(each),
+            **dict(zip(probes, map(float, LIKENESS_SCALE * alike), strict=True)),
+        )
+        for each, alike in zip(found, likeness, strict=True)
     ]
 
 
-def _is_plain(phrase: Phrase) -> bool:
-    """Of phrases seen once, most are chance runs of words."""
-    mention = phrase.mentions[0]
-    return (len(phrase.key) <= 2 or mention.proper or mention.apart) and not holds(mention.spelling, " @grammar ")
+def _recurring(observations: Sequence[Observation], topic: str) -> list[Candidate]:
+    """Whole phrases, seen more than once, that say something that the request does not."""
+    found = [it for it in gather((text, each) for each in observations for text in _runs(each)) if len(it.support) > 1]
+    said = set(words_of(topic))
+    whole = [(each, each.words) for each in found[: 4 * MOST_PHRASES]]
+    return [
+        each
+        for each, words in whole
+        if not words <= said
+        if not any(words < longer and len(it.support) >= SUBSUMES * len(each.support) for it, longer in whole)
+    ]
 
 
-def refused(testimony: Sequence[Testimony]) -> list[Phrase]:
-    """What the user asked to have left out. A complaint that names it again counts too."""
-    found = gather(
-        Mention(word, source)
-        for source in testimony
-        for refusal in pattern(_REFUSAL).finditer(source.text)
-        for word in (refusal["after"] or refusal["before"]).split()
-        if word.lower() not in _empty_words()
-    )
-    for phrase in found:
-        complaints = [each for each in testimony if each.regretted and each not in phrase.support]
-        phrase.mentions += [Mention(phrase.text, each) for each in complaints if phrase.key[0] in key_of(each.text)]
-    return sorted(found, key=lambda phrase: -len(phrase.mentions))
+def _clauses(observation: Observation) -> list[str]:
+    text = pattern(CLOCK).sub(GAP, observation.text)
+    for amount in reversed(amounts_in(text)):
+        if amount.measure not in (None, "size"):
+            text = text[: amount.start] + GAP + text[amount.end :]
+    return [found[0].strip() for found in _CLAUSE.finditer(text)]
+
+
+def _runs(observation: Observation) -> Iterator[str]:
+    if is_thing(observation.event):
+        yield from (each for each in details_of(observation.event) if len(each.split()) <= LONGEST_PHRASE)
+        return
+    for words in map(str.split, _clauses(observation)):
+        ends = [at for at, word in enumerate(words) if not is_a(word, "@grammar|@evidence.routine|@containers|-")]
+        runs = (" ".join(words[start : end + 1]) for start in ends for end in ends if 0 <= end - start < LONGEST_PHRASE)
+        yield from (run for run in runs if len(run) > 1 and any(map(str.isalpha, run)))
+
+
+def _apart(candidate: Candidate) -> float:
+    words = words_of(str(candidate.value))
+    return sum(words in map(words_of, _clauses(each)) for each in candidate.support) / len(candidate.support)
+
+
+def _capitalised(candidate: Candidate) -> float:
+    """1 for a name and -1 for a common word. Text that is all in lower case, as searches are, shows neither."""
+    value, written = str(candidate.value), [each.text for each in candidate.support if not each.text.islower()]
+    if any(value.lower() in text for text in written):
+        return -1
+    return float(any(re.search(re.escape(value), text, re.IGNORECASE) for text in written))

@@ -1,0 +1,82 @@
+"""A value that may fill a slot, and the chance that it is the one meant."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from asusual.core.habits import Op, Value
+from asusual.core.text import stems
+from asusual.nodes.extractor.filling.observations import Observation, days_of, weight_of
+
+# A conditional logit: each candidate's signals against the others' and against "the history does not say".
+# `asusual eval calibration` fits these, for the default embedder, and measures them on other histories.
+WEIGHTS = {
+    "given": 0.0,  # a source or a model named it as this attribute, or it has the shape of one
+    "limit": 0.0,  # it is a cap or a floor
+    "phrase": -3.0,  # it is only a run of words
+    "weight": 1.5,  # the logarithm of its events' weight
+    "recurs": 2.0,  # it was seen on several days
+    "share": 1.0,  # of the events that bear on the request
+    "apart": 1.9,  # a phrase stands alone between commas, as an attribute does
+    "named": 1.0,  # a phrase is capitalised as a name is, or is not, where a name is wanted
+    "like_answer": 1.9,  # a phrase could end "my favourite colour is"
+    "like_topic": -0.8,  # a phrase names the thing sought, not a choice about it
+    "like_anything": -0.9,  # a phrase is vague, and so a little like everything
+}
+SUREST = 0.99
+
+
+@dataclass(eq=False)
+class Candidate:
+    value: Value
+    support: list[Observation]
+    signals: dict[str, float] = field(default_factory=dict)
+    op: Op = "eq"
+    key: str | None = None
+    """If it is not the slot's name."""
+    unit: str | None = None
+    why: str = ""
+
+    @property
+    def words(self) -> set[str]:
+        return set(words_of(str(self.value)))
+
+    def overlaps(self, other: "Candidate") -> bool:
+        """Whether they are two wordings of one value, such as "near mint" and "mint"."""
+        return self is other or (self.is_phrase and other.is_phrase and not self.words.isdisjoint(other.words))
+
+    @property
+    def is_phrase(self) -> bool:
+        return "phrase" in self.signals
+
+    def counted(self, among: Sequence[Observation], **signals: float) -> "Candidate":
+        """Gives it the signals that every candidate has, beside those of its own sort."""
+        weight = weight_of(self.support)
+        recurs = min(days_of(self.support) - 1, 2) / 2
+        self.signals = {"weight": math.log(weight), "recurs": recurs, "share": weight / weight_of(among), **signals}
+        return self
+
+
+def words_of(text: str) -> tuple[str, ...]:
+    return stems(text.replace("°", "deg "))
+
+
+def gather(mentions: Iterable[tuple[str, Observation]]) -> list[Candidate]:
+    """A candidate for each value, in its commonest spelling; the weightiest first. An event counts once for each."""
+    found: dict[tuple[str, ...], dict[Observation, str]] = {}
+    for spelling, observation in mentions:
+        if observation.weight and (words := words_of(spelling)):
+            found.setdefault(words, {}).setdefault(observation, spelling)
+    candidates = [Candidate(Counter(each.values()).most_common(1)[0][0], list(each)) for each in found.values()]
+    return sorted(candidates, key=lambda candidate: -weight_of(candidate.support))
+
+
+def odds_of(candidate: Candidate, weights: Mapping[str, float] = WEIGHTS) -> float:
+    return math.exp(sum(weights[name] * value for name, value in candidate.signals.items()))
+
+
+def confidence(chosen: Sequence[Candidate], among: Sequence[Candidate]) -> float:
+    """The chance that the value meant is one of those chosen, in any of its wordings."""
+    agreeing = sum(odds_of(each) for each in among if any(map(each.overlaps, chosen)))
+    return min(agreeing / (1 + sum(map(odds_of, among))), SUREST)
