@@ -194,6 +194,8 @@ class Evidence(BaseModel):
     events: list[Event] = Field(default_factory=list)
     things: list[Event] = Field(default_factory=list)
     """Purchases of the request's kind of thing, or of one near it, with their attributes. Oldest first."""
+    favourites: list[Habit] | None = None
+    """The favourite channel, artist and the like, counted again among the works on the request's subject."""
     pages: list[Recalled] = Field(default_factory=list)
     sites: list[SiteNotes] = Field(default_factory=list)
     """The sites on which the request may be done, likeliest first."""

@@ -28,6 +28,10 @@ def is_of_things(habit: Habit) -> bool:
     return habit.kind == "attribute" and habit.via is None and habit.source == "history" and habit.site is not None
 
 
+def is_favourite(habit: Habit) -> bool:
+    return is_of_things(habit) and habit.scope == "site" and habit.enabled
+
+
 def kept_things(events: Sequence[Event]) -> list[Event]:
     """The things that the user chose for themselves and did not turn down, oldest first."""
     cancelled = [name_of(event) for event in events if event.action == "cancel" and not event.order]

@@ -102,8 +102,13 @@ def action_text(event: Event) -> str:
         parts.append(f"(was {_quoted(event.previous, LONGEST_NAME)})")
     if event.price is not None and (price := f"{event.price:.10g}") not in (event.text or ""):
         parts.append(f"price {price} {clip(event.currency or '', LONGEST_NAME)}".strip())
-    if event.gift:
-        parts.append("(a gift)")
+    # The name is the title again.
+    if told := [f"{key}: {value}" for key, value in event.attributes.items() if key != "name"]:
+        parts.append(f"[{clip('; '.join(told), 2 * LONGEST_NAME)}]")
+    if event.rating is not None:
+        parts.append(f"(the user gave it {event.rating:g} of 5)")
+    marks = {"a gift": event.gift, "returned": event.returned, "liked": event.liked, "disliked": event.liked is False}
+    parts += [f"({mark})" for mark, holds in marks.items() if holds]
     return "" if parts == ["visit"] else " ".join(parts)
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from asusual.core.constraints import Constraint, Evidence, Intent
 from asusual.core.habits import Habit, SiteNotes
-from asusual.memory.habits.orders import is_of_things
+from asusual.memory.habits.orders import is_favourite, is_of_things
 from asusual.memory.habits.scope import applies
 from asusual.memory.things.kinds import is_kind
 from asusual.nodes.common.choices import as_known
@@ -31,7 +31,10 @@ class Case:
 
     @cached_property
     def habits(self) -> list[Habit]:
-        return [habit for habit in habits_at(self.site, self.evidence.habits) if habit.kind != "site"]
+        habits, recounted = self.evidence.habits, self.evidence.favourites
+        if recounted is not None:
+            habits = [habit for habit in habits if not is_favourite(habit)] + recounted
+        return [habit for habit in habits_at(self.site, habits) if habit.kind != "site"]
 
     @cached_property
     def filler(self) -> Filler:

@@ -7,6 +7,8 @@ from asusual.core.constraints import Constraint, Evidence, Request
 from asusual.core.events import Event
 from asusual.core.habits import Habit, Value
 from asusual.core.history import EpisodeTrail
+from asusual.memory.habits.orders import is_favourite
+from asusual.memory.things.titles import name_of
 from asusual.memory.urls.names import DIRECTION
 from asusual.nodes.common.habits import direction_of, from_habit
 from asusual.nodes.common.passages import request_lines
@@ -16,6 +18,7 @@ from asusual.tools.chat.prompting import clip, joined, section, within
 # In characters. The trails' room holds about fifteen episodes with controls, or sixty single records.
 TRAILS_ROOM = 9_000
 HABITS_ROOM = 3_000
+THINGS_ROOM = 3_000
 RECURRING_ROOM = 2_000
 CHOICES_ROOM = 1_200
 SITES_ROOM = 900
@@ -23,6 +26,8 @@ LONGEST_CHOICES = 240
 SITES_WITH_CHOICES = 2
 MOST_TOPICS = 4
 MOST_RIVALS = 3
+
+_THINGS = "Purchases that may be of the request's kind, newest first"
 
 
 def has_history(evidence: Evidence) -> bool:
@@ -56,6 +61,7 @@ class Prompt:
             section("Switched off by the user, so not to be inferred", within(self._off_lines(), SITES_ROOM * share)),
             section("Values that sites are known to take", within(self._choice_lines(), CHOICES_ROOM * share)),
             section("Trails", trails),
+            section(_THINGS, within(self._thing_lines(), THINGS_ROOM * share)),
             section("Steps that recur, also outside those trails", within(self._steps(), RECURRING_ROOM * share)),
             self._pages_line(),
             section("What the last request settled (cite what still applies)", self._earlier_lines()),
@@ -117,6 +123,23 @@ class Prompt:
                 day = f"{last.time.astimezone(self.request.now.tzinfo):%Y-%m-%d}"
                 yield f"{self._add_line([last], earlier)} on {len(earlier) + 1} days, last {day}: {step}"
 
+    def _thing_lines(self) -> Iterator[str]:
+        """One line for each product, so that one bought every week leaves room for the others."""
+        products: defaultdict[tuple[object, ...], list[Event]] = defaultdict(list)
+        for event in reversed(self.evidence.things):
+            products[event.site, name_of(event), event.shows_preference].append(event)
+        for events in products.values():
+            last, prices = events[0], {event.price for event in events if event.price}
+            when = f"{last.time.astimezone(self.request.now.tzinfo):%Y-%m-%d}"
+            parts = [
+                f"{self._add_line(events, [])} {when if len(events) == 1 else f'{len(events)} times, last {when}'}",
+                f"on {clip(last.site or 'no site', LONGEST_NAME)}:",
+                action_text(last.model_copy(update={"text": clip(name_of(last), 2 * LONGEST_NAME), "title": None})),
+                f"(paid from {min(prices):.10g} to {max(prices):.10g})" if len(prices) > 1 else "",
+                "(by the agent and not the user)" if last.by_agent else "",
+            ]
+            yield " ".join(filter(None, parts))
+
     def _site_lines(self) -> Iterator[str]:
         for notes in (*self.evidence.sites, *self.evidence.other_sites) if has_history(self.evidence) else ():
             yield clip(f"{notes.site} {notes.title or ''} ({notes.events})", LONGEST_NAME)
@@ -125,6 +148,8 @@ class Prompt:
         order = self._site_order()
         order.insert(1, None)
         habits = [habit for habit in self.evidence.habits if habit.enabled and habit.key != DIRECTION]
+        # Where the subject narrows nothing, the second count is the first again.
+        habits = [*(it for it in self.evidence.favourites or [] if not _is_among(it, habits)), *habits]
         rank = {site: place for place, site in enumerate(order)}
         habits.sort(key=lambda habit: (rank.get(habit.site, len(rank)), habit.source != "user", -habit.confidence))
         for number, habit in enumerate(habits, 1):
@@ -136,6 +161,8 @@ class Prompt:
             yield f"{f'the user said “{habit.said}”' if habit.said else 'set by the user'}, which beats the trails"
         elif habit.chances:
             yield f"{habit.support} of {habit.chances} times{' that one was chosen' if habit.occasional else ' lately'}"
+        if is_favourite(habit):
+            yield "in days, among " + ("all of them" if habit in self.evidence.habits else "those on this subject")
         if habit.required:
             yield "wanted even if unspoken"
         if habit.scope == "topic" and habit.topics:
@@ -185,6 +212,10 @@ class Prompt:
             section("Searched already", done),
             "The history may hold more: `search` is offered." if may_search else "No further search is offered.",
         )
+
+
+def _is_among(habit: Habit, habits: Sequence[Habit]) -> bool:
+    return any((it.id, it.value, it.chances) == (habit.id, habit.value, habit.chances) for it in habits)
 
 
 def _plain(value: Value) -> str:

@@ -63,7 +63,7 @@ def is_stated(constraint: Constraint, quoted: str, said: str) -> bool:
 def borne_out(constraint: Constraint, cited: Sequence[Event], said: str) -> tuple[Constraint, list[Event]] | None:
     """The constraint with only those of its values that the events show, and the events that show them."""
     own = [event for event in cited if not event.by_agent]
-    own = [event for event in own if constraint.op == "not" or not (event.gift or event.action == "cancel")]
+    own = [event for event in own if constraint.op == "not" or event.shows_preference]
     values = constraint.value if isinstance(constraint.value, list) else [constraint.value]
     showing = [(value, _showing(value, constraint, own, said)) for value in values]
     kept = [value for value, events in showing if events]
@@ -155,4 +155,4 @@ def _text(event: Event) -> str:
     """All of an event that a model is shown, and so all that it can cite the event for."""
     control = (event.target.name, event.target.group) if event.target else ()
     address = unquote_plus((event.url or "").partition("//")[2].partition("/")[2])
-    return " ; ".join(filter(None, [event.title, event.text, *control, event.value, address]))
+    return " ; ".join(filter(None, [event.title, event.text, *control, event.value, *event.attributes.values(), address]))

@@ -76,8 +76,7 @@ class MemoryRetriever:
         )
         if counts:
             _add_trails(evidence, request, history, habits, counts)
-            if reading.slots or request.needs or request.searches:
-                add_things(evidence, request, reading.intent.subject, history, self._embedder)
+            add_things(evidence, request, reading.intent.subject, history, self._embedder)
         return evidence
 
 

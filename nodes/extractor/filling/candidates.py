@@ -12,17 +12,17 @@ from asusual.nodes.extractor.filling.observations import Observation, days_of, w
 # A conditional logit: each candidate's signals against the others' and against "the history does not say".
 # `asusual eval calibration` fits these, for the default embedder, and measures them on other histories.
 WEIGHTS = {
-    "given": 0.0,  # a source or a model named it as this attribute, or it has the shape of one
-    "limit": 0.0,  # it is a cap or a floor
-    "phrase": -3.0,  # it is only a run of words
-    "weight": 1.5,  # the logarithm of its events' weight
-    "recurs": 2.0,  # it was seen on several days
-    "share": 1.0,  # of the events that bear on the request
-    "apart": 1.9,  # a phrase stands alone between commas, as an attribute does
-    "named": 1.0,  # a phrase is capitalised as a name is, or is not, where a name is wanted
-    "like_answer": 1.9,  # a phrase could end "my favourite colour is"
-    "like_topic": -0.8,  # a phrase names the thing sought, not a choice about it
-    "like_anything": -0.9,  # a phrase is vague, and so a little like everything
+    "given": 1.21,  # a source or a model named it as this attribute, or it has the shape of one
+    "limit": 0.87,  # it is a cap or a floor
+    "phrase": -3.2,  # it is only a run of words
+    "weight": 2.34,  # the logarithm of its events' weight
+    "recurs": 0.66,  # it was seen on several days
+    "share": -1.01,  # of the events that bear on the request
+    "apart": 0.1,  # a phrase stands alone between commas, as an attribute does
+    "named": 1.86,  # a phrase is capitalised as a name is, or is not, where a name is wanted
+    "like_answer": 1.33,  # a phrase could end "my favourite colour is"
+    "like_topic": -0.44,  # a phrase names the thing sought, not a choice about it
+    "like_anything": 0.2,  # a phrase is vague, and so a little like everything
 }
 SUREST = 0.99
 
