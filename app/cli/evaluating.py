@@ -1,4 +1,4 @@
-"""`asusual eval`: run a suite, score it again, compare two, or add a task."""
+"""`asusual eval`: run a suite, score it again, compare two, add a task, or measure the confidence."""
 
 import sys
 from contextlib import redirect_stdout
@@ -127,6 +127,16 @@ def score(folder: Annotated[Path, typer.Argument(help="An eval's folder.")], as_
 
     summary = rescore(folder)
     print_json(summary) if as_json else show_summary(summary)
+
+
+@evals.command()
+def calibration(as_json: AsJson = False) -> None:
+    """Show how often a value found in the history is right, at each level of confidence. It uses no chat model."""
+    from asusual.cli.eval_display import show_calibration
+    from asusual.evals.calibration.measure import calibrate
+
+    measured = calibrate()
+    print_json(measured) if as_json else show_calibration(measured)
 
 
 @evals.command()

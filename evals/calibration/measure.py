@@ -60,6 +60,7 @@ class Calibration(BaseModel):
 def calibrate() -> Calibration:
     embedder = Embedder(load_settings().embedder)
     fitting, held_out = (examples_of(read_histories(name), embedder) for name in ("fitting", "held_out"))
+    held_out = [each for each in held_out if each.finding.values]
     curve = curve_of(held_out)
     assumed = [each.is_right for each in held_out if each.finding.is_sure]
     return Calibration(
@@ -72,7 +73,7 @@ def calibrate() -> Calibration:
 
 
 def examples_of(histories: Sequence[Labelled], embedder: Embedder) -> list[Example]:
-    """One for each open slot that has a value to assume or offer."""
+    """One for each open slot that has a candidate."""
     with TemporaryDirectory(prefix="asusual-calibration-") as home:
         stores = Stores(load_settings(home=Path(home), database_url="", chroma_url=""), embedder)
         try:
@@ -90,7 +91,7 @@ def _examples(history: Labelled, stores: Stores, user: str, embedder: Embedder) 
         evidence = asyncio.run(MemoryRetriever(embedder).retrieve(request, store))
         found = Filler.of(reading, evidence, history.site, NOW, embedder).fill(reading.slots)
         for at, finding in enumerate(found.values()):
-            if finding.values:
+            if finding.candidates:
                 yield Example(text, finding, labels[at : at + 1] if len(labels) == len(found) else labels)
 
 

@@ -77,7 +77,9 @@ def _shared_name(titles: set[str], kinds: dict[str, str], embedder: Embedder) ->
     # "Blue Meadow" is a name though "Blue" is none. It needs titles that differ after it, to show where it ends.
     if not each[0]:
         return opening if whole and len(titles) > 1 and len(shared) == 2 else None
-    return " ".join(word for word, _ in takewhile(lambda pair: pair[1], zip(shared, each, strict=False)))
+    length = len(list(takewhile(bool, each)))
+    # "Dr." is not yet a name.
+    return " ".join(shared[: length + shared[length - 1].endswith(".")])
 
 
 def _are_names(texts: Sequence[str], embedder: Embedder) -> list[bool]:

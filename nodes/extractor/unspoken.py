@@ -38,7 +38,8 @@ def apply_unspoken(case: Case) -> None:
         _apply_leading_filter(case, weak)
     if case.intent.goal != "form" and not case.intent.named and not any(habit.via for habit in case.habits):
         for constraint in case.filler.avoided():
-            if not draft.settles(constraint.kind, constraint.key) and not is_vetoed(constraint, case.habits):
+            is_said = any(mentions(each.describe(), constraint.texts[0]) for each in draft.constraints)
+            if not is_said and not draft.settles(constraint.kind, constraint.key) and not is_vetoed(constraint, case.habits):
                 draft.add(constraint.model_copy(update={"hard": False}))
     if (
         alluded

@@ -38,7 +38,10 @@ _RELATIVE = (
     rf"(?:{_I} (?!like to)(?:(?:start|leave|set off|set out) from|\w+)(?: (?:it|them|{_STRANDED}))?"
     r"|(?:i|we) (?:\w+ last time|@liking(?! to\b| an?\b)(?: before| best| most)?))"
 )
-_DESCRIBED = rf"\bthe (?P<name>{_NAME})(?: that)? i (?!@wanting|@going|said|asked)[\w']+(?: (?:most|to|with|in|at)\b)?"
+_DESCRIBED = (
+    rf"\bthe (?P<name>{_NAME})(?: that)? i (?!@wanting|@going|said|asked)[\w']+(?: (?:to|with|in|at)\b)?"
+    r"(?P<most>(?: the)? most\b)?"
+)
 _POSSESSED = rf"\b(?:my|our) (?:\w+'s )?(?P<name>{_NAME})"
 _PREFERENCES = rf"(?P<name>{_PLAIN} preferences?)\b"
 _ORDERED = "sorted|ordered|ranked|arranged"
@@ -108,7 +111,7 @@ def take_slots(sentence: Sentence) -> list[Slot]:
     for found in sentence.each(_RELATIVE):
         slots += _listed(sentence, found, found["name"] or found["noun"])
     for found in sentence.each(_DESCRIBED):
-        sure = sort_of(found["name"]) is not None
+        sure = bool(found["most"]) or sort_of(found["name"]) is not None
         slots += [replace(slot, tentative=not sure) for slot in _listed(sentence, found, found["name"])]
     for found in sentence.each(_POSSESSED):
         if (surely := _is_preference(sentence, found)) is not None:

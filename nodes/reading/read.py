@@ -17,7 +17,7 @@ from asusual.nodes.reading.journey import is_journey, take_journey
 from asusual.nodes.reading.order import take_pick, take_sort
 from asusual.nodes.reading.preferences import read_message
 from asusual.nodes.reading.qualifiers import take_flags, take_qualifiers
-from asusual.nodes.reading.sentence import CLAUSE_START, NUMBER, OPERATOR, Sentence, holds, pattern
+from asusual.nodes.reading.sentence import CLAUSE_START, NUMBER, OPERATOR, WORD, Sentence, holds, is_a, pattern
 from asusual.nodes.reading.subject import Subject, find_subject
 
 # The rules read a few sentences. What follows is pasted text, which is a model's business.
@@ -173,7 +173,9 @@ def _read_search(sentence: Sentence, reading: Reading, asked: re.Match[str] | No
         # In "find my usual shampoo" the slot is the subject too.
         is_object = sentence.follows(slot.start, r"(?:@verbs|@keep.places*)(?: me)?(?: (?:some )?more of)?|^")
         is_thing = slot.sort == "choice" and not holds(slot.name, "@request.slots*")
-        if is_thing and is_object and (not subject.text or slot.start < subject.start):
+        # A lone word before it, as in "play the song I like", is a verb that the rules do not know.
+        is_verb = subject.start == 0 and is_a(sentence.text[: slot.start], WORD)
+        if is_thing and (is_verb or (is_object and (not subject.text or slot.start < subject.start))):
             subject = Subject(slot.name, slot.start, slot.start)
     if any(slot.name == subject.text for slot in reading.slots) and holds(subject.text, "^@request.synonyms.shelf$"):
         subject = subject._replace(text="")

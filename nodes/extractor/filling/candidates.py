@@ -12,17 +12,16 @@ from asusual.nodes.extractor.filling.observations import Observation, days_of, w
 # A conditional logit: each candidate's signals against the others' and against "the history does not say".
 # `asusual eval calibration` fits these, for the default embedder, and measures them on other histories.
 WEIGHTS = {
-    "given": 1.21,  # a source or a model named it as this attribute, or it has the shape of one
-    "limit": 0.87,  # it is a cap or a floor
-    "phrase": -3.2,  # it is only a run of words
-    "weight": 2.34,  # the logarithm of its events' weight
-    "recurs": 0.66,  # it was seen on several days
-    "share": -1.01,  # of the events that bear on the request
-    "apart": 0.1,  # a phrase stands alone between commas, as an attribute does
-    "named": 1.86,  # a phrase is capitalised as a name is, or is not, where a name is wanted
-    "like_answer": 1.33,  # a phrase could end "my favourite colour is"
-    "like_topic": -0.44,  # a phrase names the thing sought, not a choice about it
-    "like_anything": 0.2,  # a phrase is vague, and so a little like everything
+    "given": 0.93,  # a source or a model named it as this attribute, or it has the shape of one
+    "limit": 0.08,  # it is a cap or a floor
+    "phrase": -3.21,  # it is only a run of words
+    "weight": 1.44,  # the logarithm of its events' weight
+    "recurs": 1.2,  # it was seen on several days
+    "echo": -1.11,  # a phrase repeats a word of the request
+    "named": 1.96,  # a phrase is capitalised as a name is, or is not, where a name is wanted
+    "like_answer": 0.93,  # a phrase could end "my favourite colour is"
+    "very_like_answer": 2.84,  # the part of that likeness which is beyond chance
+    "like_topic": -0.02,  # a phrase names the thing sought, not a choice about it
 }
 SUREST = 0.99
 
@@ -50,11 +49,10 @@ class Candidate:
     def is_phrase(self) -> bool:
         return "phrase" in self.signals
 
-    def counted(self, among: Sequence[Observation], **signals: float) -> "Candidate":
+    def counted(self, **signals: float) -> "Candidate":
         """Gives it the signals that every candidate has, beside those of its own sort."""
-        weight = weight_of(self.support)
         recurs = min(days_of(self.support) - 1, 2) / 2
-        self.signals = {"weight": math.log(weight), "recurs": recurs, "share": weight / weight_of(among), **signals}
+        self.signals = {"weight": math.log(weight_of(self.support)), "recurs": recurs, **signals}
         return self
 
 

@@ -13,17 +13,24 @@ from asusual.nodes.extractor.filling.candidates import Candidate, confidence, od
 from asusual.nodes.extractor.filling.limits import limits_for
 from asusual.nodes.extractor.filling.observations import Observation, days_of, observe_events, observe_products
 from asusual.nodes.extractor.filling.phrases import phrases_for
-from asusual.nodes.extractor.filling.values import names_attribute, values_for
+from asusual.nodes.extractor.filling.values import names_attribute, products_for, values_for
 from asusual.nodes.reading.allusions import Slot
 from asusual.nodes.reading.read import Reading
 from asusual.nodes.reading.sentence import holds
 from asusual.tools.embedder import Embedder
 
-# A value is assumed from this confidence, so that a tie between two is asked about.
-SURE = 0.6
+# A value is assumed if it is likelier than not, and this many times as likely as its rival.
+SURE, CLEAR_LEAD = 0.5, 1.5
+# Twice may be coincidence, so a value from only two days needs more.
+SURE_OF_TWO = 0.7
+# In a long history any word recurs. A habit shows in at least this share of the events that bear on the request.
+LEAST_SHARE = 0.2
 # A phrase is offered only if, with no rival, it would have these odds of being a value of the slot.
 PLAUSIBLE = 0.5
 
+# These are the person's own, whatever they are looking for. A brand, size or budget is for one kind of thing.
+_PERSONAL = ("rating", "reviews", "place", "avoid")
+_SEVERAL = r"[^su]s$|@evidence.tastes$"
 _WORDED = ("choice", "place", "size", "time", "count")
 
 
@@ -65,14 +72,20 @@ class Filler:
     def avoided(self) -> list[Constraint]:
         """What the user keeps asking to have left out, for a request that does not mention it."""
         slot = Slot("exclude", "avoid")
-        found = self._finding(slot, values_for(slot, self.events))
-        return [it for it in found.values[: found.is_sure] if not mentions(self.topic, str(it.value))]
+        often = list(filter(_is_established, values_for(slot, self._related(slot))))
+        found = self._finding(slot, often)
+        return [it for it in found.values[: found.is_sure] if not any(mentions(self.topic, text) for text in it.texts)]
+
+    def _related(self, slot: Slot) -> list[Observation]:
+        return [each for each in self.events if each.on_topic or slot.sort in _PERSONAL]
 
     def _candidates(self, slot: Slot) -> list[list[Candidate]]:
         """Groups of rival values, the likeliest group first. What was bought settles it, if it can."""
+        if self.products and slot.name == self.subject:
+            return [products_for(self.products)]
         # "Latex free" on a box is the seller's choice of words, not the user's.
         bought = [] if slot.sort in ("avoid", "place", "time", "day") else self._groups(slot, self.products)
-        told = self._groups(slot, self.events)
+        told = self._groups(slot, self._related(slot))
         # Words that recur near a product are no brand or size of it.
         if self.products and (slot.sort in ("price", "size") or names_attribute(slot.name, "brand")):
             return bought or [[each for each in group if not each.is_phrase] for group in told]
@@ -91,29 +104,34 @@ class Filler:
 
     def _finding(self, slot: Slot, candidates: list[Candidate]) -> Finding:
         ranked = sorted(candidates, key=odds_of, reverse=True)
-        distinct = [it for at, it in enumerate(ranked) if not any(map(it.overlaps, ranked[:at]))]
-        distinct = [it for it in distinct if not it.is_phrase or odds_of(it) >= PLAUSIBLE]
+        leaders = [it for at, it in enumerate(ranked) if not any(map(it.overlaps, ranked[:at]))]
+        distinct = [_wording(it, ranked) for it in leaders if not it.is_phrase or odds_of(it) >= PLAUSIBLE]
+        if not distinct:
+            return Finding(ranked, [], is_sure=False)
         values = [self._constraint(slot, [each], ranked) for each in distinct]
-        # Either will do for "my usual genres", and all that is avoided is avoided at once.
-        both = [each for each in distinct[:2] if _is_established(each) and each.op in ("eq", "not")]
-        if len(both) == 2 and values[0].confidence < SURE and (holds(slot.name, r"[^su]s$") or slot.sort == "avoid"):
+        first, (best, *rivals) = distinct[0], (each.confidence for each in values)
+        needed = SURE if _is_established(first) else SURE_OF_TWO
+        is_sure = _recurs(first) and best >= max(needed, CLEAR_LEAD * max(rivals, default=0))
+        # Either will do for "my usual genres" or times, and all that is avoided is avoided at once.
+        both = [each for each in distinct[:2] if _recurs(each) and each.op in ("eq", "not")]
+        may_be_two = slot.sort == "time" or holds(slot.name, _SEVERAL)
+        if len(both) == 2 and (slot.sort == "avoid" or (may_be_two and not is_sure and not slot.options)):
             values.insert(0, self._constraint(slot, both, ranked))
-        is_sure = bool(values) and values[0].confidence >= SURE and self._is_enough(slot, distinct[0])
-        return Finding([*distinct[:1], *(each for each in ranked if each not in distinct[:1])], values, is_sure)
+            is_sure = values[0].confidence >= SURE
+        support, related = set(values[0].evidence), self._counted_among(slot, first)
+        is_sure = is_sure and (first.op != "eq" or len(support) >= LEAST_SHARE * len(related))
+        return Finding([first, *(each for each in ranked if each is not first)], values, is_sure)
 
-    def _is_enough(self, slot: Slot, candidate: Candidate) -> bool:
-        """To have tried another and sent it back is one more choice of this one."""
-        returned = [Observation(it.event, it.text, 1.0) for it in self.products if it.event.returned and it.certain]
-        others = [each for each in values_for(slot, returned) if each.words != candidate.words]
-        return _is_established(candidate, bool(others) and candidate.op == "eq")
+    def _counted_among(self, slot: Slot, candidate: Candidate) -> list[Observation]:
+        observations = self.products if candidate.support[0] in self.products else self._related(slot)
+        return [each for each in observations if each.weight]
 
     def _constraint(self, slot: Slot, chosen: list[Candidate], among: list[Candidate]) -> Constraint:
         first, support = chosen[0], list(dict.fromkeys(each for candidate in chosen for each in candidate.support))
-        bought = support[0] in self.products
-        related = [each for each in (self.products if bought else self.events) if each.weight]
+        bought, related = support[0] in self.products, self._counted_among(slot, first)
         counted = f"{len(support)} of your {len(related)} {'orders of this kind' if bought else 'related events'}"
         return Constraint(
-            kind="filter" if first.key or first.op in ("lte", "gte", "between") else kind_for(slot),
+            kind="filter" if first.op in ("lte", "gte", "between") else kind_for(slot),
             key=first.key or slot.name,
             op="in" if first.op == "eq" and len(chosen) > 1 else first.op,
             value=[each.value for each in chosen if not isinstance(each.value, list)] if chosen[1:] else first.value,
@@ -125,10 +143,19 @@ class Filler:
         )
 
 
-def _is_established(candidate: Candidate, more_days: int = 0) -> bool:
-    """Twice may be coincidence. Pages that were opened bear a choice out, but cannot show one by themselves."""
-    certain = [each for each in candidate.support if each.certain]
-    return days_of(certain) > 1 and days_of(candidate.support) + more_days >= MIN_SUPPORT
+def _recurs(candidate: Candidate) -> bool:
+    """Pages that were opened bear a choice out, but cannot show one by themselves."""
+    return days_of(candidate.support) > 1 and any(each.certain for each in candidate.support)
+
+
+def _is_established(candidate: Candidate) -> bool:
+    return _recurs(candidate) and days_of(candidate.support) >= MIN_SUPPORT
+
+
+def _wording(leader: Candidate, ranked: list[Candidate]) -> Candidate:
+    """Of "St. Elmo Steak House" and "St. Elmo", the one that more events hold."""
+    parts = [it for it in ranked if it.overlaps(leader) and it.words <= leader.words and _is_established(it)]
+    return leader if _is_established(leader) else next(iter(parts), leader)
 
 
 def _is_numeric(finding: Finding) -> bool:

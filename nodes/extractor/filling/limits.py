@@ -44,8 +44,12 @@ class Figure(NamedTuple):
 
 def limits_for(slot: Slot, observations: Sequence[Observation], subject: str) -> list[list[Candidate]]:
     """The candidates on each scale that the slot may mean, the likeliest scale first."""
-    # A bare "limit" is most often on a price, and a bare "standard" on a rating.
-    sort = slot.sort if slot.sort != "limit" else "price" if holds(slot.name, "@amounts.caps") else "rating"
+    sort = slot.sort
+    # A "nightly limit" is on a price, but a "layover limit" is not. A bare "standard" is on a rating.
+    if sort == "limit" and not holds(slot.name, "@amounts.caps"):
+        sort = "rating"
+    elif sort == "limit" and holds(slot.name, r"(?:^|ly |\bper[ -]\w+ )@amounts.caps"):
+        sort = "price"
     measures = _MEASURES.get(sort, (sort,))
     scales: defaultdict[Scale, list[Figure]] = defaultdict(list)
     for source in (each for each in observations if each.weight):
@@ -110,7 +114,7 @@ def _on_scale(slot: Slot, scale: Scale, figures: list[Figure], subject: str) -> 
     is_bare = scale.measure in ("rating", "reviews", "party") and scale.name != "percent"
     for each in candidates:
         each.key, each.unit = scale.measure if is_named else None, None if is_bare else figures[0].amount.unit
-        each.counted([figure.source for figure in figures], **{"given" if each.op == "eq" else "limit": 1.0})
+        each.counted(**{"given" if each.op == "eq" else "limit": 1.0})
     return candidates
 
 

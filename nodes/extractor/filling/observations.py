@@ -8,10 +8,11 @@ import numpy as np
 
 from asusual.core.constraints import Evidence
 from asusual.core.events import Event
+from asusual.core.text import mentions, stems
 from asusual.memory.gist import page_names, searched_for
 from asusual.memory.habits.orders import kept_things
 from asusual.memory.things.kinds import products_like
-from asusual.memory.things.titles import is_thing, name_of, with_brands
+from asusual.memory.things.titles import head_of, is_thing, name_of, with_brands
 from asusual.nodes.common.passages import passage
 from asusual.nodes.reading.sentence import holds
 from asusual.tools.embedder import Embedder
@@ -39,6 +40,8 @@ class Observation:
     """From 0 to 1. What was sent back or cancelled has none."""
     certain: bool = True
     """False for a page that was only opened, and for a product that may be of another kind. Its values are offered."""
+    on_topic: bool = True
+    """False for something else that was bought or booked on the same site."""
 
     @property
     def dealt(self) -> bool:
@@ -55,13 +58,16 @@ def days_of(observations: Iterable[Observation]) -> int:
 
 
 def observe_products(subject: str, evidence: Evidence, now: datetime, embedder: Embedder) -> list[Observation]:
-    """The products of the subject's kind, from any shop. Failing enough of those, the ones that may be."""
+    """The products of the subject's kind, from any shop; and the ones that may be, if those are most."""
     own = [each for each in evidence.things if not (each.gift or each.by_agent or each.action == "cancel")]
     same, perhaps = products_like(subject, own, embedder)
     kept = {event.id for event in kept_things(evidence.things)}
-    products = with_brands(same or perhaps, embedder)
+    # Two sunscreens settle nothing beside five of "Sunscreen Lotion", but dog food has no bearing on cat food.
+    doubtful = [each for each in perhaps if not same or mentions(head_of(each), " ".join(stems(subject)[-2:]))]
+    certain = len(same) >= len(doubtful)
+    products = with_brands(same if certain else [*same, *doubtful], embedder)
     return [
-        Observation(event, name_of(event), (event.id in kept) * _fading(event, products, now), certain=bool(same))
+        Observation(event, name_of(event), (event.id in kept) * _fading(event, products, now), certain)
         for event in products
     ]
 
@@ -90,9 +96,10 @@ def observe_events(
     observations = []
     for event, text, said, alike, on_site in zip(events, texts, own_words, likeness, here, strict=True):
         enough = NEAR_ELSEWHERE if not on_site else NEAR_DEAL if event.action in _DEALS else NEAR_ON_SITE
-        if event.id not in undone and (alike >= enough or (on_site and has_one_purpose)):
+        on_topic = bool(alike >= enough or (on_site and has_one_purpose))
+        if event.id not in undone and (on_topic or (on_site and event.action in _DEALS)):
             weight = WEIGHTS[event.action] * _fading(event, events, now) * (1 if on_site else OTHER_SITE)
-            observations.append(Observation(event, text, weight, certain=bool(said)))
+            observations.append(Observation(event, text, weight, certain=bool(said), on_topic=on_topic))
     return observations
 
 

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from asusual.core.text import mentions, stems
 from asusual.core.vocabulary import sense
+from asusual.memory.habits.orders import PRODUCT
 from asusual.memory.things.titles import KIND, NAME
 from asusual.nodes.extractor.filling.candidates import Candidate, gather
 from asusual.nodes.extractor.filling.observations import Observation, days_of
@@ -12,7 +14,7 @@ from asusual.nodes.reading.allusions import Slot, sort_of
 from asusual.nodes.reading.amounts import CLOCK
 from asusual.nodes.reading.sentence import WORD, holds, is_a, pattern, phrases
 
-_LETTERS = r"(?:\d?x{0,3}-?@evidence.letter_sizes|\d?x{1,3}[sl])"
+_LETTERS = rf"(?:(?:\d?x{{1,3}}-?|extra )?(?:{'|'.join(phrases('evidence.letter_sizes'))})|\dx)\b"
 # A size that is called one, or stands as a variant, comes before an amount, which may be of anything.
 _SIZES = (
     rf"(?<=size )(?:[\d.]*\d|{_LETTERS})|(?<=, ){_LETTERS}(?=[,/]|$)|(?<![\w$.,:])\d\dW? ?x ?\d\dL?\b",
@@ -28,14 +30,23 @@ _DAYPARTS = ((5, "night"), (12, "morning"), (17, "afternoon"), (21, "evening"), 
 
 def values_for(slot: Slot, observations: Sequence[Observation]) -> list[Candidate]:
     found = gather((text, each) for each in observations for text in _values(slot, each))
-    if slot.sort == "time" and not slot.options and not any(days_of(each.support) > 2 for each in found):
+    if slot.sort == "time" and not slot.options and not any(days_of(each.support) > 1 for each in found):
         # Times that differ may still fall in one part of the day.
         found = gather((part, each) for each in observations if (part := _daypart(each.text))) or found
     for candidate in found:
         candidate.op = "not" if slot.sort == "avoid" else "eq"
         if slot.sort == "size" and not slot.options and is_a(str(candidate.value), r"[1-9]\d?(?:\.5)?"):
             candidate.value = float(str(candidate.value))
-    return [each.counted(observations, given=1) for each in found]
+    return [each.counted(given=1) for each in found]
+
+
+def products_for(observations: Sequence[Observation]) -> list[Candidate]:
+    """For "my usual coffee", which asks for the product itself."""
+    return [replace(each, key=PRODUCT).counted(given=1) for each in gather((it.text, it) for it in observations)]
+
+
+def holds_size(text: str) -> bool:
+    return any(holds(f", {text}", shape) for shape in _SIZES)
 
 
 def names_attribute(name: str, key: str) -> bool:
@@ -58,7 +69,9 @@ def _values(slot: Slot, observation: Observation) -> list[str]:
         days = phrases("evidence.weekdays")
         return [day.title() for day in days if re.search(rf"\b(?:(?i:{day}s?)|{day[:3].title()})\b", text)]
     if slot.sort == "time":
-        return _matches(rf"{CLOCK}|@evidence.dayparts", text)
+        # "7:00 to 9 am" and "7-9 am" are one value.
+        times = _matches(rf"{CLOCK}|@evidence.dayparts", text)
+        return [re.sub(r":00(?=.*[ap]\.?m)", "", each.replace(" to ", "-"), flags=re.IGNORECASE) for each in times]
     return list(_refused(text)) if slot.sort == "avoid" else []
 
 
