@@ -8,11 +8,13 @@ from rich.table import Column, Table
 from asusual.cli.common import err, out, plain
 
 if TYPE_CHECKING:
+    from asusual.evals.calibration.measure import Calibration
     from asusual.evals.comparing import Comparison
     from asusual.evals.scoring.summary import Estimate, Figures, Summary
 
 CONVINCING = 0.05
 TASKS_NAMED = 8
+BAR_LENGTH = 20
 ROOMY = 3  # with more conditions than this, a terminal has no room for the intervals
 
 
@@ -61,3 +63,13 @@ def show_comparison(comparison: "Comparison") -> None:
         if ids:
             more = f" and {len(ids) - TASKS_NAMED} more" if len(ids) > TASKS_NAMED else ""
             out.print(plain(f"{label} in B: {', '.join(ids[:TASKS_NAMED])}{more}"))
+
+
+def show_calibration(measured: "Calibration") -> None:
+    table = Table("confidence", "values", "mean", "right", "", box=None, pad_edge=False)
+    for band in measured.curve:
+        figures = (str(band.values), f"{band.confidence:.2f}", f"{band.right:.2f}")
+        table.add_row(f"{band.low:.1f}–{band.high:.1f}", *figures, "█" * round(BAR_LENGTH * band.right))
+    out.print(table)
+    out.print(f"On average the confidence is {measured.error:.2f} from the share that is right.")
+    out.print(f"Of the {measured.assumed} values used without a question, {measured.assumed_right:.2f} are right.")

@@ -159,10 +159,11 @@ class Prompt:
     def _grounds(self, habit: Habit) -> Iterator[str]:
         if habit.source == "user":
             yield f"{f'the user said “{habit.said}”' if habit.said else 'set by the user'}, which beats the trails"
+        elif is_favourite(habit):
+            among = "on any subject" if habit in self.evidence.habits else "among those on this subject"
+            yield f"{habit.support} of {habit.chances} days, {among}"
         elif habit.chances:
             yield f"{habit.support} of {habit.chances} times{' that one was chosen' if habit.occasional else ' lately'}"
-        if is_favourite(habit):
-            yield "in days, among " + ("all of them" if habit in self.evidence.habits else "those on this subject")
         if habit.required:
             yield "wanted even if unspoken"
         if habit.scope == "topic" and habit.topics:

@@ -155,4 +155,6 @@ def _text(event: Event) -> str:
     """All of an event that a model is shown, and so all that it can cite the event for."""
     control = (event.target.name, event.target.group) if event.target else ()
     address = unquote_plus((event.url or "").partition("//")[2].partition("/")[2])
-    return " ; ".join(filter(None, [event.title, event.text, *control, event.value, *event.attributes.values(), address]))
+    return " ; ".join(
+        filter(None, [event.title, event.text, *control, event.value, *event.attributes.values(), address])
+    )

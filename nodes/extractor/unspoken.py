@@ -39,7 +39,11 @@ def apply_unspoken(case: Case) -> None:
     if case.intent.goal != "form" and not case.intent.named and not any(habit.via for habit in case.habits):
         for constraint in case.filler.avoided():
             is_said = any(mentions(each.describe(), constraint.texts[0]) for each in draft.constraints)
-            if not is_said and not draft.settles(constraint.kind, constraint.key) and not is_vetoed(constraint, case.habits):
+            if (
+                not is_said
+                and not draft.settles(constraint.kind, constraint.key)
+                and not is_vetoed(constraint, case.habits)
+            ):
                 draft.add(constraint.model_copy(update={"hard": False}))
     if (
         alluded

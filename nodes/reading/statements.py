@@ -108,6 +108,9 @@ def _measured(sentence: Sentence, amount: Amount) -> tuple[str | None, int]:
 
 
 def take_exclusions(sentence: Sentence) -> list[Constraint]:
+    # Nobody asks to be shown nothing, so in "show me no knead bread" it is part of the name.
+    for found in sentence.each(rf"@looking(?: me)?(?: an?| some)? (?P<name>no {_THING})(?= {_THING})"):
+        sentence.reword(*found.span("name"), found["name"].replace(" ", "-"))
     constraints = []
     for template in _EXCLUSIONS:
         for found in sentence.each(template):

@@ -12,7 +12,11 @@ BREAK = r"@grammar|@fitting|@mishaps|@wanting|@leading|@naming"
 
 _VERB = "→"
 # Right after "show me", a word such as "suits" or "matches" is the thing sought.
-_AS_A_NOUN = rf"(?:(?<={_VERB} )|(?<={_VERB} me ))(?=@fitting)(?!\w+(?:ing|ed)\b)"
+# So is a preposition that is capitalised as part of a name: "Over Easy egg pans".
+_AS_A_NOUN = (
+    rf"(?:(?<={_VERB} )|(?<={_VERB} me ))"
+    r"(?:(?=@fitting)(?!\w+(?:ing|ed)\b)|(?=@prepositions)(?-i:(?=[A-Z][a-z]+ [A-Z])))"
+)
 _RUN = (
     rf"(?<![\w'-])(?:{_AS_A_NOUN}|(?!{BREAK}|@praise(?= ))){WORD}"
     rf"(?:(?: (?:of|and|or|for)(?= (?!@relations|@dates|@praise)))? (?!{BREAK}){WORD})*"

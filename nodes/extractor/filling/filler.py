@@ -131,7 +131,7 @@ class Filler:
         bought, related = support[0] in self.products, self._counted_among(slot, first)
         counted = f"{len(support)} of your {len(related)} {'orders of this kind' if bought else 'related events'}"
         return Constraint(
-            kind="filter" if first.op in ("lte", "gte", "between") else kind_for(slot),
+            kind="filter" if slot.sort == "party" or first.op in ("lte", "gte", "between") else kind_for(slot),
             key=first.key or slot.name,
             op="in" if first.op == "eq" and len(chosen) > 1 else first.op,
             value=[each.value for each in chosen if not isinstance(each.value, list)] if chosen[1:] else first.value,
