@@ -66,6 +66,7 @@ class Memory:
         stop: threading.Event | None = None,
         date_order: Literal["dmy", "mdy"] | None = None,
         profile: str | None = None,
+        estimate: Callable[[ModelCost], object] | None = None,
     ) -> Iterator[tuple[str, ImportReport]]:
         """Imports the paths, and then whatever is new in them, looking `every` so many seconds until `stop` is set.
 
@@ -77,7 +78,8 @@ class Memory:
         watched, stop = [Watched(os.fspath(path)) for path in paths], stop or threading.Event()
         while not stop.is_set():
             for it in filter(Watched.has_changed, watched):
-                work = self._ingest(Caller(path=it.path, watched=it), date_order=date_order, profile=profile)
+                caller = Caller(path=it.path, watched=it, estimate=estimate)
+                work = self._ingest(caller, date_order=date_order, profile=profile)
                 try:
                     report = self._runtime.loop.call(work)
                 except HistoryFileError as error:

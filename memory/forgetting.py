@@ -187,7 +187,7 @@ class Forgetting:
 
     def _events(self, selection: Selection) -> tuple[set[str], set[str]]:
         """The ids of the events to forget, and their sites."""
-        doomed, sites = set(), set()
+        doomed, sites, orders = set(), set(), set()
 
         def damaged(id: str, text: str) -> None:
             if selection.named_in(text):
@@ -196,6 +196,13 @@ class Forgetting:
         for event in filter(selection.picks, self._ledger.events.scan(selection.after, selection.before, damaged)):
             doomed.add(event.id)
             sites.update([event.site] if event.site else [])
+            orders.update([event.order] if event.order and event.action == "purchase" else [])
+        if orders:
+            # A return may not name its shop or its item, so it goes with the last purchase of its order.
+            left = [event for event in self._ledger.events.of_orders() if event.id not in doomed]
+            orders -= {event.order or "" for event in left if event.action == "purchase"}
+            doomed.update(event.id for event in left if event.order in orders)
+            sites.update(event.site for event in left if event.order in orders and event.site)
         return doomed, sites
 
     def _delete_events(self, ids: list[str], sites: set[str]) -> None:

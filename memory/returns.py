@@ -27,9 +27,11 @@ def mark_returns(ledger: Ledger, orders: Collection[str]) -> list[str]:
         unclear = 0
         for events in by_order.values():
             bought = [event for event in events if event.action == "purchase"]
-            found = [_items_of(event, bought) for event in events if event.action == "cancel" and bought]
+            refunds = [event for event in events if event.action == "cancel" and bought]
+            # One return is listed in several files. Where one names the item, the sums need not be guessed at.
+            refunds = [refund for refund in refunds if _named(refund, bought)] or refunds
+            found = [_items_of(refund, bought) for refund in refunds]
             returned |= {item.id: item for items in found for item in items or () if not item.returned}
-            # Amazon lists one return in several files, and one of them may be enough.
             unclear += None in found and not any(found)
         ledger.revise([event.model_copy(update={"returned": True}) for event in returned.values()])
     if not unclear:
@@ -40,9 +42,15 @@ def mark_returns(ledger: Ledger, orders: Collection[str]) -> list[str]:
     ]
 
 
+def _named(refund: Event, bought: list[Event]) -> list[Event]:
+    return [it for it in bought if (refund.url and it.url == refund.url) or (refund.text and it.text == refund.text)]
+
+
 def _items_of(refund: Event, bought: list[Event]) -> list[Event] | None:
     """What went back. None if that cannot be told."""
-    named = [it for it in bought if (refund.url and it.url == refund.url) or (refund.text and it.text == refund.text)]
+    named = _named(refund, bought)
+    if refund.text and not named and refund.time == bought[0].time:  # a voucher, as a line of the order itself
+        return []
     items, back = named or bought, refund.price
     prices = [item.price for item in items if item.price is not None]
     if back and len(prices) == len(items) and back < GOODWILL_SHARE * min(prices):

@@ -153,7 +153,7 @@ def _clean_address(address: str, key_page: bool, dropped: list[str], depth: int)
 
     def clean_key(found: re.Match[str]) -> str:
         is_name = _WORDS_AND_NUMBERS.fullmatch(found["segment"])
-        return found[0] if is_name else found["before"] + _SEGMENT.sub(clean_segment, found["segment"])
+        return found[0] if is_name else found["before"] + re.sub(r"[^/]+", clean_segment, found["segment"])
 
     if ";" in path:
         path = _PATH_PARAMETER.sub(clean_parameter, path)
@@ -231,7 +231,7 @@ def _after_key_word() -> re.Pattern[str]:
     """The segment after a short one, or after a host, that has such a word: `/shared_invite/…`, `join.example/…`."""
     word = rf"(?:{'|'.join(terms('secrets.pages'))})"
     segment = rf"(?:[a-z]{{1,12}}[-_])?{word}(?:s|[-_]?[a-z]{{4,12}})?"
-    return re.compile(rf"(?i)(?P<before>//{word}\.[^/]*|(?<!/)/{segment})(?P<segment>/[^/]{{12,}})")
+    return re.compile(rf"(?i)(?P<before>//{word}\.[^/]*|(?<!/)/{segment})(?P<segment>/[^/]{{8,}})")
 
 
 def _is_random(value: str) -> bool:

@@ -18,6 +18,7 @@ for name in [name for name in os.environ if name.startswith(("ASUSUAL_", "OPENAI
 os.environ.update(SWITCHES, ASUSUAL_CHROMIUM_ARGS=LOOPBACK_ONLY, ASUSUAL_TIMEZONE="UTC", ASUSUAL_HEADLESS="true")
 
 hypothesis_settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+hypothesis_settings.register_profile("fuzz", derandomize=False, max_examples=3000, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
 

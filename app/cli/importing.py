@@ -3,9 +3,10 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -85,14 +86,14 @@ def import_history(
     if watch and (missing := [path for path in paths or [] if not os.path.lexists(path)]):
         raise InputError(f"{missing[0]}: there is no such file or folder to watch. Check the path.")
     order: DateOrder | None = date_order.value if date_order else None
-    reports = []
+    reports, person, on_cost = [], None if browser else profile, partial(_show_cost, spend=not estimate)
     with open_agent() as agent:
         if watch:
-            watching = agent.memory(user).watch(*histories, every=every, date_order=order, profile=profile)
+            watching = agent.memory(user).watch(*histories, every=every, date_order=order, profile=person, estimate=on_cost)
             _show_changes(watching, {str(path): name for path, name in histories.items()}, as_json)
             return
         for path, name in histories.items():
-            reports.append(_import(agent.memory(user), path, name, order, profile, spend=not estimate))
+            reports.append(_import(agent.memory(user), path, name, order, person, on_cost))
             if not as_json:
                 _show(name, reports[-1])
     total = _total(reports)
@@ -162,7 +163,7 @@ def _save(events: list["Event"], memory: "Memory", reports: list["ImportReport"]
 
 
 def _import(
-    memory: "Memory", path: Path, name: str, order: "DateOrder | None", profile: str | None, *, spend: bool
+    memory: "Memory", path: Path, name: str, order: "DateOrder | None", profile: str | None, estimate: Callable[["ModelCost"], bool]
 ) -> "ImportReport":
     """With a bar on a terminal, and a line now and then in a log."""
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
@@ -186,14 +187,15 @@ def _import(
                 tenths.add(tenth)
                 err.print(f"Learning {stage} ({share:.0%})")
 
-        def estimate(cost: "ModelCost") -> bool:
-            unspent = "" if spend else " Nothing was sent. Import again without --estimate to spend it."
-            err.print(f"The model: {cost.describe()}{unspent}")
-            return spend
-
         return memory.import_file(
             path, date_order=order, profile=profile, progress=reading, learning=learning, estimate=estimate
         )
+
+
+def _show_cost(cost: "ModelCost", *, spend: bool) -> bool:
+    unspent = "" if spend else " Nothing was sent. Import again without --estimate to spend it."
+    err.print(f"The model: {cost.describe()}{unspent}")
+    return spend
 
 
 def _total(reports: list["ImportReport"]) -> "ImportReport":

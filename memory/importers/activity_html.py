@@ -12,14 +12,17 @@ from lxml import etree
 from asusual.core.errors import HistoryFileError
 from asusual.memory.importers import activity
 from asusual.memory.importers.fields import Row, Rows
+from asusual.memory.importers.limits import MAX_ROW_BYTES
 from asusual.memory.importers.rows import SAMPLE_ROWS, part_of
 from asusual.memory.importers.source import File, Part, Reading, Skipped, Unusable
-from asusual.memory.importers.text import note_progress, open_text
+from asusual.memory.importers.text import TOO_LONG, note_progress, open_text
 from asusual.memory.importers.times import TimeReader
 
 _CHUNK = 64 * 1024
 # Some 150 KB of styles stand before the first entry. A page with none by here is one of Takeout's other pages.
 _LONGEST_HEAD = 32 * _CHUNK
+_LONGEST_TAG = 300
+_BEFORE_ENTRY = re.compile(r"(?=<div\s[^<>]{0,200}outer-cell)")
 _YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)")
 _CLOCK = re.compile(r"\d[:.]\d\d[:.]\d\d")
 _LONGEST_TIME = 60
@@ -85,8 +88,15 @@ def _has_24_hours(file: File, times: TimeReader) -> bool:
 
 
 def _rows(file: File) -> Rows:
+    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     for number, entry in enumerate(_entries(file), 1):
-        cells = [_lines(div) for div in entry.iter("div") if "content-cell" in div.get("class", "")]
+        if entry is None:
+            yield Skipped(f"entry {number}", TOO_LONG)
+            continue
+        is_whole = entry.count("</div") >= max(1, entry.count("<div"))
+        page = etree.fromstring(entry.encode(), parser) if is_whole else None
+        divs = () if page is None else page.iter("div")
+        cells = [_lines(div) for div in divs if "content-cell" in div.get("class", "")]
         if cells and cells[0]:
             yield f"entry {number}", _row(cells[0], cells[-1] if len(cells) > 1 else [])
         else:
@@ -137,24 +147,25 @@ def _lines(cell: etree._Element) -> list[_Line]:
     return lines
 
 
-def _entries(file: File) -> Iterator[etree._Element]:
-    """Each is dropped from the tree after its turn, since a history may be hundreds of megabytes."""
-    parser = etree.HTMLPullParser(("end",), tag="div", encoding="utf-8", remove_comments=True, remove_pis=True)
-    unused = 0
+def _entries(file: File) -> Iterator[str | None]:
+    """Each entry's markup, or None for one over the limit. A history may be too large to parse as one page."""
+    entry: list[str] | None = None
+    size, rest = 0, ""
     with open_text(file) as text:
-        while unused < _LONGEST_HEAD:
-            if chunk := text.read(_CHUNK):
-                parser.feed(chunk.encode())
-            else:
-                parser.close()
+        while chunk := rest + (fresh := text.read(_CHUNK)):
             note_progress(file, text)
-            unused += len(chunk)
-            for _, div in parser.read_events():
-                if "outer-cell" in div.get("class", ""):
-                    yield div
-                    unused = -file.size
-                    div.clear()
-                    while div.getprevious() is not None:
-                        del div.getparent()[0]
-            if not chunk:
+            # The last tag may be unfinished, so it waits for the next chunk.
+            cut = chunk.rfind("<", -_LONGEST_TAG) if fresh else -1
+            chunk, rest = (chunk[:cut], chunk[cut:]) if cut >= 0 else (chunk, "")
+            for begins_entry, piece in enumerate(_BEFORE_ENTRY.split(chunk)):
+                if begins_entry:
+                    if entry is not None:
+                        yield "".join(entry) if size <= MAX_ROW_BYTES else None
+                    entry, size = [], 0
+                size += len(piece)
+                if entry is not None and size <= MAX_ROW_BYTES:
+                    entry.append(piece)
+            if entry is None and size > _LONGEST_HEAD:
                 return
+    if entry is not None:
+        yield "".join(entry) if size <= MAX_ROW_BYTES else None

@@ -13,7 +13,7 @@ from asusual.memory.importers.databases import SIGNATURE, database_part, may_hol
 from asusual.memory.importers.files import ZIP_SIGNATURES, in_folder, in_memory, in_zip, on_disk
 from asusual.memory.importers.json_files import json_part
 from asusual.memory.importers.limits import MAX_FILE_BYTES
-from asusual.memory.importers.source import DateOrder, File, Part, Reading, Skipped, Source, UnknownFormat
+from asusual.memory.importers.source import DateOrder, File, Part, Reading, SeveralProfiles, Skipped, Source, UnknownFormat
 from asusual.memory.importers.tables import table_part
 from asusual.memory.importers.text import head_of, opening_text
 
@@ -38,21 +38,28 @@ def open_history(
     if not os.fspath(path):
         raise HistoryFileError("The history's path is empty. Give a file, a folder or a zip.")
     expanded = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for "~name")
-    return _open(partial(_source, expanded), Reading(zone, date_order, profile))
+    return _open(str(expanded), partial(_source, expanded), Reading(zone, date_order, profile))
 
 
 def open_content(text: str, *, zone: tzinfo, date_order: DateOrder | None = None, profile: str | None = None) -> Source:
     """The same for a text file that came as its content."""
     if not isinstance(text, str):
         raise InputError(f"A file's content must come as text, not as {type(text).__name__}.")
-    return _open(lambda reading: Source([_part(in_memory(text), reading)], reading), Reading(zone, date_order, profile))
+    file = in_memory(text)
+    return _open(file.name, lambda reading: Source([_part(file, reading)], reading), Reading(zone, date_order, profile))
 
 
-def _open(source: Callable[[Reading], Source], reading: Reading) -> Source:
+def _open(name: str, source: Callable[[Reading], Source], reading: Reading) -> Source:
     if (date_order := reading.date_order) not in (None, "dmy", "mdy"):
         raise InputError(f"The date order {date_order!r} is not known. Use dmy (day first) or mdy (month first).")
     try:
-        return source(reading)
+        opened = source(reading)
+        if reading.profile and not reading.has_profiles:
+            raise HistoryFileError(
+                f"{name}: it has no rows of several people, so the profile {reading.profile!r} cannot be picked. "
+                "Leave --profile out or, for a browser's profile, use --browser NAME in place of the path."
+            )
+        return opened
     except BaseException:
         reading.cleanup.close()
         raise
@@ -95,7 +102,11 @@ def _collection(name: str, files: Iterable[File | HistoryFileError], reading: Re
     if not parts:
         raise errors[0] if errors else UnknownFormat(f"{name}: there is no history in it. {_WAY_OUT}")
     left_out = [Skipped(*str(error).partition(": ")[::2]) for error in errors]
-    if known := [part for part in parts if not part.guessed]:
+    known = [part for part in parts if not part.guessed]
+    # The account's logs, which pass for tables of visits, are the whole household's too.
+    if not known and (unsettled := [error for error in errors if isinstance(error, SeveralProfiles)]):
+        raise unsettled[0]
+    if known:
         # Takeout also holds playlists, saved places and access logs, which have times and URLs too.
         reason = "a table that may be no history: to import it, give its own path"
         left_out += [Skipped(part.file.name, reason) for part in parts if part.guessed and part.format != "empty"]

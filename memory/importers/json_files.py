@@ -12,7 +12,6 @@ from asusual.memory.importers.json_rows import Broken, line_rows, list_items, li
 from asusual.memory.importers.rows import SAMPLE_ROWS, part_of
 from asusual.memory.importers.source import EXPORT_VERSION, File, Part, Reading, Skipped
 
-_LAYOUTS = (native.layout, memory_bank.layout, activity.layout, spotify.layout, orders.layout, visits.layout)
 _RECORDINGS = (devtools, agent_runs)
 # Takeout puts open tabs and typed URLs beside the history. A file with more foreign rows than this is something else.
 _MAX_FOREIGN_ROWS = 20_000
@@ -34,8 +33,15 @@ def json_part(file: File, opening: str, reading: Reading) -> Part | None:
     return part
 
 
-def _layout(sample: list[Row]) -> Layout | None:
-    return next(filter(None, (layout(sample) for layout in _LAYOUTS)), None)
+def _layout(sample: list[Row], file: File) -> Layout | None:
+    return (
+        native.layout(sample)
+        or memory_bank.layout(sample)
+        or activity.layout(sample)
+        or spotify.layout(sample)
+        or orders.layout(sample, file.modified)
+        or visits.layout(sample)
+    )
 
 
 def _document(file: File, reading: Reading) -> Part | None:
@@ -43,7 +49,7 @@ def _document(file: File, reading: Reading) -> Part | None:
         for recording in _RECORDINGS:
             if recording.fits(sample):
                 return Part(file, recording.FORMAT, iter(list(recording.read(file, list_rows(file, name)))))
-        if layout := _layout(sample):
+        if layout := _layout(sample, file):
             return part_of(file, layout, sample, partial(list_rows, file, name), reading)
     return None
 
@@ -57,7 +63,7 @@ def _samples(file: File) -> dict[str, list[Row]]:
             for _, row in islice(items, SAMPLE_ROWS):
                 if isinstance(row, dict):
                     sample.append(row)
-            if any(recording.fits(sample) for recording in _RECORDINGS) or _layout(sample):
+            if any(recording.fits(sample) for recording in _RECORDINGS) or _layout(sample, file):
                 break
     return samples
 
@@ -67,7 +73,7 @@ def _lines(file: File, reading: Reading) -> Part | None:
     exported = [row for row in sample if row.get(_EXTRA) == "export"]
     if any(row.get("version") not in range(1, EXPORT_VERSION + 1) for row in exported):
         raise HistoryFileError(f"{file.name}: a newer asusual exported it. Upgrade asusual to import it.")
-    if not (layout := native.LAYOUT if exported else _layout(sample)):
+    if not (layout := native.LAYOUT if exported else _layout(sample, file)):
         return None
     extras: dict[str, Row] = {}
 

@@ -25,6 +25,9 @@ _NO_NUMBER = re.compile(r'((?<!\\)":\s*)(?:NaN|-?Infinity)(?=\s*(?:[,}]|\Z))')
 # Left by deleting the last entry in an editor. No string holds a line break, so this is never inside one.
 _LAST_COMMA = re.compile(r",(?=[ \t]*\n\s*[}\]])")
 _HALF_CHARACTER = re.compile(r"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w")
+# Python refuses to convert over 4,300 digits, and ijson then raises SystemError. A number may span several chunks.
+_ENDLESS_DIGITS = re.compile(r"[0-9](?<![0-9]{2})[0-9]{999,}")
+_DIGITS_KEPT = 100
 _decode = json.JSONDecoder(strict=False).decode
 
 
@@ -152,4 +155,4 @@ def _mended(chunk: str) -> str:
         chunk = _NO_NUMBER.sub(r"\1null", chunk)
     if "\\ud" in chunk or "\\uD" in chunk:
         chunk = _HALF_CHARACTER.sub(r"\1", chunk)
-    return _LAST_COMMA.sub("", chunk)
+    return _LAST_COMMA.sub("", _ENDLESS_DIGITS.sub(lambda found: found[0][:_DIGITS_KEPT], chunk))

@@ -9,7 +9,7 @@ from asusual.core.sites import site_of
 from asusual.core.vocabulary import says, terms
 from asusual.memory.importers.fields import Layout, Row, attributes, cells, getter, named, names_in, plain_name, text_in
 from asusual.memory.importers.prices import UNREADABLE, amount, decimal_sign
-from asusual.memory.importers.source import PartlyRead, Unusable
+from asusual.memory.importers.source import DateOrder, PartlyRead, Unusable
 from asusual.memory.importers.visits import names_utc, time_columns, time_getter
 
 _AMAZON_ORDER = re.compile(r"[\dD]\d\d-\d{7}-\d{7}")
@@ -29,9 +29,10 @@ _MOSTLY = 0.8
 _SENT_BACK = re.compile(r"(?i)(?:fully |item )?(?:returned|refunded)|(?:return|refund) (?:complete|received|issued)d?")
 
 
-def layout(sample: list[Row]) -> Layout | None:
+def layout(sample: list[Row], saved: datetime) -> Layout | None:
+    """`saved` is the file's own time, for rows that have none."""
     names = names_in(sample)
-    return _returns(sample, names) or _orders(sample, names)
+    return _returns(sample, names, saved) or _orders(sample, names)
 
 
 def _orders(sample: list[Row], names: list[str]) -> Layout | None:
@@ -69,7 +70,11 @@ def _orders(sample: list[Row], names: list[str]) -> Layout | None:
             price=paid.value and abs(paid.value),
             currency=_currency(currency(row) or paid.currency),
             gift=any((text_in(row.get(column)) or "no").lower() not in _NO for column in gift_columns),
-            attributes=attributes(**{key: cell(row, key) for key in ("category", "brand", "seller")}),
+            attributes=attributes(
+                category=cell(row, "category") or cell(row, "department"),
+                brand=cell(row, "brand"),
+                seller=cell(row, "seller"),
+            ),
             order=_order_key(order(row)),
             returned=not is_refund and bool(_SENT_BACK.fullmatch(status(row) or "") or back >= (paid.value or 0) > 0),
         )
@@ -77,39 +82,46 @@ def _orders(sample: list[Row], names: list[str]) -> Layout | None:
             raise PartlyRead(ordered, UNREADABLE)
         return ordered
 
-    retired = _RETIRED_REPORT & set(map(plain_name, names))
-    return Layout("orders", time_getter(timing), event, "mdy" if retired else None, in_utc=names_utc(timing))
+    return Layout("orders", time_getter(timing), event, _usual_order(names), in_utc=names_utc(timing))
 
 
-def _returns(sample: list[Row], names: list[str]) -> Layout | None:
+def _returns(sample: list[Row], names: list[str], saved: datetime) -> Layout | None:
     """A table of returns or refunds. Most name only the order, and `memory/returns.py` finds the item."""
     about = [name for name in names if _RETURN.search(plain_name(name)) and not _NOT_OF_THE_ITEM.search(name.lower())]
     own_dates = [name for name in about if _DATE.search(plain_name(name))]
+    dates = own_dates + [name for name in names if _DATE.search(plain_name(name)) and name not in own_dates]
     if not (about and named(names, "order_id")):
         return None
     # A table of orders may have such columns too, but then few of its rows have the date of a return.
-    if (
-        named(names, "product")
-        and not _mostly_filled(sample, own_dates)
-        and (named(names, "price") or named(names, "order_date"))
-    ):
+    has_items = named(names, "product") and (named(names, "price") or len(dates) > len(own_dates))
+    if has_items and not _mostly_filled(sample, own_dates):
         return None
-    dates = own_dates + [name for name in names if _DATE.search(plain_name(name)) and name not in own_dates]
-    if not (timing := time_columns(dates, [], sample)):
+    # Amazon's list of return requests has no dates, but it is the only one that names the items.
+    is_undated = not dates and named(names, "product") and _mostly_filled(sample, about)
+    if not (timing := time_columns(dates, [], sample)) and not is_undated:
         return None
     sums = _refund_columns(names) + [name for name in names if plain_name(name) == "amount"]
     decimal = decimal_sign(row.get(column) for row in sample for column in sums)
     order, shop, currency = (getter(names, meaning) for meaning in ("order_id", "shop", "currency"))
     product, code = getter(names, "product"), getter(names, "product_code")
-    statuses = [name for name in names if plain_name(name).endswith("status")]
+    statuses = [name for name in names if plain_name(name).endswith(("status", "state"))]
+
+    def when(row: Row) -> object:
+        if is_undated:
+            return saved.isoformat()
+        # A parcel that is still on its way has only the day on which the return was asked for.
+        return text_in(time_getter(timing)(row)) or _first_filled(row, dates)
 
     def event(row: Row, time: datetime) -> Event:
         if any(says(text_in(row.get(column)) or "", "importing.orders.cancelled") for column in statuses):
             raise Unusable("a return that was called off", routine=True)
-        if not order(row):
+        if not (key := _order_key(order(row))):
             raise Unusable("it names no order")
-        site, name = _host(shop(row)), product(row)
-        back = amount(next(filter(text_in, map(row.get, sums)), None), decimal)
+        site, name, written = _host(shop(row)), product(row), _first_filled(row, sums)
+        # An exchange has words in place of a sum.
+        back = amount(None if re.fullmatch(r"[A-Za-z ]+", written or "") else written, decimal)
+        if not (back.value or back.unreadable or _first_filled(row, [it for it in about if it not in sums])):
+            raise Unusable("nothing was sent back or refunded", routine=True)
         returned = Event(
             time=time,
             action="cancel",
@@ -119,18 +131,26 @@ def _returns(sample: list[Row], names: list[str]) -> Layout | None:
             text=name,
             price=back.value and abs(back.value),
             currency=_currency(currency(row) or back.currency),
-            order=_order_key(order(row)),
+            order=key,
+            origin=key if is_undated else None,
         )
         if back.unreadable:
             raise PartlyRead(returned, UNREADABLE)
         return returned
 
-    retired = _RETIRED_REPORT & set(map(plain_name, names))
-    return Layout("returns", time_getter(timing), event, "mdy" if retired else None, in_utc=names_utc(timing))
+    return Layout("returns", when, event, _usual_order(names), in_utc=names_utc(timing))
+
+
+def _usual_order(names: list[str]) -> DateOrder | None:
+    return "mdy" if _RETIRED_REPORT & set(map(plain_name, names)) else None
+
+
+def _first_filled(row: Row, columns: list[str]) -> str | None:
+    return next(filter(None, (text_in(row.get(column)) for column in columns)), None)
 
 
 def _mostly_filled(sample: list[Row], columns: list[str]) -> bool:
-    return sum(any(text_in(row.get(column)) for column in columns) for row in sample) > _MOSTLY * len(sample)
+    return sum(bool(_first_filled(row, columns)) for row in sample) > _MOSTLY * len(sample)
 
 
 def _refund_columns(names: list[str]) -> list[str]:

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterator
 from datetime import UTC
 
-from asusual.core.errors import HistoryFileError
 from asusual.memory.importers.fields import Layout, Row, Rows
-from asusual.memory.importers.source import File, Item, Part, PartlyRead, Reading, Skipped, Unusable
+from asusual.memory.importers.source import File, Item, Part, PartlyRead, Reading, SeveralProfiles, Skipped, Unusable
 from asusual.memory.importers.times import TimeReader, needs_order, settle_order
 
 # Enough rows to see every field of a format, and to look past a title or a few bad rows.
@@ -20,6 +19,7 @@ def part_of(file: File, layout: Layout, sample: list[Row], rows: Callable[[], Ro
         times = ((row[0], layout.when(row[1])) for row in rows() if not isinstance(row, Skipped))
         order = settle_order(file.name, times, layout.usual_order)
     times_in = TimeReader(UTC if layout.in_utc else reading.zone, order)
+    reading.has_profiles |= bool(layout.profile)
     own = _of_one_profile(file, rows, layout.profile, reading.profile) if layout.profile else rows()
     return Part(file, layout.format, _items(own, layout, times_in), layout.guessed)
 
@@ -33,7 +33,7 @@ def _of_one_profile(
         return rows()
     chosen = (wanted or "").strip().casefold()
     if chosen not in names:
-        raise HistoryFileError(
+        raise SeveralProfiles(
             f"{file.name}: it holds the profiles {', '.join(sorted(names.values())[:_PROFILES_NAMED])}. "
             "Say which is yours with `asusual import --profile NAME` (profile= in Python)."
         )

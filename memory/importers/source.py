@@ -50,6 +50,10 @@ class UnknownFormat(HistoryFileError):
     """The file is no history. In a folder or a zip, such files are passed over."""
 
 
+class SeveralProfiles(HistoryFileError):
+    """The file is a household's, and it is not known whose rows to take."""
+
+
 class Opener(Protocol):
     def __call__(self, ending: str = "") -> IO[bytes]:
         """Opens the file, or the one beside it whose name has this ending added."""
@@ -75,6 +79,8 @@ class Reading:
     zone: tzinfo
     date_order: DateOrder | None = None
     profile: str | None = None
+    has_profiles: bool = False
+    """Set once a file is found whose rows say whose they are."""
     extras: list[dict[str, Any]] = field(default_factory=list)
     cleanup: ExitStack = field(default_factory=ExitStack)
 

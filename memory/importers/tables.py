@@ -45,21 +45,21 @@ def _part(file: File, delimiter: str, reading: Reading) -> Part | None:
     top = list(islice(_records(file, delimiter), _MAX_ROWS_ABOVE + SAMPLE_ROWS))
     for header in _headers(top):
         sample = [row[1] for row in _rows(iter(top), header) if not isinstance(row, Skipped)]
-        if layout := _layout(sample, file.name):
+        if layout := _layout(sample, file):
             break
     else:
         return None
     return part_of(file, layout, sample, lambda: _rows(_records(file, delimiter), header), reading)
 
 
-def _layout(sample: list[Row], name: str) -> Layout | None:
+def _layout(sample: list[Row], file: File) -> Layout | None:
     return (
         native.layout(sample)
         or goodreads.layout(sample)
-        or letterboxd.layout(sample, name)
-        or netflix.layout(sample, name)
+        or letterboxd.layout(sample, file.name)
+        or netflix.layout(sample, file.name)
         or spotify.layout(sample)
-        or orders.layout(sample)
+        or orders.layout(sample, file.modified)
         or visits.layout(sample, by_content=True)
     )
 

@@ -43,8 +43,11 @@ _NUMBER = re.compile(r"U?(\d+)([.,]\d+)?")
 _SERIAL_DAY = re.compile(r"(\d{5})([.,]0+)? ")
 _CLOCK = re.compile(r"(?<![\d+:])(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?")
 _LOOSE_CLOCK = re.compile(r"(?<![\d+-])(\d{1,2})[.h時时](\d\d)(?:[.m分](\d\d)(?:[.,](\d+))?)?")
+_KOREAN_CLOCK = re.compile(r"(\d\d?)시 ?(\d\d?)분(?: ?(\d\d?)초)?")
 _HALF_DAY = re.compile(r"(?i)(?<![a-z])(?:(a)|p)\.?\s?m(?![a-z])|(午前|上午|오전)|午後|下午|오후")
 _IN_NUMBERS = re.compile(r"(?<!\d)(\d{1,4})\s?([-/.年년])\s?(\d{1,2})\s?[-/.月월]\s?(\d{1,4})(?!\d)")
+# Korean puts even a short year first: "24. 1. 31."
+_SHORT_YEAR_FIRST = re.compile(r"\A(?=\d\d\. \d\d?\. \d\d?\.(?!\d))")
 _WORD, _YEAR, _DAY = r"(?P<month>[^\W\d_]{3,})\.?", r"(?P<year>\d{4}|\d\d)(?!\d)", r"(?<!\d)(?P<day>\d{1,2})"
 _IN_WORDS = (
     re.compile(rf"{_DAY}(?:st|nd|rd|th|er|\.)?[\s/-]*(?:de |of )?{_WORD}[\s,/-]*(?:de )?{_YEAR}"),
@@ -150,6 +153,7 @@ class TimeReader:
 
     def _parts(self, text: str) -> tuple[tuple[str, int, int], re.Match[str] | None, str]:
         """The date, the clock, and the text that is left."""
+        text = _KOREAN_CLOCK.sub(lambda found: "{}:{:0>2}:{:0>2}".format(*found.groups("0")), text)
         clock = _CLOCK.search(text)
         date, rest = self._date(_without(text, clock))
         if not clock:
@@ -158,6 +162,7 @@ class TimeReader:
 
     def _date(self, text: str) -> tuple[tuple[str, int, int], str]:
         """The year, month and day, and the text that is left."""
+        text = _SHORT_YEAR_FIRST.sub("20", text)
         if found := _IN_NUMBERS.search(text):
             first, _, second, last = found.groups()
             if len(first) == 4:

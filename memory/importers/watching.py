@@ -1,6 +1,7 @@
 """Tells when a history on disk has changed, and which of its rows are new."""
 
 import os
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +10,8 @@ from asusual.memory.importers.source import Item, Skipped
 
 # A browser writes its newest visits to these, beside its database.
 _LOGS = ("-wal", "-journal")
+# A file that changes within this time is still being written, and its last row may be half a row.
+SETTLE_SECONDS = 0.5
 
 
 class Watched:
@@ -20,7 +23,16 @@ class Watched:
         self._seen: set[int] = set()
 
     def has_changed(self) -> bool:
-        """Since this was last asked."""
+        """Whether it has changed since this last said so, and is now at rest."""
+        if (state := self._state()) == self._read_as:
+            return False
+        time.sleep(SETTLE_SECONDS)
+        if self._state() != state:
+            return False
+        self._read_as = state
+        return True
+
+    def _state(self) -> int:
         root = Path(os.path.expanduser(self.path))  # noqa: PTH111 (Path's own raises for "~name")
         files = [Path(parent, name) for parent, _, names in os.walk(root) for name in names]
         states = set()
@@ -28,8 +40,7 @@ class Watched:
             with suppress(OSError):
                 status = file.stat()
                 states.add((file, status.st_size, status.st_mtime_ns))
-        before, self._read_as = self._read_as, hash(frozenset(states))
-        return before != self._read_as
+        return hash(frozenset(states))
 
     def unseen(self, items: Iterable[Item]) -> Iterator[Item]:
         """A row is given once, so that what the user forgets does not come back with the file's next change."""

@@ -35,6 +35,11 @@ def typed(value, **target):
         (f"/x?next={SITE}/y?token={TOKEN}", f"/x?next={SITE}/y"),
         (f"/password-reset/MQ/{TOKEN}/?lang=de", "/password-reset/MQ/removed/?lang=de"),
         (f"/verify?e={TOKEN}&code=482913", "/verify"),
+        ("/x?RH=14&ksession=0a1b2c3d-1111-4222-8333-444455556666", "/x?RH=14"),
+        (f"/x?sesskey={TOKEN}&csrf_id={TOKEN}&newsid={TOKEN}", f"/x?newsid={TOKEN}"),
+        (f"/team/join/{TOKEN}", "/team/join/removed"),
+        ("/invite/aB3dE9fG", "/invite/removed"),
+        (f"/t/club/shared_invite/zt-1a2b3c-{TOKEN}", "/t/club/shared_invite/removed"),
         (f"/open/{JWT}", "/open/removed"),
         ("/pay?n=5105+1051+0510+5100&plan=a", "/pay?plan=a"),
     ],
@@ -54,6 +59,7 @@ def test_url_loses_its_secrets_and_nothing_else(given_url, kept):
         "/photo/5105105105105100?fbid=5105105105105100",
         "/map/@51.5105105105105100,0.1?at=51.5105105105105100",
         "/p/task-management-for_busy_people_and_their_teams",
+        "/join/summer-reading-club-2025?session_length=45&obsession=knitting",
         "/sk-sk/products_for_home_and_garden",
     ],
 )
@@ -69,6 +75,12 @@ def test_login_in_a_url_goes_and_so_does_what_is_not_on_the_web():
 @pytest.mark.parametrize("title", [f"a.example/x?token={TOKEN}", f"Your link {TOKEN} expired"])
 def test_token_goes_from_the_title_too(title):
     assert TOKEN not in visit(f"{SITE}/x?token={TOKEN}", title=title).title
+
+
+def test_email_address_goes_from_a_title_but_a_handle_stays():
+    assert visit(SITE, title="Inbox (3) - dana.o'neil@mail.example - Mail").title == "Inbox (3) - [removed] - Mail"
+    kept = "@ana@social.example on logo@2x.png and react@18.2"
+    assert visit(SITE, title=kept).title == kept
 
 
 @pytest.mark.parametrize("name", ["New password", "Kennwort", "CVV", "One-time code", "Billing address", "パスワード"])

@@ -231,3 +231,9 @@ def test_times_at_the_ends_of_the_calendar_are_skipped(quick):
     times = ["0001-01-01T00:00:00+05:00", "0001-01-01T00:00:00Z", "9999-12-31T23:59:59Z"]
     report = quick.memory("kim").add([*visits(1), *({**visits(1)[0], "time": time} for time in times)])
     assert (report.added, report.skipped) == (1, 3)
+
+
+@pytest.mark.parametrize("digits", [5000, 3_000_000])
+def test_an_endless_number_costs_no_row_of_a_json_list(digits):
+    row = '{"time": "2025-03-14T12:00:00Z", "url": "https://a.example/", "count": %s}'
+    assert len(read(f"[{row % ('9' * digits)}, {row % 1}]")[0]) == 2
