@@ -89,7 +89,9 @@ def import_history(
     reports, person, on_cost = [], None if browser else profile, partial(_show_cost, spend=not estimate)
     with open_agent() as agent:
         if watch:
-            watching = agent.memory(user).watch(*histories, every=every, date_order=order, profile=person, estimate=on_cost)
+            watching = agent.memory(user).watch(
+                *histories, every=every, date_order=order, profile=person, estimate=on_cost
+            )
             _show_changes(watching, {str(path): name for path, name in histories.items()}, as_json)
             return
         for path, name in histories.items():
@@ -163,7 +165,12 @@ def _save(events: list["Event"], memory: "Memory", reports: list["ImportReport"]
 
 
 def _import(
-    memory: "Memory", path: Path, name: str, order: "DateOrder | None", profile: str | None, estimate: Callable[["ModelCost"], bool]
+    memory: "Memory",
+    path: Path,
+    name: str,
+    order: "DateOrder | None",
+    profile: str | None,
+    estimate: Callable[["ModelCost"], bool],
 ) -> "ImportReport":
     """With a bar on a terminal, and a line now and then in a log."""
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn

@@ -13,7 +13,16 @@ from asusual.memory.importers.databases import SIGNATURE, database_part, may_hol
 from asusual.memory.importers.files import ZIP_SIGNATURES, in_folder, in_memory, in_zip, on_disk
 from asusual.memory.importers.json_files import json_part
 from asusual.memory.importers.limits import MAX_FILE_BYTES
-from asusual.memory.importers.source import DateOrder, File, Part, Reading, SeveralProfiles, Skipped, Source, UnknownFormat
+from asusual.memory.importers.source import (
+    DateOrder,
+    File,
+    Part,
+    Reading,
+    SeveralProfiles,
+    Skipped,
+    Source,
+    UnknownFormat,
+)
 from asusual.memory.importers.tables import table_part
 from asusual.memory.importers.text import head_of, opening_text
 

@@ -1,7 +1,9 @@
 """Finding a row's fields by name, and reading their values."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, lru_cache
@@ -26,7 +28,6 @@ _WEB = re.compile(r"(?i)https?://[^/?#\s]")
 _SCHEME = re.compile(r"(?i)(?!https?:)[a-z][a-z+.-]*:\S")
 # Colour codes, control characters, and the half character that ends a title cut in the middle of an emoji.
 _UNPRINTABLE = re.compile("\x1b\\[[0-9;]*m|[\0-\x08\x0b-\x1f\ud800-\udfff]")
-_STARS = re.compile(r"[0-4](?:[.,]\d+)?|5(?:[.,]0+)?")
 _NOTE = re.compile(r"[(\[][^(\[]*[)\]]\s*$")
 
 
@@ -114,10 +115,18 @@ def has_columns(names: Iterable[str], *wanted: str) -> bool:
     return set(map(plain_name, names)).issuperset(map(plain_name, wanted))
 
 
+def tidy(name: str) -> str:
+    """One spelling of its accents and spaces, so that a name is counted as one."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
+
+
 def attributes(**given: str | None) -> dict[str, str]:
-    return {name: value for name, value in given.items() if value}
+    return {name: tidy(value) for name, value in given.items() if value}
 
 
 def stars(text: str | None) -> float | None:
-    """A rating out of 5. Exports write 0 for none."""
-    return float(text.replace(",", ".")) or None if text and _STARS.fullmatch(text) else None
+    """A rating out of 5. Exports write 0 for none. To pass over one that is unreadable could hide a dislike."""
+    with suppress(ValueError):
+        if 0 <= (rating := float((text or "0").replace(",", "."))) <= 5:
+            return rating or None
+    raise Unusable("its rating cannot be read")

@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 
 from asusual.core.events import Event
-from asusual.memory.importers.fields import Layout, Row, attributes, cells, has_columns, names_in, stars
+from asusual.memory.importers.fields import Layout, Row, attributes, cells, has_columns, names_in, stars, tidy
 from asusual.memory.importers.source import Unusable
 
 SITE = "goodreads.com"
@@ -19,7 +19,7 @@ def layout(sample: list[Row]) -> Layout | None:
     def event(row: Row, time: datetime) -> Event:
         if not (name := cell(row, "Title")):
             raise Unusable("it names no book")
-        author = " ".join((cell(row, "Author") or "").split())
+        author = tidy(cell(row, "Author") or "")
         rating, review = stars(cell(row, "My Rating")), cell(row, "My Review")
         number = re.fullmatch(r"(\d+)(?:\.0)?", cell(row, "Book Id") or "")
         return Event(

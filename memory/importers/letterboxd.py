@@ -24,7 +24,8 @@ def layout(sample: list[Row], file_name: str) -> Layout | None:
             raise Unusable("an entry that was deleted", routine=True)
         if not (name := cell(row, "Name")):
             raise Unusable("it names no film")
-        year, rating, review = cell(row, "Year"), stars(cell(row, "Rating")), cell(row, "Review")
+        year = (cell(row, "Year") or "").removesuffix(".0")
+        rating, review = stars(cell(row, "Rating")), cell(row, "Review")
         return Event(
             time=time,
             action="review" if (rating or review or liked) and not is_diary else "visit",

@@ -88,7 +88,7 @@ def _orders(sample: list[Row], names: list[str]) -> Layout | None:
 def _returns(sample: list[Row], names: list[str], saved: datetime) -> Layout | None:
     """A table of returns or refunds. Most name only the order, and `memory/returns.py` finds the item."""
     about = [name for name in names if _RETURN.search(plain_name(name)) and not _NOT_OF_THE_ITEM.search(name.lower())]
-    own_dates = [name for name in about if _DATE.search(plain_name(name))]
+    own_dates = sorted((name for name in about if _DATE.search(plain_name(name))), key=plain_name)
     dates = own_dates + [name for name in names if _DATE.search(plain_name(name)) and name not in own_dates]
     if not (about and named(names, "order_id")):
         return None

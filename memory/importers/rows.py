@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from datetime import UTC
 
-from asusual.memory.importers.fields import Layout, Row, Rows
+from asusual.memory.importers.fields import Layout, Row, Rows, tidy
 from asusual.memory.importers.source import File, Item, Part, PartlyRead, Reading, SeveralProfiles, Skipped, Unusable
-from asusual.memory.importers.times import TimeReader, needs_order, settle_order
+from asusual.memory.importers.times import TimeReader, is_time, needs_order, settle_order
 
 # Enough rows to see every field of a format, and to look past a title or a few bad rows.
 SAMPLE_ROWS = 60
@@ -20,18 +20,25 @@ def part_of(file: File, layout: Layout, sample: list[Row], rows: Callable[[], Ro
         order = settle_order(file.name, times, layout.usual_order)
     times_in = TimeReader(UTC if layout.in_utc else reading.zone, order)
     reading.has_profiles |= bool(layout.profile)
-    own = _of_one_profile(file, rows, layout.profile, reading.profile) if layout.profile else rows()
+    own = _of_one_profile(file, rows, layout.profile, layout.when, reading.profile) if layout.profile else rows()
     return Part(file, layout.format, _items(own, layout, times_in), layout.guessed)
 
 
 def _of_one_profile(
-    file: File, rows: Callable[[], Rows], profile_of: Callable[[Row], str | None], wanted: str | None
+    file: File,
+    rows: Callable[[], Rows],
+    profile_of: Callable[[Row], str | None],
+    when: Callable[[Row], object],
+    wanted: str | None,
 ) -> Rows:
     """What the rest of a household chose is not the user's history."""
-    names = {name.casefold(): name for row in rows() if not isinstance(row, Skipped) and (name := profile_of(row[1]))}
+    names: dict[str, str] = {}
+    for _, row in (row for row in rows() if not isinstance(row, Skipped)):
+        if (name := profile_of(row)) and name.casefold() not in names and is_time(when(row)):
+            names[name.casefold()] = name
     if not wanted and len(names) <= 1:
         return rows()
-    chosen = (wanted or "").strip().casefold()
+    chosen = tidy(wanted or "").casefold()
     if chosen not in names:
         raise SeveralProfiles(
             f"{file.name}: it holds the profiles {', '.join(sorted(names.values())[:_PROFILES_NAMED])}. "

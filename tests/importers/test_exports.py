@@ -106,6 +106,13 @@ def test_goodreads_gives_each_book_with_its_author_shelf_and_rating():
     assert (unread.action, unread.rating, unread.attributes["shelf"]) == ("visit", None, "to-read")
 
 
+def test_a_rating_is_read_as_a_spreadsheet_saved_it_or_its_row_is_named():
+    text = exports.GOODREADS.replace(",5,", ",5.00E+00,").replace(",1,", ",#REF!,").replace("Ada  M", "Ada\xa0M")
+    (loved, unread), [skipped] = read(text)
+    assert (loved.rating, loved.attributes["author"]) == (5, unread.attributes["author"])
+    assert skipped[:2] == ("line 3", "its rating cannot be read")
+
+
 def test_letterboxd_tells_its_tables_apart():
     events, _ = read(zipped(exports.LETTERBOXD))
     assert [(it.title, it.time.day, it.rating, it.liked, it.attributes.get("shelf")) for it in events] == [

@@ -80,14 +80,20 @@ def test_an_exchange_is_a_return_and_one_that_was_called_off_is_none(memory):
 
 
 def test_a_table_of_orders_may_itself_say_what_went_back(memory):
-    rows = ["1,2025-03-14,Lamp,30,Returned,,", "2,2025-03-15,Rug,50,Closed,50,2025-04-15", "3,2025-03-16,Mug,9,Closed,0,"]
+    rows = [
+        "1,2025-03-14,Lamp,30,Returned,,",
+        "2,2025-03-15,Rug,50,Closed,50,2025-04-15",
+        "3,2025-03-16,Mug,9,Closed,0,",
+    ]
     rows += ["3,2025-03-16,Voucher,-8,Closed,,", "4,2025-03-17,Hat,20,Closed,,", "4,2025-03-27,Hat,-20,Closed,,"]
     take(memory, "\n".join([f"{HEADER},Status,Refund,Return date", *rows]))
     assert returned(memory) == ["Lamp", "Rug", "Hat"]
 
 
 def test_a_report_of_refunds_holds_no_purchase():
-    [event], _ = read("Order ID,Order Date,Title,ASIN/ISBN,Refund Date,Refund Amount\n1,03/04/19,Desk,B1,03/09/19,$70\n")
+    [event], _ = read(
+        "Order ID,Order Date,Title,ASIN/ISBN,Refund Date,Refund Amount\n1,03/04/19,Desk,B1,03/09/19,$70\n"
+    )
     assert (event.action, event.time.day, event.price) == ("cancel", 9, 70)
 
 

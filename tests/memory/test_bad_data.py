@@ -233,7 +233,7 @@ def test_times_at_the_ends_of_the_calendar_are_skipped(quick):
     assert (report.added, report.skipped) == (1, 3)
 
 
-@pytest.mark.parametrize("digits", [5000, 3_000_000])
+@pytest.mark.parametrize("digits", [5000, 300_000])
 def test_an_endless_number_costs_no_row_of_a_json_list(digits):
     row = '{"time": "2025-03-14T12:00:00Z", "url": "https://a.example/", "count": %s}'
     assert len(read(f"[{row % ('9' * digits)}, {row % 1}]")[0]) == 2

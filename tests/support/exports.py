@@ -118,7 +118,9 @@ def watched(time, name="Darning a sock", channel="Mend It", number=0):
 YOUTUBE_HTML = activity_page(
     [watched("Mar 14, 2025, 1:00:00\u202fPM CET")],
     [watched("Mar 14, 2025, 1:02:00\u202fPM CET", "Buy a sofa", None, 2), "<b>Details:</b><br>From Google Ads<br>"],
-    ['Searched for <a href="https://www.google.com/search?q=caf%C3%A9&amp;x=1">café</a><br>Mar 14, 2025, 2:00:00 PM CET'],
+    [
+        'Searched for <a href="https://www.google.com/search?q=caf%C3%A9&amp;x=1">café</a><br>Mar 14, 2025, 2:00:00 PM CET'
+    ],
 )
 
 TEXTS = {
