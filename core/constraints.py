@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from asusual.core.events import Event
 from asusual.core.habits import Habit, Kind, Op, SiteNotes, Value, Via
-from asusual.core.history import Episode, EpisodeTrail, Recalled
+from asusual.core.history import Entries, Episode, EpisodeTrail, Recalled
 
 Goal = Literal["list", "open", "act", "revisit", "form", "other", "recall", "none"]
 
@@ -197,6 +197,8 @@ class Evidence(BaseModel):
     favourites: list[Habit] | None = None
     """The favourite channel, artist and the like, counted again among the works on the request's subject."""
     pages: list[Recalled] = Field(default_factory=list)
+    entries: Entries | None = None
+    """Given if the request may be a question about the history itself."""
     sites: list[SiteNotes] = Field(default_factory=list)
     """The sites on which the request may be done, likeliest first."""
     other_sites: list[SiteNotes] = Field(default_factory=list)

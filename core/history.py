@@ -22,6 +22,12 @@ class Episode(BaseModel):
     event_ids: list[str] = Field(default_factory=list)
     score: float = 0.0
     """How well it matched the request that recalled it."""
+    matches: list[Event] = Field(default_factory=list)
+    """The pages that matched that request, best first. Their addresses come first in `urls`."""
+    fits: bool = True
+    """False if it is not about what was asked for, and only the nearest that there is."""
+    in_time: bool = True
+    """False if the request named a day or a time, and the episode is from another."""
 
 
 class EpisodeTrail(BaseModel):
@@ -41,6 +47,19 @@ class Recalled(BaseModel):
     score: float
     why: str
     """The time or the other event that singled it out, in words."""
+
+
+class Entries(BaseModel):
+    """What the history holds for a question about it."""
+
+    found: list[Event] = Field(default_factory=list)
+    """The events of the deed, the time and the words that it names, newest first."""
+    similar: list[Event] = Field(default_factory=list)
+    """Those that lack the words but are near in meaning, nearest first."""
+    others: list[Event] = Field(default_factory=list)
+    """Some of the rest of that deed and time. A model may know a thing by its name, where the embedder does not."""
+    is_whole: bool = True
+    """False if there were too many to read, so that `found` may lack older ones."""
 
 
 class Forgotten(BaseModel):
@@ -68,10 +87,13 @@ class History(Protocol):
         """Every habit, with the user's edits applied; those switched off are included."""
 
     def recall(self, request: str, k: int = 5, now: datetime | None = None) -> list[Episode]:
-        """The episodes that match best, by meaning, words and any time cue."""
+        """The episodes that match best, by meaning, words and any time cue. Those that fit come first."""
 
     def pages_meant(self, request: str, now: datetime) -> list[Recalled]:
         """The pages that a request such as "the recipe I read last Friday" may mean, best first."""
+
+    def entries(self, question: str, now: datetime) -> Entries:
+        """The events that a question such as "what did I order in November?" asks for."""
 
     def search(self, text: str, k: int = 20, site: str | None = None) -> list[Event]:
         """The single events that match best, by meaning and words."""

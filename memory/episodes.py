@@ -8,8 +8,7 @@ from textwrap import shorten
 
 from asusual.core.events import Event
 from asusual.core.history import Episode
-from asusual.core.text import stems
-from asusual.memory.gist import joined, key_words, page_names, searched_for, topic, url_words
+from asusual.memory.gist import joined, key_words, page_names, searched_for, stored_terms, topic, url_words
 from asusual.memory.segments import IDLE, LONGEST, MOST_EVENTS, Segment, cut_segments
 from asusual.memory.urls.read import choices_in
 
@@ -100,8 +99,9 @@ def _draft(events: list[Event]) -> Draft:
     )
     # A lone record is all that is known of its episode, so all of it is embedded.
     summary = summary if len(events) == 1 and texts[0] else key_words(summary, SUMMARY_WORDS)
-    said = [*searches, *texts, *names, *chosen, *sites, in_urls]
-    return Draft(episode, summary, joined((stem for text in said if text for stem in stems(text)), " "))
+    attributes = dict.fromkeys(value for event in events for value in event.attributes.values())
+    said = [*searches, *texts, *names, *chosen, *sites, in_urls, *attributes]
+    return Draft(episode, summary, joined((term for text in said if text for term in stored_terms(text)), " "))
 
 
 def _main_pages(events: list[Event], names: dict[str, str]) -> list[str]:

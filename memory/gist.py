@@ -1,13 +1,14 @@
 """What an event was about, in words."""
 
 import re
-from collections.abc import Iterable, Sequence
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from string import punctuation
 from urllib.parse import unquote_plus
 
 from asusual.core.events import Event
-from asusual.core.text import singular, words
+from asusual.core.text import singular, stems, words
 from asusual.core.vocabulary import terms
 from asusual.memory.urls.read import search_text
 
@@ -17,6 +18,9 @@ _TITLE_BREAK = re.compile(r"\s+[|\-–—·•»:/]+(?:\s+|$)")
 # Runs of letters only: ids, hashes and coordinates mean nothing to a person.
 _URL_WORD = re.compile(r"(?<![^\W_])[^\W\d_]{2,24}(?![^\W_])")
 _LONGEST_URL = 600
+_MOST_WANTED = 24
+# Thai, Lao, Burmese, Khmer, Japanese and Chinese put no space between words; Korean joins its particles to them.
+_UNSPACED = re.compile("([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3]+)")
 _searched = lru_cache(maxsize=20_000)(search_text)
 
 
@@ -29,6 +33,35 @@ def searched_for(event: Event) -> str | None:
 def telling_words(text: str) -> list[str]:
     """The text's words without filler, each once."""
     return [word for word in dict.fromkeys(words(text)) if word not in _UNTELLING]
+
+
+def wanted_terms(text: str) -> list[str]:
+    """What to look for among `stored_terms`."""
+    return list(dict.fromkeys(_terms(map(singular, telling_words(text)), singles=False)))[:_MOST_WANTED]
+
+
+def stored_terms(text: str) -> Sequence[str]:
+    """The words by which a text is found. A script without spaces gives each character and each pair of them."""
+    return stems(text) if text.isascii() else list(_terms(stems(text), singles=True))
+
+
+def event_terms(events: Iterable[Event]) -> set[str]:
+    said: set[str | None] = set()
+    for event in events:
+        said |= {event.title, event.text, event.value, event.site, event.target.name if event.target else None}
+        said |= {*event.attributes.values(), " ".join(url_words(event.url or ""))}
+    return {term for text in said if text for term in stored_terms(text)}
+
+
+def _terms(words: Iterable[str], *, singles: bool) -> Iterator[str]:
+    for word in words:
+        # Dropping accents took the Korean syllables apart.
+        for at, run in enumerate(_UNSPACED.split(unicodedata.normalize("NFC", word))):
+            if at % 2:
+                yield from (run[start : start + 2] for start in range(len(run) - 1))
+                yield from run if singles or len(run) == 1 else ()
+            elif run:
+                yield run if run == word else singular(run)
 
 
 def key_words(text: str, most: int) -> str:

@@ -22,7 +22,7 @@ from asusual.memory.set_aside import SetAside, Sitting, sittings_of
 from asusual.memory.things.stored import ReadTitles
 from asusual.tools.embedder import Embedder
 
-METHOD = 3
+METHOD = 4
 """Raise it when episodes or habits come out differently: every memory is then learned again."""
 EVENTS_A_STEP = 5000
 SITES_A_STEP = 50

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from asusual.core.events import Event, ImportReport
 from asusual.core.feedback import Feedback
 from asusual.core.habits import Habit, SiteNotes
-from asusual.core.history import Episode, EpisodeTrail, Exported, Forgotten, Recalled
+from asusual.core.history import Entries, Episode, EpisodeTrail, Exported, Forgotten, Recalled
 from asusual.core.logs import get_logger
 from asusual.core.page import Page
 from asusual.core.settings import Settings
@@ -25,7 +25,10 @@ from asusual.memory.index import Index, IndexInUse
 from asusual.memory.intake import Intake
 from asusual.memory.learning import Learner
 from asusual.memory.ledger import Ledger
+from asusual.memory.recall.episodes import Recall
+from asusual.memory.recall.names import with_names_joined
 from asusual.memory.recall.pages import Pages
+from asusual.memory.recall.questions import Questions
 from asusual.memory.recall.search import Search
 from asusual.memory.recall.trails import Trails
 from asusual.memory.shared_index import REST_SECONDS, ChromaError
@@ -56,7 +59,9 @@ class UserStore:
         self._titles = ReadTitles(ledger)
         self._codes = CodeLabels(ledger)
         self._search = Search(ledger, index, embedder)
-        self._pages = Pages(ledger, self._search, embedder)
+        self._pages = Pages(ledger, self._search)
+        self._recall = Recall(ledger, self._search)
+        self._questions = Questions(ledger, self._search)
         self._trails = Trails(ledger, self._search)
         self.shred = self._forgetting.shred
         self._next_shred = 0.0
@@ -68,11 +73,18 @@ class UserStore:
     def recall(self, request: str, k: int = 5, now: datetime | None = None) -> list[Episode]:
         self._catch_up()
         now = self._local(now)
-        return self._search.recall(request, min(k, MOST_FOUND), now, meant=self._pages.meant(request, now))
+        request = with_names_joined(request, now, self.ledger)
+        return self._recall.episodes(request, min(k, MOST_FOUND), now, meant=self._pages.meant(request, now))
 
     def pages_meant(self, request: str, now: datetime) -> list[Recalled]:
         self._catch_up()
-        return self._pages.meant(request, self._local(now))
+        now = self._local(now)
+        return self._pages.meant(with_names_joined(request, now, self.ledger), now)
+
+    def entries(self, question: str, now: datetime) -> Entries:
+        self._catch_up()
+        now = self._local(now)
+        return self._questions.entries(with_names_joined(question, now, self.ledger), now)
 
     def search(self, text: str, k: int = 20, site: str | None = None) -> list[Event]:
         self._catch_up()

@@ -2,9 +2,11 @@
 
 import os
 import threading
-from collections import OrderedDict
+import unicodedata
+from collections import Counter, OrderedDict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,6 +29,8 @@ CACHED_TEXTS = 4096
 BATCH = 8
 # The models read about this much; tokenising more is wasted.
 LONGEST_TEXT = 1000
+# An English model has the letters of other scripts and a handful of their words; a multilingual one has hundreds.
+WORDS_OF_A_SCRIPT = 100
 
 _models: dict[str, "TextEmbedding"] = {}
 _loading = threading.Lock()
@@ -67,6 +71,14 @@ class Embedder:
                 self._cache.popitem(last=False)
         return np.stack([known[text] for text in texts])
 
+    def can_read(self, text: str) -> bool:
+        """False if most of the text is in a script that the model has no words in. It finds all such texts alike."""
+        if text.isascii() or not isinstance(self._source, str):
+            return True
+        known = _scripts(self._source)
+        letters = [_script(char) in known for char in unicodedata.normalize("NFKC", text) if char.isalpha()]
+        return 2 * sum(letters) >= len(letters)
+
     def _compute(self, texts: list[str]) -> Vectors:
         # The tokenizer refuses lone surrogates, and hosted models refuse empty text.
         texts = [text[:LONGEST_TEXT].encode(errors="replace").decode() or " " for text in texts]
@@ -94,6 +106,18 @@ def _run(model: "TextEmbedding", texts: list[str]) -> Vectors:
     # A batch a core: onnxruntime's own threads spin while they wait, which starves a browser beside them.
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
         return np.concatenate(list(pool.map(one, batches)))[np.argsort(order)]
+
+
+@cache
+def _scripts(name: str) -> set[str]:
+    vocabulary = _model(name).model.tokenizer.get_vocab()  # type: ignore[attr-defined]
+    counts = Counter(_script(token[-1]) for token in vocabulary if len(token) > 1 and token[-2:].isalpha())
+    return {script for script, count in counts.items() if count >= WORDS_OF_A_SCRIPT}
+
+
+def _script(letter: str) -> str:
+    """Such as LATIN, CYRILLIC or CJK."""
+    return unicodedata.name(letter, "").partition(" ")[0]
 
 
 def _model(name: str) -> "TextEmbedding":

@@ -40,19 +40,29 @@ def recall(
     user: User = DEFAULT_USER,
     as_json: AsJson = False,
 ) -> None:
-    """Find episodes in your history by meaning, words and time."""
+    """Find episodes in your history by meaning, words and time, each with the pages that matched."""
+    from asusual.memory.recall.episodes import caveat
+
     with open_agent() as agent:
         episodes = agent.memory(user).recall(request, limit)
         zone = agent.settings.zone
+    if notice := caveat(episodes):
+        err.print(notice, style="yellow")
     if as_json:
         print_json(episodes)
         return
     if not episodes:
         err.print(plain(f"Nothing is remembered for {user}. `asusual import` reads a history."))
-    for episode in episodes:
+    for before, episode in zip([None, *episodes], episodes, strict=False):
+        if before and (before.fits, before.in_time) != (episode.fits, episode.in_time) and before.fits:
+            out.print("\nFrom other times:" if episode.fits else "\nLess close:")
         out.print(f"{episode.start.astimezone(zone):%a %Y-%m-%d %H:%M}  ", style="cyan", end="")
         out.print(plain(episode.title), style="bold")
-        for place in episode.urls[-URLS_SHOWN:] or episode.sites:
+        for event in episode.matches[:URLS_SHOWN]:
+            if event.title and event.title != episode.title:
+                out.print(plain(f"    {event.title}"))
+            out.print(plain(f"    {event.url or event.site or event.action}"), style="dim")
+        for place in [] if episode.matches else episode.urls[-URLS_SHOWN:] or episode.sites:
             out.print(plain(f"    {place}"), style="dim")
 
 

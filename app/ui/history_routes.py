@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 
 from asusual.core.errors import InputError
+from asusual.memory.recall.episodes import caveat
 from asusual.ui.desk import AtDesk, Done
 from asusual.ui.imports import DateOrder
 from asusual.ui.wording import counted
@@ -33,16 +34,18 @@ class Unwanted(BaseModel):
 @router.get("/view/history")
 def history(desk: AtDesk, q: str = "", site: str = "", matching: str = "") -> HTMLResponse:
     sites, found = desk.memory.sites(), []
-    for episode in desk.memory.recall(q, EPISODES_SHOWN) if q.strip() and sites else []:
+    episodes = desk.memory.recall(q, EPISODES_SHOWN) if q.strip() and sites else []
+    for episode in episodes:
         events = desk.memory.evidence(episode.event_ids)[-EVENTS_OF_AN_EPISODE:]
         pages = {event.title or event.url: event for event in events if event.title or event.url}
-        found.append((episode, events, list(pages.values())))
+        found.append((episode, events, episode.matches or list(pages.values())[::-1]))
     site, matching = site.strip(), matching.strip()
     doomed = desk.memory.forget(site or None, matching=matching or None, dry_run=True) if site or matching else None
     return desk.render(
         "history",
         q=q,
         found=found,
+        caveat=caveat(episodes),
         sites=sites,
         busiest=Counter(sites).most_common(SITES_SHOWN),
         unwanted=Unwanted(site=site, matching=matching),

@@ -23,6 +23,7 @@ from asusual.evals.bench.load_measure import own_settings, peak_megabytes
 from asusual.evals.bench.memory_history import END, history, queries, write_history
 from asusual.graphs.ingest import CALLER_KEY, Caller, build_ingest
 from asusual.graphs.runtime import Runtime
+from asusual.memory.recall.episodes import Recall
 from asusual.memory.recall.search import Search
 from asusual.memory.store import UserStore
 from asusual.tools.embedder import Embedder, model_cache
@@ -88,14 +89,14 @@ def _p50(recall: Callable[[str], object], asked: list[str]) -> float:
 
 def _against_exact(store: UserStore, embedder: Embedder, asked: list[str]) -> Figures:
     """The share of answers that score as well as the tenth of an exhaustive search: equal scores are common."""
-    search = Search(store.ledger, store.index, embedder)
+    recall = Recall(store.ledger, Search(store.ledger, store.index, embedder))
     everything = store.ledger.episodes.newest(sys.maxsize)
     asked = asked[: max(MOST_RANKED // len(everything), 1)]
     ids, pages = zip(*store.ledger.episodes.vectors(), strict=True)
     rows, vectors = {id: row for row, id in enumerate(id for page in ids for id in page)}, np.concatenate(pages)
     whole, index = [], []
     for query, vector in zip(asked, embedder.embed(asked), strict=True):
-        tenth = search.rank(query, everything)[K - 1][0]
+        tenth = min(episode.score for episode in recall.episodes(query, K, END, [], among=everything))
         whole.append(sum(episode.score >= tenth - 2e-4 for episode in store.recall(query, K, END)) / K)
         cosines = vectors @ vector
         tenth = np.sort(cosines)[-K]

@@ -63,6 +63,9 @@ class Database(Protocol):
     def match(self, words: Sequence[str], limit: int, *, every: bool = False) -> list[str]:
         """The ids of the episodes whose `words` best match any of these, or that have `every` one."""
 
+    def newest_with(self, words: Sequence[str], limit: int) -> list[str]:
+        """The ids of the latest episodes that have every one of the words."""
+
     def holding(self, word: str) -> int:
         """How many episodes have the word."""
 

@@ -48,6 +48,7 @@ class EpisodeTable:
     def __init__(self, database: Database) -> None:
         self._database = database
         self.match = database.match
+        self.newest_with = database.newest_with
         self.holding = database.holding
 
     def insert(self, episodes: Sequence[StoredEpisode]) -> None:

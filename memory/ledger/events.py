@@ -63,6 +63,13 @@ class EventTable:
         sql = "SELECT data FROM events WHERE data LIKE ? OR data LIKE ? ORDER BY time DESC, seq DESC LIMIT ?"
         return _events(reversed(self._database.rows(sql, ['%"action":"purchase"%', '%"attributes":{%', limit])))
 
+    def between(self, start: datetime, end: datetime, actions: Sequence[str], limit: int) -> list[Event]:
+        """The latest events of a time, of those actions if any are given; newest first."""
+        of_actions = " OR ".join(["data LIKE ?"] * len(actions)) or "1 = 1"
+        sql = f"SELECT data FROM events WHERE time >= ? AND time < ? AND ({of_actions}) ORDER BY time DESC LIMIT ?"
+        patterns = [f'%"action":"{action}"%' for action in actions]
+        return _events(self._database.rows(sql, [to_micros(start), to_micros(end), *patterns, limit]))
+
     def scan(
         self,
         start: datetime | None = None,

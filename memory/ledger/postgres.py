@@ -138,6 +138,10 @@ class PostgresDatabase:
         least = len(set(words)) if every else 1
         return [row[0] for row in self.rows(_MATCH, (_storable(words), least, limit))] if words else []
 
+    def newest_with(self, words: Sequence[str], limit: int) -> list[str]:
+        sql = "SELECT id FROM episodes WHERE terms @@ plainto_tsquery('simple', ?) ORDER BY start DESC LIMIT ?"
+        return [row[0] for row in self.rows(sql, (" ".join(words), limit))] if words else []
+
     def holding(self, word: str) -> int:
         return int(
             self.rows("SELECT COUNT(*) FROM episodes WHERE terms @@ phraseto_tsquery('simple', ?)", [word])[0][0]

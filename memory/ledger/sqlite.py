@@ -84,6 +84,11 @@ class SqliteDatabase:
         )
         return [row[0] for row in found]
 
+    def newest_with(self, words: Sequence[str], limit: int) -> list[str]:
+        sql = """SELECT id FROM episode_words CROSS JOIN episodes ON seq = episode_words.rowid
+            WHERE episode_words MATCH ? ORDER BY start DESC LIMIT ?"""
+        return [row[0] for row in self.rows(sql, (" AND ".join(map(_quoted, words)), limit))] if words else []
+
     def holding(self, word: str) -> int:
         return int(self.rows("SELECT COUNT(*) FROM episode_words WHERE episode_words MATCH ?", (_quoted(word),))[0][0])
 

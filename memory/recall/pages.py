@@ -8,24 +8,20 @@ from asusual.core.history import Recalled
 from asusual.core.meanings import travel_meaning
 from asusual.core.text import singular, stems
 from asusual.core.vocabulary import senses, terms
-from asusual.memory.gist import joined
+from asusual.memory.gist import joined, stored_terms, wanted_terms
 from asusual.memory.ledger import Ledger
 from asusual.memory.ledger.database import to_micros
 from asusual.memory.recall.days import Days, one_day
 from asusual.memory.recall.pointer import Anchor, Pointer, read_pointer
-from asusual.memory.recall.search import ALIKE, Search
+from asusual.memory.recall.search import ALIKE, LEAST_COSINE, LEAST_COSINE_IN_TIME, LEAST_WORDS, MOST_COMPARED, Search
 from asusual.memory.recall.stops import Stop, stops_in
 from asusual.memory.segments import IDLE
 from asusual.memory.when import Span, points_back, shifted, span_of
-from asusual.tools.embedder import Embedder
 
 MOST_PAGES = 5
 MOST_EPISODES = 40
 MOST_ANCHORS = 5
 MOST_EMBEDDED = 80
-# A page is about the subject if it has half its words, or comes this near in meaning. A word and a title of its
-# kind ("bag", a rucksack's) reach about 0.3, and neighbouring kinds about 0.25: enough among one time's few pages.
-LEAST_WORDS, LEAST_COSINE_IN_TIME, LEAST_COSINE = 0.5, 0.29, 0.4
 # If other pages of the same site have the very words, one without them must be far closer in meaning.
 LEAST_COSINE_OF_NAMED = 0.52
 # A page found by searching for a thing is about it, though less surely than one that names it.
@@ -50,10 +46,9 @@ class _Match:
 
 
 class Pages:
-    def __init__(self, ledger: Ledger, search: Search, embedder: Embedder) -> None:
+    def __init__(self, ledger: Ledger, search: Search) -> None:
         self._ledger = ledger
         self._search = search
-        self._embedder = embedder
 
     def meant(self, request: str, now: datetime) -> list[Recalled]:
         if not points_back(request):
@@ -121,12 +116,20 @@ class Pages:
             candidates += self._search.during([Span(datetime.min.replace(tzinfo=UTC), now)])
         else:
             candidates = self._search.during(spans)
+        wanted = wanted_terms(subject)
+        if pointer.place and spans is None:
+            candidates += self._ledger.episodes.by_id(self._ledger.episodes.newest_with(wanted, MOST_COMPARED))
         if not subject and pointer.kind:
             marks = set(senses("recall.marks")[pointer.kind])
             candidates = [stored for stored in candidates if marks & set(stored.words.split())] or candidates
         ranked = [stored for _, stored in self._search.rank(subject, candidates) if stored.start <= to_micros(now)]
         if not subject and (pointer.place or 0) > 0:
             ranked.reverse()
+        elif wanted and pointer.place:
+            # The first or the last of a thousand that have the words is seldom among the closest in meaning.
+            holders = [stored for stored in ranked if {*wanted} <= {*stored.words.split()}]
+            holders.sort(key=lambda stored: stored.start, reverse=pointer.place < 0)
+            ranked = list({stored.id: stored for stored in (*holders[: MOST_EPISODES // 2], *ranked)}.values())
         stops: list[Stop] = []
         with_pages = (stored for stored in ranked if any_event or stored.episode.urls)
         for stored, _ in zip(with_pages, range(MOST_EPISODES), strict=False):
@@ -135,19 +138,18 @@ class Pages:
 
     def _aboutness(self, subject: list[str], stops: list[Stop], least_cosine: float) -> list[float]:
         """From 0, for a page about something else, to about 1."""
-        if not subject or not stops:
+        wanted = set(wanted_terms(" ".join(subject)))
+        if not wanted or not stops:
             return [1.0] * len(stops)
-        wanted = set(map(singular, subject))
         # A route's address says "foot" where its user says "walking".
         forms = {word: {word, *stems(travel_meaning(word) or "")} for word in wanted}
         own = [{word for word in wanted if forms[word] & stop.words} for stop in stops]
-        led = [wanted & set(stems(stop.reached_by)) - words for stop, words in zip(stops, own, strict=True)]
+        led = [wanted & set(stored_terms(stop.reached_by)) - words for stop, words in zip(stops, own, strict=True)]
         shares = [(len(words) + LED_TO * len(more)) / len(wanted) for words, more in zip(own, led, strict=True)]
         likeliest = sorted(range(len(stops)), key=lambda at: -shares[at])[:MOST_EMBEDDED]
         texts = [text for at in likeliest for text in (stops[at].text, joined([stops[at].text, stops[at].reached_by]))]
-        vectors = self._embedder.embed([" ".join(subject), *texts])
-        nearest = (vectors[1:] @ vectors[0]).reshape(-1, 2).max(axis=1)
-        cosines = dict(zip(likeliest, map(float, nearest), strict=True))
+        near = self._search.cosines(" ".join(subject), texts)
+        cosines = dict(zip(likeliest, map(max, near[::2], near[1::2]), strict=True))
         holders = self._ledger.episodes.by_id(self._ledger.episodes.match(sorted(wanted), MOST_EPISODES))
         named_on = {site for stored in holders if wanted <= set(stored.words.split()) for site in stored.episode.sites}
         fits = []

@@ -66,7 +66,7 @@ _THEN = re.compile(
 _ONE_BEFORE = re.compile(
     r"\b(?:one|\w+) before (?:that one|that|it|last|(?:the|my) (?:last|latest)(?: ones?)?)(?=$|[,.;?!]| and| to )"
 )
-_PLACE = re.compile(
+PLACE = re.compile(
     rf"\b(?:(?P<nth>{one_of(ORDINALS)}|\d(?=st|nd|rd|th))(?:st|nd|rd|th)?(?P<back> (?:to |from )?last| most recent)?"
     r"(?! (?:aid|class|hand|edition|gen|generation)\b)"
     r"|(?P<last>last(?! time)|latest|most recent(?:ly)?|final|previous)|(?P<first>earliest)|(?P<but>penultimate))\b"
@@ -145,12 +145,12 @@ def _describe(text: str, now: datetime, *, whole: bool = False) -> Pointer:
     if undone := _UNDONE.search(text):
         pointer.deed = {"boo": "book", "sav": "keep", "add": "keep"}.get(undone["verb"][:3], "purchase")
         pointer.undone, text = True, text.replace(undone[0], " ")
-    if place := _PLACE.search(text):
+    if place := PLACE.search(text):
         nth = place["nth"] and (ORDINALS.get(place["nth"]) or int(place["nth"]))
         pointer.place = (
             (-nth if place["back"] else nth) if nth else -1 if place["last"] else 1 if place["first"] else -2
         )
-        text = _PLACE.sub(" ", text)
+        text = PLACE.sub(" ", text)
     text = " ".join(text.split())
     told = TOLD.search(text)
     verb = told["verb"] if told and told["verb"] else text.partition(" ")[0]

@@ -11,7 +11,7 @@ from asusual.core.habits import Choice
 from asusual.core.meanings import keep_meaning, travel_meaning
 from asusual.core.text import stems, words
 from asusual.core.vocabulary import sense, terms
-from asusual.memory.gist import event_text, joined, page_names, searched_for, topic, url_words
+from asusual.memory.gist import event_text, joined, page_names, searched_for, stored_terms, topic, url_words
 from asusual.memory.segments import cut_segments
 from asusual.memory.urls.read import choices_in
 
@@ -54,9 +54,10 @@ class Stop:
     @cached_property
     def words(self) -> set[str]:
         said = [self.text, self.event.title, self.event.site, *self.path, *url_words(self.url)]
+        said += self.event.attributes.values()
         is_route = sum(choice.kind == "location" for choice in self.choices) > 1
         said += [travel_meaning(str(choice.value)) for choice in self.choices if choice.kind == "mode"]
-        return set(stems(joined([*said, "route" if is_route else None], " ")))
+        return set(stored_terms(joined([*said, "route" if is_route else None], " ")))
 
 
 def stops_in(episode_id: str, events: Sequence[Event]) -> list[Stop]:

@@ -13,12 +13,14 @@ from asusual.memory.urls.names import DIRECTION
 from asusual.nodes.common.habits import direction_of, from_habit
 from asusual.nodes.common.passages import request_lines
 from asusual.nodes.common.trails import LONGEST_NAME, LONGEST_TEXT, action_text, address_of, show_trails
+from asusual.nodes.extractor.recall import entries_section
 from asusual.tools.chat.prompting import clip, joined, section, within
 
 # In characters. The trails' room holds about fifteen episodes with controls, or sixty single records.
 TRAILS_ROOM = 9_000
 HABITS_ROOM = 3_000
 THINGS_ROOM = 3_000
+ENTRIES_ROOM = 8_000
 RECURRING_ROOM = 2_000
 CHOICES_ROOM = 1_200
 SITES_ROOM = 900
@@ -64,6 +66,7 @@ class Prompt:
             section(_THINGS, within(self._thing_lines(), THINGS_ROOM * share)),
             section("Steps that recur, also outside those trails", within(self._steps(), RECURRING_ROOM * share)),
             self._pages_line(),
+            entries_section(request, evidence.entries, ENTRIES_ROOM * share),
             section("What the last request settled (cite what still applies)", self._earlier_lines()),
             self._search_line(),
             request_lines(request),

@@ -1,67 +1,68 @@
 """Answers a question about the user's own past by listing the entries of the history that fit it."""
 
-import re
+from collections.abc import Sequence
 
 from asusual.core.constraints import Evidence, Request
 from asusual.core.events import Event
-from asusual.core.meanings import keep_meaning
-from asusual.core.text import mentions
-from asusual.core.vocabulary import senses
-from asusual.memory.recall.pointer import read_pointer
-from asusual.memory.when import read_time
+from asusual.core.history import Entries
 from asusual.nodes.common.passages import passage
+from asusual.tools.chat.prompting import clip, joined, section, within
 
-MOST_ENTRIES = 8
+MOST_LISTED, MOST_SIMILAR = 25, 5
+LONGEST_ENTRY = 160  # characters
 
 
 def answer_from_history(request: Request, evidence: Evidence) -> str:
-    """Never a yes or a no: a history may be incomplete, and the evidence is only a part of it."""
-    pointer, place = read_pointer(request.text, request.now), keep_meaning(request.text)
-    when = read_time(request.text, request.now)
-    deed = "keep" if place else next((name for name in senses("recall.deeds") if _names(request.text, name)), None)
-    loose = [*evidence.events, *(page.event for page in evidence.pages)]
-    events = {event.id: event for event in loose}
-    for trail in evidence.trails:
-        # A click is often recorded without its page, which is the one last visited.
-        title = None
-        for event in trail.events:
-            title = event.title or title
-            events[event.id] = event.model_copy(update={"title": title})
-    described = {
-        _entry(event, request): event.time
-        for event in events.values()
-        if when is None or any(start <= event.time < end for start, end in when.readings[0])
-        if _is_deed(event, deed, place)
-    }
-    entries = sorted(
-        (entry for entry in described if all(mentions(entry, word) for word in pointer.subject)),
-        key=described.__getitem__,
-    )
-    if not entries:
-        return "I found no such entry in your history. I may have missed it, or it may not have been recorded."
-    listed = "".join(f"\n- {entry}" for entry in entries[-MOST_ENTRIES:])
-    return f"These are the closest entries that I found in your history. There may be others.{listed}"
-
-
-def _names(question: str, deed: str) -> bool:
-    """After "did I" a verb is in its plain form, with which the listed "searching" and "buying" begin."""
-    verb = re.search(r"\b(?:did|have|had) (?:i|we) (?:ever |already )?(\w{3,}?)e?\b", question.lower())
-    return verb is not None and any(
-        form.startswith(verb[1]) for form in senses("recall.deeds")[deed] if " " not in form
+    """Never a yes or a no: a history may be incomplete."""
+    # A retriever of the user's own may give only single events.
+    entries = evidence.entries or Entries(similar=evidence.events)
+    listed = [f"- {_entry(event, request)}" for event in entries.found[:MOST_LISTED]]
+    similar = [f"- {_entry(event, request)}" for event in entries.similar[:MOST_SIMILAR]]
+    return joined(
+        section(f"I found {_counted(entries)} in your history{_cut(listed, entries)}", listed)
+        or "I found no such entry in your history. I may have missed it, or it may not have been recorded.",
+        section("These lack your words, but may be what you mean", similar),
     )
 
 
-def _is_deed(event: Event, deed: str | None, place: str | None) -> bool:
-    if deed == "keep":
-        kept = None if event.action == "visit" else keep_meaning(passage(event))
-        return kept is not None and place in (None, kept)
-    if deed == "search":
-        return event.action in ("search", "type")
-    # With no deed named, the pages tell what was looked at, and the clicks between them would only repeat it.
-    return event.action == deed if deed else event.target is None
+def entries_section(request: Request, entries: Entries | None, room: float) -> str:
+    """For a prompt. It says how much is left out, so that a count or a sum is not taken for the whole."""
+    if entries is None:
+        return ""
+
+    def lines(events: Sequence[Event], room: float) -> list[str]:
+        return within((_entry(event, request) for event in events), room)
+
+    found, rest = lines(entries.found, room), [*entries.similar, *entries.others]
+    others = lines(rest, room - sum(map(len, found)))
+    return joined(
+        f"If this asks about the user's past, a search of all the history by its words and time found "
+        f"{_counted(entries)}{_cut(found, entries)}{':' if found else '.'}",
+        *found,
+        section("Some entries without its words", others),
+    )
+
+
+def _counted(entries: Entries) -> str:
+    count = len(entries.found)
+    return f"{'' if entries.is_whole else 'at least '}{count:,} {'entry' if count == 1 else 'entries'}"
+
+
+def _cut(listed: Sequence[str], entries: Entries) -> str:
+    return f". The latest {len(listed)}" if len(listed) < len(entries.found) else ""
 
 
 def _entry(event: Event, request: Request) -> str:
     day = event.time.astimezone(request.now.tzinfo)
-    what = ", ".join(dict.fromkeys(filter(None, [passage(event), None if event.action == "visit" else event.title])))
-    return f"{day.day} {day:%B %Y}, {event.site or 'unknown site'}: {event.action} “{what or event.url}”"
+    what = passage(event)
+    if event.title and event.title not in what:
+        what = f"{what}, {event.title}"
+    notes = [
+        event.attributes.get("channel") or event.attributes.get("artist") or event.attributes.get("author"),
+        None if event.price is None else f"{event.price:.2f} {event.currency or ''}".strip(),
+        "returned" if event.returned else None,
+        "by the agent" if event.by_agent else None,
+    ]
+    said = f"{event.action} “{clip(what or event.url or '', LONGEST_ENTRY)}”"
+    noted = "".join(f", {clip(note, LONGEST_ENTRY)}" for note in notes if note)
+    return f"{day.day} {day:%B %Y}, {event.site or 'unknown site'}: {said}{noted}"

@@ -2,6 +2,7 @@
 
 import re
 
+from asusual.memory.when import TOLD, plain
 from asusual.nodes.reading.sentence import CLAUSE_START, Sentence, holds, pattern
 
 _ASKING = (
@@ -32,6 +33,12 @@ def is_no_task(sentence: Sentence) -> bool:
 def asks_about_past(sentence: Sentence) -> bool:
     """The whole request is one question about what the user did: "did I ...?", "what have I ...?"."""
     return holds(sentence.text, _OWN_PAST)
+
+
+def may_ask_about_past(request: str) -> bool:
+    """Wider than `asks_about_past`: a model also answers "list what I ordered" and "how much did I spend?"."""
+    is_question = holds(request, r"\?|\b(?:what|which|when|how (?:much|many|often))\b")
+    return holds(request, _OWN_PAST) or (is_question and bool(TOLD.search(plain(request))))
 
 
 def find_question(sentence: Sentence) -> re.Match[str] | None:

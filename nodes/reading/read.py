@@ -102,7 +102,8 @@ def _read_recall(sentence: Sentence, reading: Reading) -> None:
     intent.goal, intent.question, intent.read_only = "recall", sentence.text, True
     intent.subject = " ".join(read_pointer(sentence.text, _ANY_DAY).subject)
     if holds(
-        when.rest if when else sentence.text,
+        # The entries are listed newest first, which answers "when did I last ...?".
+        pattern(r"(?<=\bi) last\b").sub("", when.rest if when else sentence.text),
         rf"(?!already)(?:{OPERATOR})|{NUMBER}|@degrees|@superlatives|@habitually|\b(?:how|and)\b",
     ):
         intent.not_understood = [sentence.text]

@@ -15,6 +15,7 @@ from asusual.nodes.common.habits import habits_at
 from asusual.nodes.common.passages import passage
 from asusual.nodes.common.vetoes import unvetoed_at
 from asusual.nodes.reading.follow_up import carry_over
+from asusual.nodes.reading.goal import may_ask_about_past
 from asusual.nodes.reading.read import Reading, read
 from asusual.nodes.reading.site_names import named_sites
 from asusual.nodes.retriever.episodes import rank_episodes
@@ -71,6 +72,7 @@ class MemoryRetriever:
             habits=list(near.values()),
             events=events,
             pages=pages,
+            entries=history.entries(request.text, request.now) if counts and may_ask_about_past(request.text) else None,
             sites=[history.site_notes(site) or _unknown(site, request) for site in sites],
             leads=leads,
         )

@@ -6,6 +6,7 @@ import pytest
 from asusual import Agent, InputError
 
 from support.command import invoke
+from support.diary import item, results, sitting
 from support.shoppers import LOOK, THRIFTY, teach
 
 
@@ -96,6 +97,13 @@ def test_profile_command_adds_edits_switches_and_deletes():
     assert json.loads(invoke("profile", "--user", "sam", "--json").stdout) == []
     invoke("profile", "delete", added["id"])
     assert json.loads(invoke("profile", "--json").stdout) == []
+
+
+def test_the_recall_command_shows_the_page_that_matched_and_says_when_none_does(agent):
+    agent.memory().add(sitting("2025-03-03T10:00", results("lamp"), *map(item, ["Brass Lamp", *"ABC"])))
+    assert invoke("recall", "brass").stdout.splitlines()[2].strip() == item("Brass Lamp")[0]
+    assert "Nothing in your history fits" in invoke("recall", "mortgage").output
+    assert "day or time that you named" in invoke("recall", "brass lamp yesterday").output
 
 
 def test_markup_and_escape_codes_stay_text_in_the_terminal(agent):
