@@ -10,14 +10,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from asusual.core.habits import Habit, Kind, Op, Value
-from asusual.core.meanings import keep_meaning, travel_meaning
 from asusual.core.sites import site_of
 from asusual.memory.statements import new_statement
 from asusual.nodes.reading.allusions import sort_of
 from asusual.nodes.reading.amounts import amounts_in
 from asusual.nodes.reading.order import take_sort
 from asusual.nodes.reading.sentence import CLAUSE_START, GAP, WORD, Sentence, holds, is_a, pattern
-from asusual.nodes.reading.statements import KEEP_LABELS
 
 # A longer clause is prose, and trying each way to cut it would be slow.
 LONGEST_CLAUSE = 200
@@ -28,8 +26,8 @@ _PHRASE = rf"{_PLAIN}(?: (?:& )?{_PLAIN}){{0,3}}"
 _LIST = rf"{_PHRASE}(?:(?:,? (?:and|n?or)|,) {_PHRASE})*"
 _TOPIC = rf"(?:(?:my|our|an?) )?(?P<topic>{_PHRASE}(?: (?:and|or) {_PHRASE})?)"
 _THINGS = r"(?:(?:the|my|any) )?(?:\w*things?|stuff|@containers)"
-_FROM_NOW = r"from now on|in (?:the )?future|these days|nowadays"
-_OPENING = rf"(?:@courtesies|{_FROM_NOW}|also|and|by the way|btw|fyi|(?:@leading )?(?:remember|note)(?: that)?)[,:]? "
+_FROM_NOW = r"from now on|in (?:the )?future"
+_OPENING = rf"(?:@courtesies|{_FROM_NOW}|also|and|by the way|(?:@leading )?(?:remember|note)(?: that)?)[,:]? "
 _CLOSING = (
     rf"(?:,? (?-i:(?![A-Z]))(?:@courtesies|{_FROM_NOW}|again|ever|any ?more|instead|too)|, not \w+(?=\W*$))*"
     r"[.;!,\s]*$"
@@ -44,13 +42,10 @@ _ANY_VERB = rf"(?:(?:want|like) to )?(?:{_CHOOSE}|@wanting|@getting|@looking|(?:
 _LASTING = rf"{_FROM_NOW}|\b(?:never(?= {_ANY_VERB}\b|.* again\b)|always|ever|any ?more|remember)\b"
 _NOT = r"(?:i(?: will|'ll|'m|'d)? )?(?:never(?: ever| again)?|(?:do not|don'?t|won'?t)(?: ever)?|no longer|stop)"
 _REFUSING = (
-    rf"(?:{_NOT} {_ANY_VERB}|(?:i )?(?:@habitually )?(?:avoid|dislike|hate|boycott)|i can(?:'t|not) (?:stand|eat|have)"
+    rf"(?:{_NOT} {_ANY_VERB}|(?:i )?(?:@habitually )?(?:avoid|dislike|hate)|i can(?:'t|not) (?:stand|eat|have)"
     rf"|never(?: again)?(?! mind| {_ANY_VERB}\b)|no more|nothing|@excluding)"
 )
-_CHOOSING = (
-    rf"(?:(?:i (?:(?!would)@habitually|only)|always)(?: {_ANY_VERB})?|i (?:now |really |much )?{_CHOOSE}"
-    r"|i(?:'ve| have)? switched to)"
-)
+_CHOOSING = rf"(?:(?:i (?:(?!would)@habitually|only)|always)(?: {_ANY_VERB})?|i (?:@adverbs |now )?{_CHOOSE})"
 # Unless more is said, these may be meant for one task, or be a title.
 _FOR_NOW = r"^(?!i |i'|my )(?!.* is my )|^i (?:do not|don'?t) (?!@liking|eat|drink|buy|spend)|^i (?:like|love|use) \S+$"
 _BOUNDS: dict[str, Op] = {
@@ -128,14 +123,13 @@ def _in_clause(clause: str, to_remember: bool) -> list[Habit]:
     for template in _FOR_TOPIC:
         if found := pattern(template).search(body):
             topics, body = _parts(found["topic"]), body.replace(found[0], "", 1)
-    body = pattern(rf"^({_NAME}(?: {_NAME})*),? never$").sub(r"never \1", body)
     is_lasting = to_remember or holds(clause, _LASTING)
     if not is_lasting and holds(body, _FOR_NOW):
         return []
     if site and (chosen := _site_choice(body, site)):
         preferences, site = [chosen], None
     else:
-        preferences = list(_preferences(body, clause, bool(topics or site), to_remember))
+        preferences = list(_preferences(body, clause, bool(topics or site)))
     habits = []
     for each in (replace(each, topics=each.topics or topics) for each in preferences):
         if each.key == "price" and not (each.topics or is_lasting or holds(body, "@usual|@habitually")):
@@ -145,34 +139,26 @@ def _in_clause(clause: str, to_remember: bool) -> list[Habit]:
     return habits
 
 
-def _preferences(body: str, clause: str, is_scoped: bool, to_remember: bool) -> Iterator[_Preference]:
+def _preferences(body: str, clause: str, is_scoped: bool) -> Iterator[_Preference]:
     def form(template: str) -> re.Match[str] | None:
         return pattern(template).fullmatch(body)
 
     i_am = r"i(?:'?m| am)(?P<ended> no longer| not)?"
     named = rf"(?P<usual>@usual )?(?P<name>{_PHRASE})(?: (?:for|of|in) {_TOPIC})?"
-    if found := form(rf"{i_am} allergic to (?P<things>{_LIST})") or form(
-        rf"(?:{i_am}|i have an?) (?P<things>{_LIST})[ -](?:allergy|intoleran\w+|free(?<=-free))"
-    ):
+    if found := form(rf"{i_am} allergic to (?P<things>{_LIST})"):
         for thing in _parts(found["things"]):
             yield _Preference("exclude", thing, op="not", enabled=not found["ended"])
     elif found := form(rf"{i_am}(?: an?)? (?P<diet>\w+[ae]tarian|vegan)"):
         yield _Preference("diet", found["diet"], topics=("food", "recipe", "restaurant"), enabled=not found["ended"])
-    elif found := form(rf"i(?: now)? (?:live in|(?:'ve |have )?moved to) (?P<place>{_PHRASE}(?:, {_NAME})?)"):
+    elif found := form(rf"i(?: now)? live in (?P<place>{_PHRASE}(?:, {_NAME})?)"):
         yield _Preference("home", found["place"], "location")
     elif found := form(
         r"i(?: now| @habitually)?(?P<verb> wear| take|'?m| am)(?: now)?(?: an?)?(?P<label> size)? "
         rf"(?P<size>{_SIZE})(?(label)|(?: size)?)(?P<link> in)?(?: {_TOPIC})?"
     ):
         yield from _size(found)
-    elif (
-        found := form(rf"my {named}(?: is| are|'s|:|(?: has)? changed to)(?: now| @habitually)? (?P<value>.+)")
-        or form(rf"(?P<value>{_PHRASE}) (?:is|are) my {named}")
-        or (
-            form(rf"{named}(?::| =| is|(?<=size)) (?P<value>.+)")
-            if to_remember and holds(body, "@request.slots*")
-            else None
-        )
+    elif found := form(rf"my {named}(?: is| are|'s|:)(?: now| @habitually)? (?P<value>.+)") or form(
+        rf"(?P<value>{_PHRASE}) (?:is|are) my {named}"
     ):
         yield from _named(found)
     elif found := form(rf"(?P<lead>{_REFUSING}) (?P<object>.+)"):
@@ -230,11 +216,7 @@ def _named(found: re.Match[str]) -> Iterator[_Preference]:
     elif sort == "place":
         if is_a(value, rf"(?:{_NAME}|\d){WORD}?(?:,? {_PLAIN})*") or is_a(value, rf"{_NAME}(?:,? {_PLAIN})*"):
             yield _Preference(name, value, "location")
-    elif sort == "avoid" and is_a(value, _LIST):
-        yield from (_Preference("exclude", thing, op="not") for thing in _parts(value))
-    elif sort == "mode" and travel_meaning(value) and is_a(value, rf"(?:by )?{_PHRASE}"):
-        yield _Preference("mode", value.removeprefix("by "), "mode")
-    elif sort not in ("site", "action", "everything") and is_a(value, _LIST) and is_choice:
+    elif sort == "choice" and is_a(value, _LIST) and is_choice:
         yield _one_of(key, _parts(value), topics)
 
 
@@ -268,13 +250,6 @@ def _chosen(lead: str, words: str, is_scoped: bool) -> Iterator[_Preference]:
         yield replace(bound, op=_BOUNDS[bound.key]) if bound.op == "eq" else bound
     elif order := list(_order(words)):
         yield from order
-    elif kept := pattern(rf"@keeping {_THINGS} (?:to|in|on) (?:my|the) (?P<place>@keep.places*)").fullmatch(words):
-        yield _Preference(
-            "action", KEEP_LABELS.get(keep_meaning(kept["place"]) or "", kept["place"]), "terminal_action"
-        )
-    elif way := pattern(r"(?:(?:go|travel|commute) (?:by|on) )?(?P<mode>@travel.modes*)").fullmatch(words):
-        if holds(lead, r"(?:@habitually|only|prefer)$"):
-            yield _Preference("mode", way["mode"], "mode")
     elif not holds(lead, r"(?:@habitually|only)$") and (
         found := pattern(
             rf"(?:{_TOPIC} (?P<link>from|by|in) )?(?P<things>{_LIST})(?: (?:over|to|rather than|instead of) {_PHRASE})?"
