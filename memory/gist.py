@@ -45,12 +45,23 @@ def stored_terms(text: str) -> Sequence[str]:
     return stems(text) if text.isascii() else list(_terms(stems(text), singles=True))
 
 
-def event_terms(events: Iterable[Event]) -> set[str]:
-    said: set[str | None] = set()
+def terms_held(wanted: Iterable[str], events: Iterable[Event]) -> set[str]:
+    """Those of the wanted terms that the events hold."""
+    said: dict[str | None, bool] = {}
     for event in events:
-        said |= {event.title, event.text, event.value, event.site, event.target.name if event.target else None}
-        said |= {*event.attributes.values(), " ".join(url_words(event.url or ""))}
-    return {term for text in said if text for term in stored_terms(text)}
+        own = (event.title, event.text, event.value, event.site, event.target and event.target.name)
+        said |= dict.fromkeys([*own, *event.attributes.values()], False) | {event.url: True}
+    missing, held = set(wanted), set[str]()
+    for text, is_url in said.items():
+        if text and _may_hold(text.lower(), missing):
+            held |= missing.intersection(stored_terms(" ".join(url_words(text)) if is_url else text))
+            missing -= held
+    return held
+
+
+def _may_hold(text: str, terms: set[str]) -> bool:
+    """Far quicker than splitting the text into words. Only its last letter may differ between a term and its word."""
+    return any(term[:-1] in text for term in terms) if text.isascii() and "%" not in text else bool(terms)
 
 
 def _terms(words: Iterable[str], *, singles: bool) -> Iterator[str]:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from asusual.core.events import Event
 from asusual.core.history import Episode, Recalled
-from asusual.memory.gist import event_terms, event_text, wanted_terms
+from asusual.memory.gist import event_text, terms_held, wanted_terms
 from asusual.memory.ledger import Ledger
 from asusual.memory.ledger.episodes import StoredEpisode
 from asusual.memory.recall.pointer import read_pointer
@@ -135,7 +135,7 @@ class Recall:
         pages: dict[str, list[Event]] = {}
         for event in events:
             pages.setdefault(event.url or event.id, []).append(event)
-        scored = [(share_of(weights, event_terms(its) if weights else ()), its[0]) for its in pages.values()]
+        scored = [(share_of(weights, terms_held(weights, its)), its[0]) for its in pages.values()]
         # An item's title is longer than that of the search or the department that led to it.
         by_length = weights and not query.wants_last
         scored.sort(key=lambda it: (it[0], len(it[1].title or "") if by_length else 0, it[1].time), reverse=True)

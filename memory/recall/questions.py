@@ -9,7 +9,7 @@ from asusual.core.events import Event
 from asusual.core.history import Entries
 from asusual.core.meanings import keep_meaning
 from asusual.core.vocabulary import senses
-from asusual.memory.gist import event_terms, event_text, searched_for, wanted_terms
+from asusual.memory.gist import event_text, searched_for, terms_held, wanted_terms
 from asusual.memory.ledger import Ledger
 from asusual.memory.recall.pointer import read_pointer
 from asusual.memory.recall.search import LEAST_COSINE, LEAST_COSINE_IN_TIME, MOST_COMPARED, Search
@@ -64,10 +64,10 @@ class Questions:
         entries = _distinct(self._titled([event for event in events if question.asks_for(event)]), now)
         if question.kind and not question.deed:
             marks = set(senses("recall.marks")[question.kind])
-            entries = [event for event in entries if marks & event_terms([event])] or entries
+            entries = [event for event in entries if terms_held(marks, [event])] or entries
         if not wanted:
             return Entries(found=entries, is_whole=is_whole)
-        found = {event.id: event for event in entries if {*wanted} <= event_terms([event])}
+        found = {event.id: event for event in entries if terms_held(wanted, [event]) == {*wanted}}
         others = [event for event in entries if event.id not in found][:MOST_OTHERS]
         least = LEAST_COSINE_IN_TIME if question.deed or question.spans else LEAST_COSINE
         if not (question.deed or question.spans or found):
