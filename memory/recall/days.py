@@ -231,7 +231,7 @@ def find_days(text: str, today: date) -> tuple[Readings, int, int] | None:
         for found in pattern.finditer(text):
             lead = text[: found.start()]
             # "A table for Friday" is ahead; "what I searched for yesterday" is not.
-            is_ahead = _AHEAD.search(lead) and not re.search(r"(?:ed|ing) for $", lead)
+            is_ahead = _AHEAD.search(lead) and not re.search(r"(?:ed|ing|did (?:i|we) (?:search|look)) for $", lead)
             if not is_ahead and (readings := read(found, today)):
                 return readings, found.start(), found.end()
     return None

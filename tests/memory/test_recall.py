@@ -108,6 +108,7 @@ def test_a_question_about_the_history_gets_every_entry_of_its_time(kim):
     november = answer("what did I order in November?")
     assert "15 entries" in november and november.count("\n- ") == 15 and "Espresso" not in november
     assert answer("when did I last buy espresso beans?").splitlines()[1].startswith("- 1 December 2025")
+    assert answer("what did I search for last March?").splitlines()[0] == "I found 1 entry in your history:"
     exact, _, similar = answer("what shoes did I buy?").partition("may be what you mean")
     assert "no such entry" in exact and "sneakers" in similar and "Jigsaw" not in similar
 
