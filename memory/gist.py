@@ -49,7 +49,7 @@ def terms_held(wanted: Iterable[str], events: Iterable[Event]) -> set[str]:
     """Those of the wanted terms that the events hold."""
     said: dict[str | None, bool] = {}
     for event in events:
-        own = (event.title, event.text, event.value, event.site, event.target and event.target.name)
+        own = (event.title, event.text, event.value, event.site, event.target.name if event.target else None)
         said |= dict.fromkeys([*own, *event.attributes.values()], False) | {event.url: True}
     missing, held = set(wanted), set[str]()
     for text, is_url in said.items():

@@ -64,7 +64,8 @@ class Recall:
         found = self._ordered(query, k, meant, among)[:k]
         ids = [id for each in found for id in each.stored.episode.event_ids]
         events = {event.id: event for event in self._ledger.events.by_id(ids)}
-        weights, episodes = self._search.weights(query.subject), []
+        weights = self._search.weights(query.subject)
+        episodes: list[Episode] = []
         for each in found:
             episode = each.stored.episode
             matches = [page.event for page in meant if page.episode_id == episode.id]

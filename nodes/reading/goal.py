@@ -37,7 +37,7 @@ def asks_about_past(sentence: Sentence) -> bool:
 
 def may_ask_about_past(request: str) -> bool:
     """Wider than `asks_about_past`: a model also answers "list what I ordered" and "how much did I spend?"."""
-    is_question = holds(request, r"\?|\b(?:what|which|when|how (?:much|many|often))\b")
+    is_question = holds(request, r"^\W*(?:\w+,? ){0,4}(?:what|which|when|where|how)\b")
     return holds(request, _OWN_PAST) or (is_question and bool(TOLD.search(plain(request))))
 
 

@@ -10,7 +10,7 @@ import pytest
 from asusual import Agent, InputError, Plan, Question, Resolution
 from asusual.ui.server import PageServer
 
-from support.diary import results, sitting
+from support.diary import item, results, sitting
 from support.model_server import model_server
 
 HABIT = {"kind": "attribute", "key": "size", "value": "M"}
@@ -31,6 +31,13 @@ def client(agent, serve_page):
 def test_every_view_has_an_empty_state_and_needs_the_token(client, path):
     assert client.get(path).status_code == 200
     assert client.get(path, params={"token": "guess"}).status_code == 401
+
+
+def test_the_history_shows_the_page_that_matched_and_says_when_none_does(agent, client):
+    agent.memory("alex").add(sitting("2025-03-03T10:00", results("lamp"), *map(item, ["Brass Lamp", *"ABC"])))
+    found, missed = (client.get("/view/history", params={**client.params, "q": q}).text for q in ("brass", "mortgage"))
+    assert "brass-lamp" in found.partition('class="pages"')[2].partition("</li>")[0]
+    assert "Nothing in your history fits" in missed and "Nothing in your history fits" not in found
 
 
 @pytest.mark.parametrize(
