@@ -60,6 +60,7 @@ if TYPE_CHECKING:
         Terminator,
         Verifier,
     )
+    from asusual.core.skills import Skill
     from asusual.core.things import ModelCost
     from asusual.user_memory import Memory
 
@@ -124,6 +125,7 @@ __all__ = [
     "RunResult",
     "SettingsError",
     "Situation",
+    "Skill",
     "Started",
     "Step",
     "Stepped",
@@ -145,6 +147,7 @@ _HOMES = (
     ".core.events",
     ".core.feedback",
     ".core.habits",
+    ".core.skills",
     ".core.history",
     ".core.constraints",
     ".core.page",

@@ -26,6 +26,7 @@ def give_feedback(
         _correct(profile, _habit_behind(profile, constraint, result), rating, value)
         for constraint in _meant(result, rating, constraint_id, value)
     ]
+    effects = [*map(_effect, changed), *(_withdraw_skills(store, result) if rating != "right" else ())]
     feedback = Feedback(
         run_id=result.run_id,
         constraint_id=constraint_id,
@@ -33,11 +34,24 @@ def give_feedback(
         value=value,
         note=note,
         time=datetime.now(UTC),
-        effect=" ".join(map(_effect, changed)) or "Noted. Your profile is as it was.",
+        effect=" ".join(effects) or "Noted. Your profile is as it was.",
         habit_ids=[habit.id for habit in changed],
     )
     store.save_feedback(feedback)
     return feedback
+
+
+def _withdraw_skills(store: UserStore, result: RunResult) -> list[str]:
+    """One that was kept from this run or replayed in it. What the user did or showed is only switched off."""
+    effects = []
+    for skill in store.skills():
+        if skill.origin and (skill.origin.run_id == result.run_id or skill.id in result.skills):
+            store.skill_store.delete(skill)
+            effects.append("I will not repeat that run as it was.")
+        elif skill.id in result.skills and skill.enabled:
+            store.skill_store.change(skill.id, lambda _: {"enabled": False})
+            effects.append(f"Switched off the skill: {skill.name}.")
+    return effects
 
 
 def _meant(result: RunResult, rating: Rating, constraint_id: str | None, value: str | None) -> list[Constraint]:

@@ -14,12 +14,14 @@ from asusual.core.events import Event, ImportReport
 from asusual.core.feedback import Feedback
 from asusual.core.habits import Habit, Kind, Op, ProfileEntry, Value
 from asusual.core.history import Episode, Exported, Forgotten
+from asusual.core.skills import Skill
 from asusual.core.things import ModelCost
 from asusual.graphs.ingest import CALLER_KEY, Caller, build_ingest
 from asusual.graphs.remembering import remember
 from asusual.graphs.runtime import Runtime
 from asusual.memory.forgetting import Selection
 from asusual.memory.importers.watching import Watched
+from asusual.memory.skills.shown import shown_skill
 from asusual.memory.store import UserStore
 from asusual.profile import Profile
 
@@ -158,6 +160,39 @@ class Memory:
     def reset_habit(self, habit_id: str) -> None:
         """Undoes every edit of a habit, and its deletion: back to what the history says."""
         Profile(self._store).reset(habit_id)
+
+    def skills(self) -> list[Skill]:
+        """Those kept from runs or shown, last used first, and then the history's. Those switched off are included."""
+        return self._store.skills()
+
+    def skill(self, skill_id: str) -> Skill:
+        """Here and below, the start of an id will do."""
+        found = [each for each in self.skills() if skill_id.strip() and each.id.startswith(skill_id.strip())]
+        if len(found) != 1:
+            fault = f"{len(found)} skills have ids that start with" if found else "There is no skill"
+            raise InputError(f"{fault} {skill_id!r}. `asusual skills` lists them.")
+        return found[0]
+
+    def edit_skill(self, skill_id: str, *, name: str | None = None, enabled: bool | None = None) -> Skill:
+        """Renames it, or switches it off or on. Switching on also brings back one that was retired."""
+        skill, changes = self.skill(skill_id), dict[str, Any]()
+        if name is not None:
+            if not name.strip():
+                raise InputError("A skill's name cannot be empty.")
+            changes["name"] = " ".join(name.split())
+        if enabled is not None:
+            changes |= {"enabled": enabled, "failures_in_a_row": 0}
+        return self._store.skill_store.change(skill.id, lambda _: changes) or skill
+
+    def delete_skill(self, skill_id: str) -> None:
+        """One from the history is not learned again. Its events stay: `forget` removes those."""
+        self._store.skill_store.delete(self.skill(skill_id))
+
+    def teach(self, name: str, events: Iterable[Event | dict[str, Any]]) -> Skill:
+        """Keeps one showing as a skill. `name` is what the user will ask for, with any values that may differ."""
+        skill = shown_skill(name, events)
+        self._store.skill_store.keep(skill)
+        return self.skill(skill.id)
 
     def feedback(self) -> list[Feedback]:
         """All that the user has said of their runs, oldest first."""

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from asusual.core.events import Event
 from asusual.core.habits import Habit, Kind, Op, SiteNotes, Value, Via
 from asusual.core.history import Entries, Episode, EpisodeTrail, Recalled
+from asusual.core.skills import Skill, SkillCall
 
 Goal = Literal["list", "open", "act", "revisit", "form", "other", "recall", "none"]
 
@@ -133,6 +134,8 @@ class Resolution(BaseModel):
     """Which of the evidence's trails show how the task is done. The policy gets them. None means the first few."""
     statements: list[Habit] = Field(default_factory=list)
     """The lasting preferences that the request states. A run saves them; `resolve` does not."""
+    skill: SkillCall | None = None
+    """One of the evidence's skills that does the task, with its slots filled."""
     notices: list[str] = Field(default_factory=list)
     model_calls: int = 0
     tokens: int = 0
@@ -191,6 +194,8 @@ class Evidence(BaseModel):
     recurring: list[list[Event]] = Field(default_factory=list)
     """Steps that the user took on several days on the likeliest site, each with its occurrences, newest first."""
     habits: list[Habit] = Field(default_factory=list)
+    skills: list[Skill] = Field(default_factory=list)
+    """Those that may do the task, likeliest first."""
     events: list[Event] = Field(default_factory=list)
     things: list[Event] = Field(default_factory=list)
     """Purchases of the request's kind of thing, or of one near it, with their attributes. Oldest first."""

@@ -8,14 +8,18 @@ from asusual.core.constraints import Constraint, Intent, Need, Request
 from asusual.core.habits import SiteNotes
 from asusual.core.history import EpisodeTrail
 from asusual.core.page import Action, Exchange, Item, Page, Risk
+from asusual.core.skills import Skill, SkillCall
 
 Stage = Literal["retrieval", "extraction", "planning", "action", "loop", "termination", "environment"]
 
 
+StepKind = Literal["open", "search", "refine", "fill", "pick", "act", "answer", "task", "skill"]
+
+
 class PlanStep(BaseModel):
     id: str
-    kind: Literal["open", "search", "refine", "fill", "pick", "act", "answer", "task"] = "task"
-    """A `task` is any step in free words."""
+    kind: StepKind = "task"
+    """A `task` is any step in free words. A `skill` is the replay of `Job.skill`."""
     text: str
     value: str | None = None
     """The URL to open or the text to search for."""
@@ -136,11 +140,14 @@ class Findings(BaseModel):
 class Decision(BaseModel):
     """A policy's next move."""
 
-    kind: Literal["act", "step_done", "step_failed", "finish", "need", "hand_over"]
+    kind: Literal["act", "step_done", "step_failed", "finish", "need", "hand_over", "skill"]
     """Take `action`; close the current plan step; close all that are left; have `need` looked up in memory;
-    or pass the browser to the user."""
+    pass the browser to the user; or make one of `Job.skills` the job's `skill`, and be asked again."""
     action: Action | None = None
     need: Need | None = None
+    skill_id: str | None = None
+    values: dict[str, str] = Field(default_factory=dict)
+    """For that skill's slots."""
     reason: str = ""
     answer: str | None = None
     note: str | None = None
@@ -193,6 +200,10 @@ class Job(BaseModel):
     output_schema: dict[str, Any] | None = None
     trails: list[EpisodeTrail] = Field(default_factory=list, exclude=True)
     """How the user has done such tasks. They are read from memory when needed, and never checkpointed."""
+    skill: SkillCall | None = None
+    """The skill that is being replayed, or was."""
+    skills: list[Skill] = Field(default_factory=list, exclude=True)
+    """Those that a policy may call for a part of the task. Like the trails, they are never checkpointed."""
 
 
 class Trail(BaseModel):

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from asusual.core.events import Event
 from asusual.core.habits import Habit, SiteNotes
+from asusual.core.skills import Skill
 
 
 class Episode(BaseModel):
@@ -68,6 +69,8 @@ class Forgotten(BaseModel):
     events: int = 0
     runs: int = 0
     edits: int = 0
+    skills: int = 0
+    """Those kept from runs or shown by the user."""
     counted: bool = True
     """False if the ledger was too damaged, or the disk too full, for counting. Everything goes all the same."""
 
@@ -85,6 +88,9 @@ class History(Protocol):
 
     def habits(self) -> list[Habit]:
         """Every habit, with the user's edits applied; those switched off are included."""
+
+    def skills(self) -> list[Skill]:
+        """Every skill, those switched off and retired included."""
 
     def recall(self, request: str, k: int = 5, now: datetime | None = None) -> list[Episode]:
         """The episodes that match best, by meaning, words and any time cue. Those that fit come first."""

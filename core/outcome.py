@@ -9,7 +9,7 @@ from asusual.core.run import Run
 from asusual.core.task import PREFIX, REQUEST, describe_task_check
 
 # If one of these fails, nothing that was asked for has been reached.
-_ESSENTIAL_STEPS = ("open", "search", "pick", "task")
+_ESSENTIAL_STEPS = ("open", "search", "pick", "task", "skill")
 
 
 def resolution_of(run: Run) -> Resolution:
@@ -17,6 +17,7 @@ def resolution_of(run: Run) -> Resolution:
         intent=run.job.intent,
         constraints=run.job.constraints,
         questions=run.questions,
+        skill=run.job.skill,
         answer=run.judgement.answer if run.judgement else None,
         statements=run.books.statements,
         notices=run.meter.notices,
@@ -78,6 +79,7 @@ def result_of(run: Run) -> RunResult:
         not_applied=[_with_reason(check, run) for check in checks if judgement and check.status != "met"],
         plan=job.plan if job.plan.steps else None,
         steps=run.trail.steps,
+        skills=list(run.books.replayed),
         sources=run.trail.notes,
         downloads=run.books.downloads,
         questions=[] if judgement else run.questions,
@@ -115,7 +117,7 @@ def _got_somewhere(run: Run) -> bool:
     kinds = {step.id: step.kind for step in run.job.plan.steps}
     failed = [kinds.get(result.plan_step) for result in run.trail.results if not result.done]
     acted = any(step.verdict.outcome == "worked" for step in run.trail.steps)
-    return acted and not any(kind in _ESSENTIAL_STEPS for kind in failed)
+    return acted and bool(kinds) and not any(kind in _ESSENTIAL_STEPS for kind in failed)
 
 
 def in_words(result: RunResult) -> str:

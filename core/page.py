@@ -218,6 +218,8 @@ class Action(BaseModel):
     expect: Expectation = Field(default_factory=Expectation)
     serves: str | None = None
     """The id of the constraint that it is to bring about."""
+    replays: int | None = None
+    """The place, from 0, of the step of `Job.skill` that it carries out."""
     risk: Risk | None = None
     """What the policy expects it to do. That can make the guard ask, and never makes it allow."""
     why: str = ""

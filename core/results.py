@@ -47,6 +47,8 @@ class RunResult(BaseModel):
     """The checks that were not met when the run ended. `seen` gives the reason."""
     plan: Plan | None = None
     steps: list[Step] = Field(default_factory=list)
+    skills: list[str] = Field(default_factory=list)
+    """The ids of the skills that the run replayed, wholly or in part."""
     sources: list[Note] = Field(default_factory=list)
     """What was read, and on which page."""
     downloads: list[str] = Field(default_factory=list)

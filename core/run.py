@@ -41,6 +41,24 @@ class Pending(BaseModel):
     """While an approval waits: what the site showed in a second tab when the question was put."""
 
 
+class ControlSeen(BaseModel):
+    """How a control stood among the others on its page."""
+
+    in_list: bool = False
+    """Its row is one of several alike."""
+    is_data: bool = False
+    """It is named by the thing that it opens."""
+    words: list[str] = Field(default_factory=list)
+    """The request's phrases that its row or name holds."""
+    is_singled_out: bool = False
+    """No other row holds them all."""
+    place: int = 0
+    look: str = ""
+    is_secret: bool = False
+    message: str | None = None
+    """The first that came up afterwards."""
+
+
 class Bookkeeping(BaseModel):
     """What the graph keeps track of for itself."""
 
@@ -56,6 +74,14 @@ class Bookkeeping(BaseModel):
     """The event ids of the policy's trails, by episode. The events themselves stay in memory."""
     statements: list[Habit] = Field(default_factory=list)
     """The preferences that the request stated, once they are saved."""
+    skills: list[str] = Field(default_factory=list)
+    """The ids of the policy's skills."""
+    replayed: dict[str, bool] = Field(default_factory=dict)
+    """By the id of each skill that was begun: whether it has fitted the site."""
+    controls: dict[int, ControlSeen] = Field(default_factory=dict)
+    """By step number, what a skill needs to know of the step's control."""
+    last_page: str = ""
+    """The fingerprint of the page on which the run was judged."""
     looking_up: bool = False
     """The page needs something from memory, so `execute` hands back to `retrieve`."""
     search_rounds: int = 0

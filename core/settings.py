@@ -32,6 +32,8 @@ class Settings(BaseSettings):
     home: Path = Field(default_factory=lambda: user_data_path("asusual", appauthor=False))
     timezone: str | None = None
     access: Literal["none", "before", "on_demand"] = "on_demand"
+    use_skills: bool = True
+    learn_from_runs: bool = True
     excluded_sites: Words = Field(default_factory=list)
     embedder: str = "Xenova/all-MiniLM-L6-v2"
     retention_days: float | None = Field(default=None, gt=0, le=100_000)

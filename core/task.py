@@ -10,6 +10,8 @@ SUBJECT = "task:subject"
 QUANTITY = "task:quantity"
 REQUEST = "task:request"
 """The whole request was carried out, and any question in it is answered."""
+SKILL = "task:skill"
+"""Each step of the skill was taken as it is written, and had the outcome on record."""
 ITEM = "task:item"
 """Before an action on an item: it is the right item. The action is taken only if this check is met."""
 
@@ -31,4 +33,4 @@ def implied_constraints(intent: Intent) -> list[Constraint]:
 def describe_task_check(id: str, intent: Intent) -> str:
     """What the check with this id is about."""
     implied = (each.describe() for each in implied_constraints(intent) if each.id == id)
-    return next(implied, "the request as a whole")
+    return next(implied, "the steps of the skill" if id == SKILL else "the request as a whole")

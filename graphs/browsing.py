@@ -101,7 +101,7 @@ def _options(context: Context) -> BrowserOptions:
     start = site_of(context.run.job.request.start_url or "")
     return BrowserOptions(
         allowed_sites=settings.allowed_sites,
-        known_sites=[*store.sites(), *([start] if start else [])],
+        known_sites=[*store.sites(), *store.skill_store.sites(), *([start] if start else [])],
         storage_state=RunLog(store).kept_browser(context.run.run_id) or options.storage_state,
         profile=store.folder / "profile" if options.profile else None,
         downloads=store.folder / "downloads",

@@ -26,6 +26,12 @@ async def load_trails(context: Context) -> None:
         context.run.job.trails = await asyncio.to_thread(read)
 
 
+async def load_skills(context: Context) -> None:
+    books = context.run.books
+    if wanted := [id for id in books.skills if books.replayed.get(id, True)]:
+        context.run.job.skills = [each for each in await asyncio.to_thread(context.store.skills) if each.id in wanted]
+
+
 async def update_checks(context: Context, page: Page, **occasion: Any) -> Check | None:
     """Returns the check of the item, if the checker wrote one. It is about one action, so it is not kept."""
     if "moment" in occasion:

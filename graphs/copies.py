@@ -6,7 +6,8 @@ _RECORDED_BY_PIPELINE = {"item", "line", "entered", "writes", "stored", "appeare
 
 
 def copy_job(job: Job) -> Job:
-    own = {"intent": job.intent.model_copy(deep=True), "plan": job.plan.model_copy(deep=True)}
+    own: dict[str, object] = {"intent": job.intent.model_copy(deep=True), "plan": job.plan.model_copy(deep=True)}
+    own |= {"skill": job.skill.model_copy(deep=True)} if job.skill else {}
     constraints = [each.model_copy(deep=True) for each in job.constraints]
     return job.model_copy(update={**own, "constraints": constraints, "request": job.request.model_copy()})
 

@@ -8,9 +8,9 @@ from asusual.core.constraints import Constraint, Need
 from asusual.core.execution import Decision, Note, PlanStep, Situation, StepResult
 from asusual.core.page import Action, Expectation, Page
 from asusual.core.run import Run
-from asusual.graphs import approvals, pipeline
+from asusual.graphs import approvals, pipeline, skills
 from asusual.graphs.browsing import current_page, live_browser, put_away
-from asusual.graphs.checking import load_trails, situation_on, update_checks
+from asusual.graphs.checking import load_skills, load_trails, situation_on, update_checks
 from asusual.graphs.copies import copy_trail
 from asusual.graphs.handing_over import ask_person
 from asusual.graphs.node import Context
@@ -33,11 +33,20 @@ async def decide(context: Context) -> str:
     run, page = context.run, await current_page(context)
     if run.pending:
         return "guard"
-    await load_trails(context)
-    while (situation := situation_on(context, page)).step and not context.is_out_of_tokens():
+    while (situation := await _situation(context, page)).step and not context.is_out_of_tokens():
         # No policy is asked at a bot wall, so that none can try to get round it.
         decision = Decision(kind="hand_over") if page.wall else await context.runtime.roles.policy.decide(situation)
         await _take_in(context, page, decision)
+        if decision.kind == "skill":
+            skills.begin_called(run, decision)
+            await update_checks(context, page)
+            continue
+        if decision.kind == "step_failed" and skills.is_under_way(run) and not page.error:
+            skills.abandon(run, decision.reason)
+            if context.runtime.roles.takes_free_steps:  # the model goes on from the step that broke
+                continue
+            if skills.start_over(run):
+                break
         if decision.kind == "act" and decision.action:
             if context.is_out_of_steps():
                 break
@@ -54,6 +63,14 @@ async def decide(context: Context) -> str:
         if not _close_steps(run, page, decision):
             break
     return END
+
+
+async def _situation(context: Context, page: Page) -> Situation:
+    """A replay needs neither trails nor other skills."""
+    if not skills.is_under_way(context.run):
+        await load_trails(context)
+        await load_skills(context)
+    return situation_on(context, page)
 
 
 async def _take_in(context: Context, page: Page, decision: Decision) -> None:

@@ -4,7 +4,9 @@ import asyncio
 
 from langchain_core.messages import AIMessage
 
+from asusual.core.fingerprint import fingerprint
 from asusual.core.outcome import in_words, result_of
+from asusual.graphs import skills
 from asusual.graphs.browsing import current_page
 from asusual.graphs.checking import situation_on, update_checks
 from asusual.graphs.node import Context
@@ -16,6 +18,7 @@ MOST_REPLANS = 2  # enough to try another route, and then one more
 async def terminate(context: Context) -> str:
     run, page = context.run, await current_page(context)
     await update_checks(context, page, moment="final")
+    run.books.last_page = fingerprint(page)
     judgement = run.judgement = await context.runtime.roles.terminator.judge(situation_on(context, page))
     # A terminator can lower a check that was met. Nothing else that it says of the checks is taken.
     lowered = {check.constraint_id: check for check in judgement.checks if check.status != "met"}
@@ -27,6 +30,7 @@ async def terminate(context: Context) -> str:
         return "finish"
     run.books.replans += 1
     run.job.setback = judgement.reason
+    skills.abandon(run, judgement.reason)
     return "plan"
 
 
@@ -34,4 +38,5 @@ async def finish(context: Context) -> None:
     await context.runtime.browsers.close(context.run.run_id)
     result = result_of(context.run)
     await asyncio.to_thread(RunLog(context.store).end, result)
+    await skills.learn(context, result)
     context.update |= {"result": result.model_dump(mode="json"), "messages": [AIMessage(in_words(result))]}

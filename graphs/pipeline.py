@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 
 from asusual.core.changes import changes_of
+from asusual.core.controls_seen import control_seen
 from asusual.core.errors import BrowserError
 from asusual.core.execution import Clearance, Note, Situation, Step, Verdict
 from asusual.core.fingerprint import address, fingerprint
@@ -18,7 +19,7 @@ from asusual.core.page import Action, Page
 from asusual.core.results import Stepped
 from asusual.core.run import Pending, Run
 from asusual.core.step_facts import is_beacon, is_write, own_writes, step_facts
-from asusual.graphs import approvals
+from asusual.graphs import approvals, skills
 from asusual.graphs.browsing import current_page, save_cookies
 from asusual.graphs.checking import update_checks
 from asusual.graphs.node import Context
@@ -40,6 +41,7 @@ def propose(run: Run, action: Action, page: Page) -> None:
     element = page.element(action.element)
     named = {"target": element.target, "row": element.row} if element else {}
     run.pending = Pending(action=action.model_copy(update={**named, "accept_dialog": None}))
+    skills.note_replay(run, action)
 
 
 def locate_again(run: Run, page: Page, *, bill_changed: bool = False) -> None:
@@ -165,6 +167,8 @@ async def _assess(context: Context, action: Action, page: Page) -> Clearance:
     if action.kind == "tool" and (tool is None or tool.read_only):
         return Clearance() if tool else Clearance(ruling="deny", reason=f"There is no tool {action.value!r}.")
     clearance = (await context.runtime.roles.guard.assess(action.model_copy(), page)).model_copy()
+    if (doubt := skills.doubt_about(context.run.job.skill, action)) and clearance.ruling != "deny":
+        clearance.ruling, clearance.reason = "ask", f"{clearance.reason} {doubt}".strip()
     if action.accept_dialog and clearance.ruling != "deny":
         clearance.ruling, clearance.reason = "ask", f'The site asks: "{action.accept_dialog}"'
         clearance.amount = money_in(action.accept_dialog) or clearance.amount
@@ -279,6 +283,7 @@ async def _record(context: Context, verdict: Verdict, before: Page, after: Page,
         **step_facts(pending.action, before, after, run.trail.steps),
     )
     run.trail.steps.append(step)
+    run.books.controls[step.number] = control_seen(pending.action, before, after, run.job.request.text)
     run.pending, run.books.url = None, after.url
     if change:
         await _keep_changes(context)

@@ -46,12 +46,15 @@ async def review(context: Context) -> str | None:
         return await runtime.roles.extractor.extract(request, Evidence(sites=run.job.sites))
 
     allowed, can_improvise = runtime.settings.allowed_sites, runtime.roles.takes_free_steps
+    offered = run.job.constraints
     revision = Revision(run.job, read, allowed_sites=allowed, can_improvise=can_improvise)
     try:
         run.job, run.books.waived = await revision.apply(reply.plan or run.job.plan, reply.constraints or [])
     except InputError as error:
         run.questions = [_review_question(f"{error} Nothing was changed.")]
         return "review"
+    if run.job.skill and (run.job.amendments or run.job.constraints != offered):
+        run.job.skill.broke = "You changed the plan, and a skill can only be replayed as it is."
     run.books.to_review, run.books.reviewed = False, True
     context.tell(Resolved(resolution=resolution_of(run)))
     context.tell(Planned(plan=run.job.plan))

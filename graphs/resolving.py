@@ -8,13 +8,16 @@ from asusual.core.execution import Judgement
 from asusual.core.outcome import resolution_of
 from asusual.core.results import Resolved
 from asusual.core.run import Run
+from asusual.core.sites import site_of
 from asusual.graphs.interrupts import wait_for_reply
 from asusual.graphs.node import Context
 from asusual.graphs.remembering import take_statements
+from asusual.graphs.skills import may_use_skills
 from asusual.nodes.extractor.answers import habits_from_answers
 
 MOST_SEARCH_ROUNDS = 2  # other words, and then another site or time
 TRAILS_FOR_POLICY = 3
+SKILLS_FOR_POLICY = 4
 _ONE_OF_A_KIND = ("site", "sort", "episode", "terminal_action")
 
 
@@ -30,6 +33,10 @@ async def extract(context: Context, *, dry_run: bool = False) -> str:
     context.update["evidence"] = None
     asked = _request(context)
     resolution = await context.runtime.roles.extractor.extract(asked, evidence)
+    if resolution.skill and run.books.to_review:
+        # A plan of separate steps gives the user more to edit.
+        plain = await context.runtime.roles.extractor.extract(asked, evidence.model_copy(update={"skills": []}))
+        resolution = resolution if plain.intent.not_understood or plain.questions else plain
     if resolution.searches and asked.may_search and not context.is_out_of_tokens():
         request.searches += resolution.searches
         run.books.search_rounds += 1
@@ -52,7 +59,8 @@ async def _evidence(context: Context) -> Evidence:
         return Evidence()
     if access == "before":
         request.needs = []
-    return await context.runtime.roles.retriever.retrieve(request, context.store)
+    evidence = await context.runtime.roles.retriever.retrieve(request, context.store)
+    return evidence if may_use_skills(context) else evidence.model_copy(update={"skills": []})
 
 
 def _request(context: Context) -> Request:
@@ -83,6 +91,17 @@ def _take_resolution(run: Run, resolution: Resolution, evidence: Evidence) -> No
     if job.plan.steps:
         _add_for_need(run, found)
         return
+    if job.skill and job.skill.broke:
+        # Read again after a skill did not fit. Where that gets no further, the step that broke is the news.
+        is_other_task = resolution.intent.goal == "other" or resolution.intent.read_only != job.intent.read_only
+        if run.questions or resolution.intent.not_understood or is_other_task:
+            run.questions = []
+            run.give_up("action", job.skill.broke)
+            return
+        run.trail.checks = []
+        run.meter.notices = [*resolution.notices, f"{job.skill.broke} I went on without it."]
+    offered = {skill.id for skill in evidence.skills}
+    job.skill = resolution.skill if resolution.skill and resolution.skill.skill.id in offered else None
     intent = job.intent = resolution.intent
     job.constraints = [*found, *given]
     hosts = [host for each in job.constraints if each.kind == "site" for host in each.texts]
@@ -91,6 +110,8 @@ def _take_resolution(run: Run, resolution: Resolution, evidence: Evidence) -> No
     ids = resolution.episode_ids
     trails = [trail for trail in evidence.trails if ids is None or trail.episode_id in ids][:TRAILS_FOR_POLICY]
     run.books.trails = {trail.episode_id: [event.id for event in trail.events] for trail in trails}
+    places = {*hosts, site_of(job.request.start_url or "")}
+    run.books.skills = [skill.id for skill in evidence.skills if skill.site in places][:SKILLS_FOR_POLICY]
     if intent.not_understood and not (intent.read_only and intent.goal in ("list", "open", "revisit")):
         run.give_up("extraction", "")  # the result says which words
     elif intent.goal in ("recall", "none") and not run.questions:

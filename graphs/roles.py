@@ -13,6 +13,7 @@ from asusual.nodes.checker.rules import RuleChecker
 from asusual.nodes.extractor.counting import CountingExtractor
 from asusual.nodes.extractor.deferring import DeferringExtractor
 from asusual.nodes.extractor.model import ModelExtractor
+from asusual.nodes.extractor.skills.extractors import RepeatExtractor, SkillExtractor
 from asusual.nodes.guard import RuleGuard
 from asusual.nodes.loop_detector import FingerprintLoopDetector
 from asusual.nodes.planner.model import ModelPlanner
@@ -60,6 +61,12 @@ class Roles:
         """Whether a step in free words can be carried out. A policy without `step_kinds` can do any step."""
         return self.executor is not None or "task" in getattr(self.policy, "step_kinds", ["task"])
 
+    @property
+    def replays_skills(self) -> bool:
+        """A planner and a policy say that they can by listing "skill" in `step_kinds`."""
+        able = all("skill" in getattr(role, "step_kinds", ()) for role in (self.planner, self.policy))
+        return able and self.executor is None
+
 
 def choose_roles(settings: Settings, given: Mapping[str, object], embedder: Embedder, models: Models) -> Roles:
     """A keyword beats a name in the settings, which beats the default."""
@@ -68,7 +75,7 @@ def choose_roles(settings: Settings, given: Mapping[str, object], embedder: Embe
     size, reader = settings.page_chars, models.for_role("extractor")
     roles = Roles(
         retriever=MemoryRetriever(embedder),
-        extractor=CountingExtractor(embedder),
+        extractor=SkillExtractor(CountingExtractor(embedder), embedder),
         planner=RulePlanner(),
         policy=RulePolicy(embedder),
         guard=RuleGuard(),
@@ -96,6 +103,7 @@ def choose_roles(settings: Settings, given: Mapping[str, object], embedder: Embe
         roles.extractor = ModelExtractor(reader, roles.extractor)
     elif replace(roles, **own).takes_free_steps:
         roles.extractor = DeferringExtractor(roles.extractor)
+    roles.extractor = RepeatExtractor(roles.extractor)
     return replace(roles, **own)
 
 

@@ -30,6 +30,7 @@ from asusual.memory.ledger.records import Record
 from asusual.memory.ledger.sites import EVERYWHERE
 from asusual.memory.set_aside import SetAside
 from asusual.memory.shared_index import ChromaError
+from asusual.memory.skills.stored import SKILL, SKILL_KINDS, SKILL_STATE, Skills
 from asusual.memory.things.stored import THING, ReadTitles
 
 _EVENT_ID = re.compile(r"[0-9a-f]{20}(?![0-9a-f])")
@@ -140,6 +141,8 @@ class Forgetting:
             doomed, sites = self._events(selection)
             runs, edits = self._runs(selection, doomed, sites), self._edits(selection, doomed)
             forgotten = Forgotten(events=len(doomed), runs=len(runs), edits=sum(kept is None for _, kept in edits))
+            skills = self._skills(selection, doomed, runs)
+            forgotten.skills = sum(record.kind == SKILL for record in skills)
             if dry_run:
                 return forgotten
             with _reported(self._folder):
@@ -149,6 +152,8 @@ class Forgetting:
                     self._ledger.records.delete(record.kind, record.id)
                     if kept is not None:
                         self._ledger.records.put(record.kind, record.id, kept)
+                for record in skills:
+                    self._ledger.records.delete(record.kind, record.id)
                 self._delete_events(list(doomed), sites)
                 CodeLabels(self._ledger).forget(sites, lambda it: bool(selection.matching) and selection.named_in(it))
                 self._set_aside.drop(doomed)
@@ -169,8 +174,10 @@ class Forgetting:
         edits = sum(len(ids.pop(kind, ())) for kind in (EDIT, HIDDEN))
         ids.pop(THING, None)
         ids.pop(CODES, None)
+        ids.pop(SKILL_STATE, None)
+        skills = len(ids.pop(SKILL, ()))
         runs = {id.partition(":")[0] for of_kind in ids.values() for id in of_kind}
-        forgotten = Forgotten(events=ledger.events.count(), runs=len(runs), edits=edits)
+        forgotten = Forgotten(events=ledger.events.count(), runs=len(runs), edits=edits, skills=skills)
         if not dry_run:
             with _reported(self._folder):
                 traces.clear_all(self._folder)
@@ -217,7 +224,7 @@ class Forgetting:
         """The records of each run that cites a forgotten event, or itself meets the conditions."""
         records = self._ledger.records
         runs: defaultdict[str, list[Record]] = defaultdict(list)
-        for kind in set(records.kinds()) - {EDIT, HIDDEN, THING, CODES}:
+        for kind in set(records.kinds()) - {EDIT, HIDDEN, THING, CODES, *SKILL_KINDS}:
             for record in records.list(kind):
                 runs[record.id.partition(":")[0]].append(record)
         doomed_runs = {}
@@ -229,6 +236,18 @@ class Forgetting:
             if is_picked or doomed.intersection(_EVENT_ID.findall(text)) or any(site in kept for site in sites):
                 doomed_runs[run] = its
         return doomed_runs
+
+    def _skills(self, selection: Selection, doomed: set[str], runs: dict[str, list[Record]]) -> list[Record]:
+        """Those made from a forgotten run or event, and those that meet the conditions themselves."""
+        picked = []
+        for record in Skills(self._ledger).records():
+            text, made = _text_of(record.data), record.data.get("last_seen")
+            is_in_time = selection.covers(datetime.fromisoformat(made) if made else record.updated)
+            is_picked = (selection.patterns or record.kind == SKILL) and selection.named_in(text) and is_in_time
+            origin = record.data.get("origin", {}).get("run_id")
+            if is_picked or origin in runs or doomed.intersection(_EVENT_ID.findall(text)):
+                picked.append(record)
+        return picked
 
     def _edits(self, selection: Selection, doomed: set[str]) -> list[tuple[Record, dict[str, Any] | None]]:
         """The edits to change, each with what is left of it. Age alone is no reason: an old edit still holds."""

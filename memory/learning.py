@@ -1,4 +1,4 @@
-"""Brings episodes and habits up to date with the events, a committed step at a time.
+"""Brings episodes, habits and skills up to date with the events, a committed step at a time.
 
 What is still to do is marked in the ledger, so any process can carry on after a crash.
 """
@@ -10,6 +10,7 @@ from functools import partial
 from asusual.core.events import Event
 from asusual.core.habits import Habit
 from asusual.core.logs import get_logger
+from asusual.core.skills import Skill
 from asusual.memory.episodes import draft_episodes
 from asusual.memory.habits.codes import CodeLabels
 from asusual.memory.habits.learn import SiteLearning, generalise, learn_site
@@ -19,11 +20,12 @@ from asusual.memory.ledger.events import NO_EPISODE
 from asusual.memory.ledger.sites import EVERYWHERE
 from asusual.memory.segments import IDLE, cut_segments
 from asusual.memory.set_aside import SetAside, Sitting, sittings_of
+from asusual.memory.skills.learn import learn_skills
 from asusual.memory.things.stored import ReadTitles
 from asusual.tools.embedder import Embedder
 
 METHOD = 4
-"""Raise it when episodes or habits come out differently: every memory is then learned again."""
+"""Raise it when episodes, habits or skills come out differently: every memory is then learned again."""
 EVENTS_A_STEP = 5000
 SITES_A_STEP = 50
 # Habits weigh recent choices most, so more of a site's past would change nothing.
@@ -130,26 +132,28 @@ class Learner:
             episodes.append(stored)
         return episodes
 
-    def _learning_of(self, site: str, sittings: list[Sitting]) -> SiteLearning:
+    def _learning_of(self, site: str, sittings: list[Sitting]) -> tuple[SiteLearning, list[Skill]]:
         segments = cut_segments(event for sitting in sittings for event in sitting)[-SITE_SEGMENTS:]
         learning = learn_site(site, [segment.events for segment in segments], self._embedder)
+        skills = learn_skills(site, [segment.events for segment in segments], learning.notes.search_url)
         # What could not be stored and read again, such as an infinite number, must fail here.
-        for part in (learning.notes, *learning.habits):
+        for part in (learning.notes, *learning.habits, *skills):
             part.model_validate_json(part.model_dump_json())
-        return learning
+        return learning, skills
 
     def _learn_sites(self, sites: list[str]) -> None:
         learned = []
         for site in sites:
             sittings = sittings_of(ReadTitles(self._ledger).added_to(self._ledger.events.latest(SITE_EVENTS, site)))
-            if learning := self.set_aside.without_faulty(sittings, partial(self._learning_of, site)):
-                learned.append((site, CodeLabels(self._ledger).applied_to(learning)))
+            if found := self.set_aside.without_faulty(sittings, partial(self._learning_of, site)):
+                learned.append((site, CodeLabels(self._ledger).applied_to(found[0]), found[1]))
         with self._ledger.transaction():
-            self._ledger.sites.delete(set(sites) - {site for site, _ in learned})
-            for site, learning in learned:
+            self._ledger.sites.delete(set(sites) - {site for site, *_ in learned})
+            for site, learning, skills in learned:
                 count = self._ledger.events.count(site)
                 notes = learning.notes.model_copy(update={"events": count})
                 self._ledger.sites.save(site, count, notes, learning.habits)
+                self._ledger.sites.set_skills(site, skills)
 
 
 def _generalised(of_sites: list[Habit]) -> list[Habit]:

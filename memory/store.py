@@ -16,6 +16,7 @@ from asusual.core.logs import get_logger
 from asusual.core.page import Page
 from asusual.core.settings import Settings
 from asusual.core.sites import site_of
+from asusual.core.skills import Skill
 from asusual.memory.edits import EDIT, FEEDBACK, HIDDEN, Edits
 from asusual.memory.forgetting import Forgetting, Selection
 from asusual.memory.habits.code_links import labels_on
@@ -32,6 +33,7 @@ from asusual.memory.recall.questions import Questions
 from asusual.memory.recall.search import Search
 from asusual.memory.recall.trails import Trails
 from asusual.memory.shared_index import REST_SECONDS, ChromaError
+from asusual.memory.skills.stored import Skills
 from asusual.memory.statements import after_statements
 from asusual.memory.things.stored import ReadTitles
 from asusual.memory.things.titles import is_thing
@@ -58,6 +60,7 @@ class UserStore:
         self._edits = Edits(ledger)
         self._titles = ReadTitles(ledger)
         self._codes = CodeLabels(ledger)
+        self.skill_store = Skills(ledger)
         self._search = Search(ledger, index, embedder)
         self._pages = Pages(ledger, self._search)
         self._recall = Recall(ledger, self._search)
@@ -69,6 +72,10 @@ class UserStore:
     def habits(self) -> list[Habit]:
         self._catch_up()
         return self._edits.applied_to(self.ledger.sites.habits())
+
+    def skills(self) -> list[Skill]:
+        self._catch_up()
+        return self.skill_store.all()
 
     def recall(self, request: str, k: int = 5, now: datetime | None = None) -> list[Episode]:
         self._catch_up()
@@ -181,6 +188,8 @@ class UserStore:
             intake.skip("a title's attributes that cannot be read")
         for _ in range(self._codes.restore(extras)):
             intake.skip("a site's labels that cannot be read")
+        for _ in range(self.skill_store.restore(extras)):
+            intake.skip("a skill that cannot be read")
 
     def importing(self, steps: Iterator[Step]) -> Iterator[Step]:
         """While these steps run, readers answer from what has been learned, rather than wait for the rest."""
@@ -209,7 +218,8 @@ class UserStore:
                 counts.skipped += 1
         for kind in (EDIT, HIDDEN, FEEDBACK):
             counts.skipped += len(self.records.times(kind)) - len(self.records.list(kind))
-        yield from map(json.dumps, chain(self._edits.exported(), self._titles.exported(), self._codes.exported()))
+        for part in (self._edits, self._titles, self._codes, self.skill_store):
+            yield from map(json.dumps, part.exported())
 
     def close(self) -> None:
         self.index.close()

@@ -31,7 +31,7 @@ def cut_short(trial: Trial) -> bool:
 
 def settings_for(trial: Trial, settings: Settings, port: int | None) -> Settings:
     access = next((scheme for part, scheme in _ACCESS.items() if part in parts_of(trial.condition)), settings.access)
-    changes: dict[str, Any] = {"access": access}
+    changes: dict[str, Any] = {"access": access, "learn_from_runs": False}
     if port:
         # The browser knows each copy of an app by one name, so histories and traces are alike on every worker.
         host = f"{trial.task.site}.test"

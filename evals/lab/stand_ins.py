@@ -12,6 +12,7 @@ from asusual.core.history import History, Recalled
 from asusual.core.page import Action, Page
 from asusual.core.roles import Policy, Retriever
 from asusual.core.sites import site_of
+from asusual.core.skills import Skill
 from asusual.evals.tasks import Gold, Preference, Task
 from asusual.nodes.reading.statements import stated
 
@@ -102,6 +103,9 @@ class WithoutFacts(View):
 
 class WithoutPreferences(View):
     def habits(self) -> list[Habit]:
+        return []
+
+    def skills(self) -> list[Skill]:
         return []
 
     def site_notes(self, site: str) -> SiteNotes | None:

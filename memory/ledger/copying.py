@@ -22,7 +22,7 @@ def copy_history(source: Database, target: Database) -> None:
         while page := source.rows(f"SELECT {columns} FROM {table} WHERE seq > ? ORDER BY seq LIMIT ?", (last, _PAGE)):
             _insert(target, table, columns, page)
             last = page[-1][0]
-    columns = "site, stale, events, notes, habits"
+    columns = "site, stale, events, notes, habits, skills"
     _insert(target, "sites", columns, source.rows(f"SELECT {columns} FROM sites"))
 
 

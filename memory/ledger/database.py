@@ -27,7 +27,8 @@ TABLES = (
         data TEXT NOT NULL)""",
     "CREATE INDEX episodes_by_time ON episodes (start, finish)",
     """CREATE TABLE sites (
-        site TEXT PRIMARY KEY, stale INTEGER NOT NULL, events INTEGER NOT NULL, notes TEXT, habits TEXT)""",
+        site TEXT PRIMARY KEY, stale INTEGER NOT NULL, events INTEGER NOT NULL, notes TEXT, habits TEXT,
+        skills TEXT)""",
     "CREATE INDEX sites_stale ON sites (site) WHERE stale = 1",
     """CREATE TABLE records (
         kind TEXT NOT NULL, id TEXT NOT NULL, status TEXT NOT NULL, updated BIGINT NOT NULL, data TEXT NOT NULL,

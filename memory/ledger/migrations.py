@@ -28,4 +28,9 @@ def _add_originals_to_edits(database: Database) -> None:
                 database.change("UPDATE records SET data = ? WHERE kind = ? AND id = ?", (changed, kind, id))
 
 
-_MIGRATIONS = {1: _add_originals_to_edits}
+def _from_format_1(database: Database) -> None:
+    _add_originals_to_edits(database)
+    database.change("ALTER TABLE sites ADD COLUMN skills TEXT")
+
+
+_MIGRATIONS = {1: _from_format_1}

@@ -1,15 +1,17 @@
-"""What has been learned of each site: its habits and how it is worked."""
+"""What has been learned of each site: its habits, its skills and how it is worked."""
 
 from collections.abc import Iterable
 
 from pydantic import TypeAdapter
 
 from asusual.core.habits import Habit, SiteNotes
+from asusual.core.skills import Skill
 from asusual.memory.ledger.database import Database
 
 EVERYWHERE = "*"
 """The row for the habits that hold across sites."""
 _HABITS = TypeAdapter(list[Habit])
+_SKILLS = TypeAdapter(list[Skill])
 
 
 class SiteTable:
@@ -37,6 +39,14 @@ class SiteTable:
     def set_habits(self, site: str, habits: list[Habit]) -> None:
         data = _HABITS.dump_json(habits).decode() if habits else None
         self._database.change("UPDATE sites SET habits = ? WHERE site = ?", (data, site))
+
+    def set_skills(self, site: str, skills: list[Skill]) -> None:
+        data = _SKILLS.dump_json(skills, exclude_defaults=True).decode() if skills else None
+        self._database.change("UPDATE sites SET skills = ? WHERE site = ?", (data, site))
+
+    def skills(self) -> list[Skill]:
+        rows = self._database.rows("SELECT skills FROM sites WHERE skills IS NOT NULL ORDER BY events DESC, site")
+        return [skill for row in rows for skill in _SKILLS.validate_json(row[0])]
 
     def delete(self, sites: Iterable[str]) -> None:
         self._database.change_many("DELETE FROM sites WHERE site = ?", [(site,) for site in sites])

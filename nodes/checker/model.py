@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from asusual.core.constraints import Constraint
 from asusual.core.execution import Check, Situation
 from asusual.core.roles import Checker
-from asusual.core.task import ITEM, PREFIX, REQUEST, SUBJECT, implied_constraints
+from asusual.core.task import ITEM, PREFIX, REQUEST, SKILL, SUBJECT, implied_constraints
 from asusual.nodes.checker.model_prompt import checker_prompt
 from asusual.nodes.checker.quotes import QuoteJudge
 from asusual.tools.chat.chat import Chat
@@ -41,7 +41,11 @@ class ModelChecker:
     async def check(self, situation: Situation) -> list[Check]:
         by_code = await self._by_code(situation)
         checks = _with_earlier_verdicts(by_code, situation)
-        if situation.moment == "step" or not _is_worth_asking(situation, checks):
+        if (
+            situation.moment == "step"
+            or _is_proved_by_skill(situation, by_code)
+            or not _is_worth_asking(situation, checks)
+        ):
             return list(checks.values())
         if not self._sees_trails:
             situation.job.trails = []
@@ -52,6 +56,7 @@ class ModelChecker:
         # With no answer, code's word is enough only for what code could have done alone.
         intent = situation.job.intent
         needs_model = intent.goal == "other" or intent.question or intent.condition or intent.count > 1
+        needs_model = needs_model and not (situation.job.skill and situation.job.skill.is_repeat and SKILL in by_code)
         return list((checks if needs_model else by_code).values())
 
     async def _by_code(self, situation: Situation) -> dict[str, Check]:
@@ -101,6 +106,17 @@ def _with_earlier_verdicts(by_code: dict[str, Check], situation: Situation) -> d
             if is_kept and check.status == "met" and checks[id].status == "unverified":
                 checks[id] = check
     return checks
+
+
+def _is_proved_by_skill(situation: Situation, by_code: dict[str, Check]) -> bool:
+    """A clean replay needs no look on the way, and none at the end if it met the very pages that were verified."""
+    wanted = by_code.get(ITEM if situation.moment == "before_action" else REQUEST)
+    return (
+        SKILL in by_code
+        and wanted is not None
+        and wanted.status == "met"
+        and (situation.action is None or situation.action.replays is not None)
+    )
 
 
 def _is_worth_asking(situation: Situation, checks: dict[str, Check]) -> bool:

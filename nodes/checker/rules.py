@@ -12,6 +12,7 @@ from asusual.nodes.checker.item import check_on_item, check_subject, item_in_han
 from asusual.nodes.checker.lists import check_list, listing
 from asusual.nodes.checker.places import check_page, check_site
 from asusual.nodes.checker.sending import led_to_wall, real_writes, was_accepted
+from asusual.nodes.checker.skills import with_skill_checks
 from asusual.nodes.checker.statements import check_quote
 from asusual.nodes.checker.subject import check_list_subject
 
@@ -23,7 +24,7 @@ class RuleChecker:
 
 def check_constraints(situation: Situation) -> list[Check]:
     """One check for each of the job's constraints and each that its intent implies; before an action, the item's."""
-    return _Review(situation).checks()
+    return with_skill_checks(_Review(situation).checks(), situation)
 
 
 class _Review:

@@ -16,20 +16,23 @@ from asusual.core.constraints import (
 from asusual.core.habits import Kind
 from asusual.core.roles import Extractor
 from asusual.core.sites import site_of
+from asusual.core.skills import call_of
 from asusual.core.text import mentions
 from asusual.nodes.common.choices import journey_end, same_choice
 from asusual.nodes.extractor.draft import Draft, constraint_id
 from asusual.nodes.extractor.model_constraints import ConstraintBuilder, page_of
 from asusual.nodes.extractor.model_prompt import LONGEST_CHOICES, Prompt, has_history
-from asusual.nodes.extractor.model_reply import Preference, Reading
+from asusual.nodes.extractor.model_reply import Preference, Reading, ReadingWithSkill
 from asusual.nodes.extractor.model_sites import settle_sites, start_address
 from asusual.nodes.extractor.model_statements import STATEMENTS, with_statements
+from asusual.nodes.extractor.skills.extractors import site_constraint
 from asusual.nodes.extractor.whereabouts import from_lead
 from asusual.tools.chat.chat import Chat
-from asusual.tools.chat.prompting import clip, instructions
+from asusual.tools.chat.prompting import clip, instructions, joined
 
 SYSTEM = f"{instructions(__file__, 'model.md')}\n{STATEMENTS} One that bears on this task is also a constraint."
 SYSTEM_WITH_HISTORY = f"{SYSTEM}\n\n{instructions(__file__, 'model_history.md')}"
+SKILLS = instructions(__file__, "model_skills.md")
 
 
 class ModelExtractor:
@@ -44,7 +47,8 @@ class ModelExtractor:
         reading, prompt = await self._read(request, evidence)
         if reading is None:
             return await self._base.extract(request, evidence)
-        return with_statements(_resolution(reading, prompt), reading.statements, request.text)
+        resolution = _with_skill(_resolution(reading, prompt), reading, prompt)
+        return with_statements(resolution, reading.statements, request.text)
 
     async def _read(self, request: Request, evidence: Evidence, extra: str = "") -> tuple[Reading | None, Prompt]:
         """Also gives the prompt that was answered: a shortened one has other aliases."""
@@ -54,7 +58,8 @@ class ModelExtractor:
             prompts.append(Prompt(request, evidence, share))
             return prompts[-1].text + extra
 
-        reading = await self._chat.attempt(SYSTEM_WITH_HISTORY if has_history(evidence) else SYSTEM, write, Reading)
+        system = joined(SYSTEM_WITH_HISTORY if has_history(evidence) else SYSTEM, SKILLS if evidence.skills else None)
+        reading = await self._chat.attempt(system, write, ReadingWithSkill if evidence.skills else Reading)
         return reading, prompts[-1]
 
     async def _look_up(self, need: Need, request: Request, evidence: Evidence) -> Resolution:
@@ -127,6 +132,25 @@ def _resolution(reading: Reading, prompt: Prompt) -> Resolution:
         searches=_searches(reading, prompt, site),
         episode_ids=_episode_ids(reading, page, prompt),
     )
+
+
+def _with_skill(resolution: Resolution, reading: Reading, prompt: Prompt) -> Resolution:
+    """A skill that is unknown, lacks a value or goes beyond the request is passed over: the policy leads then."""
+    if not isinstance(reading, ReadingWithSkill) or not (skill := prompt.skills.get(reading.skill.strip())):
+        return resolution
+    sites = [host for each in resolution.constraints if each.kind == "site" for host in each.texts]
+    is_no_task = resolution.intent.goal in ("recall", "none", "revisit")
+    if is_no_task or (skill.changes_site and resolution.intent.read_only) or (sites and skill.site not in sites):
+        return resolution
+    try:
+        call = call_of(skill, {each.slot: each.value for each in reading.values}, prompt.request.now)
+    except ValueError:
+        return resolution
+    call.is_whole = reading.skill_does_all and (skill.changes_site or resolution.intent.read_only)
+    site = [] if sites else [site_constraint(skill)]
+    questions = [each for each in resolution.questions if each.id != "site"]
+    constraints = [*site, *resolution.constraints]
+    return resolution.model_copy(update={"skill": call, "constraints": constraints, "questions": questions})
 
 
 def _add_site(reading: Reading, page: Constraint | None, prompt: Prompt, draft: Draft) -> list[str]:

@@ -12,6 +12,7 @@ from asusual.memory.things.titles import name_of
 from asusual.memory.urls.names import DIRECTION
 from asusual.nodes.common.habits import direction_of, from_habit
 from asusual.nodes.common.passages import request_lines
+from asusual.nodes.common.skills import by_alias, skill_lines
 from asusual.nodes.common.trails import LONGEST_NAME, LONGEST_TEXT, action_text, address_of, show_trails
 from asusual.nodes.extractor.recall import entries_section
 from asusual.tools.chat.prompting import clip, joined, section, within
@@ -22,6 +23,8 @@ HABITS_ROOM = 3_000
 THINGS_ROOM = 3_000
 ENTRIES_ROOM = 8_000
 RECURRING_ROOM = 2_000
+SKILLS_ROOM = 3_000
+MOST_SKILLS = 6
 CHOICES_ROOM = 1_200
 SITES_ROOM = 900
 LONGEST_CHOICES = 240
@@ -49,6 +52,7 @@ class Prompt:
     def __init__(self, request: Request, evidence: Evidence, share: float = 1.0) -> None:
         self.request, self.evidence = request, evidence
         self.habits: dict[str, Habit] = {}
+        self.skills = by_alias(evidence.skills[:MOST_SKILLS])
         self.earlier: dict[str, Constraint] = {}
         self.lines: dict[str, list[Event]] = {}
         self.trails: dict[str, EpisodeTrail] = {}
@@ -65,6 +69,7 @@ class Prompt:
             section("Trails", trails),
             section(_THINGS, within(self._thing_lines(), THINGS_ROOM * share)),
             section("Steps that recur, also outside those trails", within(self._steps(), RECURRING_ROOM * share)),
+            section("Skills", within(skill_lines(list(self.skills.values())), SKILLS_ROOM * share)),
             self._pages_line(),
             entries_section(request, evidence.entries, ENTRIES_ROOM * share),
             section("What the last request settled (cite what still applies)", self._earlier_lines()),

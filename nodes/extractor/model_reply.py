@@ -80,3 +80,14 @@ class Reading(BaseModel):
     search: list[Search] = Field(default_factory=list, max_length=3)
     ask: list[Query] = Field(default_factory=list, max_length=6)
     not_understood: list[Short] = Field(default_factory=list, max_length=4)
+
+
+class SlotValue(BaseModel):
+    slot: Short
+    value: Text
+
+
+class ReadingWithSkill(Reading):
+    skill: Alias = ""
+    values: list[SlotValue] = Field(default_factory=list, max_length=16)
+    skill_does_all: bool = False

@@ -28,6 +28,7 @@ class Outline(BaseModel):
 class ModelPlanner:
     def __init__(self, chat: Chat, base: Planner) -> None:
         self._chat, self._base = chat, base
+        self.step_kinds = getattr(base, "step_kinds", ())
 
     async def plan(self, job: Job) -> Plan:
         if job.setback and job.plan.steps:  # the policy is told the setback, and goes on from where it is

@@ -1,16 +1,23 @@
 """Plans without a model: open, search, refine, pick, act, answer."""
 
+from collections.abc import Iterator
+from typing import get_args
 from urllib.parse import urlsplit
 
 from asusual.core.constraints import Constraint
-from asusual.core.execution import Job, Plan, PlanStep
+from asusual.core.execution import Job, Plan, PlanStep, StepKind
 from asusual.core.sites import on_site, site_of
+from asusual.core.skills import SkillCall
 
 LIST_KINDS = ("attribute", "filter", "mode", "location", "sort")
 
 
 class RulePlanner:
+    step_kinds = get_args(StepKind)
+
     async def plan(self, job: Job) -> Plan:
+        if job.skill:
+            return Plan(steps=list(_around_skill(job, job.skill)))
         opening = _opening(job)
         if opening is None:
             return Plan(obstacle="Nothing in the request or the history names a site for this. Give a start URL.")
@@ -42,6 +49,18 @@ class RulePlanner:
         if intent.question:
             steps.append(PlanStep(id="answer", kind="answer", text=f"Answer: {intent.question}"))
         return Plan(steps=steps)
+
+
+def _around_skill(job: Job, call: SkillCall) -> Iterator[PlanStep]:
+    intent, text = job.intent, "; ".join(step.describe() for step in call.steps)
+    ids = [each.id for each in job.constraints]
+    yield PlanStep(id="skill", kind="skill", text=text[:1].upper() + text[1:], constraint_ids=ids, personal=True)
+    if not call.is_whole:
+        yield PlanStep(id="task", text=intent.summary or job.request.text)
+    elif intent.goal == "open" and not intent.named and call.skill.source != "run":
+        yield PlanStep(id="pick", kind="pick", text=f"Open result {intent.pick}")
+    if intent.question:
+        yield PlanStep(id="answer", kind="answer", text=f"Answer: {intent.question}")
 
 
 def _serving(constraint: Constraint, kind: str, verb: str) -> PlanStep:

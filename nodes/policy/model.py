@@ -1,20 +1,23 @@
 """The policy that a model leads. Only exact replays come before it, and nothing undoes its steps."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import takewhile
+from typing import Any, get_args
 
 from asusual.core.constraints import Need
-from asusual.core.execution import Decision, Findings, Situation
+from asusual.core.execution import Decision, Findings, Situation, StepKind
 from asusual.core.outline import render_outline
 from asusual.core.page import Page
 from asusual.core.roles import Policy
 from asusual.core.sites import site_of
+from asusual.core.task import REQUEST
 from asusual.core.text import mentions
 from asusual.nodes.common.prompt_sections import LONGEST_TEXT, focus_of, whole_sentences
 from asusual.nodes.policy.batch import Batch, aim, next_in_batch
 from asusual.nodes.policy.model_prompt import progress_lines
-from asusual.nodes.policy.model_reply import Move, Unusable, action_of
+from asusual.nodes.policy.model_reply import Move, Unusable, action_of, skill_of
 from asusual.nodes.policy.replay import replay
+from asusual.nodes.policy.skills.replay import replay_skill
 from asusual.tools.chat.chat import Chat
 from asusual.tools.chat.prompting import instructions, joined
 
@@ -24,6 +27,8 @@ MOST_FAULTS = 2
 
 
 class ModelPolicy:
+    step_kinds = get_args(StepKind)
+
     def __init__(self, chat: Chat, fallback: Policy, *, page_chars: int, sees_trails: bool = True) -> None:
         """`fallback` works the plan if the model gives no answer before it has taken the lead."""
         self._chat, self._fallback, self._page_chars, self._sees_trails = chat, fallback, page_chars, sees_trails
@@ -31,6 +36,8 @@ class ModelPolicy:
     async def decide(self, situation: Situation) -> Decision:
         if situation.step is None:
             return Decision(kind="finish")
+        if replayed := _from_skill(situation):
+            return replayed
         stored = situation.trail.findings.model_dump().get("batch")
         turn = _Turn(situation, self._page_chars, self._sees_trails)
         if stored is None:
@@ -72,6 +79,17 @@ class ModelPolicy:
         return turn.failure("The model read this page at length and found no way on.")
 
 
+def _from_skill(situation: Situation) -> Decision | None:
+    """None once the skill has broken, or is over and has left something for the model to do."""
+    call, step = situation.job.skill, situation.step
+    if call is None or call.broke or step is None:
+        return None
+    if step.kind == "answer" and any(c.constraint_id == REQUEST and c.status == "met" for c in situation.trail.checks):
+        return Decision(kind="step_done")  # the page is as it was when the answer was verified
+    decision = replay_skill(call, situation)
+    return decision if decision.kind != "step_done" or (step.kind == "skill" and not call.after_step) else None
+
+
 @dataclass
 class _Turn:
     """The calls made on one observation of the page."""
@@ -104,9 +122,14 @@ class _Turn:
             self.find, self.part = (first.value.strip(), 1) if first.do == "find" else (self.find, self.part + 1)
             self.remark = ""
             return None
+        if move.actions and move.actions[0].do == "skill":
+            skill, values = skill_of(move.actions[0], self.situation)
+            return self.decision("skill", skill_id=skill.id, values=values)
         said = move.say.strip() or None
-        if actions := [action_of(order, self.situation) for order in move.actions if order.do not in ("find", "more")]:
-            batch = Batch(queued=actions[1:], then="finish" if move.then == "finish" else "look", said=said)
+        orders = takewhile(lambda order: order.do != "skill", move.actions)
+        if actions := [action_of(order, self.situation) for order in orders if order.do not in ("find", "more")]:
+            is_last = move.then == "finish" and all(order.do != "skill" for order in move.actions)
+            batch = Batch(queued=actions[1:], then="finish" if is_last else "look", said=said)
             batch.chosen_after = len(self.situation.trail.steps)
             return self.decision("act", batch, action=aim(actions[0], self.situation.page, self.situation.page))
         if move.then == "look":

@@ -3,13 +3,19 @@
 from collections.abc import Iterator
 
 from asusual.core.execution import Situation, Step
+from asusual.core.skills import SkillCall
 from asusual.core.task import PREFIX, implied_constraints
 from asusual.nodes.common.prompt_sections import constraint_line, means_lines, note_lines, step_line, task_lines
+from asusual.nodes.common.skills import LONGEST_STEPS, skill_lines
 from asusual.nodes.common.trails import trail_lines
 from asusual.tools.chat.prompting import clip, joined, section
 
 TRAILS_ROOM = 4_000
 STEPS_SHOWN = 40
+_SKILLS = (
+    "Skills. One does its steps from the first, with no call to you: reply with `skill` as the only action, "
+    'and as its value the name and the slots, such as k1 {"name": "Work"}'
+)
 _ADVICE = {
     "wait": "The page was given more time.",
     "clear_obstacle": "Clear what is in the way.",
@@ -27,13 +33,22 @@ def progress_lines(situation: Situation, share: float, *, since: int, with_trail
         section("Constraints", _constraint_lines(situation)),
         section("Plan", _plan_lines(situation)),
         means_lines(job, share),
+        section(_SKILLS, skill_lines(job.skills) if with_trails else []),
         section("The user's trails, from their history", trails),
         section("Your steps", _step_lines(trail.steps, since, round(STEPS_SHOWN * share))),
         section("Your notes", note_lines(trail.notes, share)),
+        _skill_line(job.skill) if job.skill and job.skill.broke != job.setback else None,
         job.setback and f"Your finish was not accepted. {clip(job.setback, 1_200)}",
         job.setback and "Mend that, or open a page that shows it done, or fail. Do not repeat a change.",
         trail.loop and f"You are stuck: {clip(trail.loop.reason, 200)}. {_ADVICE.get(trail.loop.recovery, '')}",
     )
+
+
+def _skill_line(call: SkillCall) -> str | None:
+    if not call.broke:
+        return None
+    steps = clip(" > ".join(step.describe() for step in call.steps), LONGEST_STEPS)
+    return f"A skill was being replayed: {steps}\n{call.broke} Go on from here, and do not repeat a change."
 
 
 def _constraint_lines(situation: Situation) -> Iterator[str]:

@@ -10,11 +10,13 @@ from pydantic import BaseModel, Field
 from asusual.core.events import Target
 from asusual.core.execution import Situation
 from asusual.core.page import Action, Element, Expectation
+from asusual.core.skills import Skill, call_of
 from asusual.nodes.common.prompt_sections import LONGEST_TEXT
+from asusual.nodes.common.skills import by_alias
 
 Verb = Literal[
     "click", "check", "uncheck", "hover", "type", "enter", "edit", "select", "press", "drag",
-    "open", "back", "wait", "scroll", "read_list", "upload", "tool", "find", "more",
+    "open", "back", "wait", "scroll", "read_list", "upload", "tool", "skill", "find", "more",
 ]  # fmt: skip
 
 MOST_ACTIONS = 15
@@ -85,6 +87,18 @@ def action_of(order: Order, situation: Situation) -> Action:
     return aimed_at(element, action) if element else action
 
 
+def skill_of(order: Order, situation: Situation) -> tuple[Skill, dict[str, str]]:
+    alias, arguments = _name_and_arguments(order.value)
+    if (skill := by_alias(situation.job.skills).get(alias)) is None:
+        raise Unusable(f"there is no skill {alias!r}")
+    values = {name: str(value) for name, value in arguments.items()}
+    try:
+        call_of(skill, values, situation.job.request.now)
+    except ValueError as fault:
+        raise Unusable(f"{alias} cannot be used so: {fault}") from None
+    return skill, values
+
+
 def aimed_at(element: Element, action: Action) -> Action:
     sends = element.posts and (action.submit or (action.kind == "click" and element.input_type == "submit"))
     expect = Expectation(kind="accepted") if sends else action.expect
@@ -118,11 +132,15 @@ def _address(order: Order, link: Element | None, situation: Situation) -> str:
 
 
 def _tool_call(text: str, situation: Situation) -> dict[str, Any]:
-    name, brace, rest = text.partition("{")
-    name = name.strip(" (:")
+    name, arguments = _name_and_arguments(text)
     if all(tool.name != name for tool in situation.job.tools):
         raise Unusable(f"there is no tool {name!r}")
+    return {"value": name, "arguments": arguments}
+
+
+def _name_and_arguments(text: str) -> tuple[str, dict[str, Any]]:
+    name, brace, rest = text.partition("{")
     try:
-        return {"value": name, "arguments": json.JSONDecoder().raw_decode(brace + rest)[0] if brace else {}}
+        return name.strip(" (:"), json.JSONDecoder().raw_decode(brace + rest)[0] if brace else {}
     except json.JSONDecodeError:
-        raise Unusable("a tool's arguments are one JSON object") from None
+        raise Unusable("the arguments after its name are one JSON object") from None

@@ -10,6 +10,7 @@ from asusual.core.events import Event
 from asusual.core.habits import Habit, SiteNotes
 from asusual.core.history import History
 from asusual.core.sites import site_of
+from asusual.core.skills import Skill
 from asusual.memory.recall.trails import RELATED
 from asusual.nodes.common.habits import habits_at
 from asusual.nodes.common.passages import passage
@@ -20,6 +21,7 @@ from asusual.nodes.reading.read import Reading, read
 from asusual.nodes.reading.site_names import named_sites
 from asusual.nodes.retriever.episodes import rank_episodes
 from asusual.nodes.retriever.sites import find_leads
+from asusual.nodes.retriever.skills import best_skills, lead_from_runs, usable
 from asusual.nodes.retriever.things import add_things
 from asusual.nodes.retriever.trails import choose_trails, recurring_steps, searched_trails
 from asusual.tools.embedder import Embedder
@@ -55,7 +57,11 @@ class MemoryRetriever:
             *(need.site for need in request.needs),
         ]
         known = [site for site in given if site]
+        is_site_given = any(given[len(pages[:1]) :])
         leads = [] if known else find_leads(reading, history, habits, self._embedder)
+        skills = history.skills()
+        if not known and (lead := lead_from_runs(skills, request.text, self._embedder)):
+            leads = sorted([lead, *(it for it in leads if it.site != lead.site)], key=lambda it: -it.confidence)
         searched = [each.site for each in reversed(request.searches) if each.site in counts]
         sites = list(dict.fromkeys([*known, *filter(None, searched), *(lead.site for lead in leads)]))
         site = next(iter(sites), None)
@@ -73,7 +79,8 @@ class MemoryRetriever:
             events=events,
             pages=pages,
             entries=history.entries(request.text, request.now) if counts and may_ask_about_past(request.text) else None,
-            sites=[history.site_notes(site) or _unknown(site, request) for site in sites],
+            sites=[history.site_notes(site) or _unknown(site, request, skills) for site in sites],
+            skills=best_skills(usable(skills, habits, request), request.text, sites, is_site_given=is_site_given),
             leads=leads,
         )
         if counts:
@@ -105,11 +112,12 @@ def _add_trails(
     evidence.habits += [habit for habit in habits if habit.site in added and habit.id not in known]
 
 
-def _unknown(site: str, request: Request) -> SiteNotes:
+def _unknown(site: str, request: Request, skills: list[Skill]) -> SiteNotes:
     spelled = [
         word.rstrip(".,;!?)") for word in (request.start_url or "", *request.text.split(), *request.answers.values())
     ]
     url = next((word for word in spelled if word.startswith(("http://", "https://")) and site_of(word) == site), None)
+    url = url or next((skill.steps[0].value for skill in skills if skill.site == site), None)
     local = site.startswith(("localhost", "127.", "[::1]"))
     return SiteNotes(site=site, home_url=url or f"{'http' if local else 'https'}://{site}/")
 

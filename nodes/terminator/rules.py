@@ -62,6 +62,8 @@ def _answer(situation: Situation) -> str:
     intent, trail, page = situation.job.intent, situation.trail, situation.page
     if said := (trail.answer or _account(situation)) if intent.question else (_account(situation) or trail.answer):
         return said
+    if (call := situation.job.skill) and not call.broke and call.skill.changes_site:
+        return f"I did your usual: {call.describe()}"
     if intent.goal == "list" and page.items:
         return f"First on the list: {page.items[0].title}"
     chosen = (step.item.title for step in reversed(trail.steps) if step.item and intent.goal in ("open", "act"))

@@ -20,6 +20,7 @@ from support.pages import Hit, serve
 ROLE_OF_SCHEMA = {
     "Ranking": "reranker",
     "Reading": "extractor",
+    "ReadingWithSkill": "extractor",
     "Statements": "extractor",
     "Outline": "planner",
     "Move": "policy",

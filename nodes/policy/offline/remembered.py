@@ -56,7 +56,7 @@ def to_usual_list(turn: Turn) -> Decision | None:
     url = next((notes.list_url for notes in job.sites if on_site(page.url, [notes.site])), None)
     opening = {step.id for step in job.plan.steps if step.kind == "open"}
     named = job.request.start_url and parse(job.request.start_url).page
-    if url is None or named or parse(url).page == parse(page.url).page or turn.state.facets:
+    if url is None or named or job.skill or parse(url).page == parse(page.url).page or turn.state.facets:
         return None
     if any(step.plan_step not in opening for step in turn.trail.steps):
         return None

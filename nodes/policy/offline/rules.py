@@ -4,6 +4,7 @@ import asyncio
 from urllib.parse import urljoin
 
 from asusual.core.execution import Decision, Situation
+from asusual.core.task import REQUEST
 from asusual.nodes.policy.offline.acting import act
 from asusual.nodes.policy.offline.actions import go, pause
 from asusual.nodes.policy.offline.answering import answer
@@ -15,13 +16,14 @@ from asusual.nodes.policy.offline.remembered import to_usual_list
 from asusual.nodes.policy.offline.results import is_empty
 from asusual.nodes.policy.offline.searching import hold_subject, search
 from asusual.nodes.policy.offline.turn import Turn, done, failed, needs_model
+from asusual.nodes.policy.skills.replay import replay_skill
 from asusual.tools.embedder import Embedder
 
 _SERVER_ERROR = 500
 
 
 class RulePolicy:
-    step_kinds = ("open", "search", "refine", "fill", "pick", "act", "answer")
+    step_kinds = ("open", "search", "refine", "fill", "pick", "act", "answer", "skill")
     """The kinds of plan step that it can carry out."""
 
     def __init__(self, embedder: Embedder) -> None:
@@ -29,9 +31,9 @@ class RulePolicy:
 
     async def decide(self, situation: Situation) -> Decision:
         turn = Turn(situation)
-        return turn.concluded(await asyncio.to_thread(self._decide, turn))
+        return turn.concluded(await asyncio.to_thread(self._decide, turn, situation))
 
-    def _decide(self, turn: Turn) -> Decision:
+    def _decide(self, turn: Turn, situation: Situation) -> Decision:
         step = turn.step
         if step is None:
             return Decision(kind="finish")
@@ -39,6 +41,11 @@ class RulePolicy:
             return walled
         if step.kind == "open":
             return _open(turn, step.value or "", step.constraint_ids)
+        if step.kind == "skill" and turn.job.skill:
+            decision = replay_skill(turn.job.skill, situation)
+            return clear_way(turn, decision) if decision.kind == "act" else decision
+        if step.kind == "answer" and turn.is_met(REQUEST):  # the page is as it was when the answer was verified
+            return done()
         if step.kind not in self.step_kinds:
             return needs_model(f'"{step.text}"')
         if turn.page.is_broken:

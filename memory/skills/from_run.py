@@ -1,0 +1,250 @@
+"""Makes a skill of a run that was seen to be done.
+
+The request's own values become slots. A choice that the request does not explain, as "the oldest draft" does not name a
+row, was made from what the page showed. Such a step is pinned to that very page.
+"""
+
+import itertools
+import re
+from collections.abc import Iterable
+
+from asusual.core.constraints import Resolution
+from asusual.core.events import Event
+from asusual.core.execution import Step
+from asusual.core.habits import Habit
+from asusual.core.run import ControlSeen, Run
+from asusual.core.sites import site_of
+from asusual.core.skills import Origin, Outcome, Skill, SkillSlot, SkillStep, skill_id
+from asusual.core.step_facts import is_beacon
+from asusual.core.templates import ANY, find_phrase, path_segments, slot, with_slots
+from asusual.core.text import mentions, words
+from asusual.core.vocabulary import says
+from asusual.memory.scrub import scrub
+from asusual.memory.skills.addresses import is_id
+from asusual.memory.urls.address import split
+from asusual.memory.when import read_time
+
+LONGEST_REQUEST = 1000  # characters; nobody says a longer one twice
+_UNREPEATABLE = ("tool", "upload", "drag")
+_LOOKING = ("wait", "scroll", "hover", "read")
+_CHOICES = ("option", "radio", "menuitemradio", "checkbox", "switch", "tab")
+
+
+def profile_digest(habits: Iterable[Habit], site: str) -> str:
+    """Changes when a habit that holds on the site does."""
+    return skill_id(site, sorted(ascii((h.id, h.op, h.value, h.enabled)) for h in habits if h.site in (site, None)))
+
+
+def skill_from_run(run: Run, answer: str | None, habits: Iterable[Habit]) -> Skill | None:
+    """None if the run would not be right for the same request another time."""
+    job, steps = run.job, _without_detours(run)
+    if not _stands_alone(run) or len(steps) < 2 or steps[0].action.kind != "navigate" or _holds_secret(run, steps):
+        return None
+    request, site = " ".join(job.request.text.split()), site_of(steps[0].url) or ""
+    slots = _slots(run, steps, request)
+    values = {each.name: next(iter(each.values)) for each in slots}
+    kept = [_step(step, run.books.controls.get(step.number, ControlSeen()), values) for step in steps]
+    _pin(run, steps, kept)
+    wording = with_slots(request, values)
+    is_personal = job.intent.goal != "other" or any(c.source != "request" and c.kind != "site" for c in job.constraints)
+    is_dated = read_time(request, job.request.now) is not None or says(request, "request.dates")
+    return Skill(
+        id=skill_id(site, wording),
+        site=site,
+        name=wording,
+        slots=slots,
+        steps=kept,
+        source="run",
+        wording=wording,
+        last_seen=run.books.started,
+        origin=Origin(
+            run_id=run.run_id,
+            request=request,
+            start_url=job.request.start_url,
+            values=values,
+            resolution=Resolution(intent=job.intent, constraints=job.constraints).model_dump(
+                mode="json", exclude_defaults=True
+            ),
+            profile=profile_digest(habits, site) if is_personal else None,
+            day=job.request.now.date().isoformat() if is_dated else None,
+            answer=answer,
+            last_page=run.books.last_page,
+        ),
+    )
+
+
+def _stands_alone(run: Run) -> bool:
+    """Whether the request's words were all that it took."""
+    job, steps = run.job, run.trail.steps
+    has_help = job.request.previous or job.amendments or run.books.given or run.books.waived or run.books.statements
+    is_special = job.intent.report or job.output_schema or any(each.kind == "episode" for each in job.constraints)
+    is_unseen = run.books.was_unwatched or any(s.recovered or s.action.kind in _UNREPEATABLE for s in steps)
+    # Where the page differs from the one that the last step left, the user has done something in between.
+    has_gap = any(one.url != other.url_before for one, other in itertools.pairwise(steps))
+    return not (has_help or is_special or is_unseen or has_gap) and len(job.request.text) <= LONGEST_REQUEST
+
+
+def _without_detours(run: Run) -> list[Step]:
+    """Steps that came back to a page as it was, and changed nothing on the way, are left out.
+
+    A page on which a note was taken stays, since the later steps may rest on it.
+    """
+    noted = {note.after_step for note in run.trail.notes}
+    kept: list[Step] = []
+    for step in run.trail.steps:
+        if step.action.kind == "wait" or step.verdict.outcome == "blocked":
+            continue
+        kept.append(step)
+        for start in reversed(range(len(kept))):
+            if _changes(kept[start]) or (start < len(kept) - 1 and kept[start].number in noted):
+                break
+            if kept[start].before == step.after and (start or len(kept) > 1):
+                del kept[start:]
+                break
+    # Whatever came before an address that was opened directly, with nothing changed or noted, was only a search for it.
+    for start in reversed(range(1, len(kept))):
+        if kept[start].action.kind == "navigate" and not any(_changes(s) or s.number in noted for s in kept[1:start]):
+            return [kept[0], *kept[start:]]
+    return kept
+
+
+def _changes(step: Step) -> bool:
+    """An app may write whenever a page loads, so opening one counts only if the guard took it for a change."""
+    wrote = step.stored or not all(map(is_beacon, step.writes))
+    only_led_on = step.action.kind == "navigate" or (
+        step.url != step.url_before and not step.entered and not step.change
+    )
+    return bool(step.change and step.changes_state) or (wrote and not only_led_on and step.action.kind not in _LOOKING)
+
+
+def _holds_secret(run: Run, steps: list[Step]) -> bool:
+    """A placeholder such as `{{password}}` is no secret."""
+    for step in steps:
+        action, seen = step.action, run.books.controls.get(step.number)
+        typed = None if action.kind == "navigate" or re.fullmatch(r"\{\{.*\}\}", action.value or "") else action.value
+        url = action.value if action.kind == "navigate" else None
+        event = Event(time=run.books.started, action="type", url=url, target=action.target, value=typed)
+        if scrub(event) != event or (typed and seen and seen.is_secret):
+            return True
+    asked = Event(time=run.books.started, action="search", text=run.job.request.text)
+    return scrub(asked) != asked
+
+
+def _slots(run: Run, steps: list[Step], request: str) -> list[SkillSlot]:
+    """The request's first word says what to do, so it is never a value."""
+    found: dict[tuple[str, ...], SkillSlot] = {}
+
+    def add(label: str, text: str | None, kind: str) -> None:
+        said = find_phrase(request, text or "")
+        if text and said and said.start() and not any(mentions(" ".join(each), text) for each in found):
+            taken = [each.name for each in found.values()]
+            name = " ".join(words(label)[:3]) or "value"
+            name = next(
+                each for each in (name, *(f"{name} {n}" for n in range(2, len(taken) + 2))) if each not in taken
+            )
+            value = text if kind == "text" else said[0]
+            found[words(text)] = SkillSlot.model_validate({"name": name, "kind": kind, "values": {value: value}})
+
+    for step in steps:
+        if step.action.kind in ("type", "edit"):
+            add(_name(step), step.action.value, "text")
+    for step in steps:
+        action, seen = step.action, run.books.controls.get(step.number, ControlSeen())
+        if action.kind == "select":
+            add(_name(step), action.value, "name")
+        for phrase in seen.words:
+            add("name", phrase, "name")
+        if action.target and (action.target.role in _CHOICES or not _changes(step)) and action.kind != "type":
+            add("choice", None if action.kind == "select" or seen.words else action.target.name, "name")
+    return list(found.values())
+
+
+def _name(step: Step) -> str:
+    return (step.action.target and step.action.target.name) or ""
+
+
+def _step(step: Step, seen: ControlSeen, values: dict[str, str]) -> SkillStep:
+    action, target, changes = step.action, step.action.target, _changes(step)
+
+    def templated(text: str | None) -> str | None:
+        return text and with_slots(text, values)
+
+    def whole(text: str | None) -> str | None:
+        """A label is a slot only as a whole: "Delete" is no part of "Delete ⟨name⟩"'s value."""
+        return next(
+            (slot(name) for name, value in values.items() if text and words(text) == words(value)), templated(text)
+        )
+
+    by_words = seen.is_singled_out
+    return SkillStep(
+        kind=action.kind,
+        role=target and target.role,
+        name=None if target is None or action.kind == "navigate" or (seen.is_data and by_words) else whole(target.name),
+        group=None if seen.in_list or target is None else templated(target.group),
+        row=None if by_words else templated(action.row),
+        words=[with_slots(phrase, values) for phrase in seen.words] if by_words else [],
+        place=seen.place,
+        value=_address(action.value or "", values) if action.kind == "navigate" else whole(action.value),
+        old=templated(action.old),
+        submit=action.submit,
+        risk=step.risk if step.changes_state else action.risk,
+        changes=changes,
+        look=seen.look if changes and action.kind == "click" else None,
+        fields=[label for label, value in step.entered.items() if value != "off"] if changes and step.entered else None,
+        page=step.before,
+        then=Outcome(
+            address=_pattern(step.url, values),
+            is_saved=changes and bool(step.writes or step.stored),
+            message=templated(seen.message) if changes else None,
+            verdict=step.verdict.outcome,
+        ),
+    )
+
+
+def _address(url: str, values: dict[str, str]) -> str:
+    """Only a parameter that is a value as a whole becomes a slot."""
+    address, names = split(url), {value: name for name, value in values.items()}
+    cells = [
+        cell._replace(encoded=f"{cell.encoded.partition('=')[0]}={slot(names[cell.value])}")
+        if cell.name and cell.value in names
+        else cell
+        for cell in address.cells
+    ]
+    return str(address._replace(cells=tuple(cells)))
+
+
+def _pattern(url: str, values: dict[str, str]) -> str:
+    def varies(segment: str) -> bool:
+        return is_id(segment) or any(letter.isdigit() for letter in segment) or with_slots(segment, values) != segment
+
+    return f"{split(url).origin}/{'/'.join(ANY if varies(each) else each for each in path_segments(url))}"
+
+
+def _pin(run: Run, steps: list[Step], kept: list[SkillStep]) -> None:
+    job = run.job
+    explained = " | ".join([job.request.text, *(f"{each.key} {' '.join(each.texts)}" for each in job.constraints)])
+    for step, own in zip(steps[1:], kept[1:], strict=True):
+        action, seen = step.action, run.books.controls.get(step.number, ControlSeen())
+        if action.kind == "navigate":
+            rest = [each for each in split(own.value or "").cells if each.value and "⟨" not in each.encoded]
+            own.is_pinned = not action.serves and any(
+                not mentions(f"{explained} {steps[0].url}", c.value) for c in rest
+            )
+        elif seen.in_list:
+            own.is_pinned = not seen.is_singled_out
+        else:
+            chosen = action.value if action.kind in ("type", "edit", "select") else None
+            chosen = _name(step) if action.target and action.target.role in _CHOICES[:3] else chosen
+            own.is_pinned = (
+                bool(chosen) and not action.serves and "{{" not in str(chosen) and not mentions(explained, str(chosen))
+            )
+    served = {step.action.serves for step in steps}
+    is_judged = job.intent.condition or any(c.hard and c.kind != "site" and c.id not in served for c in job.constraints)
+    # Without a write to show for it, only the same pages show that a change came out the same.
+    is_unproven = not job.intent.read_only and not any(own.then.is_saved for own in kept)
+    noted = {note.after_step for note in run.trail.notes}
+    last_pinned = max((at for at, own in enumerate(kept) if own.is_pinned), default=0)
+    first_change = next((at for at, own in enumerate(kept) if own.changes), 0)
+    for at, (step, own) in list(enumerate(zip(steps, kept, strict=True)))[1:]:
+        rests_on_note = at < last_pinned and step.number - 1 in noted
+        own.is_pinned |= bool(is_unproven or rests_on_note or (is_judged and at <= first_change))

@@ -1,0 +1,120 @@
+"""One user's skills: those learned from the history, those kept from runs or shown, and the user's word on each."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from pydantic import ValidationError
+
+from asusual.core.skills import Skill
+from asusual.memory.ledger import Ledger
+from asusual.memory.ledger.records import Record
+
+SKILL = "skill"
+"""A skill that was kept from a run, or shown."""
+SKILL_STATE = "skill_state"
+"""What is known of a learned skill apart from the history: the user's edits, and how its replays went."""
+SKILL_KINDS = (SKILL, SKILL_STATE)
+# Every request reads them all. Beyond this many, the one from a run that was last used longest ago goes.
+MOST_KEPT = 300
+_STATE = {"name", "enabled", "successes", "failures", "failures_in_a_row"}
+
+
+class Skills:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._records = ledger.records
+
+    def all(self) -> list[Skill]:
+        states = {record.id: record.data for record in self._records.list(SKILL_STATE)}
+        learned = [
+            _with_state(skill, states.get(skill.id, {}))
+            for skill in self._ledger.sites.skills()
+            if not states.get(skill.id, {}).get("deleted")
+        ]
+        return [*self._kept(), *learned]
+
+    def get(self, id: str) -> Skill | None:
+        return next((skill for skill in self.all() if skill.id == id), None)
+
+    def sites(self) -> set[str]:
+        """Those that the history may not know."""
+        return {skill.site for skill in self._kept()}
+
+    def keep(self, skill: Skill) -> None:
+        """One that is kept again, as when a model has mended it, holds on to the user's edits and its counts."""
+        with self._ledger.transaction():
+            kept = self._kept()
+            if old := next((each for each in kept if each.id == skill.id), None):
+                skill = skill.model_copy(update=old.model_dump(include=_STATE - {"failures_in_a_row"}))
+            self._put(skill)
+            for stale in [each for each in kept if each.source == "run" and each.id != skill.id][MOST_KEPT - 1 :]:
+                self._records.delete(SKILL, stale.id)
+
+    def change(self, id: str, changes: Callable[[Skill], dict[str, Any]]) -> Skill | None:
+        with self._ledger.transaction():
+            if (skill := self.get(id)) is None:
+                return None
+            changed = changes(skill)
+            if skill.source == "history":
+                self._put_state(skill, changed)
+            else:
+                self._put(skill.model_copy(update=changed))
+        return skill.model_copy(update=changed)
+
+    def count(self, id: str, *, fitted: bool) -> None:
+        if fitted:
+            self.change(id, lambda it: {"successes": it.successes + 1, "failures_in_a_row": 0})
+        else:
+            self.change(id, lambda it: {"failures": it.failures + 1, "failures_in_a_row": it.failures_in_a_row + 1})
+
+    def delete(self, skill: Skill) -> None:
+        """One from the history is not learned again."""
+        if skill.source == "history":
+            self._put_state(skill, {"deleted": True})
+        else:
+            self._records.delete(SKILL, skill.id)
+
+    def records(self) -> list[Record]:
+        return [record for kind in SKILL_KINDS for record in self._records.list(kind)]
+
+    def exported(self) -> Iterator[dict[str, Any]]:
+        return ({"asusual": each.kind, "id": each.id, "data": each.data} for each in reversed(self.records()))
+
+    def restore(self, lines: Iterable[dict[str, Any]]) -> int:
+        """Takes in an export's skills, except those that are here already. Returns how many were unreadable."""
+        unreadable = 0
+        for line in (each for each in lines if each.get("asusual") in SKILL_KINDS):
+            try:
+                kind, id, data = line["asusual"], str(line["id"]), dict(line["data"])
+                Skill.model_validate(data if kind == SKILL else {"id": id, "name": "", **data})
+            except (KeyError, TypeError, ValueError):
+                unreadable += 1
+            else:
+                if not self._records.get(kind, id):
+                    self._records.put(kind, id, data)
+        return unreadable
+
+    def _kept(self) -> list[Skill]:
+        """Those last used first. A damaged one is passed over."""
+        skills = []
+        for record in self._records.list(SKILL):
+            with suppress(ValidationError):
+                skills.append(Skill.model_validate(record.data))
+        return skills
+
+    def _put(self, skill: Skill) -> None:
+        self._records.put(SKILL, skill.id, skill.model_dump(mode="json", exclude_defaults=True))
+
+    def _put_state(self, skill: Skill, changed: dict[str, Any]) -> None:
+        record = self._records.get(SKILL_STATE, skill.id)
+        # With its site, so that forgetting the site finds it; and its support, so that doing the job again shows.
+        state = {**(record.data if record else {}), "site": skill.site, "support": skill.support}
+        self._records.put(SKILL_STATE, skill.id, {"failures_in_a_row": 0} | state | changed)
+
+
+def _with_state(skill: Skill, state: dict[str, Any]) -> Skill:
+    """A skill that was retired gets another chance once the user has done the job again."""
+    done_since = skill.support > state.get("support", 0)
+    kept = _STATE - {"failures_in_a_row"} if done_since else _STATE
+    return skill.model_copy(update={name: state[name] for name in kept if name in state})

@@ -1,0 +1,123 @@
+"""Whether a skill's steps were taken as they are written, and each had the outcome on record."""
+
+from asusual.core.execution import Check, Situation, Step
+from asusual.core.fingerprint import fingerprint
+from asusual.core.skills import SkillCall, SkillStep
+from asusual.core.task import ITEM, PREFIX, REQUEST, SKILL, SUBJECT
+from asusual.core.templates import fits_address
+from asusual.core.text import mentions, stems
+from asusual.nodes.checker.sending import page_before, was_accepted, was_refused
+
+
+def with_skill_checks(checks: list[Check], situation: Situation) -> list[Check]:
+    """What code has refuted stays refuted. A skill that was given up proves nothing."""
+    call = situation.job.skill
+    if call is None or call.broke:
+        return checks
+    own = _check_steps(call, situation)
+    by_id = {check.constraint_id: check for check in checks}
+    # A repeat was judged as a whole when it was first done.
+    proved = [*call.applies, *(by_id if call.is_repeat else ())] if own.status == "met" else []
+    if own.status != "unmet" and ITEM in by_id and _vouches_for_item(call, situation, by_id):
+        proved.append(ITEM)
+    for id in proved:
+        if id in by_id and by_id[id].status == "unverified":
+            by_id[id] = own.model_copy(update={"constraint_id": id, "status": "met"})
+    if own.status == "met" and is_as_verified(call, situation):
+        by_id[REQUEST] = own.model_copy(update={"constraint_id": REQUEST, "seen": _account(call, situation)})
+    return [*by_id.values(), own]
+
+
+def is_as_verified(call: SkillCall, situation: Situation) -> bool:
+    """Whether the same request met the same pages as when it was verified, and so would get the same verdict."""
+    origin, pages = call.skill.origin, [step.before for step in _taken(call, situation)]
+    if not (call.is_repeat and origin) or pages[1:] != [step.page for step in call.skill.steps[1:]]:
+        return False
+    return not situation.job.intent.question or fingerprint(situation.page) == origin.last_page
+
+
+def _account(call: SkillCall, situation: Situation) -> str:
+    origin = call.skill.origin
+    is_still_true = origin and origin.answer and fingerprint(situation.page) == origin.last_page
+    return origin.answer if origin and origin.answer and is_still_true else f"I did it as last time: {call.describe()}"
+
+
+def _vouches_for_item(call: SkillCall, situation: Situation, checks: dict[str, Check]) -> bool:
+    """The skill found the item by the request's own words. Any further demand on it needs proof of its own."""
+    action, job = situation.action, situation.job
+    demands = [c.id for c in job.constraints if c.hard and c.kind != "terminal_action" and c.id not in call.applies]
+    is_proved = all(checks[id].status == "met" for id in demands) and not job.intent.condition
+    is_refuted = any(c.status == "unmet" for id, c in checks.items() if id == SUBJECT or not id.startswith(PREFIX))
+    return bool(action and action.replays is not None and (call.is_repeat or is_proved) and not is_refuted)
+
+
+def _taken(call: SkillCall, situation: Situation) -> list[Step]:
+    steps = situation.trail.steps[call.after_step :]
+    return [each for each in steps if each.action.replays is not None and each.verdict.outcome != "blocked"]
+
+
+def _check_steps(call: SkillCall, situation: Situation) -> Check:
+    written, taken = call.steps, _taken(call, situation)
+    check = Check(constraint_id=SKILL, url=situation.page.url)
+    for number, (wanted, step) in enumerate(zip(written, taken, strict=False), 1):
+        if fault := _fault_in_action(wanted, step) or _fault_in_outcome(wanted, step, situation):
+            seen = f'Step {number} of "{call.describe()}" does not fit ({wanted.describe()}): {fault}.'
+            return check.model_copy(update={"status": "unmet", "seen": seen})
+    if len(taken) != len(written):
+        return check.model_copy(update={"seen": f"{len(taken)} of its {len(written)} steps were taken"})
+    return check.model_copy(update={"status": "met", "seen": "each step had the outcome on record"})
+
+
+def _fault_in_action(wanted: SkillStep, step: Step) -> str | None:
+    action = step.action
+    name = (action.target and action.target.name) or ""
+    if wanted.kind == "select":
+        is_same = _holds(action.value if action.kind == "select" else name, wanted.value)
+    else:
+        is_same = (action.kind, action.value, action.submit) == (wanted.kind, wanted.value, wanted.submit)
+        is_same |= action.kind == "navigate" and wanted.role == "link" and bool(name)
+        is_same &= not stems(name) or _holds(name, wanted.name)
+    where = f"{name} | {action.row} | {action.target and action.target.group}"
+    if not is_same or not all(mentions(where, phrase) for phrase in wanted.words):
+        return f"{action.describe()} was done instead"
+    return (
+        "it was taken on another page than the one on record"
+        if wanted.is_pinned and step.before != wanted.page
+        else None
+    )
+
+
+def _fault_in_outcome(wanted: SkillStep, step: Step, situation: Situation) -> str | None:
+    then, verdict = wanted.then, step.verdict
+    if step.recovered:
+        return None if verdict.outcome == "worked" else verdict.seen
+    # A button that only puts a form in order, such as "None", has nothing to do if it is in order already.
+    may_idle = verdict.outcome == "no_effect" and not (wanted.changes or wanted.page or then.address)
+    if verdict.outcome not in ("worked", then.verdict) and not may_idle:
+        return verdict.seen or "it had no effect"
+    if then.address and not fits_address(step.url, then.address):
+        return f"the site went to {step.url}"
+    was_so = wanted.kind in ("check", "uncheck") and step.before == step.after
+    if then.is_saved and not was_so and not _was_saved(step):
+        return "the site refused it" if was_refused(step) else "the site was not seen to save it"
+    if then.message and not any(_holds(line, then.message) for line in _messages(step, situation)):
+        return f'the site did not say "{then.message}"'
+    return None
+
+
+def _was_saved(step: Step) -> bool:
+    """A link or a GET form that the guard took for a change sends no write."""
+    is_by_address = step.changes_state and not step.writes and step.verdict.outcome == "worked" and bool(step.appeared)
+    return was_accepted(step) or is_by_address
+
+
+def _messages(step: Step, situation: Situation) -> list[str]:
+    """One that is still up from an earlier step does not appear again."""
+    before = page_before(step, situation)
+    return [*step.appeared, *(before.alerts if before else []), *situation.page.alerts]
+
+
+def _holds(text: str | None, phrase: str | None) -> bool:
+    """Figures aside."""
+    wanted = {word for word in stems(phrase or "") if not word[0].isdigit()}
+    return wanted <= set(stems(text or ""))

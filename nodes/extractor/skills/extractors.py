@@ -1,0 +1,205 @@
+"""Extractors that try the evidence's skills, around one that reads the request by itself."""
+
+import asyncio
+from urllib.parse import urlsplit
+
+from asusual.core.constraints import Constraint, Evidence, Intent, Question, Request, Resolution
+from asusual.core.meanings import keep_meaning
+from asusual.core.roles import Extractor
+from asusual.core.skills import Skill, SkillCall, call_of
+from asusual.core.templates import SLOT, fill
+from asusual.core.text import mentions
+from asusual.core.vocabulary import says
+from asusual.memory.urls.read import parse
+from asusual.memory.urls.write import carries
+from asusual.nodes.extractor.draft import constraint_id
+from asusual.nodes.extractor.skills.by_meaning import Fit, fit_by_meaning
+from asusual.nodes.extractor.skills.by_wording import is_same_request, values_by_wording
+from asusual.nodes.reading.follow_up import carry_over
+from asusual.nodes.reading.read import LONGEST_REQUEST, read
+from asusual.tools.embedder import Embedder
+
+# One skill is the clear choice if it is ahead by this much. A word of its own in the request counts 1.
+CLEAR_LEAD = 0.1
+
+
+class RepeatExtractor:
+    """A request that was verified before means what it meant then, so it is not read again."""
+
+    def __init__(self, base: Extractor) -> None:
+        self._base = base
+
+    async def extract(self, request: Request, evidence: Evidence) -> Resolution:
+        same = [
+            it for it in _startable(request, evidence) if it.origin and is_same_request(it.origin.request, request.text)
+        ]
+        if len(same) != 1 or request.answers or not (origin := same[0].origin):
+            return await self._base.extract(request, evidence)
+        resolution = Resolution.model_validate(origin.resolution)
+        resolution.skill = call_of(same[0], origin.values, request.now).model_copy(update={"is_repeat": True})
+        resolution.skill.doubt = _doubt_about_start(same[0], request)
+        return resolution
+
+
+class SkillExtractor:
+    """With no model. Where the rules and the counted habits know a job, they are left to do it."""
+
+    def __init__(self, base: Extractor, embedder: Embedder) -> None:
+        self._base, self._embedder = base, embedder
+
+    async def extract(self, request: Request, evidence: Evidence) -> Resolution:
+        plain = await self._base.extract(request, evidence)
+        if not evidence.skills or len(request.text) > LONGEST_REQUEST or plain.statements:
+            return plain
+        return await asyncio.to_thread(self._with_skill, request, evidence, plain) or plain
+
+    def _with_skill(self, request: Request, evidence: Evidence, plain: Resolution) -> Resolution | None:
+        if plain.intent.goal in ("none", "recall") or any(each.source == "user" for each in plain.constraints):
+            return None
+        skills, is_read = (
+            _startable(request, evidence),
+            not plain.intent.not_understood and plain.intent.goal != "other",
+        )
+        fits = [
+            Fit(skill, values, evidence=len(SLOT.sub("", skill.wording or "")), alludes=True)
+            for skill in skills
+            if skill.wording and not _is_pinned(skill) and not (is_read and skill.origin)
+            if (values := values_by_wording(skill, request.text)) is not None
+        ]
+        if not fits and not plain.intent.question:
+            site = next((each.value for each in plain.constraints if each.kind == "site"), None)
+            learned = (it for it in skills if it.source == "history" and not (is_read and _habits_know(it, plain)))
+            # A page of the past is no usual view.
+            learned = (it for it in learned if it.changes_site or plain.intent.goal != "revisit")
+            found = (fit_by_meaning(skill, request.text, request.now, self._embedder) for skill in learned)
+            fits = [fit for fit in found if fit and _is_grounded(fit, site if is_read else None)]
+        best = self._best(fits)
+        answer = request.answers.get("skill")
+        if len(best) > 1 and answer is None:
+            options = [fill(fit.skill.name, fit.values) for fit in best]
+            question = Question(id="skill", text="Which of these do you mean?", options=options)
+            return Resolution(intent=Intent(summary=plain.intent.summary), questions=[question])
+        if len(best) > 1:
+            best = [fit for fit in best if answer and mentions(fill(fit.skill.name, fit.values), answer)]
+        return _resolution(best[0], request, plain) if len(best) == 1 else None
+
+    def _best(self, fits: list[Fit]) -> list[Fit]:
+        """The one that fits best, with any that fit as well."""
+        if len(fits) < 2:
+            return fits
+        scores = []
+        for fit in fits:
+            asked, named = self._embedder.embed([fit.rest, SLOT.sub("", fit.skill.name)])
+            scores.append(fit.evidence + float(asked @ named))
+        best = [fit for fit, score in zip(fits, scores, strict=True) if max(scores) - score < CLEAR_LEAD]
+        most = max(best, key=lambda fit: fit.skill.support)
+        is_the_usual = all(fit is most or most.skill.support >= 2 * fit.skill.support > 0 for fit in best)
+        return [most] if is_the_usual else best
+
+
+def _startable(request: Request, evidence: Evidence) -> list[Skill]:
+    """A follow-up means something else after each request, and a page to start at is part of what is asked."""
+    if request.previous and carry_over(read(request.text), request.previous)[1]:
+        return []
+    return [
+        skill
+        for skill in evidence.skills
+        if not _is_deep(request.start_url)
+        or request.start_url in (skill.steps[0].value, skill.origin and skill.origin.start_url)
+    ]
+
+
+def _is_deep(url: str | None) -> bool:
+    parts = urlsplit(url or "")
+    return bool(parts.path.strip("/") or parts.query or parts.fragment)
+
+
+def _doubt_about_start(skill: Skill, request: Request) -> str | None:
+    start = skill.origin.start_url if skill.origin else None
+    return f"I started at {start}, as last time." if _is_deep(start) and not request.start_url else None
+
+
+def _is_pinned(skill: Skill) -> bool:
+    return any(step.is_pinned for step in skill.steps)
+
+
+def _habits_know(skill: Skill, plain: Resolution) -> bool:
+    """They also know which habits hold for which things, and choose an item's size or colour."""
+    if plain.intent.goal == "form":
+        return True
+    if skill.changes_site:
+        keeps = any(keep_meaning(f"{step.name} {step.value}") for step in skill.steps if step.changes)
+        return keeps and plain.intent.goal == "act"
+    # They can search a site, or choose one of its categories, but not find the list of a project or an account.
+    if any(step.kind == "type" and says(step.name or "", "deeds.words.searching") for step in skill.steps):
+        return True
+    address = parse(SLOT.sub("subject", skill.steps[-1].value or ""))
+    is_choice = any("subject" in str(part.value) for part in (*address.choices, address.search) if part)
+    return all(step.kind == "navigate" for step in skill.steps) and is_choice and "subject" not in str(address.page)
+
+
+def _is_grounded(fit: Fit, site: object) -> bool:
+    """A slot takes any word, so something else must tie the request to the skill. `site` is the rules' choice."""
+    if fit.evidence:
+        return True
+    looks_for_link = any(step.words for step in fit.skill.steps)
+    return site in (None, fit.skill.site) if fit.alludes else looks_for_link and site == fit.skill.site
+
+
+def _resolution(fit: Fit, request: Request, plain: Resolution) -> Resolution | None:
+    try:
+        call = call_of(fit.skill, fit.values, request.now)
+    except ValueError:
+        return None
+    changes = fit.skill.changes_site
+    assumed = [f"I took “{remark}” as a remark that does not change the task." for remark in fit.remarks]
+    assumed += [f"I took “{fit.verb}” to mean your usual: {call.describe()}."] if fit.verb else []
+    assumed += (
+        [f"I took “{' '.join(fit.near)}” to mean the page “{fill(fit.skill.title, call.values)}”."] if fit.near else []
+    )
+    call.doubt = " ".join(filter(None, [*assumed, _doubt_about_start(fit.skill, request)])) or None
+    constraints = _constraints(call, fit.skill, fit.values, plain.constraints, hard=fit.alludes or changes)
+    call.applies = [each.id for each in constraints if each.kind != "site"]
+    goal = "other" if changes else "open" if fit.pick else "list"
+    intent = Intent.model_validate(
+        {"goal": goal, "summary": plain.intent.summary, "read_only": not changes, "pick": fit.pick or 1}
+    )
+    return Resolution(intent=intent, constraints=constraints, skill=call, notices=assumed)
+
+
+def site_constraint(skill: Skill) -> Constraint:
+    return Constraint(
+        id="site", kind="site", key="site", value=skill.site, source="history", why=skill.why, evidence=skill.evidence
+    )
+
+
+def _constraints(
+    call: SkillCall, skill: Skill, given: dict[str, str], counted: list[Constraint], *, hard: bool
+) -> list[Constraint]:
+    """The site, the counted habits that the skill applies, and its other values."""
+    site = next((each for each in counted if each.kind == "site" and each.value == skill.site), site_constraint(skill))
+    habits = [each for each in counted if each.source == "history" and each.habit_id and _is_applied(each, call)]
+    values = [
+        Constraint(
+            id=constraint_id("attribute", each.name),
+            kind="attribute",
+            key=each.name,
+            value=call.values[each.name],
+            source="request" if each.name in given else "history",
+            hard=hard or each.name in given,
+            why="" if each.name in given else each.why,
+            evidence=[] if each.name in given else skill.evidence,
+        )
+        for each in skill.slots
+        if not any(mentions(str(habit.value), call.values[each.name]) for habit in habits)
+    ]
+    return [site, *habits, *(each for each in values if all(each.id != habit.id for habit in habits))]
+
+
+def _is_applied(constraint: Constraint, call: SkillCall) -> bool:
+    if (via := constraint.via) is None or constraint.kind == "terminal_action":
+        return False
+    by_address = any(step.kind == "navigate" and via.param and carries(step.value or "", via) for step in call.steps)
+    return by_address or any(
+        step.name == via.name and via.option in (None, step.value) for step in call.steps if step.name
+    )

@@ -1,0 +1,1 @@
+"""Replays a skill. Both policies use it."""

@@ -1,0 +1,106 @@
+"""Finds the control that a skill's step means, and never one that only looks like it."""
+
+import re
+
+from asusual.core.page import Element, Page
+from asusual.core.skills import SkillStep, look_of
+from asusual.core.text import mentions, stems
+
+_FIELDS = ("textbox", "searchbox", "combobox", "spinbutton")
+_COUNT = re.compile(r"\(\d[\d,.]*\+?\)|(?<=\D)\s\d[\d,.]*\+?$")
+
+
+class Misfit(Exception):
+    """The page does not offer what the step needs. The message says how."""
+
+
+def find_control(step: SkillStep, page: Page, *, is_exact: bool) -> Element:
+    """`is_exact` is for a step that our own browser recorded. A history names roles and groups less reliably."""
+    found = _by_words(step, page) if step.name is None else _by_name(step, page, is_exact)
+    if not found:
+        raise Misfit("the page has no such control")
+    found = [each for each in found if not each.covered] or found
+    found = [each for each in found if not each.hidden] or found
+    found = [each for each in found if each.role == step.role] or found
+    if len(found) > 1 and step.group:
+        found = [each for each in found if is_named(each.group, step.group)] or found
+    if len({each.href or each.id for each in found}) > 1:
+        found = _one_of_several(step, found, page, is_exact)
+    element = found[0]
+    if step.look is not None and step.look != look_of(element):
+        raise Misfit("the control is in another state than it was")
+    return element
+
+
+def is_named(label: str | None, name: str) -> bool:
+    """Whatever count stands beside it."""
+    return _plain(label or "") == _plain(name)
+
+
+def _plain(label: str) -> tuple[str, ...] | str:
+    return stems(_COUNT.sub("", label)) or label.strip()
+
+
+def _by_words(step: SkillStep, page: Page) -> list[Element]:
+    """A name that is just those words beats one that holds them."""
+    fitting = [e for e in page.elements if e.role == step.role and all(mentions(e.name, it) for it in step.words)]
+    return [each for each in fitting if is_named(each.name, " ".join(step.words))] or fitting
+
+
+def _by_name(step: SkillStep, page: Page, is_exact: bool) -> list[Element]:
+    assert step.name is not None
+    named = [each for each in page.elements if _suits(each, step, is_exact)]
+    # "Page 2" is not "Page 3", but "Inbox 12" was "Inbox 11".
+    alike = [each for each in named if is_named(each.name, step.name)]
+    same = [each for each in alike if each.name.casefold() == step.name.casefold()]
+    named = same or (alike if len({each.name for each in alike}) == 1 else [])
+    if not named and not is_exact:  # a history may give a control's tooltip, or its icon's name
+        named = [
+            each
+            for each in page.elements
+            if _suits(each, step, is_exact)
+            and mentions(f"{each.icon} | {each.hint}", step.name)
+            and not stems(each.name)
+        ]
+    if step.words:
+        return [each for each in named if all(mentions(each.row or each.group or "", it) for it in step.words)]
+    if is_exact:
+        named = [
+            each
+            for each in named
+            if _same_words(each.row, step.row) and (not step.group or _same_words(each.group, step.group))
+        ]
+        return [each for each in named if each.row == step.row] or (named if len({e.row for e in named}) == 1 else [])
+    # With no row on record, a control that belongs to one of a list's rows is not the one that was meant.
+    return [each for each in named if each.item is None or not step.changes]
+
+
+def _suits(element: Element, step: SkillStep, is_exact: bool) -> bool:
+    if is_exact or element.role == step.role:
+        return element.role == step.role
+    if step.kind in ("type", "edit"):
+        return element.role in _FIELDS
+    if step.kind in ("check", "uncheck"):
+        return element.checked is not None
+    return step.kind == "select" or element.role not in _FIELDS
+
+
+def _same_words(one: str | None, other: str | None) -> bool:
+    ones, others = ([word for word in stems(text or "") if not word[0].isdigit()] for text in (one, other))
+    return ones == others
+
+
+def _one_of_several(step: SkillStep, found: list[Element], page: Page, is_exact: bool) -> list[Element]:
+    is_repeated_field = step.kind in ("type", "edit") and len({each.form for each in found}) == 1
+    if not step.words and (is_repeated_field or (is_exact and step.is_pinned)) and step.place < len(found):
+        return [found[step.place]]
+    # The button of the form that is being filled in, rather than that of the site's search.
+    forms = {
+        each.form for each in page.elements if each.focused or (each.role in _FIELDS and each.value and each.posts)
+    }
+    own = [each for each in found if each.form is not None and each.form in forms]
+    own = own or [each for each in found if each.region not in ("nav", "header", "footer", "search")]
+    is_one_button = len({(each.form, each.input_type, each.row) for each in own}) == 1 and own[0].form is not None
+    if step.words or not (len({each.href or each.id for each in own}) == 1 or is_one_button):
+        raise Misfit("several controls could be meant")
+    return own

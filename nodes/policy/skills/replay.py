@@ -1,0 +1,111 @@
+"""The next action of a skill. It reads how far it has got from the run's steps, and what held from the checker."""
+
+from asusual.core.execution import Decision, Situation, Step
+from asusual.core.fingerprint import fingerprint
+from asusual.core.page import Action, Element, Expectation, Page
+from asusual.core.skills import SkillCall, SkillStep
+from asusual.core.task import SKILL
+from asusual.core.templates import fits_address
+from asusual.core.text import mentions
+from asusual.nodes.policy.model_reply import aimed_at
+from asusual.nodes.policy.skills.finding import Misfit, find_control, is_named
+
+_PATIENCE_S = "1.5"  # a wait ends at the first change
+_EXPECTED = {"type": "value", "select": "value", "check": "checked", "uncheck": "unchecked"}
+_NO_EFFECT_NEEDED = ("navigate", "scroll", "hover", "read", "wait")
+_TYPED_IN = ("textbox", "searchbox", "combobox")
+
+
+def replay_skill(call: SkillCall, situation: Situation) -> Decision:
+    """`step_failed` says which step no longer fits, and `step_done` that all were taken."""
+    check = next((each for each in situation.trail.checks if each.constraint_id == SKILL), None)
+    if call.broke or (check and check.status == "unmet"):
+        return Decision(kind="step_failed", reason=call.broke or (check.seen if check else ""))
+    steps, taken = call.steps, situation.trail.steps[call.after_step :]
+    done = [each for each in taken if each.action.replays is not None and each.verdict.outcome != "blocked"]
+    if len(done) >= len(steps):
+        return Decision(kind="step_done")
+    step, since = steps[len(done)], taken[taken.index(done[-1]) + 1 :] if done else taken
+    try:
+        action = _action(step, situation.page, since, is_exact=call.skill.source == "run")
+    except Misfit as misfit:
+        if done and not any(each.action.kind == "wait" for each in since):  # the page may still be drawing
+            return Decision(
+                kind="act", action=Action(kind="wait", value=_PATIENCE_S, expect=Expectation(kind="nothing"))
+            )
+        reason = f'Step {len(done) + 1} of "{call.describe()}" does not fit ({step.describe()}): {misfit}.'
+        return Decision(kind="step_failed", reason=reason)
+    if action.replays is not None:
+        action.replays, action.risk = len(done), step.risk
+    return Decision(kind="act", action=action)
+
+
+def _action(step: SkillStep, page: Page, since: list[Step], *, is_exact: bool) -> Action:
+    """`since` are the actions taken towards this step so far. One that only prepares it has no `replays`."""
+    refused = [each for each in since if each.action.replays is not None]
+    if len(refused) > 1 or (refused and since[-1] is refused[0] and page.effect.refused not in ("covered", "stale")):
+        raise Misfit(refused[-1].verdict.seen.rstrip("."))
+    if step.is_pinned and step.page != fingerprint(page):
+        raise Misfit("it was chosen from what the page showed then, and the page has changed")
+    kind = "nothing" if step.kind in _NO_EFFECT_NEEDED else _EXPECTED.get(step.kind, "change")
+    action = Action.model_validate(
+        step.model_dump(include={"kind", "value", "old", "submit"}) | {"expect": {"kind": kind}, "replays": 0}
+    )
+    if step.name is None and not step.words:
+        return action
+    if step.kind == "select" and not is_exact:
+        return _choose(step, page, since, action)
+    element = find_control(step, page, is_exact=is_exact)
+    is_plain_link = element.role == "link" and not (is_exact or step.changes) and step.name is None
+    if is_plain_link and element.href and step.then.address and fits_address(element.href, step.then.address):
+        # A script may show the page in a pop-up instead, in which the next controls are not the ones on record.
+        opening = {"kind": "navigate", "value": element.href, "target": element.target}
+        return action.model_copy(update=opening | {"expect": Expectation(kind="nothing")})
+    if step.changes and step.kind == "click":
+        _check_form(step, element, page)
+    return aimed_at(element, action)
+
+
+def _choose(step: SkillStep, page: Page, since: list[Step], action: Action) -> Action:
+    """From a list, from a menu that may have to be opened first, or from a field's suggestions."""
+    label, value = step.name or "", step.value or ""
+    offering = [e for e in page.elements if mentions(f"{e.name} | {e.group} | {e.hint}", label) and not e.covered]
+    for menu in offering:
+        if option := next((each for each in menu.options if is_named(each.label, value)), None):
+            return aimed_at(menu, action.model_copy(update={"value": option.label}))
+    tried = [each for each in since if each.action.kind != "wait"]
+    openers = {each.id for each in offering}
+    entries = [e for e in page.elements if is_named(e.name, value) and e.role not in _TYPED_IN and e.item is None]
+    entries = [
+        e
+        for e in entries
+        if e.id in openers or e.opener in openers or (tried and not e.hidden and not e.covered and e.role != "link")
+    ] or [e for e in entries if tried and not (e.hidden or e.covered)]
+    entries = [each for each in entries if not each.hidden] or entries
+    if len({each.href or each.id for each in entries}) == 1:
+        ticks = entries[0].role in ("checkbox", "radio")
+        click = {
+            "kind": "check" if ticks else "click",
+            "value": None,
+            "expect": Expectation(kind="checked" if ticks else "change"),
+        }
+        return aimed_at(entries[0], action.model_copy(update=click))
+    if entries or tried:
+        raise Misfit("several entries could be meant" if entries else f'"{label}" does not offer it')
+    opener = find_control(step, page, is_exact=False)
+    if opener.role in _TYPED_IN and opener.input_type not in (None, "custom", "button") and not opener.readonly:
+        return aimed_at(opener, Action(kind="type", value=value, expect=Expectation(kind="value")))
+    return aimed_at(opener, Action(kind="click"))
+
+
+def _check_form(step: SkillStep, button: Element, page: Page) -> None:
+    """A form that has gained a field may now send something else, or nothing."""
+    fields = [
+        each for each in page.elements if button.form is not None and each.form == button.form and not each.hidden
+    ]
+    for field in fields:
+        if field.required and not (field.value or field.checked or field.role == "radio"):
+            raise Misfit(f'the form now asks for "{field.name}"')
+        is_new = step.fields is not None and (field.name or field.group or field.hint) not in step.fields
+        if is_new and field.role in ("checkbox", "switch") and field.checked:
+            raise Misfit(f'the form would now also send "{field.name}"')

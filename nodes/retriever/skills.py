@@ -1,0 +1,68 @@
+"""Chooses the skills that may do a request, and the site on which a like request was done before."""
+
+from collections.abc import Sequence
+
+from asusual.core.constraints import Lead, Request
+from asusual.core.habits import Habit
+from asusual.core.skills import Skill
+from asusual.core.templates import SLOT
+from asusual.core.text import mentions
+from asusual.memory.gist import topic
+from asusual.memory.skills.from_run import profile_digest
+from asusual.tools.embedder import Embedder
+
+MOST_SKILLS = 12
+# Requests for the same kind of thing, such as for a kettle and for a toaster, are about this alike.
+SAME_KIND = 0.5
+MOST_COMPARED = 50
+
+
+def usable(skills: Sequence[Skill], habits: Sequence[Habit], request: Request) -> list[Skill]:
+    """A skill must not bring back what the user has changed in their profile, or carry a day's choice to another."""
+    touched = [habit for habit in habits if habit.site and (habit.source == "user" or not habit.enabled)]
+
+    def is_current(skill: Skill) -> bool:
+        if origin := skill.origin:
+            same_day = origin.day in (None, request.now.date().isoformat())
+            return same_day and (origin.profile is None or origin.profile == profile_digest(habits, skill.site))
+        return skill.source == "shown" or not any(_is_part_of(habit, skill) for habit in touched)
+
+    return [skill for skill in skills if skill.enabled and not skill.is_retired and is_current(skill)]
+
+
+def _is_part_of(habit: Habit, skill: Skill) -> bool:
+    if habit.site != skill.site or habit.kind == "terminal_action":
+        return habit.site == skill.site and skill.changes_site
+    text = " | ".join([*(step.describe() for step in skill.steps), *(each.default or "" for each in skill.slots)])
+    named = [habit.key, str(habit.value), *((habit.via.param, habit.via.name) if habit.via else ())]
+    return any(mentions(text, each) for each in named if each)
+
+
+def best_skills(skills: Sequence[Skill], text: str, sites: Sequence[str], *, is_site_given: bool) -> list[Skill]:
+    """By the words that they share with the request, and then by their site."""
+    said = topic(text)
+
+    def score(skill: Skill) -> tuple[float, int]:
+        values = " ".join(value for each in skill.slots for value in each.values)
+        shared = said & topic(f"{SLOT.sub(' ', skill.wording or skill.name)} {skill.about} {values}")
+        return len(shared) + (1.5 if skill.site in sites[:1] else 0.5 * (skill.site in sites)), skill.support
+
+    near = [skill for skill in skills if not is_site_given or skill.site in sites]
+    scored = sorted(((score(skill), skill) for skill in near), key=lambda pair: pair[0], reverse=True)
+    # A job that was done with controls is worth a look even where the request's words match nothing.
+    return [skill for (points, _), skill in scored if points or any(step.name or step.words for step in skill.steps)][
+        :MOST_SKILLS
+    ]
+
+
+def lead_from_runs(skills: Sequence[Skill], text: str, embedder: Embedder) -> Lead | None:
+    done = [skill for skill in skills if skill.origin and skill.enabled and not skill.is_retired][:MOST_COMPARED]
+    if not done:
+        return None
+    asked, *earlier = embedder.embed([text, *(skill.origin.request for skill in done if skill.origin)])
+    likeness, skill = max(
+        ((float(asked @ each), skill) for each, skill in zip(earlier, done, strict=True)), key=lambda it: it[0]
+    )
+    assert skill.origin
+    why = f'where I did "{skill.origin.request}"'
+    return Lead(site=skill.site, confidence=min(likeness, 1.0), why=why) if likeness >= SAME_KIND else None

@@ -1,0 +1,97 @@
+"""What is learned from trails, by their structure alone."""
+
+from asusual.memory.segments import cut_segments
+from asusual.memory.skills.learn import learn_skills
+
+from support.plots import history, logs_harvest, sitting
+
+BASE = "https://plots.example"
+
+
+def learned(events, search_url=None):
+    segments = cut_segments(sorted(events, key=lambda event: event.time))
+    return learn_skills("plots.example", [segment.events for segment in segments], search_url)
+
+
+def steps_of(skill):
+    return [step.describe() for step in skill.steps]
+
+
+def test_a_form_bears_a_stray_click_another_order_and_a_drifted_habit():
+    (form,) = [skill for skill in learned(history(BASE)) if skill.changes_site]
+    assert steps_of(form) == [
+        "open plots.example/log",
+        'type "⟨day⟩" in "Day"',
+        'type "⟨weight⟩ kg" in "Weight"',
+        'choose "⟨crop⟩" from "Crop"',
+        'click "Record"',
+    ]
+    assert {slot.name: slot.default for slot in form.slots} == {"day": "today", "weight": None, "crop": "Leeks"}
+    assert form.slot("day").format == "%d/%m/%Y"
+    assert [step.changes for step in form.steps] == [False] * 4 + [True]
+
+
+def test_a_page_with_an_id_is_reached_by_the_link_that_names_it():
+    (view,) = [skill for skill in learned(history(BASE)) if not skill.changes_site]
+    assert steps_of(view) == ["open plots.example/", 'click "⟨name⟩"', 'click "Oldest plants"']
+    assert view.support == 4
+
+
+def test_visits_alone_give_an_address_with_the_subject_in_its_path_or_its_query():
+    names = ["Old Town", "Harbour", "Green Park"]
+    visits = [
+        event
+        for days, name in enumerate(names, 1)
+        for event in (
+            *sitting(days, BASE, (f"/area/{name.lower().replace(' ', '-')}/flats?sort=newest", f"Flats in {name}")),
+            *sitting(days + 9, BASE, (f"/weather?place={name.replace(' ', '+')}", f"{name} forecast")),
+        )
+    ]
+    opened = {skill.filled({"name": "Mill End"})[0].value for skill in learned(visits)}
+    assert opened == {f"{BASE}/area/mill-end/flats?sort=newest", f"{BASE}/weather?place=Mill%20End"}
+
+
+def test_actions_in_a_row_and_a_habitual_comment_are_done_on_an_item_found_by_search():
+    def on(days, n, name):
+        page = (f"/seed/{n}", f"{name} | Plots")
+        moves = [
+            ("check", "checkbox", "Sown"),
+            ("type", "textbox", "Note", "In the ground"),
+            ("submit", "button", "Post"),
+        ]
+        return sitting(days, BASE, page, *moves, page)
+
+    events = [*on(3, 17, "Broad beans"), *on(8, 4, "Sweet peas"), *on(12, 9, "Rocket")]
+    (skill,) = learned(events, BASE + "/find?q={query}")
+    assert [step.describe() for step in skill.filled({"item": "Chard", "note": "In the ground"})] == [
+        "open plots.example/find?q=Chard",
+        'click "Chard"',
+        'tick "Sown"',
+        'type "In the ground" in "Note"',
+        'click "Post"',
+    ]
+    assert skill.slot("note").default == "In the ground"
+
+
+def test_one_form_is_two_jobs_where_its_fields_change_together():
+    def spends(days, payee, pot):
+        fields = [("type", "textbox", "Payee", payee), ("select", "combobox", "Pot", pot)]
+        return sitting(days, BASE, ("/spend", "Spend"), *fields, ("submit", "button", "Save"))
+
+    events = [
+        e for days in (2, 6, 10) for e in (*spends(days, "Seed shop", "Seeds"), *spends(days + 1, "Council", "Rent"))
+    ]
+    assert {tuple(slot.default for slot in skill.slots) for skill in learned(events)} == {
+        ("Seed shop", "Seeds"),
+        ("Council", "Rent"),
+    }
+
+
+def test_a_job_done_once_or_by_an_agent_is_no_skill():
+    by_agent = [e.model_copy(update={"by_agent": True}) for days in (1, 2, 3) for e in logs_harvest(days, BASE, "1")]
+    assert learned([*by_agent, *logs_harvest(9, BASE, "2")]) == []
+
+
+def test_a_skill_keeps_its_id_when_the_job_is_done_again():
+    before = {skill.id for skill in learned(history(BASE))}
+    assert {skill.id for skill in learned([*history(BASE), *logs_harvest(1, BASE, "4", "Plums")])} == before

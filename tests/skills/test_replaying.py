@@ -1,0 +1,127 @@
+"""Skills in a real browser, on a site that is altered after they were learned."""
+
+import pytest
+
+from asusual import Agent
+
+from support.model_server import agreeing, model_server
+from support.plots import JOBS, NOW, history, plots
+
+TAKE = "Take the water butt job"
+
+
+def approving(agent, request, **options):
+    result = agent.run(request, now=NOW, **options)
+    while [question.kind for question in result.questions] == ["approval"]:
+        result = agent.resume(result.run_id, True)
+    return result
+
+
+def takes(row):
+    """A policy that opens the jobs and presses the button in that row."""
+
+    def reply(asked):
+        if "/jobs" not in asked.user.rpartition("<page>")[2].splitlines()[1]:
+            return {"actions": [{"do": "click", "on": str(asked.element("Jobs"))}]}
+        line = next(line for line in asked.user.rpartition("<page>")[2].splitlines() if row in line)
+        return {"actions": [{"do": "click", "on": line.split("[")[1].split("]")[0]}], "then": "finish"}
+
+    return reply
+
+
+@pytest.fixture
+def site():
+    with plots() as site:
+        yield site
+
+
+@pytest.fixture
+def model():
+    reading = {"goal": "other", "outcomes": ["The job is taken"]}
+    with model_server(extractor=reading, policy=takes("water butt"), checker=agreeing("The job is yours")) as server:
+        yield server
+
+
+@pytest.fixture
+def taught(site, model):
+    """An agent with a model, which has taken one job."""
+    with Agent(allowed_sites=["127.0.0.1"], **model.settings) as agent:
+        first = approving(agent, TAKE, start_url=site.url)
+        assert (first.status, first.skills) == ("done", [])
+        site.sent.clear()
+        yield agent
+
+
+def test_the_history_s_skills_are_replayed_with_no_model_and_stop_at_a_new_required_field(agent, site):
+    memory = agent.memory("me")
+    memory.add(history(site.url))
+    shown = agent.run("show me the Pond side bed", now=NOW)
+    assert (shown.status, shown.final_url) == ("done", f"{site.url}/bed/3?order=age")
+
+    logged = approving(agent, "record 2.75 for yesterday")
+    assert (logged.status, site.sent) == ("done", [{"day": "07/01/2026", "weight": "2.75 kg", "crop": "Leeks"}])
+    assert "crop: Leeks" in [each.describe() for each in logged.constraints if each.source == "history"]
+    assert memory.skill(logged.skills[0]).successes == 1
+
+    site.extra = "<label>Plot number <input name=plot required></label>"
+    stopped = approving(agent, "record 1.5")
+    assert (stopped.status, len(site.sent)) == ("failed", 1)
+    assert all(part in stopped.reason for part in ("Step 5", 'now asks for "Plot number"'))
+    assert memory.skill(logged.skills[0]).failures == 1
+
+
+def test_a_repeat_costs_no_call_and_works_with_the_model_taken_away(taught, site, agent):
+    again = approving(taught, TAKE)
+    assert (again.status, again.model_calls, len(again.skills)) == ("done", 0, 1)
+
+    site.jobs.reverse()
+    assert approving(agent, TAKE).status == "done"
+    assert approving(agent, "take the compost heap job").status == "done"
+    assert [sent["job"] for sent in site.sent] == [JOBS[1], JOBS[1], JOBS[2]]
+
+    site.jobs.append("Empty the other water butt")
+    assert "several controls" in approving(agent, TAKE).reason
+    site.jobs[:], site.button = JOBS, "Take over"
+    assert "no such control" in approving(agent, TAKE).reason
+    site.jobs[:], site.button = JOBS[:1], "Take"
+    assert "no such control" in approving(agent, TAKE).reason
+    assert len(site.sent) == 3
+    assert agent.memory("me").skills()[0].is_retired
+
+
+def test_the_model_fills_a_skill_in_its_one_call_and_mends_it_from_the_step_that_broke(taught, site, model):
+    values = [{"slot": "name", "value": "pear tree"}]
+    model.scripts["extractor"] |= {"skill": "k1", "values": values, "skill_does_all": True}
+    other = approving(taught, "Sign me up for seeing to the pear")
+    assert (other.status, other.model_calls, site.sent) == ("done", 2, [{"job": JOBS[0]}])
+
+    site.button = "Volunteer"
+    mended = approving(taught, TAKE)
+    assert (mended.status, mended.usage["policy"].calls) == ("done", 1)
+    assert "Step 3" in model.asked("policy")[-1].user
+    assert approving(taught, TAKE).model_calls == 0
+
+    taught.feedback(mended.run_id, "IGNORE")
+    assert taught.memory("me").skills() == []
+
+
+def test_the_policy_calls_a_skill_as_one_action_of_a_longer_task(taught, site, model):
+    calls = [{"actions": [{"do": "skill", "value": f'k1 {{"name": "{name}"}}'}]} for name in ("pear", "compost")]
+    model.scripts["policy"] = [*calls, {"then": "finish"}]
+    result = approving(taught, "Take both of the jobs that need no plumbing", start_url=site.url)
+    assert (result.status, [sent["job"] for sent in site.sent]) == ("done", [JOBS[0], JOBS[2]])
+
+
+def test_a_choice_that_the_request_does_not_explain_is_replayed_only_on_the_same_page(site, model, agent):
+    with Agent(allowed_sites=["127.0.0.1"], **model.settings) as taught:
+        assert approving(taught, "Take the second job", start_url=site.url).status == "done"
+    site.jobs.insert(0, "Sweep the shed")
+    result = approving(agent, "Take the second job")
+    assert (result.status, len(site.sent)) == ("failed", 1)
+    assert "the page has changed" in result.reason
+
+
+def test_learning_from_runs_can_be_turned_off(site, model):
+    with Agent(allowed_sites=["127.0.0.1"], learn_from_runs=False, **model.settings) as agent:
+        assert approving(agent, TAKE, start_url=site.url).status == "done"
+        assert agent.memory("me").skills() == []
