@@ -270,7 +270,8 @@ def set_proxy(monkeypatch):
     return lambda url: monkeypatch.setenv("ALL_PROXY", url)
 
 
-async def test_a_model_is_reached_through_a_socks_proxy(set_proxy):
+async def test_a_model_is_reached_through_a_socks_proxy(set_proxy, monkeypatch, caplog):
+    monkeypatch.setattr("langchain_openai.chat_models._client_utils._proxy_env_warning_emitted", False)
     ports = []
 
     def relay(source, sink):
@@ -291,6 +292,7 @@ async def test_a_model_is_reached_through_a_socks_proxy(set_proxy):
         set_proxy(f"socks5://{proxy}")
         assert (await ask(chat_on(server))).name == "teal"
     assert [f"http://127.0.0.1:{port}/v1" for port in ports] == [server.url]
+    assert "proxy" not in caplog.text
 
 
 @pytest.mark.parametrize("scheme", ["socks4", "http"])

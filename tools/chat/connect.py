@@ -50,6 +50,8 @@ def connect(name: str, address: str, settings: Settings) -> tuple[ChatOpenAI, Ca
         # LangChain sends some names, such as those with "codex", to an API that few other servers have.
         use_responses_api=None if azure or url.hostname == "api.openai.com" else False,
         http_async_client=client,
+        # They would apply only to the sync client, which is never used, and warn that the proxy is bypassed.
+        http_socket_options=(),
         disable_streaming=True,
     )
     return model, client.aclose
