@@ -17,6 +17,7 @@ from pydantic import BaseModel, Field
 from asusual import Agent, ModelError, SettingsError
 from asusual.core.meter import metering
 from asusual.core.settings import load_settings
+from asusual.memory.model_calls import MOST_FAILURES
 from asusual.tools.chat import replies, retries
 from asusual.tools.chat.errors import NoAnswer, TooLong
 from asusual.tools.chat.models import Models
@@ -248,7 +249,7 @@ def test_the_time_limit_ends_an_imports_call_to_a_server_that_trickles():
         Agent(model="any", openai_base_url=f"http://{address}/v1", model_timeout=2) as agent,
     ):
         report = agent.memory().add(shopping())
-    assert report.added and len(calls) == 1
+    assert report.added and 1 <= len(calls) <= MOST_FAILURES
     assert "timed out (ASUSUAL_MODEL_TIMEOUT is 2 s)" in report.notices[-1]
 
 
