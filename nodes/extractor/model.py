@@ -20,6 +20,7 @@ from asusual.core.skills import call_of
 from asusual.core.text import mentions
 from asusual.nodes.common.choices import journey_end, same_choice
 from asusual.nodes.extractor.draft import Draft, constraint_id
+from asusual.nodes.extractor.model_answer import check_answer
 from asusual.nodes.extractor.model_constraints import ConstraintBuilder, page_of
 from asusual.nodes.extractor.model_prompt import LONGEST_CHOICES, Prompt, has_history
 from asusual.nodes.extractor.model_reply import Preference, Reading, ReadingWithSkill
@@ -36,7 +37,7 @@ SKILLS = instructions(__file__, "model_skills.md")
 
 
 class ModelExtractor:
-    """`base` is asked only if the model gives no answer."""
+    """`base` is asked if the model gives no answer, and for a second opinion if it finds nothing to do on a site."""
 
     def __init__(self, chat: Chat, base: Extractor) -> None:
         self._chat, self._base = chat, base
@@ -48,7 +49,8 @@ class ModelExtractor:
         if reading is None:
             return await self._base.extract(request, evidence)
         resolution = _with_skill(_resolution(reading, prompt), reading, prompt)
-        return with_statements(resolution, reading.statements, request.text)
+        resolution = with_statements(resolution, reading.statements, request.text)
+        return await check_answer(resolution, request, evidence, self._base)
 
     async def _read(self, request: Request, evidence: Evidence, extra: str = "") -> tuple[Reading | None, Prompt]:
         """Also gives the prompt that was answered: a shortened one has other aliases."""

@@ -84,6 +84,23 @@ def test_the_extractor_searches_the_history_again_before_it_asks():
     assert ([each.value for each in resolution.constraints], resolution.questions) == (["gloves.example", 9], [])
 
 
+def test_a_models_answer_is_not_done_in_place_of_a_change_or_without_a_history():
+    with model_server() as server, Agent(**server.settings, ingest_model="none") as agent:
+        agent.memory().add(diary("gloves.example", *GLOVES))
+
+        def run(goal, request, user="default"):
+            server.scripts["extractor"] = {"goal": goal, "answer": "All set."}
+            result = agent.run(request, user=user)
+            return result.status, result.answer
+
+        assert run("recall", "add a lamp to my cart") == ("failed", None)
+        assert run("none", "delete the draft that I wrote") == ("failed", None)
+        assert run("recall", "did I buy gloves?", user="newcomer") == ("failed", None)
+        assert run("recall", "summarise what I bought this year") == ("done", "All set.")
+        assert run("recall", "what do I usually add to my wish list?") == ("done", "All set.")
+        assert run("none", "merci beaucoup") == ("done", "All set.")
+
+
 def test_a_langchain_embedder_takes_the_place_of_the_default():
     embedded = []
 
