@@ -12,16 +12,16 @@ from asusual.nodes.extractor.filling.observations import Observation, days_of, w
 # A conditional logit: each candidate's signals against the others' and against "the history does not say".
 # `asusual eval calibration` fits these, for the default embedder, and measures them on other histories.
 WEIGHTS = {
-    "given": 0.93,  # a source or a model named it as this attribute, or it has the shape of one
-    "limit": 0.08,  # it is a cap or a floor
-    "phrase": -3.21,  # it is only a run of words
-    "weight": 1.44,  # the logarithm of its events' weight
-    "recurs": 1.2,  # it was seen on several days
-    "echo": -1.11,  # a phrase repeats a word of the request
+    "given": 0.9,  # a source or a model named it as this attribute, or it has the shape of one
+    "limit": 0.06,  # it is a cap or a floor
+    "phrase": -3.33,  # it is only a run of words
+    "weight": 1.55,  # the logarithm of its events' weight
+    "recurs": 1.19,  # it was seen on several days
+    "echo": -1.01,  # a phrase repeats a word of the request
     "named": 1.96,  # a phrase is capitalised as a name is, or is not, where a name is wanted
-    "like_answer": 0.93,  # a phrase could end "my favourite colour is"
-    "very_like_answer": 2.84,  # the part of that likeness which is beyond chance
-    "like_topic": -0.02,  # a phrase names the thing sought, not a choice about it
+    "like_answer": 0.98,  # a phrase could end "my favourite colour is"
+    "very_like_answer": 2.87,  # the part of that likeness which is beyond chance
+    "like_topic": -0.09,  # a phrase names the thing sought, not a choice about it
 }
 SUREST = 0.99
 

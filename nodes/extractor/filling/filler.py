@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 from asusual.core.constraints import Constraint, Evidence
 from asusual.core.text import mentions
 from asusual.memory.habits.tally import MIN_SUPPORT
-from asusual.nodes.common.habits import kind_for
+from asusual.nodes.common.habits import LIKELY, STRONG, kind_for
 from asusual.nodes.extractor.filling.candidates import Candidate, confidence, odds_of
 from asusual.nodes.extractor.filling.limits import limits_for
 from asusual.nodes.extractor.filling.observations import Observation, days_of, observe_events, observe_products
@@ -19,10 +19,8 @@ from asusual.nodes.reading.read import Reading
 from asusual.nodes.reading.sentence import holds
 from asusual.tools.embedder import Embedder
 
-# A value is assumed if it is likelier than not, and this many times as likely as its rival.
-SURE, CLEAR_LEAD = 0.5, 1.5
-# Twice may be coincidence, so a value from only two days needs more.
-SURE_OF_TWO = 0.7
+# A value is assumed only if it is this many times as likely as its rival.
+CLEAR_LEAD = 1.5
 # In a long history any word recurs. A habit shows in at least this share of the events that bear on the request.
 LEAST_SHARE = 0.2
 # A phrase is offered only if, with no rival, it would have these odds of being a value of the slot.
@@ -110,14 +108,15 @@ class Filler:
             return Finding(ranked, [], is_sure=False)
         values = [self._constraint(slot, [each], ranked) for each in distinct]
         first, (best, *rivals) = distinct[0], (each.confidence for each in values)
-        needed = SURE if _is_established(first) else SURE_OF_TWO
+        # Twice may be coincidence, so a value from only two days needs more.
+        needed = LIKELY if _is_established(first) else STRONG
         is_sure = _recurs(first) and best >= max(needed, CLEAR_LEAD * max(rivals, default=0))
         # Either will do for "my usual genres" or times, and all that is avoided is avoided at once.
         both = [each for each in distinct[:2] if _recurs(each) and each.op in ("eq", "not")]
         may_be_two = slot.sort == "time" or holds(slot.name, _SEVERAL)
         if len(both) == 2 and (slot.sort == "avoid" or (may_be_two and not is_sure and not slot.options)):
             values.insert(0, self._constraint(slot, both, ranked))
-            is_sure = values[0].confidence >= SURE
+            is_sure = values[0].confidence >= STRONG
         support, related = set(values[0].evidence), self._counted_among(slot, first)
         is_sure = is_sure and (first.op != "eq" or len(support) >= LEAST_SHARE * len(related))
         return Finding([first, *(each for each in ranked if each is not first)], values, is_sure)
