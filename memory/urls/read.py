@@ -18,6 +18,8 @@ from asusual.memory.urls.values import place_name
 
 # Servers refuse longer addresses; those in a history are inlined data.
 MAX_URL_LENGTH = 16_000
+# Learning compares each part of an address with every other. A large search form has some dozens.
+MAX_PARTS = 150
 
 
 def search_text(url: str, title: str | None = None) -> str | None:
@@ -58,6 +60,8 @@ def _parse(url: str, dialect: Dialect) -> Parsed:
     parts += path_parts(
         cells, dict(dialect.segments), searched=any(part.use == "search" and part.value for part in parts)
     )
+    if len(parts) > MAX_PARTS:
+        return _assembled(address, (), [])
     return _assembled(address, cells, _with_sorted_field(with_declarations(parts)))
 
 

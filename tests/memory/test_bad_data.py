@@ -14,6 +14,7 @@ from asusual import Agent, Event, ImportReport
 from asusual.memory import intake, learning
 from asusual.memory.field_limits import LONGEST_TEXT, LONGEST_URL
 from asusual.memory.importers.limits import MAX_ROW_BYTES
+from asusual.memory.urls.read import choices_in
 
 from support.command import invoke
 from support.diary import shopping
@@ -237,3 +238,8 @@ def test_times_at_the_ends_of_the_calendar_are_skipped(quick):
 def test_an_endless_number_costs_no_row_of_a_json_list(digits):
     row = '{"time": "2025-03-14T12:00:00Z", "url": "https://a.example/", "count": %s}'
     assert len(read(f"[{row % ('9' * digits)}, {row % 1}]")[0]) == 2
+
+
+def test_no_choice_is_read_from_an_address_with_hundreds_of_parts():
+    urls = ["https://a.example/?" + "&".join(f"size={n}" for n in range(count)) for count in (3, 800)]
+    assert [len(choices_in(url)) for url in urls] == [3, 0]
