@@ -70,7 +70,9 @@ def load_json(value: str) -> Any:
     if not value.startswith(("{", "[")):
         return None
     try:
-        return json.loads(value)
+        node = json.loads(value)
+        # A page's script may have cut an emoji in half, and half of one cannot be stored.
+        return json.loads(dump_json(node).encode(errors="ignore")) if "\\u" in value else node
     except (ValueError, RecursionError):
         return None
 

@@ -10,7 +10,8 @@ from asusual.memory.urls.names import listed, squash
 
 COORDINATES = re.compile(r"-?\d{1,3}(?:\.\d+)?, ?-?\d{1,3}\.\d+|-?\d{1,3}\.\d+, ?-?\d{1,3}")
 DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4}")
-_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
+# With over 308 digits, a float is infinite.
+_NUMBER = re.compile(r"-?\d{1,300}(?:\.\d+)?")
 _UNSPACED = re.compile(r"[\w+/=.~-]{10,}")
 _SWITCHES = re.compile(r"[a-z](?=\d)|\d(?=[a-z])", re.IGNORECASE)
 _MOMENT = re.compile(r"1[5-9]\d{8}(?:\d{3})?(?:\.\d+)?")

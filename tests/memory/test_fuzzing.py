@@ -1,11 +1,10 @@
 """Mangled addresses, files and sittings. `--hypothesis-profile fuzz` tries many more, and new ones each time."""
 
-import json
+import re
 from contextlib import suppress
 from datetime import UTC, timedelta
-from urllib.parse import quote
 
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
@@ -32,7 +31,7 @@ ODD = [
 ADDRESSES = [
     "/s?q=mug&sort=price_asc&min_price=10&max_price=25.5&page=2",
     "/search/mug/colour-red/size-m?price=10-20&rating=4&near=51.5,-0.1#tab=new",
-    "/find?s=" + quote(json.dumps({"query": "mug", "filters": {"price": {"max": 20}, "brand": ["Fjell"]}})),
+    '/find?s={"query":"mug","filters":{"price":{"max":20},"brand":["Fjell"]}}',
     "/list?k=mug&rh=n%3A12%2Cp_36%3A100-2000&f[0][field]=size&f[0][value]=M&order=name&dir=desc",
     "/issues?q=mug+is%3Aopen+stars%3A%3E10+sort%3Aupdated-desc&from=2025-03-14",
     "/login/9fQ2xKm7Lp0ZrT4w;sid=1?next=%2Fy%3Ftoken%3D9fQ2xKm7Lp0ZrT4w&n=5105105105105100",
@@ -43,14 +42,16 @@ EMBEDDER = Embedder(DeterministicFakeEmbedding(size=16))
 
 
 def edited(text, edits):
+    """Each edit replaces some words or signs, or none, so that most of the structure survives."""
+    pieces = re.findall(r"\w+|\W", text)
     for place, length, new in edits:
-        start = place % (len(text) + 1)
-        text = text[:start] + new + text[start + length :]
-    return text
+        start = place % (len(pieces) + 1)
+        pieces[start : start + length] = [new]
+    return "".join(pieces)
 
 
 def mangled(texts):
-    edit = st.tuples(st.integers(0, 5000), st.integers(0, 8), st.sampled_from(ODD) | st.text(max_size=3))
+    edit = st.tuples(st.integers(0, 5000), st.integers(0, 2), st.sampled_from(ODD) | st.text(max_size=3))
     return st.builds(edited, st.sampled_from(texts), st.lists(edit, max_size=4))
 
 
@@ -92,6 +93,8 @@ STEPS = st.tuples(
 )
 
 
+@example([("visit", 'https://a.example/find?s={"query":"mug\\ud83d"}', "Mug", "", "", None)])
+@example([("type", "https://a.example/a", "Mug", "Max price", "8" * 400, None)])
 @given(st.lists(STEPS, min_size=1, max_size=3))
 def test_any_sitting_is_learned_from_without_being_set_aside(steps):
     plain = ("visit", "https://a.example/s?q=mug", "Mug", "", "", None)
