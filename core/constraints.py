@@ -210,3 +210,5 @@ class Evidence(BaseModel):
     """The sites of the other trails and those that the user is on most, in case none of `sites` is the one."""
     leads: list[Lead] = Field(default_factory=list)
     """The grounds for those of `sites` that were inferred from the history."""
+    avoided_sites: list[str] = Field(default_factory=list)
+    """Those that the request rules out, as in "not on shop.example"."""

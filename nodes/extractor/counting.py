@@ -111,7 +111,7 @@ def _is_unreadable(request: Request, reading: Reading, intent: Intent) -> bool:
 
 def _read(request: Request, evidence: Evidence) -> Reading:
     names = named_sites(request.text, (notes.site for notes in evidence.sites))
-    reading = read(request.text, tuple(names))
+    reading = read(request.text, tuple(names), tuple(evidence.avoided_sites))
     return replace(reading, stated=[*reading.stated, *(stated("site", "site", site) for site in names.values())])
 
 

@@ -6,11 +6,12 @@ from urllib.parse import unquote_plus, urlsplit
 
 from asusual.core.constraints import Constraint, Evidence, Request
 from asusual.core.habits import Habit, SiteNotes
-from asusual.core.sites import site_of
+from asusual.core.sites import on_site, site_of
 from asusual.core.text import words
 from asusual.nodes.common.vetoes import is_vetoed
 from asusual.nodes.extractor.model_prompt import Prompt, has_history
 from asusual.nodes.extractor.whereabouts import from_lead
+from asusual.nodes.reading.site_names import avoided_sites
 
 SITE_EVIDENCE = 4
 LONGEST_SITE_NAME = 3  # in words
@@ -51,7 +52,8 @@ def start_address(given: str, sites: Sequence[str], evidence: Evidence) -> str |
             home = urlsplit(notes.home_url)
             parts = parts._replace(scheme=home.scheme, netloc=home.netloc)
         return parts._replace(query=_without_habits(parts.query, site, evidence.habits)).geturl()
-    if sites or not _PUBLIC_HOST.fullmatch(site) or is_vetoed(_inferred(site, []), evidence.habits):
+    is_refused = on_site(site, evidence.avoided_sites) or is_vetoed(_inferred(site, []), evidence.habits)
+    if sites or is_refused or not _PUBLIC_HOST.fullmatch(site):
         return None
     # Text in the history could talk a model into carrying some of it away in an address.
     return f"https://{parts.netloc}/" if has_history(evidence) else parts.geturl()
@@ -74,8 +76,10 @@ def _inferred(host: str, event_ids: list[str]) -> Constraint:
 
 
 def _grounded(host: str, prompt: Prompt) -> Constraint | None:
-    """None for a site that is only the model's own idea."""
+    """None for a site that is only the model's own idea, or that the request rules out."""
     request, evidence = prompt.request, prompt.evidence
+    if on_site(host, [*evidence.avoided_sites, *avoided_sites(request.text)]):
+        return None
     if _is_named(host, request):
         return _stated(host)
     earlier = request.previous.constraints if request.previous else []

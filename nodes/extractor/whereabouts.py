@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from asusual.core.constraints import Constraint, Evidence, Intent, Lead
 from asusual.core.history import Recalled
-from asusual.core.sites import site_of
+from asusual.core.sites import on_site, site_of
 from asusual.core.text import mentions
 from asusual.nodes.extractor.draft import Draft
 from asusual.nodes.reading.read import Reading
@@ -79,12 +79,12 @@ def settle_site(draft: Draft, reading: Reading, evidence: Evidence, carried: Seq
     if page and (site := site_of(str(page.value))):
         sites = [page.model_copy(update={"kind": "site", "key": "site", "value": site, "title": None})]
     elif not sites and request.start_url and (site := site_of(request.start_url)):
-        sites = [stated("site", "site", site)]
+        sites = [] if on_site(site, reading.avoided_sites) else [stated("site", "site", site)]
     sites = sites or [each for each in carried if each.kind == "site"]
     leads = [from_lead(lead) for lead in evidence.leads]
     if not leads:
         leads = [
-            from_lead(Lead(site=notes.site, confidence=SURE_SITE, why="your history")) for notes in evidence.sites[:1]
+            from_lead(Lead(site=notes.site, confidence=SURE_SITE, why="your history")) for notes in evidence.sites[:1] if not on_site(notes.site, reading.avoided_sites)
         ]
     if not sites and _leads_clearly(leads) and "site" not in request.answers:
         sites = leads[:1]

@@ -127,7 +127,7 @@ def _manner(sentence: Sentence, found: re.Match[str]) -> Slot:
     if how.startswith("where") and (sentence.follows(start, r"\bfrom") or sense(doing, "request.ends") == "from"):
         return Slot("starting point", "place", start, "from")
     if how.startswith("where") and holds(doing, r"\b(?:shop|buy|order|book|look|search)\b"):
-        return Slot("site", "site", start)
+        return Slot("shop" if holds(doing, r"\b(?:shop|buy)\b") else "site", "site", start)
     if how.startswith("where") or found[0].lower().startswith("do what"):
         return Slot("action", "action", start)
     if sentence.take_before(start, r"(?:rated|reviewed) as \w+|as \w+[ -](?:rated|reviewed)"):

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from asusual.core.constraints import Constraint, Turn
+from asusual.core.sites import on_site
 from asusual.nodes.reading.read import Reading
 
 
@@ -26,9 +27,12 @@ def carry_over(reading: Reading, previous: Turn | None) -> tuple[Reading, list[C
         # "The first one" of a list that was not what the user asked for is not what they want either.
         intent = intent.model_copy(update={"not_understood": [*intent.not_understood, *last.not_understood]})
     kept = [each for each in previous.constraints if each.kind not in ("terminal_action", "episode")]
+    if moves := any(each.kind == "site" and on_site(each.texts[0], reading.avoided_sites) for each in kept):
+        # Habits, and the ways to apply a choice, belong to the site that is left.
+        kept = [it.model_copy(update={"via": None}) for it in kept if it.kind != "site" and it.source == "request"]
     refines = intent.pick > 1 or reading.picks or any(each.kind != "terminal_action" for each in reading.stated)
     on_an_item = last.goal in ("open", "act", "revisit") and previous.final_url
-    if on_an_item and not refines and not intent.subject and (intent.goal in ("act", "open") or intent.question):
+    if on_an_item and not (refines or moves) and not intent.subject and (intent.goal in ("act", "open") or intent.question):
         page = Constraint(
             kind="episode",
             key="page",

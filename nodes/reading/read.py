@@ -17,7 +17,7 @@ from asusual.nodes.reading.journey import is_journey, take_journey
 from asusual.nodes.reading.order import take_pick, take_sort
 from asusual.nodes.reading.preferences import read_message
 from asusual.nodes.reading.qualifiers import take_flags, take_qualifiers
-from asusual.nodes.reading.sentence import CLAUSE_START, NUMBER, OPERATOR, WORD, Sentence, holds, is_a, pattern
+from asusual.nodes.reading.sentence import CLAUSE_START, GAP, NUMBER, OPERATOR, WORD, Sentence, holds, is_a, pattern
 from asusual.nodes.reading.subject import Subject, find_subject
 
 # The rules read a few sentences. What follows is pasted text, which is a model's business.
@@ -57,7 +57,7 @@ class Reading:
     """Clauses that only set the scene, and were set aside."""
     has_verb: bool = True
     """It holds a verb that the rules know."""
-
+    avoided_sites: list[str] = field(default_factory=list)
     statements: list[Habit] = field(default_factory=list)
     """The lasting preferences that it states beside the task."""
 
@@ -69,16 +69,21 @@ class Reading:
 
 
 @lru_cache(maxsize=256)
-def read(text: str, site_names: tuple[str, ...] = ()) -> Reading:
-    """`site_names` are words of the text that are known to name a site. The result is shared: copy to change it."""
+def read(text: str, site_names: tuple[str, ...] = (), avoided: tuple[str, ...] = ()) -> Reading:
+    """`site_names` are words of the text that are known to name a site, and `avoided` the sites that it rules out.
+
+    The result is shared: copy to change it.
+    """
     told, task = read_message(text[:LONGEST_REQUEST])
     sentence = Sentence(task)
+    avoided_sites = statements.take_avoided_sites(sentence, avoided)
     reading = Reading(
         Intent(summary=" ".join(text.split())),
-        topic=" ".join(pattern(r"\b(?:my|our) |@usual|@leading|@fillers").sub(" ", sentence.text).split()) or text,
+        topic=" ".join(pattern(rf"\b(?:my|our) |@usual|@leading|@fillers|{GAP}").sub(" ", sentence.rest).split()) or text,
         stated=statements.take_site(sentence),
         carries_on=holds(sentence.text, _CARRYING_ON),
         statements=told,
+        avoided_sites=avoided_sites,
     )
     if is_no_task(sentence):
         reading.intent.goal, reading.intent.read_only = "none", True

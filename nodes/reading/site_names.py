@@ -1,37 +1,119 @@
-"""Sites that a request names by their everyday name rather than by their address."""
+"""The sites that a request names, by address or by their everyday name, and those that it rules out."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from asusual.nodes.reading.sentence import pattern
+from asusual.core.sites import site_of
+from asusual.nodes.reading.sentence import Sentence, pattern
 
 LONGEST_NAME = 3
+_PATH = r"(?:/(?:[^\s,]|,(?=[\d-]))*)?"
+_HOST = r"(?:[\w-]+\.)+@domains(?:\.[a-z]{2}\b)?|www(?:\.[\w-]+){2,}"
+_ADDRESS = rf"(?<![\w@.-])(?:https?://[^\s,/]*[\w\]]|localhost|\d+(?:\.\d+){{3}}|(?P<host>{_HOST}))(?::\d+)?{_PATH}"
+_WORDS = r"(?P<words>[\w.-]+(?: [\w.-]+){0,2})"
 # Without one of these, a name is as likely to be a brand or a plain word.
 _NAMING = (
     r"\b(?:(?:on|at|via|using)|(?:search|browse|open|check|try|go to)(?=(?: the)? (?-i:[A-Z])| [\w.]+ (?:for|and)\b))"
-    r"(?: the(?= (?-i:[A-Z])))? (?=(?P<words>[\w.-]+(?: [\w.-]+){0,2}))"
+    rf"(?: the(?= (?-i:[A-Z])))? (?={_WORDS})"
 )
+_PLACE = r"(?:on|at|via|using)"
+_RULING_OUT = (
+    r"\b(?:(?:but|and) )?(?:"
+    r"(?P<elsewhere>(?:(?:on|at|from) )?(?:\w+where|@determiners @request.slots.site)(?: else)? (?:but|@excluding)"
+    r"|(?:don'?t|do not|never)(?: want to)? (?:@looking|@opening|use|shop|go)(?: it| them)?"
+    r"|instead of|rather than)|@excluding"
+    rf")(?: (?:(?P<place>{_PLACE})|from))? (?:the )?"
+)
+# "Not on one, on the other" turns to another site, so after a comma the list goes on only without a preposition.
+_NOR = rf"(?:,? n?or(?: {_PLACE}| from)?|,| and) "
 
 
-def _names(site: str) -> set[str]:
-    labels = site.partition(":")[0].replace("-", "").split(".")[:-1]
-    if len(labels) > 1 and labels[-1] in ("co", "com", "org", "gov", "ac"):
-        labels.pop()
-    return {labels[-1], "".join(labels)} if labels and not labels[-1].isdigit() else set()
+class Mention(NamedTuple):
+    sites: tuple[str, ...]
+    """A name stands for every site that bears it."""
+    start: int
+    end: int
+    is_only_site: bool = True
+    """False where the name may be a brand's too, as in "not from Acme"."""
+
+
+def addresses_in(text: str) -> Iterator[Mention]:
+    for found in pattern(_ADDRESS).finditer(text):
+        address = trimmed(found[0])
+        # People may write a host's name in capitals, but not its ending too: that is a product, such as "ADO.NET".
+        ending = address.rpartition(".")[2]
+        is_name = address == found["host"] and ending.isupper() and ending != "COM" and not text.isupper()
+        if not is_name and (site := site_of(address)):
+            yield Mention((site,), found.start(), found.start() + len(address))
+
+
+def trimmed(address: str) -> str:
+    """Without the sentence's punctuation. A closing bracket belongs to the address if its opening one does."""
+    while True:
+        address = address.rstrip(".,;:!?\"'”’>")
+        if not any(address.endswith(end) and address.count(end) > address.count(start) for start, end in ("()", "[]")):
+            return address
+        address = address[:-1]
 
 
 def named_sites(text: str, sites: Iterable[str]) -> dict[str, str]:
-    """Those of the sites that the text names, each by the words that name it. Earlier sites win a shared name."""
-    by_name: dict[str, str] = {}
-    for site in sites:
-        for name in _names(site):
-            by_name.setdefault(name, site)
+    """Those of the sites that the text asks for, each by the words that name it. Earlier sites win a shared name."""
+    text, by_name = Sentence(text).text, _by_name(sites)
+    taken = [*_ruled_out(text, by_name), *addresses_in(text)]
     named = {}
     for found in pattern(_NAMING).finditer(text):
-        words = found["words"].split()
-        for length in range(min(LONGEST_NAME, len(words)), 0, -1):
-            spelled = " ".join(words[:length]).rstrip(".")
-            if site := by_name.get(re.sub(r"[\W_]", "", spelled.lower()), ""):
-                named[spelled] = site
-                break
+        name = _name_at(text, found.end(), by_name)
+        if name and not any(each.start <= name.start < each.end for each in taken):
+            named[text[name.start : name.end]] = name.sites[0]
     return named
+
+
+def ruled_out(text: str, sites: Iterable[str]) -> list[Mention]:
+    """Each with the words that rule it out. Addresses need not be among `sites`; names must be."""
+    return list(_ruled_out(text, _by_name(sites)))
+
+
+def avoided_sites(text: str, sites: Iterable[str] = ()) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(site for each in ruled_out(Sentence(text).text, sites) for site in each.sites))
+
+
+def _ruled_out(text: str, by_name: dict[str, list[str]]) -> Iterator[Mention]:
+    addresses = {each.start: each for each in addresses_in(text)}
+    for lead in pattern(_RULING_OUT).finditer(text):
+        start, at = lead.span()
+        while found := addresses.get(at) or _name_at(text, at, by_name):
+            yield Mention(found.sites, start, found.end, at in addresses or bool(lead["elsewhere"] or lead["place"]))
+            if not (more := pattern(_NOR).match(text, found.end)):
+                break
+            start, at = more.span()
+
+
+def _name_at(text: str, start: int, by_name: dict[str, list[str]]) -> Mention | None:
+    found = pattern(_WORDS).match(text, start)
+    words = found[0].split() if found else []
+    for length in range(min(LONGEST_NAME, len(words)), 0, -1):
+        spelled = " ".join(words[:length]).rstrip(".")
+        if sites := by_name.get(re.sub(r"[\W_]", "", spelled.lower())):
+            return Mention(tuple(sites), start, start + len(spelled))
+    return None
+
+
+def _by_name(sites: Iterable[str]) -> dict[str, list[str]]:
+    by_name = defaultdict(list)
+    for site in sites:
+        for name in _names(site):
+            by_name[name].append(site)
+    return by_name
+
+
+def _names(site: str) -> set[str]:
+    *labels, ending = site.partition(":")[0].replace("-", "").split(".")
+    if not labels or ending.isdigit():
+        return set()
+    # Its whole address is a name too, whatever it ends in. "ADO.NET" is not, though a site of that name was visited.
+    whole = [] if pattern("@domains").fullmatch(ending) else ["".join([*labels, ending])]
+    if len(labels) > 1 and labels[-1] in ("co", "com", "org", "gov", "ac"):
+        labels.pop()
+    return {labels[-1], "".join(labels), *whole}

@@ -1,22 +1,20 @@
 """What a request states outright: the site, amounts, exclusions, and where to keep an item."""
 
 import re
+from collections.abc import Sequence
+from itertools import zip_longest
 
 from asusual.core.constraints import Constraint
 from asusual.core.habits import Kind, Op, Value
 from asusual.core.meanings import keep_meaning
-from asusual.core.sites import site_of
 from asusual.nodes.reading.amounts import CLOCK, Amount, amounts_in
-from asusual.nodes.reading.sentence import CLAUSE_START, WORD, Sentence, holds, meaning, pattern
+from asusual.nodes.reading.sentence import CLAUSE_START, GAP, WORD, Sentence, holds, is_a, meaning, pattern
+from asusual.nodes.reading.site_names import addresses_in, ruled_out
 
 KEEP_LABELS = {"cart": "Add to cart", "wish list": "Add to wish list", "follow": "Follow"}
 KEEPING_ORDER = rf"{CLAUSE_START}\s*(?!@looking)(?P<verb>@keeping|@keeping_alone)"
 
-_PATH = r"(?:/[^\s,]*[^\s,.;!?)]|/)?"
-_ADDRESS = (
-    r"(?:\b(?:on|at|from|via|using|go to|open|visit) )?(?<![\w@.-])"
-    rf"(?P<address>(?:https?://[^\s,/]*[\w\]]|localhost|\d+(?:\.\d+){{3}}|(?:[\w-]+\.)+@domains)(?::\d+)?{_PATH})"
-)
+_THEN_A_PLACE = rf"(?:(?!@grammar|@verbs){WORD} ){{0,2}}(?:on|at)"
 _KEPT_IN = r"\b(?:to|in|into|on|onto|as) (?:(?:my|the|our|a) )?(?:shopping )?(?P<place>@keep.places*)"
 _KEPT_IN_OWN = rf"\b(?:to|in|into|on|onto) (?:my|our) (?P<place>(?!@usual){WORD} @lists)"
 _KEPT_BY_VERB = rf"{CLAUSE_START}\s*(?P<place>@request.keeping_verbs*)(?=\s*(?:$|[.,!¦])| (?:@determiners|@pronouns))"
@@ -34,12 +32,26 @@ def stated(kind: Kind, key: str, value: Value, op: Op = "eq", unit: str | None =
     return Constraint(kind=kind, key=key, op=op, value=value, unit=unit, source="request", why="you said so")
 
 
+def take_avoided_sites(sentence: Sentence, known: Sequence[str]) -> list[str]:
+    """A name that may be a brand's too stays, to be excluded as one as well."""
+    mentions = ruled_out(sentence.text, known)
+    for mention in mentions:
+        if mention.is_only_site:
+            sentence.take(mention.start, mention.end)
+    return [site for mention in mentions for site in mention.sites]
+
+
 def take_site(sentence: Sentence) -> list[Constraint]:
+    mentions = [each for each in addresses_in(sentence.text) if sentence.rest[each.start] != GAP]
     sites = []
-    for found in sentence.each(_ADDRESS):
-        if site := site_of(found["address"]):
-            sentence.take(*found.span())
-            sites.append(stated("site", "site", site))
+    for mention, later in zip_longest(mentions, mentions[1:]):
+        # Things are called such names too: "a guide to socket.io on books.example".
+        is_bare = is_a(sentence.text[mention.start : mention.end], r"(?!www\.)[^/:]+")
+        is_followed = later is not None and is_a(sentence.text[mention.end : later.start], _THEN_A_PLACE)
+        if not (is_bare and (is_followed or sentence.follows(mention.start, r"\b(?:about|regarding)"))):
+            sentence.take_before(mention.start, "on|at|from|via|using|go to|open|visit")
+            sentence.take(mention.start, mention.end)
+            sites.append(stated("site", "site", mention.sites[0]))
     return sites
 
 

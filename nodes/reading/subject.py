@@ -17,9 +17,11 @@ _AS_A_NOUN = (
     rf"(?:(?<={_VERB} )|(?<={_VERB} me ))"
     r"(?:(?=@fitting)(?!\w+(?:ing|ed)\b)|(?=@prepositions)(?-i:(?=[A-Z][a-z]+ [A-Z])))"
 )
+# Addresses have been taken by now, so a dotted word after "on" is a topic.
+_JOINING = r" (?:of|and|or|for)(?= (?!@relations|@dates|@praise))| on(?= [a-z]+\.@domains)"
 _RUN = (
     rf"(?<![\w'-])(?:{_AS_A_NOUN}|(?!{BREAK}|@praise(?= ))){WORD}"
-    rf"(?:(?: (?:of|and|or|for)(?= (?!@relations|@dates|@praise)))? (?!{BREAK}){WORD})*"
+    rf"(?:(?:{_JOINING})? (?!{BREAK}){WORD})*"
 )
 _PREFACE = (
     r"(?:(?<=\bmy )old |(?<=\bour )old |(?:@amounts.numbers*) )?"

@@ -9,7 +9,7 @@ from asusual.core.constraints import Evidence, Request
 from asusual.core.events import Event
 from asusual.core.habits import Habit, SiteNotes
 from asusual.core.history import History
-from asusual.core.sites import site_of
+from asusual.core.sites import on_site, site_of
 from asusual.core.skills import Skill
 from asusual.memory.recall.trails import RELATED
 from asusual.nodes.common.habits import habits_at
@@ -18,7 +18,7 @@ from asusual.nodes.common.vetoes import unvetoed_at
 from asusual.nodes.reading.follow_up import carry_over
 from asusual.nodes.reading.goal import may_ask_about_past
 from asusual.nodes.reading.read import Reading, read
-from asusual.nodes.reading.site_names import named_sites
+from asusual.nodes.reading.site_names import addresses_in, avoided_sites, named_sites
 from asusual.nodes.retriever.episodes import rank_episodes
 from asusual.nodes.retriever.sites import find_leads
 from asusual.nodes.retriever.skills import best_skills, lead_from_runs, usable
@@ -45,9 +45,11 @@ class MemoryRetriever:
     def _retrieve(self, request: Request, history: History) -> Evidence:
         counts = history.sites()
         names = named_sites(request.text, sorted(counts, key=lambda site: -counts[site]))
-        reading, carried = carry_over(read(request.text, tuple(names)), request.previous)
+        avoided = avoided_sites(request.text, counts)
+        reading, carried = carry_over(read(request.text, tuple(names), avoided), request.previous)
         habits = history.habits()
         pages = history.pages_meant(request.text, request.now) if reading.intent.goal == "revisit" else []
+        pages = [page for page in pages if not on_site(page.event.site or "", avoided)]
         given = [
             *(page.event.site for page in pages[:1]),
             *(site_of(str(each.value)) for each in (*reading.stated, *carried) if each.kind in ("site", "episode")),
@@ -82,6 +84,7 @@ class MemoryRetriever:
             sites=[history.site_notes(site) or _unknown(site, request, skills) for site in sites],
             skills=best_skills(usable(skills, habits, request), request.text, sites, is_site_given=is_site_given),
             leads=leads,
+            avoided_sites=list(avoided),
         )
         if counts:
             _add_trails(evidence, request, history, habits, counts)
@@ -113,9 +116,8 @@ def _add_trails(
 
 
 def _unknown(site: str, request: Request, skills: list[Skill]) -> SiteNotes:
-    spelled = [
-        word.rstrip(".,;!?)") for word in (request.start_url or "", *request.text.split(), *request.answers.values())
-    ]
+    said = " ".join([request.text, *request.answers.values()])
+    spelled = [request.start_url or "", *(said[each.start : each.end] for each in addresses_in(said))]
     url = next((word for word in spelled if word.startswith(("http://", "https://")) and site_of(word) == site), None)
     url = url or next((skill.steps[0].value for skill in skills if skill.site == site), None)
     local = site.startswith(("localhost", "127.", "[::1]"))

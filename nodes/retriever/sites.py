@@ -10,18 +10,22 @@ from asusual.core.events import Event
 from asusual.core.habits import Habit, SiteNotes
 from asusual.core.history import History
 from asusual.core.meanings import keep_meaning, travel_meaning
+from asusual.core.sites import on_site
 from asusual.core.text import mentions, stems
 from asusual.core.vocabulary import senses
 from asusual.memory.gist import event_text
 from asusual.memory.habits.scope import applies
 from asusual.memory.statements import values_of
+from asusual.memory.habits.tally import MIN_SUPPORT
 from asusual.nodes.common.habits import LIKELY, habits_for, is_firm
 from asusual.nodes.common.passages import passage
 from asusual.nodes.reading.read import Reading
+from asusual.nodes.retriever.site_use import SiteUse, is_of_kind, kind_named, likeness_of_name, use_of
 from asusual.tools.embedder import Embedder
 
 NEAREST_EVENTS = 60
 CANDIDATES = 5
+FREQUENT = 12
 EVENTS_A_SITE = 16
 MOST_LEADS = 3
 # A site is judged by several different events, so that one stray page with a similar word cannot win.
@@ -34,6 +38,9 @@ DEALT = 0.05
 NAMESAKE = 0.08
 SAME_NOUN = 0.08
 GENRE = 0.15
+OF_KIND = 0.25
+# What a site loses as "my usual" one, at most, for being seen on fewer than so many days.
+SELDOM, MANY_DAYS = 0.1, 12
 # An open slot's name says less about the site than the request does: every site has a "colour".
 SLOT_SHARE = 0.85
 SHORTEST_NAMESAKE = 5
@@ -42,12 +49,14 @@ NO_SITE = 0.22
 SPREAD = 0.04
 # Even a clear winner is sometimes not the site that was meant.
 SUREST = 0.97
+# Enough to be offered in a question, and too little to be assumed.
+DOUBTED = 0.3
 
 
 def find_leads(reading: Reading, history: History, habits: Sequence[Habit], embedder: Embedder) -> list[Lead]:
     """The likeliest first."""
     by_site: dict[str, list[Habit]] = defaultdict(list)
-    refused: set[str] = set()
+    refused = set(reading.avoided_sites)
     for habit in sorted(habits, key=lambda habit: habit.op != "not"):
         if habit.kind == "site" and (
             applies(habit, reading.intent.subject or reading.topic, embedder)
@@ -56,12 +65,12 @@ def find_leads(reading: Reading, history: History, habits: Sequence[Habit], embe
             if habit.op == "not":
                 refused.update(values_of(habit) if habit.enabled else ())
                 continue
-            if not habit.enabled or str(habit.value) in refused:
+            if not habit.enabled or on_site(str(habit.value), refused):
                 refused.add(str(habit.value))
                 continue
             why = "you chose it for this before"
             return [Lead(site=str(habit.value), confidence=habit.confidence, evidence=habit.evidence, why=why)]
-        if habit.site and habit.via:
+        if habit.site and habit.via and not habit.opaque:
             by_site[habit.site].append(habit)
     fit = {site: _fit(reading, own, embedder) for site, own in by_site.items()}
     worked = sorted(by_site, key=lambda site: (-fit[site], -sum(habit.support for habit in by_site[site])))
@@ -71,22 +80,36 @@ def find_leads(reading: Reading, history: History, habits: Sequence[Habit], embe
     trust = 0.5 if reading.intent.goal == "other" else 1.0
     nouns = [word for word in stems(reading.intent.subject) if len(word) >= SHORTEST_NAMESAKE]
     namesakes = [site for site, _ in visited if any(noun in site for noun in nouns)][:CANDIDATES]
+    usual = reading.slot("site")
+    frequent = [site for site, _ in visited[:FREQUENT] if usual]
+    sites = dict.fromkeys([*_most_alike(reading, history), *worked[:CANDIDATES], *busiest[:2], *namesakes, *frequent])
+    uses = {site: use_of(site, history) for site in sites if not on_site(site, refused)}
+    if usual or reading.intent.goal == "act":
+        # A search engine's titles repeat whatever was sought, so it is like any request, but it has nothing of its own.
+        uses = {site: use for site, use in uses.items() if not use.is_search_engine}
+    kind = kind_named(usual.name, embedder) if usual else ""
+    uses, are_of_kind = _narrowed(uses, kind, embedder)
+    # "My usual site" is one of the kind that is named, or else one that is gone back to.
+    seldom = {site for site, use in uses.items() if usual and use.days < MIN_SUPPORT}
+    doubted = set() if are_of_kind else seldom | {site for site, use in uses.items() if kind and use.names}
     scored = []
-    for site in dict.fromkeys([*_most_alike(reading, history), *worked[:CANDIDATES], *busiest[:2], *namesakes]):
-        if site in refused:
-            continue
+    for site, use in uses.items():
         likeness, events = _likeness(reading, history.search(reading.topic, EVENTS_A_SITE, site), embedder)
         dealt = sum(event.action in ("purchase", "book", "review") for event in events) / WITNESSES
         known = HAS_HABITS + FITS * fit[site] if site in fit else HAS_CHOICES * _has_choices(history, site)
         same_noun = any(mentions(event_text(event), noun) for event in events for noun in nouns[-1:])
         signs = trust * known + DEALT * dealt + NAMESAKE * (site in namesakes) + SAME_NOUN * same_noun * bool(known)
+        if usual:
+            # A site that is always entered by one page has few witnesses, but that page says what it is for.
+            likeness = max(likeness, likeness_of_name(use, reading.intent.subject or reading.topic, embedder))
+            signs += OF_KIND * (are_of_kind and bool(use.names)) - SELDOM * max(0, 1 - use.days / MANY_DAYS)
         scored.append((likeness + signs + GENRE * _genre_fit(reading, history.site_notes(site)), site, events))
     scored.sort(key=lambda each: (-each[0], each[1]))
     odds = np.exp((np.array([score for score, _, _ in scored]) - NO_SITE) / SPREAD)
     return [
         Lead(
             site=site,
-            confidence=round(SUREST * float(odd / (odds.sum() + 1)), 2),
+            confidence=round((DOUBTED if site in doubted else SUREST) * float(odd / (odds.sum() + 1)), 2),
             evidence=[event.id for event in events],
             why="where you do this sort of thing",
         )
@@ -95,9 +118,15 @@ def find_leads(reading: Reading, history: History, habits: Sequence[Habit], embe
     ]
 
 
+def _narrowed(uses: dict[str, SiteUse], kind: str, embedder: Embedder) -> tuple[dict[str, SiteUse], bool]:
+    """The sites of that kind, and whether there are any; otherwise all. One with no titles may be of any kind."""
+    fitting = {site for site, use in uses.items() if kind and use.names and is_of_kind(use, kind, embedder)}
+    return {site: use for site, use in uses.items() if site in fitting or not (fitting and use.names)}, bool(fitting)
+
+
 def _has_choices(history: History, site: str) -> bool:
     notes = history.site_notes(site)
-    return notes is not None and any(not choice.default for choice in notes.choices)
+    return notes is not None and any(not (choice.default or choice.opaque) for choice in notes.choices)
 
 
 def _genre_fit(reading: Reading, notes: SiteNotes | None) -> float:
