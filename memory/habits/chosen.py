@@ -10,11 +10,10 @@ from collections.abc import Iterator, Sequence
 from asusual.core.text import mentions, stems, words
 from asusual.memory.habits.controls import Control
 from asusual.memory.habits.outcomes import heading_of
-from asusual.memory.habits.refinements import Page, Visit, refined_parameters
+from asusual.memory.habits.refinements import Page, Visit, is_page_number, refined_parameters, spells_out_defaults
 from asusual.memory.habits.steps import Step
 from asusual.memory.urls.address import PATHS
 from asusual.memory.urls.clarity import Clarity, clarity_of, is_readable
-from asusual.memory.urls.names import name_of
 from asusual.memory.urls.parts import KINDS, Parameter, Part, is_bare_segment
 
 
@@ -28,7 +27,7 @@ def chosen_parameters(segments: Sequence[Sequence[Step]]) -> set[Parameter]:
     lists = _lists(segments, visits)
     made = {part.parameter for step, _ in visits if step.actions for part in _set_by_controls(step)}
     made |= refined_parameters(visits, lists)
-    return made | _followed_by_titles(visits, lists) | _plain(visits, lists, made)
+    return made | _followed_by_titles(visits, lists) | _plain(visits, lists, made, _revisited(segments))
 
 
 def _candidates(step: Step) -> Iterator[Part]:
@@ -54,29 +53,35 @@ def _lists(segments: Sequence[Sequence[Step]], visits: Sequence[Visit]) -> set[P
     for step, candidates in visits:
         levels = [level for part, level in candidates.items() if not (part.neutral or part.browsed)]
         narrowed = Clarity.PLAIN in levels or levels.count(Clarity.PLAIN_ON_A_LIST) >= max(2, len(levels) / 2)
-        if narrowed or any(map(_turns_pages, step.parsed.parts)):
+        if narrowed or any(map(is_page_number, step.parsed.parts)):
             lists.add(step.parsed.page)
     return lists
 
 
-def _turns_pages(part: Part) -> bool:
-    return part.use == "paging" and (
-        name_of(part.key).holds("paging.pages") or name_of(part.key).among("paging.cursors")
-    )
+def _revisited(segments: Sequence[Sequence[Step]]) -> set[Page]:
+    sittings = Counter(page for steps in segments for page in {step.parsed.page for step in steps})
+    return {page for page, times in sittings.items() if times > 1}
 
 
-def _plain(visits: Sequence[Visit], lists: set[Page], made: set[Parameter]) -> set[Parameter]:
+def _plain(visits: Sequence[Visit], lists: set[Page], made: set[Parameter], revisited: set[Page]) -> set[Parameter]:
     """Where choices are seen being made, a value that the list never comes without is the site's default."""
     views = Counter(step.parsed.page for step, _ in visits)
     refined = {step.parsed.page for step, candidates in visits if any(it.parameter in made for it in candidates)}
     plain: Counter[tuple[Page, Parameter, str]] = Counter()
-    found = set()
+    found, spelled_out = set(), set()
     for step, candidates in visits:
         bar = Clarity.PLAIN_ON_A_LIST if step.parsed.page in lists else Clarity.PLAIN
         for part in (part for part, level in candidates.items() if level >= bar):
-            plain[step.parsed.page, part.parameter, part.raw] += 1
+            # What fills in a bare address is kept, for `defaults_of` to mark as a default that the site takes.
+            if part in step.added and spells_out_defaults(step) and not (step.unattended and len(step.added) > 1):
+                spelled_out.add((part.parameter, part.raw))
+            if (part.parameter, part.raw) in spelled_out:
+                continue
+            # The link to an item may carry the order of the list that it stood in.
+            if step.search or step.parsed.page in revisited:
+                plain[step.parsed.page, part.parameter, part.raw] += 1
             # No site picks a place for its visitor, or redirects to a path of its own choosing each time.
-            if part.key in ("from", "to") or step.parsed.address.cells[part.cell].place in PATHS:
+            if part.use == "location" or step.parsed.address.cells[part.cell].place in PATHS:
                 found.add(part.parameter)
     return found | {name for (page, name, _), times in plain.items() if page not in refined or times < views[page]}
 

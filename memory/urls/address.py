@@ -1,6 +1,7 @@
 """A URL as a row of cells. Whatever is not edited is given back exactly as it was written."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
@@ -65,5 +66,10 @@ def _segments(place: Place, path: str) -> list[Cell]:
 def _pairs(place: Place, query: str, glue: str = "&") -> list[Cell]:
     if not query:
         return []
-    pairs = [(pair, *pair.partition("=")) for pair in query.split(glue) if pair]
-    return [Cell(place, unquote_plus(name), unquote_plus(value), pair) for pair, name, _, value in pairs]
+    return [_pair(place, pair) for pair in query.split(glue) if pair]
+
+
+@lru_cache(maxsize=8192)
+def _pair(place: Place, pair: str) -> Cell:
+    name, _, value = pair.partition("=")
+    return Cell(place, unquote_plus(name), unquote_plus(value), pair)

@@ -45,6 +45,8 @@ def _is_test(part: Part) -> bool:
 
 def _row(part: Part, parts: list[Part]) -> list[Part]:
     """For `value1`, the `field1` and any `op1` that go with it."""
+    if "v" not in part.param:
+        return []
     named = {other.param: other for other in parts}
     if nested := _NESTED.fullmatch(part.param):
         field, test = (

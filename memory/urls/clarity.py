@@ -42,8 +42,9 @@ def clarity_of(part: Part) -> Clarity:
 def is_readable(part: Part) -> bool:
     """Whether a person who read its key and value would know what was chosen."""
     said, text = set(stems(part.key)), str(part.value)
-    named = part.use in KINDS and not said <= listed("filter.containers") | listed("wrappers")
-    has_key = not said.isdisjoint(listed("filter.words")) or any(_is_word(word, SHORTEST_KEY) for word in said)
+    # An operator among search words is made to be typed, so a short word is a word there.
+    named = part.joiner == " " or part.use in KINDS and not said <= listed("filter.containers") | listed("wrappers")
+    has_key = not said.isdisjoint(listed("filter.words")) or any(is_word(word, SHORTEST_KEY) for word in said)
     if not isinstance(part.value, str) or text == part.key:  # a bound, or a switch that is on
         return has_key
     if part.use == "location" and (COORDINATES.match(part.raw) or _is_postcode(part)):
@@ -58,10 +59,10 @@ def is_readable(part: Part) -> bool:
         return False
     if text.isalpha() and text.isupper() and len(text) <= 3:  # a country, a currency or an airport
         return has_key or part.use == "location"
-    return any(_is_word(word, 3 if named or has_key else SHORTEST_LONE_VALUE) for word in words(text))
+    return any(is_word(word, 3 if named or has_key else SHORTEST_LONE_VALUE) for word in words(text))
 
 
-def _is_word(word: str, shortest: int) -> bool:
+def is_word(word: str, shortest: int) -> bool:
     return word.isalpha() and (not word.isascii() or (len(word) >= shortest and not _UNPRONOUNCEABLE.fullmatch(word)))
 
 

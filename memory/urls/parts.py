@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from asusual.core.habits import Choice, Kind, Op, Spelling, Value, Via
+from asusual.core.text import mentions
 from asusual.memory.urls.address import PATHS, Address
 from asusual.memory.urls.names import SORT, listed, name_of
 from asusual.memory.urls.packing import Piece
@@ -94,6 +95,7 @@ def part_of(
     # "At most 0" asks for something, and so do a packed `stops=0` and a sort by the first column.
     zero_counts = op == "lte" or key in listed("filter.counted") or key == SORT
     neutral = is_neutral(piece.value) and not (piece.value == "0" and zero_counts)
+    neutral = neutral or ("all" in piece.value.lower() and mentions(piece.value, f"all {key}"))
     return Part(use, key, op, value, param, raw, cell, piece.written, neutral, joiner, piece.pointer)
 
 

@@ -24,11 +24,15 @@ _FILE = re.compile(r"\.(?:html?|php|aspx?|jsp|cgi|do)$")
 def path_parts(cells: Sequence[Cell], known: dict[str, str], searched: bool) -> Iterator[Part]:
     """`known`: segments seen being chosen, with their keys. `searched`: the search text is elsewhere in the URL."""
     segments = [(index, cell.value) for index, cell in enumerate(cells) if cell.place in PATHS and cell.value]
+    if len(route := [index for index, cell in enumerate(cells) if cell.place == "route"]) == 1:
+        segments = [each for each in segments if each[0] != route[0] or packed(each[1])[0]]  # `#top` is an anchor
     before = ["", ""]
     # `/latest/` further up a path is a version of the site's documents, not an order.
     end = max((index for index, text in segments if not text.isdigit() and not text.startswith("page")), default=0)
     for index, text in segments:
-        parts = _named(text, index) or _after(before, text, index) or _alone(text, index, index == end)
+        # In `/search/top?q=…` the last word says what is searched, not in which order.
+        is_tab = searched and before[-1] in listed("search.paths")
+        parts = _named(text, index) or _after(before, text, index) or _alone(text, index, index == end and not is_tab)
         if text in known:
             parts = [as_filter(part_of(Piece(known[text], text, text), PATH, text, index))]
         if not parts and not searched and before[-1] in listed("search.paths") and _could_be_searched(text):

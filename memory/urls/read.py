@@ -154,12 +154,14 @@ def _only_switches(cell: Cell) -> bool:
 
 def _named_by_title(parsed: Parsed, title: str) -> str | None:
     """A results page is titled by its search, so a parameter of no known use that the title repeats holds it."""
-    about_search = "search" in title.lower() or not listed("search.paths").isdisjoint(parsed.page)
+    opening = title.lstrip("\"'“‘").lower()
+    about_search = "search" in opening + " ".join(parsed.page) or not listed("search.paths").isdisjoint(parsed.page)
     for part in parsed.parts:
         cell = parsed.address.cells[part.cell]
-        if not (part.use == "unsure" and cell.name and part.raw == cell.value and is_wordy(part.raw)):
+        if not (part.use == "unsure" and cell.name and part.raw == cell.value):
             continue
-        if mentions(title, part.raw) and (about_search or title.lstrip("\"'“‘").startswith(part.raw)):
+        is_said = about_search or opening.startswith(part.raw) or title.lstrip("\"'“‘").startswith(part.raw)
+        if is_said and mentions(title, part.raw) and is_wordy(part.raw):
             return cell.name
     return None
 

@@ -1,6 +1,7 @@
 """What a value looks like."""
 
 import re
+from functools import lru_cache
 from itertools import pairwise
 
 from asusual.core.meanings import sort_meaning
@@ -39,6 +40,7 @@ def is_code(value: str) -> bool:
     return not any(word.isalpha() and word[1:].islower() and len(word) > 3 for word in re.split(r"[\W\d_]+", value))
 
 
+@lru_cache(maxsize=8192)
 def is_wordy(value: str) -> bool:
     """Whether it could be something that a person searched for."""
     if value.lower() in listed("yes") | listed("neutral") or is_token(value) or sounds_like_order(value):
@@ -53,6 +55,7 @@ def sounds_like_order(value: str) -> bool:
     return len(words(value)) <= 4 and field is not None and (direction is not None or "rank" in words(value))
 
 
+@lru_cache(maxsize=8192)
 def is_surely_order(value: str) -> bool:
     """`-created`, `price_desc` and `price-low-to-high` are orders, whatever holds them."""
     said = words(value)

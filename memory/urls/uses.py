@@ -50,7 +50,7 @@ def use_of(param: str, value: str, on_route: bool = False) -> tuple[Use, str]:
         return "location", name.key
     if name.holds("location.corners") and name.holds("location.words"):
         return "plumbing", name.key
-    if name.among("plumbing.names") or name.holds("plumbing.words") or param in listed("plumbing.lists"):
+    if name.among("plumbing.names") or name.holds("plumbing.words"):
         return "plumbing", name.key
     return _kind_of_choice(name, value), name.key
 

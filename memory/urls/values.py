@@ -1,6 +1,7 @@
 """A raw value in words or numbers that a person would use."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from asusual.core.habits import Op, Value
@@ -22,6 +23,7 @@ class Reading(NamedTuple):
     value: Value
 
 
+@lru_cache(maxsize=8192)
 def unindexed(param: str) -> str:
     return _INDEX.sub("", param) if param.endswith("]") else param
 

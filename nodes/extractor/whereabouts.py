@@ -84,7 +84,9 @@ def settle_site(draft: Draft, reading: Reading, evidence: Evidence, carried: Seq
     leads = [from_lead(lead) for lead in evidence.leads]
     if not leads:
         leads = [
-            from_lead(Lead(site=notes.site, confidence=SURE_SITE, why="your history")) for notes in evidence.sites[:1] if not on_site(notes.site, reading.avoided_sites)
+            from_lead(Lead(site=notes.site, confidence=SURE_SITE, why="your history"))
+            for notes in evidence.sites[:1]
+            if not on_site(notes.site, reading.avoided_sites)
         ]
     if not sites and _leads_clearly(leads) and "site" not in request.answers:
         sites = leads[:1]

@@ -32,7 +32,12 @@ def carry_over(reading: Reading, previous: Turn | None) -> tuple[Reading, list[C
         kept = [it.model_copy(update={"via": None}) for it in kept if it.kind != "site" and it.source == "request"]
     refines = intent.pick > 1 or reading.picks or any(each.kind != "terminal_action" for each in reading.stated)
     on_an_item = last.goal in ("open", "act", "revisit") and previous.final_url
-    if on_an_item and not (refines or moves) and not intent.subject and (intent.goal in ("act", "open") or intent.question):
+    if (
+        on_an_item
+        and not (refines or moves)
+        and not intent.subject
+        and (intent.goal in ("act", "open") or intent.question)
+    ):
         page = Constraint(
             kind="episode",
             key="page",

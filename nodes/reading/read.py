@@ -79,7 +79,8 @@ def read(text: str, site_names: tuple[str, ...] = (), avoided: tuple[str, ...] =
     avoided_sites = statements.take_avoided_sites(sentence, avoided)
     reading = Reading(
         Intent(summary=" ".join(text.split())),
-        topic=" ".join(pattern(rf"\b(?:my|our) |@usual|@leading|@fillers|{GAP}").sub(" ", sentence.rest).split()) or text,
+        topic=" ".join(pattern(rf"\b(?:my|our) |@usual|@leading|@fillers|{GAP}").sub(" ", sentence.rest).split())
+        or text,
         stated=statements.take_site(sentence),
         carries_on=holds(sentence.text, _CARRYING_ON),
         statements=told,

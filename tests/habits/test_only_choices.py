@@ -45,6 +45,14 @@ def params(learning):
         ["/s?q={q}", "/s?q={q}&start=10&vx=N"],
         ["/s?q={q}", "/s?q={q}&trail={t}&vx=N&rail=top"],
         ["/s?q={q}", "/item/{n}?q={q}", "/item/{n}?q={q}&vx=1"],
+        ["/s?q={q}", "/s?q={q}&page=2&sort=popular&shown=36"],
+        ["/s?q={q}", "/s?q={q}&vx=2", "/s?q={q}&vx=3"],
+        ["/s?q={q}", "/s?q={q}#viewer=tiles"],
+        ["/s?q={q}", "/s?q={q}&view=detail&id={t}"],
+        ["/search/top?q={q}"],
+        ["/clip/{n}?sort=oldest"],
+        ["/topic?page=2", "/topic#unread"],
+        ["/sheet/{n}", "/sheet/{n}?tab=t.0"],
         ["/", "/trending"],
         ["/", click("Shelves"), "/shelves?data=shelf"],
         ["/tickets?page=1", click("New Ticket"), "/tickets/new"],
@@ -62,6 +70,8 @@ def test_what_a_site_puts_in_an_address_is_neither_a_habit_nor_a_known_choice(le
     [
         (["/s?q={q}&vx=N", "/s?q={q}&vx=N&wf=3"], {"wf"}),
         (["/s?q={q}", "/s?q={q}&wf=k_9:4410023&trail={t}&node=4410020&ref=side"], {"wf"}),
+        (["/s?q={q}", "/s?q={q}&wf=age:y&stamp=k{n}:{n}&ref=side"], {"wf"}),
+        (["/s?q={q}", "/s?q={q}&wf=pics&vx=N&wide=360&ref=side"], {"wf"}),
         (["/tickets", "/tickets?type=bug"], {"type"}),
         (["/tickets", ("/tickets/new", "New tickets")], {"path"}),
         (["/report", "/report?interval=quarter", "/ledger?interval=quarter"], {"interval"}),
@@ -77,7 +87,8 @@ def test_a_parameter_counts_when_it_is_seen_being_chosen_or_is_plain(learn, step
 
 
 def test_what_appears_before_anybody_could_have_chosen_it_does_not_count(learn):
-    assert not learn("/s?q={q}", "/s?q={q}&wf=3", pause=timedelta(seconds=1)).habits
+    assert not learn("/s?q={q}", "/s?q={q}&wf=3", pause=timedelta(seconds=5)).habits
+    assert not learn("/s?q={q}", "/s?q={q}&sort=oldest", pause=timedelta(seconds=1)).habits
 
 
 def test_what_a_list_always_comes_with_is_its_default_where_other_choices_are_seen_being_made(learn):

@@ -42,6 +42,7 @@ def via_of(path, index=0):
         ("/r?wp=1.5,2.5_Mill&wp=3.5,4.5_Quay", [("location", "from", "eq", "Mill"), ("location", "to", "eq", "Quay")]),
         ("/t?q=rope&page=2&utm_term=x&gclid=a1b2c3d4e5&origin=navbar&kind=all&checkin=2030-01-02", []),
         ("/blog/the-price-of-a-new-roof-in-2030", []),
+        ("/t?q=rope&category=All+categories", []),
         ("/wiki/Talk:Rope", []),
         ("/docs/latest/install", []),
     ],

@@ -42,7 +42,9 @@ def test_a_name_that_may_be_a_brand_is_excluded_as_both():
     assert (reading.avoided_sites, [each.value for each in reading.stated]) == (["norda.example"], ["Norda"])
 
 
-@pytest.mark.parametrize("address", ["https://a.example/wiki/Mole_(unit)", "https://a.example/@52.5,-13.3", "a.example/b"])
+@pytest.mark.parametrize(
+    "address", ["https://a.example/wiki/Mole_(unit)", "https://a.example/@52.5,-13.3", "a.example/b"]
+)
 @pytest.mark.parametrize("text", ["open {}", "open {}.", "open it (at {}), please", 'open "{}"'])
 def test_an_address_keeps_its_own_punctuation_and_no_other(address, text):
     said = text.format(address)
