@@ -23,6 +23,8 @@ def could_be_choice(part: Part) -> bool:
 
 def chosen_parameters(segments: Sequence[Sequence[Step]]) -> set[Parameter]:
     """`segments`: the pages of each, oldest first, as read with `could_be_choice`."""
+    if not any(could_be_choice(part) for steps in segments for step in steps for part in step.written.parts):
+        return set()
     visits = [Visit(step, {part: clarity_of(part) for part in _candidates(step)}) for it in segments for step in it]
     lists = _lists(segments, visits)
     made = {part.parameter for step, _ in visits if step.actions for part in _set_by_controls(step)}
@@ -51,6 +53,8 @@ def _lists(segments: Sequence[Sequence[Step]], visits: Sequence[Visit]) -> set[P
     # An item's address may repeat the search that led to it, but only the list is come back to.
     lists = {page for page, times in searched.items() if times > 1}
     for step, candidates in visits:
+        if not step.parsed.parts or step.parsed.page in lists:
+            continue
         levels = [level for part, level in candidates.items() if not (part.neutral or part.browsed)]
         narrowed = Clarity.PLAIN in levels or levels.count(Clarity.PLAIN_ON_A_LIST) >= max(2, len(levels) / 2)
         if narrowed or any(map(is_page_number, step.parsed.parts)):
@@ -69,7 +73,7 @@ def _plain(visits: Sequence[Visit], lists: set[Page], made: set[Parameter], revi
     refined = {step.parsed.page for step, candidates in visits if any(it.parameter in made for it in candidates)}
     plain: Counter[tuple[Page, Parameter, str]] = Counter()
     found, spelled_out = set(), set()
-    for step, candidates in visits:
+    for step, candidates in (visit for visit in visits if visit.candidates):
         bar = Clarity.PLAIN_ON_A_LIST if step.parsed.page in lists else Clarity.PLAIN
         for part in (part for part, level in candidates.items() if level >= bar):
             # What fills in a bare address is kept, for `defaults_of` to mark as a default that the site takes.

@@ -101,8 +101,9 @@ def _same_header(first: Control, second: Control) -> bool:
 
 def _join(step: Step) -> list[Control]:
     """Fills in what the step added and why. Gives back the actions that explain none of it."""
-    held = {token(part) for part in step.before.parsed.choices} if step.before else set()
-    step.added = [part for part in step.parsed.choices if token(part) not in held]
+    if step.parsed.choices:
+        held = {token(part) for part in step.before.parsed.choices} if step.before else set()
+        step.added = [part for part in step.parsed.choices if token(part) not in held]
     if not step.actions:
         return []
     step.actions = [c for at, c in enumerate(step.actions) if not _names_field(c, step.actions[at + 1 :], step.added)]

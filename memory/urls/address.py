@@ -60,7 +60,7 @@ def split(url: str) -> Address:
 
 
 def _segments(place: Place, path: str) -> list[Cell]:
-    return [Cell(place, "", unquote(segment), segment) for segment in path.split("/")]
+    return [Cell(place, "", unquote(text) if "%" in text else text, text) for text in path.split("/")]
 
 
 def _pairs(place: Place, query: str, glue: str = "&") -> list[Cell]:

@@ -43,7 +43,7 @@ def is_readable(part: Part) -> bool:
     """Whether a person who read its key and value would know what was chosen."""
     said, text = set(stems(part.key)), str(part.value)
     # An operator among search words is made to be typed, so a short word is a word there.
-    named = part.joiner == " " or part.use in KINDS and not said <= listed("filter.containers") | listed("wrappers")
+    named = part.joiner == " " or (part.use in KINDS and not said <= listed("filter.containers") | listed("wrappers"))
     has_key = not said.isdisjoint(listed("filter.words")) or any(is_word(word, SHORTEST_KEY) for word in said)
     if not isinstance(part.value, str) or text == part.key:  # a bound, or a switch that is on
         return has_key

@@ -18,6 +18,7 @@ MAX_SEGMENT_WORDS = 5
 _NAME_FIRST = re.compile(r"((?:m(?:in|ax)[-_]?)?[A-Za-z]+(?:[-_]by)?)[-_](.+)")
 _NAME_LAST = re.compile(r"(\d[\d.+-]*?p?|[a-z;]+)[-_]([A-Za-z]+)")
 _TOWN = re.compile(r"[A-Za-z]{3,}(?:-[A-Za-z]+){0,2}[-_,]([A-Za-z]{2,3})")
+_SIGN = re.compile(r"[:=<> ]")
 _FILE = re.compile(r"\.(?:html?|php|aspx?|jsp|cgi|do)$")
 
 
@@ -54,7 +55,7 @@ def _searched(param: str, text: str, raw: str, index: int) -> list[Part]:
 
 
 def _named(text: str, index: int) -> list[Part]:
-    pieces, joiner = packed(text)
+    pieces, joiner = packed(text) if _SIGN.search(text) else ([], None)
     # Wikis put a capitalised namespace before the name of a page.
     if not pieces or (text[0].isupper() and "=" not in text):
         return []

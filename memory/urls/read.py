@@ -56,7 +56,7 @@ def parse(url: str, title: str | None = None, dialect: Dialect = UNKNOWN) -> Par
 def _parse(url: str, dialect: Dialect) -> Parsed:
     address = split(url)
     cells = address.cells if len(url) <= MAX_URL_LENGTH else ()
-    parts = list(_pair_parts(cells, dialect.search))
+    parts = list(_pair_parts(cells, dialect.search)) if "?" in url or "#" in url else []
     parts += path_parts(
         cells, dict(dialect.segments), searched=any(part.use == "search" and part.value for part in parts)
     )
@@ -67,7 +67,7 @@ def _parse(url: str, dialect: Dialect) -> Parsed:
 
 def with_choices(parsed: Parsed, is_choice: Callable[[Part], bool]) -> Parsed:
     """The address read again, knowing which of its parts are choices. A bare segment that is none names the page."""
-    if all(is_choice(part) == (part.use in KINDS) for part in parsed.parts):
+    if not parsed.parts or all(is_choice(part) == (part.use in KINDS) for part in parsed.parts):
         return parsed
     parts = [
         as_filter(part) if is_choice(part) else part._replace(use="unsure") if part.use in KINDS else part

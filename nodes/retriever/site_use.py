@@ -16,7 +16,7 @@ from asusual.tools.embedder import Embedder
 SHOP = "shop"
 RECENT_EVENTS = 150
 # A well-known site's name is at least this like the word for its kind.
-ALIKE = 0.35
+ALIKE = 0.45
 # A search engine has little but pages of results: what they lead to is on other sites.
 RESULTS_SHARE = 0.7
 # Fewer searches than this do not show that nothing is ever opened.

@@ -15,8 +15,8 @@ from asusual.core.text import mentions, stems
 from asusual.core.vocabulary import senses
 from asusual.memory.gist import event_text
 from asusual.memory.habits.scope import applies
-from asusual.memory.statements import values_of
 from asusual.memory.habits.tally import MIN_SUPPORT
+from asusual.memory.statements import values_of
 from asusual.nodes.common.habits import LIKELY, habits_for, is_firm
 from asusual.nodes.common.passages import passage
 from asusual.nodes.reading.read import Reading
