@@ -61,7 +61,7 @@ class MemoryRetriever:
         known = [site for site in given if site]
         is_site_given = any(given[len(pages[:1]) :])
         leads = [] if known else find_leads(reading, history, habits, self._embedder)
-        skills = history.skills()
+        skills = [skill for skill in history.skills() if not on_site(skill.site, avoided)]
         if not known and (lead := lead_from_runs(skills, request.text, self._embedder)):
             leads = sorted([lead, *(it for it in leads if it.site != lead.site)], key=lambda it: -it.confidence)
         searched = [each.site for each in reversed(request.searches) if each.site in counts]
