@@ -58,7 +58,6 @@ def params(learning):
         ["/tickets?page=1", click("New Ticket"), "/tickets/new"],
         ["/tickets?page=1", ("/tickets/new", "New Ticket - Desk")],
     ],
-    ids=str,
 )
 def test_what_a_site_puts_in_an_address_is_neither_a_habit_nor_a_known_choice(learn, steps):
     learning = learn(*steps)
@@ -80,7 +79,6 @@ def test_what_a_site_puts_in_an_address_is_neither_a_habit_nor_a_known_choice(le
         (["/s?q={q}&colour=teal&sort=oldest&vx=N"], {"colour", "sort"}),
         (["/lamps?price_max=40"], {"price_max"}),
     ],
-    ids=str,
 )
 def test_a_parameter_counts_when_it_is_seen_being_chosen_or_is_plain(learn, steps, chosen):
     assert params(learn(*steps)) == chosen
