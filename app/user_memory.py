@@ -21,7 +21,7 @@ from asusual.graphs.remembering import remember
 from asusual.graphs.runtime import Runtime
 from asusual.memory.forgetting import Selection
 from asusual.memory.importers.watching import Watched
-from asusual.memory.skills.shown import shown_skill
+from asusual.memory.skills.shown import checked_name, naming, shown_skill
 from asusual.memory.store import UserStore
 from asusual.profile import Profile
 
@@ -174,12 +174,17 @@ class Memory:
         return found[0]
 
     def edit_skill(self, skill_id: str, *, name: str | None = None, enabled: bool | None = None) -> Skill:
-        """Renames it, or switches it off or on. Switching on also brings back one that was retired."""
+        """Renames it, or switches it off or on. Switching on also brings back one that was retired.
+
+        One that was shown is asked for by its new name from then on.
+        """
         skill, changes = self.skill(skill_id), dict[str, Any]()
         if name is not None:
-            if not name.strip():
-                raise InputError("A skill's name cannot be empty.")
-            changes["name"] = " ".join(name.split())
+            changes["name"] = checked_name(name)
+        if name is not None and skill.source == "shown":
+            changes = naming(skill, changes["name"])
+            if taken := self._store.skill_store.namesakes(skill.model_copy(update=changes)):
+                raise InputError(f"Another skill for {skill.site} is called “{taken[0].name}”. Choose another name.")
         if enabled is not None:
             changes |= {"enabled": enabled, "failures_in_a_row": 0}
         return self._store.skill_store.change(skill.id, lambda _: changes) or skill
@@ -189,9 +194,12 @@ class Memory:
         self._store.skill_store.delete(self.skill(skill_id))
 
     def teach(self, name: str, events: Iterable[Event | dict[str, Any]]) -> Skill:
-        """Keeps one showing as a skill. `name` is what the user will ask for, with any values that may differ."""
-        skill = shown_skill(name, events)
-        self._store.skill_store.keep(skill)
+        """Keeps one showing as a skill. `name` is what the user will ask for, with any values that may differ.
+
+        It replaces one that was shown under that name. If the events have been added, forgetting any takes it too.
+        """
+        skill = shown_skill(name, events, self._store.ledger.events.scan)
+        self._store.skill_store.keep_shown(skill)
         return self.skill(skill.id)
 
     def feedback(self) -> list[Feedback]:
@@ -229,7 +237,7 @@ class Memory:
         return self._runtime.stores.forget(self.user, selection, dry_run=dry_run)
 
     def export(self, path: FilePath) -> Exported:
-        """Writes the events and the user's edits as JSON Lines, for its owner alone to read. It skips damaged rows."""
+        """Writes the events, skills and edits as JSON Lines, for its owner alone to read. It skips damaged rows."""
         target, counts = Path(path).expanduser(), Exported()
         lines = (f"{line}\n" for line in self._store.exported(counts))
         try:

@@ -70,7 +70,7 @@ class Forgotten(BaseModel):
     runs: int = 0
     edits: int = 0
     skills: int = 0
-    """Those kept from runs or shown by the user."""
+    """Those kept from runs or shown, and those of the history whose every doing went."""
     counted: bool = True
     """False if the ledger was too damaged, or the disk too full, for counting. Everything goes all the same."""
 
@@ -80,7 +80,7 @@ class Exported(BaseModel):
 
     events: int = 0
     skipped: int = 0
-    """Stored events and edits that are damaged, and so are not in it."""
+    """Stored events, skills and edits that are damaged, and so are not in it."""
 
 
 class History(Protocol):

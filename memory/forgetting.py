@@ -30,6 +30,7 @@ from asusual.memory.ledger.records import Record
 from asusual.memory.ledger.sites import EVERYWHERE
 from asusual.memory.set_aside import SetAside
 from asusual.memory.shared_index import ChromaError
+from asusual.memory.skills.forgotten import SkillsToForget
 from asusual.memory.skills.stored import SKILL, SKILL_KINDS, SKILL_STATE, Skills
 from asusual.memory.things.stored import THING, ReadTitles
 
@@ -141,19 +142,21 @@ class Forgetting:
             doomed, sites = self._events(selection)
             runs, edits = self._runs(selection, doomed, sites), self._edits(selection, doomed)
             forgotten = Forgotten(events=len(doomed), runs=len(runs), edits=sum(kept is None for _, kept in edits))
-            skills = self._skills(selection, doomed, runs)
-            forgotten.skills = sum(record.kind == SKILL for record in skills)
+            skills = SkillsToForget(self._ledger, selection, doomed, sites, runs.keys())
+            forgotten.skills = skills.count
             if dry_run:
                 return forgotten
             with _reported(self._folder):
                 self._clear_files(selection, runs)
             with self._ledger.transaction():
-                for record, kept in [*((record, None) for run in runs.values() for record in run), *edits]:
+                for record, kept in [
+                    *((record, None) for run in runs.values() for record in run),
+                    *edits,
+                    *skills.changes,
+                ]:
                     self._ledger.records.delete(record.kind, record.id)
                     if kept is not None:
                         self._ledger.records.put(record.kind, record.id, kept)
-                for record in skills:
-                    self._ledger.records.delete(record.kind, record.id)
                 self._delete_events(list(doomed), sites)
                 CodeLabels(self._ledger).forget(sites, lambda it: bool(selection.matching) and selection.named_in(it))
                 self._set_aside.drop(doomed)
@@ -168,7 +171,7 @@ class Forgetting:
         self._ledger.set_meta(unshredded="")
 
     def _forget_everything(self, dry_run: bool) -> Forgotten:
-        """Rows are only counted, never read: any of them may be damaged."""
+        """Any row may be damaged, so none has to be readable."""
         ledger = self._ledger
         ids = {kind: ledger.records.times(kind).keys() for kind in ledger.records.kinds()}
         edits = sum(len(ids.pop(kind, ())) for kind in (EDIT, HIDDEN))
@@ -176,6 +179,8 @@ class Forgetting:
         ids.pop(CODES, None)
         ids.pop(SKILL_STATE, None)
         skills = len(ids.pop(SKILL, ()))
+        with suppress(ValueError):
+            skills += len(Skills(ledger).learned())
         runs = {id.partition(":")[0] for of_kind in ids.values() for id in of_kind}
         forgotten = Forgotten(events=ledger.events.count(), runs=len(runs), edits=edits, skills=skills)
         if not dry_run:
@@ -236,18 +241,6 @@ class Forgetting:
             if is_picked or doomed.intersection(_EVENT_ID.findall(text)) or any(site in kept for site in sites):
                 doomed_runs[run] = its
         return doomed_runs
-
-    def _skills(self, selection: Selection, doomed: set[str], runs: dict[str, list[Record]]) -> list[Record]:
-        """Those made from a forgotten run or event, and those that meet the conditions themselves."""
-        picked = []
-        for record in Skills(self._ledger).records():
-            text, made = _text_of(record.data), record.data.get("last_seen")
-            is_in_time = selection.covers(datetime.fromisoformat(made) if made else record.updated)
-            is_picked = (selection.patterns or record.kind == SKILL) and selection.named_in(text) and is_in_time
-            origin = record.data.get("origin", {}).get("run_id")
-            if is_picked or origin in runs or doomed.intersection(_EVENT_ID.findall(text)):
-                picked.append(record)
-        return picked
 
     def _edits(self, selection: Selection, doomed: set[str]) -> list[tuple[Record, dict[str, Any] | None]]:
         """The edits to change, each with what is left of it. Age alone is no reason: an old edit still holds."""

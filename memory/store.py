@@ -33,7 +33,7 @@ from asusual.memory.recall.questions import Questions
 from asusual.memory.recall.search import Search
 from asusual.memory.recall.trails import Trails
 from asusual.memory.shared_index import REST_SECONDS, ChromaError
-from asusual.memory.skills.stored import Skills
+from asusual.memory.skills.stored import SKILL_KINDS, Skills
 from asusual.memory.statements import after_statements
 from asusual.memory.things.stored import ReadTitles
 from asusual.memory.things.titles import is_thing
@@ -60,7 +60,7 @@ class UserStore:
         self._edits = Edits(ledger)
         self._titles = ReadTitles(ledger)
         self._codes = CodeLabels(ledger)
-        self.skill_store = Skills(ledger)
+        self.skill_store = Skills(ledger, settings.excluded_sites)
         self._search = Search(ledger, index, embedder)
         self._pages = Pages(ledger, self._search)
         self._recall = Recall(ledger, self._search)
@@ -216,7 +216,7 @@ class UserStore:
                 yield event.model_dump_json(exclude_defaults=True)
             else:
                 counts.skipped += 1
-        for kind in (EDIT, HIDDEN, FEEDBACK):
+        for kind in (EDIT, HIDDEN, FEEDBACK, *SKILL_KINDS):
             counts.skipped += len(self.records.times(kind)) - len(self.records.list(kind))
         for part in (self._edits, self._titles, self._codes, self.skill_store):
             yield from map(json.dumps, part.exported())

@@ -17,10 +17,12 @@ from asusual.cli import (
     mcp,
     memory,
     profile,
+    recording,
     remembering,
     running,
     runs,
     serving,
+    skills,
     ui,
 )
 from asusual.cli.common import BAD_INPUT, NOT_DONE, err, out, plain
@@ -51,7 +53,7 @@ _PANELS: dict[str, dict[str, Any]] = {
     "Start here": {"demo": demo.demo, "ui": ui.ui, "doctor": doctor.doctor},
     "Memory": {
         "import": importing.import_history,
-        "record": importing.record,
+        "record": recording.record,
         "export": memory.export,
         "remember": remembering.remember,
         "recall": memory.recall,
@@ -72,6 +74,7 @@ for _panel, _commands in _PANELS.items():
     for _name, _command in _commands.items():
         cli.command(_name, rich_help_panel=_panel)(_command)
 cli.add_typer(profile.profile, name="profile", rich_help_panel="Memory")
+cli.add_typer(skills.skills, name="skills", rich_help_panel="Memory")
 cli.add_typer(evaluating.evals, name="eval", rich_help_panel="Measuring")
 cli.add_typer(bench.bench, name="bench", rich_help_panel="Measuring")
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,8 +16,11 @@ if TYPE_CHECKING:
 
 NOT_DONE, BAD_INPUT, WAITING = 1, 2, 3
 DEFAULT_USER = "me"
+ID_SHOWN = 6  # characters; any command takes the start of an id
 
 User = Annotated[str, typer.Option("--user", "-u", help="Whose memory to use.")]
+# Like --json, it may stand before or after a subcommand's name.
+AnyUser = Annotated[str | None, typer.Option("--user", "-u", help="Whose memory to use.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 # Titles and page text are data: no markup, no emoji codes, no colours of their own.
@@ -35,6 +39,18 @@ def print_json(value: Any) -> None:
     from pydantic_core import to_jsonable_python
 
     sys.stdout.write(json.dumps(to_jsonable_python(value), indent=2) + "\n")
+
+
+def group_options(context: typer.Context, user: str | None, as_json: bool) -> tuple[str, bool]:
+    """A subcommand's --user and --json, or else its group's."""
+    outer: dict[str, Any] = context.parent.params if context.parent else {}
+    named = next((name for name in (user, outer.get("user")) if name is not None), DEFAULT_USER)
+    return named, as_json or outer.get("as_json", False)
+
+
+def user_option(user: str) -> str:
+    """What a suggested command needs in order to be about this user."""
+    return "" if user == DEFAULT_USER else f" --user {shlex.quote(user)}"
 
 
 @contextmanager

@@ -55,7 +55,7 @@ def demo(
             before = _kept(shop.state())
             results.append(agent.run(REQUEST, shopper.name, on_progress=LiveView()))
             if not as_json:
-                show_result(results[-1])
+                show_result(results[-1], agent.memory(shopper.name).skills())
             new, expected = _kept(shop.state()) - before, (shopper.would_pick(keyboards)["title"], shopper.keeps_in)
             right = new == {expected} and results[-1].status == "done"
             found = ", ".join(f"{title} is in the {place}" for title, place in sorted(new)) or "nothing was kept"

@@ -1,13 +1,19 @@
 """A run on the terminal: constraints with their evidence, each step, and a tick or cross for each constraint."""
 
+from collections.abc import Sequence
+from datetime import tzinfo
+
 from rich.console import Console
 from rich.text import Text
 
-from asusual.cli.common import err, out, plain
+from asusual.cli.common import ID_SHOWN, err, out, plain
 from asusual.core.constraints import Constraint, Intent, Question, Resolution
+from asusual.core.events import Event
 from asusual.core.execution import Plan, Step
 from asusual.core.results import Finished, Part, Progress, Resolved, RunResult, Stepped
+from asusual.core.skills import Skill
 from asusual.core.task import REQUEST, describe_task_check
+from asusual.skill_wording import skills_in
 
 _COLOURS = ("cyan", "magenta", "yellow", "blue", "green", "bright_red")
 STATUS = {
@@ -39,6 +45,13 @@ def show_constraints(console: Console, constraints: list[Constraint], *, with_id
         if with_ids:
             why += f"  [{constraint.id}{f', habit {constraint.habit_id}' if constraint.habit_id else ''}]"
         line(console, "  ", (constraint.describe().ljust(width), colour(index)), "  ", (why, "dim"))
+
+
+def show_events(events: Sequence[Event], zone: tzinfo) -> None:
+    for event in events:
+        what = [event.target.name if event.target else None, event.value, event.text or event.title, event.url]
+        words = "  ".join(dict.fromkeys(filter(None, [event.action, *what])))
+        line(out, (f"  {event.time.astimezone(zone):%Y-%m-%d %H:%M}  ", "dim"), words)
 
 
 def show_question(console: Console, question: Question) -> None:
@@ -89,12 +102,18 @@ def _show_checks(result: RunResult) -> None:
         line(out, "  ", mark, name, "  ", (check.seen or "not confirmed", "dim"))
 
 
-def show_result(result: RunResult) -> None:
+def show_result(result: RunResult, skills: Sequence[Skill]) -> None:
+    """`skills` are the user's, among which are those that the run replayed or was kept as."""
     word, style = STATUS[result.status]
     cost = f", {result.model_calls} model calls, {result.tokens:,} tokens" if result.model_calls else ""
     line(out, (word, style), (f"  {len(result.steps)} steps, {result.seconds:.1f} s{cost}, run {result.run_id}", "dim"))
     if result.reason:
         line(out, "  ", f"At {result.stage}: " if result.status == "failed" and result.stage else "", result.reason)
+    for lead, skill in skills_in(result, skills):
+        named: list[str | tuple[str, str]] = (
+            [f"{lead} ", skill.name, (f"  {skill.id[:ID_SHOWN]}", "cyan")] if skill else [lead]
+        )
+        line(out, "  ", *named)
     if result.steps and not result.questions:
         _show_checks(result)
     for change in result.changes if not result.reason else ():

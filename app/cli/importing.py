@@ -1,4 +1,4 @@
-"""Getting history in: from files, from a browser's profiles, or by watching."""
+"""Getting history in: from files or from a browser's profiles, once or whenever they change."""
 
 import json
 import os
@@ -16,15 +16,12 @@ from asusual.cli.common import DEFAULT_USER, NOT_DONE, AsJson, User, err, open_a
 from asusual.core.errors import InputError
 
 if TYPE_CHECKING:
-    from asusual.core.events import Event, ImportReport
+    from asusual.core.events import ImportReport
     from asusual.core.things import ModelCost
     from asusual.memory.importers.source import DateOrder
-    from asusual.tools.recorder.session import Recorder
     from asusual.user_memory import Memory
 
 _LOG_EVERY_ROWS = 100_000
-# A crash loses no more of a recording than this, and habits are not learned anew on every click.
-_SAVE_EVERY_SECONDS = 3
 
 
 class Order(StrEnum):
@@ -97,8 +94,8 @@ def import_history(
         for path, name in histories.items():
             reports.append(_import(agent.memory(user), path, name, order, person, on_cost))
             if not as_json:
-                _show(name, reports[-1])
-    total = _total(reports)
+                show_report(name, reports[-1])
+    total = total_of(reports)
     if as_json:
         print_json(total)
     if total.examples and not total.added + total.duplicates:
@@ -117,51 +114,9 @@ def _show_changes(watching: Iterator[tuple[str, "ImportReport"]], names: dict[st
             if as_json:
                 print(json.dumps({"path": path, **report.model_dump()}), flush=True)
             elif report.format:
-                _show(names[path], report)
+                show_report(names[path], report)
             else:
                 err.print(plain(report.notices[0]), style="yellow")
-
-
-def record(
-    url: Annotated[str | None, typer.Argument(help="The page to start on.", show_default=False)] = None,
-    user: User = DEFAULT_USER,
-    as_json: AsJson = False,
-) -> None:
-    """Open a browser and learn from your own clicks, typing and choices, until you close it."""
-    import asyncio
-
-    from asusual.tools.recorder.session import Recorder, start_url
-
-    url = start_url(url) if url else None
-    reports: list[ImportReport] = []
-    with open_agent() as agent:
-        memory, recorder = agent.memory(user), Recorder(agent.settings)
-        reports.append(memory.add([]))  # a memory that cannot be written is reported before the person has begun
-        with suppress(KeyboardInterrupt):
-            asyncio.run(_record(recorder, url, memory, reports))
-        _save(recorder.take(), memory, reports)
-    total = _total(reports).model_copy(update={"format": "recording"})
-    if as_json:
-        print_json(total)
-    else:
-        _show("This session", total)
-
-
-async def _record(recorder: "Recorder", url: str | None, memory: "Memory", reports: list["ImportReport"]) -> None:
-    import asyncio
-
-    async with recorder:
-        err.print("Recording. Do things your usual way, then close the browser or press Ctrl-C.")
-        if url:
-            await recorder.open(url)
-        while not await recorder.wait(_SAVE_EVERY_SECONDS):
-            await asyncio.to_thread(_save, recorder.take(), memory, reports)
-
-
-def _save(events: list["Event"], memory: "Memory", reports: list["ImportReport"]) -> None:
-    if events:
-        reports.append(memory.add(events))
-        err.print(f"  {sum(report.added for report in reports):,} events kept", style="dim")
 
 
 def _import(
@@ -205,7 +160,7 @@ def _show_cost(cost: "ModelCost", *, spend: bool) -> bool:
     return spend
 
 
-def _total(reports: list["ImportReport"]) -> "ImportReport":
+def total_of(reports: list["ImportReport"]) -> "ImportReport":
     from asusual.core.events import ImportReport
 
     return ImportReport(
@@ -222,7 +177,7 @@ def _total(reports: list["ImportReport"]) -> "ImportReport":
     )
 
 
-def _show(name: str, report: "ImportReport") -> None:
+def show_report(name: str, report: "ImportReport") -> None:
     counts = [f"{report.added:,} event{'s' * (report.added != 1)} added"]
     counts += [f"{report.duplicates:,} already known"] * bool(report.duplicates)
     counts += [f"{report.skipped:,} skipped"] * bool(report.skipped)

@@ -20,7 +20,7 @@ def export(
     path: Annotated[Path | None, typer.Argument(help="The file to write. Without one, standard output.")] = None,
     user: User = DEFAULT_USER,
 ) -> None:
-    """Write your events and edits as JSON Lines, which `asusual import` reads back."""
+    """Write your events, skills and edits as JSON Lines, which `asusual import` reads back."""
     from asusual.core.history import Exported
 
     with open_agent() as agent:
@@ -77,7 +77,7 @@ def forget(
     user: User = DEFAULT_USER,
     as_json: AsJson = False,
 ) -> None:
-    """Remove history for good, with the habits, vectors and saved runs made from it. Conditions narrow each other."""
+    """Remove history for good, with the habits, skills and saved runs made from it. Conditions narrow each other."""
     if not everything and (site, matching, before, after) == (None,) * 4:
         raise InputError("Say what to forget: --site, --matching, --before, --after or --everything.")
     with open_agent() as agent:
@@ -94,6 +94,11 @@ def forget(
 def _counted(forgotten: "Forgotten") -> str:
     if not forgotten.counted:
         return "everything (the ledger is damaged or the disk is full, so nothing was counted)"
-    counts = {"event": forgotten.events, "saved run": forgotten.runs, "edit": forgotten.edits}
+    counts = {
+        "event": forgotten.events,
+        "saved run": forgotten.runs,
+        "skill": forgotten.skills,
+        "edit": forgotten.edits,
+    }
     shown = [f"{count:,} {name}{'s' * (count != 1)}" for name, count in counts.items() if count or name == "event"]
     return ", ".join(shown)

@@ -7,19 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from asusual.cli.common import DEFAULT_USER, AsJson, err, open_agent, out, plain, print_json
+from asusual.cli.common import ID_SHOWN, AnyUser, AsJson, err, group_options, open_agent, out, plain, print_json
 
 if TYPE_CHECKING:
-    from asusual.core.events import Event
     from asusual.core.habits import Habit, ProfileEntry
     from asusual.user_memory import Memory
 
-ID_SHOWN = 6  # characters; any command takes the start of an id
-
 profile = typer.Typer(help="List your habits with their evidence. Edit, switch off, delete or add one.")
 HabitId = Annotated[str, typer.Argument(metavar="ID", help="As `asusual profile` shows it.")]
-# Like --json, it may stand before or after a subcommand's name.
-AnyUser = Annotated[str | None, typer.Option("--user", "-u", help="Whose memory to use.")]
 Comparison = Annotated[str | None, typer.Option("--op", help="eq, in, not, lte, gte or between.")]
 
 
@@ -39,10 +34,9 @@ class _Opened:
 
 @contextmanager
 def _opened(context: typer.Context, user: str | None, as_json: bool) -> Iterator[_Opened]:
-    outer: dict[str, Any] = context.parent.params if context.parent else {}
+    user, as_json = group_options(context, user, as_json)
     with open_agent() as agent:
-        named = next((name for name in (user, outer.get("user")) if name is not None), DEFAULT_USER)
-        yield _Opened(agent.memory(named), as_json or outer.get("as_json", False))
+        yield _Opened(agent.memory(user), as_json)
 
 
 @profile.callback(invoke_without_command=True)
@@ -81,7 +75,7 @@ def listing(
 @profile.command()
 def show(context: typer.Context, habit_id: HabitId, user: AnyUser = None, as_json: AsJson = False) -> None:
     """Show a habit with the events behind it."""
-    from asusual.cli.display import line
+    from asusual.cli.display import line, show_events
     from asusual.core.settings import load_settings
     from asusual.profile import entry_of
 
@@ -92,9 +86,7 @@ def show(context: typer.Context, habit_id: HabitId, user: AnyUser = None, as_jso
         print_json({"habit": habit, "events": events})
         return
     _show_entry(entry_of(habit))
-    zone = load_settings().zone
-    for event in events:
-        line(out, (f"  {event.time.astimezone(zone):%Y-%m-%d %H:%M}  ", "dim"), _in_words(event))
+    show_events(events, load_settings().zone)
     for rival in habit.rivals:
         line(out, (f"  Also chosen: {rival.value} ({rival.support} times)", "dim"))
 
@@ -169,8 +161,3 @@ def _show_entry(entry: "ProfileEntry") -> None:
     marks = [entry.why, *(["switched off"] * (not habit.enabled)), *(["always required"] * habit.required)]
     text = (entry.text, "" if habit.enabled else "dim strike")
     line(out, (f"{habit.id[:ID_SHOWN]}  ", "cyan"), text, (f"  {', '.join(marks)}", "dim"))
-
-
-def _in_words(event: "Event") -> str:
-    what = [event.target.name if event.target else None, event.value, event.text or event.title, event.url]
-    return "  ".join(dict.fromkeys(filter(None, [event.action, *what])))

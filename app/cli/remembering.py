@@ -4,8 +4,7 @@ from typing import Annotated
 
 import typer
 
-from asusual.cli.common import DEFAULT_USER, AsJson, User, open_agent, out, plain, print_json
-from asusual.cli.profile import ID_SHOWN
+from asusual.cli.common import DEFAULT_USER, ID_SHOWN, AsJson, User, open_agent, out, plain, print_json
 
 
 def remember(

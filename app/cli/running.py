@@ -1,7 +1,6 @@
 """`resolve`, `run` and `resume`."""
 
 import json
-import shlex
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -10,7 +9,19 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from asusual.cli.common import DEFAULT_USER, NOT_DONE, WAITING, AsJson, User, err, open_agent, out, plain, print_json
+from asusual.cli.common import (
+    DEFAULT_USER,
+    NOT_DONE,
+    WAITING,
+    AsJson,
+    User,
+    err,
+    open_agent,
+    out,
+    plain,
+    print_json,
+    user_option,
+)
 from asusual.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -130,8 +141,7 @@ def _see_through(agent: "Agent", user: str, as_json: bool, start: Callable[["Liv
     if as_json:
         print_json(result)
     else:
-        show_result(result)
+        show_result(result, agent.memory(user).skills())
     if result.status == "needs_input":
-        whose = "" if user == DEFAULT_USER else f" --user {shlex.quote(user)}"
-        err.print(plain(f"Reply with: asusual resume {result.run_id} REPLY{whose}"), style="dim")
+        err.print(plain(f"Reply with: asusual resume {result.run_id} REPLY{user_option(user)}"), style="dim")
     raise typer.Exit({"done": 0, "needs_input": WAITING}.get(result.status, NOT_DONE))

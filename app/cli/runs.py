@@ -19,6 +19,7 @@ def runs(
     with open_agent() as agent:
         results = [agent.result(run_id, user)] if run_id else agent.runs(user, limit)
         said = [each for each in agent.memory(user).feedback() if each.run_id == run_id]
+        skills = agent.memory(user).skills() if run_id else []
         zone = agent.settings.zone
     if as_json:
         print_json(results[0] if run_id else results)
@@ -34,7 +35,7 @@ def runs(
         show_constraints(out, results[0].constraints, with_ids=True)
         for step in results[0].steps:
             show_step(out, step)
-        show_result(results[0])
+        show_result(results[0], skills)
         for feedback in said:
             line(out, (f"You said of {feedback.constraint_id or 'the run'}: {feedback.verdict} {feedback.note}", "dim"))
 

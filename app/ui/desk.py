@@ -10,7 +10,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from pydantic import BaseModel
 
 from asusual.agent import Agent
-from asusual.cli.common import plain
+from asusual.cli.common import plain, user_option
+from asusual.core.templates import SLOT
 from asusual.ui import wording
 from asusual.ui.imports import Imports
 from asusual.ui.live import LiveRuns
@@ -41,12 +42,14 @@ class Desk:
             lstrip_blocks=True,
         )
         self._templates.globals.update(user=user, token=token, settings=agent.settings, web_url=wording.web_url)
+        self._templates.globals.update(user_option=user_option(user))
         self._templates.filters.update(
             when=partial(wording.when, zone=agent.settings.zone),
             counted=wording.counted,
             deed=wording.deed,
             capital=wording.capital,
             value_text=value_text,
+            around_slots=SLOT.split,
         )
 
     def render(self, template: str, **shown: Any) -> HTMLResponse:

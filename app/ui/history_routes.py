@@ -57,7 +57,8 @@ def history(desk: AtDesk, q: str = "", site: str = "", matching: str = "") -> HT
 def forget(desk: AtDesk, unwanted: Unwanted) -> Done:
     forgotten = desk.memory.forget(unwanted.site or None, matching=unwanted.matching or None)
     desk.runs.drop_pictures()
-    return Done(go="/history", say=f"Forgot {counted(forgotten.events, 'event')}.")
+    skills = f" and {counted(forgotten.skills, 'skill')}" if forgotten.skills else ""
+    return Done(go="/history", say=f"Forgot {counted(forgotten.events, 'event')}{skills}.")
 
 
 @router.get("/view/import")

@@ -57,13 +57,13 @@ def profile(desk: AtDesk, q: str = "") -> HTMLResponse:
 
 @router.get("/view/evidence/habit")
 def habit_evidence(desk: AtDesk, id: str) -> HTMLResponse:
-    return _events(desk, _habit(desk, id).evidence)
+    return render_events(desk, _habit(desk, id).evidence)
 
 
 @router.get("/view/evidence/constraint")
 def constraint_evidence(desk: AtDesk, run: str, id: str) -> HTMLResponse:
     constraints = desk.runs.get(run).result.constraints
-    return _events(desk, [event for each in constraints if each.id == id for event in each.evidence])
+    return render_events(desk, [event for each in constraints if each.id == id for event in each.evidence])
 
 
 @router.post("/do/habits/remember")
@@ -121,6 +121,6 @@ def _habit(desk: Desk, habit_id: str) -> Habit:
     raise InputError("That habit is no longer in your profile.")
 
 
-def _events(desk: Desk, event_ids: list[str]) -> HTMLResponse:
+def render_events(desk: Desk, event_ids: list[str]) -> HTMLResponse:
     events = sorted(desk.memory.evidence(event_ids), key=lambda event: event.time, reverse=True)
     return desk.render("evidence", events=events[:EVENTS_SHOWN], earlier=len(events[EVENTS_SHOWN:]))

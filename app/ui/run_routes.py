@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from asusual.core.errors import InputError
 from asusual.core.feedback import MEANINGS, Rating
+from asusual.skill_wording import skills_in
 from asusual.ui.answer import lines_of
 from asusual.ui.desk import AtDesk, Done
 from asusual.ui.replies import Form, pause_id, read_reply
@@ -64,6 +65,7 @@ def one_run(desk: AtDesk, run_id: str, step: int | None = None) -> HTMLResponse:
         lines=lines_of(run.result),
         pause=pause_id(run.result),
         feedback=given,
+        skills=[] if run.working else skills_in(run.result, desk.memory.skills()),
         meanings=MEANINGS,
     )
 

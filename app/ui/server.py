@@ -16,7 +16,7 @@ from fastapi.responses import FileResponse, HTMLResponse, PlainTextResponse
 
 from asusual.agent import Agent
 from asusual.core.errors import AsusualError, InputError
-from asusual.ui import history_routes, profile_routes, run_routes
+from asusual.ui import history_routes, profile_routes, run_routes, skill_routes
 from asusual.ui.desk import AtDesk, Desk
 from asusual.ui.guard import LOOPBACK, Guard
 
@@ -69,7 +69,7 @@ def _app(desk: Desk) -> FastAPI:
     # A span would carry the token and what was searched for to any exporter that the environment names.
     app = FastAPI(lifespan=lifespan, openapi_url=None, telemetry={"auto_configure": False, "exclude": lambda _: True})
     app.state.desk = desk
-    for routes in (run_routes, profile_routes, history_routes):
+    for routes in (run_routes, profile_routes, skill_routes, history_routes):
         app.include_router(routes.router)
 
     @app.get("/")

@@ -1,12 +1,15 @@
 """One user's skills: those learned from the history, those kept from runs or shown, and the user's word on each."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
 from pydantic import ValidationError
 
+from asusual.core.errors import InputError
+from asusual.core.sites import on_site
 from asusual.core.skills import Skill
+from asusual.core.templates import SLOT
 from asusual.memory.ledger import Ledger
 from asusual.memory.ledger.records import Record
 
@@ -21,18 +24,21 @@ _STATE = {"name", "enabled", "successes", "failures", "failures_in_a_row"}
 
 
 class Skills:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, excluded: Sequence[str] = ()) -> None:
         self._ledger = ledger
+        self._excluded = excluded
         self._records = ledger.records
 
     def all(self) -> list[Skill]:
+        return [*self._kept(), *self.learned()]
+
+    def learned(self) -> list[Skill]:
         states = {record.id: record.data for record in self._records.list(SKILL_STATE)}
-        learned = [
+        return [
             _with_state(skill, states.get(skill.id, {}))
             for skill in self._ledger.sites.skills()
             if not states.get(skill.id, {}).get("deleted")
         ]
-        return [*self._kept(), *learned]
 
     def get(self, id: str) -> Skill | None:
         return next((skill for skill in self.all() if skill.id == id), None)
@@ -43,6 +49,8 @@ class Skills:
 
     def keep(self, skill: Skill) -> None:
         """One that is kept again, as when a model has mended it, holds on to the user's edits and its counts."""
+        if self._is_excluded(skill):
+            return
         with self._ledger.transaction():
             kept = self._kept()
             if old := next((each for each in kept if each.id == skill.id), None):
@@ -50,6 +58,23 @@ class Skills:
             self._put(skill)
             for stale in [each for each in kept if each.source == "run" and each.id != skill.id][MOST_KEPT - 1 :]:
                 self._records.delete(SKILL, stale.id)
+
+    def keep_shown(self, skill: Skill) -> None:
+        """It takes the place of one that was shown on that site under the same name."""
+        if self._is_excluded(skill):
+            raise InputError("No skill was kept: that showing was on a site in ASUSUAL_EXCLUDED_SITES.")
+        with self._ledger.transaction():
+            for old in self.namesakes(skill):
+                self._records.delete(SKILL, old.id)
+            self._put(skill)
+
+    def namesakes(self, skill: Skill) -> list[Skill]:
+        """The other shown skills that a request could not tell from this one."""
+
+        def known_by(it: Skill) -> tuple[str, str, str]:
+            return it.source, it.site, SLOT.sub("⟨⟩", it.name).casefold()
+
+        return [each for each in self._kept() if each.id != skill.id and known_by(each) == known_by(skill)]
 
     def change(self, id: str, changes: Callable[[Skill], dict[str, Any]]) -> Skill | None:
         with self._ledger.transaction():
@@ -87,13 +112,21 @@ class Skills:
         for line in (each for each in lines if each.get("asusual") in SKILL_KINDS):
             try:
                 kind, id, data = line["asusual"], str(line["id"]), dict(line["data"])
-                Skill.model_validate(data if kind == SKILL else {"id": id, "name": "", **data})
+                skill = Skill.model_validate(data if kind == SKILL else {"id": id, "name": "", **data})
+                if skill.id != id or (kind == SKILL and (skill.source == "history" or not skill.steps)):
+                    raise ValueError("no export holds such a skill")
             except (KeyError, TypeError, ValueError):
                 unreadable += 1
             else:
-                if not self._records.get(kind, id):
-                    self._records.put(kind, id, data)
+                if not (self._records.get(kind, id) or self._is_excluded(skill)):
+                    self._records.put(
+                        kind, id, data | skill.model_dump(mode="json", exclude_unset=True, include=set(data))
+                    )
         return unreadable
+
+    def _is_excluded(self, skill: Skill) -> bool:
+        places = [skill.site, *(place for step in skill.steps if (place := step.then.address))]
+        return any(on_site(place, self._excluded) for place in places)
 
     def _kept(self) -> list[Skill]:
         """Those last used first. A damaged one is passed over."""

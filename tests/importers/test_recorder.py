@@ -1,12 +1,7 @@
-"""A second DevTools client plays the person, with real mouse and keyboard input."""
-
-import asyncio
-import json
-from contextlib import asynccontextmanager
-
 from asusual.tools.recorder.session import Recorder
 
 from support.pages import serve
+from support.recording import person_at
 
 LIST = """<title>Tents</title>
 <form action=/list><input type=search name=q aria-label=Search id=q><button>Go</button>
@@ -23,70 +18,6 @@ ITEM = "<title>Ridge tent</title><button id=keep>Save for later</button>"
 SIGN_IN = """<title>Sign in</title><input id=who aria-label=Name><input id=one type=password aria-label=Word>
 <button id=show onclick="one.type = 'text'">Show</button><input id=two autocomplete=cc-number aria-label=Digits>
 <input id=three name=user_pin aria-label=Four>"""
-
-
-class Person:
-    def __init__(self, client):
-        self.client, self.session = client, None
-
-    async def send(self, method, **params):
-        return await self.client.send_raw(method, params, self.session)
-
-    async def value(self, expression):
-        return (await self.send("Runtime.evaluate", expression=expression, returnByValue=True))["result"].get("value")
-
-    async def tabs(self):
-        targets = (await self.client.send_raw("Target.getTargets"))["targetInfos"]
-        return [target for target in targets if target["type"] == "page"]
-
-    async def look_at(self, ending):
-        async with asyncio.timeout(30):
-            while not (tab := next((tab for tab in await self.tabs() if tab["url"].endswith(ending)), None)):
-                await asyncio.sleep(0.05)
-            attached = await self.client.send_raw(
-                "Target.attachToTarget", {"targetId": tab["targetId"], "flatten": True}
-            )
-            self.session = attached["sessionId"]
-            await self.send("Page.bringToFront")
-            await self.until(f"location.href.endsWith({json.dumps(ending)}) && document.readyState == 'complete'")
-
-    async def until(self, condition):
-        async with asyncio.timeout(30):
-            while not await self.value(condition):
-                await asyncio.sleep(0.05)
-
-    async def click(self, id):
-        box = await self.value(f"document.getElementById('{id}').getBoundingClientRect().toJSON()")
-        await self.click_at(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-
-    async def click_at(self, x, y):
-        for kind in ("mousePressed", "mouseReleased"):
-            await self.send("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
-
-    async def type(self, text):
-        for letter in text:
-            await self.send("Input.insertText", text=letter)
-
-    async def press(self, key, code, text=""):
-        await self.send("Input.dispatchKeyEvent", type="keyDown", key=key, windowsVirtualKeyCode=code, text=text)
-        await self.send("Input.dispatchKeyEvent", type="keyUp", key=key, windowsVirtualKeyCode=code)
-
-
-@asynccontextmanager
-async def person_at(recorder, url):
-    from asusual.tools.browser.link import Client
-
-    async with recorder:
-        await recorder.open(url)
-        client = Client(recorder.cdp_url)
-        await client.start()
-        person = Person(client)
-        await person.look_at(url)
-        yield person
-        for tab in await person.tabs():
-            await client.send_raw("Target.closeTarget", {"targetId": tab["targetId"]})
-        assert await recorder.wait(30), "closing the last tab ends the recording"
-        await client.stop()
 
 
 def told(events):

@@ -4,6 +4,7 @@ from asusual import Agent
 
 from support.faulty import redirect
 from support.pages import serve
+from support.plots import looks_at_bed, plots
 from support.scripted import ROLES
 from support.shoppers import LOOK, teach
 
@@ -99,3 +100,26 @@ async def test_a_preference_told_on_the_page_is_in_the_profile_with_its_words(ag
     await person.work("type", "Tell me a preference", "my shoe size is 43")
     await person.do("click", "Remember")
     assert "for shoe, you choose “43” for size" in await person.until("You said “my shoe size is 43”")
+
+
+async def test_a_run_links_to_its_skill_which_is_renamed_switched_off_and_deleted(agent, serve_page, person):
+    memory = agent.memory("alex")
+    with plots() as site:
+        memory.teach("look at the Orchard", looks_at_bed(1, site.url, 1))
+        await person.go(serve_page(agent))
+        await person.until("Skills")
+        await person.ask("look at the Orchard")
+        assert "Replayed your skill" in await person.until(*ENDS)
+    await person.work("click", "look at the")
+    assert "Worked once" in await person.until('Click "Oldest plants"')
+
+    await person.work("click", "Rename")
+    await person.work("type", "New name", "<b>stroll</b> about", submit=True)
+    await person.until("Renamed")
+    await person.do("click", "<b>stroll</b> about")
+    await person.until("Switched off")
+    assert [(skill.name, skill.enabled) for skill in memory.skills()] == [("<b>stroll</b> about", False)]
+
+    await person.work("click", "Delete")
+    await person.do("click", "Delete for good")
+    assert "How skills come about" in await person.until("No skills yet")

@@ -27,7 +27,9 @@ def client(agent, serve_page):
         yield client
 
 
-@pytest.mark.parametrize("path", ["/", "/view/", "/view/profile", "/view/history", "/view/import", "/view/runs"])
+@pytest.mark.parametrize(
+    "path", ["/", "/view/", "/view/profile", "/view/history", "/view/import", "/view/runs", "/view/skills"]
+)
 def test_every_view_has_an_empty_state_and_needs_the_token(client, path):
     assert client.get(path).status_code == 200
     assert client.get(path, params={"token": "guess"}).status_code == 401
@@ -56,6 +58,7 @@ def test_other_origins_and_host_names_change_nothing(agent, client, headers):
         ("/do/runs", {"request": " "}, "empty"),
         ("/do/habits/add", HABIT | {"op": "lte"}, "not a number"),
         ("/do/habits/switch", {"id": "gone", "enabled": False}, "no habit"),
+        ("/do/skills/delete", {"id": ""}, "no longer"),
         ("/do/runs/gone/feedback", {"verdict": "meh"}, "verdict"),
     ],
 )

@@ -6,6 +6,7 @@ import re
 from collections.abc import Coroutine
 from contextlib import AsyncExitStack, suppress
 from importlib.resources import files
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from asusual.core.errors import BrowserError, InputError
@@ -14,7 +15,10 @@ from asusual.core.settings import Settings
 from asusual.core.sites import site_of
 from asusual.tools.browser.launch import Chromium, launch
 from asusual.tools.browser.options import read_proxy
+from asusual.tools.browser.profile import kept_cookies
 from asusual.tools.browser.scripts import with_naming
+from asusual.tools.browser.storage import set_cookies
+from asusual.tools.browser.wire import CdpError, Wire
 from asusual.tools.recorder.reports import Reports
 
 if TYPE_CHECKING:
@@ -40,8 +44,8 @@ def start_url(text: str) -> str:
 class Recorder:
     """Inside `async with`, the browser is open. `take` also works afterwards, for the last events."""
 
-    def __init__(self, settings: Settings, *, headless: bool = False) -> None:
-        self._settings, self._headless = settings, headless
+    def __init__(self, settings: Settings, *, headless: bool = False, profile: Path | None = None) -> None:
+        self._settings, self._headless, self._profile = settings, headless, profile
         self._reports = Reports()
         self._tab_of: dict[str, str] = {}
         """For each session of a tab or a frame, the session of its tab."""
@@ -70,6 +74,9 @@ class Recorder:
                     await self._first_tab.wait()
             except (OSError, RuntimeError):
                 raise BrowserError("The browser started but did not answer. `asusual doctor` checks it.") from None
+            if self._profile and (cookies := await asyncio.to_thread(kept_cookies, self._profile)):
+                with suppress(CdpError):
+                    await set_cookies(Wire(self._client, self._settings.page_timeout), cookies, {})
             self._cleanup = cleanup.pop_all()
         return self
 
@@ -105,7 +112,7 @@ class Recorder:
         # The browser itself asks the person for a proxy's password.
         proxy = self._settings.proxy
         args = [f"--proxy-server={read_proxy(proxy.get_secret_value()).server}"] if proxy else []
-        chromium = launch(self._settings, headless=self._headless, args=args)
+        chromium = launch(self._settings, profile=self._profile, headless=self._headless, args=args)
         return chromium, Client(chromium.cdp_url), script
 
     async def _disconnect(self) -> None:

@@ -1,0 +1,76 @@
+"""`record`: learning by watching the person."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from asusual.cli.common import DEFAULT_USER, AsJson, User, err, open_agent, print_json
+from asusual.cli.importing import show_report, total_of
+from asusual.cli.skills import show_taught
+
+if TYPE_CHECKING:
+    from asusual.core.events import Event
+    from asusual.tools.recorder.session import Recorder
+
+# A crash loses no more of a recording than this, and habits are not learned anew on every click.
+_SAVE_EVERY_SECONDS = 3
+
+
+def record(
+    url: Annotated[str | None, typer.Argument(help="The page to start on.", show_default=False)] = None,
+    skill: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help='Also keep what you do as a skill. Name it as you will ask for it, such as "log 2 kg of plums": '
+            "a value that you type or choose can later be changed if it stands in the name.",
+        ),
+    ] = None,
+    profile: Annotated[bool, typer.Option("--profile", help="Use the logins kept by `asusual login`.")] = False,
+    user: User = DEFAULT_USER,
+    as_json: AsJson = False,
+) -> None:
+    """Open a browser and learn from your own clicks, typing and choices, until you close it."""
+    import asyncio
+
+    from asusual.memory.skills.shown import checked_name
+    from asusual.memory.traces import PROFILE
+    from asusual.tools.recorder.session import Recorder, start_url
+
+    name = None if skill is None else checked_name(skill)
+    url = start_url(url) if url else None
+    shown: list[Event] = []
+    with open_agent() as agent:
+        memory = agent.memory(user)
+        recorder = Recorder(agent.settings, profile=memory._store.folder / PROFILE if profile else None)
+        reports = [memory.add([])]  # a memory that cannot be written is reported before the person has begun
+
+        def save() -> None:
+            if events := recorder.take():
+                shown.extend(events if name else ())
+                reports.append(memory.add(events))
+                err.print(f"  {sum(report.added for report in reports):,} events kept", style="dim")
+
+        with suppress(KeyboardInterrupt):
+            asyncio.run(_record(recorder, url, "Do the job once" if name else "Do things your usual way", save))
+        save()
+        total = total_of(reports).model_copy(update={"format": "recording"})
+        if not as_json:
+            show_report("This session", total)
+        if name:
+            show_taught(agent, memory, memory.teach(name, shown), as_json)
+        elif as_json:
+            print_json(total)
+
+
+async def _record(recorder: "Recorder", url: str | None, task: str, save: Callable[[], None]) -> None:
+    import asyncio
+
+    async with recorder:
+        err.print(f"Recording. {task}, then close the browser or press Ctrl-C.")
+        if url:
+            await recorder.open(url)
+        while not await recorder.wait(_SAVE_EVERY_SECONDS):
+            await asyncio.to_thread(save)

@@ -1,0 +1,72 @@
+"""The user's skills, where they came from, and the user's edits to them."""
+
+from collections import defaultdict
+from datetime import datetime
+
+from fastapi import APIRouter
+from fastapi.responses import HTMLResponse
+from pydantic import BaseModel
+
+from asusual.core.errors import InputError
+from asusual.core.skills import Skill
+from asusual.skill_wording import SkillEntry, entries_of
+from asusual.ui.desk import AtDesk, Desk, Done
+from asusual.ui.profile_routes import Named, Switched, render_events
+
+router = APIRouter()
+
+
+class Renamed(BaseModel):
+    id: str
+    name: str
+
+
+@router.get("/view/skills")
+def skills(desk: AtDesk, q: str = "") -> HTMLResponse:
+    entries, by_site = _entries(desk, desk.memory.skills()), defaultdict(list)
+    for entry in entries:
+        text = f"{entry.skill.name} {entry.skill.site} {entry.example or ''}".casefold()
+        if all(word in text for word in q.casefold().split()):
+            by_site[entry.skill.site].append(entry)
+    # Using a skill, or switching it, must not move its row.
+    groups = [(site, sorted(its, key=lambda it: it.skill.name.casefold())) for site, its in sorted(by_site.items())]
+    return desk.render("skills", groups=groups, total=len(entries), q=q)
+
+
+@router.get("/view/skills/{skill_id}")
+def one_skill(desk: AtDesk, skill_id: str) -> HTMLResponse:
+    return desk.render("skill", entry=_entries(desk, [_skill(desk, skill_id)])[0])
+
+
+@router.get("/view/evidence/skill")
+def evidence(desk: AtDesk, id: str) -> HTMLResponse:
+    return render_events(desk, _skill(desk, id).evidence)
+
+
+@router.post("/do/skills/rename")
+def rename(desk: AtDesk, renamed: Renamed) -> Done:
+    skill = desk.memory.edit_skill(_skill(desk, renamed.id).id, name=renamed.name)
+    return Done(say="Renamed. Ask for it by its new name." if skill.source == "shown" else "Renamed.")
+
+
+@router.post("/do/skills/switch")
+def switch(desk: AtDesk, switched: Switched) -> Done:
+    desk.memory.edit_skill(_skill(desk, switched.id).id, enabled=switched.enabled)
+    return Done(say="Switched on." if switched.enabled else "Switched off. Runs will leave it out.")
+
+
+@router.post("/do/skills/delete")
+def delete(desk: AtDesk, named: Named) -> Done:
+    desk.memory.delete_skill(_skill(desk, named.id).id)
+    return Done(go="/skills", say="Deleted.")
+
+
+def _skill(desk: Desk, skill_id: str) -> Skill:
+    for skill in desk.memory.skills():
+        if skill.id == skill_id:
+            return skill
+    raise InputError("That skill is no longer among your skills.")
+
+
+def _entries(desk: Desk, found: list[Skill]) -> list[SkillEntry]:
+    return entries_of(found, desk.memory.habits(), datetime.now(desk.agent.settings.zone))
