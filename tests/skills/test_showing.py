@@ -52,7 +52,8 @@ def test_a_job_recorded_behind_a_login_is_replayed_with_another_value_and_no_mod
         assert json.loads(taught.stdout)["name"] == "sow some ⟨seed⟩"
         asking = agent.run("sow some chard", "me", profile=True)  # the guard cannot tell what "Sow" does
         assert ([question.kind for question in asking.questions], len(site.posts())) == (["approval"], 1)
-        assert "Replayed your skill: sow some ⟨seed⟩" in invoke("resume", asking.run_id, "yes").stdout
+        assert agent.resume(asking.run_id, True, "me").status == "done"
+        assert "Replayed your skill: sow some ⟨seed⟩" in invoke("runs", asking.run_id).stdout
         assert [hit.body for hit in site.posts()] == [b"seed=rocket&net=on", b"seed=chard&net=on"]
 
     # Only the recorded events hold this title.
