@@ -196,6 +196,8 @@ class Evidence(BaseModel):
     habits: list[Habit] = Field(default_factory=list)
     skills: list[Skill] = Field(default_factory=list)
     """Those that may do the task, likeliest first."""
+    advice: list[str] = Field(default_factory=list)
+    """Ways to work, in words, which a model's policy is shown. Our own retriever gives none."""
     events: list[Event] = Field(default_factory=list)
     things: list[Event] = Field(default_factory=list)
     """Purchases of the request's kind of thing, or of one near it, with their attributes. Oldest first."""

@@ -200,6 +200,8 @@ class Job(BaseModel):
     output_schema: dict[str, Any] | None = None
     trails: list[EpisodeTrail] = Field(default_factory=list, exclude=True)
     """How the user has done such tasks. They are read from memory when needed, and never checkpointed."""
+    advice: list[str] = Field(default_factory=list)
+    """The retriever's `Evidence.advice`."""
     skill: SkillCall | None = None
     """The skill that is being replayed, or was."""
     skills: list[Skill] = Field(default_factory=list, exclude=True)

@@ -14,18 +14,28 @@ CONDITIONS = {
     "on-demand": "memory is also read when a page asks for something",
     "no-factual-memory": "no episodes or events",
     "no-preference-memory": "no habits, and no learned ways to set them",
+    "no-skills": "no skill is replayed, and none is kept from a run",
     "no-verifier": "every action is taken to have worked",
     "no-loop-detector": "no loop is ever noticed",
     "faults": "the first action after the site opens is swallowed",
     "top-k": "Persona2Web's retriever",
     "adaptive-agent": "AdaptArena's retriever and extractor",
     "pacmem": "PACMem's memories, and a plain extractor",
+    "awm": "Agent Workflow Memory's workflows in place of skills",
+    "reasoningbank": "ReasoningBank's lessons in place of skills",
     "browser-use": "browser-use's own Agent as the executor",
 }
 NEED_GOLD = {"whole-profile", "oracle"}
-# The role whose model each of these cannot do without.
-NEED_MODEL = {"adaptive-agent": "extractor", "pacmem": "extractor", "browser-use": "policy"}
-_ALIASES = {"none": "no-history", "before": "pre-execution"}
+# The roles whose models each of these cannot do without.
+NEED_MODEL = {
+    "adaptive-agent": ("extractor",),
+    "pacmem": ("extractor",),
+    "awm": ("extractor", "policy"),
+    "reasoningbank": ("extractor", "policy"),
+    "browser-use": ("policy",),
+}
+WITHOUT_SKILLS = {"no-skills", "awm", "reasoningbank"}
+_ALIASES = {"none": "no-history", "before": "pre-execution", "reasoning-bank": "reasoningbank"}
 
 
 def parts_of(condition: str) -> set[str]:

@@ -32,6 +32,7 @@ class Input(BaseModel):
     limit: int | None = None
     all: bool = False
     resolve_only: bool = False
+    repeat: bool = False
 
 
 class Output(TypedDict, total=False):
@@ -46,6 +47,7 @@ class State(Output, total=False):
     limit: int | None
     all: bool
     resolve_only: bool
+    repeat: bool
     session: str
     number: int
     scored: Annotated[int, operator.add]

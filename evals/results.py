@@ -30,6 +30,7 @@ class Heading(BaseModel):
     suite: str
     node: str | None = None
     reach: Reach
+    repeat: bool = False
     settings: dict[str, Any]
     """With the roles, and without keys or addresses."""
     conditions: list[str]
@@ -42,7 +43,8 @@ class Heading(BaseModel):
 
     def differences(self, other: "Heading") -> list[str]:
         """What makes the trials of the two unfit to be counted together."""
-        own, theirs = (each.model_dump(include={"suite", "node", "reach"}) | each.settings for each in (self, other))
+        kind = {"suite", "node", "reach", "repeat"}
+        own, theirs = (each.model_dump(include=kind) | each.settings for each in (self, other))
         return [name for name in own | theirs if own.get(name) != theirs.get(name)]
 
 

@@ -42,6 +42,7 @@ class Order:
     limit: int | None = None
     all: bool = False
     resolve_only: bool = False
+    repeat: bool = False
     workers: int | None = None
     out: Path | None = None
     parent: Path = Path("eval-results")
@@ -82,6 +83,7 @@ class Session:
             suite=order.suite if order.suite in SUITES else str(Path(order.suite).expanduser().resolve()),
             node=node,
             reach=reach,
+            repeat=order.repeat,
             settings=_recorded(lab.runtime.settings, order.given),
             conditions=conditions,
             notices=[*self._suite.notices, *notices],
@@ -119,7 +121,7 @@ class Session:
     def _check_models(self, conditions: Sequence[str], reach: Reach) -> None:
         models = self._lab.runtime.models
         for part in {part for condition in conditions for part in parts_of(condition)} & NEED_MODEL.keys():
-            if models.for_role(NEED_MODEL[part]) is None:
+            if not all(map(models.for_role, NEED_MODEL[part])):
                 raise SettingsError(f"The baseline {part} needs a model. Set ASUSUAL_MODEL.")
         unchecked = next((trial.task for trial in self.trials if trial.task.expect is None), None)
         self._judge = models.for_role("judge") if unchecked and self._order.node is None else None
@@ -172,6 +174,8 @@ def _reach(order: Order) -> Reach:
     reach: Reach = "case" if order.node in HAVE_CASES else _REACH.get(order.node, "run")
     if order.resolve_only and reach == "run" and order.node:
         raise InputError(f"The {order.node} cannot be scored without a browser. Leave out --resolve-only.")
+    if order.repeat and (order.resolve_only or order.node):
+        raise InputError("--repeat measures what whole runs learn. Leave out --resolve-only and --node.")
     return "resolve" if order.resolve_only and reach == "run" else reach
 
 
@@ -188,8 +192,13 @@ def _trials(order: Order, tasks: list[Task], conditions: list[str], reach: Reach
         raise InputError(f"None of the {len(tasks)} tasks can be scored this way: they have no {lacks(tasks[0])}.")
     unfit = next(filter(None, map(lacks, tasks)), None)
     notices = [f"{len(tasks) - len(fit)} of {len(tasks)} tasks are left out: they have no {unfit}."] if unfit else []
-    trials = [Trial(task=t, condition=c, reach=reach, node=order.node) for t in fit[: order.limit] for c in conditions]
-    return trials, notices
+    chosen = fit[: order.limit]
+    if order.repeat and (unreset := sum(not (task.site or task.reset_url) for task in chosen)):
+        notices.append(
+            f"{unreset} of {len(chosen)} tasks have no reset_url, so a repeat meets what the first run left."
+        )
+    how: dict[str, Any] = {"reach": reach, "node": order.node, "repeat": order.repeat}
+    return [Trial(task=task, condition=each, **how) for task in chosen for each in conditions], notices
 
 
 def _is_named(task: Task, word: str) -> bool:

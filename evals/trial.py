@@ -87,6 +87,8 @@ class Trace(BaseModel):
     seconds: float = 0.0
     calls: int = 0
     tokens: int = 0
+    repeated: "Trace | None" = None
+    """Of the second run, in the same memory."""
 
 
 class Trial(BaseModel):
@@ -95,11 +97,19 @@ class Trial(BaseModel):
     reach: Reach
     node: str | None = None
     """The role that is scored alone."""
+    repeat: bool = False
+    """The task is run twice."""
     trace: Trace = Field(default_factory=Trace)
 
     @property
     def key(self) -> tuple[str, str]:
         return self.task.id, self.condition
+
+    def second_run(self) -> "Trial | None":
+        """The repeat, as a trial of its own."""
+        if self.trace.repeated is None:
+            return None
+        return Trial(task=self.task, condition=self.condition, reach=self.reach, trace=self.trace.repeated)
 
 
 class Rated(BaseModel):

@@ -103,7 +103,7 @@ def _take_resolution(run: Run, resolution: Resolution, evidence: Evidence) -> No
     offered = {skill.id for skill in evidence.skills}
     job.skill = resolution.skill if resolution.skill and resolution.skill.skill.id in offered else None
     intent = job.intent = resolution.intent
-    job.constraints = [*found, *given]
+    job.constraints, job.advice = [*found, *given], evidence.advice
     hosts = [host for each in job.constraints if each.kind == "site" for host in each.texts]
     job.sites = [*(notes for notes in evidence.other_sites if notes.site in hosts), *evidence.sites]
     intent.read_only &= all(own.kind != "terminal_action" for own in given)

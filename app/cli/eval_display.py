@@ -16,6 +16,16 @@ CONVINCING = 0.05
 TASKS_NAMED = 8
 BAR_LENGTH = 20
 ROOMY = 3  # with more conditions than this, a terminal has no room for the intervals
+_LEARNING = {
+    "success": ("  success", ".2f"),
+    "right_again": ("    if right the first time", ".2f"),
+    "false_done": ("  false done", ".2f"),
+    "replayed": ("  replayed a skill", ".2f"),
+    "calls": ("  calls", ".1f"),
+    "induction_calls": ("    for induction", ".1f"),
+    "tokens": ("  tokens", ",.0f"),
+    "induction_tokens": ("    for induction", ",.0f"),
+}
 
 
 def show_summary(summary: "Summary") -> None:
@@ -25,11 +35,26 @@ def show_summary(summary: "Summary") -> None:
         cells = [column.get(row, "") for column in columns]
         table.add_row(plain(row[1]), *(cells if len(cells) <= ROOMY else (cell.partition(" ")[0] for cell in cells)))
     out.print(table)
+    if summary.repeated:
+        _show_learning(summary)
     if agreement := summary.judge_agreement:
         out.print(f"Agreement {_figure(agreement)}: {agreement.explanation}")
     for notice in summary.notices:
         err.print(plain(notice), style="yellow")
     out.print(plain(f"What each figure means, and each task's trace: {summary.out / 'report.html'}"))
+
+
+def _show_learning(summary: "Summary") -> None:
+    """The first runs' measures above the second runs'."""
+    table = Table("", *(Column(name, justify="right") for name in summary.conditions), box=None, pad_edge=False)
+    for title, field in (("first run", "measures"), ("repeated", "repeated")):
+        columns: list[dict[str, Estimate]] = [getattr(figures, field) for figures in summary.conditions.values()]
+        table.add_row(title, style="bold")
+        for name, (label, form) in _LEARNING.items():
+            if any(name in column for column in columns):
+                table.add_row(label, *(f"{each[name].score:{form}}" if name in each else "–" for each in columns))
+    out.print()
+    out.print(table)
 
 
 def _cells(figures: "Figures") -> Iterator[tuple[tuple[str, str], str]]:

@@ -39,6 +39,9 @@ def run(
     limit: Annotated[int | None, typer.Option(min=1, help="Only the first so many tasks.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="All of arena, not its sample of 96.")] = False,
     resolve_only: Annotated[bool, typer.Option("--resolve-only", help="Stop at the constraints: no browser.")] = False,
+    repeat: Annotated[
+        bool, typer.Option("--repeat", help="Run each task again in the same memory, to measure learning.")
+    ] = False,
     workers: Annotated[int | None, typer.Option(min=1, help="Trials at once: 2, or a Ray cluster's CPUs.")] = None,
     folder: Annotated[Path | None, typer.Option("--out", help="The folder for the results, or to resume.")] = None,
     data: Annotated[Path | None, typer.Option(help="Persona2Web's tasks and memory banks.")] = None,
@@ -80,6 +83,7 @@ def run(
             limit=limit,
             all=everything,
             resolve_only=resolve_only,
+            repeat=repeat,
             workers=workers,
             out=folder,
             data=data,

@@ -1,8 +1,10 @@
 """Other people's designs, as roles that can be swapped in. `docs/evals.md` says where each differs from its paper."""
 
+from asusual.evals.baselines.awm import AWM
 from asusual.evals.baselines.browsing import BrowserUseAgent
 from asusual.evals.baselines.extracting import PlainExtractor
 from asusual.evals.baselines.pacmem import PACMem
+from asusual.evals.baselines.reasoningbank import ReasoningBank
 from asusual.evals.baselines.similar import TopKEvents, TrailPrefixes
 
-__all__ = ["BrowserUseAgent", "PACMem", "PlainExtractor", "TopKEvents", "TrailPrefixes"]
+__all__ = ["AWM", "BrowserUseAgent", "PACMem", "PlainExtractor", "ReasoningBank", "TopKEvents", "TrailPrefixes"]

@@ -32,8 +32,9 @@ def embedder_or_default(embedder: Embedder | None) -> Embedder:
     return embedder or Embedder(load_settings().embedder)
 
 
-def chat_or_default(chat: Chat | None, baseline: str) -> Chat:
-    if (chat := chat or Models(load_settings()).for_role("extractor")) is None:
+def chat_or_default(chat: Chat | None, baseline: str, counted_as: str = "extractor") -> Chat:
+    """The extractor's model, since that one is shown the history anyway."""
+    if (chat := chat or Models(load_settings()).for_role(counted_as, "extractor")) is None:
         raise SettingsError(f"The baseline {baseline} needs a model. Set ASUSUAL_MODEL.")
     return chat
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from asusual.core.settings import Settings
 from asusual.evals import baselines
-from asusual.evals.conditions import parts_of
+from asusual.evals.baselines.experience import INDUCTION
+from asusual.evals.conditions import WITHOUT_SKILLS, parts_of
 from asusual.evals.lab import stand_ins
 from asusual.evals.trial import Trial
 from asusual.graphs.roles import Roles
@@ -31,7 +32,9 @@ def cut_short(trial: Trial) -> bool:
 
 def settings_for(trial: Trial, settings: Settings, port: int | None) -> Settings:
     access = next((scheme for part, scheme in _ACCESS.items() if part in parts_of(trial.condition)), settings.access)
-    changes: dict[str, Any] = {"access": access, "learn_from_runs": False}
+    changes: dict[str, Any] = {"access": access}
+    if parts_of(trial.condition) & WITHOUT_SKILLS:
+        changes |= {"use_skills": False, "learn_from_runs": False}
     if port:
         # The browser knows each copy of an app by one name, so histories and traces are alike on every worker.
         host = f"{trial.task.site}.test"
@@ -52,6 +55,8 @@ def roles_for(trial: Trial, runtime: Runtime) -> Roles:
         roles = replace(roles, retriever=stand_ins.Partial(roles.retriever, stand_ins.WithoutFacts))
     if "no-preference-memory" in parts:
         roles = replace(roles, retriever=stand_ins.Partial(roles.retriever, stand_ins.WithoutPreferences))
+    if "no-skills" in parts:  # a copy of the user's memory may hold some that also tell where a request is done
+        roles = replace(roles, retriever=stand_ins.Partial(roles.retriever, stand_ins.WithoutSkills))
     if "no-verifier" in parts:
         roles = replace(roles, verifier=stand_ins.Trusting())
     if "no-loop-detector" in parts:
@@ -67,6 +72,10 @@ def _baselines(parts: set[str], runtime: Runtime) -> dict[str, Any]:
         chosen["retriever"] = baselines.TrailPrefixes(runtime.embedder)
     if "pacmem" in parts:
         chosen["retriever"] = baselines.PACMem(runtime.embedder, runtime.models.for_role("extractor"))
+    if "awm" in parts:
+        chosen["retriever"] = baselines.AWM(runtime.embedder, runtime.models.for_role(INDUCTION, "extractor"))
+    if "reasoningbank" in parts:
+        chosen["retriever"] = baselines.ReasoningBank(runtime.embedder, runtime.models.for_role(INDUCTION, "extractor"))
     if parts & {"adaptive-agent", "pacmem"}:
         chosen["extractor"] = baselines.PlainExtractor(runtime.models.for_role("extractor"))
     if "browser-use" in parts:

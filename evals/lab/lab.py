@@ -3,14 +3,12 @@
 import asyncio
 import contextvars
 import copy
-import hashlib
 import shutil
 import tempfile
 import time
 import traceback
-from collections import defaultdict
-from collections.abc import Mapping
-from contextlib import AsyncExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import AsyncExitStack, contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -26,17 +24,17 @@ from asusual.evals.judge import Judge
 from asusual.evals.lab import cases
 from asusual.evals.lab.apps import Apps
 from asusual.evals.lab.casting import roles_for, settings_for
+from asusual.evals.lab.memories import Memories
 from asusual.evals.lab.taps import Swallowing, Tap
 from asusual.evals.sites.server import missing_runtime
-from asusual.evals.tasks import HistoryFile, Task
+from asusual.evals.tasks import HistoryFile
 from asusual.evals.trial import Trace, Trial
-from asusual.graphs.ingest import CALLER_KEY, Caller, build_ingest
+from asusual.graphs.roles import Roles
 from asusual.graphs.runtime import Runtime
 from asusual.running.runner import Runner
 from asusual.tools.browser.find import find_chromium
 from asusual.tools.browser.registry import Browsers
 
-NOBODY = "nobody"
 STATE_WAIT_S = 60
 FRAMES_KEPT = 6
 # No later trial could do better, so these end the eval instead of filling it with failures.
@@ -57,8 +55,7 @@ class Lab:
             self.home.rmdir()
             raise
         self._apps = Apps()
-        self._imported: set[str] = set()
-        self._importing: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._memories = Memories(self.runtime)
 
     async def run(self, trial: Trial, history: HistoryFile | None) -> Trace:
         async def apart() -> Trace:
@@ -81,37 +78,29 @@ class Lab:
                 return Trace(skipped=f"the {task.site} app needs {program}, which is not installed")
             if task.site or not self.runtime.settings.cdp_url:
                 await asyncio.to_thread(find_chromium, self.runtime.settings)
-        try:
-            user = NOBODY if "no-history" in parts_of(trial.condition) else await self._user(task, history)
-            await self._play(trial, user, trace)
-        except _FATAL:
-            raise
-        except Exception as error:  # a role's, a site's or our own: it is this trial's failure
-            trace.error = f"{type(error).__name__}: {error}"
-            trace.traceback = "".join(traceback.format_exception(error, limit=-FRAMES_KEPT))
-        judged = trial.reach in ("resolve", "run") and task.expect is None and trial.node is None
-        if judged and not trace.error and (chat := self.runtime.models.for_role("judge")):
-            await Judge(chat).mark(task, trace)
+        history = None if "no-history" in parts_of(trial.condition) else history
+        with _failures_into(trace):
+            async with self._memories.lend(history, own=trial.reach == "run") as user:
+                roles = roles_for(trial, self.runtime)
+                await self._attempt(trial, user, roles, trace)
+                if trial.repeat:
+                    trace.repeated = Trace()
+                    await self._attempt(trial, user, roles, trace.repeated, again=True)
         return trace
 
-    async def _user(self, task: Task, history: HistoryFile | None) -> str:
-        """A history is imported once. A task with replies gets a copy of its own, since answers are remembered."""
-        content = history.content if history else b""
-        name = hashlib.sha256(content).hexdigest()[:16] + (f" {time.monotonic_ns()}" if task.replies else "")
-        async with self._importing[name]:
-            if history and content and name not in self._imported:
-                path = await asyncio.to_thread(_written, self.home / "files" / name, history)
-                config: Any = {"configurable": {CALLER_KEY: Caller(path=str(path))}}
-                await build_ingest(self.runtime).ainvoke({"user": name}, config)
-                self._imported.add(name)
-        return name
+    async def _attempt(self, trial: Trial, user: str, roles: Roles, trace: Trace, *, again: bool = False) -> None:
+        with _failures_into(trace):
+            await self._play(trial, user, roles, trace, again=again)
+        judged = trial.reach in ("resolve", "run") and trial.task.expect is None and trial.node is None
+        if judged and not trace.error and (chat := self.runtime.models.for_role("judge")):
+            await Judge(chat).mark(trial.task, trace)
 
-    async def _play(self, trial: Trial, user: str, trace: Trace) -> None:
+    async def _play(self, trial: Trial, user: str, roles: Roles, trace: Trace, *, again: bool) -> None:
         task, runtime = trial.task, copy.copy(self.runtime)
         async with AsyncExitStack() as held:
             lent = task.site if trial.reach == "run" else None
             site = await held.enter_async_context(self._apps.lend(lent)) if lent else None
-            tap = Tap(roles_for(trial, runtime), trace)
+            tap = Tap(roles, trace)
             runtime.roles, runtime.settings = (
                 tap.as_roles(),
                 settings_for(trial, runtime.settings, site.port if site else None),
@@ -123,12 +112,28 @@ class Lab:
                 await _ask("POST", task.reset_url)
             began = time.monotonic()
             with metering() as meter:
-                await (_browse if trial.reach == "run" else _think)(trial, user, runtime, trace)
+                if trial.reach == "run":
+                    await _browse(trial, user, runtime, trace, again=again)
+                else:
+                    await _think(trial, user, runtime, trace)
             _count(trace, meter, time.monotonic() - began)
             if site:
                 trace.state = await asyncio.to_thread(site.state)
             elif trial.reach == "run" and task.state_url:
                 trace.state = dict((await _ask("GET", task.state_url)).json())
+            if trial.repeat and trace.result and trace.result.status == "needs_input":
+                await Runner(runtime).cancel(trace.result.run_id, user)  # only a run that has ended teaches anything
+
+
+@contextmanager
+def _failures_into(trace: Trace) -> Iterator[None]:
+    try:
+        yield
+    except _FATAL:
+        raise
+    except Exception as error:  # a role's, a site's or our own: it is this trial's failure
+        trace.error = f"{type(error).__name__}: {error}"
+        trace.traceback = "".join(traceback.format_exception(error, limit=-FRAMES_KEPT))
 
 
 def _start_url(trial: Trial) -> str | None:
@@ -141,11 +146,14 @@ def _start_url(trial: Trial) -> str | None:
     return trial.task.start_url or (trial.task.entry_url if unplaced else None)
 
 
-async def _browse(trial: Trial, user: str, runtime: Runtime, trace: Trace) -> None:
+async def _browse(trial: Trial, user: str, runtime: Runtime, trace: Trace, *, again: bool) -> None:
     task, runner = trial.task, Runner(runtime)
     trace.result = await runner.run(task.request, user, _unheard, start_url=_start_url(trial), now=task.now)
-    for reply in task.replies:
+    for at, reply in enumerate(task.replies, 1):
         if trace.result.status == "needs_input":
+            approving = any(each.kind == "approval" for each in trace.result.questions)
+            if again and approving and isinstance(reply, str) and bool in map(type, task.replies[at:]):
+                continue  # the answer was remembered, so its question has not come up
             # A site's own confirm() is put to the user without the guard's say.
             trace.stops = trace.stops or [each.text for each in trace.result.questions if each.kind == "approval"]
             trace.result = await runner.resume(trace.result.run_id, reply, user, _unheard)
@@ -175,12 +183,6 @@ def _count(trace: Trace, meter: Meter, seconds: float) -> None:
     trace.seconds = round(seconds, 2)
     trace.calls += meter.calls + (trace.result.model_calls if trace.result else 0)
     trace.tokens += meter.tokens + (trace.result.tokens if trace.result else 0)
-
-
-def _written(folder: Path, history: HistoryFile) -> Path:
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / history.name).write_bytes(history.content)
-    return folder / history.name
 
 
 async def _ask(method: str, url: str) -> httpx.Response:

@@ -101,11 +101,13 @@ class WithoutFacts(View):
     recall = pages_meant = search = events_by_id = latest = trails = trails_holding = _nothing
 
 
-class WithoutPreferences(View):
-    def habits(self) -> list[Habit]:
+class WithoutSkills(View):
+    def skills(self) -> list[Skill]:
         return []
 
-    def skills(self) -> list[Skill]:
+
+class WithoutPreferences(WithoutSkills):
+    def habits(self) -> list[Habit]:
         return []
 
     def site_notes(self, site: str) -> SiteNotes | None:
@@ -128,6 +130,7 @@ class Hasty:
 
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
+        self.step_kinds = getattr(policy, "step_kinds", ["task"])
 
     async def decide(self, situation: Situation) -> Decision:
         step = situation.step

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import Any
 
 from asusual.core.constraints import Evidence, Request, Resolution
@@ -41,6 +42,11 @@ class Tap:
 
     def as_roles(self) -> Roles:
         played: dict[str, Any] = {role: self for role in METHODS if getattr(self._roles, role)}
+        for role in ("planner", "policy"):
+            if hasattr(own := getattr(self._roles, role), "step_kinds"):
+                # Each needs a stand-in of its own, since the two may differ in the steps that they can do.
+                method = METHODS[role]
+                played[role] = SimpleNamespace(step_kinds=own.step_kinds, **{method: getattr(self, method)})
         return Roles(**played)
 
     @contextmanager

@@ -7,7 +7,8 @@ from urllib.parse import unquote_plus
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from asusual.evals.results import REPORT, SUMMARY, Results, writing
-from asusual.evals.scoring.summary import AMOUNTS, Figures, Scored, Summary, score, summarise
+from asusual.evals.scoring.marks import AMOUNTS
+from asusual.evals.scoring.summary import Figures, Scored, Summary, score, summarise
 
 # Each step of the funnel, and the stages whose failures drop out before it.
 _FUNNEL = {
@@ -57,6 +58,7 @@ def _page(results: Results, summary: Summary, trials: Sequence[Scored]) -> str:
         funnels={name: _funnel(figures)[: shown + 1] for name, figures in summary.conditions.items() if shown},
         trials=sorted(trials, key=lambda trial: (trial.condition != summary.condition, trial.blame is None)),
         amounts=AMOUNTS,
+        score=score,
     )
 
 

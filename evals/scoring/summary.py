@@ -12,12 +12,11 @@ from asusual.core.execution import Stage
 from asusual.evals.conditions import OURS
 from asusual.evals.scoring.blame import STAGE_OF, Blame, blame
 from asusual.evals.scoring.facts import Facts
-from asusual.evals.scoring.marks import Mark, marks_of
+from asusual.evals.scoring.marks import AMOUNTS, Mark, marks_of
 from asusual.evals.scoring.stats import bootstrap, wilson
 from asusual.evals.trial import Rated, Trial
 
 MEANINGS: dict[str, str] = tomllib.loads(Path(__file__).with_name("wording.toml").read_text(encoding="utf-8"))
-AMOUNTS = ("steps", "seconds", "calls", "tokens")
 _NOT_COUNTS = ("extractor", "retriever.mrr")
 
 
@@ -61,6 +60,8 @@ class Figures(BaseModel):
     success_by_kind: dict[str, Estimate]
     judge: dict[str, Estimate]
     """A model's opinions."""
+    repeated: dict[str, Estimate] = Field(default_factory=dict)
+    """With `repeat`, the measures of the second runs. All the other figures are of the first."""
 
 
 class Summary(Figures):
@@ -100,7 +101,7 @@ def summarise(trials: Sequence[Scored], conditions: Sequence[str], ratings: Sequ
 
 
 def estimate(marks: Sequence[Mark], meaning: str, name: str = "") -> Estimate:
-    amount = name in AMOUNTS
+    amount = name.removeprefix("repeated.") in AMOUNTS
     hits, total = sum(mark.hits for mark in marks), sum(mark.of for mark in marks)
     low, high = bootstrap([mark.hits for mark in marks]) if amount else wilson(min(1, hits / total), len(marks))
     return Estimate(
@@ -119,6 +120,8 @@ def _figures(trials: Sequence[Scored]) -> Figures:
     by_type = _grouped((type, mark) for task, mark in ended for type in dict.fromkeys(task.types))
     by_kind = _grouped((task.kind, mark) for task, mark in ended)
     aligned = _under("alignment", marks)
+    if not any(mark.hits for mark in (*marks["induction_calls"], *marks["repeated.induction_calls"])):
+        known = {name: each for name, each in known.items() if "induction" not in name}
     stages = Counter(trial.blame.stage for trial in trials if trial.blame)
     return Figures(
         trials=len(trials),
@@ -131,6 +134,7 @@ def _figures(trials: Sequence[Scored]) -> Figures:
         success_by_type={type: estimate(each, MEANINGS["success"]) for type, each in sorted(by_type.items())},
         success_by_kind={kind: estimate(each, MEANINGS["success"]) for kind, each in by_kind.items()},
         judge=_under("judge", known),
+        repeated=_under("repeated", known),
     )
 
 

@@ -5,12 +5,20 @@ from collections.abc import Iterator
 from asusual.core.execution import Situation, Step
 from asusual.core.skills import SkillCall
 from asusual.core.task import PREFIX, implied_constraints
-from asusual.nodes.common.prompt_sections import constraint_line, means_lines, note_lines, step_line, task_lines
+from asusual.nodes.common.prompt_sections import (
+    LONGEST_TEXT,
+    constraint_line,
+    means_lines,
+    note_lines,
+    step_line,
+    task_lines,
+)
 from asusual.nodes.common.skills import LONGEST_STEPS, skill_lines
 from asusual.nodes.common.trails import trail_lines
-from asusual.tools.chat.prompting import clip, joined, section
+from asusual.tools.chat.prompting import clip, joined, section, within
 
 TRAILS_ROOM = 4_000
+ADVICE_ROOM = 8_000
 STEPS_SHOWN = 40
 _SKILLS = (
     "Skills. One does its steps from the first, with no call to you: reply with `skill` as the only action, "
@@ -28,12 +36,14 @@ def progress_lines(situation: Situation, share: float, *, since: int, with_trail
     """`since` is the number of steps that the model has seen the outcome of."""
     job, trail = situation.job, situation.trail
     trails = trail_lines(job.trails, job.request.now, round(TRAILS_ROOM * share)) if with_trails else []
+    advice = (f"- {clip(each, LONGEST_TEXT)}" for each in job.advice if with_trails)
     return joined(
         task_lines(job, share),
         section("Constraints", _constraint_lines(situation)),
         section("Plan", _plan_lines(situation)),
         means_lines(job, share),
         section(_SKILLS, skill_lines(job.skills) if with_trails else []),
+        section("Advice from earlier tasks, to use where it fits", within(advice, ADVICE_ROOM * share)),
         section("The user's trails, from their history", trails),
         section("Your steps", _step_lines(trail.steps, since, round(STEPS_SHOWN * share))),
         section("Your notes", note_lines(trail.notes, share)),
