@@ -35,6 +35,7 @@ def test_repeat_shows_what_each_condition_learned_and_no_trial_learns_from_anoth
             "request": "Take the pear tree job",
             "start_url": f"{site.url}/jobs",
             "history": write_history(tmp_path / "history.jsonl", site),
+            "replies": [True],
             "expect": {"url_has": ["ok=1"]},
         }
         tasks = write_tasks(tmp_path / "mine.jsonl", task)
