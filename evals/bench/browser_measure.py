@@ -17,7 +17,7 @@ from asusual.core.fingerprint import fingerprint
 from asusual.core.page import Action
 from asusual.core.settings import Settings, load_settings
 from asusual.evals.bench.browser_pages import Pages, serving
-from asusual.evals.bench.browser_run import time_whole_run
+from asusual.evals.bench.browser_run import whole_runs
 from asusual.nodes.policy.model import ModelPolicy
 from asusual.nodes.verifier import EffectVerifier
 from asusual.tools.browser.connection import Connection, connect, warm_up
@@ -65,7 +65,9 @@ async def _compare(settings: Settings, pages: Pages, url: str, rounds: int) -> d
 
     situations = await checked(_ours, "asusual")
     calls, stock_run = await checked(_stock, "browser-use")
-    run = await checked(lambda settings, url, actions: time_whole_run(settings, url, TASK, actions), "asusual's run")
+    async with whole_runs(settings, url, TASK, len(_actions(rounds))) as runs:
+        run = await checked(lambda _, __, actions: runs.with_model(actions), "asusual's run")
+        replay = await checked(lambda *_: runs.replayed(), "asusual's replay")
     step = mean(step.seconds for step in situations[-1].trail.steps)
     stock_step = (calls[-1].time - calls[0].time) / (len(calls) - 1)
     prompts = [await _prompt(situation) for situation in situations]
@@ -77,6 +79,8 @@ async def _compare(settings: Settings, pages: Pages, url: str, rounds: int) -> d
         "run_ms": run * 1000,
         "stock_run_ms": stock_run * 1000,
         "run_ratio": stock_run / run,
+        "replay_ms": replay * 1000,
+        "replay_ratio": stock_run / replay,
         "floor_ms": await checked(_floor, "Bare CDP") * 1000,
         "prompt": prompt,
         "stock_prompt": stock_prompt,

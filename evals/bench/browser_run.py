@@ -1,9 +1,12 @@
-"""A whole run through `Agent`, with its checkpoints and checks, and a scripted model that answers at once."""
+"""Whole runs through `Agent`, with their checkpoints and checks, and a scripted model that answers at once."""
 
+import asyncio
 import json
 import re
 import tempfile
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -51,29 +54,49 @@ class _Script(BaseChatModel):
         return {"actions": [{"do": action.kind, "on": number[0], "value": action.value or ""}]}
 
 
-async def time_whole_run(settings: Settings, url: str, task: str, actions: list[Action]) -> float:
-    """Seconds from the request to the result, in a Chromium that is running already.
+class Runs:
+    """The same request, first with the model's help and then as a replay of the skill that this left."""
+
+    def __init__(self, agent: Agent, script: _Script, url: str, task: str) -> None:
+        self._agent, self._script, self._url, self._task = agent, script, url, task
+
+    async def with_model(self, actions: list[Action]) -> float:
+        memory = self._agent.memory()
+        for skill in await asyncio.to_thread(memory.skills):
+            await asyncio.to_thread(memory.delete_skill, skill.id)
+        self._script.left = list(actions)
+        return await self._seconds(is_replay=False)
+
+    async def replayed(self) -> float:
+        return await self._seconds(is_replay=True)
+
+    async def _seconds(self, *, is_replay: bool) -> float:
+        """From the request to the result."""
+        began = time.perf_counter()
+        result = await self._agent.arun(self._task, start_url=self._url)
+        seconds = time.perf_counter() - began
+        if result.status != "done":
+            raise BrowserError(f"The benchmark's run was not done: {result.reason}")
+        if bool(result.skills) != is_replay or ("policy" in result.usage) == is_replay:
+            raise BrowserError(f"The benchmark's run was {'not ' * is_replay}a replay, so its time would mislead.")
+        return seconds
+
+
+@asynccontextmanager
+async def whole_runs(settings: Settings, url: str, task: str, most_actions: int) -> AsyncIterator[Runs]:
+    """In a Chromium that is running already.
 
     A run with no actions comes first and is not timed, so that imports and the embedder are loaded.
     """
     connection, script = await connect(settings, None, None, None), _Script()
     assert connection.chromium
-    local = {
-        "cdp_url": connection.chromium.cdp_url,
-        "allowed_sites": ["127.0.0.1"],
-        "database_url": "",
-        "chroma_url": "",
-    }
+    local: dict[str, Any] = {"cdp_url": connection.chromium.cdp_url, "allowed_sites": ["127.0.0.1"]}
+    local |= {"database_url": "", "chroma_url": "", "use_skills": True, "learn_from_runs": True}
     models = dict.fromkeys((f"{role}_model" for role in ("extractor", "policy", "checker")), script)
     try:
         with tempfile.TemporaryDirectory() as home:
-            async with Agent(home=home, max_steps=len(actions) + 1, **local, **models) as agent:
+            async with Agent(home=home, max_steps=most_actions + 1, **local, **models) as agent:
                 await agent.arun(task, start_url=url)
-                script.left, began = list(actions), time.perf_counter()
-                result = await agent.arun(task, start_url=url)
-                seconds = time.perf_counter() - began
+                yield Runs(agent, script, url, task)
     finally:
         await connection.close()
-    if result.status != "done":
-        raise BrowserError(f"The benchmark's run was not done: {result.reason}")
-    return seconds

@@ -100,9 +100,21 @@ class _Person:
         for _ in range(self.random.randint(1, 5)):
             yield _visit(f"https://{chore.split()[0].lower()}.example/#view/{self.random.randrange(10**4)}", chore)
 
+    def file_form(self) -> Iterator[Row]:
+        """A job that is done again and again, with a field that varies and one that seldom does."""
+        base, name = self.site("desk", 1.0)
+        url, title, subject = f"{base}/requests/new", f"New request | {name}", self.headline(self.pick("subjects"))
+        yield _visit(f"{base}/", name)
+        yield _act("click", f"{base}/", name, "link", "New request")
+        yield _visit(url, title)
+        yield _act("type", url, title, "textbox", "Subject", subject)
+        yield _act("select", url, title, "combobox", "Priority", "Low" if self.random.random() < 0.9 else "High")
+        yield _act("submit", url, title, "button", "Save")
+        yield _visit(f"{base}/requests/{self.random.randrange(10**5)}", f"{subject} | {name}")
+
     def errand(self) -> Iterator[Row]:
-        errands = [self.research, self.shop, self.read, self.travel, self.chore]
-        return self.random.choices(errands, weights=[30, 15, 25, 5, 25])[0]()
+        errands = [self.research, self.shop, self.read, self.travel, self.chore, self.file_form]
+        return self.random.choices(errands, weights=[30, 15, 25, 5, 25, 5])[0]()
 
 
 def _visit(url: str, title: str) -> Row:

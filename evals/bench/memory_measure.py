@@ -8,10 +8,12 @@ import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
 from importlib.metadata import version
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import mean, median
+from unittest.mock import patch
 
 import numpy as np
 from uv import find_uv_bin
@@ -23,6 +25,7 @@ from asusual.evals.bench.load_measure import own_settings, peak_megabytes
 from asusual.evals.bench.memory_history import END, history, queries, write_history
 from asusual.graphs.ingest import CALLER_KEY, Caller, build_ingest
 from asusual.graphs.runtime import Runtime
+from asusual.memory import learning
 from asusual.memory.recall.episodes import Recall
 from asusual.memory.recall.search import Search
 from asusual.memory.store import UserStore
@@ -39,12 +42,15 @@ TIMES = ("last week", "in December", "yesterday evening", "two weekends ago")
 Figures = dict[str, float]
 
 
-def compare(size: int, *, with_mem0: bool) -> Figures:
+def compare(size: int, *, with_mem0: bool, with_skill_cost: bool = True) -> Figures:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         write_history(folder / "history.jsonl", size)
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            figures = {"events": size, **pool.submit(_ours, folder).result()}
+        figures = {"events": size, **_in_fresh_process(_ours, folder)}
+        if with_skill_cost:
+            bare = _in_fresh_process(_without_skills, folder)
+            figures["skills_ratio"] = bare["events_a_second"] / figures["events_a_second"]
+            figures["skills_cpu_ratio"] = bare["events_a_cpu_second"] / figures["events_a_cpu_second"]
         if with_mem0:
             figures |= {f"mem0_{name}": value for name, value in _mem0(folder, size).items()}
             figures["import_ratio"] = figures["events_a_second"] / figures["mem0_events_a_second"]
@@ -52,30 +58,47 @@ def compare(size: int, *, with_mem0: bool) -> Figures:
     return {name: round(value, 3) for name, value in figures.items()}
 
 
+def _in_fresh_process(measure: Callable[[Path], Figures], folder: Path) -> Figures:
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(measure, folder).result()
+
+
 def _ours(folder: Path) -> Figures:
-    runtime = Runtime(**own_settings(folder / "home"))
-    try:
-        ingest, caller = build_ingest(runtime), Caller(path=str(folder / "history.jsonl"))
-        ingest.invoke({"user": "warm-up", "events": list(history(20, seed=2))})
-        with peak_megabytes() as peak:
-            began, used = time.perf_counter(), time.process_time()
-            added = ingest.invoke({"user": "bench"}, {"configurable": {CALLER_KEY: caller}})["report"]["added"]
-            seconds, cpu = time.perf_counter() - began, time.process_time() - used
+    with closing(Runtime(**own_settings(folder / "home"))) as runtime:
+        imported = _import(runtime, folder)
         store, asked = runtime.stores.user("bench"), queries(2 * QUERIES)
         timed = [f"{query} {TIMES[at % len(TIMES)]}" for at, query in enumerate(asked[QUERIES:])]
         return {
             "episodes": store.ledger.episodes.count(),
-            "import_seconds": seconds,
-            "events_a_second": added / seconds,
-            "events_a_cpu_second": added / cpu,
-            "peak_mb": peak[0],
+            "skills": len(store.skills()),
+            **imported,
             "p50_ms": _p50(lambda query: store.recall(query, K, END), asked[:QUERIES]),
             "timed_p50_ms": _p50(lambda query: store.recall(query, K, END), timed),
             **_against_exact(store, runtime.embedder, asked[:EXACT_QUERIES]),
             "known_page_at_10": _known_pages(store),
         }
-    finally:
-        runtime.close()
+
+
+def _without_skills(folder: Path) -> Figures:
+    """No setting keeps an import from learning skills, so that step is taken out of this process."""
+    settings = own_settings(folder / "home-without-skills")
+    with patch.object(learning, "learn_skills", lambda *_, **__: []), closing(Runtime(**settings)) as runtime:
+        return _import(runtime, folder)
+
+
+def _import(runtime: Runtime, folder: Path) -> Figures:
+    ingest, caller = build_ingest(runtime), Caller(path=str(folder / "history.jsonl"))
+    ingest.invoke({"user": "warm-up", "events": list(history(20, seed=2))})
+    with peak_megabytes() as peak:
+        began, used = time.perf_counter(), time.process_time()
+        added = ingest.invoke({"user": "bench"}, {"configurable": {CALLER_KEY: caller}})["report"]["added"]
+        seconds, cpu = time.perf_counter() - began, time.process_time() - used
+    return {
+        "import_seconds": seconds,
+        "events_a_second": added / seconds,
+        "events_a_cpu_second": added / cpu,
+        "peak_mb": peak[0],
+    }
 
 
 def _p50(recall: Callable[[str], object], asked: list[str]) -> float:

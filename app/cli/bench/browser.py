@@ -1,4 +1,4 @@
-"""`asusual bench browser`: a step, a whole run, a prompt and parallel runs, beside browser-use's own Agent."""
+"""`asusual bench browser`: a step, a run, its replay, a prompt and parallel runs, beside browser-use's own Agent."""
 
 from typing import Annotated
 
@@ -14,6 +14,8 @@ _ROWS = {
     "run_ms": "a whole run, with checkpoints and checks (ms)",
     "stock_run_ms": "  browser-use's Agent",
     "run_ratio": "  times faster",
+    "replay_ms": "that run again, replayed as a skill (ms)",
+    "replay_ratio": "  times faster than browser-use's Agent",
     "prompt": "the policy's prompt and schema (characters)",
     "stock_prompt": "  browser-use's, without its screenshot",
     "prompt_share": "  share of that",
@@ -25,7 +27,7 @@ def browser(
     rounds: Annotated[int, typer.Option(min=1, help="Times that each agent types, clicks and sends the form.")] = 4,
     as_json: AsJson = False,
 ) -> None:
-    """Time a step and a whole run beside browser-use's own Agent, on a small page and on one of 2,000 links."""
+    """Time a step, a run and its replay beside browser-use's own Agent, on a small page and on one of 2,000 links."""
     import asyncio
 
     from rich.table import Table

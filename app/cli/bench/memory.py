@@ -13,6 +13,9 @@ _ROWS = {
     "mem0_events_a_second": "  mem0",
     "import_ratio": "  times mem0's",
     "import_cpu_ratio": "  the same, by CPU time",
+    "skills": "skills learned",
+    "skills_ratio": "  import time, over that without them",
+    "skills_cpu_ratio": "  the same, by CPU time",
     "peak_mb": "import, peak memory (MB)",
     "p50_ms": "recall p50 (ms)",
     "mem0_p50_ms": "  mem0",
@@ -28,6 +31,9 @@ def memory(
         list[int] | None, typer.Option("--events", min=1000, help="A history's length; may be repeated.")
     ] = None,
     with_mem0: Annotated[bool, typer.Option("--mem0/--no-mem0", help="Install and run mem0 too.")] = True,
+    with_skill_cost: Annotated[
+        bool, typer.Option("--skill-cost/--no-skill-cost", help="Import once more without learning skills.")
+    ] = True,
     as_json: AsJson = False,
 ) -> None:
     """Time import and recall beside mem0, on made-up histories of 10,000 and 100,000 events."""
@@ -38,7 +44,7 @@ def memory(
     results: list[dict[str, Any]] = []
     for size in sizes or SIZES:
         with err.status(f"Measuring {size:,} events"):
-            results.append(compare(size, with_mem0=with_mem0))
+            results.append(compare(size, with_mem0=with_mem0, with_skill_cost=with_skill_cost))
     if as_json:
         print_json(results)
         return
@@ -48,4 +54,6 @@ def memory(
             table.add_row(label, *(f"{it[name]:,.0f}" if it[name] >= 100 else f"{it[name]:.3g}" for it in results))
     out.print(table)
     if with_mem0:
-        out.print("asusual embeds each episode and also learns habits; mem0 (infer=False) embeds every event.")
+        out.print(
+            "asusual embeds each episode and also learns habits and skills; mem0 (infer=False) embeds every event."
+        )
