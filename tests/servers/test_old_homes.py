@@ -71,6 +71,7 @@ def as_format_1(database, ledger):
         agent.memory(USER).events()
     schema = f"asusual_{ledger.parent.name.replace('-', '_')}"
     with closing(sqlite3.connect(ledger)) as source, psycopg.connect(database) as server:
+        server.execute(f"ALTER TABLE {schema}.sites DROP COLUMN skills")
         for table in TABLE_NAMES:
             found = source.execute(f"SELECT * FROM {table}")
             names, marks = (", ".join(each) for each in zip(*((it[0], "%s") for it in found.description), strict=True))
@@ -98,6 +99,7 @@ def test_what_format_1_learned_is_learned_again_and_its_edits_hold(on_server, ho
             assert [(it.site, it.value) for it in memory.habits() if it.site] == [("wares.example", "newest")]
             assert (len(memory.feedback()), len(agent.runs(USER))) == (1, 2)
             assert "rm" not in [habit.value for habit in memory.habits()]
+            assert ("wares.example", "history") in [(skill.site, skill.source) for skill in memory.skills()]
             memory.add(shopping("other.example", month=7))
     with Agent() as agent:
         agent.memory(USER).reset_habit("old-other.example")
