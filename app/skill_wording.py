@@ -75,6 +75,12 @@ def skills_in(result: RunResult, skills: Sequence[Skill]) -> list[tuple[str, Ski
     ]
 
 
+def after_renaming(skill: Skill) -> str:
+    return (
+        "Ask for it by its new name." if skill.source == "shown" else "The name is only a label: ask for it as before."
+    )
+
+
 def _why_unused(skill: Skill, now: datetime) -> tuple[str, str]:
     if not skill.enabled:
         return "switched off", "Runs leave it out until you switch it on."

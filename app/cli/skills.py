@@ -8,7 +8,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from asusual.cli.common import ID_SHOWN, AnyUser, AsJson, err, group_options, open_agent, out, plain, print_json
+from asusual.cli.common import (
+    ID_SHOWN,
+    AnyUser,
+    AsJson,
+    err,
+    group_options,
+    open_agent,
+    out,
+    plain,
+    print_json,
+    user_option,
+)
 
 if TYPE_CHECKING:
     from asusual.agent import Agent
@@ -64,7 +75,8 @@ def listing(
     for entry in entries:
         _show_entry(entry)
     if entries:
-        err.print("\n`asusual skills show ID` gives the steps; also: rename, off, on, delete.", style="dim")
+        command = plain(f"asusual skills show ID{user_option(opened.memory.user)}")
+        err.print(f"\n`{command}` gives the steps; also: rename, off, on, delete.", style="dim")
     else:
         err.print(plain(f"No skill is for {site}. `asusual skills` lists them all.") if every else _HOW_THEY_COME)
 
@@ -92,13 +104,16 @@ def show(context: typer.Context, skill_id: SkillId, user: AnyUser = None, as_jso
 def rename(
     context: typer.Context,
     skill_id: SkillId,
-    name: Annotated[str, typer.Argument(help="What to call it.")],
+    name: Annotated[list[str], typer.Argument(metavar="NAME", help="What to call it.")],
     user: AnyUser = None,
     as_json: AsJson = False,
 ) -> None:
     """Give a skill another name. One that you showed is asked for by that name from now on."""
+    from asusual.skill_wording import after_renaming
+
     with _opened(context, user, as_json) as opened:
-        opened.tell("Renamed", opened.memory.edit_skill(skill_id, name=name))
+        opened.tell("Renamed", skill := opened.memory.edit_skill(skill_id, name=" ".join(name)))
+    err.print(after_renaming(skill), style="dim")
 
 
 @skills.command()
@@ -140,7 +155,8 @@ def show_taught(agent: "Agent", memory: "Memory", skill: "Skill", as_json: bool)
     _show_in_full(entry)
     if skill.slots:
         err.print("\nA value can be changed in a request if it stands in the skill's name.", style="dim")
-        err.print(f"`asusual skills rename {skill.id[:ID_SHOWN]} NAME` changes the name.", style="dim")
+        command = plain(f"asusual skills rename {skill.id[:ID_SHOWN]} NAME{user_option(memory.user)}")
+        err.print(f"`{command}` changes the name.", style="dim")
 
 
 def _entries(agent: "Agent", memory: "Memory", found: Sequence["Skill"]) -> list["SkillEntry"]:

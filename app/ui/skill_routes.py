@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from asusual.core.errors import InputError
 from asusual.core.skills import Skill
-from asusual.skill_wording import SkillEntry, entries_of
+from asusual.skill_wording import SkillEntry, after_renaming, entries_of
 from asusual.ui.desk import AtDesk, Desk, Done
 from asusual.ui.profile_routes import Named, Switched, render_events
 
@@ -46,7 +46,7 @@ def evidence(desk: AtDesk, id: str) -> HTMLResponse:
 @router.post("/do/skills/rename")
 def rename(desk: AtDesk, renamed: Renamed) -> Done:
     skill = desk.memory.edit_skill(_skill(desk, renamed.id).id, name=renamed.name)
-    return Done(say="Renamed. Ask for it by its new name." if skill.source == "shown" else "Renamed.")
+    return Done(say=f"Renamed. {after_renaming(skill)}")
 
 
 @router.post("/do/skills/switch")

@@ -3,9 +3,12 @@
 import pytest
 
 from asusual import Agent
+from asusual.skill_wording import skills_in
 
 from support.model_server import agreeing, model_server
+from support.pages import serve
 from support.plots import JOBS, NOW, history, plots
+from support.scripted import ROLES
 
 TAKE = "Take the water butt job"
 
@@ -15,6 +18,10 @@ def approving(agent, request, **options):
     while [question.kind for question in result.questions] == ["approval"]:
         result = agent.resume(result.run_id, True)
     return result
+
+
+def told(agent, result):
+    return [f"{lead} {skill.name}" for lead, skill in skills_in(result, agent.memory("me").skills())]
 
 
 def takes(row):
@@ -48,6 +55,7 @@ def taught(site, model):
     with Agent(allowed_sites=["127.0.0.1"], **model.settings) as agent:
         first = approving(agent, TAKE, start_url=site.url)
         assert (first.status, first.skills) == ("done", [])
+        assert told(agent, first) == ["Kept as a skill: Take the ⟨name⟩ job"]
         site.sent.clear()
         yield agent
 
@@ -98,6 +106,7 @@ def test_the_model_fills_a_skill_in_its_one_call_and_mends_it_from_the_step_that
     site.button = "Volunteer"
     mended = approving(taught, TAKE)
     assert (mended.status, mended.usage["policy"].calls) == ("done", 1)
+    assert told(taught, mended) == ["Mended your skill: Take the ⟨name⟩ job"]
     assert "Step 3" in model.asked("policy")[-1].user
     assert approving(taught, TAKE).model_calls == 0
 
@@ -125,3 +134,11 @@ def test_learning_from_runs_can_be_turned_off(site, model):
     with Agent(allowed_sites=["127.0.0.1"], learn_from_runs=False, **model.settings) as agent:
         assert approving(agent, TAKE, start_url=site.url).status == "done"
         assert agent.memory("me").skills() == []
+
+
+def test_a_run_that_typed_a_password_is_not_kept():
+    page = "<title>Gate</title><label>Name <input></label><label>Word <input type=password></label>"
+    with serve({"/": page}) as gate, Agent(allowed_sites=["127.0.0.1"], **ROLES) as agent:
+        for request in ("type Word=marrow", "type Name=marrow"):
+            assert approving(agent, request, start_url=gate.url).status == "done"
+        assert [skill.origin.request for skill in agent.memory("me").skills()] == ["type Name=marrow"]

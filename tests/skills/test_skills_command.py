@@ -22,16 +22,16 @@ def test_skills_are_listed_shown_edited_and_deleted(agent):
     assert all(part in shown for part in ('choose "⟨crop⟩" from "Crop"', "usually “Leeks”", "2026-01-04 12:00"))
     assert listed("--user", "ben") == listed("--site", "farm.example") == {}
 
-    invoke("skills", "rename", form, "Harvest")
+    assert "ask for it as before" in invoke("skills", "rename", form, "Daily", "harvest").stderr
     invoke("skills", "off", form)
-    assert listed()["Harvest"] == "switched off"
+    assert listed()["Daily harvest"] == "switched off"
     invoke("skills", "on", form)
     for _ in range(3):
         memory._store.skill_store.count(memory.skill(form).id, fitted=False)
     assert "failed 3 times in a row" in invoke("skills", "show", form).stdout
     assert json.loads(invoke("skills", "--json", "on", form).stdout)["state"] == "on"
     memory.add_habit("crop", "Plums", site="plots.example")
-    assert listed()["Harvest"] == "out of date"
+    assert listed()["Daily harvest"] == "out of date"
 
     assert invoke("forget", "--site", "plots.example", "--dry-run").stdout.count("2 skills") == 1
     invoke("skills", "delete", form)
