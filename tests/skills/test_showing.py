@@ -11,7 +11,7 @@ from asusual.tools.recorder import session
 from support.command import invoke
 from support.faulty import redirect
 from support.pages import serve
-from support.plots import NOW, logs_harvest, sitting
+from support.plots import NOW, history, logs_harvest, sitting
 from support.recording import person_in
 
 FARM = "https://farm.example"
@@ -78,6 +78,16 @@ def test_a_new_name_is_what_it_is_asked_for_by_and_says_which_values_may_differ(
 def test_a_name_whose_values_cannot_be_told_apart_still_finds_its_skill(agent, name, request_, weight):
     agent.memory("me").teach(name, SHOWING)
     assert asked(agent, request_) == {"day": "08/01/2026", "weight": weight, "crop": "Plums"}
+
+
+def test_a_skill_that_is_asked_for_by_name_says_which_preference_it_leaves_out(agent):
+    memory = agent.memory("me")
+    memory.add(history(FARM))
+    memory.teach("weigh in 2 kg of Plums", SHOWING)
+    memory.add_habit("size", "M")
+    resolution = agent.resolve("weigh in 3 kg of Kale", now=NOW)
+    assert resolution.skill.values["crop"] == "Kale"
+    assert "size: M" in resolution.skill.doubt and resolution.skill.doubt in resolution.notices
 
 
 def test_showing_it_again_replaces_it_but_not_one_that_was_renamed(agent):

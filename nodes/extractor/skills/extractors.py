@@ -54,7 +54,9 @@ class SkillExtractor:
         return await asyncio.to_thread(self._with_skill, request, evidence, plain) or plain
 
     def _with_skill(self, request: Request, evidence: Evidence, plain: Resolution) -> Resolution | None:
-        if plain.intent.goal in ("none", "recall") or any(each.source == "user" for each in plain.constraints):
+        # A skill knows nothing of what the user has set. A soft preference yields only to a skill's own wording.
+        preferences = [each for each in plain.constraints if each.source == "user"]
+        if plain.intent.goal in ("none", "recall") or any(each.hard for each in preferences):
             return None
         skills, is_read = (
             _startable(request, evidence),
@@ -66,7 +68,7 @@ class SkillExtractor:
             if skill.wording and not _is_pinned(skill) and not (is_read and skill.origin)
             if (values := values_by_wording(skill, request.text)) is not None
         ]
-        if not fits and not plain.intent.question:
+        if not (fits or preferences or plain.intent.question):
             site = next((each.value for each in plain.constraints if each.kind == "site"), None)
             learned = (it for it in skills if it.source == "history" and not (is_read and _habits_know(it, plain)))
             # A page of the past is no usual view.
@@ -157,8 +159,13 @@ def _resolution(fit: Fit, request: Request, plain: Resolution) -> Resolution | N
     assumed += (
         [f"I took “{' '.join(fit.near)}” to mean the page “{fill(fit.skill.title, call.values)}”."] if fit.near else []
     )
-    call.doubt = " ".join(filter(None, [*assumed, _doubt_about_start(fit.skill, request)])) or None
     constraints = _constraints(call, fit.skill, fit.values, plain.constraints, hard=fit.alludes or changes)
+    assumed += [
+        f"I left out your preference “{each.describe()}”, which this skill does not set."
+        for each in plain.constraints
+        if each.source == "user" and each.id not in {kept.id for kept in constraints}
+    ]
+    call.doubt = " ".join(filter(None, [*assumed, _doubt_about_start(fit.skill, request)])) or None
     call.applies = [each.id for each in constraints if each.kind != "site"]
     goal = "other" if changes else "open" if fit.pick else "list"
     intent = Intent.model_validate(
