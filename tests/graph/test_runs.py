@@ -96,7 +96,8 @@ def test_run_under_way_cannot_be_resumed_but_can_be_cancelled_by_another_agent()
         run_id = other.runs()[0].run_id
         with pytest.raises(InputError, match="under way"):
             other.resume(run_id)
-        assert other.cancel(run_id).reason == running.result().reason == "The run was cancelled."
+        assert other.cancel(run_id).reason == running.result().reason
+        assert running.result().reason == "The run was cancelled. Nothing was ordered, sent or changed."
 
 
 async def test_interrupted_run_is_picked_up_from_its_checkpoint():

@@ -124,7 +124,7 @@ def test_a_damaged_row_is_skipped_and_counted_by_export_and_can_be_forgotten(eng
     assert "Skipped 2 damaged rows" in invoke("export").output
     assert memory.habits() == [] and len(memory.events()) == 3
     assert memory.forget(matching="note 1").events == 1
-    assert memory.forget(everything=True).model_dump() == {"events": 3, "runs": 0, "edits": 1, "counted": True}
+    assert memory.forget(everything=True).model_dump(exclude_defaults=True) == {"events": 3, "edits": 1}
 
 
 def damage_a_page_of_events(path):
