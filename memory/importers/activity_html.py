@@ -26,6 +26,7 @@ _BEFORE_ENTRY = re.compile(r"(?=<div\s[^<>]{0,200}outer-cell)")
 _YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)")
 _CLOCK = re.compile(r"\d[:.]\d\d[:.]\d\d")
 _LONGEST_TIME = 60
+_EXPORT_AGAIN = 'Export again, choosing JSON under "Multiple formats".'
 
 
 class _Line(NamedTuple):
@@ -36,9 +37,11 @@ class _Line(NamedTuple):
 
 
 def html_part(file: File, reading: Reading) -> Part | None:
-    sample = [row[1] for row in islice(_rows(file), SAMPLE_ROWS) if not isinstance(row, Skipped)]
-    if not (layout := activity.layout(sample)):
+    if not (rows := list(islice(_rows(file), SAMPLE_ROWS))):
         return None
+    sample = [row[1] for row in rows if not isinstance(row, Skipped)]
+    if not (layout := activity.layout(sample)):
+        raise HistoryFileError(f"{file.name}: its entries are not understood. {_EXPORT_AGAIN}")
     _check_times(file, sample, TimeReader(reading.zone, "dmy"))
     # A time that names no zone is in UTC, as in the JSON. Only an abbreviation needs the user's zone.
     names_zones = any(_is_readable(row) and TimeReader(UTC, "dmy").unread(row["time"]).names_zone for row in sample)
@@ -64,8 +67,7 @@ def _check_times(file: File, sample: list[Row], times: TimeReader) -> None:
         faults = [(doubtful[0], "it may be morning or evening")]
     time, fault = faults[0]
     raise HistoryFileError(
-        f'{file.name}: the time "{time[:_LONGEST_TIME]}" is not understood ({fault}). '
-        'Export again, choosing JSON under "Multiple formats".'
+        f'{file.name}: the time "{time[:_LONGEST_TIME]}" is not understood ({fault}). {_EXPORT_AGAIN}'
     )
 
 
