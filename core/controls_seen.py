@@ -19,8 +19,9 @@ def control_seen(action: Action, before: Page, after: Page, request: str) -> Con
     if element is None:
         return ControlSeen(message=message)
     is_data = element.container or (element.item is not None and before.items[element.item].element == element.id)
+    is_data |= element.name == element.row and element.region != "dialog"  # the row's title
     peers = [each for each in before.elements if each.role == element.role and (is_data or each.name == element.name)]
-    twins = [each for each in peers if (each.name, each.row) == (element.name, element.row)]
+    twins = [e for e in peers if (e.name, e.row, e.container) == (element.name, element.row, element.container)]
     texts = {each.name if is_data else each.row or "" for each in peers}
     in_list = is_data or (
         element.region != "dialog" and bool(element.row) and (element.item is not None or len(texts) > 1)

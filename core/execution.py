@@ -78,6 +78,8 @@ class Step(BaseModel):
     before: str = ""
     after: str = ""
     """Fingerprints of the page."""
+    lasting_before: str = ""
+    """Of the page before it, without the passing messages of the run's own changes."""
     changes_state: bool = False
     risk: Risk | None = None
     change: Change | None = None

@@ -2,10 +2,11 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
+from asusual.core.execution import Step
 from asusual.core.page import Element, Page
 from asusual.core.text import words
 from asusual.core.vocabulary import terms
@@ -25,6 +26,21 @@ _LABEL_END = re.compile(r"\s*[:·|•–—]\s*|\s+-\s+|\s+by\s+")
 def fingerprint(page: Page) -> str:
     """Equal for two sights of a page between which nothing that matters has changed."""
     return _digest((address(page.url), content(page)))
+
+
+def lasting_fingerprint(page: Page, steps: Sequence[Step]) -> str:
+    """Without the messages that those steps' changes brought up, which fade after a while, or their buttons."""
+    brought = [line for step in steps if step.writes or step.stored for line in step.appeared]
+    messages = {alert for alert in page.alerts if any(alert in line for line in brought)}
+    if not messages:
+        return fingerprint(page)
+    lines = [line.parts for line in page.outline if messages.intersection(str(part).strip() for part in line.parts)]
+    buttons = {part for parts in lines for part in parts if isinstance(part, int)}
+    elements = [each for each in page.elements if each.id not in buttons]
+    said = "|".join(map(re.escape, messages))
+    text = re.sub(rf"^\W*?(?:{said})\W*?$(?:\n[^\w\n]+$)?", "", page.text, flags=re.MULTILINE)
+    alerts = [alert for alert in page.alerts if alert not in messages]
+    return fingerprint(page.model_copy(update={"alerts": alerts, "elements": elements, "text": text}))
 
 
 def address(url: str) -> str:

@@ -88,7 +88,7 @@ class SkillStep(BaseModel):
     fields: list[str] | None = None
     """The labels of the filled fields that it sent."""
     page: str | None = None
-    """The fingerprint of the page on which it was taken."""
+    """The lasting fingerprint of the page on which it was taken."""
     is_pinned: bool = False
     """The request does not say why this was chosen, so it is right only on a page with that fingerprint."""
     then: Outcome = Field(default_factory=Outcome)

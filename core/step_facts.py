@@ -94,9 +94,11 @@ def entered_values(action: Action, element: Element | None, page: Page, earlier:
             label, value = field.group or label, field.name if field.checked else None
         elif field.checked is not None:
             value = "on" if field.checked else "off"
-        if value and field.input_type != "password" and field.role != "button" and len(entered) < MOST_FIELDS:
+        if value and field.input_type != "password" and field.role != "button":
             entered[label if label not in entered else f"{label} ({len(entered) + 1})"] = value[:LONGEST_VALUE]
-    return entered
+    # A long form's unticked boxes must not crowd out its values.
+    kept = set(sorted(entered, key=lambda label: entered[label] == "off")[:MOST_FIELDS])
+    return {label: value for label, value in entered.items() if label in kept}
 
 
 def _without_tokens(exchange: Exchange, entered: dict[str, str]) -> Exchange:

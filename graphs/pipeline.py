@@ -12,7 +12,7 @@ from asusual.core.changes import changes_of
 from asusual.core.controls_seen import control_seen
 from asusual.core.errors import BrowserError
 from asusual.core.execution import Clearance, Note, Situation, Step, Verdict
-from asusual.core.fingerprint import address, fingerprint
+from asusual.core.fingerprint import address, fingerprint, lasting_fingerprint
 from asusual.core.idempotency import idempotency_key, is_in_popup, item_title, spellings
 from asusual.core.locating import find_again
 from asusual.core.page import Action, Page
@@ -275,6 +275,7 @@ async def _record(context: Context, verdict: Verdict, before: Page, after: Page,
         title=after.title,
         before=fingerprint(before),
         after=fingerprint(after),
+        lasting_before=lasting_fingerprint(before, run.trail.steps),
         changes_state=pending.clearance.changes_state and (reached_site or pending.clearance.risk != "unknown"),
         risk=pending.clearance.risk,
         change=change,

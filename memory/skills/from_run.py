@@ -191,7 +191,7 @@ def _step(step: Step, seen: ControlSeen, values: dict[str, str]) -> SkillStep:
         changes=changes,
         look=seen.look if changes and action.kind == "click" else None,
         fields=[label for label, value in step.entered.items() if value != "off"] if changes and step.entered else None,
-        page=step.before,
+        page=step.lasting_before,
         then=Outcome(
             address=_pattern(step.url, values),
             is_saved=changes and bool(step.writes or step.stored),

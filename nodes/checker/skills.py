@@ -30,7 +30,7 @@ def with_skill_checks(checks: list[Check], situation: Situation) -> list[Check]:
 
 def is_as_verified(call: SkillCall, situation: Situation) -> bool:
     """Whether the same request met the same pages as when it was verified, and so would get the same verdict."""
-    origin, pages = call.skill.origin, [step.before for step in _taken(call, situation)]
+    origin, pages = call.skill.origin, [step.lasting_before for step in _taken(call, situation)]
     if not (call.is_repeat and origin) or pages[1:] != [step.page for step in call.skill.steps[1:]]:
         return False
     return not situation.job.intent.question or fingerprint(situation.page) == origin.last_page
@@ -82,7 +82,7 @@ def _fault_in_action(wanted: SkillStep, step: Step) -> str | None:
         return f"{action.describe()} was done instead"
     return (
         "it was taken on another page than the one on record"
-        if wanted.is_pinned and step.before != wanted.page
+        if wanted.is_pinned and step.lasting_before != wanted.page
         else None
     )
 
@@ -98,15 +98,18 @@ def _fault_in_outcome(wanted: SkillStep, step: Step, situation: Situation) -> st
     if then.address and not fits_address(step.url, then.address):
         return f"the site went to {step.url}"
     was_so = wanted.kind in ("check", "uncheck") and step.before == step.after
-    if then.is_saved and not was_so and not _was_saved(step):
+    if then.is_saved and not was_so and not _was_saved(step, then.message):
         return "the site refused it" if was_refused(step) else "the site was not seen to save it"
     if then.message and not any(_holds(line, then.message) for line in _messages(step, situation)):
         return f'the site did not say "{then.message}"'
     return None
 
 
-def _was_saved(step: Step) -> bool:
-    """A link or a GET form that the guard took for a change sends no write."""
+def _was_saved(step: Step, message: str | None) -> bool:
+    """The message on record is no complaint, however it reads: "Request denied" may be what was asked for."""
+    if message and any(_holds(line, message) for line in step.appeared) and (step.writes or step.stored):
+        return not was_refused(step)
+    # A link or a GET form that the guard took for a change sends no write.
     is_by_address = step.changes_state and not step.writes and step.verdict.outcome == "worked" and bool(step.appeared)
     return was_accepted(step) or is_by_address
 

@@ -47,18 +47,19 @@ def progress_lines(situation: Situation, share: float, *, since: int, with_trail
         section("The user's trails, from their history", trails),
         section("Your steps", _step_lines(trail.steps, since, round(STEPS_SHOWN * share))),
         section("Your notes", note_lines(trail.notes, share)),
-        _skill_line(job.skill) if job.skill and job.skill.broke != job.setback else None,
+        _skill_line(job.skill, trail.steps) if job.skill and job.skill.broke != job.setback else None,
         job.setback and f"Your finish was not accepted. {clip(job.setback, 1_200)}",
         job.setback and "Mend that, or open a page that shows it done, or fail. Do not repeat a change.",
         trail.loop and f"You are stuck: {clip(trail.loop.reason, 200)}. {_ADVICE.get(trail.loop.recovery, '')}",
     )
 
 
-def _skill_line(call: SkillCall) -> str | None:
+def _skill_line(call: SkillCall, taken: list[Step]) -> str | None:
     if not call.broke:
         return None
-    steps = clip(" > ".join(step.describe() for step in call.steps), LONGEST_STEPS)
-    return f"A skill was being replayed: {steps}\n{call.broke} Go on from here, and do not repeat a change."
+    done = sum(s.action.replays is not None and s.verdict.outcome != "blocked" for s in taken[call.after_step :])
+    steps = clip(" > ".join(step.describe() for step in call.steps[done:]), LONGEST_STEPS)
+    return f"A skill was being replayed. Its remaining steps: {steps or 'none'}\n{call.broke} Go on from here, and do not repeat a change."
 
 
 def _constraint_lines(situation: Situation) -> Iterator[str]:

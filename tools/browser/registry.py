@@ -8,7 +8,7 @@ from asusual.core.page import Page
 from asusual.core.settings import Settings
 from asusual.tools.browser.session import BrowserOptions, BrowserSession, open_browser
 
-PAGES_KEPT = 16  # more than the longest batch of actions
+PAGES_KEPT = 48  # the checker may need the page from which a long task took its values
 
 
 @dataclass

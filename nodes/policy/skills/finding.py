@@ -22,6 +22,7 @@ def find_control(step: SkillStep, page: Page, *, is_exact: bool) -> Element:
     found = [each for each in found if not each.covered] or found
     found = [each for each in found if not each.hidden] or found
     found = [each for each in found if each.role == step.role] or found
+    found = [each for each in found if not each.container] or found  # a clickable row has its title's name
     if len(found) > 1 and step.group:
         found = [each for each in found if is_named(each.group, step.group)] or found
     if len({each.href or each.id for each in found}) > 1:

@@ -1,7 +1,7 @@
 """The next action of a skill. It reads how far it has got from the run's steps, and what held from the checker."""
 
 from asusual.core.execution import Decision, Situation, Step
-from asusual.core.fingerprint import fingerprint
+from asusual.core.fingerprint import lasting_fingerprint
 from asusual.core.page import Action, Element, Expectation, Page
 from asusual.core.skills import SkillCall, SkillStep
 from asusual.core.task import SKILL
@@ -27,6 +27,8 @@ def replay_skill(call: SkillCall, situation: Situation) -> Decision:
         return Decision(kind="step_done")
     step, since = steps[len(done)], taken[taken.index(done[-1]) + 1 :] if done else taken
     try:
+        if step.is_pinned and step.page != lasting_fingerprint(situation.page, situation.trail.steps):
+            raise Misfit("it was chosen from what the page showed then, and the page has changed")
         action = _action(step, situation.page, since, is_exact=call.skill.source == "run")
     except Misfit as misfit:
         if done and not any(each.action.kind == "wait" for each in since):  # the page may still be drawing
@@ -45,8 +47,6 @@ def _action(step: SkillStep, page: Page, since: list[Step], *, is_exact: bool) -
     refused = [each for each in since if each.action.replays is not None]
     if len(refused) > 1 or (refused and since[-1] is refused[0] and page.effect.refused not in ("covered", "stale")):
         raise Misfit(refused[-1].verdict.seen.rstrip("."))
-    if step.is_pinned and step.page != fingerprint(page):
-        raise Misfit("it was chosen from what the page showed then, and the page has changed")
     kind = "nothing" if step.kind in _NO_EFFECT_NEEDED else _EXPECTED.get(step.kind, "change")
     action = Action.model_validate(
         step.model_dump(include={"kind", "value", "old", "submit"}) | {"expect": {"kind": kind}, "replays": 0}
