@@ -59,7 +59,8 @@ def _skill_line(call: SkillCall, taken: list[Step]) -> str | None:
         return None
     done = sum(s.action.replays is not None and s.verdict.outcome != "blocked" for s in taken[call.after_step :])
     steps = clip(" > ".join(step.describe() for step in call.steps[done:]), LONGEST_STEPS)
-    return f"A skill was being replayed. Its remaining steps: {steps or 'none'}\n{call.broke} Go on from here, and do not repeat a change."
+    advice = "Go on from here, and do not repeat a change."
+    return f"A skill was being replayed. Its remaining steps: {steps or 'none'}\n{call.broke} {advice}"
 
 
 def _constraint_lines(situation: Situation) -> Iterator[str]:
