@@ -1,4 +1,4 @@
-"""Writes tests/homes/VERSION, which every later release must open. Run it once for each release.
+"""Writes tests/homes/format-N, which every later release must open. Run it once for each stored format.
 
 python tests/write_home.py
 """
@@ -9,15 +9,36 @@ import shutil
 import sqlite3
 import tempfile
 from contextlib import closing
-from importlib.metadata import version
 from pathlib import Path
 
+from asusual.memory.ledger.database import FORMAT
+
 from support.diary import shopping
-from support.homes import HOMES, SITE, USER, agent_at, contents
+from support.homes import HOMES, PLOTS, SITE, USER, agent_at, contents
 from support.ordering import ORDER, counter
+from support.plots import NOW, history, logs_harvest, model_taking, plots
+
+
+def write_skills(home):
+    """One of each source, the user's word on those of the history, and a replay that waits for approval."""
+    base = f"http://{PLOTS}"
+    with plots() as site, model_taking("water butt") as model:
+        with agent_at(site, PLOTS, {}, home=home, **model.settings) as agent:
+            memory = agent.memory(USER)
+            memory.add(history(base))
+            view, form = sorted(memory.skills(), key=lambda skill: skill.changes_site)
+            memory.edit_skill(view.id, name="Beds", enabled=False)
+            memory.edit_skill(form.id, name="Harvest")
+            memory.teach("weigh in 2 kg of Plums", logs_harvest(1, base, "2", "Plums"))
+            asking = agent.run("Take the water butt job", USER, start_url=base, now=NOW)
+            assert agent.resume(asking.run_id, True, USER).status == "done"
+        with agent_at(site, PLOTS, {}, home=home) as agent:
+            paused = agent.run("take the compost heap job", USER, now=NOW)
+            assert (paused.status, len(paused.skills)) == ("needs_input", 1)
 
 
 def write(home):
+    write_skills(home)
     with counter() as site, agent_at(site, home=home) as agent:
         memory = agent.memory(USER)
         memory.add([*shopping(), *shopping("other.example", things=("tent", "stove", "rope"), month=5)])
@@ -25,6 +46,7 @@ def write(home):
         memory.edit_habit(learned["wares.example"], value="newest")
         memory.delete_habit(learned["other.example"])
         memory.add_habit("size", "M")
+        assert memory.remember("my shoe size is 43")
         finished = agent.resume(agent.run(ORDER, USER, start_url=f"http://{SITE}/").run_id, True, USER)
         agent.feedback(finished.run_id, "right", USER, note="Just so.")
         paused = agent.run(ORDER, USER, start_url=f"http://{SITE}/")
@@ -33,7 +55,7 @@ def write(home):
 
 
 if __name__ == "__main__":
-    target = HOMES / version("asusual")
+    target = HOMES / f"format-{FORMAT}"
     assert not target.exists(), f"{target} is written, and must stay as it is."
     assert not any(name.startswith("ASUSUAL_") for name in os.environ), "Unset the ASUSUAL_ variables."
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,4 +1,4 @@
-"""A home folder of each release. They are never written again: a change that breaks one needs a migration."""
+"""A home folder of each stored format. They are never written again: a change that breaks one needs a migration."""
 
 import json
 import shutil
@@ -8,11 +8,13 @@ from contextlib import closing
 import pytest
 
 from asusual import Agent
+from asusual.memory.ledger.database import FORMAT
 
 from support.command import invoke
 from support.diary import shopping
-from support.homes import HOMES, USER, agent_at, contents
+from support.homes import HOMES, PLOTS, USER, agent_at, contents
 from support.ordering import counter
+from support.plots import JOBS, NOW, plots
 
 RELEASES = sorted(folder.name for folder in HOMES.iterdir())
 
@@ -40,6 +42,25 @@ def test_the_home_folder_of_an_earlier_release_opens_whole(release, engine, home
         assert memory.add(expected["events"]).added == 0
         assert agent.resume(expected["runs"][0]["run_id"], True, USER).status == "done"
         assert len(site.posts()) == 1
+
+
+def test_the_skills_of_format_2_keep_their_edits_and_a_paused_replay_goes_on(engine, home):
+    shutil.copytree(HOMES / "format-2" / "home", home)
+    if engine == "servers":
+        invoke("move", "--all")
+    with plots() as site, agent_at(site, PLOTS, {}) as agent:
+        memory = agent.memory(USER)
+        learned = {it.name: it.enabled for it in memory.skills() if (it.site, it.source) == (PLOTS, "history")}
+        assert learned == {"Beds": False, "Harvest": True}
+        assert agent.resolve("weigh in 3 kg of Kale", USER, now=NOW).skill.skill.source == "shown"
+        assert agent.resolve("take the pear tree job", USER, now=NOW).skill.skill.source == "run"
+        [paused] = [run for run in agent.runs(USER) if run.skills]
+        assert (agent.resume(paused.run_id, True, USER).status, site.sent) == ("done", [{"job": JOBS[2]}])
+        assert memory.skill(paused.skills[0]).successes == 1
+
+
+def test_the_current_format_has_a_home_folder():
+    assert f"format-{FORMAT}" in RELEASES, "Write it with tests/write_home.py."
 
 
 def test_a_run_that_format_1_left_just_before_its_guard_goes_on(home):

@@ -5,9 +5,8 @@ import pytest
 from asusual import Agent
 from asusual.skill_wording import skills_in
 
-from support.model_server import agreeing, model_server
 from support.pages import serve
-from support.plots import JOBS, NOW, history, plots
+from support.plots import JOBS, NOW, history, model_taking, plots
 from support.scripted import ROLES
 
 TAKE = "Take the water butt job"
@@ -24,18 +23,6 @@ def told(agent, result):
     return [f"{lead} {skill.name}" for lead, skill in skills_in(result, agent.memory("me").skills())]
 
 
-def takes(row):
-    """A policy that opens the jobs and presses the button in that row."""
-
-    def reply(asked):
-        if "/jobs" not in asked.user.rpartition("<page>")[2].splitlines()[1]:
-            return {"actions": [{"do": "click", "on": str(asked.element("Jobs"))}]}
-        line = next(line for line in asked.user.rpartition("<page>")[2].splitlines() if row in line)
-        return {"actions": [{"do": "click", "on": line.split("[")[1].split("]")[0]}], "then": "finish"}
-
-    return reply
-
-
 @pytest.fixture
 def site():
     with plots() as site:
@@ -44,8 +31,7 @@ def site():
 
 @pytest.fixture
 def model():
-    reading = {"goal": "other", "outcomes": ["The job is taken"]}
-    with model_server(extractor=reading, policy=takes("water butt"), checker=agreeing("The job is yours")) as server:
+    with model_taking("water butt") as server:
         yield server
 
 

@@ -7,13 +7,13 @@ from asusual import Agent
 from support.scripted import ROLES
 
 HOMES = Path(__file__).parents[1] / "homes"
-USER, SITE = "Zoë", "counter.example"
+USER, SITE, PLOTS = "Zoë", "counter.example", "plots.example"
 
 
-def agent_at(site, **settings):
-    """Its browser finds `SITE` on the test's own server, whichever port that has."""
-    rules = f"--host-resolver-rules=MAP {SITE} {site.url.removeprefix('http://')}, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-    return Agent(allowed_sites=[SITE], chromium_args=[rules], **ROLES, **settings)
+def agent_at(site, host=SITE, roles=ROLES, **settings):
+    """Its browser finds `host` on the test's own server, whichever port that has."""
+    rules = f"--host-resolver-rules=MAP {host} {site.url.removeprefix('http://')}, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    return Agent(allowed_sites=[host], chromium_args=[rules], **roles, **settings)
 
 
 def contents(agent):
@@ -22,6 +22,7 @@ def contents(agent):
     given = {
         "events": memory.events(),
         "edits": [habit for habit in memory.habits() if habit.source == "user"],
+        "skills": [skill for skill in memory.skills() if skill.source != "history"],
         "feedback": memory.feedback(),
         "runs": agent.runs(USER),
     }

@@ -7,6 +7,7 @@ from urllib.parse import parse_qsl
 from asusual import Event, Target
 
 from support.faulty import redirect
+from support.model_server import agreeing, model_server
 from support.pages import serve
 
 NOW = datetime(2026, 1, 8, 12, tzinfo=UTC)
@@ -54,6 +55,19 @@ def plots():
     with serve(routes | {f"/bed/{n}": bed(n) for n in range(len(BEDS))}) as site:
         site.sent, site.jobs, site.button, site.heading, site.extra = [], list(JOBS), "Take", "Open", ""
         yield site
+
+
+def model_taking(row):
+    """A model that opens the jobs and presses the button in that row."""
+
+    def reply(asked):
+        if "/jobs" not in asked.user.rpartition("<page>")[2].splitlines()[1]:
+            return {"actions": [{"do": "click", "on": str(asked.element("Jobs"))}]}
+        line = next(line for line in asked.user.rpartition("<page>")[2].splitlines() if row in line)
+        return {"actions": [{"do": "click", "on": line.split("[")[1].split("]")[0]}], "then": "finish"}
+
+    reading = {"goal": "other", "outcomes": ["The job is taken"]}
+    return model_server(extractor=reading, policy=reply, checker=agreeing("The job is yours"))
 
 
 def sitting(days_ago, base, *steps):
