@@ -70,6 +70,11 @@ def named_sites(text: str, sites: Iterable[str]) -> dict[str, str]:
     return named
 
 
+def sites_called(names: Iterable[str], sites: Iterable[str]) -> list[str]:
+    by_name = _by_name(sites)
+    return [site for name in names for site in by_name.get(_bare(name), [])]
+
+
 def ruled_out(text: str, sites: Iterable[str]) -> list[Mention]:
     """Each with the words that rule it out. Addresses need not be among `sites`; names must be."""
     return list(_ruled_out(text, _by_name(sites)))
@@ -95,9 +100,13 @@ def _name_at(text: str, start: int, by_name: dict[str, list[str]]) -> Mention | 
     words = found[0].split() if found else []
     for length in range(min(LONGEST_NAME, len(words)), 0, -1):
         spelled = " ".join(words[:length]).rstrip(".")
-        if sites := by_name.get(re.sub(r"[\W_]", "", spelled.lower())):
+        if sites := by_name.get(_bare(spelled)):
             return Mention(tuple(sites), start, start + len(spelled))
     return None
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
 
 
 def _by_name(sites: Iterable[str]) -> dict[str, list[str]]:

@@ -29,6 +29,7 @@ from asusual.tools.embedder import Embedder
 EVENTS_A_SEARCH = 30
 EVENTS_A_SLOT = 12
 LATEST_EVENTS = 60
+LATEST_THINGS = 10_000
 MOST_EVENTS = 80
 MOST_NAMES = 12
 # Enough for a model to see which site a request is about when its words match none.
@@ -60,7 +61,8 @@ class MemoryRetriever:
         ]
         known = [site for site in given if site]
         is_site_given = any(given[len(pages[:1]) :])
-        leads = [] if known else find_leads(reading, history, habits, self._embedder)
+        things = history.things(LATEST_THINGS) if counts else []
+        leads = [] if known else find_leads(reading, history, habits, things, self._embedder)
         skills = [skill for skill in history.skills() if not on_site(skill.site, avoided)]
         if not known and (lead := lead_from_runs(skills, request.text, self._embedder)):
             leads = sorted([lead, *(it for it in leads if it.site != lead.site)], key=lambda it: -it.confidence)
@@ -88,7 +90,7 @@ class MemoryRetriever:
         )
         if counts:
             _add_trails(evidence, request, history, habits, counts)
-            add_things(evidence, request, reading.intent.subject, history, self._embedder)
+            add_things(evidence, request, reading, things, self._embedder)
         return evidence
 
 

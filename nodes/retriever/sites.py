@@ -14,12 +14,16 @@ from asusual.core.sites import on_site
 from asusual.core.text import mentions, stems
 from asusual.core.vocabulary import senses
 from asusual.memory.gist import event_text
+from asusual.memory.habits.orders import is_favourite, kept_things
 from asusual.memory.habits.scope import applies
 from asusual.memory.habits.tally import MIN_SUPPORT
 from asusual.memory.statements import values_of
+from asusual.memory.things.kinds import ON_TOPIC, products_like
+from asusual.memory.things.titles import BRAND
 from asusual.nodes.common.habits import LIKELY, habits_for, is_firm
 from asusual.nodes.common.passages import passage
 from asusual.nodes.reading.read import Reading
+from asusual.nodes.reading.site_names import sites_called
 from asusual.nodes.retriever.site_use import SiteUse, is_of_kind, kind_named, likeness_of_name, use_of
 from asusual.tools.embedder import Embedder
 
@@ -39,6 +43,7 @@ NAMESAKE = 0.08
 SAME_NOUN = 0.08
 GENRE = 0.15
 OF_KIND = 0.25
+HAS_THING = 0.25
 # What a site loses as "my usual" one, at most, for being seen on fewer than so many days.
 SELDOM, MANY_DAYS = 0.1, 12
 # An open slot's name says less about the site than the request does: every site has a "colour".
@@ -53,10 +58,13 @@ SUREST = 0.97
 DOUBTED = 0.3
 
 
-def find_leads(reading: Reading, history: History, habits: Sequence[Habit], embedder: Embedder) -> list[Lead]:
+def find_leads(
+    reading: Reading, history: History, habits: Sequence[Habit], things: Sequence[Event], embedder: Embedder
+) -> list[Lead]:
     """The likeliest first."""
     by_site: dict[str, list[Habit]] = defaultdict(list)
-    refused = set(reading.avoided_sites)
+    visited = Counter(history.sites()).most_common()
+    refused = {*reading.avoided_sites, *_excluded_by_name(reading, habits, [site for site, _ in visited], embedder)}
     for habit in sorted(habits, key=lambda habit: habit.op != "not"):
         if habit.kind == "site" and (
             applies(habit, reading.intent.subject or reading.topic, embedder)
@@ -74,7 +82,6 @@ def find_leads(reading: Reading, history: History, habits: Sequence[Habit], embe
             by_site[habit.site].append(habit)
     fit = {site: _fit(reading, own, embedder) for site, own in by_site.items()}
     worked = sorted(by_site, key=lambda site: (-fit[site], -sum(habit.support for habit in by_site[site])))
-    visited = Counter(history.sites()).most_common()
     busiest = [site for site, _ in visited[:CANDIDATES] if _has_choices(history, site)]
     # Habits of searching and sorting are no sign that a site is the one for booking or posting.
     trust = 0.5 if reading.intent.goal == "other" else 1.0
@@ -82,7 +89,10 @@ def find_leads(reading: Reading, history: History, habits: Sequence[Habit], embe
     namesakes = [site for site, _ in visited if any(noun in site for noun in nouns)][:CANDIDATES]
     usual = reading.slot("site")
     frequent = [site for site, _ in visited[:FREQUENT] if usual]
-    sites = dict.fromkeys([*_most_alike(reading, history), *worked[:CANDIDATES], *busiest[:2], *namesakes, *frequent])
+    sources = _sources(reading, habits, things, embedder)
+    sites = dict.fromkeys(
+        [*_most_alike(reading, history), *worked[:CANDIDATES], *busiest[:2], *namesakes, *frequent, *sources]
+    )
     uses = {site: use_of(site, history) for site in sites if not on_site(site, refused)}
     if usual or reading.intent.goal == "act":
         # A search engine's titles repeat whatever was sought, so it is like any request, but it has nothing of its own.
@@ -92,18 +102,27 @@ def find_leads(reading: Reading, history: History, habits: Sequence[Habit], embe
     # "My usual site" is one of the kind that is named, or else one that is gone back to.
     seldom = {site for site, use in uses.items() if usual and use.days < MIN_SUPPORT}
     doubted = set() if are_of_kind else seldom | {site for site, use in uses.items() if kind and use.names}
+    # With one site in the history, there is no other that could be meant.
+    wants_thing = reading.intent.subject and reading.intent.goal in ("list", "open", "act") and len(visited) > 1
     scored = []
     for site, use in uses.items():
         likeness, events = _likeness(reading, history.search(reading.topic, EVENTS_A_SITE, site), embedder)
         dealt = sum(event.action in ("purchase", "book", "review") for event in events) / WITNESSES
         known = HAS_HABITS + FITS * fit[site] if site in fit else HAS_CHOICES * _has_choices(history, site)
         same_noun = any(mentions(event_text(event), noun) for event in events for noun in nouns[-1:])
+        notes = history.site_notes(site)
+        genre = _genre_fit(reading, notes)
+        is_related = likeness >= ON_TOPIC or same_noun or (genre > 0 and not use.sells)
+        # A habit of filtering flats is no reason to look for a tent there. Only a shop's search may find anything.
+        if wants_thing and not is_related and not (use.sells and notes and notes.search):
+            known = 0
         signs = trust * known + DEALT * dealt + NAMESAKE * (site in namesakes) + SAME_NOUN * same_noun * bool(known)
+        signs += GENRE * genre + HAS_THING * (site in sources)
         if usual:
             # A site that is always entered by one page has few witnesses, but that page says what it is for.
             likeness = max(likeness, likeness_of_name(use, reading.intent.subject or reading.topic, embedder))
             signs += OF_KIND * (are_of_kind and bool(use.names)) - SELDOM * max(0, 1 - use.days / MANY_DAYS)
-        scored.append((likeness + signs + GENRE * _genre_fit(reading, history.site_notes(site)), site, events))
+        scored.append((likeness + signs, site, events))
     scored.sort(key=lambda each: (-each[0], each[1]))
     odds = np.exp((np.array([score for score, _, _ in scored]) - NO_SITE) / SPREAD)
     return [
@@ -116,6 +135,26 @@ def find_leads(reading: Reading, history: History, habits: Sequence[Habit], embe
         for odd, (score, site, events) in zip(odds, scored[:MOST_LEADS], strict=False)
         if score >= NO_SITE - 2 * SPREAD
     ]
+
+
+def _excluded_by_name(reading: Reading, habits: Sequence[Habit], sites: list[str], embedder: Embedder) -> list[str]:
+    """In "never buy from Acme" the name may be a shop's as well as a maker's."""
+    return [
+        site
+        for habit in habits
+        if habit.source == "user" and habit.enabled and (habit.key, habit.op) == (BRAND, "not")
+        if applies(habit, reading.intent.subject or reading.topic, embedder)
+        for site in sites_called(values_of(habit), sites)
+    ]
+
+
+def _sources(reading: Reading, habits: Sequence[Habit], things: Sequence[Event], embedder: Embedder) -> list[str]:
+    """Where this kind of thing was bought, or where the channel or artist that is alluded to is a favourite."""
+    bought = products_like(reading.intent.subject, kept_things(things), embedder).same
+    favourites = list(filter(is_favourite, habits))
+    alluded = [it for slot in reading.slots if slot.sort == "choice" for it in habits_for(slot, favourites, embedder)]
+    sites = Counter([*(event.site for event in bought), *(habit.site for habit in alluded)])
+    return [site for site, _ in sites.most_common(CANDIDATES) if site]
 
 
 def _narrowed(uses: dict[str, SiteUse], kind: str, embedder: Embedder) -> tuple[dict[str, SiteUse], bool]:

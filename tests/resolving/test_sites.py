@@ -93,3 +93,28 @@ def test_a_site_that_is_ruled_out_is_not_chosen_by_the_rules_or_by_a_model(agent
     reply = {"goal": "list", "subject": "lamp", "sites": ["wares.example"], "start_url": "https://wares.example/"}
     with model_server(Reading=reply) as server, Agent(**server.settings) as with_model:
         assert site_for(with_model, "find a lamp, but not on Wares") == "site"
+
+
+def house_hunting():
+    """The only site with habits of filtering is one for homes. Orders came from a file, with no pages."""
+    homes = "https://homes.example/for-sale/find?area=7"
+    for day in range(1, 7):
+        title = "Houses for sale in Ely | Homes"
+        yield from sitting(f"2025-03-{day * 3:02}T10:00", (homes, title), (f"{homes}&max_price=250000", title))
+    for month, title in enumerate(["Barko Dry Dog Food, 7 kg", "Volta AA Batteries", "Fino Dish Soap"] * 3, 1):
+        order = {"action": "purchase", "site": "wares.example", "title": title, "price": 19, "currency": "EUR"}
+        yield order | {"time": f"2025-{month:02}-01T10:00Z"}
+
+
+def test_a_site_is_chosen_for_what_was_got_there_and_not_for_its_habits_alone(agent):
+    agent.memory().add(house_hunting())
+    expected = {
+        "find dog food within my usual budget": "wares.example",
+        "find a tent within my usual budget": "site",
+        "find a tent": "site",
+        "show me houses": "homes.example",
+    }
+    assert {text: site_for(agent, text) for text in expected} == expected
+    agent.memory().remember("never buy from Wares")
+    assert site_for(agent, "find dog food") == "site"
+    assert site_for(agent, "find dog food on Wares") == "wares.example"

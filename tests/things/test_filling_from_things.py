@@ -79,6 +79,7 @@ def kim(tmp_path_factory, embedder):
         ("find shampoo within my budget", {"filter-price": 9}),
         ("find my usual shampoo", {"attribute-product": "Corvina Herbal Shampoo, Paraben Free, 250 ml"}),
         ("find videos from my usual channel", {"attribute-channel": "Goal Mouth"}),
+        ("find videos from my favourite baking channel", {"attribute-channel": "Crumb"}),
         ("find baking videos from the channel I watch the most", {"attribute-channel": "Crumb"}),
     ],
 )
