@@ -32,6 +32,8 @@ FOR_A_VIEW = {"thing": -0.45, "view": 0.0, "side": -0.55, "passage": -0.6}
 # Below it, a page is a passage, or wrong in two ways at once.
 LEAST_PRIOR = -0.59
 KIND_WEIGHT, DEED_WEIGHT, EARLIER_STATE, SINGLED_OUT, RECENCY = 0.25, 0.3, -0.22, 0.3, 0.06
+# Of two pages that match alike, a person goes back to the one that they did not turn down.
+DISLIKED = -0.2
 
 
 @dataclass
@@ -175,6 +177,8 @@ def _prior(pointer: Pointer, stop: Stop) -> float:
     is_done = pointer.deed in stop.deeds or (pointer.deed == "search" and bool(stop.reached_by or stop.choices))
     if pointer.deed and is_done == pointer.undone:
         score -= DEED_WEIGHT
+    if stop.event.disliked and pointer.deed != "review":
+        score += DISLIKED
     return score
 
 

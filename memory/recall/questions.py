@@ -8,18 +8,23 @@ from datetime import UTC, datetime
 from asusual.core.events import Event
 from asusual.core.history import Entries
 from asusual.core.meanings import keep_meaning
+from asusual.core.text import mentions
 from asusual.core.vocabulary import senses
 from asusual.memory.gist import event_text, searched_for, terms_held, wanted_terms
 from asusual.memory.ledger import Ledger
 from asusual.memory.recall.pointer import read_pointer
 from asusual.memory.recall.search import LEAST_COSINE, LEAST_COSINE_IN_TIME, MOST_COMPARED, Search
+from asusual.memory.things.titles import KIND
 from asusual.memory.when import Span, read_time
 
 # About half a second of reading. A heavy user's month fits.
 MOST_READ = 20_000
 # Entries without the words are embedded: so many of a deed or a time, or so many of the nearest.
 MOST_OTHERS, MOST_NEAR = 100, 10
-_ACTIONS = {"keep": ("click", "submit", "check"), "search": ("search", "type", "visit")}
+_ACTIONS = {"keep": ("click", "submit", "check"), "search": ("search", "type", "visit"), "review": ("review", "visit")}
+# The kinds of work that the importers give, by what one does with them.
+_WORKS = {"listen": ("song", "podcast", "audiobook"), "watch": ("video", "film", "series"), "read": ("book",)}
+_VERB = re.compile(r"\b(?:did|have|had) (?:i|we) (?:ever |already |last )?(?P<word>(?P<stem>\w{3,}?)e?)\b")
 _EVER = Span(datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC))
 
 
@@ -31,6 +36,8 @@ class _Question:
     place: str | None
     """Where a thing was kept, such as the cart."""
     kind: str | None
+    works: tuple[str, ...]
+    """The kinds of work that its verb is for."""
 
     def asks_for(self, event: Event) -> bool:
         """Whatever its subject."""
@@ -41,8 +48,17 @@ class _Question:
             return event.action != "visit" and kept is not None and self.place in (None, kept)
         if self.deed == "search":
             return event.action in ("search", "type") or bool(searched_for(event))
+        if self.deed == "review" and event.rating is not None:
+            return True
         # With no deed named, the pages tell what was looked at, and the clicks between them would only repeat it.
         return event.action == self.deed if self.deed else event.target is None
+
+    def is_of_kind(self, event: Event) -> bool:
+        if self.works and KIND in event.attributes:
+            return event.attributes[KIND] in self.works
+        marks = senses("recall.marks")
+        kinds = [kind for kind in ([self.kind] if self.kind else self.works) if kind in marks]
+        return not self.deed and any(terms_held(marks[kind], [event]) for kind in kinds)
 
 
 class Questions:
@@ -62,9 +78,10 @@ class Questions:
         holders = self._ledger.episodes.by_id(self._ledger.episodes.newest_with(wanted, MOST_COMPARED))
         events += self._ledger.events.by_id([id for stored in holders for id in stored.episode.event_ids])
         entries = _distinct(self._titled([event for event in events if question.asks_for(event)]), now)
-        if question.kind and not question.deed:
-            marks = set(senses("recall.marks")[question.kind])
-            entries = [event for event in entries if terms_held(marks, [event])] or entries
+        of_kind = list(filter(question.is_of_kind, entries))
+        if question.works and not (of_kind or wanted):
+            return Entries(others=entries[:MOST_OTHERS], is_whole=is_whole)
+        entries = of_kind or entries
         if not wanted:
             return Entries(found=entries, is_whole=is_whole)
         found = {event.id: event for event in entries if terms_held(wanted, [event]) == {*wanted}}
@@ -97,14 +114,19 @@ class Questions:
 def _read(text: str, now: datetime) -> _Question:
     pointer, when, place = read_pointer(text, now), read_time(text, now), keep_meaning(text)
     deed = "keep" if place else next((name for name in senses("recall.deeds") if _names(text, name)), pointer.deed)
-    return _Question(" ".join(pointer.subject), when.readings[0] if when else None, deed, place, pointer.kind)
+    verb = found["word"] if (found := _VERB.search(text.lower())) else ""
+    subject = " ".join(word for word in pointer.subject if word != verb)
+    works = next((kinds for name, kinds in _WORKS.items() if verb.startswith(name)), ())
+    # Any page is read, so that verb alone does not ask for books.
+    works = works if verb != "read" or mentions(text, "book") else ()
+    return _Question(subject, when.readings[0] if when else None, deed, place, pointer.kind, works)
 
 
 def _names(question: str, deed: str) -> bool:
     """After "did I" a verb is in its plain form, with which the listed "searching" and "buying" begin."""
-    verb = re.search(r"\b(?:did|have|had) (?:i|we) (?:ever |already |last )?(\w{3,}?)e?\b", question.lower())
+    verb = _VERB.search(question.lower())
     return verb is not None and any(
-        form.startswith(verb[1]) for form in senses("recall.deeds")[deed] if " " not in form
+        form.startswith(verb["stem"]) for form in senses("recall.deeds")[deed] if " " not in form
     )
 
 

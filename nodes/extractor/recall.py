@@ -60,9 +60,10 @@ def _entry(event: Event, request: Request) -> str:
     notes = [
         event.attributes.get("channel") or event.attributes.get("artist") or event.attributes.get("author"),
         None if event.price is None else f"{event.price:.2f} {event.currency or ''}".strip(),
+        None if event.rating is None else f"rated {event.rating:g} of 5",
         "returned" if event.returned else None,
         "by the agent" if event.by_agent else None,
     ]
     said = f"{event.action} “{clip(what or event.url or '', LONGEST_ENTRY)}”"
-    noted = "".join(f", {clip(note, LONGEST_ENTRY)}" for note in notes if note)
+    noted = "".join(f", {clip(note, LONGEST_ENTRY)}" for note in notes if note and not what.endswith(note))
     return f"{day.day} {day:%B %Y}, {event.site or 'unknown site'}: {said}{noted}"

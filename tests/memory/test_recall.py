@@ -120,3 +120,36 @@ def test_a_model_is_given_every_entry_with_its_price_and_no_browser_opens():
         result = agent.run("how much did I pay in November 2025?")
     assert (result.status, result.answer, result.steps) == ("done", "220 in all.", [])
     assert "found 15 entries:" in server.requests[0].user and server.requests[0].user.count("”, 10.00") == 14
+
+
+def work(day, title, kind, **more):
+    return page(f"2025-11-{day:02}T20:00", title, f"works.example/{kind}/{day}") | {"attributes": {"kind": kind}} | more
+
+
+def test_a_question_is_answered_with_the_kind_of_work_that_it_is_about(agent):
+    works = [work(3, "Low Tide", "song"), work(4, "The Quarry", "film", rating=4), work(5, "Salt Roads", "book")]
+    agent.memory().add([*works, page("2025-11-06T09:00", "Pear tart", "pots.example/1"), *ORDERS[-2:]])
+
+    def listed(question):
+        answer = agent.resolve(question, now=NOW).answer.partition("These lack")[0]
+        return [line.split("“")[1].split("”")[0] for line in answer.splitlines() if line.startswith("- ")]
+
+    expected = {
+        "what did I listen to in November?": ["Low Tide"],
+        "what did I watch in November?": ["The Quarry"],
+        "which books did I read in November?": ["Salt Roads"],
+        "which films did I rate?": ["The Quarry"],
+        "what did I listen to in December?": [],
+        "have I ever bought espresso beans?": ["Espresso beans 1 kg"],
+    }
+    assert {question: listed(question) for question in expected} == expected
+
+
+def test_a_page_that_was_disliked_is_gone_back_to_only_if_no_other_fits(agent):
+    agent.memory().add([work(3, "Choosing a kayak", "video"), work(9, "Kayak and canoe myths", "video", liked=False)])
+    assert recall_first(agent, "the kayak video I watched") == "https://works.example/video/3"
+    assert recall_first(agent, "the canoe video I watched") == "https://works.example/video/9"
+
+
+def recall_first(agent, request):
+    return agent.memory().recall(request, k=1, now=NOW)[0].urls[0]
