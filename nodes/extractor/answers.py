@@ -40,6 +40,8 @@ _SIGN_OFF = (
     r"(?:,? (?:please|pls|thanks|thank you|i (?:think|guess)|(?:is|would be) (?:fine|@praise)|(?-i:ones?|this time)))*"
     r"(?:(?<!\b\w\.\w)[.!]+)?$"
 )
+# In a name, a word of grammar has a capital or only joins the others: "Fruit of the Loom".
+_LOOSE_WORD = r"\b(?-i:(?=[a-z]{2}))(?!(?:and|of|the)\b)(?:@grammar|@superlatives)\b"
 _BOUNDS = {"price": "lte", "duration": "lte", "distance": "lte", "rating": "gte", "reviews": "gte", "party": "eq"}
 _ANSWERED = {"source": "user", "confidence": 1.0, "hard": True, "answered": True, "why": "your answer"}
 
@@ -141,6 +143,18 @@ def _in_own_words(answer: str, blank: Constraint) -> list[Constraint]:
     return [blank.model_copy(update=change)]
 
 
+def _was_understood(answered: Constraint) -> bool:
+    """Words that are no value, such as "same as last time" for a brand or "cheap" for a price, must not last."""
+    sort = sort_of(answered.key)
+    if answered.via or sort not in ("choice", "size", *_BOUNDS):
+        return True
+    if sort in _BOUNDS:
+        return any(map(str.isdigit, "".join(answered.texts)))
+    return all(
+        _is_value(text) and is_a(text, r".*[^\W_].*") and not holds(text, _LOOSE_WORD) for text in answered.texts
+    )
+
+
 def habits_from_answers(request: Request, resolution: Resolution) -> list[Habit]:
     """What to save so that the same question is not asked again. `resolution` is the one made with the answers."""
     site = next((str(each.value) for each in resolution.constraints if each.kind == "site"), None)
@@ -149,10 +163,7 @@ def habits_from_answers(request: Request, resolution: Resolution) -> list[Habit]
     for constraint in resolution.constraints:
         if not constraint.answered or constraint.kind == "episode" or constraint.id == "location-to":
             continue
-        # A sentence that was not understood must not be applied to every later request.
-        if sort_of(constraint.key) in ("choice", "size", *_BOUNDS) and not (
-            constraint.via or all(map(_is_value, constraint.texts))
-        ):
+        if not _was_understood(constraint):
             continue
         # A budget or a brand for one sort of thing says nothing about another.
         topical = bool(subject) and constraint.kind in ("filter", "attribute", "site")

@@ -18,7 +18,7 @@ _UNIT = r"(?:@amounts.units*|@amounts.currencies*)"
 _AMOUNT = (
     r"(?:(?P<label>@amounts.labels*):?\s*(?:of |is )?)?(?:(?P<before>@amounts.before*)\s*|between |from (?=\S+ to ))?"
     rf"(?P<sign>[$€£¥₹])?(?<![\w:./])(?P<low>{_NUMBER})"
-    rf"(?:(?:{_UNIT})?(?:\s*[-–]\s*| to |(?P<and> and ))[$€£¥₹]?(?P<high>{_NUMBER}))?(?![\d:]|\.\d)"
+    rf"(?:(?:{_UNIT})?(?:\s*[-–]\s*| to |(?P<and> and ))[$€£¥₹]?(?P<high>{_NUMBER}))?(?!\d|[.:]\d)"
     rf"(?P<plus>\+)?(?:[\s-]?(?P<unit>{_UNIT}))?(?P<plus_after>\+)?(?: (?P<after>@amounts.after*))?"
     rf"(?(after)(?: (?P<late_unit>{_UNIT}))?)(?!\w)"
 )

@@ -120,3 +120,9 @@ def test_nothing_is_invented_from_another_sort_of_thing(walker):
 def test_a_page_s_options_are_counted_in_the_evidence(walker):
     resolution = walker.asks("add trail shoes to my cart", needs=[Need(key="Size", options=["8", "9", "12"])])
     assert values(resolution)["attribute-size"] == "9"
+
+
+@pytest.mark.parametrize("dearest", ["Offer accepted at $79: oak stool", "Oak stool, $79 plus postage"])
+def test_a_cap_covers_what_was_paid_whatever_follows_the_price(person, dearest):
+    person.did(diary("seats.example", "purchase: Pine stool, $55", "purchase: Ash stool, $60", f"purchase: {dearest}"))
+    assert values(person.asks("find a stool within my budget")) == {"filter-price": 80}

@@ -3,14 +3,14 @@
 import pytest
 
 from asusual import Agent, InputError
-from asusual.core.constraints import Constraint
-from asusual.nodes.extractor.answers import read_answer
+from asusual.core.constraints import Constraint, Intent, Request, Resolution
+from asusual.nodes.extractor.answers import habits_from_answers, read_answer
 from asusual.nodes.reading.preferences import read_message
 
 from support.catalogue import SEARCH, catalogue, story
 from support.command import invoke
 from support.model_server import model_server
-from support.resolving import diary
+from support.resolving import NOW, diary
 from support.scripted import ROLES
 
 ON = " on shop.example"
@@ -206,3 +206,20 @@ def test_remember_uses_the_model_without_the_history_and_can_take_a_statement_ba
 def test_an_answer_is_read_for_its_value(key, answer, read):
     blank = Constraint(kind="attribute", key=key, value="")
     assert [each.describe() for each in read_answer(answer, blank, [], [])] == read
+
+
+@pytest.mark.parametrize(
+    ("key", "answer", "kept"),
+    [
+        ("brand", "Leaf of the Vine", ["Leaf of the Vine"]),
+        ("brand", "norda", ["norda"]),
+        ("brand", "Same as last time", []),
+        ("brand", "?", []),
+        ("price", "about 40", [40]),
+        ("price", "cheap", []),
+    ],
+)
+def test_an_answer_that_names_no_value_is_not_kept_for_later(key, answer, kept):
+    found = read_answer(answer, Constraint(kind="attribute", key=key, value=""), [], [])
+    resolution = Resolution(intent=Intent(goal="list", summary="socks", subject="socks"), constraints=found)
+    assert [each.value for each in habits_from_answers(Request(text="socks", now=NOW), resolution)] == kept

@@ -69,6 +69,10 @@ def limits_for(slot: Slot, observations: Sequence[Observation], subject: str) ->
 def _amounts(source: Observation) -> list[Amount]:
     """The most telling last: the first in the text, or one that is for a single unit. A title's numbers are specs."""
     amounts = [] if is_thing(source.event) else list(reversed(amounts_in(source.text)))
+    # What was paid is no floor, though "$24 plus postage" reads like one.
+    amounts = [
+        it._replace(op="eq") if source.dealt and (it.measure, it.op) == ("price", "gte") else it for it in amounts
+    ]
     amounts.sort(key=lambda each: holds(source.text[each.end :], r"^(?:/| @evidence.per_unit)"))
     price = source.event.price
     return amounts + ([Amount("price", "eq", price, price, source.event.currency, 0, 0)] if price else [])
