@@ -91,7 +91,7 @@ def test_a_site_that_is_ruled_out_is_not_chosen_by_the_rules_or_by_a_model(agent
     agent.memory().add(shopping("other.example", month=4)[:9])
     assert site_for(agent, "find a lamp, but not on Wares") == "other.example"
     reply = {"goal": "list", "subject": "lamp", "sites": ["wares.example"], "start_url": "https://wares.example/"}
-    with model_server(Reading=reply) as server, Agent(**server.settings) as with_model:
+    with model_server(extractor=reply) as server, Agent(**server.settings) as with_model:
         assert site_for(with_model, "find a lamp, but not on Wares") == "site"
 
 
