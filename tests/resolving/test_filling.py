@@ -126,3 +126,10 @@ def test_a_page_s_options_are_counted_in_the_evidence(walker):
 def test_a_cap_covers_what_was_paid_whatever_follows_the_price(person, dearest):
     person.did(diary("seats.example", "purchase: Pine stool, $55", "purchase: Ash stool, $60", f"purchase: {dearest}"))
     assert values(person.asks("find a stool within my budget")) == {"filter-price": 80}
+
+
+def test_a_purchase_that_does_not_name_its_kind_counts_if_it_costs_the_same(person):
+    stools = [f"purchase: Wooden kitchen stool, ${price}" for price in (50, 55, 60)]
+    others = ["purchase: Wooden bar seat, three legs, $69", "purchase: Wooden kitchen table, $105"]
+    person.did(diary("seats.example", *stools, *others))
+    assert values(person.asks("find a stool within my budget")) == {"filter-price": 70}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from asusual.core.habits import Op
 from asusual.core.text import mentions, singular, stems
+from asusual.memory.things.kinds import SAME_PRICE
 from asusual.memory.things.titles import is_thing
 from asusual.nodes.extractor.filling.candidates import Candidate
 from asusual.nodes.extractor.filling.observations import Observation, days_of, weight_of
@@ -105,7 +106,10 @@ def _on_scale(slot: Slot, scale: Scale, figures: list[Figure], subject: str) -> 
     taken = dealt if len(dealt) >= ENOUGH_DEALS or (scale.measure, op) == ("price", "lte") else seen
     own_kind = [each for each in taken if mentions(each.source.text, "".join(stems(subject)[-1:]))]
     if scale.measure == "price" and len(own_kind) >= ENOUGH_DEALS and not is_thing(own_kind[0].source.event):
-        taken = own_kind
+        # A purchase told in a sentence often leaves its kind unnamed. If it costs the same, it is taken for one.
+        paid = [each.amount.high for each in own_kind]
+        low, high = min(paid) / SAME_PRICE, max(paid) * SAME_PRICE
+        taken = [it for it in taken if it in own_kind or (it.source.on_topic and low <= it.amount.high <= high)]
     asked = _commonest([each for each in figures if each.asked and (op == "eq" or each.amount.op in (op, "between"))])
     ranged = holds(slot.name, "@amounts.ranges")
     if asked and (found := _asked_for(asked[0], taken, op)):
