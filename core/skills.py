@@ -234,5 +234,14 @@ def _filled(step: SkillStep, values: Mapping[str, str], spelled: Mapping[str, st
 
     then = step.then.model_copy(update={"address": put(step.then.address, spelled), "message": put(step.then.message)})
     texts = {name: put(getattr(step, name)) for name in ("name", "group", "row", "old")}
-    value = put(step.value, spelled if step.kind == "navigate" else values)
+    value = put(step.value, spelled if step.kind == "navigate" else _unframed(step.value or "", values))
     return step.model_copy(update=texts | {"value": value, "words": list(map(put, step.words)), "then": then})
+
+
+def _unframed(template: str, values: Mapping[str, str]) -> Mapping[str, str]:
+    """A value may come with the words that the template puts around it, which must not stand twice."""
+    found = SLOT.search(template)
+    if not found or found[1] not in values:
+        return values
+    start, end = template[: found.start()], template[found.end() :]
+    return {**values, found[1]: values[found[1]].removeprefix(start).removesuffix(end)}

@@ -12,6 +12,7 @@ from typing import Literal, TypeVar
 from asusual.core.skills import SkillSlot, SkillStep
 from asusual.core.templates import find_phrase, slot
 from asusual.core.text import stems
+from asusual.memory.gist import topic
 from asusual.memory.skills.stays import Move
 
 Value = TypeVar("Value", bound=Hashable)
@@ -19,6 +20,7 @@ Value = TypeVar("Value", bound=Hashable)
 # Each doing counts this much of the next newer one, so a habit changes after two or three that differ.
 DECAY = 0.75
 MOST_DOINGS = 12
+FEWEST_FRAMED = 3  # two texts may start alike by chance
 _NUMBER = re.compile(r"(?P<before>\D{0,4}?)(?P<number>-?\d[\d.,]*)(?P<after>\D{0,12})")
 _DATE_FORMATS = ("%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%Y/%m/%d", "%d %b %Y", "%b %d, %Y")
 
@@ -142,7 +144,21 @@ def _typed(label: str, moves: list[Move | None], slots: Slots) -> str:
         found = slots.add(label, "number", [each["number"] if each else None for each in figures])
         found.default = found.default if len(found.values) == 1 else None  # a sum that has differed is asked for
         return affix[0] + slot(found.name) + affix[1]
-    return slots.within(values) or slot(slots.add(label, "text", values).name)
+    return slots.within(values) or _in_usual_frame(label, values, slots) or slot(slots.add(label, "text", values).name)
+
+
+def _in_usual_frame(label: str, values: list[str | None], slots: Slots) -> str | None:
+    """For texts that differ but for words which the user always puts around them, as in "[bug] ⟨title⟩"."""
+    texts = [value for value in values if value]
+    start, middles, end = varying_parts(texts)
+    if usual(texts) or len(set(texts)) < FEWEST_FRAMED or not all(map(str.strip, middles)):
+        return None
+    # Part of one word, such as an address's host, is no frame. Nor is a figure, such as a dialling code.
+    start, end = start[: start.rfind(" ") + 1], end[end.find(" ") :] if " " in end else ""
+    if not topic(f"{start} {end}") or re.search(r"\d", start + end):
+        return None
+    inner = [value[len(start) : len(value) - len(end)] if value else None for value in values]
+    return start + slot(slots.add(label, "text", inner).name) + end
 
 
 def _date_format(given: list[tuple[str, datetime]]) -> tuple[str, list[int]] | None:

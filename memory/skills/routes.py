@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from asusual.core.skills import Outcome, SkillStep
-from asusual.core.templates import SLOT, find_phrase, path_segments, slot
+from asusual.core.templates import SLOT, find_phrase, path_segments, query_pairs, slot
 from asusual.memory.skills.addresses import address_pattern, common_address
 from asusual.memory.skills.alignment import Slots, line_up, usual, varying_parts
-from asusual.memory.skills.stays import Stay
+from asusual.memory.skills.stays import Hop, Stay
 
 MOST_PAGES_BACK = 3
 # A page from which this share of the doings set out is taken to list them all.
@@ -22,7 +22,7 @@ def route_to(
     stays: Sequence[Stay], urls: Sequence[str], slots: Slots, search_url: str | None, back: int = 0
 ) -> list[SkillStep] | None:
     """Steps that reach `urls`, which are of the stays' pages. None if the doings show no way that can be repeated."""
-    wizard = usual([bool(stay.entry and stay.entry.is_change) for stay in stays])
+    wizard = usual([bool(stay.entry and (stay.entry.is_change or _hands_on(stay.entry))) for stay in stays])
     tried = Slots()
     if not wizard and (address := common_address(urls, tried)):
         # A site may answer to any name in an address. A link with that name shows that the thing exists.
@@ -41,6 +41,12 @@ def route_to(
         steps = line_up([hop.moves for hop in hops], slots)
         return [*before, *_arriving(steps, urls)] if before and steps else None
     return _by_name(stays, urls, slots, search_url)
+
+
+def _hands_on(hop: Hop) -> bool:
+    """The page was opened for what had been typed on the one before, so its bare address would not do."""
+    carried = {value for _, value in query_pairs(hop.after or "")}
+    return any(move.kind == "type" and move.value in carried for move in hop.moves)
 
 
 def by_link(stays: Sequence[Stay], slots: Slots, *, from_one_page: bool = False) -> list[SkillStep] | None:

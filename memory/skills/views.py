@@ -20,6 +20,7 @@ FEWEST_DAYS = 3  # twice may be chance
 FEWEST_PART_VALUES = 3
 LONGEST_SUBJECT = 6  # words
 _GAP = "⟨⟩"
+_TITLE_PIECES = re.compile(r": | [|–—·-] ")
 
 _Kind = tuple[str, str]
 """A page's title and path, with a gap for its subject."""
@@ -30,7 +31,10 @@ def view_jobs(stays: Sequence[Stay], search_url: str | None) -> Iterator[Job]:
     for kind, found in _by_kind(stays).items():
         refined = [(stay, subject) for stay, subject in found if _is_refined(stay)]
         # A page that is also passed through on the way to others is seldom refined, and yet has its usual view.
-        is_habit = _days(refined) >= FEWEST_DAYS and 3 * len(refined) >= len(found)
+        # One that only led to another of its kind, as a folder leads to a subfolder, does not count at all.
+        parents = {id(stay.previous) for stay, _ in found if stay.link}
+        looked_at = sum(id(stay) not in parents for stay, _ in found)
+        is_habit = _days(refined) >= FEWEST_DAYS and 3 * len(refined) >= looked_at
         chosen = (refined if is_habit else found)[:MOST_DOINGS]
         subjects, slots = [subject for _, subject in chosen], Slots()
         if _days(chosen) < FEWEST_DAYS:
@@ -131,6 +135,8 @@ def _subjects(stay: Stay) -> Iterator[str]:
     """What the page may be about: the texts that both its title and the way to it hold."""
     moves = stay.entry.moves if stay.entry else []
     given = [*(move.value or move.name for move in moves), *(value for _, value in query_pairs(stay.url))]
+    # A link may say more than the title does, as "Open the folder Taxes" leads to "Folder: Taxes".
+    given += [piece for piece in _TITLE_PIECES.split(stay.title) if stay.link and find_phrase(stay.link, piece)]
     for text in dict.fromkeys([*given, *path_segments(stay.url)]):
         if not 0 < len(words(text)) <= LONGEST_SUBJECT or is_id(text):
             continue

@@ -95,3 +95,31 @@ def test_a_job_done_once_or_by_an_agent_is_no_skill():
 def test_a_skill_keeps_its_id_when_the_job_is_done_again():
     before = {skill.id for skill in learned(history(BASE))}
     assert {skill.id for skill in learned([*history(BASE), *logs_harvest(1, BASE, "4", "Plums")])} == before
+
+
+def test_a_form_keeps_the_page_that_hands_it_a_value_and_the_words_that_are_always_added():
+    def orders(days_ago, seed, phone):
+        first = [("/seeds", "Seeds | Plots"), ("type", "textbox", "Variety", seed), ("submit", "button", "Go on")]
+        fields = [("type", "textbox", "Note", f"{seed[::-1]} for spring"), ("type", "textbox", "Phone", phone)]
+        second = [(f"/order?seed={seed}", "Order | Plots"), *fields, ("submit", "button", "Order"), ("/", "Plots")]
+        return sitting(days_ago, BASE, *first, *second)
+
+    doings = [orders(3, "kale", "0163 2901 a"), orders(9, "leek", "0163 2902 b"), orders(20, "pea", "0163 2903 c")]
+    (skill,) = [each for each in learned([event for doing in doings for event in doing]) if each.changes_site]
+    for note in ("early", "early for spring"):
+        steps = skill.filled({"variety": "bean", "note": note, "phone": "0207 1"})
+        assert [step.value for step in steps if step.value] == [f"{BASE}/seeds", "bean", "early for spring", "0207 1"]
+
+
+def test_a_usual_view_is_learned_behind_a_link_that_says_more_than_its_title():
+    def opens(days_ago, number, name, *more):
+        top = [("/", "Plots"), ("click", "link", "Folders"), ("/folder/1", "Folder: All | Plots")]
+        inner = [("click", "link", f"Look inside {name}"), (f"/folder/{number}", f"Folder: {name} | Plots")]
+        return sitting(days_ago, BASE, *top, *inner, *more)
+
+    events = []
+    for at, name in enumerate(["Seeds", "Tools", "Rota"]):
+        ordered = ("click", "link", "Oldest"), (f"/folder/{at + 2}?order=age", f"Folder: {name} | Plots")
+        events += [*opens(2 + at, at + 2, name, *ordered), *opens(10 + at, at + 2, name)]
+    expected = ["open plots.example/folder/1", 'click "Look inside ⟨name⟩"', 'click "Oldest"']
+    assert expected in [steps_of(skill) for skill in learned(events)]
