@@ -3,6 +3,7 @@
 import _thread
 import asyncio
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -29,8 +30,11 @@ def test_ctrl_c_cancels_the_work_although_it_cannot_end_a_wait():
             ended.append("cancelled")
             raise
 
+    # A job that a shell starts in the background ignores the signal.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         loop.call(work())
+    signal.signal(signal.SIGINT, before)
     loop.close()
     assert ended == ["cancelled"]
 

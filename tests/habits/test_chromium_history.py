@@ -1,4 +1,6 @@
 import asyncio
+import sqlite3
+from contextlib import closing
 from urllib.parse import parse_qs, urlsplit
 
 from asusual.core.page import Action
@@ -21,8 +23,12 @@ async def shop_by_hand(settings, profile, url):
 
 def test_a_history_file_that_chromium_wrote_gives_the_next_run_its_sort_and_filter(agent, shop, settings, tmp_path):
     asyncio.run(shop_by_hand(settings, tmp_path / "profile", shop.url))
+    history = tmp_path / "profile" / "Default" / "History"
+    # At this test's pace, each choice would pass for a page rewriting its own address.
+    with closing(sqlite3.connect(history)) as database, database:
+        database.execute("UPDATE visits SET visit_time = visit_time - (100 - id) * 10000000")
 
-    report = agent.memory("robin").import_file(tmp_path / "profile" / "Default" / "History")
+    report = agent.memory("robin").import_file(history)
     result = agent.run("show me jackets", user="robin")
 
     assert report.added >= 9

@@ -12,6 +12,7 @@ from asusual import Agent, InputError, SettingsError, StorageError
 from asusual.evals.bench.load_runs import browse
 from asusual.evals.bench.load_users import others_in, serve
 from asusual.evals.sites.server import free_port
+from asusual.graphs import pipeline
 from asusual.graphs.runtime import MOST_IMPORTS
 from asusual.memory import runlog
 from asusual.memory.ledger.connections import MOST_CONNECTIONS
@@ -47,22 +48,23 @@ def test_a_worker_does_not_go_on_in_its_old_browser_after_another_has_taken_the_
 
 def test_a_worker_that_was_taken_for_dead_does_not_act_when_it_wakes(engine, monkeypatch):
     asleep, wake = threading.Event(), threading.Event()
-    begin = runlog.RunLog.begin
+    begin = pipeline._begin
 
-    def doze(log, *arguments):
+    def doze(context):
         if not asleep.is_set():
             asleep.set()
             wake.wait(120)
-        begin(log, *arguments)
+        return begin(context)
 
-    monkeypatch.setattr(runlog.RunLog, "begin", doze)
+    monkeypatch.setattr(pipeline, "_begin", doze)
     monkeypatch.setattr(runlog, "SILENCE_S", 0)
     with counter() as site, worker(engine) as slow, worker(engine) as other, ThreadPoolExecutor() as pool:
         run_id = slow.run(ORDER, start_url=site.url).run_id
         dozing = pool.submit(slow.resume, run_id, True)
         assert asleep.wait(120)
-        assert other.resume(run_id).status == "done"
+        taken_over = other.resume(run_id)
         wake.set()
+        assert taken_over.status == "done", taken_over.questions
         with pytest.raises(InputError, match="taken over"):
             dozing.result()
         assert len(site.posts()) == 1 and slow.result(run_id).status == "done"
