@@ -88,8 +88,9 @@ def main() -> None:
     try:
         cli()
     except AsusualError as error:
-        # A note is the reason of a run that had already changed something, and holds the error's own words.
-        err.print(plain("\n".join(getattr(error, "__notes__", [])) or error), style="red")
+        # A run that had changed something notes that, around the error's own words. LangGraph's notes name a node.
+        account = next((note for note in getattr(error, "__notes__", []) if str(error) in note), error)
+        err.print(plain(account), style="red")
         sys.exit(BAD_INPUT)
     except KeyboardInterrupt:
         sys.exit(NOT_DONE)
