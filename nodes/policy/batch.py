@@ -70,9 +70,14 @@ def _place(page: Page) -> tuple[str, ...]:
 
 def _by_label(action: Action, page: Page) -> Action:
     label = (action.target and action.target.name) or ""
-    named = [e for e in page.elements if (words(e.name) or e.name) == (words(label) or label) and not e.covered]
+    named = [e for e in page.elements if (words(e.name) or e.name) == (words(label) or label)]
+    if named and all(e.covered for e in named):
+        raise Unusable(f"'{label}' is covered by something that has to be closed first")
+    named = [e for e in named if not e.covered]
     if action.kind in ("type", "edit"):
         named = [e for e in named if e.role in _FIELD_ROLES]
+    if action.kind == "select":
+        named = [e for e in named if e.options] or named
     if action.kind in ("check", "uncheck"):
         named = [e for e in named if e.checked is not None] or named
     named = [e for e in named if not e.hidden] or named
