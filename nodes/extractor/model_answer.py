@@ -14,9 +14,14 @@ async def check_answer(resolution: Resolution, request: Request, evidence: Evide
     if _asks_for_change(await rules.extract(request, evidence), is_question=intent.goal == "recall"):
         # The two readings disagree, so neither is acted on.
         resolution.answer, intent.not_understood = None, [intent.summary[:QUOTED_REQUEST]]
-    elif intent.goal == "recall" and not (has_history(evidence) or request.previous):
+    elif intent.goal == "recall" and not (has_history(evidence) or _has_entries(evidence) or request.previous):
         resolution.answer = None
     return resolution
+
+
+def _has_entries(evidence: Evidence) -> bool:
+    entries = evidence.entries
+    return bool(entries and (entries.found or entries.similar or entries.others))
 
 
 def _asks_for_change(by_rule: Resolution, *, is_question: bool) -> bool:

@@ -5,11 +5,13 @@ the events that it cites bear it out.
 """
 
 from collections.abc import Sequence
+from urllib.parse import urlsplit
 
 from asusual.core.constraints import Constraint
 from asusual.core.events import Event
 from asusual.core.habits import Habit, Kind
 from asusual.core.sites import on_site
+from asusual.memory.habits.tally import MIN_SUPPORT
 from asusual.nodes.common.choices import same_choice
 from asusual.nodes.common.habits import candidates_of, direction_of, from_habit, habits_at
 from asusual.nodes.common.vetoes import is_vetoed
@@ -65,6 +67,10 @@ def _earlier(preference: Preference, prompt: Prompt) -> Constraint | None:
 def _place(event: Event) -> tuple[str | None, str | None]:
     """The site and the control: the same word typed into another field is another choice."""
     return event.site, event.target.name if event.target else None
+
+
+def _path(event: Event) -> str:
+    return urlsplit(event.url or "").path
 
 
 class ConstraintBuilder:
@@ -188,8 +194,21 @@ class ConstraintBuilder:
             counted = not inferred.habit_id and same_value(inferred, from_habit(habit, hard=True))
             same_key = same_choice(inferred.kind, inferred.key, habit.kind, habit.key)
             if habit.enabled and same_key and (edited or counted):
-                return None if is_split(habit) else self._from_habit(habit, hard=inferred.hard)
+                if is_split(habit):
+                    return inferred if self._is_settled_on_its_page(inferred, habit) else None
+                return self._from_habit(habit, hard=inferred.hard)
         return None if is_vetoed(inferred, self._habits) else inferred
+
+    def _is_settled_on_its_page(self, inferred: Constraint, habit: Habit) -> bool:
+        """Counted over a site, two lists that are each sorted their own way look like one habit that is split."""
+        shown = [event for line in self._prompt.lines.values() for event in line if event.site == habit.site]
+        cited = [event for event in shown if event.id in inferred.evidence]
+        pages = {_path(event) for event in cited}
+        if len(pages) != 1 or len({event.time.date() for event in cited}) < MIN_SUPPORT:
+            return False
+        rivals = [each for each in candidates_of(habit) if not same_value(each, inferred)]
+        found = [borne_out(rival, shown, self._said) for rival in rivals]
+        return all(each and pages.isdisjoint(map(_path, each[1])) for each in found)
 
     def _is_about(self, habit: Habit) -> bool:
         return any(holds_words(self._request.text, topic) for topic in habit.topics)

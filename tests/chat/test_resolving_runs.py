@@ -10,6 +10,7 @@ from asusual import Agent
 from asusual.nodes.retriever.search import MemoryRetriever
 from asusual.tools.embedder import Embedder
 
+from support import plots
 from support.command import invoke
 from support.model_server import model_server
 from support.pages import serve
@@ -88,7 +89,7 @@ def test_a_models_answer_is_not_done_in_place_of_a_change_or_without_a_history()
     with model_server() as server, Agent(**server.settings, ingest_model="none") as agent:
         agent.memory().add(diary("gloves.example", *GLOVES))
 
-        def run(goal, request, user="default"):
+        def run(goal, request, user="me"):
             server.scripts["extractor"] = {"goal": goal, "answer": "All set."}
             result = agent.run(request, user=user)
             return result.status, result.answer
@@ -96,7 +97,7 @@ def test_a_models_answer_is_not_done_in_place_of_a_change_or_without_a_history()
         assert run("recall", "add a lamp to my cart") == ("failed", None)
         assert run("none", "delete the draft that I wrote") == ("failed", None)
         assert run("recall", "did I buy gloves?", user="newcomer") == ("failed", None)
-        assert run("recall", "summarise what I bought this year") == ("done", "All set.")
+        assert run("recall", "summarise what I have bought") == ("done", "All set.")
         assert run("recall", "what do I usually add to my wish list?") == ("done", "All set.")
         assert run("none", "merci beaucoup") == ("done", "All set.")
 
@@ -114,3 +115,22 @@ def test_a_langchain_embedder_takes_the_place_of_the_default():
         resolution = agent.resolve("gloves under $20 at gloves.example")
     assert [each.value for each in resolution.constraints] == ["gloves.example", 20]
     assert "Rigger gloves, size 9" in embedded
+
+
+@pytest.mark.parametrize(("other_list", "asked"), [("/orders", []), ("/stock", ["sort"])])
+def test_a_split_habit_is_settled_by_the_page_only_if_its_rival_belongs_to_another(other_list, asked):
+    def sorts(days_ago, path, label):
+        steps = [(path, path), ("click", "link", label), (f"{path}?sort={label.lower()}", path)]
+        return plots.sitting(days_ago, "https://depot.example", *steps)
+
+    def reading(prompt):
+        cites = re.findall(r'(e\d+) [^\n]*click link "Oldest"', prompt.user)
+        sort = {"words": "as usual", "basis": "alluded", "cites": cites, "kind": "sort", "key": "sort"}
+        return {"goal": "list", "sites": ["depot.example"], "constraints": [sort | {"op": "eq", "values": ["Oldest"]}]}
+
+    with model_server(extractor=reading) as server, Agent(**server.settings, ingest_model="none") as agent:
+        for day in range(2, 10, 2):
+            agent.memory().add([*sorts(day, "/stock", "Oldest"), *sorts(day + 1, other_list, "Newest")])
+        resolution = agent.resolve("show the stock at the depot as usual", now=plots.NOW)
+    assert [question.id for question in resolution.questions] == asked
+    assert ("Oldest" in [each.value for each in resolution.constraints]) == (not asked)
