@@ -49,7 +49,7 @@ def _operand(action: Action, element: Element | None, page: Page, steps: list[St
     typed = [(e.name, e.value) for e in loose if e.value and element.form is None]
     opener = None
     if is_in_popup(element):
-        others = (step.action for step in reversed(steps) if step.action.kind == "click")
+        others = (s.action for s in reversed(steps) if s.action.kind == "click" and s.verdict.outcome != "blocked")
         opener = next((each.row for each in others if each.row and each.row != action.row), None)
     return [urlsplit(page.url).fragment, action.row, ticked, typed, opener]
 
