@@ -204,7 +204,7 @@ class Action(BaseModel):
     row: str | None = None
     """The element's `row`."""
     value: str | None = None
-    """The URL, text, option, key, direction, file or tool name."""
+    """The URL, text, option, key, direction, file or tool name. For a click, `right` opens the context menu."""
     old: str | None = None
     """For `edit`: the passage of the field that `value` replaces. None adds `value` at the end."""
     onto: int | None = None

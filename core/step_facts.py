@@ -10,6 +10,7 @@ from asusual.core.execution import Step
 from asusual.core.outline import OutlineLine, outline_lines
 from asusual.core.page import Action, Element, Exchange, Item, Page
 from asusual.core.sites import on_site, site_of
+from asusual.core.text import root, words
 from asusual.core.vocabulary import says
 
 # These go into every later checkpoint and prompt.
@@ -58,6 +59,13 @@ def own_writes(before: Page, after: Page) -> list[Exchange]:
 def is_beacon(exchange: Exchange) -> bool:
     """A report on the visitor, which some sites send to their own origin."""
     return says(urlsplit(exchange.url).path, "outcomes.beacons")
+
+
+def is_complaint(message: str, action: Action) -> bool:
+    """After a button named "Deny", "Request denied" only repeats what was asked for."""
+    asked = set(map(root, words((action.target and action.target.name) or "")))
+    own = re.sub(r"[^\W\d_]+ed\b", lambda word: "" if root(word[0].casefold()) in asked else word[0], message)
+    return says(own, "outcomes.failures")
 
 
 def without_numbers(line: str) -> str:

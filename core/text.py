@@ -42,5 +42,6 @@ def mentions(text: str, phrase: str) -> bool:
 
 
 def root(word: str) -> str:
-    """The same for "leaks", "leaking" and "leaked"."""
-    return _DOUBLED.sub(r"\1", _ENDING.sub("", singular(word))) if word.isalpha() else word
+    """The same for "leaks", "leaking" and "leaked", and for "deny" and "denied"."""
+    word = singular(f"{word[:-3]}y" if word.endswith("ied") and word[4:] else word) if word.isalpha() else word
+    return _DOUBLED.sub(r"\1", _ENDING.sub("", word)) if word.isalpha() else word

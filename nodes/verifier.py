@@ -8,7 +8,7 @@ from asusual.core.fingerprint import address, content
 from asusual.core.locating import find_again
 from asusual.core.page import Action, Element, Exchange, Page
 from asusual.core.sites import on_site, site_of
-from asusual.core.step_facts import is_beacon
+from asusual.core.step_facts import is_beacon, is_complaint
 from asusual.core.text import mentions, words
 from asusual.core.vocabulary import says, terms
 
@@ -121,7 +121,7 @@ def _complaint(action: Action, before: Page, after: Page) -> Verdict | None:
         own_words = message
         for name in filter(None, names):
             own_words = own_words.replace(name, " ")
-        if says(own_words, "outcomes.failures") and not says(own_words, "outcomes.empty_results"):
+        if is_complaint(own_words, action) and not says(own_words, "outcomes.empty_results"):
             return Verdict(outcome="wrong_effect", seen=f"the page says {_quoted(message)}")
     return None
 

@@ -5,7 +5,7 @@ from urllib.parse import unquote_plus
 from asusual.core.constraints import Constraint
 from asusual.core.execution import Situation, Step
 from asusual.core.page import Element, Exchange, Page
-from asusual.core.step_facts import is_beacon
+from asusual.core.step_facts import is_beacon, is_complaint
 from asusual.core.text import mentions
 from asusual.core.vocabulary import says
 
@@ -43,7 +43,7 @@ def was_accepted(step: Step) -> bool:
     writes = real_writes(step)
     answered = all(write.status is not None and write.status < FIRST_ERROR_STATUS for write in writes)
     own = [line for line in step.appeared if not any(value in line for value in step.entered.values() if value[3:])]
-    complained = any(says(line, "outcomes.failures") or says(line, "obstacle.login") for line in own)
+    complained = any(is_complaint(line, step.action) or says(line, "obstacle.login") for line in own)
     return step.verdict.outcome == "worked" and answered and bool(writes or step.stored) and not complained
 
 

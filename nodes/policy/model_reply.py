@@ -15,15 +15,27 @@ from asusual.nodes.common.prompt_sections import LONGEST_TEXT
 from asusual.nodes.common.skills import by_alias
 
 Verb = Literal[
-    "click", "check", "uncheck", "hover", "type", "enter", "edit", "select", "press", "drag",
+    "click", "right_click", "check", "uncheck", "hover", "type", "enter", "edit", "select", "press", "drag",
     "open", "back", "wait", "scroll", "read_list", "upload", "tool", "skill", "find", "more",
 ]  # fmt: skip
 
 MOST_ACTIONS = 15
-_ON_A_CONTROL = ("click", "check", "uncheck", "hover", "type", "enter", "edit", "select", "drag", "upload")
+_ON_A_CONTROL = (
+    "click",
+    "right_click",
+    "check",
+    "uncheck",
+    "hover",
+    "type",
+    "enter",
+    "edit",
+    "select",
+    "drag",
+    "upload",
+)
 _MAY_NAME_A_CONTROL = ("press", "scroll", "read_list", "open")
 _TAKES_TEXT = ("type", "enter", "edit")
-_KINDS = {"enter": "type", "open": "navigate", "read_list": "read"}
+_KINDS = {"right_click": "click", "enter": "type", "open": "navigate", "read_list": "read"}
 _DEFAULT_VALUES = {"scroll": "down", "press": "Enter"}
 _EXPECTED: dict[str, Any] = {
     "type": "value",
@@ -67,6 +79,8 @@ def action_of(order: Order, situation: Situation) -> Action:
         fields, element, label = {"value": _address(order, element, situation)}, None, None
     elif order.do == "tool":
         fields = _tool_call(order.value, situation)
+    elif order.do == "right_click":
+        fields = {"value": "right"}
     elif order.do == "drag":
         fields = {"onto": _numbered(order.value, situation).id}
     elif order.do == "upload" and order.value not in situation.job.files:

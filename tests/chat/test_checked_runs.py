@@ -169,6 +169,22 @@ def test_one_button_may_be_used_on_two_rows_but_not_twice_on_one():
         assert (len(site.posts()), result.steps[-1].verdict.outcome) == (2, "blocked")
 
 
+def test_a_right_click_opens_the_page_s_own_menu():
+    page = "<button oncontextmenu=\"said.textContent = 'More ways'; return false\">Leeks</button><p id=said>"
+    policy = [{"actions": [{"do": "right_click", "on": "Leeks"}]}, {"then": "fail"}]
+    with running({"/": page}, Intent(), policy=policy) as (result, _, _):
+        assert result.steps[-1].appeared == ["Leeks | More ways"]
+
+
+@pytest.mark.parametrize(("button", "outcome"), [("Deny", "worked"), ("Approve", "wrong_effect")])
+def test_a_message_that_repeats_the_button_is_no_refusal(button, outcome):
+    send = "fetch('/rule', {method: 'POST'}).then(() => said.textContent = 'Request denied')"
+    routes = {"/": f'<button onclick="{send}">{button}</button><p id=said role=status>', "/rule": ""}
+    policy = [{"actions": [{"do": "click", "on": button}]}, {"then": "fail"}]
+    with running(routes, Intent(), policy=policy) as (result, _, _):
+        assert result.steps[-1].verdict.outcome == outcome
+
+
 def test_a_search_is_not_the_change_that_was_asked_for():
     routes = {
         "/": "<form action=/found><input type=search name=q aria-label=Search></form>",

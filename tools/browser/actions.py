@@ -89,7 +89,7 @@ class Actions:
             await self._hands.hover(place)
             await self._hands.ask(place, "focus")
         else:
-            await self._hands.click(place)
+            await self._hands.click(place, right=action.value == "right")
 
     async def _hover(self, action: Action) -> None:
         await self._hands.hover((await self._control(action))[0])

@@ -62,12 +62,12 @@ class Hands:
                 await self._settle()
         raise Refusal("covered", "something comes over the control when the mouse is on it")
 
-    async def click(self, place: Place) -> None:
+    async def click(self, place: Place, *, right: bool = False) -> None:
         point = await self.hover(place)
-        button = {**point, "button": "left", "clickCount": 1}
+        button = {**point, "button": "right" if right else "left", "clickCount": 1}
         await self._input(
             "Input.dispatchMouseEvent",
-            [button | {"type": "mousePressed", "buttons": 1}, button | {"type": "mouseReleased"}],
+            [button | {"type": "mousePressed", "buttons": 2 if right else 1}, button | {"type": "mouseReleased"}],
         )
 
     async def press(self, chord: str) -> None:
