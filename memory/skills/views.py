@@ -67,6 +67,9 @@ def _plain(stays: list[Stay], subjects: list[str | None], slots: Slots) -> list[
     address = common_address(urls, Slots(), subjects=subjects)
     if not (address and SLOT.search(address)):
         return None
+    # Pages that share nothing but the host are the site's sections, and no other name would lead anywhere.
+    if not query_pairs(address) and all(map(SLOT.fullmatch, path_segments(address))):
+        return None
     return by_link(stays, slots, from_one_page=True) or [opening(common_address(urls, slots, subjects=subjects) or "")]
 
 

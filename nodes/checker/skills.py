@@ -76,7 +76,8 @@ def _fault_in_action(wanted: SkillStep, step: Step) -> str | None:
     else:
         is_same = (action.kind, action.value, action.submit) == (wanted.kind, wanted.value, wanted.submit)
         is_same |= action.kind == "navigate" and wanted.role == "link" and bool(name)
-        is_same &= not stems(name) or _holds(name, wanted.name)
+        heading = action.target.group if action.target and wanted.kind == "type" else None
+        is_same &= not stems(name) or _holds(f"{name} | {heading or ''}", wanted.name)
     where = f"{name} | {action.row} | {action.target and action.target.group}"
     if not is_same or not all(mentions(where, phrase) for phrase in wanted.words):
         return f"{action.describe()} was done instead"

@@ -123,3 +123,9 @@ def test_a_usual_view_is_learned_behind_a_link_that_says_more_than_its_title():
         events += [*opens(2 + at, at + 2, name, *ordered), *opens(10 + at, at + 2, name)]
     expected = ["open plots.example/folder/1", 'click "Look inside ⟨name⟩"', 'click "Oldest"']
     assert expected in [steps_of(skill) for skill in learned(events)]
+
+
+def test_a_site_s_sections_are_no_kind_of_page():
+    visits = enumerate(["Tags", "Users", "Badges", "Help"], 1)
+    events = [event for days, name in visits for event in sitting(days, BASE, (f"/{name.lower()}/", f"{name} | Plots"))]
+    assert learned(events) == []

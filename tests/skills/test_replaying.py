@@ -6,7 +6,7 @@ from asusual import Agent
 from asusual.skill_wording import skills_in
 
 from support.pages import serve
-from support.plots import JOBS, NOW, history, model_taking, plots
+from support.plots import JOBS, NOW, history, model_taking, plots, sitting
 from support.scripted import ROLES
 
 TAKE = "Take the water butt job"
@@ -128,3 +128,29 @@ def test_a_run_that_typed_a_password_is_not_kept():
         for request in ("type Word=marrow", "type Name=marrow"):
             assert approving(agent, request, start_url=gate.url).status == "done"
         assert [skill.origin.request for skill in agent.memory("me").skills()] == ["type Name=marrow"]
+
+
+def test_a_form_is_replayed_with_unlabelled_fields_and_a_menu_that_stays_open(agent):
+    menu = """<div style="position: relative"><button type=button aria-expanded=false id=opener_
+      onclick="this.ariaExpanded = true; crops.hidden = false; event.stopPropagation()">Extras</button>
+      <div id=crops role=listbox aria-label=Extras hidden
+        style="position: absolute; height: 9em; width: 20em; background: tan">
+      <div role=option onclick="also.value = 'Kale'; event.stopPropagation()">Kale</div></div></div>
+      <script>onclick = () => { crops.hidden = true; opener_.ariaExpanded = false }</script>"""
+    with plots() as site:
+        site.extra = (
+            f"<div><input type=date name=when></div>{menu}<input type=hidden id=also name=also>"
+            "<div><label>Bed <select name=bed><option>North<option>South</select></label></div><p style='height: 9em'>"
+        )
+        moves = [
+            ("type", "textbox", "Date", "2026-01-07"),
+            ("click", "button", "Extras"),
+            ("click", "option", "Kale"),
+            ("select", "combobox", "Bed", "South"),
+            ("submit", "button", "Record"),
+        ]
+        page = ("/log", "Log | Plots")
+        agent.memory("me").teach("sow kale as planned", sitting(1, site.url, page, *moves, page))
+        result = approving(agent, "sow kale as planned")
+    assert result.status == "done", result.reason
+    assert [(sent["when"], sent["also"], sent["bed"]) for sent in site.sent] == [("2026-01-08", "Kale", "South")]

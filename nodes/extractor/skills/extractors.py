@@ -71,8 +71,9 @@ class SkillExtractor:
         if not (fits or preferences or plain.intent.question):
             site = next((each.value for each in plain.constraints if each.kind == "site"), None)
             learned = (it for it in skills if it.source == "history" and not (is_read and _habits_know(it, plain)))
-            # A page of the past is no usual view.
-            learned = (it for it in learned if it.changes_site or plain.intent.goal != "revisit")
+            # A view is neither a page of the past nor an action on an item.
+            is_no_view = any(each.kind in ("episode", "terminal_action") for each in plain.constraints)
+            learned = (it for it in learned if it.changes_site or not is_no_view)
             found = (fit_by_meaning(skill, request.text, request.now, self._embedder) for skill in learned)
             fits = [fit for fit in found if fit and _is_grounded(fit, site if is_read else None)]
         best = self._best(fits)

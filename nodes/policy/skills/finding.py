@@ -55,13 +55,13 @@ def _by_name(step: SkillStep, page: Page, is_exact: bool) -> list[Element]:
     alike = [each for each in named if is_named(each.name, step.name)]
     same = [each for each in alike if each.name.casefold() == step.name.casefold()]
     named = same or (alike if len({each.name for each in alike}) == 1 else [])
-    if not named and not is_exact:  # a history may give a control's tooltip, or its icon's name
+    if not named and not is_exact:  # a history may give a control's tooltip, placeholder, icon or type
         named = [
             each
             for each in page.elements
             if _suits(each, step, is_exact)
-            and mentions(f"{each.icon} | {each.hint}", step.name)
-            and not stems(each.name)
+            and mentions(f"{each.icon} | {each.hint} | {each.input_type}", step.name)
+            and (not stems(each.name) or (each.role in _FIELDS and is_named(each.group, step.name)))
         ]
     if step.words:
         return [each for each in named if all(mentions(each.row or each.group or "", it) for it in step.words)]
@@ -73,7 +73,9 @@ def _by_name(step: SkillStep, page: Page, is_exact: bool) -> list[Element]:
         ]
         return [each for each in named if each.row == step.row] or (named if len({e.row for e in named}) == 1 else [])
     # With no row on record, a control that belongs to one of a list's rows is not the one that was meant.
-    return [each for each in named if each.item is None or not step.changes]
+    # The button of the form that was just typed in is, even where that form ends a list.
+    typed_in = {each.form for each in page.elements if each.focused and each.role in _FIELDS and each.value} - {None}
+    return [each for each in named if each.item is None or not step.changes or each.form in typed_in]
 
 
 def _suits(element: Element, step: SkillStep, is_exact: bool) -> bool:

@@ -69,6 +69,12 @@ def _action(step: SkillStep, page: Page, since: list[Step], *, is_exact: bool) -
 def _choose(step: SkillStep, page: Page, since: list[Step], action: Action) -> Action:
     """From a list, from a menu that may have to be opened first, or from a field's suggestions."""
     label, value = step.name or "", step.value or ""
+    covered = next((each for each in page.elements if each.covered and is_named(each.name, label)), None)
+    if covered and not since and any(each.expanded for each in page.elements):
+        # A menu of several choices stays open after one. A click into a text field closes it and changes nothing.
+        free = (e for e in page.elements if e.role == "textbox" and e.form == covered.form)
+        if field := next((each for each in free if not (each.covered or each.hidden)), None):
+            return aimed_at(field, Action(kind="click", expect=Expectation(kind="nothing")))
     offering = [e for e in page.elements if mentions(f"{e.name} | {e.group} | {e.hint}", label) and not e.covered]
     for menu in offering:
         if option := next((each for each in menu.options if is_named(each.label, value)), None):
