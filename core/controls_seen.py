@@ -36,6 +36,7 @@ def control_seen(action: Action, before: Page, after: Page, request: str) -> Con
         place=[each for each in twins if each.group == element.group].index(element),
         look=look_of(element),
         is_secret=element.input_type == "password",
+        is_entry=element.opener is not None,
         message=message,
     )
 

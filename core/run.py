@@ -55,6 +55,8 @@ class ControlSeen(BaseModel):
     place: int = 0
     look: str = ""
     is_secret: bool = False
+    is_entry: bool = False
+    """It is one of the entries of a menu."""
     message: str | None = None
     """The first that came up afterwards."""
 

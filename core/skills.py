@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote, urlsplit
 from pydantic import BaseModel, Field
 
 from asusual.core.page import ActionKind, Element, Risk
-from asusual.core.templates import SLOT, fill
+from asusual.core.templates import SLOT, fill, slot
 from asusual.core.text import stems
 
 # A site that is down fails a skill once or twice. One that has changed fails it every time.
@@ -99,7 +99,10 @@ class SkillStep(BaseModel):
         if self.kind == "navigate":
             address = urlsplit(self.value or "")
             return f"open {unquote((self.value or '').removeprefix(f'{address.scheme}://'))}"
-        if self.kind in ("type", "edit"):
+        if self.kind == "edit":
+            change = f'replace "{self.old}" with' if self.old else "add"
+            return f'{change} "{self.value}" in {name}{within}'
+        if self.kind == "type":
             return f'type "{self.value}" in {name}{within}{", and press Enter" * self.submit}'
         if self.kind == "select":
             return f'choose "{self.value}" from {name}{within}'
@@ -170,7 +173,11 @@ class Skill(BaseModel):
 
     def filled(self, values: Mapping[str, str]) -> list[SkillStep]:
         spelled = {each.name: each.in_address(values[each.name]) for each in self.slots if each.name in values}
-        return [_filled(step, values, spelled) for step in self.steps]
+        # A step was pinned because nothing explained its value. A new value comes from the request.
+        new = {slot(each.name) for each in self.slots if each.name in values and values[each.name] not in each.values}
+        explained = {each for each in new if each not in (self.wording or "")}
+        steps = [s.model_copy(update={"is_pinned": False}) if {s.value, s.name} & explained else s for s in self.steps]
+        return [_filled(step, values, spelled) for step in steps]
 
 
 class SkillCall(BaseModel):

@@ -5,7 +5,7 @@ Every list here has one entry for each doing, newest first, with None where that
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from datetime import datetime
 from typing import Literal, TypeVar
 
@@ -72,7 +72,7 @@ class Slots:
             given = [value for value in values if value]
             default = None if kind == "name" else usual(given)
             why = f"{given.count(default)} of your last {len(given)} times" if default else ""
-            found = SkillSlot(name=self._free(name), kind=kind, default=default, why=why)
+            found = SkillSlot(name=free_name(name, self.all), kind=kind, default=default, why=why)
             self._found.append((found, values))
         for value, spelling in zip(values, spellings or values, strict=True):
             if value and spelling and (spellings or not found.known(value)):
@@ -88,10 +88,12 @@ class Slots:
                 return template
         return None
 
-    def _free(self, label: str) -> str:
-        name = " ".join(re.findall(r"[^\W_]+", label.lower())[:3]) or "value"
-        taken = {each.name for each in self.all}
-        return next(each for each in (name, *(f"{name} {n}" for n in range(2, len(taken) + 2))) if each not in taken)
+
+def free_name(label: str, slots: Iterable[SkillSlot]) -> str:
+    """A name for a slot, after its control's label, that none of these has."""
+    name = " ".join(re.findall(r"[^\W_]+", label.lower())[:3]) or "value"
+    taken = {each.name for each in slots}
+    return next(each for each in (name, *(f"{name} {n}" for n in range(2, len(taken) + 2))) if each not in taken)
 
 
 def line_up(doings: Sequence[Sequence[Move]], slots: Slots) -> list[SkillStep]:

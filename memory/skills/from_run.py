@@ -21,10 +21,12 @@ from asusual.core.text import mentions, words
 from asusual.core.vocabulary import says
 from asusual.memory.scrub import scrub
 from asusual.memory.skills.addresses import is_id
+from asusual.memory.skills.alignment import free_name
 from asusual.memory.urls.address import split
 from asusual.memory.when import read_time
 
 LONGEST_REQUEST = 1000  # characters; nobody says a longer one twice
+MOST_UNSPELLED = 6  # a model has to fill each
 _UNREPEATABLE = ("tool", "upload", "drag")
 _LOOKING = ("wait", "scroll", "hover", "read")
 _CHOICES = ("option", "radio", "menuitemradio", "checkbox", "switch", "tab")
@@ -46,6 +48,8 @@ def skill_from_run(run: Run, answer: str | None, habits: Iterable[Habit]) -> Ski
     kept = [_step(step, run.books.controls.get(step.number, ControlSeen()), values) for step in steps]
     _pin(run, steps, kept)
     wording = with_slots(request, values)
+    slots += _unspelled_slots(run, steps, kept, slots)
+    values = {each.name: next(iter(each.values)) for each in slots}
     is_personal = job.intent.goal != "other" or any(c.source != "request" and c.kind != "site" for c in job.constraints)
     is_dated = read_time(request, job.request.now) is not None or says(request, "request.dates")
     return Skill(
@@ -137,11 +141,7 @@ def _slots(run: Run, steps: list[Step], request: str) -> list[SkillSlot]:
     def add(label: str, text: str | None, kind: str) -> None:
         said = find_phrase(request, text or "")
         if text and said and said.start() and not any(mentions(" ".join(each), text) for each in found):
-            taken = [each.name for each in found.values()]
-            name = " ".join(words(label)[:3]) or "value"
-            name = next(
-                each for each in (name, *(f"{name} {n}" for n in range(2, len(taken) + 2))) if each not in taken
-            )
+            name = free_name(label, found.values())
             value = text if kind == "text" else said[0]
             found[words(text)] = SkillSlot.model_validate({"name": name, "kind": kind, "values": {value: value}})
 
@@ -157,6 +157,20 @@ def _slots(run: Run, steps: list[Step], request: str) -> list[SkillSlot]:
         if action.target and (action.target.role in _CHOICES or not _changes(step)) and action.kind != "type":
             add("choice", None if action.kind == "select" or seen.words else action.target.name, "name")
     return list(found.values())
+
+
+def _unspelled_slots(run: Run, steps: list[Step], kept: list[SkillStep], taken: list[SkillSlot]) -> list[SkillSlot]:
+    """Puts slots in the steps for what the request says in other words, such as a date. Only a model can fill them."""
+    found: list[SkillSlot] = []
+    for step, own in zip(steps, kept, strict=True):
+        is_entry = own.role in _CHOICES[:3] or run.books.controls.get(step.number, ControlSeen()).is_entry
+        field = "value" if own.kind in ("type", "select") else "name" if own.kind == "click" and is_entry else None
+        text = getattr(own, field) if field else None
+        if field and text and not re.search(r"⟨|\{\{", text) and len(found) < MOST_UNSPELLED:
+            name = free_name(_name(step) if field == "value" else "choice", [*taken, *found])
+            found.append(SkillSlot(name=name, values={text: text}))
+            setattr(own, field, slot(name))
+    return found
 
 
 def _name(step: Step) -> str:

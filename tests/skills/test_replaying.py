@@ -5,6 +5,7 @@ import pytest
 from asusual import Agent
 from asusual.skill_wording import skills_in
 
+from support.model_server import agreeing, model_server
 from support.pages import serve
 from support.plots import JOBS, NOW, history, model_taking, plots, sitting
 from support.scripted import ROLES
@@ -154,3 +155,23 @@ def test_a_form_is_replayed_with_unlabelled_fields_and_a_menu_that_stays_open(ag
         result = approving(agent, "sow kale as planned")
     assert result.status == "done", result.reason
     assert [(sent["when"], sent["also"], sent["bed"]) for sent in site.sent] == [("2026-01-08", "Kale", "South")]
+
+
+def test_a_model_replaces_a_value_that_the_request_said_in_other_words(site, agent):
+    fields = [("Weight", "4"), ("Day", "2026-01-05")]
+    typing = [{"do": "type", "on": label, "value": value} for label, value in fields]
+    scripts = {
+        "extractor": {"goal": "other", "outcomes": ["The harvest is recorded"]},
+        "policy": {"actions": [*typing, {"do": "click", "on": "Record"}], "then": "finish"},
+        "checker": agreeing("Day: 2026-01-05"),
+    }
+    first, start_url = "Record 4 kilos for the fifth", f"{site.url}/log"
+    with model_server(**scripts) as model, Agent(allowed_sites=["127.0.0.1"], **model.settings) as taught:
+        assert approving(taught, first, start_url=start_url).status == "done"
+        values = [{"slot": "weight", "value": "7"}, {"slot": "day", "value": "2026-01-06"}]
+        model.scripts["extractor"] |= {"skill": "k1", "values": values, "skill_does_all": True}
+        model.scripts["checker"] = agreeing("Day: 2026-01-06")
+        other = approving(taught, "Record 7 kilos for the sixth", start_url=start_url)
+    assert (other.status, other.model_calls) == ("done", 2)
+    assert approving(agent, first, start_url=start_url).status == "done"
+    assert [(sent["weight"], sent["day"][-1]) for sent in site.sent] == [("4", "5"), ("7", "6"), ("4", "5")]

@@ -151,7 +151,7 @@ def _is_grounded(fit: Fit, site: object) -> bool:
 
 def _resolution(fit: Fit, request: Request, plain: Resolution) -> Resolution | None:
     try:
-        call = call_of(fit.skill, fit.values, request.now)
+        call = call_of(fit.skill, (fit.skill.origin.values if fit.skill.origin else {}) | fit.values, request.now)
     except ValueError:
         return None
     changes = fit.skill.changes_site
