@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from asusual.core.skills import Skill, SkillSlot
+from asusual.core.templates import SLOT
 from asusual.tools.chat.prompting import clip
 
 LONGEST_STEPS = 700  # characters
@@ -10,7 +11,12 @@ MOST_EXAMPLES = 3
 
 
 def by_alias(skills: Sequence[Skill]) -> dict[str, Skill]:
-    return {f"k{number}": skill for number, skill in enumerate(skills, 1)}
+    return {f"k{number}": skill for number, skill in enumerate(filter(_suits_other_requests, skills), 1)}
+
+
+def _suits_other_requests(skill: Skill) -> bool:
+    """A pinned step that no slot can change holds one run's choice, such as the first row of that day."""
+    return all(SLOT.fullmatch(step.value or step.name or "") for step in skill.steps if step.is_pinned)
 
 
 def skill_lines(skills: Sequence[Skill]) -> Iterator[str]:

@@ -19,6 +19,7 @@ from asusual.core.sites import site_of
 from asusual.core.skills import call_of
 from asusual.core.text import mentions
 from asusual.nodes.common.choices import journey_end, same_choice
+from asusual.nodes.common.skills import by_alias
 from asusual.nodes.extractor.draft import Draft, constraint_id
 from asusual.nodes.extractor.model_answer import check_answer
 from asusual.nodes.extractor.model_constraints import ConstraintBuilder, page_of
@@ -60,8 +61,9 @@ class ModelExtractor:
             prompts.append(Prompt(request, evidence, share))
             return prompts[-1].text + extra
 
-        system = joined(SYSTEM_WITH_HISTORY if has_history(evidence) else SYSTEM, SKILLS if evidence.skills else None)
-        reading = await self._chat.attempt(system, write, ReadingWithSkill if evidence.skills else Reading)
+        skills = by_alias(evidence.skills)
+        system = joined(SYSTEM_WITH_HISTORY if has_history(evidence) else SYSTEM, SKILLS if skills else None)
+        reading = await self._chat.attempt(system, write, ReadingWithSkill if skills else Reading)
         return reading, prompts[-1]
 
     async def _look_up(self, need: Need, request: Request, evidence: Evidence) -> Resolution:

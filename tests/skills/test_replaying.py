@@ -111,6 +111,8 @@ def test_the_policy_calls_a_skill_as_one_action_of_a_longer_task(taught, site, m
 def test_a_choice_that_the_request_does_not_explain_is_replayed_only_on_the_same_page(site, model, agent):
     with Agent(allowed_sites=["127.0.0.1"], **model.settings) as taught:
         assert approving(taught, "Take the second job", start_url=site.url).status == "done"
+        taught.resolve("Take the third job")
+        assert "Take the second job" not in model.asked("extractor")[-1].user
     site.jobs.insert(0, "Sweep the shed")
     result = approving(agent, "Take the second job")
     assert (result.status, len(site.sent)) == ("failed", 1)
