@@ -114,7 +114,7 @@ def find_leads(
         genre = _genre_fit(reading, notes)
         is_related = likeness >= ON_TOPIC or same_noun or (genre > 0 and not use.sells)
         # A habit of filtering flats is no reason to look for a tent there. Only a shop's search may find anything.
-        if wants_thing and not is_related and not (use.sells and notes and notes.search):
+        if wants_thing and events and not is_related and not (use.sells and notes and notes.search):
             known = 0
         signs = trust * known + DEALT * dealt + NAMESAKE * (site in namesakes) + SAME_NOUN * same_noun * bool(known)
         signs += GENRE * genre + HAS_THING * (site in sources)

@@ -17,7 +17,7 @@ def test_graph_is_listed_and_takes_no_path_code_or_user():
     listed = json.loads((Path(__file__).parents[2] / "langgraph.json").read_text())["graphs"]
     assert listed["eval"] == "asusual.evals.graph:graph"
     taken = build_eval().get_input_jsonschema()["properties"]
-    assert set(taken) == {"suite", "node", "conditions", "only", "limit", "all", "resolve_only"}
+    assert set(taken) == {"suite", "node", "conditions", "only", "limit", "all", "resolve_only", "repeat"}
 
 
 async def test_what_a_client_adds_to_the_input_or_the_config_is_ignored(home, tmp_path):

@@ -7,7 +7,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from asusual.cli import importing
+from asusual.cli import importing, recording
 from asusual.core.errors import InputError
 from asusual.tools.recorder import session
 
@@ -66,7 +66,7 @@ def test_record_keeps_what_was_seen_until_ctrl_c(agent, monkeypatch):
 
     monkeypatch.setattr(session, "Recorder", partial(Interrupted, headless=True))
     with serve({"/": "<title>Maps</title><body onload=\"fetch('/shown')\">"}) as site:
-        assert "1 event added" in run(importing.record, site.url.removeprefix("http://"), "--user", "sam")
+        assert "1 event added" in run(recording.record, site.url.removeprefix("http://"), "--user", "sam")
     assert [(event.url, event.title) for event in agent.memory("sam").events()] == [(site.url + "/", "Maps")]
 
 
@@ -75,7 +75,7 @@ def test_record_keeps_what_was_seen_until_ctrl_c(agent, monkeypatch):
     [
         (importing.import_history, [], "nothing to import"),
         (importing.import_history, ["--profile", "Work"], "Add --browser"),
-        (importing.record, ["file:///etc"], "not a web address"),
+        (recording.record, ["file:///etc"], "not a web address"),
     ],
 )
 def test_bad_arguments_say_what_to_give(command, arguments, message):
