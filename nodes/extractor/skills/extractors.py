@@ -155,6 +155,9 @@ def _resolution(fit: Fit, request: Request, plain: Resolution) -> Resolution | N
     except ValueError:
         return None
     changes = fit.skill.changes_site
+    usual_sorts = (c for c in plain.constraints if c.kind == "sort" and c.hard and c.source == "history")
+    if not changes and not all(_is_applied(each, call) for each in usual_sorts):
+        return None  # the request asks for the usual order, and this view does not have it
     assumed = [f"I took “{remark}” as a remark that does not change the task." for remark in fit.remarks]
     assumed += [f"I took “{fit.verb}” to mean your usual: {call.describe()}."] if fit.verb else []
     assumed += (
