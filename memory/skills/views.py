@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from urllib.parse import unquote
 
+from asusual.core.meanings import keep_meaning
 from asusual.core.skills import SkillStep
 from asusual.core.templates import SLOT, find_phrase, path_segments, query_pairs
 from asusual.core.text import words
@@ -43,8 +44,14 @@ def view_jobs(stays: Sequence[Stay], search_url: str | None) -> Iterator[Job]:
             subjects = [None] * len(chosen)
         doings = [stay for stay, _ in chosen]
         steps = _refined(doings, subjects, slots, search_url) if is_habit else _plain(doings, subjects, slots)
-        if steps:
+        if steps and not (is_habit and usual(list(map(_next_link, doings)))):
             yield Job(kind, doings, steps, slots.all, support=len(refined if is_habit else found))
+
+
+def _next_link(stay: Stay) -> str | None:
+    """A link that left the address as it was may have set the view too. Without it, the view is not the usual one."""
+    last = next((hop.moves[-1] for hop in stay.hops if hop.is_change), None)
+    return last.name if last and last.is_link and not keep_meaning(last.name) else None
 
 
 def _days(found: Sequence[tuple[Stay, str | None]]) -> int:

@@ -129,3 +129,13 @@ def test_a_site_s_sections_are_no_kind_of_page():
     visits = enumerate(["Tags", "Users", "Badges", "Help"], 1)
     events = [event for days, name in visits for event in sitting(days, BASE, (f"/{name.lower()}/", f"{name} | Plots"))]
     assert learned(events) == []
+
+
+def test_no_view_is_learned_without_a_link_that_always_follows_and_leaves_no_trace_in_the_address():
+    def views(*more):
+        ordered = [("/beds", "Beds | Plots"), ("click", "link", "Oldest"), ("/beds?order=age", "Beds | Plots")]
+        events = [event for days in (2, 5, 9) for event in sitting(days, BASE, ("/", "Plots"), *ordered, *more)]
+        return [skill for skill in learned(events) if not skill.changes_site]
+
+    assert views()
+    assert not views(("click", "link", "Mine"), ("/beds?order=age", "Beds | Plots"))
