@@ -44,7 +44,8 @@ def view_jobs(stays: Sequence[Stay], search_url: str | None) -> Iterator[Job]:
             subjects = [None] * len(chosen)
         doings = [stay for stay, _ in chosen]
         steps = _refined(doings, subjects, slots, search_url) if is_habit else _plain(doings, subjects, slots)
-        if steps and not (is_habit and usual(list(map(_next_link, doings)))):
+        links = [_next_link(stay) for stay in doings] if is_habit else []
+        if steps and usual(links) is None:
             yield Job(kind, doings, steps, slots.all, support=len(refined if is_habit else found))
 
 
