@@ -43,5 +43,8 @@ def mentions(text: str, phrase: str) -> bool:
 
 def root(word: str) -> str:
     """The same for "leaks", "leaking" and "leaked", and for "deny" and "denied"."""
-    word = singular(f"{word[:-3]}y" if word.endswith("ied") and word[4:] else word) if word.isalpha() else word
-    return _DOUBLED.sub(r"\1", _ENDING.sub("", word)) if word.isalpha() else word
+    if not word.isalpha():
+        return word
+    if word.endswith("ied") and len(word) > len("tied"):
+        word = f"{word[:-3]}y"
+    return _DOUBLED.sub(r"\1", _ENDING.sub("", singular(word)))
