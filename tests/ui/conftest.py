@@ -8,6 +8,7 @@ from asusual.core.settings import Settings
 from asusual.tools.browser.session import BrowserOptions, open_browser
 from asusual.ui.server import PageServer
 
+from support.accessibility import Keyboard, assert_accessible
 from support.browsing import Driver
 
 LOOKS = 600  # a quarter of a second apart
@@ -15,6 +16,15 @@ LOOKS = 600  # a quarter of a second apart
 
 class Person(Driver):
     """Someone at the page, in a real Chromium."""
+
+    @property
+    def keyboard(self):
+        return Keyboard(self.browser)
+
+    async def check_accessibility(self):
+        """What is on show passes axe-core in light and dark, and Tab reaches each of its controls."""
+        await assert_accessible(self.browser)
+        await self.keyboard.assert_reaches_every_control()
 
     async def until(self, *words):
         for _ in range(LOOKS):
@@ -24,6 +34,14 @@ class Person(Driver):
                 return self.page.text
             await asyncio.sleep(0.25)
         raise AssertionError(f"none of {words} in: {self.page.text}")
+
+    async def until_title(self, words):
+        for _ in range(LOOKS):
+            self.page = await self.browser.observe()
+            if words in self.page.title:
+                return
+            await asyncio.sleep(0.25)
+        raise AssertionError(f"{words!r} is not in the title {self.page.title!r}")
 
     async def work(self, kind, words, value=None, **more):
         """Works the first control on show whose name holds the words."""
