@@ -17,6 +17,7 @@ from asusual.core.page import Page
 from asusual.core.settings import Settings
 from asusual.core.sites import site_of
 from asusual.core.skills import Skill
+from asusual.memory.documents.library import Documents
 from asusual.memory.edits import EDIT, FEEDBACK, HIDDEN, Edits
 from asusual.memory.forgetting import Forgetting, Selection
 from asusual.memory.habits.code_links import labels_on
@@ -61,6 +62,7 @@ class UserStore:
         self._titles = ReadTitles(ledger)
         self._codes = CodeLabels(ledger)
         self.skill_store = Skills(ledger, settings.excluded_sites)
+        self.documents = Documents(ledger, embedder)
         self._search = Search(ledger, index, embedder)
         self._pages = Pages(ledger, self._search)
         self._recall = Recall(ledger, self._search)

@@ -1,0 +1,70 @@
+"""Finds a quotation in its source, allowing for typesetting but for no change of words."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+# Thai, Japanese and Chinese have no spaces, so a quote may start at any of their characters.
+_LETTER = r"(?:[^\W\d_\u0e00-\u0e7f\u3040-\u9fff]|[\u0300-\u036f])"
+_ALPHANUMERIC = rf"(?:{_LETTER}|\d)"
+_TOKEN = re.compile(rf"(?P<word>{_LETTER}+)|(?P<number>\d+(?:[.,]\d+)*)|(?P<dash>—|-{{2,}})|\S")
+_BROKEN_WORD = re.compile(rf"(?<={_LETTER})- (?={_LETTER})")
+# Not in the middle of "unsafe", "non-toxic", "can't", "-5" or "0.5".
+_START = rf"(?<!{_ALPHANUMERIC})(?<!-)(?<!{_LETTER}')(?<!{_LETTER}- )(?!(?<=\d[.,])\d)"
+_END = rf"(?!{_ALPHANUMERIC}|(?:- ?|'){_LETTER}|(?<=\d)[.,]\d)"
+_SAME_MARKS = str.maketrans("‘’‚`“”„«»‐‑−–―", '\'\'\'\'"""""---——')
+_INVISIBLE = "\u200b\u200c\u200d\u2060\ufeff"
+_SOFT_HYPHEN = "\u00ad"
+
+
+def find_quote(quote: str, text: str) -> str | None:
+    """The stretch of `text` that `quote` copies, exactly as `text` has it, or None if there is none.
+
+    Line breaks, words hyphenated across them, ligatures, case and the shapes of quotation marks and dashes may differ.
+    Nothing else may: no word can be added, changed or left out, not even with an ellipsis.
+    """
+    wanted = _normalised(quote)[0].strip(" \"'").rstrip(".,;: ")
+    if not any(map(str.isalnum, wanted)):
+        return None
+    source, offsets = _normalised(text)
+    found = re.search(_pattern(wanted), source)
+    return text[offsets[found.start()] : offsets[found.end() - 1] + 1] if found else None
+
+
+@lru_cache(maxsize=32)  # several quotes are looked for in one text
+def _normalised(text: str) -> tuple[str, list[int]]:
+    """The text in lower case with single spaces, and for each of its characters the offset in the original."""
+    characters: list[str] = []
+    offsets: list[int] = []
+    for offset, character in enumerate(text):
+        if character.isspace():
+            is_dropped = characters[-1:] == [" "] or text[offset - 1 : offset] == _SOFT_HYPHEN
+            plain = "" if is_dropped else " "
+        elif character in _INVISIBLE or character == _SOFT_HYPHEN:
+            plain = ""
+        elif unicodedata.category(character) == "No":  # 10² is not 102
+            plain = character
+        else:
+            plain = unicodedata.normalize("NFKD", character.translate(_SAME_MARKS)).casefold()
+        characters += plain
+        offsets += [offset] * len(plain)
+    return "".join(characters), offsets
+
+
+def _pattern(quote: str) -> str:
+    quote = _BROKEN_WORD.sub("-", quote)
+    parts, previous = [], None
+    for token in _TOKEN.finditer(quote):
+        if previous:
+            are_words = {previous.lastgroup, token.lastgroup} <= {"word", "number"}
+            parts.append(quote[previous.end() : token.start()] if are_words else " ?")
+        if token.lastgroup == "word":
+            parts.append("(?:- )?".join(map(re.escape, token[0])))
+        else:
+            parts.append(
+                "(?:—|-+)" if token.lastgroup == "dash" else "[-—]" if token[0] == "-" else re.escape(token[0])
+            )
+        previous = token
+    start = _START if re.match(_ALPHANUMERIC, quote[0]) else ""
+    end = _END if re.match(_ALPHANUMERIC, quote[-1]) else ""
+    return start + "".join(parts) + end

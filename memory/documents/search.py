@@ -1,0 +1,34 @@
+"""Ranks passages by meaning and words. A user has few enough of them to compare each with the query."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from asusual.core.documents import Passage
+from asusual.memory.gist import stored_terms, wanted_terms
+from asusual.memory.recall.search import LEAST_WORDS, WORDS_WEIGHT, share_of
+from asusual.tools.embedder import Embedder, Vectors
+
+# A paragraph on the subject of a short query comes at least this near to it; unrelated ones stay around 0.1.
+LEAST_COSINE = 0.28
+
+
+class PassageIndex:
+    def __init__(self, passages: Sequence[Passage], vectors: Vectors, embedder: Embedder) -> None:
+        self._passages = passages
+        self._vectors = vectors
+        self._embedder = embedder
+        self._terms = [frozenset(stored_terms(f"{each.title} {each.text}")) for each in passages]
+        self._counts = Counter(term for terms in self._terms for term in terms)
+
+    def search(self, text: str, k: int) -> list[Passage]:
+        total = len(self._passages)
+        weights = {term: math.log(2 + total / (self._counts[term] or 1)) for term in wanted_terms(text)}
+        shares = np.array([share_of(weights, terms) for terms in self._terms])
+        is_readable = self._embedder.can_read(text)
+        cosines = self._vectors @ self._embedder.embed([text])[0] if is_readable else np.zeros(total)
+        related = np.flatnonzero((cosines >= LEAST_COSINE) | (shares >= LEAST_WORDS))
+        scores = (cosines + WORDS_WEIGHT * shares)[related]
+        return [self._passages[at] for at in related[np.argsort(-scores, kind="stable")[:k]]]
