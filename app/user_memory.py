@@ -236,10 +236,13 @@ class Memory:
             raise InputError("Forget either everything or a part of it, not both.")
         return self._runtime.stores.forget(self.user, selection, dry_run=dry_run)
 
-    def export(self, path: FilePath) -> Exported:
-        """Writes the events, skills and edits as JSON Lines, for its owner alone to read. It skips damaged rows."""
+    def export(self, path: FilePath, *, screenshots: bool = False) -> Exported:
+        """Writes the events, skills and edits as JSON Lines, for its owner alone to read. It skips damaged rows.
+
+        Screenshots are left out unless they are asked for.
+        """
         target, counts = Path(path).expanduser(), Exported()
-        lines = (f"{line}\n" for line in self._store.exported(counts))
+        lines = (f"{line}\n" for line in self._store.exported(counts, screenshots=screenshots))
         try:
             if target.exists() and not target.is_file():
                 with target.open("w", encoding="utf-8") as stream:
@@ -299,8 +302,8 @@ class Memory:
     ) -> Forgotten:
         return await asyncio.to_thread(self.forget, site, before, matching, everything, after=after, dry_run=dry_run)
 
-    async def aexport(self, path: FilePath) -> Exported:
-        return await asyncio.to_thread(self.export, path)
+    async def aexport(self, path: FilePath, *, screenshots: bool = False) -> Exported:
+        return await asyncio.to_thread(self.export, path, screenshots=screenshots)
 
     def _moment(self, given: Moment | None) -> datetime | None:
         if given is None:

@@ -72,6 +72,9 @@ class Event(BaseModel):
     """A purchase that was sent back or refunded. Intake sets it, so a `cancel` with an `order` needs no matching."""
     advert: bool = False
     """Shown to the user, not chosen. It is stored and exported, but is in no episode, habit or search."""
+    screenshot: str | None = Field(default=None, exclude=True, repr=False)
+    """The page at that time, as an image in base64. It is stored apart from the event, and only with the
+    `keep_screenshots` setting. No dump of the event holds it."""
 
     @property
     def disliked(self) -> bool:
@@ -102,6 +105,8 @@ class ImportReport(BaseModel):
     added: int = 0
     duplicates: int = 0
     skipped: int = 0
+    screenshots: int = 0
+    """How many were kept, of new events and of those already known."""
     reasons: dict[str, int] = Field(default_factory=dict)
     """Why rows were skipped, with a count for each cause."""
     examples: list[str] = Field(default_factory=list)

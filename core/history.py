@@ -71,6 +71,7 @@ class Forgotten(BaseModel):
     edits: int = 0
     skills: int = 0
     """Those kept from runs or shown, and those of the history whose every doing went."""
+    screenshots: int = 0
     counted: bool = True
     """False if the ledger was too damaged, or the disk too full, for counting. Everything goes all the same."""
 

@@ -36,6 +36,8 @@ class Settings(BaseSettings):
     learn_from_runs: bool = True
     excluded_sites: Words = Field(default_factory=list)
     embedder: str = "Xenova/all-MiniLM-L6-v2"
+    keep_screenshots: bool = False
+    clip: str | None = None
     retention_days: float | None = Field(default=None, gt=0, le=100_000)
     database_url: SecretStr | None = None
     chroma_url: SecretStr | None = None

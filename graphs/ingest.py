@@ -127,9 +127,10 @@ async def _read(job: _Job) -> Json:
 
 def _opened(job: _Job) -> Source:
     zone, order, profile = job.runtime.settings.zone, job.state.get("date_order"), job.state.get("profile")
+    screenshots = job.runtime.settings.keep_screenshots
     if job.caller.path is None:
-        return open_content(job.state["text"], zone=zone, date_order=order, profile=profile)
-    return open_history(job.caller.path, zone=zone, date_order=order, profile=profile)
+        return open_content(job.state["text"], zone=zone, date_order=order, profile=profile, screenshots=screenshots)
+    return open_history(job.caller.path, zone=zone, date_order=order, profile=profile, screenshots=screenshots)
 
 
 async def _episodes(job: _Job) -> None:

@@ -8,7 +8,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -28,6 +28,7 @@ from asusual.memory.index import Index
 from asusual.memory.ledger import Ledger
 from asusual.memory.ledger.records import Record
 from asusual.memory.ledger.sites import EVERYWHERE
+from asusual.memory.screenshots import SCREENSHOT, Screenshots
 from asusual.memory.set_aside import SetAside
 from asusual.memory.shared_index import ChromaError
 from asusual.memory.skills.forgotten import SkillsToForget
@@ -144,6 +145,8 @@ class Forgetting:
             forgotten = Forgotten(events=len(doomed), runs=len(runs), edits=sum(kept is None for _, kept in edits))
             skills = SkillsToForget(self._ledger, selection, doomed, sites, runs.keys())
             forgotten.skills = skills.count
+            screenshots = self._screenshots(selection, doomed)
+            forgotten.screenshots = len(screenshots)
             if dry_run:
                 return forgotten
             with _reported(self._folder):
@@ -157,6 +160,7 @@ class Forgetting:
                     self._ledger.records.delete(record.kind, record.id)
                     if kept is not None:
                         self._ledger.records.put(record.kind, record.id, kept)
+                Screenshots(self._ledger).delete(screenshots)
                 self._delete_events(list(doomed), sites)
                 CodeLabels(self._ledger).forget(sites, lambda it: bool(selection.matching) and selection.named_in(it))
                 self._set_aside.drop(doomed)
@@ -175,6 +179,7 @@ class Forgetting:
         ledger = self._ledger
         ids = {kind: ledger.records.times(kind).keys() for kind in ledger.records.kinds()}
         edits = sum(len(ids.pop(kind, ())) for kind in (EDIT, HIDDEN))
+        screenshots = len(ids.pop(SCREENSHOT, ()))
         ids.pop(THING, None)
         ids.pop(CODES, None)
         ids.pop(SKILL_STATE, None)
@@ -183,6 +188,7 @@ class Forgetting:
             skills += len(Skills(ledger).learned())
         runs = {id.partition(":")[0] for of_kind in ids.values() for id in of_kind}
         forgotten = Forgotten(events=ledger.events.count(), runs=len(runs), edits=edits, skills=skills)
+        forgotten.screenshots = screenshots
         if not dry_run:
             with _reported(self._folder):
                 traces.clear_all(self._folder)
@@ -217,6 +223,14 @@ class Forgetting:
             sites.update(event.site for event in left if event.order in orders and event.site)
         return doomed, sites
 
+    def _screenshots(self, selection: Selection, doomed: set[str]) -> set[str]:
+        """A picture cannot be searched for a text, so a text takes every screenshot that meets the other conditions."""
+        ids, others = Screenshots(self._ledger).event_ids(), replace(selection, matching=None)
+        if not selection.matching:
+            return ids & doomed
+        events = self._ledger.events.by_id(list(ids - doomed))
+        return ids - {event.id for event in events if not (others.covers(event.time) and others.picks(event))}
+
     def _delete_events(self, ids: list[str], sites: set[str]) -> None:
         ledger = self._ledger
         ledger.drop_episodes_of(ids)
@@ -229,7 +243,7 @@ class Forgetting:
         """The records of each run that cites a forgotten event, or itself meets the conditions."""
         records = self._ledger.records
         runs: defaultdict[str, list[Record]] = defaultdict(list)
-        for kind in set(records.kinds()) - {EDIT, HIDDEN, THING, CODES, *SKILL_KINDS}:
+        for kind in set(records.kinds()) - {EDIT, HIDDEN, THING, CODES, SCREENSHOT, *SKILL_KINDS}:
             for record in records.list(kind):
                 runs[record.id.partition(":")[0]].append(record)
         doomed_runs = {}

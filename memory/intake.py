@@ -20,7 +20,9 @@ from asusual.memory.ledger import Ledger
 from asusual.memory.ledger.database import to_micros
 from asusual.memory.ledger.events import Stamp
 from asusual.memory.returns import mark_returns
+from asusual.memory.screenshots import MAX_SCREENSHOTS, Screenshots
 from asusual.memory.scrub import scrub
+from asusual.tools.images import small_jpeg
 
 # One commit each: often enough to show progress and to let other writers in, seldom enough to be quick.
 BATCH = 2000
@@ -31,16 +33,21 @@ ROUND_TIMES = 3
 # A twin is looked for among so many stored events before and after: more than a minute has seconds.
 NEIGHBOURS = 64
 CUT = "Some fields were too long, and only their start was kept."
+TOO_MANY_SCREENSHOTS = f"Only {MAX_SCREENSHOTS:,} screenshots are kept, so the earliest were deleted."
 # What a second file may add to an event that is already stored.
 DETAILS = ("attributes", "rating", "liked", "order", "returned", "advert")
 
+_SHOWN_ON_PAGE = ("title", "text", "value", "previous", "target")
 _time_of = attrgetter("time")
 
 
 class Intake:
     """One import."""
 
-    def __init__(self, ledger: Ledger, excluded: Sequence[str], report: ImportReport) -> None:
+    def __init__(
+        self, ledger: Ledger, excluded: Sequence[str], report: ImportReport, *, screenshots: bool = False
+    ) -> None:
+        self._keeps_screenshots = screenshots
         self._ledger = ledger
         self._excluded = excluded
         self._report = report
@@ -75,10 +82,18 @@ class Intake:
         elif not UNIX.year <= item.time.year <= LAST_YEAR:
             self.skip("the time cannot be right")
         elif event := scrub(_storable(self._cut(item))):
-            return event
+            return event.model_copy(update={"screenshot": self._screenshot(item, event)}) if item.screenshot else event
         else:
             self.skip("not a web page")
         return None
+
+    def _screenshot(self, given: Event, scrubbed: Event) -> str | None:
+        """A secret that was removed from an event's text may be in its picture too."""
+        if not self._keeps_screenshots or any(vars(given)[name] != vars(scrubbed)[name] for name in _SHOWN_ON_PAGE):
+            return None
+        if (jpeg := small_jpeg(given.screenshot or "")) is None:
+            self._partly_read["the screenshot is too large, or no PNG, JPEG or WebP image"] += 1
+        return jpeg
 
     def _cut(self, event: Event) -> Event:
         short = within_limits(event)
@@ -115,9 +130,17 @@ class Intake:
                     self._claimed.add(stamp.id)
                     new.append((stamp, event.model_copy(update={"id": stamp.id})))
             self._ledger.events.insert(new)
+            self._save_screenshots([*((event.id, event) for _, event in new), *repeated])
         self._add_details(repeated)
         self._report.added += len(new)
         self._report.duplicates += len(events) - len(new)
+
+    def _save_screenshots(self, stored: list[tuple[str, Event]]) -> None:
+        screenshots = {id: event.screenshot for id, event in stored if event.screenshot}
+        self._report.screenshots += len(screenshots)
+        is_full = screenshots and Screenshots(self._ledger).save(screenshots)
+        if is_full and TOO_MANY_SCREENSHOTS not in self._report.notices:
+            self._report.notices.append(TOO_MANY_SCREENSHOTS)
 
     def _add_details(self, repeated: list[tuple[str, Event]]) -> None:
         """An event stored from a poorer file, or by an earlier release, gains what this file says of it."""

@@ -1,10 +1,13 @@
-"""Deletes the saved runs, with their checkpoints, that nobody has touched for a while."""
+"""Deletes the saved runs, with their checkpoints, that nobody has touched for a while, and old screenshots."""
 
 from collections import defaultdict
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
+from asusual.core.errors import StorageError
 from asusual.memory.edits import FEEDBACK
 from asusual.memory.ledger import Ledger
+from asusual.memory.screenshots import Screenshots
 
 RUN, ENDED = "run", "ended"
 RUN_KINDS = (RUN, "journal", "browser", "worker", "cancel")
@@ -31,4 +34,9 @@ def expire_runs(ledger: Ledger, days: float) -> int:
             else:
                 records.delete(kind, id)
         ledger.checkpoints.clear(spared=runs.keys() - expired)
+        screenshots = Screenshots(ledger).expire(oldest)
+    if screenshots:
+        # While another process reads, the database's log cannot be emptied. Later writes then overwrite it.
+        with suppress(StorageError):
+            ledger.shred()
     return len(expired - rated)

@@ -33,6 +33,7 @@ from asusual.memory.recall.pages import Pages
 from asusual.memory.recall.questions import Questions
 from asusual.memory.recall.search import Search
 from asusual.memory.recall.trails import Trails
+from asusual.memory.screenshots import Screenshots
 from asusual.memory.shared_index import REST_SECONDS, ChromaError
 from asusual.memory.skills.stored import SKILL_KINDS, Skills
 from asusual.memory.statements import after_statements
@@ -55,6 +56,7 @@ class UserStore:
         self.ledger = ledger
         self.index = index
         self.records = ledger.records
+        self.screenshots = Screenshots(ledger)
         self.learner = Learner(ledger, embedder)
         self._settings = settings
         self._forgetting = Forgetting(folder, ledger, index, self.learner.set_aside)
@@ -182,7 +184,7 @@ class UserStore:
         self, items: Iterable[Event | Skipped], report: ImportReport, extras: Sequence[dict[str, Any]] = ()
     ) -> Iterator[int]:
         """Stores events without learning from them, and yields the number of rows so far after each batch."""
-        intake = Intake(self.ledger, self._settings.excluded_sites, report)
+        intake = Intake(self.ledger, self._settings.excluded_sites, report, screenshots=self._settings.keep_screenshots)
         yield from self.importing(intake.take(items))
         for _ in range(self._edits.restore(extras)):
             intake.skip("an edit that cannot be read")
@@ -208,14 +210,16 @@ class UserStore:
             self._catch_up()
         return forgotten
 
-    def exported(self, counts: Exported | None = None) -> Iterator[str]:
+    def exported(self, counts: Exported | None = None, *, screenshots: bool = False) -> Iterator[str]:
         """The lines of a file that gives this memory back when it is imported. They are counted in `counts`."""
         counts = counts or Exported()
         yield json.dumps({"asusual": "export", "version": EXPORT_VERSION})
         for event in self.ledger.events.salvage():
             if event:
                 counts.events += 1
-                yield event.model_dump_json(exclude_defaults=True)
+                line = event.model_dump_json(exclude_defaults=True)
+                jpeg = self.screenshots.get(event.id) if screenshots else None
+                yield json.dumps(json.loads(line) | {"screenshot": jpeg}) if jpeg else line
             else:
                 counts.skipped += 1
         for kind in (EDIT, HIDDEN, FEEDBACK, *SKILL_KINDS):

@@ -51,6 +51,9 @@ def import_history(
     estimate: Annotated[
         bool, typer.Option("--estimate", help="Import, and say what the model would cost without calling it.")
     ] = False,
+    screenshots: Annotated[
+        bool, typer.Option("--screenshots", help="Also keep the screenshots that the history carries.")
+    ] = False,
     watch: Annotated[bool, typer.Option("--watch", help="Keep running, and import whatever is new.")] = False,
     every: Annotated[float, typer.Option(metavar="SECONDS", min=1, help="How often --watch looks.")] = 60,
     user: User = DEFAULT_USER,
@@ -66,7 +69,7 @@ def import_history(
     - Amazon's orders, returns and refunds
     - the exports of Goodreads, Letterboxd, Netflix and Spotify
     - any CSV, TSV or JSON list with a time and a URL
-    - DevTools Recorder recordings and browser-use's saved runs
+    - DevTools Recorder recordings, browser-use's saved runs, and BrowserGym's and AgentLab's traces
     - Persona2Web's memory bank and asusual's own JSON Lines
     """  # fmt: skip
     histories = {path: str(path) for path in paths or []}
@@ -84,7 +87,7 @@ def import_history(
         raise InputError(f"{missing[0]}: there is no such file or folder to watch. Check the path.")
     order: DateOrder | None = date_order.value if date_order else None
     reports, person, on_cost = [], None if browser else profile, partial(_show_cost, spend=not estimate)
-    with open_agent() as agent:
+    with open_agent(keep_screenshots=screenshots or None) as agent:
         if watch:
             watching = agent.memory(user).watch(
                 *histories, every=every, date_order=order, profile=person, estimate=on_cost
@@ -168,6 +171,7 @@ def total_of(reports: list["ImportReport"]) -> "ImportReport":
         added=sum(report.added for report in reports),
         duplicates=sum(report.duplicates for report in reports),
         skipped=sum(report.skipped for report in reports),
+        screenshots=sum(report.screenshots for report in reports),
         reasons=sum((Counter(report.reasons) for report in reports), Counter()),
         examples=[example for report in reports for example in report.examples],
         model_calls=sum(report.model_calls for report in reports),
@@ -181,6 +185,7 @@ def show_report(name: str, report: "ImportReport") -> None:
     counts = [f"{report.added:,} event{'s' * (report.added != 1)} added"]
     counts += [f"{report.duplicates:,} already known"] * bool(report.duplicates)
     counts += [f"{report.skipped:,} skipped"] * bool(report.skipped)
+    counts += [f"{report.screenshots:,} screenshot{'s' * (report.screenshots != 1)} kept"] * bool(report.screenshots)
     out.print(plain(f"{name} ({report.format}): {', '.join(counts)}."))
     if report.model_calls:
         out.print(f"  Model calls: {report.model_calls:,}, with {report.model_tokens:,} tokens.")

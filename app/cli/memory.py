@@ -18,6 +18,7 @@ URLS_SHOWN = 3
 
 def export(
     path: Annotated[Path | None, typer.Argument(help="The file to write. Without one, standard output.")] = None,
+    screenshots: Annotated[bool, typer.Option("--screenshots", help="Include the screenshots that were kept.")] = False,
     user: User = DEFAULT_USER,
 ) -> None:
     """Write your events, skills and edits as JSON Lines, which `asusual import` reads back."""
@@ -26,9 +27,10 @@ def export(
     with open_agent() as agent:
         memory, counts = agent.memory(user), Exported()
         if path is None or str(path) == "-":
-            sys.stdout.buffer.writelines(f"{line}\n".encode() for line in memory._store.exported(counts))
+            lines = memory._store.exported(counts, screenshots=screenshots)
+            sys.stdout.buffer.writelines(f"{line}\n".encode() for line in lines)
         else:
-            counts = memory.export(path)
+            counts = memory.export(path, screenshots=screenshots)
             err.print(plain(f"Wrote {path}."))
     if counts.skipped:
         err.print(f"Skipped {counts.skipped:,} damaged row{'s' * (counts.skipped > 1)} of the memory.", style="yellow")
@@ -99,6 +101,7 @@ def _counted(forgotten: "Forgotten") -> str:
         "saved run": forgotten.runs,
         "skill": forgotten.skills,
         "edit": forgotten.edits,
+        "screenshot": forgotten.screenshots,
     }
     shown = [f"{count:,} {name}{'s' * (count != 1)}" for name, count in counts.items() if count or name == "event"]
     return ", ".join(shown)

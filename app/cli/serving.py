@@ -52,7 +52,7 @@ def prune(
     user: Annotated[str | None, typer.Option("--user", "-u", help="Only this user's, not everyone's.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Delete old saved runs and their checkpoints. History, edits, feedback and the runs that it rates stay."""
+    """Delete old saved runs, checkpoints and screenshots. History, edits, feedback and the runs that it rates stay."""
     settings = _settings()
     if not (days := settings.retention_days if days is None else days) or not days > 0:
         raise InputError("Say how long runs are kept: --days, above 0, or ASUSUAL_RETENTION_DAYS.")

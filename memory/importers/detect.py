@@ -38,7 +38,12 @@ _MAX_CONTROL_SHARE = 0.02
 
 
 def open_history(
-    path: str | os.PathLike[str], *, zone: tzinfo, date_order: DateOrder | None = None, profile: str | None = None
+    path: str | os.PathLike[str],
+    *,
+    zone: tzinfo,
+    date_order: DateOrder | None = None,
+    profile: str | None = None,
+    screenshots: bool = False,
 ) -> Source:
     """Opens a file, a folder or a zip.
 
@@ -47,15 +52,23 @@ def open_history(
     if not os.fspath(path):
         raise HistoryFileError("The history's path is empty. Give a file, a folder or a zip.")
     expanded = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for "~name")
-    return _open(str(expanded), partial(_source, expanded), Reading(zone, date_order, profile))
+    return _open(str(expanded), partial(_source, expanded), Reading(zone, date_order, profile, screenshots))
 
 
-def open_content(text: str, *, zone: tzinfo, date_order: DateOrder | None = None, profile: str | None = None) -> Source:
+def open_content(
+    text: str,
+    *,
+    zone: tzinfo,
+    date_order: DateOrder | None = None,
+    profile: str | None = None,
+    screenshots: bool = False,
+) -> Source:
     """The same for a text file that came as its content."""
     if not isinstance(text, str):
         raise InputError(f"A file's content must come as text, not as {type(text).__name__}.")
     file = in_memory(text)
-    return _open(file.name, lambda reading: Source([_part(file, reading)], reading), Reading(zone, date_order, profile))
+    reading = Reading(zone, date_order, profile, screenshots)
+    return _open(file.name, lambda reading: Source([_part(file, reading)], reading), reading)
 
 
 def _open(name: str, source: Callable[[Reading], Source], reading: Reading) -> Source:

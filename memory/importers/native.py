@@ -14,7 +14,7 @@ from asusual.memory.importers.source import PartlyRead, Unusable
 _ACTIONS = frozenset(get_args(EventAction))
 _NAMES = frozenset(Event.model_fields)
 _FIELDS = {plain_name(name): name for name in _NAMES}
-_TEXTS = ("title", "text", "value", "previous", "currency")
+_TEXTS = ("title", "text", "value", "previous", "currency", "screenshot")
 
 
 def layout(sample: list[Row]) -> Layout | None:

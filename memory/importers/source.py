@@ -79,6 +79,8 @@ class Reading:
     zone: tzinfo
     date_order: DateOrder | None = None
     profile: str | None = None
+    screenshots: bool = False
+    """Whether to read the screenshots that a history carries."""
     has_profiles: bool = False
     """Set once a file is found whose rows say whose they are."""
     extras: list[dict[str, Any]] = field(default_factory=list)
