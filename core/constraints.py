@@ -62,6 +62,20 @@ class Wanted(BaseModel):
     quantity: int = 1
 
 
+class Reference(BaseModel):
+    """A page that has to be read first, because it says which thing the task is about. It is often on another site."""
+
+    what: str
+    """What is to be found out there: "which book the top answer recommends"."""
+    url: str
+    """The page, or the place from which to look for it."""
+    title: str | None = None
+    why: str = ""
+    """How the page was found, for display: "seen on Tuesday 6 January 2026 at 18:40"."""
+    evidence: list[str] = Field(default_factory=list)
+    """The ids of the visits to it."""
+
+
 class Intent(BaseModel):
     """What is to be done, apart from how."""
 
@@ -92,6 +106,8 @@ class Intent(BaseModel):
     """The task is carried out only if this holds: "if it is in stock"."""
     outcomes: list[str] = Field(default_factory=list)
     """What must be true of the site afterwards, one statement each. They are checked like constraints."""
+    references: list[Reference] = Field(default_factory=list)
+    """Pages to read before the task itself. The checker confirms, by a quote from each, that the run followed it."""
     read_only: bool = False
     """The request only looks or asks, so the run may not change a site."""
     start_url: str | None = None

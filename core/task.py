@@ -3,13 +3,15 @@
 A checker writes a check for those that it judges, and a run is `done` only if each of those is met.
 """
 
-from asusual.core.constraints import Constraint, Intent
+from asusual.core.constraints import Constraint, Intent, Reference
 
 PREFIX = "task:"
 SUBJECT = "task:subject"
 QUANTITY = "task:quantity"
 REQUEST = "task:request"
 """The whole request was carried out, and any question in it is answered."""
+REFERENCE = "task:reference-"
+"""With a number: the run used what that page says, and not a guess."""
 SKILL = "task:skill"
 """Each step of the skill was taken as it is written, and had the outcome on record."""
 ITEM = "task:item"
@@ -25,9 +27,16 @@ def implied_constraints(intent: Intent) -> list[Constraint]:
         implied.append((QUANTITY, "quantity", intent.quantity))
     for number, wanted in enumerate(intent.items, 1):
         implied.append((f"{PREFIX}item-{number}", "item", f"{wanted.quantity} × {wanted.subject}"))
+    for id, reference in references_by_id(intent).items():
+        implied.append((id, "as that page says", reference.what))
     for number, outcome in enumerate(intent.outcomes, 1):
         implied.append((f"{PREFIX}outcome-{number}", "outcome", outcome))
     return [Constraint(id=id, kind="attribute", key=key, value=value, source="request") for id, key, value in implied]
+
+
+def references_by_id(intent: Intent) -> dict[str, Reference]:
+    """Each page that has to be read first, under the id of its check."""
+    return {f"{REFERENCE}{number}": each for number, each in enumerate(intent.references, 1)}
 
 
 def describe_task_check(id: str, intent: Intent) -> str:

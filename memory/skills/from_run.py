@@ -81,7 +81,8 @@ def _stands_alone(run: Run) -> bool:
     """Whether the request's words were all that it took."""
     job, steps = run.job, run.trail.steps
     has_help = job.request.previous or job.amendments or run.books.given or run.books.waived or run.books.statements
-    is_special = job.intent.report or job.output_schema or any(each.kind == "episode" for each in job.constraints)
+    points_back = job.intent.references or any(each.kind == "episode" for each in job.constraints)
+    is_special = job.intent.report or job.output_schema or points_back
     is_unseen = run.books.was_unwatched or any(s.recovered or s.action.kind in _UNREPEATABLE for s in steps)
     # Where the page differs from the one that the last step left, the user has done something in between.
     has_gap = any(one.url != other.url_before for one, other in itertools.pairwise(steps))

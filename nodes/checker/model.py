@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from asusual.core.constraints import Constraint
 from asusual.core.execution import Check, Situation
 from asusual.core.roles import Checker
-from asusual.core.task import ITEM, PREFIX, REQUEST, SKILL, SUBJECT, implied_constraints
+from asusual.core.task import ITEM, PREFIX, REFERENCE, REQUEST, SKILL, SUBJECT, implied_constraints
 from asusual.nodes.checker.model_prompt import checker_prompt
 from asusual.nodes.checker.quotes import QuoteJudge
 from asusual.tools.chat.chat import Chat
@@ -92,7 +92,9 @@ def _constraints(situation: Situation) -> dict[str, Constraint]:
 
 
 def _is_about_item(constraint: Constraint) -> bool:
-    return constraint.id == SUBJECT or not (constraint.kind == "terminal_action" or constraint.id.startswith(PREFIX))
+    if constraint.id.startswith(PREFIX):
+        return constraint.id == SUBJECT or constraint.id.startswith(REFERENCE)
+    return constraint.kind != "terminal_action"
 
 
 def _with_earlier_verdicts(by_code: dict[str, Check], situation: Situation) -> dict[str, Check]:
@@ -183,7 +185,8 @@ def _item_verdict(
     """In a task on one item, each hard constraint has to be met by itself. A yes to the whole is not enough."""
     intent = situation.job.intent
     hard = [each for each in _constraints(situation).values() if each.hard and _is_about_item(each)]
-    for constraint in hard if intent.goal == "act" and not intent.items else []:
+    is_one_item = intent.goal == "act" and not intent.items
+    for constraint in (each for each in hard if is_one_item or each.id.startswith(REFERENCE)):
         if (check := checks[constraint.id]).status != "met":
             return "unverified", f"{constraint.describe()} is not confirmed ({check.seen or 'no page shows it'})"
     return "met", ruling.reason

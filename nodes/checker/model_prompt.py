@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from asusual.core.execution import Check, Situation, Step
 from asusual.core.outline import render_outline
 from asusual.core.page import Page
+from asusual.core.sites import site_of
 from asusual.core.task import ITEM, REQUEST, implied_constraints
 from asusual.nodes.common.prompt_sections import (
     LONGEST_TEXT,
@@ -20,6 +21,7 @@ from asusual.tools.chat.prompting import clip, joined, section
 
 MOST_EARLIER_PAGES = 4
 CHOICE_WORTH = 150  # a choice from a list counts as much as a note of this many characters
+REFERENCE_WORTH = 10 * LONGEST_TEXT  # more than any other page can gather, so it is always shown
 _MENUS = ("nav", "header", "footer")
 EARLIER_PAGES_SHARE = 0.75  # of the setting `page_chars`, for all of them together
 STEPS_ROOM = 9_000
@@ -77,6 +79,12 @@ def _earlier_pages(situation: Situation) -> list[tuple[Page, str]]:
         if note.after_step is not None and first <= note.after_step < len(steps):
             worth[note.after_step - first] += len(note.text)
             words[note.after_step - first] += f" {note.text}"
+    for reference in job.intent.references:
+        # The page itself, or else the last one seen on its site, where a search for it ended.
+        seen = [at for at, page in enumerate(pages) if site_of(page.url) == site_of(reference.url)]
+        for at in {*seen[-1:], *(at for at in seen if reference.evidence and pages[at].url == reference.url)}:
+            worth[at] += REFERENCE_WORTH
+            words[at] += f" {reference.what} {situation.page.heading}"
     # Of several sights of one page, the one that most rests on is shown.
     best: dict[tuple[str, str, bool], int] = {}
     for at, _ in worth.most_common():

@@ -5,7 +5,7 @@ from urllib.parse import unquote_plus, urlsplit
 from asusual.core.constraints import Constraint
 from asusual.core.execution import Situation
 from asusual.core.fingerprint import address
-from asusual.core.sites import on_site
+from asusual.core.sites import on_site, site_of
 from asusual.core.text import mentions, words
 from asusual.nodes.checker.finding import Finding, doubted, proved
 
@@ -25,3 +25,11 @@ def check_page(constraint: Constraint, situation: Situation) -> Finding | None:
     if address(page.url) == address(wanted) or (led_here and (titled or tidied)):
         return proved(f'"{page.title or page.url}" is open')
     return doubted(f"the site went to {page.url} instead") if led_here else None
+
+
+def is_only_read(situation: Situation) -> bool:
+    """Whether the page is on a site that the task only consults. Its controls and lists prove no constraint."""
+    job = situation.job
+    own = [host for each in job.constraints if each.kind == "site" for host in each.texts]
+    consulted = [site_of(each.url) or "" for each in job.intent.references]
+    return on_site(situation.page.url, consulted) and not on_site(situation.page.url, own)

@@ -5,12 +5,14 @@ from functools import lru_cache
 
 from price_parser import Price
 
-from asusual.core.constraints import Constraint
+from asusual.core.constraints import Constraint, Reference
 from asusual.core.execution import Situation, Step
+from asusual.core.fingerprint import address
 from asusual.core.outline import outline_lines
 from asusual.core.page import Element, Page
+from asusual.core.sites import site_of
 from asusual.core.step_facts import without_numbers
-from asusual.core.task import PREFIX, SUBJECT
+from asusual.core.task import PREFIX, SUBJECT, references_by_id
 from asusual.core.text import stems
 from asusual.core.vocabulary import terms
 from asusual.nodes.checker.model_prompt import sent_line
@@ -84,6 +86,8 @@ class QuoteJudge:
         is_effect = any(quote.is_in(effect) for effect in self._effects)
         if not on_pages and not is_effect:
             return f"{shown} is not among the words that the site showed"
+        if reference := references_by_id(self._situation.job.intent).get(constraint.id):
+            return self._fault_in_reference(quote, shown, [self._pages[index] for index in on_pages], reference)
         if not _has_fitting_number(quoted, constraint):
             return f"{shown} holds no number that meets it"
         bears = self._bears_on(quoted, constraint)
@@ -100,6 +104,17 @@ class QuoteJudge:
         is_result = bool(page and any(quote.is_in(_plain(f"{item.title} {item.text}")) for item in page.items))
         is_new = 0 < len(on_pages) < len(self._pages) or is_effect
         return None if bears or is_result or (is_new and constraint.kind == "sort") else f"{shown} does not speak of it"
+
+    def _fault_in_reference(self, quote: _Quote, shown: str, pages: list[Page], reference: Reference) -> str | None:
+        """The words have to come from the site that was to be read, and to turn up in what the run then did."""
+        if all(site_of(page.url) != site_of(reference.url) for page in pages):
+            return f"{shown} is not from {reference.title or site_of(reference.url)}"
+        situation = self._situation
+        later = [step for step in self._steps if address(step.url) != address(reference.url)]
+        used = [situation.page.title, situation.page.heading, situation.trail.answer or ""]
+        used += [f"{step.title} {step.action.value or ''} {step.action.row or ''}" for step in later]
+        used += [situation.action.row or ""] if situation.action else []
+        return None if _telling(quote.words) & _telling(" ".join(used)) else f"{shown} names nothing that was then used"
 
     def _fault_in_change(self, quote: _Quote, constraint: Constraint) -> str | None:
         page, is_terminal = self._situation.page, constraint.kind == "terminal_action"

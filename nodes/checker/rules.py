@@ -10,7 +10,7 @@ from asusual.nodes.checker.controls import check_controls, check_sent_values
 from asusual.nodes.checker.finding import Finding, doubted, proved
 from asusual.nodes.checker.item import check_on_item, check_subject, item_in_hand
 from asusual.nodes.checker.lists import check_list, listing
-from asusual.nodes.checker.places import check_page, check_site
+from asusual.nodes.checker.places import check_page, check_site, is_only_read
 from asusual.nodes.checker.sending import led_to_wall, real_writes, was_accepted
 from asusual.nodes.checker.skills import with_skill_checks
 from asusual.nodes.checker.statements import check_quote
@@ -35,7 +35,8 @@ class _Review:
         self.earlier = {check.constraint_id: check for check in situation.trail.checks if check.by == "code"}
         walls = {(step.url, step.title) for step in situation.trail.steps if led_to_wall(step)}
         at_wall = self.page.wall or (self.page.url, self.page.title) in walls
-        self.readable = self.page.url.startswith("http") and not (self.page.is_broken or at_wall)
+        is_aside = self.page.is_broken or at_wall or is_only_read(situation)
+        self.readable = self.page.url.startswith("http") and not is_aside
         self.hand = item_in_hand(situation) if self.readable else None
         self.changed_site = any(step.changes_state for step in situation.trail.steps)
         self.terminal = {c.id for c in situation.job.constraints if c.kind == "terminal_action"}
@@ -158,6 +159,8 @@ class _Review:
     def _check_item(self, constraints: list[Constraint], checks: dict[str, Check]) -> Check:
         """Met if the item in hand is the subject and meets every hard constraint."""
         item, intent = Check(constraint_id=ITEM, status="met", url=self.page.url), self.intent
+        if intent.references:
+            item.status, item.seen = "unverified", f"only a model can confirm {intent.references[0].what}"
         if intent.goal in ("other", "form"):
             return item
         needed = [c for c in constraints if c.hard and (c.id == SUBJECT or not c.id.startswith(PREFIX))]

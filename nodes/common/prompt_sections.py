@@ -7,6 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 from asusual.core.constraints import Constraint, Intent
 from asusual.core.execution import Job, Note, Situation, Step
+from asusual.core.task import references_by_id
 from asusual.tools.chat.prompting import clip, joined, section, within
 
 # llama.cpp makes no grammar for a string of over 2,000 characters.
@@ -34,6 +35,12 @@ def task_lines(job: Job, share: float) -> str:
 
 
 def _intent_lines(intent: Intent) -> Iterator[str]:
+    for id, reference in references_by_id(intent).items():
+        page = f"'{clip(reference.title, 120)}' at {reference.url}" if reference.title else reference.url
+        yield (
+            f"First read, and change nothing on, {page}{f' ({reference.why})' if reference.why else ''}. "
+            f"{id} holds if the task was done with just what is said there, shown by a quote from there."
+        )
     if intent.container:
         yield f"Within: {clip(intent.container, 200)}"
     if intent.condition:

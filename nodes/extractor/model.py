@@ -24,6 +24,7 @@ from asusual.nodes.extractor.draft import Draft, constraint_id
 from asusual.nodes.extractor.model_answer import check_answer
 from asusual.nodes.extractor.model_constraints import ConstraintBuilder, page_of
 from asusual.nodes.extractor.model_prompt import LONGEST_CHOICES, Prompt, has_history
+from asusual.nodes.extractor.model_references import references_of
 from asusual.nodes.extractor.model_reply import Preference, Reading, ReadingWithSkill
 from asusual.nodes.extractor.model_sites import settle_sites, start_address
 from asusual.nodes.extractor.model_statements import STATEMENTS, with_statements
@@ -109,6 +110,12 @@ def _resolution(reading: Reading, prompt: Prompt) -> Resolution:
         intent = _intent(reading, draft).model_copy(update={"read_only": True, "outcomes": []})
         answer = reading.answer.strip() or None
         return Resolution(intent=intent, answer=answer, searches=_searches(reading, prompt, None), episode_ids=[])
+    references = references_of(reading.read_first, prompt, draft)
+    if reading.read_first:
+        # What to search for or fill in is known only once those pages are read, so no fixed plan fits.
+        read_first = {alias for each in reading.read_first for alias in each.cites}
+        rest = [each for each in reading.constraints if each.kind != "episode" or read_first.isdisjoint(each.cites)]
+        reading = reading.model_copy(update={"goal": "other", "subject": "", "constraints": rest})
     pointers = [each for each in reading.constraints if each.kind == "episode"]
     page = next(filter(None, (page_of(each, prompt) for each in pointers)), None)
     sites = _add_site(reading, page, prompt, draft)
@@ -129,8 +136,11 @@ def _resolution(reading: Reading, prompt: Prompt) -> Resolution:
     asks_for_site = any(query.kind == "site" for query in reading.ask)
     if not sites and (asks_for_site or not (start_url or is_free or draft.settles("episode", "page"))):
         draft.ask("site", "site", "Which site should I use?", [from_lead(lead) for lead in evidence.leads])
+    intent = _intent(reading, draft).model_copy(update={"start_url": start_url, "references": references or []})
+    if references is None and not draft.questions:  # the user's answer led to no page either
+        intent.not_understood += [each.what for each in reading.read_first]
     return Resolution(
-        intent=_intent(reading, draft).model_copy(update={"start_url": start_url}),
+        intent=intent,
         constraints=draft.constraints,
         questions=draft.questions,
         searches=_searches(reading, prompt, site),
@@ -143,7 +153,7 @@ def _with_skill(resolution: Resolution, reading: Reading, prompt: Prompt) -> Res
     if not isinstance(reading, ReadingWithSkill) or not (skill := prompt.skills.get(reading.skill.strip())):
         return resolution
     sites = [host for each in resolution.constraints if each.kind == "site" for host in each.texts]
-    is_no_task = resolution.intent.goal in ("recall", "none", "revisit")
+    is_no_task = resolution.intent.goal in ("recall", "none", "revisit") or reading.read_first
     if is_no_task or (skill.changes_site and resolution.intent.read_only) or (sites and skill.site not in sites):
         return resolution
     try:

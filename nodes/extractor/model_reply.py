@@ -44,6 +44,12 @@ class Item(BaseModel):
     quantity: int = 1
 
 
+class PageToRead(BaseModel):
+    what: Sentence
+    cites: list[Alias] = Field(default_factory=list, max_length=2)
+    url: Sentence = ""
+
+
 class Search(BaseModel):
     text: Short = ""
     site: Short = ""
@@ -62,6 +68,7 @@ class Reading(BaseModel):
     goal: Literal["list", "open", "act", "revisit", "form", "research", "recall", "none", "other"]
     sites: list[Short] = Field(default_factory=list, max_length=4)
     trails: list[Alias] = Field(default_factory=list, max_length=3)
+    read_first: list[PageToRead] = Field(default_factory=list, max_length=3)
     start_url: Sentence = ""
     subject: Short = ""
     named: bool = False

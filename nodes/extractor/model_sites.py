@@ -27,7 +27,7 @@ def settle_sites(hosts: Sequence[str], page: Constraint | None, prompt: Prompt) 
     request = prompt.request
     if page and (host := site_of(str(page.value))):
         return [page.model_copy(update={"kind": "site", "key": "site", "value": host, "title": None})]
-    found = [each for host in dict.fromkeys(map(site_of, hosts)) if host and (each := _grounded(host, prompt))]
+    found = [each for host in dict.fromkeys(map(site_of, hosts)) if host and (each := grounded_site(host, prompt))]
     if start := site_of(request.start_url or ""):
         return [_stated(start), *(each for each in found if each.source == "request" and each.value != start)]
     chosen_before = {habit.value for habit in prompt.evidence.habits if habit.kind == "site" and habit.source == "user"}
@@ -75,7 +75,7 @@ def _inferred(host: str, event_ids: list[str]) -> Constraint:
     return _stated(host).model_copy(update=grounds | {"source": "history", "why": "where you do this sort of thing"})
 
 
-def _grounded(host: str, prompt: Prompt) -> Constraint | None:
+def grounded_site(host: str, prompt: Prompt) -> Constraint | None:
     """None for a site that is only the model's own idea, or that the request rules out."""
     request, evidence = prompt.request, prompt.evidence
     if on_site(host, [*evidence.avoided_sites, *avoided_sites(request.text)]):

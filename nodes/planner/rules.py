@@ -27,6 +27,8 @@ class RulePlanner:
         choices = [c for c in job.constraints if c.kind in LIST_KINDS]
         choices.sort(key=lambda c: (LIST_KINDS.index(c.kind), c.kind == "sort" and c.key != "sort"))
         steps = [opening]
+        if intent.references:
+            return Plan(steps=list(_after_references(job, opening)))
         if intent.goal == "other" or intent.items or intent.count > 1:
             left = [c.id for c in job.constraints if c.id not in opening.constraint_ids]
             task = PlanStep(id="task", text=intent.summary or job.request.text, constraint_ids=left)
@@ -49,6 +51,20 @@ class RulePlanner:
         if intent.question:
             steps.append(PlanStep(id="answer", kind="answer", text=f"Answer: {intent.question}"))
         return Plan(steps=steps)
+
+
+def _after_references(job: Job, opening: PlanStep) -> Iterator[PlanStep]:
+    """Reads the pages that the request refers to, and then does the task on its own site."""
+    first = job.intent.references[0]
+    is_remembered = bool(first.evidence)
+    yield PlanStep(
+        id="open", kind="open", text=f"Open {first.title or first.url}", value=first.url, personal=is_remembered
+    )
+    for number, reference in enumerate(job.intent.references, 1):
+        yield PlanStep(id=f"read-{number}", text=f"Find out {reference.what}")
+    yield opening.model_copy(update={"id": "go-on", "kind": "task", "text": f"Go on at {opening.value}", "value": None})
+    left = [each.id for each in job.constraints if each.id not in opening.constraint_ids]
+    yield PlanStep(id="task", text=job.intent.summary or job.request.text, constraint_ids=left)
 
 
 def _around_skill(job: Job, call: SkillCall) -> Iterator[PlanStep]:

@@ -1,0 +1,96 @@
+"""Tasks in which a page on one site says what to do on another."""
+
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from asusual import Agent, Event
+
+from support.model_server import agreeing, model_server
+from support.pages import serve
+
+REQUEST = "Put the book that the forum thread recommended on my shelf"
+ADVICE = "Start with The Dispossessed, by a long way"
+THREAD = f"<title>Where to start with Le Guin?</title><main><h1>Where to start?</h1><p>{ADVICE}</p></main>"
+SHELVED = "It is on your shelf now"
+
+
+def book(title):
+    shelve = f"fetch('/shelf', {{method: 'POST', body: '{title}'}}).then(() => said.textContent = '{SHELVED}')"
+    button = f'<button onclick="{shelve}">Add to shelf</button><p id=said role=status></p>'
+    return f"<title>{title}</title><main><h1>{title}</h1><p>Recommended by our staff</p>{button}</main>"
+
+
+LIBRARY = {"/": "<title>Library</title>", "/right": book("The Dispossessed"), "/wrong": book("Dune"), "/shelf": "ok"}
+
+
+@contextmanager
+def two_sites(path, checker, *, cites=True, **settings):
+    """An agent whose policy opens the book at `path` and shelves it, whatever the thread says."""
+
+    def read(asked):
+        action = {"words": "on my shelf", "kind": "terminal_action", "key": "action", "values": ["Add to shelf"]}
+        page = {"what": "which book is recommended", "cites": asked.alias("Le Guin")[:1] if cites else []}
+        return {"goal": "act", "sites": [library.url], "read_first": [page], "constraints": [action]}
+
+    def decide(asked):
+        if "BLOCKED" in asked.user:
+            return {"then": "fail", "say": "It was the wrong book."}
+        if "Add to shelf" not in asked.user.rpartition("<page>")[2]:
+            return {"actions": [{"do": "open", "value": library.url + path}], "then": "look"}
+        return {"actions": [{"do": "click", "on": asked.element("shelf"), "serves": "action"}], "then": "finish"}
+
+    with (
+        serve({"/thread/7": THREAD}) as forum,
+        serve(LIBRARY) as library,
+        model_server(extractor=read, policy=decide, checker=checker) as model,
+        Agent(allowed_sites=["127.0.0.1"], ingest_model="none", **model.settings | settings) as agent,
+    ):
+        day = datetime.now(UTC) - timedelta(days=2)
+        agent.memory().add(
+            [
+                Event(time=day, action="visit", url=library.url + "/", title="Library books and shelves"),
+                Event(
+                    time=day + timedelta(days=1),
+                    action="visit",
+                    url=forum.url + "/thread/7",
+                    title="Forum thread: which book of Le Guin?",
+                ),
+            ]
+        )
+        yield agent, forum, library, model
+
+
+def test_the_thread_is_read_and_its_book_is_shelved_on_the_other_site():
+    with two_sites("/right", agreeing(ADVICE, SHELVED)) as (agent, forum, library, model):
+        result = agent.run(REQUEST)
+        assert result.status == "done", result.reason
+        assert [hit.body for hit in library.posts()] == [b"The Dispossessed"]
+        assert any(ADVICE in check.seen and check.status == "met" for check in result.task_checks)
+        assert ADVICE in model.asked("checker")[0].user
+        assert agent.memory().skills() == []  # the thread may say something else next time
+        agent.memory().forget(site=forum.url)
+        assert agent.runs() == []
+
+
+@pytest.mark.parametrize("quote", [ADVICE, "Recommended by our staff", "Dune is the one to read"])
+def test_another_book_is_left_alone_though_the_checkers_model_agrees(quote):
+    with two_sites("/wrong", agreeing(quote)) as (agent, _, library, _):
+        result = agent.run(REQUEST)
+    assert (result.status != "done", library.posts()) == (True, [])
+    assert "left alone" in result.steps[-1].verdict.seen
+
+
+def test_a_thread_that_is_not_in_the_history_is_asked_for():
+    with two_sites("/right", agreeing(ADVICE), cites=False) as (agent, forum, library, _):
+        result = agent.run(REQUEST)
+        assert "which book is recommended" in result.questions[0].text
+        result = agent.resume(result.run_id, "I do not remember")
+    assert (result.status, forum.hits, library.hits) == ("failed", [], [])
+
+
+def test_with_no_model_nothing_is_shelved_on_a_guess():
+    with two_sites("/right", None, model="") as (agent, _, library, _):
+        result = agent.run(REQUEST)
+    assert (result.status != "done", library.posts()) == (True, [])
