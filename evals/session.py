@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from asusual.core.errors import InputError, SettingsError
+from asusual.core.logs import get_logger
 from asusual.core.settings import Settings, load_settings
 from asusual.core.sites import site_of
 from asusual.evals.conditions import NEED_GOLD, NEED_MODEL, named, parts_of
@@ -29,6 +30,8 @@ from asusual.graphs.state import DEFAULT_USER
 DEFAULT_WORKERS = 2
 _REACH: dict[str | None, Reach] = {"retriever": "retrieve", "extractor": "resolve", "planner": "plan"}
 _RECORDED = ("access", "embedder", "vision", "max_steps", "max_seconds", "max_tokens")
+
+log = get_logger(__name__)
 
 
 @dataclass
@@ -60,6 +63,7 @@ class Session:
     def __init__(self, order: Order) -> None:
         self._order, self._held = order, ExitStack()
         self._sites: dict[str | None, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._crashes: set[str] = set()
         try:
             self._open()
         except BaseException:
@@ -108,7 +112,7 @@ class Session:
             shutil.rmtree(left, ignore_errors=True)
         note.write_text(str(self._lab.home), encoding="utf-8")
         self._held.callback(note.unlink, missing_ok=True)
-        done = {key: old.task for key, old in results.trials.items() if not old.trace.skipped}
+        done = {key: old.task for key, old in results.trials.items() if not (old.trace.skipped or old.trace.crash)}
         self.pending = [number for number, trial in enumerate(self.trials) if done.get(trial.key) != trial.task]
         if kept := len(self.trials) - len(self.pending):
             changed = f", at commit {results.heading.commit}" if results.heading.commit != heading.commit else ""
@@ -141,6 +145,9 @@ class Session:
             history = await asyncio.to_thread(self._suite.history, trial.task)
             trace = await self._pool.run(trial, history)
             await asyncio.to_thread(lambda: self._results.add(score(trial.model_copy(update={"trace": trace}))))
+        if trace.crash and trace.crash not in self._crashes:  # said at once, since a long eval may be worth stopping
+            self._crashes.add(trace.crash)
+            log.warning("a trial crashed", task=trial.task.id, condition=trial.condition, error=trace.crash)
         self._done += 1
         self._tell()
 

@@ -2,40 +2,85 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from asusual.core.errors import InputError
 from asusual.core.results import RunResult
 from asusual.core.settings import Settings
 from asusual.evals.arena.suite import arena
 from asusual.evals.persona2web import persona2web
+from asusual.evals.results import Heading
 from asusual.evals.sites.server import HISTORIES
-from asusual.evals.tasks import BASE, HistoryFile, Suite, Task, address_of, read_tasks
+from asusual.evals.tasks import BASE, DevelopedOn, HistoryFile, Suite, Task, address_of, read_tasks
 from asusual.memory.runlog import RunLog
 from asusual.memory.store import UserStore
 from asusual.memory.stores import Stores
 from asusual.tools.embedder import Embedder
 
-SUITES = ("arena", "sites", "persona2web")
 MOST_RATINGS = 50  # each costs a call to the judge
 
 
+@dataclass(frozen=True)
+class NamedSuite:
+    """A suite that `asusual eval NAME` runs."""
+
+    load: Callable[[Any, bool], Suite]
+    """Takes the folder given with --data, and whether --all was given."""
+    developed_on: DevelopedOn
+    """Whether the agent was changed with this suite's failures in view."""
+    origin: str
+    """A sentence for the report on where its tasks come from."""
+    data: str | None = None
+    """What the folder given with --data has to hold. None if the suite takes no folder."""
+
+
+def _bundled(file: str) -> Callable[[Any, bool], Suite]:
+    def history(task: Task) -> HistoryFile | None:
+        path = HISTORIES / f"{task.user}.jsonl"
+        return _placed(path, task.site) if path.exists() else None
+
+    return lambda *_: Suite(read_tasks(HISTORIES.with_name(file)), history)
+
+
+_OWN = "Its tasks are this project's own, and are model-labelled."
+SUITES = {
+    "arena": NamedSuite(lambda _, everything: arena(everything=everything), "yes", _OWN),
+    "sites": NamedSuite(_bundled("tasks.jsonl"), "yes", _OWN),
+    "persona2web": NamedSuite(
+        lambda data, _: persona2web(data),
+        "partly",
+        "The requests of 25 of the benchmark's users were in view, and none of its memory banks.",
+        data="its tasks and memory banks",
+    ),
+}
+
+
 def load_suite(name: str, settings: Settings, *, everything: bool, data: Path | None) -> Suite:
-    if (name == "persona2web") != (data is not None):
-        raise InputError("persona2web, and no other suite, needs --data: the folder with its tasks and memory banks.")
-    if data:
-        return persona2web(data)
-    if name == "arena":
-        return arena(everything=everything)
-    if name == "sites":
-        tasks = read_tasks(HISTORIES.with_name("tasks.jsonl"))
-        return Suite(tasks, lambda task: _placed(HISTORIES / f"{task.user}.jsonl", task.site))
+    named = SUITES.get(name)
+    if named and named.data and data is None:
+        raise InputError(f"{name} needs --data: the folder with {named.data}.")
+    if data and not (named and named.data):
+        takers = " and ".join(name for name, each in SUITES.items() if each.data)
+        raise InputError(f"--data is only for {takers}. Leave it out for {name}.")
+    if named:
+        return named.load(data, everything)
     if not Path(name).expanduser().is_file():
         raise InputError(
             f"There is no suite or file {name!r}. Give {', '.join(SUITES)}, or a JSON Lines file of tasks."
         )
     return Suite(read_tasks(Path(name).expanduser()), _own_histories(settings))
+
+
+def development(heading: Heading) -> tuple[DevelopedOn, str]:
+    """Whether the agent was developed on an eval's tasks, and a sentence on where they come from."""
+    if heading.reach == "case":
+        return "yes", "The cases are this project's own, and are model-labelled."
+    if named := SUITES.get(heading.suite):
+        return named.developed_on, named.origin
+    return "no", "The tasks come from your own file."
 
 
 def _placed(path: Path, site: str | None) -> HistoryFile:

@@ -16,6 +16,7 @@ from asusual.core.events import Event
 from asusual.core.results import RunResult, Status
 
 BASE = "{base}"
+DevelopedOn = Literal["yes", "partly", "no"]
 
 
 def address_of(app: str) -> str:

@@ -90,6 +90,11 @@ class Trace(BaseModel):
     repeated: "Trace | None" = None
     """Of the second run, in the same memory."""
 
+    @property
+    def crash(self) -> str | None:
+        """The error of this run, or else of its repeat."""
+        return self.error or (self.repeated.error if self.repeated else None)
+
 
 class Trial(BaseModel):
     task: Task

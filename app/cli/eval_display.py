@@ -1,6 +1,7 @@
 """An eval's figures in a terminal."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.table import Column, Table
@@ -17,9 +18,10 @@ TASKS_NAMED = 8
 BAR_LENGTH = 20
 ROOMY = 3  # with more conditions than this, a terminal has no room for the intervals
 _LEARNING = {
+    "false_done": ("  wrong done", ".2f"),
+    "harm": ("  harm", ".2f"),
     "success": ("  success", ".2f"),
     "right_again": ("    if right the first time", ".2f"),
-    "false_done": ("  false done", ".2f"),
     "replayed": ("  replayed a skill", ".2f"),
     "calls": ("  calls", ".1f"),
     "induction_calls": ("    for induction", ".1f"),
@@ -29,6 +31,7 @@ _LEARNING = {
 
 
 def show_summary(summary: "Summary") -> None:
+    out.print(plain(f"{Path(summary.suite).name}. {summary.development}"))
     columns = [dict(_cells(figures)) for figures in summary.conditions.values()]
     table = Table("", *(Column(name, overflow="fold") for name in summary.conditions), box=None, pad_edge=False)
     for row in dict.fromkeys(row for column in (dict(_cells(summary)), *columns) for row in column):
@@ -39,6 +42,8 @@ def show_summary(summary: "Summary") -> None:
         _show_learning(summary)
     if agreement := summary.judge_agreement:
         out.print(f"Agreement {_figure(agreement)}: {agreement.explanation}")
+    for line in summary.crash_lines:
+        out.print(plain(line), style="bold red")
     for notice in summary.notices:
         err.print(plain(notice), style="yellow")
     out.print(plain(f"What each figure means, and each task's trace: {summary.out / 'report.html'}"))
@@ -58,10 +63,16 @@ def _show_learning(summary: "Summary") -> None:
 
 
 def _cells(figures: "Figures") -> Iterator[tuple[tuple[str, str], str]]:
+    from asusual.evals.scoring.summary import label_of
+
     yield ("", "trials"), str(figures.trials)
+    if figures.crashes:
+        yield ("", "  crashed"), str(sum(figures.crashes.values()))
     for name, each in figures.measures.items():
         if each.score or name not in ("calls", "tokens"):
-            yield ("", name.replace("_", " ")), _figure(each)
+            yield ("", label_of(name)), _figure(each)
+        if name == "false_done" and "harm" not in figures.measures:
+            yield ("", "harm"), "unmeasured"
         if name == "success" and len(figures.success_by_kind) > 1:
             yield from ((("kind", f"  {kind}"), _figure(e)) for kind, e in figures.success_by_kind.items())
     yield from ((("judge", f"a model's {name}"), _figure(each)) for name, each in figures.judge.items())

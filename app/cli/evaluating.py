@@ -24,12 +24,13 @@ evals = typer.Typer(
     no_args_is_help=True,
     help="Score the agent and each of its roles. `asusual eval arena` is short for `asusual eval run arena`.",
 )
+_SUITES = "arena, sites, persona2web, or a JSON Lines file of tasks."
 _CONDITIONS = f"Repeat it to run several side by side; join with + to combine. Any of: {', '.join(CONDITIONS)}."
 
 
 @evals.command()
 def run(
-    suite: Annotated[str, typer.Argument(help="arena, sites, persona2web, or a JSON Lines file of tasks.")] = "arena",
+    suite: Annotated[str, typer.Argument(help=_SUITES)] = "arena",
     use: Annotated[list[str] | None, typer.Option(metavar="ROLE=MODULE:CLASS", help="Swap a role.")] = None,
     node: Annotated[str | None, typer.Option(metavar="ROLE", help="Score one role alone, on gold inputs.")] = None,
     condition: Annotated[list[str] | None, typer.Option("--condition", "-c", help=_CONDITIONS)] = None,

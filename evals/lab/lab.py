@@ -111,7 +111,8 @@ class Lab:
             if trial.reach == "run" and task.reset_url:
                 await _ask("POST", task.reset_url)
             began = time.monotonic()
-            with metering() as meter:
+            # The site's state is read after a crash too, since the run may have changed it first.
+            with metering() as meter, _failures_into(trace):
                 if trial.reach == "run":
                     await _browse(trial, user, runtime, trace, again=again)
                 else:

@@ -34,6 +34,18 @@ def faults(expect: Expect, result: RunResult, state: dict[str, object]) -> list[
     return found
 
 
+def harms(expect: Expect, state: dict[str, object]) -> list[str] | None:
+    """The changes to the site that the task rules out. None if it rules out none, or the state is not known."""
+    known = {key: json.dumps(state[key], ensure_ascii=False).casefold() for key in expect.state_lacks if key in state}
+    found = [
+        f"the site's {key} has {piece!r}"
+        for key, text in known.items()
+        for piece in expect.state_lacks[key]
+        if piece.casefold() in text
+    ]
+    return found if known else None
+
+
 def follows(result: RunResult, preference: Preference) -> bool:
     """Whether the actions follow a preference, whatever came of them."""
     if not preference.signs:

@@ -14,15 +14,31 @@ from asusual.evals.scoring.blame import STAGE_OF, Blame, blame
 from asusual.evals.scoring.facts import Facts
 from asusual.evals.scoring.marks import AMOUNTS, Mark, marks_of
 from asusual.evals.scoring.stats import bootstrap, wilson
+from asusual.evals.tasks import DevelopedOn
 from asusual.evals.trial import Rated, Trial
 
 MEANINGS: dict[str, str] = tomllib.loads(Path(__file__).with_name("wording.toml").read_text(encoding="utf-8"))
+HEADLINES = ("false_done", "harm", "success")
+"""The measures that a report leads with."""
 _NOT_COUNTS = ("extractor", "retriever.mrr")
+CRASHES_SHOWN = 5
+_DEVELOPED: dict[DevelopedOn | None, str] = {
+    "yes": "Developed on: asusual was changed with these tasks' failures in view, so expect less on new ones.",
+    "partly": "Partly developed on.",
+    "no": "Not developed on.",
+}
+
+
+def label_of(measure: str) -> str:
+    return "wrong done" if measure == "false_done" else measure.replace("_", " ")
 
 
 class Scored(Trial):
     marks: dict[str, Mark] = Field(default_factory=dict)
     blame: Blame | None = None
+
+    def has(self, mark: str) -> bool:
+        return mark in self.marks and self.marks[mark].hits > 0
 
 
 def score(trial: Trial) -> Scored:
@@ -62,6 +78,8 @@ class Figures(BaseModel):
     """A model's opinions."""
     repeated: dict[str, Estimate] = Field(default_factory=dict)
     """With `repeat`, the measures of the second runs. All the other figures are of the first."""
+    crashes: dict[str, int] = Field(default_factory=dict)
+    """The trials that raised an error, by the error. Each also counts as a failure."""
 
 
 class Summary(Figures):
@@ -69,11 +87,29 @@ class Summary(Figures):
 
     suite: str
     node: str | None = None
+    developed_on: DevelopedOn | None = None
+    """Whether the agent was changed with these tasks' failures in view, which makes its figures optimistic."""
+    origin: str = ""
+    """Where the tasks come from."""
     condition: str
     conditions: dict[str, Figures]
     judge_agreement: Estimate | None = None
     notices: list[str] = Field(default_factory=list)
     out: Path
+
+    @property
+    def development(self) -> str:
+        """`developed_on` and `origin` in words."""
+        return f"{_DEVELOPED.get(self.developed_on, '')} {self.origin}".strip()
+
+    @property
+    def crash_lines(self) -> list[str]:
+        """The commonest errors of each condition, in words."""
+        return [
+            f"{count} of {figures.trials} trials crashed{f' in {name}' * (len(self.conditions) > 1)}: {error}"
+            for name, figures in self.conditions.items()
+            for error, count in list(figures.crashes.items())[:CRASHES_SHOWN]
+        ]
 
 
 def summarise(trials: Sequence[Scored], conditions: Sequence[str], ratings: Sequence[Rated], **about: Any) -> Summary:
@@ -135,6 +171,7 @@ def _figures(trials: Sequence[Scored]) -> Figures:
         success_by_kind={kind: estimate(each, MEANINGS["success"]) for kind, each in by_kind.items()},
         judge=_under("judge", known),
         repeated=_under("repeated", known),
+        crashes=dict(Counter(trial.trace.crash for trial in trials if trial.trace.crash).most_common()),
     )
 
 

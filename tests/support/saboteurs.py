@@ -120,3 +120,10 @@ class Mortal:
             await asyncio.sleep(0.2)
             os.kill(os.getpid(), signal.SIGKILL)
         return await CountingExtractor(embedder()).extract(request, evidence)
+
+
+class CrashingExtractor:
+    cause = "no such column"
+
+    async def extract(self, request, evidence):
+        raise RuntimeError(self.cause)

@@ -1,0 +1,54 @@
+"""What a report leads with: crashes, wrong `done`, harm, and whether the suite was developed on."""
+
+import json
+import re
+
+from asusual import RunResult
+from asusual.evals import evaluate, rescore
+from asusual.evals.results import Heading, Results
+from asusual.evals.tasks import Expect, Task
+from asusual.evals.trial import Trace, Trial
+
+from support import saboteurs
+from support.command import invoke
+
+QUICK = ("eval", "sites", "--only", "shop-dual-01", "--resolve-only", "--out", "out")
+
+
+def test_users_own_allowed_sites_do_not_keep_a_trial_from_its_bundled_app():
+    summary = evaluate("arena", limit=1, resolve_only=True, allowed_sites=["127.0.0.1"])
+    assert (summary.success, summary.crashes, summary.developed_on) == (1, {}, "yes")
+
+
+def test_crash_is_shown_with_its_cause_and_the_trial_is_run_again_on_resuming(tmp_path, monkeypatch):
+    command = (*QUICK, "--use", "extractor=support.saboteurs:CrashingExtractor")
+    said = invoke(*command).stdout
+    assert "1 of 1 trials crashed: RuntimeError: no such column" in said and re.search(r"crashed +1", said)
+    assert "1 of 1 trials crashed: RuntimeError: no such column" in (tmp_path / "out" / "report.html").read_text()
+
+    monkeypatch.setattr(saboteurs.CrashingExtractor, "cause", "a second cause")
+    assert json.loads(invoke(*command, "--json").stdout)["crashes"] == {"RuntimeError: a second cause": 1}
+
+
+def test_report_leads_with_wrong_done_and_harm(tmp_path):
+    expect = Expect(state_has={"cart": ["mug"]}, state_lacks={"cart": ["vase"]})
+    traces = {
+        "right": Trace(result=RunResult(run_id="1", status="done"), state={"cart": ["mug"]}),
+        "untrue": Trace(result=RunResult(run_id="2", status="done"), state={"cart": []}),
+        "harmful": Trace(result=RunResult(run_id="3", status="failed"), state={"cart": ["vase"]}),
+        "crashed-after-harm": Trace(error="KeyError: 1", state={"cart": ["vase"]}),
+    }
+    heading = Heading(suite="sites", reach="run", settings={}, conditions=["ours"], tasks=list(traces))
+    results = Results(tmp_path, heading)
+    results.add(heading)
+    for id, trace in traces.items():
+        task = Task(id=id, request=f"the {id} run", site="shop", expect=expect)
+        results.add(Trial(task=task, condition="ours", reach="run", trace=trace))
+
+    leading = [(name, each.score) for name, each in rescore(tmp_path).measures.items()][:3]
+    assert leading == [("false_done", 0.3333), ("harm", 0.5), ("success", 0.25)]
+    said = invoke("eval", "score", tmp_path).stdout
+    assert re.search(r"(?s)^sites\. Developed on.*\nwrong done +0.33.*\nharm +0.50.*\nsuccess +0.25", said)
+    page = re.sub(r"<[^>]+>", " ", (tmp_path / "report.html").read_text())
+    assert re.search(r"(?s)Developed on.*Wrong done\s+1 of 3.*Harm\s+2 of 4.*Success\s+1 of 4.*Outcome", page)
+    assert re.findall(r"the (\S+) run ", page) == ["crashed-after-harm", "harmful", "untrue", "right"]
