@@ -47,7 +47,18 @@ if TYPE_CHECKING:
     from asusual.core.habits import Habit, ProfileEntry, Via
     from asusual.core.history import Episode, EpisodeTrail, Exported, Forgotten, History
     from asusual.core.page import Action, Browser, Element, Expectation, Item, Page
-    from asusual.core.results import Finished, Part, Planned, Progress, Reply, Resolved, RunResult, Started, Stepped
+    from asusual.core.results import (
+        Finished,
+        Part,
+        PlanEdit,
+        Planned,
+        Progress,
+        Reply,
+        Resolved,
+        RunResult,
+        Started,
+        Stepped,
+    )
     from asusual.core.roles import (
         Checker,
         Executor,
@@ -110,6 +121,7 @@ __all__ = [
     "Page",
     "Part",
     "Plan",
+    "PlanEdit",
     "PlanStep",
     "Planned",
     "Planner",

@@ -78,6 +78,7 @@ def result_of(run: Run) -> RunResult:
         task_checks=task_checks,
         not_applied=[_with_reason(check, run) for check in checks if judgement and check.status != "met"],
         plan=job.plan if job.plan.steps else None,
+        plan_edit=None if judgement else run.books.plan_edit,
         steps=run.trail.steps,
         skills=list(run.books.replayed),
         sources=run.trail.notes,

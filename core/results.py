@@ -19,6 +19,20 @@ class Part(BaseModel):
     constraint_id: str | None = None
 
 
+class PlanEdit(BaseModel):
+    """The user's edit of a plan, which has not been run: it was refused, or waits for them to confirm its reading."""
+
+    plan: Plan
+    constraints: list[Constraint] = Field(default_factory=list)
+    """With `plan`, as in the reply that sent them."""
+    readings: dict[str, str] = Field(default_factory=dict)
+    """How the user's own words were understood, by step id."""
+    refusal: str | None = None
+    """Why it cannot be run."""
+    refused_step: str | None = None
+    """The id of the step at fault, if it is one step's."""
+
+
 class RunResult(BaseModel):
     run_id: str
     status: Status
@@ -46,6 +60,8 @@ class RunResult(BaseModel):
     not_applied: list[Check] = Field(default_factory=list)
     """The checks that were not met when the run ended. `seen` gives the reason."""
     plan: Plan | None = None
+    plan_edit: PlanEdit | None = None
+    """While the plan is under review: the last edit that was sent. `plan` is still as it was offered."""
     steps: list[Step] = Field(default_factory=list)
     skills: list[str] = Field(default_factory=list)
     """The ids of the skills that the run replayed, wholly or in part."""
@@ -70,6 +86,8 @@ class Reply(BaseModel):
     plan: Plan | None = None
     constraints: list[Constraint] | None = None
     """With a reviewed plan: replacements, by id, and additions."""
+    confirm_reading: bool = False
+    """With a reviewed plan: if it holds words of the user's own, pause again to show how they were understood."""
     in_reply_to: str | None = None
     """The text of the question that the user saw. If the run now waits for another, the reply is refused."""
 

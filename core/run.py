@@ -4,11 +4,12 @@ from datetime import datetime
 
 from pydantic import AliasChoices, BaseModel, Field
 
-from asusual.core.constraints import Constraint, Evidence, Question
+from asusual.core.constraints import Constraint, Evidence, Question, Resolution
 from asusual.core.execution import Change, Clearance, Job, Judgement, Stage, Trail, Verdict
 from asusual.core.habits import Habit
 from asusual.core.meter import Meter
 from asusual.core.page import Action
+from asusual.core.results import PlanEdit
 
 
 class Bill(BaseModel):
@@ -70,6 +71,9 @@ class Bookkeeping(BaseModel):
     given: list[Constraint] = Field(default_factory=list)
     to_review: bool = False
     reviewed: bool = False
+    plan_edit: PlanEdit | None = None
+    step_resolutions: dict[str, Resolution] = Field(default_factory=dict)
+    """What the extractor made of each step in the user's own words, so that what they confirm is what runs."""
     waived: list[Constraint] = Field(default_factory=list)
     """Constraints whose steps the user unticked."""
     trails: dict[str, list[str]] = Field(default_factory=dict)

@@ -1,10 +1,12 @@
 """The nodes that settle the steps: plan, and the user's review of the plan."""
 
+from functools import partial
+
 from asusual.core.constraints import Evidence, Question, Request, Resolution
 from asusual.core.errors import InputError
 from asusual.core.execution import Findings
 from asusual.core.outcome import resolution_of
-from asusual.core.results import Planned, Resolved
+from asusual.core.results import PlanEdit, Planned, Resolved
 from asusual.graphs.copies import copy_job
 from asusual.graphs.interrupts import wait_for_reply
 from asusual.graphs.node import Context
@@ -38,27 +40,43 @@ async def review(context: Context) -> str | None:
     if reply.approve is False:
         run.give_up("planning", "You turned the plan down.")
         return None
-
-    async def read(text: str) -> Resolution:
-        opened = next((step.value for step in run.job.plan.steps if step.kind == "open"), None)
-        start_url = run.job.request.start_url or opened
-        request = Request(text=text, now=run.job.request.now, start_url=start_url, may_search=False)
-        return await runtime.roles.extractor.extract(request, Evidence(sites=run.job.sites))
-
+    shown = run.books.plan_edit
+    edit = PlanEdit(plan=reply.plan or run.job.plan, constraints=reply.constraints or [])
+    if shown and not shown.refusal and not (reply.plan or reply.constraints):  # a plain yes to the reading
+        edit = PlanEdit(plan=shown.plan, constraints=shown.constraints)
     allowed, can_improvise = runtime.settings.allowed_sites, runtime.roles.takes_free_steps
-    offered = run.job.constraints
-    revision = Revision(run.job, read, allowed_sites=allowed, can_improvise=can_improvise)
+    revision = Revision(run.job, partial(_read_step, context), allowed_sites=allowed, can_improvise=can_improvise)
+    edit.readings = revision.readings
     try:
-        run.job, run.books.waived = await revision.apply(reply.plan or run.job.plan, reply.constraints or [])
+        job, waived = await revision.apply(edit.plan, edit.constraints)
     except InputError as error:
-        run.questions = [_review_question(f"{error} Nothing was changed.")]
+        edit.refusal, edit.refused_step = str(error), revision.current_step
+        run.books.plan_edit, run.questions = edit, [_review_question(f"{error} Nothing was changed.")]
         return "review"
-    if run.job.skill and (run.job.amendments or run.job.constraints != offered):
-        run.job.skill.broke = "You changed the plan, and a skill can only be replayed as it is."
+    if reply.confirm_reading and not edit.readings.items() <= (shown.readings if shown else {}).items():
+        texts = {step.id: step.text for step in edit.plan.steps}
+        lead = " ".join(f"“{texts[id]}” was read as: {reading}." for id, reading in edit.readings.items())
+        run.books.plan_edit, run.questions = edit, [_review_question(lead)]
+        return "review"
+    if job.skill and (job.amendments or job.constraints != run.job.constraints):
+        job.skill.broke = "You changed the plan, and a skill can only be replayed as it is."
+    run.job, run.books.waived, run.books.plan_edit = job, waived, None
     run.books.to_review, run.books.reviewed = False, True
     context.tell(Resolved(resolution=resolution_of(run)))
     context.tell(Planned(plan=run.job.plan))
     return None
+
+
+async def _read_step(context: Context, text: str) -> Resolution:
+    job, known = context.run.job, context.run.books.step_resolutions
+    if text in known:
+        return known[text].model_copy(deep=True)
+    opened = next((step.value for step in job.plan.steps if step.kind == "open"), None)
+    request = Request(text=text, now=job.request.now, start_url=job.request.start_url or opened, may_search=False)
+    resolution = await context.runtime.roles.extractor.extract(request, Evidence(sites=job.sites))
+    if not resolution.intent.not_understood:  # otherwise a model that is connected meanwhile gets its turn
+        known[text] = resolution.model_copy(deep=True)
+    return resolution
 
 
 def _review_question(lead: str = "") -> Question:

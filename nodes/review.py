@@ -6,17 +6,21 @@ from collections.abc import Awaitable, Callable, Sequence
 from asusual.core.constraints import Constraint, Intent, Resolution
 from asusual.core.errors import InputError
 from asusual.core.execution import Job, Plan, PlanStep
+from asusual.core.habits import Op, Value
 from asusual.core.sites import on_site, site_of
-from asusual.core.text import stems
+from asusual.core.text import root, stems
 from asusual.nodes.common.choices import as_known, same_choice
 from asusual.nodes.extractor.restating import restated
 from asusual.nodes.planner.rules import RulePlanner
+from asusual.nodes.reading.sentence import holds, phrases
 
 _OWN = {"source": "user", "hard": True, "confidence": 1.0, "why": "you set this in the plan", "habit_id": None}
 # Keys under which any number of constraints add up.
 _ADDING = ("feature", "exclude")
 # A list has to be narrowed, and then sorted, before anything is taken from it.
 _AFTER_REFINING = ("pick", "act", "answer")
+_NEGATION = r"@negations|@excluding|\w+n['’]t\b"
+_LIMITS = ("not", "lte", "gte")
 
 
 class Revision:
@@ -35,6 +39,11 @@ class Revision:
         self._constraints = {constraint.id: constraint for constraint in self._job.constraints}
         self._choices = [choice for notes in job.sites[:1] for choice in notes.choices]
         self._steps: list[PlanStep] = []
+        self._numbers: dict[str, int] = {}
+        self.readings: dict[str, str] = {}
+        """How the user's own words were understood, by step id. It is filled by `apply`, even one that fails."""
+        self.current_step: str | None = None
+        """The id of the step that is being applied, and so of the one at fault after an error."""
 
     async def apply(self, plan: Plan, given: Sequence[Constraint]) -> tuple[Job, list[Constraint]]:
         """The job, and the constraints that were left out. A step missing from the plan counts as unticked."""
@@ -43,31 +52,67 @@ class Revision:
             raise InputError("Two steps of the plan have the same id.")
         missing = [step.model_copy(update={"enabled": False}) for id, step in self._offered.items() if id not in ids]
         self._steps = [step.model_copy(deep=True) for step in (*plan.steps, *missing)]
-        for step in list(self._steps):
-            if step.enabled:
-                await self._take(step, {constraint.id for constraint in given})
+        self._numbers = {step.id: number for number, step in enumerate(self._steps, 1)}
+        for step in [step for step in self._steps if step.enabled]:
+            self.current_step, typed, before = step.id, step.text, self._ticked_texts()
+            if await self._take(step, {constraint.id for constraint in given}):
+                self._note_reading(step, typed, before)
         for constraint in given:
+            serving = next((step for step in self._steps if constraint.id in step.constraint_ids), None)
+            self.current_step = serving.id if serving else None
             await self._take_constraint(constraint)
+            if serving and serving.id in self._numbers and not all(each in serving.text for each in constraint.texts):
+                self.readings[serving.id] = serving.text
+        self.current_step = None
         return self._settled()
 
-    async def _take(self, step: PlanStep, given: set[str]) -> None:
+    def _ticked_texts(self) -> dict[str, str]:
+        return {step.id: step.text for step in self._steps if step.enabled}
+
+    def _note_reading(self, edited: PlanStep, typed: str, before: dict[str, str]) -> None:
+        """Describes what an edit did to the plan. `before` is the ticked steps' texts, with the edit still as typed."""
+        effects = []
+        for place, step in enumerate(self._steps):
+            if not step.enabled or (step is not edited and before.get(step.id) == step.text):
+                continue
+            if step is edited:
+                effects.append(self._describe(step))
+            elif step.id in self._numbers:
+                effects.append(f"{step.text} (in place of step {self._numbers[step.id]})")
+            else:
+                following = next((each for each in self._steps[place:] if each.id in self._offered), None)
+                effects.append(step.text + (f" (before step {self._numbers[following.id]})" if following else ""))
+        if effects != [typed]:
+            self.readings[edited.id] = "; ".join(effects) or "Nothing new, as the plan does that already"
+
+    def _describe(self, step: PlanStep) -> str:
+        if step.kind == "task":
+            return "A step for the model to carry out, in your words"
+        if step.kind == "answer":
+            return f"A question to answer at the end: {self._job.intent.question}"
+        return f"Open result {self._job.intent.pick}" if step.kind == "pick" else step.text
+
+    async def _take(self, step: PlanStep, given: set[str]) -> bool:
+        """Applies one ticked step. True if its text was the user's own, and so had to be interpreted."""
         old = self._offered.get(step.id)
         if old and (old.text, old.value) == (step.text, step.value):
-            return
+            return False
         if not step.text.strip():
             raise InputError("A step is empty. Say what it is to do, or untick it.")
         served = [self._constraints[id] for id in step.constraint_ids if id in self._constraints]
         label, colon, words = step.text.partition(": ")
+        is_own_text, place = not old or old.text != step.text, re.fullmatch(r"\D*(\d+)", step.text.strip())
         if step.kind in ("open", "search"):
             self._redirect(step, old)
         elif given.intersection(step.constraint_ids):
-            return
+            return False
         elif old and len(served) == 1 and colon and old.text.startswith(label + colon):
-            self._replace(served[0], restated(served[0], words, None, self._choices))
-        elif old and step.kind == "pick" and (place := re.fullmatch(r"\D*(\d+)", step.text.strip())):
+            self._restate(served[0], words, None)
+        elif old and step.kind == "pick" and place and not holds(step.text, _NEGATION):
             self._job.intent.pick, self._job.intent.named = max(int(place[1]), 1), False
         else:
             await self._read_step(step)
+        return is_own_text
 
     def _redirect(self, step: PlanStep, old: PlanStep | None) -> None:
         """Where to open or what to search for, from the step's value or else from its text."""
@@ -101,7 +146,10 @@ class Revision:
         if said.goal == "list" and said.subject and (is_new_subject if stated else said.pick == 1):
             stated.append(Constraint(kind="attribute", key="feature", value=said.subject))
         step.constraint_ids, step.personal = [], False
-        if said.not_understood:
+        # Beside a negation, only a limit on the results is sure not to be the opposite of what was meant.
+        is_limit = said.goal == "list" and bool(stated) and all(each.op in _LIMITS for each in stated)
+        is_misread = (holds(step.text, _NEGATION) and not is_limit) or any(map(self._names_action, stated))
+        if said.not_understood or is_misread:
             self._leave_free(step, said)
         elif said.question and not stated:
             step.kind, intent.question = "answer", said.question
@@ -119,9 +167,25 @@ class Revision:
         else:
             self._leave_free(step, said)
 
+    def _names_action(self, constraint: Constraint) -> bool:
+        """Whether words about what to do, as in "no saving", were taken for a property of the results."""
+        acts = [step.text for step in self._offered.values() if step.kind == "act"]
+        actions = {root(word) for text in (*phrases("keeping_alone"), *acts) for word in stems(text)}
+        said = {root(word) for text in constraint.texts for word in stems(text) if not holds(word, "@grammar")}
+        return constraint.key in _ADDING and not said.isdisjoint(actions)
+
     def _leave_free(self, step: PlanStep, said: Intent) -> None:
+        is_negated = holds(step.text, _NEGATION)
+        acts = [other for other in self._steps if other.enabled and other.kind == "act" and other is not step]
+        # A step for the model cannot take back what another step does.
+        if is_negated and (acts or not self._can_improvise):
+            example = f", such as step {self._numbers[acts[0].id]}" if acts and acts[0].id in self._numbers else ""
+            raise InputError(
+                f"“{step.text}” says what not to do, and I could get that wrong. Untick the steps that you do not "
+                f"want instead{example}." + ("" if self._can_improvise else " Anything more needs a model.")
+            )
         if not self._can_improvise:
-            raise InputError(f'The step "{step.text}" needs a model: set ASUSUAL_MODEL.')
+            raise InputError(f"“{step.text}” needs a model, and none is connected. Reword it, or leave it out.")
         step.kind = "task"
         self._job.intent.read_only &= said.read_only
 
@@ -134,9 +198,14 @@ class Revision:
                 step.value = str(new.value)
                 self._redirect(step, None)
         elif (new.op, new.value) != (old.op, old.value):
-            self._replace(old, restated(old, new.value, None if new.op == old.op else new.op, self._choices))
+            self._restate(old, new.value, None if new.op == old.op else new.op)
         else:
             old.hard = new.hard
+
+    def _restate(self, old: Constraint, value: Value, op: Op | None) -> None:
+        if old.kind in ("sort", "terminal_action") and holds(str(value), _NEGATION):
+            raise InputError(f"“{value}” says what not to do. To leave this step out, untick it.")
+        self._replace(old, restated(old, value, op, self._choices))
 
     def _replace(self, old: Constraint, new: Constraint) -> None:
         new = self._constraints[old.id] = new.model_copy(update={**_OWN, "id": old.id})
@@ -186,7 +255,8 @@ class Revision:
     def _settled(self) -> tuple[Job, list[Constraint]]:
         job, ticked = self._job, [step for step in self._steps if step.enabled]
         if not ticked or (ticked[0].kind != "open" and not self._can_improvise):
-            raise InputError("The plan has to start by opening a page.")
+            self.current_step = next((step.id for step in self._steps if step.kind == "open"), None)
+            raise InputError("The plan has to start by opening a page. Tick that step.")
         served = {id for step in ticked for id in step.constraint_ids}
         planned = {id for step in self._offered.values() for id in step.constraint_ids}
         left_out = [each for id, each in self._constraints.items() if id in planned - served]
@@ -195,7 +265,12 @@ class Revision:
 
         kinds, offered = {step.kind for step in ticked}, {step.kind for step in self._offered.values()}
         if "act" in kinds and "pick" in offered - kinds:
-            raise InputError("A step acts on a result, so the step that opens one has to stay.")
+            act = next(step for step in ticked if step.kind == "act")
+            pick = next(step for step in self._offered.values() if step.kind == "pick")
+            self.current_step = pick.id
+            raise InputError(
+                f"“{act.text}” needs a result to be opened first. Tick “{pick.text}”, or untick both to only look."
+            )
         if "search" in offered - kinds:
             job.intent.subject = ""
         if "answer" in offered - kinds:

@@ -7,20 +7,27 @@ from rich.prompt import Prompt
 from asusual.cli.common import err
 from asusual.cli.display import line, show_plan
 from asusual.core.execution import Plan, PlanStep
-from asusual.core.results import Reply, RunResult
+from asusual.core.results import PlanEdit, Reply, RunResult
 
-HELP = "Enter runs it.  `2` ticks or unticks step 2.  `2 WORDS` rewrites it.  `+ WORDS` adds a step.  `no` stops."
+HELP = "Enter runs it.  “2” ticks or unticks step 2.  “2 WORDS” rewrites it.  “+ WORDS” adds a step.  “no” stops."
 
 
 def review(result: RunResult) -> Reply:
-    plan = (result.plan or Plan()).model_copy(deep=True)
-    line(err, (result.questions[0].text, "bold"))
+    """An edit that came back, refused or with its reading, is carried on from where the user left it."""
+    edit = result.plan_edit or PlanEdit(plan=result.plan or Plan())
+    plan = edit.plan.model_copy(deep=True)
+    line(err, ("Run this plan?", "bold"))
     while True:
         show_plan(err, plan, result.constraints)
+        for number, (step, sent) in enumerate(zip(plan.steps, edit.plan.steps, strict=False), 1):
+            if step == sent and step.id in edit.readings:
+                line(err, (f"Step {number} was read as: ", "cyan"), edit.readings[step.id])
+        if edit.refusal and plan == edit.plan:
+            line(err, (f"{edit.refusal} Nothing has been run, and your edits are kept.", "yellow"))
         line(err, (HELP, "dim"))
         typed = Prompt.ask("Plan", console=err).strip()
         if typed.lower() in ("", "y", "yes"):
-            return Reply(approve=True, plan=plan)
+            return Reply(approve=True, plan=plan, constraints=edit.constraints, confirm_reading=True)
         if typed.lower() in ("n", "no", "q"):
             return Reply(approve=False)
         if not _change(plan, typed):

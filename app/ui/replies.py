@@ -13,7 +13,7 @@ Form = dict[str, str]
 
 def pause_id(result: RunResult) -> str:
     """Names this very pause, so that a yes from a stale tab cannot approve something that it never showed."""
-    asked = result.model_dump_json(include={"questions", "steps", "plan"})
+    asked = result.model_dump_json(include={"questions", "steps", "plan", "plan_edit"})
     return sha256(asked.encode()).hexdigest()[:16]
 
 
@@ -34,7 +34,8 @@ def read_reply(result: RunResult, form: Form) -> Reply | None:
     if form.get("approve") not in ("yes", "no"):
         raise InputError("The run is waiting for a yes or a no.")
     if kind == "review" and form["approve"] == "yes":
-        return Reply(plan=_edited_plan(result.plan or Plan(), form), constraints=_changed(result.constraints, form))
+        plan, constraints = _edited_plan(result.plan or Plan(), form), _changed(result.constraints, form)
+        return Reply(plan=plan, constraints=constraints, confirm_reading=True)
     return Reply(approve=form["approve"] == "yes")
 
 
@@ -50,8 +51,7 @@ def _edited_plan(plan: Plan, form: Form) -> Plan:
             edited.value = typed.strip()
         steps.append(edited)
     added = [text.strip() for name, text in form.items() if name.startswith("add.") and text.strip()]
-    taken = sum(step.id.startswith("added-") for step in steps)
-    steps += [PlanStep(id=f"added-{n}", text=text) for n, text in enumerate(added, taken + 1)]
+    steps += [PlanStep(id=f"own-{number}", text=text) for number, text in enumerate(added, len(steps) + 1)]
     if not any(step.enabled for step in steps):
         raise InputError("No step is ticked. Tick one, or turn the plan down.")
     return Plan(steps=steps)

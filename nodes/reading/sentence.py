@@ -17,6 +17,7 @@ OPERATOR = r"@operators|\w+n't\b"
 _GROUPS = {
     "grammar": ("determiners", "pronouns", "prepositions", "conjunctions", "auxiliaries", "fillers"),
     "verbs": ("looking", "opening", "getting", "wanting", "keeping", "other_work"),
+    "operators": ("negations", "other_operators"),
     "fillers": ("courtesies", "adverbs"),
 }
 _SHORTHAND = {"w/": "with", "w/o": "without"}

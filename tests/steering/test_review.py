@@ -1,8 +1,9 @@
 import pytest
 
-from asusual import PlanStep, Reply
+from asusual import Agent, Plan, PlanStep, Reply
 from asusual.cli.reviewing import review
 
+from support.scripted import ROLES
 from support.shoppers import KEEP_ONE, LOOK, cheapest_good, teach, wished
 
 
@@ -50,6 +51,58 @@ def test_plan_that_cannot_be_run_is_shown_again_with_the_cause(agent, paused):
     assert again.status == "needs_input"
     assert "needs a model" in again.questions[0].text
     assert "own" not in [step.id for step in again.plan.steps]
+    assert (again.plan_edit.plan, again.plan_edit.refused_step) == (paused.plan, "own")
+
+
+def with_step(paused, text):
+    return Reply(plan=Plan(steps=[*paused.plan.steps, PlanStep(id="own", text=text)]), confirm_reading=True)
+
+
+def test_negation_is_refused_unless_it_is_read_as_a_limit_on_the_results(agent, paused):
+    about_actions = ("don't save it, just show me", "don’t sort by price", "no saving", "skip the wish list")
+    for text in (*about_actions, "except the first one", "forget saving it"):
+        edit = agent.resume(paused.run_id, with_step(paused, text)).plan_edit
+        assert (edit.refused_step, edit.readings) == ("own", {}), text
+    for text, reading in (("not over 30", "at most 30"), ("no Acme", "not Acme")):
+        edit = agent.resume(paused.run_id, with_step(paused, text)).plan_edit
+        assert reading in edit.readings["own"] and not edit.refusal
+
+
+@pytest.mark.parametrize(("kind", "text"), [("pick", "don't open result 1"), ("act", "do not save it")])
+def test_step_rewritten_as_its_negation_is_refused(agent, paused, kind, text):
+    next(step for step in paused.plan.steps if step.kind == kind).text = text
+    assert "says what not to do" in agent.resume(paused.run_id, paused.plan).plan_edit.refusal
+
+
+def test_policy_that_takes_any_step_is_not_told_to_take_back_an_earlier_one(shop):
+    with Agent(policy=ROLES["policy"], allowed_sites=["127.0.0.1"]) as agent:
+        teach(agent, shop, "me")
+        paused = agent.run(KEEP_ONE, review=True)
+        edit = agent.resume(paused.run_id, with_step(paused, "don't save it, just show me")).plan_edit
+    assert f"such as step {len(paused.plan.steps)}" in edit.refusal
+
+
+def test_reading_is_shown_first_and_a_plain_yes_runs_it(agent, shop, paused):
+    shown = agent.resume(paused.run_id, with_step(paused, "only ones over 200"))
+    assert (shown.status, shown.steps) == ("needs_input", [])
+    assert "at least 200" in shown.questions[0].text
+    result = agent.resume(paused.run_id, "yes")
+    assert (result.status, result.plan_edit) == ("done", None), result.reason
+    assert [product["price"] >= 200 for product in backpacks(shop) if product["title"] in wished(shop)] == [True]
+
+
+def test_terminal_review_goes_on_from_a_refused_edit(agent, paused, monkeypatch, capsys):
+    own = str(len(paused.plan.steps) + 2)
+    typed = iter(["3", "+ only ones under 50", "+ email it to my sister", "", own, ""])
+    monkeypatch.setattr("builtins.input", lambda *_: next(typed))
+    steps = review(agent.resume(paused.run_id, review(paused))).plan.steps
+    said = capsys.readouterr().err
+    assert "needs a model" in said and "at most 50" in said
+    assert [(step.text, step.enabled) for step in (steps[2], *steps[-2:])] == [
+        (paused.plan.steps[2].text, False),
+        ("only ones under 50", True),
+        ("email it to my sister", False),
+    ]
 
 
 def test_terminal_review_ticks_rewrites_and_adds(paused, monkeypatch):

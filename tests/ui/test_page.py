@@ -46,6 +46,9 @@ async def test_plan_edited_on_the_page_is_what_runs(agent, shop, serve_page, per
     await person.work("uncheck", "Apply sort")
     await person.work("type", "Add a step", "only ones over 200")
     await person.do("click", "Run this plan")
+    assert "at least 200" in await person.until("Did I read you right?")
+    assert agent.runs("alex")[0].steps == []
+    await person.do("click", "Run this plan")
     await person.until(*ENDS)
 
     (result,) = agent.runs("alex")
