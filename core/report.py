@@ -1,0 +1,108 @@
+"""A research report: sentences in sections, the sources that they quote, and what became of each action."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+ActionGroup = Literal["content", "style", "specificity", "ideas"]
+GROUP_NAMES: dict[ActionGroup, str] = {
+    "content": "Content",
+    "style": "Style",
+    "specificity": "Specificity",
+    "ideas": "Research ideas",
+}
+MOST_AUTHORS_NAMED = 2
+
+
+class Excerpt(BaseModel):
+    text: str
+    where: str = ""
+    """Its page or heading in one of the user's documents."""
+
+
+class Source(BaseModel):
+    """A paper's abstract, a page or PDF from the browser, or one of the user's own documents."""
+
+    kind: Literal["paper", "page", "document"]
+    title: str
+    url: str = ""
+    authors: list[str] = Field(default_factory=list)
+    year: int | None = None
+    venue: str = ""
+    document_id: str | None = None
+    excerpts: list[Excerpt] = Field(default_factory=list)
+    """The parts that were read."""
+
+    @property
+    def byline(self) -> str:
+        """Authors, year and venue, as far as they are known."""
+        is_long = len(self.authors) > MOST_AUTHORS_NAMED
+        authors = f"{self.authors[0]} et al." if is_long else " and ".join(self.authors)
+        return ", ".join(str(part) for part in (authors, self.year, self.venue) if part)
+
+
+class Citation(BaseModel):
+    source: int
+    """The source's number, from 1."""
+    quote: str
+    """Words that code has found in that source, spelled as it has them."""
+    where: str = ""
+
+
+class Sentence(BaseModel):
+    """One without citations states no fact: it is a transition, an opinion or a suggestion."""
+
+    text: str
+    citations: list[Citation] = Field(default_factory=list)
+    actions: list[int] = Field(default_factory=list)
+    """The numbers, from 1, of the actions that the fact checker saw carried out here. The first gives its colour."""
+
+
+class Section(BaseModel):
+    heading: str
+    paragraphs: list[list[Sentence]]
+
+
+class ActionOutcome(BaseModel):
+    """One ticked action."""
+
+    id: str
+    """The id of its step in the plan."""
+    text: str
+    group: ActionGroup
+    basis: str | None = None
+    """For a personal action, the profile entry that it rests on."""
+    inference_id: str | None = None
+    carried_out: bool = False
+    reason: str = ""
+    """Why it was not carried out."""
+
+
+class Search(BaseModel):
+    """Search terms, exactly as they were used."""
+
+    terms: str
+    where: str
+    """A scholarly service's name, "the browser" or "your documents"."""
+    found: int | None = None
+    problem: str | None = None
+    """Why the terms were not sent, or the service gave no answer."""
+
+
+class Report(BaseModel):
+    """Every sentence in it has passed the fact checker."""
+
+    title: str = ""
+    sections: list[Section] = Field(default_factory=list)
+    sources: list[Source] = Field(default_factory=list)
+    """Those that are cited, in the order of their first citation."""
+    actions: list[ActionOutcome] = Field(default_factory=list)
+    searches: list[Search] = Field(default_factory=list)
+    removed: int = 0
+    """How many sentences of the last draft were left out because their sources did not support them."""
+    files: list[str] = Field(default_factory=list)
+    """The paths of its Markdown and HTML copies."""
+
+    @property
+    def sentences(self) -> list[Sentence]:
+        return [sentence for section in self.sections for paragraph in section.paragraphs for sentence in paragraph]

@@ -1,0 +1,53 @@
+"""The state of a research run, between its plan and its report."""
+
+from pydantic import BaseModel, Field
+
+from asusual.core.execution import Plan, PlanStep
+from asusual.core.report import Citation, Report, Search, Source
+
+
+class DraftSentence(BaseModel):
+    text: str
+    citations: list[Citation] = Field(default_factory=list)
+    """Only those whose quotes code has found. They count into `Research.sources`."""
+    heading: str
+    paragraph: int
+    accepted: bool = False
+    """The fact checker has passed it."""
+    fault: str | None = None
+    """Why code or the fact checker turned it down."""
+
+
+class Draft(BaseModel):
+    """The writer's text. Nothing of it is shown until it has been checked."""
+
+    title: str = ""
+    sentences: list[DraftSentence] = Field(default_factory=list)
+    excuses: dict[str, str] = Field(default_factory=dict)
+    """By action id, why the writer says that it could not be carried out."""
+
+
+class Research(BaseModel):
+    plan: Plan = Field(default_factory=Plan)
+    """Searches, pages to read and actions. The browser's own plan is `Job.plan`."""
+    question: str = ""
+    """The request, worded so that it stands alone also when it is a follow-up."""
+    since_year: int | None = None
+    sources: list[Source] = Field(default_factory=list)
+    searches: list[Search] = Field(default_factory=list)
+    problems: list[str] = Field(default_factory=list)
+    """Sources that were to be read and could not be. With any, the run is not `done`."""
+    draft: Draft | None = None
+    drafts: int = 0
+    missing: str = ""
+    """What the fact checker found that the request asks for and the report lacks."""
+    report: Report | None = None
+
+    @property
+    def actions(self) -> list[PlanStep]:
+        """The ticked ones."""
+        return [step for step in self.plan.steps if step.enabled and step.group]
+
+    def ticked(self, kind: str) -> list[PlanStep]:
+        """The other ticked steps: `search` terms, a page to `open`, or the `task` of searching in the browser."""
+        return [step for step in self.plan.steps if step.enabled and not step.group and step.kind == kind]

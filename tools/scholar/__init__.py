@@ -1,0 +1,1 @@
+"""Scholarly search: Semantic Scholar and OpenAlex behind one interface."""

@@ -1,0 +1,61 @@
+"""The search of OpenAlex's works."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+import httpx
+
+from asusual.tools.chat.failures import Cause
+from asusual.tools.scholar.client import Paper, Scholar
+
+_FIELDS = "id,doi,display_name,publication_year,authorships,primary_location,abstract_inverted_index"
+_ALLOWANCE_HEADERS = ("x-ratelimit-remaining-usd", "x-ratelimit-remaining")
+
+
+class OpenAlex(Scholar):
+    name = "OpenAlex"
+    usual_url = "https://api.openalex.org"
+
+    def _request(
+        self, client: httpx.AsyncClient, terms: str, size: int, position: int, since_year: int | None
+    ) -> httpx.Request:
+        since = f",from_publication_date:{since_year}-01-01" if since_year else ""
+        params: dict[str, str | int] = {
+            # Punctuation and the capitals of AND, OR and NOT would be read as query syntax.
+            "search": " ".join(re.findall(r"\w+(?:[-.]\w+)*", terms.lower())),
+            "filter": f"has_abstract:true,is_retracted:false{since}",
+            "select": _FIELDS,
+            "page": position + 1,
+            "per_page": size,
+        }
+        if self._api_key:
+            params["api_key"] = self._api_key
+        return client.build_request("GET", f"{self._url}/works", params=params)
+
+    def _page(self, body: Any) -> tuple[list[Any], int | None]:
+        meta = body["meta"]
+        return list(body["results"]), meta["page"] if meta["page"] * meta["per_page"] < meta["count"] else None
+
+    def _paper(self, record: Any) -> Paper:
+        # An abstract comes as each word with the positions at which it stands.
+        index = record.get("abstract_inverted_index") or {}
+        placed = sorted((position, word) for word, positions in index.items() for position in positions)
+        authors = ((each.get("author") or {}).get("display_name") for each in record.get("authorships") or [])
+        source = (record.get("primary_location") or {}).get("source") or {}
+        return Paper(
+            title=record["display_name"],
+            abstract=" ".join(word for _, word in placed),
+            authors=[name for name in authors if name],
+            year=record.get("publication_year"),
+            venue=source.get("display_name") or "",
+            url=record.get("doi") or record["id"],
+        )
+
+    def _cause(self, response: httpx.Response) -> Cause:
+        """A 429 is either too many requests in a second or the end of the day's allowance. The headers tell which."""
+        for header in _ALLOWANCE_HEADERS if response.status_code == 429 else ():
+            with suppress(KeyError, ValueError):
+                return "quota" if float(response.headers[header]) <= 0 else "rate"
+        causes: dict[int, Cause] = {401: "key", 403: "rate", 429: "rate"}
+        return causes.get(response.status_code, "rejected")
