@@ -8,6 +8,7 @@ from asusual.core.constraints import Constraint, Intent, Need, Request
 from asusual.core.habits import SiteNotes
 from asusual.core.history import EpisodeTrail
 from asusual.core.page import Action, Exchange, Item, Page, Risk
+from asusual.core.report import ActionGroup
 from asusual.core.skills import Skill, SkillCall
 
 Stage = Literal["retrieval", "extraction", "planning", "action", "loop", "termination", "environment"]
@@ -27,6 +28,12 @@ class PlanStep(BaseModel):
     personal: bool = False
     """It comes from the user's profile, not from the request alone."""
     enabled: bool = True
+    group: ActionGroup | None = None
+    """Set on the actions of a research plan. An action's `value` is the search terms that it needs, if any."""
+    basis: str | None = None
+    """For a personal action, the profile entry that it rests on, in words."""
+    inference_id: str | None = None
+    """That entry's id, if it is one of the research profile."""
 
 
 class Plan(BaseModel):

@@ -58,9 +58,15 @@ class Sentence(BaseModel):
     """The numbers, from 1, of the actions that the fact checker saw carried out here. The first gives its colour."""
 
 
+class Paragraph(BaseModel):
+    sentences: list[Sentence]
+    bullet: bool = False
+    """It is an item of a list."""
+
+
 class Section(BaseModel):
     heading: str
-    paragraphs: list[list[Sentence]]
+    paragraphs: list[Paragraph]
 
 
 class ActionOutcome(BaseModel):
@@ -93,6 +99,10 @@ class Report(BaseModel):
     """Every sentence in it has passed the fact checker."""
 
     title: str = ""
+    question: str = ""
+    """The request that it answers. After follow-ups, the first one."""
+    since_year: int | None = None
+    """The earliest year of the papers that were searched for."""
     sections: list[Section] = Field(default_factory=list)
     sources: list[Source] = Field(default_factory=list)
     """Those that are cited, in the order of their first citation."""
@@ -105,4 +115,4 @@ class Report(BaseModel):
 
     @property
     def sentences(self) -> list[Sentence]:
-        return [sentence for section in self.sections for paragraph in section.paragraphs for sentence in paragraph]
+        return [each for section in self.sections for paragraph in section.paragraphs for each in paragraph.sentences]

@@ -12,6 +12,7 @@ class DraftSentence(BaseModel):
     """Only those whose quotes code has found. They count into `Research.sources`."""
     heading: str
     paragraph: int
+    bullet: bool = False
     accepted: bool = False
     """The fact checker has passed it."""
     fault: str | None = None
@@ -23,7 +24,7 @@ class Draft(BaseModel):
 
     title: str = ""
     sentences: list[DraftSentence] = Field(default_factory=list)
-    excuses: dict[str, str] = Field(default_factory=dict)
+    not_done: dict[str, str] = Field(default_factory=dict)
     """By action id, why the writer says that it could not be carried out."""
 
 
@@ -31,14 +32,19 @@ class Research(BaseModel):
     plan: Plan = Field(default_factory=Plan)
     """Searches, pages to read and actions. The browser's own plan is `Job.plan`."""
     question: str = ""
-    """The request, worded so that it stands alone also when it is a follow-up."""
+    """The request, or for a revision the one that the earlier report answered."""
+    is_revision: bool = False
     since_year: int | None = None
+    own_documents_only: bool = False
+    unread: list[str] = Field(default_factory=list)
+    """The addresses that are still to be opened."""
     sources: list[Source] = Field(default_factory=list)
     searches: list[Search] = Field(default_factory=list)
     problems: list[str] = Field(default_factory=list)
     """Sources that were to be read and could not be. With any, the run is not `done`."""
     draft: Draft | None = None
     drafts: int = 0
+    """How many this run has written."""
     missing: str = ""
     """What the fact checker found that the request asks for and the report lacks."""
     report: Report | None = None

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from asusual.core.constraints import Constraint, Intent, Question, Resolution
 from asusual.core.execution import Change, Check, Note, Plan, Stage, Step
 from asusual.core.meter import Usage
+from asusual.core.report import Report
 
 Status = Literal["done", "partial", "failed", "needs_input"]
 
@@ -44,6 +45,8 @@ class RunResult(BaseModel):
     """Joined, they are the answer and then a sentence on how it was reached."""
     output: dict[str, Any] | None = None
     """The answer in the shape of `output_schema`."""
+    report: Report | None = None
+    """For a research request. `answer` is then the same in Markdown."""
     final_url: str | None = None
     reason: str | None = None
     """Why the run is not done. It leads with what was changed all the same."""

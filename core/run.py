@@ -9,6 +9,7 @@ from asusual.core.execution import Change, Clearance, Job, Judgement, Stage, Tra
 from asusual.core.habits import Habit
 from asusual.core.meter import Meter
 from asusual.core.page import Action
+from asusual.core.research import Research
 from asusual.core.results import PlanEdit
 
 
@@ -117,6 +118,7 @@ class Run(BaseModel):
     job: Job
     books: Bookkeeping
     trail: Trail = Field(default_factory=Trail)
+    research: Research = Field(default_factory=Research)
     questions: list[Question] = Field(default_factory=list)
     pending: Pending | None = None
     judgement: Judgement | None = None

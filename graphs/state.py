@@ -50,13 +50,14 @@ class RunState(TypedDict, total=False):
     job: Annotated[Json, merge_fields]
     books: Annotated[Json, merge_fields]
     trail: Annotated[Json, merge_fields]
+    research: Annotated[Json, merge_fields]
     questions: list[Json]
     pending: Json | None
     judgement: Json | None
     meter: Json
 
 
-MERGED = ("job", "books", "trail")
+MERGED = ("job", "books", "trail", "research")
 
 
 class State(Input, Output, RunState, total=False):

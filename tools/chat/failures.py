@@ -88,7 +88,7 @@ def failure_of(error: Exception) -> Failure:
     detail = " ".join(detail[:READ_CHARS].split()).rstrip(".") or f"HTTP {status}"
     codes = [layer.get(field) for layer in layers for field in ("code", "type", "status", "details")]
     text = f"{detail} {json.dumps(codes, default=str)}"
-    wait = _wait_in_headers(getattr(response, "headers", None) or {})
+    wait = wait_in_headers(getattr(response, "headers", None) or {})
     wait = _wait_in_words(text) if wait is None else wait
     return Failure(_cause(error, status, text, wait), detail, wait)
 
@@ -127,7 +127,7 @@ def _first_cause(error: BaseException) -> BaseException:
     return _first_cause(error.__cause__) if error.__cause__ else error
 
 
-def _wait_in_headers(headers: Mapping[str, str]) -> float | None:
+def wait_in_headers(headers: Mapping[str, str]) -> float | None:
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         with suppress(KeyError, ValueError):
             if 0 <= (seconds := float(headers[name]) * unit) < math.inf:

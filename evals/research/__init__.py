@@ -1,0 +1,1 @@
+"""The research suite: profile quotes, citations and actions followed."""

@@ -1,0 +1,1 @@
+"""Personal research: planning actions, choosing what to read, writing a report and checking it."""
