@@ -49,6 +49,8 @@ class Settings(BaseSettings):
     policy_model: str | None = None
     checker_model: str | None = None
     terminator_model: str | None = None
+    writer_model: str | None = None
+    fact_checker_model: str | None = None
     ingest_model: str | None = None
     judge_model: str | None = None
     openai_api_key: SecretStr | None = Field(default=None, validation_alias=AliasChoices("OPENAI_API_KEY"))
@@ -60,6 +62,10 @@ class Settings(BaseSettings):
     ingest_model_calls: int = Field(default=20, ge=0)
     vision: bool = False
     page_chars: int = Field(default=16_000, ge=1_000)
+
+    scholar: Literal["semantic_scholar", "openalex"] | None = None
+    scholar_api_key: SecretStr | None = None
+    scholar_url: str | None = None
 
     max_steps: int = Field(default=40, gt=0)
     max_seconds: float = Field(default=600, gt=0)
@@ -100,7 +106,7 @@ class Settings(BaseSettings):
     def _expanded(cls, path: Path | None) -> Path | None:
         return path and path.expanduser()
 
-    @field_validator("access", "log_level", "model_temperature", "model_reasoning_effort", mode="before")
+    @field_validator("access", "log_level", "model_temperature", "model_reasoning_effort", "scholar", mode="before")
     @classmethod
     def _any_case(cls, value: object) -> object:
         return value.strip().lower().replace("-", "_") if isinstance(value, str) else value
@@ -124,7 +130,7 @@ class Settings(BaseSettings):
                 raise ValueError(f"{site!r} is not a host, such as shop.example or localhost:8000")
         return sites
 
-    @field_validator("openai_base_url", "cdp_url")
+    @field_validator("openai_base_url", "cdp_url", "scholar_url")
     @classmethod
     def _url(cls, url: str | None) -> str | None:
         if url and (urlsplit(url).scheme not in ("http", "https", "ws", "wss") or not site_of(url)):

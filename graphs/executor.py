@@ -30,22 +30,12 @@ class _GuardedBrowser:
         return await self._checked_page()
 
     async def perform(self, action: Action) -> Page:
-        context, run = self._context, self._context.run
-        if context.is_out_of_steps():
+        if self._context.is_out_of_steps():
             raise _OutOfSteps
-        pipeline.propose(run, action, await current_page(context))
-        pending = pipeline.pending_of(run)
-        if not await pipeline.clear(context):
-            pipeline.refuse(run, f"It needs approval. {pending.clearance.reason}")
-        await pipeline.perform(context)
-        is_known = await pipeline.conclude(context)
-        if run.pending:
-            stopped = "It needs approval, or the browser was lost." if is_known else "It may have gone through already."
-            pipeline.refuse(run, stopped)
-            await pipeline.conclude(context)
+        refusal = await pipeline.perform_unattended(self._context, action)
         page = await self._checked_page()
-        if pending.verdict and pending.verdict.outcome == "blocked":
-            return page.model_copy(update={"effect": Effect(refused="not_allowed", detail=pending.verdict.seen)})
+        if refusal is not None:
+            return page.model_copy(update={"effect": Effect(refused="not_allowed", detail=refusal)})
         return page
 
     async def _checked_page(self) -> Page:

@@ -135,6 +135,21 @@ async def conclude(context: Context) -> bool:
     return True
 
 
+async def perform_unattended(context: Context, action: Action) -> str | None:
+    """The whole pipeline, for a caller that cannot pause. Gives the reason if the action was refused."""
+    run = context.run
+    propose(run, action, await current_page(context))
+    pending = pending_of(run)
+    if not await clear(context):
+        refuse(run, f"It needs approval. {pending.clearance.reason}")
+    await perform(context)
+    is_known = await conclude(context)
+    if run.pending:
+        refuse(run, "It needs approval, or the browser was lost." if is_known else "It may have gone through already.")
+        await conclude(context)
+    return pending.verdict.seen if pending.verdict and pending.verdict.outcome == "blocked" else None
+
+
 async def withdraw(context: Context) -> None:
     """The pending action is known not to have reached the site."""
     if key := await _journal_key(context):

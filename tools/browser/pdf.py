@@ -11,6 +11,7 @@ from asusual.core.page import Line, Page
 LARGEST_PDF = 30 * 2**20  # bytes
 MOST_PAGES = 200
 MOST_CHARACTERS = 300_000
+UNREADABLE = "This PDF cannot be read"
 
 _PAGE = "Page {} of {}"
 # A PDF breaks its lines where the paper ends, mostly inside a sentence.
@@ -54,7 +55,7 @@ def _lines(data: bytes | None, name: str) -> list[Line]:
         passages = _WRAPPED.sub(" ", text).encode(errors="replace").decode().splitlines()
         lines += [Line(parts=[each]) for each in passages if each.strip()] or [Line(parts=["(no text on this page)"])]
     if fault:
-        lines.append(Line(parts=[f"This PDF cannot be read: {fault}."]))
+        lines.append(Line(parts=[f"{UNREADABLE}: {fault}."]))
     elif len(pages) < total:
         lines.append(Line(parts=[f"Only the first {len(pages)} of its {total} pages were read."]))
     return lines

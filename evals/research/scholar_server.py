@@ -1,0 +1,109 @@
+"""Serves a corpus on loopback in the forms of Semantic Scholar's and OpenAlex's searches, with their limits."""
+
+import json
+import math
+import threading
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+from asusual.core.text import root, words
+from asusual.tools.scholar.client import LARGEST_PAGE, Paper
+
+BM25_K1, BM25_B = 1.2, 0.75  # the usual values
+Json = dict[str, Any]
+
+
+class Corpus:
+    def __init__(self, papers: Sequence[Paper]) -> None:
+        self.papers = papers
+        self._counts = [Counter(map(root, words(f"{paper.title} {paper.abstract}"))) for paper in papers]
+        self._frequency = Counter(term for counts in self._counts for term in counts)
+        self._mean_length = sum(counts.total() for counts in self._counts) / max(len(papers), 1)
+
+    def search(self, query: str, since_year: int) -> list[Paper]:
+        """Ranked by BM25. As at both services, a paper with no year fails a filter on years."""
+        terms = set(map(root, words(query)))
+        scores = [self._score(terms, counts) for counts in self._counts]
+        ranked = sorted(zip(scores, self.papers, strict=True), key=lambda pair: -pair[0])
+        return [paper for score, paper in ranked if score > 0 and (paper.year or 0) >= since_year]
+
+    def _score(self, terms: set[str], counts: Counter[str]) -> float:
+        damping = BM25_K1 * (1 - BM25_B + BM25_B * counts.total() / self._mean_length)
+        return sum(
+            math.log((len(self.papers) + 1) / (self._frequency[term] + 0.5)) * counts[term] / (counts[term] + damping)
+            for term in terms & counts.keys()
+        )
+
+
+def _semantic_scholar(corpus: Corpus, query: dict[str, str]) -> Json:
+    offset, limit = int(query.get("offset", 0)), int(query.get("limit", LARGEST_PAGE))
+    if limit > LARGEST_PAGE:
+        raise ValueError(f"limit must be at most {LARGEST_PAGE}")
+    found = [] if "-" in query["query"] else corpus.search(query["query"], int(query.get("year", "0").rstrip("-")))
+    data = [
+        paper.model_dump() | {"abstract": paper.abstract or None, "authors": [{"name": it} for it in paper.authors]}
+        for paper in found[offset : offset + limit]
+    ]
+    following = {"next": offset + limit} if offset + limit < len(found) else {}
+    return {"total": len(found), "offset": offset, **following, "data": data}
+
+
+def _openalex(corpus: Corpus, query: dict[str, str]) -> Json:
+    page, size = int(query.get("page", 1)), int(query.get("per_page", 25))
+    if size > LARGEST_PAGE:
+        raise ValueError(f"per_page must be at most {LARGEST_PAGE}")
+    since = query.get("filter", "").partition("from_publication_date:")[2][:4]
+    found = corpus.search(query["search"], int(since or 0))
+    results = [_work(paper) for paper in found[(page - 1) * size : page * size]]
+    return {"meta": {"count": len(found), "page": page, "per_page": size}, "results": results}
+
+
+def _work(paper: Paper) -> Json:
+    positions: dict[str, list[int]] = {}
+    for position, word in enumerate(paper.abstract.split()):
+        positions.setdefault(word, []).append(position)
+    return {
+        "id": paper.url,
+        "doi": None,
+        "display_name": paper.title,
+        "publication_year": paper.year,
+        "authorships": [{"author": {"display_name": name}} for name in paper.authors],
+        "primary_location": {"source": {"display_name": paper.venue} if paper.venue else None},
+        "abstract_inverted_index": positions or None,
+    }
+
+
+def respond(corpus: Corpus, path: str, query: dict[str, str]) -> tuple[int, Json]:
+    search = {"/graph/v1/paper/search": _semantic_scholar, "/works": _openalex}.get(path)
+    try:
+        return (200, search(corpus, query)) if search else (404, {"error": "Not found"})
+    except (KeyError, ValueError) as error:
+        return 400, {"error": f"Unacceptable query: {error}"}
+
+
+@contextmanager
+def serving(corpus: Corpus) -> Iterator[str]:
+    """Gives the address for `ASUSUAL_SCHOLAR_URL`."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            url = urlsplit(self.path)
+            status, body = respond(corpus, url.path, dict(parse_qsl(url.query)))
+            self.send_response(status)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps(body).encode())
+
+        def log_message(self, *_: Any) -> None:
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
