@@ -45,7 +45,17 @@ if TYPE_CHECKING:
     )
     from asusual.core.feedback import Feedback
     from asusual.core.habits import Habit, ProfileEntry, Via
-    from asusual.core.history import Episode, EpisodeTrail, Exported, Forgotten, History
+    from asusual.core.history import (
+        Episode,
+        EpisodeTrail,
+        ExcludedSite,
+        Exported,
+        ForgetPreview,
+        Forgotten,
+        History,
+        PastImport,
+        ProfileChange,
+    )
     from asusual.core.page import Action, Browser, Element, Expectation, Item, Page
     from asusual.core.results import (
         Finished,
@@ -92,6 +102,7 @@ __all__ = [
     "EpisodeTrail",
     "Event",
     "Evidence",
+    "ExcludedSite",
     "Executor",
     "Expectation",
     "Exported",
@@ -99,6 +110,7 @@ __all__ = [
     "Feedback",
     "Findings",
     "Finished",
+    "ForgetPreview",
     "Forgotten",
     "Guard",
     "Habit",
@@ -120,12 +132,14 @@ __all__ = [
     "Note",
     "Page",
     "Part",
+    "PastImport",
     "Plan",
     "PlanEdit",
     "PlanStep",
     "Planned",
     "Planner",
     "Policy",
+    "ProfileChange",
     "ProfileEntry",
     "Progress",
     "Question",

@@ -1,5 +1,6 @@
 """Feedback on a run, and what it changes in the profile."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from asusual.core.constraints import Constraint
@@ -11,47 +12,77 @@ from asusual.memory.habits.wording import plain_words
 from asusual.memory.store import UserStore
 from asusual.profile import Profile, habit_like, pinned
 
+UNWANTED = "unwanted"
+"""The plain "I don't want this". It is stored as the verdict that has the same effect: a one-off, not a habit."""
+
 
 def give_feedback(
     store: UserStore, result: RunResult, verdict: str, constraint_id: str | None, value: str | None, note: str
 ) -> Feedback:
-    rating = next((known for known in MEANINGS if known.casefold() == verdict.strip().casefold()), None)
-    if rating is None:
-        raise InputError(f"{verdict!r} is not a verdict. Choose from {', '.join(MEANINGS)}.")
+    ratings: dict[str, Rating] = {UNWANTED: "OVERCLAIM", **{known.casefold(): known for known in MEANINGS}}
+    if (rating := ratings.get(verdict.strip().casefold())) is None:
+        raise InputError(f"“{verdict}” is not a verdict. Choose from {', '.join(ratings)}.")
     value = (value or "").strip() or None
     if value and (constraint_id is None or rating == "right"):
         raise InputError("A better value goes with one constraint, and with a verdict that says what was wrong.")
     profile = Profile(store)
-    changed = [
-        _correct(profile, _habit_behind(profile, constraint, result), rating, value)
-        for constraint in _meant(result, rating, constraint_id, value)
-    ]
-    effects = [*map(_effect, changed), *(_withdraw_skills(store, result) if rating != "right" else ())]
-    feedback = Feedback(
-        run_id=result.run_id,
-        constraint_id=constraint_id,
-        verdict=rating,
-        value=value,
-        note=note,
-        time=datetime.now(UTC),
-        effect=" ".join(effects) or "Noted. Your profile is as it was.",
-        habit_ids=[habit.id for habit in changed],
-    )
-    store.save_feedback(feedback)
+    with store.change() as change:
+        standing = _take_back(store, result.run_id, constraint_id, of_whole_run=rating == "right" and not constraint_id)
+        changed = [
+            _correct(profile, _habit_behind(profile, constraint, result), rating, value)
+            for constraint in _meant(result, rating, constraint_id, value)
+        ]
+        if rating != "right":
+            _withdraw_skills(store, result)
+        effects = [done := change.describe(), *(_still(profile, standing) if rating == "right" else ())]
+        feedback = Feedback(
+            run_id=result.run_id,
+            constraint_id=constraint_id,
+            verdict=rating,
+            value=value,
+            note=note,
+            time=datetime.now(UTC),
+            effect=" ".join(filter(None, effects)) or "Noted. That changes nothing in your profile.",
+            habit_ids=[habit.id for habit in changed],
+            change_id=change.id if done else None,
+        )
+        store.save_feedback(feedback)
     return feedback
 
 
-def _withdraw_skills(store: UserStore, result: RunResult) -> list[str]:
+def _take_back(store: UserStore, run_id: str, constraint_id: str | None, *, of_whole_run: bool) -> list[Feedback]:
+    """Undoes the corrections that a new verdict replaces, the latest first. Returns those that cannot be undone."""
+    tried: list[str | None] = []
+    while True:
+        earlier = [
+            it
+            for it in store.feedback()
+            if it.run_id == run_id and it.verdict != "right" and (of_whole_run or it.constraint_id == constraint_id)
+        ]
+        if not (untried := [it.change_id for it in earlier if it.change_id and it.change_id not in tried]):
+            return earlier
+        tried.append(untried[-1])
+        with suppress(InputError):
+            store.change_log.undo(untried[-1])
+
+
+def _still(profile: Profile, corrections: list[Feedback]) -> list[str]:
+    ids = {id for each in corrections for id in each.habit_ids}
+    return [
+        f"This stays {'as you changed it' if habit.enabled else 'switched off'}, and your profile can change it: "
+        + plain_words(habit)
+        for habit in profile.habits()
+        if habit.id in ids and (habit.source == "user" or not habit.enabled)
+    ]
+
+
+def _withdraw_skills(store: UserStore, result: RunResult) -> None:
     """One that was kept from this run or replayed in it. What the user did or showed is only switched off."""
-    effects = []
     for skill in store.skills():
         if skill.origin and (skill.origin.run_id == result.run_id or skill.id in result.skills):
             store.skill_store.delete(skill)
-            effects.append("I will not repeat that run as it was.")
         elif skill.id in result.skills and skill.enabled:
             store.skill_store.change(skill.id, lambda _: {"enabled": False})
-            effects.append(f"Switched off the skill: {skill.name}.")
-    return effects
 
 
 def _meant(result: RunResult, rating: Rating, constraint_id: str | None, value: str | None) -> list[Constraint]:
@@ -86,10 +117,5 @@ def _correct(profile: Profile, habit: Habit, rating: Rating, value: str | None) 
         others: list[Value] = [value] if value else [rival.value for rival in habit.rivals]
         values = [each for some in (habit.value, *others) for each in (some if isinstance(some, list) else [some])]
         if others:
-            return profile.edit(habit, list(dict.fromkeys(values)), "in", None)
-    return profile.edit(habit, value, None, None if value else False)
-
-
-def _effect(habit: Habit) -> str:
-    lead = "Switched off" if not habit.enabled else "Always required from now on" if habit.required else "Changed"
-    return f"{lead}: {plain_words(habit)}"
+            return profile.edit(habit, list(dict.fromkeys(values)), "in", True)
+    return profile.edit(habit, value, None, bool(value))

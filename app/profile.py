@@ -1,11 +1,13 @@
-"""The user's hand on their habits."""
+"""Edits to a user's profile."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import get_args
+from typing import TypeVar, get_args
 
 from asusual.core.constraints import Constraint
 from asusual.core.errors import InputError
 from asusual.core.habits import Choice, Habit, Kind, Op, ProfileEntry, Value, habit_id
+from asusual.core.history import ProfileChange
 from asusual.core.sites import on_site, site_of
 from asusual.core.text import stems
 from asusual.memory.habits.wording import evidence_words, plain_words
@@ -14,6 +16,7 @@ from asusual.nodes.common.habits import candidates_of, kind_for
 from asusual.nodes.extractor.restating import restated
 from asusual.nodes.reading.allusions import slot_named
 
+Named = TypeVar("Named", Habit, ProfileChange)
 _CHOSEN = ("op", "value", "unit", "via", "evidence")
 # A page to go back to belongs to one request.
 _KINDS = [kind for kind in get_args(Kind) if kind != "episode"]
@@ -40,13 +43,8 @@ class Profile:
 
         return [entry_of(habit) for habit in sorted(filter(holds, self.habits()), key=place)]
 
-    def find(self, name: str, *, deleted: bool = False) -> Habit:
-        habits = self._store.habits() if deleted else self.habits()
-        found = [habit for habit in habits if habit.id == name] or [h for h in habits if name and h.id.startswith(name)]
-        if len(found) != 1:
-            cause = f"{len(found)} habits start with {name!r}" if found else f"There is no habit {name!r}"
-            raise InputError(f"{cause}. `asusual profile` lists their ids.")
-        return found[0]
+    def find(self, name: str) -> Habit:
+        return _named(name, self.habits(), "habit")
 
     def add(
         self,
@@ -97,7 +95,28 @@ class Profile:
         self._store.hide(self.find(name).id)
 
     def reset(self, name: str) -> None:
-        self._store.drop_edit(self.find(name, deleted=True).id)
+        """A deleted habit comes back, and one that the user added, of which the history says nothing, goes."""
+        deleted = {habit.id: habit for habit in self._store.deleted_habits()}
+        habit = _named(name, [*self.habits(), *deleted.values()], "habit")
+        if habit.id in deleted and not self._store.is_learned(habit.id):
+            self._store.unhide(habit.id)
+        else:
+            self._store.drop_edit(habit.id)
+
+    def restore(self, name: str) -> Habit:
+        habit = _named(name, self._store.deleted_habits(), "deleted habit")
+        self._store.unhide(habit.id)
+        return next((it for it in self.habits() if it.id == habit.id), habit.model_copy(update={"deleted": False}))
+
+    def undo(self, name: str | None) -> ProfileChange:
+        log = self._store.change_log
+        changes = log.all()
+        if name is None:
+            name = next((change.id for change in changes if change.can_undo and not change.undoes), None)
+        if name is None:
+            raise InputError("There is no change to undo.")
+        log.undo(_named(name, changes, "recent change").id)
+        return log.all(1)[0]
 
     def _choices(self, site: str | None) -> list[Choice]:
         notes = self._store.site_notes(site) if site else None
@@ -110,7 +129,7 @@ def entry_of(habit: Habit) -> ProfileEntry:
 
 def pinned(habit: Habit) -> Habit:
     """As the user's own word, which later history does not change."""
-    own = {"source": "user", "confidence": 1.0, "split": False, "opaque": False, "enabled": True, "description": None}
+    own = {"source": "user", "confidence": 1.0, "split": False, "opaque": False, "description": None}
     return habit.model_copy(update=own)
 
 
@@ -129,6 +148,15 @@ def habit_like(constraint: Constraint, site: str | None, topic: str) -> Habit:
         last_seen=datetime.now(UTC),
         source="user",
     )
+
+
+def _named(name: str, among: Sequence[Named], what: str) -> Named:
+    found = [it for it in among if it.id == name] or [it for it in among if name and it.id.startswith(name)]
+    if len(found) > 1:
+        raise InputError(f"{len(found)} {what}s have ids that start with “{name}”. Give more of the id.")
+    if not found:
+        raise InputError(f"There is no {what} with the id “{name}”. It may have been deleted or forgotten.")
+    return found[0]
 
 
 def _chosen(constraint: Constraint) -> dict[str, object]:

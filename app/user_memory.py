@@ -13,14 +13,14 @@ from asusual.core.errors import HistoryFileError, InputError
 from asusual.core.events import Event, ImportReport
 from asusual.core.feedback import Feedback
 from asusual.core.habits import Habit, Kind, Op, ProfileEntry, Value
-from asusual.core.history import Episode, Exported, Forgotten
+from asusual.core.history import Episode, ExcludedSite, Exported, Forgotten, PastImport, ProfileChange
 from asusual.core.skills import Skill
 from asusual.core.things import ModelCost
 from asusual.graphs.ingest import CALLER_KEY, Caller, build_ingest
 from asusual.graphs.remembering import remember
 from asusual.graphs.runtime import Runtime
-from asusual.memory.forgetting import Selection
 from asusual.memory.importers.watching import Watched
+from asusual.memory.selection import Selection, checked_host
 from asusual.memory.skills.shown import checked_name, naming, shown_skill
 from asusual.memory.store import UserStore
 from asusual.profile import Profile
@@ -49,15 +49,23 @@ class Memory:
         progress: Callable[[float, int], None] | None = None,
         learning: Callable[[str, float], None] | None = None,
         estimate: Callable[[ModelCost], object] | None = None,
+        import_id: str | None = None,
     ) -> ImportReport:
         """Reads a history file, folder or zip of any known format, and learns from what is new in it.
 
         `profile` picks one person's rows from a household's file.
         `progress` is told the share read and the rows so far; then `learning`, each stage and the share of it done.
         `estimate` is told what the model would cost, before it is called; if it returns False, nothing is spent.
+        `import_id` names it in `imports`, for a caller that may stop it and so get no report.
         """
         work = self.aimport_file(
-            path, date_order=date_order, profile=profile, progress=progress, learning=learning, estimate=estimate
+            path,
+            date_order=date_order,
+            profile=profile,
+            progress=progress,
+            learning=learning,
+            estimate=estimate,
+            import_id=import_id,
         )
         return self._runtime.loop.call(work)
 
@@ -96,6 +104,22 @@ class Memory:
     def describe(self, estimate: Callable[[ModelCost], object] | None = None) -> ImportReport:
         """Has the model do what imports have left for later, within the same cap. `estimate` is as for an import."""
         return self._runtime.loop.call(self.adescribe(estimate))
+
+    def imports(self) -> list[PastImport]:
+        """The recent imports of files that added something, newest first. `forget(ids=...)` takes one back."""
+        return self._store.import_log.all()
+
+    def excluded_sites(self) -> list[ExcludedSite]:
+        """The sites that this user keeps out of imports."""
+        return self._store.excluded_sites.all()
+
+    def exclude_site(self, site: str, *, subdomains: bool = True) -> None:
+        """Keeps a site out of later imports. What is stored of it stays: `forget` removes that."""
+        self._store.excluded_sites.add(Selection(site, subdomains=subdomains))
+
+    def include_site(self, site: str) -> None:
+        """Lets an excluded site into later imports again."""
+        self._store.excluded_sites.remove(site)
 
     def events(self) -> list[Event]:
         """Oldest first."""
@@ -161,6 +185,22 @@ class Memory:
         """Undoes every edit of a habit, and its deletion: back to what the history says."""
         Profile(self._store).reset(habit_id)
 
+    def deleted_habits(self) -> list[Habit]:
+        """The latest first."""
+        return self._store.deleted_habits()
+
+    def restore_habit(self, habit_id: str) -> Habit:
+        """Brings a deleted habit back as it was."""
+        return Profile(self._store).restore(habit_id)
+
+    def changes(self, limit: int | None = None) -> list[ProfileChange]:
+        """The user's recent changes to habits and skills, in plain words, newest first."""
+        return self._store.change_log.all(limit)
+
+    def undo(self, change_id: str | None = None) -> ProfileChange:
+        """Takes back one change, or else the latest that still stands. Returns the undo, which is a change too."""
+        return Profile(self._store).undo(change_id)
+
     def skills(self) -> list[Skill]:
         """Those kept from runs or shown, last used first, and then the history's. Those switched off are included."""
         return self._store.skills()
@@ -187,11 +227,13 @@ class Memory:
                 raise InputError(f"Another skill for {skill.site} is called “{taken[0].name}”. Choose another name.")
         if enabled is not None:
             changes |= {"enabled": enabled, "failures_in_a_row": 0}
-        return self._store.skill_store.change(skill.id, lambda _: changes) or skill
+        with self._store.change():
+            return self._store.skill_store.change(skill.id, lambda _: changes) or skill
 
     def delete_skill(self, skill_id: str) -> None:
         """One from the history is not learned again. Its events stay: `forget` removes those."""
-        self._store.skill_store.delete(self.skill(skill_id))
+        with self._store.change():
+            self._store.skill_store.delete(self.skill(skill_id))
 
     def teach(self, name: str, events: Iterable[Event | dict[str, Any]]) -> Skill:
         """Keeps one showing as a skill. `name` is what the user will ask for, with any values that may differ.
@@ -199,7 +241,8 @@ class Memory:
         It replaces one that was shown under that name. If the events have been added, forgetting any takes it too.
         """
         skill = shown_skill(name, events, self._store.ledger.events.scan)
-        self._store.skill_store.keep_shown(skill)
+        with self._store.change():
+            self._store.skill_store.keep_shown(skill)
         return self.skill(skill.id)
 
     def feedback(self) -> list[Feedback]:
@@ -223,18 +266,38 @@ class Memory:
         *,
         after: Moment | None = None,
         dry_run: bool = False,
+        ids: Iterable[str] | None = None,
+        subdomains: bool = True,
+        whole_words: bool = False,
+        keep_sites: Iterable[str] = (),
+        with_searches: bool = False,
+        exclude: bool = False,
     ) -> Forgotten:
         """Removes for good the events that meet every condition given, and all that was made from them.
 
-        `site` covers its subdomains. `matching` is any part of a URL, title or text, in any case. A time without a
-        zone is the user's own; `after` includes the time itself. `dry_run` only counts.
+        `site` covers its subdomains, unless `subdomains` is false. `matching` is any part of a URL, title or text, in
+        any case, or only `whole_words`. A time without a zone is the user's own; `after` includes the time itself.
+        `ids` are of events, episodes or imports. Events on `keep_sites` stay. With a site, `with_searches` adds the
+        searches that led to it, and `exclude` keeps it out of later imports. `dry_run` only lists what would go.
         """
-        selection = Selection(site, matching, self._moment(before), self._moment(after))
-        if selection.is_everything and not everything:
+        selection = Selection(
+            site,
+            matching,
+            self._moment(before),
+            self._moment(after),
+            ids=None if ids is None else frozenset(_listed(ids)),
+            subdomains=subdomains or not site,
+            whole_words=whole_words and bool(matching),
+            keep_sites=frozenset(map(checked_host, _listed(keep_sites))),
+            with_searches=with_searches,
+        )
+        if not (selection.has_conditions or everything):
             raise InputError("Say what to forget: a site, a time, some text, or everything.")
+        if (with_searches or exclude) and not site:
+            raise InputError("Name the site whose searches are to go, or that is to be kept out of imports.")
         if everything and not selection.is_everything:
             raise InputError("Forget either everything or a part of it, not both.")
-        return self._runtime.stores.forget(self.user, selection, dry_run=dry_run)
+        return self._runtime.stores.forget(self.user, selection, dry_run=dry_run, exclude=exclude)
 
     def export(self, path: FilePath, *, screenshots: bool = False) -> Exported:
         """Writes the events, skills and edits as JSON Lines, for its owner alone to read. It skips damaged rows.
@@ -268,8 +331,11 @@ class Memory:
         progress: Callable[[float, int], None] | None = None,
         learning: Callable[[str, float], None] | None = None,
         estimate: Callable[[ModelCost], object] | None = None,
+        import_id: str | None = None,
     ) -> ImportReport:
-        caller = Caller(path=os.fspath(path), reading=progress, learning=learning, estimate=estimate)
+        caller = Caller(
+            path=os.fspath(path), reading=progress, learning=learning, estimate=estimate, import_id=import_id
+        )
         return await self._ingest(caller, date_order=date_order, profile=profile)
 
     async def aadd(self, events: Iterable[Event | dict[str, Any]]) -> ImportReport:
@@ -299,8 +365,10 @@ class Memory:
         *,
         after: Moment | None = None,
         dry_run: bool = False,
+        **options: Any,
     ) -> Forgotten:
-        return await asyncio.to_thread(self.forget, site, before, matching, everything, after=after, dry_run=dry_run)
+        conditions = (site, before, matching, everything)
+        return await asyncio.to_thread(self.forget, *conditions, after=after, dry_run=dry_run, **options)
 
     async def aexport(self, path: FilePath, *, screenshots: bool = False) -> Exported:
         return await asyncio.to_thread(self.export, path, screenshots=screenshots)
@@ -311,10 +379,14 @@ class Memory:
         try:
             moment = datetime.fromisoformat(str(given).strip())
         except ValueError:
-            raise InputError(f"{given!r} is not a time. Write it as 2025-03-31 or 2025-03-31T18:00.") from None
+            raise InputError(f"“{given}” is not a time. Write it as 2025-03-31 or 2025-03-31T18:00.") from None
         return moment if moment.tzinfo else moment.replace(tzinfo=self._runtime.settings.zone)
 
     async def _ingest(self, caller: Caller, **given: Any) -> ImportReport:
         graph = await asyncio.to_thread(build_ingest, self._runtime)
         state = await graph.ainvoke({"user": self.user, **given}, {"configurable": {CALLER_KEY: caller}})
         return ImportReport.model_validate(state["report"])
+
+
+def _listed(given: Iterable[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)

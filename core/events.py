@@ -117,3 +117,5 @@ class ImportReport(BaseModel):
     """The estimate that was made before those calls. None if there is no model, or nothing for it to do."""
     notices: list[str] = Field(default_factory=list)
     """What went less well than it could, such as a model that was not reached."""
+    import_id: str | None = None
+    """Of a file that added something. `forget(ids=[import_id])` takes the import back."""

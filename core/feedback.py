@@ -30,3 +30,5 @@ class Feedback(BaseModel):
     effect: str = ""
     """What it changed in the profile, in words."""
     habit_ids: list[str] = []
+    change_id: str | None = None
+    """If it changed a habit or a skill, `Memory.undo` takes that back by this id."""

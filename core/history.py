@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Protocol
+from typing import Literal, Protocol
 
 from pydantic import BaseModel, Field
 
@@ -63,6 +63,28 @@ class Entries(BaseModel):
     """False if there were too many to read, so that `found` may lack older ones."""
 
 
+class ForgetPreview(BaseModel):
+    """What a forgetting selects, listed so that a person can check it."""
+
+    sites: dict[str, int] = Field(default_factory=dict)
+    """The number of events on each site, the largest first. Those with no site are under ""."""
+    words: dict[str, int] = Field(default_factory=dict)
+    """The whole words in which the text was found, with their numbers of events."""
+    pages: list[Event] = Field(default_factory=list)
+    """The latest event of each of the latest pages, newest first."""
+    start: datetime | None = None
+    end: datetime | None = None
+    searches: dict[str, int] = Field(default_factory=dict)
+    """What was searched for elsewhere on the way to the site, and how often. These go only `with_searches`."""
+    habits: list[str] = Field(default_factory=list)
+    """In plain words: the habits whose evidence all goes, and the user's own that go."""
+    skills: list[str] = Field(default_factory=list)
+    runs: list[str] = Field(default_factory=list)
+    """Their requests."""
+    changes: int = 0
+    """The changes to the profile that can no longer be undone afterwards."""
+
+
 class Forgotten(BaseModel):
     """What one forgetting removed, apart from what was learned from it."""
 
@@ -74,6 +96,43 @@ class Forgotten(BaseModel):
     screenshots: int = 0
     counted: bool = True
     """False if the ledger was too damaged, or the disk too full, for counting. Everything goes all the same."""
+    preview: ForgetPreview = Field(default_factory=ForgetPreview)
+
+
+class ExcludedSite(BaseModel):
+    """A site that the user keeps out of their imports."""
+
+    site: str
+    subdomains: bool = True
+    keep_sites: list[str] = Field(default_factory=list)
+    """Sites that are imported all the same."""
+
+
+class PastImport(BaseModel):
+    """A recent import of a file. `forget(ids=[id])` takes it back."""
+
+    id: str
+    time: datetime
+    format: str
+    events: int
+    """How many of the events that it added are still kept."""
+    finished: bool
+    """False if it was stopped before the end of the file."""
+
+
+class ProfileChange(BaseModel):
+    """One change that the user made to their habits or skills."""
+
+    id: str
+    time: datetime
+    text: str
+    """What it did, in plain words."""
+    about: Literal["habits", "skills"]
+    can_undo: bool
+    """False once it is undone, or while a later change to the same habit or skill stands."""
+    undone: bool = False
+    undoes: str | None = None
+    """The id of the change that it undid, if it is an undo."""
 
 
 class Exported(BaseModel):

@@ -27,6 +27,7 @@ from asusual.graphs.node import on_loop
 from asusual.graphs.runtime import Runtime
 from asusual.graphs.state import Json
 from asusual.memory.describing import plan_calls
+from asusual.memory.import_log import new_import_id
 from asusual.memory.importers.detect import open_content, open_history
 from asusual.memory.importers.source import DateOrder, Skipped, Source
 from asusual.memory.importers.watching import Watched
@@ -71,6 +72,8 @@ class Caller:
     """Told what the model would cost, before it is called. If it returns False, nothing is spent."""
     resumes_model: bool = False
     """The model does what earlier imports left, though no events are given."""
+    import_id: str | None = None
+    """What the import of a file is logged as. Without one, an id is made up."""
 
 
 @dataclass
@@ -116,12 +119,13 @@ async def _read(job: _Job) -> Json:
             yield from (None for _ in job.store.take(_checked(given), report))
             return
         with _opened(job) as source:
-            report.format = source.format
+            report.format, report.import_id = source.format, job.caller.import_id or new_import_id()
             items = job.caller.watched.unseen(source) if job.caller.watched else source
             for rows in job.store.take(items, report, source.extras):
                 yield tell(source.progress, rows)
 
     await _step_through(steps())
+    report.import_id = report.import_id if report.added else None
     return {"report": report.model_dump()}
 
 

@@ -27,11 +27,14 @@ class _Edit:
     """None if the user deleted it."""
     original: Habit | None
     """What had been learned when the user changed it, if anything."""
+    former: Habit | None = None
+    """Of a deleted habit: the user's version of it, which restoring brings back."""
 
     @classmethod
-    def of(cls, id: str, habit: dict[str, Any] | None, original: dict[str, Any] | None) -> "_Edit":
-        edited = None if habit is None else Habit.model_validate(habit)
-        return cls(id, edited, None if original is None else Habit.model_validate(original))
+    def of(cls, kind: str, id: str, data: dict[str, Any]) -> "_Edit":
+        habit = Habit.model_validate(data) if kind == EDIT or "value" in data else None
+        original = Habit.model_validate(data[ORIGINAL]) if data.get(ORIGINAL) else None
+        return cls(id, habit, original) if kind == EDIT else cls(id, None, original, habit)
 
     def is_of(self, learned: Habit) -> bool:
         if learned.id == self.id:
@@ -80,7 +83,26 @@ class Edits:
 
     def hide(self, habit_id: str) -> None:
         with self._ledger.transaction():
-            self._put(_Edit(habit_id, None, self._original(habit_id)))
+            edit = self._saved(habit_id)
+            self._put(_Edit(habit_id, None, self._original(habit_id), (edit.habit or edit.former) if edit else None))
+
+    def unhide(self, habit_id: str) -> None:
+        """Brings a deleted habit back as it was when it was deleted."""
+        with self._ledger.transaction():
+            if (edit := self._saved(habit_id)) and edit.former:
+                self.save(edit.former)
+            else:
+                self.drop(habit_id)
+
+    def deleted(self, learned: list[Habit]) -> list[Habit]:
+        """As they were when they were deleted, the latest first."""
+        hidden = (edit for edit in self._all() if edit.habit is None)
+        found = (edit.former or next(iter(edit.applied_to(list(filter(edit.is_of, learned)))), None) for edit in hidden)
+        return [habit.model_copy(update={"deleted": True}) for habit in found if habit]
+
+    def is_learned(self, habit_id: str) -> bool:
+        """Whether the history says anything about the profile's entry of that id."""
+        return bool(self._learned_as(habit_id))
 
     def applied_to(self, learned: list[Habit]) -> list[Habit]:
         """The profile. Where several edits have come to be of one habit, the latest holds."""
@@ -115,7 +137,8 @@ class Edits:
         return edit.original if edit and edit.original else next(iter(self._learned_as(habit_id)), None)
 
     def _put(self, edit: _Edit) -> None:
-        data = edit.habit.model_dump(mode="json") if edit.habit else {}
+        habit = edit.habit or edit.former
+        data = habit.model_dump(mode="json") if habit else {}
         if edit.original:
             data[ORIGINAL] = edit.original.model_dump(mode="json", include=_IDENTIFYING)
         self._records.delete(HIDDEN if edit.habit else EDIT, edit.id)
@@ -141,9 +164,9 @@ class Edits:
         for line in lines:
             try:
                 if line["asusual"] == EDIT:
-                    self._put_if_new(_Edit.of(line["habit"]["id"], line["habit"], line["habit"].get(ORIGINAL)))
+                    self._put_if_new(_Edit.of(EDIT, line["habit"]["id"], line["habit"]))
                 elif line["asusual"] == HIDDEN:
-                    self._put_if_new(_Edit.of(str(line["id"]), None, line.get(ORIGINAL)))
+                    self._put_if_new(_Edit.of(HIDDEN, str(line["id"]), line))
                 elif line["asusual"] == FEEDBACK:
                     feedback = Feedback.model_validate(line["feedback"])
                     if not self._records.get(FEEDBACK, _key(feedback)):
@@ -159,7 +182,7 @@ class Edits:
 
 
 def _edit_in(record: Record) -> _Edit:
-    return _Edit.of(record.id, record.data if record.kind == EDIT else None, record.data.get(ORIGINAL))
+    return _Edit.of(record.kind, record.id, record.data)
 
 
 def _key(feedback: Feedback) -> str:

@@ -4,108 +4,51 @@ import json
 import re
 import secrets
 import shutil
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
-from datetime import datetime
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
-from asusual.core.browser_files import DownloadSource
 from asusual.core.errors import InputError
-from asusual.core.events import Event
-from asusual.core.history import Forgotten
-from asusual.core.sites import on_site, site_of
+from asusual.core.habits import Habit
+from asusual.core.history import ForgetPreview, Forgotten
 from asusual.memory import traces
+from asusual.memory.change_log import PROFILE_CHANGE, ChangeLog
 from asusual.memory.disk import storage_error
-from asusual.memory.edits import EDIT, HIDDEN
+from asusual.memory.edits import EDIT, HIDDEN, Edits
+from asusual.memory.excluded_sites import EXCLUDED_SITE, ExcludedSites
+from asusual.memory.forget_preview import PreviewBuilder
 from asusual.memory.habits.codes import CODES, CodeLabels
+from asusual.memory.habits.wording import plain_words
+from asusual.memory.import_log import IMPORT, ImportLog
 from asusual.memory.index import Index
 from asusual.memory.ledger import Ledger
 from asusual.memory.ledger.records import Record
 from asusual.memory.ledger.sites import EVERYWHERE
 from asusual.memory.screenshots import SCREENSHOT, Screenshots
+from asusual.memory.selection import Selection, folded, texts_in
 from asusual.memory.set_aside import SetAside
 from asusual.memory.shared_index import ChromaError
 from asusual.memory.skills.forgotten import SkillsToForget
-from asusual.memory.skills.stored import SKILL, SKILL_KINDS, SKILL_STATE, Skills
+from asusual.memory.skills.stored import SKILL, SKILL_KINDS, Skills
 from asusual.memory.things.stored import THING, ReadTitles
 
 _EVENT_ID = re.compile(r"[0-9a-f]{20}(?![0-9a-f])")
 
-
-@dataclass(frozen=True)
-class Selection:
-    """What to forget: whatever meets every condition given. With none, everything."""
-
-    site: str | None = None
-    matching: str | None = None
-    before: datetime | None = None
-    after: datetime | None = None
-
-    def __post_init__(self) -> None:
-        if self.site is not None and not re.fullmatch(r"[\w.:\[\]-]+", self.host):
-            raise InputError(f"{self.site!r} is not a site. Give a host, such as shop.example or localhost:8000.")
-        if self.matching is not None and not self.matching.strip():
-            raise InputError("The text to forget is empty, and would match everything. Give some text.")
-        if self.before and self.after and self.before <= self.after:
-            raise InputError("No time is both before the one date and after the other. Swap them.")
-
-    @property
-    def is_everything(self) -> bool:
-        return self == Selection()
-
-    @cached_property
-    def host(self) -> str:
-        return site_of((self.site or "").strip().removeprefix("*.")) or ""
-
-    @cached_property
-    def patterns(self) -> list[re.Pattern[str]]:
-        """All must be found in a text, once it is `_folded`."""
-        found = []
-        if self.site:
-            # A host without a dot, such as "wiki", is also a word.
-            lead = r"(?<![a-z0-9-])" if "." in self.host else r'(?://|"site": ")'
-            found.append(rf"{lead}{re.escape(self.host)}(?![a-z0-9-]|\.[a-z0-9])")
-        if self.matching:
-            # A URL writes the spaces of a phrase in its own ways.
-            found.append(r"[\s+_-]+".join(map(re.escape, _folded(self.matching).split())))
-        return [re.compile(pattern) for pattern in found]
-
-    def named_in(self, text: str) -> bool:
-        text = _folded(text) if self.patterns else ""
-        return all(pattern.search(text) for pattern in self.patterns)
-
-    def covers(self, time: datetime) -> bool:
-        return (not self.before or time < self.before) and (not self.after or time >= self.after)
-
-    def picks(self, event: Event) -> bool:
-        """An event on another site that names this one, such as a search for it, goes too."""
-        target = (event.target.name, event.target.group) if event.target else ()
-        said = (event.url, event.site, event.title, event.text, event.value, event.previous, *target)
-        said += tuple(event.attributes.values())
-        is_here = bool(self.site) and on_site(event.url or event.site or "", [self.host])
-        return self.named_in("\n".join(filter(None, [*said, f"//{self.host}/" if is_here else None])))
-
-    def picks_file(self, name: str, source: DownloadSource | None) -> bool:
-        """A download of unknown source has only its name to go by."""
-        if source is None:
-            return bool(self.patterns) and self.named_in(name)
-        is_here = bool(self.site) and any(on_site(site, [self.host]) for site in source.sites)
-        return self.covers(source.time) and self.named_in(f"{name}\n//{self.host}/" if is_here else name)
-
-
-def _folded(text: str) -> str:
-    # Twice, for an address inside an address.
-    return unicodedata.normalize("NFC", unquote(unquote(text))).casefold()
+# Records of any other kind belong to a run.
+_NOT_OF_RUNS = {EDIT, HIDDEN, THING, CODES, PROFILE_CHANGE, EXCLUDED_SITE, IMPORT, SCREENSHOT, *SKILL_KINDS}
 
 
 def _text_of(data: Any) -> str:
     return json.dumps(data, ensure_ascii=False).replace("\\n", " ").replace('\\"', '"').replace("\\\\", "\\")
+
+
+def _requests(run: list[Record]) -> list[str]:
+    return [
+        request for record in run if record.kind == "run" and (request := record.data.get("result", {}).get("request"))
+    ]
 
 
 @contextmanager
@@ -136,15 +79,22 @@ class Forgetting:
         self._index = index
         self._set_aside = set_aside
 
-    def forget(self, selection: Selection, *, dry_run: bool = False) -> Forgotten:
+    def forget(self, selection: Selection, *, dry_run: bool = False, exclude: bool = False) -> Forgotten:
+        """`exclude` also keeps the selection's site out of later imports."""
         with self._ledger.lock("learn"):
             if selection.is_everything:
                 return self._forget_everything(dry_run)
-            doomed, sites = self._events(selection)
+            selection = self._with_event_ids(selection)
+            doomed, sites, searches, preview = self._events(selection)
             runs, edits = self._runs(selection, doomed, sites), self._edits(selection, doomed)
             forgotten = Forgotten(events=len(doomed), runs=len(runs), edits=sum(kept is None for _, kept in edits))
             skills = SkillsToForget(self._ledger, selection, doomed, sites, runs.keys())
-            forgotten.skills = skills.count
+            touched = {record.id for record, _ in [*edits, *skills.changes]}
+            changes = self._logged_changes(selection, doomed, sites, {*touched, *runs})
+            forgotten.skills, forgotten.preview = len(skills.names), preview
+            preview.skills, preview.changes = skills.names, len(changes)
+            preview.habits = self._habits(doomed, {record.id for record, kept in edits if kept is None})
+            preview.runs = [request for run in runs.values() for request in _requests(run)]
             screenshots = self._screenshots(selection, doomed)
             forgotten.screenshots = len(screenshots)
             if dry_run:
@@ -156,6 +106,7 @@ class Forgetting:
                     *((record, None) for run in runs.values() for record in run),
                     *edits,
                     *skills.changes,
+                    *((record, None) for record in changes),
                 ]:
                     self._ledger.records.delete(record.kind, record.id)
                     if kept is not None:
@@ -164,6 +115,8 @@ class Forgetting:
                 self._delete_events(list(doomed), sites)
                 CodeLabels(self._ledger).forget(sites, lambda it: bool(selection.matching) and selection.named_in(it))
                 self._set_aside.drop(doomed)
+                if exclude:
+                    ExcludedSites(self._ledger).add(selection, searches)
                 self._ledger.set_meta(epoch=secrets.token_hex(8), unshredded="yes")
             self.shred()
             return forgotten
@@ -180,14 +133,12 @@ class Forgetting:
         ids = {kind: ledger.records.times(kind).keys() for kind in ledger.records.kinds()}
         edits = sum(len(ids.pop(kind, ())) for kind in (EDIT, HIDDEN))
         screenshots = len(ids.pop(SCREENSHOT, ()))
-        ids.pop(THING, None)
-        ids.pop(CODES, None)
-        ids.pop(SKILL_STATE, None)
         skills = len(ids.pop(SKILL, ()))
         with suppress(ValueError):
             skills += len(Skills(ledger).learned())
-        runs = {id.partition(":")[0] for of_kind in ids.values() for id in of_kind}
+        runs = {id.partition(":")[0] for kind in ids.keys() - _NOT_OF_RUNS for id in ids[kind]}
         forgotten = Forgotten(events=ledger.events.count(), runs=len(runs), edits=edits, skills=skills)
+        forgotten.preview.sites = ledger.sites.counts()
         forgotten.screenshots = screenshots
         if not dry_run:
             with _reported(self._folder):
@@ -203,15 +154,32 @@ class Forgetting:
             self.shred()
         return forgotten
 
-    def _events(self, selection: Selection) -> tuple[set[str], set[str]]:
-        """The ids of the events to forget, and their sites."""
-        doomed, sites, orders = set(), set(), set()
+    def _with_event_ids(self, selection: Selection) -> Selection:
+        """With the ids of episodes and imports replaced by those of their events."""
+        if selection.ids is None:
+            return selection
+        ledger, given = self._ledger, list(selection.ids)
+        found = {event.id: [event.id] for event in ledger.events.by_id(given)}
+        found |= {stored.id: stored.episode.event_ids for stored in ledger.episodes.by_id(given)}
+        for id in selection.ids - found.keys():
+            found[id] = ImportLog(ledger).event_ids(id)
+            if not found[id]:
+                raise InputError(f"Nothing in your history has the id “{id}”. It may have been forgotten already.")
+        return replace(selection, ids=frozenset(id for ids in found.values() for id in ids))
+
+    def _events(self, selection: Selection) -> tuple[set[str], set[str], list[str], ForgetPreview]:
+        """The ids of the events to forget, their sites, the ids of the leading searches among them, and a preview."""
+        doomed, sites, orders, builder = set(), set(), set(), PreviewBuilder(selection)
 
         def damaged(id: str, text: str) -> None:
             if selection.named_in(text):
                 doomed.add(id)
 
-        for event in filter(selection.picks, self._ledger.events.scan(selection.after, selection.before, damaged)):
+        for event in self._ledger.events.scan(selection.after, selection.before, damaged):
+            if not selection.picks(event):
+                builder.passed_over(event)
+                continue
+            builder.selected(event)
             doomed.add(event.id)
             sites.update([event.site] if event.site else [])
             orders.update([event.order] if event.order and event.action == "purchase" else [])
@@ -221,7 +189,32 @@ class Forgetting:
             orders -= {event.order or "" for event in left if event.action == "purchase"}
             doomed.update(event.id for event in left if event.order in orders)
             sites.update(event.site for event in left if event.order in orders and event.site)
-        return doomed, sites
+        searches = builder.leading_searches(self._ledger, doomed)
+        taken = searches if selection.with_searches else []
+        doomed.update(event.id for event in taken)
+        sites.update(event.site for event in taken if event.site)
+        return doomed, sites, [event.id for event in taken], builder.preview(searches)
+
+    def _habits(self, doomed: set[str], edits: set[str]) -> list[str]:
+        """Those that lose all their evidence, or are among the edits that go. Others are only counted again."""
+        habits: list[Habit] = []
+        with suppress(ValueError):  # they may be damaged, and are only listed here
+            habits = Edits(self._ledger).applied_to(self._ledger.sites.habits())
+        gone = (it for it in habits if it.id in edits or (it.evidence and doomed.issuperset(it.evidence)))
+        return [plain_words(habit) for habit in gone if not habit.deleted]
+
+    def _logged_changes(self, selection: Selection, doomed: set[str], sites: set[str], ids: set[str]) -> list[Record]:
+        """The undo log's entries that could bring back, or tell of, anything that goes. `ids` are of records."""
+
+        def is_selected(record: Record) -> bool:
+            texts = list(texts_in(record.data))
+            is_named = selection.named_in("\n".join(texts)) and bool(
+                selection.patterns or selection.covers(record.updated)
+            )
+            return is_named or not cited.isdisjoint(texts)
+
+        cited = doomed | ids | {f"//{site}/" for site in sites}
+        return ChangeLog(self._ledger).touching(ids, is_selected)
 
     def _screenshots(self, selection: Selection, doomed: set[str]) -> set[str]:
         """A picture cannot be searched for a text, so a text takes every screenshot that meets the other conditions."""
@@ -235,6 +228,7 @@ class Forgetting:
         ledger = self._ledger
         ledger.drop_episodes_of(ids)
         ledger.events.delete(ids)
+        ImportLog(ledger).trim()
         ReadTitles(ledger).drop_unused()
         ledger.sites.delete([*sites, EVERYWHERE])
         ledger.sites.mark_stale(site for site in sites if ledger.events.latest(1, site))
@@ -243,13 +237,13 @@ class Forgetting:
         """The records of each run that cites a forgotten event, or itself meets the conditions."""
         records = self._ledger.records
         runs: defaultdict[str, list[Record]] = defaultdict(list)
-        for kind in set(records.kinds()) - {EDIT, HIDDEN, THING, CODES, SCREENSHOT, *SKILL_KINDS}:
+        for kind in set(records.kinds()) - _NOT_OF_RUNS:
             for record in records.list(kind):
                 runs[record.id.partition(":")[0]].append(record)
         doomed_runs = {}
         for run, its in runs.items():
             # A paused run's checkpoints hold whatever it retrieved about its sites, cited or not.
-            kept = _folded(self._ledger.checkpoints.text(run))
+            kept = folded(self._ledger.checkpoints.text(run))
             text = _text_of([(record.id, record.data) for record in its]) + kept
             is_picked = selection.named_in(text) and any(selection.covers(record.updated) for record in its)
             if is_picked or doomed.intersection(_EVENT_ID.findall(text)) or any(site in kept for site in sites):
@@ -260,15 +254,15 @@ class Forgetting:
         """The edits to change, each with what is left of it. Age alone is no reason: an old edit still holds."""
         changed: list[tuple[Record, dict[str, Any] | None]] = []
         for record in [*self._ledger.records.list(EDIT), *self._ledger.records.list(HIDDEN)]:
-            text = _text_of([record.id, record.data])
+            text = "\n".join(texts_in(record.data))
             is_cited = bool(doomed.intersection(_EVENT_ID.findall(text)))
             if is_cited:
                 evidence = [id for id in record.data.get("evidence", []) if id not in doomed]
                 kept = record.data | {"evidence": evidence, "topics": [], "rivals": [], "description": None}
-                is_left = evidence and not (selection.patterns and selection.named_in(_text_of([record.id, kept])))
+                is_left = evidence and not (selection.patterns and selection.named_in("\n".join(texts_in(kept))))
                 changed.append((record, kept if is_left else None))
             elif selection.patterns and selection.named_in(text) and selection.covers(record.updated):
-                changed.append((record, None))
+                changed += [(record, None)] if record.data.get("site") not in selection.keep_sites else []
         return changed
 
     def _clear_files(self, selection: Selection, runs: dict[str, list[Record]]) -> None:

@@ -13,7 +13,9 @@ from pydantic_core import PydanticSerializationError
 
 from asusual.core.events import Event, ImportReport
 from asusual.core.sites import on_site
+from asusual.memory.excluded_sites import ExcludedSites
 from asusual.memory.field_limits import within_limits
+from asusual.memory.import_log import ImportLog
 from asusual.memory.importers.source import Skipped
 from asusual.memory.importers.times import LAST_YEAR, UNIX
 from asusual.memory.ledger import Ledger
@@ -32,6 +34,7 @@ MILLISECOND, SECOND, MINUTE = 10**3, 10**6, 60 * 10**6
 ROUND_TIMES = 3
 # A twin is looked for among so many stored events before and after: more than a minute has seconds.
 NEIGHBOURS = 64
+EXCLUDED = "on an excluded site"
 CUT = "Some fields were too long, and only their start was kept."
 TOO_MANY_SCREENSHOTS = f"Only {MAX_SCREENSHOTS:,} screenshots are kept, so the earliest were deleted."
 # What a second file may add to an event that is already stored.
@@ -50,6 +53,8 @@ class Intake:
         self._keeps_screenshots = screenshots
         self._ledger = ledger
         self._excluded = excluded
+        own = ExcludedSites(ledger)
+        self._excluded_by_user, self._excluded_ids = own.selections(), own.search_ids()
         self._report = report
         # The stored events that this import's last two batches have accounted for.
         self._claimed: set[str] = set()
@@ -64,6 +69,8 @@ class Intake:
             self._store([event for item in batch if (event := self._admit(item))])
             rows += len(batch)
             yield rows
+        if self._report.import_id:
+            ImportLog(self._ledger).finish(self._report.import_id)
         for reason, count in self._partly_read.items():
             self._report.notices.append(f"In {count:,} row{'s' * (count > 1)}, {reason}.")
         if self._orders:
@@ -77,8 +84,8 @@ class Intake:
                 self.skip(item.reason)
             if not item.routine and len(self._report.examples) < EXAMPLES:
                 self._report.examples.append(f"{item.where}: {item.reason}")
-        elif self._excluded and any(on_site(place, self._excluded) for place in (item.url, item.site) if place):
-            self.skip("on an excluded site")
+        elif self._is_excluded(item):
+            self.skip(EXCLUDED)
         elif not UNIX.year <= item.time.year <= LAST_YEAR:
             self.skip("the time cannot be right")
         elif event := scrub(_storable(self._cut(item))):
@@ -94,6 +101,10 @@ class Intake:
         if (jpeg := small_jpeg(given.screenshot or "")) is None:
             self._partly_read["the screenshot is too large, or no PNG, JPEG or WebP image"] += 1
         return jpeg
+
+    def _is_excluded(self, event: Event) -> bool:
+        by_setting = self._excluded and any(on_site(it, self._excluded) for it in (event.url, event.site) if it)
+        return bool(by_setting) or any(selection.picks(event) for selection in self._excluded_by_user)
 
     def _cut(self, event: Event) -> Event:
         short = within_limits(event)
@@ -123,17 +134,21 @@ class Intake:
             self._claimed.update(stamp.id for stamp in stamps if stamp.id in exact)
             new, repeated = [], []
             for stamp, event in zip(stamps, events, strict=True):
-                if stored_id := stamp.id if stamp.id in self._claimed else self._twin(stamp, event, known):
+                if stamp.id in self._excluded_ids:
+                    self.skip("a forgotten search that led to an excluded site")
+                elif stored_id := stamp.id if stamp.id in self._claimed else self._twin(stamp, event, known):
                     repeated.append((stored_id, event))
                 else:
                     insort(known[stamp.slot], stamp, key=_time_of)
                     self._claimed.add(stamp.id)
                     new.append((stamp, event.model_copy(update={"id": stamp.id})))
             self._ledger.events.insert(new)
+            if new and self._report.import_id:
+                ImportLog(self._ledger).note(self._report.import_id, self._report.format, len(new))
             self._save_screenshots([*((event.id, event) for _, event in new), *repeated])
         self._add_details(repeated)
         self._report.added += len(new)
-        self._report.duplicates += len(events) - len(new)
+        self._report.duplicates += len(repeated)
 
     def _save_screenshots(self, stored: list[tuple[str, Event]]) -> None:
         screenshots = {id: event.screenshot for id, event in stored if event.screenshot}

@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from datetime import datetime
 from itertools import chain
 from pathlib import Path
@@ -17,11 +18,14 @@ from asusual.core.page import Page
 from asusual.core.settings import Settings
 from asusual.core.sites import site_of
 from asusual.core.skills import Skill
+from asusual.memory.change_log import ChangeLog, OpenChange
 from asusual.memory.documents.library import Documents
 from asusual.memory.edits import EDIT, FEEDBACK, HIDDEN, Edits
-from asusual.memory.forgetting import Forgetting, Selection
+from asusual.memory.excluded_sites import ExcludedSites
+from asusual.memory.forgetting import Forgetting
 from asusual.memory.habits.code_links import labels_on
 from asusual.memory.habits.codes import CodeLabels
+from asusual.memory.import_log import ImportLog
 from asusual.memory.importers.source import EXPORT_VERSION, Skipped
 from asusual.memory.index import Index, IndexInUse
 from asusual.memory.intake import Intake
@@ -34,6 +38,7 @@ from asusual.memory.recall.questions import Questions
 from asusual.memory.recall.search import Search
 from asusual.memory.recall.trails import Trails
 from asusual.memory.screenshots import Screenshots
+from asusual.memory.selection import Selection
 from asusual.memory.shared_index import REST_SECONDS, ChromaError
 from asusual.memory.skills.stored import SKILL_KINDS, Skills
 from asusual.memory.statements import after_statements
@@ -61,6 +66,9 @@ class UserStore:
         self._settings = settings
         self._forgetting = Forgetting(folder, ledger, index, self.learner.set_aside)
         self._edits = Edits(ledger)
+        self.change_log = ChangeLog(ledger)
+        self.import_log = ImportLog(ledger)
+        self.excluded_sites = ExcludedSites(ledger)
         self._titles = ReadTitles(ledger)
         self._codes = CodeLabels(ledger)
         self.skill_store = Skills(ledger, settings.excluded_sites)
@@ -76,6 +84,13 @@ class UserStore:
     def habits(self) -> list[Habit]:
         self._catch_up()
         return self._edits.applied_to(self.ledger.sites.habits())
+
+    def deleted_habits(self) -> list[Habit]:
+        self._catch_up()
+        return self._edits.deleted(self.ledger.sites.habits())
+
+    def is_learned(self, habit_id: str) -> bool:
+        return self._edits.is_learned(habit_id)
 
     def skills(self) -> list[Skill]:
         self._catch_up()
@@ -151,13 +166,18 @@ class UserStore:
                     with self.ledger.transaction():
                         self._codes.save(site, labels)
 
+    def change(self) -> AbstractContextManager[OpenChange]:
+        """What is done to habits and skills inside it is one transaction, and can be undone as one change."""
+        self._catch_up()
+        return self.change_log.change()
+
     def save_edit(self, habit: Habit) -> None:
-        self._edits.save(habit)
+        with self.change():
+            self._edits.save(habit)
 
     def save_statements(self, statements: Sequence[Habit]) -> list[Habit]:
         """Gives them as they now stand in the profile."""
-        self._catch_up()
-        with self.ledger.transaction():
+        with self.change():
             before = self._edits.applied_to(self.ledger.sites.habits())
             after = after_statements(before, statements)
             for id in {habit.id for habit in before} - {habit.id for habit in after}:
@@ -168,10 +188,16 @@ class UserStore:
         return saved
 
     def drop_edit(self, habit_id: str) -> None:
-        self._edits.drop(habit_id)
+        with self.change():
+            self._edits.drop(habit_id)
 
     def hide(self, habit_id: str) -> None:
-        self._edits.hide(habit_id)
+        with self.change():
+            self._edits.hide(habit_id)
+
+    def unhide(self, habit_id: str) -> None:
+        with self.change():
+            self._edits.unhide(habit_id)
 
     def save_feedback(self, feedback: Feedback) -> None:
         self._edits.save_feedback(feedback)
@@ -186,14 +212,20 @@ class UserStore:
         """Stores events without learning from them, and yields the number of rows so far after each batch."""
         intake = Intake(self.ledger, self._settings.excluded_sites, report, screenshots=self._settings.keep_screenshots)
         yield from self.importing(intake.take(items))
-        for _ in range(self._edits.restore(extras)):
-            intake.skip("an edit that cannot be read")
+        if not extras:
+            return
+        with self.change_log.change() as change:
+            change.text = "Imported the edits and skills of an export."
+            for _ in range(self._edits.restore(extras)):
+                intake.skip("an edit that cannot be read")
+            for _ in range(self.skill_store.restore(extras)):
+                intake.skip("a skill that cannot be read")
         for _ in range(self._titles.restore(extras)):
             intake.skip("a title's attributes that cannot be read")
         for _ in range(self._codes.restore(extras)):
             intake.skip("a site's labels that cannot be read")
-        for _ in range(self.skill_store.restore(extras)):
-            intake.skip("a skill that cannot be read")
+        for _ in range(self.excluded_sites.restore(extras)):
+            intake.skip("an excluded site that cannot be read")
 
     def importing(self, steps: Iterator[Step]) -> Iterator[Step]:
         """While these steps run, readers answer from what has been learned, rather than wait for the rest."""
@@ -204,8 +236,8 @@ class UserStore:
         for _ in chain(self.learner.episodes(), self.learner.habits()):
             pass
 
-    def forget(self, selection: Selection, *, dry_run: bool = False) -> Forgotten:
-        forgotten = self._forgetting.forget(selection, dry_run=dry_run)
+    def forget(self, selection: Selection, *, dry_run: bool = False, exclude: bool = False) -> Forgotten:
+        forgotten = self._forgetting.forget(selection, dry_run=dry_run, exclude=exclude)
         if not dry_run:
             self._catch_up()
         return forgotten
@@ -224,7 +256,7 @@ class UserStore:
                 counts.skipped += 1
         for kind in (EDIT, HIDDEN, FEEDBACK, *SKILL_KINDS):
             counts.skipped += len(self.records.times(kind)) - len(self.records.list(kind))
-        for part in (self._edits, self._titles, self._codes, self.skill_store):
+        for part in (self._edits, self._titles, self._codes, self.skill_store, self.excluded_sites):
             yield from map(json.dumps, part.exported())
 
     def close(self) -> None:
@@ -233,6 +265,8 @@ class UserStore:
 
     def _catch_up(self) -> None:
         """Finishes what a killed process left."""
+        if self.change_log.is_open:  # the learn lock is never taken inside a transaction
+            return
         if self.ledger.meta().get("unshredded") and time.monotonic() >= self._next_shred:
             try:
                 with self.ledger.lock("learn"):

@@ -12,11 +12,12 @@ from asusual.core.errors import InputError, SettingsError, StorageError
 from asusual.core.history import Forgotten
 from asusual.core.settings import Settings
 from asusual.memory.disk import make_private, user_folder
-from asusual.memory.forgetting import Selection, remove_files
+from asusual.memory.forgetting import remove_files
 from asusual.memory.index import Index, LocalIndex
 from asusual.memory.ledger import Ledger
 from asusual.memory.ledger.sqlite import LEDGER_FILE, SqliteDatabase, is_file_fault
 from asusual.memory.retention import expire_runs
+from asusual.memory.selection import Selection
 from asusual.memory.shared_index import ChromaServer, ExactIndex, ServerIndex
 from asusual.memory.store import UserStore
 from asusual.tools.embedder import Embedder
@@ -50,10 +51,10 @@ class Stores:
             expire_runs(store.ledger, days)
         return store
 
-    def forget(self, name: str, selection: Selection, *, dry_run: bool = False) -> Forgotten:
+    def forget(self, name: str, selection: Selection, *, dry_run: bool = False, exclude: bool = False) -> Forgotten:
         """To forget everything, a ledger that SQLite cannot read or has no room to change is removed whole."""
         try:
-            return self.user(name).forget(selection, dry_run=dry_run)
+            return self.user(name).forget(selection, dry_run=dry_run, exclude=exclude)
         except StorageError as error:
             if self._server or not (selection.is_everything and is_file_fault(error)):
                 raise

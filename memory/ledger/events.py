@@ -34,7 +34,7 @@ class EventTable:
 
     def insert(self, stamped: Iterable[tuple[Stamp, Event]]) -> None:
         """Call it in a transaction."""
-        last = self._database.rows("SELECT MAX(seq) FROM events")[0][0] or 0
+        last = self.last_row()
         self._database.change_many(
             "INSERT INTO events (seq, id, slot, time, grain, site, data) VALUES (?, ?, ?, ?, ?, ?, ?)",
             [
@@ -42,6 +42,16 @@ class EventTable:
                 for seq, (stamp, event) in enumerate(stamped, last + 1)
             ],
         )
+
+    def last_row(self) -> int:
+        """Rows are numbered in the order of their arrival."""
+        return int(self._database.rows("SELECT MAX(seq) FROM events")[0][0] or 0)
+
+    def ids_between(self, first: int, last: int) -> list[str]:
+        return [row[0] for row in self._database.rows("SELECT id FROM events WHERE seq BETWEEN ? AND ?", (first, last))]
+
+    def count_between(self, first: int, last: int) -> int:
+        return int(self._database.rows("SELECT COUNT(*) FROM events WHERE seq BETWEEN ? AND ?", (first, last))[0][0])
 
     def stamps(self, slots: Sequence[str]) -> list[Stamp]:
         sql = "SELECT id, slot, time, grain FROM events WHERE slot IN ({})"

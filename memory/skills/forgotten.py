@@ -4,25 +4,20 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import UTC
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from asusual.core.skills import Skill
 from asusual.memory.ledger import Ledger
 from asusual.memory.ledger.records import Record
+from asusual.memory.selection import Selection, texts_in
 from asusual.memory.skills.stored import SKILL, SKILL_STATE, Skills
-
-if TYPE_CHECKING:
-    from asusual.memory.forgetting import Selection
-
-# These hold our own terms, such as "textbox" or "shown". Forgetting "box" or "show" is not about them.
-_OWN_TERMS = ("id", "kind", "role", "source", "verdict", "risk", "op", "goal", "why", "last_seen")
 
 
 class SkillsToForget:
     """`doomed` are the ids of the events that go, `sites` are their sites, and `runs` are the ids of the runs."""
 
     def __init__(
-        self, ledger: Ledger, selection: "Selection", doomed: set[str], sites: set[str], runs: Collection[str]
+        self, ledger: Ledger, selection: Selection, doomed: set[str], sites: set[str], runs: Collection[str]
     ) -> None:
         self._selection, self._doomed, self._runs = selection, doomed, runs
         self._is_emptied = cache(
@@ -33,17 +28,18 @@ class SkillsToForget:
         self.changes: list[tuple[Record, dict[str, Any] | None]] = [(record, None) for record in kept]
         """The records to change, each with what is left of it."""
         self.changes += self._states(ledger.records.list(SKILL_STATE))
-        self.count = len(kept)
-        with suppress(ValueError):  # what was learned of a site may be damaged, and is only counted here
-            self.count += sum(map(self._is_learned_skill_gone, Skills(ledger).learned()))
+        self.names = [str(record.data.get("name")) for record in kept]
+        with suppress(ValueError):  # what was learned of a site may be damaged, and is only listed here
+            self.names += [skill.name for skill in filter(self._is_learned_skill_gone, Skills(ledger).learned())]
 
     def _is_kept_skill_gone(self, record: Record) -> bool:
         """It was made from a forgotten run or event, or meets the conditions itself."""
-        texts, made = list(_texts(record.data)), record.updated
+        texts, made = list(texts_in(record.data)), record.updated
         with suppress(ValueError):
             made = Skill.model_validate(record.data).last_seen or made
         is_in_time = self._selection.covers(made if made.tzinfo else made.replace(tzinfo=UTC))
-        is_picked = is_in_time and self._selection.named_in("\n".join(texts))
+        is_spared = record.data.get("site") in self._selection.keep_sites
+        is_picked = is_in_time and not is_spared and self._selection.named_in("\n".join(texts))
         return is_picked or any(text in self._doomed or text in self._runs for text in texts)
 
     def _is_learned_skill_gone(self, skill: Skill) -> bool:
@@ -61,17 +57,3 @@ class SkillsToForget:
                 yield record, None
             elif is_named and selection.matching and name and selection.covers(record.updated):
                 yield record, {key: value for key, value in record.data.items() if key != "name"}
-
-
-def _texts(data: object) -> Iterator[str]:
-    if isinstance(data, dict):
-        for key, value in data.items():
-            if key == "values" and isinstance(value, dict):
-                yield from (str(text) for pair in value.items() for text in pair)
-            elif key not in _OWN_TERMS:
-                yield from _texts(value)
-    elif isinstance(data, list):
-        for value in data:
-            yield from _texts(value)
-    elif isinstance(data, str):
-        yield data

@@ -37,6 +37,29 @@ def test_each_verdict_corrects_the_profile_in_its_own_way(agent, run):
     assert after("NARROW", "filter", "3").value != rating.value
 
 
+def test_calling_a_run_right_takes_back_its_corrections(agent, run):
+    before, sort = agent.memory().habits(), constraint(run, "sort")
+    agent.feedback(run.run_id, "DOMAIN", constraint_id=sort.id, value="Newest")
+    agent.feedback(run.run_id, "unwanted", constraint_id=sort.id)
+    agent.feedback(run.run_id, "unwanted", constraint_id=constraint(run, "filter").id)
+    assert constraint(agent.resolve(LOOK), "sort") is None
+
+    given = agent.feedback(run.run_id, "right")
+
+    assert given.effect.count("Switched on") == 2
+    assert agent.memory().habits() == before
+    assert [each.verdict for each in agent.memory().feedback()] == ["right"]
+    agent.memory().undo(given.change_id)
+    assert constraint(agent.resolve(LOOK), "sort") is None
+
+
+def test_calling_a_run_right_says_so_if_a_correction_has_to_stay(agent, run):
+    sort = constraint(run, "sort")
+    agent.feedback(run.run_id, "unwanted", constraint_id=sort.id)
+    agent.memory().edit_habit(sort.habit_id, value="Newest")
+    assert "stays switched off" in agent.feedback(run.run_id, "right").effect
+
+
 def test_feedback_is_exported_and_the_latest_word_stands(agent, run, tmp_path):
     agent.feedback(run.run_id, "right")
     agent.feedback(run.run_id, "uninform", note="too general")

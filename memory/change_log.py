@@ -1,0 +1,186 @@
+"""The log of a user's changes to their habits and skills, from which each can be undone."""
+
+import secrets
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from pydantic import BaseModel
+
+from asusual.core.errors import InputError
+from asusual.core.history import ProfileChange
+from asusual.memory.change_wording import ProfileState, differences, in_words
+from asusual.memory.edits import EDIT, FEEDBACK, HIDDEN, Edits
+from asusual.memory.ledger import Ledger
+from asusual.memory.ledger.records import Record
+from asusual.memory.skills.stored import SKILL_KINDS, SKILL_STATE, Skills
+
+PROFILE_CHANGE = "profile_change"
+MOST_CHANGES = 500
+_HABIT_KINDS = (EDIT, HIDDEN)
+_UNEDITED, _LEARNED = {"failures_in_a_row": 0}, {"site", "support"}
+
+Data = dict[str, Any]
+
+
+class _Write(BaseModel):
+    """One record before and after a change. None means that it did not exist."""
+
+    kind: str
+    id: str
+    before: Data | None
+    after: Data | None
+
+    def holds(self, now: Data | None) -> bool:
+        """Whether the record is still as the change left it. Runs go on counting a skill's uses in its record."""
+        if self.kind in SKILL_KINDS and now and self.after:
+            return all(now.get(name) == self.after.get(name) for name in self._fields())
+        return now == self.after
+
+    def reverted(self, now: Data | None) -> Data | None:
+        if self.kind in SKILL_KINDS and now and self.after and (self.before or self.kind == SKILL_STATE):
+            before, fields = self.before or _UNEDITED, self._fields()
+            return {name: now[name] for name in now.keys() - fields} | {n: before[n] for n in before.keys() & fields}
+        return self.before
+
+    def _fields(self) -> set[str]:
+        """Those that the change altered. A learned skill's first record also gets fields that are only defaults."""
+        before, after = self.before or _UNEDITED, self.after or {}
+        return {name for name in before.keys() | after.keys() if before.get(name) != after.get(name)} - _LEARNED
+
+
+class _Entry(BaseModel):
+    text: str
+    undoes: str | None = None
+    writes: list[_Write]
+    sources: list[dict[str, Any]] = []
+    """The site and evidence of each habit or skill that the text is about, by which forgetting finds the entry."""
+
+
+@dataclass
+class OpenChange:
+    describe: Callable[[], str]
+    """What has changed so far, in plain words. It is empty if nothing has."""
+    id: str = field(default_factory=lambda: secrets.token_hex(4))
+    text: str = ""
+    """What the log is to say instead."""
+    undoes: str | None = None
+
+
+class ChangeLog:
+    """An undo is logged as a change too, so it can itself be undone."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._records = ledger.records
+        self._open = threading.local()
+
+    @property
+    def is_open(self) -> bool:
+        return getattr(self._open, "change", None) is not None
+
+    @contextmanager
+    def change(self) -> Iterator[OpenChange]:
+        """One transaction, logged as one change if it alters a habit or a skill. An inner one joins the outer."""
+        if self.is_open:
+            yield replace(self._open.change)
+            return
+        try:
+            with self._ledger.transaction():
+                records, profile = self._snapshot(), self._profile()
+                change = self._open.change = OpenChange(lambda: in_words(differences(profile, self._profile())))
+                yield change
+                self._log(change, records, profile)
+        finally:
+            self._open.change = None
+
+    def all(self, limit: int | None = None) -> list[ProfileChange]:
+        """Newest first."""
+        entries, now = list(self._entries(limit)), self._snapshot()
+        undone = _undone(entries)
+        return [
+            ProfileChange(
+                id=record.id,
+                time=record.updated,
+                text=entry.text,
+                about="skills" if all(it.kind not in _HABIT_KINDS for it in entry.writes) else "habits",
+                undoes=entry.undoes,
+                can_undo=record.id not in undone and _still_holds(entry, now),
+                undone=record.id in undone,
+            )
+            for record, entry in entries
+        ]
+
+    def undo(self, change_id: str) -> None:
+        with self.change() as change:
+            entries, now = list(self._entries()), self._snapshot()
+            entry = next((it for record, it in entries if record.id == change_id), None)
+            if entry is None:
+                raise InputError("That change is no longer among your recent changes, so it cannot be undone.")
+            if change_id in _undone(entries):
+                raise InputError("That change has been undone already.")
+            if not _still_holds(entry, now):
+                raise InputError("That has been changed again since. Undo the later change first.")
+            change.undoes = change_id
+            for write in entry.writes:
+                if write.holds(current := now.get((write.kind, write.id))):
+                    self._records.delete(write.kind, write.id)
+                    if (data := write.reverted(current)) is not None:
+                        self._records.put(write.kind, write.id, data)
+
+    def touching(self, ids: set[str], is_selected: Callable[[Record], bool]) -> list[Record]:
+        """The entries that wrote a record with one of those ids, and those that are selected."""
+        return [
+            record
+            for record in self._records.list(PROFILE_CHANGE)
+            if any(write.get("id") in ids for write in record.data.get("writes", [])) or is_selected(record)
+        ]
+
+    def _log(self, change: OpenChange, before: dict[tuple[str, str], Data], profile: ProfileState) -> None:
+        after = self._snapshot()
+        keys = {key for key in before.keys() | after.keys() if before.get(key) != after.get(key)}
+        if all(kind == FEEDBACK for kind, _ in keys):
+            return
+        # A habit has a record of one kind or the other, so an undo must check and restore both.
+        keys |= {(other, id) for kind, id in keys if kind in _HABIT_KINDS for other in _HABIT_KINDS}
+        found = list(differences(profile, self._profile()))
+        if not (text := change.text or "Undone. " * bool(change.undoes) + in_words(found)):
+            return
+        entry = _Entry(
+            text=text.strip(),
+            undoes=change.undoes,
+            writes=[_Write(kind=k, id=id, before=before.get((k, id)), after=after.get((k, id))) for k, id in keys],
+            sources=[it.model_dump(include={"site", "evidence"}) for _, about in found for it in about],
+        )
+        self._records.put(PROFILE_CHANGE, change.id, entry.model_dump())
+        times = self._records.times(PROFILE_CHANGE)
+        for id in sorted(times, key=times.__getitem__)[:-MOST_CHANGES]:
+            self._records.delete(PROFILE_CHANGE, id)
+
+    def _entries(self, limit: int | None = None) -> Iterator[tuple[Record, _Entry]]:
+        for record in self._records.list(PROFILE_CHANGE, limit):
+            with suppress(ValueError):
+                yield record, _Entry.model_validate(record.data)
+
+    def _snapshot(self) -> dict[tuple[str, str], Data]:
+        kinds = (*_HABIT_KINDS, FEEDBACK, *SKILL_KINDS)
+        return {(kind, record.id): record.data for kind in kinds for record in self._records.list(kind)}
+
+    def _profile(self) -> ProfileState:
+        edits, learned = Edits(self._ledger), self._ledger.sites.habits()
+        return ProfileState(edits.applied_to(learned), edits.deleted(learned), Skills(self._ledger).all())
+
+
+def _undone(newest_first: list[tuple[Record, _Entry]]) -> set[str]:
+    """The ids of the changes whose undo has not been undone in turn."""
+    undone: set[str] = set()
+    for record, entry in newest_first:
+        if entry.undoes and record.id not in undone:
+            undone.add(entry.undoes)
+    return undone
+
+
+def _still_holds(entry: _Entry, now: dict[tuple[str, str], Data]) -> bool:
+    return all(write.holds(now.get((write.kind, write.id))) for write in entry.writes if write.kind != FEEDBACK)

@@ -1,0 +1,158 @@
+"""The conditions that select what is forgotten."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from urllib.parse import unquote
+
+from asusual.core.browser_files import DownloadSource
+from asusual.core.errors import InputError
+from asusual.core.events import Event
+from asusual.core.sites import on_site, site_of
+
+# An underscore separates words in an address, so it is not a letter here.
+_LETTER = r"[^\W_]"
+_END_OF_HOST = r"(?![a-z0-9-]|\.[a-z0-9])"
+# These fields hold our own terms, such as "textbox" or "shown". Forgetting "box" or "show" is not about them.
+_OWN_TERMS = ("id", "kind", "role", "source", "scope", "verdict", "risk", "op", "goal", "why", "last_seen")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Whatever meets every condition given. With none, everything."""
+
+    site: str | None = None
+    matching: str | None = None
+    before: datetime | None = None
+    after: datetime | None = None
+    ids: frozenset[str] | None = None
+    """Of events, episodes or imports. With these, anything else is selected only for being made from those events."""
+    subdomains: bool = True
+    whole_words: bool = False
+    keep_sites: frozenset[str] = frozenset()
+    """Hosts that are left alone, though they meet the conditions."""
+    with_searches: bool = False
+    """Also selects the searches on other sites that led to `site`."""
+
+    def __post_init__(self) -> None:
+        if self.site is not None:
+            checked_host(self.site)
+        if self.matching is not None and not self.matching.strip():
+            raise InputError("The text to forget is empty, and would match everything. Give some text.")
+        if self.before and self.after and self.before <= self.after:
+            raise InputError("No time is both before the one date and after the other. Swap them.")
+
+    @property
+    def is_everything(self) -> bool:
+        return self == Selection()
+
+    @property
+    def has_conditions(self) -> bool:
+        return any(each is not None for each in (self.site, self.matching, self.before, self.after, self.ids))
+
+    @cached_property
+    def host(self) -> str:
+        return checked_host(self.site) if self.site else ""
+
+    @cached_property
+    def patterns(self) -> list[re.Pattern[str]]:
+        """All must be found in a text, once it is `folded`."""
+        found = []
+        if self.site:
+            others = "" if self.subdomains else "."
+            # A host without a dot, such as "wiki", is also a word.
+            lead = rf"(?<![a-z0-9{others}-])(?:www\.)?" if "." in self.host else r'(?://|"site": ")'
+            kept = "".join(rf"(?<!{re.escape(site)})" for site in self.keep_sites if site.endswith(f".{self.host}"))
+            found.append(f"{lead}{re.escape(self.host)}{kept}{_END_OF_HOST}")
+        if self.matching:
+            # A URL writes the spaces of a phrase in its own ways.
+            phrase = r"[\s+_-]+".join(map(re.escape, folded(self.matching).split()))
+            found.append(f"(?<!{_LETTER}){phrase}(?!{_LETTER})" if self.whole_words else phrase)
+        return [re.compile(pattern) for pattern in found]
+
+    def named_in(self, text: str) -> bool:
+        return self.ids is None and self._is_in(text)
+
+    def covers(self, time: datetime) -> bool:
+        return self.ids is None and (not self.before or time < self.before) and (not self.after or time >= self.after)
+
+    def picks(self, event: Event) -> bool:
+        """An event on another site that names this one, such as a search for it, is selected too."""
+        if event.site in self.keep_sites or (self.ids is not None and event.id not in self.ids):
+            return False
+        return not self.patterns or self._is_in(self._marked(_text_of(event), event.url or event.site or ""))
+
+    def picks_file(self, name: str, source: DownloadSource | None) -> bool:
+        """A download of unknown source has only its name to go by."""
+        if source is None:
+            return bool(self.patterns) and self.named_in(name)
+        is_kept = any(site_of(site) in self.keep_sites for site in source.sites)
+        return not is_kept and self.covers(source.time) and self.named_in(self._marked(name, *source.sites))
+
+    def words_in(self, event: Event) -> set[str]:
+        """The whole words in which `matching` is found: "art" and "articles" for "art"."""
+        if not self.matching:
+            return set()
+        text, words = folded(_text_of(event)), set()
+        for found in self.patterns[-1].finditer(text):
+            start, end = found.span()
+            while start and text[start - 1].isalnum():
+                start -= 1
+            while end < len(text) and text[end].isalnum():
+                end += 1
+            words.add(re.sub(r"[\s+_-]+", " ", text[start:end]))
+        return words
+
+    def _is_in(self, text: str) -> bool:
+        text = folded(text) if self.patterns else ""
+        return all(pattern.search(text) for pattern in self.patterns)
+
+    def _marked(self, text: str, *addresses: str) -> str:
+        """The text with the host added, if one of the addresses is on it."""
+        here = (address for address in addresses if self.site and on_site(address, [self.host]))
+        is_here = any(self.subdomains or not _is_subdomain(address, self.host) for address in here)
+        return f"{text}\n//{self.host}/" if is_here else text
+
+
+def checked_host(site: str) -> str:
+    host = site_of(site.strip().removeprefix("*.")) or ""
+    if not re.fullmatch(r"[\w.:\[\]-]+", host):
+        raise InputError(f"“{site}” is not a site. Give its address, such as shop.example or localhost:8000.")
+    return host
+
+
+def folded(text: str) -> str:
+    # Twice, for an address inside an address.
+    return unicodedata.normalize("NFC", unquote(unquote(text))).casefold()
+
+
+def texts_in(data: object) -> Iterator[str]:
+    """The values in a stored record that came from the user or a site."""
+    if isinstance(data, dict):
+        for key, value in data.items():
+            if key == "values" and isinstance(value, dict):
+                yield from (str(text) for pair in value.items() for text in pair)
+            elif key == "site" and isinstance(value, str):
+                yield f"//{value}/"
+            elif key not in _OWN_TERMS:
+                yield from texts_in(value)
+    elif isinstance(data, list):
+        for value in data:
+            yield from texts_in(value)
+    elif isinstance(data, str):
+        yield data
+    elif isinstance(data, float):
+        yield f"{data:.10g}"
+
+
+def _is_subdomain(address: str, host: str) -> bool:
+    return f".{host}" in (site_of(address) or "")
+
+
+def _text_of(event: Event) -> str:
+    target = (event.target.name, event.target.group) if event.target else ()
+    said = (event.url, event.site, event.title, event.text, event.value, event.previous, *target)
+    return "\n".join(filter(None, [*said, *event.attributes.values()]))
