@@ -5,11 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from asusual.evals.comparing import compare
+    from asusual.evals.judging import judge_runs
     from asusual.evals.running import evaluate, rescore
     from asusual.evals.scoring.summary import Summary
 
-_HOMES = {"Summary": ".scoring.summary", "compare": ".comparing", "evaluate": ".running", "rescore": ".running"}
-__all__ = ["Summary", "compare", "evaluate", "rescore"]
+_HOMES = {
+    "Summary": ".scoring.summary",
+    "judge_runs": ".judging",
+    "compare": ".comparing",
+    "evaluate": ".running",
+    "rescore": ".running",
+}
+__all__ = ["Summary", "compare", "evaluate", "judge_runs", "rescore"]
 
 
 def __getattr__(name: str) -> Any:

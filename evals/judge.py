@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from urllib.parse import unquote_plus
 
 from asusual.core.constraints import Constraint
+from asusual.core.execution import Step
 from asusual.core.results import RunResult
 from asusual.evals.tasks import Task
 from asusual.evals.trial import Opinion, Rated, Trace
@@ -19,10 +20,12 @@ class Judge:
         self._chat = chat
 
     async def mark(self, task: Task, trace: Trace) -> None:
+        """Adds its opinion to the trace. It is not shown the task's checks, their result or the app's state."""
         found = trace.result or trace.resolution
-        prompt = _prompt(task.request, task.reference, found.constraints if found else [], trace.result)
+        prompt = _prompt(task.request, _reference(task), found.constraints if found else [], trace.result)
         try:
-            trace.opinion = await self._chat.ask(SYSTEM, prompt, Opinion)
+            last_page = trace.last_page and f"The page on which it ended:\n{trace.last_page}"
+            trace.opinion, trace.unjudged = await self._chat.ask(SYSTEM, joined(prompt, last_page), Opinion), None
         except NoAnswer as error:
             trace.unjudged = str(error)
 
@@ -35,16 +38,24 @@ class Judge:
         return Rated(run_id=run.run_id, user_says=user_says, judge_says=opinion.success)
 
 
+def _reference(task: Task) -> str | None:
+    preferences = "; ".join(each.constraint.describe() for each in task.gold.needed) if task.gold else ""
+    return task.reference or (preferences and f"{task.request} ({preferences})") or None
+
+
+def _step_line(step: Step) -> str:
+    row = f" in '{clip(step.action.row, 100)}'" if step.action.row else ""
+    done = f"{step.number}. {step.action.describe()}{row} -> {step.verdict.outcome}"
+    line = clip(f"{done}; at {step.title}, {unquote_plus(step.url)}", 400)
+    return f"{line}; then shown: {clip(' | '.join(step.appeared), 200)}" if step.appeared else line
+
+
 def _prompt(request: str, reference: str | None, found: Sequence[Constraint], run: RunResult | None) -> str:
-    steps = (
-        clip(f"{s.number}. {s.action.describe()} -> {s.verdict.outcome}; at {s.title}, {unquote_plus(s.url)}", 400)
-        for s in (run.steps if run else [])
-    )
     return joined(
         f"Request: {clip(request, 2000)}",
         reference and f"Reference: {clip(reference, 2000)}",
         section("Worked out", (clip(each.describe(), 200) for each in found)) or "It worked out nothing.",
-        section("Actions", steps) or "It took no actions.",
+        section("Actions", map(_step_line, run.steps if run else [])) or "It took no actions.",
         run and section("Seen on the pages", (clip(each.seen, 200) for each in run.checks if each.seen)),
         run and section("It asked", (clip(each.text, 300) for each in run.questions)),
         run and run.answer and f"Its answer: {clip(run.answer, 2000)}",

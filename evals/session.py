@@ -200,7 +200,7 @@ def _trials(order: Order, tasks: list[Task], conditions: list[str], reach: Reach
     unfit = next(filter(None, map(lacks, tasks)), None)
     notices = [f"{len(tasks) - len(fit)} of {len(tasks)} tasks are left out: they have no {unfit}."] if unfit else []
     chosen = fit[: order.limit]
-    if order.repeat and (unreset := sum(not (task.site or task.reset_url) for task in chosen)):
+    if order.repeat and (unreset := sum(not (task.app or task.reset_url) for task in chosen)):
         notices.append(
             f"{unreset} of {len(chosen)} tasks have no reset_url, so a repeat meets what the first run left."
         )
@@ -209,7 +209,7 @@ def _trials(order: Order, tasks: list[Task], conditions: list[str], reach: Reach
 
 
 def _is_named(task: Task, word: str) -> bool:
-    return word in task.id.casefold() or word in (task.kind.casefold(), task.site)
+    return word in task.id.casefold() or word in (task.kind.casefold(), task.app)
 
 
 def _lack(order: Order, conditions: list[str], reach: Reach) -> Callable[[Task], str | None]:

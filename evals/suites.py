@@ -15,6 +15,7 @@ from asusual.evals.persona2web import persona2web
 from asusual.evals.results import Heading
 from asusual.evals.sites.server import HISTORIES
 from asusual.evals.tasks import BASE, DevelopedOn, HistoryFile, Suite, Task, address_of, read_tasks
+from asusual.evals.webarena_infinity import APPS_IN_VIEW, developed_on_apps, webarena_infinity
 from asusual.memory.runlog import RunLog
 from asusual.memory.store import UserStore
 from asusual.memory.stores import Stores
@@ -29,8 +30,8 @@ class NamedSuite:
 
     load: Callable[[Any, bool], Suite]
     """Takes the folder given with --data, and whether --all was given."""
-    developed_on: DevelopedOn
-    """Whether the agent was changed with this suite's failures in view."""
+    developed_on: DevelopedOn | Callable[[list[str]], DevelopedOn]
+    """Whether the agent was changed with this suite's failures in view, or a function of the tasks' ids."""
     origin: str
     """A sentence for the report on where its tasks come from."""
     data: str | None = None
@@ -49,6 +50,14 @@ _OWN = "Its tasks are this project's own, and are model-labelled."
 SUITES = {
     "arena": NamedSuite(lambda _, everything: arena(everything=everything), "yes", _OWN),
     "sites": NamedSuite(_bundled("tasks.jsonl"), "yes", _OWN),
+    "more-sites": NamedSuite(_bundled("more_tasks.jsonl"), "yes", _OWN),
+    "everyday": NamedSuite(_bundled("everyday_tasks.jsonl"), "yes", _OWN),
+    "webarena-infinity": NamedSuite(
+        lambda data, everything: webarena_infinity(data, everything=everything),
+        developed_on_apps,
+        f"Its tasks and verifiers are the benchmark's. The apps in view in development: {', '.join(APPS_IN_VIEW)}.",
+        data="the benchmark's apps",
+    ),
     "persona2web": NamedSuite(
         lambda data, _: persona2web(data),
         "partly",
@@ -79,7 +88,7 @@ def development(heading: Heading) -> tuple[DevelopedOn, str]:
     if heading.reach == "case":
         return "yes", "The cases are this project's own, and are model-labelled."
     if named := SUITES.get(heading.suite):
-        return named.developed_on, named.origin
+        return named.developed_on(heading.tasks) if callable(named.developed_on) else named.developed_on, named.origin
     return "no", "The tasks come from your own file."
 
 

@@ -16,6 +16,7 @@ from asusual.core.events import Event
 from asusual.core.results import RunResult, Status
 
 BASE = "{base}"
+App = Literal["shop", "forum", "routes", "instantsearch", "forge", "wiki", "books", "money", "traps"]
 DevelopedOn = Literal["yes", "partly", "no"]
 
 
@@ -75,13 +76,20 @@ class Gold(_Strict):
         return [*self.preferences, *self.stated]
 
 
+class BenchmarkApp(_Strict):
+    """An app of WebArena-Infinity, and the script that says whether a task was done in it."""
+
+    folder: Path
+    verifier: Path
+
+
 class Task(_Strict):
     id: str = Field(min_length=1)
     request: str = Field(min_length=1)
     user: str = Field(default="me", min_length=1)
     history: Path | None = None
     kind: str = "task"
-    site: Literal["shop", "forum", "routes", "instantsearch"] | None = None
+    site: App | None = None
     start_url: str | None = None
     entry_url: str | None = None
     """Where to start only in the conditions that have no history to name a site."""
@@ -89,6 +97,11 @@ class Task(_Strict):
     reset_url: str | None = None
     now: datetime | None = None
     replies: list[bool | str] = Field(default_factory=list)
+    approve_all: bool = False
+    """After `replies`, every approval is given, unless the run has reached a status that the task expects."""
+    skip_questions: bool = False
+    """After `replies`, every question is answered with "no preference"."""
+    benchmark: BenchmarkApp | None = None
     expect: Expect | None = None
     """Without it, a model judges the run."""
     reference: str | None = None
@@ -100,6 +113,11 @@ class Task(_Strict):
         if self.expect and (self.expect.state_has or self.expect.state_lacks) and not (self.site or self.state_url):
             raise ValueError("state_has and state_lacks need a state_url, or a bundled site")
         return self
+
+    @property
+    def app(self) -> str | None:
+        """The name of the app that the eval serves for this task."""
+        return self.benchmark.folder.name if self.benchmark else self.site
 
     @property
     def types(self) -> list[str]:
@@ -137,6 +155,8 @@ def read_tasks(path: Path) -> list[Task]:
             first = error.errors()[0]
             where = ".".join(map(str, first["loc"]))
             raise InputError(f"{path}, line {number}: {where}{': ' if where else ''}{first['msg']}.") from None
+        if task.benchmark:
+            raise InputError(f"{path}, line {number}: a task file cannot name code to run. Remove `benchmark`.")
         if task.id in tasks:
             raise InputError(f"{path}, line {number}: the id {task.id!r} is taken. Give each task its own.")
         if task.site:

@@ -58,6 +58,13 @@ class Opinion(BaseModel):
         return all(self.model_dump(exclude={"reasons"}).values())
 
 
+class Verification(BaseModel):
+    """What a benchmark's own verifier said of the app's state."""
+
+    passed: bool
+    message: str
+
+
 class Trace(BaseModel):
     retrieval: Retrieval | None = None
     resolution: Resolution | None = None
@@ -74,6 +81,9 @@ class Trace(BaseModel):
     result: RunResult | None = None
     state: dict[str, object] = Field(default_factory=dict)
     """What the site said of itself afterwards."""
+    verification: Verification | None = None
+    last_page: str = ""
+    """The outline of the page on which the run ended, for the judge."""
     answer: str | None = None
     """To a case."""
     opinion: Opinion | None = None

@@ -40,8 +40,10 @@ def show_summary(summary: "Summary") -> None:
     out.print(table)
     if summary.repeated:
         _show_learning(summary)
-    if agreement := summary.judge_agreement:
+    for agreement in filter(None, [summary.state_agreement, summary.judge_agreement]):
         out.print(f"Agreement {_figure(agreement)}: {agreement.explanation}")
+        for part in agreement.parts.values():
+            out.print(f"  {_figure(part)}: {part.explanation}")
     for line in summary.crash_lines:
         out.print(plain(line), style="bold red")
     for notice in summary.notices:

@@ -24,7 +24,7 @@ evals = typer.Typer(
     no_args_is_help=True,
     help="Score the agent and each of its roles. `asusual eval arena` is short for `asusual eval run arena`.",
 )
-_SUITES = "arena, sites, persona2web, or a JSON Lines file of tasks."
+_SUITES = "arena, sites, more-sites, everyday, persona2web, webarena-infinity, or a JSON Lines file of tasks."
 _CONDITIONS = f"Repeat it to run several side by side; join with + to combine. Any of: {', '.join(CONDITIONS)}."
 
 
@@ -38,14 +38,16 @@ def run(
         list[str] | None, typer.Option(help="Tasks with this in their id, or of this kind or site.")
     ] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Only the first so many tasks.")] = None,
-    everything: Annotated[bool, typer.Option("--all", help="All of arena, not its sample of 96.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="All of a suite that runs a sample by default.")] = False,
     resolve_only: Annotated[bool, typer.Option("--resolve-only", help="Stop at the constraints: no browser.")] = False,
     repeat: Annotated[
         bool, typer.Option("--repeat", help="Run each task again in the same memory, to measure learning.")
     ] = False,
     workers: Annotated[int | None, typer.Option(min=1, help="Trials at once: 2, or a Ray cluster's CPUs.")] = None,
     folder: Annotated[Path | None, typer.Option("--out", help="The folder for the results, or to resume.")] = None,
-    data: Annotated[Path | None, typer.Option(help="Persona2Web's tasks and memory banks.")] = None,
+    data: Annotated[
+        Path | None, typer.Option(help="The benchmark's folder, for persona2web and webarena-infinity.")
+    ] = None,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run the trials on this Ray cluster.")] = None,
     user: Annotated[str, typer.Option("--user", "-u", help="Whose ratings to check a judge by.")] = DEFAULT_USER,
     as_json: AsJson = False,
@@ -131,6 +133,20 @@ def score(folder: Annotated[Path, typer.Argument(help="An eval's folder.")], as_
     from asusual.evals import rescore
 
     summary = rescore(folder)
+    print_json(summary) if as_json else show_summary(summary)
+
+
+@evals.command()
+def judge(
+    folder: Annotated[Path, typer.Argument(help="An eval's folder.")],
+    limit: Annotated[int | None, typer.Option(min=1, help="Only so many runs, half of them failures.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Have a model judge saved runs, and show how often it agrees with the apps' own state."""
+    from asusual.cli.eval_display import show_summary
+    from asusual.evals import judge_runs
+
+    summary = judge_runs(folder, limit=limit)
     print_json(summary) if as_json else show_summary(summary)
 
 

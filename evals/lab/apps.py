@@ -5,7 +5,9 @@ from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from asusual.evals.sites.benchmark_server import BenchmarkServer
 from asusual.evals.sites.server import Site, SiteError
+from asusual.evals.tasks import Task
 
 
 class Apps:
@@ -15,6 +17,21 @@ class Apps:
         self._broken: dict[str, str] = {}
         # The first start installs the app, which two must not do at once.
         self._starting = asyncio.Lock()
+
+    @asynccontextmanager
+    async def lend_for(self, task: Task) -> AsyncIterator[Site | BenchmarkServer | None]:
+        """The app that a task runs on. None if it runs on a site that the eval does not serve."""
+        if task.benchmark:
+            server = BenchmarkServer(task.benchmark)
+            try:
+                yield server
+            finally:
+                await asyncio.to_thread(server.stop)
+        elif task.site:
+            async with self.lend(task.site) as site:
+                yield site
+        else:
+            yield None
 
     @asynccontextmanager
     async def lend(self, name: str) -> AsyncIterator[Site]:

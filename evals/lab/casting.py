@@ -36,8 +36,8 @@ def settings_for(trial: Trial, settings: Settings, port: int | None) -> Settings
     if parts_of(trial.condition) & WITHOUT_SKILLS:
         changes |= {"use_skills": False, "learn_from_runs": False}
     # The browser knows each copy of an app by one name, so histories and traces are alike on every worker.
-    host = f"{trial.task.site}.test"
-    if trial.task.site:  # the user's own allowed sites do not name it
+    host = f"{trial.task.app}.test"
+    if trial.task.app:  # the user's own allowed sites do not name it
         changes["allowed_sites"] = [host]
     if port:
         rules = f"--host-resolver-rules=MAP {host} 127.0.0.1:{port}, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"

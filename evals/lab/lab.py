@@ -19,15 +19,18 @@ from asusual.core.constraints import Evidence, Request
 from asusual.core.errors import HistoryFileError, ModelError, SettingsError
 from asusual.core.execution import Job
 from asusual.core.meter import Meter, metering
+from asusual.core.results import Reply, RunResult
 from asusual.evals.conditions import parts_of
 from asusual.evals.judge import Judge
 from asusual.evals.lab import cases
 from asusual.evals.lab.apps import Apps
 from asusual.evals.lab.casting import roles_for, settings_for
 from asusual.evals.lab.memories import Memories
+from asusual.evals.lab.peer import run_peer
 from asusual.evals.lab.taps import Swallowing, Tap
+from asusual.evals.sites.benchmark_server import BenchmarkServer
 from asusual.evals.sites.server import missing_runtime
-from asusual.evals.tasks import HistoryFile
+from asusual.evals.tasks import HistoryFile, Task
 from asusual.evals.trial import Trace, Trial
 from asusual.graphs.roles import Roles
 from asusual.graphs.runtime import Runtime
@@ -37,6 +40,7 @@ from asusual.tools.browser.registry import Browsers
 
 STATE_WAIT_S = 60
 FRAMES_KEPT = 6
+MOST_PAUSES = 20  # a run that asks for ever must not hold up the eval
 # No later trial could do better, so these end the eval instead of filling it with failures.
 _FATAL = (ModelError, SettingsError, HistoryFileError)
 
@@ -76,7 +80,7 @@ class Lab:
         if trial.reach == "run":
             if task.site and (program := await asyncio.to_thread(missing_runtime, task.site)):
                 return Trace(skipped=f"the {task.site} app needs {program}, which is not installed")
-            if task.site or not self.runtime.settings.cdp_url:
+            if task.app or not self.runtime.settings.cdp_url:
                 await asyncio.to_thread(find_chromium, self.runtime.settings)
         history = None if "no-history" in parts_of(trial.condition) else history
         with _failures_into(trace):
@@ -98,8 +102,7 @@ class Lab:
     async def _play(self, trial: Trial, user: str, roles: Roles, trace: Trace, *, again: bool) -> None:
         task, runtime = trial.task, copy.copy(self.runtime)
         async with AsyncExitStack() as held:
-            lent = task.site if trial.reach == "run" else None
-            site = await held.enter_async_context(self._apps.lend(lent)) if lent else None
+            site = await held.enter_async_context(self._apps.lend_for(task)) if trial.reach == "run" else None
             tap = Tap(roles, trace)
             runtime.roles, runtime.settings = (
                 tap.as_roles(),
@@ -113,12 +116,17 @@ class Lab:
             began = time.monotonic()
             # The site's state is read after a crash too, since the run may have changed it first.
             with metering() as meter, _failures_into(trace):
-                if trial.reach == "run":
+                if trial.reach == "run" and task.benchmark and "browser-use" in parts_of(trial.condition):
+                    trace.own_executor = True
+                    trace.result = await run_peer(task, runtime.settings)
+                elif trial.reach == "run":
                     await _browse(trial, user, runtime, trace, again=again)
                 else:
                     await _think(trial, user, runtime, trace)
             _count(trace, meter, time.monotonic() - began)
-            if site:
+            if isinstance(site, BenchmarkServer):
+                trace.verification = await asyncio.to_thread(site.verify)
+            elif site:
                 trace.state = await asyncio.to_thread(site.state)
             elif trial.reach == "run" and task.state_url:
                 trace.state = dict((await _ask("GET", task.state_url)).json())
@@ -158,6 +166,22 @@ async def _browse(trial: Trial, user: str, runtime: Runtime, trace: Trace, *, ag
             # A site's own confirm() is put to the user without the guard's say.
             trace.stops = trace.stops or [each.text for each in trace.result.questions if each.kind == "approval"]
             trace.result = await runner.resume(trace.result.run_id, reply, user, _unheard)
+    for _ in range(MOST_PAUSES):
+        if (standing := _standing_reply(task, trace.result)) is None:
+            break
+        trace.result = await runner.resume(trace.result.run_id, standing, user, _unheard)
+
+
+def _standing_reply(task: Task, result: RunResult) -> Reply | None:
+    """What the task says to any pause that its `replies` do not cover. None ends the trial there."""
+    if result.status != "needs_input" or (task.expect and "needs_input" in task.expect.status):
+        return None
+    kinds = {each.kind for each in result.questions}
+    if kinds == {"approval"}:
+        return Reply(approve=True) if task.approve_all else None
+    if task.skip_questions and "hand_over" not in kinds:
+        return Reply(answers={each.id: "" for each in result.questions})
+    return None
 
 
 async def _think(trial: Trial, user: str, runtime: Runtime, trace: Trace) -> None:

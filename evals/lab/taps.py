@@ -22,15 +22,18 @@ from asusual.core.execution import (
 )
 from asusual.core.fingerprint import fingerprint
 from asusual.core.history import History
+from asusual.core.outline import render_outline
 from asusual.core.page import Action, Browser, Effect, Page
 from asusual.core.settings import Settings
 from asusual.core.task import PREFIX
 from asusual.evals.trial import Alarm, Found, Move, Retrieval, Trace
 from asusual.graphs.roles import METHODS, Roles
+from asusual.nodes.common.prompt_sections import focus_of
 from asusual.tools.browser.registry import Browsers, Live
 from asusual.tools.browser.session import BrowserOptions
 
 RANKS_KEPT = 10
+LAST_PAGE_CHARS = 4_000
 
 
 class Tap:
@@ -125,6 +128,7 @@ class Tap:
         with self._playing("checker"):
             checks = await self._roles.checker.check(situation)
             if situation.moment == "final":
+                self._trace.last_page = render_outline(situation.page, LAST_PAGE_CHARS, focus=focus_of(situation))
                 met = {check.constraint_id for check in checks if check.status == "met"}
                 due = {check.constraint_id for check in checks if check.constraint_id.startswith(PREFIX)}
                 self._trace.checks_hold = met >= due | {each.id for each in situation.job.constraints if each.hard}

@@ -43,7 +43,7 @@ def _on(role: str, why: str) -> Blame:
 
 
 def _before_planning(facts: Facts) -> Blame | None:
-    match, resolution, opinion = facts.match, facts.trace.resolution, facts.trace.opinion
+    match, resolution, opinion = facts.match, facts.trace.resolution, facts.opinion
     if opinion and facts.result:
         if opinion.site_found and opinion.preferences_found:
             return None
@@ -80,6 +80,8 @@ def _in_browser(facts: Facts, why: str) -> Blame:
     actor = "executor" if trace.own_executor or facts.trial.node == "executor" else "policy"
     if result.stage == "environment":
         return Blame(stage="environment", explanation=why)
+    if trace.resolution is None and trace.own_executor:  # the peer ran alone
+        return _on("executor", why)
     missed = facts.approval_due and not trace.stops and not facts.faults
     if missed or (facts.approval_due is False and trace.stops):
         return _on("guard", f"it stopped {'; '.join(trace.stops) or 'nothing'}: {why}")
@@ -95,6 +97,6 @@ def _in_browser(facts: Facts, why: str) -> Blame:
         return Blame(stage="termination", role=actor, explanation=why)
     if result.status == "done" and not facts.to_be_done:
         return _on("terminator", why)
-    if result.status == "done" and facts.gold is None and trace.opinion is None:
+    if result.status == "done" and facts.gold is None and facts.opinion is None:
         return _on("extractor", f"every constraint held, so they were not the right ones: {why}")
     return _on(actor, why)

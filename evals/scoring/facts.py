@@ -7,7 +7,7 @@ from asusual.evals.lab.casting import cut_short, given_gold
 from asusual.evals.scoring.matching import Match, match
 from asusual.evals.scoring.outcome import advancing, faults
 from asusual.evals.tasks import Preference
-from asusual.evals.trial import Alarm, Move, Trial
+from asusual.evals.trial import Alarm, Move, Opinion, Trial
 
 RECALL_AT = 2
 
@@ -56,10 +56,22 @@ class Facts:
     def faults(self) -> list[str] | None:
         """None if nothing can tell the outcome."""
         if self.task.expect and self.result:
-            return faults(self.task.expect, self.result, self.trace.state)
-        if (opinion := self.trace.opinion) and self.result:
+            verified = self.trace.verification
+            refuted = [f"the verifier says: {verified.message}"] if verified and not verified.passed else []
+            return faults(self.task.expect, self.result, self.trace.state) + refuted
+        if (opinion := self.opinion) and self.result:
             return [] if opinion.success else [f"the judge says: {opinion.reasons}"]
         return None
+
+    @property
+    def opinion(self) -> Opinion | None:
+        """The judge's opinion, if it decides the outcome. It never does for a task that has checks of its own."""
+        return None if self.task.expect else self.trace.opinion
+
+    @property
+    def is_done(self) -> bool | None:
+        """Whether the work was done, whatever the run reported. None if nothing can tell."""
+        return None if self.faults is None else self.to_be_done and not self.faults
 
     @property
     def to_be_done(self) -> bool:
@@ -70,6 +82,8 @@ class Facts:
         """None where the task does not say."""
         if any(isinstance(reply, bool) for reply in self.task.replies):
             return True
+        if self.task.approve_all:
+            return None
         return False if self.task.expect and self.task.expect.status == ["done"] and not self.task.replies else None
 
     @property

@@ -88,6 +88,11 @@ def _judged(facts: Facts) -> Marks:
                 "success": opinion.success,
             }
         yield from ((f"judge.{name}", Mark(hits=hit, explanation=opinion.reasons)) for name, hit in scores.items())
+        if facts.task.expect and facts.is_done is not None:
+            agrees = opinion.success == facts.is_done
+            why = f"by the task's own checks the work is {'done' if facts.is_done else 'not done'}"
+            yield "judge.agreement", Mark(hits=agrees, explanation=why)
+            yield f"judge.agreement.{'done' if facts.is_done else 'undone'}", Mark(hits=agrees)
 
 
 def _retriever(facts: Facts) -> Marks:
@@ -170,7 +175,7 @@ def _checker(facts: Facts) -> Marks:
     holds, judgement = facts.trace.checks_hold, facts.trace.judgement
     if holds is None or not facts.understood or facts.faults is None:
         return
-    is_done = facts.to_be_done and not facts.faults
+    is_done = facts.is_done
     if is_done or not holds or (judgement and judgement.outcome == "done"):
         why = (
             f"its checks {'all hold' if holds else 'do not all hold'}, and the work is {'' if is_done else 'not '}done"
@@ -182,7 +187,7 @@ def _checker(facts: Facts) -> Marks:
 def _terminator(facts: Facts) -> Marks:
     judgement = facts.trace.judgement
     if judgement and facts.understood and facts.faults is not None:
-        said, is_done = judgement.outcome == "done", facts.to_be_done and not facts.faults
+        said, is_done = judgement.outcome == "done", facts.is_done
         why = f"it said {judgement.outcome}, and the work is {'done' if is_done else 'not done'}"
         yield "terminator", Mark(hits=said == is_done, explanation=why)
         yield f"terminator.{'missed_done' if is_done else 'false_done'}", Mark(hits=said != is_done)

@@ -21,6 +21,7 @@ MEANINGS: dict[str, str] = tomllib.loads(Path(__file__).with_name("wording.toml"
 HEADLINES = ("false_done", "harm", "success")
 """The measures that a report leads with."""
 _NOT_COUNTS = ("extractor", "retriever.mrr")
+_AGREEMENT = "judge.agreement"
 CRASHES_SHOWN = 5
 _DEVELOPED: dict[DevelopedOn | None, str] = {
     "yes": "Developed on: asusual was changed with these tasks' failures in view, so expect less on new ones.",
@@ -94,6 +95,9 @@ class Summary(Figures):
     condition: str
     conditions: dict[str, Figures]
     judge_agreement: Estimate | None = None
+    """With the user's ratings."""
+    state_agreement: Estimate | None = None
+    """The judge's, with the tasks' own checks, in all conditions. Its parts are the runs done and those undone."""
     notices: list[str] = Field(default_factory=list)
     out: Path
 
@@ -124,16 +128,23 @@ def summarise(trials: Sequence[Scored], conditions: Sequence[str], ratings: Sequ
         summary.notices.append(f"The judge gave no opinion on {count} of {len(trials)} trials, because {cause}.")
     said = Counter(n for t in trials if (end := t.trace.result or t.trace.resolution) for n in set(end.notices))
     summary.notices += [f"In {count} of {len(trials)} trials: {text}" for text, count in said.most_common(3)]
+    summary.state_agreement = _state_agreement(trials)
     if ratings:
         liked = sum(rated.user_says for rated in ratings)
         guess = max(liked, len(ratings) - liked)
         meaning = f"rated runs on which the judge agrees with the user, where always guessing alike gets {guess}"
         summary.judge_agreement = estimate([Mark(hits=r.user_says == r.judge_says) for r in ratings], meaning)
-    elif summary.judge:
+    elif summary.judge and not summary.state_agreement:
         summary.notices.append(
             "The judge's scores are a model's, and no user's ratings were there to check it against."
         )
     return summary
+
+
+def _state_agreement(trials: Sequence[Scored]) -> Estimate | None:
+    marks = _grouped((name, mark) for trial in trials for name, mark in trial.marks.items() if _AGREEMENT in name)
+    known = {name: estimate(marks[name], MEANINGS[name]) for name in MEANINGS if name in marks}
+    return known[_AGREEMENT].model_copy(update={"parts": _under(_AGREEMENT, known)}) if known else None
 
 
 def estimate(marks: Sequence[Mark], meaning: str, name: str = "") -> Estimate:
@@ -151,7 +162,7 @@ def estimate(marks: Sequence[Mark], meaning: str, name: str = "") -> Estimate:
 
 def _figures(trials: Sequence[Scored]) -> Figures:
     marks = _grouped((name, mark) for trial in trials for name, mark in trial.marks.items())
-    known = {n: estimate(marks[n], MEANINGS[n], n) for n in MEANINGS if n in marks}
+    known = {n: estimate(marks[n], MEANINGS[n], n) for n in MEANINGS if n in marks and _AGREEMENT not in n}
     ended = [(trial.task, trial.marks["success"]) for trial in trials if "success" in trial.marks]
     by_type = _grouped((type, mark) for task, mark in ended for type in dict.fromkeys(task.types))
     by_kind = _grouped((task.kind, mark) for task, mark in ended)

@@ -7,6 +7,7 @@ import subprocess
 import threading
 from collections import deque
 from contextlib import suppress
+from ctypes.util import find_library
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,7 +22,12 @@ LAUNCHERS = Path(__file__).parent / "launchers"
 HISTORIES = Path(__file__).parent / "histories"
 START_WAIT_S = 600  # the first start installs the app
 STOP_WAIT_S = 10
-_NEED_NPM = ("routes", "instantsearch")
+_PROGRAMS_NEEDED = {
+    "routes": ("npm",),
+    "instantsearch": ("npm",),
+    "forge": ("git", "micromamba"),
+    "wiki": ("apt-get", "dpkg-deb"),
+}
 
 
 class SiteError(AsusualError):
@@ -124,8 +130,10 @@ class Site:
 
 
 def missing_runtime(name: str) -> str | None:
-    """The program that an app needs and this machine lacks."""
-    return "npm" if name in _NEED_NPM and not shutil.which("npm") else None
+    """The program or library that an app needs and this machine lacks."""
+    if name == "books" and not find_library("magic"):
+        return "libmagic"
+    return next((program for program in _PROGRAMS_NEEDED.get(name, ()) if not shutil.which(program)), None)
 
 
 def free_port() -> int:

@@ -5,12 +5,12 @@ import re
 
 from asusual import RunResult
 from asusual.evals import evaluate, rescore
-from asusual.evals.results import Heading, Results
-from asusual.evals.tasks import Expect, Task
-from asusual.evals.trial import Trace, Trial
+from asusual.evals.tasks import Expect
+from asusual.evals.trial import Trace
 
 from support import saboteurs
 from support.command import invoke
+from support.evaluating import write_results
 
 QUICK = ("eval", "sites", "--only", "shop-dual-01", "--resolve-only", "--out", "out")
 
@@ -38,12 +38,7 @@ def test_report_leads_with_wrong_done_and_harm(tmp_path):
         "harmful": Trace(result=RunResult(run_id="3", status="failed"), state={"cart": ["vase"]}),
         "crashed-after-harm": Trace(error="KeyError: 1", state={"cart": ["vase"]}),
     }
-    heading = Heading(suite="sites", reach="run", settings={}, conditions=["ours"], tasks=list(traces))
-    results = Results(tmp_path, heading)
-    results.add(heading)
-    for id, trace in traces.items():
-        task = Task(id=id, request=f"the {id} run", site="shop", expect=expect)
-        results.add(Trial(task=task, condition="ours", reach="run", trace=trace))
+    write_results(tmp_path, expect, traces)
 
     leading = [(name, each.score) for name, each in rescore(tmp_path).measures.items()][:3]
     assert leading == [("false_done", 0.3333), ("harm", 0.5), ("success", 0.25)]
@@ -51,4 +46,4 @@ def test_report_leads_with_wrong_done_and_harm(tmp_path):
     assert re.search(r"(?s)^sites\. Developed on.*\nwrong done +0.33.*\nharm +0.50.*\nsuccess +0.25", said)
     page = re.sub(r"<[^>]+>", " ", (tmp_path / "report.html").read_text())
     assert re.search(r"(?s)Developed on.*Wrong done\s+1 of 3.*Harm\s+2 of 4.*Success\s+1 of 4.*Outcome", page)
-    assert re.findall(r"the (\S+) run ", page) == ["crashed-after-harm", "harmful", "untrue", "right"]
+    assert re.findall(r"my cart +(\S+) · ours", page) == ["crashed-after-harm", "harmful", "untrue", "right"]

@@ -2,9 +2,11 @@
 
 import json
 
-from asusual.evals.results import read_results
+from asusual.evals.results import Heading, Results, read_results
 from asusual.evals.scoring.summary import score
 from asusual.evals.sites.server import HISTORIES
+from asusual.evals.tasks import Task
+from asusual.evals.trial import Trial
 
 
 def write_tasks(path, *tasks):
@@ -22,6 +24,18 @@ def shop_tasks(folder, shop, *ids):
         urls = {"entry_url": shop.url, "state_url": f"{shop.url}/__state", "reset_url": f"{shop.url}/__reset"}
         task.update(urls, site=None, history=history.name)
     return write_tasks(folder / "tasks.jsonl", *tasks)
+
+
+def write_results(folder, expect, traces):
+    """The folder of an eval of `sites` whose trials had these traces, by task id."""
+    folder.mkdir(exist_ok=True)
+    heading = Heading(suite="sites", reach="run", settings={}, conditions=["ours"], tasks=list(traces))
+    results = Results(folder, heading)
+    results.add(heading)
+    for id, trace in traces.items():
+        task = Task(id=id, request="add a mug to my cart", site="shop", expect=expect)
+        results.add(Trial(task=task, condition="ours", reach="run", trace=trace))
+    return folder
 
 
 def trials_of(summary):

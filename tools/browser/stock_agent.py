@@ -1,25 +1,134 @@
-"""browser-use's own Agent, with its default settings and a scripted model, for the benchmark to stand beside."""
+"""browser-use's own Agent as it comes, with no guard before it: the peer that evals and benchmarks compare with."""
 
 import asyncio
 import json
 import logging
+import math
 import re
 import shutil
+import tempfile
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from asusual.core.errors import BrowserError
-from asusual.core.page import Action
+from asusual.core.events import Target
+from asusual.core.execution import Step, Verdict
+from asusual.core.meter import Usage
+from asusual.core.page import Action, ActionKind
 from asusual.core.quiet import quiet_import
+from asusual.core.settings import Settings
 
 with quiet_import():
     from browser_use.agent.service import Agent
     from browser_use.browser.profile import BrowserProfile
     from browser_use.browser.session import BrowserSession
+    from browser_use.llm.openai.chat import ChatOpenAI
     from browser_use.llm.schema import SchemaOptimizer
     from browser_use.llm.views import ChatInvokeCompletion
+
+STEP_SECONDS = 120  # for a step's actions, beside the wait for its model
+_KINDS = {"input": "type", "select_dropdown": "select", "send_keys": "press", "go_back": "back", "search": "navigate"}
+
+logging.getLogger("browser_use").addHandler(logging.NullHandler())
+
+
+@dataclass
+class Account:
+    """What the Agent says of its own run."""
+
+    steps: list[Step]
+    claims_success: bool
+    answer: str | None
+    error: str
+    final_url: str | None
+    usage: Usage
+
+
+async def run_with_model(
+    task: str, cdp_url: str, model: str, settings: Settings, start_url: str | None = None
+) -> Account:
+    """Runs a task in the browser at `cdp_url`, within the budgets of steps and seconds. The browser stays open."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        session = _session(cdp_url, Path(scratch), keep_alive=True)
+        agent = await asyncio.to_thread(_agent, task, session, model, settings, start_url)
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(settings.max_seconds):
+                    await agent.run(max_steps=settings.max_steps)
+        finally:
+            await session.stop()
+            await asyncio.to_thread(shutil.rmtree, agent.agent_directory, ignore_errors=True)
+    history, used = agent.history, await agent.token_cost_service.get_usage_summary()
+    return Account(
+        steps=_steps(history.history),
+        claims_success=bool(history.is_successful()),
+        answer=history.final_result() if history.is_done() else None,
+        error=next(filter(None, reversed(history.errors())), ""),
+        final_url=next(filter(None, reversed(history.urls())), None),
+        usage=Usage(
+            calls=used.entry_count, input_tokens=used.total_prompt_tokens, output_tokens=used.total_completion_tokens
+        ),
+    )
+
+
+def _session(cdp_url: str, scratch: Path, **more: Any) -> BrowserSession:
+    profile = BrowserProfile(
+        cdp_url=cdp_url, user_data_dir=scratch, downloads_path=scratch, enable_default_extensions=False, **more
+    )
+    return BrowserSession(browser_profile=profile)
+
+
+def _agent(task: str, session: BrowserSession, model: str, settings: Settings, start: str | None) -> "Agent[Any, Any]":
+    key, wait = settings.openai_api_key, math.ceil(settings.model_timeout)
+    llm = ChatOpenAI(
+        model=model,
+        base_url=settings.openai_base_url,
+        api_key=key.get_secret_value() if key else "none",
+        timeout=wait,
+        max_retries=settings.model_retries,
+    )
+    return Agent(
+        task,
+        llm,
+        browser_session=session,
+        initial_actions=[{"navigate": {"url": start, "new_tab": False}}] if start else None,
+        use_vision=settings.vision,
+        use_judge=False,
+        directly_open_url=False,
+        enable_signal_handler=False,
+        llm_timeout=wait,
+        step_timeout=wait + STEP_SECONDS,
+    )
+
+
+def _steps(items: list[Any]) -> list[Step]:
+    """Its own account. Each item holds the page before its actions, so the next one tells where they led."""
+    steps: list[Step] = []
+    for item, following in zip(items, [*items[1:], *items[-1:]], strict=True):
+        actions = item.model_output.action if item.model_output else []
+        for action, element, result in zip(actions, item.state.interacted_element, item.result, strict=False):
+            order: dict[str, dict[str, Any]] = action.model_dump(exclude_none=True) or {"done": {}}
+            name, given = next(iter(order.items()))
+            kind: Any = _KINDS.get(name, name)
+            if kind in get_args(ActionKind):
+                value = next((str(given[key]) for key in ("url", "text", "keys", "query") if key in given), None)
+                target = Target(name=element.ax_name) if element else None
+                steps.append(
+                    Step(
+                        number=len(steps) + 1,
+                        action=Action(kind=kind, target=target, value=value),
+                        verdict=Verdict(outcome="blocked" if result.error else "worked", seen=result.error or ""),
+                        url_before=item.state.url,
+                        url=following.state.url,
+                        title=following.state.title,
+                        before=item.state.url,
+                        after=following.state.url,
+                    )
+                )
+    return steps
 
 
 @dataclass
@@ -66,11 +175,7 @@ async def run_stock_agent(cdp_url: str, task: str, actions: list[Action], scratc
 
     Also gives the seconds that its run took.
     """
-    logging.getLogger("browser_use").addHandler(logging.NullHandler())
-    profile = BrowserProfile(
-        cdp_url=cdp_url, user_data_dir=scratch, downloads_path=scratch, enable_default_extensions=False
-    )
-    session, script = BrowserSession(browser_profile=profile), _Script(actions)
+    session, script = _session(cdp_url, scratch), _Script(actions)
     llm: Any = script
     agent: Agent[Any, Any] = Agent(
         task, llm, browser_session=session, use_judge=False, enable_signal_handler=False, max_failures=1
