@@ -8,6 +8,7 @@ from langchain_core.tools import BaseTool
 
 from asusual.core.logs import show_logs
 from asusual.core.loop import BackgroundLoop
+from asusual.core.saved_settings import with_saved
 from asusual.core.settings import load_settings
 from asusual.graphs.roles import METHODS, choose_roles
 from asusual.memory.store import UserStore
@@ -24,15 +25,17 @@ class Runtime:
     """Takes any setting by keyword; a role, a chat model or the embedder may be an object instead of a name."""
 
     def __init__(self, *, tools: Sequence[BaseTool] = (), **given: Any) -> None:
-        objects = {name: value for name, value in given.items() if _is_object(name, value)}
-        self.settings = load_settings(**{name: value for name, value in given.items() if name not in objects})
+        self._objects = objects = {name: value for name, value in given.items() if _is_object(name, value)}
+        self.given_settings = load_settings(**{name: value for name, value in given.items() if name not in objects})
+        """From keywords and the environment alone, without those saved from the web page."""
+        self.settings = with_saved(self.given_settings)
         if self.settings.log_json or "log_level" in self.settings.model_fields_set:
             show_logs(self.settings.log_level, as_json=self.settings.log_json)
         self.import_turns = asyncio.Semaphore(MOST_IMPORTS)
         self.tools = {tool.name: tool for tool in tools}
         self.embedder = Embedder(objects.get("embedder", self.settings.embedder))
-        self.models = Models(self.settings, {name: model for name, model in objects.items() if name.endswith("model")})
-        self.roles = choose_roles(self.settings, objects, self.embedder, self.models)
+        self._opened_models: list[Models] = []
+        self._choose_roles()
         self.stores = Stores(self.settings, self.embedder)
         self.browsers = Browsers(self.settings)
         self.loop = BackgroundLoop()
@@ -40,15 +43,26 @@ class Runtime:
     async def store(self, user: str) -> UserStore:
         return await asyncio.to_thread(self.stores.user, user)
 
+    def reload_settings(self) -> None:
+        """Takes up the saved settings. The earlier models stay open until the end, as a call may be under way."""
+        self.settings = with_saved(self.given_settings)
+        self._choose_roles()
+
     def close(self) -> None:
         if self.loop.running:
             self.loop.call(self._close_clients())
             self.loop.close()
         self.stores.close()
 
+    def _choose_roles(self) -> None:
+        self.models = Models(self.settings, {name: it for name, it in self._objects.items() if name.endswith("model")})
+        self._opened_models.append(self.models)
+        self.roles = choose_roles(self.settings, self._objects, self.embedder, self.models)
+
     async def _close_clients(self) -> None:
         await self.browsers.close_all()
-        await self.models.aclose()
+        for models in self._opened_models:
+            await models.aclose()
 
 
 def _is_object(name: str, value: object) -> bool:

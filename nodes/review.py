@@ -55,8 +55,10 @@ class Revision:
         self._numbers = {step.id: number for number, step in enumerate(self._steps, 1)}
         for step in [step for step in self._steps if step.enabled]:
             self.current_step, typed, before = step.id, step.text, self._ticked_texts()
+            known = [each.describe() for each in self._constraints.values()]
             if await self._take(step, {constraint.id for constraint in given}):
-                self._note_reading(step, typed, before)
+                added = [each.describe() for each in self._constraints.values() if each.describe() not in known]
+                self._note_reading(step, typed, before, added)
         for constraint in given:
             serving = next((step for step in self._steps if constraint.id in step.constraint_ids), None)
             self.current_step = serving.id if serving else None
@@ -69,8 +71,8 @@ class Revision:
     def _ticked_texts(self) -> dict[str, str]:
         return {step.id: step.text for step in self._steps if step.enabled}
 
-    def _note_reading(self, edited: PlanStep, typed: str, before: dict[str, str]) -> None:
-        """Describes what an edit did to the plan. `before` is the ticked steps' texts, with the edit still as typed."""
+    def _note_reading(self, edited: PlanStep, typed: str, before: dict[str, str], added: list[str]) -> None:
+        """Describes an edit's effect. `before` is the ticked steps' earlier texts, and `added` the new constraints."""
         effects = []
         for place, step in enumerate(self._steps):
             if not step.enabled or (step is not edited and before.get(step.id) == step.text):
@@ -78,10 +80,13 @@ class Revision:
             if step is edited:
                 effects.append(self._describe(step))
             elif step.id in self._numbers:
-                effects.append(f"{step.text} (in place of step {self._numbers[step.id]})")
+                effects.append(f"{self._describe(step)} (in place of step {self._numbers[step.id]})")
             else:
                 following = next((each for each in self._steps[place:] if each.id in self._offered), None)
                 effects.append(step.text + (f" (before step {self._numbers[following.id]})" if following else ""))
+        # A step for the model serves several constraints, and its text names none of them.
+        if added and any(step.kind == "task" and step.constraint_ids for step in self._steps):
+            effects = added
         if effects != [typed]:
             self.readings[edited.id] = "; ".join(effects) or "Nothing new, as the plan does that already"
 

@@ -4,7 +4,7 @@ The token travels with each request and never in a cookie, which a browser would
 this host. So no other page can borrow the user's authority.
 """
 
-from secrets import compare_digest
+from collections.abc import Callable
 
 from fastapi import Request
 from fastapi.responses import PlainTextResponse
@@ -26,9 +26,9 @@ _HEADERS = {
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, token: str, port: int) -> None:
+    def __init__(self, app: ASGIApp, is_token: Callable[[str], object], port: int) -> None:
         self._app = app
-        self._token = token.encode()
+        self._is_token = is_token
         names = (LOOPBACK, "localhost")
         self._hosts = {f"{name}:{port}" for name in names} | set(names if port == 80 else ())
 
@@ -44,12 +44,12 @@ class Guard:
     def _refusal(self, request: Request) -> PlainTextResponse | None:
         host = request.headers.get("host", "").lower()
         if host not in self._hosts:
-            return PlainTextResponse("This page answers only at the address that `asusual ui` printed.", 403)
+            return PlainTextResponse("This page answers only at the address that “asusual ui” printed.", 403)
         if request.headers.get("origin", f"http://{host}") != f"http://{host}":
             return PlainTextResponse("This page takes no requests from other sites.", 403)
         # Styles and scripts hold nothing of the user's, and a module's imports cannot carry a token.
         if request.scope["path"].startswith("/static/"):
             return None
-        if not compare_digest(request.query_params.get("token", "").encode(errors="replace"), self._token):
-            return PlainTextResponse("Open the whole link that `asusual ui` printed. Each start makes a new one.", 401)
+        if not self._is_token(request.query_params.get("token", "")):
+            return PlainTextResponse("Open the whole link that “asusual ui” printed. Each start makes a new one.", 401)
         return None

@@ -36,10 +36,14 @@ class Import:
     error: str | None = None
     offer: ModelCost | None = None
     """What the model could do now. On the page it is called only when the user says so."""
+    source: Path | None = None
+    """A file on this computer that is read where it is, in place of an upload."""
 
     @property
     def path(self) -> Path:
         """Under its own name as far as that is safe, since messages name it."""
+        if self.source:
+            return self.source
         return Path(self.folder.name) / (re.sub(r"[^\w .()-]", "_", self.name)[-LONGEST_NAME:].strip(". ") or "file")
 
     def reading(self, share: float, rows: int) -> None:
@@ -78,6 +82,12 @@ class Imports:
             if isinstance(error, OSError):
                 raise InputError(f"{name} cannot be stored for reading: {error.strerror}.") from error
             raise
+        self._start(job)
+
+    def read_in_place(self, name: str, source: Path) -> None:
+        self._start(Import(name, source=source))
+
+    def _start(self, job: Import) -> None:
         self.all = [job, *self.all]
         self._tasks[job.id] = asyncio.create_task(self._read(job, None))
 

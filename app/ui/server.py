@@ -7,7 +7,6 @@ import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from secrets import token_urlsafe
 
 import uvicorn
 from fastapi import FastAPI, Request
@@ -16,8 +15,16 @@ from fastapi.responses import FileResponse, HTMLResponse, PlainTextResponse
 
 from asusual.agent import Agent
 from asusual.core.errors import AsusualError, InputError
-from asusual.ui import history_routes, profile_routes, run_routes, skill_routes
-from asusual.ui.desk import AtDesk, Desk
+from asusual.ui import (
+    browser_routes,
+    history_routes,
+    profile_routes,
+    run_routes,
+    settings_routes,
+    skill_routes,
+    user_routes,
+)
+from asusual.ui.desk import AtDesk, Desks
 from asusual.ui.guard import LOOPBACK, Guard
 
 USUAL_PORT = 8642
@@ -25,18 +32,27 @@ STOP_WAIT_S = 3  # for an upload that is still coming in
 _STATIC = {file.name: file for file in Path(__file__).with_name("static").iterdir()}
 # Windows takes these from its registry, where a script is often plain text.
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_ROUTES = (
+    run_routes,
+    profile_routes,
+    skill_routes,
+    history_routes,
+    browser_routes,
+    settings_routes,
+    user_routes,
+)
 
 
 class PageServer(uvicorn.Server):
     """Listens from the moment it is made, so `link` can be opened at once; `run` answers."""
 
     def __init__(self, agent: Agent, user: str, port: int | None = None) -> None:
-        desk = Desk(agent, user, token_urlsafe(24))
+        desks = Desks(agent)
         self._socket = _listen(port)
         port = self._socket.getsockname()[1]
-        self.link = f"http://{LOOPBACK}:{port}/?token={desk.token}"
+        self.link = f"http://{LOOPBACK}:{port}/?token={desks.open(user).token}"
         config = uvicorn.Config(
-            Guard(_app(desk), desk.token, port),
+            Guard(_app(desks), desks.by_token, port),
             ws="none",
             log_config=None,
             access_log=False,
@@ -60,16 +76,16 @@ def _listen(port: int | None) -> socket.socket:
         raise InputError(f"Port {port} cannot be used: {cause}. Give another with --port, or leave it out.") from None
 
 
-def _app(desk: Desk) -> FastAPI:
+def _app(desks: Desks) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield
-        await asyncio.gather(desk.runs.close(), desk.imports.close())
+        await asyncio.gather(*(desk.close() for desk in desks.all))
 
     # A span would carry the token and what was searched for to any exporter that the environment names.
     app = FastAPI(lifespan=lifespan, openapi_url=None, telemetry={"auto_configure": False, "exclude": lambda _: True})
-    app.state.desk = desk
-    for routes in (run_routes, profile_routes, skill_routes, history_routes):
+    app.state.desks = desks
+    for routes in _ROUTES:
         app.include_router(routes.router)
 
     @app.get("/")

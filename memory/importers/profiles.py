@@ -74,6 +74,10 @@ BROWSERS = {
 _NOBODYS = {"System Profile", "Guest Profile"}
 
 
+class NoHistoryFound(HistoryFileError):
+    """The browser is not installed, or has never been used."""
+
+
 class Profile(NamedTuple):
     history: Path
     name: str
@@ -98,7 +102,7 @@ def find_profiles(browser: str, only: str | None = None) -> list[Profile]:
             way_out = "Give your terminal Full Disk Access in System Settings, under Privacy & Security."
         raise HistoryFileError(f"{closed}: we are not allowed to look in this folder of {key}. {way_out}")
     if not found:
-        raise HistoryFileError(
+        raise NoHistoryFound(
             f"No history of {key} was found on this computer. Give the path of its {places.database} file."
         )
     if not chosen:

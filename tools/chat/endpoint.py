@@ -15,6 +15,12 @@ if TYPE_CHECKING:
 OPENAI = "https://api.openai.com/v1"
 
 
+def without_credentials(address: str) -> str:
+    """Without a password or query, which may hold a key."""
+    url = urlsplit(address)
+    return url._replace(netloc=url.netloc.rpartition("@")[2], query="").geturl()
+
+
 class Endpoint:
     def __init__(self, source: "BaseChatModel | str", settings: Settings) -> None:
         self._source = source
@@ -32,11 +38,7 @@ class Endpoint:
 
     @property
     def shown_address(self) -> str | None:
-        """Without a password or query, which may hold a key."""
-        if self._address is None:
-            return None
-        url = urlsplit(self._address)
-        return url._replace(netloc=url.netloc.rpartition("@")[2], query="").geturl()
+        return self._address and without_credentials(self._address)
 
     async def wire(self) -> "Wire":
         return self._wire or await asyncio.to_thread(self._load)

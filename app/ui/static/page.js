@@ -5,6 +5,7 @@ import { get, post, upload } from "./server.js";
 import { go, refresh, say } from "./views.js";
 
 async function finish(done) {
+  if (done.token) return location.assign(`/?token=${done.token}`);
   await (done.go ? go(done.go) : refresh());
   if (!done.say) return;
   const undo = () => post(...done.undo).then(finish, (error) => say(error.message));

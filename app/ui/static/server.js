@@ -1,7 +1,7 @@
 // Talking to the server. Every request carries the token of the link that opened the page.
 
 const token = new URLSearchParams(location.search).get("token") ?? "";
-const GONE = "The server does not answer. Start `asusual ui` again, and open its new link.";
+const GONE = "The server does not answer. Start “asusual ui” again, and open its new link.";
 
 /** The server cannot be reached, or no longer takes this page's token. */
 export class Offline extends Error {}
@@ -14,7 +14,7 @@ function address(path) {
 
 function refusal(status, text) {
   if (status === 401) return new Offline(text);
-  return new Error(status >= 500 ? "That broke down. The terminal that runs `asusual ui` has the details." : text);
+  return new Error(status >= 500 ? "That broke down. The terminal that runs “asusual ui” has the details." : text);
 }
 
 async function request(path, options) {

@@ -56,7 +56,7 @@ const focusTitle = () => document.getElementById("title").focus({ preventScroll:
 
 function arrive(path) {
   shownPath = path;
-  for (const link of document.querySelectorAll("nav a")) {
+  for (const link of document.querySelectorAll(".top a:not(.brand)")) {
     link.ariaCurrent = link.hash === `#/${path.split("/")[1]}` ? "page" : null;
   }
   scrollTo(0, 0);
