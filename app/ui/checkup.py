@@ -20,7 +20,7 @@ class Checkup:
 
     def start(self) -> None:
         """An earlier check that is still going stops at its next finding."""
-        self.findings = findings = []
+        self.findings = findings = list[Finding]()
         work = asyncio.to_thread(self._gather, diagnose(self._runtime, self._user), findings)
         self._tasks = [*(task for task in self._tasks if not task.done()), asyncio.create_task(work)]
 

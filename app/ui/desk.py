@@ -47,7 +47,7 @@ class Desk:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        self._templates.globals.update(user=user, token=token, web_url=wording.web_url)
+        self._templates.globals.update(user=user, token=self.token, web_url=wording.web_url)
         self._templates.globals.update(user_option=user_option(user), found_browsers=found_browsers)
         self._templates.filters.update(
             when=partial(wording.when, zone=agent.settings.zone),
