@@ -4,30 +4,17 @@ import re
 from collections.abc import Iterator, Mapping
 
 from asusual.core.constraints import Constraint
+from asusual.core.execution import Judgement
 from asusual.core.results import Part
 
 # Shorter values, such as a size "M", stand in many texts by chance.
 SHORTEST_MARK = 3
 
 
-def parts_of(answer: str | None, met: list[Constraint], shaped: Mapping[str, str]) -> list[Part]:
-    """The answer, then one sentence on how it was reached. `shaped` gives passages with their constraints' ids."""
-    parts = list(_marked(answer or "", met, shaped))
-    order = ("episode", "site", "location", "mode", "filter", "attribute", "sort", "terminal_action")
-    for number, constraint in enumerate(sorted(met, key=lambda each: order.index(each.kind))):
-        phrase = _phrase(constraint)
-        lead = ", " if number else "\n" if answer else ""
-        phrase = phrase if number else phrase[0].upper() + phrase[1:]
-        parts += [Part(text=lead), Part(text=phrase, constraint_id=constraint.id)]
-    return [part for part in (*parts, Part(text="." if met else "")) if part.text]
-
-
-def _phrase(constraint: Constraint) -> str:
-    value = constraint.describe().removeprefix(f"{constraint.key}: ")
-    if constraint.kind == "location" and constraint.key in ("from", "to"):
-        return f"{constraint.key} {value}"
-    leads = {"site": "on", "episode": "back at", "sort": "sorted by", "terminal_action": "finished with"}
-    return f"{leads[constraint.kind]} {value}" if constraint.kind in leads else f"with {constraint.describe()}"
+def parts_of(answer: str | None, met: list[Constraint], judgement: Judgement) -> list[Part]:
+    """The answer, then the judgement's explanation on a line of its own."""
+    text = "\n".join(filter(None, [answer, judgement.explanation]))
+    return [part for part in _marked(text, met, judgement.shaped) if part.text]
 
 
 def _marked(answer: str, met: list[Constraint], shaped: Mapping[str, str]) -> Iterator[Part]:

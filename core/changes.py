@@ -1,19 +1,21 @@
 """What a run changed on sites, or may have, and how a result says so."""
 
 from asusual.core.execution import Change, Step
+from asusual.core.phrasing import action_phrase
 from asusual.core.results import RunResult
 from asusual.core.run import Run
 
 MOST_NAMED = 5  # in a reason; `RunResult.changes` has them all
 _NO_ORDERS = ("keep", "send", "delete")
+_UNWATCHED = "whatever the other agent did in the browser, where I could not watch it"
 
 
 def changes_of(run: Run) -> list[Change]:
     changes = [change for step in run.trail.steps if (change := step.change or _unrecorded(step))]
     if run.pending and run.pending.is_begun:
-        changes.append(run.pending.change or Change(text=run.pending.action.describe(), url=run.books.url or ""))
+        changes.append(run.pending.change or Change(text=action_phrase(run.pending.action), url=run.books.url or ""))
     if run.books.was_unwatched:
-        changes.append(Change(text="whatever the executor did in the browser by itself", url=run.books.url or ""))
+        changes.append(Change(text=_UNWATCHED, url=run.books.url or ""))
     return changes
 
 
@@ -22,12 +24,16 @@ def with_changes(result: RunResult, reason: str, changes: list[Change]) -> RunRe
     done, doubtful = ([each for each in changes if each.certain == certain] for certain in (True, False))
     parts = [
         doubtful and f"This may have gone through, so please check: {_listed(doubtful)}.",
-        done and f"This was done: {_listed(done)}.",
+        done and f"This went through: {_listed(done)}.",
         reason,
         _assurance(result, changes),
     ]
     text = " ".join(part for part in parts if isinstance(part, str) and part)
     return result.model_copy(update={"reason": text, "changes": changes})
+
+
+def change_phrase(change: Change) -> str:
+    return f"I {change.past}" if change.past else change.text
 
 
 def _assurance(result: RunResult, changes: list[Change]) -> str | None:
@@ -42,11 +48,12 @@ def _assurance(result: RunResult, changes: list[Change]) -> str | None:
 def _listed(changes: list[Change]) -> str:
     payments_first = sorted(changes, key=lambda each: each.risk != "pay")
     more = len(changes) - MOST_NAMED
-    return "; ".join([each.text for each in payments_first[:MOST_NAMED]] + [f"and {more} more"] * (more > 0))
+    return "; ".join([change_phrase(each) for each in payments_first[:MOST_NAMED]] + [f"and {more} more"] * (more > 0))
 
 
 def _unrecorded(step: Step) -> Change | None:
     """For a step that stored format 1 saved, which has no `change`."""
     if not step.changes_state or step.verdict.outcome in ("blocked", "no_effect"):
         return None
-    return Change(text=step.action.describe(), url=step.url_before, certain=step.verdict.outcome == "worked")
+    text, past = action_phrase(step.action), action_phrase(step.action, past=True)
+    return Change(text=text, past=past, url=step.url_before, certain=step.verdict.outcome == "worked")

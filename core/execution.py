@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from asusual.core.constraints import Constraint, Intent, Need, Request
+from asusual.core.failures import Cause
 from asusual.core.habits import SiteNotes
 from asusual.core.history import EpisodeTrail
 from asusual.core.page import Action, Exchange, Item, Page, Risk
@@ -40,6 +41,8 @@ class Plan(BaseModel):
     steps: list[PlanStep] = Field(default_factory=list)
     obstacle: str | None = None
     """Why there can be no plan."""
+    cause: Cause | None = None
+    """The kind of that obstacle."""
 
 
 class Check(BaseModel):
@@ -48,6 +51,9 @@ class Check(BaseModel):
     constraint_id: str
     status: Literal["met", "unmet", "unverified"] = "unverified"
     seen: str = ""
+    """What the page showed, in words for the user."""
+    remark: str = ""
+    """Why a model's proof was rejected, in words for a model. It is never shown to the user."""
     url: str | None = None
     listing: str = ""
     """A digest of the results on show, which tells a site that applies a URL's value from one that echoes it."""
@@ -58,6 +64,8 @@ class Check(BaseModel):
 class Verdict(BaseModel):
     outcome: Literal["worked", "no_effect", "wrong_effect", "blocked", "error_page"]
     seen: str = ""
+    cause: Cause | None = None
+    """What was in the way, if it is something that the user could remove."""
 
 
 class Change(BaseModel):
@@ -65,6 +73,10 @@ class Change(BaseModel):
 
     text: str
     """Such as: click "Place order" on shop.example for $22.95."""
+    past: str = ""
+    """The same in the past tense. Runs of earlier releases lack it."""
+    item: str | None = None
+    """The title of the item that it was done to."""
     url: str = ""
     risk: Risk | None = None
     amount: str | None = None
@@ -158,6 +170,8 @@ class Decision(BaseModel):
     values: dict[str, str] = Field(default_factory=dict)
     """For that skill's slots."""
     reason: str = ""
+    """Why a step failed or the user is needed, in words for the user."""
+    cause: Cause | None = None
     answer: str | None = None
     note: str | None = None
     """A fact from this page to keep."""
@@ -178,6 +192,7 @@ class StepResult(BaseModel):
     plan_step: str
     done: bool
     reason: str = ""
+    cause: Cause | None = None
 
 
 class HostTool(BaseModel):
@@ -261,6 +276,14 @@ class Judgement(BaseModel):
     output: dict[str, Any] | None = None
     """The answer in the shape of `Job.output_schema`."""
     shaped: dict[str, str] = Field(default_factory=dict)
-    """Passages of the answer, each with the id of the constraint that shaped it."""
+    """Passages of the answer and the explanation, each with the id of the constraint that shaped it."""
+    explanation: str = ""
+    """A sentence to follow the answer, on how it was reached."""
     reason: str = ""
+    """Why the run is not done, in words for the user."""
+    feedback: str = ""
+    """With `go_on`: what the next plan is told in place of `reason`."""
+    cause: Cause | None = None
+    skill_id: str | None = None
+    """The skill that the cause is about."""
     stage: Stage | None = None

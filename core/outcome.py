@@ -3,13 +3,17 @@
 from asusual.core.answer_parts import parts_of
 from asusual.core.changes import changes_of, with_changes
 from asusual.core.constraints import Resolution
-from asusual.core.execution import Check
+from asusual.core.execution import Check, Judgement
+from asusual.core.failures import MODEL_MAY_HELP, Cause, failure_of
+from asusual.core.phrasing import as_sentence, claim, listed, qualifier, task_claim, unconfirmed
 from asusual.core.results import RunResult, Status
 from asusual.core.run import Run
-from asusual.core.task import PREFIX, REQUEST, describe_task_check
+from asusual.core.task import PREFIX, REQUEST
 
 # If one of these fails, nothing that was asked for has been reached.
 _ESSENTIAL_STEPS = ("open", "search", "pick", "task", "skill")
+
+Claims = list[tuple[str, Check]]
 
 
 def resolution_of(run: Run) -> Resolution:
@@ -32,10 +36,8 @@ def result_of(run: Run) -> RunResult:
     known = {check.constraint_id: check for check in run.trail.checks}
     task_checks = [check for id, check in known.items() if id.startswith(PREFIX)]
     checks = [known.get(constraint.id) or Check(constraint_id=constraint.id) for constraint in job.constraints]
-    missed = [
-        c.describe() for c, check in zip(job.constraints, checks, strict=True) if c.hard and check.status != "met"
-    ]
-    unproven = [describe_task_check(c.constraint_id, job.intent) for c in task_checks if c.status != "met"]
+    missed = [(claim(c), k) for c, k in zip(job.constraints, checks, strict=True) if c.hard and k.status != "met"]
+    unproven = [(task_claim(k.constraint_id, job.intent), k) for k in task_checks if k.status != "met"]
     met = [c for c, check in zip(job.constraints, checks, strict=True) if check.status == "met"]
     checks += [Check(constraint_id=c.id, seen="you left it out of the plan") for c in run.books.waived]
     # A policy's answer may claim what the checker did not confirm.
@@ -43,34 +45,34 @@ def result_of(run: Run) -> RunResult:
     answer = (judgement and judgement.answer) or (None if is_doubted else run.trail.answer)
 
     status: Status = "needs_input"
-    reason = stage = None
+    reason = stage = cause = None
     if judgement and judgement.outcome == "done" and not (missed or unproven or job.intent.not_understood):
         status = "done"
     elif judgement:
         stage = judgement.stage or ("extraction" if job.intent.not_understood else "termination")
-        reason = judgement.reason if judgement.outcome != "done" else ""
         short = missed or unproven or job.intent.not_understood
         status = "partial" if short and _got_somewhere(run) and stage not in ("environment", "loop") else "failed"
-        unnamed = [each for each in (missed if reason else [*missed, *unproven]) if each not in reason]
-        if status == "partial" and unnamed:
-            reason = f"{reason} I could not confirm: {'; '.join(unnamed)}.".strip()
-        if job.intent.not_understood:
-            reason = f"{_not_understood(run)} {reason}".strip()
-        reason = reason or "The run stopped before the request was fulfilled."
-        for cause in dict.fromkeys(run.meter.failures.values()):
-            reason = f"{reason} The model gave no answer, because {cause}."
+        reason, cause = _reason(run, judgement, missed, unproven, is_partial=status == "partial")
+    elif any(question.kind == "hand_over" for question in run.questions):
+        cause = run.books.waits_for
 
+    changes, has_model = changes_of(run), bool(run.meter.calls or run.meter.failures)
+    skill_id = judgement.skill_id if judgement else None
+    failure = cause and failure_of(cause, has_changes=bool(changes), has_model=has_model, skill_id=skill_id)
     result = RunResult(
         run_id=run.run_id,
         status=status,
         request=job.request.text,
+        start_url=job.request.start_url,
+        reviewed=run.books.to_review or run.books.reviewed,
         thread_id=run.books.thread_id,
         started=run.books.started,
         answer=answer,
-        parts=parts_of(answer, met, judgement.shaped) if judgement else [],
+        parts=parts_of(answer, met, judgement) if judgement else [],
         output=judgement.output if judgement else None,
         final_url=run.books.url if run.books.url != "about:blank" else None,
-        changes=changes_of(run),
+        failure=failure,
+        changes=changes,
         stage=stage,
         intent=job.intent,
         constraints=[*job.constraints, *run.books.waived],
@@ -93,17 +95,33 @@ def result_of(run: Run) -> RunResult:
     return with_changes(result, reason, result.changes) if reason else result
 
 
+def _reason(run: Run, judgement: Judgement, missed: Claims, unproven: Claims, *, is_partial: bool) -> tuple[str, Cause]:
+    """What happened, and its cause. `missed` are the hard constraints that are not met, `unproven` the task's checks."""
+    reason = as_sentence(judgement.reason) if judgement.outcome != "done" else ""
+    cause = judgement.cause or "other"
+    if not reason and not run.job.intent.not_understood and (missed or unproven):
+        reason, cause = unconfirmed([*missed, *unproven]), "unconfirmed"
+    elif is_partial and cause == "other":  # a terminator's own words, or a model's, may not say what is missing
+        unnamed = [(text, check) for text, check in missed if text not in reason]
+        reason = f"{reason} {unconfirmed(unnamed)}".strip()
+    if run.job.intent.not_understood and judgement.skill_id is None:
+        reason, cause = f"{_not_understood(run)} {reason}".strip(), judgement.cause or "not_understood"
+    reason = reason or "I stopped before the request was done."
+    for why in dict.fromkeys(run.meter.failures.values()):
+        reason = f"{reason} The model gave no answer, because {why}."
+    if run.meter.failures and cause in (*MODEL_MAY_HELP, "needs_model"):
+        cause = "model_failed"
+    return reason, cause
+
+
 def _not_understood(run: Run) -> str:
     intent = run.job.intent
-    understood = [
-        *([f'look for "{intent.subject}"'] if intent.subject else []),
-        *(each.describe() for each in run.job.constraints if each.source == "request"),
-    ]
-    quoted = ", ".join(f'"{words}"' for words in intent.not_understood)
-    lead = f"I understood: {'; '.join(understood)}. " if understood else ""
-    advice = "Please reword it." if run.meter.calls else "Reword it, or name a model (ASUSUAL_MODEL) to do the rest."
-    advice = "" if run.meter.failures else advice
-    return f"{lead}I did not understand {quoted}, so I changed nothing. {advice}".rstrip()
+    stated = [each for each in run.job.constraints if each.source == "request"]
+    looking = [f'look for "{intent.subject}"'] if intent.subject else []
+    understood = [*looking, *(qualifier(each) for each in stated)]
+    quoted = listed([f'"{words}"' for words in intent.not_understood])
+    rest = f" The part that I did understand: {', '.join(understood)}." if understood else ""
+    return f"I did not understand {quoted}, so I changed nothing.{rest}"
 
 
 def _with_reason(check: Check, run: Run) -> Check:
@@ -125,11 +143,13 @@ def in_words(result: RunResult) -> str:
     """The result as a chat message."""
     lead = {"done": "Done.", "partial": "Partly done.", "failed": "Not done.", "needs_input": ""}[result.status]
     reasons = {check.constraint_id: check.seen for check in result.not_applied}
-    listed = [
+    ticks = [
         f"- ✗ {c.describe()} (not applied: {reasons[c.id]})"
         if c.id in reasons
         else f"- ✓ {c.describe()}{f' ({c.why})' if c.why else ''}"
         for c in result.constraints
     ]
-    parts = [f"{lead} {result.reason or ''}".strip(), result.answer, "\n".join(listed), result.final_url]
+    outcome = " ".join(filter(None, [lead, result.reason, result.failure and result.failure.advice]))
+    answer = "".join(part.text for part in result.parts) or result.answer
+    parts = [outcome, answer, "\n".join(ticks), result.final_url]
     return "\n\n".join(part for part in (*parts, *result.notices) if part)

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from asusual.core.constraints import Constraint, Intent, Question, Resolution
 from asusual.core.execution import Change, Check, Note, Plan, Stage, Step
+from asusual.core.failures import Failure
 from asusual.core.meter import Usage
 from asusual.core.report import Report
 
@@ -38,11 +39,17 @@ class RunResult(BaseModel):
     run_id: str
     status: Status
     request: str = ""
+    start_url: str | None = None
+    reviewed: bool = False
+    """The user was asked to review the plan."""
+    used_profile: bool = False
+    """It ran with the user's saved logins."""
     thread_id: str | None = None
     started: datetime | None = None
     answer: str | None = None
+    """What was done, to what, at what price and why that one; or the answer to the request's question."""
     parts: list[Part] = Field(default_factory=list)
-    """Joined, they are the answer and then a sentence on how it was reached."""
+    """Joined, they are the answer and then, unless that says so itself, a sentence on how it was reached."""
     output: dict[str, Any] | None = None
     """The answer in the shape of `output_schema`."""
     report: Report | None = None
@@ -50,6 +57,8 @@ class RunResult(BaseModel):
     final_url: str | None = None
     reason: str | None = None
     """Why the run is not done. It leads with what was changed all the same."""
+    failure: Failure | None = None
+    """The cause as a value, and what to try. A run that waits at a login or a bot wall has one too."""
     changes: list[Change] = Field(default_factory=list)
     """What the run changed on sites, or may have, however it ended."""
     stage: Stage | None = None

@@ -6,6 +6,7 @@ from pydantic import AliasChoices, BaseModel, Field
 
 from asusual.core.constraints import Constraint, Evidence, Question, Resolution
 from asusual.core.execution import Change, Clearance, Job, Judgement, Stage, Trail, Verdict
+from asusual.core.failures import Cause
 from asusual.core.habits import Habit
 from asusual.core.meter import Meter
 from asusual.core.page import Action
@@ -98,6 +99,8 @@ class Bookkeeping(BaseModel):
     """The browser was opened with a window for a hand-over, and keeps it."""
     walls: list[int] = Field(default_factory=list)
     """For each hand-over at a bot wall, how many steps the run had taken."""
+    waits_for: Cause | None = None
+    """Why the browser was last handed over."""
     url: str | None = None
     checked_item: str | None = None
     """Identifies the item that the checker last cleared, so that a menu and its entry cost one check."""
@@ -130,5 +133,5 @@ class Run(BaseModel):
     def has_ended(self) -> bool:
         return self.judgement is not None and self.judgement.outcome != "go_on"
 
-    def give_up(self, stage: Stage, reason: str) -> None:
-        self.judgement = Judgement(outcome="give_up", stage=stage, reason=reason)
+    def give_up(self, stage: Stage, reason: str, cause: Cause | None = None, skill_id: str | None = None) -> None:
+        self.judgement = Judgement(outcome="give_up", stage=stage, reason=reason, cause=cause, skill_id=skill_id)

@@ -2,6 +2,7 @@
 
 from asusual.core.constraints import Question
 from asusual.core.execution import Verdict
+from asusual.core.phrasing import action_phrase
 from asusual.graphs import approvals, pipeline
 from asusual.graphs.browsing import current_page, put_away
 from asusual.graphs.interrupts import wait_for_reply
@@ -26,7 +27,7 @@ async def approve(context: Context) -> None:
     if (await wait_for_reply(context)).approve:
         approvals.grant(run, pending)
     else:
-        run.give_up("action", f"You did not approve this, so it was not done: {pending.action.describe()}.")
+        run.give_up("action", f"You said no, so I did not {action_phrase(pending.action)}.", "declined")
 
 
 async def act(context: Context) -> None:
@@ -38,7 +39,7 @@ async def verify(context: Context) -> str | None:
     if await pipeline.conclude(context):
         return None
     text = (
-        f"The run was cut off as it went to {pending.action.describe()} at {run.books.url}. "
+        f"The run was cut off just as I went to {action_phrase(pending.action)} at {run.books.url}. "
         "Please look at the site: did that go through?"
     )
     run.questions = [Question(id="went-through", kind="approval", text=text, options=["yes", "no"])]

@@ -9,6 +9,7 @@ from asusual.core.execution import Change
 from asusual.core.idempotency import spellings
 from asusual.core.locating import find_again
 from asusual.core.page import Element, Page
+from asusual.core.phrasing import action_phrase
 from asusual.core.run import Bill, Pending, Run
 from asusual.core.sites import site_of
 from asusual.core.step_facts import entered_values
@@ -27,18 +28,26 @@ _CARD_NUMBER = re.compile(r"\b(?:\d[ -]?){9,15}(?=(?:\d[ -]?){3}\d\b)")
 def describe(pending: Pending, page: Page) -> Change:
     """The action as a change, with the thing that it is done to."""
     action, clearance = pending.action, pending.clearance
+    present, past = action_phrase(action), action_phrase(action, past=True)
     if action.kind == "tool":
-        return Change(text=f"{action.describe()} {json.dumps(action.arguments, ensure_ascii=False)}")
-    thing = pending.item or action.row or (page.heading if clearance.risk == "keep" else "")
-    text = "".join(
+        return Change(text=present, past=past)
+    item = pending.item or (page.heading if clearance.risk == "keep" and not action.row else None)
+    thing = item or action.row
+    details = "".join(
         (
-            action.describe(),
             f" ({clip(thing, LONGEST_NAME)})" if thing else "",
             f" on {site}" if (site := site_of(page.url)) else "",
             f" for {clearance.amount}" if clearance.amount else "",
         )
     )
-    return Change(text=text, url=page.url, risk=clearance.risk, amount=clearance.amount)
+    return Change(
+        text=present + details,
+        past=past + details,
+        item=item or None,
+        url=page.url,
+        risk=clearance.risk,
+        amount=clearance.amount,
+    )
 
 
 def bill_for(pending: Pending, page: Page) -> list[str]:

@@ -28,7 +28,7 @@ async def live_browser(context: Context) -> Live:
     if live:
         run.books.reopened += 1
         if run.books.reopened > MOST_REOPENINGS:
-            raise BrowserError("The browser keeps dying on this page.")
+            raise BrowserError("The browser keeps crashing on this page.")
     live = await browsers.open(run.run_id, await asyncio.to_thread(_options, context))
     if run.books.url and run.books.url.startswith("http"):
         await _open(context, live, run.books.url)

@@ -53,13 +53,13 @@ async def decide(context: Context) -> str:
             pipeline.propose(run, decision.action, page)
             return "guard"
         if decision.kind == "hand_over":
-            await ask_person(context, page, decision.reason or "This page needs you.")
+            await ask_person(context, page, decision.reason or "This page needs you.", decision.cause)
             return "hand_over"
         if decision.kind == "need" and decision.need:
             if _add_need(run, decision.need):
                 await put_away(context)
                 break
-            decision.reason = f"The page asks for {decision.need.key}, and nothing says what it should be."
+            decision.reason = f'The page asks for "{decision.need.key}", and I do not know what it should be.'
         if not _close_steps(run, page, decision):
             break
     return END
@@ -111,7 +111,7 @@ def _close_steps(run: Run, page: Page, decision: Decision) -> bool:
     situation = Situation(job=run.job, trail=run.trail, page=page)
     done = decision.kind in ("step_done", "finish")
     while step := situation.step:
-        run.trail.results.append(StepResult(plan_step=step.id, done=done, reason=decision.reason))
+        run.trail.results.append(StepResult(plan_step=step.id, done=done, reason=decision.reason, cause=decision.cause))
         if decision.kind != "finish":
             break
     run.trail.loop = None

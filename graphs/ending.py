@@ -29,7 +29,7 @@ async def terminate(context: Context) -> str:
     if judgement.outcome != "go_on" or not may_replan or not within_budget or context.is_out_of_tokens():
         return "finish"
     run.books.replans += 1
-    run.job.setback = judgement.reason
+    run.job.setback = judgement.feedback or judgement.reason
     skills.abandon(run, judgement.reason)
     return "plan"
 

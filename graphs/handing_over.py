@@ -2,43 +2,43 @@
 
 from asusual.core.constraints import Question
 from asusual.core.errors import BrowserError
+from asusual.core.failures import Cause
 from asusual.core.logs import get_logger
 from asusual.core.page import Page
-from asusual.core.sites import site_of
+from asusual.core.phrasing import as_sentence
 from asusual.graphs.browsing import current_page, load_again, put_away
 from asusual.graphs.interrupts import wait_for_reply
 from asusual.graphs.node import Context
 from asusual.tools.browser.systems import may_open_window
 
 MOST_TRIES = 3  # at one wall; some turn the run's browser away whoever holds the mouse
-_BY_PROFILE = "`asusual login {}`, then run the request again with `--profile`"
 
 log = get_logger(__name__)
 
 
-async def ask_person(context: Context, page: Page, reason: str) -> None:
+async def ask_person(context: Context, page: Page, reason: str, cause: Cause | None) -> None:
     """Sets the question for `hand_over`, or ends the run if the person has already tried this wall in vain."""
-    run, by_profile = context.run, _BY_PROFILE.format(site_of(page.url))
+    run, reason = context.run, as_sentence(reason)
+    run.books.waits_for = "bot_wall" if page.wall else cause or "sign_in"
     if page.wall:
-        reason = f"This is a bot wall: {page.wall}. I do not try to get round one."
+        reason = f"{as_sentence(page.wall)} I do not try to get round a bot wall."
         if run.books.walls.count(len(run.trail.steps)) >= MOST_TRIES:
-            run.give_up("environment", f"{reason} It is still there. Try {by_profile}.")
+            run.give_up("environment", f"{reason} It is still there.", "bot_wall")
             return
         run.books.walls.append(len(run.trail.steps))
     await put_away(context)
     await _open_window(context)
     if _is_visible(context):
-        text = f"{reason} Do it in the browser's window, at {page.url}, and leave that open. Go on?"
+        text = f"{reason} Please deal with it in the browser's window, at {page.url}, and leave that open. Go on?"
     else:
-        ways = f"On a desktop, use `--visible`, or {by_profile}"
-        text = f"{reason} The browser is at {page.url}, and has no window here. {ways}. Go on?"
+        text = f"{reason} The browser is at {page.url}, but has no window here for you to use. Try the page again?"
     run.questions = [Question(id="hand-over", kind="hand_over", text=text, options=["yes", "no"])]
 
 
 async def hand_over(context: Context) -> None:
     run, live = context.run, context.runtime.browsers.get(context.run.run_id)
     if not (await wait_for_reply(context)).approve:
-        run.give_up("environment", "The site needed you, and you chose to stop.")
+        run.give_up("environment", "The site needed you, and you chose to stop.", run.books.waits_for or "sign_in")
     elif live and not _is_visible(context) and (page := await current_page(context)).wall:
         await load_again(context, page.url)  # nobody can have touched it, but the site may have been told to let us in
 

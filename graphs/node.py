@@ -46,14 +46,16 @@ class Context:
         """Ends the run if so."""
         most = self.runtime.settings.max_tokens
         if self.run.meter.tokens >= most:
-            self.run.give_up("termination", f"The token budget of {most:,} is used up.")
+            self.run.give_up("termination", f"I stopped at the budget of {most:,} tokens for one run.", "token_limit")
         return self.run.has_ended
 
     def is_out_of_steps(self) -> bool:
         """Ends the run if so."""
         most = self.runtime.settings.max_steps
         if len(self.run.trail.steps) >= most:
-            self.run.give_up("termination", f"The step budget of {most} is used up.")
+            self.run.give_up(
+                "termination", f"I stopped at the budget of {most} step{'s' * (most != 1)} for one run.", "step_limit"
+            )
         return self.run.has_ended
 
 
@@ -132,10 +134,11 @@ async def _within_budget(context: Context, name: str, node: Node) -> str | None:
     except BaseException as error:
         await browsers.close(run.run_id)
         if isinstance(error, TimeoutError) and budget.expired():
-            run.give_up("termination", f"The time budget of {settings.max_seconds:g} s is used up.")
+            reason = f"I stopped at the time budget of {settings.max_seconds:g} seconds for one run."
+            run.give_up("termination", reason, "time_limit")
         # A browser that never started is the caller's to mend; one that is lost on the way is a result.
         elif isinstance(error, BrowserError) and run.books.url:
-            run.give_up("environment", str(error))
+            run.give_up("environment", str(error), "browser_failed")
         else:
             raise
         return None

@@ -12,6 +12,7 @@ from asusual.core.changes import changes_of
 from asusual.core.controls_seen import control_seen
 from asusual.core.errors import BrowserError
 from asusual.core.execution import Clearance, Note, Situation, Step, Verdict
+from asusual.core.failures import Cause
 from asusual.core.fingerprint import address, fingerprint, lasting_fingerprint
 from asusual.core.idempotency import idempotency_key, is_in_popup, item_title, spellings
 from asusual.core.locating import find_again
@@ -69,11 +70,11 @@ async def clear(context: Context) -> bool:
     clearance = pending.clearance = await _assess(context, pending.action, page)
     pending.key, pending.began = idempotency_key(pending.action, page, run.trail.steps), time.time()
     pending.item = item_title(page.element(pending.action.element), page)
-    if (
-        refusal := _refusal(run, pending)
-        or await refusal_of_item(context, page)
-        or await _wrong_item(context, pending, page)
-    ):
+    refusal = _refusal(run, pending)
+    if not refusal and (ruled_out := await refusal_of_item(context, page)):
+        refuse(run, ruled_out, "ruled_out")
+        return True
+    if refusal := refusal or await _wrong_item(context, pending, page):
         refuse(run, refusal)
         return True
     clearance.changes_state |= clearance.ruling == "ask"
@@ -82,9 +83,9 @@ async def clear(context: Context) -> bool:
     return clearance.ruling != "ask" or approvals.is_approved(run, pending)
 
 
-def refuse(run: Run, reason: str) -> None:
+def refuse(run: Run, reason: str, cause: Cause | None = None) -> None:
     pending = pending_of(run)
-    pending.verdict, pending.clearance.changes_state = Verdict(outcome="blocked", seen=reason), False
+    pending.verdict, pending.clearance.changes_state = Verdict(outcome="blocked", seen=reason, cause=cause), False
     pending.change = pending.change if pending.is_begun else None
 
 
@@ -100,7 +101,7 @@ async def perform(context: Context) -> None:
         if pending.clearance.changes_state:
             await save_cookies(context)
         if (pending.change or pending.clearance.changes_state) and not await asyncio.to_thread(_begin, context):
-            run.give_up("environment", CANCELLED)
+            run.give_up("environment", CANCELLED, "cancelled")
             return
         if pending.action.kind == "tool":
             pending.verdict = await _call_tool(context, pending.action, live.page)
@@ -193,7 +194,7 @@ async def _assess(context: Context, action: Action, page: Page) -> Clearance:
 def _refusal(run: Run, pending: Pending) -> str | None:
     clearance, intent = pending.clearance, run.job.intent
     if clearance.ruling == "deny":
-        return clearance.reason or "The guard refused it."
+        return clearance.reason or "It is not allowed."
     # A form that the guard cannot read may be a search. That is left to the user's approval.
     known_change = clearance.risk not in (None, "unknown") or (clearance.changes_state and clearance.ruling == "allow")
     if (known_change and intent.read_only) or (clearance.changes_state and intent.not_understood):
@@ -220,7 +221,7 @@ async def _wrong_item(context: Context, pending: Pending, page: Page) -> str | N
         return None
     check = await update_checks(context, page, moment="before_action", action=action.model_copy())
     if check and check.status != "met":
-        return f"The item was left alone: {check.seen or 'it was not seen to be the right one'}"
+        return f"The item was left alone: {check.seen or 'I could not confirm that it is the right one'}"
     run.books.checked_item = item
     return None
 

@@ -22,7 +22,7 @@ async def plan(context: Context) -> None:
         if run.judgement:  # the setback stands
             run.judgement.outcome = "give_up"
         else:
-            run.give_up("planning", made.obstacle or "The planner gave no steps.")
+            run.give_up("planning", made.obstacle or "I could not work out a plan for this.", made.cause)
         return
     run.job.plan, run.judgement = made, None
     trail.results, trail.loop, trail.skipped, trail.findings = [], None, {}, Findings()
@@ -38,7 +38,7 @@ async def review(context: Context) -> str | None:
         return None
     reply = await wait_for_reply(context)
     if reply.approve is False:
-        run.give_up("planning", "You turned the plan down.")
+        run.give_up("planning", "You turned the plan down.", "declined")
         return None
     shown = run.books.plan_edit
     edit = PlanEdit(plan=reply.plan or run.job.plan, constraints=reply.constraints or [])

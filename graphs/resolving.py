@@ -96,7 +96,7 @@ def _take_resolution(run: Run, resolution: Resolution, evidence: Evidence) -> No
         is_other_task = resolution.intent.goal == "other" or resolution.intent.read_only != job.intent.read_only
         if run.questions or resolution.intent.not_understood or is_other_task:
             run.questions = []
-            run.give_up("action", job.skill.broke)
+            run.give_up("action", job.skill.broke, "skill_outdated", job.skill.skill.id)
             return
         run.trail.checks = []
         run.meter.notices = [*resolution.notices, f"{job.skill.broke} I went on without it."]
@@ -118,7 +118,7 @@ def _take_resolution(run: Run, resolution: Resolution, evidence: Evidence) -> No
         job.constraints = []
         run.judgement = Judgement(outcome="done", answer=resolution.answer)
         if intent.goal == "recall" and not resolution.answer:
-            run.give_up("extraction", "Your history does not answer that.")
+            run.give_up("extraction", "Your history does not answer that.", "not_in_history")
 
 
 def _same_slot(one: Constraint, other: Constraint) -> bool:

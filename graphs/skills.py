@@ -29,7 +29,7 @@ def begin_called(run: Run, decision: Decision) -> None:
             call = call_of(skill, decision.values, run.job.request.now)
             run.job.skill = call.model_copy(update={"after_step": len(run.trail.steps), "is_whole": False})
             return
-    run.give_up("action", "The policy called a skill that was not on offer, or with values that do not suit it.")
+    run.give_up("action", "I tried to use a skill that does not suit this request, so I stopped.")
 
 
 def note_replay(run: Run, action: Action) -> None:

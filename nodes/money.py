@@ -27,6 +27,12 @@ def money_in(text: str) -> str | None:
     return next((found.group() for found in _amounts(text)), None)
 
 
+def as_shown(price: float, text: str) -> str:
+    """The price as the text writes it, with its currency, or else as a bare number."""
+    shown = (found.group() for found in _amounts(text))
+    return next((each for each in shown if Price.fromstring(each).amount_float == price), f"{price:.2f}")
+
+
 def total_on(page: Page) -> str | None:
     """The sum that the page says is owed. A plain total above the heading is the header's basket."""
     final = _last_captioned(page.text, "deeds.words.final_totals")

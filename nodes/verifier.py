@@ -4,9 +4,11 @@ import re
 from urllib.parse import unquote_plus, urlsplit
 
 from asusual.core.execution import Verdict
+from asusual.core.failures import Cause
 from asusual.core.fingerprint import address, content
 from asusual.core.locating import find_again
 from asusual.core.page import Action, Element, Exchange, Page
+from asusual.core.phrasing import status_phrase
 from asusual.core.sites import on_site, site_of
 from asusual.core.step_facts import is_beacon, is_complaint
 from asusual.core.text import mentions, words
@@ -21,6 +23,7 @@ REFUSALS = {
     "not_allowed": "the address is not among the allowed sites",
 }
 TURNED_AWAY = (401, 403, 407, 429)  # the site declined to do it, which is not the same as breaking while it did
+NEEDS_LOGIN = (401, 403)
 QUOTE_CHARS = 160  # a verdict goes into prompts and onto one line of a terminal
 _READS = ("GET", "HEAD", "OPTIONS")
 
@@ -30,7 +33,7 @@ class EffectVerifier:
 
     async def verify(self, action: Action, before: Page, after: Page) -> Verdict:
         return (
-            _refusal(before, after)
+            _refusal(action, before, after)
             or _wall(action, before, after)
             or _breakdown(action, before, after)
             or _complaint(action, before, after)
@@ -38,13 +41,14 @@ class EffectVerifier:
         )
 
 
-def _refusal(before: Page, after: Page) -> Verdict | None:
+def _refusal(action: Action, before: Page, after: Page) -> Verdict | None:
     effect = after.effect
     if effect.refused:
         cause = effect.detail or REFUSALS[effect.refused]
         if any(map(_succeeded, _writes(before, after))):
             return Verdict(outcome="wrong_effect", seen=f"the site took the request, but then: {cause}")
-        return Verdict(outcome="blocked", seen=cause)
+        is_off_limits = effect.refused == "not_allowed" and action.kind == "navigate"
+        return Verdict(outcome="blocked", seen=cause, cause="site_not_allowed" if is_off_limits else None)
     if effect.dialog is not None and not _writes(before, after):
         return Verdict(outcome="blocked", seen=f"the page asks {_quoted(effect.dialog)}")
     return None
@@ -52,17 +56,17 @@ def _refusal(before: Page, after: Page) -> Verdict | None:
 
 def _wall(action: Action, before: Page, after: Page) -> Verdict | None:
     if after.wall:
-        return Verdict(outcome="blocked", seen=f"a bot wall: {after.wall}")
+        return Verdict(outcome="blocked", seen=f"a bot wall: {after.wall}", cause="bot_wall")
     if says(f"{after.title} {after.heading}", "outcomes.challenges") and not after.items and _moved(before, after):
-        return Verdict(outcome="blocked", seen="the site asks for proof that a person is there")
+        return Verdict(outcome="blocked", seen="the site asks for proof that a person is there", cause="bot_wall")
     control = before.element(action.element)
     aim = f"{control.name} {control.href or ''}" if control else action.value or ""
     if _asks_to_sign_in(after) and not _asks_to_sign_in(before) and not says(aim, "outcomes.sign_in"):
-        return Verdict(outcome="blocked", seen="the site asks to sign in first")
+        return Verdict(outcome="blocked", seen="the site asks to sign in first", cause="sign_in")
     if action.expect.kind == "accepted" and not (says(aim, "outcomes.sign_in") or _moved(before, after)):
         plea = next((alert for alert in _new_alerts(before, after) if says(alert, "obstacle.login")), None)
         if plea and not any(map(_succeeded, _writes(before, after))):
-            return Verdict(outcome="blocked", seen=f"the page says {_quoted(plea)}")
+            return Verdict(outcome="blocked", seen=f"the page says {_quoted(plea)}", cause="sign_in")
     return None
 
 
@@ -74,27 +78,31 @@ def _asks_to_sign_in(page: Page) -> bool:
 
 def _breakdown(action: Action, before: Page, after: Page) -> Verdict | None:
     if after.error:
-        return Verdict(outcome="error_page", seen=after.error)
+        return Verdict(outcome="error_page", seen=after.error, cause="site_down")
     # A page that came with a bad status and works anyway is not broken again by each action on it.
     loaded = action.kind == "navigate" or before.status != after.status or before.title != after.title
     if after.status and after.status >= 400 and (loaded or _failures(before, after)):
         return _bad_status(after.status)
     if (loaded or _moved(before, after)) and not after.items and (title := _error_title(after)):
-        return Verdict(outcome="error_page", seen=f"the page says {_quoted(title)}")
+        return Verdict(outcome="error_page", seen=f"the page says {_quoted(title)}", cause="site_down")
     failures, writes = _failures(before, after), _writes(before, after)
     # One write that went through may be a report on the visitor, so it does not make up for one that failed.
     lost = [write for write in writes if not _succeeded(write)]
     silent = any(write.status for write in lost) and not (_news(before, after) or _moved(before, after))
     if lost and action.expect.kind == "accepted" and (lost == writes or silent):
         status = next((write.status for write in lost if write.status), None)
-        return _bad_status(status) if status else Verdict(outcome="error_page", seen="the site did not answer")
+        unanswered = Verdict(outcome="error_page", seen="the site did not answer", cause="site_down")
+        return _bad_status(status) if status else unanswered
     if failures and content(before) == content(after):
         return _bad_status(failures[-1].status or 0)
     return None
 
 
 def _bad_status(status: int) -> Verdict:
-    return Verdict(outcome="blocked" if status in TURNED_AWAY else "error_page", seen=f"the site answered {status}")
+    cause: Cause = "sign_in" if status in NEEDS_LOGIN else "site_down"
+    return Verdict(
+        outcome="blocked" if status in TURNED_AWAY else "error_page", seen=status_phrase(status), cause=cause
+    )
 
 
 def _error_title(page: Page) -> str | None:

@@ -17,7 +17,8 @@ from structlog.contextvars import bound_contextvars
 
 from asusual.core.changes import with_changes
 from asusual.core.constraints import Constraint, Resolution, Turn
-from asusual.core.errors import AsusualError, InputError, StorageError
+from asusual.core.errors import AsusualError, BrowserError, InputError, ModelError, StorageError
+from asusual.core.failures import Cause, failure_of
 from asusual.core.logs import get_logger
 from asusual.core.outcome import resolution_of, result_of
 from asusual.core.replies import AnyReply, understand
@@ -34,7 +35,7 @@ from asusual.memory.store import UserStore
 from asusual.running.checkpoints import checkpoints
 
 Listener = Callable[[Progress], None]
-NOT_ENDED = "The run has not ended: it is under way, or its process died."
+NOT_ENDED = "The run has not ended: it is still under way, or the program that ran it has stopped."
 CANCEL_WAIT_S = 60
 OUTCOME_WAIT_S = 3  # a cancelled run waits this long for the site's answer to a change that it has sent
 FOLLOW_UP_REACH = 200  # the runs looked through for a thread's last one
@@ -116,7 +117,7 @@ class Runner:
         store = await self.runtime.store(user)
         saved = await asyncio.to_thread(RunLog(store).get, run_id)
         if saved.state == ENDED:
-            raise InputError(f"Run {run_id} has ended ({saved.result.status}), so there is nothing to resume.")
+            raise InputError(f"Run {run_id} has ended, so there is nothing to resume.")
         command: Command[Any] | None = None
         if saved.state == WAITING:
             command = Command(resume=understand(reply, saved.result.questions).model_dump(mode="json"))
@@ -136,7 +137,9 @@ class Runner:
             if saved.state == ENDED:
                 return saved.result
             if await asyncio.to_thread(runs.claim, saved):
-                return await self._end(store, await asyncio.to_thread(cut_short, runs, saved.result, CANCELLED))
+                return await self._end(
+                    store, await asyncio.to_thread(cut_short, runs, saved.result, CANCELLED, "cancelled")
+                )
             await asyncio.to_thread(runs.ask_to_cancel, run_id)
             await asyncio.sleep(HEARTBEAT_S / 10)
         raise InputError(f"Run {run_id} was asked to stop, but its worker has not answered yet.")
@@ -162,7 +165,8 @@ class Runner:
                 listen(Started(run_id=run_id))
                 work = self._pass(store, given, options, _config(config, run_id), listen, latest)
                 result = await _with_heartbeat(runs, run_id, work, latest)
-                result = result or await asyncio.to_thread(cut_short, runs, so_far(), CANCELLED)
+                result = result or await asyncio.to_thread(cut_short, runs, so_far(), CANCELLED, "cancelled")
+                result.used_profile = options.profile
                 if result.status == "needs_input":
                     await asyncio.to_thread(runs.save, saved.model_copy(update={"result": result, "state": WAITING}))
                     self._trim()
@@ -171,10 +175,8 @@ class Runner:
             except BaseException as error:
                 await self.runtime.browsers.close(run_id)
                 self._unstored.pop(run_id, None)
-                cause = str(error) if isinstance(error, Exception) else "The run was interrupted."
-                result = await asyncio.to_thread(
-                    cut_short, runs, so_far(), f"{cause} `asusual resume {run_id}` picks it up."
-                )
+                result = await asyncio.to_thread(cut_short, runs, so_far(), *_explained(error))
+                result.used_profile = options.profile
                 if result.changes:
                     error.add_note(result.reason or "")
                 with suppress(AsusualError):  # the first error is the one to report
@@ -267,12 +269,25 @@ def _leave(store: UserStore, saved: SavedRun, result: RunResult) -> None:
             store.ledger.checkpoints.drop(result.run_id)
 
 
-def cut_short(runs: RunLog, result: RunResult, reason: str) -> RunResult:
+def _explained(error: BaseException) -> tuple[str, Cause]:
+    if not isinstance(error, Exception):
+        return "The run was interrupted.", "interrupted"
+    if isinstance(error, ModelError):
+        return str(error), "model_failed"
+    if isinstance(error, BrowserError):
+        return str(error), "browser_failed"
+    return str(error) if isinstance(
+        error, AsusualError
+    ) else f"Something went wrong unexpectedly: {error}", "interrupted"
+
+
+def cut_short(runs: RunLog, result: RunResult, reason: str, cause: Cause = "interrupted") -> RunResult:
     """The journal knows of an action that was on its way, which the run's last state may not."""
     changes = result.changes
     with suppress(StorageError):
         changes = changes if (kept := runs.changes(result.run_id)) is None else kept
     stopped = result.model_copy(update={"status": "failed", "stage": "environment", "questions": []})
+    stopped.failure = failure_of(cause, has_changes=bool(changes))
     return with_changes(stopped, reason, changes)
 
 

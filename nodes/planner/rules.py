@@ -20,7 +20,7 @@ class RulePlanner:
             return Plan(steps=list(_around_skill(job, job.skill)))
         opening = _opening(job)
         if opening is None:
-            return Plan(obstacle="Nothing in the request or the history names a site for this. Give a start URL.")
+            return Plan(obstacle="I do not know which site to use for this.", cause="no_site")
         intent = job.intent
         deeds = [c for c in job.constraints if c.kind == "terminal_action"]
         # Sorting comes last, because choosing a filter often resets it.
@@ -38,7 +38,7 @@ class RulePlanner:
             steps.append(PlanStep(id="send", kind="fill", text="Send the form"))
         elif not any(c.kind == "episode" for c in job.constraints):
             if intent.goal == "revisit":
-                return Plan(obstacle="No page in the history matches the one that the request points back to.")
+                return Plan(obstacle="I could not find that page in your history.", cause="not_in_history")
             if intent.subject:
                 steps.append(PlanStep(id="search", kind="search", text=f"Find {intent.subject}", value=intent.subject))
             steps += [_serving(c, "refine", "Apply") for c in choices]

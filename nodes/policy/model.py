@@ -6,6 +6,8 @@ from typing import Any, get_args
 
 from asusual.core.constraints import Need
 from asusual.core.execution import Decision, Findings, Situation, StepKind
+from asusual.core.failures import Cause
+from asusual.core.logs import get_logger
 from asusual.core.outline import render_outline
 from asusual.core.page import Page
 from asusual.core.roles import Policy
@@ -24,6 +26,8 @@ from asusual.tools.chat.prompting import instructions, joined
 SYSTEM = instructions(__file__, "model.md")
 MOST_CALLS = 10  # on one page without acting, to read its parts or to mend a reply
 MOST_FAULTS = 2
+
+log = get_logger(__name__)
 
 
 class ModelPolicy:
@@ -60,7 +64,7 @@ class ModelPolicy:
             return decision
         if stored is None and not situation.job.setback:
             return await self._fallback.decide(situation)
-        return turn.failure("The model stopped answering before the task was done.")
+        return turn.failure("The model stopped answering before the task was done.", "model_failed")
 
     async def _consult(self, turn: "_Turn") -> Decision | None:
         faults = 0
@@ -74,9 +78,12 @@ class ModelPolicy:
             except Unusable as fault:
                 faults += 1
                 if faults > MOST_FAULTS:
-                    return turn.failure(f"The model gave no usable action: {fault}.")
+                    log.info("no usable action", fault=str(fault))
+                    return turn.failure(
+                        "The model kept choosing actions that this page does not offer.", "model_failed"
+                    )
                 turn.remark = f"Your last reply was not carried out: {fault}."
-        return turn.failure("The model read this page at length and found no way on.")
+        return turn.failure("The model read this page at length and found no way on.", "stuck")
 
 
 def _from_skill(situation: Situation) -> Decision | None:
@@ -142,8 +149,8 @@ class _Turn:
             return self.decision("finish", answer=said)
         return self.failure(said or "") if move.then == "fail" else self.decision("hand_over", reason=said or "")
 
-    def failure(self, reason: str) -> Decision:
-        return self.decision("step_failed", Batch(then="fail", said=reason), reason=reason)
+    def failure(self, reason: str, cause: Cause | None = None) -> Decision:
+        return self.decision("step_failed", Batch(then="fail", said=reason), reason=reason, cause=cause)
 
     def decision(self, kind: str, batch: Batch | None = None, **fields: Any) -> Decision:
         batch = batch or Batch(chosen_after=len(self.situation.trail.steps))

@@ -27,15 +27,16 @@ class ModelTerminator:
         if job.intent.report:
             report = await self._chat.attempt(REPORTING, lambda share: self._prompt(situation, sources, share), Report)
             if not (report and (text := in_markdown(report, sources))):
-                return _short_of(judgement, "No report could be written from the pages that were read.")
-            judgement.answer, judgement.shaped = text, shaped_passages(report, job.constraints)
+                return _short_of(judgement, "I could not write a report from the pages that I read.")
+            judgement.answer = text
+            judgement.shaped |= shaped_passages(report, job.constraints)
         if job.output_schema:
             prompt = joined(self._prompt(situation, sources, 1), f"Answer given: {judgement.answer}")
             try:
                 judgement.output = await self._chat.fill(SHAPING, prompt, job.output_schema)
             except NoAnswer as error:
-                notice(f"The terminator's model did not fill output_schema, because {error}.")
-                return _short_of(judgement, "The answer could not be put into the shape of output_schema.")
+                notice(f"The model gave no answer in the format that was asked for, because {error}.")
+                return _short_of(judgement, "I could not put the answer into the format that was asked for.")
         return judgement
 
     def _prompt(self, situation: Situation, sources: list[Note], share: float) -> str:
@@ -54,4 +55,5 @@ class ModelTerminator:
 
 
 def _short_of(judgement: Judgement, reason: str) -> Judgement:
-    return judgement.model_copy(update={"outcome": "give_up", "reason": reason, "stage": "termination"})
+    failed = {"outcome": "give_up", "reason": reason, "stage": "termination", "cause": "model_failed"}
+    return judgement.model_copy(update=failed)

@@ -1,7 +1,12 @@
 """Judges a run by its checks, and by how its steps ended."""
 
-from asusual.core.execution import Check, Judgement, Situation, Stage
+from typing import NamedTuple
+
+from asusual.core.execution import Check, Judgement, Situation, Stage, Step
+from asusual.core.failures import Cause
+from asusual.core.phrasing import action_phrase, claim, load_failure, task_claim, unconfirmed, verdict_phrase
 from asusual.core.task import PREFIX, REQUEST, describe_task_check
+from asusual.nodes.terminator.summary import Summary
 
 _PLACES_AND_ACTIONS = ("site", "episode", "terminal_action")
 
@@ -14,10 +19,17 @@ class RuleTerminator:
     async def judge(self, situation: Situation) -> Judgement:
         job, trail, page = situation.job, situation.trail, situation.page
 
-        def short(reason: str, stage: Stage, *, again: bool = False) -> Judgement:
+        def short(reason: str, stage: Stage, cause: Cause, *, again: bool = False, feedback: str = "") -> Judgement:
             # The same plan, run again, would repeat whatever it changed on the site.
             safe = self._policy_adapts or (job.setback is None and not any(s.changes_state for s in trail.steps))
-            return Judgement(outcome="go_on" if again and safe else "give_up", reason=reason, stage=stage)
+            return Judgement(
+                outcome="go_on" if again and safe else "give_up",
+                reason=reason,
+                feedback=feedback,
+                stage=stage,
+                cause=cause,
+                skill_id=job.skill.skill.id if job.skill and cause == "skill_outdated" else None,
+            )
 
         soft = {c.id for c in job.constraints if not c.hard and c.kind not in _PLACES_AND_ACTIONS}
         needed = {
@@ -28,43 +40,93 @@ class RuleTerminator:
         for result in trail.results:
             if not result.done and (step := needed.get(result.plan_step)):
                 stage: Stage = "environment" if page.is_broken else "action"
-                return short(result.reason or f"Could not do this step: {step.text}.", stage)
+                reason = result.reason or f"I could not do this step: {step.text}."
+                return short(reason, stage, _obstacle(situation) or result.cause or "other")
         if situation.step is not None:
-            if trail.loop:
-                return short(trail.loop.reason, "loop", again=trail.loop.recovery == "replan")
-            return short(f"Stopped before this step: {situation.step.text}.", "termination")
+            if loop := trail.loop:
+                cause, again = _obstacle(situation) or "stuck", loop.recovery == "replan"
+                return short(_stuck(trail.steps), "loop", cause, again=again, feedback=loop.reason)
+            return short(f"I stopped before this step: {situation.step.text}.", "termination", "other")
         if page.is_broken:
-            cause = page.error or f"HTTP {page.status}"
-            return short(f"The last page did not load: {cause}.", "environment", again=self._policy_adapts)
+            reason = f"The last page did not load: {load_failure(page)}."
+            return short(reason, "environment", "site_down", again=self._policy_adapts)
         if missed := _missed(situation):
-            named = "; ".join(f"{name} ({check.seen.rstrip('.') or 'no page showed it'})" for name, check in missed)
-            undone = all(check.status == "unmet" and check.constraint_id not in trail.skipped for _, check in missed)
-            return short(f"I could not confirm: {named}.", "action", again=undone or self._policy_adapts)
+            undone = all(
+                each.check.status == "unmet" and each.check.constraint_id not in trail.skipped for each in missed
+            )
+            return short(
+                unconfirmed([(each.claim, each.check) for each in missed]),
+                "action",
+                _obstacle(situation) or "unconfirmed",
+                again=undone or self._policy_adapts,
+                feedback=_feedback(missed),
+            )
         if job.intent.question and not (trail.answer or _account(situation)):
-            return short("The question was not answered.", "termination", again=self._policy_adapts)
-        return Judgement(outcome="done", answer=_answer(situation))
+            return short("I found no answer to the question.", "termination", "not_found", again=self._policy_adapts)
+        return _done(situation)
 
 
-def _missed(situation: Situation) -> list[tuple[str, Check]]:
+class _Missed(NamedTuple):
+    name: str
+    """As prompts call it."""
+    claim: str
+    check: Check
+
+
+def _missed(situation: Situation) -> list[_Missed]:
     job, checks = situation.job, {check.constraint_id: check for check in situation.trail.checks}
-    due = [(c.describe(), checks.get(c.id) or Check(constraint_id=c.id)) for c in job.constraints if c.hard]
-    due += [(describe_task_check(id, job.intent), check) for id, check in checks.items() if id.startswith(PREFIX)]
-    return [(name, check) for name, check in due if check.status != "met"]
+    due = [
+        _Missed(each.describe(), claim(each), checks.get(each.id) or Check(constraint_id=each.id))
+        for each in job.constraints
+        if each.hard
+    ]
+    due += [
+        _Missed(describe_task_check(id, job.intent), task_claim(id, job.intent), check)
+        for id, check in checks.items()
+        if id.startswith(PREFIX)
+    ]
+    return [each for each in due if each.check.status != "met"]
 
 
-def _account(situation: Situation) -> str | None:
+def _feedback(missed: list[_Missed]) -> str:
+    causes = [(each.check.remark or each.check.seen).rstrip(".") or "no page showed it" for each in missed]
+    named = (f"{each.name} ({cause})" for each, cause in zip(missed, causes, strict=True))
+    return f"I could not confirm: {'; '.join(named)}."
+
+
+def _obstacle(situation: Situation) -> Cause | None:
+    """What stopped the latest action. Stepping back from an error page does not remove it."""
+    for step in reversed([each for each in situation.trail.steps if each.action.kind != "wait"]):
+        if step.verdict.outcome != "worked":
+            return step.verdict.cause
+        if step.action.kind not in ("navigate", "back"):
+            break
+    return "site_down" if situation.page.is_broken else None
+
+
+def _stuck(steps: list[Step]) -> str:
+    if not steps or steps[-1].verdict.outcome == "worked":
+        return "I kept coming back to the same pages, so I stopped."
+    last = f"{action_phrase(steps[-1].action)}, {verdict_phrase(steps[-1].verdict)}"
+    return f"I was getting nowhere, so I stopped. My last try, to {last}"
+
+
+def _account(situation: Situation) -> Check | None:
     """The checker's own words on what was done."""
-    return next((check.seen for check in situation.trail.checks if check.constraint_id == REQUEST), None)
+    return next((check for check in situation.trail.checks if check.constraint_id == REQUEST and check.seen), None)
 
 
-def _answer(situation: Situation) -> str:
+def _done(situation: Situation) -> Judgement:
     """A policy may say what it did before it has seen the effect, so for that the checker's account comes first."""
-    intent, trail, page = situation.job.intent, situation.trail, situation.page
-    if said := (trail.answer or _account(situation)) if intent.question else (_account(situation) or trail.answer):
-        return said
-    if (call := situation.job.skill) and not call.broke and call.skill.changes_site:
-        return f"I did your usual: {call.describe()}"
-    if intent.goal == "list" and page.items:
-        return f"First on the list: {page.items[0].title}"
-    chosen = (step.item.title for step in reversed(trail.steps) if step.item and intent.goal in ("open", "act"))
-    return next(chosen, page.heading or page.title)
+    job, page, summary, account = situation.job, situation.page, Summary(situation), _account(situation)
+    written = situation.trail.answer if job.intent.question else None
+    if not written and account and (account.by == "model" or job.intent.question):
+        written = account.seen
+    if not written and (answer := summary.answer()):
+        return Judgement(outcome="done", answer=answer, shaped=summary.shaped)
+    written = written or (account.seen if account else situation.trail.answer)
+    if not written and (call := job.skill) and not call.broke and call.skill.changes_site:
+        written = f"I did your usual: {call.describe()}"
+    explanation = summary.explanation()
+    answer = written or f'I finished at "{page.heading or page.title or page.url}".'
+    return Judgement(outcome="done", answer=answer, explanation=explanation, shaped=summary.shaped)

@@ -115,4 +115,4 @@ class Allowed:
     def _unless_known(self, url: str) -> str | None:
         if on_site(url, self.known):
             return None
-        return f"{site_of(url)} is not on the public web; name it in allowed_sites to go there"
+        return f"{site_of(url)} is not on the public web, and is not among the allowed sites"

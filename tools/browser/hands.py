@@ -28,7 +28,7 @@ class Hands:
         try:
             answer = await self._tabs.call(place.frame, function, place.number, *args)
         except CdpError:
-            raise Refusal("stale", "the page has changed since it was observed") from None
+            raise Refusal("stale", "the page had changed in the meantime") from None
         if isinstance(answer, dict) and "refused" in answer:
             raise Refusal(answer["refused"], answer["detail"])
         return answer

@@ -72,7 +72,7 @@ class Observer:
             raise Refusal("stale", "the action names no control")
         frame, holder = self._holders.get(id // FRAME_IDS, (None, None))
         if frame is None or frame not in self._tabs.current.frames.values():
-            raise Refusal("stale", "the page has changed since it was observed")
+            raise Refusal("stale", "the page had changed in the meantime")
         return Place(frame, id % FRAME_IDS, holder)
 
     def frame_of(self, id: int | None) -> Frame | None:

@@ -4,6 +4,7 @@ import asyncio
 import time
 from dataclasses import dataclass
 
+from asusual.core.logs import get_logger
 from asusual.core.page import Exchange
 from asusual.core.sites import site_of
 from asusual.tools.browser.request_fields import RequestFields
@@ -20,6 +21,9 @@ _AWAITED = (*_EXCHANGES, "Script", "Stylesheet")
 _CAUSES = {
     "ERR_CONNECTION_REFUSED": "refused the connection",
     "ERR_NAME_NOT_RESOLVED": "was not found",
+    "ERR_INTERNET_DISCONNECTED": "cannot be reached, because this computer is offline",
+    "ERR_CONNECTION": "dropped the connection or did not answer",
+    "ERR_SSL": "could not set up a secure connection",
     "ERR_TOO_MANY_REDIRECTS": "redirects in a loop",
     "ERR_EMPTY_RESPONSE": "sent nothing",
     "ERR_HTTP_RESPONSE_CODE_FAILURE": "answered with an error",
@@ -27,6 +31,8 @@ _CAUSES = {
     "ERR_PROXY": "cannot be reached through the proxy",
     "ERR_TUNNEL": "cannot be reached through the proxy",
 }
+
+log = get_logger(__name__)
 
 
 @dataclass
@@ -185,7 +191,8 @@ class Traffic:
                 self._end_load(tab)
             else:
                 cause = next((words for start, words in _CAUSES.items() if code.startswith(start)), "did not load")
-                load.failure = f"{site_of(load.exchange.url)} {cause} ({code})"
+                load.failure = f"{site_of(load.exchange.url)} {cause}"
+                log.info("a page did not load", code=code)
 
     def _announced(self, event: Json, session: str | None) -> None:
         # Without a gesture, the browser blocks a new tab.

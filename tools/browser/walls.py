@@ -11,7 +11,7 @@ from asusual.core.vocabulary import says
 from asusual.tools.browser.wire import Json
 
 ASKS = "the site asks for proof that a person is there"
-TURNS_AWAY = "the site turns this browser away (HTTP {}), probably as a bot"
+TURNS_AWAY = "the site turns this browser away (error {}), probably as a bot"
 # A wall says little and leads nowhere. A page with more is about CAPTCHAs, or is the site's own error page.
 MOST_CHARS = 1500
 MOST_CONTROLS = 6

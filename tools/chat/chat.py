@@ -21,6 +21,15 @@ Reply = TypeVar("Reply", bound=BaseModel)
 
 SHARES = (1.0, 0.5, 0.2)  # of a prompt's usual material; the last fits a context of 2,000 tokens
 FAULTS_TOLD = 3
+# What each role does, as the user is told of it.
+_WORK = {
+    "reranker": "search your history",
+    "extractor": "read your request",
+    "planner": "plan the steps",
+    "policy": "choose the next step",
+    "checker": "check the result",
+    "terminator": "write the answer",
+}
 
 
 class Chat:
@@ -56,7 +65,7 @@ class Chat:
 
         `write` makes the user's message from a share of its usual material, which shrinks until it fits.
         """
-        meter = current_meter()
+        meter, work = current_meter(), _WORK.get(self.role, "do a part of this")
         for share in SHARES:
             try:
                 if cause := meter.given_up.get(self._endpoint.name):
@@ -74,9 +83,9 @@ class Chat:
                     meter.given_up[self._endpoint.name] = str(error)
                 if not isinstance(error, TooLong) or share == SHARES[-1]:
                     meter.failures[self.role] = str(error)
-                    notice(f"The {self.role} fell back to working without its model, because {error}.")
+                    notice(f"I had to {work} without the model, because {error}.")
                     return None
-                notice(f"The {self.role}'s prompt was shortened to fit its model's context.")
+                notice(f"To {work}, the model was given a shortened text, as it cannot take all of it.")
         return None
 
     async def fill(self, system: str, user: str, schema: Schema) -> dict[str, Any]:
@@ -114,4 +123,7 @@ class Chat:
                 fault = "it was cut off for its length" if said.ending == "cut_off" else str(error)
                 if strict and said.ending == "whole" and said.text.strip():
                     wire.needs_schema_in_words = True
-        raise NoAnswer(f"its reply could not be used ({fault})")
+        log.info("unusable reply", role=self.role, fault=fault)
+        raise NoAnswer(
+            "its reply was cut off" if said.ending == "cut_off" else "its reply was not in the form asked for"
+        )

@@ -6,6 +6,7 @@ from asusual.core.constraints import Constraint
 from asusual.core.execution import Decision
 from asusual.core.meanings import keep_meaning
 from asusual.core.page import Action, Element, Expectation, Page
+from asusual.core.phrasing import claim
 from asusual.core.text import words
 from asusual.core.vocabulary import says
 from asusual.nodes.policy.offline.actions import click, go, pause, reveal, take, tick
@@ -30,17 +31,19 @@ def act(turn: Turn) -> Decision:
     if wanted is None:
         return done()
     if intent.quantity > 1 or intent.count > 1 or intent.items or intent.condition:
-        return needs_model("A condition" if intent.condition else "More than one item")
+        return needs_model("Checking a condition" if intent.condition else "Handling more than one item")
     tries, check = turn.tries(wanted.describe(), wanted.id), turn.check(wanted.id)
     if check.status == "unmet":
         return failed(f'"{wanted.value}" did not go through: {check.seen}.')
     if tries.just_now and _may_have_gone_through(turn):
         if turn.trail.steps[-1].action.kind != "wait" and (waiting := tries.first([pause()])):
             return waiting
-        return failed(f'The site gave no sign that "{wanted.value}" went through, and it is not tried twice.')
+        return failed(f'The site gave no sign that "{wanted.value}" went through, and I did not risk doing it twice.')
     lost = (s for s in tries.steps if s.changes_state and s.verdict.outcome in ("error_page", "wrong_effect"))
     if step := next(lost, None):
-        return failed(f'"{wanted.value}" may not have gone through ({step.verdict.seen}), and it is not tried twice.')
+        return failed(
+            f'"{wanted.value}" may not have gone through ({step.verdict.seen}), and I did not risk doing it twice.'
+        )
     controls = action_controls(wanted, turn)
     # A row is checked just before its control is pressed, and a page's item has been checked already.
     if not any(control.item is not None for control in controls) and (preparing := _prepare(turn)):
@@ -52,7 +55,7 @@ def act(turn: Turn) -> Decision:
         return doing
     if tries.steps:
         return failed(f'"{wanted.value}" did not go through: {check.seen or tries.steps[-1].verdict.seen}.')
-    return failed(f'This page has no one control that is plainly for "{wanted.value}".')
+    return failed(f'I found no button on the page that clearly means "{wanted.value}".')
 
 
 def action_controls(constraint: Constraint, turn: Turn) -> list[Element]:
@@ -128,7 +131,9 @@ def _prepare(turn: Turn) -> Decision | None:
             if choosing := turn.tries(f"choose {constraint.describe()}", constraint.id).first(actions):
                 return choosing
         if constraint.hard:
-            return failed(f"I left the item alone, because I could not confirm {constraint.describe()}.")
+            return failed(
+                f"I left the item alone, because I could not confirm that {claim(constraint)}.", "unconfirmed"
+            )
     return None
 
 

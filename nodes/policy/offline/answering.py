@@ -41,7 +41,7 @@ def answer(turn: Turn) -> Decision:
 
 def _told(text: str | None) -> Decision:
     if not text:
-        return needs_model("The page does not answer the question in so many words, so it")
+        return needs_model("The page does not state the answer directly, and working it out")
     return Decision(kind="step_done", answer=text, note=text)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from asusual.core.constraints import Constraint, Need
 from asusual.core.execution import Decision
 from asusual.core.page import Action, Element
+from asusual.core.phrasing import value_phrase
 from asusual.core.vocabulary import says, sense
 from asusual.nodes.policy.offline.actions import click, pause, press, reveal, take, write
 from asusual.nodes.policy.offline.filters import Entry, choices, entries, is_entered
@@ -30,18 +31,20 @@ def set_field(constraint: Constraint, turn: Turn) -> Decision | None:
     last, held = tries.just_now, entries(constraint, page)
     if last and last.action.kind == "type" and last.verdict.outcome != "blocked":
         if offered := suggestion(last.action.value or "", page):
-            return tries.first(press(offered, page)) or failed(f'Could not choose "{offered.name}".')
+            return tries.first(press(offered, page)) or failed(f'I could not choose "{offered.name}".')
         if constraint.kind == "location" or any(entry.field.role == "combobox" for entry in held):
             if turn.trail.steps[-1].action.kind != "wait":
                 return tries.first([pause()])
             if held and not apply_button(page, held[0].field):
                 return tries.first(_retype(held[0])) or failed(f'The site does not know "{held[0].text}".')
     elif not is_entered(constraint, page) and last and last.action.kind == "click" and _was_typed(tries, held):
-        return failed(f"The site turned {constraint.describe()} into something else.")
+        return failed(f'The site changed "{value_phrase(constraint)}" into something else.')
     if turn.is_met(constraint.id) or is_entered(constraint, page):
         return None
     moved = tries.first(_entering(constraint, held, turn))
-    return moved or failed(f"Could not set {constraint.describe()}: the form has no such field or value.")
+    return moved or failed(
+        f"I could not set {constraint.key} to {value_phrase(constraint)}: the form has no such field or value."
+    )
 
 
 def _was_typed(tries: Tries, held: list[Entry]) -> bool:

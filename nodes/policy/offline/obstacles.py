@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 from asusual.core.execution import Decision
 from asusual.core.page import Action, Element, Page
+from asusual.core.phrasing import load_failure
 from asusual.core.text import mentions, words
 from asusual.core.vocabulary import says, terms
 from asusual.nodes.policy.offline.actions import click, go, write
@@ -22,7 +23,7 @@ def wall(turn: Turn) -> Decision | None:
     page = turn.page
     short = len(page.text) < _MAX_CHALLENGE_CHARS and not page.items
     if short and says(f"{page.title} | {page.text} | {' | '.join(page.frames)}", "obstacle.captcha"):
-        return Decision(kind="hand_over", reason="The site asks for proof that a person is there.")
+        return Decision(kind="hand_over", reason="The site asks for proof that a person is there.", cause="bot_wall")
     password = next((e for e in page.elements if e.input_type == "password" and not e.hidden), None)
     if password is None:
         return None
@@ -30,7 +31,7 @@ def wall(turn: Turn) -> Decision | None:
     if not (password.region == "dialog" or page.status in (401, 403) or (named and not page.items)):
         return None
     signing_in = turn.tries(SIGNING_IN).first(_sign_in(password, turn))
-    return signing_in or Decision(kind="hand_over", reason="The site asks you to sign in.")
+    return signing_in or Decision(kind="hand_over", reason="The site asks you to sign in.", cause="sign_in")
 
 
 def _sign_in(password: Element, turn: Turn) -> Iterator[Action]:
@@ -53,7 +54,7 @@ def retreat(turn: Turn) -> Decision:
     page, led_here, tries = turn.page, turn.last, turn.tries("leave the error page")
     if led_here and led_here.url_before.startswith("http") and not tries.just_now:
         return tries.take(go(led_here.url_before))
-    return failed(f"{page.url} did not load: {page.error or f'HTTP {page.status}'}.")
+    return failed(f"I could not open {page.url}: {load_failure(page)}.", "site_down")
 
 
 def clear_way(turn: Turn, decision: Decision) -> Decision:

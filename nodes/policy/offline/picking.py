@@ -6,6 +6,7 @@ from asusual.core.constraints import Constraint
 from asusual.core.execution import Decision
 from asusual.core.fingerprint import fingerprint
 from asusual.core.page import Action, Item, Page
+from asusual.core.phrasing import qualifier
 from asusual.core.task import SUBJECT
 from asusual.core.text import stems
 from asusual.nodes.policy.offline.acting import action_controls
@@ -30,7 +31,7 @@ def choose(turn: Turn) -> Decision | None:
     """Sets the state's `picked`, or gives the move that must come first."""
     page, state, intent = turn.page, turn.state, turn.job.intent
     if intent.count > 1 or intent.items:
-        return needs_model("More than one item")
+        return needs_model("Handling more than one item")
     filters = [c for c in turn.job.constraints if c.hard and c.kind != "sort" and c.id in state.waived]
     if fingerprint(page) not in state.pages and not is_empty(page):
         state.matches += [item for item in _candidates(turn, filters) if item not in state.matches]
@@ -41,11 +42,11 @@ def choose(turn: Turn) -> Decision | None:
         if len(state.pages) < MAX_PAGES and (turning := tries.first(press(onward, page))):
             return turning
         if place < 0:
-            return failed("The list could not be read to its end, so the right result is not known.")
+            return failed("I could not read the list to its end, so I do not know which result is the right one.")
     if len(state.matches) < abs(place):
-        wanted = ", ".join(filter(None, [_rest(turn), *(c.describe() for c in filters)]))
-        some = f"Only {len(state.matches)} results" if state.matches else "No results"
-        return failed(f'{some} match "{wanted}".' if wanted else f"{some} are listed.")
+        wanted = [f'for "{_rest(turn)}"'] * bool(_rest(turn)) + [qualifier(each) for each in filters]
+        found = {0: "no results", 1: "only 1 result"}.get(len(state.matches), f"only {len(state.matches)} results")
+        return failed(f"I found {' '.join([found, *wanted])}.", "not_found")
     if intent.named and len({item.title for item in state.matches}) > 1:
         titles = "; ".join(item.title for item in state.matches[:5])
         return failed(f'More than one result could be "{intent.subject}": {titles}.')
@@ -79,7 +80,7 @@ def _open(turn: Turn) -> Decision:
         if not (arrived or covers(f"{page.title} | {page.text}", item.title.rstrip(".…").rsplit(" ", 1)[0])):
             return failed(f'The link to "{item.title}" opened another page.')
         if turn.job.intent.subject and not turn.is_met(SUBJECT) and not _can_act_in_row(turn):
-            return failed(f'I could not confirm that "{item.title}" is "{turn.job.intent.subject}".')
+            return failed(f'I could not confirm that "{item.title}" is "{turn.job.intent.subject}".', "unconfirmed")
         return done()
     if not tries.steps and (item.cells or not item.href) and _can_act_in_row(turn):
         return done("The row has its own control for what is to be done.")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from asusual.core.constraints import Constraint
 from asusual.core.execution import Decision, Step
 from asusual.core.page import Action, Element
+from asusual.core.phrasing import action_phrase, qualifier
 from asusual.core.text import mentions
 from asusual.nodes.policy.offline.actions import click, go, pause, press, tick
 from asusual.nodes.policy.offline.filters import choices, entries, is_entered
@@ -38,7 +39,11 @@ def refine(turn: Turn) -> Decision:
     picking = turn.plans("pick") and bool(turn.page.items) and not is_empty(turn.page)
     left = [by_id[id] for id in step.constraint_ids if id in waived]
     left = [each for each in left if not (picking and each.hard and each.kind != "sort")]
-    return failed(f"Could not apply {left[0].describe()}: {waived[left[0].id]}.") if left else done()
+    return (
+        failed(f"I could not get results {qualifier(left[0])}: {waived[left[0].id]}.", "unconfirmed")
+        if left
+        else done()
+    )
 
 
 def unsent_button(turn: Turn) -> Element | None:
@@ -121,7 +126,7 @@ def _why_not(constraint: Constraint, tries: Tries, turn: Turn) -> str:
         return "the site offers no such choice here"
     last = tries.steps[-1]
     if last.verdict.outcome != "worked":
-        return f"{last.action.describe()} did not work ({last.verdict.seen})"
+        return f"trying to {action_phrase(last.action)} did not work ({last.verdict.seen})"
     return turn.check(constraint.id).seen or "no control on the page applied it"
 
 

@@ -4,6 +4,7 @@ import asyncio
 from urllib.parse import urljoin
 
 from asusual.core.execution import Decision, Situation
+from asusual.core.phrasing import load_failure
 from asusual.core.task import REQUEST
 from asusual.nodes.policy.offline.acting import act
 from asusual.nodes.policy.offline.actions import go, pause
@@ -83,10 +84,10 @@ def _open(turn: Turn, url: str, constraint_ids: list[str]) -> Decision:
             return tries.take(go(url))
         door = urljoin(url, "/")
         other = page.status and not episode and door.rstrip("/") != url.rstrip("/")
-        cause = page.error or tries.steps[0].verdict.seen or f"HTTP {page.status}"
-        return tries.first([go(door)] if other else []) or failed(f"Could not open {url}: {cause}.")
+        cause = page.error or tries.steps[0].verdict.seen or load_failure(page)
+        return tries.first([go(door)] if other else []) or failed(f"I could not open {url}: {cause}.")
     if episode is None or turn.is_met(episode):
         return done()
     if turn.tries(SIGNING_IN).steps or any(step.verdict.outcome == "blocked" for step in turn.trail.steps):
-        return turn.tries(f"return to {url}", episode).first([go(url)]) or failed(f"Could not return to {url}.")
-    return failed(f"That page is gone: {turn.check(episode).seen}.")
+        return turn.tries(f"return to {url}", episode).first([go(url)]) or failed(f"I could not return to {url}.")
+    return failed(f"That page is gone: {turn.check(episode).seen}.", "not_found")

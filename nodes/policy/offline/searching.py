@@ -48,7 +48,7 @@ def hold_subject(turn: Turn) -> Decision | None:
         if tries.just_now and (button := unsent_button(turn)) and (sending := tries.first(press(button, page))):
             return sending
         if not _is_applied(facet, tries, page):
-            return tries.first(ways(facet, page)) or failed(f'Could not keep the list to "{facet.value}".')
+            return tries.first(ways(facet, page)) or failed(f'I could not keep the list to "{facet.value}".')
     if state.query and not _is_searched(state.query, page):
         again = _searching(turn, state.query).first(ways_to_search(state.query, turn))
         return again or failed(f'The site drops the search for "{state.query}" when the list is refined.')
@@ -135,7 +135,7 @@ def _give_up(turn: Turn) -> Decision:
         if turn.state.searched or _has_searched(turn)
         else "The page has no way to look for"
     )
-    return failed(f'{lead} "{turn.state.rest}".')
+    return failed(f'{lead} "{turn.state.rest}".', "not_found")
 
 
 def _categories(page: Page) -> list[Offer]:

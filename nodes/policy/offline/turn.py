@@ -6,8 +6,8 @@ from pydantic import BaseModel, Field
 
 from asusual.core.constraints import Constraint
 from asusual.core.execution import Check, Decision, Findings, Situation, Step
+from asusual.core.failures import Cause
 from asusual.core.fingerprint import fingerprint
-from asusual.core.meter import current_meter
 from asusual.core.page import Action, Item
 
 MAX_TRIES = 8
@@ -110,11 +110,9 @@ def done(reason: str = "") -> Decision:
     return Decision(kind="step_done", reason=reason)
 
 
-def failed(reason: str) -> Decision:
-    return Decision(kind="step_failed", reason=reason)
+def failed(reason: str, cause: Cause | None = None) -> Decision:
+    return Decision(kind="step_failed", reason=reason, cause=cause)
 
 
 def needs_model(what: str) -> Decision:
-    # If one is set and has failed, the result gives the cause.
-    advice = "" if current_meter().failures else ": set ASUSUAL_MODEL"
-    return failed(f"{what} needs a model{advice}.")
+    return failed(f"{what} needs a model.", "needs_model")

@@ -1,0 +1,81 @@
+"""Why a run was not done, as a value, and what the user can try next."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+Cause = Literal[
+    "not_understood",
+    "no_site",
+    "not_in_history",
+    "skill_off",
+    "skill_needs_value",
+    "skill_outdated",
+    "needs_model",
+    "model_failed",
+    "site_down",
+    "site_not_allowed",
+    "sign_in",
+    "bot_wall",
+    "not_found",
+    "ruled_out",
+    "unconfirmed",
+    "stuck",
+    "step_limit",
+    "time_limit",
+    "token_limit",
+    "declined",
+    "cancelled",
+    "interrupted",
+    "browser_failed",
+    "other",
+]
+
+_ADVICE: dict[Cause, str] = {
+    "not_understood": "Try saying it in other words.",
+    "no_site": "Name the site, or import your browsing history so that I know where you usually go.",
+    "not_in_history": "Try other words, or import more of your browsing history.",
+    "skill_off": "Switch the skill on, then ask again.",
+    "skill_needs_value": "Ask again with what is missing.",
+    "skill_outdated": "The site may have changed since I learned this.",
+    "needs_model": "Connect a model, then ask again.",
+    "model_failed": "Try again, or check the model's settings.",
+    "site_down": "Check the address and your connection, then try again.",
+    "site_not_allowed": "Add it to the allowed sites, or name another site.",
+    "sign_in": "Log in to the site yourself, then run this again with that login.",
+    "bot_wall": "Pass the site's check yourself in the login window, then run this again with that login.",
+    "not_found": "Try other words, fewer conditions or another site.",
+    "ruled_out": "Ask for something else, or change that preference in your profile.",
+    "unconfirmed": "Look at the page to see for yourself, or ask again without that part.",
+    "stuck": "Try again, or say it in other words.",
+    "step_limit": "Allow more steps, or ask for less at a time.",
+    "time_limit": "Allow more time, or ask for less at a time.",
+    "token_limit": "Allow more tokens, or ask for less at a time.",
+    "declined": "Ask again if you want it done differently.",
+    "cancelled": "Ask again if you still want it done.",
+    "interrupted": "Resume the run to go on from where it stopped.",
+    "browser_failed": "Try again. If it keeps happening, check the browser's set-up.",
+    "other": "Try again, or say it in other words.",
+}
+# Without a model only standard wordings and controls are handled, so these failures may be due to its absence.
+MODEL_MAY_HELP: tuple[Cause, ...] = ("not_understood", "skill_outdated", "unconfirmed", "stuck", "other")
+
+
+class Failure(BaseModel):
+    """Why a run is not done, for a program to act on. `RunResult.reason` says it in words."""
+
+    cause: Cause
+    advice: str = ""
+    """What the user can try next, in a sentence or two."""
+    skill_id: str | None = None
+    """The skill that the cause is about, if it is about one."""
+
+
+def failure_of(cause: Cause, *, has_changes: bool, has_model: bool = True, skill_id: str | None = None) -> Failure:
+    """After a change, a new run could repeat it. A resumed run cannot, since it keeps its journal."""
+    advice = _ADVICE[cause]
+    if cause in MODEL_MAY_HELP and not has_model:
+        advice += " With a model connected, I can handle more."
+    if has_changes and cause != "interrupted":
+        advice = f"Look at the site first, so that nothing is done twice. {advice}"
+    return Failure(cause=cause, advice=advice, skill_id=skill_id)

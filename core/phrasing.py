@@ -1,0 +1,149 @@
+"""Actions, constraints and checks as a person reads them. Their `describe()` methods are the forms for prompts."""
+
+import json
+from contextlib import suppress
+from http import HTTPStatus
+
+from asusual.core.constraints import Constraint, Intent
+from asusual.core.execution import Check, Verdict
+from asusual.core.page import Action, ActionKind, Page
+from asusual.core.task import PREFIX, QUANTITY, SKILL, SUBJECT, implied_constraints
+from asusual.core.text import mentions
+
+_VERBS: dict[ActionKind, tuple[str, str]] = {
+    "navigate": ("open", "opened"),
+    "click": ("click", "clicked"),
+    "type": ("type", "typed"),
+    "select": ("choose", "chose"),
+    "check": ("tick", "ticked"),
+    "uncheck": ("untick", "unticked"),
+    "press": ("press", "pressed"),
+    "hover": ("point at", "pointed at"),
+    "scroll": ("scroll", "scrolled"),
+    "back": ("go back", "went back"),
+    "wait": ("wait for the page", "waited for the page"),
+    "upload": ("upload", "uploaded"),
+    "tool": ("use the tool", "used the tool"),
+    "edit": ("edit", "edited"),
+    "drag": ("drag", "dragged"),
+    "read": ("read the whole list", "read the whole list"),
+}
+_OUTCOMES = {
+    "worked": "worked",
+    "no_effect": "had no effect",
+    "wrong_effect": "did not work as expected",
+    "blocked": "was stopped",
+    "error_page": "failed",
+}
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def as_sentence(text: str) -> str:
+    """With a full stop, unless it has an ending of its own. A host name at its start keeps its case."""
+    text = text.strip()
+    text = text if "." in text.partition(" ")[0].rstrip(".") else capital(text)
+    return text if not text or text.rstrip("\"”')").endswith((".", "!", "?", "。")) else f"{text}."
+
+
+def listed(phrases: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
+
+
+def action_phrase(action: Action, *, past: bool = False) -> str:
+    """Such as: choose "Price low to high" in "Sort by"."""
+    verb = _VERBS[action.kind][past]
+    name = f'"{action.target.name}"' if action.target and action.target.name else ""
+    if action.kind in ("type", "select", "upload"):
+        return f'{verb} "{action.value}"' + f" in {name}" * bool(name)
+    if action.kind == "tool":
+        arguments = json.dumps(action.arguments, ensure_ascii=False)
+        return f"{verb} {action.value}" + f" with {arguments}" * bool(action.arguments)
+    if action.kind in ("navigate", "press", "scroll"):
+        return f"{verb} {action.value or ''}".strip() + f" in {name}" * bool(name)
+    if action.kind in ("back", "wait", "read"):
+        return verb
+    verb = f"right-{verb}" if (action.kind, action.value) == ("click", "right") else verb
+    written = f', writing "{action.value}"' if action.kind == "edit" and action.value else ""
+    return f"{verb} {name or 'an unlabelled control'}{written}"
+
+
+def verdict_phrase(verdict: Verdict) -> str:
+    """What came of a step, with the cause if it did not work."""
+    outcome = _OUTCOMES[verdict.outcome]
+    return f"{outcome}: {verdict.seen}" if verdict.outcome != "worked" and verdict.seen else outcome
+
+
+def status_phrase(status: int) -> str:
+    """Such as: the site answered with error 404 (Not Found)."""
+    with suppress(ValueError):
+        return f"the site answered with error {status} ({HTTPStatus(status).phrase})"
+    return f"the site answered with error {status}"
+
+
+def load_failure(page: Page) -> str:
+    """Why a broken page did not load."""
+    return page.error or status_phrase(page.status or 0)
+
+
+def value_phrase(constraint: Constraint) -> str:
+    """Its value with its bound and unit: "at most 30 USD"."""
+    return constraint.describe().removeprefix(f"{constraint.key}: ")
+
+
+def qualifier(constraint: Constraint) -> str:
+    """The constraint as words that follow a noun: "rated 4 stars and up", "with colour Blue"."""
+    key, value = constraint.key, value_phrase(constraint)
+    if constraint.kind == "site":
+        return f"not on {' or '.join(constraint.texts)}" if constraint.op == "not" else f"on {value}"
+    if constraint.kind in ("episode", "terminal_action"):
+        return f'{"at" if constraint.kind == "episode" else "using"} "{value}"'
+    if constraint.kind == "sort":
+        return f'sorted by "{value}"'
+    if constraint.kind == "location" and key in ("from", "to"):
+        return f"{key} {value}"
+    if constraint.op == "not":
+        excluded = " or ".join(constraint.texts)
+        return f"without {excluded}" if key == "exclude" else f"with a {key} other than {excluded}"
+    if participle := {"rating": "rated", "price": "priced"}.get(key.casefold()):
+        return f"{participle} {value}"
+    return f'with "{value}"' if key == "feature" or mentions(value, key) else f"with {key} {value}"
+
+
+def claim(constraint: Constraint) -> str:
+    """What is true if the constraint is met, as words that follow "I could not confirm that"."""
+    key, value = constraint.key, value_phrase(constraint)
+    if constraint.id == SUBJECT:
+        return f'what I found matches "{value}"'
+    if constraint.id == QUANTITY:
+        return f"the site took a quantity of {value}"
+    if constraint.id.startswith(PREFIX):
+        return f'"{value.rstrip(".")}" is true' if key == "outcome" else f'"{value}" was taken care of'
+    if constraint.op == "not" and key == "exclude":
+        return f"it has no {' or '.join(constraint.texts)}"
+    claims = {
+        "site": f"this is {value}",
+        "episode": f'this is the page "{value}"',
+        "sort": f'the list is sorted by "{value}"',
+        "terminal_action": f'"{value}" went through',
+    }
+    if constraint.kind in claims:
+        return claims[constraint.kind]
+    if constraint.kind == "location" and key in ("from", "to"):
+        return f"the route is {key} {value}"
+    return f'"{value}" applies' if key == "feature" or mentions(value, key) else f"the {key} is {value}"
+
+
+def task_claim(id: str, intent: Intent) -> str:
+    """`claim` for one of the checks of the task itself."""
+    implied = (claim(each) for each in implied_constraints(intent) if each.id == id)
+    return next(implied, "the skill worked as it did before" if id == SKILL else "all that you asked for was done")
+
+
+def unconfirmed(claims: list[tuple[str, Check]]) -> str:
+    """One sentence for each claim whose check is not met, with what the page showed instead."""
+    return " ".join(
+        as_sentence(f"I could not confirm that {text}" + f": {check.seen}" * bool(check.seen)) for text, check in claims
+    )

@@ -1,0 +1,152 @@
+"""Says what a finished run did, to what, at what price and why, from its met checks and its steps alone."""
+
+import re
+from typing import NamedTuple
+
+from asusual.core.constraints import Constraint
+from asusual.core.execution import Situation, Step
+from asusual.core.meanings import keep_meaning, sort_meaning
+from asusual.core.page import Item
+from asusual.core.phrasing import listed, qualifier, value_phrase
+from asusual.core.task import QUANTITY
+from asusual.core.text import mentions
+from asusual.nodes.money import as_shown
+
+_SUPERLATIVES: dict[tuple[str | None, str | None], str] = {
+    ("price", "asc"): "cheapest",
+    ("price", "desc"): "most expensive",
+    ("rating", "desc"): "best-rated",
+    ("reviews", "desc"): "most reviewed",
+    ("popularity", "desc"): "most popular",
+    ("date", "desc"): "newest",
+    ("date", "asc"): "oldest",
+    ("distance", "asc"): "nearest",
+}
+_ORDINALS = {1: "first", 2: "second", 3: "third", 4: "fourth", 5: "fifth", -1: "last"}
+_DESTINATION = re.compile(r"(?:add|save) to (?:my |your |the )?(.+)", re.IGNORECASE)
+
+
+class _Chosen(NamedTuple):
+    """The one item that the run opened or acted on."""
+
+    title: str
+    step: Step | None = None
+    """The step that took it from a list, if one did."""
+
+
+class Summary:
+    """`shaped` collects the passages that were written for constraints, with their ids."""
+
+    def __init__(self, situation: Situation) -> None:
+        self._situation, self._intent, self._steps = situation, situation.job.intent, situation.trail.steps
+        self._met_ids = {check.constraint_id for check in situation.trail.checks if check.status == "met"}
+        self._met = [each for each in situation.job.constraints if each.id in self._met_ids]
+        self._chosen = _chosen(situation)
+        self.shaped: dict[str, str] = {}
+
+    def answer(self) -> str | None:
+        """The whole outcome in a sentence or two. None for a task of another shape than a list, a form or one item."""
+        goal, page, site = self._intent.goal, self._situation.page, self._site()
+        if self._chosen:
+            why = self._why_chosen(self._chosen)
+            return f"I {self._what_was_done(self._with_price(self._chosen))}{site}{f': {why}' * bool(why)}."
+        if goal == "revisit" and (episode := next(iter(self._of("episode")), None)):
+            title = self._mark(episode, value_phrase(episode))
+            done = f" and {self._what_was_done('it')}" if self._of("terminal_action") else ""
+            return f'I went back to "{title}"{site}{done}.'
+        choices = "".join(f", {each}" for each in self._qualifiers("location", "mode", "filter", "attribute", "sort"))
+        if goal == "form":
+            return f"I filled in the form{site}{choices}."
+        if goal == "list":
+            subject = f'the results for "{self._intent.subject}"' if self._intent.subject else "the list"
+            first = f" The first is {_priced(page.items[0])}." if page.items else ""
+            return f"I opened {subject}{site}{choices}.{first}"
+        return None
+
+    def explanation(self) -> str:
+        """To follow an answer in someone else's words: which item it is about and why, or what the run went by."""
+        if self._chosen:
+            why = self._why_chosen(self._chosen)
+            return f"I chose {self._with_price(self._chosen)}{self._site()}{f': {why}' * bool(why)}."
+        said = self._qualifiers("site", "episode", "location", "mode", "filter", "attribute", "sort", "terminal_action")
+        verb = "found" if self._intent.question or self._intent.report else "did"
+        return f"I {verb} this {', '.join(said)}." if said else ""
+
+    def _of(self, *kinds: str) -> list[Constraint]:
+        return [each for kind in kinds for each in self._met if each.kind == kind]
+
+    def _mark(self, constraint: Constraint, passage: str) -> str:
+        self.shaped[passage] = constraint.id
+        return passage
+
+    def _qualifiers(self, *kinds: str) -> list[str]:
+        return [self._mark(each, qualifier(each)) for each in self._of(*kinds)]
+
+    def _site(self) -> str:
+        return "".join(f" {each}" for each in self._qualifiers("site"))
+
+    def _what_was_done(self, thing: str) -> str:
+        phrases = []
+        for number, action in enumerate(self._of("terminal_action")):
+            label, target = action.texts[0], "it" if number else thing
+            if (place := keep_meaning(label)) and (destination := _DESTINATION.fullmatch(label)):
+                where = self._mark(action, f"to your {destination[1].lower()}")
+                phrases.append(f"{'added' if place == 'cart' else 'saved'} {target} {where}")
+            else:
+                phrases.append(f'used "{self._mark(action, label)}" for {target}')
+        return listed(phrases) or f"opened {thing}"
+
+    def _with_price(self, chosen: _Chosen) -> str:
+        """The price is the list's. A variant that was chosen afterwards may have another, so it is then called that."""
+        several = QUANTITY in self._met_ids
+        name = f"{self._intent.quantity} × {chosen.title}" if several else chosen.title
+        if not (chosen.step and chosen.step.item and (price := _price(chosen.step.item))):
+            return name
+        actions = {each.id for each in self._of("terminal_action")}
+        later = [step for step in self._steps[chosen.step.number :] if step.action.kind != "wait"]
+        may_differ = any(step.action.serves not in actions and not step.changes_state for step in later)
+        return f"{name} ({'listed at ' * may_differ}{price}{' each' * several})"
+
+    def _why_chosen(self, chosen: _Chosen) -> str:
+        features = listed(self._qualifiers("filter", "attribute", "mode", "location"))
+        sort, pick, call = next(iter(self._of("sort")), None), self._intent.pick, self._situation.job.skill
+        # A named item, or one that a skill finds by its words, was not chosen for its place in the list.
+        by_words = self._intent.named or (call and not call.broke and not call.is_repeat and call.skill.changes_site)
+        if not (sort and chosen.step) or by_words or pick not in _ORDINALS:
+            return f"one {features}" * bool(features)
+        if pick > 0 and (superlative := _SUPERLATIVES.get(sort_meaning(sort.texts[0]))):
+            rank = self._mark(sort, f"the {f'{_ORDINALS[pick]} ' * (pick > 1)}{superlative}")
+            return f"{rank} one {features}".strip()
+        one = f"the {_ORDINALS[pick]} one {features}".strip()
+        return f"{one} when {self._mark(sort, qualifier(sort))}"
+
+
+def _chosen(situation: Situation) -> _Chosen | None:
+    """By what the last change was done to, or else by the page that is open. Other items may have been looked at."""
+    intent, steps, page = situation.job.intent, situation.trail.steps, situation.page
+    if intent.goal not in ("open", "act") or intent.items or intent.count > 1:
+        return None
+    changed = {step.change.item for step in steps if step.change and step.change.item}
+    if len(changed) > 1:
+        return None
+    title = next(iter(changed), None)
+    for step in reversed(steps):
+        if step.item is None:
+            continue
+        if title and mentions(title, step.item.title.rstrip(".…")):
+            return _Chosen(title, step)
+        if not title and intent.goal == "open" and mentions(page.heading, step.item.title.rstrip(".…")):
+            return _Chosen(page.heading, step)
+        if not title and step.verdict.outcome == "worked" and (step.changes_state or step.url == page.url):
+            return _Chosen(step.item.title, step)
+    if intent.goal == "open":
+        title = page.heading or page.title
+    return _Chosen(title) if title else None
+
+
+def _price(item: Item) -> str | None:
+    return None if item.price is None else as_shown(item.price, item.text)
+
+
+def _priced(item: Item) -> str:
+    return f"{item.title} ({price})" if (price := _price(item)) else item.title
