@@ -201,6 +201,10 @@ class Memory:
         """Takes back one change, or else the latest that still stands. Returns the undo, which is a change too."""
         return Profile(self._store).undo(change_id)
 
+    def browser_profile(self) -> Path:
+        """The folder of the user's own browser profile, which keeps the logins that runs may use."""
+        return self._store.folder / "profile"
+
     def skills(self) -> list[Skill]:
         """Those kept from runs or shown, last used first, and then the history's. Those switched off are included."""
         return self._store.skills()

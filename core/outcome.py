@@ -96,7 +96,7 @@ def result_of(run: Run) -> RunResult:
 
 
 def _reason(run: Run, judgement: Judgement, missed: Claims, unproven: Claims, *, is_partial: bool) -> tuple[str, Cause]:
-    """What happened, and its cause. `missed` are the hard constraints that are not met, `unproven` the task's checks."""
+    """What happened, and its cause. `missed` is about hard constraints, and `unproven` about the task itself."""
     reason = as_sentence(judgement.reason) if judgement.outcome != "done" else ""
     cause = judgement.cause or "other"
     if not reason and not run.job.intent.not_understood and (missed or unproven):

@@ -7,7 +7,7 @@ from http import HTTPStatus
 from asusual.core.constraints import Constraint, Intent
 from asusual.core.execution import Check, Verdict
 from asusual.core.page import Action, ActionKind, Page
-from asusual.core.task import PREFIX, QUANTITY, SKILL, SUBJECT, implied_constraints
+from asusual.core.task import PREFIX, QUANTITY, REFERENCE, SKILL, SUBJECT, implied_constraints
 from asusual.core.text import mentions
 
 _VERBS: dict[ActionKind, tuple[str, str]] = {
@@ -39,6 +39,10 @@ _OUTCOMES = {
 
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
 def as_sentence(text: str) -> str:
@@ -119,6 +123,8 @@ def claim(constraint: Constraint) -> str:
         return f'what I found matches "{value}"'
     if constraint.id == QUANTITY:
         return f"the site took a quantity of {value}"
+    if constraint.id.startswith(REFERENCE):
+        return f"I followed what the page says on {value}"
     if constraint.id.startswith(PREFIX):
         return f'"{value.rstrip(".")}" is true' if key == "outcome" else f'"{value}" was taken care of'
     if constraint.op == "not" and key == "exclude":

@@ -17,6 +17,7 @@ from structlog.contextvars import bound_contextvars
 from asusual.core.errors import BrowserError
 from asusual.core.logs import get_logger
 from asusual.core.meter import metering
+from asusual.core.phrasing import counted
 from asusual.core.results import Progress
 from asusual.core.run import Run
 from asusual.graphs.identity import check_owner
@@ -54,7 +55,7 @@ class Context:
         most = self.runtime.settings.max_steps
         if len(self.run.trail.steps) >= most:
             self.run.give_up(
-                "termination", f"I stopped at the budget of {most} step{'s' * (most != 1)} for one run.", "step_limit"
+                "termination", f"I stopped at the budget of {counted(most, 'step')} for one run.", "step_limit"
             )
         return self.run.has_ended
 

@@ -80,7 +80,7 @@ class RunLog:
 
     def get(self, run_id: str) -> SavedRun:
         if (record := self._records.get("run", run_id)) is None:
-            raise InputError(f"This user has no run {run_id!r}. `asusual runs` lists those there are.")
+            raise InputError(f"This user has no run {run_id!r}. To list those there are, run: asusual runs")
         return SavedRun(**record.data, state=record.status)
 
     def latest(self, limit: int | None = None) -> list[SavedRun]:

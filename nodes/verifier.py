@@ -56,7 +56,7 @@ def _refusal(action: Action, before: Page, after: Page) -> Verdict | None:
 
 def _wall(action: Action, before: Page, after: Page) -> Verdict | None:
     if after.wall:
-        return Verdict(outcome="blocked", seen=f"a bot wall: {after.wall}", cause="bot_wall")
+        return Verdict(outcome="blocked", seen=after.wall, cause="bot_wall")
     if says(f"{after.title} {after.heading}", "outcomes.challenges") and not after.items and _moved(before, after):
         return Verdict(outcome="blocked", seen="the site asks for proof that a person is there", cause="bot_wall")
     control = before.element(action.element)

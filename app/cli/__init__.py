@@ -26,9 +26,10 @@ from asusual.cli import (
     ui,
 )
 from asusual.cli.common import BAD_INPUT, NOT_DONE, err, out, plain
+from asusual.cli.help_layout import RootGroup
 from asusual.core.errors import AsusualError
 
-cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+cli = typer.Typer(cls=RootGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
 def _version(asked: bool) -> None:
@@ -88,8 +89,8 @@ def main() -> None:
     try:
         cli()
     except AsusualError as error:
-        # A run that had changed something notes that, around the error's own words. LangGraph's notes name a node.
-        account = next((note for note in getattr(error, "__notes__", []) if str(error) in note), error)
+        # A run notes what it changed and what to try, around the error's own words. LangGraph's notes name a node.
+        account = next((note for note in getattr(error, "__notes__", [])[::-1] if str(error) in note), error)
         err.print(plain(account), style="red")
         sys.exit(BAD_INPUT)
     except KeyboardInterrupt:

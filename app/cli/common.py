@@ -18,9 +18,9 @@ NOT_DONE, BAD_INPUT, WAITING = 1, 2, 3
 DEFAULT_USER = "me"
 ID_SHOWN = 6  # characters; any command takes the start of an id
 
-User = Annotated[str, typer.Option("--user", "-u", help="Whose memory to use.")]
+User = Annotated[str, typer.Option("--user", "-u", metavar="NAME", help="Whose memory to use.")]
 # Like --json, it may stand before or after a subcommand's name.
-AnyUser = Annotated[str | None, typer.Option("--user", "-u", help="Whose memory to use.")]
+AnyUser = Annotated[str | None, typer.Option("--user", "-u", metavar="NAME", help="Whose memory to use.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 # Titles and page text are data: no markup, no emoji codes, no colours of their own.

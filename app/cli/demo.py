@@ -39,7 +39,10 @@ def demo(
     from asusual.tools.browser.find import find_chromium
 
     find_chromium(load_settings())
-    err.print("Starting django-oscar's shop. The first time, this installs it and fetches the embedder.", style="dim")
+    err.print(
+        "Starting a demo shop (django-oscar). The first time, this installs it and downloads a small search model.",
+        style="dim",
+    )
     report, results, confirmed = err if as_json else out, [], True
     with (
         tempfile.TemporaryDirectory(prefix="asusual-demo-") as home,
@@ -51,7 +54,13 @@ def demo(
         keyboards = [product for product in shop.data() if product["category"].endswith("Keyboards")]
         for shopper in SHOPPERS:
             added = agent.memory(shopper.name).add(shop.history(shopper.history)).added
-            line(err, "\n", (f"{shopper.name}: ", "bold"), f'"{REQUEST}"', (f"  ({added} events in memory)", "dim"))
+            line(
+                err,
+                "\n",
+                (f"{shopper.name}: ", "bold"),
+                f'"{REQUEST}"',
+                (f"  ({added} entries of browsing history)", "dim"),
+            )
             before = _kept(shop.state())
             results.append(agent.run(REQUEST, shopper.name, on_progress=LiveView()))
             if not as_json:

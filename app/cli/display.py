@@ -7,12 +7,16 @@ from rich.console import Console
 from rich.text import Text
 
 from asusual.cli.common import ID_SHOWN, err, out, plain
+from asusual.cli.next_steps import next_steps
+from asusual.core.changes import change_phrase
 from asusual.core.constraints import Constraint, Intent, Question, Resolution
 from asusual.core.events import Event
 from asusual.core.execution import Plan, Step
-from asusual.core.results import Finished, Part, Progress, Resolved, RunResult, Stepped
+from asusual.core.phrasing import action_phrase, capital, counted, task_claim, verdict_phrase
+from asusual.core.results import Finished, Part, Progress, Resolved, RunResult, Started, Stepped
+from asusual.core.settings import Settings
 from asusual.core.skills import Skill
-from asusual.core.task import REQUEST, describe_task_check
+from asusual.core.task import REQUEST
 from asusual.skill_wording import skills_in
 
 _COLOURS = ("cyan", "magenta", "yellow", "blue", "green", "bright_red")
@@ -60,10 +64,10 @@ def show_question(console: Console, question: Question) -> None:
 
 
 def show_resolution(resolution: Resolution) -> None:
-    line(out, (resolution.intent.summary or "Constraints", "bold"))
+    line(out, (resolution.intent.summary or "What this means for you", "bold"))
     show_constraints(out, resolution.constraints)
     if unread := resolution.intent.not_understood:
-        line(out, ("Not understood: ", "yellow"), "; ".join(unread))
+        line(out, ("I did not understand: ", "yellow"), "; ".join(unread))
     if resolution.answer:
         line(out, resolution.answer)
     for question in resolution.questions:
@@ -73,9 +77,8 @@ def show_resolution(resolution: Resolution) -> None:
 
 
 def show_step(console: Console, step: Step) -> None:
-    worked = step.verdict.outcome == "worked"
-    verdict = "worked" if worked else f"{step.verdict.outcome.replace('_', ' ')}: {step.verdict.seen}"
-    line(console, (f"{step.number:3} ", "dim"), step.action.describe(), "  ", (verdict, "dim" if worked else "yellow"))
+    verdict = (verdict_phrase(step.verdict), "dim" if step.verdict.outcome == "worked" else "yellow")
+    line(console, (f"{step.number:3} ", "dim"), capital(action_phrase(step.action)), "  ", verdict)
 
 
 def show_plan(console: Console, plan: Plan, constraints: list[Constraint]) -> None:
@@ -93,55 +96,69 @@ def _show_checks(result: RunResult) -> None:
     reasons = {check.constraint_id: check.seen for check in result.not_applied}
     for index, constraint in enumerate(result.constraints):
         mark = ("✓ ", "green") if constraint.id in seen else ("✗ ", "red" if constraint.hard else "dim")
-        said = seen.get(constraint.id, f"not applied: {reasons.get(constraint.id, 'the run was cut short')}")
+        said = seen.get(constraint.id, reasons.get(constraint.id, "the run ended before it got there"))
         line(out, "  ", mark, (constraint.describe(), colour(index)), "  ", (said, "dim"))
     # The check of the whole request is the answer, or else the reason.
     for check in (each for each in result.task_checks if each.constraint_id != REQUEST):
-        mark = ("✓ ", "green") if check.status == "met" else ("✗ ", "red")
-        name = describe_task_check(check.constraint_id, result.intent or Intent())
-        line(out, "  ", mark, name, "  ", (check.seen or "not confirmed", "dim"))
+        name = task_claim(check.constraint_id, result.intent or Intent())
+        if check.status == "met":
+            line(out, "  ", ("✓ ", "green"), name, "  ", (check.seen, "dim"))
+        else:
+            line(out, "  ", ("✗ ", "red"), f"not confirmed: {name}", "  ", (check.seen, "dim"))
 
 
 def show_result(result: RunResult, skills: Sequence[Skill]) -> None:
-    """`skills` are the user's, among which are those that the run replayed or was kept as."""
+    """The outcome first, then its proof. `skills` are the user's, among which are any that the run used or made."""
     word, style = STATUS[result.status]
-    cost = f", {result.model_calls} model calls, {result.tokens:,} tokens" if result.model_calls else ""
-    line(out, (word, style), (f"  {len(result.steps)} steps, {result.seconds:.1f} s{cost}, run {result.run_id}", "dim"))
+    facts = [counted(len(result.steps), "step"), f"{result.seconds:.1f} s"]
+    facts += [counted(result.model_calls, "model call"), counted(result.tokens, "token")] * bool(result.model_calls)
+    line(out, (word, style), (f"  {', '.join(facts)}, run {result.run_id}", "dim"))
     if result.reason:
-        line(out, "  ", f"At {result.stage}: " if result.status == "failed" and result.stage else "", result.reason)
-    for lead, skill in skills_in(result, skills):
-        named: list[str | tuple[str, str]] = (
-            [f"{lead} ", skill.name, (f"  {skill.id[:ID_SHOWN]}", "cyan")] if skill else [lead]
-        )
-        line(out, "  ", *named)
-    if result.steps and not result.questions:
+        line(out, result.reason)
+    if result.answer:
+        colours, parts = _colours(result.constraints), result.parts or [Part(text=result.answer)]
+        line(out, *((part.text, colours.get(part.constraint_id, "")) for part in parts))
+    if not result.questions and any(step.verdict.outcome == "worked" for step in result.steps):
         _show_checks(result)
     for change in result.changes if not result.reason else ():
-        line(out, "  ", ("Changed: " if change.certain else "May have changed: ", "dim"), change.text)
+        line(out, "  ", ("Changed: " if change.certain else "May have changed: ", "dim"), change_phrase(change))
+    for lead, skill in skills_in(result, skills):
+        named: list[str | tuple[str, str]] = (
+            [(f"{lead} ", "dim"), skill.name, (f"  {skill.id[:ID_SHOWN]}", "cyan")] if skill else [lead]
+        )
+        line(out, "  ", *named)
     if result.plan and result.questions and result.questions[0].kind == "review":
         show_plan(out, result.plan, result.constraints)
-    if result.answer:
-        colours = _colours(result.constraints)
-        line(
-            out,
-            *((part.text, colours.get(part.constraint_id, "")) for part in result.parts or [Part(text=result.answer)]),
-        )
-    for text in (result.final_url, *result.downloads, *result.notices):
-        if text:
-            line(out, (text, "dim"))
+    for label, texts in (("Last page: ", [result.final_url]), ("Downloaded: ", result.downloads)):
+        for text in filter(None, texts):
+            line(out, "  ", (f"{label}{text}", "dim"))
+    for notice in result.notices:
+        line(out, (notice, "dim"))
     for question in result.questions:
         show_question(out, question)
+
+
+def show_next_steps(result: RunResult, user: str, settings: Settings) -> None:
+    steps = next_steps(result, user, settings)
+    if result.failure and result.failure.advice:
+        line(out, (result.failure.advice, "bold"))
+    width = max((len(label) for label, _ in steps), default=0)
+    for label, command in steps:
+        line(out, f"  {f'{label}:':{width + 1}} ", (command, "cyan"))
 
 
 class LiveView:
     """Shows progress on stderr, and keeps the last result for a run that is interrupted."""
 
     def __init__(self) -> None:
+        self.run_id: str | None = None
         self.result: RunResult | None = None
         self._shown: list[Constraint] = []
 
     def __call__(self, progress: Progress) -> None:
-        if isinstance(progress, Resolved) and progress.resolution.constraints != self._shown:
+        if isinstance(progress, Started):
+            self.run_id = progress.run_id
+        elif isinstance(progress, Resolved) and progress.resolution.constraints != self._shown:
             self._shown = progress.resolution.constraints
             show_constraints(err, self._shown)
         elif isinstance(progress, Stepped):

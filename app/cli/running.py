@@ -22,7 +22,7 @@ from asusual.cli.common import (
     print_json,
     user_option,
 )
-from asusual.core.errors import InputError
+from asusual.core.errors import AsusualError, InputError
 
 if TYPE_CHECKING:
     from asusual.agent import Agent
@@ -30,7 +30,9 @@ if TYPE_CHECKING:
     from asusual.core.results import RunResult
 
 RequestText = Annotated[str, typer.Argument(metavar="REQUEST", help="What you want, in your own words.")]
-StartUrl = Annotated[str | None, typer.Option(help="Where to begin. By default, the site that your history suggests.")]
+StartUrl = Annotated[
+    str | None, typer.Option(metavar="URL", help="Where to begin. By default, the site that your history suggests.")
+]
 Visible = Annotated[bool, typer.Option("--visible", help="Show the browser's window.")]
 
 
@@ -67,10 +69,10 @@ def run(
     user: User = DEFAULT_USER,
     start_url: StartUrl = None,
     visible: Visible = False,
-    profile: Annotated[bool, typer.Option("--profile", help="Use the logins kept by `asusual login`.")] = False,
+    profile: Annotated[bool, typer.Option("--profile", help="Use the logins that the login command has kept.")] = False,
     review: Annotated[bool, typer.Option("--review", help="Tick and edit the plan before it runs.")] = False,
     after: Annotated[str | None, typer.Option(metavar="RUN_ID", help="Follow up on that run.")] = None,
-    file: Annotated[list[Path] | None, typer.Option(help="A file that the run may upload.")] = None,
+    file: Annotated[list[Path] | None, typer.Option(metavar="PATH", help="A file that the run may upload.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Do a request in a browser, your usual way."""
@@ -127,7 +129,8 @@ def _parsed(reply: str | None) -> str | dict[str, object] | None:
 
 def _see_through(agent: "Agent", user: str, as_json: bool, start: Callable[["LiveView"], "RunResult"]) -> NoReturn:
     from asusual.cli.asking import ask
-    from asusual.cli.display import LiveView, show_result
+    from asusual.cli.display import LiveView, show_next_steps, show_result
+    from asusual.cli.next_steps import next_steps
 
     view = LiveView()
     try:
@@ -137,11 +140,18 @@ def _see_through(agent: "Agent", user: str, as_json: bool, start: Callable[["Liv
     except (KeyboardInterrupt, EOFError):
         if view.result is None:
             raise typer.Exit(NOT_DONE) from None
-        result = view.result
+        result = view.result if view.result.questions else agent.result(view.result.run_id, user)
+    except AsusualError as error:
+        if view.run_id and (stopped := agent.result(view.run_id, user)).resumable:
+            steps = next_steps(stopped, user, agent.settings)
+            error.add_note("\n".join([stopped.reason or str(error), *(f"  {label}: {how}" for label, how in steps)]))
+        raise
     if as_json:
         print_json(result)
     else:
         show_result(result, agent.memory(user).skills())
+        show_next_steps(result, user, agent.settings)
     if result.status == "needs_input":
-        err.print(plain(f"Reply with: asusual resume {result.run_id} REPLY{user_option(user)}"), style="dim")
+        reply = '"YOUR ANSWER"' if result.questions[0].kind == "clarify" else "yes (or no)"
+        err.print(plain(f"To reply: asusual resume{user_option(user)} {result.run_id} {reply}"), style="dim")
     raise typer.Exit({"done": 0, "needs_input": WAITING}.get(result.status, NOT_DONE))

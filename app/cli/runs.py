@@ -14,21 +14,21 @@ def runs(
     as_json: AsJson = False,
 ) -> None:
     """List your past runs, or show one."""
-    from asusual.cli.display import STATUS, line, show_constraints, show_result, show_step
+    from asusual.cli.display import STATUS, line, show_constraints, show_next_steps, show_result, show_step
 
     with open_agent() as agent:
         results = [agent.result(run_id, user)] if run_id else agent.runs(user, limit)
         said = [each for each in agent.memory(user).feedback() if each.run_id == run_id]
         skills = agent.memory(user).skills() if run_id else []
-        zone = agent.settings.zone
+        settings = agent.settings
     if as_json:
         print_json(results[0] if run_id else results)
         return
     if not results:
-        err.print("No runs yet. `asusual run REQUEST` starts one.")
+        err.print('No runs yet. To start one: asusual run "what you want done"')
     for result in results:
-        word, style = ("Not ended", "yellow") if result.resumable else STATUS[result.status]
-        started = f"{result.started.astimezone(zone):%Y-%m-%d %H:%M}" if result.started else ""
+        word, style = ("Unfinished", "yellow") if result.resumable else STATUS[result.status]
+        started = f"{result.started.astimezone(settings.zone):%Y-%m-%d %H:%M}" if result.started else ""
         request = " ".join(result.request.split())
         line(out, (result.run_id, "cyan"), (f"  {started}  ", "dim"), (word.ljust(17), style), request)
     if run_id:
@@ -36,6 +36,7 @@ def runs(
         for step in results[0].steps:
             show_step(out, step)
         show_result(results[0], skills)
+        show_next_steps(results[0], user, settings)
         for feedback in said:
             line(out, (f"You said of {feedback.constraint_id or 'the run'}: {feedback.verdict} {feedback.note}", "dim"))
 

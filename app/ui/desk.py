@@ -13,6 +13,8 @@ from pydantic import BaseModel
 
 from asusual.agent import Agent
 from asusual.cli.common import plain, user_option
+from asusual.core import phrasing
+from asusual.core.changes import change_phrase
 from asusual.core.templates import SLOT
 from asusual.ui import wording
 from asusual.ui.checkup import Checkup
@@ -51,9 +53,12 @@ class Desk:
         self._templates.globals.update(user_option=user_option(user), found_browsers=found_browsers)
         self._templates.filters.update(
             when=partial(wording.when, zone=agent.settings.zone),
-            counted=wording.counted,
+            counted=phrasing.counted,
             deed=wording.deed,
-            capital=wording.capital,
+            capital=phrasing.capital,
+            action_phrase=phrasing.action_phrase,
+            verdict_phrase=phrasing.verdict_phrase,
+            change_phrase=change_phrase,
             value_text=value_text,
             around_slots=SLOT.split,
         )

@@ -69,7 +69,7 @@ class LiveRuns:
         if paused.working:
             raise InputError("The run is already under way.")
         stream = self._agent.astream_resume(paused.result.run_id, reply, self._user, screenshots=True)
-        going_on = paused.result.model_copy(update={"questions": [], "checks": [], "reason": None})
+        going_on = paused.result.model_copy(update={"questions": [], "checks": [], "reason": None, "failure": None})
         await self._follow(stream, Watched(going_on, pictures=paused.pictures))
 
     def drop_pictures(self) -> None:

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from asusual.core.errors import InputError
 from asusual.core.feedback import MEANINGS, Rating
 from asusual.skill_wording import skills_in
+from asusual.ui import remedy_routes
 from asusual.ui.answer import lines_of
 from asusual.ui.desk import AtDesk, Done
 from asusual.ui.replies import Form, pause_id, read_reply
@@ -18,6 +19,7 @@ from asusual.ui.replies import Form, pause_id, read_reply
 RUNS_AT_HOME, HABITS_AT_HOME, RUNS_A_PAGE = 5, 4, 30
 
 router = APIRouter()
+router.include_router(remedy_routes.router)
 
 
 class Asked(BaseModel):
@@ -67,6 +69,7 @@ def one_run(desk: AtDesk, run_id: str, step: int | None = None) -> HTMLResponse:
         feedback=given,
         skills=[] if run.working else skills_in(run.result, desk.memory.skills()),
         meanings=MEANINGS,
+        **remedy_routes.remedies_shown(run.result, desk.agent.settings),
     )
 
 

@@ -4,6 +4,7 @@ import re
 from datetime import datetime, tzinfo
 
 from asusual.core.events import Event
+from asusual.core.phrasing import capital
 
 _WEB_URL = re.compile(r"https?://[^\s/]\S*", re.IGNORECASE)
 _PAST = {
@@ -31,14 +32,6 @@ def when(moment: datetime, zone: tzinfo) -> str:
     local, today = moment.astimezone(zone), datetime.now(zone).date()
     day = f"{local:%a} {local.day} {local:%b}" + (f" {local.year}" if local.year != today.year else "")
     return f"{ {0: 'Today', 1: 'Yesterday'}.get((today - local.date()).days, day) }, {local:%H:%M}"
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
-
-
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def deed(event: Event) -> str:

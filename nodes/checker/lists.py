@@ -32,7 +32,7 @@ def check_list(constraint: Constraint, earlier: Check, situation: Situation) -> 
     if by_control and by_control.holds:
         return by_control
     shown = [f"{item.title} {item.text}" for item in results(page)]
-    if shown and not by_results and (absent := check_name_is_absent(constraint, shown, "the list on show")):
+    if shown and not by_results and (absent := check_name_is_absent(constraint, shown, "the list")):
         return absent
     if by_results:
         # One page of several may fit by chance.
@@ -49,7 +49,7 @@ def check_list(constraint: Constraint, earlier: Check, situation: Situation) -> 
 def _check_every_result(constraint: Constraint, page: Page) -> Finding | None:
     findings = [check_result(constraint, item) for item in results(page)] if constraint.kind != "mode" else []
     if findings and all(finding and finding.holds for finding in findings):
-        return proved(f"all {len(findings)} results on show fit")
+        return proved(f"all {len(findings)} results on the page fit")
     misfits = sum(finding is not None and finding.solid for finding in findings)
     one_of_several = constraint.via and constraint.via.spelling and constraint.via.spelling.multiple
     if misfits > max(1, STRAY_SHARE * len(findings)) and not one_of_several:
@@ -70,7 +70,7 @@ def _check_parameter(constraint: Constraint, earlier: Check, situation: Situatio
     alone = len(differing) <= 1 and was.page == now.page
     if gained and alone and results(page) and earlier.listing not in ("", listing(page)):
         return proved("the results changed when it was put in the address")
-    return doubted("the address holds it, but nothing on the page does")
+    return doubted("it is in the address, but the page does not show it")
 
 
 def _asked(url: str) -> set[tuple[str, str]]:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from asusual.core.constraints import Constraint
 from asusual.core.execution import Check, Situation
+from asusual.core.phrasing import claim
 from asusual.core.roles import Checker
 from asusual.core.task import ITEM, PREFIX, REFERENCE, REQUEST, SKILL, SUBJECT, implied_constraints
 from asusual.nodes.checker.model_prompt import checker_prompt
@@ -16,6 +17,7 @@ from asusual.tools.chat.prompting import clip, instructions, joined
 from asusual.tools.embedder import Embedder
 
 SYSTEM = instructions(__file__, "model.md")
+NO_PROOF = "I found no proof of it on the site"
 
 
 class Ruling(BaseModel):
@@ -149,8 +151,15 @@ def _weigh(
     rulings, constraints = {each.id.strip(): each for each in reply.verdicts}, _constraints(situation)
     verdicts, faults = dict[str, Check](), []
 
-    def write(id: str, status: Literal["met", "unmet", "unverified"], seen: str) -> None:
-        verdicts[id] = Check(constraint_id=id, status=status, seen=seen, url=situation.page.url, by="model")
+    def write(id: str, status: Literal["met", "unmet", "unverified"], seen: str, remark: str = "") -> None:
+        url = situation.page.url
+        verdicts[id] = Check(constraint_id=id, status=status, seen=seen, remark=remark, url=url, by="model")
+
+    def write_proof(id: str, proof: str, fault: str | None) -> None:
+        if fault:
+            write(id, "unverified", NO_PROOF, fault)
+        else:
+            write(id, "met", proof)
 
     for id, ruling in rulings.items():
         if id not in asked and id in checks and ruling.holds == "no" and checks[id].status == "met":
@@ -158,7 +167,7 @@ def _weigh(
     for id in asked:
         found = rulings.get(id)
         if found is None:
-            write(id, "unverified", "the checker's model gave no verdict")
+            write(id, "unverified", "the model did not check it")
             faults.append(f"{id} had no verdict.")
         elif found.holds != "yes":
             write(id, "unmet" if found.holds == "no" else "unverified", found.reason)
@@ -166,14 +175,14 @@ def _weigh(
             write(id, "unverified", refuted)
         elif id in constraints:
             quote, fault = judge.first_proof(found.quotes, constraints[id])
-            write(id, "unverified" if fault else "met", fault or f'the site shows "{clip(quote, 200)}"')
+            write_proof(id, f'the site shows "{clip(quote, 200)}"', fault)
             faults += [f"{id}: {fault}."] if fault else []
         elif id == ITEM:
             write(id, *_item_verdict(found, situation, checks | verdicts))
         else:
             proven = [c for c in constraints.values() if (checks | verdicts)[c.id].status == "met"]
             fault = judge.fault_in_request(found.quotes, proven)
-            write(id, "unverified" if fault else "met", fault or found.reason)
+            write_proof(id, found.reason, fault)
             is_alone = all(each.status == "met" for other, each in verdicts.items() if other != id)
             faults += [f"{id}: {fault}."] if fault and is_alone else []
     return verdicts, faults
@@ -188,5 +197,5 @@ def _item_verdict(
     is_one_item = intent.goal == "act" and not intent.items
     for constraint in (each for each in hard if is_one_item or each.id.startswith(REFERENCE)):
         if (check := checks[constraint.id]).status != "met":
-            return "unverified", f"{constraint.describe()} is not confirmed ({check.seen or 'no page shows it'})"
+            return "unverified", f"I could not confirm that {claim(constraint)} ({check.seen or NO_PROOF})"
     return "met", ruling.reason

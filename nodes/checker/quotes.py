@@ -240,7 +240,7 @@ def _refused_write(steps: list[Step]) -> str | None:
     if last and not any(_reached_site(s) and (s.writes or s.stored) for s in steps[last.number :]):
         statuses = [each.status for each in last.writes]
         if all(status and status >= 400 for status in statuses):
-            return f"the site answered step {last.number} with {statuses[-1]}"
+            return f"the site answered step {last.number} with error {statuses[-1]}"
     return None
 
 

@@ -2,6 +2,7 @@
 
 from asusual.core.constraints import Constraint
 from asusual.core.execution import Check, Situation
+from asusual.core.phrasing import claim
 from asusual.core.ranges import numbers
 from asusual.core.task import ITEM, PREFIX, QUANTITY, SUBJECT, implied_constraints
 from asusual.core.text import mentions
@@ -128,7 +129,7 @@ class _Review:
             [self.page.title, self.page.heading, *(step.title for step in self.situation.trail.steps[-2:])]
         )
         if container and not mentions(shown, container):
-            return doubted(f'the page was not seen to be that of "{container}"')
+            return doubted(f'the page does not say that it belongs to "{container}"')
         if self.hand and (self.intent.goal != "list" or self.intent.question):
             return check_subject(earlier, self.hand, self.situation)
         if self.intent.goal == "list":
@@ -167,7 +168,7 @@ class _Review:
         missed = sorted((c for c in needed if checks[c.id].status != "met"), key=lambda c: checks[c.id].status)
         if missed:
             check = checks[missed[0].id]
-            item.status, item.seen = check.status, f"I could not confirm {missed[0].describe()}"
+            item.status, item.seen = check.status, f"I could not confirm that {claim(missed[0])}"
             item.seen += f" ({check.seen})" if check.seen else ""
         elif intent.condition or intent.items:
             item.status, item.seen = "unverified", f"only a model can confirm {intent.condition or 'which item it is'}"

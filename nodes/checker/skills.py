@@ -2,6 +2,7 @@
 
 from asusual.core.execution import Check, Situation, Step
 from asusual.core.fingerprint import fingerprint
+from asusual.core.phrasing import action_phrase
 from asusual.core.skills import SkillCall, SkillStep
 from asusual.core.task import ITEM, PREFIX, REQUEST, SKILL, SUBJECT
 from asusual.core.templates import fits_address
@@ -61,11 +62,11 @@ def _check_steps(call: SkillCall, situation: Situation) -> Check:
     check = Check(constraint_id=SKILL, url=situation.page.url)
     for number, (wanted, step) in enumerate(zip(written, taken, strict=False), 1):
         if fault := _fault_in_action(wanted, step) or _fault_in_outcome(wanted, step, situation):
-            seen = f'Step {number} of "{call.describe()}" does not fit ({wanted.describe()}): {fault}.'
+            seen = f'Step {number} of your skill "{call.describe()}" no longer works ({wanted.describe()}): {fault}.'
             return check.model_copy(update={"status": "unmet", "seen": seen})
     if len(taken) != len(written):
         return check.model_copy(update={"seen": f"{len(taken)} of its {len(written)} steps were taken"})
-    return check.model_copy(update={"status": "met", "seen": "each step had the outcome on record"})
+    return check.model_copy(update={"status": "met", "seen": "each step went as it did before"})
 
 
 def _fault_in_action(wanted: SkillStep, step: Step) -> str | None:
@@ -80,12 +81,8 @@ def _fault_in_action(wanted: SkillStep, step: Step) -> str | None:
         is_same &= not stems(name) or _holds(f"{name} | {heading or ''}", wanted.name)
     where = f"{name} | {action.row} | {action.target and action.target.group}"
     if not is_same or not all(mentions(where, phrase) for phrase in wanted.words):
-        return f"{action.describe()} was done instead"
-    return (
-        "it was taken on another page than the one on record"
-        if wanted.is_pinned and step.lasting_before != wanted.page
-        else None
-    )
+        return f"I {action_phrase(action, past=True)} instead"
+    return "it was on a different page than before" if wanted.is_pinned and step.lasting_before != wanted.page else None
 
 
 def _fault_in_outcome(wanted: SkillStep, step: Step, situation: Situation) -> str | None:
@@ -100,7 +97,7 @@ def _fault_in_outcome(wanted: SkillStep, step: Step, situation: Situation) -> st
         return f"the site went to {step.url}"
     was_so = wanted.kind in ("check", "uncheck") and step.before == step.after
     if then.is_saved and not was_so and not _was_saved(step, then.message):
-        return "the site refused it" if was_refused(step) else "the site was not seen to save it"
+        return "the site refused it" if was_refused(step) else "the site gave no sign of saving it"
     if then.message and not any(_holds(line, then.message) for line in _messages(step, situation)):
         return f'the site did not say "{then.message}"'
     return None

@@ -21,7 +21,7 @@ def check_list_subject(intent: Intent, page: Page) -> Finding:
     fitting = sum(_is_it(item, intent, left) for item in items)
     if items and fitting >= (1 if intent.named else LEAST_SHARE * len(items)):
         return proved(f'{fitting} of {len(items)} results are "{intent.subject}"')
-    return doubted(f'{fitting} of {len(items)} results were seen to be "{intent.subject}"')
+    return doubted(f'{fitting} of {len(items)} results clearly are "{intent.subject}"')
 
 
 def check_item_subject(intent: Intent, item: Item, found_on: Page | None) -> Finding:
@@ -31,7 +31,7 @@ def check_item_subject(intent: Intent, item: Item, found_on: Page | None) -> Fin
         left = _spelled_by_site(intent.subject, found_on)[1]
     if _is_it(item, intent, left):
         return proved(f'the item is "{item.title}"')
-    return doubted(f'"{item.title}" was not seen to be "{intent.subject}"')
+    return doubted(f'"{item.title}" is not clearly "{intent.subject}"')
 
 
 def is_echo(text: str, page: Page) -> bool:

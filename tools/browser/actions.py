@@ -44,7 +44,7 @@ class Actions:
 
     async def do(self, action: Action) -> None:
         if action.kind == "tool":
-            raise Refusal("not_allowed", "a host's tool is not the browser's to run")
+            raise Refusal("not_allowed", "a tool cannot be run in the browser")
         await getattr(self, f"_{action.kind}")(await self.lists.bring_back(action))
 
     async def _look(self) -> Page:

@@ -52,7 +52,7 @@ def find_chromium(settings: Settings) -> Path:
         if _runs(path):
             return path
     raise BrowserError(
-        f"Chromium was not found. Install it with `{install_command()}`, or set ASUSUAL_CHROMIUM to its path."
+        f'Chromium was not found. Install it with "{install_command()}", or set ASUSUAL_CHROMIUM to its path.'
     )
 
 

@@ -49,7 +49,9 @@ class Hands:
             revealed: Json = await self.ask(place, "stateOf")
             if revealed["shown"]:
                 return revealed
-        raise Refusal("covered", f'the control is in a closed menu, behind "{button["name"]}": click that first')
+        raise Refusal(
+            "covered", f'the control is in a closed menu, behind "{button["name"]}", which has to be opened first'
+        )
 
     async def hover(self, place: Place) -> Json:
         for attempt in range(AIMS):

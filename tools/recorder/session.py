@@ -73,7 +73,7 @@ class Recorder:
                     await self._client.send_raw("Target.setAutoAttach", _ATTACH)
                     await self._first_tab.wait()
             except (OSError, RuntimeError):
-                raise BrowserError("The browser started but did not answer. `asusual doctor` checks it.") from None
+                raise BrowserError("The browser started but did not answer. To check it, run: asusual doctor") from None
             if self._profile and (cookies := await asyncio.to_thread(kept_cookies, self._profile)):
                 with suppress(CdpError):
                     await set_cookies(Wire(self._client, self._settings.page_timeout), cookies, {})

@@ -128,7 +128,7 @@ class Filler:
     def _constraint(self, slot: Slot, chosen: list[Candidate], among: list[Candidate]) -> Constraint:
         first, support = chosen[0], list(dict.fromkeys(each for candidate in chosen for each in candidate.support))
         bought, related = support[0] in self.products, self._counted_among(slot, first)
-        counted = f"{len(support)} of your {len(related)} {'orders of this kind' if bought else 'related events'}"
+        counted = f"{len(support)} of your {len(related)} {'orders of this kind' if bought else 'related choices'}"
         return Constraint(
             kind="filter" if slot.sort == "party" or first.op in ("lte", "gte", "between") else kind_for(slot),
             key=first.key or slot.name,

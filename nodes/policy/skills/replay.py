@@ -20,7 +20,8 @@ def replay_skill(call: SkillCall, situation: Situation) -> Decision:
     """`step_failed` says which step no longer fits, and `step_done` that all were taken."""
     check = next((each for each in situation.trail.checks if each.constraint_id == SKILL), None)
     if call.broke or (check and check.status == "unmet"):
-        return Decision(kind="step_failed", reason=call.broke or (check.seen if check else ""))
+        reason = call.broke or (check.seen if check else "")
+        return Decision(kind="step_failed", reason=reason, cause="skill_outdated")
     steps, taken = call.steps, situation.trail.steps[call.after_step :]
     done = [each for each in taken if each.action.replays is not None and each.verdict.outcome != "blocked"]
     if len(done) >= len(steps):
@@ -35,8 +36,10 @@ def replay_skill(call: SkillCall, situation: Situation) -> Decision:
             return Decision(
                 kind="act", action=Action(kind="wait", value=_PATIENCE_S, expect=Expectation(kind="nothing"))
             )
-        reason = f'Step {len(done) + 1} of "{call.describe()}" does not fit ({step.describe()}): {misfit}.'
-        return Decision(kind="step_failed", reason=reason)
+        reason = (
+            f'Step {len(done) + 1} of your skill "{call.describe()}" no longer works ({step.describe()}): {misfit}.'
+        )
+        return Decision(kind="step_failed", reason=reason, cause="skill_outdated")
     if action.replays is not None:
         action.replays, action.risk = len(done), step.risk
     return Decision(kind="act", action=action)

@@ -1,0 +1,93 @@
+"""Which next steps to offer for a run that is not done. The page makes each a button, and the terminal a command."""
+
+from typing import Literal, NamedTuple
+
+from asusual.core.failures import MODEL_MAY_HELP, Cause
+from asusual.core.results import RunResult
+from asusual.core.settings import Settings, variable
+from asusual.core.sites import site_of
+
+Remedy = Literal[
+    "look",
+    "resume",
+    "retry",
+    "reword",
+    "name_site",
+    "log_in",
+    "retry_logged_in",
+    "import_history",
+    "connect_model",
+    "check_model",
+    "check_browser",
+    "change_setting",
+    "enable_skill",
+    "show_skill",
+    "edit_profile",
+]
+
+_BY_CAUSE: dict[Cause, tuple[Remedy, ...]] = {
+    "not_understood": ("reword",),
+    "no_site": ("name_site", "import_history"),
+    "not_in_history": ("reword", "import_history"),
+    "skill_off": ("enable_skill", "retry"),
+    "skill_needs_value": ("reword", "show_skill"),
+    "skill_outdated": ("show_skill", "retry"),
+    "needs_model": ("connect_model", "retry"),
+    "model_failed": ("retry", "check_model"),
+    "site_down": ("retry", "name_site"),
+    "site_not_allowed": ("change_setting", "retry", "name_site"),
+    "sign_in": ("log_in", "retry_logged_in"),
+    "bot_wall": ("log_in", "retry_logged_in"),
+    "not_found": ("reword", "name_site"),
+    "ruled_out": ("reword", "edit_profile"),
+    "unconfirmed": ("look", "reword"),
+    "stuck": ("retry", "reword"),
+    "step_limit": ("change_setting", "retry"),
+    "time_limit": ("change_setting", "retry"),
+    "token_limit": ("change_setting", "retry"),
+    "declined": ("reword",),
+    "cancelled": ("retry",),
+    "interrupted": ("retry",),
+    "browser_failed": ("retry", "check_browser"),
+    "other": ("retry", "reword"),
+}
+_NEW_RUNS: tuple[Remedy, ...] = ("retry", "reword", "name_site", "retry_logged_in")
+_LIMITS = {"step_limit": "max_steps", "time_limit": "max_seconds", "token_limit": "max_tokens"}
+
+
+class SettingChange(NamedTuple):
+    label: str
+    variable: str
+    value: str
+
+
+def remedies_for(result: RunResult, settings: Settings) -> list[Remedy]:
+    """The likeliest first. After a change to a site no new run is offered, since it could make the change again."""
+    if result.status == "done" or (result.status == "needs_input" and not result.failure):
+        return []
+    # Runs of earlier releases have no cause.
+    cause = result.failure.cause if result.failure else "other"
+    remedies = list(_BY_CAUSE[cause])
+    if cause in MODEL_MAY_HELP and not settings.model:
+        remedies.append("connect_model")
+    if result.resumable:
+        remedies = ["resume", *(each for each in remedies if each not in _NEW_RUNS)]
+    if result.changes:
+        remedies = ["look", *(each for each in remedies if each not in (*_NEW_RUNS, "look"))]
+    has_page = page_to_look_at(result) is not None
+    return [each for each in remedies if has_page or each not in ("look", "log_in")]
+
+
+def page_to_look_at(result: RunResult) -> str | None:
+    """The address from which a change was made is safer than the one it led to, which may make it again."""
+    urls = [*(change.url for change in reversed(result.changes)), result.final_url or ""]
+    return next((url for url in urls if url.startswith(("http://", "https://"))), None)
+
+
+def setting_to_change(result: RunResult, settings: Settings) -> SettingChange:
+    """For the remedy `change_setting`: twice the limit that was reached, or the allowed sites with one more."""
+    if name := _LIMITS.get(result.failure.cause if result.failure else ""):
+        return SettingChange("Raise the limit", variable(name), f"{2 * getattr(settings, name):.10g}")
+    refused = (step.action.value or "" for step in reversed(result.steps) if step.verdict.cause == "site_not_allowed")
+    sites = [*(settings.allowed_sites or ()), site_of(next(refused, "")) or "SITE"]
+    return SettingChange("Allow the site", variable("allowed_sites"), ",".join(sites))
