@@ -149,7 +149,7 @@ def in_words(result: RunResult) -> str:
         else f"- ✓ {c.describe()}{f' ({c.why})' if c.why else ''}"
         for c in result.constraints
     ]
-    outcome = " ".join(filter(None, [lead, result.reason, result.failure and result.failure.advice]))
+    outcome = " ".join(filter(None, [lead, result.reason, result.failure.advice if result.failure else None]))
     answer = "".join(part.text for part in result.parts) or result.answer
     parts = [outcome, answer, "\n".join(ticks), result.final_url]
     return "\n\n".join(part for part in (*parts, *result.notices) if part)

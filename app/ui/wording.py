@@ -4,7 +4,8 @@ import re
 from datetime import datetime, tzinfo
 
 from asusual.core.events import Event
-from asusual.core.phrasing import capital
+from asusual.core.phrasing import capital as capital
+from asusual.core.phrasing import counted as counted
 
 _WEB_URL = re.compile(r"https?://[^\s/]\S*", re.IGNORECASE)
 _PAST = {

@@ -36,7 +36,7 @@ def test_question_exits_3_and_resume_answers_it(agent, shop):
 def test_site_that_is_down_is_a_failed_run():
     ran = asusual("run", "show me lamps", "--start-url", f"127.0.0.1:{free_port()}")
     assert ran.returncode == 1
-    assert "At environment" in ran.stdout
+    assert "refused the connection" in ran.stdout and "Try again:" in ran.stdout
     assert "Traceback" not in ran.stderr
 
 

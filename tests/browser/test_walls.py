@@ -121,7 +121,7 @@ def test_with_no_window_the_run_says_so_asks_no_model_and_gives_up_in_the_end(de
         with Agent(allowed_sites=["127.0.0.1"], headless=True, **model.settings) as agent:
             result = agent.run("search for mug", start_url=site.url)
             for _ in range(MOST_TRIES):
-                assert "no window" in result.questions[0].text and "asusual login" in result.questions[0].text
+                assert "no window" in result.questions[0].text and result.failure.cause == "bot_wall"
                 result = agent.resume(result.run_id, True)
         assert not [asked for asked in model.asked("policy") if "Access denied" in asked.user]
     assert (result.status, result.stage) == ("failed", "environment") and "bot wall" in result.reason

@@ -103,7 +103,7 @@ async def test_a_refusal_is_not_pressed_and_the_fallback_is_said(refusal):
     with model_server(Colour=refusal) as server, metering() as meter:
         assert await chat_on(server).attempt("Name a colour.", lambda _: "The sea.", Colour) is None
     assert len(server.requests) == 1
-    assert meter.notices == ["The planner fell back to working without its model, because it refused to answer."]
+    assert meter.notices == ["I had to plan the steps without the model, because it refused to answer."]
 
 
 @pytest.mark.parametrize(

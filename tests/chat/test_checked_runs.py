@@ -132,7 +132,7 @@ def test_the_policy_hears_why_its_finish_was_not_accepted_and_mends_it():
 def test_a_models_work_is_not_done_when_the_checkers_model_gives_no_answer():
     with running(pie(), Intent(question="what it costs"), policy=FINISH, checker=Failure(503)) as (result, _, _):
         assert (result.status != "done", result.answer) == (True, None)
-        assert any("checker" in notice for notice in result.notices)
+        assert any("check the result without the model" in notice for notice in result.notices)
 
 
 def test_what_a_question_only_has_to_see_needs_no_action():

@@ -272,7 +272,7 @@ async def test_the_rules_are_heard_only_if_the_model_gives_no_answer(extract, se
     assert "17th" not in server.requests[-1].user
     with metering() as meter:
         assert (await extract(Failure(503))).intent.subject == "by rule"
-    assert "extractor fell back" in meter.notices[0]
+    assert "read your request without the model" in meter.notices[0]
 
 
 async def rerank(scores, reply):

@@ -105,7 +105,7 @@ def test_a_fallback_is_said_in_the_result():
     with model_server(default=Failure(503)) as server, agent_on(server) as agent:
         resolution = agent.resolve("find a hoe under $20 at tools.example")
     assert {each.value for each in resolution.constraints} == {"tools.example", 20}
-    assert any("extractor fell back" in notice for notice in resolution.notices)
+    assert any("read your request without the model" in notice for notice in resolution.notices)
 
 
 def test_a_key_without_a_model_sends_nothing():

@@ -133,7 +133,7 @@ async def test_the_rules_stand_in_for_a_model_that_never_answered_but_do_not_tak
     now = situation(kind="refine")
     with metering() as meter:
         assert (await decide(Failure(500), now))[0] == BY_RULES
-    assert "policy fell back" in meter.notices[0]
+    assert "choose the next step without the model" in meter.notices[0]
     first, _ = await decide(click(1), now)
     assert (await decide(Failure(500), after(now, first)))[0].kind == "step_failed"
 

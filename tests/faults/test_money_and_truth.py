@@ -124,7 +124,7 @@ def test_a_run_cancelled_as_it_orders_leads_with_the_order(scripted, answers):
         released.set()
         approving.join()
     assert len(site.orders) == len(result.changes) == 1 and "Nothing was ordered" not in result.reason
-    assert 'click "Place order" on 127.0.0.1' in result.reason.partition(". ")[0]
+    assert 'I clicked "Place order" on 127.0.0.1' in result.reason.partition(". ")[0]
     assert answers or result.reason.startswith("This may have gone through")
 
 
@@ -149,7 +149,7 @@ def test_a_refusal_lists_what_was_kept_and_says_that_nothing_was_ordered(scripte
         waiting = scripted.run("click Add to cart; click Place order", start_url=f"{site.url}/item")
         assert [each.risk for each in waiting.changes] == ["keep"]
         result = scripted.resume(waiting.run_id, False)
-    assert result.reason.startswith('This was done: click "Add to cart" (Tea towel)')
+    assert result.reason.startswith('This went through: I clicked "Add to cart" (Tea towel)')
     assert result.reason.endswith("Nothing was ordered.") and site.orders == []
 
 
