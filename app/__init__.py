@@ -43,6 +43,7 @@ if TYPE_CHECKING:
         Trail,
         Verdict,
     )
+    from asusual.core.failures import Failure
     from asusual.core.feedback import Feedback
     from asusual.core.habits import Habit, ProfileEntry, Via
     from asusual.core.history import (
@@ -107,6 +108,7 @@ __all__ = [
     "Expectation",
     "Exported",
     "Extractor",
+    "Failure",
     "Feedback",
     "Findings",
     "Finished",

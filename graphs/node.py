@@ -17,7 +17,6 @@ from structlog.contextvars import bound_contextvars
 from asusual.core.errors import BrowserError
 from asusual.core.logs import get_logger
 from asusual.core.meter import metering
-from asusual.core.phrasing import counted
 from asusual.core.results import Progress
 from asusual.core.run import Run
 from asusual.graphs.identity import check_owner
@@ -47,16 +46,16 @@ class Context:
         """Ends the run if so."""
         most = self.runtime.settings.max_tokens
         if self.run.meter.tokens >= most:
-            self.run.give_up("termination", f"I stopped at the budget of {most:,} tokens for one run.", "token_limit")
+            self.run.give_up(
+                "termination", f"I used up the token budget for one run, which is {most:,}.", "token_limit"
+            )
         return self.run.has_ended
 
     def is_out_of_steps(self) -> bool:
         """Ends the run if so."""
         most = self.runtime.settings.max_steps
         if len(self.run.trail.steps) >= most:
-            self.run.give_up(
-                "termination", f"I stopped at the budget of {counted(most, 'step')} for one run.", "step_limit"
-            )
+            self.run.give_up("termination", f"I used up the step budget for one run, which is {most:,}.", "step_limit")
         return self.run.has_ended
 
 
@@ -135,7 +134,7 @@ async def _within_budget(context: Context, name: str, node: Node) -> str | None:
     except BaseException as error:
         await browsers.close(run.run_id)
         if isinstance(error, TimeoutError) and budget.expired():
-            reason = f"I stopped at the time budget of {settings.max_seconds:g} seconds for one run."
+            reason = f"I used up the time budget for one run, which is {settings.max_seconds:g} seconds."
             run.give_up("termination", reason, "time_limit")
         # A browser that never started is the caller's to mend; one that is lost on the way is a result.
         elif isinstance(error, BrowserError) and run.books.url:

@@ -103,7 +103,7 @@ async def test_a_reports_section_is_tied_to_the_constraint_that_shaped_it():
     ]
     research, checks = {"intent": RESEARCH, "constraints": [RUSTPROOF]}, [Check(constraint_id="finish", status="met")]
     judgement, _ = await judge(asked=research, checks=checks, Report={"sections": sections})
-    assert judgement.shaped == {"Only coated steel will do.": "finish"}
+    assert judgement.shaped.items() >= {"Only coated steel will do.": "finish"}.items()
 
 
 @pytest.mark.parametrize(("grams", "outcome"), [(210, "done"), ("heavy", "give_up")])

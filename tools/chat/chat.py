@@ -124,6 +124,6 @@ class Chat:
                 if strict and said.ending == "whole" and said.text.strip():
                     wire.needs_schema_in_words = True
         log.info("unusable reply", role=self.role, fault=fault)
-        raise NoAnswer(
-            "its reply was cut off" if said.ending == "cut_off" else "its reply was not in the form asked for"
-        )
+        unusable = NoAnswer(f"its reply was {'cut off' if said.ending == 'cut_off' else 'not in the form asked for'}")
+        unusable.add_note(fault)
+        raise unusable
