@@ -173,6 +173,7 @@ _HOMES = (
     ".core.errors",
     ".core.things",
     ".core.events",
+    ".core.failures",
     ".core.feedback",
     ".core.habits",
     ".core.skills",
