@@ -4,7 +4,7 @@ from asusual.core.constraints import Question
 from asusual.core.execution import Verdict
 from asusual.core.phrasing import action_phrase
 from asusual.graphs import approvals, pipeline
-from asusual.graphs.browsing import current_page, put_away
+from asusual.graphs.browsing import current_page, delete_approval_screenshot, put_away, save_approval_screenshot
 from asusual.graphs.interrupts import wait_for_reply
 from asusual.graphs.node import Context
 
@@ -17,6 +17,7 @@ async def guard(context: Context) -> str | None:
     if pending.verdict or await pipeline.clear(context):
         return None
     run.questions = [approvals.question_for(run, pending, await current_page(context))]
+    await save_approval_screenshot(context, pending.action)
     await approvals.note_bill(context, pending)
     await put_away(context)
     return "approve"
@@ -24,7 +25,9 @@ async def guard(context: Context) -> str | None:
 
 async def approve(context: Context) -> None:
     run, pending = context.run, pipeline.pending_of(context.run)
-    if (await wait_for_reply(context)).approve:
+    reply = await wait_for_reply(context)
+    await delete_approval_screenshot(context)
+    if reply.approve:
         approvals.grant(run, pending)
     else:
         run.give_up("action", f"You said no, so I did not {action_phrase(pending.action)}.", "declined")

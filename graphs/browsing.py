@@ -1,6 +1,7 @@
 """A run's browser: opening it, putting it away for a pause, and picking up where it was."""
 
 import asyncio
+from contextlib import suppress
 from itertools import takewhile
 
 from asusual.core.browser_files import DOWNLOAD_SOURCES
@@ -10,6 +11,7 @@ from asusual.core.locating import find_again
 from asusual.core.page import Action, Page
 from asusual.core.sites import site_of
 from asusual.graphs.node import Context
+from asusual.memory.approval_screenshots import ApprovalScreenshots
 from asusual.memory.runlog import RunLog
 from asusual.tools.browser.registry import Live
 from asusual.tools.browser.session import BrowserOptions
@@ -74,6 +76,25 @@ async def save_cookies(context: Context) -> None:
     if live and live.browser.alive:
         cookies = await live.browser.storage_state()
         await asyncio.to_thread(RunLog(context.store).keep_browser, context.run.run_id, cookies)
+
+
+async def save_approval_screenshot(context: Context, action: Action) -> None:
+    """Keeps the page on which an action waits. With secrets there is none, since an image cannot be masked."""
+    live, run_id = context.runtime.browsers.get(context.run.run_id), context.run.run_id
+    if live is None or action.kind == "tool" or context.options.secrets:
+        return
+    with suppress(BrowserError):  # the question can be answered without it
+        screenshot = await live.browser.screenshot_of(action.element)
+
+        def save() -> None:
+            with RunLog(context.store).guarded(run_id):
+                ApprovalScreenshots(context.store.records).save(run_id, screenshot)
+
+        await asyncio.to_thread(save)
+
+
+async def delete_approval_screenshot(context: Context) -> None:
+    await asyncio.to_thread(ApprovalScreenshots(context.store.records).delete, context.run.run_id)
 
 
 async def put_away(context: Context) -> None:

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from asusual.core.errors import InputError
 from asusual.core.habits import Habit
 from asusual.core.history import ForgetPreview, Forgotten
 from asusual.memory import traces
+from asusual.memory.approval_screenshots import ApprovalScreenshots, is_approval_screenshot
 from asusual.memory.change_log import PROFILE_CHANGE, ChangeLog
 from asusual.memory.disk import storage_error
 from asusual.memory.edits import EDIT, HIDDEN, Edits
@@ -115,6 +117,7 @@ class Forgetting:
                 self._delete_events(list(doomed), sites)
                 CodeLabels(self._ledger).forget(sites, lambda it: bool(selection.matching) and selection.named_in(it))
                 self._set_aside.drop(doomed)
+                ApprovalScreenshots(self._ledger.records).clear()
                 if exclude:
                     ExcludedSites(self._ledger).add(selection, searches)
                 self._ledger.set_meta(epoch=secrets.token_hex(8), unshredded="yes")
@@ -238,7 +241,7 @@ class Forgetting:
         records = self._ledger.records
         runs: defaultdict[str, list[Record]] = defaultdict(list)
         for kind in set(records.kinds()) - _NOT_OF_RUNS:
-            for record in records.list(kind):
+            for record in filterfalse(is_approval_screenshot, records.list(kind)):
                 runs[record.id.partition(":")[0]].append(record)
         doomed_runs = {}
         for run, its in runs.items():

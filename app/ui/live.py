@@ -11,7 +11,7 @@ from asusual.core.errors import AsusualError, InputError
 from asusual.core.logs import get_logger
 from asusual.core.results import Planned, Progress, Reply, Resolved, RunResult, Stepped
 
-# Screenshots are never written to disk. This many runs' worth is some tens of megabytes.
+# The screenshots of steps are never written to disk. This many runs' worth is some tens of megabytes.
 RUNS_WITH_PICTURES = 20
 
 log = get_logger(__name__)

@@ -1,6 +1,7 @@
 """Asking for a run, watching it, replying to it, and judging it."""
 
 import asyncio
+from base64 import b64decode
 from contextlib import suppress
 from typing import Annotated
 
@@ -10,10 +11,12 @@ from pydantic import BaseModel
 
 from asusual.core.errors import InputError
 from asusual.core.feedback import MEANINGS, Rating
+from asusual.core.screenshot import Screenshot
+from asusual.memory.approval_screenshots import ApprovalScreenshots
 from asusual.skill_wording import skills_in
 from asusual.ui import remedy_routes
 from asusual.ui.answer import lines_of
-from asusual.ui.desk import AtDesk, Done
+from asusual.ui.desk import AtDesk, AtDesks, Desks, Done
 from asusual.ui.replies import Form, pause_id, read_reply
 
 RUNS_AT_HOME, HABITS_AT_HOME, RUNS_A_PAGE = 5, 4, 30
@@ -52,7 +55,7 @@ def past_runs(desk: AtDesk, limit: Annotated[int, Query(ge=1, le=100_000)] = RUN
 
 
 @router.get("/view/runs/{run_id}")
-def one_run(desk: AtDesk, run_id: str, step: int | None = None) -> HTMLResponse:
+def one_run(desk: AtDesk, desks: AtDesks, run_id: str, step: int | None = None) -> HTMLResponse:
     run, earlier = desk.runs.get(run_id), None
     if run.result.thread_id:
         with suppress(InputError):  # a thread that a host app named, or a run that has been forgotten
@@ -66,6 +69,7 @@ def one_run(desk: AtDesk, run_id: str, step: int | None = None) -> HTMLResponse:
         shown=step if step in run.pictures else max(run.pictures, default=None),
         lines=lines_of(run.result),
         pause=pause_id(run.result),
+        approval_screenshot=_approval_screenshot(desks, desk.user, run_id) if run.result.questions else None,
         feedback=given,
         skills=[] if run.working else skills_in(run.result, desk.memory.skills()),
         meanings=MEANINGS,
@@ -77,6 +81,19 @@ def one_run(desk: AtDesk, run_id: str, step: int | None = None) -> HTMLResponse:
 def picture(desk: AtDesk, run_id: str, step: int) -> Response:
     jpeg = desk.runs.get(run_id).pictures.get(step)
     return Response(jpeg, media_type="image/jpeg") if jpeg else Response(status_code=404)
+
+
+@router.get("/pictures/{run_id}")
+def approval_picture(desk: AtDesk, desks: AtDesks, run_id: str, pause: str) -> Response:
+    """`pause` keeps a stale tab from showing a later approval's page under an earlier question."""
+    screenshot = _approval_screenshot(desks, desk.user, run_id)
+    if screenshot is None or pause != pause_id(desk.runs.get(run_id).result):
+        return Response(status_code=404)
+    return Response(b64decode(screenshot.jpeg), media_type="image/jpeg")
+
+
+def _approval_screenshot(desks: Desks, user: str, run_id: str) -> Screenshot | None:
+    return ApprovalScreenshots(desks.runtime.stores.user(user).records).get(run_id)
 
 
 @router.post("/do/runs")

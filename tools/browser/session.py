@@ -10,6 +10,7 @@ from urllib.request import getproxies_environment
 from asusual.core.errors import BrowserError
 from asusual.core.logs import get_logger
 from asusual.core.page import Action, Effect, Line, Page
+from asusual.core.screenshot import Screenshot
 from asusual.core.settings import Settings
 from asusual.core.sites import site_of
 from asusual.tools.browser import popups
@@ -21,6 +22,7 @@ from asusual.tools.browser.gate import Gate
 from asusual.tools.browser.observer import Observer
 from asusual.tools.browser.options import BrowserOptions, Proxy, read_proxy
 from asusual.tools.browser.pdf import add_download, downloaded_pdf
+from asusual.tools.browser.pointing import bring_into_view
 from asusual.tools.browser.profile import keep_cookies, kept_cookies
 from asusual.tools.browser.prompts import Prompts
 from asusual.tools.browser.refusal import Refusal
@@ -151,6 +153,14 @@ class BrowserSession:
         """What is on screen, as a JPEG in base64."""
         async with self._in_charge():
             return await self._screenshot()
+
+    async def screenshot_of(self, element: int | None) -> Screenshot:
+        """The screen with this control of the last observed page scrolled into view."""
+        async with self._in_charge():
+            control = await bring_into_view(self._tabs, self._observer, element)
+            size = await self._tabs.evaluate(await self._tabs.main_frame(), "`${innerWidth} ${innerHeight}`")
+            width, height = map(float, size["value"].split())
+            return Screenshot(jpeg=await self._screenshot(), width=width, height=height, control=control)
 
     async def close(self) -> None:
         self._traffic.close()
