@@ -3,7 +3,6 @@
 import io
 from base64 import b64decode
 
-import pytest
 from PIL import Image
 
 from asusual import Agent, Plan, Question, Resolution
@@ -81,7 +80,8 @@ async def test_refused_plan_keeps_every_edit_and_is_mended_with_the_keyboard_alo
 
     await keyboard.use("Evidence")
     await keyboard.use("The plan")
-    await person.work("click", paused.plan.steps[0].value.removeprefix("http://").strip("/"))
+    await keyboard.use("1 ")
+    await keyboard.tab_to("The page after step 1")
     await person.check_accessibility()
     for section, words in (("Runs", "Newest first"), ("Ask", "Latest runs")):
         await keyboard.use(section)
@@ -151,13 +151,8 @@ class Asking:
         return Plan(obstacle="Nothing to do.")
 
 
-@pytest.fixture
-def asking():
-    return Asking()
-
-
-async def test_questions_are_answered_with_the_keyboard_and_a_run_is_cancelled(asking, serve_page, person):
-    keyboard = person.keyboard
+async def test_questions_are_answered_with_the_keyboard_and_a_run_is_cancelled(serve_page, person):
+    asking, keyboard = Asking(), person.keyboard
     with Agent(extractor=asking, planner=asking) as agent:
         await person.go(serve_page(agent))
         await person.until("What shall I do")
