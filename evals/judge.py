@@ -22,10 +22,10 @@ class Judge:
     async def mark(self, task: Task, trace: Trace) -> None:
         """Adds its opinion to the trace. It is not shown the task's checks, their result or the app's state."""
         found = trace.result or trace.resolution
-        prompt = _prompt(task.request, _reference(task), found.constraints if found else [], trace.result)
+        constraints = found.constraints if found else []
+        prompt = _prompt(task.request, _reference(task), constraints, trace.result, trace.last_page)
         try:
-            last_page = trace.last_page and f"The page on which it ended:\n{trace.last_page}"
-            trace.opinion, trace.unjudged = await self._chat.ask(SYSTEM, joined(prompt, last_page), Opinion), None
+            trace.opinion, trace.unjudged = await self._chat.ask(SYSTEM, prompt, Opinion), None
         except NoAnswer as error:
             trace.unjudged = str(error)
 
@@ -50,13 +50,18 @@ def _step_line(step: Step) -> str:
     return f"{line}; then shown: {clip(' | '.join(step.appeared), 200)}" if step.appeared else line
 
 
-def _prompt(request: str, reference: str | None, found: Sequence[Constraint], run: RunResult | None) -> str:
+def _prompt(
+    request: str, reference: str | None, found: Sequence[Constraint], run: RunResult | None, last_page: str = ""
+) -> str:
+    """Our checker's findings stand in only where the last page was not kept, so that the judge forms its own view."""
+    seen = [clip(each.seen, 200) for each in run.checks if each.seen] if run and not last_page else []
     return joined(
         f"Request: {clip(request, 2000)}",
         reference and f"Reference: {clip(reference, 2000)}",
         section("Worked out", (clip(each.describe(), 200) for each in found)) or "It worked out nothing.",
         section("Actions", map(_step_line, run.steps if run else [])) or "It took no actions.",
-        run and section("Seen on the pages", (clip(each.seen, 200) for each in run.checks if each.seen)),
+        section("Seen on the pages", seen),
         run and section("It asked", (clip(each.text, 300) for each in run.questions)),
         run and run.answer and f"Its answer: {clip(run.answer, 2000)}",
+        last_page and f"The page on which it ended:\n{last_page}",
     )

@@ -52,6 +52,8 @@ def _sample(results: Results, limit: int | None) -> list[Trial]:
             f"{results.folder} has no run with checks of its own to compare the judge with. "
             "Run a suite such as sites, without --resolve-only."
         )
+    # A run that did nothing is easy to judge, and would flatter the figure.
+    runs.sort(key=lambda trial: not (trial.trace.result and trial.trace.result.steps))
     done, undone = ([trial for trial in runs if Facts(trial).is_done == is_done] for is_done in (True, False))
     return _shuffled([trial for trial in chain.from_iterable(zip_longest(done, undone)) if trial][:limit], salt="ask")
 

@@ -49,7 +49,7 @@ def _page(results: Results, summary: Summary, trials: Sequence[Scored]) -> str:
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
-    templates.filters |= {"decoded": unquote_plus, "label": label_of}
+    templates.filters |= {"decoded": unquote_plus, "label": label_of, "item": dict.get}
     shown = _STEPS_SHOWN.get(results.heading.reach, 0)
     return templates.get_template("report.html").render(
         heading=results.heading,

@@ -24,7 +24,7 @@ _NOT_COUNTS = ("extractor", "retriever.mrr")
 _AGREEMENT = "judge.agreement"
 CRASHES_SHOWN = 5
 _DEVELOPED: dict[DevelopedOn | None, str] = {
-    "yes": "Developed on: asusual was changed with these tasks' failures in view, so expect less on new ones.",
+    "yes": "Developed on: asusual was changed with this suite's failures in view, so expect less on new tasks.",
     "partly": "Partly developed on.",
     "no": "Not developed on.",
 }

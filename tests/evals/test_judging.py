@@ -43,7 +43,9 @@ def test_judge_gets_failures_and_successes_and_never_the_state(folder):
             "undone": (0.5, 2),
         }
         assert not any(word in asked.user for asked in server.requests for word in ("sku-hidden", "task-"))
-        assert summary.success == 0.75 and "Agreement with the apps" in (folder / "report.html").read_text()
+        page = (folder / "report.html").read_text()
+        assert summary.success == 0.75 and "Agreement with the apps" in page
+        assert re.search(r"<th>pweb.use</th>\s*<td[^>]*>\s*<b>0.75", page)
 
         assert judge_runs(folder, **server.settings).state_agreement.score == 0.875
         assert len(server.requests) == 8
