@@ -19,17 +19,19 @@ CONDITIONS = {
     "no-loop-detector": "no loop is ever noticed",
     "faults": "the first action after the site opens is swallowed",
     "top-k": "Persona2Web's retriever",
-    "adaptive-agent": "AdaptArena's retriever and extractor",
+    "adaptive-agent": "AdaptArena's retrieval over screenshots, which a plain extractor is shown",
+    "reconstructed-profile": "one profile that a model writes from all the trails, and a plain extractor",
     "pacmem": "PACMem's memories, and a plain extractor",
+    "plain-extractor": "the baselines' extractor in place of ours",
     "awm": "Agent Workflow Memory's workflows in place of skills",
     "reasoningbank": "ReasoningBank's lessons in place of skills",
     "browser-use": "browser-use's own Agent as the executor",
 }
 NEED_GOLD = {"whole-profile", "oracle"}
+PLAIN_EXTRACTOR = {"adaptive-agent", "reconstructed-profile", "pacmem", "plain-extractor"}
 # The roles whose models each of these cannot do without.
 NEED_MODEL = {
-    "adaptive-agent": ("extractor",),
-    "pacmem": ("extractor",),
+    **dict.fromkeys(PLAIN_EXTRACTOR, ("extractor",)),
     "awm": ("extractor", "policy"),
     "reasoningbank": ("extractor", "policy"),
     "browser-use": ("policy",),

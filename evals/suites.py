@@ -107,7 +107,8 @@ def _own_histories(settings: Settings) -> Callable[[Task], HistoryFile]:
         with _memory_of(user, settings) as store:
             if store is None:
                 return HistoryFile("", b"")
-            return HistoryFile("export.jsonl", "\n".join(store.exported()).encode())
+            lines = store.exported(screenshots=settings.keep_screenshots)
+            return HistoryFile("export.jsonl", "\n".join(lines).encode())
 
     return lambda task: history(task.history, task.site, task.user)
 

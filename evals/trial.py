@@ -94,6 +94,8 @@ class Trace(BaseModel):
     crashed_in: str | None = None
     """The role that raised the error, if one did."""
     skipped: str | None = None
+    notices: list[str] = Field(default_factory=list)
+    """Those of a role that is scored alone. A result or a resolution holds its own."""
     seconds: float = 0.0
     calls: int = 0
     tokens: int = 0

@@ -1,10 +1,21 @@
 """Other people's designs, as roles that can be swapped in. `docs/evals.md` says where each differs from its paper."""
 
+from asusual.evals.baselines.adaptive_agent import TrailPrefixes
 from asusual.evals.baselines.awm import AWM
 from asusual.evals.baselines.browsing import BrowserUseAgent
 from asusual.evals.baselines.extracting import PlainExtractor
 from asusual.evals.baselines.pacmem import PACMem
 from asusual.evals.baselines.reasoningbank import ReasoningBank
-from asusual.evals.baselines.similar import TopKEvents, TrailPrefixes
+from asusual.evals.baselines.reconstructed_profile import ReconstructedProfile
+from asusual.evals.baselines.similar import TopKEvents
 
-__all__ = ["AWM", "BrowserUseAgent", "PACMem", "PlainExtractor", "ReasoningBank", "TopKEvents", "TrailPrefixes"]
+__all__ = [
+    "AWM",
+    "BrowserUseAgent",
+    "PACMem",
+    "PlainExtractor",
+    "ReasoningBank",
+    "ReconstructedProfile",
+    "TopKEvents",
+    "TrailPrefixes",
+]

@@ -12,7 +12,7 @@ import numpy as np
 from asusual.core.constraints import Evidence, Request
 from asusual.core.errors import SettingsError
 from asusual.core.events import Event
-from asusual.core.habits import SiteNotes
+from asusual.core.habits import Habit, SiteNotes, habit_id
 from asusual.core.history import Episode, EpisodeTrail, History
 from asusual.core.settings import load_settings
 from asusual.core.sites import site_of
@@ -64,15 +64,25 @@ def episode_of(events: Sequence[Event]) -> Episode:
     return Episode(id=first.id, title=title, start=first.time, end=last.time, event_ids=[each.id for each in events])
 
 
-def evidence_of(request: Request, trails: Sequence[Sequence[Event]]) -> Evidence:
-    events = list({event.id: event for trail in trails for event in trail}.values())
+def pattern_of(text: str, site: str | None = None, evidence: Sequence[str] = ()) -> Habit:
+    """A model's description of a preference, in the form in which evidence carries one."""
+    id = habit_id(None, "attribute", text)
+    return Habit(id=id, kind="attribute", key="pattern", value=text, description=text, site=site, evidence=[*evidence])
+
+
+def sites_of(request: Request, events: Sequence[Event]) -> list[SiteNotes]:
+    """The request's own site, and then those of the events, the most frequent first."""
     urls = [request.start_url, *(event.url for event in events)]
     homes = {site_of(url): "{}://{}/".format(*urlsplit(url)) for url in urls if url}
     named = [site_of(request.start_url or ""), *(site for site, _ in Counter(e.site for e in events).most_common())]
-    sites = [SiteNotes(site=s, home_url=homes.get(s, f"https://{s}/")) for s in dict.fromkeys(named) if s]
+    return [SiteNotes(site=s, home_url=homes.get(s, f"https://{s}/")) for s in dict.fromkeys(named) if s]
+
+
+def evidence_of(request: Request, trails: Sequence[Sequence[Event]]) -> Evidence:
+    events = list({event.id: event for trail in trails for event in trail}.values())
     return Evidence(
         episodes=[episode_of(trail) for trail in trails],
         trails=[EpisodeTrail(episode_id=trail[0].id, events=list(trail)) for trail in trails],
         events=events,
-        sites=sites,
+        sites=sites_of(request, events),
     )

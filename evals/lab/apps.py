@@ -4,10 +4,20 @@ import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import Any
 
+from asusual.core.settings import Settings
 from asusual.evals.sites.benchmark_server import BenchmarkServer
 from asusual.evals.sites.server import Site, SiteError
 from asusual.evals.tasks import Task
+
+
+def browser_settings(app: str, port: int, settings: Settings) -> dict[str, Any]:
+    """The browser knows each copy of an app by one name, so histories and traces are alike on every worker."""
+    host = f"{app}.test"
+    rules = f"--host-resolver-rules=MAP {host} 127.0.0.1:{port}, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    flags = [*settings.chromium_args, rules, "--no-proxy-server"]
+    return {"allowed_sites": [host], "chromium_args": flags, "cdp_url": None, "proxy": None}
 
 
 class Apps:

@@ -6,9 +6,11 @@ from typing import Any
 
 from asusual.core.settings import Settings
 from asusual.evals import baselines
+from asusual.evals.baselines.adaptive_agent import Render
 from asusual.evals.baselines.experience import INDUCTION
-from asusual.evals.conditions import WITHOUT_SKILLS, parts_of
+from asusual.evals.conditions import PLAIN_EXTRACTOR, WITHOUT_SKILLS, parts_of
 from asusual.evals.lab import stand_ins
+from asusual.evals.lab.apps import browser_settings
 from asusual.evals.trial import Trial
 from asusual.graphs.roles import Roles
 from asusual.graphs.runtime import Runtime
@@ -35,20 +37,14 @@ def settings_for(trial: Trial, settings: Settings, port: int | None) -> Settings
     changes: dict[str, Any] = {"access": access}
     if parts_of(trial.condition) & WITHOUT_SKILLS:
         changes |= {"use_skills": False, "learn_from_runs": False}
-    # The browser knows each copy of an app by one name, so histories and traces are alike on every worker.
-    host = f"{trial.task.app}.test"
-    if trial.task.app:  # the user's own allowed sites do not name it
-        changes["allowed_sites"] = [host]
-    if port:
-        rules = f"--host-resolver-rules=MAP {host} 127.0.0.1:{port}, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        flags = [*settings.chromium_args, rules, "--no-proxy-server"]
-        changes |= {"chromium_args": flags, "cdp_url": None, "proxy": None}
+    if app := trial.task.app:  # the user's own allowed sites do not name it
+        changes |= browser_settings(app, port, settings) if port else {"allowed_sites": [f"{app}.test"]}
     return settings.model_copy(update=changes)
 
 
-def roles_for(trial: Trial, runtime: Runtime) -> Roles:
+def roles_for(trial: Trial, runtime: Runtime, render: Render | None = None) -> Roles:
     parts, gold = parts_of(trial.condition), given_gold(trial)
-    roles = replace(runtime.roles, **_baselines(parts, runtime))
+    roles = replace(runtime.roles, **_baselines(parts, runtime, render))
     if "extractor" in gold:
         roles = replace(roles, extractor=stand_ins.GoldExtractor(trial.task))
     if gold:
@@ -66,20 +62,23 @@ def roles_for(trial: Trial, runtime: Runtime) -> Roles:
     return replace(roles, policy=stand_ins.Hasty(roles.policy)) if cut_short(trial) else roles
 
 
-def _baselines(parts: set[str], runtime: Runtime) -> dict[str, Any]:
+def _baselines(parts: set[str], runtime: Runtime, render: Render | None) -> dict[str, Any]:
     chosen: dict[str, Any] = {}
     if "top-k" in parts:
         chosen["retriever"] = baselines.TopKEvents(runtime.embedder)
     if "adaptive-agent" in parts:
-        chosen["retriever"] = baselines.TrailPrefixes(runtime.embedder)
+        chosen["retriever"] = baselines.TrailPrefixes(runtime.embedder, runtime.settings.clip, render)
+    if "reconstructed-profile" in parts:
+        chosen["retriever"] = baselines.ReconstructedProfile(runtime.embedder, runtime.models.for_role("extractor"))
     if "pacmem" in parts:
         chosen["retriever"] = baselines.PACMem(runtime.embedder, runtime.models.for_role("extractor"))
     if "awm" in parts:
         chosen["retriever"] = baselines.AWM(runtime.embedder, runtime.models.for_role(INDUCTION, "extractor"))
     if "reasoningbank" in parts:
         chosen["retriever"] = baselines.ReasoningBank(runtime.embedder, runtime.models.for_role(INDUCTION, "extractor"))
-    if parts & {"adaptive-agent", "pacmem"}:
-        chosen["extractor"] = baselines.PlainExtractor(runtime.models.for_role("extractor"))
+    if parts & PLAIN_EXTRACTOR and (chat := runtime.models.for_role("extractor")):
+        chat.vision |= "adaptive-agent" in parts  # to choose this condition is to ask for screenshots to be sent
+        chosen["extractor"] = baselines.PlainExtractor(chat)
     if "browser-use" in parts:
         chosen["executor"] = baselines.BrowserUseAgent(runtime.settings)
     return chosen

@@ -27,6 +27,7 @@ from asusual.evals.lab.apps import Apps
 from asusual.evals.lab.casting import roles_for, settings_for
 from asusual.evals.lab.memories import Memories
 from asusual.evals.lab.peer import run_peer
+from asusual.evals.lab.rendering import Renderer
 from asusual.evals.lab.taps import Swallowing, Tap
 from asusual.evals.sites.benchmark_server import BenchmarkServer
 from asusual.evals.sites.server import missing_runtime
@@ -59,6 +60,7 @@ class Lab:
             self.home.rmdir()
             raise
         self._apps = Apps()
+        self._renderer = Renderer(self._apps, self.runtime.settings)
         self._memories = Memories(self.runtime)
 
     async def run(self, trial: Trial, history: HistoryFile | None) -> Trace:
@@ -85,7 +87,7 @@ class Lab:
         history = None if "no-history" in parts_of(trial.condition) else history
         with _failures_into(trace):
             async with self._memories.lend(history, own=trial.reach == "run") as user:
-                roles = roles_for(trial, self.runtime)
+                roles = roles_for(trial, self.runtime, self._renderer)
                 await self._attempt(trial, user, roles, trace)
                 if trial.repeat:
                     trace.repeated = Trace()
@@ -206,6 +208,7 @@ async def _think(trial: Trial, user: str, runtime: Runtime, trace: Trace) -> Non
 
 def _count(trace: Trace, meter: Meter, seconds: float) -> None:
     trace.seconds = round(seconds, 2)
+    trace.notices = meter.notices
     trace.calls += meter.calls + (trace.result.model_calls if trace.result else 0)
     trace.tokens += meter.tokens + (trace.result.tokens if trace.result else 0)
 

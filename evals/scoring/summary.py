@@ -126,7 +126,7 @@ def summarise(trials: Sequence[Scored], conditions: Sequence[str], ratings: Sequ
         summary.notices.append(f"{count} of {len(trials)} trials were skipped: {cause}.")
     for cause, count in Counter(trial.trace.unjudged for trial in trials if trial.trace.unjudged).items():
         summary.notices.append(f"The judge gave no opinion on {count} of {len(trials)} trials, because {cause}.")
-    said = Counter(n for t in trials if (end := t.trace.result or t.trace.resolution) for n in set(end.notices))
+    said = Counter(n for t in trials for n in set((t.trace.result or t.trace.resolution or t.trace).notices))
     summary.notices += [f"In {count} of {len(trials)} trials: {text}" for text, count in said.most_common(3)]
     summary.state_agreement = _state_agreement(trials)
     if ratings:

@@ -43,8 +43,8 @@ class Chat:
     def shares_model_with(self, other: "Chat | None") -> bool:
         return other is not None and other._endpoint is self._endpoint
 
-    async def ask(self, system: str, user: str, schema: type[Reply], *, image: str | None = None) -> Reply:
-        """Raises `NoAnswer` if the model gives nothing usable. The image is sent only if `vision` is set."""
+    async def ask(self, system: str, user: str, schema: type[Reply], *, image: str | list[str] | None = None) -> Reply:
+        """Raises `NoAnswer` if the model gives nothing usable. Images are sent only if `vision` is set."""
         shape = strict_schema(schema)
 
         def accept(data: dict[str, Any]) -> Reply:
@@ -93,7 +93,8 @@ class Chat:
         validate = await asyncio.to_thread(validator_for, schema)
         return await self._converse(self._prompt(system, user, schema, None), "Output", validate, strict=False)
 
-    def _prompt(self, system: str, user: str, schema: Schema, image: str | None) -> Prompt:
+    def _prompt(self, system: str, user: str, schema: Schema, image: str | list[str] | None) -> Prompt:
+        images = [image] if isinstance(image, str) else image or []
         return Prompt(
             role=self.role,
             model=self._endpoint.name,
@@ -102,7 +103,7 @@ class Chat:
             # Half an emoji, cut off by a page's script, cannot be encoded.
             user=user.encode(errors="replace").decode(),
             reply_schema=schema,
-            image=image if self.vision else None,
+            images=images if self.vision else [],
         )
 
     async def _converse(self, prompt: Prompt, name: str, accept: Callable[[dict[str, Any]], T], *, strict: bool) -> T:

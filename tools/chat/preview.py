@@ -19,13 +19,14 @@ class Prompt(BaseModel):
     system: str
     user: str
     reply_schema: dict[str, Any]
-    image: str | None = None
+    images: list[str] = []
+    """JPEGs in base64."""
 
     def __str__(self) -> str:
         parts = [
             f"=== {self.role}: to {self.model}{f' at {self.address}' if self.address else ''}",
             f"--- system\n{self.system}",
-            f"--- user\n{self.user}{' [and a screenshot]' if self.image else ''}",
+            f"--- user\n{self.user}{' [and a screenshot]' * len(self.images)}",
             f"--- reply schema\n{json.dumps(self.reply_schema)}",
         ]
         return "\n".join(parts)

@@ -73,7 +73,7 @@ class Wire:
     async def send(self, prompt: Prompt, name: str, *, strict: bool, deadline: float) -> Said:
         if refusal := self._retries.standing_refusal(deadline):
             raise self._explained(refusal, prompt)
-        unused: set[Feature] = set() if prompt.image else {"images"}
+        unused: set[Feature] = set() if prompt.images else {"images"}
         if not strict or unbounded(prompt.reply_schema) == prompt.reply_schema:
             unused.add("bounds")
         without = self._without | self._formats_refused.get(name, set()) | unused
@@ -101,7 +101,7 @@ class Wire:
         if strict:
             self._without |= without - unused - set(FORMATS)
             self._formats_refused[name] = without & set(FORMATS)
-        if prompt.image and "images" in without:
+        if prompt.images and "images" in without:
             notice(f"The model {prompt.model} takes no images, so it saw the pages' text only.")
         for option in sorted(without & self._options.keys()):
             if f"model_{option}" in self._settings.model_fields_set:
@@ -179,9 +179,9 @@ def _messages(prompt: Prompt, without: set[Feature], schema_in_words: bool) -> l
     if "system" in without:
         user = f"{system}\n\n{user}"
     asked = HumanMessage(user)
-    if prompt.image and "images" not in without:
-        picture = {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{prompt.image}"}}
-        asked = HumanMessage([{"type": "text", "text": user}, picture])
+    if prompt.images and "images" not in without:
+        pictures = [{"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{it}"}} for it in prompt.images]
+        asked = HumanMessage([{"type": "text", "text": user}, *pictures])
     return [asked] if "system" in without else [SystemMessage(system), asked]
 
 

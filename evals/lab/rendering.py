@@ -1,0 +1,86 @@
+"""Screenshots for the histories of the bundled apps, rendered by Chromium when first needed and then cached."""
+
+import asyncio
+import hashlib
+import os
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from asusual.core.errors import BrowserError, SettingsError
+from asusual.core.events import Event
+from asusual.core.meter import notice
+from asusual.core.page import Action
+from asusual.core.settings import Settings
+from asusual.core.sites import site_of
+from asusual.evals.lab.apps import Apps, browser_settings
+from asusual.evals.sites.server import LAUNCHERS, SiteError, missing_runtime
+from asusual.evals.tasks import address_of
+from asusual.tools.browser.find import find_chromium
+from asusual.tools.browser.session import open_browser
+from asusual.tools.images import small_jpeg
+
+
+class Renderer:
+    """A visit's screenshot is its address, opened in a fresh copy of the app. It lacks what the user had typed."""
+
+    def __init__(self, apps: Apps, settings: Settings) -> None:
+        self._apps, self._settings = apps, settings
+        self._turn = asyncio.Lock()
+
+    async def __call__(self, events: Sequence[Event]) -> dict[str, str]:
+        """By event id. Only visits to a bundled app have one."""
+        screenshots: dict[str, str] = {}
+        for app in await asyncio.to_thread(_versions):
+            urls = {e.id: e.url for e in events if e.action == "visit" and e.url and e.site == site_of(address_of(app))}
+            async with self._turn:
+                jpegs = await asyncio.to_thread(_cached, app, list(urls.values()))
+                if missing := sorted(set(urls.values()) - jpegs.keys()):
+                    jpegs |= await self._render(app, missing)
+            screenshots |= {id: jpegs[url] for id, url in urls.items() if jpegs.get(url)}
+        return screenshots
+
+    async def _render(self, app: str, urls: Sequence[str]) -> dict[str, str]:
+        jpegs = {}
+        try:
+            await asyncio.to_thread(find_chromium, self._settings)
+            if program := await asyncio.to_thread(missing_runtime, app):
+                raise SiteError(f"It needs {program}, which is not installed.")
+            async with self._apps.lend(app) as site:
+                settings = self._settings.model_copy(update=browser_settings(app, site.port, self._settings))
+                async with await open_browser(settings) as browser:
+                    for url in urls:
+                        page = await browser.perform(Action(kind="navigate", value=url))
+                        if not page.is_broken:
+                            jpegs[url] = await asyncio.to_thread(_save, app, url, await browser.screenshot())
+        except (BrowserError, SettingsError, SiteError, OSError) as error:
+            notice(f"Screenshots of the {app} app could not be rendered. {error}")
+        return jpegs
+
+
+@cache
+def _versions() -> dict[str, str]:
+    """Each app with a hash of its launcher, which pins the app's release and holds its data."""
+    launchers = sorted(LAUNCHERS.glob("*.py"))
+    return {path.stem: hashlib.sha256(path.read_bytes()).hexdigest()[:12] for path in launchers}
+
+
+def _path(app: str, url: str) -> Path:
+    folder = user_cache_path("asusual", appauthor=False) / "screenshots" / f"{app}-{_versions()[app]}"
+    return folder / f"{hashlib.sha256(url.encode()).hexdigest()[:32]}.base64"
+
+
+def _cached(app: str, urls: Sequence[str]) -> dict[str, str]:
+    return {url: path.read_text(encoding="ascii") for url in urls if (path := _path(app, url)).is_file()}
+
+
+def _save(app: str, url: str, screenshot: str) -> str:
+    jpeg, path = small_jpeg(screenshot) or "", _path(app, url)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Another eval may be reading the cache, and must never see half a file.
+    draft = path.with_suffix(f".{os.getpid()}")
+    draft.write_text(jpeg, encoding="ascii")
+    draft.replace(path)
+    return jpeg

@@ -1,0 +1,120 @@
+"""CLIP through onnxruntime: texts and images as vectors in one space."""
+
+import base64
+import hashlib
+import json
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from functools import cache
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from asusual.core.errors import ModelError
+from asusual.core.quiet import quiet_import
+from asusual.tools.embedder import Vectors, model_cache
+
+# The layout in which Hugging Face's ONNX exports of CLIP come.
+TEXT_MODEL, IMAGE_MODEL = "onnx/text_model.onnx", "onnx/vision_model.onnx"
+TOKENIZER, PREPROCESSOR = "tokenizer.json", "preprocessor_config.json"
+CONTEXT_TOKENS = 77
+# Several users' screenshots, in about 20 MB.
+CACHED_IMAGES = 10_000
+
+_loading = threading.Lock()
+
+
+def load_clip(source: str) -> "Clip":
+    """`source` names a Hugging Face model or a folder. The first call blocks, and may download it."""
+    with _loading:
+        return _load(source)
+
+
+class Clip:
+    """Every vector has length 1. The methods block."""
+
+    def __init__(self, folder: Path) -> None:
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # its threads spin while they wait, which starves a browser beside them
+        self._text_model, self._image_model = (
+            onnxruntime.InferenceSession(str(folder / name), options, providers=["CPUExecutionProvider"])
+            for name in (TEXT_MODEL, IMAGE_MODEL)
+        )
+        self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+        self._tokenizer.enable_truncation(CONTEXT_TOKENS)
+        config = json.loads((folder / PREPROCESSOR).read_text(encoding="utf-8"))
+        crop = config["crop_size"]
+        self._size = (crop, crop) if isinstance(crop, int) else (crop["width"], crop["height"])
+        self._mean, self._std = np.array(config["image_mean"]), np.array(config["image_std"])
+        self._cache: OrderedDict[bytes, Vectors] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def embed_text(self, text: str) -> Vectors:
+        tokens = self._tokenizer.encode(text.encode(errors="replace").decode())
+        inputs = {"input_ids": tokens.ids, "attention_mask": tokens.attention_mask}
+        return _run(self._text_model, {name: np.array(row, np.int64) for name, row in inputs.items()}, "text_embeds")
+
+    def embed_image(self, image: str) -> Vectors:
+        """`image` is in base64."""
+        key = hashlib.sha256(image.encode()).digest()
+        with self._lock:
+            if key not in self._cache:
+                self._cache[key] = _run(self._image_model, {"pixel_values": self._pixels(image)}, "image_embeds")
+                if len(self._cache) > CACHED_IMAGES:
+                    self._cache.popitem(last=False)
+            return self._cache[key]
+
+    def _pixels(self, image: str) -> Vectors:
+        """CLIP's own preprocessing: the central square, scaled and normalised, with the channels first."""
+        from PIL import Image, ImageOps
+
+        picture = Image.open(BytesIO(base64.b64decode(image))).convert("RGB")
+        scaled = np.asarray(ImageOps.fit(picture, self._size, Image.Resampling.BICUBIC)) / 255
+        pixels: Vectors = ((scaled - self._mean) / self._std).transpose(2, 0, 1).astype(np.float32)
+        return pixels
+
+
+def _run(model: Any, inputs: dict[str, Any], output: str) -> Vectors:
+    """Exports differ in whether they take an attention mask, so a model is given only the inputs that it has."""
+    batch = {each.name: inputs[each.name][np.newaxis] for each in model.get_inputs()}
+    vector: Vectors = model.run([output], batch)[0][0].astype(np.float32)
+    return vector / np.float32(np.linalg.norm(vector) or 1)
+
+
+@cache
+def _load(source: str) -> Clip:
+    files = (TEXT_MODEL, IMAGE_MODEL, TOKENIZER, PREPROCESSOR)
+    try:
+        with quiet_import():
+            folder = Path(source).expanduser()
+            clip = Clip(folder if folder.is_dir() else _download(source, files))
+        _check(clip)
+    # The hub client, the tokenizer and onnxruntime each raise their own kinds.
+    except Exception as error:
+        raise ModelError(
+            f"The CLIP model {source} cannot be loaded ({str(error).strip().rstrip('.')[:200]}). Its first use "
+            f"downloads it: check the connection, or set ASUSUAL_CLIP to a folder that holds {', '.join(files)}."
+        ) from error
+    return clip
+
+
+def _download(name: str, files: Sequence[str]) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    paths = {file: Path(hf_hub_download(name, file, cache_dir=model_cache())) for file in files}
+    return paths[TOKENIZER].parent
+
+
+def _check(clip: Clip) -> None:
+    """Runs both encoders once, so that a model of another kind fails here and not in every request."""
+    from PIL import Image
+
+    Image.new("RGB", (1, 1)).save(blank := BytesIO(), "PNG")
+    if clip.embed_text("a page").shape != clip.embed_image(base64.b64encode(blank.getvalue()).decode()).shape:
+        raise ValueError("its text vectors and image vectors differ in length")
