@@ -1,19 +1,19 @@
 """AdaptArena's AdaptiveAgent: two rounds of retrieval over screenshots, each of which gives a trail's prefix."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-
-import numpy as np
+from collections.abc import Mapping, Sequence
+from typing import Protocol
 
 from asusual.core.constraints import Evidence, Request
 from asusual.core.events import Event
 from asusual.core.history import History
 from asusual.core.meter import notice
 from asusual.core.settings import load_settings
+from asusual.core.sites import site_of
 from asusual.evals.baselines.common import built, embedder_or_default, evidence_of, text_of
 from asusual.memory.screenshots import Screenshots
 from asusual.memory.segments import cut_segments
-from asusual.tools.clip import load_clip
+from asusual.tools.clip import Clip, load_clip
 from asusual.tools.embedder import Embedder, Vectors
 
 ROUNDS = 2
@@ -29,96 +29,89 @@ WITHOUT_SCREENSHOTS = (
 )
 
 Prefix = list[Event]
-Render = Callable[[Sequence[Event]], Awaitable[dict[str, str]]]
+
+
+class ScreenshotSource(Protocol):
+    """Makes screenshots for events that have none stored."""
+
+    def can_render(self, event: Event) -> bool: ...
+
+    async def render(self, events: Sequence[Event]) -> dict[str, str]:
+        """JPEGs in base64, by event id."""
 
 
 class TrailPrefixes:
-    """A retriever. CLIP ranks every screenshot against the request, and the trail up to the best one is taken.
+    """A retriever. CLIP ranks the screenshots against the request, and the trail up to the best one is taken.
 
-    The second round takes another trail, by the request and the first round's screenshot together. Without CLIP or
-    without screenshots, the text of a page stands in for its picture, and a notice says so.
-
-    `clip` is a model's name or folder. `render` gives screenshots, by event id, for events that have none stored.
+    The second round does the same among the other trails. Without CLIP or without screenshots, the text of a page
+    stands in for its picture, and a notice says so. `clip` is a model's name or folder.
     """
 
-    def __init__(self, embedder: Embedder | None = None, clip: str | None = None, render: Render | None = None) -> None:
-        self._embedder, self._render = embedder_or_default(embedder), render
+    def __init__(
+        self, embedder: Embedder | None = None, clip: str | None = None, source: ScreenshotSource | None = None
+    ) -> None:
+        self._embedder, self._source = embedder_or_default(embedder), source
         self._clip = clip or load_settings().clip
 
     async def retrieve(self, request: Request, history: History) -> Evidence:
-        if self._clip:
-            await asyncio.to_thread(load_clip, self._clip)  # one that cannot be loaded fails before any rendering
-            trails = await asyncio.to_thread(built, history, self._embedder, _trails)
-            if screenshots := await self._screenshots([event for trail in trails for event in trail], history):
-                chosen = await asyncio.to_thread(_by_screenshot, request, trails, screenshots, self._clip)
-                return evidence_of(request, [_illustrated(prefix, screenshots) for prefix in chosen])
-        chosen = await asyncio.to_thread(self._by_text, request, history)
-        screenshots = await self._screenshots([event for prefix in chosen for event in prefix], history)
-        notice(WITHOUT_CLIP if screenshots else WITHOUT_SCREENSHOTS)
-        return evidence_of(request, [_illustrated(prefix, screenshots) for prefix in chosen])
+        clip = await asyncio.to_thread(load_clip, self._clip) if self._clip else None
+        store: Screenshots | None = getattr(history, "screenshots", None)
+        prefixes, vectors = await asyncio.to_thread(self._candidates, request, history, store)
+        if clip and (screenshots := await self._screenshots([prefix[-1] for prefix in prefixes], store)):
+            prefixes = [prefix for prefix in prefixes if prefix[-1].id in screenshots]
+            images = [screenshots[prefix[-1].id] for prefix in prefixes]
+            chosen = _in_rounds(prefixes, await asyncio.to_thread(_clip_scores, clip, request.text, images))
+        else:
+            query = (await asyncio.to_thread(self._embedder.embed, [request.text]))[0]
+            chosen = _in_rounds(prefixes, (vectors @ query).tolist())
+            screenshots = await self._screenshots([event for prefix in chosen for event in prefix], store)
+            notice(WITHOUT_CLIP if screenshots else WITHOUT_SCREENSHOTS)
+        return evidence_of(request, [_with_screenshots(prefix, screenshots) for prefix in chosen])
 
-    async def _screenshots(self, events: list[Event], history: History) -> dict[str, str]:
-        found = await asyncio.to_thread(_stored, events, getattr(history, "screenshots", None))
-        return found | (
-            await self._render([event for event in events if event.id not in found]) if self._render else {}
-        )
+    def _candidates(
+        self, request: Request, history: History, store: Screenshots | None
+    ) -> tuple[list[Prefix], Vectors]:
+        """The prefixes that end on a screenshot, on the request's site if it has any, with their texts' vectors."""
+        prefixes, vectors = built(history, self._embedder, _prefixes)
+        stored, source = store.event_ids() if store else set(), self._source
+        ends = {row: prefix[-1] for row, prefix in enumerate(prefixes)}
+        here = {row: end for row, end in ends.items() if end.site == site_of(request.start_url or "")} or ends
+        rows = [row for row, end in here.items() if end.id in stored or (source and source.can_render(end))]
+        rows = rows or list(here)
+        return [prefixes[row] for row in rows], vectors[rows]
 
-    def _by_text(self, request: Request, history: History) -> list[Prefix]:
-        prefixes, vectors = built(history, self._embedder, _text_prefixes)
+    async def _screenshots(self, events: list[Event], store: Screenshots | None) -> dict[str, str]:
+        def stored() -> dict[str, str]:
+            ids = store.event_ids() & {event.id for event in events} if store else ()
+            return {id: jpeg for id in ids if store and (jpeg := store.get(id))}
 
-        def scores(rows: list[int]) -> Vectors:
-            query = " ".join([request.text, *(text_of(prefixes[row][-1:]) for row in rows)])
-            return np.asarray(vectors @ self._embedder.embed([query])[0])
-
-        return _in_rounds(prefixes, scores)
-
-
-def _by_screenshot(request: Request, trails: list[Prefix], screenshots: Mapping[str, str], model: str) -> list[Prefix]:
-    clip = load_clip(model)
-    prefixes = [trail[:end] for trail in trails for end, event in enumerate(trail, 1) if event.id in screenshots]
-    vectors = np.stack([clip.embed_image(screenshots[prefix[-1].id]) for prefix in prefixes])
-    to_request = _standardised(vectors @ clip.embed_text(request.text))
-    # In CLIP two images are always far nearer than an image and a text, so the two scores are put on one scale.
-    return _in_rounds(prefixes, lambda rows: sum((_standardised(vectors @ vectors[row]) for row in rows), to_request))
-
-
-def _in_rounds(prefixes: list[Prefix], scores: Callable[[list[int]], Vectors]) -> list[Prefix]:
-    """`scores` is given the rows chosen so far. Of equal scores the latest wins, since habits change."""
-    rows: list[int] = []
-    for _ in range(ROUNDS):
-        taken, score = {prefixes[row][0].id for row in rows}, scores(rows)
-        others = [row for row, prefix in enumerate(prefixes) if prefix[0].id not in taken]
-        rows += sorted(others, key=lambda row: (score[row], row))[-1:]
-    return [prefixes[row] for row in rows]
+        found = await asyncio.to_thread(stored)
+        return found | (await self._source.render([e for e in events if e.id not in found]) if self._source else {})
 
 
-def _standardised(scores: Vectors) -> Vectors:
-    return np.asarray((scores - scores.mean()) / (scores.std() or 1))
+def _clip_scores(clip: Clip, text: str, images: list[str]) -> list[float]:
+    query = clip.embed_text(text)
+    return [float(clip.embed_image(image) @ query) for image in images]
 
 
-def _illustrated(prefix: Prefix, screenshots: Mapping[str, str]) -> Prefix:
+def _in_rounds(prefixes: list[Prefix], scores: list[float]) -> list[Prefix]:
+    """Each round takes the best prefix of a trail that is not yet taken. Of equal scores, the latest wins."""
+    rows, chosen = list(range(len(prefixes))), list[Prefix]()
+    while rows and len(chosen) < ROUNDS:
+        chosen.append(prefixes[max(rows, key=lambda row: (scores[row], row))])
+        rows = [row for row in rows if prefixes[row][0] is not chosen[-1][0]]
+    return chosen
+
+
+def _with_screenshots(prefix: Prefix, screenshots: Mapping[str, str]) -> Prefix:
     """The same events, with the last few different screenshots attached."""
     latest = {screenshots[event.id]: event.id for event in prefix if event.id in screenshots}
     shown = [event.id for event in prefix if event.id in latest.values()][-SCREENSHOTS_SHOWN:]
     return [e.model_copy(update={"screenshot": screenshots[e.id]}) if e.id in shown else e for e in prefix]
 
 
-def _stored(events: list[Event], store: Screenshots | None) -> dict[str, str]:
-    if store is None:
-        return {}
-    return {id: jpeg for id in store.event_ids() & {event.id for event in events} if (jpeg := store.get(id))}
-
-
-def _trails(events: list[Event], _: Embedder) -> list[Prefix]:
-    return [segment.events for segment in cut_segments(events)]
-
-
-def _text_prefixes(events: list[Event], embedder: Embedder) -> tuple[list[Prefix], Vectors]:
-    """A prefix ends on a page, and that page with the action that led to it stands in for the screenshot."""
-    prefixes = [
-        trail[:end]
-        for trail in _trails(events, embedder)
-        for end, event in enumerate(trail, 1)
-        if event.action == "visit" or end == len(trail)
-    ]
+def _prefixes(events: list[Event], embedder: Embedder) -> tuple[list[Prefix], Vectors]:
+    """The text of a prefix is its last event and the one that led to it."""
+    trails = (segment.events for segment in cut_segments(events))
+    prefixes = [trail[:end] for trail in trails for end in range(1, len(trail) + 1)]
     return prefixes, embedder.embed([text_of(prefix[-2:]) for prefix in prefixes])

@@ -6,7 +6,7 @@ from typing import Any
 
 from asusual.core.settings import Settings
 from asusual.evals import baselines
-from asusual.evals.baselines.adaptive_agent import Render
+from asusual.evals.baselines.adaptive_agent import ScreenshotSource
 from asusual.evals.baselines.experience import INDUCTION
 from asusual.evals.conditions import PLAIN_EXTRACTOR, WITHOUT_SKILLS, parts_of
 from asusual.evals.lab import stand_ins
@@ -42,9 +42,9 @@ def settings_for(trial: Trial, settings: Settings, port: int | None) -> Settings
     return settings.model_copy(update=changes)
 
 
-def roles_for(trial: Trial, runtime: Runtime, render: Render | None = None) -> Roles:
+def roles_for(trial: Trial, runtime: Runtime, screenshots: ScreenshotSource | None = None) -> Roles:
     parts, gold = parts_of(trial.condition), given_gold(trial)
-    roles = replace(runtime.roles, **_baselines(parts, runtime, render))
+    roles = replace(runtime.roles, **_baselines(parts, runtime, screenshots))
     if "extractor" in gold:
         roles = replace(roles, extractor=stand_ins.GoldExtractor(trial.task))
     if gold:
@@ -62,12 +62,12 @@ def roles_for(trial: Trial, runtime: Runtime, render: Render | None = None) -> R
     return replace(roles, policy=stand_ins.Hasty(roles.policy)) if cut_short(trial) else roles
 
 
-def _baselines(parts: set[str], runtime: Runtime, render: Render | None) -> dict[str, Any]:
+def _baselines(parts: set[str], runtime: Runtime, screenshots: ScreenshotSource | None) -> dict[str, Any]:
     chosen: dict[str, Any] = {}
     if "top-k" in parts:
         chosen["retriever"] = baselines.TopKEvents(runtime.embedder)
     if "adaptive-agent" in parts:
-        chosen["retriever"] = baselines.TrailPrefixes(runtime.embedder, runtime.settings.clip, render)
+        chosen["retriever"] = baselines.TrailPrefixes(runtime.embedder, runtime.settings.clip, screenshots)
     if "reconstructed-profile" in parts:
         chosen["retriever"] = baselines.ReconstructedProfile(runtime.embedder, runtime.models.for_role("extractor"))
     if "pacmem" in parts:

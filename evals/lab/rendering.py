@@ -22,6 +22,8 @@ from asusual.tools.browser.find import find_chromium
 from asusual.tools.browser.session import open_browser
 from asusual.tools.images import small_jpeg
 
+_APP_AT = {site_of(address_of(app)): app for app in ("shop", "forum", "routes", "instantsearch")}
+
 
 class Renderer:
     """A visit's screenshot is its address, opened in a fresh copy of the app. It lacks what the user had typed."""
@@ -30,19 +32,22 @@ class Renderer:
         self._apps, self._settings = apps, settings
         self._turn = asyncio.Lock()
 
-    async def __call__(self, events: Sequence[Event]) -> dict[str, str]:
-        """By event id. Only visits to a bundled app have one."""
+    def can_render(self, event: Event) -> bool:
+        return event.action == "visit" and bool(event.url) and event.site in _APP_AT
+
+    async def render(self, events: Sequence[Event]) -> dict[str, str]:
+        """JPEGs in base64, by event id. An app that cannot be started gives none, and a notice."""
         screenshots: dict[str, str] = {}
-        for app in await asyncio.to_thread(_versions):
-            urls = {e.id: e.url for e in events if e.action == "visit" and e.url and e.site == site_of(address_of(app))}
+        for host, app in _APP_AT.items():
+            urls = {event.id: event.url or "" for event in events if event.site == host and self.can_render(event)}
             async with self._turn:
                 jpegs = await asyncio.to_thread(_cached, app, list(urls.values()))
                 if missing := sorted(set(urls.values()) - jpegs.keys()):
-                    jpegs |= await self._render(app, missing)
+                    jpegs |= await self._capture(app, missing)
             screenshots |= {id: jpegs[url] for id, url in urls.items() if jpegs.get(url)}
         return screenshots
 
-    async def _render(self, app: str, urls: Sequence[str]) -> dict[str, str]:
+    async def _capture(self, app: str, urls: Sequence[str]) -> dict[str, str]:
         jpegs = {}
         try:
             await asyncio.to_thread(find_chromium, self._settings)
@@ -61,14 +66,13 @@ class Renderer:
 
 
 @cache
-def _versions() -> dict[str, str]:
-    """Each app with a hash of its launcher, which pins the app's release and holds its data."""
-    launchers = sorted(LAUNCHERS.glob("*.py"))
-    return {path.stem: hashlib.sha256(path.read_bytes()).hexdigest()[:12] for path in launchers}
+def _version(app: str) -> str:
+    """A hash of the app's launcher, which pins its release and holds its data."""
+    return hashlib.sha256((LAUNCHERS / f"{app}.py").read_bytes()).hexdigest()[:12]
 
 
 def _path(app: str, url: str) -> Path:
-    folder = user_cache_path("asusual", appauthor=False) / "screenshots" / f"{app}-{_versions()[app]}"
+    folder = user_cache_path("asusual", appauthor=False) / "screenshots" / f"{app}-{_version(app)}"
     return folder / f"{hashlib.sha256(url.encode()).hexdigest()[:32]}.base64"
 
 

@@ -118,14 +118,16 @@ async def test_top_k_is_a_role_like_any_other_and_follows_the_history():
         assert (await agent.aresolve("show me teapots")).constraints[0].value == "s20.example"
 
 
-def test_baselines_give_their_model_what_they_retrieved_and_no_counted_habit():
+def test_baselines_give_their_model_what_they_retrieved_and_no_counted_habit(shop, tmp_path):
     def shortlist(asked):
         return {"best": [1, int(re.search(r"^(\d+)\. pattern", asked.user, re.M)[1])]}
 
     scripts = {"Wishes": WISHES, "Pattern": {"description": "Likes the best rated."}, "Shortlist": shortlist}
     with model_server(**scripts) as server:
-        arguments = {"only": "shop-single-01", "resolve_only": True, "workers": 1, **server.settings}
-        summary = evaluate("sites", conditions="adaptive-agent,pacmem", **arguments)
+        arguments = {"resolve_only": True, "workers": 1, **server.settings}
+        summary = evaluate(
+            shop_tasks(tmp_path, shop, "shop-single-01"), conditions="adaptive-agent,pacmem", **arguments
+        )
     two_rounds, pacmem = (asked.user for asked in server.asked("Wishes"))
     assert "Past browsing" in two_rounds and "Patterns" not in two_rounds
     assert "Patterns:\nLikes the best rated." in pacmem
