@@ -15,6 +15,7 @@ from asusual.memory.store import UserStore
 from asusual.nodes.common.habits import candidates_of, kind_for
 from asusual.nodes.extractor.restating import restated
 from asusual.nodes.reading.allusions import slot_named
+from asusual.profile_order import most_useful_first
 
 Named = TypeVar("Named", Habit, ProfileChange)
 _CHOSEN = ("op", "value", "unit", "via", "evidence")
@@ -32,16 +33,10 @@ class Profile:
         return [habit for habit in self._store.habits() if not habit.deleted]
 
     def entries(self, site: str | None) -> list[ProfileEntry]:
-        """Those that hold everywhere first, then by site, the most used site first."""
-        visits = self._store.sites()
-
-        def place(habit: Habit) -> tuple[bool, int, str, float]:
-            return bool(habit.site), -visits.get(habit.site or "", 0), habit.site or "", -habit.confidence
-
         def holds(habit: Habit) -> bool:
             return not site or not habit.site or on_site(habit.site, [site]) or on_site(site, [habit.site])
 
-        return [entry_of(habit) for habit in sorted(filter(holds, self.habits()), key=place)]
+        return most_useful_first([entry_of(habit) for habit in filter(holds, self.habits())])
 
     def find(self, name: str) -> Habit:
         return _named(name, self.habits(), "habit")

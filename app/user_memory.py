@@ -24,6 +24,7 @@ from asusual.memory.selection import Selection, checked_host
 from asusual.memory.skills.shown import checked_name, naming, shown_skill
 from asusual.memory.store import UserStore
 from asusual.profile import Profile
+from asusual.profile_order import closest
 
 FilePath = str | os.PathLike[str]
 Moment = datetime | date | str
@@ -141,9 +142,13 @@ class Memory:
         """Here and below, the start of an id will do."""
         return Profile(self._store).find(habit_id)
 
-    def profile(self, site: str | None = None) -> list[ProfileEntry]:
-        """The habits in plain words: all, or those that hold on one site."""
-        return Profile(self._store).entries(site)
+    def profile(self, site: str | None = None, *, about: str | None = None) -> list[ProfileEntry]:
+        """The habits in plain words, the most useful first: all, or those that hold on one site.
+
+        `about` keeps those that hold its words or are nearest to it in meaning, the best match first.
+        """
+        entries = Profile(self._store).entries(site)
+        return closest(entries, about, self._runtime.embedder) if about else entries
 
     def evidence(self, event_ids: Sequence[str]) -> list[Event]:
         """The events that a habit, a constraint or an episode cites, oldest first."""
@@ -184,6 +189,10 @@ class Memory:
     def reset_habit(self, habit_id: str) -> None:
         """Undoes every edit of a habit, and its deletion: back to what the history says."""
         Profile(self._store).reset(habit_id)
+
+    def is_learned(self, habit_id: str) -> bool:
+        """Whether the history says anything about a habit. If not, `reset_habit` removes it."""
+        return self._store.is_learned(self.habit(habit_id).id)
 
     def deleted_habits(self) -> list[Habit]:
         """The latest first."""

@@ -10,7 +10,7 @@ Rating = Literal["right", "DOMAIN", "OVERCLAIM", "NARROW", "UNINFORM", "IGNORE"]
 MEANINGS: dict[Rating, str] = {
     "right": "This was right",
     "DOMAIN": "The wrong term or value",
-    "OVERCLAIM": "A one-off, not a habit",
+    "OVERCLAIM": "I don’t want this",
     "NARROW": "Too narrow",
     "UNINFORM": "Too vague to be of use",
     "IGNORE": "Left out, though it matters",

@@ -108,6 +108,8 @@ class ProfileEntry(BaseModel):
     text: str
     why: str
     """Its counts: "8 of your last 9 searches"."""
+    minor: bool = False
+    """A long profile shows it only when asked: it is a bare code, or of a site whose habits say little."""
 
 
 def habit_id(site: str | None, kind: Kind, key: str, *more: str) -> str:

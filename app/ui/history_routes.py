@@ -1,4 +1,4 @@
-"""The history: bringing it in, searching it, and forgetting it."""
+"""The history: bringing it in and searching it."""
 
 from collections import Counter
 from typing import Annotated
@@ -8,11 +8,10 @@ from fastapi.responses import HTMLResponse
 from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 
-from asusual.core.errors import InputError
+from asusual.core.errors import AsusualError, InputError
 from asusual.memory.recall.episodes import caveat
 from asusual.ui.desk import AtDesk, Done
 from asusual.ui.imports import DateOrder
-from asusual.ui.wording import counted
 
 EPISODES_SHOWN, SITES_SHOWN = 10, 12
 # An episode can be a day of browsing. Its end is what it came to.
@@ -26,45 +25,34 @@ class Ordered(BaseModel):
     order: DateOrder
 
 
-class Unwanted(BaseModel):
-    site: str = ""
-    matching: str = ""
-
-
 @router.get("/view/history")
-def history(desk: AtDesk, q: str = "", site: str = "", matching: str = "") -> HTMLResponse:
-    sites, found = desk.memory.sites(), []
-    episodes = desk.memory.recall(q, EPISODES_SHOWN) if q.strip() and sites else []
+def history(desk: AtDesk, q: str = "", every: bool = False) -> HTMLResponse:
+    sites, found, episodes, error = desk.memory.sites(), [], [], None
+    try:
+        episodes = desk.memory.recall(q, EPISODES_SHOWN) if q.strip() and sites else []
+    except AsusualError as refusal:
+        error = str(refusal)
     for episode in episodes:
         events = desk.memory.evidence(episode.event_ids)[-EVENTS_OF_AN_EPISODE:]
         pages = {event.title or event.url: event for event in events if event.title or event.url}
         found.append((episode, events, episode.matches or list(pages.values())[::-1]))
-    site, matching = site.strip(), matching.strip()
-    doomed = desk.memory.forget(site or None, matching=matching or None, dry_run=True) if site or matching else None
     return desk.render(
         "history",
         q=q,
         found=found,
+        error=error,
         caveat=caveat(episodes),
         sites=sites,
-        busiest=Counter(sites).most_common(SITES_SHOWN),
-        unwanted=Unwanted(site=site, matching=matching),
-        doomed=doomed,
+        busiest=Counter(sites).most_common(None if every else SITES_SHOWN),
     )
-
-
-@router.post("/do/forget")
-def forget(desk: AtDesk, unwanted: Unwanted) -> Done:
-    forgotten = desk.memory.forget(unwanted.site or None, matching=unwanted.matching or None)
-    desk.runs.drop_pictures()
-    skills = f" and {counted(forgotten.skills, 'skill')}" if forgotten.skills else ""
-    return Done(go="/history", say=f"Forgot {counted(forgotten.events, 'event')}{skills}.")
 
 
 @router.get("/view/import")
 def imports(desk: AtDesk) -> HTMLResponse:
     # A job that ends while it is being drawn must still be looked at once more.
-    return desk.render("import", busy=any(job.doing for job in desk.imports.all), jobs=desk.imports.all)
+    busy = any(job.doing for job in desk.imports.all)
+    kept = {each.id: each for each in desk.memory.imports()}
+    return desk.render("import", busy=busy, jobs=desk.imports.all, kept=kept)
 
 
 @router.post("/do/imports")
@@ -87,6 +75,12 @@ async def answer(desk: AtDesk, import_id: str, ordered: Ordered) -> Done:
 @router.post("/do/imports/{import_id}/spend")
 async def spend(desk: AtDesk, import_id: str) -> Done:
     desk.imports.spend(import_id)
+    return Done()
+
+
+@router.post("/do/imports/{import_id}/stop")
+async def stop(desk: AtDesk, import_id: str) -> Done:
+    await desk.imports.stop(import_id)
     return Done()
 
 

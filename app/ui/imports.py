@@ -7,7 +7,6 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from secrets import token_hex
 from tempfile import TemporaryDirectory
 from typing import Literal
 
@@ -15,6 +14,8 @@ from asusual.core.errors import AsusualError, InputError
 from asusual.core.events import ImportReport
 from asusual.core.logs import get_logger
 from asusual.core.things import ModelCost
+from asusual.memory.import_log import new_import_id
+from asusual.memory_wording import stage_words
 from asusual.user_memory import Memory
 
 DateOrder = Literal["dmy", "mdy"]
@@ -26,7 +27,7 @@ log = get_logger(__name__)
 @dataclass
 class Import:
     name: str
-    id: str = field(default_factory=lambda: token_hex(6))
+    id: str = field(default_factory=new_import_id)
     folder: TemporaryDirectory[str] = field(default_factory=lambda: TemporaryDirectory(prefix="asusual-upload-"))
     doing: str | None = "Waiting for its turn"
     share: float = 0.0
@@ -34,6 +35,7 @@ class Import:
     """Why the order of day and month has to be asked. The file is kept until it is answered."""
     report: ImportReport | None = None
     error: str | None = None
+    is_stopped: bool = False
     offer: ModelCost | None = None
     """What the model could do now. On the page it is called only when the user says so."""
     source: Path | None = None
@@ -50,7 +52,7 @@ class Import:
         self.doing, self.share = f"Reading: {rows:,} rows", share
 
     def learning(self, stage: str, share: float) -> None:
-        self.doing, self.share = f"Learning: {stage}", share
+        self.doing, self.share = stage_words(stage), share
 
     def without_folder(self, text: str) -> str:
         return text.replace(self.folder.name + os.sep, "")
@@ -105,12 +107,23 @@ class Imports:
         job.doing, job.share, job.offer = "The model is reading", 0.0, None
         self._tasks[job.id] = asyncio.create_task(self._describe(job, job.report))
 
-    async def dismiss(self, import_id: str) -> None:
-        """Stops it, if it is still going. What was read by then stays in memory."""
+    async def stop(self, import_id: str) -> None:
+        """What was read by then stays in memory, and the job stays on show to say so."""
         if task := self._tasks.pop(import_id, None):
             task.cancel()
             with suppress(asyncio.CancelledError):
                 await task
+        for job in self.all:
+            if job.id == import_id and job.doing:
+                job.doing, job.is_stopped = None, True
+                job.folder.cleanup()
+
+    def drop_ended(self) -> None:
+        """After a forgetting, their counts are no longer true, and their names and messages may tell what went."""
+        self.all = [job for job in self.all if job.doing or job.question]
+
+    async def dismiss(self, import_id: str) -> None:
+        await self.stop(import_id)
         for job in self.all:
             if job.id == import_id:
                 job.folder.cleanup()
@@ -138,7 +151,12 @@ class Imports:
             async with self._turn:
                 job.doing = "Opening"
                 report = await self._memory.aimport_file(
-                    job.path, date_order=order, progress=job.reading, learning=job.learning, estimate=_wait
+                    job.path,
+                    date_order=order,
+                    progress=job.reading,
+                    learning=job.learning,
+                    estimate=_wait,
+                    import_id=job.id,
                 )
             report.examples = list(map(job.without_folder, report.examples))
             report.notices = list(map(job.without_folder, report.notices))
@@ -151,7 +169,7 @@ class Imports:
                 job.error = message
         except Exception:
             log.exception("an import broke down")
-            job.error = "The import broke down. The terminal that runs `asusual ui` has the details."
+            job.error = "The import broke down. The terminal that runs asusual ui has the details."
         if not job.question:
             job.folder.cleanup()
         job.doing = None

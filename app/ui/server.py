@@ -17,6 +17,7 @@ from asusual.agent import Agent
 from asusual.core.errors import AsusualError, InputError
 from asusual.ui import (
     browser_routes,
+    forget_routes,
     history_routes,
     profile_routes,
     run_routes,
@@ -36,6 +37,7 @@ _ROUTES = (
     run_routes,
     profile_routes,
     skill_routes,
+    forget_routes,
     history_routes,
     browser_routes,
     settings_routes,

@@ -12,6 +12,7 @@ from asusual.core.skills import Skill
 from asusual.skill_wording import SkillEntry, after_renaming, entries_of
 from asusual.ui.desk import AtDesk, Desk, Done
 from asusual.ui.profile_routes import Named, Switched, render_events
+from asusual.ui.undoing import undoable
 
 router = APIRouter()
 
@@ -45,20 +46,19 @@ def evidence(desk: AtDesk, id: str) -> HTMLResponse:
 
 @router.post("/do/skills/rename")
 def rename(desk: AtDesk, renamed: Renamed) -> Done:
-    skill = desk.memory.edit_skill(_skill(desk, renamed.id).id, name=renamed.name)
-    return Done(say=f"Renamed. {after_renaming(skill)}")
+    skill = _skill(desk, renamed.id)
+    done = undoable(desk, lambda: desk.memory.edit_skill(skill.id, name=renamed.name))
+    return done.model_copy(update={"say": f"{done.say} {after_renaming(skill)}"}) if done.undo else done
 
 
 @router.post("/do/skills/switch")
 def switch(desk: AtDesk, switched: Switched) -> Done:
-    desk.memory.edit_skill(_skill(desk, switched.id).id, enabled=switched.enabled)
-    return Done(say="Switched on." if switched.enabled else "Switched off. Runs will leave it out.")
+    return undoable(desk, lambda: desk.memory.edit_skill(_skill(desk, switched.id).id, enabled=switched.enabled))
 
 
 @router.post("/do/skills/delete")
 def delete(desk: AtDesk, named: Named) -> Done:
-    desk.memory.delete_skill(_skill(desk, named.id).id)
-    return Done(go="/skills", say="Deleted.")
+    return undoable(desk, lambda: desk.memory.delete_skill(_skill(desk, named.id).id), go="/skills")
 
 
 def _skill(desk: Desk, skill_id: str) -> Skill:

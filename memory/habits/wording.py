@@ -1,11 +1,13 @@
 """Habits in plain words."""
 
 from asusual.core.habits import Habit, Value
+from asusual.core.meanings import sort_meaning
 from asusual.memory.habits.orders import PRODUCT, is_of_things
 from asusual.memory.urls.names import DIRECTION
 
 _OCCASIONS = {"sort": "searches", "filter": "searches", "terminal_action": "items kept"}
 _BOUNDS = {"not": "anything but ", "lte": "at most ", "gte": "at least "}
+_ENDS = {"date": ("oldest", "newest"), "activity": ("oldest", "newest"), "name": ("A", "Z")}
 # Enough to show what kind of thing is meant.
 TOPICS_NAMED = 3
 
@@ -39,7 +41,7 @@ def plain_words(habit: Habit) -> str:
         where += f", for {', '.join(habit.topics[:TOPICS_NAMED])},"
     if habit.occasional and habit.source == "history":
         where = f"{where.rstrip(',')}, now and then,"
-    value = _shown(habit, habit.value)
+    value = value_words(habit)
     if habit.opaque and habit.via:
         return f"{where} you make a choice that the site calls “{habit.via.param}={habit.via.raw}”."
     if habit.split and habit.rivals:
@@ -49,6 +51,15 @@ def plain_words(habit: Habit) -> str:
     drifted = former and habit.source == "history" and former.support > habit.chances - habit.support
     before = f"; it used to be {_shown(habit, former.value)}" if former and drifted else ""
     return f"{where} you {_doing(habit, value)}{before}."
+
+
+def value_words(habit: Habit) -> str:
+    """A sort that is known only from an address ends in its direction, which is spelled out: "price asc"."""
+    field, _, ending = str(habit.value).rpartition(" ")
+    if habit.kind != "sort" or not field or ending not in ("asc", "desc"):
+        return _shown(habit, habit.value)
+    first, last = _ENDS.get(sort_meaning(field).field or "", ("lowest", "highest"))
+    return f"“{field}”, {first if ending == 'asc' else last} first"
 
 
 def _doing(habit: Habit, value: str) -> str:

@@ -10,18 +10,74 @@ from datetime import UTC, datetime, timedelta
 from itertools import product
 from urllib.parse import quote_plus
 
-SUBJECTS = "budget election storm transfer strike vaccine housing rail inflation museum drought festival".split()
-TURNS = "talks stall|row deepens|plan unveiled|explained|live updates|what we know|in pictures".split("|")
-MAILS = "Your invoice|Re: Friday|Delivery update|Team notes|Weekly digest|Re: the boiler|Tickets".split("|")
-GOODS = "kettle|desk lamp|backpack|headphones|frying pan|umbrella|monitor|rain jacket|toaster|tent".split("|")
-DISHES = "lentil soup|risotto|flatbread|curry|noodles|apple cake|chilli|modern art cake".split("|")
-TOWNS = "Porto Ghent Lyon Krakow Turin Bergen Split".split()
-PAPERS = [f"{name}.example" for name in "courier herald dispatch gazette tribune observer ledger bulletin".split()]
+SUBJECTS = [
+    "budget",
+    "election",
+    "storm",
+    "transfer",
+    "strike",
+    "vaccine",
+    "housing",
+    "rail",
+    "inflation",
+    "museum",
+    "drought",
+    "festival",
+]
+TURNS = ["talks stall", "row deepens", "plan unveiled", "explained", "live updates", "what we know", "in pictures"]
+MAILS = ["Your invoice", "Re: Friday", "Delivery update", "Team notes", "Weekly digest", "Re: the boiler", "Tickets"]
+GOODS = [
+    "kettle",
+    "desk lamp",
+    "backpack",
+    "headphones",
+    "frying pan",
+    "umbrella",
+    "monitor",
+    "rain jacket",
+    "toaster",
+    "tent",
+]
+DISHES = ["lentil soup", "risotto", "flatbread", "curry", "noodles", "apple cake", "chilli", "modern art cake"]
+TOWNS = ["Porto", "Ghent", "Lyon", "Krakow", "Turin", "Bergen", "Split"]
+PAPERS = [
+    f"{name}.example"
+    for name in ["courier", "herald", "dispatch", "gazette", "tribune", "observer", "ledger", "bulletin"]
+]
 TAIL = [
     f"{first}{second}.example"
     for first, second in product(
-        "garden cycle photo guitar chess travel coffee linux parent money fitness craft movie".split(),
-        "forum blog wiki hub world guide club notes daily help talk zone digest lab".split(),
+        [
+            "garden",
+            "cycle",
+            "photo",
+            "guitar",
+            "chess",
+            "travel",
+            "coffee",
+            "linux",
+            "parent",
+            "money",
+            "fitness",
+            "craft",
+            "movie",
+        ],
+        [
+            "forum",
+            "blog",
+            "wiki",
+            "hub",
+            "world",
+            "guide",
+            "club",
+            "notes",
+            "daily",
+            "help",
+            "talk",
+            "zone",
+            "digest",
+            "lab",
+        ],
     )
 ][:180]
 

@@ -1,0 +1,50 @@
+"""What forgetting, importing and editing did, in plain words for the terminal and the page."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from asusual.core.history import ExcludedSite, Forgotten, ProfileChange
+from asusual.ui.wording import counted
+
+if TYPE_CHECKING:
+    from asusual.user_memory import Memory
+
+NO_CHANGE = "Nothing changed: it was like that already."
+
+
+def change_made(memory: "Memory", edit: Callable[[], object]) -> ProfileChange | None:
+    """Makes an edit, and returns the log's account of it. None if it changed nothing."""
+    before = [change.id for change in memory.changes(1)]
+    edit()
+    return next((change for change in memory.changes(1) if change.id not in before), None)
+
+
+def entries(count: int) -> str:
+    """A person knows the events of a history as its entries."""
+    return f"{count:,} {'entry' if count == 1 else 'entries'}"
+
+
+def amounts(forgotten: Forgotten) -> str:
+    """Such as "15 entries, 1 saved run and 2 skills". It is empty if nothing is selected."""
+    if not forgotten.counted:
+        return "everything (the memory is damaged or the disk is full, so nothing was counted)"
+    others = {
+        "saved run": forgotten.runs,
+        "skill": forgotten.skills,
+        "edited habit": forgotten.edits,
+        "screenshot": forgotten.screenshots,
+        "undo step": forgotten.preview.changes,
+    }
+    parts = [entries(forgotten.events)] * bool(forgotten.events)
+    parts += [counted(count, name) for name, count in others.items() if count]
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def reach_of(excluded: ExcludedSite) -> str:
+    """Which addresses an exclusion covers."""
+    but = f", except {', '.join(excluded.keep_sites)}" * bool(excluded.keep_sites)
+    return ("with its subdomains" if excluded.subdomains else "without its subdomains") + but
+
+
+def stage_words(stage: str) -> str:
+    return {"episodes": "Grouping the visits", "habits": "Finding your habits"}.get(stage, f"Learning {stage}")
