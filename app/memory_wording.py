@@ -1,22 +1,23 @@
 """What forgetting, importing and editing did, in plain words for the terminal and the page."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
-from asusual.core.history import ExcludedSite, Forgotten, ProfileChange
-from asusual.ui.wording import counted
+from asusual.core.history import ExcludedSite, Forgotten, PastImport, ProfileChange
+from asusual.core.phrasing import counted, listed
 
 if TYPE_CHECKING:
     from asusual.user_memory import Memory
 
+Edited = TypeVar("Edited")
 NO_CHANGE = "Nothing changed: it was like that already."
 
 
-def change_made(memory: "Memory", edit: Callable[[], object]) -> ProfileChange | None:
-    """Makes an edit, and returns the log's account of it. None if it changed nothing."""
+def change_made(memory: "Memory", edit: Callable[[], Edited]) -> tuple[Edited, ProfileChange | None]:
+    """Makes an edit. Returns its result and the log's account of it, which is None if it changed nothing."""
     before = [change.id for change in memory.changes(1)]
-    edit()
-    return next((change for change in memory.changes(1) if change.id not in before), None)
+    edited = edit()
+    return edited, next((change for change in memory.changes(1) if change.id not in before), None)
 
 
 def entries(count: int) -> str:
@@ -37,7 +38,12 @@ def amounts(forgotten: Forgotten) -> str:
     }
     parts = [entries(forgotten.events)] * bool(forgotten.events)
     parts += [counted(count, name) for name, count in others.items() if count]
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+    return listed(parts)
+
+
+def kept_in_words(cut_short: PastImport) -> str:
+    rest = "That is the whole file." if cut_short.finished else "Importing it again adds the rest."
+    return f"What had been read is kept: {entries(cut_short.events)}. {rest}"
 
 
 def reach_of(excluded: ExcludedSite) -> str:

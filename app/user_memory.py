@@ -223,7 +223,7 @@ class Memory:
         found = [each for each in self.skills() if skill_id.strip() and each.id.startswith(skill_id.strip())]
         if len(found) != 1:
             fault = f"{len(found)} skills have ids that start with" if found else "There is no skill"
-            raise InputError(f"{fault} {skill_id!r}. `asusual skills` lists them.")
+            raise InputError(f"{fault} “{skill_id}”. To list them: asusual skills")
         return found[0]
 
     def edit_skill(self, skill_id: str, *, name: str | None = None, enabled: bool | None = None) -> Skill:

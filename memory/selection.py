@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from difflib import get_close_matches
 from functools import cached_property
 from urllib.parse import unquote
 
@@ -13,6 +14,7 @@ from asusual.core.errors import InputError
 from asusual.core.events import Event
 from asusual.core.sites import on_site, site_of
 
+SITES_SUGGESTED = 6
 # An underscore separates words in an address, so it is not a letter here.
 _LETTER = r"[^\W_]"
 _END_OF_HOST = r"(?![a-z0-9-]|\.[a-z0-9])"
@@ -122,6 +124,13 @@ def checked_host(site: str) -> str:
     if not re.fullmatch(r"[\w.:\[\]-]+", host):
         raise InputError(f"“{site}” is not a site. Give its address, such as shop.example or localhost:8000.")
     return host
+
+
+def similar_sites(typed: str, sites: list[str]) -> list[str]:
+    """The first of the sites that hold what was typed, or else those that are spelled much like it."""
+    typed = typed.strip().casefold()
+    holding = [site for site in sites if typed and typed in site]
+    return holding[:SITES_SUGGESTED] or get_close_matches(typed, sites, SITES_SUGGESTED, cutoff=0.85)
 
 
 def folded(text: str) -> str:

@@ -12,6 +12,7 @@ from asusual.cli import (
     demo,
     doctor,
     evaluating,
+    forgetting,
     importing,
     login,
     mcp,
@@ -54,11 +55,13 @@ _PANELS: dict[str, dict[str, Any]] = {
     "Start here": {"demo": demo.demo, "ui": ui.ui, "doctor": doctor.doctor},
     "Memory": {
         "import": importing.import_history,
+        "imports": importing.list_imports,
         "record": recording.record,
         "export": memory.export,
         "remember": remembering.remember,
         "recall": memory.recall,
-        "forget": memory.forget,
+        "forget": forgetting.forget,
+        "excluded": forgetting.excluded,
     },
     "Runs": {
         "resolve": running.resolve,

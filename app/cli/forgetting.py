@@ -127,7 +127,9 @@ def _show(console: Console, preview: "ForgetPreview", zone: tzinfo, *, with_page
 
 def _show_narrower(preview: "ForgetPreview", host: str | None, matching: str | None) -> None:
     if subdomains := [site for site in preview.sites if host and site.endswith(f".{host}")]:
-        err.print(plain(f"That includes {', '.join(_first_of(subdomains))}. --no-subdomains leaves those."), style="yellow")
+        err.print(
+            plain(f"That includes {', '.join(_first_of(subdomains))}. --no-subdomains leaves those."), style="yellow"
+        )
     if any(len(word) > len(matching.strip()) for word in preview.words if matching):
         err.print("That includes longer words. --whole-words leaves those.", style="yellow")
 

@@ -2,9 +2,10 @@
 
 import json
 import os
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from asusual.cli.common import DEFAULT_USER, NOT_DONE, AsJson, User, err, open_agent, out, plain, print_json
+from asusual.cli.editing import suggest
 from asusual.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -59,7 +61,7 @@ def import_history(
     user: User = DEFAULT_USER,
     as_json: AsJson = False,
 ) -> None:
-    """Learn from a browsing history. Importing the same events again adds nothing.
+    """Learn from a browsing history. Importing the same history again adds nothing.
 
     The format is told from the content:
 
@@ -92,7 +94,8 @@ def import_history(
             watching = agent.memory(user).watch(
                 *histories, every=every, date_order=order, profile=person, estimate=on_cost
             )
-            _show_changes(watching, {str(path): name for path, name in histories.items()}, as_json)
+            with suppress(KeyboardInterrupt), _telling_what_is_kept(agent.memory(user), None):
+                _show_changes(watching, {str(path): name for path, name in histories.items()}, as_json)
             return
         for path, name in histories.items():
             reports.append(_import(agent.memory(user), path, name, order, person, on_cost))
@@ -109,17 +112,16 @@ def _show_changes(watching: Iterator[tuple[str, "ImportReport"]], names: dict[st
     """Until Ctrl-C. After a path's first report, only those with news are shown. As JSON, each is one line."""
     err.print("Watching for new history. Press Ctrl-C to stop.")
     told: dict[str, list[str]] = {}
-    with suppress(KeyboardInterrupt):
-        for path, report in watching:
-            if not (report.added or report.examples) and told.get(path) == report.notices:
-                continue
-            told[path] = report.notices
-            if as_json:
-                print(json.dumps({"path": path, **report.model_dump()}), flush=True)
-            elif report.format:
-                show_report(names[path], report)
-            else:
-                err.print(plain(report.notices[0]), style="yellow")
+    for path, report in watching:
+        if not (report.added or report.examples) and told.get(path) == report.notices:
+            continue
+        told[path] = report.notices
+        if as_json:
+            print(json.dumps({"path": path, **report.model_dump()}), flush=True)
+        elif report.format:
+            show_report(names[path], report)
+        else:
+            err.print(plain(report.notices[0]), style="yellow")
 
 
 def _import(
@@ -133,9 +135,13 @@ def _import(
     """With a bar on a terminal, and a line now and then in a log."""
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
+    from asusual.memory.import_log import new_import_id
+    from asusual.memory_wording import stage_words
+
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn())
-    logged, tenths = 0, set[tuple[str, int]]()
-    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
+    logged, tenths, import_id = 0, set[tuple[str, int]](), new_import_id()
+    bar = Progress(*columns, console=err, transient=True, disable=not err.is_terminal)
+    with _telling_what_is_kept(memory, import_id), bar:
         task = bar.add_task(plain(f"Opening {name}"), total=1)
 
         def reading(share: float, rows: int) -> None:
@@ -147,14 +153,63 @@ def _import(
                 err.print(f"Read {rows:,} rows ({share:.0%})")
 
         def learning(stage: str, share: float) -> None:
-            bar.update(task, description=f"Learning: {stage}", completed=0.99 * share)
+            bar.update(task, description=stage_words(stage), completed=0.99 * share)
             if logged and (tenth := (stage, int(share * 10))) not in tenths:
                 tenths.add(tenth)
-                err.print(f"Learning {stage} ({share:.0%})")
+                err.print(f"{stage_words(stage)} ({share:.0%})")
 
         return memory.import_file(
-            path, date_order=order, profile=profile, progress=reading, learning=learning, estimate=estimate
+            path,
+            date_order=order,
+            profile=profile,
+            progress=reading,
+            learning=learning,
+            estimate=estimate,
+            import_id=import_id,
         )
+
+
+@contextmanager
+def _telling_what_is_kept(memory: "Memory", import_id: str | None) -> Iterator[None]:
+    """If the import is cut short, says what it had added and offers to take that back. A watch has no one id."""
+    from asusual.memory_wording import amounts, kept_in_words
+
+    earlier = {past.id for past in memory.imports()}
+    try:
+        yield
+    except (KeyboardInterrupt, InputError) as cause:
+        new = [past for past in memory.imports() if past.id not in earlier]
+        kept = next((it for it in new if (it.id == import_id if import_id else not it.finished)), None)
+        is_stopped = isinstance(cause, KeyboardInterrupt)
+        if kept is None:
+            if is_stopped and import_id:
+                err.print("Stopped. Nothing was added.")
+            raise
+        err.print("Stopped. " * is_stopped + kept_in_words(kept), style="yellow")
+        if is_stopped and sys.stdin.isatty() and typer.confirm("Take it back?", err=True):
+            err.print(f"Took back {amounts(memory.forget(ids=[kept.id]))}.")
+        else:
+            suggest(memory, "To take it back", f"forget --id {kept.id}")
+        raise
+
+
+def list_imports(user: User = DEFAULT_USER, as_json: AsJson = False) -> None:
+    """List your recent imports. Each can be taken back."""
+    from asusual.memory_wording import entries
+
+    with open_agent() as agent:
+        memory, zone = agent.memory(user), agent.settings.zone
+        found = memory.imports()
+    if as_json:
+        print_json(found)
+        return
+    for past in found:
+        time, state = f"{past.time.astimezone(zone):%Y-%m-%d %H:%M}", "" if past.finished else ", stopped early"
+        out.print(plain(f"{past.id}  {time}  {entries(past.events)} ({past.format}){state}"))
+    if found:
+        suggest(memory, "\nTo take one back", "forget --id ID")
+    else:
+        err.print("No imports yet.")
 
 
 def _show_cost(cost: "ModelCost", *, spend: bool) -> bool:
@@ -169,6 +224,7 @@ def total_of(reports: list["ImportReport"]) -> "ImportReport":
     return ImportReport(
         format=" + ".join(dict.fromkeys(report.format for report in reports)),
         added=sum(report.added for report in reports),
+        import_id=reports[0].import_id if len(reports) == 1 else None,
         duplicates=sum(report.duplicates for report in reports),
         skipped=sum(report.skipped for report in reports),
         screenshots=sum(report.screenshots for report in reports),
@@ -182,7 +238,9 @@ def total_of(reports: list["ImportReport"]) -> "ImportReport":
 
 
 def show_report(name: str, report: "ImportReport") -> None:
-    counts = [f"{report.added:,} event{'s' * (report.added != 1)} added"]
+    from asusual.memory_wording import entries
+
+    counts = [f"{entries(report.added)} added"]
     counts += [f"{report.duplicates:,} already known"] * bool(report.duplicates)
     counts += [f"{report.skipped:,} skipped"] * bool(report.skipped)
     counts += [f"{report.screenshots:,} screenshot{'s' * (report.screenshots != 1)} kept"] * bool(report.screenshots)

@@ -1,42 +1,22 @@
-"""`profile`: what the agent believes about you, and your hand on it."""
+"""`profile`: your habits, and your edits to them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from asusual.cli.common import ID_SHOWN, AnyUser, AsJson, err, group_options, open_agent, out, plain, print_json
+from asusual.cli.common import ID_SHOWN, AnyUser, AsJson, err, out, plain, print_json
+from asusual.cli.editing import add_undo_commands, opened_memory, suggest
 
 if TYPE_CHECKING:
-    from asusual.core.habits import Habit, ProfileEntry
-    from asusual.user_memory import Memory
+    from asusual.core.habits import ProfileEntry
 
-profile = typer.Typer(help="List your habits with their evidence. Edit, switch off, delete or add one.")
-HabitId = Annotated[str, typer.Argument(metavar="ID", help="As `asusual profile` shows it.")]
-Comparison = Annotated[str | None, typer.Option("--op", help="eq, in, not, lte, gte or between.")]
-
-
-@dataclass
-class _Opened:
-    memory: "Memory"
-    as_json: bool
-
-    def tell(self, lead: str, habit: "Habit") -> None:
-        from asusual.profile import entry_of
-
-        if self.as_json:
-            print_json(habit)
-        else:
-            out.print(plain(f"{lead} {habit.id[:ID_SHOWN]}: {entry_of(habit).text}"))
-
-
-@contextmanager
-def _opened(context: typer.Context, user: str | None, as_json: bool) -> Iterator[_Opened]:
-    user, as_json = group_options(context, user, as_json)
-    with open_agent() as agent:
-        yield _Opened(agent.memory(user), as_json)
+profile = typer.Typer(help="List your habits with their evidence. Edit, switch off, delete or add one, or undo that.")
+add_undo_commands(profile)
+HabitId = Annotated[str, typer.Argument(metavar="ID", help="As the list of habits shows it.")]
+Comparison = Annotated[
+    str | None,
+    typer.Option("--op", help="eq (exactly), in (one of), not, lte (at most), gte (at least) or between."),
+]
 
 
 @profile.callback(invoke_without_command=True)
@@ -44,49 +24,59 @@ def listing(
     context: typer.Context,
     user: AnyUser = None,
     site: Annotated[str | None, typer.Option(help="Only the habits that hold on this site.")] = None,
-    codes: Annotated[bool, typer.Option("--codes", help="Also the habits that are still a site's bare codes.")] = False,
+    about: Annotated[str | None, typer.Option(metavar="WORDS", help='The nearest in meaning: "cheapest".')] = None,
+    every: Annotated[bool, typer.Option("--all", help="Also the smaller habits of a long profile.")] = False,
+    codes: Annotated[bool, typer.Option("--codes", help="Also those, and the habits known only by a code.")] = False,
+    deleted: Annotated[bool, typer.Option("--deleted", help="The habits that you have deleted.")] = False,
     as_json: AsJson = False,
 ) -> None:
+    from asusual.profile import entry_of
+
     if context.invoked_subcommand:
         return
-    with _opened(context, user, as_json) as opened:
-        entries = opened.memory.profile(site)
-        events = sum(opened.memory.sites().values())
-        for notice in opened.memory.notices():
+    with opened_memory(context, user, as_json) as opened:
+        memory = opened.memory
+        entries = list(map(entry_of, memory.deleted_habits())) if deleted else memory.profile(site, about=about)
+        has_history = bool(memory.sites())
+        for notice in memory.notices():
             err.print(plain(notice), style="yellow")
     if as_json:
         print_json([entry.habit.model_dump(mode="json") | {"text": entry.text, "why": entry.why} for entry in entries])
         return
-    shown = [entry for entry in entries if codes or not entry.habit.opaque]
-    for entry in shown:
-        _show_entry(entry)
-    if folded := len(entries) - len(shown):
-        err.print(f"Not shown: {folded} known only by a site's code so far. `--codes` lists them.", style="dim")
-    if entries:
-        err.print(
-            "\n`asusual profile show ID` gives the evidence; also: edit, off, on, delete, reset, add.", style="dim"
-        )
-    elif events:
-        err.print(f"No habit shows in {events:,} events. `asusual profile add KEY VALUE` adds one.")
+    hidden = [] if codes or about else [it for it in entries if it.minor and (it.habit.opaque or not every)]
+    for entry in entries:
+        if entry not in hidden:
+            _show_entry(entry)
+    if coded := sum(entry.habit.opaque for entry in hidden):
+        err.print(f"Not shown: {coded} known only by a site's code so far. --codes lists them.", style="dim")
+    if smaller := len(hidden) - coded:
+        err.print(f"Not shown: {smaller} smaller. --all lists them.", style="dim")
+    if entries and deleted:
+        suggest(memory, "\nTo bring one back", "profile restore ID")
+    elif entries:
+        suggest(memory, "\nTo see the evidence (or edit, off, on, delete, reset)", "profile show ID")
+    elif deleted or about:
+        err.print("You have deleted no habit." if deleted else "No habit matches.")
+    elif has_history:
+        suggest(memory, "No habit stands out in your history yet. To add one", "profile add size M")
     else:
-        err.print("No history yet. `asusual import` reads one, and `asusual profile add KEY VALUE` adds a habit.")
+        suggest(memory, "No history yet. To read one", "import --browser chrome")
 
 
 @profile.command()
 def show(context: typer.Context, habit_id: HabitId, user: AnyUser = None, as_json: AsJson = False) -> None:
-    """Show a habit with the events behind it."""
+    """Show a habit with what it was learned from."""
     from asusual.cli.display import line, show_events
-    from asusual.core.settings import load_settings
     from asusual.profile import entry_of
 
-    with _opened(context, user, as_json) as opened:
+    with opened_memory(context, user, as_json) as opened:
         habit = opened.memory.habit(habit_id)
         events = opened.memory.evidence(habit.evidence)
     if opened.as_json:
         print_json({"habit": habit, "events": events})
         return
     _show_entry(entry_of(habit))
-    show_events(events, load_settings().zone)
+    show_events(events, opened.agent.settings.zone)
     for rival in habit.rivals:
         line(out, (f"  Also chosen: {rival.value} ({rival.support} times)", "dim"))
 
@@ -102,10 +92,10 @@ def add(
     user: AnyUser = None,
     as_json: AsJson = False,
 ) -> None:
-    """Add a habit of your own."""
+    """Add a habit of your own. It takes the place of one with the same name, site and topic."""
     given: dict[str, Any] = {"site": site, "topic": topic, "op": op}
-    with _opened(context, user, as_json) as opened:
-        opened.tell("Added", opened.memory.add_habit(key, value, **given))
+    with opened_memory(context, user, as_json) as opened:
+        opened.edit(lambda memory: memory.add_habit(key, value, **given))
 
 
 @profile.command()
@@ -119,39 +109,44 @@ def edit(
 ) -> None:
     """Give a habit another value. Later imports do not change it back."""
     given: dict[str, Any] = {"value": value, "op": op}
-    with _opened(context, user, as_json) as opened:
-        opened.tell("Changed", opened.memory.edit_habit(habit_id, **given))
+    with opened_memory(context, user, as_json) as opened:
+        opened.edit(lambda memory: memory.edit_habit(habit_id, **given))
 
 
 @profile.command()
 def off(context: typer.Context, habit_id: HabitId, user: AnyUser = None, as_json: AsJson = False) -> None:
     """Keep a habit listed, but out of your runs."""
-    with _opened(context, user, as_json) as opened:
-        opened.tell("Switched off", opened.memory.edit_habit(habit_id, enabled=False))
+    with opened_memory(context, user, as_json) as opened:
+        opened.edit(lambda memory: memory.edit_habit(habit_id, enabled=False))
 
 
 @profile.command()
 def on(context: typer.Context, habit_id: HabitId, user: AnyUser = None, as_json: AsJson = False) -> None:
     """Switch a habit on again."""
-    with _opened(context, user, as_json) as opened:
-        opened.tell("Switched on", opened.memory.edit_habit(habit_id, enabled=True))
+    with opened_memory(context, user, as_json) as opened:
+        opened.edit(lambda memory: memory.edit_habit(habit_id, enabled=True))
 
 
 @profile.command()
 def delete(context: typer.Context, habit_id: HabitId, user: AnyUser = None, as_json: AsJson = False) -> None:
-    """Delete a habit, and do not learn it again. Its events stay: `asusual forget` removes those."""
-    with _opened(context, user, as_json) as opened:
+    """Delete a habit, and do not learn it again. The history behind it stays, until you forget that."""
+    with opened_memory(context, user, as_json) as opened:
         habit = opened.memory.habit(habit_id)
-        opened.memory.delete_habit(habit.id)
-        opened.tell("Deleted", habit)
+        opened.edit(lambda memory: memory.delete_habit(habit.id), lambda _: habit)
+
+
+@profile.command()
+def restore(context: typer.Context, habit_id: HabitId, user: AnyUser = None, as_json: AsJson = False) -> None:
+    """Bring a deleted habit back as it was. --deleted lists them."""
+    with opened_memory(context, user, as_json) as opened:
+        opened.edit(lambda memory: memory.restore_habit(habit_id))
 
 
 @profile.command()
 def reset(context: typer.Context, habit_id: HabitId, user: AnyUser = None) -> None:
-    """Undo your edits of a habit, or its deletion."""
-    with _opened(context, user, False) as opened:
-        opened.memory.reset_habit(habit_id)
-    out.print("Back to what your history says.")
+    """Go back to what your history says of a habit. If it says nothing, the habit is removed."""
+    with opened_memory(context, user, False) as opened:
+        opened.edit(lambda memory: memory.reset_habit(habit_id))
 
 
 def _show_entry(entry: "ProfileEntry") -> None:

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from asusual.cli.common import DEFAULT_USER, ID_SHOWN, AsJson, User, open_agent, out, plain, print_json
+from asusual.cli.editing import suggest
 
 
 def remember(
@@ -14,9 +15,11 @@ def remember(
 ) -> None:
     """Keep a preference in your own words. It beats your history, until you say otherwise."""
     from asusual.graphs.remembering import in_words
+    from asusual.memory_wording import change_made
 
     with open_agent() as agent:
-        statements = agent.memory(user).remember(" ".join(words))
+        memory = agent.memory(user)
+        statements, change = change_made(memory, lambda: memory.remember(" ".join(words)))
     if as_json:
         print_json(statements)
         return
@@ -24,3 +27,5 @@ def remember(
         out.print(plain(f"Remembered {statement.id[:ID_SHOWN]}: {in_words([statement])}"))
         for earlier in statement.said_before[:1]:
             out.print(plain(f"    in place of “{earlier}”"), style="dim")
+    if change:
+        suggest(memory, "To take it back", f"profile undo {change.id}")

@@ -1,7 +1,6 @@
 """Forgetting: choosing what goes, checking the list, and the sites that are kept out of imports."""
 
 from datetime import date, timedelta
-from difflib import get_close_matches
 from typing import Annotated
 from urllib.parse import urlencode
 
@@ -12,11 +11,12 @@ from pydantic import BaseModel
 from asusual.core.errors import AsusualError, InputError
 from asusual.core.history import Forgotten
 from asusual.core.sites import site_of
+from asusual.memory.selection import similar_sites
 from asusual.memory_wording import amounts, reach_of
 from asusual.ui.desk import AtDesk, Done
 from asusual.user_memory import Memory
 
-SITES_OFFERED, SITES_SUGGESTED = 500, 6
+SITES_OFFERED = 500
 
 router = APIRouter()
 
@@ -91,7 +91,7 @@ def preview(desk: AtDesk, conditions: Annotated[Conditions, Query()]) -> HTMLRes
         left_alone=left_alone,
         error=error,
         sites=list(sites)[:SITES_OFFERED],
-        suggested={} if is_found else {site: sites[site] for site in _suggested(conditions.site, list(sites))},
+        suggested={} if is_found else {site: sites[site] for site in similar_sites(conditions.site, list(sites))},
         excluded=[(each.site, reach_of(each)) for each in desk.memory.excluded_sites()],
     )
 
@@ -137,10 +137,3 @@ def _left_alone(memory: Memory, conditions: Conditions, selected: Forgotten) -> 
     wide = conditions.model_copy(update={"wider": True}).forget(memory, dry_run=True).preview
     sites = {site: n for site, n in wide.sites.items() if conditions.site and n > narrow.sites.get(site, 0)}
     return sites | {word: n for word, n in wide.words.items() if word not in narrow.words}
-
-
-def _suggested(typed: str, sites: list[str]) -> list[str]:
-    """The most visited sites that hold what was typed, and then those that are spelled much like it."""
-    typed = typed.strip().casefold()
-    holding = [site for site in sites if typed and typed in site]
-    return holding[:SITES_SUGGESTED] or get_close_matches(typed, sites, SITES_SUGGESTED, cutoff=0.85)

@@ -10,6 +10,7 @@ from starlette.requests import ClientDisconnect
 
 from asusual.core.errors import AsusualError, InputError
 from asusual.memory.recall.episodes import caveat
+from asusual.memory_wording import kept_in_words
 from asusual.ui.desk import AtDesk, Done
 from asusual.ui.imports import DateOrder
 
@@ -52,7 +53,7 @@ def imports(desk: AtDesk) -> HTMLResponse:
     # A job that ends while it is being drawn must still be looked at once more.
     busy = any(job.doing for job in desk.imports.all)
     kept = {each.id: each for each in desk.memory.imports()}
-    return desk.render("import", busy=busy, jobs=desk.imports.all, kept=kept)
+    return desk.render("import", busy=busy, jobs=desk.imports.all, kept=kept, kept_in_words=kept_in_words)
 
 
 @router.post("/do/imports")

@@ -7,7 +7,7 @@ from asusual.ui.desk import Desk, Done
 
 
 def undoable(desk: Desk, edit: Callable[[], object], go: str | None = None) -> Done:
-    change = change_made(desk.memory, edit)
+    _, change = change_made(desk.memory, edit)
     return offering_undo(change.text, change.id, go) if change else Done(go=go, say=NO_CHANGE)
 
 

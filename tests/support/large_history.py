@@ -8,6 +8,7 @@ import random
 import sys
 from datetime import UTC, datetime, timedelta
 from itertools import product
+from pathlib import Path
 from urllib.parse import quote_plus
 
 SUBJECTS = [
@@ -159,5 +160,4 @@ def large_history(visits=30_000):
 
 
 if __name__ == "__main__":
-    with open(sys.argv[1], "w") as file:
-        file.writelines(f"{json.dumps(visit)}\n" for visit in large_history())
+    Path(sys.argv[1]).write_text("".join(f"{json.dumps(visit)}\n" for visit in large_history()))
