@@ -27,7 +27,7 @@ def run(command, *arguments, code=0):
 def test_import_explains_skipped_rows_adds_nothing_twice_and_stores_no_token(home):
     Path("a.csv").write_text(f"date,url\n03/04/2025,{A}?token=Zx81kqPl00\nsoon,{A}\n")
     said = run(importing.import_history, "a.csv", "--date-order", "dmy")
-    assert "1 event added, 1 skipped" in said
+    assert "1 entry added, 1 skipped" in said
     assert "line 3: the time cannot be read" in said
     again = json.loads(run(importing.import_history, "a.csv", "--date-order", "dmy", "--json"))
     assert (again["added"], again["duplicates"]) == (0, 1)
@@ -38,7 +38,7 @@ def test_import_explains_skipped_rows_adds_nothing_twice_and_stores_no_token(hom
 
 def test_file_with_only_faulty_rows_exits_as_not_done():
     Path("a.jsonl").write_text('{"time": "soon", "action": "visit"}')
-    assert "0 events added" in run(importing.import_history, "a.jsonl", code=1)
+    assert "0 entries added" in run(importing.import_history, "a.jsonl", code=1)
 
 
 def test_browser_option_reads_every_profile_of_a_running_browser(tmp_path, monkeypatch):
@@ -66,7 +66,7 @@ def test_record_keeps_what_was_seen_until_ctrl_c(agent, monkeypatch):
 
     monkeypatch.setattr(session, "Recorder", partial(Interrupted, headless=True))
     with serve({"/": "<title>Maps</title><body onload=\"fetch('/shown')\">"}) as site:
-        assert "1 event added" in run(recording.record, site.url.removeprefix("http://"), "--user", "sam")
+        assert "1 entry added" in run(recording.record, site.url.removeprefix("http://"), "--user", "sam")
     assert [(event.url, event.title) for event in agent.memory("sam").events()] == [(site.url + "/", "Maps")]
 
 

@@ -174,6 +174,6 @@ def test_a_dry_run_only_counts(memory):
 
 def test_the_command_forgets_under_an_agent_that_stays_open(memory, held):
     assert memory.recall("eczema")
-    assert asusual("forget", "--user", "kim", "--site", SITE).stdout == "Forgot 15 events, 2 skills.\n"
+    assert asusual("forget", "--user", "kim", "--site", SITE).stdout == "Forgot 15 entries and 2 skills.\n"
     assert b"eczema" not in held()
     assert {site for episode in memory.recall("eczema", k=20) for site in episode.sites} == {"wares.example"}

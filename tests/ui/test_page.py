@@ -124,5 +124,4 @@ async def test_a_run_links_to_its_skill_which_is_renamed_switched_off_and_delete
     assert [(skill.name, skill.enabled) for skill in memory.skills()] == [("<b>stroll</b> about", False)]
 
     await person.work("click", "Delete")
-    await person.do("click", "Delete for good")
     assert "How skills come about" in await person.until("No skills yet")

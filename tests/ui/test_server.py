@@ -111,5 +111,5 @@ def test_a_habit_that_is_only_a_code_is_folded_away(agent, client):
     days = enumerate(("lamp", "violin", "sandals"), 1)
     pages = [(f"2025-03-0{day}T10:00", results(thing), results(thing, "&wf=4410023")) for day, thing in days]
     agent.memory("alex").add(event for each in pages for event in sitting(*each))
-    shown, _, folded = client.get("/view/profile").text.partition("known only by the site")
+    shown, folded = (client.get("/view/profile", params={**client.params, "show": it}).text for it in ("", "codes"))
     assert "4410023" in folded and "4410023" not in shown + client.get("/view/").text
