@@ -18,6 +18,7 @@ from asusual.nodes.guard import RuleGuard
 from asusual.nodes.loop_detector import FingerprintLoopDetector
 from asusual.nodes.planner.model import ModelPlanner
 from asusual.nodes.planner.rules import RulePlanner
+from asusual.nodes.policy.browser_use import BROWSER_USE, BrowserUsePolicy
 from asusual.nodes.policy.model import ModelPolicy
 from asusual.nodes.policy.offline.rules import RulePolicy
 from asusual.nodes.retriever.model import RerankingRetriever
@@ -71,6 +72,8 @@ class Roles:
 def choose_roles(settings: Settings, given: Mapping[str, object], embedder: Embedder, models: Models) -> Roles:
     """A keyword beats a name in the settings, which beats the default."""
     named = {role: given.get(role, getattr(settings, role)) for role in METHODS}
+    if wants_browser_use := named["executor"] == BROWSER_USE:
+        named |= {"executor": None, "policy": None}
     own: dict[str, Any] = {role: _instance(role, each) for role, each in named.items() if each is not None}
     size, reader = settings.page_chars, models.for_role("extractor")
     roles = Roles(
@@ -88,9 +91,13 @@ def choose_roles(settings: Settings, given: Mapping[str, object], embedder: Embe
         roles.retriever = RerankingRetriever(chat, roles.retriever)
     if chat := models.for_role("planner"):
         roles.planner = ModelPlanner(chat, roles.planner)
-    if chat := models.for_role("policy"):
+    chat = models.for_role("executor", "policy") if wants_browser_use else models.for_role("policy")
+    if wants_browser_use and chat is None:
+        raise SettingsError(f"The executor {BROWSER_USE} needs a model. Set ASUSUAL_MODEL or ASUSUAL_POLICY_MODEL.")
+    if chat:
+        kind = BrowserUsePolicy if wants_browser_use else ModelPolicy
         # Someone who keeps their history away from the browsing model has given the extractor another one.
-        roles.policy = ModelPolicy(chat, roles.policy, page_chars=size, sees_trails=chat.shares_model_with(reader))
+        roles.policy = kind(chat, roles.policy, page_chars=size, sees_trails=chat.shares_model_with(reader))
         roles.terminator = RuleTerminator(policy_adapts=own.keys().isdisjoint({"policy", "executor"}))
     # The checker is shown pages, so by default it uses a model that is shown them anyway.
     if chat := models.for_role("checker", "terminator", "policy"):
@@ -112,7 +119,8 @@ def _instance(role: str, own: object) -> object:
         try:
             own = pkgutil.resolve_name(own)
         except (ImportError, AttributeError, ValueError) as error:
-            raise SettingsError(f"The {role} {own!r} cannot be loaded: {error}. Write package.module:Class.") from None
+            forms = f"{BROWSER_USE} or package.module:Class" if role == "executor" else "package.module:Class"
+            raise SettingsError(f"The {role} {own!r} cannot be loaded: {error}. Write {forms}.") from None
     if isinstance(own, type):
         try:
             own = own()

@@ -34,6 +34,9 @@ StartUrl = Annotated[
     str | None, typer.Option(metavar="URL", help="Where to begin. By default, the site that your history suggests.")
 ]
 Visible = Annotated[bool, typer.Option("--visible", help="Show the browser's window.")]
+Executor = Annotated[
+    str | None, typer.Option(metavar="NAME", help="What does the browsing: browser-use, or package.module:Class.")
+]
 
 
 def resolve(
@@ -73,10 +76,11 @@ def run(
     review: Annotated[bool, typer.Option("--review", help="Tick and edit the plan before it runs.")] = False,
     after: Annotated[str | None, typer.Option(metavar="RUN_ID", help="Follow up on that run.")] = None,
     file: Annotated[list[Path] | None, typer.Option(metavar="PATH", help="A file that the run may upload.")] = None,
+    executor: Executor = None,
     as_json: AsJson = False,
 ) -> None:
     """Do a request in a browser, your usual way."""
-    with open_agent(headless=False if visible else None) as agent:
+    with open_agent(headless=False if visible else None, executor=executor) as agent:
         if after:
             agent.result(after, user)
         _see_through(
@@ -102,10 +106,11 @@ def resume(
     user: User = DEFAULT_USER,
     visible: Visible = False,
     cancel: Annotated[bool, typer.Option("--cancel", help="End the run instead.")] = False,
+    executor: Executor = None,
     as_json: AsJson = False,
 ) -> None:
     """Go on with a run that is waiting for you, or that was cut off."""
-    with open_agent(headless=False if visible else None) as agent:
+    with open_agent(headless=False if visible else None, executor=executor) as agent:
 
         def go_on(view: "LiveView") -> "RunResult":
             if cancel:

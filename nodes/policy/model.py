@@ -31,7 +31,7 @@ log = get_logger(__name__)
 
 
 class ModelPolicy:
-    step_kinds = get_args(StepKind)
+    step_kinds: tuple[str, ...] = get_args(StepKind)
 
     def __init__(self, chat: Chat, fallback: Policy, *, page_chars: int, sees_trails: bool = True) -> None:
         """`fallback` works the plan if the model gives no answer before it has taken the lead."""
@@ -42,8 +42,9 @@ class ModelPolicy:
             return Decision(kind="finish")
         if replayed := _from_skill(situation):
             return replayed
-        stored = situation.trail.findings.model_dump().get("batch")
-        turn = _Turn(situation, self._page_chars, self._sees_trails)
+        kept = situation.trail.findings.model_dump()
+        stored = kept.pop("batch", None)
+        turn = Turn(situation, self._page_chars, self._sees_trails, kept)
         if stored is None:
             if replayed := replay(situation.step, situation):
                 return replayed
@@ -66,10 +67,10 @@ class ModelPolicy:
             return await self._fallback.decide(situation)
         return turn.failure("The model stopped answering before the task was done.", "model_failed")
 
-    async def _consult(self, turn: "_Turn") -> Decision | None:
+    async def _consult(self, turn: "Turn") -> Decision | None:
         faults = 0
         for _ in range(MOST_CALLS):
-            move = await self._chat.attempt(SYSTEM, turn.prompt, Move, image=turn.situation.page.screenshot)
+            move = await self._next_move(turn)
             if move is None:
                 return None
             try:
@@ -85,6 +86,9 @@ class ModelPolicy:
                 turn.remark = f"Your last reply was not carried out: {fault}."
         return turn.failure("The model read this page at length and found no way on.", "stuck")
 
+    async def _next_move(self, turn: "Turn") -> Move | None:
+        return await self._chat.attempt(SYSTEM, turn.prompt, Move, image=turn.situation.page.screenshot)
+
 
 def _from_skill(situation: Situation) -> Decision | None:
     """None once the skill has broken, or is over and has left something for the model to do."""
@@ -98,12 +102,14 @@ def _from_skill(situation: Situation) -> Decision | None:
 
 
 @dataclass
-class _Turn:
+class Turn:
     """The calls made on one observation of the page."""
 
     situation: Situation
     page_chars: int
     sees_trails: bool
+    kept: dict[str, Any]
+    """A subclass's own findings, which each decision passes on."""
     since: int = 0
     """How many steps the run had taken at the model's last reply."""
     remark: str = ""
@@ -154,7 +160,7 @@ class _Turn:
 
     def decision(self, kind: str, batch: Batch | None = None, **fields: Any) -> Decision:
         batch = batch or Batch(chosen_after=len(self.situation.trail.steps))
-        findings = Findings.model_validate({"batch": batch.model_dump(mode="json")})
+        findings = Findings.model_validate(self.kept | {"batch": batch.model_dump(mode="json")})
         return Decision.model_validate(
             {"kind": kind, "note": " ".join(self.notes) or None, "findings": findings} | fields
         )
