@@ -15,14 +15,23 @@ from asusual.core.settings import Settings, load_settings
 FILE_NAME = "settings.json"
 CONNECTION = ("model", "openai_base_url", "openai_api_key")
 # Those that a run reads afresh, so that a change takes effect without a restart.
-RUN_SETTINGS = ("access", "use_skills", "learn_from_runs", "vision", "max_steps", "max_seconds", "max_tokens")
+RUN_SETTINGS = (
+    "access",
+    "allowed_sites",
+    "use_skills",
+    "learn_from_runs",
+    "vision",
+    "max_steps",
+    "max_seconds",
+    "max_tokens",
+)
 
 
 def read_saved(home: Path) -> dict[str, Any]:
     path = home / FILE_NAME
     try:
-        saved = dict(json.loads(path.read_bytes())) if os.path.isfile(path) else {}  # noqa: PTH113  (never raises)
-        return _validated(saved)
+        # Unlike `Path.is_file`, this takes a home that cannot be entered for empty. The memory reports that better.
+        return _validated(dict(json.loads(path.read_bytes()))) if os.path.isfile(path) else {}  # noqa: PTH113
     except (OSError, ValueError, TypeError, SettingsError) as error:
         cause = str(error).rstrip(".")
         raise SettingsError(f"{path} cannot be used: {cause}. Delete it, and save the settings again.") from None

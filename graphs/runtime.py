@@ -45,7 +45,7 @@ class Runtime:
 
     def reload_settings(self) -> None:
         """Takes up the saved settings. The earlier models stay open until the end, as a call may be under way."""
-        self.settings = with_saved(self.given_settings)
+        self.settings = self.browsers.settings = with_saved(self.given_settings)
         self._choose_roles()
 
     def close(self) -> None:

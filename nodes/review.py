@@ -181,13 +181,14 @@ class Revision:
 
     def _leave_free(self, step: PlanStep, said: Intent) -> None:
         is_negated = holds(step.text, _NEGATION)
-        acts = [other for other in self._steps if other.enabled and other.kind == "act" and other is not step]
+        actions = {id for id, constraint in self._constraints.items() if constraint.kind == "terminal_action"}
+        acts = [other for other in self._steps if other.enabled and actions.intersection(other.constraint_ids)]
         # A step for the model cannot take back what another step does.
         if is_negated and (acts or not self._can_improvise):
             example = f", such as step {self._numbers[acts[0].id]}" if acts and acts[0].id in self._numbers else ""
             raise InputError(
-                f"“{step.text}” says what not to do, and I could get that wrong. Untick the steps that you do not "
-                f"want instead{example}." + ("" if self._can_improvise else " Anything more needs a model.")
+                f"“{step.text}” says what not to do, and I could get that wrong. Remove it, and untick what you do "
+                f"not want{example}." + ("" if self._can_improvise else " Anything more needs a model.")
             )
         if not self._can_improvise:
             raise InputError(f"“{step.text}” needs a model, and none is connected. Reword it, or leave it out.")
@@ -208,9 +209,12 @@ class Revision:
             old.hard = new.hard
 
     def _restate(self, old: Constraint, value: Value, op: Op | None) -> None:
-        if old.kind in ("sort", "terminal_action") and holds(str(value), _NEGATION):
+        new = restated(old, value, op, self._choices)
+        # A negation may be read as a limit ("not red"), or be part of a label ("No smoking").
+        is_negation_kept = new.op in _LIMITS or holds(str(new.value), _NEGATION)
+        if holds(str(value), _NEGATION) and (old.kind in ("sort", "terminal_action") or not is_negation_kept):
             raise InputError(f"“{value}” says what not to do. To leave this step out, untick it.")
-        self._replace(old, restated(old, value, op, self._choices))
+        self._replace(old, new)
 
     def _replace(self, old: Constraint, new: Constraint) -> None:
         new = self._constraints[old.id] = new.model_copy(update={**_OWN, "id": old.id})

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
 from asusual.diagnosis import Finding, diagnose
 from asusual.graphs.runtime import Runtime
@@ -11,6 +12,7 @@ class Checkup:
     def __init__(self, runtime: Runtime, user: str) -> None:
         self._runtime, self._user = runtime, user
         self._tasks: list[asyncio.Task[None]] = []
+        self.started: datetime | None = None
         self.findings: list[Finding] | None = None
         """Those made so far. None if the check has not been started."""
 
@@ -20,7 +22,8 @@ class Checkup:
 
     def start(self) -> None:
         """An earlier check that is still going stops at its next finding."""
-        self.findings = findings = list[Finding]()
+        findings: list[Finding] = []
+        self.findings, self.started = findings, datetime.now(UTC)
         work = asyncio.to_thread(self._gather, diagnose(self._runtime, self._user), findings)
         self._tasks = [*(task for task in self._tasks if not task.done()), asyncio.create_task(work)]
 

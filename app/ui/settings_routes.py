@@ -8,9 +8,10 @@ from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field, SecretStr
 
-from asusual.core.errors import InputError, ModelError
+from asusual.core.errors import InputError, ModelError, SettingsError
 from asusual.core.saved_settings import CONNECTION, RUN_SETTINGS, named_models, read_saved, with_saved, write_saved
 from asusual.core.settings import Settings, variable
+from asusual.core.sites import site_of
 from asusual.diagnosis import try_models
 from asusual.tools.chat.endpoint import OPENAI, without_credentials
 from asusual.tools.chat.models import Models
@@ -25,11 +26,12 @@ SERVERS = {
     "Ollama on this computer": "http://localhost:11434/v1",
     "llama.cpp on this computer": "http://localhost:8080/v1",
 }
-# The model's errors name its settings by their variables. On this page they are fields.
+# Errors name settings by their variables. On this page they are fields.
 _FIELD_NAMES = {
     "OPENAI_API_KEY": "the key",
     "OPENAI_BASE_URL": "the address",
     "ASUSUAL_MODEL": "the model's name",
+    "ASUSUAL_ALLOWED_SITES": "for the sites",
     "ASUSUAL_MODEL_TIMEOUT": "the limit",
 }
 
@@ -46,6 +48,7 @@ class RunSettings(BaseModel):
     """A checkbox that is not ticked is left out of a form, as is a field that the environment has locked."""
 
     access: str | None = None
+    allowed_sites: str = ""
     use_skills: bool = False
     learn_from_runs: bool = False
     vision: bool = False
@@ -62,6 +65,7 @@ async def settings(desk: AtDesk, desks: AtDesks) -> HTMLResponse:
     saved = await asyncio.to_thread(read_saved, given.home)
     return desk.render(
         "settings",
+        checked=desk.checkup.started,
         checking=desk.checkup.working,
         findings=list(desk.checkup.findings or []),
         locked={name: variable(name) for name in given.model_fields_set},
@@ -105,8 +109,9 @@ async def change(desks: AtDesks, form: RunSettings) -> Done:
     given = desks.runtime.given_settings
     saved = await asyncio.to_thread(read_saved, given.home)
     changed = form.model_dump(include=set(RUN_SETTINGS) - given.model_fields_set, exclude_none=True)
-    await asyncio.to_thread(write_saved, given.home, saved | changed)
-    desks.runtime.reload_settings()
+    if "allowed_sites" in changed:
+        changed["allowed_sites"] = form.allowed_sites.strip(" ,;") or None  # an empty list would allow no site at all
+    await _save(desks, saved | changed)
     return Done(say="Saved. Runs go by these settings from now on.")
 
 
@@ -120,7 +125,7 @@ def _connection_to_save(connection: Connection, given: Settings, saved: dict[str
     model, typed = connection.model.strip(), connection.address.strip()
     if model.lower() in ("", "none"):
         raise InputError("Give the model's name, as its provider lists it.")
-    if typed and not typed.startswith(("http://", "https://")):
+    if typed and not (typed.startswith(("http://", "https://")) and site_of(typed)):
         raise InputError("The address must start with https:// or http://, such as http://localhost:11434/v1.")
     # The form shows a saved address without its password or query, so one that comes back as shown is unchanged.
     old = saved.get("openai_base_url")
@@ -132,13 +137,18 @@ def _connection_to_save(connection: Connection, given: Settings, saved: dict[str
     return {"model": model, "openai_base_url": address, "openai_api_key": key}
 
 
-def _about_the_form(message: str, key: str | None) -> str:
+def _about_the_form(message: str, key: str | None = None) -> str:
     message = re.sub(r"\b[A-Z]+_[A-Z_]+\b", lambda name: _FIELD_NAMES.get(name[0], name[0]), message)
     return message.replace(key, "[the key]") if key else message
 
 
 async def _save(desks: Desks, saved: dict[str, Any]) -> None:
-    await asyncio.to_thread(write_saved, desks.runtime.settings.home, saved)
+    try:
+        await asyncio.to_thread(write_saved, desks.runtime.settings.home, saved)
+    except SettingsError as error:
+        raise InputError(f"Nothing was saved. {_about_the_form(str(error))}") from None
+    earlier = desks.runtime.settings
     desks.runtime.reload_settings()
-    for desk in desks.all:
-        desk.checkup.findings = None
+    if any(getattr(earlier, name) != getattr(desks.runtime.settings, name) for name in CONNECTION):
+        for desk in desks.all:
+            desk.checkup.findings = None

@@ -1,6 +1,6 @@
 import pytest
 
-from asusual import Agent, Plan, PlanStep, Reply
+from asusual import Agent, Constraint, Intent, Plan, PlanStep, Reply, Resolution
 from asusual.cli.reviewing import review
 
 from support.scripted import ROLES
@@ -148,3 +148,21 @@ def test_action_added_to_a_plan_that_only_looked_is_carried_out(agent, shop):
     paused.plan.steps.append(PlanStep(id="own", text="add the first one to my wish list"))
     result = agent.resume(paused.run_id, paused.plan)
     assert (result.status, wished(shop)) == ("done", [cheapest_good(shop, "Backpacks")]), result.reason
+
+
+def test_negation_that_an_extractor_reads_as_its_opposite_is_refused_and_each_step_is_read_once(agent, paused):
+    class Misreading:
+        asked = 0
+
+        async def extract(self, request, evidence):
+            self.asked += 1
+            red = Constraint(kind="attribute", key="colour", value="red", source="request")
+            return Resolution(intent=Intent(goal="list"), constraints=[red])
+
+    with Agent(extractor=(reader := Misreading())) as other:
+        assert "says what not" in other.resume(paused.run_id, with_step(paused, "I don't want red")).plan_edit.refusal
+        assert "red" in other.resume(paused.run_id, with_step(paused, "red")).plan_edit.readings["own"]
+        reply = with_step(paused, "red")
+        reply.plan.steps[0].enabled = False
+        assert other.resume(paused.run_id, reply).plan_edit.refused_step == paused.plan.steps[0].id
+    assert reader.asked == 2

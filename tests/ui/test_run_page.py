@@ -90,8 +90,8 @@ async def test_refused_plan_keeps_every_edit_and_is_mended_with_the_keyboard_alo
 
 
 async def test_plan_with_no_step_ticked_is_refused_and_can_be_turned_down(serve_page, person):
-    with Agent(**ROLES) as agent:
-        paused = agent.run("click Pay", "alex", start_url="http://127.0.0.1:1/", review=True)
+    with serve(CHECKOUT) as site, Agent(**ROLES) as agent:
+        paused = agent.run("click Pay", "alex", start_url=site.url, review=True)
         await person.go(f"{serve_page(agent)}#/runs/{paused.run_id}")
         await person.until("Here is the plan")
         for step in paused.plan.steps:

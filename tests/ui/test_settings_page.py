@@ -69,6 +69,10 @@ async def test_run_settings_are_saved_and_the_environment_wins(home, monkeypatch
             await person.work("type", "Most steps", "7")
             await person.work("uncheck", "Replay the skills")
             await person.work("select", "When a run may look", "Never")
+            await person.work("type", "The only sites", "shop.example, sh*p")
+            await person.do("click", "Save")
+            await person.until("is not a host")
+            await person.work("type", "The only sites", "shop.example, 127.0.0.1")
             await person.do("click", "Save")
             await person.until("Saved.")
             await person.check_accessibility()
@@ -79,9 +83,15 @@ async def test_run_settings_are_saved_and_the_environment_wins(home, monkeypatch
                 for settings in (agent.settings, restarted.settings):
                     assert (settings.max_steps, settings.use_skills, settings.access) == (7, False, "none")
                     assert (settings.max_seconds, settings.learn_from_runs) == (90, True)
+                    assert settings.allowed_sites == ["shop.example", "127.0.0.1"]
+            await person.go(f"{serve_page(agent)}#/settings")
+            await person.until("Not working")
+            await person.work("type", "The only sites", "", submit=True)
+            await person.until("Saved.")
+            assert agent.settings.allowed_sites is None
 
 
-ONE, OTHER = "http://127.0.0.1:1/v1", "http://127.0.0.1:2/v1"
+ONE, OTHER = "https://one.example/v1", "https://other.example/v1"
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ class Live:
 
 class Browsers:
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self.settings = settings
         self._live: dict[str, Live] = {}
         self._closing: set[asyncio.Task[None]] = set()
 
@@ -36,7 +36,7 @@ class Browsers:
 
     async def open(self, run_id: str, options: BrowserOptions) -> Live:
         await self.close(run_id)
-        live = self._live[run_id] = Live(await open_browser(self._settings, options))
+        live = self._live[run_id] = Live(await open_browser(self.settings, options))
         return live
 
     def in_use(self, run_id: str) -> None:
@@ -47,7 +47,7 @@ class Browsers:
         """Closes the browser unless the run comes back for it in time."""
         if live := self._live.get(run_id):
             self.in_use(run_id)
-            live.expiry = asyncio.get_running_loop().call_later(self._settings.browser_idle_seconds, self._drop, run_id)
+            live.expiry = asyncio.get_running_loop().call_later(self.settings.browser_idle_seconds, self._drop, run_id)
 
     async def close(self, run_id: str) -> None:
         if closing := self._drop(run_id):
