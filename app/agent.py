@@ -1,7 +1,6 @@
 """`Agent` and `build_graph`: the two ways in."""
 
 import asyncio
-import atexit
 from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Any, Self, Unpack
 
@@ -14,7 +13,7 @@ from asusual.core.replies import AnyReply
 from asusual.core.results import Progress, Reply, RunResult
 from asusual.core.settings import Settings
 from asusual.corrections import give_feedback
-from asusual.graphs.agent import Graph, build_agent
+from asusual.graphs.agent import Graph, build_hosted
 from asusual.graphs.runtime import Runtime
 from asusual.graphs.state import DEFAULT_USER
 from asusual.memory.runlog import ENDED, STOPPED, WAITING, RunLog, SavedRun
@@ -26,9 +25,7 @@ from asusual.user_memory import Memory
 
 def build_graph(*, checkpointer: Checkpointer = None, **settings: Any) -> Graph:
     """The compiled agent graph. It takes the same keywords as `Agent`."""
-    runtime = Runtime(**settings)
-    atexit.register(runtime.close)
-    return build_agent(runtime).compile(checkpointer=checkpointer, name="asusual")
+    return build_hosted(Runtime(**settings), checkpointer)
 
 
 def _ignore(_: Progress) -> None:

@@ -1,5 +1,6 @@
 """Makes sense of what the user replies to a paused run."""
 
+import re
 from collections.abc import Mapping
 
 from pydantic import ValidationError
@@ -8,10 +9,12 @@ from asusual.core.constraints import Question
 from asusual.core.errors import InputError
 from asusual.core.execution import Plan
 from asusual.core.results import Reply
+from asusual.core.vocabulary import terms
 
 AnyReply = Reply | Plan | str | bool | Mapping[str, object] | None
-_YES = ("yes", "y", "ok", "okay", "approve", "approved", "true", "go", "go ahead", "continue", "done")
-_NO = ("no", "n", "deny", "decline", "reject", "false", "stop", "cancel")
+_YES = {*terms("deeds.leading.agree"), "y", "sure", "approve", "approved", "true", "go", "continue", "done"}
+_NO = {"no", "n", "deny", "decline", "reject", "false", "stop", "cancel"}
+_WITHOUT_MEANING = re.compile(r"\b(please|thanks|thank you|(?<=go )ahead)\b|[,.!]")
 
 
 def understand(given: object, questions: list[Question]) -> Reply:
@@ -31,6 +34,14 @@ def understand(given: object, questions: list[Question]) -> Reply:
     return reply
 
 
+def yes_or_no(text: str) -> bool | None:
+    """None unless every word says the same. One word more, or a question mark, may be a condition or a doubt."""
+    words = set(_WITHOUT_MEANING.sub(" ", text.casefold()).split())
+    if words and words <= _YES:
+        return True
+    return False if words and words <= _NO else None
+
+
 def _as_reply(given: object, question: Question) -> Reply:
     if isinstance(given, Reply):
         return given
@@ -41,8 +52,7 @@ def _as_reply(given: object, question: Question) -> Reply:
     if isinstance(given, str | int | float):
         if question.kind == "clarify":
             return Reply(answers={question.id: str(given)})
-        word = str(given).strip().lower().rstrip(".!")
-        return Reply(approve=True if word in _YES else False if word in _NO else None)
+        return Reply(approve=yes_or_no(str(given)))
     if isinstance(given, Mapping):
         fields = given.keys() <= Reply.model_fields.keys()
         try:

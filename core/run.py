@@ -71,6 +71,8 @@ class Bookkeeping(BaseModel):
     zone: str | None = None
     thread_id: str | None = None
     given: list[Constraint] = Field(default_factory=list)
+    only_given: bool = False
+    """A host edited the job's constraints, so the extractor adds none to them."""
     to_review: bool = False
     reviewed: bool = False
     plan_edit: PlanEdit | None = None

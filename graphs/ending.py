@@ -2,13 +2,12 @@
 
 import asyncio
 
-from langchain_core.messages import AIMessage
-
 from asusual.core.fingerprint import fingerprint
-from asusual.core.outcome import in_words, result_of
+from asusual.core.outcome import result_of
 from asusual.graphs import skills
 from asusual.graphs.browsing import current_page
 from asusual.graphs.checking import situation_on, update_checks
+from asusual.graphs.conversation import result_message
 from asusual.graphs.node import Context
 from asusual.memory.runlog import RunLog
 
@@ -39,4 +38,5 @@ async def finish(context: Context) -> None:
     result = result_of(context.run)
     await asyncio.to_thread(RunLog(context.store).end, result)
     await skills.learn(context, result)
-    context.update |= {"result": result.model_dump(mode="json"), "messages": [AIMessage(in_words(result))]}
+    context.update["result"] = result.model_dump(mode="json")
+    context.messages.append(result_message(result))

@@ -9,9 +9,10 @@ from langgraph.graph.state import CompiledStateGraph
 from asusual.graphs.acting import act, approve, confirm, guard, verify
 from asusual.graphs.deciding import check, decide, detect_loop, observe
 from asusual.graphs.handing_over import hand_over
-from asusual.graphs.node import Node, add_nodes
+from asusual.graphs.node import Node
 from asusual.graphs.runtime import Runtime
-from asusual.graphs.state import RunContext, RunState
+from asusual.graphs.state import ExecuteState, RunContext, RunState
+from asusual.graphs.wiring import add_nodes
 
 # Each node's destinations, the usual one first.
 _FLOW: dict[Node, tuple[str, ...]] = {
@@ -30,10 +31,15 @@ _FLOW: dict[Node, tuple[str, ...]] = {
 
 
 def build_execute(runtime: Runtime) -> CompiledStateGraph[Any, Any, Any, Any]:
-    graph = StateGraph(RunState, context_schema=RunContext)
-    add_nodes(graph, runtime, _FLOW)
-    compiled = graph.add_edge(START, "observe").compile(name="execute")
+    graph = StateGraph(ExecuteState, context_schema=RunContext, input_schema=RunState)
+    add_nodes(graph, runtime, _FLOW, is_subgraph=True)
+    graph.add_conditional_edges(START, _entry, ["observe", "hand_over", "approve", "confirm"])
+    compiled = graph.compile(name="execute")
     # In stored format 1 the guard's node is called `assess`. A run that stopped just before it starts the pass again.
     compiled.channels["branch:to:assess"] = EphemeralValue(Any, guard=False)
     compiled.nodes["observe"].triggers.append("branch:to:assess")
     return compiled.validate()
+
+
+def _entry(state: Any) -> str:
+    return state.get("cursor", {}).get("reenter_at") or "observe"

@@ -7,6 +7,7 @@ from langchain_core.runnables import RunnableConfig
 
 from asusual.core.errors import InputError
 from asusual.core.logs import get_logger
+from asusual.graphs.conversation import request_message
 from asusual.graphs.state import DEFAULT_USER, Json
 
 _ID_LENGTH = 12
@@ -26,6 +27,17 @@ def new_run_id(config: RunnableConfig | None = None) -> str:
     """A server's clients can write to the state, and a live browser is found by run id: so the id names its user."""
     run_id, signed_in = uuid.uuid4().hex[:_ID_LENGTH], _signed_in(config or {})
     return run_id if signed_in is None else _marked(run_id, signed_in)
+
+
+def family_of(state: Json, config: RunnableConfig) -> str | None:
+    """An id that is the same whenever this place in the thread is replayed, if the state offers one."""
+    configurable, message = config.get("configurable", {}), request_message(state)
+    # The server never uses a thread's id twice, so there it marks the thread's first run. A host's graph may hold many.
+    is_served_directly = "assistant_id" in configurable and "|" not in configurable.get("checkpoint_ns", "")
+    place = (message and message.id) or state.get("run_id") or is_served_directly
+    if not place or "thread_id" not in configurable:
+        return None
+    return hashlib.sha256(repr((str(configurable["thread_id"]), place)).encode()).hexdigest()[:_ID_LENGTH]
 
 
 def check_owner(owner: str | None, run_id: str | None, config: RunnableConfig) -> None:

@@ -3,32 +3,38 @@
 import asyncio
 from itertools import count
 
+from langchain_core.messages import HumanMessage
 from langgraph.config import get_config
 from langgraph.errors import GraphInterrupt
 from langgraph.types import interrupt
 
 from asusual.core.errors import InputError
 from asusual.core.outcome import result_of
-from asusual.core.replies import understand
 from asusual.core.results import Reply
-from asusual.graphs.node import Context
+from asusual.graphs.agreement import read_reply
+from asusual.graphs.node import Context, UnclearReply
 from asusual.graphs.state import Json
 from asusual.memory.runlog import RunLog
 
 
 async def wait_for_reply(context: Context) -> Reply:
-    """Interrupts with the result so far, until a reply fits. A resumed node runs again from its top."""
-    run = context.run
-    waiting = result_of(run)
-    await _pass_over_early_replies(context, waiting.model_dump(mode="json"))
-    while True:
-        try:
-            reply = understand(interrupt(waiting.model_dump(mode="json")), run.questions)
-        except InputError as error:
-            waiting.reason = str(error)
-        else:
-            run.questions = []
-            return reply
+    """Interrupts with the result so far. A resumed node runs again from its top.
+
+    A reply that does not fit ends the node, so that a model never reads the same words twice with two outcomes.
+    """
+    run, result = context.run, result_of(context.run)
+    result.reason = context.cursor.unclear or result.reason
+    waiting = result.model_dump(mode="json")
+    await _pass_over_early_replies(context, waiting)
+    given = interrupt(waiting)
+    if isinstance(given, str) and given.strip():
+        context.messages.append(HumanMessage(given))
+    try:
+        reply = await read_reply(context.runtime.models, given, run.questions)
+    except InputError as error:
+        raise UnclearReply(str(error)) from None
+    run.questions = []
+    return reply
 
 
 async def _pass_over_early_replies(context: Context, waiting: Json) -> None:

@@ -1,27 +1,24 @@
-"""What every node has in common: typed state in and out, routing, the time budget, metering and clean-up."""
+"""What every node has in common: its context, the event loop that it runs on, the time budget and clean-up."""
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass, field
 from typing import Any
 
+from langchain_core.messages import AnyMessage
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langgraph.config import get_stream_writer
 from langgraph.errors import GraphBubbleUp
-from langgraph.graph import END, StateGraph
+from langgraph.graph import StateGraph
 from langgraph.runtime import get_runtime
-from langgraph.types import Command
-from structlog.contextvars import bound_contextvars
 
 from asusual.core.errors import BrowserError
 from asusual.core.logs import get_logger
-from asusual.core.meter import metering
 from asusual.core.results import Progress
 from asusual.core.run import Run
-from asusual.graphs.identity import check_owner
 from asusual.graphs.runtime import Runtime
-from asusual.graphs.state import MERGED, Json, RunContext, RunOptions
+from asusual.graphs.state import Cursor, Json, RunContext, RunOptions
 from asusual.memory.store import UserStore
 
 Builder = StateGraph[Any, Any, Any, Any]
@@ -36,8 +33,11 @@ class Context:
     options: RunOptions
     run: Run
     store: UserStore
+    cursor: Cursor
     update: Json = field(default_factory=dict)
     """Writes to the state outside `run`."""
+    messages: list[AnyMessage] = field(default_factory=list)
+    """Additions to the conversation."""
 
     def tell(self, progress: Progress) -> None:
         get_stream_writer()(progress)
@@ -57,6 +57,10 @@ class Context:
         if len(self.run.trail.steps) >= most:
             self.run.give_up("termination", f"I used up the step budget for one run, which is {most:,}.", "step_limit")
         return self.run.has_ended
+
+
+class UnclearReply(GraphBubbleUp):
+    """Ends a waiting node so that it asks again. The message says what was wrong with the reply."""
 
 
 Node = Callable[[Context], Awaitable[str | None]]
@@ -83,43 +87,7 @@ def on_loop(
     return RunnableLambda(call, acall, name=name)
 
 
-def add_nodes(graph: Builder, runtime: Runtime, flow: Mapping[Node, tuple[str, ...]]) -> None:
-    """`flow` gives each node's destinations, the usual one first."""
-    for node, destinations in flow.items():
-        work = on_loop(runtime, node.__name__, _as_command(runtime, node, destinations))
-        graph.add_node(node.__name__, work, input_schema=Run, destinations=destinations)
-
-
-def _as_command(
-    runtime: Runtime, node: Node, destinations: tuple[str, ...]
-) -> Callable[[Run, RunnableConfig], Coroutine[Any, Any, Command[Any]]]:
-    name = node.__name__
-    # A run that has ended passes through the remaining nodes to the nearest way out.
-    way_out = next((to for to in destinations if to in ("finish", END)), destinations[0])
-
-    async def work(run: Run, config: RunnableConfig) -> Command[Any]:
-        check_owner(run.owner, run.run_id, config)
-        if run.has_ended and name != "finish":
-            return Command(goto=way_out)
-        before = run.model_dump(mode="json")
-        context = Context(runtime, run_options(), run, await runtime.store(run.owner))
-        with bound_contextvars(run=run.run_id, user=run.owner, node=name), metering(run.meter) as run.meter:
-            named = await _within_budget(context, name, node)
-            following = way_out if run.has_ended else named or destinations[0]
-            log.info("node done", next=following)
-        return Command(goto=following, update=_changes(before, run.model_dump(mode="json")) | context.update)
-
-    return work
-
-
-def _changes(before: Json, after: Json) -> Json:
-    changed = {name: value for name, value in after.items() if before[name] != value}
-    for name in changed.keys() & MERGED:
-        changed[name] = {key: value for key, value in after[name].items() if before[name][key] != value}
-    return changed
-
-
-async def _within_budget(context: Context, name: str, node: Node) -> str | None:
+async def within_budget(context: Context, name: str, node: Node) -> str | None:
     run, settings, browsers = context.run, context.runtime.settings, context.runtime.browsers
     began = time.monotonic()
     left = None if name == "finish" else settings.max_seconds - run.books.seconds

@@ -20,7 +20,7 @@ from asusual.core.page import Action, Page
 from asusual.core.results import Stepped
 from asusual.core.run import Pending, Run
 from asusual.core.step_facts import is_beacon, is_write, own_writes, step_facts
-from asusual.graphs import approvals, skills
+from asusual.graphs import approvals, forks, skills
 from asusual.graphs.browsing import current_page, save_cookies
 from asusual.graphs.checking import update_checks
 from asusual.graphs.node import Context
@@ -80,6 +80,9 @@ async def clear(context: Context) -> bool:
     clearance.changes_state |= clearance.ruling == "ask"
     pending.change = approvals.describe(pending, page) if clearance.changes_state or clearance.risk else None
     pending.bill = approvals.bill_for(pending, page)
+    if refusal := await asyncio.to_thread(forks.refusal_of_repeat, context):
+        refuse(run, refusal)
+        return True
     return clearance.ruling != "ask" or approvals.is_approved(run, pending)
 
 
@@ -168,6 +171,7 @@ def _begin(context: Context) -> bool:
         if log.is_cancelled(run.run_id):
             return False
         if pending.clearance.changes_state:
+            forks.record_change(context)
             log.begin(run.run_id, pending.key)
         pending.is_begun = True
         log.keep_changes(run.run_id, changes_of(run))

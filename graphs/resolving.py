@@ -77,7 +77,8 @@ def _take_resolution(run: Run, resolution: Resolution, evidence: Evidence) -> No
     """The caller's own constraints beat the extractor's, and settle its questions about the same things."""
     job, given = run.job, run.books.given
     run.meter.notices += [each for each in resolution.notices if each not in run.meter.notices]
-    found = [c for c in resolution.constraints if not any(_same_slot(c, own) for own in given)]
+    inferred = [] if run.books.only_given and not job.plan.steps else resolution.constraints
+    found = [c for c in inferred if not any(_same_slot(c, own) for own in given)]
     found = [c.model_copy(update={"id": c.id or f"{c.kind}-{number}"}) for number, c in enumerate(found, 1)]
     required = {habit.id for habit in evidence.habits if habit.required}
     for constraint in found:

@@ -1,6 +1,7 @@
 """What all the runs of one agent or graph share."""
 
 import asyncio
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -47,6 +48,10 @@ class Runtime:
         """Takes up the saved settings. The earlier models stay open until the end, as a call may be under way."""
         self.settings = self.browsers.settings = with_saved(self.given_settings)
         self._choose_roles()
+
+    def close_at_exit(self) -> None:
+        # Closing a browser needs the thread pools, which Python shuts down before it runs `atexit` handlers.
+        threading._register_atexit(self.close)  # type: ignore[attr-defined]
 
     def close(self) -> None:
         if self.loop.running:

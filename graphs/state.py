@@ -3,16 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from langchain_core.messages import AnyMessage
 from langgraph.channels import UntrackedValue
 from langgraph.graph import add_messages
-from pydantic import BaseModel, PrivateAttr
+from pydantic import BaseModel, Field, PrivateAttr
 from typing_extensions import TypedDict
 
-from asusual.core.constraints import Evidence, Turn
+from asusual.core.constraints import Constraint, Evidence, Turn
 
 DEFAULT_USER = "me"
 Json = dict[str, Any]
@@ -21,14 +22,26 @@ Json = dict[str, Any]
 class Input(TypedDict, total=False):
     """Give `request`, or `messages` that end with one."""
 
-    request: str | None
-    user: str | None
-    start_url: str | None
-    messages: Annotated[list[AnyMessage], add_messages]
-    now: datetime | None
-    constraints: list[Json] | None
-    output_schema: Json | None
-    review: bool | None
+    request: Annotated[str | None, Field(description="What to do, in the user's own words. Or give `messages`.")]
+    user: Annotated[str | None, Field(description='Whose history to use. The default is "me".')]
+    start_url: Annotated[
+        str | None, Field(description="Where to begin, in place of the site that the history suggests.")
+    ]
+    # LangGraph takes the last annotation for the reducer.
+    messages: Annotated[list[AnyMessage], Field(description="A chat whose last message is the request."), add_messages]
+    now: Annotated[datetime | None, Field(description="The present, with the user's offset: 2026-03-01T09:00+01:00.")]
+    constraints: Annotated[
+        list[Json] | None,
+        Field(
+            description="Your own constraints. Each replaces an inferred one with the same key.",
+            examples=[[{"kind": "filter", "key": "price", "op": "lte", "value": 30}]],
+        ),
+    ]
+    output_schema: Annotated[Json | None, Field(description="A JSON Schema for `result.output`. It needs a model.")]
+    review: Annotated[bool | None, Field(description="Pause with the plan before running it.")]
+    result: Annotated[
+        Json, Field(description="The result that this request follows up on. A thread keeps it by itself.")
+    ]
 
 
 class Output(TypedDict, total=False):
@@ -55,9 +68,37 @@ class RunState(TypedDict, total=False):
     pending: Json | None
     judgement: Json | None
     meter: Json
+    cursor: Json
+    """A `Cursor`."""
 
 
 MERGED = ("job", "books", "trail", "research")
+
+
+class Cursor(BaseModel):
+    """Where a run stands in the graph. Edges are routed by it, so a run also goes on after `update_state`."""
+
+    next: str = ""
+    reenter_at: str | None = None
+    """The node of `execute` to go on with, after the subgraph was left to bring its parent's state up to date."""
+    unclear: str | None = None
+    """Why the last reply did not answer the question."""
+    step: int = 0
+    """How many nodes have run."""
+    family: str | None = None
+    """Shared by a run and all its forks."""
+    digests: dict[str, str] = Field(default_factory=dict)
+    """Of the job's request and constraints as the last node left them, to notice an edit."""
+
+
+def digests_of(request: str, constraints: list[Constraint]) -> dict[str, str]:
+    parts = {"request": request, "constraints": "".join(c.model_dump_json(exclude_defaults=True) for c in constraints)}
+    return {name: sha256(part.encode(errors="replace")).hexdigest()[:12] for name, part in parts.items() if part}
+
+
+class ExecuteState(RunState, total=False):
+    messages: Annotated[list[AnyMessage], add_messages]
+    """Only those that the subgraph adds."""
 
 
 class State(Input, Output, RunState, total=False):
@@ -70,6 +111,7 @@ class RunOptions:
     """What only the host's own code may give a run. It travels in the context, so it is never checkpointed."""
 
     run_id: str | None = None
+    """Set when `Agent` drives the graph. Otherwise a host does, and may edit or fork the state."""
     thread_id: str | None = None
     previous: Turn | None = None
     secrets: Mapping[str, Mapping[str, str]] = field(default_factory=dict, repr=False)

@@ -10,7 +10,7 @@ from asusual.memory.ledger import Ledger
 from asusual.memory.screenshots import Screenshots
 
 RUN, ENDED = "run", "ended"
-RUN_KINDS = (RUN, "journal", "browser", "worker", "cancel")
+RUN_KINDS = (RUN, "journal", "browser", "worker", "cancel", "branch", "retrieved")
 """The records that a run leaves. Each one's id starts with the run's."""
 
 

@@ -21,11 +21,13 @@ from asusual.core.errors import AsusualError, BrowserError, InputError, ModelErr
 from asusual.core.failures import Cause, failure_of
 from asusual.core.logs import get_logger
 from asusual.core.outcome import resolution_of, result_of
-from asusual.core.replies import AnyReply, understand
+from asusual.core.replies import AnyReply
 from asusual.core.results import Finished, Progress, RunResult, Started
 from asusual.core.run import Run
 from asusual.graphs.agent import Graph, build_agent, build_resolve
-from asusual.graphs.begin import begin, turn_of
+from asusual.graphs.agreement import read_reply
+from asusual.graphs.begin import begin
+from asusual.graphs.conversation import latest_turn
 from asusual.graphs.identity import new_run_id
 from asusual.graphs.pipeline import CANCELLED
 from asusual.graphs.runtime import Runtime
@@ -83,8 +85,11 @@ class Runner:
 
     async def resolve(self, request: str, user: str, **arguments: Unpack[RunArguments]) -> Resolution:
         _known(arguments, RunArguments)
-        config = _config(arguments.get("config"), new_run_id())
-        run = Run.model_validate(await self._resolver.ainvoke(_input(request, user, arguments), config))
+        run_id = new_run_id()
+        config, context = _config(arguments.get("config"), run_id), RunContext.of(RunOptions(run_id=run_id))
+        run = Run.model_validate(
+            await self._resolver.ainvoke(_input(request, user, arguments), config, context=context)
+        )
         if run.judgement and run.judgement.reason:
             run.meter.notices.append(run.judgement.reason)
         return resolution_of(run)
@@ -120,7 +125,8 @@ class Runner:
             raise InputError(f"Run {run_id} has ended, so there is nothing to resume.")
         command: Command[Any] | None = None
         if saved.state == WAITING:
-            command = Command(resume=understand(reply, saved.result.questions).model_dump(mode="json"))
+            read = await read_reply(self.runtime.models, reply, saved.result.questions)
+            command = Command(resume=read.model_dump(mode="json"))
         if not await asyncio.to_thread(RunLog(store).claim, saved):
             raise InputError(f"Run {run_id} is under way elsewhere. Wait for it, or cancel it.")
         kept: Json = {**saved.options, "files": tuple(map(Path, saved.options["files"]))}
@@ -332,7 +338,7 @@ def _last_turn(store: UserStore, thread_id: str | None) -> Turn | None:
     if thread_id is None:
         return None
     results = (run.result for run in RunLog(store).latest(FOLLOW_UP_REACH) if run.state == ENDED)
-    return next((turn_of(result) for result in results if thread_id in (result.thread_id, result.run_id)), None)
+    return latest_turn(result for result in results if thread_id in (result.thread_id, result.run_id))
 
 
 def _config(given: RunnableConfig | None, run_id: str) -> RunnableConfig:

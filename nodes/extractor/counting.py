@@ -101,12 +101,11 @@ def _is_unreadable(request: Request, reading: Reading, intent: Intent) -> bool:
         return bool(intent.not_understood) and not (reading.has_verb or reading.slots or directed)
     if intent.not_understood:
         return not reading.slots and intent.read_only
-    # "Add it to my cart" needs a last request or a page to say what "it" is.
+    # "Add it to my cart" and "open the second one" need a last request or a page to say what they point at.
     alludes = any(slot.sort == "choice" for slot in reading.slots)
-    needs_item = intent.goal == "act" or reading.acquires or intent.question is not None
-    return needs_item and not (
-        request.start_url or request.previous or alludes or (reading.states("site") and intent.read_only)
-    )
+    needs_item = intent.goal == "act" or reading.acquires or intent.question is not None or reading.picks
+    has_page = request.start_url or (request.previous and request.previous.final_url)
+    return needs_item and not (has_page or alludes or (reading.states("site") and intent.read_only))
 
 
 def _read(request: Request, evidence: Evidence) -> Reading:
