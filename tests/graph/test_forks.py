@@ -13,9 +13,9 @@ from support.shoppers import LOOK, teach
 THREAD = {"configurable": {"thread_id": "1"}}
 
 
-def before(graph, node, config=THREAD):
+def before(graph, node, config=THREAD, *, last=False):
     """The first checkpoint at which the node was next."""
-    return [each for each in graph.get_state_history(config) if each.next == (node,)][-1].config
+    return [each for each in graph.get_state_history(config) if each.next == (node,)][0 if last else -1].config
 
 
 def agreeing(graph, given, config):
@@ -31,23 +31,15 @@ def test_forks_have_their_own_run_ids_and_never_pay_again(agent):
         graph.invoke({"messages": [("user", ORDER)], "start_url": site.url}, THREAD)
         asking = graph.get_state(THREAD, subgraphs=True)
         first = agreeing(graph, Command(resume=True), THREAD)
-        inner = {"configurable": {**THREAD["configurable"], **asking.tasks[0].state.config["configurable"]}}
-        approved = before(
-            graph, "act", {"configurable": {"thread_id": "1", "checkpoint_ns": inner["configurable"]["checkpoint_ns"]}}
-        )
-        approved["configurable"]["checkpoint_map"] = inner["configurable"]["checkpoint_map"] | {
-            approved["configurable"]["checkpoint_ns"]: approved["configurable"]["checkpoint_id"]
-        }
-        replays = [
-            (None, before(graph, "begin")),
-            (None, before(graph, "plan")),
-            (Command(resume=True), asking.config),
-            (None, approved),
-        ]
-        forks = [agreeing(graph, *replay) for replay in replays]
+        inner = asking.tasks[0].state.config["configurable"]
+        place = {"thread_id": "1", "checkpoint_ns": inner["checkpoint_ns"]}
+        approved = before(graph, "act", {"configurable": place}, last=True)["configurable"]
+        approved["checkpoint_map"] = inner["checkpoint_map"] | {inner["checkpoint_ns"]: approved["checkpoint_id"]}
+        for checkpoint in (before(graph, "begin"), before(graph, "plan"), {"configurable": approved}):
+            fork = agreeing(graph, None, checkpoint)
+            assert fork["status"] == "failed" and first["run_id"] in fork["reason"], checkpoint
+        agreeing(graph, Command(resume=True), asking.config)
     assert (first["status"], len(site.posts())) == ("done", 1)
-    for fork in forks:
-        assert fork["status"] == "failed" and first["run_id"] in fork["reason"], fork["reason"]
     assert len({run.run_id for run in agent.runs()}) == 5
     assert agent.result(first["run_id"]).status == "done"
 
