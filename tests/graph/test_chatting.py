@@ -106,7 +106,11 @@ def test_a_model_reads_other_words_and_a_reservation_never_approves():
         Failure(401),
         {"reservation": None, "answer": "yes"},
     ]
-    with model_server(Agreement=script) as model, counter() as site, worker("embedded", checker_model="none", **model.settings) as agent:
+    with (
+        model_server(Agreement=script) as model,
+        counter() as site,
+        worker("embedded", checker_model="none", **model.settings) as agent,
+    ):
         run_id = agent.run(ORDER, start_url=site.url).run_id
         for reply in ("fine if it comes by Friday", "whatever", "why not", "sounds good?"):
             with pytest.raises(InputError, match="yes or a no"):
