@@ -29,6 +29,10 @@ def record(
         ),
     ] = None,
     profile: Annotated[bool, typer.Option("--profile", help="Use the logins kept by `asusual login`.")] = False,
+    screenshots: Annotated[
+        bool,
+        typer.Option("--screenshots", help="Also keep a picture of each page, unless it has a password or card field."),
+    ] = False,
     user: User = DEFAULT_USER,
     as_json: AsJson = False,
 ) -> None:
@@ -42,7 +46,7 @@ def record(
     name = None if skill is None else checked_name(skill)
     url = start_url(url) if url else None
     shown: list[Event] = []
-    with open_agent() as agent:
+    with open_agent(keep_screenshots=screenshots or None) as agent:
         memory = agent.memory(user)
         recorder = Recorder(agent.settings, profile=memory._store.folder / PROFILE if profile else None)
         reports = [memory.add([])]  # a memory that cannot be written is reported before the person has begun

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from asusual.core.errors import HistoryFileError, InputError
 from asusual.memory.importers.activity_html import html_part
+from asusual.memory.importers.browsergym import STEP_FILE, take_traces
 from asusual.memory.importers.databases import SIGNATURE, database_part, may_hold_visits
 from asusual.memory.importers.files import ZIP_SIGNATURES, in_folder, in_memory, in_zip, on_disk
 from asusual.memory.importers.json_files import json_part
@@ -91,6 +92,8 @@ def _source(path: Path, reading: Reading) -> Source:
     if os.path.isdir(path):  # noqa: PTH112 (Path's own raises where access is denied)
         return _collection(str(path), _with_zips_opened(in_folder(path), reading), reading)
     file = on_disk(path)
+    if STEP_FILE.fullmatch(file.name):
+        raise UnknownFormat(f"{file.name}: it is one step of a BrowserGym trace. Give the folder that holds it.")
     if head_of(file).startswith(ZIP_SIGNATURES):
         return _collection(file.name, in_zip(file, reading.cleanup), reading)
     return Source([_part(file, reading)], reading)
@@ -110,12 +113,12 @@ def _with_zips_opened(files: Iterable[File], reading: Reading) -> Iterator[File 
 
 def _collection(name: str, files: Iterable[File | HistoryFileError], reading: Reading) -> Source:
     """Every history among the files. One that cannot be read is reported, and does not hold up the others."""
-    parts: list[Part] = []
-    errors: list[HistoryFileError] = []
-    for file in files:
+    found = list(files)
+    errors = [error for error in found if isinstance(error, HistoryFileError)]
+    reading.files = {file.name: file for file in found if isinstance(file, File)}
+    parts, others = take_traces([file for file in found if isinstance(file, File)], reading)
+    for file in others:
         try:
-            if isinstance(file, HistoryFileError):
-                raise file
             parts.append(_part(file, reading, among_others=True))
         except UnknownFormat:
             continue

@@ -16,7 +16,7 @@ from asusual.memory.importers.recordings import (
     table,
     without_secrets,
 )
-from asusual.memory.importers.source import File, Item, Skipped
+from asusual.memory.importers.source import File, Item, Reading, Skipped
 from asusual.memory.scrub import is_secret_field
 
 FORMAT = "devtools-recorder"
@@ -34,7 +34,7 @@ def fits(sample: list[Row]) -> bool:
     return any(step.keys() & _MARKS or step.keys() <= {"type", "url", "target", "timeout"} for step in steps)
 
 
-def read(file: File, rows: Rows) -> Iterator[Item]:
+def read(file: File, rows: Rows, _: Reading) -> Iterator[Item]:
     steps, items = load_steps(file, rows, lambda step: step)
     clock = Timeless(file, [(step.get("type"), step.get("offsetX"), step.get("offsetY")) for _, step in steps])
     fields = {_place(step) for _, step in steps if step.get("type") == "change"}

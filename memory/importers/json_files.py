@@ -48,7 +48,7 @@ def _document(file: File, reading: Reading) -> Part | None:
     for name, sample in _samples(file).items():
         for recording in _RECORDINGS:
             if recording.fits(sample):
-                return Part(file, recording.FORMAT, iter(list(recording.read(file, list_rows(file, name)))))
+                return Part(file, recording.FORMAT, iter(list(recording.read(file, list_rows(file, name), reading))))
         if layout := _layout(sample, file):
             return part_of(file, layout, sample, partial(list_rows, file, name), reading)
     return None

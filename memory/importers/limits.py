@@ -16,3 +16,5 @@ HARMLESS_BYTES = 16 * MEGABYTE
 MAX_FILES = 500_000
 # A recording is read whole, to find its secrets wherever they recur. Long ones have hundreds of steps.
 MAX_STEPS = 100_000
+# A step of BrowserGym holds the whole page several times over, which makes a few MB.
+MAX_PICKLE_BYTES = 128 * MEGABYTE

@@ -67,7 +67,10 @@ class Timeless:
 
 
 def without_secrets(items: list[Item], secrets: Iterable[str]) -> Iterator[Item]:
-    """A typed secret recurs: in a second field, in a later control's name, in the URL of a form sent by GET."""
+    """A typed secret recurs: in a second field, in a later control's name, in the URL of a form sent by GET.
+
+    No screenshot is kept of a page on which one was typed, or in whose events it recurs.
+    """
     found = set(secrets)
     for item in items:
         if isinstance(item, Event) and item.value and (clean := scrub(item)) and clean.value in (None, REMOVED):
@@ -80,6 +83,11 @@ def without_secrets(items: list[Item], secrets: Iterable[str]) -> Iterator[Item]
             text = text and text.replace(secret, REMOVED)
         return text
 
+    def shows_secret(event: Event) -> bool:
+        text = f"{event.url} {event.title} {event.text} {event.value}"
+        return hide(text) != text or (event.action == "type" and event.value in (None, *found))
+
+    private = {item.url for item in items if found and isinstance(item, Event) and shows_secret(item)}
     for item in items:
         if isinstance(item, Skipped) or not found:
             yield item
@@ -91,6 +99,7 @@ def without_secrets(items: list[Item], secrets: Iterable[str]) -> Iterator[Item]
         yield item.model_copy(
             update={
                 "url": item.url and f"{path}{mark}{hide(query)}",
+                "screenshot": None if item.url in private else item.screenshot,
                 "title": hide(item.title),
                 "text": hide(item.text),
                 "value": None if partial else hide(item.value),

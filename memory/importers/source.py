@@ -81,6 +81,8 @@ class Reading:
     profile: str | None = None
     screenshots: bool = False
     """Whether to read the screenshots that a history carries."""
+    files: dict[str, File] = field(default_factory=dict)
+    """Those of the folder or the zip, by name. Screenshots are looked for among them."""
     has_profiles: bool = False
     """Set once a file is found whose rows say whose they are."""
     extras: list[dict[str, Any]] = field(default_factory=list)

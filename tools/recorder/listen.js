@@ -6,6 +6,7 @@ const ENTER_CLICK_MS = 200; // Enter in a form also clicks its button
 const TYPED = new Set(['textbox', 'searchbox', 'spinbutton', 'slider']);
 const TICKED = new Set(['checkbox', 'radio', 'switch', 'menuitemcheckbox', 'menuitemradio']);
 const SECRET_HINT = /password|one-time-code|(^|\s)cc-|street-address|address-line/;
+const CARD_NUMBER = /(\d[ -]?){13}/;
 
 const page = Math.random().toString(36).slice(2);
 const before = new WeakMap();
@@ -39,10 +40,27 @@ function act(action, el, fields = {}) {
   report({ ...fresh(), ...here(), action, target: describe(el), ...fields });
 }
 
+const markupOf = (el) => `${attr(el, 'name') || ''} ${attr(el, 'id') || ''}`;
+
 function values(el) {
-  const markup = `${attr(el, 'name') || ''} ${attr(el, 'id') || ''}`;
-  return isSecret(el) ? {} : { value: valueOf(el), previous: before.get(el), markup };
+  return isSecret(el) ? {} : { value: valueOf(el), previous: before.get(el), markup: markupOf(el) };
 }
+
+function* inputsUnder(root) {
+  for (const el of root.querySelectorAll('*')) {
+    if (el.localName === 'input' && isField(el) && !TICKED.has(roleOf(el))) yield el;
+    if (el.shadowRoot) yield* inputsUnder(el.shadowRoot);
+  }
+}
+
+// The fields that a screenshot could show. Those scrolled out of view count, as the person may be scrolling.
+globalThis.asusualFields = () => {
+  unclobberDocument();
+  return [...inputsUnder(document)]
+    .map((el) => ({ el, secret: isSecret(el) || CARD_NUMBER.test(el.value) }))
+    .filter(({ el }) => el.checkVisibility({ visibilityProperty: true }))
+    .map(({ el, secret }) => ({ secret, label: `${nameOf(el) || ''} ${markupOf(el)}` }));
+};
 
 function typed(el) {
   if (entry?.el !== el) entry = { el, fields: { ...fresh(), ...here(), action: 'type', target: describe(el) } };

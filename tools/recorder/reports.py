@@ -40,10 +40,17 @@ class Reports:
                 self._finished.append(tab.open.pop(held)[1])
         if not (event := _event(tab.page | report)):
             return
-        if action in ("visit", "type"):
+        if action == "visit" and (earlier := self.open_visit(tab_id)) and earlier.url == event.url:
+            earlier.title = event.title  # the same object, since a screenshot may be on its way to it
+        elif action in ("visit", "type"):
             tab.open[action] = (key, event)
         else:
             self._finished.append(event)
+
+    def open_visit(self, tab_id: str) -> Event | None:
+        """The tab's latest visit, until the person clicks something or leaves."""
+        held = self._tabs.get(tab_id, _Tab()).open.get("visit")
+        return held[1] if held else None
 
     def close(self, tab_id: str | None = None) -> None:
         """Nothing more will come from this tab, or from any."""

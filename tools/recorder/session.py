@@ -20,6 +20,7 @@ from asusual.tools.browser.scripts import with_naming
 from asusual.tools.browser.storage import set_cookies
 from asusual.tools.browser.wire import CdpError, Wire
 from asusual.tools.recorder.reports import Reports
+from asusual.tools.recorder.screenshots import ScreenshotTaker
 
 if TYPE_CHECKING:
     from asusual.tools.browser.link import Client
@@ -29,6 +30,8 @@ _BINDING = "asusualReport"
 # New tabs and frames wait until they are armed, so that their first page is not missed.
 _ATTACH = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
 _POLL_SECONDS = 0.2
+# A page is pictured early, before a quick person moves on, and once more when it has had time to load.
+_SCREENSHOT_DELAYS = (0.5, 2.0)
 
 
 def start_url(text: str) -> str:
@@ -42,14 +45,17 @@ def start_url(text: str) -> str:
 
 
 class Recorder:
-    """Inside `async with`, the browser is open. `take` also works afterwards, for the last events."""
+    """Inside `async with`, the browser is open. `take` also works afterwards, for the last events.
+
+    With the `keep_screenshots` setting, visits carry a screenshot.
+    """
 
     def __init__(self, settings: Settings, *, headless: bool = False, profile: Path | None = None) -> None:
         self._settings, self._headless, self._profile = settings, headless, profile
         self._reports = Reports()
         self._tab_of: dict[str, str] = {}
         """For each session of a tab or a frame, the session of its tab."""
-        self._arming: set[asyncio.Task[None]] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
         self._first_tab = asyncio.Event()
         self._cleanup = AsyncExitStack()
 
@@ -116,7 +122,7 @@ class Recorder:
         return chromium, Client(chromium.cdp_url), script
 
     async def _disconnect(self) -> None:
-        for task in self._arming:
+        for task in self._tasks:
             task.cancel()
         await self._client.stop()
 
@@ -129,10 +135,10 @@ class Recorder:
     def _navigated(self, event: dict[str, Any], session: str | None) -> None:
         self._start(self._arm_again(event["frame"]["id"], session))
 
-    def _start(self, arming: Coroutine[None, None, None]) -> None:
-        task = asyncio.create_task(arming)
-        self._arming.add(task)
-        task.add_done_callback(self._arming.discard)
+    def _start(self, work: Coroutine[None, None, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
 
     async def _arm(self, session: str) -> None:
         listening: list[tuple[str, dict[str, Any]]] = [
@@ -168,4 +174,18 @@ class Recorder:
 
     def _reported(self, event: dict[str, Any], session: str | None) -> None:
         if event["name"] == _BINDING and (tab := self._tab_of.get(session or "")):
+            earlier = self._reports.open_visit(tab)
             self._reports.add(tab, event["payload"])
+            visit = self._reports.open_visit(tab)
+            if self._settings.keep_screenshots and visit and visit is not earlier:
+                self._start(self._add_screenshot(visit, tab))
+
+    async def _add_screenshot(self, visit: Event, tab: str) -> None:
+        taker = ScreenshotTaker(self._client, self._script, _WORLD)
+        for delay in _SCREENSHOT_DELAYS:
+            await asyncio.sleep(delay)
+            if self._reports.open_visit(tab) is not visit:
+                return
+            picture = await taker.take(tab, lambda: [each for each, its in self._tab_of.items() if its == tab])
+            if picture and self._reports.open_visit(tab) is visit:
+                visit.screenshot = picture

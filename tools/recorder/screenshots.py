@@ -1,0 +1,59 @@
+"""Takes a screenshot of a recorded tab, unless it shows a field for a password, a card or another secret."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from asusual.core.vocabulary import says
+
+if TYPE_CHECKING:
+    from asusual.tools.browser.link import Client
+
+# A tab in the background, or one with a dialog open, does not answer.
+_TIMEOUT_SECONDS = 5
+_JPEG = {"format": "jpeg", "quality": 80}
+
+
+class ScreenshotTaker:
+    """`script` is the recorder's, which defines `asusualFields` in the isolated world named `world`."""
+
+    def __init__(self, client: "Client", script: str, world: str) -> None:
+        self._client, self._script, self._world = client, script, world
+
+    async def take(self, tab: str, sessions: Callable[[], list[str]]) -> str | None:
+        """A JPEG in base64. `sessions` gives those of the tab and of its frames from other sites.
+
+        The fields are looked at before and after, since the page may change meanwhile. A frame that cannot be looked
+        into counts as showing a secret.
+        """
+        try:
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
+                if await self._shows_secret(sessions()):
+                    return None
+                picture = await self._client.send_raw("Page.captureScreenshot", _JPEG, tab)
+                return None if await self._shows_secret(sessions()) else str(picture["data"])
+        except (TimeoutError, ConnectionError, RuntimeError):
+            return None
+
+    async def _shows_secret(self, sessions: list[str]) -> bool:
+        for session in sessions:
+            tree = await self._client.send_raw("Page.getFrameTree", {}, session)
+            for frame in _frame_ids(tree["frameTree"]):
+                fields = await self._fields(frame, session)
+                if fields is None or any(it["secret"] or says(it["label"], "secrets.fields") for it in fields):
+                    return True
+        return False
+
+    async def _fields(self, frame: str, session: str) -> list[dict[str, Any]] | None:
+        where = {"frameId": frame, "worldName": self._world}
+        world = await self._client.send_raw("Page.createIsolatedWorld", where, session)
+        call = {"expression": f"{self._script} asusualFields()", "contextId": world["executionContextId"]}
+        answer = await self._client.send_raw("Runtime.evaluate", call | {"returnByValue": True}, session)
+        fields = answer["result"].get("value")
+        return fields if isinstance(fields, list) else None
+
+
+def _frame_ids(tree: dict[str, Any]) -> Iterator[str]:
+    yield tree["frame"]["id"]
+    for child in tree.get("childFrames", []):
+        yield from _frame_ids(child)
