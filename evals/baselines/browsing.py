@@ -4,7 +4,7 @@ import asyncio
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from asusual.core.errors import SettingsError
+from asusual.core.errors import AsusualError, SettingsError
 from asusual.core.execution import Job, StepResult, Trail
 from asusual.core.meter import count
 from asusual.core.page import Action, Browser
@@ -39,4 +39,6 @@ class BrowserUseAgent:
         """Runs the Agent on a task in plain words, with no other role of ours."""
         adapter = await asyncio.to_thread(import_module, "asusual.tools.browser.stock_agent")  # it takes seconds
         account: Account = await adapter.run_with_model(task, cdp_url, self._model, self._settings, start_url)
+        if account.error and not account.usage.calls:  # it swallows errors, so a wrong key would pass for a low score
+            raise AsusualError(f"browser-use's Agent got no answer from its model: {account.error}")
         return account

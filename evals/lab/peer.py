@@ -13,8 +13,7 @@ from asusual.tools.browser.launch import launch
 async def run_peer(task: Task, settings: Settings) -> RunResult:
     """The status is the Agent's own claim, so that its wrong `done` can be compared with ours.
 
-    Our browser session is not attached, since it would decline the dialogs that the Agent accepts. The settings' host
-    rules keep the browser to the task's app.
+    Our browser session is not attached, since it would decline the dialogs that the Agent accepts.
     """
     agent, chromium = BrowserUseAgent(settings), await asyncio.to_thread(launch, settings)
     try:

@@ -12,6 +12,7 @@ from asusual.nodes.common.prompt_sections import LONGEST_TEXT
 from asusual.nodes.policy.model_reply import Move, Order, Verb
 
 Text = Annotated[str, Field(max_length=LONGEST_TEXT)]
+Risk = Literal["", "pay", "send", "delete"]
 
 
 class _Action(BaseModel):
@@ -22,10 +23,15 @@ class _Action(BaseModel):
 class _OnAControl(_Action):
     index: int
     serves: str = Field(default="", max_length=60)
-    risk: Literal["", "pay", "send", "delete"] = ""
+    risk: Risk = ""
 
     def _order(self, verb: Verb, value: str = "") -> Order:
         return Order(do=verb, on=str(self.index), value=value, serves=self.serves, risk=self.risk)
+
+
+class _WithoutParameters(_Action):
+    # Gemini refuses a schema that has an object with no fields.
+    reason: str = ""
 
 
 class _Ending(BaseModel):
@@ -46,7 +52,7 @@ class Navigate(_Action):
         return Order(do="open", value=self.url)
 
 
-class GoBack(_Action):
+class GoBack(_WithoutParameters):
     """Go back one page."""
 
     def order(self) -> Order:
@@ -92,7 +98,7 @@ class SendKeys(_Action):
     """Press a key, such as Enter or Escape, in the control that has the focus."""
 
     keys: Text
-    risk: Literal["", "pay", "send", "delete"] = ""
+    risk: Risk = ""
 
     def order(self) -> Order:
         return Order(do="press", value=self.keys, risk=self.risk)
@@ -107,7 +113,7 @@ class Scroll(_Action):
         return Order(do="scroll", value="down" if self.down else "up")
 
 
-class Wait(_Action):
+class Wait(_WithoutParameters):
     """Give the page more time."""
 
     def order(self) -> Order:
@@ -123,7 +129,7 @@ class SearchPage(_Action):
         return Order(do="find", value=self.pattern)
 
 
-class ReadMore(_Action):
+class ReadMore(_WithoutParameters):
     """If the page was cut: show its next part."""
 
     def order(self) -> Order:

@@ -13,7 +13,7 @@ from asusual.evals.sites.server import SiteError
 from asusual.evals.webarena_infinity import developed_on_apps, webarena_infinity
 
 from support.evaluating import trials_of
-from support.model_server import agreeing, model_server
+from support.model_server import Failure, agreeing, model_server
 
 PAGE = """<title>Notes</title><h1>Notes</h1><p id=said>One note: Milk</p>
 <button id=remove onclick="if (confirm('Delete the note?')) save([])">Delete note</button>
@@ -73,6 +73,12 @@ def test_ours_and_the_peer_are_scored_by_the_verifiers_and_not_by_their_word(app
     )
     assert "the verifier says: The notes are []." in trials_of(summary)[-1].blame.explanation
     assert summary.developed_on == "no" and not list(app.rglob("__pycache__"))
+
+
+def test_peer_whose_model_never_answers_is_shown_as_crashed(app):
+    with model_server(agent_output=Failure(401, "Incorrect API key provided.")) as server:
+        summary = evaluate("webarena-infinity", data=app, limit=1, conditions="browser-use", **server.settings)
+    assert "got no answer from its model" in summary.crash_lines[0] and "Incorrect API key" in summary.crash_lines[0]
 
 
 def test_browser_can_read_neither_the_state_nor_the_answers(app):

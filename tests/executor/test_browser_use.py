@@ -6,6 +6,7 @@ import threading
 from pathlib import Path
 
 import pytest
+from langchain_core.tools import tool
 from typer.testing import CliRunner
 
 from asusual import Agent, Constraint, SettingsError
@@ -64,10 +65,34 @@ def test_payment_waits_survives_a_restart_with_the_agents_memory_and_is_sent_onc
     assert (result.status, [hit.body for hit in site.posts()]) == ("done", [b"code=hush-7731"]), result.reason
     assert not any(b"hush-7731" in asked.hit.body for asked in server.requests)
     first, second = server.asked("AgentOutput")
-    assert "<browser_rules>" in first.system and not server.asked("policy")
+    assert "<browser_rules>" in first.system and "- input(index, " in first.system and not server.asked("policy")
     history = second.user.partition("<agent_history>")[2].partition("<browser_state>")[0]
     assert all(text in history for text in ("The total was twenty.", "click 'Pay $20.00'", "1: Report"))
     assert (result.usage["executor"].calls, result.usage["executor"].input_tokens) == (2, 200)
+
+
+def test_long_page_is_searched_and_a_hosts_tool_is_called():
+    @tool
+    def shelf_of(title: str) -> str:
+        """Where a book stands."""
+        return f"{title} is on shelf 9"
+
+    shelf_of.metadata = {"read_only": True}
+    rows = "".join(f"<li><a href=/book/{n}>Volume {n} of the long series</a></li>" for n in range(300))
+    replies = [
+        step({"search_page": {"pattern": "Zebra"}}, memory="Searching."),
+        step({"call_tool": {"call": 'shelf_of {"title": "Zebra"}'}}, {"done": {"text": "Too early", "success": True}}),
+        step({"hand_over": {"text": "Please fetch it."}}),
+    ]
+    with (
+        serve({"/": f"<ul>{rows}<li><a href=/z>Zebra atlas</a></li></ul>"}) as site,
+        scripted(replies) as server,
+        agent_on(server, tools=[shelf_of], page_chars=1000) as agent,
+    ):
+        result = agent.run("Fetch the striped animal's book", start_url=site.url)
+    cut, searched, told = (asked.user for asked in server.asked("AgentOutput"))
+    assert "Zebra atlas" not in cut and "Zebra atlas" in searched and "Searching." in searched
+    assert "Zebra is on shelf 9" in told and result.questions[0].kind == "hand_over"
 
 
 def test_it_has_no_tool_that_goes_round_the_guard():

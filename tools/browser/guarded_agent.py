@@ -19,15 +19,14 @@ from asusual.tools.chat.chat import Chat
 
 with quiet_import():
     from browser_use.agent.service import Agent
-    from browser_use.agent.views import ActionResult, AgentOutput, AgentState
+    from browser_use.agent.views import ActionResult, AgentOutput, AgentState, AgentStepInfo
     from browser_use.browser.views import BrowserStateSummary
     from browser_use.dom.views import SerializedDOMState
     from browser_use.llm.views import ChatInvokeCompletion
     from browser_use.tools.service import Tools
 
 HISTORY_ITEMS = 20  # steps in the prompt; each carries the Agent's memory forward, so older ones add little
-_NO_TIME_LIMIT = 86_400
-_WHOLE_URLS = 1_000_000  # it would otherwise shorten long queries, which hold the user's filters
+_UNLIMITED = 1_000_000
 # The last prompt is left out of the state, because it holds the page and the user's history.
 _KEPT: dict[str, Any] = {
     **dict.fromkeys(("n_steps", "plan", "current_plan_item_index", "plan_generation_step"), True),
@@ -52,7 +51,9 @@ class GuardedAgent:
 
     def __init__(self, chat: Chat, actions: Mapping[str, type[BaseModel]], instructions: str) -> None:
         """`actions` gives each action's parameters by its name. A model's docstring describes the action."""
-        self._chat, self._actions, self._instructions = chat, actions, instructions
+        self._chat, self._actions = chat, actions
+        listed = (f"- {name}({', '.join(each.model_fields)}): {each.__doc__}" for name, each in actions.items())
+        self._instructions = "\n".join([instructions, "<actions>", *listed, "</actions>"])
         self._tools: Tools[Any] = Tools()
         self._tools.registry.registry.actions.clear()
         for name, parameters in actions.items():
@@ -75,7 +76,7 @@ class GuardedAgent:
         model = _Model(self._chat, self._reply, describe, page.screenshot)
         agent = await asyncio.to_thread(self._agent, task, page, model, _restored(state, results))
         try:
-            await agent.step()
+            await agent.step(AgentStepInfo(step_number=agent.state.n_steps - 1, max_steps=_UNLIMITED))
         except _NoReply:
             return None
         output = agent.state.last_model_output
@@ -102,10 +103,11 @@ class GuardedAgent:
             directly_open_url=False,
             enable_signal_handler=False,
             message_compaction=False,
-            # These are the graph's: its loop detector, its time budget and the model client's time-out.
+            # Loops, steps and time are the graph's to watch.
             loop_detection_enabled=False,
-            llm_timeout=_NO_TIME_LIMIT,
-            _url_shortening_limit=_WHOLE_URLS,
+            llm_timeout=_UNLIMITED,
+            # It would otherwise shorten long queries, which hold the user's filters.
+            _url_shortening_limit=_UNLIMITED,
         )
 
 
@@ -158,7 +160,7 @@ class _Model:
 
     async def ainvoke(self, messages: list[Any], *args: Any, **kwargs: Any) -> Any:
         system, *rest = (message.text for message in messages)
-        # The request comes first and may hold any text, so the Agent's description of the page is the last match.
+        # The Agent's own description of the page is empty, and gives way to ours, as does its count of steps.
         before, _, after = "\n".join(rest).rpartition("<browser_state>")
 
         def write(share: float) -> str:

@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_args
+from urllib.parse import urlsplit
 
 from asusual.core.errors import BrowserError
 from asusual.core.events import Target
@@ -52,7 +53,9 @@ async def run_with_model(
 ) -> Account:
     """Runs a task in the browser at `cdp_url`, within the budgets of steps and seconds. The browser stays open."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        session = _session(cdp_url, Path(scratch), keep_alive=True)
+        # Given where to start, it is also kept from opening files and other hosts.
+        hosts = [urlsplit(start_url).hostname] if start_url else None
+        session = _session(cdp_url, Path(scratch), keep_alive=True, allowed_domains=hosts)
         agent = await asyncio.to_thread(_agent, task, session, model, settings, start_url)
         try:
             with suppress(TimeoutError):
