@@ -16,9 +16,11 @@ if TYPE_CHECKING:
         Resolution,
         Wanted,
     )
+    from asusual.core.documents import Document, Inference, Passage, Quote
     from asusual.core.errors import (
         AsusualError,
         BrowserError,
+        DocumentError,
         HistoryFileError,
         InputError,
         ModelError,
@@ -98,6 +100,8 @@ __all__ = [
     "Clearance",
     "Constraint",
     "Decision",
+    "Document",
+    "DocumentError",
     "Element",
     "Episode",
     "EpisodeTrail",
@@ -119,6 +123,7 @@ __all__ = [
     "History",
     "HistoryFileError",
     "ImportReport",
+    "Inference",
     "InputError",
     "Intent",
     "Item",
@@ -134,6 +139,7 @@ __all__ = [
     "Note",
     "Page",
     "Part",
+    "Passage",
     "PastImport",
     "Plan",
     "PlanEdit",
@@ -145,6 +151,7 @@ __all__ = [
     "ProfileEntry",
     "Progress",
     "Question",
+    "Quote",
     "Reply",
     "Request",
     "Resolution",
@@ -172,6 +179,7 @@ __all__ = [
 _HOMES = (
     ".core.errors",
     ".core.things",
+    ".core.documents",
     ".core.events",
     ".core.failures",
     ".core.feedback",

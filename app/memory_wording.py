@@ -30,6 +30,8 @@ def amounts(forgotten: Forgotten) -> str:
     if not forgotten.counted:
         return "everything (the memory is damaged or the disk is full, so nothing was counted)"
     others = {
+        "document": forgotten.documents,
+        "research profile item": len(forgotten.preview.inferences),
         "saved run": forgotten.runs,
         "skill": forgotten.skills,
         "edited habit": forgotten.edits,

@@ -9,6 +9,7 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Literal
 
+from asusual.core.documents import Document, Inference
 from asusual.core.errors import HistoryFileError, InputError
 from asusual.core.events import Event, ImportReport
 from asusual.core.feedback import Feedback
@@ -19,6 +20,7 @@ from asusual.core.things import ModelCost
 from asusual.graphs.ingest import CALLER_KEY, Caller, build_ingest
 from asusual.graphs.remembering import remember
 from asusual.graphs.runtime import Runtime
+from asusual.memory.documents.recall import with_documents
 from asusual.memory.importers.watching import Watched
 from asusual.memory.selection import Selection, checked_host
 from asusual.memory.skills.shown import checked_name, naming, shown_skill
@@ -102,6 +104,39 @@ class Memory:
         """The same as an import, from code."""
         return self._runtime.loop.call(self.aadd(events))
 
+    def add_documents(
+        self,
+        paths: FilePath | Iterable[FilePath],
+        *,
+        learning: Callable[[str, float], None] | None = None,
+        estimate: Callable[[ModelCost], object] | None = None,
+    ) -> ImportReport:
+        """Keeps PDF, Markdown, text and HTML files, and folders of them. A model then updates the research profile.
+
+        Each file that cannot be read is in the report's `examples`, with the cause; if none can be, it raises
+        `DocumentError`. `learning` and `estimate` are as for an import.
+        """
+        return self._runtime.loop.call(self.aadd_documents(paths, learning=learning, estimate=estimate))
+
+    def documents(self) -> list[Document]:
+        """Newest first. `forget(ids=...)` removes one."""
+        return self._store.documents.list()
+
+    def research_profile(self, *, deleted: bool = False) -> list[Inference]:
+        """What a model has inferred from the documents, or the entries that the user has `deleted`.
+
+        The methods that edit, delete, restore and reset a habit also take the id of an entry.
+        """
+        return self._store.documents.profile(deleted=deleted)
+
+    def make_research_profile(self, estimate: Callable[[ModelCost], object] | None = None) -> ImportReport:
+        """Has the model read the documents that it has not read yet. `estimate` is as for an import."""
+        return self._runtime.loop.call(self._ingest(Caller(documents=[], estimate=estimate, resumes_model=True)))
+
+    def habit_or_inference(self, id: str) -> Habit | Inference:
+        """The habit, or else the entry of the research profile, whose id starts so."""
+        return self._store.inference_edits.find(id) if self._is_inference(id) else self.habit(id)
+
     def describe(self, estimate: Callable[[ModelCost], object] | None = None) -> ImportReport:
         """Has the model do what imports have left for later, within the same cap. `estimate` is as for an import."""
         return self._runtime.loop.call(self.adescribe(estimate))
@@ -177,18 +212,23 @@ class Memory:
 
     def edit_habit(
         self, habit_id: str, *, value: Value | None = None, op: Op | None = None, enabled: bool | None = None
-    ) -> Habit:
+    ) -> Habit | Inference:
         """Changes a habit or switches it off or on. The edit outlasts imports, and beats what they show."""
+        if self._is_inference(habit_id):
+            return self._store.inference_edits.edit(habit_id, value, enabled)
         profile = Profile(self._store)
         return profile.edit(profile.find(habit_id), value, op, enabled)
 
     def delete_habit(self, habit_id: str) -> None:
         """It is not learned again. Its events stay: `forget` removes those."""
-        Profile(self._store).delete(habit_id)
+        if self._is_inference(habit_id):
+            self._store.inference_edits.set_deleted(habit_id, True)
+        else:
+            Profile(self._store).delete(habit_id)
 
     def reset_habit(self, habit_id: str) -> None:
         """Undoes every edit of a habit, and its deletion: back to what the history says."""
-        Profile(self._store).reset(habit_id)
+        (self._store.inference_edits if self._is_inference(habit_id) else Profile(self._store)).reset(habit_id)
 
     def is_learned(self, habit_id: str) -> bool:
         """Whether the history says anything about a habit. If not, `reset_habit` removes it."""
@@ -198,8 +238,10 @@ class Memory:
         """The latest first."""
         return self._store.deleted_habits()
 
-    def restore_habit(self, habit_id: str) -> Habit:
+    def restore_habit(self, habit_id: str) -> Habit | Inference:
         """Brings a deleted habit back as it was."""
+        if self._is_inference(habit_id):
+            return self._store.inference_edits.set_deleted(habit_id, False)
         return Profile(self._store).restore(habit_id)
 
     def changes(self, limit: int | None = None) -> list[ProfileChange]:
@@ -263,12 +305,12 @@ class Memory:
         return self._store.feedback()
 
     def recall(self, request: str, k: int = 5, now: datetime | None = None) -> list[Episode]:
-        """The episodes that match best. `now` carries the time zone in which "yesterday" is read."""
+        """The episodes and documents that match best. `now` carries the time zone in which "yesterday" is read."""
         if not request.strip():
             raise InputError("The request is empty. Say what to recall.")
         if k < 1:
             raise InputError(f"k is {k}. Ask for at least one episode.")
-        return self._store.recall(request, k, now)
+        return with_documents(self._store.recall(request, k, now), self._store.documents, request, k)
 
     def forget(
         self,
@@ -290,8 +332,9 @@ class Memory:
 
         `site` covers its subdomains, unless `subdomains` is false. `matching` is any part of a URL, title or text, in
         any case, or only `whole_words`. A time without a zone is the user's own; `after` includes the time itself.
-        `ids` are of events, episodes or imports. Events on `keep_sites` stay. With a site, `with_searches` adds the
-        searches that led to it, and `exclude` keeps it out of later imports. `dry_run` only lists what would go.
+        `ids` are of events, episodes, imports or documents. Events on `keep_sites` stay. With a site,
+        `with_searches` adds the searches that led to it, and `exclude` keeps it out of later imports. `dry_run` only
+        lists what would go.
         """
         selection = Selection(
             site,
@@ -313,9 +356,9 @@ class Memory:
         return self._runtime.stores.forget(self.user, selection, dry_run=dry_run, exclude=exclude)
 
     def export(self, path: FilePath, *, screenshots: bool = False) -> Exported:
-        """Writes the events, skills and edits as JSON Lines, for its owner alone to read. It skips damaged rows.
+        """Writes the events, documents, skills and edits as JSON Lines, for its owner alone to read.
 
-        Screenshots are left out unless they are asked for.
+        It skips damaged rows. Screenshots are left out unless they are asked for.
         """
         target, counts = Path(path).expanduser(), Exported()
         lines = (f"{line}\n" for line in self._store.exported(counts, screenshots=screenshots))
@@ -354,6 +397,16 @@ class Memory:
     async def aadd(self, events: Iterable[Event | dict[str, Any]]) -> ImportReport:
         return await self._ingest(Caller(events=events))
 
+    async def aadd_documents(
+        self,
+        paths: FilePath | Iterable[FilePath],
+        *,
+        learning: Callable[[str, float], None] | None = None,
+        estimate: Callable[[ModelCost], object] | None = None,
+    ) -> ImportReport:
+        given = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+        return await self._ingest(Caller(documents=given, learning=learning, estimate=estimate))
+
     async def adescribe(self, estimate: Callable[[ModelCost], object] | None = None) -> ImportReport:
         return await self._ingest(Caller(events=[], estimate=estimate, resumes_model=True))
 
@@ -385,6 +438,11 @@ class Memory:
 
     async def aexport(self, path: FilePath, *, screenshots: bool = False) -> Exported:
         return await asyncio.to_thread(self.export, path, screenshots=screenshots)
+
+    def _is_inference(self, id: str) -> bool:
+        """If the start of an id fits both, it means the habit."""
+        store = self._store
+        return store.inference_edits.has(id) and not any(habit.id.startswith(id) for habit in store.habits())
 
     def _moment(self, given: Moment | None) -> datetime | None:
         if given is None:

@@ -5,8 +5,13 @@ from typing import Literal, Protocol, get_args
 
 from pydantic import BaseModel
 
+DocumentFormat = Literal["pdf", "markdown", "text", "html"]
 Dimension = Literal["knowledge", "research_style", "writing_style", "audience", "positions"]
 DIMENSIONS: tuple[Dimension, ...] = get_args(Dimension)
+NEEDS_MODEL = (
+    "Your documents are kept and can be searched. A research profile needs a model: set ASUSUAL_MODEL, or "
+    "ASUSUAL_INGEST_MODEL for imports alone. The next import then makes it, as does `asusual documents profile`."
+)
 
 
 class Document(BaseModel):
@@ -17,10 +22,12 @@ class Document(BaseModel):
     title: str
     name: str
     """The file's name, without its folder."""
-    format: Literal["pdf", "markdown", "text", "html"]
+    format: DocumentFormat
     added: datetime
     passages: int
     """How many passages it was cut into."""
+    profiled: bool = False
+    """A model has read it for the research profile."""
 
 
 class Passage(BaseModel):

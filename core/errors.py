@@ -17,6 +17,10 @@ class HistoryFileError(InputError):
     """A history file is missing, unreadable or of no known format."""
 
 
+class DocumentError(InputError):
+    """A document is missing, unreadable, over a limit or of no known format."""
+
+
 class StorageError(AsusualError):
     """What is stored cannot be read or written."""
 

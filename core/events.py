@@ -103,6 +103,8 @@ class ImportReport(BaseModel):
 
     format: str
     added: int = 0
+    documents: int = 0
+    """The new documents. `add_documents` counts them in `added` too; otherwise that counts events."""
     duplicates: int = 0
     skipped: int = 0
     screenshots: int = 0

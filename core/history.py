@@ -6,6 +6,7 @@ from typing import Literal, Protocol
 
 from pydantic import BaseModel, Field
 
+from asusual.core.documents import Passage
 from asusual.core.events import Event
 from asusual.core.habits import Habit, SiteNotes
 from asusual.core.skills import Skill
@@ -29,6 +30,8 @@ class Episode(BaseModel):
     """False if it is not about what was asked for, and only the nearest that there is."""
     in_time: bool = True
     """False if the request named a day or a time, and the episode is from another."""
+    passages: list[Passage] = Field(default_factory=list)
+    """If `Memory.recall` found a document instead of events: its passages that matched, best first."""
 
 
 class EpisodeTrail(BaseModel):
@@ -81,6 +84,10 @@ class ForgetPreview(BaseModel):
     skills: list[str] = Field(default_factory=list)
     runs: list[str] = Field(default_factory=list)
     """Their requests."""
+    documents: list[str] = Field(default_factory=list)
+    """Their titles."""
+    inferences: list[str] = Field(default_factory=list)
+    """The entries of the research profile that go."""
     changes: int = 0
     """The changes to the profile that can no longer be undone afterwards."""
 
@@ -94,6 +101,7 @@ class Forgotten(BaseModel):
     skills: int = 0
     """Those kept from runs or shown, and those of the history whose every doing went."""
     screenshots: int = 0
+    documents: int = 0
     counted: bool = True
     """False if the ledger was too damaged, or the disk too full, for counting. Everything goes all the same."""
     preview: ForgetPreview = Field(default_factory=ForgetPreview)
@@ -139,6 +147,7 @@ class Exported(BaseModel):
     """What one export wrote."""
 
     events: int = 0
+    documents: int = 0
     skipped: int = 0
     """Stored events, skills and edits that are damaged, and so are not in it."""
 

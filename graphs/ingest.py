@@ -5,9 +5,9 @@ Each node does only what the ledger says is still to do, so the graph is increme
 
 import asyncio
 import threading
-from collections.abc import Awaitable, Callable, Generator, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
 from typing import Any, TypedDict
@@ -18,6 +18,7 @@ from langgraph.graph.state import CompiledStateGraph
 from pydantic import ValidationError
 from structlog.contextvars import bound_contextvars
 
+from asusual.core.documents import NEEDS_MODEL
 from asusual.core.errors import InputError, ModelError
 from asusual.core.events import Event, ImportReport
 from asusual.core.meter import metering, notice
@@ -27,10 +28,13 @@ from asusual.graphs.node import on_loop
 from asusual.graphs.runtime import Runtime
 from asusual.graphs.state import Json
 from asusual.memory.describing import plan_calls
+from asusual.memory.documents.adding import DOCUMENTS, add_files
+from asusual.memory.documents.inference import ProfileInference
 from asusual.memory.import_log import new_import_id
 from asusual.memory.importers.detect import open_content, open_history
 from asusual.memory.importers.source import DateOrder, Skipped, Source
 from asusual.memory.importers.watching import Watched
+from asusual.memory.model_calls import Budget
 from asusual.memory.store import UserStore
 from asusual.tools.chat.errors import NoAnswer
 
@@ -62,6 +66,8 @@ class Caller:
     path: str | None = None
     """Not part of the input, where a server's client could name the server's own files."""
     events: Iterable[Event | dict[str, Any]] | None = None
+    documents: Sequence[str] | None = None
+    """The paths of documents, in place of a history. The model then reads documents and nothing else."""
     watched: Watched | None = None
     """Knows the rows of the path that were read before."""
     reading: Callable[[float, int], None] | None = None
@@ -109,6 +115,8 @@ def _with_job(runtime: Runtime, name: str, node: Callable[[_Job], Awaitable[Json
 
 
 async def _read(job: _Job) -> Json:
+    if job.caller.documents is not None:
+        return await _read_documents(job, job.caller.documents)
     report, tell = ImportReport(format="events"), job.caller.reading or _unheard
 
     def steps() -> Generator[None, None, None]:
@@ -126,6 +134,13 @@ async def _read(job: _Job) -> Json:
 
     await _step_through(steps())
     report.import_id = report.import_id if report.added else None
+    return {"report": report.model_dump()}
+
+
+async def _read_documents(job: _Job, paths: Sequence[str]) -> Json:
+    report, tell = ImportReport(format=DOCUMENTS), job.caller.learning or _unheard
+    if not job.caller.resumes_model:
+        await _step_through(tell(DOCUMENTS, done) for done in add_files(job.store.documents, paths, report))
     return {"report": report.model_dump()}
 
 
@@ -154,9 +169,12 @@ async def _learn(job: _Job, stage: str, steps: Iterator[float]) -> None:
 
 async def _describe(job: _Job) -> Json | None:
     report, chat = ImportReport.model_validate(job.state["report"]), job.runtime.models.for_role("ingest")
-    if chat is None or not (report.added or report.duplicates or job.caller.resumes_model):
+    if chat is None and (report.format == DOCUMENTS or report.documents):
+        unread = await asyncio.to_thread(job.store.documents.unprofiled)
+        return {"report": report.model_dump() | {"notices": report.notices + [NEEDS_MODEL] * bool(unread)}}
+    if chat is None or not (report.added or report.duplicates or report.documents or job.caller.resumes_model):
         return None
-    budget = await asyncio.to_thread(plan_calls, job.store.ledger, job.runtime.settings.ingest_model_calls)
+    budget = await asyncio.to_thread(_budget, job)
     if not budget.calls:
         return None
     report.model_cost, tell = budget.cost, job.caller.learning or _unheard
@@ -166,14 +184,27 @@ async def _describe(job: _Job) -> Json | None:
         try:
             await budget.spend(job.store.ledger, chat, meter, partial(tell, "with the model"))
         except (ModelError, NoAnswer) as error:
-            notice(f"The events are stored, but the model read no more of them: {str(error).rstrip('.')}.")
+            stored = DOCUMENTS if report.format == DOCUMENTS else "events"
+            notice(f"The {stored} are stored, but the model read no more of them: {str(error).rstrip('.')}.")
     await _learn(job, "habits", job.store.learner.habits())
     spent = {"model_calls": meter.calls, "model_tokens": meter.tokens, "notices": report.notices + meter.notices}
     return {"report": report.model_dump() | spent}
 
 
+def _budget(job: _Job) -> Budget:
+    """The research profile comes first."""
+    store, settings = job.store, job.runtime.settings
+    if job.caller.documents is None:
+        budget = plan_calls(store.ledger, settings.ingest_model_calls)
+    else:
+        budget = Budget([], settings.ingest_model_calls, store.ledger.meta().get("epoch"))
+    inference = ProfileInference(store.documents, store.records, job.runtime.embedder, settings.page_chars)
+    return replace(budget, calls=[*inference.calls(), *budget.calls])
+
+
 async def _index(job: _Job) -> None:
-    await asyncio.to_thread(job.store.index.sync)
+    if job.caller.documents is None:
+        await asyncio.to_thread(job.store.index.sync)
 
 
 def _unheard(*_: object) -> None:

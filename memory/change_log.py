@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from asusual.core.errors import InputError
 from asusual.core.history import ProfileChange
 from asusual.memory.change_wording import ProfileState, differences, in_words
+from asusual.memory.documents.records import INFERENCE_EDIT, StoredInference, stored_inferences
 from asusual.memory.edits import EDIT, FEEDBACK, HIDDEN, Edits
 from asusual.memory.ledger import Ledger
 from asusual.memory.ledger.records import Record
@@ -105,7 +106,9 @@ class ChangeLog:
                 id=record.id,
                 time=record.updated,
                 text=entry.text,
-                about="skills" if all(it.kind not in _HABIT_KINDS for it in entry.writes) else "habits",
+                about="skills"
+                if all(it.kind not in (*_HABIT_KINDS, INFERENCE_EDIT) for it in entry.writes)
+                else "habits",
                 undoes=entry.undoes,
                 can_undo=record.id not in undone and _still_holds(entry, now),
                 undone=record.id in undone,
@@ -152,7 +155,7 @@ class ChangeLog:
             text=text.strip(),
             undoes=change.undoes,
             writes=[_Write(kind=k, id=id, before=before.get((k, id)), after=after.get((k, id))) for k, id in keys],
-            sources=[it.model_dump(include={"site", "evidence"}) for _, about in found for it in about],
+            sources=[_source(it) for _, about in found for it in about],
         )
         self._records.put(PROFILE_CHANGE, change.id, entry.model_dump())
         times = self._records.times(PROFILE_CHANGE)
@@ -165,12 +168,13 @@ class ChangeLog:
                 yield record, _Entry.model_validate(record.data)
 
     def _snapshot(self) -> dict[tuple[str, str], Data]:
-        kinds = (*_HABIT_KINDS, FEEDBACK, *SKILL_KINDS)
+        kinds = (*_HABIT_KINDS, FEEDBACK, INFERENCE_EDIT, *SKILL_KINDS)
         return {(kind, record.id): record.data for kind in kinds for record in self._records.list(kind)}
 
     def _profile(self) -> ProfileState:
         edits, learned = Edits(self._ledger), self._ledger.sites.habits()
-        return ProfileState(edits.applied_to(learned), edits.deleted(learned), Skills(self._ledger).all())
+        skills, inferences = Skills(self._ledger).all(), stored_inferences(self._records)
+        return ProfileState(edits.applied_to(learned), edits.deleted(learned), skills, inferences)
 
 
 def _undone(newest_first: list[tuple[Record, _Entry]]) -> set[str]:
@@ -180,6 +184,12 @@ def _undone(newest_first: list[tuple[Record, _Entry]]) -> set[str]:
         if entry.undoes and record.id not in undone:
             undone.add(entry.undoes)
     return undone
+
+
+def _source(about: BaseModel) -> Data:
+    if isinstance(about, StoredInference):
+        return {"evidence": sorted(about.document_ids)}
+    return about.model_dump(include={"site", "evidence"})
 
 
 def _still_holds(entry: _Entry, now: dict[tuple[str, str], Data]) -> bool:

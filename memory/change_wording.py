@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 from asusual.core.habits import Habit
 from asusual.core.skills import Skill
+from asusual.memory.documents.records import StoredInference
 from asusual.memory.habits.wording import plain_words
 
 SENTENCES_SHOWN = 4
 
-Difference = tuple[str, list[Habit | Skill]]
+Difference = tuple[str, list[Habit | Skill | StoredInference]]
 
 
 @dataclass
@@ -17,6 +18,7 @@ class ProfileState:
     habits: list[Habit]
     deleted: list[Habit]
     skills: list[Skill]
+    inferences: list[StoredInference]
 
 
 def differences(before: ProfileState, after: ProfileState) -> Iterator[Difference]:
@@ -32,6 +34,10 @@ def differences(before: ProfileState, after: ProfileState) -> Iterator[Differenc
         versions = old_skills.get(id), new_skills.get(id)
         if sentence := _of_skill(*versions):
             yield sentence, [it for it in versions if it]
+    old_entries = {it.id: it for it in before.inferences}
+    for entry in after.inferences:
+        if entry.id in old_entries and (sentence := _of_inference(old_entries[entry.id], entry)):
+            yield sentence, [entry]
 
 
 def in_words(found: Iterable[Difference]) -> str:
@@ -59,6 +65,14 @@ def _of_habit(old: Habit | None, new: Habit | None, is_listed_as_deleted: bool) 
         return f"Switched {'on' if new.enabled else 'off'}: {text}"
     is_confirmed = (old.source, old.said) != (new.source, new.said)
     return f"Confirmed, so your history will not change it: {text}{is_off}" if is_confirmed else None
+
+
+def _of_inference(old: StoredInference, new: StoredInference) -> str | None:
+    if old.edit.deleted != new.edit.deleted:
+        return f"{'Deleted' if new.edit.deleted else 'Restored'}: {new.current_text}"
+    if old.current_text != new.current_text:
+        return f"Changed: {new.current_text} It replaces: {old.current_text}"
+    return f"Switched {'on' if new.edit.enabled else 'off'}: {new.current_text}" if old.edit != new.edit else None
 
 
 def _of_skill(old: Skill | None, new: Skill | None) -> str | None:

@@ -19,6 +19,8 @@ from asusual.memory import traces
 from asusual.memory.approval_screenshots import ApprovalScreenshots, is_approval_screenshot
 from asusual.memory.change_log import PROFILE_CHANGE, ChangeLog
 from asusual.memory.disk import storage_error
+from asusual.memory.documents.forgotten import DocumentsToForget, document_named
+from asusual.memory.documents.records import DOCUMENT, DOCUMENT_KINDS
 from asusual.memory.edits import EDIT, HIDDEN, Edits
 from asusual.memory.excluded_sites import EXCLUDED_SITE, ExcludedSites
 from asusual.memory.forget_preview import PreviewBuilder
@@ -41,6 +43,7 @@ _EVENT_ID = re.compile(r"[0-9a-f]{20}(?![0-9a-f])")
 
 # Records of any other kind belong to a run.
 _NOT_OF_RUNS = {EDIT, HIDDEN, THING, CODES, PROFILE_CHANGE, EXCLUDED_SITE, IMPORT, SCREENSHOT, *SKILL_KINDS}
+_NOT_OF_RUNS |= {*DOCUMENT_KINDS}
 
 
 def _text_of(data: Any) -> str:
@@ -88,15 +91,18 @@ class Forgetting:
                 return self._forget_everything(dry_run)
             selection = self._with_event_ids(selection)
             doomed, sites, searches, preview = self._events(selection)
-            runs, edits = self._runs(selection, doomed, sites), self._edits(selection, doomed)
+            documents = DocumentsToForget(self._ledger.records, selection)
+            runs, edits = self._runs(selection, doomed | documents.ids, sites), self._edits(selection, doomed)
             forgotten = Forgotten(events=len(doomed), runs=len(runs), edits=sum(kept is None for _, kept in edits))
             skills = SkillsToForget(self._ledger, selection, doomed, sites, runs.keys())
             touched = {record.id for record, _ in [*edits, *skills.changes]}
-            changes = self._logged_changes(selection, doomed, sites, {*touched, *runs})
+            changes = self._logged_changes(selection, doomed, sites, {*touched, *runs, *documents.ids})
             forgotten.skills, forgotten.preview = len(skills.names), preview
             preview.skills, preview.changes = skills.names, len(changes)
             preview.habits = self._habits(doomed, {record.id for record, kept in edits if kept is None})
             preview.runs = [request for run in runs.values() for request in _requests(run)]
+            preview.inferences = [entry.current_text for entry in documents.entries]
+            forgotten.documents, preview.documents = len(documents.documents), [it.title for it in documents.documents]
             screenshots = self._screenshots(selection, doomed)
             forgotten.screenshots = len(screenshots)
             if dry_run:
@@ -114,6 +120,7 @@ class Forgetting:
                     if kept is not None:
                         self._ledger.records.put(record.kind, record.id, kept)
                 Screenshots(self._ledger).delete(screenshots)
+                documents.delete()
                 self._delete_events(list(doomed), sites)
                 CodeLabels(self._ledger).forget(sites, lambda it: bool(selection.matching) and selection.named_in(it))
                 self._set_aside.drop(doomed)
@@ -142,7 +149,7 @@ class Forgetting:
         runs = {id.partition(":")[0] for kind in ids.keys() - _NOT_OF_RUNS for id in ids[kind]}
         forgotten = Forgotten(events=ledger.events.count(), runs=len(runs), edits=edits, skills=skills)
         forgotten.preview.sites = ledger.sites.counts()
-        forgotten.screenshots = screenshots
+        forgotten.screenshots, forgotten.documents = screenshots, len(ids.get(DOCUMENT, ()))
         if not dry_run:
             with _reported(self._folder):
                 traces.clear_all(self._folder)
@@ -165,7 +172,7 @@ class Forgetting:
         found = {event.id: [event.id] for event in ledger.events.by_id(given)}
         found |= {stored.id: stored.episode.event_ids for stored in ledger.episodes.by_id(given)}
         for id in selection.ids - found.keys():
-            found[id] = ImportLog(ledger).event_ids(id)
+            found[id] = ImportLog(ledger).event_ids(id) or document_named(ledger.records, id)
             if not found[id]:
                 raise InputError(f"Nothing in your history has the id “{id}”. It may have been forgotten already.")
         return replace(selection, ids=frozenset(id for ids in found.values() for id in ids))

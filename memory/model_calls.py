@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -12,8 +13,8 @@ from pydantic import BaseModel
 from asusual.core.meter import Meter, notice
 from asusual.core.things import ModelCost
 from asusual.memory.ledger import Ledger
-from asusual.tools.chat.chat import Chat
-from asusual.tools.chat.errors import NoAnswer
+from asusual.tools.chat.chat import SHARES, Chat
+from asusual.tools.chat.errors import NoAnswer, TooLong
 from asusual.tools.chat.schemas import strict_schema
 
 Reply = TypeVar("Reply", bound=BaseModel)
@@ -37,6 +38,8 @@ class ModelCall(Generic[Reply]):
     """The length of a usual reply."""
     keep: Callable[[Reply], None]
     """Stores the reply, so that it is not asked for again. It runs in a transaction, and may mark sites as stale."""
+    rewrite: Callable[[float], str] | None = None
+    """Writes `user` afresh, from a share of its material, if it depends on earlier replies or can be shortened."""
 
     @property
     def tokens(self) -> int:
@@ -78,11 +81,11 @@ class Budget:
                 return
             progress(done / len(calls))
             try:
-                reply = await chat.ask(call.system, call.user, call.schema)
+                reply = await _ask(chat, call)
             except NoAnswer as error:
                 if (failures := failures + 1) == MOST_FAILURES:
                     raise
-                notice(f"The events are stored, but some {call.about} are left for a later import, because {error}.")
+                notice(f"Everything is stored, but some {call.about} are left for a later import, because {error}.")
                 continue
             failures = 0
             if not await asyncio.to_thread(self._keep, ledger, call, reply):
@@ -94,6 +97,15 @@ class Budget:
             if is_current := ledger.meta().get("epoch") == self.epoch:
                 call.keep(reply)
             return is_current
+
+
+async def _ask(chat: Chat, call: ModelCall[Reply]) -> Reply:
+    if call.rewrite is None:
+        return await chat.ask(call.system, call.user, call.schema)
+    for share in SHARES[:-1]:
+        with suppress(TooLong):
+            return await chat.ask(call.system, await asyncio.to_thread(call.rewrite, share), call.schema)
+    return await chat.ask(call.system, await asyncio.to_thread(call.rewrite, SHARES[-1]), call.schema)
 
 
 def numbered(items: Sequence[object]) -> str:

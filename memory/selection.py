@@ -2,14 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from datetime import datetime
 from difflib import get_close_matches
 from functools import cached_property
 from urllib.parse import unquote
 
 from asusual.core.browser_files import DownloadSource
+from asusual.core.documents import Document
 from asusual.core.errors import InputError
 from asusual.core.events import Event
 from asusual.core.sites import on_site, site_of
@@ -31,7 +32,7 @@ class Selection:
     before: datetime | None = None
     after: datetime | None = None
     ids: frozenset[str] | None = None
-    """Of events, episodes or imports. With these, anything else is selected only for being made from those events."""
+    """Of events, episodes, imports or documents. Anything else is then selected only for being made from them."""
     subdomains: bool = True
     whole_words: bool = False
     keep_sites: frozenset[str] = frozenset()
@@ -93,6 +94,12 @@ class Selection:
             return bool(self.patterns) and self.named_in(name)
         is_kept = any(site_of(site) in self.keep_sites for site in source.sites)
         return not is_kept and self.covers(source.time) and self.named_in(self._marked(name, *source.sites))
+
+    def picks_document(self, document: Document, text: Callable[[], str]) -> bool:
+        """Its time is when it was added. It is of no site: forgetting one spares the papers that link to it."""
+        is_listed = self.ids is None or document.id in self.ids
+        is_in_time = replace(self, ids=None).covers(document.added)
+        return not self.site and is_listed and is_in_time and (not self.matching or self._is_in(text()))
 
     def words_in(self, event: Event) -> set[str]:
         """The whole words in which `matching` is found: "art" and "articles" for "art"."""

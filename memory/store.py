@@ -19,6 +19,8 @@ from asusual.core.settings import Settings
 from asusual.core.sites import site_of
 from asusual.core.skills import Skill
 from asusual.memory.change_log import ChangeLog, OpenChange
+from asusual.memory.documents.edits import InferenceEdits
+from asusual.memory.documents.exporting import DocumentExport
 from asusual.memory.documents.library import Documents
 from asusual.memory.edits import EDIT, FEEDBACK, HIDDEN, Edits
 from asusual.memory.excluded_sites import ExcludedSites
@@ -73,6 +75,8 @@ class UserStore:
         self._codes = CodeLabels(ledger)
         self.skill_store = Skills(ledger, settings.excluded_sites)
         self.documents = Documents(ledger, embedder)
+        self.inference_edits = InferenceEdits(self.documents, ledger.records, self.change)
+        self._document_export = DocumentExport(self.documents, ledger)
         self._search = Search(ledger, index, embedder)
         self._pages = Pages(ledger, self._search)
         self._recall = Recall(ledger, self._search)
@@ -226,6 +230,9 @@ class UserStore:
             intake.skip("a site's labels that cannot be read")
         for _ in range(self.excluded_sites.restore(extras)):
             intake.skip("an excluded site that cannot be read")
+        report.documents, unreadable = self._document_export.restore(extras)
+        for _ in range(unreadable):
+            intake.skip("a document or an entry of the research profile that cannot be read")
 
     def importing(self, steps: Iterator[Step]) -> Iterator[Step]:
         """While these steps run, readers answer from what has been learned, rather than wait for the rest."""
@@ -258,6 +265,7 @@ class UserStore:
             counts.skipped += len(self.records.times(kind)) - len(self.records.list(kind))
         for part in (self._edits, self._titles, self._codes, self.skill_store, self.excluded_sites):
             yield from map(json.dumps, part.exported())
+        yield from map(json.dumps, self._document_export.exported(counts))
 
     def close(self) -> None:
         self.index.close()

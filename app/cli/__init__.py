@@ -11,6 +11,7 @@ from asusual.cli import (
     bench,
     demo,
     doctor,
+    documents,
     evaluating,
     forgetting,
     importing,
@@ -78,6 +79,7 @@ for _panel, _commands in _PANELS.items():
     for _name, _command in _commands.items():
         cli.command(_name, rich_help_panel=_panel)(_command)
 cli.add_typer(profile.profile, name="profile", rich_help_panel="Memory")
+cli.add_typer(documents.documents, name="documents", rich_help_panel="Memory")
 cli.add_typer(skills.skills, name="skills", rich_help_panel="Memory")
 cli.add_typer(evaluating.evals, name="eval", rich_help_panel="Measuring")
 cli.add_typer(bench.bench, name="bench", rich_help_panel="Measuring")

@@ -27,7 +27,7 @@ def forget(
     before: Annotated[str | None, typer.Option(metavar="DATE", help="A date or time, such as 2025-03-31.")] = None,
     after: Annotated[str | None, typer.Option(metavar="DATE", help="A date or time, itself included.")] = None,
     ids: Annotated[
-        list[str] | None, typer.Option("--id", metavar="ID", help="A result of recall, or an import.")
+        list[str] | None, typer.Option("--id", metavar="ID", help="A result of recall, an import or a document.")
     ] = None,
     everything: Annotated[bool, typer.Option("--everything", help="All of this user's data.")] = False,
     subdomains: Annotated[bool, typer.Option(help="Whether shop.example takes mail.shop.example too.")] = True,
@@ -114,6 +114,8 @@ def _show(console: Console, preview: "ForgetPreview", zone: tzinfo, *, with_page
         "Sites": _with_counts(preview.sites),
         "Words": _with_counts(preview.words),
         "The latest pages": pages if with_pages else [],
+        "Documents": preview.documents,
+        "Research profile": preview.inferences,
         "Habits": preview.habits,
         "Skills": preview.skills,
         "Saved runs": preview.runs,

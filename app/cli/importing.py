@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from asusual.cli.common import DEFAULT_USER, NOT_DONE, AsJson, User, err, open_agent, out, plain, print_json
+from asusual.cli.documents import import_documents, split_documents
 from asusual.cli.editing import suggest
 from asusual.core.errors import InputError
 
@@ -34,7 +35,12 @@ class Order(StrEnum):
 def import_history(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[PATH]...", help="History files, folders or zips.", show_default=False, readable=False),
+        typer.Argument(
+            metavar="[PATH]...",
+            help="Histories or documents: files, folders or zips.",
+            show_default=False,
+            readable=False,
+        ),
     ] = None,
     browser: Annotated[
         str | None,
@@ -61,7 +67,7 @@ def import_history(
     user: User = DEFAULT_USER,
     as_json: AsJson = False,
 ) -> None:
-    """Learn from a browsing history. Importing the same history again adds nothing.
+    """Learn from a browsing history, or from your own documents. Importing the same again adds nothing.
 
     The format is told from the content:
 
@@ -73,6 +79,7 @@ def import_history(
     - any CSV, TSV or JSON list with a time and a URL
     - DevTools Recorder recordings, browser-use's saved runs, and BrowserGym's and AgentLab's traces
     - Persona2Web's memory bank and asusual's own JSON Lines
+    - documents: PDF, Markdown, text and HTML
     """  # fmt: skip
     histories = {path: str(path) for path in paths or []}
     if profile and not (browser or paths):
@@ -88,7 +95,7 @@ def import_history(
     if watch and (missing := [path for path in paths or [] if not os.path.lexists(path)]):
         raise InputError(f"{missing[0]}: there is no such file or folder to watch. Check the path.")
     order: DateOrder | None = date_order.value if date_order else None
-    reports, person, on_cost = [], None if browser else profile, partial(_show_cost, spend=not estimate)
+    reports, person, on_cost = [], None if browser else profile, partial(show_cost, spend=not estimate)
     with open_agent(keep_screenshots=screenshots or None) as agent:
         if watch:
             watching = agent.memory(user).watch(
@@ -97,10 +104,13 @@ def import_history(
             with suppress(KeyboardInterrupt), _telling_what_is_kept(agent.memory(user), None):
                 _show_changes(watching, {str(path): name for path, name in histories.items()}, as_json)
             return
+        documents = split_documents(histories)
         for path, name in histories.items():
             reports.append(_import(agent.memory(user), path, name, order, person, on_cost))
             if not as_json:
                 show_report(name, reports[-1])
+        if documents:
+            reports.append(import_documents(agent.memory(user), documents, on_cost, alone=not reports, quiet=as_json))
     total = total_of(reports)
     if as_json:
         print_json(total)
@@ -212,7 +222,7 @@ def list_imports(user: User = DEFAULT_USER, as_json: AsJson = False) -> None:
         err.print("No imports yet.")
 
 
-def _show_cost(cost: "ModelCost", *, spend: bool) -> bool:
+def show_cost(cost: "ModelCost", *, spend: bool) -> bool:
     unspent = "" if spend else " Nothing was sent. Import again without --estimate to spend it."
     err.print(f"The model: {cost.describe()}{unspent}")
     return spend
@@ -225,6 +235,7 @@ def total_of(reports: list["ImportReport"]) -> "ImportReport":
         format=" + ".join(dict.fromkeys(report.format for report in reports)),
         added=sum(report.added for report in reports),
         import_id=reports[0].import_id if len(reports) == 1 else None,
+        documents=sum(report.documents for report in reports),
         duplicates=sum(report.duplicates for report in reports),
         skipped=sum(report.skipped for report in reports),
         screenshots=sum(report.screenshots for report in reports),
@@ -241,6 +252,7 @@ def show_report(name: str, report: "ImportReport") -> None:
     from asusual.memory_wording import entries
 
     counts = [f"{entries(report.added)} added"]
+    counts += [f"{report.documents:,} document{'s' * (report.documents != 1)} added"] * bool(report.documents)
     counts += [f"{report.duplicates:,} already known"] * bool(report.duplicates)
     counts += [f"{report.skipped:,} skipped"] * bool(report.skipped)
     counts += [f"{report.screenshots:,} screenshot{'s' * (report.screenshots != 1)} kept"] * bool(report.screenshots)

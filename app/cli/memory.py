@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from asusual.cli.common import DEFAULT_USER, AsJson, User, err, open_agent, out, plain, print_json
+from asusual.cli.documents import show_passages
 from asusual.cli.editing import suggest
 
 URLS_SHOWN = 3
@@ -17,7 +18,7 @@ def export(
     screenshots: Annotated[bool, typer.Option("--screenshots", help="Include the screenshots that were kept.")] = False,
     user: User = DEFAULT_USER,
 ) -> None:
-    """Write your history, skills and edits as JSON Lines, which the import command reads back."""
+    """Write your history, documents, skills and edits as JSON Lines, which the import command reads back."""
     from asusual.core.history import Exported
 
     with open_agent() as agent:
@@ -38,7 +39,7 @@ def recall(
     user: User = DEFAULT_USER,
     as_json: AsJson = False,
 ) -> None:
-    """Find things in your history by meaning, words and time, with the pages that matched."""
+    """Find things in your history and documents by meaning, words and time, with the pages that matched."""
     from asusual.memory.recall.episodes import caveat
 
     with open_agent() as agent:
@@ -58,6 +59,7 @@ def recall(
         out.print(f"{episode.start.astimezone(zone):%a %Y-%m-%d %H:%M}  ", style="cyan", end="")
         out.print(plain(episode.title), style="bold", end="")
         out.print(f"  {episode.id}", style="dim")
+        show_passages(episode.passages)
         for event in episode.matches[:URLS_SHOWN]:
             if event.title and event.title != episode.title:
                 out.print(plain(f"    {event.title}"))

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from asusual.cli.common import ID_SHOWN, AnyUser, AsJson, err, out, plain, print_json
+from asusual.cli.documents import inference_json, show_profile, show_quotes
 from asusual.cli.editing import add_undo_commands, opened_memory, suggest
 
 if TYPE_CHECKING:
@@ -37,23 +38,29 @@ def listing(
     with opened_memory(context, user, as_json) as opened:
         memory = opened.memory
         entries = list(map(entry_of, memory.deleted_habits())) if deleted else memory.profile(site, about=about)
+        research = [] if site or about else memory.research_profile(deleted=deleted)
+        unread = not all(document.profiled for document in memory.documents())
         has_history = bool(memory.sites())
         for notice in memory.notices():
             err.print(plain(notice), style="yellow")
     if as_json:
-        print_json([entry.habit.model_dump(mode="json") | {"text": entry.text, "why": entry.why} for entry in entries])
+        habits = [entry.habit.model_dump(mode="json") | {"text": entry.text, "why": entry.why} for entry in entries]
+        print_json([*habits, *map(inference_json, research)])
         return
     hidden = [] if codes or about else [it for it in entries if it.minor and (it.habit.opaque or not every)]
     for entry in entries:
         if entry not in hidden:
             _show_entry(entry)
+    show_profile(research)
+    if unread:
+        suggest(memory, "No model has read some of your documents. For a research profile", "documents profile")
     if coded := sum(entry.habit.opaque for entry in hidden):
         err.print(f"Not shown: {coded} known only by a site's code so far. --codes lists them.", style="dim")
     if smaller := len(hidden) - coded:
         err.print(f"Not shown: {smaller} smaller. --all lists them.", style="dim")
-    if entries and deleted:
+    if (entries or research) and deleted:
         suggest(memory, "\nTo bring one back", "profile restore ID")
-    elif entries:
+    elif entries or research:
         suggest(memory, "\nTo see the evidence (or edit, off, on, delete, reset)", "profile show ID")
     elif deleted or about:
         err.print("You have deleted no habit." if deleted else "No habit matches.")
@@ -67,10 +74,14 @@ def listing(
 def show(context: typer.Context, habit_id: HabitId, user: AnyUser = None, as_json: AsJson = False) -> None:
     """Show a habit with what it was learned from."""
     from asusual.cli.display import line, show_events
+    from asusual.core.documents import Inference
     from asusual.profile import entry_of
 
     with opened_memory(context, user, as_json) as opened:
-        habit = opened.memory.habit(habit_id)
+        habit = opened.memory.habit_or_inference(habit_id)
+        if isinstance(habit, Inference):
+            show_quotes(habit, opened.as_json)
+            return
         events = opened.memory.evidence(habit.evidence)
     if opened.as_json:
         print_json({"habit": habit, "events": events})
@@ -131,7 +142,7 @@ def on(context: typer.Context, habit_id: HabitId, user: AnyUser = None, as_json:
 def delete(context: typer.Context, habit_id: HabitId, user: AnyUser = None, as_json: AsJson = False) -> None:
     """Delete a habit, and do not learn it again. The history behind it stays, until you forget that."""
     with opened_memory(context, user, as_json) as opened:
-        habit = opened.memory.habit(habit_id)
+        habit = opened.memory.habit_or_inference(habit_id)
         opened.edit(lambda memory: memory.delete_habit(habit.id), lambda _: habit)
 
 

@@ -19,6 +19,7 @@ from asusual.core.templates import SLOT
 from asusual.ui import wording
 from asusual.ui.checkup import Checkup
 from asusual.ui.imports import Imports
+from asusual.ui.library import library_of
 from asusual.ui.live import LiveRuns
 from asusual.ui.local_browsers import found_browsers
 from asusual.ui.values import value_text
@@ -51,6 +52,7 @@ class Desk:
         )
         self._templates.globals.update(user=user, token=self.token, web_url=wording.web_url)
         self._templates.globals.update(user_option=user_option(user), found_browsers=found_browsers)
+        self._templates.globals.update(library=partial(library_of, agent, user))
         self._templates.filters.update(
             when=partial(wording.when, zone=agent.settings.zone),
             counted=phrasing.counted,

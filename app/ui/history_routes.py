@@ -29,8 +29,9 @@ class Ordered(BaseModel):
 @router.get("/view/history")
 def history(desk: AtDesk, q: str = "", every: bool = False) -> HTMLResponse:
     sites, found, episodes, error = desk.memory.sites(), [], [], None
+    documents = len(desk.memory.documents())
     try:
-        episodes = desk.memory.recall(q, EPISODES_SHOWN) if q.strip() and sites else []
+        episodes = desk.memory.recall(q, EPISODES_SHOWN) if q.strip() and (sites or documents) else []
     except AsusualError as refusal:
         error = str(refusal)
     for episode in episodes:
@@ -44,6 +45,7 @@ def history(desk: AtDesk, q: str = "", every: bool = False) -> HTMLResponse:
         error=error,
         caveat=caveat(episodes),
         sites=sites,
+        documents=documents,
         busiest=Counter(sites).most_common(None if every else SITES_SHOWN),
     )
 

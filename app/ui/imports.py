@@ -14,6 +14,7 @@ from asusual.core.errors import AsusualError, InputError
 from asusual.core.events import ImportReport
 from asusual.core.logs import get_logger
 from asusual.core.things import ModelCost
+from asusual.memory.documents.files import holds_documents
 from asusual.memory.import_log import new_import_id
 from asusual.memory_wording import stage_words
 from asusual.user_memory import Memory
@@ -146,18 +147,20 @@ class Imports:
         finally:
             job.doing = None
 
+    async def _import(self, job: Import, order: DateOrder | None) -> ImportReport:
+        if await asyncio.to_thread(holds_documents, job.path):
+            report = await self._memory.aadd_documents(job.path, estimate=_wait)
+            # The list of documents says what a model could do, once for all the files that were dropped.
+            return report.model_copy(update={"model_cost": None, "notices": []})
+        return await self._memory.aimport_file(
+            job.path, date_order=order, progress=job.reading, learning=job.learning, estimate=_wait, import_id=job.id
+        )
+
     async def _read(self, job: Import, order: DateOrder | None) -> None:
         try:
             async with self._turn:
                 job.doing = "Opening"
-                report = await self._memory.aimport_file(
-                    job.path,
-                    date_order=order,
-                    progress=job.reading,
-                    learning=job.learning,
-                    estimate=_wait,
-                    import_id=job.id,
-                )
+                report = await self._import(job, order)
             report.examples = list(map(job.without_folder, report.examples))
             report.notices = list(map(job.without_folder, report.notices))
             job.report, job.offer = report, report.model_cost

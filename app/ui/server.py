@@ -17,6 +17,7 @@ from asusual.agent import Agent
 from asusual.core.errors import AsusualError, InputError
 from asusual.ui import (
     browser_routes,
+    document_routes,
     forget_routes,
     history_routes,
     profile_routes,
@@ -35,6 +36,7 @@ _STATIC = {file.name: file for file in Path(__file__).with_name("static").iterdi
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _ROUTES = (
     run_routes,
+    document_routes,
     profile_routes,
     skill_routes,
     forget_routes,

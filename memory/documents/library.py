@@ -7,16 +7,18 @@ from contextlib import suppress
 from datetime import datetime
 
 import numpy as np
-from pydantic import ValidationError
 
-from asusual.core.documents import DIMENSIONS, Document, Inference, Passage, Quote
+from asusual.core.documents import Document, Inference, Passage, Quote
 from asusual.memory.documents.records import (
     DOCUMENT,
     DOCUMENT_TEXT,
     DOCUMENT_VECTORS,
-    INFERENCE,
     DocumentText,
     StoredInference,
+    save_document,
+    stored_documents,
+    stored_inferences,
+    stored_passages,
 )
 from asusual.memory.documents.search import PassageIndex
 from asusual.memory.ledger import Ledger
@@ -24,7 +26,7 @@ from asusual.tools.embedder import Embedder, Vectors
 
 
 class Documents:
-    """Implements `DocumentLibrary`. Damaged records are passed over."""
+    """Implements `DocumentLibrary`."""
 
     def __init__(self, ledger: Ledger, embedder: Embedder) -> None:
         self._ledger = ledger
@@ -33,28 +35,24 @@ class Documents:
         self._index: tuple[dict[str, datetime], PassageIndex] | None = None
 
     def list(self) -> builtins.list[Document]:
-        documents = []
-        for record in self._records.list(DOCUMENT):
-            with suppress(ValidationError):
-                documents.append(Document.model_validate(record.data))
-        return sorted(documents, key=lambda document: document.added, reverse=True)
+        return stored_documents(self._records)
 
     def passages(self, document_id: str) -> builtins.list[Passage]:
-        document, text = (self._records.get(kind, document_id) for kind in (DOCUMENT, DOCUMENT_TEXT))
-        if document and text:
-            with suppress(ValidationError):
-                return DocumentText.model_validate(text.data).of(Document.model_validate(document.data))
-        return []
+        return stored_passages(self._records, document_id)
 
     def add(self, document: Document, text: DocumentText) -> bool:
         """False if it is there already."""
         with self._ledger.transaction():
             if is_new := not self.passages(document.id):
-                self._records.put(DOCUMENT, document.id, document.model_dump(mode="json"))
+                save_document(self._records, document)
                 self._records.put(DOCUMENT_TEXT, document.id, text.model_dump(exclude_defaults=True))
         return is_new
 
     def search(self, text: str, k: int = 5) -> builtins.list[Passage]:
+        return [passage for _, passage in self.scored(text, k)]
+
+    def scored(self, text: str, k: int) -> builtins.list[tuple[float, Passage]]:
+        """`search`, with scores on the same scale as those of episodes."""
         stored, cached = self._records.times(DOCUMENT_TEXT), self._index
         if cached is None or cached[0] != stored:
             self._index = None
@@ -80,32 +78,25 @@ class Documents:
                 self._records.put(DOCUMENT_VECTORS, id, {"embedder": self._embedder.name, "float16": packed})
         return vectors
 
-    def profile(self) -> builtins.list[Inference]:
-        entries = [entry for entry in self.inferences() if not entry.deleted]
+    def profile(self, *, deleted: bool = False) -> builtins.list[Inference]:
+        """With `deleted`, the entries that the user has deleted instead."""
+        entries = [entry for entry in stored_inferences(self._records) if entry.edit.deleted == deleted]
         cited = {id for entry in entries for id in entry.document_ids}
         passages = {passage.id: passage for id in cited for passage in self.passages(id)}
-        profile = [
-            Inference(
-                id=entry.id,
-                dimension=entry.dimension,
-                text=entry.edited_text or entry.text,
-                quotes=[
-                    Quote(text=q.text, passage=passages[q.passage_id]) for q in entry.quotes if q.passage_id in passages
-                ],
-                enabled=entry.enabled,
-                edited=entry.edited_text is not None,
-            )
-            for entry in entries
-        ]
-        return [inference for inference in profile if inference.quotes]
+        return [inference for entry in entries if (inference := _with_passages(entry, passages)).quotes]
 
-    def inferences(self) -> builtins.list[StoredInference]:
-        """By dimension, the best supported first. Deleted ones are included."""
-        entries = []
-        for record in self._records.list(INFERENCE):
-            with suppress(ValidationError):
-                entries.append(StoredInference.model_validate(record.data))
-        return sorted(entries, key=lambda it: (DIMENSIONS.index(it.dimension), -len(it.document_ids), it.id))
+    def unprofiled(self) -> builtins.list[Document]:
+        """Those that no model has read yet, newest first."""
+        return [each for each in self.list() if not each.profiled]
 
-    def save_inference(self, entry: StoredInference) -> None:
-        self._records.put(INFERENCE, entry.id, entry.model_dump(exclude_defaults=True))
+
+def _with_passages(entry: StoredInference, passages: dict[str, Passage]) -> Inference:
+    quotes = [Quote(text=it.text, passage=passages[it.passage_id]) for it in entry.quotes if it.passage_id in passages]
+    return Inference(
+        id=entry.id,
+        dimension=entry.dimension,
+        text=entry.current_text,
+        quotes=quotes,
+        enabled=entry.edit.enabled,
+        edited=entry.edit.text is not None,
+    )

@@ -1,13 +1,20 @@
 """How documents and profile entries are kept in the ledger's records."""
 
-from pydantic import BaseModel, Field
+from contextlib import suppress
+from hashlib import sha256
+from typing import TypeVar
 
-from asusual.core.documents import Dimension, Document, Passage
+from pydantic import BaseModel, Field, ValidationError
 
-DOCUMENT, DOCUMENT_TEXT, DOCUMENT_VECTORS, INFERENCE = "document", "document_text", "document_vectors", "inference"
-DOCUMENT_KINDS = (DOCUMENT, DOCUMENT_TEXT, DOCUMENT_VECTORS, INFERENCE)
-PROFILED = "profiled"
-"""The status of a document's record once a model has read it."""
+from asusual.core.documents import DIMENSIONS, Dimension, Document, Passage
+from asusual.memory.ledger.records import Records
+
+Model = TypeVar("Model", bound=BaseModel)
+
+DOCUMENT, DOCUMENT_TEXT, DOCUMENT_VECTORS = "document", "document_text", "document_vectors"
+INFERENCE, INFERENCE_EDIT = "inference", "inference_edit"
+DOCUMENT_KINDS = (DOCUMENT, DOCUMENT_TEXT, DOCUMENT_VECTORS, INFERENCE, INFERENCE_EDIT)
+LONGEST_ENTRY = 400
 
 
 class Section(BaseModel):
@@ -19,6 +26,10 @@ class Section(BaseModel):
 
 class DocumentText(BaseModel):
     passages: list[Section] = Field(min_length=1)
+
+    @property
+    def id(self) -> str:
+        return content_id("".join("".join(each.text.split()) for each in self.passages))
 
     def of(self, document: Document) -> list[Passage]:
         return [
@@ -36,18 +47,86 @@ class StoredQuote(BaseModel):
         return self.passage_id.partition("-")[0]
 
 
+class InferenceEdit(BaseModel):
+    """What the user has changed about a profile entry. It is a record of its own, with the entry's id."""
+
+    text: str | None = None
+    enabled: bool = True
+    deleted: bool = False
+    """The entry is kept out of sight, so that it is not inferred again."""
+
+
 class StoredInference(BaseModel):
-    """What the model inferred, and what the user has changed about it."""
+    """A profile entry as the model worded it."""
 
     id: str
     dimension: Dimension
     text: str
     quotes: list[StoredQuote]
-    edited_text: str | None = None
-    enabled: bool = True
-    deleted: bool = False
-    """It is kept out of sight, so that it is not inferred again."""
+    edit: InferenceEdit = Field(default_factory=InferenceEdit)
 
     @property
     def document_ids(self) -> set[str]:
         return {quote.document_id for quote in self.quotes}
+
+    @property
+    def current_text(self) -> str:
+        return self.edit.text or self.text
+
+    @property
+    def is_edited(self) -> bool:
+        return self.edit != InferenceEdit()
+
+
+def content_id(text: str) -> str:
+    """As long as an event's id, so that forgetting finds either in a run's record in the same way."""
+    return sha256(text.encode(errors="replace")).hexdigest()[:20]
+
+
+def stored_documents(records: Records) -> list[Document]:
+    """Newest first. Here and below, damaged records are passed over."""
+    return sorted(_valid(records, DOCUMENT, Document).values(), key=lambda document: document.added, reverse=True)
+
+
+def stored_passages(records: Records, document_id: str) -> list[Passage]:
+    document, text = (records.get(kind, document_id) for kind in (DOCUMENT, DOCUMENT_TEXT))
+    if document and text:
+        with suppress(ValidationError):
+            return DocumentText.model_validate(text.data).of(Document.model_validate(document.data))
+    return []
+
+
+def stored_inferences(records: Records) -> list[StoredInference]:
+    """With their edits, by dimension, the best supported first. Deleted ones are included."""
+    entries, edits = _valid(records, INFERENCE, StoredInference), _valid(records, INFERENCE_EDIT, InferenceEdit)
+    for id in entries.keys() & edits.keys():
+        entries[id].edit = edits[id]
+    return sorted(entries.values(), key=lambda it: (DIMENSIONS.index(it.dimension), -len(it.document_ids), it.id))
+
+
+def save_document(records: Records, document: Document) -> None:
+    records.put(DOCUMENT, document.id, document.model_dump(mode="json"))
+
+
+def save_inference(records: Records, entry: StoredInference) -> None:
+    records.put(INFERENCE, entry.id, entry.model_dump(exclude={"edit"}))
+
+
+def save_edit(records: Records, entry_id: str, edit: InferenceEdit) -> None:
+    if changed := edit.model_dump(exclude_defaults=True):
+        records.put(INFERENCE_EDIT, entry_id, changed)
+    else:
+        records.delete(INFERENCE_EDIT, entry_id)
+
+
+def delete_inference(records: Records, entry_id: str) -> None:
+    records.delete(INFERENCE, entry_id)
+    records.delete(INFERENCE_EDIT, entry_id)
+
+
+def _valid(records: Records, kind: str, model: type[Model]) -> dict[str, Model]:
+    found = {}
+    for record in records.list(kind):
+        with suppress(ValidationError):
+            found[record.id] = model.model_validate(record.data)
+    return found

@@ -23,12 +23,13 @@ class PassageIndex:
         self._terms = [frozenset(stored_terms(f"{each.title} {each.text}")) for each in passages]
         self._counts = Counter(term for terms in self._terms for term in terms)
 
-    def search(self, text: str, k: int) -> list[Passage]:
+    def search(self, text: str, k: int) -> list[tuple[float, Passage]]:
         total = len(self._passages)
         weights = {term: math.log(2 + total / (self._counts[term] or 1)) for term in wanted_terms(text)}
         shares = np.array([share_of(weights, terms) for terms in self._terms])
         is_readable = self._embedder.can_read(text)
         cosines = self._vectors @ self._embedder.embed([text])[0] if is_readable else np.zeros(total)
         related = np.flatnonzero((cosines >= LEAST_COSINE) | (shares >= LEAST_WORDS))
-        scores = (cosines + WORDS_WEIGHT * shares)[related]
-        return [self._passages[at] for at in related[np.argsort(-scores, kind="stable")[:k]]]
+        scores = cosines + WORDS_WEIGHT * shares
+        best = related[np.argsort(-scores[related], kind="stable")[:k]]
+        return [(float(scores[at]), self._passages[at]) for at in best]

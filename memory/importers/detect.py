@@ -72,6 +72,10 @@ def open_content(
     return _open(file.name, lambda reading: Source([_part(file, reading)], reading), reading)
 
 
+def is_binary(opening: str) -> bool:
+    return len(_CONTROL.findall(opening)) > max(1, _MAX_CONTROL_SHARE * len(opening))
+
+
 def _open(name: str, source: Callable[[Reading], Source], reading: Reading) -> Source:
     if (date_order := reading.date_order) not in (None, "dmy", "mdy"):
         raise InputError(f"The date order {date_order!r} is not known. Use dmy (day first) or mdy (month first).")
@@ -148,7 +152,7 @@ def _part(file: File, reading: Reading, *, among_others: bool = False) -> Part:
     unknown = UnknownFormat(f"{file.name}: it is not a history in a format that asusual knows. {_WAY_OUT}")
     if not is_database and not opening:
         raise UnknownFormat(f"{file.name}: the file is empty. Export the history again.")
-    if len(_CONTROL.findall(opening)) > max(1, _MAX_CONTROL_SHARE * len(opening)):
+    if is_binary(opening):
         raise unknown
     if file.size > MAX_FILE_BYTES:
         raise HistoryFileError(f"{file.name}: it is over the limit of {MAX_FILE_BYTES >> 30} GB. Split it into parts.")

@@ -1,12 +1,11 @@
 """The text of a PDF. Blocking."""
 
 import html
-import io
-import logging
 import re
 from pathlib import Path
 
 from asusual.core.page import Line, Page
+from asusual.tools.pdf import NO_TEXT, UnreadablePdf, open_pdf
 
 LARGEST_PDF = 30 * 2**20  # bytes
 MOST_PAGES = 200
@@ -63,21 +62,15 @@ def _lines(data: bytes | None, name: str) -> list[Line]:
 
 def _pages(data: bytes) -> tuple[list[str], int, str | None]:
     """The text of the first pages, how many there are in all, and why none can be read."""
-    from pypdf import PdfReader
-
-    # It warns of every small fault in a file, on the user's terminal.
-    logging.getLogger("pypdf").setLevel(logging.CRITICAL)
     pages: list[str] = []
     try:
-        reader = PdfReader(io.BytesIO(data))
-        if reader.is_encrypted and not reader.decrypt(""):
-            return [], 0, "it is encrypted and needs a password"
-        for page in reader.pages[:MOST_PAGES]:
-            pages.append(page.extract_text())
-            if sum(map(len, pages)) > MOST_CHARACTERS:
-                break
-    except Exception:  # a damaged file makes it raise all kinds
-        return [], 0, "it is damaged, or in a form that is not supported"
+        with open_pdf(data) as reader:
+            for page in reader.pages[:MOST_PAGES]:
+                pages.append(page.extract_text())
+                if sum(map(len, pages)) > MOST_CHARACTERS:
+                    break
+    except UnreadablePdf as error:
+        return [], 0, str(error)
     if not any(map(str.strip, pages)):
-        return [], 0, "it holds no text, and may be a scan"
+        return [], 0, NO_TEXT
     return pages, len(reader.pages), None

@@ -1,0 +1,143 @@
+"""Finds the documents behind a path, tells them from history exports, and reads them."""
+
+import os
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+
+from asusual.core.documents import Document, DocumentFormat
+from asusual.core.errors import DocumentError, HistoryFileError
+from asusual.memory.documents.markup import extract_html, extract_markdown, extract_text
+from asusual.memory.documents.passages import Extracted, cleaned, letter_share, split_into_passages
+from asusual.memory.documents.pdf import extract_pdf
+from asusual.memory.documents.records import DocumentText
+from asusual.memory.importers.detect import is_binary, open_history
+from asusual.memory.importers.files import on_disk
+from asusual.memory.importers.limits import MEGABYTE
+from asusual.memory.importers.source import File, UnknownFormat
+from asusual.memory.importers.text import head_of, open_text, opening_text, readable
+from asusual.tools.pdf import ENCRYPTED, NO_TEXT, UnreadablePdf
+
+MAX_BYTES = 50 * MEGABYTE
+# A book of some 700 pages. Embedding it takes about a minute.
+MAX_CHARACTERS = 2_000_000
+# More than this in one folder is a disk or a code tree, rather than a person's papers.
+MAX_FILES = 500
+LONGEST_TITLE = 200
+# Prose is over 0.9 letters, and a paper full of formulas 0.75. Rows of times and addresses are under 0.5.
+LEAST_LETTER_SHARE = 0.6
+
+SUFFIXES: dict[str, DocumentFormat] = {
+    ".pdf": "pdf",
+    **dict.fromkeys((".md", ".markdown"), "markdown"),
+    **dict.fromkeys((".txt", ".text", ".rst"), "text"),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
+}
+_EXTRACTORS = {"markdown": extract_markdown, "text": extract_text, "html": extract_html}
+_PDF_ADVICE = {NO_TEXT: " Run text recognition (OCR) on it first.", ENCRYPTED: " Save a copy without the password."}
+
+
+def holds_documents(path: str | os.PathLike[str]) -> bool:
+    """Whether a path that may be a history or documents is documents. A folder with any history in it is a history."""
+    path = _expanded(path)
+    try:
+        if os.path.isdir(path):  # noqa: PTH112 (Path's own raises where access is denied)
+            return any(_in_folder(path)) and not _is_history(path)
+        file = on_disk(path)
+        if (format := _format(file)) in ("pdf", "markdown"):
+            return True
+        return path.suffix.lower() in SUFFIXES and not _is_history(path) and _is_prose(file, format)
+    except HistoryFileError:
+        return False
+
+
+def holds_papers(folder: Path) -> bool:
+    """Whether it has PDF or Markdown files. Exports come with text and HTML files of their own."""
+    return any(SUFFIXES[path.suffix.lower()] in ("pdf", "markdown") for path in _in_folder(_expanded(folder)))
+
+
+def find_documents(path: str | os.PathLike[str]) -> list[Path]:
+    """The file itself, or a folder's files with a document's suffix, at any depth but not hidden."""
+    if not os.fspath(path):
+        raise DocumentError("A document's path is empty. Give a file or a folder.")
+    if not os.path.isdir(path := _expanded(path)):  # noqa: PTH112
+        return [path]
+    if not (found := sorted(_in_folder(path))):
+        raise DocumentError(f"{path}: there is no PDF, Markdown, text or HTML file in it.")
+    if len(found) > MAX_FILES:
+        raise DocumentError(f"{path}: it is over the limit of {MAX_FILES} documents. Give a smaller folder.")
+    return found
+
+
+def read_document(path: Path) -> tuple[Document, DocumentText]:
+    """Raises `DocumentError`, whose message starts with the path."""
+    try:
+        file = on_disk(path)
+        format = _format(file)
+        if file.size > MAX_BYTES:
+            raise DocumentError(f"{path}: it is over the limit of {MAX_BYTES // MEGABYTE} MB. Split it into parts.")
+        if format != "pdf" and is_binary(opening_text(head_of(file))):
+            raise DocumentError(f"{path}: it is not PDF, Markdown, text or HTML. Save it as one of those.")
+        if format in ("text", "html") and _is_history(path):
+            raise DocumentError(f"{path}: it is a history, not a document. `asusual import` reads it as one.")
+        extracted = _extract(file, format)
+    except HistoryFileError as error:
+        raise DocumentError(str(error)) from None
+    if sum(len(section.text) for section in extracted.sections) > MAX_CHARACTERS:
+        raise DocumentError(f"{path}: it is over the limit of {MAX_CHARACTERS:,} characters. Split it into parts.")
+    if not (passages := split_into_passages(extracted.sections)):
+        raise DocumentError(f"{path}: it holds no text.")
+    text, name = DocumentText(passages=passages), cleaned(path.name)
+    title = " ".join(cleaned(extracted.title or "").split())[:LONGEST_TITLE] or Path(name).stem
+    added = datetime.now(UTC)
+    return Document(id=text.id, title=title, name=name, format=format, added=added, passages=len(passages)), text
+
+
+def _extract(file: File, format: DocumentFormat) -> Extracted:
+    if format == "pdf":
+        try:
+            with readable(file), file.open() as raw:
+                return extract_pdf(raw.read())
+        except UnreadablePdf as error:
+            raise DocumentError(f"{file.name}: {error}.{_PDF_ADVICE.get(str(error), '')}") from None
+    with open_text(file) as text:
+        return _EXTRACTORS[format](text.read().lstrip("\ufeff"))
+
+
+def _format(file: File) -> DocumentFormat:
+    """By content where that tells, and otherwise by suffix."""
+    head = head_of(file)
+    if head.lstrip().startswith(b"%PDF-"):
+        return "pdf"
+    by_suffix = SUFFIXES.get(Path(file.name).suffix.lower(), "text")
+    is_page = opening_text(head).lower().startswith(("<!doctype html", "<html"))
+    return "html" if is_page and by_suffix == "text" else by_suffix
+
+
+def _is_history(path: Path) -> bool:
+    """Also true of a history that has a fault, so that importing it reports the fault."""
+    try:
+        with open_history(path, zone=UTC):
+            return True
+    except HistoryFileError as error:
+        return not isinstance(error, UnknownFormat)
+
+
+def _is_prose(file: File, format: DocumentFormat) -> bool:
+    """False for what is more likely an export that the history importers do not know, such as bookmarks."""
+    opening = opening_text(head_of(file))
+    if format == "html":
+        return not opening.upper().startswith("<!DOCTYPE NETSCAPE-BOOKMARK") and "mdl-" not in opening
+    return not is_binary(opening) and not opening.startswith("{") and letter_share(opening) >= LEAST_LETTER_SHARE
+
+
+def _in_folder(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        # A browser saves a page's frames and scripts in NAME_files.
+        assets = {f"{Path(name).stem}_files" for name in names}
+        folders[:] = [name for name in folders if not name.startswith(".") and name not in assets]
+        yield from (Path(parent, name) for name in names if name[0] != "." and Path(name).suffix.lower() in SUFFIXES)
+
+
+def _expanded(path: str | os.PathLike[str]) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for "~name")

@@ -1,0 +1,97 @@
+"""The title and text of HTML, Markdown and plain text, heading by heading."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from lxml import etree, html
+from markdown_it import MarkdownIt
+
+from asusual.memory.documents.passages import Extracted
+from asusual.memory.documents.records import Section
+
+LONGEST_HEADING = 200
+
+_HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
+_BLOCKS = (html.defs.block_tags | {"section", "article", "header", "aside", "figcaption"}) - {"td", "th", "ins", "del"}
+_NOT_CONTENT = (
+    "//title | //script | //style | //noscript | //template | //svg | //nav | //select | //button | //annotation"
+    " | //footer[not(ancestor::blockquote)] | //*[@hidden or @aria-hidden='true' or @role='navigation']"
+    " | //a[starts-with(@href, '#') and string-length(normalize-space()) = 1 and contains('¶#§', normalize-space())]"
+)
+_FRONT_MATTER = re.compile(r"\A\s*(---|\+\+\+)[ \t]*\n(?=\w+ ?[:=])(.*?)\n(?:\1|\.\.\.)[ \t]*\n", re.DOTALL)
+_TITLE_FIELD = re.compile(r"^title ?[:=] *[\"']?(\w.*?)[\"']? *$", re.IGNORECASE | re.MULTILINE)
+_UNDERLINED = re.compile(r"(?:[=~^*#-]{3,}\n)?(.+)\n[=~^*#-]{3,}(?:\n|\Z)")
+
+
+class _Block(NamedTuple):
+    text: str
+    is_heading: bool = False
+
+
+def extract_html(text: str) -> Extracted:
+    try:
+        # As bytes, since lxml refuses text that declares an encoding.
+        root = html.document_fromstring(
+            text.encode(errors="replace"), html.HTMLParser(encoding="utf-8", huge_tree=True)
+        )
+    except etree.ParserError:
+        return Extracted(None, [])
+    etree.strip_tags(root, etree.Comment, etree.ProcessingInstruction)
+    stated = root.xpath("string(//meta[@name='citation_title']/@content)") or root.xpath("string(//head/title)")
+    for element in root.xpath(_NOT_CONTENT):
+        if element is not root:
+            element.drop_tree()
+    heading = " ".join(root.xpath("string(//h1)").split())
+    # A page's title often adds the site's name to its first heading.
+    title = heading if heading and (not stated.strip() or stated.strip().startswith(heading)) else stated
+    main = root.xpath("//main | //*[@role='main']")
+    return Extracted(title, _sections(_blocks(main[0] if len(main) == 1 else root)))
+
+
+def extract_markdown(text: str) -> Extracted:
+    front = _FRONT_MATTER.match(text)
+    stated = _TITLE_FIELD.search(front[2]) if front else None
+    # Keeps `Vec<T>` from being read as a tag. The zero-width space is removed with the control characters.
+    body = re.sub(r"(?<=\w)<(?=[A-Z]\w*[>,])", "<\u200b", text[front.end() :] if front else text)
+    rendered = extract_html(MarkdownIt().enable("table").render(body))
+    opens_with_title = len(re.findall(r"^(?:# |=+$)", body, re.MULTILINE)) == 1 or body.lstrip().startswith("# ")
+    return Extracted(stated[1] if stated else rendered.title if opens_with_title else None, rendered.sections)
+
+
+def extract_text(text: str) -> Extracted:
+    """A line that is underlined, as in reStructuredText, is a heading."""
+    paragraphs = [each.strip("\n") for each in re.split(r"\n\s*\n", re.sub(r"[ \t]+(?=\n)", "", text.strip()))]
+    blocks = []
+    for paragraph in paragraphs:
+        if heading := _UNDERLINED.match(paragraph):
+            blocks.append(_Block(heading[1], is_heading=True))
+        blocks.append(_Block(paragraph[heading.end() :] if heading else paragraph))
+    stated, first = _TITLE_FIELD.search(paragraphs[0]), blocks[0].text
+    is_title = len(first) <= LONGEST_HEADING and "\n" not in first and not first.endswith((".", ",", ":"))
+    return Extracted(stated[1] if stated else first if is_title else None, _sections(blocks))
+
+
+def _blocks(root: Any) -> Iterator[_Block]:
+    parts: list[str] = []
+    for event, element in etree.iterwalk(root, events=("start", "end")):
+        if element.tag in _BLOCKS or element is root:
+            yield _Block("".join(parts), is_heading=event == "end" and element.tag in _HEADINGS)
+            parts = []
+        elif element.tag in ("br", "td", "th"):
+            parts.append(" ")
+        parts.append((element.text if event == "start" else element.tail) or "")
+
+
+def _sections(blocks: Iterable[_Block]) -> list[Section]:
+    """A heading starts a section, and is part of its text. Headings in a row share one, named for the last."""
+    sections: list[tuple[str, list[str]]] = [("", [])]
+    has_body = False
+    for block in blocks:
+        if not (text := " ".join(block.text.split())):
+            continue
+        if block.is_heading:
+            sections.append((text[:LONGEST_HEADING], [] if has_body else sections.pop()[1]))
+        sections[-1][1].append(text)
+        has_body = not block.is_heading
+    return [Section(text="\n\n".join(paragraphs), where=heading) for heading, paragraphs in sections if paragraphs]

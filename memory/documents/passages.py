@@ -1,0 +1,56 @@
+"""Cuts a document's text into passages."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from asusual.memory.documents.records import Section
+from asusual.tools.embedder import LONGEST_TEXT
+
+# The best place to cut comes first: a paragraph's end, a sentence's, a line's, a word's.
+_BREAKS = [re.compile(each) for each in (r"\n\n", r"(?<=[.!?])\s(?![a-z(\d])|(?<=[。！？])", r"\n", r" ")]
+_LIGATURE = re.compile("[\ufb00-\ufb06]")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u00ad\u200b\ufeff\ud800-\udfff]")
+_ADDRESS = re.compile(r"\w+://\S+")
+
+
+@dataclass
+class Extracted:
+    """What a format's reader gives. A blank line separates the paragraphs of a section."""
+
+    title: str | None
+    sections: list[Section]
+
+
+def cleaned(text: str) -> str:
+    """Without ligatures, control characters and runs of spaces."""
+    text = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), _UNPRINTABLE.sub("", text))
+    lines = (" ".join(line.split()) for line in unicodedata.normalize("NFC", text).splitlines())
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
+
+
+def split_into_passages(sections: Iterable[Section]) -> list[Section]:
+    """Each is short enough for the embedder to read whole, and stays within one page or heading."""
+    return [Section(text=text, where=cleaned(each.where)) for each in sections for text in _pieces(cleaned(each.text))]
+
+
+def letter_share(text: str) -> float:
+    """High in prose; low in tables, formulas and lists of addresses."""
+    letters = sum(unicodedata.category(character)[0] in "LM" for character in _ADDRESS.sub("", text))
+    return letters / max(len("".join(text.split())), 1)
+
+
+def _pieces(text: str) -> Iterator[str]:
+    start = 0
+    while (left := len(text) - start) > LONGEST_TEXT:
+        # Aiming at equal lengths avoids a last piece of a few words.
+        target = start + left // math.ceil(left / LONGEST_TEXT)
+        earliest, latest = start + LONGEST_TEXT // 3, start + min(LONGEST_TEXT, left - LONGEST_TEXT // 5)
+        cuts = ([found.end() for found in each.finditer(text, earliest, latest)] for each in _BREAKS)
+        cut = min((abs(at - target), at) for at in next(filter(None, cuts), [target]))[1]
+        yield text[start:cut].strip()
+        start = cut
+    if rest := text[start:].strip():
+        yield rest
