@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -125,6 +125,9 @@ class SqliteDatabase:
             (found,) = connection.execute("PRAGMA user_version").fetchone()
             if found > FORMAT:
                 raise newer_format(self._path, found)
+            if not found:
+                with suppress(OSError):  # some file systems have no modes
+                    self._path.chmod(0o600)  # SQLite gives its log the same one
             connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
             if not found:
                 connection.executescript(

@@ -19,13 +19,13 @@ from hypothesis import strategies as st
 from asusual import HistoryFileError
 from asusual.memory.importers import browsergym
 from asusual.memory.importers.pickles import plain_data
-from asusual.tools.recorder.session import Recorder
+from asusual.tools.recorder import session
 
 from support.command import invoke
 from support.history_files import read
 from support.pages import serve
 from support.pictures import colour_of, kept_colours, png, png_base64
-from support.recording import person_at
+from support.recording import person_in
 
 SHOP = "https://shop.example"
 STARTED = 1741953600
@@ -238,23 +238,32 @@ def test_browser_use_keeps_no_screenshot_of_a_page_where_a_secret_was_typed(tmp_
     assert colours(history) == [None, "blue"]
 
 
-async def test_a_recording_pictures_pages_but_none_that_shows_a_secret_field(settings, monkeypatch):
-    monkeypatch.setattr("asusual.tools.recorder.session._SCREENSHOT_DELAYS", [0.5])
+def test_a_recording_pictures_pages_but_none_that_shows_a_secret_field(agent, monkeypatch):
+    class Browsing(session.Recorder):
+        def __init__(self, settings, **options):
+            super().__init__(settings, headless=True, **options)
+
+        async def open(self, url):
+            await super().open(url)
+            async with person_in(self, url) as person:
+                for path in pages:
+                    await super().open(url + path)
+                    await person.look_at(path)
+                    await asyncio.gather(*self._tasks)
+
+    monkeypatch.setattr(session, "Recorder", Browsing)
+    monkeypatch.setattr(session, "_SCREENSHOT_DELAYS", [0.5])
     with serve({"/": "<input autocomplete=cc-number>"}) as payments:
         pages = {
-            "/plain": "<input aria-label=Search><input type=password hidden>",
-            "/password": "<input type=password>",
-            "/label": "<label>Card number <input></label>",
-            "/shadow": "<div><template shadowrootmode=open><input type=password></template></div>",
-            "/frame": f"<iframe src='{payments.url.replace('127.0.0.1', 'localhost')}/'></iframe>",
-            "/harmless-frame": "<iframe srcdoc='<input aria-label=Town>' height=20></iframe>",
+            "plain": "<input aria-label=Search><input type=password hidden>",
+            "password": "<input type=password>",
+            "label": "<label>Card number <input></label>",
+            "shadow": "<div><template shadowrootmode=open><input type=password></template></div>",
+            "frame": f"<iframe src='{payments.url.replace('127.0.0.1', 'localhost')}/'></iframe>",
+            "harmless": "<iframe srcdoc='<input aria-label=Town>' height=20></iframe>",
         }
-        recorder = Recorder(settings.model_copy(update={"keep_screenshots": True}), headless=True)
-        with serve({path: f"<body bgcolor=blue>{html}" for path, html in pages.items()} | {"/": "Start"}) as site:
-            async with person_at(recorder, site.url + "/") as person:
-                for path in pages:
-                    await recorder.open(site.url + path)
-                    await person.look_at(path)
-                    await asyncio.gather(*recorder._tasks)
-    pictured = {e.url.removeprefix(site.url): colour_of(e.screenshot) for e in recorder.take()[1:] if e.screenshot}
-    assert pictured == {"/plain": "blue", "/harmless-frame": "blue"}
+        routes = {f"/{path}": f"<body bgcolor=blue>{html}" for path, html in pages.items()}
+        with serve(routes | {"/": "<input type=password>"}) as site:
+            invoke("record", f"{site.url}/", "--screenshots")
+    assert len(agent.memory().events()) == len(pages) + 1
+    assert kept_colours(agent.memory()) == [("visit", f"{site.url}/{path}", "blue") for path in ("plain", "harmless")]

@@ -57,7 +57,8 @@ def test_none_is_kept_by_default_and_a_later_import_can_add_them(agent, tmp_path
 
 
 def test_they_are_private_and_exported_only_when_asked(memory, tmp_path):
-    assert os.name == "nt" or stat.S_IMODE(memory._store.folder.stat().st_mode) == 0o700
+    paths = [memory._store.folder, *memory._store.folder.glob("ledger.*")]
+    assert os.name == "nt" or {stat.S_IMODE(path.stat().st_mode) for path in paths} == {0o700, 0o600}
     assert all(event.screenshot is None for event in memory.events())
     assert "screenshot" not in invoke("export").output
     invoke("export", tmp_path / "all.jsonl", "--screenshots")
@@ -91,6 +92,10 @@ def test_forgetting_leaves_no_byte_of_them(memory, home, conditions, left):
     forgotten = memory.forget(**conditions)
     assert (forgotten.screenshots, forgotten.runs) == (len(before) - len(left), 0)
     assert colours(memory) == [colour for colour, jpeg in before.items() if on_disk(home, jpeg)] == left
+
+
+def test_forgetting_one_entry_takes_its_screenshot(memory):
+    assert memory.forget(ids=[memory.events()[1].id]).screenshots == 1 and colours(memory) == ["red", "blue"]
 
 
 def test_they_are_kept_and_forgotten_on_postgres(database):
