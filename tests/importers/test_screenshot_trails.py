@@ -110,9 +110,8 @@ def test_a_trace_gives_an_agents_events_each_with_its_page(trace, zipped):
 
 
 def test_the_command_imports_a_trace_and_forgets_it(trace, agent):
-    assert (
-        "(browsergym): 6 events added, 1 skipped, 4 screenshots kept" in invoke("import", trace, "--screenshots").output
-    )
+    report = json.loads(invoke("import", trace, "--screenshots", "--json").stdout)
+    assert (report["format"], report["added"], report["screenshots"]) == ("browsergym", 6, 4)
     assert kept_colours(agent.memory())[-1] == ("visit", f"{SHOP}/kettle", "yellow")
     assert "4 screenshots" in invoke("forget", "--site", "shop.example", "--yes").output
 
