@@ -12,16 +12,23 @@ from asusual.memory.habits.wording import plain_words
 from asusual.memory.store import UserStore
 from asusual.profile import Profile, habit_like, pinned
 
-UNWANTED = "unwanted"
-"""The plain "I don't want this". It is stored as the verdict that has the same effect: a one-off, not a habit."""
+# The stored verdicts are MyScholarQA's terms. Each can also be given as a plain word.
+PLAIN_VERDICTS: dict[str, Rating] = {
+    "right": "right",
+    "unwanted": "OVERCLAIM",
+    "wrong": "DOMAIN",
+    "narrow": "NARROW",
+    "vague": "UNINFORM",
+    "missed": "IGNORE",
+}
 
 
 def give_feedback(
     store: UserStore, result: RunResult, verdict: str, constraint_id: str | None, value: str | None, note: str
 ) -> Feedback:
-    ratings: dict[str, Rating] = {UNWANTED: "OVERCLAIM", **{known.casefold(): known for known in MEANINGS}}
+    ratings = PLAIN_VERDICTS | {known.casefold(): known for known in MEANINGS}
     if (rating := ratings.get(verdict.strip().casefold())) is None:
-        raise InputError(f"“{verdict}” is not a verdict. Choose from {', '.join(ratings)}.")
+        raise InputError(f"“{verdict}” is not a verdict. Choose from {', '.join(PLAIN_VERDICTS)}.")
     value = (value or "").strip() or None
     if value and (constraint_id is None or rating == "right"):
         raise InputError("A better value goes with one constraint, and with a verdict that says what was wrong.")

@@ -349,7 +349,7 @@ class Memory:
         )
         if not (selection.has_conditions or everything):
             raise InputError("Say what to forget: a site, a time, some text, or everything.")
-        if (with_searches or exclude) and not site:
+        if not site and (exclude or (with_searches and ids is None)):
             raise InputError("Name the site whose searches are to go, or that is to be kept out of imports.")
         if everything and not selection.is_everything:
             raise InputError("Forget either everything or a part of it, not both.")

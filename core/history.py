@@ -78,7 +78,7 @@ class ForgetPreview(BaseModel):
     start: datetime | None = None
     end: datetime | None = None
     searches: dict[str, int] = Field(default_factory=dict)
-    """What was searched for elsewhere on the way to the site, and how often. These go only `with_searches`."""
+    """The searches elsewhere that led to the site or the result, with counts. These go only `with_searches`."""
     habits: list[str] = Field(default_factory=list)
     """In plain words: the habits whose evidence all goes, and the user's own that go."""
     skills: list[str] = Field(default_factory=list)

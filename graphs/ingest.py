@@ -184,7 +184,7 @@ async def _describe(job: _Job) -> Json | None:
         try:
             await budget.spend(job.store.ledger, chat, meter, partial(tell, "with the model"))
         except (ModelError, NoAnswer) as error:
-            stored = DOCUMENTS if report.format == DOCUMENTS else "events"
+            stored = DOCUMENTS if report.format == DOCUMENTS else "entries"
             notice(f"The {stored} are stored, but the model read no more of them: {str(error).rstrip('.')}.")
     await _learn(job, "habits", job.store.learner.habits())
     spent = {"model_calls": meter.calls, "model_tokens": meter.tokens, "notices": report.notices + meter.notices}

@@ -40,11 +40,11 @@ class PreviewBuilder:
         self._pages[page] = event
         if len(self._pages) > PAGES_LISTED:
             del self._pages[next(iter(self._pages))]
-        if self._selection.site:
+        if self._selection.site or self._selection.ids:
             self._note_searches(event)
 
     def leading_searches(self, ledger: Ledger, selected: set[str]) -> list[Event]:
-        """Every search that is not selected itself, and has the words of one that led to the site."""
+        """Every search that is not selected itself, and has the words of one that led to a selected page."""
         engines, selection = {site for site, _ in self._searches}, self._selection
         events = ledger.events.scan(selection.after, selection.before) if engines else ()
         others = (event for event in events if event.site in engines and event.id not in selected)

@@ -38,7 +38,7 @@ class Selection:
     keep_sites: frozenset[str] = frozenset()
     """Hosts that are left alone, though they meet the conditions."""
     with_searches: bool = False
-    """Also selects the searches on other sites that led to `site`."""
+    """Also selects the searches on other sites that led to `site`, or to the events of `ids`."""
 
     def __post_init__(self) -> None:
         if self.site is not None:
@@ -117,7 +117,7 @@ class Selection:
 
     def _is_in(self, text: str) -> bool:
         text = folded(text) if self.patterns else ""
-        return all(pattern.search(text) for pattern in self.patterns)
+        return self.host in text and all(pattern.search(text) for pattern in self.patterns)
 
     def _marked(self, text: str, *addresses: str) -> str:
         """The text with the host added, if one of the addresses is on it."""

@@ -76,7 +76,7 @@ class SetAside:
         count = f"{len(firsts)}{' or more' * (len(firsts) == MOST_NOTED)} sitting{'s' * (len(firsts) > 1)}"
         return [
             f"Learning failed on {count}, now set aside: {', '.join(named)}{'…' * (len(firsts) > MOST_NAMED)}. "
-            "The events are kept, and the rest was learned."
+            "What you did then is kept, and the rest was learned."
         ]
 
     def drop(self, event_ids: Collection[str] | None = None) -> None:

@@ -50,9 +50,9 @@ def listing(context: typer.Context, user: AnyUser = None, as_json: AsJson = Fals
         about = f"  {each.name}, added {each.added.astimezone(zone):%Y-%m-%d}"
         line(out, (f"{each.id[:ID_SHOWN]}  ", "cyan"), (each.title, ""), (about, "dim"))
     if found:
-        suggest(memory, "\nTo forget one", "forget --id ID")
+        suggest(memory.user, "\nTo forget one", "forget --id ID")
     else:
-        suggest(memory, "No documents yet. To add PDF, Markdown, text or HTML files", "import PATH")
+        suggest(memory.user, "No documents yet. To add PDF, Markdown, text or HTML files", "import PATH")
 
 
 @documents.command()
@@ -133,7 +133,7 @@ def import_documents(
     if not quiet:
         _show_added(report)
     if report.model_calls and not quiet:
-        suggest(memory, "To see your research profile", "profile")
+        suggest(memory.user, "To see your research profile", "profile")
     return report
 
 

@@ -32,7 +32,7 @@ class Opened:
         else:
             out.print(plain(change.text if change else NO_CHANGE))
         if change and not self.as_json:
-            suggest(self.memory, "To take it back", f"profile undo {change.id}")
+            suggest(self.memory.user, "To take it back", f"profile undo {change.id}")
         return edited
 
 
@@ -43,8 +43,8 @@ def opened_memory(context: typer.Context, user: str | None, as_json: bool) -> It
         yield Opened(agent, agent.memory(user), as_json)
 
 
-def suggest(memory: "Memory", purpose: str, command: str) -> None:
-    err.print(plain(f"{purpose}: asusual {command}{user_option(memory.user)}"), style="dim")
+def suggest(user: str, purpose: str, command: str) -> None:
+    err.print(plain(f"{purpose}: asusual {command}{user_option(user)}"), style="dim")
 
 
 def changes(
@@ -66,7 +66,7 @@ def changes(
         time = f"  {change.time.astimezone(zone):%Y-%m-%d %H:%M}  "
         line(out, (change.id, "cyan"), (time, "dim"), change.text, (state, "dim"))
     if found:
-        suggest(opened.memory, "\nTo take one back", "profile undo ID")
+        suggest(opened.memory.user, "\nTo take one back", "profile undo ID")
     else:
         err.print("No changes yet.")
 

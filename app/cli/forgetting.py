@@ -78,7 +78,7 @@ def forget(
             advice = "Add --with-searches to forget them too." if dry_run else "--matching forgets one by its words."
             err.print(f"Those searches stay. {advice}", style="yellow")
     if exclude and not dry_run:
-        suggest(memory, "Later imports leave it out. To let it in again", f"excluded --remove {site}")
+        suggest(memory.user, "Later imports leave it out. To let it in again", f"excluded --remove {site}")
 
 
 def excluded(
@@ -105,7 +105,7 @@ def excluded(
     if not sites:
         err.print("You keep no site out of imports.")
     if add:
-        suggest(memory, "What is remembered of it stays. To remove that", f"forget --site {add[0]}")
+        suggest(memory.user, "What is remembered of it stays. To remove that", f"forget --site {add[0]}")
 
 
 def _show(console: Console, preview: "ForgetPreview", zone: tzinfo, *, with_pages: bool = True) -> None:

@@ -199,7 +199,7 @@ def _telling_what_is_kept(memory: "Memory", import_id: str | None) -> Iterator[N
         if is_stopped and sys.stdin.isatty() and typer.confirm("Take it back?", err=True):
             err.print(f"Took back {amounts(memory.forget(ids=[kept.id]))}.")
         else:
-            suggest(memory, "To take it back", f"forget --id {kept.id}")
+            suggest(memory.user, "To take it back", f"forget --id {kept.id}")
         raise
 
 
@@ -217,7 +217,7 @@ def list_imports(user: User = DEFAULT_USER, as_json: AsJson = False) -> None:
         time, state = f"{past.time.astimezone(zone):%Y-%m-%d %H:%M}", "" if past.finished else ", stopped early"
         out.print(plain(f"{past.id}  {time}  {entries(past.events)} ({past.format}){state}"))
     if found:
-        suggest(memory, "\nTo take one back", "forget --id ID")
+        suggest(memory.user, "\nTo take one back", "forget --id ID")
     else:
         err.print("No imports yet.")
 

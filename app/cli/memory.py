@@ -67,4 +67,4 @@ def recall(
         for place in [] if episode.matches else episode.urls[-URLS_SHOWN:] or episode.sites:
             out.print(plain(f"    {place}"), style="dim")
     if episodes:
-        suggest(memory, "\nTo forget one", "forget --id ID")
+        suggest(memory.user, "\nTo forget one", "forget --id ID")

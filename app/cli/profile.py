@@ -53,21 +53,21 @@ def listing(
             _show_entry(entry)
     show_profile(research)
     if unread:
-        suggest(memory, "No model has read some of your documents. For a research profile", "documents profile")
+        suggest(memory.user, "No model has read some of your documents. For a research profile", "documents profile")
     if coded := sum(entry.habit.opaque for entry in hidden):
         err.print(f"Not shown: {coded} known only by a site's code so far. --codes lists them.", style="dim")
     if smaller := len(hidden) - coded:
         err.print(f"Not shown: {smaller} smaller. --all lists them.", style="dim")
     if (entries or research) and deleted:
-        suggest(memory, "\nTo bring one back", "profile restore ID")
+        suggest(memory.user, "\nTo bring one back", "profile restore ID")
     elif entries or research:
-        suggest(memory, "\nTo see the evidence (or edit, off, on, delete, reset)", "profile show ID")
+        suggest(memory.user, "\nTo see the evidence (or edit, off, on, delete, reset)", "profile show ID")
     elif deleted or about:
         err.print("You have deleted no habit." if deleted else "No habit matches.")
     elif has_history:
-        suggest(memory, "No habit stands out in your history yet. To add one", "profile add size M")
+        suggest(memory.user, "No habit stands out in your history yet. To add one", "profile add size M")
     else:
-        suggest(memory, "No history yet. To read one", "import --browser chrome")
+        suggest(memory.user, "No history yet. To read one", "import --browser chrome")
 
 
 @profile.command()

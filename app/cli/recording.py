@@ -28,7 +28,7 @@ def record(
             "a value that you type or choose can later be changed if it stands in the name.",
         ),
     ] = None,
-    profile: Annotated[bool, typer.Option("--profile", help="Use the logins kept by `asusual login`.")] = False,
+    profile: Annotated[bool, typer.Option("--profile", help="Use the logins kept by the login command.")] = False,
     screenshots: Annotated[
         bool,
         typer.Option("--screenshots", help="Also keep a picture of each page, unless it has a password or card field."),
@@ -55,7 +55,7 @@ def record(
             if events := recorder.take():
                 shown.extend(events if name else ())
                 reports.append(memory.add(events))
-                err.print(f"  {sum(report.added for report in reports):,} events kept", style="dim")
+                err.print(f"  {sum(report.added for report in reports):,} steps kept", style="dim")
 
         with suppress(KeyboardInterrupt):
             asyncio.run(_record(recorder, url, "Do the job once" if name else "Do things your usual way", save))

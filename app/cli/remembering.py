@@ -28,4 +28,4 @@ def remember(
         for earlier in statement.said_before[:1]:
             out.print(plain(f"    in place of “{earlier}”"), style="dim")
     if change:
-        suggest(memory, "To take it back", f"profile undo {change.id}")
+        suggest(memory.user, "To take it back", f"profile undo {change.id}")

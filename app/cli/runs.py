@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from asusual.cli.common import DEFAULT_USER, AsJson, User, err, open_agent, out, plain, print_json
+from asusual.cli.editing import suggest
 
 
 def runs(
@@ -15,6 +16,7 @@ def runs(
 ) -> None:
     """List your past runs, or show one."""
     from asusual.cli.display import STATUS, line, show_constraints, show_next_steps, show_result, show_step
+    from asusual.core.feedback import MEANINGS
 
     with open_agent() as agent:
         results = [agent.result(run_id, user)] if run_id else agent.runs(user, limit)
@@ -38,7 +40,8 @@ def runs(
         show_result(results[0], skills)
         show_next_steps(results[0], user, settings)
         for feedback in said:
-            line(out, (f"You said of {feedback.constraint_id or 'the run'}: {feedback.verdict} {feedback.note}", "dim"))
+            about, verdict = feedback.constraint_id or "the run", MEANINGS[feedback.verdict]
+            line(out, (f"You said of {about}: {verdict}. {feedback.note}", "dim"))
 
 
 def feedback(
@@ -46,10 +49,10 @@ def feedback(
     verdict: Annotated[
         str,
         typer.Argument(
-            help="right; or domain (wrong term), overclaim (a one-off), narrow, uninform (vague), ignore (left out)."
+            help="right, unwanted (I don't want this), wrong (the term or value), narrow, vague or missed (left out)."
         ),
     ],
-    constraint: Annotated[str | None, typer.Option(help="Its id, as `asusual runs RUN_ID` shows it.")] = None,
+    constraint: Annotated[str | None, typer.Option(help="Its id, as the runs command shows it for that run.")] = None,
     value: Annotated[str | None, typer.Option(help="What that constraint should have been.")] = None,
     note: Annotated[str, typer.Option(help="Anything else, in your own words.")] = "",
     user: User = DEFAULT_USER,
@@ -62,5 +65,5 @@ def feedback(
         print_json(given)
         return
     out.print(plain(given.effect))
-    for habit_id in given.habit_ids:
-        err.print(f"`asusual profile reset {habit_id}` undoes it.", style="dim")
+    if given.change_id:
+        suggest(user, "To take it back", f"profile undo {given.change_id}")

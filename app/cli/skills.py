@@ -44,7 +44,7 @@ def listing(
     for entry in entries:
         _show_entry(entry)
     if entries:
-        suggest(opened.memory, "\nTo see the steps (or rename, off, on, delete)", "skills show ID")
+        suggest(opened.memory.user, "\nTo see the steps (or rename, off, on, delete)", "skills show ID")
     else:
         err.print(plain(f"No skill is for {site}. Leave out --site to list them all.") if every else _HOW_THEY_COME)
 
@@ -126,7 +126,7 @@ def show_taught(agent: "Agent", memory: "Memory", skill: "Skill", as_json: bool)
     _show_in_full(entry)
     if skill.slots:
         err.print("\nA value can be changed in a request if it stands in the skill's name.", style="dim")
-        suggest(memory, "To change the name", f"skills rename {skill.id[:ID_SHOWN]} NAME")
+        suggest(memory.user, "To change the name", f"skills rename {skill.id[:ID_SHOWN]} NAME")
 
 
 def _entries(opened: Opened, found: Sequence["Skill"]) -> list["SkillEntry"]:

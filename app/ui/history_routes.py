@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
 
 from asusual.core.errors import AsusualError, InputError
+from asusual.core.events import Event
 from asusual.memory.recall.episodes import caveat
 from asusual.memory_wording import kept_in_words
 from asusual.ui.desk import AtDesk, Done
@@ -36,8 +37,10 @@ def history(desk: AtDesk, q: str = "", every: bool = False) -> HTMLResponse:
         error = str(refusal)
     for episode in episodes:
         events = desk.memory.evidence(episode.event_ids)[-EVENTS_OF_AN_EPISODE:]
-        pages = {event.title or event.url: event for event in events if event.title or event.url}
-        found.append((episode, events, episode.matches or list(pages.values())[::-1]))
+        shown: dict[str | None, Event] = {}
+        for event in episode.matches or events[::-1]:
+            shown.setdefault(event.title or event.url, event)
+        found.append((episode, events, list(shown.values())))
     return desk.render(
         "history",
         q=q,

@@ -18,6 +18,7 @@ from asusual.ui import remedy_routes
 from asusual.ui.answer import lines_of
 from asusual.ui.desk import AtDesk, AtDesks, Desks, Done
 from asusual.ui.replies import Form, pause_id, read_reply
+from asusual.ui.undoing import offering_undo
 
 RUNS_AT_HOME, HABITS_AT_HOME, RUNS_A_PAGE = 5, 4, 30
 
@@ -131,4 +132,4 @@ def judge(desk: AtDesk, run_id: str, judged: Judged) -> Done:
         value=judged.value.strip() or None,
         note=judged.note.strip(),
     )
-    return Done(say=given.effect or "Noted.")
+    return offering_undo(given.effect, given.change_id)

@@ -27,7 +27,7 @@ from asusual.memory.importers.source import (
 from asusual.memory.importers.tables import table_part
 from asusual.memory.importers.text import head_of, opening_text
 
-_WAY_OUT = "`asusual import --help` lists the formats."
+_WAY_OUT = "To list the formats: asusual import --help"
 _OTHER_CONTAINERS = {
     (b"\x1f\x8b", b"7z\xbc\xaf", b"Rar!", b"BZh9", b"\xfd7zXZ"): "it is an archive, but no zip. Unpack it first.",
     (b"\xd0\xcf\x11\xe0",): "it is a spreadsheet or a document. Save it as CSV.",

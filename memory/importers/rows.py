@@ -42,7 +42,7 @@ def _of_one_profile(
     if chosen not in names:
         raise SeveralProfiles(
             f"{file.name}: it holds the profiles {', '.join(sorted(names.values())[:_PROFILES_NAMED])}. "
-            "Say which is yours with `asusual import --profile NAME` (profile= in Python)."
+            "Say which is yours with --profile NAME (profile= in Python)."
         )
     return (
         row

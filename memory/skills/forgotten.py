@@ -28,9 +28,10 @@ class SkillsToForget:
         self.changes: list[tuple[Record, dict[str, Any] | None]] = [(record, None) for record in kept]
         """The records to change, each with what is left of it."""
         self.changes += self._states(ledger.records.list(SKILL_STATE))
-        self.names = [str(record.data.get("name")) for record in kept]
+        self.names = [f"{record.data.get('name')}, on {record.data.get('site')}" for record in kept]
         with suppress(ValueError):  # what was learned of a site may be damaged, and is only listed here
-            self.names += [skill.name for skill in filter(self._is_learned_skill_gone, Skills(ledger).learned())]
+            learned = filter(self._is_learned_skill_gone, Skills(ledger).learned())
+            self.names += [f"{skill.name}, on {skill.site}" for skill in learned]
 
     def _is_kept_skill_gone(self, record: Record) -> bool:
         """It was made from a forgotten run or event, or meets the conditions itself."""

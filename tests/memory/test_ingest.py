@@ -230,7 +230,7 @@ def test_a_model_titles_and_describes_within_its_cap_on_calls(home):
 def test_an_import_outlives_its_model(home):
     with model_server(Lines=Failure(401)) as server, Agent(**server.settings) as agent:
         report = agent.memory("kim").add(shopping())
-        assert report.added == 15 and "events are stored" in report.notices[0]
+        assert report.added == 15 and "entries are stored" in report.notices[0]
         assert agent.memory("kim").habits()
 
 

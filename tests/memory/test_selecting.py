@@ -63,7 +63,7 @@ def test_the_preview_lists_habits_and_skills(memory):
     memory.add(shopping())
     preview = memory.forget("wares.example", dry_run=True).preview
     assert preview.habits == [entry.text for entry in memory.profile()]
-    assert sorted(preview.skills) == sorted(skill.name for skill in memory.skills()) != []
+    assert sorted(preview.skills) == sorted(f"{skill.name}, on wares.example" for skill in memory.skills()) != []
 
 
 def test_searches_that_led_to_a_site_are_pointed_out_and_go_only_when_asked(memory):

@@ -86,4 +86,4 @@ def test_commands_list_show_and_judge_a_run(run):
     assert (
         "Switched off" in invoke("feedback", run.run_id, "overclaim", "--constraint", constraint(run, "sort").id).stdout
     )
-    assert "OVERCLAIM" in invoke("runs", run.run_id).stdout
+    assert "I don’t want this" in invoke("runs", run.run_id).stdout
