@@ -1,6 +1,7 @@
 """Which next steps to offer for a run that is not done. The page makes each a button, and the terminal a command."""
 
 from typing import Literal, NamedTuple
+from urllib.parse import urljoin
 
 from asusual.core.failures import MODEL_MAY_HELP, Cause
 from asusual.core.results import RunResult
@@ -79,8 +80,8 @@ def remedies_for(result: RunResult, settings: Settings) -> list[Remedy]:
 
 
 def page_to_look_at(result: RunResult) -> str | None:
-    """The address from which a change was made is safer than the one it led to, which may make it again."""
-    urls = [*(change.url for change in reversed(result.changes)), result.final_url or ""]
+    """After a change it is the site's front page, since opening the last page could make the change again."""
+    urls = [urljoin(change.url, "/") for change in reversed(result.changes)] or [result.final_url or ""]
     return next((url for url in urls if url.startswith(("http://", "https://"))), None)
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from asusual.core.events import Event
+from asusual.core.failures import Cause
 from asusual.core.habits import Habit, Kind, Op, SiteNotes, Value, Via
 from asusual.core.history import Entries, Episode, EpisodeTrail, Recalled
 from asusual.core.skills import Skill, SkillCall
@@ -136,6 +137,14 @@ class MemorySearch(BaseModel):
     until: datetime | None = None
 
 
+class Obstacle(BaseModel):
+    """Why a request cannot be carried out, although it is clear what it is for."""
+
+    cause: Cause
+    reason: str
+    skill_id: str | None = None
+
+
 class Resolution(BaseModel):
     """What a request means for this user."""
 
@@ -152,6 +161,8 @@ class Resolution(BaseModel):
     """The lasting preferences that the request states. A run saves them; `resolve` does not."""
     skill: SkillCall | None = None
     """One of the evidence's skills that does the task, with its slots filled."""
+    obstacle: Obstacle | None = None
+    """If it is set, the run ends with it."""
     notices: list[str] = Field(default_factory=list)
     model_calls: int = 0
     tokens: int = 0
@@ -212,6 +223,8 @@ class Evidence(BaseModel):
     habits: list[Habit] = Field(default_factory=list)
     skills: list[Skill] = Field(default_factory=list)
     """Those that may do the task, likeliest first."""
+    skills_off: list[Skill] = Field(default_factory=list)
+    """Those that might, but are switched off or retired. They are never run, and only explain a refusal."""
     advice: list[str] = Field(default_factory=list)
     """Ways to work, in words, which a model's policy is shown. Our own retriever gives none."""
     events: list[Event] = Field(default_factory=list)

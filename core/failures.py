@@ -59,6 +59,17 @@ _ADVICE: dict[Cause, str] = {
 }
 # Without a model only standard wordings and controls are handled, so these failures may be due to its absence.
 MODEL_MAY_HELP: tuple[Cause, ...] = ("not_understood", "skill_outdated", "unconfirmed", "stuck", "other")
+# Before a new run can get further, the user has to do something other than ask again.
+_NEED_PREPARATION = (
+    "needs_model",
+    "site_not_allowed",
+    "sign_in",
+    "bot_wall",
+    "step_limit",
+    "time_limit",
+    "token_limit",
+)
+_LOOK_FIRST = "Look at the site before you ask again, so that nothing is done twice."
 
 
 class Failure(BaseModel):
@@ -77,5 +88,5 @@ def failure_of(cause: Cause, *, has_changes: bool, has_model: bool = True, skill
     if cause in MODEL_MAY_HELP and not has_model:
         advice += " With a model connected, I can handle more."
     if has_changes and cause != "interrupted":
-        advice = f"Look at the site first, so that nothing is done twice. {advice}"
+        advice = _LOOK_FIRST + f" {advice}" * (cause in _NEED_PREPARATION)
     return Failure(cause=cause, advice=advice, skill_id=skill_id)

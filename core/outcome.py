@@ -104,7 +104,7 @@ def _reason(run: Run, judgement: Judgement, missed: Claims, unproven: Claims, *,
     elif is_partial and cause == "other":  # a terminator's own words, or a model's, may not say what is missing
         unnamed = [(text, check) for text, check in missed if text not in reason]
         reason = f"{reason} {unconfirmed(unnamed)}".strip()
-    if run.job.intent.not_understood and judgement.skill_id is None:
+    if run.job.intent.not_understood:
         reason, cause = f"{_not_understood(run)} {reason}".strip(), judgement.cause or "not_understood"
     reason = reason or "I stopped before the request was done."
     for why in dict.fromkeys(run.meter.failures.values()):

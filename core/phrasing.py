@@ -7,7 +7,7 @@ from http import HTTPStatus
 from asusual.core.constraints import Constraint, Intent
 from asusual.core.execution import Check, Verdict
 from asusual.core.page import Action, ActionKind, Page
-from asusual.core.task import PREFIX, QUANTITY, REFERENCE, SKILL, SUBJECT, implied_constraints
+from asusual.core.task import PREFIX, QUANTITY, REFERENCE, REQUEST, SKILL, SUBJECT, implied_constraints
 from asusual.core.text import mentions
 
 _VERBS: dict[ActionKind, tuple[str, str]] = {
@@ -126,7 +126,7 @@ def claim(constraint: Constraint) -> str:
     if constraint.id.startswith(REFERENCE):
         return f"I followed what the page says on {value}"
     if constraint.id.startswith(PREFIX):
-        return f'"{value.rstrip(".")}" is true' if key == "outcome" else f'"{value}" was taken care of'
+        return _as_clause(value) if key == "outcome" else f'"{value}" was taken care of'
     if constraint.op == "not" and key == "exclude":
         return f"it has no {' or '.join(constraint.texts)}"
     claims = {
@@ -142,6 +142,12 @@ def claim(constraint: Constraint) -> str:
     return f'"{value}" applies' if key == "feature" or mentions(value, key) else f"the {key} is {value}"
 
 
+def _as_clause(statement: str) -> str:
+    """Only an article loses its capital, since another first word may be a name."""
+    first, space, rest = statement.rstrip(".").partition(" ")
+    return f"{first.lower() if first in ('The', 'A', 'An') else first}{space}{rest}"
+
+
 def task_claim(id: str, intent: Intent) -> str:
     """`claim` for one of the checks of the task itself."""
     implied = (claim(each) for each in implied_constraints(intent) if each.id == id)
@@ -150,6 +156,9 @@ def task_claim(id: str, intent: Intent) -> str:
 
 def unconfirmed(claims: list[tuple[str, Check]]) -> str:
     """One sentence for each claim whose check is not met, with what the page showed instead."""
+    # That the request as a whole is in doubt adds nothing, unless its check gives a cause of its own.
+    given = {check.seen for _, check in claims if check.constraint_id != REQUEST}
+    claims = [(text, check) for text, check in claims if check.constraint_id != REQUEST or check.seen not in given]
     return " ".join(
         as_sentence(f"I could not confirm that {text}" + f": {check.seen}" * bool(check.seen)) for text, check in claims
     )

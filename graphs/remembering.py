@@ -16,6 +16,7 @@ from asusual.memory.statements import values_of
 from asusual.nodes.common.habits import habits_at
 from asusual.nodes.extractor.model_statements import read_with_model
 from asusual.nodes.extractor.statements import apply_statements, ruling_out
+from asusual.nodes.reading.origins import without_false_brands
 from asusual.nodes.reading.preferences import read_message
 from asusual.tools.chat.prompting import clip
 
@@ -33,9 +34,10 @@ async def remember(runtime: Runtime, user: str, text: str) -> list[Habit]:
         statements, unread = read
     else:
         statements, rest = await asyncio.to_thread(read_message, text, to_remember=True)
+        statements = await asyncio.to_thread(without_false_brands, statements, runtime.embedder)
         unread = [rest] if rest else []
     if unread or not statements:
-        advice = "" if chat else " A model (ASUSUAL_MODEL) reads other wordings."
+        advice = "" if chat else " With a model connected, I can read other wordings."
         raise InputError(
             f"I did not understand “{clip('; '.join(unread) or text, QUOTED)}” as a preference of yours, so I "
             f"remembered nothing. Say it like {EXAMPLES}.{advice}"

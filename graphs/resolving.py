@@ -60,7 +60,7 @@ async def _evidence(context: Context) -> Evidence:
     if access == "before":
         request.needs = []
     evidence = await context.runtime.roles.retriever.retrieve(request, context.store)
-    return evidence if may_use_skills(context) else evidence.model_copy(update={"skills": []})
+    return evidence if may_use_skills(context) else evidence.model_copy(update={"skills": [], "skills_off": []})
 
 
 def _request(context: Context) -> Request:
@@ -113,7 +113,10 @@ def _take_resolution(run: Run, resolution: Resolution, evidence: Evidence) -> No
     run.books.trails = {trail.episode_id: [event.id for event in trail.events] for trail in trails}
     places = {*hosts, site_of(job.request.start_url or "")}
     run.books.skills = [skill.id for skill in evidence.skills if skill.site in places][:SKILLS_FOR_POLICY]
-    if intent.not_understood and not (intent.read_only and intent.goal in ("list", "open", "revisit")):
+    if obstacle := resolution.obstacle:
+        run.questions, intent.not_understood, intent.read_only = [], [], False
+        run.give_up("extraction", obstacle.reason, obstacle.cause, obstacle.skill_id)
+    elif intent.not_understood and not (intent.read_only and intent.goal in ("list", "open", "revisit")):
         run.give_up("extraction", "")  # the result says which words
     elif intent.goal in ("recall", "none") and not run.questions:
         job.constraints = []

@@ -194,7 +194,7 @@ def _edit_outcome(action: Action, before: Page, after: Page) -> Verdict:
     wanted = old.replace(action.old, text, 1) if action.old else f"{old} {text}"
     if "".join(new.split()) == "".join(wanted.split()) or ("{{" in text and new != old):
         return Verdict(outcome="worked", seen=f"it now has {_quoted(text)}" if text else "the passage is gone")
-    return _verdict(None, "changed" if new != old else None, f"it holds {_quoted(new)}")
+    return _verdict(None, "changed" if new != old else None, _showing(new))
 
 
 def _control_outcome(action: Action, before: Page, after: Page, change: str | None) -> Verdict:
@@ -207,14 +207,18 @@ def _control_outcome(action: Action, before: Page, after: Page, change: str | No
         wanted = action.expect.value if action.expect.value is not None else action.value or ""
         held = _held(now)
         if _holds(now, wanted) or (action.submit and not held and change):
-            return Verdict(outcome="worked", seen=f"it holds {_quoted(held)}" if held else change or "it is empty")
+            return Verdict(outcome="worked", seen=_showing(held) if held else change or _showing(held))
         differs = change if held != _held(was) or _moved(before, after) else None
-        return _verdict(None, differs, f"it holds {_quoted(held)}")
+        return _verdict(None, differs, _showing(held))
     ticked = now.current if now.checked is None else now.checked
     state = f"it is {'ticked' if ticked else 'not ticked'}"
     if ticked == (action.expect.kind == "checked") or (now.checked is None and change):
         return Verdict(outcome="worked", seen=state if now.checked is not None else change or state)
     return _verdict(None, change, state)
+
+
+def _showing(held: str) -> str:
+    return f"the field shows {_quoted(held)}" if held else "the field is empty"
 
 
 def _same_control(action: Action, before: Page, after: Page) -> Element | None:

@@ -60,7 +60,8 @@ def show_events(events: Sequence[Event], zone: tzinfo) -> None:
 
 def show_question(console: Console, question: Question) -> None:
     options = f" ({' / '.join(question.options)})" if question.options else ""
-    line(console, ("? ", "bold yellow"), question.text, (options, "dim"))
+    asked, newline, details = question.text.partition("\n")
+    line(console, ("? ", "bold yellow"), asked, (options, "dim"), newline + details)
 
 
 def show_resolution(resolution: Resolution) -> None:

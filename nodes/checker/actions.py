@@ -62,7 +62,7 @@ def _check_attempt(step: Step, action: str, situation: Situation) -> Finding | N
     if step.recovered:
         return proved(step.verdict.seen) if step.verdict.outcome == "worked" else None
     if was_refused(step):
-        return refuted(f"the site refused the request with error {real_writes(step)[-1].status}")
+        return refuted(f"the site answered with error {real_writes(step)[-1].status}")
     if step.verdict.outcome == "blocked" or page.is_broken:
         return None
     since = situation.trail.steps[situation.trail.steps.index(step) :]

@@ -21,7 +21,9 @@ def check_list_subject(intent: Intent, page: Page) -> Finding:
     fitting = sum(_is_it(item, intent, left) for item in items)
     if items and fitting >= (1 if intent.named else LEAST_SHARE * len(items)):
         return proved(f'{fitting} of {len(items)} results are "{intent.subject}"')
-    return doubted(f'{fitting} of {len(items)} results clearly are "{intent.subject}"')
+    return doubted(
+        f'{fitting} of {len(items)} results clearly are "{intent.subject}"' if items else "no results are listed"
+    )
 
 
 def check_item_subject(intent: Intent, item: Item, found_on: Page | None) -> Finding:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from asusual.core.constraints import Constraint, Request, Resolution
 from asusual.core.habits import Choice, Habit, habit_id
 from asusual.core.sites import site_of
-from asusual.core.text import mentions, stems
+from asusual.core.text import mentions, stems, words
 from asusual.memory.statements import values_of
 from asusual.nodes.common.choices import as_known
 from asusual.nodes.reading.allusions import sort_of
@@ -58,7 +58,11 @@ def read_answer(
     exact = [
         each for each in candidates if stems(as_option(each)) == stems(answer) and not is_a(answer, "@indifferent")
     ]
-    if not exact and is_no_preference(answer):
+    is_typed_as_is = sort_of(blank.key) in (None, "place") and blank.kind not in ("site", "sort", "episode")
+    is_blank = (
+        not is_typed_as_is and _is_placeholder(answer) and not any(mentions(str(c.value), answer) for c in choices)
+    )
+    if not exact and (is_no_preference(answer) or is_blank):
         return []
     if exact:
         found = exact[:1]
@@ -79,6 +83,13 @@ def is_no_preference(answer: str) -> bool:
     clauses = re.split(r"[,.;!]", answer.replace("’", "'"))
     bare = [text for clause in clauses if (text := pattern(r"@courtesies|@adverbs").sub("", clause).strip())]
     return not answer.strip() or (bool(bare) and all(is_a(" ".join(each.split()), _NO_PREFERENCE) for each in bare))
+
+
+def _is_placeholder(answer: str) -> bool:
+    """It holds no word and no number, as "n/a" and "-" do. A letter by itself, "H&M" and "S/M" are values."""
+    if re.search(r"[^\W_]{2}|[^\W_a-zA-Z]|[&+]|^\w\W?$", answer):
+        return False
+    return not (words(answer) and all(is_a(each, "@evidence.letter_sizes") for each in words(answer)))
 
 
 def _core(answer: str, key: str) -> str:
@@ -146,6 +157,8 @@ def _in_own_words(answer: str, blank: Constraint) -> list[Constraint]:
 def _was_understood(answered: Constraint) -> bool:
     """Words that are no value, such as "same as last time" for a brand or "cheap" for a price, must not last."""
     sort = sort_of(answered.key)
+    if not answered.via and any(map(_is_placeholder, answered.texts)):
+        return False
     if answered.via or sort not in ("choice", "size", *_BOUNDS):
         return True
     if sort in _BOUNDS:

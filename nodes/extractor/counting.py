@@ -19,6 +19,7 @@ from asusual.nodes.extractor.unspoken import apply_unspoken
 from asusual.nodes.extractor.whereabouts import settle_page, settle_site
 from asusual.nodes.reading.allusions import Slot, slot_named
 from asusual.nodes.reading.follow_up import carry_over
+from asusual.nodes.reading.origins import without_false_brands
 from asusual.nodes.reading.read import Reading, read
 from asusual.nodes.reading.sentence import holds, is_a
 from asusual.nodes.reading.site_names import named_sites
@@ -41,7 +42,8 @@ class CountingExtractor:
     def _with_statements(self, request: Request, evidence: Evidence) -> Resolution:
         """What the message itself states counts like what was said before."""
         reading, _ = carry_over(_read(request, evidence), request.previous)
-        told = for_subject(read(request.text).statements, reading.intent.subject)
+        said = without_false_brands(read(request.text).statements, self._embedder)
+        told = for_subject(said, reading.intent.subject)
         reach = Reach(request, reading.intent, after_statements(evidence.habits, told), self._embedder)
         resolution = self._extract(request, evidence.model_copy(update={"habits": reach.habits()}))
         resolution.statements = told

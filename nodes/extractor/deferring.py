@@ -10,6 +10,7 @@ class DeferringExtractor:
 
     async def extract(self, request: Request, evidence: Evidence) -> Resolution:
         resolution = await self._base.extract(request, evidence)
+        resolution.obstacle = None  # such a policy needs no skill
         if not resolution.intent.not_understood:
             # That the rules see nothing to change does not bind a policy that reads more than they do.
             resolution.intent.read_only &= resolution.intent.question is not None

@@ -21,7 +21,7 @@ from asusual.nodes.reading.read import Reading, read
 from asusual.nodes.reading.site_names import addresses_in, avoided_sites, named_sites
 from asusual.nodes.retriever.episodes import rank_episodes
 from asusual.nodes.retriever.sites import find_leads
-from asusual.nodes.retriever.skills import best_skills, lead_from_runs, usable
+from asusual.nodes.retriever.skills import best_skills, lead_from_runs, switched_off, usable
 from asusual.nodes.retriever.things import add_things
 from asusual.nodes.retriever.trails import choose_trails, recurring_steps, searched_trails
 from asusual.tools.embedder import Embedder
@@ -85,6 +85,7 @@ class MemoryRetriever:
             entries=history.entries(request.text, request.now) if counts and may_ask_about_past(request.text) else None,
             sites=[history.site_notes(site) or _unknown(site, request, skills) for site in sites],
             skills=best_skills(usable(skills, habits, request), request.text, sites, is_site_given=is_site_given),
+            skills_off=best_skills(switched_off(skills), request.text, sites, is_site_given=is_site_given),
             leads=leads,
             avoided_sites=list(avoided),
         )

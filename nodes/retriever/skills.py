@@ -30,6 +30,10 @@ def usable(skills: Sequence[Skill], habits: Sequence[Habit], request: Request) -
     return [skill for skill in skills if skill.enabled and not skill.is_retired and is_current(skill)]
 
 
+def switched_off(skills: Sequence[Skill]) -> list[Skill]:
+    return [skill for skill in skills if not skill.enabled or skill.is_retired]
+
+
 def _is_part_of(habit: Habit, skill: Skill) -> bool:
     if habit.site != skill.site or habit.kind == "terminal_action":
         return habit.site == skill.site and skill.changes_site

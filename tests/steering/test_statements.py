@@ -197,6 +197,10 @@ def test_remember_uses_the_model_without_the_history_and_can_take_a_statement_ba
         ("brand", "anything but Sony", ["brand: not Sony"]),
         ("brand", "Hello Kitty", ["brand: Hello Kitty"]),
         ("brand", "I don't know", []),
+        ("brand", "n/a", []),
+        ("size", "N/A", []),
+        ("size", "S/M", ["size: S/M"]),
+        ("brand", "H&M", ["brand: H&M"]),
         ("brand", "Not sure, any brand is fine", []),
         ("size", "I wear a 43", ["size: 43"]),
         ("budget", "not more than 30, thanks", ["budget: at most 30"]),
@@ -215,6 +219,7 @@ def test_an_answer_is_read_for_its_value(key, answer, read):
         ("brand", "norda", ["norda"]),
         ("brand", "Same as last time", []),
         ("brand", "?", []),
+        ("Delivery note", "n.a.", []),
         ("price", "about 40", [40]),
         ("price", "cheap", []),
     ],
@@ -223,3 +228,18 @@ def test_an_answer_that_names_no_value_is_not_kept_for_later(key, answer, kept):
     found = read_answer(answer, Constraint(kind="attribute", key=key, value=""), [], [])
     resolution = Resolution(intent=Intent(goal="list", summary="socks", subject="socks"), constraints=found)
     assert [each.value for each in habits_from_answers(Request(text="socks", now=NOW), resolution)] == kept
+
+
+@pytest.mark.parametrize(
+    ("said", "key"),
+    [
+        ("I love Italian food", "feature"),
+        ("I prefer Korean skincare", "feature"),
+        ("I hate Dutch cheese", "exclude"),
+        ("I love Sony headphones", "brand"),
+        ("I love French Connection dresses", "brand"),
+    ],
+)
+def test_a_country_is_not_remembered_as_a_brand(agent, said, key):
+    assert [each.key for each in agent.memory("me").remember(said)] == [key]
+    assert [each.key for each in agent.resolve(said, "other").statements] == [key]

@@ -15,6 +15,7 @@ from asusual.memory.urls.write import carries
 from asusual.nodes.extractor.draft import constraint_id
 from asusual.nodes.extractor.skills.by_meaning import Fit, fit_by_meaning
 from asusual.nodes.extractor.skills.by_wording import is_same_request, values_by_wording
+from asusual.nodes.extractor.skills.obstacles import find_obstacle
 from asusual.nodes.reading.follow_up import carry_over
 from asusual.nodes.reading.read import LONGEST_REQUEST, read
 from asusual.tools.embedder import Embedder
@@ -49,9 +50,15 @@ class SkillExtractor:
 
     async def extract(self, request: Request, evidence: Evidence) -> Resolution:
         plain = await self._base.extract(request, evidence)
-        if not evidence.skills or len(request.text) > LONGEST_REQUEST or plain.statements:
+        if not (evidence.skills or evidence.skills_off) or len(request.text) > LONGEST_REQUEST or plain.statements:
             return plain
-        return await asyncio.to_thread(self._with_skill, request, evidence, plain) or plain
+        if with_skill := await asyncio.to_thread(self._with_skill, request, evidence, plain):
+            return with_skill
+        # With no verb that the rules know, they take the whole request for words to search for.
+        if plain.intent.not_understood or plain.intent.goal == "other" or _is_bare_search(request, plain):
+            on, off = _startable(request, evidence), evidence.skills_off
+            plain.obstacle = await asyncio.to_thread(find_obstacle, request, on, off, self._embedder)
+        return plain
 
     def _with_skill(self, request: Request, evidence: Evidence, plain: Resolution) -> Resolution | None:
         # A skill knows nothing of what the user has set. A soft preference yields only to a skill's own wording.
@@ -214,3 +221,7 @@ def _is_applied(constraint: Constraint, call: SkillCall) -> bool:
     return by_address or any(
         step.name == via.name and via.option in (None, step.value) for step in call.steps if step.name
     )
+
+
+def _is_bare_search(request: Request, plain: Resolution) -> bool:
+    return plain.intent.goal == "list" and not read(request.text).has_verb

@@ -34,7 +34,7 @@ def act(turn: Turn) -> Decision:
         return needs_model("Checking a condition" if intent.condition else "Handling more than one item")
     tries, check = turn.tries(wanted.describe(), wanted.id), turn.check(wanted.id)
     if check.status == "unmet":
-        return failed(f'"{wanted.value}" did not go through: {check.seen}.')
+        return failed(f'I could not confirm that "{wanted.value}" went through: {check.seen}.')
     if tries.just_now and _may_have_gone_through(turn):
         if turn.trail.steps[-1].action.kind != "wait" and (waiting := tries.first([pause()])):
             return waiting

@@ -1,0 +1,54 @@
+"""Explains a request that is meant for a skill but cannot be given to it: the skill is off, or a value is missing."""
+
+from collections.abc import Sequence
+
+from asusual.core.constraints import Obstacle, Request
+from asusual.core.phrasing import listed
+from asusual.core.skills import Skill, SkillSlot
+from asusual.core.templates import SLOT
+from asusual.core.text import words
+from asusual.nodes.extractor.skills.by_meaning import fit_by_meaning
+from asusual.nodes.extractor.skills.by_wording import is_same_request, values_by_wording
+from asusual.nodes.extractor.skills.own_words import OwnWords
+from asusual.nodes.extractor.skills.values import take_values
+from asusual.nodes.reading.sentence import Sentence, is_a
+from asusual.tools.embedder import Embedder
+
+
+def find_obstacle(request: Request, on: Sequence[Skill], off: Sequence[Skill], embedder: Embedder) -> Obstacle | None:
+    """For a request that none of the skills that are `on` fits, and in which the rules found no job of their own."""
+    for skill in off:
+        if _fits(skill, request, embedder) or _empty_slots(skill, request, embedder):
+            state = "is switched off" if not skill.enabled else "was set aside, because it kept failing"
+            return Obstacle(cause="skill_off", reason=f"Your skill “{skill.name}” {state}.", skill_id=skill.id)
+    for skill in on:
+        if empty := _empty_slots(skill, request, embedder):
+            reason = f"Your skill “{skill.name}” needs {listed([_wanted(each) for each in empty])}."
+            return Obstacle(cause="skill_needs_value", reason=reason, skill_id=skill.id)
+    return None
+
+
+def _fits(skill: Skill, request: Request, embedder: Embedder) -> bool:
+    if skill.origin and is_same_request(skill.origin.request, request.text):
+        return True
+    if skill.wording:
+        return values_by_wording(skill, request.text) is not None
+    fit = fit_by_meaning(skill, request.text, request.now, embedder)
+    return fit is not None and fit.evidence >= 1
+
+
+def _empty_slots(skill: Skill, request: Request, embedder: Embedder) -> list[SkillSlot]:
+    """Those that the request leaves empty, if it opens with the skill's verb and has no word foreign to the skill."""
+    # A slot in the wording has to be given each time, whatever its default.
+    asked = SLOT.findall(skill.wording or "")
+    slots = [each.model_copy(update={"default": None}) if each.name in asked else each for each in skill.slots]
+    sentence, own = Sentence(request.text), OwnWords(skill, embedder)
+    values = take_values(sentence, skill.model_copy(update={"slots": slots}), request.now, own)
+    said = [word for word in words(sentence.rest) if not is_a(word, "@grammar|@courtesies|@usual")]
+    has_verb = bool(said) and (own.does(said[0]) or (said[0],) == words(skill.wording or "")[:1])
+    return values.open if has_verb and all(map(own.has, said)) else []
+
+
+def _wanted(empty: SkillSlot) -> str:
+    example = next(iter(empty.values), None)
+    return f"a value for “{empty.name}”" + f" (such as {example})" * bool(example)
