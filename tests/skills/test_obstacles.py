@@ -34,4 +34,5 @@ def test_a_taught_skill_names_each_value_that_its_wording_asks_for(agent):
     agent.memory("me").teach("weigh in 2 kg of Plums", logs_harvest(1, FARM, "2", "Plums"))
     assert "needs a value for “crop” (such as Plums)." in agent.run("weigh in 3 kg", now=NOW).reason
     assert "“weight” (such as 2) and a value for “crop”" in agent.run("please weigh in", now=NOW).reason
+    assert "needs a value for “weight” (such as 2)." in agent.run("weigh in some Kale", now=NOW).reason
     assert agent.run("weigh my dog", now=NOW).failure.cause == "not_understood"

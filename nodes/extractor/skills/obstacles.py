@@ -44,6 +44,9 @@ def _empty_slots(skill: Skill, request: Request, embedder: Embedder) -> list[Ski
     slots = [each.model_copy(update={"default": None}) if each.name in asked else each for each in skill.slots]
     sentence, own = Sentence(request.text), OwnWords(skill, embedder)
     values = take_values(sentence, skill.model_copy(update={"slots": slots}), request.now, own)
+    names = [each for each in values.open if each.kind == "name"]
+    if len(names) == 1 and (name := sentence.take_first(r"(?<=\s)(?-i:[A-Z]\w+(?: [A-Z]\w+)*)")):
+        values.given[names[0].name] = name[0]
     said = [word for word in words(sentence.rest) if not is_a(word, "@grammar|@courtesies|@usual")]
     has_verb = bool(said) and (own.does(said[0]) or (said[0],) == words(skill.wording or "")[:1])
     return values.open if has_verb and all(map(own.has, said)) else []
