@@ -69,7 +69,7 @@ def remedies_for(result: RunResult, settings: Settings) -> list[Remedy]:
     # Runs of earlier releases have no cause.
     cause = result.failure.cause if result.failure else "other"
     remedies = list(_BY_CAUSE[cause])
-    if cause in MODEL_MAY_HELP and not settings.model:
+    if cause in MODEL_MAY_HELP and (settings.model or "none").lower() == "none":
         remedies.append("connect_model")
     if result.resumable:
         remedies = ["resume", *(each for each in remedies if each not in _NEW_RUNS)]

@@ -28,7 +28,7 @@ def read_now(settings: Settings, given: object) -> datetime:
     try:
         now = TypeAdapter(datetime).validate_python(given)
     except ValidationError:
-        raise InputError(f"`now` is {given!r}, which is not a time. Write it like 2026-03-01T09:00+01:00.") from None
+        raise InputError(f"“now” is {given!r}, which is not a time. Write it like 2026-03-01T09:00+01:00.") from None
     return now if now.tzinfo else now.replace(tzinfo=settings.zone)
 
 

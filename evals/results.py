@@ -97,7 +97,7 @@ def read_results(path: Path) -> Results:
     file = path / RESULTS if path.is_dir() else path
     lines = list(_lines(file))
     if not lines or not isinstance(lines[0], Heading):
-        raise InputError(f"{file} is not an eval's results. Give a folder that `asusual eval` wrote.")
+        raise InputError(f"{file} is not an eval's results. Give a folder that “asusual eval” wrote.")
     results = Results(file.parent, lines[0])
     for line in lines:
         results._take(line)
@@ -115,7 +115,7 @@ def _lines(file: Path) -> Iterator[Heading | Trial | Rated]:
                         raise InputError(f"{file} was written by a newer asusual. Upgrade to read it.")
                     yield kinds[name].model_validate(data)
     except OSError as error:
-        raise InputError(f"{file} cannot be read: {error.strerror}. Give a folder that `asusual eval` wrote.") from None
+        raise InputError(f"{file} cannot be read: {error.strerror}. Give a folder that “asusual eval” wrote.") from None
 
 
 @contextmanager

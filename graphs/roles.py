@@ -127,5 +127,5 @@ def _instance(role: str, own: object) -> object:
         except TypeError as error:
             raise SettingsError(f"The {role} cannot be made without arguments: {error}. Pass an instance.") from None
     if not callable(getattr(own, METHODS[role], None)):
-        raise SettingsError(f"{type(own).__name__} cannot be the {role}: it needs an `async def {METHODS[role]}`.")
+        raise SettingsError(f"{type(own).__name__} cannot be the {role}: it needs an “async def {METHODS[role]}”.")
     return own

@@ -22,7 +22,7 @@ class _RunByDefault(TyperGroup):
 evals = typer.Typer(
     cls=_RunByDefault,
     no_args_is_help=True,
-    help="Score the agent and each of its roles. `asusual eval arena` is short for `asusual eval run arena`.",
+    help="Score the agent and each of its roles. “asusual eval arena” is short for “asusual eval run arena”.",
 )
 _SUITES = "arena, sites, more-sites, everyday, persona2web, webarena-infinity, or a JSON Lines file of tasks."
 _CONDITIONS = f"Repeat it to run several side by side; join with + to combine. Any of: {', '.join(CONDITIONS)}."
@@ -172,4 +172,4 @@ def add(
     with open_agent() as agent:
         task = task_of(agent.result(run_id, user), user, agent.memory(user).evidence)
     append_task(file, task)
-    out.print(plain(f"Added {task.id}. `asusual eval {file}` runs it."))
+    out.print(plain(f"Added {task.id}. To run it: asusual eval {file}"))

@@ -105,4 +105,4 @@ def _join(ray: Any, address: str) -> None:
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False, runtime_env={"env_vars": SWITCHES})
     except (OSError, ValueError, RuntimeError, ImportError) as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".") or "it does not answer"
-        raise InputError(f"The Ray cluster at {address} cannot be joined: {cause}. Check `ray status`.") from None
+        raise InputError(f"The Ray cluster at {address} cannot be joined: {cause}. Check “ray status”.") from None

@@ -49,7 +49,7 @@ class Storage:
                     await self._tabs.evaluate(frame, f"for (const pair of {pairs}) {area}.setItem(...pair)")
         except (CdpError, KeyError, TypeError, AttributeError):
             raise InputError(
-                "The storage state cannot be used. It must hold `cookies` and `origins`, as Playwright saves them."
+                "The storage state cannot be used. It must hold “cookies” and “origins”, as Playwright saves them."
             ) from None
         if state.get("origins"):
             await self._go("about:blank")
