@@ -35,6 +35,7 @@ _BY_CAUSE: dict[Cause, tuple[Remedy, ...]] = {
     "skill_outdated": ("show_skill", "retry"),
     "needs_model": ("connect_model", "retry"),
     "model_failed": ("retry", "check_model"),
+    "model_unusable": ("check_model",),
     "site_down": ("retry", "name_site"),
     "site_not_allowed": ("change_setting", "retry", "name_site"),
     "sign_in": ("log_in", "retry_logged_in"),
@@ -67,12 +68,12 @@ def remedies_for(result: RunResult, settings: Settings) -> list[Remedy]:
     if result.status == "done" or (result.status == "needs_input" and not result.failure):
         return []
     # Runs of earlier releases have no cause.
-    cause = result.failure.cause if result.failure else "other"
+    cause = result.failure.cause if result.failure else "interrupted" if result.resumable else "other"
     remedies = list(_BY_CAUSE[cause])
     if cause in MODEL_MAY_HELP and (settings.model or "none").lower() == "none":
         remedies.append("connect_model")
     if result.resumable:
-        remedies = ["resume", *(each for each in remedies if each not in _NEW_RUNS)]
+        remedies = [*(each for each in remedies if each not in _NEW_RUNS), "resume"]
     if result.changes:
         remedies = ["look", *(each for each in remedies if each not in (*_NEW_RUNS, "look"))]
     has_page = page_to_look_at(result) is not None

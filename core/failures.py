@@ -13,6 +13,7 @@ Cause = Literal[
     "skill_outdated",
     "needs_model",
     "model_failed",
+    "model_unusable",
     "site_down",
     "site_not_allowed",
     "sign_in",
@@ -40,6 +41,7 @@ _ADVICE: dict[Cause, str] = {
     "skill_outdated": "The site may have changed since I learned this.",
     "needs_model": "Connect a model, then ask again.",
     "model_failed": "Try again, or check the model's settings.",
+    "model_unusable": "Correct the model's settings, then resume the run.",
     "site_down": "Check the address and your connection, then try again.",
     "site_not_allowed": "Add it to the allowed sites, or name another site.",
     "sign_in": "Log in to the site yourself, then run this again with that login.",
@@ -87,6 +89,6 @@ def failure_of(cause: Cause, *, has_changes: bool, has_model: bool = True, skill
     advice = _ADVICE[cause]
     if cause in MODEL_MAY_HELP and not has_model:
         advice += " With a model connected, I can handle more."
-    if has_changes and cause != "interrupted":
+    if has_changes and cause not in ("interrupted", "model_unusable"):
         advice = _LOOK_FIRST + f" {advice}" * (cause in _NEED_PREPARATION)
     return Failure(cause=cause, advice=advice, skill_id=skill_id)

@@ -31,7 +31,7 @@ async def ask_person(context: Context, page: Page, reason: str, cause: Cause | N
     if _is_visible(context):
         text = f"{reason} Please deal with it in the browser's window, at {page.url}, and leave that open. Go on?"
     else:
-        text = f"{reason} The browser is at {page.url}, but has no window here for you to use. Try the page again?"
+        text = f"{reason} The browser is at {page.url}, but has no window here for you to use. Go on and load it again?"
     run.questions = [Question(id="hand-over", kind="hand_over", text=text, options=["yes", "no"])]
 
 

@@ -279,7 +279,7 @@ def _explained(error: BaseException) -> tuple[str, Cause]:
     if not isinstance(error, Exception):
         return "The run was interrupted.", "interrupted"
     if isinstance(error, ModelError):
-        return str(error), "model_failed"
+        return str(error), "model_unusable"
     if isinstance(error, BrowserError):
         return str(error), "browser_failed"
     return str(error) if isinstance(

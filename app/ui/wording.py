@@ -4,8 +4,7 @@ import re
 from datetime import datetime, tzinfo
 
 from asusual.core.events import Event
-from asusual.core.phrasing import capital as capital
-from asusual.core.phrasing import counted as counted
+from asusual.core.phrasing import capital
 
 _WEB_URL = re.compile(r"https?://[^\s/]\S*", re.IGNORECASE)
 _PAST = {

@@ -1,6 +1,7 @@
 """Says what a finished run did, to what, at what price and why, from its met checks and its steps alone."""
 
 import re
+from itertools import takewhile
 from typing import NamedTuple
 
 from asusual.core.constraints import Constraint
@@ -103,8 +104,8 @@ class Summary:
         if not (chosen.step and chosen.step.item and (price := _price(chosen.step.item))):
             return name
         actions = {each.id for each in self._of("terminal_action")}
-        later = [step for step in self._steps[chosen.step.number :] if step.action.kind != "wait"]
-        may_differ = any(step.action.serves not in actions and not step.changes_state for step in later)
+        between = takewhile(lambda step: not step.changes_state, self._steps[chosen.step.number :])
+        may_differ = any(step.action.serves not in actions and step.action.kind != "wait" for step in between)
         return f"{name} ({'listed at ' * may_differ}{price}{' each' * several})"
 
     def _why_chosen(self, chosen: _Chosen) -> str:

@@ -1,7 +1,9 @@
 """How a run ends is told in plain words, with a way on, in the terminal and on the page."""
 
 import asyncio
+import os
 import shutil
+import threading
 
 import pytest
 import typer
@@ -13,6 +15,7 @@ from support.command import invoke
 from support.endings import ENDINGS, JARGON, KEEP, play
 from support.faulty import stall
 from support.homes import HOMES, USER
+from support.pages import serve
 from support.plots import NOW, history
 
 
@@ -51,6 +54,31 @@ async def test_the_buttons_name_a_site_and_try_again(agent, serve_page, person):
         await person.do("click", "Try again")
         await person.until("I added Pebble Stool")
     assert site.cart == ["Pebble Stool"] and [run.request for run in agent.runs("alex")] == [KEEP] * 3
+
+
+async def test_a_login_made_from_the_page_gets_the_next_run_past_a_wall(serve_page, person, monkeypatch):
+    """The login window is real, on a screen that Chromium only pretends to have."""
+    monkeypatch.setenv("ASUSUAL_CHROMIUM_ARGS", f"{os.environ['ASUSUAL_CHROMIUM_ARGS']} --ozone-platform=headless")
+    at_the_window = threading.Event()
+
+    def front(hit):
+        if "pass=1" in hit.headers.get("Cookie", ""):
+            return (
+                "<title>Mugs</title><form action=/find role=search><input type=search name=q aria-label=Search></form>"
+            )
+        if at_the_window.is_set():
+            return 200, {"Set-Cookie": "pass=1; Max-Age=600"}, "<script>setTimeout(close, 2000)</script>"
+        return 403, {}, "Access denied"
+
+    with serve({"/": front}) as site, Agent(allowed_sites=["127.0.0.1"]) as agent:
+        await open_run(person, serve_page(agent), await agent.arun("search for mug", "alex", start_url=site.url))
+        at_the_window.set()
+        await person.do("click", "Log in to the site")
+        await person.until("that login is now kept")
+        at_the_window.clear()
+        await person.do("click", "Try again with my login")
+        await person.until("Not done", "Partly done")
+        assert agent.runs("alex")[0].used_profile and any(hit.path == "/find" for hit in site.hits)
 
 
 async def test_a_button_switches_on_the_skill_that_was_asked_for(agent, serve_page, person):
