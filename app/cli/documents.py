@@ -63,7 +63,7 @@ def add(
     user: AnyUser = None,
     as_json: AsJson = False,
 ) -> None:
-    """Add documents. Unlike `import`, it takes any text file, and the documents of a folder that holds a history."""
+    """Add documents. Unlike the import command, it takes any text file, and the documents of a folder that holds a history."""
     from asusual.cli.importing import show_cost
 
     user, as_json = group_options(context, user, as_json)
@@ -86,7 +86,7 @@ def make_profile(
         memory = agent.memory(user)
         report = memory.make_research_profile(partial(show_cost, spend=not estimate))
         profile, has_documents = memory.research_profile(), bool(memory.documents())
-    for notice in report.notices if has_documents else ["No documents yet. `asusual import PATH` adds some."]:
+    for notice in report.notices if has_documents else ["No documents yet. To add some: asusual import PATH"]:
         err.print(plain(notice), style="yellow")
     if as_json:
         print_json(list(map(inference_json, profile)))
@@ -104,7 +104,7 @@ def split_documents(paths: dict[Path, str]) -> list[Path]:
     for path in found:
         del paths[path]
     for path in filter(holds_papers, paths):
-        err.print(plain(f"{path} holds a history, so its documents are left out. `asusual documents add` takes them."))
+        err.print(plain(f"{path} holds a history, so its documents are left out. To take them: asusual documents add"))
     return found
 
 

@@ -79,7 +79,7 @@ def read_document(path: Path) -> tuple[Document, DocumentText]:
         if format != "pdf" and is_binary(opening_text(head_of(file))):
             raise DocumentError(f"{path}: it is not PDF, Markdown, text or HTML. Save it as one of those.")
         if format in ("text", "html") and _is_history(path):
-            raise DocumentError(f"{path}: it is a history, not a document. `asusual import` reads it as one.")
+            raise DocumentError(f"{path}: it is a history, not a document. To read it as one, use: asusual import")
         extracted = _extract(file, format)
     except HistoryFileError as error:
         raise DocumentError(str(error)) from None
