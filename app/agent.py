@@ -147,7 +147,7 @@ class Agent:
         """
 
         async def ask_person(waiting: RunResult) -> Reply:
-            return await ask_by_interrupt(waiting, RunLog(await self._runtime.store(user)))
+            return await ask_by_interrupt(waiting, RunLog(await self._runtime.store(user)), self._runtime.models)
 
         return langchain_tools(Toolkit(self, user, ask_person, model_may_approve=model_may_approve), self._loop)
 

@@ -1,46 +1,131 @@
 """The toolkit as a Model Context Protocol server. An approval reaches the person by elicitation."""
 
 import asyncio
+from collections.abc import AsyncIterator
 from importlib.metadata import version
 from typing import Annotated
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver import AcceptedElicitation, Context, Elicit, ElicitationResult, Resolve
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import Tool as ListedTool
 from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field
 
 from asusual.agent import Agent
+from asusual.background_runs import BackgroundRun, BackgroundRuns
 from asusual.core.errors import InputError
-from asusual.core.results import Reply, RunResult
+from asusual.core.results import Progress, Reply, RunResult
 from asusual.tool_approvals import cannot_ask
-from asusual.toolkit import READ_ONLY, Json, Tool, Toolkit, ToolReply, raising
+from asusual.toolkit import (
+    READ_ONLY,
+    After,
+    Follow,
+    Json,
+    RequestText,
+    StartUrl,
+    Tool,
+    Toolkit,
+    ToolReply,
+    raising,
+    result_for_model,
+)
 
 INSTRUCTIONS = (
     "Knows one person's browsing history and habits, and does things on the web their usual way. "
     "Use `resolve` to learn what a vague request means for them, `run` to have it done, and `remember` to keep "
-    "a preference that they state."
+    "a preference that they state. A run that takes long comes back as `running`: call `wait` until it has a result."
 )
+
+LONGEST_WAIT = 45  # seconds; most clients give up on a call after 60
+STILL_RUNNING = (
+    "The run goes on. Call `wait` with its id for the result, or `cancel` to stop it. Do not start it again."
+)
+WaitSeconds = Annotated[
+    float | None,
+    Field(ge=0, description=f"How long to wait for the result: {LONGEST_WAIT} at most, which is the usual choice."),
+]
 
 
 class Consent(BaseModel):
     approve: bool = Field(title="Yes", description="Leave it off to say no.")
 
 
+class _Server(MCPServer):
+    async def list_tools(self) -> list[ListedTool]:
+        """A model is told that `wait_seconds` is required. An older program leaves it out, and waits for the end."""
+        tools = await super().list_tools()
+        for tool in tools:
+            if tool.name in ("run", "resume"):
+                tool.input_schema = tool.input_schema | {"required": [*tool.input_schema["required"], "wait_seconds"]}
+        return tools
+
+
 def build_server(agent: Agent, user: str, *, model_may_approve: bool) -> MCPServer:
-    server = MCPServer("asusual", instructions=INSTRUCTIONS, version=version("asusual"), log_level="WARNING")
-    for tool in Toolkit(agent, user).tools(ToolError):
-        reads, resumes = tool.__name__ in READ_ONLY, tool.__name__ == "resume"
-        browses = resumes or tool.__name__ == "run"
-        server.add_tool(
-            _resume(agent, user, model_may_approve=model_may_approve) if resumes else tool,
-            description=tool.__doc__,
-            annotations=ToolAnnotations(read_only_hint=reads, open_world_hint=browses, destructive_hint=resumes),
+    server = _Server("asusual", instructions=INSTRUCTIONS, version=version("asusual"), log_level="WARNING")
+    runs = BackgroundRuns()
+    own = {"run": _run(agent, user, runs), "resume": _resume(agent, user, runs, model_may_approve=model_may_approve)}
+    for tool in [*Toolkit(agent, user).tools(ToolError), *_wait_and_cancel(agent, user, runs)]:
+        name = tool.__name__
+        hints = ToolAnnotations(
+            read_only_hint=name in (*READ_ONLY, "wait"),
+            open_world_hint=name in own,
+            destructive_hint=name in ("resume", "cancel"),
         )
+        server.add_tool(own.get(name, tool), description=tool.__doc__, annotations=hints)
     return server
 
 
-def _resume(agent: Agent, user: str, *, model_may_approve: bool) -> Tool:
+async def _wait_for(run: BackgroundRun, seconds: float | None, context: Context) -> Json:
+    result = await run.wait(
+        seconds and min(seconds, LONGEST_WAIT), lambda number, line: context.report_progress(number, message=line)
+    )
+    if result:
+        return result_for_model(result)
+    return {"run_id": run.run_id, "status": "running", "progress": run.lines, "notices": [STILL_RUNNING]}
+
+
+def _in_background(runs: BackgroundRuns, seconds: float | None, context: Context) -> Follow:
+    async def follow(events: AsyncIterator[Progress]) -> Json:
+        run = runs.start(events)
+        try:
+            return await _wait_for(run, seconds, context)
+        except asyncio.CancelledError:  # the client has withdrawn the call, so nobody would learn what the run did
+            run.task.cancel()
+            raise
+
+    return follow
+
+
+def _run(agent: Agent, user: str, runs: BackgroundRuns) -> Tool:
+    async def run(
+        request: RequestText,
+        context: Context,
+        start_url: StartUrl = None,
+        after: After = None,
+        wait_seconds: WaitSeconds = None,
+    ) -> Json:
+        toolkit = Toolkit(agent, user, follow=_in_background(runs, wait_seconds, context))
+        return await toolkit.run(request, start_url, after)
+
+    return raising(ToolError, run)
+
+
+def _wait_and_cancel(agent: Agent, user: str, runs: BackgroundRuns) -> list[Tool]:
+    async def wait(run_id: str, context: Context, wait_seconds: WaitSeconds = LONGEST_WAIT) -> Json:
+        """Wait for a run whose status was `running`, and give its result. If it is still `running`, call this again."""
+        if run := runs.get(run_id):
+            return await _wait_for(run, LONGEST_WAIT if wait_seconds is None else wait_seconds, context)
+        return result_for_model(await asyncio.to_thread(agent.result, run_id, user))
+
+    async def cancel(run_id: str) -> Json:
+        """Stop a run for good, whether it is running or waiting for a reply. `changes` lists what it had done."""
+        return result_for_model(await agent.acancel(run_id, user))
+
+    return [raising(ToolError, wait), raising(ToolError, cancel)]
+
+
+def _resume(agent: Agent, user: str, runs: BackgroundRuns, *, model_may_approve: bool) -> Tool:
     """`Resolve` parameters are filled in by the server, in the way that the client's protocol version has."""
     toolkit = Toolkit(agent, user, model_may_approve=model_may_approve)
 
@@ -59,7 +144,9 @@ def _resume(agent: Agent, user: str, *, model_may_approve: bool) -> Tool:
         run_id: str,
         question: Annotated[str | None, Resolve(to_ask)],
         consent: Annotated[ElicitationResult[Consent], Resolve(ask)],
+        context: Context,
         reply: ToolReply = None,
+        wait_seconds: WaitSeconds = None,
     ) -> Json:
         async def from_person(waiting: RunResult) -> Reply:
             if consent.action == "cancel":
@@ -70,6 +157,8 @@ def _resume(agent: Agent, user: str, *, model_may_approve: bool) -> Tool:
                 approve=isinstance(consent, AcceptedElicitation) and consent.data.approve, in_reply_to=question
             )
 
-        return await Toolkit(agent, user, from_person, model_may_approve=model_may_approve).resume(run_id, reply)
+        follow = _in_background(runs, wait_seconds, context)
+        asking = Toolkit(agent, user, from_person, model_may_approve=model_may_approve, follow=follow)
+        return await asking.resume(run_id, reply)
 
     return raising(ToolError, resume)

@@ -6,9 +6,10 @@ from langgraph.config import get_config
 from langgraph.types import interrupt
 
 from asusual.core.errors import InputError
-from asusual.core.replies import understand
 from asusual.core.results import Reply, RunResult
+from asusual.graphs.agreement import read_reply
 from asusual.memory.runlog import RunLog
+from asusual.tools.chat.models import Models
 
 
 def cannot_ask(result: RunResult) -> InputError:
@@ -18,7 +19,7 @@ def cannot_ask(result: RunResult) -> InputError:
     )
 
 
-async def ask_by_interrupt(result: RunResult, runs: RunLog) -> Reply:
+async def ask_by_interrupt(result: RunResult, runs: RunLog, models: Models) -> Reply:
     """Pauses the host's graph. When that is resumed, the tool runs again from its top and gets the reply here."""
     try:
         configurable = get_config()["configurable"]
@@ -29,10 +30,13 @@ async def ask_by_interrupt(result: RunResult, runs: RunLog) -> Reply:
     # By then the run may be waiting at another sum, so the reply is bound to the question that was shown.
     pause = f"tool {configurable['checkpoint_ns'].rpartition(':')[2]}"
     shown = await asyncio.to_thread(runs.first_asked, result.run_id, pause, result.questions[0].text)
+    number = 0
     while True:
-        try:
-            reply = understand(interrupt(result.model_dump(mode="json")), result.questions)
-        except InputError as error:
-            result.reason = str(error)
-        else:
-            return reply.model_copy(update={"in_reply_to": shown})
+        given, key = interrupt(result.model_dump(mode="json")), f"{pause} reply {(number := number + 1)}"
+        # Earlier replies come by again, and a model must not get a second chance to take one for a yes.
+        if (unclear := await asyncio.to_thread(runs.asked, result.run_id, key)) is None:
+            try:
+                return (await read_reply(models, given, result.questions)).model_copy(update={"in_reply_to": shown})
+            except InputError as error:
+                unclear = await asyncio.to_thread(runs.first_asked, result.run_id, key, str(error))
+        result.reason = unclear

@@ -1,11 +1,13 @@
 """One user's agent as tools for another agent. A docstring here is what that agent's model reads."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import suppress
 from functools import wraps
 from typing import TYPE_CHECKING, Annotated, Any
 
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
+from langgraph.config import get_stream_writer
 from pydantic import Field
 
 from asusual.core.constraints import Constraint
@@ -13,7 +15,7 @@ from asusual.core.errors import AsusualError
 from asusual.core.history import Episode
 from asusual.core.loop import BackgroundLoop
 from asusual.core.replies import understand
-from asusual.core.results import Reply, RunResult
+from asusual.core.results import Finished, Progress, Reply, RunResult
 from asusual.graphs.remembering import in_words
 from asusual.memory.recall.episodes import caveat
 from asusual.tool_approvals import cannot_ask
@@ -24,12 +26,14 @@ if TYPE_CHECKING:
 Json = dict[str, Any]
 Tool = Callable[..., Coroutine[Any, Any, Json]]
 AskPerson = Callable[[RunResult], Awaitable[Reply]]
+Follow = Callable[[AsyncIterator[Progress]], Awaitable[Json]]
 ToolReply = Annotated[
     str | bool | dict[str, str] | None,
     Field(description="An answer, or answers by question id. None for an approval or a run that was cut off."),
 ]
 RequestText = Annotated[str, Field(description="The user's own words. Leave what is vague as it is.")]
 StartUrl = Annotated[str | None, Field(description="Where to begin. By default, the site that the history suggests.")]
+After = Annotated[str | None, Field(description="The id of the run that this follows up on.")]
 
 READ_ONLY = ("recall", "resolve", "profile")
 # What comes back goes into the caller's prompt, so it is kept short.
@@ -43,11 +47,27 @@ async def _nobody(waiting: RunResult) -> Reply:
     raise cannot_ask(waiting)
 
 
+async def _to_hosts_stream(events: AsyncIterator[Progress]) -> Json:
+    """Follows a run to its result. Inside a LangGraph graph, each event goes to the `custom` stream."""
+    async for progress in events:
+        with suppress(RuntimeError, KeyError):  # the tool was called outside a graph
+            get_stream_writer()(progress)
+    assert isinstance(progress, Finished), "a run's stream ends with its result, or raises"
+    return result_for_model(progress.result)
+
+
 class Toolkit:
     def __init__(
-        self, agent: "Agent", user: str, ask_person: AskPerson = _nobody, *, model_may_approve: bool = True
+        self,
+        agent: "Agent",
+        user: str,
+        ask_person: AskPerson = _nobody,
+        *,
+        model_may_approve: bool = True,
+        follow: Follow = _to_hosts_stream,
     ) -> None:
         self._agent, self._user, self._ask_person, self._model_may_approve = agent, user, ask_person, model_may_approve
+        self._follow = follow
 
     def tools(self, error: type[Exception]) -> list[Tool]:
         """Each raises `error` for what the caller can mend."""
@@ -78,25 +98,25 @@ class Toolkit:
         self,
         request: RequestText,
         start_url: StartUrl = None,
-        after: Annotated[str | None, Field(description="The id of the run that this follows up on.")] = None,
+        after: After = None,
     ) -> Json:
         """Do a request in a real browser, the user's usual way. The status is `done` only if every hard constraint
         was seen to hold. With `needs_input`, put `questions` to the user and give their reply to `resume`."""
         if after:
             await asyncio.to_thread(self._agent.result, after, self._user)
-        return _result(await self._agent.arun(request, self._user, start_url=start_url, thread_id=after))
+        return await self._follow(self._agent.astream(request, self._user, start_url=start_url, thread_id=after))
 
     async def resume(self, run_id: str, reply: ToolReply = None) -> Json:
         """Go on with a waiting run. For a question of kind `approval` give no reply, and the user is asked directly.
         A yes to it may pay, order, post or delete, so never approve by yourself."""
         waiting = await asyncio.to_thread(self._agent.result, run_id, self._user)
         if self.needs_person(waiting, reply):
-            return _result(await self._agent.aresume(run_id, await self._ask_person(waiting), self._user))
-        if waiting.status != "needs_input" or waiting.resumable:
-            # With no reply, nothing can be approved if the run has come to a pause meanwhile.
-            return _result(await self._agent.aresume(run_id, None, self._user))
-        bound = understand(reply, waiting.questions).model_copy(update={"in_reply_to": waiting.questions[0].text})
-        return _result(await self._agent.aresume(run_id, bound, self._user))
+            bound = await self._ask_person(waiting)
+        elif waiting.status != "needs_input" or waiting.resumable:
+            bound = None  # so nothing can be approved if the run has come to a pause meanwhile
+        else:
+            bound = understand(reply, waiting.questions).model_copy(update={"in_reply_to": waiting.questions[0].text})
+        return await self._follow(self._agent.astream_resume(run_id, bound, self._user))
 
     def needs_person(self, result: RunResult, reply: ToolReply) -> bool:
         is_approval = result.status == "needs_input" and not result.resumable and result.questions[0].kind == "approval"
@@ -169,7 +189,7 @@ def _constraint(constraint: Constraint) -> Json:
     return constraint.model_dump(mode="json", include=_OF_A_CONSTRAINT, exclude_none=True)
 
 
-def _result(result: RunResult) -> Json:
+def result_for_model(result: RunResult) -> Json:
     checks = {check.constraint_id: check for check in (*result.checks, *result.not_applied)}
     return result.model_dump(mode="json", include=_OF_A_RESULT) | {
         "constraints": [_constraint(each) for each in result.constraints],

@@ -93,6 +93,7 @@ class Settings(BaseSettings):
     loop_detector: str | None = None
     checker: str | None = None
     terminator: str | None = None
+    assistant_roles: Words = Field(default_factory=list)
 
     log_level: Literal["debug", "info", "warning", "error"] = "warning"
     log_json: bool = False
@@ -111,7 +112,7 @@ class Settings(BaseSettings):
     def _any_case(cls, value: object) -> object:
         return value.strip().lower().replace("-", "_") if isinstance(value, str) else value
 
-    @field_validator("allowed_sites", "excluded_sites", "chromium_args", mode="before")
+    @field_validator("allowed_sites", "excluded_sites", "chromium_args", "assistant_roles", mode="before")
     @classmethod
     def _listed(cls, value: object) -> object:
         if not isinstance(value, str):

@@ -19,6 +19,7 @@ from asusual.graphs.hosted import HostedGraph
 from asusual.graphs.node import Builder, Node, on_loop, run_options
 from asusual.graphs.planning import plan, review
 from asusual.graphs.resolving import ask, extract, retrieve
+from asusual.graphs.retrieved import RETRIEVED, RetrievedChannel
 from asusual.graphs.runtime import Runtime
 from asusual.graphs.state import Input, Json, Output, RunContext, State
 from asusual.graphs.wiring import add_nodes, as_runnable
@@ -47,7 +48,9 @@ def build_agent(runtime: Runtime) -> Builder:
 def build_hosted(runtime: Runtime, checkpointer: Checkpointer = None) -> Graph:
     """The graph for a host to drive: a parent graph, a LangGraph server, or the caller's own code."""
     runtime.close_at_exit()
-    return HostedGraph.of(build_agent(runtime).compile(checkpointer=checkpointer, name="asusual"))
+    graph = build_agent(runtime)
+    graph.channels[RETRIEVED] = RetrievedChannel(runtime.stores)
+    return HostedGraph.of(graph.compile(checkpointer=checkpointer, name="asusual"))
 
 
 def build_resolve(runtime: Runtime) -> Graph:
@@ -62,7 +65,9 @@ def build_resolve(runtime: Runtime) -> Graph:
 
 def _begun(runtime: Runtime, output: type[Any]) -> Builder:
     async def start(state: Json, config: RunnableConfig) -> Json:
-        return await asyncio.to_thread(begin, runtime, state, config, run_options())
+        options = run_options()
+        await asyncio.to_thread(runtime.for_assistant, options.assistant)  # a bad choice is refused before all else
+        return await asyncio.to_thread(begin, runtime, state, config, options)
 
     graph = StateGraph(State, context_schema=RunContext, input_schema=Input, output_schema=output)
     graph.add_node("begin", on_loop(runtime, "begin", start))
@@ -77,7 +82,7 @@ def _execute(runtime: Runtime) -> Runnable[Any, Any]:
         note_conversation(state)
         if is_edited(state):  # a paused subgraph would resume without seeing the edit
             return RunnableLambda(lambda _: {})
-        return own_executor if runtime.roles.executor else subgraph
+        return own_executor if runtime.for_assistant(run_options().assistant).roles.executor else subgraph
 
     node = _OneOf(choose, name="execute")
     node.deps = [subgraph]  # where LangGraph looks for a node's subgraph

@@ -9,7 +9,13 @@ from langgraph.errors import EmptyChannelError, GraphInterrupt
 from langgraph.graph.message import push_message
 from langgraph.graph.state import CompiledStateGraph
 
+from asusual.core.errors import InputError
 from asusual.graphs.conversation import watching_conversation
+from asusual.graphs.state import without_history
+
+
+class RequestRefused(InputError, ValueError):
+    """LangGraph's server shows a client the message of a ValueError, and hides that of our other errors."""
 
 
 class HostedGraph(CompiledStateGraph[Any, Any, Any, Any]):
@@ -29,19 +35,29 @@ class HostedGraph(CompiledStateGraph[Any, Any, Any, Any]):
     async def astream(self, input: Any, config: RunnableConfig | None = None, **keywords: Any) -> AsyncIterator[Any]:
         """LangGraph's server limits every stream to the output's keys, which would leave most nodes' updates null."""
         shown, modes = keywords.get("output_keys"), keywords.get("stream_mode")
-        is_limited = shown == self.output_channels and isinstance(modes, list) and "debug" in modes
-        if is_limited and keywords.get("version", "v1") == "v1":
+        is_served = (
+            isinstance(modes, list) and "debug" in modes and "assistant_id" in (config or {}).get("configurable", {})
+        )
+        is_limited = is_served and shown == self.output_channels and keywords.get("version", "v1") == "v1"
+        if is_limited:
             keywords["output_keys"] = None
-        async with aclosing(super().astream(input, config, **keywords)) as chunks:  # type: ignore[type-var]
-            async for chunk in chunks:
-                yield _only(chunk, [*self.output_channels, "__interrupt__"]) if is_limited else chunk
+        try:
+            async with aclosing(super().astream(input, config, **keywords)) as chunks:  # type: ignore[type-var]
+                async for chunk in chunks:
+                    yield _only(chunk, shown if is_limited else None) if is_served else chunk
+        except InputError as error:
+            if is_served:
+                raise RequestRefused(str(error)) from error
+            raise
 
 
-def _only(chunk: Any, keys: list[str]) -> Any:
-    """Limits the graph's own `values`, which are also what a finished run returns."""
+def _only(chunk: Any, keys: list[str] | None) -> Any:
+    """Limits the graph's own `values`, which a finished run returns, and the checkpoint that the server copies."""
     match chunk:
-        case ("values", dict(values)) | ((), "values", dict(values)):
-            return (*chunk[:-1], {key: value for key, value in values.items() if key in keys})
+        case ("values", dict(values)) | ((), "values", dict(values)) if keys:
+            return (*chunk[:-1], {key: value for key, value in values.items() if key in (*keys, "__interrupt__")})
+        case (*place, "debug", {"type": "checkpoint", "payload": dict(payload)} as event):
+            return (*place, "debug", {**event, "payload": payload | {"values": without_history(payload["values"])}})
     return chunk
 
 

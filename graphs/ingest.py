@@ -10,13 +10,14 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
-from typing import Any, TypedDict
+from typing import Annotated, Any
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 from structlog.contextvars import bound_contextvars
+from typing_extensions import TypedDict
 
 from asusual.core.documents import NEEDS_MODEL
 from asusual.core.errors import InputError, ModelError
@@ -42,13 +43,13 @@ CALLER_KEY = "asusual_ingest"
 
 
 class IngestInput(TypedDict, total=False):
-    user: str
-    events: list[dict[str, Any]]
-    text: str
-    """The content of a history file in any of the text formats."""
-    date_order: DateOrder | None
-    profile: str | None
-    """Whose rows to take, from a file that a household shares."""
+    """Give `events` or `text`."""
+
+    user: Annotated[str, Field(description='Whose history it is. The default is "me".')]
+    events: Annotated[list[dict[str, Any]], Field(description="Events, each with at least `time` and `action`.")]
+    text: Annotated[str, Field(description="The content of a history file in any of the text formats.")]
+    date_order: Annotated[DateOrder | None, Field(description="How to read a date such as 03/04/2026.")]
+    profile: Annotated[str | None, Field(description="Whose rows to take, from a file that a household shares.")]
 
 
 class IngestOutput(TypedDict, total=False):

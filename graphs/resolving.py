@@ -12,6 +12,7 @@ from asusual.core.sites import site_of
 from asusual.graphs.interrupts import wait_for_reply
 from asusual.graphs.node import Context
 from asusual.graphs.remembering import take_statements
+from asusual.graphs.retrieved import RETRIEVED, keep_summary
 from asusual.graphs.skills import may_use_skills
 from asusual.nodes.extractor.answers import habits_from_answers
 
@@ -23,14 +24,19 @@ _ONE_OF_A_KIND = ("site", "sort", "episode", "terminal_action")
 
 async def retrieve(context: Context) -> None:
     context.run.books.looking_up = False
-    context.update["evidence"] = await _evidence(context)
+    evidence = context.update["evidence"] = await _evidence(context)
+    if context.options.run_id is None:  # a host drives the graph, and may show its history
+        run = context.run
+        context.update[RETRIEVED] = await asyncio.to_thread(
+            keep_summary, context.store, run.owner, run.run_id, evidence
+        )
 
 
 async def extract(context: Context, *, dry_run: bool = False) -> str:
     run, request = context.run, context.run.job.request
     # Evidence is not checkpointed, so a run that resumes here looks it up again.
     evidence = run.evidence or await _evidence(context)
-    context.update["evidence"] = None
+    context.update |= {"evidence": None, RETRIEVED: None}
     asked = _request(context)
     resolution = await context.runtime.roles.extractor.extract(asked, evidence)
     if resolution.skill and run.books.to_review:

@@ -114,6 +114,17 @@ def choose_roles(settings: Settings, given: Mapping[str, object], embedder: Embe
     return replace(roles, **own)
 
 
+def check_offered(settings: Settings, chosen: Mapping[str, str]) -> None:
+    """A caller of the graph may name any model, but only code that the settings list, since naming it imports it."""
+    for name, value in chosen.items():
+        if name in METHODS:
+            if value not in (BROWSER_USE, getattr(settings, name), *settings.assistant_roles):
+                raise SettingsError(f"The {name} {value!r} is not on offer here. Add it to ASUSUAL_ASSISTANT_ROLES.")
+        elif name not in Settings.model_fields or not (name == "model" or name.endswith("_model")):
+            kind = "role with a model" if name.endswith("_model") else "role"
+            raise SettingsError(f"There is no {kind} named {name.removesuffix('_model')!r}.")
+
+
 def _instance(role: str, own: object) -> object:
     if isinstance(own, str):
         try:

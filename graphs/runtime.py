@@ -1,8 +1,9 @@
 """What all the runs of one agent or graph share."""
 
 import asyncio
+import copy
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from langchain_core.tools import BaseTool
@@ -11,7 +12,7 @@ from asusual.core.logs import show_logs
 from asusual.core.loop import BackgroundLoop
 from asusual.core.saved_settings import with_saved
 from asusual.core.settings import load_settings
-from asusual.graphs.roles import METHODS, choose_roles
+from asusual.graphs.roles import METHODS, check_offered, choose_roles
 from asusual.memory.store import UserStore
 from asusual.memory.stores import Stores
 from asusual.tools.browser.registry import Browsers
@@ -36,6 +37,7 @@ class Runtime:
         self.tools = {tool.name: tool for tool in tools}
         self.embedder = Embedder(objects.get("embedder", self.settings.embedder))
         self._opened_models: list[Models] = []
+        self._assistants: dict[frozenset[tuple[str, str]], Runtime] = {}
         self._choose_roles()
         self.stores = Stores(self.settings, self.embedder)
         self.browsers = Browsers(self.settings)
@@ -43,6 +45,19 @@ class Runtime:
 
     async def store(self, user: str) -> UserStore:
         return await asyncio.to_thread(self.stores.user, user)
+
+    def for_assistant(self, chosen: Mapping[str, str]) -> "Runtime":
+        """The same memory and browsers with other models and roles. The endpoint and its key stay as configured."""
+        if not chosen:
+            return self
+        if (key := frozenset(chosen.items())) not in self._assistants:
+            check_offered(self.settings, chosen)
+            assistant = copy.copy(self)
+            assistant.settings = self.settings.model_copy(update=chosen)
+            assistant._objects = {name: value for name, value in self._objects.items() if name not in chosen}
+            assistant._choose_roles()
+            self._assistants[key] = assistant
+        return self._assistants[key]
 
     def reload_settings(self) -> None:
         """Takes up the saved settings. The earlier models stay open until the end, as a call may be under way."""

@@ -104,6 +104,13 @@ class ExecuteState(RunState, total=False):
 class State(Input, Output, RunState, total=False):
     # Untracked, so that no checkpoint holds a copy of the history.
     evidence: Annotated[Evidence | None, UntrackedValue]
+    retrieved: Json | None
+    """After `retrieve`, what it found and why. A checkpoint holds only a reference to that."""
+
+
+def without_history(state: Json) -> Json:
+    """For a copy of the state that a host will store."""
+    return {name: value for name, value in state.items() if name not in ("evidence", "retrieved")}
 
 
 @dataclass(frozen=True)
@@ -121,13 +128,23 @@ class RunOptions:
     proxy: str | None = field(default=None, repr=False)
     locale: str | None = None
     screenshots: bool = False
+    assistant: Mapping[str, str] = field(default_factory=dict)
+    """Models and roles for this invocation, by the names of their settings. They may come from a remote caller."""
 
 
 class RunContext(BaseModel):
     """Settings for one invocation of the graph. Give them again to resume it."""
 
-    locale: str | None = None
-    screenshots: bool = False
+    locale: str | None = Field(default=None, description="The browser's language, such as de-DE.")
+    screenshots: bool = Field(default=False, description="Put a JPEG in each step of the custom stream.")
+    model: str | None = Field(default=None, description='A model on the configured endpoint, or "none" for no model.')
+    role_models: dict[str, str] = Field(
+        default_factory=dict, description='Models for single roles, such as {"policy": "a-larger-model"}.'
+    )
+    roles: dict[str, str] = Field(
+        default_factory=dict,
+        description='Swapped roles, such as {"executor": "browser-use"}. A class must be in ASUSUAL_ASSISTANT_ROLES.',
+    )
     # Private, because a server's client can send a context, and must not get to name files or profiles that way.
     _options: RunOptions = PrivateAttr(default_factory=RunOptions)
 
@@ -139,4 +156,6 @@ class RunContext(BaseModel):
 
     @property
     def options(self) -> RunOptions:
-        return replace(self._options, locale=self.locale, screenshots=self.screenshots)
+        models = {f"{role}_model": name for role, name in self.role_models.items()}
+        chosen = {name: value for name, value in {**self.roles, **models, "model": self.model}.items() if value}
+        return replace(self._options, locale=self.locale, screenshots=self.screenshots, assistant=chosen)

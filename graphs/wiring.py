@@ -17,7 +17,7 @@ from asusual.graphs.conversation import note_conversation, question_message
 from asusual.graphs.identity import check_owner
 from asusual.graphs.node import Builder, Context, Node, UnclearReply, on_loop, run_options, within_budget
 from asusual.graphs.runtime import Runtime
-from asusual.graphs.state import MERGED, Cursor, Json, digests_of
+from asusual.graphs.state import MERGED, Cursor, Json, digests_of, without_history
 
 log = get_logger(__name__)
 
@@ -42,7 +42,9 @@ def as_runnable(
         if not is_subgraph:
             note_conversation(state)
         before, cursor = run.model_dump(mode="json"), Cursor.model_validate(state.get("cursor", {}))
-        context = Context(runtime, options, run, await runtime.store(run.owner), cursor)
+        context = Context(
+            runtime.for_assistant(options.assistant), options, run, await runtime.store(run.owner), cursor
+        )
         is_hosted = options.run_id is None
         if is_hosted and edits.is_edited(state):
             if is_subgraph:  # the parent starts again, once it has the edit
@@ -93,12 +95,9 @@ def _router(destinations: tuple[str, ...], is_subgraph: bool) -> Callable[[Any],
         if following in destinations:
             return str(following)
         # A fork or an edit can send a run on from any node. Such edges are left out of the graph's picture.
-        return [] if following == END else Send(following, {k: v for k, v in state.items() if k not in _NOT_STORED})
+        return [] if following == END else Send(following, without_history(state))
 
     return route
-
-
-_NOT_STORED = ("evidence", "retrieved")
 
 
 def _changes(before: Json, after: Json) -> Json:

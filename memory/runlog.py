@@ -154,10 +154,14 @@ class RunLog:
         record = self._records.get("journal", f"{run_id}:{pause}")
         return int(record.data["early"]) if record else None
 
+    def asked(self, run_id: str, pause: str) -> str | None:
+        record = self._records.get("journal", f"{run_id}:{pause}")
+        return str(record.data["question"]) if record else None
+
     def first_asked(self, run_id: str, pause: str, question: str) -> str:
         """The question as it stood when this pause was first reached."""
-        if record := self._records.get("journal", f"{run_id}:{pause}"):
-            return str(record.data["question"])
+        if (earlier := self.asked(run_id, pause)) is not None:
+            return earlier
         self._put("journal", f"{run_id}:{pause}", {"question": question})
         return question
 

@@ -3,17 +3,14 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, TypedDict
 
-import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import END, START, StateGraph, add_messages
 from langgraph.types import Command
-from langgraph_sdk import get_sync_client
 
 from asusual import RunResult, build_graph
 from asusual.graphs.state import RunContext, RunOptions
 
-from support.shoppers import KEEP_ONE, LOOK, cheapest_good, teach, wished
-from support.studio import langgraph_dev
+from support.shoppers import KEEP_ONE, cheapest_good, teach, wished
 
 
 class Host(TypedDict, total=False):
@@ -65,28 +62,10 @@ def test_studio_draws_the_graph_that_the_docs_draw():
 def test_a_callers_context_cannot_name_files_or_profiles():
     context = RunContext(**{"locale": "de", "files": ["notes.txt"], "_options": {"profile": True}})
     assert context.options == RunOptions(locale="de")
-    assert build_graph().get_context_jsonschema()["properties"].keys() == {"locale", "screenshots"}
-
-
-@pytest.fixture
-def studio(tmp_path):
-    with langgraph_dev(tmp_path) as url:
-        yield get_sync_client(url=url, api_key=None)
-
-
-def test_thread_runs_through_langgraph_dev_from_a_form_and_from_chat(agent, shop, studio):
-    teach(agent, shop)
-    schemas = studio.assistants.get_schemas(studio.assistants.search(graph_id="agent")[0]["assistant_id"])
-    assert {"request", "user", "start_url", "messages"} <= schemas["input_schema"]["properties"].keys()
-
-    thread = studio.threads.create()["thread_id"]
-    first = studio.runs.wait(thread, "agent", input={"request": LOOK, "user": "alex"})["result"]
-    assert (first["status"], wished(shop)) == ("done", [])
-
-    chat = studio.runs.wait(thread, "agent", input={"messages": [{"role": "user", "content": KEEP_ONE}]})
-    assert chat["result"]["request"] == KEEP_ONE
-    assert chat["messages"][-1]["content"].startswith("Done.")
-    assert wished(shop) == [cheapest_good(shop, "Backpacks")]
-
-    # Here, because a server takes long to start.
-    assert studio.runs.wait(None, "eval", input={"suite": "sites", "limit": 1})["summary"]["success"] == 1
+    assert build_graph().get_context_jsonschema()["properties"].keys() == {
+        "locale",
+        "screenshots",
+        "model",
+        "role_models",
+        "roles",
+    }

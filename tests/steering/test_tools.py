@@ -20,7 +20,7 @@ async def test_real_mcp_client_calls_each_tool(agent, shop):
             return json.loads(reply.content[0].text)
 
         tools = (await client.list_tools()).tools
-        assert {tool.name for tool in tools} == NAMES
+        assert {tool.name for tool in tools} == NAMES | {"wait", "cancel"}
         assert not any("user" in tool.input_schema["properties"] for tool in tools)
 
         assert len((await call("recall", request="shopping", k=2))["episodes"]) == 2

@@ -20,7 +20,8 @@ class Extractor:
 
 class Planner:
     async def plan(self, job):
-        moves = [f"open {job.request.start_url}", *job.request.text.split("; ")]
+        start = [f"open {job.request.start_url}"] if job.request.start_url else []
+        moves = [*start, *job.request.text.split("; ")]
         return Plan(steps=[PlanStep(id=str(number), text=move) for number, move in enumerate(moves)])
 
 

@@ -1,0 +1,32 @@
+"""asusual as the browsing node of a chat app, with follow-ups and approvals.
+
+python examples/chat.py alex
+"""
+
+import sys
+
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import Command
+
+from asusual import build_graph
+
+
+class Chat(MessagesState):
+    user: str
+
+
+def main(user: str) -> None:
+    graph = StateGraph(Chat).add_node("browse", build_graph()).add_edge(START, "browse").compile(InMemorySaver())
+    thread, is_waiting = {"configurable": {"thread_id": "chat"}}, False
+    while text := input("> "):
+        # While a run waits, what the person types is its reply. A new message would leave that run behind.
+        state = graph.invoke(
+            Command(resume=text) if is_waiting else {"messages": [("user", text)], "user": user}, thread
+        )
+        is_waiting = "__interrupt__" in state
+        print(state["messages"][-1].text)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
