@@ -39,6 +39,7 @@ def typing(monkeypatch):
 @pytest.fixture
 def scripted_roles(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(TESTS))
+    monkeypatch.setenv("ASUSUAL_ALLOWED_SITES", "127.0.0.1")
     for role, path in ROLES.items():
         monkeypatch.setenv(f"ASUSUAL_{role.upper()}", path)
 

@@ -75,7 +75,7 @@ def test_the_example_sees_updates_and_what_was_retrieved_until_that_is_forgotten
         return studio.threads.get_history(thread, limit=100)
 
     retrieved = next(each["values"]["retrieved"] for each in history() if each["next"] == ["extract"])
-    step = next(step for trail in retrieved["trails"] for step in trail["steps"] if step.startswith("search"))
+    step = json.dumps(retrieved["trails"][0]["steps"])
     assert all(each["why"] for found in retrieved.values() for each in found)
     assert step in json.dumps(history())
     agent.memory("kim").forget(site=shop.url)
