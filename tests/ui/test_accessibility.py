@@ -1,7 +1,22 @@
+import re
+
 import pytest
 
-from support.accessibility import assert_accessible, evaluate
+from support.accessibility import assert_accessible, evaluate, send
 from support.pages import serve
+from support.shoppers import KEEP_ONE, teach
+
+SMALL_PHONE = {"width": 320, "height": 640, "deviceScaleFactor": 1, "mobile": False}
+OUR_OWN_WORDS = r"`|stage:|Not seen to hold|DOMAIN|OVERCLAIM|\bevents?\b|Memory of|fell back|ERR_"
+# Resolves once the view is drawn, and its folds are open with their content.
+SHOW = """(async (route) => {
+    await (await import("/static/views.js")).go(route);
+    const until = async (holds) => { while (!holds()) await new Promise((resolve) => setTimeout(resolve, 50)); };
+    await until(() => !document.querySelector("main[aria-busy], [data-poll]"));
+    for (const fold of document.querySelectorAll("details")) fold.open = true;
+    await until(() => !document.body.innerText.includes("Looking it up"));
+    return [...document.querySelectorAll("a[href^='#/']")].map((link) => link.hash.slice(1));
+})(%r)"""
 
 
 async def test_the_checks_catch_faint_text_and_a_control_that_tab_skips(person):
@@ -39,3 +54,32 @@ async def test_skip_link_and_escape_work_and_a_link_from_an_earlier_start_says_s
 
     await person.go(f"{link}-old")
     await person.until("Each start makes a new one")
+
+
+def screen_of(route):
+    """Routes that differ only in an id or in their parameters' values show the same screen."""
+    return re.sub(r"=[^&]*|(?<=/)[0-9a-f-]{8,}", "", route)
+
+
+async def test_every_linked_screen_is_accessible_plainly_worded_and_fits_a_phone(agent, shop, serve_page, person):
+    teach(agent, shop)
+    memory = agent.memory("alex")
+    memory.remember("my shoe size is 43")
+    memory.delete_habit(memory.add_habit("colour", "red").id)
+    assert agent.run(KEEP_ONE, "alex").status == "done"
+    await person.go(serve_page(agent))
+    await person.until("What shall I do")
+
+    routes, seen = ["/", "/history?q=backpack"], set()
+    while routes:
+        if screen_of(route := routes.pop(0)) in seen:
+            continue
+        seen.add(screen_of(route))
+        routes += await evaluate(person.browser, SHOW % route)
+        text = await evaluate(person.browser, "document.body.innerText")
+        assert not re.search(f"{OUR_OWN_WORDS}|That cannot be shown", text), f"{route}: {text}"
+        await person.check_accessibility()
+        await send(person.browser, "Emulation.setDeviceMetricsOverride", **SMALL_PHONE)
+        assert await evaluate(person.browser, "document.documentElement.scrollWidth <= innerWidth"), route
+        await send(person.browser, "Emulation.clearDeviceMetricsOverride")
+    assert {"/runs/", "/profile", "/profile/changes", "/skills", "/history/forget", "/settings", "/users"} <= seen
