@@ -43,8 +43,7 @@ class Judged(BaseModel):
 
 @router.get("/view/")
 def home(desk: AtDesk) -> HTMLResponse:
-    habits = [entry for entry in desk.memory.profile() if entry.habit.enabled and not entry.habit.opaque]
-    habits.sort(key=lambda entry: -entry.habit.support)
+    habits = [entry for entry in desk.memory.profile() if entry.habit.enabled and not entry.minor]
     runs = desk.runs.latest(RUNS_AT_HOME)
     return desk.render("home", sites=desk.memory.sites(), habits=habits[:HABITS_AT_HOME], runs=runs)
 
