@@ -38,12 +38,13 @@ from asusual.memory.shared_index import ChromaError
 from asusual.memory.skills.forgotten import SkillsToForget
 from asusual.memory.skills.stored import SKILL, SKILL_KINDS, Skills
 from asusual.memory.things.stored import THING, ReadTitles
+from asusual.memory.user_names import USER_NAME
 
 _EVENT_ID = re.compile(r"[0-9a-f]{20}(?![0-9a-f])")
 
 # Records of any other kind belong to a run.
 _NOT_OF_RUNS = {EDIT, HIDDEN, THING, CODES, PROFILE_CHANGE, EXCLUDED_SITE, IMPORT, SCREENSHOT, *SKILL_KINDS}
-_NOT_OF_RUNS |= {*DOCUMENT_KINDS}
+_NOT_OF_RUNS |= {*DOCUMENT_KINDS, USER_NAME}
 
 
 def _text_of(data: Any) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 from base64 import b64decode
 from contextlib import suppress
+from itertools import groupby, zip_longest
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
@@ -43,7 +44,10 @@ class Judged(BaseModel):
 
 @router.get("/view/")
 def home(desk: AtDesk) -> HTMLResponse:
-    habits = [entry for entry in desk.memory.profile() if entry.habit.enabled and not entry.minor]
+    useful = (entry for entry in desk.memory.profile() if entry.habit.enabled and not entry.minor)
+    by_site = [list(entries) for _, entries in groupby(useful, key=lambda entry: entry.habit.site)]
+    # Each site's first habit comes before any site's second.
+    habits = [entry for row in zip_longest(*by_site) for entry in row if entry]
     runs = desk.runs.latest(RUNS_AT_HOME)
     return desk.render("home", sites=desk.memory.sites(), habits=habits[:HABITS_AT_HOME], runs=runs)
 

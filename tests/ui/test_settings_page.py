@@ -141,6 +141,10 @@ async def test_users_are_added_and_switched_and_outlast_the_server(agent, serve_
     await person.keyboard.use("Switch to alex")
     assert "User: alex" in await person.until("XXL")
 
+    assert agent.memory("Zoë B.").forget(everything=True).runs == 0
+    await person.keyboard.use("Switch or add a user")
+    assert "Zoë B." not in await person.until("Add a user")
+
 
 async def test_first_screen_imports_a_browser_of_this_computer_in_one_click(
     agent, tmp_path, monkeypatch, serve_page, person
