@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 
 from asusual.core.history import Recalled
 from asusual.core.meanings import travel_meaning
 from asusual.core.text import singular, stems
 from asusual.core.vocabulary import senses, terms
-from asusual.memory.gist import joined, stored_terms, wanted_terms
+from asusual.memory.gist import joined, stored_terms, telling_words, terms_held, wanted_terms
 from asusual.memory.ledger import Ledger
 from asusual.memory.ledger.database import to_micros
+from asusual.memory.ledger.episodes import StoredEpisode
 from asusual.memory.recall.days import Days, one_day
 from asusual.memory.recall.pointer import Anchor, Pointer, read_pointer
 from asusual.memory.recall.search import ALIKE, LEAST_COSINE, LEAST_COSINE_IN_TIME, LEAST_WORDS, MOST_COMPARED, Search
@@ -20,8 +22,13 @@ from asusual.memory.when import Span, points_back, shifted, span_of
 
 MOST_PAGES = 5
 MOST_EPISODES = 40
+MOST_HOLDERS = 600  # each costs a read of its events
 MOST_ANCHORS = 5
-MOST_EMBEDDED = 80
+MOST_EMBEDDED, MOST_WORDS_EMBEDDED = 80, 400
+# The most that a page gets without all of the words. Where another has them all, one with some must not count as alike.
+BY_MEANING, BY_MEANING_BESIDE_WHOLE = 0.9, 0.7
+# Two unrelated words embed about this alike. A nearer word has to outweigh a newer page.
+UNRELATED, SYNONYM_WEIGHT = 0.35, 2.0
 # If other pages of the same site have the very words, one without them must be far closer in meaning.
 LEAST_COSINE_OF_NAMED = 0.52
 # A page found by searching for a thing is about it, though less surely than one that names it.
@@ -119,24 +126,38 @@ class Pages:
         else:
             candidates = self._search.during(spans)
         wanted = wanted_terms(subject)
-        if pointer.place and spans is None:
-            candidates += self._ledger.episodes.by_id(self._ledger.episodes.newest_with(wanted, MOST_COMPARED))
         if not subject and pointer.kind:
             marks = set(senses("recall.marks")[pointer.kind])
             candidates = [stored for stored in candidates if marks & set(stored.words.split())] or candidates
         ranked = [stored for _, stored in self._search.rank(subject, candidates) if stored.start <= to_micros(now)]
         if not subject and (pointer.place or 0) > 0:
             ranked.reverse()
-        elif wanted and pointer.place:
-            # The first or the last of a thousand that have the words is seldom among the closest in meaning.
-            holders = [stored for stored in ranked if {*wanted} <= {*stored.words.split()}]
-            holders.sort(key=lambda stored: stored.start, reverse=pointer.place < 0)
-            ranked = list({stored.id: stored for stored in (*holders[: MOST_EPISODES // 2], *ranked)}.values())
-        stops: list[Stop] = []
-        with_pages = (stored for stored in ranked if any_event or stored.episode.urls)
-        for stored, _ in zip(with_pages, range(MOST_EPISODES), strict=False):
-            stops += stops_in(stored.id, self._ledger.events.by_id(stored.episode.event_ids))
-        return stops
+        nearest = [stored for stored in ranked if any_event or stored.episode.urls][:MOST_EPISODES]
+        holders = self._holding(wanted, pointer.place, None if spans is None else ranked, now)
+        episodes = {stored.id: stored.episode.event_ids for stored in (*holders, *nearest)}
+        return [stop for id, ids in episodes.items() for stop in stops_in(id, self._ledger.events.by_id(ids))]
+
+    def _holding(
+        self, wanted: list[str], place: int | None, among: list[StoredEpisode] | None, now: datetime
+    ) -> list[StoredEpisode]:
+        """The episodes in which one page has all of the words that the history knows.
+
+        The last of a thousand such pages, or the one with a synonym of an unknown word, is seldom among the episodes
+        that are closest in meaning.
+        """
+        table = self._ledger.episodes
+        known = {word for word in wanted if table.holding(word)}
+        if len(known) < LEAST_WORDS * len(wanted) or not known or not (place or len(known) < len(wanted)):
+            return []
+        among = table.by_id(table.newest_with(sorted(known), MOST_COMPARED)) if among is None else among
+        holders = [stored for stored in among if known <= {*stored.words.split()} and stored.start <= to_micros(now)]
+        holders.sort(key=lambda stored: stored.start, reverse=(place or -1) < 0)
+        with_page = (
+            stored
+            for stored in holders[:MOST_HOLDERS]
+            if any(terms_held(known, [it]) == known for it in self._ledger.events.by_id(stored.episode.event_ids))
+        )
+        return list(islice(with_page, MOST_EPISODES // 2 if place else None))
 
     def _aboutness(self, subject: list[str], stops: list[Stop], least_cosine: float) -> list[float]:
         """From 0, for a page about something else, to about 1."""
@@ -148,7 +169,9 @@ class Pages:
         own = [{word for word in wanted if forms[word] & stop.words} for stop in stops]
         led = [wanted & set(stored_terms(stop.reached_by)) - words for stop, words in zip(stops, own, strict=True)]
         shares = [(len(words) + LED_TO * len(more)) / len(wanted) for words, more in zip(own, led, strict=True)]
-        likeliest = sorted(range(len(stops)), key=lambda at: -shares[at])[:MOST_EMBEDDED]
+        lacking = [wanted - words - more for words, more in zip(own, led, strict=True)]
+        behind = self._behind_in_synonyms(subject, stops, lacking)
+        likeliest = sorted(range(len(stops)), key=lambda at: (-shares[at], behind[at]))[:MOST_EMBEDDED]
         texts = [text for at in likeliest for text in (stops[at].text, joined([stops[at].text, stops[at].reached_by]))]
         near = self._search.cosines(" ".join(subject), texts)
         cosines = dict(zip(likeliest, map(max, near[::2], near[1::2]), strict=True))
@@ -159,8 +182,29 @@ class Pages:
             cosine = cosines.get(at, 0.0)
             least = LEAST_COSINE_OF_NAMED if stops[at].event.site in named_on and not share else least_cosine
             is_about = share >= LEAST_WORDS or cosine >= least
-            fits.append(max(share, min(cosine + share / 2, 0.9)) + cosine / 20 if is_about else 0.0)
+            most = BY_MEANING_BESIDE_WHOLE if share and not all(lacking) else BY_MEANING
+            fit = max(share, min(cosine + share / 2, most)) + cosine / 20 - behind[at]
+            fits.append(fit if is_about else 0.0)
         return fits
+
+    def _behind_in_synonyms(self, subject: list[str], stops: list[Stop], lacking: list[set[str]]) -> list[float]:
+        """For each page that lacks just one of several words: how far it is behind the page with the nearest other word.
+
+        Whole titles that differ in one word embed almost alike, so "gray bed" is told from "green bed" word by word.
+        """
+        said = {term: word for word in subject for term in wanted_terms(word)}
+        nearness: dict[int, float] = {}
+        for term in said if len(said) > 1 and all(lacking) else ():
+            others = {
+                at: [word for word in telling_words(stops[at].name) if singular(word) not in said]
+                for at, missing in enumerate(lacking)
+                if missing == {term}
+            }
+            if vocabulary := sorted({word for its in others.values() for word in its})[:MOST_WORDS_EMBEDDED]:
+                cosines = dict(zip(vocabulary, self._search.cosines(said[term], vocabulary), strict=True))
+                nearness |= {at: max([UNRELATED, *(cosines.get(w, 0.0) for w in its)]) for at, its in others.items()}
+        best = max(nearness.values(), default=UNRELATED)
+        return [min(ALIKE, SYNONYM_WEIGHT * (best - nearness.get(at, UNRELATED))) for at in range(len(stops))]
 
 
 def _prior(pointer: Pointer, stop: Stop) -> float:

@@ -17,7 +17,8 @@ MOST_EPISODES = 6
 # Each habit that the pool does not show costs one more search.
 MOST_HABITS = 5
 # A page pointed at outweighs a habit alluded to, which outweighs an unspoken one.
-POINTED, ALLUDED, UNSPOKEN = 9.0, 3.0, 1.0
+# The next likeliest page comes between the two.
+POINTED, ALLUDED, NEXT_POINTED, UNSPOKEN = 9.0, 3.0, 2.0, 1.0
 
 
 def rank_episodes(
@@ -31,7 +32,8 @@ def rank_episodes(
 ) -> list[Episode]:
     """Each next episode is the one that shows the most of what the earlier ones do not."""
     pool = {episode.id: episode for episode in history.recall(request.text, POOL, request.now)}
-    wanted = [(POINTED, [page.event.id]) for page in pages[:1]] + _wanted(reading, habits, embedder)
+    wanted = [(weight, [page.event.id]) for weight, page in zip((POINTED, NEXT_POINTED), pages, strict=False)]
+    wanted += _wanted(reading, habits, embedder)
     for _, ids in wanted:
         if not any(set(ids) & set(episode.event_ids) for episode in pool.values()):
             for event in history.events_by_id(ids)[-1:]:
