@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -131,6 +131,31 @@ def test_the_page_meant_is_singled_out(history, request_, ending):
 )
 def test_no_page_is_offered_when_none_fits(history, request_):
     assert history.pages_meant(request_, NOW) == []
+
+
+@pytest.fixture(scope="module")
+def furniture(tmp_path_factory):
+    """Two pages, and then more near misses than a search looks at."""
+    wanted = ["Alder Steel Bench, grey", "Corin Steel Stool, grey"]
+    later = [
+        f"{line} {thing}, {colour}"
+        for line in ("Brisa", "Dalby", "Elma", "Fenn", "Galen", "Harlo", "Isla", "Juno")
+        for thing in ("Pine Bench", "Steel Desk", "Steel Stool")
+        for colour in ("green", "black", "white", "navy", "pink", "red", "beige")
+    ]
+    with Agent(home=tmp_path_factory.mktemp("home")) as agent:
+        memory = agent.memory()
+        days = (str(NOW.date() - timedelta(days=200 - number)) for number in range(200))
+        memory.add(event for day, name in zip(days, [*wanted, *later], strict=False) for event in sitting(day, item(name)))
+        yield memory._store
+
+
+@pytest.mark.parametrize(
+    ("request_", "title"),
+    [("the last steel bench I looked at", "Alder Steel Bench"), ("the gray steel stool I saw", "Corin Steel Stool")],
+)
+def test_a_page_is_told_from_newer_ones_that_differ_in_one_word(furniture, request_, title):
+    assert furniture.pages_meant(request_, NOW)[0].event.title.startswith(title)
 
 
 def test_two_pages_that_fit_alike_score_alike(history):
