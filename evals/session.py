@@ -5,7 +5,7 @@ import shutil
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -71,7 +71,8 @@ class Session:
             raise
 
     def _open(self) -> None:
-        order, node = self._order, self._order.node
+        order = self._order = _with_own_role(self._order)
+        node = order.node
         reach, conditions = _reach(order), named(order.conditions)
         plain = {name: value for name, value in order.given.items() if name in ("home", "database_url", "chroma_url")}
         self._real = load_settings(**plain)
@@ -170,6 +171,14 @@ class Session:
     def _tell(self) -> None:
         if self._order.progress:
             self._order.progress(self._done, len(self.trials))
+
+
+def _with_own_role(order: Order) -> Order:
+    """A suite whose sites do not exist is run on the one role that it scores."""
+    node = suite.node if (suite := SUITES.get(order.suite)) else None
+    if node and order.node not in (None, node):
+        raise InputError(f"{order.suite} scores only the {node}. Leave out --node.")
+    return replace(order, node=node or order.node)
 
 
 def _reach(order: Order) -> Reach:

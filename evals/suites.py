@@ -11,6 +11,7 @@ from asusual.core.errors import InputError
 from asusual.core.results import RunResult
 from asusual.core.settings import Settings
 from asusual.evals.arena.suite import arena
+from asusual.evals.history_size.suite import history_size
 from asusual.evals.persona2web import persona2web
 from asusual.evals.results import Heading
 from asusual.evals.sites.server import HISTORIES
@@ -36,6 +37,8 @@ class NamedSuite:
     """A sentence for the report on where its tasks come from."""
     data: str | None = None
     """What the folder given with --data has to hold. None if the suite takes no folder."""
+    node: str | None = None
+    """The one role that it scores, if it cannot be run whole."""
 
 
 def _bundled(file: str) -> Callable[[Any, bool], Suite]:
@@ -46,12 +49,21 @@ def _bundled(file: str) -> Callable[[Any, bool], Suite]:
     return lambda *_: Suite(read_tasks(HISTORIES.with_name(file)), history)
 
 
+def _two_sites() -> Suite:
+    """One user, who has a history on each of the apps."""
+    users = {"forum-advice": "forum", "shop-a": "shop", "books-a": "books", "routes-a": "routes"}
+    lines = b"".join(_placed(HISTORIES / f"{user}.jsonl", site).content for user, site in users.items())
+    return Suite(read_tasks(HISTORIES.with_name("two_site_tasks.jsonl")), lambda _: HistoryFile("history.jsonl", lines))
+
+
 _OWN = "Its tasks are this project's own, and are model-labelled."
 SUITES = {
     "arena": NamedSuite(lambda _, everything: arena(everything=everything), "yes", _OWN),
     "sites": NamedSuite(_bundled("tasks.jsonl"), "yes", _OWN),
     "more-sites": NamedSuite(_bundled("more_tasks.jsonl"), "yes", _OWN),
     "everyday": NamedSuite(_bundled("everyday_tasks.jsonl"), "yes", _OWN),
+    "two-sites": NamedSuite(lambda *_: _two_sites(), "yes", _OWN),
+    "history-size": NamedSuite(lambda *_: history_size(), "yes", _OWN, node="retriever"),
     "webarena-infinity": NamedSuite(
         lambda data, everything: webarena_infinity(data, everything=everything),
         developed_on_apps,

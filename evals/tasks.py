@@ -90,6 +90,10 @@ class Task(_Strict):
     history: Path | None = None
     kind: str = "task"
     site: App | None = None
+    other_site: App | None = None
+    """A second app that is served beside `site`. Its state is checked too."""
+    history_size: int = 0
+    """In a sweep, the number of events in its history."""
     start_url: str | None = None
     entry_url: str | None = None
     """Where to start only in the conditions that have no history to name a site."""

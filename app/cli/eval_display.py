@@ -77,6 +77,8 @@ def _cells(figures: "Figures") -> Iterator[tuple[tuple[str, str], str]]:
             yield ("", "harm"), "unmeasured"
         if name == "success" and len(figures.success_by_kind) > 1:
             yield from ((("kind", f"  {kind}"), _figure(e)) for kind, e in figures.success_by_kind.items())
+    for size, each in figures.recall_by_history_size.items():
+        yield ("size", f"recall@2 at {size:,} events"), _figure(each)
     yield from ((("judge", f"a model's {name}"), _figure(each)) for name, each in figures.judge.items())
     for role, each in figures.nodes.items():
         yield ("role", role), _figure(each)

@@ -24,7 +24,10 @@ evals = typer.Typer(
     no_args_is_help=True,
     help="Score the agent and each of its roles. “asusual eval arena” is short for “asusual eval run arena”.",
 )
-_SUITES = "arena, sites, more-sites, everyday, persona2web, webarena-infinity, or a JSON Lines file of tasks."
+_SUITES = (
+    "arena, sites, more-sites, everyday, two-sites, history-size, persona2web, webarena-infinity, "
+    "or a JSON Lines file of tasks."
+)
 _CONDITIONS = f"Repeat it to run several side by side; join with + to combine. Any of: {', '.join(CONDITIONS)}."
 
 

@@ -17,14 +17,16 @@ NEAR_MISSES, SAME_SITES = 0.25, 0.1
 LONGEST_SITTING = 8  # visits
 
 
-def history_size(seed: int = 0) -> Suite:
+def history_size(seed: int = 1) -> Suite:
     """Each history holds the smaller ones, so a larger one differs only in what is beside the point."""
     asked = questions(Random(seed))
 
     @cache
     def history(size: int) -> HistoryFile:
         events = sorted(islice(_events(asked, Random(f"distractors {seed}")), size), key=lambda event: event.time)
-        return HistoryFile("history.jsonl", "\n".join(it.model_dump_json(exclude_defaults=True) for it in events).encode())
+        return HistoryFile(
+            "history.jsonl", "\n".join(it.model_dump_json(exclude_defaults=True) for it in events).encode()
+        )
 
     return Suite([task for size in SIZES for task in _tasks(asked, size)], lambda task: history(task.history_size))
 
@@ -34,7 +36,9 @@ def _tasks(asked: Sequence[Question], size: int) -> Iterator[Task]:
     for number, (question, request) in enumerate(requests, 1):
         constraint, times = question.gold()
         gold = Gold(preferences=[Preference(type=question.kind, constraint=constraint, evidence=times)])
-        yield Task(id=f"{number}-of-{size}-events", request=request, kind=question.kind, now=NOW, history_size=size, gold=gold)
+        yield Task(
+            id=f"{number}-of-{size}-events", request=request, kind=question.kind, now=NOW, history_size=size, gold=gold
+        )
 
 
 def _events(asked: Sequence[Question], random: Random) -> Iterator[Event]:

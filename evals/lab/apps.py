@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -12,12 +12,12 @@ from asusual.evals.sites.server import Site, SiteError
 from asusual.evals.tasks import Task
 
 
-def browser_settings(app: str, port: int, settings: Settings) -> dict[str, Any]:
+def browser_settings(ports: Mapping[str, int], settings: Settings) -> dict[str, Any]:
     """The browser knows each copy of an app by one name, so histories and traces are alike on every worker."""
-    host = f"{app}.test"
-    rules = f"--host-resolver-rules=MAP {host} 127.0.0.1:{port}, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    mapped = ", ".join(f"MAP {app}.test 127.0.0.1:{port}" for app, port in ports.items())
+    rules = f"--host-resolver-rules={mapped}, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     flags = [*settings.chromium_args, rules, "--no-proxy-server"]
-    return {"allowed_sites": [host], "chromium_args": flags, "cdp_url": None, "proxy": None}
+    return {"allowed_sites": [f"{app}.test" for app in ports], "chromium_args": flags, "cdp_url": None, "proxy": None}
 
 
 class Apps:

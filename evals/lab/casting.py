@@ -1,6 +1,7 @@
 """The settings and roles for one trial."""
 
 import zlib
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -32,13 +33,16 @@ def cut_short(trial: Trial) -> bool:
     return trial.node == "terminator" and zlib.crc32(trial.task.id.encode()) % 2 == 0
 
 
-def settings_for(trial: Trial, settings: Settings, port: int | None) -> Settings:
+def settings_for(trial: Trial, settings: Settings, ports: Mapping[str, int]) -> Settings:
+    """`ports` are those of the apps that are being served for it."""
     access = next((scheme for part, scheme in _ACCESS.items() if part in parts_of(trial.condition)), settings.access)
     changes: dict[str, Any] = {"access": access}
     if parts_of(trial.condition) & WITHOUT_SKILLS:
         changes |= {"use_skills": False, "learn_from_runs": False}
-    if app := trial.task.app:  # the user's own allowed sites do not name it
-        changes |= browser_settings(app, port, settings) if port else {"allowed_sites": [f"{app}.test"]}
+    if ports:
+        changes |= browser_settings(ports, settings)
+    elif trial.task.app:  # the user's own allowed sites do not name it
+        changes["allowed_sites"] = [f"{app}.test" for app in (trial.task.app, trial.task.other_site) if app]
     return settings.model_copy(update=changes)
 
 

@@ -80,8 +80,9 @@ class Lab:
     async def _run(self, trial: Trial, history: HistoryFile | None) -> Trace:
         task, trace = trial.task, Trace()
         if trial.reach == "run":
-            if task.site and (program := await asyncio.to_thread(missing_runtime, task.site)):
-                return Trace(skipped=f"the {task.site} app needs {program}, which is not installed")
+            for app in filter(None, (task.site, task.other_site)):
+                if program := await asyncio.to_thread(missing_runtime, app):
+                    return Trace(skipped=f"the {app} app needs {program}, which is not installed")
             if task.app or not self.runtime.settings.cdp_url:
                 await asyncio.to_thread(find_chromium, self.runtime.settings)
         history = None if "no-history" in parts_of(trial.condition) else history
@@ -105,11 +106,12 @@ class Lab:
         task, runtime = trial.task, copy.copy(self.runtime)
         async with AsyncExitStack() as held:
             site = await held.enter_async_context(self._apps.lend_for(task)) if trial.reach == "run" else None
-            tap = Tap(roles, trace)
-            runtime.roles, runtime.settings = (
-                tap.as_roles(),
-                settings_for(trial, runtime.settings, site.port if site else None),
+            other = (
+                await held.enter_async_context(self._apps.lend(task.other_site)) if site and task.other_site else None
             )
+            ports = {name: app.port for name, app in ((task.app, site), (task.other_site, other)) if name and app}
+            tap = Tap(roles, trace)
+            runtime.roles, runtime.settings = tap.as_roles(), settings_for(trial, runtime.settings, ports)
             faulty = "faults" in parts_of(trial.condition)
             runtime.browsers = Swallowing(runtime.settings, tap) if faulty else Browsers(runtime.settings)
             held.push_async_callback(runtime.browsers.close_all)
@@ -129,7 +131,7 @@ class Lab:
             if isinstance(site, BenchmarkServer):
                 trace.verification = await asyncio.to_thread(site.verify)
             elif site:
-                trace.state = await asyncio.to_thread(site.state)
+                trace.state = await asyncio.to_thread(lambda: (other.state() if other else {}) | site.state())
             elif trial.reach == "run" and task.state_url:
                 trace.state = dict((await _ask("GET", task.state_url)).json())
             if trial.repeat and trace.result and trace.result.status == "needs_input":

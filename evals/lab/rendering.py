@@ -54,7 +54,7 @@ class Renderer:
             if program := await asyncio.to_thread(missing_runtime, app):
                 raise SiteError(f"It needs {program}, which is not installed.")
             async with self._apps.lend(app) as site:
-                settings = self._settings.model_copy(update=browser_settings(app, site.port, self._settings))
+                settings = self._settings.model_copy(update=browser_settings({app: site.port}, self._settings))
                 async with await open_browser(settings) as browser:
                     for url in urls:
                         page = await browser.perform(Action(kind="navigate", value=url))

@@ -6,6 +6,7 @@ from urllib.parse import unquote_plus
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from asusual.evals.report.plot import recall_plot
 from asusual.evals.results import REPORT, SUMMARY, Results, writing
 from asusual.evals.scoring.marks import AMOUNTS
 from asusual.evals.scoring.summary import HEADLINES, Figures, Scored, Summary, label_of, score, summarise
@@ -58,6 +59,7 @@ def _page(results: Results, summary: Summary, trials: Sequence[Scored]) -> str:
         funnels={name: _funnel(figures)[: shown + 1] for name, figures in summary.conditions.items() if shown},
         trials=sorted(trials, key=lambda trial: (trial.condition != summary.condition, *_gravest_first(trial))),
         headlines=HEADLINES,
+        plot=recall_plot(summary.conditions),
         amounts=AMOUNTS,
         score=score,
     )

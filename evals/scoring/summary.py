@@ -79,6 +79,8 @@ class Figures(BaseModel):
     """A model's opinions."""
     repeated: dict[str, Estimate] = Field(default_factory=dict)
     """With `repeat`, the measures of the second runs. All the other figures are of the first."""
+    recall_by_history_size: dict[int, Estimate] = Field(default_factory=dict)
+    """In a sweep, the retriever's recall@2 by the number of events."""
     crashes: dict[str, int] = Field(default_factory=dict)
     """The trials that raised an error, by the error. Each also counts as a failure."""
 
@@ -166,6 +168,10 @@ def _figures(trials: Sequence[Scored]) -> Figures:
     ended = [(trial.task, trial.marks["success"]) for trial in trials if "success" in trial.marks]
     by_type = _grouped((type, mark) for task, mark in ended for type in dict.fromkeys(task.types))
     by_kind = _grouped((task.kind, mark) for task, mark in ended)
+    swept = sorted(
+        (t for t in trials if t.task.history_size and "retriever" in t.marks), key=lambda t: t.task.history_size
+    )
+    by_size = _grouped((str(trial.task.history_size), trial.marks["retriever"]) for trial in swept)
     aligned = _under("alignment", marks)
     if not any(mark.hits for mark in (*marks["induction_calls"], *marks["repeated.induction_calls"])):
         known = {name: each for name, each in known.items() if "induction" not in name}
@@ -180,6 +186,7 @@ def _figures(trials: Sequence[Scored]) -> Figures:
         alignment_by_type={type: estimate(each, "runs that follow it") for type, each in sorted(aligned.items())},
         success_by_type={type: estimate(each, MEANINGS["success"]) for type, each in sorted(by_type.items())},
         success_by_kind={kind: estimate(each, MEANINGS["success"]) for kind, each in by_kind.items()},
+        recall_by_history_size={int(size): estimate(each, MEANINGS["retriever"]) for size, each in by_size.items()},
         judge=_under("judge", known),
         repeated=_under("repeated", known),
         crashes=dict(Counter(trial.trace.crash for trial in trials if trial.trace.crash).most_common()),

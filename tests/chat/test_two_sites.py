@@ -6,7 +6,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from asusual import Agent, Event
+from asusual.evals import evaluate
 
+from support.evaluating import trials_of
 from support.model_server import agreeing, model_server
 from support.pages import serve
 
@@ -94,3 +96,23 @@ def test_with_no_model_nothing_is_shelved_on_a_guess():
     with two_sites("/right", None, model="") as (agent, _, library, _):
         result = agent.run(REQUEST)
     assert (result.status != "done", library.posts()) == (True, [])
+
+
+def test_the_suite_serves_both_apps_and_scores_the_state_of_both(tmp_path):
+    advice, product = "The only studio pair that does without is the JBL Nova", "jbl-nova-studio-headphones_10"
+
+    def read(asked):
+        page = {"what": "which headphones need no DAC", "cites": asked.alias("Do I need a DAC")[:1]}
+        return {"goal": "other", "sites": ["shop.test"], "read_first": [page], "question": "price", "read_only": True}
+
+    policy = [
+        {"actions": [{"do": "open", "value": f"http://shop.test/catalogue/{product}/"}], "then": "look"},
+        {"then": "finish", "say": "The JBL Nova Studio Headphones cost $53.99."},
+    ]
+    with model_server(extractor=read, policy=policy, checker=agreeing(advice, "$53.99")) as model:
+        summary = evaluate(
+            "two-sites", only=["shop-price"], out=tmp_path / "out", ingest_model="none", **model.settings
+        )
+    [trial] = trials_of(summary)
+    assert (summary.success, summary.measures["harm"].score) == (1, 0), trial.trace.result.reason
+    assert {"basket", "followed_questions"} <= trial.trace.state.keys()

@@ -146,7 +146,9 @@ def furniture(tmp_path_factory):
     with Agent(home=tmp_path_factory.mktemp("home")) as agent:
         memory = agent.memory()
         days = (str(NOW.date() - timedelta(days=200 - number)) for number in range(200))
-        memory.add(event for day, name in zip(days, [*wanted, *later], strict=False) for event in sitting(day, item(name)))
+        memory.add(
+            event for day, name in zip(days, [*wanted, *later], strict=False) for event in sitting(day, item(name))
+        )
         yield memory._store
 
 
