@@ -35,6 +35,9 @@ def read_reply(result: RunResult, form: Form) -> Reply | None:
         raise InputError("The run is waiting for a yes or a no.")
     if kind == "review" and form["approve"] == "yes":
         plan, constraints = _edited_plan(result.plan or Plan(), form), _changed(result.constraints, form)
+        for number, step in enumerate(plan.steps, 1):
+            if form.get(f"text.{number - 1}", "").strip() and any(it.id in step.constraint_ids for it in constraints):
+                raise InputError(f"Step {number} has both a new value and words of your own. Keep one of them.")
         return Reply(plan=plan, constraints=constraints, confirm_reading=True)
     return Reply(approve=form["approve"] == "yes")
 

@@ -19,6 +19,7 @@ from asusual.ui.desk import AtDesk, AtDesks, Desks, Done
 
 # Someone is waiting at the form. A local model may need this long to load.
 TRIAL_SECONDS = 60
+SHORTEST_KEY = 8  # a shorter one is a local server's placeholder, and may be part of any word
 SERVERS = {
     "OpenAI": OPENAI,
     "OpenRouter": "https://openrouter.ai/api/v1",
@@ -139,7 +140,7 @@ def _connection_to_save(connection: Connection, given: Settings, saved: dict[str
 
 def _about_the_form(message: str, key: str | None = None) -> str:
     message = re.sub(r"\b[A-Z]+_[A-Z_]+\b", lambda name: _FIELD_NAMES.get(name[0], name[0]), message)
-    return message.replace(key, "[the key]") if key else message
+    return message.replace(key, "[the key]") if key and len(key) >= SHORTEST_KEY else message
 
 
 async def _save(desks: Desks, saved: dict[str, Any]) -> None:
