@@ -11,7 +11,7 @@ _TOKEN = re.compile(rf"(?P<word>{_LETTER}+)|(?P<number>\d+(?:[.,]\d+)*)|(?P<dash
 _BROKEN_WORD = re.compile(rf"(?<={_LETTER})- (?={_LETTER})")
 # Not in the middle of "unsafe", "non-toxic", "can't", "-5" or "0.5".
 _START = rf"(?<!{_ALPHANUMERIC})(?<!-)(?<!{_LETTER}')(?<!{_LETTER}- )(?!(?<=\d[.,])\d)"
-_END = rf"(?!{_ALPHANUMERIC}|(?:- ?|'){_LETTER}|(?<=\d)[.,]\d)"
+_END = rf"(?!{_ALPHANUMERIC}|(?:- ?|'){_LETTER}|(?<=\d) ?[.,]\d)"
 _SAME_MARKS = str.maketrans("‘’‚`“”„«»‐‑−–―", '\'\'\'\'"""""---——')
 _INVISIBLE = "\u200b\u200c\u200d\u2060\ufeff"
 _SOFT_HYPHEN = "\u00ad"
@@ -56,15 +56,20 @@ def _pattern(quote: str) -> str:
     parts, previous = [], None
     for token in _TOKEN.finditer(quote):
         if previous:
-            are_words = {previous.lastgroup, token.lastgroup} <= {"word", "number"}
-            parts.append(quote[previous.end() : token.start()] if are_words else " ?")
-        if token.lastgroup == "word":
-            parts.append("(?:- )?".join(map(re.escape, token[0])))
-        else:
-            parts.append(
-                "(?:—|-+)" if token.lastgroup == "dash" else "[-—]" if token[0] == "-" else re.escape(token[0])
-            )
+            # Text from a PDF has stray spaces around marks and subscripts, as in "F 1" and "9 .1%".
+            parts.append(" " if previous.lastgroup == token.lastgroup in ("word", "number") else " ?")
+        parts.append(_token_pattern(token))
         previous = token
     start = _START if re.match(_ALPHANUMERIC, quote[0]) else ""
     end = _END if re.match(_ALPHANUMERIC, quote[-1]) else ""
     return start + "".join(parts) + end
+
+
+def _token_pattern(token: re.Match[str]) -> str:
+    if token.lastgroup == "word":
+        return "(?:- )?".join(map(re.escape, token[0]))
+    if token.lastgroup == "number":
+        return token[0].replace(".", r" ?\.")
+    if token.lastgroup == "dash":
+        return "(?:—|-+)"
+    return "[-—]" if token[0] == "-" else re.escape(token[0])

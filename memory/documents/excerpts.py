@@ -34,12 +34,13 @@ def choose_excerpts(documents: Sequence[Sequence[Passage]], room: int) -> list[l
 
 
 def _by_priority(passages: Sequence[Passage]) -> Iterator[int]:
-    """The opening prose, then the rest of the prose spread evenly over the document, then everything else."""
+    """The opening and closing prose, then the rest of it spread evenly over the document, then everything else."""
     shares = [sum(map(len, _ORDINARY_WORD.findall(f"{each.text} "))) / len(each.text) for each in passages]
     usual = statistics.median_high(sorted(shares)[len(shares) // 2 :])
     prose = [number for number, share in enumerate(shares) if share >= LEAST_PROSE * usual]
     yield from prose[:OPENING_PASSAGES]
-    rest = prose[OPENING_PASSAGES:]
+    yield from prose[OPENING_PASSAGES:][-1:]
+    rest = prose[OPENING_PASSAGES:-1]
     # Reversing the bits of a position orders them 0, 1/2, 1/4, 3/4, 1/8...
     yield from (rest[at] for at in sorted(range(len(rest)), key=lambda at: f"{at:032b}"[::-1]))
     yield from sorted(set(range(len(passages))) - set(prose))

@@ -1,6 +1,7 @@
 """Finds the documents behind a path, tells them from history exports, and reads them."""
 
 import os
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from asusual.core.documents import Document, DocumentFormat
 from asusual.core.errors import DocumentError, HistoryFileError
 from asusual.memory.documents.markup import extract_html, extract_markdown, extract_text
-from asusual.memory.documents.passages import Extracted, cleaned, letter_share, split_into_passages
+from asusual.memory.documents.passages import Extracted, cleaned, printable, split_into_passages
 from asusual.memory.documents.pdf import extract_pdf
 from asusual.memory.documents.records import DocumentText
 from asusual.memory.importers.detect import is_binary, open_history
@@ -24,7 +25,7 @@ MAX_CHARACTERS = 2_000_000
 # More than this in one folder is a disk or a code tree, rather than a person's papers.
 MAX_FILES = 500
 LONGEST_TITLE = 200
-# Prose is over 0.9 letters, and a paper full of formulas 0.75. Rows of times and addresses are under 0.5.
+# Of a text's letters and digits, the share that is letters outside addresses. Rows of times and addresses have less.
 LEAST_LETTER_SHARE = 0.6
 
 SUFFIXES: dict[str, DocumentFormat] = {
@@ -44,7 +45,7 @@ def holds_documents(path: str | os.PathLike[str]) -> bool:
         if os.path.isdir(path):  # noqa: PTH112 (Path's own raises where access is denied)
             return any(_in_folder(path)) and not _is_history(path)
         file = on_disk(path)
-        if (format := _format(file)) in ("pdf", "markdown"):
+        if (format := _format(file)) in ("pdf", "markdown") or path.suffix.lower() == ".rst":
             return True
         return path.suffix.lower() in SUFFIXES and not _is_history(path) and _is_prose(file, format)
     except HistoryFileError:
@@ -101,7 +102,7 @@ def _extract(file: File, format: DocumentFormat) -> Extracted:
         except UnreadablePdf as error:
             raise DocumentError(f"{file.name}: {error}.{_PDF_ADVICE.get(str(error), '')}") from None
     with open_text(file) as text:
-        return _EXTRACTORS[format](text.read().lstrip("\ufeff"))
+        return _EXTRACTORS[format](printable(text.read()))
 
 
 def _format(file: File) -> DocumentFormat:
@@ -128,7 +129,9 @@ def _is_prose(file: File, format: DocumentFormat) -> bool:
     opening = opening_text(head_of(file))
     if format == "html":
         return not opening.upper().startswith("<!DOCTYPE NETSCAPE-BOOKMARK") and "mdl-" not in opening
-    return not is_binary(opening) and not opening.startswith("{") and letter_share(opening) >= LEAST_LETTER_SHARE
+    letters = sum(map(str.isalpha, re.sub(r"\w+://\S+", "", opening)))
+    is_wordy = letters >= LEAST_LETTER_SHARE * sum(map(str.isalnum, opening))
+    return bool(letters) and is_wordy and not is_binary(opening) and not opening.startswith(("{", "[{"))
 
 
 def _in_folder(folder: Path) -> Iterator[Path]:

@@ -12,8 +12,8 @@ from asusual.tools.embedder import LONGEST_TEXT
 # The best place to cut comes first: a paragraph's end, a sentence's, a line's, a word's.
 _BREAKS = [re.compile(each) for each in (r"\n\n", r"(?<=[.!?])\s(?![a-z(\d])|(?<=[。！？])", r"\n", r" ")]
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
-_UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u00ad\u200b\ufeff\ud800-\udfff]")
-_ADDRESS = re.compile(r"\w+://\S+")
+# A terminal's colour codes, control characters, soft hyphens and halves of surrogate pairs.
+_UNPRINTABLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\u00ad\u200b\ufeff\ud800-\udfff]")
 
 
 @dataclass
@@ -24,9 +24,13 @@ class Extracted:
     sections: list[Section]
 
 
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub("", text).replace("\u00a0", " ")
+
+
 def cleaned(text: str) -> str:
     """Without ligatures, control characters and runs of spaces."""
-    text = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), _UNPRINTABLE.sub("", text))
+    text = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), printable(text))
     lines = (" ".join(line.split()) for line in unicodedata.normalize("NFC", text).splitlines())
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
 
@@ -34,12 +38,6 @@ def cleaned(text: str) -> str:
 def split_into_passages(sections: Iterable[Section]) -> list[Section]:
     """Each is short enough for the embedder to read whole, and stays within one page or heading."""
     return [Section(text=text, where=cleaned(each.where)) for each in sections for text in _pieces(cleaned(each.text))]
-
-
-def letter_share(text: str) -> float:
-    """High in prose; low in tables, formulas and lists of addresses."""
-    letters = sum(unicodedata.category(character)[0] in "LM" for character in _ADDRESS.sub("", text))
-    return letters / max(len("".join(text.split())), 1)
 
 
 def _pieces(text: str) -> Iterator[str]:

@@ -90,7 +90,8 @@ def _paragraphs(lines: list[str], vocabulary: set[str]) -> str:
     def rejoined(broken: re.Match[str]) -> str:
         """The document's own spelling elsewhere tells "re-ports" from "self-supervised"."""
         left, right = broken[1].casefold(), broken[2].casefold()
-        is_compound = f"{left}-{right}" in vocabulary or broken[2][0].isupper() or {left, right} <= vocabulary
+        is_no_syllable = len(left) == 1 or broken[2][0].isupper()
+        is_compound = is_no_syllable or f"{left}-{right}" in vocabulary or {left, right} <= vocabulary
         return f"{broken[1]}{'-' if is_compound and left + right not in vocabulary else ''}{broken[2]}"
 
     if not lines:

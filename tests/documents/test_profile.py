@@ -82,7 +82,8 @@ def test_a_long_document_takes_no_more_of_the_prompt_than_a_shorter_one_and_is_s
     assert len(prompt) < 12_500
     assert abs(len(book) - len(short)) <= 1
     assert (book[0], MOTHS in prompt, "Ecol." in prompt) == (0, True, False)
-    assert book[-1] > 45
+    assert book[-1] == 63
+    assert any(20 < part < 45 for part in book)
 
 
 def test_a_prompt_that_is_too_long_for_the_model_is_shortened(memory, server, papers):

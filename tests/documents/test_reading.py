@@ -47,7 +47,9 @@ def test_html_gives_its_content_by_heading():
 
 
 def test_markdown_gives_its_words_without_marks():
-    text = "---\ntitle: 'On lists'\nauthor: nobody\n---\n# Summary\n\nA **Vec<T>** is [a list](https://a.example).\n"
+    text = (
+        "---\ntitle: 'On lists'\nauthor: nobody\n---\n#\u00a0Summary\n\nA **Vec<T>** is [a list](https://a.example).\n"
+    )
     assert read(written("lists.md", text)) == ("On lists", [("Summary", "Summary\n\nA Vec<T> is a list.")])
 
 
