@@ -13,7 +13,7 @@ from asusual.tools.embedder import LONGEST_TEXT
 _BREAKS = [re.compile(each) for each in (r"\n\n", r"(?<=[.!?])\s(?![a-z(\d])|(?<=[。！？])", r"\n", r" ")]
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 # A terminal's colour codes, control characters, soft hyphens and halves of surrogate pairs.
-_UNPRINTABLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\u00ad\u200b\ufeff\ud800-\udfff]")
+_UNPRINTABLE = re.compile("\x1b\\[[0-9;]*m|\u00ad\\s*|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\ufeff\ud800-\udfff]")
 
 
 @dataclass
