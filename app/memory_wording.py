@@ -55,4 +55,5 @@ def reach_of(excluded: ExcludedSite) -> str:
 
 
 def stage_words(stage: str) -> str:
-    return {"episodes": "Grouping the visits", "habits": "Finding your habits"}.get(stage, f"Learning {stage}")
+    words = {"episodes": "Grouping the visits", "habits": "Finding your habits", "documents": "Reading the documents"}
+    return words.get(stage, f"Learning {stage}")

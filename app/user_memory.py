@@ -111,7 +111,7 @@ class Memory:
         learning: Callable[[str, float], None] | None = None,
         estimate: Callable[[ModelCost], object] | None = None,
     ) -> ImportReport:
-        """Keeps PDF, Markdown, text and HTML files, and folders of them. A model then updates the research profile.
+        """Keeps PDF, Markdown, text and HTML files, and folders or zips of them. A model updates the research profile.
 
         Each file that cannot be read is in the report's `examples`, with the cause; if none can be, it raises
         `DocumentError`. `learning` and `estimate` are as for an import.
@@ -404,7 +404,10 @@ class Memory:
         learning: Callable[[str, float], None] | None = None,
         estimate: Callable[[ModelCost], object] | None = None,
     ) -> ImportReport:
-        given = [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+        try:
+            given = [os.fsdecode(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+        except TypeError as error:
+            raise InputError(f"Give the paths of files or folders: {error}.") from None
         return await self._ingest(Caller(documents=given, learning=learning, estimate=estimate))
 
     async def adescribe(self, estimate: Callable[[ModelCost], object] | None = None) -> ImportReport:

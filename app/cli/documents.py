@@ -22,6 +22,7 @@ from asusual.cli.common import (
 )
 from asusual.cli.editing import suggest
 from asusual.core.errors import DocumentError
+from asusual.core.phrasing import counted
 
 if TYPE_CHECKING:
     from asusual.core.documents import Inference, Passage
@@ -63,7 +64,7 @@ def add(
     user: AnyUser = None,
     as_json: AsJson = False,
 ) -> None:
-    """Add documents. Unlike the import command, it takes any text file, and the documents of a folder that holds a history."""
+    """Add documents: also text files with any suffix, and those in a folder that holds a history."""
     from asusual.cli.importing import show_cost
 
     user, as_json = group_options(context, user, as_json)
@@ -115,13 +116,15 @@ def import_documents(
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
     from asusual.core.events import ImportReport
+    from asusual.memory.documents.adding import DOCUMENTS
+    from asusual.memory_wording import stage_words
 
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn())
     with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
-        task = bar.add_task("Learning: documents", total=1)
+        task = bar.add_task(stage_words(DOCUMENTS), total=1)
 
         def learning(stage: str, share: float) -> None:
-            bar.update(task, description=f"Learning: {stage}", completed=0.99 * share)
+            bar.update(task, description=stage_words(stage), completed=0.99 * share)
 
         try:
             report = memory.add_documents(paths, learning=learning, estimate=estimate)
@@ -129,7 +132,7 @@ def import_documents(
             if alone:
                 raise
             faults = str(error).splitlines()
-            report = ImportReport(format="documents", skipped=len(faults), examples=faults)
+            report = ImportReport(format=DOCUMENTS, skipped=len(faults), examples=faults)
     if not quiet:
         _show_added(report)
     if report.model_calls and not quiet:
@@ -138,7 +141,7 @@ def import_documents(
 
 
 def _show_added(report: "ImportReport") -> None:
-    counts = [f"{report.added:,} document{'s' * (report.added != 1)} added"]
+    counts = [f"{counted(report.added, 'document')} added"]
     counts += [f"{report.duplicates:,} already known"] * bool(report.duplicates)
     counts += [f"{report.skipped:,} not read"] * bool(report.skipped)
     out.print(f"{', '.join(counts)}.")
@@ -181,5 +184,6 @@ def show_quotes(entry: "Inference", as_json: bool) -> None:
 
 def show_passages(passages: Sequence["Passage"]) -> None:
     for passage in passages:
-        out.print(plain(f"    {passage.where or 'passage'}: "), style="dim", end="")
-        out.print(plain(" ".join(passage.text.split())))
+        text = passage.text.removeprefix(f"{passage.where}\n")
+        out.print(plain(f"    {passage.where}: " if passage.where else "    "), style="dim", end="")
+        out.print(plain(" ".join(text.split())))

@@ -149,7 +149,8 @@ class Imports:
 
     async def _import(self, job: Import, order: DateOrder | None) -> ImportReport:
         if await asyncio.to_thread(holds_documents, job.path):
-            report = await self._memory.aadd_documents(job.path, estimate=_wait)
+            job.doing = "Reading"
+            report = await self._memory.aadd_documents(job.path, learning=job.learning, estimate=_wait)
             # The list of documents says what a model could do, once for all the files that were dropped.
             return report.model_copy(update={"model_cost": None, "notices": []})
         return await self._memory.aimport_file(

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from contextlib import ExitStack, contextmanager
 
 from asusual.core.errors import DocumentError
 from asusual.core.events import ImportReport
 from asusual.memory.documents.files import find_documents, read_document
 from asusual.memory.documents.library import Documents
+from asusual.memory.importers.source import File
 
 DOCUMENTS = "documents"
 """The `format` of such an import's report."""
@@ -20,24 +21,28 @@ def add_files(documents: Documents, paths: Sequence[str | os.PathLike[str]], rep
     """
     if not paths:
         raise DocumentError("There is nothing to add. Give the path of a document, or of a folder of them.")
-    files: list[Path] = []
-    for path in paths:
-        try:
-            files += find_documents(path)
-        except DocumentError as error:
-            report.examples.append(str(error))
-    for done, file in enumerate(files, 1):
-        try:
-            document, text = read_document(file)
-        except DocumentError as error:
-            report.examples.append(str(error))
-        else:
-            is_new = documents.add(document, text)
-            report.added += is_new
-            report.duplicates += not is_new
-            documents.vectors(text.of(document))
-        yield done / len(files)
+    with ExitStack() as cleanup:
+        files: list[File] = []
+        for path in paths:
+            with _reporting_fault(report):
+                files += find_documents(path, cleanup)
+        for done, file in enumerate(files, 1):
+            with _reporting_fault(report):
+                document, text = read_document(file)
+                is_new = documents.add(document, text)
+                report.added += is_new
+                report.duplicates += not is_new
+                documents.vectors(text.of(document))
+            yield done / len(files)
     if not report.added + report.duplicates:
         raise DocumentError("\n".join(report.examples))
     report.documents, report.skipped = report.added, len(report.examples)
     report.reasons = {"a file that cannot be read": report.skipped} if report.skipped else {}
+
+
+@contextmanager
+def _reporting_fault(report: ImportReport) -> Iterator[None]:
+    try:
+        yield
+    except DocumentError as error:
+        report.examples.append(str(error))

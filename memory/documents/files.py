@@ -3,8 +3,10 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
-from pathlib import Path
+from itertools import islice
+from pathlib import Path, PurePosixPath
 
 from asusual.core.documents import Document, DocumentFormat
 from asusual.core.errors import DocumentError, HistoryFileError
@@ -12,8 +14,8 @@ from asusual.memory.documents.markup import extract_html, extract_markdown, extr
 from asusual.memory.documents.passages import Extracted, cleaned, printable, split_into_passages
 from asusual.memory.documents.pdf import extract_pdf
 from asusual.memory.documents.records import DocumentText
-from asusual.memory.importers.detect import is_binary, open_history
-from asusual.memory.importers.files import on_disk
+from asusual.memory.importers.detect import is_binary, is_history, open_history
+from asusual.memory.importers.files import in_zip, on_disk
 from asusual.memory.importers.limits import MEGABYTE
 from asusual.memory.importers.source import File, UnknownFormat
 from asusual.memory.importers.text import head_of, open_text, opening_text, readable
@@ -42,12 +44,13 @@ def holds_documents(path: str | os.PathLike[str]) -> bool:
     """Whether a path that may be a history or documents is documents. A folder with any history in it is a history."""
     path = _expanded(path)
     try:
-        if os.path.isdir(path):  # noqa: PTH112 (Path's own raises where access is denied)
-            return any(_in_folder(path)) and not _is_history(path)
+        with ExitStack() as cleanup:
+            if _is_collection(path):
+                return any(_members(path, cleanup)) and not _holds_history(path)
         file = on_disk(path)
         if (format := _format(file)) in ("pdf", "markdown") or path.suffix.lower() == ".rst":
             return True
-        return path.suffix.lower() in SUFFIXES and not _is_history(path) and _is_prose(file, format)
+        return path.suffix.lower() in SUFFIXES and not is_history(file) and _is_prose(file, format)
     except HistoryFileError:
         return False
 
@@ -57,41 +60,49 @@ def holds_papers(folder: Path) -> bool:
     return any(SUFFIXES[path.suffix.lower()] in ("pdf", "markdown") for path in _in_folder(_expanded(folder)))
 
 
-def find_documents(path: str | os.PathLike[str]) -> list[Path]:
-    """The file itself, or a folder's files with a document's suffix, at any depth but not hidden."""
+def find_documents(path: str | os.PathLike[str], cleanup: ExitStack) -> list[File]:
+    """The file itself, or the documents in a folder or a zip, which stays open until `cleanup` closes."""
     if not os.fspath(path):
         raise DocumentError("A document's path is empty. Give a file or a folder.")
-    if not os.path.isdir(path := _expanded(path)):  # noqa: PTH112
-        return [path]
-    if not (found := sorted(_in_folder(path))):
+    path = _expanded(path)
+    with _as_document_error():
+        found = list(islice(_members(path, cleanup), MAX_FILES + 1)) if _is_collection(path) else [on_disk(path)]
+    if not found:
         raise DocumentError(f"{path}: there is no PDF, Markdown, text or HTML file in it.")
     if len(found) > MAX_FILES:
         raise DocumentError(f"{path}: it is over the limit of {MAX_FILES} documents. Give a smaller folder.")
-    return found
+    return sorted(found, key=lambda file: file.name)
 
 
-def read_document(path: Path) -> tuple[Document, DocumentText]:
-    """Raises `DocumentError`, whose message starts with the path."""
-    try:
-        file = on_disk(path)
+def read_document(file: File) -> tuple[Document, DocumentText]:
+    """Raises `DocumentError`, whose message starts with the file's path."""
+    path = file.name
+    with _as_document_error():
         format = _format(file)
         if file.size > MAX_BYTES:
             raise DocumentError(f"{path}: it is over the limit of {MAX_BYTES // MEGABYTE} MB. Split it into parts.")
         if format != "pdf" and is_binary(opening_text(head_of(file))):
             raise DocumentError(f"{path}: it is not PDF, Markdown, text or HTML. Save it as one of those.")
-        if format in ("text", "html") and _is_history(path):
-            raise DocumentError(f"{path}: it is a history, not a document. To read it as one, use: asusual import")
+        if format in ("text", "html") and is_history(file):
+            raise DocumentError(f"{path}: it is a history, not a document. Import it by itself.")
         extracted = _extract(file, format)
-    except HistoryFileError as error:
-        raise DocumentError(str(error)) from None
     if sum(len(section.text) for section in extracted.sections) > MAX_CHARACTERS:
         raise DocumentError(f"{path}: it is over the limit of {MAX_CHARACTERS:,} characters. Split it into parts.")
     if not (passages := split_into_passages(extracted.sections)):
         raise DocumentError(f"{path}: it holds no text.")
-    text, name = DocumentText(passages=passages), cleaned(path.name)
+    text, name = DocumentText(passages=passages), cleaned(Path(path).name)
     title = " ".join(cleaned(extracted.title or "").split())[:LONGEST_TITLE] or Path(name).stem
     added = datetime.now(UTC)
     return Document(id=text.id, title=title, name=name, format=format, added=added, passages=len(passages)), text
+
+
+@contextmanager
+def _as_document_error() -> Iterator[None]:
+    """Files are opened by the same code as histories."""
+    try:
+        yield
+    except HistoryFileError as error:
+        raise DocumentError(str(error)) from None
 
 
 def _extract(file: File, format: DocumentFormat) -> Extracted:
@@ -115,8 +126,7 @@ def _format(file: File) -> DocumentFormat:
     return "html" if is_page and by_suffix == "text" else by_suffix
 
 
-def _is_history(path: Path) -> bool:
-    """Also true of a history that has a fault, so that importing it reports the fault."""
+def _holds_history(path: Path) -> bool:
     try:
         with open_history(path, zone=UTC):
             return True
@@ -132,6 +142,23 @@ def _is_prose(file: File, format: DocumentFormat) -> bool:
     letters = sum(map(str.isalpha, re.sub(r"\w+://\S+", "", opening)))
     is_wordy = letters >= LEAST_LETTER_SHARE * sum(map(str.isalnum, opening))
     return bool(letters) and is_wordy and not is_binary(opening) and not opening.startswith(("{", "[{"))
+
+
+def _is_collection(path: Path) -> bool:
+    return os.path.isdir(path) or path.suffix.lower() == ".zip"  # noqa: PTH112 (Path's own raises if access is denied)
+
+
+def _members(path: Path, cleanup: ExitStack) -> Iterator[File]:
+    """The files with a document's suffix, at any depth, that are not hidden."""
+    if os.path.isdir(path):  # noqa: PTH112
+        for member in _in_folder(path):
+            with suppress(HistoryFileError):  # a broken link or a socket
+                yield on_disk(member)
+        return
+    for file in in_zip(on_disk(path), cleanup):
+        inner = PurePosixPath(file.name.removeprefix(f"{path}/"))
+        if inner.suffix.lower() in SUFFIXES and not any(part.startswith(".") for part in inner.parts):
+            yield file
 
 
 def _in_folder(folder: Path) -> Iterator[Path]:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from datetime import tzinfo
+from datetime import UTC, tzinfo
 from functools import partial
 from pathlib import Path
 
@@ -30,7 +30,7 @@ from asusual.memory.importers.text import head_of, opening_text
 _WAY_OUT = "To list the formats: asusual import --help"
 _OTHER_CONTAINERS = {
     (b"\x1f\x8b", b"7z\xbc\xaf", b"Rar!", b"BZh9", b"\xfd7zXZ"): "it is an archive, but no zip. Unpack it first.",
-    (b"\xd0\xcf\x11\xe0",): "it is a spreadsheet or a document. Save it as CSV.",
+    (b"\xd0\xcf\x11\xe0",): "it is a spreadsheet or a document. Save it as CSV, or a document as PDF.",
 }
 _JSON = re.compile(r'\{|\[\s*[{\["]')
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
@@ -70,6 +70,16 @@ def open_content(
     file = in_memory(text)
     reading = Reading(zone, date_order, profile, screenshots)
     return _open(file.name, lambda reading: Source([_part(file, reading)], reading), reading)
+
+
+def is_history(file: File) -> bool:
+    """Also true of a history that has a fault, so that importing it reports the fault."""
+    reading = Reading(UTC)
+    try:
+        with reading.cleanup:
+            return bool(_part(file, reading))
+    except HistoryFileError as error:
+        return not isinstance(error, UnknownFormat)
 
 
 def is_binary(opening: str) -> bool:

@@ -65,7 +65,7 @@ def in_zip(file: File, cleanup: ExitStack) -> Iterator[File]:
     members = [member for member in archive.infolist() if member.file_size]
     _check_count(file.name, len(members))
     if _SPREADSHEET_MEMBERS & set(archive.namelist()):
-        raise UnknownFormat(f"{file.name}: it is a spreadsheet or a document. Save it as CSV.")
+        raise UnknownFormat(f"{file.name}: it is a spreadsheet or a document. Save it as CSV, or a document as PDF.")
     # `zipfile` stops at a member's stated size, so these figures cannot understate what is read.
     sizes = [(member.file_size, member.compress_size) for member in members]
     if any(

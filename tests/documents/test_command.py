@@ -18,7 +18,7 @@ def test_import_takes_documents_and_histories_together_and_the_profile_is_made_l
     assert "2 documents added, 1 not read" in said
     assert "scan.pdf: it holds no text" in said
     assert "needs a model" in said
-    assert "Discussion: Discussion Farm subsidies" in invoke("recall", "paying farmers for results").output
+    assert "Discussion: Farm subsidies" in invoke("recall", "paying farmers for results").output
 
     for name, value in server.env.items():
         monkeypatch.setenv(name, value)

@@ -1,12 +1,14 @@
+import shutil
 from pathlib import Path
 
 import pytest
 from PIL import Image
 from reportlab.pdfgen.canvas import Canvas
 
-from asusual import DocumentError
+from asusual import DocumentError, InputError
 from asusual.memory.documents import files
 from asusual.memory.documents.files import holds_documents, read_document
+from asusual.memory.importers.files import on_disk
 from asusual.tools.embedder import LONGEST_TEXT
 
 from support.papers import HEDGES, PONDS, TIDES, pdf, written
@@ -15,7 +17,7 @@ HISTORY = "time,url,title\n2025-03-01T10:00:00,https://shop.example/a,Kettle\n20
 
 
 def read(path):
-    document, text = read_document(Path(path))
+    document, text = read_document(on_disk(Path(path)))
     return document.title, [(each.where, each.text) for each in text.passages]
 
 
@@ -131,7 +133,19 @@ def test_documents_are_told_from_history_exports(name, text, is_document):
     assert holds_documents(written(name, text)) is is_document
 
 
-def test_a_folder_with_a_history_in_it_is_a_history(papers):
-    assert holds_documents(papers)
+@pytest.mark.parametrize("zipped", [False, True])
+def test_a_folder_or_a_zip_is_documents_unless_a_history_is_in_it(agent, papers, zipped):
+    def packed():
+        return shutil.make_archive("papers", "zip", papers) if zipped else papers
+
+    written("papers/__MACOSX/._ponds.txt", "A resource fork")
+    assert holds_documents(packed())
+    assert agent.memory("kim").add_documents(packed()).added == 2
     written("papers/visits.csv", HISTORY)
-    assert not holds_documents(papers)
+    assert not holds_documents(packed())
+
+
+@pytest.mark.parametrize("paths", [None, [], [3], ""])
+def test_what_is_no_path_is_refused(agent, paths):
+    with pytest.raises(InputError, match="path"):
+        agent.memory("kim").add_documents(paths)
