@@ -81,12 +81,12 @@ class TrailPrefixes:
         return [prefixes[row] for row in rows], vectors[rows]
 
     async def _screenshots(self, events: list[Event], store: Screenshots | None) -> dict[str, str]:
-        def stored() -> dict[str, str]:
-            ids = store.event_ids() & {event.id for event in events} if store else ()
-            return {id: jpeg for id in ids if store and (jpeg := store.get(id))}
-
-        found = await asyncio.to_thread(stored)
+        found = await asyncio.to_thread(_stored, events, store) if store else {}
         return found | (await self._source.render([e for e in events if e.id not in found]) if self._source else {})
+
+
+def _stored(events: list[Event], store: Screenshots) -> dict[str, str]:
+    return {id: jpeg for id in store.event_ids() & {event.id for event in events} if (jpeg := store.get(id))}
 
 
 def _clip_scores(clip: Clip, text: str, images: list[str]) -> list[float]:

@@ -20,6 +20,7 @@ from asusual.core.errors import HistoryFileError, ModelError, SettingsError
 from asusual.core.execution import Job
 from asusual.core.meter import Meter, metering
 from asusual.core.results import Reply, RunResult
+from asusual.evals.baselines.common import ALL_EVENTS
 from asusual.evals.conditions import parts_of
 from asusual.evals.judge import Judge
 from asusual.evals.lab import cases
@@ -38,6 +39,7 @@ from asusual.graphs.runtime import Runtime
 from asusual.running.runner import Runner
 from asusual.tools.browser.find import find_chromium
 from asusual.tools.browser.registry import Browsers
+from asusual.tools.clip import load_clip
 
 STATE_WAIT_S = 60
 FRAMES_KEPT = 6
@@ -88,6 +90,11 @@ class Lab:
         history = None if "no-history" in parts_of(trial.condition) else history
         with _failures_into(trace):
             async with self._memories.lend(history, own=trial.reach == "run") as user:
+                if self.runtime.settings.clip and "adaptive-agent" in parts_of(trial.condition):
+                    # CLIP needs every page. Loading it and rendering them must not use up the run's time.
+                    await asyncio.to_thread(load_clip, self.runtime.settings.clip)
+                    store = await self.runtime.store(user)
+                    await self._renderer.render(await asyncio.to_thread(store.latest, ALL_EVENTS))
                 roles = roles_for(trial, self.runtime, self._renderer)
                 await self._attempt(trial, user, roles, trace)
                 if trial.repeat:
