@@ -104,14 +104,14 @@ class ProfileInference:
             elif text and not self._rewords_a_changed_entry(text, list(entries.values())):
                 entry = StoredInference(id=id, dimension=proposed.dimension, text=text, quotes=_merged([], quotes))
                 entries[id[:ID_SHOWN]] = entry
-        for entry in _best(list(entries.values())):
+        kept = _best(list(entries.values()))
+        for entry in kept:
             save_inference(self._records, entries.pop(entry.id[:ID_SHOWN]))
         for entry in entries.values():
             delete_inference(self._records, entry.id)
-        if unconfirmed and unconfirmed == len(reply.entries):
-            notice(
-                "None of the model's quotes is in the documents, so they are left for a later import or another model."
-            )
+        # A model that is too weak for the job must not use up the documents.
+        if unconfirmed == len(reply.entries) and (unconfirmed or not kept):
+            notice("The model gave no entry with a real quote, so the documents are left for a later try.")
             return
         if unconfirmed:
             notice(f"Profile entries dropped because their quotes are not in the documents: {unconfirmed}.")

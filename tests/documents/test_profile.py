@@ -60,8 +60,8 @@ def test_with_no_model_nothing_is_sent_and_the_profile_is_made_once_there_is_one
         assert list(by_text(agent.memory("kim"))) == [OBSERVERS, OUTCOMES]
 
 
-@pytest.mark.parametrize("first", [Failure(401), reply(entry(OBSERVERS, "Words that no document has in it"))])
-def test_documents_stay_unread_if_the_model_fails_or_invents_every_quote(memory, server, papers, first):
+@pytest.mark.parametrize("first", [Failure(401), reply(), reply(entry(OBSERVERS, "Words that no document has in it"))])
+def test_documents_stay_unread_if_the_model_fails_or_gives_no_real_quote(memory, server, papers, first):
     server.scripts["ResearchProfile"] = [first, FIRST_REPLY]
     report = memory.add_documents(papers)
     assert (report.added, len(report.notices), memory.research_profile()) == (2, 1, [])
