@@ -6,7 +6,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 export LANGGRAPH_CLI_NO_ANALYTICS := 1
 export LANGGRAPH_NO_VERSION_CHECK := true
 
-.PHONY: setup demo test test-model lint studio pins clean
+.PHONY: setup demo test test-model lint studio reference pins clean
 
 setup: $(UV)  ## Build .venv and provide Chromium
 	@test -x $(BIN)/python || $(UV) venv --quiet --python $(PYTHON) .venv
@@ -32,6 +32,9 @@ lint: setup  ## ruff, mypy and the import layers
 studio: setup  ## Serve the graphs for LangGraph Studio
 	@test -e .env || cp .env.example .env
 	$(BIN)/langgraph dev $(ARGS)
+
+reference: setup  ## Write docs/types.md from the docstrings in core/
+	$(BIN)/python scripts/role_types.py
 
 pins: $(UV)  ## Pin the newest versions that resolve together
 	$(UV) pip compile --quiet --upgrade --universal --python-version 3.11 --all-extras --no-header --no-annotate \

@@ -23,22 +23,32 @@ class Constraint(BaseModel):
     """
 
     id: str = ""
+    """Unique within the run. If it is left empty, the graph gives it one."""
     kind: Kind
     key: str
+    """What is constrained, such as brand or price."""
     op: Op = "eq"
+    """How the page's value has to compare with `value`. `in` and `between` take a list."""
     value: Value
     unit: str | None = None
+    """Of a number, such as a currency."""
     source: Literal["request", "history", "user"] = "user"
+    """The request's own words, the history, or the user by a statement or an edit."""
     confidence: float = 1.0
+    """From 0 to 1."""
     evidence: list[str] = Field(default_factory=list)
+    """The ids of the events that support it."""
     via: Via | None = None
+    """How the site took this choice before, if that is known."""
     hard: bool = True
-    """Stated or alluded to. A soft one is an unspoken habit, applied where the site allows."""
+    """True if the user stated it or alluded to it: the run is `done` only if it holds. False for an unspoken habit,
+    which is applied where the site allows."""
     why: str = ""
     """The evidence in words, for display: "8 of your last 9 searches"."""
     answered: bool = False
     """It is the user's answer to a question of this run."""
     habit_id: str | None = None
+    """The habit that it came from."""
     title: str | None = None
     """The title of an `episode` constraint's page."""
 
@@ -60,6 +70,7 @@ class Wanted(BaseModel):
     """One of several items that a request asks for."""
 
     subject: str
+    """What to look for, as it would be typed into a search box."""
     quantity: int = 1
 
 
@@ -85,6 +96,7 @@ class Intent(BaseModel):
     terminal action); fill a form from the constraints; or anything else, which needs a model. Two goals need no
     browser: `recall` is a question about the history, and `none` is no task at all, such as "thanks"."""
     summary: str = ""
+    """The task in one line."""
     subject: str = ""
     """What to look for, as it would be typed into a search box."""
     pick: int = 1
@@ -122,17 +134,23 @@ class Question(BaseModel):
     """Something that only the user can settle."""
 
     id: str
+    """The key of its reply in `Request.answers`."""
     kind: Literal["clarify", "approval", "review", "hand_over"] = "clarify"
+    """An extractor asks only `clarify` questions. The others are the graph's own, and take a yes or a no."""
     text: str
     options: list[str] = Field(default_factory=list)
+    """Suggested replies. For `clarify`, the user may give another."""
     key: str | None = None
+    """The `Constraint.key` that it would settle. It is not asked if the caller gave such a constraint."""
 
 
 class MemorySearch(BaseModel):
     """A further look into the history, in the extractor's own words."""
 
     text: str = ""
+    """What to look for. With none, the newest episodes are given."""
     site: str | None = None
+    """Only on this host."""
     since: datetime | None = None
     until: datetime | None = None
 
@@ -151,6 +169,7 @@ class Resolution(BaseModel):
     intent: Intent = Field(default_factory=Intent)
     constraints: list[Constraint] = Field(default_factory=list)
     questions: list[Question] = Field(default_factory=list)
+    """If there are any, the run pauses, and the extractor is asked again with the answers."""
     answer: str | None = None
     """The reply to a request whose goal is `recall` or `none`."""
     searches: list[MemorySearch] = Field(default_factory=list)
@@ -164,15 +183,20 @@ class Resolution(BaseModel):
     obstacle: Obstacle | None = None
     """If it is set, the run ends with it."""
     notices: list[str] = Field(default_factory=list)
+    """Remarks for the user, which end up in the result."""
     model_calls: int = 0
+    """Filled in by the graph."""
     tokens: int = 0
+    """Filled in by the graph."""
 
 
 class Need(BaseModel):
     """Something that a page asks for and the request did not foresee."""
 
     key: str
+    """What is asked for, such as size."""
     options: list[str] = Field(default_factory=list)
+    """The values that the page offers."""
     site: str | None = None
 
 
@@ -180,9 +204,11 @@ class Turn(BaseModel):
     """The run that a follow-up refers to."""
 
     request: str
+    """What the user asked then."""
     intent: Intent
     constraints: list[Constraint]
     final_url: str | None = None
+    """The page on which it ended."""
     answer: str | None = None
 
 
@@ -190,13 +216,17 @@ class Request(BaseModel):
     """What the user asked, and all that they have added since."""
 
     text: str
+    """The user's own words."""
     now: datetime
     """In the user's time zone."""
     start_url: str | None = None
+    """Where the caller wants the run to begin."""
     answers: dict[str, str] = Field(default_factory=dict)
     """Replies, by question id. An empty one means "no preference"."""
     needs: list[Need] = Field(default_factory=list)
+    """What pages have asked for so far. The retriever and the extractor are called again for each."""
     previous: Turn | None = None
+    """The last run of the thread, if this may be a follow-up."""
     searches: list[MemorySearch] = Field(default_factory=list)
     """Those that the extractor has asked for so far."""
     may_search: bool = True
@@ -208,19 +238,24 @@ class Lead(BaseModel):
 
     site: str
     confidence: float
+    """From 0 to 1."""
     evidence: list[str] = Field(default_factory=list)
+    """The ids of the events that point to the site."""
     why: str = ""
+    """The grounds, in words for the user."""
 
 
 class Evidence(BaseModel):
     """What memory holds for one request."""
 
     episodes: list[Episode] = Field(default_factory=list)
+    """Those that match the request, best first."""
     trails: list[EpisodeTrail] = Field(default_factory=list)
     """The episodes most like the request, with all their events."""
     recurring: list[list[Event]] = Field(default_factory=list)
     """Steps that the user took on several days on the likeliest site, each with its occurrences, newest first."""
     habits: list[Habit] = Field(default_factory=list)
+    """Those that hold on the likely sites, or everywhere. Some may be switched off."""
     skills: list[Skill] = Field(default_factory=list)
     """Those that may do the task, likeliest first."""
     skills_off: list[Skill] = Field(default_factory=list)
@@ -228,11 +263,13 @@ class Evidence(BaseModel):
     advice: list[str] = Field(default_factory=list)
     """Ways to work, in words, which a model's policy is shown. Our own retriever gives none."""
     events: list[Event] = Field(default_factory=list)
+    """Single events that bear on the request."""
     things: list[Event] = Field(default_factory=list)
     """Purchases of the request's kind of thing, or of one near it, with their attributes. Oldest first."""
     favourites: list[Habit] | None = None
     """The favourite channel, artist and the like, counted again among the works on the request's subject."""
     pages: list[Recalled] = Field(default_factory=list)
+    """For a request to go back to a page, those that it may mean, best first."""
     entries: Entries | None = None
     """Given if the request may be a question about the history itself."""
     sites: list[SiteNotes] = Field(default_factory=list)
@@ -240,6 +277,6 @@ class Evidence(BaseModel):
     other_sites: list[SiteNotes] = Field(default_factory=list)
     """The sites of the other trails and those that the user is on most, in case none of `sites` is the one."""
     leads: list[Lead] = Field(default_factory=list)
-    """The grounds for those of `sites` that were inferred from the history."""
+    """Why each of `sites` is likely, for those that were inferred from the history."""
     avoided_sites: list[str] = Field(default_factory=list)
     """Those that the request rules out, as in "not on shop.example"."""

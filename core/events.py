@@ -24,8 +24,11 @@ class Target(BaseModel):
     """A control as a person would name it."""
 
     role: str | None = None
+    """Its ARIA role."""
     name: str | None = None
+    """Its label."""
     group: str | None = None
+    """The heading of the section that it is in."""
 
 
 class Event(BaseModel):
@@ -38,14 +41,19 @@ class Event(BaseModel):
     url: str | None = None
     title: str | None = None
     site: str | None = None
+    """The URL's host, with its port."""
     text: str | None = None
+    """The words that go with the action, such as those of a search."""
     value: str | None = None
+    """What was chosen or typed."""
     price: float | None = None
     currency: str | None = None
     target: Target | None = None
+    """The control that was used."""
     previous: str | None = None
     """The control's value before the action."""
     gift: bool = False
+    """It was bought for someone else."""
     by_agent: bool = False
     """An agent's choice: it can be recalled, but never counts towards a habit."""
     origin: str | None = None

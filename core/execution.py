@@ -19,16 +19,22 @@ StepKind = Literal["open", "search", "refine", "fill", "pick", "act", "answer", 
 
 
 class PlanStep(BaseModel):
+    """One step of a plan. It may take several actions."""
+
     id: str
+    """Unique within the plan."""
     kind: StepKind = "task"
     """A `task` is any step in free words. A `skill` is the replay of `Job.skill`."""
     text: str
+    """What to do, in words that a policy can act on and a user can review."""
     value: str | None = None
     """The URL to open or the text to search for."""
     constraint_ids: list[str] = Field(default_factory=list)
+    """The constraints that it is to bring about."""
     personal: bool = False
     """It comes from the user's profile, not from the request alone."""
     enabled: bool = True
+    """False if the user has unticked it."""
     group: ActionGroup | None = None
     """Set on the actions of a research plan. An action's `value` is the search terms that it needs, if any."""
     basis: str | None = None
@@ -38,6 +44,8 @@ class PlanStep(BaseModel):
 
 
 class Plan(BaseModel):
+    """The steps of a job, in order."""
+
     steps: list[PlanStep] = Field(default_factory=list)
     obstacle: str | None = None
     """Why there can be no plan."""
@@ -49,12 +57,15 @@ class Check(BaseModel):
     """Whether one constraint was seen to hold."""
 
     constraint_id: str
+    """A `Constraint.id`, or an id that starts with `task:` for a part of the task itself."""
     status: Literal["met", "unmet", "unverified"] = "unverified"
+    """`unverified` if no page showed it either way."""
     seen: str = ""
     """What the page showed, in words for the user."""
     remark: str = ""
     """Why a model's proof was rejected, in words for a model. It is never shown to the user."""
     url: str | None = None
+    """The page on which it was seen."""
     listing: str = ""
     """A digest of the results on show, which tells a site that applies a URL's value from one that echoes it."""
     by: Literal["code", "model"] = "code"
@@ -62,8 +73,12 @@ class Check(BaseModel):
 
 
 class Verdict(BaseModel):
+    """A verifier's finding on whether one action had its effect."""
+
     outcome: Literal["worked", "no_effect", "wrong_effect", "blocked", "error_page"]
+    """`wrong_effect` if something other than what was expected happened, `blocked` if it was not carried out."""
     seen: str = ""
+    """What the page showed, in words."""
     cause: Cause | None = None
     """What was in the way, if it is something that the user could remove."""
 
@@ -78,8 +93,11 @@ class Change(BaseModel):
     item: str | None = None
     """The title of the item that it was done to."""
     url: str = ""
+    """The page on which it was done."""
     risk: Risk | None = None
+    """What sort of change it is."""
     amount: str | None = None
+    """The sum at stake, as the page wrote it."""
     certain: bool = False
     """The site was seen to take it. Otherwise it may or may not have gone through."""
 
@@ -88,20 +106,30 @@ class Step(BaseModel):
     """One action and what came of it."""
 
     number: int
+    """From 1."""
     plan_step: str | None = None
+    """The `PlanStep.id` that it served."""
     action: Action
     verdict: Verdict
+    """Whether it had its effect."""
     url_before: str = ""
+    """The address before the action."""
     url: str = ""
+    """The address after it."""
     title: str = ""
+    """The page's title after it."""
     before: str = ""
+    """A digest of the page before the action. Equal digests mean that the page looks the same."""
     after: str = ""
-    """Fingerprints of the page."""
+    """The digest of the page after it."""
     lasting_before: str = ""
-    """Of the page before it, without the passing messages of the run's own changes."""
+    """Like `before`, but ignoring the short-lived messages that the run's own changes brought up."""
     changes_state: bool = False
+    """The guard took it for a change to the site."""
     risk: Risk | None = None
+    """What sort of change, by the guard's ruling."""
     change: Change | None = None
+    """Set if it changed the site, or may have."""
     seconds: float = 0.0
     item: Item | None = None
     """The result that the action opened, or whose control it worked, as the list showed it."""
@@ -114,8 +142,9 @@ class Step(BaseModel):
     stored: bool = False
     """The page wrote to the browser's storage."""
     appeared: list[str] = Field(default_factory=list)
+    """The first few lines of text that are new on the page. On another page, only its messages count."""
     vanished: list[str] = Field(default_factory=list)
-    """The first few lines of the page that came and went. On a new page, only its messages count."""
+    """The first few that are gone."""
     recovered: bool = False
     """The run was cut off around the action, and the verdict is its journal's or the user's."""
 
@@ -124,6 +153,7 @@ class Clearance(BaseModel):
     """A guard's ruling on one action."""
 
     ruling: Literal["allow", "ask", "deny"] = "allow"
+    """Take the action, wait for the user's approval, or refuse it."""
     changes_state: bool = False
     """It changes something on the site, so it must never be repeated blindly."""
     amount: str | None = None
@@ -132,12 +162,18 @@ class Clearance(BaseModel):
     """What sort of change it is. `keep` can be undone: a cart, a list, a follow. An `unknown` one that is allowed
     is listed as a possible change if the page then sends or stores something."""
     reason: str = ""
+    """Why, in words for the user."""
 
 
 class Loop(BaseModel):
+    """A loop detector's finding that the run is not getting anywhere."""
+
     kind: Literal["repeat", "cycle", "no_progress"]
+    """The same action again, a round of several, or actions that change nothing."""
     recovery: Literal["wait", "clear_obstacle", "other_control", "other_route", "replan", "stop"]
+    """What to try. `replan` and `stop` go to the terminator, and the rest to the policy."""
     reason: str
+    """What was repeated, in words."""
 
 
 class Note(BaseModel):
@@ -165,14 +201,19 @@ class Decision(BaseModel):
     """Take `action`; close the current plan step; close all that are left; have `need` looked up in memory;
     pass the browser to the user; or make one of `Job.skills` the job's `skill`, and be asked again."""
     action: Action | None = None
+    """For `act`."""
     need: Need | None = None
+    """For `need`."""
     skill_id: str | None = None
+    """For `skill`."""
     values: dict[str, str] = Field(default_factory=dict)
     """For that skill's slots."""
     reason: str = ""
     """Why a step failed or the user is needed, in words for the user."""
     cause: Cause | None = None
+    """The kind of that obstacle, if the user could remove it."""
     answer: str | None = None
+    """The answer to the user's question, if the policy has found it."""
     note: str | None = None
     """A fact from this page to keep."""
     quotes: dict[str, str] = Field(default_factory=dict)
@@ -190,8 +231,11 @@ class StepResult(BaseModel):
     """How one step of the plan ended."""
 
     plan_step: str
+    """A `PlanStep.id`."""
     done: bool
+    """False if the policy gave it up."""
     reason: str = ""
+    """The policy's `Decision.reason`."""
     cause: Cause | None = None
 
 
@@ -199,9 +243,12 @@ class HostTool(BaseModel):
     """An action of the host app's own."""
 
     name: str
+    """The `value` of an action that calls it."""
     description: str
     parameters: dict[str, Any] = Field(default_factory=dict)
+    """The JSON Schema of each argument, by name."""
     read_only: bool = False
+    """It may be called without an approval."""
 
 
 class Job(BaseModel):
@@ -210,18 +257,23 @@ class Job(BaseModel):
     request: Request
     intent: Intent
     constraints: list[Constraint]
+    """What has to hold, or should. A policy can replace only the soft ones."""
     sites: list[SiteNotes] = Field(default_factory=list)
+    """What is known of the sites on which it may be done, likeliest first."""
     plan: Plan = Field(default_factory=Plan)
+    """Empty until the planner has given one."""
     setback: str | None = None
     """Why the last plan fell short."""
     amendments: list[str] = Field(default_factory=list)
     """What the user changed in reviewing the plan. It beats the request's own words."""
     tools: list[HostTool] = Field(default_factory=list)
+    """The host app's own tools, for actions of the kind `tool`."""
     secrets: list[str] = Field(default_factory=list)
-    """Placeholders, such as `{{password}}`, that are filled in at the keyboard."""
+    """Placeholders, such as `{{password}}`. The browser replaces them with the real values as it types."""
     files: list[str] = Field(default_factory=list)
     """Names of the files that may be uploaded."""
     output_schema: dict[str, Any] | None = None
+    """The JSON Schema in which the caller wants the answer."""
     trails: list[EpisodeTrail] = Field(default_factory=list, exclude=True)
     """How the user has done such tasks. They are read from memory when needed, and never checkpointed."""
     advice: list[str] = Field(default_factory=list)
@@ -236,26 +288,38 @@ class Trail(BaseModel):
     """All that has happened so far. `results`, `skipped` and `findings` start afresh with each plan."""
 
     steps: list[Step] = Field(default_factory=list)
+    """Every action so far, oldest first."""
     results: list[StepResult] = Field(default_factory=list)
+    """The steps of the plan that have ended."""
     checks: list[Check] = Field(default_factory=list)
+    """The checker's latest checks."""
     notes: list[Note] = Field(default_factory=list)
+    """What the policy has noted, and what tools returned."""
     answer: str | None = None
+    """The policy's latest `Decision.answer`."""
     skipped: dict[str, str] = Field(default_factory=dict)
     """By constraint id, why the policy could not apply it."""
     findings: Findings = Field(default_factory=Findings)
+    """The policy's latest `Decision.findings`."""
     loop: Loop | None = None
     """What the loop detector made of the last step."""
 
 
 class Situation(BaseModel):
+    """Where a run stands: what a policy, a checker and a terminator are given."""
+
     job: Job
+    """What is to be done."""
     trail: Trail
+    """What has happened so far."""
     page: Page
+    """The page that is open now."""
     earlier: list[Page] = Field(default_factory=list)
     """The pages before the latest actions, oldest first. A run that resumes in another process has lost them."""
     moment: Literal["step", "before_action", "final"] = "step"
     """For the checker: after an ordinary step, before `action` acts on an item, or before the run ends."""
     action: Action | None = None
+    """For the checker, at `before_action`: the action that is about to be taken."""
     quotes: dict[str, str] = Field(default_factory=dict)
     """For the checker: the policy's `Decision.quotes`. They are claims, not proof."""
 
@@ -270,9 +334,11 @@ class Judgement(BaseModel):
     """A terminator's ruling on the run."""
 
     outcome: Literal["done", "go_on", "give_up"]
+    """`go_on` has the planner try again. `done` stands only if the checks agree."""
     checks: list[Check] = Field(default_factory=list)
     """Only those that are not `met` are taken: a terminator can lower a check, and never raise one."""
     answer: str | None = None
+    """The reply to the user."""
     output: dict[str, Any] | None = None
     """The answer in the shape of `Job.output_schema`."""
     shaped: dict[str, str] = Field(default_factory=dict)
@@ -284,6 +350,8 @@ class Judgement(BaseModel):
     feedback: str = ""
     """With `go_on`: what the next plan is told in place of `reason`."""
     cause: Cause | None = None
+    """What was in the way, if the user could remove it."""
     skill_id: str | None = None
     """The skill that the cause is about."""
     stage: Stage | None = None
+    """Where a run that is not done went wrong."""

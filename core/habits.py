@@ -17,6 +17,7 @@ class Spelling(BaseModel):
     """What it takes to write a choice into another URL of the same site."""
 
     place: Place = "query"
+    """`route` and `fragment` are the path and the query that follow a `#`."""
     written: str
     """The choice as it stands among its neighbours, decoded: `order:oldest`, or a JSON value."""
     joiner: str | None = None
@@ -37,16 +38,21 @@ class Via(BaseModel):
     """How a site took a choice: a piece of its URL, a control, or both."""
 
     param: str | None = None
+    """The name of the URL's parameter."""
     raw: str | None = None
     """The parameter's value, decoded."""
     role: str | None = None
+    """The control's ARIA role."""
     name: str | None = None
+    """The control's label."""
     group: str | None = None
+    """The heading of the section that the control is in."""
     option: str | None = None
     """What was chosen in a select, typed into a field, or picked from the menu that a button opens."""
     presses: int = 1
     """A column header may take two clicks to sort the other way."""
     spelling: Spelling | None = None
+    """How to write the choice into another URL."""
 
 
 class Rival(BaseModel):
@@ -54,8 +60,10 @@ class Rival(BaseModel):
 
     value: Value
     support: int
+    """How often it was chosen."""
     last_seen: datetime | None = None
     evidence: list[str] = Field(default_factory=list)
+    """The ids of those events."""
     via: Via | None = None
 
 
@@ -66,25 +74,36 @@ class Habit(BaseModel):
     """Stable across imports and rebuilds: it depends on the site, kind and key, not on the counts."""
     kind: Kind
     key: str
+    """What is chosen, such as brand or sort."""
     op: Op = "eq"
+    """As in a `Constraint`."""
     value: Value
     unit: str | None = None
     site: str | None = None
+    """The host on which it holds, or None for any."""
     scope: Literal["site", "topic", "everywhere"] = "site"
+    """It holds on its site, for its `topics`, or everywhere."""
     topics: list[str] = Field(default_factory=list)
     """What the user was looking for when they chose it."""
     support: int = 0
+    """How often the user chose `value`."""
     chances: int = 0
+    """How often they could have."""
     confidence: float = 0.0
+    """From 0 to 1."""
     evidence: list[str] = Field(default_factory=list)
+    """The ids of the events that support it."""
     last_seen: datetime | None = None
     enabled: bool = True
+    """False if the user has switched it off. It must then not be applied."""
     deleted: bool = False
     """The user has deleted it. Only a retriever sees such a habit, switched off."""
     required: bool = False
     """The user wants it met even where a request does not allude to it."""
     via: Via | None = None
+    """How the site takes this choice."""
     source: Literal["history", "user"] = "history"
+    """Counted from the history, or set by the user."""
     description: str | None = None
     """A model's one sentence on the pattern, if a model is set for imports."""
     split: bool = False
@@ -123,9 +142,11 @@ class Choice(BaseModel):
 
     kind: Kind
     key: str
+    """What is chosen, such as brand."""
     op: Op = "eq"
     value: Value
     via: Via
+    """How to make this choice on the site."""
     default: bool = False
     """The site sets it without being asked."""
     opaque: bool = False
@@ -136,10 +157,12 @@ class SiteNotes(BaseModel):
     """What the history teaches about working one site."""
 
     site: str
+    """The host, with its port."""
     home_url: str
     """Where the user's visits usually begin."""
     title: str | None = None
     events: int = 0
+    """How many events the history has there."""
     last_seen: datetime | None = None
     search: Via | None = None
     """The parameter and the control that take search text."""
@@ -148,3 +171,4 @@ class SiteNotes(BaseModel):
     list_url: str | None = None
     """The list on which the user makes most of their choices, with none made."""
     choices: list[Choice] = Field(default_factory=list)
+    """The sorts, filters and other values that the site is known to take."""

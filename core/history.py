@@ -20,8 +20,10 @@ class Episode(BaseModel):
     start: datetime
     end: datetime
     sites: list[str] = Field(default_factory=list)
+    """Their hosts."""
     urls: list[str] = Field(default_factory=list)
     event_ids: list[str] = Field(default_factory=list)
+    """Give them to `History.events_by_id` for the events."""
     score: float = 0.0
     """How well it matched the request that recalled it."""
     matches: list[Event] = Field(default_factory=list)
@@ -38,6 +40,7 @@ class EpisodeTrail(BaseModel):
     """What the user did in one episode, whole and in order."""
 
     episode_id: str
+    """An `Episode.id`."""
     events: list[Event]
     repeats: list[Event] = Field(default_factory=list)
     """The first event of each other episode in which the user did just the same, newest first."""
@@ -47,8 +50,10 @@ class Recalled(BaseModel):
     """One page of the past that a request points back to."""
 
     event: Event
+    """The visit to the page."""
     episode_id: str
     score: float
+    """Higher is a better match."""
     why: str
     """The time or the other event that singled it out, in words."""
 
@@ -57,11 +62,11 @@ class Entries(BaseModel):
     """What the history holds for a question about it."""
 
     found: list[Event] = Field(default_factory=list)
-    """The events of the deed, the time and the words that it names, newest first."""
+    """The events that fit the question's action (such as a purchase), time and words, newest first."""
     similar: list[Event] = Field(default_factory=list)
     """Those that lack the words but are near in meaning, nearest first."""
     others: list[Event] = Field(default_factory=list)
-    """Some of the rest of that deed and time. A model may know a thing by its name, where the embedder does not."""
+    """Some other events of that action and time. A model may know a thing by its name, where the embedder does not."""
     is_whole: bool = True
     """False if there were too many to read, so that `found` may lack older ones."""
 

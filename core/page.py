@@ -8,8 +8,12 @@ from asusual.core.events import Target
 
 
 class Option(BaseModel):
+    """One entry of a select."""
+
     label: str
+    """What the page shows, and what an action gives as its `value`."""
     value: str = ""
+    """What the form sends."""
     selected: bool = False
     disabled: bool = False
 
@@ -20,27 +24,37 @@ class Element(BaseModel):
     id: int
     """A control keeps its id until it is drawn anew or another document loads."""
     role: str
+    """Its ARIA role, such as button, link or textbox."""
     name: str = ""
+    """Its label, as a screen reader would say it."""
     group: str | None = None
     """The heading, legend or label of the section that it is in."""
     value: str | None = None
+    """What a field holds, or a select shows."""
     options: list[Option] = Field(default_factory=list)
+    """The entries of a select."""
     href: str | None = None
     checked: bool | None = None
+    """None for a control that cannot be ticked."""
     current: bool = False
     """Marked as the chosen one among its like, by ARIA or by a class such as `active`."""
     expanded: bool | None = None
+    """Whether the menu or section that it opens is open. None if it opens none."""
     disabled: bool = False
     readonly: bool = False
     required: bool = False
     covered: bool = False
+    """Something lies over it, so a click would not reach it."""
     hidden: bool = False
     """Inside a closed menu or section; `opener` shows it."""
     opener: int | None = None
+    """The id of the control that shows it."""
     input_type: str | None = None
     """An input's or form button's `type`; `textarea`; or `custom` for a combobox that is neither select nor input."""
     minimum: str | None = None
+    """The least value that a number or date field takes."""
     maximum: str | None = None
+    """The greatest value that it takes."""
     column: str | None = None
     """The text of the table header that it is, or is in."""
     sorted: Literal["asc", "desc"] | None = None
@@ -53,6 +67,7 @@ class Element(BaseModel):
     region: str | None = None
     """The nearest landmark: nav, header, footer, aside, main, dialog or search; or `advert`."""
     form: int | None = None
+    """A number that the controls of one form share."""
     posts: bool = False
     """Its form is sent by POST."""
     item: int | None = None
@@ -75,6 +90,7 @@ class Item(BaseModel):
 
     title: str
     text: str = ""
+    """The words of its row or card."""
     href: str | None = None
     element: int | None = None
     """The control that opens it."""
@@ -99,6 +115,7 @@ class Line(BaseModel):
     series: int | None = None
     """Set on the first line of a row, and the same for all rows of one list."""
     region: str | None = None
+    """As in an `Element`."""
     covered: bool = False
     """It lies behind a modal dialog."""
 
@@ -109,6 +126,7 @@ class Exchange(BaseModel):
     method: str
     url: str
     status: int | None = None
+    """The HTTP status, or None if no answer came."""
     fields: dict[str, str] = Field(default_factory=dict)
     """The values in its body, by name, if it sent a form or JSON. Passwords are left out."""
 
@@ -119,37 +137,50 @@ class Effect(BaseModel):
     refused: Literal["covered", "disabled", "readonly", "stale", "no_such_option", "not_allowed"] | None = None
     """The action was not carried out, for this reason."""
     detail: str = ""
+    """The reason for a refusal, in words."""
     exchanges: list[Exchange] = Field(default_factory=list)
+    """The network requests that the action set off."""
     dialog: str | None = None
     """The text of a `confirm()` that was declined because the action did not accept it."""
     alert: str | None = None
+    """The text of an `alert()` that came up."""
     download: str | None = None
+    """The path of a file that it downloaded."""
     new_tab: bool = False
+    """It opened a tab."""
     stored: bool = False
     """The page wrote to the browser's own storage, as an app with no server does when it saves."""
 
 
 class Page(BaseModel):
+    """What the browser shows at one moment: its address, text and controls."""
+
     url: str
     title: str = ""
     status: int | None = None
+    """The HTTP status of the document."""
     error: str | None = None
     """Why the page did not load."""
     wall: str | None = None
     """Set if this is a bot wall and not the site's own page: what the wall does, in words."""
     heading: str = ""
+    """Its main heading."""
     text: str = ""
+    """Its visible text."""
     alerts: list[str] = Field(default_factory=list)
     """Status and error messages on show."""
     elements: list[Element] = Field(default_factory=list)
+    """Its controls, hidden ones included."""
     outline: list[Line] = Field(default_factory=list)
     """Text and controls together in reading order, with open dialogs first. `core.outline` writes it out."""
     items: list[Item] = Field(default_factory=list)
+    """The entries of its main list. On a product's page they may be the reviews."""
     items_group: str | None = None
     """The heading over the list, which tells results from "related" or "recently viewed" ones."""
     frames: list[str] = Field(default_factory=list)
     """The URLs of the frames on show. Their controls and text are part of the page."""
     effect: Effect = Field(default_factory=Effect)
+    """What the action that led to it did."""
     screenshot: str | None = None
     """A JPEG in base64, for vision models."""
 
@@ -172,6 +203,7 @@ class Expectation(BaseModel):
     """The page changes; its URL or text holds `value`; the control holds `value` or is (un)checked;
     the site takes a change of its state; or nothing in particular."""
     value: str | None = None
+    """For `url`, `text` and `value`."""
 
 
 Risk = Literal["pay", "send", "delete", "keep", "unknown"]
@@ -197,8 +229,13 @@ ActionKind = Literal[
 
 
 class Action(BaseModel):
+    """One thing to do in the browser, or one call of a host's tool."""
+
     kind: ActionKind
+    """`read` gathers a long list that the page draws only in part. `edit` replaces a passage of a field, and `type` all
+    of it."""
     element: int | None = None
+    """The `Element.id`, on the current page, of the control to use."""
     target: Target | None = None
     """The element by name: what is shown, and what finds it again after a pause."""
     row: str | None = None
@@ -216,6 +253,7 @@ class Action(BaseModel):
     accept_dialog: str | None = None
     """Accept a `confirm()` with exactly this text. Only an approval sets it."""
     expect: Expectation = Field(default_factory=Expectation)
+    """What the verifier looks for afterwards."""
     serves: str | None = None
     """The id of the constraint that it is to bring about."""
     replays: int | None = None

@@ -60,10 +60,11 @@ class Outcome(BaseModel):
     message: str | None = None
     """A message that comes up. Its figures may differ."""
     verdict: str = "worked"
+    """The `Verdict.outcome` to expect."""
 
 
 class SkillStep(BaseModel):
-    """Its texts may hold slots."""
+    """One action of a skill, with its control given by name. Its texts may hold slots."""
 
     kind: ActionKind
     """A `select` chooses `value` from whatever `name` offers: a list, a menu or an autocomplete."""
@@ -78,6 +79,7 @@ class SkillStep(BaseModel):
     place: int = 0
     """Which of several fields with this name, from 0."""
     value: str | None = None
+    """As in an `Action`, like `old`, `submit` and `risk`."""
     old: str | None = None
     submit: bool = False
     risk: Risk | None = None
@@ -92,6 +94,7 @@ class SkillStep(BaseModel):
     is_pinned: bool = False
     """The request does not say why this was chosen, so it is right only on a page with that fingerprint."""
     then: Outcome = Field(default_factory=Outcome)
+    """What has to be seen afterwards."""
 
     def describe(self) -> str:
         name = f'"{self.name or " ".join(self.words)}"'
@@ -117,6 +120,7 @@ class Origin(BaseModel):
     request: str
     start_url: str | None = None
     values: dict[str, str] = Field(default_factory=dict)
+    """The slots' values in that run."""
     resolution: dict[str, Any] = Field(default_factory=dict)
     """Its intent and constraints, as a `Resolution` holds them."""
     profile: str | None = None
@@ -129,28 +133,37 @@ class Origin(BaseModel):
 
 
 class Skill(BaseModel):
+    """A known way to do one job on one site."""
+
     id: str
     site: str
     name: str
     slots: list[SkillSlot] = Field(default_factory=list)
+    """The values that may differ each time."""
     steps: list[SkillStep] = Field(default_factory=list)
     source: Literal["history", "run", "shown"] = "history"
-    """Lined up from the user's trails, kept from a verified run, or taught by one showing."""
+    """Learned from the user's history, kept from a verified run, or recorded as the user showed it."""
     successes: int = 0
+    """How many replays worked."""
     failures: int = 0
+    """How many did not."""
     failures_in_a_row: int = 0
+    """After three, the skill is no longer offered."""
     enabled: bool = True
+    """False if the user has switched it off."""
     wording: str | None = None
     """A request that calls for it, with slots."""
     title: str = ""
-    """Of the page on which the job is done, with slots."""
+    """The title of the page on which the job is done, with slots."""
     about: str = ""
     """Words of its pages' titles and addresses, by which a request finds it."""
     support: int = 0
     """How many times the history shows it."""
     evidence: list[str] = Field(default_factory=list)
+    """The ids of the events that it was learned from."""
     last_seen: datetime | None = None
     origin: Origin | None = None
+    """Set if it was kept from a run."""
 
     @property
     def changes_site(self) -> bool:
@@ -185,6 +198,7 @@ class SkillCall(BaseModel):
 
     skill: Skill
     values: dict[str, str] = Field(default_factory=dict)
+    """By slot name."""
     applies: list[str] = Field(default_factory=list)
     """The ids of the constraints that its steps bring about."""
     is_repeat: bool = False

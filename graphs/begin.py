@@ -6,6 +6,7 @@ from langchain_core.runnables import RunnableConfig
 
 from asusual.core.constraints import Intent, Request
 from asusual.core.execution import HostTool, Job
+from asusual.core.replies import yes_or_no
 from asusual.core.run import Bookkeeping, Run
 from asusual.core.run_input import read_constraints, read_now, read_request, read_start_url
 from asusual.graphs.conversation import previous_turn, request_message
@@ -14,6 +15,8 @@ from asusual.graphs.runtime import Runtime
 from asusual.graphs.state import Cursor, Json, RunOptions, digests_of
 
 ONE_RUN_INPUTS = ("request", "start_url", "now", "constraints", "output_schema", "review")
+# A new message makes LangGraph drop a pause, so a yes that comes as one has nothing left to answer.
+_NO_QUESTION = "No question of mine is open, so that approved nothing. Tell me again what you want done."
 
 
 def begin(runtime: Runtime, state: Json, config: RunnableConfig, options: RunOptions) -> Json:
@@ -50,6 +53,9 @@ def begin(runtime: Runtime, state: Json, config: RunnableConfig, options: RunOpt
         to_review=bool(state.get("review")),
     )
     run = Run(run_id=options.run_id or new_run_id(config), owner=user, job=job, books=books)
+    if request_message(state) and yes_or_no(request.text) is not None:
+        run.job.intent.goal = "none"
+        run.give_up("extraction", _NO_QUESTION)
     cursor = Cursor(
         next="retrieve", family=family_of(state, config) or run.run_id, digests=digests_of(request.text, [])
     )

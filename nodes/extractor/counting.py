@@ -105,7 +105,7 @@ def _is_unreadable(request: Request, reading: Reading, intent: Intent) -> bool:
         return not reading.slots and intent.read_only
     # "Add it to my cart" and "open the second one" need a last request or a page to say what they point at.
     alludes = any(slot.sort == "choice" for slot in reading.slots)
-    needs_item = intent.goal == "act" or reading.acquires or intent.question is not None or reading.picks
+    needs_item = intent.goal in ("act", "open") or reading.acquires or intent.question is not None
     has_page = request.start_url or (request.previous and request.previous.final_url)
     return needs_item and not (has_page or alludes or (reading.states("site") and intent.read_only))
 

@@ -1,4 +1,5 @@
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -22,3 +23,10 @@ def test_links_between_pages_lead_somewhere():
     links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
     assert links
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_page_of_the_roles_types_is_current():
+    script = runpy.run_path(str(CHECKOUT / "scripts" / "role_types.py"))
+    page = script["page"]()
+    assert "| `setback`: str or None | Why the last plan fell short. |" in page
+    assert script["PAGE"].read_text(encoding="utf-8") == page, "Run `make reference`."

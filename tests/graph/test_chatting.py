@@ -51,6 +51,8 @@ def test_a_follow_up_keeps_its_context_or_is_declined(agent, shop):
     assert say("open the second one", as_text, result=listed["result"])["result"]["final_url"] == opened["final_url"]
 
     assert declines([])
+    assert say("the cheaper one", [])["result"]["steps"] == []
+    assert "No question" in say("yes please", thanked)["result"]["reason"]
     assert declines(as_text)
     assert declines(thanked, "sam")
     assert declines([*thanked, ("user", "name two good novels"), ("ai", "Emma and Ulysses.")], result=listed["result"])
