@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal, Protocol
+from typing import Protocol
 
 from pydantic import BaseModel, Field
 
@@ -140,7 +140,6 @@ class ProfileChange(BaseModel):
     time: datetime
     text: str
     """What it did, in plain words."""
-    about: Literal["habits", "skills"]
     can_undo: bool
     """False once it is undone, or while a later change to the same habit or skill stands."""
     undone: bool = False

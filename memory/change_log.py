@@ -16,7 +16,8 @@ from asusual.memory.documents.records import INFERENCE_EDIT, StoredInference, st
 from asusual.memory.edits import EDIT, FEEDBACK, HIDDEN, Edits
 from asusual.memory.ledger import Ledger
 from asusual.memory.ledger.records import Record
-from asusual.memory.skills.stored import SKILL_KINDS, SKILL_STATE, Skills
+from asusual.memory.selection import Selection, texts_in
+from asusual.memory.skills.stored import SKILL, SKILL_KINDS, SKILL_STATE, Skills
 
 PROFILE_CHANGE = "profile_change"
 MOST_CHANGES = 500
@@ -106,9 +107,6 @@ class ChangeLog:
                 id=record.id,
                 time=record.updated,
                 text=entry.text,
-                about="skills"
-                if all(it.kind not in (*_HABIT_KINDS, INFERENCE_EDIT) for it in entry.writes)
-                else "habits",
                 undoes=entry.undoes,
                 can_undo=record.id not in undone and _still_holds(entry, now),
                 undone=record.id in undone,
@@ -133,13 +131,26 @@ class ChangeLog:
                     if (data := write.reverted(current)) is not None:
                         self._records.put(write.kind, write.id, data)
 
-    def touching(self, ids: set[str], is_selected: Callable[[Record], bool]) -> list[Record]:
-        """The entries that wrote a record with one of those ids, and those that are selected."""
-        return [
-            record
-            for record in self._records.list(PROFILE_CHANGE)
-            if any(write.get("id") in ids for write in record.data.get("writes", [])) or is_selected(record)
-        ]
+    def to_forget(
+        self, selection: Selection, ids: set[str], sites: set[str], is_skill_gone: Callable[[Record], bool]
+    ) -> list[Record]:
+        """The entries that could bring back, or tell of, anything that a forgetting takes.
+
+        `ids` are of the events, runs and records that go, and `sites` are those that lose events.
+        """
+        cited, readable = ids | {f"//{site}/" for site in sites}, {record.id: it for record, it in self._entries()}
+
+        def is_selected(record: Record) -> bool:
+            if (entry := readable.get(record.id)) is None:
+                return True
+            skills = (it for write in entry.writes if write.kind == SKILL for it in (write.before, write.after) if it)
+            return (
+                (selection.names_record(record.data) if selection.patterns else selection.covers(record.updated))
+                or not cited.isdisjoint([*texts_in(record.data), *(write.id for write in entry.writes)])
+                or any(is_skill_gone(replace(record, data=data)) for data in skills)
+            )
+
+        return list(filter(is_selected, self._records.list(PROFILE_CHANGE)))
 
     def _log(self, change: OpenChange, before: dict[tuple[str, str], Data], profile: ProfileState) -> None:
         after = self._snapshot()

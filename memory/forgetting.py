@@ -21,7 +21,7 @@ from asusual.memory.change_log import PROFILE_CHANGE, ChangeLog
 from asusual.memory.disk import storage_error
 from asusual.memory.documents.forgotten import DocumentsToForget, document_named
 from asusual.memory.documents.records import DOCUMENT, DOCUMENT_KINDS
-from asusual.memory.edits import EDIT, HIDDEN, Edits
+from asusual.memory.edits import EDIT, HIDDEN, ORIGINAL, Edits
 from asusual.memory.excluded_sites import EXCLUDED_SITE, ExcludedSites
 from asusual.memory.forget_preview import PreviewBuilder
 from asusual.memory.habits.codes import CODES, CodeLabels
@@ -97,7 +97,8 @@ class Forgetting:
             forgotten = Forgotten(events=len(doomed), runs=len(runs), edits=sum(kept is None for _, kept in edits))
             skills = SkillsToForget(self._ledger, selection, doomed, sites, runs.keys())
             touched = {record.id for record, _ in [*edits, *skills.changes]}
-            changes = self._logged_changes(selection, doomed, sites, {*touched, *runs, *documents.ids})
+            cited = {*doomed, *touched, *runs, *documents.ids}
+            changes = ChangeLog(self._ledger).to_forget(selection, cited, sites, skills.is_kept_skill_gone)
             forgotten.skills, forgotten.preview = len(skills.names), preview
             preview.skills, preview.changes = skills.names, len(changes)
             preview.habits = self._habits(doomed, {record.id for record, kept in edits if kept is None})
@@ -210,22 +211,10 @@ class Forgetting:
         """Those that lose all their evidence, or are among the edits that go. Others are only counted again."""
         habits: list[Habit] = []
         with suppress(ValueError):  # they may be damaged, and are only listed here
-            habits = Edits(self._ledger).applied_to(self._ledger.sites.habits())
+            stored, learned = Edits(self._ledger), self._ledger.sites.habits()
+            habits = [*(it for it in stored.applied_to(learned) if not it.deleted), *stored.deleted(learned)]
         gone = (it for it in habits if it.id in edits or (it.evidence and doomed.issuperset(it.evidence)))
-        return [plain_words(habit) for habit in gone if not habit.deleted]
-
-    def _logged_changes(self, selection: Selection, doomed: set[str], sites: set[str], ids: set[str]) -> list[Record]:
-        """The undo log's entries that could bring back, or tell of, anything that goes. `ids` are of records."""
-
-        def is_selected(record: Record) -> bool:
-            texts = list(texts_in(record.data))
-            is_named = selection.named_in("\n".join(texts)) and bool(
-                selection.patterns or selection.covers(record.updated)
-            )
-            return is_named or not cited.isdisjoint(texts)
-
-        cited = doomed | ids | {f"//{site}/" for site in sites}
-        return ChangeLog(self._ledger).touching(ids, is_selected)
+        return [plain_words(habit) + " (deleted)" * habit.deleted for habit in gone]
 
     def _screenshots(self, selection: Selection, doomed: set[str]) -> set[str]:
         """A picture cannot be searched for a text, so a text takes every screenshot that meets the other conditions."""
@@ -270,9 +259,11 @@ class Forgetting:
             if is_cited:
                 evidence = [id for id in record.data.get("evidence", []) if id not in doomed]
                 kept = record.data | {"evidence": evidence, "topics": [], "rivals": [], "description": None}
-                is_left = evidence and not (selection.patterns and selection.named_in("\n".join(texts_in(kept))))
+                is_left = bool(evidence) and not selection.names_record(kept)
+                if not is_left and record.kind == HIDDEN and ORIGINAL in kept and not selection.names_record(kept):
+                    is_left, kept = True, {ORIGINAL: kept[ORIGINAL]}  # so that a deleted habit is not learned again
                 changed.append((record, kept if is_left else None))
-            elif selection.patterns and selection.named_in(text) and selection.covers(record.updated):
+            elif selection.names_record(record.data) and selection.covers(record.updated):
                 changed += [(record, None)] if record.data.get("site") not in selection.keep_sites else []
         return changed
 

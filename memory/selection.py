@@ -79,6 +79,10 @@ class Selection:
     def named_in(self, text: str) -> bool:
         return self.ids is None and self._is_in(text)
 
+    def names_record(self, data: object) -> bool:
+        """Whether a site or a text is given, and the values of a stored record hold it."""
+        return bool(self.patterns) and self.named_in("\n".join(texts_in(data)))
+
     def covers(self, time: datetime) -> bool:
         return self.ids is None and (not self.before or time < self.before) and (not self.after or time >= self.after)
 

@@ -30,7 +30,8 @@ def skills(desk: AtDesk, q: str = "") -> HTMLResponse:
         if all(word in text for word in q.casefold().split()):
             by_site[entry.skill.site].append(entry)
     # Using a skill, or switching it, must not move its row.
-    groups = [(site, sorted(its, key=lambda it: it.skill.name.casefold())) for site, its in sorted(by_site.items())]
+    groups = [(site, sorted(its, key=lambda it: it.skill.name.casefold())) for site, its in by_site.items()]
+    groups.sort(key=lambda group: (*_prominence(group[1]), group[0]))
     return desk.render("skills", groups=groups, total=len(entries), q=q)
 
 
@@ -59,6 +60,13 @@ def switch(desk: AtDesk, switched: Switched) -> Done:
 @router.post("/do/skills/delete")
 def delete(desk: AtDesk, named: Named) -> Done:
     return undoable(desk, lambda: desk.memory.delete_skill(_skill(desk, named.id).id), go="/skills")
+
+
+def _prominence(of_site: list[SkillEntry]) -> tuple[bool, bool, int]:
+    """Sorts first the sites with skills from runs or showings, then those where a job is done, then the most used."""
+    skills = [entry.skill for entry in of_site]
+    learned = [skill.support for skill in skills if skill.source == "history"]
+    return len(learned) == len(skills), not any(skill.changes_site for skill in skills), -max(learned, default=0)
 
 
 def _skill(desk: Desk, skill_id: str) -> Skill:

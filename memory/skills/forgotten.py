@@ -24,7 +24,7 @@ class SkillsToForget:
             lambda site: all(event.id in doomed for event in ledger.events.latest(len(doomed) + 1, site))
         )
         self._sites = sites
-        kept = list(filter(self._is_kept_skill_gone, ledger.records.list(SKILL)))
+        kept = list(filter(self.is_kept_skill_gone, ledger.records.list(SKILL)))
         self.changes: list[tuple[Record, dict[str, Any] | None]] = [(record, None) for record in kept]
         """The records to change, each with what is left of it."""
         self.changes += self._states(ledger.records.list(SKILL_STATE))
@@ -33,7 +33,7 @@ class SkillsToForget:
             learned = filter(self._is_learned_skill_gone, Skills(ledger).learned())
             self.names += [f"{skill.name}, on {skill.site}" for skill in learned]
 
-    def _is_kept_skill_gone(self, record: Record) -> bool:
+    def is_kept_skill_gone(self, record: Record) -> bool:
         """It was made from a forgotten run or event, or meets the conditions itself."""
         texts, made = list(texts_in(record.data)), record.updated
         with suppress(ValueError):

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from asusual import InputError
@@ -117,3 +119,17 @@ def test_forgetting_a_text_reaches_replaced_and_deleted_habits(memory, home):
     memory.forget(matching="zorblax")
     assert not any(b"zorblax" in path.read_bytes().lower() for path in home.rglob("*") if path.is_file())
     assert (memory.habits()[-1].value, memory.deleted_habits(), memory.changes()) == ("Fjell", [], [])
+
+
+def test_a_deleted_skill_that_was_made_within_the_dates_cannot_be_brought_back(memory):
+    skill = memory.teach("look at the Orchard", looks_at_bed(1, "https://plots.example", 1))
+    memory.delete_skill(skill.id)
+    memory.forget(before=skill.last_seen + timedelta(seconds=1))
+    assert memory.changes() == []
+
+
+def test_a_habit_stays_deleted_when_the_evidence_that_it_had_then_is_forgotten(memory):
+    memory.delete_habit(memory.edit_habit(memory.habits()[0].id, enabled=False).id)
+    memory.add(shopping(month=4))
+    memory.forget(before="2025-04-01")
+    assert (memory.habits(), len(memory.deleted_habits())) == ([], 1)
