@@ -150,7 +150,7 @@ class Forgetting:
             skills += len(Skills(ledger).learned())
         runs = {id.partition(":")[0] for kind in ids.keys() - _NOT_OF_RUNS for id in ids[kind]}
         forgotten = Forgotten(events=ledger.events.count(), runs=len(runs), edits=edits, skills=skills)
-        forgotten.preview.sites = ledger.sites.counts()
+        forgotten.preview.sites = ledger.sites.counts() if dry_run else {}
         forgotten.screenshots, forgotten.documents = screenshots, len(ids.get(DOCUMENT, ()))
         if not dry_run:
             with _reported(self._folder):
