@@ -198,7 +198,7 @@ async def test_a_stopped_import_says_what_it_kept_and_is_taken_back(memory, pers
     monkeypatch.setattr(Import, "reading", lambda *told: (reading(*told), time.sleep(0.5)))
     memory.add(BROWSING)
     (tmp_path / "history.csv").write_text("\n".join(map(json.dumps, large_history(2000))))
-    await visit("/import", "Drop a history file here")
+    await visit("/import", "Drop a history file")
     await person.work("upload", "Drop a history file", "history")
     await person.until("Reading: ")
     said = await click(person, "Stop", "What had been read is kept")
