@@ -1,0 +1,142 @@
+"""The nodes that gather a report's sources: search, read and browse."""
+
+import asyncio
+
+from asusual.core.execution import PlanStep
+from asusual.core.page import Action, Expectation, Page
+from asusual.core.report import Search
+from asusual.core.research import Research
+from asusual.graphs import pipeline
+from asusual.graphs.browsing import current_page
+from asusual.graphs.copies import copy_job
+from asusual.graphs.node import Context
+from asusual.graphs.research_planning import usable_documents
+from asusual.nodes.research.search_terms import reason_to_withhold
+from asusual.nodes.research.sources import add_sources, from_page, from_papers, from_passages, why_unreadable
+from asusual.tools.scholar.client import Paper, ScholarError
+
+PAPERS_A_SEARCH = 6
+PASSAGES_A_SEARCH = 3
+# Characters. The pages that the request names share their room; each page met in the browser gets its own.
+NAMED_PAGES_ROOM, BROWSED_PAGE_ROOM = 32_000, 4_000
+MOST_BROWSED_PAGES = 10
+BROWSER_SEARCHES = 3  # each costs several steps and model calls
+
+
+async def search(context: Context) -> None:
+    """Searches the user's documents and the scholarly service."""
+    research = context.run.research
+    documents, _ = await usable_documents(context)
+    if documents:
+        library, queries = context.store.documents, _queries(research)
+        passages = [await asyncio.to_thread(library.search, each, PASSAGES_A_SEARCH) for each in queries]
+        add_sources(research.sources, from_passages(passages))
+    if context.runtime.scholar and not research.own_documents_only:
+        add_sources(research.sources, from_papers(await _search_papers(context)))
+    research.unread = [step.value for step in research.ticked("open") if step.value]
+
+
+async def read(context: Context) -> str | None:
+    """Opens the next page that the plan names. Each has a pass of its own, and so a checkpoint."""
+    research = context.run.research
+    if not research.unread or context.is_out_of_steps():
+        return None
+    url = research.unread.pop(0)
+    opening = Action(kind="navigate", value=url, expect=Expectation(kind="nothing"))
+    refusal = await pipeline.perform_unattended(context, opening)
+    page = await current_page(context)
+    if fault := refusal or (page.effect.refused and page.effect.detail) or why_unreadable(page):
+        research.problems.append(f"I could not read {url}: {fault.rstrip('.')}.")
+    else:
+        await _keep(context, page, url, max(NAMED_PAGES_ROOM // len(research.ticked("open")), BROWSED_PAGE_ROOM))
+    return "read"
+
+
+async def browse(context: Context) -> str:
+    """Plans the search of a site, which the `execute` subgraph then carries out like any other task."""
+    run, research = context.run, context.run.research
+    if not (steps := research.ticked("task")):
+        return "write"
+    plan = await context.runtime.roles.planner.plan(copy_job(run.job))
+    if not plan.steps:
+        research.problems.append(f"I could not search in the browser. {plan.obstacle or ''}".strip())
+        return "write"
+    searches = await _checked(context, _terms(research)[:BROWSER_SEARCHES], "the browser")
+    research.searches += searches
+    terms = "; ".join(f'"{each.terms}"' for each in searches if not each.problem)
+    texts = [
+        f"{steps[0].text}.{f' Search for: {terms}.' if terms else ''}",
+        "Open the few pages that bear most on the request, then finish. The report is written later, from those pages.",
+    ]
+    plan.steps[1:1] = [PlanStep(id=f"gather-{number}", text=text) for number, text in enumerate(texts, 1)]
+    run.job.plan = plan
+    return "execute"
+
+
+async def keep_browsed_page(context: Context, page: Page) -> None:
+    """Makes a page that the policy has reached a source, as the page has it and not as the policy noted it."""
+    research = context.run.research
+    if not page.url.startswith("http") or why_unreadable(page):
+        return
+    named = {step.value for step in research.ticked("open")}
+    # The sources of a report that is being revised keep their numbers.
+    cited = {each.source for sentence in (research.draft.sentences if research.draft else []) for each in sentence.citations}
+    browsed = [it for it in research.sources[len(cited) :] if it.kind == "page" and it.url not in named]
+    stale = [it for it in browsed if it.url == page.url] or browsed[: 1 - MOST_BROWSED_PAGES]
+    research.sources = [source for source in research.sources if source not in stale]
+    if page.url not in named:
+        await _keep(context, page, page.url, BROWSED_PAGE_ROOM)
+
+
+async def end_browsing(context: Context) -> None:
+    """A search that fell short still leaves the pages that it reached."""
+    run, trail = context.run, context.run.trail
+    await keep_browsed_page(context, await current_page(context))
+    failures = [result.reason for result in trail.results if not result.done]
+    failures += [trail.loop.reason] if trail.loop and trail.loop.recovery in ("replan", "stop") else []
+    if failures:
+        run.research.problems.append(f"The search in the browser fell short: {failures[0].rstrip('.')}.")
+    trail.answer = None
+
+
+async def _keep(context: Context, page: Page, url: str, room: int) -> None:
+    research = context.run.research
+    source = await asyncio.to_thread(from_page, page, url, _queries(research), room, context.runtime.embedder)
+    add_sources(research.sources, [source])
+
+
+async def _search_papers(context: Context) -> list[list[Paper]]:
+    research, scholar = context.run.research, context.runtime.scholar
+    assert scholar, "only reached when the settings name a service"
+    searches, results, failure = await _checked(context, _terms(research), scholar.name), [], None
+    for each in (each for each in searches if not each.problem):
+        if failure:  # the next search would wait out the same refusal
+            each.problem = "They were not sent, because an earlier search had failed."
+            continue
+        try:
+            results.append(await scholar.search(each.terms, PAPERS_A_SEARCH, research.since_year))
+            each.found = len(results[-1])
+        except ScholarError as error:
+            failure = each.problem = str(error)
+            research.problems.append(failure)
+    if searches and not (results or failure):
+        research.problems.append(f"I did not search {scholar.name}, because all the search terms were withheld.")
+    research.searches += searches
+    return results
+
+
+async def _checked(context: Context, terms: list[str], where: str) -> list[Search]:
+    """Entries that are switched off are as private as the rest."""
+    profile = await asyncio.to_thread(context.store.documents.profile)
+    request = f"{context.run.research.question}\n{context.run.job.request.text}"
+    return [Search(terms=each, where=where, problem=reason_to_withhold(each, profile, request)) for each in terms]
+
+
+def _terms(research: Research) -> list[str]:
+    return list(dict.fromkeys(step.value for step in (*research.ticked("search"), *research.actions) if step.value))
+
+
+def _queries(research: Research) -> list[str]:
+    """For searches on this machine."""
+    actions = (action.text for action in research.actions if action.personal or action.value)
+    return [research.question, *_terms(research), *actions]

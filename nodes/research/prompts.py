@@ -1,0 +1,56 @@
+"""The parts that the research prompts share. Whatever comes from outside is put on one line, behind a mark of ours."""
+
+from collections.abc import Iterable, Iterator
+
+from asusual.core.constraints import Request
+from asusual.core.report import Report, Source
+from asusual.core.research import Draft, DraftSentence, Research
+from asusual.core.run_input import LONGEST_REQUEST
+from asusual.tools.chat.prompting import clip, joined, section
+
+_KINDS = {"paper": "a paper's abstract", "page": "a web page", "document": "the user's own document"}
+
+
+def request_lines(request: Request, question: str | None = None) -> str:
+    answers = (f"{id}: {clip(answer, 500) or 'no preference'}" for id, answer in request.answers.items())
+    return joined(
+        f"Today: {request.now:%Y-%m-%d}",
+        f"Request: {clip(question or request.text, LONGEST_REQUEST)}",
+        section("The user added", answers),
+    )
+
+
+def action_lines(research: Research, *, with_basis: bool) -> Iterator[str]:
+    for number, action in enumerate(research.actions, 1):
+        yield f"a{number} {clip(action.text, 2_000)}"
+        if with_basis and action.basis:
+            yield f"   known of the user: {clip(action.basis, 600)}"
+
+
+def source_lines(numbered: Iterable[tuple[int, Source]], share: float) -> Iterator[str]:
+    for number, source in numbered:
+        yield f"s{number} ({_KINDS[source.kind]}) {clip(f'{source.title} | {source.byline or source.url}', 500)}"
+        for excerpt in source.excerpts:
+            yield f"   > {clip(excerpt.text, round(len(excerpt.text) * share) + 1)}"
+
+
+def draft_lines(draft: Draft) -> Iterator[str]:
+    yield f"# {draft.title}"
+    previous: DraftSentence | None = None
+    for number, sentence in enumerate(draft.sentences, 1):
+        if previous is None or sentence.heading != previous.heading:
+            yield f"## {sentence.heading}"
+        if previous is None or sentence.paragraph != previous.paragraph:
+            yield "(bullet point)" if sentence.bullet else "(paragraph)"
+        state = "accepted" if sentence.accepted else f"rejected: {sentence.fault}" if sentence.fault else "to check"
+        yield f"t{number} [{state}] {sentence.text}"
+        for citation in sentence.citations:
+            yield f'   s{citation.source} "{clip(citation.quote, 1_000)}"'
+        previous = sentence
+
+
+def report_lines(report: Report, share: float) -> Iterator[str]:
+    for part in report.sections:
+        text = " ".join(sentence.text for paragraph in part.paragraphs for sentence in paragraph.sentences)
+        yield f"## {part.heading}"
+        yield clip(text, round(len(text) * share) + 1)
