@@ -1,0 +1,128 @@
+"""Runs each research request with the user's profile and without, and has the reports graded."""
+
+import asyncio
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import get_args
+
+from asusual.agent import Agent
+from asusual.core.errors import InputError
+from asusual.core.execution import PlanStep
+from asusual.core.results import RunResult
+from asusual.core.settings import load_settings
+from asusual.evals.research.data import ResearchData, ResearchRequest, read_data
+from asusual.evals.research.judge import grade
+from asusual.evals.research.scholar_server import Corpus, serving
+from asusual.evals.research.scoring import Condition, ResearchSummary, Trial, score_profile, score_trial, ticked_actions
+from asusual.nodes.research.sources import LONGEST_TITLE
+from asusual.tools.chat.chat import Chat
+from asusual.tools.chat.errors import NoAnswer
+from asusual.tools.chat.models import NO_MODEL, Models
+from asusual.tools.chat.prompting import clip
+
+CONDITIONS: tuple[Condition, ...] = get_args(Condition)
+
+
+async def evaluate_research(
+    folder: Path,
+    *,
+    conditions: Sequence[str] = (),
+    only: Sequence[str] = (),
+    workers: int = 2,
+    out: Path | None = None,
+    progress: Callable[[Trial], None] = lambda _: None,
+) -> ResearchSummary:
+    """Writes each trial and its report into `out` as it ends, and `summary.json` after each condition."""
+    for name in set(conditions) - set(CONDITIONS):
+        raise InputError(f"The research suite has no condition {name!r}. It has: {', '.join(CONDITIONS)}.")
+    data, models = read_data(folder, list(only)), Models(load_settings())
+    if (judge := models.for_role("judge")) is None or models.for_role("writer", "extractor") is None:
+        raise InputError("The research suite needs a model to write and to judge. Set ASUSUAL_MODEL.")
+    out = out or Path("eval-results") / f"research-{datetime.now(UTC):%Y%m%d-%H%M%S}"
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"The results cannot be written to {out}: {error.strerror}.") from None
+    try:
+        with serving(Corpus(data.corpus)) as url:
+            suite = _Suite(data, url, judge, ResearchSummary(out=out), asyncio.Semaphore(workers), progress)
+            for condition in (each for each in CONDITIONS if each in conditions or not conditions):
+                await suite.run(condition)
+    finally:
+        await models.aclose()
+    return suite.summary
+
+
+@dataclass
+class _Suite:
+    data: ResearchData
+    scholar_url: str
+    judge: Chat
+    summary: ResearchSummary
+    turns: asyncio.Semaphore
+    progress: Callable[[Trial], None]
+    personal: dict[str, list[str]] = field(default_factory=dict)
+    """By request id, the personal actions that were ticked with the profile."""
+
+    async def run(self, condition: Condition) -> None:
+        """Without the profile the user's documents are still sources, so that nothing else differs."""
+        with TemporaryDirectory(prefix="asusual-research-") as home:
+            # OpenAlex's form, because Semantic Scholar's client waits a second between requests.
+            service = {"scholar": "openalex", "scholar_url": self.scholar_url, "scholar_api_key": "unused"}
+            memory = {"home": home, "database_url": "", "chroma_url": "", "access": "on_demand"}
+            ingest_model = None if condition == "ours" else NO_MODEL
+            async with Agent(**service, **memory, allowed_sites=[], ingest_model=ingest_model) as agent:
+                await asyncio.gather(*(self._add_documents(agent, user, condition) for user in self.data.users))
+                trials = await asyncio.gather(*(self._trial(agent, each, condition) for each in self.data.requests))
+        self.summary.add(condition, trials)
+        (self.summary.out / "summary.json").write_text(self.summary.model_dump_json(indent=2), encoding="utf-8")
+
+    async def _add_documents(self, agent: Agent, user: str, condition: Condition) -> None:
+        folder, memory = self.data.users[user], agent.memory(user)
+        async with self.turns:
+            await asyncio.to_thread(memory.add_documents, [folder])
+        if condition == "ours":
+            profile = await asyncio.to_thread(memory.research_profile)
+            self.summary.profile_entries[user] = len(profile)
+            self.summary.profile_quotes[user] = await asyncio.to_thread(score_profile, profile, folder)
+            self.summary.notices += [] if profile else [f"The documents of {user} gave no profile."]
+            lines = "".join(f"{entry.model_dump_json()}\n" for entry in profile)
+            (self.summary.out / f"{folder.name}.profile.jsonl").write_text(lines, encoding="utf-8")
+
+    async def _trial(self, agent: Agent, request: ResearchRequest, condition: Condition) -> Trial:
+        abstracts = {clip(paper.title, LONGEST_TITLE): paper.abstract for paper in self.data.corpus}
+        async with self.turns:
+            result = await _run(agent, request)
+            personal = self.personal.setdefault(request.id, ticked_actions(result, personal_only=True))
+            actions = list(dict.fromkeys([*ticked_actions(result), *personal]))
+            trial = Trial(id=request.id, condition=condition, result=result, actions=actions, personal=personal)
+            try:
+                trial.grades = result.report and await grade(self.judge, result.report, actions, abstracts)
+            except NoAnswer as error:
+                trial.unjudged = f"The judge gave no grades, because {error}."
+        trial.scores = score_trial(trial, abstracts)
+        name = self.summary.out / f"{request.id}.{condition}"
+        if report := trial.result.report:
+            report.files = [shutil.copyfile(path, f"{name}{Path(path).suffix}") for path in report.files]
+        Path(f"{name}.json").write_text(trial.model_dump_json(indent=2), encoding="utf-8")
+        self.progress(trial)
+        return trial
+
+
+async def _run(agent: Agent, request: ResearchRequest) -> RunResult:
+    """The user keeps the default ticks, adds their own actions, and has no preference when asked."""
+    result = await agent.arun(request.request, request.user, review=True)
+    if result.questions and result.questions[0].kind == "clarify":
+        answers = dict.fromkeys((question.id for question in result.questions), "")
+        result = await agent.aresume(result.run_id, {"answers": answers}, request.user)
+    if result.plan and result.questions and result.intent and result.intent.report:
+        result.plan.steps += [PlanStep(id=f"own-{number}", text=text) for number, text in enumerate(request.add, 1)]
+        result = await agent.aresume(result.run_id, result.plan, request.user)
+    if result.status == "needs_input":
+        result = await agent.acancel(result.run_id, request.user)
+        result.reason = "It was not taken for a research request, or it waited for an answer."
+    return result
