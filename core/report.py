@@ -89,7 +89,7 @@ class Search(BaseModel):
 
     terms: str
     where: str
-    """A scholarly service's name, "the browser" or "your documents"."""
+    """A scholarly service's name, or "the browser"."""
     found: int | None = None
     problem: str | None = None
     """Why the terms were not sent, or the service gave no answer."""
@@ -108,6 +108,8 @@ class Report(BaseModel):
     """Those that are cited, in the order of their first citation."""
     actions: list[ActionOutcome] = Field(default_factory=list)
     searches: list[Search] = Field(default_factory=list)
+    problems: list[str] = Field(default_factory=list)
+    """The sources that could not be read, and any part of the request that is not covered."""
     removed: int = 0
     """How many sentences of the last draft were left out because their sources did not support them."""
     files: list[str] = Field(default_factory=list)

@@ -80,8 +80,9 @@ async def keep_browsed_page(context: Context, page: Page) -> None:
         return
     named = {step.value for step in research.ticked("open")}
     # The sources of a report that is being revised keep their numbers.
-    cited = {each.source for sentence in (research.draft.sentences if research.draft else []) for each in sentence.citations}
-    browsed = [it for it in research.sources[len(cited) :] if it.kind == "page" and it.url not in named]
+    previous = context.run.job.request.previous
+    kept = len(previous.report.sources) if previous and previous.report and research.is_revision else 0
+    browsed = [it for it in research.sources[kept:] if it.kind == "page" and it.url not in named]
     stale = [it for it in browsed if it.url == page.url] or browsed[: 1 - MOST_BROWSED_PAGES]
     research.sources = [source for source in research.sources if source not in stale]
     if page.url not in named:

@@ -13,7 +13,7 @@ from asusual.graphs.research_planning import fact_checker, writer
 from asusual.memory.report_files import save_report
 from asusual.memory.runlog import RunLog
 from asusual.nodes.research.fact_checking import check_draft
-from asusual.nodes.research.rendering import as_html_file, as_markdown
+from asusual.nodes.research.rendering import as_files, as_markdown
 from asusual.nodes.research.writing import write_draft
 from asusual.tools.chat.errors import NoAnswer
 
@@ -62,9 +62,8 @@ async def fact_check(context: Context) -> str:
 def _publish(context: Context, report: Report) -> None:
     """From here on the run has a checked report, however it ends."""
     run = context.run
-    texts = {".md": f"{as_markdown(report, full=True)}\n", ".html": as_html_file(report)}
     with RunLog(context.store).guarded(run.run_id):
-        report.files = save_report(context.store.folder, run.run_id, texts)
+        report.files = save_report(context.store.folder, run.run_id, as_files(report))
     run.trail.answer, run.trail.checks = as_markdown(report, full=False), _checks(run, report)
 
 

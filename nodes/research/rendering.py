@@ -34,8 +34,10 @@ def as_html(report: Report, level: int) -> Markup:
     return Markup(_template().render(report=report, level=level))
 
 
-def as_html_file(report: Report) -> str:
-    return str(_FILE.format(title=report.title or report.question, style=Markup(stylesheet()), report=as_html(report, 1)))
+def as_files(report: Report) -> dict[str, str]:
+    """The texts to save, by suffix."""
+    page = _FILE.format(title=report.title or report.question, style=Markup(stylesheet()), report=as_html(report, 1))
+    return {".md": f"{as_markdown(report, full=True)}\n", ".html": str(page)}
 
 
 @cache
