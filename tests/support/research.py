@@ -12,6 +12,7 @@ from asusual.tools.scholar.client import Paper
 
 from support.model_server import ModelServer, model_server
 from support.pages import Served, serve
+from support.papers import entry, reply
 
 REQUEST = "What is known about hedgerows and pollinators?"
 BEES, MOTHS, COSTS = (
@@ -39,6 +40,10 @@ DOCUMENTS = {
     "We again report effect sizes with intervals.",
 }
 NUMBERS, GROWERS = "Prefers effect sizes over bare significance tests.", "Writes for growers who weigh costs."
+PROFILE = reply(
+    entry(NUMBERS, "We always report effect sizes with intervals", "We again report effect sizes with intervals"),
+    entry(GROWERS, "Our results on ponds are written for growers who must weigh each cost", dimension="audience"),
+)
 PLAN = {
     "searches": ["hedgerow pollinators"],
     "actions": [
@@ -48,17 +53,6 @@ PLAN = {
         {"text": "Suggest an experiment.", "group": "ideas"},
     ],
 }
-
-
-def profile_reply(asked):
-    def quoting(*texts):
-        return [{"passage": asked.alias(text)[at], "text": text} for text, at in texts]
-
-    sizes = "report effect sizes with intervals"
-    return {
-        "research_style": [{"text": NUMBERS, "quotes": quoting((sizes, 0), (sizes, 1))}],
-        "audience": [{"text": GROWERS, "quotes": quoting(("written for growers who must weigh each cost", 0))}],
-    }
 
 
 def source_with(asked, words):
@@ -86,7 +80,7 @@ def checking(rejects=(), denies=(), missing=""):
     The nth action is shown by the nth sentence, or else by the last.
     """
 
-    def reply(asked):
+    def verdicts(asked):
         lines = re.findall(r"^(t\d+) \[(to check|accepted)\] (.*)(\n   s)?", asked.user, re.MULTILINE)
         sentences = [
             {"id": id, "verdict": "unsupported", "reason": "It overstates."}
@@ -103,12 +97,12 @@ def checking(rejects=(), denies=(), missing=""):
         ]
         return {"sentences": sentences, "actions": actions, "missing": missing}
 
-    return reply
+    return verdicts
 
 
 SCRIPTS = {
     "extractor": {"goal": "research"},
-    "ResearchProfile": profile_reply,
+    "ResearchProfile": PROFILE,
     "ResearchPlan": PLAN,
     "WrittenReport": writing(MOTHS, BEES),
     "FactCheck": checking(),
