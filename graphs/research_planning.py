@@ -44,7 +44,7 @@ async def plan_research(context: Context) -> None:
     documents, profile = await usable_documents(context)
     earlier = job.request.previous.report if job.request.previous else None
     if earlier and not {each.document_id for each in earlier.sources} <= {None, *(each.id for each in documents)}:
-        run.give_up("planning", "The last report quotes a document that I no longer have. Ask for a new report.")
+        run.give_up("planning", "The last report quotes a document that I may no longer read. Ask for a new report.")
         return
     planner = ResearchPlanner(chat, job, documents, profile, has_scholar=context.runtime.scholar is not None)
     if (research := await planner.plan()) is None:

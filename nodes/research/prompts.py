@@ -12,9 +12,12 @@ _KINDS = {"paper": "a paper's abstract", "page": "a web page", "document": "the 
 
 
 def request_lines(request: Request, question: str | None = None) -> str:
+    """`question` stands in for a follow-up's own words. Another kind of last request may be what "that" means."""
+    last = request.previous if request.previous and not request.previous.report else None
     answers = (f"{id}: {clip(answer, 500) or 'no preference'}" for id, answer in request.answers.items())
     return joined(
         f"Today: {request.now:%Y-%m-%d}",
+        last and f"Last request: {clip(last.request, 300)} (answer: {clip(last.answer or 'none', 600)})",
         f"Request: {clip(question or request.text, LONGEST_REQUEST)}",
         section("The user added", answers),
     )

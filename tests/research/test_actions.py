@@ -19,7 +19,7 @@ def test_personal_actions_name_an_entry_that_exists_and_is_on():
     with researcher(ResearchPlan=plan) as it:
         numbers, growers = it.agent.memory().research_profile()
         offered = actions(it.agent.run(REQUEST, review=True))
-        it.agent.memory().edit_inference(growers.id, enabled=False)
+        it.agent.memory().edit_habit(growers.id, enabled=False)
         later = actions(it.agent.run(REQUEST, review=True))
     assert [(step.group, step.inference_id, step.enabled) for step in offered.values()] == [
         ("content", None, True),
@@ -70,7 +70,7 @@ def test_a_bad_edit_is_refused_and_the_plan_can_still_be_turned_down_or_cancelle
 def test_an_entry_that_is_switched_off_during_the_review_is_not_used():
     with researcher() as it:
         paused = it.agent.run(REQUEST, review=True)
-        it.agent.memory().edit_inference(actions(paused)["Give the size of each effect."].inference_id, enabled=False)
+        it.agent.memory().edit_habit(actions(paused)["Give the size of each effect."].inference_id, enabled=False)
         result = it.agent.resume(paused.run_id, "yes")
     assert [each.text for each in result.report.actions] == ["Cover trimming."]
     assert "switched off" in result.notices[0]

@@ -177,13 +177,14 @@ def test_an_output_schema_is_filled_from_the_checked_report():
     assert (result.status, result.output) == ("done", {"percent": 40})
 
 
-@pytest.mark.parametrize("what", [{"matching": "almond orchards"}, {"document": "transects.md"}, {}])
-def test_forgetting_takes_the_report_and_its_files(home, what):
+@pytest.mark.parametrize("by", ["matching", "ids", "everything"])
+def test_forgetting_takes_the_report_and_its_files(home, by):
     with researcher(WrittenReport=writing(BEES, OWN_FINDING)) as it:
-        files = it.agent.run(REQUEST).report.files
+        report = it.agent.run(REQUEST).report
         it.agent.memory().forget(matching="something else")
-        assert all(Path(file).exists() for file in files)
-        it.agent.memory().forget(**what)
+        assert all(Path(file).exists() for file in report.files)
+        what = {"matching": "almond orchards", "ids": [report.sources[1].document_id], "everything": True}
+        it.agent.memory().forget(**{by: what[by]})
         assert it.agent.runs() == []
     assert not [file for file in home.rglob("*") if file.is_file() and b"almond" in file.read_bytes()]
 
