@@ -41,6 +41,8 @@ _BY_CAUSE: dict[Cause, tuple[Remedy, ...]] = {
     "sign_in": ("log_in", "retry_logged_in"),
     "bot_wall": ("log_in", "retry_logged_in"),
     "not_found": ("reword", "name_site"),
+    "no_sources": ("reword",),
+    "report_incomplete": (),
     "ruled_out": ("reword", "edit_profile"),
     "unconfirmed": ("look", "reword"),
     "stuck": ("retry", "reword"),

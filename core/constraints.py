@@ -9,6 +9,7 @@ from asusual.core.events import Event
 from asusual.core.failures import Cause
 from asusual.core.habits import Habit, Kind, Op, SiteNotes, Value, Via
 from asusual.core.history import Entries, Episode, EpisodeTrail, Recalled
+from asusual.core.report import Report
 from asusual.core.skills import Skill, SkillCall
 
 Goal = Literal["list", "open", "act", "revisit", "form", "other", "recall", "none"]
@@ -210,6 +211,7 @@ class Turn(BaseModel):
     final_url: str | None = None
     """The page on which it ended."""
     answer: str | None = None
+    report: Report | None = None
 
 
 class Request(BaseModel):

@@ -51,7 +51,8 @@ def result_of(run: Run) -> RunResult:
     elif judgement:
         stage = judgement.stage or ("extraction" if job.intent.not_understood else "termination")
         short = missed or unproven or job.intent.not_understood
-        status = "partial" if short and _got_somewhere(run) and stage not in ("environment", "loop") else "failed"
+        has_something = run.research.report if job.intent.report else short and _got_somewhere(run)
+        status = "partial" if has_something and stage not in ("environment", "loop") else "failed"
         reason, cause = _reason(run, judgement, missed, unproven, is_partial=status == "partial")
     elif any(question.kind == "hand_over" for question in run.questions):
         cause = run.books.waits_for
@@ -70,6 +71,7 @@ def result_of(run: Run) -> RunResult:
         answer=answer,
         parts=parts_of(answer, met, judgement) if judgement else [],
         output=judgement.output if judgement else None,
+        report=run.research.report,
         final_url=run.books.url if run.books.url != "about:blank" else None,
         failure=failure,
         changes=changes,
@@ -79,7 +81,7 @@ def result_of(run: Run) -> RunResult:
         checks=checks,
         task_checks=task_checks,
         not_applied=[_with_reason(check, run) for check in checks if judgement and check.status != "met"],
-        plan=job.plan if job.plan.steps else None,
+        plan=run.plan if run.plan.steps else None,
         plan_edit=None if judgement else run.books.plan_edit,
         steps=run.trail.steps,
         skills=list(run.books.replayed),

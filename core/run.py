@@ -5,7 +5,7 @@ from datetime import datetime
 from pydantic import AliasChoices, BaseModel, Field
 
 from asusual.core.constraints import Constraint, Evidence, Question, Resolution
-from asusual.core.execution import Change, Clearance, Job, Judgement, Stage, Trail, Verdict
+from asusual.core.execution import Change, Clearance, Job, Judgement, Plan, Stage, Trail, Verdict
 from asusual.core.failures import Cause
 from asusual.core.habits import Habit
 from asusual.core.meter import Meter
@@ -130,6 +130,11 @@ class Run(BaseModel):
     meter: Meter = Field(default_factory=Meter)
     evidence: Evidence | None = Field(default=None, exclude=True)
     """Passed from `retrieve` to `extract`, and never checkpointed."""
+
+    @property
+    def plan(self) -> Plan:
+        """The one that the user sees and reviews."""
+        return self.research.plan if self.research.plan.steps else self.job.plan
 
     @property
     def has_ended(self) -> bool:

@@ -18,6 +18,7 @@ from asusual.graphs.execute import build_execute
 from asusual.graphs.hosted import HostedGraph
 from asusual.graphs.node import Builder, Node, on_loop, run_options
 from asusual.graphs.planning import plan, review
+from asusual.graphs.research import RESEARCH_FLOW
 from asusual.graphs.resolving import ask, extract, retrieve
 from asusual.graphs.retrieved import RETRIEVED, RetrievedChannel
 from asusual.graphs.runtime import Runtime
@@ -29,18 +30,18 @@ Graph = CompiledStateGraph[Any, Any, Any, Any]
 # Each node's destinations, the usual one first.
 _FLOW: dict[Node, tuple[str, ...]] = {
     retrieve: ("extract",),
-    extract: ("plan", "retrieve", "ask", "finish"),
+    extract: ("plan", "retrieve", "ask", "plan_research", "finish"),
     ask: ("retrieve", "ask"),
     plan: ("review",),
     review: ("execute", "review"),
-    terminate: ("finish", "plan"),
+    terminate: ("finish", "plan", "write"),
     finish: (END,),
 }
 
 
 def build_agent(runtime: Runtime) -> Builder:
     graph = _begun(runtime, Output)
-    add_nodes(graph, runtime, _FLOW)
+    add_nodes(graph, runtime, _FLOW | RESEARCH_FLOW)
     graph.add_node("execute", _execute(runtime))
     return graph.add_conditional_edges("execute", _after_execute, ["terminate", "retrieve", "execute"])
 
@@ -58,7 +59,7 @@ def build_resolve(runtime: Runtime) -> Graph:
     graph = _begun(runtime, State)
     dry_extract = update_wrapper(partial(extract, dry_run=True), extract)
     add_nodes(graph, runtime, {retrieve: _FLOW[retrieve], dry_extract: _FLOW[extract]})
-    for name in ("plan", "ask", "finish"):
+    for name in ("plan", "ask", "plan_research", "finish"):
         graph.add_node(name, lambda state: None)
     return graph.compile(name="resolve", checkpointer=False)
 

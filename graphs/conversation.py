@@ -36,7 +36,7 @@ def question_message(run: Run, unclear: str | None) -> AIMessage:
     lines = []
     for question in run.questions:
         if question.kind == "review":
-            steps = (step.text for step in run.job.plan.steps if step.enabled)
+            steps = (step.text for step in run.plan.steps if step.enabled)
             lines.append("\n".join(f"{number}. {text}" for number, text in enumerate(steps, 1)))
         offers_choices = question.kind == "clarify" and question.options
         lines.append(f"{question.text} ({', '.join(question.options)})" if offers_choices else question.text)
@@ -67,6 +67,7 @@ def latest_turn(newest_first: Iterable[RunResult]) -> Turn | None:
                 constraints=result.constraints,
                 final_url=result.final_url,
                 answer=result.answer,
+                report=result.report,
             )
     return None
 

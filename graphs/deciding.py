@@ -14,12 +14,15 @@ from asusual.graphs.checking import load_skills, load_trails, situation_on, upda
 from asusual.graphs.copies import copy_trail
 from asusual.graphs.handing_over import ask_person
 from asusual.graphs.node import Context
+from asusual.graphs.research_sources import keep_browsed_page
 
 MOST_NEEDS = 8  # more than any one form asks for; it stops a policy that asks for ever
 
 
 async def observe(context: Context) -> None:
     await asyncio.to_thread(context.store.learn_labels, await current_page(context))
+    if context.run.job.intent.report:
+        await keep_browsed_page(context, await current_page(context))
     if pending := context.run.pending:
         bill_changed = await approvals.reload_if_bill_changed(context, pending)
         pipeline.locate_again(context.run, await current_page(context), bill_changed=bill_changed)

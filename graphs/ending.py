@@ -9,12 +9,16 @@ from asusual.graphs.browsing import current_page
 from asusual.graphs.checking import situation_on, update_checks
 from asusual.graphs.conversation import result_message
 from asusual.graphs.node import Context
+from asusual.graphs.research_sources import end_browsing
 from asusual.memory.runlog import RunLog
 
 MOST_REPLANS = 2  # enough to try another route, and then one more
 
 
 async def terminate(context: Context) -> str:
+    if context.run.job.intent.report:  # the browser only gathered sources, and the fact checker judges the report
+        await end_browsing(context)
+        return "write"
     run, page = context.run, await current_page(context)
     await update_checks(context, page, moment="final")
     run.books.last_page = fingerprint(page)

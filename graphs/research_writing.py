@@ -68,7 +68,7 @@ def _publish(context: Context, report: Report) -> None:
 
 
 def _checks(run: Run, report: Report) -> list[Check]:
-    """A site is met by a page that was read there. A constraint that became an action has the fact checker's verdict."""
+    """A site is met by a page that was read there, and a constraint's action by the fact checker's verdict."""
     checks = {check.constraint_id: check for check in run.trail.checks}
     pages = [source.url for source in run.research.sources if source.kind == "page"]
     for place in (each for each in run.job.constraints if each.kind in ("site", "episode")):
@@ -77,7 +77,9 @@ def _checks(run: Run, report: Report) -> list[Check]:
     for action, outcome in zip(run.research.actions, report.actions, strict=True):
         for id in action.constraint_ids:
             seen = outcome.reason or "the report keeps to it"
-            checks[id] = Check(constraint_id=id, status="met" if outcome.carried_out else "unmet", seen=seen, by="model")
+            checks[id] = Check(
+                constraint_id=id, status="met" if outcome.carried_out else "unmet", seen=seen, by="model"
+            )
     return [checks[each.id] for each in run.job.constraints if each.id in checks]
 
 

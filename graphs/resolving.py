@@ -52,7 +52,8 @@ async def extract(context: Context, *, dry_run: bool = False) -> str:
         await asyncio.to_thread(context.store.save_edit, habit)
     _take_resolution(run, resolution, evidence)
     context.tell(Resolved(resolution=resolution_of(run)))
-    return "finish" if run.has_ended or context.is_out_of_tokens() else "ask" if run.questions else "plan"
+    planning = "plan_research" if run.job.intent.report and not run.job.plan.steps else "plan"
+    return "finish" if run.has_ended or context.is_out_of_tokens() else "ask" if run.questions else planning
 
 
 async def ask(context: Context) -> None:

@@ -18,6 +18,7 @@ from asusual.memory.stores import Stores
 from asusual.tools.browser.registry import Browsers
 from asusual.tools.chat.models import Models
 from asusual.tools.embedder import Embedder
+from asusual.tools.scholar.services import scholar_for
 
 # An import keeps a thread and a database connection for minutes. The rest are left for requests and runs.
 MOST_IMPORTS = 8
@@ -40,6 +41,7 @@ class Runtime:
         self._assistants: dict[frozenset[tuple[str, str]], Runtime] = {}
         self._choose_roles()
         self.stores = Stores(self.settings, self.embedder)
+        self.scholar = scholar_for(self.settings)
         self.browsers = Browsers(self.settings)
         self.loop = BackgroundLoop()
 

@@ -79,5 +79,6 @@ def _learn(store: UserStore, run: Run, result: RunResult, *, keeps: bool) -> Non
         and not call.broke
         and all(step.action.replays is not None or step.action.kind == "wait" for step in run.trail.steps)
     )
+    keeps &= not run.job.intent.report
     if keeps and is_done and not is_replay and (skill := skill_from_run(run, result.answer, store.habits())):
         store.skill_store.keep(skill)

@@ -31,6 +31,7 @@ from asusual.memory.index import Index
 from asusual.memory.ledger import Ledger
 from asusual.memory.ledger.records import Record
 from asusual.memory.ledger.sites import EVERYWHERE
+from asusual.memory.report_files import clear_reports
 from asusual.memory.screenshots import SCREENSHOT, Screenshots
 from asusual.memory.selection import Selection, folded, texts_in
 from asusual.memory.set_aside import SetAside
@@ -272,4 +273,5 @@ class Forgetting:
         of_runs = _text_of([record.data for run in runs.values() for record in run])
         traces.clear_downloads(self._folder, lambda name, source: name in of_runs or selection.picks_file(name, source))
         spared = {record.id for record in self._ledger.records.list("run")} - runs.keys()
+        clear_reports(self._folder, spared)
         self._ledger.checkpoints.clear(spared)

@@ -16,7 +16,8 @@ from asusual.memory.forgetting import remove_files
 from asusual.memory.index import Index, LocalIndex
 from asusual.memory.ledger import Ledger
 from asusual.memory.ledger.sqlite import LEDGER_FILE, SqliteDatabase, is_file_fault
-from asusual.memory.retention import expire_runs
+from asusual.memory.report_files import clear_reports
+from asusual.memory.retention import RUN, expire_runs
 from asusual.memory.selection import Selection
 from asusual.memory.shared_index import ChromaServer, ExactIndex, ServerIndex
 from asusual.memory.store import UserStore
@@ -49,6 +50,7 @@ class Stores:
         if (days := self._settings.retention_days) and time.monotonic() >= self._next_expiry.get(store, 0):
             self._next_expiry[store] = time.monotonic() + EXPIRE_EVERY_SECONDS
             expire_runs(store.ledger, days)
+            clear_reports(store.folder, spared=store.records.times(RUN))
         return store
 
     def forget(self, name: str, selection: Selection, *, dry_run: bool = False, exclude: bool = False) -> Forgotten:

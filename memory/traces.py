@@ -1,4 +1,4 @@
-"""What runs leave in a user's folder beside the ledger: downloads and the lasting browser profile."""
+"""What runs leave in a user's folder beside the ledger: downloads, reports and the lasting browser profile."""
 
 import re
 import shutil
@@ -11,6 +11,7 @@ import psutil
 from asusual.core.browser_files import DOWNLOAD_SOURCES, MOVED_PROFILE, PART_SUFFIX, DownloadSource, read_sources
 from asusual.core.errors import StorageError
 from asusual.memory.ledger.cookies import drop_cookies
+from asusual.memory.report_files import REPORTS
 
 DOWNLOADS, PROFILE = "downloads", "profile"
 # What keeps the user signed in: "Local State" has the key to the cookies. The rest of a profile is history and
@@ -23,7 +24,7 @@ def clear_all(folder: Path) -> None:
     if (moved := (folder / PROFILE).resolve()).name.startswith(MOVED_PROFILE):
         shutil.rmtree(moved, ignore_errors=not moved.exists())
         (folder / PROFILE).unlink()
-    for name in (DOWNLOADS, PROFILE):
+    for name in (DOWNLOADS, PROFILE, REPORTS):
         if (folder / name).exists():
             shutil.rmtree(folder / name)
     (folder / DOWNLOAD_SOURCES).unlink(missing_ok=True)

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from asusual.cli.common import ID_SHOWN, err, out, plain
 from asusual.cli.next_steps import next_steps
+from asusual.cli.report_display import show_report, show_research_plan
 from asusual.core.changes import change_phrase
 from asusual.core.constraints import Constraint, Intent, Question, Resolution
 from asusual.core.events import Event
@@ -84,6 +85,9 @@ def show_step(console: Console, step: Step) -> None:
 
 def show_plan(console: Console, plan: Plan, constraints: list[Constraint]) -> None:
     """A step from the request alone is plain; a personal one has its constraint's colour, and its evidence."""
+    if any(step.group for step in plan.steps):
+        show_research_plan(console, plan)
+        return
     colours, whys = _colours(constraints), {constraint.id: constraint.why for constraint in constraints}
     for number, step in enumerate(plan.steps, 1):
         first = next(iter(step.constraint_ids), "")
@@ -116,7 +120,9 @@ def show_result(result: RunResult, skills: Sequence[Skill]) -> None:
     line(out, (word, style), (f"  {', '.join(facts)}, run {result.run_id}", "dim"))
     if result.reason:
         line(out, result.reason)
-    if result.answer:
+    if result.report:
+        show_report(out, result.report)
+    elif result.answer:
         colours, parts = _colours(result.constraints), result.parts or [Part(text=result.answer)]
         line(out, *((part.text, colours.get(part.constraint_id, "")) for part in parts))
     if not result.questions and any(step.verdict.outcome == "worked" for step in result.steps):

@@ -9,6 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 from asusual.cli.common import DEFAULT_USER, AsJson, User, err, open_agent, out, plain, print_json
+from asusual.cli.eval_research import research
 from asusual.core.errors import InputError
 from asusual.evals.conditions import CONDITIONS
 
@@ -113,6 +114,9 @@ def _roles(uses: list[str]) -> dict[str, Any]:
     if roles:  # as `python` would, so that a role in this folder need not be installed
         sys.path.append(str(Path.cwd()))
     return roles
+
+
+evals.command()(research)
 
 
 @evals.command()

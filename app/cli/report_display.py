@@ -19,7 +19,9 @@ def show_research_plan(console: Console, plan: Plan) -> None:
         name = GROUP_NAMES[step.group] if step.group else "Your own" if is_own else "Sources"
         if name != heading:
             _print(console, (heading := name, "bold"))
-        _print(console, (f"{number:3} [{'x' if step.enabled else ' '}] ", ""), (step.text, "" if step.enabled else "dim"))
+        _print(
+            console, (f"{number:3} [{'x' if step.enabled else ' '}] ", ""), (step.text, "" if step.enabled else "dim")
+        )
         if step.basis:
             _print(console, (f"        From your profile: {step.basis}", "green" if step.enabled else "dim"))
         if step.group and step.value:

@@ -15,7 +15,9 @@ from asusual.agent import Agent
 from asusual.cli.common import plain, user_option
 from asusual.core import phrasing
 from asusual.core.changes import change_phrase
+from asusual.core.report import GROUP_NAMES
 from asusual.core.templates import SLOT
+from asusual.nodes.research.rendering import as_html
 from asusual.ui import wording
 from asusual.ui.checkup import Checkup
 from asusual.ui.imports import Imports
@@ -51,7 +53,9 @@ class Desk:
             lstrip_blocks=True,
         )
         self._templates.globals.update(user=user, token=self.token, web_url=wording.web_url)
-        self._templates.globals.update(user_option=user_option(user), found_browsers=found_browsers)
+        self._templates.globals.update(
+            user_option=user_option(user), action_groups=GROUP_NAMES, found_browsers=found_browsers
+        )
         self._templates.globals.update(library=partial(library_of, agent, user))
         self._templates.filters.update(
             when=partial(wording.when, zone=agent.settings.zone),
@@ -62,6 +66,7 @@ class Desk:
             verdict_phrase=phrasing.verdict_phrase,
             change_phrase=change_phrase,
             value_text=value_text,
+            report_html=as_html,
             around_slots=SLOT.split,
         )
 

@@ -21,6 +21,7 @@ from asusual.ui import (
     forget_routes,
     history_routes,
     profile_routes,
+    report_routes,
     run_routes,
     settings_routes,
     skill_routes,
@@ -35,6 +36,7 @@ _STATIC = {file.name: file for file in Path(__file__).with_name("static").iterdi
 # Windows takes these from its registry, where a script is often plain text.
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _ROUTES = (
+    report_routes,
     run_routes,
     document_routes,
     profile_routes,

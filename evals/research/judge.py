@@ -34,7 +34,8 @@ class ReportGrades(BaseModel):
 async def grade(chat: Chat, report: Report, actions: Sequence[str], abstracts: Mapping[str, str]) -> ReportGrades:
     """`abstracts` are the corpus's own, by the title as a report has it. Raises `NoAnswer`."""
     sources = (
-        f"[{number}] {clip(f'{source.title} | {source.byline}', 500)}\n    {clip(text_of(source, abstracts), LONGEST_SOURCE)}"
+        f"[{number}] {clip(f'{source.title} | {source.byline}', 500)}\n"
+        f"    {clip(text_of(source, abstracts), LONGEST_SOURCE)}"
         for number, source in enumerate(report.sources, 1)
     )
     lines, number = [], 0

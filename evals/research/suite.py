@@ -101,16 +101,20 @@ class _Suite:
             actions = list(dict.fromkeys([*ticked_actions(result), *personal]))
             trial = Trial(id=request.id, condition=condition, result=result, actions=actions, personal=personal)
             try:
-                trial.grades = result.report and await grade(self.judge, result.report, actions, abstracts)
+                trial.grades = await grade(self.judge, result.report, actions, abstracts) if result.report else None
             except NoAnswer as error:
                 trial.unjudged = f"The judge gave no grades, because {error}."
         trial.scores = score_trial(trial, abstracts)
-        name = self.summary.out / f"{request.id}.{condition}"
-        if report := trial.result.report:
-            report.files = [shutil.copyfile(path, f"{name}{Path(path).suffix}") for path in report.files]
-        Path(f"{name}.json").write_text(trial.model_dump_json(indent=2), encoding="utf-8")
+        await asyncio.to_thread(_save, trial, self.summary.out)
         self.progress(trial)
         return trial
+
+
+def _save(trial: Trial, out: Path) -> None:
+    name = out / f"{trial.id}.{trial.condition}"
+    if report := trial.result.report:
+        report.files = [shutil.copyfile(path, f"{name}{Path(path).suffix}") for path in report.files]
+    Path(f"{name}.json").write_text(trial.model_dump_json(indent=2), encoding="utf-8")
 
 
 async def _run(agent: Agent, request: ResearchRequest) -> RunResult:

@@ -206,6 +206,8 @@ class Prompt:
         if (previous := self.request.previous) is None:
             return
         yield clip(previous.intent.model_dump_json(exclude_defaults=True, exclude={"summary"}), LONGEST_TEXT)
+        if previous.report:
+            yield "It gave a report. A request to change, extend or explain that has the goal research."
         ended = [previous.final_url] if previous.final_url else []
         pages = [Constraint(kind="episode", key="page it ended on", value=url, source="request") for url in ended]
         for number, constraint in enumerate([*previous.constraints, *pages], 1):

@@ -91,7 +91,9 @@ def _report(research: Research, draft: Draft, verdicts: list[ActionVerdict]) -> 
     evidence = [shown_by.get(f"a{number}", set()) for number in range(1, len(research.actions) + 1)]
 
     def published(id: str) -> Sentence:
-        citations = [each.model_copy(update={"source": cited.index(each.source) + 1}) for each in accepted[id].citations]
+        citations = [
+            each.model_copy(update={"source": cited.index(each.source) + 1}) for each in accepted[id].citations
+        ]
         actions = [number for number, ids in enumerate(evidence, 1) if id in ids]
         # The action with the fewest sentences gives the colour, so that each is likely to show somewhere.
         actions.sort(key=lambda number: len(evidence[number - 1]))

@@ -76,7 +76,7 @@ class ResearchPlanner:
                 FOLLOWING_UP, lambda share: self._follow_up_prompt(report, share), FollowUpPlan
             )
             if wish is None or wish.revises:
-                return wish and self._revision(report, wish)
+                return self._revision(report, wish) if wish else None
         proposal = await self._chat.attempt(PLANNING, self._prompt, ResearchPlan)
         if proposal is None:
             return None

@@ -64,7 +64,7 @@ def from_page(page: Page, url: str, queries: Sequence[str], room: int, embedder:
     if len(chunks) * CHUNK > room:
         passages = [Passage(id=str(at), document_id="", title="", text=chunk) for at, chunk in enumerate(chunks)]
         index = PassageIndex(passages, embedder.embed(chunks), embedder)
-        wanted += [int(passage.id) for passage in _in_turns([index.search(each, len(chunks)) for each in queries])]
+        wanted += [int(passage.id) for _, passage in _in_turns([index.search(each, len(chunks)) for each in queries])]
     kept = sorted(list(dict.fromkeys([*wanted, *range(len(chunks))]))[: max(room // CHUNK, 1)])
     # Neighbours are joined again, so that a quote may run across them.
     runs = groupby(enumerate(kept), key=lambda pair: pair[1] - pair[0])

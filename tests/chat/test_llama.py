@@ -19,9 +19,9 @@ from asusual.nodes.checker.rules import RuleChecker
 from asusual.nodes.extractor.model import ModelExtractor
 from asusual.nodes.planner.model import ModelPlanner
 from asusual.nodes.policy.model import ModelPolicy
+from asusual.nodes.research.planning import FOLLOWING_UP, FollowUpPlan
 from asusual.nodes.retriever.model import RerankingRetriever
-from asusual.nodes.terminator.model import REPORTING, SHAPING
-from asusual.nodes.terminator.report import Report
+from asusual.nodes.terminator.model import SHAPING
 from asusual.tools.chat.errors import TooLong
 from asusual.tools.chat.models import Models
 from asusual.tools.embedder import Embedder
@@ -94,9 +94,9 @@ async def test_the_role_gets_a_valid_reply_without_falling_back(role, chat):
     assert meter.usage["tested"].output_tokens > 0
 
 
-async def test_a_report_comes_in_its_schema_at_the_first_try(chat):
+async def test_a_follow_ups_plan_comes_in_its_schema_at_the_first_try(chat):
     with metering() as meter:
-        await chat.ask(REPORTING, "Task: report on trowels\n1. Trowel: it is 210 g.", Report)
+        await chat.ask(FOLLOWING_UP, "The report: a trowel weighs 210 g.\nRequest: add spades", FollowUpPlan)
     assert meter.calls == 1
 
 
@@ -108,4 +108,4 @@ async def test_a_hosts_schema_is_filled(chat):
 
 async def test_its_own_words_for_a_full_context_are_understood(chat):
     with pytest.raises(TooLong):
-        await chat.ask(REPORTING, "trowel spade " * CONTEXT, Report)
+        await chat.ask(FOLLOWING_UP, "trowel spade " * CONTEXT, FollowUpPlan)

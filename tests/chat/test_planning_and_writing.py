@@ -3,15 +3,17 @@
 import pytest
 
 from asusual.core.constraints import Constraint, Intent
-from asusual.core.execution import Check, Note, StepResult, Trail
+from asusual.core.execution import Check, StepResult, Trail
 from asusual.nodes.checker.model import Rulings
 from asusual.nodes.extractor.model_reply import Reading
 from asusual.nodes.planner.model import ModelPlanner, Outline
 from asusual.nodes.planner.rules import RulePlanner
 from asusual.nodes.policy.model_reply import Move
+from asusual.nodes.research.fact_checking import FactCheck
+from asusual.nodes.research.planning import ResearchPlan
+from asusual.nodes.research.writing import WrittenReport
 from asusual.nodes.retriever.model import Ranking
 from asusual.nodes.terminator.model import ModelTerminator
-from asusual.nodes.terminator.report import Report
 from asusual.nodes.terminator.rules import RuleTerminator
 from asusual.tools.chat.schemas import strict_schema
 
@@ -23,7 +25,7 @@ RUSTPROOF = Constraint(id="finish", kind="attribute", key="finish", value="rustp
 RESEARCH = Intent(goal="other", report=True)
 
 
-@pytest.mark.parametrize("reply", [Ranking, Reading, Outline, Move, Rulings, Report])
+@pytest.mark.parametrize("reply", [Ranking, Reading, Outline, Move, Rulings, ResearchPlan, WrittenReport, FactCheck])
 def test_schemas_are_strict_and_bounded(reply):
     def check(node):
         assert node.keys() <= {"type", "properties", "required", "additionalProperties", "items", "enum", *bounds}
@@ -60,8 +62,8 @@ async def test_with_no_known_site_the_model_names_a_web_address(start, opened):
     assert [step.value for step in made.steps[:1]] == opened
 
 
-async def judge(notes=(), checks=(), answer=None, asked=None, **scripts):
-    trail = Trail(results=[StepResult(plan_step="only", done=True)], notes=notes, checks=checks, answer=answer)
+async def judge(checks=(), answer=None, asked=None, **scripts):
+    trail = Trail(results=[StepResult(plan_step="only", done=True)], checks=checks, answer=answer)
     now = situation(page(text="Coated so that it never rusts."), trail, **(asked or {}))
     with model_server(**scripts) as server:
         terminator = ModelTerminator(
@@ -82,28 +84,6 @@ async def test_an_answer_names_no_page_that_was_not_seen():
     asked = {"intent": Intent(goal="other", question="weight")}
     judgement, _ = await judge(answer="210 g, see https://made-up.example/x.", asked=asked)
     assert judgement.answer == "210 g, see (link removed)."
-
-
-async def test_a_report_cites_only_pages_that_were_opened():
-    notes = [Note(text="Steel lasts.", url="https://a.example/steel", title="Steel")]
-    sections = [
-        {"heading": "Steel", "text": "It lasts, says [a blog](https://made-up.example) [7].", "sources": [1, 9]},
-        {"heading": "Rumour", "text": "Gold is next.", "sources": [9]},
-    ]
-    judgement, _ = await judge(notes=notes, asked={"intent": RESEARCH}, Report={"sections": sections})
-    assert (
-        judgement.answer == "## Steel\n\nIt lasts, says a blog. [1]\n\n## Sources\n\n1. Steel https://a.example/steel"
-    )
-
-
-async def test_a_reports_section_is_tied_to_the_constraint_that_shaped_it():
-    sections = [
-        {"heading": "Coating", "text": "Only coated steel will do.", "sources": [1], "shaped_by": "finish"},
-        {"heading": "Weight", "text": "All are light.", "sources": [1], "shaped_by": "no-such-constraint"},
-    ]
-    research, checks = {"intent": RESEARCH, "constraints": [RUSTPROOF]}, [Check(constraint_id="finish", status="met")]
-    judgement, _ = await judge(asked=research, checks=checks, Report={"sections": sections})
-    assert judgement.shaped.items() >= {"Only coated steel will do.": "finish"}.items()
 
 
 @pytest.mark.parametrize(("grams", "outcome"), [(210, "done"), ("heavy", "give_up")])

@@ -6,7 +6,7 @@ from asusual import Agent, PlanStep
 from asusual.core.documents import Inference, Passage, Quote
 from asusual.nodes.research.search_terms import reason_to_withhold
 
-from support.research import GROWERS, NUMBERS, PLAN, REQUEST, researcher
+from support.research import BEES, GROWERS, NUMBERS, PLAN, REQUEST, researcher, writing
 
 
 def actions(result):
@@ -35,7 +35,7 @@ def test_personal_actions_name_an_entry_that_exists_and_is_on():
 
 def test_exactly_the_reviewed_actions_shape_the_searches_and_the_writing():
     own = {"actions": [{"id": "a1", "group": "ideas"}, {"id": "a2", "search": "almond orchards"}]}
-    with researcher(ActionSearches=own) as it:
+    with researcher(ActionSearches=own, WrittenReport=writing(BEES)) as it:
         paused = it.agent.run(REQUEST, review=True)
         offered = actions(paused)
         offered["Cover trimming."].enabled = False
@@ -82,7 +82,10 @@ def test_a_constraint_becomes_an_action_and_has_its_verdict():
     with researcher(documents=False) as it:
         result = it.agent.run(REQUEST, constraints=[region])
     assert "Keep to region: California" in it.model.asked("FactCheck")[0].user
-    assert (result.status, [(each.constraint_id, each.status) for each in result.checks]) == ("done", [("region", "met")])
+    assert (result.status, [(each.constraint_id, each.status) for each in result.checks]) == (
+        "done",
+        [("region", "met")],
+    )
 
 
 def test_terms_that_repeat_the_profile_are_shown_and_not_sent():

@@ -111,7 +111,7 @@ def test_a_report_that_leaves_part_of_the_request_open_is_partial():
         ({"ResearchPlan": REFUSAL}, "could not plan"),
         ({"FactCheck": checking(rejects=["."])}, "support no answer"),
         ({"papers": []}, "found no sources"),
-        ({"settings": {"max_tokens": 300}}, "tokens"),
+        ({"settings": {"max_tokens": 300}}, "token budget"),
         ({"settings": {"writer_model": "none"}}, "need a model"),
     ],
 )

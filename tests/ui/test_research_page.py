@@ -13,7 +13,7 @@ async def test_actions_are_reviewed_and_the_report_is_read_and_revised_on_the_pa
         link = serve_page(it.agent, "me")
         await person.go(link)
         await person.until("What shall I do")
-        await person.ask(REQUEST, "Review")
+        await person.ask(REQUEST, "Show me the plan first")
         assert f"From your profile: {NUMBERS}" in await person.until("What should the report do?")
         await person.check_accessibility()
         await person.work("uncheck", "Cover trimming.")

@@ -29,6 +29,8 @@ _WORK = {
     "policy": "choose the next step",
     "checker": "check the result",
     "terminator": "write the answer",
+    "writer": "go on with the report",
+    "fact_checker": "finish the report",
 }
 
 
