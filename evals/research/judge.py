@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pydantic import BaseModel, Field
 
 from asusual.core.report import Report, Source
-from asusual.nodes.research.rendering import citation_marks
+from asusual.nodes.research.rendering import citation_marks, details
 from asusual.tools.chat.chat import Chat
 from asusual.tools.chat.prompting import clip, instructions, joined, section
 
@@ -34,7 +34,7 @@ class ReportGrades(BaseModel):
 async def grade(chat: Chat, report: Report, actions: Sequence[str], abstracts: Mapping[str, str]) -> ReportGrades:
     """`abstracts` are the corpus's own, by the title as a report has it. Raises `NoAnswer`."""
     sources = (
-        f"[{number}] {clip(f'{source.title} | {source.byline}', 500)}\n"
+        f"[{number}] {clip(f'{source.title} | {details(source)}', 500)}\n"
         f"    {clip(text_of(source, abstracts), LONGEST_SOURCE)}"
         for number, source in enumerate(report.sources, 1)
     )

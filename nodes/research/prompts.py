@@ -32,7 +32,8 @@ def action_lines(research: Research, *, with_basis: bool) -> Iterator[str]:
 
 def source_lines(numbered: Iterable[tuple[int, Source]], share: float) -> Iterator[str]:
     for number, source in numbered:
-        yield f"s{number} ({_KINDS[source.kind]}) {clip(f'{source.title} | {source.byline or source.url}', 500)}"
+        name = " | ".join(filter(None, [source.title, source.byline or source.url]))
+        yield f"s{number} ({_KINDS[source.kind]}) {clip(name, 500)}"
         for excerpt in source.excerpts:
             yield f"   > {clip(excerpt.text, round(len(excerpt.text) * share) + 1)}"
 
