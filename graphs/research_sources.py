@@ -12,7 +12,14 @@ from asusual.graphs.copies import copy_job
 from asusual.graphs.node import Context
 from asusual.graphs.research_planning import usable_documents
 from asusual.nodes.research.search_terms import reason_to_withhold
-from asusual.nodes.research.sources import add_sources, from_page, from_papers, from_passages, why_unreadable
+from asusual.nodes.research.sources import (
+    add_sources,
+    from_page,
+    from_papers,
+    from_passages,
+    opened_page,
+    why_unreadable,
+)
 from asusual.tools.scholar.client import Paper, ScholarError
 
 PAPERS_A_SEARCH = 6
@@ -43,12 +50,13 @@ async def read(context: Context) -> str | None:
         return None
     url = research.unread.pop(0)
     opening = Action(kind="navigate", value=url, expect=Expectation(kind="nothing"))
+    before = await current_page(context)
     refusal = await pipeline.perform_unattended(context, opening)
-    page = await current_page(context)
-    if fault := refusal or (page.effect.refused and page.effect.detail) or why_unreadable(page):
+    page = await asyncio.to_thread(opened_page, url, before, await current_page(context))
+    if fault := refusal or why_unreadable(page):
         research.problems.append(f"I could not read {url}: {fault.rstrip('.')}.")
     else:
-        await _keep(context, page, url, max(NAMED_PAGES_ROOM // len(research.ticked("open")), BROWSED_PAGE_ROOM))
+        await _keep(context, page, max(NAMED_PAGES_ROOM // len(research.ticked("open")), BROWSED_PAGE_ROOM))
     return "read"
 
 
@@ -86,7 +94,7 @@ async def keep_browsed_page(context: Context, page: Page) -> None:
     stale = [it for it in browsed if it.url == page.url] or browsed[: 1 - MOST_BROWSED_PAGES]
     research.sources = [source for source in research.sources if source not in stale]
     if page.url not in named:
-        await _keep(context, page, page.url, BROWSED_PAGE_ROOM)
+        await _keep(context, page, BROWSED_PAGE_ROOM)
 
 
 async def end_browsing(context: Context) -> None:
@@ -100,9 +108,9 @@ async def end_browsing(context: Context) -> None:
     trail.answer = None
 
 
-async def _keep(context: Context, page: Page, url: str, room: int) -> None:
+async def _keep(context: Context, page: Page, room: int) -> None:
     research = context.run.research
-    source = await asyncio.to_thread(from_page, page, url, _queries(research), room, context.runtime.embedder)
+    source = await asyncio.to_thread(from_page, page, _queries(research), room, context.runtime.embedder)
     add_sources(research.sources, [source])
 
 

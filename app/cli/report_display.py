@@ -7,6 +7,7 @@ from asusual.cli.common import plain
 from asusual.core.execution import Plan
 from asusual.core.report import GROUP_NAMES, Report
 from asusual.nodes.research.rendering import citation_marks, details, method
+from asusual.nodes.research.steps import BROWSE
 
 # Readable on light and dark terminals alike. Each action's number stands beside its colour.
 _COLOURS = tuple(f"color({number})" for number in (37, 168, 136, 69, 34, 166, 134, 31, 100, 161, 29, 98))
@@ -15,7 +16,7 @@ _COLOURS = tuple(f"color({number})" for number in (37, 168, 136, 69, 34, 166, 13
 def show_research_plan(console: Console, plan: Plan) -> None:
     heading = None
     for number, step in enumerate(plan.steps, 1):
-        is_own = step.id.startswith("own-")
+        is_own = step.kind == "task" and step.id != BROWSE
         name = GROUP_NAMES[step.group] if step.group else "Your own" if is_own else "Sources"
         if name != heading:
             _print(console, (heading := name, "bold"))

@@ -85,7 +85,7 @@ class ResearchPlanner:
         browsing = browser_steps(job, search_web=not (self._has_scholar or proposal.own_documents_only))
         actions = [*_constraint_actions(job.constraints), *self._actions(proposal.actions)]
         return Research(
-            plan=_plan(proposal.searches, browsing, actions),
+            plan=_plan(proposal.searches or [job.intent.subject or job.request.text], browsing, actions),
             question=job.request.text,
             since_year=self._year(proposal.since_year),
             own_documents_only=proposal.own_documents_only,

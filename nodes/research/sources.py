@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterable, Sequence
 from itertools import groupby, zip_longest
+from pathlib import Path
 from typing import TypeVar
 
 from asusual.core.documents import Passage
@@ -10,7 +11,7 @@ from asusual.core.page import Page
 from asusual.core.report import Excerpt, Source
 from asusual.core.text import words
 from asusual.memory.documents.search import PassageIndex
-from asusual.tools.browser.pdf import UNREADABLE
+from asusual.tools.browser.pdf import UNREADABLE, downloaded_pdf
 from asusual.tools.chat.prompting import clip
 from asusual.tools.embedder import Embedder
 from asusual.tools.scholar.client import Paper
@@ -49,6 +50,16 @@ def from_passages(results: Sequence[Sequence[Passage]]) -> list[Source]:
     return list(sources.values())
 
 
+def opened_page(url: str, before: Page, after: Page) -> Page:
+    """What came of opening an address, and nothing of the page that the tab may have stayed on. Blocking."""
+    if download := after.effect.download:
+        text = "\n".join(str(part) for line in downloaded_pdf(Path(download)) for part in line.parts)
+        return Page(url=url, title=Path(download).name, text=text, error=None if text else "it is no page or PDF")
+    if after.effect.refused or (after.url == before.url != url and not after.is_broken):
+        return Page(url=url, error=after.effect.detail or "it opened no new page")
+    return after.model_copy(update={"url": url})
+
+
 def why_unreadable(page: Page) -> str | None:
     if page.wall or page.is_broken:
         return page.wall or page.error or f"HTTP {page.status}"
@@ -57,7 +68,7 @@ def why_unreadable(page: Page) -> str | None:
     return None if page.text.strip() else "it holds no text"
 
 
-def from_page(page: Page, url: str, queries: Sequence[str], room: int, embedder: Embedder) -> Source:
+def from_page(page: Page, queries: Sequence[str], room: int, embedder: Embedder) -> Source:
     """The whole text if it fits into `room`, otherwise its start and the parts that match the queries. Blocking."""
     chunks = textwrap.wrap(" ".join(page.text.split()), CHUNK, break_on_hyphens=False)
     wanted = [0]
@@ -69,8 +80,7 @@ def from_page(page: Page, url: str, queries: Sequence[str], room: int, embedder:
     # Neighbours are joined again, so that a quote may run across them.
     runs = groupby(enumerate(kept), key=lambda pair: pair[1] - pair[0])
     excerpts = [Excerpt(text=" ".join(chunks[at] for _, at in run)) for _, run in runs]
-    title = page.title if url == page.url else ""  # a download leaves the tab on another page
-    return Source(kind="page", title=clip(title or url, LONGEST_TITLE), url=url, excerpts=excerpts)
+    return Source(kind="page", title=clip(page.title or page.url, LONGEST_TITLE), url=page.url, excerpts=excerpts)
 
 
 def add_sources(known: list[Source], found: Iterable[Source]) -> None:

@@ -3,9 +3,11 @@
 from pathlib import Path
 
 import pytest
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
 from pydantic import BaseModel
 
-from asusual import Agent
+from asusual import Agent, build_graph
 from asusual.tools.scholar.client import Paper
 
 from support.model_server import Completion
@@ -195,6 +197,16 @@ def test_a_report_file_expires_with_its_run():
     with Agent(retention_days=1e-9) as agent:
         assert agent.runs() == []
     assert not any(Path(file).exists() for file in files)
+
+
+def test_a_hosts_graph_reviews_the_actions_and_follows_up_in_its_thread():
+    with researcher(documents=False, FollowUpPlan={"revises": True}) as it:
+        graph, config = build_graph(checkpointer=InMemorySaver(), **it.settings), {"configurable": {"thread_id": "1"}}
+        paused = graph.invoke({"request": REQUEST, "review": True}, config)
+        assert "Cover trimming." in paused["messages"][-1].text
+        assert f"{BEES}. [2]" in graph.invoke(Command(resume="yes"), config)["messages"][-1].text
+        revised = graph.invoke({"request": "shorter"}, config)["result"]
+    assert (revised["status"], revised["report"]["question"]) == ("done", REQUEST)
 
 
 def test_with_no_model_a_research_request_is_refused(agent):

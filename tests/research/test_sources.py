@@ -27,6 +27,23 @@ def test_named_pages_and_pdfs_are_read_and_one_that_fails_is_reported():
     assert f"I could not read {urls[3]}: HTTP 404" in result.reason
 
 
+def test_a_download_is_read_alone_and_an_address_that_is_refused_is_never_asked_for():
+    attached = {"Content-Disposition": "attachment"}
+    routes = {
+        "/bees": f"<p>{BEES}.</p>",
+        "/moths.pdf": (200, attached | {"Content-Type": "application/pdf"}, pdf("a.pdf", [[MOTHS]]).read_bytes()),
+        "/data.zip": (200, attached | {"Content-Type": "application/zip"}, b"PK"),
+    }
+    with serve(routes) as site, researcher(documents=False, settings=NO_SCHOLAR) as it:
+        urls = [site.url + path for path in (*routes, "/notes/4/delete")]
+        not_allowed = site.url.replace("127.0.0.1", "localhost") + "/private"
+        result = it.agent.run(f"Review {' '.join(urls)} {not_allowed}")
+    downloaded = result.report.sources[0]
+    assert downloaded.url == urls[1] and BEES not in downloaded.excerpts[0].text
+    assert [problem.split()[4].rstrip(":") for problem in result.report.problems] == [*urls[2:], not_allowed]
+    assert {hit.path for hit in site.hits} <= {*routes, "/favicon.ico"}
+
+
 def test_a_site_is_searched_through_the_policy_and_is_not_changed():
     routes = {
         "/": '<form action="/find"><input name="q" aria-label="Search"></form>',
@@ -70,6 +87,6 @@ def test_a_request_about_ones_own_documents_sends_nothing():
 def test_of_a_long_page_the_parts_that_match_are_read(settings):
     filler = "The committee met again to discuss the budget for the new car park. " * 300
     page = Page(url="https://long.example/", text=f"{filler}{MOTHS}. {filler}")
-    source = from_page(page, page.url, ["moths and trimming hedges"], 3_000, Embedder(settings.embedder))
+    source = from_page(page, ["moths and trimming hedges"], 3_000, Embedder(settings.embedder))
     assert any(MOTHS in each.text for each in source.excerpts)
     assert sum(len(each.text) for each in source.excerpts) <= 3_000
