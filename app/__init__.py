@@ -60,6 +60,7 @@ if TYPE_CHECKING:
         ProfileChange,
     )
     from asusual.core.page import Action, Browser, Element, Expectation, Item, Page
+    from asusual.core.report import Report
     from asusual.core.results import (
         Finished,
         Part,
@@ -153,6 +154,7 @@ __all__ = [
     "Question",
     "Quote",
     "Reply",
+    "Report",
     "Request",
     "Resolution",
     "Resolved",
@@ -186,6 +188,7 @@ _HOMES = (
     ".core.habits",
     ".core.skills",
     ".core.history",
+    ".core.report",
     ".core.constraints",
     ".core.page",
     ".core.execution",
