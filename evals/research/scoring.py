@@ -2,12 +2,14 @@
 
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from asusual.core.documents import Inference
+from asusual.core.errors import DocumentError
 from asusual.core.report import Report
 from asusual.core.results import RunResult
 from asusual.evals.research.judge import ReportGrades, text_of
@@ -81,8 +83,11 @@ class ResearchSummary(BaseModel):
 def score_profile(profile: Sequence[Inference], folder: Path) -> Share:
     """Reads the files again, and compares with a matcher of its own. Blocking."""
     texts = {}
-    for document, text in map(read_document, find_documents(folder)):
-        texts[document.id] = _letters(" ".join(passage.text for passage in text.passages))
+    with ExitStack() as cleanup:
+        for file in find_documents(folder, cleanup):
+            with suppress(DocumentError):  # it was not added either
+                document, text = read_document(file)
+                texts[document.id] = _letters(" ".join(passage.text for passage in text.passages))
     quotes = (quote for entry in profile for quote in entry.quotes)
     return Share.of(_is_in(quote.text, texts.get(quote.passage.document_id, "")) for quote in quotes)
 

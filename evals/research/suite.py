@@ -84,11 +84,12 @@ class _Suite:
     async def _add_documents(self, agent: Agent, user: str, condition: Condition) -> None:
         folder, memory = self.data.users[user], agent.memory(user)
         async with self.turns:
-            await asyncio.to_thread(memory.add_documents, [folder])
+            added = await asyncio.to_thread(memory.add_documents, [folder])
         if condition == "ours":
             profile = await asyncio.to_thread(memory.research_profile)
             self.summary.profile_entries[user] = len(profile)
             self.summary.profile_quotes[user] = await asyncio.to_thread(score_profile, profile, folder)
+            self.summary.notices += added.examples
             self.summary.notices += [] if profile else [f"The documents of {user} gave no profile."]
             lines = "".join(f"{entry.model_dump_json()}\n" for entry in profile)
             (self.summary.out / f"{folder.name}.profile.jsonl").write_text(lines, encoding="utf-8")
