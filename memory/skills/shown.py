@@ -38,7 +38,7 @@ def shown_skill(
             field = f' "{event.target.name}"' if event.target and event.target.name else ""
             raise InputError(
                 f"No skill was kept: the field{field} was emptied, or took a password or another secret, which no "
-                "skill may hold. If the site needs a login, use asusual login, then “asusual record --profile”."
+                "skill may hold. If the site needs a login, use asusual login, then asusual record --profile."
             )
     stays = stays_of(events, titles_tell=False)
     hops = list({id(hop): hop for stay in stays for hop in (stay.entry, *stay.hops) if hop}.values())
