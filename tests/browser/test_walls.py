@@ -52,7 +52,7 @@ async def test_a_wall_is_told_from_a_sites_own_page(stage, kind):
 @in_browser
 async def test_a_plain_403_is_a_wall_only_until_the_site_has_let_us_in(stage):
     with serve({"/": HEAD + MENU, "/mugs": (403, {}, "Access denied")}) as site:
-        assert "HTTP 403" in (await stage.go(f"{site.url}/mugs")).wall
+        assert "error 403" in (await stage.go(f"{site.url}/mugs")).wall
         await stage.go(site.url)
         assert (await stage.go(f"{site.url}/mugs")).wall is None
 
