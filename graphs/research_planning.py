@@ -42,6 +42,8 @@ async def plan_research(context: Context) -> None:
         return
     job.intent.read_only, job.skill, run.books.skills = True, None, []
     documents, profile = await usable_documents(context)
+    if not all(document.profiled for document in documents):
+        notice("Some of your documents are not in your research profile yet. They are still used as sources.")
     earlier = job.request.previous.report if job.request.previous else None
     if earlier and not {each.document_id for each in earlier.sources} <= {None, *(each.id for each in documents)}:
         run.give_up("planning", "The last report quotes a document that I may no longer read. Ask for a new report.")

@@ -191,6 +191,11 @@ def test_forgetting_takes_the_report_and_its_files(home, by):
     assert not [file for file in home.rglob("*") if file.is_file() and b"almond" in file.read_bytes()]
 
 
+def test_a_run_says_that_some_documents_are_not_in_the_profile_yet():
+    with researcher(settings={"ingest_model": "none"}) as it:
+        assert any("not in your research profile yet" in each for each in it.agent.run(REQUEST).notices)
+
+
 def test_a_report_file_expires_with_its_run():
     with researcher(documents=False) as it:
         files = it.agent.run(REQUEST).report.files
