@@ -11,6 +11,7 @@ from asusual.core.errors import InputError
 from asusual.core.results import RunResult
 from asusual.core.settings import Settings
 from asusual.evals.arena.suite import arena
+from asusual.evals.history_size.suite import history_size
 from asusual.evals.persona2web import persona2web
 from asusual.evals.results import Heading
 from asusual.evals.sites.server import HISTORIES
@@ -62,6 +63,7 @@ SUITES = {
     "more-sites": NamedSuite(_bundled("more_tasks.jsonl"), "yes", _OWN),
     "everyday": NamedSuite(_bundled("everyday_tasks.jsonl"), "yes", _OWN),
     "two-sites": NamedSuite(lambda *_: _two_sites(), "yes", _OWN),
+    "history-size": NamedSuite(lambda *_: history_size(), "yes", _OWN, node="retriever"),
     "webarena-infinity": NamedSuite(
         lambda data, everything: webarena_infinity(data, everything=everything),
         developed_on_apps,
