@@ -188,7 +188,7 @@ class Pages:
         return fits
 
     def _behind_in_synonyms(self, subject: list[str], stops: list[Stop], lacking: list[set[str]]) -> list[float]:
-        """For each page that lacks just one of several words: how far it is behind the page with the nearest other word.
+        """For each page that lacks just one of several words: how much nearer another page's word comes to it.
 
         Whole titles that differ in one word embed almost alike, so "gray bed" is told from "green bed" word by word.
         """
