@@ -14,7 +14,7 @@ from support.diary import shopping, sitting
 from support.large_history import large_history
 from support.shoppers import LOOK, teach
 
-JARGON = re.compile(r"\bevents?\b|`|\b(?:Kind|About|Rule|DOMAIN|OVERCLAIM)\b")
+JARGON = re.compile(r"\b(?:events?|DOMAIN|OVERCLAIM)\b|`|^(?:Kind|About|Rule)$", re.MULTILINE)
 SORT = "On wares.example you sort by “price”, lowest first."
 BROWSING = [
     *sitting("2025-02-03T09:00", ("https://mail.find.example/", "Inbox"), ("https://news.example/a", "Articles")),

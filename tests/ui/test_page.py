@@ -82,7 +82,7 @@ async def test_dropped_file_is_imported_and_its_markup_is_shown_as_text(agent, s
     title = MARKUP.replace('"', '""')
     (tmp_path / "history.csv").write_text(f'time,url,title\n03/04/2025 10:00,https://lamps.example/1,"{title}"\n')
     await person.go(serve_page(agent))
-    await person.until("Drop a history file here")
+    await person.until("Drop a history file")
     await person.work("upload", "Drop a history file", "history")
     await person.until("Does the day or the month come first?")
     await person.work("click", "Day first")
