@@ -25,6 +25,7 @@ async def test_dropped_documents_give_a_profile_that_can_be_edited_and_forgotten
             await writer.until("Drop a history file")
             await writer.work("upload", "Drop a history file", name)
             await writer.until(outcome)
+        await writer.until("1 document added")
         assert not server.requests
         await writer.check_accessibility()
 
