@@ -21,8 +21,7 @@ MOST_NEEDS = 8  # more than any one form asks for; it stops a policy that asks f
 
 async def observe(context: Context) -> None:
     await asyncio.to_thread(context.store.learn_labels, await current_page(context))
-    if context.run.job.intent.report:
-        await keep_browsed_page(context, await current_page(context))
+    await keep_browsed_page(context, await current_page(context))
     if pending := context.run.pending:
         bill_changed = await approvals.reload_if_bill_changed(context, pending)
         pipeline.locate_again(context.run, await current_page(context), bill_changed=bill_changed)

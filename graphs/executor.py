@@ -7,6 +7,7 @@ from asusual.graphs.browsing import current_page, live_browser
 from asusual.graphs.checking import load_trails, update_checks
 from asusual.graphs.copies import copy_job, reported_step
 from asusual.graphs.node import Context
+from asusual.graphs.research_sources import keep_browsed_page
 from asusual.tools.browser.registry import Live
 
 
@@ -40,6 +41,7 @@ class _GuardedBrowser:
 
     async def _checked_page(self) -> Page:
         page = await current_page(self._context)
+        await keep_browsed_page(self._context, page)
         await update_checks(self._context, page)
         return page
 

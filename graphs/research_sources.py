@@ -82,9 +82,9 @@ async def browse(context: Context) -> str:
 
 
 async def keep_browsed_page(context: Context, page: Page) -> None:
-    """Makes a page that the policy has reached a source, as the page has it and not as the policy noted it."""
+    """In a research run, each page that the browser reaches is a source: its own text, not a policy's notes."""
     research = context.run.research
-    if not page.url.startswith("http") or why_unreadable(page):
+    if not context.run.job.intent.report or not page.url.startswith("http") or why_unreadable(page):
         return
     named = {step.value for step in research.ticked("open")}
     # The sources of a report that is being revised keep their numbers.

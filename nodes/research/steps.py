@@ -42,7 +42,8 @@ def browser_steps(job: Job, *, search_web: bool) -> list[PlanStep]:
     places = [each for each in job.constraints if each.kind in ("site", "episode")]
     written = [url.rstrip(".,;:!?'”’") for url in _URL.findall(job.request.text)]
     visited = [url for each in places if each.kind == "episode" for url in each.texts]
-    urls = list(dict.fromkeys([*filter(_is_a_page, written), *visited]))
+    referred = [reference.url for reference in job.intent.references]
+    urls = list(dict.fromkeys([*filter(_is_a_page, written), *visited, *referred]))
     steps = [
         PlanStep(id=f"open-{number}", kind="open", text=f"{_LABELS['open']}{url}", value=url)
         for number, url in enumerate(urls, 1)

@@ -196,6 +196,13 @@ def test_a_run_says_that_some_documents_are_not_in_the_profile_yet():
         assert any("not in your research profile yet" in each for each in it.agent.run(REQUEST).notices)
 
 
+def test_forgetting_the_documents_takes_a_report_that_only_their_profile_shaped(home):
+    with researcher() as it:
+        assert all(source.kind == "paper" for source in it.agent.run(REQUEST).report.sources)
+        it.agent.memory().forget(ids=[document.id for document in it.agent.memory().documents()])
+    assert not [file for file in home.rglob("*") if file.is_file() and NUMBERS.encode() in file.read_bytes()]
+
+
 def test_a_report_file_expires_with_its_run():
     with researcher(documents=False) as it:
         files = it.agent.run(REQUEST).report.files

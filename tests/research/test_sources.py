@@ -1,6 +1,6 @@
 """Pages and PDFs from the browser, and services that fail."""
 
-from asusual.core.page import Page
+from asusual import Action, Page, Trail
 from asusual.nodes.research.sources import from_page
 from asusual.tools.embedder import Embedder
 
@@ -69,6 +69,22 @@ def test_a_site_is_searched_through_the_policy_and_is_not_changed():
     told = it.model.asked("policy")[0].user
     assert '"hedgerow pollinators"; "trimming moths"' in told and "growers" not in told
     assert "Hedges are free" not in it.model.asked("WrittenReport")[0].user + result.answer
+
+
+def test_a_swapped_executors_pages_are_sources():
+    class Reader:
+        async def execute(self, job, browser):
+            for path in ("/moths", "/bees"):
+                await browser.perform(Action(kind="navigate", value=job.request.start_url + path))
+            return Trail()
+
+    settings = NO_SCHOLAR | {"executor": Reader(), "planner_model": "none"}
+    with serve({"/moths": MOTHS, "/bees": BEES}) as site, researcher(documents=False, settings=settings) as it:
+        result = it.agent.run(REQUEST, start_url=site.url)
+    assert (result.status, [each.url for each in result.report.sources]) == (
+        "done",
+        [step.url for step in result.steps],
+    )
 
 
 def test_a_service_that_refuses_is_asked_once_and_the_run_is_partial():
