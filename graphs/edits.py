@@ -42,7 +42,7 @@ def restart(context: Context, state: Json, config: RunnableConfig) -> Json:
         run.job.request.answers = job.request.answers
     run.books.zone = run.books.zone or books.zone
     run.meter.notices.append(f"Run {context.run.run_id} was edited, so I started again.")
-    run.meter.notices += [f"Before the edit, it went to {each.text}." for each in changes_of(context.run)]
+    run.meter.notices += [f"Before the edit, it had tried to {each.text}." for each in changes_of(context.run)]
     cursor = begun["cursor"] | {"family": context.cursor.family or context.run.run_id}
     return begun | run.model_dump(mode="json") | {"cursor": cursor}
 

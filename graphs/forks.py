@@ -60,7 +60,7 @@ def refusal_of_repeat(context: Context) -> str | None:
         for change in _beyond(_changes(RunLog(context.store), other), own):
             if change.text == pending.change.text or change.risk == pending.change.risk == "pay":
                 return (
-                    f"Not done again: run {other}, another branch of this thread, already went to {change.text}. "
+                    f"Not done again: another branch of this thread, run {other}, has already tried to {change.text}. "
                     "To do it once more, send a new request."
                 )
     return None
