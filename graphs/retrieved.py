@@ -108,4 +108,4 @@ def _repeated(times: int) -> str:
 
 def _step(event: Event) -> str:
     thing = (event.target and event.target.name) or event.text or event.title or event.url or ""
-    return f"{event.action}: {thing}"
+    return f"{event.action}: {thing}{f' = {event.value}' if event.value else ''}"
