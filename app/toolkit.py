@@ -40,7 +40,18 @@ READ_ONLY = ("recall", "resolve", "profile")
 URLS_GIVEN = 5
 _OF_A_MATCH = {"time", "action", "title", "text", "url"}
 _OF_A_CONSTRAINT = {"id", "kind", "key", "op", "value", "unit", "source", "confidence", "hard", "why"}
-_OF_A_RESULT = {"run_id", "status", "answer", "final_url", "reason", "stage", "questions", "downloads", "notices"}
+_OF_A_RESULT = {
+    "run_id",
+    "status",
+    "answer",
+    "final_url",
+    "reason",
+    "failure",
+    "stage",
+    "questions",
+    "downloads",
+    "notices",
+}
 
 
 async def _nobody(waiting: RunResult) -> Reply:

@@ -9,6 +9,7 @@ from asusual.core.phrasing import as_sentence, claim, listed, qualifier, task_cl
 from asusual.core.results import RunResult, Status
 from asusual.core.run import Run
 from asusual.core.task import PREFIX, REQUEST
+from asusual.core.text import mentions
 
 # If one of these fails, nothing that was asked for has been reached.
 _ESSENTIAL_STEPS = ("open", "search", "pick", "task", "skill")
@@ -119,7 +120,8 @@ def _reason(run: Run, judgement: Judgement, missed: Claims, unproven: Claims, *,
 def _not_understood(run: Run) -> str:
     intent = run.job.intent
     stated = [each for each in run.job.constraints if each.source == "request"]
-    looking = [f'look for "{intent.subject}"'] if intent.subject else []
+    is_subject_clear = intent.subject and not any(mentions(intent.subject, each) for each in intent.not_understood)
+    looking = [f'look for "{intent.subject}"'] if is_subject_clear else []
     understood = [*looking, *(qualifier(each) for each in stated)]
     quoted = listed([f'"{words}"' for words in intent.not_understood])
     rest = f" The part that I did understand: {', '.join(understood)}." if understood else ""

@@ -109,7 +109,7 @@ class Summary:
         return f"{name} ({'listed at ' * may_differ}{price}{' each' * several})"
 
     def _why_chosen(self, chosen: _Chosen) -> str:
-        features = listed(self._qualifiers("filter", "attribute", "mode", "location"))
+        features = ", ".join(self._qualifiers("filter", "attribute", "mode", "location"))
         sort, pick, call = next(iter(self._of("sort")), None), self._intent.pick, self._situation.job.skill
         # A named item, or one that a skill finds by its words, was not chosen for its place in the list.
         by_words = self._intent.named or (call and not call.broke and not call.is_repeat and call.skill.changes_site)
