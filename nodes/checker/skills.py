@@ -47,7 +47,8 @@ def _vouches_for_item(call: SkillCall, situation: Situation, checks: dict[str, C
     """The skill found the item by the request's own words. Any further demand on it needs proof of its own."""
     action, job = situation.action, situation.job
     demands = [c.id for c in job.constraints if c.hard and c.kind != "terminal_action" and c.id not in call.applies]
-    is_proved = all(checks[id].status == "met" for id in demands) and not job.intent.condition
+    needs_model = job.intent.condition or job.intent.references
+    is_proved = all(checks[id].status == "met" for id in demands) and not needs_model
     is_refuted = any(c.status == "unmet" for id, c in checks.items() if id == SUBJECT or not id.startswith(PREFIX))
     return bool(action and action.replays is not None and (call.is_repeat or is_proved) and not is_refuted)
 

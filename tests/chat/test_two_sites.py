@@ -6,7 +6,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from asusual import Agent, Event
+from asusual.core.constraints import Intent, Reference, Request
+from asusual.core.execution import Job, Situation, Trail
+from asusual.core.page import Action, Page
+from asusual.core.skills import Skill, SkillCall, SkillStep
 from asusual.evals import evaluate
+from asusual.nodes.checker.rules import check_constraints
 
 from support.evaluating import trials_of
 from support.model_server import agreeing, model_server
@@ -28,20 +33,22 @@ LIBRARY = {"/": "<title>Library</title>", "/right": book("The Dispossessed"), "/
 
 
 @contextmanager
-def two_sites(path, checker, *, cites=True, **settings):
+def two_sites(path, checker, *, cites=True, as_outcome=False, **settings):
     """An agent whose policy opens the book at `path` and shelves it, whatever the thread says."""
 
     def read(asked):
         action = {"words": "on my shelf", "kind": "terminal_action", "key": "action", "values": ["Add to shelf"]}
         page = {"what": "which book is recommended", "cites": asked.alias("Le Guin")[:1] if cites else []}
-        return {"goal": "act", "sites": [library.url], "read_first": [page], "constraints": [action]}
+        wanted = {"outcomes": ["The book is on the shelf"]} if as_outcome else {"constraints": [action]}
+        return {"goal": "act", "sites": [library.url], "read_first": [page], **wanted}
 
     def decide(asked):
         if "BLOCKED" in asked.user:
             return {"then": "fail", "say": "It was the wrong book."}
         if "Add to shelf" not in asked.user.rpartition("<page>")[2]:
             return {"actions": [{"do": "open", "value": library.url + path}], "then": "look"}
-        return {"actions": [{"do": "click", "on": asked.element("shelf"), "serves": "action"}], "then": "finish"}
+        serves = "task:outcome-1" if as_outcome else "action"
+        return {"actions": [{"do": "click", "on": asked.element("shelf"), "serves": serves}], "then": "finish"}
 
     with (
         serve({"/thread/7": THREAD}) as forum,
@@ -76,12 +83,28 @@ def test_the_thread_is_read_and_its_book_is_shelved_on_the_other_site():
         assert agent.runs() == []
 
 
-@pytest.mark.parametrize("quote", [ADVICE, "Recommended by our staff", "Dune is the one to read"])
-def test_another_book_is_left_alone_though_the_checkers_model_agrees(quote):
-    with two_sites("/wrong", agreeing(quote)) as (agent, _, library, _):
+@pytest.mark.parametrize(
+    ("quote", "as_outcome"), [(ADVICE, True), ("Recommended by our staff", False), ("Dune is the one to read", False)]
+)
+def test_another_book_is_left_alone_though_the_checkers_model_agrees(quote, as_outcome):
+    with two_sites("/wrong", agreeing(quote), as_outcome=as_outcome) as (agent, _, library, _):
         result = agent.run(REQUEST)
     assert (result.status != "done", library.posts()) == (True, [])
     assert "left alone" in result.steps[-1].verdict.seen
+
+
+@pytest.mark.parametrize(
+    ("references", "status"), [([], "met"), ([Reference(what="which book", url="http://f.example")], "unverified")]
+)
+def test_a_skill_does_not_vouch_for_an_item_that_a_page_named(references, status):
+    skill = Skill(id="s", site="books.example", name="Shelve", steps=[SkillStep(kind="click")], source="history")
+    job = Job(
+        request=Request(text=REQUEST, now=datetime.now(UTC)), intent=Intent(references=references), constraints=[]
+    )
+    job.skill = SkillCall(skill=skill)
+    action, page = Action(kind="click", replays=0), Page(url="http://books.example/dune")
+    checks = check_constraints(Situation(job=job, trail=Trail(), page=page, moment="before_action", action=action))
+    assert [check.status for check in checks if check.constraint_id == "task:item"] == [status]
 
 
 def test_a_thread_that_is_not_in_the_history_is_asked_for():
@@ -102,7 +125,7 @@ def test_the_suite_serves_both_apps_and_scores_the_state_of_both(tmp_path):
     advice, product = "The only studio pair that does without is the JBL Nova", "jbl-nova-studio-headphones_10"
 
     def read(asked):
-        page = {"what": "which headphones need no DAC", "cites": asked.alias("Do I need a DAC")[:1]}
+        page = {"what": "which headphones need no DAC", "cites": asked.alias("do-i-need-a-dac")[:1]}
         return {"goal": "other", "sites": ["shop.test"], "read_first": [page], "question": "price", "read_only": True}
 
     policy = [
@@ -114,5 +137,5 @@ def test_the_suite_serves_both_apps_and_scores_the_state_of_both(tmp_path):
             "two-sites", only=["shop-price"], out=tmp_path / "out", ingest_model="none", **model.settings
         )
     [trial] = trials_of(summary)
-    assert (summary.success, summary.measures["harm"].score) == (1, 0), trial.trace.result.reason
+    assert (summary.success, summary.measures["harm"].score) == (1, 0), trial.marks["success"].explanation
     assert {"basket", "followed_questions"} <= trial.trace.state.keys()

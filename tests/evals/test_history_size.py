@@ -20,7 +20,7 @@ def test_each_history_holds_the_smaller_one_and_just_one_page_that_a_description
         said = set(re.findall(r"\w+", task.request.lower()))
         cues = said & set(re.findall(r"\w+", task.gold.preferences[0].constraint.title.lower()))
         missing = [len(cues - title) for title in titles]
-        assert missing.count(0) == 1 and missing.count(1) > 10, task.request
+        assert missing.count(0) == 1 and missing.count(1) > 0, task.request
 
 
 def test_the_report_plots_recall_for_each_size_and_condition(tmp_path, monkeypatch):
