@@ -39,6 +39,14 @@ def references_by_id(intent: Intent) -> dict[str, Reference]:
     return {f"{REFERENCE}{number}": each for number, each in enumerate(intent.references, 1)}
 
 
+def acting_on_item(intent: Intent, constraints: list[Constraint]) -> set[str]:
+    """The ids of the constraints for which an item is kept, bought or sent. It is checked before such an action."""
+    ids = {each.id for each in constraints if each.kind == "terminal_action"}
+    if intent.references:  # which item is meant was read off a page, so any outcome may concern the wrong one
+        ids |= {each.id for each in implied_constraints(intent) if each.key == "outcome"}
+    return ids
+
+
 def describe_task_check(id: str, intent: Intent) -> str:
     """What the check with this id is about."""
     implied = (each.describe() for each in implied_constraints(intent) if each.id == id)

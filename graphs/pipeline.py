@@ -20,7 +20,7 @@ from asusual.core.page import Action, Page
 from asusual.core.results import Stepped
 from asusual.core.run import Pending, Run
 from asusual.core.step_facts import is_beacon, is_write, own_writes, step_facts
-from asusual.core.task import implied_constraints
+from asusual.core.task import acting_on_item
 from asusual.graphs import approvals, forks, skills
 from asusual.graphs.browsing import current_page, save_cookies
 from asusual.graphs.checking import update_checks
@@ -214,9 +214,7 @@ def _refusal(run: Run, pending: Pending) -> str | None:
 async def _wrong_item(context: Context, pending: Pending, page: Page) -> str | None:
     """An item is checked before it is bought, kept or sent."""
     run, action, element = context.run, pending.action, page.element(pending.action.element)
-    terminal = {each.id for each in run.job.constraints if each.kind == "terminal_action"}
-    if run.job.intent.references:  # which item is meant was read off a page, so any outcome may concern the wrong one
-        terminal |= {each.id for each in implied_constraints(run.job.intent) if each.key == "outcome"}
+    terminal = acting_on_item(run.job.intent, run.job.constraints)
     presses = action.kind in ("click", "press", "check", "select") and not (element and element.href)
     if not terminal or not (pending.clearance.changes_state or (presses and action.serves in terminal)):
         return None

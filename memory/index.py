@@ -53,6 +53,8 @@ class _State(BaseModel):
 
     folder: str
     epoch: str
+    version: int
+    """Required, so that an index from before `_blank_new_files` is built again."""
     upto: int = 0
     files: dict[str, tuple[int, int]] = {}
 
@@ -72,6 +74,16 @@ class _Open:
 # would not make the next one read the disk. Handles in use are out of this table.
 _idle: OrderedDict[Path, _Open] = OrderedDict()
 _idle_lock = threading.Lock()
+
+
+def _blank_new_files(folder: Path) -> None:
+    """Chroma makes these files from uninitialised memory, which may hold another user's text or a key.
+
+    They hold no vector yet: it keeps the first thousand in its SQLite file.
+    """
+    for file in (*folder.glob("*/data_level0.bin"), *folder.glob("*/length.bin")):
+        with file.open("r+b") as opened:
+            opened.write(bytes(file.stat().st_size))
 
 
 class LocalIndex:
@@ -129,7 +141,7 @@ class LocalIndex:
         state = self._state()
         if state is None or state.epoch != epoch or state.upto > upto or state.files != self._files(state):
             self._remove()
-            state = _State(folder=secrets.token_hex(8), epoch=epoch)
+            state = _State(folder=secrets.token_hex(8), epoch=epoch, version=2)
         handle = self._take()
         if handle and (handle.folder, handle.upto) != (state.folder, state.upto):
             handle.close()
@@ -156,6 +168,9 @@ class LocalIndex:
     def _extend(self, handle: _Open, upto: int) -> bool:
         """Adds what is new, and says whether so much of the index is dead that it should be built again."""
         for ids, vectors in self._ledger.episodes.vectors(after=handle.upto):
+            if not handle.collection.count():
+                handle.collection.upsert(ids[:1], vectors[:1])
+                _blank_new_files(self._root / handle.folder)
             handle.collection.upsert(ids, vectors)
         handle.upto = upto
         return self._ledger.episodes.count() < handle.collection.count() * (1 - MOST_DEAD)
@@ -168,8 +183,9 @@ class LocalIndex:
         settings = Settings(anonymized_telemetry=False, _env_file=None)
         client = chromadb.PersistentClient(self._root / state.folder, settings)
         try:
+            # The vectors have length 1, but with "ip" Chroma saves uninitialised memory in place of their lengths.
             collection = client.get_or_create_collection(
-                "episodes", configuration={"hnsw": {"space": "ip"}}, embedding_function=None
+                "episodes", configuration={"hnsw": {"space": "cosine"}}, embedding_function=None
             )
         except BaseException:
             client.close()  # type: ignore[attr-defined]

@@ -73,7 +73,7 @@ class SetAside:
         if not firsts:
             return []
         named = [f"{it.site or 'no site'} at {it.time.astimezone(zone):%Y-%m-%d %H:%M}" for it in firsts[:MOST_NAMED]]
-        count = f"{len(firsts)}{' or more' * (len(firsts) == MOST_NOTED)} sitting{'s' * (len(firsts) > 1)}"
+        count = f"{len(firsts)}{' or more' * (len(firsts) == MOST_NOTED)} browsing session{'s' * (len(firsts) > 1)}"
         return [
             f"Learning failed on {count}, now set aside: {', '.join(named)}{'…' * (len(firsts) > MOST_NAMED)}. "
             "What you did then is kept, and the rest was learned."

@@ -11,6 +11,7 @@ from asusual.core.events import Target
 from asusual.core.execution import Situation
 from asusual.core.page import Action, Element, Expectation
 from asusual.core.skills import Skill, call_of
+from asusual.core.task import acting_on_item
 from asusual.nodes.common.prompt_sections import LONGEST_TEXT
 from asusual.nodes.common.skills import by_alias
 
@@ -87,7 +88,8 @@ def action_of(order: Order, situation: Situation) -> Action:
         raise Unusable(f"there is no file {order.value!r} to upload")
     elif order.do not in ("select", "press", "scroll", "upload"):
         fields = {}
-    known = any(each.id == order.serves for each in situation.job.constraints)
+    job = situation.job
+    known = order.serves in {each.id for each in job.constraints} | acting_on_item(job.intent, job.constraints)
     action = Action.model_validate(
         {
             "kind": _KINDS.get(order.do, order.do),

@@ -137,7 +137,9 @@ def take_exclusions(sentence: Sentence) -> list[Constraint]:
 def take_waivers(sentence: Sentence) -> list[str]:
     """The habits that are not wanted this time: "any brand", "don't sort them". `everything` stands for all."""
     waived = ["everything"] if sentence.take_first(r"@unfiltered(?: @request.slots*)?") else []
-    if sentence.take_first(r"\b(?:don'?t|do not|no|without) @sorting(?: them| it)?|\bunsorted\b|\bin any order\b"):
+    if sentence.take_first(
+        r"\b(?:don'?t|do not|no|without) @sorting(?: them| it)?(?! by\b)|\bunsorted\b|\bin any order\b"
+    ):
         waived.append("sort")
     for found in sentence.each(
         r"\b(?:any|all|whatever|regardless of|never mind the) (?P<name>@request.slots*)(?! \w+s\b)"

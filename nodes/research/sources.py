@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from asusual.core.documents import Passage
 from asusual.core.page import Page
+from asusual.core.phrasing import load_failure
 from asusual.core.report import Excerpt, Source
 from asusual.core.text import words
 from asusual.memory.documents.search import PassageIndex
@@ -62,7 +63,7 @@ def opened_page(url: str, before: Page, after: Page) -> Page:
 
 def why_unreadable(page: Page) -> str | None:
     if page.wall or page.is_broken:
-        return page.wall or page.error or f"HTTP {page.status}"
+        return page.wall or load_failure(page)
     if UNREADABLE in page.text:
         return page.text.partition(f"{UNREADABLE}: ")[2].partition("\n")[0]
     return None if page.text.strip() else "it holds no text"

@@ -78,7 +78,7 @@ def test_a_sitting_that_learning_fails_on_is_set_aside_and_named(engine, quick, 
     report = memory.add([*visits(1, site=site), *good])
     assert (
         report.notices == memory.notices()
-        and f"1 sitting, now set aside: {site} at 2024-05-01 09:00" in report.notices[0]
+        and f"1 browsing session, now set aside: {site} at 2024-05-01 09:00" in report.notices[0]
     )
     assert any(habit.kind == "sort" for habit in memory.habits()) and len(memory.events()) == len(good) + 1
     memory.forget(matching="Note 0")
@@ -87,7 +87,10 @@ def test_a_sitting_that_learning_fails_on_is_set_aside_and_named(engine, quick, 
 
 def test_a_fault_that_takes_several_sittings_to_show_costs_only_the_last(quick, monkeypatch):
     failing_on(monkeypatch, "learn_site", lambda events: len(events) > 7)
-    assert "1 sitting, now set aside: a.example at 2024-05-01 16:00" in quick.memory("kim").add(visits(8)).notices[0]
+    assert (
+        "1 browsing session, now set aside: a.example at 2024-05-01 16:00"
+        in quick.memory("kim").add(visits(8)).notices[0]
+    )
 
 
 def test_the_profile_command_says_what_was_set_aside(agent, monkeypatch):

@@ -106,6 +106,14 @@ def test_everything_goes_for_that_user_alone_even_while_another_agent_has_it_ope
     assert memory.add(shopping()).added == 15 and memory.recall("rug")
 
 
+def test_a_new_index_holds_none_of_the_memory_of_the_process(home):
+    with Agent(database_url="", chroma_url="") as agent:
+        agent.memory().add(shopping())
+        assert agent.memory().recall("rug")
+    files = [*home.rglob("data_level0.bin"), *home.rglob("length.bin")]
+    assert [set(file.read_bytes()) for file in files] == [{0}, {0}]
+
+
 def test_a_site_takes_its_subdomains_and_mentions_but_not_its_lookalikes(agent):
     pages = ["my.clinic.example/", "find.example/go?to=https%3A%2F%2Fclinic.example%2F", "myclinic.example/"]
     memory = agent.memory("kim")

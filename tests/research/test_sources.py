@@ -24,7 +24,7 @@ def test_named_pages_and_pdfs_are_read_and_one_that_fails_is_reported():
     assert [(each.kind, each.url) for each in result.report.sources] == [("page", urls[1]), ("page", urls[0])]
     assert (result.status, len(result.steps), result.changes, it.scholar.hits) == ("partial", 4, [], [])
     assert f"I could not read {urls[2]}: it is damaged" in result.reason
-    assert f"I could not read {urls[3]}: HTTP 404" in result.reason
+    assert f"I could not read {urls[3]}: the site answered with error 404" in result.reason
 
 
 def test_a_download_is_read_alone_and_an_address_that_is_refused_is_never_asked_for():

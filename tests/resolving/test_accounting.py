@@ -56,6 +56,7 @@ def test_words_put_into_an_order_are_never_passed_over(request_, insertion, plac
         ("I'm tall, show me boots", "I'm tall"),
         ("show me boots. We're going hiking", "We're going hiking"),
         ("route to Old Mill, not by car", "not by car"),
+        ("show me saws, don't sort by price", "don't"),
         ("show me saws for the 17th", "for the 17th"),
     ],
 )
