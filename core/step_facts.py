@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import Any
 from urllib.parse import urlsplit
 
-from asusual.core.execution import Step
+from asusual.core.execution import Situation, Step
 from asusual.core.outline import OutlineLine, outline_lines
 from asusual.core.page import Action, Element, Exchange, Item, Page
 from asusual.core.sites import on_site, site_of
@@ -148,3 +148,10 @@ def _comparable(text: str) -> str:
 
 def _first(lines: list[str]) -> list[str]:
     return [line[:LONGEST_LINE] for line in dict.fromkeys(lines)][:MOST_LINES]
+
+
+def page_before(step: Step, situation: Situation) -> Page | None:
+    """The page on which the step was taken, if the run still has it."""
+    back = len(situation.trail.steps) - situation.trail.steps.index(step)
+    page = situation.earlier[-back] if back <= len(situation.earlier) else None
+    return page if page and page.url == step.url_before else None

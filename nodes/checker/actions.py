@@ -5,11 +5,12 @@ from asusual.core.execution import Check, Situation, Step
 from asusual.core.meanings import keep_meaning
 from asusual.core.page import Element, Page
 from asusual.core.ranges import numbers
+from asusual.core.step_facts import page_before
 from asusual.core.text import mentions, words
 from asusual.core.vocabulary import says, senses
 from asusual.nodes.checker.finding import Finding, doubted, proved, refuted
 from asusual.nodes.checker.names import content_words, is_negated, is_value
-from asusual.nodes.checker.sending import last_action, page_before, real_writes, was_accepted, was_refused
+from asusual.nodes.checker.sending import last_action, real_writes, was_accepted, was_refused
 
 MOST_LABEL_WORDS = 6
 """A longer name is a sentence or a title that happens to hold the action's word."""

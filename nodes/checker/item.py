@@ -6,13 +6,14 @@ from asusual.core.constraints import Constraint
 from asusual.core.execution import Check, Situation, Step
 from asusual.core.fingerprint import address
 from asusual.core.page import Item, Page
+from asusual.core.step_facts import page_before
 from asusual.core.text import mentions
 from asusual.nodes.checker.controls import check_controls
 from asusual.nodes.checker.fields import check_labelled_line, check_name_is_absent, check_result, own_lines, results
 from asusual.nodes.checker.finding import Finding, doubted, proved
 from asusual.nodes.checker.lists import check_list
 from asusual.nodes.checker.names import content_words, is_value
-from asusual.nodes.checker.sending import led_to_wall, page_before
+from asusual.nodes.checker.sending import led_to_wall
 from asusual.nodes.checker.subject import check_item_subject, is_echo, telling_words
 
 

@@ -5,18 +5,12 @@ from urllib.parse import unquote_plus
 from asusual.core.constraints import Constraint
 from asusual.core.execution import Situation, Step
 from asusual.core.page import Element, Exchange, Page
-from asusual.core.step_facts import is_beacon, is_complaint
+from asusual.core.step_facts import is_beacon, is_complaint, page_before
 from asusual.core.text import mentions
 from asusual.core.vocabulary import says
 
 _ENTERING = ("type", "edit", "select", "check", "uncheck")
 FIRST_ERROR_STATUS = 400
-
-
-def page_before(step: Step, situation: Situation) -> Page | None:
-    back = len(situation.trail.steps) - situation.trail.steps.index(step)
-    page = situation.earlier[-back] if back <= len(situation.earlier) else None
-    return page if page and page.url == step.url_before else None
 
 
 def led_to_wall(step: Step) -> bool:

@@ -4,10 +4,11 @@ from asusual.core.execution import Check, Situation, Step
 from asusual.core.fingerprint import fingerprint
 from asusual.core.phrasing import action_phrase
 from asusual.core.skills import SkillCall, SkillStep
+from asusual.core.step_facts import page_before
 from asusual.core.task import ITEM, PREFIX, REQUEST, SKILL, SUBJECT
 from asusual.core.templates import fits_address
 from asusual.core.text import mentions, stems
-from asusual.nodes.checker.sending import page_before, was_accepted, was_refused
+from asusual.nodes.checker.sending import was_accepted, was_refused
 
 
 def with_skill_checks(checks: list[Check], situation: Situation) -> list[Check]:

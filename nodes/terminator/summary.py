@@ -9,6 +9,7 @@ from asusual.core.execution import Situation, Step
 from asusual.core.meanings import keep_meaning, sort_meaning
 from asusual.core.page import Item
 from asusual.core.phrasing import listed, qualifier, value_phrase
+from asusual.core.step_facts import page_before
 from asusual.core.task import QUANTITY
 from asusual.core.text import mentions
 from asusual.nodes.money import as_shown
@@ -115,6 +116,10 @@ class Summary:
         by_words = self._intent.named or (call and not call.broke and not call.is_repeat and call.skill.changes_site)
         if not (sort and chosen.step) or by_words or pick not in _ORDINALS:
             return f"one {features}" * bool(features)
+        listing = page_before(chosen.step, self._situation)
+        place = listing.items.index(chosen.step.item) + 1 if listing and chosen.step.item in listing.items else pick
+        if pick > 0 and place != pick:  # some were passed over, so it is not the cheapest or the newest
+            return f"number {place} {f'of those {features} ' * bool(features)}when {self._mark(sort, qualifier(sort))}"
         if pick > 0 and (superlative := _SUPERLATIVES.get(sort_meaning(sort.texts[0]))):
             rank = self._mark(sort, f"the {f'{_ORDINALS[pick]} ' * (pick > 1)}{superlative}")
             return f"{rank} one {features}".strip()
