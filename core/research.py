@@ -26,6 +26,8 @@ class Draft(BaseModel):
     sentences: list[DraftSentence] = Field(default_factory=list)
     not_done: dict[str, str] = Field(default_factory=dict)
     """By action id, why the writer says that it could not be carried out."""
+    searches: list[str] = Field(default_factory=list)
+    """Search terms by which the writer hopes to find what those actions lack."""
 
 
 class Research(BaseModel):

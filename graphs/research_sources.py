@@ -27,6 +27,7 @@ PASSAGES_A_SEARCH = 3
 # Characters. The pages that the request names share their room; each page met in the browser gets its own.
 NAMED_PAGES_ROOM, BROWSED_PAGE_ROOM = 32_000, 4_000
 MOST_BROWSED_PAGES = 10
+FURTHER_SEARCHES = 3
 BROWSER_SEARCHES = 3  # each costs several steps and model calls
 
 
@@ -39,8 +40,22 @@ async def search(context: Context) -> None:
         passages = [await asyncio.to_thread(library.search, each, PASSAGES_A_SEARCH) for each in queries]
         add_sources(research.sources, from_passages(passages))
     if context.runtime.scholar and not research.own_documents_only:
-        add_sources(research.sources, from_papers(await _search_papers(context)))
+        add_sources(research.sources, from_papers(await _search_papers(context, _terms(research))))
     research.unread = [step.value for step in research.ticked("open") if step.value]
+
+
+async def search_again(context: Context, terms: list[str]) -> bool:
+    """Looks for what the writer says that its sources lack. Returns whether that gave a new source."""
+    research = context.run.research
+    tried, known = {each.terms for each in research.searches}, len(research.sources)
+    new = [each for each in dict.fromkeys(terms) if each not in tried][:FURTHER_SEARCHES]
+    # The user has had no say in these terms, so none are sent if they unticked the searches or the service has failed.
+    is_wanted = research.ticked("search") and any(each.found for each in research.searches)
+    if new and is_wanted and context.runtime.scholar and not research.own_documents_only:
+        problems = list(research.problems)
+        add_sources(research.sources, from_papers(await _search_papers(context, new)))
+        research.problems = problems  # the actions are listed as not carried out, and each search has its own problem
+    return len(research.sources) > known
 
 
 async def read(context: Context) -> str | None:
@@ -114,10 +129,10 @@ async def _keep(context: Context, page: Page, room: int) -> None:
     add_sources(research.sources, [source])
 
 
-async def _search_papers(context: Context) -> list[list[Paper]]:
+async def _search_papers(context: Context, terms: list[str]) -> list[list[Paper]]:
     research, scholar = context.run.research, context.runtime.scholar
     assert scholar, "only reached when the settings name a service"
-    searches, results, failure = await _checked(context, _terms(research), scholar.name), [], None
+    searches, results, failure = await _checked(context, terms, scholar.name), [], None
     for each in (each for each in searches if not each.problem):
         if failure:  # the next search would wait out the same refusal
             each.problem = "They were not sent, because an earlier search had failed."

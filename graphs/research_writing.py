@@ -10,6 +10,7 @@ from asusual.core.run import Run
 from asusual.core.sites import on_site
 from asusual.graphs.node import Context
 from asusual.graphs.research_planning import fact_checker, writer
+from asusual.graphs.research_sources import search_again
 from asusual.memory.report_files import save_report
 from asusual.memory.runlog import RunLog
 from asusual.nodes.research.fact_checking import check_draft
@@ -54,8 +55,10 @@ async def fact_check(context: Context) -> str:
     # The writer has already said that the sources do not allow the actions in `not_done`.
     neglected = [each for each in report.actions if not each.carried_out and each.id not in draft.not_done]
     has_tokens = run.meter.tokens < context.runtime.settings.max_tokens
-    if (report.removed or neglected or missing) and research.drafts < MOST_DRAFTS and has_tokens:
-        return "write"
+    if research.drafts < MOST_DRAFTS and has_tokens:
+        has_new_sources = await search_again(context, draft.searches)
+        if has_new_sources or report.removed or neglected or missing:
+            return "write"
     return await _conclude(context, _joined("The sources that I read support no answer.", *research.problems))
 
 

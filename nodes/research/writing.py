@@ -46,6 +46,7 @@ class WrittenSection(BaseModel):
 class NotDone(BaseModel):
     action: str = Field(max_length=6)
     reason: str = Field(max_length=400)
+    search: str = Field(default="", max_length=120)
 
 
 class WrittenReport(BaseModel):
@@ -64,6 +65,7 @@ async def write_draft(chat: Chat, request: Request, research: Research) -> Draft
         title=plain_text(written.title),
         sentences=list(_sentences(written, research))[:MOST_SENTENCES],
         not_done={ids[each.action]: plain_text(each.reason) for each in written.not_done if each.action in ids},
+        searches=[terms for each in written.not_done if (terms := " ".join(each.search.split()))],
     )
 
 

@@ -6,7 +6,20 @@ from asusual import Agent, PlanStep
 from asusual.core.documents import Inference, Passage, Quote
 from asusual.nodes.research.search_terms import reason_to_withhold
 
-from support.research import BEES, GROWERS, NUMBERS, PLAN, REQUEST, researcher, writing
+from support.research import (
+    BEES,
+    COSTS,
+    GROWERS,
+    MOTHS,
+    NUMBERS,
+    PLAN,
+    REQUEST,
+    checking,
+    claim,
+    report_of,
+    researcher,
+    writing,
+)
 
 
 def actions(result):
@@ -125,3 +138,20 @@ def test_without_access_to_memory_neither_profile_nor_documents_are_used():
         result = it.agent.run(REQUEST)
     assert not any(step.personal for step in result.plan.steps)
     assert not any("transects" in asked.user for asked in it.model.requests if asked.schema != "ResearchProfile")
+
+
+@pytest.mark.parametrize(("terms", "is_sent"), [("planting costs", True), ("always report effect sizes", False)])
+def test_an_action_that_lacks_sources_gets_another_search_unless_its_terms_copy_the_profile(terms, is_sent):
+    def write(asked):
+        if COSTS in asked.user:
+            return report_of(claim(asked, COSTS))
+        return report_of(claim(asked, MOTHS), not_done=[{"action": "a1", "reason": "No costs.", "search": terms}])
+
+    def check(asked):
+        return checking(denies=() if COSTS in asked.user else ["costs"])(asked)
+
+    plan = {"searches": ["moth"], "actions": [{"text": "Say what it costs.", "group": "content", "recommended": True}]}
+    with researcher(ResearchPlan=plan, WrittenReport=write, FactCheck=check) as user:
+        result = user.agent.run(REQUEST)
+    assert user.terms_sent == ["moth", *[terms] * is_sent]
+    assert (result.status, result.report.actions[0].carried_out) == ("done" if is_sent else "partial", is_sent)
