@@ -52,6 +52,9 @@ async def read_with_model(chat: Chat, text: str, habits: Sequence[Habit]) -> tup
 
 
 def with_statements(resolution: Resolution, statements: Sequence[Statement], message: str) -> Resolution:
+    if resolution.intent.goal != "none":
+        # A weak model fills every field. The bare name of what a task is about says nothing of later tasks.
+        statements = [each for each in statements if not {*words(each.words)} <= {*words(resolution.intent.subject)}]
     resolution.statements, doubted = _borne_out(statements, message)
     resolution.notices += [f"I did not understand “{said}” well enough to remember it." for said in doubted]
     if statements and resolution.intent.goal == "none":

@@ -176,6 +176,15 @@ def test_a_model_reads_statements_in_its_one_call_and_cannot_take_them_from_a_pa
         assert quoted.status == "failed" and len(agent.memory().habits()) == 1
 
 
+def test_the_subject_of_a_task_is_not_remembered_as_a_statement():
+    echoed = {"words": "Acme ladder", "key": "subject", "values": ["Acme ladder"], "strict": True}
+    stated = {"words": "I only buy steel", "key": "material", "values": ["steel"]}
+    reading = {"goal": "list", "subject": "Acme ladder", "statements": [echoed, stated]}
+    with model_server(extractor=reading) as server, Agent(**server.settings) as agent:
+        resolution = agent.resolve("Find the Acme ladder. I only buy steel", start_url="https://shop.example")
+    assert [habit.value for habit in resolution.statements] == ["steel"]
+
+
 def test_remember_uses_the_model_without_the_history_and_can_take_a_statement_back():
     def read(prompt):
         words = prompt.user.rpartition("Message: ")[2]
