@@ -8,6 +8,7 @@ from langgraph.config import get_config
 from langgraph.errors import GraphInterrupt
 from langgraph.types import interrupt
 
+from asusual.core.constraints import Question
 from asusual.core.errors import InputError
 from asusual.core.outcome import result_of
 from asusual.core.results import Reply
@@ -15,6 +16,10 @@ from asusual.graphs.agreement import read_reply
 from asusual.graphs.node import Context, UnclearReply
 from asusual.graphs.state import Json
 from asusual.memory.runlog import RunLog
+
+
+def review_question(text: str, lead: str = "") -> Question:
+    return Question(id="review", kind="review", text=f"{lead} {text}".strip(), options=["yes", "no"])
 
 
 async def wait_for_reply(context: Context) -> Reply:

@@ -2,15 +2,17 @@
 
 from functools import partial
 
-from asusual.core.constraints import Evidence, Question, Request, Resolution
+from asusual.core.constraints import Evidence, Request, Resolution
 from asusual.core.errors import InputError
 from asusual.core.execution import Findings
 from asusual.core.outcome import resolution_of
 from asusual.core.results import PlanEdit, Planned, Resolved
 from asusual.graphs.copies import copy_job
-from asusual.graphs.interrupts import wait_for_reply
+from asusual.graphs.interrupts import review_question, wait_for_reply
 from asusual.graphs.node import Context
 from asusual.nodes.review import Revision
+
+_QUESTION = "Run this plan?"
 
 
 async def plan(context: Context) -> None:
@@ -28,7 +30,7 @@ async def plan(context: Context) -> None:
     trail.results, trail.loop, trail.skipped, trail.findings = [], None, {}, Findings()
     context.tell(Planned(plan=made))
     if not context.is_out_of_tokens() and run.books.to_review:
-        run.questions = [_review_question()]
+        run.questions = [review_question(_QUESTION)]
 
 
 async def review(context: Context) -> str | None:
@@ -51,12 +53,12 @@ async def review(context: Context) -> str | None:
         job, waived = await revision.apply(edit.plan, edit.constraints)
     except InputError as error:
         edit.refusal, edit.refused_step = str(error), revision.current_step
-        run.books.plan_edit, run.questions = edit, [_review_question(f"{error} Nothing was changed.")]
+        run.books.plan_edit, run.questions = edit, [review_question(_QUESTION, f"{error} Nothing was changed.")]
         return "review"
     if reply.confirm_reading and not edit.readings.items() <= (shown.readings if shown else {}).items():
         texts = {step.id: step.text for step in edit.plan.steps}
         lead = " ".join(f"“{texts[id]}” was read as: {reading}." for id, reading in edit.readings.items())
-        run.books.plan_edit, run.questions = edit, [_review_question(lead)]
+        run.books.plan_edit, run.questions = edit, [review_question(_QUESTION, lead)]
         return "review"
     if job.skill and (job.amendments or job.constraints != run.job.constraints):
         job.skill.broke = "You changed the plan, and a skill can only be replayed as it is."
@@ -77,7 +79,3 @@ async def _read_step(context: Context, text: str) -> Resolution:
     if not resolution.intent.not_understood:  # otherwise a model that is connected meanwhile gets its turn
         known[text] = resolution.model_copy(deep=True)
     return resolution
-
-
-def _review_question(lead: str = "") -> Question:
-    return Question(id="review", kind="review", text=f"{lead} Run this plan?".strip(), options=["yes", "no"])

@@ -2,19 +2,19 @@
 
 import asyncio
 
-from asusual.core.constraints import Question
 from asusual.core.documents import Document, Inference
 from asusual.core.errors import InputError
 from asusual.core.meter import notice
 from asusual.core.results import PlanEdit, Planned
 from asusual.core.run import Run
-from asusual.graphs.interrupts import wait_for_reply
+from asusual.graphs.interrupts import review_question, wait_for_reply
 from asusual.graphs.node import Context
 from asusual.nodes.research.planning import ResearchPlanner, add_search_terms
 from asusual.nodes.research.steps import apply_edits
 from asusual.nodes.research.writing import draft_of
 from asusual.tools.chat.chat import Chat
 
+_QUESTION = "Write this report?"
 _NEEDS_MODEL = "I need a model to write a report and to check its citations, and none is connected."
 
 
@@ -57,7 +57,7 @@ async def plan_research(context: Context) -> None:
     run.research = research
     context.tell(Planned(plan=research.plan))
     if not context.is_out_of_tokens() and run.books.to_review:
-        run.questions = [_review_question()]
+        run.questions = [review_question(_QUESTION)]
 
 
 async def review_research(context: Context) -> str | None:
@@ -75,7 +75,7 @@ async def review_research(context: Context) -> str | None:
             research.plan, reworded = apply_edits(research.plan, edit.plan, given, context.runtime.settings)
         except InputError as error:
             edit.refusal = str(error)
-            run.books.plan_edit, run.questions = edit, [_review_question(f"{error} Nothing was changed.")]
+            run.books.plan_edit, run.questions = edit, [review_question(_QUESTION, f"{error} Nothing was changed.")]
             return "review_research"
         run.job.constraints = list({each.id: each for each in (*run.job.constraints, *given)}.values())
         run.books.to_review, run.books.reviewed, run.books.plan_edit = False, True, None
@@ -105,7 +105,3 @@ def _waive_unticked(run: Run, planned: set[str]) -> None:
     job.constraints = [
         each for each in job.constraints if each.id in served or (each.id not in planned and research.ticked("task"))
     ]
-
-
-def _review_question(lead: str = "") -> Question:
-    return Question(id="review", kind="review", text=f"{lead} Write this report?".strip(), options=["yes", "no"])

@@ -2,13 +2,13 @@
 
 import textwrap
 from collections.abc import Iterable, Sequence
-from itertools import groupby, zip_longest
+from itertools import groupby
 from pathlib import Path
-from typing import TypeVar
 
 from asusual.core.documents import Passage
 from asusual.core.page import Page
 from asusual.core.phrasing import load_failure
+from asusual.core.ranking import in_turns
 from asusual.core.report import Excerpt, Source
 from asusual.core.text import words
 from asusual.memory.documents.search import PassageIndex
@@ -16,8 +16,6 @@ from asusual.tools.browser.pdf import UNREADABLE, downloaded_pdf
 from asusual.tools.chat.prompting import clip
 from asusual.tools.embedder import Embedder
 from asusual.tools.scholar.client import Paper
-
-T = TypeVar("T")
 
 MOST_PAPERS = 24
 MOST_PASSAGES = 8
@@ -29,7 +27,7 @@ CHUNK = 800  # characters of a page that are ranked together
 def from_papers(results: Sequence[Sequence[Paper]]) -> list[Source]:
     """The searches take turns, so that each ticked action keeps its best results."""
     unique: dict[tuple[str, ...], Paper] = {}
-    for paper in _in_turns(results):
+    for paper in in_turns(results):
         unique.setdefault(words(paper.title), paper)
     return [
         Source(
@@ -45,7 +43,7 @@ def from_papers(results: Sequence[Sequence[Paper]]) -> list[Source]:
 def from_passages(results: Sequence[Sequence[Passage]]) -> list[Source]:
     """One source for each document."""
     sources: dict[str, Source] = {}
-    for passage in list({passage.id: passage for passage in _in_turns(results)}.values())[:MOST_PASSAGES]:
+    for passage in list({passage.id: passage for passage in in_turns(results)}.values())[:MOST_PASSAGES]:
         empty = Source(kind="document", title=passage.title, document_id=passage.document_id)
         sources.setdefault(passage.document_id, empty).excerpts.append(Excerpt(text=passage.text, where=passage.where))
     return list(sources.values())
@@ -76,7 +74,7 @@ def from_page(page: Page, queries: Sequence[str], room: int, embedder: Embedder)
     if len(chunks) * CHUNK > room:
         passages = [Passage(id=str(at), document_id="", title="", text=chunk) for at, chunk in enumerate(chunks)]
         index = PassageIndex(passages, embedder.embed(chunks), embedder)
-        wanted += [int(passage.id) for _, passage in _in_turns([index.search(each, len(chunks)) for each in queries])]
+        wanted += [int(passage.id) for _, passage in in_turns([index.search(each, len(chunks)) for each in queries])]
     kept = sorted(list(dict.fromkeys([*wanted, *range(len(chunks))]))[: max(room // CHUNK, 1)])
     # Neighbours are joined again, so that a quote may run across them.
     runs = groupby(enumerate(kept), key=lambda pair: pair[1] - pair[0])
@@ -95,7 +93,3 @@ def add_sources(known: list[Source], found: Iterable[Source]) -> None:
 
 def _identity(source: Source) -> object:
     return source.document_id or (source.url if source.kind == "page" else words(source.title))
-
-
-def _in_turns(lists: Sequence[Sequence[T]]) -> list[T]:
-    return [item for turn in zip_longest(*lists) for item in turn if item is not None]

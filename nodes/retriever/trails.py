@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import chain, zip_longest
 
 from asusual.core.constraints import Evidence, Request
 from asusual.core.events import Event
 from asusual.core.history import EpisodeTrail, History
+from asusual.core.ranking import in_turns
 from asusual.memory.when import points_back, read_time
 from asusual.nodes.common.trails import action_text
 
@@ -37,7 +37,7 @@ def searched_trails(request: Request, history: History) -> list[EpisodeTrail]:
     ]
     for need in request.needs[-1:]:
         found += [history.trails(need.key, BEST_TRAILS, site=site) for site in dict.fromkeys([need.site, None])]
-    return _in_turns(found)
+    return in_turns(found)
 
 
 def choose_trails(request: Request, evidence: Evidence, history: History, worked: Sequence[str]) -> list[EpisodeTrail]:
@@ -65,8 +65,8 @@ def choose_trails(request: Request, evidence: Evidence, history: History, worked
     dated = _of_named_days(request, history)
     # In "flights in March" the date is no reason to look at March first.
     leading = [*pointed, *dated] if points_back(request.text) else pointed
-    likeliest = _in_turns([first[:BEST_TRAILS], examples[:BEST_TRAILS], dated[:BEST_TRAILS]])
-    rest = _in_turns([first[BEST_TRAILS:], _in_turns([newest, examples, dated]), alike, _in_turns(others)])
+    likeliest = in_turns([first[:BEST_TRAILS], examples[:BEST_TRAILS], dated[:BEST_TRAILS]])
+    rest = in_turns([first[BEST_TRAILS:], in_turns([newest, examples, dated]), alike, in_turns(others)])
     return distinct([*evidence.trails, *leading, *likeliest, *rest, *found])[:MOST_TRAILS]
 
 
@@ -104,12 +104,8 @@ def _of_named_days(request: Request, history: History) -> list[EpisodeTrail]:
     return [
         trail
         for rank, spans in enumerate(when.readings[:READINGS_OF_A_TIME])
-        for trail in _in_turns(
+        for trail in in_turns(
             history.trails(when.rest, TRAILS_A_SEARCH, since=start, until=end)
             for start, end in spans[-SPANS_A_READING:]
         )[: BEST_TRAILS if rank else TRAILS_A_SEARCH]
     ]
-
-
-def _in_turns(lists: Iterable[Sequence[EpisodeTrail]]) -> list[EpisodeTrail]:
-    return [trail for trail in chain.from_iterable(zip_longest(*lists)) if trail]
