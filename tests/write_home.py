@@ -1,4 +1,4 @@
-"""Writes tests/homes/format-N, which every later release must open. Run it once for each stored format.
+"""Writes the home folders in tests/homes, which every later release must open. Run it once for each stored format.
 
 python tests/write_home.py
 """
@@ -14,9 +14,11 @@ from pathlib import Path
 from asusual.memory.ledger.database import FORMAT
 
 from support.diary import shopping
-from support.homes import HOMES, PLOTS, SITE, USER, agent_at, contents
+from support.homes import HOMES, PLOTS, SITE, USER, agent_at, contents, research_contents
 from support.ordering import ORDER, counter
+from support.pictures import png_base64
 from support.plots import NOW, history, logs_harvest, model_taking, plots
+from support.research import REQUEST, researcher
 
 
 def write_skills(home):
@@ -54,16 +56,35 @@ def write(home):
         return contents(agent)
 
 
-if __name__ == "__main__":
-    target = HOMES / f"format-{FORMAT}"
-    assert not target.exists(), f"{target} is written, and must stay as it is."
-    assert not any(name.startswith("ASUSUAL_") for name in os.environ), "Unset the ASUSUAL_ variables."
+def write_research(home):
+    """Documents, a research profile, screenshots, the logs of imports and edits, and a research run under review."""
+    with researcher(settings={"home": home, "keep_screenshots": True}) as it:
+        memory = it.agent.memory()
+        visit = {"time": "2025-03-05T10:00Z", "action": "visit", "url": "https://wares.example/", "title": "Wares"}
+        Path("history.jsonl").write_text(json.dumps(visit | {"screenshot": png_base64("blue")}))
+        memory.import_file("history.jsonl")
+        memory.exclude_site("clinic.example")
+        assert it.agent.run(REQUEST, review=True).status == "needs_input"
+        memory.edit_habit(memory.research_profile()[1].id, enabled=False)
+        return research_contents(memory)
+
+
+def keep(target, writer):
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)  # away from any .env
-        expected = write(Path(scratch, "home"))
+        expected = writer(Path(scratch, "home"))
         for database in Path(scratch).rglob("*.sqlite"):
             with closing(sqlite3.connect(database)) as connection:
                 connection.execute("VACUUM")
         # The index is a cache, which a copied home rebuilds anyway.
         shutil.copytree(Path(scratch, "home"), target / "home", ignore=shutil.ignore_patterns("index", "*.lock"))
     (target / "expected.json").write_text(json.dumps(expected, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    assert not any(name.startswith("ASUSUAL_") for name in os.environ), "Unset the ASUSUAL_ variables."
+    for name, writer in {f"format-{FORMAT}": write, f"format-{FORMAT}-research": write_research}.items():
+        if (HOMES / name).exists():
+            print(f"{name} is written, and stays as it is.")
+        else:
+            keep(HOMES / name, writer)

@@ -12,11 +12,13 @@ from asusual.memory.ledger.database import FORMAT
 
 from support.command import invoke
 from support.diary import shopping
-from support.homes import HOMES, PLOTS, USER, agent_at, contents
+from support.homes import HOMES, PLOTS, USER, agent_at, contents, research_contents
 from support.ordering import counter
+from support.pictures import kept_colours
 from support.plots import JOBS, NOW, plots
+from support.research import OWN_FINDING, researcher
 
-RELEASES = sorted(folder.name for folder in HOMES.iterdir())
+RELEASES = sorted(folder.name for folder in HOMES.iterdir() if not folder.name.endswith("-research"))
 
 
 def as_far_as(found, expected):
@@ -57,6 +59,23 @@ def test_the_skills_of_format_2_keep_their_edits_and_a_paused_replay_goes_on(eng
         [paused] = [run for run in agent.runs(USER) if run.skills]
         assert (agent.resume(paused.run_id, True, USER).status, site.sent) == ("done", [{"job": JOBS[2]}])
         assert memory.skill(paused.skills[0]).successes == 1
+
+
+def test_the_documents_of_format_2_open_whole_and_a_paused_research_run_goes_on(engine, home):
+    shutil.copytree(HOMES / "format-2-research" / "home", home)
+    expected = json.loads((HOMES / "format-2-research" / "expected.json").read_text(encoding="utf-8"))
+    if engine == "servers":
+        invoke("move", "--all")
+    with researcher(documents=False) as it:
+        memory = it.agent.memory()
+        assert all(expected.values()) and as_far_as(research_contents(memory), expected) == expected
+        assert kept_colours(memory) == [("visit", "https://wares.example/", "blue")]
+        assert OWN_FINDING in memory.recall("pollinators on our transects", k=1)[0].passages[0].text
+        memory.undo()
+        assert [entry.enabled for entry in memory.research_profile()] == [True, True]
+        [paused] = it.agent.runs()
+        result = it.agent.resume(paused.run_id, paused.plan)
+        assert (result.status, len(result.report.sources), it.model.asked("ResearchPlan")) == ("done", 2, [])
 
 
 def test_the_current_format_has_a_home_folder():

@@ -26,4 +26,19 @@ def contents(agent):
         "feedback": memory.feedback(),
         "runs": agent.runs(USER),
     }
+    return _as_json(given)
+
+
+def research_contents(memory):
+    given = {
+        "documents": memory.documents(),
+        "research_profile": memory.research_profile(),
+        "imports": memory.imports(),
+        "excluded_sites": memory.excluded_sites(),
+        "changes": memory.changes(),
+    }
+    return _as_json(given)
+
+
+def _as_json(given):
     return {name: [it.model_dump(mode="json", exclude_none=True) for it in items] for name, items in given.items()}
