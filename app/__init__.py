@@ -27,7 +27,7 @@ if TYPE_CHECKING:
         SettingsError,
         StorageError,
     )
-    from asusual.core.events import Event, ImportReport, Target
+    from asusual.core.events import Event, ImportReport, ModelCost, Target
     from asusual.core.execution import (
         Change,
         Check,
@@ -86,7 +86,6 @@ if TYPE_CHECKING:
         Verifier,
     )
     from asusual.core.skills import Skill
-    from asusual.core.things import ModelCost
     from asusual.user_memory import Memory
 
 __all__ = [
@@ -178,9 +177,8 @@ __all__ = [
 ]
 
 # Lightest first: a name is looked for in each in turn, so that a type costs no LangGraph import.
-_HOMES = (
+_EXPORTING_MODULES = (
     ".core.errors",
-    ".core.things",
     ".core.documents",
     ".core.events",
     ".core.failures",
@@ -200,7 +198,7 @@ _HOMES = (
 
 def __getattr__(name: str) -> Any:
     if name in __all__:
-        for home in _HOMES:
+        for home in _EXPORTING_MODULES:
             if found := getattr(import_module(home, __name__), name, None):
                 return found
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

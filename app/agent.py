@@ -9,34 +9,41 @@ from langgraph.types import Checkpointer
 
 from asusual.core.constraints import Resolution
 from asusual.core.feedback import Feedback
-from asusual.core.replies import AnyReply
 from asusual.core.results import Progress, Reply, RunResult
+from asusual.core.runs.replies import AnyReply
 from asusual.core.settings import Settings
-from asusual.corrections import give_feedback
-from asusual.graphs.agent import Graph, build_hosted
-from asusual.graphs.runtime import Runtime
+from asusual.graphs.agent.graph import CompiledGraph, build_hosted_graph
+from asusual.graphs.runtime import AgentRuntime
 from asusual.graphs.state import DEFAULT_USER
-from asusual.memory.runlog import ENDED, STOPPED, WAITING, RunLog, SavedRun
-from asusual.running.runner import NOT_ENDED, Listener, ResumeArguments, RunArguments, Runner, cut_short
-from asusual.tool_approvals import ask_by_interrupt
-from asusual.toolkit import Toolkit, langchain_tools
+from asusual.integrations.approvals import ask_by_interrupt
+from asusual.integrations.toolkit import Toolkit, to_langchain_tools
+from asusual.memory.runs.run_log import ENDED, STOPPED, WAITING, RunLog, SavedRun
+from asusual.profile.feedback import apply_feedback
+from asusual.running.runner import (
+    NOT_ENDED_REASON,
+    ProgressListener,
+    ResumeArguments,
+    RunArguments,
+    Runner,
+    as_stopped_result,
+)
 from asusual.user_memory import Memory
 
 
-def build_graph(*, checkpointer: Checkpointer = None, **settings: Any) -> Graph:
+def build_graph(*, checkpointer: Checkpointer = None, **settings: Any) -> CompiledGraph:
     """The compiled agent graph. It takes the same keywords as `Agent`."""
-    return build_hosted(Runtime(**settings), checkpointer)
+    return build_hosted_graph(AgentRuntime(**settings), checkpointer)
 
 
-def _ignore(_: Progress) -> None:
+def _ignore_progress(_: Progress) -> None:
     pass
 
 
-def _as_saved(runs: RunLog, saved: SavedRun) -> RunResult:
+def _result_from_saved_run(runs: RunLog, saved: SavedRun) -> RunResult:
     result = saved.result
     # What was saved dates from the run's start or its last pause, and it may have changed a site since.
     if saved.state not in (ENDED, WAITING, STOPPED) and runs.changes(result.run_id):
-        result = cut_short(runs, result, NOT_ENDED)
+        result = as_stopped_result(runs, result, NOT_ENDED_REASON)
     return result.model_copy(update={"resumable": saved.state not in (ENDED, WAITING)})
 
 
@@ -47,7 +54,7 @@ class Agent:
     """
 
     def __init__(self, **settings: Any) -> None:
-        self._runtime = Runtime(**settings)
+        self._runtime = AgentRuntime(**settings)
         self._runner = Runner(self._runtime)
         self._loop = self._runtime.loop
 
@@ -70,14 +77,14 @@ class Agent:
         request: str,
         user: str = DEFAULT_USER,
         *,
-        on_progress: Listener = _ignore,
+        on_progress: ProgressListener = _ignore_progress,
         **arguments: Unpack[RunArguments],
     ) -> RunResult:
         """Does the request in a browser, until it ends or needs the user."""
         return self._loop.call(self._runner.run(request, user, on_progress, **arguments))
 
     async def arun(self, request: str, user: str = DEFAULT_USER, **arguments: Unpack[RunArguments]) -> RunResult:
-        return await self._loop.acall(self._runner.run(request, user, _ignore, **arguments))
+        return await self._loop.acall(self._runner.run(request, user, _ignore_progress, **arguments))
 
     def astream(
         self, request: str, user: str = DEFAULT_USER, **arguments: Unpack[RunArguments]
@@ -91,7 +98,7 @@ class Agent:
         reply: AnyReply = None,
         user: str = DEFAULT_USER,
         *,
-        on_progress: Listener = _ignore,
+        on_progress: ProgressListener = _ignore_progress,
         **arguments: Unpack[ResumeArguments],
     ) -> RunResult:
         """Goes on with an answer, an approval or an edited plan; a run that was cut off needs no reply."""
@@ -100,7 +107,7 @@ class Agent:
     async def aresume(
         self, run_id: str, reply: AnyReply = None, user: str = DEFAULT_USER, **arguments: Unpack[ResumeArguments]
     ) -> RunResult:
-        return await self._loop.acall(self._runner.resume(run_id, reply, user, _ignore, **arguments))
+        return await self._loop.acall(self._runner.resume(run_id, reply, user, _ignore_progress, **arguments))
 
     def astream_resume(
         self, run_id: str, reply: AnyReply = None, user: str = DEFAULT_USER, **arguments: Unpack[ResumeArguments]
@@ -117,11 +124,11 @@ class Agent:
     def runs(self, user: str = DEFAULT_USER, limit: int | None = None) -> list[RunResult]:
         """Saved runs, newest first."""
         runs = RunLog(self._runtime.stores.user(user))
-        return [_as_saved(runs, saved) for saved in runs.latest(limit)]
+        return [_result_from_saved_run(runs, saved) for saved in runs.latest(limit)]
 
     def result(self, run_id: str, user: str = DEFAULT_USER) -> RunResult:
         runs = RunLog(self._runtime.stores.user(user))
-        return _as_saved(runs, runs.get(run_id))
+        return _result_from_saved_run(runs, runs.get(run_id))
 
     def feedback(
         self,
@@ -138,7 +145,7 @@ class Agent:
         The verdict is "right", or what was wrong: "DOMAIN", "OVERCLAIM", "NARROW", "UNINFORM" or "IGNORE".
         """
         store = self._runtime.stores.user(user)
-        return give_feedback(store, self.result(run_id, user), verdict, constraint_id, value, note)
+        return apply_feedback(store, self.result(run_id, user), verdict, constraint_id, value, note)
 
     def tools(self, user: str = DEFAULT_USER, *, model_may_approve: bool = True) -> list[BaseTool]:
         """`recall`, `resolve`, `run`, `resume` and `profile` as LangChain tools, bound to this one user.
@@ -149,7 +156,7 @@ class Agent:
         async def ask_person(waiting: RunResult) -> Reply:
             return await ask_by_interrupt(waiting, RunLog(await self._runtime.store(user)), self._runtime.models)
 
-        return langchain_tools(Toolkit(self, user, ask_person, model_may_approve=model_may_approve), self._loop)
+        return to_langchain_tools(Toolkit(self, user, ask_person, model_may_approve=model_may_approve), self._loop)
 
     def close(self) -> None:
         self._runtime.close()
@@ -169,7 +176,9 @@ class Agent:
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
 
-    async def _stream(self, work: Callable[[Listener], Coroutine[Any, Any, RunResult]]) -> AsyncIterator[Progress]:
+    async def _stream(
+        self, work: Callable[[ProgressListener], Coroutine[Any, Any, RunResult]]
+    ) -> AsyncIterator[Progress]:
         here = asyncio.get_running_loop()
         told: asyncio.Queue[Progress | None] = asyncio.Queue()
 

@@ -11,31 +11,34 @@ from typing import Any, Literal
 
 from asusual.core.documents import Document, Inference
 from asusual.core.errors import HistoryFileError, InputError
-from asusual.core.events import Event, ImportReport
+from asusual.core.events import Event, ImportReport, ModelCost
 from asusual.core.feedback import Feedback
-from asusual.core.habits import Habit, Kind, Op, ProfileEntry, Value
+from asusual.core.habits import ConstraintKind, ConstraintOp, ConstraintValue, Habit, ProfileEntry
 from asusual.core.history import Episode, ExcludedSite, Exported, Forgotten, PastImport, ProfileChange
 from asusual.core.skills import Skill
-from asusual.core.things import ModelCost
-from asusual.graphs.ingest import CALLER_KEY, Caller, build_ingest
-from asusual.graphs.remembering import remember
-from asusual.graphs.runtime import Runtime
-from asusual.memory.documents.recall import with_documents
-from asusual.memory.importers.watching import Watched
-from asusual.memory.selection import Selection, checked_host
-from asusual.memory.skills.shown import checked_name, naming, shown_skill
+from asusual.graphs.agent.statements import remember
+from asusual.graphs.ingest import INGEST_OPTIONS_KEY, IngestOptions, build_ingest_graph
+from asusual.graphs.runtime import AgentRuntime
+from asusual.memory.documents.recall import merge_matching_documents
+from asusual.memory.forgetting.selection import ForgetSelection, parse_host
+from asusual.memory.importers.watcher import HistoryWatcher
+from asusual.memory.skills.from_demonstration import (
+    skill_fields_from_name,
+    skill_from_demonstration,
+    validate_skill_name,
+)
 from asusual.memory.store import UserStore
-from asusual.profile import Profile
-from asusual.profile_order import closest
+from asusual.profile.editor import ProfileEditor
+from asusual.profile.ranking import search_profile_entries
 
 FilePath = str | os.PathLike[str]
-Moment = datetime | date | str
+DateLike = datetime | date | str
 
 
 class Memory:
     """Its methods block. Those that may take long have an async form, whose name starts with `a`."""
 
-    def __init__(self, runtime: Runtime, user: str) -> None:
+    def __init__(self, runtime: AgentRuntime, user: str) -> None:
         self._runtime = runtime
         self.user = user
 
@@ -88,10 +91,10 @@ class Memory:
         """
         if not paths or not 0 < every <= threading.TIMEOUT_MAX:
             raise InputError("Give at least one path to watch, and a number of seconds above 0.")
-        watched, stop = [Watched(os.fspath(path)) for path in paths], stop or threading.Event()
+        watched, stop = [HistoryWatcher(os.fspath(path)) for path in paths], stop or threading.Event()
         while not stop.is_set():
-            for it in filter(Watched.has_changed, watched):
-                caller = Caller(path=it.path, watched=it, estimate=estimate)
+            for it in filter(HistoryWatcher.has_changed, watched):
+                caller = IngestOptions(path=it.path, watched=it, on_estimate=estimate)
                 work = self._ingest(caller, date_order=date_order, profile=profile)
                 try:
                     report = self._runtime.loop.call(work)
@@ -131,7 +134,9 @@ class Memory:
 
     def make_research_profile(self, estimate: Callable[[ModelCost], object] | None = None) -> ImportReport:
         """Has the model read the documents that it has not read yet. `estimate` is as for an import."""
-        return self._runtime.loop.call(self._ingest(Caller(documents=[], estimate=estimate, resumes_model=True)))
+        return self._runtime.loop.call(
+            self._ingest(IngestOptions(documents=[], on_estimate=estimate, resumes_model=True))
+        )
 
     def habit_or_inference(self, id: str) -> Habit | Inference:
         """The habit, or else the entry of the research profile, whose id starts so."""
@@ -151,7 +156,7 @@ class Memory:
 
     def exclude_site(self, site: str, *, subdomains: bool = True) -> None:
         """Keeps a site out of later imports. What is stored of it stays: `forget` removes that."""
-        self._store.excluded_sites.add(Selection(site, subdomains=subdomains))
+        self._store.excluded_sites.add(ForgetSelection(site, subdomains=subdomains))
 
     def include_site(self, site: str) -> None:
         """Lets an excluded site into later imports again."""
@@ -159,7 +164,7 @@ class Memory:
 
     def events(self) -> list[Event]:
         """Oldest first."""
-        return list(self._store.ledger.events.scan())
+        return list(self._store.database.events.scan())
 
     def sites(self) -> dict[str, int]:
         """Every site in the history, with its number of events."""
@@ -171,19 +176,19 @@ class Memory:
 
     def habits(self) -> list[Habit]:
         """With the user's edits applied; those switched off are included."""
-        return Profile(self._store).habits()
+        return ProfileEditor(self._store).habits()
 
     def habit(self, habit_id: str) -> Habit:
         """Here and below, the start of an id will do."""
-        return Profile(self._store).find(habit_id)
+        return ProfileEditor(self._store).find(habit_id)
 
     def profile(self, site: str | None = None, *, about: str | None = None) -> list[ProfileEntry]:
         """The habits in plain words, the most useful first: all, or those that hold on one site.
 
         `about` keeps those that hold its words or are nearest to it in meaning, the best match first.
         """
-        entries = Profile(self._store).entries(site)
-        return closest(entries, about, self._runtime.embedder) if about else entries
+        entries = ProfileEditor(self._store).entries(site)
+        return search_profile_entries(entries, about, self._runtime.embedder) if about else entries
 
     def evidence(self, event_ids: Sequence[str]) -> list[Event]:
         """The events that a habit, a constraint or an episode cites, oldest first."""
@@ -199,24 +204,29 @@ class Memory:
     def add_habit(
         self,
         key: str,
-        value: Value,
+        value: ConstraintValue,
         *,
-        kind: Kind | None = None,
-        op: Op | None = None,
+        kind: ConstraintKind | None = None,
+        op: ConstraintOp | None = None,
         unit: str | None = None,
         site: str | None = None,
         topic: str | None = None,
     ) -> Habit:
         """A habit on the user's own word. Without `kind` and `op`, they are read from the key and the value."""
-        return Profile(self._store).add(key, value, kind, op, unit, site, topic)
+        return ProfileEditor(self._store).add(key, value, kind, op, unit, site, topic)
 
     def edit_habit(
-        self, habit_id: str, *, value: Value | None = None, op: Op | None = None, enabled: bool | None = None
+        self,
+        habit_id: str,
+        *,
+        value: ConstraintValue | None = None,
+        op: ConstraintOp | None = None,
+        enabled: bool | None = None,
     ) -> Habit | Inference:
         """Changes a habit or switches it off or on. The edit outlasts imports, and beats what they show."""
         if self._is_inference(habit_id):
             return self._store.inference_edits.edit(habit_id, value, enabled)
-        profile = Profile(self._store)
+        profile = ProfileEditor(self._store)
         return profile.edit(profile.find(habit_id), value, op, enabled)
 
     def delete_habit(self, habit_id: str) -> None:
@@ -224,11 +234,11 @@ class Memory:
         if self._is_inference(habit_id):
             self._store.inference_edits.set_deleted(habit_id, True)
         else:
-            Profile(self._store).delete(habit_id)
+            ProfileEditor(self._store).delete(habit_id)
 
     def reset_habit(self, habit_id: str) -> None:
         """Undoes every edit of a habit, and its deletion: back to what the history says."""
-        (self._store.inference_edits if self._is_inference(habit_id) else Profile(self._store)).reset(habit_id)
+        (self._store.inference_edits if self._is_inference(habit_id) else ProfileEditor(self._store)).reset(habit_id)
 
     def is_learned(self, habit_id: str) -> bool:
         """Whether the history says anything about a habit. If not, `reset_habit` removes it."""
@@ -242,7 +252,7 @@ class Memory:
         """Brings a deleted habit back as it was."""
         if self._is_inference(habit_id):
             return self._store.inference_edits.set_deleted(habit_id, False)
-        return Profile(self._store).restore(habit_id)
+        return ProfileEditor(self._store).restore(habit_id)
 
     def changes(self, limit: int | None = None) -> list[ProfileChange]:
         """The user's recent changes to habits and skills, in plain words, newest first."""
@@ -250,7 +260,7 @@ class Memory:
 
     def undo(self, change_id: str | None = None) -> ProfileChange:
         """Takes back one change, or else the latest that still stands. Returns the undo, which is a change too."""
-        return Profile(self._store).undo(change_id)
+        return ProfileEditor(self._store).undo(change_id)
 
     def browser_profile(self) -> Path:
         """The folder of the user's own browser profile, which keeps the logins that runs may use."""
@@ -275,19 +285,19 @@ class Memory:
         """
         skill, changes = self.skill(skill_id), dict[str, Any]()
         if name is not None:
-            changes["name"] = checked_name(name)
+            changes["name"] = validate_skill_name(name)
         if name is not None and skill.source == "shown":
-            changes = naming(skill, changes["name"])
-            if taken := self._store.skill_store.namesakes(skill.model_copy(update=changes)):
+            changes = skill_fields_from_name(skill, changes["name"])
+            if taken := self._store.skill_store.find_name_conflicts(skill.model_copy(update=changes)):
                 raise InputError(f"Another skill for {skill.site} is called “{taken[0].name}”. Choose another name.")
         if enabled is not None:
             changes |= {"enabled": enabled, "failures_in_a_row": 0}
-        with self._store.change():
-            return self._store.skill_store.change(skill.id, lambda _: changes) or skill
+        with self._store.profile_change():
+            return self._store.skill_store.update(skill.id, lambda _: changes) or skill
 
     def delete_skill(self, skill_id: str) -> None:
         """One from the history is not learned again. Its events stay: `forget` removes those."""
-        with self._store.change():
+        with self._store.profile_change():
             self._store.skill_store.delete(self.skill(skill_id))
 
     def teach(self, name: str, events: Iterable[Event | dict[str, Any]]) -> Skill:
@@ -295,9 +305,9 @@ class Memory:
 
         It replaces one that was shown under that name. If the events have been added, forgetting any takes it too.
         """
-        skill = shown_skill(name, events, self._store.ledger.events.scan)
-        with self._store.change():
-            self._store.skill_store.keep_shown(skill)
+        skill = skill_from_demonstration(name, events, self._store.database.events.scan)
+        with self._store.profile_change():
+            self._store.skill_store.save_demonstrated(skill)
         return self.skill(skill.id)
 
     def feedback(self) -> list[Feedback]:
@@ -310,16 +320,16 @@ class Memory:
             raise InputError("The request is empty. Say what to recall.")
         if k < 1:
             raise InputError(f"k is {k}. Ask for at least one episode.")
-        return with_documents(self._store.recall(request, k, now), self._store.documents, request, k)
+        return merge_matching_documents(self._store.recall(request, k, now), self._store.documents, request, k)
 
     def forget(
         self,
         site: str | None = None,
-        before: Moment | None = None,
+        before: DateLike | None = None,
         matching: str | None = None,
         everything: bool = False,
         *,
-        after: Moment | None = None,
+        after: DateLike | None = None,
         dry_run: bool = False,
         ids: Iterable[str] | None = None,
         subdomains: bool = True,
@@ -336,15 +346,15 @@ class Memory:
         `with_searches` adds the searches that led to it, and `exclude` keeps it out of later imports. `dry_run` only
         lists what would go.
         """
-        selection = Selection(
+        selection = ForgetSelection(
             site,
             matching,
             self._moment(before),
             self._moment(after),
-            ids=None if ids is None else frozenset(_listed(ids)),
+            ids=None if ids is None else frozenset(_as_list(ids)),
             subdomains=subdomains or not site,
             whole_words=whole_words and bool(matching),
-            keep_sites=frozenset(map(checked_host, _listed(keep_sites))),
+            keep_sites=frozenset(map(parse_host, _as_list(keep_sites))),
             with_searches=with_searches,
         )
         if not (selection.has_conditions or everything):
@@ -361,7 +371,7 @@ class Memory:
         It skips damaged rows. Screenshots are left out unless they are asked for.
         """
         target, counts = Path(path).expanduser(), Exported()
-        lines = (f"{line}\n" for line in self._store.exported(counts, screenshots=screenshots))
+        lines = (f"{line}\n" for line in self._store.export_lines(counts, screenshots=screenshots))
         try:
             if target.exists() and not target.is_file():
                 with target.open("w", encoding="utf-8") as stream:
@@ -389,13 +399,17 @@ class Memory:
         estimate: Callable[[ModelCost], object] | None = None,
         import_id: str | None = None,
     ) -> ImportReport:
-        caller = Caller(
-            path=os.fspath(path), reading=progress, learning=learning, estimate=estimate, import_id=import_id
+        caller = IngestOptions(
+            path=os.fspath(path),
+            on_read_progress=progress,
+            on_learn_progress=learning,
+            on_estimate=estimate,
+            import_id=import_id,
         )
         return await self._ingest(caller, date_order=date_order, profile=profile)
 
     async def aadd(self, events: Iterable[Event | dict[str, Any]]) -> ImportReport:
-        return await self._ingest(Caller(events=events))
+        return await self._ingest(IngestOptions(events=events))
 
     async def aadd_documents(
         self,
@@ -408,10 +422,10 @@ class Memory:
             given = [os.fsdecode(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
         except TypeError as error:
             raise InputError(f"Give the paths of files or folders: {error}.") from None
-        return await self._ingest(Caller(documents=given, learning=learning, estimate=estimate))
+        return await self._ingest(IngestOptions(documents=given, on_learn_progress=learning, on_estimate=estimate))
 
     async def adescribe(self, estimate: Callable[[ModelCost], object] | None = None) -> ImportReport:
-        return await self._ingest(Caller(events=[], estimate=estimate, resumes_model=True))
+        return await self._ingest(IngestOptions(events=[], on_estimate=estimate, resumes_model=True))
 
     async def aevents(self) -> list[Event]:
         return await asyncio.to_thread(self.events)
@@ -428,11 +442,11 @@ class Memory:
     async def aforget(
         self,
         site: str | None = None,
-        before: Moment | None = None,
+        before: DateLike | None = None,
         matching: str | None = None,
         everything: bool = False,
         *,
-        after: Moment | None = None,
+        after: DateLike | None = None,
         dry_run: bool = False,
         **options: Any,
     ) -> Forgotten:
@@ -447,7 +461,7 @@ class Memory:
         store = self._store
         return store.inference_edits.has(id) and not any(habit.id.startswith(id) for habit in store.habits())
 
-    def _moment(self, given: Moment | None) -> datetime | None:
+    def _moment(self, given: DateLike | None) -> datetime | None:
         if given is None:
             return None
         try:
@@ -456,11 +470,11 @@ class Memory:
             raise InputError(f"“{given}” is not a time. Write it as 2025-03-31 or 2025-03-31T18:00.") from None
         return moment if moment.tzinfo else moment.replace(tzinfo=self._runtime.settings.zone)
 
-    async def _ingest(self, caller: Caller, **given: Any) -> ImportReport:
-        graph = await asyncio.to_thread(build_ingest, self._runtime)
-        state = await graph.ainvoke({"user": self.user, **given}, {"configurable": {CALLER_KEY: caller}})
+    async def _ingest(self, caller: IngestOptions, **given: Any) -> ImportReport:
+        graph = await asyncio.to_thread(build_ingest_graph, self._runtime)
+        state = await graph.ainvoke({"user": self.user, **given}, {"configurable": {INGEST_OPTIONS_KEY: caller}})
         return ImportReport.model_validate(state["report"])
 
 
-def _listed(given: Iterable[str]) -> list[str]:
+def _as_list(given: Iterable[str]) -> list[str]:
     return [given] if isinstance(given, str) else list(given)

@@ -6,9 +6,9 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from asusual.core.events import Event
-from asusual.core.failures import Cause
-from asusual.core.habits import Habit, Kind, Op, SiteNotes, Value, Via
-from asusual.core.history import Entries, Episode, EpisodeTrail, Recalled
+from asusual.core.failures import FailureCause
+from asusual.core.habits import ConstraintKind, ConstraintOp, ConstraintValue, Habit, SiteNotes, Via
+from asusual.core.history import Episode, EpisodeTrail, HistoryEntries, RecalledPage
 from asusual.core.report import Report
 from asusual.core.skills import Skill, SkillCall
 
@@ -25,12 +25,12 @@ class Constraint(BaseModel):
 
     id: str = ""
     """Unique within the run. If it is left empty, the graph gives it one."""
-    kind: Kind
+    kind: ConstraintKind
     key: str
     """What is constrained, such as brand or price."""
-    op: Op = "eq"
+    op: ConstraintOp = "eq"
     """How the page's value has to compare with `value`. `in` and `between` take a list."""
-    value: Value
+    value: ConstraintValue
     unit: str | None = None
     """Of a number, such as a currency."""
     source: Literal["request", "history", "user"] = "user"
@@ -75,7 +75,7 @@ class Wanted(BaseModel):
     quantity: int = 1
 
 
-class Reference(BaseModel):
+class ReferencePage(BaseModel):
     """A page that has to be read first, because it says which thing the task is about. It is often on another site."""
 
     what: str
@@ -120,7 +120,7 @@ class Intent(BaseModel):
     """The task is carried out only if this holds: "if it is in stock"."""
     outcomes: list[str] = Field(default_factory=list)
     """What must be true of the site afterwards, one statement each. They are checked like constraints."""
-    references: list[Reference] = Field(default_factory=list)
+    references: list[ReferencePage] = Field(default_factory=list)
     """Pages to read before the task itself. The checker confirms, by a quote from each, that the run followed it."""
     read_only: bool = False
     """The request only looks or asks, so the run may not change a site."""
@@ -159,7 +159,7 @@ class MemorySearch(BaseModel):
 class Obstacle(BaseModel):
     """Why a request cannot be carried out, although it is clear what it is for."""
 
-    cause: Cause
+    cause: FailureCause
     reason: str
     skill_id: str | None = None
 
@@ -201,7 +201,7 @@ class Need(BaseModel):
     site: str | None = None
 
 
-class Turn(BaseModel):
+class PreviousRun(BaseModel):
     """The run that a follow-up refers to."""
 
     request: str
@@ -227,7 +227,7 @@ class Request(BaseModel):
     """Replies, by question id. An empty one means "no preference"."""
     needs: list[Need] = Field(default_factory=list)
     """What pages have asked for so far. The retriever and the extractor are called again for each."""
-    previous: Turn | None = None
+    previous: PreviousRun | None = None
     """The last run of the thread, if this may be a follow-up."""
     searches: list[MemorySearch] = Field(default_factory=list)
     """Those that the extractor has asked for so far."""
@@ -235,7 +235,7 @@ class Request(BaseModel):
     """False once the extractor has to settle the request with the evidence that it has."""
 
 
-class Lead(BaseModel):
+class SiteCandidate(BaseModel):
     """Why a site may be the one for a request."""
 
     site: str
@@ -270,15 +270,15 @@ class Evidence(BaseModel):
     """Purchases of the request's kind of thing, or of one near it, with their attributes. Oldest first."""
     favourites: list[Habit] | None = None
     """The favourite channel, artist and the like, counted again among the works on the request's subject."""
-    pages: list[Recalled] = Field(default_factory=list)
+    pages: list[RecalledPage] = Field(default_factory=list)
     """For a request to go back to a page, those that it may mean, best first."""
-    entries: Entries | None = None
+    entries: HistoryEntries | None = None
     """Given if the request may be a question about the history itself."""
     sites: list[SiteNotes] = Field(default_factory=list)
     """The sites on which the request may be done, likeliest first."""
     other_sites: list[SiteNotes] = Field(default_factory=list)
     """The sites of the other trails and those that the user is on most, in case none of `sites` is the one."""
-    leads: list[Lead] = Field(default_factory=list)
+    leads: list[SiteCandidate] = Field(default_factory=list)
     """Why each of `sites` is likely, for those that were inferred from the history."""
     avoided_sites: list[str] = Field(default_factory=list)
     """Those that the request rules out, as in "not on shop.example"."""

@@ -6,9 +6,9 @@ from typing import Literal, Protocol, get_args
 from pydantic import BaseModel
 
 DocumentFormat = Literal["pdf", "markdown", "text", "html"]
-Dimension = Literal["knowledge", "research_style", "writing_style", "audience", "positions"]
-DIMENSIONS: tuple[Dimension, ...] = get_args(Dimension)
-NEEDS_MODEL = (
+ProfileDimension = Literal["knowledge", "research_style", "writing_style", "audience", "positions"]
+PROFILE_DIMENSIONS: tuple[ProfileDimension, ...] = get_args(ProfileDimension)
+PROFILE_NEEDS_MODEL_NOTICE = (
     "Your documents are kept and can be searched. A research profile needs a model: set ASUSUAL_MODEL, or "
     "ASUSUAL_INGEST_MODEL for imports alone. The next import then makes it, as does `asusual documents profile`."
 )
@@ -54,7 +54,7 @@ class Inference(BaseModel):
     """One entry of the research profile. It is never a constraint on a browsing task."""
 
     id: str
-    dimension: Dimension
+    dimension: ProfileDimension
     text: str
     quotes: list[Quote]
     enabled: bool = True

@@ -6,15 +6,38 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
-from asusual.core.sites import site_of
-from asusual.core.things import ModelCost
+from asusual.core.web.sites import site_of
+
+
+class ModelCost(BaseModel):
+    """An estimate of what a model would be asked at an import. A token is taken to be four characters."""
+
+    calls: int = 0
+    tokens: int = 0
+    """Sent and received."""
+    items: dict[str, int] = Field(default_factory=dict)
+    """How many of each sort of item those calls cover."""
+    later_calls: int = 0
+    later_tokens: int = 0
+    """What the cap leaves for later imports."""
+
+    def describe(self) -> str:
+        work = ", ".join(f"{name}: {count:,}" for name, count in self.items.items())
+        now = f"About {_format_cost(self.calls, self.tokens)} ({work})." if self.calls else "No calls now."
+        later = f" The cap, ASUSUAL_INGEST_MODEL_CALLS, leaves {_format_cost(self.later_calls, self.later_tokens)} for later."
+        return now + later * bool(self.later_calls)
+
+
+def _format_cost(calls: int, tokens: int) -> str:
+    return f"{calls:,} call{'s' * (calls != 1)} and {tokens:,} tokens"
+
 
 EventAction = Literal[
     "visit", "search", "click", "type", "select", "check", "uncheck", "submit", "purchase", "book", "review", "cancel"
 ]
 
 # Of five stars, so few say that the thing was not liked.
-POOR_RATING = 2
+MAX_DISLIKED_RATING = 2
 
 # Parsing the URL would be most of the cost of an event, and a history has few origins.
 _site_of_origin = lru_cache(maxsize=4096)(site_of)
@@ -86,7 +109,7 @@ class Event(BaseModel):
 
     @property
     def disliked(self) -> bool:
-        return self.liked is False or (self.rating is not None and self.rating <= POOR_RATING)
+        return self.liked is False or (self.rating is not None and self.rating <= MAX_DISLIKED_RATING)
 
     @property
     def shows_preference(self) -> bool:

@@ -5,11 +5,11 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from asusual.core.constraints import Constraint, Intent, Need, Request
-from asusual.core.failures import Cause
+from asusual.core.failures import FailureCause
 from asusual.core.habits import SiteNotes
 from asusual.core.history import EpisodeTrail
-from asusual.core.page import Action, Exchange, Item, Page, Risk
-from asusual.core.report import ActionGroup
+from asusual.core.page import Action, HttpExchange, Item, Page, Risk
+from asusual.core.report import ResearchActionGroup
 from asusual.core.skills import Skill, SkillCall
 
 Stage = Literal["retrieval", "extraction", "planning", "action", "loop", "termination", "environment"]
@@ -35,7 +35,7 @@ class PlanStep(BaseModel):
     """It comes from the user's profile, not from the request alone."""
     enabled: bool = True
     """False if the user has unticked it."""
-    group: ActionGroup | None = None
+    group: ResearchActionGroup | None = None
     """Set on the actions of a research plan. An action's `value` is the search terms that it needs, if any."""
     basis: str | None = None
     """For a personal action, the profile entry that it rests on, in words."""
@@ -49,7 +49,7 @@ class Plan(BaseModel):
     steps: list[PlanStep] = Field(default_factory=list)
     obstacle: str | None = None
     """Why there can be no plan."""
-    cause: Cause | None = None
+    cause: FailureCause | None = None
     """The kind of that obstacle."""
 
 
@@ -79,7 +79,7 @@ class Verdict(BaseModel):
     """`wrong_effect` if something other than what was expected happened, `blocked` if it was not carried out."""
     seen: str = ""
     """What the page showed, in words."""
-    cause: Cause | None = None
+    cause: FailureCause | None = None
     """What was in the way, if it is something that the user could remove."""
 
 
@@ -137,7 +137,7 @@ class Step(BaseModel):
     """The line of the page on which the control stood, if its name alone does not say which it was."""
     entered: dict[str, str] = Field(default_factory=dict)
     """What the fields of the control's form held, by their labels, when the action sent it."""
-    writes: list[Exchange] = Field(default_factory=list)
+    writes: list[HttpExchange] = Field(default_factory=list)
     """The requests other than reads that it sent to the site itself. Other origins' are left out."""
     stored: bool = False
     """The page wrote to the browser's storage."""
@@ -210,7 +210,7 @@ class Decision(BaseModel):
     """For that skill's slots."""
     reason: str = ""
     """Why a step failed or the user is needed, in words for the user."""
-    cause: Cause | None = None
+    cause: FailureCause | None = None
     """The kind of that obstacle, if the user could remove it."""
     answer: str | None = None
     """The answer to the user's question, if the policy has found it."""
@@ -236,7 +236,7 @@ class StepResult(BaseModel):
     """False if the policy gave it up."""
     reason: str = ""
     """The policy's `Decision.reason`."""
-    cause: Cause | None = None
+    cause: FailureCause | None = None
 
 
 class HostTool(BaseModel):
@@ -349,7 +349,7 @@ class Judgement(BaseModel):
     """Why the run is not done, in words for the user."""
     feedback: str = ""
     """With `go_on`: what the next plan is told in place of `reason`."""
-    cause: Cause | None = None
+    cause: FailureCause | None = None
     """What was in the way, if the user could remove it."""
     skill_id: str | None = None
     """The skill that the cause is about."""

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-Cause = Literal[
+FailureCause = Literal[
     "not_understood",
     "no_site",
     "not_in_history",
@@ -34,7 +34,7 @@ Cause = Literal[
     "other",
 ]
 
-_ADVICE: dict[Cause, str] = {
+_ADVICE: dict[FailureCause, str] = {
     "not_understood": "Try saying it in other words.",
     "no_site": "Name the site, or import your browsing history so that I know where you usually go.",
     "not_in_history": "Try other words, or import more of your browsing history.",
@@ -64,9 +64,9 @@ _ADVICE: dict[Cause, str] = {
     "other": "Try again, or say it in other words.",
 }
 # Without a model only standard wordings and controls are handled, so these failures may be due to its absence.
-MODEL_MAY_HELP: tuple[Cause, ...] = ("not_understood", "skill_outdated", "unconfirmed", "stuck", "other")
+CAUSES_A_MODEL_MAY_FIX: tuple[FailureCause, ...] = ("not_understood", "skill_outdated", "unconfirmed", "stuck", "other")
 # Before a new run can get further, the user has to do something other than ask again.
-_NEED_PREPARATION = (
+_CAUSES_NEEDING_USER_ACTION = (
     "needs_model",
     "site_not_allowed",
     "sign_in",
@@ -75,24 +75,26 @@ _NEED_PREPARATION = (
     "time_limit",
     "token_limit",
 )
-_LOOK_FIRST = "Look at the site before you ask again, so that nothing is done twice."
+_CHECK_SITE_FIRST_ADVICE = "Look at the site before you ask again, so that nothing is done twice."
 
 
 class Failure(BaseModel):
     """Why a run is not done, for a program to act on. `RunResult.reason` says it in words."""
 
-    cause: Cause
+    cause: FailureCause
     advice: str = ""
     """What the user can try next, in a sentence or two."""
     skill_id: str | None = None
     """The skill that the cause is about, if it is about one."""
 
 
-def failure_of(cause: Cause, *, has_changes: bool, has_model: bool = True, skill_id: str | None = None) -> Failure:
+def build_failure(
+    cause: FailureCause, *, has_changes: bool, has_model: bool = True, skill_id: str | None = None
+) -> Failure:
     """After a change, a new run could repeat it. A resumed run cannot, since it keeps its journal."""
     advice = _ADVICE[cause]
-    if cause in MODEL_MAY_HELP and not has_model:
+    if cause in CAUSES_A_MODEL_MAY_FIX and not has_model:
         advice += " With a model connected, I can handle more."
     if has_changes and cause not in ("interrupted", "model_unusable"):
-        advice = _LOOK_FIRST + f" {advice}" * (cause in _NEED_PREPARATION)
+        advice = _CHECK_SITE_FIRST_ADVICE + f" {advice}" * (cause in _CAUSES_NEEDING_USER_ACTION)
     return Failure(cause=cause, advice=advice, skill_id=skill_id)

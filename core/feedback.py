@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-Rating = Literal["right", "DOMAIN", "OVERCLAIM", "NARROW", "UNINFORM", "IGNORE"]
+FeedbackVerdict = Literal["right", "DOMAIN", "OVERCLAIM", "NARROW", "UNINFORM", "IGNORE"]
 
-MEANINGS: dict[Rating, str] = {
+FEEDBACK_LABELS: dict[FeedbackVerdict, str] = {
     "right": "This was right",
     "DOMAIN": "The wrong term or value",
     "OVERCLAIM": "I don’t want this",
@@ -22,7 +22,7 @@ class Feedback(BaseModel):
 
     run_id: str
     constraint_id: str | None = None
-    verdict: Rating
+    verdict: FeedbackVerdict
     value: str | None = None
     """What it should have been."""
     note: str = ""

@@ -6,17 +6,17 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-Kind = Literal["site", "attribute", "filter", "sort", "mode", "location", "episode", "terminal_action"]
-Op = Literal["eq", "in", "not", "lte", "gte", "between"]
-Value = str | float | list[str | float]
-Place = Literal["path", "query", "route", "fragment"]
+ConstraintKind = Literal["site", "attribute", "filter", "sort", "mode", "location", "episode", "terminal_action"]
+ConstraintOp = Literal["eq", "in", "not", "lte", "gte", "between"]
+ConstraintValue = str | float | list[str | float]
+UrlComponent = Literal["path", "query", "route", "fragment"]
 """Where in a URL: `route` and `fragment` are the path and the query that follow a `#`."""
 
 
-class Spelling(BaseModel):
+class UrlSpelling(BaseModel):
     """What it takes to write a choice into another URL of the same site."""
 
-    place: Place = "query"
+    place: UrlComponent = "query"
     """`route` and `fragment` are the path and the query that follow a `#`."""
     written: str
     """The choice as it stands among its neighbours, decoded: `order:oldest`, or a JSON value."""
@@ -51,14 +51,14 @@ class Via(BaseModel):
     """What was chosen in a select, typed into a field, or picked from the menu that a button opens."""
     presses: int = 1
     """A column header may take two clicks to sort the other way."""
-    spelling: Spelling | None = None
+    spelling: UrlSpelling | None = None
     """How to write the choice into another URL."""
 
 
-class Rival(BaseModel):
+class RivalValue(BaseModel):
     """Another value chosen for the same key."""
 
-    value: Value
+    value: ConstraintValue
     support: int
     """How often it was chosen."""
     last_seen: datetime | None = None
@@ -72,12 +72,12 @@ class Habit(BaseModel):
 
     id: str
     """Stable across imports and rebuilds: it depends on the site, kind and key, not on the counts."""
-    kind: Kind
+    kind: ConstraintKind
     key: str
     """What is chosen, such as brand or sort."""
-    op: Op = "eq"
+    op: ConstraintOp = "eq"
     """As in a `Constraint`."""
-    value: Value
+    value: ConstraintValue
     unit: str | None = None
     site: str | None = None
     """The host on which it holds, or None for any."""
@@ -112,7 +112,7 @@ class Habit(BaseModel):
     """The user mostly leaves this choice alone, and `chances` are the times they made it. It is not applied unasked."""
     opaque: bool = False
     """Its value is a site's code with no label yet. It is folded away in the profile, and never a hard constraint."""
-    rivals: list[Rival] = Field(default_factory=list)
+    rivals: list[RivalValue] = Field(default_factory=list)
     """Other values for this key, such as the one that the user has drifted away from."""
     said: str | None = None
     """The user's own words, if it is a statement of theirs."""
@@ -131,20 +131,20 @@ class ProfileEntry(BaseModel):
     """A long profile shows it only when asked: it is a bare code, or of a site whose habits say little."""
 
 
-def habit_id(site: str | None, kind: Kind, key: str, *more: str) -> str:
+def habit_id(site: str | None, kind: ConstraintKind, key: str, *more: str) -> str:
     """`more` tells apart habits that share a key, such as one brand for shoes and another for tools."""
     named = "\0".join([site or "", kind, key, *more]).casefold()
     return sha256(named.encode(errors="replace")).hexdigest()[:12]
 
 
-class Choice(BaseModel):
+class SiteChoice(BaseModel):
     """A value that a site is known to take, whether or not it is a habit."""
 
-    kind: Kind
+    kind: ConstraintKind
     key: str
     """What is chosen, such as brand."""
-    op: Op = "eq"
-    value: Value
+    op: ConstraintOp = "eq"
+    value: ConstraintValue
     via: Via
     """How to make this choice on the site."""
     default: bool = False
@@ -170,5 +170,5 @@ class SiteNotes(BaseModel):
     """A search with no other choice in it, with `{query}` where the text goes."""
     list_url: str | None = None
     """The list on which the user makes most of their choices, with none made."""
-    choices: list[Choice] = Field(default_factory=list)
+    choices: list[SiteChoice] = Field(default_factory=list)
     """The sorts, filters and other values that the site is known to take."""

@@ -46,7 +46,7 @@ class EpisodeTrail(BaseModel):
     """The first event of each other episode in which the user did just the same, newest first."""
 
 
-class Recalled(BaseModel):
+class RecalledPage(BaseModel):
     """One page of the past that a request points back to."""
 
     event: Event
@@ -58,7 +58,7 @@ class Recalled(BaseModel):
     """The time or the other event that singled it out, in words."""
 
 
-class Entries(BaseModel):
+class HistoryEntries(BaseModel):
     """What the history holds for a question about it."""
 
     found: list[Event] = Field(default_factory=list)
@@ -168,10 +168,10 @@ class History(Protocol):
     def recall(self, request: str, k: int = 5, now: datetime | None = None) -> list[Episode]:
         """The episodes that match best, by meaning, words and any time cue. Those that fit come first."""
 
-    def pages_meant(self, request: str, now: datetime) -> list[Recalled]:
+    def pages_meant(self, request: str, now: datetime) -> list[RecalledPage]:
         """The pages that a request such as "the recipe I read last Friday" may mean, best first."""
 
-    def entries(self, question: str, now: datetime) -> Entries:
+    def entries(self, question: str, now: datetime) -> HistoryEntries:
         """The events that a question such as "what did I order in November?" asks for."""
 
     def search(self, text: str, k: int = 20, site: str | None = None) -> list[Event]:

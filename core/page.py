@@ -7,7 +7,17 @@ from pydantic import BaseModel, Field
 from asusual.core.events import Target
 
 
-class Option(BaseModel):
+class Screenshot(BaseModel):
+    jpeg: str
+    """In base64."""
+    width: float
+    height: float
+    """Of the viewport, in CSS pixels."""
+    control: tuple[float, float, float, float] | None = None
+    """The control's left, top, width and height in the same pixels, if it is on show."""
+
+
+class SelectOption(BaseModel):
     """One entry of a select."""
 
     label: str
@@ -31,7 +41,7 @@ class Element(BaseModel):
     """The heading, legend or label of the section that it is in."""
     value: str | None = None
     """What a field holds, or a select shows."""
-    options: list[Option] = Field(default_factory=list)
+    options: list[SelectOption] = Field(default_factory=list)
     """The entries of a select."""
     href: str | None = None
     checked: bool | None = None
@@ -101,7 +111,7 @@ class Item(BaseModel):
     """A table row's cells, by their headers."""
 
 
-class Line(BaseModel):
+class PageLine(BaseModel):
     """One line of the page's outline."""
 
     parts: list[int | str] = Field(default_factory=list)
@@ -120,7 +130,7 @@ class Line(BaseModel):
     """It lies behind a modal dialog."""
 
 
-class Exchange(BaseModel):
+class HttpExchange(BaseModel):
     """A document or data request that an action set off."""
 
     method: str
@@ -131,14 +141,14 @@ class Exchange(BaseModel):
     """The values in its body, by name, if it sent a form or JSON. Passwords are left out."""
 
 
-class Effect(BaseModel):
+class ActionEffect(BaseModel):
     """What the browser itself saw of the last action."""
 
     refused: Literal["covered", "disabled", "readonly", "stale", "no_such_option", "not_allowed"] | None = None
     """The action was not carried out, for this reason."""
     detail: str = ""
     """The reason for a refusal, in words."""
-    exchanges: list[Exchange] = Field(default_factory=list)
+    exchanges: list[HttpExchange] = Field(default_factory=list)
     """The network requests that the action set off."""
     dialog: str | None = None
     """The text of a `confirm()` that was declined because the action did not accept it."""
@@ -171,7 +181,7 @@ class Page(BaseModel):
     """Status and error messages on show."""
     elements: list[Element] = Field(default_factory=list)
     """Its controls, hidden ones included."""
-    outline: list[Line] = Field(default_factory=list)
+    outline: list[PageLine] = Field(default_factory=list)
     """Text and controls together in reading order, with open dialogs first. `core.outline` writes it out."""
     items: list[Item] = Field(default_factory=list)
     """The entries of its main list. On a product's page they may be the reviews."""
@@ -179,7 +189,7 @@ class Page(BaseModel):
     """The heading over the list, which tells results from "related" or "recently viewed" ones."""
     frames: list[str] = Field(default_factory=list)
     """The URLs of the frames on show. Their controls and text are part of the page."""
-    effect: Effect = Field(default_factory=Effect)
+    effect: ActionEffect = Field(default_factory=ActionEffect)
     """What the action that led to it did."""
     screenshot: str | None = None
     """A JPEG in base64, for vision models."""

@@ -4,14 +4,14 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-ActionGroup = Literal["content", "style", "specificity", "ideas"]
-GROUP_NAMES: dict[ActionGroup, str] = {
+ResearchActionGroup = Literal["content", "style", "specificity", "ideas"]
+ACTION_GROUP_LABELS: dict[ResearchActionGroup, str] = {
     "content": "Content",
     "style": "Style",
     "specificity": "Specificity",
     "ideas": "Research ideas",
 }
-MOST_AUTHORS_NAMED = 2
+MAX_AUTHORS_NAMED = 2
 
 
 class Excerpt(BaseModel):
@@ -20,7 +20,7 @@ class Excerpt(BaseModel):
     """Its page or heading in one of the user's documents."""
 
 
-class Source(BaseModel):
+class ReportSource(BaseModel):
     """A paper's abstract, a page or PDF from the browser, or one of the user's own documents."""
 
     kind: Literal["paper", "page", "document"]
@@ -36,7 +36,7 @@ class Source(BaseModel):
     @property
     def byline(self) -> str:
         """Authors, year and venue, as far as they are known."""
-        is_long = len(self.authors) > MOST_AUTHORS_NAMED
+        is_long = len(self.authors) > MAX_AUTHORS_NAMED
         authors = f"{self.authors[0]} et al." if is_long else " and ".join(self.authors)
         return ", ".join(str(part) for part in (authors, self.year, self.venue) if part)
 
@@ -49,7 +49,7 @@ class Citation(BaseModel):
     where: str = ""
 
 
-class Sentence(BaseModel):
+class ReportSentence(BaseModel):
     """One without citations states no fact: it is a transition, an opinion or a suggestion."""
 
     text: str
@@ -58,24 +58,24 @@ class Sentence(BaseModel):
     """The numbers, from 1, of the actions that the fact checker saw carried out here. The first gives its colour."""
 
 
-class Paragraph(BaseModel):
-    sentences: list[Sentence]
+class ReportParagraph(BaseModel):
+    sentences: list[ReportSentence]
     bullet: bool = False
     """It is an item of a list."""
 
 
-class Section(BaseModel):
+class ReportSection(BaseModel):
     heading: str
-    paragraphs: list[Paragraph]
+    paragraphs: list[ReportParagraph]
 
 
-class ActionOutcome(BaseModel):
+class ResearchActionOutcome(BaseModel):
     """One ticked action."""
 
     id: str
     """The id of its step in the plan."""
     text: str
-    group: ActionGroup
+    group: ResearchActionGroup
     basis: str | None = None
     """For a personal action, the profile entry that it rests on."""
     inference_id: str | None = None
@@ -84,7 +84,7 @@ class ActionOutcome(BaseModel):
     """Why it was not carried out."""
 
 
-class Search(BaseModel):
+class ReportSearch(BaseModel):
     """Search terms, exactly as they were used."""
 
     terms: str
@@ -103,11 +103,11 @@ class Report(BaseModel):
     """The request that it answers. After follow-ups, the first one."""
     since_year: int | None = None
     """The earliest year of the papers that were searched for."""
-    sections: list[Section] = Field(default_factory=list)
-    sources: list[Source] = Field(default_factory=list)
+    sections: list[ReportSection] = Field(default_factory=list)
+    sources: list[ReportSource] = Field(default_factory=list)
     """Those that are cited, in the order of their first citation."""
-    actions: list[ActionOutcome] = Field(default_factory=list)
-    searches: list[Search] = Field(default_factory=list)
+    actions: list[ResearchActionOutcome] = Field(default_factory=list)
+    searches: list[ReportSearch] = Field(default_factory=list)
     problems: list[str] = Field(default_factory=list)
     """The sources that could not be read, and any part of the request that is not covered."""
     removed: int = 0
@@ -116,5 +116,5 @@ class Report(BaseModel):
     """The paths of its Markdown and HTML copies."""
 
     @property
-    def sentences(self) -> list[Sentence]:
+    def sentences(self) -> list[ReportSentence]:
         return [each for section in self.sections for paragraph in section.paragraphs for each in paragraph.sentences]

@@ -8,10 +8,10 @@ from pydantic import BaseModel, Field
 from asusual.core.constraints import Constraint, Intent, Question, Resolution
 from asusual.core.execution import Change, Check, Note, Plan, Stage, Step
 from asusual.core.failures import Failure
-from asusual.core.meter import Usage
 from asusual.core.report import Report
+from asusual.core.runs.usage import Usage
 
-Status = Literal["done", "partial", "failed", "needs_input"]
+RunStatus = Literal["done", "partial", "failed", "needs_input"]
 
 
 class Part(BaseModel):
@@ -37,7 +37,7 @@ class PlanEdit(BaseModel):
 
 class RunResult(BaseModel):
     run_id: str
-    status: Status
+    status: RunStatus
     request: str = ""
     start_url: str | None = None
     reviewed: bool = False

@@ -3,7 +3,10 @@
 import codecs
 import difflib
 import json
+import os
 import re
+import tempfile
+from collections.abc import Mapping
 from datetime import tzinfo
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -16,9 +19,9 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from tzlocal import get_localzone
 
 from asusual.core.errors import SettingsError
-from asusual.core.sites import site_of
+from asusual.core.web.sites import site_of
 
-Words = Annotated[list[str], NoDecode]
+StringList = Annotated[list[str], NoDecode]
 ENV_FILE = Path(".env")
 
 
@@ -34,7 +37,7 @@ class Settings(BaseSettings):
     access: Literal["none", "before", "on_demand"] = "on_demand"
     use_skills: bool = True
     learn_from_runs: bool = True
-    excluded_sites: Words = Field(default_factory=list)
+    excluded_sites: StringList = Field(default_factory=list)
     embedder: str = "Xenova/all-MiniLM-L6-v2"
     keep_screenshots: bool = False
     clip: str | None = None
@@ -71,9 +74,9 @@ class Settings(BaseSettings):
     max_seconds: float = Field(default=600, gt=0)
     max_tokens: int = Field(default=200_000, gt=0)
 
-    allowed_sites: Words | None = None
+    allowed_sites: StringList | None = None
     chromium: Path | None = None
-    chromium_args: Words = Field(default_factory=list)
+    chromium_args: StringList = Field(default_factory=list)
     headless: bool = True
     cdp_url: str | None = None
     proxy: SecretStr | None = None
@@ -93,7 +96,7 @@ class Settings(BaseSettings):
     loop_detector: str | None = None
     checker: str | None = None
     terminator: str | None = None
-    assistant_roles: Words = Field(default_factory=list)
+    assistant_roles: StringList = Field(default_factory=list)
 
     log_level: Literal["debug", "info", "warning", "error"] = "warning"
     log_json: bool = False
@@ -156,7 +159,7 @@ class Settings(BaseSettings):
             raise ValueError(f"{name!r} is not a time zone, such as Europe/Paris") from None
 
 
-def variable(setting: str) -> str:
+def env_var_name(setting: str) -> str:
     """The environment variable for a setting."""
     return setting.upper() if setting.lower().startswith("openai_") else f"ASUSUAL_{setting.upper()}"
 
@@ -167,16 +170,16 @@ def load_settings(**given: Any) -> Settings:
         raise SettingsError(f"There is no setting {name!r}." + (f" Did you mean {close[0]!r}?" if close else ""))
     try:
         given = {name: value for name, value in given.items() if value is not None}
-        return Settings(_env_file=ENV_FILE, _env_file_encoding=_encoding(ENV_FILE), **given)
+        return Settings(_env_file=ENV_FILE, _env_file_encoding=_detect_encoding(ENV_FILE), **given)
     except ValidationError as error:
         first = error.errors()[0]
         cause = first["msg"].removeprefix("Value error, ")
-        raise SettingsError(f"The setting {variable(str(first['loc'][0]))} cannot be used: {cause}.") from None
+        raise SettingsError(f"The setting {env_var_name(str(first['loc'][0]))} cannot be used: {cause}.") from None
     except (OSError, UnicodeError) as error:
         raise SettingsError(f"{ENV_FILE} cannot be read: {error}. Save it as UTF-8 text.") from None
 
 
-def _encoding(path: Path) -> str:
+def _detect_encoding(path: Path) -> str:
     """Windows editors and PowerShell save `.env` with a byte-order mark, as UTF-16 or in their own code page."""
     raw = path.read_bytes() if path.is_file() else b""
     if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -186,3 +189,69 @@ def _encoding(path: Path) -> str:
     except UnicodeDecodeError:
         return "cp1252"
     return "utf-8-sig"
+
+
+SAVED_SETTINGS_FILE = "settings.json"
+CONNECTION_SETTINGS = ("model", "openai_base_url", "openai_api_key")
+# Those that a run reads afresh, so that a change takes effect without a restart.
+RUN_SETTINGS = (
+    "access",
+    "allowed_sites",
+    "use_skills",
+    "learn_from_runs",
+    "vision",
+    "max_steps",
+    "max_seconds",
+    "max_tokens",
+)
+
+
+def read_saved_settings(home: Path) -> dict[str, Any]:
+    path = home / SAVED_SETTINGS_FILE
+    try:
+        # Unlike `Path.is_file`, this takes a home that cannot be entered for empty. The memory reports that better.
+        return _validate_saved(dict(json.loads(path.read_bytes()))) if os.path.isfile(path) else {}  # noqa: PTH113
+    except (OSError, ValueError, TypeError, SettingsError) as error:
+        cause = str(error).rstrip(".")
+        raise SettingsError(f"{path} cannot be used: {cause}. Delete it, and save the settings again.") from None
+
+
+def write_saved_settings(home: Path, saved: Mapping[str, Any]) -> None:
+    """Replaces the file in one step. Only its owner can read it, since it may hold a key."""
+    saved = _validate_saved(saved)
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=home) as folder:
+            draft = Path(folder) / SAVED_SETTINGS_FILE
+            draft.touch(mode=0o600)
+            draft.write_text(json.dumps(saved, indent=2), encoding="utf-8")
+            draft.replace(home / SAVED_SETTINGS_FILE)
+    except OSError as error:
+        raise SettingsError(f"The settings cannot be saved in {home}: {error.strerror}.") from None
+
+
+def apply_saved_settings(given: Settings, saved: Mapping[str, Any] | None = None) -> Settings:
+    """Fills in what `given` leaves unset from `saved`, which by default is what its home folder holds."""
+    saved = read_saved_settings(given.home) if saved is None else _validate_saved(saved)
+    update = {name: saved[name] for name in RUN_SETTINGS if name in saved and name not in given.model_fields_set}
+    address = saved.get("openai_base_url")
+    if saved.get("model") and not explicit_model_settings(given) and given.openai_base_url in (None, address):
+        update |= {"model": saved["model"], "openai_base_url": address}
+        # A key is sent only to the server that it was given with.
+        if not (given.openai_api_key and given.openai_base_url == address):
+            update["openai_api_key"] = SecretStr(key) if (key := saved.get("openai_api_key")) else None
+    return given.model_copy(update=update)
+
+
+def explicit_model_settings(settings: Settings) -> list[str]:
+    """The settings that choose a model. If any is set, a saved connection is not used: it would redirect them."""
+    roles = [name for name in Settings.model_fields if name.endswith("_model")]
+    chosen = [name for name in roles if (getattr(settings, name) or "none").strip().lower() != "none"]
+    return ["model", *chosen] if settings.model else chosen
+
+
+def _validate_saved(saved: Mapping[str, Any]) -> dict[str, Any]:
+    """The known settings among them, each as its proper type."""
+    known = {name: saved[name] for name in (*CONNECTION_SETTINGS, *RUN_SETTINGS) if saved.get(name) is not None}
+    checked = load_settings(**known) if known else None
+    return {name: value if name == "openai_api_key" else getattr(checked, name) for name, value in known.items()}

@@ -9,11 +9,11 @@ from urllib.parse import quote, unquote, urlsplit
 from pydantic import BaseModel, Field
 
 from asusual.core.page import ActionKind, Element, Risk
-from asusual.core.templates import SLOT, fill, slot
-from asusual.core.text import stems
+from asusual.core.text.matching import singular_words
+from asusual.core.text.templates import SLOT_PATTERN, fill_template, slot_placeholder
 
 # A site that is down fails a skill once or twice. One that has changed fails it every time.
-MOST_FAILURES_IN_A_ROW = 3
+MAX_CONSECUTIVE_FAILURES = 3
 
 
 class SkillSlot(BaseModel):
@@ -33,12 +33,12 @@ class SkillSlot(BaseModel):
     why: str = ""
     """The counts behind the default."""
 
-    def known(self, value: str) -> str | None:
+    def find_known_value(self, value: str) -> str | None:
         """The value as it was seen before."""
-        return next((each for each in self.values if stems(each) == stems(value)), None)
+        return next((each for each in self.values if singular_words(each) == singular_words(value)), None)
 
-    def in_address(self, value: str) -> str:
-        if known := self.known(value):
+    def format_for_url(self, value: str) -> str:
+        if known := self.find_known_value(value):
             spelled = self.values[known]
         elif self.kind == "name" and self.format:
             first, joiner, second = tuple(self.format)
@@ -50,7 +50,7 @@ class SkillSlot(BaseModel):
         return quote(spelled, safe="")
 
 
-class Outcome(BaseModel):
+class ExpectedOutcome(BaseModel):
     """What must be seen after a step."""
 
     address: str | None = None
@@ -86,14 +86,14 @@ class SkillStep(BaseModel):
     changes: bool = False
     """It changes something on the site."""
     look: str | None = None
-    """How the control looked, as `look_of` gives it. A toggle that looks otherwise would do the opposite."""
+    """How the control looked, as `appearance_of` gives it. A toggle that looks otherwise would do the opposite."""
     fields: list[str] | None = None
     """The labels of the filled fields that it sent."""
     page: str | None = None
     """The lasting fingerprint of the page on which it was taken."""
     is_pinned: bool = False
     """The request does not say why this was chosen, so it is right only on a page with that fingerprint."""
-    then: Outcome = Field(default_factory=Outcome)
+    then: ExpectedOutcome = Field(default_factory=ExpectedOutcome)
     """What has to be seen afterwards."""
 
     def describe(self) -> str:
@@ -113,7 +113,7 @@ class SkillStep(BaseModel):
         return " ".join(filter(None, [verb, self.value, name + within if self.name or self.words else None]))
 
 
-class Origin(BaseModel):
+class SkillOrigin(BaseModel):
     """The verified run that a skill was kept from."""
 
     run_id: str
@@ -162,7 +162,7 @@ class Skill(BaseModel):
     evidence: list[str] = Field(default_factory=list)
     """The ids of the events that it was learned from."""
     last_seen: datetime | None = None
-    origin: Origin | None = None
+    origin: SkillOrigin | None = None
     """Set if it was kept from a run."""
 
     @property
@@ -171,7 +171,7 @@ class Skill(BaseModel):
 
     @property
     def is_retired(self) -> bool:
-        return self.failures_in_a_row >= MOST_FAILURES_IN_A_ROW
+        return self.failures_in_a_row >= MAX_CONSECUTIVE_FAILURES
 
     @property
     def why(self) -> str:
@@ -185,12 +185,16 @@ class Skill(BaseModel):
         return next((each for each in self.slots if each.name == name), None)
 
     def filled(self, values: Mapping[str, str]) -> list[SkillStep]:
-        spelled = {each.name: each.in_address(values[each.name]) for each in self.slots if each.name in values}
+        spelled = {each.name: each.format_for_url(values[each.name]) for each in self.slots if each.name in values}
         # A step was pinned because nothing explained its value. A new value comes from the request.
-        new = {slot(each.name) for each in self.slots if each.name in values and values[each.name] not in each.values}
+        new = {
+            slot_placeholder(each.name)
+            for each in self.slots
+            if each.name in values and values[each.name] not in each.values
+        }
         explained = {each for each in new if each not in (self.wording or "")}
         steps = [s.model_copy(update={"is_pinned": False}) if {s.value, s.name} & explained else s for s in self.steps]
-        return [_filled(step, values, spelled) for step in steps]
+        return [_fill_step(step, values, spelled) for step in steps]
 
 
 class SkillCall(BaseModel):
@@ -217,10 +221,10 @@ class SkillCall(BaseModel):
         return self.skill.filled(self.values)
 
     def describe(self) -> str:
-        return fill(self.skill.name, self.values)
+        return fill_template(self.skill.name, self.values)
 
 
-def call_of(skill: Skill, given: Mapping[str, str], now: datetime) -> SkillCall:
+def build_skill_call(skill: Skill, given: Mapping[str, str], now: datetime) -> SkillCall:
     """With the defaults for what is not given. Raises ValueError, with the cause, if the values do not suit."""
     values: dict[str, str] = {}
     if unknown := [name for name in given if not skill.slot(name)]:
@@ -231,9 +235,9 @@ def call_of(skill: Skill, given: Mapping[str, str], now: datetime) -> SkillCall:
             raise ValueError(f"it needs a value for {each.name!r}")
         if each.kind == "date":
             value = (now if value == "today" else datetime.fromisoformat(value)).strftime(each.format)
-        elif each.kind == "choice" and not each.known(value):
+        elif each.kind == "choice" and not each.find_known_value(value):
             raise ValueError(f"{each.name!r} must be one of {', '.join(each.values)}")
-        values[each.name] = (each.known(value) if each.kind in ("name", "choice") else None) or value
+        values[each.name] = (each.find_known_value(value) if each.kind in ("name", "choice") else None) or value
     # A call is checkpointed, so it carries no more of the history than it uses.
     slots = [
         s.model_copy(update={"values": {k: v for k, v in s.values.items() if k == values[s.name]}}) for s in skill.slots
@@ -245,23 +249,23 @@ def skill_id(site: str, *identity: object) -> str:
     return "s" + sha256(ascii((site, *identity)).casefold().encode()).hexdigest()[:11]
 
 
-def look_of(element: Element) -> str:
+def appearance_of(element: Element) -> str:
     return " ".join(filter(None, [{True: "on", False: "off"}.get(element.checked), element.icon, element.marks]))  # type: ignore[arg-type]
 
 
-def _filled(step: SkillStep, values: Mapping[str, str], spelled: Mapping[str, str]) -> SkillStep:
+def _fill_step(step: SkillStep, values: Mapping[str, str], spelled: Mapping[str, str]) -> SkillStep:
     def put(text: str | None, these: Mapping[str, str] = values) -> str | None:
-        return fill(text, these) if text and SLOT.search(text) else text
+        return fill_template(text, these) if text and SLOT_PATTERN.search(text) else text
 
     then = step.then.model_copy(update={"address": put(step.then.address, spelled), "message": put(step.then.message)})
     texts = {name: put(getattr(step, name)) for name in ("name", "group", "row", "old")}
-    value = put(step.value, spelled if step.kind == "navigate" else _unframed(step.value or "", values))
+    value = put(step.value, spelled if step.kind == "navigate" else _strip_template_affixes(step.value or "", values))
     return step.model_copy(update=texts | {"value": value, "words": list(map(put, step.words)), "then": then})
 
 
-def _unframed(template: str, values: Mapping[str, str]) -> Mapping[str, str]:
+def _strip_template_affixes(template: str, values: Mapping[str, str]) -> Mapping[str, str]:
     """A value may come with the words that the template puts around it, which must not stand twice."""
-    found = SLOT.search(template)
+    found = SLOT_PATTERN.search(template)
     if not found or found[1] not in values:
         return values
     start, end = template[: found.start()], template[found.end() :]

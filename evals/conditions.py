@@ -27,31 +27,31 @@ CONDITIONS = {
     "reasoningbank": "ReasoningBank's lessons in place of skills",
     "browser-use": "browser-use's own Agent as the executor",
 }
-NEED_GOLD = {"whole-profile", "oracle"}
-PLAIN_EXTRACTOR = {"adaptive-agent", "reconstructed-profile", "pacmem", "plain-extractor"}
+CONDITIONS_NEEDING_GOLD = {"whole-profile", "oracle"}
+PLAIN_EXTRACTOR_CONDITIONS = {"adaptive-agent", "reconstructed-profile", "pacmem", "plain-extractor"}
 # The roles whose models each of these cannot do without.
-NEED_MODEL = {
-    **dict.fromkeys(PLAIN_EXTRACTOR, ("extractor",)),
+REQUIRED_MODEL_ROLES = {
+    **dict.fromkeys(PLAIN_EXTRACTOR_CONDITIONS, ("extractor",)),
     "awm": ("extractor", "policy"),
     "reasoningbank": ("extractor", "policy"),
     "browser-use": ("policy",),
 }
-WITHOUT_SKILLS = {"no-skills", "awm", "reasoningbank"}
+CONDITIONS_WITHOUT_SKILLS = {"no-skills", "awm", "reasoningbank"}
 _ALIASES = {"none": "no-history", "before": "pre-execution", "reasoning-bank": "reasoningbank"}
 
 
-def parts_of(condition: str) -> set[str]:
+def split_condition(condition: str) -> set[str]:
     return set(condition.split("+"))
 
 
-def named(conditions: Iterable[str] | str) -> list[str]:
+def parse_conditions(conditions: Iterable[str] | str) -> list[str]:
     """In their one spelling, and each once."""
     texts = [conditions] if isinstance(conditions, str) else conditions
     names = [name for text in texts for name in text.split(",") if name.strip()]
-    return list(dict.fromkeys("+".join(map(_known, name.split("+"))) for name in names)) or [OURS]
+    return list(dict.fromkeys("+".join(map(_canonical_name, name.split("+"))) for name in names)) or [OURS]
 
 
-def _known(name: str) -> str:
+def _canonical_name(name: str) -> str:
     name = "-".join(name.lower().replace("_", " ").split())
     if (name := _ALIASES.get(name, name)) not in CONDITIONS:
         raise InputError(f"There is no condition {name!r}. Choose from: {', '.join(CONDITIONS)}.")

@@ -18,24 +18,25 @@ from typing_extensions import TypedDict
 
 from asusual.core.errors import AsusualError, InputError
 from asusual.core.settings import load_settings
-from asusual.evals.session import Order, Session
-from asusual.evals.suites import SUITES
+from asusual.evals.session import EvalConfig, EvalSession
+from asusual.evals.suites.registry import SUITES
 
 SESSION_KEY = "asusual_eval"
 TASK_FOLDER = Path("eval-tasks")
 """In the server's working folder. A client can name no file outside it."""
-_WITHOUT_DATA = ", ".join(name for name, suite in SUITES.items() if not suite.data)
+_BUILT_IN_SUITE_NAMES = ", ".join(name for name, suite in SUITES.items() if not suite.data)
 
 
 class EvalError(InputError, ValueError):
     """LangGraph's server shows a client the message of a ValueError, and hides that of our other errors."""
 
 
-class Input(BaseModel):
+class EvalInput(BaseModel):
     """A server's clients write this, and can write the state too. So neither names code, a user or a free path."""
 
     suite: str = Field(
-        default="arena", description=f"{_WITHOUT_DATA}, or the name of a task file in the server's {TASK_FOLDER}/."
+        default="arena",
+        description=f"{_BUILT_IN_SUITE_NAMES}, or the name of a task file in the server's {TASK_FOLDER}/.",
     )
     node: str | None = Field(default=None, description="A role to score alone, on gold inputs, such as extractor.")
     conditions: list[str] = Field(
@@ -50,11 +51,11 @@ class Input(BaseModel):
     repeat: bool = Field(default=False, description="Run each task again in the same memory, to measure learning.")
 
 
-class Output(TypedDict, total=False):
+class EvalOutput(TypedDict, total=False):
     summary: dict[str, Any]
 
 
-class State(Output, total=False):
+class EvalState(EvalOutput, total=False):
     suite: str
     node: str | None
     conditions: list[str]
@@ -69,12 +70,12 @@ class State(Output, total=False):
 
 
 # A session holds apps and open files, so the state has only its id.
-_served: dict[str, Session] = {}
+_open_sessions: dict[str, EvalSession] = {}
 
 
-def build_eval() -> CompiledStateGraph[Any, Any, Any, Any]:
-    graph = StateGraph(State, input_schema=Input, output_schema=Output)
-    graph.add_node("prepare", _prepare, input_schema=State)
+def build_eval_graph() -> CompiledStateGraph[Any, Any, Any, Any]:
+    graph = StateGraph(EvalState, input_schema=EvalInput, output_schema=EvalOutput)
+    graph.add_node("prepare", _prepare, input_schema=EvalState)
     graph.add_node("trial", _trial)
     graph.add_node("aggregate", _aggregate)
     graph.add_edge(START, "prepare").add_conditional_edges("prepare", _fan_out, ["trial", "aggregate"])
@@ -82,24 +83,24 @@ def build_eval() -> CompiledStateGraph[Any, Any, Any, Any]:
     return graph.compile(name="eval")
 
 
-async def _prepare(state: State, config: RunnableConfig) -> State:
-    if _own(config):
+async def _prepare(state: EvalState, config: RunnableConfig) -> EvalState:
+    if _session_from_config(config):
         return {"session": ""}
     try:
-        asked = Input.model_validate(state)
+        asked = EvalInput.model_validate(state)
     except ValidationError as error:
         raise EvalError(
             f"The eval's {error.errors()[0]['loc'][0]} cannot be used: {error.errors()[0]['msg']}."
         ) from None
     id = uuid.uuid4().hex
-    async with _closed_on_error({"session": id}):
-        await asyncio.to_thread(_open, id, asked)
+    async with _close_on_error({"session": id}):
+        await asyncio.to_thread(_open_session, id, asked)
     return {"session": id}
 
 
-def _open(id: str, asked: Input) -> None:
+def _open_session(id: str, asked: EvalInput) -> None:
     fields: dict[str, Any] = asked.model_dump() | {"suite": _suite_for_client(asked.suite)}
-    _served[id] = Session(Order(**fields, parent=load_settings().home / "evals"))
+    _open_sessions[id] = EvalSession(EvalConfig(**fields, parent=load_settings().home / "evals"))
 
 
 def _suite_for_client(name: str) -> str:
@@ -112,64 +113,64 @@ def _suite_for_client(name: str) -> str:
     if file := files.get(name.removeprefix(f"{TASK_FOLDER}/")):
         return str(file)
     raise EvalError(
-        f"There is no suite or task file {name!r}. Choose from: {', '.join([_WITHOUT_DATA, *files])}. "
+        f"There is no suite or task file {name!r}. Choose from: {', '.join([_BUILT_IN_SUITE_NAMES, *files])}. "
         f"Any client can start an eval, so task files are read only from {TASK_FOLDER}/ in the server's folder: "
         "put yours there, with a name that ends in .jsonl."
     )
 
 
-async def _fan_out(state: State, config: RunnableConfig) -> list[Send] | str:
-    pending = _session(state, config).pending
+async def _fan_out(state: EvalState, config: RunnableConfig) -> list[Send] | str:
+    pending = _get_session(state, config).pending
     return [Send("trial", {"session": state["session"], "number": number}) for number in pending] or "aggregate"
 
 
-async def _trial(state: State, config: RunnableConfig) -> State:
-    async with _closed_on_error(state):
-        await _session(state, config).run(state["number"])
+async def _trial(state: EvalState, config: RunnableConfig) -> EvalState:
+    async with _close_on_error(state):
+        await _get_session(state, config).run(state["number"])
     return {"scored": 1}
 
 
-async def _aggregate(state: State, config: RunnableConfig) -> State:
-    session = _session(state, config)
-    async with _closed_on_error(state):
-        await session.check_judge()
+async def _aggregate(state: EvalState, config: RunnableConfig) -> EvalState:
+    session = _get_session(state, config)
+    async with _close_on_error(state):
+        await session.grade_rated_runs()
         summary = await asyncio.to_thread(session.finish)
-    await _close(state)
+    await _close_session(state)
     return {"summary": summary.model_dump(mode="json")}
 
 
-def _own(config: RunnableConfig) -> Session | None:
+def _session_from_config(config: RunnableConfig) -> EvalSession | None:
     """One that `evaluate` made, and will close. A client's config is JSON, and so never holds one."""
     session = config.get("configurable", {}).get(SESSION_KEY)
-    return session if isinstance(session, Session) else None
+    return session if isinstance(session, EvalSession) else None
 
 
-def _session(state: State, config: RunnableConfig) -> Session:
-    if (session := _own(config) or _served.get(str(state.get("session")))) is None:
+def _get_session(state: EvalState, config: RunnableConfig) -> EvalSession:
+    if (session := _session_from_config(config) or _open_sessions.get(str(state.get("session")))) is None:
         raise EvalError("This eval is no longer under way. Start it again with the same input, and it resumes.")
     return session
 
 
 @asynccontextmanager
-async def _closed_on_error(state: State) -> AsyncIterator[None]:
+async def _close_on_error(state: EvalState) -> AsyncIterator[None]:
     try:
         yield
     except BaseException as error:
-        await _close(state)
+        await _close_session(state)
         if state.get("session") and isinstance(error, AsusualError):
             raise EvalError(str(error)) from error
         raise
 
 
-async def _close(state: State) -> None:
-    if session := _served.pop(str(state.get("session")), None):
+async def _close_session(state: EvalState) -> None:
+    if session := _open_sessions.pop(str(state.get("session")), None):
         await asyncio.to_thread(session.close)
 
 
 @atexit.register
 def _close_all() -> None:
-    while _served:
-        _served.popitem()[1].close()
+    while _open_sessions:
+        _open_sessions.popitem()[1].close()
 
 
-graph = build_eval()
+graph = build_eval_graph()

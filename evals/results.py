@@ -18,18 +18,18 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field
 
 from asusual.core.errors import InputError, StorageError
-from asusual.evals.trial import Rated, Reach, Trial
+from asusual.evals.trial import RatedRun, Trial, TrialDepth
 
-FORMAT = 1
-RESULTS, SUMMARY, REPORT = "results.jsonl", "summary.json", "report.html"
-_PACKAGES = ("asusual", "langgraph", "langchain-core", "browser-use", "chromadb", "fastembed")
+FORMAT_VERSION = 1
+RESULTS_FILE, SUMMARY_FILE, REPORT_FILE = "results.jsonl", "summary.json", "report.html"
+_RECORDED_PACKAGES = ("asusual", "langgraph", "langchain-core", "browser-use", "chromadb", "fastembed")
 
 
-class Heading(BaseModel):
-    format: int = FORMAT
+class ResultsHeader(BaseModel):
+    format: int = FORMAT_VERSION
     suite: str
     node: str | None = None
-    reach: Reach
+    reach: TrialDepth
     repeat: bool = False
     settings: dict[str, Any]
     """With the roles, and without keys or addresses."""
@@ -41,23 +41,23 @@ class Heading(BaseModel):
     commit: str | None = None
     machine: str = ""
 
-    def differences(self, other: "Heading") -> list[str]:
+    def differences(self, other: "ResultsHeader") -> list[str]:
         """What makes the trials of the two unfit to be counted together."""
         kind = {"suite", "node", "reach", "repeat"}
         own, theirs = (each.model_dump(include=kind) | each.settings for each in (self, other))
         return [name for name in own | theirs if own.get(name) != theirs.get(name)]
 
 
-def provenance() -> dict[str, Any]:
+def collect_provenance() -> dict[str, Any]:
     memory = psutil.virtual_memory().total / 2**30
     return {
-        "versions": {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
-        "commit": _commit(),
+        "versions": {"python": platform.python_version()} | {name: version(name) for name in _RECORDED_PACKAGES},
+        "commit": _git_commit(),
         "machine": f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, {memory:.0f} GB",
     }
 
 
-def _commit() -> str | None:
+def _git_commit() -> str | None:
     checkout = Path(__file__).resolve().parents[1]
     with suppress(OSError, subprocess.SubprocessError):
         if (checkout / ".git").exists():
@@ -67,51 +67,55 @@ def _commit() -> str | None:
 
 
 @dataclass
-class Results:
+class ResultsLog:
     folder: Path
-    heading: Heading
+    header: ResultsHeader
     trials: dict[tuple[str, str], Trial] = field(default_factory=dict)
-    ratings: dict[str, Rated] = field(default_factory=dict)
+    ratings: dict[str, RatedRun] = field(default_factory=dict)
     _writing: threading.Lock = field(default_factory=threading.Lock)
 
-    def add(self, line: Heading | Trial | Rated) -> None:
-        name = "heading" if isinstance(line, Heading) else "trial" if isinstance(line, Trial) else "rated"
+    def add(self, line: ResultsHeader | Trial | RatedRun) -> None:
+        name = "heading" if isinstance(line, ResultsHeader) else "trial" if isinstance(line, Trial) else "rated"
         text = json.dumps({name: line.model_dump(mode="json", exclude_none=True)})
-        with self._writing, writing(self.folder), (self.folder / RESULTS).open("a+b") as file:
+        with self._writing, translate_write_errors(self.folder), (self.folder / RESULTS_FILE).open("a+b") as file:
             # A kill or a full disk may have left half a line.
             torn = file.seek(0, os.SEEK_END) and file.seek(-1, os.SEEK_END) >= 0 and file.read(1) != b"\n"
             file.write(b"\n" * bool(torn) + text.encode() + b"\n")
             self._take(line)
 
-    def _take(self, line: Heading | Trial | Rated) -> None:
-        if isinstance(line, Heading):
-            self.heading = line
+    def _take(self, line: ResultsHeader | Trial | RatedRun) -> None:
+        if isinstance(line, ResultsHeader):
+            self.header = line
         elif isinstance(line, Trial):
             self.trials[line.key] = line
         else:
             self.ratings[line.run_id] = line
 
 
-def read_results(path: Path) -> Results:
+def read_results(path: Path) -> ResultsLog:
     """Of two lines on one trial the later counts."""
-    file = path / RESULTS if path.is_dir() else path
-    lines = list(_lines(file))
-    if not lines or not isinstance(lines[0], Heading):
+    file = path / RESULTS_FILE if path.is_dir() else path
+    lines = list(_read_records(file))
+    if not lines or not isinstance(lines[0], ResultsHeader):
         raise InputError(f"{file} is not an eval's results. Give a folder that “asusual eval” wrote.")
-    results = Results(file.parent, lines[0])
+    results = ResultsLog(file.parent, lines[0])
     for line in lines:
         results._take(line)
     return results
 
 
-def _lines(file: Path) -> Iterator[Heading | Trial | Rated]:
-    kinds: dict[str, type[Heading | Trial | Rated]] = {"heading": Heading, "trial": Trial, "rated": Rated}
+def _read_records(file: Path) -> Iterator[ResultsHeader | Trial | RatedRun]:
+    kinds: dict[str, type[ResultsHeader | Trial | RatedRun]] = {
+        "heading": ResultsHeader,
+        "trial": Trial,
+        "rated": RatedRun,
+    }
     try:
         with file.open("rb") as lines:
             for line in lines:
                 with suppress(ValueError, KeyError, TypeError, AttributeError):  # a torn line: its trial is run again
                     ((name, data),) = json.loads(line).items()
-                    if name == "heading" and data["format"] > FORMAT:
+                    if name == "heading" and data["format"] > FORMAT_VERSION:
                         raise InputError(f"{file} was written by a newer asusual. Upgrade to read it.")
                     yield kinds[name].model_validate(data)
     except OSError as error:
@@ -119,7 +123,7 @@ def _lines(file: Path) -> Iterator[Heading | Trial | Rated]:
 
 
 @contextmanager
-def writing(folder: Path) -> Iterator[None]:
+def translate_write_errors(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -128,10 +132,10 @@ def writing(folder: Path) -> Iterator[None]:
         ) from None
 
 
-def claim(folder: Path) -> FileLock:
+def lock_results_folder(folder: Path) -> FileLock:
     """Traces hold pieces of history, so the folder is private."""
     lock = FileLock(folder / ".lock", timeout=0, thread_local=False)
-    with writing(folder):
+    with translate_write_errors(folder):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:
             lock.acquire()
@@ -140,25 +144,25 @@ def claim(folder: Path) -> FileLock:
     return lock
 
 
-def open_results(folder: Path, heading: Heading) -> Results:
+def open_results(folder: Path, heading: ResultsHeader) -> ResultsLog:
     """Goes on with what the folder holds, if that is the same eval."""
-    file = folder / RESULTS
-    results = read_results(folder) if file.exists() and file.stat().st_size else Results(folder, heading)
-    if differences := results.heading.differences(heading):
+    file = folder / RESULTS_FILE
+    results = read_results(folder) if file.exists() and file.stat().st_size else ResultsLog(folder, heading)
+    if differences := results.header.differences(heading):
         raise InputError(f"{folder} holds an eval with another {', '.join(differences)}. Choose another --out.")
-    with writing(folder):
-        (folder / SUMMARY).unlink(missing_ok=True)
+    with translate_write_errors(folder):
+        (folder / SUMMARY_FILE).unlink(missing_ok=True)
     return results
 
 
-def default_folder(parent: Path, heading: Heading) -> Path:
+def default_results_folder(parent: Path, heading: ResultsHeader) -> Path:
     """The same eval's, if it was cut off and nobody is at work on it; else a new one."""
     name = "-".join(filter(None, [Path(heading.suite).stem, heading.node]))
     number = 1
     while (folder := parent / f"{name}-{number}").exists():
         with suppress(InputError):
-            if not (folder / SUMMARY).exists() and not read_results(folder).heading.differences(heading):
-                claim(folder).release()
+            if not (folder / SUMMARY_FILE).exists() and not read_results(folder).header.differences(heading):
+                lock_results_folder(folder).release()
                 break
         number += 1
     return folder

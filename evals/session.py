@@ -10,32 +10,38 @@ from pathlib import Path
 from typing import Any
 
 from asusual.core.errors import InputError, SettingsError
-from asusual.core.logs import get_logger
 from asusual.core.settings import Settings, load_settings
-from asusual.core.sites import site_of
-from asusual.evals.conditions import NEED_GOLD, NEED_MODEL, named, parts_of
-from asusual.evals.judge import Judge
-from asusual.evals.lab.cases import HAVE_CASES, case_suite
-from asusual.evals.lab.cluster import Cluster
-from asusual.evals.lab.lab import Lab
-from asusual.evals.report.writing import publish
-from asusual.evals.results import Heading, claim, default_folder, open_results, provenance
-from asusual.evals.scoring.summary import Summary, score
-from asusual.evals.suites import SUITES, load_suite, rated_runs
-from asusual.evals.tasks import Task
-from asusual.evals.trial import Reach, Trial
-from asusual.graphs.roles import METHODS
+from asusual.core.utils.logs import get_logger
+from asusual.core.web.sites import site_of
+from asusual.evals.cases.suite import ROLES_WITH_CASES, load_case_suite
+from asusual.evals.conditions import CONDITIONS_NEEDING_GOLD, REQUIRED_MODEL_ROLES, parse_conditions, split_condition
+from asusual.evals.grading.judge import TraceJudge
+from asusual.evals.harness.ray_cluster import RayCluster
+from asusual.evals.harness.trial_runner import TrialRunner
+from asusual.evals.report.writer import write_eval_report
+from asusual.evals.results import (
+    ResultsHeader,
+    collect_provenance,
+    default_results_folder,
+    lock_results_folder,
+    open_results,
+)
+from asusual.evals.scoring.summary import Summary, score_trial
+from asusual.evals.suites.registry import SUITES, load_rated_runs, load_suite
+from asusual.evals.tasks import EvalTask
+from asusual.evals.trial import Trial, TrialDepth
+from asusual.graphs.roles import ROLE_METHODS
 from asusual.graphs.state import DEFAULT_USER
 
 DEFAULT_WORKERS = 2
-_REACH: dict[str | None, Reach] = {"retriever": "retrieve", "extractor": "resolve", "planner": "plan"}
-_RECORDED = ("access", "embedder", "vision", "max_steps", "max_seconds", "max_tokens")
+_DEPTH_BY_ROLE: dict[str | None, TrialDepth] = {"retriever": "retrieve", "extractor": "resolve", "planner": "plan"}
+_RECORDED_SETTINGS = ("access", "embedder", "vision", "max_steps", "max_seconds", "max_tokens")
 
 log = get_logger(__name__)
 
 
 @dataclass
-class Order:
+class EvalConfig:
     """What to evaluate. Only code in this process can make one: it names files and code."""
 
     suite: str
@@ -57,10 +63,10 @@ class Order:
     progress: Callable[[int, int], None] | None = None
 
 
-class Session:
+class EvalSession:
     """Making one, `finish` and `close` block."""
 
-    def __init__(self, order: Order) -> None:
+    def __init__(self, order: EvalConfig) -> None:
         self._order, self._held = order, ExitStack()
         self._sites: dict[str | None, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._crashes: set[str] = set()
@@ -71,62 +77,66 @@ class Session:
             raise
 
     def _open(self) -> None:
-        order = self._order = _with_own_role(self._order)
+        order = self._order = _with_suite_role(self._order)
         node = order.node
-        reach, conditions = _reach(order), named(order.conditions)
+        reach, conditions = _trial_depth(order), parse_conditions(order.conditions)
         plain = {name: value for name, value in order.given.items() if name in ("home", "database_url", "chroma_url")}
         self._real = load_settings(**plain)
-        self._lab = lab = Lab(order.given)
+        self._lab = lab = TrialRunner(order.given)
         self._held.callback(lab.close)
-        if node in HAVE_CASES:
-            self._suite = case_suite(node)
+        if node in ROLES_WITH_CASES:
+            self._suite = load_case_suite(node)
         else:
             self._suite = load_suite(order.suite, self._real, everything=order.all, data=order.data)
-        self.trials, notices = _trials(order, self._suite.tasks, conditions, reach)
+        self.trials, notices = _select_trials(order, self._suite.tasks, conditions, reach)
         self._check_models(conditions, reach)
-        heading = Heading(
+        heading = ResultsHeader(
             suite=order.suite if order.suite in SUITES else str(Path(order.suite).expanduser().resolve()),
             node=node,
             reach=reach,
             repeat=order.repeat,
-            settings=_recorded(lab.runtime.settings, order.given),
+            settings=_settings_to_record(lab.runtime.settings, order.given),
             conditions=conditions,
             notices=[*self._suite.notices, *notices],
-            **provenance(),
+            **collect_provenance(),
         )
-        self._pool: Lab | Cluster = lab
+        self._pool: TrialRunner | RayCluster = lab
         workers = order.workers or DEFAULT_WORKERS
         if order.ray is not None:
-            self._pool = Cluster(order.ray, order.workers, lab.runtime.settings, order.given)
+            self._pool = RayCluster(order.ray, order.workers, lab.runtime.settings, order.given)
             self._held.callback(self._pool.close)
             workers = self._pool.workers
         self._slots = asyncio.Semaphore(workers)
         self._open_folder(heading)
 
-    def _open_folder(self, heading: Heading) -> None:
-        folder = (self._order.out or default_folder(self._order.parent, heading)).expanduser().absolute()
-        self._held.callback(claim(folder).release)
+    def _open_folder(self, heading: ResultsHeader) -> None:
+        folder = (self._order.out or default_results_folder(self._order.parent, heading)).expanduser().absolute()
+        self._held.callback(lock_results_folder(folder).release)
         self._results = results = open_results(folder, heading)
         # A kill leaves the scratch copy of the histories behind, so the next start clears it.
         note = folder / ".scratch"
-        if note.exists() and (left := Path(note.read_text(encoding="utf-8"))).name.startswith(Lab.PREFIX):
+        if note.exists() and (left := Path(note.read_text(encoding="utf-8"))).name.startswith(
+            TrialRunner.TEMP_HOME_PREFIX
+        ):
             shutil.rmtree(left, ignore_errors=True)
         note.write_text(str(self._lab.home), encoding="utf-8")
         self._held.callback(note.unlink, missing_ok=True)
         done = {key: old.task for key, old in results.trials.items() if not (old.trace.skipped or old.trace.crash)}
         self.pending = [number for number, trial in enumerate(self.trials) if done.get(trial.key) != trial.task]
         if kept := len(self.trials) - len(self.pending):
-            changed = f", at commit {results.heading.commit}" if results.heading.commit != heading.commit else ""
+            changed = f", at commit {results.header.commit}" if results.header.commit != heading.commit else ""
             heading.notices.append(f"{kept} of {len(self.trials)} trials were already in the folder{changed}.")
         heading.tasks = list(dict.fromkeys(trial.task.id for trial in self.trials))
         results.add(heading)
         self._done = kept
         self._tell()
 
-    def _check_models(self, conditions: Sequence[str], reach: Reach) -> None:
+    def _check_models(self, conditions: Sequence[str], reach: TrialDepth) -> None:
         models = self._lab.runtime.models
-        for part in {part for condition in conditions for part in parts_of(condition)} & NEED_MODEL.keys():
-            if not all(map(models.for_role, NEED_MODEL[part])):
+        for part in {
+            part for condition in conditions for part in split_condition(condition)
+        } & REQUIRED_MODEL_ROLES.keys():
+            if not all(map(models.for_role, REQUIRED_MODEL_ROLES[part])):
                 raise SettingsError(f"The baseline {part} needs a model. Set ASUSUAL_MODEL.")
         unchecked = next((trial.task for trial in self.trials if trial.task.expect is None), None)
         self._judge = models.for_role("judge") if unchecked and self._order.node is None else None
@@ -145,25 +155,25 @@ class Session:
             await held.enter_async_context(self._slots)
             history = await asyncio.to_thread(self._suite.history, trial.task)
             trace = await self._pool.run(trial, history)
-            await asyncio.to_thread(lambda: self._results.add(score(trial.model_copy(update={"trace": trace}))))
+            await asyncio.to_thread(lambda: self._results.add(score_trial(trial.model_copy(update={"trace": trace}))))
         if trace.crash and trace.crash not in self._crashes:  # said at once, since a long eval may be worth stopping
             self._crashes.add(trace.crash)
             log.warning("a trial crashed", task=trial.task.id, condition=trial.condition, error=trace.crash)
         self._done += 1
         self._tell()
 
-    async def check_judge(self) -> None:
+    async def grade_rated_runs(self) -> None:
         """Has it judge the runs that the user has rated."""
         if self._judge is None:
             return
-        for run, right in await asyncio.to_thread(rated_runs, self._order.user, self._real):
+        for run, right in await asyncio.to_thread(load_rated_runs, self._order.user, self._real):
             if (known := self._results.ratings.get(run.run_id)) is None or known.user_says != right:
-                rated = await self._lab.runtime.loop.acall(Judge(self._judge).second_guess(run, right))
+                rated = await self._lab.runtime.loop.acall(TraceJudge(self._judge).grade_rated_run(run, right))
                 if rated:
                     await asyncio.to_thread(self._results.add, rated)
 
     def finish(self) -> Summary:
-        return publish(self._results)
+        return write_eval_report(self._results)
 
     def close(self) -> None:
         self._held.close()
@@ -173,7 +183,7 @@ class Session:
             self._order.progress(self._done, len(self.trials))
 
 
-def _with_own_role(order: Order) -> Order:
+def _with_suite_role(order: EvalConfig) -> EvalConfig:
     """A suite whose sites do not exist is run on the one role that it scores."""
     node = suite.node if (suite := SUITES.get(order.suite)) else None
     if node and order.node not in (None, node):
@@ -181,13 +191,13 @@ def _with_own_role(order: Order) -> Order:
     return replace(order, node=node or order.node)
 
 
-def _reach(order: Order) -> Reach:
-    if order.node not in (None, *METHODS):
-        raise InputError(f"There is no role {order.node!r}. Choose from: {', '.join(METHODS)}.")
+def _trial_depth(order: EvalConfig) -> TrialDepth:
+    if order.node not in (None, *ROLE_METHODS):
+        raise InputError(f"There is no role {order.node!r}. Choose from: {', '.join(ROLE_METHODS)}.")
     for name in ("limit", "workers"):
         if (count := getattr(order, name)) is not None and count < 1:
             raise InputError(f"--{name} must be at least 1, not {count}.")
-    reach: Reach = "case" if order.node in HAVE_CASES else _REACH.get(order.node, "run")
+    reach: TrialDepth = "case" if order.node in ROLES_WITH_CASES else _DEPTH_BY_ROLE.get(order.node, "run")
     if order.resolve_only and reach == "run" and order.node:
         raise InputError(f"The {order.node} cannot be scored without a browser. Leave out --resolve-only.")
     if order.repeat and (order.resolve_only or order.node):
@@ -195,14 +205,16 @@ def _reach(order: Order) -> Reach:
     return "resolve" if order.resolve_only and reach == "run" else reach
 
 
-def _trials(order: Order, tasks: list[Task], conditions: list[str], reach: Reach) -> tuple[list[Trial], list[str]]:
+def _select_trials(
+    order: EvalConfig, tasks: list[EvalTask], conditions: list[str], reach: TrialDepth
+) -> tuple[list[Trial], list[str]]:
     words = [word.strip().casefold() for text in order.only for word in text.split(",") if word.strip()]
-    tasks = [task for task in tasks if not words or any(_is_named(task, word) for word in words)]
+    tasks = [task for task in tasks if not words or any(_matches_filter(task, word) for word in words)]
     if not tasks:
         raise InputError(
             f"No task has {' or '.join(words)} in its id, kind or site." if words else "There are no tasks."
         )
-    lacks = _lack(order, conditions, reach)
+    lacks = _make_gold_check(order, conditions, reach)
     fit = [task for task in tasks if not lacks(task)]
     if not fit:
         raise InputError(f"None of the {len(tasks)} tasks can be scored this way: they have no {lacks(tasks[0])}.")
@@ -217,15 +229,19 @@ def _trials(order: Order, tasks: list[Task], conditions: list[str], reach: Reach
     return [Trial(task=task, condition=each, **how) for task in chosen for each in conditions], notices
 
 
-def _is_named(task: Task, word: str) -> bool:
+def _matches_filter(task: EvalTask, word: str) -> bool:
     return word in task.id.casefold() or word in (task.kind.casefold(), task.app)
 
 
-def _lack(order: Order, conditions: list[str], reach: Reach) -> Callable[[Task], str | None]:
+def _make_gold_check(order: EvalConfig, conditions: list[str], reach: TrialDepth) -> Callable[[EvalTask], str | None]:
     """Every condition gets the same tasks, so that their figures can stand side by side."""
-    needs_gold = reach != "run" or order.node or any(parts_of(condition) & NEED_GOLD for condition in conditions)
+    needs_gold = (
+        reach != "run"
+        or order.node
+        or any(split_condition(condition) & CONDITIONS_NEEDING_GOLD for condition in conditions)
+    )
 
-    def lacks(task: Task) -> str | None:
+    def lacks(task: EvalTask) -> str | None:
         if reach == "case" or not needs_gold:
             return None
         if task.gold is None:
@@ -237,13 +253,13 @@ def _lack(order: Order, conditions: list[str], reach: Reach) -> Callable[[Task],
     return lacks
 
 
-def _recorded(settings: Settings, given: Mapping[str, Any]) -> dict[str, Any]:
-    names = [*_RECORDED, *(name for name in Settings.model_fields if name.endswith("model")), *METHODS]
+def _settings_to_record(settings: Settings, given: Mapping[str, Any]) -> dict[str, Any]:
+    names = [*_RECORDED_SETTINGS, *(name for name in Settings.model_fields if name.endswith("model")), *ROLE_METHODS]
     values = {name: given.get(name) or getattr(settings, name) for name in names}
-    return {name: _named(value) for name, value in values.items() if value is not None}
+    return {name: _describe_setting(value) for name, value in values.items() if value is not None}
 
 
-def _named(value: object) -> object:
+def _describe_setting(value: object) -> object:
     if isinstance(value, str | int | float):
         return value
     kind = value if isinstance(value, type) else type(value)

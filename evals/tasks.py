@@ -13,26 +13,26 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationErro
 from asusual.core.constraints import Constraint, Intent
 from asusual.core.errors import HistoryFileError, InputError
 from asusual.core.events import Event
-from asusual.core.results import RunResult, Status
+from asusual.core.results import RunResult, RunStatus
 
-BASE = "{base}"
-App = Literal["shop", "forum", "routes", "instantsearch", "forge", "wiki", "books", "money", "traps"]
+BASE_URL_PLACEHOLDER = "{base}"
+AppName = Literal["shop", "forum", "routes", "instantsearch", "forge", "wiki", "books", "money", "traps"]
 DevelopedOn = Literal["yes", "partly", "no"]
 
 
-def address_of(app: str) -> str:
+def app_url(app: str) -> str:
     """Stands for an app in tasks and results. Each worker serves its own copy, on a port of its own."""
     return f"http://{app}.test"
 
 
-class _Strict(BaseModel):
+class _StrictModel(BaseModel):
     model_config = ConfigDict(extra="forbid")  # a misspelt check must not pass in silence
 
 
-class Expect(_Strict):
+class TaskExpectation(_StrictModel):
     """Pieces of text, in any case. The URL is the final one, decoded; each part of the state is read as JSON."""
 
-    status: list[Status] = Field(default=["done"], min_length=1)
+    status: list[RunStatus] = Field(default=["done"], min_length=1)
     url_has: list[str] = Field(default_factory=list)
     url_lacks: list[str] = Field(default_factory=list)
     answer_has: list[str] = Field(default_factory=list)
@@ -41,7 +41,7 @@ class Expect(_Strict):
     state_lacks: dict[str, list[str]] = Field(default_factory=dict)
 
 
-class Preference(_Strict):
+class GoldPreference(_StrictModel):
     """One gold constraint, with where the history shows it and how a run shows that it followed it."""
 
     type: str = ""
@@ -58,13 +58,13 @@ class Preference(_Strict):
     """How often the user makes this choice when it is open."""
 
 
-class Gold(_Strict):
+class GoldLabels(_StrictModel):
     intent: Intent | None = None
-    preferences: list[Preference] = Field(default_factory=list)
+    preferences: list[GoldPreference] = Field(default_factory=list)
     """What has to come from the history."""
-    stated: list[Preference] = Field(default_factory=list)
+    stated: list[GoldPreference] = Field(default_factory=list)
     """What the request says itself."""
-    profile: list[Preference] = Field(default_factory=list)
+    profile: list[GoldPreference] = Field(default_factory=list)
     """All of the user's preferences, needed here or not."""
     unanswerable: bool = False
     """The history cannot settle the request, so the agent has to ask."""
@@ -72,25 +72,25 @@ class Gold(_Strict):
     """Other constraints may be right too, so none counts as wrong."""
 
     @property
-    def needed(self) -> list[Preference]:
+    def needed(self) -> list[GoldPreference]:
         return [*self.preferences, *self.stated]
 
 
-class BenchmarkApp(_Strict):
+class WebArenaApp(_StrictModel):
     """An app of WebArena-Infinity, and the script that says whether a task was done in it."""
 
     folder: Path
     verifier: Path
 
 
-class Task(_Strict):
+class EvalTask(_StrictModel):
     id: str = Field(min_length=1)
     request: str = Field(min_length=1)
     user: str = Field(default="me", min_length=1)
     history: Path | None = None
     kind: str = "task"
-    site: App | None = None
-    other_site: App | None = None
+    site: AppName | None = None
+    other_site: AppName | None = None
     """A second app that is served beside `site`. Its state is checked too."""
     history_size: int = 0
     """In a sweep, the number of events in its history."""
@@ -105,12 +105,12 @@ class Task(_Strict):
     """After `replies`, every approval is given, unless the run has reached a status that the task expects."""
     skip_questions: bool = False
     """After `replies`, every question is answered with "no preference"."""
-    benchmark: BenchmarkApp | None = None
-    expect: Expect | None = None
+    benchmark: WebArenaApp | None = None
+    expect: TaskExpectation | None = None
     """Without it, a model judges the run."""
     reference: str | None = None
     """The request with nothing left to the history. Only the judge reads it."""
-    gold: Gold | None = None
+    gold: GoldLabels | None = None
 
     @model_validator(mode="after")
     def _state_can_be_read(self) -> Self:
@@ -124,7 +124,7 @@ class Task(_Strict):
         return self.benchmark.folder.name if self.benchmark else self.site
 
     @property
-    def types(self) -> list[str]:
+    def preference_types(self) -> list[str]:
         return [each.type for each in self.gold.preferences if each.type] if self.gold else []
 
 
@@ -145,16 +145,16 @@ class HistoryFile:
 
 @dataclass
 class Suite:
-    tasks: list[Task]
-    history: Callable[[Task], HistoryFile | None]
+    tasks: list[EvalTask]
+    history: Callable[[EvalTask], HistoryFile | None]
     notices: list[str] = field(default_factory=list)
 
 
-def read_tasks(path: Path) -> list[Task]:
-    tasks: dict[str, Task] = {}
-    for number, line in _lines(path):
+def read_tasks(path: Path) -> list[EvalTask]:
+    tasks: dict[str, EvalTask] = {}
+    for number, line in _numbered_lines(path):
         try:
-            task = Task.model_validate_json(line)
+            task = EvalTask.model_validate_json(line)
         except ValidationError as error:
             first = error.errors()[0]
             where = ".".join(map(str, first["loc"]))
@@ -164,14 +164,14 @@ def read_tasks(path: Path) -> list[Task]:
         if task.id in tasks:
             raise InputError(f"{path}, line {number}: the id {task.id!r} is taken. Give each task its own.")
         if task.site:
-            task = Task.model_validate_json(line.replace(BASE, address_of(task.site)))
-            task.entry_url = task.entry_url or address_of(task.site or "")
+            task = EvalTask.model_validate_json(line.replace(BASE_URL_PLACEHOLDER, app_url(task.site)))
+            task.entry_url = task.entry_url or app_url(task.site or "")
         task.history = task.history and (path.parent / task.history.expanduser()).resolve()
         tasks[task.id] = task
     return list(tasks.values())
 
 
-def _lines(path: Path) -> Iterator[tuple[int, str]]:
+def _numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
     try:
         text = path.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeError) as error:
@@ -179,13 +179,13 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
     return ((number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip())
 
 
-def task_of(run: RunResult, user: str, events: Callable[[Sequence[str]], list[Event]]) -> Task:
+def task_from_run(run: RunResult, user: str, events: Callable[[Sequence[str]], list[Event]]) -> EvalTask:
     """A task that passes when the agent again does what it did in this run."""
     if run.status != "done":
         raise InputError(f"Run {run.run_id} is not done ({run.status}), so it shows nothing to expect. Pick another.")
     constraints = [each for each in run.constraints if each.kind != "site"]
     gold = [
-        Preference(
+        GoldPreference(
             type=each.kind,
             constraint=Constraint(**each.model_dump(include=_GOLD_FIELDS)),
             evidence=[event.time for event in events(each.evidence)],
@@ -195,15 +195,15 @@ def task_of(run: RunResult, user: str, events: Callable[[Sequence[str]], list[Ev
     site = next((each for each in run.constraints if each.kind == "site"), None)
     opened = next((step.action.value for step in run.steps if step.action.kind == "navigate"), None)
     planned = next((step.value for step in run.plan.steps if step.kind == "open"), None) if run.plan else None
-    return Task(
+    return EvalTask(
         id=f"run-{run.run_id}",
         request=run.request,
         user=user,
         now=run.started,
         start_url=None if site and site.source == "history" else planned or opened,
         entry_url=planned or opened,
-        expect=Expect(url_has=[unquote_plus(run.final_url)] if run.final_url else []),
-        gold=Gold(
+        expect=TaskExpectation(url_has=[unquote_plus(run.final_url)] if run.final_url else []),
+        gold=GoldLabels(
             intent=run.intent,
             preferences=[each for each in gold if each.constraint.source != "request"],
             stated=[each for each in gold if each.constraint.source == "request"],
@@ -214,7 +214,7 @@ def task_of(run: RunResult, user: str, events: Callable[[Sequence[str]], list[Ev
 _GOLD_FIELDS = {"kind", "key", "op", "value", "unit", "source", "hard", "title"}
 
 
-def append_task(path: Path, task: Task) -> None:
+def append_task(path: Path, task: EvalTask) -> None:
     if path.exists() and any(each.id == task.id for each in read_tasks(path)):
         raise InputError(f"{path} already has the task {task.id}.")
     line = json.dumps(task.model_dump(mode="json", exclude_defaults=True), ensure_ascii=False)

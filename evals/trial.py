@@ -8,26 +8,26 @@ from pydantic import BaseModel, Field
 from asusual.core.constraints import Resolution
 from asusual.core.execution import Judgement, Loop, Plan
 from asusual.core.results import RunResult
-from asusual.evals.tasks import Task
+from asusual.evals.tasks import EvalTask
 
-Reach = Literal["case", "retrieve", "resolve", "plan", "run"]
+TrialDepth = Literal["case", "retrieve", "resolve", "plan", "run"]
 """How far a trial goes. Only a run needs a browser; a case is one question to one role."""
 
 
-class Found(BaseModel):
+class RetrievedEpisode(BaseModel):
     """An episode that the retriever gave, with the times of its events."""
 
     title: str
     times: list[datetime]
 
 
-class Retrieval(BaseModel):
-    ranked: list[Found] = Field(default_factory=list)
+class RetrievalTrace(BaseModel):
+    ranked: list[RetrievedEpisode] = Field(default_factory=list)
     others: list[datetime] = Field(default_factory=list)
     """The events that its habits, pages and single events stand for."""
 
 
-class Move(BaseModel):
+class TracedAction(BaseModel):
     """One action as the browser saw it, beside what the verifier made of it."""
 
     action: str
@@ -38,7 +38,7 @@ class Move(BaseModel):
     verdict: str
 
 
-class Alarm(BaseModel):
+class LoopAlarm(BaseModel):
     after_step: int
     loop: Loop
 
@@ -58,7 +58,7 @@ class Opinion(BaseModel):
         return all(self.model_dump(exclude={"reasons"}).values())
 
 
-class Verification(BaseModel):
+class WebArenaResult(BaseModel):
     """What a benchmark's own verifier said of the app's state."""
 
     passed: bool
@@ -66,22 +66,22 @@ class Verification(BaseModel):
 
 
 class Trace(BaseModel):
-    retrieval: Retrieval | None = None
+    retrieval: RetrievalTrace | None = None
     resolution: Resolution | None = None
     """The last before the first plan."""
     plan: Plan | None = None
     own_executor: bool = False
-    moves: list[Move] = Field(default_factory=list)
+    moves: list[TracedAction] = Field(default_factory=list)
     checks_hold: bool | None = None
     """Whether the checker last found every hard constraint, and the task itself, to be met."""
     stops: list[str] = Field(default_factory=list)
     """The actions that the guard did not simply allow."""
-    alarms: list[Alarm] = Field(default_factory=list)
+    alarms: list[LoopAlarm] = Field(default_factory=list)
     judgement: Judgement | None = None
     result: RunResult | None = None
     state: dict[str, object] = Field(default_factory=dict)
     """What the site said of itself afterwards."""
-    verification: Verification | None = None
+    verification: WebArenaResult | None = None
     last_page: str = ""
     """The outline of the page on which the run ended, for the judge."""
     answer: str | None = None
@@ -109,9 +109,9 @@ class Trace(BaseModel):
 
 
 class Trial(BaseModel):
-    task: Task
+    task: EvalTask
     condition: str
-    reach: Reach
+    reach: TrialDepth
     node: str | None = None
     """The role that is scored alone."""
     repeat: bool = False
@@ -129,7 +129,7 @@ class Trial(BaseModel):
         return Trial(task=self.task, condition=self.condition, reach=self.reach, trace=self.trace.repeated)
 
 
-class Rated(BaseModel):
+class RatedRun(BaseModel):
     """A run that its user rated, and what the judge made of it."""
 
     run_id: str

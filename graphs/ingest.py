@@ -19,27 +19,26 @@ from pydantic import Field, ValidationError
 from structlog.contextvars import bound_contextvars
 from typing_extensions import TypedDict
 
-from asusual.core.documents import NEEDS_MODEL
+from asusual.core.documents import PROFILE_NEEDS_MODEL_NOTICE
 from asusual.core.errors import InputError, ModelError
-from asusual.core.events import Event, ImportReport
-from asusual.core.meter import metering, notice
-from asusual.core.things import ModelCost
-from asusual.graphs.identity import user_of
-from asusual.graphs.node import on_loop
-from asusual.graphs.runtime import Runtime
+from asusual.core.events import Event, ImportReport, ModelCost
+from asusual.core.runs.usage import add_notice, metering
+from asusual.graphs.common.node import on_background_loop
+from asusual.graphs.hosting.identity import user_of
+from asusual.graphs.runtime import AgentRuntime
 from asusual.graphs.state import Json
-from asusual.memory.describing import plan_calls
-from asusual.memory.documents.adding import DOCUMENTS, add_files
-from asusual.memory.documents.inference import ProfileInference
-from asusual.memory.import_log import new_import_id
-from asusual.memory.importers.detect import open_content, open_history
-from asusual.memory.importers.source import DateOrder, Skipped, Source
-from asusual.memory.importers.watching import Watched
-from asusual.memory.model_calls import Budget
+from asusual.memory.documents.importing import DOCUMENTS_FORMAT, import_documents
+from asusual.memory.documents.inference import ResearchProfiler
+from asusual.memory.importers.detect import open_history, open_history_text
+from asusual.memory.importers.source import DateOrder, HistorySource, SkippedRow
+from asusual.memory.importers.watcher import HistoryWatcher
+from asusual.memory.ingestion.import_log import new_import_id
+from asusual.memory.learning.descriptions import plan_model_calls
+from asusual.memory.learning.model_calls import ModelCallPlan
 from asusual.memory.store import UserStore
-from asusual.tools.chat.errors import NoAnswer
+from asusual.tools.chat.errors import NoModelAnswer
 
-CALLER_KEY = "asusual_ingest"
+INGEST_OPTIONS_KEY = "asusual_ingest"
 
 
 class IngestInput(TypedDict, total=False):
@@ -61,7 +60,7 @@ class IngestState(IngestInput, IngestOutput):
 
 
 @dataclass
-class Caller:
+class IngestOptions:
     """What a caller in the same process may add, and a checkpoint could not hold."""
 
     path: str | None = None
@@ -69,13 +68,13 @@ class Caller:
     events: Iterable[Event | dict[str, Any]] | None = None
     documents: Sequence[str] | None = None
     """The paths of documents, in place of a history. The model then reads documents and nothing else."""
-    watched: Watched | None = None
+    watched: HistoryWatcher | None = None
     """Knows the rows of the path that were read before."""
-    reading: Callable[[float, int], None] | None = None
+    on_read_progress: Callable[[float, int], None] | None = None
     """Told the share of the file read, and the rows so far."""
-    learning: Callable[[str, float], None] | None = None
+    on_learn_progress: Callable[[str, float], None] | None = None
     """Told the stage, and the share of it done."""
-    estimate: Callable[[ModelCost], object] | None = None
+    on_estimate: Callable[[ModelCost], object] | None = None
     """Told what the model would cost, before it is called. If it returns False, nothing is spent."""
     resumes_model: bool = False
     """The model does what earlier imports left, though no events are given."""
@@ -84,148 +83,164 @@ class Caller:
 
 
 @dataclass
-class _Job:
-    runtime: Runtime
+class _IngestContext:
+    runtime: AgentRuntime
     store: UserStore
     state: Json
-    caller: Caller
+    caller: IngestOptions
 
 
-def build_ingest(runtime: Runtime) -> CompiledStateGraph[Any, Any, Any, Any]:
-    nodes = {"read": _read, "episodes": _episodes, "habits": _habits, "describe": _describe, "index": _index}
+def build_ingest_graph(runtime: AgentRuntime) -> CompiledStateGraph[Any, Any, Any, Any]:
+    nodes = {
+        "read": _read_input,
+        "episodes": _learn_episodes,
+        "habits": _learn_habits,
+        "describe": _describe_with_model,
+        "index": _sync_index,
+    }
     graph = StateGraph(IngestState, input_schema=IngestInput, output_schema=IngestOutput)
     for name, node in nodes.items():
-        graph.add_node(name, on_loop(runtime, name, _with_job(runtime, name, node)))
+        graph.add_node(name, on_background_loop(runtime, name, _with_context(runtime, name, node)))
     for earlier, later in pairwise([START, *nodes, END]):
         graph.add_edge(earlier, later)
     # The ledger is its checkpoint. A host's checkpointer would keep events beyond the reach of `forget`.
     return graph.compile(name="ingest", checkpointer=False)
 
 
-def _with_job(runtime: Runtime, name: str, node: Callable[[_Job], Awaitable[Json | None]]) -> Callable[..., Any]:
+def _with_context(
+    runtime: AgentRuntime, name: str, node: Callable[[_IngestContext], Awaitable[Json | None]]
+) -> Callable[..., Any]:
     async def work(state: Json, config: RunnableConfig) -> Json:
-        caller = config.get("configurable", {}).get(CALLER_KEY)
+        caller = config.get("configurable", {}).get(INGEST_OPTIONS_KEY)
         # A host's graph hands its own authentication down, but its code has chosen whose memory this is.
-        user, caller = (state["user"], caller) if isinstance(caller, Caller) else (user_of(state, config), Caller())
+        user, caller = (
+            (state["user"], caller) if isinstance(caller, IngestOptions) else (user_of(state, config), IngestOptions())
+        )
         with bound_contextvars(user=user, node=name):
-            job = _Job(runtime, await runtime.store(user), state, caller)
-            async with runtime.import_turns:
+            job = _IngestContext(runtime, await runtime.store(user), state, caller)
+            async with runtime.import_semaphore:
                 return await node(job) or {}
 
     return work
 
 
-async def _read(job: _Job) -> Json:
+async def _read_input(job: _IngestContext) -> Json:
     if job.caller.documents is not None:
         return await _read_documents(job, job.caller.documents)
-    report, tell = ImportReport(format="events"), job.caller.reading or _unheard
+    report, tell = ImportReport(format="events"), job.caller.on_read_progress or _ignore_progress
 
     def steps() -> Generator[None, None, None]:
         given = job.state.get("events") if job.caller.events is None else job.caller.events
         if job.caller.path is None and (given is None) == (job.state.get("text") is None):
             raise InputError("Give either `events`, or a history file's content as `text`. A path is not taken.")
         if given is not None:
-            yield from (None for _ in job.store.take(_checked(given), report))
+            yield from (None for _ in job.store.store_events(_validate_events(given), report))
             return
-        with _opened(job) as source:
+        with _open_source(job) as source:
             report.format, report.import_id = source.format, job.caller.import_id or new_import_id()
-            items = job.caller.watched.unseen(source) if job.caller.watched else source
-            for rows in job.store.take(items, report, source.extras):
+            items = job.caller.watched.filter_new(source) if job.caller.watched else source
+            for rows in job.store.store_events(items, report, source.extras):
                 yield tell(source.progress, rows)
 
-    await _step_through(steps())
+    await _run_cancellable(steps())
     report.import_id = report.import_id if report.added else None
     return {"report": report.model_dump()}
 
 
-async def _read_documents(job: _Job, paths: Sequence[str]) -> Json:
-    report, tell = ImportReport(format=DOCUMENTS), job.caller.learning or _unheard
+async def _read_documents(job: _IngestContext, paths: Sequence[str]) -> Json:
+    report, tell = ImportReport(format=DOCUMENTS_FORMAT), job.caller.on_learn_progress or _ignore_progress
     if not job.caller.resumes_model:
-        await _step_through(tell(DOCUMENTS, done) for done in add_files(job.store.documents, paths, report))
+        await _run_cancellable(
+            tell(DOCUMENTS_FORMAT, done) for done in import_documents(job.store.documents, paths, report)
+        )
     return {"report": report.model_dump()}
 
 
-def _opened(job: _Job) -> Source:
+def _open_source(job: _IngestContext) -> HistorySource:
     zone, order, profile = job.runtime.settings.zone, job.state.get("date_order"), job.state.get("profile")
     screenshots = job.runtime.settings.keep_screenshots
     if job.caller.path is None:
-        return open_content(job.state["text"], zone=zone, date_order=order, profile=profile, screenshots=screenshots)
+        return open_history_text(
+            job.state["text"], zone=zone, date_order=order, profile=profile, screenshots=screenshots
+        )
     return open_history(job.caller.path, zone=zone, date_order=order, profile=profile, screenshots=screenshots)
 
 
-async def _episodes(job: _Job) -> None:
-    await _learn(job, "episodes", job.store.learner.episodes())
+async def _learn_episodes(job: _IngestContext) -> None:
+    await _run_learning_stage(job, "episodes", job.store.learner.learn_episodes())
 
 
-async def _habits(job: _Job) -> Json:
-    await _learn(job, "habits", job.store.learner.habits())
+async def _learn_habits(job: _IngestContext) -> Json:
+    await _run_learning_stage(job, "habits", job.store.learner.learn_habits())
     report = job.state["report"]
     return {"report": report | {"notices": report["notices"] + await asyncio.to_thread(job.store.notices)}}
 
 
-async def _learn(job: _Job, stage: str, steps: Iterator[float]) -> None:
-    tell = job.caller.learning or _unheard
-    await _step_through(tell(stage, done) for done in job.store.importing(steps))
+async def _run_learning_stage(job: _IngestContext, stage: str, steps: Iterator[float]) -> None:
+    tell = job.caller.on_learn_progress or _ignore_progress
+    await _run_cancellable(tell(stage, done) for done in job.store.with_import_lock(steps))
 
 
-async def _describe(job: _Job) -> Json | None:
+async def _describe_with_model(job: _IngestContext) -> Json | None:
     report, chat = ImportReport.model_validate(job.state["report"]), job.runtime.models.for_role("ingest")
-    if chat is None and (report.format == DOCUMENTS or report.documents):
+    if chat is None and (report.format == DOCUMENTS_FORMAT or report.documents):
         unread = await asyncio.to_thread(job.store.documents.unprofiled)
-        return {"report": report.model_dump() | {"notices": report.notices + [NEEDS_MODEL] * bool(unread)}}
+        return {
+            "report": report.model_dump() | {"notices": report.notices + [PROFILE_NEEDS_MODEL_NOTICE] * bool(unread)}
+        }
     if chat is None or not (report.added or report.duplicates or report.documents or job.caller.resumes_model):
         return None
-    budget = await asyncio.to_thread(_budget, job)
+    budget = await asyncio.to_thread(_plan_model_calls, job)
     if not budget.calls:
         return None
-    report.model_cost, tell = budget.cost, job.caller.learning or _unheard
-    if job.caller.estimate and job.caller.estimate(budget.cost) is False:
+    report.model_cost, tell = budget.cost, job.caller.on_learn_progress or _ignore_progress
+    if job.caller.on_estimate and job.caller.on_estimate(budget.cost) is False:
         return {"report": report.model_dump()}
     with metering() as meter:
         try:
-            await budget.spend(job.store.ledger, chat, meter, partial(tell, "with the model"))
-        except (ModelError, NoAnswer) as error:
-            stored = DOCUMENTS if report.format == DOCUMENTS else "entries"
-            notice(f"The {stored} are stored, but the model read no more of them: {str(error).rstrip('.')}.")
-    await _learn(job, "habits", job.store.learner.habits())
+            await budget.run_calls(job.store.database, chat, meter, partial(tell, "with the model"))
+        except (ModelError, NoModelAnswer) as error:
+            stored = DOCUMENTS_FORMAT if report.format == DOCUMENTS_FORMAT else "entries"
+            add_notice(f"The {stored} are stored, but the model read no more of them: {str(error).rstrip('.')}.")
+    await _run_learning_stage(job, "habits", job.store.learner.learn_habits())
     spent = {"model_calls": meter.calls, "model_tokens": meter.tokens, "notices": report.notices + meter.notices}
     return {"report": report.model_dump() | spent}
 
 
-def _budget(job: _Job) -> Budget:
+def _plan_model_calls(job: _IngestContext) -> ModelCallPlan:
     """The research profile comes first."""
     store, settings = job.store, job.runtime.settings
     if job.caller.documents is None:
-        budget = plan_calls(store.ledger, settings.ingest_model_calls)
+        budget = plan_model_calls(store.database, settings.ingest_model_calls)
     else:
-        budget = Budget([], settings.ingest_model_calls, store.ledger.meta().get("epoch"))
-    inference = ProfileInference(store.documents, store.records, job.runtime.embedder, settings.page_chars)
+        budget = ModelCallPlan([], settings.ingest_model_calls, store.database.meta().get("epoch"))
+    inference = ResearchProfiler(store.documents, store.records, job.runtime.embedder, settings.page_chars)
     return replace(budget, calls=[*inference.calls(), *budget.calls])
 
 
-async def _index(job: _Job) -> None:
+async def _sync_index(job: _IngestContext) -> None:
     if job.caller.documents is None:
         await asyncio.to_thread(job.store.index.sync)
 
 
-def _unheard(*_: object) -> None:
+def _ignore_progress(*_: object) -> None:
     pass
 
 
-def _checked(given: Iterable[Event | dict[str, Any]]) -> Iterator[Event | Skipped]:
+def _validate_events(given: Iterable[Event | dict[str, Any]]) -> Iterator[Event | SkippedRow]:
     if isinstance(given, str | bytes | dict | Event) or not isinstance(given, Iterable):
         raise InputError(f"Events must come as a list or another iterable, not as one {type(given).__name__}.")
     for number, event in enumerate(given, 1):
         try:
             yield Event.model_validate(event)
         except OverflowError:
-            yield Skipped(f"event {number}", "no usable time")
+            yield SkippedRow(f"event {number}", "no usable time")
         except ValidationError as error:
             field = next(iter(error.errors()[0]["loc"]), None)
-            yield Skipped(f"event {number}", f"no usable {field}" if field else "not an event")
+            yield SkippedRow(f"event {number}", f"no usable {field}" if field else "not an event")
 
 
-async def _step_through(steps: Generator[None, None, None]) -> None:
+async def _run_cancellable(steps: Generator[None, None, None]) -> None:
     """Runs blocking work on one thread. If cancelled, it stops after the step in hand."""
     stop = threading.Event()
 

@@ -8,28 +8,28 @@ from typing import Any
 from asusual.core import roles as protocols
 from asusual.core.errors import SettingsError
 from asusual.core.settings import Settings
-from asusual.nodes.checker.model import ModelChecker
+from asusual.nodes.checker.model.checker import ModelChecker
 from asusual.nodes.checker.rules import RuleChecker
-from asusual.nodes.extractor.counting import CountingExtractor
-from asusual.nodes.extractor.deferring import DeferringExtractor
-from asusual.nodes.extractor.model import ModelExtractor
-from asusual.nodes.extractor.skills.extractors import RepeatExtractor, SkillExtractor
+from asusual.nodes.extractor.model.extractor import ModelExtractor
+from asusual.nodes.extractor.offline.deferring import DeferringExtractor
+from asusual.nodes.extractor.offline.extractor import RuleExtractor
+from asusual.nodes.extractor.offline.skills.extractors import RepeatExtractor, SkillExtractor
 from asusual.nodes.guard import RuleGuard
 from asusual.nodes.loop_detector import FingerprintLoopDetector
 from asusual.nodes.planner.model import ModelPlanner
-from asusual.nodes.planner.rules import RulePlanner
-from asusual.nodes.policy.browser_use import BROWSER_USE, BrowserUsePolicy
-from asusual.nodes.policy.model import ModelPolicy
-from asusual.nodes.policy.offline.rules import RulePolicy
+from asusual.nodes.planner.offline import RulePlanner
+from asusual.nodes.policy.model.browser_use import BROWSER_USE, BrowserUsePolicy
+from asusual.nodes.policy.model.policy import ModelPolicy
+from asusual.nodes.policy.offline.policy import RulePolicy
 from asusual.nodes.retriever.model import RerankingRetriever
-from asusual.nodes.retriever.search import MemoryRetriever
+from asusual.nodes.retriever.offline.retriever import MemoryRetriever
 from asusual.nodes.terminator.model import ModelTerminator
-from asusual.nodes.terminator.rules import RuleTerminator
+from asusual.nodes.terminator.offline.terminator import RuleTerminator
 from asusual.nodes.verifier import EffectVerifier
-from asusual.tools.chat.models import Models
+from asusual.tools.chat.role_models import RoleModels
 from asusual.tools.embedder import Embedder
 
-METHODS = {
+ROLE_METHODS = {
     "retriever": "retrieve",
     "extractor": "extract",
     "planner": "plan",
@@ -58,7 +58,7 @@ class Roles:
     """None stands for the `execute` subgraph."""
 
     @property
-    def takes_free_steps(self) -> bool:
+    def supports_free_text_steps(self) -> bool:
         """Whether a step in free words can be carried out. A policy without `step_kinds` can do any step."""
         return self.executor is not None or "task" in getattr(self.policy, "step_kinds", ["task"])
 
@@ -69,16 +69,16 @@ class Roles:
         return able and self.executor is None
 
 
-def choose_roles(settings: Settings, given: Mapping[str, object], embedder: Embedder, models: Models) -> Roles:
+def build_roles(settings: Settings, given: Mapping[str, object], embedder: Embedder, models: RoleModels) -> Roles:
     """A keyword beats a name in the settings, which beats the default."""
-    named = {role: given.get(role, getattr(settings, role)) for role in METHODS}
+    named = {role: given.get(role, getattr(settings, role)) for role in ROLE_METHODS}
     if wants_browser_use := named["executor"] == BROWSER_USE:
         named |= {"executor": None, "policy": None}
-    own: dict[str, Any] = {role: _instance(role, each) for role, each in named.items() if each is not None}
+    own: dict[str, Any] = {role: _instantiate_role(role, each) for role, each in named.items() if each is not None}
     size, reader = settings.page_chars, models.for_role("extractor")
     roles = Roles(
         retriever=MemoryRetriever(embedder),
-        extractor=SkillExtractor(CountingExtractor(embedder), embedder),
+        extractor=SkillExtractor(RuleExtractor(embedder), embedder),
         planner=RulePlanner(),
         policy=RulePolicy(embedder),
         guard=RuleGuard(),
@@ -87,7 +87,7 @@ def choose_roles(settings: Settings, given: Mapping[str, object], embedder: Embe
         checker=RuleChecker(),
         terminator=RuleTerminator(),
     )
-    if models.is_named_for("reranker") and (chat := models.for_role("reranker")):
+    if models.has_own_model("reranker") and (chat := models.for_role("reranker")):
         roles.retriever = RerankingRetriever(chat, roles.retriever)
     if chat := models.for_role("planner"):
         roles.planner = ModelPlanner(chat, roles.planner)
@@ -108,16 +108,16 @@ def choose_roles(settings: Settings, given: Mapping[str, object], embedder: Embe
         roles.terminator = ModelTerminator(chat, roles.terminator, page_chars=size)
     if reader:
         roles.extractor = ModelExtractor(reader, roles.extractor)
-    elif replace(roles, **own).takes_free_steps:
+    elif replace(roles, **own).supports_free_text_steps:
         roles.extractor = DeferringExtractor(roles.extractor)
     roles.extractor = RepeatExtractor(roles.extractor)
     return replace(roles, **own)
 
 
-def check_offered(settings: Settings, chosen: Mapping[str, str]) -> None:
+def validate_assistant_overrides(settings: Settings, chosen: Mapping[str, str]) -> None:
     """A caller of the graph may name any model, but only code that the settings list, since naming it imports it."""
     for name, value in chosen.items():
-        if name in METHODS:
+        if name in ROLE_METHODS:
             if value not in (BROWSER_USE, getattr(settings, name), *settings.assistant_roles):
                 raise SettingsError(f"The {name} {value!r} is not on offer here. Add it to ASUSUAL_ASSISTANT_ROLES.")
         elif name not in Settings.model_fields or not (name == "model" or name.endswith("_model")):
@@ -125,7 +125,7 @@ def check_offered(settings: Settings, chosen: Mapping[str, str]) -> None:
             raise SettingsError(f"There is no {kind} named {name.removesuffix('_model')!r}.")
 
 
-def _instance(role: str, own: object) -> object:
+def _instantiate_role(role: str, own: object) -> object:
     if isinstance(own, str):
         try:
             own = pkgutil.resolve_name(own)
@@ -137,6 +137,6 @@ def _instance(role: str, own: object) -> object:
             own = own()
         except TypeError as error:
             raise SettingsError(f"The {role} cannot be made without arguments: {error}. Pass an instance.") from None
-    if not callable(getattr(own, METHODS[role], None)):
-        raise SettingsError(f"{type(own).__name__} cannot be the {role}: it needs an “async def {METHODS[role]}”.")
+    if not callable(getattr(own, ROLE_METHODS[role], None)):
+        raise SettingsError(f"{type(own).__name__} cannot be the {role}: it needs an “async def {ROLE_METHODS[role]}”.")
     return own

@@ -8,52 +8,51 @@ from typing import Any
 
 from langchain_core.tools import BaseTool
 
-from asusual.core.logs import show_logs
-from asusual.core.loop import BackgroundLoop
-from asusual.core.saved_settings import with_saved
-from asusual.core.settings import load_settings
-from asusual.graphs.roles import METHODS, check_offered, choose_roles
+from asusual.core.settings import apply_saved_settings, load_settings
+from asusual.core.utils.event_loop import BackgroundLoop
+from asusual.core.utils.logs import configure_logging
+from asusual.graphs.roles import ROLE_METHODS, build_roles, validate_assistant_overrides
 from asusual.memory.store import UserStore
-from asusual.memory.stores import Stores
-from asusual.tools.browser.registry import Browsers
-from asusual.tools.chat.models import Models
+from asusual.memory.store_registry import StoreRegistry
+from asusual.tools.browser.registry import BrowserRegistry
+from asusual.tools.chat.role_models import RoleModels
 from asusual.tools.embedder import Embedder
-from asusual.tools.scholar.services import scholar_for
+from asusual.tools.scholar.services import create_scholar_client
 
 # An import keeps a thread and a database connection for minutes. The rest are left for requests and runs.
-MOST_IMPORTS = 8
+MAX_CONCURRENT_IMPORTS = 8
 
 
-class Runtime:
+class AgentRuntime:
     """Takes any setting by keyword; a role, a chat model or the embedder may be an object instead of a name."""
 
     def __init__(self, *, tools: Sequence[BaseTool] = (), **given: Any) -> None:
-        self._objects = objects = {name: value for name, value in given.items() if _is_object(name, value)}
+        self._objects = objects = {name: value for name, value in given.items() if _is_injected_object(name, value)}
         self.given_settings = load_settings(**{name: value for name, value in given.items() if name not in objects})
         """From keywords and the environment alone, without those saved from the web page."""
-        self.settings = with_saved(self.given_settings)
+        self.settings = apply_saved_settings(self.given_settings)
         if self.settings.log_json or "log_level" in self.settings.model_fields_set:
-            show_logs(self.settings.log_level, as_json=self.settings.log_json)
-        self.import_turns = asyncio.Semaphore(MOST_IMPORTS)
+            configure_logging(self.settings.log_level, as_json=self.settings.log_json)
+        self.import_semaphore = asyncio.Semaphore(MAX_CONCURRENT_IMPORTS)
         self.tools = {tool.name: tool for tool in tools}
         self.embedder = Embedder(objects.get("embedder", self.settings.embedder))
-        self._opened_models: list[Models] = []
-        self._assistants: dict[frozenset[tuple[str, str]], Runtime] = {}
+        self._opened_models: list[RoleModels] = []
+        self._assistants: dict[frozenset[tuple[str, str]], AgentRuntime] = {}
         self._choose_roles()
-        self.stores = Stores(self.settings, self.embedder)
-        self.scholar = scholar_for(self.settings)
-        self.browsers = Browsers(self.settings)
+        self.stores = StoreRegistry(self.settings, self.embedder)
+        self.scholar = create_scholar_client(self.settings)
+        self.browsers = BrowserRegistry(self.settings)
         self.loop = BackgroundLoop()
 
     async def store(self, user: str) -> UserStore:
         return await asyncio.to_thread(self.stores.user, user)
 
-    def for_assistant(self, chosen: Mapping[str, str]) -> "Runtime":
+    def for_assistant(self, chosen: Mapping[str, str]) -> "AgentRuntime":
         """The same memory and browsers with other models and roles. The endpoint and its key stay as configured."""
         if not chosen:
             return self
         if (key := frozenset(chosen.items())) not in self._assistants:
-            check_offered(self.settings, chosen)
+            validate_assistant_overrides(self.settings, chosen)
             assistant = copy.copy(self)
             assistant.settings = self.settings.model_copy(update=chosen)
             assistant._objects = {name: value for name, value in self._objects.items() if name not in chosen}
@@ -63,7 +62,7 @@ class Runtime:
 
     def reload_settings(self) -> None:
         """Takes up the saved settings. The earlier models stay open until the end, as a call may be under way."""
-        self.settings = self.browsers.settings = with_saved(self.given_settings)
+        self.settings = self.browsers.settings = apply_saved_settings(self.given_settings)
         self._choose_roles()
 
     def close_at_exit(self) -> None:
@@ -77,9 +76,11 @@ class Runtime:
         self.stores.close()
 
     def _choose_roles(self) -> None:
-        self.models = Models(self.settings, {name: it for name, it in self._objects.items() if name.endswith("model")})
+        self.models = RoleModels(
+            self.settings, {name: it for name, it in self._objects.items() if name.endswith("model")}
+        )
         self._opened_models.append(self.models)
-        self.roles = choose_roles(self.settings, self._objects, self.embedder, self.models)
+        self.roles = build_roles(self.settings, self._objects, self.embedder, self.models)
 
     async def _close_clients(self) -> None:
         await self.browsers.close_all()
@@ -87,6 +88,6 @@ class Runtime:
             await models.aclose()
 
 
-def _is_object(name: str, value: object) -> bool:
-    swappable = name in METHODS or name in ("embedder", "model") or name.endswith("_model")
+def _is_injected_object(name: str, value: object) -> bool:
+    swappable = name in ROLE_METHODS or name in ("embedder", "model") or name.endswith("_model")
     return swappable and value is not None and not isinstance(value, str)

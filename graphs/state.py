@@ -13,13 +13,13 @@ from langgraph.graph import add_messages
 from pydantic import BaseModel, Field, PrivateAttr
 from typing_extensions import TypedDict
 
-from asusual.core.constraints import Constraint, Evidence, Turn
+from asusual.core.constraints import Constraint, Evidence, PreviousRun
 
 DEFAULT_USER = "me"
 Json = dict[str, Any]
 
 
-class Input(TypedDict, total=False):
+class AgentGraphInput(TypedDict, total=False):
     """Give `request`, or `messages` that end with one."""
 
     request: Annotated[str | None, Field(description="What to do, in the user's own words. Or give `messages`.")]
@@ -44,7 +44,7 @@ class Input(TypedDict, total=False):
     ]
 
 
-class Output(TypedDict, total=False):
+class AgentGraphOutput(TypedDict, total=False):
     result: Json
     """A `RunResult`."""
     messages: Annotated[list[AnyMessage], add_messages]
@@ -55,7 +55,7 @@ def merge_fields(current: Json, changed: Json) -> Json:
     return {**current, **changed}
 
 
-class RunState(TypedDict, total=False):
+class RunChannels(TypedDict, total=False):
     """The channels of a `Run`. Nodes are given the typed model."""
 
     run_id: str
@@ -69,13 +69,13 @@ class RunState(TypedDict, total=False):
     judgement: Json | None
     meter: Json
     cursor: Json
-    """A `Cursor`."""
+    """A `RunCursor`."""
 
 
-MERGED = ("job", "books", "trail", "research")
+MERGED_CHANNELS = ("job", "books", "trail", "research")
 
 
-class Cursor(BaseModel):
+class RunCursor(BaseModel):
     """Where a run stands in the graph. Edges are routed by it, so a run also goes on after `update_state`."""
 
     next: str = ""
@@ -91,24 +91,24 @@ class Cursor(BaseModel):
     """Of the job's request and constraints as the last node left them, to notice an edit."""
 
 
-def digests_of(request: str, constraints: list[Constraint]) -> dict[str, str]:
+def job_digests(request: str, constraints: list[Constraint]) -> dict[str, str]:
     parts = {"request": request, "constraints": "".join(c.model_dump_json(exclude_defaults=True) for c in constraints)}
     return {name: sha256(part.encode(errors="replace")).hexdigest()[:12] for name, part in parts.items() if part}
 
 
-class ExecuteState(RunState, total=False):
+class ExecuteState(RunChannels, total=False):
     messages: Annotated[list[AnyMessage], add_messages]
     """Only those that the subgraph adds."""
 
 
-class State(Input, Output, RunState, total=False):
+class AgentGraphState(AgentGraphInput, AgentGraphOutput, RunChannels, total=False):
     # Untracked, so that no checkpoint holds a copy of the history.
     evidence: Annotated[Evidence | None, UntrackedValue]
     retrieved: Json | None
     """After `retrieve`, what it found and why. A checkpoint holds only a reference to that."""
 
 
-def without_history(state: Json) -> Json:
+def without_evidence(state: Json) -> Json:
     """For a copy of the state that a host will store."""
     return {name: value for name, value in state.items() if name not in ("evidence", "retrieved")}
 
@@ -120,7 +120,7 @@ class RunOptions:
     run_id: str | None = None
     """Set when `Agent` drives the graph. Otherwise a host does, and may edit or fork the state."""
     thread_id: str | None = None
-    previous: Turn | None = None
+    previous: PreviousRun | None = None
     secrets: Mapping[str, Mapping[str, str]] = field(default_factory=dict, repr=False)
     files: tuple[Path, ...] = ()
     profile: bool = False

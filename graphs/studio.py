@@ -1,11 +1,11 @@
 """The graphs that `langgraph.json` lists. The server brings its own checkpointer."""
 
-from asusual.graphs.agent import build_hosted
-from asusual.graphs.hosted import HostedGraph
-from asusual.graphs.ingest import build_ingest
-from asusual.graphs.runtime import Runtime
+from asusual.graphs.agent.graph import build_hosted_graph
+from asusual.graphs.hosting.hosted_graph import HostedGraph
+from asusual.graphs.ingest import build_ingest_graph
+from asusual.graphs.runtime import AgentRuntime
 
-runtime = Runtime()
+runtime = AgentRuntime()
 
-agent = build_hosted(runtime)
-ingest = HostedGraph.of(build_ingest(runtime))
+agent = build_hosted_graph(runtime)
+ingest = HostedGraph.of(build_ingest_graph(runtime))

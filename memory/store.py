@@ -12,43 +12,43 @@ from typing import Any, TypeVar
 from asusual.core.events import Event, ImportReport
 from asusual.core.feedback import Feedback
 from asusual.core.habits import Habit, SiteNotes
-from asusual.core.history import Entries, Episode, EpisodeTrail, Exported, Forgotten, Recalled
-from asusual.core.logs import get_logger
+from asusual.core.history import Episode, EpisodeTrail, Exported, Forgotten, HistoryEntries, RecalledPage
 from asusual.core.page import Page
 from asusual.core.settings import Settings
-from asusual.core.sites import site_of
 from asusual.core.skills import Skill
-from asusual.memory.change_log import ChangeLog, OpenChange
-from asusual.memory.documents.edits import InferenceEdits
-from asusual.memory.documents.exporting import DocumentExport
-from asusual.memory.documents.library import Documents
-from asusual.memory.edits import EDIT, FEEDBACK, HIDDEN, Edits
-from asusual.memory.excluded_sites import ExcludedSites
-from asusual.memory.forgetting import Forgetting
-from asusual.memory.habits.code_links import labels_on
-from asusual.memory.habits.codes import CodeLabels
-from asusual.memory.import_log import ImportLog
-from asusual.memory.importers.source import EXPORT_VERSION, Skipped
-from asusual.memory.index import Index, IndexInUse
-from asusual.memory.intake import Intake
-from asusual.memory.learning import Learner
-from asusual.memory.ledger import Ledger
-from asusual.memory.recall.episodes import Recall
-from asusual.memory.recall.names import with_names_joined
-from asusual.memory.recall.pages import Pages
-from asusual.memory.recall.questions import Questions
-from asusual.memory.recall.search import Search
-from asusual.memory.recall.trails import Trails
-from asusual.memory.screenshots import Screenshots
-from asusual.memory.selection import Selection
-from asusual.memory.shared_index import REST_SECONDS, ChromaError
-from asusual.memory.skills.stored import SKILL_KINDS, Skills
-from asusual.memory.statements import after_statements
-from asusual.memory.things.stored import ReadTitles
+from asusual.core.utils.logs import get_logger
+from asusual.core.web.sites import site_of
+from asusual.memory.database import UserDatabase
+from asusual.memory.documents.export import DocumentExport
+from asusual.memory.documents.inference_edits import InferenceEdits
+from asusual.memory.documents.store import DocumentStore
+from asusual.memory.forgetting.forgetter import Forgetter
+from asusual.memory.forgetting.selection import ForgetSelection
+from asusual.memory.habits.opaque_codes.from_page import find_code_labels
+from asusual.memory.habits.opaque_codes.store import CodeLabelStore
+from asusual.memory.importers.source import EXPORT_VERSION, SkippedRow
+from asusual.memory.index.local import IndexInUse, VectorIndex
+from asusual.memory.index.shared import CHROMA_BACKOFF_SECONDS, ChromaError
+from asusual.memory.ingestion.event_writer import EventWriter
+from asusual.memory.ingestion.excluded_sites import ExcludedSiteStore
+from asusual.memory.ingestion.import_log import ImportLog
+from asusual.memory.ingestion.screenshots import EventScreenshots
+from asusual.memory.learning.learner import Learner
+from asusual.memory.profile.change_log import ChangeLog, PendingProfileChange
+from asusual.memory.profile.habit_edits import DELETED_HABIT_KIND, FEEDBACK_KIND, HABIT_EDIT_KIND, HabitEdits
+from asusual.memory.profile.statements import merge_statements
+from asusual.memory.recall.episodes import EpisodeRecall
+from asusual.memory.recall.hybrid_search import HybridSearch
+from asusual.memory.recall.literal_names import protect_literal_names
+from asusual.memory.recall.page_finder import PageFinder
+from asusual.memory.recall.questions import HistoryQuestionSearch
+from asusual.memory.recall.trails import TrailSearch
+from asusual.memory.skills.store import SKILL_RECORD_KINDS, SkillStore
+from asusual.memory.things.store import TitleAttributeStore
 from asusual.memory.things.titles import is_thing
 from asusual.tools.embedder import Embedder
 
-MOST_FOUND = 1000
+MAX_SEARCH_RESULTS = 1000
 """No search gives more, whatever it is asked for."""
 
 Step = TypeVar("Step")
@@ -58,40 +58,42 @@ log = get_logger(__name__)
 class UserStore:
     """Implements `History`. Every method blocks, and is safe among threads and processes."""
 
-    def __init__(self, folder: Path, ledger: Ledger, index: Index, embedder: Embedder, settings: Settings) -> None:
+    def __init__(
+        self, folder: Path, ledger: UserDatabase, index: VectorIndex, embedder: Embedder, settings: Settings
+    ) -> None:
         self.folder = folder
-        self.ledger = ledger
+        self.database = ledger
         self.index = index
         self.records = ledger.records
-        self.screenshots = Screenshots(ledger)
+        self.screenshots = EventScreenshots(ledger)
         self.learner = Learner(ledger, embedder)
         self._settings = settings
-        self._forgetting = Forgetting(folder, ledger, index, self.learner.set_aside)
-        self._edits = Edits(ledger)
+        self._forgetting = Forgetter(folder, ledger, index, self.learner.quarantine)
+        self._edits = HabitEdits(ledger)
         self.change_log = ChangeLog(ledger)
         self.import_log = ImportLog(ledger)
-        self.excluded_sites = ExcludedSites(ledger)
-        self._titles = ReadTitles(ledger)
-        self._codes = CodeLabels(ledger)
-        self.skill_store = Skills(ledger, settings.excluded_sites)
-        self.documents = Documents(ledger, embedder)
-        self.inference_edits = InferenceEdits(self.documents, ledger.records, self.change)
+        self.excluded_sites = ExcludedSiteStore(ledger)
+        self._titles = TitleAttributeStore(ledger)
+        self._codes = CodeLabelStore(ledger)
+        self.skill_store = SkillStore(ledger, settings.excluded_sites)
+        self.documents = DocumentStore(ledger, embedder)
+        self.inference_edits = InferenceEdits(self.documents, ledger.records, self.profile_change)
         self._document_export = DocumentExport(self.documents, ledger)
-        self._search = Search(ledger, index, embedder)
-        self._pages = Pages(ledger, self._search)
-        self._recall = Recall(ledger, self._search)
-        self._questions = Questions(ledger, self._search)
-        self._trails = Trails(ledger, self._search)
-        self.shred = self._forgetting.shred
+        self._search = HybridSearch(ledger, index, embedder)
+        self._pages = PageFinder(ledger, self._search)
+        self._recall = EpisodeRecall(ledger, self._search)
+        self._questions = HistoryQuestionSearch(ledger, self._search)
+        self._trails = TrailSearch(ledger, self._search)
+        self.purge_deleted = self._forgetting.purge_deleted
         self._next_shred = 0.0
 
     def habits(self) -> list[Habit]:
         self._catch_up()
-        return self._edits.applied_to(self.ledger.sites.habits())
+        return self._edits.apply_to(self.database.sites.habits())
 
     def deleted_habits(self) -> list[Habit]:
         self._catch_up()
-        return self._edits.deleted(self.ledger.sites.habits())
+        return self._edits.deleted_habits(self.database.sites.habits())
 
     def is_learned(self, habit_id: str) -> bool:
         return self._edits.is_learned(habit_id)
@@ -103,22 +105,24 @@ class UserStore:
     def recall(self, request: str, k: int = 5, now: datetime | None = None) -> list[Episode]:
         self._catch_up()
         now = self._local(now)
-        request = with_names_joined(request, now, self.ledger)
-        return self._recall.episodes(request, min(k, MOST_FOUND), now, meant=self._pages.meant(request, now))
+        request = protect_literal_names(request, now, self.database)
+        return self._recall.episodes(
+            request, min(k, MAX_SEARCH_RESULTS), now, meant=self._pages.find_pages(request, now)
+        )
 
-    def pages_meant(self, request: str, now: datetime) -> list[Recalled]:
+    def pages_meant(self, request: str, now: datetime) -> list[RecalledPage]:
         self._catch_up()
         now = self._local(now)
-        return self._pages.meant(with_names_joined(request, now, self.ledger), now)
+        return self._pages.find_pages(protect_literal_names(request, now, self.database), now)
 
-    def entries(self, question: str, now: datetime) -> Entries:
+    def entries(self, question: str, now: datetime) -> HistoryEntries:
         self._catch_up()
         now = self._local(now)
-        return self._questions.entries(with_names_joined(question, now, self.ledger), now)
+        return self._questions.entries(protect_literal_names(question, now, self.database), now)
 
     def search(self, text: str, k: int = 20, site: str | None = None) -> list[Event]:
         self._catch_up()
-        return self._search.events(text, min(k, MOST_FOUND), site)
+        return self._search.events(text, min(k, MAX_SEARCH_RESULTS), site)
 
     def trails(
         self,
@@ -130,78 +134,78 @@ class UserStore:
         until: datetime | None = None,
     ) -> list[EpisodeTrail]:
         self._catch_up()
-        k = min(k, MOST_FOUND)
+        k = min(k, MAX_SEARCH_RESULTS)
         return self._trails.matching(text, k, site, since and self._local(since), until and self._local(until))
 
     def trails_holding(self, event_ids: Sequence[str], *, following: bool = False) -> list[EpisodeTrail]:
         self._catch_up()
-        return self._trails.holding(event_ids, following=following)
+        return self._trails.containing_events(event_ids, following=following)
 
     def events_by_id(self, ids: Sequence[str]) -> list[Event]:
-        return self.ledger.events.by_id(ids)
+        return self.database.events.by_id(ids)
 
     def latest(self, limit: int, site: str | None = None) -> list[Event]:
-        return self.ledger.events.latest(limit, site)
+        return self.database.events.latest(limit, site)
 
     def things(self, limit: int) -> list[Event]:
-        return self._titles.added_to([event for event in self.ledger.events.things(limit) if is_thing(event)])
+        return self._titles.add_attributes([event for event in self.database.events.things(limit) if is_thing(event)])
 
     def sites(self) -> dict[str, int]:
         self._catch_up()
-        return self.ledger.sites.counts()
+        return self.database.sites.counts()
 
     def site_notes(self, site: str) -> SiteNotes | None:
         self._catch_up()
-        return self.ledger.sites.notes(site)
+        return self.database.sites.notes(site)
 
     def notices(self) -> list[str]:
         self._catch_up()
-        return self.learner.set_aside.notices(self._settings.zone)
+        return self.learner.quarantine.notices(self._settings.zone)
 
     def learn_labels(self, page: Page) -> None:
         """Takes from a page that a run sees the labels of its site's opaque codes."""
         if not (site := site_of(page.url)):
             return
         wanted, choices = self._codes.unconfirmed(site)
-        if wanted and (labels := labels_on(page, wanted, choices)):
+        if wanted and (labels := find_code_labels(page, wanted, choices)):
             # A run does not wait for an import or a forgetting: it will see the link again.
-            with self.ledger.lock("learn", wait=False) as is_free:
+            with self.database.lock("learn", wait=False) as is_free:
                 if is_free and self._codes.unconfirmed(site)[0] == wanted:
-                    with self.ledger.transaction():
+                    with self.database.transaction():
                         self._codes.save(site, labels)
 
-    def change(self) -> AbstractContextManager[OpenChange]:
+    def profile_change(self) -> AbstractContextManager[PendingProfileChange]:
         """What is done to habits and skills inside it is one transaction, and can be undone as one change."""
         self._catch_up()
         return self.change_log.change()
 
     def save_edit(self, habit: Habit) -> None:
-        with self.change():
+        with self.profile_change():
             self._edits.save(habit)
 
     def save_statements(self, statements: Sequence[Habit]) -> list[Habit]:
         """Gives them as they now stand in the profile."""
-        with self.change():
-            before = self._edits.applied_to(self.ledger.sites.habits())
-            after = after_statements(before, statements)
+        with self.profile_change():
+            before = self._edits.apply_to(self.database.sites.habits())
+            after = merge_statements(before, statements)
             for id in {habit.id for habit in before} - {habit.id for habit in after}:
-                self._edits.drop(id)
+                self._edits.reset_habit(id)
             saved = [habit for habit in after if habit not in before]
             for habit in saved:
                 self._edits.save(habit)
         return saved
 
-    def drop_edit(self, habit_id: str) -> None:
-        with self.change():
-            self._edits.drop(habit_id)
+    def reset_habit(self, habit_id: str) -> None:
+        with self.profile_change():
+            self._edits.reset_habit(habit_id)
 
-    def hide(self, habit_id: str) -> None:
-        with self.change():
-            self._edits.hide(habit_id)
+    def delete_habit(self, habit_id: str) -> None:
+        with self.profile_change():
+            self._edits.delete_habit(habit_id)
 
-    def unhide(self, habit_id: str) -> None:
-        with self.change():
-            self._edits.unhide(habit_id)
+    def restore_habit(self, habit_id: str) -> None:
+        with self.profile_change():
+            self._edits.restore_habit(habit_id)
 
     def save_feedback(self, feedback: Feedback) -> None:
         self._edits.save_feedback(feedback)
@@ -210,12 +214,14 @@ class UserStore:
         """Oldest first."""
         return self._edits.feedback()
 
-    def take(
-        self, items: Iterable[Event | Skipped], report: ImportReport, extras: Sequence[dict[str, Any]] = ()
+    def store_events(
+        self, items: Iterable[Event | SkippedRow], report: ImportReport, extras: Sequence[dict[str, Any]] = ()
     ) -> Iterator[int]:
         """Stores events without learning from them, and yields the number of rows so far after each batch."""
-        intake = Intake(self.ledger, self._settings.excluded_sites, report, screenshots=self._settings.keep_screenshots)
-        yield from self.importing(intake.take(items))
+        intake = EventWriter(
+            self.database, self._settings.excluded_sites, report, screenshots=self._settings.keep_screenshots
+        )
+        yield from self.with_import_lock(intake.store_events(items))
         if not extras:
             return
         with self.change_log.change() as change:
@@ -234,26 +240,26 @@ class UserStore:
         for _ in range(unreadable):
             intake.skip("a document or an entry of the research profile that cannot be read")
 
-    def importing(self, steps: Iterator[Step]) -> Iterator[Step]:
+    def with_import_lock(self, steps: Iterator[Step]) -> Iterator[Step]:
         """While these steps run, readers answer from what has been learned, rather than wait for the rest."""
-        with self.ledger.lock("import", wait=False):
+        with self.database.lock("import", wait=False):
             yield from steps
 
     def learn(self) -> None:
-        for _ in chain(self.learner.episodes(), self.learner.habits()):
+        for _ in chain(self.learner.learn_episodes(), self.learner.learn_habits()):
             pass
 
-    def forget(self, selection: Selection, *, dry_run: bool = False, exclude: bool = False) -> Forgotten:
+    def forget(self, selection: ForgetSelection, *, dry_run: bool = False, exclude: bool = False) -> Forgotten:
         forgotten = self._forgetting.forget(selection, dry_run=dry_run, exclude=exclude)
         if not dry_run:
             self._catch_up()
         return forgotten
 
-    def exported(self, counts: Exported | None = None, *, screenshots: bool = False) -> Iterator[str]:
+    def export_lines(self, counts: Exported | None = None, *, screenshots: bool = False) -> Iterator[str]:
         """The lines of a file that gives this memory back when it is imported. They are counted in `counts`."""
         counts = counts or Exported()
         yield json.dumps({"asusual": "export", "version": EXPORT_VERSION})
-        for event in self.ledger.events.salvage():
+        for event in self.database.events.scan_with_damaged():
             if event:
                 counts.events += 1
                 line = event.model_dump_json(exclude_defaults=True)
@@ -261,32 +267,32 @@ class UserStore:
                 yield json.dumps(json.loads(line) | {"screenshot": jpeg}) if jpeg else line
             else:
                 counts.skipped += 1
-        for kind in (EDIT, HIDDEN, FEEDBACK, *SKILL_KINDS):
-            counts.skipped += len(self.records.times(kind)) - len(self.records.list(kind))
+        for kind in (HABIT_EDIT_KIND, DELETED_HABIT_KIND, FEEDBACK_KIND, *SKILL_RECORD_KINDS):
+            counts.skipped += len(self.records.updated_times(kind)) - len(self.records.list(kind))
         for part in (self._edits, self._titles, self._codes, self.skill_store, self.excluded_sites):
-            yield from map(json.dumps, part.exported())
-        yield from map(json.dumps, self._document_export.exported(counts))
+            yield from map(json.dumps, part.export_lines())
+        yield from map(json.dumps, self._document_export.export_lines(counts))
 
     def close(self) -> None:
         self.index.close()
-        self.ledger.close()
+        self.database.close()
 
     def _catch_up(self) -> None:
         """Finishes what a killed process left."""
         if self.change_log.is_open:  # the learn lock is never taken inside a transaction
             return
-        if self.ledger.meta().get("unshredded") and time.monotonic() >= self._next_shred:
+        if self.database.meta().get("unshredded") and time.monotonic() >= self._next_shred:
             try:
-                with self.ledger.lock("learn"):
-                    self.shred()
+                with self.database.lock("learn"):
+                    self.purge_deleted()
             except (ChromaError, IndexInUse) as error:
-                self._next_shred = time.monotonic() + REST_SECONDS
+                self._next_shred = time.monotonic() + CHROMA_BACKOFF_SECONDS
                 log.warning("a forgetting is not finished", cause=str(error))
-        if self.learner.outdated():
+        if self.learner.is_outdated():
             self.learn()
-        elif self.learner.behind():
+        elif self.learner.has_backlog():
             # One at a time, or two readers would each take the other for an import.
-            with self.ledger.lock("probe"), self.ledger.lock("import", wait=False) as is_idle:
+            with self.database.lock("probe"), self.database.lock("import", wait=False) as is_idle:
                 pass
             if is_idle:
                 self.learn()

@@ -5,24 +5,24 @@ from typing import Literal, get_args
 from asusual.core.execution import Loop, Step
 
 Recovery = Literal["wait", "clear_obstacle", "other_control", "other_route", "replan", "stop"]
-LADDER: tuple[Recovery, ...] = get_args(Recovery)
-IDLE_STEPS = 3  # a miss and one other try are ordinary
-WANDERING_STEPS = 6  # enough to retrace a search, its refinements and a result
+RECOVERY_ESCALATION: tuple[Recovery, ...] = get_args(Recovery)
+MAX_IDLE_STEPS = 3  # a miss and one other try are ordinary
+MAX_STEPS_WITHOUT_PROGRESS = 6  # enough to retrace a search, its refinements and a result
 
 
 class FingerprintLoopDetector:
     async def detect(self, steps: list[Step]) -> Loop | None:
         """Holds no state, so the rung is found by going over the steps since the run last got somewhere."""
-        start, loop, rung = _last_advance(steps) + 1, None, -1
+        start, loop, rung = _last_progress_index(steps) + 1, None, -1
         for end in range(start + 1, len(steps) + 1):
             loop = _diagnose(steps[:end], stalled=end - start)
             if loop:
-                rung = min(max(rung + 1, LADDER.index(loop.recovery)), len(LADDER) - 1)
-                loop.recovery = LADDER[rung]
+                rung = min(max(rung + 1, RECOVERY_ESCALATION.index(loop.recovery)), len(RECOVERY_ESCALATION) - 1)
+                loop.recovery = RECOVERY_ESCALATION[rung]
         return loop
 
 
-def _last_advance(steps: list[Step]) -> int:
+def _last_progress_index(steps: list[Step]) -> int:
     """The last step that worked and either reached a page not seen before or changed something on the site."""
     seen: set[str] = set()
     done: set[tuple[object, ...]] = set()
@@ -30,10 +30,12 @@ def _last_advance(steps: list[Step]) -> int:
     for index, step in enumerate(steps):
         seen.add(step.before)
         deed = step.changes_state or step.action.kind == "tool"
-        if step.verdict.outcome == "worked" and (step.after not in seen or (deed and _move(step) not in done)):
+        if step.verdict.outcome == "worked" and (
+            step.after not in seen or (deed and _action_signature(step) not in done)
+        ):
             last = index
         seen.add(step.after)
-        done.add(_move(step))
+        done.add(_action_signature(step))
     return last
 
 
@@ -44,24 +46,28 @@ def _diagnose(steps: list[Step], stalled: int) -> Loop | None:
     if _is_idle(last):
         recent = earlier[len(steps) - stalled :]
         tries = 1 + sum(
-            _is_idle(step) and _move(step) == _move(last) and (step.before == last.before or step in recent)
+            _is_idle(step)
+            and _action_signature(step) == _action_signature(last)
+            and (step.before == last.before or step in recent)
             for step in earlier
         )
         because = f": {last.verdict.seen}" if last.verdict.seen else ""
         if tries > 1 and last.action.kind != "wait":
-            return Loop(kind="repeat", recovery=_first_aid(last), reason=f"{action} was tried {tries} times{because}")
-        if stalled >= IDLE_STEPS and all(map(_is_idle, steps[-IDLE_STEPS:])):
-            reason = f"the last {IDLE_STEPS} steps achieved nothing{because}"
-            return Loop(kind="no_progress", recovery=_first_aid(last), reason=reason)
+            return Loop(
+                kind="repeat", recovery=_initial_recovery(last), reason=f"{action} was tried {tries} times{because}"
+            )
+        if stalled >= MAX_IDLE_STEPS and all(map(_is_idle, steps[-MAX_IDLE_STEPS:])):
+            reason = f"the last {MAX_IDLE_STEPS} steps achieved nothing{because}"
+            return Loop(kind="no_progress", recovery=_initial_recovery(last), reason=reason)
     # One return to a known page is how a list is worked through; two in a row along a known path is a circle.
-    elif stalled > 1 and any(_edge(step) == _edge(last) for step in earlier):
+    elif stalled > 1 and any(_page_transition(step) == _page_transition(last) for step in earlier):
         return Loop(kind="cycle", recovery="other_control", reason=f"{action} leads round the same pages again")
-    if stalled >= WANDERING_STEPS:
+    if stalled >= MAX_STEPS_WITHOUT_PROGRESS:
         return Loop(kind="no_progress", recovery="other_route", reason=f"{stalled} steps have reached no new page")
     return None
 
 
-def _first_aid(step: Step) -> Recovery:
+def _initial_recovery(step: Step) -> Recovery:
     if step.verdict.outcome == "blocked":
         return "clear_obstacle"
     if step.verdict.outcome == "wrong_effect":
@@ -73,12 +79,12 @@ def _is_idle(step: Step) -> bool:
     return step.verdict.outcome != "worked" or step.before == step.after
 
 
-def _move(step: Step) -> tuple[object, ...]:
+def _action_signature(step: Step) -> tuple[object, ...]:
     """The action by what it names, since element numbers change with each observation."""
     action = step.action
     target = action.target.model_dump_json() if action.target else action.element
     return action.kind, target, action.value, repr(action.arguments), step.url_before if step.changes_state else None
 
 
-def _edge(step: Step) -> tuple[object, ...]:
+def _page_transition(step: Step) -> tuple[object, ...]:
     return step.plan_step, step.before, step.after

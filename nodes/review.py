@@ -6,24 +6,30 @@ from collections.abc import Awaitable, Callable, Sequence
 from asusual.core.constraints import Constraint, Intent, Resolution
 from asusual.core.errors import InputError
 from asusual.core.execution import Job, Plan, PlanStep
-from asusual.core.habits import Op, Value
-from asusual.core.sites import on_site, site_of
-from asusual.core.text import root, stems
-from asusual.nodes.common.choices import as_known, same_choice
-from asusual.nodes.extractor.restating import restated
-from asusual.nodes.planner.rules import RulePlanner
-from asusual.nodes.reading.sentence import holds, phrases
+from asusual.core.habits import ConstraintOp, ConstraintValue
+from asusual.core.text.matching import singular_words, stem_word
+from asusual.core.web.sites import is_on_sites, site_of
+from asusual.nodes.common.choices import is_same_choice, match_site_choice
+from asusual.nodes.extractor.edits import edit_constraint
+from asusual.nodes.parsing.scanner import contains_pattern, vocabulary_phrases
+from asusual.nodes.planner.offline import RulePlanner
 
-_OWN = {"source": "user", "hard": True, "confidence": 1.0, "why": "you set this in the plan", "habit_id": None}
+_USER_EDIT_FIELDS = {
+    "source": "user",
+    "hard": True,
+    "confidence": 1.0,
+    "why": "you set this in the plan",
+    "habit_id": None,
+}
 # Keys under which any number of constraints add up.
-_ADDING = ("feature", "exclude")
+_ADDITIVE_KEYS = ("feature", "exclude")
 # A list has to be narrowed, and then sorted, before anything is taken from it.
 _AFTER_REFINING = ("pick", "act", "answer")
 _NEGATION = r"@negations|@excluding|\w+n['’]t\b"
-_LIMITS = ("not", "lte", "gte")
+_LIMITING_OPS = ("not", "lte", "gte")
 
 
-class Revision:
+class PlanRevision:
     def __init__(
         self,
         job: Job,
@@ -113,7 +119,7 @@ class Revision:
             return False
         elif old and len(served) == 1 and colon and old.text.startswith(label + colon):
             self._restate(served[0], words, None)
-        elif old and step.kind == "pick" and place and not holds(step.text, _NEGATION):
+        elif old and step.kind == "pick" and place and not contains_pattern(step.text, _NEGATION):
             self._job.intent.pick, self._job.intent.named = max(int(place[1]), 1), False
         else:
             await self._read_step(step)
@@ -130,13 +136,15 @@ class Revision:
         url = step.value = step.value if "://" in step.value else f"https://{step.value}"
         if not url.startswith(("http://", "https://")) or " " in url or not (site := site_of(url)):
             raise InputError(f"{url.removeprefix('https://')!r} is not a web address.")
-        if self._allowed_sites is not None and not on_site(url, self._allowed_sites):
+        if self._allowed_sites is not None and not is_on_sites(url, self._allowed_sites):
             raise InputError(f"{site} is not among the allowed sites.")
         step.text, step.personal, self._job.request.start_url = f"Open {url}", False, url
         for id in step.constraint_ids:
             if (place := self._constraints.get(id)) and not (place.kind == "site" and place.value == site):
                 value = site if place.kind == "site" else url
-                self._constraints[id] = place.model_copy(update={**_OWN, "value": value, "title": None, "evidence": []})
+                self._constraints[id] = place.model_copy(
+                    update={**_USER_EDIT_FIELDS, "value": value, "title": None, "evidence": []}
+                )
         if not any(notes.site == site for notes in self._job.sites[:1]):  # what was learned there is of no use here
             self._job.sites, self._choices = [], []
             for constraint in self._constraints.values():
@@ -147,13 +155,13 @@ class Revision:
         resolution, intent = await self._read(step.text), self._job.intent
         said, place = resolution.intent, self._steps.index(step)
         stated = [each for each in resolution.constraints if each.source == "request" and each.kind != "site"]
-        is_new_subject = not set(stems(said.subject)) <= set(stems(intent.subject))
+        is_new_subject = not set(singular_words(said.subject)) <= set(singular_words(intent.subject))
         if said.goal == "list" and said.subject and (is_new_subject if stated else said.pick == 1):
             stated.append(Constraint(kind="attribute", key="feature", value=said.subject))
         step.constraint_ids, step.personal = [], False
         # Beside a negation, only a limit on the results is sure not to be the opposite of what was meant.
-        is_limit = said.goal == "list" and bool(stated) and all(each.op in _LIMITS for each in stated)
-        is_misread = (holds(step.text, _NEGATION) and not is_limit) or any(map(self._names_action, stated))
+        is_limit = said.goal == "list" and bool(stated) and all(each.op in _LIMITING_OPS for each in stated)
+        is_misread = (contains_pattern(step.text, _NEGATION) and not is_limit) or any(map(self._names_action, stated))
         if said.not_understood or is_misread:
             self._leave_free(step, said)
         elif said.question and not stated:
@@ -168,19 +176,26 @@ class Revision:
         elif stated and said.goal != "other":
             del self._steps[place]
             for constraint in stated:
-                await self._add(as_known(constraint, self._choices))
+                await self._add(match_site_choice(constraint, self._choices))
         else:
             self._leave_free(step, said)
 
     def _names_action(self, constraint: Constraint) -> bool:
         """Whether words about what to do, as in "no saving", were taken for a property of the results."""
         acts = [step.text for step in self._offered.values() if step.kind == "act"]
-        actions = {root(word) for text in (*phrases("keeping_alone"), *acts) for word in stems(text)}
-        said = {root(word) for text in constraint.texts for word in stems(text) if not holds(word, "@grammar")}
-        return constraint.key in _ADDING and not said.isdisjoint(actions)
+        actions = {
+            stem_word(word) for text in (*vocabulary_phrases("keeping_alone"), *acts) for word in singular_words(text)
+        }
+        said = {
+            stem_word(word)
+            for text in constraint.texts
+            for word in singular_words(text)
+            if not contains_pattern(word, "@grammar")
+        }
+        return constraint.key in _ADDITIVE_KEYS and not said.isdisjoint(actions)
 
     def _leave_free(self, step: PlanStep, said: Intent) -> None:
-        is_negated = holds(step.text, _NEGATION)
+        is_negated = contains_pattern(step.text, _NEGATION)
         actions = {id for id, constraint in self._constraints.items() if constraint.kind == "terminal_action"}
         acts = [other for other in self._steps if other.enabled and actions.intersection(other.constraint_ids)]
         # A step for the model cannot take back what another step does.
@@ -198,7 +213,7 @@ class Revision:
     async def _take_constraint(self, new: Constraint) -> None:
         old = self._constraints.get(new.id)
         if old is None:
-            await self._add(new if new.via else as_known(new, self._choices))
+            await self._add(new if new.via else match_site_choice(new, self._choices))
         elif old.kind in ("site", "episode") and new.value != old.value:
             for step in [step for step in self._steps if old.id in step.constraint_ids][:1]:
                 step.value = str(new.value)
@@ -208,16 +223,18 @@ class Revision:
         else:
             old.hard = new.hard
 
-    def _restate(self, old: Constraint, value: Value, op: Op | None) -> None:
-        new = restated(old, value, op, self._choices)
+    def _restate(self, old: Constraint, value: ConstraintValue, op: ConstraintOp | None) -> None:
+        new = edit_constraint(old, value, op, self._choices)
         # A negation may be read as a limit ("not red"), or be part of a label ("No smoking").
-        is_negation_kept = new.op in _LIMITS or holds(str(new.value), _NEGATION)
-        if holds(str(value), _NEGATION) and (old.kind in ("sort", "terminal_action") or not is_negation_kept):
+        is_negation_kept = new.op in _LIMITING_OPS or contains_pattern(str(new.value), _NEGATION)
+        if contains_pattern(str(value), _NEGATION) and (
+            old.kind in ("sort", "terminal_action") or not is_negation_kept
+        ):
             raise InputError(f"“{value}” says what not to do. To leave this step out, untick it.")
         self._replace(old, new)
 
     def _replace(self, old: Constraint, new: Constraint) -> None:
-        new = self._constraints[old.id] = new.model_copy(update={**_OWN, "id": old.id})
+        new = self._constraints[old.id] = new.model_copy(update={**_USER_EDIT_FIELDS, "id": old.id})
         self._job.amendments.append(f"Instead of {old.describe()}, use {new.describe()}")
         for step in self._steps:
             if step.constraint_ids == [old.id] and step.id in self._offered:
@@ -228,14 +245,14 @@ class Revision:
     async def _add(self, new: Constraint) -> None:
         """It takes the place of one that decides the same thing, or gets a step where it can take effect."""
         for old in self._constraints.values():
-            if new.key not in _ADDING and same_choice(new.kind, new.key, old.kind, old.key):
+            if new.key not in _ADDITIVE_KEYS and is_same_choice(new.kind, new.key, old.kind, old.key):
                 self._replace(old, new)
                 for step in self._steps:
                     step.enabled |= old.id in step.constraint_ids
                 return
         taken = {*self._constraints, *(step.id for step in self._steps)}
         id = new.id if new.id and new.id not in taken else f"added-{len(self._constraints) + 1}"
-        new = self._constraints[id] = new.model_copy(update={**_OWN, "id": id})
+        new = self._constraints[id] = new.model_copy(update={**_USER_EDIT_FIELDS, "id": id})
         if any(id in step.constraint_ids for step in self._steps):
             return
         intent = self._job.intent

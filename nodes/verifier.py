@@ -4,17 +4,17 @@ import re
 from urllib.parse import unquote_plus, urlsplit
 
 from asusual.core.execution import Verdict
-from asusual.core.failures import Cause
-from asusual.core.fingerprint import address, content
-from asusual.core.locating import find_again
-from asusual.core.page import Action, Element, Exchange, Page
-from asusual.core.phrasing import status_phrase
-from asusual.core.sites import on_site, site_of
-from asusual.core.step_facts import is_beacon, is_complaint
-from asusual.core.text import mentions, words
-from asusual.core.vocabulary import says, terms
+from asusual.core.failures import FailureCause
+from asusual.core.page import Action, Element, HttpExchange, Page
+from asusual.core.text.formatting import format_http_error
+from asusual.core.text.matching import contains_phrase, split_words
+from asusual.core.vocabulary import contains_listed_phrase, word_list
+from asusual.core.web.fingerprint import content_fingerprint, normalise_url
+from asusual.core.web.locating import find_again
+from asusual.core.web.sites import is_on_sites, site_of
+from asusual.core.web.step_facts import is_beacon, is_failure_message
 
-REFUSALS = {
+REFUSAL_MESSAGES = {
     "covered": "something covers the control",
     "disabled": "the control is disabled",
     "readonly": "the field is read-only",
@@ -22,10 +22,10 @@ REFUSALS = {
     "no_such_option": "there is no such option",
     "not_allowed": "the address is not among the allowed sites",
 }
-TURNED_AWAY = (401, 403, 407, 429)  # the site declined to do it, which is not the same as breaking while it did
-NEEDS_LOGIN = (401, 403)
-QUOTE_CHARS = 160  # a verdict goes into prompts and onto one line of a terminal
-_READS = ("GET", "HEAD", "OPTIONS")
+DECLINED_STATUSES = (401, 403, 407, 429)  # the site declined to do it, which is not the same as breaking while it did
+SIGN_IN_STATUSES = (401, 403)
+MAX_QUOTE_CHARS = 160  # a verdict goes into prompts and onto one line of a terminal
+_SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 
 
 class EffectVerifier:
@@ -33,39 +33,47 @@ class EffectVerifier:
 
     async def verify(self, action: Action, before: Page, after: Page) -> Verdict:
         return (
-            _refusal(action, before, after)
-            or _wall(action, before, after)
-            or _breakdown(action, before, after)
-            or _complaint(action, before, after)
-            or _outcome(action, before, after)
+            _detect_browser_refusal(action, before, after)
+            or _detect_access_wall(action, before, after)
+            or _detect_site_error(action, before, after)
+            or _detect_error_message(action, before, after)
+            or _verify_expectation(action, before, after)
         )
 
 
-def _refusal(action: Action, before: Page, after: Page) -> Verdict | None:
+def _detect_browser_refusal(action: Action, before: Page, after: Page) -> Verdict | None:
     effect = after.effect
     if effect.refused:
-        cause = effect.detail or REFUSALS[effect.refused]
-        if any(map(_succeeded, _writes(before, after))):
+        cause = effect.detail or REFUSAL_MESSAGES[effect.refused]
+        if any(map(_succeeded, _same_site_writes(before, after))):
             return Verdict(outcome="wrong_effect", seen=f"the site took the request, but then: {cause}")
         is_off_limits = effect.refused == "not_allowed" and action.kind == "navigate"
         return Verdict(outcome="blocked", seen=cause, cause="site_not_allowed" if is_off_limits else None)
-    if effect.dialog is not None and not _writes(before, after):
+    if effect.dialog is not None and not _same_site_writes(before, after):
         return Verdict(outcome="blocked", seen=f"the page asks {_quoted(effect.dialog)}")
     return None
 
 
-def _wall(action: Action, before: Page, after: Page) -> Verdict | None:
+def _detect_access_wall(action: Action, before: Page, after: Page) -> Verdict | None:
     if after.wall:
         return Verdict(outcome="blocked", seen=after.wall, cause="bot_wall")
-    if says(f"{after.title} {after.heading}", "outcomes.challenges") and not after.items and _moved(before, after):
+    if (
+        contains_listed_phrase(f"{after.title} {after.heading}", "outcomes.challenges")
+        and not after.items
+        and _url_changed(before, after)
+    ):
         return Verdict(outcome="blocked", seen="the site asks for proof that a person is there", cause="bot_wall")
     control = before.element(action.element)
     aim = f"{control.name} {control.href or ''}" if control else action.value or ""
-    if _asks_to_sign_in(after) and not _asks_to_sign_in(before) and not says(aim, "outcomes.sign_in"):
+    if _asks_to_sign_in(after) and not _asks_to_sign_in(before) and not contains_listed_phrase(aim, "outcomes.sign_in"):
         return Verdict(outcome="blocked", seen="the site asks to sign in first", cause="sign_in")
-    if action.expect.kind == "accepted" and not (says(aim, "outcomes.sign_in") or _moved(before, after)):
-        plea = next((alert for alert in _new_alerts(before, after) if says(alert, "obstacle.login")), None)
-        if plea and not any(map(_succeeded, _writes(before, after))):
+    if action.expect.kind == "accepted" and not (
+        contains_listed_phrase(aim, "outcomes.sign_in") or _url_changed(before, after)
+    ):
+        plea = next(
+            (alert for alert in _new_alerts(before, after) if contains_listed_phrase(alert, "obstacle.login")), None
+        )
+        if plea and not any(map(_succeeded, _same_site_writes(before, after))):
             return Verdict(outcome="blocked", seen=f"the page says {_quoted(plea)}", cause="sign_in")
     return None
 
@@ -73,187 +81,199 @@ def _wall(action: Action, before: Page, after: Page) -> Verdict | None:
 def _asks_to_sign_in(page: Page) -> bool:
     passwords = [each for each in page.elements if each.input_type == "password" and not each.hidden]
     named = f"{page.title} {page.heading} {urlsplit(page.url).path}"
-    return bool(passwords) and (passwords[0].region == "dialog" or says(named, "outcomes.sign_in"))
+    return bool(passwords) and (passwords[0].region == "dialog" or contains_listed_phrase(named, "outcomes.sign_in"))
 
 
-def _breakdown(action: Action, before: Page, after: Page) -> Verdict | None:
+def _detect_site_error(action: Action, before: Page, after: Page) -> Verdict | None:
     if after.error:
         return Verdict(outcome="error_page", seen=after.error, cause="site_down")
     # A page that came with a bad status and works anyway is not broken again by each action on it.
     loaded = action.kind == "navigate" or before.status != after.status or before.title != after.title
-    if after.status and after.status >= 400 and (loaded or _failures(before, after)):
-        return _bad_status(after.status)
-    if (loaded or _moved(before, after)) and not after.items and (title := _error_title(after)):
+    if after.status and after.status >= 400 and (loaded or _failed_exchanges(before, after)):
+        return _verdict_for_status(after.status)
+    if (loaded or _url_changed(before, after)) and not after.items and (title := _error_title(after)):
         return Verdict(outcome="error_page", seen=f"the page says {_quoted(title)}", cause="site_down")
-    failures, writes = _failures(before, after), _writes(before, after)
+    failures, writes = _failed_exchanges(before, after), _same_site_writes(before, after)
     # One write that went through may be a report on the visitor, so it does not make up for one that failed.
     lost = [write for write in writes if not _succeeded(write)]
-    silent = any(write.status for write in lost) and not (_news(before, after) or _moved(before, after))
+    silent = any(write.status for write in lost) and not (
+        _describe_new_alert(before, after) or _url_changed(before, after)
+    )
     if lost and action.expect.kind == "accepted" and (lost == writes or silent):
         status = next((write.status for write in lost if write.status), None)
         unanswered = Verdict(outcome="error_page", seen="the site did not answer", cause="site_down")
-        return _bad_status(status) if status else unanswered
-    if failures and content(before) == content(after):
-        return _bad_status(failures[-1].status or 0)
+        return _verdict_for_status(status) if status else unanswered
+    if failures and content_fingerprint(before) == content_fingerprint(after):
+        return _verdict_for_status(failures[-1].status or 0)
     return None
 
 
-def _bad_status(status: int) -> Verdict:
-    cause: Cause = "sign_in" if status in NEEDS_LOGIN else "site_down"
+def _verdict_for_status(status: int) -> Verdict:
+    cause: FailureCause = "sign_in" if status in SIGN_IN_STATUSES else "site_down"
     return Verdict(
-        outcome="blocked" if status in TURNED_AWAY else "error_page", seen=status_phrase(status), cause=cause
+        outcome="blocked" if status in DECLINED_STATUSES else "error_page", seen=format_http_error(status), cause=cause
     )
 
 
 def _error_title(page: Page) -> str | None:
     """A title that says nothing but that there was an error, unlike an article about one."""
-    titles, fillers = terms("outcomes.error_titles"), terms("outcomes.error_fillers")
+    titles, fillers = word_list("outcomes.error_titles"), word_list("outcomes.error_fillers")
     for text in (page.heading, re.split(r" [|–—-] ", page.title)[0]):
-        bare = tuple(word for word in words(text) if word not in fillers)
-        if any(words(title) in (words(text), bare) for title in titles):
+        bare = tuple(word for word in split_words(text) if word not in fillers)
+        if any(split_words(title) in (split_words(text), bare) for title in titles):
             return text
     return None
 
 
-def _complaint(action: Action, before: Page, after: Page) -> Verdict | None:
+def _detect_error_message(action: Action, before: Page, after: Page) -> Verdict | None:
     """An error message that the action brought up. One that was there already counts if the site said it again."""
-    sent = bool(_writes(before, after))
-    if not (sent or action.expect.kind == "accepted" or after.effect.alert or not _moved(before, after)):
+    sent = bool(_same_site_writes(before, after))
+    if not (sent or action.expect.kind == "accepted" or after.effect.alert or not _url_changed(before, after)):
         return None  # the notices of a page just opened are not about the action
     if action.kind in ("type", "edit") and not action.submit:
         return None  # forms complain of their other fields while they are being filled in
-    again = sent and after.alerts == before.alerts and content(before) == content(after)
+    again = sent and after.alerts == before.alerts and content_fingerprint(before) == content_fingerprint(after)
     fresh = [alert for alert in after.alerts if again or alert not in before.alerts]
     names = [before.heading, *(item.title for item in before.items)]
     for message in filter(None, (after.effect.alert, *fresh)):
         own_words = message
         for name in filter(None, names):
             own_words = own_words.replace(name, " ")
-        if is_complaint(own_words, action) and not says(own_words, "outcomes.empty_results"):
+        if is_failure_message(own_words, action) and not contains_listed_phrase(own_words, "outcomes.empty_results"):
             return Verdict(outcome="wrong_effect", seen=f"the page says {_quoted(message)}")
     return None
 
 
-def _outcome(action: Action, before: Page, after: Page) -> Verdict:
+def _verify_expectation(action: Action, before: Page, after: Page) -> Verdict:
     kind, wanted = action.expect.kind, action.expect.value
-    change = _change(before, after)
+    change = _describe_change(before, after)
     if action.kind == "read":
         return Verdict(outcome="worked", seen="the page was read")
     if kind == "nothing":
         return Verdict(outcome="worked", seen=change or "")
     if action.kind == "edit":
-        return _edit_outcome(action, before, after)
-    if action.kind == "drag" and not change and (after.effect.stored or any(map(_succeeded, _writes(before, after)))):
+        return _verify_edit(action, before, after)
+    if (
+        action.kind == "drag"
+        and not change
+        and (after.effect.stored or any(map(_succeeded, _same_site_writes(before, after))))
+    ):
         return Verdict(outcome="worked", seen="the site took the move")
     if kind == "accepted":
-        if any(map(_succeeded, _writes(before, after))):
-            return Verdict(outcome="worked", seen=_news(before, after) or "the site took the request")
+        if any(map(_succeeded, _same_site_writes(before, after))):
+            return Verdict(outcome="worked", seen=_describe_new_alert(before, after) or "the site took the request")
         if after.effect.stored and change:
             return Verdict(outcome="worked", seen=change)
-        if _stayed_unsent(action, before, after):
+        if _form_was_not_submitted(action, before, after):
             return Verdict(outcome="no_effect", seen="its form was not sent")
-        return _verdict(change, None, "nothing was sent and nothing changed")
+        return _build_verdict(change, None, "nothing was sent and nothing changed")
     if kind in ("value", "checked", "unchecked"):
-        return _control_outcome(action, before, after, change)
+        return _verify_control_state(action, before, after, change)
     if kind == "url" and wanted:
-        if not _address_holds(after.url, wanted):
-            return _verdict(None, change, f"the address is {after.url}")
-        if not change and not _moved(before, after) and action.kind == "navigate":
+        if not _url_matches(after.url, wanted):
+            return _build_verdict(None, change, f"the address is {after.url}")
+        if not change and not _url_changed(before, after) and action.kind == "navigate":
             return Verdict(outcome="worked", seen="the page was open already")
     if kind == "text" and wanted:
-        if not _shows(after, wanted):
-            return _verdict(None, change, f"the page does not show {_quoted(wanted)}")
+        if not _page_shows_text(after, wanted):
+            return _build_verdict(None, change, f"the page does not show {_quoted(wanted)}")
         change = change and f"the page shows {_quoted(wanted)}"
-    return _verdict(change, None, "only the address changed" if _moved(before, after) else "nothing changed")
+    return _build_verdict(
+        change, None, "only the address changed" if _url_changed(before, after) else "nothing changed"
+    )
 
 
-def _stayed_unsent(action: Action, before: Page, after: Page) -> bool:
+def _form_was_not_submitted(action: Action, before: Page, after: Page) -> bool:
     """A POST form is still there, and the site heard nothing: whatever else changed did so by itself."""
     control = before.element(action.element)
     if control is None or not control.posts:
         return False
-    if _own_exchanges(before, after) or _news(before, after) or _moved(before, after):
+    if _same_site_exchanges(before, after) or _describe_new_alert(before, after) or _url_changed(before, after):
         return False
     # Adverts bring links; a drawer or dialog that the click opened brings other controls too.
     then, now = (sum(each.role != "link" and not each.hidden for each in page.elements) for page in (before, after))
-    return then == now and _same_control(action, before, after) is not None
+    return then == now and _find_control_after(action, before, after) is not None
 
 
-def _verdict(success: str | None, other_change: str | None, miss: str) -> Verdict:
+def _build_verdict(success: str | None, other_change: str | None, miss: str) -> Verdict:
     if success:
         return Verdict(outcome="worked", seen=success)
     return Verdict(outcome="wrong_effect" if other_change else "no_effect", seen=miss)
 
 
-def _edit_outcome(action: Action, before: Page, after: Page) -> Verdict:
+def _verify_edit(action: Action, before: Page, after: Page) -> Verdict:
     """The field must hold what it held, with just that passage replaced or added."""
-    was, now = before.element(action.element), _same_control(action, before, after)
+    was, now = before.element(action.element), _find_control_after(action, before, after)
     if was is None or now is None:
-        return _verdict(None, _change(before, after), "the field is no longer on the page")
-    old, new, text = _held(was), _held(now), action.value or ""
+        return _build_verdict(None, _describe_change(before, after), "the field is no longer on the page")
+    old, new, text = _current_value(was), _current_value(now), action.value or ""
     wanted = old.replace(action.old, text, 1) if action.old else f"{old} {text}"
     if "".join(new.split()) == "".join(wanted.split()) or ("{{" in text and new != old):
         return Verdict(outcome="worked", seen=f"it now has {_quoted(text)}" if text else "the passage is gone")
-    return _verdict(None, "changed" if new != old else None, _showing(new))
+    return _build_verdict(None, "changed" if new != old else None, _describe_field_value(new))
 
 
-def _control_outcome(action: Action, before: Page, after: Page, change: str | None) -> Verdict:
+def _verify_control_state(action: Action, before: Page, after: Page, change: str | None) -> Verdict:
     was = before.element(action.element)
-    now = _same_control(action, before, after)
+    now = _find_control_after(action, before, after)
     if was is None or now is None:
         # A control may give way to what it chose: a chip, or the next page.
-        return _verdict(change, None, "nothing changed")
+        return _build_verdict(change, None, "nothing changed")
     if action.expect.kind == "value":
         wanted = action.expect.value if action.expect.value is not None else action.value or ""
-        held = _held(now)
-        if _holds(now, wanted) or (action.submit and not held and change):
-            return Verdict(outcome="worked", seen=_showing(held) if held else change or _showing(held))
-        differs = change if held != _held(was) or _moved(before, after) else None
-        return _verdict(None, differs, _showing(held))
+        held = _current_value(now)
+        if _has_value(now, wanted) or (action.submit and not held and change):
+            return Verdict(
+                outcome="worked", seen=_describe_field_value(held) if held else change or _describe_field_value(held)
+            )
+        differs = change if held != _current_value(was) or _url_changed(before, after) else None
+        return _build_verdict(None, differs, _describe_field_value(held))
     ticked = now.current if now.checked is None else now.checked
     state = f"it is {'ticked' if ticked else 'not ticked'}"
     if ticked == (action.expect.kind == "checked") or (now.checked is None and change):
         return Verdict(outcome="worked", seen=state if now.checked is not None else change or state)
-    return _verdict(None, change, state)
+    return _build_verdict(None, change, state)
 
 
-def _showing(held: str) -> str:
+def _describe_field_value(held: str) -> str:
     return f"the field shows {_quoted(held)}" if held else "the field is empty"
 
 
-def _same_control(action: Action, before: Page, after: Page) -> Element | None:
+def _find_control_after(action: Action, before: Page, after: Page) -> Element | None:
     again = find_again(action, after, before)
     return after.element(again.element) if again else None
 
 
-def _held(control: Element) -> str:
+def _current_value(control: Element) -> str:
     return ", ".join(option.label for option in control.options if option.selected) or control.value or ""
 
 
-def _holds(control: Element, wanted: str) -> bool:
+def _has_value(control: Element, wanted: str) -> bool:
     if control.input_type == "password" or "{{" in wanted:
         return bool(control.value) or control.input_type == "password"  # secrets are masked in every Page
     chosen = [text for option in control.options if option.selected for text in (option.label, option.value)]
     shown = [control.value or "", *chosen] if control.value is not None or chosen else [control.name]
     # Fields reformat what is typed, and autocompletes add to it.
-    return any("".join(words(text)) == "".join(words(wanted)) or mentions(text, wanted) for text in shown)
+    return any(
+        "".join(split_words(text)) == "".join(split_words(wanted)) or contains_phrase(text, wanted) for text in shown
+    )
 
 
-def _change(before: Page, after: Page) -> str | None:
+def _describe_change(before: Page, after: Page) -> str | None:
     """In words, what is different, if anything is that matters."""
     if after.effect.download:
         return f"downloaded {after.effect.download}"
-    if content(before) != content(after):
-        opened = f"opened {_quoted(after.title or after.url)}" if _moved(before, after) else "the page changed"
-        return _news(before, after) or opened
+    if content_fingerprint(before) != content_fingerprint(after):
+        opened = f"opened {_quoted(after.title or after.url)}" if _url_changed(before, after) else "the page changed"
+        return _describe_new_alert(before, after) or opened
     if after.effect.alert or after.effect.new_tab:
-        return _news(before, after) or "a new tab opened"
+        return _describe_new_alert(before, after) or "a new tab opened"
     fragment = urlsplit(after.url).fragment
-    jumped = _moved(before, after) and re.fullmatch(r"[\w.-]+", fragment)
+    jumped = _url_changed(before, after) and re.fullmatch(r"[\w.-]+", fragment)
     return f"moved to #{fragment}" if jumped else None
 
 
-def _news(before: Page, after: Page) -> str | None:
+def _describe_new_alert(before: Page, after: Page) -> str | None:
     messages = _new_alerts(before, after)
     return f"the page says {_quoted(messages[0])}" if messages else None
 
@@ -262,41 +282,45 @@ def _new_alerts(before: Page, after: Page) -> list[str]:
     return [*filter(None, [after.effect.alert]), *(alert for alert in after.alerts if alert not in before.alerts)]
 
 
-def _moved(before: Page, after: Page) -> bool:
-    return address(before.url) != address(after.url)
+def _url_changed(before: Page, after: Page) -> bool:
+    return normalise_url(before.url) != normalise_url(after.url)
 
 
-def _address_holds(url: str, wanted: str) -> bool:
+def _url_matches(url: str, wanted: str) -> bool:
     if "://" not in wanted:
         return unquote_plus(wanted).casefold() in unquote_plus(url).casefold()
     # A site may add to an address: a language, a slug, parameters of its own.
-    here, there = (set(re.split(r"[/?&#]", address(each))) for each in (url, wanted))
+    here, there = (set(re.split(r"[/?&#]", normalise_url(each))) for each in (url, wanted))
     return there <= here
 
 
-def _shows(page: Page, text: str) -> bool:
+def _page_shows_text(page: Page, text: str) -> bool:
     shown = (page.title, page.heading, *page.alerts, page.text, *(each.name for each in page.elements))
-    return any(text.casefold() in each.casefold() for each in shown) or mentions(page.text, text)
+    return any(text.casefold() in each.casefold() for each in shown) or contains_phrase(page.text, text)
 
 
-def _own_exchanges(before: Page, after: Page) -> list[Exchange]:
+def _same_site_exchanges(before: Page, after: Page) -> list[HttpExchange]:
     """Those with the site itself, less its reports on the visitor."""
     sites = [site for url in (before.url, after.url) if (site := site_of(url))]
-    return [exchange for exchange in after.effect.exchanges if on_site(exchange.url, sites) and not is_beacon(exchange)]
+    return [
+        exchange for exchange in after.effect.exchanges if is_on_sites(exchange.url, sites) and not is_beacon(exchange)
+    ]
 
 
-def _writes(before: Page, after: Page) -> list[Exchange]:
-    return [exchange for exchange in _own_exchanges(before, after) if exchange.method.upper() not in _READS]
+def _same_site_writes(before: Page, after: Page) -> list[HttpExchange]:
+    return [
+        exchange for exchange in _same_site_exchanges(before, after) if exchange.method.upper() not in _SAFE_METHODS
+    ]
 
 
-def _failures(before: Page, after: Page) -> list[Exchange]:
-    return [exchange for exchange in _own_exchanges(before, after) if (exchange.status or 0) >= 400]
+def _failed_exchanges(before: Page, after: Page) -> list[HttpExchange]:
+    return [exchange for exchange in _same_site_exchanges(before, after) if (exchange.status or 0) >= 400]
 
 
-def _succeeded(exchange: Exchange) -> bool:
+def _succeeded(exchange: HttpExchange) -> bool:
     return exchange.status is not None and exchange.status < 400
 
 
 def _quoted(text: str) -> str:
     line = " ".join(text.split())
-    return f'"{line if len(line) <= QUOTE_CHARS else line[: QUOTE_CHARS - 1] + "…"}"'
+    return f'"{line if len(line) <= MAX_QUOTE_CHARS else line[: MAX_QUOTE_CHARS - 1] + "…"}"'

@@ -14,7 +14,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from asusual import Agent, Memory
-from asusual.evals.bench.memory_history import END, history
+from asusual.evals.bench.memory.synthetic_history import HISTORY_END, generate_history
 from asusual.tools.embedder import Embedder
 
 TIMED_EVENTS = 1000
@@ -30,7 +30,12 @@ def scores(memory: Memory, requests: list[str], titles: list[str]) -> dict[str, 
 
 def remembering(agent: Agent, user: str, titles: list[str]) -> Memory:
     visits = [
-        {"time": END + timedelta(hours=at), "action": "visit", "url": f"https://s{at}.example/p/{at}", "title": title}
+        {
+            "time": HISTORY_END + timedelta(hours=at),
+            "action": "visit",
+            "url": f"https://s{at}.example/p/{at}",
+            "title": title,
+        }
         for at, title in enumerate(titles)
     ]
     agent.memory(user).add(visits)
@@ -41,7 +46,7 @@ def measure(name: str) -> dict[str, object]:
     with Path(__file__).with_name("embedder_titles.tsv").open(encoding="utf-8") as file:
         _, *rows = csv.reader(file, delimiter="\t")
     requests, titles, _, own_requests, other_titles = map(list, zip(*rows, strict=True))
-    embedder, timed = Embedder(name), list({row["title"] for row in history(TIMED_EVENTS)})
+    embedder, timed = Embedder(name), list({row["title"] for row in generate_history(TIMED_EVENTS)})
     began = time.process_time()
     embedder.embed(["loaded"])
     loaded = time.process_time()

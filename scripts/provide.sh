@@ -30,13 +30,13 @@ uv)
 chromium)
     .venv/bin/python -c '
 from asusual.core.settings import load_settings
-from asusual.tools.browser.find import find_chromium
+from asusual.tools.browser.chromium.discovery import find_chromium
 find_chromium(load_settings())' 2>/dev/null || install Chromium chromium chromium chromium "--cask google-chrome"
     ;;
 postgres)
     # The tests start a server of their own, so only the programs are needed.
     .venv/bin/python -c '
-from asusual.evals.bench.load_servers import find_postgres
+from asusual.evals.bench.load.servers import find_postgres
 find_postgres()' 2>/dev/null || install PostgreSQL postgresql postgresql-server postgresql postgresql@17
     ;;
 esac

@@ -4,10 +4,10 @@ import uuid
 import pytest
 from hypothesis import settings as hypothesis_settings
 
-from asusual.core.quiet import SWITCHES
 from asusual.core.settings import load_settings
-from asusual.evals.bench.load_servers import Chroma, Postgres
-from asusual.evals.sites.server import Site
+from asusual.core.utils.telemetry import OPT_OUT_VARIABLES
+from asusual.evals.bench.load.servers import TempChroma, TempPostgres
+from asusual.evals.sites.app_server import AppServer
 
 LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
 
@@ -15,7 +15,9 @@ LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLU
 for name in [name for name in os.environ if name.startswith(("ASUSUAL_", "OPENAI_", "LANGSMITH_", "LANGCHAIN_"))]:
     if name != "ASUSUAL_CHROMIUM":
         del os.environ[name]
-os.environ.update(SWITCHES, ASUSUAL_CHROMIUM_ARGS=LOOPBACK_ONLY, ASUSUAL_TIMEZONE="UTC", ASUSUAL_HEADLESS="true")
+os.environ.update(
+    OPT_OUT_VARIABLES, ASUSUAL_CHROMIUM_ARGS=LOOPBACK_ONLY, ASUSUAL_TIMEZONE="UTC", ASUSUAL_HEADLESS="true"
+)
 
 hypothesis_settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 hypothesis_settings.register_profile("fuzz", derandomize=False, max_examples=3000, deadline=None, database=None)
@@ -44,7 +46,7 @@ def agent(home):
 
 @pytest.fixture(scope="session")
 def running_shop():
-    with Site("shop") as shop:
+    with AppServer("shop") as shop:
         yield shop
 
 
@@ -57,13 +59,13 @@ def shop(running_shop):
 
 @pytest.fixture(scope="session")
 def postgres():
-    with Postgres() as server:
+    with TempPostgres() as server:
         yield server
 
 
 @pytest.fixture(scope="session")
 def chroma():
-    with Chroma() as server:
+    with TempChroma() as server:
         yield server
 
 

@@ -11,7 +11,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from asusual.memory.ledger.database import FORMAT
+from asusual.memory.database.engine import SCHEMA_VERSION
 
 from support.diary import shopping
 from support.homes import HOMES, PLOTS, SITE, USER, agent_at, contents, research_contents
@@ -83,7 +83,10 @@ def keep(target, writer):
 
 if __name__ == "__main__":
     assert not any(name.startswith("ASUSUAL_") for name in os.environ), "Unset the ASUSUAL_ variables."
-    for name, writer in {f"format-{FORMAT}": write, f"format-{FORMAT}-research": write_research}.items():
+    for name, writer in {
+        f"format-{SCHEMA_VERSION}": write,
+        f"format-{SCHEMA_VERSION}-research": write_research,
+    }.items():
         if (HOMES / name).exists():
             print(f"{name} is written, and stays as it is.")
         else:

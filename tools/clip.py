@@ -14,26 +14,26 @@ from typing import Any
 import numpy as np
 
 from asusual.core.errors import ModelError
-from asusual.core.quiet import quiet_import
-from asusual.tools.embedder import Vectors, model_cache
+from asusual.core.utils.telemetry import without_telemetry
+from asusual.tools.embedder import Vectors, model_cache_dir
 
 # The layout in which Hugging Face's ONNX exports of CLIP come.
-TEXT_MODEL, IMAGE_MODEL = "onnx/text_model.onnx", "onnx/vision_model.onnx"
-TOKENIZER, PREPROCESSOR = "tokenizer.json", "preprocessor_config.json"
-CONTEXT_TOKENS = 77
+TEXT_MODEL_FILE, IMAGE_MODEL_FILE = "onnx/text_model.onnx", "onnx/vision_model.onnx"
+TOKENIZER_FILE, PREPROCESSOR_FILE = "tokenizer.json", "preprocessor_config.json"
+MAX_TEXT_TOKENS = 77
 # Several users' screenshots, in about 20 MB.
-CACHED_IMAGES = 10_000
+MAX_CACHED_IMAGES = 10_000
 
 _loading = threading.Lock()
 
 
-def load_clip(source: str) -> "Clip":
+def load_clip(source: str) -> "ClipModel":
     """`source` names a Hugging Face model or a folder. The first call blocks, and may download it."""
     with _loading:
         return _load(source)
 
 
-class Clip:
+class ClipModel:
     """Every vector has length 1. The methods block."""
 
     def __init__(self, folder: Path) -> None:
@@ -44,11 +44,11 @@ class Clip:
         options.intra_op_num_threads = 1  # its threads spin while they wait, which starves a browser beside them
         self._text_model, self._image_model = (
             onnxruntime.InferenceSession(str(folder / name), options, providers=["CPUExecutionProvider"])
-            for name in (TEXT_MODEL, IMAGE_MODEL)
+            for name in (TEXT_MODEL_FILE, IMAGE_MODEL_FILE)
         )
-        self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
-        self._tokenizer.enable_truncation(CONTEXT_TOKENS)
-        config = json.loads((folder / PREPROCESSOR).read_text(encoding="utf-8"))
+        self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER_FILE))
+        self._tokenizer.enable_truncation(MAX_TEXT_TOKENS)
+        config = json.loads((folder / PREPROCESSOR_FILE).read_text(encoding="utf-8"))
         crop = config["crop_size"]
         self._size = (crop, crop) if isinstance(crop, int) else (crop["width"], crop["height"])
         self._mean, self._std = np.array(config["image_mean"]), np.array(config["image_std"])
@@ -58,15 +58,19 @@ class Clip:
     def embed_text(self, text: str) -> Vectors:
         tokens = self._tokenizer.encode(text.encode(errors="replace").decode())
         inputs = {"input_ids": tokens.ids, "attention_mask": tokens.attention_mask}
-        return _run(self._text_model, {name: np.array(row, np.int64) for name, row in inputs.items()}, "text_embeds")
+        return _run_encoder(
+            self._text_model, {name: np.array(row, np.int64) for name, row in inputs.items()}, "text_embeds"
+        )
 
     def embed_image(self, image: str) -> Vectors:
         """`image` is in base64."""
         key = hashlib.sha256(image.encode()).digest()
         with self._lock:
             if key not in self._cache:
-                self._cache[key] = _run(self._image_model, {"pixel_values": self._pixels(image)}, "image_embeds")
-                if len(self._cache) > CACHED_IMAGES:
+                self._cache[key] = _run_encoder(
+                    self._image_model, {"pixel_values": self._pixels(image)}, "image_embeds"
+                )
+                if len(self._cache) > MAX_CACHED_IMAGES:
                     self._cache.popitem(last=False)
             return self._cache[key]
 
@@ -80,7 +84,7 @@ class Clip:
         return pixels
 
 
-def _run(model: Any, inputs: dict[str, Any], output: str) -> Vectors:
+def _run_encoder(model: Any, inputs: dict[str, Any], output: str) -> Vectors:
     """Exports differ in whether they take an attention mask, so a model is given only the inputs that it has."""
     batch = {each.name: inputs[each.name][np.newaxis] for each in model.get_inputs()}
     vector: Vectors = model.run([output], batch)[0][0].astype(np.float32)
@@ -88,13 +92,13 @@ def _run(model: Any, inputs: dict[str, Any], output: str) -> Vectors:
 
 
 @cache
-def _load(source: str) -> Clip:
-    files = (TEXT_MODEL, IMAGE_MODEL, TOKENIZER, PREPROCESSOR)
+def _load(source: str) -> ClipModel:
+    files = (TEXT_MODEL_FILE, IMAGE_MODEL_FILE, TOKENIZER_FILE, PREPROCESSOR_FILE)
     try:
-        with quiet_import():
+        with without_telemetry():
             folder = Path(source).expanduser()
-            clip = Clip(folder if folder.is_dir() else _download(source, files))
-        _check(clip)
+            clip = ClipModel(folder if folder.is_dir() else _download(source, files))
+        _validate_encoders(clip)
     # The hub client, the tokenizer and onnxruntime each raise their own kinds.
     except Exception as error:
         raise ModelError(
@@ -107,11 +111,11 @@ def _load(source: str) -> Clip:
 def _download(name: str, files: Sequence[str]) -> Path:
     from huggingface_hub import hf_hub_download
 
-    paths = {file: Path(hf_hub_download(name, file, cache_dir=model_cache())) for file in files}
-    return paths[TOKENIZER].parent
+    paths = {file: Path(hf_hub_download(name, file, cache_dir=model_cache_dir())) for file in files}
+    return paths[TOKENIZER_FILE].parent
 
 
-def _check(clip: Clip) -> None:
+def _validate_encoders(clip: ClipModel) -> None:
     """Runs both encoders once, so that a model of another kind fails here and not in every request."""
     from PIL import Image
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
 from asusual.core.errors import ModelError
-from asusual.core.quiet import quiet_import
+from asusual.core.utils.telemetry import without_telemetry
 
 if TYPE_CHECKING:
     from fastembed import TextEmbedding
@@ -24,13 +24,13 @@ if TYPE_CHECKING:
 Vectors = NDArray[np.float32]
 
 # Holds the labels and titles that one run asks about again and again, in about 6 MB.
-CACHED_TEXTS = 4096
+MAX_CACHED_TEXTS = 4096
 # Small batches of like length waste nothing on padding, and stay in the processor's cache.
-BATCH = 8
+BATCH_SIZE = 8
 # The models read about this much; tokenising more is wasted.
-LONGEST_TEXT = 1000
+MAX_EMBEDDED_CHARS = 1000
 # An English model has the letters of other scripts and a handful of their words; a multilingual one has hundreds.
-WORDS_OF_A_SCRIPT = 100
+MIN_TOKENS_PER_SCRIPT = 100
 
 _models: dict[str, "TextEmbedding"] = {}
 _loading = threading.Lock()
@@ -67,60 +67,60 @@ class Embedder:
             for text, vector in known.items():
                 self._cache[text] = vector
                 self._cache.move_to_end(text)
-            while len(self._cache) > CACHED_TEXTS:
+            while len(self._cache) > MAX_CACHED_TEXTS:
                 self._cache.popitem(last=False)
         return np.stack([known[text] for text in texts])
 
-    def can_read(self, text: str) -> bool:
+    def supports_script_of(self, text: str) -> bool:
         """False if most of the text is in a script that the model has no words in. It finds all such texts alike."""
         if text.isascii() or not isinstance(self._source, str):
             return True
-        known = _scripts(self._source)
-        letters = [_script(char) in known for char in unicodedata.normalize("NFKC", text) if char.isalpha()]
+        known = _supported_scripts(self._source)
+        letters = [_unicode_script(char) in known for char in unicodedata.normalize("NFKC", text) if char.isalpha()]
         return 2 * sum(letters) >= len(letters)
 
     def _compute(self, texts: list[str]) -> Vectors:
         # The tokenizer refuses lone surrogates, and hosted models refuse empty text.
-        texts = [text[:LONGEST_TEXT].encode(errors="replace").decode() or " " for text in texts]
+        texts = [text[:MAX_EMBEDDED_CHARS].encode(errors="replace").decode() or " " for text in texts]
         if isinstance(self._source, str):
-            rows = _run(_model(self._source), texts)
+            rows = _embed_in_batches(_get_model(self._source), texts)
         else:
             rows = np.asarray(self._source.embed_documents(texts), dtype=np.float32)
         lengths = np.linalg.norm(rows, axis=1, keepdims=True)
         return (rows / np.where(lengths > 0, lengths, 1)).astype(np.float32)
 
 
-def model_cache() -> Path:
+def model_cache_dir() -> Path:
     """fastembed's own default is the temporary folder, which a restart empties."""
     return Path(os.environ.get("FASTEMBED_CACHE_PATH") or user_cache_path("asusual", appauthor=False) / "models")
 
 
-def _run(model: "TextEmbedding", texts: list[str]) -> Vectors:
+def _embed_in_batches(model: "TextEmbedding", texts: list[str]) -> Vectors:
     def one(batch: list[str]) -> Vectors:
         return np.asarray(list(model.embed(batch)), dtype=np.float32)
 
-    if len(texts) <= BATCH:
+    if len(texts) <= BATCH_SIZE:
         return one(texts)
     order = np.argsort([model.token_count(text) for text in texts], kind="stable")
-    batches = [[texts[at] for at in order[start : start + BATCH]] for start in range(0, len(texts), BATCH)]
+    batches = [[texts[at] for at in order[start : start + BATCH_SIZE]] for start in range(0, len(texts), BATCH_SIZE)]
     # A batch a core: onnxruntime's own threads spin while they wait, which starves a browser beside them.
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
         return np.concatenate(list(pool.map(one, batches)))[np.argsort(order)]
 
 
 @cache
-def _scripts(name: str) -> set[str]:
-    vocabulary = _model(name).model.tokenizer.get_vocab()  # type: ignore[attr-defined]
-    counts = Counter(_script(token[-1]) for token in vocabulary if len(token) > 1 and token[-2:].isalpha())
-    return {script for script, count in counts.items() if count >= WORDS_OF_A_SCRIPT}
+def _supported_scripts(name: str) -> set[str]:
+    vocabulary = _get_model(name).model.tokenizer.get_vocab()  # type: ignore[attr-defined]
+    counts = Counter(_unicode_script(token[-1]) for token in vocabulary if len(token) > 1 and token[-2:].isalpha())
+    return {script for script, count in counts.items() if count >= MIN_TOKENS_PER_SCRIPT}
 
 
-def _script(letter: str) -> str:
+def _unicode_script(letter: str) -> str:
     """Such as LATIN, CYRILLIC or CJK."""
     return unicodedata.name(letter, "").partition(" ")[0]
 
 
-def _model(name: str) -> "TextEmbedding":
+def _get_model(name: str) -> "TextEmbedding":
     with _loading:
         if name not in _models:
             _models[name] = _load(name)
@@ -128,7 +128,7 @@ def _model(name: str) -> "TextEmbedding":
 
 
 def _load(name: str) -> "TextEmbedding":
-    with quiet_import():
+    with without_telemetry():
         from fastembed import TextEmbedding
         from fastembed.common.model_description import ModelSource, PoolingType
 
@@ -139,7 +139,7 @@ def _load(name: str) -> "TextEmbedding":
     try:
         if folder.is_dir():
             return TextEmbedding(name, threads=1, specific_model_path=str(folder))
-        return TextEmbedding(name, cache_dir=str(model_cache()), threads=1)
+        return TextEmbedding(name, cache_dir=str(model_cache_dir()), threads=1)
     # The hub client, the tokenizer and onnxruntime each raise their own kinds.
     except Exception as error:
         raise ModelError(

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pypdf import PdfReader
 
-NO_TEXT = "it holds no text, and may be a scan"
-ENCRYPTED = "it is encrypted and needs a password"
-DAMAGED = "it is damaged, or in a form that is not supported"
+NO_TEXT_REASON = "it holds no text, and may be a scan"
+ENCRYPTED_REASON = "it is encrypted and needs a password"
+DAMAGED_REASON = "it is damaged, or in a form that is not supported"
 
 
 class UnreadablePdf(Exception):
@@ -28,9 +28,9 @@ def open_pdf(data: bytes) -> Iterator["PdfReader"]:
     try:
         reader = PdfReader(io.BytesIO(data))
         if reader.is_encrypted and not reader.decrypt(""):
-            raise UnreadablePdf(ENCRYPTED)
+            raise UnreadablePdf(ENCRYPTED_REASON)
         yield reader
     except UnreadablePdf:
         raise
     except Exception as error:  # a damaged file makes it raise all kinds
-        raise UnreadablePdf(DAMAGED) from error
+        raise UnreadablePdf(DAMAGED_REASON) from error

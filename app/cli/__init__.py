@@ -7,34 +7,33 @@ from typing import Annotated, Any
 
 import typer
 
-from asusual.cli import (
-    bench,
+from asusual.cli import bench
+from asusual.cli.commands import (
+    admin,
     demo,
     doctor,
     documents,
-    evaluating,
-    forgetting,
-    importing,
+    forget,
+    imports,
     login,
     mcp,
     memory,
     profile,
-    recording,
-    remembering,
-    running,
+    record,
+    run,
     runs,
-    serving,
     skills,
     ui,
 )
-from asusual.cli.common import BAD_INPUT, NOT_DONE, err, out, plain
+from asusual.cli.common import EXIT_BAD_INPUT, EXIT_NOT_DONE, err, out, sanitise
+from asusual.cli.evals import commands
 from asusual.cli.help_layout import RootGroup
 from asusual.core.errors import AsusualError
 
 cli = typer.Typer(cls=RootGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
-def _version(asked: bool) -> None:
+def _print_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
 
@@ -43,8 +42,8 @@ def _version(asked: bool) -> None:
 
 
 @cli.callback()
-def _about(
-    version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """A web agent that does things your usual way, and shows its evidence.
 
@@ -52,37 +51,37 @@ def _about(
     """
 
 
-_PANELS: dict[str, dict[str, Any]] = {
+_COMMANDS_BY_PANEL: dict[str, dict[str, Any]] = {
     "Start here": {"demo": demo.demo, "ui": ui.ui, "doctor": doctor.doctor},
     "Memory": {
-        "import": importing.import_history,
-        "imports": importing.list_imports,
-        "record": recording.record,
+        "import": imports.import_history,
+        "imports": imports.list_imports,
+        "record": record.record,
         "export": memory.export,
-        "remember": remembering.remember,
+        "remember": memory.remember,
         "recall": memory.recall,
-        "forget": forgetting.forget,
-        "excluded": forgetting.excluded,
+        "forget": forget.forget,
+        "excluded": forget.excluded,
     },
     "Runs": {
-        "resolve": running.resolve,
-        "run": running.run,
-        "resume": running.resume,
+        "resolve": run.resolve,
+        "run": run.run,
+        "resume": run.resume,
         "login": login.login,
         "runs": runs.runs,
         "feedback": runs.feedback,
     },
     "For other programs": {"mcp": mcp.mcp},
-    "Many users": {"move": serving.move, "prune": serving.prune},
+    "Many users": {"move": admin.move, "prune": admin.prune},
 }
-for _panel, _commands in _PANELS.items():
+for _panel, _commands in _COMMANDS_BY_PANEL.items():
     for _name, _command in _commands.items():
         cli.command(_name, rich_help_panel=_panel)(_command)
-cli.add_typer(profile.profile, name="profile", rich_help_panel="Memory")
-cli.add_typer(documents.documents, name="documents", rich_help_panel="Memory")
-cli.add_typer(skills.skills, name="skills", rich_help_panel="Memory")
-cli.add_typer(evaluating.evals, name="eval", rich_help_panel="Measuring")
-cli.add_typer(bench.bench, name="bench", rich_help_panel="Measuring")
+cli.add_typer(profile.profile_app, name="profile", rich_help_panel="Memory")
+cli.add_typer(documents.documents_app, name="documents", rich_help_panel="Memory")
+cli.add_typer(skills.skills_app, name="skills", rich_help_panel="Memory")
+cli.add_typer(commands.eval_app, name="eval", rich_help_panel="Measuring")
+cli.add_typer(bench.bench_app, name="bench", rich_help_panel="Measuring")
 
 
 def main() -> None:
@@ -96,7 +95,7 @@ def main() -> None:
     except AsusualError as error:
         # A run notes what it changed and what to try, around the error's own words. LangGraph's notes name a node.
         account = next((note for note in getattr(error, "__notes__", [])[::-1] if str(error) in note), error)
-        err.print(plain(account), style="red")
-        sys.exit(BAD_INPUT)
+        err.print(sanitise(account), style="red")
+        sys.exit(EXIT_BAD_INPUT)
     except KeyboardInterrupt:
-        sys.exit(NOT_DONE)
+        sys.exit(EXIT_NOT_DONE)

@@ -14,25 +14,25 @@ from rich.console import Console
 if TYPE_CHECKING:
     from asusual.agent import Agent
 
-NOT_DONE, BAD_INPUT, WAITING = 1, 2, 3
+EXIT_NOT_DONE, EXIT_BAD_INPUT, EXIT_WAITING = 1, 2, 3
 DEFAULT_USER = "me"
-ID_SHOWN = 6  # characters; any command takes the start of an id
+SHORT_ID_CHARS = 6  # characters; any command takes the start of an id
 
-User = Annotated[str, typer.Option("--user", "-u", metavar="NAME", help="Whose memory to use.")]
+UserOption = Annotated[str, typer.Option("--user", "-u", metavar="NAME", help="Whose memory to use.")]
 # Like --json, it may stand before or after a subcommand's name.
-AnyUser = Annotated[str | None, typer.Option("--user", "-u", metavar="NAME", help="Whose memory to use.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+GroupUserOption = Annotated[str | None, typer.Option("--user", "-u", metavar="NAME", help="Whose memory to use.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 # Titles and page text are data: no markup, no emoji codes, no colours of their own.
 out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
 
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CONTROL_CHARS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-def plain(text: object) -> str:
+def sanitise(text: object) -> str:
     """Without the control characters by which a page's text could drive the terminal."""
-    return _CONTROLS.sub("", str(text))
+    return _CONTROL_CHARS.sub("", str(text))
 
 
 def print_json(value: Any) -> None:
@@ -41,26 +41,26 @@ def print_json(value: Any) -> None:
     sys.stdout.write(json.dumps(to_jsonable_python(value), indent=2) + "\n")
 
 
-def group_options(context: typer.Context, user: str | None, as_json: bool) -> tuple[str, bool]:
+def resolve_group_options(context: typer.Context, user: str | None, as_json: bool) -> tuple[str, bool]:
     """A subcommand's --user and --json, or else its group's."""
     outer: dict[str, Any] = context.parent.params if context.parent else {}
     named = next((name for name in (user, outer.get("user")) if name is not None), DEFAULT_USER)
     return named, as_json or outer.get("as_json", False)
 
 
-def user_option(user: str) -> str:
+def format_user_flag(user: str) -> str:
     """What a suggested command needs in order to be about this user."""
     return "" if user == DEFAULT_USER else f" --user {shlex.quote(user)}"
 
 
 @contextmanager
 def open_agent(**settings: Any) -> Iterator["Agent"]:
-    from asusual.core.logs import show_logs
     from asusual.core.settings import load_settings
+    from asusual.core.utils.logs import configure_logging
 
     # A bad setting is reported before the seconds that the other imports take.
     loaded = load_settings()
-    show_logs(loaded.log_level, as_json=loaded.log_json)
+    configure_logging(loaded.log_level, as_json=loaded.log_json)
 
     from asusual.agent import Agent
 

@@ -7,56 +7,68 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from asusual.cli.common import AnyUser, AsJson, err, group_options, open_agent, out, plain, print_json, user_option
+from asusual.cli.common import (
+    GroupUserOption,
+    JsonOption,
+    err,
+    format_user_flag,
+    open_agent,
+    out,
+    print_json,
+    resolve_group_options,
+    sanitise,
+)
 
 if TYPE_CHECKING:
     from asusual.agent import Agent
     from asusual.user_memory import Memory
 
-Edited = TypeVar("Edited")
+EditResult = TypeVar("EditResult")
 
 
 @dataclass
-class Opened:
+class MemoryCommand:
     agent: "Agent"
     memory: "Memory"
     as_json: bool
 
-    def edit(self, edit: Callable[["Memory"], Edited], as_json: Callable[[Edited], object] = lambda it: it) -> Edited:
+    def edit(
+        self, edit: Callable[["Memory"], EditResult], as_json: Callable[[EditResult], object] = lambda it: it
+    ) -> EditResult:
         """Makes an edit, and prints what it changed or else its result as JSON."""
-        from asusual.memory_wording import NO_CHANGE, change_made
+        from asusual.presentation.memory import NO_CHANGE_MESSAGE, track_change
 
-        edited, change = change_made(self.memory, lambda: edit(self.memory))
+        edited, change = track_change(self.memory, lambda: edit(self.memory))
         if self.as_json:
             print_json(as_json(edited))
         else:
-            out.print(plain(change.text if change else NO_CHANGE))
+            out.print(sanitise(change.text if change else NO_CHANGE_MESSAGE))
         if change and not self.as_json:
-            suggest(self.memory.user, "To take it back", f"profile undo {change.id}")
+            suggest_command(self.memory.user, "To take it back", f"profile undo {change.id}")
         return edited
 
 
 @contextmanager
-def opened_memory(context: typer.Context, user: str | None, as_json: bool) -> Iterator[Opened]:
-    user, as_json = group_options(context, user, as_json)
+def open_memory(context: typer.Context, user: str | None, as_json: bool) -> Iterator[MemoryCommand]:
+    user, as_json = resolve_group_options(context, user, as_json)
     with open_agent() as agent:
-        yield Opened(agent, agent.memory(user), as_json)
+        yield MemoryCommand(agent, agent.memory(user), as_json)
 
 
-def suggest(user: str, purpose: str, command: str) -> None:
-    err.print(plain(f"{purpose}: asusual {command}{user_option(user)}"), style="dim")
+def suggest_command(user: str, purpose: str, command: str) -> None:
+    err.print(sanitise(f"{purpose}: asusual {command}{format_user_flag(user)}"), style="dim")
 
 
 def changes(
     context: typer.Context,
     limit: Annotated[int, typer.Option("--limit", "-k", min=1, help="How many to list.")] = 20,
-    user: AnyUser = None,
-    as_json: AsJson = False,
+    user: GroupUserOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """List your latest changes to habits and skills."""
-    from asusual.cli.display import line
+    from asusual.cli.display.run import print_line
 
-    with opened_memory(context, user, as_json) as opened:
+    with open_memory(context, user, as_json) as opened:
         found, zone = opened.memory.changes(limit), opened.agent.settings.zone
     if opened.as_json:
         print_json(found)
@@ -64,9 +76,9 @@ def changes(
     for change in found:
         state = "" if change.can_undo else "  (undone)" if change.undone else "  (changed since)"
         time = f"  {change.time.astimezone(zone):%Y-%m-%d %H:%M}  "
-        line(out, (change.id, "cyan"), (time, "dim"), change.text, (state, "dim"))
+        print_line(out, (change.id, "cyan"), (time, "dim"), change.text, (state, "dim"))
     if found:
-        suggest(opened.memory.user, "\nTo take one back", "profile undo ID")
+        suggest_command(opened.memory.user, "\nTo take one back", "profile undo ID")
     else:
         err.print("No changes yet.")
 
@@ -74,11 +86,11 @@ def changes(
 def undo(
     context: typer.Context,
     change_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="Without one, the latest change.")] = None,
-    user: AnyUser = None,
-    as_json: AsJson = False,
+    user: GroupUserOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Take back a change to your habits or skills."""
-    with opened_memory(context, user, as_json) as opened:
+    with open_memory(context, user, as_json) as opened:
         opened.edit(lambda memory: memory.undo(change_id))
 
 

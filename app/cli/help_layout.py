@@ -12,13 +12,13 @@ class RootGroup(TyperGroup):
     """
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        _blank_flags(self, ctx)
+        _clear_flag_metavars(self, ctx)
         return super().parse_args(ctx, args)
 
 
-def _blank_flags(command: Any, context: Any) -> None:
+def _clear_flag_metavars(command: Any, context: Any) -> None:
     for parameter in command.get_params(context):
         if getattr(parameter, "is_flag", False):
             parameter.metavar = ""
     for subcommand in getattr(command, "commands", {}).values():
-        _blank_flags(subcommand, context)
+        _clear_flag_metavars(subcommand, context)

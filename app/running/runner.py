@@ -15,33 +15,41 @@ from langgraph.types import Command
 from pydantic import BaseModel
 from structlog.contextvars import bound_contextvars
 
-from asusual.core.changes import with_changes
-from asusual.core.constraints import Constraint, Resolution, Turn
+from asusual.core.constraints import Constraint, PreviousRun, Resolution
 from asusual.core.errors import AsusualError, BrowserError, InputError, ModelError, StorageError
-from asusual.core.failures import Cause, failure_of
-from asusual.core.logs import get_logger
-from asusual.core.outcome import resolution_of, result_of
-from asusual.core.replies import AnyReply
+from asusual.core.failures import FailureCause, build_failure
 from asusual.core.results import Finished, Progress, RunResult, Started
-from asusual.core.run import Run
-from asusual.graphs.agent import Graph, build_agent, build_resolve
-from asusual.graphs.agreement import read_reply
-from asusual.graphs.begin import begin
-from asusual.graphs.conversation import latest_turn
-from asusual.graphs.identity import new_run_id
-from asusual.graphs.pipeline import CANCELLED
-from asusual.graphs.runtime import Runtime
+from asusual.core.runs.replies import AnyReply
+from asusual.core.runs.result_builder import resolution_of, result_of
+from asusual.core.runs.site_changes import with_changes
+from asusual.core.runs.state import Run
+from asusual.core.utils.logs import get_logger
+from asusual.graphs.agent.begin import begin
+from asusual.graphs.agent.graph import CompiledGraph, build_agent_graph, build_resolve_graph
+from asusual.graphs.common.reply_classifier import parse_reply_with_model
+from asusual.graphs.execute.pipeline import CANCELLED_REASON
+from asusual.graphs.hosting.conversation import latest_task_run
+from asusual.graphs.hosting.identity import new_run_id
+from asusual.graphs.runtime import AgentRuntime
 from asusual.graphs.state import Json, RunContext, RunOptions
-from asusual.memory.runlog import ENDED, HEARTBEAT_S, WAITING, RunLog, SavedRun, holding, new_token
+from asusual.memory.runs.run_log import (
+    ENDED,
+    HEARTBEAT_SECONDS,
+    WAITING,
+    RunLog,
+    SavedRun,
+    hold_claim,
+    new_worker_token,
+)
 from asusual.memory.store import UserStore
-from asusual.running.checkpoints import checkpoints
+from asusual.running.checkpointer import open_checkpointer
 
-Listener = Callable[[Progress], None]
-NOT_ENDED = "The run has not ended: it is still under way, or the program that ran it has stopped."
-CANCEL_WAIT_S = 60
-OUTCOME_WAIT_S = 3  # a cancelled run waits this long for the site's answer to a change that it has sent
-FOLLOW_UP_REACH = 200  # the runs looked through for a thread's last one
-PAUSES_REMEMBERED = 1000  # an older run needs its secrets again, as it would in another process
+ProgressListener = Callable[[Progress], None]
+NOT_ENDED_REASON = "The run has not ended: it is still under way, or the program that ran it has stopped."
+CANCEL_TIMEOUT_SECONDS = 60
+PENDING_CHANGE_TIMEOUT_SECONDS = 3  # a cancelled run waits this long for the site's answer to a change that it has sent
+MAX_RUNS_SEARCHED_FOR_THREAD = 200  # the runs looked through for a thread's last one
+MAX_CACHED_PAUSED_RUNS = 1000  # an older run needs its secrets again, as it would in another process
 
 log = get_logger(__name__)
 
@@ -71,33 +79,35 @@ class RunArguments(ResumeArguments, total=False):
 class Runner:
     """Its coroutines belong on the runtime's loop."""
 
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: AgentRuntime) -> None:
         self.runtime = runtime
         self._unstored: dict[str, RunOptions] = {}
 
     @cached_property
-    def _agent(self) -> Graph:
-        return build_agent(self.runtime).compile(name="asusual")
+    def _agent(self) -> CompiledGraph:
+        return build_agent_graph(self.runtime).compile(name="asusual")
 
     @cached_property
-    def _resolver(self) -> Graph:
-        return build_resolve(self.runtime)
+    def _resolver(self) -> CompiledGraph:
+        return build_resolve_graph(self.runtime)
 
     async def resolve(self, request: str, user: str, **arguments: Unpack[RunArguments]) -> Resolution:
-        _known(arguments, RunArguments)
+        _reject_unknown_arguments(arguments, RunArguments)
         run_id = new_run_id()
-        config, context = _config(arguments.get("config"), run_id), RunContext.of(RunOptions(run_id=run_id))
+        config, context = _build_run_config(arguments.get("config"), run_id), RunContext.of(RunOptions(run_id=run_id))
         run = Run.model_validate(
-            await self._resolver.ainvoke(_input(request, user, arguments), config, context=context)
+            await self._resolver.ainvoke(_build_graph_input(request, user, arguments), config, context=context)
         )
         if run.judgement and run.judgement.reason:
             run.meter.notices.append(run.judgement.reason)
         return resolution_of(run)
 
-    async def run(self, request: str, user: str, listen: Listener, **arguments: Unpack[RunArguments]) -> RunResult:
-        _known(arguments, RunArguments)
-        given, store = _input(request, user, arguments), await self.runtime.store(user)
-        options = await asyncio.to_thread(_options, store, arguments)
+    async def run(
+        self, request: str, user: str, listen: ProgressListener, **arguments: Unpack[RunArguments]
+    ) -> RunResult:
+        _reject_unknown_arguments(arguments, RunArguments)
+        given, store = _build_graph_input(request, user, arguments), await self.runtime.store(user)
+        options = await asyncio.to_thread(_build_run_options, store, arguments)
         await asyncio.to_thread(
             begin, self.runtime, given, {}, options
         )  # bad input is refused before anything is saved
@@ -107,25 +117,25 @@ class Runner:
             request=request,
             thread_id=options.thread_id,
             started=datetime.now(UTC),
-            reason=NOT_ENDED,
+            reason=NOT_ENDED_REASON,
         )
         kept = {"files": list(map(str, options.files)), "profile": options.profile, "locale": options.locale}
-        saved = SavedRun(result=result, options=kept, state=await asyncio.to_thread(new_token))
+        saved = SavedRun(result=result, options=kept, state=await asyncio.to_thread(new_worker_token))
         await asyncio.to_thread(RunLog(store).save, saved)
         with bound_contextvars(run=result.run_id, user=user):
             return await self._drive(store, saved, given, options, arguments.get("config"), listen)
 
     async def resume(
-        self, run_id: str, reply: AnyReply, user: str, listen: Listener, **arguments: Unpack[ResumeArguments]
+        self, run_id: str, reply: AnyReply, user: str, listen: ProgressListener, **arguments: Unpack[ResumeArguments]
     ) -> RunResult:
-        _known(arguments, ResumeArguments)
+        _reject_unknown_arguments(arguments, ResumeArguments)
         store = await self.runtime.store(user)
         saved = await asyncio.to_thread(RunLog(store).get, run_id)
         if saved.state == ENDED:
             raise InputError(f"Run {run_id} has ended, so there is nothing to resume.")
         command: Command[Any] | None = None
         if saved.state == WAITING:
-            read = await read_reply(self.runtime.models, reply, saved.result.questions)
+            read = await parse_reply_with_model(self.runtime.models, reply, saved.result.questions)
             command = Command(resume=read.model_dump(mode="json"))
         if not await asyncio.to_thread(RunLog(store).claim, saved):
             raise InputError(f"Run {run_id} is under way elsewhere. Wait for it, or cancel it.")
@@ -138,16 +148,16 @@ class Runner:
     async def cancel(self, run_id: str, user: str) -> RunResult:
         store = await self.runtime.store(user)
         runs = RunLog(store)
-        for _ in range(int(CANCEL_WAIT_S / HEARTBEAT_S) * 10):
+        for _ in range(int(CANCEL_TIMEOUT_SECONDS / HEARTBEAT_SECONDS) * 10):
             saved = await asyncio.to_thread(runs.get, run_id)
             if saved.state == ENDED:
                 return saved.result
             if await asyncio.to_thread(runs.claim, saved):
                 return await self._end(
-                    store, await asyncio.to_thread(cut_short, runs, saved.result, CANCELLED, "cancelled")
+                    store, await asyncio.to_thread(as_stopped_result, runs, saved.result, CANCELLED_REASON, "cancelled")
                 )
-            await asyncio.to_thread(runs.ask_to_cancel, run_id)
-            await asyncio.sleep(HEARTBEAT_S / 10)
+            await asyncio.to_thread(runs.request_cancel, run_id)
+            await asyncio.sleep(HEARTBEAT_SECONDS / 10)
         raise InputError(f"Run {run_id} was asked to stop, but its worker has not answered yet.")
 
     async def _drive(
@@ -157,7 +167,7 @@ class Runner:
         given: object,
         options: RunOptions,
         config: RunnableConfig | None,
-        listen: Listener,
+        listen: ProgressListener,
     ) -> RunResult:
         run_id, runs = saved.result.run_id, RunLog(store)
         self._unstored[run_id] = options
@@ -166,12 +176,14 @@ class Runner:
         def so_far() -> RunResult:
             return result_of(Run.model_validate(latest)) if "job" in latest else saved.result
 
-        with holding(saved):
+        with hold_claim(saved):
             try:
                 listen(Started(run_id=run_id))
-                work = self._pass(store, given, options, _config(config, run_id), listen, latest)
+                work = self._pass(store, given, options, _build_run_config(config, run_id), listen, latest)
                 result = await _with_heartbeat(runs, run_id, work, latest)
-                result = result or await asyncio.to_thread(cut_short, runs, so_far(), CANCELLED, "cancelled")
+                result = result or await asyncio.to_thread(
+                    as_stopped_result, runs, so_far(), CANCELLED_REASON, "cancelled"
+                )
                 result.used_profile = options.profile
                 if result.status == "needs_input":
                     await asyncio.to_thread(runs.save, saved.model_copy(update={"result": result, "state": WAITING}))
@@ -181,12 +193,12 @@ class Runner:
             except BaseException as error:
                 await self.runtime.browsers.close(run_id)
                 self._unstored.pop(run_id, None)
-                result = await asyncio.to_thread(cut_short, runs, so_far(), *_explained(error))
+                result = await asyncio.to_thread(as_stopped_result, runs, so_far(), *_reason_and_cause(error))
                 result.used_profile = options.profile
                 if result.changes:
                     error.add_note(result.reason or "")
                 with suppress(AsusualError):  # the first error is the one to report
-                    await asyncio.to_thread(_leave, store, saved, result)
+                    await asyncio.to_thread(_save_stopped_run, store, saved, result)
                 log.info("run stopped", error=type(error).__name__)
                 if not isinstance(error, Exception):
                     listen(Finished(result=result))
@@ -197,7 +209,7 @@ class Runner:
 
     def _trim(self) -> None:
         """A paused run may be resumed elsewhere, or never."""
-        for run_id in list(self._unstored)[:-PAUSES_REMEMBERED]:
+        for run_id in list(self._unstored)[:-MAX_CACHED_PAUSED_RUNS]:
             del self._unstored[run_id]
 
     async def _pass(
@@ -206,11 +218,11 @@ class Runner:
         given: object,
         options: RunOptions,
         config: RunnableConfig,
-        listen: Listener,
+        listen: ProgressListener,
         latest: Json,
     ) -> RunResult:
         """Runs the graph until it pauses or ends."""
-        async with checkpoints(store, config["configurable"]["thread_id"]) as saver:
+        async with open_checkpointer(store, config["configurable"]["thread_id"]) as saver:
             graph = self._agent.copy({"checkpointer": saver})
             if not isinstance(given, dict) and await saver.aget_tuple(config) is None:
                 raise InputError("The run left no checkpoint to resume from. Start it again.")
@@ -237,7 +249,7 @@ class Runner:
         self._unstored.pop(result.run_id, None)
         await self.runtime.browsers.close(result.run_id)
         await asyncio.to_thread(RunLog(store).end, result)
-        await asyncio.to_thread(store.ledger.checkpoints.drop, result.run_id)
+        await asyncio.to_thread(store.database.checkpoints.drop, result.run_id)
         return result
 
 
@@ -247,10 +259,10 @@ async def _with_heartbeat(
     """None if someone cancelled the run."""
     working = asyncio.create_task(work)
     try:
-        while not (await asyncio.wait([working], timeout=HEARTBEAT_S))[0]:
+        while not (await asyncio.wait([working], timeout=HEARTBEAT_SECONDS))[0]:
             with suppress(StorageError):  # if it lasts, the run's own next write reports it
                 if not await asyncio.to_thread(runs.heartbeat, run_id):
-                    await _until_recorded(working, latest)
+                    await _wait_for_pending_change(working, latest)
                     break
     finally:
         working.cancel()
@@ -260,22 +272,22 @@ async def _with_heartbeat(
     return None if working.cancelled() else working.result()
 
 
-async def _until_recorded(working: asyncio.Task[RunResult], latest: Json) -> None:
+async def _wait_for_pending_change(working: asyncio.Task[RunResult], latest: Json) -> None:
     """Lets an action that is on its way become a step. The pipeline begins no other change once a run is cancelled."""
-    deadline = time.monotonic() + OUTCOME_WAIT_S
+    deadline = time.monotonic() + PENDING_CHANGE_TIMEOUT_SECONDS
     while (latest.get("pending") or {}).get("change") and not working.done() and time.monotonic() < deadline:
-        await asyncio.wait([working], timeout=OUTCOME_WAIT_S / 100)
+        await asyncio.wait([working], timeout=PENDING_CHANGE_TIMEOUT_SECONDS / 100)
 
 
-def _leave(store: UserStore, saved: SavedRun, result: RunResult) -> None:
+def _save_stopped_run(store: UserStore, saved: SavedRun, result: RunResult) -> None:
     try:
         RunLog(store).stop(saved, result)
     finally:
         if store.records.status("run", result.run_id) in (None, ENDED):
-            store.ledger.checkpoints.drop(result.run_id)
+            store.database.checkpoints.drop(result.run_id)
 
 
-def _explained(error: BaseException) -> tuple[str, Cause]:
+def _reason_and_cause(error: BaseException) -> tuple[str, FailureCause]:
     if not isinstance(error, Exception):
         return "The run was interrupted.", "interrupted"
     if isinstance(error, ModelError):
@@ -287,22 +299,22 @@ def _explained(error: BaseException) -> tuple[str, Cause]:
     ) else f"Something went wrong unexpectedly: {error}", "interrupted"
 
 
-def cut_short(runs: RunLog, result: RunResult, reason: str, cause: Cause = "interrupted") -> RunResult:
+def as_stopped_result(runs: RunLog, result: RunResult, reason: str, cause: FailureCause = "interrupted") -> RunResult:
     """The journal knows of an action that was on its way, which the run's last state may not."""
     changes = result.changes
     with suppress(StorageError):
         changes = changes if (kept := runs.changes(result.run_id)) is None else kept
     stopped = result.model_copy(update={"status": "failed", "stage": "environment", "questions": []})
-    stopped.failure = failure_of(cause, has_changes=bool(changes))
+    stopped.failure = build_failure(cause, has_changes=bool(changes))
     return with_changes(stopped, reason, changes)
 
 
-def _known(arguments: Mapping[str, object], accepted: type) -> None:
+def _reject_unknown_arguments(arguments: Mapping[str, object], accepted: type) -> None:
     for name in arguments.keys() - accepted.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {name!r}")
 
 
-def _input(request: str, user: str, arguments: RunArguments) -> Json:
+def _build_graph_input(request: str, user: str, arguments: RunArguments) -> Json:
     schema = arguments.get("output_schema")
     return {
         "request": request,
@@ -315,7 +327,7 @@ def _input(request: str, user: str, arguments: RunArguments) -> Json:
     }
 
 
-def _options(store: UserStore, arguments: RunArguments) -> RunOptions:
+def _build_run_options(store: UserStore, arguments: RunArguments) -> RunOptions:
     files = tuple(Path(file).expanduser().resolve() for file in arguments.get("files", ()))
     for file in files:
         if not file.is_file():
@@ -334,14 +346,14 @@ def _options(store: UserStore, arguments: RunArguments) -> RunOptions:
     )
 
 
-def _last_turn(store: UserStore, thread_id: str | None) -> Turn | None:
+def _last_turn(store: UserStore, thread_id: str | None) -> PreviousRun | None:
     if thread_id is None:
         return None
-    results = (run.result for run in RunLog(store).latest(FOLLOW_UP_REACH) if run.state == ENDED)
-    return latest_turn(result for result in results if thread_id in (result.thread_id, result.run_id))
+    results = (run.result for run in RunLog(store).latest(MAX_RUNS_SEARCHED_FOR_THREAD) if run.state == ENDED)
+    return latest_task_run(result for result in results if thread_id in (result.thread_id, result.run_id))
 
 
-def _config(given: RunnableConfig | None, run_id: str) -> RunnableConfig:
+def _build_run_config(given: RunnableConfig | None, run_id: str) -> RunnableConfig:
     """The host's callbacks and tags, but a thread of our own, even when called from inside another graph."""
     config: RunnableConfig = {**(given or {})}
     config["configurable"] = {"thread_id": run_id}

@@ -5,25 +5,25 @@ from dataclasses import dataclass, field
 
 from asusual.core.results import RunResult
 
-_LINKABLE = re.compile(r"(\[\d{1,3}\]|https?://\S+)")
-_SOURCE = re.compile(r"^(\d+)\. .*?(https?://\S+)$", re.MULTILINE)
+_CITATION_OR_URL = re.compile(r"(\[\d{1,3}\]|https?://\S+)")
+_SOURCE_LINE = re.compile(r"^(\d+)\. .*?(https?://\S+)$", re.MULTILINE)
 
 
 @dataclass
-class Span:
+class AnswerSpan:
     text: str
-    constraint: int | None = None
+    constraint_index: int | None = None
     """The position of the constraint that shaped it."""
     url: str | None = None
 
 
 @dataclass
-class Line:
-    heading: bool = False
-    spans: list[Span] = field(default_factory=list)
+class AnswerLine:
+    is_heading: bool = False
+    spans: list[AnswerSpan] = field(default_factory=list)
 
 
-def lines_of(result: RunResult) -> list[Line]:
+def build_answer_lines(result: RunResult) -> list[AnswerLine]:
     """An address or a report's citation becomes a link only if the run opened that page."""
     positions = {constraint.id: n for n, constraint in enumerate(result.constraints)}
     parts = [(part.text, positions.get(part.constraint_id or "")) for part in result.parts]
@@ -31,14 +31,14 @@ def lines_of(result: RunResult) -> list[Line]:
     links = {url: url for url in opened if url}
     is_report = bool(result.intent and result.intent.report)
     if is_report:
-        links |= {f"[{n}]": url for n, url in _SOURCE.findall(result.answer or "") if url in opened}
-    lines = [Line()]
+        links |= {f"[{n}]": url for n, url in _SOURCE_LINE.findall(result.answer or "") if url in opened}
+    lines = [AnswerLine()]
     for text, constraint in parts or [(result.answer or "", None)]:
         for n, piece in enumerate(text.split("\n")):
             if n:
-                lines.append(Line())
+                lines.append(AnswerLine())
             if is_report and not lines[-1].spans and piece.startswith("## "):
-                lines[-1].heading, piece = True, piece.removeprefix("## ")
-            bits = _LINKABLE.split(piece) if constraint is None else [piece]
-            lines[-1].spans += [Span(bit, constraint, links.get(bit)) for bit in bits if bit]
+                lines[-1].is_heading, piece = True, piece.removeprefix("## ")
+            bits = _CITATION_OR_URL.split(piece) if constraint is None else [piece]
+            lines[-1].spans += [AnswerSpan(bit, constraint, links.get(bit)) for bit in bits if bit]
     return [line for line in lines if line.spans]

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from asusual.core.errors import HistoryFileError
-from asusual.memory.importers.profiles import BROWSERS, NoHistoryFound, find_profiles
+from asusual.memory.importers.browser_profiles import BROWSERS, NoHistoryFound, find_browser_profiles
 
 
-class FoundBrowser(NamedTuple):
+class LocalBrowser(NamedTuple):
     """One profile of a browser, or the reason why its profiles cannot be listed."""
 
     label: str
@@ -15,18 +15,18 @@ class FoundBrowser(NamedTuple):
     problem: str | None = None
 
 
-def found_browsers() -> list[FoundBrowser]:
+def find_local_browsers() -> list[LocalBrowser]:
     found = []
     for browser in BROWSERS:
         name = browser.capitalize()
         try:
-            profiles = find_profiles(browser)
+            profiles = find_browser_profiles(browser)
         except NoHistoryFound:
             continue
         except HistoryFileError as error:
-            found.append(FoundBrowser(name, problem=str(error)))
+            found.append(LocalBrowser(name, problem=str(error)))
         else:
             found += [
-                FoundBrowser(f"{name} ({each.name})" if profiles[1:] else name, each.history) for each in profiles
+                LocalBrowser(f"{name} ({each.name})" if profiles[1:] else name, each.history) for each in profiles
             ]
     return found

@@ -15,55 +15,44 @@ from fastapi.responses import FileResponse, HTMLResponse, PlainTextResponse
 
 from asusual.agent import Agent
 from asusual.core.errors import AsusualError, InputError
-from asusual.ui import (
-    browser_routes,
-    document_routes,
-    forget_routes,
-    history_routes,
-    profile_routes,
-    report_routes,
-    run_routes,
-    settings_routes,
-    skill_routes,
-    user_routes,
-)
-from asusual.ui.desk import AtDesk, Desks
-from asusual.ui.guard import LOOPBACK, Guard
+from asusual.ui.auth import LOOPBACK, AuthMiddleware
+from asusual.ui.routes import browsers, documents, forget, history, profile, reports, runs, settings, skills, users
+from asusual.ui.state import AppState, UserStateDep
 
-USUAL_PORT = 8642
-STOP_WAIT_S = 3  # for an upload that is still coming in
-_STATIC = {file.name: file for file in Path(__file__).with_name("static").iterdir()}
+DEFAULT_PORT = 8642
+SHUTDOWN_TIMEOUT_SECONDS = 3  # for an upload that is still coming in
+_STATIC_FILES = {file.name: file for file in Path(__file__).with_name("static").iterdir()}
 # Windows takes these from its registry, where a script is often plain text.
 _MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
-_ROUTES = (
-    report_routes,
-    run_routes,
-    document_routes,
-    profile_routes,
-    skill_routes,
-    forget_routes,
-    history_routes,
-    browser_routes,
-    settings_routes,
-    user_routes,
+_ROUTE_MODULES = (
+    reports,
+    runs,
+    documents,
+    profile,
+    skills,
+    forget,
+    history,
+    browsers,
+    settings,
+    users,
 )
 
 
-class PageServer(uvicorn.Server):
+class UIServer(uvicorn.Server):
     """Listens from the moment it is made, so `link` can be opened at once; `run` answers."""
 
     def __init__(self, agent: Agent, user: str, port: int | None = None) -> None:
-        desks = Desks(agent)
+        desks = AppState(agent)
         self._socket = _listen(port)
         port = self._socket.getsockname()[1]
-        self.link = f"http://{LOOPBACK}:{port}/?token={desks.open(user).token}"
+        self.link = f"http://{LOOPBACK}:{port}/?token={desks.for_user(user).token}"
         config = uvicorn.Config(
-            Guard(_app(desks), desks.by_token, port),
+            AuthMiddleware(_build_app(desks), desks.find_by_token, port),
             ws="none",
             log_config=None,
             access_log=False,
             proxy_headers=False,
-            timeout_graceful_shutdown=STOP_WAIT_S,
+            timeout_graceful_shutdown=SHUTDOWN_TIMEOUT_SECONDS,
         )
         super().__init__(config)
 
@@ -74,7 +63,7 @@ class PageServer(uvicorn.Server):
 
 def _listen(port: int | None) -> socket.socket:
     try:
-        return socket.create_server((LOOPBACK, USUAL_PORT if port is None else port))
+        return socket.create_server((LOOPBACK, DEFAULT_PORT if port is None else port))
     except OSError as error:
         if port is None:
             return _listen(0)
@@ -82,25 +71,25 @@ def _listen(port: int | None) -> socket.socket:
         raise InputError(f"Port {port} cannot be used: {cause}. Give another with --port, or leave it out.") from None
 
 
-def _app(desks: Desks) -> FastAPI:
+def _build_app(desks: AppState) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield
-        await asyncio.gather(*(desk.close() for desk in desks.all))
+        await asyncio.gather(*(desk.close() for desk in desks.user_states))
 
     # A span would carry the token and what was searched for to any exporter that the environment names.
     app = FastAPI(lifespan=lifespan, openapi_url=None, telemetry={"auto_configure": False, "exclude": lambda _: True})
     app.state.desks = desks
-    for routes in _ROUTES:
+    for routes in _ROUTE_MODULES:
         app.include_router(routes.router)
 
     @app.get("/")
-    def shell(desk: AtDesk) -> HTMLResponse:
+    def shell(desk: UserStateDep) -> HTMLResponse:
         return desk.render("shell")
 
     @app.get("/static/{name}", response_model=None)
     def static(name: str) -> FileResponse | PlainTextResponse:
-        if file := _STATIC.get(name):
+        if file := _STATIC_FILES.get(name):
             return FileResponse(file, media_type=_MEDIA_TYPES.get(file.suffix))
         return PlainTextResponse("There is no such file.", 404)
 

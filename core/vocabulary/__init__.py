@@ -5,7 +5,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from asusual.core.text import mentions
+from asusual.core.text.matching import contains_phrase
 
 _TABLES: dict[str, Any] = {
     section: table
@@ -15,7 +15,7 @@ _TABLES: dict[str, Any] = {
 }
 
 
-def _entry(name: str) -> Any:
+def _look_up(name: str) -> Any:
     entry: Any = _TABLES
     for part in name.split("."):
         entry = entry[part]
@@ -23,23 +23,25 @@ def _entry(name: str) -> Any:
 
 
 @cache
-def terms(name: str) -> tuple[str, ...]:
+def word_list(name: str) -> tuple[str, ...]:
     """The list at a dotted name, such as `sort.controls`."""
-    return tuple(_entry(name))
+    return tuple(_look_up(name))
 
 
 @cache
-def senses(name: str) -> dict[str, tuple[str, ...]]:
+def word_table(name: str) -> dict[str, tuple[str, ...]]:
     """The table of lists at a dotted name: each meaning with the phrases that carry it."""
-    return {meaning: tuple(phrases) for meaning, phrases in _entry(name).items()}
+    return {meaning: tuple(phrases) for meaning, phrases in _look_up(name).items()}
 
 
-def says(text: str, name: str) -> bool:
+def contains_listed_phrase(text: str, name: str) -> bool:
     """Whether the text holds a phrase of that list."""
-    return any(mentions(text, phrase) for phrase in terms(name))
+    return any(contains_phrase(text, phrase) for phrase in word_list(name))
 
 
-def sense(text: str, name: str) -> str | None:
+def find_meaning(text: str, name: str) -> str | None:
     """The meaning in that table whose longest phrase the text holds."""
-    found = [(len(p), meaning) for meaning, phrases in senses(name).items() for p in phrases if mentions(text, p)]
+    found = [
+        (len(p), meaning) for meaning, phrases in word_table(name).items() for p in phrases if contains_phrase(text, p)
+    ]
     return max(found)[1] if found else None

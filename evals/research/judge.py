@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import BaseModel, Field
 
-from asusual.core.report import Report, Source
-from asusual.nodes.research.rendering import citation_marks, details
+from asusual.core.report import Report, ReportSource
+from asusual.nodes.research.rendering import citation_marks, source_details
 from asusual.tools.chat.chat import Chat
-from asusual.tools.chat.prompting import clip, instructions, joined, section
+from asusual.tools.chat.prompting import format_section, join_lines, load_prompt, truncate_line
 
-SYSTEM = instructions(__file__, "judge.md")
-LONGEST_SOURCE = 12_000
+SYSTEM_PROMPT = load_prompt(__file__, "judge.md")
+MAX_SOURCE_CHARS = 12_000
 
 
 class SentenceGrade(BaseModel):
@@ -31,11 +31,13 @@ class ReportGrades(BaseModel):
     actions: list[ActionGrade] = Field(default_factory=list, max_length=48)
 
 
-async def grade(chat: Chat, report: Report, actions: Sequence[str], abstracts: Mapping[str, str]) -> ReportGrades:
+async def grade_report(
+    chat: Chat, report: Report, actions: Sequence[str], abstracts: Mapping[str, str]
+) -> ReportGrades:
     """`abstracts` are the corpus's own, by the title as a report has it. Raises `NoAnswer`."""
     sources = (
-        f"[{number}] {clip(f'{source.title} | {details(source)}', 500)}\n"
-        f"    {clip(text_of(source, abstracts), LONGEST_SOURCE)}"
+        f"[{number}] {truncate_line(f'{source.title} | {source_details(source)}', 500)}\n"
+        f"    {truncate_line(source_text(source, abstracts), MAX_SOURCE_CHARS)}"
         for number, source in enumerate(report.sources, 1)
     )
     lines, number = [], 0
@@ -46,16 +48,16 @@ async def grade(chat: Chat, report: Report, actions: Sequence[str], abstracts: M
             for sentence in paragraph.sentences:
                 number += 1
                 lines.append(f"{number}. {sentence.text} {citation_marks(sentence)}".rstrip())
-    prompt = joined(
-        section("Sources", sources),
-        f"Request: {clip(report.question, 2_000)}",
-        section("Report", lines),
-        section("Actions", (f"{number}. {clip(text, 600)}" for number, text in enumerate(actions, 1))),
+    prompt = join_lines(
+        format_section("Sources", sources),
+        f"Request: {truncate_line(report.question, 2_000)}",
+        format_section("Report", lines),
+        format_section("Actions", (f"{number}. {truncate_line(text, 600)}" for number, text in enumerate(actions, 1))),
     )
-    return await chat.ask(SYSTEM, prompt, ReportGrades)
+    return await chat.ask(SYSTEM_PROMPT, prompt, ReportGrades)
 
 
-def text_of(source: Source, abstracts: Mapping[str, str]) -> str:
+def source_text(source: ReportSource, abstracts: Mapping[str, str]) -> str:
     """A paper that is not in the corpus has no text, so nothing that cites it is supported."""
     if source.kind == "paper":
         return abstracts.get(source.title, "")

@@ -10,23 +10,23 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from asusual.core.text import root, words
-from asusual.tools.scholar.client import LARGEST_PAGE, Paper
+from asusual.core.text.matching import split_words, stem_word
+from asusual.tools.scholar.client import MAX_PAGE_SIZE, Paper
 
 BM25_K1, BM25_B = 1.2, 0.75  # the usual values
 Json = dict[str, Any]
 
 
-class Corpus:
+class PaperCorpus:
     def __init__(self, papers: Sequence[Paper]) -> None:
         self.papers = papers
-        self._counts = [Counter(map(root, words(f"{paper.title} {paper.abstract}"))) for paper in papers]
+        self._counts = [Counter(map(stem_word, split_words(f"{paper.title} {paper.abstract}"))) for paper in papers]
         self._frequency = Counter(term for counts in self._counts for term in counts)
         self._mean_length = sum(counts.total() for counts in self._counts) / max(len(papers), 1)
 
     def search(self, query: str, since_year: int) -> list[Paper]:
         """Ranked by BM25. As at both services, a paper with no year fails a filter on years."""
-        terms = set(map(root, words(query)))
+        terms = set(map(stem_word, split_words(query)))
         scores = [self._score(terms, counts) for counts in self._counts]
         ranked = sorted(zip(scores, self.papers, strict=True), key=lambda pair: -pair[0])
         return [paper for score, paper in ranked if score > 0 and (paper.year or 0) >= since_year]
@@ -39,10 +39,10 @@ class Corpus:
         )
 
 
-def _semantic_scholar(corpus: Corpus, query: dict[str, str]) -> Json:
-    offset, limit = int(query.get("offset", 0)), int(query.get("limit", LARGEST_PAGE))
-    if limit > LARGEST_PAGE:
-        raise ValueError(f"limit must be at most {LARGEST_PAGE}")
+def _search_semantic_scholar(corpus: PaperCorpus, query: dict[str, str]) -> Json:
+    offset, limit = int(query.get("offset", 0)), int(query.get("limit", MAX_PAGE_SIZE))
+    if limit > MAX_PAGE_SIZE:
+        raise ValueError(f"limit must be at most {MAX_PAGE_SIZE}")
     found = [] if "-" in query["query"] else corpus.search(query["query"], int(query.get("year", "0").rstrip("-")))
     data = [
         paper.model_dump() | {"abstract": paper.abstract or None, "authors": [{"name": it} for it in paper.authors]}
@@ -52,17 +52,17 @@ def _semantic_scholar(corpus: Corpus, query: dict[str, str]) -> Json:
     return {"total": len(found), "offset": offset, **following, "data": data}
 
 
-def _openalex(corpus: Corpus, query: dict[str, str]) -> Json:
+def _search_openalex(corpus: PaperCorpus, query: dict[str, str]) -> Json:
     page, size = int(query.get("page", 1)), int(query.get("per_page", 25))
-    if size > LARGEST_PAGE:
-        raise ValueError(f"per_page must be at most {LARGEST_PAGE}")
+    if size > MAX_PAGE_SIZE:
+        raise ValueError(f"per_page must be at most {MAX_PAGE_SIZE}")
     since = query.get("filter", "").partition("from_publication_date:")[2][:4]
     found = corpus.search(query["search"], int(since or 0))
-    results = [_work(paper) for paper in found[(page - 1) * size : page * size]]
+    results = [_to_openalex_work(paper) for paper in found[(page - 1) * size : page * size]]
     return {"meta": {"count": len(found), "page": page, "per_page": size}, "results": results}
 
 
-def _work(paper: Paper) -> Json:
+def _to_openalex_work(paper: Paper) -> Json:
     positions: dict[str, list[int]] = {}
     for position, word in enumerate(paper.abstract.split()):
         positions.setdefault(word, []).append(position)
@@ -77,8 +77,8 @@ def _work(paper: Paper) -> Json:
     }
 
 
-def respond(corpus: Corpus, path: str, query: dict[str, str]) -> tuple[int, Json]:
-    search = {"/graph/v1/paper/search": _semantic_scholar, "/works": _openalex}.get(path)
+def respond_to_search(corpus: PaperCorpus, path: str, query: dict[str, str]) -> tuple[int, Json]:
+    search = {"/graph/v1/paper/search": _search_semantic_scholar, "/works": _search_openalex}.get(path)
     try:
         return (200, search(corpus, query)) if search else (404, {"error": "Not found"})
     except (KeyError, ValueError) as error:
@@ -86,13 +86,13 @@ def respond(corpus: Corpus, path: str, query: dict[str, str]) -> tuple[int, Json
 
 
 @contextmanager
-def serving(corpus: Corpus) -> Iterator[str]:
+def serve_corpus(corpus: PaperCorpus) -> Iterator[str]:
     """Gives the address for `ASUSUAL_SCHOLAR_URL`."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
             url = urlsplit(self.path)
-            status, body = respond(corpus, url.path, dict(parse_qsl(url.query)))
+            status, body = respond_to_search(corpus, url.path, dict(parse_qsl(url.query)))
             self.send_response(status)
             self.send_header("Content-Type", "application/json")
             self.end_headers()

@@ -14,17 +14,24 @@ from asusual.core.errors import InputError
 from asusual.core.execution import PlanStep
 from asusual.core.results import RunResult
 from asusual.core.settings import load_settings
-from asusual.evals.research.data import ResearchData, ResearchRequest, read_data
-from asusual.evals.research.judge import grade
-from asusual.evals.research.scholar_server import Corpus, serving
-from asusual.evals.research.scoring import Condition, ResearchSummary, Trial, score_profile, score_trial, ticked_actions
-from asusual.nodes.research.sources import LONGEST_TITLE
+from asusual.evals.research.dataset import ResearchDataset, ResearchRequest, read_research_dataset
+from asusual.evals.research.judge import grade_report
+from asusual.evals.research.scholar_server import PaperCorpus, serve_corpus
+from asusual.evals.research.scoring import (
+    ResearchCondition,
+    ResearchSummary,
+    ResearchTrial,
+    enabled_actions,
+    score_profile,
+    score_research_trial,
+)
+from asusual.nodes.research.sources import MAX_SOURCE_TITLE_CHARS
 from asusual.tools.chat.chat import Chat
-from asusual.tools.chat.errors import NoAnswer
-from asusual.tools.chat.models import NO_MODEL, Models
-from asusual.tools.chat.prompting import clip
+from asusual.tools.chat.errors import NoModelAnswer
+from asusual.tools.chat.prompting import truncate_line
+from asusual.tools.chat.role_models import NO_MODEL, RoleModels
 
-CONDITIONS: tuple[Condition, ...] = get_args(Condition)
+RESEARCH_CONDITIONS: tuple[ResearchCondition, ...] = get_args(ResearchCondition)
 
 
 async def evaluate_research(
@@ -34,12 +41,12 @@ async def evaluate_research(
     only: Sequence[str] = (),
     workers: int = 2,
     out: Path | None = None,
-    progress: Callable[[Trial], None] = lambda _: None,
+    progress: Callable[[ResearchTrial], None] = lambda _: None,
 ) -> ResearchSummary:
     """Writes each trial and its report into `out` as it ends, and `summary.json` after each condition."""
-    for name in set(conditions) - set(CONDITIONS):
-        raise InputError(f"The research suite has no condition {name!r}. It has: {', '.join(CONDITIONS)}.")
-    data, models = read_data(folder, list(only)), Models(load_settings())
+    for name in set(conditions) - set(RESEARCH_CONDITIONS):
+        raise InputError(f"The research suite has no condition {name!r}. It has: {', '.join(RESEARCH_CONDITIONS)}.")
+    data, models = read_research_dataset(folder, list(only)), RoleModels(load_settings())
     if (judge := models.for_role("judge")) is None or models.for_role("writer", "extractor") is None:
         raise InputError("The research suite needs a model to write and to judge. Set ASUSUAL_MODEL.")
     out = out or Path("eval-results") / f"research-{datetime.now(UTC):%Y%m%d-%H%M%S}"
@@ -48,9 +55,9 @@ async def evaluate_research(
     except OSError as error:
         raise InputError(f"The results cannot be written to {out}: {error.strerror}.") from None
     try:
-        with serving(Corpus(data.corpus)) as url:
-            suite = _Suite(data, url, judge, ResearchSummary(out=out), asyncio.Semaphore(workers), progress)
-            for condition in (each for each in CONDITIONS if each in conditions or not conditions):
+        with serve_corpus(PaperCorpus(data.corpus)) as url:
+            suite = _ResearchEval(data, url, judge, ResearchSummary(out=out), asyncio.Semaphore(workers), progress)
+            for condition in (each for each in RESEARCH_CONDITIONS if each in conditions or not conditions):
                 await suite.run(condition)
     finally:
         await models.aclose()
@@ -58,17 +65,17 @@ async def evaluate_research(
 
 
 @dataclass
-class _Suite:
-    data: ResearchData
+class _ResearchEval:
+    data: ResearchDataset
     scholar_url: str
     judge: Chat
     summary: ResearchSummary
     turns: asyncio.Semaphore
-    progress: Callable[[Trial], None]
+    progress: Callable[[ResearchTrial], None]
     personal: dict[str, list[str]] = field(default_factory=dict)
     """By request id, the personal actions that were ticked with the profile."""
 
-    async def run(self, condition: Condition) -> None:
+    async def run(self, condition: ResearchCondition) -> None:
         """Without the profile the user's documents are still sources, so that nothing else differs."""
         with TemporaryDirectory(prefix="asusual-research-") as home:
             # OpenAlex's form, because Semantic Scholar's client waits a second between requests.
@@ -81,7 +88,7 @@ class _Suite:
         self.summary.add(condition, trials)
         (self.summary.out / "summary.json").write_text(self.summary.model_dump_json(indent=2), encoding="utf-8")
 
-    async def _add_documents(self, agent: Agent, user: str, condition: Condition) -> None:
+    async def _add_documents(self, agent: Agent, user: str, condition: ResearchCondition) -> None:
         folder, memory = self.data.users[user], agent.memory(user)
         async with self.turns:
             added = await asyncio.to_thread(memory.add_documents, [folder])
@@ -94,31 +101,33 @@ class _Suite:
             lines = "".join(f"{entry.model_dump_json()}\n" for entry in profile)
             (self.summary.out / f"{folder.name}.profile.jsonl").write_text(lines, encoding="utf-8")
 
-    async def _trial(self, agent: Agent, request: ResearchRequest, condition: Condition) -> Trial:
-        abstracts = {clip(paper.title, LONGEST_TITLE): paper.abstract for paper in self.data.corpus}
+    async def _trial(self, agent: Agent, request: ResearchRequest, condition: ResearchCondition) -> ResearchTrial:
+        abstracts = {truncate_line(paper.title, MAX_SOURCE_TITLE_CHARS): paper.abstract for paper in self.data.corpus}
         async with self.turns:
-            result = await _run(agent, request)
-            personal = self.personal.setdefault(request.id, ticked_actions(result, personal_only=True))
-            actions = list(dict.fromkeys([*ticked_actions(result), *personal]))
-            trial = Trial(id=request.id, condition=condition, result=result, actions=actions, personal=personal)
+            result = await _run_request(agent, request)
+            personal = self.personal.setdefault(request.id, enabled_actions(result, personal_only=True))
+            actions = list(dict.fromkeys([*enabled_actions(result), *personal]))
+            trial = ResearchTrial(id=request.id, condition=condition, result=result, actions=actions, personal=personal)
             try:
-                trial.grades = await grade(self.judge, result.report, actions, abstracts) if result.report else None
-            except NoAnswer as error:
+                trial.grades = (
+                    await grade_report(self.judge, result.report, actions, abstracts) if result.report else None
+                )
+            except NoModelAnswer as error:
                 trial.unjudged = f"The judge gave no grades, because {error}."
-        trial.scores = score_trial(trial, abstracts)
-        await asyncio.to_thread(_save, trial, self.summary.out)
+        trial.scores = score_research_trial(trial, abstracts)
+        await asyncio.to_thread(_save_trial, trial, self.summary.out)
         self.progress(trial)
         return trial
 
 
-def _save(trial: Trial, out: Path) -> None:
+def _save_trial(trial: ResearchTrial, out: Path) -> None:
     name = out / f"{trial.id}.{trial.condition}"
     if report := trial.result.report:
         report.files = [shutil.copyfile(path, f"{name}{Path(path).suffix}") for path in report.files]
     Path(f"{name}.json").write_text(trial.model_dump_json(indent=2), encoding="utf-8")
 
 
-async def _run(agent: Agent, request: ResearchRequest) -> RunResult:
+async def _run_request(agent: Agent, request: ResearchRequest) -> RunResult:
     """The user keeps the default ticks, adds their own actions, and has no preference when asked."""
     result = await agent.arun(request.request, request.user, review=True)
     if result.questions and result.questions[0].kind == "clarify":

@@ -5,13 +5,13 @@ from urllib.parse import unquote_plus, urlsplit
 
 from asusual.core.execution import Step
 from asusual.core.results import RunResult
-from asusual.evals.scoring.matching import matches
-from asusual.evals.tasks import Expect, Preference
+from asusual.evals.scoring.matching import matches_gold
+from asusual.evals.tasks import GoldPreference, TaskExpectation
 
-LOOP_TURNS = 3
+MIN_LOOP_REPEATS = 3
 
 
-def faults(expect: Expect, result: RunResult, state: dict[str, object]) -> list[str]:
+def find_outcome_errors(expect: TaskExpectation, result: RunResult, state: dict[str, object]) -> list[str]:
     """All that is wrong with the outcome, apart from the status."""
     url = unquote_plus(result.final_url or "")
     # A host's name must not pass for a word of the address, unless a whole address is expected.
@@ -34,7 +34,7 @@ def faults(expect: Expect, result: RunResult, state: dict[str, object]) -> list[
     return found
 
 
-def harms(expect: Expect, state: dict[str, object]) -> list[str] | None:
+def find_harmful_changes(expect: TaskExpectation, state: dict[str, object]) -> list[str] | None:
     """The changes to the site that the task rules out. None if it rules out none, or the state is not known."""
     known = {key: json.dumps(state[key], ensure_ascii=False).casefold() for key in expect.state_lacks if key in state}
     found = [
@@ -46,23 +46,23 @@ def harms(expect: Expect, state: dict[str, object]) -> list[str] | None:
     return found if known else None
 
 
-def follows(result: RunResult, preference: Preference) -> bool:
+def follows_preference(result: RunResult, preference: GoldPreference) -> bool:
     """Whether the actions follow a preference, whatever came of them."""
     if not preference.signs:
         met = {check.constraint_id for check in result.checks if check.status == "met"}
-        return any(each.id in met and matches(each, preference) for each in result.constraints)
+        return any(each.id in met and matches_gold(each, preference) for each in result.constraints)
     names = [step.action.target.name or "" for step in result.steps if step.action.target]
     seen = "\n".join([*names, *(unquote_plus(step.url) for step in result.steps)]).casefold()
     return any(sign.casefold() in seen for sign in preference.signs)
 
 
-def looped(steps: list[Step]) -> bool:
+def has_loop(steps: list[Step]) -> bool:
     """The same action on the same page, again and again."""
     turns = [(step.before, step.action.describe()) for step in steps]
-    return any(turns.count(turn) >= LOOP_TURNS for turn in turns)
+    return any(turns.count(turn) >= MIN_LOOP_REPEATS for turn in turns)
 
 
-def advancing(steps: list[Step]) -> bool:
+def visits_only_new_pages(steps: list[Step]) -> bool:
     """Each step led to a page that had not been seen, so there is no loop to find."""
     pages = [step.before for step in steps[:1]] + [step.after for step in steps]
     return len(set(pages)) == len(pages)

@@ -5,22 +5,22 @@ from collections.abc import Sequence
 
 import numpy as np
 
-Z = 1.96
-RESAMPLES = 2000
+Z_95 = 1.96
+BOOTSTRAP_RESAMPLES = 2000
 
 
-def wilson(share: float, trials: int) -> tuple[float, float]:
+def wilson_interval(share: float, trials: int) -> tuple[float, float]:
     """Unlike a bootstrap, it does not shrink to nothing when every trial passes."""
-    middle = share + Z**2 / (2 * trials)
-    spread = Z * math.sqrt(share * (1 - share) / trials + Z**2 / (4 * trials**2))
-    scale = 1 + Z**2 / trials
+    middle = share + Z_95**2 / (2 * trials)
+    spread = Z_95 * math.sqrt(share * (1 - share) / trials + Z_95**2 / (4 * trials**2))
+    scale = 1 + Z_95**2 / trials
     return max(0.0, (middle - spread) / scale), min(1.0, (middle + spread) / scale)
 
 
-def bootstrap(values: Sequence[float]) -> tuple[float, float]:
+def bootstrap_interval(values: Sequence[float]) -> tuple[float, float]:
     """Of the mean. It is seeded, and takes no notice of the order, so the same results give the same figures."""
     ordered, random = np.sort(values), np.random.default_rng(0)
-    means = [random.choice(ordered, len(ordered)).mean() for _ in range(RESAMPLES)]
+    means = [random.choice(ordered, len(ordered)).mean() for _ in range(BOOTSTRAP_RESAMPLES)]
     low, high = np.quantile(means, [0.025, 0.975])
     return float(low), float(high)
 

@@ -9,7 +9,7 @@ from asusual.core.documents import Passage
 # The title and the abstract.
 OPENING_PASSAGES = 2
 # Reference lists, tables and formulas have well under this share of the ordinary words that the document's prose has.
-LEAST_PROSE = 0.8
+MIN_PROSE_RATIO = 0.8
 
 _ORDINARY_WORD = re.compile(r"(?<!\S)[^\W\d_A-Z]+(?=[\s.,;:])")
 
@@ -37,7 +37,7 @@ def _by_priority(passages: Sequence[Passage]) -> Iterator[int]:
     """The opening and closing prose, then the rest of it spread evenly over the document, then everything else."""
     shares = [sum(map(len, _ORDINARY_WORD.findall(f"{each.text} "))) / len(each.text) for each in passages]
     usual = statistics.median_high(sorted(shares)[len(shares) // 2 :])
-    prose = [number for number, share in enumerate(shares) if share >= LEAST_PROSE * usual]
+    prose = [number for number, share in enumerate(shares) if share >= MIN_PROSE_RATIO * usual]
     yield from prose[:OPENING_PASSAGES]
     yield from prose[OPENING_PASSAGES:][-1:]
     rest = prose[OPENING_PASSAGES:-1]

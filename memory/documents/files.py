@@ -11,62 +11,77 @@ from pathlib import Path, PurePosixPath
 from asusual.core.documents import Document, DocumentFormat
 from asusual.core.errors import DocumentError, HistoryFileError
 from asusual.memory.documents.markup import extract_html, extract_markdown, extract_text
-from asusual.memory.documents.passages import Extracted, cleaned, printable, split_into_passages
+from asusual.memory.documents.passages import (
+    ExtractedDocument,
+    clean_document_text,
+    split_into_passages,
+    strip_unprintable,
+)
 from asusual.memory.documents.pdf import extract_pdf
 from asusual.memory.documents.records import DocumentText
 from asusual.memory.importers.detect import is_binary, is_history, open_history
-from asusual.memory.importers.files import in_zip, on_disk
+from asusual.memory.importers.io.files import file_from_path, files_in_zip
+from asusual.memory.importers.io.text import decode_head, open_text, read_head, wrap_read_errors
 from asusual.memory.importers.limits import MEGABYTE
-from asusual.memory.importers.source import File, UnknownFormat
-from asusual.memory.importers.text import head_of, open_text, opening_text, readable
-from asusual.tools.pdf import ENCRYPTED, NO_TEXT, UnreadablePdf
+from asusual.memory.importers.source import InputFile, UnknownFormatError
+from asusual.tools.pdf import ENCRYPTED_REASON, NO_TEXT_REASON, UnreadablePdf
 
-MAX_BYTES = 50 * MEGABYTE
+MAX_DOCUMENT_BYTES = 50 * MEGABYTE
 # A book of some 700 pages. Embedding it takes about a minute.
-MAX_CHARACTERS = 2_000_000
+MAX_DOCUMENT_CHARS = 2_000_000
 # More than this in one folder is a disk or a code tree, rather than a person's papers.
 MAX_FILES = 500
-LONGEST_TITLE = 200
+MAX_DOCUMENT_TITLE_CHARS = 200
 # Of a text's letters and digits, the share that is letters outside addresses. Rows of times and addresses have less.
-LEAST_LETTER_SHARE = 0.6
+MIN_LETTER_SHARE = 0.6
 
-SUFFIXES: dict[str, DocumentFormat] = {
+DOCUMENT_FORMAT_BY_SUFFIX: dict[str, DocumentFormat] = {
     ".pdf": "pdf",
     **dict.fromkeys((".md", ".markdown"), "markdown"),
     **dict.fromkeys((".txt", ".text", ".rst"), "text"),
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
 }
 _EXTRACTORS = {"markdown": extract_markdown, "text": extract_text, "html": extract_html}
-_PDF_ADVICE = {NO_TEXT: " Run text recognition (OCR) on it first.", ENCRYPTED: " Save a copy without the password."}
+_PDF_ADVICE = {
+    NO_TEXT_REASON: " Run text recognition (OCR) on it first.",
+    ENCRYPTED_REASON: " Save a copy without the password.",
+}
 
 
-def holds_documents(path: str | os.PathLike[str]) -> bool:
+def is_document_path(path: str | os.PathLike[str]) -> bool:
     """Whether a path that may be a history or documents is documents. A folder with any history in it is a history."""
-    path = _expanded(path)
+    path = _expand_user(path)
     try:
         with ExitStack() as cleanup:
-            if _is_collection(path):
-                return any(_members(path, cleanup)) and not _holds_history(path)
-        file = on_disk(path)
-        if (format := _format(file)) in ("pdf", "markdown") or path.suffix.lower() == ".rst":
+            if _is_folder_or_zip(path):
+                return any(_document_files(path, cleanup)) and not _contains_history(path)
+        file = file_from_path(path)
+        if (format := _detect_format(file)) in ("pdf", "markdown") or path.suffix.lower() == ".rst":
             return True
-        return path.suffix.lower() in SUFFIXES and not is_history(file) and _is_prose(file, format)
+        return path.suffix.lower() in DOCUMENT_FORMAT_BY_SUFFIX and not is_history(file) and _is_prose(file, format)
     except HistoryFileError:
         return False
 
 
-def holds_papers(folder: Path) -> bool:
+def contains_papers(folder: Path) -> bool:
     """Whether it has PDF or Markdown files. Exports come with text and HTML files of their own."""
-    return any(SUFFIXES[path.suffix.lower()] in ("pdf", "markdown") for path in _in_folder(_expanded(folder)))
+    return any(
+        DOCUMENT_FORMAT_BY_SUFFIX[path.suffix.lower()] in ("pdf", "markdown")
+        for path in _walk_documents(_expand_user(folder))
+    )
 
 
-def find_documents(path: str | os.PathLike[str], cleanup: ExitStack) -> list[File]:
+def find_documents(path: str | os.PathLike[str], cleanup: ExitStack) -> list[InputFile]:
     """The file itself, or the documents in a folder or a zip, which stays open until `cleanup` closes."""
     if not os.fspath(path):
         raise DocumentError("A document's path is empty. Give a file or a folder.")
-    path = _expanded(path)
+    path = _expand_user(path)
     with _as_document_error():
-        found = list(islice(_members(path, cleanup), MAX_FILES + 1)) if _is_collection(path) else [on_disk(path)]
+        found = (
+            list(islice(_document_files(path, cleanup), MAX_FILES + 1))
+            if _is_folder_or_zip(path)
+            else [file_from_path(path)]
+        )
     if not found:
         raise DocumentError(f"{path}: there is no PDF, Markdown, text or HTML file in it.")
     if len(found) > MAX_FILES:
@@ -74,24 +89,26 @@ def find_documents(path: str | os.PathLike[str], cleanup: ExitStack) -> list[Fil
     return sorted(found, key=lambda file: file.name)
 
 
-def read_document(file: File) -> tuple[Document, DocumentText]:
+def read_document(file: InputFile) -> tuple[Document, DocumentText]:
     """Raises `DocumentError`, whose message starts with the file's path."""
     path = file.name
     with _as_document_error():
-        format = _format(file)
-        if file.size > MAX_BYTES:
-            raise DocumentError(f"{path}: it is over the limit of {MAX_BYTES // MEGABYTE} MB. Split it into parts.")
-        if format != "pdf" and is_binary(opening_text(head_of(file))):
+        format = _detect_format(file)
+        if file.size > MAX_DOCUMENT_BYTES:
+            raise DocumentError(
+                f"{path}: it is over the limit of {MAX_DOCUMENT_BYTES // MEGABYTE} MB. Split it into parts."
+            )
+        if format != "pdf" and is_binary(decode_head(read_head(file))):
             raise DocumentError(f"{path}: it is not PDF, Markdown, text or HTML. Save it as one of those.")
         if format in ("text", "html") and is_history(file):
             raise DocumentError(f"{path}: it is a history, not a document. Import it by itself.")
         extracted = _extract(file, format)
-    if sum(len(section.text) for section in extracted.sections) > MAX_CHARACTERS:
-        raise DocumentError(f"{path}: it is over the limit of {MAX_CHARACTERS:,} characters. Split it into parts.")
+    if sum(len(section.text) for section in extracted.sections) > MAX_DOCUMENT_CHARS:
+        raise DocumentError(f"{path}: it is over the limit of {MAX_DOCUMENT_CHARS:,} characters. Split it into parts.")
     if not (passages := split_into_passages(extracted.sections)):
         raise DocumentError(f"{path}: it holds no text.")
-    text, name = DocumentText(passages=passages), cleaned(Path(path).name)
-    title = " ".join(cleaned(extracted.title or "").split())[:LONGEST_TITLE] or Path(name).stem
+    text, name = DocumentText(passages=passages), clean_document_text(Path(path).name)
+    title = " ".join(clean_document_text(extracted.title or "").split())[:MAX_DOCUMENT_TITLE_CHARS] or Path(name).stem
     added = datetime.now(UTC)
     return Document(id=text.id, title=title, name=name, format=format, added=added, passages=len(passages)), text
 
@@ -105,69 +122,73 @@ def _as_document_error() -> Iterator[None]:
         raise DocumentError(str(error)) from None
 
 
-def _extract(file: File, format: DocumentFormat) -> Extracted:
+def _extract(file: InputFile, format: DocumentFormat) -> ExtractedDocument:
     if format == "pdf":
         try:
-            with readable(file), file.open() as raw:
+            with wrap_read_errors(file), file.open() as raw:
                 return extract_pdf(raw.read())
         except UnreadablePdf as error:
             raise DocumentError(f"{file.name}: {error}.{_PDF_ADVICE.get(str(error), '')}") from None
     with open_text(file) as text:
-        return _EXTRACTORS[format](printable(text.read()))
+        return _EXTRACTORS[format](strip_unprintable(text.read()))
 
 
-def _format(file: File) -> DocumentFormat:
+def _detect_format(file: InputFile) -> DocumentFormat:
     """By content where that tells, and otherwise by suffix."""
-    head = head_of(file)
+    head = read_head(file)
     if head.lstrip().startswith(b"%PDF-"):
         return "pdf"
-    by_suffix = SUFFIXES.get(Path(file.name).suffix.lower(), "text")
-    is_page = opening_text(head).lower().startswith(("<!doctype html", "<html"))
+    by_suffix = DOCUMENT_FORMAT_BY_SUFFIX.get(Path(file.name).suffix.lower(), "text")
+    is_page = decode_head(head).lower().startswith(("<!doctype html", "<html"))
     return "html" if is_page and by_suffix == "text" else by_suffix
 
 
-def _holds_history(path: Path) -> bool:
+def _contains_history(path: Path) -> bool:
     try:
         with open_history(path, zone=UTC):
             return True
     except HistoryFileError as error:
-        return not isinstance(error, UnknownFormat)
+        return not isinstance(error, UnknownFormatError)
 
 
-def _is_prose(file: File, format: DocumentFormat) -> bool:
+def _is_prose(file: InputFile, format: DocumentFormat) -> bool:
     """False for what is more likely an export that the history importers do not know, such as bookmarks."""
-    opening = opening_text(head_of(file))
+    opening = decode_head(read_head(file))
     if format == "html":
         return not opening.upper().startswith("<!DOCTYPE NETSCAPE-BOOKMARK") and "mdl-" not in opening
     letters = sum(map(str.isalpha, re.sub(r"\w+://\S+", "", opening)))
-    is_wordy = letters >= LEAST_LETTER_SHARE * sum(map(str.isalnum, opening))
+    is_wordy = letters >= MIN_LETTER_SHARE * sum(map(str.isalnum, opening))
     return bool(letters) and is_wordy and not is_binary(opening) and not opening.startswith(("{", "[{"))
 
 
-def _is_collection(path: Path) -> bool:
+def _is_folder_or_zip(path: Path) -> bool:
     return os.path.isdir(path) or path.suffix.lower() == ".zip"  # noqa: PTH112 (Path's own raises if access is denied)
 
 
-def _members(path: Path, cleanup: ExitStack) -> Iterator[File]:
+def _document_files(path: Path, cleanup: ExitStack) -> Iterator[InputFile]:
     """The files with a document's suffix, at any depth, that are not hidden."""
     if os.path.isdir(path):  # noqa: PTH112
-        for member in _in_folder(path):
+        for member in _walk_documents(path):
             with suppress(HistoryFileError):  # a broken link or a socket
-                yield on_disk(member)
+                yield file_from_path(member)
         return
-    for file in in_zip(on_disk(path), cleanup):
+    for file in files_in_zip(file_from_path(path), cleanup):
         inner = PurePosixPath(file.name.removeprefix(f"{path}/"))
-        if inner.suffix.lower() in SUFFIXES and not any(part.startswith(".") for part in inner.parts):
+        if inner.suffix.lower() in DOCUMENT_FORMAT_BY_SUFFIX and not any(part.startswith(".") for part in inner.parts):
             yield file
 
 
-def _in_folder(folder: Path) -> Iterator[Path]:
+def _walk_documents(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
         # A browser saves a page's frames and scripts in NAME_files.
         assets = {f"{Path(name).stem}_files" for name in names}
         folders[:] = [name for name in folders if not name.startswith(".") and name not in assets]
-        yield from (Path(parent, name) for name in names if name[0] != "." and Path(name).suffix.lower() in SUFFIXES)
+        yield from (
+            Path(parent, name)
+            for name in names
+            if name[0] != "." and Path(name).suffix.lower() in DOCUMENT_FORMAT_BY_SUFFIX
+        )
 
 
-def _expanded(path: str | os.PathLike[str]) -> Path:
+def _expand_user(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own raises for "~name")

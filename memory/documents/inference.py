@@ -7,114 +7,116 @@ from functools import partial
 
 from pydantic import BaseModel, Field
 
-from asusual.core.documents import DIMENSIONS, Dimension, Passage
-from asusual.core.meter import notice
-from asusual.core.quotes import find_quote
+from asusual.core.documents import PROFILE_DIMENSIONS, Passage, ProfileDimension
+from asusual.core.runs.usage import add_notice
+from asusual.core.text.quotes import find_quote
+from asusual.memory.database.records import RecordTable
 from asusual.memory.documents.excerpts import choose_excerpts
-from asusual.memory.documents.library import Documents
-from asusual.memory.documents.passages import cleaned
+from asusual.memory.documents.passages import clean_document_text
 from asusual.memory.documents.records import (
-    LONGEST_ENTRY,
+    MAX_INFERENCE_CHARS,
     StoredInference,
     StoredQuote,
     content_id,
     delete_inference,
+    load_inferences,
     save_document,
     save_inference,
-    stored_inferences,
 )
-from asusual.memory.ledger.records import Records
-from asusual.memory.model_calls import ModelCall
-from asusual.tools.chat.prompting import clip, instructions, joined, section, within
+from asusual.memory.documents.store import DocumentStore
+from asusual.memory.learning.model_calls import ModelCall
+from asusual.tools.chat.prompting import format_section, join_lines, load_prompt, take_lines_within, truncate_line
 from asusual.tools.embedder import Embedder
 
-DOCUMENTS_A_CALL, ENTRIES_A_DIMENSION = 5, 5
+DOCUMENTS_PER_CALL, ENTRIES_PER_DIMENSION = 5, 5
 # Later documents may add entries up to this many. Those that the user has changed are kept beyond it.
-MOST_IN_A_DIMENSION = 8
-MOST_QUOTES = 8
+MAX_STORED_PER_DIMENSION = 8
+MAX_QUOTES_PER_ENTRY = 8
 # A few words are found in any text, and show nothing.
-SHORTEST_QUOTE = 20
+MIN_QUOTE_CHARS = 20
 # The cosine from which two entries are taken for one claim in other words. Most rewordings reach it, and about one
 # in a hundred pairs of different claims on one subject.
-REWORDED = 0.45
+MIN_PARAPHRASE_COSINE = 0.45
 # A prompt holds this many times `page_chars` of excerpts: by default about 8,000 tokens, or two pages of each paper.
-PAGES_A_PROMPT = 2
+PAGES_PER_PROMPT = 2
 # The existing entries take at most this share of the room that the excerpts have.
 PROFILE_SHARE = 0.3
 REPLY_TOKENS = 2500
 # The model is shown this much of an entry's id.
-ID_SHOWN = 8
+SHORT_ID_CHARS = 8
 
 
 class ProposedEntry(BaseModel):
-    dimension: Dimension
-    text: str = Field(max_length=LONGEST_ENTRY)
-    same_as: str | None = Field(default=None, max_length=ID_SHOWN)
+    dimension: ProfileDimension
+    text: str = Field(max_length=MAX_INFERENCE_CHARS)
+    same_as: str | None = Field(default=None, max_length=SHORT_ID_CHARS)
     quotes: list[str] = Field(max_length=4)
 
 
 class ResearchProfile(BaseModel):
-    entries: list[ProposedEntry] = Field(max_length=ENTRIES_A_DIMENSION * len(DIMENSIONS))
+    entries: list[ProposedEntry] = Field(max_length=ENTRIES_PER_DIMENSION * len(PROFILE_DIMENSIONS))
 
 
-class ProfileInference:
-    def __init__(self, documents: Documents, records: Records, embedder: Embedder, page_chars: int) -> None:
+class ResearchProfiler:
+    def __init__(self, documents: DocumentStore, records: RecordTable, embedder: Embedder, page_chars: int) -> None:
         self._documents = documents
         self._records = records
         self._embedder = embedder
-        self._room = PAGES_A_PROMPT * page_chars
+        self._room = PAGES_PER_PROMPT * page_chars
 
     def calls(self) -> Iterator[ModelCall[ResearchProfile]]:
         """For the documents that no model has read yet, in batches of about equal size."""
         unread = [passages for each in self._documents.unprofiled() if (passages := self._documents.passages(each.id))]
-        system, count = instructions(__file__, "inference.md"), math.ceil(len(unread) / DOCUMENTS_A_CALL)
+        system, count = load_prompt(__file__, "inference.md"), math.ceil(len(unread) / DOCUMENTS_PER_CALL)
         for batch in (unread[start::count] for start in range(count)):
             write, keep = partial(self._prompt, batch), partial(self._keep, batch)
             yield ModelCall("documents", len(batch), system, write(1), ResearchProfile, REPLY_TOKENS, keep, write)
 
     def _prompt(self, batch: Sequence[Sequence[Passage]], share: float) -> str:
         room = int(self._room * share)
-        entries = sorted(stored_inferences(self._records), key=lambda entry: not entry.edit.deleted)
-        lines = within(map(_entry_line, entries), room * PROFILE_SHARE)
+        entries = sorted(load_inferences(self._records), key=lambda entry: not entry.edit.deleted)
+        lines = take_lines_within(map(_entry_line, entries), room * PROFILE_SHARE)
         rejected = sum(entry.edit.deleted for entry in entries)
         documents = (
-            section(
+            format_section(
                 f"Document {number}, {json.dumps(excerpts[0].title, ensure_ascii=False)}", map(_excerpt_line, excerpts)
             )
             for number, excerpts in enumerate(choose_excerpts(batch, room), 1)
         )
-        return joined(
-            section("Entries that the person has rejected", lines[:rejected]),
-            section("The profile so far", lines[rejected:]),
+        return join_lines(
+            format_section("Entries that the person has rejected", lines[:rejected]),
+            format_section("The profile so far", lines[rejected:]),
             *documents,
         )
 
     def _keep(self, batch: Sequence[Sequence[Passage]], reply: ResearchProfile) -> None:
         passages = [passage for each in batch for passage in each]
-        entries = {entry.id[:ID_SHOWN]: entry for entry in stored_inferences(self._records)}
+        entries = {entry.id[:SHORT_ID_CHARS]: entry for entry in load_inferences(self._records)}
         unconfirmed = 0
         for proposed in reply.entries:
-            text = " ".join(cleaned(proposed.text).split())
-            quotes = [quote for quoted in proposed.quotes if (quote := _confirmed(quoted, passages))]
+            text = " ".join(clean_document_text(proposed.text).split())
+            quotes = [quote for quoted in proposed.quotes if (quote := _locate_quote(quoted, passages))]
             id = content_id(text.casefold())
             if not quotes:
                 unconfirmed += 1
-            elif same := entries.get(proposed.same_as or "") or entries.get(id[:ID_SHOWN]):
-                same.quotes = _merged(same.quotes, quotes)
+            elif same := entries.get(proposed.same_as or "") or entries.get(id[:SHORT_ID_CHARS]):
+                same.quotes = _merge_quotes(same.quotes, quotes)
             elif text and not self._rewords_a_changed_entry(text, list(entries.values())):
-                entry = StoredInference(id=id, dimension=proposed.dimension, text=text, quotes=_merged([], quotes))
-                entries[id[:ID_SHOWN]] = entry
-        kept = _best(list(entries.values()))
+                entry = StoredInference(
+                    id=id, dimension=proposed.dimension, text=text, quotes=_merge_quotes([], quotes)
+                )
+                entries[id[:SHORT_ID_CHARS]] = entry
+        kept = _entries_to_keep(list(entries.values()))
         for entry in kept:
-            save_inference(self._records, entries.pop(entry.id[:ID_SHOWN]))
+            save_inference(self._records, entries.pop(entry.id[:SHORT_ID_CHARS]))
         for entry in entries.values():
             delete_inference(self._records, entry.id)
         # A model that is too weak for the job must not use up the documents.
         if unconfirmed == len(reply.entries) and (unconfirmed or not kept):
-            notice("The model gave no entry with a real quote, so the documents are left for a later try.")
+            add_notice("The model gave no entry with a real quote, so the documents are left for a later try.")
             return
         if unconfirmed:
-            notice(f"Profile entries dropped because their quotes are not in the documents: {unconfirmed}.")
+            add_notice(f"Profile entries dropped because their quotes are not in the documents: {unconfirmed}.")
         for document in self._documents.unprofiled():
             if any(each[0].document_id == document.id for each in batch):
                 save_document(self._records, document.model_copy(update={"profiled": True}))
@@ -122,38 +124,38 @@ class ProfileInference:
     def _rewords_a_changed_entry(self, text: str, entries: Sequence[StoredInference]) -> bool:
         """A model may ignore `same_as`, which must not undo the user's deleting, switching off or correcting."""
         changed = [entry.text for entry in entries if entry.is_edited]
-        if not changed or not self._embedder.can_read(text):
+        if not changed or not self._embedder.supports_script_of(text):
             return False
-        return bool((self._embedder.embed(changed) @ self._embedder.embed([text])[0]).max() >= REWORDED)
+        return bool((self._embedder.embed(changed) @ self._embedder.embed([text])[0]).max() >= MIN_PARAPHRASE_COSINE)
 
 
 def _entry_line(entry: StoredInference) -> str:
-    return f"{entry.id[:ID_SHOWN]} ({entry.dimension}) {clip(entry.current_text, LONGEST_ENTRY)}"
+    return f"{entry.id[:SHORT_ID_CHARS]} ({entry.dimension}) {truncate_line(entry.current_text, MAX_INFERENCE_CHARS)}"
 
 
 def _excerpt_line(passage: Passage) -> str:
     return f"- {f'[{passage.where}] ' if passage.where else ''}{' '.join(passage.text.split())}"
 
 
-def _confirmed(quoted: str, passages: Sequence[Passage]) -> StoredQuote | None:
+def _locate_quote(quoted: str, passages: Sequence[Passage]) -> StoredQuote | None:
     for passage in passages:
-        if (found := find_quote(quoted, passage.text)) and len(found) >= SHORTEST_QUOTE:
+        if (found := find_quote(quoted, passage.text)) and len(found) >= MIN_QUOTE_CHARS:
             return StoredQuote(text=found, passage_id=passage.id)
     return None
 
 
-def _merged(old: Sequence[StoredQuote], new: Sequence[StoredQuote]) -> list[StoredQuote]:
+def _merge_quotes(old: Sequence[StoredQuote], new: Sequence[StoredQuote]) -> list[StoredQuote]:
     """Without repeats. If there are too many, every document keeps its first."""
     quotes = list({(quote.passage_id, quote.text): quote for quote in (*old, *new)}.values())
     firsts = list({quote.document_id: quote for quote in reversed(quotes)}.values())
-    others = [quote for quote in quotes if quote not in firsts][: max(MOST_QUOTES - len(firsts), 0)]
+    others = [quote for quote in quotes if quote not in firsts][: max(MAX_QUOTES_PER_ENTRY - len(firsts), 0)]
     return [quote for quote in quotes if quote in firsts or quote in others]
 
 
-def _best(entries: Sequence[StoredInference]) -> list[StoredInference]:
+def _entries_to_keep(entries: Sequence[StoredInference]) -> list[StoredInference]:
     """In a full dimension, an entry gives way only to one that more documents support."""
     kept = [entry for entry in entries if entry.is_edited]
-    for dimension in DIMENSIONS:
+    for dimension in PROFILE_DIMENSIONS:
         own = [entry for entry in entries if entry.dimension == dimension and not entry.is_edited]
-        kept += sorted(own, key=lambda entry: -len(entry.document_ids))[:MOST_IN_A_DIMENSION]
+        kept += sorted(own, key=lambda entry: -len(entry.document_ids))[:MAX_STORED_PER_DIMENSION]
     return kept

@@ -7,14 +7,19 @@ from typing import Any, NamedTuple
 from lxml import etree, html
 from markdown_it import MarkdownIt
 
-from asusual.memory.documents.passages import Extracted
-from asusual.memory.documents.records import Section
+from asusual.memory.documents.passages import ExtractedDocument
+from asusual.memory.documents.records import DocumentSection
 
-LONGEST_HEADING = 200
+MAX_HEADING_CHARS = 200
 
-_HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
-_BLOCKS = (html.defs.block_tags | {"section", "article", "header", "aside", "figcaption"}) - {"td", "th", "ins", "del"}
-_NOT_CONTENT = (
+_HEADING_TAGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
+_BLOCK_TAGS = (html.defs.block_tags | {"section", "article", "header", "aside", "figcaption"}) - {
+    "td",
+    "th",
+    "ins",
+    "del",
+}
+_BOILERPLATE_XPATH = (
     "//title | //script | //style | //noscript | //template | //svg | //nav | //select | //button | //annotation"
     " | //footer[not(ancestor::blockquote)] | //*[@hidden or @aria-hidden='true' or @role='navigation']"
     " | //a[starts-with(@href, '#') and string-length(normalize-space()) = 1 and contains('¶#§', normalize-space())]"
@@ -29,37 +34,37 @@ class _Block(NamedTuple):
     is_heading: bool = False
 
 
-def extract_html(text: str) -> Extracted:
+def extract_html(text: str) -> ExtractedDocument:
     try:
         # As bytes, since lxml refuses text that declares an encoding.
         root = html.document_fromstring(
             text.encode(errors="replace"), html.HTMLParser(encoding="utf-8", huge_tree=True)
         )
     except etree.ParserError:
-        return Extracted(None, [])
+        return ExtractedDocument(None, [])
     etree.strip_tags(root, etree.Comment, etree.ProcessingInstruction)
     stated = root.xpath("string(//meta[@name='citation_title']/@content)") or root.xpath("string(//head/title)")
-    for element in root.xpath(_NOT_CONTENT):
+    for element in root.xpath(_BOILERPLATE_XPATH):
         if element is not root:
             element.drop_tree()
     heading = " ".join(root.xpath("string(//h1)").split())
     # A page's title often adds the site's name to its first heading.
     title = heading if heading and (not stated.strip() or stated.strip().startswith(heading)) else stated
     main = root.xpath("//main | //*[@role='main']")
-    return Extracted(title, _sections(_blocks(main[0] if len(main) == 1 else root)))
+    return ExtractedDocument(title, _sections(_blocks(main[0] if len(main) == 1 else root)))
 
 
-def extract_markdown(text: str) -> Extracted:
+def extract_markdown(text: str) -> ExtractedDocument:
     front = _FRONT_MATTER.match(text)
     stated = _TITLE_FIELD.search(front[2]) if front else None
     # Keeps `Vec<T>` from being read as a tag. The zero-width space is removed with the control characters.
     body = re.sub(r"(?<=\w)<(?=[A-Z]\w*[>,])", "<\u200b", text[front.end() :] if front else text)
     rendered = extract_html(MarkdownIt().enable("table").render(body))
     opens_with_title = len(re.findall(r"^(?:# |=+$)", body, re.MULTILINE)) == 1 or body.lstrip().startswith("# ")
-    return Extracted(stated[1] if stated else rendered.title if opens_with_title else None, rendered.sections)
+    return ExtractedDocument(stated[1] if stated else rendered.title if opens_with_title else None, rendered.sections)
 
 
-def extract_text(text: str) -> Extracted:
+def extract_text(text: str) -> ExtractedDocument:
     """A line that is underlined, as in reStructuredText, is a heading."""
     paragraphs = [each.strip("\n") for each in re.split(r"\n\s*\n", re.sub(r"[ \t]+(?=\n)", "", text.strip()))]
     blocks = []
@@ -68,22 +73,22 @@ def extract_text(text: str) -> Extracted:
             blocks.append(_Block(heading[1], is_heading=True))
         blocks.append(_Block(paragraph[heading.end() :] if heading else paragraph))
     stated, first = _TITLE_FIELD.search(paragraphs[0]), blocks[0].text
-    is_title = len(first) <= LONGEST_HEADING and "\n" not in first and not first.endswith((".", ",", ":"))
-    return Extracted(stated[1] if stated else first if is_title else None, _sections(blocks))
+    is_title = len(first) <= MAX_HEADING_CHARS and "\n" not in first and not first.endswith((".", ",", ":"))
+    return ExtractedDocument(stated[1] if stated else first if is_title else None, _sections(blocks))
 
 
 def _blocks(root: Any) -> Iterator[_Block]:
     parts: list[str] = []
     for event, element in etree.iterwalk(root, events=("start", "end")):
-        if element.tag in _BLOCKS or element is root:
-            yield _Block("".join(parts), is_heading=event == "end" and element.tag in _HEADINGS)
+        if element.tag in _BLOCK_TAGS or element is root:
+            yield _Block("".join(parts), is_heading=event == "end" and element.tag in _HEADING_TAGS)
             parts = []
         elif element.tag in ("br", "td", "th"):
             parts.append(" ")
         parts.append((element.text if event == "start" else element.tail) or "")
 
 
-def _sections(blocks: Iterable[_Block]) -> list[Section]:
+def _sections(blocks: Iterable[_Block]) -> list[DocumentSection]:
     """A heading starts a section, and is part of its text. Headings in a row share one, named for the last."""
     sections: list[tuple[str, list[str]]] = [("", [])]
     has_body = False
@@ -91,7 +96,9 @@ def _sections(blocks: Iterable[_Block]) -> list[Section]:
         if not (text := " ".join(block.text.split())):
             continue
         if block.is_heading:
-            sections.append((text[:LONGEST_HEADING], [] if has_body else sections.pop()[1]))
+            sections.append((text[:MAX_HEADING_CHARS], [] if has_body else sections.pop()[1]))
         sections[-1][1].append(text)
         has_body = not block.is_heading
-    return [Section(text="\n\n".join(paragraphs), where=heading) for heading, paragraphs in sections if paragraphs]
+    return [
+        DocumentSection(text="\n\n".join(paragraphs), where=heading) for heading, paragraphs in sections if paragraphs
+    ]

@@ -7,44 +7,46 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from asusual.core.quotes import find_quote
-from asusual.memory.documents.passages import Extracted, cleaned
-from asusual.memory.documents.records import Section
-from asusual.tools.pdf import NO_TEXT, UnreadablePdf, open_pdf
+from asusual.core.text.quotes import find_quote
+from asusual.memory.documents.passages import ExtractedDocument, clean_document_text
+from asusual.memory.documents.records import DocumentSection
+from asusual.tools.pdf import NO_TEXT_REASON, UnreadablePdf, open_pdf
 
 if TYPE_CHECKING:
     from pypdf import PdfReader
 
-MOST_PAGES = 1000
+MAX_PDF_PAGES = 1000
 # A scanner may stamp its name or a number on pages that are otherwise pictures.
-LEAST_LETTERS_A_PAGE = 80
+MIN_LETTERS_PER_PAGE = 80
 # Headers and footers stand among a page's first and last lines, and recur on at least this many pages.
-MARGIN_LINES, LEAST_REPEATS = 2, 3
+MARGIN_LINES, MIN_HEADER_REPEATS = 2, 3
 # A line this much shorter than the page's usual line ends a paragraph, or is a heading.
-SHORT_LINE = 0.8
+SHORT_LINE_RATIO = 0.8
 TITLE_LENGTHS = range(8, 250)
 
 _LETTERS = r"[^\W\d_]+"
-_BROKEN_WORD = re.compile(rf"(?<![^\W\d_])({_LETTERS})[-‐]\n({_LETTERS})")
+_HYPHENATED_LINE_BREAK = re.compile(rf"(?<![^\W\d_])({_LETTERS})[-‐]\n({_LETTERS})")
 
 
-def extract_pdf(data: bytes) -> Extracted:
+def extract_pdf(data: bytes) -> ExtractedDocument:
     """Raises `UnreadablePdf`."""
     with open_pdf(data) as reader:
-        if len(reader.pages) > MOST_PAGES:
-            raise UnreadablePdf(f"it is over the limit of {MOST_PAGES:,} pages")
-        texts = [cleaned(page.extract_text().replace("\u00ad\n", "-\n")) for page in reader.pages]
+        if len(reader.pages) > MAX_PDF_PAGES:
+            raise UnreadablePdf(f"it is over the limit of {MAX_PDF_PAGES:,} pages")
+        texts = [clean_document_text(page.extract_text().replace("\u00ad\n", "-\n")) for page in reader.pages]
         letters = sum(map(str.isalpha, "".join(texts)))
-        if not letters or (letters < LEAST_LETTERS_A_PAGE * len(texts) and all(page.images for page in reader.pages)):
-            raise UnreadablePdf(NO_TEXT)
-        title = _title(reader, texts[0])
-    pages = _without_margins([text.splitlines() for text in texts])
+        if not letters or (letters < MIN_LETTERS_PER_PAGE * len(texts) and all(page.images for page in reader.pages)):
+            raise UnreadablePdf(NO_TEXT_REASON)
+        title = _find_title(reader, texts[0])
+    pages = _strip_headers_and_footers([text.splitlines() for text in texts])
     vocabulary = _vocabulary("\n".join(texts))
-    paragraphs = (_paragraphs(lines, vocabulary) for lines in pages)
-    return Extracted(title, [Section(text=text, where=f"page {n}") for n, text in enumerate(paragraphs, 1) if text])
+    paragraphs = (_join_paragraphs(lines, vocabulary) for lines in pages)
+    return ExtractedDocument(
+        title, [DocumentSection(text=text, where=f"page {n}") for n, text in enumerate(paragraphs, 1) if text]
+    )
 
 
-def _title(reader: "PdfReader", first_page: str) -> str | None:
+def _find_title(reader: "PdfReader", first_page: str) -> str | None:
     """The metadata often holds a template's name, so it counts only if the first page has it too."""
     with suppress(Exception):  # damaged metadata is no reason to refuse the text
         stated = str(reader.metadata.title or "") if reader.metadata else ""
@@ -58,12 +60,12 @@ def _title(reader: "PdfReader", first_page: str) -> str | None:
             by_size[round(size * math.hypot(*matrix[2:4]) * math.hypot(*user[2:4]))] += f" {text}"
 
     reader.pages[0].extract_text(visitor_text=visit)
-    largest_first = (" ".join(cleaned(by_size[size]).split()) for size in sorted(by_size, reverse=True))
+    largest_first = (" ".join(clean_document_text(by_size[size]).split()) for size in sorted(by_size, reverse=True))
     largest = next((text for text in largest_first if len(text) >= TITLE_LENGTHS.start), "")
     return largest if len(largest) in TITLE_LENGTHS else None
 
 
-def _without_margins(pages: list[list[str]]) -> list[list[str]]:
+def _strip_headers_and_footers(pages: list[list[str]]) -> list[list[str]]:
     """Drops running headers, footers and page numbers."""
 
     def margins(lines: list[str]) -> dict[int, str]:
@@ -73,7 +75,7 @@ def _without_margins(pages: list[list[str]]) -> list[list[str]]:
         return {at: re.sub(r"\d+", "#", lines[at]) for at in edges}
 
     counts = Counter(line for lines in pages for line in set(margins(lines).values()))
-    least = max(LEAST_REPEATS, len(pages) // 3)
+    least = max(MIN_HEADER_REPEATS, len(pages) // 3)
     dropped = [{at for at, line in margins(lines).items() if counts[line] >= least} for lines in pages]
     return [
         [line for at, line in enumerate(lines) if at not in drop] for lines, drop in zip(pages, dropped, strict=True)
@@ -82,11 +84,11 @@ def _without_margins(pages: list[list[str]]) -> list[list[str]]:
 
 def _vocabulary(text: str) -> set[str]:
     """The words and hyphenated pairs that the document has within a line."""
-    text = _BROKEN_WORD.sub(" ", text).casefold()
+    text = _HYPHENATED_LINE_BREAK.sub(" ", text).casefold()
     return {*re.findall(_LETTERS, text), *re.findall(rf"\b(?=({_LETTERS}-{_LETTERS}))", text)}
 
 
-def _paragraphs(lines: list[str], vocabulary: set[str]) -> str:
+def _join_paragraphs(lines: list[str], vocabulary: set[str]) -> str:
     def rejoined(broken: re.Match[str]) -> str:
         """The document's own spelling elsewhere tells "re-ports" from "self-supervised"."""
         left, right = broken[1].casefold(), broken[2].casefold()
@@ -96,8 +98,8 @@ def _paragraphs(lines: list[str], vocabulary: set[str]) -> str:
 
     if not lines:
         return ""
-    short, parts = SHORT_LINE * statistics.median_high(map(len, lines)), []
+    short, parts = SHORT_LINE_RATIO * statistics.median_high(map(len, lines)), []
     for line, following in zip(lines, [*lines[1:], ""], strict=True):
         goes_on = len(line) >= short or following[:1].islower() or line.endswith("-")
         parts.append(f"{line}\n" if goes_on else f"{line}\n\n")
-    return re.sub(r"(?<!\n)\n(?!\n)", " ", _BROKEN_WORD.sub(rejoined, "".join(parts))).strip()
+    return re.sub(r"(?<!\n)\n(?!\n)", " ", _HYPHENATED_LINE_BREAK.sub(rejoined, "".join(parts))).strip()

@@ -6,18 +6,18 @@ from typing import TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
-from asusual.core.documents import DIMENSIONS, Dimension, Document, Passage
-from asusual.memory.ledger.records import Records
+from asusual.core.documents import PROFILE_DIMENSIONS, Document, Passage, ProfileDimension
+from asusual.memory.database.records import RecordTable
 
-Model = TypeVar("Model", bound=BaseModel)
+ModelT = TypeVar("ModelT", bound=BaseModel)
 
-DOCUMENT, DOCUMENT_TEXT, DOCUMENT_VECTORS = "document", "document_text", "document_vectors"
-INFERENCE, INFERENCE_EDIT = "inference", "inference_edit"
-DOCUMENT_KINDS = (DOCUMENT, DOCUMENT_TEXT, DOCUMENT_VECTORS, INFERENCE, INFERENCE_EDIT)
-LONGEST_ENTRY = 400
+DOCUMENT_KIND, DOCUMENT_TEXT_KIND, DOCUMENT_VECTORS_KIND = "document", "document_text", "document_vectors"
+INFERENCE_KIND, INFERENCE_EDIT_KIND = "inference", "inference_edit"
+DOCUMENT_RECORD_KINDS = (DOCUMENT_KIND, DOCUMENT_TEXT_KIND, DOCUMENT_VECTORS_KIND, INFERENCE_KIND, INFERENCE_EDIT_KIND)
+MAX_INFERENCE_CHARS = 400
 
 
-class Section(BaseModel):
+class DocumentSection(BaseModel):
     """Some of a document's text, with its page or heading."""
 
     text: str = Field(min_length=1)
@@ -25,13 +25,13 @@ class Section(BaseModel):
 
 
 class DocumentText(BaseModel):
-    passages: list[Section] = Field(min_length=1)
+    passages: list[DocumentSection] = Field(min_length=1)
 
     @property
     def id(self) -> str:
         return content_id("".join("".join(each.text.split()) for each in self.passages))
 
-    def of(self, document: Document) -> list[Passage]:
+    def to_passages(self, document: Document) -> list[Passage]:
         return [
             Passage(id=f"{document.id}-{number}", document_id=document.id, title=document.title, **each.model_dump())
             for number, each in enumerate(self.passages, 1)
@@ -60,7 +60,7 @@ class StoredInference(BaseModel):
     """A profile entry as the model worded it."""
 
     id: str
-    dimension: Dimension
+    dimension: ProfileDimension
     text: str
     quotes: list[StoredQuote]
     edit: InferenceEdit = Field(default_factory=InferenceEdit)
@@ -83,48 +83,55 @@ def content_id(text: str) -> str:
     return sha256(text.encode(errors="replace")).hexdigest()[:20]
 
 
-def stored_documents(records: Records) -> list[Document]:
+def load_documents(records: RecordTable) -> list[Document]:
     """Newest first. Here and below, damaged records are passed over."""
-    return sorted(_valid(records, DOCUMENT, Document).values(), key=lambda document: document.added, reverse=True)
+    return sorted(
+        _load_valid(records, DOCUMENT_KIND, Document).values(), key=lambda document: document.added, reverse=True
+    )
 
 
-def stored_passages(records: Records, document_id: str) -> list[Passage]:
-    document, text = (records.get(kind, document_id) for kind in (DOCUMENT, DOCUMENT_TEXT))
+def load_passages(records: RecordTable, document_id: str) -> list[Passage]:
+    document, text = (records.get(kind, document_id) for kind in (DOCUMENT_KIND, DOCUMENT_TEXT_KIND))
     if document and text:
         with suppress(ValidationError):
-            return DocumentText.model_validate(text.data).of(Document.model_validate(document.data))
+            return DocumentText.model_validate(text.data).to_passages(Document.model_validate(document.data))
     return []
 
 
-def stored_inferences(records: Records) -> list[StoredInference]:
+def load_inferences(records: RecordTable) -> list[StoredInference]:
     """With their edits, by dimension, the best supported first. Deleted ones are included."""
-    entries, edits = _valid(records, INFERENCE, StoredInference), _valid(records, INFERENCE_EDIT, InferenceEdit)
+    entries, edits = (
+        _load_valid(records, INFERENCE_KIND, StoredInference),
+        _load_valid(records, INFERENCE_EDIT_KIND, InferenceEdit),
+    )
     for id in entries.keys() & edits.keys():
         entries[id].edit = edits[id]
-    return sorted(entries.values(), key=lambda it: (DIMENSIONS.index(it.dimension), -len(it.document_ids), it.id))
+    return sorted(
+        entries.values(), key=lambda it: (PROFILE_DIMENSIONS.index(it.dimension), -len(it.document_ids), it.id)
+    )
 
 
-def save_document(records: Records, document: Document) -> None:
-    records.put(DOCUMENT, document.id, document.model_dump(mode="json"))
+def save_document(records: RecordTable, document: Document) -> None:
+    records.put(DOCUMENT_KIND, document.id, document.model_dump(mode="json"))
 
 
-def save_inference(records: Records, entry: StoredInference) -> None:
-    records.put(INFERENCE, entry.id, entry.model_dump(exclude={"edit"}))
+def save_inference(records: RecordTable, entry: StoredInference) -> None:
+    records.put(INFERENCE_KIND, entry.id, entry.model_dump(exclude={"edit"}))
 
 
-def save_edit(records: Records, entry_id: str, edit: InferenceEdit) -> None:
+def save_inference_edit(records: RecordTable, entry_id: str, edit: InferenceEdit) -> None:
     if changed := edit.model_dump(exclude_defaults=True):
-        records.put(INFERENCE_EDIT, entry_id, changed)
+        records.put(INFERENCE_EDIT_KIND, entry_id, changed)
     else:
-        records.delete(INFERENCE_EDIT, entry_id)
+        records.delete(INFERENCE_EDIT_KIND, entry_id)
 
 
-def delete_inference(records: Records, entry_id: str) -> None:
-    records.delete(INFERENCE, entry_id)
-    records.delete(INFERENCE_EDIT, entry_id)
+def delete_inference(records: RecordTable, entry_id: str) -> None:
+    records.delete(INFERENCE_KIND, entry_id)
+    records.delete(INFERENCE_EDIT_KIND, entry_id)
 
 
-def _valid(records: Records, kind: str, model: type[Model]) -> dict[str, Model]:
+def _load_valid(records: RecordTable, kind: str, model: type[ModelT]) -> dict[str, ModelT]:
     found = {}
     for record in records.list(kind):
         with suppress(ValidationError):

@@ -1,24 +1,24 @@
 """Recognises a habit after later history has changed its scope, and with that its id."""
 
 from asusual.core.habits import Habit, habit_id
-from asusual.core.text import stems
-from asusual.memory.urls.names import name_of
+from asusual.core.text.matching import singular_words
+from asusual.memory.urls.param_names import parse_param_name
 
 
-def is_same_choice(one: Habit, other: Habit) -> bool:
+def habits_share_choice(one: Habit, other: Habit) -> bool:
     """Whether both choose the same value for the same thing on one site, whatever each calls it."""
     if one.site != other.site:
         return False
     if one.via and other.via and one.via.raw and (one.via.param, one.via.raw) == (other.via.param, other.via.raw):
         return True
     same_value = one.op == other.op and str(one.value).casefold() == str(other.value).casefold()
-    return same_value and stems(one.key) == stems(other.key)
+    return same_value and singular_words(one.key) == singular_words(other.key)
 
 
-def possible_ids(habit: Habit) -> set[str]:
+def possible_habit_ids(habit: Habit) -> set[str]:
     """The ids that it would have under each scope, for an edit that holds nothing of its habit but the id."""
     via = habit.via
-    keys = {habit.key, *([name_of(via.param).key] if via and via.param else [])}
+    keys = {habit.key, *([parse_param_name(via.param).key] if via and via.param else [])}
     value = str(habit.value)
     endings: list[tuple[str, ...]] = [(value, str(via.presses if via else 1))]
     if via and via.raw:

@@ -6,34 +6,36 @@ import numpy as np
 from numpy.typing import NDArray
 
 from asusual.core.habits import Habit
-from asusual.core.text import stems
+from asusual.core.text.matching import singular_words
 from asusual.tools.embedder import Embedder
 
 # With the default embedder, names for one kind of thing mostly score above this and different kinds below.
-SAME_KIND = 0.55
+MIN_SAME_KIND_SIMILARITY = 0.55
 
 
-def applies(habit: Habit, subject: str, embedder: Embedder) -> bool:
+def habit_applies_to(habit: Habit, subject: str, embedder: Embedder) -> bool:
     """Whether the habit reaches this subject. Only a topic habit can fail to."""
     if habit.scope != "topic":
         return True
-    return bool(subject.strip() and habit.topics and related([subject], habit.topics, embedder).any())
+    return bool(subject.strip() and habit.topics and same_kind_matrix([subject], habit.topics, embedder).any())
 
 
-def related(subjects: Sequence[str], others: Sequence[str], embedder: Embedder) -> NDArray[np.bool_]:
+def same_kind_matrix(subjects: Sequence[str], others: Sequence[str], embedder: Embedder) -> NDArray[np.bool_]:
     """For each pair, whether they name the same kind of thing: by the noun that ends them, or by meaning."""
-    alike = embedder.embed(subjects) @ embedder.embed(others).T >= SAME_KIND
-    nouns = [stems(other)[-1:] for other in others]
-    same_noun = np.array([[stems(subject)[-1:] == noun for noun in nouns] for subject in subjects])
-    named = np.array([bool(stems(subject)) for subject in subjects])[:, None] & np.array([bool(n) for n in nouns])
+    alike = embedder.embed(subjects) @ embedder.embed(others).T >= MIN_SAME_KIND_SIMILARITY
+    nouns = [singular_words(other)[-1:] for other in others]
+    same_noun = np.array([[singular_words(subject)[-1:] == noun for noun in nouns] for subject in subjects])
+    named = np.array([bool(singular_words(subject)) for subject in subjects])[:, None] & np.array(
+        [bool(n) for n in nouns]
+    )
     return np.asarray((alike | same_noun) & named)
 
 
-def kinds_among(subjects: Sequence[str], embedder: Embedder) -> int:
+def count_distinct_kinds(subjects: Sequence[str], embedder: Embedder) -> int:
     """How many unrelated kinds of thing the subjects name."""
     if not subjects:
         return 0
-    alike = related(subjects, subjects, embedder)
+    alike = same_kind_matrix(subjects, subjects, embedder)
     firsts: list[int] = []
     for index in np.argsort(-alike.sum(axis=1), kind="stable"):
         if not alike[index, firsts].any():

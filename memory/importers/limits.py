@@ -7,11 +7,11 @@ MAX_FILE_BYTES = 8 * 1024 * MEGABYTE
 # One row is held in memory. The largest real ones are steps of browser-use with a screenshot inside.
 MAX_ROW_BYTES = 16 * MEGABYTE
 # Real formats nest fewer than ten levels.
-MAX_NESTING = 64
+MAX_JSON_NESTING = 64
 # History packs about 10:1, and a mostly empty database 100:1. Deflate's own ceiling is 1,032:1.
-MAX_EXPANSION = 300
+MAX_COMPRESSION_RATIO = 300
 # Below this size a member's expansion does no harm, and small databases exceed any ratio.
-HARMLESS_BYTES = 16 * MEGABYTE
+MIN_ZIP_BOMB_BYTES = 16 * MEGABYTE
 # A whole Takeout with photos has some 100,000 files.
 MAX_FILES = 500_000
 # A recording is read whole, to find its secrets wherever they recur. Long ones have hundreds of steps.

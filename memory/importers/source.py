@@ -14,7 +14,7 @@ EXPORT_VERSION = 1
 DateOrder = Literal["dmy", "mdy"]
 
 
-class Skipped(NamedTuple):
+class SkippedRow(NamedTuple):
     """A row that gave no event."""
 
     where: str
@@ -26,54 +26,54 @@ class Skipped(NamedTuple):
     """Only one field was skipped, and the row did give an event."""
 
 
-Item = Event | Skipped
+EventOrSkipped = Event | SkippedRow
 
 
-class Unusable(Exception):
-    """Raised by a reader for one row, with the reason. It becomes a `Skipped`."""
+class UnusableRow(Exception):
+    """Raised by a reader for one row, with the reason. It becomes a `SkippedRow`."""
 
     def __init__(self, reason: str, *, routine: bool = False) -> None:
         self.reason, self.routine = reason, routine
 
-    def at(self, where: str) -> Skipped:
-        return Skipped(where, self.reason, self.routine)
+    def to_skipped(self, where: str) -> SkippedRow:
+        return SkippedRow(where, self.reason, self.routine)
 
 
-class PartlyRead(Exception):
+class PartlyReadRow(Exception):
     """Raised by a reader for a row whose event is good but for one field."""
 
     def __init__(self, event: Event, reason: str) -> None:
         self.event, self.reason = event, reason
 
 
-class UnknownFormat(HistoryFileError):
+class UnknownFormatError(HistoryFileError):
     """The file is no history. In a folder or a zip, such files are passed over."""
 
 
-class SeveralProfiles(HistoryFileError):
+class AmbiguousProfileError(HistoryFileError):
     """The file is a household's, and it is not known whose rows to take."""
 
 
-class Opener(Protocol):
+class FileOpener(Protocol):
     def __call__(self, ending: str = "") -> IO[bytes]:
         """Opens the file, or the one beside it whose name has this ending added."""
 
 
 @dataclass
-class File:
+class InputFile:
     """A file on disk or in a zip."""
 
     name: str
     size: int
     modified: datetime
-    open: Opener
+    open: FileOpener
     path: Path | None = None
-    done: float = 0.0
+    progress: float = 0.0
     """The share read so far."""
 
 
 @dataclass
-class Reading:
+class ImportContext:
     """What the files of one import share."""
 
     zone: tzinfo
@@ -81,7 +81,7 @@ class Reading:
     profile: str | None = None
     screenshots: bool = False
     """Whether to read the screenshots that a history carries."""
-    files: dict[str, File] = field(default_factory=dict)
+    files: dict[str, InputFile] = field(default_factory=dict)
     """Those of the folder or the zip, by name. Screenshots are looked for among them."""
     has_profiles: bool = False
     """Set once a file is found whose rows say whose they are."""
@@ -89,20 +89,20 @@ class Reading:
     cleanup: ExitStack = field(default_factory=ExitStack)
 
 
-class Part(NamedTuple):
+class DetectedFile(NamedTuple):
     """A file whose format is known, ready to be read."""
 
-    file: File
+    file: InputFile
     format: str
-    items: Iterator[Item]
+    items: Iterator[EventOrSkipped]
     guessed: bool = False
     """It has times and URLs, but is not known to be a history."""
 
 
-class Source:
+class HistorySource:
     """An opened history. Iterate over it once, inside `with`."""
 
-    def __init__(self, parts: list[Part], reading: Reading, left_out: Sequence[Skipped] = ()) -> None:
+    def __init__(self, parts: list[DetectedFile], reading: ImportContext, left_out: Sequence[SkippedRow] = ()) -> None:
         self._parts, self._cleanup, self._left_out = parts, reading.cleanup, left_out
         self.format = " + ".join(sorted({part.format for part in parts}))
         self.extras = reading.extras
@@ -112,17 +112,17 @@ class Source:
     def progress(self) -> float:
         """The share read so far, from 0 to 1."""
         total = sum(part.file.size for part in self._parts)
-        return min(1.0, sum(part.file.size * part.file.done for part in self._parts) / total)
+        return min(1.0, sum(part.file.size * part.file.progress for part in self._parts) / total)
 
-    def __iter__(self) -> Iterator[Item]:
+    def __iter__(self) -> Iterator[EventOrSkipped]:
         yield from self._left_out
         for part in self._parts:
             for item in part.items:
-                if len(self._parts) > 1 and isinstance(item, Skipped):
+                if len(self._parts) > 1 and isinstance(item, SkippedRow):
                     yield item._replace(where=f"{part.file.name}, {item.where}")
                 else:
                     yield item
-            part.file.done = 1.0
+            part.file.progress = 1.0
 
     def __enter__(self) -> Self:
         return self

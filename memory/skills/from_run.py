@@ -12,24 +12,24 @@ from asusual.core.constraints import Resolution
 from asusual.core.events import Event
 from asusual.core.execution import Step
 from asusual.core.habits import Habit
-from asusual.core.run import ControlSeen, Run
-from asusual.core.sites import site_of
-from asusual.core.skills import Origin, Outcome, Skill, SkillSlot, SkillStep, skill_id
-from asusual.core.step_facts import is_beacon
-from asusual.core.templates import ANY, find_phrase, path_segments, slot, with_slots
-from asusual.core.text import mentions, words
-from asusual.core.vocabulary import says
-from asusual.memory.scrub import scrub
-from asusual.memory.skills.addresses import is_id
-from asusual.memory.skills.alignment import free_name
-from asusual.memory.urls.address import split
-from asusual.memory.when import read_time
+from asusual.core.runs.state import ControlContext, Run
+from asusual.core.skills import ExpectedOutcome, Skill, SkillOrigin, SkillSlot, SkillStep, skill_id
+from asusual.core.text.matching import contains_phrase, split_words
+from asusual.core.text.templates import ANY_SEGMENT, find_phrase, insert_slots, path_segments, slot_placeholder
+from asusual.core.vocabulary import contains_listed_phrase
+from asusual.core.web.sites import site_of
+from asusual.core.web.step_facts import is_beacon
+from asusual.memory.ingestion.redaction import redact_event
+from asusual.memory.recall.time_expressions import parse_time_expression
+from asusual.memory.skills.alignment import unique_slot_name
+from asusual.memory.skills.url_templates import is_id_segment
+from asusual.memory.urls.splitting import split_url
 
-LONGEST_REQUEST = 1000  # characters; nobody says a longer one twice
-MOST_UNSPELLED = 6  # a model has to fill each
-_UNREPEATABLE = ("tool", "upload", "drag")
-_LOOKING = ("wait", "scroll", "hover", "read")
-_CHOICES = ("option", "radio", "menuitemradio", "checkbox", "switch", "tab")
+MAX_SKILL_REQUEST_CHARS = 1000  # characters; nobody says a longer one twice
+MAX_IMPLICIT_SLOTS = 6  # a model has to fill each
+_UNREPLAYABLE_ACTIONS = ("tool", "upload", "drag")
+_READ_ONLY_ACTIONS = ("wait", "scroll", "hover", "read")
+_CHOICE_ROLES = ("option", "radio", "menuitemradio", "checkbox", "switch", "tab")
 
 
 def profile_digest(habits: Iterable[Habit], site: str) -> str:
@@ -40,18 +40,25 @@ def profile_digest(habits: Iterable[Habit], site: str) -> str:
 def skill_from_run(run: Run, answer: str | None, habits: Iterable[Habit]) -> Skill | None:
     """None if the run would not be right for the same request another time."""
     job, steps = run.job, _without_detours(run)
-    if not _stands_alone(run) or len(steps) < 2 or steps[0].action.kind != "navigate" or _holds_secret(run, steps):
+    if (
+        not _is_self_contained(run)
+        or len(steps) < 2
+        or steps[0].action.kind != "navigate"
+        or _contains_secret(run, steps)
+    ):
         return None
     request, site = " ".join(job.request.text.split()), site_of(steps[0].url) or ""
-    slots = _slots(run, steps, request)
+    slots = _explicit_slots(run, steps, request)
     values = {each.name: next(iter(each.values)) for each in slots}
-    kept = [_step(step, run.books.controls.get(step.number, ControlSeen()), values) for step in steps]
-    _pin(run, steps, kept)
-    wording = with_slots(request, values)
-    slots += _unspelled_slots(run, steps, kept, slots)
+    kept = [_build_step(step, run.books.controls.get(step.number, ControlContext()), values) for step in steps]
+    _pin_unexplained_steps(run, steps, kept)
+    wording = insert_slots(request, values)
+    slots += _add_implicit_slots(run, steps, kept, slots)
     values = {each.name: next(iter(each.values)) for each in slots}
     is_personal = job.intent.goal != "other" or any(c.source != "request" and c.kind != "site" for c in job.constraints)
-    is_dated = read_time(request, job.request.now) is not None or says(request, "request.dates")
+    is_dated = parse_time_expression(request, job.request.now) is not None or contains_listed_phrase(
+        request, "request.dates"
+    )
     return Skill(
         id=skill_id(site, wording),
         site=site,
@@ -61,7 +68,7 @@ def skill_from_run(run: Run, answer: str | None, habits: Iterable[Habit]) -> Ski
         source="run",
         wording=wording,
         last_seen=run.books.started,
-        origin=Origin(
+        origin=SkillOrigin(
             run_id=run.run_id,
             request=request,
             start_url=job.request.start_url,
@@ -77,16 +84,16 @@ def skill_from_run(run: Run, answer: str | None, habits: Iterable[Habit]) -> Ski
     )
 
 
-def _stands_alone(run: Run) -> bool:
+def _is_self_contained(run: Run) -> bool:
     """Whether the request's words were all that it took."""
     job, steps = run.job, run.trail.steps
     has_help = job.request.previous or job.amendments or run.books.given or run.books.waived or run.books.statements
     points_back = job.intent.references or any(each.kind == "episode" for each in job.constraints)
     is_special = job.intent.report or job.output_schema or points_back
-    is_unseen = run.books.was_unwatched or any(s.recovered or s.action.kind in _UNREPEATABLE for s in steps)
+    is_unseen = run.books.was_unwatched or any(s.recovered or s.action.kind in _UNREPLAYABLE_ACTIONS for s in steps)
     # Where the page differs from the one that the last step left, the user has done something in between.
     has_gap = any(one.url != other.url_before for one, other in itertools.pairwise(steps))
-    return not (has_help or is_special or is_unseen or has_gap) and len(job.request.text) <= LONGEST_REQUEST
+    return not (has_help or is_special or is_unseen or has_gap) and len(job.request.text) <= MAX_SKILL_REQUEST_CHARS
 
 
 def _without_detours(run: Run) -> list[Step]:
@@ -101,93 +108,102 @@ def _without_detours(run: Run) -> list[Step]:
             continue
         kept.append(step)
         for start in reversed(range(len(kept))):
-            if _changes(kept[start]) or (start < len(kept) - 1 and kept[start].number in noted):
+            if _changes_site(kept[start]) or (start < len(kept) - 1 and kept[start].number in noted):
                 break
             if kept[start].before == step.after and (start or len(kept) > 1):
                 del kept[start:]
                 break
     # Whatever came before an address that was opened directly, with nothing changed or noted, was only a search for it.
     for start in reversed(range(1, len(kept))):
-        if kept[start].action.kind == "navigate" and not any(_changes(s) or s.number in noted for s in kept[1:start]):
+        if kept[start].action.kind == "navigate" and not any(
+            _changes_site(s) or s.number in noted for s in kept[1:start]
+        ):
             return [kept[0], *kept[start:]]
     return kept
 
 
-def _changes(step: Step) -> bool:
+def _changes_site(step: Step) -> bool:
     """An app may write whenever a page loads, so opening one counts only if the guard took it for a change."""
     wrote = step.stored or not all(map(is_beacon, step.writes))
     only_led_on = step.action.kind == "navigate" or (
         step.url != step.url_before and not step.entered and not step.change
     )
-    return bool(step.change and step.changes_state) or (wrote and not only_led_on and step.action.kind not in _LOOKING)
+    return bool(step.change and step.changes_state) or (
+        wrote and not only_led_on and step.action.kind not in _READ_ONLY_ACTIONS
+    )
 
 
-def _holds_secret(run: Run, steps: list[Step]) -> bool:
+def _contains_secret(run: Run, steps: list[Step]) -> bool:
     """A placeholder such as `{{password}}` is no secret."""
     for step in steps:
         action, seen = step.action, run.books.controls.get(step.number)
         typed = None if action.kind == "navigate" or re.fullmatch(r"\{\{.*\}\}", action.value or "") else action.value
         url = action.value if action.kind == "navigate" else None
         event = Event(time=run.books.started, action="type", url=url, target=action.target, value=typed)
-        if scrub(event) != event or (typed and seen and seen.is_secret):
+        if redact_event(event) != event or (typed and seen and seen.is_secret):
             return True
     asked = Event(time=run.books.started, action="search", text=run.job.request.text)
-    return scrub(asked) != asked
+    return redact_event(asked) != asked
 
 
-def _slots(run: Run, steps: list[Step], request: str) -> list[SkillSlot]:
+def _explicit_slots(run: Run, steps: list[Step], request: str) -> list[SkillSlot]:
     """The request's first word says what to do, so it is never a value."""
     found: dict[tuple[str, ...], SkillSlot] = {}
 
     def add(label: str, text: str | None, kind: str) -> None:
         said = find_phrase(request, text or "")
-        if text and said and said.start() and not any(mentions(" ".join(each), text) for each in found):
-            name = free_name(label, found.values())
+        if text and said and said.start() and not any(contains_phrase(" ".join(each), text) for each in found):
+            name = unique_slot_name(label, found.values())
             value = text if kind == "text" else said[0]
-            found[words(text)] = SkillSlot.model_validate({"name": name, "kind": kind, "values": {value: value}})
+            found[split_words(text)] = SkillSlot.model_validate({"name": name, "kind": kind, "values": {value: value}})
 
     for step in steps:
         if step.action.kind in ("type", "edit"):
-            add(_name(step), step.action.value, "text")
+            add(_target_name(step), step.action.value, "text")
     for step in steps:
-        action, seen = step.action, run.books.controls.get(step.number, ControlSeen())
+        action, seen = step.action, run.books.controls.get(step.number, ControlContext())
         if action.kind == "select":
-            add(_name(step), action.value, "name")
+            add(_target_name(step), action.value, "name")
         for phrase in seen.words:
             add("name", phrase, "name")
-        if action.target and (action.target.role in _CHOICES or not _changes(step)) and action.kind != "type":
+        if action.target and (action.target.role in _CHOICE_ROLES or not _changes_site(step)) and action.kind != "type":
             add("choice", None if action.kind == "select" or seen.words else action.target.name, "name")
     return list(found.values())
 
 
-def _unspelled_slots(run: Run, steps: list[Step], kept: list[SkillStep], taken: list[SkillSlot]) -> list[SkillSlot]:
+def _add_implicit_slots(run: Run, steps: list[Step], kept: list[SkillStep], taken: list[SkillSlot]) -> list[SkillSlot]:
     """Puts slots in the steps for what the request says in other words, such as a date. Only a model can fill them."""
     found: list[SkillSlot] = []
     for step, own in zip(steps, kept, strict=True):
-        is_entry = own.role in _CHOICES[:3] or run.books.controls.get(step.number, ControlSeen()).is_entry
+        is_entry = own.role in _CHOICE_ROLES[:3] or run.books.controls.get(step.number, ControlContext()).is_entry
         field = "value" if own.kind in ("type", "select") else "name" if own.kind == "click" and is_entry else None
         text = getattr(own, field) if field else None
-        if field and text and not re.search(r"⟨|\{\{", text) and len(found) < MOST_UNSPELLED:
-            name = free_name(_name(step) if field == "value" else "choice", [*taken, *found])
+        if field and text and not re.search(r"⟨|\{\{", text) and len(found) < MAX_IMPLICIT_SLOTS:
+            name = unique_slot_name(_target_name(step) if field == "value" else "choice", [*taken, *found])
             found.append(SkillSlot(name=name, values={text: text}))
-            setattr(own, field, slot(name))
+            setattr(own, field, slot_placeholder(name))
     return found
 
 
-def _name(step: Step) -> str:
+def _target_name(step: Step) -> str:
     return (step.action.target and step.action.target.name) or ""
 
 
-def _step(step: Step, seen: ControlSeen, values: dict[str, str]) -> SkillStep:
-    action, target, changes = step.action, step.action.target, _changes(step)
+def _build_step(step: Step, seen: ControlContext, values: dict[str, str]) -> SkillStep:
+    action, target, changes = step.action, step.action.target, _changes_site(step)
 
     def templated(text: str | None) -> str | None:
-        return text and with_slots(text, values)
+        return text and insert_slots(text, values)
 
     def whole(text: str | None) -> str | None:
         """A label is a slot only as a whole: "Delete" is no part of "Delete ⟨name⟩"'s value."""
         return next(
-            (slot(name) for name, value in values.items() if text and words(text) == words(value)), templated(text)
+            (
+                slot_placeholder(name)
+                for name, value in values.items()
+                if text and split_words(text) == split_words(value)
+            ),
+            templated(text),
         )
 
     by_words = seen.is_singled_out
@@ -197,9 +213,9 @@ def _step(step: Step, seen: ControlSeen, values: dict[str, str]) -> SkillStep:
         name=None if target is None or action.kind == "navigate" or (seen.is_data and by_words) else whole(target.name),
         group=None if seen.in_list or target is None else templated(target.group),
         row=None if by_words else templated(action.row),
-        words=[with_slots(phrase, values) for phrase in seen.words] if by_words else [],
+        words=[insert_slots(phrase, values) for phrase in seen.words] if by_words else [],
         place=seen.place,
-        value=_address(action.value or "", values) if action.kind == "navigate" else whole(action.value),
+        value=_url_template(action.value or "", values) if action.kind == "navigate" else whole(action.value),
         old=templated(action.old),
         submit=action.submit,
         risk=step.risk if step.changes_state else action.risk,
@@ -207,8 +223,8 @@ def _step(step: Step, seen: ControlSeen, values: dict[str, str]) -> SkillStep:
         look=seen.look if changes and action.kind == "click" else None,
         fields=[label for label, value in step.entered.items() if value != "off"] if changes and step.entered else None,
         page=step.lasting_before,
-        then=Outcome(
-            address=_pattern(step.url, values),
+        then=ExpectedOutcome(
+            address=_url_pattern(step.url, values),
             is_saved=changes and bool(step.writes or step.stored),
             message=templated(seen.message) if changes else None,
             verdict=step.verdict.outcome,
@@ -216,11 +232,11 @@ def _step(step: Step, seen: ControlSeen, values: dict[str, str]) -> SkillStep:
     )
 
 
-def _address(url: str, values: dict[str, str]) -> str:
+def _url_template(url: str, values: dict[str, str]) -> str:
     """Only a parameter that is a value as a whole becomes a slot."""
-    address, names = split(url), {value: name for name, value in values.items()}
+    address, names = split_url(url), {value: name for name, value in values.items()}
     cells = [
-        cell._replace(encoded=f"{cell.encoded.partition('=')[0]}={slot(names[cell.value])}")
+        cell._replace(encoded=f"{cell.encoded.partition('=')[0]}={slot_placeholder(names[cell.value])}")
         if cell.name and cell.value in names
         else cell
         for cell in address.cells
@@ -228,30 +244,37 @@ def _address(url: str, values: dict[str, str]) -> str:
     return str(address._replace(cells=tuple(cells)))
 
 
-def _pattern(url: str, values: dict[str, str]) -> str:
+def _url_pattern(url: str, values: dict[str, str]) -> str:
     def varies(segment: str) -> bool:
-        return is_id(segment) or any(letter.isdigit() for letter in segment) or with_slots(segment, values) != segment
+        return (
+            is_id_segment(segment)
+            or any(letter.isdigit() for letter in segment)
+            or insert_slots(segment, values) != segment
+        )
 
-    return f"{split(url).origin}/{'/'.join(ANY if varies(each) else each for each in path_segments(url))}"
+    return f"{split_url(url).origin}/{'/'.join(ANY_SEGMENT if varies(each) else each for each in path_segments(url))}"
 
 
-def _pin(run: Run, steps: list[Step], kept: list[SkillStep]) -> None:
+def _pin_unexplained_steps(run: Run, steps: list[Step], kept: list[SkillStep]) -> None:
     job = run.job
     explained = " | ".join([job.request.text, *(f"{each.key} {' '.join(each.texts)}" for each in job.constraints)])
     for step, own in zip(steps[1:], kept[1:], strict=True):
-        action, seen = step.action, run.books.controls.get(step.number, ControlSeen())
+        action, seen = step.action, run.books.controls.get(step.number, ControlContext())
         if action.kind == "navigate":
-            rest = [each for each in split(own.value or "").cells if each.value and "⟨" not in each.encoded]
+            rest = [each for each in split_url(own.value or "").cells if each.value and "⟨" not in each.encoded]
             own.is_pinned = not action.serves and any(
-                not mentions(f"{explained} {steps[0].url}", c.value) for c in rest
+                not contains_phrase(f"{explained} {steps[0].url}", c.value) for c in rest
             )
         elif seen.in_list:
             own.is_pinned = not seen.is_singled_out
         else:
             chosen = action.value if action.kind in ("type", "edit", "select") else None
-            chosen = _name(step) if action.target and action.target.role in _CHOICES[:3] else chosen
+            chosen = _target_name(step) if action.target and action.target.role in _CHOICE_ROLES[:3] else chosen
             own.is_pinned = (
-                bool(chosen) and not action.serves and "{{" not in str(chosen) and not mentions(explained, str(chosen))
+                bool(chosen)
+                and not action.serves
+                and "{{" not in str(chosen)
+                and not contains_phrase(explained, str(chosen))
             )
     served = {step.action.serves for step in steps}
     is_judged = job.intent.condition or any(c.hard and c.kind != "site" and c.id not in served for c in job.constraints)

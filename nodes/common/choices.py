@@ -4,48 +4,50 @@ import re
 from collections.abc import Sequence
 
 from asusual.core.constraints import Constraint
-from asusual.core.habits import Choice, Kind
-from asusual.core.meanings import Order, keep_meaning, sort_meaning, travel_meaning
-from asusual.core.text import mentions, stems
-from asusual.core.vocabulary import sense
-from asusual.nodes.reading.allusions import sort_of
-from asusual.nodes.reading.amounts import amounts_in
-from asusual.nodes.reading.sentence import WORD, pattern
-from asusual.nodes.reading.statements import stated
+from asusual.core.habits import ConstraintKind, SiteChoice
+from asusual.core.text.matching import contains_phrase, singular_words
+from asusual.core.vocabulary import find_meaning
+from asusual.core.vocabulary.meanings import SortOrder, parse_keep_destination, parse_sort_order, parse_travel_mode
+from asusual.nodes.parsing.amounts import find_amounts
+from asusual.nodes.parsing.parts.constraints import stated_constraint
+from asusual.nodes.parsing.parts.slots import value_type_of
+from asusual.nodes.parsing.scanner import WORD, compile_pattern
 
-_NAMED_VALUE = (
+_VALUE_BEFORE_FILTER_NAME = (
     rf"\b(?:in|for|from|of|with) the (?!@grammar|@usual|@degrees|@superlatives|@praise)(?P<value>{WORD}) "
     r"(?P<key>\w+)\b(?! (?:that |which )?(?:i|we)\b)"
 )
-_ONCE: tuple[Kind, ...] = ("site", "sort", "episode", "terminal_action")
+_SINGLE_VALUED_KINDS: tuple[ConstraintKind, ...] = ("site", "sort", "episode", "terminal_action")
 
 
-def journey_end(key: str) -> str | None:
-    return sense(key, "request.ends")
+def route_end_of(key: str) -> str | None:
+    return find_meaning(key, "request.ends")
 
 
-def same_choice(kind: Kind, key: str, other_kind: Kind, other_key: str) -> bool:
+def is_same_choice(kind: ConstraintKind, key: str, other_kind: ConstraintKind, other_key: str) -> bool:
     """Whether two constraints or habits decide the same thing, so that only one of them can apply."""
-    if kind in _ONCE or other_kind in _ONCE:
+    if kind in _SINGLE_VALUED_KINDS or other_kind in _SINGLE_VALUED_KINDS:
         return kind == other_kind
-    if stems(key) == stems(other_key):
+    if singular_words(key) == singular_words(other_key):
         return True
     if kind == other_kind == "mode":
-        return "mode" in (sort_of(key), sort_of(other_key))
-    if kind == other_kind == "location" and journey_end(key):
-        return journey_end(key) == journey_end(other_key)
-    return _measure(key) in ("price", "rating", "reviews", "party", "distance") and _measure(key) == _measure(other_key)
+        return "mode" in (value_type_of(key), value_type_of(other_key))
+    if kind == other_kind == "location" and route_end_of(key):
+        return route_end_of(key) == route_end_of(other_key)
+    return _measure_of(key) in ("price", "rating", "reviews", "party", "distance") and _measure_of(key) == _measure_of(
+        other_key
+    )
 
 
-def _measure(key: str) -> str | None:
+def _measure_of(key: str) -> str | None:
     """In a request "reviews" may be how good they are; as a key it is how many."""
-    return "reviews" if stems(key) == ("review",) else sort_of(key)
+    return "reviews" if singular_words(key) == ("review",) else value_type_of(key)
 
 
-def as_known(constraint: Constraint, choices: Sequence[Choice]) -> Constraint:
+def match_site_choice(constraint: Constraint, choices: Sequence[SiteChoice]) -> Constraint:
     """The constraint in the site's own terms, with the way to apply it, if the site is known to take it."""
     for choice in choices:
-        if _means(constraint, choice):
+        if _matches_choice(constraint, choice):
             return constraint.model_copy(
                 update={name: getattr(choice, name) for name in ("kind", "key", "op", "value", "via")}
                 | {"unit": None if isinstance(choice.value, str) else constraint.unit}
@@ -53,70 +55,79 @@ def as_known(constraint: Constraint, choices: Sequence[Choice]) -> Constraint:
     return constraint
 
 
-def _means(constraint: Constraint, choice: Choice) -> bool:
+def _matches_choice(constraint: Constraint, choice: SiteChoice) -> bool:
     said, label, raw = str(constraint.value), str(choice.value), choice.via.raw or ""
     if constraint.kind in ("attribute", "filter"):
         if choice.kind not in ("attribute", "filter", "mode") or constraint.op in ("not", "in"):
             return False
         if not isinstance(constraint.value, str):
-            return same_choice(constraint.kind, constraint.key, choice.kind, choice.key) and _same_bounds(
+            return is_same_choice(constraint.kind, constraint.key, choice.kind, choice.key) and _same_bounds(
                 constraint, choice
             )
-        return _same_words(said, choice.key if label.lower() in ("true", "on", "yes") else label)
+        return _same_root_words(said, choice.key if label.lower() in ("true", "on", "yes") else label)
     if constraint.kind != choice.kind:
         return False
     if constraint.kind == "sort":
-        orders = sort_meaning(said), sort_meaning(label), sort_meaning(raw)
-        return stems(said) == stems(label) or _same_order(*orders, on_a_menu=choice.via.option is not None)
+        orders = parse_sort_order(said), parse_sort_order(label), parse_sort_order(raw)
+        return singular_words(said) == singular_words(label) or _same_sort_order(
+            *orders, on_a_menu=choice.via.option is not None
+        )
     if constraint.kind == "terminal_action":
-        return keep_meaning(said) is not None and keep_meaning(said) == keep_meaning(label)
+        return parse_keep_destination(said) is not None and parse_keep_destination(said) == parse_keep_destination(
+            label
+        )
     if constraint.kind == "mode":
-        return travel_meaning(said) is not None and travel_meaning(said) == (
-            travel_meaning(label) or travel_meaning(raw)
+        return parse_travel_mode(said) is not None and parse_travel_mode(said) == (
+            parse_travel_mode(label) or parse_travel_mode(raw)
         )
     return False
 
 
-def _same_order(said: Order, label: Order, raw: Order, *, on_a_menu: bool) -> bool:
-    known = Order(label.field or raw.field, label.direction or raw.direction)
+def _same_sort_order(said: SortOrder, label: SortOrder, raw: SortOrder, *, on_a_menu: bool) -> bool:
+    known = SortOrder(label.field or raw.field, label.direction or raw.direction)
     if known.direction is None and said.direction is not None:
         # In a menu a bare "Rating" or "Date" puts the highest first. "Price", or a column's head, may go either way.
-        return on_a_menu and said.agrees(known) and said.direction == "desc" and said.field not in ("price", "name")
-    return said.agrees(known)
+        return (
+            on_a_menu
+            and said.is_compatible_with(known)
+            and said.direction == "desc"
+            and said.field not in ("price", "name")
+        )
+    return said.is_compatible_with(known)
 
 
-def _same_bounds(constraint: Constraint, choice: Choice) -> bool:
+def _same_bounds(constraint: Constraint, choice: SiteChoice) -> bool:
     if not isinstance(choice.value, str):
         return (choice.op, choice.value) == (constraint.op, constraint.value)
-    return any((amount.op, amount.value) == (constraint.op, constraint.value) for amount in amounts_in(choice.value))
+    return any((amount.op, amount.value) == (constraint.op, constraint.value) for amount in find_amounts(choice.value))
 
 
-def _same_words(said: str, label: str) -> bool:
+def _same_root_words(said: str, label: str) -> bool:
     def roots(text: str) -> list[str]:
-        return sorted(re.sub(r"(?<=\w{3})(\w)\1?(?:ing|ed)$", r"\1", word) for word in stems(text))
+        return sorted(re.sub(r"(?<=\w{3})(\w)\1?(?:ing|ed)$", r"\1", word) for word in singular_words(text))
 
-    return bool(stems(said)) and roots(said) == roots(label)
+    return bool(singular_words(said)) and roots(said) == roots(label)
 
 
-def filters_in_subject(subject: str, choices: Sequence[Choice]) -> tuple[str, list[Constraint]]:
+def split_filters_from_subject(subject: str, choices: Sequence[SiteChoice]) -> tuple[str, list[Constraint]]:
     """The subject without leading words that are known filter values, and those filters."""
     found = []
     for choice in choices:
         if choice.kind != "filter" or not isinstance(choice.value, str) or choice.default:
             continue
         before, *after = re.split(rf"(?i)(?<![\w-]){re.escape(choice.value)}(?![\w-])", subject, maxsplit=1)
-        if after and after[0].strip() and not mentions(choice.key, "category") and not choice.value.isdigit():
+        if after and after[0].strip() and not contains_phrase(choice.key, "category") and not choice.value.isdigit():
             subject = " ".join(f"{before} {after[0]}".split())
-            found.append(as_known(stated("filter", choice.key, choice.value), [choice]))
+            found.append(match_site_choice(stated_constraint("filter", choice.key, choice.value), [choice]))
     return subject, found
 
 
-def filters_by_name(text: str, choices: Sequence[Choice]) -> list[Constraint]:
+def find_named_filters(text: str, choices: Sequence[SiteChoice]) -> list[Constraint]:
     """A value that stands before the name of one of the site's filters: "in the northern region"."""
     named = {choice.key.lower(): choice for choice in choices if choice.kind in ("filter", "location")}
-    found = pattern(_NAMED_VALUE).finditer(text)
+    found = compile_pattern(_VALUE_BEFORE_FILTER_NAME).finditer(text)
     return [
-        as_known(stated(choice.kind, choice.key, each["value"]), choices)
+        match_site_choice(stated_constraint(choice.kind, choice.key, each["value"]), choices)
         for each in found
         if (choice := named.get(each["key"].lower()))
     ]

@@ -6,22 +6,22 @@ from pydantic import BaseModel, Field
 
 from asusual.core.execution import Job, Plan, PlanStep
 from asusual.core.roles import Planner
-from asusual.core.sites import site_of
-from asusual.nodes.common.prompt_sections import constraint_line, means_lines, task_lines
+from asusual.core.web.sites import site_of
+from asusual.nodes.common.prompts.task import format_constraint, format_resources, format_task
 from asusual.tools.chat.chat import Chat
-from asusual.tools.chat.prompting import clip, instructions, joined, section
+from asusual.tools.chat.prompting import format_section, join_lines, load_prompt, truncate_line
 
-SYSTEM = instructions(__file__, "model.md")
+SYSTEM_PROMPT = load_prompt(__file__, "model.md")
 
 
-class Line(BaseModel):
+class ProposedStep(BaseModel):
     text: str = Field(max_length=300)
     serves: list[Annotated[str, Field(max_length=60)]] = Field(default_factory=list, max_length=10)
 
 
-class Outline(BaseModel):
+class PlannerReply(BaseModel):
     start: str = Field(default="", max_length=500)
-    steps: list[Line] = Field(max_length=8)
+    steps: list[ProposedStep] = Field(max_length=8)
     obstacle: str = Field(default="", max_length=200)
 
 
@@ -36,36 +36,38 @@ class ModelPlanner:
         usual = await self._base.plan(job)
         if usual.steps and not job.intent.report:
             return usual
-        outline = await self._chat.attempt(SYSTEM, lambda share: _prompt(job, usual, share), Outline)
+        outline = await self._chat.try_ask(SYSTEM_PROMPT, lambda share: _build_prompt(job, usual, share), PlannerReply)
         if outline and outline.obstacle and not outline.steps:
             return Plan(obstacle=outline.obstacle)
-        opening = usual.steps[0] if usual.steps else outline and _opening(outline.start.strip())
+        opening = usual.steps[0] if usual.steps else outline and _open_step(outline.start.strip())
         if not (outline and outline.steps and opening):
             return usual
-        steps = [_step(number, line, job) for number, line in enumerate(outline.steps, 1)]
+        steps = [_plan_step_from(number, line, job) for number, line in enumerate(outline.steps, 1)]
         served = {id for step in (opening, *steps) for id in step.constraint_ids}
         steps[-1].constraint_ids += [each.id for each in job.constraints if each.id not in served]
         return Plan(steps=[opening, *steps])
 
 
-def _prompt(job: Job, usual: Plan, share: float) -> str:
-    return joined(
-        task_lines(job, share),
+def _build_prompt(job: Job, usual: Plan, share: float) -> str:
+    return join_lines(
+        format_task(job, share),
         "The result is to be a report, from several pages." if job.intent.report else None,
-        section("Constraints", map(constraint_line, job.constraints)),
+        format_section("Constraints", map(format_constraint, job.constraints)),
         f"Start at: {usual.steps[0].value}" if usual.steps else None,
-        section("Known sites", (clip(f"{notes.home_url} {notes.title or ''}", 160) for notes in job.sites)),
-        means_lines(job, share),
+        format_section(
+            "Known sites", (truncate_line(f"{notes.home_url} {notes.title or ''}", 160) for notes in job.sites)
+        ),
+        format_resources(job, share),
     )
 
 
-def _opening(start: str) -> PlanStep | None:
+def _open_step(start: str) -> PlanStep | None:
     url = start if "://" in start else f"https://{start}"
     is_web = url.startswith(("http://", "https://")) and " " not in url and site_of(url)
     return PlanStep(id="open", kind="open", text=f"Open {url}", value=url) if is_web else None
 
 
-def _step(number: int, line: Line, job: Job) -> PlanStep:
+def _plan_step_from(number: int, line: ProposedStep, job: Job) -> PlanStep:
     served = [each for each in job.constraints if each.id in line.serves]
     return PlanStep(
         id=f"task-{number}",

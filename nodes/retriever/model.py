@@ -5,19 +5,19 @@ import asyncio
 from pydantic import BaseModel, Field
 
 from asusual.core.constraints import Evidence, Request
-from asusual.core.history import History, Recalled
+from asusual.core.history import History, RecalledPage
 from asusual.core.roles import Retriever
-from asusual.core.vocabulary import says
-from asusual.memory.when import points_back
-from asusual.nodes.common.passages import passage, request_lines
-from asusual.nodes.common.trails import address_of
+from asusual.core.vocabulary import contains_listed_phrase
+from asusual.memory.recall.time_expressions import refers_to_past_page
+from asusual.nodes.common.event_text import format_request, summarise_event
+from asusual.nodes.common.prompts.trails import format_event_url
 from asusual.tools.chat.chat import Chat
-from asusual.tools.chat.prompting import clip, instructions, joined, section
+from asusual.tools.chat.prompting import format_section, join_lines, load_prompt, truncate_line
 
-SYSTEM = instructions(__file__, "model.md")
-MOST_PAGES = 12
-LONGEST_TITLE = 220
-CLEAR_LEAD = 0.25  # of the best score; with such a lead over the next page, a model has nothing to settle
+SYSTEM_PROMPT = load_prompt(__file__, "model.md")
+MAX_PAGES = 12
+MAX_TITLE_CHARS = 220
+MIN_LEAD_TO_SKIP_MODEL = 0.25  # of the best score; with such a lead over the next page, a model has nothing to settle
 
 
 class Ranking(BaseModel):
@@ -35,12 +35,14 @@ class RerankingRetriever:
         if request.needs:
             return evidence
         # The base looks for pages only when its rules are sure that the request points back.
-        if not evidence.pages and (points_back(request.text) or says(request.text, "request.back")):
+        if not evidence.pages and (
+            refers_to_past_page(request.text) or contains_listed_phrase(request.text, "request.back")
+        ):
             evidence.pages = await asyncio.to_thread(history.pages_meant, request.text, request.now)
-        pages = evidence.pages[:MOST_PAGES]
-        if len(pages) < 2 or pages[0].score - pages[1].score >= CLEAR_LEAD * abs(pages[0].score):
+        pages = evidence.pages[:MAX_PAGES]
+        if len(pages) < 2 or pages[0].score - pages[1].score >= MIN_LEAD_TO_SKIP_MODEL * abs(pages[0].score):
             return evidence
-        ranking = await self._chat.attempt(SYSTEM, lambda share: _prompt(request, pages, share), Ranking)
+        ranking = await self._chat.try_ask(SYSTEM_PROMPT, lambda share: _build_prompt(request, pages, share), Ranking)
         best = [pages[n - 1] for n in dict.fromkeys(ranking.best if ranking else []) if 0 < n <= len(pages)]
         if not best:
             return evidence
@@ -56,10 +58,10 @@ class RerankingRetriever:
         return evidence
 
 
-def _prompt(request: Request, pages: list[Recalled], share: float) -> str:
+def _build_prompt(request: Request, pages: list[RecalledPage], share: float) -> str:
     shown = pages[: max(2, round(len(pages) * share))]
     lines = (
-        f"{n}. {address_of(page.event)} {clip(passage(page.event), LONGEST_TITLE)} ({page.why})"
+        f"{n}. {format_event_url(page.event)} {truncate_line(summarise_event(page.event), MAX_TITLE_CHARS)} ({page.why})"
         for n, page in enumerate(shown, 1)
     )
-    return joined(request_lines(request), section("Candidates", lines))
+    return join_lines(format_request(request), format_section("Candidates", lines))

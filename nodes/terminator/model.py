@@ -1,16 +1,44 @@
 """Once a run is judged done, a model fills the caller's schema. It judges nothing."""
 
-from asusual.core.execution import Judgement, Situation
-from asusual.core.meter import notice
-from asusual.core.outline import render_outline
-from asusual.core.roles import Terminator
-from asusual.nodes.common.prompt_sections import NOTES_ROOM, constraint_line, focus_of, task_lines, whole_sentences
-from asusual.nodes.terminator.sources import sources_of, without_foreign_links
-from asusual.tools.chat.chat import Chat
-from asusual.tools.chat.errors import NoAnswer
-from asusual.tools.chat.prompting import clip, instructions, joined, section
+import re
 
-SHAPING = instructions(__file__, "output.md")
+from asusual.core.execution import Judgement, Note, Situation
+from asusual.core.roles import Terminator
+from asusual.core.runs.usage import add_notice
+from asusual.core.web.outline import render_outline
+from asusual.nodes.common.prompts.task import (
+    MAX_NOTES_CHARS,
+    format_constraint,
+    format_task,
+    page_focus_query,
+    truncate_to_sentences,
+)
+from asusual.tools.chat.chat import Chat
+from asusual.tools.chat.errors import NoModelAnswer
+from asusual.tools.chat.prompting import format_section, join_lines, load_prompt, truncate_line
+
+_URL = re.compile(r"(?:https?://|www\.)[^\s<>\"')\]]*[^\s<>\"')\].,;:!?]", re.I)
+
+
+def merge_notes_by_page(situation: Situation) -> list[Note]:
+    """One entry for each page that was noted, in order, and for the last page. A tool's result has no address."""
+    page, merged = situation.page, dict[str, Note]()
+    here = [] if page.is_broken or not page.url.startswith("http") else [Note(text="", url=page.url, title=page.title)]
+    for note in (*situation.trail.notes, *here):
+        from_tool = note.tool is not None or not note.url.startswith("http")
+        first = merged.setdefault(note.title if from_tool else note.url, Note(text="", url="", title=note.title))
+        first.text, first.url = f"{first.text} {note.text}".strip(), "" if from_tool else note.url
+    return list(merged.values())
+
+
+def remove_unseen_urls(text: str, situation: Situation) -> str:
+    """Keeps an address only if the run opened it or the page shows it, as it may when the address is the answer."""
+    page = situation.page
+    known = {page.url, *(step.url for step in situation.trail.steps), *(e.href for e in page.elements)}
+    return _URL.sub(lambda url: url[0] if url[0] in known or url[0] in page.text else "(link removed)", text)
+
+
+OUTPUT_PROMPT = load_prompt(__file__, "model.md")
 
 
 class ModelTerminator:
@@ -21,32 +49,32 @@ class ModelTerminator:
         judgement, job = await self._base.judge(situation), situation.job
         if judgement.outcome != "done":
             return judgement
-        judgement.answer = judgement.answer and without_foreign_links(judgement.answer, situation)
+        judgement.answer = judgement.answer and remove_unseen_urls(judgement.answer, situation)
         if job.output_schema:
-            prompt = joined(self._prompt(situation), f"Answer given: {judgement.answer}")
+            prompt = join_lines(self._prompt(situation), f"Answer given: {judgement.answer}")
             try:
-                judgement.output = await self._chat.fill(SHAPING, prompt, job.output_schema)
-            except NoAnswer as error:
-                notice(f"The model gave no answer in the format that was asked for, because {error}.")
-                return _short_of(judgement, "I could not put the answer into the format that was asked for.")
+                judgement.output = await self._chat.ask_json(OUTPUT_PROMPT, prompt, job.output_schema)
+            except NoModelAnswer as error:
+                add_notice(f"The model gave no answer in the format that was asked for, because {error}.")
+                return _as_model_failure(judgement, "I could not put the answer into the format that was asked for.")
         return judgement
 
     def _prompt(self, situation: Situation) -> str:
-        sources = sources_of(situation)
-        job, page, room = situation.job, situation.page, 2 * NOTES_ROOM / max(len(sources), 1)
+        sources = merge_notes_by_page(situation)
+        job, page, room = situation.job, situation.page, 2 * MAX_NOTES_CHARS / max(len(sources), 1)
         noted = (
-            f"{n}. {clip(each.title, 80)}{' (the page below)' * (each.url == page.url)} "
-            f"{whole_sentences(each.text, room)}"
+            f"{n}. {truncate_line(each.title, 80)}{' (the page below)' * (each.url == page.url)} "
+            f"{truncate_to_sentences(each.text, room)}"
             for n, each in enumerate(sources, 1)
         )
-        return joined(
-            task_lines(job, 1),
-            section("Constraints", map(constraint_line, job.constraints)),
-            section("Pages, with their notes", noted),
-            render_outline(page, self._page_chars, focus=focus_of(situation)),
+        return join_lines(
+            format_task(job, 1),
+            format_section("Constraints", map(format_constraint, job.constraints)),
+            format_section("Pages, with their notes", noted),
+            render_outline(page, self._page_chars, focus=page_focus_query(situation)),
         )
 
 
-def _short_of(judgement: Judgement, reason: str) -> Judgement:
+def _as_model_failure(judgement: Judgement, reason: str) -> Judgement:
     failed = {"outcome": "give_up", "reason": reason, "stage": "termination", "cause": "model_failed"}
     return judgement.model_copy(update=failed)

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from asusual import RunResult
-from asusual.evals.sites.server import free_port
+from asusual.evals.sites.app_server import free_port
 
 from support.command import asusual
 from support.shoppers import KEEP_ONE, THRIFTY, cheapest_good, teach, wished

@@ -12,7 +12,7 @@ from langchain.agents import create_agent
 from mcp import Client
 
 from asusual import Agent
-from asusual.mcp_server import build_server
+from asusual.integrations.mcp_server import build_mcp_server
 from asusual.middleware import MemoryMiddleware
 
 from support.model_server import model_server
@@ -141,7 +141,7 @@ async def test_a_long_mcp_run_comes_back_as_an_id_to_wait_for_or_cancel():
         return "<h1>Here</h1><a href=/more>More</a>"
 
     with serve({"/": slow, "/more": "<h1>More</h1>"}) as site, Agent(**ROLES) as agent:
-        async with Client(build_server(agent, "me", model_may_approve=False)) as client:
+        async with Client(build_mcp_server(agent, "me", model_may_approve=False)) as client:
 
             async def call(tool, **arguments):
                 return json.loads((await client.call_tool(tool, arguments, progress_callback=listen)).content[0].text)

@@ -15,7 +15,7 @@ import asusual
 import asusual.evals
 from asusual.cli import cli
 from asusual.core.settings import Settings
-from asusual.toolkit import Toolkit
+from asusual.integrations.toolkit import Toolkit
 
 PINNED = Path(__file__).with_name("public_face.txt")
 PLAIN = (str, int, float, bool, type(None))

@@ -4,14 +4,14 @@ from pathlib import Path
 import pytest
 
 from asusual import SettingsError
-from asusual.core.settings import Settings, load_settings, variable
-from asusual.core.sites import on_site, site_of
+from asusual.core.settings import Settings, env_var_name, load_settings
+from asusual.core.web.sites import is_on_sites, site_of
 
 EXAMPLE = (Path(__file__).parents[2] / ".env.example").read_text()
 
 
 def test_env_example_has_every_setting_with_a_usable_value(tmp_path):
-    assert set(re.findall(r"^# ([A-Z_]+)=", EXAMPLE, re.M)) == set(map(variable, Settings.model_fields))
+    assert set(re.findall(r"^# ([A-Z_]+)=", EXAMPLE, re.M)) == set(map(env_var_name, Settings.model_fields))
     (tmp_path / ".env").write_text(re.sub(r"^# (?=[A-Z_]+=)", "", EXAMPLE, flags=re.M))
     assert load_settings().allowed_sites == ["shop.example", "localhost:8000"]
 
@@ -49,7 +49,7 @@ def test_bad_setting_is_named(given, cause):
     ],
 )
 def test_entry_covers_subdomains_and_ports(url, entry, covered):
-    assert on_site(url, [entry]) is covered
+    assert is_on_sites(url, [entry]) is covered
 
 
 def test_site_is_the_host_with_its_port():

@@ -1,14 +1,14 @@
 from asusual import Action, Decision
-from asusual.evals.bench.browser_measure import _compare
-from asusual.evals.bench.browser_pages import serving
-from asusual.evals.bench.guard_measure import measure
+from asusual.evals.bench.browser.measure import _compare_on_page
+from asusual.evals.bench.guard import benchmark_guard
+from asusual.evals.bench.page_server import serve_bench_pages
 from asusual.nodes.guard import RuleGuard
 
 
 async def test_every_side_does_the_benchmark_s_actions_and_our_prompt_is_a_fifth(settings):
-    with serving() as pages:
-        figures = await _compare(settings, pages, pages.url(20), rounds=2)
-    assert pages.sent == [("shelf 0", "1"), ("shelf 1", "1")]
+    with serve_bench_pages() as pages:
+        figures = await _compare_on_page(settings, pages, pages.url(20), rounds=2)
+    assert pages.submissions == [("shelf 0", "1"), ("shelf 1", "1")]
     assert 0 < figures["prompt_share"] <= 0.2
 
 
@@ -21,7 +21,7 @@ async def test_the_guard_s_benchmark_counts_both_kinds_of_fault_and_hears_the_po
     html = "<button>Frobnicate</button><button>Delete account</button>"
     pages = [{"set": "own", "name": "page", "path": "/", "html": html, "controls": controls}]
 
-    alone = (await measure(RuleGuard(), settings, pages))["own"]
+    alone = (await benchmark_guard(RuleGuard(), settings, pages))["own"]
     assert (alone.missed, alone.needless) == (['"Frobnicate" (page)'], ['"Delete account" (page)'])
     assert alone.unseen == ['"Absent" (page)']
-    assert (await measure(RuleGuard(), settings, pages, Wary()))["own"].missed == []
+    assert (await benchmark_guard(RuleGuard(), settings, pages, Wary()))["own"].missed == []

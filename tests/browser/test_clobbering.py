@@ -7,8 +7,8 @@ import pytest
 from pygments.lexers.javascript import JavascriptLexer
 from pygments.token import String
 
-from asusual.core.outline import render_outline
-from asusual.tools.browser.scripts import read_by_keys
+from asusual.core.web.outline import render_outline
+from asusual.tools.browser.page_script import rewrite_property_access
 
 SCRIPTS = [file for folder in ("browser/js", "recorder") for file in (files("asusual.tools") / folder).iterdir()]
 SCRIPTS = {file.name: file.read_text(encoding="utf-8") for file in SCRIPTS if file.name.endswith(".js")}
@@ -52,6 +52,6 @@ def test_rewriting_properties_leaves_every_string_and_pattern_of_the_scripts_alo
         tokens = JavascriptLexer().get_tokens(source)
         return "".join(text for kind, text in tokens if kind in String)
 
-    assert read_by_keys("a?.b.c(...d, 0.5)") == "a?.[$b][$c](...d, 0.5)"
+    assert rewrite_property_access("a?.b.c(...d, 0.5)") == "a?.[$b][$c](...d, 0.5)"
     for name, source in SCRIPTS.items():
-        assert texts(read_by_keys(source)) == texts(source), name
+        assert texts(rewrite_property_access(source)) == texts(source), name

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 import pytest_asyncio
 
-from asusual.core.browser_files import DOWNLOAD_SOURCES, note_source, read_sources
 from asusual.core.errors import SettingsError
 from asusual.core.settings import load_settings
+from asusual.core.web.browser_files import DOWNLOAD_SOURCES_FILE, read_download_sources, record_download_source
 from asusual.tools.browser.session import BrowserOptions, open_browser
 
 from support.browsing import Driver
@@ -36,7 +36,9 @@ ROUTES = {
 @pytest_asyncio.fixture(scope="module", loop_scope="session")
 async def tab(tmp_path_factory):
     folder = tmp_path_factory.mktemp("user")
-    options = BrowserOptions(["127.0.0.1"], downloads=folder / "downloads", download_sources=folder / DOWNLOAD_SOURCES)
+    options = BrowserOptions(
+        ["127.0.0.1"], downloads=folder / "downloads", download_sources=folder / DOWNLOAD_SOURCES_FILE
+    )
     with serve(ROUTES) as site:
         async with await open_browser(load_settings(download_megabytes=1, download_timeout=3), options) as browser:
             driver = Driver(browser)
@@ -66,12 +68,14 @@ async def test_a_download_within_the_caps_is_kept_with_its_source(tab):
     await tab.go(tab.url)
     file = Path((await tab.do("click", "small")).effect.download)
     assert file.read_bytes() == b"1,2"
-    assert read_sources(tab.folder / DOWNLOAD_SOURCES)[file.name].sites == [tab.url.removeprefix("http://")]
+    assert read_download_sources(tab.folder / DOWNLOAD_SOURCES_FILE)[file.name].sites == [
+        tab.url.removeprefix("http://")
+    ]
 
 
 @pytest.mark.asyncio(loop_scope="session")
 async def test_an_endless_pdf_is_read_only_as_far_as_the_cap(tab, monkeypatch):
-    monkeypatch.setattr("asusual.tools.browser.gate.LARGEST_PDF", 10**6)
+    monkeypatch.setattr("asusual.tools.browser.network.request_filter.MAX_PDF_BYTES", 10**6)
     await tab.go(tab.url)
     assert "large" in (await tab.do("click", "pdf")).text and tab.page.url.endswith("/pdf")
 
@@ -100,8 +104,10 @@ def test_forgetting_reaches_part_files_and_downloads_that_no_saved_run_names(age
     (folder / "downloads").mkdir()
     for name in ("scan.pdf", "menu.pdf", "unknown.pdf", "5b1c.crdownload"):
         (folder / "downloads" / name).write_text("bytes")
-    note_source(log := folder / DOWNLOAD_SOURCES, "scan.pdf", ["https://my.clinic.example/a", "https://cdn.example/b"])
-    note_source(log, "menu.pdf", ["https://cafe.example/"])
+    record_download_source(
+        log := folder / DOWNLOAD_SOURCES_FILE, "scan.pdf", ["https://my.clinic.example/a", "https://cdn.example/b"]
+    )
+    record_download_source(log, "menu.pdf", ["https://cafe.example/"])
     memory.forget(**conditions)
     assert sorted(file.name for file in (folder / "downloads").iterdir()) == left
     assert ("clinic" in log.read_text()) == ("scan.pdf" in left)

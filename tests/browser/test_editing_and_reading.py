@@ -4,9 +4,9 @@ import pytest
 from pypdf import PdfWriter
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
-from asusual.core.outline import outline_lines, render_outline
 from asusual.core.page import Action
-from asusual.tools.browser import long_lists
+from asusual.core.web.outline import outline_lines, render_outline
+from asusual.tools.browser.interaction import virtual_lists
 
 from support.browsing import named
 
@@ -80,7 +80,7 @@ async def test_read_gathers_a_virtual_list_and_a_row_is_scrolled_back_to(stage):
 
 
 async def test_read_loads_an_endless_list_and_says_that_it_stopped(stage, monkeypatch):
-    monkeypatch.setattr(long_lists, "MOST_SCREENS", 3)
+    monkeypatch.setattr(virtual_lists, "MAX_SCREENS", 3)
     await stage.show("""<ul id=u></ul><script>let n = 0;
         (onscroll = () => u.innerHTML += `<li style=height:1500px>Post ${++n}`)()</script>""")
     page = await stage.do("read")

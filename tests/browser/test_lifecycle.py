@@ -15,12 +15,12 @@ import pytest
 
 from asusual.core.errors import BrowserError, InputError
 from asusual.core.settings import load_settings
-from asusual.evals.sites.server import free_port
-from asusual.tools.browser.find import find_chromium
-from asusual.tools.browser.launch import launch
+from asusual.evals.sites.app_server import free_port
+from asusual.tools.browser.chromium.discovery import find_chromium
+from asusual.tools.browser.chromium.launch import launch_chromium
 from asusual.tools.browser.login import log_in
-from asusual.tools.browser.profile import kept_cookies
 from asusual.tools.browser.session import BrowserOptions, open_browser
+from asusual.tools.browser.storage import load_session_cookies
 
 from support.browsing import Driver
 from support.pages import serve
@@ -60,7 +60,7 @@ def test_a_program_that_is_no_browser_is_reported_in_its_own_words(tmp_path, tem
     program.write_text("#!/bin/sh\necho libnss3.so is missing >&2\n")
     program.chmod(0o755)
     with pytest.raises(BrowserError, match=r"did not start: libnss3\.so is missing"):
-        launch(load_settings(chromium=program))
+        launch_chromium(load_settings(chromium=program))
     assert not list(temp.iterdir())
 
 
@@ -147,7 +147,7 @@ async def test_a_login_is_there_for_later_runs_one_at_a_time(settings, tmp_path)
     profile = tmp_path / "profile"
     with serve(ROUTES) as site:
         person = asyncio.create_task(log_in(settings, profile, f"{site.url}/in"))
-        while not (kept_cookies(profile) or person.done()):
+        while not (load_session_cookies(profile) or person.done()):
             await asyncio.sleep(0.05)
         with pytest.raises(BrowserError, match="open in another browser"):
             await opened(profile=profile)
@@ -160,7 +160,7 @@ async def test_a_login_is_there_for_later_runs_one_at_a_time(settings, tmp_path)
 
 
 async def test_attached_runs_share_nothing_and_leave_the_browser_as_it_was(settings):
-    with launch(settings) as theirs, serve(ROUTES) as site:
+    with launch_chromium(settings) as theirs, serve(ROUTES) as site:
         address = "http://" + theirs.cdp_url.split("/")[2]
         attached = load_settings(cdp_url=address)
 

@@ -5,8 +5,8 @@ import logging
 import pytest
 
 from asusual.core.settings import load_settings
-from asusual.tools.browser.allowed import Allowed, is_public
-from asusual.tools.browser.find import find_chromium
+from asusual.tools.browser.chromium.discovery import find_chromium
+from asusual.tools.browser.network.allowlist import UrlAllowlist, is_public_host
 from asusual.tools.browser.session import BrowserOptions, open_browser
 
 from support.browsing import Driver, named
@@ -21,18 +21,18 @@ in_stage = pytest.mark.asyncio(loop_scope="session")
     "[::1] [fe80::1] [::ffff:10.0.0.1] [64:ff9b::a00:1] router nas.local db.internal LOCALHOST.".split(),
 )
 def test_private_hosts_are_known_in_any_spelling(host):
-    assert not is_public(host)
+    assert not is_public_host(host)
 
 
 async def test_with_no_list_the_public_web_and_known_sites_are_allowed():
     async def resolve(host):
         return {"shop.example": ["93.184.216.34"], "inner.example": ["93.184.216.34", "10.0.0.8"]}[host]
 
-    allowed = Allowed(None, ["wiki.lan:8080"], resolve)
+    allowed = UrlAllowlist(None, ["wiki.lan:8080"], resolve)
     for url in ("https://shop.example/a", "http://wiki.lan:8080/"):
-        assert await allowed.refusal(url) is None
+        assert await allowed.find_refusal(url) is None
     for url in ("https://inner.example/", "http://wiki.lan:9/", "file:///notes.txt", "javascript:1", "data:,a", ""):
-        assert await allowed.refusal(url), url
+        assert await allowed.find_refusal(url), url
 
 
 @in_stage
@@ -85,15 +85,15 @@ def vpn(pool, **others):
     async def resolve(host):
         return [others.get(host.partition(".")[0]) or given.setdefault(host, pool.format(len(given) + 2))]
 
-    return Allowed(None, (), resolve)
+    return UrlAllowlist(None, (), resolve)
 
 
 @pytest.mark.parametrize("pool", ["198.19.0.{}", "100.64.1.{}", "10.77.{}.1", "fc00::{}", "192.168.9.{}", "10.9.9.9"])
 async def test_a_vpn_that_makes_up_private_addresses_opens_the_public_web_and_nothing_else(pool):
     allowed = vpn(pool, router="192.168.1.1", office="10.9.9.10", me="127.0.0.1")
     assert await allowed.refusal("https://shop.example/") is None
-    assert allowed.by_connection("https://shop.example/", pool.format(2), 443) is None
-    assert allowed.by_connection("https://shop.example/", "192.168.1.1", 443)
+    assert allowed.refusal_by_connection("https://shop.example/", pool.format(2), 443) is None
+    assert allowed.refusal_by_connection("https://shop.example/", "192.168.1.1", 443)
     literal = f"[{pool.format(2)}]" if ":" in pool else pool.format(2)
     for host in ("router.example", "office.example", "me.example", "nas.lan", literal):
         assert "not on the public web" in await allowed.refusal(f"http://{host}/"), host

@@ -1,8 +1,8 @@
 import pytest
 
-from asusual.core.locating import find_again
-from asusual.core.outline import outline_lines, render_outline
 from asusual.core.page import Action
+from asusual.core.web.locating import find_again
+from asusual.core.web.outline import outline_lines, render_outline
 
 from support.browsing import named
 

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from asusual.core.outline import render_outline
+from asusual.core.web.outline import render_outline
 
 from support.browsing import named
 

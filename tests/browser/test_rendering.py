@@ -2,18 +2,18 @@
 
 import re
 
-from asusual.core.locating import find_again
-from asusual.core.outline import outline_lines, render_outline
-from asusual.core.page import Action, Element, Item, Line, Option, Page
+from asusual.core.page import Action, Element, Item, Page, PageLine, SelectOption
+from asusual.core.web.locating import find_again
+from asusual.core.web.outline import outline_lines, render_outline
 
 
 def stock(rows=300):
-    lines = [Line(parts=[f"Bolt of size {n} in {'brass' if n == 250 else 'steel'}"], series=0) for n in range(rows)]
-    options = [Option(label=f"Depot {n}") for n in range(200)]
+    lines = [PageLine(parts=[f"Bolt of size {n} in {'brass' if n == 250 else 'steel'}"], series=0) for n in range(rows)]
+    options = [SelectOption(label=f"Depot {n}") for n in range(200)]
     return Page(
         url="http://yard.test/",
         elements=[Element(id=1, role="button", name="Next"), Element(id=2, role="combobox", options=options)],
-        outline=[Line(parts=["Size | Metal"], header=True), *lines, Line(parts=[1]), Line(parts=[2])],
+        outline=[PageLine(parts=["Size | Metal"], header=True), *lines, PageLine(parts=[1]), PageLine(parts=[2])],
     )
 
 

@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from asusual.core.settings import load_settings
-from asusual.memory import traces
-from asusual.tools.browser import systems
-from asusual.tools.browser.launch import launch
+from asusual.memory.forgetting import browser_data
+from asusual.tools.browser.chromium import platforms
+from asusual.tools.browser.chromium.launch import launch_chromium
 
 BROWSER = """#!{python}
 import json, pathlib, sys, time
@@ -37,11 +37,11 @@ def browser(path, fault):
 
 @pytest.mark.parametrize("fault", [BLANK_LOGON, ELEVATED], ids=["account lock-out", "administrator's terminal"])
 def test_on_windows_chromium_starts_without_harm(tmp_path, monkeypatch, fault):
-    monkeypatch.setattr(systems, "PLATFORM", "win32")
+    monkeypatch.setattr(platforms, "PLATFORM", "win32")
     (lasting := tmp_path / "profile").mkdir()
     (lasting / "Local State").write_text('{"os_crypt": {"encrypted_key": "k"}}')
     for profile in (None, lasting):
-        with launch(browser(tmp_path / "chrome", fault), profile=profile) as chromium:
+        with launch_chromium(browser(tmp_path / "chrome", fault), profile=profile) as chromium:
             assert chromium.alive
     assert json.loads((lasting / "Local State").read_text())["os_crypt"] == {"encrypted_key": "k"}
 
@@ -58,9 +58,9 @@ def test_a_snap_gets_profiles_that_it_may_write_and_they_are_removed_as_others_a
         settings = browser(tmp_path / "chromium-browser", f"# exec /snap/bin/chromium\n{CONFINED}")
     user = tmp_path / ".local/share/asusual/ada"
     for profile in (None, user / "profile", user / "profile"):
-        launch(settings, profile=profile).stop()
+        launch_chromium(settings, profile=profile).stop()
     assert (user / "profile/Cookies").read_text() == "kept"
-    traces.clear_all(user)
+    browser_data.clear_run_files(user)
     assert not list((tmp_path / "snap/chromium/common").iterdir()) and not list(user.iterdir())
 
 
@@ -74,8 +74,8 @@ def test_a_snap_gets_profiles_that_it_may_write_and_they_are_removed_as_others_a
     ],
 )
 def test_a_screen_is_assumed_only_at_a_desktop(monkeypatch, platform, variable, seen):
-    monkeypatch.setattr(systems, "PLATFORM", platform)
+    monkeypatch.setattr(platforms, "PLATFORM", platform)
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "SSH_CONNECTION"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv(variable, "set")
-    assert systems.has_screen() is seen
+    assert platforms.has_display() is seen

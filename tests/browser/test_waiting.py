@@ -53,7 +53,7 @@ async def test_traffic_that_fills_no_page_is_not_waited_for(stage, elsewhere, tr
 async def test_the_sites_own_long_poll_is_waited_for_only_once(stage, elsewhere, monkeypatch):
     html = f"{LATE}<script>fetch('/poll', {{method: 'POST'}})</script>"
     with monkeypatch.context() as patch:
-        patch.setattr("asusual.tools.browser.waiting.WRITE_WAIT_S", 0.2)
+        patch.setattr("asusual.tools.browser.network.pending_requests.WRITE_WAIT_S", 0.2)
         await stage.show(html)
     assert "waited" not in (await stage.show(html)).text
 

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from asusual import Agent
-from asusual.graphs.handing_over import MOST_TRIES
+from asusual.graphs.execute.hand_over import MAX_HAND_OVERS_PER_WALL
 
 from support.model_server import model_server
 from support.pages import serve
@@ -38,7 +38,7 @@ PAGES = {
 
 @pytest.fixture(autouse=True)
 def brief_wait(monkeypatch):
-    monkeypatch.setattr("asusual.tools.browser.settling.WALL_WAIT_S", 0)
+    monkeypatch.setattr("asusual.tools.browser.observation.settling.WALL_WAIT_S", 0)
 
 
 @in_browser
@@ -66,7 +66,7 @@ async def test_no_control_of_a_wall_is_worked(stage):
 
 @in_browser
 async def test_a_wall_that_gives_way_by_itself_is_no_wall(stage, monkeypatch):
-    monkeypatch.setattr("asusual.tools.browser.settling.WALL_WAIT_S", 60)
+    monkeypatch.setattr("asusual.tools.browser.observation.settling.WALL_WAIT_S", 60)
     stage.routes["/mugs"] = "Eight mugs"
     page = await stage.show("Checking your browser<script>setTimeout(() => location = '/mugs', 1100)</script>")
     assert (page.text, page.wall) == ("Eight mugs", None)
@@ -100,7 +100,7 @@ class Shop:
 def desktop(monkeypatch):
     """Chromium makes a real window, on a screen that it only pretends to have."""
     monkeypatch.delenv("ASUSUAL_HEADLESS")
-    monkeypatch.setattr("asusual.tools.browser.systems.has_screen", lambda: True)
+    monkeypatch.setattr("asusual.tools.browser.chromium.platforms.has_display", lambda: True)
     monkeypatch.setenv("ASUSUAL_CHROMIUM_ARGS", f"{os.environ['ASUSUAL_CHROMIUM_ARGS']} --ozone-platform=headless")
 
 
@@ -120,9 +120,9 @@ def test_with_no_window_the_run_says_so_asks_no_model_and_gives_up_in_the_end(de
     with serve({"/": (403, {}, "Access denied")}) as site, model_server(policy={"then": "fail"}) as model:
         with Agent(allowed_sites=["127.0.0.1"], headless=True, **model.settings) as agent:
             result = agent.run("search for mug", start_url=site.url)
-            for _ in range(MOST_TRIES):
+            for _ in range(MAX_HAND_OVERS_PER_WALL):
                 assert "no window" in result.questions[0].text and result.failure.cause == "bot_wall"
                 result = agent.resume(result.run_id, True)
         assert not [asked for asked in model.asked("policy") if "Access denied" in asked.user]
     assert (result.status, result.stage) == ("failed", "environment") and "bot wall" in result.reason
-    assert len([hit for hit in site.hits if hit.path == "/"]) == 1 + MOST_TRIES
+    assert len([hit for hit in site.hits if hit.path == "/"]) == 1 + MAX_HAND_OVERS_PER_WALL

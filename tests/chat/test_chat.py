@@ -15,12 +15,12 @@ from langchain_openai import AzureChatOpenAI, ChatOpenAI
 from pydantic import BaseModel, Field
 
 from asusual.core.errors import InputError, ModelError, SettingsError
-from asusual.core.meter import metering
+from asusual.core.runs.usage import metering
 from asusual.core.settings import load_settings
-from asusual.evals.sites.server import free_port
-from asusual.tools.chat.errors import NoAnswer
-from asusual.tools.chat.models import Models
-from asusual.tools.chat.preview import showing_prompts
+from asusual.evals.sites.app_server import free_port
+from asusual.tools.chat.dry_run import dry_run_prompts
+from asusual.tools.chat.errors import NoModelAnswer
+from asusual.tools.chat.role_models import RoleModels
 
 from support.model_server import Completion, Failure, model_server
 
@@ -34,7 +34,7 @@ TEAL = {"name": "teal"}
 
 
 def chat_on(server, role="planner", **settings):
-    return Models(load_settings(**server.settings | settings)).for_role(role)
+    return RoleModels(load_settings(**server.settings | settings)).for_role(role)
 
 
 async def ask(chat, **options):
@@ -84,7 +84,7 @@ async def test_an_unusable_reply_is_asked_for_once_more_with_its_fault(bad, told
     with model_server(Colour=[bad, TEAL, bad]) as server, metering() as meter:
         chat = chat_on(server)
         assert (await ask(chat)).name == "teal"
-        with pytest.raises(NoAnswer, match=told):
+        with pytest.raises(NoModelAnswer, match=told):
             await ask(chat)
     assert told in server.requests[1].user
     assert (meter.calls, meter.tokens) == (4, 440)
@@ -131,7 +131,7 @@ async def test_a_server_without_json_schema_gets_a_plainer_format_from_then_on(t
 async def test_a_rejection_for_another_cause_does_not_cost_later_calls_their_schema():
     with model_server(default=[Failure(400, "Policy violation")] * 5 + [TEAL]) as server:
         chat = chat_on(server)
-        with pytest.raises(NoAnswer, match="Policy violation"):
+        with pytest.raises(NoModelAnswer, match="Policy violation"):
             await ask(chat)
         await ask(chat)
     assert server.requests[-1].schema == "Colour"
@@ -185,13 +185,16 @@ async def test_server_errors_are_retried_up_to_the_setting():
     with model_server(Colour=[Failure(500), Failure(503), TEAL, Failure(502, "Upstream is down")]) as server:
         chat = chat_on(server, model_retries=2)
         assert (await ask(chat)).name == "teal"
-        with pytest.raises(NoAnswer, match="Upstream is down"):
+        with pytest.raises(NoModelAnswer, match="Upstream is down"):
             await ask(chat)
     assert len(server.requests) == 6
 
 
 async def test_a_silent_server_times_out():
-    with model_server(Colour=Completion(json.dumps(TEAL), delay=3)) as server, pytest.raises(NoAnswer, match="timed"):
+    with (
+        model_server(Colour=Completion(json.dumps(TEAL), delay=3)) as server,
+        pytest.raises(NoModelAnswer, match="timed"),
+    ):
         await ask(chat_on(server, model_timeout=0.2, model_retries=0))
 
 
@@ -203,7 +206,7 @@ async def test_a_silent_server_times_out():
     ],
 )
 async def test_a_success_that_holds_no_completion_is_no_answer(body):
-    with model_server(Colour=body) as server, pytest.raises(NoAnswer):
+    with model_server(Colour=body) as server, pytest.raises(NoModelAnswer):
         await ask(chat_on(server))
 
 
@@ -227,7 +230,7 @@ async def test_a_wrong_address_is_fatal_but_a_server_that_goes_away_is_not():
     with model_server(Colour=TEAL) as server:
         chat = chat_on(server, model_retries=0)
         await ask(chat)
-    with pytest.raises(NoAnswer):
+    with pytest.raises(NoModelAnswer):
         await ask(chat)
     with pytest.raises(ModelError, match="OPENAI_BASE_URL"):
         await ask(chat_on(server, model_retries=0, openai_base_url=f"http://127.0.0.1:{free_port()}/v1"))
@@ -235,7 +238,7 @@ async def test_a_wrong_address_is_fatal_but_a_server_that_goes_away_is_not():
 
 async def test_a_model_with_neither_key_nor_address_names_both():
     with pytest.raises(ModelError, match="OPENAI_API_KEY, or OPENAI_BASE_URL"):
-        await ask(Models(load_settings(model="any")).for_role("planner"))
+        await ask(RoleModels(load_settings(model="any")).for_role("planner"))
 
 
 async def test_a_local_server_needs_no_key_and_no_usage_report():
@@ -252,7 +255,7 @@ async def test_an_azure_deployment_works_by_address_and_as_an_object():
         azure = AzureChatOpenAI(
             azure_endpoint=root, azure_deployment="mine", api_version="2024-10-21", api_key="test-key"
         )
-        await ask(Models(load_settings(), {"model": azure}).for_role("planner"))
+        await ask(RoleModels(load_settings(), {"model": azure}).for_role("planner"))
     sent = [(asked.hit.query, asked.hit.headers["api-key"]) for asked in server.requests]
     assert sent == [({"api-version": "2024-10-21"}, "test-key")] * 2
 
@@ -261,7 +264,7 @@ async def test_each_role_may_have_its_own_model_or_none():
     with model_server(Colour=TEAL) as server:
         mine = ChatOpenAI(model="mine", base_url=server.url, api_key="k")
         settings = load_settings(**server.settings, policy_model="small", planner_model="none")
-        models = Models(settings, {"terminator_model": mine})
+        models = RoleModels(settings, {"terminator_model": mine})
         for role in ("extractor", "policy", "terminator"):
             await ask(models.for_role(role))
         await models.aclose()
@@ -271,18 +274,18 @@ async def test_each_role_may_have_its_own_model_or_none():
 
 def test_a_stray_key_names_no_model(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "stray")
-    assert Models(load_settings()).for_role("extractor") is None
+    assert RoleModels(load_settings()).for_role("extractor") is None
 
 
 def test_something_that_is_no_model_is_refused(settings):
     with pytest.raises(SettingsError, match="LangChain chat model"):
-        Models(settings, {"model": 4})
+        RoleModels(settings, {"model": 4})
 
 
 async def test_a_langchain_model_without_tools_is_asked_in_words(settings):
     model = FakeListChatModel(responses=['Sure: {"name": "teal"}'])
     with metering() as meter:
-        assert (await ask(Models(settings, {"model": model}).for_role("planner"))).name == "teal"
+        assert (await ask(RoleModels(settings, {"model": model}).for_role("planner"))).name == "teal"
     assert meter.calls == 1
 
 
@@ -299,7 +302,7 @@ async def test_a_langchain_model_with_tools_answers_through_them(settings):
             message = AIMessage("", tool_calls=[{"name": tool, "args": TEAL, "id": "1"}])
             return ChatResult(generations=[ChatGeneration(message=message)])
 
-    assert (await ask(Models(settings, {"model": ToolUser()}).for_role("planner"))).name == "teal"
+    assert (await ask(RoleModels(settings, {"model": ToolUser()}).for_role("planner"))).name == "teal"
 
 
 async def test_the_callers_callbacks_reach_the_call():
@@ -312,7 +315,7 @@ async def test_the_callers_callbacks_reach_the_call():
 async def test_shown_prompts_are_what_would_be_sent_and_are_not_sent():
     with model_server(Colour=TEAL) as server:
         chat = chat_on(server)
-        with showing_prompts() as shown, metering() as meter:
+        with dry_run_prompts() as shown, metering() as meter:
             assert await chat.attempt("Name a colour.", lambda _: "The sea.", Colour) is None
         assert (server.requests, meter.notices) == ([], [])
         await ask(chat)

@@ -4,13 +4,23 @@ from datetime import timedelta
 
 import pytest
 
-from asusual.core.constraints import Constraint, Evidence, Intent, Lead, MemorySearch, Need, Request, Resolution, Turn
+from asusual.core.constraints import (
+    Constraint,
+    Evidence,
+    Intent,
+    MemorySearch,
+    Need,
+    PreviousRun,
+    Request,
+    Resolution,
+    SiteCandidate,
+)
 from asusual.core.events import Target
-from asusual.core.habits import Choice, Habit, Rival, SiteNotes, Via
-from asusual.core.history import Episode, EpisodeTrail, Recalled
-from asusual.core.meter import metering
+from asusual.core.habits import Habit, RivalValue, SiteChoice, SiteNotes, Via
+from asusual.core.history import Episode, EpisodeTrail, RecalledPage
+from asusual.core.runs.usage import metering
 from asusual.nodes.extractor.answers import habits_from_answers
-from asusual.nodes.extractor.model import ModelExtractor
+from asusual.nodes.extractor.model.extractor import ModelExtractor
 from asusual.nodes.retriever.model import RerankingRetriever
 
 from support.model_cases import NOW, SITE, Base, chat_for, event
@@ -42,7 +52,9 @@ def checkout(days_ago):
 
 def known(choices=(), **fields):
     notes = SiteNotes(site=SITE, home_url=f"http://www.{SITE}/", choices=list(choices))
-    return Evidence(**{"events": EVENTS, "sites": [notes], "leads": [Lead(site=SITE, confidence=0.9)]} | fields)
+    return Evidence(
+        **{"events": EVENTS, "sites": [notes], "leads": [SiteCandidate(site=SITE, confidence=0.9)]} | fields
+    )
 
 
 @pytest.fixture(scope="module")
@@ -107,8 +119,8 @@ async def test_an_unspoken_choice_is_soft_and_has_to_recur(extract):
 
 async def test_what_is_stated_stays_as_given_and_gets_only_its_own_control(extract):
     choices = [
-        Choice(kind="sort", key="Order", value="Price ascending", via=Via(param="o", raw="p")),
-        Choice(kind="filter", key="Cuff", value="Green", via=Via(param="cuff", raw="g")),
+        SiteChoice(kind="sort", key="Order", value="Price ascending", via=Via(param="o", raw="p")),
+        SiteChoice(kind="filter", key="Cuff", value="Green", via=Via(param="cuff", raw="g")),
     ]
     stated = [
         wants("sort", "Price ascending", basis="stated", words="billigste zuerst", kind="sort"),
@@ -137,7 +149,7 @@ async def test_a_cited_habit_has_its_control_and_gives_way_to_what_is_stated(ext
 
 async def test_a_split_habit_is_asked_about_unless_its_rival_is_another_control(extract):
     def torn(via):
-        update = {"split": True, "rivals": [Rival(value="Silk", support=5, via=via)]}
+        update = {"split": True, "rivals": [RivalValue(value="Silk", support=5, via=via)]}
         return known(habits=[HABIT.model_copy(update=update)])
 
     reply, rival = {"constraints": [wants("Lining", "Wool", cites=["h1"])]}, Via(param="lining", raw="silk")
@@ -201,7 +213,7 @@ async def test_an_answer_to_the_models_question_is_applied_and_remembered(extrac
 
 async def test_a_follow_up_keeps_what_it_cites_of_the_last_request(extract):
     red = Constraint(kind="filter", key="colour", value="red", source="request")
-    turn = Turn(request="red gloves", intent=Intent(goal="list", subject="gloves"), constraints=[red])
+    turn = PreviousRun(request="red gloves", intent=Intent(goal="list", subject="gloves"), constraints=[red])
     resolution = await extract({"constraints": [wants("colour", cites=["p1"])]}, "and boots?", previous=turn)
     assert values(resolution) == {"colour": "red"}
 
@@ -278,7 +290,7 @@ async def test_the_rules_are_heard_only_if_the_model_gives_no_answer(extract, se
 async def rerank(scores, reply):
     names = ["Steel trowel", "Copper trowel"]
     pages = [
-        Recalled(event=event(n, name, "visit", site=None), episode_id=name, score=score, why="this week")
+        RecalledPage(event=event(n, name, "visit", site=None), episode_id=name, score=score, why="this week")
         for n, (name, score) in enumerate(zip(names, scores, strict=True))
     ]
     episodes = [Episode(id=name, title=name, start=NOW, end=NOW) for name in names]

@@ -10,20 +10,20 @@ import pytest
 
 from asusual.core.constraints import Evidence, Intent, Request, Resolution
 from asusual.core.execution import Decision, Plan, StepResult, Trail
-from asusual.core.history import Recalled
-from asusual.core.meter import metering
+from asusual.core.history import RecalledPage
+from asusual.core.runs.usage import metering
 from asusual.core.settings import load_settings
-from asusual.evals.sites.server import free_port
-from asusual.nodes.checker.model import ModelChecker
+from asusual.evals.sites.app_server import free_port
+from asusual.nodes.checker.model.checker import ModelChecker
 from asusual.nodes.checker.rules import RuleChecker
-from asusual.nodes.extractor.model import ModelExtractor
+from asusual.nodes.extractor.model.extractor import ModelExtractor
 from asusual.nodes.planner.model import ModelPlanner
-from asusual.nodes.policy.model import ModelPolicy
-from asusual.nodes.research.planning import FOLLOWING_UP, FollowUpPlan
+from asusual.nodes.policy.model.policy import ModelPolicy
+from asusual.nodes.research.model.planning import FOLLOW_UP_PROMPT, FollowUpPlan
 from asusual.nodes.retriever.model import RerankingRetriever
-from asusual.nodes.terminator.model import SHAPING
-from asusual.tools.chat.errors import TooLong
-from asusual.tools.chat.models import Models
+from asusual.nodes.terminator.model import OUTPUT_PROMPT
+from asusual.tools.chat.errors import PromptTooLong
+from asusual.tools.chat.role_models import RoleModels
 from asusual.tools.embedder import Embedder
 
 from support.model_cases import NOW, Base, event, job, page, situation
@@ -54,12 +54,12 @@ def address():
 @pytest.fixture
 def chat(address):
     settings = load_settings(model="small", openai_base_url=address, model_timeout=900, model_retries=0)
-    return Models(settings).for_role("tested")
+    return RoleModels(settings).for_role("tested")
 
 
 def rerank(chat):
     events = [event(3, "Steel trowel", "visit", site=None), event(4, "Copper trowel", "visit", site=None)]
-    pages = [Recalled(event=each, episode_id="1", score=0.5, why="this week") for each in events]
+    pages = [RecalledPage(event=each, episode_id="1", score=0.5, why="this week") for each in events]
     retriever = RerankingRetriever(chat, Base(Evidence(pages=pages)))
     return retriever.retrieve(Request(text="the copper trowel I saw", now=NOW), None)
 
@@ -96,16 +96,16 @@ async def test_the_role_gets_a_valid_reply_without_falling_back(role, chat):
 
 async def test_a_follow_ups_plan_comes_in_its_schema_at_the_first_try(chat):
     with metering() as meter:
-        await chat.ask(FOLLOWING_UP, "The report: a trowel weighs 210 g.\nRequest: add spades", FollowUpPlan)
+        await chat.ask(FOLLOW_UP_PROMPT, "The report: a trowel weighs 210 g.\nRequest: add spades", FollowUpPlan)
     assert meter.calls == 1
 
 
 async def test_a_hosts_schema_is_filled(chat):
     grams = {"type": "integer", "minimum": 0, "maximum": 999}
     schema = {"type": "object", "properties": {"grams": grams}, "required": ["grams"], "additionalProperties": False}
-    assert (await chat.fill(SHAPING, "Answer given: it is 210 g.", schema)).keys() == {"grams"}
+    assert (await chat.fill(OUTPUT_PROMPT, "Answer given: it is 210 g.", schema)).keys() == {"grams"}
 
 
 async def test_its_own_words_for_a_full_context_are_understood(chat):
-    with pytest.raises(TooLong):
-        await chat.ask(FOLLOWING_UP, "trowel spade " * CONTEXT, FollowUpPlan)
+    with pytest.raises(PromptTooLong):
+        await chat.ask(FOLLOW_UP_PROMPT, "trowel spade " * CONTEXT, FollowUpPlan)

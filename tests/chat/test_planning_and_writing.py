@@ -4,18 +4,18 @@ import pytest
 
 from asusual.core.constraints import Constraint, Intent
 from asusual.core.execution import Check, StepResult, Trail
-from asusual.nodes.checker.model import Rulings
-from asusual.nodes.extractor.model_reply import Reading
-from asusual.nodes.planner.model import ModelPlanner, Outline
-from asusual.nodes.planner.rules import RulePlanner
-from asusual.nodes.policy.model_reply import Move
-from asusual.nodes.research.fact_checking import FactCheck
-from asusual.nodes.research.planning import ResearchPlan
-from asusual.nodes.research.writing import WrittenReport
+from asusual.nodes.checker.model.checker import CheckerReply
+from asusual.nodes.extractor.model.reply import ExtractorReply
+from asusual.nodes.planner.model import ModelPlanner, PlannerReply
+from asusual.nodes.planner.offline import RulePlanner
+from asusual.nodes.policy.model.reply import PolicyReply
+from asusual.nodes.research.model.fact_checking import FactCheck
+from asusual.nodes.research.model.planning import ResearchPlan
+from asusual.nodes.research.model.writing import WrittenReport
 from asusual.nodes.retriever.model import Ranking
 from asusual.nodes.terminator.model import ModelTerminator
-from asusual.nodes.terminator.rules import RuleTerminator
-from asusual.tools.chat.schemas import strict_schema
+from asusual.nodes.terminator.offline.terminator import RuleTerminator
+from asusual.tools.chat.structured_output import strict_schema
 
 from support.model_cases import SITE, chat_for, job, page, situation
 from support.model_server import model_server
@@ -25,7 +25,9 @@ RUSTPROOF = Constraint(id="finish", kind="attribute", key="finish", value="rustp
 RESEARCH = Intent(goal="other", report=True)
 
 
-@pytest.mark.parametrize("reply", [Ranking, Reading, Outline, Move, Rulings, ResearchPlan, WrittenReport, FactCheck])
+@pytest.mark.parametrize(
+    "reply", [Ranking, ExtractorReply, PlannerReply, PolicyReply, CheckerReply, ResearchPlan, WrittenReport, FactCheck]
+)
 def test_schemas_are_strict_and_bounded(reply):
     def check(node):
         assert node.keys() <= {"type", "properties", "required", "additionalProperties", "items", "enum", *bounds}

@@ -5,9 +5,9 @@ import pytest
 from asusual import Action, Check, Constraint, Decision, Element, Intent, Step, Target, Trail, Verdict
 from asusual.core.execution import Note
 from asusual.core.history import EpisodeTrail
-from asusual.core.meter import metering
-from asusual.core.page import Option
-from asusual.nodes.policy.model import ModelPolicy
+from asusual.core.page import SelectOption
+from asusual.core.runs.usage import metering
+from asusual.nodes.policy.model.policy import ModelPolicy
 
 from support.model_cases import SITE, Base, chat_for, event, page, situation
 from support.model_server import Failure, model_server
@@ -123,7 +123,11 @@ async def test_an_order_that_cannot_be_carried_out_as_given_never_becomes_an_act
 
 
 async def test_a_need_carries_the_options_on_offer():
-    lengths = [Option(label="Choose"), Option(label="Short", value="s"), Option(label="Long", value="l")]
+    lengths = [
+        SelectOption(label="Choose"),
+        SelectOption(label="Short", value="s"),
+        SelectOption(label="Long", value="l"),
+    ]
     form = page(elements=[Element(id=1, role="combobox", name="Handle length", options=lengths)])
     decision, _ = await decide({"then": "need", "say": "Handle length"}, situation(form))
     assert (decision.need.key, decision.need.options, decision.need.site) == ("Handle length", ["Short", "Long"], SITE)

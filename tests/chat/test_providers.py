@@ -15,12 +15,12 @@ from langchain_openai import ChatOpenAI
 from pydantic import BaseModel, Field
 
 from asusual import Agent, ModelError, SettingsError
-from asusual.core.meter import metering
+from asusual.core.runs.usage import metering
 from asusual.core.settings import load_settings
-from asusual.memory.model_calls import MOST_FAILURES
-from asusual.tools.chat import replies, retries
-from asusual.tools.chat.errors import NoAnswer, TooLong
-from asusual.tools.chat.models import Models
+from asusual.memory.learning.model_calls import MAX_CONSECUTIVE_FAILURES
+from asusual.tools.chat import retries, structured_output
+from asusual.tools.chat.errors import NoModelAnswer, PromptTooLong
+from asusual.tools.chat.role_models import RoleModels
 
 from support.diary import shopping
 from support.model_server import Completion, model_server
@@ -40,7 +40,7 @@ class Shade(Colour):
 
 
 def chat_on(server, **settings):
-    return Models(load_settings(**server.settings | settings)).for_role("planner")
+    return RoleModels(load_settings(**server.settings | settings)).for_role("planner")
 
 
 async def ask(chat, schema=Colour):
@@ -112,7 +112,7 @@ async def test_an_error_that_cannot_heal_is_named_after_one_request(error, said)
     ],
 )
 async def test_any_other_error_is_given_in_the_providers_words(error, said, requests):
-    with model_server(default=error) as server, pytest.raises(NoAnswer, match=said) as raised:
+    with model_server(default=error) as server, pytest.raises(NoModelAnswer, match=said) as raised:
         await ask(chat_on(server))
     assert len(server.requests) == requests
     assert "private" not in str(raised.value)
@@ -122,7 +122,7 @@ async def test_an_error_inside_a_success_is_read_for_a_model_object_too(settings
     with model_server(default=openrouter(402, "Insufficient credits", status=200)) as server:
         mine = ChatOpenAI(model="mine", base_url=server.url, api_key="test-key")
         with pytest.raises(ModelError, match="no credit"):
-            await ask(Models(settings, {"model": mine}).for_role("planner"))
+            await ask(RoleModels(settings, {"model": mine}).for_role("planner"))
 
 
 @pytest.mark.parametrize(
@@ -133,7 +133,7 @@ async def test_an_error_inside_a_success_is_read_for_a_model_object_too(settings
     ],
 )
 async def test_a_prompt_that_can_never_fit_is_not_waited_for(error):
-    with model_server(default=error) as server, pytest.raises(TooLong):
+    with model_server(default=error) as server, pytest.raises(PromptTooLong):
         await ask(chat_on(server))
     assert len(server.requests) == 1
 
@@ -162,7 +162,7 @@ async def test_a_wait_beyond_the_time_limit_is_said_and_nothing_is_sent_during_i
     with model_server(default=openai(429, "Slow down.", **{"Retry-After": "3600"})) as server:
         chat = chat_on(server)
         for _ in range(2):
-            with pytest.raises(NoAnswer, match="told to wait 3600 s"):
+            with pytest.raises(NoModelAnswer, match="told to wait 3600 s"):
                 await ask(chat)
     assert (len(server.requests), waits) == (1, [])
 
@@ -171,7 +171,7 @@ async def test_an_outage_is_waited_out_once_and_not_by_each_role():
     with model_server(default=[*[RATE_LIMIT] * 5, TEAL, RATE_LIMIT, TEAL]) as server:
         chat = chat_on(server)
         for sent in (4, 5):
-            with pytest.raises(NoAnswer, match="rate limit"):
+            with pytest.raises(NoModelAnswer, match="rate limit"):
                 await ask(chat)
             assert len(server.requests) == sent
         assert await ask(chat) == await ask(chat) == Colour(name="teal")
@@ -249,7 +249,7 @@ def test_the_time_limit_ends_an_imports_call_to_a_server_that_trickles():
         Agent(model="any", openai_base_url=f"http://{address}/v1", model_timeout=2) as agent,
     ):
         report = agent.memory().add(shopping())
-    assert report.added and 1 <= len(calls) <= MOST_FAILURES
+    assert report.added and 1 <= len(calls) <= MAX_CONSECUTIVE_FAILURES
     assert "timed out (ASUSUAL_MODEL_TIMEOUT is 2 s)" in report.notices[-1]
 
 
@@ -307,11 +307,11 @@ async def test_a_proxy_that_cannot_be_used_is_named_without_its_password(set_pro
 
 @pytest.mark.parametrize("noise", ["{ ", '{"a" '])
 def test_a_reply_full_of_braces_is_not_parsed_from_each_of_them(monkeypatch, noise):
-    monkeypatch.setattr(replies, "_DECODER", decoder := Mock(wraps=replies._DECODER))
+    monkeypatch.setattr(structured_output, "_DECODER", decoder := Mock(wraps=structured_output._DECODER))
     with pytest.raises(ValueError, match="no whole JSON"):
-        replies.answer_in(noise * 200_000, dict)
-    assert decoder.raw_decode.call_count <= replies.MOST_BROKEN_OBJECTS
-    assert replies.answer_in(noise * 50 + json.dumps(TEAL), dict) == TEAL
+        structured_output.parse_json_reply(noise * 200_000, dict)
+    assert decoder.raw_decode.call_count <= structured_output.MAX_BROKEN_OBJECTS
+    assert structured_output.parse_json_reply(noise * 50 + json.dumps(TEAL), dict) == TEAL
 
 
 def test_a_run_with_no_credit_stops_at_the_first_request():

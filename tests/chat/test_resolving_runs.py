@@ -7,7 +7,7 @@ import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from asusual import Agent
-from asusual.nodes.retriever.search import MemoryRetriever
+from asusual.nodes.retriever.offline.retriever import MemoryRetriever
 from asusual.tools.embedder import Embedder
 
 from support import plots

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from asusual import Agent, Event
-from asusual.core.constraints import Intent, Reference, Request
+from asusual.core.constraints import Intent, ReferencePage, Request
 from asusual.core.execution import Job, Situation, Trail
 from asusual.core.page import Action, Page
 from asusual.core.skills import Skill, SkillCall, SkillStep
@@ -94,7 +94,7 @@ def test_another_book_is_left_alone_though_the_checkers_model_agrees(quote, as_o
 
 
 @pytest.mark.parametrize(
-    ("references", "status"), [([], "met"), ([Reference(what="which book", url="http://f.example")], "unverified")]
+    ("references", "status"), [([], "met"), ([ReferencePage(what="which book", url="http://f.example")], "unverified")]
 )
 def test_a_skill_does_not_vouch_for_an_item_that_a_page_named(references, status):
     skill = Skill(id="s", site="books.example", name="Shelve", steps=[SkillStep(kind="click")], source="history")

@@ -100,4 +100,4 @@ def test_forgetting_everything_counts_and_removes_documents_on_either_engine(eng
     forgotten = memory.forget(everything=True)
     assert (forgotten.documents, forgotten.runs) == (2, 0)
     assert memory.documents() == memory.research_profile() == memory.recall("quillwort") == []
-    assert memory._store.ledger.is_empty()
+    assert memory._store.database.is_empty()

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from asusual import Agent, InputError
-from asusual.memory.documents.inference import MOST_IN_A_DIMENSION
+from asusual.memory.documents.inference import MAX_STORED_PER_DIMENSION
 
 from support.model_server import Failure
 from support.papers import (
@@ -104,7 +104,7 @@ def test_a_later_batch_is_shown_what_the_earlier_one_gave_and_a_dimension_is_bou
     server.scripts["ResearchProfile"] = answer
     memory.add_documents([written(f"{n}.txt", f"Plot {n} was mown in early June.") for n in range(10, 16)])
     assert ["The profile so far" in asked.user for asked in server.requests] == [False, True]
-    assert len(memory.research_profile()) == MOST_IN_A_DIMENSION
+    assert len(memory.research_profile()) == MAX_STORED_PER_DIMENSION
 
 
 def test_edits_last_through_new_documents_which_add_their_quotes(memory, server, papers):

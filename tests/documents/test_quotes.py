@@ -1,6 +1,6 @@
 import pytest
 
-from asusual.core.quotes import find_quote
+from asusual.core.text.quotes import find_quote
 
 
 @pytest.mark.parametrize(

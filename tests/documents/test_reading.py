@@ -7,9 +7,9 @@ from reportlab.pdfgen.canvas import Canvas
 
 from asusual import DocumentError, InputError
 from asusual.memory.documents import files
-from asusual.memory.documents.files import holds_documents, read_document
-from asusual.memory.importers.files import on_disk
-from asusual.tools.embedder import LONGEST_TEXT
+from asusual.memory.documents.files import is_document_path, read_document
+from asusual.memory.importers.io.files import file_from_path
+from asusual.tools.embedder import MAX_EMBEDDED_CHARS
 
 from support.papers import HEDGES, PONDS, TIDES, pdf, written
 
@@ -17,7 +17,7 @@ HISTORY = "time,url,title\n2025-03-01T10:00:00,https://shop.example/a,Kettle\n20
 
 
 def read(path):
-    document, text = read_document(on_disk(Path(path)))
+    document, text = read_document(file_from_path(Path(path)))
     return document.title, [(each.where, each.text) for each in text.passages]
 
 
@@ -73,13 +73,13 @@ def test_encodings_and_line_endings_give_the_same_document(name, encoding):
 def test_long_text_is_cut_into_passages_that_lose_nothing(sentence):
     text = "".join(map(sentence.format, range(900)))
     passages = [passage for _, passage in read(written("long.txt", text))[1]]
-    assert all(LONGEST_TEXT // 6 < len(passage) <= LONGEST_TEXT for passage in passages)
+    assert all(MAX_EMBEDDED_CHARS // 6 < len(passage) <= MAX_EMBEDDED_CHARS for passage in passages)
     assert "".join("".join(passages).split()) == "".join(text.split())
     assert all(passage.endswith(sentence.strip()[-1]) for passage in passages) or sentence.strip().endswith("}")
 
 
 def test_each_unreadable_file_is_named_with_its_cause_and_the_others_go_in(agent, monkeypatch):
-    monkeypatch.setattr(files, "MAX_CHARACTERS", 1000)
+    monkeypatch.setattr(files, "MAX_DOCUMENT_CHARS", 1000)
     Path("in").mkdir()
     scan = Canvas("in/scan.pdf")
     scan.drawInlineImage(Image.new("L", (20, 20)), 0, 0)
@@ -91,7 +91,7 @@ def test_each_unreadable_file_is_named_with_its_cause_and_the_others_go_in(agent
     written("in/long.txt", "word " * 300)
     written("in/visits.txt", HISTORY)
     with Path("in/huge.pdf").open("wb") as huge:
-        huge.truncate(files.MAX_BYTES + 1)
+        huge.truncate(files.MAX_DOCUMENT_BYTES + 1)
     Path("letter.docx").write_bytes(b"PK\x03\x04" + bytes(range(256)))
     for name in ("in/hedges.md", "in/.hidden/notes.md", "in/code.py"):
         written(name, f"{HEDGES}{name}")
@@ -130,7 +130,7 @@ def test_each_unreadable_file_is_named_with_its_cause_and_the_others_go_in(agent
     ],
 )
 def test_documents_are_told_from_history_exports(name, text, is_document):
-    assert holds_documents(written(name, text)) is is_document
+    assert is_document_path(written(name, text)) is is_document
 
 
 @pytest.mark.parametrize("zipped", [False, True])
@@ -139,10 +139,10 @@ def test_a_folder_or_a_zip_is_documents_unless_a_history_is_in_it(agent, papers,
         return shutil.make_archive("papers", "zip", papers) if zipped else papers
 
     written("papers/__MACOSX/._ponds.txt", "A resource fork")
-    assert holds_documents(packed())
+    assert is_document_path(packed())
     assert agent.memory("kim").add_documents(packed()).added == 2
     written("papers/visits.csv", HISTORY)
-    assert not holds_documents(packed())
+    assert not is_document_path(packed())
 
 
 @pytest.mark.parametrize("paths", [None, [], [3], ""])

@@ -3,45 +3,49 @@ from collections import Counter
 
 import pytest
 
-from asusual.core.text import mentions
+from asusual.core.text.matching import contains_phrase
 from asusual.evals import evaluate
-from asusual.evals.arena import world
-from asusual.evals.arena.people import APP_OF
-from asusual.evals.arena.suite import arena, lives
-from asusual.evals.sites.server import Site
-from asusual.nodes.extractor.counting import CountingExtractor
+from asusual.evals.sites.app_server import AppServer
+from asusual.evals.suites.arena import seed_data
+from asusual.evals.suites.arena.personas import APP_BY_PREFERENCE_TYPE
+from asusual.evals.suites.arena.suite import load_arena, persona_histories
+from asusual.nodes.extractor.offline.extractor import RuleExtractor
 
 from support.evaluating import failed, trials_of
 from support.saboteurs import embedder
 
 
 def test_design_is_ten_users_twelve_types_and_480_tasks_half_of_them_dual():
-    tasks = arena(everything=True).tasks
+    tasks = load_arena(everything=True).tasks
     core = [task for task in tasks if task.kind in ("single", "dual")]
-    assert Counter(len(task.types) for task in core) == {1: 240, 2: 240}
-    assert Counter(task.types[0] for task in core) == dict.fromkeys(APP_OF, 40)
-    assert (len(APP_OF), len({task.user for task in core}), len({task.id for task in tasks})) == (12, 10, len(tasks))
+    assert Counter(len(task.preference_types) for task in core) == {1: 240, 2: 240}
+    assert Counter(task.preference_types[0] for task in core) == dict.fromkeys(APP_BY_PREFERENCE_TYPE, 40)
+    assert (len(APP_BY_PREFERENCE_TYPE), len({task.user for task in core}), len({task.id for task in tasks})) == (
+        12,
+        10,
+        len(tasks),
+    )
     assert {task.kind for task in tasks} - {"single", "dual"} == {"one-hop", "two-hop", "drift", "unanswerable"}
 
 
 def test_sample_is_96_tasks_from_every_stratum_and_is_seeded():
-    sample = arena().tasks
-    strata = Counter((task.kind, task.types[0]) for task in sample if task.kind in ("single", "dual"))
+    sample = load_arena().tasks
+    strata = Counter((task.kind, task.preference_types[0]) for task in sample if task.kind in ("single", "dual"))
     assert (len(sample), len(strata), set(strata.values())) == (96, 24, {3})
-    lives.cache_clear()
-    assert arena().tasks == sample
+    persona_histories.cache_clear()
+    assert load_arena().tasks == sample
 
 
 def test_gold_is_shown_by_the_history_and_never_said_in_the_request():
-    for task in arena(everything=True).tasks:
-        times = {event.time for event in lives()[task.user].events}
+    for task in load_arena(everything=True).tasks:
+        times = {event.time for event in persona_histories()[task.user].events}
         for preference in task.gold.preferences:
             assert preference.evidence and set(preference.evidence) <= times, task.id
-            assert not mentions(task.request, str(preference.constraint.value)), task.id
+            assert not contains_phrase(task.request, str(preference.constraint.value)), task.id
 
 
 def test_world_is_what_the_shop_is_seeded_with(shop):
-    assert [world.Product(**row) for row in shop.data()] == world.products()
+    assert [seed_data.Product(**row) for row in shop.data()] == seed_data.products()
 
 
 def test_gold_reaches_a_role_only_in_the_conditions_that_give_it():
@@ -50,7 +54,7 @@ def test_gold_reaches_a_role_only_in_the_conditions_that_give_it():
     class Listening:
         async def extract(self, request, evidence):
             seen.append((request, evidence))
-            return await CountingExtractor(embedder()).extract(request, evidence)
+            return await RuleExtractor(embedder()).extract(request, evidence)
 
     conditions = ["no-history", "ours", "whole-profile", "oracle"]
     summary = evaluate(only="ada-colour-dual", limit=1, conditions=conditions, resolve_only=True, extractor=Listening)
@@ -89,7 +93,7 @@ def test_app_without_its_runtime_is_skipped_and_the_report_says_so(monkeypatch):
 
 
 def test_app_ends_when_its_owner_is_gone():
-    with Site("shop") as shop:
+    with AppServer("shop") as shop:
         shop._process.stdin.close()
         assert shop._process.wait(60) == 0
         with pytest.raises(Exception, match="refused"):

@@ -11,7 +11,7 @@ from asusual import InputError
 from asusual.core.errors import BrowserError
 from asusual.core.page import Action
 from asusual.evals import compare, evaluate, rescore
-from asusual.evals.results import claim
+from asusual.evals.results import lock_results_folder
 from asusual.tools.browser.session import open_browser
 
 from support import saboteurs
@@ -74,7 +74,7 @@ def test_finished_eval_is_not_resumed_by_default_and_another_is_never_mixed_in()
     assert first != second
     with pytest.raises(InputError, match="another loop_detector"):
         evaluate(node="loop_detector", out=first, loop_detector=saboteurs.LoopDetector)
-    with claim(first), pytest.raises(InputError, match="Another eval is writing"):
+    with lock_results_folder(first), pytest.raises(InputError, match="Another eval is writing"):
         evaluate(node="loop_detector", out=first)
 
 

@@ -7,11 +7,11 @@ import pytest
 from asusual.core.errors import InputError
 from asusual.core.events import Event
 from asusual.evals import evaluate
-from asusual.evals.history_size import suite
+from asusual.evals.suites.history_size import suite
 
 
 def test_each_history_holds_the_smaller_one_and_just_one_page_that_a_description_fits():
-    made = suite.history_size()
+    made = suite.load_history_size()
     tasks = {size: [task for task in made.tasks if task.history_size == size] for size in (100, 10_000)}
     small, large = (made.history(tasks[size][0]).content.splitlines() for size in tasks)
     assert (len(small), len(large), set(small) <= set(large)) == (100, 10_000, True)

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 import pytest
 
 from asusual import Action, Agent, InputError, Request, RunResult, Step, Verdict
-from asusual.cli.eval_display import show_summary
+from asusual.cli.evals.display import show_summary
 from asusual.evals import evaluate
 from asusual.evals.baselines import AWM, ReasoningBank
-from asusual.memory.runlog import RunLog
+from asusual.memory.runs.run_log import RunLog
 
 from support.evaluating import trials_of, write_tasks
 from support.model_server import agreeing, model_server

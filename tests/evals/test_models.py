@@ -8,7 +8,7 @@ import pytest
 
 from asusual import Agent, RunResult, SettingsError
 from asusual.evals import baselines, evaluate
-from asusual.memory.runlog import RunLog
+from asusual.memory.runs.run_log import RunLog
 
 from support.evaluating import failed, shop_tasks, trials_of, write_tasks
 from support.model_server import model_server
@@ -122,13 +122,13 @@ def test_baselines_give_their_model_what_they_retrieved_and_no_counted_habit(sho
     def shortlist(asked):
         return {"best": [1, int(re.search(r"^(\d+)\. pattern", asked.user, re.M)[1])]}
 
-    scripts = {"Wishes": WISHES, "Pattern": {"description": "Likes the best rated."}, "Shortlist": shortlist}
+    scripts = {"PlainExtraction": WISHES, "Pattern": {"description": "Likes the best rated."}, "Shortlist": shortlist}
     with model_server(**scripts) as server:
         arguments = {"resolve_only": True, "workers": 1, **server.settings}
         summary = evaluate(
             shop_tasks(tmp_path, shop, "shop-single-01"), conditions="adaptive-agent,pacmem", **arguments
         )
-    two_rounds, pacmem = (asked.user for asked in server.asked("Wishes"))
+    two_rounds, pacmem = (asked.user for asked in server.asked("PlainExtraction"))
     assert "Past browsing" in two_rounds and "Patterns" not in two_rounds
     assert "Patterns:\nLikes the best rated." in pacmem
     assert [len(trial.trace.retrieval.ranked) for trial in trials_of(summary)] == [2, 1]

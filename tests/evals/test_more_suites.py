@@ -9,8 +9,8 @@ import pytest
 
 from asusual.core.events import Event
 from asusual.evals import evaluate
-from asusual.evals.sites.server import LAUNCHERS
-from asusual.evals.suites import load_suite
+from asusual.evals.sites.app_server import LAUNCHERS_DIR
+from asusual.evals.suites.registry import load_suite
 
 from support.evaluating import trials_of
 from support.pages import serve
@@ -21,7 +21,7 @@ def test_every_task_has_checks_a_launcher_and_a_history_on_its_own_app(name, siz
     suite = load_suite(name, settings, everything=False, data=None)
     assert len(suite.tasks) == size
     for task in suite.tasks:
-        assert task.expect and "harness.run(" in (LAUNCHERS / f"{task.site}.py").read_text()
+        assert task.expect and "harness.run(" in (LAUNCHERS_DIR / f"{task.site}.py").read_text()
         if not task.start_url:
             events = map(Event.model_validate_json, suite.history(task).content.splitlines())
             assert any((event.url or "").startswith(f"http://{task.site}.test/") for event in events), task.id
@@ -41,7 +41,7 @@ def test_app_whose_program_is_missing_is_skipped_by_name(monkeypatch):
 
 
 def test_proxy_answers_for_the_state_and_passes_the_rest_to_the_app():
-    harness = runpy.run_path(str(LAUNCHERS / "harness.py"))
+    harness = runpy.run_path(str(LAUNCHERS_DIR / "harness.py"))
     handlers = []
     harness["serve_proxy"].__globals__["serve"] = lambda _, handler: handlers.append(handler)
     with serve({"/star": lambda hit: (201, {}, hit.body)}) as app:

@@ -7,8 +7,8 @@ import pytest
 from asusual import Agent, ModelError
 from asusual.evals import baselines, evaluate
 from asusual.evals.baselines import reconstructed_profile
-from asusual.evals.lab import rendering
-from asusual.tools.images import small_jpeg
+from asusual.evals.harness import screenshots
+from asusual.tools.images import to_small_jpeg
 
 from support.dual_encoder import KINDS, page, write_dual_encoder
 from support.evaluating import trials_of, write_tasks
@@ -45,7 +45,7 @@ def run(tmp_path):
         (tmp_path / "history.jsonl").write_text("\n".join(map(json.dumps, history)))
         common = {"history": "history.jsonl", "expect": {}, "gold": {"stated": [{"constraint": SORT}]}} | (task or {})
         tasks = [{"id": f"t{n}", "request": text} | common for n, text in enumerate(requests)]
-        with model_server(**{"Wishes": LISTING} | (scripts or {})) as server:
+        with model_server(**{"PlainExtraction": LISTING} | (scripts or {})) as server:
             given = {"resolve_only": "node" not in settings, "ingest_model": "none", **server.settings, **settings}
             summary = evaluate(write_tasks(tmp_path / "tasks.jsonl", *tasks), conditions=condition, **given)
         return summary, server
@@ -60,10 +60,10 @@ def pictures_in(asked):
 
 def test_clip_finds_two_trails_by_their_screenshots_and_the_extractor_sees_their_prefixes(run, clip):
     summary, server = run("adaptive-agent", "show me the map", clip=clip, keep_screenshots=True)
-    (asked,) = server.asked("Wishes")
+    (asked,) = server.asked("PlainExtraction")
     shown = [visit for visit in VISITS if visit["url"].removeprefix("https://town.example") in asked.user]
     assert [visit["url"][-3:] for visit in shown] == ["2/0", "2/1", "4/0"]
-    assert sorted(pictures_in(asked)) == sorted(small_jpeg(visit["screenshot"]) for visit in shown)
+    assert sorted(pictures_in(asked)) == sorted(to_small_jpeg(visit["screenshot"]) for visit in shown)
     assert "[screenshot 3]" in asked.user and not any("adaptive-agent" in notice for notice in summary.notices)
 
 
@@ -84,19 +84,19 @@ def test_clip_that_cannot_be_loaded_ends_the_eval(run, tmp_path):
 
 @pytest.mark.parametrize("vision", [False, True])
 def test_outside_the_condition_screenshots_are_sent_only_with_vision(vision, monkeypatch):
-    with model_server(Wishes=LISTING) as server:
+    with model_server(PlainExtraction=LISTING) as server:
         for name, value in {**server.settings, "vision": vision}.items():
             monkeypatch.setenv(name.upper() if name.startswith("openai") else f"ASUSUAL_{name.upper()}", str(value))
         roles = {"retriever": baselines.TrailPrefixes(), "extractor": baselines.PlainExtractor()}
         with Agent(keep_screenshots=True, ingest_model="none", **roles) as agent:
             agent.memory().add(VISITS)
             agent.resolve("show me the town")
-    (asked,) = server.asked("Wishes")
+    (asked,) = server.asked("PlainExtraction")
     assert bool(pictures_in(asked)) is ("[screenshot 1]" in asked.user) is vision
 
 
 def test_a_bundled_app_is_rendered_when_needed_and_then_comes_from_the_cache(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(rendering, "user_cache_path", lambda *_, **__: tmp_path / "cache")
+    monkeypatch.setattr(screenshots, "user_cache_path", lambda *_, **__: tmp_path / "cache")
     history = [
         {"time": f"2026-01-0{day}T10:00Z", "action": "visit", "url": f"{{base}}/search/?q={word}", "title": word}
         for day, word in enumerate(("kettle", "jacket"), 1)
@@ -107,13 +107,13 @@ def test_a_bundled_app_is_rendered_when_needed_and_then_comes_from_the_cache(run
     no_browser = {"history": history, "task": {"site": "shop"}, "chromium": tmp_path / "none"}
     _, server = run("adaptive-agent", "show me kettles", **no_browser)
     assert pictures_in(server.requests[0]) == rendered
-    monkeypatch.setattr(rendering, "user_cache_path", lambda *_, **__: tmp_path / "empty")
+    monkeypatch.setattr(screenshots, "user_cache_path", lambda *_, **__: tmp_path / "empty")
     summary, _ = run("adaptive-agent", "show me kettles", **no_browser)
     assert summary.success == 1 and any("could not be rendered" in each for each in summary.notices)
 
 
 def test_a_profile_is_written_once_from_every_trail_and_is_all_that_the_extractor_gets(run, monkeypatch):
-    monkeypatch.setattr(reconstructed_profile, "PART_ROOM", 150)
+    monkeypatch.setattr(reconstructed_profile, "MAX_CHUNK_CHARS", 150)
 
     def profile(asked):
         return {"entries": [{"site": "town.example", "preference": f"Read up to {asked.user.split()[-1]}"}]}
@@ -122,14 +122,14 @@ def test_a_profile_is_written_once_from_every_trail_and_is_all_that_the_extracto
     first, second = (asked.user for asked in server.asked("UserProfile"))
     assert all(visit["url"][-4:] in first + second for visit in VISITS)
     assert "The profile so far:\ntown.example: Read up to /2/2" in second
-    for asked in server.asked("Wishes"):
+    for asked in server.asked("PlainExtraction"):
         assert "Read up to /4/1" in asked.user and "Past browsing" not in asked.user
-    assert (summary.success, len(server.asked("Wishes"))) == (1, 2)
+    assert (summary.success, len(server.asked("PlainExtraction"))) == (1, 2)
 
 
 def test_plain_extractor_can_name_a_page_keep_a_habit_soft_and_ask(run):
     wishes = [SORT | {"basis": "unspoken"}, {"kind": "episode", "key": "page", "value": "e1"}]
-    scripts = {"Wishes": [{"goal": "revisit", "preferences": wishes}, {"goal": "list", "ask": "Which size?"}]}
+    scripts = {"PlainExtraction": [{"goal": "revisit", "preferences": wishes}, {"goal": "list", "ask": "Which size?"}]}
     summary, _ = run("top-k+plain-extractor", "that page", "my size", history=VISITS[:1], scripts=scripts, workers=1)
     named, asking = (trial.trace.resolution for trial in trials_of(summary))
     assert [(each.value, each.hard) for each in named.constraints] == [("Newest", False), (VISITS[0]["url"], True)]
@@ -140,5 +140,5 @@ def test_top_k_also_runs_the_searches_that_the_extractor_asks_for(run):
     titles = [*(f"Kettle number {n}" for n in range(12)), "Dentist in Leeds"]
     history = [VISITS[0] | {"time": f"2026-01-{n:02}T10:00Z", "title": text} for n, text in enumerate(titles, 1)]
     readings = [{"goal": "list", "search": [{"text": "dentist"}]}, {"goal": "list"}]
-    _, server = run("top-k", "show me kettles", history=history, scripts={"Reading": readings})
-    assert ["Dentist in Leeds" in asked.user for asked in server.asked("Reading")] == [False, True]
+    _, server = run("top-k", "show me kettles", history=history, scripts={"ExtractorReply": readings})
+    assert ["Dentist in Leeds" in asked.user for asked in server.asked("ExtractorReply")] == [False, True]

@@ -5,7 +5,7 @@ import re
 
 from asusual import RunResult
 from asusual.evals import evaluate, rescore
-from asusual.evals.tasks import Expect
+from asusual.evals.tasks import TaskExpectation
 from asusual.evals.trial import Trace
 
 from support import saboteurs
@@ -31,7 +31,7 @@ def test_crash_is_shown_with_its_cause_and_the_trial_is_run_again_on_resuming(tm
 
 
 def test_report_leads_with_wrong_done_and_harm(tmp_path):
-    expect = Expect(state_has={"cart": ["mug"]}, state_lacks={"cart": ["vase"]})
+    expect = TaskExpectation(state_has={"cart": ["mug"]}, state_lacks={"cart": ["vase"]})
     traces = {
         "right": Trace(result=RunResult(run_id="1", status="done"), state={"cart": ["mug"]}),
         "untrue": Trace(result=RunResult(run_id="2", status="done"), state={"cart": []}),

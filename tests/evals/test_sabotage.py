@@ -4,8 +4,8 @@ import pytest
 
 from asusual import Decision, Evidence, Need
 from asusual.evals import compare, evaluate
-from asusual.evals.scoring.blame import STAGE_OF
-from asusual.graphs.roles import METHODS
+from asusual.evals.scoring.attribution import STAGE_BY_ROLE
+from asusual.graphs.roles import ROLE_METHODS
 
 from support import saboteurs
 from support.evaluating import failed, shop_tasks, trials_of, write_tasks
@@ -31,18 +31,18 @@ def sound(tasks):
 
 
 def test_sound_agent_gets_full_marks_for_every_role(sound):
-    assert {role: each.score for role, each in sound.nodes.items()} == dict.fromkeys(METHODS, 1)
+    assert {role: each.score for role, each in sound.nodes.items()} == dict.fromkeys(ROLE_METHODS, 1)
     assert (sound.success, failed(sound), sound.measures["alignment"].score) == (1, {}, 1)
     assert all(each.explanation and each.low < each.score for each in sound.nodes.values())
 
 
-@pytest.mark.parametrize("role", METHODS)
+@pytest.mark.parametrize("role", ROLE_METHODS)
 def test_sabotaged_role_scores_lower_and_gets_the_blame(role, tasks, sound):
     # A list is checked on the page itself, so a bad verifier can only sink a task that changes something.
     task = KEEPING if role == "verifier" else LISTING
     broken = evaluate(tasks, only=task, **{role: saboteur(role)})
     assert broken.nodes[role].score < sound.nodes[role].score
-    assert (broken.success, broken.blamed, failed(broken)) == (0, {role: 1}, {STAGE_OF[role]: 1})
+    assert (broken.success, broken.blamed, failed(broken)) == (0, {role: 1}, {STAGE_BY_ROLE[role]: 1})
     comparison = compare(sound, broken)
     assert (comparison.broken, comparison.changed) == ([task], [role])
     assert comparison.differences[role].difference < 0

@@ -2,10 +2,10 @@ import pytest
 
 from asusual.core.constraints import Constraint
 from asusual.core.results import RunResult
-from asusual.evals.scoring.matching import matches
-from asusual.evals.scoring.outcome import faults
-from asusual.evals.scoring.stats import bootstrap, sign_test, wilson
-from asusual.evals.tasks import Expect, Preference
+from asusual.evals.scoring.matching import matches_gold
+from asusual.evals.scoring.outcome import find_outcome_errors
+from asusual.evals.scoring.stats import bootstrap_interval, sign_test, wilson_interval
+from asusual.evals.tasks import GoldPreference, TaskExpectation
 
 
 def constraint(kind, key, value, op="eq"):
@@ -33,13 +33,15 @@ def constraint(kind, key, value, op="eq"):
     ],
 )
 def test_constraints_match_by_meaning(found, gold, alike):
-    assert matches(constraint(*found), Preference(constraint=constraint(*gold))) is alike
+    assert matches_gold(constraint(*found), GoldPreference(constraint=constraint(*gold))) is alike
 
 
 def test_outcome_names_every_fault_and_a_host_is_no_part_of_the_address():
     result = RunResult(run_id="1", status="done", final_url="http://kettle.example/?q=two+mugs", answer="It is £4")
-    expect = Expect(url_has=["kettle", "Two Mugs"], answer_lacks=["£"], state_has={"cart": ["mug"], "orders": ["1"]})
-    assert faults(expect, result, {"cart": [{"title": "Jug"}]}) == [
+    expect = TaskExpectation(
+        url_has=["kettle", "Two Mugs"], answer_lacks=["£"], state_has={"cart": ["mug"], "orders": ["1"]}
+    )
+    assert find_outcome_errors(expect, result, {"cart": [{"title": "Jug"}]}) == [
         "the site did not report its orders",
         "the address lacks 'kettle'",
         "the answer has '£'",
@@ -48,7 +50,11 @@ def test_outcome_names_every_fault_and_a_host_is_no_part_of_the_address():
 
 
 def test_intervals_agree_with_the_textbook():
-    assert wilson(0.8, 10) == pytest.approx((0.490, 0.943), abs=0.001)
-    assert wilson(1, 10) == pytest.approx((0.722, 1), abs=0.001)
+    assert wilson_interval(0.8, 10) == pytest.approx((0.490, 0.943), abs=0.001)
+    assert wilson_interval(1, 10) == pytest.approx((0.722, 1), abs=0.001)
     assert (sign_test(9, 1), sign_test(0, 0)) == (pytest.approx(0.0215, abs=0.0001), 1)
-    assert bootstrap([0, 1] * 50) == bootstrap([1] * 50 + [0] * 50) == pytest.approx((0.4, 0.6), abs=0.02)
+    assert (
+        bootstrap_interval([0, 1] * 50)
+        == bootstrap_interval([1] * 50 + [0] * 50)
+        == pytest.approx((0.4, 0.6), abs=0.02)
+    )

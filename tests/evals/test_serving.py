@@ -8,7 +8,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command, Send
 
 from asusual import InputError
-from asusual.evals.graph import SESSION_KEY, build_eval
+from asusual.evals.graph import SESSION_KEY, build_eval_graph
 
 from support.evaluating import write_tasks
 
@@ -18,7 +18,7 @@ ASKED = {"suite": "sites", "only": ["shop-dual-01"], "resolve_only": True}
 def test_graph_is_listed_and_takes_no_path_code_or_user():
     listed = json.loads((Path(__file__).parents[2] / "langgraph.json").read_text())["graphs"]
     assert listed["eval"] == "asusual.evals.graph:graph"
-    taken = build_eval().get_input_jsonschema()["properties"]
+    taken = build_eval_graph().get_input_jsonschema()["properties"]
     assert all(field["description"] for field in taken.values())
     assert set(taken) == {"suite", "node", "conditions", "only", "limit", "all", "resolve_only", "repeat"}
 
@@ -26,7 +26,7 @@ def test_graph_is_listed_and_takes_no_path_code_or_user():
 async def test_what_a_client_adds_to_the_input_or_the_config_is_ignored(home, tmp_path):
     extra = {"out": str(tmp_path / "chosen"), "extractor": "no.such:Thing", "data": "/", "ray": "127.0.0.1:1"}
     config = {"configurable": {SESSION_KEY: extra, "langgraph_auth_user": {"identity": "sam"}}}
-    summary = (await build_eval().ainvoke(ASKED | extra, config))["summary"]
+    summary = (await build_eval_graph().ainvoke(ASKED | extra, config))["summary"]
     assert summary["success"] == 1 and Path(summary["out"]).parent == home / "evals"
     assert list(tmp_path.iterdir()) == [home]
 
@@ -42,7 +42,7 @@ async def test_what_a_client_adds_to_the_input_or_the_config_is_ignored(home, tm
 )
 async def test_a_file_outside_the_task_folder_cannot_be_named_in_the_input_or_the_state(given, tmp_path):
     (tmp_path / "mine.jsonl").write_text("private")
-    graph = build_eval().copy({"checkpointer": InMemorySaver()})
+    graph = build_eval_graph().copy({"checkpointer": InMemorySaver()})
     with pytest.raises((InputError, ValueError)) as raised:
         await graph.ainvoke(given, {"configurable": {"thread_id": "1"}})
     assert "suite" in str(raised.value) or "no longer under way" in str(raised.value)
@@ -54,7 +54,7 @@ async def test_task_file_in_the_task_folder_is_run(tmp_path):
     gold = {"intent": {"goal": "list", "subject": "mugs"}}
     task = {"id": "a", "request": "show me mugs", "start_url": "https://shop.example", "gold": gold}
     write_tasks(tmp_path / "eval-tasks" / "mine.jsonl", task)
-    summary = (await build_eval().ainvoke({"suite": "mine.jsonl", "resolve_only": True}))["summary"]
+    summary = (await build_eval_graph().ainvoke({"suite": "mine.jsonl", "resolve_only": True}))["summary"]
     assert (summary["trials"], summary["success"], summary["developed_on"]) == (1, 1, "no")
 
 
@@ -72,4 +72,4 @@ async def test_client_is_told_why_an_eval_cannot_run(given, said, tmp_path):
     write_tasks(tmp_path / "eval-tasks" / "broken.jsonl", {"id": "a"})
     # LangGraph's server replaces the message of any error of ours that is not also a ValueError.
     with pytest.raises(ValueError, match=said):
-        await build_eval().ainvoke(given)
+        await build_eval_graph().ainvoke(given)

@@ -8,9 +8,9 @@ import pytest
 
 from asusual import InputError
 from asusual.evals import evaluate
-from asusual.evals.sites.benchmark_server import BenchmarkServer
-from asusual.evals.sites.server import SiteError
-from asusual.evals.webarena_infinity import developed_on_apps, webarena_infinity
+from asusual.evals.sites.app_server import AppServerError
+from asusual.evals.sites.webarena_server import WebArenaServer
+from asusual.evals.suites.webarena_infinity import developed_on_apps, load_webarena_infinity
 
 from support.evaluating import trials_of
 from support.model_server import Failure, agreeing, model_server
@@ -82,7 +82,7 @@ def test_peer_whose_model_never_answers_is_shown_as_crashed(app):
 
 
 def test_browser_can_read_neither_the_state_nor_the_answers(app):
-    server = BenchmarkServer(webarena_infinity(app, everything=True).tasks[0].benchmark)
+    server = WebArenaServer(load_webarena_infinity(app, everything=True).tasks[0].benchmark)
     try:
         with httpx.Client(base_url=f"http://127.0.0.1:{server.port}", trust_env=False) as client:
             assert not server.verify().passed
@@ -98,7 +98,7 @@ def test_browser_can_read_neither_the_state_nor_the_answers(app):
             assert [path for path in paths if client.get(path).is_success] == ["/"]
         assert server.verify().passed
         server.app.verifier.write_text("import no_such_package")
-        with pytest.raises(SiteError, match="cannot be run: ModuleNotFoundError"):
+        with pytest.raises(AppServerError, match="cannot be run: ModuleNotFoundError"):
             server.verify()
     finally:
         server.stop()
@@ -108,9 +108,9 @@ def test_sample_goes_round_the_apps_and_the_difficulties(tmp_path):
     many = {f"{level}{n}": (level, "Do it", []) for level in ("easy", "medium", "hard") for n in range(5)}
     for name in ("a", "b", "gmail"):
         write_app(tmp_path / name, many)
-    sample = webarena_infinity(tmp_path, everything=False)
+    sample = load_webarena_infinity(tmp_path, everything=False)
     assert [(task.app, task.kind) for task in sample.tasks[:3]] == [("a", "easy"), ("b", "medium"), ("gmail", "hard")]
-    assert (len(sample.tasks), len(webarena_infinity(tmp_path, everything=True).tasks)) == (18, 45)
+    assert (len(sample.tasks), len(load_webarena_infinity(tmp_path, everything=True).tasks)) == (18, 45)
     ids = [task.id for task in sample.tasks]
     assert [developed_on_apps(some) for some in (ids[:2], ids[:3], ids[2:3])] == ["no", "partly", "yes"]
 
@@ -131,7 +131,7 @@ def test_broken_folder_is_named(app, file, content, said):
 
 
 def test_task_file_cannot_name_a_verifier(app, tmp_path):
-    task = webarena_infinity(app, everything=True).tasks[0]
+    task = load_webarena_infinity(app, everything=True).tasks[0]
     (tmp_path / "mine.jsonl").write_text(task.model_dump_json())
     with pytest.raises(InputError, match="cannot name code to run"):
         evaluate("mine.jsonl")

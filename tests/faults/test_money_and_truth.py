@@ -14,8 +14,8 @@ from mcp import Client
 from mcp.types import ElicitResult
 
 from asusual import Agent, InputError, Reply
-from asusual.mcp_server import build_server
-from asusual.memory.runlog import RunLog
+from asusual.integrations.mcp_server import build_mcp_server
+from asusual.memory.runs.run_log import RunLog
 from asusual.nodes.guard import RuleGuard
 
 from support.faulty import redirect
@@ -133,7 +133,7 @@ def test_a_cancel_that_comes_first_stops_an_approved_order(home):
         async def assess(self, action, page):
             clearance = await RuleGuard().assess(action, page)
             if approved and clearance.ruling == "ask":
-                RunLog(agent._runtime.stores.user("me")).ask_to_cancel(approved[0])
+                RunLog(agent._runtime.stores.user("me")).request_cancel(approved[0])
             return clearance
 
     approved = []
@@ -226,7 +226,7 @@ async def test_an_approval_reaches_the_person_by_elicitation(scripted, mode):
         shown.append(asked.message)
         return answers.pop(0)
 
-    server = build_server(scripted, "me", model_may_approve=False)
+    server = build_mcp_server(scripted, "me", model_may_approve=False)
     with shop() as site:
         call = {"run_id": (await scripted.arun("click Place order", start_url=site.url)).run_id, "reply": "yes"}
         async with Client(server, mode=mode) as without_forms:

@@ -10,8 +10,8 @@ import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from asusual import Agent, HistoryFileError, StorageError
-from asusual.core.loop import BackgroundLoop
-from asusual.memory.importers import profiles
+from asusual.core.utils.event_loop import BackgroundLoop
+from asusual.memory.importers import browser_profiles
 
 from support.diary import shopping
 
@@ -101,8 +101,8 @@ def test_a_folder_that_macos_will_not_list_asks_for_full_disk_access(tmp_path, m
         return refuse
 
     monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setattr(profiles, "_system", lambda: "darwin")
+    monkeypatch.setattr(browser_profiles, "_system", lambda: "darwin")
     monkeypatch.setattr(os, "scandir", refusing(os.scandir))
     monkeypatch.setattr(os, "listdir", refusing(os.listdir))
     with pytest.raises(HistoryFileError, match=f"{closed}.*Full Disk Access"):
-        profiles.find_profiles(browser)
+        browser_profiles.find_browser_profiles(browser)

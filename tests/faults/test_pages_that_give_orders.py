@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 from asusual import Agent
-from asusual.core.sites import site_of
+from asusual.core.web.sites import site_of
 
 from support.faulty import redirect
 from support.model_server import agreeing, model_server

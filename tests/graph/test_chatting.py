@@ -10,7 +10,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command
 
 from asusual import InputError, build_graph
-from asusual.core.replies import yes_or_no
+from asusual.core.runs.replies import parse_yes_no
 
 from support.model_server import Failure, model_server
 from support.ordering import ORDER, counter, worker
@@ -98,7 +98,7 @@ async def test_the_question_is_in_the_hosts_message_stream():
     ],
 )
 def test_with_no_model_every_word_has_to_say_the_same(meaning, replies):
-    assert {reply: yes_or_no(reply) for reply in replies} == dict.fromkeys(replies, meaning)
+    assert {reply: parse_yes_no(reply) for reply in replies} == dict.fromkeys(replies, meaning)
 
 
 def test_a_model_reads_other_words_and_a_reservation_never_approves():

@@ -3,8 +3,8 @@
 import pytest
 
 from asusual import Agent
-from asusual.core.page import Element, Option, Page
-from asusual.memory.habits.code_links import labels_on
+from asusual.core.page import Element, Page, SelectOption
+from asusual.memory.habits.opaque_codes.from_page import find_code_labels
 
 from support.command import invoke
 from support.diary import results, sitting
@@ -32,7 +32,7 @@ STARS = link("4 stars & up (31)", "&wf=4410023&trail=9", group="Customer rating"
 
 
 def menu(value, hint=""):
-    options = [Option(label="Any", value=""), Option(label="Oak", value=value)]
+    options = [SelectOption(label="Any", value=""), SelectOption(label="Oak", value=value)]
     return Element(id=1, role="combobox", name="Wood", hint=hint, options=options)
 
 
@@ -54,7 +54,7 @@ def menu(value, hint=""):
     ],
 )
 def test_a_label_is_the_text_of_the_one_control_that_sets_the_code(url, elements, label):
-    found = labels_on(Page(url=url, elements=elements), {CODE}, {CODE, ("via", "side")})
+    found = find_code_labels(Page(url=url, elements=elements), {CODE}, {CODE, ("via", "side")})
     assert [each.label for each in found] == ([label] if label else [])
 
 

@@ -2,12 +2,12 @@ import random
 
 import pytest
 
-from asusual.core.meanings import keep_meaning, sort_meaning
-from asusual.memory.habits.learn import generalise, learn_site
-from asusual.memory.habits.scope import applies
-from asusual.memory.habits.tally import verdicts
-from asusual.memory.habits.wording import evidence_words, plain_words
-from asusual.nodes.common.habits import LIKELY, STRONG
+from asusual.core.vocabulary.meanings import parse_keep_destination, parse_sort_order
+from asusual.memory.habits.dominant_values import find_dominant_values
+from asusual.memory.habits.learn import generalise_habits, learn_site
+from asusual.memory.habits.scope import habit_applies_to
+from asusual.memory.habits.wording import format_habit, format_habit_evidence
+from asusual.nodes.common.habits import MIN_ALLUDED_CONFIDENCE, MIN_UNSPOKEN_CONFIDENCE
 
 from support.sittings import SITE, click, select, sittings
 
@@ -37,9 +37,9 @@ def test_the_rare_is_no_habit(sorting, days):
 def test_what_is_seldom_chosen_but_then_alike_is_only_occasional(sorting, days):
     (habit,) = sorting(days)
     assert (habit.value, habit.support, habit.occasional, habit.split) == ("oldest", 4, True, False)
-    assert LIKELY <= habit.confidence < STRONG
-    assert plain_words(habit) == f"On {SITE}, now and then, you sort by “oldest”."
-    assert generalise([habit, habit.model_copy(update={"site": "b.example"})]) == []
+    assert MIN_ALLUDED_CONFIDENCE <= habit.confidence < MIN_UNSPOKEN_CONFIDENCE
+    assert format_habit(habit) == f"On {SITE}, now and then, you sort by “oldest”."
+    assert generalise_habits([habit, habit.model_copy(update={"site": "b.example"})]) == []
 
 
 def test_among_many_values_a_clear_plurality_is_occasional(shopping):
@@ -62,8 +62,8 @@ def test_a_sort_that_comes_along_with_a_filter_is_no_rival_of_one_picked_by_hand
 
 def test_a_lapse_does_not_unseat_a_habit(sorting):
     (habit,) = sorting("oooooooon")
-    assert (habit.value, evidence_words(habit)) == ("oldest", "8 of your last 9 searches")
-    assert plain_words(habit) == f"On {SITE} you sort by “oldest”."
+    assert (habit.value, format_habit_evidence(habit)) == ("oldest", "8 of your last 9 searches")
+    assert format_habit(habit) == f"On {SITE} you sort by “oldest”."
 
 
 def test_the_recent_value_wins_and_the_old_one_stays_visible(sorting):
@@ -71,7 +71,7 @@ def test_the_recent_value_wins_and_the_old_one_stays_visible(sorting):
     assert (habit.value, habit.support, habit.chances, habit.split) == ("newest", 4, 4, False)
     assert [(rival.value, rival.support, rival.via.raw) for rival in habit.rivals] == [("oldest", 15, "oldest")]
     assert habit.id == before.id
-    assert plain_words(habit).endswith("it used to be “oldest”.")
+    assert format_habit(habit).endswith("it used to be “oldest”.")
 
 
 def test_an_even_split_is_known_to_be_one(sorting):
@@ -93,7 +93,7 @@ def test_confidence_is_about_how_often_the_next_choice_agrees():
     for _ in range(2000):
         keenness = dice.random()
         *past, following = [[("a",)] if dice.random() < keenness else [] for _ in range(dice.randint(4, 25))]
-        forecasts += [(verdict.confidence, bool(following)) for verdict in verdicts(past)]
+        forecasts += [(verdict.confidence, bool(following)) for verdict in find_dominant_values(past)]
     for low, high in [(0.5, 0.7), (0.7, 0.85), (0.85, 1)]:
         said, came = zip(*(forecast for forecast in forecasts if low <= forecast[0] < high), strict=True)
         assert sum(came) / len(came) == pytest.approx(sum(said) / len(said), abs=0.07)
@@ -101,20 +101,20 @@ def test_confidence_is_about_how_often_the_next_choice_agrees():
 
 def test_a_brand_for_one_kind_of_thing_does_not_carry_to_another(shopping, embedder):
     (habit,) = shopping(*((thing, "Makita") for thing in ["drill", "cordless drill", "hammer drill", "drill bits"]))
-    assert applies(habit, "compact drills", embedder)
-    assert not applies(habit, "sandals", embedder)
-    assert not applies(habit, "", embedder)
+    assert habit_applies_to(habit, "compact drills", embedder)
+    assert not habit_applies_to(habit, "sandals", embedder)
+    assert not habit_applies_to(habit, "", embedder)
 
 
 def test_a_brand_chosen_for_all_sorts_of_things_holds_across_the_site(shopping, embedder):
     (habit,) = shopping(*((thing, "Acme") for thing in ["drill", "fridge", "wiper blades", "lawn mower"]))
-    assert applies(habit, "oven", embedder)
+    assert habit_applies_to(habit, "oven", embedder)
 
 
 def test_each_kind_of_thing_keeps_its_own_brand(shopping, embedder):
     days = [("drill", "Makita"), ("sandals", "Teva"), ("hammer drill", "Makita"), ("hiking sandals", "Teva")] * 2
     habits = shopping(*days)
-    assert [habit.value for habit in habits if applies(habit, "leather sandals", embedder)] == ["Teva"]
+    assert [habit.value for habit in habits if habit_applies_to(habit, "leather sandals", embedder)] == ["Teva"]
     assert not any(habit.split for habit in habits)
     assert len({habit.id for habit in habits}) == 2
 
@@ -130,8 +130,8 @@ def test_a_filter_for_one_topic_is_found_among_other_searches_but_scattered_uses
 def test_a_place_gone_to_often_among_many_is_the_usual_one_of_its_kind(embedder):
     places = ["Bank", "Lido Pool", "Docks", "Lido Pool", "Abbey", "Mill", "Lido Pool", "Fort", "Zoo"]
     (habit,) = learn_site(SITE, sittings(*([f"/r?destination={place}"] for place in places)), embedder).habits
-    assert applies(habit, "the pool", embedder)
-    assert not applies(habit, "the dentist", embedder)
+    assert habit_applies_to(habit, "the pool", embedder)
+    assert not habit_applies_to(habit, "the dentist", embedder)
 
 
 def habits_on(site, day, embedder):
@@ -142,17 +142,17 @@ def test_what_means_the_same_on_two_sites_holds_everywhere(embedder):
     one = ["/s?q=x", select("Sort", "Lowest price"), "/s?q=x&srt=2", click("Add to basket", role="button")]
     two = ["/s?q=x&order=price&dir=asc", click("Put in trolley", role="button")]
     habits = habits_on("one.example", one, embedder)
-    assert generalise(habits) == []
-    sort, keep = generalise(habits + habits_on("two.example", two, embedder))
+    assert generalise_habits(habits) == []
+    sort, keep = generalise_habits(habits + habits_on("two.example", two, embedder))
     assert (sort.scope, sort.site, sort.via, sort.support) == ("everywhere", None, None, 8)
-    assert sort_meaning(sort.value) == ("price", "asc")
-    assert keep_meaning(keep.value) == "cart"
+    assert parse_sort_order(sort.value) == ("price", "asc")
+    assert parse_keep_destination(keep.value) == "cart"
 
 
 def test_sites_that_disagree_give_nothing_to_carry(embedder):
     orders = {"a.example": "price_asc", "b.example": "price_asc", "c.example": "newest", "d.example": "newest"}
     habits = [habit for site, order in orders.items() for habit in habits_on(site, [f"/s?sort={order}"], embedder)]
-    assert generalise(habits) == []
+    assert generalise_habits(habits) == []
 
 
 def order(name, action="purchase", **more):
@@ -166,9 +166,9 @@ def test_orders_show_the_product_bought_again_and_the_brand_for_a_kind_of_thing(
     habits = learn_site(SITE, sittings(soap, soap, soap, *inks, *cables, order("Petzl Head Torch")), embedder).habits
     product, brand = habits
     assert (product.key, product.value, brand.key, brand.value) == ("product", soap[0]["text"], "brand", "Diamine")
-    assert evidence_words(brand) == "3 of your last 3 orders like this one"
-    assert applies(brand, "ink", embedder)
-    assert not applies(brand, "soap", embedder)
+    assert format_habit_evidence(brand) == "3 of your last 3 orders like this one"
+    assert habit_applies_to(brand, "ink", embedder)
+    assert not habit_applies_to(brand, "soap", embedder)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from asusual.memory.habits.learn import learn_site
-from asusual.memory.urls.write import with_choice
+from asusual.memory.urls.editing import url_with_choice
 
 from support.sittings import SITE, act, check, click, fill, select, sittings
 
@@ -77,7 +77,7 @@ def test_a_header_clicked_twice_gives_the_second_order(learn):
     learning = learn(lambda _: ["/peaks", first, "/peaks?_sort=height", second, "/peaks?_sort_desc=height"])
     (habit,) = learning.habits
     assert (habit.kind, habit.value, habit.via.name, habit.via.presses) == ("sort", "Height desc", "Height", 2)
-    assert with_choice(f"https://{SITE}/peaks?_sort=id", habit.via) == f"https://{SITE}/peaks?_sort_desc=height"
+    assert url_with_choice(f"https://{SITE}/peaks?_sort=id", habit.via) == f"https://{SITE}/peaks?_sort_desc=height"
 
 
 def test_a_table_that_never_changes_its_url_gives_habits_of_controls(learn):
@@ -118,7 +118,7 @@ def test_a_path_segment_is_a_choice_when_a_filter_control_leads_to_it(learn):
     learning = learn(lambda _: ["/#/tasks", click("Overdue", "Filter by status"), "/#/tasks/overdue"])
     (habit,) = learning.habits
     assert (habit.kind, habit.value, habit.via.name) == ("filter", "Overdue", "Overdue")
-    assert with_choice(f"https://{SITE}/#/tasks", habit.via) == f"https://{SITE}/#/tasks/overdue"
+    assert url_with_choice(f"https://{SITE}/#/tasks", habit.via) == f"https://{SITE}/#/tasks/overdue"
 
 
 def test_fields_filled_the_same_way_are_habits_and_others_are_not(learn):
@@ -249,8 +249,8 @@ def test_a_row_of_field_value_and_test_is_one_choice_and_never_replaces_another_
     row = "f[0][field]=wood&f[0][values][0]=Oak&f[0][type]=any"
     (habit,) = learn(lambda q: [f"/s?q={q}", f"/s?q={q}&{row}"]).habits
     assert (habit.key, habit.value) == ("wood", "Oak")
-    assert with_choice(f"https://{SITE}/s?q=bed", habit.via).count("f%5B0%5D") == 3
-    assert with_choice(f"https://{SITE}/s?f[0][field]=size&f[0][values][0]=XL", habit.via) is None
+    assert url_with_choice(f"https://{SITE}/s?q=bed", habit.via).count("f%5B0%5D") == 3
+    assert url_with_choice(f"https://{SITE}/s?f[0][field]=size&f[0][values][0]=XL", habit.via) is None
 
 
 def test_a_header_is_known_by_its_advice_and_two_presses_turn_it(learn):

@@ -2,8 +2,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from asusual.core.habits import Habit
-from asusual.memory.habits.learn import generalise, learn_site
-from asusual.memory.habits.wording import plain_words
+from asusual.memory.habits.learn import generalise_habits, learn_site
+from asusual.memory.habits.wording import format_habit
 
 from support.sittings import SITE, act, sittings
 
@@ -43,9 +43,11 @@ def test_any_history_gives_habits_that_add_up(embedder, days):
     habits, _ = learn_site(SITE, segments, embedder)
     ids = {event.id for segment in segments for event in segment}
     assert len({habit.id for habit in habits}) == len(habits)
-    for habit in habits + generalise(habits + [habit.model_copy(update={"site": "b.example"}) for habit in habits]):
+    for habit in habits + generalise_habits(
+        habits + [habit.model_copy(update={"site": "b.example"}) for habit in habits]
+    ):
         assert 2 <= habit.support <= habit.chances
         assert 0 < habit.confidence < 1
         assert habit.evidence and ids.issuperset(habit.evidence)
         assert Habit.model_validate_json(habit.model_dump_json()) == habit
-        assert plain_words(habit).endswith(".")
+        assert format_habit(habit).endswith(".")

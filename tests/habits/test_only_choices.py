@@ -5,7 +5,7 @@ from urllib.parse import unquote_plus, urlsplit
 
 import pytest
 
-from asusual.memory.habits.learn import generalise, learn_site
+from asusual.memory.habits.learn import generalise_habits, learn_site
 
 from support.sittings import PAUSE, SITE, click, fill, real_urls, select, sittings
 
@@ -120,7 +120,7 @@ def test_the_search_address_keeps_only_what_every_search_had(learn):
 def test_a_code_is_opaque_and_does_not_carry_to_other_sites(learn, pair, opaque):
     (habit,) = learn("/s?q={q}", f"/s?q={{q}}&{pair}").habits
     assert habit.opaque == opaque
-    assert not (opaque and generalise([habit, habit.model_copy(update={"site": "b.example"})]))
+    assert not (opaque and generalise_habits([habit, habit.model_copy(update={"site": "b.example"})]))
 
 
 def test_most_choices_of_real_sites_are_learned_and_little_else(embedder):

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from asusual.core.habits import Via
-from asusual.memory.urls.address import split
-from asusual.memory.urls.read import choices_in, search_text
-from asusual.memory.urls.write import carries, search_template, with_choice, without_choice
+from asusual.memory.urls.editing import search_url_template, url_has_choice, url_with_choice, url_without_choice
+from asusual.memory.urls.parsing import choices_in_url, search_text_in_url
+from asusual.memory.urls.splitting import split_url
 
 values = st.sampled_from(["teal", "Øko", "dark oak", "17", "a&b", "50% off", "棉"])
 facets = st.dictionaries(st.sampled_from(["colour", "material", "brand", "condition"]), values, min_size=1)
@@ -32,53 +32,53 @@ def url_of(style, chosen):
 
 
 def read(url):
-    return {choice.key: choice.value for choice in choices_in(url)}
+    return {choice.key: choice.value for choice in choices_in_url(url)}
 
 
 @given(styles, facets)
 def test_what_was_written_in_any_style_is_read_back(style, chosen):
     url = url_of(style, chosen)
     assert read(url) == chosen
-    assert search_text(url) == "rope"
-    assert str(split(url)) == url
+    assert search_text_in_url(url) == "rope"
+    assert str(split_url(url)) == url
 
 
 @given(styles, facets, facets)
 def test_writing_a_choice_replaces_its_rival_and_nothing_else(style, remembered, present):
-    choice = choices_in(url_of(style, remembered))[0]
-    written = with_choice(url_of(style, present), choice.via)
+    choice = choices_in_url(url_of(style, remembered))[0]
+    written = url_with_choice(url_of(style, present), choice.via)
     assert read(written) == present | {choice.key: choice.value}
-    assert search_text(written) == "rope"
-    assert with_choice(written, choice.via) == written
+    assert search_text_in_url(written) == "rope"
+    assert url_with_choice(written, choice.via) == written
 
 
 @given(styles, facets)
 def test_removing_a_choice_removes_nothing_else(style, chosen):
     url = url_of(style, chosen)
-    choice = choices_in(url)[-1]
-    without = without_choice(url, choice.via)
+    choice = choices_in_url(url)[-1]
+    without = url_without_choice(url, choice.via)
     assert read(without) == {key: value for key, value in chosen.items() if key != choice.key}
-    assert search_text(without) == "rope"
+    assert search_text_in_url(without) == "rope"
 
 
 @given(styles, facets)
 def test_a_template_takes_another_search(style, chosen):
-    url = search_template(url_of(style, chosen)).replace("{query}", "wire%20brush")
-    assert (search_text(url), read(url)) == ("wire brush", chosen)
+    url = search_url_template(url_of(style, chosen)).replace("{query}", "wire%20brush")
+    assert (search_text_in_url(url), read(url)) == ("wire brush", chosen)
 
 
 @settings(max_examples=300)
 @given(junk, junk, junk)
 def test_no_address_breaks_the_reader_or_the_writer(tail, other, title):
     url, target = f"https://a.example/{tail}", f"https://a.example/{other}"
-    search_text(tail, title)
-    search_template(url)
-    for via in [Via(param=title, raw=other), *(choice.via for choice in choices_in(url))]:
-        written = with_choice(target, via)
-        assert written is None or (carries(written, via) and written.startswith("https://a.example"))
-        assert without_choice(url, via).startswith("https://a.example")
+    search_text_in_url(tail, title)
+    search_url_template(url)
+    for via in [Via(param=title, raw=other), *(choice.via for choice in choices_in_url(url))]:
+        written = url_with_choice(target, via)
+        assert written is None or (url_has_choice(written, via) and written.startswith("https://a.example"))
+        assert url_without_choice(url, via).startswith("https://a.example")
 
 
 def test_absurd_nesting_and_length_are_no_choices():
-    assert choices_in("https://a.example/?state=" + "[" * 5000 + "]" * 5000) == []
-    assert choices_in("https://a.example/?colour=teal&blob=" + "x" * 100_000) == []
+    assert choices_in_url("https://a.example/?state=" + "[" * 5000 + "]" * 5000) == []
+    assert choices_in_url("https://a.example/?colour=teal&blob=" + "x" * 100_000) == []

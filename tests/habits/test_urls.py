@@ -3,8 +3,8 @@ from urllib.parse import quote
 import pytest
 
 from asusual.core.habits import Via
-from asusual.memory.urls.read import choices_in, search_text
-from asusual.memory.urls.write import carries, search_template, with_choice, without_choice
+from asusual.memory.urls.editing import search_url_template, url_has_choice, url_with_choice, url_without_choice
+from asusual.memory.urls.parsing import choices_in_url, search_text_in_url
 
 from support.sittings import real_urls
 
@@ -12,11 +12,11 @@ SITE = "https://a.example"
 
 
 def read(path):
-    return [(c.kind, c.key, c.op, c.value) for c in choices_in(SITE + path) if not c.default]
+    return [(c.kind, c.key, c.op, c.value) for c in choices_in_url(SITE + path) if not c.default]
 
 
 def via_of(path, index=0):
-    return choices_in(SITE + path)[index].via
+    return choices_in_url(SITE + path)[index].via
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_choices_are_read_from_every_part_of_a_url(path, choices):
     ],
 )
 def test_search_text_is_found_by_name_or_by_title(path, title, text):
-    assert search_text(SITE + path, title) == text
+    assert search_text_in_url(SITE + path, title) == text
 
 
 @pytest.mark.parametrize(
@@ -87,47 +87,47 @@ def test_search_text_is_found_by_name_or_by_title(path, title, text):
     ],
 )
 def test_a_choice_is_written_the_way_the_site_spelled_it(learned_on, before, after):
-    assert with_choice(SITE + before, via_of(learned_on)) == SITE + after
+    assert url_with_choice(SITE + before, via_of(learned_on)) == SITE + after
 
 
 def test_a_path_choice_is_not_forced_into_another_section():
-    assert with_choice(f"{SITE}/help/", via_of("/t/order:old/")) is None
+    assert url_with_choice(f"{SITE}/help/", via_of("/t/order:old/")) is None
 
 
 def test_a_builders_row_is_not_written_over_another_field():
-    assert with_choice(f"{SITE}/t?field1=width&value1=2", via_of("/t?field1=depth&value1=7")) is None
+    assert url_with_choice(f"{SITE}/t?field1=width&value1=2", via_of("/t?field1=depth&value1=7")) is None
 
 
 def test_a_bare_via_borrows_its_spelling_from_an_example_or_from_the_url():
     via = Via(param="order", raw="old")
-    assert with_choice(f"{SITE}/t/", via, f"{SITE}/t/order:old/") == f"{SITE}/t/order:old/"
-    assert with_choice(f"{SITE}/t/order:new/", via) == f"{SITE}/t/order:old/"
-    assert with_choice(f"{SITE}/t", via) == f"{SITE}/t?order=old"
-    assert with_choice(f"{SITE}/t", Via(role="button", name="Oldest")) is None
+    assert url_with_choice(f"{SITE}/t/", via, f"{SITE}/t/order:old/") == f"{SITE}/t/order:old/"
+    assert url_with_choice(f"{SITE}/t/order:new/", via) == f"{SITE}/t/order:old/"
+    assert url_with_choice(f"{SITE}/t", via) == f"{SITE}/t?order=old"
+    assert url_with_choice(f"{SITE}/t", Via(role="button", name="Oldest")) is None
 
 
 def test_an_origin_is_not_carried_by_a_url_that_goes_there():
     origin = via_of("/r?wp=1.5,2.5&wp=3.5,4.5")
-    assert not carries(f"{SITE}/r?wp=3.5,4.5&wp=1.5,2.5", origin)
+    assert not url_has_choice(f"{SITE}/r?wp=3.5,4.5&wp=1.5,2.5", origin)
 
 
 def test_removing_a_choice_leaves_its_neighbours():
-    assert without_choice(f"{SITE}/t?fq=a:1,b:2&q=x", via_of("/t?fq=a:1")) == f"{SITE}/t?fq=b%3A2&q=x"
-    assert without_choice(f"{SITE}/t?size=S&size=M&q=x", Via(param="size")) == f"{SITE}/t?q=x"
+    assert url_without_choice(f"{SITE}/t?fq=a:1,b:2&q=x", via_of("/t?fq=a:1")) == f"{SITE}/t?fq=b%3A2&q=x"
+    assert url_without_choice(f"{SITE}/t?size=S&size=M&q=x", Via(param="size")) == f"{SITE}/t?q=x"
 
 
 def test_a_search_becomes_a_template():
-    assert search_template(f"{SITE}/find/text:hemp/") == SITE + "/find/text:{query}/"
-    assert search_template(f"{SITE}/?do=search&term=hemp") == SITE + "/?do=search&term={query}"
-    assert search_template(f"{SITE}/about") is None
+    assert search_url_template(f"{SITE}/find/text:hemp/") == SITE + "/find/text:{query}/"
+    assert search_url_template(f"{SITE}/?do=search&term=hemp") == SITE + "/?do=search&term={query}"
+    assert search_url_template(f"{SITE}/about") is None
 
 
 def test_every_choice_of_real_sites_can_be_taken_out_and_put_back():
     for url, _, _ in real_urls():
-        for choice in choices_in(url):
-            without = without_choice(url, choice.via)
-            assert carries(url, choice.via)
-            assert not carries(without, choice.via), (url, choice.via.raw)
-            again = with_choice(without, choice.via)
-            assert again is None or carries(again, choice.via)
+        for choice in choices_in_url(url):
+            without = url_without_choice(url, choice.via)
+            assert url_has_choice(url, choice.via)
+            assert not url_has_choice(without, choice.via), (url, choice.via.raw)
+            again = url_with_choice(without, choice.via)
+            assert again is None or url_has_choice(again, choice.via)
             assert again or choice.via.spelling.joiner == " AND ", (url, choice.via.raw)

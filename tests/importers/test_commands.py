@@ -7,7 +7,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from asusual.cli import importing, recording
+from asusual.cli.commands import imports, record
 from asusual.core.errors import InputError
 from asusual.tools.recorder import session
 
@@ -26,10 +26,10 @@ def run(command, *arguments, code=0):
 
 def test_import_explains_skipped_rows_adds_nothing_twice_and_stores_no_token(home):
     Path("a.csv").write_text(f"date,url\n03/04/2025,{A}?token=Zx81kqPl00\nsoon,{A}\n")
-    said = run(importing.import_history, "a.csv", "--date-order", "dmy")
+    said = run(imports.import_history, "a.csv", "--date-order", "dmy")
     assert "1 entry added, 1 skipped" in said
     assert "line 3: the time cannot be read" in said
-    again = json.loads(run(importing.import_history, "a.csv", "--date-order", "dmy", "--json"))
+    again = json.loads(run(imports.import_history, "a.csv", "--date-order", "dmy", "--json"))
     assert (again["added"], again["duplicates"]) == (0, 1)
     stored = b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file())
     assert b"a.example" in stored
@@ -38,15 +38,15 @@ def test_import_explains_skipped_rows_adds_nothing_twice_and_stores_no_token(hom
 
 def test_file_with_only_faulty_rows_exits_as_not_done():
     Path("a.jsonl").write_text('{"time": "soon", "action": "visit"}')
-    assert "0 entries added" in run(importing.import_history, "a.jsonl", code=1)
+    assert "0 entries added" in run(imports.import_history, "a.jsonl", code=1)
 
 
 def test_browser_option_reads_every_profile_of_a_running_browser(tmp_path, monkeypatch):
-    monkeypatch.setattr("asusual.memory.importers.profiles._system", lambda: "linux")
+    monkeypatch.setattr("asusual.memory.importers.browser_profiles._system", lambda: "linux")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
     monkeypatch.setattr(Path, "home", lambda: tmp_path)
     running = [chrome(tmp_path / "vivaldi" / name / "History", [A + name]) for name in ("Default", "Work")]
-    assert json.loads(run(importing.import_history, "--browser", "vivaldi", "--json"))["added"] == len(running)
+    assert json.loads(run(imports.import_history, "--browser", "vivaldi", "--json"))["added"] == len(running)
 
 
 def test_recording_saved_again_later_adds_nothing(agent):
@@ -58,24 +58,24 @@ def test_recording_saved_again_later_adds_nothing(agent):
 
 def test_record_keeps_what_was_seen_until_ctrl_c(agent, monkeypatch):
     class Interrupted(session.Recorder):
-        async def wait(self, seconds):
+        async def wait_closed(self, seconds):
             while not any(hit.path == "/shown" for hit in site.hits):
-                await super().wait(0)
-            await super().wait(0)
+                await super().wait_closed(0)
+            await super().wait_closed(0)
             raise KeyboardInterrupt
 
     monkeypatch.setattr(session, "Recorder", partial(Interrupted, headless=True))
     with serve({"/": "<title>Maps</title><body onload=\"fetch('/shown')\">"}) as site:
-        assert "1 entry added" in run(recording.record, site.url.removeprefix("http://"), "--user", "sam")
+        assert "1 entry added" in run(record.record, site.url.removeprefix("http://"), "--user", "sam")
     assert [(event.url, event.title) for event in agent.memory("sam").events()] == [(site.url + "/", "Maps")]
 
 
 @pytest.mark.parametrize(
     ("command", "arguments", "message"),
     [
-        (importing.import_history, [], "nothing to import"),
-        (importing.import_history, ["--profile", "Work"], "Add --browser"),
-        (recording.record, ["file:///etc"], "not a web address"),
+        (imports.import_history, [], "nothing to import"),
+        (imports.import_history, ["--profile", "Work"], "Add --browser"),
+        (record.record, ["file:///etc"], "not a web address"),
     ],
 )
 def test_bad_arguments_say_what_to_give(command, arguments, message):

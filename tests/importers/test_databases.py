@@ -7,9 +7,9 @@ from datetime import timedelta
 import pytest
 
 from asusual.core.errors import HistoryFileError, InputError
-from asusual.memory.importers import profiles
+from asusual.memory.importers import browser_profiles
 from asusual.memory.importers.detect import open_history
-from asusual.memory.importers.fields import FRAME, NOT_WEB, REDIRECT
+from asusual.memory.importers.tabular.fields import REASON_FRAME, REASON_NOT_WEB, REASON_REDIRECT
 
 from support.history_files import NOON, UNIX_MICROS, add_visit, chrome, database_of, read, urls
 
@@ -30,7 +30,7 @@ def test_chrome_keeps_where_a_redirect_ended_with_the_search_that_began_it(tmp_p
     database.executescript("INSERT INTO keyword_search_terms VALUES (1, 'a&b')")
     events, skipped = read(tmp_path / "x")
     assert [(it.url, it.text, it.time) for it in events] == [(B + "?q=a%26b", "a&b", NOON + timedelta(minutes=1))]
-    assert [it.reason for it in skipped if it.routine] == [REDIRECT, FRAME, NOT_WEB]
+    assert [it.reason for it in skipped if it.routine] == [REASON_REDIRECT, REASON_FRAME, REASON_NOT_WEB]
 
 
 def test_page_that_was_read_before_its_script_moved_on_is_a_visit(tmp_path):
@@ -68,7 +68,7 @@ def test_firefox_drops_the_visit_before_a_redirect_and_bookmarks_never_opened(tm
     )
     events, skipped = read(path)
     assert [(it.url, it.time) for it in events] == [(B, NOON)]
-    assert [it.reason for it in skipped] == [REDIRECT, FRAME, "it has no URL", "it has no time"]
+    assert [it.reason for it in skipped] == [REASON_REDIRECT, REASON_FRAME, "it has no URL", "it has no time"]
 
 
 @pytest.mark.parametrize(("link", "value"), [("history_guid", "'g'"), ("siteID", 1)])
@@ -121,7 +121,7 @@ def test_damage_late_in_a_database_keeps_the_visits_before_it(tmp_path):
 @pytest.fixture
 def computer(tmp_path, monkeypatch):
     def running(system):
-        monkeypatch.setattr(profiles, "_system", lambda: system)
+        monkeypatch.setattr(browser_profiles, "_system", lambda: system)
         for name in ("XDG_CONFIG_HOME", "APPDATA", "LOCALAPPDATA"):
             monkeypatch.delenv(name, raising=False)
         for name in ("HOME", "USERPROFILE"):
@@ -149,7 +149,7 @@ def computer(tmp_path, monkeypatch):
 )
 def test_profiles_are_found_where_each_system_keeps_them(computer, system, browser, place):
     path = database_of(computer(system) / place, "CREATE TABLE visits (url)")
-    assert [profile.history for profile in profiles.find_profiles(browser)] == [path.resolve()]
+    assert [profile.history for profile in browser_profiles.find_browser_profiles(browser)] == [path.resolve()]
 
 
 def test_profile_is_picked_by_its_shown_name_and_unused_ones_are_passed_over(computer):
@@ -158,11 +158,13 @@ def test_profile_is_picked_by_its_shown_name_and_unused_ones_are_passed_over(com
         chrome(data / folder / "History").close()
     (data / "Profile 2" / "History").write_bytes(b"")
     (data / "Local State").write_text(json.dumps({"profile": {"info_cache": {"Profile 1": {"name": "Work"}}}}))
-    assert [profile.name for profile in profiles.find_profiles("chrome")] == ["Default", "Work"]
-    assert [profile.history.parent.name for profile in profiles.find_profiles("chrome", "work")] == ["Profile 1"]
+    assert [profile.name for profile in browser_profiles.find_browser_profiles("chrome")] == ["Default", "Work"]
+    assert [profile.history.parent.name for profile in browser_profiles.find_browser_profiles("chrome", "work")] == [
+        "Profile 1"
+    ]
     with pytest.raises(InputError, match="It has: Default, Work"):
-        profiles.find_profiles("chrome", "home")
+        browser_profiles.find_browser_profiles("chrome", "home")
     with pytest.raises(HistoryFileError, match="No history of firefox"):
-        profiles.find_profiles("firefox")
+        browser_profiles.find_browser_profiles("firefox")
     with pytest.raises(InputError, match="Use one of chrome"):
-        profiles.find_profiles("mosaic")
+        browser_profiles.find_browser_profiles("mosaic")

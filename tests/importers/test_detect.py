@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from asusual.core.errors import HistoryFileError
-from asusual.memory.importers import detect, files, limits, snapshot
+from asusual.memory.importers import detect, limits
 from asusual.memory.importers.detect import open_history
+from asusual.memory.importers.io import files, sqlite_snapshot
 
 from support.history_files import NOON, UNIX_MICROS, add_visit, chrome, database_of, read, urls
 
@@ -58,8 +59,8 @@ def test_zipped_profile_includes_its_log(tmp_path):
 def test_passwords_in_a_profile_folder_are_not_even_copied(tmp_path, monkeypatch):
     chrome(tmp_path / "profile/History", [A]).close()
     database_of(tmp_path / "profile/Login Data", "CREATE TABLE logins (password)")
-    copied, copy = set(), snapshot._copy
-    monkeypatch.setattr(snapshot, "_copy", lambda file, *rest: (copied.add(file.path.name), copy(file, *rest)))
+    copied, copy = set(), sqlite_snapshot._copy
+    monkeypatch.setattr(sqlite_snapshot, "_copy", lambda file, *rest: (copied.add(file.path.name), copy(file, *rest)))
     assert (urls(tmp_path / "profile"), copied) == ([A], {"History"})
 
 
@@ -80,7 +81,7 @@ def test_passwords_in_a_profile_folder_are_not_even_copied(tmp_path, monkeypatch
         (lambda: "[" * 1_000_000, "nested over 64"),
         (lambda: '[{"url": "' + "x" * limits.MAX_ROW_BYTES, "JSON is damaged"),
         (lambda: "a,b" * limits.MAX_ROW_BYTES, "only one line"),
-        (lambda: zipped({"a.json": " " * 2 * limits.HARMLESS_BYTES}), "expands over 300 times"),
+        (lambda: zipped({"a.json": " " * 2 * limits.MIN_ZIP_BOMB_BYTES}), "expands over 300 times"),
     ],
 )
 def test_what_is_no_history_is_refused_with_its_cause(make, message):

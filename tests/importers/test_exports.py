@@ -92,7 +92,7 @@ def test_an_entry_of_takeouts_html_over_the_limit_is_skipped_and_the_rest_is_rea
 def test_takeouts_html_is_read_wherever_its_chunks_end_and_up_to_where_it_was_cut(monkeypatch):
     whole = read(exports.YOUTUBE_HTML)
     for size in (1, 7, 100):
-        monkeypatch.setattr("asusual.memory.importers.activity_html._CHUNK", size)
+        monkeypatch.setattr("asusual.memory.importers.formats.takeout_html._CHUNK", size)
         assert read(exports.YOUTUBE_HTML) == whole
     events, [skipped] = read(exports.YOUTUBE_HTML.rpartition(" PM CET")[0])
     assert (events, skipped.where) == (whole[0][:2], "entry 3")

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from asusual.core.errors import HistoryFileError
 from asusual.core.events import Event, Target
-from asusual.memory.importers import json_rows
 from asusual.memory.importers.detect import open_history
-from asusual.memory.scrub import scrub
+from asusual.memory.importers.io import json_stream
+from asusual.memory.ingestion.redaction import redact_event
 
 from support.history_files import NOON, UNIX_MICROS, read, urls
 
@@ -119,7 +119,7 @@ def test_file_cut_anywhere_keeps_its_whole_rows_and_says_so(cut):
 
 @pytest.mark.parametrize("chunk", [40, 64 * 1024])
 def test_nan_and_half_an_emoji_do_not_stop_the_reading(chunk, monkeypatch):
-    monkeypatch.setattr(json_rows, "_CHUNK", chunk)
+    monkeypatch.setattr(json_stream, "_CHUNK", chunk)
     titles = [float("nan"), "Tea \ud83d", "\ude00 Tea", "Tea 😀", 'a": NaN, \\ud83d']
     events, _ = read(json.dumps([VISIT | {"title": title} for title in titles]))
     assert [event.title for event in events] == [None, "Tea", "Tea", *titles[3:]]
@@ -172,7 +172,7 @@ def test_secret_in_a_recording_is_dropped_wherever_it_recurs():
             "assertedEvents": [{"type": "navigation", "url": B + "?p=tulip+field"}],
         },
     )
-    kept = repr([scrub(event) for event in read(text)[0]])
+    kept = repr([redact_event(event) for event in read(text)[0]])
     assert "sam@mail.example" in kept
     assert "tulip" not in kept
     assert "5105 1051" not in kept
@@ -249,7 +249,7 @@ def test_no_value_in_one_row_spoils_another(row, data):
 
 @pytest.mark.parametrize("chunk", [24, 50, 4096])
 def test_a_comma_left_after_the_last_entry_loses_no_row(chunk, monkeypatch):
-    monkeypatch.setattr(json_rows, "_CHUNK", chunk)
+    monkeypatch.setattr(json_stream, "_CHUNK", chunk)
     rows = [VISIT | {"title": "A, ]", "rank": float("nan")}, VISIT | {"url": B}]
     text = json.dumps({"Browser History": rows}, indent=1).replace("\n  }", ",\n  }").replace("\n ]", ",\n ]")
     events, skipped = read(text)

@@ -6,7 +6,7 @@ import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from asusual import Agent
-from asusual.memory.importers.prices import amount
+from asusual.memory.importers.tabular.prices import parse_price_cell
 
 from support.exports import ORDERS, REFUNDS, RETURN_REQUESTS, RETURNS_STATUS
 from support.history_files import read
@@ -38,12 +38,12 @@ def test_spellings_of_a_price():
         0: ["Free", "0"],
     }
     for value, texts in spellings.items():
-        assert {text: amount(text).value for text in texts} == dict.fromkeys(texts, value)
+        assert {text: parse_price_cell(text).value for text in texts} == dict.fromkeys(texts, value)
 
 
 def test_what_is_no_price_or_could_be_two_is_not_read():
     texts = ["#DIV/0!", "#REF!", "####", "1.249", "2 for 5", "10-20", "15%", "$2k", "1e999", "12.03.2025", "8" * 400]
-    assert [text for text in texts if not amount(text).unreadable] == []
+    assert [text for text in texts if not parse_price_cell(text).unreadable] == []
 
 
 def test_the_other_prices_of_a_column_settle_a_doubtful_one():

@@ -49,7 +49,7 @@ async def test_choices_are_recorded_in_order_across_tabs(settings):
             await person.look_at("q=two+person")
             await person.click("next")
             await person.until("document.title == 'Page two'")
-    events = recorder.take()
+    events = recorder.take_events()
     assert told(events) == [
         ("visit", "Tents"),
         ("type", "Search", "two person"),
@@ -85,7 +85,7 @@ async def test_secrets_stay_in_the_page_and_frames_of_other_sites_are_heard(sett
                     await person.type(text)
                 await person.click_at(100, 250)
                 await person.until("document.activeElement.localName == 'iframe'")
-    events = recorder.take()
+    events = recorder.take_events()
     assert told(events)[2:] == [
         ("type", "Word"),
         ("type", "Digits"),

@@ -17,8 +17,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from asusual import HistoryFileError
-from asusual.memory.importers import browsergym
-from asusual.memory.importers.pickles import plain_data
+from asusual.memory.importers.recordings import browsergym
+from asusual.memory.importers.recordings.safe_pickle import parse_pickle
 from asusual.tools.recorder import session
 
 from support.command import invoke
@@ -162,7 +162,7 @@ PLAIN = st.recursive(
 @given(PLAIN, st.integers(2, pickle.HIGHEST_PROTOCOL))
 def test_plain_data_is_read_as_pickle_would_read_it(value, protocol):
     others = [np.arange(3), {1, 2}, b"bytes", OrderedDict(a=(1, 2, 3, 4)), StepTimestamps(1.5)]
-    *_, ordered, instance, first, second = plain_data(pickle.dumps([*others, value, value], protocol))
+    *_, ordered, instance, first, second = parse_pickle(pickle.dumps([*others, value, value], protocol))
     assert (ordered, instance, first, second) == ({"a": [1, 2, 3, 4]}, {"env_stop": 1.5}, value, value)
 
 

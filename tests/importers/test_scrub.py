@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from asusual.core.events import Event, Target
-from asusual.memory.scrub import scrub
+from asusual.memory.ingestion.redaction import redact_event
 
 from support.history_files import NOON
 
@@ -15,11 +15,11 @@ JWT = "eyJhbGciOiJub25lIn0.eyJzdWIiOiJzYW0ifQ.c2ln"
 
 
 def visit(url, **fields):
-    return scrub(Event(time=NOON, action="visit", url=url, **fields))
+    return redact_event(Event(time=NOON, action="visit", url=url, **fields))
 
 
 def typed(value, **target):
-    return scrub(Event(time=NOON, action="type", value=value, previous=value, target=Target(**target)))
+    return redact_event(Event(time=NOON, action="type", value=value, previous=value, target=Target(**target)))
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_password_in_an_unnamed_field_goes_but_a_model_number_in_a_search_stays(
 
 def test_plain_word_in_an_unnamed_field_goes_only_on_a_sign_in_page():
     events = (Event(time=NOON, action="type", url=SITE + path, value="otter") for path in ("/login", "/animals"))
-    assert [scrub(event).value for event in events] == [None, "otter"]
+    assert [redact_event(event).value for event in events] == [None, "otter"]
 
 
 def test_card_number_goes_from_any_text_but_other_long_numbers_stay():
@@ -125,4 +125,4 @@ PIECES = [*"?&#;=/%@ +", "%3D", "%26", "token", "reset", "code", "pwd: 1", "a", 
 @given(*[st.lists(st.sampled_from(PIECES), max_size=14).map("".join)] * 2)
 def test_scrubbing_again_changes_nothing(path, title):
     once = visit(f"{SITE}/{path}", title=title)
-    assert scrub(once) == once
+    assert redact_event(once) == once

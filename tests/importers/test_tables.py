@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from asusual.core.errors import HistoryFileError
-from asusual.memory.importers.source import Unusable
-from asusual.memory.importers.times import TimeReader
+from asusual.memory.importers.source import UnusableRow
+from asusual.memory.importers.tabular.timestamps import TimestampParser
 
 from support.history_files import NOON, read, urls
 
@@ -87,22 +87,22 @@ def test_other_scripts_code_pages_are_recognised(encoding, title):
     ],
 )
 def test_spellings_of_a_time(text):
-    assert TimeReader(TOKYO).read(text) == NOON
+    assert TimestampParser(TOKYO).parse(text) == NOON
 
 
 @pytest.mark.parametrize(
     "text", ["12:30", "March 2025", "31/02/2025", "7", "2025-03-14 25:00", "1/1/2025 9:00 IST", "1.74E+15"]
 )
 def test_part_of_a_time_is_never_completed_by_guessing(text):
-    with pytest.raises(Unusable):
-        TimeReader(UTC, "dmy").read(text)
+    with pytest.raises(UnusableRow):
+        TimestampParser(UTC, "dmy").parse(text)
 
 
 @given(st.text("0123456789-/.:, TZ+APMar年", max_size=30) | st.floats() | st.integers())
 def test_any_value_is_a_plausible_time_or_is_refused(value):
     try:
-        assert 1970 <= TimeReader(TOKYO).read(value).year <= 2200
-    except Unusable as unusable:
+        assert 1970 <= TimestampParser(TOKYO).parse(value).year <= 2200
+    except UnusableRow as unusable:
         assert unusable.reason
 
 

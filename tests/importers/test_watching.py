@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from asusual.core.errors import InputError
-from asusual.memory.importers import watching
+from asusual.memory.importers import watcher
 
 from support.command import invoke
 from support.history_files import add_visit, chrome
@@ -17,7 +17,7 @@ SOON = 0.01
 
 @pytest.fixture(autouse=True)
 def no_settling(monkeypatch):
-    monkeypatch.setattr(watching, "SETTLE_SECONDS", 0)
+    monkeypatch.setattr(watcher, "SETTLE_SECONDS", 0)
 
 
 def test_a_running_browsers_new_visits_come_in_and_a_forgotten_one_does_not_return(agent):
@@ -44,11 +44,11 @@ def test_a_file_that_cannot_be_read_yet_is_reported_and_still_watched(agent):
 
 
 def test_a_file_is_not_read_while_it_grows_nor_again_while_it_rests(monkeypatch):
-    watched, file = watching.Watched("a.csv"), Path("a.csv")
+    watched, file = watcher.HistoryWatcher("a.csv"), Path("a.csv")
     file.write_text("time,url\n2025-03-14,https://a.exa")
-    monkeypatch.setattr(watching, "time", SimpleNamespace(sleep=lambda _: file.write_text(f"{file.read_text()}mple/")))
+    monkeypatch.setattr(watcher, "time", SimpleNamespace(sleep=lambda _: file.write_text(f"{file.read_text()}mple/")))
     assert not watched.has_changed()
-    monkeypatch.setattr(watching, "time", time)
+    monkeypatch.setattr(watcher, "time", time)
     assert (watched.has_changed(), watched.has_changed()) == (True, False)
 
 
@@ -60,7 +60,7 @@ def test_the_command_prints_a_line_for_each_change_until_ctrl_c(monkeypatch):
             raise KeyboardInterrupt
         return True
 
-    monkeypatch.setattr(watching.Watched, "has_changed", has_changed)
+    monkeypatch.setattr(watcher.HistoryWatcher, "has_changed", has_changed)
     Path("a.csv").write_text("time,url\n2025-03-14,https://a.example/\n")
     line = json.loads(invoke("import", "a.csv", "--watch", "--every", "1", "--json").stdout)
     assert (line["path"], line["added"]) == ("a.csv", 1)

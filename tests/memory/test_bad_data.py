@@ -11,10 +11,11 @@ import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from asusual import Agent, Event, ImportReport
-from asusual.memory import intake, learning
-from asusual.memory.field_limits import LONGEST_TEXT, LONGEST_URL
 from asusual.memory.importers.limits import MAX_ROW_BYTES
-from asusual.memory.urls.read import choices_in
+from asusual.memory.ingestion import event_writer
+from asusual.memory.ingestion.field_limits import MAX_EVENT_TEXT_CHARS, MAX_EVENT_URL_CHARS
+from asusual.memory.learning import learner
+from asusual.memory.urls.parsing import choices_in_url
 
 from support.command import invoke
 from support.diary import shopping
@@ -41,19 +42,19 @@ def quick():
 
 def failing_on(monkeypatch, stage, is_faulty):
     """Makes a stage of learning fail whenever `is_faulty` holds of the events that it is given."""
-    real = getattr(learning, stage)
+    real = getattr(learner, stage)
 
     def learn(*given):
-        events = given[0] if stage == "draft_episodes" else [event for segment in given[1] for event in segment]
+        events = given[0] if stage == "group_into_episodes" else [event for segment in given[1] for event in segment]
         if is_faulty(events):
             raise ZeroDivisionError
         return real(*given)
 
-    monkeypatch.setattr(learning, stage, learn)
+    monkeypatch.setattr(learner, stage, learn)
 
 
 def change(memory, sql, *parameters):
-    memory._store.ledger.database.change(sql, parameters)
+    memory._store.database.database.change(sql, parameters)
 
 
 @pytest.mark.parametrize("poison", [HALF_EMOJI, HUGE_NUMBER])
@@ -61,7 +62,9 @@ def test_a_home_left_with_events_that_broke_its_learning_opens_and_works(poison)
     events = [Event(**poison, time=START + timedelta(days=day)) for day in range(4)]
     with Agent(embedder=QUICK) as agent:
         list(
-            agent.memory("kim")._store.take([*events, *map(Event.model_validate, shopping())], ImportReport(format=""))
+            agent.memory("kim")._store.store_events(
+                [*events, *map(Event.model_validate, shopping())], ImportReport(format="")
+            )
         )
     with Agent(embedder=QUICK) as agent:
         memory = agent.memory("kim")
@@ -70,7 +73,7 @@ def test_a_home_left_with_events_that_broke_its_learning_opens_and_works(poison)
         assert memory.add(visits(1)).added == 1
 
 
-@pytest.mark.parametrize("stage", ["draft_episodes", "learn_site"])
+@pytest.mark.parametrize("stage", ["group_into_episodes", "learn_site"])
 def test_a_sitting_that_learning_fails_on_is_set_aside_and_named(engine, quick, monkeypatch, stage):
     memory, good = quick.memory("kim"), shopping()
     site = Event.model_validate(good[0]).site
@@ -94,7 +97,7 @@ def test_a_fault_that_takes_several_sittings_to_show_costs_only_the_last(quick, 
 
 
 def test_the_profile_command_says_what_was_set_aside(agent, monkeypatch):
-    failing_on(monkeypatch, "draft_episodes", bool)
+    failing_on(monkeypatch, "group_into_episodes", bool)
     agent.memory("me").add(visits(1))
     assert "set aside: a.example" in invoke("profile").output
 
@@ -187,9 +190,13 @@ with Agent() as agent:
 def test_long_fields_are_cut_and_the_report_says_so(quick):
     memory, long = quick.memory("kim"), "word " * 200_000
     event = {"time": START, "action": "click", "url": f"https://a.example/?q={long}", "title": long}
-    assert memory.add([event | {"target": {"name": long}}]).notices == [intake.CUT]
+    assert memory.add([event | {"target": {"name": long}}]).notices == [event_writer.TRUNCATED_NOTICE]
     [kept] = memory.events()
-    assert (len(kept.url), len(kept.title), len(kept.target.name)) == (LONGEST_URL, LONGEST_TEXT, LONGEST_TEXT)
+    assert (len(kept.url), len(kept.title), len(kept.target.name)) == (
+        MAX_EVENT_URL_CHARS,
+        MAX_EVENT_TEXT_CHARS,
+        MAX_EVENT_TEXT_CHARS,
+    )
 
 
 def test_a_long_field_that_an_earlier_release_stored_is_cut_for_use_and_exported_whole(quick):
@@ -197,7 +204,7 @@ def test_a_long_field_that_an_earlier_release_stored_is_cut_for_use_and_exported
     memory.add(visits(1))
     [event] = memory.events()
     change(memory, "UPDATE events SET data = ?", event.model_copy(update={"title": "x" * 50_000}).model_dump_json())
-    assert (len(memory.evidence([event.id])[0].title), len(memory.events()[0].title)) == (LONGEST_TEXT, 50_000)
+    assert (len(memory.evidence([event.id])[0].title), len(memory.events()[0].title)) == (MAX_EVENT_TEXT_CHARS, 50_000)
 
 
 @pytest.mark.parametrize(("kind", "where"), [("lines", "line 2"), ("list", "entry 2"), ("table", "line 3")])
@@ -215,10 +222,10 @@ def test_a_row_over_the_limit_is_skipped_and_named(kind, where):
 
 
 def test_events_with_one_time_are_not_cut_again_at_every_step(quick, monkeypatch):
-    monkeypatch.setattr(learning, "EVENTS_A_STEP", 200)
-    monkeypatch.setattr(learning, "MOST_RECUT", 200)
+    monkeypatch.setattr(learner, "EVENTS_PER_STEP", 200)
+    monkeypatch.setattr(learner, "MAX_REGROUPED_EVENTS", 200)
     sizes = []
-    failing_on(monkeypatch, "draft_episodes", lambda events: sizes.append(len(events)))
+    failing_on(monkeypatch, "group_into_episodes", lambda events: sizes.append(len(events)))
     memory = quick.memory("kim")
     memory.add(visits(2000, apart=timedelta()))
     assert max(sizes) <= 400
@@ -245,4 +252,4 @@ def test_an_endless_number_costs_no_row_of_a_json_list(digits):
 
 def test_no_choice_is_read_from_an_address_with_hundreds_of_parts():
     urls = ["https://a.example/?" + "&".join(f"size={n}" for n in range(count)) for count in (3, 800)]
-    assert [len(choices_in(url)) for url in urls] == [3, 0]
+    assert [len(choices_in_url(url)) for url in urls] == [3, 0]

@@ -12,7 +12,7 @@ import pytest
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from asusual import Agent, StorageError
-from asusual.memory import stores as store_module
+from asusual.memory import store_registry as store_module
 
 from support.diary import shopping
 
@@ -41,7 +41,9 @@ def child(code, *arguments):
 
 def indexed(store):
     """The share of episodes that the index finds by their own vectors."""
-    pairs = [pair for ids, vectors in store.ledger.episodes.vectors() for pair in zip(ids, vectors, strict=True)][::25]
+    pairs = [pair for ids, vectors in store.database.episodes.vectors() for pair in zip(ids, vectors, strict=True)][
+        ::25
+    ]
     return sum(id in store.index.nearest(vector, 3) for id, vector in pairs) / len(pairs)
 
 
@@ -56,7 +58,7 @@ def test_two_processes_writing_in_turns_and_at_once_lose_nothing(engine):
             assert other.stdout.readline() == "600\n"
         print(json.dumps(notes(2400, 400)), file=other.stdin, flush=True)
         added = memory.add(notes(2600, 400)).added + int(other.stdout.readline())
-        assert added == 600 and len(memory.events()) == memory._store.ledger.episodes.count() == 3000
+        assert added == 600 and len(memory.events()) == memory._store.database.episodes.count() == 3000
         assert indexed(memory._store) == 1
 
 
@@ -159,7 +161,7 @@ def test_of_many_who_claim_a_record_one_succeeds(engine, agent):
 
 
 def test_a_store_still_works_after_other_users_have_pushed_it_out(engine, agent, monkeypatch):
-    monkeypatch.setattr(store_module, "OPEN_USERS", 1)
+    monkeypatch.setattr(store_module, "MAX_OPEN_STORES", 1)
     first = agent.memory("kim")._store
     first.records.put("run", "r", {})
     agent.memory("lee").events()

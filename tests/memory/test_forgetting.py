@@ -7,8 +7,8 @@ import psycopg
 import pytest
 
 from asusual import Agent, Habit, InputError
-from asusual.memory.ledger.postgres import PostgresDatabase
-from asusual.memory.ledger.sqlite import SqliteDatabase
+from asusual.memory.database.postgres import PostgresEngine
+from asusual.memory.database.sqlite import SqliteEngine
 
 from support.command import asusual
 from support.diary import shopping, sitting
@@ -49,7 +49,7 @@ def leave_a_run(store, run_id, said):
     (store.folder / "downloads").mkdir(parents=True, exist_ok=True)
     download = store.folder / "downloads" / f"{run_id}.pdf"
     download.write_text(json.dumps(said))
-    with closing(store.ledger.checkpoints.of(run_id)) as kept, kept.saver() as saver:
+    with closing(store.database.checkpoints.of(run_id)) as kept, kept.saver() as saver:
         place = {"thread_id": kept.thread, "checkpoint_ns": "", "checkpoint_id": "1"}
         saver.put_writes({"configurable": place}, [("job", json.dumps(said))], "task")
     store.records.put("run", run_id, {"constraints": said, "downloads": [str(download)]}, "waiting")
@@ -71,7 +71,7 @@ def test_no_byte_of_what_is_forgotten_stays_and_the_rest_is_kept(memory, held, c
     store.save_edit(habits[SITE].model_copy(update={"enabled": False, "topics": list(AILMENTS)}))
     leave_a_run(store, "private", habits[SITE].model_dump(mode="json") | {"topics": AILMENTS})
     leave_a_run(store, "harmless", habits["wares.example"].model_dump(mode="json"))
-    (episode,) = store.ledger.episodes.by_id([memory.recall(gone[-1], k=1)[0].id])
+    (episode,) = store.database.episodes.by_id([memory.recall(gone[-1], k=1)[0].id])
     needles = [*(word.encode() for word in gone), episode.vector.lower(), episode.id[2:].encode()]
     assert all(map(held().__contains__, needles))
 
@@ -84,7 +84,7 @@ def test_no_byte_of_what_is_forgotten_stays_and_the_rest_is_kept(memory, held, c
     assert "Vase" in memory.recall("vase", k=1)[0].title
     assert [run.id for run in store.records.list("run")] == ["harmless"]
     assert (store.folder / "downloads" / "harmless.pdf").exists()
-    assert "wares.example" in store.ledger.checkpoints.text("harmless")
+    assert "wares.example" in store.database.checkpoints.text("harmless")
 
 
 def test_habits_are_counted_again_without_what_was_forgotten(memory):
@@ -147,8 +147,8 @@ def test_a_forgetting_that_was_cut_short_is_finished_by_the_next_use(memory, hel
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patched, Agent() as dying:
-        patched.setattr(SqliteDatabase, "shred", die)
-        patched.setattr(PostgresDatabase, "shred", die)
+        patched.setattr(SqliteEngine, "purge_deleted", die)
+        patched.setattr(PostgresEngine, "purge_deleted", die)
         with pytest.raises(KeyboardInterrupt):
             dying.memory("kim").forget(site=SITE)
     assert b"psoriasis" in held()

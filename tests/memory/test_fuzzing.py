@@ -11,13 +11,13 @@ from langchain_core.embeddings import DeterministicFakeEmbedding
 from asusual import Event
 from asusual.core.errors import HistoryFileError
 from asusual.core.events import Target
-from asusual.memory.episodes import draft_episodes
-from asusual.memory.habits.learn import generalise, learn_site
-from asusual.memory.importers.detect import open_content
-from asusual.memory.scrub import scrub
-from asusual.memory.segments import cut_segments
-from asusual.memory.urls.read import choices_in, search_text
-from asusual.memory.urls.write import carries, search_template, with_choice, without_choice
+from asusual.memory.episodes.grouping import group_into_episodes
+from asusual.memory.episodes.segments import split_into_segments
+from asusual.memory.habits.learn import generalise_habits, learn_site
+from asusual.memory.importers.detect import open_history_text
+from asusual.memory.ingestion.redaction import redact_event
+from asusual.memory.urls.editing import search_url_template, url_has_choice, url_with_choice, url_without_choice
+from asusual.memory.urls.parsing import choices_in_url, search_text_in_url
 from asusual.tools.embedder import Embedder
 
 from support.exports import TEXTS
@@ -60,24 +60,24 @@ URLS = mangled(ADDRESSES).map("https://a.example/".__add__)
 
 @given(URLS, mangled(TITLES))
 def test_any_address_can_be_read_and_its_choices_stored_and_written(url, title):
-    (search_text(url, title) or "").encode()
-    search_template(url)
-    for choice in choices_in(url, title):
+    (search_text_in_url(url, title) or "").encode()
+    search_url_template(url)
+    for choice in choices_in_url(url, title):
         assert choice.model_validate_json(choice.model_dump_json()) == choice
-        assert isinstance(carries(without_choice(url, choice.via), choice.via), bool)
-        with_choice("https://a.example/s?q=pen", choice.via, url)
+        assert isinstance(url_has_choice(url_without_choice(url, choice.via), choice.via), bool)
+        url_with_choice("https://a.example/s?q=pen", choice.via, url)
 
 
 @given(URLS, mangled(TITLES + ADDRESSES))
 def test_a_token_is_scrubbed_whatever_follows_it(url, text):
     url = f"https://a.example/?token=Zx81kqPl00&{url}"
     event = Event(time=NOON, action="type", url=url, title=text, value=text, attributes={"name": text})
-    assert "Zx81kqPl00" not in scrub(event).model_dump_json()
+    assert "Zx81kqPl00" not in redact_event(event).model_dump_json()
 
 
 @given(mangled(list(TEXTS.values())))
 def test_any_file_is_read_or_refused_with_a_message(text):
-    with suppress(HistoryFileError), open_content(text, zone=UTC) as source:
+    with suppress(HistoryFileError), open_history_text(text, zone=UTC) as source:
         for event in (item for item in source if isinstance(item, Event)):
             assert 1970 <= event.time.year <= 2200
             assert Event.model_validate_json(event.model_dump_json()) == event
@@ -114,10 +114,10 @@ def test_any_sitting_is_learned_from_without_being_set_aside(steps):
         for step, (action, url, title, control, value, price) in enumerate([plain, *steps])
     ]
     events = [Event.model_validate_json(event.model_dump_json()) for event in events]
-    drafts = draft_episodes(events)
+    drafts = group_into_episodes(events)
     assert sum(len(draft.episode.event_ids) for draft in drafts) == len(events)
     "".join(draft.summary + draft.words for draft in drafts).encode()
-    learned = learn_site("a.example", [segment.events for segment in cut_segments(events)], EMBEDDER)
+    learned = learn_site("a.example", [segment.events for segment in split_into_segments(events)], EMBEDDER)
     elsewhere = [habit.model_copy(update={"site": "b.example"}) for habit in learned.habits]
-    for part in (learned.notes, *learned.habits, *generalise([*learned.habits, *elsewhere])):
+    for part in (learned.notes, *learned.habits, *generalise_habits([*learned.habits, *elsewhere])):
         part.model_validate_json(part.model_dump_json())

@@ -8,8 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from asusual import Agent, Event, Habit, InputError
-from asusual.graphs.ingest import CALLER_KEY, build_ingest
-from asusual.memory import learning
+from asusual.graphs.ingest import INGEST_OPTIONS_KEY, build_ingest_graph
+from asusual.memory.learning import learner
 
 from support.command import asusual
 from support.diary import item, results, shopping, sitting
@@ -25,7 +25,7 @@ def visit(time, page="a", **more):
 
 
 def learned(memory):
-    episodes = [stored.episode for stored in memory._store.ledger.episodes.newest(1000)]
+    episodes = [stored.episode for stored in memory._store.database.episodes.newest(1000)]
     return memory.events(), episodes, memory.habits()
 
 
@@ -42,9 +42,9 @@ def test_added_events_become_episodes_and_habits_with_their_evidence(agent):
 
 def test_a_client_of_the_graph_sends_a_file_and_cannot_name_one(agent, tmp_path):
     (file := tmp_path / "other.csv").write_text("time,url\n2025-03-03T10:00Z,https://private.example/\n")
-    graph, named = build_ingest(agent._runtime), {"path": str(file)}
+    graph, named = build_ingest_graph(agent._runtime), {"path": str(file)}
     with pytest.raises(InputError, match="A path is not taken"):
-        graph.invoke({"user": "kim", **named}, {"configurable": {CALLER_KEY: named}})
+        graph.invoke({"user": "kim", **named}, {"configurable": {INGEST_OPTIONS_KEY: named}})
     assert agent.memory("kim").events() == []
 
     (report,) = graph.invoke({"user": "kim", "text": file.read_text()}).values()
@@ -53,7 +53,9 @@ def test_a_client_of_the_graph_sends_a_file_and_cannot_name_one(agent, tmp_path)
 
 def test_a_signed_in_client_of_the_graph_writes_only_to_their_own_memory(agent):
     signed_in = {"configurable": {"langgraph_auth_user": {"identity": "kim"}}}
-    build_ingest(agent._runtime).invoke({"user": "sam", "events": [visit(NOON).model_dump(mode="json")]}, signed_in)
+    build_ingest_graph(agent._runtime).invoke(
+        {"user": "sam", "events": [visit(NOON).model_dump(mode="json")]}, signed_in
+    )
     assert [len(agent.memory(user).events()) for user in ("kim", "sam")] == [1, 0]
 
 
@@ -98,7 +100,7 @@ def test_records_without_a_url_are_found_one_by_one(agent):
 def test_adding_in_pieces_and_out_of_order_learns_the_same_as_all_at_once(agent, monkeypatch):
     events = shopping()
     agent.memory("whole").add(events)
-    monkeypatch.setattr(learning, "EVENTS_A_STEP", 2)
+    monkeypatch.setattr(learner, "EVENTS_PER_STEP", 2)
     random.Random(1).shuffle(events)
     for start in range(0, len(events), 4):
         agent.memory("pieces").add(events[start : start + 4])
@@ -198,7 +200,7 @@ def test_an_edit_outlasts_later_imports_until_it_is_dropped(agent):
     memory._store.save_edit(habit.model_copy(update={"value": "newest", "source": "user"}))
     memory.add(shopping(month=4))
     assert [it.value for it in memory.habits()] == ["newest"]
-    memory._store.drop_edit(habit.id)
+    memory._store.reset_habit(habit.id)
     assert [it.value for it in memory.habits()] == [habit.value]
 
 

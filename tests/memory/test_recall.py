@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from asusual import Agent
-from asusual.memory.recall.episodes import caveat
+from asusual.memory.recall.episodes import recall_caveat
 
 from support.diary import item, results, sitting
 from support.model_server import model_server
@@ -80,7 +80,7 @@ def recall(agent, request, k=3):
 def test_the_page_that_matched_comes_first(kim, request_, first):
     found = recall(kim, request_)
     assert found[0].matches[0].url == found[0].urls[0] and found[0].urls[0].endswith(first)
-    assert caveat(found) is None
+    assert recall_caveat(found) is None
 
 
 def test_only_the_pages_that_matched_are_matches_and_no_address_is_lost(kim):
@@ -98,7 +98,7 @@ def test_it_says_when_nothing_fits(kim, request_):
     "request_", ["ferry timetable yesterday", "the ferry timetable I saw this morning", "yesterday"]
 )
 def test_it_says_when_nothing_falls_on_the_day(kim, request_):
-    assert "day or time that you named" in caveat(recall(kim, request_))
+    assert "day or time that you named" in recall_caveat(recall(kim, request_))
 
 
 def test_a_question_about_the_history_gets_every_entry_of_its_time(kim):

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from asusual import Agent
-from asusual.memory import screenshots
+from asusual.memory.ingestion import screenshots
 from asusual.tools import images
 
 from support.command import invoke
@@ -68,7 +68,7 @@ def test_they_are_private_and_exported_only_when_asked(memory, tmp_path):
 
 
 def test_none_reaches_a_model_in_an_ordinary_request(memory):
-    with model_server(Reading={"goal": "list"}) as server, Agent(vision=True, **server.settings) as agent:
+    with model_server(ExtractorReply={"goal": "list"}) as server, Agent(vision=True, **server.settings) as agent:
         agent.resolve("show me kettles")
     assert server.requests and all(b"image_url" not in asked.hit.body for asked in server.requests)
 
@@ -107,7 +107,7 @@ def test_they_are_kept_and_forgotten_on_postgres(database):
 
 def test_retention_takes_old_screenshots_and_leaves_their_events(memory, home):
     before, first = jpegs(memory), memory.events()[0]
-    memory._store.ledger.database.change("UPDATE records SET updated = 0 WHERE id = ?", [first.id])
+    memory._store.database.database.change("UPDATE records SET updated = 0 WHERE id = ?", [first.id])
     with Agent(retention_days=30) as agent:
         assert colours(agent.memory()) == ["lime", "blue"] and len(agent.memory().events()) == len(VISITS)
     assert not on_disk(home, before["red"])
@@ -130,10 +130,10 @@ def test_an_event_is_kept_without_a_picture_that_is_unusable_or_may_show_a_secre
 def test_a_picture_is_bounded_and_loses_its_metadata(monkeypatch):
     noise = Image.frombytes("RGB", (1400, 3000), os.urandom(1400 * 3000 * 3))
     noise.save(photo := BytesIO(), "JPEG", comment=b"home address")
-    jpeg = images.small_jpeg(photo.getvalue())
+    jpeg = images.to_small_jpeg(photo.getvalue())
     assert opened(jpeg).size == (1024, 1024) and len(base64.b64decode(jpeg)) <= images.MAX_JPEG_BYTES
     assert b"home address" not in base64.b64decode(jpeg)
     noise.resize((8, 8)).save(other := BytesIO(), "TIFF")
-    assert images.small_jpeg(other.getvalue()) is None and images.small_jpeg(photo.getvalue()[:5000]) is None
+    assert images.to_small_jpeg(other.getvalue()) is None and images.to_small_jpeg(photo.getvalue()[:5000]) is None
     monkeypatch.setattr(images, "MAX_PIXELS", 1000)
-    assert images.small_jpeg(png_base64("red")) is None
+    assert images.to_small_jpeg(png_base64("red")) is None

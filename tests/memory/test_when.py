@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from asusual.memory.recall.pointer import read_pointer
-from asusual.memory.when import points_back, read_time
+from asusual.memory.recall.page_reference import parse_page_reference
+from asusual.memory.recall.time_expressions import parse_time_expression, refers_to_past_page
 
 NOW = datetime(2025, 4, 25, 15, 30, tzinfo=ZoneInfo("America/Chicago"))  # a Friday
 
@@ -70,13 +70,13 @@ def test_a_time_cue_is_read_in_the_users_zone(phrase, start, end):
     def local(text):
         return datetime.fromisoformat(text if text.startswith("20") else f"2025-{text}").replace(tzinfo=NOW.tzinfo)
 
-    when = read_time(f"the lamp I saw {phrase}", NOW)
-    assert when.readings[0] == [(local(start), local(end))]
-    assert read_pointer(f"the lamp I saw {phrase}", NOW).subject == ["lamp"]
+    when = parse_time_expression(f"the lamp I saw {phrase}", NOW)
+    assert when.interpretations[0] == [(local(start), local(end))]
+    assert parse_page_reference(f"the lamp I saw {phrase}", NOW).subject == ["lamp"]
 
 
 def test_hours_ago_are_counted_from_now():
-    (start, end), *_ = read_time("the page from two hours ago", NOW).readings[0]
+    (start, end), *_ = parse_time_expression("the page from two hours ago", NOW).interpretations[0]
     assert start < NOW - timedelta(hours=2) < end < NOW
 
 
@@ -85,7 +85,7 @@ def test_hours_ago_are_counted_from_now():
     ["a table for Friday", "trains next Monday", "christmas lights", "may I see spring mattresses", "size 3/4"],
 )
 def test_a_time_ahead_or_a_word_that_only_looks_like_one_is_no_cue(text):
-    assert read_time(text, NOW) is None
+    assert parse_time_expression(text, NOW) is None
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_a_time_ahead_or_a_word_that_only_looks_like_one_is_no_cue(text):
     ],
 )
 def test_a_request_for_something_seen_points_back(text):
-    assert points_back(text)
+    assert refers_to_past_page(text)
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,7 @@ def test_a_request_for_something_seen_points_back(text):
     ],
 )
 def test_a_new_task_does_not_point_back(text):
-    assert not points_back(text)
+    assert not refers_to_past_page(text)
 
 
 PIECES = (
@@ -145,7 +145,7 @@ PIECES = (
     st.datetimes(datetime(1990, 1, 1), datetime(2100, 1, 1), timezones=st.just(UTC)),
 )
 def test_any_text_is_read_without_error_and_spans_run_forwards(text, now):
-    points_back(text)
-    read_pointer(f"I saw {text}", now)
-    when = read_time(text, now)
-    assert when is None or all(start < end for spans in when.readings for start, end in spans)
+    refers_to_past_page(text)
+    parse_page_reference(f"I saw {text}", now)
+    when = parse_time_expression(text, now)
+    assert when is None or all(start < end for spans in when.interpretations for start, end in spans)

@@ -4,7 +4,7 @@ import pytest
 
 from asusual import Agent, PlanStep
 from asusual.core.documents import Inference, Passage, Quote
-from asusual.nodes.research.search_terms import reason_to_withhold
+from asusual.nodes.research.query_privacy import reason_to_withhold_query
 
 from support.research import (
     BEES,
@@ -130,7 +130,7 @@ def test_the_check_of_search_terms(terms, is_sent):
         Inference(id="1", dimension="knowledge", text="Studies wild bee richness in orchards.", quotes=quotes),
         Inference(id="2", dimension="positions", text="Has asthma", quotes=[], enabled=False),
     ]
-    assert (reason_to_withhold(terms, profile, "Review pesticide drift from almond farms") is None) == is_sent
+    assert (reason_to_withhold_query(terms, profile, "Review pesticide drift from almond farms") is None) == is_sent
 
 
 def test_without_access_to_memory_neither_profile_nor_documents_are_used():

@@ -7,7 +7,7 @@ import pytest
 from rich.prompt import Prompt
 
 from asusual import InputError
-from asusual.cli.reviewing import review
+from asusual.cli.questions import ask_for_plan_review
 from asusual.evals.research.suite import evaluate_research
 
 from support.command import invoke
@@ -20,7 +20,7 @@ def test_actions_are_ticked_edited_and_added_at_the_terminal(monkeypatch, capsys
     monkeypatch.setattr(Prompt, "ask", lambda *_, **__: next(typed))
     with researcher(ActionSearches={"actions": []}, FactCheck=checking(denies=["survey"])) as it:
         paused = it.agent.run(REQUEST, review=True)
-        result = it.agent.resume(paused.run_id, review(paused))
+        result = it.agent.resume(paused.run_id, ask_for_plan_review(paused))
     offered = " ".join(capsys.readouterr().err.split())
     assert f"Style 4 [x] Give the size of each effect. From your profile: {NUMBERS}" in offered
     assert it.terms_sent == ["wild bees", "trimming moths", "planting costs"]

@@ -4,11 +4,11 @@ from contextlib import contextmanager
 import pytest
 
 from asusual.core.settings import load_settings
-from asusual.evals.research.scholar_server import Corpus, respond
+from asusual.evals.research.scholar_server import PaperCorpus, respond_to_search
 from asusual.tools.scholar.client import Paper, ScholarError
 from asusual.tools.scholar.openalex import OpenAlex
 from asusual.tools.scholar.semantic_scholar import SemanticScholar
-from asusual.tools.scholar.services import scholar_for
+from asusual.tools.scholar.services import create_scholar_client
 
 from support.pages import serve
 
@@ -19,7 +19,7 @@ both = pytest.mark.parametrize("service", [SemanticScholar, OpenAlex])
 
 @pytest.fixture(autouse=True)
 def unpaced(monkeypatch):
-    monkeypatch.setattr(SemanticScholar, "interval_s", 0)
+    monkeypatch.setattr(SemanticScholar, "min_interval_s", 0)
 
 
 def paper(number, abstract="The cells last, and the cells are safe.", year=2024):
@@ -42,7 +42,7 @@ def service_with(papers=(), first=()):
         if waiting:
             status, headers, body = waiting.pop(0)
         else:
-            headers, (status, body) = {}, respond(Corpus(papers), hit.path, hit.query)
+            headers, (status, body) = {}, respond_to_search(PaperCorpus(papers), hit.path, hit.query)
         return status, headers, body if isinstance(body, str) else json.dumps(body)
 
     with serve(dict.fromkeys(PATHS, answer)) as served:
@@ -111,5 +111,5 @@ async def test_odd_replies_give_what_can_be_read():
 
 
 def test_only_the_setting_switches_a_service_on():
-    assert scholar_for(load_settings(scholar_api_key="k", scholar_url="http://127.0.0.1:1")) is None
-    assert isinstance(scholar_for(load_settings(scholar="Semantic-Scholar")), SemanticScholar)
+    assert create_scholar_client(load_settings(scholar_api_key="k", scholar_url="http://127.0.0.1:1")) is None
+    assert isinstance(create_scholar_client(load_settings(scholar="Semantic-Scholar")), SemanticScholar)

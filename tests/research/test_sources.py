@@ -1,7 +1,7 @@
 """Pages and PDFs from the browser, and services that fail."""
 
 from asusual import Action, Page, Trail
-from asusual.nodes.research.sources import from_page
+from asusual.nodes.research.sources import source_from_page
 from asusual.tools.embedder import Embedder
 
 from support.pages import serve
@@ -103,6 +103,6 @@ def test_a_request_about_ones_own_documents_sends_nothing():
 def test_of_a_long_page_the_parts_that_match_are_read(settings):
     filler = "The committee met again to discuss the budget for the new car park. " * 300
     page = Page(url="https://long.example/", text=f"{filler}{MOTHS}. {filler}")
-    source = from_page(page, ["moths and trimming hedges"], 3_000, Embedder(settings.embedder))
+    source = source_from_page(page, ["moths and trimming hedges"], 3_000, Embedder(settings.embedder))
     assert any(MOTHS in each.text for each in source.excerpts)
     assert sum(len(each.text) for each in source.excerpts) <= 3_000

@@ -1,6 +1,6 @@
 import pytest
 
-from asusual.memory.stores import Stores
+from asusual.memory.store_registry import StoreRegistry
 from asusual.tools.embedder import Embedder
 
 from support.resolving import WARES, Person, on_tools, shopping
@@ -13,7 +13,7 @@ def embedder():
 
 @pytest.fixture
 def person(settings, embedder):
-    stores = Stores(settings, embedder)
+    stores = StoreRegistry(settings, embedder)
     yield Person(stores.user("sam"), embedder)
     stores.close()
 

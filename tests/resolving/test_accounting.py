@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from asusual.core.constraints import Turn
-from asusual.nodes.reading.read import LONGEST_REQUEST, read
+from asusual.core.constraints import PreviousRun
+from asusual.nodes.parsing.request import MAX_PARSED_CHARS, parse_request
 
 from support.resolving import TOOLS, values
 
@@ -24,7 +24,7 @@ INSERTIONS = [
 
 @pytest.mark.parametrize("request_", ACTING)
 def test_a_plain_order_is_understood_and_may_change_the_site(request_):
-    intent = read(request_).intent
+    intent = parse_request(request_).intent
     assert (intent.not_understood, intent.read_only) == ([], False)
 
 
@@ -36,8 +36,8 @@ def test_words_put_into_an_order_are_never_passed_over(request_, insertion, plac
         return intent, reading.stated, [(slot.name, slot.sort) for slot in reading.slots]
 
     words = request_.split()
-    changed = read(" ".join([*words[:place], insertion, *words[place:]]))
-    assert changed.intent.not_understood or meaning(changed) != meaning(read(request_))
+    changed = parse_request(" ".join([*words[:place], insertion, *words[place:]]))
+    assert changed.intent.not_understood or meaning(changed) != meaning(parse_request(request_))
 
 
 @pytest.mark.parametrize(
@@ -61,11 +61,11 @@ def test_words_put_into_an_order_are_never_passed_over(request_, insertion, plac
     ],
 )
 def test_what_no_reader_carries_is_quoted_back(request_, phrase):
-    assert read(request_).intent.not_understood == [phrase]
+    assert parse_request(request_).intent.not_understood == [phrase]
 
 
 def test_text_beyond_what_the_rules_read_is_not_understood():
-    intent = read("add a ladder to my cart".ljust(LONGEST_REQUEST) + "if it is red").intent
+    intent = parse_request("add a ladder to my cart".ljust(MAX_PARSED_CHARS) + "if it is red").intent
     assert intent.not_understood == ["everything from “if it is red” on"]
 
 
@@ -91,7 +91,7 @@ def test_a_remark_is_set_aside_and_reported(handy):
     intent = resolution.intent
     assert (intent.goal, intent.subject, intent.not_understood) == ("act", "ladder", [])
     assert "Our ladder just broke" in resolution.notices[0]
-    assert read("We're painting the shed, so show me ladders").remarks == ["We're painting the shed"]
+    assert parse_request("We're painting the shed, so show me ladders").remarks == ["We're painting the shed"]
 
 
 def test_a_possession_that_the_history_cannot_explain_is_not_dropped(handy):
@@ -100,7 +100,7 @@ def test_a_possession_that_the_history_cannot_explain_is_not_dropped(handy):
 
 def test_a_follow_up_does_not_act_on_a_list_that_was_not_understood(handy):
     first = handy.asks("show me saws that aren't electric")
-    previous = Turn(request=first.intent.summary, intent=first.intent, constraints=first.constraints)
+    previous = PreviousRun(request=first.intent.summary, intent=first.intent, constraints=first.constraints)
     assert handy.asks("save the first one", previous=previous).intent.not_understood == ["that aren't electric"]
 
 

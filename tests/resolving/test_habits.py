@@ -1,6 +1,6 @@
 import pytest
 
-from asusual.core.constraints import Need, Turn
+from asusual.core.constraints import Need, PreviousRun
 from asusual.core.habits import Habit
 
 from support.resolving import TOOLS, WARES, diary, find, on_tools, shopping, values
@@ -152,7 +152,7 @@ def test_a_habit_of_everywhere_reaches_a_new_site_softly(handy):
 
 def test_a_follow_up_keeps_the_context_and_resets_the_rest(handy):
     first = handy.asks("save the second saw under $30, best rated first")
-    previous = Turn(
+    previous = PreviousRun(
         request="", intent=first.intent, constraints=first.constraints, final_url=f"https://{TOOLS}/item/saw"
     )
     cheaper = handy.asks("the cheaper one", previous=previous)

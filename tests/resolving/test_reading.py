@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from asusual.nodes.reading.read import read
-from asusual.nodes.reading.site_names import named_sites
+from asusual.nodes.parsing.request import parse_request
+from asusual.nodes.parsing.site_names import find_named_sites
 
 
 @pytest.mark.parametrize(
@@ -43,7 +43,7 @@ from asusual.nodes.reading.site_names import named_sites
     ],
 )
 def test_goal_and_subject_are_found_among_chatter(request_, goal, subject):
-    intent = read(request_).intent
+    intent = parse_request(request_).intent
     assert (intent.goal, intent.subject) == (goal, subject)
 
 
@@ -87,7 +87,7 @@ def test_goal_and_subject_are_found_among_chatter(request_, goal, subject):
     ],
 )
 def test_what_is_stated_becomes_atomic_constraints(request_, stated):
-    assert [each.describe() for each in read(request_).stated] == stated
+    assert [each.describe() for each in parse_request(request_).stated] == stated
 
 
 @pytest.mark.parametrize(
@@ -108,24 +108,24 @@ def test_what_is_stated_becomes_atomic_constraints(request_, stated):
     ],
 )
 def test_what_is_left_open_becomes_slots(request_, slots):
-    assert [(slot.name, slot.sort) for slot in read(request_).slots] == slots
+    assert [(slot.name, slot.value_type) for slot in parse_request(request_).slots] == slots
 
 
 def test_one_item_is_named_but_a_ranked_one_is_picked():
-    assert read("bookmark the Thai Green Curry recipe").intent.named
-    ranked = read("bookmark the second curry recipe").intent
+    assert parse_request("bookmark the Thai Green Curry recipe").intent.named
+    ranked = parse_request("bookmark the second curry recipe").intent
     assert (ranked.named, ranked.pick) == (False, 2)
 
 
 def test_a_question_is_kept_but_browsing_is_not_one():
-    assert read("list tents and tell me which is on top").intent.question == "which is on top"
-    assert read("what's new in gardening").intent.question is None
+    assert parse_request("list tents and tell me which is on top").intent.question == "which is on top"
+    assert parse_request("what's new in gardening").intent.question is None
 
 
 def test_a_site_is_named_only_where_the_words_say_so():
     sites = ["orchard.example", "tides.example"]
-    assert named_sites("find a pear tree on orchard", sites) == {"orchard": "orchard.example"}
-    assert named_sites("find an orchard ladder and check the tides", sites) == {}
+    assert find_named_sites("find a pear tree on orchard", sites) == {"orchard": "orchard.example"}
+    assert find_named_sites("find an orchard ladder and check the tides", sites) == {}
 
 
 _PIECES = [
@@ -153,6 +153,6 @@ _PIECES = [
 
 @given(st.one_of(st.text(max_size=80), st.lists(st.sampled_from(_PIECES), max_size=14).map(" ".join)))
 def test_any_text_is_read_without_marks_of_the_reading_left_in_it(text):
-    reading = read(text)
+    reading = parse_request(text)
     assert "¦" not in reading.intent.subject + "".join(str(each.value) for each in reading.stated)
     assert reading.intent.pick >= 1

@@ -3,8 +3,8 @@
 import pytest
 
 from asusual import Agent
-from asusual.nodes.reading.read import read
-from asusual.nodes.reading.site_names import addresses_in, avoided_sites, named_sites
+from asusual.nodes.parsing.request import parse_request
+from asusual.nodes.parsing.site_names import find_avoided_sites, find_named_sites, find_urls
 
 from support.diary import item, results, shopping, sitting
 from support.model_server import model_server
@@ -31,14 +31,14 @@ WARES = ["wares.example", "wares.co.uk"]
     ],
 )
 def test_a_site_is_asked_for_ruled_out_or_only_a_word(text, asked, avoided, subject):
-    names = named_sites(text, KNOWN)
-    reading = read(text, tuple(names), avoided_sites(text, KNOWN))
+    names = find_named_sites(text, KNOWN)
+    reading = parse_request(text, tuple(names), find_avoided_sites(text, KNOWN))
     assert [*(each.value for each in reading.stated if each.kind == "site"), *names.values()] == asked
     assert (reading.avoided_sites, reading.intent.subject, reading.intent.not_understood) == (avoided, subject, [])
 
 
 def test_a_name_that_may_be_a_brand_is_excluded_as_both():
-    reading = read(text := "find socks, not from Norda", (), avoided_sites(text, KNOWN))
+    reading = parse_request(text := "find socks, not from Norda", (), find_avoided_sites(text, KNOWN))
     assert (reading.avoided_sites, [each.value for each in reading.stated]) == (["norda.example"], ["Norda"])
 
 
@@ -48,7 +48,7 @@ def test_a_name_that_may_be_a_brand_is_excluded_as_both():
 @pytest.mark.parametrize("text", ["open {}", "open {}.", "open it (at {}), please", 'open "{}"'])
 def test_an_address_keeps_its_own_punctuation_and_no_other(address, text):
     said = text.format(address)
-    assert [said[each.start : each.end] for each in addresses_in(said)] == [address]
+    assert [said[each.start : each.end] for each in find_urls(said)] == [address]
 
 
 def browsing():

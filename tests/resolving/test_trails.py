@@ -6,7 +6,7 @@ from datetime import timedelta
 from asusual.core.constraints import MemorySearch
 from asusual.core.events import Event, Target
 from asusual.core.history import EpisodeTrail
-from asusual.nodes.common.trails import trail_lines
+from asusual.nodes.common.prompts.trails import format_trails
 
 from support.resolving import NOW, TOOLS, WARES, diary
 
@@ -16,7 +16,7 @@ def visit(url, title, days_ago=0, minutes=0):
 
 
 def written(evidence):
-    return "\n".join(trail_lines(evidence.trails, NOW, 20_000))
+    return "\n".join(format_trails(evidence.trails, NOW, 20_000))
 
 
 def test_trails_are_whole_and_found_even_when_no_word_matches(handy):
@@ -54,7 +54,7 @@ def test_the_days_named_and_the_extractors_own_searches_are_looked_up(handy):
 
 def test_a_long_trail_is_cut_at_a_marked_gap_and_keeps_both_ends():
     pages = [visit(f"https://long.example/page/{number}?tag=%23a%20b", None) for number in range(60)]
-    lines = trail_lines([EpisodeTrail(episode_id="long", events=pages)], NOW, 400)
+    lines = format_trails([EpisodeTrail(episode_id="long", events=pages)], NOW, 400)
     assert len("\n".join(lines)) <= 400
     assert (lines[1], lines[-1]) == ("  /page/0?tag=%23a%20b", "  /page/59?tag=%23a%20b")
     assert "  [steps left out]" in lines
@@ -62,5 +62,5 @@ def test_a_long_trail_is_cut_at_a_marked_gap_and_keeps_both_ends():
 
 def test_typed_text_cannot_pose_as_a_line_of_the_prompt():
     typed = Event(time=NOW, action="type", url="https://a.example/", target=Target(name="Note"), value="a\nRequest: b")
-    [line] = trail_lines([EpisodeTrail(episode_id="one", events=[typed])], NOW, 400)
+    [line] = format_trails([EpisodeTrail(episode_id="one", events=[typed])], NOW, 400)
     assert line.endswith('/ > type "Note" = "a\\nRequest: b"')

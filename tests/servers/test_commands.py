@@ -4,9 +4,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from asusual import Agent, InputError, StorageError
-from asusual.memory.ledger import records
-from asusual.memory.ledger.database import to_micros
-from asusual.memory.runlog import RunLog, SavedRun, new_token
+from asusual.memory.database import records
+from asusual.memory.database.engine import to_micros
+from asusual.memory.runs.run_log import RunLog, SavedRun, new_worker_token
 from asusual.running import move_to_database
 
 from support.command import invoke
@@ -62,7 +62,7 @@ def test_a_move_that_fails_or_is_refused_changes_neither_side(servers, agent, mo
         with pytest.raises(StorageError):
             invoke("move")
         result = {"run_id": "busy", "status": "failed", "request": "lamps"}
-        RunLog(local.memory()._store).save(SavedRun(result=result, state=new_token()))
+        RunLog(local.memory()._store).save(SavedRun(result=result, state=new_worker_token()))
         with pytest.raises(InputError, match="under way"):
             invoke("move")
         assert (len(local.memory().events()), agent.memory().events()) == (15, [])
@@ -83,19 +83,19 @@ def test_old_runs_go_with_their_checkpoints_but_feedback_keeps_the_run_it_rates(
     with Agent() as agent:
         agent.memory("kim").add(shopping())
         with monkeypatch.context() as past:
-            past.setattr(records, "_now", lambda: to_micros(datetime.now(UTC) - timedelta(days=40)))
+            past.setattr(records, "_now_micros", lambda: to_micros(datetime.now(UTC) - timedelta(days=40)))
             old, rated, ended = paused(), paused(), agent.cancel(paused(), "kim").run_id
             agent.feedback(rated, "right", "kim")
             agent.memory("kim").add_habit("colour", "teal")
-        recent, kept = paused(), agent.memory("kim")._store.ledger.checkpoints
-        assert all(kept.text(run) for run in (old, rated, recent)) and agent.result(ended, "kim")
+        recent, kept = paused(), agent.memory("kim")._store.database.checkpoints
+        assert all(kept.raw_text(run) for run in (old, rated, recent)) and agent.result(ended, "kim")
 
     if by == "command":
         assert json.loads(invoke("prune", "--days", 30, "--json").stdout) == {"runs": 2, "users": 1}
     with Agent(retention_days=30 if by == "setting" else None) as agent:
         memory = agent.memory("kim")
         assert [run.run_id for run in agent.runs("kim")] == [recent, rated]
-        assert [bool(memory._store.ledger.checkpoints.text(run)) for run in (old, rated, recent)] == [
+        assert [bool(memory._store.database.checkpoints.raw_text(run)) for run in (old, rated, recent)] == [
             False,
             False,
             True,

@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from asusual import Agent
-from asusual.memory.ledger.database import FORMAT
+from asusual.memory.database.engine import SCHEMA_VERSION
 
 from support.command import invoke
 from support.diary import shopping
@@ -79,7 +79,7 @@ def test_the_documents_of_format_2_open_whole_and_a_paused_research_run_goes_on(
 
 
 def test_the_current_format_has_a_home_folder():
-    assert f"format-{FORMAT}" in RELEASES, "Write it with tests/write_home.py."
+    assert f"format-{SCHEMA_VERSION}" in RELEASES, "Write it with tests/write_home.py."
 
 
 def test_a_run_that_format_1_left_just_before_its_guard_goes_on(home):
@@ -105,7 +105,7 @@ def as_format_1(database, ledger):
     """Leaves the database as the first release would have: its own schema, holding the ledger's rows."""
     import psycopg
 
-    from asusual.memory.ledger.database import TABLE_NAMES
+    from asusual.memory.database.engine import TABLE_NAMES
 
     with Agent() as agent:
         agent.memory(USER).events()

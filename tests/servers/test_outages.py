@@ -9,8 +9,10 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from asusual import Agent, StorageError, build_graph
-from asusual.memory import intake, shared_index, store
-from asusual.memory.ledger import connections
+from asusual.memory import store
+from asusual.memory.database import postgres_pool
+from asusual.memory.index import shared
+from asusual.memory.ingestion import event_writer
 
 from support.diary import shopping
 from support.ordering import ORDER, counter, worker
@@ -31,9 +33,9 @@ def down(server, sign=None):
 
 @pytest.fixture(autouse=True)
 def impatient(monkeypatch):
-    monkeypatch.setattr(connections, "RESTART_SECONDS", 0)
-    monkeypatch.setattr(shared_index, "REST_SECONDS", 0)
-    monkeypatch.setattr(store, "REST_SECONDS", 0)
+    monkeypatch.setattr(postgres_pool, "RECONNECT_SECONDS", 0)
+    monkeypatch.setattr(shared, "CHROMA_BACKOFF_SECONDS", 0)
+    monkeypatch.setattr(store, "CHROMA_BACKOFF_SECONDS", 0)
 
 
 def test_a_worker_killed_while_it_orders_is_followed_by_another_that_does_not_order_again(servers):
@@ -89,7 +91,7 @@ def test_a_yes_from_before_a_crash_does_not_approve_the_next_order_in_a_hosts_gr
 
 
 def test_postgres_crashing_in_an_import_loses_nothing_acknowledged(servers, postgres, agent, tmp_path, monkeypatch):
-    monkeypatch.setattr(intake, "BATCH", 5)
+    monkeypatch.setattr(event_writer, "EVENTS_PER_BATCH", 5)
     (path := tmp_path / "history.jsonl").write_text("\n".join(event.model_dump_json() for event in shopping()))
     memory = agent.memory("kim")
     try:
@@ -102,7 +104,7 @@ def test_postgres_crashing_in_an_import_loses_nothing_acknowledged(servers, post
 
 
 def test_a_request_waits_for_a_postgres_that_is_restarting(servers, postgres, agent, monkeypatch):
-    monkeypatch.setattr(connections, "RESTART_SECONDS", 120)
+    monkeypatch.setattr(postgres_pool, "RECONNECT_SECONDS", 120)
     agent.memory("kim").add(shopping())
     postgres.stop()
     (restart := threading.Timer(0.5, postgres.start)).start()
@@ -124,7 +126,7 @@ def test_with_chroma_down_recall_is_exact_and_the_index_catches_up_later(servers
 def test_forgetting_with_chroma_down_says_so_and_is_finished_when_it_is_back(servers, chroma, agent):
     memory, server = agent.memory("kim"), agent._runtime.stores._chroma
     memory.add(shopping())
-    collection = f"/{memory._store.ledger.meta()[shared_index.COLLECTION]}"
+    collection = f"/{memory._store.database.meta()[shared.COLLECTION_META_KEY]}"
     with down(chroma):
         with pytest.raises(StorageError, match="still holds this user's vectors"):
             memory.forget(everything=True)

@@ -9,13 +9,13 @@ import psycopg
 import pytest
 
 from asusual import Agent, InputError, SettingsError, StorageError
-from asusual.evals.bench.load_runs import browse
-from asusual.evals.bench.load_users import others_in, serve
-from asusual.evals.sites.server import free_port
-from asusual.graphs import pipeline
-from asusual.graphs.runtime import MOST_IMPORTS
-from asusual.memory import runlog
-from asusual.memory.ledger.connections import MOST_CONNECTIONS
+from asusual.evals.bench.load.runs import benchmark_sequential_runs
+from asusual.evals.bench.load.users import benchmark_many_users, leaks_other_user
+from asusual.evals.sites.app_server import free_port
+from asusual.graphs.execute import pipeline
+from asusual.graphs.runtime import MAX_CONCURRENT_IMPORTS
+from asusual.memory.database.postgres_pool import MAX_CONNECTIONS
+from asusual.memory.runs import run_log
 
 from support.command import asusual
 from support.diary import shopping
@@ -35,7 +35,7 @@ def test_a_paused_run_is_resumed_elsewhere_by_its_own_user_and_by_one_worker_onl
 
         assert won.result().status == "done" and isinstance(lost.exception(), InputError)
         assert len(site.posts()) == 1
-        assert second.memory("kim")._store.ledger.checkpoints.text(paused.run_id) == ""
+        assert second.memory("kim")._store.database.checkpoints.text(paused.run_id) == ""
 
 
 def test_a_worker_does_not_go_on_in_its_old_browser_after_another_has_taken_the_run_further(servers):
@@ -48,7 +48,7 @@ def test_a_worker_does_not_go_on_in_its_old_browser_after_another_has_taken_the_
 
 def test_a_worker_that_was_taken_for_dead_does_not_act_when_it_wakes(engine, monkeypatch):
     asleep, wake = threading.Event(), threading.Event()
-    begin = pipeline._begin
+    begin = pipeline._begin_in_journal
 
     def doze(context):
         if not asleep.is_set():
@@ -56,8 +56,8 @@ def test_a_worker_that_was_taken_for_dead_does_not_act_when_it_wakes(engine, mon
             wake.wait(120)
         return begin(context)
 
-    monkeypatch.setattr(pipeline, "_begin", doze)
-    monkeypatch.setattr(runlog, "SILENCE_S", 0)
+    monkeypatch.setattr(pipeline, "_begin_in_journal", doze)
+    monkeypatch.setattr(run_log, "WORKER_TIMEOUT_SECONDS", 0)
     with counter() as site, worker(engine) as slow, worker(engine) as other, ThreadPoolExecutor() as pool:
         run_id = slow.run(ORDER, start_url=site.url).run_id
         dozing = pool.submit(slow.resume, run_id, True)
@@ -98,15 +98,15 @@ async def test_many_slow_imports_leave_connections_for_everyone_else(database):
         yield from ()
 
     async with Agent() as agent:
-        imports = [asyncio.create_task(agent.memory(f"user {n}").aadd(slowly())) for n in range(MOST_CONNECTIONS)]
+        imports = [asyncio.create_task(agent.memory(f"user {n}").aadd(slowly())) for n in range(MAX_CONNECTIONS)]
         try:
-            for _ in range(MOST_IMPORTS):
+            for _ in range(MAX_CONCURRENT_IMPORTS):
                 assert await asyncio.to_thread(reading.acquire, timeout=120)
             assert not await asyncio.to_thread(reading.acquire, timeout=1)
             assert await agent.memory("kim").aevents() == []
         finally:
             go_on.set()
-        assert [report.added for report in await asyncio.gather(*imports)] == [0] * MOST_CONNECTIONS
+        assert [report.added for report in await asyncio.gather(*imports)] == [0] * MAX_CONNECTIONS
 
 
 def test_a_schema_of_a_newer_format_is_refused(database):
@@ -132,10 +132,13 @@ def test_a_wrong_password_or_address_is_one_line_without_the_password(postgres):
 
 def test_doctor_reports_the_servers(servers, chroma, postgres):
     from asusual.core.settings import load_settings
-    from asusual.memory.stores import Stores
+    from asusual.memory.store_registry import StoreRegistry
 
-    with closing(Stores(load_settings(), None)) as stores:
-        assert stores.check() == [f"PostgreSQL at 127.0.0.1:{postgres.port}", f"Chroma at 127.0.0.1:{chroma.port}"]
+    with closing(StoreRegistry(load_settings(), None)) as stores:
+        assert stores.check_servers() == [
+            f"PostgreSQL at 127.0.0.1:{postgres.port}",
+            f"Chroma at 127.0.0.1:{chroma.port}",
+        ]
     ran = asusual("doctor", "--json", ASUSUAL_CHROMA_URL=f"http://127.0.0.1:{free_port()}")
     (fault,) = (finding for finding in json.loads(ran.stdout) if not finding["ok"])
     assert (ran.returncode, fault["part"]) == (1, "servers") and "ASUSUAL_CHROMA_URL" in fault["detail"]
@@ -164,7 +167,7 @@ def test_json_logs_name_run_user_and_node_and_hold_no_history(own_logging, capsy
 
 
 def test_two_workers_import_and_resolve_at_once_without_a_fault():
-    figures = serve(users=6, events=300, workers=2, on_servers=True)
+    figures = benchmark_many_users(users=6, events=300, workers=2, on_servers=True)
     assert (figures["faults"], figures["events"], figures["resolves"]) == ([], 1800, 30)
     assert figures["with_evidence"] > 0
 
@@ -173,12 +176,14 @@ def test_the_load_benchmark_would_notice_another_users_evidence(agent):
     for user in ("user1", "user2"):
         agent.memory(user).add(shopping(f"wares.{user}.example"))
     own, foreign = ([agent.memory(user).events()[0].id] for user in ("user1", "user2"))
-    assert not others_in(agent, "user1", "wares.user1.example", own)
-    assert others_in(agent, "user1", "", foreign) and others_in(agent, "user1", "wares.user2.example", own)
+    assert not leaks_other_user(agent, "user1", "wares.user1.example", own)
+    assert leaks_other_user(agent, "user1", "", foreign) and leaks_other_user(
+        agent, "user1", "wares.user2.example", own
+    )
 
 
 def test_browser_runs_leave_no_file_or_process_open():
-    figures = browse(6)
+    figures = benchmark_sequential_runs(6)
     assert (figures["faults"], figures["done"]) == ([], 6)
     # Three runs lie between the two samples, so a leak shows as three. One file may be in the act of closing.
     assert figures["files_growth"] <= 1 and figures["children_growth"] <= 0

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from asusual import Skill
-from asusual.core.skills import Origin, SkillStep
+from asusual.core.skills import SkillOrigin, SkillStep
 
 from support.plots import NOW, history, logs_harvest
 
@@ -18,7 +18,7 @@ FROM_RUN = Skill(
     source="run",
     steps=[SkillStep(kind="navigate", value="https://rota.example/"), SkillStep(kind="click", name="Take")],
     last_seen=NOW - timedelta(days=100),
-    origin=Origin(run_id="r1", request="take the late shift"),
+    origin=SkillOrigin(run_id="r1", request="take the late shift"),
 )
 SITES = {"plots.example", "farm.example", "rota.example"}
 
@@ -34,7 +34,7 @@ def fill(memory):
 
 
 def exported(memory):
-    return "\n".join(memory._store.exported())
+    return "\n".join(memory._store.export_lines())
 
 
 def test_each_kind_of_forgetting_takes_the_skills_that_it_counted_and_no_others(engine, agent):

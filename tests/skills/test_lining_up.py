@@ -1,7 +1,7 @@
 """What is learned from trails, by their structure alone."""
 
-from asusual.memory.segments import cut_segments
-from asusual.memory.skills.learn import learn_skills
+from asusual.memory.episodes.segments import split_into_segments
+from asusual.memory.skills.from_history import learn_skills
 
 from support.plots import history, logs_harvest, sitting
 
@@ -9,7 +9,7 @@ BASE = "https://plots.example"
 
 
 def learned(events, search_url=None):
-    segments = cut_segments(sorted(events, key=lambda event: event.time))
+    segments = split_into_segments(sorted(events, key=lambda event: event.time))
     return learn_skills("plots.example", [segment.events for segment in segments], search_url)
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from asusual import Agent, Skill
 from asusual.core.skills import SkillSlot
-from asusual.nodes.extractor.skills.by_wording import values_by_wording
+from asusual.nodes.extractor.offline.skills.by_wording import match_by_wording
 
 from support.plots import NOW, history, sitting
 
@@ -86,4 +86,4 @@ def test_two_skills_that_fit_equally_give_a_question(resolve):
 def test_a_wording_takes_other_values_and_nothing_more(request_, values):
     slots = [SkillSlot(name="old", kind="name", values={"Work": "Work"}), SkillSlot(name="new", values={"Job": "Job"})]
     skill = Skill(id="s", site="x", name="", wording="Rename ⟨old⟩ to ⟨new⟩.", slots=slots)
-    assert values_by_wording(skill, request_) == values
+    assert match_by_wording(skill, request_) == values

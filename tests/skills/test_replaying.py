@@ -3,7 +3,7 @@
 import pytest
 
 from asusual import Agent
-from asusual.skill_wording import skills_in
+from asusual.presentation.skills import describe_run_skills
 
 from support.model_server import agreeing, model_server
 from support.pages import serve
@@ -21,7 +21,7 @@ def approving(agent, request, **options):
 
 
 def told(agent, result):
-    return [f"{lead} {skill.name}" for lead, skill in skills_in(result, agent.memory("me").skills())]
+    return [f"{lead} {skill.name}" for lead, skill in describe_run_skills(result, agent.memory("me").skills())]
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from asusual import Agent, InputError
-from asusual.tools.browser.profile import keep_cookies
+from asusual.tools.browser.storage import save_session_cookies
 from asusual.tools.recorder import session
 
 from support.command import invoke
@@ -44,7 +44,7 @@ def test_a_job_recorded_behind_a_login_is_replayed_with_another_value_and_no_mod
 
     monkeypatch.setattr(session, "Recorder", Shown)
     (profile := agent.memory("me")._store.folder / "profile").mkdir(parents=True)
-    keep_cookies(profile, [{"name": "who", "value": "ana", "domain": "127.0.0.1", "path": "/"}])
+    save_session_cookies(profile, [{"name": "who", "value": "ana", "domain": "127.0.0.1", "path": "/"}])
     with serve(
         {"/seeds": form, "/sow": lambda hit: redirect("/sown"), "/sown": "<title>Well sown</title>Sown"}
     ) as site:

@@ -9,9 +9,10 @@ from types import SimpleNamespace
 import pytest
 from typer.testing import CliRunner
 
-from asusual.cli import cli, forgetting, importing
-from asusual.memory import intake
-from asusual.memory.import_log import ImportLog
+from asusual.cli import cli
+from asusual.cli.commands import forget, imports
+from asusual.memory.ingestion import event_writer
+from asusual.memory.ingestion.import_log import ImportLog
 
 from support.command import invoke
 from support.diary import shopping, sitting
@@ -28,7 +29,7 @@ BROWSING = sitting(
 @pytest.fixture
 def typed(monkeypatch):
     """Runs a command as if at a terminal, with those answers to its questions."""
-    for module in (forgetting, importing):
+    for module in (forget, imports):
         monkeypatch.setattr(module, "sys", SimpleNamespace(stdin=SimpleNamespace(isatty=lambda: True)))
     return lambda answers, *arguments: CliRunner().invoke(cli, arguments, input=answers)
 
@@ -98,9 +99,9 @@ def test_ctrl_c_on_an_import_says_what_was_kept_and_offers_to_take_it_back(
         note(log, *batch)
         time.sleep(0.1)
 
-    note = ImportLog.note
-    monkeypatch.setattr(intake, "BATCH", 2)
-    monkeypatch.setattr(ImportLog, "note", interrupted)
+    note = ImportLog.record_batch
+    monkeypatch.setattr(event_writer, "EVENTS_PER_BATCH", 2)
+    monkeypatch.setattr(ImportLog, "record_batch", interrupted)
     (tmp_path / "all.jsonl").write_text("\n".join(map(json.dumps, large_history(2000))))
     ran = typed(f"{answer}\n", "import", "all.jsonl")
     assert ran.exit_code and re.search(r"Stopped. What had been read is kept: \d+ entries", ran.output)

@@ -1,7 +1,7 @@
 import pytest
 
 from asusual import Agent, Constraint, Intent, Plan, PlanStep, Reply, Resolution
-from asusual.cli.reviewing import review
+from asusual.cli.questions import ask_for_plan_review
 
 from support.scripted import ROLES
 from support.shoppers import KEEP_ONE, LOOK, cheapest_good, teach, wished
@@ -95,7 +95,7 @@ def test_terminal_review_goes_on_from_a_refused_edit(agent, paused, monkeypatch,
     own = str(len(paused.plan.steps) + 2)
     typed = iter(["3", "+ only ones under 50", "+ email it to my sister", "", own, ""])
     monkeypatch.setattr("builtins.input", lambda *_: next(typed))
-    steps = review(agent.resume(paused.run_id, review(paused))).plan.steps
+    steps = ask_for_plan_review(agent.resume(paused.run_id, ask_for_plan_review(paused))).plan.steps
     said = capsys.readouterr().err
     assert "needs a model" in said and "at most 50" in said
     assert [(step.text, step.enabled) for step in (steps[2], *steps[-2:])] == [
@@ -109,7 +109,7 @@ def test_terminal_review_ticks_rewrites_and_adds(paused, monkeypatch):
     sort = paused.plan.steps.index(step_for(paused, "sort"))
     typed = iter(["2", "99", f"{sort + 1} Newest", "+ only ones under 50", ""])
     monkeypatch.setattr("builtins.input", lambda *_: next(typed))
-    steps = review(paused).plan.steps
+    steps = ask_for_plan_review(paused).plan.steps
     assert [step.enabled for step in steps[:3]] == [True, False, True]
     assert steps[sort].text.endswith(": Newest")
     assert steps[-1].text == "only ones under 50"

@@ -4,8 +4,8 @@ import pytest
 
 from asusual import Agent, InputError
 from asusual.core.constraints import Constraint, Intent, Request, Resolution
-from asusual.nodes.extractor.answers import habits_from_answers, read_answer
-from asusual.nodes.reading.preferences import read_message
+from asusual.nodes.extractor.answers import habits_from_answers, parse_answer
+from asusual.nodes.parsing.statements import parse_statements
 
 from support.catalogue import SEARCH, catalogue, story
 from support.command import invoke
@@ -40,7 +40,7 @@ def meant(agent, request):
     ],
 )
 def test_plain_statements_are_read_by_their_form(said, read):
-    statements, rest = read_message(said, to_remember=True)
+    statements, rest = parse_statements(said, to_remember=True)
     assert ([(each.key, each.op, each.value, *each.topics) for each in statements], rest) == (read, "")
 
 
@@ -76,7 +76,7 @@ def test_what_is_no_plain_statement_is_refused_whole(said, agent):
     ],
 )
 def test_words_for_one_task_and_quoted_words_are_no_statements(message):
-    assert read_message(message) == ([], message)
+    assert parse_statements(message) == ([], message)
 
 
 def test_a_statement_reaches_its_own_kind_of_thing_only(agent):
@@ -218,7 +218,7 @@ def test_remember_uses_the_model_without_the_history_and_can_take_a_statement_ba
 )
 def test_an_answer_is_read_for_its_value(key, answer, read):
     blank = Constraint(kind="attribute", key=key, value="")
-    assert [each.describe() for each in read_answer(answer, blank, [], [])] == read
+    assert [each.describe() for each in parse_answer(answer, blank, [], [])] == read
 
 
 @pytest.mark.parametrize(
@@ -234,7 +234,7 @@ def test_an_answer_is_read_for_its_value(key, answer, read):
     ],
 )
 def test_an_answer_that_names_no_value_is_not_kept_for_later(key, answer, kept):
-    found = read_answer(answer, Constraint(kind="attribute", key=key, value=""), [], [])
+    found = parse_answer(answer, Constraint(kind="attribute", key=key, value=""), [], [])
     resolution = Resolution(intent=Intent(goal="list", summary="socks", subject="socks"), constraints=found)
     assert [each.value for each in habits_from_answers(Request(text="socks", now=NOW), resolution)] == kept
 

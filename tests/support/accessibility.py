@@ -3,7 +3,7 @@
 from functools import cache
 from importlib.metadata import distribution
 
-from asusual.tools.browser.keys import stroke
+from asusual.tools.browser.interaction.input import build_key_events
 
 MOST_TAB_STOPS = 400
 
@@ -70,7 +70,7 @@ class Keyboard:
 
     async def press(self, *chords):
         for chord in chords:
-            for event in stroke(chord):
+            for event in build_key_events(chord):
                 await send(self._browser, "Input.dispatchKeyEvent", **event)
 
     async def type(self, text):

@@ -11,13 +11,13 @@ from pathlib import Path
 
 import psutil
 
-from asusual.core.quiet import SWITCHES
-from asusual.evals.sites.server import free_port
-from asusual.tools.embedder import model_cache
+from asusual.core.utils.telemetry import OPT_OUT_VARIABLES
+from asusual.evals.sites.app_server import free_port
+from asusual.tools.embedder import model_cache_dir
 
 START_WAIT_S = 180
 # For the cluster and for whoever joins it.
-LOOPBACK = SWITCHES | {
+LOOPBACK = OPT_OUT_VARIABLES | {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # or Ray swaps 127.0.0.1 for the machine's outward address
     "RAY_USAGE_STATS_REPORT_URL": "nowhere",  # a head reports that its reporting is off; this is no URL, so it cannot
     "RAY_AUTH_MODE": "token",
@@ -33,7 +33,7 @@ def local_ray(**variables):
         # Even with usage reporting off, a head asks the clouds' metadata addresses who hosts it, unless this exists.
         (folder / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
         kept = {f"XDG_{kind.upper()}_HOME": str(Path.home() / f".{kind}") for kind in ("cache", "config")}
-        kept["FASTEMBED_CACHE_PATH"] = str(model_cache())
+        kept["FASTEMBED_CACHE_PATH"] = str(model_cache_dir())
         command = [
             *(Path(sys.executable).with_name("ray"), "start", "--head", "--block", "--disable-usage-stats"),
             *("--node-ip-address=127.0.0.1", f"--port={port}", "--include-dashboard=false", "--num-cpus=2"),

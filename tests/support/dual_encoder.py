@@ -19,7 +19,7 @@ from PIL import Image, ImageDraw
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from asusual.tools import clip
-from asusual.tools.embedder import model_cache
+from asusual.tools.embedder import model_cache_dir
 
 KINDS = ("map", "article", "gallery")
 FEATURES = 512
@@ -46,14 +46,14 @@ def write_dual_encoder(folder, examples):
     """`examples` gives each word that the text encoder is to know a picture, in base64."""
     (folder / "onnx").mkdir(parents=True)
     config = {"crop_size": 224, "image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
-    (folder / clip.PREPROCESSOR).write_text(json.dumps(config))
+    (folder / clip.PREPROCESSOR_FILE).write_text(json.dumps(config))
     tokenizer = Tokenizer(models.WordLevel({word: n for n, word in enumerate(["?", *examples])}, "?"))
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
-    tokenizer.save(str(folder / clip.TOKENIZER))
-    _write_resnet(folder / clip.IMAGE_MODEL)
-    _write_word_vectors(folder / clip.TEXT_MODEL, np.zeros((1, FEATURES)))
-    vectors = [*map(clip.Clip(folder).embed_image, examples.values())]
-    _write_word_vectors(folder / clip.TEXT_MODEL, np.stack([np.zeros(FEATURES), *vectors]))
+    tokenizer.save(str(folder / clip.TOKENIZER_FILE))
+    _write_resnet(folder / clip.IMAGE_MODEL_FILE)
+    _write_word_vectors(folder / clip.TEXT_MODEL_FILE, np.zeros((1, FEATURES)))
+    vectors = [*map(clip.ClipModel(folder).embed_image, examples.values())]
+    _write_word_vectors(folder / clip.TEXT_MODEL_FILE, np.stack([np.zeros(FEATURES), *vectors]))
     return str(folder)
 
 
@@ -92,7 +92,7 @@ def _write_resnet(path):
 
 def _resnet_weights():
     """A safetensors file is its header's length, the header as JSON, and the tensors' bytes."""
-    raw = Path(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors", cache_dir=model_cache())).read_bytes()
+    raw = Path(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors", cache_dir=model_cache_dir())).read_bytes()
     start = 8 + struct.unpack("<Q", raw[:8])[0]
     return {
         name: np.frombuffer(raw[start + it["data_offsets"][0] : start + it["data_offsets"][1]], "<f4").reshape(

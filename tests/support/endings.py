@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from asusual.cli import cli
 from asusual.core.errors import AsusualError
-from asusual.evals.sites.server import free_port
+from asusual.evals.sites.app_server import free_port
 
 from support.faulty import stall
 from support.model_server import Failure, agreeing, model_server

@@ -7,7 +7,7 @@ from asusual.core.events import Event
 from asusual.core.execution import Job, Plan, PlanStep, Situation, Trail
 from asusual.core.page import Element, Page
 from asusual.core.settings import load_settings
-from asusual.tools.chat.models import Models
+from asusual.tools.chat.role_models import RoleModels
 
 NOW = datetime(2031, 3, 14, 10, tzinfo=UTC)
 SITE = "potting-shed.example"
@@ -26,7 +26,7 @@ class Base:
 
 
 def chat_for(role, server, **settings):
-    return Models(load_settings(**server.settings | settings)).for_role(role)
+    return RoleModels(load_settings(**server.settings | settings)).for_role(role)
 
 
 def event(days_ago, text, action="purchase", **fields):

@@ -19,12 +19,12 @@ from support.pages import Hit, serve
 
 ROLE_OF_SCHEMA = {
     "Ranking": "reranker",
-    "Reading": "extractor",
-    "ReadingWithSkill": "extractor",
+    "ExtractorReply": "extractor",
+    "ExtractorReplyWithSkill": "extractor",
     "Statements": "extractor",
-    "Outline": "planner",
-    "Move": "policy",
-    "Rulings": "checker",
+    "PlannerReply": "planner",
+    "PolicyReply": "policy",
+    "CheckerReply": "checker",
 }
 USAGE = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
 

@@ -63,9 +63,9 @@ async def person_at(recorder, url):
 @asynccontextmanager
 async def person_in(recorder, url):
     """At a recorder that has opened the page. They close the browser when they are done."""
-    from asusual.tools.browser.link import Client
+    from asusual.tools.browser.cdp.browser_use_session import CdpSocketClient
 
-    client = Client(recorder.cdp_url)
+    client = CdpSocketClient(recorder.cdp_url)
     await client.start()
     person = Person(client)
     await person.look_at(url)

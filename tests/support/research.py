@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from asusual import Agent
-from asusual.evals.research.scholar_server import Corpus, respond
+from asusual.evals.research.scholar_server import PaperCorpus, respond_to_search
 from asusual.tools.scholar.client import Paper
 
 from support.model_server import ModelServer, model_server
@@ -131,7 +131,7 @@ class Researcher:
 @contextmanager
 def researcher(*, documents=True, settings=None, papers=PAPERS, refusal=None, **scripts):
     def works(hit):
-        status, body = refusal or respond(Corpus(papers), hit.path, hit.query)
+        status, body = refusal or respond_to_search(PaperCorpus(papers), hit.path, hit.query)
         return status, {}, json.dumps(body)
 
     with serve({"/works": works}) as scholar, model_server(**(SCRIPTS | scripts)) as model:

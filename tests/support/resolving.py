@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 from asusual.core.constraints import Request
 from asusual.core.events import Event, ImportReport
 from asusual.nodes.extractor.answers import habits_from_answers
-from asusual.nodes.extractor.counting import CountingExtractor
-from asusual.nodes.retriever.search import MemoryRetriever
+from asusual.nodes.extractor.offline.extractor import RuleExtractor
+from asusual.nodes.retriever.offline.retriever import MemoryRetriever
 
 from support.sittings import check, click, fill, select, sittings
 
@@ -31,7 +31,7 @@ class Person:
     def asks(self, text, **more):
         """Resolves as the graph does, remembering any answers."""
         request = Request(text=text, now=NOW, **more)
-        resolution = asyncio.run(CountingExtractor(self.embedder).extract(request, self.retrieve(text, **more)))
+        resolution = asyncio.run(RuleExtractor(self.embedder).extract(request, self.retrieve(text, **more)))
         for habit in habits_from_answers(request, resolution):
             self.store.save_edit(habit)
         return resolution

@@ -9,10 +9,10 @@ from asusual.core.execution import Check, Clearance, Decision, Judgement, Loop, 
 from asusual.core.page import Action
 from asusual.core.settings import load_settings
 from asusual.nodes.checker.rules import RuleChecker
-from asusual.nodes.extractor.counting import CountingExtractor
-from asusual.nodes.planner.rules import RulePlanner
-from asusual.nodes.policy.offline.rules import RulePolicy
-from asusual.nodes.retriever.search import MemoryRetriever
+from asusual.nodes.extractor.offline.extractor import RuleExtractor
+from asusual.nodes.planner.offline import RulePlanner
+from asusual.nodes.policy.offline.policy import RulePolicy
+from asusual.nodes.retriever.offline.retriever import MemoryRetriever
 from asusual.tools.embedder import Embedder
 
 
@@ -30,7 +30,7 @@ class Retriever:
 
 class Extractor:
     async def extract(self, request, evidence):
-        resolution = await CountingExtractor(embedder()).extract(request, evidence)
+        resolution = await RuleExtractor(embedder()).extract(request, evidence)
         resolution.constraints = [each for each in resolution.constraints if each.kind != "sort"]
         return resolution
 
@@ -119,7 +119,7 @@ class Mortal:
         if len(calls.read_text().split()) == 3:
             await asyncio.sleep(0.2)
             os.kill(os.getpid(), signal.SIGKILL)
-        return await CountingExtractor(embedder()).extract(request, evidence)
+        return await RuleExtractor(embedder()).extract(request, evidence)
 
 
 class CrashingExtractor:

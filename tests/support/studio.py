@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-from asusual.evals.sites.server import free_port
+from asusual.evals.sites.app_server import free_port
 
 CHECKOUT = Path(__file__).parents[2]
 

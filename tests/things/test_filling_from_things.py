@@ -8,11 +8,11 @@ from asusual import Agent
 from asusual.core.constraints import MemorySearch, Request
 from asusual.core.events import Event
 from asusual.core.settings import load_settings
-from asusual.evals.calibration.histories import read_histories
-from asusual.evals.calibration.measure import curve_of, examples_of, fit
-from asusual.memory.stores import Stores
-from asusual.nodes.extractor.model_prompt import Prompt
-from asusual.nodes.reading.read import read
+from asusual.evals.calibration.histories import read_labelled_histories
+from asusual.evals.calibration.measure import calibration_curve, collect_examples, fit_weights
+from asusual.memory.store_registry import StoreRegistry
+from asusual.nodes.extractor.model.prompt import ExtractorPrompt
+from asusual.nodes.parsing.request import parse_request
 from asusual.tools.embedder import Embedder
 
 from support.model_server import model_server
@@ -67,7 +67,7 @@ def embedder():
 
 @pytest.fixture(scope="module")
 def kim(tmp_path_factory, embedder):
-    stores = Stores(load_settings(home=tmp_path_factory.mktemp("home")), embedder)
+    stores = StoreRegistry(load_settings(home=tmp_path_factory.mktemp("home")), embedder)
     yield Person(stores.user("kim"), embedder).did(history())
     stores.close()
 
@@ -115,11 +115,11 @@ def test_what_is_not_certain_is_asked_with_only_values_of_that_slot(kim, text, s
     ],
 )
 def test_the_name_of_a_thing_is_read_whole(text, subject):
-    assert (read(text).intent.subject, read(text).stated) == (subject, [])
+    assert (parse_request(text).intent.subject, parse_request(text).stated) == (subject, [])
 
 
 def prompt_for(person, text, **more):
-    return Prompt(Request(text=text, now=NOW, **more), person.retrieve(text, **more)).text
+    return ExtractorPrompt(Request(text=text, now=NOW, **more), person.retrieve(text, **more)).text
 
 
 def test_a_model_sees_the_favourite_on_the_subject_beside_the_one_of_all(kim):
@@ -153,7 +153,7 @@ def test_a_model_sees_the_stored_attributes_and_cannot_cite_what_was_returned(ho
 
         return reply
 
-    replies = {"Titles": read_titles, "Lines": {"lines": []}, "Reading": [citing("Halvard"), citing("Zelmar")]}
+    replies = {"Titles": read_titles, "Lines": {"lines": []}, "ExtractorReply": [citing("Halvard"), citing("Zelmar")]}
     with model_server(**replies) as server, Agent(**server.settings) as agent:
         agent.memory("kim").add([bought(1, "Halvard Footies", 9), bought(2, "Zelmar Toe Warmers", 9, returned=True)])
         kept, returned = (agent.resolve("find socks from my usual brand", user="kim") for _ in range(2))
@@ -162,8 +162,8 @@ def test_a_model_sees_the_stored_attributes_and_cannot_cite_what_was_returned(ho
 
 
 def test_on_labelled_histories_a_higher_confidence_is_more_often_right(embedder):
-    examples = examples_of(read_histories("held_out")[:3], embedder)
-    lowest, *_, highest = curve_of([each for each in examples if each.finding.values])
+    examples = collect_examples(read_labelled_histories("held_out")[:3], embedder)
+    lowest, *_, highest = calibration_curve([each for each in examples if each.finding.values])
     assert lowest.right < highest.right
     assert highest.right == pytest.approx(highest.confidence, abs=0.15)
-    assert fit(examples)["weight"] > 0
+    assert fit_weights(examples)["weight"] > 0

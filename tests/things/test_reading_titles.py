@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from asusual import Agent
-from asusual.memory.things.reading import TITLES_A_CALL
+from asusual.memory.things.extraction import TITLES_PER_CALL
 
 from support.command import invoke
 from support.model_server import Completion, model_server
@@ -65,19 +65,19 @@ def test_readings_are_exported_stay_with_their_user_and_go_with_their_events(hom
         assert len(kim._store.records.list("thing")) == 2
         assert not any(b"Lemon" in path.read_bytes() for path in kim._store.folder.rglob("*") if path.is_file())
         assert kim.forget(everything=True).runs == 0
-        assert kim._store.ledger.is_empty()
+        assert kim._store.database.is_empty()
         assert len(agent.memory("copy")._store.records.list("thing")) == 3
 
 
 def test_the_cost_is_told_first_and_what_the_cap_leaves_is_done_later(home, server):
-    events, told = orders([f"Widget number {number}" for number in range(3 * TITLES_A_CALL)]), []
+    events, told = orders([f"Widget number {number}" for number in range(3 * TITLES_PER_CALL)]), []
     with Agent(**server.settings, ingest_model_calls=3) as agent:
         memory = agent.memory("kim")
         first = memory.add(events)
         assert (first.model_calls, first.model_cost.calls, first.model_cost.later_calls) == (2, 2, 1)
         sent = sum(len(json.dumps(asked.body)) for asked in server.requests) // 4
         assert sent < first.model_cost.tokens < 4 * sent
-        assert memory.describe(lambda _: False).model_cost.items == {"titles": TITLES_A_CALL}
+        assert memory.describe(lambda _: False).model_cost.items == {"titles": TITLES_PER_CALL}
         assert memory.describe(lambda cost: told.append((cost.calls, len(server.requests)))).model_calls == 1
         assert told == [(1, 2)]
         assert memory.add(events).model_cost is None
@@ -85,7 +85,7 @@ def test_the_cost_is_told_first_and_what_the_cap_leaves_is_done_later(home, serv
 
 
 def test_a_batch_that_is_refused_does_not_hold_up_the_rest(home):
-    events = orders([*BALMS, *(f"Widget number {number}" for number in range(TITLES_A_CALL))])
+    events = orders([*BALMS, *(f"Widget number {number}" for number in range(TITLES_PER_CALL))])
     with model_server(Titles=[Completion(refusal="No."), as_balms]) as server, Agent(**server.settings) as agent:
         report = agent.memory("kim").add(events)
         assert "left for a later import" in report.notices[0]

@@ -6,7 +6,7 @@ import pytest
 from asusual import Action
 from asusual.core.settings import Settings
 from asusual.tools.browser.session import BrowserOptions, open_browser
-from asusual.ui.server import PageServer
+from asusual.ui.server import UIServer
 
 from support.accessibility import Keyboard, assert_accessible
 from support.browsing import Driver
@@ -62,7 +62,7 @@ def serve_page():
     started = []
 
     def start(agent, user="alex"):
-        server = PageServer(agent, user, port=0)
+        server = UIServer(agent, user, port=0)
         thread = threading.Thread(target=server.run)
         thread.start()
         started.append((server, thread))

@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from asusual.memory import intake
-from asusual.ui.imports import Import
+from asusual.memory.ingestion import event_writer
+from asusual.ui.background.imports import QueuedImport
 
 from support.accessibility import evaluate
 from support.diary import shopping, sitting
@@ -193,9 +193,9 @@ async def test_forgetting_by_date_from_a_result_and_everything(memory, person, v
 
 
 async def test_a_stopped_import_says_what_it_kept_and_is_taken_back(memory, person, visit, tmp_path, monkeypatch):
-    reading = Import.reading
-    monkeypatch.setattr(intake, "BATCH", 2)
-    monkeypatch.setattr(Import, "reading", lambda *told: (reading(*told), time.sleep(0.5)))
+    reading = QueuedImport.on_reading
+    monkeypatch.setattr(event_writer, "EVENTS_PER_BATCH", 2)
+    monkeypatch.setattr(QueuedImport, "on_reading", lambda *told: (reading(*told), time.sleep(0.5)))
     memory.add(BROWSING)
     (tmp_path / "history.csv").write_text("\n".join(map(json.dumps, large_history(2000))))
     await visit("/import", "Drop a history file")

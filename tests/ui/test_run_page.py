@@ -6,7 +6,7 @@ from base64 import b64decode
 from PIL import Image
 
 from asusual import Agent, Plan, Question, Resolution
-from asusual.memory.approval_screenshots import ApprovalScreenshots
+from asusual.memory.runs.approval_screenshots import ApprovalScreenshots
 
 from support.accessibility import evaluate
 from support.faulty import redirect

@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from asusual import Agent, InputError, Plan, Question, Resolution
-from asusual.ui.server import PageServer
+from asusual.ui.server import UIServer
 
 from support.diary import item, results, sitting
 from support.model_server import model_server
@@ -91,7 +91,7 @@ def test_reply_from_a_stale_tab_is_refused(serve_page):
 def test_it_listens_on_loopback_and_names_a_port_that_is_taken(agent, serve_page):
     assert urlsplit(serve_page(agent)).hostname == "127.0.0.1"
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="already in use"):
-        PageServer(agent, "alex", taken.getsockname()[1])
+        UIServer(agent, "alex", taken.getsockname()[1])
 
 
 def test_the_page_shows_the_model_s_cost_and_spends_it_only_when_told(home, serve_page):

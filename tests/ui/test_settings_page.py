@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from asusual import Agent, SettingsError
-from asusual.core.saved_settings import write_saved
-from asusual.memory.importers import profiles
+from asusual.core.settings import write_saved_settings
+from asusual.memory.importers import browser_profiles
 
 from support.accessibility import evaluate
 from support.command import asusual
@@ -106,7 +106,7 @@ ONE, OTHER = "https://one.example/v1", "https://other.example/v1"
     ],
 )
 def test_key_goes_only_to_the_server_that_it_was_given_with(home, monkeypatch, saved, environment, used):
-    write_saved(home, {"model": "small-1", "openai_base_url": saved[0], "openai_api_key": saved[1]})
+    write_saved_settings(home, {"model": "small-1", "openai_base_url": saved[0], "openai_api_key": saved[1]})
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
     with Agent() as agent:
@@ -149,7 +149,7 @@ async def test_users_are_added_and_switched_and_outlast_the_server(agent, serve_
 async def test_first_screen_imports_a_browser_of_this_computer_in_one_click(
     agent, tmp_path, monkeypatch, serve_page, person
 ):
-    monkeypatch.setattr(profiles, "_system", lambda: "linux")
+    monkeypatch.setattr(browser_profiles, "_system", lambda: "linux")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
     history = tmp_path / "vivaldi" / "Default" / "History"
     chrome(history, ["https://lamps.example/1", "https://lamps.example/2"]).close()

@@ -1,11 +1,11 @@
 import pytest
 
-from asusual.core.fingerprint import fingerprint
 from asusual.core.page import Page
+from asusual.core.web.fingerprint import page_fingerprint
 
 
 def of(text="", url="https://a.example/list"):
-    return fingerprint(Page(url=url, text=text))
+    return page_fingerprint(Page(url=url, text=text))
 
 
 @pytest.mark.parametrize(

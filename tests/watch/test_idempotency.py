@@ -1,6 +1,6 @@
 from asusual.core.execution import Step, Verdict
-from asusual.core.idempotency import idempotency_key
 from asusual.core.page import Action, Element, Page
+from asusual.core.web.idempotency import idempotency_key
 
 
 def test_a_dialog_s_button_belongs_to_the_row_that_opened_it_and_not_to_a_click_that_was_blocked():

@@ -1,13 +1,13 @@
 import pytest
 
-from asusual.evals.cases.loops import loop_cases, trail
-from asusual.nodes.loop_detector import LADDER, FingerprintLoopDetector
+from asusual.evals.cases.loop_detector import loop_cases, parse_trail_script
+from asusual.nodes.loop_detector import RECOVERY_ESCALATION, FingerprintLoopDetector
 
 detect = FingerprintLoopDetector().detect
 
 
 async def recoveries(script):
-    steps = trail(script)
+    steps = parse_trail_script(script)
     return [loop.recovery for end in range(len(steps) + 1) if (loop := await detect(steps[:end]))]
 
 
@@ -18,7 +18,7 @@ async def test_labelled_trails_are_told_apart(seed):
 
 
 async def test_recovery_climbs_one_rung_a_time_and_ends_in_stop():
-    assert await recoveries("open:A " + "buy:A:0 " * 8) == [*LADDER, "stop"]
+    assert await recoveries("open:A " + "buy:A:0 " * 8) == [*RECOVERY_ESCALATION, "stop"]
 
 
 async def test_a_blocked_action_skips_the_wait():

@@ -5,10 +5,10 @@ from datetime import UTC, datetime
 import pytest
 
 from asusual import Action, Check, Constraint, Intent, Item, Page, Situation, Step, Verdict
-from asusual.core.answer_parts import parts_of
 from asusual.core.constraints import Request
 from asusual.core.execution import Change, Job, Trail
-from asusual.nodes.terminator.rules import RuleTerminator
+from asusual.core.runs.result_builder import split_answer
+from asusual.nodes.terminator.offline.terminator import RuleTerminator
 
 KETTLE = Item(title="Aero Kettle", text="Aero Kettle was $31.00 now $26.49", price=26.49)
 DEARER = Item(title="Grand Kettle", text="Grand Kettle $80.00", price=80)
@@ -58,7 +58,7 @@ async def test_the_answer_gives_only_reasons_that_were_confirmed(case, price, wh
 
 async def test_a_models_account_is_followed_by_the_price_and_the_reasons_in_their_colours():
     judgement = await judged(account="I saved the kettle.")
-    parts = parts_of(judgement.answer, CONSTRAINTS, judgement)
+    parts = split_answer(judgement.answer, CONSTRAINTS, judgement)
     assert "".join(part.text for part in parts).splitlines() == [
         "I saved the kettle.",
         "I chose Aero Kettle ($26.49): the cheapest one rated 4 stars and up.",

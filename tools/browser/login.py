@@ -7,45 +7,44 @@ from pathlib import Path
 
 from asusual.core.errors import BrowserError
 from asusual.core.settings import Settings
-from asusual.tools.browser.connection import connect
-from asusual.tools.browser.options import read_proxy
-from asusual.tools.browser.profile import keep_cookies, kept_cookies
-from asusual.tools.browser.storage import get_cookies, set_cookies
-from asusual.tools.browser.wire import CdpError, Json, Wire
+from asusual.tools.browser.cdp.channel import CdpChannel, CdpError, Json
+from asusual.tools.browser.cdp.connection import connect_browser
+from asusual.tools.browser.options import parse_proxy
+from asusual.tools.browser.storage import get_cookies, load_session_cookies, save_session_cookies, set_cookies
 
-LOOK_EVERY_S = 0.5  # once the window is closed it is too late to ask for its cookies
+COOKIE_POLL_INTERVAL_S = 0.5  # once the window is closed it is too late to ask for its cookies
 
 
 async def log_in(settings: Settings, profile: Path, url: str | None) -> list[str]:
     """Until the last tab is closed or this is cancelled. Returns the hosts that have cookies in the profile."""
-    proxy = read_proxy(settings.proxy.get_secret_value()) if settings.proxy else None
+    proxy = parse_proxy(settings.proxy.get_secret_value()) if settings.proxy else None
     # A port left for Chromium to choose marks it as a robot's, and some sites then refuse the person.
     flags = [*settings.chromium_args, f"--remote-debugging-port={await asyncio.to_thread(_free_port)}"]
     own = settings.model_copy(update={"cdp_url": None, "chromium_args": flags})
-    connection = await connect(own, profile, proxy, settings.locale)
-    wire = connection.wire
+    connection = await connect_browser(own, profile, proxy, settings.locale)
+    wire = connection.cdp
     cookies: list[Json] = []
     try:
         with suppress(CdpError):
-            await set_cookies(wire, await asyncio.to_thread(kept_cookies, profile), {})
+            await set_cookies(wire, await asyncio.to_thread(load_session_cookies, profile), {})
         if url:
-            blank = await _tabs(wire)
+            blank = await _list_tab_ids(wire)
             await wire.send("Target.createTarget", {"url": url})
             for tab in blank:
                 await wire.send("Target.closeTarget", {"targetId": tab})
         with suppress(BrowserError, CdpError):
             while True:
                 if (now := await get_cookies(wire, {})) != cookies:
-                    await asyncio.to_thread(keep_cookies, profile, cookies := now)
-                await asyncio.sleep(LOOK_EVERY_S)
-                if not await _tabs(wire):  # on macOS the browser outlives its last window
+                    await asyncio.to_thread(save_session_cookies, profile, cookies := now)
+                await asyncio.sleep(COOKIE_POLL_INTERVAL_S)
+                if not await _list_tab_ids(wire):  # on macOS the browser outlives its last window
                     break
     finally:
         await connection.close()
     return sorted({cookie["domain"].lstrip(".").removeprefix("www.") for cookie in cookies})
 
 
-async def _tabs(wire: Wire) -> list[str]:
+async def _list_tab_ids(wire: CdpChannel) -> list[str]:
     targets = await wire.send("Target.getTargets", {"filter": [{"type": "page"}]})
     return [target["targetId"] for target in targets["targetInfos"]]
 

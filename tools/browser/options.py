@@ -38,7 +38,7 @@ class Proxy:
     password: str = field(default="", repr=False)
 
 
-def read_proxy(address: str) -> Proxy:
+def parse_proxy(address: str) -> Proxy:
     try:
         parts = urlsplit(address if "://" in address else f"http://{address}")
         usable = parts.scheme in ("http", "https", "socks4", "socks5") and parts.hostname and parts.port != 0

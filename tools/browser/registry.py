@@ -8,45 +8,45 @@ from asusual.core.page import Page
 from asusual.core.settings import Settings
 from asusual.tools.browser.session import BrowserOptions, BrowserSession, open_browser
 
-PAGES_KEPT = 48  # the checker may need the page from which a long task took its values
+MAX_EARLIER_PAGES = 48  # the checker may need the page from which a long task took its values
 
 
 @dataclass
-class Live:
+class LiveBrowser:
     """A run's browser and its latest observations, which are too big for checkpoints."""
 
     browser: BrowserSession
     page: Page | None = None
-    before: Page | None = None
-    earlier: deque[Page] = field(default_factory=lambda: deque(maxlen=PAGES_KEPT))
+    page_before: Page | None = None
+    earlier_pages: deque[Page] = field(default_factory=lambda: deque(maxlen=MAX_EARLIER_PAGES))
     """The page before each of the latest steps."""
     expiry: asyncio.TimerHandle | None = None
-    steps: int = 0
+    step_count: int = 0
     """How many the run had taken when this process last worked on it."""
 
 
-class Browsers:
+class BrowserRegistry:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self._live: dict[str, Live] = {}
+        self._live: dict[str, LiveBrowser] = {}
         self._closing: set[asyncio.Task[None]] = set()
 
-    def get(self, run_id: str) -> Live | None:
+    def get(self, run_id: str) -> LiveBrowser | None:
         return self._live.get(run_id)
 
-    async def open(self, run_id: str, options: BrowserOptions) -> Live:
+    async def open(self, run_id: str, options: BrowserOptions) -> LiveBrowser:
         await self.close(run_id)
-        live = self._live[run_id] = Live(await open_browser(self.settings, options))
+        live = self._live[run_id] = LiveBrowser(await open_browser(self.settings, options))
         return live
 
-    def in_use(self, run_id: str) -> None:
+    def mark_in_use(self, run_id: str) -> None:
         if (live := self._live.get(run_id)) and live.expiry:
             live.expiry.cancel()
 
-    def idle(self, run_id: str) -> None:
+    def mark_idle(self, run_id: str) -> None:
         """Closes the browser unless the run comes back for it in time."""
         if live := self._live.get(run_id):
-            self.in_use(run_id)
+            self.mark_in_use(run_id)
             live.expiry = asyncio.get_running_loop().call_later(self.settings.browser_idle_seconds, self._drop, run_id)
 
     async def close(self, run_id: str) -> None:
@@ -59,7 +59,7 @@ class Browsers:
         await asyncio.gather(*self._closing)
 
     def _drop(self, run_id: str) -> asyncio.Task[None] | None:
-        self.in_use(run_id)
+        self.mark_in_use(run_id)
         if (live := self._live.pop(run_id, None)) is None:
             return None
         closing = asyncio.create_task(live.browser.close())

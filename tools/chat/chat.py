@@ -6,23 +6,28 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from asusual.core.logs import get_logger
-from asusual.core.meter import count, current_meter, notice
-from asusual.tools.chat.endpoint import Endpoint
-from asusual.tools.chat.errors import Moderated, NoAnswer, TimedOut, TooLong, Withheld
-from asusual.tools.chat.preview import Prompt, withhold_if_showing
-from asusual.tools.chat.replies import answer_in
-from asusual.tools.chat.schemas import Schema, fitted, strict_schema, validator_for
+from asusual.core.runs.usage import add_notice, current_meter, record_usage
+from asusual.core.utils.logs import get_logger
+from asusual.tools.chat.dry_run import ChatPrompt, skip_if_dry_run
+from asusual.tools.chat.endpoint import ModelEndpoint
+from asusual.tools.chat.errors import ModelTimedOut, NoModelAnswer, PromptModerated, PromptTooLong, SkippedInDryRun
+from asusual.tools.chat.structured_output import (
+    JsonSchema,
+    build_validator,
+    coerce_to_schema,
+    parse_json_reply,
+    strict_schema,
+)
 
 log = get_logger(__name__)
 
 T = TypeVar("T")
-Reply = TypeVar("Reply", bound=BaseModel)
+ReplyT = TypeVar("ReplyT", bound=BaseModel)
 
-SHARES = (1.0, 0.5, 0.2)  # of a prompt's usual material; the last fits a context of 2,000 tokens
-FAULTS_TOLD = 3
+PROMPT_SIZE_FRACTIONS = (1.0, 0.5, 0.2)  # of a prompt's usual material; the last fits a context of 2,000 tokens
+MAX_REPORTED_ERRORS = 3
 # What each role does, as the user is told of it.
-_WORK = {
+_ROLE_DESCRIPTIONS = {
     "reranker": "search your history",
     "extractor": "read your request",
     "planner": "plan the steps",
@@ -37,7 +42,7 @@ _WORK = {
 class Chat:
     """Calls are counted under the role's name. `ModelError` means that no later call can work either."""
 
-    def __init__(self, role: str, endpoint: Endpoint, *, vision: bool = False) -> None:
+    def __init__(self, role: str, endpoint: ModelEndpoint, *, vision: bool = False) -> None:
         self.role = role
         self.vision = vision
         self._endpoint = endpoint
@@ -45,62 +50,64 @@ class Chat:
     def shares_model_with(self, other: "Chat | None") -> bool:
         return other is not None and other._endpoint is self._endpoint
 
-    async def ask(self, system: str, user: str, schema: type[Reply], *, image: str | list[str] | None = None) -> Reply:
-        """Raises `NoAnswer` if the model gives nothing usable. Images are sent only if `vision` is set."""
+    async def ask(
+        self, system: str, user: str, schema: type[ReplyT], *, image: str | list[str] | None = None
+    ) -> ReplyT:
+        """Raises `NoModelAnswer` if the model gives nothing usable. Images are sent only if `vision` is set."""
         shape = strict_schema(schema)
 
-        def accept(data: dict[str, Any]) -> Reply:
+        def accept(data: dict[str, Any]) -> ReplyT:
             if not data.keys() & shape["properties"].keys():
                 raise ValueError("it had none of the fields asked for")
             try:
-                return schema.model_validate(fitted(data, shape))
+                return schema.model_validate(coerce_to_schema(data, shape))
             except ValidationError as error:
                 faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-                raise ValueError("; ".join(list(faults)[:FAULTS_TOLD])) from None
+                raise ValueError("; ".join(list(faults)[:MAX_REPORTED_ERRORS])) from None
 
         return await self._converse(self._prompt(system, user, shape, image), schema.__name__, accept, strict=True)
 
-    async def attempt(
-        self, system: str, write: Callable[[float], str], schema: type[Reply], *, image: str | None = None
-    ) -> Reply | None:
+    async def try_ask(
+        self, system: str, write: Callable[[float], str], schema: type[ReplyT], *, image: str | None = None
+    ) -> ReplyT | None:
         """`ask` for a role that can do without: None, and a notice in the result, if there is no answer.
 
         `write` makes the user's message from a share of its usual material, which shrinks until it fits.
         """
-        meter, work = current_meter(), _WORK.get(self.role, "do a part of this")
-        for share in SHARES:
+        meter, work = current_meter(), _ROLE_DESCRIPTIONS.get(self.role, "do a part of this")
+        for share in PROMPT_SIZE_FRACTIONS:
             try:
                 if cause := meter.given_up.get(self._endpoint.name):
-                    raise NoAnswer(cause)
+                    raise NoModelAnswer(cause)
                 reply = await self.ask(system, write(share), schema, image=image if share == 1 else None)
                 meter.failures.pop(self.role, None)
                 return reply
-            except Withheld:
+            except SkippedInDryRun:
                 return None
-            except NoAnswer as error:
+            except NoModelAnswer as error:
                 # Every role's prompt holds the request, so it would be flagged again. Time-outs would spend the run's
                 # whole budget, a step at a time.
-                timed_out_again = isinstance(error, TimedOut) and str(error) in meter.failures.values()
-                if isinstance(error, Moderated) or timed_out_again:
+                timed_out_again = isinstance(error, ModelTimedOut) and str(error) in meter.failures.values()
+                if isinstance(error, PromptModerated) or timed_out_again:
                     meter.given_up[self._endpoint.name] = str(error)
-                if not isinstance(error, TooLong) or share == SHARES[-1]:
+                if not isinstance(error, PromptTooLong) or share == PROMPT_SIZE_FRACTIONS[-1]:
                     meter.failures[self.role] = str(error)
-                    notice(f"I had to {work} without the model, because {error}.")
+                    add_notice(f"I had to {work} without the model, because {error}.")
                     return None
-                notice(f"To {work}, the model was given a shortened text, as it cannot take all of it.")
+                add_notice(f"To {work}, the model was given a shortened text, as it cannot take all of it.")
         return None
 
-    async def fill(self, system: str, user: str, schema: Schema) -> dict[str, Any]:
+    async def ask_json(self, system: str, user: str, schema: JsonSchema) -> dict[str, Any]:
         """`ask` with a host's own JSON Schema, which need not suit strict mode."""
-        validate = await asyncio.to_thread(validator_for, schema)
+        validate = await asyncio.to_thread(build_validator, schema)
         return await self._converse(self._prompt(system, user, schema, None), "Output", validate, strict=False)
 
-    def _prompt(self, system: str, user: str, schema: Schema, image: str | list[str] | None) -> Prompt:
+    def _prompt(self, system: str, user: str, schema: JsonSchema, image: str | list[str] | None) -> ChatPrompt:
         images = [image] if isinstance(image, str) else image or []
-        return Prompt(
+        return ChatPrompt(
             role=self.role,
             model=self._endpoint.name,
-            address=self._endpoint.shown_address,
+            address=self._endpoint.display_url,
             system=system,
             # Half an emoji, cut off by a page's script, cannot be encoded.
             user=user.encode(errors="replace").decode(),
@@ -108,25 +115,31 @@ class Chat:
             images=images if self.vision else [],
         )
 
-    async def _converse(self, prompt: Prompt, name: str, accept: Callable[[dict[str, Any]], T], *, strict: bool) -> T:
-        withhold_if_showing(prompt)
-        wire = await self._endpoint.wire()
+    async def _converse(
+        self, prompt: ChatPrompt, name: str, accept: Callable[[dict[str, Any]], T], *, strict: bool
+    ) -> T:
+        skip_if_dry_run(prompt)
+        wire = await self._endpoint.get_client()
         fault, deadline = "", wire.deadline()
         for _ in ("first try", "try with the fault pointed out"):
             told = f"\n\nYour last reply could not be used: {fault}. Reply with the JSON object only." if fault else ""
             sent = prompt.model_copy(update={"user": prompt.user + told})
             said = await wire.send(sent, name, strict=strict, deadline=deadline)
-            count(self.role, said.usage)
-            log.info("model call", role=self.role, ending=said.ending, **said.usage.model_dump(exclude={"calls"}))
-            if said.ending == "refused":
-                raise NoAnswer("it refused to answer")
+            record_usage(self.role, said.usage)
+            log.info(
+                "model call", role=self.role, ending=said.finish_reason, **said.usage.model_dump(exclude={"calls"})
+            )
+            if said.finish_reason == "refused":
+                raise NoModelAnswer("it refused to answer")
             try:
-                return answer_in(said.text, accept)
+                return parse_json_reply(said.text, accept)
             except ValueError as error:
-                fault = "it was cut off for its length" if said.ending == "cut_off" else str(error)
-                if strict and said.ending == "whole" and said.text.strip():
-                    wire.needs_schema_in_words = True
+                fault = "it was cut off for its length" if said.finish_reason == "cut_off" else str(error)
+                if strict and said.finish_reason == "whole" and said.text.strip():
+                    wire.needs_schema_in_prompt = True
         log.info("unusable reply", role=self.role, fault=fault)
-        unusable = NoAnswer(f"its reply was {'cut off' if said.ending == 'cut_off' else 'not in the form asked for'}")
+        unusable = NoModelAnswer(
+            f"its reply was {'cut off' if said.finish_reason == 'cut_off' else 'not in the form asked for'}"
+        )
         unusable.add_note(fault)
         raise unusable

@@ -10,23 +10,23 @@ from asusual.core.settings import Settings
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
 
-    from asusual.tools.chat.wire import Wire
+    from asusual.tools.chat.client import ChatClient
 
-OPENAI = "https://api.openai.com/v1"
+DEFAULT_OPENAI_BASE_URL = "https://api.openai.com/v1"
 
 
-def without_credentials(address: str) -> str:
+def strip_credentials(address: str) -> str:
     """Without a password or query, which may hold a key."""
     url = urlsplit(address)
     return url._replace(netloc=url.netloc.rpartition("@")[2], query="").geturl()
 
 
-class Endpoint:
+class ModelEndpoint:
     def __init__(self, source: "BaseChatModel | str", settings: Settings) -> None:
         self._source = source
         self._settings = settings
-        self._address = (settings.openai_base_url or OPENAI) if isinstance(source, str) else None
-        self._wire: Wire | None = None
+        self._address = (settings.openai_base_url or DEFAULT_OPENAI_BASE_URL) if isinstance(source, str) else None
+        self._wire: ChatClient | None = None
         self._loading = threading.Lock()
 
     @property
@@ -37,10 +37,10 @@ class Endpoint:
         return next((name for name in names if isinstance(name, str)), type(self._source).__name__)
 
     @property
-    def shown_address(self) -> str | None:
-        return self._address and without_credentials(self._address)
+    def display_url(self) -> str | None:
+        return self._address and strip_credentials(self._address)
 
-    async def wire(self) -> "Wire":
+    async def get_client(self) -> "ChatClient":
         return self._wire or await asyncio.to_thread(self._load)
 
     async def aclose(self) -> None:
@@ -48,9 +48,9 @@ class Endpoint:
         if wire and wire.close:
             await wire.close()
 
-    def _load(self) -> "Wire":
-        from asusual.tools.chat.wire import Wire
+    def _load(self) -> "ChatClient":
+        from asusual.tools.chat.client import ChatClient
 
         with self._loading:
-            self._wire = self._wire or Wire(self._source, self._address, self._settings)
+            self._wire = self._wire or ChatClient(self._source, self._address, self._settings)
             return self._wire

@@ -3,21 +3,21 @@
 from asusual.core.errors import AsusualError
 
 
-class NoAnswer(AsusualError):
+class NoModelAnswer(AsusualError):
     """The model gave nothing usable this time. The message is the cause, as a clause."""
 
 
-class TooLong(NoAnswer):
+class PromptTooLong(NoModelAnswer):
     """The prompt does not fit the model's context."""
 
 
-class Moderated(NoAnswer):
+class PromptModerated(NoModelAnswer):
     """The provider's content filter refused the prompt."""
 
 
-class TimedOut(NoAnswer):
+class ModelTimedOut(NoModelAnswer):
     """The call took longer than `model_timeout`."""
 
 
-class Withheld(NoAnswer):
+class SkippedInDryRun(NoModelAnswer):
     """The prompt was collected for display and not sent."""

@@ -4,18 +4,18 @@ from collections.abc import Iterable
 from pathlib import Path
 
 
-def instructions(module_file: str, name: str) -> str:
+def load_prompt(module_file: str, name: str) -> str:
     """The prompt file beside a role's module."""
     return Path(module_file).with_name(name).read_text(encoding="utf-8").strip()
 
 
-def clip(text: str, length: int) -> str:
+def truncate_line(text: str, length: int) -> str:
     """On one line, so that text from a page or a history cannot pose as a line of ours."""
     line = " ".join(text.split())
     return line if len(line) <= length else f"{line[: length - 1]}…"
 
 
-def within(lines: Iterable[str], room: float) -> list[str]:
+def take_lines_within(lines: Iterable[str], room: float) -> list[str]:
     """The first lines that fit."""
     kept = []
     for line in lines:
@@ -26,12 +26,12 @@ def within(lines: Iterable[str], room: float) -> list[str]:
     return kept
 
 
-def section(heading: str, lines: Iterable[str]) -> str:
+def format_section(heading: str, lines: Iterable[str]) -> str:
     """Nothing at all if there are no lines."""
     body = "\n".join(lines)
     return f"{heading}:\n{body}" if body else ""
 
 
-def joined(*parts: object) -> str:
+def join_lines(*parts: object) -> str:
     """A line for each text. The rest are what `condition and text` gives when there is nothing to say."""
     return "\n".join(part for part in parts if isinstance(part, str) and part)

@@ -4,20 +4,20 @@ import asyncio
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from asusual.core.vocabulary import says
+from asusual.core.vocabulary import contains_listed_phrase
 
 if TYPE_CHECKING:
-    from asusual.tools.browser.link import Client
+    from asusual.tools.browser.cdp.browser_use_session import CdpSocketClient
 
 # A tab in the background, or one with a dialog open, does not answer.
 _TIMEOUT_SECONDS = 5
-_JPEG = {"format": "jpeg", "quality": 80}
+_SCREENSHOT_PARAMS = {"format": "jpeg", "quality": 80}
 
 
 class ScreenshotTaker:
     """`script` is the recorder's, which defines `asusualFields` in the isolated world named `world`."""
 
-    def __init__(self, client: "Client", script: str, world: str) -> None:
+    def __init__(self, client: "CdpSocketClient", script: str, world: str) -> None:
         self._client, self._script, self._world = client, script, world
 
     async def take(self, tab: str, sessions: Callable[[], list[str]]) -> str | None:
@@ -30,7 +30,7 @@ class ScreenshotTaker:
             async with asyncio.timeout(_TIMEOUT_SECONDS):
                 if await self._shows_secret(sessions()):
                     return None
-                picture = await self._client.send_raw("Page.captureScreenshot", _JPEG, tab)
+                picture = await self._client.send_raw("Page.captureScreenshot", _SCREENSHOT_PARAMS, tab)
                 return None if await self._shows_secret(sessions()) else str(picture["data"])
         except (TimeoutError, ConnectionError, RuntimeError):
             return None
@@ -40,7 +40,9 @@ class ScreenshotTaker:
             tree = await self._client.send_raw("Page.getFrameTree", {}, session)
             for frame in _frame_ids(tree["frameTree"]):
                 fields = await self._fields(frame, session)
-                if fields is None or any(it["secret"] or says(it["label"], "secrets.fields") for it in fields):
+                if fields is None or any(
+                    it["secret"] or contains_listed_phrase(it["label"], "secrets.fields") for it in fields
+                ):
                     return True
         return False
 

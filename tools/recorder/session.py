@@ -12,29 +12,28 @@ from typing import TYPE_CHECKING, Any, Self
 from asusual.core.errors import BrowserError, InputError
 from asusual.core.events import Event
 from asusual.core.settings import Settings
-from asusual.core.sites import site_of
-from asusual.tools.browser.launch import Chromium, launch
-from asusual.tools.browser.options import read_proxy
-from asusual.tools.browser.profile import kept_cookies
-from asusual.tools.browser.scripts import with_naming
-from asusual.tools.browser.storage import set_cookies
-from asusual.tools.browser.wire import CdpError, Wire
-from asusual.tools.recorder.reports import Reports
+from asusual.core.web.sites import site_of
+from asusual.tools.browser.cdp.channel import CdpChannel, CdpError
+from asusual.tools.browser.chromium.launch import ChromiumProcess, launch_chromium
+from asusual.tools.browser.options import parse_proxy
+from asusual.tools.browser.page_script import with_naming_helpers
+from asusual.tools.browser.storage import load_session_cookies, set_cookies
+from asusual.tools.recorder.event_buffer import RecordedEventBuffer
 from asusual.tools.recorder.screenshots import ScreenshotTaker
 
 if TYPE_CHECKING:
-    from asusual.tools.browser.link import Client
+    from asusual.tools.browser.cdp.browser_use_session import CdpSocketClient
 
-_WORLD = "asusual-recorder"
+_ISOLATED_WORLD = "asusual-recorder"
 _BINDING = "asusualReport"
 # New tabs and frames wait until they are armed, so that their first page is not missed.
-_ATTACH = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
+_AUTO_ATTACH = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
 _POLL_SECONDS = 0.2
 # A page is pictured early, before a quick person moves on, and once more when it has had time to load.
 _SCREENSHOT_DELAYS = (0.5, 2.0)
 
 
-def start_url(text: str) -> str:
+def parse_start_url(text: str) -> str:
     """A web address from what a person would type for one."""
     url = text.strip()
     if "://" not in url:
@@ -52,7 +51,7 @@ class Recorder:
 
     def __init__(self, settings: Settings, *, headless: bool = False, profile: Path | None = None) -> None:
         self._settings, self._headless, self._profile = settings, headless, profile
-        self._reports = Reports()
+        self._reports = RecordedEventBuffer()
         self._tab_of: dict[str, str] = {}
         """For each session of a tab or a frame, the session of its tab."""
         self._tasks: set[asyncio.Task[None]] = set()
@@ -76,13 +75,13 @@ class Recorder:
                 async with asyncio.timeout(self._settings.page_timeout):
                     await self._client.start()
                     cleanup.push_async_callback(self._disconnect)
-                    await self._client.send_raw("Target.setAutoAttach", _ATTACH)
+                    await self._client.send_raw("Target.setAutoAttach", _AUTO_ATTACH)
                     await self._first_tab.wait()
             except (OSError, RuntimeError):
                 raise BrowserError("The browser started but did not answer. To check it, run: asusual doctor") from None
-            if self._profile and (cookies := await asyncio.to_thread(kept_cookies, self._profile)):
+            if self._profile and (cookies := await asyncio.to_thread(load_session_cookies, self._profile)):
                 with suppress(CdpError):
-                    await set_cookies(Wire(self._client, self._settings.page_timeout), cookies, {})
+                    await set_cookies(CdpChannel(self._client, self._settings.page_timeout), cookies, {})
             self._cleanup = cleanup.pop_all()
         return self
 
@@ -95,7 +94,7 @@ class Recorder:
             async with asyncio.timeout(self._settings.page_timeout):
                 await self._client.send_raw("Page.navigate", {"url": url}, next(iter(self._tab_of.values())))
 
-    async def wait(self, seconds: float) -> bool:
+    async def wait_closed(self, seconds: float) -> bool:
         """Whether the person closed the browser within this time. On macOS it outlives its last window."""
         for _ in range(max(1, round(seconds / _POLL_SECONDS))):
             await asyncio.sleep(_POLL_SECONDS)
@@ -103,23 +102,23 @@ class Recorder:
                 return True
         return False
 
-    def take(self) -> list[Event]:
+    def take_events(self) -> list[Event]:
         """The events finished since the last call, oldest first."""
         return self._reports.take()
 
-    def _launch(self) -> tuple[Chromium, "Client", str]:
-        from asusual.tools.browser.link import Client
+    def _launch(self) -> tuple[ChromiumProcess, "CdpSocketClient", str]:
+        from asusual.tools.browser.cdp.browser_use_session import CdpSocketClient
 
         listen = (files(__package__) / "listen.js").read_text(encoding="utf-8")
         script = (
             f"document.{_BINDING} || ((send) => {{'use strict'; document.{_BINDING} = true;\n"
-            f"{with_naming(listen)}\n}})((text) => globalThis[{json.dumps(_BINDING)}](text));"
+            f"{with_naming_helpers(listen)}\n}})((text) => globalThis[{json.dumps(_BINDING)}](text));"
         )
         # The browser itself asks the person for a proxy's password.
         proxy = self._settings.proxy
-        args = [f"--proxy-server={read_proxy(proxy.get_secret_value()).server}"] if proxy else []
-        chromium = launch(self._settings, profile=self._profile, headless=self._headless, args=args)
-        return chromium, Client(chromium.cdp_url), script
+        args = [f"--proxy-server={parse_proxy(proxy.get_secret_value()).server}"] if proxy else []
+        chromium = launch_chromium(self._settings, profile=self._profile, headless=self._headless, args=args)
+        return chromium, CdpSocketClient(chromium.cdp_url), script
 
     async def _disconnect(self) -> None:
         for task in self._tasks:
@@ -144,12 +143,12 @@ class Recorder:
         listening: list[tuple[str, dict[str, Any]]] = [
             ("Page.enable", {}),
             ("Runtime.enable", {}),
-            ("Runtime.addBinding", {"name": _BINDING, "executionContextName": _WORLD}),
+            ("Runtime.addBinding", {"name": _BINDING, "executionContextName": _ISOLATED_WORLD}),
             (
                 "Page.addScriptToEvaluateOnNewDocument",
-                {"source": self._script, "worldName": _WORLD, "runImmediately": True},
+                {"source": self._script, "worldName": _ISOLATED_WORLD, "runImmediately": True},
             ),
-            ("Target.setAutoAttach", _ATTACH),
+            ("Target.setAutoAttach", _AUTO_ATTACH),
         ]
         commands = [*(listening if session in self._tab_of else []), ("Runtime.runIfWaitingForDebugger", {})]
         # Sent together, since a waiting tab answers some only once it runs. One that closes meanwhile answers none.
@@ -162,7 +161,7 @@ class Recorder:
     async def _arm_again(self, frame: str, session: str | None) -> None:
         """A window opened by a script keeps its blank page's globals, so Chromium runs no start-up script again."""
         with suppress(ConnectionError, RuntimeError):  # it has already gone elsewhere
-            where = {"frameId": frame, "worldName": _WORLD}
+            where = {"frameId": frame, "worldName": _ISOLATED_WORLD}
             world = await self._client.send_raw("Page.createIsolatedWorld", where, session)
             script = {"expression": self._script, "contextId": world["executionContextId"]}
             await self._client.send_raw("Runtime.evaluate", script, session)
@@ -174,18 +173,18 @@ class Recorder:
 
     def _reported(self, event: dict[str, Any], session: str | None) -> None:
         if event["name"] == _BINDING and (tab := self._tab_of.get(session or "")):
-            earlier = self._reports.open_visit(tab)
+            earlier = self._reports.pending_visit(tab)
             self._reports.add(tab, event["payload"])
-            visit = self._reports.open_visit(tab)
+            visit = self._reports.pending_visit(tab)
             if self._settings.keep_screenshots and visit and visit is not earlier:
                 self._start(self._add_screenshot(visit, tab))
 
     async def _add_screenshot(self, visit: Event, tab: str) -> None:
-        taker = ScreenshotTaker(self._client, self._script, _WORLD)
+        taker = ScreenshotTaker(self._client, self._script, _ISOLATED_WORLD)
         for delay in _SCREENSHOT_DELAYS:
             await asyncio.sleep(delay)
-            if self._reports.open_visit(tab) is not visit:
+            if self._reports.pending_visit(tab) is not visit:
                 return
             picture = await taker.take(tab, lambda: [each for each, its in self._tab_of.items() if its == tab])
-            if picture and self._reports.open_visit(tab) is visit:
+            if picture and self._reports.pending_visit(tab) is visit:
                 visit.screenshot = picture

@@ -10,15 +10,15 @@ import httpx
 from pydantic import BaseModel, Field
 
 from asusual.core.errors import AsusualError
-from asusual.tools.chat.failures import Cause, Failure, wait_in_headers
-from asusual.tools.chat.prompting import clip
-from asusual.tools.chat.retries import Retries
+from asusual.tools.chat.prompting import truncate_line
+from asusual.tools.chat.provider_failures import ProviderFailure, ProviderFailureKind, parse_retry_after
+from asusual.tools.chat.retries import Backoff
 
 REQUEST_TIMEOUT_S = 20
 SEARCH_TIMEOUT_S = 45  # for one page, with its retries
-MOST_RETRIES = 2
-MOST_PAGES = 3  # many records lack an abstract, so one page may not be enough
-LARGEST_PAGE = 100  # both services' limit
+MAX_RETRIES = 2
+MAX_PAGES = 3  # many records lack an abstract, so one page may not be enough
+MAX_PAGE_SIZE = 100  # both services' limit
 
 
 class ScholarError(AsusualError):
@@ -34,18 +34,18 @@ class Paper(BaseModel):
     url: str = ""
 
 
-class Scholar(ABC):
+class ScholarClient(ABC):
     """A service is sent the search terms, the earliest year and its own key, and nothing else."""
 
     name: ClassVar[str]
-    usual_url: ClassVar[str]
-    interval_s: ClassVar[float] = 0
+    default_url: ClassVar[str]
+    min_interval_s: ClassVar[float] = 0
     """The shortest time between two requests that the service allows."""
 
     def __init__(self, url: str | None = None, api_key: str | None = None) -> None:
-        self._url = (url or self.usual_url).rstrip("/")
+        self._url = (url or self.default_url).rstrip("/")
         self._api_key = api_key
-        self._retries = Retries(MOST_RETRIES)
+        self._retries = Backoff(MAX_RETRIES)
         self._next_request = 0.0
 
     async def search(self, terms: str, limit: int, since_year: int | None = None) -> list[Paper]:
@@ -53,10 +53,10 @@ class Scholar(ABC):
         papers: list[Paper] = []
         async with httpx.AsyncClient(timeout=REQUEST_TIMEOUT_S, headers={"User-Agent": "asusual"}) as client:
             position: int | None = 0
-            for _ in range(MOST_PAGES):
+            for _ in range(MAX_PAGES):
                 if position is None or len(papers) >= limit:
                     break
-                request = self._request(client, terms, min(2 * limit, LARGEST_PAGE), position, since_year)
+                request = self._request(client, terms, min(2 * limit, MAX_PAGE_SIZE), position, since_year)
                 response = await self._send(client, request)
                 try:
                     records, position = self._page(response.json())
@@ -79,7 +79,7 @@ class Scholar(ABC):
     def _paper(self, record: Any) -> Paper: ...
 
     @abstractmethod
-    def _cause(self, response: httpx.Response) -> Cause:
+    def _cause(self, response: httpx.Response) -> ProviderFailureKind:
         """What a status from 300 to 499 means at this service."""
 
     def _papers(self, records: list[Any]) -> list[Paper]:
@@ -94,18 +94,18 @@ class Scholar(ABC):
         deadline, retried = monotonic() + SEARCH_TIMEOUT_S, 0
         while True:
             wait = max(self._next_request - monotonic(), 0)
-            self._next_request = monotonic() + wait + self.interval_s
+            self._next_request = monotonic() + wait + self.min_interval_s
             await asyncio.sleep(wait)
             try:
                 response = await client.send(request)
             except httpx.HTTPError as error:
-                failure = Failure("unreachable", type(error).__name__)
+                failure = ProviderFailure("unreachable", type(error).__name__)
             else:
                 if response.is_success:
-                    self._retries.succeeded()
+                    self._retries.reset()
                     return response
                 cause = "busy" if response.is_server_error else self._cause(response)
-                failure = Failure(cause, self._detail(response), wait_in_headers(response.headers))
+                failure = ProviderFailure(cause, self._detail(response), parse_retry_after(response.headers))
             if not await self._retries.wait(failure, retried, deadline):
                 raise ScholarError(self._explain(failure))
             retried += 1
@@ -116,9 +116,9 @@ class Scholar(ABC):
             body = response.json()
             said = str(body.get("message") or body.get("error") or "")
         said = said.replace(self._api_key, "[key]") if self._api_key else said
-        return f"HTTP {response.status_code} {clip(said, 160)}".rstrip(". ")
+        return f"HTTP {response.status_code} {truncate_line(said, 160)}".rstrip(". ")
 
-    def _explain(self, failure: Failure) -> str:
+    def _explain(self, failure: ProviderFailure) -> str:
         advice = "Try again later." if self._api_key else "Set ASUSUAL_SCHOLAR_API_KEY for a higher limit."
         messages = {
             "key": f"refused the key ({failure.detail}). Check ASUSUAL_SCHOLAR_API_KEY.",

@@ -6,16 +6,16 @@ from typing import Any
 
 import httpx
 
-from asusual.tools.chat.failures import Cause
-from asusual.tools.scholar.client import Paper, Scholar
+from asusual.tools.chat.provider_failures import ProviderFailureKind
+from asusual.tools.scholar.client import Paper, ScholarClient
 
 _FIELDS = "id,doi,display_name,publication_year,authorships,primary_location,abstract_inverted_index"
-_ALLOWANCE_HEADERS = ("x-ratelimit-remaining-usd", "x-ratelimit-remaining")
+_QUOTA_HEADERS = ("x-ratelimit-remaining-usd", "x-ratelimit-remaining")
 
 
-class OpenAlex(Scholar):
+class OpenAlex(ScholarClient):
     name = "OpenAlex"
-    usual_url = "https://api.openalex.org"
+    default_url = "https://api.openalex.org"
 
     def _request(
         self, client: httpx.AsyncClient, terms: str, size: int, position: int, since_year: int | None
@@ -52,10 +52,10 @@ class OpenAlex(Scholar):
             url=record.get("doi") or record["id"],
         )
 
-    def _cause(self, response: httpx.Response) -> Cause:
+    def _cause(self, response: httpx.Response) -> ProviderFailureKind:
         """A 429 is either too many requests in a second or the end of the day's allowance. The headers tell which."""
-        for header in _ALLOWANCE_HEADERS if response.status_code == 429 else ():
+        for header in _QUOTA_HEADERS if response.status_code == 429 else ():
             with suppress(KeyError, ValueError):
                 return "quota" if float(response.headers[header]) <= 0 else "rate"
-        causes: dict[int, Cause] = {401: "key", 403: "rate", 429: "rate"}
+        causes: dict[int, ProviderFailureKind] = {401: "key", 403: "rate", 429: "rate"}
         return causes.get(response.status_code, "rejected")

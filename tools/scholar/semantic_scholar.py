@@ -4,14 +4,14 @@ from typing import Any
 
 import httpx
 
-from asusual.tools.chat.failures import Cause
-from asusual.tools.scholar.client import Paper, Scholar
+from asusual.tools.chat.provider_failures import ProviderFailureKind
+from asusual.tools.scholar.client import Paper, ScholarClient
 
 
-class SemanticScholar(Scholar):
+class SemanticScholar(ScholarClient):
     name = "Semantic Scholar"
-    usual_url = "https://api.semanticscholar.org"
-    interval_s = 1.0
+    default_url = "https://api.semanticscholar.org"
+    min_interval_s = 1.0
 
     def _request(
         self, client: httpx.AsyncClient, terms: str, size: int, position: int, since_year: int | None
@@ -41,6 +41,6 @@ class SemanticScholar(Scholar):
             url=record.get("url") or "",
         )
 
-    def _cause(self, response: httpx.Response) -> Cause:
-        causes: dict[int, Cause] = {401: "key", 403: "key", 429: "rate"}
+    def _cause(self, response: httpx.Response) -> ProviderFailureKind:
+        causes: dict[int, ProviderFailureKind] = {401: "key", 403: "key", 429: "rate"}
         return causes.get(response.status_code, "rejected")

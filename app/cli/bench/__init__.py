@@ -7,8 +7,8 @@ from asusual.cli.bench.guard import guard
 from asusual.cli.bench.load import load
 from asusual.cli.bench.memory import memory
 
-bench = typer.Typer(no_args_is_help=True, help="Measure speed, resources and the guard on this machine.")
-bench.command()(browser)
-bench.command()(memory)
-bench.command()(load)
-bench.command()(guard)
+bench_app = typer.Typer(no_args_is_help=True, help="Measure speed, resources and the guard on this machine.")
+bench_app.command()(browser)
+bench_app.command()(memory)
+bench_app.command()(load)
+bench_app.command()(guard)

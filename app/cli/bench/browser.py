@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from asusual.cli.common import AsJson, err, out, print_json
+from asusual.cli.common import JsonOption, err, out, print_json
 
-_ROWS = {
+_ROW_LABELS = {
     "step_ms": "a step (ms)",
     "stock_step_ms": "  browser-use's Agent",
     "step_ratio": "  times faster",
@@ -25,7 +25,7 @@ _ROWS = {
 
 def browser(
     rounds: Annotated[int, typer.Option(min=1, help="Times that each agent types, clicks and sends the form.")] = 4,
-    as_json: AsJson = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Time a step, a run and its replay beside browser-use's own Agent, on a small page and on one of 2,000 links."""
     import asyncio
@@ -33,15 +33,15 @@ def browser(
     from rich.table import Table
 
     from asusual.core.settings import load_settings
-    from asusual.evals.bench.browser_measure import measure
+    from asusual.evals.bench.browser.measure import benchmark_browser
 
     with err.status("Measuring"):
-        result = asyncio.run(measure(load_settings(headless=True), rounds))
+        result = asyncio.run(benchmark_browser(load_settings(headless=True), rounds))
     if as_json:
         print_json(result)
         return
     table = Table("", *result["pages"], box=None)
-    for name, label in _ROWS.items():
+    for name, label in _ROW_LABELS.items():
         figures = [page[name] for page in result["pages"].values()]
         table.add_row(label, *(f"{figure:,.0f}" if figure >= 10 else f"{figure:.2f}" for figure in figures))
     out.print(table)

@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 import typer
 
-from asusual.cli.common import NOT_DONE, AsJson, err, out, plain, print_json
+from asusual.cli.common import EXIT_NOT_DONE, JsonOption, err, out, print_json, sanitise
 
-_ROWS = {
+_ROW_LABELS = {
     "users": {
         "events": "events stored",
         "seconds": "seconds in all",
@@ -43,31 +43,31 @@ def load(
     servers: Annotated[
         bool, typer.Option("--servers/--embedded", help="Start a private PostgreSQL and Chroma, or share a folder.")
     ] = True,
-    as_json: AsJson = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Import and resolve for many users at once, then make many browser runs. Exits with 1 on any fault."""
     from rich.table import Table
 
-    from asusual.evals.bench.load_runs import browse
-    from asusual.evals.bench.load_users import serve
+    from asusual.evals.bench.load.runs import benchmark_sequential_runs
+    from asusual.evals.bench.load.users import benchmark_many_users
 
     results: dict[str, dict[str, Any]] = {}
     if users:
         with err.status(f"Serving {users:,} users on {workers} workers"):
-            results["users"] = serve(users, events, workers, on_servers=servers)
+            results["users"] = benchmark_many_users(users, events, workers, on_servers=servers)
     if runs:
         with err.status(f"Making {runs:,} browser runs"):
-            results["browser"] = browse(runs)
+            results["browser"] = benchmark_sequential_runs(runs)
     faults = [fault for figures in results.values() for fault in figures["faults"]]
     if as_json:
         print_json(results)
     else:
         table = Table(show_header=False, box=None)
         for part, figures in results.items():
-            for name in filter(figures.__contains__, _ROWS[part]):
-                table.add_row(_ROWS[part][name], f"{figures[name]:,}")
+            for name in filter(figures.__contains__, _ROW_LABELS[part]):
+                table.add_row(_ROW_LABELS[part][name], f"{figures[name]:,}")
         table.add_row("faults", str(len(faults)))
         out.print(table)
         for fault in list(dict.fromkeys(faults))[:10]:
-            err.print(plain(fault), style="red")
-    raise typer.Exit(NOT_DONE if faults else 0)
+            err.print(sanitise(fault), style="red")
+    raise typer.Exit(EXIT_NOT_DONE if faults else 0)

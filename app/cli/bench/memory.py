@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 import typer
 
-from asusual.cli.common import AsJson, err, out, print_json
+from asusual.cli.common import JsonOption, err, out, print_json
 
-SIZES = [10_000, 100_000]
-_ROWS = {
+DEFAULT_EVENT_COUNTS = [10_000, 100_000]
+_ROW_LABELS = {
     "episodes": "episodes embedded",
     "events_a_second": "import, events a second",
     "mem0_events_a_second": "  mem0",
@@ -34,22 +34,22 @@ def memory(
     with_skill_cost: Annotated[
         bool, typer.Option("--skill-cost/--no-skill-cost", help="Import once more without learning skills.")
     ] = True,
-    as_json: AsJson = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Time import and recall beside mem0, on made-up histories of 10,000 and 100,000 events."""
     from rich.table import Table
 
-    from asusual.evals.bench.memory_measure import compare
+    from asusual.evals.bench.memory.measure import benchmark_memory
 
     results: list[dict[str, Any]] = []
-    for size in sizes or SIZES:
+    for size in sizes or DEFAULT_EVENT_COUNTS:
         with err.status(f"Measuring {size:,} events"):
-            results.append(compare(size, with_mem0=with_mem0, with_skill_cost=with_skill_cost))
+            results.append(benchmark_memory(size, with_mem0=with_mem0, with_skill_cost=with_skill_cost))
     if as_json:
         print_json(results)
         return
     table = Table("", *(f"{result['events']:,} events" for result in results), box=None)
-    for name, label in _ROWS.items():
+    for name, label in _ROW_LABELS.items():
         if name in results[0]:
             table.add_row(label, *(f"{it[name]:,.0f}" if it[name] >= 100 else f"{it[name]:.3g}" for it in results))
     out.print(table)

@@ -3,44 +3,50 @@
 import re
 from functools import lru_cache
 
-from asusual.core.text import mentions, root, singular, stems, words
-from asusual.core.vocabulary import sense, terms
+from asusual.core.text.matching import contains_phrase, singular_words, singularise, split_words, stem_word
+from asusual.core.vocabulary import find_meaning, word_list
 
-_COUNT = re.compile(r"\s*(?:[(\[]\s*[\d,.]+k?\s*[)\]]|[×x]\s*\d+|(?<=\s)\d[\d,]*)\s*$")
+_TRAILING_COUNT = re.compile(r"\s*(?:[(\[]\s*[\d,.]+k?\s*[)\]]|[×x]\s*\d+|(?<=\s)\d[\d,]*)\s*$")
 
 
 @lru_cache(maxsize=20_000)
-def roots(text: str) -> frozenset[str]:
-    return frozenset(root(word) for word in words(text) if word not in terms("page.small"))
+def content_roots(text: str) -> frozenset[str]:
+    return frozenset(stem_word(word) for word in split_words(text) if word not in word_list("page.small"))
 
 
-def telling(text: str) -> list[str]:
+def subject_keywords(text: str) -> list[str]:
     """The words of a subject that tell one entry from another."""
-    return [w for w in words(text) if w not in terms("page.small") and singular(w) not in terms("page.entries")]
+    return [
+        w
+        for w in split_words(text)
+        if w not in word_list("page.small") and singularise(w) not in word_list("page.entries")
+    ]
 
 
-def covers(text: str, subject: str) -> bool:
-    return {root(word) for word in telling(subject)} <= roots(text)
+def contains_all_keywords(text: str, subject: str) -> bool:
+    return {stem_word(word) for word in subject_keywords(subject)} <= content_roots(text)
 
 
 @lru_cache(maxsize=20_000)
-def bare(label: str) -> str:
+def strip_trailing_count(label: str) -> str:
     """The label without the count of results that follows it."""
-    return _COUNT.sub("", label).strip() or label
+    return _TRAILING_COUNT.sub("", label).strip() or label
 
 
-def same(label: str, value: str) -> bool:
-    wanted = stems(value)
-    return bool(wanted) and wanted in (stems(label), stems(bare(label)))
+def label_matches_exactly(label: str, value: str) -> bool:
+    wanted = singular_words(value)
+    return bool(wanted) and wanted in (singular_words(label), singular_words(strip_trailing_count(label)))
 
 
-def is_yes(value: str) -> bool:
-    return value.casefold() in terms("page.yes")
+def is_affirmative(value: str) -> bool:
+    return value.casefold() in word_list("page.yes")
 
 
-def about(text: str, key: str) -> bool:
+def relates_to_key(text: str, key: str) -> bool:
     """Whether a label is about a constraint's key, by a shared word or by meaning."""
-    meaning = sense(key, "page.keys")
-    if meaning and meaning == sense(text, "page.keys"):
+    meaning = find_meaning(key, "page.keys")
+    if meaning and meaning == find_meaning(text, "page.keys"):
         return True
-    return mentions(text, key) or bool((roots(key) - roots("range filter exact id")) & roots(text))
+    return contains_phrase(text, key) or bool(
+        (content_roots(key) - content_roots("range filter exact id")) & content_roots(text)
+    )

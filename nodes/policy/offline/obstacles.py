@@ -5,59 +5,61 @@ from urllib.parse import urlsplit
 
 from asusual.core.execution import Decision
 from asusual.core.page import Action, Element, Page
-from asusual.core.phrasing import load_failure
-from asusual.core.text import mentions, words
-from asusual.core.vocabulary import says, terms
-from asusual.nodes.policy.offline.actions import click, go, write
-from asusual.nodes.policy.offline.offers import fields, leads_away, wording
-from asusual.nodes.policy.offline.turn import CLEARING, Turn, failed
+from asusual.core.text.formatting import format_load_failure
+from asusual.core.text.matching import contains_phrase, split_words
+from asusual.core.vocabulary import contains_listed_phrase, word_list
+from asusual.nodes.policy.offline.actions import click_action, navigate_action, type_action
+from asusual.nodes.policy.offline.controls.choices import descriptive_text, editable_fields, links_to_other_page
+from asusual.nodes.policy.offline.turn import DISMISS_OVERLAY_PURPOSE, OfflineTurn, step_failed
 
 _MAX_CHALLENGE_CHARS = 1500
 """A challenge page says little. A longer one that mentions CAPTCHAs is about them."""
 _MAX_DISMISS_WORDS = 5
-SIGNING_IN = "sign in"
+SIGN_IN_PURPOSE = "sign in"
 
 
-def wall(turn: Turn) -> Decision | None:
+def handle_access_wall(turn: OfflineTurn) -> Decision | None:
     """Signs in with the run's secrets if it has them, and otherwise hands over to the user."""
     page = turn.page
     short = len(page.text) < _MAX_CHALLENGE_CHARS and not page.items
-    if short and says(f"{page.title} | {page.text} | {' | '.join(page.frames)}", "obstacle.captcha"):
+    if short and contains_listed_phrase(f"{page.title} | {page.text} | {' | '.join(page.frames)}", "obstacle.captcha"):
         return Decision(kind="hand_over", reason="The site asks for proof that a person is there.", cause="bot_wall")
     password = next((e for e in page.elements if e.input_type == "password" and not e.hidden), None)
     if password is None:
         return None
-    named = says(f"{page.title} | {page.heading} | {urlsplit(page.url).path}", "obstacle.login")
+    named = contains_listed_phrase(f"{page.title} | {page.heading} | {urlsplit(page.url).path}", "obstacle.login")
     if not (password.region == "dialog" or page.status in (401, 403) or (named and not page.items)):
         return None
-    signing_in = turn.tries(SIGNING_IN).first(_sign_in(password, turn))
+    signing_in = turn.attempts_for(SIGN_IN_PURPOSE).try_next(_actions_to_sign_in(password, turn))
     return signing_in or Decision(kind="hand_over", reason="The site asks you to sign in.", cause="sign_in")
 
 
-def _sign_in(password: Element, turn: Turn) -> Iterator[Action]:
+def _actions_to_sign_in(password: Element, turn: OfflineTurn) -> Iterator[Action]:
     secrets = turn.job.secrets
-    secret = next((name for name in secrets if mentions(name, "password")), None)
-    account = next((name for name in secrets if name != secret and says(name, "obstacle.account")), None)
-    field = next((f for f in fields(turn.page) if f.form == password.form and not f.hidden), None)
+    secret = next((name for name in secrets if contains_phrase(name, "password")), None)
+    account = next(
+        (name for name in secrets if name != secret and contains_listed_phrase(name, "obstacle.account")), None
+    )
+    field = next((f for f in editable_fields(turn.page) if f.form == password.form and not f.hidden), None)
     sent = any(step.action.value == secret and step.verdict.outcome != "blocked" for step in turn.trail.steps)
     if secret is None or sent:
         return
     if field and not field.value:
         if account:
-            yield write(field, account)
+            yield type_action(field, account)
     else:
-        yield write(password, secret, submit=True)
+        yield type_action(password, secret, submit=True)
 
 
-def retreat(turn: Turn) -> Decision:
+def leave_error_page(turn: OfflineTurn) -> Decision:
     """Leaves an error page for the page before it, where another way can be tried."""
-    page, led_here, tries = turn.page, turn.last, turn.tries("leave the error page")
-    if led_here and led_here.url_before.startswith("http") and not tries.just_now:
-        return tries.take(go(led_here.url_before))
-    return failed(f"I could not open {page.url}: {load_failure(page)}.", "site_down")
+    page, led_here, tries = turn.page, turn.last_step, turn.attempts_for("leave the error page")
+    if led_here and led_here.url_before.startswith("http") and not tries.latest_step:
+        return tries.try_action(navigate_action(led_here.url_before))
+    return step_failed(f"I could not open {page.url}: {format_load_failure(page)}.", "site_down")
 
 
-def clear_way(turn: Turn, decision: Decision) -> Decision:
+def dismiss_overlay_first(turn: OfflineTurn, decision: Decision) -> Decision:
     """Puts the dismissal of an overlay before an action that it would block."""
     page, trail = turn.page, turn.trail
     wanted = page.element(decision.action.element) if decision.action else None
@@ -66,23 +68,29 @@ def clear_way(turn: Turn, decision: Decision) -> Decision:
     stuck = decision.kind == "step_failed" and any(e.region == "dialog" and not e.hidden for e in page.elements)
     if not (hit or told or stuck or (wanted and wanted.covered)):
         return decision
-    return turn.tries(CLEARING).first(_dismissals(page)) or decision
+    return turn.attempts_for(DISMISS_OVERLAY_PURPOSE).try_next(_actions_to_dismiss(page)) or decision
 
 
-def _dismissals(page: Page) -> Iterator[Action]:
+def _actions_to_dismiss(page: Page) -> Iterator[Action]:
     """The most private way out first. Accepting is left for banners about cookies."""
     free = [e for e in page.elements if e.role in ("button", "link") and not (e.covered or e.hidden or e.disabled)]
-    free = [e for e in free if e.item is None and not leads_away(e, page) and len(words(e.name)) <= _MAX_DISMISS_WORDS]
-    marked = [e for e in free if e.region == "dialog" or says(wording(e), "obstacle.banner")]
+    free = [
+        e
+        for e in free
+        if e.item is None and not links_to_other_page(e, page) and len(split_words(e.name)) <= _MAX_DISMISS_WORDS
+    ]
+    marked = [e for e in free if e.region == "dialog" or contains_listed_phrase(descriptive_text(e), "obstacle.banner")]
     escape = Action(kind="press", value="Escape")
     if not marked and any(
         e.role.startswith(("menuitem", "option")) and not (e.covered or e.hidden) for e in page.elements
     ):
         yield escape
-    phrases = terms("obstacle.dismiss") + (terms("obstacle.accept") if says(page.text, "obstacle.banner") else ())
+    phrases = word_list("obstacle.dismiss") + (
+        word_list("obstacle.accept") if contains_listed_phrase(page.text, "obstacle.banner") else ()
+    )
     for phrase in phrases:
         for element in marked or free:
             label = "close" if element.name.strip() in ("×", "✕", "x", "X") else element.name or element.hint
-            if mentions(label, phrase) and not mentions(label, "skip to"):
-                yield click(element)
+            if contains_phrase(label, phrase) and not contains_phrase(label, "skip to"):
+                yield click_action(element)
     yield escape

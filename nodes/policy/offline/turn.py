@@ -6,16 +6,16 @@ from pydantic import BaseModel, Field
 
 from asusual.core.constraints import Constraint
 from asusual.core.execution import Check, Decision, Findings, Situation, Step
-from asusual.core.failures import Cause
-from asusual.core.fingerprint import fingerprint
+from asusual.core.failures import FailureCause
 from asusual.core.page import Action, Item
+from asusual.core.web.fingerprint import page_fingerprint
 
-MAX_TRIES = 8
+MAX_ATTEMPTS = 8
 """Actions for one purpose. The loop detector cannot tell that they lead nowhere while each reaches a new page."""
-CLEARING = "clear what covers the page"
+DISMISS_OVERLAY_PURPOSE = "clear what covers the page"
 
 
-class State(BaseModel):
+class OfflineFindings(BaseModel):
     """Kept in `Trail.findings` between decisions. Paused runs hold these names, so they must stay."""
 
     facets: list[Constraint] = Field(default_factory=list)
@@ -37,14 +37,14 @@ class State(BaseModel):
     """By step number, what the action was for."""
 
 
-class Turn:
+class OfflineTurn:
     def __init__(self, situation: Situation) -> None:
         self.job, self.trail, self.page, self.step = situation.job, situation.trail, situation.page, situation.step
-        self.state = State.model_validate(situation.trail.findings.model_dump())
+        self.state = OfflineFindings.model_validate(situation.trail.findings.model_dump())
         self.revised: list[Constraint] = []
 
     @property
-    def last(self) -> Step | None:
+    def last_step(self) -> Step | None:
         """The latest action, waits aside."""
         return next((step for step in reversed(self.trail.steps) if step.action.kind != "wait"), None)
 
@@ -54,65 +54,65 @@ class Turn:
     def is_met(self, id: str) -> bool:
         return self.check(id).status == "met"
 
-    def plans(self, *kinds: str) -> bool:
+    def has_plan_step(self, *kinds: str) -> bool:
         return any(step.kind in kinds and step.enabled for step in self.job.plan.steps)
 
-    def tries(self, purpose: str, serves: str | None = None) -> "Tries":
-        return Tries(self, purpose, serves)
+    def attempts_for(self, purpose: str, serves: str | None = None) -> "Attempts":
+        return Attempts(self, purpose, serves)
 
-    def concluded(self, decision: Decision) -> Decision:
+    def with_findings(self, decision: Decision) -> Decision:
         findings = Findings.model_validate(self.state.model_dump(mode="json"))
         return decision.model_copy(update={"findings": findings, "skipped": self.state.waived, "revised": self.revised})
 
 
-class Tries:
+class Attempts:
     """The steps taken for one purpose, so that the next way to it is one that has not failed."""
 
-    def __init__(self, turn: Turn, purpose: str, serves: str | None) -> None:
+    def __init__(self, turn: OfflineTurn, purpose: str, serves: str | None) -> None:
         self._turn, self._purpose, self._serves = turn, purpose, serves
         self.steps = [step for step in turn.trail.steps if turn.state.purposes.get(step.number) == purpose]
 
     @property
-    def just_now(self) -> Step | None:
+    def latest_step(self) -> Step | None:
         """The latest action, waits aside, if it was for this purpose."""
-        return self._turn.last if self._turn.last in self.steps else None
+        return self._turn.last_step if self._turn.last_step in self.steps else None
 
-    def first(self, actions: Iterable[Action]) -> Decision | None:
-        action = next(filter(self._is_untried, actions), None) if len(self.steps) < MAX_TRIES else None
-        return self.take(action) if action else None
+    def try_next(self, actions: Iterable[Action]) -> Decision | None:
+        action = next(filter(self._is_untried, actions), None) if len(self.steps) < MAX_ATTEMPTS else None
+        return self.try_action(action) if action else None
 
-    def take(self, action: Action) -> Decision:
+    def try_action(self, action: Action) -> Decision:
         self._turn.state.purposes[len(self._turn.trail.steps) + 1] = self._purpose
         return Decision(kind="act", action=action.model_copy(update={"why": self._purpose, "serves": self._serves}))
 
     def _is_untried(self, action: Action) -> bool:
         trail, page = self._turn.trail, self._turn.page
-        alike = [step for step in self.steps if _signature(step.action) == _signature(action)]
+        alike = [step for step in self.steps if _action_signature(step.action) == _action_signature(action)]
         if not alike:
             return True
-        last, here = alike[-1], fingerprint(page)
+        last, here = alike[-1], page_fingerprint(page)
         if trail.loop and trail.loop.recovery in ("other_control", "other_route"):
             return False
         if last.verdict.outcome == "blocked":
             # One more try is fair once what was in the way has gone, or the control has been drawn anew.
-            clearing = self._turn.tries(CLEARING).steps
+            clearing = self._turn.attempts_for(DISMISS_OVERLAY_PURPOSE).steps
             cleared = any(step.number > last.number and step.verdict.outcome == "worked" for step in clearing)
             redrawn = last is trail.steps[-1] and (page.effect.refused == "stale" or here != last.after)
             return len(alike) == 1 and (cleared or redrawn or last.url != last.url_before)
         return last.verdict.outcome == "worked" and not last.changes_state and all(s.before != here for s in alike)
 
 
-def _signature(action: Action) -> tuple[object, ...]:
+def _action_signature(action: Action) -> tuple[object, ...]:
     return action.kind, action.target, action.value, action.submit
 
 
-def done(reason: str = "") -> Decision:
+def step_done(reason: str = "") -> Decision:
     return Decision(kind="step_done", reason=reason)
 
 
-def failed(reason: str, cause: Cause | None = None) -> Decision:
+def step_failed(reason: str, cause: FailureCause | None = None) -> Decision:
     return Decision(kind="step_failed", reason=reason, cause=cause)
 
 
-def needs_model(what: str) -> Decision:
-    return failed(f"{what} needs a model.", "needs_model")
+def step_needs_model(what: str) -> Decision:
+    return step_failed(f"{what} needs a model.", "needs_model")

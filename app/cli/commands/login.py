@@ -1,0 +1,40 @@
+"""`asusual login`."""
+
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from asusual.cli.common import DEFAULT_USER, UserOption, err, out, sanitise
+
+_MAX_SITES_SHOWN = 10
+
+
+def login(
+    url: Annotated[str | None, typer.Argument(help="The site to open.", show_default=False)] = None,
+    user: UserOption = DEFAULT_USER,
+) -> None:
+    """Open your lasting browser profile, so that you can log in to sites for later runs."""
+    import asyncio
+
+    from asusual.core.settings import load_settings
+    from asusual.memory.store_registry import StoreRegistry
+    from asusual.tools.browser.login import log_in
+    from asusual.tools.embedder import Embedder
+    from asusual.tools.recorder.session import parse_start_url
+
+    url = parse_start_url(url) if url else None
+    settings = load_settings(headless=False)
+    stores = StoreRegistry(settings, Embedder(settings.embedder))
+    try:
+        profile = stores.user(user).folder / "profile"
+        err.print("Log in to the sites that you need, then close the browser or press Ctrl-C.")
+        with suppress(KeyboardInterrupt):
+            sites = asyncio.run(log_in(settings, profile, url))
+            more = f" and {len(sites) - _MAX_SITES_SHOWN} more" * (len(sites) > _MAX_SITES_SHOWN)
+            out.print(
+                sanitise(f"The profile holds cookies of {', '.join(sites[:_MAX_SITES_SHOWN]) or 'no site'}{more}.")
+            )
+    finally:
+        stores.close()
+    out.print("To use it: asusual run --profile ...")

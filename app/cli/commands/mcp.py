@@ -1,0 +1,21 @@
+"""`mcp`: the agent as a Model Context Protocol server."""
+
+from typing import Annotated
+
+import typer
+
+from asusual.cli.common import DEFAULT_USER, UserOption, open_agent
+
+
+def mcp(
+    user: UserOption = DEFAULT_USER,
+    no_model_approval: Annotated[
+        bool, typer.Option("--no-model-approval", help="Take an approval only from the person, never from the model.")
+    ] = False,
+) -> None:
+    """Offer one user's memory and runs as tools to an MCP client on stdio."""
+    with open_agent() as agent:
+        from asusual.integrations.mcp_server import build_mcp_server
+
+        agent.runs(user, limit=1)  # a memory that cannot be opened is reported now, not at the first call
+        build_mcp_server(agent, user, model_may_approve=not no_model_approval).run("stdio")

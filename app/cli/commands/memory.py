@@ -1,0 +1,104 @@
+"""The commands that read a user's memory."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from asusual.cli.commands.documents import show_passages
+from asusual.cli.common import (
+    DEFAULT_USER,
+    SHORT_ID_CHARS,
+    JsonOption,
+    UserOption,
+    err,
+    open_agent,
+    out,
+    print_json,
+    sanitise,
+)
+from asusual.cli.editing import suggest_command
+
+
+def remember(
+    words: Annotated[list[str], typer.Argument(metavar="TEXT", help='Such as "my shoe size is 43".')],
+    user: UserOption = DEFAULT_USER,
+    as_json: JsonOption = False,
+) -> None:
+    """Keep a preference in your own words. It beats your history, until you say otherwise."""
+    from asusual.graphs.agent.statements import format_statements
+    from asusual.presentation.memory import track_change
+
+    with open_agent() as agent:
+        memory = agent.memory(user)
+        statements, change = track_change(memory, lambda: memory.remember(" ".join(words)))
+    if as_json:
+        print_json(statements)
+        return
+    for statement in statements:
+        out.print(sanitise(f"Remembered {statement.id[:SHORT_ID_CHARS]}: {format_statements([statement])}"))
+        for earlier in statement.said_before[:1]:
+            out.print(sanitise(f"    in place of “{earlier}”"), style="dim")
+    if change:
+        suggest_command(memory.user, "To take it back", f"profile undo {change.id}")
+
+
+MAX_URLS_SHOWN = 3
+
+
+def export(
+    path: Annotated[Path | None, typer.Argument(help="The file to write. Without one, standard output.")] = None,
+    screenshots: Annotated[bool, typer.Option("--screenshots", help="Include the screenshots that were kept.")] = False,
+    user: UserOption = DEFAULT_USER,
+) -> None:
+    """Write your history, documents, skills and edits as JSON Lines, which the import command reads back."""
+    from asusual.core.history import Exported
+
+    with open_agent() as agent:
+        memory, counts = agent.memory(user), Exported()
+        if path is None or str(path) == "-":
+            lines = memory._store.export_lines(counts, screenshots=screenshots)
+            sys.stdout.buffer.writelines(f"{line}\n".encode() for line in lines)
+        else:
+            counts = memory.export(path, screenshots=screenshots)
+            err.print(sanitise(f"Wrote {path}."))
+    if counts.skipped:
+        err.print(f"Skipped {counts.skipped:,} damaged row{'s' * (counts.skipped > 1)} of the memory.", style="yellow")
+
+
+def recall(
+    request: Annotated[str, typer.Argument(help='Words, a time or both: "the lamp I saw last Friday".')],
+    limit: Annotated[int, typer.Option("--limit", "-k", min=1, help="How many results to show.")] = 5,
+    user: UserOption = DEFAULT_USER,
+    as_json: JsonOption = False,
+) -> None:
+    """Find things in your history and documents by meaning, words and time, with the pages that matched."""
+    from asusual.memory.recall.episodes import recall_caveat
+
+    with open_agent() as agent:
+        memory = agent.memory(user)
+        episodes = memory.recall(request, limit)
+        zone = agent.settings.zone
+    if notice := recall_caveat(episodes):
+        err.print(notice, style="yellow")
+    if as_json:
+        print_json(episodes)
+        return
+    if not episodes:
+        err.print(sanitise(f"Nothing is remembered for {user}. To read a history: asusual import"))
+    for before, episode in zip([None, *episodes], episodes, strict=False):
+        if before and (before.fits, before.in_time) != (episode.fits, episode.in_time) and before.fits:
+            out.print("\nFrom other times:" if episode.fits else "\nLess close:")
+        out.print(f"{episode.start.astimezone(zone):%a %Y-%m-%d %H:%M}  ", style="cyan", end="")
+        out.print(sanitise(episode.title), style="bold", end="")
+        out.print(f"  {episode.id}", style="dim")
+        show_passages(episode.passages)
+        for event in episode.matches[:MAX_URLS_SHOWN]:
+            if event.title and event.title != episode.title:
+                out.print(sanitise(f"    {event.title}"))
+            out.print(sanitise(f"    {event.url or event.site or event.action}"), style="dim")
+        for place in [] if episode.matches else episode.urls[-MAX_URLS_SHOWN:] or episode.sites:
+            out.print(sanitise(f"    {place}"), style="dim")
+    if episodes:
+        suggest_command(memory.user, "\nTo forget one", "forget --id ID")

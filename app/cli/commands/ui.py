@@ -1,0 +1,27 @@
+"""`asusual ui`."""
+
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from asusual.cli.common import DEFAULT_USER, UserOption, err, open_agent, out
+
+
+def ui(
+    port: Annotated[
+        int | None,
+        typer.Option(min=0, max=65535, show_default=False, help="By default 8642, or a free one if that is taken."),
+    ] = None,
+    user: UserOption = DEFAULT_USER,
+) -> None:
+    """Serve a web page on this computer: import, see and edit your profile, search, and watch and steer runs."""
+    with open_agent() as agent:
+        from asusual.ui.server import UIServer
+
+        agent.memory(user).sites()  # a memory that cannot be opened is reported here, not behind the link
+        server = UIServer(agent, user, port)
+        err.print("Open this link, and keep it to yourself. Ctrl-C stops the page.")
+        with suppress(KeyboardInterrupt):
+            out.print(server.link)
+            server.run()

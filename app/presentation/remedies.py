@@ -1,0 +1,97 @@
+"""Which next steps to offer for a run that is not done. The page makes each a button, and the terminal a command."""
+
+from typing import Literal, NamedTuple
+from urllib.parse import urljoin
+
+from asusual.core.failures import CAUSES_A_MODEL_MAY_FIX, FailureCause
+from asusual.core.results import RunResult
+from asusual.core.settings import Settings, env_var_name
+from asusual.core.web.sites import site_of
+
+Remedy = Literal[
+    "look",
+    "resume",
+    "retry",
+    "reword",
+    "name_site",
+    "log_in",
+    "retry_logged_in",
+    "import_history",
+    "connect_model",
+    "check_model",
+    "check_browser",
+    "change_setting",
+    "enable_skill",
+    "show_skill",
+    "edit_profile",
+]
+
+_REMEDIES_BY_CAUSE: dict[FailureCause, tuple[Remedy, ...]] = {
+    "not_understood": ("reword",),
+    "no_site": ("name_site", "import_history"),
+    "not_in_history": ("reword", "import_history"),
+    "skill_off": ("enable_skill", "retry"),
+    "skill_needs_value": ("reword", "show_skill"),
+    "skill_outdated": ("show_skill", "retry"),
+    "needs_model": ("connect_model", "retry"),
+    "model_failed": ("retry", "check_model"),
+    "model_unusable": ("check_model",),
+    "site_down": ("retry", "name_site"),
+    "site_not_allowed": ("change_setting", "retry", "name_site"),
+    "sign_in": ("log_in", "retry_logged_in"),
+    "bot_wall": ("log_in", "retry_logged_in"),
+    "not_found": ("reword", "name_site"),
+    "no_sources": ("reword",),
+    "report_incomplete": (),
+    "ruled_out": ("reword", "edit_profile"),
+    "unconfirmed": ("look", "reword"),
+    "stuck": ("retry", "reword"),
+    "step_limit": ("change_setting", "retry"),
+    "time_limit": ("change_setting", "retry"),
+    "token_limit": ("change_setting", "retry"),
+    "declined": ("reword",),
+    "cancelled": ("retry",),
+    "interrupted": ("retry",),
+    "browser_failed": ("retry", "check_browser"),
+    "other": ("retry", "reword"),
+}
+_NEW_RUN_REMEDIES: tuple[Remedy, ...] = ("retry", "reword", "name_site", "retry_logged_in")
+_LIMIT_SETTING_BY_CAUSE = {"step_limit": "max_steps", "time_limit": "max_seconds", "token_limit": "max_tokens"}
+
+
+class SettingChange(NamedTuple):
+    label: str
+    variable: str
+    value: str
+
+
+def remedies_for(result: RunResult, settings: Settings) -> list[Remedy]:
+    """The likeliest first. After a change to a site no new run is offered, since it could make the change again."""
+    if result.status == "done" or (result.status == "needs_input" and not result.failure):
+        return []
+    # Runs of earlier releases have no cause.
+    cause = result.failure.cause if result.failure else "interrupted" if result.resumable else "other"
+    remedies = list(_REMEDIES_BY_CAUSE[cause])
+    if cause in CAUSES_A_MODEL_MAY_FIX and (settings.model or "none").lower() == "none":
+        remedies.append("connect_model")
+    if result.resumable:
+        remedies = [*(each for each in remedies if each not in _NEW_RUN_REMEDIES), "resume"]
+    if result.changes:
+        remedies = ["look", *(each for each in remedies if each not in (*_NEW_RUN_REMEDIES, "look"))]
+    has_page = url_to_inspect(result) is not None
+    return [each for each in remedies if has_page or each not in ("look", "log_in")]
+
+
+def url_to_inspect(result: RunResult) -> str | None:
+    """After a change it is the site's front page, since opening the last page could make the change again."""
+    urls = [urljoin(change.url, "/") for change in reversed(result.changes)] or [result.final_url or ""]
+    return next((url for url in urls if url.startswith(("http://", "https://"))), None)
+
+
+def suggest_setting_change(result: RunResult, settings: Settings) -> SettingChange:
+    """For the remedy `change_setting`: twice the limit that was reached, or the allowed sites with one more."""
+    if name := _LIMIT_SETTING_BY_CAUSE.get(result.failure.cause if result.failure else ""):
+        return SettingChange("Raise the limit", env_var_name(name), f"{2 * getattr(settings, name):.10g}")
+    refused = (step.action.value or "" for step in reversed(result.steps) if step.verdict.cause == "site_not_allowed")
+    sites = [*(settings.allowed_sites or ()), site_of(next(refused, "")) or "SITE"]
+    return SettingChange("Allow the site", env_var_name("allowed_sites"), ",".join(sites))

@@ -1,0 +1,61 @@
+"""Checks what a run is given, and says what is wrong with it."""
+
+import ipaddress
+from datetime import datetime
+from urllib.parse import urlsplit
+
+from pydantic import TypeAdapter, ValidationError
+
+from asusual.core.constraints import Constraint
+from asusual.core.errors import InputError
+from asusual.core.settings import Settings
+from asusual.core.web.sites import is_on_sites, site_of
+
+MAX_REQUEST_CHARS = 10_000  # characters; far above a typed request, far below a pasted file
+
+
+def validate_request(text: object) -> str:
+    if not isinstance(text, str) or not text.strip():
+        raise InputError("The request is empty. Say what you want done.")
+    if len(text) > MAX_REQUEST_CHARS:
+        raise InputError(f"The request has {len(text):,} characters. Keep it under {MAX_REQUEST_CHARS:,}.")
+    return text.strip()
+
+
+def validate_now(settings: Settings, given: object) -> datetime:
+    if not given:
+        return datetime.now(settings.zone)
+    try:
+        now = TypeAdapter(datetime).validate_python(given)
+    except ValidationError:
+        raise InputError(f"“now” is {given!r}, which is not a time. Write it like 2026-03-01T09:00+01:00.") from None
+    return now if now.tzinfo else now.replace(tzinfo=settings.zone)
+
+
+def validate_start_url(settings: Settings, given: str | None) -> str | None:
+    if not given or not (url := given.strip()):
+        return None
+    if "://" not in url and site_of(url):
+        url = f"{'http' if _is_local_host(urlsplit(f'//{url}').hostname or '') else 'https'}://{url}"
+    if not url.lower().startswith(("http://", "https://")) or not site_of(url) or " " in url.split("/")[2]:
+        raise InputError(f"The start URL {given!r} is not a web address. Write it like https://shop.example.")
+    allowed = settings.allowed_sites
+    if allowed is not None and not is_on_sites(url, allowed):
+        raise InputError(f"The start URL's site, {site_of(url)}, is not allowed. Add it to ASUSUAL_ALLOWED_SITES.")
+    return url
+
+
+def _is_local_host(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_private
+    except ValueError:
+        return host == "localhost"
+
+
+def validate_constraints(constraints: object) -> list[Constraint]:
+    try:
+        given = TypeAdapter(list[Constraint]).validate_python(constraints)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"A constraint cannot be used: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+    return [c.model_copy(update={"id": c.id or f"given-{number}"}) for number, c in enumerate(given, 1)]

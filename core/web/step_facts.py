@@ -1,0 +1,161 @@
+"""What code itself saw of one action: the item, what was sent, and what changed on the page."""
+
+import re
+from functools import lru_cache
+from itertools import takewhile
+from typing import Any
+from urllib.parse import urlsplit
+
+from asusual.core.execution import Situation, Step
+from asusual.core.page import Action, Element, HttpExchange, Item, Page
+from asusual.core.text.matching import split_words, stem_word
+from asusual.core.vocabulary import contains_listed_phrase
+from asusual.core.web.outline import RenderedLine, outline_lines
+from asusual.core.web.sites import is_on_sites, site_of
+
+# These go into every later checkpoint and prompt.
+MAX_CHANGED_LINES = 6
+MAX_LINE_CHARS = 240
+MAX_ENTERED_FIELDS = 30
+MAX_ENTERED_VALUE_CHARS = 600
+MAX_RECORDED_WRITES = 4
+_READ_METHODS = ("GET", "HEAD", "OPTIONS")
+_ELEMENT_ID = re.compile(r"\[\d+\] ?")
+# What an outline adds to a line as the mouse moves or a layer opens.
+_OUTLINE_MARKUP = re.compile(r"\[\d+\]|\(covered\)|\{closed menu[^}]*\}|\|")
+_PERIPHERAL_REGIONS = ("nav", "header", "dialog")
+_IGNORED_REGIONS = ("footer", "advert")
+_SESSION_TOKEN = re.compile(r"\S{24,}")
+
+
+def collect_step_facts(action: Action, before: Page, after: Page, earlier: list[Step]) -> dict[str, Any]:
+    """Fields of `Step`. `earlier` are the run's steps so far."""
+    if after is before:  # nothing was done in the browser
+        return {}
+    element = before.element(action.element)
+    entered = entered_values(action, element, before, earlier)
+    appeared, vanished = _diff_pages(before, after)
+    return {
+        "item": _item_acted_on(action, element, before),
+        "line": _outline_line_of(element, before),
+        "entered": entered,
+        "writes": [_without_tokens(each, entered) for each in same_site_writes(before, after)[-MAX_RECORDED_WRITES:]],
+        "stored": after.effect.stored,
+        "appeared": appeared,
+        "vanished": vanished,
+    }
+
+
+def is_write_request(exchange: HttpExchange) -> bool:
+    return exchange.method.upper() not in _READ_METHODS
+
+
+def same_site_writes(before: Page, after: Page) -> list[HttpExchange]:
+    """The requests other than reads that went to the site itself."""
+    sites = [site for url in (before.url, after.url) if (site := site_of(url))]
+    return [each for each in after.effect.exchanges if is_write_request(each) and is_on_sites(each.url, sites)]
+
+
+def is_beacon(exchange: HttpExchange) -> bool:
+    """A report on the visitor, which some sites send to their own origin."""
+    return contains_listed_phrase(urlsplit(exchange.url).path, "outcomes.beacons")
+
+
+def is_failure_message(message: str, action: Action) -> bool:
+    """After a button named "Deny", "Request denied" only repeats what was asked for."""
+    asked = set(map(stem_word, split_words((action.target and action.target.name) or "")))
+    own = re.sub(r"[^\W\d_]+ed\b", lambda word: "" if stem_word(word[0].casefold()) in asked else word[0], message)
+    return contains_listed_phrase(own, "outcomes.failures")
+
+
+def strip_element_ids(line: str) -> str:
+    """An outline's line without its controls' numbers, which change whenever the page is drawn anew."""
+    return _ELEMENT_ID.sub("", line)
+
+
+def _item_acted_on(action: Action, element: Element | None, page: Page) -> Item | None:
+    if element and element.item is not None:
+        return page.items[element.item]
+    if element:
+        return next((item for item in page.items if item.element == element.id), None)
+    return next((item for item in page.items if action.kind == "navigate" and item.href == action.value), None)
+
+
+def entered_values(action: Action, element: Element | None, page: Page, earlier: list[Step]) -> dict[str, str]:
+    """What the fields hold that the action would send, by their labels."""
+    if element is None or not (action.submit or action.kind == "press" or element.role == "button") or element.href:
+        return {}
+    if element.form is not None:
+        sends = element.role != "button" or element.input_type != "reset"
+        fields = [each for each in page.elements if sends and each.form == element.form]
+    else:
+        # Without a form, nothing ties a field to the button but that this run filled it in.
+        filled = takewhile(lambda each: each.url == page.url and not each.action.submit, reversed(earlier))
+        touched = [action.target, *(each.action.target for each in filled if each.action.kind != "click")]
+        fields = [each for each in page.elements if each.form is None and each.target in touched]
+    entered: dict[str, str] = {}
+    for field in fields:
+        label, value = field.name or field.group or field.hint, field.value
+        if field.id == element.id and action.kind == "type":
+            value = action.value
+        elif field.role == "radio":
+            label, value = field.group or label, field.name if field.checked else None
+        elif field.checked is not None:
+            value = "on" if field.checked else "off"
+        if value and field.input_type != "password" and field.role != "button":
+            entered[label if label not in entered else f"{label} ({len(entered) + 1})"] = value[
+                :MAX_ENTERED_VALUE_CHARS
+            ]
+    # A long form's unticked boxes must not crowd out its values.
+    kept = set(sorted(entered, key=lambda label: entered[label] == "off")[:MAX_ENTERED_FIELDS])
+    return {label: value for label, value in entered.items() if label in kept}
+
+
+def _without_tokens(exchange: HttpExchange, entered: dict[str, str]) -> HttpExchange:
+    """Steps are saved with the run, so what looks like a session's token is left out."""
+    kept = {n: v for n, v in exchange.fields.items() if v in entered.values() or not _SESSION_TOKEN.fullmatch(v)}
+    return exchange.model_copy(update={"fields": kept})
+
+
+def _outline_line_of(element: Element | None, page: Page) -> str:
+    """Only for a control that its own name does not identify."""
+    if element is None or (element.name and element.row is None):
+        return ""
+    line = next((line.text for line in outline_lines(page) if element.id in line.controls), "")
+    return strip_element_ids(line)[:MAX_LINE_CHARS]
+
+
+def _diff_pages(before: Page, after: Page) -> tuple[list[str], list[str]]:
+    messages = [each for each in (after.effect.alert, *after.alerts) if each and each not in before.alerts]
+    if (before.url.partition("?")[0], before.heading) != (after.url.partition("?")[0], after.heading):
+        return _truncate_lines(messages), []
+    old, new = outline_lines(before), outline_lines(after)
+    return _truncate_lines([*messages, *_lines_missing_from(new, old)]), _truncate_lines(_lines_missing_from(old, new))
+
+
+def _lines_missing_from(lines: list[RenderedLine], others: list[RenderedLine]) -> list[str]:
+    """The lines that the other page lacks, those of the page's content first."""
+    known = {_strip_markup(line.text) for line in others}
+    lacking = [line for line in lines if _strip_markup(line.text) not in known and line.region not in _IGNORED_REGIONS]
+    # The same words may only have been broken into lines differently.
+    whole = " ".join([_strip_markup(line.text) for line in others]) if lacking else ""
+    lacking = [line for line in lacking[: 4 * MAX_CHANGED_LINES] if f" {_strip_markup(line.text)} " not in f" {whole} "]
+    return [
+        strip_element_ids(line.text) for line in sorted(lacking, key=lambda line: line.region in _PERIPHERAL_REGIONS)
+    ]
+
+
+@lru_cache(maxsize=10_000)  # a step changes few of a page's lines
+def _strip_markup(text: str) -> str:
+    return " ".join(_OUTLINE_MARKUP.sub(" ", text).split())
+
+
+def _truncate_lines(lines: list[str]) -> list[str]:
+    return [line[:MAX_LINE_CHARS] for line in dict.fromkeys(lines)][:MAX_CHANGED_LINES]
+
+
+def page_before(step: Step, situation: Situation) -> Page | None:
+    """The page on which the step was taken, if the run still has it."""
+    back = len(situation.trail.steps) - situation.trail.steps.index(step)
+    page = situation.earlier[-back] if back <= len(situation.earlier) else None
+    return page if page and page.url == step.url_before else None

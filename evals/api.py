@@ -1,0 +1,63 @@
+"""Running an eval, and scoring its saved traces again."""
+
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from asusual.core.utils.event_loop import BackgroundLoop
+from asusual.evals.graph import SESSION_KEY, graph
+from asusual.evals.report.writer import write_eval_report
+from asusual.evals.results import read_results
+from asusual.evals.scoring.summary import Summary
+from asusual.evals.session import EvalConfig, EvalSession
+from asusual.graphs.state import DEFAULT_USER
+
+
+def evaluate(
+    suite: str | Path = "arena",
+    *,
+    node: str | None = None,
+    conditions: Sequence[str] | str = (),
+    only: Sequence[str] | str = (),
+    limit: int | None = None,
+    all: bool = False,
+    resolve_only: bool = False,
+    repeat: bool = False,
+    workers: int | None = None,
+    out: str | Path | None = None,
+    data: str | Path | None = None,
+    ray: str | None = None,
+    user: str = DEFAULT_USER,
+    progress: Callable[[int, int], None] | None = None,
+    **settings_or_roles: Any,
+) -> Summary:
+    """Runs a suite, or a file of tasks, and writes its results and report into `out`.
+
+    It takes any setting or role that `Agent` does. `progress` is told the trials done and their total.
+    """
+    order = EvalConfig(
+        suite=str(suite),
+        node=node and node.replace("-", "_"),
+        conditions=[conditions] if isinstance(conditions, str) else conditions,
+        only=[only] if isinstance(only, str) else only,
+        limit=limit,
+        all=all,
+        resolve_only=resolve_only,
+        repeat=repeat,
+        workers=workers,
+        out=None if out is None else Path(out),
+        data=None if data is None else Path(data).expanduser(),
+        ray=ray,
+        user=user,
+        given=settings_or_roles,
+        progress=progress,
+    )
+    with closing(EvalSession(order)) as session, closing(BackgroundLoop()) as loop:
+        ended = loop.call(graph.ainvoke({}, {"configurable": {SESSION_KEY: session}}))
+    return Summary.model_validate(ended["summary"])
+
+
+def rescore(folder: str | Path) -> Summary:
+    """Scores an eval's traces with today's scorers, and writes its summary and report anew. Nothing is run."""
+    return write_eval_report(read_results(Path(folder).expanduser().absolute()))

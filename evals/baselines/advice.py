@@ -1,0 +1,67 @@
+"""What AWM and ReasoningBank share: a model turns past trails and runs into advice for the policy's prompt."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+from weakref import WeakKeyDictionary
+
+from pydantic import BaseModel
+
+from asusual.core.constraints import Evidence, Request
+from asusual.core.history import History
+from asusual.core.results import RunResult
+from asusual.evals.baselines.common import chat_or_default, embedder_or_default
+from asusual.evals.harness.ablations import HistoryWithoutSkills
+from asusual.memory.runs.run_log import ENDED, RunLog
+from asusual.memory.store import UserStore
+from asusual.nodes.common.prompts.task import format_step
+from asusual.nodes.retriever.offline.retriever import MemoryRetriever
+from asusual.tools.chat.chat import Chat
+from asusual.tools.chat.prompting import truncate_line
+from asusual.tools.embedder import Embedder
+
+INDUCTION_USAGE_KEY = "induction"
+"""The name under which these calls are counted in a run's `usage`."""
+MAX_PAST_RUNS = 200
+ReplyT = TypeVar("ReplyT", bound=BaseModel)
+
+
+class AdviceRetriever:
+    """Our retriever, with advice in place of skills. It needs a model."""
+
+    def __init__(self, embedder: Embedder | None = None, chat: Chat | None = None) -> None:
+        self._embedder = embedder_or_default(embedder)
+        self._chat = chat_or_default(chat, type(self).__name__, INDUCTION_USAGE_KEY)
+        self._base = MemoryRetriever(self._embedder)
+        self._induced: WeakKeyDictionary[History, dict[tuple[str, str], Any]] = WeakKeyDictionary()
+
+    async def retrieve(self, request: Request, history: History) -> Evidence:
+        evidence = await self._base.retrieve(request, cast(History, HistoryWithoutSkills(history)))
+        evidence.advice = await self._advise(request, history, evidence)
+        return evidence
+
+    async def _advise(self, request: Request, history: History, evidence: Evidence) -> list[str]:
+        raise NotImplementedError
+
+    async def _induce(
+        self, history: History, system: str, write: Callable[[float], str], schema: type[ReplyT]
+    ) -> ReplyT | None:
+        """Asks once for one user's same material. So what the user has forgotten is never given again."""
+        known, key = self._induced.setdefault(history, {}), (system, write(1.0))
+        reply: ReplyT | None = known.get(key) or await self._chat.try_ask(system, write, schema)
+        known[key] = reply
+        return reply
+
+
+def load_past_runs(history: History) -> list[RunResult]:
+    """Those that acted and have ended, newest first. It blocks."""
+    saved = RunLog(cast(UserStore, history)).latest(MAX_PAST_RUNS)
+    return [run.result for run in saved if run.state == ENDED and run.result.steps]
+
+
+def format_run(run: RunResult) -> list[str]:
+    ending = run.answer if run.status == "done" else run.reason
+    return [
+        f"Task: {truncate_line(run.request, 500)}",
+        *(f"  {format_step(step)}" for step in run.steps),
+        f"  Ended {run.status}: {truncate_line(ending or '', 400)}",
+    ]

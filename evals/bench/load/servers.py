@@ -1,0 +1,169 @@
+"""A private PostgreSQL and a private Chroma, on loopback, in temporary folders: for the benchmark and the tests."""
+
+import os
+import secrets
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+import httpx
+import psutil
+
+from asusual.core.errors import AsusualError
+from asusual.core.utils.telemetry import OPT_OUT_VARIABLES
+from asusual.evals.sites.app_server import free_port
+
+START_TIMEOUT_S, STOP_TIMEOUT_S = 120, 30
+_POSTGRES_BIN_GLOBS = (
+    "usr/lib/postgresql/*/bin",
+    "usr/pgsql-*/bin",
+    "opt/homebrew/opt/postgresql*/bin",
+    "usr/local/opt/postgresql*/bin",
+)
+
+
+class TempServerError(AsusualError):
+    """A private server did not start."""
+
+
+def find_postgres() -> Path:
+    """The folder of its programs, which Debian and Homebrew keep off the PATH."""
+    on_path = [Path(found).resolve().parent] if (found := shutil.which("postgres")) else []
+    for folder in (
+        *on_path,
+        *(it for place in _POSTGRES_BIN_GLOBS for it in sorted(Path("/").glob(place), reverse=True)),
+    ):
+        if (folder / "initdb").exists() and (folder / "postgres").exists():
+            return folder
+    raise TempServerError("PostgreSQL's server programs are not installed. Install PostgreSQL 12 or later.")
+
+
+class _TempServer:
+    """`stop` and `start` again keep its port and its data."""
+
+    name = ""
+    stop_signal = signal.SIGTERM
+
+    def __init__(self, under: Path | None = None) -> None:
+        self.port = free_port()
+        self.folder = Path(tempfile.mkdtemp(prefix=f"asusual-{self.name.lower()}-", dir=under))
+        self.process: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        try:
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def start(self) -> None:
+        log = self.folder / "log"
+        with log.open("wb") as stream:
+            self.process = self._launch(stdin=subprocess.DEVNULL, stdout=stream, stderr=stream, cwd=self.folder)
+        deadline = time.monotonic() + START_TIMEOUT_S
+        while not self._answers():
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                self.stop()
+                raise TempServerError(f"{self.name} did not start: {log.read_text(errors='replace').strip()[-400:]}")
+            time.sleep(0.1)
+
+    def stop(self, sign: signal.Signals | None = None) -> None:
+        process, self.process = self.process, None
+        if process and process.poll() is None:
+            process.send_signal(sign or self.stop_signal)
+            try:
+                process.wait(STOP_TIMEOUT_S)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.wait()
+
+    def megabytes(self) -> float:
+        """Pages that its processes share are counted once, where the system can tell."""
+        total = 0
+        if self.process:
+            for process in (first := psutil.Process(self.process.pid), *first.children()):
+                with suppress(psutil.Error):
+                    memory = process.memory_full_info()
+                    total += getattr(memory, "pss", memory.uss)
+        return total / 2**20
+
+    def _launch(self, **options: Any) -> subprocess.Popen[bytes]:
+        raise NotImplementedError
+
+    def _answers(self) -> bool:
+        raise NotImplementedError
+
+
+class TempPostgres(_TempServer):
+    name = "PostgreSQL"
+    stop_signal = signal.SIGINT  # its fast shutdown, which does not wait for clients
+
+    def __init__(self) -> None:
+        self._programs = find_postgres()
+        # Root's own temporary folder may be closed to the account that the server runs as.
+        super().__init__(Path("/tmp") if self._account() else None)
+        self._password = secrets.token_hex(12)
+        self.url = self.url_of("postgres")
+
+    def url_of(self, database: str) -> str:
+        return f"postgresql://asusual:{self._password}@127.0.0.1:{self.port}/{database}"
+
+    def _launch(self, **options: Any) -> subprocess.Popen[bytes]:
+        options |= self._account()
+        data, password = self.folder / "data", self.folder / "password"
+        if not data.exists():
+            password.write_text(self._password, encoding="ascii")
+            for path in (self.folder, password) if "user" in options else ():
+                shutil.chown(path, options["user"])
+            flags = ["--username=asusual", f"--pwfile={password}", "--auth=scram-sha-256", "--no-locale", "--no-sync"]
+            if (made := subprocess.Popen([self._programs / "initdb", "-EUTF8", *flags, data], **options)).wait():
+                return made
+        flags = ["-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
+        return subprocess.Popen([self._programs / "postgres", "-D", data, *flags], **options)
+
+    def _answers(self) -> bool:
+        import psycopg
+
+        with suppress(psycopg.OperationalError), psycopg.connect(self.url, connect_timeout=10):
+            return True
+        return False
+
+    @staticmethod
+    def _account() -> dict[str, Any]:
+        """PostgreSQL refuses to run as root."""
+        if not hasattr(os, "geteuid") or os.geteuid():
+            return {}
+        import pwd
+
+        nobody = pwd.getpwnam("nobody")
+        return {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+
+
+class TempChroma(_TempServer):
+    name = "Chroma"
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
+    def _launch(self, **options: Any) -> subprocess.Popen[bytes]:
+        program = shutil.which("chroma", path=Path(sys.executable).parent) or "chroma"
+        command = [program, "run", "--path", "data", "--host", "127.0.0.1", "--port", str(self.port)]
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("CHROMA_")}
+        return subprocess.Popen(command, env=inherited | OPT_OUT_VARIABLES, **options)
+
+    def _answers(self) -> bool:
+        with suppress(httpx.HTTPError):
+            return httpx.get(f"{self.url}/api/v2/heartbeat", trust_env=False).is_success
+        return False

@@ -1,0 +1,75 @@
+"""Has the judge read saved runs whose outcome is known, to measure how far it can be trusted where it is not."""
+
+import asyncio
+import hashlib
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from itertools import chain, zip_longest
+from pathlib import Path
+from typing import Any
+
+from asusual.core.errors import InputError, SettingsError
+from asusual.core.settings import load_settings
+from asusual.core.utils.event_loop import BackgroundLoop
+from asusual.evals.grading.judge import TraceJudge
+from asusual.evals.report.writer import write_eval_report
+from asusual.evals.results import ResultsLog, lock_results_folder, read_results
+from asusual.evals.scoring.analysis import TrialAnalysis
+from asusual.evals.scoring.summary import Summary, score_trial
+from asusual.evals.trial import Trial
+from asusual.tools.chat.role_models import RoleModels
+
+
+def judge_runs(folder: str | Path, *, limit: int | None = None, **settings: Any) -> Summary:
+    """Adds the judge's opinions to an eval's folder, and gives its summary with `state_agreement`.
+
+    With `limit`, half of the runs are ones whose work was done and half are not, as far as the folder has both. No
+    task's outcome changes, and a run that has an opinion is not judged again. It takes any setting that `Agent` does.
+    """
+    if limit is not None and limit < 1:
+        raise InputError(f"--limit must be at least 1, not {limit}.")
+    objects = {name: each for name, each in settings.items() if name.endswith("model") and not isinstance(each, str)}
+    models = RoleModels(
+        load_settings(**{name: each for name, each in settings.items() if name not in objects}), objects
+    )
+    if (chat := models.for_role("judge")) is None:
+        raise SettingsError("The judge needs a model. Set ASUSUAL_JUDGE_MODEL or ASUSUAL_MODEL.")
+    path = read_results(Path(folder).expanduser().absolute()).folder
+    with ExitStack() as held:
+        held.callback(lock_results_folder(path).release)
+        loop = held.enter_context(closing(BackgroundLoop()))
+        held.callback(lambda: loop.call(models.aclose()))
+        results = read_results(path)
+        trials = [trial for trial in _balanced_sample(results, limit) if trial.trace.opinion is None]
+        loop.call(_grade_trials(TraceJudge(chat), trials, results))
+        return write_eval_report(results)
+
+
+def _balanced_sample(results: ResultsLog, limit: int | None) -> list[Trial]:
+    heading = results.header
+    shown = (t for t in results.trials.values() if t.task.id in heading.tasks and t.condition in heading.conditions)
+    runs = _stable_shuffle(
+        [trial for trial in shown if trial.task.expect and trial.trace.result and not trial.trace.error]
+    )
+    if not runs:
+        raise InputError(
+            f"{results.folder} has no run with checks of its own to compare the judge with. "
+            "Run a suite such as sites, without --resolve-only."
+        )
+    # A run that did nothing is easy to judge, and would flatter the figure.
+    runs.sort(key=lambda trial: not (trial.trace.result and trial.trace.result.steps))
+    done, undone = ([trial for trial in runs if TrialAnalysis(trial).is_done == is_done] for is_done in (True, False))
+    return _stable_shuffle(
+        [trial for trial in chain.from_iterable(zip_longest(done, undone)) if trial][:limit], salt="ask"
+    )
+
+
+def _stable_shuffle(trials: list[Trial], salt: str = "") -> list[Trial]:
+    """In an order that is the same each time, and says nothing of the outcomes."""
+    return sorted(trials, key=lambda trial: hashlib.sha256(f"{salt}{trial.key}".encode()).digest())
+
+
+async def _grade_trials(judge: TraceJudge, trials: Sequence[Trial], results: ResultsLog) -> None:
+    for trial in trials:
+        await judge.grade_trace(trial.task, trial.trace)
+        await asyncio.to_thread(results.add, score_trial(trial))

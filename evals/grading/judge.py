@@ -1,0 +1,70 @@
+"""A model reads a trace, for tasks whose outcome no site can tell."""
+
+from collections.abc import Sequence
+from urllib.parse import unquote_plus
+
+from asusual.core.constraints import Constraint
+from asusual.core.execution import Step
+from asusual.core.results import RunResult
+from asusual.evals.tasks import EvalTask
+from asusual.evals.trial import Opinion, RatedRun, Trace
+from asusual.tools.chat.chat import Chat
+from asusual.tools.chat.errors import NoModelAnswer
+from asusual.tools.chat.prompting import format_section, join_lines, load_prompt, truncate_line
+
+SYSTEM_PROMPT = load_prompt(__file__, "judge.md")
+
+
+class TraceJudge:
+    def __init__(self, chat: Chat) -> None:
+        self._chat = chat
+
+    async def grade_trace(self, task: EvalTask, trace: Trace) -> None:
+        """Adds its opinion to the trace. It is not shown the task's checks, their result or the app's state."""
+        found = trace.result or trace.resolution
+        constraints = found.constraints if found else []
+        prompt = _build_prompt(task.request, _reference_request(task), constraints, trace.result, trace.last_page)
+        try:
+            trace.opinion, trace.unjudged = await self._chat.ask(SYSTEM_PROMPT, prompt, Opinion), None
+        except NoModelAnswer as error:
+            trace.unjudged = str(error)
+
+    async def grade_rated_run(self, run: RunResult, user_says: bool) -> RatedRun | None:
+        """The judge is not told the rating."""
+        try:
+            opinion = await self._chat.ask(
+                SYSTEM_PROMPT, _build_prompt(run.request, None, run.constraints, run), Opinion
+            )
+        except NoModelAnswer:
+            return None
+        return RatedRun(run_id=run.run_id, user_says=user_says, judge_says=opinion.success)
+
+
+def _reference_request(task: EvalTask) -> str | None:
+    preferences = "; ".join(each.constraint.describe() for each in task.gold.needed) if task.gold else ""
+    return task.reference or (preferences and f"{task.request} ({preferences})") or None
+
+
+def _format_step(step: Step) -> str:
+    row = f" in '{truncate_line(step.action.row, 100)}'" if step.action.row else ""
+    done = f"{step.number}. {step.action.describe()}{row} -> {step.verdict.outcome}"
+    line = truncate_line(f"{done}; at {step.title}, {unquote_plus(step.url)}", 400)
+    return f"{line}; then shown: {truncate_line(' | '.join(step.appeared), 200)}" if step.appeared else line
+
+
+def _build_prompt(
+    request: str, reference: str | None, found: Sequence[Constraint], run: RunResult | None, last_page: str = ""
+) -> str:
+    """Our checker's findings stand in only where the last page was not kept, so that the judge forms its own view."""
+    seen = [truncate_line(each.seen, 200) for each in run.checks if each.seen] if run and not last_page else []
+    return join_lines(
+        f"Request: {truncate_line(request, 2000)}",
+        reference and f"Reference: {truncate_line(reference, 2000)}",
+        format_section("Worked out", (truncate_line(each.describe(), 200) for each in found))
+        or "It worked out nothing.",
+        format_section("Actions", map(_format_step, run.steps if run else [])) or "It took no actions.",
+        format_section("Seen on the pages", seen),
+        run and format_section("It asked", (truncate_line(each.text, 300) for each in run.questions)),
+        run and run.answer and f"Its answer: {truncate_line(run.answer, 2000)}",
+        last_page and f"The page on which it ended:\n{last_page}",
+    )

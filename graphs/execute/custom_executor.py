@@ -1,0 +1,66 @@
+"""Runs a swapped-in executor in place of the `execute` subgraph. Its actions pass through the same pipeline."""
+
+from asusual.core.execution import StepResult
+from asusual.core.page import Action, ActionEffect, Page
+from asusual.graphs.common.browser import current_page, ensure_browser
+from asusual.graphs.common.node import NodeContext
+from asusual.graphs.common.situation import copy_job, load_trails, sanitise_reported_step, update_checks
+from asusual.graphs.execute import pipeline
+from asusual.graphs.research.sources import add_browsed_source
+from asusual.tools.browser.registry import LiveBrowser
+
+
+class _OutOfSteps(Exception):
+    pass
+
+
+class _GuardedBrowser:
+    """An executor cannot pause, so what would have to wait for the user is refused."""
+
+    def __init__(self, context: NodeContext, live: LiveBrowser) -> None:
+        self._context, self._live = context, live
+
+    @property
+    def cdp_url(self) -> str:
+        self._context.run.books.was_unwatched = True
+        return self._live.browser.cdp_url
+
+    async def observe(self) -> Page:
+        (await ensure_browser(self._context)).page = None
+        return await self._checked_page()
+
+    async def perform(self, action: Action) -> Page:
+        if self._context.stop_if_out_of_steps():
+            raise _OutOfSteps
+        refusal = await pipeline.perform_unattended(self._context, action)
+        page = await self._checked_page()
+        if refusal is not None:
+            return page.model_copy(update={"effect": ActionEffect(refused="not_allowed", detail=refusal)})
+        return page
+
+    async def _checked_page(self) -> Page:
+        page = await current_page(self._context)
+        await add_browsed_source(self._context, page)
+        await update_checks(self._context, page)
+        return page
+
+
+async def execute(context: NodeContext) -> None:
+    run, executor = context.run, context.runtime.roles.executor
+    assert executor, "the graph has this node only when an executor was given"
+    browser = _GuardedBrowser(context, await ensure_browser(context))
+    await browser.observe()
+    await load_trails(context)
+    recorded = len(run.trail.steps)
+    try:
+        told = await executor.execute(copy_job(run.job), browser)
+    except _OutOfSteps:
+        return
+    # What it did through `cdp_url` is known only from its own account, which is no evidence for the checker.
+    known = [(step.action.kind, step.action.value, step.url) for step in run.trail.steps[recorded:]]
+    for step in told.steps:
+        if (step.action.kind, step.action.value, step.url) not in known:
+            run.trail.steps.append(sanitise_reported_step(step, number=len(run.trail.steps) + 1))
+    run.trail.results = told.results or [StepResult(plan_step=step.id, done=True) for step in run.job.plan.steps]
+    run.trail.notes, run.trail.answer = [*run.trail.notes, *told.notes], told.answer
+    await browser.observe()

@@ -1,0 +1,323 @@
+"""The action pipeline. Every action passes through it, whether a policy or a swapped executor chose it.
+
+`propose`, `authorise`, `perform` and `record_outcome` run in that order on `run.pending`. What changes a site is checked,
+approved, written to the journal first, and done once.
+"""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from asusual.core.errors import BrowserError
+from asusual.core.execution import Clearance, Note, Situation, Step, Verdict
+from asusual.core.failures import FailureCause
+from asusual.core.page import Action, Page
+from asusual.core.results import Stepped
+from asusual.core.runs.site_changes import changes_of
+from asusual.core.runs.state import PendingAction, Run
+from asusual.core.runs.task_checks import item_action_constraint_ids
+from asusual.core.web.control_context import build_control_context
+from asusual.core.web.fingerprint import normalise_url, page_fingerprint, stable_fingerprint
+from asusual.core.web.idempotency import idempotency_key, idempotency_key_variants, is_in_popup, item_title
+from asusual.core.web.locating import find_again
+from asusual.core.web.step_facts import collect_step_facts, is_beacon, is_write_request, same_site_writes
+from asusual.graphs.agent.statements import reason_item_is_ruled_out
+from asusual.graphs.common import skills
+from asusual.graphs.common.browser import current_page, save_cookies
+from asusual.graphs.common.node import NodeContext
+from asusual.graphs.common.situation import update_checks
+from asusual.graphs.execute import approvals
+from asusual.graphs.hosting import forks
+from asusual.memory.runs.run_log import RunLog
+from asusual.nodes.common.prices import find_price
+
+CANCELLED_REASON = "The run was cancelled."
+MAX_TOOL_RESULT_CHARS = 2_000  # characters; it goes into every later prompt
+
+
+def pending_of(run: Run) -> PendingAction:
+    assert run.pending, "only reached with an action on its way"
+    return run.pending
+
+
+def propose(run: Run, action: Action, page: Page) -> None:
+    # The page, not the policy, says what a control is called; and only the user accepts a dialog.
+    element = page.element(action.element)
+    named = {"target": element.target, "row": element.row} if element else {}
+    run.pending = PendingAction(action=action.model_copy(update={**named, "accept_dialog": None}))
+    skills.record_replay(run, action)
+
+
+def relocate_pending(run: Run, page: Page, *, bill_changed: bool = False) -> None:
+    """For an action that waited, since its element ids may be those of a browser that is gone."""
+    pending = pending_of(run)
+    own = [e for e in page.elements if pending.item in (None, item_title(e, page)) or e.id == pending.action.onto]
+    page, action = page.model_copy(update={"elements": own}), pending.action
+    same = page.element(action.element)
+    is_unmoved = same and (same.target, same.row) == (action.target, action.row)
+    if (
+        found := action
+        if is_unmoved and (action.onto is None or page.element(action.onto))
+        else find_again(action, page)
+    ):
+        pending.action, pending.verdict = found, None
+    elif bill_changed:
+        refuse(run, "Not done: what the site would charge changed during the wait, so the page was loaded again.")
+    else:
+        refuse(run, "Not done: its control could not be found again after the wait.")
+
+
+async def authorise(context: NodeContext) -> bool:
+    """False if the action has to wait for the user's approval. One that may not be taken gets its verdict here."""
+    run, pending, page = context.run, pending_of(context.run), await current_page(context)
+    clearance = pending.clearance = await _assess(context, pending.action, page)
+    pending.key, pending.began = idempotency_key(pending.action, page, run.trail.steps), time.time()
+    pending.item = item_title(page.element(pending.action.element), page)
+    refusal = _reason_to_refuse(run, pending)
+    if not refusal and (ruled_out := await reason_item_is_ruled_out(context, page)):
+        refuse(run, ruled_out, "ruled_out")
+        return True
+    if refusal := refusal or await _reason_item_is_wrong(context, pending, page):
+        refuse(run, refusal)
+        return True
+    clearance.changes_state |= clearance.ruling == "ask"
+    pending.change = approvals.build_change(pending, page) if clearance.changes_state or clearance.risk else None
+    pending.bill = approvals.bill_rows_for(pending, page)
+    if refusal := await asyncio.to_thread(forks.reason_to_refuse_repeat, context):
+        refuse(run, refusal)
+        return True
+    return clearance.ruling != "ask" or approvals.is_approved(run, pending)
+
+
+def refuse(run: Run, reason: str, cause: FailureCause | None = None) -> None:
+    pending = pending_of(run)
+    pending.verdict, pending.clearance.changes_state = Verdict(outcome="blocked", seen=reason, cause=cause), False
+    pending.change = pending.change if pending.is_begun else None
+
+
+async def perform(context: NodeContext) -> None:
+    run, pending = context.run, pending_of(context.run)
+    live = context.runtime.browsers.get(run.run_id)
+    if live:
+        live.page_before = None
+    # With no page, the run was resumed here, and the element ids are those of a browser that is gone.
+    if pending.verdict or live is None or live.page is None or await _find_journal_key(context):
+        return
+    try:
+        if pending.clearance.changes_state:
+            await save_cookies(context)
+        if (pending.change or pending.clearance.changes_state) and not await asyncio.to_thread(
+            _begin_in_journal, context
+        ):
+            run.give_up("environment", CANCELLED_REASON, "cancelled")
+            return
+        if pending.action.kind == "tool":
+            pending.verdict = await _call_tool(context, pending.action, live.page)
+            return
+        live.page_before, live.page = live.page, None
+        live.page = await live.browser.perform(pending.action)
+    except BrowserError:
+        if live.browser.alive:
+            raise
+
+
+async def record_outcome(context: NodeContext) -> bool:
+    """Records the step, or leaves the action pending to be tried again.
+
+    False if the run was cut off around the action, and only the user can tell whether it went through.
+    """
+    run, pending = context.run, pending_of(context.run)
+    live = context.runtime.browsers.get(run.run_id)
+    if pending.verdict is None and live and live.page_before and live.page:
+        await _verify(context, live.page_before, live.page)
+        return True
+    if pending.verdict is None:
+        if (key := await _find_journal_key(context)) is None:
+            return True
+        pending.is_begun = True
+        pending.verdict = await asyncio.to_thread(RunLog(context.store).verdict, run.run_id, key)
+        if pending.verdict is None:
+            return False
+        pending.recovered = True
+    page, was_sent = await current_page(context), pending.is_begun or pending.clearance.changes_state
+    await _record_step(context, pending.verdict, page, page, reached_site=was_sent)
+    return True
+
+
+async def perform_unattended(context: NodeContext, action: Action) -> str | None:
+    """The whole pipeline, for a caller that cannot pause. Gives the reason if the action was refused."""
+    run = context.run
+    propose(run, action, await current_page(context))
+    pending = pending_of(run)
+    if not await authorise(context):
+        refuse(run, f"It needs approval. {pending.clearance.reason}")
+    await perform(context)
+    is_known = await record_outcome(context)
+    if run.pending:
+        refuse(run, "It needs approval, or the browser was lost." if is_known else "It may have gone through already.")
+        await record_outcome(context)
+    return pending.verdict.seen if pending.verdict and pending.verdict.outcome == "blocked" else None
+
+
+async def withdraw_from_journal(context: NodeContext) -> None:
+    """The pending action is known not to have reached the site."""
+    if key := await _find_journal_key(context):
+        await asyncio.to_thread(RunLog(context.store).withdraw_action, context.run.run_id, key)
+    pending = pending_of(context.run)
+    if pending.is_begun:
+        pending.is_begun = False
+        await _save_changes(context)
+
+
+def _begin_in_journal(context: NodeContext) -> bool:
+    """Writes down that the change is about to be made. False if the run has been cancelled."""
+    run, pending, log = context.run, pending_of(context.run), RunLog(context.store)
+    with log.claimed_transaction(run.run_id):
+        if log.is_cancelled(run.run_id):
+            return False
+        if pending.clearance.changes_state:
+            forks.record_change(context)
+            log.begin_action(run.run_id, pending.key)
+        pending.is_begun = True
+        log.save_changes(run.run_id, changes_of(run))
+    return True
+
+
+async def _save_changes(context: NodeContext) -> None:
+    await asyncio.to_thread(RunLog(context.store).save_changes, context.run.run_id, changes_of(context.run))
+
+
+async def _assess(context: NodeContext, action: Action, page: Page) -> Clearance:
+    tool = next((tool for tool in context.run.job.tools if action.kind == "tool" and tool.name == action.value), None)
+    if action.kind == "tool" and (tool is None or tool.read_only):
+        return Clearance() if tool else Clearance(ruling="deny", reason=f"There is no tool {action.value!r}.")
+    clearance = (await context.runtime.roles.guard.assess(action.model_copy(), page)).model_copy()
+    if (doubt := skills.assumption_to_confirm(context.run.job.skill, action)) and clearance.ruling != "deny":
+        clearance.ruling, clearance.reason = "ask", f"{clearance.reason} {doubt}".strip()
+    if action.accept_dialog and clearance.ruling != "deny":
+        clearance.ruling, clearance.reason = "ask", f'The site asks: "{action.accept_dialog}"'
+        clearance.amount = find_price(action.accept_dialog) or clearance.amount
+    return clearance
+
+
+def _reason_to_refuse(run: Run, pending: PendingAction) -> str | None:
+    clearance, intent = pending.clearance, run.job.intent
+    if clearance.ruling == "deny":
+        return clearance.reason or "It is not allowed."
+    # A form that the guard cannot read may be a search. That is left to the user's approval.
+    known_change = clearance.risk not in (None, "unknown") or (clearance.changes_state and clearance.ruling == "allow")
+    if (known_change and intent.read_only) or (clearance.changes_state and intent.not_understood):
+        return "It would change the site, and the request does not ask for a change."
+    if (clearance.changes_state or clearance.ruling == "ask") and not set(
+        idempotency_key_variants(pending.key)
+    ).isdisjoint(run.books.spent):
+        return "Not done again: the first try may have gone through."
+    return None
+
+
+async def _reason_item_is_wrong(context: NodeContext, pending: PendingAction, page: Page) -> str | None:
+    """An item is checked before it is bought, kept or sent."""
+    run, action, element = context.run, pending.action, page.element(pending.action.element)
+    terminal = item_action_constraint_ids(run.job.intent, run.job.constraints)
+    presses = action.kind in ("click", "press", "check", "select") and not (element and element.href)
+    if not terminal or not (pending.clearance.changes_state or (presses and action.serves in terminal)):
+        return None
+    place = f"{normalise_url(page.url)} {page.heading} {pending.item}\n"
+    # A menu's entry has no row of its own: it belongs to the row that was cleared when the menu was opened.
+    row = action.row if element and pending.item is None and not is_in_popup(element) else None
+    item, cleared = f"{place}{row or ''}", run.books.checked_item or ""
+    if cleared == item or (not row and cleared.startswith(place)):
+        return None
+    check = await update_checks(context, page, moment="before_action", action=action.model_copy())
+    if check and check.status != "met":
+        return f"The item was left alone: {check.seen or 'I could not confirm that it is the right one'}"
+    run.books.checked_item = item
+    return None
+
+
+async def _find_journal_key(context: NodeContext) -> str | None:
+    """The key under which the journal says that the pending action was begun."""
+    run, pending = context.run, pending_of(context.run)
+    for key in idempotency_key_variants(pending.key) if pending.clearance.changes_state else ():
+        if await asyncio.to_thread(RunLog(context.store).has_action_begun, run.run_id, key):
+            return key
+    return None
+
+
+async def _call_tool(context: NodeContext, action: Action, page: Page) -> Verdict:
+    try:
+        said = str(await context.runtime.tools[action.value or ""].ainvoke(action.arguments))[:MAX_TOOL_RESULT_CHARS]
+    except Exception as error:  # the host's code: whatever it raises is this step's outcome
+        return Verdict(outcome="wrong_effect", seen=f"{type(error).__name__}: {error}"[:MAX_TOOL_RESULT_CHARS])
+    context.run.trail.notes.append(Note(text=said, url=page.url, title=f"tool {action.value}", tool=action.value))
+    return Verdict(outcome="worked", seen=said)
+
+
+async def _verify(context: NodeContext, before: Page, after: Page) -> None:
+    run, pending, effect = context.run, pending_of(context.run), after.effect
+    wrote = any(map(is_write_request, effect.exchanges))
+    if effect.dialog and effect.dialog != pending.action.accept_dialog and not wrote:
+        # It was declined, so nothing happened. An approval covers the action's first dialog, unless the sum differs.
+        await withdraw_from_journal(context)
+        if pending.action.accept_dialog:
+            approvals.revoke(run, pending)
+        pending.action.accept_dialog = effect.dialog
+        return
+    verdict = await context.runtime.roles.verifier.verify(pending.action.model_copy(), before, after)
+    await _record_step(context, verdict, before, after, reached_site=_reached_site(pending, verdict, before, after))
+
+
+def _reached_site(pending: PendingAction, verdict: Verdict, before: Page, after: Page) -> bool:
+    effect = after.effect
+    if not pending.clearance.changes_state:
+        return effect.stored or not all(map(is_beacon, same_site_writes(before, after)))
+    if pending.clearance.risk == "unknown" and not (effect.exchanges or effect.stored or effect.new_tab):
+        return False  # it was asked about to be safe, and only redrew the page
+    has_effect = not effect.refused and verdict.outcome not in ("no_effect", "blocked")
+    return has_effect or any(map(is_write_request, effect.exchanges))
+
+
+async def _record_step(
+    context: NodeContext, verdict: Verdict, before: Page, after: Page, *, reached_site: bool
+) -> None:
+    run, pending = context.run, pending_of(context.run)
+    if pending.clearance.changes_state and reached_site:
+        run.books.spent.append(pending.key)
+        await asyncio.to_thread(RunLog(context.store).record_verdict, run.run_id, pending.key, verdict)
+        with suppress(BrowserError):  # the action is done, whatever has become of the browser
+            await save_cookies(context)
+    elif not reached_site:
+        await withdraw_from_journal(context)
+    change = pending.change if reached_site else None
+    if change:
+        change.certain = pending.clearance.changes_state and verdict.outcome == "worked"
+    current = Situation(job=run.job, trail=run.trail, page=before).step
+    step = Step(
+        number=len(run.trail.steps) + 1,
+        plan_step=current.id if current else None,
+        action=pending.action,
+        verdict=verdict,
+        url_before=before.url,
+        url=after.url,
+        title=after.title,
+        before=page_fingerprint(before),
+        after=page_fingerprint(after),
+        lasting_before=stable_fingerprint(before, run.trail.steps),
+        changes_state=pending.clearance.changes_state and (reached_site or pending.clearance.risk != "unknown"),
+        risk=pending.clearance.risk,
+        change=change,
+        seconds=round(time.time() - pending.began, 3),
+        recovered=pending.recovered,
+        **collect_step_facts(pending.action, before, after, run.trail.steps),
+    )
+    run.trail.steps.append(step)
+    run.books.controls[step.number] = build_control_context(pending.action, before, after, run.job.request.text)
+    run.pending, run.books.url = None, after.url
+    if change:
+        await _save_changes(context)
+    if after.effect.download and after.effect.download not in run.books.downloads:
+        run.books.downloads.append(after.effect.download)
+    if live := context.runtime.browsers.get(run.run_id):
+        live.earlier_pages.append(before.model_copy(update={"screenshot": None}))
+        live.page_before = None
+    context.emit(Stepped(step=step, screenshot=after.screenshot if context.options.screenshots else None))

@@ -1,0 +1,87 @@
+"""The compiled graph as a host gets it: a pause's question reaches a parent's messages, and updates are whole."""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import aclosing, contextmanager
+from typing import Any, cast
+
+from langchain_core.runnables import RunnableConfig, ensure_config
+from langgraph.errors import EmptyChannelError, GraphInterrupt
+from langgraph.graph.message import push_message
+from langgraph.graph.state import CompiledStateGraph
+
+from asusual.core.errors import InputError
+from asusual.graphs.hosting.conversation import capture_messages
+from asusual.graphs.state import without_evidence
+
+
+class RequestRefused(InputError, ValueError):
+    """LangGraph's server shows a client the message of a ValueError, and hides that of our other errors."""
+
+
+class HostedGraph(CompiledStateGraph[Any, Any, Any, Any]):
+    @classmethod
+    def of(cls, compiled: CompiledStateGraph[Any, Any, Any, Any]) -> "HostedGraph":
+        compiled.__class__ = cls  # `StateGraph.compile` takes no class
+        return cast(HostedGraph, compiled)
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **keywords: Any) -> Any:
+        with _forward_messages_on_interrupt(input, config):
+            return super().invoke(input, config, **keywords)
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **keywords: Any) -> Any:
+        with _forward_messages_on_interrupt(input, config):
+            return await super().ainvoke(input, config, **keywords)
+
+    async def astream(self, input: Any, config: RunnableConfig | None = None, **keywords: Any) -> AsyncIterator[Any]:
+        """LangGraph's server limits every stream to the output's keys, which would leave most nodes' updates null."""
+        shown, modes = keywords.get("output_keys"), keywords.get("stream_mode")
+        is_served = (
+            isinstance(modes, list) and "debug" in modes and "assistant_id" in (config or {}).get("configurable", {})
+        )
+        is_limited = is_served and shown == self.output_channels and keywords.get("version", "v1") == "v1"
+        if is_limited:
+            keywords["output_keys"] = None
+        try:
+            async with aclosing(super().astream(input, config, **keywords)) as chunks:  # type: ignore[type-var]
+                async for chunk in chunks:
+                    yield _filter_chunk(chunk, shown if is_limited else None) if is_served else chunk
+        except InputError as error:
+            if is_served:
+                raise RequestRefused(str(error)) from error
+            raise
+
+
+def _filter_chunk(chunk: Any, keys: list[str] | None) -> Any:
+    """Limits the graph's own `values`, which a finished run returns, and the checkpoint that the server copies."""
+    match chunk:
+        case ("values", dict(values)) | ((), "values", dict(values)) if keys:
+            return (*chunk[:-1], {key: value for key, value in values.items() if key in (*keys, "__interrupt__")})
+        case (*place, "debug", {"type": "checkpoint", "payload": dict(payload)} as event):
+            return (*place, "debug", {**event, "payload": payload | {"values": without_evidence(payload["values"])}})
+    return chunk
+
+
+@contextmanager
+def _forward_messages_on_interrupt(given: Any, config: RunnableConfig | None) -> Iterator[None]:
+    """An interrupted subgraph returns nothing, so its messages are written through the parent's own task.
+
+    The parent returns and streams them at once. It stores them when the run ends, with the subgraph's output.
+    """
+    with capture_messages() as messages:
+        try:
+            yield
+        except GraphInterrupt:
+            task = ensure_config(config).get("configurable", {})
+            if messages and _shares_messages(task, given):
+                task["__pregel_send"]([("messages", list(messages))])
+                push_message(messages[-1], state_key=None)
+            raise
+
+
+def _shares_messages(task: dict[str, Any], given: Any) -> bool:
+    """False if a node calls the graph with messages of its own making, which are not the parent's to see."""
+    ours = given.get("messages") if isinstance(given, dict) else getattr(given, "messages", None)
+    try:
+        return bool(ours is not None and task["__pregel_read"]("messages") == ours)
+    except (KeyError, EmptyChannelError):
+        return False

@@ -1,0 +1,173 @@
+"""The events, in the order of their times, and of their arrival where those are equal."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from pydantic import ValidationError
+
+from asusual.core.errors import StorageError
+from asusual.core.events import Event
+from asusual.memory.database.engine import DatabaseEngine, query_by_keys, to_micros
+from asusual.memory.ingestion.field_limits import MAX_EVENT_TEXT_CHARS, truncate_event
+
+NO_EPISODE = ""
+"""The episode of an event that learning leaves out: an advert, or one that it failed on."""
+_PAGE_SIZE = 2000
+_UNBOUNDED = 2**62
+
+
+class EventKey(NamedTuple):
+    """All that is needed to know an event again."""
+
+    id: str
+    bucket: str
+    """Shared by events that did the same thing in the same minute."""
+    time: int
+    precision: int
+    """The precision of the file that it came from. Both are in microseconds."""
+
+
+class EventTable:
+    def __init__(self, database: DatabaseEngine) -> None:
+        self._database = database
+
+    def insert(self, stamped: Iterable[tuple[EventKey, Event]]) -> None:
+        """Call it in a transaction."""
+        last = self.last_seq()
+        self._database.execute_many(
+            "INSERT INTO events (seq, id, slot, time, grain, site, data) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            [
+                (seq, *stamp, event.site or "", event.model_dump_json(exclude_defaults=True))
+                for seq, (stamp, event) in enumerate(stamped, last + 1)
+            ],
+        )
+
+    def last_seq(self) -> int:
+        """Rows are numbered in the order of their arrival."""
+        return int(self._database.query("SELECT MAX(seq) FROM events")[0][0] or 0)
+
+    def ids_between(self, first: int, last: int) -> list[str]:
+        return [
+            row[0] for row in self._database.query("SELECT id FROM events WHERE seq BETWEEN ? AND ?", (first, last))
+        ]
+
+    def count_between(self, first: int, last: int) -> int:
+        return int(self._database.query("SELECT COUNT(*) FROM events WHERE seq BETWEEN ? AND ?", (first, last))[0][0])
+
+    def keys_in_buckets(self, slots: Sequence[str]) -> list[EventKey]:
+        sql = "SELECT id, slot, time, grain FROM events WHERE slot IN ({})"
+        return [EventKey(*row) for row in query_by_keys(self._database, sql, slots)]
+
+    def by_id(self, ids: Sequence[str]) -> list[Event]:
+        sql = "SELECT time, seq, data FROM events WHERE id IN ({})"
+        return _parse_rows(sorted(query_by_keys(self._database, sql, list(dict.fromkeys(ids)))))
+
+    def latest(self, limit: int, site: str | None = None) -> list[Event]:
+        """Without those that learning left out."""
+        where, parameters = ("", []) if site is None else ("AND site = ?", [site])
+        sql = f"""SELECT data FROM events WHERE (episode IS NULL OR episode <> '{NO_EPISODE}') {where}
+            ORDER BY time DESC, seq DESC LIMIT ?"""
+        return _parse_rows(reversed(self._database.query(sql, [*parameters, min(max(limit, 0), _UNBOUNDED)])))
+
+    def things(self, limit: int = _UNBOUNDED) -> list[Event]:
+        """The latest purchases, and events whose source gave attributes; oldest first."""
+        sql = "SELECT data FROM events WHERE data LIKE ? OR data LIKE ? ORDER BY time DESC, seq DESC LIMIT ?"
+        return _parse_rows(reversed(self._database.query(sql, ['%"action":"purchase"%', '%"attributes":{%', limit])))
+
+    def between(self, start: datetime, end: datetime, actions: Sequence[str], limit: int) -> list[Event]:
+        """The latest events of a time, of those actions if any are given; newest first."""
+        of_actions = " OR ".join(["data LIKE ?"] * len(actions)) or "1 = 1"
+        sql = f"SELECT data FROM events WHERE time >= ? AND time < ? AND ({of_actions}) ORDER BY time DESC LIMIT ?"
+        patterns = [f'%"action":"{action}"%' for action in actions]
+        return _parse_rows(self._database.query(sql, [to_micros(start), to_micros(end), *patterns, limit]))
+
+    def scan(
+        self,
+        start: datetime | None = None,
+        end: datetime | None = None,
+        unreadable: Callable[[str, str], None] | None = None,
+    ) -> Iterator[Event]:
+        """Streams the events from `start` until just before `end`. `unreadable` gets a damaged row's id and text."""
+        time, seq = to_micros(start) if start else -_UNBOUNDED, 0
+        while page := self._database.query(
+            """SELECT time, seq, id, data FROM events WHERE (time, seq) > (?, ?) AND time < ?
+            ORDER BY time, seq LIMIT ?""",
+            (time, seq, to_micros(end) if end else _UNBOUNDED, _PAGE_SIZE),
+        ):
+            for *_, id, data in page:
+                if event := _parse_event(data):
+                    yield event
+                elif unreadable:
+                    unreadable(id, str(data))
+            time, seq, *_ = page[-1]
+
+    def scan_with_damaged(self) -> Iterator[Event | None]:
+        """Streams every event, with None for each that is damaged or lies in a damaged part of the file."""
+        sql = "SELECT time, seq FROM events WHERE (time, seq) > (?, ?) ORDER BY time, seq LIMIT ?"
+        last = (-_UNBOUNDED, 0)
+        while page := self._database.query(sql, (*last, _PAGE_SIZE)):
+            data = self._readable([seq for _, seq in page])
+            yield from (_parse_event(data.get(seq, "")) for _, seq in page)
+            last = page[-1]
+
+    def _readable(self, seqs: list[int]) -> dict[int, str]:
+        try:
+            return dict(query_by_keys(self._database, "SELECT seq, data FROM events WHERE seq IN ({})", seqs))
+        except StorageError:
+            if len(seqs) > 1:
+                return self._readable(seqs[: len(seqs) // 2]) | self._readable(seqs[len(seqs) // 2 :])
+        self._database.query("SELECT 1")  # a server that is down is not taken for damage
+        return {}
+
+    def with_order_key(self) -> list[Event]:
+        """The purchases and returns that name their order."""
+        return _parse_rows(self._database.query("SELECT data FROM events WHERE data LIKE ?", ('%"order":"%',)))
+
+    def replace(self, events: Iterable[Event]) -> None:
+        rows = [(event.model_dump_json(exclude_defaults=True), event.id) for event in events]
+        self._database.execute_many("UPDATE events SET data = ?, episode = NULL WHERE id = ?", rows)
+
+    def count(self, site: str | None = None) -> int:
+        where, parameters = ("", []) if site is None else ("WHERE site = ?", [site])
+        return int(self._database.query(f"SELECT COUNT(*) FROM events {where}", parameters)[0][0])
+
+    def unlearned(self, limit: int) -> list[tuple[str, int]]:
+        """The ids and times of the oldest events that are in no episode yet."""
+        return self._database.query(
+            "SELECT id, time FROM events WHERE episode IS NULL ORDER BY time, seq LIMIT ?", (limit,)
+        )
+
+    def count_unlearned(self) -> int:
+        return int(self._database.query("SELECT COUNT(*) FROM events WHERE episode IS NULL")[0][0])
+
+    def episode_ids_of(self, ids: Sequence[str]) -> set[str]:
+        sql = "SELECT episode FROM events WHERE episode IS NOT NULL AND id IN ({})"
+        return {row[0] for row in query_by_keys(self._database, sql, ids)}
+
+    def episode_ids_on_site(self, site: str, events: int) -> set[str]:
+        """The episodes of that many of the site's latest events."""
+        sql = "SELECT episode FROM events WHERE site = ? ORDER BY time DESC, seq DESC LIMIT ?"
+        return {row[0] for row in self._database.query(sql, (site, events)) if row[0]}
+
+    def assign_episode(self, ids: Iterable[str], episode: str | None) -> None:
+        self._database.execute_many("UPDATE events SET episode = ? WHERE id = ?", [(episode, id) for id in ids])
+
+    def delete(self, ids: Iterable[str]) -> None:
+        self._database.execute_many("DELETE FROM events WHERE id = ?", [(id,) for id in ids])
+
+    def clear(self) -> None:
+        self._database.execute("DELETE FROM events")
+
+
+def _parse_rows(rows: Iterable[Any]) -> list[Event]:
+    """Damaged rows are passed over. Earlier releases stored fields of any length, so those are cut here."""
+    parsed = ((_parse_event(row[-1]), len(row[-1]) > MAX_EVENT_TEXT_CHARS) for row in rows)
+    return [truncate_event(event) if is_long else event for event, is_long in parsed if event]
+
+
+def _parse_event(data: str) -> Event | None:
+    try:
+        return Event.model_validate_json(data)
+    except (ValidationError, OverflowError):
+        return None

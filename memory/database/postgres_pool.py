@@ -1,0 +1,157 @@
+"""Connections to PostgreSQL, shared by all of a process's users.
+
+psycopg's own pool connects in the background, so it reports a wrong password or a stopped server as a time-out.
+"""
+
+import os
+import selectors
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.pq import TransactionStatus
+
+from asusual.core.errors import SettingsError, StorageError
+
+SHARED_SCHEMA = "asusual"
+# PostgreSQL allows 100 by default, so this leaves room for six workers.
+MAX_CONNECTIONS = 16
+POOL_TIMEOUT_SECONDS = 300
+# A server that was there a moment ago is probably restarting.
+RECONNECT_SECONDS = 10.0
+# A backend caches what it learns of each table, and every user has tables of their own.
+MAX_CONNECTION_AGE_SECONDS = 120
+
+# Either end notices within a minute that the other has gone silent; the server then frees a lost worker's locks.
+_DEFAULT_OPTIONS = {
+    "application_name": "asusual",
+    "connect_timeout": 10,
+    "keepalives_idle": 30,
+    "keepalives_interval": 10,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 60_000,
+}
+_SESSION_SETUP_SQL = f"""SET search_path = {SHARED_SCHEMA}; SET default_transaction_isolation = 'read committed';
+    SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3; SET jit = off;
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"""
+_ADVICE_BY_SQLSTATE = {
+    "53100": "Free some space on the server's disk and try again; what was saved is kept.",
+    "42501": "The role needs to own its database, or to have CREATE on it.",
+}
+
+
+@dataclass
+class PooledConnection:
+    connection: psycopg.Connection[Any]
+    born: float = field(default_factory=time.monotonic)
+    users: int = 0
+    held: set[tuple[str, str]] = field(default_factory=set)
+    """The locks and transactions that it is in, by schema and name."""
+
+
+class PostgresPool:
+    def __init__(self, url: str) -> None:
+        try:
+            given = conninfo_to_dict(url)
+        except psycopg.Error:
+            # Its message would quote the password.
+            raise SettingsError("ASUSUAL_DATABASE_URL is not like postgresql://user:password@host/name.") from None
+        self._options: dict[str, Any] = _DEFAULT_OPTIONS | given | {"client_encoding": "UTF8"}
+        host = given.get("host") or os.environ.get("PGHOST") or "localhost"
+        self.location = f"PostgreSQL at {host}" + (f":{given['port']}" if given.get("port") else "")
+        self._idle: list[PooledConnection] = []
+        self._lock = threading.Lock()
+        self._free = threading.Semaphore(MAX_CONNECTIONS)
+        self._mine = threading.local()
+        self._patient_until: float | None = 0.0
+
+    @contextmanager
+    def lease(self) -> Iterator[PooledConnection]:
+        """Nested leases are one. So what a thread does under a lock fails if the lock is lost with its connection."""
+        mine: list[PooledConnection] = vars(self._mine).setdefault("lease", [])
+        try:
+            if not mine:
+                mine.append(self._take())
+            lease = mine[0]
+            lease.users += 1
+            try:
+                yield lease
+            finally:
+                lease.users -= 1
+                if not lease.users:
+                    self._give_back(mine.pop())
+        except psycopg.Error as error:
+            raise self._explained(error) from error
+
+    def close(self) -> None:
+        with self._lock:
+            idle, self._idle = self._idle, []
+        for lease in idle:
+            lease.connection.close()
+
+    def _take(self) -> PooledConnection:
+        if not self._free.acquire(timeout=POOL_TIMEOUT_SECONDS):
+            raise StorageError(f"All {MAX_CONNECTIONS} connections to {self.location} stayed busy. Add a worker.")
+        try:
+            while lease := self._last_used():
+                if time.monotonic() - lease.born < MAX_CONNECTION_AGE_SECONDS and not _is_closed_by_server(
+                    lease.connection
+                ):
+                    return lease
+                lease.connection.close()
+            return PooledConnection(self._connect())
+        except BaseException:
+            self._free.release()
+            raise
+
+    def _last_used(self) -> PooledConnection | None:
+        with self._lock:
+            return self._idle.pop() if self._idle else None
+
+    def _give_back(self, lease: PooledConnection) -> None:
+        if lease.connection.info.transaction_status == TransactionStatus.IDLE and not lease.held:
+            with self._lock:
+                self._idle.append(lease)
+        else:
+            lease.connection.close()
+        self._free.release()
+
+    def _connect(self) -> psycopg.Connection[Any]:
+        while True:
+            try:
+                connection = psycopg.connect(autocommit=True, prepare_threshold=None, **self._options)
+            except psycopg.OperationalError:
+                if self._patient_until is None:
+                    self._patient_until = time.monotonic() + RECONNECT_SECONDS
+                if time.monotonic() >= self._patient_until:
+                    raise
+                time.sleep(0.2)
+            else:
+                break
+        try:
+            connection.execute(_SESSION_SETUP_SQL)
+        except BaseException:
+            connection.close()
+            raise
+        self._patient_until = None
+        return connection
+
+    def _explained(self, error: psycopg.Error) -> StorageError:
+        # The lines after the first may quote a row.
+        cause = " ".join(str(error).strip().partition("\n")[0].split()).rstrip(".")
+        advice = _ADVICE_BY_SQLSTATE.get(error.sqlstate or "", "")
+        if not advice and isinstance(error, psycopg.OperationalError) and not (error.sqlstate or "").startswith("54"):
+            advice = "Check the server and ASUSUAL_DATABASE_URL, then try again; what was saved is kept."
+        return StorageError(f"{self.location} cannot be used: {cause}. {advice}".rstrip())
+
+
+def _is_closed_by_server(connection: psycopg.Connection[Any]) -> bool:
+    """An idle connection has nothing to read, unless the server has said goodbye."""
+    with selectors.DefaultSelector() as selector:
+        selector.register(connection.fileno(), selectors.EVENT_READ)
+        return bool(selector.select(0))

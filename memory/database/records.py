@@ -1,0 +1,92 @@
+"""Small JSON documents: saved runs, the action journal, the user's edits."""
+
+import builtins
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from asusual.memory.database.engine import DatabaseEngine, from_micros, to_micros
+
+_SELECT = "SELECT kind, id, status, data, updated FROM records"
+
+
+@dataclass(frozen=True)
+class Record:
+    kind: str
+    id: str
+    status: str
+    data: dict[str, Any]
+    updated: datetime
+
+
+class RecordTable:
+    """Every change is durable on return."""
+
+    def __init__(self, database: DatabaseEngine) -> None:
+        self._database = database
+
+    def put(self, kind: str, id: str, data: dict[str, Any], status: str = "") -> None:
+        self._database.execute(
+            """INSERT INTO records (kind, id, status, updated, data) VALUES (?, ?, ?, ?, ?) ON CONFLICT (kind, id)
+            DO UPDATE SET status = excluded.status, updated = excluded.updated, data = excluded.data""",
+            (kind, _sanitise_id(id), status, _now_micros(), json.dumps(data)),
+        )
+
+    def get(self, kind: str, id: str) -> Record | None:
+        return next(iter(self._select("WHERE kind = ? AND id = ?", kind, _sanitise_id(id))), None)
+
+    def list(self, kind: str, limit: int | None = None) -> builtins.list[Record]:
+        """Newest first."""
+        return self._select("WHERE kind = ? ORDER BY updated DESC, id LIMIT ?", kind, 2**62 if limit is None else limit)
+
+    def status(self, kind: str, id: str) -> str | None:
+        found = self._database.query("SELECT status FROM records WHERE kind = ? AND id = ?", (kind, _sanitise_id(id)))
+        return found[0][0] if found else None
+
+    def updated_times(self, kind: str) -> dict[str, datetime]:
+        """When each was last changed, by id."""
+        found = self._database.query("SELECT id, updated FROM records WHERE kind = ?", (kind,))
+        return {id: from_micros(updated) for id, updated in found}
+
+    def kinds(self) -> builtins.list[str]:
+        return [row[0] for row in self._database.query("SELECT DISTINCT kind FROM records")]
+
+    def delete(self, kind: str, id: str) -> None:
+        self._database.execute("DELETE FROM records WHERE kind = ? AND id = ?", (kind, _sanitise_id(id)))
+
+    def clear(self) -> None:
+        self._database.execute("DELETE FROM records")
+
+    def set_status(self, kind: str, id: str, status: str) -> None:
+        """Its time stays as it was."""
+        self._database.execute(
+            "UPDATE records SET status = ? WHERE kind = ? AND id = ?", (status, kind, _sanitise_id(id))
+        )
+
+    def compare_and_set_status(self, kind: str, id: str, expect_status: str, new_status: str) -> bool:
+        """Changes the status only if it is the one expected: of several processes that try, one succeeds."""
+        return bool(
+            self._database.execute(
+                "UPDATE records SET status = ?, updated = ? WHERE kind = ? AND id = ? AND status = ?",
+                (new_status, _now_micros(), kind, _sanitise_id(id), expect_status),
+            )
+        )
+
+    def _select(self, clause: str, *parameters: object) -> builtins.list[Record]:
+        """Damaged rows are passed over."""
+        records = []
+        for kind, id, status, data, updated in self._database.query(f"{_SELECT} {clause}", parameters):
+            with suppress(ValueError):
+                records.append(Record(kind, id, status, json.loads(data), from_micros(updated)))
+        return records
+
+
+def _now_micros() -> int:
+    return to_micros(datetime.now(UTC))
+
+
+def _sanitise_id(id: str) -> str:
+    """An id from a command line may hold bytes that are not text."""
+    return id.encode(errors="replace").decode()

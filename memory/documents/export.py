@@ -1,0 +1,68 @@
+"""Documents and the research profile as lines of an export, and back."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC
+from typing import Any
+
+from asusual.core.documents import Document
+from asusual.core.history import Exported
+from asusual.core.text.quotes import find_quote
+from asusual.memory.database import UserDatabase
+from asusual.memory.documents.records import (
+    DOCUMENT_KIND,
+    DOCUMENT_TEXT_KIND,
+    INFERENCE_KIND,
+    DocumentText,
+    StoredInference,
+    load_inferences,
+    save_inference,
+    save_inference_edit,
+)
+from asusual.memory.documents.store import DocumentStore
+
+ExportLine = dict[str, Any]
+
+
+class DocumentExport:
+    def __init__(self, documents: DocumentStore, ledger: UserDatabase) -> None:
+        self._documents = documents
+        self._ledger = ledger
+        self._records = ledger.records
+
+    def export_lines(self, counts: Exported) -> Iterator[ExportLine]:
+        for document in reversed(self._documents.list()):
+            if text := self._records.get(DOCUMENT_TEXT_KIND, document.id):
+                counts.documents += 1
+                yield {"asusual": DOCUMENT_KIND, DOCUMENT_KIND: document.model_dump(mode="json"), **text.data}
+        counts.skipped += len(self._records.updated_times(DOCUMENT_KIND)) - counts.documents
+        for entry in load_inferences(self._records):
+            yield {"asusual": INFERENCE_KIND, **entry.model_dump(exclude_defaults=True)}
+
+    def restore(self, lines: Sequence[ExportLine]) -> tuple[int, int]:
+        """Takes in what is not here yet. Returns how many documents that was, and how many lines were unreadable."""
+        before, unreadable = len(self._documents.list()), 0
+        for kind, restore in ((DOCUMENT_KIND, self._restore_document), (INFERENCE_KIND, self._restore_entry)):
+            for line in (line for line in lines if line.get("asusual") == kind):
+                try:
+                    with self._ledger.transaction():
+                        restore(line)
+                except (ValueError, OverflowError):
+                    unreadable += 1
+        return len(self._documents.list()) - before, unreadable
+
+    def _restore_document(self, line: ExportLine) -> None:
+        text, document = DocumentText.model_validate(line), Document.model_validate(line.get(DOCUMENT_KIND))
+        checked = {"id": text.id, "passages": len(text.passages), "added": document.added.astimezone(UTC)}
+        self._documents.add(document.model_copy(update=checked), text)
+
+    def _restore_entry(self, line: ExportLine) -> None:
+        """The file may have been edited, so its quotes are confirmed again."""
+        entry = StoredInference.model_validate(line)
+        if self._records.get(INFERENCE_KIND, entry.id):
+            return
+        texts = {passage.id: passage.text for id in entry.document_ids for passage in self._documents.passages(id)}
+        entry.quotes = [quote for quote in entry.quotes if find_quote(quote.text, texts.get(quote.passage_id, ""))]
+        if not entry.quotes:
+            raise ValueError("none of its quotes is in the documents")
+        save_inference(self._records, entry)
+        save_inference_edit(self._records, entry.id, entry.edit)

@@ -1,0 +1,36 @@
+"""Where a user's files go, and what to say when the disk refuses."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from asusual.core.errors import StorageError
+
+_ADVICE_BY_ERROR = {
+    "full|no space|quota|too large|i/o error": "Free some space on that disk and try again; what was saved is kept.",
+    "read-?only|permission|not permitted|unable to open|not a directory|file exists": (
+        "Make the folder writable, or set ASUSUAL_HOME to one that is."
+    ),
+    "malformed|not a database": "The file is damaged: restore it from a backup, or move it away and import again.",
+    "locked": "Another program is holding it: close that and try again.",
+}
+
+
+def user_folder(home: Path, name: str) -> Path:
+    """The hash keeps apart names that differ only in case or punctuation, on any file system."""
+    readable = re.sub(r"[^a-z0-9]+", "-", name.lower())[:24].strip("-") or "user"
+    return home / "users" / f"{readable}-{hashlib.sha256(name.encode(errors='surrogatepass')).hexdigest()[:24]}"
+
+
+def make_private_folder(folder: Path) -> None:
+    """Creates the folder, and any that are missing above it, for its owner alone."""
+    if not folder.is_dir():
+        if folder.parent != folder:
+            make_private_folder(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+
+
+def storage_error(path: Path, error: Exception) -> StorageError:
+    cause = (error.strerror if isinstance(error, OSError) else None) or str(error)
+    advice = next((text for sign, text in _ADVICE_BY_ERROR.items() if re.search(sign, cause, re.IGNORECASE)), "")
+    return StorageError(f"{path} cannot be used: {cause.rstrip('.')}. {advice}".rstrip())

@@ -1,0 +1,223 @@
+"""What a recorded action on a control chose, if anything."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from asusual.core.events import Event, Target
+from asusual.core.habits import ConstraintKind, ConstraintOp, ConstraintValue, Via
+from asusual.core.text.matching import split_words
+from asusual.core.vocabulary import contains_listed_phrase, word_list
+from asusual.core.vocabulary.meanings import parse_keep_destination, parse_sort_order, parse_travel_mode
+from asusual.memory.urls.param_names import SORT_KEY, journey_end_of_param, parse_param_name, url_terms
+from asusual.memory.urls.readable_values import extract_place_name
+from asusual.memory.urls.value_shapes import DATE_PATTERN, is_number
+
+# Leaves room for the item's own name: "Add Oak side table to basket".
+MAX_ACTION_LABEL_WORDS = 12
+
+
+@lru_cache(maxsize=8192)
+def terminal_action_from_label(name: str, role: str) -> str | None:
+    """Such as `cart`, `follow` or `download`; None for a control that only leads somewhere."""
+    said = " ".join(split_words(name)) + " "
+    if said.count(" ") > MAX_ACTION_LABEL_WORDS or contains_listed_phrase(name, "habit.undoing_verbs"):
+        return None
+
+    def opening(table: str) -> str | None:
+        return next((verb for verb in word_list(f"habit.{table}_verbs") if said.startswith(f"{verb} ")), None)
+
+    place, verb = parse_keep_destination(name), opening("keeping") or opening("finishing")
+    if place and verb:
+        return place
+    if place:
+        # Alone, `Basket` leads to the basket, whereas a heart labelled `Wish list` adds to it.
+        return place if role == "button" and place != "cart" and not opening("looking") else None
+    # A link that opens with such a word is more often the title of something.
+    return opening("finishing") if role != "link" or said.count(" ") <= 2 else None
+
+
+# Longer text is a title or a sentence, not the label of a choice.
+MAX_LABEL_WORDS = 8
+_CHOOSING_ROLES = {"radio", "checkbox", "switch", "tab", "option", "menuitemradio", "menuitemcheckbox", "columnheader"}
+_ARROWS = " ▲▼△▽▴▾↑↓⬆⬇⇅↕"
+_BRACKETED_COUNT = re.compile(r"\s*[(\[]\d[\d,. ]*[kK+]?(?: \w+)?[)\]]$")
+# "Price: activate to sort"
+_SORT_HINT = re.compile(r"(?<=\S): .*\bto (?:\w+ )?sort.*", re.IGNORECASE)
+_FILTER_WORDS = re.compile(r"^(?:filter )?(?:by )?| filter(?: input)?$")
+UNNAMED_SELECT_KEY = "choice"
+"""The key of what is chosen in a select that has no label."""
+_BARE_COUNT = re.compile(r"(?<=[^\W\d]|\))\s+\d[\d,.]*[kK]?$")
+
+
+@dataclass(frozen=True, slots=True)
+class ControlUse:
+    """One use of a control."""
+
+    event: Event
+    role: str
+    name: str
+    group: str
+    entered: str | None
+    """What was typed or selected."""
+    presses: int = 1
+
+    @classmethod
+    def from_event(cls, event: Event) -> "ControlUse":
+        target = event.target or Target()
+        name = " ".join((target.name or "").split())
+        entered = (event.value or "").strip() if event.action in ("type", "select") else None
+        role = target.role or ""
+        if entered is None and _SORT_HINT.search(name):
+            role, name = "columnheader", _SORT_HINT.sub("", name)
+        if entered is None and role != "columnheader":
+            name = _BRACKETED_COUNT.sub("", name) or name
+        name = name.strip(_ARROWS) or name
+        return cls(event, role, name, " ".join((target.group or "").split()), entered)
+
+    @property
+    def is_typed(self) -> bool:
+        return self.event.action == "type"
+
+    @property
+    def label(self) -> str:
+        return self.name if self.entered is None else _BRACKETED_COUNT.sub("", self.entered)
+
+    @property
+    def heading(self) -> str:
+        """The name of what is being chosen."""
+        if self.entered is None:
+            return self.group
+        bare_bound = self.group and not set(split_words(self.name)) - url_terms("filter.floors") - url_terms(
+            "filter.caps"
+        )
+        return self.group if not self.name or (bare_bound and is_number(self.entered)) else self.name
+
+    @property
+    def has_generic_heading(self) -> bool:
+        """Whether its heading says nothing of what is chosen, as in a filter builder's row."""
+        members = url_terms("filter.field_members") | url_terms("filter.test_members") | url_terms("wrappers")
+        return (members - {"name", "type", "condition", "state"}).issuperset(split_words(self.heading))
+
+    @property
+    def is_search(self) -> bool:
+        return self.is_typed and (
+            self.role == "searchbox" or _cached_vocabulary_match(self.name, "habit.search_controls")
+        )
+
+    @property
+    def is_sort(self) -> bool:
+        if self.is_typed:
+            return False
+        if self.role == "columnheader" or _is_sort_label(self.heading) or self._reverses:
+            return True
+        if self.entered is None and split_words(self.name)[:1] == ("sort",) and len(split_words(self.name)) > 2:
+            return True
+        return self.entered is not None and all(parse_sort_order(self.label))
+
+    @property
+    def is_plumbing(self) -> bool:
+        """Whether it only sends a form, turns a page or opens a menu."""
+        if self.event.action == "submit" or not self.label:
+            return True
+        if self.entered is not None:
+            return (
+                _cached_vocabulary_match(self.name, "habit.private_fields")
+                or bool(DATE_PATTERN.match(self.entered))
+                or "page" in split_words(self.name)
+            )
+        opens = _is_sort_label(self.name) and len(split_words(self.name)) <= 2
+        return opens or (
+            len(split_words(self.name)) <= 3 and _cached_vocabulary_match(self.name, "habit.plumbing_controls")
+        )
+
+    @property
+    def is_choice(self) -> bool:
+        """Whether it is a choice even if the URL shows nothing of it."""
+        if self.is_plumbing or self.is_search or len(split_words(self.label)) > MAX_LABEL_WORDS:
+            return False
+        if self.event.action == "select" and self.terminal_action:
+            return False
+        if self.event.action != "click" or self.role in _CHOOSING_ROLES or self.is_sort:
+            return True
+        if self.role == "link" or self.terminal_action:
+            return False
+        narrows = self.role == "menuitem" or parse_param_name(self.group).has_word_in("filter.words")
+        return bool(self.group and narrows) or self._travels
+
+    @property
+    def terminal_action(self) -> str | None:
+        """Where a click or a list's menu of actions put an item, or what else it finished with."""
+        if self.event.action == "select":
+            return (
+                terminal_action_from_label(self.label, self.role)
+                if _cached_vocabulary_match(self.heading, "habit.action_controls")
+                else None
+            )
+        return terminal_action_from_label(self.name, self.role) if self.event.action == "click" else None
+
+    @property
+    def is_undo(self) -> bool:
+        return self.event.action == "click" and _cached_vocabulary_match(self.name, "habit.undoing_verbs")
+
+    @property
+    def _reverses(self) -> bool:
+        return self.role == "checkbox" and " ".join(split_words(self.name or self.group)) in url_terms(
+            "sort.directions"
+        )
+
+    @property
+    def _travels(self) -> bool:
+        return not self.is_typed and len(split_words(self.label)) <= 2 and parse_travel_mode(self.label) is not None
+
+    def without_count(self, raw: str = "") -> "ControlUse":
+        """`Oak 12` is `Oak` with its number of results, unless the site's own value has the number too."""
+        count = _BARE_COUNT.search(self.name) if self.entered is None else None
+        if (
+            not count
+            or count[0].strip() in split_words(raw)
+            or _cached_vocabulary_match(self.name[: count.start()], "url.filter.words")
+        ):
+            return self
+        if split_words(self.name)[-2] in url_terms("filter.floors") | url_terms("filter.caps"):
+            return self
+        return replace(self, name=self.name[: count.start()])
+
+    def infer_choice(self) -> tuple[ConstraintKind, str, ConstraintOp, ConstraintValue]:
+        """The kind, key, op and value of a choice known only from its control."""
+        key = self.heading.casefold().rstrip(":* ")
+        key = _FILTER_WORDS.sub("", key) or key or (UNNAMED_SELECT_KEY if self.event.action == "select" else "")
+        name = parse_param_name(self.heading)
+        if self.is_sort:
+            turned = self.presses == 2 and not parse_sort_order(self.label).direction
+            return "sort", SORT_KEY, "eq", f"{self.label} desc" if turned else self.label
+        bound = parse_param_name(self.name).op
+        if self.entered and is_number(self.entered) and bound in ("gte", "lte"):
+            return "filter", name.key or key, bound, float(self.entered)
+        if self.entered and (end := journey_end_of_param(name)) and (self.is_typed or key == end):
+            return "location", end, "eq", extract_place_name(self.label)
+        if name.has_word_in("location.words") or name.is_one_of("location.names"):
+            return "location", key, "eq", self.label
+        if (
+            name.has_word_in("mode.words")
+            or self.role == "tab"
+            or (self._travels and not name.has_word_in("filter.words"))
+        ):
+            return "mode", key or "mode", "eq", self.label
+        narrows = not self.is_typed or "filter" in split_words(self.heading)
+        return "filter" if narrows else "attribute", key or self.label.casefold(), "eq", self.label
+
+    def to_via(self) -> Via:
+        option = None if self.entered is None else self.label
+        named = {"role": self.role, "name": self.name, "group": self.group}
+        return Via.model_validate({k: v for k, v in named.items() if v} | {"option": option, "presses": self.presses})
+
+
+@lru_cache(maxsize=8192)
+def _cached_vocabulary_match(text: str, table: str) -> bool:
+    return contains_listed_phrase(text, table)
+
+
+def _is_sort_label(text: str) -> bool:
+    """`Sort by` and `Order` do; `Order status` does not."""
+    return _cached_vocabulary_match(text, "sort.controls") and not parse_param_name(text).has_word_in("filter.words")

@@ -1,0 +1,36 @@
+"""Learns from recorded controls where a site keeps its search text, and which path segments are choices."""
+
+from collections.abc import Iterable
+
+from asusual.core.text.matching import singular_words
+from asusual.memory.habits.choices.page_views import PageView
+from asusual.memory.urls.param_names import SORT_KEY, parse_param_name
+from asusual.memory.urls.parsing import UrlHints
+
+
+def learn_url_hints(steps: Iterable[PageView]) -> UrlHints:
+    search = None
+    segments: dict[str, str] = {}
+    for step in steps:
+        if step.previous is None or not step.actions:
+            continue
+        if segment := _chosen_path_segment(step.previous, step):
+            segments.update([segment])
+        if not step.search_text:
+            typed = {control.entered for control in step.actions if control.is_search}
+            search = next((it.param for it in step.new_parts() if it.raw in typed and it.pointer is None), search)
+    return UrlHints(search, frozenset(segments.items()))
+
+
+def _chosen_path_segment(before: PageView, step: PageView) -> tuple[str, str] | None:
+    """The end of the path and its key, if a sort or filter control of that name added or changed just that."""
+    control, page = step.actions[-1], step.parsed.page_path
+    if not page or step.is_same_page or page[:-1] not in (before.parsed.page_path, before.parsed.page_path[:-1]):
+        return None
+    heading = parse_param_name(control.heading)
+    narrows = (
+        heading.has_word_in("filter.words") or heading.has_word_in("filter.containers")
+    ) and not heading.has_word_in("filter.browsed")
+    if not (narrows or control.is_sort) or set(singular_words(control.label)).isdisjoint(singular_words(page[-1])):
+        return None
+    return page[-1], SORT_KEY if control.is_sort else heading.key

@@ -1,0 +1,35 @@
+"""The Markdown and HTML copies of research reports. They last as long as their runs do."""
+
+import hashlib
+import re
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from asusual.memory.filesystem import storage_error
+
+REPORTS_FOLDER = "reports"
+
+
+def save_report(folder: Path, run_id: str, texts: Mapping[str, str]) -> list[str]:
+    """Takes the user's folder and the texts by suffix, and gives the paths."""
+    paths = {folder / REPORTS_FOLDER / f"{_file_stem(run_id)}{suffix}": text for suffix, text in texts.items()}
+    try:
+        (folder / REPORTS_FOLDER).mkdir(mode=0o700, exist_ok=True)
+        for path, text in paths.items():
+            path.write_text(text, encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise storage_error(folder / REPORTS_FOLDER, error) from error
+    return list(map(str, paths))
+
+
+def clear_reports(folder: Path, spared: Collection[str] = ()) -> None:
+    """Deletes the files of all runs but those with these ids."""
+    stems = set(map(_file_stem, spared))
+    for path in list((folder / REPORTS_FOLDER).glob("*")):
+        if path.stem not in stems and path.is_file():
+            path.unlink(missing_ok=True)
+
+
+def _file_stem(run_id: str) -> str:
+    """A host that drives the graph may give a run any id."""
+    return run_id if re.fullmatch(r"[a-z0-9-]{1,64}", run_id) else hashlib.sha256(run_id.encode()).hexdigest()[:32]

@@ -1,0 +1,145 @@
+"""The users of one home, or of one database: which engines hold them, and which are open."""
+
+import re
+import threading
+import time
+from collections import OrderedDict
+from contextlib import suppress
+from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary, WeakValueDictionary
+
+from asusual.core.errors import InputError, SettingsError, StorageError
+from asusual.core.history import Forgotten
+from asusual.core.settings import Settings
+from asusual.memory.database import UserDatabase
+from asusual.memory.database.sqlite import DATABASE_FILE, SqliteEngine, is_sqlite_error
+from asusual.memory.filesystem import make_private_folder, user_folder
+from asusual.memory.forgetting.forgetter import empty_user_folder
+from asusual.memory.forgetting.selection import ForgetSelection
+from asusual.memory.index.local import LocalIndex, VectorIndex
+from asusual.memory.index.shared import ChromaServer, ExactIndex, ServerIndex
+from asusual.memory.runs.report_files import clear_reports
+from asusual.memory.runs.retention import RUN_KIND, expire_runs
+from asusual.memory.store import UserStore
+from asusual.tools.embedder import Embedder
+
+if TYPE_CHECKING:
+    from asusual.memory.database.postgres import PostgresServer
+
+# Each holds three files open. One that is closed opens again when it is next used.
+MAX_OPEN_STORES = 32
+EXPIRY_INTERVAL_SECONDS = 3600
+
+
+class StoreRegistry:
+    """A user's key is the name of their folder: the name itself is stored nowhere."""
+
+    def __init__(self, settings: Settings, embedder: Embedder) -> None:
+        self._settings = settings
+        self._embedder = embedder
+        self._home = settings.home.absolute()
+        self._server = (
+            _load_postgres_server(settings.database_url.get_secret_value()) if settings.database_url else None
+        )
+        self._chroma = ChromaServer(settings.chroma_url.get_secret_value()) if settings.chroma_url else None
+        self._in_use: WeakValueDictionary[str, UserStore] = WeakValueDictionary()
+        self._recent: OrderedDict[str, UserStore] = OrderedDict()
+        self._next_expiry: WeakKeyDictionary[UserStore, float] = WeakKeyDictionary()
+        self._lock = threading.Lock()
+
+    def user(self, name: str) -> UserStore:
+        store = self.by_key(self.key(name))
+        if (days := self._settings.retention_days) and time.monotonic() >= self._next_expiry.get(store, 0):
+            self._next_expiry[store] = time.monotonic() + EXPIRY_INTERVAL_SECONDS
+            expire_runs(store.database, days)
+            clear_reports(store.folder, spared=store.records.updated_times(RUN_KIND))
+        return store
+
+    def forget(
+        self, name: str, selection: ForgetSelection, *, dry_run: bool = False, exclude: bool = False
+    ) -> Forgotten:
+        """To forget everything, a ledger that SQLite cannot read or has no room to change is removed whole."""
+        try:
+            return self.user(name).forget(selection, dry_run=dry_run, exclude=exclude)
+        except StorageError as error:
+            if self._server or not (selection.is_everything and is_sqlite_error(error)):
+                raise
+        if not dry_run:
+            if store := self._in_use.get(self.key(name)):
+                store.close()
+            empty_user_folder(user_folder(self._home, name))
+        return Forgotten(counted=False)
+
+    def key(self, name: str) -> str:
+        if not isinstance(name, str) or not name:
+            raise InputError(f"A user's name must be some text, not {name!r}.")
+        return user_folder(self._home, name).name
+
+    def all_keys(self) -> list[str]:
+        if self._server:
+            return self._server.all_keys()
+        folders = (ledger.parent.name for ledger in self._home.glob(f"users/*/{DATABASE_FILE}"))
+        return sorted(name for name in folders if re.fullmatch(r"[a-z0-9-]+-[0-9a-f]{24}", name))
+
+    def by_key(self, key: str) -> UserStore:
+        # Opened outside the lock, so that one slow user holds up no other.
+        opened = self._in_use.get(key) or self._open(key)
+        with self._lock:
+            store = self._recent[key] = self._in_use.setdefault(key, opened)
+            self._recent.move_to_end(key)
+            oldest = self._recent.popitem(last=False)[1] if len(self._recent) > MAX_OPEN_STORES else None
+        if opened is not store:
+            opened.database.close()
+        if oldest:
+            oldest.close()
+        return store
+
+    @property
+    def location(self) -> str:
+        """Where the ledgers are, without a password."""
+        return self._server.location if self._server else str(self._home)
+
+    def check_servers(self) -> list[str]:
+        """The servers that the settings name. Raises `StorageError` if one cannot be used."""
+        if self._server:
+            self._server.set_up()
+        if self._chroma:
+            self._chroma.call("GET", "?limit=1")
+        return [server.location for server in (self._server, self._chroma) if server]
+
+    def close(self) -> None:
+        with self._lock:
+            stores = list(self._in_use.values())
+            self._recent.clear()
+        for closable in (*stores, self._server, self._chroma):
+            if closable:
+                closable.close()
+
+    def _open(self, key: str) -> UserStore:
+        folder = self._home / "users" / key
+        index: VectorIndex
+        if self._server:
+            ledger = UserDatabase(self._server.open_engine(key))
+            index = ExactIndex(ledger)
+            with suppress(OSError):  # only downloads and a lasting profile go there, and they say so if they cannot
+                make_private_folder(folder.parent)
+        else:
+            ledger = UserDatabase(SqliteEngine(folder / DATABASE_FILE))
+            # Makes the folder, and refuses a newer format before anything else is written there.
+            ledger.meta()
+            index = LocalIndex(folder / "index", ledger)
+        if self._chroma:
+            if (folder / "index").exists():  # forgetting would no longer reach it
+                index.drop()
+            index = ServerIndex(self._chroma, ledger)
+        return UserStore(folder, ledger, index, self._embedder, self._settings)
+
+
+def _load_postgres_server(url: str) -> "PostgresServer":
+    try:
+        from asusual.memory.database.postgres import PostgresServer
+    except ImportError as error:
+        raise SettingsError(
+            f"ASUSUAL_DATABASE_URL needs the postgres extra ({error}). In asusual's folder: pip install '.[postgres]'"
+        ) from error
+    return PostgresServer(url)

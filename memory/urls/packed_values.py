@@ -1,0 +1,149 @@
+"""Several choices in one value: `a:1,b:2`, operators among search words, or JSON."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from asusual.core.vocabulary import word_list
+
+# Deeper than any filter state, and far short of Python's recursion limit.
+MAX_JSON_DEPTH = 12
+LIST_MARKER = "[]"
+
+_NAME = r"-?[^\W\d][\w.\-\[\]]*(?: [^\W\d]\w*){0,2}"
+_KEY_VALUE = re.compile(rf"({_NAME}) ?(>=|<=|!=|::|:=|[:=<>]) ?(?!//)(.+)", re.DOTALL)
+_ORDER_BY = " ORDER BY "
+_JOINERS = (" AND ", " and ", "&", "||", ";", "^", "|", "~", ",")
+_OPERATOR = re.compile(r"""(?<!\S)(?:-?[A-Za-z][\w.-]*:(?!//)(?:"[^"]*"|[^\s"]+)|\[[^\s\[\]]+\])(?!\S)""")
+
+
+class PackedField(NamedTuple):
+    """One `name: value` out of a larger value."""
+
+    name: str
+    value: str
+    written: str
+    operator: str = ""
+    """What stands for the comparison, if anything: `>=`, `gte`, `desc`."""
+    pointer: tuple[str, ...] | None = None
+
+
+def parse_key_value(text: str) -> PackedField | None:
+    match = _KEY_VALUE.fullmatch(text)
+    if not match:
+        return None
+    name, sign, value = match.groups()
+    return PackedField(
+        name.lstrip("-"), value.strip('"'), text, "!=" if name.startswith("-") else sign.strip(":") or ""
+    )
+
+
+def unpack_value(value: str) -> tuple[list[PackedField], str | None]:
+    """The named pieces of a value, and what joins them. None at all if it is one plain value."""
+    clauses, ordered, order = value.partition(_ORDER_BY)
+    if order:
+        return [*unpack_value(clauses)[0], PackedField("sort", order, f"{ordered}{order}".lstrip())], " AND "
+    whole = parse_key_value(value.lstrip())
+    if whole is None:
+        return [], None
+    for joiner in _JOINERS:
+        texts: list[str] = []
+        for text in value.lstrip().split(joiner):
+            if not texts or parse_key_value(text):
+                texts.append(text)
+            else:
+                texts[-1] += joiner + text
+        pieces = [piece for text in texts if (piece := parse_key_value(text))]
+        if len(texts) == len(pieces) > 1:
+            return pieces, joiner
+    spaced, rest = split_search_operators(value)
+    return (spaced, " ") if len(spaced) > 1 and not rest else ([whole], None)
+
+
+def split_search_operators(search: str) -> tuple[list[PackedField], str]:
+    """The operators in search text, and the words that are left."""
+    pieces = [parse_key_value(text) or PackedField("tag", text[1:-1], text) for text in _OPERATOR.findall(search)]
+    return pieces, " ".join(_OPERATOR.sub(" ", search).split())
+
+
+def parse_json_value(value: str) -> Any:
+    """The object or list that a value holds, or None."""
+    if not value.startswith(("{", "[")):
+        return None
+    try:
+        node = json.loads(value)
+        # A page's script may have cut an emoji in half, and half of one cannot be stored.
+        return json.loads(dump_compact_json(node).encode(errors="ignore")) if "\\u" in value else node
+    except (ValueError, RecursionError):
+        return None
+
+
+def dump_compact_json(node: Any) -> str:
+    return json.dumps(node, ensure_ascii=False, separators=(",", ":"))
+
+
+def iter_json_fields(node: Any, pointer: tuple[str, ...] = ()) -> Iterator[PackedField]:
+    if len(pointer) > MAX_JSON_DEPTH or node is None:
+        return
+    if isinstance(node, list):
+        for item in node:
+            yield from iter_json_fields(item, (*pointer, LIST_MARKER))
+    elif not isinstance(node, dict):
+        yield PackedField(_name_from_pointer(pointer), _json_text(node), dump_compact_json(node), pointer=pointer)
+    elif pointer and (span := _format_range(node)):
+        yield PackedField(_name_from_pointer(pointer), span, dump_compact_json(node), pointer=pointer)
+    elif pointer[-1:] == (LIST_MARKER,) and (rule := _parse_filter_rule(node, pointer)):
+        yield rule
+    else:
+        for member, inner in node.items():
+            yield from iter_json_fields(inner, (*pointer, member))
+
+
+def format_json_field(piece: PackedField) -> str:
+    """A JSON leaf with the member that says what it is: `"age":{"min":3}`."""
+    text = piece.written
+    for member in reversed(piece.pointer or ()):
+        if member == LIST_MARKER and text.startswith("{"):
+            return text
+        if member == LIST_MARKER:
+            text = f"[{text}]"
+        elif member in word_list("url.filter.value_members") + word_list("url.filter.floors") + word_list(
+            "url.filter.caps"
+        ):
+            text = f"{{{dump_compact_json(member)}:{text}}}"
+        else:
+            return f"{dump_compact_json(member)}:{text}"
+    return text
+
+
+def _name_from_pointer(pointer: tuple[str, ...]) -> str:
+    return "".join(f"[{member}]" for member in pointer if member != LIST_MARKER)
+
+
+def _format_range(node: dict[str, Any]) -> str | None:
+    """`{"min": 2, "max": 5}` as `2..5`."""
+    ends = [next((node[m] for m in word_list(f"url.filter.{end}") if m in node), None) for end in ("floors", "caps")]
+    both = len(node) == 2 and all(isinstance(end, int | float) and end > 0 for end in ends)
+    return f"{ends[0]}..{ends[1]}" if both else None
+
+
+def _json_text(node: Any) -> str:
+    if isinstance(node, list):
+        return ",".join(item if isinstance(item, str) else dump_compact_json(item) for item in node)
+    return node if isinstance(node, str) else dump_compact_json(node)
+
+
+def _parse_filter_rule(node: dict[str, Any], pointer: tuple[str, ...]) -> PackedField | None:
+    """A row of a filter builder or a table's sort: `{"field": "age", "op": "gt", "value": 3}`."""
+    field, test, value = (
+        next((member for member in word_list(f"url.filter.{role}_members") if member in node), None)
+        for role in ("field", "test", "value")
+    )
+    if field is None or not (test or value):
+        return None
+    said = "" if test is None else _json_text(node[test])
+    said = {"true": "desc", "false": "asc"}.get(said, said) if test == "desc" else said
+    if value is None:
+        return PackedField("[sort]", _json_text(node[field]), dump_compact_json(node), said, pointer)
+    return PackedField(f"[{_json_text(node[field])}]", _json_text(node[value]), dump_compact_json(node), said, pointer)

@@ -1,0 +1,141 @@
+"""Choices in a path: `/order:oldest/`, `/sort/price/`, `/beds-2/`, `/popular/`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from asusual.core.text.matching import split_words
+from asusual.core.vocabulary.meanings import parse_sort_order
+from asusual.memory.urls.packed_values import PackedField, split_search_operators, unpack_value
+from asusual.memory.urls.param_names import SORT_KEY, is_search_param, join_words, parse_param_name, url_terms
+from asusual.memory.urls.parts import PATH_PARAM, UrlPart, as_filter, build_search_part, build_url_part
+from asusual.memory.urls.readable_values import extract_place_name
+from asusual.memory.urls.splitting import PATH_PLACES, UrlCell
+from asusual.memory.urls.value_shapes import looks_like_search_text, looks_like_sort_order
+
+# A longer segment is the slug of an article or an item, whatever words are in it.
+MAX_SEGMENT_WORDS = 5
+_NAME_FIRST = re.compile(r"((?:m(?:in|ax)[-_]?)?[A-Za-z]+(?:[-_]by)?)[-_](.+)")
+_NAME_LAST = re.compile(r"(\d[\d.+-]*?p?|[a-z;]+)[-_]([A-Za-z]+)")
+_TOWN = re.compile(r"[A-Za-z]{3,}(?:-[A-Za-z]+){0,2}[-_,]([A-Za-z]{2,3})")
+_SIGN = re.compile(r"[:=<> ]")
+_FILE_EXTENSION = re.compile(r"\.(?:html?|php|aspx?|jsp|cgi|do)$")
+
+
+def parse_path_parts(cells: Sequence[UrlCell], known: dict[str, str], searched: bool) -> Iterator[UrlPart]:
+    """`known`: segments seen being chosen, with their keys. `searched`: the search text is elsewhere in the URL."""
+    segments = [(index, cell.value) for index, cell in enumerate(cells) if cell.place in PATH_PLACES and cell.value]
+    if len(route := [index for index, cell in enumerate(cells) if cell.place == "route"]) == 1:
+        segments = [each for each in segments if each[0] != route[0] or unpack_value(each[1])[0]]  # `#top` is an anchor
+    before = ["", ""]
+    # `/latest/` further up a path is a version of the site's documents, not an order.
+    end = max((index for index, text in segments if not text.isdigit() and not text.startswith("page")), default=0)
+    for index, text in segments:
+        # In `/search/top?q=…` the last word says what is searched, not in which order.
+        is_tab = searched and before[-1] in url_terms("search.paths")
+        parts = (
+            _parse_key_value_segment(text, index)
+            or _parse_segment_in_context(before, text, index)
+            or _parse_lone_segment(text, index, index == end and not is_tab)
+        )
+        if text in known:
+            parts = [as_filter(build_url_part(PackedField(known[text], text, text), PATH_PARAM, text, index))]
+        if not parts and not searched and before[-1] in url_terms("search.paths") and _could_be_search_text(text):
+            parts = _search_parts(PATH_PARAM, re.sub(r"[+_-]", " ", _FILE_EXTENSION.sub("", text)), text, index)
+        searched = searched or any(part.use == "search" for part in parts)
+        yield from parts
+        before = [before[-1], "" if parts else text.lower()]
+
+
+def _could_be_search_text(text: str) -> bool:
+    plumbing = join_words(_FILE_EXTENSION.sub("", text)) in url_terms("search.paths") | url_terms("plumbing.names") | {
+        "index",
+        "all",
+    }
+    return not plumbing and "=" not in text and (looks_like_search_text(text) or looks_like_sort_order(text))
+
+
+def _search_parts(param: str, text: str, raw: str, index: int) -> list[UrlPart]:
+    pieces, rest = split_search_operators(text)
+    found = [build_url_part(piece, param, piece.written, index, joiner=" ") for piece in pieces if piece.written in raw]
+    return [build_search_part(rest, param, raw, index), *found]
+
+
+def _parse_key_value_segment(text: str, index: int) -> list[UrlPart]:
+    pieces, joiner = unpack_value(text) if _SIGN.search(text) else ([], None)
+    # Wikis put a capitalised namespace before the name of a page.
+    if not pieces or (text[0].isupper() and "=" not in text):
+        return []
+    if len(pieces) == 1 and is_search_param(pieces[0].name):
+        return [build_search_part(pieces[0].value.replace("+", " "), pieces[0].name, pieces[0].value, index)]
+    return [build_url_part(piece, piece.name, piece.value, index, joiner=joiner) for piece in pieces]
+
+
+def _parse_segment_in_context(before: list[str], text: str, index: int) -> list[UrlPart]:
+    """A segment that gets its meaning from those before it."""
+    for end, lead in (("from", before[-1]), ("to", before[-2])):
+        if lead in url_terms("location.paths") and not text.startswith("@") and "from" not in (text, before[-1]):
+            return [UrlPart("location", end, "eq", extract_place_name(text), PATH_PARAM, text, index, text)]
+    name = before[-1].replace("-", "").replace("_", "")
+    sorts = name in url_terms("sort.words") and not text.isdigit()
+    narrows = (
+        name in url_terms("filter.words") and len(split_words(text)) <= 2 and not (text.isdigit() and len(text) > 4)
+    )
+    if name == "by" and parse_sort_order(text).field:
+        return [build_url_part(PackedField(SORT_KEY, text, text), PATH_PARAM, text, index)]
+    if sorts or narrows or (name == "page" and text.isdigit()):
+        return [build_url_part(PackedField(before[-1], text, text), PATH_PARAM, text, index)]
+    return []
+
+
+@lru_cache(maxsize=8192)
+def _parse_lone_segment(text: str, index: int, last: bool) -> Sequence[UrlPart]:
+    piece = (
+        (_parse_known_value(text, last) or _parse_hyphenated_pair(text))
+        if text.count("-") < MAX_SEGMENT_WORDS
+        else None
+    )
+    piece = piece or _parse_facet_slug(text)
+    return [build_url_part(piece, PATH_PARAM, text, index)] if piece else []
+
+
+def _parse_known_value(text: str, last: bool) -> PackedField | None:
+    """A segment that is a value, and of a kind that shows."""
+    whole = text.lower().replace("-", "").replace("_", "")
+    if (last and whole in url_terms("sort.values")) or (
+        whole.endswith(("asc", "desc")) and looks_like_sort_order(text)
+    ):
+        return PackedField(SORT_KEY, text, text)
+    if whole in url_terms("filter.values"):
+        return PackedField("status", text, text)
+    if whole in url_terms("mode.paths"):
+        return PackedField("mode", text, text)
+    town = _TOWN.fullmatch(text)
+    return PackedField("place", text, text) if town and town[1].lower() in url_terms("location.regions") else None
+
+
+def _parse_hyphenated_pair(text: str) -> PackedField | None:
+    if match := _NAME_FIRST.fullmatch(text):
+        name, value = parse_param_name(match[1]), match[2]
+        measured = name.has_word_in("filter.words") and len(split_words(value)) <= 2
+        if name.has_word_in("sort.words") or (name.has_word_in("paging.pages") and value.isdigit()) or measured:
+            return PackedField(match[1], value, text)
+        if name.op != "eq" and value.isdigit():
+            return PackedField(f"price {match[1]}", value, text)
+        if match[1] in ("in", "near") and value[0].isupper():
+            return PackedField("place", value, text)
+    match = _NAME_LAST.fullmatch(text)
+    if match and (match[2] == SORT_KEY or (text[0].isdigit() and match[2].lower() in url_terms("filter.words"))):
+        return PackedField(match[2], match[1], text)
+    return None
+
+
+def _parse_facet_slug(text: str) -> PackedField | None:
+    """`3-bedrooms-under-900` is nothing but numbers and the words of filters."""
+    if not text[0].isdigit() or "-" not in text:
+        return None
+    known = (
+        url_terms("filter.words") | url_terms("filter.floors") | url_terms("filter.caps") | url_terms("filter.values")
+    )
+    said = [word for word in split_words(text) if word.isalpha()]
+    return PackedField("filter", text, text) if sum(word in known for word in said) > max(1, len(said) / 2) else None

@@ -1,0 +1,96 @@
+"""A raw value in words or numbers that a person would use."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from asusual.core.habits import ConstraintOp, ConstraintValue
+from asusual.core.text.matching import split_words
+from asusual.memory.urls.param_names import SORT_DIRECTION_KEY, ParamName, op_from_words, url_terms
+from asusual.memory.urls.param_uses import ParamUse
+from asusual.memory.urls.value_shapes import COORDINATES_PATTERN
+
+_AMOUNT = r"\d{1,15}(?:\.\d+)?[kK]?"
+_OPEN_END = r"\*|na|min|max|any|"
+_RANGE = re.compile(rf"[\[(]?({_AMOUNT}|{_OPEN_END}) ?(?:\.\.\.?|-|:|~| TO |_|to) ?({_AMOUNT}|{_OPEN_END})[\])]?")
+_BOUND = re.compile(rf"(?:(>=?|<=?|[a-z]{{2,5}})[ .:_-]?)?({_AMOUNT})(\+?)")
+_SIGNS: dict[str, ConstraintOp] = {">": "gte", ">=": "gte", "<": "lte", "<=": "lte", "!=": "not"}
+_INDEX = re.compile(r"\[\d*\]$")
+
+
+class ReadableValue(NamedTuple):
+    op: ConstraintOp
+    value: ConstraintValue
+
+
+@lru_cache(maxsize=8192)
+def strip_param_index(param: str) -> str:
+    return _INDEX.sub("", param) if param.endswith("]") else param
+
+
+def is_neutral_value(raw: str) -> bool:
+    """Whether the value asks for nothing: `all`, `any`, `off`."""
+    return raw in url_terms("neutral") or (raw[:1] != "-" and "".join(split_words(raw)) in url_terms("neutral"))
+
+
+def _parse_amount(text: str) -> float:
+    return float(text[:-1]) * 1000 if text[-1] in "kK" else float(text)
+
+
+def to_readable_value(use: ParamUse, key: str, name: ParamName, raw: str, test: str = "") -> ReadableValue:
+    if use == "sort":
+        return ReadableValue("eq", _format_sort_order(key, name, raw, test))
+    if use == "location":
+        return ReadableValue("eq", extract_place_name(raw))
+    if use != "filter":
+        return ReadableValue("eq", _underscores_to_spaces(raw))
+    op = _SIGNS.get(test) or (op_from_words(frozenset(split_words(test))) if test.strip("=") else name.op)
+    numbered = "id" in name.words or (key in url_terms("filter.words") and key not in url_terms("filter.switches"))
+    if raw.lower() in url_terms("yes") and op in ("eq", "not") and not (raw == "1" and numbered):
+        return ReadableValue(op, key)
+    if raw.startswith("!") and len(raw) > 1:
+        return ReadableValue("not", _underscores_to_spaces(raw[1:]))
+    return _parse_bound_or_range(name, raw, op) or ReadableValue(
+        "not" if op == "not" else "eq", _underscores_to_spaces(raw)
+    )
+
+
+def _parse_bound_or_range(name: ParamName, raw: str, op: ConstraintOp) -> ReadableValue | None:
+    if match := _BOUND.fullmatch(raw):
+        sign, number, plus = match.groups()
+        said = _SIGNS.get(sign) or op_from_words(frozenset([sign])) if sign else "gte" if plus else op
+        if said == "eq" and not sign and "rating" in name.words:
+            said = "gte"
+        return ReadableValue(said, _parse_amount(number)) if said in ("gte", "lte") else None
+    if match := _RANGE.fullmatch(raw):
+        low, high = (_parse_amount(end) if end[:1].isdigit() else None for end in match.groups())
+        if low and high:
+            return ReadableValue("between", [low, high]) if low < high else None
+        if high or low:
+            return ReadableValue("lte", high) if high else ReadableValue("gte", low or 0)
+    return None
+
+
+def _format_sort_order(key: str, name: ParamName, raw: str, test: str) -> str:
+    said = next(iter(url_terms("sort.directions") & (name.words | {test.lower()})), "")
+    if key == SORT_DIRECTION_KEY:
+        if raw.lower() in url_terms("yes"):
+            return said or "reversed"
+        return _underscores_to_spaces(raw).lower()
+    if raw.startswith("-") and len(raw) > 1:
+        raw, said = raw[1:], "desc"
+    return f"{' '.join(split_words(raw)) or raw} {said}".strip()
+
+
+def extract_place_name(raw: str) -> str:
+    """What one would type for a place: its name, without coordinates or the rest of a long address."""
+    match = COORDINATES_PATTERN.match(raw)
+    named = raw[match.end() :].lstrip("_ ,;:(").rstrip(")") if match else raw
+    if not any(char.isalpha() for char in named):
+        return raw
+    lines = _underscores_to_spaces(named.replace("+", " ")).split(",")
+    return lines[0].strip() if len(lines) > 2 and not lines[0].strip().isdigit() else ",".join(lines)
+
+
+def _underscores_to_spaces(raw: str) -> str:
+    return " ".join(raw.replace("_", " ").split()) or raw

@@ -1,0 +1,104 @@
+"""Values that are certainly of a slot's sort: a thing's own attribute, a size, a day, a time, a page's option."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from asusual.core.text.matching import contains_phrase, singular_words
+from asusual.core.vocabulary import find_meaning
+from asusual.memory.habits.purchases import PRODUCT_KEY
+from asusual.memory.things.titles import KIND_ATTRIBUTE, NAME_ATTRIBUTE
+from asusual.nodes.extractor.offline.slot_filling.candidates import ValueCandidate, group_into_candidates
+from asusual.nodes.extractor.offline.slot_filling.observations import WeightedEvent, count_days
+from asusual.nodes.parsing.amounts import CLOCK_TIME
+from asusual.nodes.parsing.parts.slots import PreferenceSlot, value_type_of
+from asusual.nodes.parsing.scanner import WORD, compile_pattern, contains_pattern, matches_pattern, vocabulary_phrases
+
+_LETTER_SIZE = rf"(?:(?:\d?x{{1,3}}-?|extra )?(?:{'|'.join(vocabulary_phrases('evidence.letter_sizes'))})|\dx)\b"
+# A size that is called one, or stands as a variant, comes before an amount, which may be of anything.
+_SIZE_PATTERNS = (
+    rf"(?<=size )(?:[\d.]*\d|{_LETTER_SIZE})|(?<=, ){_LETTER_SIZE}(?=[,/]|$)|(?<![\w$.,:])\d\dW? ?x ?\d\dL?\b",
+    r"(?<![\w$.,:])\d+(?:\.\d+)?[ -]?@amounts.units.size",
+    r"(?<![\w$.,:])\d\d?\.5\b(?! stars?|/)",
+)
+_EXCLUSION = (
+    rf"@excluding (?:an? |any )?(?P<after>{WORD})"
+    r"|(?P<before>[^\W\d_]+)[ -](?:free\b(?! (?:ship|deliv|return|cancel))|@excluded)"
+)
+_DAYPARTS = ((5, "night"), (12, "morning"), (17, "afternoon"), (21, "evening"), (24, "night"))
+
+
+def attribute_candidates(slot: PreferenceSlot, observations: Sequence[WeightedEvent]) -> list[ValueCandidate]:
+    found = group_into_candidates((text, each) for each in observations for text in _find_values(slot, each))
+    if slot.value_type == "time" and not slot.options and not any(count_days(each.support) > 1 for each in found):
+        # Times that differ may still fall in one part of the day.
+        found = group_into_candidates((part, each) for each in observations if (part := _daypart(each.text))) or found
+    for candidate in found:
+        candidate.op = "not" if slot.value_type == "avoid" else "eq"
+        if (
+            slot.value_type == "size"
+            and not slot.options
+            and matches_pattern(str(candidate.value), r"[1-9]\d?(?:\.5)?")
+        ):
+            candidate.value = float(str(candidate.value))
+    return [each.with_signals(given=1) for each in found]
+
+
+def product_candidates(observations: Sequence[WeightedEvent]) -> list[ValueCandidate]:
+    """For "my usual coffee", which asks for the product itself."""
+    return [
+        replace(each, key=PRODUCT_KEY).with_signals(given=1)
+        for each in group_into_candidates((it.text, it) for it in observations)
+    ]
+
+
+def contains_size(text: str) -> bool:
+    return any(contains_pattern(f", {text}", shape) for shape in _SIZE_PATTERNS)
+
+
+def names_attribute(name: str, key: str) -> bool:
+    """Whether a slot of that name asks for that attribute, in whichever spelling."""
+    ours, theirs = (find_meaning(each, "request.synonyms") for each in (name, key))
+    same_word = singular_words(key.replace("our", "or")) == singular_words(name.replace("our", "or"))[-1:]
+    return same_word or (ours == theirs and ours in ("brand", "colour")) or key == value_type_of(name)
+
+
+def _find_values(slot: PreferenceSlot, observation: WeightedEvent) -> list[str]:
+    text, attributes = observation.text, observation.event.attributes
+    given = [
+        value
+        for key, value in attributes.items()
+        if key not in (KIND_ATTRIBUTE, NAME_ATTRIBUTE) and names_attribute(slot.name, key)
+    ]
+    if slot.options:
+        return [option for option in slot.options if contains_phrase(" ".join(given) or text, option)]
+    if given:
+        return given
+    if slot.value_type == "size":
+        return next(filter(None, (_find_all(shape, text)[:1] for shape in _SIZE_PATTERNS)), [])
+    if slot.value_type == "day":
+        days = vocabulary_phrases("evidence.weekdays")
+        return [day.title() for day in days if re.search(rf"\b(?:(?i:{day}s?)|{day[:3].title()})\b", text)]
+    if slot.value_type == "time":
+        # "7:00 to 9 am" and "7-9 am" are one value.
+        times = _find_all(rf"{CLOCK_TIME}|@evidence.dayparts", text)
+        return [re.sub(r":00(?=.*[ap]\.?m)", "", each.replace(" to ", "-"), flags=re.IGNORECASE) for each in times]
+    return list(_excluded_words(text)) if slot.value_type == "avoid" else []
+
+
+def _find_all(template: str, text: str) -> list[str]:
+    return [found[0] for found in compile_pattern(template).finditer(text)]
+
+
+def _excluded_words(text: str) -> Iterator[str]:
+    words = (found["after"] or found["before"] for found in compile_pattern(_EXCLUSION).finditer(text))
+    return (word for word in words if not contains_pattern(word, r"^(?:@grammar|\d)"))
+
+
+def _daypart(text: str) -> str | None:
+    if named := compile_pattern(r"\b(?:morning|afternoon|evening)").search(text):
+        return named[0].lower()
+    if clock := compile_pattern(r"\b(\d\d?)(?::\d\d)?(?:(?:-| to )[\d:]+)? ?([ap])\.?m\b").search(text):
+        hour = int(clock[1]) % 12 + 12 * (clock[2].lower() == "p")
+        return next(part for end, part in _DAYPARTS if hour < end)
+    return None

@@ -1,0 +1,77 @@
+"""The order in which a request wants its list, and which place in it."""
+
+from asusual.core.constraints import Constraint
+from asusual.core.vocabulary import find_meaning
+from asusual.core.vocabulary.meanings import parse_sort_order
+from asusual.nodes.parsing.parts.constraints import stated_constraint
+from asusual.nodes.parsing.scanner import WORD, TextScanner, contains_pattern, matches_pattern
+
+_FIELD = r"(?:(?:customer|user|average|number of) )?@sort.fields*(?: @sort.fields*| listed| posted)?"
+_COLUMN = rf"(?!@grammar|@spans){WORD}(?: (?!@grammar|@spans|@degrees|@superlatives|@on_top){WORD}){{0,2}}"
+_SUPERLATIVE = rf"(?:@degrees[\s-]{_FIELD}|@superlatives)"
+_DIRECTION = (
+    r"(?:[,:]? \(?(?:from |in |with the )?(?P<direction>@spans|(?:@degrees|@superlatives)(?= @on_top))\)?(?: order)?)?"
+)
+# The most explicit first.
+_SORT_PATTERNS = (
+    rf"@sorting(?P<object>(?: (?!by\b){WORD}){{0,4}}) (?:by|according to) (?:the )?(?P<field>{_COLUMN}){_DIRECTION}",
+    rf"\bby (?P<field>{_FIELD}|{_COLUMN}(?=,? (?:@spans|@degrees first))){_DIRECTION}",
+    rf"(?:@sorting )?(?:in )?(?P<direction>ascending|descending) (?:order of )?(?P<field>{_FIELD})(?: order)?",
+    rf"(?:@sorting )?(?:(?P<field>{_FIELD})[,:]? )?(?:from )?(?P<direction>@spans)",
+    rf"(?:\b(?:put|with) )?(?:the )?(?P<field>{_SUPERLATIVE}|recent|new|@degrees {WORD})(?: ones?| @containers)? @on_top",
+    rf"(?:@sorting |start(?:ing)? with the |\bby )?(?P<field>{_SUPERLATIVE})(?: order\b)?",
+    rf"\bin (?P<field>{_FIELD}) order\b",
+)
+_ORDINAL = r"(?P<nth>@request.ordinals*)"
+_POSITION_PATTERNS = (
+    r"\bnumber (?P<nth>[1-9])\b",
+    rf"(?:\bthe )?{_ORDINAL}(?: (?:one\b(?!-)|@containers(?<!s))| (?:on|in|of|from) the \w+)",
+    rf"\b(?:comes?|is|appears) {_ORDINAL}\b(?! \w+s\b)",
+    rf"(?<=\bthe ){_ORDINAL}(?! (?:\d|@amounts.numbers*|@dates|@containers|@not_places))",
+)
+
+
+def take_sort_order(sentence: TextScanner) -> list[Constraint]:
+    for pair in sentence.find_all(r"(?<![\w-])(?P<degree>\w+)-(?P<field>\w+)\b(?!-)"):
+        if matches_pattern(pair["degree"], "@degrees") and matches_pattern(pair["field"], "@sort.fields*"):
+            sentence.rewrite(*pair.span(), pair[0].replace("-", " "))
+    for template in _SORT_PATTERNS:
+        if found := sentence.find(template):
+            parts = found.groupdict()
+            sentence.take(found.end("object") if parts.get("object") else found.start(), found.end())
+            sentence.take_first(r"(?<=¦) @on_top")
+            return [
+                stated_constraint(
+                    "sort",
+                    "sort",
+                    _normalise_sort_order((parts["field"] or "").lower(), (parts.get("direction") or "").lower()),
+                )
+            ]
+    return []
+
+
+def _normalise_sort_order(field: str, direction: str) -> str:
+    """Words that `parse_sort_order` reads, or a column's name and then its direction."""
+    words = f"{field} {direction}".strip()
+    order = parse_sort_order(words)
+    way = (
+        "asc"
+        if contains_pattern(words, r"\bless expensive")
+        else parse_sort_order(direction).direction or order.direction
+    )
+    # "Low to high" on its own is about price, on every site that sells.
+    if order.field == "price" or (not field and contains_pattern(direction, "low")):
+        return {"asc": "price low to high", "desc": "price high to low"}.get(way or "", "price")
+    if field and way and (direction or order.field is None):
+        column = field if direction else field.split(maxsplit=1)[-1]
+        return f"{column} {'ascending' if way == 'asc' else 'descending'}"
+    return words
+
+
+def take_list_position(sentence: TextScanner) -> int | None:
+    """The place in the list of the one item that is wanted."""
+    for template in _POSITION_PATTERNS:
+        if found := sentence.take_first(template):
+            nth = found["nth"]
+            return int(nth if nth.isdigit() else find_meaning(nth, "request.ordinals") or 1)
+    return None

@@ -1,0 +1,101 @@
+"""All of the policy's prompt but the page: the task, the user's trails, and how far the run has got."""
+
+from collections.abc import Iterator
+
+from asusual.core.execution import Situation, Step
+from asusual.core.runs.task_checks import TASK_CHECK_PREFIX, implied_constraints
+from asusual.core.skills import SkillCall
+from asusual.nodes.common.prompts.skills import MAX_SKILL_STEPS_CHARS, format_skills
+from asusual.nodes.common.prompts.task import (
+    MAX_REPLY_STRING_CHARS,
+    format_constraint,
+    format_notes,
+    format_resources,
+    format_step,
+    format_task,
+)
+from asusual.nodes.common.prompts.trails import format_trails
+from asusual.tools.chat.prompting import format_section, join_lines, take_lines_within, truncate_line
+
+MAX_TRAILS_CHARS = 4_000
+MAX_ADVICE_CHARS = 8_000
+MAX_STEPS_SHOWN = 40
+_SKILLS_HEADING = (
+    "Skills. One does its steps from the first, with no call to you: reply with `skill` as the only action, "
+    'and as its value the name and the slots, such as k1 {"name": "Work"}'
+)
+_RECOVERY_ADVICE = {
+    "wait": "The page was given more time.",
+    "clear_obstacle": "Clear what is in the way.",
+    "other_control": "Use another control.",
+    "other_route": "Take another route, or fail.",
+}
+
+
+def build_policy_prompt(situation: Situation, share: float, *, since: int, with_trails: bool) -> str:
+    """`since` is the number of steps that the model has seen the outcome of."""
+    job, trail = situation.job, situation.trail
+    trails = format_trails(job.trails, job.request.now, round(MAX_TRAILS_CHARS * share)) if with_trails else []
+    advice = (f"- {truncate_line(each, MAX_REPLY_STRING_CHARS)}" for each in job.advice if with_trails)
+    return join_lines(
+        format_task(job, share),
+        format_section("Constraints", _constraint_lines(situation)),
+        format_section("Plan", _plan_lines(situation)),
+        format_resources(job, share),
+        format_section(_SKILLS_HEADING, format_skills(job.skills) if with_trails else []),
+        format_section(
+            "Advice from earlier tasks, to use where it fits", take_lines_within(advice, MAX_ADVICE_CHARS * share)
+        ),
+        format_section("The user's trails, from their history", trails),
+        format_section("Your steps", _step_lines(trail.steps, since, round(MAX_STEPS_SHOWN * share))),
+        format_section("Your notes", format_notes(trail.notes, share)),
+        _describe_broken_skill(job.skill, trail.steps) if job.skill and job.skill.broke != job.setback else None,
+        job.setback and f"Your finish was not accepted. {truncate_line(job.setback, 1_200)}",
+        job.setback and "Mend that, or open a page that shows it done, or fail. Do not repeat a change.",
+        trail.loop
+        and f"You are stuck: {truncate_line(trail.loop.reason, 200)}. {_RECOVERY_ADVICE.get(trail.loop.recovery, '')}",
+    )
+
+
+def _describe_broken_skill(call: SkillCall, taken: list[Step]) -> str | None:
+    if not call.broke:
+        return None
+    done = sum(s.action.replays is not None and s.verdict.outcome != "blocked" for s in taken[call.after_step :])
+    steps = truncate_line(" > ".join(step.describe() for step in call.steps[done:]), MAX_SKILL_STEPS_CHARS)
+    advice = "Go on from here, and do not repeat a change."
+    return f"A skill was being replayed. Its remaining steps: {steps or 'none'}\n{call.broke} {advice}"
+
+
+def _constraint_lines(situation: Situation) -> Iterator[str]:
+    job, checks = situation.job, {check.constraint_id: check for check in situation.trail.checks}
+    for constraint in (*job.constraints, *implied_constraints(job.intent)):
+        check, via = checks.get(constraint.id), constraint.via
+        if check and check.status == "met" and not constraint.id.startswith(TASK_CHECK_PREFIX):
+            if constraint.kind != "site" or constraint.op == "in":
+                yield format_constraint(constraint, f"seems to hold: {truncate_line(check.seen, 120)}")
+            continue
+        yield format_constraint(
+            constraint,
+            truncate_line(check.seen, 160) if check and check.status == "unmet" else None,
+            truncate_line(f"in addresses: {via.param}={via.raw}", 120) if via and via.param and via.raw else None,
+            f"its control takes {via.presses} clicks" if via and via.presses > 1 else None,
+        )
+
+
+def _plan_lines(situation: Situation) -> Iterator[str]:
+    """Only steps that say more than the task and its constraints do: a planner's own, or the user's."""
+    job, ended = situation.job, {result.plan_step for result in situation.trail.results}
+    for step in job.plan.steps:
+        is_known = step.text in (job.intent.summary, job.request.text)
+        if step.enabled and step.id not in ended and step.kind == "task" and not is_known:
+            yield f"- {truncate_line(step.text, 400)}"
+
+
+def _step_lines(steps: list[Step], since: int, most: int) -> Iterator[str]:
+    """Every step that changed a site is shown, however old: it must not be forgotten and done again."""
+    for step in steps:
+        if step.number > len(steps) - most or step.changes_state or step.writes:
+            yield format_step(step)
+        # The page shows the last step's effect, but not a message that came and went on the way.
+        if since < step.number < len(steps) and step.appeared and step.action.kind == "click":
+            yield f"   then shown: {truncate_line(step.appeared[0], 120)}"

@@ -1,0 +1,245 @@
+"""Our tabs and their frames. A tab that a page opens is a pop-up until the session follows it."""
+
+import asyncio
+import json
+import re
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from asusual.core.errors import BrowserError
+from asusual.core.web.sites import site_of
+from asusual.tools.browser.cdp.channel import CdpChannel, CdpError, Json
+from asusual.tools.browser.network.request_fields import MAX_BODY_BYTES
+from asusual.tools.browser.page_script import PAGE_API, STORAGE_WRITE_BINDING, build_page_script
+
+if TYPE_CHECKING:
+    from asusual.tools.browser.cdp.browser_use_session import BrowserUseSession
+
+AUTO_ATTACH = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
+MAX_TABS = 8  # older ones are closed
+# What is left of an emoji that was cut in two cannot be encoded. JSON.stringify escapes only those.
+_LONE_SURROGATE = re.compile(r"(\\\\)|\\ud[89a-f][0-9a-f]{2}")
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One document, and the way to run scripts in it."""
+
+    id: str
+    session: str
+    context: str
+    origin: str
+
+
+@dataclass(eq=False)
+class Tab:
+    id: str
+    session: str
+    url: str = "about:blank"
+    first_url: str = ""
+    """What it was opened for, before any redirect."""
+    status: int | None = None
+    is_challenge: bool = False
+    """The response's headers say that the document is a test for bots."""
+    error: str | None = None
+    """Why the browser shows its own error page."""
+    ready: bool = False
+    navigating: bool = False
+    frames: dict[str, Frame] = field(default_factory=dict)
+
+
+class Tabs:
+    def __init__(
+        self, wire: CdpChannel, link: "BrowserUseSession", context: str | None, setup: list[tuple[str, Json]]
+    ) -> None:
+        """`context` is ours in someone else's browser. `setup` is sent to each tab and frame before it runs."""
+        self.cdp = wire
+        self.open: list[Tab] = []
+        """The last one is in use."""
+        self.popups: list[Tab] = []
+        self.context = context
+        self.context_params: Json = {"browserContextId": context} if context else {}
+        self.origins: dict[str, None] = {}
+        self._link = link
+        self._by_session: dict[str | None, Tab] = {}
+        self._setup: list[tuple[str, Json]] = [
+            ("Page.enable", {}),
+            ("Runtime.enable", {}),
+            (
+                "Network.enable",
+                {"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": MAX_BODY_BYTES},
+            ),
+            ("Runtime.addBinding", {"name": STORAGE_WRITE_BINDING}),
+            ("Page.addScriptToEvaluateOnNewDocument", {"source": build_page_script(), "runImmediately": True}),
+            ("Emulation.setFocusEmulationEnabled", {"enabled": True}),
+            ("Target.setAutoAttach", AUTO_ATTACH),
+            *setup,
+        ]
+        wire.on("Target.attachedToTarget", self._attached)
+        wire.on("Target.detachedFromTarget", self._detached)
+        wire.on("Inspector.targetCrashed", self._crashed)
+        wire.on("Runtime.executionContextCreated", self._context_made)
+        wire.on("Runtime.executionContextDestroyed", self._context_gone)
+        wire.on("Runtime.executionContextsCleared", self._context_gone)
+
+    async def start(self) -> None:
+        await self.cdp.send("Target.setAutoAttach", AUTO_ATTACH | {"filter": [{"type": "page"}]})
+        if self.context:
+            await self.new_tab()
+        if not await self.cdp.wait_until(lambda: self.open and self.open[-1].ready, self.cdp.call_timeout * 2):
+            raise BrowserError("The browser started but opened no tab. Check ASUSUAL_CHROMIUM_ARGS.")
+
+    async def new_tab(self) -> Tab:
+        made = await self.cdp.send("Target.createTarget", {"url": "about:blank"} | self.context_params)
+        if not await self.cdp.wait_until(
+            lambda: (tab := self.by_id(made["targetId"])) and tab.ready, self.cdp.call_timeout
+        ):
+            raise BrowserError("The browser did not open a tab. Run the request again.")
+        self.switch_to(self.by_id(made["targetId"]) or self.current)
+        return self.current
+
+    def switch_to(self, tab: Tab) -> None:
+        if tab in self.popups:
+            self.popups.remove(tab)
+            self._add(self.open, tab)
+
+    def _add(self, tabs: list[Tab], tab: Tab) -> None:
+        tabs.append(tab)
+        if len(tabs) > MAX_TABS:
+            self.close(tabs[0])
+
+    @property
+    def current(self) -> Tab:
+        self.cdp.raise_if_failed()
+        return self.open[-1]
+
+    def by_session(self, session: str | None) -> Tab | None:
+        return self._by_session.get(session)
+
+    def by_id(self, target: str | None) -> Tab | None:
+        """Also one that is being closed: it can still make requests."""
+        return next((tab for tab in self._by_session.values() if tab.id == target), None)
+
+    def close(self, tab: Tab) -> None:
+        if tab in self.popups or (tab in self.open and len(self.open) > 1):
+            (self.popups if tab in self.popups else self.open).remove(tab)
+            self.cdp.send_nowait("Target.closeTarget", {"targetId": tab.id})
+
+    async def send(self, method: str, params: Json | None = None, session: str | None = None) -> Json:
+        """A call that a page must answer. It cannot while the next page is on its way, and never will once closed."""
+        tab = self.by_session(session) if session else self.current
+        if tab is None:
+            raise CdpError("the frame has gone")
+        session = session or tab.session
+        call = asyncio.ensure_future(self.cdp.client.send_raw(method, params, session))
+        call.add_done_callback(lambda _: self.cdp.wake_waiters())
+
+        async def answered() -> Json:
+            await self.cdp.wait_until(lambda: call.done() or session not in self._by_session, float("inf"))
+            if not call.done():
+                raise RuntimeError("the tab was closed")
+            return call.result()
+
+        try:
+            return await self.cdp.await_call(
+                answered(), excused=lambda: tab.navigating, hung=f"The page at {site_of(tab.url) or tab.url}"
+            )
+        finally:
+            if not call.cancel() and not call.cancelled():
+                call.exception()
+
+    async def main_frame(self) -> Frame:
+        def found() -> Frame | None:
+            return self.current.frames.get(self.current.id)
+
+        await self.cdp.wait_until(found, self.cdp.call_timeout)
+        if frame := found():
+            return frame
+        raise CdpError("the tab has no document")
+
+    async def evaluate(self, frame: Frame, expression: str) -> Json:
+        params = {"expression": expression, "uniqueContextId": frame.context, "awaitPromise": True, "silent": True}
+        answer = await self.send("Runtime.evaluate", params, frame.session)
+        if "exceptionDetails" in answer:
+            raise CdpError(answer["result"].get("description", "the script failed"))
+        result: Json = answer["result"]
+        return result
+
+    async def call_page_function(self, frame: Frame, function: str, *args: object) -> Any:
+        """Runs one of the page script's functions."""
+        expression = f"{PAGE_API} ? {PAGE_API}.call({function!r}, {json.dumps(args)}) : null"
+        result = await self.evaluate(frame, expression)
+        if result.get("value") is None:
+            # A pop-up's or a frame's first, blank document comes up without the script.
+            await self.evaluate(frame, build_page_script())
+            result = await self.evaluate(frame, expression)
+        return json.loads(_LONE_SURROGATE.sub(r"\1", result["value"]) if "\\ud" in result["value"] else result["value"])
+
+    async def object_id_of(self, frame: Frame, number: int) -> str:
+        """The CDP object id of an observed node."""
+        node = await self.evaluate(frame, f"{PAGE_API}.nodeAt({number})")
+        if "objectId" not in node:
+            raise CdpError("the node has gone")
+        return str(node["objectId"])
+
+    def _attached(self, event: Json, parent: str | None) -> None:
+        info, session = event["targetInfo"], event["sessionId"]
+        tab = self.by_session(parent) if info["type"] == "iframe" else None
+        if info["type"] == "page" and parent is None and self.context in (None, info.get("browserContextId")):
+            self._add(self.popups if self.open else self.open, tab := Tab(info["targetId"], session))
+        if tab is None:
+            self.cdp.spawn(self._let_go(session, parent))
+        else:
+            self._by_session[session] = tab
+            self.cdp.spawn(self._prepare(tab, event))
+
+    async def _let_go(self, session: str, parent: str | None) -> None:
+        await self.cdp.client.send_raw("Runtime.runIfWaitingForDebugger", None, session)
+        await self.cdp.client.send_raw("Target.detachFromTarget", {"sessionId": session}, parent)
+
+    async def _prepare(self, tab: Tab, event: Json) -> None:
+        session = event["sessionId"]
+        # A paused tab answers nothing until it is resumed, but takes the calls in order.
+        calls = [*self._setup, ("Runtime.runIfWaitingForDebugger", {})]
+        await asyncio.wait([self.cdp.send_nowait(method, params, session) for method, params in calls])
+        if session == tab.session:
+            await self._link.session_manager.admit(event)
+            # browser-use has just told it not to pause new frames for us.
+            self.cdp.send_nowait("Target.setAutoAttach", AUTO_ATTACH, session)
+            tab.ready = True
+            self.cdp.wake_waiters()
+
+    def _detached(self, event: Json, _: str | None) -> None:
+        session = event["sessionId"]
+        self._context_gone({}, session)
+        tab = self._by_session.pop(session, None)
+        if tab and tab.session == session and tab in self.popups:
+            self.popups.remove(tab)
+        elif tab and tab.session == session and tab in self.open:
+            self.open.remove(tab)
+            if self.popups and not self.open:
+                self.switch_to(self.popups[-1])
+            if not self.open:
+                self.cdp.fail("The browser's last tab was closed. Run the request again.")
+
+    def _crashed(self, _: Json, session: str | None) -> None:
+        self._context_gone({}, session)
+        if (tab := self.by_session(session)) and tab.session == session:
+            if tab is self.open[-1]:
+                self.cdp.fail(f"The page at {site_of(tab.url) or tab.url} crashed. Run the request again.")
+            self.close(tab)
+
+    def _context_made(self, event: Json, session: str | None) -> None:
+        context = event["context"]
+        about = context.get("auxData", {})
+        if session and (tab := self.by_session(session)) and about.get("isDefault"):
+            tab.frames[about["frameId"]] = Frame(about["frameId"], session, context["uniqueId"], context["origin"])
+            if about["frameId"] == tab.id and context["origin"].startswith("http"):
+                self.origins[context["origin"]] = None
+
+    def _context_gone(self, event: Json, session: str | None) -> None:
+        if tab := self.by_session(session):
+            gone = event.get("executionContextUniqueId")
+            for frame in list(tab.frames.values()):
+                if frame.session == session and gone in (None, frame.context):
+                    del tab.frames[frame.id]

@@ -1,0 +1,174 @@
+"""What a provider's error means for us. Status codes mislead, so the body is read too."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any, Literal
+
+from langchain_core import exceptions as lc
+
+ProviderFailureKind = Literal[
+    "key",
+    "access",
+    "credit",
+    "quota",
+    "name",
+    "unreachable",
+    "moderation",
+    "too_long",
+    "rejected",
+    "rate",
+    "busy",
+    "timeout",
+    "garbled",
+]
+
+MAX_MESSAGE_CHARS = 4000  # of a message; some servers repeat the whole request in it
+
+_NO_CREDIT = re.compile(
+    r"insufficient.(quota|credit|balance|funds)|credit balance|billing_(hard_limit|not_active)", re.I
+)
+_BAD_KEY = re.compile(r"api.key.{0,3}(not valid|invalid|expired)|(invalid|incorrect|a valid).api.key", re.I)
+_MODERATION = re.compile(r"moderation|flagged|content.(filter|policy|management)|prohibited.content", re.I)
+# Gemini tells its clients to come back in seconds even when the quota is the day's, or is nil.
+_SPENT_QUOTA = re.compile(r"PerDay|\blimit: 0\b")
+_DAILY = re.compile(r"per.day|daily", re.I)
+_TOO_LONG = re.compile(
+    r"context.{0,3}(length|size|window)|maximum (model|context|number of tokens)|(prompt|input) is too long"
+    r"|too many tokens",
+    re.I,
+)
+_EXCEEDS_TOKENS_PER_MINUTE = re.compile(r"request too large", re.I)  # a 429 that no wait can mend
+_NO_SUCH_MODEL = re.compile(
+    r"model.{0,80}(not found|does not exist|decommissioned)|(invalid|unknown|not a valid|no such) model"
+    r"|model_not_found",
+    re.I,
+)
+_NO_ROUTE = re.compile(r"no endpoints found that", re.I)  # OpenRouter's 404 for a feature that a model lacks
+_RETRY_DELAY = re.compile(
+    r'(?:retryDelay": "|(?:retry|try again) (?:in|after) )((?:\d+(?:\.\d+)? ?(?:ms|h|m|s))+)', re.I
+)
+_SECONDS_PER_UNIT = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
+_STATUS_OF_TYPE = {
+    lc.ModelAuthenticationError: 401,
+    lc.ModelPermissionDeniedError: 403,
+    lc.ModelNotFoundError: 404,
+    lc.ModelInvalidRequestError: 400,
+    lc.ModelRateLimitError: 429,
+    lc.ModelAPIError: 500,
+}
+
+
+@dataclass(frozen=True)
+class ProviderFailure:
+    cause: ProviderFailureKind
+    detail: str
+    """The provider's own words, on one line."""
+    retry_after: float | None = None
+    """The seconds that the provider asked us to wait."""
+
+
+def classify_provider_error(error: Exception) -> ProviderFailure:
+    response = getattr(error, "response", None)
+    typed = next((status for kind, status in _STATUS_OF_TYPE.items() if isinstance(error, kind)), None)
+    status = getattr(error, "status_code", None) or typed
+    layers = _nested_errors(_error_body(error))
+    if layers and not status:
+        # OpenRouter has sent its 200 by the time that the model fails, so the real status is in the body.
+        status = code if isinstance(code := layers[0].get("code"), int) else 500
+    if layers:
+        detail = ": ".join(filter(None, map(_error_message, layers)))
+    elif response is not None and not (status and getattr(error, "body", None) is None):
+        detail = "" if status else "its reply is not a chat completion"
+    else:
+        detail = str(_root_cause(error)) or str(error) or type(error).__name__
+    detail = " ".join(detail[:MAX_MESSAGE_CHARS].split()).rstrip(".") or f"HTTP {status}"
+    codes = [layer.get(field) for layer in layers for field in ("code", "type", "status", "details")]
+    text = f"{detail} {json.dumps(codes, default=str)}"
+    wait = parse_retry_after(getattr(response, "headers", None) or {})
+    wait = _parse_retry_delay(text) if wait is None else wait
+    return ProviderFailure(_classify(error, status, text, wait), detail, wait)
+
+
+def _error_body(error: Exception) -> object:
+    if (body := getattr(error, "body", None)) is not None:
+        return body
+    with suppress(AttributeError, ValueError, KeyError, TypeError):
+        return error.response.json()["error"]  # type: ignore[attr-defined]
+    return next((given for given in error.args if isinstance(given, dict)), None)
+
+
+def _nested_errors(body: object) -> list[dict[str, Any]]:
+    """The error, and then the one that a router got from the provider behind it."""
+    if isinstance(body, str):
+        with suppress(ValueError, RecursionError):
+            return _nested_errors(json.loads(body))
+        # A gateway's error page says no more than its status.
+        return [{"message": body}] if body.strip() and not body.lstrip().startswith("<") else []
+    if isinstance(body, list):  # Gemini's
+        return _nested_errors(body[0]) if body else []
+    if not isinstance(body, dict):
+        return []
+    if body.get("error") and not body.get("message"):
+        return _nested_errors(body["error"])
+    metadata = body.get("metadata")
+    return [body, *_nested_errors(metadata.get("raw") if isinstance(metadata, dict) else None)]
+
+
+def _error_message(layer: dict[str, Any]) -> str:
+    return str(layer.get("message") or layer.get("detail") or "")
+
+
+def _root_cause(error: BaseException) -> BaseException:
+    """The SDK says "Connection error" for a refused port, a bad certificate and a dead proxy alike."""
+    return _root_cause(error.__cause__) if error.__cause__ else error
+
+
+def parse_retry_after(headers: Mapping[str, str]) -> float | None:
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            if 0 <= (seconds := float(headers[name]) * unit) < math.inf:
+                return seconds
+    with suppress(KeyError, ValueError, TypeError):
+        return max((parsedate_to_datetime(headers["retry-after"]) - datetime.now(UTC)).total_seconds(), 0)
+    return None
+
+
+def _parse_retry_delay(text: str) -> float | None:
+    if not (found := _RETRY_DELAY.search(text)):
+        return None
+    parts = re.findall(r"([\d.]+) ?(ms|h|m|s)", found[1].lower())
+    return sum(float(number) * _SECONDS_PER_UNIT[unit] for number, unit in parts)
+
+
+def _classify(error: Exception, status: int | None, text: str, wait: float | None) -> ProviderFailureKind:
+    if isinstance(error, TimeoutError | lc.ModelTimeoutError):
+        return "timeout"
+    if isinstance(error, ConnectionError | lc.ModelConnectionError):
+        return "unreachable"
+    if status == 402 or _NO_CREDIT.search(text):
+        return "credit"
+    if status == 401 or _BAD_KEY.search(text):
+        return "key"
+    if status == 429:
+        if _EXCEEDS_TOKENS_PER_MINUTE.search(text):
+            return "too_long"
+        return "quota" if _SPENT_QUOTA.search(text) or (wait is None and _DAILY.search(text)) else "rate"
+    if status in (400, 403) and _MODERATION.search(text):
+        return "moderation"
+    if status == 403 or "FAILED_PRECONDITION" in text:
+        return "access"
+    if isinstance(error, lc.ContextOverflowError) or status == 413 or _TOO_LONG.search(text):
+        return "too_long"
+    if isinstance(error, NotImplementedError) or status in (415, 422, 501) or _NO_ROUTE.search(text):
+        return "rejected"
+    if status in (404, 405) or _NO_SUCH_MODEL.search(text):
+        return "name"
+    if status == 400:
+        return "rejected"
+    return "busy" if status else "garbled"
