@@ -282,3 +282,9 @@ class Evidence(BaseModel):
     """Why each of `sites` is likely, for those that were inferred from the history."""
     avoided_sites: list[str] = Field(default_factory=list)
     """Those that the request rules out, as in "not on shop.example"."""
+
+
+# Aliases that are part of the public API.
+Reference = ReferencePage
+Turn = PreviousRun
+Lead = SiteCandidate

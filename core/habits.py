@@ -172,3 +172,9 @@ class SiteNotes(BaseModel):
     """The list on which the user makes most of their choices, with none made."""
     choices: list[SiteChoice] = Field(default_factory=list)
     """The sorts, filters and other values that the site is known to take."""
+
+
+# Aliases that are part of the public API.
+Spelling = UrlSpelling
+Rival = RivalValue
+Choice = SiteChoice

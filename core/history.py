@@ -205,3 +205,8 @@ class History(Protocol):
 
     def site_notes(self, site: str) -> SiteNotes | None:
         """What is known about working this site."""
+
+
+# Aliases that are part of the public API.
+Recalled = RecalledPage
+Entries = HistoryEntries

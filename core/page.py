@@ -291,3 +291,10 @@ class Browser(Protocol):
 
     async def perform(self, action: Action) -> Page:
         """Acts, waits for the page to settle, and observes it, with `effect` filled in."""
+
+
+# Aliases that are part of the public API.
+Option = SelectOption
+Line = PageLine
+Exchange = HttpExchange
+Effect = ActionEffect

@@ -118,3 +118,12 @@ class Report(BaseModel):
     @property
     def sentences(self) -> list[ReportSentence]:
         return [each for section in self.sections for paragraph in section.paragraphs for each in paragraph.sentences]
+
+
+# Aliases that are part of the public API.
+Source = ReportSource
+Sentence = ReportSentence
+Paragraph = ReportParagraph
+Section = ReportSection
+ActionOutcome = ResearchActionOutcome
+Search = ReportSearch

@@ -270,3 +270,8 @@ def _strip_template_affixes(template: str, values: Mapping[str, str]) -> Mapping
         return values
     start, end = template[: found.start()], template[found.end() :]
     return {**values, found[1]: values[found[1]].removeprefix(start).removesuffix(end)}
+
+
+# Aliases that are part of the public API.
+Outcome = ExpectedOutcome
+Origin = SkillOrigin
