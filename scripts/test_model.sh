@@ -20,4 +20,4 @@ export LLAMA_MODEL="${LLAMA_MODEL:-$home/small.gguf}"
 [ -f "$home/small.gguf" ] || [ "$LLAMA_MODEL" != "$home/small.gguf" ] ||
     HF_HUB_DISABLE_TELEMETRY=1 uv run --quiet --no-project --script "$(dirname "$0")/small_gguf.py" "$LLAMA_MODEL"
 
-exec pytest -m llama tests/chat/test_llama.py "$@"
+exec pytest -m llama tests/tools/chat/test_llama.py "$@"

@@ -4,7 +4,7 @@ import uuid
 import pytest
 from hypothesis import settings as hypothesis_settings
 
-from asusual.core.settings import load_settings
+from asusual.core.settings import Settings, load_settings
 from asusual.core.utils.telemetry import OPT_OUT_VARIABLES
 from asusual.evals.bench.load.servers import TempChroma, TempPostgres
 from asusual.evals.sites.app_server import AppServer
@@ -42,6 +42,13 @@ def agent(home):
 
     with Agent(allowed_sites=["127.0.0.1"]) as agent:
         yield agent
+
+
+@pytest.fixture(scope="session")
+def embedder():
+    from asusual.tools.embedder import Embedder
+
+    return Embedder(Settings.model_fields["embedder"].default)
 
 
 @pytest.fixture(scope="session")

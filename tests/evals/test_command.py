@@ -3,7 +3,6 @@ import os
 import re
 import runpy
 import signal
-from pathlib import Path
 
 import pytest
 
@@ -18,9 +17,9 @@ from support import saboteurs
 from support.command import asusual, invoke
 from support.evaluating import write_tasks
 from support.pages import serve
+from support.paths import CHECKOUT
 from support.shoppers import LOOK, teach
 
-CHECKOUT = Path(__file__).parents[2]
 QUICK = {"suite": "sites", "only": "shop-dual-01,shop-triple", "limit": 3, "resolve_only": True}
 QUICK_FLAGS = ("eval", "sites", "--only", QUICK["only"], "--limit", 3, "--resolve-only")
 

@@ -1,11 +1,11 @@
 import json
-from pathlib import Path
 
 from asusual.evals import Summary, evaluate
 
 from support.cluster import LOOPBACK, local_ray
 from support.command import asusual
 from support.evaluating import trials_of
+from support.paths import TESTS
 
 
 def scores(summary):
@@ -17,7 +17,7 @@ def test_lost_workers_trial_is_run_again_and_the_scores_equal_the_local_ones(tmp
     with local_ray(CALLS=str(calls)) as address:
         command = ("eval", "arena", "--only", only, "-c", "no-skills,no-history", "--ray", address, "--json")
         mortal = ("--use", "extractor=support.saboteurs:Mortal")
-        ran = asusual(*command, *mortal, **LOOPBACK, PYTHONPATH=str(Path(__file__).parents[1]))
+        ran = asusual(*command, *mortal, **LOOPBACK, PYTHONPATH=str(TESTS))
     assert ran.returncode == 0, ran.stderr
     remote, workers = Summary(**json.loads(ran.stdout)), calls.read_text().split()
     assert len(workers) == 5 and len(set(workers)) > 1

@@ -11,12 +11,13 @@ from asusual import InputError
 from asusual.evals.graph import SESSION_KEY, build_eval_graph
 
 from support.evaluating import write_tasks
+from support.paths import CHECKOUT
 
 ASKED = {"suite": "sites", "only": ["shop-dual-01"], "resolve_only": True}
 
 
 def test_graph_is_listed_and_takes_no_path_code_or_user():
-    listed = json.loads((Path(__file__).parents[2] / "langgraph.json").read_text())["graphs"]
+    listed = json.loads((CHECKOUT / "langgraph.json").read_text())["graphs"]
     assert listed["eval"] == "asusual.evals.graph:graph"
     taken = build_eval_graph().get_input_jsonschema()["properties"]
     assert all(field["description"] for field in taken.values())

@@ -1,12 +1,11 @@
 """What the writer of the kept home folders shares with their test."""
 
-from pathlib import Path
-
 from asusual import Agent
 
+from support.paths import TESTS
 from support.scripted import ROLES
 
-HOMES = Path(__file__).parents[1] / "homes"
+HOMES = TESTS / "homes"
 USER, SITE, PLOTS = "Zoë", "counter.example", "plots.example"
 
 

@@ -5,10 +5,10 @@ import os
 import subprocess
 import sys
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
+from support.paths import TESTS
 from support.scripted import ROLES
 
 EXIT_WAIT_S = 90
@@ -19,7 +19,7 @@ HEAR_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.default_int_ha
 def start_cli(*arguments, **variables):
     """With the scripted roles, in a process group of its own, as a terminal would start it."""
     roles = {f"ASUSUAL_{role.upper()}": name for role, name in ROLES.items()}
-    path = os.pathsep.join(filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]))
+    path = os.pathsep.join(filter(None, [str(TESTS), os.environ.get("PYTHONPATH")]))
     return subprocess.Popen(
         [sys.executable, "-c", f"{HEAR_CTRL_C}; from asusual.cli import main; main()", *arguments],
         env=os.environ | roles | {"PYTHONPATH": path, "ASUSUAL_ALLOWED_SITES": "127.0.0.1"} | variables,

@@ -46,7 +46,7 @@ def sittings(*days, site=SITE, pause=PAUSE):
 
 def real_urls():
     """Each address with its choices, as a kind's first letter and a raw value, and the parameters that are none."""
-    lines = (Path(__file__).parents[1] / "habits" / "real_urls.txt").read_text(encoding="utf-8").splitlines()
+    lines = Path(__file__).with_name("real_urls.txt").read_text(encoding="utf-8").splitlines()
     rows = [[field.strip() for field in f"{line} ".split(" | ")] for line in lines if not line.startswith("#")]
     return [
         (url, [c.split(":", 1) for c in choices.split(" ¦ ") if c], noise.split()) for url, _, choices, noise in rows

@@ -13,7 +13,7 @@ import psutil
 
 from asusual.evals.sites.app_server import free_port
 
-CHECKOUT = Path(__file__).parents[2]
+from support.paths import CHECKOUT
 
 
 @contextmanager

@@ -1,0 +1,31 @@
+import re
+import runpy
+
+import pytest
+
+from support.paths import CHECKOUT
+from support.shoppers import THRIFTY, teach
+
+PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/embedding.md", "docs/roles.md", "docs/steering.md"])
+def test_examples_run(page, agent, shop, tmp_path):
+    teach(agent, shop)
+    (tmp_path / "history.jsonl").write_text("\n".join(event.model_dump_json() for event in shop.history(THRIFTY)))
+    examples = re.findall(r"^```python\n(.*?)^```", (CHECKOUT / page).read_text(), re.S | re.M)
+    assert examples
+    exec(compile("\n".join(examples), page, "exec"), {"__name__": "example"})
+
+
+def test_links_between_pages_lead_somewhere():
+    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
+    assert links
+    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_page_of_the_roles_types_is_current():
+    script = runpy.run_path(str(CHECKOUT / "scripts" / "role_types.py"))
+    page = script["page"]()
+    assert "| `setback`: str or None | Why the last plan fell short. |" in page
+    assert script["PAGE"].read_text(encoding="utf-8") == page, "Run `make reference`."
