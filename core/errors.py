@@ -1,5 +1,10 @@
 """The errors that users can cause. Each message names the thing, the cause and the way out."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
 
 class AsusualError(Exception):
     """The base of every error that asusual raises on purpose."""
@@ -31,3 +36,10 @@ class BrowserError(AsusualError):
 
 class ModelError(AsusualError):
     """A model is misconfigured (key, name or address), so trying again cannot help."""
+
+
+def format_validation_error(error: "ValidationError") -> str:
+    """Returns the first problem that pydantic found, after the path to its field: "steps.0.kind: Field required"."""
+    first = error.errors()[0]
+    path = ".".join(map(str, first["loc"]))
+    return f"{path}: {first['msg']}" if path else first["msg"]

@@ -17,6 +17,7 @@ from asusual.core.runs.task_checks import (
     implied_constraints,
 )
 from asusual.core.text.matching import contains_phrase
+from asusual.core.text.strings import as_sentence
 
 _ACTION_VERBS: dict[ActionKind, tuple[str, str]] = {
     "navigate": ("open", "opened"),
@@ -45,23 +46,12 @@ _VERDICT_LABELS = {
 }
 
 
-def capitalise_first(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
-def format_count(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"
 
 
-def as_sentence(text: str) -> str:
-    """With a full stop, unless it has an ending of its own. A host name at its start keeps its case."""
-    text = text.strip()
-    text = text if "." in text.partition(" ")[0].rstrip(".") else capitalise_first(text)
-    return text if not text or text.rstrip("\"”')").endswith((".", "!", "?", "。")) else f"{text}."
 
 
-def join_with_and(phrases: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
 
 
 def format_action(action: Action, *, past: bool = False) -> str:

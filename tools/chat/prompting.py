@@ -9,10 +9,6 @@ def load_prompt(module_file: str, name: str) -> str:
     return Path(module_file).with_name(name).read_text(encoding="utf-8").strip()
 
 
-def truncate_line(text: str, length: int) -> str:
-    """On one line, so that text from a page or a history cannot pose as a line of ours."""
-    line = " ".join(text.split())
-    return line if len(line) <= length else f"{line[: length - 1]}…"
 
 
 def take_lines_within(lines: Iterable[str], room: float) -> list[str]:
