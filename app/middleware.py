@@ -10,12 +10,13 @@ from langchain_core.runnables import RunnableConfig, ensure_config
 from asusual.core.constraints import Request
 from asusual.core.habits import Habit
 from asusual.core.runs.inputs import MAX_REQUEST_CHARS, validate_now
+from asusual.core.text.strings import truncate_line
 from asusual.graphs.hosting.identity import user_of
 from asusual.graphs.runtime import AgentRuntime
 from asusual.graphs.state import DEFAULT_USER
 from asusual.memory.habits.wording import format_habit, format_habit_evidence
 from asusual.nodes.common.habits import MIN_UNSPOKEN_CONFIDENCE, is_reliable
-from asusual.tools.chat.prompting import format_section, truncate_line
+from asusual.tools.chat.prompting import format_section
 
 try:
     from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
 from asusual.core.history import ExcludedSite, Forgotten, PastImport, ProfileChange
-from asusual.core.text.formatting import format_count, join_with_and
+from asusual.core.text.strings import format_count, join_with_and
 
 if TYPE_CHECKING:
     from asusual.user_memory import Memory

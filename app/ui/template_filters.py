@@ -4,7 +4,7 @@ import re
 from datetime import datetime, tzinfo
 
 from asusual.core.events import Event
-from asusual.core.text.formatting import capitalise_first
+from asusual.core.text.strings import capitalise_first
 
 _WEB_URL = re.compile(r"https?://[^\s/]\S*", re.IGNORECASE)
 _PAST_TENSE_VERBS = {

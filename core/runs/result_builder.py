@@ -10,15 +10,9 @@ from asusual.core.results import Part, RunResult, RunStatus
 from asusual.core.runs.site_changes import changes_of, with_changes
 from asusual.core.runs.state import Run
 from asusual.core.runs.task_checks import REQUEST_CHECK_ID, TASK_CHECK_PREFIX
-from asusual.core.text.formatting import (
-    as_sentence,
-    format_claim,
-    format_qualifier,
-    format_task_claim,
-    format_unconfirmed,
-    join_with_and,
-)
+from asusual.core.text.formatting import format_claim, format_qualifier, format_task_claim, format_unconfirmed
 from asusual.core.text.matching import contains_phrase
+from asusual.core.text.strings import as_sentence, join_with_and
 
 # Shorter values, such as a size "M", stand in many texts by chance.
 MIN_MARKED_VALUE_CHARS = 3

@@ -46,14 +46,6 @@ _VERDICT_LABELS = {
 }
 
 
-
-
-
-
-
-
-
-
 def format_action(action: Action, *, past: bool = False) -> str:
     """Such as: choose "Price low to high" in "Sort by"."""
     verb = _ACTION_VERBS[action.kind][past]

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from asusual.core.constraints import Evidence, Request
 from asusual.core.history import History
 from asusual.core.results import RunResult
+from asusual.core.text.strings import truncate_line
 from asusual.evals.baselines.common import chat_or_default, embedder_or_default
 from asusual.evals.harness.ablations import HistoryWithoutSkills
 from asusual.memory.runs.run_log import ENDED, RunLog
@@ -16,7 +17,6 @@ from asusual.memory.store import UserStore
 from asusual.nodes.common.prompts.task import format_step
 from asusual.nodes.retriever.offline.retriever import MemoryRetriever
 from asusual.tools.chat.chat import Chat
-from asusual.tools.chat.prompting import truncate_line
 from asusual.tools.embedder import Embedder
 
 INDUCTION_USAGE_KEY = "induction"

@@ -8,12 +8,13 @@ from asusual.core.constraints import Constraint, Evidence, Intent, Question, Req
 from asusual.core.events import Event
 from asusual.core.habits import ConstraintKind, ConstraintOp
 from asusual.core.history import EpisodeTrail
+from asusual.core.text.strings import truncate_line
 from asusual.core.web.sites import site_of
 from asusual.evals.baselines.common import chat_or_default
 from asusual.nodes.common.event_text import format_request
 from asusual.nodes.common.prompts.trails import render_trails
 from asusual.tools.chat.chat import Chat
-from asusual.tools.chat.prompting import format_section, join_lines, take_lines_within, truncate_line
+from asusual.tools.chat.prompting import format_section, join_lines, take_lines_within
 
 MAX_SECTION_CHARS = 12_000  # characters, for the trails and again for the patterns
 SYSTEM_PROMPT = """Work out from a user's request and past browsing what they want done, and with which preferences.

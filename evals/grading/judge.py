@@ -6,11 +6,12 @@ from urllib.parse import unquote_plus
 from asusual.core.constraints import Constraint
 from asusual.core.execution import Step
 from asusual.core.results import RunResult
+from asusual.core.text.strings import truncate_line
 from asusual.evals.tasks import EvalTask
 from asusual.evals.trial import Opinion, RatedRun, Trace
 from asusual.tools.chat.chat import Chat
 from asusual.tools.chat.errors import NoModelAnswer
-from asusual.tools.chat.prompting import format_section, join_lines, load_prompt, truncate_line
+from asusual.tools.chat.prompting import format_section, join_lines, load_prompt
 
 SYSTEM_PROMPT = load_prompt(__file__, "judge.md")
 

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from pydantic import BaseModel, Field
 
 from asusual.core.report import Report, ReportSource
+from asusual.core.text.strings import truncate_line
 from asusual.nodes.research.rendering import citation_marks, source_details
 from asusual.tools.chat.chat import Chat
-from asusual.tools.chat.prompting import format_section, join_lines, load_prompt, truncate_line
+from asusual.tools.chat.prompting import format_section, join_lines, load_prompt
 
 SYSTEM_PROMPT = load_prompt(__file__, "judge.md")
 MAX_SOURCE_CHARS = 12_000

@@ -14,6 +14,7 @@ from asusual.core.errors import InputError
 from asusual.core.execution import PlanStep
 from asusual.core.results import RunResult
 from asusual.core.settings import load_settings
+from asusual.core.text.strings import truncate_line
 from asusual.evals.research.dataset import ResearchDataset, ResearchRequest, read_research_dataset
 from asusual.evals.research.judge import grade_report
 from asusual.evals.research.scholar_server import PaperCorpus, serve_corpus
@@ -28,7 +29,6 @@ from asusual.evals.research.scoring import (
 from asusual.nodes.research.sources import MAX_SOURCE_TITLE_CHARS
 from asusual.tools.chat.chat import Chat
 from asusual.tools.chat.errors import NoModelAnswer
-from asusual.tools.chat.prompting import truncate_line
 from asusual.tools.chat.role_models import NO_MODEL, RoleModels
 
 RESEARCH_CONDITIONS: tuple[ResearchCondition, ...] = get_args(ResearchCondition)

@@ -8,6 +8,7 @@ from asusual.core.errors import InputError
 from asusual.core.habits import Habit
 from asusual.core.page import Page
 from asusual.core.runs.inputs import validate_request
+from asusual.core.text.strings import truncate_line
 from asusual.core.web.sites import site_of
 from asusual.graphs.common.node import NodeContext
 from asusual.graphs.runtime import AgentRuntime
@@ -18,7 +19,6 @@ from asusual.nodes.extractor.model.statements import extract_statements
 from asusual.nodes.extractor.statements import apply_statements, find_exclusion_for_item
 from asusual.nodes.parsing.nationalities import reclassify_nationalities
 from asusual.nodes.parsing.statements import parse_statements
-from asusual.tools.chat.prompting import truncate_line
 
 MAX_QUOTED_CHARS = 120  # characters
 STATEMENT_EXAMPLES = '"my shoe size is 43", "I prefer Sony for headphones" or "never Acme again"'

@@ -9,6 +9,7 @@ from asusual.core.execution import Change
 from asusual.core.page import Element, Page
 from asusual.core.runs.state import Bill, PendingAction, Run
 from asusual.core.text.formatting import format_action
+from asusual.core.text.strings import truncate_line
 from asusual.core.web.idempotency import idempotency_key_variants
 from asusual.core.web.locating import find_again
 from asusual.core.web.sites import site_of
@@ -17,7 +18,6 @@ from asusual.graphs.common.browser import current_page, ensure_browser, read_in_
 from asusual.graphs.common.node import NodeContext
 from asusual.nodes.common.prices import find_bill_rows, find_control_price, find_total
 from asusual.nodes.guard.risk_words import risk_of_url
-from asusual.tools.chat.prompting import truncate_line
 
 MAX_DETAILS = 12
 MAX_DETAIL_CHARS = 400  # characters: enough to recognise a message

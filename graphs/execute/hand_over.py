@@ -4,7 +4,7 @@ from asusual.core.constraints import Question
 from asusual.core.errors import BrowserError
 from asusual.core.failures import FailureCause
 from asusual.core.page import Page
-from asusual.core.text.formatting import as_sentence
+from asusual.core.text.strings import as_sentence
 from asusual.core.utils.logs import get_logger
 from asusual.graphs.common.browser import current_page, prepare_for_pause, reload_page
 from asusual.graphs.common.interrupts import wait_for_reply

@@ -6,7 +6,7 @@ from asusual.core.execution import Check, Judgement
 from asusual.core.report import Report
 from asusual.core.runs.state import Run
 from asusual.core.runs.usage import add_notice
-from asusual.core.text.formatting import format_count
+from asusual.core.text.strings import format_count
 from asusual.core.web.sites import is_on_sites
 from asusual.graphs.common.node import NodeContext
 from asusual.graphs.research.plan import fact_checker_chat, writer_chat

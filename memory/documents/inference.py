@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 from asusual.core.documents import PROFILE_DIMENSIONS, Passage, ProfileDimension
 from asusual.core.runs.usage import add_notice
 from asusual.core.text.quotes import find_quote
+from asusual.core.text.strings import truncate_line
 from asusual.memory.database.records import RecordTable
 from asusual.memory.documents.excerpts import choose_excerpts
 from asusual.memory.documents.passages import clean_document_text
@@ -25,7 +26,7 @@ from asusual.memory.documents.records import (
 )
 from asusual.memory.documents.store import DocumentStore
 from asusual.memory.learning.model_calls import ModelCall
-from asusual.tools.chat.prompting import format_section, join_lines, load_prompt, take_lines_within, truncate_line
+from asusual.tools.chat.prompting import format_section, join_lines, load_prompt, take_lines_within
 from asusual.tools.embedder import Embedder
 
 DOCUMENTS_PER_CALL, ENTRIES_PER_DIMENSION = 5, 5

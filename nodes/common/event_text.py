@@ -2,7 +2,8 @@
 
 from asusual.core.constraints import Request
 from asusual.core.events import Event
-from asusual.tools.chat.prompting import format_section, join_lines, truncate_line
+from asusual.core.text.strings import truncate_line
+from asusual.tools.chat.prompting import format_section, join_lines
 
 MAX_REQUEST_CHARS = 8_000
 MAX_ANSWER_CHARS = 1_500

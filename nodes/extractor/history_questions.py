@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from asusual.core.constraints import Evidence, Request
 from asusual.core.events import Event
 from asusual.core.history import HistoryEntries
+from asusual.core.text.strings import truncate_line
 from asusual.nodes.common.event_text import summarise_event
-from asusual.tools.chat.prompting import format_section, join_lines, take_lines_within, truncate_line
+from asusual.tools.chat.prompting import format_section, join_lines, take_lines_within
 
 MAX_LISTED_ENTRIES, MAX_SIMILAR_ENTRIES = 25, 5
 MAX_ENTRY_CHARS = 160  # characters

@@ -6,10 +6,11 @@ from pydantic import BaseModel, Field
 
 from asusual.core.execution import Job, Plan, PlanStep
 from asusual.core.roles import Planner
+from asusual.core.text.strings import truncate_line
 from asusual.core.web.sites import site_of
 from asusual.nodes.common.prompts.task import format_constraint, format_resources, format_task
 from asusual.tools.chat.chat import Chat
-from asusual.tools.chat.prompting import format_section, join_lines, load_prompt, truncate_line
+from asusual.tools.chat.prompting import format_section, join_lines, load_prompt
 
 SYSTEM_PROMPT = load_prompt(__file__, "model.md")
 

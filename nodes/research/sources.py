@@ -10,10 +10,10 @@ from asusual.core.page import Page
 from asusual.core.report import Excerpt, ReportSource
 from asusual.core.text.formatting import format_load_failure
 from asusual.core.text.matching import split_words
+from asusual.core.text.strings import truncate_line
 from asusual.core.utils.interleaving import interleave
 from asusual.memory.documents.search import PassageSearch
 from asusual.tools.browser.observation.pdf import UNREADABLE_PDF_MESSAGE, read_downloaded_pdf
-from asusual.tools.chat.prompting import truncate_line
 from asusual.tools.embedder import Embedder
 from asusual.tools.scholar.client import Paper
 

@@ -7,12 +7,13 @@ from pydantic import BaseModel, Field
 from asusual.core.constraints import Evidence, Request
 from asusual.core.history import History, RecalledPage
 from asusual.core.roles import Retriever
+from asusual.core.text.strings import truncate_line
 from asusual.core.vocabulary import contains_listed_phrase
 from asusual.memory.recall.time_expressions import refers_to_past_page
 from asusual.nodes.common.event_text import format_request, summarise_event
 from asusual.nodes.common.prompts.trails import format_event_url
 from asusual.tools.chat.chat import Chat
-from asusual.tools.chat.prompting import format_section, join_lines, load_prompt, truncate_line
+from asusual.tools.chat.prompting import format_section, join_lines, load_prompt
 
 SYSTEM_PROMPT = load_prompt(__file__, "model.md")
 MAX_PAGES = 12

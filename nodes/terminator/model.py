@@ -5,6 +5,7 @@ import re
 from asusual.core.execution import Judgement, Note, Situation
 from asusual.core.roles import Terminator
 from asusual.core.runs.usage import add_notice
+from asusual.core.text.strings import truncate_line
 from asusual.core.web.outline import render_outline
 from asusual.nodes.common.prompts.task import (
     MAX_NOTES_CHARS,
@@ -15,7 +16,7 @@ from asusual.nodes.common.prompts.task import (
 )
 from asusual.tools.chat.chat import Chat
 from asusual.tools.chat.errors import NoModelAnswer
-from asusual.tools.chat.prompting import format_section, join_lines, load_prompt, truncate_line
+from asusual.tools.chat.prompting import format_section, join_lines, load_prompt
 
 _URL = re.compile(r"(?:https?://|www\.)[^\s<>\"')\]]*[^\s<>\"')\].,;:!?]", re.I)
 

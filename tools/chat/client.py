@@ -17,10 +17,10 @@ from openai import ContentFilterFinishReasonError, LengthFinishReasonError
 from asusual.core.errors import ModelError
 from asusual.core.runs.usage import Usage, add_notice
 from asusual.core.settings import Settings
+from asusual.core.text.strings import truncate_line
 from asusual.tools.chat.dry_run import ChatPrompt
 from asusual.tools.chat.errors import ModelTimedOut, NoModelAnswer, PromptModerated, PromptTooLong
 from asusual.tools.chat.openai_model import create_openai_model, find_proxy_variables
-from asusual.tools.chat.prompting import truncate_line
 from asusual.tools.chat.provider_failures import ProviderFailure, classify_provider_error
 from asusual.tools.chat.request_features import (
     RESPONSE_FORMATS,

@@ -9,8 +9,6 @@ def load_prompt(module_file: str, name: str) -> str:
     return Path(module_file).with_name(name).read_text(encoding="utf-8").strip()
 
 
-
-
 def take_lines_within(lines: Iterable[str], room: float) -> list[str]:
     """The first lines that fit."""
     kept = []

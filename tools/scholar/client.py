@@ -10,7 +10,7 @@ import httpx
 from pydantic import BaseModel, Field
 
 from asusual.core.errors import AsusualError
-from asusual.tools.chat.prompting import truncate_line
+from asusual.core.text.strings import truncate_line
 from asusual.tools.chat.provider_failures import ProviderFailure, ProviderFailureKind, parse_retry_after
 from asusual.tools.chat.retries import Backoff
 

@@ -22,7 +22,7 @@ from asusual.cli.common import (
 )
 from asusual.cli.editing import suggest_command
 from asusual.core.errors import DocumentError
-from asusual.core.text.formatting import format_count
+from asusual.core.text.strings import format_count
 
 if TYPE_CHECKING:
     from asusual.core.documents import Inference, Passage

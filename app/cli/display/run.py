@@ -17,13 +17,8 @@ from asusual.core.runs.site_changes import format_change
 from asusual.core.runs.task_checks import REQUEST_CHECK_ID
 from asusual.core.settings import Settings
 from asusual.core.skills import Skill
-from asusual.core.text.formatting import (
-    capitalise_first,
-    format_action,
-    format_count,
-    format_task_claim,
-    format_verdict,
-)
+from asusual.core.text.formatting import format_action, format_task_claim, format_verdict
+from asusual.core.text.strings import capitalise_first, format_count
 from asusual.presentation.skills import describe_run_skills
 
 _COLOURS = ("cyan", "magenta", "yellow", "blue", "green", "bright_red")

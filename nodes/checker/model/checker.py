@@ -18,10 +18,11 @@ from asusual.core.runs.task_checks import (
     implied_constraints,
 )
 from asusual.core.text.formatting import format_claim
+from asusual.core.text.strings import truncate_line
 from asusual.nodes.checker.model.prompt import build_checker_prompt
 from asusual.nodes.checker.model.quote_validator import QuoteValidator
 from asusual.tools.chat.chat import Chat
-from asusual.tools.chat.prompting import join_lines, load_prompt, truncate_line
+from asusual.tools.chat.prompting import join_lines, load_prompt
 from asusual.tools.embedder import Embedder
 
 CHECKER_PROMPT = load_prompt(__file__, "checker.md")

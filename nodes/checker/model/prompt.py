@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from asusual.core.execution import Check, Situation, Step
 from asusual.core.page import Page
 from asusual.core.runs.task_checks import ITEM_CHECK_ID, REQUEST_CHECK_ID, implied_constraints
+from asusual.core.text.strings import truncate_line
 from asusual.core.web.outline import render_outline
 from asusual.core.web.sites import site_of
 from asusual.nodes.common.prompts.task import (
@@ -17,7 +18,7 @@ from asusual.nodes.common.prompts.task import (
     page_focus_query,
 )
 from asusual.nodes.common.prompts.trails import format_trails
-from asusual.tools.chat.prompting import format_section, join_lines, truncate_line
+from asusual.tools.chat.prompting import format_section, join_lines
 
 MAX_EARLIER_PAGES = 4
 CHOICE_WEIGHT = 150  # a choice from a list counts as much as a note of this many characters

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from asusual.core.skills import Skill, SkillSlot
+from asusual.core.text.strings import truncate_line
 from asusual.core.text.templates import SLOT_PATTERN
-from asusual.tools.chat.prompting import truncate_line
 
 MAX_SKILL_STEPS_CHARS = 700  # characters
 MAX_SLOT_EXAMPLES = 3

@@ -8,7 +8,8 @@ from urllib.parse import unquote, urlsplit
 from asusual.core.constraints import Constraint, Intent
 from asusual.core.execution import Job, Note, Situation, Step
 from asusual.core.runs.task_checks import references_by_id
-from asusual.tools.chat.prompting import format_section, join_lines, take_lines_within, truncate_line
+from asusual.core.text.strings import truncate_line
+from asusual.tools.chat.prompting import format_section, join_lines, take_lines_within
 
 # llama.cpp makes no grammar for a string of over 2,000 characters.
 MAX_REPLY_STRING_CHARS = 1_900

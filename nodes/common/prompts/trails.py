@@ -15,7 +15,7 @@ from urllib.parse import unquote
 from asusual.core.events import Event
 from asusual.core.history import EpisodeTrail
 from asusual.core.text.matching import split_words
-from asusual.tools.chat.prompting import truncate_line
+from asusual.core.text.strings import truncate_line
 
 MAX_URL_CHARS = 240
 MAX_LABEL_CHARS = 120

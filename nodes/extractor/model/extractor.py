@@ -17,6 +17,7 @@ from asusual.core.habits import ConstraintKind
 from asusual.core.roles import Extractor
 from asusual.core.skills import build_skill_call
 from asusual.core.text.matching import contains_phrase
+from asusual.core.text.strings import truncate_line
 from asusual.core.web.sites import site_of
 from asusual.nodes.common.choices import is_same_choice, route_end_of
 from asusual.nodes.common.prompts.skills import skills_by_alias
@@ -31,7 +32,7 @@ from asusual.nodes.extractor.model.statements import STATEMENTS_PROMPT, add_grou
 from asusual.nodes.extractor.offline.site_and_page import constraint_from_lead
 from asusual.nodes.extractor.offline.skills.extractors import skill_site_constraint
 from asusual.tools.chat.chat import Chat
-from asusual.tools.chat.prompting import join_lines, load_prompt, truncate_line
+from asusual.tools.chat.prompting import join_lines, load_prompt
 
 SYSTEM_PROMPT = (
     f"{load_prompt(__file__, 'system.md')}\n{STATEMENTS_PROMPT} One that bears on this task is also a constraint."

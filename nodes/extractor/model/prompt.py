@@ -7,6 +7,7 @@ from asusual.core.constraints import Constraint, Evidence, Request
 from asusual.core.events import Event
 from asusual.core.habits import ConstraintValue, Habit
 from asusual.core.history import EpisodeTrail
+from asusual.core.text.strings import truncate_line
 from asusual.memory.habits.purchases import is_favourite_habit
 from asusual.memory.things.titles import thing_title
 from asusual.memory.urls.param_names import SORT_DIRECTION_KEY
@@ -21,7 +22,7 @@ from asusual.nodes.common.prompts.trails import (
     render_trails,
 )
 from asusual.nodes.extractor.history_questions import format_entries_section
-from asusual.tools.chat.prompting import format_section, join_lines, take_lines_within, truncate_line
+from asusual.tools.chat.prompting import format_section, join_lines, take_lines_within
 
 # In characters. The trails' room holds about fifteen episodes with controls, or sixty single records.
 MAX_TRAILS_CHARS = 9_000

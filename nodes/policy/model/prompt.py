@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from asusual.core.execution import Situation, Step
 from asusual.core.runs.task_checks import TASK_CHECK_PREFIX, implied_constraints
 from asusual.core.skills import SkillCall
+from asusual.core.text.strings import truncate_line
 from asusual.nodes.common.prompts.skills import MAX_SKILL_STEPS_CHARS, format_skills
 from asusual.nodes.common.prompts.task import (
     MAX_REPLY_STRING_CHARS,
@@ -15,7 +16,7 @@ from asusual.nodes.common.prompts.task import (
     format_task,
 )
 from asusual.nodes.common.prompts.trails import format_trails
-from asusual.tools.chat.prompting import format_section, join_lines, take_lines_within, truncate_line
+from asusual.tools.chat.prompting import format_section, join_lines, take_lines_within
 
 MAX_TRAILS_CHARS = 4_000
 MAX_ADVICE_CHARS = 8_000

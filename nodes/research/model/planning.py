@@ -11,6 +11,7 @@ from asusual.core.documents import Document, Inference
 from asusual.core.execution import Job, Plan, PlanStep
 from asusual.core.report import ACTION_GROUP_LABELS, Report, ResearchActionGroup
 from asusual.core.runs.research_state import ResearchState
+from asusual.core.text.strings import truncate_line
 from asusual.nodes.research.model.prompt_sections import report_lines, request_lines
 from asusual.nodes.research.plan_steps import (
     FOLLOW_UP_STEP_ID,
@@ -19,7 +20,7 @@ from asusual.nodes.research.plan_steps import (
     build_search_step,
 )
 from asusual.tools.chat.chat import Chat
-from asusual.tools.chat.prompting import format_section, join_lines, load_prompt, take_lines_within, truncate_line
+from asusual.tools.chat.prompting import format_section, join_lines, load_prompt, take_lines_within
 
 PLANNING_PROMPT = load_prompt(__file__, "planning.md")
 FOLLOW_UP_PROMPT = load_prompt(__file__, "follow_up.md")

@@ -6,7 +6,8 @@ from asusual.core.constraints import Request
 from asusual.core.report import Report, ReportSource
 from asusual.core.runs.inputs import MAX_REQUEST_CHARS
 from asusual.core.runs.research_state import DraftSentence, ReportDraft, ResearchState
-from asusual.tools.chat.prompting import format_section, join_lines, truncate_line
+from asusual.core.text.strings import truncate_line
+from asusual.tools.chat.prompting import format_section, join_lines
 
 _SOURCE_DESCRIPTIONS = {"paper": "a paper's abstract", "page": "a web page", "document": "the user's own document"}
 

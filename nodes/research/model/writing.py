@@ -9,9 +9,10 @@ from asusual.core.constraints import Request
 from asusual.core.report import Citation, Report, ReportSource
 from asusual.core.runs.research_state import DraftSentence, ReportDraft, ResearchState
 from asusual.core.text.quotes import find_quote
+from asusual.core.text.strings import truncate_line
 from asusual.nodes.research.model.prompt_sections import action_lines, draft_lines, request_lines, source_lines
 from asusual.tools.chat.chat import Chat
-from asusual.tools.chat.prompting import format_section, join_lines, load_prompt, truncate_line
+from asusual.tools.chat.prompting import format_section, join_lines, load_prompt
 
 WRITING_PROMPT = load_prompt(__file__, "writing.md")
 MIN_QUOTE_CHARS = 12  # characters; anything shorter stands in most texts

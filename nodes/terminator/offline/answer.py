@@ -8,8 +8,9 @@ from asusual.core.constraints import Constraint
 from asusual.core.execution import Situation, Step
 from asusual.core.page import Item
 from asusual.core.runs.task_checks import QUANTITY_CHECK_ID
-from asusual.core.text.formatting import format_constraint_value, format_qualifier, join_with_and
+from asusual.core.text.formatting import format_constraint_value, format_qualifier
 from asusual.core.text.matching import contains_phrase
+from asusual.core.text.strings import join_with_and
 from asusual.core.vocabulary.meanings import parse_keep_destination, parse_sort_order
 from asusual.core.web.step_facts import page_before
 from asusual.nodes.common.prices import format_price_as_shown

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from asusual.core.constraints import Obstacle, Request
 from asusual.core.skills import Skill, SkillSlot
-from asusual.core.text.formatting import join_with_and
 from asusual.core.text.matching import split_words
+from asusual.core.text.strings import join_with_and
 from asusual.core.text.templates import SLOT_PATTERN
 from asusual.nodes.extractor.offline.skills.by_meaning import match_by_meaning
 from asusual.nodes.extractor.offline.skills.by_wording import is_same_request, match_by_wording
