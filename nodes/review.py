@@ -184,7 +184,9 @@ class PlanRevision:
         """Whether words about what to do, as in "no saving", were taken for a property of the results."""
         acts = [step.text for step in self._offered.values() if step.kind == "act"]
         actions = {
-            stem_word(word) for text in (*vocabulary_phrases("keeping_alone"), *acts) for word in singular_words(text)
+            stem_word(word)
+            for text in (*vocabulary_phrases("request.save_verbs"), *acts)
+            for word in singular_words(text)
         }
         said = {
             stem_word(word)

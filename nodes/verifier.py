@@ -58,20 +58,20 @@ def _detect_access_wall(action: Action, before: Page, after: Page) -> Verdict | 
     if after.wall:
         return Verdict(outcome="blocked", seen=after.wall, cause="bot_wall")
     if (
-        contains_listed_phrase(f"{after.title} {after.heading}", "outcomes.challenges")
+        contains_listed_phrase(f"{after.title} {after.heading}", "messages.challenges")
         and not after.items
         and _url_changed(before, after)
     ):
         return Verdict(outcome="blocked", seen="the site asks for proof that a person is there", cause="bot_wall")
     control = before.element(action.element)
     aim = f"{control.name} {control.href or ''}" if control else action.value or ""
-    if _asks_to_sign_in(after) and not _asks_to_sign_in(before) and not contains_listed_phrase(aim, "outcomes.sign_in"):
+    if _asks_to_sign_in(after) and not _asks_to_sign_in(before) and not contains_listed_phrase(aim, "messages.sign_in"):
         return Verdict(outcome="blocked", seen="the site asks to sign in first", cause="sign_in")
     if action.expect.kind == "accepted" and not (
-        contains_listed_phrase(aim, "outcomes.sign_in") or _url_changed(before, after)
+        contains_listed_phrase(aim, "messages.sign_in") or _url_changed(before, after)
     ):
         plea = next(
-            (alert for alert in _new_alerts(before, after) if contains_listed_phrase(alert, "obstacle.login")), None
+            (alert for alert in _new_alerts(before, after) if contains_listed_phrase(alert, "obstacles.sign_in")), None
         )
         if plea and not any(map(_succeeded, _same_site_writes(before, after))):
             return Verdict(outcome="blocked", seen=f"the page says {_quoted(plea)}", cause="sign_in")
@@ -81,7 +81,7 @@ def _detect_access_wall(action: Action, before: Page, after: Page) -> Verdict | 
 def _asks_to_sign_in(page: Page) -> bool:
     passwords = [each for each in page.elements if each.input_type == "password" and not each.hidden]
     named = f"{page.title} {page.heading} {urlsplit(page.url).path}"
-    return bool(passwords) and (passwords[0].region == "dialog" or contains_listed_phrase(named, "outcomes.sign_in"))
+    return bool(passwords) and (passwords[0].region == "dialog" or contains_listed_phrase(named, "messages.sign_in"))
 
 
 def _detect_site_error(action: Action, before: Page, after: Page) -> Verdict | None:
@@ -117,7 +117,7 @@ def _verdict_for_status(status: int) -> Verdict:
 
 def _error_title(page: Page) -> str | None:
     """A title that says nothing but that there was an error, unlike an article about one."""
-    titles, fillers = word_list("outcomes.error_titles"), word_list("outcomes.error_fillers")
+    titles, fillers = word_list("messages.error_titles"), word_list("messages.error_fillers")
     for text in (page.heading, re.split(r" [|–—-] ", page.title)[0]):
         bare = tuple(word for word in split_words(text) if word not in fillers)
         if any(split_words(title) in (split_words(text), bare) for title in titles):
@@ -139,7 +139,7 @@ def _detect_error_message(action: Action, before: Page, after: Page) -> Verdict 
         own_words = message
         for name in filter(None, names):
             own_words = own_words.replace(name, " ")
-        if is_failure_message(own_words, action) and not contains_listed_phrase(own_words, "outcomes.empty_results"):
+        if is_failure_message(own_words, action) and not contains_listed_phrase(own_words, "messages.not_failure"):
             return Verdict(outcome="wrong_effect", seen=f"the page says {_quoted(message)}")
     return None
 

@@ -12,7 +12,7 @@ from asusual.core.results import Reply
 from asusual.core.vocabulary import word_list
 
 AnyReply = Reply | Plan | str | bool | Mapping[str, object] | None
-_YES = {*word_list("deeds.leading.agree"), "y", "sure", "approve", "approved", "true", "go", "continue", "done"}
+_YES = {*word_list("risk.first_words.agree"), "y", "sure", "approve", "approved", "true", "go", "continue", "done"}
 _NO = {"no", "n", "deny", "decline", "reject", "false", "stop", "cancel"}
 _FILLER = re.compile(r"\b(please|thanks|thank you|(?<=go )ahead)\b|[,.!]")
 

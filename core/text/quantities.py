@@ -67,7 +67,7 @@ def parse_range(label: str) -> NumberRange | None:
     if not found:
         return None
     side = "gte" if re.search(r"\d\s*\+|[>≥]", label) else "lte" if re.search("[<≤]", label) else None
-    side = side or find_meaning(label, "page.bounds")
+    side = side or find_meaning(label, "amounts.bound_labels")
     return {"lte": NumberRange(high=found[0]), "gte": NumberRange(low=found[0])}.get(side or "")
 
 

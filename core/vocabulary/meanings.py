@@ -25,7 +25,7 @@ def parse_sort_order(text: str) -> SortOrder:
 @lru_cache(maxsize=4096)
 def parse_keep_destination(text: str) -> str | None:
     """Where an item is put: `cart`, `wish list` or `follow`."""
-    return find_meaning(text, "keep.places")
+    return find_meaning(text, "keep.destinations")
 
 
 @lru_cache(maxsize=4096)

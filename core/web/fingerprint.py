@@ -90,7 +90,7 @@ _DEFAULT_ELEMENT_STATE = _element_state(Element(id=0, role="link"))
 
 
 def _lines_without_adverts(text: str, advert_names: frozenset[str]) -> Iterator[str]:
-    under_label, labels = False, word_list("noise.advert_labels")
+    under_label, labels = False, word_list("adverts.labels")
     for line in filter(None, map(str.strip, text.splitlines())):
         if not (under_label or line in advert_names or _has_advert_label(line)):
             yield line
@@ -101,19 +101,19 @@ def _lines_without_adverts(text: str, advert_names: frozenset[str]) -> Iterator[
 def _has_advert_label(text: str) -> bool:
     """As in "Sponsored" or "Ad: ...", but not "Ad blockers compared"."""
     start = text[:24].casefold()
-    labels = word_list("noise.advert_labels")
+    labels = word_list("adverts.labels")
     return start.startswith(labels) and _LABEL_END.split(start, maxsplit=1)[0] in labels
 
 
 @lru_cache(maxsize=_CACHE_SIZE)
 def _is_advert(role: str, name: str, group: str | None, hint: str, region: str | None) -> bool:
-    hinted = not set(split_words(hint)).isdisjoint(word_list("noise.advert_hints"))
+    hinted = not set(split_words(hint)).isdisjoint(word_list("adverts.hints"))
     labelled = _has_advert_label(name) or _has_advert_label(group or "")
     return region == "advert" or (role == "link" and (hinted or labelled))
 
 
 def _is_tracking_parameter(parameter: str) -> bool:
-    return parameter == "_" or parameter.lower().split("_")[0] in word_list("noise.parameters")
+    return parameter == "_" or parameter.lower().split("_")[0] in word_list("url.tracking.volatile")
 
 
 def _digest(value: object) -> str:

@@ -58,14 +58,14 @@ def same_site_writes(before: Page, after: Page) -> list[HttpExchange]:
 
 def is_beacon(exchange: HttpExchange) -> bool:
     """A report on the visitor, which some sites send to their own origin."""
-    return contains_listed_phrase(urlsplit(exchange.url).path, "outcomes.beacons")
+    return contains_listed_phrase(urlsplit(exchange.url).path, "url.beacons")
 
 
 def is_failure_message(message: str, action: Action) -> bool:
     """After a button named "Deny", "Request denied" only repeats what was asked for."""
     asked = set(map(stem_word, split_words((action.target and action.target.name) or "")))
     own = re.sub(r"[^\W\d_]+ed\b", lambda word: "" if stem_word(word[0].casefold()) in asked else word[0], message)
-    return contains_listed_phrase(own, "outcomes.failures")
+    return contains_listed_phrase(own, "messages.failure")
 
 
 def strip_element_ids(line: str) -> str:

@@ -12,8 +12,8 @@ from asusual.core.text.matching import singular_words, singularise, split_words
 from asusual.core.vocabulary import word_list
 from asusual.memory.urls.parsing import search_text_in_url
 
-_FILLER_WORDS = frozenset(word_list("recall.filler"))
-_STOP_WORDS = _FILLER_WORDS | frozenset(word_list("recall.errand"))
+_FILLER_WORDS = frozenset(word_list("recall.stop_words"))
+_STOP_WORDS = _FILLER_WORDS | frozenset(word_list("recall.request_stop_words"))
 _TITLE_SEPARATOR = re.compile(r"\s+[|\-–—·•»:/]+(?:\s+|$)")
 # Runs of letters only: ids, hashes and coordinates mean nothing to a person.
 _URL_WORD = re.compile(r"(?<![^\W_])[^\W\d_]{2,24}(?![^\W_])")

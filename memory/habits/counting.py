@@ -68,7 +68,7 @@ class HabitCounter:
     def habits(self) -> list[Habit]:
         regular = self._regular()
         if any(
-            it.scope == "site" or it.kind != "filter" or contains_listed_phrase(it.key, "habit.bound_to_things")
+            it.scope == "site" or it.kind != "filter" or contains_listed_phrase(it.key, "filters.product_specific")
             for it in regular
         ):
             return regular
@@ -88,7 +88,7 @@ class HabitCounter:
         if not found or len(made) == len(self.chances):
             return []
         part, key = made[0].chosen[self.slot][0].part, self.labels.choice(found[0].choice_id).key
-        is_narrow = (part and part.is_category) or contains_listed_phrase(key, "habit.bound_to_things")
+        is_narrow = (part and part.is_category) or contains_listed_phrase(key, "filters.product_specific")
         habits = [self._habit(verdict, made, "topic" if is_narrow else "site", len(found) > 1) for verdict in found]
         for habit in habits:
             habit.occasional, habit.confidence = True, min(habit.confidence, MAX_OCCASIONAL_CONFIDENCE)
@@ -105,7 +105,7 @@ class HabitCounter:
         if kind not in ("filter", "attribute"):
             wide = [self._habit(verdict, self.chances, "site", len(found) > 1) for verdict in found]
             return wide or (self._places(picks) if kind == "location" else [])
-        of_things = contains_listed_phrase(key, "habit.bound_to_things")
+        of_things = contains_listed_phrase(key, "filters.product_specific")
         if found and not found[0].split:
             narrow = (
                 of_things and 0 < count_distinct_kinds(self._topics(found[0]), self.embedder) < MIN_KINDS_FOR_SITE_SCOPE

@@ -116,8 +116,8 @@ def _portable_choice(habit: Habit, direction: str) -> tuple[str, ConstraintValue
     meant: str | None
     if habit.kind == "sort":
         field, way = parse_sort_order(f"{text} {direction}") if habit.key == SORT_KEY else (None, None)
-        orders = [order for order in word_table("habit.orders") if order.startswith(f"{field} {way or ''}")]
-        return (SORT_KEY, word_table("habit.orders")[orders[0]][0]) if orders else None
+        orders = [order for order in word_table("sort.labels") if order.startswith(f"{field} {way or ''}")]
+        return (SORT_KEY, word_table("sort.labels")[orders[0]][0]) if orders else None
     if habit.kind == "terminal_action":
         meant = parse_keep_destination(text)
         return (habit.key, meant.capitalize() if meant == "follow" else f"Add to {meant}") if meant else None
@@ -125,7 +125,9 @@ def _portable_choice(habit: Habit, direction: str) -> tuple[str, ConstraintValue
         meant = parse_travel_mode(text)
         return ("travel mode", meant) if meant else None
     name = parse_param_name(habit.key)
-    understood = name.has_word_in("filter.words") or name.has_word_in("location.words") or habit.key in ("from", "to")
+    understood = (
+        name.has_word_in("url.filter.words") or name.has_word_in("url.location.words") or habit.key in ("from", "to")
+    )
     return (habit.key, habit.value) if understood and (habit.op != "eq" or not text.isdigit()) else None
 
 

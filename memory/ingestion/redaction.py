@@ -233,7 +233,7 @@ def _terms_without_separators(name: str) -> tuple[str, ...]:
 @cache
 def _token_page_pattern() -> re.Pattern[str]:
     """A whole segment of such words, so that neither `/authors` nor `/how-to-reset-a-router` is one."""
-    page, beside = ("|".join(word_list(name)) for name in ("secrets.pages", "secrets.beside_pages"))
+    page, beside = ("|".join(word_list(name)) for name in ("secrets.pages", "secrets.page_qualifiers"))
     return re.compile(
         rf"(?i)/(?<!//)(?:(?:{beside})[-_]?)?(?:{page})(?:[-_]?(?:{page}|{beside})){{0,3}}s?(?:\.\w+)?(?=[/;]|$)"
     )

@@ -48,7 +48,7 @@ def new_statement(
 
 def canonical_key(key: str) -> str:
     """The same for "colour" and "Color"."""
-    return find_meaning(key, "request.synonyms") or " ".join(singular_words(key))
+    return find_meaning(key, "filters.synonyms") or " ".join(singular_words(key))
 
 
 def habit_value_texts(habit: Habit) -> list[str]:

@@ -140,7 +140,7 @@ class PageFinder:
             candidates = self._search.episodes_during(spans)
         wanted = query_terms(subject)
         if not subject and pointer.kind:
-            marks = set(word_table("recall.marks")[pointer.kind])
+            marks = set(word_table("recall.page_type_markers")[pointer.kind])
             candidates = [stored for stored in candidates if marks & set(stored.words.split())] or candidates
         ranked = [stored for _, stored in self._search.rank(subject, candidates) if stored.start <= to_micros(now)]
         if not subject and (pointer.ordinal or 0) > 0:
@@ -238,7 +238,7 @@ def _prior_score(pointer: PageReference, stop: VisitedPage) -> float:
         score += EARLIER_STATE_PENALTY - stop.later_states / 50
     if stop.page_type == "side" and set(map(singularise, pointer.subject)) & set(word_list("recall.side_pages")):
         score = 0.0
-    kinds = {kind for kind, marks in word_table("recall.marks").items() if stop.words.intersection(marks)}
+    kinds = {kind for kind, marks in word_table("recall.page_type_markers").items() if stop.words.intersection(marks)}
     if pointer.kind and pointer.kind not in kinds:
         # With no subject, the kind is all there is to go by.
         score -= KIND_WEIGHT if pointer.subject or not kinds else 1

@@ -80,9 +80,9 @@ ORDINAL_PHRASE = re.compile(
 _NEGATED_ACTIVITY = re.compile(
     r"\b(?:but )?(?:didnt|did not|never|without) (?:\w+ )??(?P<verb>buy|bought|order|book|sav|add)\w*"
 )
-_ACTIVITY_BY_VERB = {verb: deed for deed, verbs in word_table("recall.deeds").items() for verb in verbs}
-_KIND_BY_NOUN = {noun: kind for kind, nouns in word_table("recall.kinds").items() for noun in nouns}
-_NON_SUBJECT_WORDS = {*word_list("recall.asking"), "id", "ive", "im", "weve", "whats", "didnt", "lets"}
+_ACTIVITY_BY_VERB = {verb: deed for deed, verbs in word_table("recall.action_verbs").items() for verb in verbs}
+_KIND_BY_NOUN = {noun: kind for kind, nouns in word_table("recall.page_types").items() for noun in nouns}
+_NON_SUBJECT_WORDS = {*word_list("recall.task_words"), "id", "ive", "im", "weve", "whats", "didnt", "lets"}
 
 
 def parse_page_reference(request: str, now: datetime) -> PageReference:
@@ -131,7 +131,7 @@ def _parse_event_sequence(text: str, now: datetime) -> PageReference | None:
     following = next(iter(text[link.end() :].split()), "")
     goes_on = (
         link["then"]
-        and following in (*word_list("recall.asking"), *word_list("recall.errand"))
+        and following in (*word_list("recall.task_words"), *word_list("recall.request_stop_words"))
         and following != "another"
     )
     if cut is None or goes_on:

@@ -69,7 +69,7 @@ class _HistoryQuestion:
     def is_of_kind(self, event: Event) -> bool:
         if self.works and KIND_ATTRIBUTE in event.attributes:
             return event.attributes[KIND_ATTRIBUTE] in self.works
-        marks = word_table("recall.marks")
+        marks = word_table("recall.page_type_markers")
         kinds = [kind for kind in ([self.kind] if self.kind else self.works) if kind in marks]
         return not self.deed and any(terms_found_in(marks[kind], [event]) for kind in kinds)
 
@@ -135,7 +135,9 @@ def _parse_question(text: str, now: datetime) -> _HistoryQuestion:
     deed = (
         "keep"
         if place
-        else next((name for name in word_table("recall.deeds") if _asks_about_activity(text, name)), pointer.activity)
+        else next(
+            (name for name in word_table("recall.action_verbs") if _asks_about_activity(text, name)), pointer.activity
+        )
     )
     verb = found["word"] if (found := _QUESTION_VERB.search(text.lower())) else ""
     subject = " ".join(word for word in pointer.subject if word != verb)
@@ -149,7 +151,7 @@ def _asks_about_activity(question: str, deed: str) -> bool:
     """After "did I" a verb is in its plain form, with which the listed "searching" and "buying" begin."""
     verb = _QUESTION_VERB.search(question.lower())
     return verb is not None and any(
-        form.startswith(verb["stem"]) for form in word_table("recall.deeds")[deed] if " " not in form
+        form.startswith(verb["stem"]) for form in word_table("recall.action_verbs")[deed] if " " not in form
     )
 
 

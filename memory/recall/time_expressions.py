@@ -38,7 +38,10 @@ _EARLY_MID_LATE_PREFIX = (
 _NTH_PREFIX = rf"\b(?:the )?(?P<nth>{regex_alternatives(ORDINALS)}|last) (?P<unit>day|weekend|week|half|{WEEKDAY_PATTERN}) (?:of|in) $"
 
 PAST_ACTIVITY_VERBS = regex_alternatives(
-    [*word_list("recall.browsed"), *(verb for verbs in word_table("recall.deeds").values() for verb in verbs)]
+    [
+        *word_list("recall.browse_verbs"),
+        *(verb for verbs in word_table("recall.action_verbs").values() for verb in verbs),
+    ]
 )
 _AUXILIARIES = "was|were|had|have|been|just|last|first|also|recently|previously|already|once|almost|nearly|briefly|kept"
 PAST_ACTIVITY_CLAUSE = re.compile(
@@ -114,7 +117,7 @@ def _clause_refers_to_page(text: str, told: re.Match[str]) -> bool:
     heads = [singularise(word) for word in before.split() if word not in ("that", "which", "the", "one", "ones", "to")]
     if (
         contains_listed_phrase(clause, "recall.habitual")
-        or contains_listed_phrase(before, "recall.likeness")
+        or contains_listed_phrase(before, "recall.similarity")
         or _describes_preference(heads, clause)
     ):
         return False
@@ -137,10 +140,12 @@ def _describes_preference(heads: list[str], clause: str) -> bool:
     """Whether the clause tells how a thing was done, rather than which page was seen."""
     head = heads[-1] if heads else ""
     if head == "where":
-        return len(heads) > 1 and contains_listed_phrase(clause, "recall.deeds.keep")
+        return len(heads) > 1 and contains_listed_phrase(clause, "recall.action_verbs.keep")
     # "The shop I used" is a preference; "the shop I saw on Monday" is a page.
-    is_seen = head in word_list("recall.places") and re.search(r"\b(?:saw|look|visit|open|found|brows|was on)", clause)
-    return head in (*word_list("recall.traits"), *word_list("recall.places")) and not (
+    is_seen = head in word_list("recall.site_nouns") and re.search(
+        r"\b(?:saw|look|visit|open|found|brows|was on)", clause
+    )
+    return head in (*word_list("recall.traits"), *word_list("recall.site_nouns")) and not (
         is_seen and find_date_phrase(clause, _FAR_FUTURE_DAY)
     )
 

@@ -101,7 +101,7 @@ def _classify_page(event: Event, episode_id: str, names: dict[str, str]) -> Visi
         return stop
     if is_sorted or ((stop.search or stop.choices or path & set(word_list("recall.list_paths"))) and not is_named):
         stop.page_type = "view"
-    elif not is_named and (path & set(word_list("recall.chores")) or _is_section(stop)):
+    elif not is_named and (path & set(word_list("recall.utility_pages")) or _is_section(stop)):
         stop.page_type = "passage"
     return stop
 
@@ -117,7 +117,7 @@ def _activities_of(event: Event) -> set[str]:
         event.action,
         search_query_of(event) and "search",
         label and parse_keep_destination(label) and "keep",
-        find_meaning(label or event.title or "", "recall.signs"),
+        find_meaning(label or event.title or "", "recall.action_markers"),
     }
     return {deed for deed in deeds if deed}
 

@@ -56,9 +56,9 @@ class Transition:
         """Whether it seems to have changed the site, rather than what the page shows."""
         if not self.actions or ((last := self.actions[-1]).kind == "type" and not last.submit):
             return False
-        if contains_listed_phrase(f"{last.name} {last.group or ''}", "deeds.words.filters") or contains_listed_phrase(
-            last.name, "deeds.anywhere.look"
-        ):
+        if contains_listed_phrase(
+            f"{last.name} {last.group or ''}", "risk.context.filter_controls"
+        ) or contains_listed_phrase(last.name, "risk.phrases.look"):
             return False
         if self.url_after is None or (parse_keep_destination(last.name) and not last.is_link):
             return True

@@ -88,6 +88,6 @@ def _shared_brand(titles: set[str], kinds: dict[str, str], embedder: Embedder) -
 
 def _look_like_brand_names(texts: Sequence[str], embedder: Embedder) -> list[bool]:
     names, descriptions = (
-        embedder.embed(word_list(f"habit.{each}")).mean(axis=0) for each in ("names", "descriptions")
+        embedder.embed(word_list(name)).mean(axis=0) for name in ("brands.examples", "brands.counterexamples")
     )
     return [bool(score >= MIN_BRAND_NAME_MARGIN) for score in embedder.embed(texts) @ (names - descriptions)]

@@ -5,9 +5,10 @@ from enum import IntEnum
 from functools import lru_cache
 
 from asusual.core.text.matching import singular_words, singularise, split_words
+from asusual.core.vocabulary import word_set
 from asusual.core.vocabulary.meanings import parse_travel_mode
 from asusual.memory.urls.packed_values import parse_key_value
-from asusual.memory.urls.param_names import SORT_DIRECTION_KEY, join_words, parse_param_name, url_terms
+from asusual.memory.urls.param_names import SORT_DIRECTION_KEY, join_words, parse_param_name
 from asusual.memory.urls.parts import CHOICE_KIND_BY_USE, PATH_PARAM, UrlPart, is_bare_segment
 from asusual.memory.urls.value_shapes import (
     COORDINATES_PATTERN,
@@ -52,19 +53,19 @@ def is_human_readable(part: UrlPart) -> bool:
     said, text = set(singular_words(part.key)), str(part.value)
     # An operator among search words is made to be typed, so a short word is a word there.
     named = part.joiner == " " or (
-        part.use in CHOICE_KIND_BY_USE and not said <= url_terms("filter.containers") | url_terms("wrappers")
+        part.use in CHOICE_KIND_BY_USE and not said <= word_set("url.filter.containers") | word_set("url.wrappers")
     )
-    has_key = not said.isdisjoint(url_terms("filter.words")) or any(
+    has_key = not said.isdisjoint(word_set("url.filter.words")) or any(
         looks_like_word(word, MIN_KEY_LETTERS) for word in said
     )
     if not isinstance(part.value, str) or text == part.key:  # a bound, or a switch that is on
         return has_key
     if part.use == "location" and (COORDINATES_PATTERN.match(part.raw) or _is_postcode(part)):
         return True
-    if part.key == SORT_DIRECTION_KEY or join_words(text) in url_terms("filter.periods"):
+    if part.key == SORT_DIRECTION_KEY or join_words(text) in word_set("url.filter.periods"):
         return not is_number(text)
     if (
-        not said.isdisjoint(url_terms("filter.measures"))
+        not said.isdisjoint(word_set("url.filter.measures"))
         and "id" not in parse_param_name(part.param).words
         and len(text) <= 4
     ):
@@ -88,7 +89,7 @@ def _is_postcode(part: UrlPart) -> bool:
 
 def _key_has_only(part: UrlPart, *tables: str) -> bool:
     """Whether its key has no word but those of the lists: `price` has none, and `price_type` has one."""
-    known = frozenset().union(*map(url_terms, tables))
+    known = frozenset().union(*map(word_set, tables))
     return all(word in known or singularise(word) in known for word in split_words(part.key))
 
 
@@ -96,7 +97,7 @@ def _sort_clarity(part: UrlPart) -> ChoiceClarity:
     if is_explicit_sort_order(part.raw):
         return ChoiceClarity.PLAIN
     name = parse_param_name(part.param)
-    only_sorts = name.key.replace(" ", "") in url_terms("sort.words")
+    only_sorts = name.key.replace(" ", "") in word_set("url.sort.words")
     return ChoiceClarity.PLAIN if only_sorts and part.key != SORT_DIRECTION_KEY else ChoiceClarity.PLAIN_ON_A_LIST
 
 
@@ -108,17 +109,17 @@ def _mode_clarity(part: UrlPart) -> ChoiceClarity:
 def _location_clarity(part: UrlPart) -> ChoiceClarity:
     text = str(part.value)
     is_name = text[:1].isupper() or not text.isascii() or " " in text or bool(COORDINATES_PATTERN.match(part.raw))
-    if part.position is not None or _is_postcode(part) or part.key in url_terms("location.routes"):
+    if part.position is not None or _is_postcode(part) or part.key in word_set("url.location.routes"):
         return ChoiceClarity.PLAIN
     if part.key in ("from", "to"):
         return ChoiceClarity.PLAIN if is_name else ChoiceClarity.NAMED
     placed = is_name or (len(text) > 3 and part.key in ("city", "place", "location"))
-    known = _key_has_only(part, "location.words", "location.names", "location.details", "search.names")
+    known = _key_has_only(part, "url.location.words", "url.location.names", "url.location.details", "url.search.names")
     return ChoiceClarity.PLAIN_ON_A_LIST if placed and known else ChoiceClarity.NAMED
 
 
 def _filter_clarity(part: UrlPart) -> ChoiceClarity:
-    facet = _key_has_only(part, "filter.words", "filter.values") and url_terms("filter.vague").isdisjoint(
+    facet = _key_has_only(part, "url.filter.words", "url.filter.values") and word_set("url.filter.vague").isdisjoint(
         singular_words(part.key)
     )
     if facet and part.op in ("gte", "lte", "between") and "price" in part.key:
@@ -128,7 +129,9 @@ def _filter_clarity(part: UrlPart) -> ChoiceClarity:
     if part.op == "eq" and is_number(str(part.value)) and "size" not in part.key:
         return ChoiceClarity.NAMED  # a form sends its number of rooms or stops whether or not it was changed
     name = parse_param_name(part.param)
-    contained = name.has_word_in("filter.containers") and (name.is_nested or parse_key_value(part.written) is not None)
-    known = join_words(part.raw) in url_terms("filter.values") | url_terms("filter.periods")
-    is_plain = facet or contained or known or part.op != "eq" or _key_has_only(part, "filter.browsed")
+    contained = name.has_word_in("url.filter.containers") and (
+        name.is_nested or parse_key_value(part.written) is not None
+    )
+    known = join_words(part.raw) in word_set("url.filter.values") | word_set("url.filter.periods")
+    is_plain = facet or contained or known or part.op != "eq" or _key_has_only(part, "url.filter.categories")
     return ChoiceClarity.PLAIN_ON_A_LIST if is_plain else ChoiceClarity.NAMED

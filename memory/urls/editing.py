@@ -6,8 +6,9 @@ from collections.abc import Collection
 from typing import Any
 
 from asusual.core.habits import UrlSpelling, Via
+from asusual.core.vocabulary import word_set
 from asusual.memory.urls.packed_values import LIST_MARKER, dump_compact_json, parse_json_value, unpack_value
-from asusual.memory.urls.param_names import parse_param_name, url_terms
+from asusual.memory.urls.param_names import parse_param_name
 from asusual.memory.urls.parsing import UrlHints, parse_url
 from asusual.memory.urls.parts import PATH_PARAM, ParsedUrl, UrlPart
 from asusual.memory.urls.readable_values import strip_param_index
@@ -81,7 +82,7 @@ def _parse_for_choice(url: str, via: Via) -> ParsedUrl:
 
 def _prefix_segments(part: UrlPart) -> frozenset[str]:
     """The path segments that may name this part, and so go with it."""
-    return url_terms("sort.words") | {"by"} if part.use == "sort" else frozenset([part.key])
+    return word_set("url.sort.words") | {"by"} if part.use == "sort" else frozenset([part.key])
 
 
 def _is_later_page(parsed: ParsedUrl, part: UrlPart) -> bool:
@@ -163,7 +164,7 @@ def _add_declarations(cells: list[UrlCell], spelling: UrlSpelling) -> bool:
             continue
         if at is None or name.endswith(LIST_MARKER):
             cells.append(UrlCell.encode(spelling.place, name, value))
-        elif parse_param_name(name).key in url_terms("filter.declarations") and not re.search(r"\d\]|\d$", name):
+        elif parse_param_name(name).key in word_set("url.filter.declarations") and not re.search(r"\d\]|\d$", name):
             cells[at] = UrlCell.encode(spelling.place, name, f"{cells[at].value},{value}".lstrip(","))
         elif name.endswith("]") and not re.search(r"\[\d+\]", name):
             cells[at] = UrlCell.encode(spelling.place, name, value)

@@ -2,7 +2,8 @@
 
 import re
 
-from asusual.memory.urls.param_names import parse_param_name, url_terms
+from asusual.core.vocabulary import word_set
+from asusual.memory.urls.param_names import parse_param_name
 from asusual.memory.urls.parts import UrlPart
 from asusual.memory.urls.readable_values import strip_param_index, to_readable_value
 
@@ -18,7 +19,7 @@ def link_filter_declarations(parts: list[UrlPart]) -> list[UrlPart]:
     plain = [part for part in parts if part.pointer is None and part.written == part.raw]
     changed: dict[UrlPart, UrlPart] = {}
     spent: set[UrlPart] = set()
-    declaring = [part for part in plain if parse_param_name(part.param).key in url_terms("filter.declarations")]
+    declaring = [part for part in plain if parse_param_name(part.param).key in word_set("url.filter.declarations")]
     for part in plain:
         row = _builder_row(part, plain)
         if row:
@@ -50,8 +51,8 @@ def _builder_row(part: UrlPart, parts: list[UrlPart]) -> list[UrlPart]:
     named = {other.param: other for other in parts}
     if nested := _NESTED.fullmatch(part.param):
         field, test = (
-            [named[name] for member in sorted(url_terms(members)) if (name := f"{nested[1]}[{member}]") in named][:1]
-            for members in ("filter.field_members", "filter.test_members")
+            [named[name] for member in sorted(word_set(members)) if (name := f"{nested[1]}[{member}]") in named][:1]
+            for members in ("url.filter.field_members", "url.filter.test_members")
         )
         return field + test if field else []
     own = _NUMBERED.fullmatch(part.param)

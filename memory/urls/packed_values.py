@@ -108,8 +108,8 @@ def format_json_field(piece: PackedField) -> str:
             return text
         if member == LIST_MARKER:
             text = f"[{text}]"
-        elif member in word_list("url.filter.value_members") + word_list("url.filter.floors") + word_list(
-            "url.filter.caps"
+        elif member in word_list("url.filter.value_members") + word_list("url.filter.gte") + word_list(
+            "url.filter.lte"
         ):
             text = f"{{{dump_compact_json(member)}:{text}}}"
         else:
@@ -123,7 +123,9 @@ def _name_from_pointer(pointer: tuple[str, ...]) -> str:
 
 def _format_range(node: dict[str, Any]) -> str | None:
     """`{"min": 2, "max": 5}` as `2..5`."""
-    ends = [next((node[m] for m in word_list(f"url.filter.{end}") if m in node), None) for end in ("floors", "caps")]
+    ends = [
+        next((node[m] for m in word_list(name) if m in node), None) for name in ("url.filter.gte", "url.filter.lte")
+    ]
     both = len(node) == 2 and all(isinstance(end, int | float) and end > 0 for end in ends)
     return f"{ends[0]}..{ends[1]}" if both else None
 
@@ -137,8 +139,8 @@ def _json_text(node: Any) -> str:
 def _parse_filter_rule(node: dict[str, Any], pointer: tuple[str, ...]) -> PackedField | None:
     """A row of a filter builder or a table's sort: `{"field": "age", "op": "gt", "value": 3}`."""
     field, test, value = (
-        next((member for member in word_list(f"url.filter.{role}_members") if member in node), None)
-        for role in ("field", "test", "value")
+        next((member for member in word_list(name) if member in node), None)
+        for name in ("url.filter.field_members", "url.filter.test_members", "url.filter.value_members")
     )
     if field is None or not (test or value):
         return None

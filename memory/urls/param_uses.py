@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Literal
 
 from asusual.core.text.matching import split_words
+from asusual.core.vocabulary import word_set
 from asusual.core.vocabulary.meanings import parse_travel_mode
 from asusual.memory.urls.param_names import (
     SORT_DIRECTION_KEY,
@@ -13,7 +14,6 @@ from asusual.memory.urls.param_names import (
     join_words,
     journey_end_of_param,
     parse_param_name,
-    url_terms,
 )
 from asusual.memory.urls.value_shapes import (
     COORDINATES_PATTERN,
@@ -41,38 +41,38 @@ def classify_param(param: str, value: str, on_route: bool = False) -> tuple[Para
         return "filter", param
     if not name.base or len(value) > MAX_CHOICE_CHARS or _URL_OR_PATH.match(value):
         return "plumbing", name.key
-    if name.has_word_in("location.deliveries"):
+    if name.has_word_in("url.location.deliveries"):
         return "location", "deliver to"
     if (end := journey_end_of_param(name)) and not is_number(value) and not DATE_PATTERN.match(value):
         place = on_route or end == "to" or COORDINATES_PATTERN.match(value) or (" " in value and value[0].isupper())
         return ("location", end) if place else ("unsure", name.key)
     if sort := _sort_key(name, value):
         return "sort", sort
-    if name.has_word_in("tracking.words") or param.startswith("__"):
+    if name.has_word_in("url.tracking.words") or param.startswith("__"):
         return "tracking", name.key
     if _is_paging(name, value):
         return "paging", name.key
-    if join_words(value) in url_terms("filter.periods") and not name.has_word_in("mode.words"):
+    if join_words(value) in word_set("url.filter.periods") and not name.has_word_in("url.mode.words"):
         return "filter", name.key if len(name.key) > 2 else "period"
-    if name.is_one_of("location.routes") and (COORDINATES_PATTERN.match(value) or "~" in value):
+    if name.is_one_of("url.location.routes") and (COORDINATES_PATTERN.match(value) or "~" in value):
         return "location", name.key
-    if name.has_word_in("location.corners") and name.has_word_in("location.words"):
+    if name.has_word_in("url.location.corners") and name.has_word_in("url.location.words"):
         return "plumbing", name.key
-    if name.is_one_of("plumbing.names") or name.has_word_in("plumbing.words"):
+    if name.is_one_of("url.technical.names") or name.has_word_in("url.technical.words"):
         return "plumbing", name.key
     return _classify_choice(name, value), name.key
 
 
 def _sort_key(name: ParamName, value: str) -> str | None:
     switch = len(value) < 2 or value.lower() in ("true", "false", "on")
-    if value.lower() in url_terms("sort.directions") or (name.is_one_of("sort.direction_names") and switch):
+    if value.lower() in word_set("url.sort.directions") or (name.is_one_of("url.sort.direction_names") and switch):
         return SORT_DIRECTION_KEY
-    sorts = name.has_word_in("sort.words") or name.base.startswith("sort")
-    if sorts and not is_generated_id(value) and not name.has_word_in("sort.not_sorting"):
-        if name.has_word_in("sort.direction_names") and (switch or "dir" in name.words):
+    sorts = name.has_word_in("url.sort.words") or name.base.startswith("sort")
+    if sorts and not is_generated_id(value) and not name.has_word_in("url.sort.not_sorting"):
+        if name.has_word_in("url.sort.direction_names") and (switch or "dir" in name.words):
             return SORT_DIRECTION_KEY
         return SORT_DIRECTION_KEY if value.lower() in ("a", "d") else SORT_KEY
-    if name.is_one_of("sort.maybe") and (
+    if name.is_one_of("url.sort.ambiguous") and (
         looks_like_sort_order(value) or (name.base == "o" and _COLUMN_NUMBERS.fullmatch(value))
     ):
         return SORT_KEY
@@ -80,31 +80,33 @@ def _sort_key(name: ParamName, value: str) -> str | None:
 
 
 def _is_paging(name: ParamName, value: str) -> bool:
-    if name.has_word_in("paging.words"):
-        return not name.has_word_in("filter.words") or name.has_word_in("paging.pages")
+    if name.has_word_in("url.paging.words"):
+        return not name.has_word_in("url.filter.words") or name.has_word_in("url.paging.pages")
     if name.base.startswith("page") or ("page" in name.base and value.isdigit()):
         return True
     if name.base == "size":
-        return not url_terms("paging.sizes").isdisjoint(split_words(value))
-    if name.is_one_of("paging.cursors"):
+        return not word_set("url.paging.sizes").isdisjoint(split_words(value))
+    if name.is_one_of("url.paging.cursors"):
         return not is_number(value) and not DATE_PATTERN.match(value)
     # A long number that is not round is the id of a facet rather than a place in a list.
-    return name.is_one_of("paging.names") and value.isdigit() and (len(value) < 4 or value.endswith(("0", "01")))
+    return name.is_one_of("url.paging.names") and value.isdigit() and (len(value) < 4 or value.endswith(("0", "01")))
 
 
 def _classify_choice(name: ParamName, value: str) -> ParamUse:
-    facet = name.has_word_in("filter.words") or name.has_word_in("filter.browsed")
-    if name.is_one_of("location.names") or (
-        not facet and (name.has_word_in("location.words") or COORDINATES_PATTERN.match(value))
+    facet = name.has_word_in("url.filter.words") or name.has_word_in("url.filter.categories")
+    if name.is_one_of("url.location.names") or (
+        not facet and (name.has_word_in("url.location.words") or COORDINATES_PATTERN.match(value))
     ):
         return "location"
-    if join_words(value) in url_terms("filter.values"):
+    if join_words(value) in word_set("url.filter.values"):
         return "filter"
-    if name.has_word_in("mode.words") and not facet:
+    if name.has_word_in("url.mode.words") and not facet:
         return "mode"
-    if name.key in url_terms("mode.maybe") and (parse_travel_mode(value) or value in url_terms("mode.values")):
+    if name.key in word_set("url.mode.ambiguous") and (
+        parse_travel_mode(value) or value in word_set("url.mode.values")
+    ):
         return "mode"
-    if facet or name.has_word_in("filter.containers"):
+    if facet or name.has_word_in("url.filter.containers"):
         return "filter"
     if is_generated_id(value):
         return "tracking"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from asusual.core.habits import SiteChoice
 from asusual.core.text.matching import contains_phrase
+from asusual.core.vocabulary import word_set
 from asusual.memory.urls.filter_builders import link_filter_declarations
 from asusual.memory.urls.packed_values import (
     PackedField,
@@ -21,7 +22,6 @@ from asusual.memory.urls.param_names import (
     is_search_param,
     journey_end_of_param,
     parse_param_name,
-    url_terms,
 )
 from asusual.memory.urls.param_uses import classify_param
 from asusual.memory.urls.parts import (
@@ -131,7 +131,7 @@ def _parse_query_parts(cells: Sequence[UrlCell], search_param: str | None) -> It
         return
     searches = _find_search_params([cell for _, cell in pairs], search_param)
     on_route = {"from", "to"} <= {journey_end_of_param(parse_param_name(cell.name)) for _, cell in pairs}
-    stops = [index for index, cell in pairs if parse_param_name(cell.name).is_one_of("location.stops")]
+    stops = [index for index, cell in pairs if parse_param_name(cell.name).is_one_of("url.location.waypoints")]
     for index, cell in pairs:
         if not cell.value.strip():
             continue
@@ -163,7 +163,7 @@ def _find_search_params(pairs: list[UrlCell], known: str | None) -> set[str]:
         return set()
     for cell in pairs:
         if (
-            parse_param_name(cell.name).is_one_of("search.fallbacks")
+            parse_param_name(cell.name).is_one_of("url.search.fallbacks")
             and looks_like_search_text(cell.value)
             and not unpack_value(cell.value)[0]
         ):
@@ -172,18 +172,20 @@ def _find_search_params(pairs: list[UrlCell], known: str | None) -> set[str]:
 
 
 def _is_declaration(cell: UrlCell) -> bool:
-    return parse_param_name(cell.name).key in url_terms("filter.declarations")
+    return parse_param_name(cell.name).key in word_set("url.filter.declarations")
 
 
 def _is_false_search_param(cell: UrlCell) -> bool:
     """`search=1` says that a form was sent, and `previous_query` is not the search."""
-    return cell.value.lower() in ("1", "true", "search") or parse_param_name(cell.name).has_word_in("tracking.words")
+    return cell.value.lower() in ("1", "true", "search") or parse_param_name(cell.name).has_word_in(
+        "url.tracking.words"
+    )
 
 
 def _search_param_from_title(parsed: ParsedUrl, title: str) -> str | None:
     """A results page is titled by its search, so a parameter of no known use that the title repeats holds it."""
     opening = title.lstrip("\"'“‘").lower()
-    about_search = "search" in opening + " ".join(parsed.page_path) or not url_terms("search.paths").isdisjoint(
+    about_search = "search" in opening + " ".join(parsed.page_path) or not word_set("url.search.paths").isdisjoint(
         parsed.page_path
     )
     for part in parsed.parts:
@@ -220,11 +222,12 @@ def _value_parts(cell: UrlCell, index: int, on_route: bool) -> Sequence[UrlPart]
     pieces, joiner = unpack_value(cell.value)
     name = parse_param_name(cell.name)
     container = classify_param(cell.name, "value")[0] in ("filter", "mode", "unsure") and not name.has_word_in(
-        "filter.words"
+        "url.filter.words"
     )
     if not pieces or not container or cell.value.startswith("http"):
         return [whole]
     parts = [build_url_part(piece, cell.name, piece.written, index, joiner=joiner) for piece in pieces]
     return [
-        as_filter(part) if part.use == "unsure" and name.has_word_in("filter.containers") else part for part in parts
+        as_filter(part) if part.use == "unsure" and name.has_word_in("url.filter.containers") else part
+        for part in parts
     ]

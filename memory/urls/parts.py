@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 from asusual.core.habits import ConstraintKind, ConstraintOp, ConstraintValue, SiteChoice, UrlSpelling, Via
 from asusual.core.text.matching import contains_phrase
+from asusual.core.vocabulary import word_set
 from asusual.memory.urls.packed_values import PackedField
-from asusual.memory.urls.param_names import SORT_KEY, parse_param_name, url_terms
+from asusual.memory.urls.param_names import SORT_KEY, parse_param_name
 from asusual.memory.urls.param_uses import ParamUse, classify_param
 from asusual.memory.urls.readable_values import is_neutral_value, strip_param_index, to_readable_value
 from asusual.memory.urls.splitting import PATH_PLACES, SplitUrl
@@ -56,7 +57,7 @@ class UrlPart(NamedTuple):
     @property
     def is_category(self) -> bool:
         """Whether it names a shelf of the site, such as a category or a tag."""
-        return self.use == "filter" and not url_terms("filter.browsed").isdisjoint(self.key.split())
+        return self.use == "filter" and not word_set("url.filter.categories").isdisjoint(self.key.split())
 
 
 class ParsedUrl(NamedTuple):
@@ -102,7 +103,7 @@ def build_url_part(
         use if use in CHOICE_KIND_BY_USE else "filter", key, parse_param_name(piece.name), piece.value, piece.operator
     )
     # "At most 0" asks for something, and so do a packed `stops=0` and a sort by the first column.
-    zero_counts = op == "lte" or key in url_terms("filter.counted") or key == SORT_KEY
+    zero_counts = op == "lte" or key in word_set("url.filter.counts") or key == SORT_KEY
     neutral = is_neutral_value(piece.value) and not (piece.value == "0" and zero_counts)
     neutral = neutral or ("all" in piece.value.lower() and contains_phrase(piece.value, f"all {key}"))
     return UrlPart(use, key, op, value, param, raw, cell, piece.written, neutral, joiner, piece.pointer)

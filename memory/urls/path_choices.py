@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from asusual.core.text.matching import split_words
+from asusual.core.vocabulary import word_set
 from asusual.core.vocabulary.meanings import parse_sort_order
 from asusual.memory.urls.packed_values import PackedField, split_search_operators, unpack_value
-from asusual.memory.urls.param_names import SORT_KEY, is_search_param, join_words, parse_param_name, url_terms
+from asusual.memory.urls.param_names import SORT_KEY, is_search_param, join_words, parse_param_name
 from asusual.memory.urls.parts import PATH_PARAM, UrlPart, as_filter, build_search_part, build_url_part
 from asusual.memory.urls.readable_values import extract_place_name
 from asusual.memory.urls.splitting import PATH_PLACES, UrlCell
@@ -32,7 +33,7 @@ def parse_path_parts(cells: Sequence[UrlCell], known: dict[str, str], searched: 
     end = max((index for index, text in segments if not text.isdigit() and not text.startswith("page")), default=0)
     for index, text in segments:
         # In `/search/top?q=…` the last word says what is searched, not in which order.
-        is_tab = searched and before[-1] in url_terms("search.paths")
+        is_tab = searched and before[-1] in word_set("url.search.paths")
         parts = (
             _parse_key_value_segment(text, index)
             or _parse_segment_in_context(before, text, index)
@@ -40,7 +41,7 @@ def parse_path_parts(cells: Sequence[UrlCell], known: dict[str, str], searched: 
         )
         if text in known:
             parts = [as_filter(build_url_part(PackedField(known[text], text, text), PATH_PARAM, text, index))]
-        if not parts and not searched and before[-1] in url_terms("search.paths") and _could_be_search_text(text):
+        if not parts and not searched and before[-1] in word_set("url.search.paths") and _could_be_search_text(text):
             parts = _search_parts(PATH_PARAM, re.sub(r"[+_-]", " ", _FILE_EXTENSION.sub("", text)), text, index)
         searched = searched or any(part.use == "search" for part in parts)
         yield from parts
@@ -48,7 +49,9 @@ def parse_path_parts(cells: Sequence[UrlCell], known: dict[str, str], searched: 
 
 
 def _could_be_search_text(text: str) -> bool:
-    plumbing = join_words(_FILE_EXTENSION.sub("", text)) in url_terms("search.paths") | url_terms("plumbing.names") | {
+    plumbing = join_words(_FILE_EXTENSION.sub("", text)) in word_set("url.search.paths") | word_set(
+        "url.technical.names"
+    ) | {
         "index",
         "all",
     }
@@ -74,12 +77,12 @@ def _parse_key_value_segment(text: str, index: int) -> list[UrlPart]:
 def _parse_segment_in_context(before: list[str], text: str, index: int) -> list[UrlPart]:
     """A segment that gets its meaning from those before it."""
     for end, lead in (("from", before[-1]), ("to", before[-2])):
-        if lead in url_terms("location.paths") and not text.startswith("@") and "from" not in (text, before[-1]):
+        if lead in word_set("url.location.paths") and not text.startswith("@") and "from" not in (text, before[-1]):
             return [UrlPart("location", end, "eq", extract_place_name(text), PATH_PARAM, text, index, text)]
     name = before[-1].replace("-", "").replace("_", "")
-    sorts = name in url_terms("sort.words") and not text.isdigit()
+    sorts = name in word_set("url.sort.words") and not text.isdigit()
     narrows = (
-        name in url_terms("filter.words") and len(split_words(text)) <= 2 and not (text.isdigit() and len(text) > 4)
+        name in word_set("url.filter.words") and len(split_words(text)) <= 2 and not (text.isdigit() and len(text) > 4)
     )
     if name == "by" and parse_sort_order(text).field:
         return [build_url_part(PackedField(SORT_KEY, text, text), PATH_PARAM, text, index)]
@@ -102,30 +105,30 @@ def _parse_lone_segment(text: str, index: int, last: bool) -> Sequence[UrlPart]:
 def _parse_known_value(text: str, last: bool) -> PackedField | None:
     """A segment that is a value, and of a kind that shows."""
     whole = text.lower().replace("-", "").replace("_", "")
-    if (last and whole in url_terms("sort.values")) or (
+    if (last and whole in word_set("url.sort.values")) or (
         whole.endswith(("asc", "desc")) and looks_like_sort_order(text)
     ):
         return PackedField(SORT_KEY, text, text)
-    if whole in url_terms("filter.values"):
+    if whole in word_set("url.filter.values"):
         return PackedField("status", text, text)
-    if whole in url_terms("mode.paths"):
+    if whole in word_set("url.mode.paths"):
         return PackedField("mode", text, text)
     town = _TOWN.fullmatch(text)
-    return PackedField("place", text, text) if town and town[1].lower() in url_terms("location.regions") else None
+    return PackedField("place", text, text) if town and town[1].lower() in word_set("url.location.regions") else None
 
 
 def _parse_hyphenated_pair(text: str) -> PackedField | None:
     if match := _NAME_FIRST.fullmatch(text):
         name, value = parse_param_name(match[1]), match[2]
-        measured = name.has_word_in("filter.words") and len(split_words(value)) <= 2
-        if name.has_word_in("sort.words") or (name.has_word_in("paging.pages") and value.isdigit()) or measured:
+        measured = name.has_word_in("url.filter.words") and len(split_words(value)) <= 2
+        if name.has_word_in("url.sort.words") or (name.has_word_in("url.paging.pages") and value.isdigit()) or measured:
             return PackedField(match[1], value, text)
         if name.op != "eq" and value.isdigit():
             return PackedField(f"price {match[1]}", value, text)
         if match[1] in ("in", "near") and value[0].isupper():
             return PackedField("place", value, text)
     match = _NAME_LAST.fullmatch(text)
-    if match and (match[2] == SORT_KEY or (text[0].isdigit() and match[2].lower() in url_terms("filter.words"))):
+    if match and (match[2] == SORT_KEY or (text[0].isdigit() and match[2].lower() in word_set("url.filter.words"))):
         return PackedField(match[2], match[1], text)
     return None
 
@@ -135,7 +138,10 @@ def _parse_facet_slug(text: str) -> PackedField | None:
     if not text[0].isdigit() or "-" not in text:
         return None
     known = (
-        url_terms("filter.words") | url_terms("filter.floors") | url_terms("filter.caps") | url_terms("filter.values")
+        word_set("url.filter.words")
+        | word_set("url.filter.gte")
+        | word_set("url.filter.lte")
+        | word_set("url.filter.values")
     )
     said = [word for word in split_words(text) if word.isalpha()]
     return PackedField("filter", text, text) if sum(word in known for word in said) > max(1, len(said) / 2) else None

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from asusual.core.habits import ConstraintOp, ConstraintValue
 from asusual.core.text.matching import split_words
-from asusual.memory.urls.param_names import SORT_DIRECTION_KEY, ParamName, op_from_words, url_terms
+from asusual.core.vocabulary import word_set
+from asusual.memory.urls.param_names import SORT_DIRECTION_KEY, ParamName, op_from_words
 from asusual.memory.urls.param_uses import ParamUse
 from asusual.memory.urls.value_shapes import COORDINATES_PATTERN
 
@@ -30,7 +31,7 @@ def strip_param_index(param: str) -> str:
 
 def is_neutral_value(raw: str) -> bool:
     """Whether the value asks for nothing: `all`, `any`, `off`."""
-    return raw in url_terms("neutral") or (raw[:1] != "-" and "".join(split_words(raw)) in url_terms("neutral"))
+    return raw in word_set("url.neutral") or (raw[:1] != "-" and "".join(split_words(raw)) in word_set("url.neutral"))
 
 
 def _parse_amount(text: str) -> float:
@@ -45,8 +46,10 @@ def to_readable_value(use: ParamUse, key: str, name: ParamName, raw: str, test: 
     if use != "filter":
         return ReadableValue("eq", _underscores_to_spaces(raw))
     op = _SIGNS.get(test) or (op_from_words(frozenset(split_words(test))) if test.strip("=") else name.op)
-    numbered = "id" in name.words or (key in url_terms("filter.words") and key not in url_terms("filter.switches"))
-    if raw.lower() in url_terms("yes") and op in ("eq", "not") and not (raw == "1" and numbered):
+    numbered = "id" in name.words or (
+        key in word_set("url.filter.words") and key not in word_set("url.filter.switches")
+    )
+    if raw.lower() in word_set("url.yes") and op in ("eq", "not") and not (raw == "1" and numbered):
         return ReadableValue(op, key)
     if raw.startswith("!") and len(raw) > 1:
         return ReadableValue("not", _underscores_to_spaces(raw[1:]))
@@ -72,9 +75,9 @@ def _parse_bound_or_range(name: ParamName, raw: str, op: ConstraintOp) -> Readab
 
 
 def _format_sort_order(key: str, name: ParamName, raw: str, test: str) -> str:
-    said = next(iter(url_terms("sort.directions") & (name.words | {test.lower()})), "")
+    said = next(iter(word_set("url.sort.directions") & (name.words | {test.lower()})), "")
     if key == SORT_DIRECTION_KEY:
-        if raw.lower() in url_terms("yes"):
+        if raw.lower() in word_set("url.yes"):
             return said or "reversed"
         return _underscores_to_spaces(raw).lower()
     if raw.startswith("-") and len(raw) > 1:

@@ -5,9 +5,9 @@ from functools import lru_cache
 from itertools import pairwise
 
 from asusual.core.text.matching import split_words
-from asusual.core.vocabulary import word_table
+from asusual.core.vocabulary import word_set, word_table
 from asusual.core.vocabulary.meanings import parse_sort_order
-from asusual.memory.urls.param_names import join_words, url_terms
+from asusual.memory.urls.param_names import join_words
 
 COORDINATES_PATTERN = re.compile(r"-?\d{1,3}(?:\.\d+)?, ?-?\d{1,3}\.\d+|-?\d{1,3}\.\d+, ?-?\d{1,3}")
 DATE_PATTERN = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4}")
@@ -44,7 +44,7 @@ def is_alphanumeric_code(value: str) -> bool:
 def looks_like_search_text(value: str) -> bool:
     """Whether it could be something that a person searched for."""
     if (
-        value.lower() in url_terms("yes") | url_terms("neutral")
+        value.lower() in word_set("url.yes") | word_set("url.neutral")
         or is_generated_id(value)
         or looks_like_sort_order(value)
     ):
@@ -53,7 +53,7 @@ def looks_like_search_text(value: str) -> bool:
 
 
 def looks_like_sort_order(value: str) -> bool:
-    if join_words(value) in url_terms("sort.values") or is_explicit_sort_order(value):
+    if join_words(value) in word_set("url.sort.values") or is_explicit_sort_order(value):
         return True
     field, direction = parse_sort_order(value)
     return (
@@ -70,4 +70,4 @@ def is_explicit_sort_order(value: str) -> bool:
             field in said[0] for fields in word_table("sort.fields").values() for field in fields if len(field) > 3
         )
     spans = ("low", "high") in pairwise(word for word in said if word != "to") or said[-3:] == ("high", "to", "low")
-    return 1 < len(said) <= 5 and (spans or said[-1] in url_terms("sort.directions"))
+    return 1 < len(said) <= 5 and (spans or said[-1] in word_set("url.sort.directions"))

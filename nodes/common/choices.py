@@ -14,14 +14,14 @@ from asusual.nodes.parsing.parts.slots import value_type_of
 from asusual.nodes.parsing.scanner import WORD, compile_pattern
 
 _VALUE_BEFORE_FILTER_NAME = (
-    rf"\b(?:in|for|from|of|with) the (?!@grammar|@usual|@degrees|@superlatives|@praise)(?P<value>{WORD}) "
+    rf"\b(?:in|for|from|of|with) the (?!@grammar|@usual|@degree_words|@superlatives|@vague_adjectives)(?P<value>{WORD}) "
     r"(?P<key>\w+)\b(?! (?:that |which )?(?:i|we)\b)"
 )
 _SINGLE_VALUED_KINDS: tuple[ConstraintKind, ...] = ("site", "sort", "episode", "terminal_action")
 
 
 def route_end_of(key: str) -> str | None:
-    return find_meaning(key, "request.ends")
+    return find_meaning(key, "travel.endpoints")
 
 
 def is_same_choice(kind: ConstraintKind, key: str, other_kind: ConstraintKind, other_key: str) -> bool:

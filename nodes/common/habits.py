@@ -118,9 +118,9 @@ def _matches_slot(slot: PreferenceSlot, habit: Habit) -> bool:
         telling = [
             word
             for word in singular_words(slot.name)
-            if not matches_pattern(word, "@amounts.several|option|preference|type|filter")
+            if not matches_pattern(word, "@amounts.multi_valued|option|preference|type|filter")
         ]
-        ours, theirs = (find_meaning(name, "request.synonyms") for name in (slot.name, habit.key))
+        ours, theirs = (find_meaning(name, "filters.synonyms") for name in (slot.name, habit.key))
         return (ours is not None and ours == theirs) or any(contains_phrase(habit.key, word) for word in telling)
     measures = {amount.measure for amount in find_amounts(str(habit.value))}
     return value_type_of(habit.key) == slot.value_type or (

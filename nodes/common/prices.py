@@ -35,8 +35,8 @@ def format_price_as_shown(price: float, text: str) -> str:
 
 def find_total(page: Page) -> str | None:
     """The sum that the page says is owed. A plain total above the heading is the header's basket."""
-    final = _last_captioned_price(page.text, "deeds.words.final_totals")
-    return final or _last_captioned_price(_text_below_heading(page), "deeds.words.totals")
+    final = _last_captioned_price(page.text, "checkout.final_totals")
+    return final or _last_captioned_price(_text_below_heading(page), "checkout.totals")
 
 
 def find_control_price(element: Element | None, page: Page) -> str | None:

@@ -18,26 +18,26 @@ from asusual.nodes.parsing.statements import parse_statements
 MAX_VALUE_WORDS = 6  # words
 
 _NO_PREFERENCE = (
-    r"(?:@indifferent|any (?:@request.slots*|one|of them))"
-    r"(?: (?:is|are) (?:fine|@praise)| will do| works| you (?:@liking|think))?"
+    r"(?:@no_preference|any (?:@request.slots*|one|of them))"
+    r"(?: (?:is|are) (?:fine|@vague_adjectives)| will do| works| you (?:@like_verbs|think))?"
     r"|(?:i |it )?(?:do|does|can)(?: not|n?'?t|not) (?:know|care|mind|matter|remember|have (?:one|an? \w+))"
     r"|(?:i(?:'?m| am| have)? )?(?:not sure|no (?:idea|clue|preference))|dunno|idk"
-    r"|(?:it'?s )?up to you|you (?:@getting|decide)"
+    r"|(?:it'?s )?up to you|you (?:@pick_verbs|decide)"
 )
 # "No Fear" and "Not Another Brand" are names.
 _EXCLUSION = (
-    r"(?:(?:any\w*(?: \w+)? )?(?:but|except)|i (?:do not|don'?t) (?:@liking|@wanting)"
+    r"(?:(?:any\w*(?: \w+)? )?(?:but|except)|i (?:do not|don'?t) (?:@like_verbs|@want_verbs)"
     r"|(?-i:(?![A-Z]\w* [A-Z]\w* [A-Z]))(?:not|never|no(?= (?-i:[a-z]))|without|avoid))"
-    r" (?P<things>(?!@grammar|@degrees|@dates)[^\s?]+(?: [^\s?]+){0,3}?)(?: again)?"
+    r" (?P<things>(?!@grammar|@degree_words|@dates)[^\s?]+(?: [^\s?]+){0,3}?)(?: again)?"
 )
 # A capital after one of these may go on with a name: "Hello Kitty", "Just Eat".
 _LEAD_IN = (
     r"(?:@courtesies|yes|well), |(?-i:(?![A-Z]\w* [A-Z]))(?:@courtesies|@adverbs) |(?:maybe|probably|@habitually) "
     r"|i (?:think|guess) |it(?:'s| is) |make it |(?:i(?:'d|'ll| would| will)?|let'?s)(?: @habitually)? "
-    r"(?:@liking|@wanting|@getting|go with|have|buy|say) |go (?:with|for) |(?-i:the) "
+    r"(?:@like_verbs|@want_verbs|@pick_verbs|go with|have|buy|say) |go (?:with|for) |(?-i:the) "
 )
 _SIGN_OFF = (
-    r"(?:,? (?:please|pls|thanks|thank you|i (?:think|guess)|(?:is|would be) (?:fine|@praise)|(?-i:ones?|this time)))*"
+    r"(?:,? (?:please|pls|thanks|thank you|i (?:think|guess)|(?:is|would be) (?:fine|@vague_adjectives)|(?-i:ones?|this time)))*"
     r"(?:(?<!\b\w\.\w)[.!]+)?$"
 )
 # In a name, a word of grammar has a capital or only joins the others: "Fruit of the Loom".
@@ -65,7 +65,8 @@ def parse_answer(
     exact = [
         each
         for each in candidates
-        if singular_words(format_option(each)) == singular_words(answer) and not matches_pattern(answer, "@indifferent")
+        if singular_words(format_option(each)) == singular_words(answer)
+        and not matches_pattern(answer, "@no_preference")
     ]
     is_typed_as_is = value_type_of(blank.key) in (None, "place") and blank.kind not in ("site", "sort", "episode")
     is_blank = (
@@ -103,7 +104,7 @@ def _is_placeholder(answer: str) -> bool:
     if re.search(r"[^\W_]{2}|[^\W_a-zA-Z]|[&+]|^\w\W?$", answer):
         return False
     return not (
-        split_words(answer) and all(matches_pattern(each, "@evidence.letter_sizes") for each in split_words(answer))
+        split_words(answer) and all(matches_pattern(each, "@history_text.letter_sizes") for each in split_words(answer))
     )
 
 

@@ -257,7 +257,11 @@ def _apply_exclusion(exclusion: Habit, intent: Intent, draft: ResolutionDraft) -
         )
         return
     # No page proves that a list of any other kind of thing is free of nuts, so only looking does not depend on it.
-    hard = not intent.read_only or exclusion.scope == "topic" or contains_listed_phrase(exclusion.key, "evidence.names")
+    hard = (
+        not intent.read_only
+        or exclusion.scope == "topic"
+        or contains_listed_phrase(exclusion.key, "history_text.name_keys")
+    )
     same = [each for each in draft.constraints if each.op == "not" and _is_named_in(exclusion, each.texts)]
     for constraint in same:
         constraint.hard |= hard

@@ -21,7 +21,13 @@ UNRECOGNISED = "unread"
 """A script's button whose words say nothing that is known. Its surroundings decide whether to ask."""
 _RISKS_BY_SEVERITY = (*APPROVAL_REASONS, "keep", UNRECOGNISED)
 # A label that starts with one of these closes, unfolds or chooses something.
-_HARMLESS_WORD_LISTS = ("deeds.words.viewing", "page.more", "page.remove", "page.unset", "obstacle.dismiss")
+_HARMLESS_WORD_LISTS = (
+    "risk.context.view_verbs",
+    "controls.show_more",
+    "controls.remove",
+    "controls.placeholder",
+    "obstacles.dismiss",
+)
 _RISKS: dict[str | None, Risk] = {risk: risk for risk in get_args(Risk)}
 _FIELD_ROLES = ("textbox", "searchbox", "combobox", "spinbutton")
 _CHOICE_ROLES = ("checkbox", "radio", "switch", "option", "tab", "slider", "listbox")
@@ -149,7 +155,7 @@ def _risk_of_click(element: Element, page: Page) -> str | None:
     if _links_to_other_page(element, page):
         return _risk_of_link(element, label, deed, page)
     if not _submits_post_form(element) and (element.expanded is not None or label.rstrip().endswith("?")):
-        return "keep" if deed == "keep" and contains_listed_phrase(label, "deeds.words.adding") else None
+        return "keep" if deed == "keep" and contains_listed_phrase(label, "risk.context.add_verbs") else None
     return _risk_of_button(element, label, deed, page)
 
 
@@ -176,7 +182,7 @@ def _risk_of_link(link: Element, label: str, deed: str | None, page: Page) -> st
     if any(item.element == link.id for item in page.items):
         return None
     if deed == "keep":
-        return "keep" if contains_listed_phrase(label, "deeds.words.adding") else None
+        return "keep" if contains_listed_phrase(label, "risk.context.add_verbs") else None
     terse = len(split_words(label)) <= 3 and is_imperative(label)
     return deed if terse and deed in ("pay", "delete") and link.region not in ("nav", "footer") else None
 
@@ -193,7 +199,11 @@ def _risk_of_button(button: Element, label: str, deed: str | None, page: Page) -
         return _risk_of_keep_button(button, label, form)
     if any(map(_is_payment_field, form)) and (_submits_post_form(button) or deed != "look"):
         return "pay"
-    if deed is None and contains_listed_phrase(label, "deeds.words.updating") and risk_of_label(page.heading) == "keep":
+    if (
+        deed is None
+        and contains_listed_phrase(label, "risk.context.update_verbs")
+        and risk_of_label(page.heading) == "keep"
+    ):
         return "keep"
     if _submits_post_form(button) and (command := _selected_bulk_action(form)):
         return chosen if (chosen := risk_of_label(command)) in (*RISKS_NEEDING_APPROVAL, "keep") else "unknown"
@@ -215,7 +225,7 @@ def _risk_of_button(button: Element, label: str, deed: str | None, page: Page) -
 
 def _selected_bulk_action(form: list[Element]) -> str | None:
     """What a list's menu of actions will do to the ticked rows."""
-    menus = (each for each in form if contains_listed_phrase(each.name, "habit.action_controls"))
+    menus = (each for each in form if contains_listed_phrase(each.name, "controls.bulk_actions"))
     return next((option.label for menu in menus for option in menu.options if option.selected and option.value), None)
 
 
@@ -231,13 +241,13 @@ def _is_sign_in_form(fields: list[Element]) -> bool:
 
 
 def _risk_of_keep_button(button: Element, label: str, form: list[Element]) -> str | None:
-    if contains_listed_phrase(label, "deeds.words.adding"):
+    if contains_listed_phrase(label, "risk.context.add_verbs"):
         return "keep"
-    if contains_listed_phrase(label, "keep.places.follow"):
+    if contains_listed_phrase(label, "keep.destinations.follow"):
         if find_price(label) or any(map(_is_payment_field, form)):
             return "pay"
         return "send" if any(each.input_type == "email" for each in form) else "keep"
-    shows = contains_listed_phrase(label, "deeds.words.viewing") or button.region in ("nav", "header")
+    shows = contains_listed_phrase(label, "risk.context.view_verbs") or button.region in ("nav", "header")
     return None if shows and not _submits_post_form(button) else "keep"
 
 
@@ -248,7 +258,7 @@ def _risk_of_remove_button(button: Element, label: str, page: Page) -> str | Non
 
 
 def _is_filter_control(button: Element) -> bool:
-    return contains_listed_phrase(f"{button.name} {button.group or ''} {button.hint}", "deeds.words.filters")
+    return contains_listed_phrase(f"{button.name} {button.group or ''} {button.hint}", "risk.context.filter_controls")
 
 
 def _risk_of_confirmation(button: Element, page: Page) -> str | None:
@@ -268,9 +278,9 @@ def _risk_of_form(element: Element, page: Page) -> str | None:
     if any(_is_message_field(field) and field.value for field in fields):
         return "send"
     searches = bool(fields) and all(map(_is_search_field, fields))
-    searches |= contains_listed_phrase(element.name, "page.apply") and sum(map(_is_filter_control, fields)) * 2 > len(
-        fields
-    )
+    searches |= contains_listed_phrase(element.name, "controls.apply") and sum(
+        map(_is_filter_control, fields)
+    ) * 2 > len(fields)
     if _is_sign_in_form(fields) or searches or _is_filter_control(element):
         return None
     return "unknown" if _submits_post_form(element) else UNRECOGNISED
@@ -306,7 +316,7 @@ def _name_and_hint(field: Element) -> str:
 
 def _is_search_field(field: Element) -> bool:
     marked = field.role == "searchbox" or field.input_type == "search" or field.region == "search"
-    return marked or not set(split_words(_name_and_hint(field))).isdisjoint(word_list("deeds.words.searching"))
+    return marked or not set(split_words(_name_and_hint(field))).isdisjoint(word_list("risk.context.search_fields"))
 
 
 def _is_textarea(field: Element) -> bool:
@@ -316,8 +326,8 @@ def _is_textarea(field: Element) -> bool:
 def _is_message_field(field: Element) -> bool:
     if field.role != "textbox" or _is_search_field(field):
         return False
-    return _is_textarea(field) or contains_listed_phrase(_name_and_hint(field), "deeds.words.message_fields")
+    return _is_textarea(field) or contains_listed_phrase(_name_and_hint(field), "risk.context.message_fields")
 
 
 def _is_payment_field(field: Element) -> bool:
-    return field.role in _FIELD_ROLES and contains_listed_phrase(_name_and_hint(field), "deeds.words.payment_fields")
+    return field.role in _FIELD_ROLES and contains_listed_phrase(_name_and_hint(field), "risk.context.payment_fields")

@@ -30,7 +30,7 @@ def risk_of_label(label: str) -> str | None:
 def is_imperative(label: str) -> bool:
     """Whether the label starts with its deed, as "Delete draft" does and "Ways to pay" does not."""
     tokens = _tokenise(label)
-    return len(tokens) <= MAX_PHRASE_TOKENS and _longest_phrase_at(tokens, 0, "deeds.anywhere")[0] is not None
+    return len(tokens) <= MAX_PHRASE_TOKENS and _longest_phrase_at(tokens, 0, "risk.phrases")[0] is not None
 
 
 def risk_of_url(url: str) -> str | None:
@@ -42,10 +42,10 @@ def risk_of_url(url: str) -> str | None:
     pieces = [unquote(segment) for segment in parts.path.split("/")]
     for key, value in parse_qsl(parts.query):
         pieces.append(
-            value if split_words(key) and " ".join(split_words(key)) in word_list("deeds.words.address_keys") else key
+            value if split_words(key) and " ".join(split_words(key)) in word_list("risk.context.url_keys") else key
         )
     deeds = [deed for piece in pieces if (deed := _risk_of_url_part(piece))]
-    changing = (*word_list("deeds.words.adding"), "remove")
+    changing = (*word_list("risk.context.add_verbs"), "remove")
     for piece in (*pieces, *map(" ".join, pairwise(pieces))):
         tokens = [token for token in split_words(piece) if not token.isdigit()]
         if len(tokens) <= 4 and parse_keep_destination(piece) and not set(tokens).isdisjoint(changing):
@@ -56,10 +56,10 @@ def risk_of_url(url: str) -> str | None:
 def _risks_in_clause(clause: str) -> Iterator[str]:
     tokens, at = _tokenise(clause), 0
     while at < len(tokens):
-        deed, length = _longest_phrase_at(tokens, at, "deeds.anywhere")
+        deed, length = _longest_phrase_at(tokens, at, "risk.phrases")
         # In "Order: newest" the first word is a caption.
         if at == 0 and not deed and not re.match(r"\s*\w+\s*:", clause):
-            deed, length = _longest_phrase_at(tokens, at, "deeds.leading")
+            deed, length = _longest_phrase_at(tokens, at, "risk.first_words")
         if deed:
             yield deed
         at += length
@@ -67,8 +67,8 @@ def _risks_in_clause(clause: str) -> Iterator[str]:
 
 def _risk_of_url_part(piece: str) -> str | None:
     tokens = _tokenise(piece)
-    deed, length = _longest_phrase_at(tokens, 0, "deeds.addresses")
-    return deed if all(token in word_list("deeds.words.objects") for token in tokens[length:]) else None
+    deed, length = _longest_phrase_at(tokens, 0, "risk.url_segments")
+    return deed if all(token in word_list("risk.context.url_objects") for token in tokens[length:]) else None
 
 
 def _longest_phrase_at(tokens: tuple[str, ...], at: int, table: str) -> tuple[str | None, int]:

@@ -16,10 +16,10 @@ _NUMBER = (
 )
 _UNIT = r"(?:@amounts.units*|@amounts.currencies*)"
 _AMOUNT = (
-    r"(?:(?P<label>@amounts.labels*):?\s*(?:of |is )?)?(?:(?P<before>@amounts.before*)\s*|between |from (?=\S+ to ))?"
+    r"(?:(?P<label>@amounts.labels*):?\s*(?:of |is )?)?(?:(?P<before>@amounts.bound_prefixes*)\s*|between |from (?=\S+ to ))?"
     rf"(?P<sign>[$€£¥₹])?(?<![\w:./])(?P<low>{_NUMBER})"
     rf"(?:(?:{_UNIT})?(?:\s*[-–]\s*| to |(?P<and> and ))[$€£¥₹]?(?P<high>{_NUMBER}))?(?!\d|[.:]\d)"
-    rf"(?P<plus>\+)?(?:[\s-]?(?P<unit>{_UNIT}))?(?P<plus_after>\+)?(?: (?P<after>@amounts.after*))?"
+    rf"(?P<plus>\+)?(?:[\s-]?(?P<unit>{_UNIT}))?(?P<plus_after>\+)?(?: (?P<after>@amounts.bound_suffixes*))?"
     rf"(?(after)(?: (?P<late_unit>{_UNIT}))?)(?!\w)"
 )
 _HOUR = r"\d{1,2}(?::\d\d)?"
@@ -66,7 +66,9 @@ def _amount_from_match(found: re.Match[str]) -> ParsedAmount:
     )
     if measure is None and low.is_integer() and int(low) in _YEARS and "," not in found["low"]:
         measure = "year"
-    bound = exact_sense(found["before"], "amounts.before") or exact_sense(found["after"], "amounts.after")
+    bound = exact_sense(found["before"], "amounts.bound_prefixes") or exact_sense(
+        found["after"], "amounts.bound_suffixes"
+    )
     op: ConstraintOp = "lte" if bound == "lte" else "gte" if bound or found["plus"] or found["plus_after"] else "eq"
     if high > low:
         op = "between"

@@ -27,15 +27,15 @@ from asusual.nodes.parsing.scanner import (
 )
 
 _TIME_PHRASE = r"@dates|\byesterday\b|(?:\S+ )?@amounts.units.duration"
-_OCCASION = rf"(?:'s|'m|'re|\b(?:its|im|am|is|are|was|were))(?: \w+)? (?!\w*thing)\w+ing\b|@mishaps|{_TIME_PHRASE}"
+_OCCASION = rf"(?:'s|'m|'re|\b(?:its|im|am|is|are|was|were))(?: \w+)? (?!\w*thing)\w+ing\b|@breakage|{_TIME_PHRASE}"
 _OWN_THING_BROKE = (
-    r"(?:(?:my|our|the)(?: old)? §+(?: (?:just|has|have|is|are|finally))* @mishaps|@mishaps (?:my|our) §+)"
+    r"(?:(?:my|our|the)(?: old)? §+(?: (?:just|has|have|is|are|finally))* @breakage|@breakage (?:my|our) §+)"
 )
 # A wish, a dislike, a preference, a name or a figure says something about the item that is wanted.
 _AFFECTS_TASK = (
-    rf"{OPERATOR}|{CONSUMED_MARK}|\d|[$€£]|(?-i:(?<=\s)(?!I\b)[A-Z])|@amounts.numbers*|@degrees|@superlatives|@excluding|@excluded"
-    r"|@wanting|@shunning|@liking|@keeping_alone|@keep.places*|@request.slots.price|@request.slots.size"
-    r"|@request.slots.choice|@looking(?! an? \w+$)|\b(?:something|anything|ones?)\b"
+    rf"{OPERATOR}|{CONSUMED_MARK}|\d|[$€£]|(?-i:(?<=\s)(?!I\b)[A-Z])|@amounts.numbers*|@degree_words|@superlatives|@excluding|@exclusion_suffixes"
+    r"|@want_verbs|@dislike_verbs|@like_verbs|@save_verbs|@keep.destinations*|@request.slots.price|@request.slots.size"
+    r"|@request.slots.choice|@search_verbs(?! an? \w+$)|\b(?:something|anything|ones?)\b"
 )
 
 
@@ -49,7 +49,7 @@ def is_background_remark(clause: str, subject: str, *, changes_site: bool) -> bo
     if changes_site:
         return not compile_pattern(rf"{_OWN_THING_BROKE}|{_TIME_PHRASE}|@courtesies|\W").sub(
             "", named
-        ) and contains_pattern(named, "@mishaps")
+        ) and contains_pattern(named, "@breakage")
     if SUBJECT_MARK in clause and not contains_pattern(named, _OWN_THING_BROKE):
         return False
     return contains_pattern(named, _OCCASION) and not contains_pattern(
@@ -62,40 +62,42 @@ MAX_BARE_SUBJECT_WORDS = 4
 
 _CLAUSE_BREAK = (
     r"[.,;:!?]+(?:\s|$)|\s[-–—]+\s|\s(?=(?:so|because)\s"
-    r"|(?:and |then )+(?:(?:i|we|he|she|tell|do|take)\b|@verbs|@sorting|@request.keeping_verbs*))"
+    r"|(?:and |then )+(?:(?:i|we|he|she|tell|do|take)\b|@verbs|@sort_verbs|@keep.verbs*))"
 )
 _TOKEN = r"[^\s.,;:!?¦§\"“”()*–—-]+"
 _BEFORE_CONSUMED = r"(?=(?: (?:an?|the|some|all))? ?[\"“(]?[¦§])"
 _IGNORABLE = (
     *(
         "@courtesies",
-        "@leading",
-        "@looking",
-        "@opening",
-        "@getting",
-        "@wanting",
+        "@openers",
+        "@search_verbs",
+        "@open_verbs",
+        "@pick_verbs",
+        "@want_verbs",
         "(?!available)@containers",
     ),
     r"\b(?:an?|the|some|this|that|these|those|me|us|you|u|there|here|one|then|so|good|nice|decent|great)\b",
-    r"\b(?:i|we)(?:'d|'m|'re| am| are| would)?(?: @courtesies)? (?:@wanting|@looking|like\b|(?=¦))|\bfor (?:me|us)\b",
+    r"\b(?:i|we)(?:'d|'m|'re| am| are| would)?(?: @courtesies)? (?:@want_verbs|@search_verbs|like\b|(?=¦))|\bfor (?:me|us)\b",
     r"^and\b|\band(?= ¦| (?:in|at|with|within|from|by|is|are|has|have) )",
     r"\b(?:all|only|do|run|take)(?= ¦)|(?<=¦ )only\b",
-    rf"(?:\b(?:that|which) )?(?:\b(?:is|are|has|have) )?(?:@fitting )?\b(?:in|on|at|for|from|with|within|by|to){_BEFORE_CONSUMED}",
-    rf"(?:\b(?:that|which) )?(?:\b(?:is|are|has|have)|@fitting){_BEFORE_CONSUMED}",
-    r"@containers (?:of|in|@about|@naming)|\b(?:in|on|from|of) the (?:§+ )?@containers",
-    r"(?:\ban?|\bsome|@wanting) new(?= §)|\bthe look of\b",
+    rf"(?:\b(?:that|which) )?(?:\b(?:is|are|has|have) )?(?:@match_verbs )?\b(?:in|on|at|for|from|with|within|by|to){_BEFORE_CONSUMED}",
+    rf"(?:\b(?:that|which) )?(?:\b(?:is|are|has|have)|@match_verbs){_BEFORE_CONSUMED}",
+    r"@containers (?:of|in|@before_topic|@before_title)|\b(?:in|on|from|of) the (?:§+ )?@containers",
+    r"(?:\ban?|\bsome|@want_verbs) new(?= §)|\bthe look of\b",
 )
 _IGNORABLE_IF_READ_ONLY = (
     r"\b(?:what'?s|what|which|any|all|is|are|do|does|have|has|got|they|people|everyone|ones|things|stuff)\b",
-    "@stocking",
+    "@stock_questions",
     r"\b(?:again|also|only|instead|currently|today|a few|a couple of)\b|\bunder(?= ¦)|\babout(?= [¦§])",
-    r"(?:\b(?:he|she)|\bmy @relations) @wanting|\bput(?= .* on (?:the )?screen)",
+    r"(?:\b(?:he|she)|\bmy @other_people) @want_verbs|\bput(?= .* on (?:the )?screen)",
 )
-_IGNORABLE_IN_JOURNEY = r"@routing|@going|@leaving|\b(?:map|to|from|how|i|using|taking)\b"
-_IGNORABLE_IN_REVISIT = r"@back|@recall.kinds*|@recall.views|\b(?:take|back|up|to|as|was|were)\b"
+_IGNORABLE_IN_JOURNEY = r"@route_phrases|@travel_verbs|@origin_phrases|\b(?:map|to|from|how|i|using|taking)\b"
+_IGNORABLE_IN_REVISIT = r"@revisit|@recall.page_types*|@recall.views|\b(?:take|back|up|to|as|was|were)\b"
 _SPLIT_PHRASAL_VERB = r"\b(\w+) (?:it|them|one|some|§+) (up|out)\b"
 # A question's own words go to whoever answers it, who looks for one plain fact.
-_UNSUPPORTED_IN_QUESTION = rf"{OPERATOR}|{NUMBER}|(?!top)@degrees|@superlatives|\b(?:and|my|our|why)\b|@keep.places*"
+_UNSUPPORTED_IN_QUESTION = (
+    rf"{OPERATOR}|{NUMBER}|(?!top)@degree_words|@superlatives|\b(?:and|my|our|why)\b|@keep.destinations*"
+)
 _UNSUPPORTED_IN_SUBJECT = (
     rf"(?-i:{OPERATOR}|\b(?:and|or)\b|^(?:last|next|top|most|least)\b|@superlatives)|(?<!\S)(?:x\d+|\d+x)(?!\S)"
     rf"|(?:^|^first |(?-i:(?=[a-z])))(?:{NUMBER})(?![ -]@amounts.units*)"
@@ -151,8 +153,10 @@ def _clause_spans(text: str, marked: str) -> Iterator[tuple[int, int]]:
 
 def _precedes_task(marked: str, end: int) -> bool:
     """A scene is set before the task. What is said after it amends it."""
-    return contains_pattern(marked[end:], rf"@verbs|@routing|[{CONSUMED_MARK}{SUBJECT_MARK}]") and not contains_pattern(
-        marked[:end], r"(?:^|[.,;!?] |@leading )(?:@looking|@opening|@getting|@keeping) (?!my\b)"
+    return contains_pattern(
+        marked[end:], rf"@verbs|@route_phrases|[{CONSUMED_MARK}{SUBJECT_MARK}]"
+    ) and not contains_pattern(
+        marked[:end], r"(?:^|[.,;!?] |@openers )(?:@search_verbs|@open_verbs|@pick_verbs|@keep_verbs) (?!my\b)"
     )
 
 
@@ -185,14 +189,14 @@ def _ignorable_spans(clause: str, start: int, task: ParsedParts) -> Iterator[tup
         (intent.goal == "form", _IGNORABLE_IN_JOURNEY),
         (task.pointer is not None, _IGNORABLE_IN_REVISIT),
         (task.pointer is not None and (task.pointer.anchor or task.pointer.ordinal), "@request.ordinals*"),
-        (intent.goal == "other" and not (intent.read_only or task.keeps), "@other_work"),
-        (task.keeps, r"@keeping_alone|@keeping|\bwith it\b"),
-        (sorts, r"@sorting"),
+        (intent.goal == "other" and not (intent.read_only or task.keeps), "@other_verbs"),
+        (task.keeps, r"@save_verbs|@keep_verbs|\bwith it\b"),
+        (sorts, r"@sort_verbs"),
     )
     for template in (*_IGNORABLE, *(template for applies, template in conditional if applies)):
         yield from (found.span() for found in compile_pattern(template).finditer(clause))
     for found in compile_pattern(_SPLIT_PHRASAL_VERB).finditer(clause):
-        if matches_pattern(f"{found[1]} {found[2]}", "@looking|@getting"):
+        if matches_pattern(f"{found[1]} {found[2]}", "@search_verbs|@pick_verbs"):
             yield found.span()
     # A pronoun stands for the subject only once that has been named.
     for found in compile_pattern(r"\b(?:it|them|em)\b(?!')").finditer(clause):
@@ -249,9 +253,7 @@ def _suspect_spans(sentence: TextScanner, task: ParsedParts) -> Iterator[tuple[i
     yield from (found.span("verb") for found in list(compile_pattern(KEEP_COMMAND).finditer(sentence.unparsed))[1:])
     # "Can I add ...?" and "add it?" may only ask, and "in all sizes" is several items.
     if not contains_pattern(text, r"\b(?:can|could|would|will) (?:you|u)\b"):
-        yield from (
-            found.span() for found in compile_pattern(r"(?:@keeping|@request.keeping_verbs*)[^.!?]*\?").finditer(text)
-        )
+        yield from (found.span() for found in compile_pattern(r"(?:@keep_verbs|@keep.verbs*)[^.!?]*\?").finditer(text))
     yield from (found.span() for found in compile_pattern(r"\b(?:(?:can|could) i|all(?! my))\b").finditer(text))
     yield from (
         (slot.start, slot.start + 1) for slot in task.slots if contains_pattern(slot.name, rf"{OPERATOR}|{NUMBER}")
@@ -267,16 +269,16 @@ def _is_suspect_subject(sentence: TextScanner, task: ParsedParts) -> bool:
     subject = task.subject
     words = sentence.text[subject.start : subject.end]
     if contains_pattern(words, _UNSUPPORTED_IN_SUBJECT) and not sentence.is_preceded_by(
-        subject.start, r"@containers @about(?: the)?"
+        subject.start, r"@containers @before_topic(?: the)?"
     ):
         return True
     # "The cart" is the user's own, not something to search for.
-    if matches_pattern(words, r"(?:shopping )?@keep.places*(?<!s)") and not sentence.is_preceded_by(
-        subject.start, r"\ban?(?: @praise)?"
+    if matches_pattern(words, r"(?:shopping )?@keep.destinations*(?<!s)") and not sentence.is_preceded_by(
+        subject.start, r"\ban?(?: @vague_adjectives)?"
     ):
         return True
     is_prose = len(words.split()) > MAX_BARE_SUBJECT_WORDS and not words.istitle()
-    if is_prose and not contains_pattern(sentence.text, "@verbs|@request.keeping_verbs*"):
+    if is_prose and not contains_pattern(sentence.text, "@verbs|@keep.verbs*"):
         return True
     # "Add some mugs" does not say how many.
     several = contains_pattern(words, r"[^s']s$") and not (

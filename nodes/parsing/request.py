@@ -36,8 +36,8 @@ MAX_OVERFLOW_QUOTE_CHARS = 40
 # Which words name a time does not depend on the day, so long as it is after them all.
 _FAR_FUTURE = datetime(2999, 6, 15, tzinfo=UTC)
 
-_GET_ME_ONE = rf"{CLAUSE_START}\s*@getting(?: me| us)? (?:an?|one|some|the)\b(?! @containers)"
-_KEEP_OR_DO_COMMAND = rf"{CLAUSE_START}\s*(?P<verb>@keeping|@keeping_alone|do\b(?! (?:i|we|you|they)\b))"
+_GET_ME_ONE = rf"{CLAUSE_START}\s*@pick_verbs(?: me| us)? (?:an?|one|some|the)\b(?! @containers)"
+_KEEP_OR_DO_COMMAND = rf"{CLAUSE_START}\s*(?P<verb>@keep_verbs|@save_verbs|do\b(?! (?:i|we|you|they)\b))"
 _IN_THE_TITLE = (
     r"\b(?:with|having|that have|that has) (?:the word )?[\"“']?(?P<words>\w+(?: \w+){0,2}?)[\"”']? "
     r"in (?:the|its|their) (?:title|name)s?\b"
@@ -90,7 +90,7 @@ def parse_request(text: str, site_names: tuple[str, ...] = (), avoided: tuple[st
     reading = ParsedRequest(
         Intent(summary=" ".join(text.split())),
         topic=" ".join(
-            compile_pattern(rf"\b(?:my|our) |@usual|@leading|@fillers|{CONSUMED_MARK}").sub(" ", sentence.rest).split()
+            compile_pattern(rf"\b(?:my|our) |@usual|@openers|@fillers|{CONSUMED_MARK}").sub(" ", sentence.rest).split()
         )
         or text,
         stated=constraints.take_site(sentence),
@@ -126,7 +126,7 @@ def _parse_history_question(sentence: TextScanner, reading: ParsedRequest) -> No
     if contains_pattern(
         # The entries are listed newest first, which answers "when did I last ...?".
         compile_pattern(r"(?<=\bi) last\b").sub("", when.remaining_text if when else sentence.text),
-        rf"(?!already)(?:{OPERATOR})|{NUMBER}|@degrees|@superlatives|@habitually|\b(?:how|and)\b",
+        rf"(?!already)(?:{OPERATOR})|{NUMBER}|@degree_words|@superlatives|@habitually|\b(?:how|and)\b",
     ):
         intent.not_understood = [sentence.text]
 
@@ -144,7 +144,7 @@ def _parse_task(sentence: TextScanner, reading: ParsedRequest, pointer: PageRefe
         intent.goal, subject = "form", Subject()
     else:
         _parse_keep_action(sentence, reading, question)
-        for found in sentence.find_all(r"(?=\w+ \w)(?:@fillers(?<!\bmore)|(?:(?:take|get|bring) me |go )?@back)"):
+        for found in sentence.find_all(r"(?=\w+ \w)(?:@fillers(?<!\bmore)|(?:(?:take|get|bring) me |go )?@revisit)"):
             if " " in found[0]:
                 sentence.hide(*found.span())
         subject = Subject(" ".join(pointer.subject)) if pointer else _parse_search(sentence, reading, asked)
@@ -162,7 +162,7 @@ def _parse_task(sentence: TextScanner, reading: ParsedRequest, pointer: PageRefe
     ranked = reading.has_position or reading.find_stated("sort") is not None
     task = ParsedParts(intent, subject, reading.stated, reading.slots, question, pointer, keeps, ranked)
     intent.not_understood, reading.remarks = find_unparsed_phrases(sentence, task)
-    reading.has_verb = contains_pattern(sentence.text, r"@verbs|@routing|@request.keeping_verbs*") or asked is not None
+    reading.has_verb = contains_pattern(sentence.text, r"@verbs|@route_phrases|@keep.verbs*") or asked is not None
     if pointer:
         reading.slots = [slot for slot in reading.slots if slot.value_type == "action"]
 
@@ -196,14 +196,16 @@ def _parse_search(sentence: TextScanner, reading: ParsedRequest, asked: re.Match
             subject = subject if subject.text else Subject(listed[1], slot.start, slot.start)
             continue
         # In "find my usual shampoo" the slot is the subject too.
-        is_object = sentence.is_preceded_by(slot.start, r"(?:@verbs|@keep.places*)(?: me)?(?: (?:some )?more of)?|^")
+        is_object = sentence.is_preceded_by(
+            slot.start, r"(?:@verbs|@keep.destinations*)(?: me)?(?: (?:some )?more of)?|^"
+        )
         is_thing = slot.value_type == "choice" and not contains_pattern(slot.name, "@request.slots*")
         # A lone word before it, as in "play the song I like", is a verb that the rules do not know.
         is_verb = subject.start == 0 and matches_pattern(sentence.text[: slot.start], WORD)
         if is_thing and (is_verb or (is_object and (not subject.text or slot.start < subject.start))):
             subject = Subject(slot.name, slot.start, slot.start)
     if any(slot.name == subject.text for slot in reading.slots) and contains_pattern(
-        subject.text, "^@request.synonyms.shelf$"
+        subject.text, "^@filters.synonyms.shelf$"
     ):
         subject = subject._replace(text="")
     # In "what is the height of Ben Nevis" the first words are what is asked about it.
@@ -221,9 +223,9 @@ def _infer_goal(sentence: TextScanner, reading: ParsedRequest, named: bool) -> G
         return "act"
     if question:
         about_the_list = ranked or contains_pattern(question, r"\btop\b|\bfirst\b|how many")
-        opens = contains_pattern(sentence.text, rf"{CLAUSE_START}\s*@opening")
+        opens = contains_pattern(sentence.text, rf"{CLAUSE_START}\s*@open_verbs")
         return "open" if named or (opens and ranked) else "list" if about_the_list else "other"
-    singled_out = named or ranked or contains_pattern(sentence.text, rf"{_GET_ME_ONE}|@opening (?:it|one|an?)\b")
-    if singled_out and contains_pattern(sentence.text, rf"{CLAUSE_START}\s*(?:@opening|pick|choose)"):
+    singled_out = named or ranked or contains_pattern(sentence.text, rf"{_GET_ME_ONE}|@open_verbs (?:it|one|an?)\b")
+    if singled_out and contains_pattern(sentence.text, rf"{CLAUSE_START}\s*(?:@open_verbs|pick|choose)"):
         return "open"
     return "open" if reading.has_position or contains_pattern(sentence.text, r"\bthe \w+ one\b(?!-)") else "list"

@@ -10,23 +10,15 @@ from asusual.core.vocabulary import word_list, word_table
 CONSUMED_MARK = "¦"
 SUBJECT_MARK = "§"
 WORD = r"[^\W_][\w'’+/-]*(?:\.[^\W_]+)*"
-CLAUSE_START = r"(?:^|[.,;:!?¦]|\s-|\b(?:and|then|so|but)\b|@fillers|@leading)"
+CLAUSE_START = r"(?:^|[.,;:!?¦]|\s-|\b(?:and|then|so|but)\b|@fillers|@openers)"
 NUMBER = r"(?<![\w.-])x?\d+x?(?![\w.-])|×|(?!one\b)@amounts.numbers*|\b(?:couple|few|several|dozen)\b"
 OPERATOR = r"@operators|\w+n't\b"
 
-_WORD_LIST_GROUPS = {
-    "grammar": ("determiners", "pronouns", "prepositions", "conjunctions", "auxiliaries", "fillers"),
-    "verbs": ("looking", "opening", "getting", "wanting", "keeping", "other_work"),
-    "operators": ("negations", "other_operators"),
-    "fillers": ("courtesies", "adverbs"),
-}
 _ABBREVIATIONS = {"w/": "with", "w/o": "without"}
 
 
 def vocabulary_phrases(name: str) -> tuple[str, ...]:
     """A list of the vocabulary, or all the lists of a table. A name without a dot is under `request`."""
-    if name in _WORD_LIST_GROUPS:
-        return tuple(phrase for part in _WORD_LIST_GROUPS[name] for phrase in vocabulary_phrases(part))
     if name.endswith("*"):
         return tuple(phrase for group in word_table(name[:-1]).values() for phrase in group)
     return word_list(name if "." in name else f"request.{name}")

@@ -22,7 +22,7 @@ _SITE_PREPOSITION = r"(?:on|at|via|using)"
 _AVOID_CUE = (
     r"\b(?:(?:but|and) )?(?:"
     r"(?P<elsewhere>(?:(?:on|at|from) )?(?:\w+where|@determiners @request.slots.site)(?: else)? (?:but|@excluding)"
-    r"|(?:don'?t|do not|never)(?: want to)? (?:@looking|@opening|use|shop|go)(?: it| them)?"
+    r"|(?:don'?t|do not|never)(?: want to)? (?:@search_verbs|@open_verbs|use|shop|go)(?: it| them)?"
     r"|instead of|rather than)|@excluding"
     rf")(?: (?:(?P<place>{_SITE_PREPOSITION})|from))? (?:the )?"
 )

@@ -29,13 +29,13 @@ from asusual.nodes.parsing.scanner import (
 MAX_CLAUSE_CHARS = 200
 
 _PROPER_NOUN = rf"(?-i:(?!I\b)(?=[^\W\d_]*[A-ZÀ-Þ])){WORD}"
-_CONTENT_WORD = rf"(?:{_PROPER_NOUN}|(?!@grammar|@operators|@dates|@superlatives|@degrees){WORD})"
+_CONTENT_WORD = rf"(?:{_PROPER_NOUN}|(?!@grammar|@operators|@dates|@superlatives|@degree_words){WORD})"
 _PHRASE = rf"{_CONTENT_WORD}(?: (?:& )?{_CONTENT_WORD}){{0,3}}"
 _PHRASE_LIST = rf"{_PHRASE}(?:(?:,? (?:and|n?or)|,) {_PHRASE})*"
 _TOPIC = rf"(?:(?:my|our|an?) )?(?P<topic>{_PHRASE}(?: (?:and|or) {_PHRASE})?)"
 _GENERIC_NOUN = r"(?:(?:the|my|any) )?(?:\w*things?|stuff|@containers)"
 _FROM_NOW = r"from now on|in (?:the )?future"
-_LEAD_IN = rf"(?:@courtesies|{_FROM_NOW}|also|and|by the way|(?:@leading )?(?:remember|note)(?: that)?)[,:]? "
+_LEAD_IN = rf"(?:@courtesies|{_FROM_NOW}|also|and|by the way|(?:@openers )?(?:remember|note)(?: that)?)[,:]? "
 _SIGN_OFF = (
     rf"(?:,? (?-i:(?![A-Z]))(?:@courtesies|{_FROM_NOW}|again|ever|any ?more|instead|too)|, not \w+(?=\W*$))*"
     r"[.;!,\s]*$"
@@ -45,10 +45,8 @@ _FOR_TOPIC = (
     rf"^(?:for|with|when it comes to|when (?:i )?\w+(?: for)?) {_TOPIC},? (?=(?:i|i'm|my|never|always)\b)",
     rf" (?:for|when (?:i )?(?:buy|shop)\w*(?: for)?) {_TOPIC}$",
 )
-_CHOICE_VERB = r"(?!\w+ed\b|bought|own)(?:@liking|buy|order|book|shop|choose|eat|drink|fly|spend|pay)"
-_ANY_VERB = (
-    rf"(?:(?:want|like) to )?(?:{_CHOICE_VERB}|@wanting|@getting|@looking|(?:show|buy|suggest|recommend)\w*)(?: me)?"
-)
+_CHOICE_VERB = r"(?!\w+ed\b|bought|own)(?:@like_verbs|buy|order|book|shop|choose|eat|drink|fly|spend|pay)"
+_ANY_VERB = rf"(?:(?:want|like) to )?(?:{_CHOICE_VERB}|@want_verbs|@pick_verbs|@search_verbs|(?:show|buy|suggest|recommend)\w*)(?: me)?"
 _LASTING = rf"{_FROM_NOW}|\b(?:never(?= {_ANY_VERB}\b|.* again\b)|always|ever|any ?more|remember)\b"
 _NEGATION = r"(?:i(?: will|'ll|'m|'d)? )?(?:never(?: ever| again)?|(?:do not|don'?t|won'?t)(?: ever)?|no longer|stop)"
 _DISLIKE_LEAD = (
@@ -58,7 +56,7 @@ _DISLIKE_LEAD = (
 _LIKE_LEAD = rf"(?:(?:i (?:(?!would)@habitually|only)|always)(?: {_ANY_VERB})?|i (?:@adverbs |now )?{_CHOICE_VERB})"
 # Unless more is said, these may be meant for one task, or be a title.
 _MAYBE_ONE_OFF = (
-    r"^(?!i |i'|my )(?!.* is my )|^i (?:do not|don'?t) (?!@liking|eat|drink|buy|spend)|^i (?:like|love|use) \S+$"
+    r"^(?!i |i'|my )(?!.* is my )|^i (?:do not|don'?t) (?!@like_verbs|eat|drink|buy|spend)|^i (?:like|love|use) \S+$"
 )
 _DEFAULT_BOUND_OPS: dict[str, ConstraintOp] = {
     "price": "lte",
@@ -68,11 +66,11 @@ _DEFAULT_BOUND_OPS: dict[str, ConstraintOp] = {
     "reviews": "gte",
 }
 _OPPOSITE_OPS: dict[ConstraintOp, ConstraintOp] = {"lte": "gte", "gte": "lte"}
-_SIZE = r"(?:(?:uk|us|eu) ?)?\d[\d.,/x½]*[a-z]{0,2}(?: ?(?:uk|us|eu))?|(?:extra[ -]|x+-)?@evidence.letter_sizes|x+l"
+_SIZE = r"(?:(?:uk|us|eu) ?)?\d[\d.,/x½]*[a-z]{0,2}(?: ?(?:uk|us|eu))?|(?:extra[ -]|x+-)?@history_text.letter_sizes|x+l"
 _CLAUSE_SEPARATOR = r"(?:,? (?:and|but|so)|,| -) "
 # What follows a colon, a quotation mark or an order to write may be anybody's words.
-_QUOTATION_START = rf'["“«]|:(?:\s|$)|{CLAUSE_START}\s*(?!buy|order|book)@other_work'
-_TASK_START = r"^(?:@courtesies,? )*(?:@leading|@verbs|i(?:'d)? @wanting)"
+_QUOTATION_START = rf'["“«]|:(?:\s|$)|{CLAUSE_START}\s*(?!buy|order|book)@other_verbs'
+_TASK_START = r"^(?:@courtesies,? )*(?:@openers|@verbs|i(?:'d)? @want_verbs)"
 
 
 class ParsedMessage(NamedTuple):
@@ -189,7 +187,7 @@ def _match_clause_forms(body: str, clause: str, is_scoped: bool) -> Iterator[_St
 
 def _parse_site_choice(body: str, site: str) -> _StatementFields | None:
     """The clause names nothing to choose but the site: "I buy books at X", "never X again"."""
-    topic = rf"(?: (?:{_GENERIC_NOUN}|(?!{_PROPER_NOUN}|@sorting){_TOPIC}))?"
+    topic = rf"(?: (?:{_GENERIC_NOUN}|(?!{_PROPER_NOUN}|@sort_verbs){_TOPIC}))?"
     if found := compile_pattern(rf"(?:{_DISLIKE_LEAD}|{_NEGATION})(?: {_ANY_VERB})?{topic}").fullmatch(body):
         return _StatementFields("site", site, "site", "not", topics=_split_list(found["topic"]))
     found = compile_pattern(rf"{_LIKE_LEAD}{topic}").fullmatch(body) or compile_pattern(
@@ -216,7 +214,7 @@ def _parse_named_value(found: re.Match[str]) -> Iterator[_StatementFields]:
     """As in "my shoe size is 43". The name must be a known sort of choice, or be called usual: a cat is neither."""
     name, value, topics = found["name"].lower(), found["value"], _split_list(found["topic"])
     ending = compile_pattern(r"(?:^| )(?P<key>@request.slots*)(?: @amounts.caps)?$").search(name)
-    if contains_pattern(name, r"@relations|'s\b") or not (ending or found["usual"]):
+    if contains_pattern(name, r"@other_people|'s\b") or not (ending or found["usual"]):
         return
     key, sort = (ending["key"], value_type_of(ending["key"]) or "choice") if ending else (name, "choice")
     before = compile_pattern("@amounts.caps|@amounts.floors").sub("", name[: ending.start()]).strip() if ending else ""
@@ -226,7 +224,7 @@ def _parse_named_value(found: re.Match[str]) -> Iterator[_StatementFields]:
         found["usual"]
         or topics
         or contains_pattern(value, rf"^(?:{_PROPER_NOUN}|\d)")
-        or matches_pattern(key, "@request.synonyms*|diet")
+        or matches_pattern(key, "@filters.synonyms*|diet")
     )
     if sort in _DEFAULT_BOUND_OPS:
         amount = next(iter(find_amounts(value)), None)
@@ -324,7 +322,7 @@ def _parse_bound(lead: str, words: str) -> _StatementFields | None:
 def _parse_sort_order(words: str) -> Iterator[_StatementFields]:
     sentence = TextScanner(words)
     sorts = take_sort_order(sentence)
-    left = " ".join(compile_pattern(rf"{CONSUMED_MARK}|@sorting|\bthe\b").sub(" ", sentence.rest).split())
+    left = " ".join(compile_pattern(rf"{CONSUMED_MARK}|@sort_verbs|\bthe\b").sub(" ", sentence.rest).split())
     if sorts and (found := compile_pattern(rf"(?:{_GENERIC_NOUN}|them|ones?|{_TOPIC})?").fullmatch(left)):
         yield _StatementFields("sort", sorts[0].value, "sort", topics=_split_list(found["topic"]))
 

@@ -37,7 +37,7 @@ class RerankingRetriever:
             return evidence
         # The base looks for pages only when its rules are sure that the request points back.
         if not evidence.pages and (
-            refers_to_past_page(request.text) or contains_listed_phrase(request.text, "request.back")
+            refers_to_past_page(request.text) or contains_listed_phrase(request.text, "request.revisit")
         ):
             evidence.pages = await asyncio.to_thread(history.pages_meant, request.text, request.now)
         pages = evidence.pages[:MAX_PAGES]

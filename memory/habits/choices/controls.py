@@ -7,9 +7,9 @@ from functools import lru_cache
 from asusual.core.events import Event, Target
 from asusual.core.habits import ConstraintKind, ConstraintOp, ConstraintValue, Via
 from asusual.core.text.matching import split_words
-from asusual.core.vocabulary import contains_listed_phrase, word_list
+from asusual.core.vocabulary import contains_listed_phrase, word_list, word_set
 from asusual.core.vocabulary.meanings import parse_keep_destination, parse_sort_order, parse_travel_mode
-from asusual.memory.urls.param_names import SORT_KEY, journey_end_of_param, parse_param_name, url_terms
+from asusual.memory.urls.param_names import SORT_KEY, journey_end_of_param, parse_param_name
 from asusual.memory.urls.readable_values import extract_place_name
 from asusual.memory.urls.value_shapes import DATE_PATTERN, is_number
 
@@ -21,20 +21,23 @@ MAX_ACTION_LABEL_WORDS = 12
 def terminal_action_from_label(name: str, role: str) -> str | None:
     """Such as `cart`, `follow` or `download`; None for a control that only leads somewhere."""
     said = " ".join(split_words(name)) + " "
-    if said.count(" ") > MAX_ACTION_LABEL_WORDS or contains_listed_phrase(name, "habit.undoing_verbs"):
+    if said.count(" ") > MAX_ACTION_LABEL_WORDS or contains_listed_phrase(name, "terminal_actions.undo_verbs"):
         return None
 
-    def opening(table: str) -> str | None:
-        return next((verb for verb in word_list(f"habit.{table}_verbs") if said.startswith(f"{verb} ")), None)
+    def opening(list_name: str) -> str | None:
+        return next((verb for verb in word_list(list_name) if said.startswith(f"{verb} ")), None)
 
-    place, verb = parse_keep_destination(name), opening("keeping") or opening("finishing")
+    place, verb = (
+        parse_keep_destination(name),
+        opening("terminal_actions.keep_verbs") or opening("terminal_actions.other_verbs"),
+    )
     if place and verb:
         return place
     if place:
         # Alone, `Basket` leads to the basket, whereas a heart labelled `Wish list` adds to it.
-        return place if role == "button" and place != "cart" and not opening("looking") else None
+        return place if role == "button" and place != "cart" and not opening("terminal_actions.view_verbs") else None
     # A link that opens with such a word is more often the title of something.
-    return opening("finishing") if role != "link" or said.count(" ") <= 2 else None
+    return opening("terminal_actions.other_verbs") if role != "link" or said.count(" ") <= 2 else None
 
 
 # Longer text is a title or a sentence, not the label of a choice.
@@ -88,21 +91,21 @@ class ControlUse:
         """The name of what is being chosen."""
         if self.entered is None:
             return self.group
-        bare_bound = self.group and not set(split_words(self.name)) - url_terms("filter.floors") - url_terms(
-            "filter.caps"
+        bare_bound = self.group and not set(split_words(self.name)) - word_set("url.filter.gte") - word_set(
+            "url.filter.lte"
         )
         return self.group if not self.name or (bare_bound and is_number(self.entered)) else self.name
 
     @property
     def has_generic_heading(self) -> bool:
         """Whether its heading says nothing of what is chosen, as in a filter builder's row."""
-        members = url_terms("filter.field_members") | url_terms("filter.test_members") | url_terms("wrappers")
+        members = word_set("url.filter.field_members") | word_set("url.filter.test_members") | word_set("url.wrappers")
         return (members - {"name", "type", "condition", "state"}).issuperset(split_words(self.heading))
 
     @property
     def is_search(self) -> bool:
         return self.is_typed and (
-            self.role == "searchbox" or _cached_vocabulary_match(self.name, "habit.search_controls")
+            self.role == "searchbox" or _cached_vocabulary_match(self.name, "controls.search_history")
         )
 
     @property
@@ -122,13 +125,13 @@ class ControlUse:
             return True
         if self.entered is not None:
             return (
-                _cached_vocabulary_match(self.name, "habit.private_fields")
+                _cached_vocabulary_match(self.name, "controls.private_fields")
                 or bool(DATE_PATTERN.match(self.entered))
                 or "page" in split_words(self.name)
             )
         opens = _is_sort_label(self.name) and len(split_words(self.name)) <= 2
         return opens or (
-            len(split_words(self.name)) <= 3 and _cached_vocabulary_match(self.name, "habit.plumbing_controls")
+            len(split_words(self.name)) <= 3 and _cached_vocabulary_match(self.name, "controls.navigation")
         )
 
     @property
@@ -142,7 +145,7 @@ class ControlUse:
             return True
         if self.role == "link" or self.terminal_action:
             return False
-        narrows = self.role == "menuitem" or parse_param_name(self.group).has_word_in("filter.words")
+        narrows = self.role == "menuitem" or parse_param_name(self.group).has_word_in("url.filter.words")
         return bool(self.group and narrows) or self._travels
 
     @property
@@ -151,19 +154,19 @@ class ControlUse:
         if self.event.action == "select":
             return (
                 terminal_action_from_label(self.label, self.role)
-                if _cached_vocabulary_match(self.heading, "habit.action_controls")
+                if _cached_vocabulary_match(self.heading, "controls.bulk_actions")
                 else None
             )
         return terminal_action_from_label(self.name, self.role) if self.event.action == "click" else None
 
     @property
     def is_undo(self) -> bool:
-        return self.event.action == "click" and _cached_vocabulary_match(self.name, "habit.undoing_verbs")
+        return self.event.action == "click" and _cached_vocabulary_match(self.name, "terminal_actions.undo_verbs")
 
     @property
     def _reverses(self) -> bool:
-        return self.role == "checkbox" and " ".join(split_words(self.name or self.group)) in url_terms(
-            "sort.directions"
+        return self.role == "checkbox" and " ".join(split_words(self.name or self.group)) in word_set(
+            "url.sort.directions"
         )
 
     @property
@@ -179,7 +182,7 @@ class ControlUse:
             or _cached_vocabulary_match(self.name[: count.start()], "url.filter.words")
         ):
             return self
-        if split_words(self.name)[-2] in url_terms("filter.floors") | url_terms("filter.caps"):
+        if split_words(self.name)[-2] in word_set("url.filter.gte") | word_set("url.filter.lte"):
             return self
         return replace(self, name=self.name[: count.start()])
 
@@ -196,12 +199,12 @@ class ControlUse:
             return "filter", name.key or key, bound, float(self.entered)
         if self.entered and (end := journey_end_of_param(name)) and (self.is_typed or key == end):
             return "location", end, "eq", extract_place_name(self.label)
-        if name.has_word_in("location.words") or name.is_one_of("location.names"):
+        if name.has_word_in("url.location.words") or name.is_one_of("url.location.names"):
             return "location", key, "eq", self.label
         if (
-            name.has_word_in("mode.words")
+            name.has_word_in("url.mode.words")
             or self.role == "tab"
-            or (self._travels and not name.has_word_in("filter.words"))
+            or (self._travels and not name.has_word_in("url.filter.words"))
         ):
             return "mode", key or "mode", "eq", self.label
         narrows = not self.is_typed or "filter" in split_words(self.heading)
@@ -220,4 +223,6 @@ def _cached_vocabulary_match(text: str, table: str) -> bool:
 
 def _is_sort_label(text: str) -> bool:
     """`Sort by` and `Order` do; `Order status` does not."""
-    return _cached_vocabulary_match(text, "sort.controls") and not parse_param_name(text).has_word_in("filter.words")
+    return _cached_vocabulary_match(text, "sort.controls") and not parse_param_name(text).has_word_in(
+        "url.filter.words"
+    )

@@ -93,7 +93,7 @@ def site_added_defaults(step: PageView) -> bool:
 
 def is_page_number(part: UrlPart) -> bool:
     name = parse_param_name(part.key)
-    return part.use == "paging" and (name.has_word_in("paging.pages") or name.is_one_of("paging.cursors"))
+    return part.use == "paging" and (name.has_word_in("url.paging.pages") or name.is_one_of("url.paging.cursors"))
 
 
 def _keep_new_candidates(visits: Sequence[ViewCandidates]) -> Iterator[tuple[ViewCandidates, bool]]:

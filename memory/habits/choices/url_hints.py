@@ -29,8 +29,8 @@ def _chosen_path_segment(before: PageView, step: PageView) -> tuple[str, str] | 
         return None
     heading = parse_param_name(control.heading)
     narrows = (
-        heading.has_word_in("filter.words") or heading.has_word_in("filter.containers")
-    ) and not heading.has_word_in("filter.browsed")
+        heading.has_word_in("url.filter.words") or heading.has_word_in("url.filter.containers")
+    ) and not heading.has_word_in("url.filter.categories")
     if not (narrows or control.is_sort) or set(singular_words(control.label)).isdisjoint(singular_words(page[-1])):
         return None
     return page[-1], SORT_KEY if control.is_sort else heading.key

@@ -75,9 +75,7 @@ def _detect_orders(sample: list[Row], names: list[str]) -> RowFormat | None:
     usual_site = next(filter(None, (_host(shop(row)) for row in sample)), "amazon.com" if on_amazon else None)
 
     def event(row: Row, time: datetime) -> Event:
-        if contains_listed_phrase(status(row) or "", "importing.orders.cancelled") or _has_cancelled_cell(
-            row, product(row)
-        ):
+        if contains_listed_phrase(status(row) or "", "importing.cancelled") or _has_cancelled_cell(row, product(row)):
             raise UnusableRow("a cancelled order", routine=True)
         if not (name := product(row)):
             raise UnusableRow("it names no product")
@@ -146,10 +144,7 @@ def _detect_returns(sample: list[Row], names: list[str], saved: datetime) -> Row
         return cell_text(time_getter(timing)(row)) or _first_filled(row, dates)
 
     def event(row: Row, time: datetime) -> Event:
-        if any(
-            contains_listed_phrase(cell_text(row.get(column)) or "", "importing.orders.cancelled")
-            for column in statuses
-        ):
+        if any(contains_listed_phrase(cell_text(row.get(column)) or "", "importing.cancelled") for column in statuses):
             raise UnusableRow("a return that was called off", routine=True)
         if not (key := _hash_order_number(order(row))):
             raise UnusableRow("it names no order")
@@ -210,7 +205,7 @@ def _currency(written: str | None) -> str | None:
 def _has_cancelled_cell(row: Row, product: str | None) -> bool:
     """For a status under a name that is not known."""
     cells = {(cell_text(cell) or "").casefold() for cell in row.values()} - {(product or "").casefold()}
-    return not cells.isdisjoint(word_list("importing.orders.cancelled"))
+    return not cells.isdisjoint(word_list("importing.cancelled"))
 
 
 def _host(shop: str | None) -> str | None:

@@ -11,7 +11,7 @@ from typing import Any
 
 from asusual.core.events import Event
 from asusual.core.text.matching import split_words
-from asusual.core.vocabulary import word_table
+from asusual.core.vocabulary import word_list, word_table
 from asusual.memory.importers.source import DateOrder, SkippedRow, UnusableRow
 
 Row = dict[str, Any]
@@ -50,7 +50,7 @@ class RowFormat:
 @lru_cache(maxsize=4096)
 def normalise_column_name(name: str) -> str:
     """The same for `Order Date`, `orderDate` and `ORDER_DATE (UTC)`; and for `Fecha del pedido` and `Fecha pedido`."""
-    linking = word_table("importing.columns")["linking"]
+    linking = word_list("importing.linking_words")
     return "".join(word for word in split_words(_BRACKETED_SUFFIX.sub("", name)) if word not in linking)
 
 

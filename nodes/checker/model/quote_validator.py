@@ -179,7 +179,7 @@ def _stemmed(line: str) -> str:
 
 
 def _keyword_prefixes(text: str) -> set[str]:
-    return {word[:STEM_PREFIX_CHARS] for word in singular_words(text) if word not in word_list("page.small")}
+    return {word[:STEM_PREFIX_CHARS] for word in singular_words(text) if word not in word_list("labels.stop_words")}
 
 
 def _content_lines(page: Page) -> list[str]:

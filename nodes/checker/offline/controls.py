@@ -100,16 +100,16 @@ def _matching_choices(constraint: Constraint, page: Page) -> list[ChoiceState]:
 def _choice_matches(choice: ChoiceState, constraint: Constraint) -> bool:
     label, heading, via = choice.label, choice.heading or "", constraint.via
     keyed = label_names_key(heading, constraint)
-    excludes = contains_listed_phrase(f"{heading} {label}", "page.excluding")
+    excludes = contains_listed_phrase(f"{heading} {label}", "controls.exclude")
     if constraint.op == "not":
         return excludes and all(contains_phrase(label, value) for value in constraint.texts)
     if (wanted := constraint_range(constraint)) and (
         given := parse_range(strip_result_count(label)) or parse_range(label)
     ):
-        about = keyed or find_meaning(label, "page.keys") == (find_meaning(constraint.key, "page.keys") or "")
+        about = keyed or find_meaning(label, "filters.keys") == (find_meaning(constraint.key, "filters.keys") or "")
         if about and given.equals(wanted):
             return True
-    if constraint.op not in ("eq", "in") or contains_listed_phrase(heading, "page.excluding"):
+    if constraint.op not in ("eq", "in") or contains_listed_phrase(heading, "controls.exclude"):
         return False
     if keyed and choice.code and choice.code in (*constraint.texts, via and via.raw):
         return True
@@ -119,7 +119,7 @@ def _choice_matches(choice: ChoiceState, constraint: Constraint) -> bool:
         # "4" or "Paris" can answer many questions, and so can any label under another key's heading.
         ambiguous = constraint.kind == "location" or not any(map(str.isalpha, label)) or is_true_value(label)
         return keyed or not (
-            ambiguous or (find_meaning(heading, "page.keys") and find_meaning(constraint.key, "page.keys"))
+            ambiguous or (find_meaning(heading, "filters.keys") and find_meaning(constraint.key, "filters.keys"))
         )
     mode = parse_travel_mode(constraint.texts[0]) if constraint.kind == "mode" else None
     return mode is not None and len(split_words(label)) == 1 and parse_travel_mode(label) == mode
@@ -144,7 +144,8 @@ def _matching_fields(constraint: Constraint, page: Page) -> list[tuple[Element, 
         sided = [
             field
             for field in keyed
-            if side == (find_meaning(field.name, "page.bounds") or find_meaning(field.hint, "page.bounds"))
+            if side
+            == (find_meaning(field.name, "amounts.bound_labels") or find_meaning(field.hint, "amounts.bound_labels"))
         ]
         found += [
             (field, bool(field.value) and parse_numbers(field.value or "") == parse_numbers(bound))

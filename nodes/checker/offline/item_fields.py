@@ -25,11 +25,13 @@ def title_noun_phrase(title: str) -> str:
 
 def listed_items(page: Page) -> list[Item]:
     """A table may use its only row to say that there are none."""
-    return [] if len(page.items) == 1 and contains_listed_phrase(page.items[0].text, "page.nothing") else page.items
+    return (
+        [] if len(page.items) == 1 and contains_listed_phrase(page.items[0].text, "messages.no_results") else page.items
+    )
 
 
 def has_next_page(page: Page) -> bool:
-    onward = {singular_words(name) for name in word_list("page.next")}
+    onward = {singular_words(name) for name in word_list("controls.next_page")}
     controls = (e for e in page.elements if e.item is None and not e.disabled)
     return any(singular_words(e.name) in onward or e.name.strip() in ("2", "›", "»") for e in controls)
 
@@ -50,7 +52,7 @@ def numeric_field_of(item: Item, key: str) -> float | None:
     ) is not None:
         return parse_cell_value(cell)
     return {"price": item.price, "rating": item.rating}.get(
-        find_meaning(key, "page.keys") or parse_sort_order(key).field or ""
+        find_meaning(key, "filters.keys") or parse_sort_order(key).field or ""
     )
 
 
@@ -77,7 +79,7 @@ def check_listed_item(constraint: Constraint, item: Item) -> CheckSignal | None:
 
 def is_name_exclusion(constraint: Constraint) -> bool:
     """A maker has one name, so its absence tells. An ingredient has many: walnuts are nuts."""
-    return constraint.op == "not" and contains_listed_phrase(constraint.key, "evidence.names")
+    return constraint.op == "not" and contains_listed_phrase(constraint.key, "history_text.name_keys")
 
 
 def _check_excluded_in_title(constraint: Constraint, item: Item) -> CheckSignal | None:
@@ -132,7 +134,7 @@ def check_field_value(constraint: Constraint, text: str) -> CheckSignal | None:
 
 def _has_same_unit(constraint: Constraint, item: Item) -> bool:
     """Two kilograms are not less than 500 grams."""
-    if not constraint.unit or find_meaning(constraint.key, "page.keys") in ("price", "rating"):
+    if not constraint.unit or find_meaning(constraint.key, "filters.keys") in ("price", "rating"):
         return True
     return any(
         contains_phrase(f"{c} {text}", constraint.unit)

@@ -13,7 +13,7 @@ _NEGATION = re.compile(r"n['’]t\b|\b(?:no|not|non|never|without)\b|\w-free\b",
 
 @lru_cache(maxsize=20_000)
 def content_stems(text: str) -> frozenset[str]:
-    return frozenset(stem_word(word) for word in split_words(text) if word not in word_list("page.small"))
+    return frozenset(stem_word(word) for word in split_words(text) if word not in word_list("labels.stop_words"))
 
 
 def strip_result_count(label: str) -> str:
@@ -39,9 +39,9 @@ def label_names_key(label: str | None, constraint: Constraint) -> bool:
         if name
     ):
         return True
-    meaning = find_meaning(constraint.key, "page.keys")
+    meaning = find_meaning(constraint.key, "filters.keys")
     # "Price range" is still the price, and "Price per night with breakfast" may not be.
-    return meaning is not None and len(split_words(label)) <= 2 and find_meaning(label, "page.keys") == meaning
+    return meaning is not None and len(split_words(label)) <= 2 and find_meaning(label, "filters.keys") == meaning
 
 
 def is_negated(text: str) -> bool:
@@ -50,4 +50,4 @@ def is_negated(text: str) -> bool:
 
 def is_true_value(value: str) -> bool:
     """Whether the value only says that the key is on."""
-    return value.casefold() in word_list("page.yes")
+    return value.casefold() in word_list("controls.on")

@@ -45,7 +45,7 @@ def echoes_search_query(text: str, page: Page) -> bool:
 
 def keyword_stems(text: str) -> list[str]:
     """Its words, less those that would fit any entry of a site."""
-    plain = (*word_list("page.small"), *word_list("page.entries"))
+    plain = (*word_list("labels.stop_words"), *word_list("labels.item_nouns"))
     return [stem_word(word) for word in split_words(text) if word not in plain and singularise(word) not in plain]
 
 

@@ -38,7 +38,7 @@ def was_accepted(step: Step) -> bool:
     answered = all(write.status is not None and write.status < FIRST_ERROR_STATUS for write in writes)
     own = [line for line in step.appeared if not any(value in line for value in step.entered.values() if value[3:])]
     complained = any(
-        is_failure_message(line, step.action) or contains_listed_phrase(line, "obstacle.login") for line in own
+        is_failure_message(line, step.action) or contains_listed_phrase(line, "obstacles.sign_in") for line in own
     )
     return step.verdict.outcome == "worked" and answered and bool(writes or step.stored) and not complained
 
@@ -116,8 +116,8 @@ def _submits_control(button: Element, control: Element) -> bool:
     if button.role != "button" or button.hidden or button.form != control.form:
         return False
     if control.form is not None:
-        return button.input_type == "submit" or contains_listed_phrase(button.name, "page.apply")
-    return contains_listed_phrase(button.name, "page.apply") and (button.group, button.region) == (
+        return button.input_type == "submit" or contains_listed_phrase(button.name, "controls.apply")
+    return contains_listed_phrase(button.name, "controls.apply") and (button.group, button.region) == (
         control.group,
         control.region,
     )

@@ -21,7 +21,7 @@ def check_terminal_action(
 ) -> CheckSignal | None:
     """`at_item` says that the page is that of the right item, so that its controls show what is done already."""
     action, steps, last = constraint.texts[0], situation.trail.steps, last_non_wait_step(situation)
-    if parse_keep_destination(action) is None and contains_listed_phrase(action, "deed.buying"):
+    if parse_keep_destination(action) is None and contains_listed_phrase(action, "terminal_actions.buy_verbs"):
         return proved(earlier.seen) if earlier.status == "met" else _check_purchase(situation)
     attempts = [step for step in steps if _is_attempt(step, constraint)]
     if last and last in attempts and last.verdict.outcome != "blocked" and _is_undo_label(_target_name(last), action):
@@ -42,7 +42,7 @@ def check_terminal_action(
         _refers_to_action(e.name, action)
         and e.role == "button"
         and e not in done
-        and not contains_listed_phrase(e.name, "deed.aside")
+        and not contains_listed_phrase(e.name, "terminal_actions.unrelated")
         for e in own
     )
     return proved(f'the control reads "{done[0].name}"') if done and not offered else None
@@ -60,7 +60,8 @@ def _check_purchase(situation: Situation) -> CheckSignal | None:
     old = before.text.splitlines() if before else None
     new = [*paying.appeared, *(line for line in page.text.splitlines() if old is not None and line not in old)]
     confirmation = next(
-        (line for line in new if contains_listed_phrase(line, "deed.bought") and not is_negated(line)), None
+        (line for line in new if contains_listed_phrase(line, "messages.order_confirmed") and not is_negated(line)),
+        None,
     )
     return proved(f'the site says "{confirmation}"') if confirmation and was_accepted(paying) else None
 
@@ -80,12 +81,12 @@ def _check_attempt(step: Step, action: str, situation: Situation) -> CheckSignal
     title = step.item.title if step.item else before.heading if before else ""
     for message in messages:
         said = message.replace(title, " ") if title else message
-        if contains_listed_phrase(said, "deed.refused"):
+        if contains_listed_phrase(said, "messages.refusal"):
             # The verifier too must have taken it for the answer to this action.
             return CheckSignal(
                 False, f'the site says "{message}"', is_conclusive=step.verdict.outcome == "wrong_effect"
             )
-        if contains_listed_phrase(said, "obstacle.login") or is_negated(said):
+        if contains_listed_phrase(said, "obstacles.sign_in") or is_negated(said):
             return doubted(f'the site says "{message}"')
     if confirmation := next((m for m in messages if _is_confirmation(m, title, action, step)), None):
         return proved(f'the site says "{confirmation}"')
@@ -103,12 +104,12 @@ def _check_attempt(step: Step, action: str, situation: Situation) -> CheckSignal
 
 def _is_confirmation(message: str, title: str, action: str, step: Step) -> bool:
     said = message.replace(title, " ") if title else message
-    if contains_listed_phrase(said, "page.remove") or parse_keep_destination(said) not in (
+    if contains_listed_phrase(said, "controls.remove") or parse_keep_destination(said) not in (
         None,
         parse_keep_destination(action),
     ):
         return False
-    if contains_listed_phrase(said, "deed.confirmed"):
+    if contains_listed_phrase(said, "messages.success"):
         return _refers_to_action(said, action) or _refers_to_action(_target_name(step), action)
     return _refers_to_action(said, action) and said != message and was_accepted(step)
 
@@ -121,7 +122,9 @@ def _check_page_change(step: Step, action: str, title: str, before: Page, page: 
         and contains_phrase(page.text, title)
     ):
         # An empty cart may suggest the item, but it has nothing to take out.
-        held = any(contains_listed_phrase(e.name, "page.remove") and e.region in (None, "main") for e in page.elements)
+        held = any(
+            contains_listed_phrase(e.name, "controls.remove") and e.region in (None, "main") for e in page.elements
+        )
         return proved(f'"{page.heading}" lists "{title}"') if held and step.changes_state else None
     were, are = (_undo_controls(each.elements, action) for each in (before, page))
     if len(are) > len(were) and page.heading == before.heading:
@@ -154,14 +157,14 @@ def _refers_to_action(label: str, action: str) -> bool:
         return bool(content_stems(action)) and content_stems(action) <= spoken
     if named := parse_keep_destination(label):
         return named == place
-    return any(content_stems(phrase) <= spoken for phrase in word_table("keep.places")[place])
+    return any(content_stems(phrase) <= spoken for phrase in word_table("keep.destinations")[place])
 
 
 def _is_undo_label(label: str, action: str) -> bool:
     return (
         _refers_to_action(label, action)
-        and contains_listed_phrase(label, "deed.undone")
-        and not contains_listed_phrase(action, "deed.undone")
+        and contains_listed_phrase(label, "terminal_actions.already_done")
+        and not contains_listed_phrase(action, "terminal_actions.already_done")
     )
 
 
@@ -172,6 +175,6 @@ def _undo_controls(controls: list[Element], action: str) -> list[Element]:
         control
         for control in shown
         if len(split_words(control.name)) <= MAX_LABEL_WORDS
-        and not contains_listed_phrase(control.name, "deed.aside")
+        and not contains_listed_phrase(control.name, "terminal_actions.unrelated")
         and (_is_undo_label(control.name, action) or (control.checked and _refers_to_action(control.name, action)))
     ]

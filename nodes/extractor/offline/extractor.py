@@ -97,7 +97,7 @@ def _is_unintelligible(request: Request, reading: ParsedRequest, intent: Intent)
         return False
     # A question about the user's own cart is not answered by any list of results.
     if intent.read_only and any(
-        intent.subject in each and contains_pattern(each, "@keep.places*") for each in intent.not_understood
+        intent.subject in each and contains_pattern(each, "@keep.destinations*") for each in intent.not_understood
     ):
         return True
     if intent.subject:
@@ -154,7 +154,7 @@ def _widen_list_slots(case: ExtractionContext) -> ParsedRequest:
     ):
         return case.parsed
     slots = [
-        replace(slot, value_type="everything") if matches_pattern(slot.name, "@entries") else slot
+        replace(slot, value_type="everything") if matches_pattern(slot.name, "@work_items") else slot
         for slot in case.parsed.slots
     ]
     return replace(case.parsed, slots=slots)

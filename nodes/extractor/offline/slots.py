@@ -63,7 +63,7 @@ def _fill_from_habits(case: ExtractionContext, slot: PreferenceSlot, habits: lis
         each for each in usable if _has_related_topic(case, each)
     ]
     # A topic is chosen in place of a subject, not for one.
-    if len(usable) == 1 and (not case.intent.subject or find_meaning(slot.name, "request.synonyms") == "shelf"):
+    if len(usable) == 1 and (not case.intent.subject or find_meaning(slot.name, "filters.synonyms") == "shelf"):
         reaching = usable
     if (
         reaching

@@ -21,17 +21,21 @@ from asusual.nodes.parsing.scanner import (
 from asusual.nodes.parsing.site_names import find_avoided_mentions, find_urls
 
 KEEP_LABELS = {"cart": "Add to cart", "wish list": "Add to wish list", "follow": "Follow"}
-KEEP_COMMAND = rf"{CLAUSE_START}\s*(?!@looking)(?P<verb>@keeping|@keeping_alone)"
+KEEP_COMMAND = rf"{CLAUSE_START}\s*(?!@search_verbs)(?P<verb>@keep_verbs|@save_verbs)"
 
 _BEFORE_ANOTHER_SITE = rf"(?:(?!@grammar|@verbs){WORD} ){{0,2}}(?:on|at)"
-_KEEP_IN_STANDARD_LIST = r"\b(?:to|in|into|on|onto|as) (?:(?:my|the|our|a) )?(?:shopping )?(?P<place>@keep.places*)"
-_KEEP_IN_OWN_LIST = rf"\b(?:to|in|into|on|onto) (?:my|our) (?P<place>(?!@usual){WORD} @lists)"
-_KEEP_BY_VERB = rf"{CLAUSE_START}\s*(?P<place>@request.keeping_verbs*)(?=\s*(?:$|[.,!¦])| (?:@determiners|@pronouns))"
-_KEEP_UNSPECIFIED = r"@keeping_alone|keep (?:the|that|an?|me|one|hold)\b|keep (?:it|them)\s*(?:$|[.,!¦]|for\b)"
-_EXCLUDED_WORD = rf"(?!@grammar|@fitting|@verbs|@excluded|@containers|@praise|sure\b|idea\b){WORD}"
+_KEEP_IN_STANDARD_LIST = (
+    r"\b(?:to|in|into|on|onto|as) (?:(?:my|the|our|a) )?(?:shopping )?(?P<place>@keep.destinations*)"
+)
+_KEEP_IN_OWN_LIST = rf"\b(?:to|in|into|on|onto) (?:my|our) (?P<place>(?!@usual){WORD} @own_lists)"
+_KEEP_BY_VERB = rf"{CLAUSE_START}\s*(?P<place>@keep.verbs*)(?=\s*(?:$|[.,!¦])| (?:@determiners|@pronouns))"
+_KEEP_UNSPECIFIED = r"@save_verbs|keep (?:the|that|an?|me|one|hold)\b|keep (?:it|them)\s*(?:$|[.,!¦]|for\b)"
+_EXCLUDED_WORD = (
+    rf"(?!@grammar|@match_verbs|@verbs|@exclusion_suffixes|@containers|@vague_adjectives|sure\b|idea\b){WORD}"
+)
 _EXCLUSIONS = (
-    rf"@excluding (?:an? |any |the |from |by |in )?(?P<things>{_EXCLUDED_WORD}(?:(?:,? n?or)? {_EXCLUDED_WORD}){{0,4}})(?: @excluded)?",
-    rf"(?P<things>{_EXCLUDED_WORD}(?: {_EXCLUDED_WORD})?) @excluded",
+    rf"@excluding (?:an? |any |the |from |by |in )?(?P<things>{_EXCLUDED_WORD}(?:(?:,? n?or)? {_EXCLUDED_WORD}){{0,4}})(?: @exclusion_suffixes)?",
+    rf"(?P<things>{_EXCLUDED_WORD}(?: {_EXCLUDED_WORD})?) @exclusion_suffixes",
 )
 # "I'm not fussy" and "we have no milk" exclude nothing.
 _NOT_AN_EXCLUSION = r"\b(?:i'm|im|am|it's|its|is|i've|we've|got|have|has|there's)"
@@ -75,7 +79,7 @@ def take_keep_action(sentence: TextScanner, asked: range) -> tuple[bool, list[Co
     """
     if (found := sentence.find(_KEEP_BY_VERB)) and found.start("place") not in asked:
         sentence.rewrite(*found.span("place"), "add")
-        place = exact_sense(found["place"], "request.keeping_verbs")
+        place = exact_sense(found["place"], "keep.verbs")
         return True, [stated_constraint("terminal_action", "action", KEEP_LABELS.get(place or "", found["place"]))]
     if all(found.start("verb") in asked for found in sentence.find_all(KEEP_COMMAND)):
         return False, []
@@ -84,7 +88,7 @@ def take_keep_action(sentence: TextScanner, asked: range) -> tuple[bool, list[Co
         return True, [stated_constraint("terminal_action", "action", label)]
     if found := sentence.take_first(_KEEP_IN_OWN_LIST):
         return True, [stated_constraint("terminal_action", "action", f"Add to {found['place']}")]
-    return bool(sentence.take_first("@aside") or sentence.find(rf"{CLAUSE_START}\s*(?:{_KEEP_UNSPECIFIED})")), []
+    return bool(sentence.take_first("@set_aside") or sentence.find(rf"{CLAUSE_START}\s*(?:{_KEEP_UNSPECIFIED})")), []
 
 
 def take_amounts(sentence: TextScanner) -> list[Constraint]:
@@ -104,7 +108,7 @@ def take_amounts(sentence: TextScanner) -> list[Constraint]:
         key, end = (amount.measure, amount.end) if amount.measure else _infer_measure(sentence, amount)
         if key is None:
             continue
-        if per := compile_pattern(r"(?:/| per )\w+| @evidence.per_unit| @amounts.caps").match(sentence.rest, end):
+        if per := compile_pattern(r"(?:/| per )\w+| @history_text.per_unit| @amounts.caps").match(sentence.rest, end):
             end = per.end()
         sentence.take(amount.start, end)
         op: ConstraintOp = amount.op if amount.op != "eq" or key == "party" else "lte" if key == "price" else "gte"
@@ -118,7 +122,7 @@ def _infer_measure(sentence: TextScanner, amount: ParsedAmount) -> tuple[str | N
     rest, end = sentence.rest, amount.end
     if rating := compile_pattern(r" (?!@grammar)(?:\w+ ){0,2}?(?:rating|score)\b").match(rest, end):
         return "rating", rating.end()
-    noun = compile_pattern(rf" (?!@grammar|@operators|@verbs|@fitting){WORD}").match(rest, end)
+    noun = compile_pattern(rf" (?!@grammar|@operators|@verbs|@match_verbs){WORD}").match(rest, end)
     if amount.op == "between" and not contains_pattern(rest[amount.start : end], "between|from"):
         return None if noun else "party" if sentence.is_preceded_by(amount.start, r"\bfor") else "price", end
     if noun:
@@ -135,7 +139,7 @@ def _infer_measure(sentence: TextScanner, amount: ParsedAmount) -> tuple[str | N
 def take_exclusions(sentence: TextScanner) -> list[Constraint]:
     # Nobody asks to be shown nothing, so in "show me no knead bread" it is part of the name.
     for found in sentence.find_all(
-        rf"@looking(?: me)?(?: an?| some)? (?P<name>no {_EXCLUDED_WORD})(?= {_EXCLUDED_WORD})"
+        rf"@search_verbs(?: me)?(?: an?| some)? (?P<name>no {_EXCLUDED_WORD})(?= {_EXCLUDED_WORD})"
     ):
         sentence.rewrite(*found.span("name"), found["name"].replace(" ", "-"))
     constraints = []
@@ -156,7 +160,7 @@ def take_waived_choices(sentence: TextScanner) -> list[str]:
     """The habits that are not wanted this time: "any brand", "don't sort them". `everything` stands for all."""
     waived = ["everything"] if sentence.take_first(r"@unfiltered(?: @request.slots*)?") else []
     if sentence.take_first(
-        r"\b(?:don'?t|do not|no|without) @sorting(?: them| it)?(?! by\b)|\bunsorted\b|\bin any order\b"
+        r"\b(?:don'?t|do not|no|without) @sort_verbs(?: them| it)?(?! by\b)|\bunsorted\b|\bin any order\b"
     ):
         waived.append("sort")
     for found in sentence.find_all(

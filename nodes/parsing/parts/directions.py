@@ -10,7 +10,9 @@ from asusual.nodes.parsing.scanner import WORD, TextScanner, compile_pattern, co
 
 # In lower case these end a place's name; capitalised, they are part of it.
 _NOT_A_NAME = r"@grammar|(?-i:@dates|@excluding|@operators|(?:using|taking|travell?ing)\b|@travel.modes*(?! st))"
-_PLACE = rf"(?P<article>the )?(?P<place>(?!{_NOT_A_NAME}){WORD}(?: (?:of )?(?!{_NOT_A_NAME}|@routing){WORD}){{0,5}})"
+_PLACE = (
+    rf"(?P<article>the )?(?P<place>(?!{_NOT_A_NAME}){WORD}(?: (?:of )?(?!{_NOT_A_NAME}|@route_phrases){WORD}){{0,5}})"
+)
 _TRAVEL_PHRASE = (
     r"\b(?:go|going|get|travel) from \w[^.?!]* to \w"
     r"|@travel.modes*(?: me| over| down| back)? (?:to|from|home)\b|\b(?:by|on) @travel.modes*"
@@ -22,7 +24,9 @@ _OWN_PLACES = r"home|work|my (?:house|place|flat|office)"
 def asks_for_directions(sentence: TextScanner) -> bool:
     has_end = sentence.find(r"\b(?:to|from|home)\b")
     return bool(
-        has_end and sentence.find(rf"@routing|{_TRAVEL_PHRASE}") and not sentence.find("@not_journeys|@keep.places*")
+        has_end
+        and sentence.find(rf"@route_phrases|{_TRAVEL_PHRASE}")
+        and not sentence.find("@not_routes|@keep.destinations*")
     )
 
 
@@ -37,7 +41,7 @@ def take_directions(sentence: TextScanner) -> tuple[list[Constraint], list[Prefe
         if own := sentence.take_first(template):
             slots.append(PreferenceSlot(own["place"].lower().removeprefix("my "), "choice", own.start(), end))
     goals = [found for found in sentence.find_all(rf"\bto (?={_PLACE})") if not _is_infinitive(found)]
-    origin = sentence.find(rf"@leaving {_PLACE}") or (
+    origin = sentence.find(rf"@origin_phrases {_PLACE}") or (
         _find_unmarked_origin(sentence, goals[-1].start()) if goals else None
     )
     for key, found in (("from", origin), ("to", goals[-1] if goals else None)):
@@ -48,7 +52,7 @@ def take_directions(sentence: TextScanner) -> tuple[list[Constraint], list[Prefe
         found
         for found in sentence.find_all("@travel.modes*")
         if not sentence.is_preceded_by(found.start(), _NEGATION_BEFORE)
-        if not contains_pattern(sentence.rest[found.end() :], r"^ (?:is|has|got|@mishaps)\b")
+        if not contains_pattern(sentence.rest[found.end() :], r"^ (?:is|has|got|@breakage)\b")
     ]
     for mode in modes[-1:]:
         sentence.take(*mode.span())
@@ -59,15 +63,19 @@ def take_directions(sentence: TextScanner) -> tuple[list[Constraint], list[Prefe
 def _is_infinitive(found: re.Match[str]) -> bool:
     """The "to" of "I want to plan..." leads nowhere."""
     return (
-        not found["article"] and found["place"][0].islower() and contains_pattern(found["place"], r"^(?:@verbs|@going)")
+        not found["article"]
+        and found["place"][0].islower()
+        and contains_pattern(found["place"], r"^(?:@verbs|@travel_verbs)")
     )
 
 
 def _find_unmarked_origin(sentence: TextScanner, position: int) -> re.Match[str] | None:
     """The first place of "A to B"."""
-    found = compile_pattern(rf"(?:^|[.,;:!?] |@routing (?:for )?|@travel.modes* ){_PLACE} $").search(
+    found = compile_pattern(rf"(?:^|[.,;:!?] |@route_phrases (?:for )?|@travel.modes* ){_PLACE} $").search(
         sentence.rest, 0, position
     )
-    if found is None or contains_pattern(f"{found['place']} to", r"@routing|(?:^| )(?:@going|@wanting) to$"):
+    if found is None or contains_pattern(
+        f"{found['place']} to", r"@route_phrases|(?:^| )(?:@travel_verbs|@want_verbs) to$"
+    ):
         return None
     return None if matches_pattern(found["place"], r"@verbs|(?-i:@travel.modes*)") else found

@@ -22,7 +22,7 @@ _HISTORY_QUESTION = (
 
 def is_small_talk(sentence: TextScanner) -> bool:
     """Nothing but courtesies and grammar, as in "thanks, that's all"."""
-    rest = compile_pattern(r"@courtesies|@pronouns|@determiners|@praise|\W").sub("", sentence.text)
+    rest = compile_pattern(r"@courtesies|@pronouns|@determiners|@vague_adjectives|\W").sub("", sentence.text)
     return (
         not rest
         and not contains_pattern(sentence.text, r"\b(?:ones?|another|other)\b")
@@ -57,12 +57,12 @@ def find_question(sentence: TextScanner) -> re.Match[str] | None:
 
 def has_unsupported_verb(sentence: TextScanner) -> bool:
     """A verb beyond search, refine, pick and keep. "Book a table" is one; "book shelves" and "order by" are not."""
-    for found in sentence.find_all(rf"{CLAUSE_START}\s*(?!@looking|@back)(?P<verb>@other_work)"):
+    for found in sentence.find_all(rf"{CLAUSE_START}\s*(?!@search_verbs|@revisit)(?P<verb>@other_verbs)"):
         after = sentence.rest[found.end() :]
         if sentence.is_preceded_by(found.start("verb"), r"\b(?:i|we)(?:'d)?(?: (?!would|like to)@habitually)+"):
             continue
-        if contains_pattern(found["verb"], "@sorting") and contains_pattern(
-            after, r"^(?: \w+){0,3} (?:by|from|the way|how|like|@superlatives|@spans)\b"
+        if contains_pattern(found["verb"], "@sort_verbs") and contains_pattern(
+            after, r"^(?: \w+){0,3} (?:by|from|the way|how|like|@superlatives|@sort_directions)\b"
         ):
             continue
         has_object = contains_pattern(

@@ -20,15 +20,17 @@ MAX_QUALIFIER_WORDS = 7
 _VALUE = rf"(?!{PHRASE_BOUNDARY}){WORD}(?:(?: (?:at|the|of))? (?!{PHRASE_BOUNDARY}|today|tonight|tomorrow){WORD})*"
 _PHRASE = rf"(?<![\w'-])(?:(?:this|next) (?=@dates))?{_VALUE}(?: or {_VALUE})*"
 _GENERIC_SUFFIX = r"(?: (?:@containers|@request.slots*|policy|@amounts.caps|@amounts.floors))+$"
-_GENERIC_WORDS = r"(?:(?:@containers|@request.slots*|@praise|@amounts.caps|@amounts.floors|@hollow|@verbs)\s*)+"
-_ADJECTIVE = rf"(?<![\w'-])(?!{PHRASE_BOUNDARY}|@verbs|@praise){WORD}(?= ones?\b)"
-_KIND_OF_LIST = rf"(?!{PHRASE_BOUNDARY}|@verbs|@praise)\b({WORD}) @containers @about $"
-_LINKING_WORD = r"@fitting|\b(?:with|in|from|by|near|within|during|between|that|which|who|at|on|about)\b"
+_GENERIC_WORDS = (
+    r"(?:(?:@containers|@request.slots*|@vague_adjectives|@amounts.caps|@amounts.floors|@empty_nouns|@verbs)\s*)+"
+)
+_ADJECTIVE = rf"(?<![\w'-])(?!{PHRASE_BOUNDARY}|@verbs|@vague_adjectives){WORD}(?= ones?\b)"
+_KIND_OF_LIST = rf"(?!{PHRASE_BOUNDARY}|@verbs|@vague_adjectives)\b({WORD}) @containers @before_topic $"
+_LINKING_WORD = r"@match_verbs|\b(?:with|in|from|by|near|within|during|between|that|which|who|at|on|about)\b"
 
 
 def take_flags(sentence: TextScanner) -> list[Constraint]:
     """States such as "in stock", which may stand anywhere, and afterthoughts such as ", unscented only"."""
-    flags = list(sentence.find_all(rf"@flags|(?<=, )(?!{PHRASE_BOUNDARY}|@verbs){WORD}(?= only\b)"))
+    flags = list(sentence.find_all(rf"@filter_flags|(?<=, )(?!{PHRASE_BOUNDARY}|@verbs){WORD}(?= only\b)"))
     for found in flags:
         sentence.take(*found.span())
     return [stated_constraint("attribute", "feature", found[0]) for found in flags]
@@ -60,18 +62,19 @@ def take_qualifiers(sentence: TextScanner, subject: Subject) -> list[Constraint]
 def _is_qualifier(link: str, phrase: str, listing: bool) -> bool:
     """`link` is what stands since the last phrase, and `listing` whether that one was a qualifier."""
     if contains_pattern(
-        link, r"\b(?:i|i'm|im|we|we've|you|they|she|he|because|since|so)\b|@mishaps|\b(?:my|our|his|her) $"
+        link, r"\b(?:i|i'm|im|we|we've|you|they|she|he|because|since|so)\b|@breakage|\b(?:my|our|his|her) $"
     ):
         return False
     if contains_pattern(link, r"\b(?:not|never)\b|n't\b|@excluding") or contains_pattern(phrase, rf"^(?:{OPERATOR})"):
         return False
     if matches_pattern(phrase, r"[\d.,]+") and contains_pattern(link, r"[$€£¥₹]$"):
         return False
-    if contains_pattern(phrase, "@relations") or (
-        contains_pattern(phrase, "^(?:@verbs|@going)") and contains_pattern(link, r"(?:[,;]|\b(?:and|then|to|but))\s*$")
+    if contains_pattern(phrase, "@other_people") or (
+        contains_pattern(phrase, "^(?:@verbs|@travel_verbs)")
+        and contains_pattern(link, r"(?:[,;]|\b(?:and|then|to|but))\s*$")
     ):
         return False
-    if contains_pattern(link, r"\b(?:for|to) (?:@determiners )?$") and not contains_pattern(link, "@fitting"):
+    if contains_pattern(link, r"\b(?:for|to) (?:@determiners )?$") and not contains_pattern(link, "@match_verbs"):
         return contains_pattern(phrase, r"(?-i:[A-Z])|@dates")
     return (
         contains_pattern(link, _LINKING_WORD)

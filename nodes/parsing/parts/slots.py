@@ -8,8 +8,8 @@ from asusual.core.vocabulary import find_meaning, word_table
 from asusual.nodes.parsing.scanner import WORD, TextScanner, compile_pattern, contains_pattern, matches_pattern
 
 _CONTENT_WORD = (
-    r"(?!(?!can [a-z]+ [a-z])@grammar|@fitting|@aside|@degrees|@superlatives|first\b|tonight|today|tomorrow|\d)"
-    rf"(?!@looking (?:me|the|an?)\b){WORD}"
+    r"(?!(?!can [a-z]+ [a-z])@grammar|@match_verbs|@set_aside|@degree_words|@superlatives|first\b|tonight|today|tomorrow|\d)"
+    rf"(?!@search_verbs (?:me|the|an?)\b){WORD}"
 )
 _SLOT_NAME = (
     r"(?:(?:time|day|night) of (?:the )?(?:day|week)|(?=\w+ of )@request.slots.mode|(?=\w+ing )@request.slots.place"
@@ -22,7 +22,7 @@ _STRANDED_PREPOSITION = (
 )
 # One verb and its particles. Any further word would be thrown away, so it is left to be accounted for.
 _VERB_PHRASE = (
-    r"(?: (?!(?!(?:do|have|like)\b)@grammar|@operators|@looking (?:me|the|a)\b"
+    r"(?: (?!(?!(?:do|have|like)\b)@grammar|@operators|@search_verbs (?:me|the|a)\b"
     r"|@travel.modes*(?:[.?!,]|$))[a-z]+\b(?!'))?"
     rf"(?: (?:it|them|things|stuff|off|out|around|about)\b| {_STRANDED_PREPOSITION})*"
 )
@@ -38,10 +38,10 @@ _THE_X_I_USUALLY = (
     rf"(?:\bthe (?:same )?(?:@portions of )?(?P<name>{_SLOT_NAME}(?: and {_SLOT_NAME})?)"
     rf"|(?<![\w-])(?!@verbs)(?P<noun>{_CONTENT_WORD}))(?: that| which)? "
     rf"(?:{_I_USUALLY} (?!like to)(?:(?:start|leave|set off|set out) from|\w+)(?: (?:it|them|{_STRANDED_PREPOSITION}))?"
-    r"|(?:i|we) (?:\w+ last time|@liking(?! to\b| an?\b)(?: before| best| most)?))"
+    r"|(?:i|we) (?:\w+ last time|@like_verbs(?! to\b| an?\b)(?: before| best| most)?))"
 )
 _THE_X_I_VERB = (
-    rf"\bthe (?P<name>{_SLOT_NAME})(?: that)? i (?!@wanting|@going|said|asked)[\w']+(?: (?:to|with|in|at)\b)?"
+    rf"\bthe (?P<name>{_SLOT_NAME})(?: that)? i (?!@want_verbs|@travel_verbs|said|asked)[\w']+(?: (?:to|with|in|at)\b)?"
     r"(?P<most>(?: the)? most\b)?"
 )
 _MY_X = rf"\b(?:my|our) (?:\w+'s )?(?P<name>{_SLOT_NAME})"
@@ -133,7 +133,7 @@ def _take_manner_slot(sentence: TextScanner, found: re.Match[str]) -> Preference
     sentence.take(*found.span())
     how, doing, start = found["how"].lower(), found["doing"], found.start()
     if how.startswith("where") and (
-        sentence.is_preceded_by(start, r"\bfrom") or find_meaning(doing, "request.ends") == "from"
+        sentence.is_preceded_by(start, r"\bfrom") or find_meaning(doing, "travel.endpoints") == "from"
     ):
         return PreferenceSlot("starting point", "place", start, "from")
     if how.startswith("where") and contains_pattern(doing, r"\b(?:shop|buy|order|book|look|search)\b"):
@@ -144,7 +144,7 @@ def _take_manner_slot(sentence: TextScanner, found: re.Match[str]) -> Preference
         return PreferenceSlot("rating", "rating", start)
     if contains_pattern(doing, r"\b(?:pay|spend)\b"):
         return PreferenceSlot("budget", "price", start)
-    if contains_pattern(doing, "@sorting") or sentence.is_preceded_by(
+    if contains_pattern(doing, "@sort_verbs") or sentence.is_preceded_by(
         start, r"(?:sorted|ordered|ranked|arranged|(?:sort|rank|arrange)(?: [\w'-]+){0,4})"
     ):
         sentence.take_before(start, _SORTED)
@@ -159,9 +159,9 @@ def _take_manner_slot(sentence: TextScanner, found: re.Match[str]) -> Preference
 def _is_preference(sentence: TextScanner, found: re.Match[str]) -> bool | None:
     """Surely, as "in my size" is; perhaps, as "with my laptop"; or None, as "my sister" and "dropped my keys"."""
     name, start = found["name"], found.start()
-    if contains_pattern(name, r"@relations|@keep.places*|'s\b| @lists$"):
+    if contains_pattern(name, r"@other_people|@keep.destinations*|'s\b| @own_lists$"):
         return None
-    if sentence.is_preceded_by(start, r"@fitting(?: to| with| for| on)?"):
+    if sentence.is_preceded_by(start, r"@match_verbs(?: to| with| for| on)?"):
         return True
     if value_type_of(name) in (None, "site", "sort", "action") or matches_pattern(name, "time|day|home"):
         return False if sentence.is_preceded_by(start, r"\b(?:with|in|near|at|from|within|under)") else None
@@ -176,7 +176,7 @@ def _take_slot_list(sentence: TextScanner, found: re.Match[str], name: str) -> l
     if side and found[0].endswith(name) and (mode := compile_pattern(r" @travel.modes*(?<=ing)$").search(name)):
         name, end = name[: mode.start()], end - len(mode[0])
     slots = [slot_from_name(part, start, side) for part in _split_slot_name(name)]
-    if contains_pattern(found[0], r"\bi(?: @habitually)? @shunning") or sentence.is_preceded_by(
+    if contains_pattern(found[0], r"\bi(?: @habitually)? @dislike_verbs") or sentence.is_preceded_by(
         start, r"(?:avoids?|excludes?|without|not contain|free of)"
     ):
         slots = [replace(slot, value_type="avoid") if slot.value_type == "choice" else slot for slot in slots]
@@ -196,7 +196,7 @@ def _split_slot_name(name: str) -> list[str]:
 def _continues_list(sentence: TextScanner, more: re.Match[str]) -> bool:
     name, after = more["name"], sentence.rest[more.end() :]
     if more["own"]:
-        return not contains_pattern(name, "@relations|@keep.places*")
+        return not contains_pattern(name, "@other_people|@keep.destinations*")
     if contains_pattern(after, r"^ (?:the|an?|it|them|me|my)\b") or (
         contains_pattern(name, "^@verbs") and not contains_pattern(name, r"^@request.slots*(?:$| @request.slots*)")
     ):

@@ -7,19 +7,17 @@ from asusual.nodes.parsing.parts.constraints import stated_constraint
 from asusual.nodes.parsing.scanner import WORD, TextScanner, contains_pattern, matches_pattern
 
 _FIELD = r"(?:(?:customer|user|average|number of) )?@sort.fields*(?: @sort.fields*| listed| posted)?"
-_COLUMN = rf"(?!@grammar|@spans){WORD}(?: (?!@grammar|@spans|@degrees|@superlatives|@on_top){WORD}){{0,2}}"
-_SUPERLATIVE = rf"(?:@degrees[\s-]{_FIELD}|@superlatives)"
-_DIRECTION = (
-    r"(?:[,:]? \(?(?:from |in |with the )?(?P<direction>@spans|(?:@degrees|@superlatives)(?= @on_top))\)?(?: order)?)?"
-)
+_COLUMN = rf"(?!@grammar|@sort_directions){WORD}(?: (?!@grammar|@sort_directions|@degree_words|@superlatives|@on_top){WORD}){{0,2}}"
+_SUPERLATIVE = rf"(?:@degree_words[\s-]{_FIELD}|@superlatives)"
+_DIRECTION = r"(?:[,:]? \(?(?:from |in |with the )?(?P<direction>@sort_directions|(?:@degree_words|@superlatives)(?= @on_top))\)?(?: order)?)?"
 # The most explicit first.
 _SORT_PATTERNS = (
-    rf"@sorting(?P<object>(?: (?!by\b){WORD}){{0,4}}) (?:by|according to) (?:the )?(?P<field>{_COLUMN}){_DIRECTION}",
-    rf"\bby (?P<field>{_FIELD}|{_COLUMN}(?=,? (?:@spans|@degrees first))){_DIRECTION}",
-    rf"(?:@sorting )?(?:in )?(?P<direction>ascending|descending) (?:order of )?(?P<field>{_FIELD})(?: order)?",
-    rf"(?:@sorting )?(?:(?P<field>{_FIELD})[,:]? )?(?:from )?(?P<direction>@spans)",
-    rf"(?:\b(?:put|with) )?(?:the )?(?P<field>{_SUPERLATIVE}|recent|new|@degrees {WORD})(?: ones?| @containers)? @on_top",
-    rf"(?:@sorting |start(?:ing)? with the |\bby )?(?P<field>{_SUPERLATIVE})(?: order\b)?",
+    rf"@sort_verbs(?P<object>(?: (?!by\b){WORD}){{0,4}}) (?:by|according to) (?:the )?(?P<field>{_COLUMN}){_DIRECTION}",
+    rf"\bby (?P<field>{_FIELD}|{_COLUMN}(?=,? (?:@sort_directions|@degree_words first))){_DIRECTION}",
+    rf"(?:@sort_verbs )?(?:in )?(?P<direction>ascending|descending) (?:order of )?(?P<field>{_FIELD})(?: order)?",
+    rf"(?:@sort_verbs )?(?:(?P<field>{_FIELD})[,:]? )?(?:from )?(?P<direction>@sort_directions)",
+    rf"(?:\b(?:put|with) )?(?:the )?(?P<field>{_SUPERLATIVE}|recent|new|@degree_words {WORD})(?: ones?| @containers)? @on_top",
+    rf"(?:@sort_verbs |start(?:ing)? with the |\bby )?(?P<field>{_SUPERLATIVE})(?: order\b)?",
     rf"\bin (?P<field>{_FIELD}) order\b",
 )
 _ORDINAL = r"(?P<nth>@request.ordinals*)"
@@ -27,13 +25,13 @@ _POSITION_PATTERNS = (
     r"\bnumber (?P<nth>[1-9])\b",
     rf"(?:\bthe )?{_ORDINAL}(?: (?:one\b(?!-)|@containers(?<!s))| (?:on|in|of|from) the \w+)",
     rf"\b(?:comes?|is|appears) {_ORDINAL}\b(?! \w+s\b)",
-    rf"(?<=\bthe ){_ORDINAL}(?! (?:\d|@amounts.numbers*|@dates|@containers|@not_places))",
+    rf"(?<=\bthe ){_ORDINAL}(?! (?:\d|@amounts.numbers*|@dates|@containers|@not_positions))",
 )
 
 
 def take_sort_order(sentence: TextScanner) -> list[Constraint]:
     for pair in sentence.find_all(r"(?<![\w-])(?P<degree>\w+)-(?P<field>\w+)\b(?!-)"):
-        if matches_pattern(pair["degree"], "@degrees") and matches_pattern(pair["field"], "@sort.fields*"):
+        if matches_pattern(pair["degree"], "@degree_words") and matches_pattern(pair["field"], "@sort.fields*"):
             sentence.rewrite(*pair.span(), pair[0].replace("-", " "))
     for template in _SORT_PATTERNS:
         if found := sentence.find(template):

@@ -14,7 +14,7 @@ from asusual.nodes.parsing.scanner import (
     matches_pattern,
 )
 
-PHRASE_BOUNDARY = r"@grammar|@fitting|@mishaps|@wanting|@leading|@naming"
+PHRASE_BOUNDARY = r"@grammar|@match_verbs|@breakage|@want_verbs|@openers|@before_title"
 """Words that no name of a thing holds."""
 
 _VERB_MARK = "→"
@@ -22,39 +22,42 @@ _VERB_MARK = "→"
 # So is a preposition that is capitalised as part of a name: "Over Easy egg pans".
 _AS_A_NOUN = (
     rf"(?:(?<={_VERB_MARK} )|(?<={_VERB_MARK} me ))"
-    r"(?:(?=@fitting)(?!\w+(?:ing|ed)\b)|(?=@prepositions)(?-i:(?=[A-Z][a-z]+ [A-Z])))"
+    r"(?:(?=@match_verbs)(?!\w+(?:ing|ed)\b)|(?=@prepositions)(?-i:(?=[A-Z][a-z]+ [A-Z])))"
 )
 # Addresses have been taken by now, so a dotted word after "on" is a topic.
-_CONNECTOR = r" (?:of|and|or|for)(?= (?!@relations|@dates|@praise))| on(?= [a-z]+\.@domains)"
+_CONNECTOR = r" (?:of|and|or|for)(?= (?!@other_people|@dates|@vague_adjectives))| on(?= [a-z]+\.@domains)"
 _NOUN_PHRASE = (
-    rf"(?<![\w'-])(?:{_AS_A_NOUN}|(?!{PHRASE_BOUNDARY}|@praise(?= ))){WORD}"
+    rf"(?<![\w'-])(?:{_AS_A_NOUN}|(?!{PHRASE_BOUNDARY}|@vague_adjectives(?= ))){WORD}"
     rf"(?:(?:{_CONNECTOR})? (?!{PHRASE_BOUNDARY}){WORD})*"
 )
 _QUANTITY_PREFIX = (
     r"(?:(?<=\bmy )old |(?<=\bour )old |(?:@amounts.numbers*) )?"
-    r"(?:(?:\d )?(?:@containers|@portions) (?:of|for) (?:@praise )?)?"
+    r"(?:(?:\d )?(?:@containers|@portions) (?:of|for) (?:@vague_adjectives )?)?"
 )
-_NOT_A_SUBJECT = r"@looking|@opening|@getting|@request.slots*|@praise|@portions|@dates|@amounts.numbers*|\d+|@aspects"
+_NOT_A_SUBJECT = r"@search_verbs|@open_verbs|@pick_verbs|@request.slots*|@vague_adjectives|@portions|@dates|@amounts.numbers*|\d+|@item_attributes"
 # "My usual cabin" is a preference, but "cabins" are things to look for.
 _SUBJECT_IF_PLURAL = "@request.slots.place|@request.slots.choice"
 _X_ABOUT_Y = (
     rf"(?:\b(?P<article>the|that|this) (?:\w+ )?)?(?P<holder>(?!@grammar|\w+ing\b){WORD}) "
     r"(?:about|regarding|called|titled|(?<=thread )on|(?<=threads )on|(?<=article )on) (?:the |an? )?"
-    rf"(?P<text>(?!@grammar|\d){WORD}(?: (?!(?:and|but|then|so|i|saying|like|for)\b|@fillers|@fitting){WORD})*)"
+    rf"(?P<text>(?!@grammar|\d){WORD}(?: (?!(?:and|but|then|so|i|saying|like|for)\b|@fillers|@match_verbs){WORD})*)"
 )
 # What may stand between a word that points at the subject and the subject.
 _AFTER_CUE = (
-    r"(?:[\s¦:\"“]|@determiners|(?:me|us|for|what|which|of|if|they|have|old)\b|@fillers|@praise|@amounts.numbers*"
-    r"|(?:@containers|@portions)(?: @about)?)*$"
+    r"(?:[\s¦:\"“]|@determiners|(?:me|us|for|what|which|of|if|they|have|old)\b|@fillers|@vague_adjectives|@amounts.numbers*"
+    r"|(?:@containers|@portions)(?: @before_topic)?)*$"
 )
 # How surely the words before a phrase make it the subject.
 _CUE_SCORES = (
     (2.0, rf"\b(?:was|were) {_VERB_MARK}+{_AFTER_CUE}"),
-    (6.0, rf"(?:{_VERB_MARK}|(?:@containers|new) @about|\bhow many|\b(?:price|cost|rating|name) of){_AFTER_CUE}"),
-    (5.0, rf"(?:\b(?:any|what|which|what'?s|how much (?:is|are|does|do))\b|@stocking){_AFTER_CUE}"),
-    (4.5, rf"@wanting{_AFTER_CUE}"),
-    (4.0, r"(?:@mishaps|replace|replacing) (?:my|our|the)(?: old)? $"),
-    (3.0, r"\b(?:some|no|new|another)(?: @praise)? $"),
+    (
+        6.0,
+        rf"(?:{_VERB_MARK}|(?:@containers|new) @before_topic|\bhow many|\b(?:price|cost|rating|name) of){_AFTER_CUE}",
+    ),
+    (5.0, rf"(?:\b(?:any|what|which|what'?s|how much (?:is|are|does|do))\b|@stock_questions){_AFTER_CUE}"),
+    (4.5, rf"@want_verbs{_AFTER_CUE}"),
+    (4.0, r"(?:@breakage|replace|replacing) (?:my|our|the)(?: old)? $"),
+    (3.0, r"\b(?:some|no|new|another)(?: @vague_adjectives)? $"),
     (2.5, rf"{CLAUSE_START}{_AFTER_CUE}"),
     (2.0, r"@determiners $"),
     (0.0, r"(?<!¦ )\b(?:in|with|from|by|under) $"),
@@ -77,9 +80,12 @@ class Subject(NamedTuple):
 def find_subject(sentence: TextScanner) -> Subject:
     """The run of plain words that the rest of the request points at most surely; the earliest of equals."""
     quoted = compile_pattern(r"[\"“]([^\"”¦]{2,80})[\"”]").search(sentence.rest)
-    if quoted and not sentence.is_preceded_by(quoted.start(), r"@fitting|\b(?:with|in|from)"):
+    if quoted and not sentence.is_preceded_by(quoted.start(), r"@match_verbs|\b(?:with|in|from)"):
         return Subject(
-            quoted[1], quoted.start(1), quoted.end(), sentence.is_preceded_by(quoted.start(), r"@naming|\bthe(?: \w+)?")
+            quoted[1],
+            quoted.start(1),
+            quoted.end(),
+            sentence.is_preceded_by(quoted.start(), r"@before_title|\bthe(?: \w+)?"),
         )
     marked = _mark_verbs(sentence)
     if described := _find_described_subject(marked):
@@ -90,9 +96,9 @@ def find_subject(sentence: TextScanner) -> Subject:
 
 def _mark_verbs(sentence: TextScanner) -> str:
     marked = sentence.rest
-    for found in compile_pattern(r"@looking|@opening|@getting|@keeping|@other_work|@sorting|\b\w+(?= me\b)").finditer(
-        marked
-    ):
+    for found in compile_pattern(
+        r"@search_verbs|@open_verbs|@pick_verbs|@keep_verbs|@other_verbs|@sort_verbs|\b\w+(?= me\b)"
+    ).finditer(marked):
         if _is_verb(sentence, found):
             marked = marked[: found.start()] + _VERB_MARK * len(found[0]) + marked[found.end() :]
     return marked
@@ -118,7 +124,7 @@ def _find_described_subject(marked: str) -> Subject | None:
     found = compile_pattern(_X_ABOUT_Y).search(marked)
     if found is None:
         return None
-    text = compile_pattern(r"(?: (?:@grammar|@mishaps))+$").sub("", found["text"])
+    text = compile_pattern(r"(?: (?:@grammar|@breakage))+$").sub("", found["text"])
     one = found["article"] is not None and not contains_pattern(found["holder"], r"[^s]s$|@collections")
     return Subject(text, found.start("text"), found.start("text") + len(text), one)
 
@@ -132,7 +138,7 @@ def _candidates(marked: str) -> Iterator[Subject]:
         plural = (
             text.endswith("s")
             and matches_pattern(singularise(text), _SUBJECT_IF_PLURAL)
-            and not contains_pattern(text, "@amounts.several")
+            and not contains_pattern(text, "@amounts.multi_valued")
         )
         if text and (plural or not matches_pattern(text, _NOT_A_SUBJECT)):
             yield Subject(text, start, start + len(whole), _is_definite(_text_before(marked, start), whole))
@@ -147,14 +153,14 @@ def _is_definite(lead: str, whole: str) -> bool:
     if tail is None or contains_pattern(f"{tail[0]}{whole}", "@collections"):
         return False
     titled = contains_pattern(whole, r"(?-i:^[A-Z]\S* (?:\S+ )*[A-Z0-9]\S*$)")
-    return titled or not (contains_pattern(whole, r"[^s]s$") or contains_pattern(tail[0], r"[^s]s @about"))
+    return titled or not (contains_pattern(whole, r"[^s]s$") or contains_pattern(tail[0], r"[^s]s @before_topic"))
 
 
 def _score(marked: str, subject: Subject) -> float:
     lead, after = _text_before(marked, subject.start), marked[subject.end :]
-    if contains_pattern(subject.text, r"^(?:@relations|\w+'s \w+ing$)") or contains_pattern(after, r"^ ones?\b"):
+    if contains_pattern(subject.text, r"^(?:@other_people|\w+'s \w+ing$)") or contains_pattern(after, r"^ ones?\b"):
         return 0
     score = next((weight for weight, pointer in _CUE_SCORES if contains_pattern(lead, pointer)), DEFAULT_SCORE)
-    if contains_pattern(after, r"^(?: (?:just|has|have|is|are|finally))* @mishaps"):
+    if contains_pattern(after, r"^(?: (?:just|has|have|is|are|finally))* @breakage"):
         score = max(score, BROKEN_ITEM_SCORE)
     return score + (PLURAL_BONUS if score and contains_pattern(subject.text, r"[^s']s$") else 0)

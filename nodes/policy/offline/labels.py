@@ -11,7 +11,7 @@ _TRAILING_COUNT = re.compile(r"\s*(?:[(\[]\s*[\d,.]+k?\s*[)\]]|[×x]\s*\d+|(?<=\
 
 @lru_cache(maxsize=20_000)
 def content_roots(text: str) -> frozenset[str]:
-    return frozenset(stem_word(word) for word in split_words(text) if word not in word_list("page.small"))
+    return frozenset(stem_word(word) for word in split_words(text) if word not in word_list("labels.stop_words"))
 
 
 def subject_keywords(text: str) -> list[str]:
@@ -19,7 +19,7 @@ def subject_keywords(text: str) -> list[str]:
     return [
         w
         for w in split_words(text)
-        if w not in word_list("page.small") and singularise(w) not in word_list("page.entries")
+        if w not in word_list("labels.stop_words") and singularise(w) not in word_list("labels.item_nouns")
     ]
 
 
@@ -39,13 +39,13 @@ def label_matches_exactly(label: str, value: str) -> bool:
 
 
 def is_affirmative(value: str) -> bool:
-    return value.casefold() in word_list("page.yes")
+    return value.casefold() in word_list("controls.on")
 
 
 def relates_to_key(text: str, key: str) -> bool:
     """Whether a label is about a constraint's key, by a shared word or by meaning."""
-    meaning = find_meaning(key, "page.keys")
-    if meaning and meaning == find_meaning(text, "page.keys"):
+    meaning = find_meaning(key, "filters.keys")
+    if meaning and meaning == find_meaning(text, "filters.keys"):
         return True
     return contains_phrase(text, key) or bool(
         (content_roots(key) - content_roots("range filter exact id")) & content_roots(text)

@@ -16,10 +16,10 @@ _NEGATIVE = re.compile(r"\b(?:0|no|not|none|nothing|couldn)\b", re.IGNORECASE)
 
 def is_empty_list(page: Page) -> bool:
     """Whether the list has no results. A table may say so in its only row."""
-    if len(page.items) > 1 or not all(contains_listed_phrase(item.text, "page.nothing") for item in page.items):
+    if len(page.items) > 1 or not all(contains_listed_phrase(item.text, "messages.no_results") for item in page.items):
         return False
     lines = (line for line in page.text.splitlines() if _NEGATIVE.search(line))
-    saying = (line for line in lines if contains_listed_phrase(line, "page.nothing") or _NO_RESULTS.search(line))
+    saying = (line for line in lines if contains_listed_phrase(line, "messages.no_results") or _NO_RESULTS.search(line))
     return any(not (parse_keep_destination(line) or contains_phrase(line, "selected")) for line in saying)
 
 
@@ -37,7 +37,7 @@ def item_meets_filter(item: Item, constraint: Constraint) -> bool | None:
     """Whether the item meets a filter; None where the list does not say."""
     text = _cell_for_key(item, constraint.key)
     if span := constraint_range(constraint):
-        listed = {"price": item.price, "rating": item.rating}.get(find_meaning(constraint.key, "page.keys") or "")
+        listed = {"price": item.price, "rating": item.rating}.get(find_meaning(constraint.key, "filters.keys") or "")
         number = parse_cell_value(text) if text else listed
         return None if number is None else span.contains(number)
     named = any(contains_phrase(text or f"{item.title} | {item.text}", value) for value in constraint.texts)
@@ -45,7 +45,7 @@ def item_meets_filter(item: Item, constraint: Constraint) -> bool | None:
 
 
 def find_next_page_control(page: Page) -> Element | None:
-    names = {singular_words(name) for name in word_list("page.next")}
+    names = {singular_words(name) for name in word_list("controls.next_page")}
     here = next((int(e.name) for e in page.elements if e.name.isdecimal() and e.current), None)
     usable = (e for e in page.elements if e.role in ("link", "button") and not (e.disabled or e.hidden or e.posts))
     signs = ("›", ">", "→", *([str(here + 1)] if here else []))

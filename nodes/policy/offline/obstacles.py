@@ -22,12 +22,12 @@ def handle_access_wall(turn: OfflineTurn) -> Decision | None:
     """Signs in with the run's secrets if it has them, and otherwise hands over to the user."""
     page = turn.page
     short = len(page.text) < _MAX_CHALLENGE_CHARS and not page.items
-    if short and contains_listed_phrase(f"{page.title} | {page.text} | {' | '.join(page.frames)}", "obstacle.captcha"):
+    if short and contains_listed_phrase(f"{page.title} | {page.text} | {' | '.join(page.frames)}", "obstacles.captcha"):
         return Decision(kind="hand_over", reason="The site asks for proof that a person is there.", cause="bot_wall")
     password = next((e for e in page.elements if e.input_type == "password" and not e.hidden), None)
     if password is None:
         return None
-    named = contains_listed_phrase(f"{page.title} | {page.heading} | {urlsplit(page.url).path}", "obstacle.login")
+    named = contains_listed_phrase(f"{page.title} | {page.heading} | {urlsplit(page.url).path}", "obstacles.sign_in")
     if not (password.region == "dialog" or page.status in (401, 403) or (named and not page.items)):
         return None
     signing_in = turn.attempts_for(SIGN_IN_PURPOSE).try_next(_actions_to_sign_in(password, turn))
@@ -38,7 +38,7 @@ def _actions_to_sign_in(password: Element, turn: OfflineTurn) -> Iterator[Action
     secrets = turn.job.secrets
     secret = next((name for name in secrets if contains_phrase(name, "password")), None)
     account = next(
-        (name for name in secrets if name != secret and contains_listed_phrase(name, "obstacle.account")), None
+        (name for name in secrets if name != secret and contains_listed_phrase(name, "obstacles.username")), None
     )
     field = next((f for f in editable_fields(turn.page) if f.form == password.form and not f.hidden), None)
     sent = any(step.action.value == secret and step.verdict.outcome != "blocked" for step in turn.trail.steps)
@@ -79,14 +79,18 @@ def _actions_to_dismiss(page: Page) -> Iterator[Action]:
         for e in free
         if e.item is None and not links_to_other_page(e, page) and len(split_words(e.name)) <= _MAX_DISMISS_WORDS
     ]
-    marked = [e for e in free if e.region == "dialog" or contains_listed_phrase(descriptive_text(e), "obstacle.banner")]
+    marked = [
+        e
+        for e in free
+        if e.region == "dialog" or contains_listed_phrase(descriptive_text(e), "obstacles.cookie_banner")
+    ]
     escape = Action(kind="press", value="Escape")
     if not marked and any(
         e.role.startswith(("menuitem", "option")) and not (e.covered or e.hidden) for e in page.elements
     ):
         yield escape
-    phrases = word_list("obstacle.dismiss") + (
-        word_list("obstacle.accept") if contains_listed_phrase(page.text, "obstacle.banner") else ()
+    phrases = word_list("obstacles.dismiss") + (
+        word_list("obstacles.accept") if contains_listed_phrase(page.text, "obstacles.cookie_banner") else ()
     )
     for phrase in phrases:
         for element in marked or free:

@@ -41,7 +41,7 @@ def site_usage_of(site: str, history: History) -> SiteUsage:
     # Titles are no sign of a shop: mail and videos are about prices too.
     folders = {folder for event in events if event.url for folder in parse_url(event.url).page_path if folder.isalpha()}
     signs = " | ".join([*folders, *(f"{choice.key} {choice.value}" for choice in choices)])
-    sells = any(event.action == "purchase" for event in events) or contains_listed_phrase(signs, "genres.words.shop")
+    sells = any(event.action == "purchase" for event in events) or contains_listed_phrase(signs, "site_genres.shop")
     is_engine = not sells and all(choice.kind != "sort" for choice in choices) and _is_mostly_result_pages(events)
     return SiteUsage(len({event.time.date() for event in events}), names, sells, is_engine)
 

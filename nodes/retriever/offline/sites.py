@@ -219,7 +219,7 @@ def _genre_fit(reading: ParsedRequest, notes: SiteNotes | None) -> float:
 
 def _genre(text: str) -> str | None:
     counts = {
-        genre: sum(contains_phrase(text, word) for word in words) for genre, words in word_table("genres.words").items()
+        genre: sum(contains_phrase(text, word) for word in words) for genre, words in word_table("site_genres").items()
     }
     first, second = sorted(counts.values(), reverse=True)[:2]
     return max(counts, key=lambda genre: counts[genre]) if first > second else None

@@ -36,14 +36,18 @@ async def pick_date(wanted: date, closed: Page, page: Page, click: Callable[[Ele
                 raise ActionRefused("disabled", f"{wanted} cannot be chosen")
             await click(days[wanted])
             return
-        way = "datepicker.later" if wanted > min(days) else "datepicker.earlier"
+        way = "datepicker.next" if wanted > min(days) else "datepicker.previous"
         arrows = (
             each
             for each in controls
             if each not in days.values() and contains_listed_phrase(f"{each.name} {each.hint}", way)
         )
         arrow = next(
-            (each for each in arrows if not (each.disabled or contains_listed_phrase(each.name, "datepicker.leap"))),
+            (
+                each
+                for each in arrows
+                if not (each.disabled or contains_listed_phrase(each.name, "datepicker.year_jump"))
+            ),
             None,
         )
         if arrow is None:

@@ -113,7 +113,7 @@ function optionsOf(el) {
 // Many drop-downs keep their input empty, for searching, and show the choice beside it.
 function chosenBeside(input) {
   for (let box = input.parentElement, depth = 0; box && depth < 2 && isSmall(box); box = box.parentElement, depth++) {
-    const shown = [...box.children].filter((node) => !node.contains(input) && marked(node, 'chosen') && rendered(node));
+    const shown = [...box.children].filter((node) => !node.contains(input) && marked(node, 'selected_value') && rendered(node));
     if (shown.length) return shown.map((node) => tidy(node.innerText)).join(', ');
   }
   return '';

@@ -16,7 +16,7 @@ function liveText(el) {
   if (el.localName === 'sup' && /^\d\d$/.test(text)) return `.${text}`;
   return style.display === 'inline' ? text : `\n${text}\n`;
 }
-const isFormer = (el) => (el.childElementCount < 4 && marked(el, 'former')) || styleOf(el).textDecorationLine.includes('line-through');
+const isFormer = (el) => (el.childElementCount < 4 && marked(el, 'old_price')) || styleOf(el).textDecorationLine.includes('line-through');
 
 // As it is written; Python reads the number.
 function priceIn(item, inside, title, cells) {

@@ -54,7 +54,7 @@ function isChrome(list, page) {
     if (landmark === 'main') return false;
     if (landmark && landmark !== 'dialog' && landmark !== 'search') return true;
     if (/^(menu|menubar|tablist|listbox|toolbar|radiogroup)$/.test(attr(el, 'role')) || el.localName === 'thead') return true;
-    if (depth < 4 && marked(el, 'chrome') && !el.querySelector('h1')) return true;
+    if (depth < 4 && marked(el, 'navigation') && !el.querySelector('h1')) return true;
     if (depth > 0 && page.roles.has(el) && roleOf(el)) return true;
   }
   return false;
@@ -100,7 +100,7 @@ function isListOfOne(item) {
   return item.matches('li,article,[role=listitem]') || isA(item, 'result') || isCalledResult(item) || /list/i.test(`${attr(parentOf(item), 'id')} ${attr(parentOf(item), 'class')}`);
 }
 
-const isCalledResult = (item) => [item, parentOf(item)].some((el) => marked(el, 'found') || split(attr(el, 'id') || '').some((word) => KINDS.found.has(word)));
+const isCalledResult = (item) => [item, parentOf(item)].some((el) => marked(el, 'search_results') || split(attr(el, 'id') || '').some((word) => KINDS.search_results.has(word)));
 
 // A section with a heading and a link somewhere below it is not a result.
 function opensByTitle(item, page) {
@@ -117,7 +117,7 @@ function weigh(members, page) {
   if (good.length * 2 <= sample.length - (sample[0]?.matches('tr') ? 1 : 0) || !good.length) return null;
   const mean = good.reduce((sum, score) => sum + score) / good.length;
   if (shown.length === 1 && mean < (shown[0].matches('tr,[role=row]') ? 1 : isCalledResult(shown[0]) ? 1.5 : 2.5)) return null;
-  if (shown.length === 1 && !shown[0].matches('tr,li,article,[role=row]') && !isA(shown[0], 'single') && !opensByTitle(shown[0], page)) return null;
+  if (shown.length === 1 && !shown[0].matches('tr,li,article,[role=row]') && !isA(shown[0], 'single_result') && !opensByTitle(shown[0], page)) return null;
   let aside = false;
   for (let el = shown[0], depth = 0; el && depth < 5; el = parentOf(el), depth++) aside ||= isA(el, 'secondary') && !el.querySelector('h1');
   const places = shown.slice(0, 50).map(boxOf);

@@ -76,7 +76,7 @@ function openerBeside(panel, page) {
   const parent = parentOf(panel);
   const menu = panel.matches('ul,ol,[role=menu],[role=listbox]') || marked(panel, 'menu');
   // A link opens a menu only where the two make up one entry of a menu bar.
-  const mayOpen = (node) => (leadsAway(node) ? parent.localName === 'li' || marked(parent, 'menu') || marked(parent, 'chrome') : node.type !== 'submit' || !node.form);
+  const mayOpen = (node) => (leadsAway(node) ? parent.localName === 'li' || marked(parent, 'menu') || marked(parent, 'navigation') : node.type !== 'submit' || !node.form);
   const fits = (node) => page.roles.has(node) && (isToggle(node) || (menu && mayOpen(node) && !FIELDS.has(node.localName)));
   let before = panel.previousElementSibling;
   for (let tries = 0; before && tries < 2; before = before.previousElementSibling, tries++) {

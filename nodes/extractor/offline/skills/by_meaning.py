@@ -34,12 +34,14 @@ _THE_WAY_I_DO = (
     r"(?P<doing>(?: (?!and\b|but\b)[a-z]+\b){0,4})"
 )
 _MY_USUAL_X = rf"@as_usual|(?:\b(?:my|our|the) )?@usual(?: (?!@grammar)(?P<name>{WORD}))?"
-_IGNORABLE = r"@grammar|@leading|@looking|@opening|@getting|@wanting|@containers|\b(?:new|same)\b|@fitting(?= ¦)"
-_AFFECTS_TASK = rf"(?!all\b|same\b)(?:{OPERATOR})|{NUMBER}|@degrees|@superlatives|@excluding"
-_LEAD_IN = r"[^\w¦]*(?:(?:and|then|so|@leading|@fillers) )*"
-_KNOWN_ACTION_VERB = r"@other_work|@page.remove|un\w"
+_IGNORABLE = r"@grammar|@openers|@search_verbs|@open_verbs|@pick_verbs|@want_verbs|@containers|\b(?:new|same)\b|@match_verbs(?= ¦)"
+_AFFECTS_TASK = rf"(?!all\b|same\b)(?:{OPERATOR})|{NUMBER}|@degree_words|@superlatives|@excluding"
+_LEAD_IN = r"[^\w¦]*(?:(?:and|then|so|@openers|@fillers) )*"
+_KNOWN_ACTION_VERB = r"@other_verbs|@controls.remove|un\w"
 _NARRATIVE_START = rf"\W*(?:@pronouns|@determiners|{CONSUMED_MARK}|(?:did|got|had|was)\b|\w+(?:ed|ing)\b)"
-_WISH_START = rf"\W*(?:i|we)(?:'d)? (?:@wanting|like)(?: to (?:{_KNOWN_ACTION_VERB}|@keeping|@looking)|(?! to\b))"
+_WISH_START = (
+    rf"\W*(?:i|we)(?:'d)? (?:@want_verbs|like)(?: to (?:{_KNOWN_ACTION_VERB}|@keep_verbs|@search_verbs)|(?! to\b))"
+)
 _TIME_PHRASE = r"@dates|\byesterday\b"
 
 TextSpan = tuple[int, int]
@@ -78,7 +80,7 @@ class _MeaningMatcher:
         sentence, fit = self._sentence, self._fit
         if not self._take_references_to_habit():
             return None
-        if not self._changes and contains_pattern(sentence.text, "@opening"):
+        if not self._changes and contains_pattern(sentence.text, "@open_verbs"):
             fit.pick = take_list_position(sentence) or (1 if sentence.take_first(r"\bfirst\b") else None)
         orders = [span for span in self._clauses if not self._only_tells(span)]
         if not self._values.fill_remaining(sentence, orders, _IGNORABLE) or not all(
@@ -104,7 +106,7 @@ class _MeaningMatcher:
     def _only_tells(self, span: TextSpan) -> bool:
         """It tells of something, and a later clause gives the order."""
         clause = self._sentence.rest[slice(*span)]
-        is_order = contains_pattern(clause, rf"^{_WISH_START}|^\W*(?:let'?s|@pronouns @looking|@looking)")
+        is_order = contains_pattern(clause, rf"^{_WISH_START}|^\W*(?:let'?s|@pronouns @search_verbs|@search_verbs)")
         return span != self._clauses[-1] and contains_pattern(clause, f"^{_NARRATIVE_START}") and not is_order
 
     def _accounts_for(self, span: TextSpan) -> bool:
@@ -160,7 +162,7 @@ class _MeaningMatcher:
 
     def _orders_look(self, start: int, end: int, verb: list[re.Match[str]]) -> bool:
         order = self._sentence.rest[start:end]
-        if contains_pattern(order, r"^(?!@looking|@sorting)(?:@other_work|@keeping|@request.keeping_verbs*)"):
+        if contains_pattern(order, r"^(?!@search_verbs|@sort_verbs)(?:@other_verbs|@keep_verbs|@keep.verbs*)"):
             return False
         # Beside a reference to habit, as in "chop it up as usual", a verb only names what is usual.
         is_about_habit = (
@@ -179,7 +181,7 @@ class _MeaningMatcher:
             is_own = self._own.is_action_word(first) and self._sentence.rest.startswith(first, start)
             self._is_ordered |= is_own or contains_pattern(order, r"^do\b(?! (?:i|we|you|they)\b)")
             only_asks = contains_pattern(
-                order, r"^(?:@looking|@opening|@auxiliaries|@conjunctions)"
+                order, r"^(?:@search_verbs|@open_verbs|@auxiliaries|@conjunctions)"
             ) and not contains_pattern(order, r"^do\b")
             return is_own or not only_asks
         # In "stop following", the unknown verb turns the skill's own round.

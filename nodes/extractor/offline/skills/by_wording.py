@@ -59,7 +59,7 @@ def match_by_wording(skill: Skill, request: str) -> dict[str, str] | None:
 
 def _strip_courtesies(text: str) -> str:
     text = " ".join(text.split())
-    return compile_pattern(r"^(?:(?:@courtesies|@leading)[ ,]+)+|(?:[ ,]+@courtesies)*[ .!]*$").sub("", text)
+    return compile_pattern(r"^(?:(?:@courtesies|@openers)[ ,]+)+|(?:[ ,]+@courtesies)*[ .!]*$").sub("", text)
 
 
 def _is_plausible_value(value: str, slot: SkillSlot, is_quoted: bool) -> bool:

@@ -146,7 +146,8 @@ def _habits_cover(skill: Skill, plain: Resolution) -> bool:
         return keeps and plain.intent.goal == "act"
     # They can search a site, or choose one of its categories, but not find the list of a project or an account.
     if any(
-        step.kind == "type" and contains_listed_phrase(step.name or "", "deeds.words.searching") for step in skill.steps
+        step.kind == "type" and contains_listed_phrase(step.name or "", "risk.context.search_fields")
+        for step in skill.steps
     ):
         return True
     address = parse_url(SLOT_PATTERN.sub("subject", skill.steps[-1].value or ""))

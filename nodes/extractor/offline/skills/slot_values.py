@@ -77,7 +77,7 @@ class SkillSlotValues:
         starts = {start + 1 for start, _ in orders if start}
         runs = [each for each in runs if not contains_pattern(sentence.rest[each.end() :], r"^ (?:it|them)\b")]
         runs = [each for each in runs if each.start() not in starts] or runs
-        runs = [each for each in runs if not contains_pattern(each[0], rf"{NUMBER}|^(?:@other_work|@keeping)")]
+        runs = [each for each in runs if not contains_pattern(each[0], rf"{NUMBER}|^(?:@other_verbs|@keep_verbs)")]
         return [each.span() for each in runs if len(each[0].split()) <= MAX_NAME_WORDS]
 
 

@@ -14,7 +14,7 @@ from asusual.nodes.parsing.amounts import CLOCK_TIME
 from asusual.nodes.parsing.parts.slots import PreferenceSlot, value_type_of
 from asusual.nodes.parsing.scanner import WORD, compile_pattern, contains_pattern, matches_pattern, vocabulary_phrases
 
-_LETTER_SIZE = rf"(?:(?:\d?x{{1,3}}-?|extra )?(?:{'|'.join(vocabulary_phrases('evidence.letter_sizes'))})|\dx)\b"
+_LETTER_SIZE = rf"(?:(?:\d?x{{1,3}}-?|extra )?(?:{'|'.join(vocabulary_phrases('history_text.letter_sizes'))})|\dx)\b"
 # A size that is called one, or stands as a variant, comes before an amount, which may be of anything.
 _SIZE_PATTERNS = (
     rf"(?<=size )(?:[\d.]*\d|{_LETTER_SIZE})|(?<=, ){_LETTER_SIZE}(?=[,/]|$)|(?<![\w$.,:])\d\dW? ?x ?\d\dL?\b",
@@ -23,7 +23,7 @@ _SIZE_PATTERNS = (
 )
 _EXCLUSION = (
     rf"@excluding (?:an? |any )?(?P<after>{WORD})"
-    r"|(?P<before>[^\W\d_]+)[ -](?:free\b(?! (?:ship|deliv|return|cancel))|@excluded)"
+    r"|(?P<before>[^\W\d_]+)[ -](?:free\b(?! (?:ship|deliv|return|cancel))|@exclusion_suffixes)"
 )
 _DAYPARTS = ((5, "night"), (12, "morning"), (17, "afternoon"), (21, "evening"), (24, "night"))
 
@@ -58,7 +58,7 @@ def contains_size(text: str) -> bool:
 
 def names_attribute(name: str, key: str) -> bool:
     """Whether a slot of that name asks for that attribute, in whichever spelling."""
-    ours, theirs = (find_meaning(each, "request.synonyms") for each in (name, key))
+    ours, theirs = (find_meaning(each, "filters.synonyms") for each in (name, key))
     same_word = singular_words(key.replace("our", "or")) == singular_words(name.replace("our", "or"))[-1:]
     return same_word or (ours == theirs and ours in ("brand", "colour")) or key == value_type_of(name)
 
@@ -77,11 +77,11 @@ def _find_values(slot: PreferenceSlot, observation: WeightedEvent) -> list[str]:
     if slot.value_type == "size":
         return next(filter(None, (_find_all(shape, text)[:1] for shape in _SIZE_PATTERNS)), [])
     if slot.value_type == "day":
-        days = vocabulary_phrases("evidence.weekdays")
+        days = vocabulary_phrases("calendar.weekday_names")
         return [day.title() for day in days if re.search(rf"\b(?:(?i:{day}s?)|{day[:3].title()})\b", text)]
     if slot.value_type == "time":
         # "7:00 to 9 am" and "7-9 am" are one value.
-        times = _find_all(rf"{CLOCK_TIME}|@evidence.dayparts", text)
+        times = _find_all(rf"{CLOCK_TIME}|@calendar.dayparts", text)
         return [re.sub(r":00(?=.*[ap]\.?m)", "", each.replace(" to ", "-"), flags=re.IGNORECASE) for each in times]
     return list(_excluded_words(text)) if slot.value_type == "avoid" else []
 

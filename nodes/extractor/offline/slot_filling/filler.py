@@ -37,7 +37,7 @@ MIN_PHRASE_ODDS = 0.5
 
 # These are the person's own, whatever they are looking for. A brand, size or budget is for one kind of thing.
 _TOPIC_INDEPENDENT_TYPES = ("rating", "reviews", "place", "avoid")
-_MULTI_VALUED_NAME = r"[^su]s$|@evidence.tastes$"
+_MULTI_VALUED_NAME = r"[^su]s$|@history_text.tastes$"
 _PHRASE_VALUE_TYPES = ("choice", "place", "size", "time", "count")
 
 

@@ -77,7 +77,7 @@ def _amounts(source: WeightedEvent) -> list[ParsedAmount]:
         it._replace(op="eq") if source.is_transaction and (it.measure, it.op) == ("price", "gte") else it
         for it in amounts
     ]
-    amounts.sort(key=lambda each: contains_pattern(source.text[each.end :], r"^(?:/| @evidence.per_unit)"))
+    amounts.sort(key=lambda each: contains_pattern(source.text[each.end :], r"^(?:/| @history_text.per_unit)"))
     price = source.event.price
     return amounts + ([ParsedAmount("price", "eq", price, price, source.event.currency, 0, 0)] if price else [])
 

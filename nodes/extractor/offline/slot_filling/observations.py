@@ -29,7 +29,7 @@ MIN_TRANSACTION_SIMILARITY, MIN_SAME_SITE_SIMILARITY, MIN_OTHER_SITE_SIMILARITY 
 MIN_SINGLE_PURPOSE_SHARE = 0.5
 
 _TRANSACTION_ACTIONS = ("purchase", "book", "review")
-_FOR_OTHERS = r"@evidence.for_others|\b(?:for|to) (?:(?:my|our|an?|the) )?@relations"
+_FOR_OTHERS = r"@history_text.for_others|\b(?:for|to) (?:(?:my|our|an?|the) )?@other_people"
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,7 +34,7 @@ def phrase_candidates(
     slot: PreferenceSlot, observations: Sequence[WeightedEvent], topic: str, embedder: Embedder
 ) -> list[ValueCandidate]:
     name = compile_pattern(_GENERIC_SUFFIX).sub("", slot.name)
-    wants_name = slot.value_type == "place" or contains_pattern(singularise(name), "@evidence.names$")
+    wants_name = slot.value_type == "place" or contains_pattern(singularise(name), "@history_text.name_keys$")
     sources = [each for each in observations if not (wants_name and is_thing(each.event))]
     found = _recurring_phrases(sources, topic)[:MAX_PHRASES]
     if not found:
@@ -91,7 +91,9 @@ def _ngrams(observation: WeightedEvent) -> Iterator[str]:
         return
     for words in map(str.split, _clauses(observation)):
         ends = [
-            at for at, word in enumerate(words) if not matches_pattern(word, "@grammar|@evidence.routine|@containers|-")
+            at
+            for at, word in enumerate(words)
+            if not matches_pattern(word, "@grammar|@history_text.boilerplate|@containers|-")
         ]
         runs = (
             " ".join(words[start : end + 1]) for start in ends for end in ends if 0 <= end - start < MAX_PHRASE_WORDS

@@ -114,7 +114,7 @@ def _possible_openers(page: Page) -> list[Element]:
         and (not is_text_field(element) or element.readonly)
         and not element.posts
         and (element.input_type != "submit" or element.form is None)
-        and not contains_listed_phrase(f"{element.name} {element.hint}", "page.remove")
+        and not contains_listed_phrase(f"{element.name} {element.hint}", "controls.remove")
     ]
 
 
@@ -124,7 +124,7 @@ def _has_remembered_name(element: Element, constraint: Constraint) -> bool:
 
 def _is_named_for(element: Element, constraint: Constraint) -> bool:
     """As "Weight" is, and "Max weight" for a cap on it."""
-    side = find_meaning(element.name, "page.bounds") if len(split_words(element.name)) < 4 else None
+    side = find_meaning(element.name, "amounts.bound_labels") if len(split_words(element.name)) < 4 else None
     return content_roots(element.name) == content_roots(constraint.key) or (
         side == constraint.op and relates_to_key(element.name, constraint.key)
     )
@@ -138,16 +138,24 @@ def _actions_to_uncover(constraint: Constraint, page: Page) -> Iterator[Action]:
     """Opens what may hold the value: its group's "show more", a menu named for the key, a panel of filters."""
     key, closed = constraint.key, [e for e in _possible_openers(page) if not header_column_of(e)]
     yield from _click_openers(
-        [e for e in closed if contains_listed_phrase(e.name, "page.more") and relates_to_key(descriptive_text(e), key)]
+        [
+            e
+            for e in closed
+            if contains_listed_phrase(e.name, "controls.show_more") and relates_to_key(descriptive_text(e), key)
+        ]
     )
     if constraint.kind == "attribute" and constraint.op == "eq":
         # A request need not say which filter its word belongs to.
         yield from _click_openers(
-            [e for e in closed if e.group and contains_listed_phrase(e.name, "page.more") and e.region != "nav"]
+            [
+                e
+                for e in closed
+                if e.group and contains_listed_phrase(e.name, "controls.show_more") and e.region != "nav"
+            ]
         )
     if not find_field_inputs(constraint, page):
         menus = [e for e in closed if e.expanded is False or e.role == "combobox"]
         named = [e for e in closed if _has_remembered_name(e, constraint) or _is_named_for(e, constraint)]
         yield from _click_openers([*(e for e in menus if relates_to_key(descriptive_text(e), key)), *named])
-        panels = [e for e in closed if e.column is None and contains_listed_phrase(e.name or e.hint, "page.narrowing")]
+        panels = [e for e in closed if e.column is None and contains_listed_phrase(e.name or e.hint, "controls.filter")]
         yield from _click_openers([e for e in panels if sum(other.name == e.name for other in panels) < 3])

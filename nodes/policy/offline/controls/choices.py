@@ -88,7 +88,7 @@ def header_column_of(element: Element) -> str | None:
     """The column whose header it is. A field in a header filters the column, and does not sort it."""
     heads = element.column is not None and element.item is None and not (is_text_field(element) or element.options)
     heads &= label_matches_exactly(element.name, element.column or "") or not contains_listed_phrase(
-        element.name, "page.narrowing"
+        element.name, "controls.filter"
     )
     return _SORT_HINT.sub("", element.column or element.name) if heads and element.role not in CHECKABLE_ROLES else None
 
@@ -127,14 +127,16 @@ def find_apply_button(page: Page, control: Element) -> Element | None:
     named = [
         e
         for e in near
-        if contains_listed_phrase(e.name, "page.apply") and not contains_listed_phrase(e.name, "page.more")
+        if contains_listed_phrase(e.name, "controls.apply") and not contains_listed_phrase(e.name, "controls.show_more")
     ]
     fitting = named or [e for e in near if e.input_type == "submit" and e.form is not None and not e.posts]
     fitting = [
         e
         for e in fitting
         if not (
-            contains_listed_phrase(e.name, "page.remove") or contains_listed_phrase(e.name, "page.opening") or e.column
+            contains_listed_phrase(e.name, "controls.remove")
+            or contains_listed_phrase(e.name, "controls.open")
+            or e.column
         )
     ]
     order = {element.id: index for index, element in enumerate(page.elements)}
@@ -158,12 +160,12 @@ def find_suggestion(typed: str, page: Page) -> Element | None:
 def _is_suggestion(element: Element, page: Page) -> bool:
     if element.hidden or is_text_field(element) or element.posts:
         return False
-    if element.role in ("option", "menuitem") or contains_listed_phrase(element.hint, "page.suggestion"):
+    if element.role in ("option", "menuitem") or contains_listed_phrase(element.hint, "controls.suggestion"):
         return True
     in_row = element.item is not None and bool(page.items[element.item].cells)
     plain = element.role == "button" and not (element.current or in_row or links_to_other_page(element, page))
     return (
         plain
-        and not contains_listed_phrase(f"{element.name} {element.hint}", "page.remove")
+        and not contains_listed_phrase(f"{element.name} {element.hint}", "controls.remove")
         and "×" not in element.name
     )

@@ -43,16 +43,16 @@ class FieldInput(NamedTuple):
 def _label_matches(offer: Selectable, constraint: Constraint, value: str) -> bool:
     label, keyed = offer.label, relates_to_key(offer.context, constraint.key)
     if constraint.op == "not":
-        return contains_listed_phrase(label, "page.excluding") and contains_phrase(label, value)
+        return contains_listed_phrase(label, "controls.exclude") and contains_phrase(label, value)
     if constraint.op in ("eq", "in"):
         if is_affirmative(value) and (
             label_matches_exactly(label, constraint.key) or (keyed and is_affirmative(strip_trailing_count(label)))
         ):
             return True
         if (
-            value.casefold() in word_list("page.no")
+            value.casefold() in word_list("controls.off")
             and keyed
-            and strip_trailing_count(label).casefold() in word_list("page.no")
+            and strip_trailing_count(label).casefold() in word_list("controls.off")
         ):
             return True
         if label_matches_exactly(label, value) or (keyed and offer.option is not None and offer.option.value == value):
@@ -84,7 +84,7 @@ def _is_remembered_choice(offer: Selectable, constraint: Constraint, page: Page)
     if offer.is_remembered(constraint.via):
         if offer.element.role == "combobox" and not offer.option:
             return False
-        return not contains_listed_phrase(offer.label, "page.apply") or label_matches_exactly(
+        return not contains_listed_phrase(offer.label, "controls.apply") or label_matches_exactly(
             offer.label, constraint.texts[0]
         )
     return offer.element.item is None and url_has_constraint(offer.element.href or "", constraint) > url_has_constraint(
@@ -120,7 +120,8 @@ def find_field_inputs(constraint: Constraint, page: Page) -> list[FieldInput]:
         sided = [
             field
             for field in keyed
-            if side == (find_meaning(field.name, "page.bounds") or find_meaning(field.hint, "page.bounds"))
+            if side
+            == (find_meaning(field.name, "amounts.bound_labels") or find_meaning(field.hint, "amounts.bound_labels"))
         ]
         found += [FieldInput(field, text) for field in (known if len(bounds) == 1 and known else sided or pair)[:1]]
     return found if len(found) == len(bounds) else []

@@ -21,14 +21,14 @@ def find_search_box(turn: OfflineTurn) -> Element | None:
         named = (
             field.role == "searchbox"
             or field.region == "search"
-            or contains_listed_phrase(f"{field.name} {field.hint}", "page.search")
+            or contains_listed_phrase(f"{field.name} {field.hint}", "controls.search")
         )
         narrows = (
             field.column is None
-            and contains_listed_phrase(field.name, "page.narrowing")
+            and contains_listed_phrase(field.name, "controls.filter")
             and len(split_words(field.name)) < 3
         )
-        plain = named and not contains_listed_phrase(field.name, "page.narrowing")
+        plain = named and not contains_listed_phrase(field.name, "controls.filter")
         inner = field.region in (None, "main")
         return remembered or named or narrows, remembered, not field.hidden, plain, named, inner
 
@@ -51,5 +51,5 @@ def actions_to_search(query: str, turn: OfflineTurn) -> Iterator[Action]:
         yield from (
             click_action(e)
             for e in openers
-            if len(split_words(e.name)) < 3 and contains_listed_phrase(e.name or descriptive_text(e), "page.search")
+            if len(split_words(e.name)) < 3 and contains_listed_phrase(e.name or descriptive_text(e), "controls.search")
         )

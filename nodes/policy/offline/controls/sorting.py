@@ -47,7 +47,7 @@ def sort_spec_of(constraint: Constraint) -> SortSpec:
 def is_sort_control(offer: Selectable) -> bool:
     element = offer.element
     if element.item is not None or (
-        contains_listed_phrase(offer.label, "page.remove")
+        contains_listed_phrase(offer.label, "controls.remove")
         and not label_matches_exactly(offer.label, offer.column or "")
     ):
         return False

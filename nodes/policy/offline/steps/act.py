@@ -86,17 +86,23 @@ def find_terminal_action_controls(constraint: Constraint, turn: OfflineTurn) -> 
         if (
             not (remembered or named)
             or element.checked
-            or (contains_listed_phrase(label, "deed.undone") and not contains_listed_phrase(value, "deed.undone"))
+            or (
+                contains_listed_phrase(label, "terminal_actions.already_done")
+                and not contains_listed_phrase(value, "terminal_actions.already_done")
+            )
         ):
             continue
         exact = remembered or label_matches_exactly(label, value)
-        verb = contains_listed_phrase(label, "deed.verbs") or parse_keep_destination(label) in ("follow", None)
+        verb = contains_listed_phrase(label, "terminal_actions.add_verbs") or parse_keep_destination(label) in (
+            "follow",
+            None,
+        )
         # A bare "Basket" in the page's header only leads there.
         leads = element.region in _NAVIGATION_REGIONS or element.role == "link" or element.expanded is not None
         if (
             remembered
             or (exact and (verb or element.item is not None))
-            or (place and (verb or not leads) and not contains_listed_phrase(label, "deed.aside"))
+            or (place and (verb or not leads) and not contains_listed_phrase(label, "terminal_actions.unrelated"))
         ):
             ranked.append(((not remembered, not verb, element.region in _NAVIGATION_REGIONS, not exact), element))
     ranked.sort(key=lambda pair: pair[0])

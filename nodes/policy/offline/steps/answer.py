@@ -19,7 +19,7 @@ _RESULT_COUNT = re.compile(r"\bof (\d[\d,]*)\b|(?<![\d$€£.])(\d[\d,]*) ([^\W\
 def run_answer_step(turn: OfflineTurn) -> Decision:
     page, intent = turn.page, turn.job.intent
     question = intent.question or turn.job.request.text
-    kind = find_meaning(question, "asking.kinds")
+    kind = find_meaning(question, "questions.kinds")
     known = " ".join([intent.subject, *(text for each in turn.job.constraints for text in (each.key, *each.texts))])
     if intent.goal == "form":
         return _answer_decision(_read_route_measure(page, kind))
@@ -55,9 +55,9 @@ def _answer_decision(text: str | None) -> Decision:
 
 def _question_keywords(question: str, known: str) -> frozenset[str]:
     """The question's words that say which fact is wanted. An answer must account for every one of them."""
-    kinds = [phrase for phrases in word_table("asking.kinds").values() for phrase in phrases]
+    kinds = [phrase for phrases in word_table("questions.kinds").values() for phrase in phrases]
     return content_roots(question) - content_roots(
-        " ".join([known, *word_list("asking.plain"), *word_list("page.entries"), *kinds])
+        " ".join([known, *word_list("questions.filler"), *word_list("labels.item_nouns"), *kinds])
     )
 
 
@@ -65,9 +65,11 @@ def _read_result_count(page: Page, subject: str) -> str | None:
     """The total that the page states, or the number of results if they are all on show."""
     if is_empty_list(page):
         return "0 results"
-    nouns = {*word_list("page.entries"), *word_list("asking.counted"), *map(singularise, split_words(subject))} - {
-        "page"
-    }
+    nouns = {
+        *word_list("labels.item_nouns"),
+        *word_list("questions.count_nouns"),
+        *map(singularise, split_words(subject)),
+    } - {"page"}
     listed = "\n".join(item.text for item in page.items)
     totals = {
         int((whole or figure).replace(",", ""))
@@ -84,9 +86,9 @@ def _read_result_count(page: Page, subject: str) -> str | None:
 
 def _read_route_measure(page: Page, kind: str | None) -> str | None:
     """The duration or distance of the first route that the page gives."""
-    if kind not in word_table("asking.units"):
+    if kind not in word_table("questions.units"):
         return None
-    unit = "|".join(word_table("asking.units")[kind or ""])
+    unit = "|".join(word_table("questions.units")[kind or ""])
     said = re.search(rf"(?:\d[\d.,]* ?(?:{unit})s?\b ?)+", page.text, re.IGNORECASE)
     return said.group().strip() if said else None
 

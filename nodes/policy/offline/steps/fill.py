@@ -118,10 +118,10 @@ def _needs_value(element: Element, turn: OfflineTurn) -> bool:
         return False
     if element.options:
         chosen = next((option for option in element.options if option.selected), element.options[0])
-        return not chosen.value and (element.required or contains_listed_phrase(chosen.label, "page.unset"))
+        return not chosen.value and (element.required or contains_listed_phrase(chosen.label, "controls.placeholder"))
     if element.role == "radio":
         return element.required and not any(e.checked for e in turn.page.elements if _in_same_radio_group(e, element))
-    place = turn.job.intent.goal == "form" and find_meaning(element.name, "page.keys") in ("origin", "destination")
+    place = turn.job.intent.goal == "form" and find_meaning(element.name, "filters.keys") in ("origin", "destination")
     return (
         is_text_field(element) and not element.value and (element.required or (place and len(element.name.split()) < 3))
     )
@@ -141,7 +141,7 @@ def _submit_form(turn: OfflineTurn) -> Decision:
         return asking
     own = (e for e in page.elements if e.form == control.form and e.form is not None and e.input_type == "submit")
     button = find_apply_button(page, control) or next(
-        (e for e in own if not contains_listed_phrase(descriptive_text(e), "page.remove")), None
+        (e for e in own if not contains_listed_phrase(descriptive_text(e), "controls.remove")), None
     )
     if button is None:
         return step_done("The form applies each change by itself.")
