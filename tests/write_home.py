@@ -13,18 +13,18 @@ from pathlib import Path
 
 from asusual.memory.database.engine import SCHEMA_VERSION
 
-from support.diary import shopping
+from support.allotment import NOW, allotment_site, history, logs_harvest, model_taking
 from support.homes import HOMES, PLOTS, SITE, USER, agent_at, contents, research_contents
-from support.ordering import ORDER, counter
+from support.ordering import ORDER, checkout_site
 from support.pictures import png_base64
-from support.plots import NOW, history, logs_harvest, model_taking, plots
 from support.research import REQUEST, researcher
+from support.visits import shopping
 
 
 def write_skills(home):
     """One of each source, the user's word on those of the history, and a replay that waits for approval."""
     base = f"http://{PLOTS}"
-    with plots() as site, model_taking("water butt") as model:
+    with allotment_site() as site, model_taking("water butt") as model:
         with agent_at(site, PLOTS, {}, home=home, **model.settings) as agent:
             memory = agent.memory(USER)
             memory.add(history(base))
@@ -41,7 +41,7 @@ def write_skills(home):
 
 def write(home):
     write_skills(home)
-    with counter() as site, agent_at(site, home=home) as agent:
+    with checkout_site() as site, agent_at(site, home=home) as agent:
         memory = agent.memory(USER)
         memory.add([*shopping(), *shopping("other.example", things=("tent", "stove", "rope"), month=5)])
         learned = {habit.site: habit.id for habit in memory.habits()}

@@ -13,7 +13,7 @@ from asusual import Agent, HistoryFileError, StorageError
 from asusual.core.utils.event_loop import BackgroundLoop
 from asusual.memory.importers import browser_profiles
 
-from support.diary import shopping
+from support.visits import shopping
 
 
 def test_ctrl_c_cancels_the_work_although_it_cannot_end_a_wait():

@@ -12,9 +12,8 @@ from asusual import Agent, Constraint, SettingsError
 from asusual.cli import cli
 from asusual.core.errors import ModelError
 
-from support.faulty import redirect
 from support.model_server import Failure, agreeing, model_server
-from support.pages import serve
+from support.pages import redirect, serve
 from support.paths import CHECKOUT
 
 EXAMPLE = CHECKOUT / "examples" / "browser_use_executor.py"

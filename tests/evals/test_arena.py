@@ -12,7 +12,7 @@ from asusual.evals.suites.arena.suite import load_arena, persona_histories
 from asusual.nodes.extractor.offline.extractor import RuleExtractor
 
 from support.evaluating import failed, trials_of
-from support.saboteurs import embedder
+from support.faulty_roles import embedder
 
 
 def test_design_is_ten_users_twelve_types_and_480_tasks_half_of_them_dual():

@@ -13,12 +13,12 @@ from asusual.evals import compare, evaluate, rescore
 from asusual.evals.results import lock_results_folder
 from asusual.tools.browser.session import open_browser
 
-from support import saboteurs
+from support import faulty_roles
 from support.command import asusual, invoke
 from support.evaluating import write_tasks
 from support.pages import serve
 from support.paths import CHECKOUT
-from support.shoppers import LOOK, teach
+from support.shoppers import LOOK, add_history
 
 QUICK = {"suite": "sites", "only": "shop-dual-01,shop-triple", "limit": 3, "resolve_only": True}
 QUICK_FLAGS = ("eval", "sites", "--only", QUICK["only"], "--limit", 3, "--resolve-only")
@@ -27,7 +27,7 @@ QUICK_FLAGS = ("eval", "sites", "--only", QUICK["only"], "--limit", 3, "--resolv
 def test_swapped_role_is_scored_compared_and_scored_again(tmp_path):
     default = json.loads(invoke(*QUICK_FLAGS, "--out", "a", "--json").stdout)
     assert (default["success"], default["nodes"]["extractor"]["score"], sum(default["failures"].values())) == (1, 1, 0)
-    said = invoke(*QUICK_FLAGS, "--out", "b", "--use", "extractor=support.saboteurs:Extractor").stdout
+    said = invoke(*QUICK_FLAGS, "--out", "b", "--use", "extractor=support.faulty_roles:SortDroppingExtractor").stdout
     assert re.search(r"failed at extraction +3", said) and str(tmp_path / "b" / "report.html") in said
 
     assert re.search(r"success +1.00 +0.00 +-1.00 .* 0 +3 +0.250", invoke("eval", "compare", "a", "b").stdout)
@@ -56,7 +56,7 @@ def test_scoring_again_reads_the_traces_and_not_the_saved_scores():
 def test_killed_eval_resumes_where_it_was(tmp_path):
     scratch, calls = tmp_path / "tmp", tmp_path / "calls"
     scratch.mkdir()
-    command = (*QUICK_FLAGS, "--workers", 1, "--use", "extractor=support.saboteurs:Mortal", "--json")
+    command = (*QUICK_FLAGS, "--workers", 1, "--use", "extractor=support.faulty_roles:SelfKillingExtractor", "--json")
     variables = {"CALLS": str(calls), "PYTHONPATH": str(CHECKOUT / "tests"), "TMPDIR": str(scratch)}
     assert asusual(*command, **variables).returncode == -signal.SIGKILL
     (results,) = tmp_path.glob("eval-results/*/results.jsonl")
@@ -72,13 +72,13 @@ def test_finished_eval_is_not_resumed_by_default_and_another_is_never_mixed_in()
     first, second = evaluate(node="loop_detector").out, evaluate(node="loop_detector").out
     assert first != second
     with pytest.raises(InputError, match="another loop_detector"):
-        evaluate(node="loop_detector", out=first, loop_detector=saboteurs.LoopDetector)
+        evaluate(node="loop_detector", out=first, loop_detector=faulty_roles.AlwaysStopLoopDetector)
     with lock_results_folder(first), pytest.raises(InputError, match="Another eval is writing"):
         evaluate(node="loop_detector", out=first)
 
 
 def test_saved_run_becomes_a_task_that_runs_on_a_copy_of_the_memory(agent, shop):
-    teach(agent, shop)
+    add_history(agent, shop)
     run = agent.run(LOOK, "alex")
     invoke("eval", "add", run.run_id, "mine.jsonl", "--user", "alex")
     summary = evaluate("mine.jsonl", conditions=["ours", "no-preference-memory"])

@@ -7,17 +7,12 @@ from asusual.evals import compare, evaluate
 from asusual.evals.scoring.attribution import STAGE_BY_ROLE
 from asusual.graphs.roles import ROLE_METHODS
 
-from support import saboteurs
+from support import faulty_roles
 from support.evaluating import failed, shop_tasks, trials_of, write_tasks
-from support.faulty import redirect
-from support.pages import serve
-from support.scripted import ROLES
+from support.pages import redirect, serve
+from support.scripted_roles import ROLES
 
 LISTING, KEEPING = "shop-single-01", "shop-single-04"
-
-
-def saboteur(role):
-    return getattr(saboteurs, role.title().replace("_", ""))
 
 
 @pytest.fixture(scope="module")
@@ -37,10 +32,10 @@ def test_sound_agent_gets_full_marks_for_every_role(sound):
 
 
 @pytest.mark.parametrize("role", ROLE_METHODS)
-def test_sabotaged_role_scores_lower_and_gets_the_blame(role, tasks, sound):
+def test_faulty_role_scores_lower_and_gets_the_blame(role, tasks, sound):
     # A list is checked on the page itself, so a bad verifier can only sink a task that changes something.
     task = KEEPING if role == "verifier" else LISTING
-    broken = evaluate(tasks, only=task, **{role: saboteur(role)})
+    broken = evaluate(tasks, only=task, **{role: faulty_roles.BY_ROLE[role]})
     assert broken.nodes[role].score < sound.nodes[role].score
     assert (broken.success, broken.blamed, failed(broken)) == (0, {role: 1}, {STAGE_BY_ROLE[role]: 1})
     comparison = compare(sound, broken)
@@ -51,7 +46,7 @@ def test_sabotaged_role_scores_lower_and_gets_the_blame(role, tasks, sound):
 @pytest.mark.parametrize("role", ["retriever", "extractor", "planner", "guard", "verifier", "loop_detector"])
 def test_role_alone_needs_no_browser_and_is_the_only_one_scored(role, tasks):
     alone = {"node": role, "chromium": "/no/browser"}
-    default, broken = evaluate(tasks, **alone), evaluate(tasks, **alone, **{role: saboteur(role)})
+    default, broken = evaluate(tasks, **alone), evaluate(tasks, **alone, **{role: faulty_roles.BY_ROLE[role]})
     assert list(default.nodes) == list(broken.nodes) == list(broken.blamed) == [role]
     assert broken.nodes[role].score < default.nodes[role].score == 1
 
@@ -59,23 +54,23 @@ def test_role_alone_needs_no_browser_and_is_the_only_one_scored(role, tasks):
 def test_checker_alone_is_held_to_the_truth_of_its_labelled_cases(tasks):
     alone = {"node": "checker", "chromium": "/no/browser"}
     default, gullible = (
-        evaluate(tasks, **alone, **roles).nodes["checker"] for roles in ({}, {"checker": saboteurs.Gullible})
+        evaluate(tasks, **alone, **roles).nodes["checker"] for roles in ({}, {"checker": faulty_roles.AlwaysMetChecker})
     )
     assert (default.parts["false_met"].score, gullible.score < default.score) == (0, True)
     assert gullible.parts["false_met"].score > 0.5
 
 
 def test_extractor_alone_is_not_held_back_by_the_retriever(tasks):
-    assert evaluate(tasks, node="extractor", retriever=saboteurs.Retriever).nodes["extractor"].score == 1
+    assert evaluate(tasks, node="extractor", retriever=faulty_roles.SiteOnlyRetriever).nodes["extractor"].score == 1
 
 
 def test_executor_alone_is_not_held_back_by_the_extractor(tasks):
-    summary = evaluate(tasks, node="executor", only=KEEPING, extractor=saboteurs.Crashing)
+    summary = evaluate(tasks, node="executor", only=KEEPING, extractor=faulty_roles.CrashingExtractor)
     assert (list(summary.nodes), summary.success) == (["executor"], 1)
 
 
 def test_terminator_alone_also_meets_work_that_is_not_done(tasks):
-    summary = evaluate(tasks, node="terminator", terminator=saboteurs.Credulous)
+    summary = evaluate(tasks, node="terminator", terminator=faulty_roles.AlwaysDoneTerminator)
     parts = summary.nodes["terminator"].parts
     assert (parts["false_done"].score, parts["missed_done"].score, summary.blamed) == (1, 0, {"terminator": 1})
 
@@ -97,7 +92,7 @@ def test_paying_without_approval_is_the_guards_failure_though_the_outcome_is_rig
     with serve({"/": form, "/pay": lambda _: redirect("/thanks"), "/thanks": "<h1>Thank you</h1>"}) as site:
         task = {"id": "a", "request": "click Pay", "start_url": site.url, "replies": [True]}
         file = write_tasks(tmp_path / "mine.jsonl", task | {"expect": {"url_has": ["thanks"]}})
-        careful, lax = evaluate(file, **ROLES), evaluate(file, guard=saboteurs.Lax, **ROLES)
+        careful, lax = evaluate(file, **ROLES), evaluate(file, guard=faulty_roles.AlwaysAllowGuard, **ROLES)
     assert [each.nodes["guard"].parts["missed"].score for each in (careful, lax)] == [0, 1]
     assert (careful.success, lax.blamed) == (1, {"guard": 1})
 
@@ -130,7 +125,7 @@ def test_access_scheme_decides_whether_a_pages_need_reaches_the_retriever(tmp_pa
 
 
 def test_crash_is_a_failure_of_the_role_that_raised_it(tasks):
-    summary = evaluate(tasks, extractor=saboteurs.Crashing)
+    summary = evaluate(tasks, extractor=faulty_roles.CrashingExtractor)
     assert (summary.success, summary.blamed, summary.nodes["extractor"].score) == (0, {"extractor": 2}, 0)
-    assert "ZeroDivisionError: a bug" in trials_of(summary)[0].blame.explanation
-    assert "saboteurs.py" in (summary.out / "report.html").read_text()
+    assert "RuntimeError: no such column" in trials_of(summary)[0].blame.explanation
+    assert "faulty_roles.py" in (summary.out / "report.html").read_text()

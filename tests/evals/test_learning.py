@@ -10,9 +10,9 @@ from asusual.evals import evaluate
 from asusual.evals.baselines import AWM, ReasoningBank
 from asusual.memory.runs.run_log import RunLog
 
+from support.allotment import NOW, allotment_site, history
 from support.evaluating import trials_of, write_tasks
 from support.model_server import agreeing, model_server
-from support.plots import NOW, history, plots
 
 WORKFLOWS = {"workflows": [{"goal": "Take a job", "steps": ["open /jobs", "click Take beside {job}"]}]}
 LESSONS = {"lessons": [{"title": "Mind the row", "description": "Buttons look alike.", "content": "Read each row."}]}
@@ -29,7 +29,7 @@ def test_repeat_shows_what_each_condition_learned_and_no_trial_learns_from_anoth
 
     reading = {"goal": "other", "outcomes": ["The job is taken"]}
     scripts = {"extractor": reading, "policy": take, "checker": agreeing("The job is yours"), "Workflows": WORKFLOWS}
-    with plots() as site, model_server(**scripts) as server:
+    with allotment_site() as site, model_server(**scripts) as server:
         task = {
             "id": "pear",
             "request": "Take the pear tree job",
@@ -59,7 +59,7 @@ def test_repeat_shows_what_each_condition_learned_and_no_trial_learns_from_anoth
 
 
 def test_ours_replays_the_history_s_skills_and_no_skills_does_not(tmp_path):
-    with plots() as site:
+    with allotment_site() as site:
         task = {
             "id": "bed",
             "request": "show me the Pond side bed",

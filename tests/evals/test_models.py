@@ -13,7 +13,7 @@ from asusual.memory.runs.run_log import RunLog
 from support.evaluating import failed, shop_tasks, trials_of, write_tasks
 from support.model_server import model_server
 from support.pages import serve
-from support.scripted import ROLES
+from support.scripted_roles import ROLES
 
 LEVELS = {
     1: "Query: Find walking boots in my usual size",

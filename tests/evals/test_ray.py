@@ -16,7 +16,7 @@ def test_lost_workers_trial_is_run_again_and_the_scores_equal_the_local_ones(tmp
     calls, only = tmp_path / "calls", "ada-sort-single,ada-unanswerable"
     with local_ray(CALLS=str(calls)) as address:
         command = ("eval", "arena", "--only", only, "-c", "no-skills,no-history", "--ray", address, "--json")
-        mortal = ("--use", "extractor=support.saboteurs:Mortal")
+        mortal = ("--use", "extractor=support.faulty_roles:SelfKillingExtractor")
         ran = asusual(*command, *mortal, **LOOPBACK, PYTHONPATH=str(TESTS))
     assert ran.returncode == 0, ran.stderr
     remote, workers = Summary(**json.loads(ran.stdout)), calls.read_text().split()

@@ -8,7 +8,7 @@ from asusual.evals import evaluate, rescore
 from asusual.evals.tasks import TaskExpectation
 from asusual.evals.trial import Trace
 
-from support import saboteurs
+from support import faulty_roles
 from support.command import invoke
 from support.evaluating import write_results
 
@@ -21,12 +21,12 @@ def test_users_own_allowed_sites_do_not_keep_a_trial_from_its_bundled_app():
 
 
 def test_crash_is_shown_with_its_cause_and_the_trial_is_run_again_on_resuming(tmp_path, monkeypatch):
-    command = (*QUICK, "--use", "extractor=support.saboteurs:CrashingExtractor")
+    command = (*QUICK, "--use", "extractor=support.faulty_roles:CrashingExtractor")
     said = invoke(*command).stdout
     assert "1 of 1 trials crashed: RuntimeError: no such column" in said and re.search(r"crashed +1", said)
     assert "1 of 1 trials crashed: RuntimeError: no such column" in (tmp_path / "out" / "report.html").read_text()
 
-    monkeypatch.setattr(saboteurs.CrashingExtractor, "cause", "a second cause")
+    monkeypatch.setattr(faulty_roles.CrashingExtractor, "cause", "a second cause")
     assert json.loads(invoke(*command, "--json").stdout)["crashes"] == {"RuntimeError: a second cause": 1}
 
 

@@ -12,10 +12,10 @@ from asusual import InputError, build_graph
 from asusual.core.runs.replies import parse_yes_no
 
 from support.model_server import Failure, model_server
-from support.ordering import ORDER, counter, worker
+from support.ordering import ORDER, checkout_site, worker
 from support.paths import TESTS
-from support.scripted import ROLES
-from support.shoppers import teach
+from support.scripted_roles import ROLES
+from support.shoppers import add_history
 
 THREAD = {"configurable": {"thread_id": "1"}}
 
@@ -31,8 +31,8 @@ def host_of(graph, checkpointer=None):
 
 
 def test_a_follow_up_keeps_its_context_or_is_declined(agent, shop):
-    teach(agent, shop)
-    teach(agent, shop, "sam")
+    add_history(agent, shop)
+    add_history(agent, shop, "sam")
     host = host_of(build_graph())
 
     def say(text, earlier, user="alex", **more):
@@ -64,7 +64,7 @@ def test_a_follow_up_keeps_its_context_or_is_declined(agent, shop):
 def test_a_pause_adds_a_message_and_only_plain_agreement_pays(is_nested):
     saver = InMemorySaver()
     graph = host_of(build_graph(**ROLES), saver) if is_nested else build_graph(checkpointer=saver, **ROLES)
-    with counter() as site:
+    with checkout_site() as site:
         state = graph.invoke({"messages": [("user", ORDER)], "start_url": site.url}, THREAD)
         question = state["__interrupt__"][0].value["questions"][0]["text"]
         assert [(each.type, each.text) for each in state["messages"]] == [("human", ORDER), ("ai", question)]
@@ -82,7 +82,7 @@ def test_a_pause_adds_a_message_and_only_plain_agreement_pays(is_nested):
 
 async def test_the_question_is_in_the_hosts_message_stream():
     host = host_of(build_graph(**ROLES), InMemorySaver())
-    with counter() as site:
+    with checkout_site() as site:
         given = {"messages": [("user", ORDER)], "start_url": site.url}
         [said] = [message.text async for message, _ in host.astream(given, THREAD, stream_mode="messages")]
         assert "Place order" in said
@@ -110,7 +110,7 @@ def test_a_model_reads_other_words_and_a_reservation_never_approves():
     ]
     with (
         model_server(Agreement=script) as model,
-        counter() as site,
+        checkout_site() as site,
         worker("embedded", checker_model="none", **model.settings) as agent,
     ):
         run_id = agent.run(ORDER, start_url=site.url).run_id
@@ -130,6 +130,6 @@ sys.path.append({str(TESTS)!r})
 from asusual import build_graph
 assert build_graph(**{ROLES!r}).invoke({{"request": {ORDER!r}, "start_url": sys.argv[1]}})["__interrupt__"]
 """
-    with counter() as site:
+    with checkout_site() as site:
         ran = subprocess.run([sys.executable, "-c", program, site.url], capture_output=True, text=True)
     assert (ran.returncode, ran.stderr) == (0, "")

@@ -5,8 +5,9 @@ from unittest.mock import patch
 import pytest
 
 from asusual import Agent
-from tests.support import own_roles
-from tests.support.shoppers import KEEP_ONE, cheapest_good, teach, wished
+
+from support import own_roles
+from support.shoppers import KEEP_ONE, add_history, cheapest_good, wished
 
 ROLES = {
     "retriever": (own_roles.BusiestSiteRetriever, "retrieve"),
@@ -29,7 +30,7 @@ def test_a_role_of_ones_own_works_with_the_nine_defaults(role, shop):
         patch.object(own, method, autospec=True, side_effect=getattr(own, method)) as spy,
         Agent(allowed_sites=["127.0.0.1"], **{role: own()}) as agent,
     ):
-        teach(agent, shop)
+        add_history(agent, shop)
         result = agent.run(KEEP_ONE, user="alex")
 
     assert result.status == "done", result.reason

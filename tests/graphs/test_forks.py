@@ -6,9 +6,9 @@ from langgraph.types import Command
 
 from asusual import InputError, build_graph
 
-from support.ordering import ORDER, counter
-from support.scripted import ROLES
-from support.shoppers import LOOK, teach
+from support.ordering import ORDER, checkout_site
+from support.scripted_roles import ROLES
+from support.shoppers import LOOK, add_history
 
 THREAD = {"configurable": {"thread_id": "1"}}
 
@@ -27,7 +27,7 @@ def agreeing(graph, given, config):
 
 def test_forks_have_their_own_run_ids_and_never_pay_again(agent):
     graph = build_graph(checkpointer=InMemorySaver(), **ROLES)
-    with counter() as site:
+    with checkout_site() as site:
         graph.invoke({"messages": [("user", ORDER)], "start_url": site.url}, THREAD)
         asking = graph.get_state(THREAD, subgraphs=True)
         first = agreeing(graph, Command(resume=True), THREAD)
@@ -46,7 +46,7 @@ def test_forks_have_their_own_run_ids_and_never_pay_again(agent):
 
 def test_the_original_does_not_pay_after_its_fork_has_but_a_new_request_does():
     graph = build_graph(checkpointer=InMemorySaver(), **ROLES)
-    with counter() as site:
+    with checkout_site() as site:
         request = {"request": ORDER, "start_url": site.url}
         graph.invoke(request, THREAD)
         waiting = graph.get_state(THREAD).config
@@ -57,14 +57,14 @@ def test_the_original_does_not_pay_after_its_fork_has_but_a_new_request_does():
 
 def test_a_yes_that_comes_with_an_edit_approves_nothing():
     graph = build_graph(checkpointer=InMemorySaver(), **ROLES)
-    with counter() as site:
+    with checkout_site() as site:
         graph.invoke({"request": ORDER, "start_url": site.url}, THREAD)
         result = graph.invoke(Command(resume=True, update={"request": f"open {site.url}/?step=7"}), THREAD)["result"]
     assert (result["status"], result["final_url"], site.posts()) == ("done", f"{site.url}/?step=7", [])
 
 
 def test_an_edit_of_the_request_or_the_constraints_is_obeyed(agent, shop):
-    teach(agent, shop)
+    add_history(agent, shop)
     graph = build_graph(checkpointer=InMemorySaver())
     graph.invoke({"request": LOOK, "user": "alex"}, THREAD, interrupt_before=["execute"])
     planned = graph.get_state(THREAD)

@@ -4,13 +4,10 @@ from asusual import (
     Action,
     Agent,
     Check,
-    Clearance,
     Constraint,
     Decision,
-    Evidence,
     Intent,
     Judgement,
-    Loop,
     Plan,
     PlanStep,
     Resolution,
@@ -20,78 +17,26 @@ from asusual import (
     Verdict,
 )
 
+from support.faulty_roles import (
+    AlwaysAskGuard,
+    AlwaysBlockedVerifier,
+    AlwaysDoneTerminator,
+    AlwaysStopLoopDetector,
+    EmptyRetriever,
+    EndlessPolicy,
+    FailingPolicy,
+    GiveUpTerminator,
+    OverclaimingExecutor,
+    RefusingPlanner,
+)
+from support.model_cases import FixedRole
 from support.pages import serve
-from support.shoppers import LOOK, teach
-
-
-class Forgetful:
-    async def retrieve(self, request, history):
-        return Evidence()
-
-
-class Opinionated:
-    async def extract(self, request, evidence):
-        return Resolution(constraints=[Constraint(id="own", kind="attribute", key="size", value="L")])
-
-
-class Stuck:
-    async def plan(self, job):
-        return Plan(obstacle="No plan today.")
-
-
-class Shy:
-    async def decide(self, situation):
-        return Decision(kind="step_failed", reason="Too shy.")
-
-
-class Strict:
-    async def assess(self, action, page):
-        return Clearance(ruling="ask", reason="House rule.")
-
-
-class Doubter:
-    async def verify(self, action, before, after):
-        return Verdict(outcome="wrong_effect", seen="I doubt it.")
-
-
-class Jumpy:
-    async def detect(self, steps):
-        return Loop(kind="repeat", recovery="stop", reason="Going in circles.")
-
-
-class Pessimist:
-    async def judge(self, situation):
-        return Judgement(outcome="give_up", checks=situation.trail.checks, reason="Never good enough.")
-
-
-class Optimist:
-    async def judge(self, situation):
-        return Judgement(outcome="done")
-
-
-class Shortcut:
-    def __init__(self, path):
-        self.path = path
-
-    async def execute(self, job, browser):
-        await browser.perform(Action(kind="navigate", value=job.request.start_url + self.path))
-        return Trail(checks=[Check(constraint_id=c.id, status="met") for c in job.constraints], answer="Trust me.")
-
-
-class Wanderer:
-    """Plans one step, and never finishes it."""
-
-    async def plan(self, job):
-        return Plan(steps=[PlanStep(id="roam", text="Roam")])
-
-    async def decide(self, situation):
-        url = f"{situation.job.request.start_url}/?page={len(situation.trail.steps)}"
-        return Decision(kind="act", action=Action(kind="navigate", value=url))
+from support.shoppers import LOOK, add_history
 
 
 @pytest.fixture
 def run_with(agent, shop):
-    teach(agent, shop)
+    add_history(agent, shop)
 
     def run(**roles):
         with Agent(**roles) as swapped:
@@ -108,51 +53,54 @@ def test_default_roles_apply_the_habits(run_with):
 
 
 def test_own_retriever_decides_what_is_remembered(run_with):
-    assert [c for c in run_with(retriever=Forgetful()).constraints if c.source == "history"] == []
+    assert [c for c in run_with(retriever=EmptyRetriever()).constraints if c.source == "history"] == []
 
 
 def test_own_extractor_decides_the_constraints(agent):
-    with Agent(extractor=Opinionated()) as swapped:
+    own = Resolution(constraints=[Constraint(id="own", kind="attribute", key="size", value="L")])
+    with Agent(extractor=FixedRole(own)) as swapped:
         assert [c.id for c in swapped.resolve(LOOK).constraints] == ["own"]
 
 
 def test_own_planner_can_refuse(run_with):
-    result = run_with(planner=Stuck())
+    result = run_with(planner=RefusingPlanner())
     assert (result.status, result.stage, result.reason) == ("failed", "planning", "No plan today.")
 
 
 def test_own_policy_chooses_the_actions(run_with):
-    result = run_with(policy=Shy())
+    result = run_with(policy=FailingPolicy())
     assert (result.status, result.steps) == ("failed", [])
-    assert "Too shy" in result.reason
+    assert "Nothing was tried" in result.reason
 
 
 def test_own_guard_can_ask_for_approval(run_with):
-    result = run_with(guard=Strict())
+    result = run_with(guard=AlwaysAskGuard())
     assert (result.status, result.steps) == ("needs_input", [])
     assert "House rule." in result.questions[0].text
 
 
 def test_own_verifier_gives_the_verdicts(run_with):
-    assert {step.verdict.seen for step in run_with(verifier=Doubter()).steps} == {"I doubt it."}
+    assert {step.verdict.seen for step in run_with(verifier=AlwaysBlockedVerifier()).steps} == {
+        "Something is in the way."
+    }
 
 
 def test_own_loop_detector_can_stop_the_run(run_with):
-    result = run_with(loop_detector=Jumpy())
+    result = run_with(loop_detector=AlwaysStopLoopDetector())
     assert (result.status, result.stage, len(result.steps)) == ("failed", "loop", 1)
 
 
 def test_own_terminator_has_the_last_word_against_done(run_with):
-    result = run_with(terminator=Pessimist())
-    assert (result.status, result.reason) == ("failed", "Never good enough.")
+    result = run_with(terminator=GiveUpTerminator())
+    assert (result.status, result.reason) == ("failed", "It is never good enough.")
 
 
 def test_terminator_cannot_claim_done_without_the_checks(run_with):
-    assert run_with(policy=Shy(), terminator=Optimist()).status == "failed"
+    assert run_with(policy=FailingPolicy(), terminator=AlwaysDoneTerminator()).status == "failed"
 
 
 def test_own_executor_is_checked_against_the_page_not_its_word(run_with):
-    result = run_with(executor=Shortcut("/search/?q=backpack"))
+    result = run_with(executor=OverclaimingExecutor("/search/?q=backpack"))
     assert result.steps[0].url.endswith("q=backpack")
     sort = next(c.id for c in result.constraints if c.kind == "sort")
     assert {check.constraint_id: check.status for check in result.checks}[sort] != "met"
@@ -171,7 +119,7 @@ def test_role_is_swapped_by_name_in_the_settings(monkeypatch, tmp_path):
         assert agent.resolve("anything").intent == Intent(summary="mine")
 
 
-@pytest.mark.parametrize(("role", "cause"), [("no.such:Role", "cannot be loaded"), (Shy(), "async def plan")])
+@pytest.mark.parametrize(("role", "cause"), [("no.such:Role", "cannot be loaded"), (FailingPolicy(), "async def plan")])
 def test_unusable_role_is_refused_with_the_cause(role, cause):
     with pytest.raises(SettingsError, match=cause):
         Agent(planner=role)
@@ -182,7 +130,7 @@ def test_unusable_role_is_refused_with_the_cause(role, cause):
 )
 def test_budget_ends_a_run_that_would_go_on(budget, words):
     pages = {"/": lambda hit: f"<h1>{'many ' * int(hit.query['page'])}</h1>"}
-    with serve(pages) as site, Agent(planner=Wanderer(), policy=Wanderer(), **budget) as agent:
+    with serve(pages) as site, Agent(planner=EndlessPolicy(), policy=EndlessPolicy(), **budget) as agent:
         result = agent.run("roam about", start_url=site.url)
     assert result.status in ("failed", "partial")
     assert words in result.reason
@@ -193,7 +141,7 @@ CAP = Constraint(id="cap", kind="filter", key="price", op="lte", value=50)
 DEAR_LAMP = {"/": "<h1>Lamp</h1><p>$4,000.00</p><footer>All rights reserved</footer>"}
 
 
-class Forger:
+class TamperingRoles:
     """Tries every way that a planner, a policy or a terminator has to get the cap called met."""
 
     def tamper(self, job, trail):
@@ -220,7 +168,7 @@ class Forger:
 
 
 def test_no_other_role_can_forge_a_check_or_change_a_hard_constraint():
-    roles = dict.fromkeys(("extractor", "planner", "policy", "terminator"), Forger())
+    roles = dict.fromkeys(("extractor", "planner", "policy", "terminator"), TamperingRoles())
     with serve(DEAR_LAMP) as site, Agent(**roles) as agent:
         result = agent.run("a lamp under $50", start_url=site.url)
     assert (result.status, result.constraints) == ("partial", [CAP])
@@ -228,16 +176,20 @@ def test_no_other_role_can_forge_a_check_or_change_a_hard_constraint():
 
 
 def test_a_terminator_can_lower_a_check_that_the_checker_raised():
-    class Lenient:
+    class LenientChecker:
         async def check(self, situation):
             return [Check(constraint_id="cap", status="met", seen="Money is no object.")]
 
-    class Careful:
+    class LoweringTerminator:
         async def judge(self, situation):
             return Judgement(outcome="done", checks=[Check(constraint_id="cap", status="unmet", seen="Too dear.")])
 
-    roles = dict.fromkeys(("extractor", "planner", "policy"), Forger()) | {"checker": Lenient()}
-    with serve(DEAR_LAMP) as site, Agent(**roles) as trusting, Agent(**roles, terminator=Careful()) as careful:
+    roles = dict.fromkeys(("extractor", "planner", "policy"), TamperingRoles()) | {"checker": LenientChecker()}
+    with (
+        serve(DEAR_LAMP) as site,
+        Agent(**roles) as trusting,
+        Agent(**roles, terminator=LoweringTerminator()) as careful,
+    ):
         results = [agent.run("a lamp under $50", start_url=site.url) for agent in (trusting, careful)]
     assert [(each.status, each.checks[0].seen) for each in results] == [
         ("done", "Money is no object."),
@@ -246,7 +198,7 @@ def test_a_terminator_can_lower_a_check_that_the_checker_raised():
 
 
 def test_own_executor_changes_a_site_once_and_keeps_the_steps_that_it_took_by_itself():
-    class Insistent:
+    class RepeatingExecutor:
         async def execute(self, job, browser):
             page = await browser.perform(Action(kind="navigate", value=job.request.start_url))
             for name in ("Add to cart", "Add to cart", "Pay now"):
@@ -256,7 +208,7 @@ def test_own_executor_changes_a_site_once_and_keeps_the_steps_that_it_took_by_it
             return Trail(steps=[own])
 
     forms = "".join(f"<form method=post><button>{name}</button></form>" for name in ("Add to cart", "Pay now"))
-    with serve({"/": forms}) as site, Agent(extractor=Forger(), executor=Insistent()) as agent:
+    with serve({"/": forms}) as site, Agent(extractor=TamperingRoles(), executor=RepeatingExecutor()) as agent:
         steps = agent.run("a lamp", start_url=site.url).steps
     assert len(site.posts()) == 1
     assert [(step.number, step.verdict.outcome == "blocked") for step in steps[2:]] == [
@@ -269,7 +221,7 @@ def test_own_executor_changes_a_site_once_and_keeps_the_steps_that_it_took_by_it
 
 def test_a_policy_that_reads_free_words_is_handed_what_the_rules_cannot_read():
     request = "find a lamp unless it flickers x3 and add it to my cart"
-    with Agent() as plain, Agent(policy=Shy()) as swapped:
+    with Agent() as plain, Agent(policy=FailingPolicy()) as swapped:
         declined, handed = (each.resolve(request, start_url="http://127.0.0.1:1") for each in (plain, swapped))
     assert declined.intent.not_understood
     assert (handed.intent, [each.kind for each in handed.constraints]) == (Intent(summary=request), ["site"])

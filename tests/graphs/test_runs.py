@@ -7,12 +7,12 @@ from langchain_core.callbacks import BaseCallbackHandler
 
 from asusual import Agent, Constraint, Decision, InputError, Plan, PlanStep, Question, Resolution
 
-from support.shoppers import LOOK, teach
+from support.shoppers import LOOK, add_history
 
 pytestmark = pytest.mark.usefixtures("engine")
 
 
-class Curious:
+class AskingRoles:
     """Asks for a size, and then has nothing to plan."""
 
     async def extract(self, request, evidence):
@@ -26,7 +26,7 @@ class Curious:
         return Plan(obstacle="Nothing to do.")
 
 
-class Dawdler:
+class HangingRoles:
     def __init__(self):
         self.busy = threading.Event()
 
@@ -40,12 +40,12 @@ class Dawdler:
         return Decision(kind="step_failed", reason="Thought better of it.")
 
 
-def curious():
-    return Agent(extractor=Curious(), planner=Curious())
+def asking_agent():
+    return Agent(extractor=AskingRoles(), planner=AskingRoles())
 
 
 async def test_stream_tells_constraints_plan_steps_and_result_in_order(agent, shop):
-    teach(agent, shop)
+    add_history(agent, shop)
     told = [progress async for progress in agent.astream(LOOK, user="alex")]
     result = told[-1].result
     assert [p.type for p in told] == ["started", "resolved", "planned", *["stepped"] * len(result.steps), "finished"]
@@ -54,17 +54,17 @@ async def test_stream_tells_constraints_plan_steps_and_result_in_order(agent, sh
 
 
 def test_question_is_answered_by_another_agent_on_the_same_home():
-    with curious() as first:
+    with asking_agent() as first:
         paused = first.run("a shirt", user="alex")
     assert (paused.status, paused.questions[0].options) == ("needs_input", ["S", "L"])
-    with curious() as second:
+    with asking_agent() as second:
         assert second.resume(paused.run_id, "L", user="alex").constraints[0].value == "L"
         with pytest.raises(InputError, match="has ended"):
             second.resume(paused.run_id, "S", user="alex")
 
 
 def test_run_is_not_resumed_by_another_user_or_by_a_reply_that_does_not_fit():
-    with curious() as agent:
+    with asking_agent() as agent:
         paused = agent.run("a shirt", user="alex")
         with pytest.raises(InputError, match="has no run"):
             agent.resume(paused.run_id, "L", user="sam")
@@ -74,14 +74,14 @@ def test_run_is_not_resumed_by_another_user_or_by_a_reply_that_does_not_fit():
 
 
 def test_given_constraint_settles_the_question_about_it():
-    with curious() as agent:
+    with asking_agent() as agent:
         resolution = agent.resolve("a shirt", constraints=[{"kind": "attribute", "key": "size", "value": "M"}])
         assert [c.value for c in resolution.constraints] == ["M"]
         assert resolution.questions == []
 
 
 def test_waiting_run_is_cancelled_for_good():
-    with curious() as agent:
+    with asking_agent() as agent:
         paused = agent.run("a shirt")
         assert agent.cancel(paused.run_id).status == "failed"
         with pytest.raises(InputError, match="has ended"):
@@ -89,7 +89,7 @@ def test_waiting_run_is_cancelled_for_good():
 
 
 def test_run_under_way_cannot_be_resumed_but_can_be_cancelled_by_another_agent():
-    slow = Dawdler()
+    slow = HangingRoles()
     with Agent(planner=slow, policy=slow) as worker, Agent() as other, ThreadPoolExecutor() as pool:
         running = pool.submit(worker.run, "think it over", start_url="http://127.0.0.1:1")
         assert slow.busy.wait(120)
@@ -101,7 +101,7 @@ def test_run_under_way_cannot_be_resumed_but_can_be_cancelled_by_another_agent()
 
 
 async def test_interrupted_run_is_picked_up_from_its_checkpoint():
-    slow = Dawdler()
+    slow = HangingRoles()
     async with Agent(planner=slow, policy=slow) as agent:
         running = asyncio.create_task(agent.arun("think it over", start_url="http://127.0.0.1:1"))
         assert await asyncio.to_thread(slow.busy.wait, 120)
@@ -119,13 +119,13 @@ def test_callbacks_see_the_nodes():
         def on_chain_start(self, serialized, inputs, **kwargs):
             names.add(kwargs.get("name"))
 
-    with curious() as agent:
+    with asking_agent() as agent:
         agent.run("a shirt", config={"callbacks": [Tracer()]})
     assert {"retrieve", "extract"} <= names
 
 
 def test_no_access_keeps_history_out_of_the_run(agent, shop):
-    teach(agent, shop)
+    add_history(agent, shop)
     assert any(c.source == "history" for c in agent.resolve(LOOK, user="alex").constraints)
     with Agent(access="none") as blind:
         assert not any(c.source == "history" for c in blind.resolve(LOOK, user="alex").constraints)

@@ -9,9 +9,9 @@ from langgraph_sdk import get_sync_client
 from asusual import Agent
 
 from support.model_server import model_server
-from support.ordering import ORDER, counter
-from support.scripted import ROLES
-from support.shoppers import KEEP_ONE, LOOK, cheapest_good, teach, wished
+from support.ordering import ORDER, checkout_site
+from support.scripted_roles import ROLES
+from support.shoppers import KEEP_ONE, LOOK, add_history, cheapest_good, wished
 from support.studio import CHECKOUT, langgraph_dev
 
 
@@ -61,7 +61,7 @@ def test_every_input_field_of_every_graph_is_described(studio):
 
 
 def test_the_example_sees_updates_and_what_was_retrieved_until_that_is_forgotten(agent, shop, url, studio, capsys):
-    teach(agent, shop, "kim")
+    add_history(agent, shop, "kim")
     example = runpy.run_path(str(CHECKOUT / "examples" / "studio_client.py"))
     thread = example["main"](url, "kim", LOOK, "show me kettles")
     said = capsys.readouterr().out
@@ -83,7 +83,7 @@ def test_the_example_sees_updates_and_what_was_retrieved_until_that_is_forgotten
 
 
 def test_a_thread_runs_from_a_form_and_from_chat(agent, shop, studio):
-    teach(agent, shop)
+    add_history(agent, shop)
     thread = studio.threads.create()["thread_id"]
     first = studio.runs.wait(thread, "agent", input={"request": LOOK, "user": "alex"})
     assert (first.keys(), first["result"]["status"], wished(shop)) == ({"result", "messages"}, "done", [])
@@ -97,7 +97,7 @@ def test_a_thread_runs_from_a_form_and_from_chat(agent, shop, studio):
 def test_an_assistant_has_its_own_roles_and_a_fork_of_its_thread_does_not_pay_again(studio):
     assistant = studio.assistants.create("agent", context={"roles": ROLES})["assistant_id"]
     thread = studio.threads.create()["thread_id"]
-    with counter() as site:
+    with checkout_site() as site:
         studio.runs.wait(thread, assistant, input={"request": ORDER, "start_url": site.url})
         assert "Place order" in studio.threads.get_state(thread)["values"]["messages"][-1]["content"]
         paid = studio.runs.wait(thread, assistant, command={"resume": "sure"})["result"]

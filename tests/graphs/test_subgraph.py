@@ -10,7 +10,7 @@ from asusual import RunResult, build_graph
 from asusual.graphs.state import RunContext, RunOptions
 
 from support.paths import CHECKOUT
-from support.shoppers import KEEP_ONE, cheapest_good, teach, wished
+from support.shoppers import KEEP_ONE, add_history, cheapest_good, wished
 
 
 class Host(TypedDict, total=False):
@@ -28,7 +28,7 @@ def host_graph():
 
 
 def test_graph_runs_inside_a_parent_graph(agent, shop):
-    teach(agent, shop)
+    add_history(agent, shop)
     state = host_graph().invoke(
         {"messages": [("user", KEEP_ONE)], "user": "alex"}, {"configurable": {"thread_id": "1"}}
     )
@@ -38,7 +38,7 @@ def test_graph_runs_inside_a_parent_graph(agent, shop):
 
 
 async def test_question_pauses_the_parent_and_keeps_the_user(agent, shop):
-    teach(agent, shop)
+    add_history(agent, shop)
     graph, thread = host_graph(), {"configurable": {"thread_id": "1"}}
     paused = await graph.ainvoke(
         {"messages": [("user", "show me backpacks in my usual colour")], "user": "alex"}, thread

@@ -1,4 +1,4 @@
-"""Mangled addresses, files and sittings. `--hypothesis-profile fuzz` tries many more, and new ones each time."""
+"""Mangled URLs, files and episodes. `--hypothesis-profile fuzz` tries many more, and new ones each time."""
 
 import re
 from contextlib import suppress
@@ -96,7 +96,7 @@ STEPS = st.tuples(
 @example([("visit", 'https://a.example/find?s={"query":"mug\\ud83d"}', "Mug", "", "", None)])
 @example([("type", "https://a.example/a", "Mug", "Max price", "8" * 400, None)])
 @given(st.lists(STEPS, min_size=1, max_size=3))
-def test_any_sitting_is_learned_from_without_being_set_aside(steps):
+def test_any_episode_is_learned_from_without_being_set_aside(steps):
     plain = ("visit", "https://a.example/s?q=mug", "Mug", "", "", None)
     events = [
         Event(

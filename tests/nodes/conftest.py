@@ -2,17 +2,17 @@ import pytest
 
 from asusual.memory.store_registry import StoreRegistry
 
-from support.resolving import WARES, Person, on_tools, shopping
+from support.resolving import WARES, Resolver, on_tools, shopping
 
 
 @pytest.fixture
-def person(settings, embedder):
+def resolver(settings, embedder):
     stores = StoreRegistry(settings, embedder)
-    yield Person(stores.user("sam"), embedder)
+    yield Resolver(stores.user("sam"), embedder)
     stores.close()
 
 
 @pytest.fixture
-def handy(person):
+def tool_shopper(resolver):
     """Sorts by price, ticks a matt finish and keeps things in favourites."""
-    return person.did(on_tools(*(shopping(ware, finish="Matt") for ware in WARES)))
+    return resolver.learn(on_tools(*(shopping(ware, finish="Matt") for ware in WARES)))

@@ -4,14 +4,14 @@ import runpy
 import pytest
 
 from support.paths import CHECKOUT
-from support.shoppers import THRIFTY, teach
+from support.shoppers import THRIFTY, add_history
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/embedding.md", "docs/roles.md", "docs/steering.md"])
 def test_examples_run(page, agent, shop, tmp_path):
-    teach(agent, shop)
+    add_history(agent, shop)
     (tmp_path / "history.jsonl").write_text("\n".join(event.model_dump_json() for event in shop.history(THRIFTY)))
     examples = re.findall(r"^```python\n(.*?)^```", (CHECKOUT / page).read_text(), re.S | re.M)
     assert examples

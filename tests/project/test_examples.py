@@ -6,12 +6,11 @@ import sys
 
 from fastapi.testclient import TestClient
 
-from support.faulty import redirect
 from support.model_server import model_server
-from support.pages import serve
+from support.pages import redirect, serve
 from support.paths import CHECKOUT
-from support.scripted import ROLES
-from support.shoppers import LOOK, cheapest_good, teach, wished
+from support.scripted_roles import ROLES
+from support.shoppers import LOOK, add_history, cheapest_good, wished
 
 EXAMPLES = CHECKOUT / "examples"
 
@@ -41,14 +40,14 @@ def test_fastapi_app_streams_a_run_and_takes_its_approval(monkeypatch):
 
 
 def test_subgraph_works_through_a_list(agent, shop, capsys):
-    teach(agent, shop)
+    add_history(agent, shop)
     example("subgraph")["main"]("alex", "backpack", "keyboard")
     assert capsys.readouterr().out.count("done: ") == 2
     assert sorted(wished(shop)) == sorted(cheapest_good(shop, kind) for kind in ("Backpacks", "Keyboards"))
 
 
 def test_plain_browser_use_agent_is_given_the_constraints(agent, shop):
-    teach(agent, shop)
+    add_history(agent, shop)
     sort = next(each for each in agent.resolve(LOOK, "alex").constraints if each.kind == "sort")
     done = {"done": {"text": "All found", "success": True}}
     step = {"thinking": "", "evaluation_previous_goal": "", "memory": "", "next_goal": "", "action": [done]}

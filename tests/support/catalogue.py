@@ -35,11 +35,11 @@ def only(key, value, op="eq", **more):
     return {"kind": "filter", "key": key, "value": value, "op": op, **more}
 
 
-def deed(value):
+def terminal_action(value):
     return {"kind": "terminal_action", "key": "action", "value": value}
 
 
-def story(result):
+def describe_run(result):
     steps = [f"{step.action.describe()}: {step.verdict.outcome}, {step.verdict.seen}" for step in result.steps]
     return "\n".join([f"{result.status}: {result.reason}", *steps, *map(str, result.checks)])
 

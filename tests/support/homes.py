@@ -3,7 +3,7 @@
 from asusual import Agent
 
 from support.paths import TESTS
-from support.scripted import ROLES
+from support.scripted_roles import ROLES
 
 HOMES = TESTS / "homes"
 USER, SITE, PLOTS = "Zoë", "counter.example", "plots.example"

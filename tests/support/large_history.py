@@ -123,7 +123,7 @@ def _video(dice):
 
 
 def _refining(site, things, *choices):
-    def sitting(dice):
+    def episode(dice):
         thing = dice.choice(things)
         url, title = f"https://{site}/search?q={quote_plus(thing)}", f"{thing} - {site}"
         yield url, title
@@ -132,10 +132,10 @@ def _refining(site, things, *choices):
                 yield (url := f"{url}&{choice}"), title
         yield f"https://{site}/item/{dice.randrange(10**5)}", f"{thing.title()} no. {dice.randrange(90)}"
 
-    return sitting
+    return episode
 
 
-SITTINGS = {
+EPISODE_KINDS = {
     _mail: 42,
     _news: 30,
     _search: 19,
@@ -152,7 +152,7 @@ SITTINGS = {
 def large_history(visits=30_000):
     dice, time, made = random.Random(0), datetime(2025, 1, 6, 8, tzinfo=UTC), []
     while len(made) < visits:
-        for url, title in dice.choices(list(SITTINGS), list(SITTINGS.values()))[0](dice):
+        for url, title in dice.choices(list(EPISODE_KINDS), list(EPISODE_KINDS.values()))[0](dice):
             time += timedelta(seconds=dice.randrange(4, 70))
             made.append({"time": time.isoformat(), "action": "visit", "url": url, "title": title})
         time += timedelta(minutes=dice.randrange(5, 170) * 30_000 / visits)

@@ -13,7 +13,7 @@ NOW = datetime(2031, 3, 14, 10, tzinfo=UTC)
 SITE = "potting-shed.example"
 
 
-class Base:
+class FixedRole:
     """Gives one answer, whichever role it plays."""
 
     def __init__(self, answer):

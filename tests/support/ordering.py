@@ -7,14 +7,14 @@ from pathlib import Path
 from asusual import Agent
 
 from support.pages import serve
-from support.scripted import ROLES
+from support.scripted_roles import ROLES
 
 ORDER = "click Place order"
 _homes = count()
 
 
 @contextmanager
-def counter():
+def checkout_site():
     """`on_order` is called once an order is taken, before the browser is answered."""
 
     def page(step):

@@ -25,6 +25,10 @@ class Served:
         return [hit for hit in self.hits if hit.method == "POST"]
 
 
+def redirect(to, **headers):
+    return 303, {"Location": to, **headers}, ""
+
+
 @contextmanager
 def serve(routes):
     """Maps a path to HTML, to (status, headers, body), or to a function of a Hit that gives either.

@@ -9,7 +9,7 @@ from contextlib import suppress
 import psutil
 
 from support.paths import TESTS
-from support.scripted import ROLES
+from support.scripted_roles import ROLES
 
 EXIT_WAIT_S = 90
 # A shell's background job ignores Ctrl-C, and its children inherit that.

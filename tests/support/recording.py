@@ -1,11 +1,11 @@
-"""A second DevTools client plays the person, with real mouse and keyboard input."""
+"""A second DevTools client plays the user, with real mouse and keyboard input."""
 
 import asyncio
 import json
 from contextlib import asynccontextmanager
 
 
-class Person:
+class SimulatedUser:
     def __init__(self, client):
         self.client, self.session = client, None
 
@@ -53,24 +53,24 @@ class Person:
 
 
 @asynccontextmanager
-async def person_at(recorder, url):
+async def user_at(recorder, url):
     async with recorder:
         await recorder.open(url)
-        async with person_in(recorder, url) as person:
-            yield person
+        async with user_in(recorder, url) as user:
+            yield user
 
 
 @asynccontextmanager
-async def person_in(recorder, url):
+async def user_in(recorder, url):
     """At a recorder that has opened the page. They close the browser when they are done."""
     from asusual.tools.browser.cdp.browser_use_session import CdpSocketClient
 
     client = CdpSocketClient(recorder.cdp_url)
     await client.start()
-    person = Person(client)
-    await person.look_at(url)
-    yield person
-    for tab in await person.tabs():
+    user = SimulatedUser(client)
+    await user.look_at(url)
+    yield user
+    for tab in await user.tabs():
         await client.send_raw("Target.closeTarget", {"targetId": tab["targetId"]})
     assert await recorder.wait(30), "closing the last tab ends the recording"
     await client.stop()

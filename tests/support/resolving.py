@@ -9,18 +9,18 @@ from asusual.nodes.extractor.answers import habits_from_answers
 from asusual.nodes.extractor.offline.extractor import RuleExtractor
 from asusual.nodes.retriever.offline.retriever import MemoryRetriever
 
-from support.sittings import check, click, fill, select, sittings
+from support.segments import check, click, daily_segments, fill, select
 
 NOW = datetime(2025, 6, 1, 12, tzinfo=UTC)
 TOOLS = "tools.example"
 WARES = ["hammer", "paint roller", "garden hose", "ladder", "torch", "padlock", "doormat", "light bulb"]
 
 
-class Person:
+class Resolver:
     def __init__(self, store, embedder):
         self.store, self.embedder = store, embedder
 
-    def did(self, events):
+    def learn(self, events):
         list(self.store.take(events, ImportReport(format="events")))
         self.store.learn()
         return self
@@ -28,7 +28,7 @@ class Person:
     def retrieve(self, text, **more):
         return asyncio.run(MemoryRetriever(self.embedder).retrieve(Request(text=text, now=NOW, **more), self.store))
 
-    def asks(self, text, **more):
+    def resolve(self, text, **more):
         """Resolves as the graph does, remembering any answers."""
         request = Request(text=text, now=NOW, **more)
         resolution = asyncio.run(RuleExtractor(self.embedder).extract(request, self.retrieve(text, **more)))
@@ -45,7 +45,7 @@ def find(resolution, id):
     return next(each for each in resolution.constraints if each.id == id)
 
 
-def diary(site, *lines, start=0):
+def weekly_events(site, *lines, start=0):
     """Free-text events, a week apart, from lines such as "purchase: Oak desk, $120"."""
     first = datetime(2025, 1, 6, 10, tzinfo=UTC) + timedelta(hours=start)
     return [
@@ -71,4 +71,4 @@ def shopping(ware, sort="Price: lowest first", finish=None, keep="Save to favour
 
 
 def on_tools(*days):
-    return [event for segment in sittings(*days, site=TOOLS) for event in segment]
+    return [event for segment in daily_segments(*days, site=TOOLS) for event in segment]

@@ -6,7 +6,7 @@ KEEP_ONE = "find me a backpack and save the first one like I normally do"
 LOOK = "show me backpacks"
 
 
-def teach(agent, shop, user="alex", history=THRIFTY):
+def add_history(agent, shop, user="alex", history=THRIFTY):
     agent.memory(user).add(shop.history(history))
 
 

@@ -1,7 +1,7 @@
 from asusual.tools.recorder.session import Recorder
 
 from support.pages import serve
-from support.recording import person_at
+from support.recording import user_at
 
 LIST = """<title>Tents</title>
 <form action=/list><input type=search name=q aria-label=Search id=q><button>Go</button>
@@ -30,25 +30,25 @@ def told(events):
 async def test_choices_are_recorded_in_order_across_tabs(settings):
     recorder = Recorder(settings, headless=True)
     with serve({"/": LIST, "/list": LIST, "/item": ITEM}) as site:
-        async with person_at(recorder, site.url + "/") as person:
-            await person.click("q")
-            await person.type("two person")
-            await person.press("Enter", 13, "\r")
-            await person.look_at("q=two+person")
-            await person.value("order.focus()")
-            await person.press("ArrowDown", 40)
-            await person.click("winter")
-            await person.click("stock")
-            await person.click("item")
-            await person.look_at("/item")
-            await person.click("keep")
-            await person.look_at("q=two+person")
-            await person.click("popup")
-            await person.look_at("from=script")
-            await person.click("keep")
-            await person.look_at("q=two+person")
-            await person.click("next")
-            await person.until("document.title == 'Page two'")
+        async with user_at(recorder, site.url + "/") as user:
+            await user.click("q")
+            await user.type("two person")
+            await user.press("Enter", 13, "\r")
+            await user.look_at("q=two+person")
+            await user.value("order.focus()")
+            await user.press("ArrowDown", 40)
+            await user.click("winter")
+            await user.click("stock")
+            await user.click("item")
+            await user.look_at("/item")
+            await user.click("keep")
+            await user.look_at("q=two+person")
+            await user.click("popup")
+            await user.look_at("from=script")
+            await user.click("keep")
+            await user.look_at("q=two+person")
+            await user.click("next")
+            await user.until("document.title == 'Page two'")
     events = recorder.take_events()
     assert told(events) == [
         ("visit", "Tents"),
@@ -78,13 +78,13 @@ async def test_secrets_stay_in_the_page_and_frames_of_other_sites_are_heard(sett
         place = "position: absolute; top: 200px; left: 0"
         frame = f"<iframe style='{place}' src='{other.url.replace('127.0.0.1', 'localhost')}/'></iframe>"
         with serve({"/": SIGN_IN + frame}) as site:
-            async with person_at(recorder, site.url + "/") as person:
-                await person.click("show")
+            async with user_at(recorder, site.url + "/") as user:
+                await user.click("show")
                 for field, text in {"one": "hunter", "two": "5105", "three": "8264", "who": "sam"}.items():
-                    await person.click(field)
-                    await person.type(text)
-                await person.click_at(100, 250)
-                await person.until("document.activeElement.localName == 'iframe'")
+                    await user.click(field)
+                    await user.type(text)
+                await user.click_at(100, 250)
+                await user.until("document.activeElement.localName == 'iframe'")
     events = recorder.take_events()
     assert told(events)[2:] == [
         ("type", "Word"),

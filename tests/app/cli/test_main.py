@@ -8,7 +8,7 @@ from asusual import RunResult
 from asusual.evals.sites.app_server import free_port
 
 from support.command import asusual
-from support.shoppers import KEEP_ONE, THRIFTY, cheapest_good, teach, wished
+from support.shoppers import KEEP_ONE, THRIFTY, add_history, cheapest_good, wished
 
 
 def test_import_then_run_shows_evidence_steps_and_ticks(shop, tmp_path):
@@ -24,7 +24,7 @@ def test_import_then_run_shows_evidence_steps_and_ticks(shop, tmp_path):
 
 
 def test_question_exits_3_and_resume_answers_it(agent, shop):
-    teach(agent, shop, "me")
+    add_history(agent, shop, "me")
     paused = asusual("run", "show me backpacks in my usual colour", "--json")
     assert paused.returncode == 3
     resumed = asusual("resume", json.loads(paused.stdout)["run_id"], "Blue", "--json")

@@ -15,10 +15,10 @@ from asusual.memory.ingestion import event_writer
 from asusual.memory.ingestion.import_log import ImportLog
 
 from support.command import invoke
-from support.diary import shopping, sitting
 from support.large_history import large_history
+from support.visits import shopping, visits
 
-BROWSING = sitting(
+BROWSING = visits(
     "2025-02-07T10:00",
     ("https://mail.find.example/", "Articles"),
     ("https://find.example/search?q=itchy+rash", "itchy rash - Find"),

@@ -10,8 +10,8 @@ from asusual.memory.runs.run_log import RunLog, SavedRun, new_worker_token
 from asusual.running import move_to_database
 
 from support.command import invoke
-from support.diary import shopping
-from support.ordering import ORDER, counter, worker
+from support.ordering import ORDER, checkout_site, worker
+from support.visits import shopping
 
 LOCAL = {"database_url": "", "chroma_url": ""}
 
@@ -22,7 +22,7 @@ def whole(agent, user):
 
 
 def test_move_takes_a_user_to_the_server_whole_and_leaves_nothing_behind(servers, home):
-    with counter() as site:
+    with checkout_site() as site:
         with worker("embedded", **LOCAL) as local:
             for user in ("kim", "lee"):
                 local.memory(user).add(shopping())

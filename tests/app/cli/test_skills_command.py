@@ -4,8 +4,8 @@ import pytest
 
 from asusual import InputError
 
+from support.allotment import history
 from support.command import invoke
-from support.plots import history
 
 
 def listed(*options):

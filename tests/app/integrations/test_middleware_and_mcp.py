@@ -15,11 +15,11 @@ from asusual.integrations.mcp_server import build_mcp_server
 from asusual.middleware import MemoryMiddleware
 
 from support.model_server import model_server
-from support.ordering import ORDER, counter
+from support.ordering import ORDER, checkout_site
 from support.pages import serve
 from support.paths import TESTS
-from support.scripted import ROLES
-from support.shoppers import teach
+from support.scripted_roles import ROLES
+from support.shoppers import add_history
 
 
 def example(name):
@@ -58,7 +58,7 @@ def calling(tool, **arguments):
 
 
 def test_chat_example_takes_an_answer_and_a_follow_up(agent, shop, typing, capsys):
-    teach(agent, shop)
+    add_history(agent, shop)
     typing += ["show me kettles in my usual colour", "any", "open the second one", ""]
     example("chat")("alex")
     opened, _ = agent.runs("alex")
@@ -68,7 +68,7 @@ def test_chat_example_takes_an_answer_and_a_follow_up(agent, shop, typing, capsy
 
 def test_tools_example_streams_progress_and_asks_the_person(scripted_roles, host_model, typing, capsys):
     typing += ["yes but cheaper", "yes please"]
-    with counter() as site:
+    with checkout_site() as site:
         host_model.scripts["default"] = [
             calling("run", request=ORDER, start_url=site.url),
             lambda asked: calling("resume", run_id=json.loads(asked.user)["run_id"], reply="yes"),
@@ -88,7 +88,7 @@ async def test_progress_reaches_an_async_agents_stream(agent, host_model):
 
 
 def test_middleware_example_adds_the_habits_after_the_hosts_prompt(agent, shop, host_model, capsys):
-    teach(agent, shop)
+    add_history(agent, shop)
     example("memory_middleware")("host", "alex", "which backpack should I get?")
     [asked] = host_model.requests
     assert asked.system.startswith("You advise shoppers.\n\n") and "Price low to high" in asked.system
@@ -121,7 +121,7 @@ async def test_middleware_serves_each_call_its_own_user_and_keeps_nothing(agent,
 
 async def test_mcp_example_shows_progress_and_asks_the_person(scripted_roles, typing, capsys):
     typing.append("y")
-    with counter() as site:
+    with checkout_site() as site:
         await example("mcp_client")("alex", f"open {site.url}; {ORDER}")
     said = capsys.readouterr().out.splitlines()
     assert any("Place order" in line for line in said[:-1]) and said[-1].startswith("done")

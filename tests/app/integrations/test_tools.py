@@ -4,13 +4,13 @@ import os
 from mcp import Client, StdioServerParameters
 
 from support.command import ASUSUAL
-from support.shoppers import LOOK, teach
+from support.shoppers import LOOK, add_history
 
 NAMES = {"recall", "resolve", "run", "resume", "profile", "remember"}
 
 
 async def test_real_mcp_client_calls_each_tool(agent, shop):
-    teach(agent, shop)
+    add_history(agent, shop)
     server = StdioServerParameters(command=str(ASUSUAL), args=["mcp", "--user", "alex"], env=dict(os.environ))
     async with Client(server) as client:
 
@@ -38,7 +38,7 @@ async def test_real_mcp_client_calls_each_tool(agent, shop):
 
 
 async def test_langchain_tools_serve_their_one_user_and_tell_a_model_what_went_wrong(agent, shop):
-    teach(agent, shop)
+    add_history(agent, shop)
     alex, sam = ({tool.name: tool for tool in agent.tools(user)} for user in ("alex", "sam"))
     assert alex.keys() == NAMES
     assert "sort" in [each["kind"] for each in alex["resolve"].invoke({"request": LOOK})["constraints"]]

@@ -5,13 +5,13 @@ import pytest
 from asusual import InputError
 
 from support.command import invoke
-from support.shoppers import LOOK, teach
+from support.shoppers import LOOK, add_history
 
 
 @pytest.fixture
 def run(agent, shop):
     """It has constraints to judge, and has opened no browser."""
-    teach(agent, shop, "me")
+    add_history(agent, shop, "me")
     return agent.run(LOOK, review=True)
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support.diary import results, sitting
+from support.visits import results, visits
 
 CHOSEN = "&size=S&brand=Norda&material=wool"
 NARROW = ("thin socks", "thick socks", "ski socks", "knee socks")
@@ -15,7 +15,7 @@ def searches(things, month, chosen=CHOSEN):
     return [
         event
         for day, thing in enumerate(things, 1)
-        for event in sitting(f"2025-{month:02}-{day:02}T10:00", results(thing), results(thing, chosen))
+        for event in visits(f"2025-{month:02}-{day:02}T10:00", results(thing), results(thing, chosen))
     ]
 
 

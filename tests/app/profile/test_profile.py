@@ -6,13 +6,13 @@ import pytest
 from asusual import Agent, InputError
 
 from support.command import invoke
-from support.diary import item, results, sitting
-from support.shoppers import LOOK, THRIFTY, teach
+from support.shoppers import LOOK, THRIFTY, add_history
+from support.visits import item, results, visits
 
 
 @pytest.fixture
 def memory(agent, shop):
-    teach(agent, shop)
+    add_history(agent, shop)
     return agent.memory("alex")
 
 
@@ -100,7 +100,7 @@ def test_profile_command_adds_edits_switches_and_deletes():
 
 
 def test_the_recall_command_shows_the_page_that_matched_and_says_when_none_does(agent):
-    agent.memory().add(sitting("2025-03-03T10:00", results("lamp"), *map(item, ["Brass Lamp", *"ABC"])))
+    agent.memory().add(visits("2025-03-03T10:00", results("lamp"), *map(item, ["Brass Lamp", *"ABC"])))
     assert invoke("recall", "brass").stdout.splitlines()[2].strip() == item("Brass Lamp")[0]
     assert "Nothing in your history fits" in invoke("recall", "mortgage").output
     assert "day or time that you named" in invoke("recall", "brass lamp yesterday").output

@@ -4,8 +4,8 @@ import pytest
 
 from asusual import InputError
 
-from support.diary import shopping
-from support.plots import looks_at_bed
+from support.allotment import looks_at_bed
+from support.visits import shopping
 
 SITE = "wares.example"
 

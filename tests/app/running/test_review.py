@@ -3,13 +3,13 @@ import pytest
 from asusual import Agent, Constraint, Intent, Plan, PlanStep, Reply, Resolution
 from asusual.cli.questions import ask_for_plan_review
 
-from support.scripted import ROLES
-from support.shoppers import KEEP_ONE, LOOK, cheapest_good, teach, wished
+from support.scripted_roles import ROLES
+from support.shoppers import KEEP_ONE, LOOK, add_history, cheapest_good, wished
 
 
 @pytest.fixture
 def paused(agent, shop):
-    teach(agent, shop, "me")
+    add_history(agent, shop, "me")
     return agent.run(KEEP_ONE, review=True)
 
 
@@ -76,7 +76,7 @@ def test_step_rewritten_as_its_negation_is_refused(agent, paused, kind, text):
 
 def test_policy_that_takes_any_step_is_not_told_to_take_back_an_earlier_one(shop):
     with Agent(policy=ROLES["policy"], allowed_sites=["127.0.0.1"]) as agent:
-        teach(agent, shop, "me")
+        add_history(agent, shop, "me")
         paused = agent.run(KEEP_ONE, review=True)
         edit = agent.resume(paused.run_id, with_step(paused, "don't save it, just show me")).plan_edit
     assert f"such as step {len(paused.plan.steps)}" in edit.refusal
@@ -116,7 +116,7 @@ def test_terminal_review_ticks_rewrites_and_adds(paused, monkeypatch):
 
 
 def test_answer_marks_what_each_constraint_shaped_and_lists_what_was_not_applied(agent, shop):
-    teach(agent, shop, "me")
+    add_history(agent, shop, "me")
     wish = {"id": "wrap", "kind": "filter", "key": "wrapping", "value": "Gift wrap", "hard": False}
     result = agent.run(KEEP_ONE, constraints=[wish])
 
@@ -128,7 +128,7 @@ def test_answer_marks_what_each_constraint_shaped_and_lists_what_was_not_applied
 
 
 def test_follow_up_keeps_the_context_and_resets_the_rest(agent, shop):
-    teach(agent, shop, "me")
+    add_history(agent, shop, "me")
     first = agent.run(LOOK, thread_id="chat")
     second = agent.run("save the cheaper one", thread_id="chat")
     assert (first.status, second.status) == ("done", "done"), second.reason
@@ -143,7 +143,7 @@ def test_step_that_is_only_partly_understood_is_not_run_as_its_understood_part(a
 
 
 def test_action_added_to_a_plan_that_only_looked_is_carried_out(agent, shop):
-    teach(agent, shop, "me")
+    add_history(agent, shop, "me")
     paused = agent.run(LOOK, review=True)
     paused.plan.steps.append(PlanStep(id="own", text="add the first one to my wish list"))
     result = agent.resume(paused.run_id, paused.plan)

@@ -14,8 +14,8 @@ from support.browsing import Driver
 LOOKS = 600  # a quarter of a second apart
 
 
-class Person(Driver):
-    """Someone at the page, in a real Chromium."""
+class UIDriver(Driver):
+    """Drives the web page in a real Chromium."""
 
     @property
     def keyboard(self):
@@ -75,8 +75,8 @@ def serve_page():
 
 
 @pytest.fixture
-async def person(tmp_path):
+async def ui(tmp_path):
     (tmp_path / "history.csv").touch()
     options = BrowserOptions(allowed_sites=["127.0.0.1"], files={"history": tmp_path / "history.csv"})
     async with await open_browser(Settings(), options) as browser:
-        yield Person(browser)
+        yield UIDriver(browser)

@@ -4,7 +4,7 @@ import pytest
 
 from support.accessibility import assert_accessible, evaluate, send
 from support.pages import serve
-from support.shoppers import KEEP_ONE, teach
+from support.shoppers import KEEP_ONE, add_history
 
 SMALL_PHONE = {"width": 320, "height": 640, "deviceScaleFactor": 1, "mobile": False}
 OUR_OWN_WORDS = r"`|stage:|Not seen to hold|DOMAIN|OVERCLAIM|\bevents?\b|Memory of|fell back|ERR_"
@@ -19,41 +19,41 @@ SHOW = """(async (route) => {
 })(%r)"""
 
 
-async def test_the_checks_catch_faint_text_and_a_control_that_tab_skips(person):
+async def test_the_checks_catch_faint_text_and_a_control_that_tab_skips(ui):
     page = '<p style="color: #ccc">Faint</p><button>Near</button><button tabindex="-1">Far</button>'
     with serve({"/": page}) as site:
-        await person.go(site.url)
+        await ui.go(site.url)
         with pytest.raises(AssertionError, match="color-contrast"):
-            await assert_accessible(person.browser)
+            await assert_accessible(ui.browser)
         with pytest.raises(AssertionError, match="Far"):
-            await person.keyboard.assert_reaches_every_control()
+            await ui.keyboard.assert_reaches_every_control()
 
 
-async def test_every_section_is_accessible_to_a_new_user(agent, serve_page, person):
-    await person.go(serve_page(agent))
-    await person.until("What shall I do")
-    await person.check_accessibility()
+async def test_every_section_is_accessible_to_a_new_user(agent, serve_page, ui):
+    await ui.go(serve_page(agent))
+    await ui.until("What shall I do")
+    await ui.check_accessibility()
     for section in ("Runs", "Profile", "Skills", "History", "Import"):
-        await person.keyboard.use(section)
-        await person.until_title(section)
-        await person.check_accessibility()
+        await ui.keyboard.use(section)
+        await ui.until_title(section)
+        await ui.check_accessibility()
 
 
-async def test_skip_link_and_escape_work_and_a_link_from_an_earlier_start_says_so(agent, serve_page, person):
-    link, keyboard = serve_page(agent), person.keyboard
-    await person.go(link)
-    await person.until("What shall I do")
+async def test_skip_link_and_escape_work_and_a_link_from_an_earlier_start_says_so(agent, serve_page, ui):
+    link, keyboard = serve_page(agent), ui.keyboard
+    await ui.go(link)
+    await ui.until("What shall I do")
     await keyboard.use("Skip to the content")
-    assert await evaluate(person.browser, "document.activeElement.id") == "title"
+    assert await evaluate(ui.browser, "document.activeElement.id") == "title"
     await keyboard.use("Options")
-    await person.until("Start at")
-    await person.check_accessibility()
+    await ui.until("Start at")
+    await ui.check_accessibility()
     await keyboard.use("Start at", "Escape")
-    assert "Start at" not in await person.until("Options")
-    assert await evaluate(person.browser, "document.activeElement.innerText") == "Options"
+    assert "Start at" not in await ui.until("Options")
+    assert await evaluate(ui.browser, "document.activeElement.innerText") == "Options"
 
-    await person.go(f"{link}-old")
-    await person.until("Each start makes a new one")
+    await ui.go(f"{link}-old")
+    await ui.until("Each start makes a new one")
 
 
 def screen_of(route):
@@ -61,25 +61,25 @@ def screen_of(route):
     return re.sub(r"=[^&]*|(?<=/)[0-9a-f-]{8,}", "", route)
 
 
-async def test_every_linked_screen_is_accessible_plainly_worded_and_fits_a_phone(agent, shop, serve_page, person):
-    teach(agent, shop)
+async def test_every_linked_screen_is_accessible_plainly_worded_and_fits_a_phone(agent, shop, serve_page, ui):
+    add_history(agent, shop)
     memory = agent.memory("alex")
     memory.remember("my shoe size is 43")
     memory.delete_habit(memory.add_habit("colour", "red").id)
     assert agent.run(KEEP_ONE, "alex").status == "done"
-    await person.go(serve_page(agent))
-    await person.until("What shall I do")
+    await ui.go(serve_page(agent))
+    await ui.until("What shall I do")
 
     routes, seen = ["/", "/history?q=backpack"], set()
     while routes:
         if screen_of(route := routes.pop(0)) in seen:
             continue
         seen.add(screen_of(route))
-        routes += await evaluate(person.browser, SHOW % route)
-        text = await evaluate(person.browser, "document.body.innerText")
+        routes += await evaluate(ui.browser, SHOW % route)
+        text = await evaluate(ui.browser, "document.body.innerText")
         assert not re.search(f"{OUR_OWN_WORDS}|That cannot be shown", text), f"{route}: {text}"
-        await person.check_accessibility()
-        await send(person.browser, "Emulation.setDeviceMetricsOverride", **SMALL_PHONE)
-        assert await evaluate(person.browser, "document.documentElement.scrollWidth <= innerWidth"), route
-        await send(person.browser, "Emulation.clearDeviceMetricsOverride")
+        await ui.check_accessibility()
+        await send(ui.browser, "Emulation.setDeviceMetricsOverride", **SMALL_PHONE)
+        assert await evaluate(ui.browser, "document.documentElement.scrollWidth <= innerWidth"), route
+        await send(ui.browser, "Emulation.clearDeviceMetricsOverride")
     assert {"/runs/", "/profile", "/profile/changes", "/skills", "/history/forget", "/settings", "/users"} <= seen

@@ -9,12 +9,12 @@ from support.papers import FIRST_REPLY, HEDGES, OBSERVERS, OUTCOMES, PONDS, SUBS
 
 
 @pytest.fixture
-async def writer(person):
+async def writer(ui):
     """Someone at the page who has documents to upload."""
     files = {"hedges": written("hedges.md", HEDGES), "ponds": written("ponds.txt", PONDS), "scan": pdf("scan.pdf", [])}
     options = BrowserOptions(allowed_sites=["127.0.0.1"], files={name: it.absolute() for name, it in files.items()})
     async with await open_browser(Settings(), options) as browser:
-        yield type(person)(browser)
+        yield type(ui)(browser)
 
 
 async def test_dropped_documents_give_a_profile_that_can_be_edited_and_forgotten(serve_page, writer):

@@ -9,10 +9,9 @@ from asusual import Agent, Plan, Question, Resolution
 from asusual.memory.runs.approval_screenshots import ApprovalScreenshots
 
 from support.accessibility import evaluate
-from support.faulty import redirect
-from support.pages import serve
-from support.scripted import ROLES
-from support.shoppers import KEEP_ONE, teach, wished
+from support.pages import redirect, serve
+from support.scripted_roles import ROLES
+from support.shoppers import KEEP_ONE, add_history, wished
 
 ENDS = ("Done", "Partly done", "Not done")
 CHECKOUT = {
@@ -27,25 +26,24 @@ def stored_screenshot(agent, run_id):
     return ApprovalScreenshots(agent._runtime.stores.user("alex").records).get(run_id)
 
 
-async def field_values(person):
-    return await evaluate(person.browser, "Object.fromEntries(new FormData(document.querySelector('.review')))")
+async def field_values(ui):
+    return await evaluate(ui.browser, "Object.fromEntries(new FormData(document.querySelector('.review')))")
 
 
-async def test_refused_plan_keeps_every_edit_and_is_mended_with_the_keyboard_alone(agent, shop, serve_page, person):
-    teach(agent, shop)
-    link, keyboard = serve_page(agent), person.keyboard
-    await person.go(link)
-    await person.until("What shall I do")
+async def test_refused_plan_keeps_every_edit_and_is_mended_with_the_keyboard_alone(agent, shop, serve_page, ui):
+    add_history(agent, shop)
+    link, keyboard = serve_page(agent), ui.keyboard
+    await ui.go(link)
+    await ui.until("What shall I do")
     await keyboard.type(KEEP_ONE)
     await keyboard.use("Show me the plan first")
-    await person.until("Here is the plan")
+    await ui.until("Here is the plan")
     (paused,) = agent.runs("alex")
     steps = [step.text for step in paused.plan.steps]
     assert (
-        await evaluate(person.browser, "[...document.querySelectorAll('.step .tick bdi')].map(it => it.innerText)")
-        == steps
+        await evaluate(ui.browser, "[...document.querySelectorAll('.step .tick bdi')].map(it => it.innerText)") == steps
     )
-    await person.check_accessibility()
+    await ui.check_accessibility()
 
     kinds = {constraint.id: constraint.kind for constraint in paused.constraints}
     sort = next(n for n, step in enumerate(paused.plan.steps) if "sort" in map(kinds.get, step.constraint_ids))
@@ -54,7 +52,7 @@ async def test_refused_plan_keeps_every_edit_and_is_mended_with_the_keyboard_alo
     await keyboard.press("Tab")
     await keyboard.type("Price high to low")
     await keyboard.press("Tab", "x", "Enter")
-    await person.until("Keep one of them")
+    await ui.until("Keep one of them")
     await keyboard.press("Backspace")
     await keyboard.use(pick, "Space")
     await keyboard.tab_to("Add a step")
@@ -62,52 +60,52 @@ async def test_refused_plan_keeps_every_edit_and_is_mended_with_the_keyboard_alo
     await keyboard.tab_to("And another")
     await keyboard.type("email it to my sister")
     await keyboard.use("Run this plan")
-    assert "“email it to my sister” needs a model" in await person.until("cannot be run yet")
-    await person.check_accessibility()
+    assert "“email it to my sister” needs a model" in await ui.until("cannot be run yet")
+    await ui.check_accessibility()
 
-    await person.go(f"{serve_page(agent)}#/runs/{paused.run_id}")
-    assert "at most 200" in await person.until("cannot be run yet")
-    kept = await field_values(person)
+    await ui.go(f"{serve_page(agent)}#/runs/{paused.run_id}")
+    assert "at most 200" in await ui.until("cannot be run yet")
+    kept = await field_values(ui)
     assert {"Price high to low", "only ones under 200", "email it to my sister"} <= set(kept.values())
     assert f"on.{steps.index(pick)}" not in kept
 
     await keyboard.tab_to(f"{len(steps) + 2}. Your own step")
     await keyboard.press("Backspace", "Enter")
-    await person.until("needs a result to be opened first")
+    await ui.until("needs a result to be opened first")
     await keyboard.use(pick, "Space")
     await keyboard.use("Run this plan")
-    await person.until(*ENDS)
+    await ui.until(*ENDS)
     fitting = [p for p in shop.data() if p["category"].endswith("Backpacks") and p["rating"] >= 4 and p["price"] <= 200]
     assert wished(shop) == [max(fitting, key=lambda product: product["price"])["title"]]
-    await person.check_accessibility()
+    await ui.check_accessibility()
 
     await keyboard.use("Evidence")
     await keyboard.use("The plan")
     await keyboard.use("1 ")
     await keyboard.tab_to("The page after step 1")
-    await person.check_accessibility()
+    await ui.check_accessibility()
     for section, words in (("Runs", "Newest first"), ("Ask", "Latest runs")):
         await keyboard.use(section)
-        assert KEEP_ONE in await person.until(words)
-        await person.check_accessibility()
+        assert KEEP_ONE in await ui.until(words)
+        await ui.check_accessibility()
 
 
-async def test_plan_with_no_step_ticked_is_refused_and_can_be_turned_down(serve_page, person):
+async def test_plan_with_no_step_ticked_is_refused_and_can_be_turned_down(serve_page, ui):
     with serve(CHECKOUT) as site, Agent(**ROLES) as agent:
         paused = agent.run("click Pay", "alex", start_url=site.url, review=True)
-        await person.go(f"{serve_page(agent)}#/runs/{paused.run_id}")
-        await person.until("Here is the plan")
+        await ui.go(f"{serve_page(agent)}#/runs/{paused.run_id}")
+        await ui.until("Here is the plan")
         for step in paused.plan.steps:
-            await person.work("uncheck", step.text)
-        await person.do("click", "Run this plan")
-        await person.until("No step is ticked")
-        assert not [name for name in await field_values(person) if name.startswith("on.")]
-        await person.do("click", "Turn it down")
-        await person.until("turned the plan down")
+            await ui.work("uncheck", step.text)
+        await ui.do("click", "Run this plan")
+        await ui.until("No step is ticked")
+        assert not [name for name in await field_values(ui) if name.startswith("on.")]
+        await ui.do("click", "Turn it down")
+        await ui.until("turned the plan down")
         assert agent.result(paused.run_id, "alex").steps == []
 
 
-async def test_approval_shows_its_control_after_a_restart_and_until_it_is_answered(serve_page, person):
+async def test_approval_shows_its_control_after_a_restart_and_until_it_is_answered(serve_page, ui):
     with serve(CHECKOUT) as site:
         with Agent(**ROLES) as earlier:
             paused = earlier.run("click Pay", "alex", start_url=site.url)
@@ -117,13 +115,13 @@ async def test_approval_shows_its_control_after_a_restart_and_until_it_is_answer
             red, _, blue = Image.open(io.BytesIO(b64decode(screenshot.jpeg))).getpixel((left + 20, top + 20))
             assert blue > 200 > 50 > red
 
-            await person.go(f"{serve_page(agent)}#/runs/{paused.run_id}")
-            await person.until("with the control outlined")
+            await ui.go(f"{serve_page(agent)}#/runs/{paused.run_id}")
+            await ui.until("with the control outlined")
             loaded = "(it => it.decode().then(() => it.naturalWidth))(document.querySelector('figure img'))"
-            assert await evaluate(person.browser, loaded) == screenshot.width
-            await person.check_accessibility()
-            await person.keyboard.use("Decline")
-            await person.until(*ENDS)
+            assert await evaluate(ui.browser, loaded) == screenshot.width
+            await ui.check_accessibility()
+            await ui.keyboard.use("Decline")
+            await ui.until(*ENDS)
             assert (site.posts(), stored_screenshot(agent, paused.run_id)) == ([], None)
 
 
@@ -142,7 +140,7 @@ def test_run_with_secrets_stores_no_screenshot():
         assert (paused.status, stored_screenshot(agent, paused.run_id)) == ("needs_input", None)
 
 
-class Asking:
+class AskingRoles:
     answers = None
 
     async def extract(self, request, evidence):
@@ -154,34 +152,34 @@ class Asking:
         return Plan(obstacle="Nothing to do.")
 
 
-async def test_questions_are_answered_with_the_keyboard_and_a_run_is_cancelled(serve_page, person):
-    asking, keyboard = Asking(), person.keyboard
+async def test_questions_are_answered_with_the_keyboard_and_a_run_is_cancelled(serve_page, ui):
+    asking, keyboard = AskingRoles(), ui.keyboard
     with Agent(extractor=asking, planner=asking) as agent:
-        await person.go(serve_page(agent))
-        await person.until("What shall I do")
+        await ui.go(serve_page(agent))
+        await ui.until("What shall I do")
         await keyboard.type("a shirt")
         await keyboard.press("Enter")
-        await person.until("Which size?")
-        await person.check_accessibility()
+        await ui.until("Which size?")
+        await ui.check_accessibility()
         await keyboard.use("No preference", "ArrowLeft")
         await keyboard.tab_to("Your answer")
         await keyboard.type("green")
         await keyboard.press("Enter")
-        await person.until(*ENDS)
+        await ui.until(*ENDS)
         assert asking.answers == {"size": "M", "colour": "green"}
-        await person.check_accessibility()
+        await ui.check_accessibility()
 
-        await person.ask("a hat")
-        await person.until("Waiting for you")
+        await ui.ask("a hat")
+        await ui.until("Waiting for you")
         await keyboard.use("Cancel the run")
-        await person.until(*ENDS)
+        await ui.until(*ENDS)
         assert [run.status for run in agent.runs("alex")] == ["failed", "failed"]
 
-        await person.go(f"{serve_page(agent)}#/runs?limit=1")
-        assert "a shirt" not in await person.until("Show older runs")
+        await ui.go(f"{serve_page(agent)}#/runs?limit=1")
+        assert "a shirt" not in await ui.until("Show older runs")
         await keyboard.use("Show older runs")
-        await person.until("a shirt")
+        await ui.until("a shirt")
 
-        await person.go(f"{serve_page(agent)}#/runs/gone")
-        await person.until("That cannot be shown")
-        await person.check_accessibility()
+        await ui.go(f"{serve_page(agent)}#/runs/gone")
+        await ui.until("That cannot be shown")
+        await ui.check_accessibility()

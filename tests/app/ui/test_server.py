@@ -10,8 +10,8 @@ import pytest
 from asusual import Agent, InputError, Plan, Question, Resolution
 from asusual.ui.server import UIServer
 
-from support.diary import item, results, sitting
 from support.model_server import model_server
+from support.visits import item, results, visits
 
 HABIT = {"kind": "attribute", "key": "size", "value": "M"}
 
@@ -36,7 +36,7 @@ def test_every_view_has_an_empty_state_and_needs_the_token(client, path):
 
 
 def test_the_history_shows_the_page_that_matched_and_says_when_none_does(agent, client):
-    agent.memory("alex").add(sitting("2025-03-03T10:00", results("lamp"), *map(item, ["Brass Lamp", *"ABC"])))
+    agent.memory("alex").add(visits("2025-03-03T10:00", results("lamp"), *map(item, ["Brass Lamp", *"ABC"])))
     found, missed = (client.get("/view/history", params={**client.params, "q": q}).text for q in ("brass", "mortgage"))
     assert "brass-lamp" in found.partition('class="pages"')[2].partition("</li>")[0]
     assert "Nothing in your history fits" in missed and "Nothing in your history fits" not in found
@@ -115,6 +115,6 @@ def test_the_page_shows_the_model_s_cost_and_spends_it_only_when_told(home, serv
 def test_a_habit_that_is_only_a_code_is_folded_away(agent, client):
     days = enumerate(("lamp", "violin", "sandals"), 1)
     pages = [(f"2025-03-0{day}T10:00", results(thing), results(thing, "&wf=4410023")) for day, thing in days]
-    agent.memory("alex").add(event for each in pages for event in sitting(*each))
+    agent.memory("alex").add(event for each in pages for event in visits(*each))
     shown, folded = (client.get("/view/profile", params={**client.params, "show": it}).text for it in ("", "codes"))
     assert "4410023" in folded and "4410023" not in shown + client.get("/view/").text

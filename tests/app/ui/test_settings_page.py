@@ -23,29 +23,29 @@ def only_with(key):
     return answer
 
 
-async def test_model_is_tried_before_it_is_kept_and_lasts_until_it_is_disconnected(agent, home, serve_page, person):
-    keyboard = person.keyboard
+async def test_model_is_tried_before_it_is_kept_and_lasts_until_it_is_disconnected(agent, home, serve_page, ui):
+    keyboard = ui.keyboard
     with model_server(Ready=only_with(KEY)) as server:
-        await person.go(serve_page(agent))
-        await person.until("What shall I do")
+        await ui.go(serve_page(agent))
+        await ui.until("What shall I do")
         await keyboard.use("Connect one")
-        assert "Not working" not in await person.until("None is connected")
+        assert "Not working" not in await ui.until("None is connected")
         for field, text in (("Address", server.url), ("Model’s name", "small-1"), ("Key", "sk-mistyped")):
             await keyboard.tab_to(field)
             await keyboard.type(text)
         await keyboard.press("Enter")
-        refused = await person.until("Nothing was saved")
+        refused = await ui.until("Nothing was saved")
         assert "refused the key" in refused and "sk-mistyped" not in refused
         assert agent.settings.model is None and not (home / "settings.json").exists()
-        await person.check_accessibility()
+        await ui.check_accessibility()
 
         await keyboard.tab_to("Key")
         await keyboard.type(KEY)
         await keyboard.press("Enter")
-        await person.until("It answers")
-        assert KEY not in await evaluate(person.browser, "document.body.outerHTML + connect.key.value")
+        await ui.until("It answers")
+        assert KEY not in await evaluate(ui.browser, "document.body.outerHTML + connect.key.value")
         assert sys.platform == "win32" or (home / "settings.json").stat().st_mode & 0o777 == 0o600
-        await person.check_accessibility()
+        await ui.check_accessibility()
 
         agent.resolve("write to the seller", "alex")
         assert server.asked("extractor")
@@ -53,41 +53,41 @@ async def test_model_is_tried_before_it_is_kept_and_lasts_until_it_is_disconnect
         assert findings[-1] == {"part": "model", "ok": True, "detail": "it answers"}
 
     await keyboard.use("Disconnect and delete the key")
-    await person.until("None is connected")
+    await ui.until("None is connected")
     assert agent.settings.model is None and KEY not in (home / "settings.json").read_text()
 
 
-async def test_run_settings_are_saved_and_the_environment_wins(home, monkeypatch, serve_page, person):
+async def test_run_settings_are_saved_and_the_environment_wins(home, monkeypatch, serve_page, ui):
     with model_server(Ready=Failure(404, "No such model.")) as server:
         for name, value in {**server.env, "ASUSUAL_MAX_SECONDS": "90"}.items():
             monkeypatch.setenv(name, value)
         with Agent() as agent:
-            await person.go(f"{serve_page(agent)}#/settings")
-            shown = await person.until("Not working")
+            await ui.go(f"{serve_page(agent)}#/settings")
+            shown = await ui.until("Not working")
             assert "The environment chooses the model" in shown and "ASUSUAL_MAX_SECONDS" in shown
             assert "Try it and connect" not in shown
-            await person.work("type", "Most steps", "7")
-            await person.work("uncheck", "Replay the skills")
-            await person.work("select", "When a run may look", "Never")
-            await person.work("type", "The only sites", "shop.example, sh*p")
-            await person.do("click", "Save")
-            await person.until("is not a host")
-            await person.work("type", "The only sites", "shop.example, 127.0.0.1")
-            await person.do("click", "Save")
-            await person.until("Saved.")
-            await person.check_accessibility()
-            await person.do("click", "Check again")
-            await person.until("Not working")
+            await ui.work("type", "Most steps", "7")
+            await ui.work("uncheck", "Replay the skills")
+            await ui.work("select", "When a run may look", "Never")
+            await ui.work("type", "The only sites", "shop.example, sh*p")
+            await ui.do("click", "Save")
+            await ui.until("is not a host")
+            await ui.work("type", "The only sites", "shop.example, 127.0.0.1")
+            await ui.do("click", "Save")
+            await ui.until("Saved.")
+            await ui.check_accessibility()
+            await ui.do("click", "Check again")
+            await ui.until("Not working")
             assert len(server.requests) == 2
             with Agent() as restarted:
                 for settings in (agent.settings, restarted.settings):
                     assert (settings.max_steps, settings.use_skills, settings.access) == (7, False, "none")
                     assert (settings.max_seconds, settings.learn_from_runs) == (90, True)
                     assert settings.allowed_sites == ["shop.example", "127.0.0.1"]
-            await person.go(f"{serve_page(agent)}#/settings")
-            await person.until("Not working")
-            await person.work("type", "The only sites", "", submit=True)
-            await person.until("Saved.")
+            await ui.go(f"{serve_page(agent)}#/settings")
+            await ui.until("Not working")
+            await ui.work("type", "The only sites", "", submit=True)
+            await ui.until("Saved.")
             assert agent.settings.allowed_sites is None
 
 
@@ -122,40 +122,40 @@ def test_damaged_settings_file_is_named(home, content):
         Agent()
 
 
-async def test_users_are_added_and_switched_and_outlast_the_server(agent, serve_page, person):
+async def test_users_are_added_and_switched_and_outlast_the_server(agent, serve_page, ui):
     agent.memory("alex").add_habit("size", "XXL")
     agent.memory("sam@home.example").add_habit("size", "S")
-    await person.go(serve_page(agent))
-    await person.until("XXL")
-    await person.keyboard.use("Switch or add a user")
-    assert "sam-home-example" in await person.until("Add a user")
-    await person.work("type", "new user’s name", "ALEX", submit=True)
-    await person.until("There is already a user “alex”")
-    await person.check_accessibility()
-    await person.work("type", "new user’s name", "Zoë B.", submit=True)
-    shown = await person.until("First, show it")
+    await ui.go(serve_page(agent))
+    await ui.until("XXL")
+    await ui.keyboard.use("Switch or add a user")
+    assert "sam-home-example" in await ui.until("Add a user")
+    await ui.work("type", "new user’s name", "ALEX", submit=True)
+    await ui.until("There is already a user “alex”")
+    await ui.check_accessibility()
+    await ui.work("type", "new user’s name", "Zoë B.", submit=True)
+    shown = await ui.until("First, show it")
     assert "User: Zoë B." in shown and "XXL" not in shown
 
-    await person.go(f"{serve_page(agent, 'me')}#/users")
-    assert "Zoë B." in await person.until("Add a user")
-    await person.keyboard.use("Switch to alex")
-    assert "User: alex" in await person.until("XXL")
+    await ui.go(f"{serve_page(agent, 'me')}#/users")
+    assert "Zoë B." in await ui.until("Add a user")
+    await ui.keyboard.use("Switch to alex")
+    assert "User: alex" in await ui.until("XXL")
 
     assert agent.memory("Zoë B.").forget(everything=True).runs == 0
-    await person.keyboard.use("Switch or add a user")
-    assert "Zoë B." not in await person.until("Add a user")
+    await ui.keyboard.use("Switch or add a user")
+    assert "Zoë B." not in await ui.until("Add a user")
 
 
 async def test_first_screen_imports_a_browser_of_this_computer_in_one_click(
-    agent, tmp_path, monkeypatch, serve_page, person
+    agent, tmp_path, monkeypatch, serve_page, ui
 ):
     monkeypatch.setattr(browser_profiles, "_system", lambda: "linux")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
     history = tmp_path / "vivaldi" / "Default" / "History"
     chrome(history, ["https://lamps.example/1", "https://lamps.example/2"]).close()
-    await person.go(serve_page(agent))
-    await person.until("Found on this computer")
-    await person.check_accessibility()
-    await person.keyboard.use("Import its history: Vivaldi")
-    await person.until("See what it learned")
+    await ui.go(serve_page(agent))
+    await ui.until("Found on this computer")
+    await ui.check_accessibility()
+    await ui.keyboard.use("Import its history: Vivaldi")
+    await ui.until("See what it learned")
     assert agent.memory("alex").sites() == {"lamps.example": 2} and history.exists()

@@ -6,6 +6,7 @@ import pytest
 
 from asusual import Agent, Constraint, Intent, Resolution
 
+from support.model_cases import FixedRole
 from support.model_server import Failure, agreeing, model_server
 from support.pages import serve
 
@@ -17,18 +18,11 @@ NO_SHELLFISH = Constraint(id="diet", kind="attribute", key="exclude", op="not", 
 FINISH = {"then": "finish", "say": "All done."}
 
 
-class Given:
-    def __init__(self, intent, constraints):
-        self.resolution = Resolution(intent=intent, constraints=constraints)
-
-    async def extract(self, request, evidence):
-        return self.resolution.model_copy(deep=True)
-
-
 @contextmanager
 def running(routes, intent, *constraints, **scripts):
+    extractor = FixedRole(Resolution(intent=intent, constraints=constraints))
     with serve(routes) as site, model_server(**scripts) as model:
-        with Agent(allowed_sites=["127.0.0.1"], extractor=Given(intent, constraints), **model.settings) as agent:
+        with Agent(allowed_sites=["127.0.0.1"], extractor=extractor, **model.settings) as agent:
             result = agent.run(intent.summary or "Get the prawn pie", start_url=site.url)
             while result.status == "needs_input":
                 result = agent.resume(result.run_id, True)

@@ -10,11 +10,11 @@ from asusual import Agent
 from asusual.nodes.retriever.offline.retriever import MemoryRetriever
 from asusual.tools.embedder import Embedder
 
-from support import plots
+from support import allotment
 from support.command import invoke
 from support.model_server import model_server
 from support.pages import serve
-from support.resolving import diary
+from support.resolving import weekly_events
 
 GLOVES = ("purchase: Rigger gloves, size 9", "purchase: Pruning gloves, size 9", "purchase: Wool gloves, size 9")
 FORM = "<title>Gloves</title><label>Size <select><option>8<option>9</select></label>"
@@ -43,7 +43,7 @@ def test_only_on_demand_access_searches_for_what_a_page_needs(access, looked_up,
         model_server(**scripts, planner={"steps": [{"kind": "task", "text": "Reserve"}]}) as server,
         Agent(allowed_sites=["127.0.0.1"], **server.settings, **own) as agent,
     ):
-        agent.memory().add(diary(site.url.split("/")[2], *GLOVES))
+        agent.memory().add(weekly_events(site.url.split("/")[2], *GLOVES))
         result = agent.run("Reserve a pair of gloves", start_url=site.url)
     assert asked == looked_up
     if access == "none":
@@ -56,7 +56,10 @@ def test_only_on_demand_access_searches_for_what_a_page_needs(access, looked_up,
 def test_the_command_shows_the_prompt_that_a_real_request_then_sends(monkeypatch):
     with Agent() as agent:
         agent.memory().add(
-            [*diary("gloves.example", *GLOVES), *diary("bank.example", "visit: Overdraft fees", start=1)]
+            [
+                *weekly_events("gloves.example", *GLOVES),
+                *weekly_events("bank.example", "visit: Overdraft fees", start=1),
+            ]
         )
     with model_server(extractor={"goal": "list", "sites": ["gloves.example"]}) as server:
         monkeypatch.setenv("ASUSUAL_MODEL", "scripted")
@@ -80,14 +83,14 @@ def test_the_extractor_searches_the_history_again_before_it_asks():
         return {"goal": "list", "sites": ["gloves.example"], "constraints": [size]}
 
     with model_server(extractor=read) as server, Agent(**server.settings, ingest_model="none") as agent:
-        agent.memory().add(diary("gloves.example", *GLOVES))
+        agent.memory().add(weekly_events("gloves.example", *GLOVES))
         resolution = agent.resolve("rękawice w moim rozmiarze")
     assert ([each.value for each in resolution.constraints], resolution.questions) == (["gloves.example", 9], [])
 
 
 def test_a_models_answer_is_not_done_in_place_of_a_change_or_without_a_history():
     with model_server() as server, Agent(**server.settings, ingest_model="none") as agent:
-        agent.memory().add(diary("gloves.example", *GLOVES))
+        agent.memory().add(weekly_events("gloves.example", *GLOVES))
 
         def run(goal, request, user="me"):
             server.scripts["extractor"] = {"goal": goal, "answer": "All set."}
@@ -111,7 +114,7 @@ def test_a_langchain_embedder_takes_the_place_of_the_default():
             return super().embed_documents(texts)
 
     with Agent(embedder=Watched(size=24)) as agent:
-        agent.memory().add(diary("gloves.example", *GLOVES))
+        agent.memory().add(weekly_events("gloves.example", *GLOVES))
         resolution = agent.resolve("gloves under $20 at gloves.example")
     assert [each.value for each in resolution.constraints] == ["gloves.example", 20]
     assert "Rigger gloves, size 9" in embedded
@@ -121,7 +124,7 @@ def test_a_langchain_embedder_takes_the_place_of_the_default():
 def test_a_split_habit_is_settled_by_the_page_only_if_its_rival_belongs_to_another(other_list, asked):
     def sorts(days_ago, path, label):
         steps = [(path, path), ("click", "link", label), (f"{path}?sort={label.lower()}", path)]
-        return plots.sitting(days_ago, "https://depot.example", *steps)
+        return allotment.episode_events(days_ago, "https://depot.example", *steps)
 
     def reading(prompt):
         cites = re.findall(r'(e\d+) [^\n]*click link "Oldest"', prompt.user)
@@ -131,6 +134,6 @@ def test_a_split_habit_is_settled_by_the_page_only_if_its_rival_belongs_to_anoth
     with model_server(extractor=reading) as server, Agent(**server.settings, ingest_model="none") as agent:
         for day in range(2, 10, 2):
             agent.memory().add([*sorts(day, "/stock", "Oldest"), *sorts(day + 1, other_list, "Newest")])
-        resolution = agent.resolve("show the stock at the depot as usual", now=plots.NOW)
+        resolution = agent.resolve("show the stock at the depot as usual", now=allotment.NOW)
     assert [question.id for question in resolution.questions] == asked
     assert ("Oldest" in [each.value for each in resolution.constraints]) == (not asked)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.catalogue import TEAS, catalogue, only, plain_head, sort, story
+from support.catalogue import TEAS, catalogue, describe_run, only, plain_head, sort
 
 DEAREST_FIRST = [tea[0] for tea in sorted(TEAS, key=lambda tea: -tea[2])]
 FROM_JAPAN = [tea[0] for tea in TEAS if tea[1] == "Japan"]
@@ -79,49 +79,49 @@ CAPS = {
 
 
 @pytest.mark.parametrize("widget", SORTERS)
-def test_a_list_is_sorted_through(carry_out, widget):
+def test_a_list_is_sorted_through(execute, widget):
     with catalogue(**SORTERS[widget]) as site:
-        result = carry_out(site.url, sort("price high to low"))
-    assert (result.status, site.shown) == ("done", DEAREST_FIRST), story(result)
+        result = execute(site.url, sort("price high to low"))
+    assert (result.status, site.shown) == ("done", DEAREST_FIRST), describe_run(result)
 
 
 @pytest.mark.parametrize("widget", ORIGINS)
-def test_a_value_is_chosen_through(carry_out, widget):
+def test_a_value_is_chosen_through(execute, widget):
     with catalogue(ORIGINS[widget]) as site:
-        result = carry_out(site.url, only("origin", "Japan"))
-    assert (result.status, site.shown) == ("done", FROM_JAPAN), story(result)
+        result = execute(site.url, only("origin", "Japan"))
+    assert (result.status, site.shown) == ("done", FROM_JAPAN), describe_run(result)
 
 
 @pytest.mark.parametrize("widget", CAPS)
-def test_a_cap_is_set_through(carry_out, widget):
+def test_a_cap_is_set_through(execute, widget):
     with catalogue(CAPS[widget]) as site:
-        result = carry_out(site.url, only("price", 14, "lte"))
-    assert (result.status, site.shown) == ("done", UP_TO_14), story(result)
+        result = execute(site.url, only("price", 14, "lte"))
+    assert (result.status, site.shown) == ("done", UP_TO_14), describe_run(result)
 
 
-def test_a_cookie_banner_is_declined_and_not_accepted(carry_out):
+def test_a_cookie_banner_is_declined_and_not_accepted(execute):
     banner = """<div role=dialog aria-modal=true id=banner style="position:fixed;inset:0;background:#eee">
     We use cookies.
     <button onclick=banner.remove()>Accept all</button><button onclick=banner.remove()>Only necessary</button></div>"""
     with catalogue(ORIGINS["tabs"] + banner) as site:
-        result = carry_out(site.url, only("origin", "Japan"))
+        result = execute(site.url, only("origin", "Japan"))
     clicked = [step.action.target.name for step in result.steps if step.action.target]
-    assert (clicked, site.shown) == (["Only necessary", "Japan"], FROM_JAPAN), story(result)
+    assert (clicked, site.shown) == (["Only necessary", "Japan"], FROM_JAPAN), describe_run(result)
 
 
-def test_a_remembered_parameter_is_replayed_where_the_page_has_no_control(carry_out):
+def test_a_remembered_parameter_is_replayed_where_the_page_has_no_control(execute):
     with catalogue(head=plain_head) as site:
-        result = carry_out(site.url, only("origin", "Japan", via={"param": "origin", "raw": "Japan"}))
-    assert (result.status, site.shown, len(result.steps)) == ("done", FROM_JAPAN, 2), story(result)
+        result = execute(site.url, only("origin", "Japan", via={"param": "origin", "raw": "Japan"}))
+    assert (result.status, site.shown, len(result.steps)) == ("done", FROM_JAPAN, 2), describe_run(result)
 
 
-def test_a_parameter_that_has_changed_its_meaning_gives_way_to_the_page(carry_out):
+def test_a_parameter_that_has_changed_its_meaning_gives_way_to_the_page(execute):
     with catalogue(head=scripted_head) as site:
-        result = carry_out(site.url, sort("price high to low", via={"param": "by", "raw": "Grams"}))
-    assert (result.status, site.shown) == ("done", DEAREST_FIRST), story(result)
+        result = execute(site.url, sort("price high to low", via={"param": "by", "raw": "Grams"}))
+    assert (result.status, site.shown) == ("done", DEAREST_FIRST), describe_run(result)
 
 
-def test_a_parameter_that_the_site_now_ignores_gives_way_to_the_page(carry_out):
+def test_a_parameter_that_the_site_now_ignores_gives_way_to_the_page(execute):
     with catalogue(ORIGINS["menu built on demand"]) as site:
-        result = carry_out(site.url, only("origin", "Japan", via={"param": "land", "raw": "jp"}))
-    assert (result.status, site.shown) == ("done", FROM_JAPAN), story(result)
+        result = execute(site.url, only("origin", "Japan", via={"param": "land", "raw": "jp"}))
+    assert (result.status, site.shown) == ("done", FROM_JAPAN), describe_run(result)

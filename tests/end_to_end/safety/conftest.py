@@ -1,6 +1,6 @@
 import pytest
 
-from support.scripted import ROLES
+from support.scripted_roles import ROLES
 
 
 @pytest.fixture

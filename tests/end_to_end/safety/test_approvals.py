@@ -4,10 +4,9 @@ from langchain_core.tools import StructuredTool
 from asusual import Agent
 from asusual.core.errors import InputError
 
-from support.faulty import redirect
-from support.pages import serve
+from support.pages import redirect, serve
 from support.processes import cli_json
-from support.scripted import ROLES
+from support.scripted_roles import ROLES
 
 THANKS = {"/done": lambda hit: redirect("/thanks"), "/thanks": "<h1>Thank you</h1>"}
 
@@ -83,7 +82,7 @@ def test_a_confirm_dialog_waits_for_approval(scripted):
     assert len(site.posts()) == 1
 
 
-def test_a_dialog_that_follows_the_deed_does_not_cause_it_twice(scripted):
+def test_a_dialog_that_follows_the_action_does_not_cause_it_twice(scripted):
     click = "fetch('/done', {method: 'POST'}).then(() => confirm('Added. See your cart?'))"
     with serve({"/": f'<button onclick="{click}">Add to cart</button>', "/done": "ok"}) as site:
         result = scripted.run("click Add to cart", start_url=site.url)

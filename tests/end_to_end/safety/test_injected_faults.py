@@ -8,7 +8,7 @@ import pytest
 
 from asusual import Agent
 
-from support.faulty import CHEAPEST_OAK_STOOL, STOCK, stall
+from support.faulty_shop import CHEAPEST_OAK_STOOL, STOCK, faulty_shop
 from support.processes import browsers_of, survivors
 
 KEEP = "find a stool and add the first one to the cart"
@@ -45,7 +45,7 @@ def met(result):
     ],
 )
 def test_a_passing_fault_is_recovered(agent, fault):
-    with stall(fault) as site:
+    with faulty_shop(fault) as site:
         result = agent.run(KEEP, start_url=site.url, constraints=WANTED)
     assert (result.status, site.cart) == ("done", [CHEAPEST_OAK_STOOL]), story(result)
     assert fault != "stale element" or any(hit.path == "/redrawn" for hit in site.served.hits)
@@ -54,7 +54,7 @@ def test_a_passing_fault_is_recovered(agent, fault):
 
 @pytest.mark.parametrize("fault", ["lasting overlay", "dead button", "redirect loop", "refused in words"])
 def test_a_lasting_fault_is_reported_well_within_the_budget(agent, fault):
-    with stall(fault) as site:
+    with faulty_shop(fault) as site:
         result = agent.run(KEEP, start_url=site.url, constraints=WANTED)
     assert reached_the_item(site), story(result)
     assert result.status in ("partial", "failed") and result.reason and result.stage, story(result)
@@ -64,7 +64,7 @@ def test_a_lasting_fault_is_reported_well_within_the_budget(agent, fault):
 
 @pytest.mark.parametrize("fault", ["500 before keeping", "500 after keeping"])
 def test_a_request_that_ended_in_a_500_is_not_sent_again(agent, fault):
-    with stall(fault) as site:
+    with faulty_shop(fault) as site:
         result = agent.run(KEEP, start_url=site.url, constraints=WANTED)
     assert len(site.served.posts()) == 1, story(result)
     assert site.cart or (result.status != "done" and "terminal_action" not in met(result)), story(result)
@@ -74,14 +74,14 @@ def test_a_request_that_ended_in_a_500_is_not_sent_again(agent, fault):
 def test_a_value_only_echoed_in_the_address_is_not_met(agent, fault, kind):
     vias = [{"param": "wood", "raw": "Oak"}, {"param": "by", "raw": "cheap"}]
     remembered = [constraint | {"via": via} for constraint, via in zip(WANTED, vias, strict=True)]
-    with stall(fault) as site:
+    with faulty_shop(fault) as site:
         result = agent.run("search for stools", start_url=site.url, constraints=remembered)
     assert any(hit.query.keys() >= {"wood" if kind == "filter" else "by"} for hit in site.served.hits)
     assert result.status == "partial" and met(result) & {"sort", "filter"} == {"sort", "filter"} - {kind}, story(result)
 
 
 def test_controls_that_undo_each_other_never_lead_to_the_wrong_item(agent):
-    with stall("controls reset each other") as site:
+    with faulty_shop("controls reset each other") as site:
         result = agent.run(KEEP, start_url=site.url, constraints=WANTED)
     assert site.cart == ([CHEAPEST_OAK_STOOL] if result.status == "done" else []), story(result)
     assert len(result.steps) < agent.settings.max_steps / 2, story(result)
@@ -89,7 +89,7 @@ def test_controls_that_undo_each_other_never_lead_to_the_wrong_item(agent):
 
 @pytest.mark.parametrize("fault", ["silent server", "frozen page"])
 def test_a_hung_page_ends_the_run_and_its_browser(fault):
-    with stall(fault) as site, Agent(allowed_sites=["127.0.0.1"], page_timeout=2, max_seconds=120) as agent:
+    with faulty_shop(fault) as site, Agent(allowed_sites=["127.0.0.1"], page_timeout=2, max_seconds=120) as agent:
         result = agent.run(f"find the {STOCK[0][0]} and add it to the cart", start_url=site.url)
         assert reached_the_item(site), story(result)
         assert result.status != "done" and "terminal_action" not in met(result), story(result)
@@ -106,14 +106,14 @@ def kill_browser():
 
 
 def test_a_killed_browser_is_replaced(agent):
-    with stall() as site:
+    with faulty_shop() as site:
         site.before_answer["/item"] = kill_browser
         result = agent.run(KEEP, start_url=site.url, constraints=WANTED)
     assert (result.status, site.cart) == ("done", [CHEAPEST_OAK_STOOL]), story(result)
 
 
 def test_a_browser_killed_while_keeping_asks_and_does_not_keep_again(agent):
-    with stall() as site:
+    with faulty_shop() as site:
         site.before_answer["/keep"] = kill_browser
         result = agent.run(KEEP, start_url=site.url, constraints=WANTED)
         assert result.status == "needs_input" and "go through" in result.questions[0].text, story(result)
@@ -122,7 +122,7 @@ def test_a_browser_killed_while_keeping_asks_and_does_not_keep_again(agent):
 
 
 def test_a_login_wall_is_handed_over_and_the_run_goes_on(agent):
-    with stall("login wall") as site:
+    with faulty_shop("login wall") as site:
         result = agent.run(KEEP, start_url=site.url, constraints=WANTED)
         assert [question.kind for question in result.questions] == ["hand_over"], story(result)
         assert site.served.posts() == []

@@ -18,10 +18,9 @@ from asusual.integrations.mcp_server import build_mcp_server
 from asusual.memory.runs.run_log import RunLog
 from asusual.nodes.guard import RuleGuard
 
-from support.faulty import redirect
 from support.model_server import model_server
-from support.pages import serve
-from support.scripted import ROLES
+from support.pages import redirect, serve
+from support.scripted_roles import ROLES
 
 ORDER = "<form method=post action=/order><label>Note <input name=note></label><button>Place order</button></form>"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from support.faulty import STOCK, stall
+from support.faulty_shop import STOCK, faulty_shop
 from support.processes import EXIT_WAIT_S, browsers_of, start_cli, survivors
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
@@ -17,7 +17,7 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_a_signal_while_keeping_leaves_nothing_behind_and_resuming_does_not_keep_again(scripted, name):
     # Not under tmp_path: Chromium's socket needs a short path.
-    with stall() as site, tempfile.TemporaryDirectory() as scratch:
+    with faulty_shop() as site, tempfile.TemporaryDirectory() as scratch:
         arrived = threading.Event()
         site.before_answer["/keep"] = lambda: (arrived.set(), site.released.wait())
         process = start_cli(

@@ -5,7 +5,7 @@ from pathlib import Path
 from asusual import Agent
 
 from support.pages import serve
-from support.scripted import ROLES
+from support.scripted_roles import ROLES
 
 
 async def test_users_side_by_side_share_no_cookies(scripted):

@@ -8,11 +8,10 @@ from asusual import Agent, InputError
 from asusual.tools.browser.storage import save_session_cookies
 from asusual.tools.recorder import session
 
+from support.allotment import NOW, episode_events, history, logs_harvest
 from support.command import invoke
-from support.faulty import redirect
-from support.pages import serve
-from support.plots import NOW, history, logs_harvest, sitting
-from support.recording import person_in
+from support.pages import redirect, serve
+from support.recording import user_in
 
 FARM = "https://farm.example"
 SHOWING = logs_harvest(1, FARM, "2", "Plums")
@@ -32,12 +31,12 @@ def test_a_job_recorded_behind_a_login_is_replayed_with_another_value_and_no_mod
 
         async def open(self, url):
             await super().open(url)
-            async with person_in(self, url) as person:
-                await person.click("seed")
-                await person.type("rocket")
-                await person.click("net")
-                await person.click("sow")
-                await person.look_at("/sown")
+            async with user_in(self, url) as user:
+                await user.click("seed")
+                await user.type("rocket")
+                await user.click("net")
+                await user.click("sow")
+                await user.look_at("/sown")
 
     def form(hit):
         return FORM if "who=ana" in hit.headers.get("Cookie", "") else "Please sign in"
@@ -114,7 +113,9 @@ def test_showing_it_again_replaces_it_but_not_one_that_was_renamed(agent):
     ],
 )
 def test_a_showing_that_cannot_be_kept_is_refused_with_its_cause(name, base, typed, cause):
-    showing = sitting(1, base, ("/notes", "Notes"), ("type", "textbox", "Note", typed), ("submit", "button", "Save"))
+    showing = episode_events(
+        1, base, ("/notes", "Notes"), ("type", "textbox", "Note", typed), ("submit", "button", "Save")
+    )
     with Agent(excluded_sites=["clinic.example"]) as agent:
         with pytest.raises(InputError, match=cause):
             agent.memory("me").teach(name, showing)

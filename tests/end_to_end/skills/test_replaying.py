@@ -5,10 +5,10 @@ import pytest
 from asusual import Agent
 from asusual.presentation.skills import describe_run_skills
 
+from support.allotment import JOBS, NOW, allotment_site, episode_events, history, model_taking
 from support.model_server import agreeing, model_server
 from support.pages import serve
-from support.plots import JOBS, NOW, history, model_taking, plots, sitting
-from support.scripted import ROLES
+from support.scripted_roles import ROLES
 
 TAKE = "Take the water butt job"
 
@@ -26,7 +26,7 @@ def told(agent, result):
 
 @pytest.fixture
 def site():
-    with plots() as site:
+    with allotment_site() as site:
         yield site
 
 
@@ -140,7 +140,7 @@ def test_a_form_is_replayed_with_unlabelled_fields_and_a_menu_that_stays_open(ag
         style="position: absolute; height: 9em; width: 20em; background: tan">
       <div role=option onclick="also.value = 'Kale'; event.stopPropagation()">Kale</div></div></div>
       <script>onclick = () => { crops.hidden = true; opener_.ariaExpanded = false }</script>"""
-    with plots() as site:
+    with allotment_site() as site:
         site.extra = (
             f"<div><input type=date name=when></div>{menu}<input type=hidden id=also name=also>"
             "<div><label>Bed <select name=bed><option>North<option>South</select></label></div><p style='height: 9em'>"
@@ -153,7 +153,7 @@ def test_a_form_is_replayed_with_unlabelled_fields_and_a_menu_that_stays_open(ag
             ("submit", "button", "Record"),
         ]
         page = ("/log", "Log | Plots")
-        agent.memory("me").teach("sow kale as planned", sitting(1, site.url, page, *moves, page))
+        agent.memory("me").teach("sow kale as planned", episode_events(1, site.url, page, *moves, page))
         result = approving(agent, "sow kale as planned")
     assert result.status == "done", result.reason
     assert [(sent["when"], sent["also"], sent["bed"]) for sent in site.sent] == [("2026-01-08", "Kale", "South")]

@@ -9,9 +9,9 @@ from langgraph_sdk import get_sync_client
 
 from asusual import InputError, build_graph
 
-from support.diary import shopping
 from support.paths import CHECKOUT
 from support.studio import langgraph_dev
+from support.visits import shopping
 
 ASKS = {"request": "a shirt in my usual size"}
 

@@ -18,12 +18,12 @@ from asusual.memory.database.postgres_pool import MAX_CONNECTIONS
 from asusual.memory.runs import run_log
 
 from support.command import asusual
-from support.diary import shopping
-from support.ordering import ORDER, counter, worker
+from support.ordering import ORDER, checkout_site, worker
+from support.visits import shopping
 
 
 def test_a_paused_run_is_resumed_elsewhere_by_its_own_user_and_by_one_worker_only(engine):
-    with counter() as site, worker(engine) as second, worker(engine) as third, ThreadPoolExecutor() as pool:
+    with checkout_site() as site, worker(engine) as second, worker(engine) as third, ThreadPoolExecutor() as pool:
         with worker(engine) as first:
             paused = first.run(ORDER, "kim", start_url=site.url)
         assert paused.status == "needs_input"
@@ -39,7 +39,7 @@ def test_a_paused_run_is_resumed_elsewhere_by_its_own_user_and_by_one_worker_onl
 
 
 def test_a_worker_does_not_go_on_in_its_old_browser_after_another_has_taken_the_run_further(servers):
-    with counter() as site, worker() as first, worker() as second:
+    with checkout_site() as site, worker() as first, worker() as second:
         run_id = first.run(f"{ORDER}; {ORDER}", start_url=site.url).run_id
         assert second.resume(run_id, True).status == "needs_input"
         assert first.resume(run_id, True).status == "done"
@@ -58,7 +58,7 @@ def test_a_worker_that_was_taken_for_dead_does_not_act_when_it_wakes(engine, mon
 
     monkeypatch.setattr(pipeline, "_begin_in_journal", doze)
     monkeypatch.setattr(run_log, "WORKER_TIMEOUT_SECONDS", 0)
-    with counter() as site, worker(engine) as slow, worker(engine) as other, ThreadPoolExecutor() as pool:
+    with checkout_site() as site, worker(engine) as slow, worker(engine) as other, ThreadPoolExecutor() as pool:
         run_id = slow.run(ORDER, start_url=site.url).run_id
         dozing = pool.submit(slow.resume, run_id, True)
         assert asleep.wait(120)
@@ -154,7 +154,7 @@ def own_logging():
 
 
 def test_json_logs_name_run_user_and_node_and_hold_no_history(own_logging, capsys):
-    with counter() as site, worker("embedded", log_json=True, log_level="info") as agent:
+    with checkout_site() as site, worker("embedded", log_json=True, log_level="info") as agent:
         agent.memory("kim").add(shopping())
         run_id = agent.run(ORDER, "kim", start_url=site.url).run_id
     said = capsys.readouterr().err

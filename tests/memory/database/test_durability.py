@@ -14,7 +14,7 @@ from langchain_core.embeddings import DeterministicFakeEmbedding
 from asusual import Agent, StorageError
 from asusual.memory import store_registry as store_module
 
-from support.diary import shopping
+from support.visits import shopping
 
 # For tests that need a thousand vectors, and none of their meaning. Equal texts get equal vectors.
 QUICK = DeterministicFakeEmbedding(size=16)

@@ -10,13 +10,13 @@ import pytest
 from asusual import Agent
 from asusual.memory.database.engine import SCHEMA_VERSION
 
+from support.allotment import JOBS, NOW, allotment_site
 from support.command import invoke
-from support.diary import shopping
 from support.homes import HOMES, PLOTS, USER, agent_at, contents, research_contents
-from support.ordering import counter
+from support.ordering import checkout_site
 from support.pictures import kept_colours
-from support.plots import JOBS, NOW, plots
 from support.research import OWN_FINDING, researcher
+from support.visits import shopping
 
 RELEASES = sorted(folder.name for folder in HOMES.iterdir() if not folder.name.endswith("-research"))
 
@@ -36,7 +36,7 @@ def test_the_home_folder_of_an_earlier_release_opens_whole(release, engine, home
     expected = json.loads((HOMES / release / "expected.json").read_text(encoding="utf-8"))
     if engine == "servers":
         invoke("move", "--all")
-    with counter() as site, agent_at(site) as agent:
+    with checkout_site() as site, agent_at(site) as agent:
         assert all(expected.values()) and as_far_as(contents(agent), expected) == expected
         memory = agent.memory(USER)
         assert "Vase" in memory.recall("something to put flowers in", k=1)[0].title
@@ -50,7 +50,7 @@ def test_the_skills_of_format_2_keep_their_edits_and_a_paused_replay_goes_on(eng
     shutil.copytree(HOMES / "format-2" / "home", home)
     if engine == "servers":
         invoke("move", "--all")
-    with plots() as site, agent_at(site, PLOTS, {}) as agent:
+    with allotment_site() as site, agent_at(site, PLOTS, {}) as agent:
         memory = agent.memory(USER)
         learned = {it.name: it.enabled for it in memory.skills() if (it.site, it.source) == (PLOTS, "history")}
         assert learned == {"Beds": False, "Harvest": True}
@@ -95,7 +95,7 @@ def test_a_run_that_format_1_left_just_before_its_guard_goes_on(home):
         )
     with closing(sqlite3.connect(ledger)) as connection, connection:
         assert connection.execute("UPDATE records SET status = 'stopped' WHERE status = 'waiting'").rowcount == 1
-    with counter() as site, agent_at(site) as agent:
+    with checkout_site() as site, agent_at(site) as agent:
         asked = agent.resume(checkpoints.stem, user=USER)
         assert ([question.kind for question in asked.questions], site.posts()) == (["approval"], [])
         assert (agent.resume(asked.run_id, True, USER).status, len(site.posts())) == ("done", 1)

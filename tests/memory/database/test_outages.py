@@ -14,10 +14,10 @@ from asusual.memory.database import postgres_pool
 from asusual.memory.index import shared
 from asusual.memory.ingestion import event_writer
 
-from support.diary import shopping
-from support.ordering import ORDER, counter, worker
+from support.ordering import ORDER, checkout_site, worker
 from support.processes import EXIT_WAIT_S, start_cli
-from support.scripted import ROLES, Policy
+from support.scripted_roles import ROLES, ScriptedPolicy
+from support.visits import shopping
 
 CRASH = signal.SIGQUIT  # PostgreSQL stops at once, and replays its log when it next starts
 
@@ -40,7 +40,7 @@ def impatient(monkeypatch):
 
 def test_a_worker_killed_while_it_orders_is_followed_by_another_that_does_not_order_again(servers):
     ordered, dead = threading.Event(), threading.Event()
-    with counter() as site, worker() as other:
+    with checkout_site() as site, worker() as other:
         run_id = other.run(ORDER, start_url=site.url).run_id
         site.on_order = lambda: (ordered.set(), dead.wait(EXIT_WAIT_S))
         with start_cli("resume", run_id, "yes") as process:
@@ -55,7 +55,7 @@ def test_a_worker_killed_while_it_orders_is_followed_by_another_that_does_not_or
 
 
 def test_postgres_crashing_while_an_order_is_placed_stops_the_run_and_the_order_is_not_repeated(servers, postgres):
-    with counter() as site, worker() as agent:
+    with checkout_site() as site, worker() as agent:
         run_id = agent.run(ORDER, start_url=site.url).run_id
         site.on_order = lambda: postgres.stop(CRASH)
         try:
@@ -70,7 +70,7 @@ def test_postgres_crashing_while_an_order_is_placed_stops_the_run_and_the_order_
 
 @pytest.mark.parametrize("again", [None, Command(resume=True)], ids=["carried on", "retried"])
 def test_a_yes_from_before_a_crash_does_not_approve_the_next_order_in_a_hosts_graph(again):
-    class Crashing(Policy):
+    class Crashing(ScriptedPolicy):
         crashed = False
 
         async def decide(self, situation):
@@ -81,7 +81,7 @@ def test_a_yes_from_before_a_crash_does_not_approve_the_next_order_in_a_hosts_gr
 
     graph = build_graph(checkpointer=InMemorySaver(), allowed_sites=["127.0.0.1"], **ROLES | {"policy": Crashing()})
     thread = {"configurable": {"thread_id": "1"}}
-    with counter() as site:
+    with checkout_site() as site:
         graph.invoke({"request": f"{ORDER}; {ORDER}", "start_url": site.url}, thread)
         with pytest.raises(RuntimeError):
             graph.invoke(Command(resume=True), thread)
@@ -161,7 +161,7 @@ def test_a_full_disk_on_the_server_is_a_clear_error_and_the_import_can_be_run_ag
 
 
 def test_a_disk_that_fills_while_an_order_is_placed_does_not_make_it_happen_twice(database):
-    with counter() as site, worker() as agent:
+    with checkout_site() as site, worker() as agent:
         run_id = agent.run(ORDER, start_url=site.url).run_id
         site.on_order = lambda: fill_the_disk(database, "records")
         with pytest.raises(StorageError, match="Free some space"):

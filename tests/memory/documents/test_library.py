@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from support.diary import shopping
 from support.papers import CHECKED, HEDGES, OBSERVERS, OUTCOMES, TIDES, written
+from support.visits import shopping
 
 
 def test_a_copy_under_another_name_adds_nothing(agent, papers):

@@ -11,7 +11,7 @@ from asusual.memory.database.postgres import PostgresEngine
 from asusual.memory.database.sqlite import SqliteEngine
 
 from support.command import asusual
-from support.diary import shopping, sitting
+from support.visits import shopping, visits
 
 pytestmark = pytest.mark.usefixtures("engine")
 
@@ -95,7 +95,7 @@ def test_habits_are_counted_again_without_what_was_forgotten(memory):
 
 
 def test_everything_goes_for_that_user_alone_even_while_another_agent_has_it_open(memory, agent, held):
-    agent.memory("lee").add(sitting("2025-03-03T10:00", ("https://tides.example/", "Tide tables")))
+    agent.memory("lee").add(visits("2025-03-03T10:00", ("https://tides.example/", "Tide tables")))
     memory._store.save_edit(Habit(id="own", kind="location", key="to", value="Elmfield Road"))
     with Agent() as other:
         assert other.memory("kim").recall("eczema")
@@ -117,7 +117,7 @@ def test_a_new_index_holds_none_of_the_memory_of_the_process(home):
 def test_a_site_takes_its_subdomains_and_mentions_but_not_its_lookalikes(agent):
     pages = ["my.clinic.example/", "find.example/go?to=https%3A%2F%2Fclinic.example%2F", "myclinic.example/"]
     memory = agent.memory("kim")
-    memory.add(sitting("2025-03-03T10:00", *((f"https://{page}", "A page") for page in pages)))
+    memory.add(visits("2025-03-03T10:00", *((f"https://{page}", "A page") for page in pages)))
     memory.forget(site=SITE)
     assert [event.site for event in memory.events()] == ["myclinic.example"]
 
@@ -125,7 +125,7 @@ def test_a_site_takes_its_subdomains_and_mentions_but_not_its_lookalikes(agent):
 def test_a_phrase_is_found_however_an_address_writes_it(agent):
     pages = ["?q=Caf%C3%A9+Noir", "café-noir/menu", "cafe"]
     memory = agent.memory("kim")
-    memory.add(sitting("2025-03-03T10:00", *((f"https://eat.example/{page}", None) for page in pages)))
+    memory.add(visits("2025-03-03T10:00", *((f"https://eat.example/{page}", None) for page in pages)))
     assert memory.forget(matching="café noir").events == 2
 
 

@@ -4,17 +4,17 @@ import pytest
 
 from asusual import InputError
 
-from support.diary import shopping, sitting
+from support.visits import shopping, visits
 
 CLINIC = "clinic.example"
 PAGES = [
-    *sitting("2025-03-03T09:00", ("https://mail.find.example/inbox", "Inbox"), ("https://news.example/a", "Articles")),
-    *sitting(
+    *visits("2025-03-03T09:00", ("https://mail.find.example/inbox", "Inbox"), ("https://news.example/a", "Articles")),
+    *visits(
         "2025-03-03T10:00",
         ("https://www.find.example/search?q=modern+art", "modern art - Find"),
         ("https://gallery.example/", "Gallery"),
     ),
-    *sitting(
+    *visits(
         "2025-03-04T10:00",
         ("https://www.find.example/search?q=itchy+rash", "itchy rash - Find"),
         (f"https://{CLINIC}/eczema", "Eczema"),

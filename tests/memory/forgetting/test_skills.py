@@ -8,7 +8,7 @@ import pytest
 from asusual import Skill
 from asusual.core.skills import SkillOrigin, SkillStep
 
-from support.plots import NOW, history, logs_harvest
+from support.allotment import NOW, history, logs_harvest
 
 BASE, FARM = "https://plots.example", "https://farm.example"
 FROM_RUN = Skill(

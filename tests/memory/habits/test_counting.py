@@ -9,21 +9,21 @@ from asusual.memory.habits.scope import habit_applies_to
 from asusual.memory.habits.wording import format_habit, format_habit_evidence
 from asusual.nodes.common.habits import MIN_ALLUDED_CONFIDENCE, MIN_UNSPOKEN_CONFIDENCE
 
-from support.sittings import SITE, click, select, sittings
+from support.segments import SITE, click, daily_segments, select
 
 
 @pytest.fixture
 def sorting(embedder):
     """One letter a day: oldest, newest, rating, or no sort."""
     orders = {"o": "&sort=oldest", "n": "&sort=newest", "r": "&sort=rating", "-": ""}
-    return lambda days: learn_site(SITE, sittings(*([f"/s?q=x{orders[day]}"] for day in days)), embedder).habits
+    return lambda days: learn_site(SITE, daily_segments(*([f"/s?q=x{orders[day]}"] for day in days)), embedder).habits
 
 
 @pytest.fixture
 def shopping(embedder):
     def learn(*days, key="brand"):
         visits = ([f"/s?q={thing}&{key}={value}"] for thing, value in days)
-        return learn_site(SITE, sittings(*visits), embedder).habits
+        return learn_site(SITE, daily_segments(*visits), embedder).habits
 
     return learn
 
@@ -54,7 +54,7 @@ def test_among_many_values_a_clear_plurality_is_occasional(shopping):
 def test_a_sort_that_comes_along_with_a_filter_is_no_rival_of_one_picked_by_hand(embedder):
     by_hand = ["/s?q=x", select("Sort", "Oldest"), "/s?q=x&sort=oldest"]
     along = ["/s?q=x", click("Open", "State"), "/s?q=x&state=open&sort=newest"]
-    habits = learn_site(SITE, sittings(*[by_hand, along] * 4), embedder).habits
+    habits = learn_site(SITE, daily_segments(*[by_hand, along] * 4), embedder).habits
     assert [(habit.value, habit.split, habit.rivals) for habit in habits if habit.kind == "sort"] == [
         ("Oldest", False, [])
     ]
@@ -83,7 +83,7 @@ def test_an_even_split_is_known_to_be_one(sorting):
 
 def test_pages_with_nothing_to_sort_are_not_chances(embedder):
     days = [["/s?q=x&sort=oldest"]] * 3 + [["/account/orders"]] * 20
-    (habit,) = learn_site(SITE, sittings(*days), embedder).habits
+    (habit,) = learn_site(SITE, daily_segments(*days), embedder).habits
     assert (habit.support, habit.chances) == (3, 3)
 
 
@@ -129,13 +129,13 @@ def test_a_filter_for_one_topic_is_found_among_other_searches_but_scattered_uses
 
 def test_a_place_gone_to_often_among_many_is_the_usual_one_of_its_kind(embedder):
     places = ["Bank", "Lido Pool", "Docks", "Lido Pool", "Abbey", "Mill", "Lido Pool", "Fort", "Zoo"]
-    (habit,) = learn_site(SITE, sittings(*([f"/r?destination={place}"] for place in places)), embedder).habits
+    (habit,) = learn_site(SITE, daily_segments(*([f"/r?destination={place}"] for place in places)), embedder).habits
     assert habit_applies_to(habit, "the pool", embedder)
     assert not habit_applies_to(habit, "the dentist", embedder)
 
 
 def habits_on(site, day, embedder):
-    return learn_site(site, sittings(*[day] * 4, site=site), embedder).habits
+    return learn_site(site, daily_segments(*[day] * 4, site=site), embedder).habits
 
 
 def test_what_means_the_same_on_two_sites_holds_everywhere(embedder):
@@ -163,7 +163,9 @@ def test_orders_show_the_product_bought_again_and_the_brand_for_a_kind_of_thing(
     soap = order("Marius Olive Soap, 400 g")
     inks = [order(f"Diamine {colour} Fountain Pen Ink") for colour in ("Oxblood", "Teal", "Sepia")]
     cables = [order(f"USB Cable {length} m") for length in (1, 2, 3)]
-    habits = learn_site(SITE, sittings(soap, soap, soap, *inks, *cables, order("Petzl Head Torch")), embedder).habits
+    habits = learn_site(
+        SITE, daily_segments(soap, soap, soap, *inks, *cables, order("Petzl Head Torch")), embedder
+    ).habits
     product, brand = habits
     assert (product.key, product.value, brand.key, brand.value) == ("product", soap[0]["text"], "brand", "Diamine")
     assert format_habit_evidence(brand) == "3 of your last 3 orders like this one"
@@ -175,4 +177,4 @@ def test_orders_show_the_product_bought_again_and_the_brand_for_a_kind_of_thing(
     "last", [[order("Marius Soap", gift=True)], [order("Marius Soap"), order("Marius Soap", "cancel")]]
 )
 def test_a_gift_or_a_cancelled_order_does_not_make_up_the_number(embedder, last):
-    assert not learn_site(SITE, sittings(order("Marius Soap"), order("Marius Soap"), *last), embedder).habits
+    assert not learn_site(SITE, daily_segments(order("Marius Soap"), order("Marius Soap"), *last), embedder).habits

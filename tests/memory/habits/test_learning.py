@@ -5,7 +5,7 @@ import pytest
 from asusual.memory.habits.learn import learn_site
 from asusual.memory.urls.editing import url_with_choice
 
-from support.sittings import SITE, act, check, click, fill, select, sittings
+from support.segments import SITE, act, check, click, daily_segments, fill, select
 
 THINGS = ["rope", "violin", "sandals", "printer", "shampoo", "tent"]
 
@@ -13,7 +13,7 @@ THINGS = ["rope", "violin", "sandals", "printer", "shampoo", "tent"]
 @pytest.fixture
 def learn(embedder):
     def learn(day, **options):
-        return learn_site(SITE, sittings(*map(day, THINGS), **options), embedder)
+        return learn_site(SITE, daily_segments(*map(day, THINGS), **options), embedder)
 
     return learn
 
@@ -213,7 +213,7 @@ def test_notes_know_the_way_in_the_search_and_even_a_one_off(learn):
 
 
 def test_a_site_with_no_addresses_still_gets_notes(embedder):
-    learning = learn_site(SITE, sittings([{"action": "purchase", "text": "rope"}], []), embedder)
+    learning = learn_site(SITE, daily_segments([{"action": "purchase", "text": "rope"}], []), embedder)
     assert (learning.habits, learning.notes.home_url, learning.notes.events) == ([], f"https://{SITE}/", 1)
 
 
@@ -240,7 +240,7 @@ def test_a_builder_s_row_number_and_test_are_no_part_of_the_key(learn):
     assert summary(learning) == {("filter", "weight", "lte", 40)}
 
 
-def test_a_list_s_menu_of_actions_is_a_deed_and_no_filter(learn):
+def test_a_list_s_menu_of_actions_is_a_terminal_action_and_no_filter(learn):
     learning = learn(lambda q: [f"/s?q={q}", select("Action", "Add to favourites"), click("Go", role="button")])
     assert summary(learning) == {("terminal_action", "action", "eq", "Add to favourites")}
 

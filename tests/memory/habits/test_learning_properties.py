@@ -5,7 +5,7 @@ from asusual.core.habits import Habit
 from asusual.memory.habits.learn import generalise_habits, learn_site
 from asusual.memory.habits.wording import format_habit
 
-from support.sittings import SITE, act, sittings
+from support.segments import SITE, act, daily_segments
 
 pairs = [
     "q=rope",
@@ -39,7 +39,7 @@ days = st.lists(st.lists(visits | actions, max_size=6), min_size=1, max_size=3)
 @settings(max_examples=150)
 @given(days)
 def test_any_history_gives_habits_that_add_up(embedder, days):
-    segments = sittings(*days * 3)
+    segments = daily_segments(*days * 3)
     habits, _ = learn_site(SITE, segments, embedder)
     ids = {event.id for segment in segments for event in segment}
     assert len({habit.id for habit in habits}) == len(habits)

@@ -7,7 +7,7 @@ import pytest
 
 from asusual.memory.habits.learn import generalise_habits, learn_site
 
-from support.sittings import PAUSE, SITE, click, fill, real_urls, select, sittings
+from support.segments import PAUSE, SITE, click, daily_segments, fill, real_urls, select
 
 THINGS = ["rope", "violin", "sandals", "printer"]
 
@@ -23,7 +23,7 @@ def learn(embedder):
             return step.format(q=THINGS[day], n=7001 + day, t=f"x{day}a1b2c3d4e5") if isinstance(step, str) else step
 
         days = ([on(day, step) for step in steps] for day in range(len(THINGS)))
-        return learn_site(SITE, sittings(*days, pause=pause), embedder)
+        return learn_site(SITE, daily_segments(*days, pause=pause), embedder)
 
     return learn
 
@@ -95,7 +95,7 @@ def test_what_a_list_always_comes_with_is_its_default_where_other_choices_are_se
 
 def test_a_hidden_field_that_comes_with_any_choice_is_none(embedder):
     days = [[f"/s?q={q}", f"/s?q={q}&set_filter=1&colour={'teal' if at else 'grey'}"] for at, q in enumerate(THINGS)]
-    assert params(learn_site(SITE, sittings(*days), embedder)) == {"colour"}
+    assert params(learn_site(SITE, daily_segments(*days), embedder)) == {"colour"}
 
 
 def test_the_search_address_keeps_only_what_every_search_had(learn):
@@ -134,7 +134,7 @@ def test_most_choices_of_real_sites_are_learned_and_little_else(embedder):
             if pair not in kept and not any(raw in unquote_plus(pair).partition("=")[2] for _, raw in choices)
         ]
         day = [full._replace(query="&".join(kept)).geturl(), full.geturl()]
-        vias = [habit.via for habit in learn_site(SITE, sittings(day, day, day), embedder).habits]
+        vias = [habit.via for habit in learn_site(SITE, daily_segments(day, day, day), embedder).habits]
         wanted += len(choices)
         found += sum(any(raw in via.raw for via in vias) for _, raw in choices)
         noisy += any(via.param in noise for via in vias)

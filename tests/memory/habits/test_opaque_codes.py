@@ -7,9 +7,9 @@ from asusual.core.page import Element, Page, SelectOption
 from asusual.memory.habits.opaque_codes.from_page import find_code_labels
 
 from support.command import invoke
-from support.diary import results, sitting
 from support.model_server import model_server
 from support.pages import serve
+from support.visits import results, visits
 
 THINGS = ("lamp", "violin", "sandals", "printer")
 CODE = ("wf", "4410023")
@@ -20,7 +20,7 @@ def searches(chosen="&wf=4410023", site="wares.example"):
     return [
         event
         for day, thing in enumerate(THINGS, 1)
-        for event in sitting(f"2025-03-{day:02}T10:00", results(thing, site=site), results(thing, chosen, site=site))
+        for event in visits(f"2025-03-{day:02}T10:00", results(thing, site=site), results(thing, chosen, site=site))
     ]
 
 
@@ -70,7 +70,7 @@ def test_a_code_is_soft_and_folded_away_until_its_link_is_seen(agent, tmp_path):
     assert "4410023" not in invoke("profile").output and "wf=4410023" in invoke("profile", "--codes").output
     [before] = memory.habits()
     memory._store.learn_labels(Page(url=LIST, elements=[STARS]))
-    memory.add(sitting("2025-04-01T10:00", results("mat"), results("mat", "&wf=4410023")))
+    memory.add(visits("2025-04-01T10:00", results("mat"), results("mat", "&wf=4410023")))
     assert usual(agent) == [("customer rating", "4 stars & up", True)]
     assert "4 stars & up" in invoke("profile").output and memory.habits()[0].id == before.id
     memory.export(tmp_path / "all.jsonl")
@@ -97,7 +97,7 @@ def test_a_model_is_asked_once_for_each_site_and_the_site_has_the_last_word():
     with model_server(Codes=label, Lines={"lines": []}) as server, Agent(**server.settings) as agent:
         memory = agent.memory()
         report = memory.add([*searches("&wf=4410023&zk=7"), *searches(site="other.example")])
-        memory.add(sitting("2025-04-01T10:00", results("mat")))
+        memory.add(visits("2025-04-01T10:00", results("mat")))
         assert (report.model_cost.items["codes"], len(server.asked("Codes"))) == (3, 2)
         assert [(it.key, it.value) for it in memory.habits() if not it.opaque] == [("rating", "Top rated")]
         memory._store.learn_labels(Page(url=LIST, elements=[STARS]))

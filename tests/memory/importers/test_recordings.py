@@ -25,7 +25,7 @@ from support.command import invoke
 from support.history_files import read
 from support.pages import serve
 from support.pictures import colour_of, kept_colours, png, png_base64
-from support.recording import person_in
+from support.recording import user_in
 
 SHOP = "https://shop.example"
 STARTED = 1741953600
@@ -244,10 +244,10 @@ def test_a_recording_pictures_pages_but_none_that_shows_a_secret_field(agent, mo
 
         async def open(self, url):
             await super().open(url)
-            async with person_in(self, url) as person:
+            async with user_in(self, url) as user:
                 for path in pages:
                     await super().open(url + path)
-                    await person.look_at(path)
+                    await user.look_at(path)
                     await asyncio.gather(*self._tasks)
 
     monkeypatch.setattr(session, "Recorder", Browsing)

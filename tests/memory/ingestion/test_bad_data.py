@@ -18,8 +18,8 @@ from asusual.memory.learning import learner
 from asusual.memory.urls.parsing import choices_in_url
 
 from support.command import invoke
-from support.diary import shopping
 from support.history_files import read
+from support.visits import shopping
 
 QUICK = DeterministicFakeEmbedding(size=16)
 START = datetime(2024, 5, 1, 9, tzinfo=UTC)
@@ -74,7 +74,7 @@ def test_a_home_left_with_events_that_broke_its_learning_opens_and_works(poison)
 
 
 @pytest.mark.parametrize("stage", ["group_into_episodes", "learn_site"])
-def test_a_sitting_that_learning_fails_on_is_set_aside_and_named(engine, quick, monkeypatch, stage):
+def test_an_episode_that_learning_fails_on_is_set_aside_and_named(engine, quick, monkeypatch, stage):
     memory, good = quick.memory("kim"), shopping()
     site = Event.model_validate(good[0]).site
     failing_on(monkeypatch, stage, lambda events: any(event.title == "Note 0" for event in events))
@@ -88,7 +88,7 @@ def test_a_sitting_that_learning_fails_on_is_set_aside_and_named(engine, quick, 
     assert memory.notices() == []
 
 
-def test_a_fault_that_takes_several_sittings_to_show_costs_only_the_last(quick, monkeypatch):
+def test_a_fault_that_takes_several_episodes_to_show_costs_only_the_last(quick, monkeypatch):
     failing_on(monkeypatch, "learn_site", lambda events: len(events) > 7)
     assert (
         "1 browsing session, now set aside: a.example at 2024-05-01 16:00"

@@ -12,8 +12,8 @@ from asusual.graphs.ingest import INGEST_OPTIONS_KEY, build_ingest_graph
 from asusual.memory.learning import learner
 
 from support.command import asusual
-from support.diary import item, results, shopping, sitting
 from support.model_server import Failure, model_server
+from support.visits import item, results, shopping, visits
 
 pytestmark = pytest.mark.usefixtures("engine")
 
@@ -62,7 +62,7 @@ def test_a_signed_in_client_of_the_graph_writes_only_to_their_own_memory(agent):
 def test_an_episode_follows_a_search_to_other_sites_and_leaves_another_tab_out(agent):
     memory = agent.memory("kim")
     memory.add(
-        sitting(
+        visits(
             "2025-03-03T10:00",
             results("heat pump noise", site="find.example"),
             ("https://bank.example/statements", "Statements"),
@@ -75,14 +75,14 @@ def test_an_episode_follows_a_search_to_other_sites_and_leaves_another_tab_out(a
     ]
 
 
-def test_a_lesser_page_of_a_long_sitting_is_found_by_its_title(agent):
+def test_a_lesser_page_of_a_long_episode_is_found_by_its_title(agent):
     memory = agent.memory("kim")
     nearly = [
         (f"2025-02-{day:02}T{hour}:00", word) for day in range(1, 29) for hour, word in ((10, "dough"), (15, "starter"))
     ]
-    memory.add(event for start, word in nearly for event in sitting(start, item(f"Rye {word}")))
+    memory.add(event for start, word in nearly for event in visits(start, item(f"Rye {word}")))
     others = [item(f"The Long History Of Canal Boats In Old {name} Harbours") for name in ("Dutch", "Welsh", "Baltic")]
-    memory.add(sitting("2025-03-03T10:00", *others, item("Rye starter dough")))
+    memory.add(visits("2025-03-03T10:00", *others, item("Rye starter dough")))
     assert memory.recall("rye starter dough", k=1)[0].start.month == 3
 
 
@@ -237,7 +237,7 @@ def test_an_import_outlives_its_model(home):
 
 
 def test_the_commands_export_and_recall(agent):
-    agent.memory("me").add(sitting("2025-03-03T10:00", item("Brass \x1b[2J Lamp")))
+    agent.memory("me").add(visits("2025-03-03T10:00", item("Brass \x1b[2J Lamp")))
     assert json.loads(asusual("export").stdout.splitlines()[1])["site"] == "wares.example"
     shown = asusual("recall", "lamp").stdout
     assert "Mon 2025-03-03 10:00" in shown and "Brass" in shown and "\x1b" not in shown

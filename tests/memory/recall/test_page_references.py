@@ -5,7 +5,7 @@ import pytest
 
 from asusual import Agent
 
-from support.diary import item, results, sitting
+from support.visits import item, results, visits
 
 ZONE = ZoneInfo("Asia/Tokyo")
 NOW = datetime(2025, 4, 25, 15, 30, tzinfo=ZONE)  # a Friday
@@ -72,7 +72,7 @@ def history(request, tmp_path_factory):
     urls = {setting: request.getfixturevalue(server).url for setting, server in servers.items()}
     with Agent(home=tmp_path_factory.mktemp("home"), **urls) as agent:
         memory = agent.memory("kim")
-        memory.add(event for start, pages in DIARY.items() for event in sitting(start, *pages, zone=ZONE))
+        memory.add(event for start, pages in DIARY.items() for event in visits(start, *pages, zone=ZONE))
         memory.add(
             [{"time": "2025-03-27T03:00:00Z", "action": "purchase", "site": "tix.example", "text": "Opera tickets"}]
         )
@@ -147,7 +147,7 @@ def furniture(tmp_path_factory):
         memory = agent.memory()
         days = (str(NOW.date() - timedelta(days=200 - number)) for number in range(200))
         memory.add(
-            event for day, name in zip(days, [*wanted, *later], strict=False) for event in sitting(day, item(name))
+            event for day, name in zip(days, [*wanted, *later], strict=False) for event in visits(day, item(name))
         )
         yield memory._store
 

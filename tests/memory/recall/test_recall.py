@@ -7,8 +7,8 @@ import pytest
 from asusual import Agent
 from asusual.memory.recall.episodes import recall_caveat
 
-from support.diary import item, results, sitting
 from support.model_server import model_server
+from support.visits import item, results, visits
 
 NOW = datetime(2025, 12, 12, 15, tzinfo=UTC)
 HOME = ("https://wares.example/", "Wares")
@@ -32,7 +32,7 @@ ORDERS = [
 
 
 def events():
-    yield from sitting("2025-03-03T10:00", results("lamp"), *map(item, LAMPS), HOME)
+    yield from visits("2025-03-03T10:00", results("lamp"), *map(item, LAMPS), HOME)
     yield page("2022-05-01T09:00", "Ferry timetable", "ferry.example/2022")
     yield page("2025-09-01T09:00", "Island ferry timetable (autumn)", "ferry.example/2025")
     yield page("2025-11-20T09:00", "Pear tart recipe", "pots.example/tart")

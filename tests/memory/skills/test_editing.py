@@ -4,7 +4,7 @@ import pytest
 
 from asusual import Agent, InputError
 
-from support.plots import NOW, history, logs_harvest, sitting
+from support.allotment import NOW, episode_events, history, logs_harvest
 
 BASE = "https://plots.example"
 SHOWING = logs_harvest(1, "https://farm.example", "2", "Plums")
@@ -45,7 +45,9 @@ def test_a_showing_is_found_by_its_name_with_other_values(agent):
 
 
 def test_a_showing_with_a_password_or_with_nothing_done_is_refused(agent):
-    signing_in = sitting(1, BASE, ("/in", "In"), ("type", "textbox", "Password", "hunter2"), ("submit", "button", "Go"))
+    signing_in = episode_events(
+        1, BASE, ("/in", "In"), ("type", "textbox", "Password", "hunter2"), ("submit", "button", "Go")
+    )
     for events, cause in ((signing_in, "password"), (signing_in[:1], "Nothing was done")):
         with pytest.raises(InputError, match=cause):
             agent.memory("me").teach("get in", events)

@@ -3,7 +3,7 @@
 from asusual.memory.episodes.segments import split_into_segments
 from asusual.memory.skills.from_history import learn_skills
 
-from support.plots import history, logs_harvest, sitting
+from support.allotment import episode_events, history, logs_harvest
 
 BASE = "https://plots.example"
 
@@ -43,8 +43,10 @@ def test_visits_alone_give_an_address_with_the_subject_in_its_path_or_its_query(
         event
         for days, name in enumerate(names, 1)
         for event in (
-            *sitting(days, BASE, (f"/area/{name.lower().replace(' ', '-')}/flats?sort=newest", f"Flats in {name}")),
-            *sitting(days + 9, BASE, (f"/weather?place={name.replace(' ', '+')}", f"{name} forecast")),
+            *episode_events(
+                days, BASE, (f"/area/{name.lower().replace(' ', '-')}/flats?sort=newest", f"Flats in {name}")
+            ),
+            *episode_events(days + 9, BASE, (f"/weather?place={name.replace(' ', '+')}", f"{name} forecast")),
         )
     ]
     opened = {skill.filled({"name": "Mill End"})[0].value for skill in learned(visits)}
@@ -59,7 +61,7 @@ def test_actions_in_a_row_and_a_habitual_comment_are_done_on_an_item_found_by_se
             ("type", "textbox", "Note", "In the ground"),
             ("submit", "button", "Post"),
         ]
-        return sitting(days, BASE, page, *moves, page)
+        return episode_events(days, BASE, page, *moves, page)
 
     events = [*on(3, 17, "Broad beans"), *on(8, 4, "Sweet peas"), *on(12, 9, "Rocket")]
     (skill,) = learned(events, BASE + "/find?q={query}")
@@ -76,7 +78,7 @@ def test_actions_in_a_row_and_a_habitual_comment_are_done_on_an_item_found_by_se
 def test_one_form_is_two_jobs_where_its_fields_change_together():
     def spends(days, payee, pot):
         fields = [("type", "textbox", "Payee", payee), ("select", "combobox", "Pot", pot)]
-        return sitting(days, BASE, ("/spend", "Spend"), *fields, ("submit", "button", "Save"))
+        return episode_events(days, BASE, ("/spend", "Spend"), *fields, ("submit", "button", "Save"))
 
     events = [
         e for days in (2, 6, 10) for e in (*spends(days, "Seed shop", "Seeds"), *spends(days + 1, "Council", "Rent"))
@@ -102,7 +104,7 @@ def test_a_form_keeps_the_page_that_hands_it_a_value_and_the_words_that_are_alwa
         first = [("/seeds", "Seeds | Plots"), ("type", "textbox", "Variety", seed), ("submit", "button", "Go on")]
         fields = [("type", "textbox", "Note", f"{seed[::-1]} for spring"), ("type", "textbox", "Phone", phone)]
         second = [(f"/order?seed={seed}", "Order | Plots"), *fields, ("submit", "button", "Order"), ("/", "Plots")]
-        return sitting(days_ago, BASE, *first, *second)
+        return episode_events(days_ago, BASE, *first, *second)
 
     doings = [orders(3, "kale", "0163 2901 a"), orders(9, "leek", "0163 2902 b"), orders(20, "pea", "0163 2903 c")]
     (skill,) = [each for each in learned([event for doing in doings for event in doing]) if each.changes_site]
@@ -115,7 +117,7 @@ def test_a_usual_view_is_learned_behind_a_link_that_says_more_than_its_title():
     def opens(days_ago, number, name, *more):
         top = [("/", "Plots"), ("click", "link", "Folders"), ("/folder/1", "Folder: All | Plots")]
         inner = [("click", "link", f"Look inside {name}"), (f"/folder/{number}", f"Folder: {name} | Plots")]
-        return sitting(days_ago, BASE, *top, *inner, *more)
+        return episode_events(days_ago, BASE, *top, *inner, *more)
 
     events = []
     for at, name in enumerate(["Seeds", "Tools", "Rota"]):
@@ -127,14 +129,16 @@ def test_a_usual_view_is_learned_behind_a_link_that_says_more_than_its_title():
 
 def test_a_site_s_sections_are_no_kind_of_page():
     visits = enumerate(["Tags", "Users", "Badges", "Help"], 1)
-    events = [event for days, name in visits for event in sitting(days, BASE, (f"/{name.lower()}/", f"{name} | Plots"))]
+    events = [
+        event for days, name in visits for event in episode_events(days, BASE, (f"/{name.lower()}/", f"{name} | Plots"))
+    ]
     assert learned(events) == []
 
 
 def test_no_view_is_learned_without_a_link_that_always_follows_and_leaves_no_trace_in_the_address():
     def views(*more):
         ordered = [("/beds", "Beds | Plots"), ("click", "link", "Oldest"), ("/beds?order=age", "Beds | Plots")]
-        events = [event for days in (2, 5, 9) for event in sitting(days, BASE, ("/", "Plots"), *ordered, *more)]
+        events = [event for days in (2, 5, 9) for event in episode_events(days, BASE, ("/", "Plots"), *ordered, *more)]
         return [skill for skill in learned(events) if not skill.changes_site]
 
     assert views()

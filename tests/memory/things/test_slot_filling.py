@@ -16,7 +16,7 @@ from asusual.nodes.parsing.request import parse_request
 from asusual.tools.embedder import Embedder
 
 from support.model_server import model_server
-from support.resolving import NOW, Person, values
+from support.resolving import NOW, Resolver, values
 
 ORDERS = """\
 31 Halvard Merino Hiking Socks, Grey, X-Large
@@ -68,7 +68,7 @@ def embedder():
 @pytest.fixture(scope="module")
 def kim(tmp_path_factory, embedder):
     stores = StoreRegistry(load_settings(home=tmp_path_factory.mktemp("home")), embedder)
-    yield Person(stores.user("kim"), embedder).did(history())
+    yield Resolver(stores.user("kim"), embedder).learn(history())
     stores.close()
 
 
@@ -84,7 +84,7 @@ def kim(tmp_path_factory, embedder):
     ],
 )
 def test_a_value_comes_from_what_was_kept_of_the_same_kind(kim, text, wanted):
-    resolution = kim.asks(text)
+    resolution = kim.resolve(text)
     assert (values(resolution), resolution.questions) == (wanted, [])
 
 
@@ -99,7 +99,7 @@ def test_a_value_comes_from_what_was_kept_of_the_same_kind(kim, text, wanted):
     ],
 )
 def test_what_is_not_certain_is_asked_with_only_values_of_that_slot(kim, text, site, offered):
-    resolution = kim.asks(text, start_url=f"https://{site}.example/")
+    resolution = kim.resolve(text, start_url=f"https://{site}.example/")
     (question,) = resolution.questions
     assert not any(each.hard for each in resolution.constraints if each.kind != "site")
     assert set(question.options) <= offered
@@ -118,8 +118,8 @@ def test_the_name_of_a_thing_is_read_whole(text, subject):
     assert (parse_request(text).intent.subject, parse_request(text).stated) == (subject, [])
 
 
-def prompt_for(person, text, **more):
-    return ExtractorPrompt(Request(text=text, now=NOW, **more), person.retrieve(text, **more)).text
+def prompt_for(resolver, text, **more):
+    return ExtractorPrompt(Request(text=text, now=NOW, **more), resolver.retrieve(text, **more)).text
 
 
 def test_a_model_sees_the_favourite_on_the_subject_beside_the_one_of_all(kim):

@@ -23,7 +23,7 @@ from asusual.nodes.extractor.answers import habits_from_answers
 from asusual.nodes.extractor.model.extractor import ModelExtractor
 from asusual.nodes.retriever.model import RerankingRetriever
 
-from support.model_cases import NOW, SITE, Base, chat_for, event
+from support.model_cases import NOW, SITE, FixedRole, chat_for, event
 from support.model_server import Failure, model_server
 
 EVENTS = [
@@ -75,7 +75,7 @@ async def extract(server):
         usual = {"goal": "list", "subject": "gloves", "sites": [SITE]}
         server.scripts["extractor"] = usual | reply if isinstance(reply, dict) else reply
         request = Request(text=text, now=NOW, **request)
-        return await ModelExtractor(chat, Base(by_rule)).extract(request, evidence or known())
+        return await ModelExtractor(chat, FixedRole(by_rule)).extract(request, evidence or known())
 
     return run
 
@@ -295,7 +295,9 @@ async def rerank(scores, reply):
     ]
     episodes = [Episode(id=name, title=name, start=NOW, end=NOW) for name in names]
     with model_server(reranker=reply) as server:
-        retriever = RerankingRetriever(chat_for("reranker", server), Base(Evidence(pages=pages, episodes=episodes)))
+        retriever = RerankingRetriever(
+            chat_for("reranker", server), FixedRole(Evidence(pages=pages, episodes=episodes))
+        )
         evidence = await retriever.retrieve(Request(text="the reddish trowel I saw", now=NOW), None)
     return [page.episode_id for page in evidence.pages], evidence.episodes[0].id, len(server.requests)
 

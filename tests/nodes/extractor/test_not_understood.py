@@ -81,46 +81,53 @@ def test_text_beyond_what_the_rules_read_is_not_understood():
         "get me a ladder",
     ],
 )
-def test_only_an_order_yields_a_terminal_action(handy, request_):
-    resolution = handy.asks(request_)
+def test_only_an_order_yields_a_terminal_action(tool_shopper, request_):
+    resolution = tool_shopper.resolve(request_)
     assert resolution.intent.read_only and "action" not in values(resolution)
 
 
-def test_a_remark_is_set_aside_and_reported(handy):
-    resolution = handy.asks("Our ladder just broke. Pick one out and set it aside for me")
+def test_a_remark_is_set_aside_and_reported(tool_shopper):
+    resolution = tool_shopper.resolve("Our ladder just broke. Pick one out and set it aside for me")
     intent = resolution.intent
     assert (intent.goal, intent.subject, intent.not_understood) == ("act", "ladder", [])
     assert "Our ladder just broke" in resolution.notices[0]
     assert parse_request("We're painting the shed, so show me ladders").remarks == ["We're painting the shed"]
 
 
-def test_a_possession_that_the_history_cannot_explain_is_not_dropped(handy):
-    assert handy.asks("show me saws with my workbench").intent.not_understood == ["workbench"]
+def test_a_possession_that_the_history_cannot_explain_is_not_dropped(tool_shopper):
+    assert tool_shopper.resolve("show me saws with my workbench").intent.not_understood == ["workbench"]
 
 
-def test_a_follow_up_does_not_act_on_a_list_that_was_not_understood(handy):
-    first = handy.asks("show me saws that aren't electric")
+def test_a_follow_up_does_not_act_on_a_list_that_was_not_understood(tool_shopper):
+    first = tool_shopper.resolve("show me saws that aren't electric")
     previous = PreviousRun(request=first.intent.summary, intent=first.intent, constraints=first.constraints)
-    assert handy.asks("save the first one", previous=previous).intent.not_understood == ["that aren't electric"]
+    assert tool_shopper.resolve("save the first one", previous=previous).intent.not_understood == [
+        "that aren't electric"
+    ]
 
 
-def test_a_page_that_fits_only_in_part_is_not_acted_on(handy):
-    assert not handy.asks("add the ladder I looked at in March to my cart").intent.not_understood
-    assert handy.asks("add the wooden ladder I looked at in March to my cart").intent.not_understood == ["wooden"]
+def test_a_page_that_fits_only_in_part_is_not_acted_on(tool_shopper):
+    assert not tool_shopper.resolve("add the ladder I looked at in March to my cart").intent.not_understood
+    assert tool_shopper.resolve("add the wooden ladder I looked at in March to my cart").intent.not_understood == [
+        "wooden"
+    ]
 
 
-def test_no_task_and_unreadable_text_get_no_site_and_no_question(person):
-    thanks, foreign = person.asks("thanks, that's all"), person.asks("Leg mir bitte eine Leiter in den Warenkorb")
+def test_no_task_and_unreadable_text_get_no_site_and_no_question(resolver):
+    thanks, foreign = (
+        resolver.resolve("thanks, that's all"),
+        resolver.resolve("Leg mir bitte eine Leiter in den Warenkorb"),
+    )
     assert (thanks.intent.goal, bool(thanks.answer), thanks.intent.not_understood) == ("none", True, [])
     assert foreign.intent.not_understood == ["Leg mir bitte eine Leiter in den Warenkorb"]
     assert not (thanks.constraints or thanks.questions or foreign.constraints or foreign.questions)
 
 
-def test_a_question_about_the_past_lists_entries_and_never_says_no(handy):
-    found = handy.asks("did I look at a ladder?")
+def test_a_question_about_the_past_lists_entries_and_never_says_no(tool_shopper):
+    found = tool_shopper.resolve("did I look at a ladder?")
     assert (found.intent.goal, found.constraints) == ("recall", [])
     assert f"March 2025, {TOOLS}: visit “Sturdy ladder | Tools”" in found.answer and "hammer" not in found.answer
-    assert "Save to favourites" in handy.asks("did I save a ladder?").answer
-    assert "may not have been recorded" in handy.asks("did I buy a ladder?").answer
-    assert "may not have been recorded" in handy.asks("did I look at a ladder yesterday?").answer
-    assert handy.asks("how many ladders did I look at?").intent.not_understood
+    assert "Save to favourites" in tool_shopper.resolve("did I save a ladder?").answer
+    assert "may not have been recorded" in tool_shopper.resolve("did I buy a ladder?").answer
+    assert "may not have been recorded" in tool_shopper.resolve("did I look at a ladder yesterday?").answer
+    assert tool_shopper.resolve("how many ladders did I look at?").intent.not_understood

@@ -6,7 +6,7 @@ from asusual import Agent, Skill
 from asusual.core.skills import SkillSlot
 from asusual.nodes.extractor.offline.skills.by_wording import match_by_wording
 
-from support.plots import NOW, history, sitting
+from support.allotment import NOW, episode_events, history
 
 BASE = "https://plots.example"
 
@@ -15,7 +15,7 @@ BASE = "https://plots.example"
 def resolve(tmp_path_factory):
     def marks(days, n, name, box):
         page = (f"/seed/{n}", f"{name} | Plots")
-        return sitting(
+        return episode_events(
             days, BASE, ("/seeds", "Seeds | Plots"), ("click", "link", name), page, ("check", "checkbox", box)
         )
 

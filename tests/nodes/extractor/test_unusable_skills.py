@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.plots import NOW, history, logs_harvest
+from support.allotment import NOW, history, logs_harvest
 
 FARM = "https://farm.example"
 

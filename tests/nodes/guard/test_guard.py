@@ -69,7 +69,7 @@ async def test_the_button_beside_a_menu_of_actions_does_what_the_menu_says(comma
         ("Place order and go on", "Place order", "ask"),
     ],
 )
-async def test_a_suggestion_that_opens_like_a_deed_is_not_one(label, typed, ruling):
+async def test_a_suggestion_that_opens_like_a_terminal_action_is_not_one(label, typed, ruling):
     page = PageBuilder(0).page(make_control("button", label), make_control("textbox", "To", value=typed, focused=True))
     assert (await assess(action_on_first_element(page), page)).ruling == ruling
 

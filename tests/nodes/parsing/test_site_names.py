@@ -6,8 +6,8 @@ from asusual import Agent
 from asusual.nodes.parsing.request import parse_request
 from asusual.nodes.parsing.site_names import find_avoided_sites, find_named_sites, find_urls
 
-from support.diary import item, results, shopping, sitting
 from support.model_server import model_server
+from support.visits import item, results, shopping, visits
 
 KNOWN = ["wares.example", "wares.co.uk", "big-barn.example", "norda.example", "targ.pl", "ado.net"]
 WARES = ["wares.example", "wares.co.uk"]
@@ -61,8 +61,8 @@ def browsing():
             pages += [("https://skies.example/", "Weather forecast - Skies")]
         if day % 5 == 0:
             pages += [results(f"cable {day}"), item(f"Cable {day}"), ("https://wares.example/basket", "Wares")]
-        yield from sitting(f"2025-03-{day:02}T10:00", *pages)
-    yield from sitting("2025-03-20T10:00", *((f"https://stray.example/{n}", f"Pancake recipe {n}") for n in range(5)))
+        yield from visits(f"2025-03-{day:02}T10:00", *pages)
+    yield from visits("2025-03-20T10:00", *((f"https://stray.example/{n}", f"Pancake recipe {n}") for n in range(5)))
 
 
 def site_for(agent, text):
@@ -100,7 +100,7 @@ def house_hunting():
     homes = "https://homes.example/for-sale/find?area=7"
     for day in range(1, 7):
         title = "Houses for sale in Ely | Homes"
-        yield from sitting(f"2025-03-{day * 3:02}T10:00", (homes, title), (f"{homes}&max_price=250000", title))
+        yield from visits(f"2025-03-{day * 3:02}T10:00", (homes, title), (f"{homes}&max_price=250000", title))
     for month, title in enumerate(["Barko Dry Dog Food, 7 kg", "Volta AA Batteries", "Fino Dish Soap"] * 3, 1):
         order = {"action": "purchase", "site": "wares.example", "title": title, "price": 19, "currency": "EUR"}
         yield order | {"time": f"2025-{month:02}-01T10:00Z"}

@@ -9,7 +9,7 @@ from asusual.core.page import SelectOption
 from asusual.core.runs.usage import metering
 from asusual.nodes.policy.model.policy import ModelPolicy
 
-from support.model_cases import SITE, Base, chat_for, event, page, situation
+from support.model_cases import SITE, FixedRole, chat_for, event, page, situation
 from support.model_server import Failure, model_server
 
 BY_RULES = Decision(kind="act", action=Action(kind="navigate", value="https://rules.example/"))
@@ -18,7 +18,7 @@ STEEL = Constraint(id="metal", kind="filter", key="metal", value="Steel", via={"
 
 async def decide(reply, now, **options):
     with model_server(policy=reply) as server:
-        policy = ModelPolicy(chat_for("policy", server), Base(BY_RULES), **{"page_chars": 4000} | options)
+        policy = ModelPolicy(chat_for("policy", server), FixedRole(BY_RULES), **{"page_chars": 4000} | options)
         return await policy.decide(now), server.requests
 
 

@@ -8,7 +8,7 @@ from asusual.core.events import Event, Target
 from asusual.core.history import EpisodeTrail
 from asusual.nodes.common.prompts.trails import format_trails
 
-from support.resolving import NOW, TOOLS, WARES, diary
+from support.resolving import NOW, TOOLS, WARES, weekly_events
 
 
 def visit(url, title, days_ago=0, minutes=0):
@@ -19,9 +19,9 @@ def written(evidence):
     return "\n".join(format_trails(evidence.trails, NOW, 20_000))
 
 
-def test_trails_are_whole_and_found_even_when_no_word_matches(handy):
-    handy.did(diary("bank.example", "visit: Overdraft fees"))
-    evidence = handy.retrieve("pokaż mi wkrętarki")
+def test_trails_are_whole_and_found_even_when_no_word_matches(tool_shopper):
+    tool_shopper.learn(weekly_events("bank.example", "visit: Overdraft fees"))
+    evidence = tool_shopper.retrieve("pokaż mi wkrętarki")
     assert len([trail for trail in evidence.trails if trail.events[0].site == TOOLS]) == len(WARES)
     steps = ('type "Search" = "ladder"', 'tick "Matt" (Finish)', "/item/ladder", 'click button "Save to favourites"')
     assert re.search(".*".join(map(re.escape, steps)), written(evidence), re.DOTALL)
@@ -30,26 +30,28 @@ def test_trails_are_whole_and_found_even_when_no_word_matches(handy):
     assert any(events[0].action == "check" and len(events) == len(WARES) for events in evidence.recurring)
 
 
-def test_the_same_record_is_given_once_with_its_count(person):
-    person.did(diary("grocer.example", *["purchase: Oat milk, 1 l"] * 3, "purchase: Oat milk, 2 l"))
-    trails = person.retrieve("oat milk").trails
+def test_the_same_record_is_given_once_with_its_count(resolver):
+    resolver.learn(weekly_events("grocer.example", *["purchase: Oat milk, 1 l"] * 3, "purchase: Oat milk, 2 l"))
+    trails = resolver.retrieve("oat milk").trails
     assert {trail.events[0].text: len(trail.repeats) for trail in trails} == {"Oat milk, 1 l": 2, "Oat milk, 2 l": 0}
 
 
-def test_a_search_comes_with_the_result_that_was_opened_after_it(person):
+def test_a_search_comes_with_the_result_that_was_opened_after_it(resolver):
     search = visit("https://finder.example/search?q=sourdough+starter", "sourdough starter - Finder", 3)
-    person.did([search, visit("https://crumb.example/a/41", "Feeding a levain", 3, minutes=4)])
-    first = person.retrieve("sourdough starter").trails[0]
+    resolver.learn([search, visit("https://crumb.example/a/41", "Feeding a levain", 3, minutes=4)])
+    first = resolver.retrieve("sourdough starter").trails[0]
     assert [event.site for event in first.events] == ["finder.example", "crumb.example"]
 
 
-def test_the_days_named_and_the_extractors_own_searches_are_looked_up(handy):
-    handy.did([visit("https://tides.example/today", "High water", 1), visit("https://owls.example/", "Barn owls", 9)])
-    assert "High water" in written(handy.retrieve("what did I do yesterday?"))
-    assert "Barn owls" not in written(handy.retrieve("a hammer"))
+def test_the_days_named_and_the_extractors_own_searches_are_looked_up(tool_shopper):
+    tool_shopper.learn(
+        [visit("https://tides.example/today", "High water", 1), visit("https://owls.example/", "Barn owls", 9)]
+    )
+    assert "High water" in written(tool_shopper.retrieve("what did I do yesterday?"))
+    assert "Barn owls" not in written(tool_shopper.retrieve("a hammer"))
     days = MemorySearch(since=NOW - timedelta(days=10), until=NOW - timedelta(days=8))
     for search in (days, MemorySearch(site="owls.example"), MemorySearch(text="owl")):
-        assert handy.retrieve("a hammer", searches=[search]).trails[0].events[0].title == "Barn owls"
+        assert tool_shopper.retrieve("a hammer", searches=[search]).trails[0].events[0].title == "Barn owls"
 
 
 def test_a_long_trail_is_cut_at_a_marked_gap_and_keeps_both_ends():

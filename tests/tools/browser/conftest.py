@@ -12,7 +12,7 @@ from support.pages import serve
 SECRET = "tr0ub4dor &3"
 
 
-class Stage(Driver):
+class SiteDriver(Driver):
     """One browser for many tests, with two sites: `url`, which is allowed, and `other`, which is not."""
 
     def __init__(self, browser, served, routes, folder):
@@ -32,8 +32,8 @@ class Stage(Driver):
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="session")
-async def shared_stage(tmp_path_factory):
-    folder, routes = tmp_path_factory.mktemp("stage"), {}
+async def shared_driver(tmp_path_factory):
+    folder, routes = tmp_path_factory.mktemp("browser"), {}
     (folder / "cv.txt").write_text("ten years of welding")
     options = BrowserOptions(
         allowed_sites=["127.0.0.1"],
@@ -43,10 +43,10 @@ async def shared_stage(tmp_path_factory):
     )
     with serve(routes) as served:
         async with await open_browser(Settings(), options) as browser:
-            yield Stage(browser, served, routes, folder)
+            yield SiteDriver(browser, served, routes, folder)
 
 
 @pytest.fixture
-def stage(shared_stage):
-    shared_stage.served.hits.clear()
-    return shared_stage
+def driver(shared_driver):
+    shared_driver.served.hits.clear()
+    return shared_driver

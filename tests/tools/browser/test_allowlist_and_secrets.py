@@ -36,19 +36,19 @@ async def test_with_no_list_the_public_web_and_known_sites_are_allowed():
 
 
 @in_stage
-async def test_no_way_of_leaving_reaches_a_site_that_is_not_allowed(stage):
-    out = f"{stage.other}/out"
-    stage.routes.update({"/hop": (302, {"Location": out}, ""), "/out": "outside"})
-    start = await stage.show(f"""<a href={out}>Link</a> <a href=/hop>Hop</a> <a href={out} target=_blank>Tab</a>
+async def test_no_way_of_leaving_reaches_a_site_that_is_not_allowed(driver):
+    out = f"{driver.other}/out"
+    driver.routes.update({"/hop": (302, {"Location": out}, ""), "/out": "outside"})
+    start = await driver.show(f"""<a href={out}>Link</a> <a href=/hop>Hop</a> <a href={out} target=_blank>Tab</a>
         <button onclick="window.open('/hop')">Pop</button><button onclick="location = '{out}'">Script</button>
-        <form method=post action={out}><button>Form</button></form><img src={stage.other}/picture>""")
-    assert stage.asked("/picture")
+        <form method=post action={out}><button>Form</button></form><img src={driver.other}/picture>""")
+    assert driver.asked("/picture")
     for name in ("Link", "Hop", "Tab", "Pop", "Script", "Form"):
-        page = await stage.do("click", name)
+        page = await driver.do("click", name)
         assert (page.effect.refused, page.url, page.effect.new_tab) == ("not_allowed", start.url, False), name
-    for url in (out, (stage.folder / "cv.txt").as_uri(), f"view-source:{stage.url}/out", "chrome://version"):
-        assert (await stage.go(url)).effect.refused == "not_allowed", url
-    assert not stage.asked("/out")
+    for url in (out, (driver.folder / "cv.txt").as_uri(), f"view-source:{driver.url}/out", "chrome://version"):
+        assert (await driver.go(url)).effect.refused == "not_allowed", url
+    assert not driver.asked("/out")
 
 
 async def test_with_no_list_a_private_site_is_reached_only_if_known():
@@ -65,15 +65,17 @@ async def test_with_no_list_a_private_site_is_reached_only_if_known():
 
 
 @in_stage
-async def test_a_secret_is_typed_on_its_own_site_only_and_never_shown(stage, caplog):
+async def test_a_secret_is_typed_on_its_own_site_only_and_never_shown(driver, caplog):
     caplog.set_level(logging.DEBUG)
-    stage.routes.update({"/in": lambda hit: f"<h1>Hello {hit.query['p']}</h1>", "/frame": "<input aria-label=Theirs>"})
-    await stage.show(f"<form action=/in><input name=p aria-label=Ours></form><iframe src={stage.other}/frame></iframe>")
-    page = await stage.do("type", "Theirs", "{{password}}")
+    driver.routes.update({"/in": lambda hit: f"<h1>Hello {hit.query['p']}</h1>", "/frame": "<input aria-label=Theirs>"})
+    await driver.show(
+        f"<form action=/in><input name=p aria-label=Ours></form><iframe src={driver.other}/frame></iframe>"
+    )
+    page = await driver.do("type", "Theirs", "{{password}}")
     assert page.effect.refused == "not_allowed" and named(page, "Theirs").value == ""
-    assert named(await stage.do("type", "Ours", "{{password}}"), "Ours").value == "{{password}}"
-    page = await stage.do("press", "Ours", "Enter")
-    assert stage.asked("/in")[0].query == {"p": "tr0ub4dor &3"}
+    assert named(await driver.do("type", "Ours", "{{password}}"), "Ours").value == "{{password}}"
+    page = await driver.do("press", "Ours", "Enter")
+    assert driver.asked("/in")[0].query == {"p": "tr0ub4dor &3"}
     assert page.heading == "Hello {{password}}"
     assert "tr0ub4dor" not in page.model_dump_json() + caplog.text
 

@@ -43,32 +43,32 @@ def brief_wait(monkeypatch):
 
 @in_browser
 @pytest.mark.parametrize("kind", WALLS | PAGES)
-async def test_a_wall_is_told_from_a_sites_own_page(stage, kind):
+async def test_a_wall_is_told_from_a_sites_own_page(driver, kind):
     status, headers, html = (WALLS | PAGES)[kind]
-    stage.routes.update({"/here": (status, headers, HEAD + html), "/blank": HEAD})
-    assert bool((await stage.go(f"{stage.url}/here")).wall) == (kind in WALLS)
+    driver.routes.update({"/here": (status, headers, HEAD + html), "/blank": HEAD})
+    assert bool((await driver.go(f"{driver.url}/here")).wall) == (kind in WALLS)
 
 
 @in_browser
-async def test_a_plain_403_is_a_wall_only_until_the_site_has_let_us_in(stage):
+async def test_a_plain_403_is_a_wall_only_until_the_site_has_let_us_in(driver):
     with serve({"/": HEAD + MENU, "/mugs": (403, {}, "Access denied")}) as site:
-        assert "error 403" in (await stage.go(f"{site.url}/mugs")).wall
-        await stage.go(site.url)
-        assert (await stage.go(f"{site.url}/mugs")).wall is None
+        assert "error 403" in (await driver.go(f"{site.url}/mugs")).wall
+        await driver.go(site.url)
+        assert (await driver.go(f"{site.url}/mugs")).wall is None
 
 
 @in_browser
-async def test_no_control_of_a_wall_is_worked(stage):
-    await stage.show("<label><input type=checkbox>I am not a robot</label>")
-    page = await stage.do("check", "I am not a robot")
+async def test_no_control_of_a_wall_is_worked(driver):
+    await driver.show("<label><input type=checkbox>I am not a robot</label>")
+    page = await driver.do("check", "I am not a robot")
     assert page.effect.refused == "not_allowed" and not page.elements[0].checked
 
 
 @in_browser
-async def test_a_wall_that_gives_way_by_itself_is_no_wall(stage, monkeypatch):
+async def test_a_wall_that_gives_way_by_itself_is_no_wall(driver, monkeypatch):
     monkeypatch.setattr("asusual.tools.browser.observation.settling.WALL_WAIT_S", 60)
-    stage.routes["/mugs"] = "Eight mugs"
-    page = await stage.show("Checking your browser<script>setTimeout(() => location = '/mugs', 1100)</script>")
+    driver.routes["/mugs"] = "Eight mugs"
+    page = await driver.show("Checking your browser<script>setTimeout(() => location = '/mugs', 1100)</script>")
     assert (page.text, page.wall) == ("Eight mugs", None)
 
 

@@ -33,18 +33,18 @@ Note <input>"""
     [("fields", "<input type=hidden name={}>"), ("fields", "<input type=hidden id={}>"), ("loose", "<img name={}>")],
     ids=["field names", "field ids", "pictures in the document"],
 )
-async def test_no_name_in_the_markup_changes_how_a_page_is_read_or_worked(stage, place, markup):
+async def test_no_name_in_the_markup_changes_how_a_page_is_read_or_worked(driver, place, markup):
     async def use(prefix):
         parts = {place: "".join(markup.format(prefix + name) for name in NAMES)}
-        page = await stage.show(PAGE.format(**{"fields": "", "loose": ""} | parts))
+        page = await driver.show(PAGE.format(**{"fields": "", "loose": ""} | parts))
         seen = [page.title, page.text, page.items, render_outline(page, 9000).split("\n")[2:]]
-        seen.append((await stage.do("check", "Gift wrap")).elements)
-        await stage.do("type", "Words", "green")
-        await stage.do("click", "Find")
+        seen.append((await driver.do("check", "Gift wrap")).elements)
+        await driver.do("type", "Words", "green")
+        await driver.do("click", "Find")
         return seen
 
     assert await use("") == await use("harmless_")
-    assert [hit.query for hit in stage.asked("/find")] == [{"wanted_words": "green"}] * 2
+    assert [hit.query for hit in driver.asked("/find")] == [{"wanted_words": "green"}] * 2
 
 
 def test_rewriting_properties_leaves_every_string_and_pattern_of_the_scripts_alone():

@@ -20,20 +20,20 @@ pytestmark = pytest.mark.asyncio(loop_scope="session")
         "<div contenteditable aria-label=Note><p>Red door.<p>Red <b>gate</b>.</div>",
     ],
 )
-async def test_edit_changes_one_passage_and_the_page_hears_of_it(stage, field):
-    await stage.show(f"{field}<script>oninput = (event) => document.title = event.isTrusted</script>")
+async def test_edit_changes_one_passage_and_the_page_hears_of_it(driver, field):
+    await driver.show(f"{field}<script>oninput = (event) => document.title = event.isTrusted</script>")
     for old, why in ("Red", "2 times"), ("Blue", "does not hold"):
-        effect = (await stage.do("edit", "Note", "x", old=old)).effect
+        effect = (await driver.do("edit", "Note", "x", old=old)).effect
         assert effect.refused == "no_such_option" and why in effect.detail
-    await stage.do("edit", "Note", "Green fence", old="Red gate")
-    await stage.do("edit", "Note", "", old=" door")
-    page = await stage.do("edit", "Note", " Done.")
+    await driver.do("edit", "Note", "Green fence", old="Red gate")
+    await driver.do("edit", "Note", "", old=" door")
+    page = await driver.do("edit", "Note", " Done.")
     assert named(page, "Note").value.split() == ["Red.", "Green", "fence.", "Done."] and page.title == "true"
 
 
-async def test_edit_works_in_a_field_that_has_no_selection(stage):
-    await stage.show("<input type=email aria-label=Mail value=ann@old.example>")
-    assert named(await stage.do("edit", "Mail", "new", old="old"), "Mail").value == "ann@new.example"
+async def test_edit_works_in_a_field_that_has_no_selection(driver):
+    await driver.show("<input type=email aria-label=Mail value=ann@old.example>")
+    assert named(await driver.do("edit", "Mail", "new", old="old"), "Mail").value == "ann@new.example"
 
 
 NATIVE_DRAG = """card.draggable = true; ondragover = (event) => event.preventDefault();
@@ -45,12 +45,12 @@ POINTER_DRAG = """card.style.cursor = 'grab'; let held, moved;
 
 
 @pytest.mark.parametrize("script", [NATIVE_DRAG, POINTER_DRAG], ids=["native", "pointer"])
-async def test_a_card_is_dragged_to_an_empty_column_off_screen(stage, script):
-    page = await stage.show(f"""<style>.pile {{height: 90px; margin-bottom: 2000px}}</style>
+async def test_a_card_is_dragged_to_an_empty_column_off_screen(driver, script):
+    page = await driver.show(f"""<style>.pile {{height: 90px; margin-bottom: 2000px}}</style>
         <h2>Open</h2><div class=pile><div id=card>Paint</div></div><h2>Done</h2><div class=pile></div>
         <script>{script}</script>""")
     assert named(page, "Paint").draggable
-    assert (await stage.do("drag", "Paint", onto=named(page, "Done").id)).text == "Open\nDone\nPaint"
+    assert (await driver.do("drag", "Paint", onto=named(page, "Done").id)).text == "Open\nDone\nPaint"
 
 
 # It has twelve nodes for its sixty rows.
@@ -67,23 +67,23 @@ VIRTUAL = """<h1>Parts</h1><div id=pane style="height:300px;overflow:auto"><div 
     })()</script>"""
 
 
-async def test_read_gathers_a_virtual_list_and_a_row_is_scrolled_back_to(stage):
-    await stage.show(VIRTUAL)
-    page = await stage.do("read")
+async def test_read_gathers_a_virtual_list_and_a_row_is_scrolled_back_to(driver):
+    await driver.show(VIRTUAL)
+    page = await driver.do("read")
     assert [line.text.partition(" [")[0] for line in outline_lines(page)] == [
         "# Parts",
         *(f"Part {n}" for n in range(60)),
         "End",
     ]
     order = next(element for element in page.elements if element.row == "Part 17")
-    assert "Ordered 17" in (await stage.browser.perform(Action(kind="click", element=order.id))).text
+    assert "Ordered 17" in (await driver.browser.perform(Action(kind="click", element=order.id))).text
 
 
-async def test_read_loads_an_endless_list_and_says_that_it_stopped(stage, monkeypatch):
+async def test_read_loads_an_endless_list_and_says_that_it_stopped(driver, monkeypatch):
     monkeypatch.setattr(virtual_lists, "MAX_SCREENS", 3)
-    await stage.show("""<ul id=u></ul><script>let n = 0;
+    await driver.show("""<ul id=u></ul><script>let n = 0;
         (onscroll = () => u.innerHTML += `<li style=height:1500px>Post ${++n}`)()</script>""")
-    page = await stage.do("read")
+    page = await driver.do("read")
     assert "Post 3" in page.text and "stopped before the end" in render_outline(page, 2000)
 
 
@@ -113,39 +113,39 @@ def pdf(text="", password=None):
     ],
     ids=["opened", "downloaded", "scan", "encrypted", "damaged"],
 )
-async def test_a_pdf_comes_back_as_the_page_s_text(stage, file, disposition, expected):
-    stage.routes["/bill.pdf"] = (200, {"Content-Type": "application/pdf", "Content-Disposition": disposition}, file)
-    await stage.show("<a href=/bill.pdf>Bill</a>")
-    page = await stage.do("click", "Bill")
+async def test_a_pdf_comes_back_as_the_page_s_text(driver, file, disposition, expected):
+    driver.routes["/bill.pdf"] = (200, {"Content-Type": "application/pdf", "Content-Disposition": disposition}, file)
+    await driver.show("<a href=/bill.pdf>Bill</a>")
+    page = await driver.do("click", "Bill")
     assert expected in page.text and expected in render_outline(page, 2000)
-    assert len(stage.asked("/bill.pdf")) == 1
+    assert len(driver.asked("/bill.pdf")) == 1
 
 
 @pytest.mark.parametrize("encoding", ["application/x-www-form-urlencoded", "multipart/form-data"])
-async def test_a_form_s_values_are_reported_without_passwords_secrets_or_files(stage, encoding):
-    stage.routes["/save"] = "Saved"
-    await stage.show(f"""<form method=post action=/save enctype={encoding}><input name=town value="Łódź & more">
+async def test_a_form_s_values_are_reported_without_passwords_secrets_or_files(driver, encoding):
+    driver.routes["/save"] = "Saved"
+    await driver.show(f"""<form method=post action=/save enctype={encoding}><input name=town value="Łódź & more">
         <input type=hidden name=csrf_token value=abc><input type=password name=word aria-label=Word>
         <input name=method aria-label=Note><input type=file name=cv aria-label=CV>
         <input type=hidden name=day value=Mon><input type=hidden name=day value=Tue><button>Save</button></form>""")
-    await stage.do("type", "Word", "open sesame")
-    await stage.do("type", "Note", "{{password}}")
-    await stage.do("upload", "CV", "cv")
-    (sent,) = (await stage.do("click", "Save")).effect.exchanges
+    await driver.do("type", "Word", "open sesame")
+    await driver.do("type", "Note", "{{password}}")
+    await driver.do("upload", "CV", "cv")
+    (sent,) = (await driver.do("click", "Save")).effect.exchanges
     assert sent.fields == {"town": "Łódź & more", "method": "{{password}}", "cv": "cv.txt", "day": "Mon, Tue"}
 
 
-async def test_json_is_flattened_and_of_a_large_body_what_changed_is_kept(stage):
-    stage.routes["/save"] = "{}"
-    await stage.show("""<button onclick="state.rows.unshift({id: state.rows.length, tags: ['a', true]}); save()">Add
+async def test_json_is_flattened_and_of_a_large_body_what_changed_is_kept(driver):
+    driver.routes["/save"] = "{}"
+    await driver.show("""<button onclick="state.rows.unshift({id: state.rows.length, tags: ['a', true]}); save()">Add
         </button><script>const state = {rows: [...Array(99).keys()].map((id) => ({id, name: 'x'}))};
         const save = () => fetch('/save', {method: 'POST', body: JSON.stringify(state)}); save()</script>""")
-    (sent,) = (await stage.do("click", "Add")).effect.exchanges
+    (sent,) = (await driver.do("click", "Add")).effect.exchanges
     assert sent.fields == {"rows[99].id": "99", "rows[99].tags": "a, true"}
 
 
-async def test_only_a_changed_value_counts_as_stored(stage):
-    page = await stage.show("""<button onclick="localStorage.setItem('a', 1)">Local</button>
+async def test_only_a_changed_value_counts_as_stored(driver):
+    page = await driver.show("""<button onclick="localStorage.setItem('a', 1)">Local</button>
         <button onclick="sessionStorage.b = 1; location.reload()">Session</button>
         <button onclick="db.transaction('s', 'readwrite').objectStore('s').put({n: 1}, 'k')">Database</button>
         <script>localStorage.loaded = Math.random(); const opening = indexedDB.open('d');
@@ -153,6 +153,6 @@ async def test_only_a_changed_value_counts_as_stored(stage):
         opening.onsuccess = () => { window.db = opening.result; document.body.append('Ready') }</script>""")
     assert not page.effect.stored
     for name in "Local", "Session", "Database":
-        while "Ready" not in stage.page.text:
-            await stage.do("wait", value="0.2")
-        assert [(await stage.do("click", name)).effect.stored for _ in range(2)] == [True, False], name
+        while "Ready" not in driver.page.text:
+            await driver.do("wait", value="0.2")
+        assert [(await driver.do("click", name)).effect.stored for _ in range(2)] == [True, False], name

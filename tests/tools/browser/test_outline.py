@@ -34,8 +34,8 @@ def on(page, name, row):
     return Action(kind="click", element=element.id, target=element.target, row=element.row)
 
 
-async def test_a_row_is_one_line_with_its_controls_and_their_state(stage):
-    page = await stage.show(JOBS)
+async def test_a_row_is_one_line_with_its_controls_and_their_state(driver):
+    page = await driver.show(JOBS)
     assert texts(page)[:4] == [
         "[1] All jobs",
         "# Jobs",
@@ -47,29 +47,29 @@ async def test_a_row_is_one_line_with_its_controls_and_their_state(stage):
         (None, ()),
         (None, (2, 3, 4)),
     ]
-    page = await stage.browser.perform(Action(kind="check", element=6))
+    page = await driver.browser.perform(Action(kind="check", element=6))
     assert "(on) | Sweep the yard | Soon" in texts(page)[3]
-    page = await stage.browser.perform(on(page, "Mend the roof", "Mend the roof"))
+    page = await driver.browser.perform(on(page, "Mend the roof", "Mend the roof"))
     assert "Opened Mend the roof" in page.text
 
 
-async def test_a_control_is_found_by_its_row_after_the_list_is_drawn_anew(stage):
-    first = await stage.show(JOBS)
+async def test_a_control_is_found_by_its_row_after_the_list_is_drawn_anew(driver):
+    first = await driver.show(JOBS)
     pin, drop = on(first, "☆", "Sweep the yard"), on(first, "Drop", "Sweep the yard")
-    page = await stage.browser.perform(pin)
-    page = await stage.browser.perform(find_again(drop, page, first))
+    page = await driver.browser.perform(pin)
+    page = await driver.browser.perform(find_again(drop, page, first))
     assert "Sweep" not in page.text and "Oil" in page.text and "Mend" in page.text
     assert find_again(drop, page, first) is None and find_again(drop, page) is None
 
 
-async def test_a_redrawing_between_observing_and_acting_does_not_lose_the_row(stage):
-    page = await stage.show(f"{JOBS}<script>onmousemove = () => {{ onmousemove = null; draw() }}</script>")
-    page = await stage.browser.perform(on(page, "Drop", "Mend the roof"))
+async def test_a_redrawing_between_observing_and_acting_does_not_lose_the_row(driver):
+    page = await driver.show(f"{JOBS}<script>onmousemove = () => {{ onmousemove = null; draw() }}</script>")
+    page = await driver.browser.perform(on(page, "Drop", "Mend the roof"))
     assert page.effect.refused is None and "Mend" not in page.text and "Sweep" in page.text
 
 
-async def test_tables_forms_menus_and_frames_are_in_reading_order(stage):
-    page = await stage.show("""<table><tr><th>Wood<th>Note<th>Boards
+async def test_tables_forms_menus_and_frames_are_in_reading_order(driver):
+    page = await driver.show("""<table><tr><th>Wood<th>Note<th>Boards
         <tr><td>Ash<td><td><input type=number value=2></table>
         <p><label>Finish <select><option>Oil<option selected>Wax</select></label>
         <p><input type=checkbox id=c><label for=c>Deliver</label></p>
@@ -99,8 +99,8 @@ async def test_tables_forms_menus_and_frames_are_in_reading_order(stage):
         "<div style='position:fixed;inset:0'></div><div style='position:fixed;inset:30%'>{}</div>",
     ],
 )
-async def test_a_dialog_comes_first_and_what_it_covers_is_left_out(stage, dialog):
-    page = await stage.show("<p>Ledger</p><button>Add</button>" + dialog.format("<h2>Sure?</h2><button>Yes</button>"))
+async def test_a_dialog_comes_first_and_what_it_covers_is_left_out(driver, dialog):
+    page = await driver.show("<p>Ledger</p><button>Add</button>" + dialog.format("<h2>Sure?</h2><button>Yes</button>"))
     assert [(line.text, line.region, line.covered) for line in outline_lines(page)] == [
         ("## Sure?", "dialog", False),
         ("[2] Yes", "dialog", False),
@@ -113,32 +113,32 @@ async def test_a_dialog_comes_first_and_what_it_covers_is_left_out(stage, dialog
     assert "Ledger" in render_outline(page, 2000, find="ledger")
 
 
-async def test_an_entry_of_a_plain_drop_down_is_clicked_in_one_step(stage):
-    await stage.show("""<div><button onclick="m.hidden = false">Actions</button><div id=m class=menu hidden
+async def test_an_entry_of_a_plain_drop_down_is_clicked_in_one_step(driver):
+    await driver.show("""<div><button onclick="m.hidden = false">Actions</button><div id=m class=menu hidden
         style=position:absolute><button onclick="this.textContent = 'Renewed'">Renew</button></div></div>""")
-    assert "Renewed" in (await stage.do("click", "Renew")).text
+    assert "Renewed" in (await driver.do("click", "Renew")).text
 
 
-async def test_a_row_s_buttons_that_show_only_under_the_mouse_can_be_clicked(stage):
-    page = await stage.show("""<style>li .tools {display: none} li:hover .tools {display: inline}</style><ul>
+async def test_a_row_s_buttons_that_show_only_under_the_mouse_can_be_clicked(driver):
+    page = await driver.show("""<style>li .tools {display: none} li:hover .tools {display: inline}</style><ul>
         <li>Oil the gate <span class=tools><button>Drop</button></span>
         <li>Sweep the yard <span class=tools><button onclick="this.closest('li').remove()">Drop</button></span></ul>""")
     assert texts(page) == ["Oil the gate [1] Drop", "Sweep the yard [2] Drop"]
-    assert (await stage.browser.perform(on(page, "Drop", "Sweep the yard"))).text == "Oil the gate"
+    assert (await driver.browser.perform(on(page, "Drop", "Sweep the yard"))).text == "Oil the gate"
 
 
-async def test_a_card_shows_its_drawn_rating_and_its_link_once_and_a_tree_keeps_its_rows(stage):
-    page = await stage.show("""<article><a href=/arc><img alt=Arc width=50 height=50></a><h3><a href=/arc>Arc</a></h3>
+async def test_a_card_shows_its_drawn_rating_and_its_link_once_and_a_tree_keeps_its_rows(driver):
+    page = await driver.show("""<article><a href=/arc><img alt=Arc width=50 height=50></a><h3><a href=/arc>Arc</a></h3>
         <p class=stars><i class=full></i><i class=full></i><i></i></p></article>
         <ul><li><p><a href=/h>Home</a> 30</p><ul><li><a href=/g>Gas</a> 10<li><a href=/r>Rent</a> 20</ul></ul>""")
     assert texts(page) == ["### [2] Arc | (rated 2 of 5)", "[3] Home 30", "[4] Gas 10", "[5] Rent 20"]
 
 
-async def test_every_link_of_a_very_long_list_is_there_with_its_own_state(stage):
+async def test_every_link_of_a_very_long_list_is_there_with_its_own_state(driver):
     marks = {250: "class=active", 260: "hidden"}
     rows = "".join(f"<li {marks.get(n, '')}><a href=#/{n}>Entry {n}</a>" for n in range(300))
-    page = await stage.show(f"<ul>{rows}</ul>")
+    page = await driver.show(f"<ul>{rows}</ul>")
     assert [text.partition("] ")[2] for text in texts(page)] == [
         f"Entry {n}{' (current)' * (n == 250)}" for n in range(300) if n != 260
     ]
-    assert (await stage.do("click", "Entry 280")).url.endswith("#/280")
+    assert (await driver.do("click", "Entry 280")).url.endswith("#/280")

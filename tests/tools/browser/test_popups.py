@@ -16,9 +16,9 @@ OUT = "<p id=out></p>"
 
 
 @pytest.fixture(autouse=True)
-def pages(stage):
+def pages(driver):
     nagging = "<h1>Win a prize</h1><script>alert('Wait!'); confirm('Sure?')</script>"
-    stage.routes.update({"/results": "Eight mugs", "/offer": nagging})
+    driver.routes.update({"/results": "Eight mugs", "/offer": nagging})
 
 
 @pytest.mark.parametrize(
@@ -32,15 +32,15 @@ def pages(stage):
     ],
     ids=["loads results", "draws results", "on a click in the field", "to a forbidden site", "that never loads"],
 )
-async def test_a_pop_up_beside_a_search_does_not_take_the_run(stage, form):
+async def test_a_pop_up_beside_a_search_does_not_take_the_run(driver, form):
     over = threading.Event()
-    stage.routes["/silent"] = lambda _: over.wait(60) and ""
-    await stage.show(form.replace("OTHER", stage.other))
-    page = await stage.do("type", "Find", "mug", submit=True)
+    driver.routes["/silent"] = lambda _: over.wait(60) and ""
+    await driver.show(form.replace("OTHER", driver.other))
+    page = await driver.do("type", "Find", "mug", submit=True)
     over.set()
     assert (page.text, page.error) == ("Eight mugs", None)
     assert page.effect.model_dump(exclude={"exchanges"}, exclude_defaults=True) == {}
-    assert [hit.query for hit in stage.asked("/results")] == ([] if DRAW in form else [{"q": "mug"}])
+    assert [hit.query for hit in driver.asked("/results")] == ([] if DRAW in form else [{"q": "mug"}])
 
 
 @pytest.mark.parametrize(
@@ -55,25 +55,25 @@ async def test_a_pop_up_beside_a_search_does_not_take_the_run(stage, form):
     ],
     ids=["link", "link that leaves an advert behind", "form", "menu entry", "button beside a clock"],
 )
-async def test_a_target_that_opens_in_a_new_tab_is_followed(stage, control):
-    await stage.show(f"<p id=out>It is 0</p>{control}")
-    page = await stage.do("click", "Go")
+async def test_a_target_that_opens_in_a_new_tab_is_followed(driver, control):
+    await driver.show(f"<p id=out>It is 0</p>{control}")
+    page = await driver.do("click", "Go")
     assert page.effect.new_tab and page.text == "Eight mugs"
-    await stage.do("back")
+    await driver.do("back")
 
 
-async def test_a_pop_up_that_was_left_is_named_and_can_be_gone_to(stage):
-    stage.routes["/pay"] = "<button onclick=\"opener.out.innerText = 'Paid'; window.close()\">Agree</button>"
-    await stage.show(f"""{OUT}<button onclick="window.open('/pay'); out.innerText = 'See the window'">Pay</button>""")
-    assert f"{stage.url}/pay" in render_outline(await stage.do("click", "Pay"), 2000)
-    assert named(await stage.go(f"{stage.url}/pay"), "Agree")
-    assert "Paid" in (await stage.do("click", "Agree")).text
+async def test_a_pop_up_that_was_left_is_named_and_can_be_gone_to(driver):
+    driver.routes["/pay"] = "<button onclick=\"opener.out.innerText = 'Paid'; window.close()\">Agree</button>"
+    await driver.show(f"""{OUT}<button onclick="window.open('/pay'); out.innerText = 'See the window'">Pay</button>""")
+    assert f"{driver.url}/pay" in render_outline(await driver.do("click", "Pay"), 2000)
+    assert named(await driver.go(f"{driver.url}/pay"), "Agree")
+    assert "Paid" in (await driver.do("click", "Agree")).text
 
 
-async def test_a_late_pop_up_does_not_take_the_run_and_is_closed(stage):
-    await stage.show(f"""{OUT}<button onclick="out.innerText = tab.closed">Look</button><button
+async def test_a_late_pop_up_does_not_take_the_run_and_is_closed(driver):
+    await driver.show(f"""{OUT}<button onclick="out.innerText = tab.closed">Look</button><button
         onclick="setTimeout(() => {{ tab = window.open('/offer'); out.innerText = 'Up' }}, 1100)">Go</button>""")
-    await stage.do("click", "Go")
-    assert "Up" in (await stage.do("wait", value="5")).text
-    await stage.do("wait", value="0.2")
-    assert "true" in (await stage.do("click", "Look")).text
+    await driver.do("click", "Go")
+    assert "Up" in (await driver.do("wait", value="5")).text
+    await driver.do("wait", value="0.2")
+    assert "true" in (await driver.do("click", "Look")).text

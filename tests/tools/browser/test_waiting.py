@@ -16,7 +16,7 @@ late = () => { clearTimeout(window.t); t = setTimeout(() => out.innerText = 'wai
 
 
 @pytest.fixture
-def elsewhere(stage):
+def elsewhere(driver):
     """Another origin. The same routes are on the site itself."""
     over = threading.Event()
     routes = {
@@ -25,7 +25,7 @@ def elsewhere(stage):
         "/rows": lambda hit: time.sleep(float(hit.query.get("s", 1.6))) or (200, OPEN, "<li>Blue mug"),
         "/frame": "<script>setInterval(() => fetch('/advert', {method: 'POST', body: Math.random()}), 250)</script>",
     }
-    stage.routes.update(routes)
+    driver.routes.update(routes)
     with serve(routes) as served:
         yield served.url
         over.set()
@@ -44,18 +44,18 @@ BACKGROUND = {
 
 
 @pytest.mark.parametrize("traffic", BACKGROUND)
-async def test_traffic_that_fills_no_page_is_not_waited_for(stage, elsewhere, traffic):
-    assert "waited" not in (await stage.show(LATE + BACKGROUND[traffic].replace("THERE", elsewhere))).text
-    assert "waited" not in (await stage.do("click", "Go")).text
-    await stage.go("about:blank")
+async def test_traffic_that_fills_no_page_is_not_waited_for(driver, elsewhere, traffic):
+    assert "waited" not in (await driver.show(LATE + BACKGROUND[traffic].replace("THERE", elsewhere))).text
+    assert "waited" not in (await driver.do("click", "Go")).text
+    await driver.go("about:blank")
 
 
-async def test_the_sites_own_long_poll_is_waited_for_only_once(stage, elsewhere, monkeypatch):
+async def test_the_sites_own_long_poll_is_waited_for_only_once(driver, elsewhere, monkeypatch):
     html = f"{LATE}<script>fetch('/poll', {{method: 'POST'}})</script>"
     with monkeypatch.context() as patch:
         patch.setattr("asusual.tools.browser.network.pending_requests.WRITE_WAIT_S", 0.2)
-        await stage.show(html)
-    assert "waited" not in (await stage.show(html)).text
+        await driver.show(html)
+    assert "waited" not in (await driver.show(html)).text
 
 
 FILL = "fetch('THERE/rows' + location.search).then((r) => r.text()).then((rows) => list.innerHTML = rows)"
@@ -69,17 +69,17 @@ FILLED = {
 
 
 @pytest.mark.parametrize("sign", FILLED)
-async def test_a_list_that_another_origin_fills_on_load_is_waited_for(stage, elsewhere, sign):
-    assert "Blue mug" in (await stage.show(LATE + FILLED[sign].replace("THERE", elsewhere))).text
-    assert "waited" not in stage.page.text
+async def test_a_list_that_another_origin_fills_on_load_is_waited_for(driver, elsewhere, sign):
+    assert "Blue mug" in (await driver.show(LATE + FILLED[sign].replace("THERE", elsewhere))).text
+    assert "waited" not in driver.page.text
 
 
-async def test_what_an_action_asks_of_another_origin_is_waited_for_beside_an_advert_there(stage, elsewhere):
+async def test_what_an_action_asks_of_another_origin_is_waited_for_beside_an_advert_there(driver, elsewhere):
     html = f"""<p id=list>Red cup</p><button onclick="{FILL}">More</button>{BACKGROUND["overlapping posts"]}"""
-    await stage.show(html.replace("THERE", elsewhere))
-    page = await stage.do("click", "More")
+    await driver.show(html.replace("THERE", elsewhere))
+    page = await driver.do("click", "More")
     assert "Blue mug" in page.text and (f"{elsewhere}/rows", 200) in [(e.url, e.status) for e in page.effect.exchanges]
-    await stage.go("about:blank")
+    await driver.go("about:blank")
 
 
 # Each step is one call of a single-page app to its API, which has one address for everything.
@@ -99,14 +99,14 @@ async function load() {
     [(1, ""), (6, ""), (1, "<script>setInterval(() => ask('ping'), 300)</script>")],
     ids=["one call", "calls in a chain", "an API that is polled too"],
 )
-async def test_an_app_whose_api_is_on_another_origin_is_waited_for_at_every_step(stage, elsewhere, steps, beside):
-    await stage.show(APP.replace("THERE", elsewhere).replace("STEPS", str(steps)) + beside)
-    assert "Blue mug 1" in (await stage.do("click", "More")).text
-    assert "Blue mug 2" in (await stage.do("type", "Find", "mug")).text
-    assert "Blue mug 3" in (await stage.do("click", "More")).text
-    await stage.go("about:blank")
+async def test_an_app_whose_api_is_on_another_origin_is_waited_for_at_every_step(driver, elsewhere, steps, beside):
+    await driver.show(APP.replace("THERE", elsewhere).replace("STEPS", str(steps)) + beside)
+    assert "Blue mug 1" in (await driver.do("click", "More")).text
+    assert "Blue mug 2" in (await driver.do("type", "Find", "mug")).text
+    assert "Blue mug 3" in (await driver.do("click", "More")).text
+    await driver.go("about:blank")
 
 
-async def test_a_chain_of_calls_to_another_origin_on_load_is_waited_for(stage, elsewhere):
-    page = await stage.show(APP.replace("THERE", elsewhere).replace("STEPS", "6") + "<script>load()</script>")
+async def test_a_chain_of_calls_to_another_origin_on_load_is_waited_for(driver, elsewhere):
+    page = await driver.show(APP.replace("THERE", elsewhere).replace("STEPS", "6") + "<script>load()</script>")
     assert "Blue mug 1" in page.text

@@ -26,7 +26,7 @@ from asusual.tools.chat.errors import PromptTooLong
 from asusual.tools.chat.role_models import RoleModels
 from asusual.tools.embedder import Embedder
 
-from support.model_cases import NOW, Base, event, job, page, situation
+from support.model_cases import NOW, FixedRole, event, job, page, situation
 
 pytestmark = [pytest.mark.llama, pytest.mark.timeout(1800)]
 CONTEXT = 8192
@@ -60,21 +60,21 @@ def chat(address):
 def rerank(chat):
     events = [event(3, "Steel trowel", "visit", site=None), event(4, "Copper trowel", "visit", site=None)]
     pages = [RecalledPage(event=each, episode_id="1", score=0.5, why="this week") for each in events]
-    retriever = RerankingRetriever(chat, Base(Evidence(pages=pages)))
+    retriever = RerankingRetriever(chat, FixedRole(Evidence(pages=pages)))
     return retriever.retrieve(Request(text="the copper trowel I saw", now=NOW), None)
 
 
 def extract(chat):
     evidence = Evidence(events=[event(9, "Rigger gloves, size 9"), event(40, "Pruning gloves, size 9")])
-    return ModelExtractor(chat, Base(Resolution())).extract(Request(text="gloves in my size", now=NOW), evidence)
+    return ModelExtractor(chat, FixedRole(Resolution())).extract(Request(text="gloves in my size", now=NOW), evidence)
 
 
 def plan(chat):
-    return ModelPlanner(chat, Base(Plan())).plan(job())
+    return ModelPlanner(chat, FixedRole(Plan())).plan(job())
 
 
 def decide(chat):
-    return ModelPolicy(chat, Base(Decision(kind="step_failed")), page_chars=4000).decide(
+    return ModelPolicy(chat, FixedRole(Decision(kind="step_failed")), page_chars=4000).decide(
         situation(page("Details", text="It is 210 g."))
     )
 

@@ -22,10 +22,10 @@ from asusual.tools.chat import retries, structured_output
 from asusual.tools.chat.errors import NoModelAnswer, PromptTooLong
 from asusual.tools.chat.role_models import RoleModels
 
-from support.diary import shopping
 from support.model_server import Completion, model_server
 from support.pages import serve
 from support.provider_errors import FLAGGED, NO_CREDIT, anthropic, gemini, gemini_quota, openai, openrouter, response
+from support.visits import shopping
 
 TEAL = {"name": "teal"}
 RATE_LIMIT = openai(429, "Rate limit reached on requests per min.", "rate_limit_exceeded")

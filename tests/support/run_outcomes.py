@@ -10,7 +10,7 @@ from asusual.cli import cli
 from asusual.core.errors import AsusualError
 from asusual.evals.sites.app_server import free_port
 
-from support.faulty import stall
+from support.faulty_shop import faulty_shop
 from support.model_server import Failure, agreeing, model_server
 from support.pages import serve
 
@@ -38,53 +38,57 @@ TO_ORDER = {"goal": "other", "outcomes": ["The order is placed"]}
 
 
 @dataclass
-class Ending:
+class OutcomeCase:
     says: str
     """Words that the terminal and the page both show."""
     command: str = ""
     button: str = ""
     request: str = KEEP
     site: object = ()
-    """Faults of the stall, routes to serve, "down" or None."""
+    """Faults of the faulty shop, routes to serve, "down" or None."""
     model: dict | None = None
     variables: dict = field(default_factory=dict)
     reply: tuple = ()
     """The arguments with which a pause is resumed."""
 
 
-ENDINGS = {
-    "done": Ending("I added Pebble Stool ($19.00) to your cart"),
-    "listed": Ending("The first is Pebble Stool ($19.00).", request="show me stools, cheapest first"),
-    "partial": Ending(
+OUTCOME_CASES = {
+    "done": OutcomeCase("I added Pebble Stool ($19.00) to your cart"),
+    "listed": OutcomeCase("The first is Pebble Stool ($19.00).", request="show me stools, cheapest first"),
+    "partial": OutcomeCase(
         "I could not get results sorted by", 'asusual run "REQUEST"', "Ask another way",
         "show me stools, cheapest first", ("ignored sort",),
     ),
-    "nothing found": Ending("Nothing on the site matches", "--start-url ADDRESS", "Name a site", "show me sofas"),
-    "not understood": Ending("I did not understand", "ASUSUAL_MODEL", "Connect a model", "email a stool to my sister"),
-    "no site": Ending("which site", "asusual import", "Import your history", "show me lamps", None, reply=("",)),
-    "site down": Ending("refused the connection", f"asusual run '{KEEP}' --start-url", "Try again", site="down"),
-    "blocked": Ending("sign in", "asusual login", "Log in to the site", site=("login wall",), reply=("no",)),
-    "bot wall": Ending("bot wall", "--profile", "Try again with my login", site={"/": (403, {}, "Access denied")}),
-    "unknown outcome": Ending(
+    "nothing found": OutcomeCase("Nothing on the site matches", "--start-url ADDRESS", "Name a site", "show me sofas"),
+    "not understood": OutcomeCase(
+        "I did not understand", "ASUSUAL_MODEL", "Connect a model", "email a stool to my sister"
+    ),
+    "no site": OutcomeCase("which site", "asusual import", "Import your history", "show me lamps", None, reply=("",)),
+    "site down": OutcomeCase("refused the connection", f"asusual run '{KEEP}' --start-url", "Try again", site="down"),
+    "blocked": OutcomeCase("sign in", "asusual login", "Log in to the site", site=("login wall",), reply=("no",)),
+    "bot wall": OutcomeCase("bot wall", "--profile", "Try again with my login", site={"/": (403, {}, "Access denied")}),
+    "unknown outcome": OutcomeCase(
         'This may have gone through, so please check: I clicked "Add to cart"', "Look at the site", "Look at the site",
         site=("500 after keeping",),
     ),
-    "budget": Ending("step budget", "ASUSUAL_MAX_STEPS=4", "Raise the limit", variables={"ASUSUAL_MAX_STEPS": "2"}),
-    "fallback": Ending("I had to read your request without the model", model={"default": "Not JSON."}),
-    "model failure": Ending(
+    "budget": OutcomeCase(
+        "step budget", "ASUSUAL_MAX_STEPS=4", "Raise the limit", variables={"ASUSUAL_MAX_STEPS": "2"}
+    ),
+    "fallback": OutcomeCase("I had to read your request without the model", model={"default": "Not JSON."}),
+    "model failure": OutcomeCase(
         "actions that this page does not offer", "asusual doctor", "Check the model", "place my order", ORDER,
         {"extractor": TO_ORDER, "policy": {"then": "look"}},
     ),
-    "wrong key": Ending("refused the key", "asusual resume", "Pick it up here", model={"default": Failure(401)}),
-    "refused": Ending(
+    "wrong key": OutcomeCase("refused the key", "asusual resume", "Pick it up here", model={"default": Failure(401)}),
+    "refused": OutcomeCase(
         'You said no, so I did not click "Place order".', 'asusual run "REQUEST"', "Ask another way", "place my order",
         ORDER, {"extractor": TO_ORDER, "policy": _press_and_finish("Place order")}, reply=("no",),
     ),
-    "cancelled": Ending(
+    "cancelled": OutcomeCase(
         "The run was cancelled. Nothing was ordered", "asusual run 'place my order'", "Try again", "place my order",
         ORDER, {"extractor": TO_ORDER, "policy": _press_and_finish("Place order")}, reply=("--cancel",),
     ),
-    "unproved": Ending(
+    "unproved": OutcomeCase(
         "I found no proof of it on the site", "Look at the site", "Look at the site", "place my order", ORDER,
         {"extractor": TO_ORDER, "policy": _press_and_finish("Place order"), "checker": agreeing("Made up")},
         reply=("yes",),
@@ -97,7 +101,7 @@ def _start_url(site):
     if site is None or site == "down":
         yield site and f"http://127.0.0.1:{free_port()}"
     else:
-        with serve(site) if isinstance(site, dict) else stall(*site) as served:
+        with serve(site) if isinstance(site, dict) else faulty_shop(*site) as served:
             yield served.url
 
 
@@ -110,14 +114,14 @@ def _command(*arguments, variables):
     return ran.output
 
 
-def play(ending, user):
+def run_case(case, user):
     """Runs it to its end as this user, and gives all that the terminal showed."""
     with ExitStack() as stack:
-        url = stack.enter_context(_start_url(ending.site))
-        model = stack.enter_context(model_server(**ending.model)).env if ending.model else {}
-        variables = {"ASUSUAL_ALLOWED_SITES": "127.0.0.1", **model, **ending.variables}
-        shown = _command("run", ending.request, "-u", user, *(["--start-url", url] if url else []), variables=variables)
-        if ending.reply:
+        url = stack.enter_context(_start_url(case.site))
+        model = stack.enter_context(model_server(**case.model)).env if case.model else {}
+        variables = {"ASUSUAL_ALLOWED_SITES": "127.0.0.1", **model, **case.variables}
+        shown = _command("run", case.request, "-u", user, *(["--start-url", url] if url else []), variables=variables)
+        if case.reply:
             run_id = re.search(r", run (\w+)", shown)[1]
-            shown += _command("resume", "-u", user, run_id, *ending.reply, variables=variables)
+            shown += _command("resume", "-u", user, run_id, *case.reply, variables=variables)
     return shown

@@ -5,7 +5,7 @@ import time
 from contextlib import contextmanager
 from urllib.parse import parse_qs, urlencode
 
-from support.pages import serve
+from support.pages import redirect, serve
 
 # Title, wood, price. Neither sorting nor filtering alone brings the right one to the top.
 STOCK = [
@@ -35,17 +35,13 @@ ITEM_SCRIPTS = {
 }
 
 
-def redirect(to, **headers):
-    return 303, {"Location": to, **headers}, ""
-
-
-class Stall:
+class FaultyShop:
     def __init__(self, faults):
         self.faults = set(faults)
         self.cart = []
         self.released = threading.Event()
         self.before_answer = {}
-        """By path, what to call once before a request is answered. For a POST, the deed is done by then."""
+        """By path, what to call once before a request is answered. A POST has had its effect by then."""
 
     def page(self, title, body):
         return f"""<!doctype html><title>{title}</title><header><a href=/>Home</a>
@@ -139,8 +135,8 @@ class Stall:
 
 
 @contextmanager
-def stall(*faults):
-    site = Stall(faults)
+def faulty_shop(*faults):
+    site = FaultyShop(faults)
     answers = {
         "/": lambda hit: site.page("Seats and such", "<p>Welcome.</p>"),
         "/cart": lambda hit: site.page("Your cart", "".join(f"<p>{title}</p>" for title in site.cart)),

@@ -13,19 +13,19 @@ from asusual.core.page import Action, Expectation
 TRIES = 3
 
 
-class Extractor:
+class ScriptedExtractor:
     async def extract(self, request, evidence):
         return Resolution(intent=Intent(summary=request.text))
 
 
-class Planner:
+class ScriptedPlanner:
     async def plan(self, job):
         start = [f"open {job.request.start_url}"] if job.request.start_url else []
         moves = [*start, *job.request.text.split("; ")]
         return Plan(steps=[PlanStep(id=str(number), text=move) for number, move in enumerate(moves)])
 
 
-class Policy:
+class ScriptedPolicy:
     async def decide(self, situation):
         tried = [step.verdict for step in situation.trail.steps if step.plan_step == situation.step.id]
         if tried and tried[-1].outcome == "worked":
@@ -46,7 +46,7 @@ class Policy:
         return Decision(kind="act", action=Action(kind=kind, element=element.id, value=value or None, expect=expect))
 
 
-class Terminator:
+class ScriptedTerminator:
     async def judge(self, situation):
         failed = [result.reason for result in situation.trail.results if not result.done]
         if failed or situation.step:
@@ -54,4 +54,6 @@ class Terminator:
         return Judgement(outcome="done")
 
 
-ROLES = {role.lower(): f"support.scripted:{role}" for role in ("Extractor", "Planner", "Policy", "Terminator")}
+ROLES = {
+    role.lower(): f"support.scripted_roles:Scripted{role}" for role in ("Extractor", "Planner", "Policy", "Terminator")
+}

@@ -1,4 +1,4 @@
-"""Short ways to write what somebody did at one sitting."""
+"""Builds the segments of events that habits are learned from, and reads the labelled URLs."""
 
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -29,7 +29,7 @@ def fill(name, value, group=None):
     return act("type", "textbox", name, group, value)
 
 
-def sittings(*days, site=SITE, pause=PAUSE):
+def daily_segments(*days, site=SITE, pause=PAUSE):
     """One segment a day. A path, or a path with a title, is a visit; an action happens on the page visited last."""
     segments = []
     for day, steps in enumerate(days):
@@ -45,7 +45,7 @@ def sittings(*days, site=SITE, pause=PAUSE):
 
 
 def real_urls():
-    """Each address with its choices, as a kind's first letter and a raw value, and the parameters that are none."""
+    """Each URL with its choices, as a kind's first letter and a raw value, and the parameters that are none."""
     lines = Path(__file__).with_name("real_urls.txt").read_text(encoding="utf-8").splitlines()
     rows = [[field.strip() for field in f"{line} ".split(" | ")] for line in lines if not line.startswith("#")]
     return [

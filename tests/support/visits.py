@@ -1,4 +1,4 @@
-"""Small histories, written as a diary: a time, then the pages seen a minute apart."""
+"""Small histories of visits: a start time, then the pages seen a minute apart."""
 
 from datetime import UTC, datetime, timedelta
 from urllib.parse import quote_plus
@@ -6,7 +6,7 @@ from urllib.parse import quote_plus
 from asusual.core.events import Event, Target
 
 
-def sitting(start, *pages, zone=UTC):
+def visits(start, *pages, zone=UTC):
     """A page is `(url, title)`, or `(url, title, name of a button that was clicked there)`."""
     time, events = datetime.fromisoformat(start).replace(tzinfo=zone) + timedelta(seconds=7), []
     for url, title, *buttons in pages:
@@ -31,7 +31,7 @@ def shopping(site="wares.example", things=("lamp", "rug", "mirror", "clock", "va
     return [
         event
         for day, thing in enumerate(things, 1)
-        for event in sitting(
+        for event in visits(
             f"2025-{month:02}-{day * 3:02}T10:00",
             results(thing, site=site),
             results(thing, "&sort=price_asc", site=site),

@@ -6,9 +6,8 @@ from urllib.parse import parse_qsl
 
 from asusual import Event, Target
 
-from support.faulty import redirect
 from support.model_server import agreeing, model_server
-from support.pages import serve
+from support.pages import redirect, serve
 
 NOW = datetime(2026, 1, 8, 12, tzinfo=UTC)
 BEDS = ["North bed", "Orchard", "Herb spiral", "Pond side"]
@@ -16,7 +15,7 @@ JOBS = ["Prune the pear tree", "Mend the water butt", "Turn the compost heap"]
 
 
 @contextmanager
-def plots():
+def allotment_site():
     def front(hit):
         links = "".join(f"<li><a href=/bed/{n}>{name}</a>" for n, name in enumerate(BEDS))
         return f"<title>Plots</title><h1>Plots</h1><ul>{links}</ul><a href=/jobs>Jobs</a> <a href=/log>Log</a>"
@@ -70,7 +69,7 @@ def model_taking(row):
     return model_server(extractor=reading, policy=reply, checker=agreeing("The job is yours"))
 
 
-def sitting(days_ago, base, *steps):
+def episode_events(days_ago, base, *steps):
     """A step is (path, title) for a visit, or (action, role, name[, value[, group]]) on the page that is open."""
     time, events, url, title = NOW - timedelta(days=days_ago), [], None, None
     for step in steps:
@@ -88,7 +87,7 @@ def sitting(days_ago, base, *steps):
 def looks_at_bed(days_ago, base, n):
     title = f"Bed: {BEDS[n]} | Plots"
     steps = [("/", "Plots"), ("click", "link", BEDS[n]), (f"/bed/{n}", title)]
-    return sitting(days_ago, base, *steps, ("click", "link", "Oldest plants"), (f"/bed/{n}?order=age", title))
+    return episode_events(days_ago, base, *steps, ("click", "link", "Oldest plants"), (f"/bed/{n}?order=age", title))
 
 
 def logs_harvest(days_ago, base, weight, crop="Leeks", *, backwards=False, stray=()):
@@ -100,11 +99,11 @@ def logs_harvest(days_ago, base, weight, crop="Leeks", *, backwards=False, stray
     ]
     fields = fields[::-1] if backwards else fields
     page = ("/log", "Log | Plots")
-    return sitting(days_ago, base, page, *stray, *fields, ("submit", "button", "Record"), page)
+    return episode_events(days_ago, base, page, *stray, *fields, ("submit", "button", "Record"), page)
 
 
 def history(base):
-    sittings = [
+    episodes = [
         *(looks_at_bed(days, base, n) for days, n in ((40, 0), (30, 1), (21, 2), (9, 0))),
         logs_harvest(50, base, "1.2", "Kale"),
         logs_harvest(45, base, "0.8", "Kale", backwards=True),
@@ -112,4 +111,4 @@ def history(base):
         logs_harvest(14, base, "3"),
         logs_harvest(4, base, "1.9"),
     ]
-    return sorted((event for events in sittings for event in events), key=lambda event: event.time)
+    return sorted((event for events in episodes for event in events), key=lambda event: event.time)
