@@ -165,12 +165,16 @@ class Clearance(BaseModel):
     """Why, in words for the user."""
 
 
+Recovery = Literal["wait", "clear_obstacle", "other_control", "other_route", "replan", "stop"]
+"""The ways out of a loop, mildest first."""
+
+
 class Loop(BaseModel):
     """A loop detector's finding that the run is not getting anywhere."""
 
     kind: Literal["repeat", "cycle", "no_progress"]
     """The same action again, a round of several, or actions that change nothing."""
-    recovery: Literal["wait", "clear_obstacle", "other_control", "other_route", "replan", "stop"]
+    recovery: Recovery
     """What to try. `replan` and `stop` go to the terminator, and the rest to the policy."""
     reason: str
     """What was repeated, in words."""
@@ -304,6 +308,30 @@ class Trail(BaseModel):
     loop: Loop | None = None
     """What the loop detector made of the last step."""
 
+    @property
+    def last_non_wait_step(self) -> Step | None:
+        """The latest step that is not a wait. A wait only lets the site finish answering the action before it."""
+        return next((step for step in reversed(self.steps) if step.action.kind != "wait"), None)
+
+    def check_for(self, constraint_id: str) -> Check:
+        """Returns the latest check of a constraint, or an `unverified` one if there is none."""
+        checks = (check for check in self.checks if check.constraint_id == constraint_id)
+        return next(checks, None) or Check(constraint_id=constraint_id)
+
+    def is_met(self, constraint_id: str) -> bool:
+        """Returns whether the latest check of a constraint is `met`."""
+        return self.check_for(constraint_id).status == "met"
+
+    def current_plan_step(self, plan: Plan) -> PlanStep | None:
+        """Returns the first enabled step of the plan that has not ended."""
+        ended = {result.plan_step for result in self.results}
+        return next((step for step in plan.steps if step.enabled and step.id not in ended), None)
+
+    def replayed_steps(self, call: SkillCall) -> list[Step]:
+        """Returns the steps that have carried out a step of the skill, without those that were blocked."""
+        steps = self.steps[call.after_step :]
+        return [step for step in steps if step.action.replays is not None and step.verdict.outcome != "blocked"]
+
 
 class Situation(BaseModel):
     """Where a run stands: what a policy, a checker and a terminator are given."""
@@ -326,8 +354,7 @@ class Situation(BaseModel):
     @property
     def step(self) -> PlanStep | None:
         """The first step of the plan that has not ended."""
-        ended = {result.plan_step for result in self.trail.results}
-        return next((step for step in self.job.plan.steps if step.enabled and step.id not in ended), None)
+        return self.trail.current_plan_step(self.job.plan)
 
 
 class Judgement(BaseModel):

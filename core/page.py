@@ -6,6 +6,9 @@ from pydantic import BaseModel, Field
 
 from asusual.core.events import Target
 
+FIRST_ERROR_STATUS = 400
+"""The lowest HTTP status that reports an error."""
+
 
 class Screenshot(BaseModel):
     jpeg: str
@@ -196,7 +199,7 @@ class Page(BaseModel):
 
     @property
     def is_broken(self) -> bool:
-        return self.error is not None or (self.status or 0) >= 400
+        return self.error is not None or (self.status or 0) >= FIRST_ERROR_STATUS
 
     @property
     def has_dialog(self) -> bool:

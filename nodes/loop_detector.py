@@ -1,10 +1,9 @@
 """Notices a run that is getting nowhere, and names a recovery that climbs each time the last one did not help."""
 
-from typing import Literal, get_args
+from typing import get_args
 
-from asusual.core.execution import Loop, Step
+from asusual.core.execution import Loop, Recovery, Step
 
-Recovery = Literal["wait", "clear_obstacle", "other_control", "other_route", "replan", "stop"]
 RECOVERY_ESCALATION: tuple[Recovery, ...] = get_args(Recovery)
 MAX_IDLE_STEPS = 3  # a miss and one other try are ordinary
 MAX_STEPS_WITHOUT_PROGRESS = 6  # enough to retrace a search, its refinements and a result

@@ -5,14 +5,14 @@ from urllib.parse import unquote_plus, urlsplit
 
 from asusual.core.execution import Verdict
 from asusual.core.failures import FailureCause
-from asusual.core.page import Action, Element, HttpExchange, Page
+from asusual.core.page import FIRST_ERROR_STATUS, Action, Element, HttpExchange, Page
 from asusual.core.text.formatting import format_http_error
 from asusual.core.text.matching import contains_phrase, split_words
 from asusual.core.vocabulary import contains_listed_phrase, word_list
+from asusual.core.web.exchanges import has_failed, has_succeeded, same_site_exchanges, same_site_writes, without_beacons
 from asusual.core.web.fingerprint import content_fingerprint, normalise_url
 from asusual.core.web.locating import find_again
-from asusual.core.web.sites import is_on_sites, site_of
-from asusual.core.web.step_facts import is_beacon, is_failure_message
+from asusual.core.web.step_facts import is_failure_message, new_alerts
 
 REFUSAL_MESSAGES = {
     "covered": "something covers the control",
@@ -25,7 +25,6 @@ REFUSAL_MESSAGES = {
 DECLINED_STATUSES = (401, 403, 407, 429)  # the site declined to do it, which is not the same as breaking while it did
 SIGN_IN_STATUSES = (401, 403)
 MAX_QUOTE_CHARS = 160  # a verdict goes into prompts and onto one line of a terminal
-_SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 
 
 class EffectVerifier:
@@ -45,11 +44,11 @@ def _detect_browser_refusal(action: Action, before: Page, after: Page) -> Verdic
     effect = after.effect
     if effect.refused:
         cause = effect.detail or REFUSAL_MESSAGES[effect.refused]
-        if any(map(_succeeded, _same_site_writes(before, after))):
+        if any(map(has_succeeded, _real_writes(before, after))):
             return Verdict(outcome="wrong_effect", seen=f"the site took the request, but then: {cause}")
         is_off_limits = effect.refused == "not_allowed" and action.kind == "navigate"
         return Verdict(outcome="blocked", seen=cause, cause="site_not_allowed" if is_off_limits else None)
-    if effect.dialog is not None and not _same_site_writes(before, after):
+    if effect.dialog is not None and not _real_writes(before, after):
         return Verdict(outcome="blocked", seen=f"the page asks {_quoted(effect.dialog)}")
     return None
 
@@ -71,9 +70,9 @@ def _detect_access_wall(action: Action, before: Page, after: Page) -> Verdict | 
         contains_listed_phrase(aim, "messages.sign_in") or _url_changed(before, after)
     ):
         plea = next(
-            (alert for alert in _new_alerts(before, after) if contains_listed_phrase(alert, "obstacles.sign_in")), None
+            (alert for alert in new_alerts(before, after) if contains_listed_phrase(alert, "obstacles.sign_in")), None
         )
-        if plea and not any(map(_succeeded, _same_site_writes(before, after))):
+        if plea and not any(map(has_succeeded, _real_writes(before, after))):
             return Verdict(outcome="blocked", seen=f"the page says {_quoted(plea)}", cause="sign_in")
     return None
 
@@ -89,13 +88,13 @@ def _detect_site_error(action: Action, before: Page, after: Page) -> Verdict | N
         return Verdict(outcome="error_page", seen=after.error, cause="site_down")
     # A page that came with a bad status and works anyway is not broken again by each action on it.
     loaded = action.kind == "navigate" or before.status != after.status or before.title != after.title
-    if after.status and after.status >= 400 and (loaded or _failed_exchanges(before, after)):
+    if after.status and after.status >= FIRST_ERROR_STATUS and (loaded or _failed_exchanges(before, after)):
         return _verdict_for_status(after.status)
     if (loaded or _url_changed(before, after)) and not after.items and (title := _error_title(after)):
         return Verdict(outcome="error_page", seen=f"the page says {_quoted(title)}", cause="site_down")
-    failures, writes = _failed_exchanges(before, after), _same_site_writes(before, after)
+    failures, writes = _failed_exchanges(before, after), _real_writes(before, after)
     # One write that went through may be a report on the visitor, so it does not make up for one that failed.
-    lost = [write for write in writes if not _succeeded(write)]
+    lost = [write for write in writes if not has_succeeded(write)]
     silent = any(write.status for write in lost) and not (
         _describe_new_alert(before, after) or _url_changed(before, after)
     )
@@ -127,7 +126,7 @@ def _error_title(page: Page) -> str | None:
 
 def _detect_error_message(action: Action, before: Page, after: Page) -> Verdict | None:
     """An error message that the action brought up. One that was there already counts if the site said it again."""
-    sent = bool(_same_site_writes(before, after))
+    sent = bool(_real_writes(before, after))
     if not (sent or action.expect.kind == "accepted" or after.effect.alert or not _url_changed(before, after)):
         return None  # the notices of a page just opened are not about the action
     if action.kind in ("type", "edit") and not action.submit:
@@ -156,11 +155,11 @@ def _verify_expectation(action: Action, before: Page, after: Page) -> Verdict:
     if (
         action.kind == "drag"
         and not change
-        and (after.effect.stored or any(map(_succeeded, _same_site_writes(before, after))))
+        and (after.effect.stored or any(map(has_succeeded, _real_writes(before, after))))
     ):
         return Verdict(outcome="worked", seen="the site took the move")
     if kind == "accepted":
-        if any(map(_succeeded, _same_site_writes(before, after))):
+        if any(map(has_succeeded, _real_writes(before, after))):
             return Verdict(outcome="worked", seen=_describe_new_alert(before, after) or "the site took the request")
         if after.effect.stored and change:
             return Verdict(outcome="worked", seen=change)
@@ -188,7 +187,7 @@ def _form_was_not_submitted(action: Action, before: Page, after: Page) -> bool:
     control = before.element(action.element)
     if control is None or not control.posts:
         return False
-    if _same_site_exchanges(before, after) or _describe_new_alert(before, after) or _url_changed(before, after):
+    if _real_exchanges(before, after) or _describe_new_alert(before, after) or _url_changed(before, after):
         return False
     # Adverts bring links; a drawer or dialog that the click opened brings other controls too.
     then, now = (sum(each.role != "link" and not each.hidden for each in page.elements) for page in (before, after))
@@ -274,12 +273,8 @@ def _describe_change(before: Page, after: Page) -> str | None:
 
 
 def _describe_new_alert(before: Page, after: Page) -> str | None:
-    messages = _new_alerts(before, after)
+    messages = new_alerts(before, after)
     return f"the page says {_quoted(messages[0])}" if messages else None
-
-
-def _new_alerts(before: Page, after: Page) -> list[str]:
-    return [*filter(None, [after.effect.alert]), *(alert for alert in after.alerts if alert not in before.alerts)]
 
 
 def _url_changed(before: Page, after: Page) -> bool:
@@ -299,26 +294,16 @@ def _page_shows_text(page: Page, text: str) -> bool:
     return any(text.casefold() in each.casefold() for each in shown) or contains_phrase(page.text, text)
 
 
-def _same_site_exchanges(before: Page, after: Page) -> list[HttpExchange]:
-    """Those with the site itself, less its reports on the visitor."""
-    sites = [site for url in (before.url, after.url) if (site := site_of(url))]
-    return [
-        exchange for exchange in after.effect.exchanges if is_on_sites(exchange.url, sites) and not is_beacon(exchange)
-    ]
+def _real_exchanges(before: Page, after: Page) -> list[HttpExchange]:
+    return without_beacons(same_site_exchanges(before, after))
 
 
-def _same_site_writes(before: Page, after: Page) -> list[HttpExchange]:
-    return [
-        exchange for exchange in _same_site_exchanges(before, after) if exchange.method.upper() not in _SAFE_METHODS
-    ]
+def _real_writes(before: Page, after: Page) -> list[HttpExchange]:
+    return without_beacons(same_site_writes(before, after))
 
 
 def _failed_exchanges(before: Page, after: Page) -> list[HttpExchange]:
-    return [exchange for exchange in _same_site_exchanges(before, after) if (exchange.status or 0) >= 400]
-
-
-def _succeeded(exchange: HttpExchange) -> bool:
-    return exchange.status is not None and exchange.status < 400
+    return [exchange for exchange in _real_exchanges(before, after) if has_failed(exchange)]
 
 
 def _quoted(text: str) -> str:

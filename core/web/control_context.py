@@ -8,13 +8,14 @@ from asusual.core.runs.state import ControlContext
 from asusual.core.skills import appearance_of
 from asusual.core.text.matching import contains_phrase, singularise
 from asusual.core.vocabulary import word_list
+from asusual.core.web.step_facts import new_alerts
 
 _WORD = re.compile(r"[^\W_]+")
 MAX_COMPARED_REQUEST_CHARS = 1000
 
 
 def build_control_context(action: Action, before: Page, after: Page, request: str) -> ControlContext:
-    message = next((each for each in (after.effect.alert, *after.alerts) if each and each not in before.alerts), None)
+    message = next(iter(new_alerts(before, after)), None)
     element = before.element(action.element)
     if element is None:
         return ControlContext(message=message)

@@ -28,12 +28,12 @@ def page_fingerprint(page: Page) -> str:
     return _digest((normalise_url(page.url), content_fingerprint(page)))
 
 
-def stable_fingerprint(page: Page, steps: Sequence[Step]) -> str:
+def stable_fingerprint(page: Page, steps: Sequence[Step], fingerprint: str | None = None) -> str:
     """Without the messages that those steps' changes brought up, which fade after a while, or their buttons."""
     brought = [line for step in steps if step.writes or step.stored for line in step.appeared]
     messages = {alert for alert in page.alerts if any(alert in line for line in brought)}
     if not messages:
-        return page_fingerprint(page)
+        return fingerprint or page_fingerprint(page)
     lines = [line.parts for line in page.outline if messages.intersection(str(part).strip() for part in line.parts)]
     buttons = {part for parts in lines for part in parts if isinstance(part, int)}
     elements = [each for each in page.elements if each.id not in buttons]

@@ -6,9 +6,8 @@ from urllib.parse import urlsplit
 
 from asusual.core.execution import Step
 from asusual.core.page import Action, Element, Page
+from asusual.core.web.aria import PLAIN_MENU_ENTRY_ROLES
 from asusual.core.web.sites import site_of
-
-_MENU_ROLES = ("menuitem", "option")
 
 
 def idempotency_key(action: Action, page: Page, steps: list[Step]) -> str:
@@ -27,7 +26,7 @@ def item_title(element: Element | None, page: Page) -> str | None:
 
 
 def is_in_popup(element: Element) -> bool:
-    return element.region == "dialog" or element.role in _MENU_ROLES
+    return element.region == "dialog" or element.role in PLAIN_MENU_ENTRY_ROLES
 
 
 def _control_identity(action: Action, element: Element | None, page: Page) -> object:

@@ -1,13 +1,64 @@
 """Finds a control again after the page was drawn anew or loaded again."""
 
 import re
+from collections.abc import Callable, Iterable
 
 from asusual.core.events import Target
 from asusual.core.page import Action, Element, Page
+from asusual.core.text.matching import split_words
+from asusual.core.web.aria import FIELD_ROLES
 
 # A count beside a name, as in "Inbox 12", "Cart (3)" or "2 Comments".
 _COUNT_BADGE = re.compile(r"\(\d[\d,.]*\+?\)|^\d[\d,.]*\+?\s|\s\d[\d,.]*\+?$")
-_FIELD_ROLES = ("textbox", "searchbox", "combobox", "spinbutton")
+
+
+def point_at(element: Element, action: Action) -> Action:
+    """Returns a copy of the action with the element's id, and with the target and row that find it again."""
+    return action.model_copy(update={"element": element.id, "target": element.target, "row": element.row})
+
+
+def has_valid_ids(action: Action, page: Page) -> bool:
+    """Returns whether the action's element ids still mean, on this page, the controls that it was chosen for."""
+    element = page.element(action.element)
+    if element is None or (element.target, element.row) != (action.target, action.row):
+        return False
+    return action.onto is None or page.element(action.onto) is not None
+
+
+def find_by_target(action: Action, elements: Iterable[Element]) -> list[Element]:
+    """Returns every element with exactly the role, name and group of the action's control, in any row."""
+    return [element for element in elements if element.target == action.target]
+
+
+def find_by_label(action: Action, page: Page) -> list[Element]:
+    """Returns the controls that an action may mean if it has only a label, as a model may give it.
+
+    Case and punctuation are ignored. The result holds covered controls only if all with that label are covered.
+    """
+    label = (action.target.name if action.target else None) or ""
+    wanted = split_words(label) or label
+    labelled = [element for element in page.elements if (split_words(element.name) or element.name) == wanted]
+    candidates = [element for element in labelled if not element.covered]
+    if not candidates:
+        return labelled
+    if action.kind in ("type", "edit"):
+        candidates = [element for element in candidates if element.role in (*FIELD_ROLES, "listbox")]
+    elif action.kind == "select":
+        candidates = prefer(candidates, lambda element: bool(element.options))
+    elif action.kind in ("check", "uncheck"):
+        candidates = prefer(candidates, lambda element: element.checked is not None)
+    candidates = prefer(candidates, lambda element: not element.hidden)
+    return prefer(candidates, lambda element: element.region == "dialog")
+
+
+def prefer(candidates: list[Element], condition: Callable[[Element], bool]) -> list[Element]:
+    """Returns the candidates that meet the condition, or all of them if none does."""
+    return [element for element in candidates if condition(element)] or candidates
+
+
+def is_one_control(candidates: list[Element]) -> bool:
+    """Returns whether there is just one candidate, counting links to the same URL as one."""
+    return len({element.href or element.id for element in candidates}) == 1
 
 
 def find_again(action: Action, page: Page, seen_on: Page | None = None) -> Action | None:
@@ -67,7 +118,7 @@ def _find_unique_by_name(was: Element, page: Page, seen_on: Page) -> list[Elemen
     then, now = ([e for e in on.elements if (e.role, e.name) == (was.role, was.name)] for on in (seen_on, page))
     if len(then) != 1 or len(now) != 1 or was.item is not None or now[0].item is not None:
         return []
-    is_field = was.role in _FIELD_ROLES
+    is_field = was.role in FIELD_ROLES
     same_words = re.sub(r"\d+", "", was.row or "") == re.sub(r"\d+", "", now[0].row or "")
     return now if is_field or (same_words and was.opener is not None) else []
 

@@ -13,7 +13,13 @@ from urllib.parse import unquote
 
 from asusual.core.page import Element, Page, PageLine
 from asusual.core.text.matching import singular_words
-from asusual.core.web.outline_controls import ChoicesFormatter, escape_element_ids, format_control, has_long_value
+from asusual.core.web.outline_controls import (
+    ELEMENT_ID,
+    ChoicesFormatter,
+    escape_element_ids,
+    format_control,
+    has_long_value,
+)
 
 MAX_PASSAGE_CHARS = 600  # characters; longer prose is divided between sentences, so that it can be cut there
 MAX_URL_CHARS = 300
@@ -31,7 +37,6 @@ _REGION_WEIGHTS = {"dialog": 0.2, "nav": 2.0, "aside": 1.5, "footer": 6.0, "adve
 _BARE_LINK_FIELDS = {"id", "role", "name", "href", "group", "hint", "region", "row", "item"}
 _PAGE_TAG_START = re.compile(r"<(?=\s*/?\s*page\b)", re.IGNORECASE)
 _SENTENCE = re.compile(r".+?(?:[.!?](?=\s)|[。！？]|\s\|(?=\s)|$)\s*")
-_ELEMENT_ID = re.compile(r"\[(\d+)\]")
 
 
 class RenderedLine(NamedTuple):
@@ -68,7 +73,7 @@ class _OutlineRow:
 
     @cached_property
     def words(self) -> tuple[str, ...]:
-        return singular_words(f"{_ELEMENT_ID.sub('', self.text)} {self.choices}")
+        return singular_words(f"{ELEMENT_ID.sub('', self.text)} {self.choices}")
 
 
 def outline_lines(page: Page) -> list[RenderedLine]:
@@ -138,7 +143,7 @@ def _build_rows(page: Page, sought: frozenset[str] = frozenset(), *, searching: 
             rows[-1] = replace(rows[-1], lines=longer, choices=f"{rows[-1].choices} {choices}")
         elif (kind := _classify_line(line, own, text)) == "prose" and len(text) > MAX_PASSAGE_CHARS:
             for passage in _split_passages(text):
-                held = tuple(id for id in map(int, _ELEMENT_ID.findall(passage)) if id in ids)
+                held = tuple(id for id in map(int, ELEMENT_ID.findall(passage)) if id in ids)
                 rows.append(_OutlineRow([(0, RenderedLine(passage, line.region, held, line.covered))], kind))
         else:
             rows.append(

@@ -15,7 +15,7 @@ MAX_REPEATED_CHOICES_CHARS = 90  # the same when an earlier control had the same
 MAX_HINT_WORDS = 5
 MAX_HREF_CHARS = 60
 
-_ELEMENT_ID = re.compile(r"\[(\d+)\]")
+ELEMENT_ID = re.compile(r"\[(\d+)\]")
 _IMPLICIT_ROLES = ("link", "button", "menuitem", "columnheader")
 _IMPLICIT_INPUT_TYPES = (None, "text", "search", "submit", "button", "reset", "image", "custom", "checkbox", "radio")
 _ROLE_LABELS = {"combobox": "select", "menuitemcheckbox": "checkbox", "menuitemradio": "radio", "region": "drop area"}
@@ -23,7 +23,7 @@ _ROLE_LABELS = {"combobox": "select", "menuitemcheckbox": "checkbox", "menuitemr
 
 def escape_element_ids(text: str) -> str:
     """The page's own words, changed so that they cannot pass for the number of a control."""
-    return _ELEMENT_ID.sub(r"(\1)", text) if "[" in text else text
+    return ELEMENT_ID.sub(r"(\1)", text) if "[" in text else text
 
 
 def has_long_value(element: Element) -> bool:

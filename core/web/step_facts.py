@@ -4,14 +4,15 @@ import re
 from functools import lru_cache
 from itertools import takewhile
 from typing import Any
-from urllib.parse import urlsplit
 
 from asusual.core.execution import Situation, Step
 from asusual.core.page import Action, Element, HttpExchange, Item, Page
 from asusual.core.text.matching import split_words, stem_word
 from asusual.core.vocabulary import contains_listed_phrase
+from asusual.core.web.aria import IGNORED_REGIONS
+from asusual.core.web.exchanges import same_site_writes
 from asusual.core.web.outline import RenderedLine, outline_lines
-from asusual.core.web.sites import is_on_sites, site_of
+from asusual.core.web.outline_controls import ELEMENT_ID
 
 # These go into every later checkpoint and prompt.
 MAX_CHANGED_LINES = 6
@@ -19,12 +20,10 @@ MAX_LINE_CHARS = 240
 MAX_ENTERED_FIELDS = 30
 MAX_ENTERED_VALUE_CHARS = 600
 MAX_RECORDED_WRITES = 4
-_READ_METHODS = ("GET", "HEAD", "OPTIONS")
-_ELEMENT_ID = re.compile(r"\[\d+\] ?")
+_ID_AND_SPACE = re.compile(rf"{ELEMENT_ID.pattern} ?")
 # What an outline adds to a line as the mouse moves or a layer opens.
-_OUTLINE_MARKUP = re.compile(r"\[\d+\]|\(covered\)|\{closed menu[^}]*\}|\|")
+_OUTLINE_MARKUP = re.compile(ELEMENT_ID.pattern + r"|\(covered\)|\{closed menu[^}]*\}|\|")
 _PERIPHERAL_REGIONS = ("nav", "header", "dialog")
-_IGNORED_REGIONS = ("footer", "advert")
 _SESSION_TOKEN = re.compile(r"\S{24,}")
 
 
@@ -46,19 +45,10 @@ def collect_step_facts(action: Action, before: Page, after: Page, earlier: list[
     }
 
 
-def is_write_request(exchange: HttpExchange) -> bool:
-    return exchange.method.upper() not in _READ_METHODS
-
-
-def same_site_writes(before: Page, after: Page) -> list[HttpExchange]:
-    """The requests other than reads that went to the site itself."""
-    sites = [site for url in (before.url, after.url) if (site := site_of(url))]
-    return [each for each in after.effect.exchanges if is_write_request(each) and is_on_sites(each.url, sites)]
-
-
-def is_beacon(exchange: HttpExchange) -> bool:
-    """A report on the visitor, which some sites send to their own origin."""
-    return contains_listed_phrase(urlsplit(exchange.url).path, "url.beacons")
+def new_alerts(before: Page, after: Page) -> list[str]:
+    """Returns the messages that an action brought up: an `alert()` first, then the new ones on the page."""
+    on_page = [alert for alert in after.alerts if alert not in before.alerts]
+    return [after.effect.alert, *on_page] if after.effect.alert else on_page
 
 
 def is_failure_message(message: str, action: Action) -> bool:
@@ -70,7 +60,7 @@ def is_failure_message(message: str, action: Action) -> bool:
 
 def strip_element_ids(line: str) -> str:
     """An outline's line without its controls' numbers, which change whenever the page is drawn anew."""
-    return _ELEMENT_ID.sub("", line)
+    return _ID_AND_SPACE.sub("", line)
 
 
 def _item_acted_on(action: Action, element: Element | None, page: Page) -> Item | None:
@@ -126,7 +116,7 @@ def _outline_line_of(element: Element | None, page: Page) -> str:
 
 
 def _diff_pages(before: Page, after: Page) -> tuple[list[str], list[str]]:
-    messages = [each for each in (after.effect.alert, *after.alerts) if each and each not in before.alerts]
+    messages = new_alerts(before, after)
     if (before.url.partition("?")[0], before.heading) != (after.url.partition("?")[0], after.heading):
         return _truncate_lines(messages), []
     old, new = outline_lines(before), outline_lines(after)
@@ -136,7 +126,7 @@ def _diff_pages(before: Page, after: Page) -> tuple[list[str], list[str]]:
 def _lines_missing_from(lines: list[RenderedLine], others: list[RenderedLine]) -> list[str]:
     """The lines that the other page lacks, those of the page's content first."""
     known = {_strip_markup(line.text) for line in others}
-    lacking = [line for line in lines if _strip_markup(line.text) not in known and line.region not in _IGNORED_REGIONS]
+    lacking = [line for line in lines if _strip_markup(line.text) not in known and line.region not in IGNORED_REGIONS]
     # The same words may only have been broken into lines differently.
     whole = " ".join([_strip_markup(line.text) for line in others]) if lacking else ""
     lacking = [line for line in lacking[: 4 * MAX_CHANGED_LINES] if f" {_strip_markup(line.text)} " not in f" {whole} "]

@@ -142,6 +142,5 @@ def _add_constraints_for_need(run: Run, found: list[Constraint]) -> None:
     known = [*run.job.constraints, *run.books.waived]
     new = [c for c in found if c.kind != "site" and not any(_constrain_same_thing(c, old) for old in known)]
     run.job.constraints += new
-    ended = {result.plan_step for result in run.trail.results}
-    for step in [step for step in run.job.plan.steps if step.enabled and step.id not in ended][:1]:
+    if step := run.trail.current_plan_step(run.job.plan):
         step.constraint_ids += [constraint.id for constraint in new]

@@ -38,7 +38,7 @@ def record_replay(run: Run, action: Action) -> None:
 
 
 def is_replaying(run: Run) -> bool:
-    is_over = any(check.constraint_id == SKILL_CHECK_ID and check.status == "met" for check in run.trail.checks)
+    is_over = run.trail.is_met(SKILL_CHECK_ID)
     return bool(run.job.skill and not run.job.skill.broke and not is_over)
 
 

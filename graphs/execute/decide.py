@@ -62,7 +62,7 @@ async def decide(context: NodeContext) -> str:
                 await prepare_for_pause(context)
                 break
             decision.reason = f'The page asks for "{decision.need.key}", and I do not know what it should be.'
-        if not _close_plan_steps(run, page, decision):
+        if not _close_plan_steps(run, decision):
             break
     return END
 
@@ -108,11 +108,10 @@ def _add_need(run: Run, need: Need) -> bool:
     return run.books.looking_up
 
 
-def _close_plan_steps(run: Run, page: Page, decision: Decision) -> bool:
+def _close_plan_steps(run: Run, decision: Decision) -> bool:
     """Whether the plan goes on."""
-    situation = Situation(job=run.job, trail=run.trail, page=page)
     done = decision.kind in ("step_done", "finish")
-    while step := situation.step:
+    while step := run.trail.current_plan_step(run.job.plan):
         run.trail.results.append(StepResult(plan_step=step.id, done=done, reason=decision.reason, cause=decision.cause))
         if decision.kind != "finish":
             break
@@ -120,7 +119,7 @@ def _close_plan_steps(run: Run, page: Page, decision: Decision) -> bool:
     failures = {result.plan_step for result in run.trail.results if not result.done}
     needed = [step for step in run.job.plan.steps if step.id in failures and _is_required_step(step, run)]
     # A list that missed one constraint is still better with the others. Nothing is picked from it.
-    following = situation.step
+    following = run.trail.current_plan_step(run.job.plan)
     return following is not None and (not needed or all(step.kind == "refine" for step in (*needed, following)))
 
 

@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 
 from asusual.core.errors import BrowserError
-from asusual.core.execution import Clearance, Note, Situation, Step, Verdict
+from asusual.core.execution import Clearance, Note, Step, Verdict
 from asusual.core.failures import FailureCause
 from asusual.core.page import Action, Page
 from asusual.core.results import Stepped
@@ -17,10 +17,11 @@ from asusual.core.runs.site_changes import changes_of
 from asusual.core.runs.state import PendingAction, Run
 from asusual.core.runs.task_checks import item_action_constraint_ids
 from asusual.core.web.control_context import build_control_context
+from asusual.core.web.exchanges import is_write_request, same_site_writes, without_beacons
 from asusual.core.web.fingerprint import normalise_url, page_fingerprint, stable_fingerprint
 from asusual.core.web.idempotency import idempotency_key, idempotency_key_variants, is_in_popup, item_title
-from asusual.core.web.locating import find_again
-from asusual.core.web.step_facts import collect_step_facts, is_beacon, is_write_request, same_site_writes
+from asusual.core.web.locating import find_again, has_valid_ids, point_at
+from asusual.core.web.step_facts import collect_step_facts
 from asusual.graphs.agent.statements import reason_item_is_ruled_out
 from asusual.graphs.common import skills
 from asusual.graphs.common.browser import current_page, save_cookies
@@ -43,8 +44,8 @@ def pending_of(run: Run) -> PendingAction:
 def propose(run: Run, action: Action, page: Page) -> None:
     # The page, not the policy, says what a control is called; and only the user accepts a dialog.
     element = page.element(action.element)
-    named = {"target": element.target, "row": element.row} if element else {}
-    run.pending = PendingAction(action=action.model_copy(update={**named, "accept_dialog": None}))
+    named = point_at(element, action) if element else action
+    run.pending = PendingAction(action=named.model_copy(update={"accept_dialog": None}))
     skills.record_replay(run, action)
 
 
@@ -53,13 +54,8 @@ def relocate_pending(run: Run, page: Page, *, bill_changed: bool = False) -> Non
     pending = pending_of(run)
     own = [e for e in page.elements if pending.item in (None, item_title(e, page)) or e.id == pending.action.onto]
     page, action = page.model_copy(update={"elements": own}), pending.action
-    same = page.element(action.element)
-    is_unmoved = same and (same.target, same.row) == (action.target, action.row)
-    if (
-        found := action
-        if is_unmoved and (action.onto is None or page.element(action.onto))
-        else find_again(action, page)
-    ):
+    found = action if has_valid_ids(action, page) else find_again(action, page)
+    if found:
         pending.action, pending.verdict = found, None
     elif bill_changed:
         refuse(run, "Not done: what the site would charge changed during the wait, so the page was loaded again.")
@@ -83,7 +79,7 @@ async def authorise(context: NodeContext) -> bool:
     clearance.changes_state |= clearance.ruling == "ask"
     pending.change = approvals.build_change(pending, page) if clearance.changes_state or clearance.risk else None
     pending.bill = approvals.bill_rows_for(pending, page)
-    if refusal := await asyncio.to_thread(forks.reason_to_refuse_repeat, context):
+    if refusal := await asyncio.to_thread(forks.reason_to_refuse_duplicate, context):
         refuse(run, refusal)
         return True
     return clearance.ruling != "ask" or approvals.is_approved(run, pending)
@@ -270,7 +266,7 @@ async def _verify(context: NodeContext, before: Page, after: Page) -> None:
 def _reached_site(pending: PendingAction, verdict: Verdict, before: Page, after: Page) -> bool:
     effect = after.effect
     if not pending.clearance.changes_state:
-        return effect.stored or not all(map(is_beacon, same_site_writes(before, after)))
+        return effect.stored or bool(without_beacons(same_site_writes(before, after)))
     if pending.clearance.risk == "unknown" and not (effect.exchanges or effect.stored or effect.new_tab):
         return False  # it was asked about to be safe, and only redrew the page
     has_effect = not effect.refused and verdict.outcome not in ("no_effect", "blocked")
@@ -291,7 +287,8 @@ async def _record_step(
     change = pending.change if reached_site else None
     if change:
         change.certain = pending.clearance.changes_state and verdict.outcome == "worked"
-    current = Situation(job=run.job, trail=run.trail, page=before).step
+    current = run.trail.current_plan_step(run.job.plan)
+    fingerprint_before = page_fingerprint(before)
     step = Step(
         number=len(run.trail.steps) + 1,
         plan_step=current.id if current else None,
@@ -300,9 +297,9 @@ async def _record_step(
         url_before=before.url,
         url=after.url,
         title=after.title,
-        before=page_fingerprint(before),
-        after=page_fingerprint(after),
-        lasting_before=stable_fingerprint(before, run.trail.steps),
+        before=fingerprint_before,
+        after=fingerprint_before if after is before else page_fingerprint(after),
+        lasting_before=stable_fingerprint(before, run.trail.steps, fingerprint_before),
         changes_state=pending.clearance.changes_state and (reached_site or pending.clearance.risk != "unknown"),
         risk=pending.clearance.risk,
         change=change,

@@ -47,7 +47,7 @@ def fork_run(context: NodeContext, config: RunnableConfig) -> None:
     run.meter.notices.append(f"This run is a fork of run {original}.")
 
 
-def reason_to_refuse_repeat(context: NodeContext) -> str | None:
+def reason_to_refuse_duplicate(context: NodeContext) -> str | None:
     """Why the pending action may not be taken: another fork has made the same change, or has paid for anything."""
     run, pending, family = context.run, context.run.pending, context.cursor.family
     if context.options.run_id or not (family and pending and pending.change and pending.clearance.changes_state):
@@ -70,7 +70,7 @@ def record_change(context: NodeContext) -> None:
     """Call it in the transaction that journals the change, so that of two forks under way only one makes it."""
     if context.options.run_id:
         return
-    if refusal := reason_to_refuse_repeat(context):
+    if refusal := reason_to_refuse_duplicate(context):
         raise InputError(refusal)
     context.store.records.put(
         BRANCH_RECORD_KIND, f"{context.run.run_id}:{context.cursor.family or context.run.run_id}", {}

@@ -17,8 +17,8 @@ from asusual.core.skills import ExpectedOutcome, Skill, SkillOrigin, SkillSlot, 
 from asusual.core.text.matching import contains_phrase, split_words
 from asusual.core.text.templates import ANY_SEGMENT, find_phrase, insert_slots, path_segments, slot_placeholder
 from asusual.core.vocabulary import contains_listed_phrase
+from asusual.core.web.exchanges import without_beacons
 from asusual.core.web.sites import site_of
-from asusual.core.web.step_facts import is_beacon
 from asusual.memory.ingestion.redaction import redact_event
 from asusual.memory.recall.time_expressions import parse_time_expression
 from asusual.memory.skills.alignment import unique_slot_name
@@ -124,7 +124,7 @@ def _without_detours(run: Run) -> list[Step]:
 
 def _changes_site(step: Step) -> bool:
     """An app may write whenever a page loads, so opening one counts only if the guard took it for a change."""
-    wrote = step.stored or not all(map(is_beacon, step.writes))
+    wrote = step.stored or bool(without_beacons(step.writes))
     only_led_on = step.action.kind == "navigate" or (
         step.url != step.url_before and not step.entered and not step.change
     )

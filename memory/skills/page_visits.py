@@ -10,11 +10,12 @@ from asusual.core.page import ActionKind
 from asusual.core.text.templates import path_segments, query_pairs
 from asusual.core.vocabulary import contains_listed_phrase
 from asusual.core.vocabulary.meanings import parse_keep_destination
+from asusual.core.web.aria import FIELD_ROLES, MENU_ENTRY_ROLES
 
 # A page that opens later than this after a click was not opened by it.
 MAX_LOAD_TIME = timedelta(seconds=20)
-_FIELD_ROLES = ("textbox", "searchbox", "combobox", "listbox", "menu", "spinbutton")
-_MENU_ENTRY_ROLES = ("option", "menuitem", "menuitemradio", "menuitemcheckbox", "radio")
+_FIELD_OR_MENU_ROLES = (*FIELD_ROLES, "listbox", "menu")
+_ENTRY_ROLES = (*MENU_ENTRY_ROLES, "radio")
 _ACTION_KINDS: dict[str, ActionKind] = {"type": "type", "select": "select", "check": "check", "uncheck": "uncheck"}
 _TRAILING_COUNT = re.compile(r"\s*\(\d[\d,.]*\)$")
 
@@ -152,7 +153,7 @@ def _build_actions(events: list[Event]) -> list[RecordedAction]:
             moves[-1] = replace(last, submit=True)
         elif last and _opened_menu(last, role, group):
             moves[-1] = RecordedAction("select", last.role, last.name, event, value=name)
-        elif role in _MENU_ENTRY_ROLES and group and event.action != "uncheck":
+        elif role in _ENTRY_ROLES and group and event.action != "uncheck":
             moves.append(RecordedAction("select", None, group, event, value=name))
         elif kind := _ACTION_KINDS.get(event.action):
             if last and (last.name, last.kind) in ((name, kind), (name, "click")) and not last.submit:
@@ -162,7 +163,7 @@ def _build_actions(events: list[Event]) -> list[RecordedAction]:
             )
         elif event.action in ("click", "submit") and not (last and (last.kind, last.name) == ("click", name)):
             moves.append(RecordedAction("click", role, name, event, group))
-    moves = [move for move in moves if move.kind != "click" or move.role not in _FIELD_ROLES]
+    moves = [move for move in moves if move.kind != "click" or move.role not in _FIELD_OR_MENU_ROLES]
     return [
         replace(move, place=sum(each.key == move.key for each in moves[:at])) if move.kind == "type" else move
         for at, move in enumerate(moves)
@@ -172,5 +173,5 @@ def _build_actions(events: list[Event]) -> list[RecordedAction]:
 def _opened_menu(last: RecordedAction, role: str | None, group: str | None) -> bool:
     """Whether that move brought up the menu or the suggestions that this control is an entry of."""
     if last.kind == "click":
-        return group == last.name or (role in _MENU_ENTRY_ROLES and role != "radio" and not last.is_link)
+        return group == last.name or (role in _ENTRY_ROLES and role != "radio" and not last.is_link)
     return last.kind == "type" and not last.submit and role == "option"

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection
 from typing import Any
 
+from asusual.core.constraints import Constraint
 from asusual.core.habits import UrlSpelling, Via
 from asusual.core.vocabulary import word_set
 from asusual.memory.urls.packed_values import LIST_MARKER, dump_compact_json, parse_json_value, unpack_value
@@ -16,6 +17,12 @@ from asusual.memory.urls.splitting import PATH_PLACES, SplitUrl, UrlCell, split_
 
 # Stands for the search text while a URL is encoded, which would spoil braces.
 _QUERY_PLACEHOLDER = "SEARCH0TEXT0HERE"
+
+
+def url_has_constraint(url: str, constraint: Constraint) -> bool:
+    """Returns whether the URL carries the parameter by which the constraint was applied before."""
+    via = constraint.via
+    return bool(via and via.param and url_has_choice(url, via))
 
 
 def url_has_choice(url: str, via: Via) -> bool:

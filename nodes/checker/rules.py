@@ -12,6 +12,7 @@ from asusual.core.runs.task_checks import (
 from asusual.core.text.formatting import format_claim
 from asusual.core.text.matching import contains_phrase
 from asusual.core.text.quantities import parse_numbers
+from asusual.core.web.exchanges import without_beacons
 from asusual.nodes.checker.offline.controls import check_controls, check_sent_values
 from asusual.nodes.checker.offline.current_item import check_current_item, check_current_item_subject, find_current_item
 from asusual.nodes.checker.offline.lists import check_list, listing_digest
@@ -20,7 +21,7 @@ from asusual.nodes.checker.offline.signal import CheckSignal, doubted, proved
 from asusual.nodes.checker.offline.site_and_page import check_page, check_site, is_on_reference_site
 from asusual.nodes.checker.offline.skills import with_skill_checks
 from asusual.nodes.checker.offline.subject import check_list_subject
-from asusual.nodes.checker.offline.submission import non_beacon_writes, was_accepted, was_intercepted
+from asusual.nodes.checker.offline.submission import was_accepted, was_intercepted
 from asusual.nodes.checker.offline.terminal_actions import check_terminal_action
 
 
@@ -155,7 +156,7 @@ class _CheckPass:
         adds = [step for step in self.situation.trail.steps if step.changes_state and was_accepted(step)]
         if len(adds) != 1:
             return None
-        sent = [pair for write in non_beacon_writes(adds[0]) for pair in write.fields.items()] or adds[
+        sent = [pair for write in without_beacons(adds[0].writes) for pair in write.fields.items()] or adds[
             0
         ].entered.items()
         figures = [parse_numbers(value) for name, value in sent if contains_phrase(name, "quantity")]

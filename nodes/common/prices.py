@@ -8,11 +8,12 @@ from price_parser import Price
 
 from asusual.core.page import Element, Page, PageLine
 from asusual.core.vocabulary import contains_listed_phrase
+from asusual.core.web.aria import NAVIGATION_REGIONS
 
 MAX_CAPTION_CHARS = 60  # how far before a sum its caption may start
 MAX_LINES_BEFORE, MAX_LINES_AFTER = 4, 1  # what still stands beside a control: a summary above it, small print below
 MAX_NAME_LINES = 3  # how far above a bare price the name of its item may stand
-_NON_CONTENT_REGIONS = ("nav", "header", "footer", "search", "advert")
+_NON_CONTENT_REGIONS = (*NAVIGATION_REGIONS, "search", "advert")
 
 _NUMBER = r"\d+(?:[.,'\u00a0\u202f]\d+| \d{3}\b)*"
 _CURRENCY_SYMBOL = r"[A-Z]{0,2}[$£¥\u20a0-\u20bf円元원]"

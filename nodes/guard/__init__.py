@@ -7,6 +7,7 @@ from asusual.core.execution import Clearance
 from asusual.core.page import Action, Element, Page, Risk
 from asusual.core.text.matching import split_words
 from asusual.core.vocabulary import contains_listed_phrase, word_list
+from asusual.core.web.aria import FIELD_ROLES, TOGGLE_ROLES
 from asusual.core.web.fingerprint import normalise_url
 from asusual.nodes.common.prices import find_control_price, find_main_price, find_price, find_total
 from asusual.nodes.guard.risk_words import RISKS_NEEDING_APPROVAL, is_imperative, risk_of_label, risk_of_url
@@ -29,8 +30,7 @@ _HARMLESS_WORD_LISTS = (
     "obstacles.dismiss",
 )
 _RISKS: dict[str | None, Risk] = {risk: risk for risk in get_args(Risk)}
-_FIELD_ROLES = ("textbox", "searchbox", "combobox", "spinbutton")
-_CHOICE_ROLES = ("checkbox", "radio", "switch", "option", "tab", "slider", "listbox")
+_CHOICE_ROLES = (*TOGGLE_ROLES, "option", "tab", "slider", "listbox")
 _URL_SCHEME = re.compile(r"\s*([a-z][a-z+.-]*):(?!\d+(?:/|$))", re.IGNORECASE)
 MIN_TITLE_CHARS = 12  # a shorter title, such as "Pay", may be the label's own verb
 
@@ -110,7 +110,7 @@ def _risk_of_action(action: Action, element: Element | None, page: Page) -> str 
     if action.kind == "upload":
         # With no form to submit later, a page sends the file as soon as it is chosen.
         return "send" if element.form is None else None
-    if action.kind == "type" and element.role in _FIELD_ROLES:
+    if action.kind == "type" and element.role in FIELD_ROLES:
         return _risk_of_enter(element, page) if action.submit or ("\n" in value and not _is_textarea(element)) else None
     if action.kind == "select" and is_imperative(value) and risk_of_label(value) == "delete":
         return "delete"
@@ -126,7 +126,7 @@ def _risk_of_key_press(key: str, element: Element | None, page: Page) -> str | N
     # Where the focus is not known, the key might land on anything.
     deeds = {
         _risk_of_enter(each, page)
-        if enter and each.role in (*_FIELD_ROLES, *_CHOICE_ROLES)
+        if enter and each.role in (*FIELD_ROLES, *_CHOICE_ROLES)
         else _risk_of_click(each, page)
         for each in focused or [each for each in page.elements if each.role != "link"]
     }
@@ -144,7 +144,7 @@ def _risk_of_enter(field: Element, page: Page) -> str | None:
 
 
 def _risk_of_click(element: Element, page: Page) -> str | None:
-    if element.role in _FIELD_ROLES:
+    if element.role in FIELD_ROLES:
         return None
     label = _label_without_title(element, page)
     deed = risk_of_label(label)
@@ -166,7 +166,7 @@ def _is_named_by_data(element: Element, page: Page) -> bool:
     if element.column is not None and element.item is None:
         return split_words(element.name) == split_words(element.column)
     typed = next(
-        (split_words(each.value or "") for each in page.elements if each.focused and each.role in _FIELD_ROLES), ()
+        (split_words(each.value or "") for each in page.elements if each.focused and each.role in FIELD_ROLES), ()
     )
     name = split_words(element.name)
     completes = len(typed) > 1 and name[: len(typed)] == typed and len(name) > len(typed) + 1
@@ -214,7 +214,7 @@ def _risk_of_button(button: Element, label: str, deed: str | None, page: Page) -
             if _submits_post_form(button) and any(_is_message_field(each) and each.value for each in form)
             else None
         )
-    if deed == "onward" and any(each.role in (*_FIELD_ROLES, "radio") for each in form):
+    if deed == "onward" and any(each.role in (*FIELD_ROLES, "radio") for each in form):
         return None  # one page of a longer form
     if deed in ("agree", "onward") and (asked := _risk_of_confirmation(button, page)):
         return asked
@@ -231,7 +231,7 @@ def _selected_bulk_action(form: list[Element]) -> str | None:
 
 def _submits_personal_details(button: Element, page: Page) -> bool:
     """Scripts send forms that have no method, and fields that have no form."""
-    fields = [each for each in page.elements if each.form == button.form and each.role in _FIELD_ROLES]
+    fields = [each for each in page.elements if each.form == button.form and each.role in FIELD_ROLES]
     personal = any(each.value and (each.input_type in ("email", "tel") or _is_message_field(each)) for each in fields)
     return personal and not _is_sign_in_form(fields)
 
@@ -272,7 +272,7 @@ def _risk_of_confirmation(button: Element, page: Page) -> str | None:
 
 def _risk_of_form(element: Element, page: Page) -> str | None:
     """For a control whose own words say nothing: judges by what its form holds."""
-    fields = [each for each in _form_controls(element, page) if each.role in _FIELD_ROLES]
+    fields = [each for each in _form_controls(element, page) if each.role in FIELD_ROLES]
     if any(map(_is_payment_field, fields)):
         return "pay"
     if any(_is_message_field(field) and field.value for field in fields):
@@ -330,4 +330,4 @@ def _is_message_field(field: Element) -> bool:
 
 
 def _is_payment_field(field: Element) -> bool:
-    return field.role in _FIELD_ROLES and contains_listed_phrase(_name_and_hint(field), "risk.context.payment_fields")
+    return field.role in FIELD_ROLES and contains_listed_phrase(_name_and_hint(field), "risk.context.payment_fields")

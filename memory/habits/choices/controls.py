@@ -9,6 +9,7 @@ from asusual.core.habits import ConstraintKind, ConstraintOp, ConstraintValue, V
 from asusual.core.text.matching import split_words
 from asusual.core.vocabulary import contains_listed_phrase, word_list, word_set
 from asusual.core.vocabulary.meanings import parse_keep_destination, parse_sort_order, parse_travel_mode
+from asusual.core.web.aria import CHECKABLE_ROLES
 from asusual.memory.urls.param_names import SORT_KEY, journey_end_of_param, parse_param_name
 from asusual.memory.urls.readable_values import extract_place_name
 from asusual.memory.urls.value_shapes import DATE_PATTERN, is_number
@@ -42,7 +43,7 @@ def terminal_action_from_label(name: str, role: str) -> str | None:
 
 # Longer text is a title or a sentence, not the label of a choice.
 MAX_LABEL_WORDS = 8
-_CHOOSING_ROLES = {"radio", "checkbox", "switch", "tab", "option", "menuitemradio", "menuitemcheckbox", "columnheader"}
+_CHOOSING_ROLES = {*CHECKABLE_ROLES, "tab", "option", "columnheader"}
 _ARROWS = " ▲▼△▽▴▾↑↓⬆⬇⇅↕"
 _BRACKETED_COUNT = re.compile(r"\s*[(\[]\d[\d,. ]*[kK+]?(?: \w+)?[)\]]$")
 # "Price: activate to sort"

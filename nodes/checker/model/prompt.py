@@ -7,6 +7,7 @@ from asusual.core.execution import Check, Situation, Step
 from asusual.core.page import Page
 from asusual.core.runs.task_checks import ITEM_CHECK_ID, REQUEST_CHECK_ID, implied_constraints
 from asusual.core.text.strings import truncate_line
+from asusual.core.web.aria import NAVIGATION_REGIONS
 from asusual.core.web.outline import render_outline
 from asusual.core.web.sites import site_of
 from asusual.nodes.common.prompts.task import (
@@ -23,7 +24,6 @@ from asusual.tools.chat.prompting import format_section, join_lines
 MAX_EARLIER_PAGES = 4
 CHOICE_WEIGHT = 150  # a choice from a list counts as much as a note of this many characters
 REFERENCE_WEIGHT = 10 * MAX_REPLY_STRING_CHARS  # more than any other page can gather, so it is always shown
-_NAVIGATION_REGIONS = ("nav", "header", "footer")
 EARLIER_PAGES_SHARE = 0.75  # of the setting `page_chars`, for all of them together
 MAX_STEPS_CHARS = 9_000
 MAX_TRAILS_CHARS = 2_000
@@ -111,9 +111,7 @@ def _render_full_outline(page: Page, size: float, focus: str) -> str:
 
 def _without_navigation(page: Page) -> Page:
     """An earlier page without the site's menus, which the last page shows."""
-    return page.model_copy(
-        update={"outline": [line for line in page.outline if line.region not in _NAVIGATION_REGIONS]}
-    )
+    return page.model_copy(update={"outline": [line for line in page.outline if line.region not in NAVIGATION_REGIONS]})
 
 
 def _step_lines(steps: list[Step], room: float) -> list[str]:

@@ -11,6 +11,7 @@ from asusual.core.page import Element, Page
 from asusual.core.runs.task_checks import SUBJECT_CHECK_ID, TASK_CHECK_PREFIX, references_by_id
 from asusual.core.text.matching import singular_words
 from asusual.core.vocabulary import word_list
+from asusual.core.web.aria import IGNORED_REGIONS
 from asusual.core.web.fingerprint import normalise_url
 from asusual.core.web.outline import outline_lines
 from asusual.core.web.sites import site_of
@@ -25,7 +26,6 @@ STEM_PREFIX_CHARS = 5
 _NUMBER = re.compile(r"\d+(?:[.,\u00a0\u202f]\d+)*")
 _INPUT_ACTIONS = ("type", "edit", "select", "check", "uncheck", "upload")
 _PASSIVE_ACTIONS = ("wait", "scroll", "hover", "read", "back")
-_IGNORED_REGIONS = ("footer", "advert")
 
 
 class _Quote:
@@ -183,7 +183,7 @@ def _keyword_prefixes(text: str) -> set[str]:
 
 
 def _content_lines(page: Page) -> list[str]:
-    lines = [line.text for line in outline_lines(page) if line.region not in _IGNORED_REGIONS]
+    lines = [line.text for line in outline_lines(page) if line.region not in IGNORED_REGIONS]
     return [page.title, *page.alerts, *lines, *(f"{item.title} {item.text}" for item in page.items)]
 
 

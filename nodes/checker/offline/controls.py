@@ -11,12 +11,12 @@ from asusual.core.text.matching import contains_phrase, split_words
 from asusual.core.text.quantities import constraint_range, parse_numbers, parse_range
 from asusual.core.vocabulary import contains_listed_phrase, find_meaning
 from asusual.core.vocabulary.meanings import parse_travel_mode
+from asusual.core.web.aria import VALUE_ROLES
 from asusual.nodes.checker.offline.item_fields import check_field_value
 from asusual.nodes.checker.offline.labels import is_true_value, label_equals_value, label_names_key, strip_result_count
 from asusual.nodes.checker.offline.signal import CheckSignal, doubted, proved, refuted
 from asusual.nodes.checker.offline.submission import is_unsubmitted, submitted_values
 
-_FIELD_ROLES = ("textbox", "searchbox", "spinbutton", "combobox", "slider")
 _FILTER_CHIP = re.compile(r"(.+?)\s*[×✕✖✗⨯]")
 
 
@@ -39,7 +39,7 @@ def choice_states_on(page: Page) -> Iterator[ChoiceState]:
             yield from (
                 ChoiceState(control, each.label, heading, each.selected, each.value) for each in control.options
             )
-        elif control.role in _FIELD_ROLES:
+        elif control.role in VALUE_ROLES:
             continue
         elif chip := _FILTER_CHIP.fullmatch(control.name):
             yield ChoiceState(control, chip[1], control.group, True)
@@ -127,7 +127,7 @@ def _choice_matches(choice: ChoiceState, constraint: Constraint) -> bool:
 
 def _matching_fields(constraint: Constraint, page: Page) -> list[tuple[Element, bool]]:
     """The fields named for the constraint, each with whether it holds the constraint's value."""
-    fields = [e for e in page.elements if e.role in _FIELD_ROLES and not e.options and e.item is None]
+    fields = [e for e in page.elements if e.role in VALUE_ROLES and not e.options and e.item is None]
     if constraint.op in ("eq", "in"):
         # A facet's own search box narrows its values, and not the results.
         named = [field for field in fields if field.role != "searchbox" and label_names_key(field.name, constraint)]

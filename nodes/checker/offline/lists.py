@@ -5,7 +5,7 @@ import hashlib
 from asusual.core.constraints import Constraint
 from asusual.core.execution import Check, Situation
 from asusual.core.page import Page
-from asusual.memory.urls.editing import url_has_choice
+from asusual.memory.urls.editing import url_has_constraint
 from asusual.memory.urls.parsing import parse_url
 from asusual.memory.urls.parts import CHOICE_KIND_BY_USE
 from asusual.nodes.checker.offline.controls import check_controls
@@ -42,7 +42,7 @@ def check_list(constraint: Constraint, earlier: Check, situation: Situation) -> 
     if by_results:
         # One page of several may fit by chance.
         tried = any(s.action.serves == constraint.id and s.verdict.outcome == "worked" for s in situation.trail.steps)
-        asked = _is_in_url(constraint, page.url) or (tried and not (by_control and by_control.is_conclusive))
+        asked = url_has_constraint(page.url, constraint) or (tried and not (by_control and by_control.is_conclusive))
         if (
             not asked
             and constraint.kind == "sort"
@@ -71,12 +71,14 @@ def _check_every_item(constraint: Constraint, page: Page) -> CheckSignal | None:
 def _check_url_parameter(constraint: Constraint, earlier: Check, situation: Situation) -> CheckSignal | None:
     """An echo changes only the address. A site that answers this one change with other results has applied it."""
     page, steps = situation.page, situation.trail.steps
-    if not _is_in_url(constraint, page.url):
+    if not url_has_constraint(page.url, constraint):
         return None
     was, now = parse_url(earlier.url or page.url), parse_url(page.url)
-    if earlier.status == "met" and _is_in_url(constraint, earlier.url or "") and was.page_path == now.page_path:
+    if earlier.status == "met" and url_has_constraint(earlier.url or "", constraint) and was.page_path == now.page_path:
         return proved(earlier.seen)
-    gained = bool(steps) and earlier.url == steps[-1].url_before and not _is_in_url(constraint, earlier.url or "")
+    gained = (
+        bool(steps) and earlier.url == steps[-1].url_before and not url_has_constraint(earlier.url or "", constraint)
+    )
     differing = {slot for slot, _ in _url_parameters(earlier.url or "") ^ _url_parameters(page.url)}
     alone = len(differing) <= 1 and was.page_path == now.page_path
     if gained and alone and listed_items(page) and earlier.listing not in ("", listing_digest(page)):
@@ -92,7 +94,3 @@ def _url_parameters(url: str) -> set[tuple[str, str]]:
         for part in parts
         if part.use in CHOICE_KIND_BY_USE or part.raw != "1"
     }
-
-
-def _is_in_url(constraint: Constraint, url: str) -> bool:
-    return bool(constraint.via and constraint.via.param and url_has_choice(url, constraint.via))

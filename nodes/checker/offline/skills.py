@@ -40,7 +40,7 @@ def with_skill_checks(checks: list[Check], situation: Situation) -> list[Check]:
 
 def matches_verified_run(call: SkillCall, situation: Situation) -> bool:
     """Whether the same request met the same pages as when it was verified, and so would get the same verdict."""
-    origin, pages = call.skill.origin, [step.lasting_before for step in _replayed_steps(call, situation)]
+    origin, pages = call.skill.origin, [step.lasting_before for step in situation.trail.replayed_steps(call)]
     if not (call.is_repeat and origin) or pages[1:] != [step.page for step in call.skill.steps[1:]]:
         return False
     return not situation.job.intent.question or page_fingerprint(situation.page) == origin.last_page
@@ -66,13 +66,8 @@ def _vouches_for_item(call: SkillCall, situation: Situation, checks: dict[str, C
     return bool(action and action.replays is not None and (call.is_repeat or is_proved) and not is_refuted)
 
 
-def _replayed_steps(call: SkillCall, situation: Situation) -> list[Step]:
-    steps = situation.trail.steps[call.after_step :]
-    return [each for each in steps if each.action.replays is not None and each.verdict.outcome != "blocked"]
-
-
 def _check_replayed_steps(call: SkillCall, situation: Situation) -> Check:
-    written, taken = call.steps, _replayed_steps(call, situation)
+    written, taken = call.steps, situation.trail.replayed_steps(call)
     check = Check(constraint_id=SKILL_CHECK_ID, url=situation.page.url)
     for number, (wanted, step) in enumerate(zip(written, taken, strict=False), 1):
         if fault := _find_action_mismatch(wanted, step) or _find_outcome_mismatch(wanted, step, situation):

@@ -10,7 +10,7 @@ from asusual.core.text.matching import split_words
 from asusual.core.text.quantities import parse_numbers
 from asusual.core.vocabulary import contains_listed_phrase, word_list, word_table
 from asusual.core.vocabulary.meanings import parse_sort_order
-from asusual.memory.urls.editing import url_has_choice
+from asusual.memory.urls.editing import url_has_constraint
 from asusual.nodes.checker.offline.controls import ChoiceState, choice_states_on
 from asusual.nodes.checker.offline.item_fields import has_next_page, listed_items, numeric_field_of
 from asusual.nodes.checker.offline.labels import label_equals_value
@@ -69,9 +69,7 @@ def check_sort_control(constraint: Constraint, situation: Situation) -> CheckSig
         if is_unsubmitted(choice.control, constraint, situation):
             return doubted("it is chosen, but its form was not sent")
         # A link such as "votes" stays current whichever way the list runs.
-        remembered = via is not None and (
-            bool(via.param and url_has_choice(page.url, via)) or choice.label == via.option
-        )
+        remembered = via is not None and (url_has_constraint(page.url, constraint) or choice.label == via.option)
         if direction in (None, parse_sort_order(choice.label).direction) or remembered:
             return proved(f'sorted by "{choice.label}"')
     if named and all(choice.on is False for choice in named):

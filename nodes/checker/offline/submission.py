@@ -4,13 +4,13 @@ from urllib.parse import unquote_plus
 
 from asusual.core.constraints import Constraint
 from asusual.core.execution import Situation, Step
-from asusual.core.page import Element, HttpExchange, Page
+from asusual.core.page import Element, Page
 from asusual.core.text.matching import contains_phrase
 from asusual.core.vocabulary import contains_listed_phrase
-from asusual.core.web.step_facts import is_beacon, is_failure_message, page_before
+from asusual.core.web.exchanges import has_failed, has_succeeded, without_beacons
+from asusual.core.web.step_facts import is_failure_message, page_before
 
 _INPUT_ACTIONS = ("type", "edit", "select", "check", "uncheck")
-FIRST_ERROR_STATUS = 400
 
 
 def was_intercepted(step: Step) -> bool:
@@ -18,24 +18,15 @@ def was_intercepted(step: Step) -> bool:
     return step.verdict.outcome == "blocked" and step.url != step.url_before
 
 
-def last_non_wait_step(situation: Situation) -> Step | None:
-    """A wait only lets the site finish its answer to the action before it."""
-    return next((step for step in reversed(situation.trail.steps) if step.action.kind != "wait"), None)
-
-
-def non_beacon_writes(step: Step) -> list[HttpExchange]:
-    return [write for write in step.writes if not is_beacon(write)]
-
-
 def was_refused(step: Step) -> bool:
-    writes = non_beacon_writes(step)
-    return bool(writes) and all((write.status or 0) >= FIRST_ERROR_STATUS for write in writes)
+    writes = without_beacons(step.writes)
+    return bool(writes) and all(map(has_failed, writes))
 
 
 def was_accepted(step: Step) -> bool:
     """The site answered the step's write, or stored it, and did not complain."""
-    writes = non_beacon_writes(step)
-    answered = all(write.status is not None and write.status < FIRST_ERROR_STATUS for write in writes)
+    writes = without_beacons(step.writes)
+    answered = all(map(has_succeeded, writes))
     own = [line for line in step.appeared if not any(value in line for value in step.entered.values() if value[3:])]
     complained = any(
         is_failure_message(line, step.action) or contains_listed_phrase(line, "obstacles.sign_in") for line in own
@@ -48,7 +39,7 @@ def submitted_values(situation: Situation) -> list[tuple[str, str]]:
     sent: list[tuple[str, str]] = []
     for step in reversed(situation.trail.steps):
         if step.entered and was_accepted(step):
-            body = [pair for write in non_beacon_writes(step) for pair in write.fields.items()]
+            body = [pair for write in without_beacons(step.writes) for pair in write.fields.items()]
             typed = {each.action.value for each in situation.trail.steps if each.action.kind == "type"}
             # A choice is sent as a code, but typed text is sent as it stands.
             sent += [
@@ -108,8 +99,7 @@ def _item_titles(page: Page) -> list[str]:
 
 def _was_proved(entry: Step, constraint: Constraint, situation: Situation) -> bool:
     """The page before the entry may be lost by now, but not the check that was made with it."""
-    met = any(check.constraint_id == constraint.id and check.status == "met" for check in situation.trail.checks)
-    return met and entry is not situation.trail.steps[-1]
+    return situation.trail.is_met(constraint.id) and entry is not situation.trail.steps[-1]
 
 
 def _submits_control(button: Element, control: Element) -> bool:

@@ -7,10 +7,12 @@ from asusual.core.text.matching import contains_phrase, split_words
 from asusual.core.text.quantities import parse_numbers
 from asusual.core.vocabulary import contains_listed_phrase, word_table
 from asusual.core.vocabulary.meanings import parse_keep_destination
-from asusual.core.web.step_facts import page_before
+from asusual.core.web.aria import NAVIGATION_REGIONS
+from asusual.core.web.exchanges import without_beacons
+from asusual.core.web.step_facts import new_alerts, page_before
 from asusual.nodes.checker.offline.labels import content_stems, is_negated, label_equals_value
 from asusual.nodes.checker.offline.signal import CheckSignal, doubted, proved, refuted
-from asusual.nodes.checker.offline.submission import last_non_wait_step, non_beacon_writes, was_accepted, was_refused
+from asusual.nodes.checker.offline.submission import was_accepted, was_refused
 
 MAX_LABEL_WORDS = 6
 """A longer name is a sentence or a title that happens to hold the action's word."""
@@ -20,7 +22,7 @@ def check_terminal_action(
     constraint: Constraint, earlier: Check, situation: Situation, *, at_item: bool
 ) -> CheckSignal | None:
     """`at_item` says that the page is that of the right item, so that its controls show what is done already."""
-    action, steps, last = constraint.texts[0], situation.trail.steps, last_non_wait_step(situation)
+    action, steps, last = constraint.texts[0], situation.trail.steps, situation.trail.last_non_wait_step
     if parse_keep_destination(action) is None and contains_listed_phrase(action, "terminal_actions.buy_verbs"):
         return proved(earlier.seen) if earlier.status == "met" else _check_purchase(situation)
     attempts = [step for step in steps if _is_attempt(step, constraint)]
@@ -71,13 +73,15 @@ def _check_attempt(step: Step, action: str, situation: Situation) -> CheckSignal
     if step.recovered:
         return proved(step.verdict.seen) if step.verdict.outcome == "worked" else None
     if was_refused(step):
-        return refuted(f"the site answered with error {non_beacon_writes(step)[-1].status}")
+        return refuted(f"the site answered with error {without_beacons(step.writes)[-1].status}")
     if step.verdict.outcome == "blocked" or page.is_broken:
         return None
-    since = situation.trail.steps[situation.trail.steps.index(step) :]
-    appeared = [line for each in since for line in each.appeared]
-    fresh = [alert for alert in page.alerts if (alert not in before.alerts if before else alert in appeared)]
-    messages = [*filter(None, [page.effect.alert]), *fresh]
+    if before:
+        messages = new_alerts(before, page)
+    else:  # a resumed run has lost the page, but its steps recorded what appeared
+        since = situation.trail.steps[situation.trail.steps.index(step) :]
+        appeared = [line for later in since for line in later.appeared]
+        messages = [*filter(None, [page.effect.alert]), *(alert for alert in page.alerts if alert in appeared)]
     title = step.item.title if step.item else before.heading if before else ""
     for message in messages:
         said = message.replace(title, " ") if title else message
@@ -170,7 +174,7 @@ def _is_undo_label(label: str, action: str) -> bool:
 
 def _undo_controls(controls: list[Element], action: str) -> list[Element]:
     """The controls that show the action as done. Those in a site's frame are about the site, and not the item."""
-    shown = (e for e in controls if not e.hidden and e.region not in ("nav", "header", "footer"))
+    shown = (e for e in controls if not e.hidden and e.region not in NAVIGATION_REGIONS)
     return [
         control
         for control in shown

@@ -7,14 +7,13 @@ from pydantic import BaseModel, Field
 
 from asusual.core.execution import Situation
 from asusual.core.page import Action, Page
-from asusual.core.text.matching import split_words
-from asusual.core.web.locating import find_again
-from asusual.nodes.policy.model.reply import UnusableActionError, bind_to_element
+from asusual.core.web.locating import find_again, find_by_label, is_one_control
+from asusual.nodes.policy.actions import bind_to_element
+from asusual.nodes.policy.model.reply import UnusableActionError
 
 # Controls there are the same ones on every page of a site.
 _SITE_WIDE_REGIONS = ("nav", "header", "aside", "search")
 _INPUT_ACTIONS = ("type", "edit", "select")
-_FIELD_ROLES = ("textbox", "searchbox", "combobox", "spinbutton", "listbox")
 
 
 class ActionBatch(BaseModel):
@@ -70,19 +69,9 @@ def _page_identity(page: Page) -> tuple[str, ...]:
 
 def _resolve_by_label(action: Action, page: Page) -> Action:
     label = (action.target and action.target.name) or ""
-    named = [e for e in page.elements if (split_words(e.name) or e.name) == (split_words(label) or label)]
-    if named and all(e.covered for e in named):
+    candidates = find_by_label(action, page)
+    if candidates and candidates[0].covered:
         raise UnusableActionError(f"'{label}' is covered by something that has to be closed first")
-    named = [e for e in named if not e.covered]
-    if action.kind in ("type", "edit"):
-        named = [e for e in named if e.role in _FIELD_ROLES]
-    if action.kind == "select":
-        named = [e for e in named if e.options] or named
-    if action.kind in ("check", "uncheck"):
-        named = [e for e in named if e.checked is not None] or named
-    named = [e for e in named if not e.hidden] or named
-    named = [e for e in named if e.region == "dialog"] or named
-    is_one_link = len({e.href for e in named}) == 1 and named[0].href
-    if len(named) != 1 and not is_one_link:
-        raise UnusableActionError(f"{len(named) or 'no'} controls are labelled '{label}'")
-    return bind_to_element(named[0], action)
+    if not is_one_control(candidates):
+        raise UnusableActionError(f"{len(candidates) or 'no'} controls are labelled '{label}'")
+    return bind_to_element(candidates[0], action)

@@ -95,9 +95,7 @@ def _decide_from_skill(situation: Situation) -> Decision | None:
     call, step = situation.job.skill, situation.step
     if call is None or call.broke or step is None:
         return None
-    if step.kind == "answer" and any(
-        c.constraint_id == REQUEST_CHECK_ID and c.status == "met" for c in situation.trail.checks
-    ):
+    if step.kind == "answer" and situation.trail.is_met(REQUEST_CHECK_ID):
         return Decision(kind="step_done")  # the page is as it was when the answer was verified
     decision = replay_skill(call, situation)
     return decision if decision.kind != "step_done" or (step.kind == "skill" and not call.after_step) else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from asusual.core.execution import Situation, Step
+from asusual.core.execution import Situation, Step, Trail
 from asusual.core.runs.task_checks import TASK_CHECK_PREFIX, implied_constraints
 from asusual.core.skills import SkillCall
 from asusual.core.text.strings import truncate_line
@@ -50,7 +50,7 @@ def build_policy_prompt(situation: Situation, share: float, *, since: int, with_
         format_section("The user's trails, from their history", trails),
         format_section("Your steps", _step_lines(trail.steps, since, round(MAX_STEPS_SHOWN * share))),
         format_section("Your notes", format_notes(trail.notes, share)),
-        _describe_broken_skill(job.skill, trail.steps) if job.skill and job.skill.broke != job.setback else None,
+        _describe_broken_skill(job.skill, situation.trail) if job.skill and job.skill.broke != job.setback else None,
         job.setback and f"Your finish was not accepted. {truncate_line(job.setback, 1_200)}",
         job.setback and "Mend that, or open a page that shows it done, or fail. Do not repeat a change.",
         trail.loop
@@ -58,10 +58,10 @@ def build_policy_prompt(situation: Situation, share: float, *, since: int, with_
     )
 
 
-def _describe_broken_skill(call: SkillCall, taken: list[Step]) -> str | None:
+def _describe_broken_skill(call: SkillCall, trail: Trail) -> str | None:
     if not call.broke:
         return None
-    done = sum(s.action.replays is not None and s.verdict.outcome != "blocked" for s in taken[call.after_step :])
+    done = len(trail.replayed_steps(call))
     steps = truncate_line(" > ".join(step.describe() for step in call.steps[done:]), MAX_SKILL_STEPS_CHARS)
     advice = "Go on from here, and do not repeat a change."
     return f"A skill was being replayed. Its remaining steps: {steps or 'none'}\n{call.broke} {advice}"

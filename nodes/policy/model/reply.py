@@ -14,6 +14,7 @@ from asusual.core.runs.task_checks import item_action_constraint_ids
 from asusual.core.skills import Skill, build_skill_call
 from asusual.nodes.common.prompts.skills import skills_by_alias
 from asusual.nodes.common.prompts.task import MAX_REPLY_STRING_CHARS
+from asusual.nodes.policy.actions import EXPECTATION_BY_KIND, bind_to_element
 
 ActionVerb = Literal[
     "click", "right_click", "check", "uncheck", "hover", "type", "enter", "edit", "select", "press", "drag",
@@ -39,13 +40,10 @@ _TEXT_VERBS = ("type", "enter", "edit")
 _ACTION_KIND_BY_VERB = {"right_click": "click", "enter": "type", "open": "navigate", "read_list": "read"}
 _DEFAULT_VALUES = {"scroll": "down", "press": "Enter"}
 _EXPECTATION_BY_VERB: dict[str, Any] = {
-    "type": "value",
-    "select": "value",
-    "check": "checked",
-    "uncheck": "unchecked",
+    **EXPECTATION_BY_KIND,
     **dict.fromkeys(("wait", "scroll", "hover", "open", "read_list", "upload", "tool"), "nothing"),
 }
-_ELEMENT_ID = re.compile(r"\[?(\d+)\]?")
+_ID_IN_REPLY = re.compile(r"\[?(\d+)\]?")  # a model may leave out the brackets
 
 
 class RequestedAction(BaseModel):
@@ -119,25 +117,17 @@ def parse_skill_call(order: RequestedAction, situation: Situation) -> tuple[Skil
     return skill, values
 
 
-def bind_to_element(element: Element, action: Action) -> Action:
-    sends = element.posts and (action.submit or (action.kind == "click" and element.input_type == "submit"))
-    expect = Expectation(kind="accepted") if sends else action.expect
-    return action.model_copy(
-        update={"element": element.id, "target": element.target, "row": element.row, "expect": expect}
-    )
-
-
 def _resolve_control(order: RequestedAction, situation: Situation) -> tuple[Element | None, str | None]:
     on = order.on.strip()
     if order.do not in (*_VERBS_NEEDING_CONTROL, *_VERBS_WITH_OPTIONAL_CONTROL) or (
         on in ("", "0") and order.do not in _VERBS_NEEDING_CONTROL
     ):
         return None, None
-    return (None, on) if on and not _ELEMENT_ID.fullmatch(on) else (_element_by_id(on, situation), None)
+    return (None, on) if on and not _ID_IN_REPLY.fullmatch(on) else (_element_by_id(on, situation), None)
 
 
 def _element_by_id(text: str, situation: Situation) -> Element:
-    number = _ELEMENT_ID.fullmatch(text.strip())
+    number = _ID_IN_REPLY.fullmatch(text.strip())
     if (element := situation.page.element(int(number[1])) if number else None) is None:
         raise UnusableActionError(f"there is no control [{text}] on this page")
     return element

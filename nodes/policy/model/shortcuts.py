@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from asusual.core.constraints import Constraint
 from asusual.core.execution import Decision, PlanStep, Situation
 from asusual.core.habits import Via
-from asusual.core.page import Action, Element, Expectation
+from asusual.core.page import Action, Element
 from asusual.core.runs.task_checks import SUBJECT_CHECK_ID
-from asusual.memory.urls.editing import url_has_choice, url_with_choice
+from asusual.memory.urls.editing import url_has_constraint, url_with_choice
 from asusual.memory.urls.parsing import parse_url
+from asusual.nodes.policy.actions import click_action, navigate_action, select_action
 
 
 def decide_without_call(step: PlanStep, situation: Situation) -> Decision | None:
@@ -19,24 +20,19 @@ def decide_without_call(step: PlanStep, situation: Situation) -> Decision | None
     taken = [each for each in trail.steps if each.plan_step == step.id]
     if step.kind == "open" and step.value:
         serves = next(iter(step.constraint_ids), None)
-        opening = Action(kind="navigate", value=step.value, expect=Expectation(kind="nothing"), serves=serves)
+        opening = navigate_action(step.value).model_copy(update={"serves": serves})
         return Decision(kind="step_done") if taken else Decision(kind="act", action=opening)
-    met = {check.constraint_id for check in trail.checks if check.status == "met"}
     if step.kind == "search":
-        return Decision(kind="step_done") if SUBJECT_CHECK_ID in met else None
+        return Decision(kind="step_done") if trail.is_met(SUBJECT_CHECK_ID) else None
     served = [each for each in situation.job.constraints if each.id in step.constraint_ids]
     # A habit of narrowing lists could hide the one item that is named, so that is for the model to weigh.
     if step.kind != "refine" or len(served) != 1 or situation.job.intent.named:
         return None
     # Results that happen to fit are no reason to pass over the user's choice.
-    if served[0].id in met and (taken or _is_in_url(served[0], situation.page.url)):
+    if trail.is_met(served[0].id) and (taken or url_has_constraint(situation.page.url, served[0])):
         return Decision(kind="step_done")
     action = None if taken else next(_remembered_actions(served[0], situation), None)
     return Decision(kind="act", action=action.model_copy(update={"serves": served[0].id})) if action else None
-
-
-def _is_in_url(constraint: Constraint, url: str) -> bool:
-    return bool(constraint.via and constraint.via.param and url_has_choice(url, constraint.via))
 
 
 def _remembered_actions(constraint: Constraint, situation: Situation) -> Iterator[Action]:
@@ -45,9 +41,9 @@ def _remembered_actions(constraint: Constraint, situation: Situation) -> Iterato
         return
     # A parameter means what it meant only on a list where the user has set it.
     seen = (event.url for trail in situation.job.trails for event in trail.events if event.url)
-    lists = {parse_url(url).page_path for url in seen if _is_in_url(constraint, url)}
+    lists = {parse_url(url).page_path for url in seen if url_has_constraint(url, constraint)}
     if parse_url(page.url).page_path in lists and (url := url_with_choice(page.url, via)) and url != page.url:
-        yield Action(kind="navigate", value=url, expect=Expectation(kind="nothing"))
+        yield navigate_action(url)
     named = [e for e in page.elements if _is_remembered_control(e, via) and not (e.hidden or e.covered or e.disabled)]
     if len(named) != 1 or via.presses != 1:
         return
@@ -57,10 +53,11 @@ def _remembered_actions(constraint: Constraint, situation: Situation) -> Iterato
         and element.role in ("link", "checkbox", "radio")
         and not (element.checked or element.current)
     ):
-        yield Action(kind="click", element=element.id, target=element.target)
-    elif any(option.label == via.option and not option.selected for option in element.options):
-        expect = Expectation(kind="value")
-        yield Action(kind="select", element=element.id, target=element.target, value=via.option, expect=expect)
+        yield click_action(element)
+    else:
+        unselected = (option for option in element.options if option.label == via.option and not option.selected)
+        if option := next(unselected, None):
+            yield select_action(element, option.label)
 
 
 def _is_remembered_control(element: Element, via: Via) -> bool:

@@ -1,39 +1,17 @@
-"""The actions that work one control."""
+"""Candidate actions for using one control, in the order in which to try them."""
 
 from collections.abc import Iterator
 
-from asusual.core.page import Action, Element, Expectation, Page
-from asusual.nodes.policy.offline.controls.choices import CHECKABLE_ROLES, Selectable, links_to_other_page
-
-_MAX_WAIT_SECONDS = "1.5"
-"""A wait ends at the first change, so only a page that has nothing more to show takes this long."""
-
-
-def wait_action() -> Action:
-    return Action(kind="wait", value=_MAX_WAIT_SECONDS, expect=Expectation(kind="nothing"))
-
-
-def click_action(element: Element) -> Action:
-    return Action(kind="click", element=element.id, target=element.target)
-
-
-def navigate_action(url: str) -> Action:
-    return Action(kind="navigate", value=url, expect=Expectation(kind="nothing"))
-
-
-def type_action(field: Element, text: str, *, submit: bool = False) -> Action:
-    expect = Expectation(kind="value", value=text)
-    return Action(kind="type", element=field.id, target=field.target, value=text, submit=submit, expect=expect)
-
-
-def select_action(element: Element, label: str) -> Action:
-    expect = Expectation(kind="value", value=label)
-    return Action(kind="select", element=element.id, target=element.target, value=label, expect=expect)
-
-
-def checkbox_action(element: Element, on: bool = True) -> Action:
-    expect = Expectation(kind="checked" if on else "unchecked")
-    return Action(kind="check" if on else "uncheck", element=element.id, target=element.target, expect=expect)
+from asusual.core.page import Action, Element, Page
+from asusual.core.web.aria import CHECKABLE_ROLES
+from asusual.core.web.locating import point_at
+from asusual.nodes.policy.actions import (
+    checkbox_action,
+    click_action,
+    navigate_action,
+    select_action,
+)
+from asusual.nodes.policy.offline.controls.choices import Selectable, links_to_other_page
 
 
 def actions_to_reveal(element: Element, page: Page) -> Iterator[Action]:
@@ -45,7 +23,7 @@ def actions_to_reveal(element: Element, page: Page) -> Iterator[Action]:
     if opener and not opener.hidden:
         if not links_to_other_page(opener, page):
             yield click_action(opener)
-        yield Action(kind="hover", element=opener.id, target=opener.target)
+        yield point_at(opener, Action(kind="hover"))
 
 
 def actions_to_activate(element: Element, page: Page) -> Iterator[Action]:
@@ -57,7 +35,7 @@ def actions_to_activate(element: Element, page: Page) -> Iterator[Action]:
     elif element.hidden:
         yield from actions_to_reveal(element, page)
     else:
-        yield Action(kind="press", element=element.id, target=element.target, value="Enter")
+        yield point_at(element, Action(kind="press", value="Enter"))
 
 
 def actions_to_choose(offer: Selectable, page: Page) -> Iterator[Action]:

@@ -8,7 +8,7 @@ from asusual.core.page import Action, Element, Page
 from asusual.core.text.formatting import format_load_failure
 from asusual.core.text.matching import contains_phrase, split_words
 from asusual.core.vocabulary import contains_listed_phrase, word_list
-from asusual.nodes.policy.offline.actions import click_action, navigate_action, type_action
+from asusual.nodes.policy.actions import click_action, navigate_action, type_action
 from asusual.nodes.policy.offline.controls.choices import descriptive_text, editable_fields, links_to_other_page
 from asusual.nodes.policy.offline.turn import DISMISS_OVERLAY_PURPOSE, OfflineTurn, step_failed
 

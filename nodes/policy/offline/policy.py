@@ -6,7 +6,7 @@ from urllib.parse import urljoin
 from asusual.core.execution import Decision, Situation
 from asusual.core.runs.task_checks import REQUEST_CHECK_ID
 from asusual.core.text.formatting import format_load_failure
-from asusual.nodes.policy.offline.actions import navigate_action, wait_action
+from asusual.nodes.policy.actions import navigate_action, wait_action
 from asusual.nodes.policy.offline.lists import is_empty_list
 from asusual.nodes.policy.offline.obstacles import (
     SIGN_IN_PURPOSE,

@@ -6,7 +6,7 @@ from asusual.core.habits import Via
 from asusual.core.text.matching import singular_words
 from asusual.core.web.sites import is_on_sites
 from asusual.memory.urls.parsing import parse_url
-from asusual.nodes.policy.offline.actions import navigate_action
+from asusual.nodes.policy.actions import navigate_action
 from asusual.nodes.policy.offline.controls.choices import REFINEMENT_KINDS
 from asusual.nodes.policy.offline.controls.sorting import sort_spec_of
 from asusual.nodes.policy.offline.labels import content_roots

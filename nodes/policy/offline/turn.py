@@ -1,6 +1,7 @@
 """One decision's view of the run, with what the policy has worked out and tried so far."""
 
 from collections.abc import Iterable
+from functools import cached_property
 
 from pydantic import BaseModel, Field
 
@@ -45,14 +46,17 @@ class OfflineTurn:
 
     @property
     def last_step(self) -> Step | None:
-        """The latest action, waits aside."""
-        return next((step for step in reversed(self.trail.steps) if step.action.kind != "wait"), None)
+        return self.trail.last_non_wait_step
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return page_fingerprint(self.page)
 
     def check(self, id: str) -> Check:
-        return next((check for check in self.trail.checks if check.constraint_id == id), Check(constraint_id=id))
+        return self.trail.check_for(id)
 
     def is_met(self, id: str) -> bool:
-        return self.check(id).status == "met"
+        return self.trail.is_met(id)
 
     def has_plan_step(self, *kinds: str) -> bool:
         return any(step.kind in kinds and step.enabled for step in self.job.plan.steps)
@@ -90,7 +94,7 @@ class Attempts:
         alike = [step for step in self.steps if _action_signature(step.action) == _action_signature(action)]
         if not alike:
             return True
-        last, here = alike[-1], page_fingerprint(page)
+        last, here = alike[-1], self._turn.fingerprint
         if trail.loop and trail.loop.recovery in ("other_control", "other_route"):
             return False
         if last.verdict.outcome == "blocked":

@@ -1,12 +1,16 @@
-"""Finds the control that a skill's step means, and never one that only looks like it."""
+"""Finds the control that a skill's step means, and never one that only looks like it.
+
+Unlike `core.web.locating.find_again`, this has no earlier page to compare with, only the step's description.
+"""
 
 import re
 
 from asusual.core.page import Element, Page
 from asusual.core.skills import SkillStep, appearance_of
 from asusual.core.text.matching import contains_phrase, singular_words
+from asusual.core.web.aria import FIELD_ROLES, NAVIGATION_REGIONS
+from asusual.core.web.locating import is_one_control, prefer
 
-_FIELD_ROLES = ("textbox", "searchbox", "combobox", "spinbutton")
 _COUNT = re.compile(r"\(\d[\d,.]*\+?\)|(?<=\D)\s\d[\d,.]*\+?$")
 
 
@@ -19,13 +23,13 @@ def find_skill_control(step: SkillStep, page: Page, *, is_exact: bool) -> Elemen
     found = _find_by_words(step, page) if step.name is None else _find_by_name(step, page, is_exact)
     if not found:
         raise SkillMismatchError("the page has no such control")
-    found = [each for each in found if not each.covered] or found
-    found = [each for each in found if not each.hidden] or found
-    found = [each for each in found if each.role == step.role] or found
-    found = [each for each in found if not each.container] or found  # a clickable row has its title's name
-    if len(found) > 1 and step.group:
-        found = [each for each in found if equals_ignoring_count(each.group, step.group)] or found
-    if len({each.href or each.id for each in found}) > 1:
+    found = prefer(found, lambda element: not element.covered)
+    found = prefer(found, lambda element: not element.hidden)
+    found = prefer(found, lambda element: element.role == step.role)
+    found = prefer(found, lambda element: not element.container)  # a clickable row has its title's name
+    if group := step.group:
+        found = prefer(found, lambda element: equals_ignoring_count(element.group, group))
+    if not is_one_control(found):
         found = _disambiguate(step, found, page, is_exact)
     element = found[0]
     if step.look is not None and step.look != appearance_of(element):
@@ -47,7 +51,7 @@ def _find_by_words(step: SkillStep, page: Page) -> list[Element]:
     fitting = [
         e for e in page.elements if e.role == step.role and all(contains_phrase(e.name, it) for it in step.words)
     ]
-    return [each for each in fitting if equals_ignoring_count(each.name, " ".join(step.words))] or fitting
+    return prefer(fitting, lambda element: equals_ignoring_count(element.name, " ".join(step.words)))
 
 
 def _find_by_name(step: SkillStep, page: Page, is_exact: bool) -> list[Element]:
@@ -65,7 +69,7 @@ def _find_by_name(step: SkillStep, page: Page, is_exact: bool) -> list[Element]:
             and contains_phrase(f"{each.icon} | {each.hint} | {each.input_type}", step.name)
             and (
                 not singular_words(each.name)
-                or (each.role in _FIELD_ROLES and equals_ignoring_count(each.group, step.name))
+                or (each.role in FIELD_ROLES and equals_ignoring_count(each.group, step.name))
             )
         ]
     if step.words:
@@ -80,7 +84,7 @@ def _find_by_name(step: SkillStep, page: Page, is_exact: bool) -> list[Element]:
         return [each for each in named if each.row == step.row] or (named if len({e.row for e in named}) == 1 else [])
     # With no row on record, a control that belongs to one of a list's rows is not the one that was meant.
     # The button of the form that was just typed in is, even where that form ends a list.
-    typed_in = {each.form for each in page.elements if each.focused and each.role in _FIELD_ROLES and each.value} - {
+    typed_in = {each.form for each in page.elements if each.focused and each.role in FIELD_ROLES and each.value} - {
         None
     }
     return [each for each in named if each.item is None or not step.changes or each.form in typed_in]
@@ -90,10 +94,10 @@ def _has_compatible_role(element: Element, step: SkillStep, is_exact: bool) -> b
     if is_exact or element.role == step.role:
         return element.role == step.role
     if step.kind in ("type", "edit"):
-        return element.role in _FIELD_ROLES
+        return element.role in FIELD_ROLES
     if step.kind in ("check", "uncheck"):
         return element.checked is not None
-    return step.kind == "select" or element.role not in _FIELD_ROLES
+    return step.kind == "select" or element.role not in FIELD_ROLES
 
 
 def _equals_ignoring_numbers(one: str | None, other: str | None) -> bool:
@@ -107,11 +111,11 @@ def _disambiguate(step: SkillStep, found: list[Element], page: Page, is_exact: b
         return [found[step.place]]
     # The button of the form that is being filled in, rather than that of the site's search.
     forms = {
-        each.form for each in page.elements if each.focused or (each.role in _FIELD_ROLES and each.value and each.posts)
+        each.form for each in page.elements if each.focused or (each.role in FIELD_ROLES and each.value and each.posts)
     }
     own = [each for each in found if each.form is not None and each.form in forms]
-    own = own or [each for each in found if each.region not in ("nav", "header", "footer", "search")]
+    own = own or [each for each in found if each.region not in (*NAVIGATION_REGIONS, "search")]
     is_one_button = len({(each.form, each.input_type, each.row) for each in own}) == 1 and own[0].form is not None
-    if step.words or not (len({each.href or each.id for each in own}) == 1 or is_one_button):
+    if step.words or not (is_one_control(own) or is_one_button):
         raise SkillMismatchError("several controls could be meant")
     return own

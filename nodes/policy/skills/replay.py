@@ -6,24 +6,22 @@ from asusual.core.runs.task_checks import SKILL_CHECK_ID
 from asusual.core.skills import SkillCall, SkillStep
 from asusual.core.text.matching import contains_phrase
 from asusual.core.text.templates import matches_url_pattern
+from asusual.core.web.aria import TEXT_FIELD_ROLES
 from asusual.core.web.fingerprint import stable_fingerprint
-from asusual.nodes.policy.model.reply import bind_to_element
+from asusual.core.web.locating import is_one_control, prefer
+from asusual.nodes.policy.actions import EXPECTATION_BY_KIND, bind_to_element, wait_action
 from asusual.nodes.policy.skills.locator import SkillMismatchError, equals_ignoring_count, find_skill_control
 
-_MAX_WAIT_SECONDS = "1.5"  # a wait ends at the first change
-_EXPECTATION_BY_KIND = {"type": "value", "select": "value", "check": "checked", "uncheck": "unchecked"}
 _NO_EFFECT_NEEDED = ("navigate", "scroll", "hover", "read", "wait")
-_TEXT_FIELD_ROLES = ("textbox", "searchbox", "combobox")
 
 
 def replay_skill(call: SkillCall, situation: Situation) -> Decision:
     """`step_failed` says which step no longer fits, and `step_done` that all were taken."""
-    check = next((each for each in situation.trail.checks if each.constraint_id == SKILL_CHECK_ID), None)
-    if call.broke or (check and check.status == "unmet"):
-        reason = call.broke or (check.seen if check else "")
-        return Decision(kind="step_failed", reason=reason, cause="skill_outdated")
+    check = situation.trail.check_for(SKILL_CHECK_ID)
+    if call.broke or check.status == "unmet":
+        return Decision(kind="step_failed", reason=call.broke or check.seen, cause="skill_outdated")
     steps, taken = call.steps, situation.trail.steps[call.after_step :]
-    done = [each for each in taken if each.action.replays is not None and each.verdict.outcome != "blocked"]
+    done = situation.trail.replayed_steps(call)
     if len(done) >= len(steps):
         return Decision(kind="step_done")
     step, since = steps[len(done)], taken[taken.index(done[-1]) + 1 :] if done else taken
@@ -33,9 +31,7 @@ def replay_skill(call: SkillCall, situation: Situation) -> Decision:
         action = _action_for_step(step, situation.page, since, is_exact=call.skill.source == "run")
     except SkillMismatchError as misfit:
         if done and not any(each.action.kind == "wait" for each in since):  # the page may still be drawing
-            return Decision(
-                kind="act", action=Action(kind="wait", value=_MAX_WAIT_SECONDS, expect=Expectation(kind="nothing"))
-            )
+            return Decision(kind="act", action=wait_action())
         reason = (
             f'Step {len(done) + 1} of your skill "{call.describe()}" no longer works ({step.describe()}): {misfit}.'
         )
@@ -50,7 +46,7 @@ def _action_for_step(step: SkillStep, page: Page, since: list[Step], *, is_exact
     refused = [each for each in since if each.action.replays is not None]
     if len(refused) > 1 or (refused and since[-1] is refused[0] and page.effect.refused not in ("covered", "stale")):
         raise SkillMismatchError(refused[-1].verdict.seen.rstrip("."))
-    kind = "nothing" if step.kind in _NO_EFFECT_NEEDED else _EXPECTATION_BY_KIND.get(step.kind, "change")
+    kind = "nothing" if step.kind in _NO_EFFECT_NEEDED else EXPECTATION_BY_KIND.get(step.kind, "change")
     action = Action.model_validate(
         step.model_dump(include={"kind", "value", "old", "submit"}) | {"expect": {"kind": kind}, "replays": 0}
     )
@@ -89,15 +85,15 @@ def _action_for_select(step: SkillStep, page: Page, since: list[Step], action: A
     entries = [
         e
         for e in page.elements
-        if equals_ignoring_count(e.name, value) and e.role not in _TEXT_FIELD_ROLES and e.item is None
+        if equals_ignoring_count(e.name, value) and e.role not in TEXT_FIELD_ROLES and e.item is None
     ]
     entries = [
         e
         for e in entries
         if e.id in openers or e.opener in openers or (tried and not e.hidden and not e.covered and e.role != "link")
     ] or [e for e in entries if tried and not (e.hidden or e.covered)]
-    entries = [each for each in entries if not each.hidden] or entries
-    if len({each.href or each.id for each in entries}) == 1:
+    entries = prefer(entries, lambda entry: not entry.hidden)
+    if is_one_control(entries):
         ticks = entries[0].role in ("checkbox", "radio")
         click = {
             "kind": "check" if ticks else "click",
@@ -108,7 +104,7 @@ def _action_for_select(step: SkillStep, page: Page, since: list[Step], action: A
     if entries or tried:
         raise SkillMismatchError("several entries could be meant" if entries else f'"{label}" does not offer it')
     opener = find_skill_control(step, page, is_exact=False)
-    if opener.role in _TEXT_FIELD_ROLES and opener.input_type not in (None, "custom", "button") and not opener.readonly:
+    if opener.role in TEXT_FIELD_ROLES and opener.input_type not in (None, "custom", "button") and not opener.readonly:
         return bind_to_element(opener, Action(kind="type", value=value, expect=Expectation(kind="value")))
     return bind_to_element(opener, Action(kind="click"))
 

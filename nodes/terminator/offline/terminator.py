@@ -122,9 +122,8 @@ def _describe_loop(steps: list[Step]) -> str:
 
 def _request_check(situation: Situation) -> Check | None:
     """The checker's own words on what was done."""
-    return next(
-        (check for check in situation.trail.checks if check.constraint_id == REQUEST_CHECK_ID and check.seen), None
-    )
+    check = situation.trail.check_for(REQUEST_CHECK_ID)
+    return check if check.seen else None
 
 
 def _build_done_judgement(situation: Situation) -> Judgement:

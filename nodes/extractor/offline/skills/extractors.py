@@ -10,7 +10,7 @@ from asusual.core.text.matching import contains_phrase
 from asusual.core.text.templates import SLOT_PATTERN, fill_template
 from asusual.core.vocabulary import contains_listed_phrase
 from asusual.core.vocabulary.meanings import parse_keep_destination
-from asusual.memory.urls.editing import url_has_choice
+from asusual.memory.urls.editing import url_has_constraint
 from asusual.memory.urls.parsing import parse_url
 from asusual.nodes.extractor.draft import constraint_id
 from asusual.nodes.extractor.offline.skills.by_meaning import SkillMatch, match_by_meaning
@@ -233,7 +233,7 @@ def _is_applied(constraint: Constraint, call: SkillCall) -> bool:
     if (via := constraint.via) is None or constraint.kind == "terminal_action":
         return False
     by_address = any(
-        step.kind == "navigate" and via.param and url_has_choice(step.value or "", via) for step in call.steps
+        step.kind == "navigate" and url_has_constraint(step.value or "", constraint) for step in call.steps
     )
     return by_address or any(
         step.name == via.name and via.option in (None, step.value) for step in call.steps if step.name

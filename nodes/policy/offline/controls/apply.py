@@ -6,15 +6,10 @@ from asusual.core.constraints import Constraint
 from asusual.core.page import Action, Element, Page
 from asusual.core.text.matching import split_words
 from asusual.core.vocabulary import contains_listed_phrase, find_meaning
-from asusual.memory.urls.editing import url_with_choice
-from asusual.nodes.policy.offline.actions import (
-    actions_to_choose,
-    actions_to_reveal,
-    click_action,
-    navigate_action,
-    select_action,
-    type_action,
-)
+from asusual.core.web.aria import TOGGLE_ROLES
+from asusual.memory.urls.editing import url_has_constraint, url_with_choice
+from asusual.nodes.policy.actions import click_action, navigate_action, select_action, type_action
+from asusual.nodes.policy.offline.actions import actions_to_choose, actions_to_reveal
 from asusual.nodes.policy.offline.controls.choices import (
     Selectable,
     descriptive_text,
@@ -22,13 +17,10 @@ from asusual.nodes.policy.offline.controls.choices import (
     header_column_of,
     is_text_field,
     links_to_other_page,
-    url_has_constraint,
 )
 from asusual.nodes.policy.offline.controls.filters import find_field_inputs, find_filter_choices, is_confident_match
 from asusual.nodes.policy.offline.controls.sorting import find_sort_controls
 from asusual.nodes.policy.offline.labels import content_roots, label_matches_exactly, relates_to_key
-
-_TOGGLE_ROLES = ("checkbox", "radio", "switch")
 
 
 def actions_to_apply(constraint: Constraint, page: Page) -> Iterator[Action]:
@@ -107,7 +99,7 @@ def _possible_openers(page: Page) -> list[Element]:
         and not (
             element.options
             or element.disabled
-            or element.role in _TOGGLE_ROLES
+            or element.role in TOGGLE_ROLES
             or element.checked
             or links_to_other_page(element, page)
         )

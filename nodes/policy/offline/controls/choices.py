@@ -5,18 +5,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import urldefrag
 
-from asusual.core.constraints import Constraint
 from asusual.core.habits import Via
 from asusual.core.page import Element, Page, SelectOption
 from asusual.core.text.matching import singular_words
 from asusual.core.vocabulary import contains_listed_phrase
-from asusual.memory.urls.editing import url_has_choice
+from asusual.core.web.aria import CHECKABLE_ROLES, PLAIN_MENU_ENTRY_ROLES, VALUE_ROLES
 from asusual.nodes.policy.offline.labels import content_roots, label_matches_exactly, strip_trailing_count
 
 # A header's accessible name often goes on to say what a click would do.
 _SORT_HINT = re.compile(r"\s*:.*sort.*|[▲▼△▽↑↓⬆⬇]", re.IGNORECASE)
-FIELD_ROLES = ("textbox", "searchbox", "spinbutton", "combobox", "slider")
-CHECKABLE_ROLES = ("checkbox", "radio", "switch", "menuitemcheckbox", "menuitemradio")
 REFINEMENT_KINDS = ("attribute", "filter", "mode", "location", "sort")
 
 
@@ -81,7 +78,7 @@ def selectables_on(page: Page) -> Iterator[Selectable]:
 def is_text_field(element: Element) -> bool:
     """Whether text can be typed into it."""
     typed = element.role != "combobox" or element.input_type not in (None, "custom")
-    return element.role in FIELD_ROLES and typed and not element.options
+    return element.role in VALUE_ROLES and typed and not element.options
 
 
 def header_column_of(element: Element) -> str | None:
@@ -109,12 +106,6 @@ def links_to_other_page(element: Element, page: Page) -> bool:
     target, fragment = urldefrag(href)
     moves = target != urldefrag(page.url).url or (fragment.startswith(("/", "!")) and href != page.url)
     return href.startswith("http") and moves
-
-
-def url_has_constraint(url: str, constraint: Constraint) -> bool:
-    """Whether the address holds the choice as the site is known to spell it."""
-    via = constraint.via
-    return bool(via and via.param and url_has_choice(url, via))
 
 
 def find_apply_button(page: Page, control: Element) -> Element | None:
@@ -160,7 +151,7 @@ def find_suggestion(typed: str, page: Page) -> Element | None:
 def _is_suggestion(element: Element, page: Page) -> bool:
     if element.hidden or is_text_field(element) or element.posts:
         return False
-    if element.role in ("option", "menuitem") or contains_listed_phrase(element.hint, "controls.suggestion"):
+    if element.role in PLAIN_MENU_ENTRY_ROLES or contains_listed_phrase(element.hint, "controls.suggestion"):
         return True
     in_row = element.item is not None and bool(page.items[element.item].cells)
     plain = element.role == "button" and not (element.current or in_row or links_to_other_page(element, page))

@@ -8,13 +8,8 @@ from asusual.core.text.matching import contains_phrase, split_words
 from asusual.core.text.quantities import constraint_range, parse_numbers, parse_range
 from asusual.core.vocabulary import contains_listed_phrase, find_meaning, word_list
 from asusual.core.vocabulary.meanings import parse_travel_mode
-from asusual.nodes.policy.offline.controls.choices import (
-    Selectable,
-    descriptive_text,
-    editable_fields,
-    selectables_on,
-    url_has_constraint,
-)
+from asusual.memory.urls.editing import url_has_constraint
+from asusual.nodes.policy.offline.controls.choices import Selectable, descriptive_text, editable_fields, selectables_on
 from asusual.nodes.policy.offline.labels import (
     content_roots,
     is_affirmative,

@@ -7,7 +7,8 @@ from asusual.core.page import Action, Element
 from asusual.core.text.matching import split_words
 from asusual.core.vocabulary import contains_listed_phrase
 from asusual.core.web.sites import is_on_sites
-from asusual.nodes.policy.offline.actions import actions_to_reveal, click_action, navigate_action, type_action
+from asusual.nodes.policy.actions import click_action, navigate_action, type_action
+from asusual.nodes.policy.offline.actions import actions_to_reveal
 from asusual.nodes.policy.offline.controls.choices import descriptive_text, editable_fields
 from asusual.nodes.policy.offline.labels import label_matches_exactly
 from asusual.nodes.policy.offline.turn import OfflineTurn

@@ -9,21 +9,15 @@ from asusual.core.text.formatting import format_claim
 from asusual.core.text.matching import split_words
 from asusual.core.vocabulary import contains_listed_phrase
 from asusual.core.vocabulary.meanings import parse_keep_destination
-from asusual.nodes.policy.offline.actions import (
-    actions_to_choose,
-    actions_to_reveal,
-    checkbox_action,
-    click_action,
-    navigate_action,
-    wait_action,
-)
-from asusual.nodes.policy.offline.controls.choices import CHECKABLE_ROLES, Selectable, is_text_field
+from asusual.core.web.aria import CHECKABLE_ROLES, NAVIGATION_REGIONS
+from asusual.nodes.policy.actions import checkbox_action, click_action, navigate_action, wait_action
+from asusual.nodes.policy.offline.actions import actions_to_choose, actions_to_reveal
+from asusual.nodes.policy.offline.controls.choices import Selectable, is_text_field
 from asusual.nodes.policy.offline.controls.filters import find_filter_choices
 from asusual.nodes.policy.offline.labels import content_roots, label_matches_exactly
 from asusual.nodes.policy.offline.steps.fill import fill_required_fields
 from asusual.nodes.policy.offline.turn import Attempts, OfflineTurn, step_done, step_failed, step_needs_model
 
-_NAVIGATION_REGIONS = ("nav", "header", "footer")
 _MAX_LABEL_WORDS = 8
 _EXPECT_ACCEPTED = Expectation(kind="accepted")
 
@@ -98,13 +92,13 @@ def find_terminal_action_controls(constraint: Constraint, turn: OfflineTurn) -> 
             None,
         )
         # A bare "Basket" in the page's header only leads there.
-        leads = element.region in _NAVIGATION_REGIONS or element.role == "link" or element.expanded is not None
+        leads = element.region in NAVIGATION_REGIONS or element.role == "link" or element.expanded is not None
         if (
             remembered
             or (exact and (verb or element.item is not None))
             or (place and (verb or not leads) and not contains_listed_phrase(label, "terminal_actions.unrelated"))
         ):
-            ranked.append(((not remembered, not verb, element.region in _NAVIGATION_REGIONS, not exact), element))
+            ranked.append(((not remembered, not verb, element.region in NAVIGATION_REGIONS, not exact), element))
     ranked.sort(key=lambda pair: pair[0])
     return [
         element

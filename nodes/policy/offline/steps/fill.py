@@ -7,14 +7,8 @@ from asusual.core.execution import Decision
 from asusual.core.page import Action, Element
 from asusual.core.text.formatting import format_constraint_value
 from asusual.core.vocabulary import contains_listed_phrase, find_meaning
-from asusual.nodes.policy.offline.actions import (
-    actions_to_activate,
-    actions_to_choose,
-    actions_to_reveal,
-    click_action,
-    type_action,
-    wait_action,
-)
+from asusual.nodes.policy.actions import click_action, type_action, wait_action
+from asusual.nodes.policy.offline.actions import actions_to_activate, actions_to_choose, actions_to_reveal
 from asusual.nodes.policy.offline.controls.apply import actions_to_apply
 from asusual.nodes.policy.offline.controls.choices import (
     REFINEMENT_KINDS,

@@ -8,8 +8,8 @@ from asusual.core.page import Action, Item, Page
 from asusual.core.runs.task_checks import SUBJECT_CHECK_ID
 from asusual.core.text.formatting import format_qualifier
 from asusual.core.text.matching import singular_words
-from asusual.core.web.fingerprint import page_fingerprint
-from asusual.nodes.policy.offline.actions import actions_to_activate, navigate_action
+from asusual.nodes.policy.actions import navigate_action
+from asusual.nodes.policy.offline.actions import actions_to_activate
 from asusual.nodes.policy.offline.labels import contains_all_keywords, label_matches_exactly
 from asusual.nodes.policy.offline.lists import find_next_page_control, is_empty_list, item_meets_filter
 from asusual.nodes.policy.offline.steps.act import find_terminal_action_controls
@@ -33,9 +33,9 @@ def choose_item(turn: OfflineTurn) -> Decision | None:
     if intent.count > 1 or intent.items:
         return step_needs_model("Handling more than one item")
     filters = [c for c in turn.job.constraints if c.hard and c.kind != "sort" and c.id in state.waived]
-    if page_fingerprint(page) not in state.pages and not is_empty_list(page):
+    if turn.fingerprint not in state.pages and not is_empty_list(page):
         state.matches += [item for item in _candidates(turn, filters) if item not in state.matches]
-        state.pages.append(page_fingerprint(page))
+        state.pages.append(turn.fingerprint)
     place = 1 if intent.named else intent.pick
     if (place < 0 or len(state.matches) < place) and (onward := find_next_page_control(page)):
         tries = turn.attempts_for(f"read page {len(state.pages) + 1} of the results", SUBJECT_CHECK_ID)

@@ -7,20 +7,12 @@ from asusual.core.execution import Decision, Step
 from asusual.core.page import Action, Element
 from asusual.core.text.formatting import format_action, format_qualifier
 from asusual.core.text.matching import contains_phrase
-from asusual.nodes.policy.offline.actions import (
-    actions_to_activate,
-    checkbox_action,
-    click_action,
-    navigate_action,
-    wait_action,
-)
+from asusual.core.web.locating import find_by_target
+from asusual.memory.urls.editing import url_has_constraint
+from asusual.nodes.policy.actions import checkbox_action, click_action, navigate_action, wait_action
+from asusual.nodes.policy.offline.actions import actions_to_activate
 from asusual.nodes.policy.offline.controls.apply import actions_to_apply
-from asusual.nodes.policy.offline.controls.choices import (
-    find_apply_button,
-    find_suggestion,
-    selectables_on,
-    url_has_constraint,
-)
+from asusual.nodes.policy.offline.controls.choices import find_apply_button, find_suggestion, selectables_on
 from asusual.nodes.policy.offline.controls.filters import find_field_inputs, find_filter_choices, is_entered
 from asusual.nodes.policy.offline.controls.sorting import find_sort_controls
 from asusual.nodes.policy.offline.labels import (
@@ -73,7 +65,7 @@ def find_pending_submit_button(turn: OfflineTurn) -> Element | None:
         return None
     if page.effect.exchanges and (last.action.kind != "type" or last.action.submit):
         return None
-    control = next((element for element in page.elements if element.target == last.action.target), None)
+    control = next(iter(find_by_target(last.action, page.elements)), None)
     return find_apply_button(page, control) if control else None
 
 

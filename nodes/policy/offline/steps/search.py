@@ -8,8 +8,10 @@ from asusual.core.habits import Via
 from asusual.core.page import Page
 from asusual.core.runs.task_checks import SUBJECT_CHECK_ID
 from asusual.core.text.matching import contains_phrase, singularise, split_words, stem_word
+from asusual.core.web.locating import find_by_target
 from asusual.core.web.sites import is_on_sites, site_of
-from asusual.nodes.policy.offline.actions import actions_to_activate, click_action, navigate_action
+from asusual.nodes.policy.actions import click_action, navigate_action
+from asusual.nodes.policy.offline.actions import actions_to_activate
 from asusual.nodes.policy.offline.controls.apply import actions_to_apply
 from asusual.nodes.policy.offline.controls.choices import (
     Selectable,
@@ -254,7 +256,7 @@ def _handle_search_results(turn: OfflineTurn) -> Decision:
         if any(fitting) and not is_empty_list(page) and (answered or all(fitting) or turn.has_plan_step("pick")):
             state.query = query
             return reapply_subject(turn) or step_done()
-        box = next((field for field in editable_fields(page) if field.target == last.action.target), None)
+        box = next(iter(find_by_target(last.action, editable_fields(page))), None)
         button = find_apply_button(page, box) if box and not (answered or is_empty_list(page)) else None
         if sending := tries.try_next([click_action(button)] if button else []):
             return sending
