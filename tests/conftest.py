@@ -1,4 +1,5 @@
 import os
+import sys
 import uuid
 
 import pytest
@@ -18,6 +19,10 @@ for name in [name for name in os.environ if name.startswith(("ASUSUAL_", "OPENAI
 os.environ.update(
     OPT_OUT_VARIABLES, ASUSUAL_CHROMIUM_ARGS=LOOPBACK_ONLY, ASUSUAL_TIMEZONE="UTC", ASUSUAL_HEADLESS="true"
 )
+
+# Container images often turn the bytecode cache off. Each process that a test starts would then compile its imports.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 hypothesis_settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 hypothesis_settings.register_profile("fuzz", derandomize=False, max_examples=3000, deadline=None, database=None)
