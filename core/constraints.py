@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from asusual.core.events import Event
 from asusual.core.failures import FailureCause
-from asusual.core.habits import ConstraintKind, ConstraintOp, ConstraintValue, Habit, SiteNotes, Via
+from asusual.core.habits import ConstraintKind, ConstraintOp, ConstraintValue, Habit, SiteNotes, Via, value_list
 from asusual.core.history import Episode, EpisodeTrail, HistoryEntries, RecalledPage
 from asusual.core.report import Report
 from asusual.core.skills import Skill, SkillCall
@@ -56,8 +56,7 @@ class Constraint(BaseModel):
     @property
     def texts(self) -> list[str]:
         """Its value, or each of its values, as text."""
-        values = self.value if isinstance(self.value, list) else [self.value]
-        return [value if isinstance(value, str) else f"{value:.10g}" for value in values]
+        return [value if isinstance(value, str) else f"{value:.10g}" for value in value_list(self.value)]
 
     def describe(self) -> str:
         values = self.value if isinstance(self.value, list) else [self.title or self.value]

@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
+from asusual.core.text.strings import format_count
 from asusual.core.web.sites import site_of
 
 
@@ -29,7 +30,7 @@ class ModelCost(BaseModel):
 
 
 def _format_cost(calls: int, tokens: int) -> str:
-    return f"{calls:,} call{'s' * (calls != 1)} and {tokens:,} tokens"
+    return f"{format_count(calls, 'call')} and {tokens:,} tokens"
 
 
 EventAction = Literal[

@@ -9,6 +9,13 @@ from pydantic import BaseModel, Field
 ConstraintKind = Literal["site", "attribute", "filter", "sort", "mode", "location", "episode", "terminal_action"]
 ConstraintOp = Literal["eq", "in", "not", "lte", "gte", "between"]
 ConstraintValue = str | float | list[str | float]
+
+
+def value_list(value: ConstraintValue) -> list[str | float]:
+    """Returns the value of a constraint or a habit as a list, whether it is one value or several."""
+    return value if isinstance(value, list) else [value]
+
+
 UrlComponent = Literal["path", "query", "route", "fragment"]
 """Where in a URL: `route` and `fragment` are the path and the query that follow a `#`."""
 

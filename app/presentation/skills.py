@@ -8,6 +8,7 @@ from asusual.core.constraints import Request
 from asusual.core.habits import Habit
 from asusual.core.results import RunResult
 from asusual.core.skills import Skill, SkillSlot
+from asusual.core.text.strings import collapse_whitespace
 from asusual.core.text.templates import SLOT_PATTERN, fill_template
 from asusual.nodes.retriever.offline.skills import usable_skills
 
@@ -97,7 +98,7 @@ def _format_times(count: int) -> str:
 
 
 def _quote(value: str) -> str:
-    return f"“{' '.join(value.split())}”"
+    return f"“{collapse_whitespace(value)}”"
 
 
 def _join_with_or(values: list[str]) -> str:

@@ -5,11 +5,11 @@ import re
 
 from asusual.cli.common import sanitise
 from asusual.core.errors import InputError
-from asusual.core.habits import ConstraintOp, ConstraintValue
+from asusual.core.habits import ConstraintOp, ConstraintValue, value_list
 
 
 def format_form_value(value: ConstraintValue, op: ConstraintOp = "eq") -> str:
-    values = value if isinstance(value, list) else [value]
+    values = value_list(value)
     return (" to " if op == "between" else "; ").join(v if isinstance(v, str) else f"{v:.10g}" for v in values)
 
 

@@ -1,15 +1,13 @@
 """Checks what a run is given, and says what is wrong with it."""
 
-import ipaddress
 from datetime import datetime
-from urllib.parse import urlsplit
 
 from pydantic import TypeAdapter, ValidationError
 
 from asusual.core.constraints import Constraint
-from asusual.core.errors import InputError
+from asusual.core.errors import InputError, format_validation_error
 from asusual.core.settings import Settings
-from asusual.core.web.sites import is_on_sites, site_of
+from asusual.core.web.sites import is_on_sites, site_of, with_scheme
 
 MAX_REQUEST_CHARS = 10_000  # characters; far above a typed request, far below a pasted file
 
@@ -35,8 +33,8 @@ def validate_now(settings: Settings, given: object) -> datetime:
 def validate_start_url(settings: Settings, given: str | None) -> str | None:
     if not given or not (url := given.strip()):
         return None
-    if "://" not in url and site_of(url):
-        url = f"{'http' if _is_local_host(urlsplit(f'//{url}').hostname or '') else 'https'}://{url}"
+    if site_of(url):
+        url = with_scheme(url)
     if not url.lower().startswith(("http://", "https://")) or not site_of(url) or " " in url.split("/")[2]:
         raise InputError(f"The start URL {given!r} is not a web address. Write it like https://shop.example.")
     allowed = settings.allowed_sites
@@ -45,17 +43,9 @@ def validate_start_url(settings: Settings, given: str | None) -> str | None:
     return url
 
 
-def _is_local_host(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_private
-    except ValueError:
-        return host == "localhost"
-
-
 def validate_constraints(constraints: object) -> list[Constraint]:
     try:
         given = TypeAdapter(list[Constraint]).validate_python(constraints)
     except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"A constraint cannot be used: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+        raise InputError(f"A constraint cannot be used: {format_validation_error(error)}.") from None
     return [c.model_copy(update={"id": c.id or f"given-{number}"}) for number, c in enumerate(given, 1)]

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pydantic import ValidationError
 
 from asusual.core.constraints import Question
-from asusual.core.errors import InputError
+from asusual.core.errors import InputError, format_validation_error
 from asusual.core.execution import Plan
 from asusual.core.results import Reply
 from asusual.core.vocabulary import word_list
@@ -58,6 +58,5 @@ def _coerce_reply(given: object, question: Question) -> Reply:
         try:
             return Reply.model_validate(given if fields else {"plan" if "steps" in given else "answers": given})
         except ValidationError as error:
-            first = error.errors()[0]
-            raise InputError(f"The reply cannot be used: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+            raise InputError(f"The reply cannot be used: {format_validation_error(error)}.") from None
     return Reply()

@@ -8,6 +8,7 @@ from asusual.core.constraints import Question
 from asusual.core.errors import ModelError
 from asusual.core.results import Reply
 from asusual.core.runs.replies import parse_reply, parse_yes_no
+from asusual.core.text.strings import collapse_whitespace
 from asusual.core.utils.logs import get_logger
 from asusual.tools.chat.errors import NoModelAnswer
 from asusual.tools.chat.role_models import RoleModels
@@ -52,7 +53,7 @@ async def _classify_reply(models: RoleModels, text: str, question: Question) -> 
         return None
     asked = _NEUTRAL_QUESTIONS.get(question.id) or _NEUTRAL_QUESTIONS[question.kind]
     try:
-        read = await chat.ask(SYSTEM_PROMPT, f"Question: {asked}\nReply: {' '.join(text.split())}", Agreement)
+        read = await chat.ask(SYSTEM_PROMPT, f"Question: {asked}\nReply: {collapse_whitespace(text)}", Agreement)
     except (ModelError, NoModelAnswer) as error:
         log.warning("the model could not read the reply", cause=str(error))
         return None

@@ -17,6 +17,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.pq import TransactionStatus
 
 from asusual.core.errors import SettingsError, StorageError
+from asusual.core.text.strings import collapse_whitespace
 
 SHARED_SCHEMA = "asusual"
 # PostgreSQL allows 100 by default, so this leaves room for six workers.
@@ -143,7 +144,7 @@ class PostgresPool:
 
     def _explained(self, error: psycopg.Error) -> StorageError:
         # The lines after the first may quote a row.
-        cause = " ".join(str(error).strip().partition("\n")[0].split()).rstrip(".")
+        cause = collapse_whitespace(str(error).strip().partition("\n")[0]).rstrip(".")
         advice = _ADVICE_BY_SQLSTATE.get(error.sqlstate or "", "")
         if not advice and isinstance(error, psycopg.OperationalError) and not (error.sqlstate or "").startswith("54"):
             advice = "Check the server and ASUSUAL_DATABASE_URL, then try again; what was saved is kept."

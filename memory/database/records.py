@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from asusual.core.text.strings import replace_surrogates
 from asusual.memory.database.engine import DatabaseEngine, from_micros, to_micros
 
 _SELECT = "SELECT kind, id, status, data, updated FROM records"
@@ -89,4 +90,4 @@ def _now_micros() -> int:
 
 def _sanitise_id(id: str) -> str:
     """An id from a command line may hold bytes that are not text."""
-    return id.encode(errors="replace").decode()
+    return replace_surrogates(id)

@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from asusual.core.documents import Document, DocumentFormat
 from asusual.core.errors import DocumentError, HistoryFileError
+from asusual.core.text.strings import collapse_whitespace
 from asusual.memory.documents.markup import extract_html, extract_markdown, extract_text
 from asusual.memory.documents.passages import (
     ExtractedDocument,
@@ -108,7 +109,9 @@ def read_document(file: InputFile) -> tuple[Document, DocumentText]:
     if not (passages := split_into_passages(extracted.sections)):
         raise DocumentError(f"{path}: it holds no text.")
     text, name = DocumentText(passages=passages), clean_document_text(Path(path).name)
-    title = " ".join(clean_document_text(extracted.title or "").split())[:MAX_DOCUMENT_TITLE_CHARS] or Path(name).stem
+    title = (
+        collapse_whitespace(clean_document_text(extracted.title or ""))[:MAX_DOCUMENT_TITLE_CHARS] or Path(name).stem
+    )
     added = datetime.now(UTC)
     return Document(id=text.id, title=title, name=name, format=format, added=added, passages=len(passages)), text
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from asusual.core.documents import PROFILE_DIMENSIONS, Passage, ProfileDimension
 from asusual.core.runs.usage import add_notice
 from asusual.core.text.quotes import find_quote
-from asusual.core.text.strings import truncate_line
+from asusual.core.text.strings import collapse_whitespace, truncate_line
 from asusual.memory.database.records import RecordTable
 from asusual.memory.documents.excerpts import choose_excerpts
 from asusual.memory.documents.passages import clean_document_text
@@ -95,7 +95,7 @@ class ResearchProfiler:
         entries = {entry.id[:SHORT_ID_CHARS]: entry for entry in load_inferences(self._records)}
         unconfirmed = 0
         for proposed in reply.entries:
-            text = " ".join(clean_document_text(proposed.text).split())
+            text = collapse_whitespace(clean_document_text(proposed.text))
             quotes = [quote for quoted in proposed.quotes if (quote := _locate_quote(quoted, passages))]
             id = content_id(text.casefold())
             if not quotes:
@@ -135,7 +135,7 @@ def _entry_line(entry: StoredInference) -> str:
 
 
 def _excerpt_line(passage: Passage) -> str:
-    return f"- {f'[{passage.where}] ' if passage.where else ''}{' '.join(passage.text.split())}"
+    return f"- {f'[{passage.where}] ' if passage.where else ''}{collapse_whitespace(passage.text)}"
 
 
 def _locate_quote(quoted: str, passages: Sequence[Passage]) -> StoredQuote | None:

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 
 from asusual.core.documents import Inference
 from asusual.core.errors import InputError
+from asusual.core.text.strings import collapse_whitespace, replace_surrogates
 from asusual.memory.database.records import RecordTable
 from asusual.memory.documents.records import (
     MAX_INFERENCE_CHARS,
@@ -72,7 +73,7 @@ class InferenceEdits:
 
 
 def _validate_text(text: object) -> str:
-    wording = " ".join(text.encode(errors="replace").decode().split()) if isinstance(text, str) else ""
+    wording = collapse_whitespace(replace_surrogates(text)) if isinstance(text, str) else ""
     if not 0 < len(wording) <= MAX_INFERENCE_CHARS:
         raise InputError(f"A profile entry must be some text, of at most {MAX_INFERENCE_CHARS} characters.")
     return wording

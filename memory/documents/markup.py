@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from lxml import etree, html
 from markdown_it import MarkdownIt
 
+from asusual.core.text.strings import collapse_whitespace
 from asusual.memory.documents.passages import ExtractedDocument
 from asusual.memory.documents.records import DocumentSection
 
@@ -47,7 +48,7 @@ def extract_html(text: str) -> ExtractedDocument:
     for element in root.xpath(_BOILERPLATE_XPATH):
         if element is not root:
             element.drop_tree()
-    heading = " ".join(root.xpath("string(//h1)").split())
+    heading = collapse_whitespace(root.xpath("string(//h1)"))
     # A page's title often adds the site's name to its first heading.
     title = heading if heading and (not stated.strip() or stated.strip().startswith(heading)) else stated
     main = root.xpath("//main | //*[@role='main']")
@@ -93,7 +94,7 @@ def _sections(blocks: Iterable[_Block]) -> list[DocumentSection]:
     sections: list[tuple[str, list[str]]] = [("", [])]
     has_body = False
     for block in blocks:
-        if not (text := " ".join(block.text.split())):
+        if not (text := collapse_whitespace(block.text)):
             continue
         if block.is_heading:
             sections.append((text[:MAX_HEADING_CHARS], [] if has_body else sections.pop()[1]))

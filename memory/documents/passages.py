@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from asusual.core.text.strings import collapse_whitespace
 from asusual.memory.documents.records import DocumentSection
 from asusual.tools.embedder import MAX_EMBEDDED_CHARS
 
@@ -31,7 +32,7 @@ def strip_unprintable(text: str) -> str:
 def clean_document_text(text: str) -> str:
     """Without ligatures, control characters and runs of spaces."""
     text = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), strip_unprintable(text))
-    lines = (" ".join(line.split()) for line in unicodedata.normalize("NFC", text).splitlines())
+    lines = (collapse_whitespace(line) for line in unicodedata.normalize("NFC", text).splitlines())
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
 
 

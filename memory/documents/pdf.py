@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from asusual.core.text.quotes import find_quote
+from asusual.core.text.strings import collapse_whitespace
 from asusual.memory.documents.passages import ExtractedDocument, clean_document_text
 from asusual.memory.documents.records import DocumentSection
 from asusual.tools.pdf import NO_TEXT_REASON, UnreadablePdf, open_pdf
@@ -60,7 +61,7 @@ def _find_title(reader: "PdfReader", first_page: str) -> str | None:
             by_size[round(size * math.hypot(*matrix[2:4]) * math.hypot(*user[2:4]))] += f" {text}"
 
     reader.pages[0].extract_text(visitor_text=visit)
-    largest_first = (" ".join(clean_document_text(by_size[size]).split()) for size in sorted(by_size, reverse=True))
+    largest_first = (collapse_whitespace(clean_document_text(by_size[size])) for size in sorted(by_size, reverse=True))
     largest = next((text for text in largest_first if len(text) >= TITLE_LENGTHS.start), "")
     return largest if len(largest) in TITLE_LENGTHS else None
 

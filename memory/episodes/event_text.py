@@ -8,13 +8,13 @@ from string import punctuation
 from urllib.parse import unquote_plus
 
 from asusual.core.events import Event
+from asusual.core.text.labels import split_title
 from asusual.core.text.matching import singular_words, singularise, split_words
 from asusual.core.vocabulary import word_list
 from asusual.memory.urls.parsing import search_text_in_url
 
 _FILLER_WORDS = frozenset(word_list("recall.stop_words"))
 _STOP_WORDS = _FILLER_WORDS | frozenset(word_list("recall.request_stop_words"))
-_TITLE_SEPARATOR = re.compile(r"\s+[|\-–—·•»:/]+(?:\s+|$)")
 # Runs of letters only: ids, hashes and coordinates mean nothing to a person.
 _URL_WORD = re.compile(r"(?<![^\W_])[^\W\d_]{2,24}(?![^\W_])")
 _MAX_URL_CHARS_READ = 600
@@ -95,7 +95,7 @@ def url_words(url: str) -> list[str]:
 def titles_without_site(events: Sequence[Event]) -> dict[str, str]:
     """Each title without the site's name, which is known by ending several titles or by echoing the host."""
     sites = {event.title: event.site or "" for event in events if event.title}
-    pieces = {title: [piece for piece in _TITLE_SEPARATOR.split(title) if piece] or [title] for title in sites}
+    pieces = {title: split_title(title, extra_marks=":/") for title in sites}
     endings = [parts[-1] for parts in pieces.values()]
     names = {}
     for title, parts in pieces.items():

@@ -138,6 +138,7 @@ def _main_page_titles(events: list[Event], names: dict[str, str]) -> list[str]:
 
 
 def _truncate(text: str, length: int) -> str:
+    """Unlike `truncate_line`, cuts between words, unless that would lose over half of the length."""
     if len(text) <= length:
         return text
     cut = shorten(text[: length + 1], length, placeholder="…")

@@ -1,6 +1,6 @@
 """Habits in plain words."""
 
-from asusual.core.habits import ConstraintValue, Habit
+from asusual.core.habits import ConstraintValue, Habit, value_list
 from asusual.core.vocabulary.meanings import parse_sort_order
 from asusual.memory.habits.purchases import PRODUCT_KEY, is_item_habit
 from asusual.memory.urls.param_names import SORT_DIRECTION_KEY
@@ -83,7 +83,7 @@ def _verb_phrase(habit: Habit, value: str) -> str:
 
 
 def _format_value(habit: Habit, value: ConstraintValue) -> str:
-    values = value if isinstance(value, list) else [value]
+    values = value_list(value)
     texts = [f"“{each}”" if isinstance(each, str) else f"{each:.10g}" for each in values]
     unit = f" {habit.unit}" if habit.unit else ""
     return _OP_PREFIXES.get(habit.op, "") + (" to " if habit.op == "between" else " or ").join(texts) + unit

@@ -10,6 +10,7 @@ import httpx
 import numpy as np
 
 from asusual.core.errors import SettingsError, StorageError
+from asusual.core.text.strings import collapse_whitespace
 from asusual.core.utils.logs import get_logger
 from asusual.memory.database import UserDatabase
 from asusual.memory.index.local import MAX_STALE_VECTOR_SHARE
@@ -51,7 +52,7 @@ class ChromaServer:
                 return reply.json()
             if maybe and reply.status_code == httpx.codes.NOT_FOUND and "NotFoundError" in reply.text:
                 return None
-            cause = f"HTTP {reply.status_code} {' '.join(reply.text.split())[:150]}".strip()
+            cause = f"HTTP {reply.status_code} {collapse_whitespace(reply.text)[:150]}".strip()
         except httpx.HTTPError as error:
             cause = str(error) or type(error).__name__
         except ValueError:

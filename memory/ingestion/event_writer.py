@@ -12,6 +12,7 @@ from typing import Any
 from pydantic_core import PydanticSerializationError
 
 from asusual.core.events import Event, ImportReport
+from asusual.core.text.strings import format_count
 from asusual.core.web.sites import is_on_sites
 from asusual.memory.database import UserDatabase
 from asusual.memory.database.engine import to_micros
@@ -72,7 +73,7 @@ class EventWriter:
         if self._report.import_id:
             ImportLog(self._ledger).finish(self._report.import_id)
         for reason, count in self._partly_read.items():
-            self._report.notices.append(f"In {count:,} row{'s' * (count > 1)}, {reason}.")
+            self._report.notices.append(f"In {format_count(count, 'row')}, {reason}.")
         if self._orders:
             self._report.notices += mark_returned_purchases(self._ledger, self._orders)
 

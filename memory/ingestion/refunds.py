@@ -5,6 +5,7 @@ from collections.abc import Collection
 from itertools import combinations
 
 from asusual.core.events import Event
+from asusual.core.text.strings import format_count
 from asusual.memory.database import UserDatabase
 
 # A refund is the price less any discount, plus tax, which is at most 27%.
@@ -37,7 +38,7 @@ def mark_returned_purchases(ledger: UserDatabase, orders: Collection[str]) -> li
     if not unclear:
         return []
     return [
-        f"In {unclear:,} order{'s' * (unclear > 1)} of several items, a return does not say which went back, "
+        f"In {format_count(unclear, 'order')} of several items, a return does not say which went back, "
         "so all still count as bought."
     ]
 

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
-from itertools import chain, zip_longest
 
 from pydantic import BaseModel, Field
 
 from asusual.core.habits import Habit
 from asusual.core.text.matching import singular_words
+from asusual.core.text.strings import collapse_whitespace
+from asusual.core.utils.interleaving import interleave
 from asusual.memory.database import UserDatabase
 from asusual.memory.database.episodes import StoredEpisode
 from asusual.memory.database.sites import ALL_SITES
@@ -61,9 +62,7 @@ def plan_model_calls(ledger: UserDatabase, cap: int) -> ModelCallPlan:
         [build_code_label_calls(ledger), attribute_extraction_calls(ledger)],
         [_episode_title_calls(ledger), _habit_description_calls(ledger)],
     )
-    return ModelCallPlan(
-        [call for jobs in ranks for call in chain.from_iterable(zip_longest(*jobs)) if call], cap, epoch
-    )
+    return ModelCallPlan([call for jobs in ranks for call in interleave(jobs)], cap, epoch)
 
 
 def _episode_title_calls(ledger: UserDatabase) -> Iterator[ModelCall[Lines]]:
@@ -107,7 +106,7 @@ def _episode_lines(ledger: UserDatabase, stored: StoredEpisode) -> list[str]:
 
 def _texts_by_position(reply: Lines, items: int) -> dict[int, str]:
     return {
-        it.number - 1: " ".join(it.text.split()) for it in reply.lines if 0 < it.number <= items and it.text.strip()
+        it.number - 1: collapse_whitespace(it.text) for it in reply.lines if 0 < it.number <= items and it.text.strip()
     }
 
 

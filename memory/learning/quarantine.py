@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from asusual.core.errors import AsusualError
 from asusual.core.events import Event
+from asusual.core.text.strings import format_count
 from asusual.core.utils.logs import get_logger
 from asusual.memory.database import UserDatabase
 from asusual.memory.episodes.segments import SESSION_TIMEOUT
@@ -78,7 +79,8 @@ class SessionQuarantine:
             f"{it.site or 'no site'} at {it.time.astimezone(zone):%Y-%m-%d %H:%M}"
             for it in firsts[:MAX_SESSIONS_IN_NOTICE]
         ]
-        count = f"{len(firsts)}{' or more' * (len(firsts) == MAX_QUARANTINED_SESSIONS)} browsing session{'s' * (len(firsts) > 1)}"
+        at_limit = len(firsts) == MAX_QUARANTINED_SESSIONS
+        count = format_count(len(firsts), "or more browsing session" if at_limit else "browsing session")
         return [
             f"Learning failed on {count}, now set aside: {', '.join(named)}{'…' * (len(firsts) > MAX_SESSIONS_IN_NOTICE)}. "
             "What you did then is kept, and the rest was learned."

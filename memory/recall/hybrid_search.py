@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from asusual.core.events import Event
+from asusual.core.text.strings import collapse_whitespace
 from asusual.memory.database import UserDatabase
 from asusual.memory.database.engine import to_micros
 from asusual.memory.database.episodes import StoredEpisode, stack_vectors
@@ -137,7 +138,7 @@ class HybridSearch:
         return [float(cosine) for cosine in self._embedder.embed(others) @ self._vector(text)]
 
     def _vector(self, text: str) -> Vectors:
-        vector: Vectors = self._embedder.embed([" ".join(text.split())])[0]
+        vector: Vectors = self._embedder.embed([collapse_whitespace(text)])[0]
         return vector
 
 

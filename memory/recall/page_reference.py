@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from asusual.core.text.matching import singularise
+from asusual.core.text.strings import collapse_whitespace
 from asusual.core.vocabulary import word_list, word_table
 from asusual.memory.episodes.event_text import content_words
 from asusual.memory.recall.date_phrases import COUNT_PATTERN, ORDINALS, regex_alternatives
@@ -165,7 +166,7 @@ def _parse_description(text: str, now: datetime, *, whole: bool = False) -> Page
             (-nth if place["back"] else nth) if nth else -1 if place["last"] else 1 if place["first"] else -2
         )
         text = ORDINAL_PHRASE.sub(" ", text)
-    text = " ".join(text.split())
+    text = collapse_whitespace(text)
     told = PAST_ACTIVITY_CLAUSE.search(text)
     verb = told["verb"] if told and told["verb"] else text.partition(" ")[0]
     pointer.activity = pointer.activity or _ACTIVITY_BY_VERB.get(verb)

@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
 from asusual.core.text.matching import singularise
+from asusual.core.text.strings import collapse_whitespace
 from asusual.core.vocabulary import contains_listed_phrase, word_list, word_table
 from asusual.memory.recall.date_phrases import (
     COUNT_PATTERN,
@@ -81,7 +82,7 @@ def normalise_request(text: str) -> str:
     """Lower case, without apostrophes or hyphens in words."""
     text = re.sub(r"['’]|(?<=\bst)\.", "", text[:MAX_PARSED_REQUEST_CHARS].lower())
     text = re.sub(r"(?<=\b[a-z]{3})\.(?= \d)", "", text)
-    return " ".join(re.sub(r"(?<=[a-z])-(?=[a-z])", " ", text).split())
+    return collapse_whitespace(re.sub(r"(?<=[a-z])-(?=[a-z])", " ", text))
 
 
 def refers_to_past_page(text: str) -> bool:

@@ -10,6 +10,7 @@ from asusual.core.errors import InputError
 from asusual.core.events import Event
 from asusual.core.skills import Skill, SkillSlot, SkillStep, skill_id
 from asusual.core.text.matching import split_words
+from asusual.core.text.strings import collapse_whitespace
 from asusual.core.text.templates import SLOT_PATTERN, fill_template, find_phrase, insert_slots, slot_placeholder
 from asusual.memory.ingestion.redaction import REDACTED, redact_event
 from asusual.memory.skills.alignment import SlotCollector, align_actions
@@ -65,7 +66,7 @@ def skill_from_demonstration(
 
 
 def validate_skill_name(name: str) -> str:
-    name = " ".join(name.split())
+    name = collapse_whitespace(name)
     if not split_words(SLOT_PATTERN.sub("", name)):
         raise InputError("A skill needs a name: say what you would ask for.")
     if len(name) > MAX_SKILL_REQUEST_CHARS:

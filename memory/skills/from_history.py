@@ -1,11 +1,11 @@
 """Finds the skills in one site's trails, or in a single showing."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 
 from asusual.core.events import Event
 from asusual.core.skills import Skill
+from asusual.core.text.labels import split_title
 from asusual.memory.skills.change_routines import find_change_routines
 from asusual.memory.skills.page_visits import build_page_visits
 from asusual.memory.skills.view_routines import find_view_routines
@@ -31,5 +31,5 @@ def learn_skills(site: str, sittings: Sequence[Sequence[Event]], search_url: str
 
 def _site_name(titles: Counter[str | None]) -> str:
     """The piece that most of its titles have."""
-    pieces = Counter(piece for title in titles if title for piece in set(re.split(r" [|–—·-] ", title)))
+    pieces = Counter(piece for title in titles if title for piece in set(split_title(title)))
     return next((piece for piece, count in pieces.most_common(1) if 2 * count > len(titles)), "")

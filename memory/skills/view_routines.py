@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from urllib.parse import unquote
 
 from asusual.core.skills import SkillStep
+from asusual.core.text.labels import split_title
 from asusual.core.text.matching import split_words
 from asusual.core.text.templates import SLOT_PATTERN, find_phrase, path_segments, query_pairs
 from asusual.core.vocabulary.meanings import parse_keep_destination
@@ -21,7 +22,6 @@ MIN_DAYS = 3  # twice may be chance
 MIN_PARTIAL_SUBJECT_VALUES = 3
 MAX_SUBJECT_WORDS = 6  # words
 _GAP = "⟨⟩"
-_TITLE_SEPARATOR = re.compile(r": | [|–—·-] ")
 
 _PageTemplate = tuple[str, str]
 """A page's title and path, with a gap for its subject."""
@@ -166,7 +166,9 @@ def _candidate_subjects(stay: PageVisit) -> Iterator[str]:
     given = [*(move.value or move.name for move in moves), *(value for _, value in query_pairs(stay.url))]
     # A link may say more than the title does, as "Open the folder Taxes" leads to "Folder: Taxes".
     given += [
-        piece for piece in _TITLE_SEPARATOR.split(stay.title) if stay.link_name and find_phrase(stay.link_name, piece)
+        piece
+        for piece in split_title(stay.title, at_colon=True)
+        if stay.link_name and find_phrase(stay.link_name, piece)
     ]
     for text in dict.fromkeys([*given, *path_segments(stay.url)]):
         if not 0 < len(split_words(text)) <= MAX_SUBJECT_WORDS or is_id_segment(text):

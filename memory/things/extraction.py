@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from asusual.core.events import Event
 from asusual.core.text.matching import contains_phrase
+from asusual.core.text.strings import collapse_whitespace
 from asusual.memory.database import UserDatabase
 from asusual.memory.learning.model_calls import ModelCall, format_numbered_items
 from asusual.memory.things.matching import CREATOR_ATTRIBUTES, is_product
@@ -79,13 +80,13 @@ def _save_attributes(ledger: UserDatabase, batch: list[list[Event]], reply: Titl
     entries = {entry.number: entry for entry in reply.entries}
     for number, events in enumerate(batch, 1):
         title, entry = thing_title(events[0]), entries.get(number, TitleEntry(number=number))
-        given = [(each.name, " ".join(each.value.split())) for each in reversed(entry.attributes)]
+        given = [(each.name, collapse_whitespace(each.value)) for each in reversed(entry.attributes)]
         confirmed = {
             name: value
             for name, value in given
             if value and (name in _INFERRED_ATTRIBUTES or _appears_in_title(title, value))
         }
-        kind = " ".join(entry.kind.lower().split())
+        kind = collapse_whitespace(entry.kind.lower())
         TitleAttributeStore(ledger).save(
             TitleAttributes(title=title, attributes=({KIND_ATTRIBUTE: kind} if kind else {}) | confirmed)
         )

@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from asusual.core.events import Event
 from asusual.core.text.matching import contains_phrase, singular_words
+from asusual.core.text.strings import collapse_whitespace
 from asusual.core.vocabulary import word_list
 from asusual.tools.embedder import Embedder
 
@@ -29,7 +30,7 @@ def is_thing(event: Event) -> bool:
 
 
 def thing_title(event: Event) -> str:
-    return " ".join((event.attributes.get(NAME_ATTRIBUTE) or event.text or event.title or "").split())
+    return collapse_whitespace(event.attributes.get(NAME_ATTRIBUTE) or event.text or event.title or "")
 
 
 def title_head(event: Event) -> str:

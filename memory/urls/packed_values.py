@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from asusual.core.text.strings import collapse_whitespace
 from asusual.core.vocabulary import word_list
 
 # Deeper than any filter state, and far short of Python's recursion limit.
@@ -64,7 +65,7 @@ def unpack_value(value: str) -> tuple[list[PackedField], str | None]:
 def split_search_operators(search: str) -> tuple[list[PackedField], str]:
     """The operators in search text, and the words that are left."""
     pieces = [parse_key_value(text) or PackedField("tag", text[1:-1], text) for text in _OPERATOR.findall(search)]
-    return pieces, " ".join(_OPERATOR.sub(" ", search).split())
+    return pieces, collapse_whitespace(_OPERATOR.sub(" ", search))
 
 
 def parse_json_value(value: str) -> Any:

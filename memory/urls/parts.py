@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from asusual.core.habits import ConstraintKind, ConstraintOp, ConstraintValue, SiteChoice, UrlSpelling, Via
 from asusual.core.text.matching import contains_phrase
+from asusual.core.text.strings import collapse_whitespace
 from asusual.core.vocabulary import word_set
 from asusual.memory.urls.packed_values import PackedField
 from asusual.memory.urls.param_names import SORT_KEY, parse_param_name
@@ -121,4 +122,4 @@ def as_filter(part: UrlPart) -> UrlPart:
 
 
 def build_search_part(text: str, param: str, raw: str, cell: int, pointer: tuple[str, ...] | None = None) -> UrlPart:
-    return UrlPart("search", "search", "eq", " ".join(text.split()), param, raw, cell, raw, pointer=pointer)
+    return UrlPart("search", "search", "eq", collapse_whitespace(text), param, raw, cell, raw, pointer=pointer)

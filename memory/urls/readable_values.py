@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from asusual.core.habits import ConstraintOp, ConstraintValue
 from asusual.core.text.matching import split_words
+from asusual.core.text.strings import collapse_whitespace
 from asusual.core.vocabulary import word_set
 from asusual.memory.urls.param_names import SORT_DIRECTION_KEY, ParamName, op_from_words
 from asusual.memory.urls.param_uses import ParamUse
@@ -96,4 +97,4 @@ def extract_place_name(raw: str) -> str:
 
 
 def _underscores_to_spaces(raw: str) -> str:
-    return " ".join(raw.replace("_", " ").split()) or raw
+    return collapse_whitespace(raw.replace("_", " ")) or raw

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from asusual.core.constraints import Constraint
 from asusual.core.habits import ConstraintKind, SiteChoice
 from asusual.core.text.matching import contains_phrase, singular_words
+from asusual.core.text.strings import collapse_whitespace
 from asusual.core.vocabulary import find_meaning
 from asusual.core.vocabulary.meanings import SortOrder, parse_keep_destination, parse_sort_order, parse_travel_mode
 from asusual.nodes.parsing.amounts import find_amounts
@@ -117,7 +118,7 @@ def split_filters_from_subject(subject: str, choices: Sequence[SiteChoice]) -> t
             continue
         before, *after = re.split(rf"(?i)(?<![\w-]){re.escape(choice.value)}(?![\w-])", subject, maxsplit=1)
         if after and after[0].strip() and not contains_phrase(choice.key, "category") and not choice.value.isdigit():
-            subject = " ".join(f"{before} {after[0]}".split())
+            subject = collapse_whitespace(f"{before} {after[0]}")
             found.append(match_site_choice(stated_constraint("filter", choice.key, choice.value), [choice]))
     return subject, found
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from asusual.core.constraints import Constraint
 from asusual.core.habits import Habit
-from asusual.core.text.matching import contains_phrase
+from asusual.core.text.matching import either_contains
 from asusual.core.vocabulary.meanings import parse_keep_destination, parse_sort_order
 from asusual.memory.habits.scope import habit_applies_to
 from asusual.nodes.common.choices import is_same_choice
@@ -50,7 +50,7 @@ def _is_equivalent(new: Constraint, old: Constraint) -> bool:
         return parse_keep_destination(str(new.value)) == parse_keep_destination(str(old.value))
     # A bare number or letter is the same value only for the same thing.
     return any(
-        (contains_phrase(one, other) or contains_phrase(other, one)) and (same_key or min(len(one), len(other)) > 2)
+        either_contains(one, other) and (same_key or min(len(one), len(other)) > 2)
         for one in new.texts
         for other in old.texts
     )

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from asusual.core.constraints import Constraint, Request, Resolution
 from asusual.core.habits import Habit, SiteChoice, habit_id
-from asusual.core.text.matching import contains_phrase, singular_words, split_words
+from asusual.core.text.matching import contains_phrase, either_contains, singular_words, split_words
+from asusual.core.text.strings import collapse_whitespace
 from asusual.core.web.sites import site_of
 from asusual.memory.profile.statements import habit_value_texts
 from asusual.nodes.common.choices import match_site_choice
@@ -95,7 +96,7 @@ def is_no_preference(answer: str) -> bool:
     clauses = re.split(r"[,.;!]", answer.replace("’", "'"))
     bare = [text for clause in clauses if (text := compile_pattern(r"@courtesies|@adverbs").sub("", clause).strip())]
     return not answer.strip() or (
-        bool(bare) and all(matches_pattern(" ".join(each.split()), _NO_PREFERENCE) for each in bare)
+        bool(bare) and all(matches_pattern(collapse_whitespace(each), _NO_PREFERENCE) for each in bare)
     )
 
 
@@ -152,11 +153,7 @@ def _match_candidate(answer: str, candidates: Sequence[Constraint]) -> Constrain
     exact = [
         each for each, text in zip(candidates, shown, strict=True) if singular_words(text) == singular_words(answer)
     ]
-    near = [
-        each
-        for each, text in zip(candidates, shown, strict=True)
-        if contains_phrase(text, answer) or contains_phrase(answer, text)
-    ]
+    near = [each for each, text in zip(candidates, shown, strict=True) if either_contains(text, answer)]
     if exact or (len(near) == 1 and not matches_pattern(answer, r"@excluding .*|[\d.]+")):
         return (exact or near)[0]
     return (

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from asusual.core.constraints import Constraint
 from asusual.core.errors import InputError
-from asusual.core.habits import ConstraintOp, ConstraintValue, SiteChoice
+from asusual.core.habits import ConstraintOp, ConstraintValue, SiteChoice, value_list
 from asusual.nodes.common.choices import match_site_choice
 from asusual.nodes.extractor.answers import parse_answer
 from asusual.nodes.parsing.amounts import find_amounts
@@ -40,7 +40,7 @@ def _coerce_value(constraint: Constraint) -> Constraint:
         amounts = find_amounts(value) if isinstance(value, str) else []
         value, unit = (amounts[0].value, amounts[0].unit or unit) if amounts else (value, unit)
         try:
-            figures = [float(each) for each in (value if isinstance(value, list) else [value])]
+            figures = [float(each) for each in value_list(value)]
         except ValueError:
             figures = []
         if len(figures) != (2 if constraint.op == "between" else 1):

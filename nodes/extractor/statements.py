@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from asusual.core.constraints import Constraint, Intent, Request, Resolution, Wanted
 from asusual.core.execution import Job
 from asusual.core.habits import ConstraintKind, Habit
-from asusual.core.text.matching import contains_phrase, singular_words, singularise
+from asusual.core.text.matching import contains_phrase, either_contains, singular_words, singularise
 from asusual.core.vocabulary import contains_listed_phrase
 from asusual.core.web.sites import is_on_sites
 from asusual.memory.habits.scope import MIN_SAME_KIND_SIMILARITY, habit_applies_to
@@ -123,7 +123,7 @@ class StatementMatcher:
     def _alludes(self, slot: PreferenceSlot, habit: Habit) -> bool:
         # A waist is no answer to "my size", nor a postcode to "my airport".
         if value_type_of(habit.key) in ("place", "size") and habit.key not in ("home", "size") and not habit.topics:
-            return contains_phrase(habit.key, slot.name) or contains_phrase(slot.name, habit.key)
+            return either_contains(habit.key, slot.name)
         return bool(habits_for_slot(slot, [habit], self._embedder))
 
     def _overrules(self, statement: Habit) -> bool:

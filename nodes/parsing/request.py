@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from asusual.core.constraints import Constraint, Goal, Intent
 from asusual.core.habits import Habit
+from asusual.core.text.strings import collapse_whitespace
 from asusual.memory.recall.page_reference import PageReference, parse_page_reference
 from asusual.memory.recall.time_expressions import parse_time_expression, refers_to_past_page
 from asusual.nodes.parsing.coverage import ParsedParts, find_unparsed_phrases
@@ -88,9 +89,9 @@ def parse_request(text: str, site_names: tuple[str, ...] = (), avoided: tuple[st
     sentence = TextScanner(task)
     avoided_sites = constraints.take_avoided_sites(sentence, avoided)
     reading = ParsedRequest(
-        Intent(summary=" ".join(text.split())),
-        topic=" ".join(
-            compile_pattern(rf"\b(?:my|our) |@usual|@openers|@fillers|{CONSUMED_MARK}").sub(" ", sentence.rest).split()
+        Intent(summary=collapse_whitespace(text)),
+        topic=collapse_whitespace(
+            compile_pattern(rf"\b(?:my|our) |@usual|@openers|@fillers|{CONSUMED_MARK}").sub(" ", sentence.rest)
         )
         or text,
         stated=constraints.take_site(sentence),
@@ -113,7 +114,7 @@ def parse_request(text: str, site_names: tuple[str, ...] = (), avoided: tuple[st
             reading,
             parse_page_reference(sentence.text, _FAR_FUTURE) if refers_to_past_page(sentence.text) else None,
         )
-    if overflow := " ".join(text[MAX_PARSED_CHARS:].split()):
+    if overflow := collapse_whitespace(text[MAX_PARSED_CHARS:]):
         reading.intent.not_understood.append(f"everything from “{overflow[:MAX_OVERFLOW_QUOTE_CHARS]}” on")
     return reading
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import groupby
 
+from asusual.core.text.strings import collapse_whitespace
 from asusual.core.vocabulary import word_list, word_table
 
 CONSUMED_MARK = "¦"
@@ -26,7 +27,7 @@ def vocabulary_phrases(name: str) -> tuple[str, ...]:
 
 def exact_sense(phrase: str | None, table: str) -> str | None:
     """The entry of a table that lists exactly this phrase."""
-    spelled = " ".join((phrase or "").lower().split())
+    spelled = collapse_whitespace((phrase or "").lower())
     return next((name for name, group in word_table(table).items() if spelled in group), None)
 
 
@@ -67,7 +68,7 @@ def contains_pattern(text: str, template: str) -> bool:
 
 
 def _normalise(text: str) -> str:
-    plain = " ".join(re.sub(f"[{CONSUMED_MARK}{SUBJECT_MARK}]", " ", text.replace("’", "'")).split())
+    plain = collapse_whitespace(re.sub(f"[{CONSUMED_MARK}{SUBJECT_MARK}]", " ", text.replace("’", "'")))
     plain = re.sub(r"\b(St|Mt|Dr|Mrs?|[A-Z]\.[A-Z])\.(?= )", r"\1", plain)
     plain = re.sub(r"(?<=\S)[–—](?=\S)", "-", plain)
     return " ".join(_ABBREVIATIONS.get(word, word) for word in plain.split())

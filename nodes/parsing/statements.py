@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from asusual.core.habits import ConstraintKind, ConstraintOp, ConstraintValue, Habit
+from asusual.core.text.strings import collapse_whitespace
 from asusual.core.web.sites import site_of
 from asusual.memory.profile.statements import new_statement
 from asusual.nodes.parsing.amounts import find_amounts
@@ -97,7 +98,7 @@ def parse_statements(text: str, *, to_remember: bool = False) -> ParsedMessage:
     rest: list[str] = []
     for sentence in re.split(r"(?<=[.;!?])\s+|\s*\n\s*", text.strip()):
         is_own = not any(contains_pattern(each, _QUOTATION_START) for each in rest)
-        found = _parse_sentence(" ".join(sentence.split()), to_remember) if is_own else None
+        found = _parse_sentence(collapse_whitespace(sentence), to_remember) if is_own else None
         statements += found.statements if found else []
         rest += filter(None, [found.rest if found else sentence])
     if not statements:
@@ -135,7 +136,7 @@ def _parse_clause(clause: str, to_remember: bool) -> list[Habit]:
     )
     site, topics = None, _split_list(None)
     if found := compile_pattern(_SITE).search(body):
-        site, body = site_of(found[0].split()[-1].rstrip(",")), " ".join(body.replace(found[0], " ").split())
+        site, body = site_of(found[0].split()[-1].rstrip(",")), collapse_whitespace(body.replace(found[0], " "))
     for template in _FOR_TOPIC:
         if found := compile_pattern(template).search(body):
             topics, body = _split_list(found["topic"]), body.replace(found[0], "", 1)
@@ -322,7 +323,7 @@ def _parse_bound(lead: str, words: str) -> _StatementFields | None:
 def _parse_sort_order(words: str) -> Iterator[_StatementFields]:
     sentence = TextScanner(words)
     sorts = take_sort_order(sentence)
-    left = " ".join(compile_pattern(rf"{CONSUMED_MARK}|@sort_verbs|\bthe\b").sub(" ", sentence.rest).split())
+    left = collapse_whitespace(compile_pattern(rf"{CONSUMED_MARK}|@sort_verbs|\bthe\b").sub(" ", sentence.rest))
     if sorts and (found := compile_pattern(rf"(?:{_GENERIC_NOUN}|them|ones?|{_TOPIC})?").fullmatch(left)):
         yield _StatementFields("sort", sorts[0].value, "sort", topics=_split_list(found["topic"]))
 

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from asusual.core.constraints import Constraint
 from asusual.core.execution import Job, Plan, PlanStep, StepKind
+from asusual.core.habits import value_list
 from asusual.core.skills import SkillCall
 from asusual.core.web.sites import is_on_sites, site_of
 
@@ -122,7 +123,7 @@ def _choose_start_url(job: Job, site: Constraint | None) -> str | None:
     known = [given, usual, *(notes.home_url for notes in job.sites), previous.final_url if previous else None]
     if site is None:
         return next(filter(None, known), None)
-    host = str(site.value[0] if isinstance(site.value, list) else site.value)
+    host = str(value_list(site.value)[0])
     return next(
         (url for url in known if url and is_on_sites(url, [host])), host if "://" in host else f"https://{host}/"
     )

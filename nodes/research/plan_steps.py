@@ -9,12 +9,14 @@ from asusual.core.errors import InputError
 from asusual.core.execution import Job, Plan, PlanStep
 from asusual.core.runs.inputs import validate_start_url
 from asusual.core.settings import Settings
+from asusual.core.text.strings import collapse_whitespace
 from asusual.core.web.sites import is_on_sites
 
 FOLLOW_UP_STEP_ID, BROWSE_STEP_ID = "follow-up", "browse"
 MAX_REPORT_ACTIONS = 24  # each has a colour of its own, and a verdict in one reply
 _STEP_PREFIXES = {"search": "Search for ", "open": "Read "}
 # A bracket belongs to an address only if the address opened it.
+# Unlike URL_IN_PROSE, keeps balanced brackets, as in /wiki/Mercury_(planet): these URLs are opened.
 _URL = re.compile(r"https?://(?:[^\s<>\"()\[\]]|\([^\s()]*\))+", re.IGNORECASE)
 
 
@@ -98,7 +100,7 @@ def apply_research_plan_edits(
 
 
 def _apply_step_edit(step: PlanStep, old: PlanStep | None, settings: Settings) -> PlanStep:
-    text, value = " ".join(step.text.split()), " ".join((step.value or "").split()) or None
+    text, value = collapse_whitespace(step.text), collapse_whitespace(step.value or "") or None
     if old and (not step.enabled or (step.text, step.value) == (old.text, old.value)):
         return old.model_copy(update={"enabled": step.enabled})
     if not text:

@@ -17,6 +17,7 @@ from asusual.core.report import (
     ReportSource,
     ResearchActionOutcome,
 )
+from asusual.core.text.strings import collapse_whitespace
 from asusual.nodes.research.plan_steps import MAX_REPORT_ACTIONS
 
 GOLDEN_ANGLE = 137.5  # degrees of hue; however many actions there are, neighbours differ most
@@ -135,7 +136,7 @@ def _format_source(report: Report, number: int, full: bool) -> str:
 
 
 def _escape_markdown(text: str) -> str:
-    return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", " ".join(text.split()))
+    return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", collapse_whitespace(text))
 
 
 @cache

@@ -10,7 +10,7 @@ from asusual.core.page import Page
 from asusual.core.report import Excerpt, ReportSource
 from asusual.core.text.formatting import format_load_failure
 from asusual.core.text.matching import split_words
-from asusual.core.text.strings import truncate_line
+from asusual.core.text.strings import collapse_whitespace, truncate_line
 from asusual.core.utils.interleaving import interleave
 from asusual.memory.documents.search import PassageSearch
 from asusual.tools.browser.observation.pdf import UNREADABLE_PDF_MESSAGE, read_downloaded_pdf
@@ -69,7 +69,7 @@ def why_unreadable(page: Page) -> str | None:
 
 def source_from_page(page: Page, queries: Sequence[str], room: int, embedder: Embedder) -> ReportSource:
     """The whole text if it fits into `room`, otherwise its start and the parts that match the queries. Blocking."""
-    chunks = textwrap.wrap(" ".join(page.text.split()), CHUNK_CHARS, break_on_hyphens=False)
+    chunks = textwrap.wrap(collapse_whitespace(page.text), CHUNK_CHARS, break_on_hyphens=False)
     wanted = [0]
     if len(chunks) * CHUNK_CHARS > room:
         passages = [Passage(id=str(at), document_id="", title="", text=chunk) for at, chunk in enumerate(chunks)]

@@ -1,12 +1,11 @@
 """Once a run is judged done, a model fills the caller's schema. It judges nothing."""
 
-import re
-
 from asusual.core.execution import Judgement, Note, Situation
 from asusual.core.roles import Terminator
 from asusual.core.runs.usage import add_notice
 from asusual.core.text.strings import truncate_line
 from asusual.core.web.outline import render_outline
+from asusual.core.web.sites import URL_IN_PROSE
 from asusual.nodes.common.prompts.task import (
     MAX_NOTES_CHARS,
     format_constraint,
@@ -17,8 +16,6 @@ from asusual.nodes.common.prompts.task import (
 from asusual.tools.chat.chat import Chat
 from asusual.tools.chat.errors import NoModelAnswer
 from asusual.tools.chat.prompting import format_section, join_lines, load_prompt
-
-_URL = re.compile(r"(?:https?://|www\.)[^\s<>\"')\]]*[^\s<>\"')\].,;:!?]", re.I)
 
 
 def merge_notes_by_page(situation: Situation) -> list[Note]:
@@ -36,7 +33,7 @@ def remove_unseen_urls(text: str, situation: Situation) -> str:
     """Keeps an address only if the run opened it or the page shows it, as it may when the address is the answer."""
     page = situation.page
     known = {page.url, *(step.url for step in situation.trail.steps), *(e.href for e in page.elements)}
-    return _URL.sub(lambda url: url[0] if url[0] in known or url[0] in page.text else "(link removed)", text)
+    return URL_IN_PROSE.sub(lambda url: url[0] if url[0] in known or url[0] in page.text else "(link removed)", text)
 
 
 OUTPUT_PROMPT = load_prompt(__file__, "model.md")

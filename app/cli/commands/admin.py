@@ -8,6 +8,7 @@ import typer
 
 from asusual.cli.common import DEFAULT_USER, JsonOption, out, print_json, sanitise
 from asusual.core.errors import InputError
+from asusual.core.text.strings import format_count
 
 if TYPE_CHECKING:
     from asusual.core.settings import Settings
@@ -64,7 +65,7 @@ def prune(
     if as_json:
         print_json({"runs": runs, "users": len(keys)})
     else:
-        out.print(f"Deleted {runs:,} run{'s' * (runs != 1)}; looked at {len(keys):,} user{'s' * (len(keys) != 1)}.")
+        out.print(f"Deleted {format_count(runs, 'run')}; looked at {format_count(len(keys), 'user')}.")
 
 
 def _load_settings_and_logging() -> "Settings":

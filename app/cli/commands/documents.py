@@ -22,7 +22,7 @@ from asusual.cli.common import (
 )
 from asusual.cli.editing import suggest_command
 from asusual.core.errors import DocumentError
-from asusual.core.text.strings import format_count
+from asusual.core.text.strings import collapse_whitespace, format_count
 
 if TYPE_CHECKING:
     from asusual.core.documents import Inference, Passage
@@ -179,7 +179,7 @@ def show_inference_with_quotes(entry: "Inference", as_json: bool) -> None:
         return
     _show_inference(entry)
     for quote in entry.quotes:
-        out.print(sanitise(f"  “{' '.join(quote.text.split())}”"))
+        out.print(sanitise(f"  “{collapse_whitespace(quote.text)}”"))
         out.print(sanitise(f"    {', '.join(filter(None, [quote.passage.title, quote.passage.where]))}"), style="dim")
 
 
@@ -187,4 +187,4 @@ def show_passages(passages: Sequence["Passage"]) -> None:
     for passage in passages:
         text = passage.text.removeprefix(f"{passage.where}\n")
         out.print(sanitise(f"    {passage.where}: " if passage.where else "    "), style="dim", end="")
-        out.print(sanitise(" ".join(text.split())))
+        out.print(sanitise(collapse_whitespace(text)))

@@ -12,6 +12,7 @@ from rich.console import Console
 from asusual.cli.common import DEFAULT_USER, JsonOption, UserOption, err, open_agent, out, print_json, sanitise
 from asusual.cli.editing import suggest_command
 from asusual.core.errors import InputError
+from asusual.core.text.strings import collapse_whitespace
 
 if TYPE_CHECKING:
     from asusual.core.history import ForgetPreview
@@ -126,7 +127,7 @@ def _show_preview(console: Console, preview: "ForgetPreview", zone: tzinfo, *, w
     for heading, rows in sections.items():
         if rows:
             console.print(heading, style="bold")
-            console.print(sanitise("\n".join(f"  {' '.join(row.split())}" for row in _truncate_rows(rows))))
+            console.print(sanitise("\n".join(f"  {collapse_whitespace(row)}" for row in _truncate_rows(rows))))
 
 
 def _show_narrowing_hints(preview: "ForgetPreview", host: str | None, matching: str | None) -> None:

@@ -27,6 +27,7 @@ from asusual.cli.common import (
 )
 from asusual.cli.editing import suggest_command
 from asusual.core.errors import InputError
+from asusual.core.text.strings import format_count
 
 if TYPE_CHECKING:
     from asusual.core.events import ImportReport, ModelCost
@@ -264,10 +265,12 @@ def show_import_report(name: str, report: "ImportReport") -> None:
     from asusual.presentation.memory import format_entry_count
 
     counts = [f"{format_entry_count(report.added)} added"]
-    counts += [f"{report.documents:,} document{'s' * (report.documents != 1)} added"] * bool(report.documents)
+    if report.documents:
+        counts.append(f"{format_count(report.documents, 'document')} added")
     counts += [f"{report.duplicates:,} already known"] * bool(report.duplicates)
     counts += [f"{report.skipped:,} skipped"] * bool(report.skipped)
-    counts += [f"{report.screenshots:,} screenshot{'s' * (report.screenshots != 1)} kept"] * bool(report.screenshots)
+    if report.screenshots:
+        counts.append(f"{format_count(report.screenshots, 'screenshot')} kept")
     out.print(sanitise(f"{name} ({report.format}): {', '.join(counts)}."))
     if report.model_calls:
         out.print(f"  Model calls: {report.model_calls:,}, with {report.model_tokens:,} tokens.")

@@ -19,6 +19,7 @@ from asusual.cli.common import (
     sanitise,
 )
 from asusual.cli.editing import suggest_command
+from asusual.core.text.strings import format_count
 
 
 def remember(
@@ -64,7 +65,7 @@ def export(
             counts = memory.export(path, screenshots=screenshots)
             err.print(sanitise(f"Wrote {path}."))
     if counts.skipped:
-        err.print(f"Skipped {counts.skipped:,} damaged row{'s' * (counts.skipped > 1)} of the memory.", style="yellow")
+        err.print(f"Skipped {format_count(counts.skipped, 'damaged row')} of the memory.", style="yellow")
 
 
 def recall(

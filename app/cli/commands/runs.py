@@ -6,6 +6,7 @@ import typer
 
 from asusual.cli.common import DEFAULT_USER, JsonOption, UserOption, err, open_agent, out, print_json, sanitise
 from asusual.cli.editing import suggest_command
+from asusual.core.text.strings import collapse_whitespace
 
 
 def runs(
@@ -38,7 +39,7 @@ def runs(
     for result in results:
         word, style = ("Unfinished", "yellow") if result.resumable else STATUS_LABELS[result.status]
         started = f"{result.started.astimezone(settings.zone):%Y-%m-%d %H:%M}" if result.started else ""
-        request = " ".join(result.request.split())
+        request = collapse_whitespace(result.request)
         print_line(out, (result.run_id, "cyan"), (f"  {started}  ", "dim"), (word.ljust(17), style), request)
     if run_id:
         show_constraints(out, results[0].constraints, with_ids=True)

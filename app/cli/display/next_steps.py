@@ -5,6 +5,7 @@ import shlex
 from asusual.cli.common import SHORT_ID_CHARS, format_user_flag
 from asusual.core.results import RunResult
 from asusual.core.settings import Settings
+from asusual.core.text.strings import collapse_whitespace
 from asusual.core.web.sites import site_of
 from asusual.presentation.remedies import Remedy, remedies_for, suggest_setting_change, url_to_inspect
 
@@ -21,7 +22,7 @@ def _command_for_remedy(remedy: Remedy, result: RunResult, for_user: str, settin
     if remedy == "change_setting":
         change = suggest_setting_change(result, settings)
         return change.label, f"set {change.variable}={change.value} in your environment or .env file"
-    url, request = url_to_inspect(result) or "", shlex.quote(" ".join(result.request.split()))
+    url, request = url_to_inspect(result) or "", shlex.quote(collapse_whitespace(result.request))
     skill = ((result.failure and result.failure.skill_id) or "")[:SHORT_ID_CHARS]
     start = f" --start-url {shlex.quote(result.start_url)}" if result.start_url else ""
     kept = f" --after {shlex.quote(result.thread_id)}" if result.thread_id else ""

@@ -3,7 +3,7 @@
 import asyncio
 from base64 import b64decode
 from contextlib import suppress
-from itertools import groupby, zip_longest
+from itertools import groupby
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from asusual.core.errors import InputError
 from asusual.core.feedback import FEEDBACK_LABELS, FeedbackVerdict
 from asusual.core.page import Screenshot
+from asusual.core.utils.interleaving import interleave
 from asusual.memory.runs.approval_screenshots import ApprovalScreenshots
 from asusual.presentation.skills import describe_run_skills
 from asusual.ui.answer import build_answer_lines
@@ -47,7 +48,7 @@ def home_view(desk: UserStateDep) -> HTMLResponse:
     useful = (entry for entry in desk.memory.profile() if entry.habit.enabled and not entry.minor)
     by_site = [list(entries) for _, entries in groupby(useful, key=lambda entry: entry.habit.site)]
     # Each site's first habit comes before any site's second.
-    habits = [entry for row in zip_longest(*by_site) for entry in row if entry]
+    habits = interleave(by_site)
     runs = desk.runs.latest(MAX_HOME_RUNS)
     return desk.render("home", sites=desk.memory.sites(), habits=habits[:MAX_HOME_HABITS], runs=runs)
 

@@ -1,6 +1,5 @@
 """Where a segment ended up: the choices that stood, not those that it passed through."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -8,6 +7,7 @@ from datetime import datetime
 
 from asusual.core.events import Event
 from asusual.core.habits import ConstraintKind, ConstraintOp, ConstraintValue
+from asusual.core.text.labels import split_title
 from asusual.core.text.matching import singular_words, split_words
 from asusual.memory.habits.choices.controls import UNNAMED_SELECT_KEY, ControlUse
 from asusual.memory.habits.choices.page_views import ChoiceId, PageView, choice_id_of
@@ -18,7 +18,6 @@ ChoiceGroup = tuple[ConstraintKind, str, str]
 """What rival values compete for: a kind, a key, and the bound if it is one."""
 PageKind = tuple[str | int | bool, ...]
 TERMINAL_ACTION_GROUP: ChoiceGroup = ("terminal_action", "action", "")
-_TITLE_SEPARATOR = re.compile(r" [|:·•–—-] ")
 
 
 @dataclass(slots=True)
@@ -156,7 +155,7 @@ def _was_deliberate(step: PageView, part: UrlPart, default: bool) -> bool:
 
 
 def title_heading_of(step: PageView) -> str:
-    return _TITLE_SEPARATOR.split(step.event.title or "")[0]
+    return split_title(step.event.title or "", extra_marks=":")[0]
 
 
 def _browsed_subject(step: PageView) -> str:

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from asusual.core.habits import Habit, RivalValue
 from asusual.core.text.matching import split_words
+from asusual.core.text.strings import collapse_whitespace
 from asusual.memory.database import UserDatabase
 from asusual.memory.habits.opaque_codes.store import CodeLabel, CodeLabelStore, OpaqueCode, opaque_code_of
 from asusual.memory.learning.model_calls import ModelCall, format_numbered_items
@@ -71,7 +72,7 @@ def _save_labels(ledger: UserDatabase, site: str, codes: list[OpaqueCode], reply
     labels = []
     for number, (param, raw) in enumerate(codes, 1):
         entry = entries.get(number, CodeLabelEntry(number=number))
-        label, key = " ".join(entry.label.split()), " ".join(entry.key.lower().split())
+        label, key = collapse_whitespace(entry.label), collapse_whitespace(entry.key.lower())
         if split_words(label) in ((), split_words(raw), split_words(f"{param} {raw}")):  # the code again is no label
             label = ""
         labels.append(CodeLabel(param=param, raw=raw, source="model", label=label, kind=entry.kind, key=key or None))

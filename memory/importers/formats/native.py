@@ -6,6 +6,7 @@ from typing import Any, get_args
 from pydantic import ValidationError
 
 from asusual.core.events import Event, EventAction
+from asusual.core.text.strings import drop_surrogates
 from asusual.core.web.sites import site_of
 from asusual.memory.importers.source import PartlyReadRow, UnusableRow
 from asusual.memory.importers.tabular.fields import (
@@ -56,7 +57,7 @@ def _event(row: Row, time: datetime) -> Event:
         fields["price"] = price.value
     for name in _TEXT_FIELDS:
         if name in fields and not (isinstance(value := fields[name], str) and value.isascii()):
-            fields[name] = value.encode(errors="ignore").decode() if isinstance(value, str) else cell_text(value)
+            fields[name] = drop_surrogates(value) if isinstance(value, str) else cell_text(value)
     try:
         event = Event.model_validate(fields)
     except ValidationError as error:

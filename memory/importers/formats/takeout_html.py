@@ -10,6 +10,7 @@ from typing import NamedTuple
 from lxml import etree
 
 from asusual.core.errors import HistoryFileError
+from asusual.core.text.strings import collapse_whitespace
 from asusual.memory.importers.formats import takeout_activity
 from asusual.memory.importers.io.text import REASON_TOO_LONG, open_text, update_progress
 from asusual.memory.importers.limits import MAX_ROW_BYTES
@@ -139,7 +140,7 @@ def _lines(cell: etree._Element) -> list[_HtmlLine]:
     for child in [*cell, None]:
         if child is None or child.tag == "br":
             if words := text.split():
-                lines.append(_HtmlLine(" ".join(words), link, " ".join(link_text.split()), is_heading))
+                lines.append(_HtmlLine(" ".join(words), link, collapse_whitespace(link_text), is_heading))
             text, link, link_text, is_heading = "", None, "", False
         else:
             inner = etree.tostring(child, method="text", encoding="unicode", with_tail=False)

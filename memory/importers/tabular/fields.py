@@ -11,6 +11,7 @@ from typing import Any
 
 from asusual.core.events import Event
 from asusual.core.text.matching import split_words
+from asusual.core.text.strings import collapse_whitespace
 from asusual.core.vocabulary import word_list, word_table
 from asusual.memory.importers.source import DateOrder, SkippedRow, UnusableRow
 
@@ -120,7 +121,7 @@ def has_columns(names: Iterable[str], *wanted: str) -> bool:
 
 def normalise_name(name: str) -> str:
     """One spelling of its accents and spaces, so that a name is counted as one."""
-    return " ".join(unicodedata.normalize("NFC", name).split())
+    return collapse_whitespace(unicodedata.normalize("NFC", name))
 
 
 def build_attributes(**given: str | None) -> dict[str, str]:

@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 from asusual.core.constraints import Constraint, Intent
 from asusual.core.execution import Job, Note, Situation, Step
 from asusual.core.runs.task_checks import references_by_id
-from asusual.core.text.strings import truncate_line
+from asusual.core.text.strings import collapse_whitespace, truncate_line
 from asusual.tools.chat.prompting import format_section, join_lines, take_lines_within
 
 # llama.cpp makes no grammar for a string of over 2,000 characters.
@@ -118,7 +118,7 @@ def format_notes(notes: list[Note], share: float) -> list[str]:
 
 def truncate_to_sentences(text: str, room: float) -> str:
     """On one line. The first sentence is kept even if it does not fit."""
-    sentences = [" ".join(each.split()) for each in _SENTENCE_END.split(text) if each.strip()]
+    sentences = [collapse_whitespace(each) for each in _SENTENCE_END.split(text) if each.strip()]
     return " ".join(take_lines_within(sentences, room + 1) or sentences[:1])
 
 

@@ -14,6 +14,7 @@ from urllib.parse import unquote
 
 from asusual.core.events import Event
 from asusual.core.history import EpisodeTrail
+from asusual.core.text.labels import split_title
 from asusual.core.text.matching import split_words
 from asusual.core.text.strings import truncate_line
 
@@ -24,7 +25,6 @@ MAX_TYPED_TEXT_CHARS = 1_500
 # One long sitting may take this share of the room, so that it cannot crowd out the other trails.
 MAX_TRAIL_SHARE = 0.4
 MAX_REPEAT_DATES = 4
-_TITLE_SEPARATOR = re.compile(r"\s+[|\-–—·•»]+\s+")
 # Decoded, these would change what an address means: # % & + / ?
 _RESERVED_ESCAPE = re.compile(r"%(?=2[356BF]|3F)", re.IGNORECASE)
 _VERBS = {"check": "tick", "uncheck": "untick"}
@@ -147,7 +147,7 @@ def _site_names(events: Iterable[Event]) -> set[tuple[str | None, str]]:
             titles[event.site].add(event.title)
     names = set()
     for site, own in titles.items():
-        ends = Counter(end for pieces in map(_TITLE_SEPARATOR.split, own) for end in {pieces[0], pieces[-1]})
+        ends = Counter(end for pieces in map(split_title, own) for end in {pieces[0], pieces[-1]})
         names |= {(site, end) for end, count in ends.items() if count > max(1, len(own) * 2 / 3)}
     return names
 
@@ -162,7 +162,7 @@ def _render_pages(pages: Sequence[list[Event]], site_names: set[tuple[str | None
             last_address = last_title = ""
             continue
         address = format_event_url(events[0], site) or (events[0].site if events[0].site != site else "") or ""
-        pieces = _TITLE_SEPARATOR.split(next((event.title for event in events if event.title), ""))
+        pieces = split_title(next((event.title for event in events if event.title), ""))
         title = " - ".join(piece for piece in pieces if (events[0].site, piece) not in site_names)
         adds_words = title != last_title and not set(split_words(title)) <= set(split_words(address))
         extends = "?" in last_address and address.startswith(f"{last_address}&")

@@ -17,7 +17,7 @@ from asusual.core.habits import ConstraintKind
 from asusual.core.roles import Extractor
 from asusual.core.skills import build_skill_call
 from asusual.core.text.matching import contains_phrase
-from asusual.core.text.strings import truncate_line
+from asusual.core.text.strings import collapse_whitespace, truncate_line
 from asusual.core.web.sites import site_of
 from asusual.nodes.common.choices import is_same_choice, route_end_of
 from asusual.nodes.common.prompts.skills import skills_by_alias
@@ -221,7 +221,7 @@ def _build_intent(reading: ExtractorReply, draft: ResolutionDraft) -> Intent:
     only = items.pop() if len(items) == 1 else Wanted(subject="")
     return Intent(
         goal=goal,
-        summary=" ".join(draft.request.text.split()),
+        summary=collapse_whitespace(draft.request.text),
         subject=reading.subject.strip() or only.subject,
         pick=reading.pick or 1,
         named=reading.named and goal != "list",

@@ -6,7 +6,7 @@ from urllib.parse import unquote_plus
 
 from asusual.core.constraints import Constraint
 from asusual.core.events import Event
-from asusual.core.habits import ConstraintValue, SiteChoice, Via
+from asusual.core.habits import ConstraintValue, SiteChoice, Via, value_list
 from asusual.core.text.matching import singular_words
 from asusual.core.vocabulary import contains_listed_phrase
 from asusual.nodes.common.choices import is_same_choice, match_site_choice
@@ -70,7 +70,7 @@ def ground_in_events(
     """The constraint with only those of its values that the events show, and the events that show them."""
     own = [event for event in cited if not event.by_agent]
     own = [event for event in own if constraint.op == "not" or event.shows_preference]
-    values = constraint.value if isinstance(constraint.value, list) else [constraint.value]
+    values = value_list(constraint.value)
     showing = [(value, _supporting_events(value, constraint, own, said)) for value in values]
     kept = [value for value, events in showing if events]
     if not kept or (constraint.op == "between" and len(kept) < 2):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from asusual.core.constraints import Constraint
 from asusual.core.habits import ConstraintKind, Habit
-from asusual.core.text.matching import contains_phrase, singular_words
+from asusual.core.text.matching import contains_phrase, either_contains, singular_words
 from asusual.core.vocabulary import find_meaning
 from asusual.memory.habits.purchases import PRODUCT_KEY, is_item_habit
 from asusual.nodes.common.choices import is_same_choice, route_end_of
@@ -103,9 +103,7 @@ def _has_related_topic(case: ExtractionContext, habit: Habit) -> bool:
 
 
 def _is_among_options(slot: PreferenceSlot, value: str) -> bool:
-    return not slot.options or any(
-        contains_phrase(option, value) or contains_phrase(value, option) for option in slot.options
-    )
+    return not slot.options or any(either_contains(option, value) for option in slot.options)
 
 
 def _fill_place(case: ExtractionContext, slot: PreferenceSlot, habits: list[Habit]) -> None:

@@ -11,7 +11,7 @@ from asusual.core.documents import Document, Inference
 from asusual.core.execution import Job, Plan, PlanStep
 from asusual.core.report import ACTION_GROUP_LABELS, Report, ResearchActionGroup
 from asusual.core.runs.research_state import ResearchState
-from asusual.core.text.strings import truncate_line
+from asusual.core.text.strings import collapse_whitespace, truncate_line
 from asusual.nodes.research.model.prompt_sections import report_lines, request_lines
 from asusual.nodes.research.plan_steps import (
     FOLLOW_UP_STEP_ID,
@@ -122,8 +122,8 @@ class ResearchPlanner:
             ticked += enabled
             yield PlanStep(
                 id=f"action-{number}",
-                text=" ".join(action.text.split()),
-                value=" ".join(action.search.split()) or None,
+                text=collapse_whitespace(action.text),
+                value=collapse_whitespace(action.search) or None,
                 group=action.group,
                 enabled=enabled,
                 personal=entry is not None,
@@ -174,7 +174,7 @@ def _constraint_actions(constraints: list[Constraint]) -> list[PlanStep]:
 
 
 def _build_plan(searches: list[str], browsing: list[PlanStep], actions: list[PlanStep]) -> Plan:
-    terms = dict.fromkeys(" ".join(each.split()) for each in searches if each.strip())
+    terms = dict.fromkeys(collapse_whitespace(each) for each in searches if each.strip())
     grouped = [action for group in ACTION_GROUP_LABELS for action in actions if action.group == group]
     return Plan(
         steps=[*(build_search_step(f"search-{n}", each) for n, each in enumerate(terms, 1)), *browsing, *grouped]
@@ -191,4 +191,4 @@ async def add_search_terms(chat: Chat, question: str, actions: Sequence[PlanStep
     reply = await chat.try_ask(USER_ACTIONS_PROMPT, lambda _: prompt, ActionSearches)
     for each in reply.actions if reply else []:
         if action := by_alias.get(each.id):
-            action.group, action.value = each.group, " ".join(each.search.split()) or None
+            action.group, action.value = each.group, collapse_whitespace(each.search) or None

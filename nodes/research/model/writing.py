@@ -9,7 +9,8 @@ from asusual.core.constraints import Request
 from asusual.core.report import Citation, Report, ReportSource
 from asusual.core.runs.research_state import DraftSentence, ReportDraft, ResearchState
 from asusual.core.text.quotes import find_quote
-from asusual.core.text.strings import truncate_line
+from asusual.core.text.strings import collapse_whitespace, truncate_line
+from asusual.core.web.sites import URL_IN_PROSE
 from asusual.nodes.research.model.prompt_sections import action_lines, draft_lines, request_lines, source_lines
 from asusual.tools.chat.chat import Chat
 from asusual.tools.chat.prompting import format_section, join_lines, load_prompt
@@ -19,7 +20,7 @@ MIN_QUOTE_CHARS = 12  # characters; anything shorter stands in most texts
 MAX_REPORT_SENTENCES = 100
 
 _MARKDOWN_LINK = re.compile(r"!?\[([^\]]*)\]\([^)]*\)")
-_URL = re.compile(r" ?(?:https?://|www\.)[^\s<>\"')\]]*[^\s<>\"')\].,;:!?]", re.IGNORECASE)
+_SPACE_AND_URL = re.compile(f" ?{URL_IN_PROSE.pattern}", re.IGNORECASE)
 _CITATION_MARK = re.compile(r" ?\[s?\d+(?:, ?s?\d+)*\]")
 
 
@@ -68,7 +69,7 @@ async def write_draft(chat: Chat, request: Request, research: ResearchState) -> 
         not_done={
             ids[each.action]: strip_links_and_citations(each.reason) for each in written.not_done if each.action in ids
         },
-        searches=[terms for each in written.not_done if (terms := " ".join(each.search.split()))],
+        searches=[terms for each in written.not_done if (terms := collapse_whitespace(each.search))],
     )
 
 
@@ -87,7 +88,7 @@ def draft_from_report(report: Report) -> ReportDraft:
 
 def strip_links_and_citations(text: str) -> str:
     """A model's words without links or citation marks, which only code may add."""
-    return " ".join(_CITATION_MARK.sub("", _URL.sub("", _MARKDOWN_LINK.sub(r"\1", text))).split())
+    return collapse_whitespace(_CITATION_MARK.sub("", _SPACE_AND_URL.sub("", _MARKDOWN_LINK.sub(r"\1", text))))
 
 
 def _build_prompt(request: Request, research: ResearchState, share: float) -> str:
@@ -137,5 +138,5 @@ def _locate_citation(cited: WrittenCitation, sources: Sequence[ReportSource]) ->
     number = next((n for n in range(1, len(sources) + 1) if cited.source.strip() in (f"s{n}", str(n))), None)
     for excerpt in sources[number - 1].excerpts if number else []:
         if number and (quote := find_quote(cited.quote, excerpt.text)) and len(quote) >= MIN_QUOTE_CHARS:
-            return Citation(source=number, quote=" ".join(quote.split()), where=excerpt.where)
+            return Citation(source=number, quote=collapse_whitespace(quote), where=excerpt.where)
     return None

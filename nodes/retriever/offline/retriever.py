@@ -3,13 +3,13 @@
 import asyncio
 import re
 from collections import Counter
-from itertools import chain, zip_longest
 
 from asusual.core.constraints import Evidence, Request
 from asusual.core.events import Event
 from asusual.core.habits import Habit, SiteNotes
 from asusual.core.history import History
 from asusual.core.skills import Skill
+from asusual.core.utils.interleaving import interleave
 from asusual.core.web.sites import is_on_sites, site_of
 from asusual.memory.recall.trails import MIN_RELATED_SCORE
 from asusual.nodes.common.disabled_habits import habits_not_overridden
@@ -172,7 +172,7 @@ def _search_events(
     if "avoid" in sorts:
         searches.append(history.search("allergy free without", EVENTS_PER_SLOT))
     found: dict[str, Event] = {}
-    for event in filter(None, chain.from_iterable(zip_longest(*searches))):
+    for event in interleave(searches):
         # Buying a thing again is more evidence; loading a page again is not.
         found.setdefault(
             event.id if event.action in ("purchase", "book") else f"{event.site} {summarise_event(event)}", event

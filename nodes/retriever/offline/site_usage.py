@@ -1,11 +1,11 @@
 """How a site is used, going by its latest events: how often, and as what kind of site."""
 
-import re
 from collections import Counter
 from typing import NamedTuple
 
 from asusual.core.events import Event
 from asusual.core.history import History
+from asusual.core.text.labels import split_title
 from asusual.core.text.matching import contains_phrase
 from asusual.core.vocabulary import contains_listed_phrase
 from asusual.memory.episodes.event_text import search_query_of
@@ -21,7 +21,6 @@ MIN_SITE_KIND_SIMILARITY = 0.45
 MIN_RESULT_PAGE_SHARE = 0.7
 # Fewer searches than this do not show that nothing is ever opened.
 MIN_SEARCHES = 3
-_TITLE_SEPARATOR = re.compile(r"\s+[|\-–—·•»]+\s+|:\s+")
 
 
 class SiteUsage(NamedTuple):
@@ -35,7 +34,7 @@ class SiteUsage(NamedTuple):
 def site_usage_of(site: str, history: History) -> SiteUsage:
     events, notes = history.latest(MAX_RECENT_EVENTS, site), history.site_notes(site)
     titles = dict.fromkeys(event.title for event in events if event.title)
-    pieces = Counter(piece for title in titles for piece in reversed(_TITLE_SEPARATOR.split(title)))
+    pieces = Counter(piece for title in titles for piece in reversed(split_title(title, at_colon=True)))
     names = [piece for piece, _ in pieces.most_common(1)] + ([notes.title] if notes and notes.title else [])
     choices = [choice for choice in notes.choices if not choice.opaque] if notes else []
     # Titles are no sign of a shop: mail and videos are about prices too.

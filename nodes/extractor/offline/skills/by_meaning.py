@@ -11,6 +11,7 @@ from datetime import datetime
 
 from asusual.core.skills import Skill
 from asusual.core.text.matching import singular_words
+from asusual.core.text.strings import collapse_whitespace
 from asusual.nodes.extractor.offline.skills.lexicon import MIN_RELATED_SIMILARITY, MIN_SYNONYM_SIMILARITY, SkillLexicon
 from asusual.nodes.extractor.offline.skills.slot_values import take_slot_values
 from asusual.nodes.parsing.parts.slots import value_type_of
@@ -87,7 +88,7 @@ class _MeaningMatcher:
             map(self._accounts_for, self._clauses)
         ):
             return None
-        fit.rest = " ".join(sentence.rest.replace(CONSUMED_MARK, " ").split())
+        fit.rest = collapse_whitespace(sentence.rest.replace(CONSUMED_MARK, " "))
         return fit if not self._changes or (self._is_ordered and (fit.values or fit.score)) else None
 
     def _take_references_to_habit(self) -> bool:

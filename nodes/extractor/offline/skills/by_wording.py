@@ -5,6 +5,7 @@ import re
 
 from asusual.core.skills import Skill, SkillSlot
 from asusual.core.text.matching import split_words
+from asusual.core.text.strings import collapse_whitespace
 from asusual.core.text.templates import SLOT_PATTERN
 from asusual.nodes.parsing.scanner import OPERATOR, compile_pattern, contains_pattern
 
@@ -58,7 +59,7 @@ def match_by_wording(skill: Skill, request: str) -> dict[str, str] | None:
 
 
 def _strip_courtesies(text: str) -> str:
-    text = " ".join(text.split())
+    text = collapse_whitespace(text)
     return compile_pattern(r"^(?:(?:@courtesies|@openers)[ ,]+)+|(?:[ ,]+@courtesies)*[ .!]*$").sub("", text)
 
 

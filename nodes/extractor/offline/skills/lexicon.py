@@ -2,6 +2,7 @@
 
 from asusual.core.skills import Skill
 from asusual.core.text.matching import split_words, stem_word
+from asusual.core.text.strings import collapse_whitespace
 from asusual.core.text.templates import SLOT_PATTERN
 from asusual.memory.episodes.event_text import url_words
 from asusual.nodes.parsing.scanner import matches_pattern
@@ -18,7 +19,7 @@ class SkillLexicon:
         opened = [SLOT_PATTERN.sub(" ", step.value or "") for step in skill.steps if step.kind == "navigate"]
         usual = [each.default for each in skill.slots if each.default and each.kind != "date"]
         chosen = [*labels, *usual, *(word for url in opened for word in url_words(url))]
-        self._title, self._embedder = " ".join(SLOT_PATTERN.sub(" ", skill.title).split()), embedder
+        self._title, self._embedder = collapse_whitespace(SLOT_PATTERN.sub(" ", skill.title)), embedder
         self._chosen = set(split_words(SLOT_PATTERN.sub(" ", " ".join(chosen)))) - set(split_words(self._title))
         self._roots = set(
             map(
