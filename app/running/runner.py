@@ -43,6 +43,7 @@ from asusual.memory.runs.run_log import (
 )
 from asusual.memory.store import UserStore
 from asusual.running.checkpointer import open_checkpointer
+from asusual.tools.browser.options import BrowserOptions
 
 ProgressListener = Callable[[Progress], None]
 NOT_ENDED_REASON = "The run has not ended: it is still under way, or the program that ran it has stopped."
@@ -122,8 +123,16 @@ class Runner:
         kept = {"files": list(map(str, options.files)), "profile": options.profile, "locale": options.locale}
         saved = SavedRun(result=result, options=kept, state=await asyncio.to_thread(new_worker_token))
         await asyncio.to_thread(RunLog(store).save, saved)
-        with bound_contextvars(run=result.run_id, user=user):
-            return await self._drive(store, saved, given, options, arguments.get("config"), listen)
+        # Chromium starts while the request is being resolved.
+        browsers, profile = self.runtime.browsers, store.folder / "profile" if options.profile else None
+        browsers.launch_early(
+            result.run_id, BrowserOptions(profile=profile, proxy=options.proxy, locale=options.locale)
+        )
+        try:
+            with bound_contextvars(run=result.run_id, user=user):
+                return await self._drive(store, saved, given, options, arguments.get("config"), listen)
+        finally:
+            await browsers.close_unused(result.run_id)
 
     async def resume(
         self, run_id: str, reply: AnyReply, user: str, listen: ProgressListener, **arguments: Unpack[ResumeArguments]

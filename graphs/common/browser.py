@@ -14,8 +14,8 @@ from asusual.graphs.common.node import NodeContext
 from asusual.memory.runs.approval_screenshots import ApprovalScreenshots
 from asusual.memory.runs.run_log import RunLog
 from asusual.tools.browser.chromium.platforms import may_open_window
+from asusual.tools.browser.options import BrowserOptions
 from asusual.tools.browser.registry import LiveBrowser
-from asusual.tools.browser.session import BrowserOptions
 
 MAX_BROWSER_RESTARTS = 2  # a browser that dies three times in one run will die a fourth
 _FORM_ACTION_KINDS = ("type", "edit", "select", "check", "uncheck", "upload")

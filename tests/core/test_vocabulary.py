@@ -43,7 +43,11 @@ def names_in_use() -> set[str]:
     names = {entry[1:] for entries in LISTS.values() for entry in entries if entry.startswith("@")}
     for folder in ("core", "tools", "memory", "nodes"):
         for text in string_literals(folder):
-            if text in TABLES - SECTIONS or text in ("site_genres", SCRIPT_SECTION) or (re.fullmatch(r"[a-z_]+(\.[a-z_]+)+", text) and text.partition(".")[0] in SECTIONS):
+            if (
+                text in TABLES - SECTIONS
+                or text in ("site_genres", SCRIPT_SECTION)
+                or (re.fullmatch(r"[a-z_]+(\.[a-z_]+)+", text) and text.partition(".")[0] in SECTIONS)
+            ):
                 names.add(text)
             elif folder == "nodes":
                 in_pattern = re.findall(r"@([a-z_]+(?:\.[a-z_]+)*)", text)

@@ -37,7 +37,7 @@ from asusual.tools.browser.storage import (
     set_cookies,
 )
 
-__all__ = ["BrowserOptions", "BrowserSession", "open_browser"]
+__all__ = ["BrowserOptions", "BrowserSession", "connect_for", "open_browser"]
 
 MAX_READ_ATTEMPTS = 5  # tries at a page that is replaced while it is read
 JPEG_QUALITY = 60
@@ -46,15 +46,25 @@ POPUP_WAIT_S = 3
 log = get_logger(__name__)
 
 
-async def open_browser(settings: Settings, options: BrowserOptions | None = None) -> "BrowserSession":
-    """Launches a Chromium, or takes a context of its own in the one at `settings.cdp_url`. It shows about:blank."""
+async def connect_for(settings: Settings, options: BrowserOptions) -> BrowserConnection:
+    """The first half of `open_browser`. Of the options it uses only the profile, window, proxy and locale."""
+    settings = _with_window(settings, options)
+    return await connect_browser(
+        settings, options.profile, _proxy_of(settings, options), options.locale or settings.locale
+    )
+
+
+async def open_browser(
+    settings: Settings, options: BrowserOptions | None = None, connection: BrowserConnection | None = None
+) -> "BrowserSession":
+    """Launches a Chromium, or takes a context of its own in the one at `settings.cdp_url`. It shows about:blank.
+
+    Given a `connection` from `connect_for`, it takes that over instead.
+    """
     options = options or BrowserOptions()
-    settings = settings.model_copy(update={"headless": False}) if options.window else settings
-    address = options.proxy or (settings.proxy and settings.proxy.get_secret_value())
-    proxy = parse_proxy(address) if address else None
-    connection = await connect_browser(settings, options.profile, proxy, options.locale or settings.locale)
+    connection = connection or await connect_for(settings, options)
     try:
-        session = BrowserSession(connection, settings, options, proxy)
+        session = BrowserSession(connection, _with_window(settings, options), options, _proxy_of(settings, options))
         await session._start(options)
     except BaseException as error:
         await connection.close()
@@ -77,9 +87,7 @@ class BrowserSession:
         self._profile = options.profile
         self._turn = asyncio.Lock()
         self._secrets = Secrets(options.secrets)
-        self._tabs = tabs = Tabs(
-            self._wire, connection.browser_use_session, connection.context_id, connection.setup_calls
-        )
+        self._tabs = tabs = Tabs(self._wire, connection.context_id, connection.setup_calls)
         self._download: list[PageLine] = []
         self._last: Page | None = None
         self._popups_shown: list[Tab] = []
@@ -88,7 +96,7 @@ class BrowserSession:
         self._prompts = DialogHandler(tabs, attended=not settings.headless)
         scratch = connection.chromium.folder if connection.chromium else None
         self._downloads = DownloadManager(tabs, settings, options, scratch, lambda: self._prompts.effect)
-        self._observer = PageObserver(tabs, connection.browser_use_session)
+        self._observer = PageObserver(tabs)
         self._settler = settler = PageSettler(tabs, self._traffic, self._observer)
         allowed = _build_allowlist(settings, options, proxy)
         self._gate = RequestFilter(tabs, allowed, proxy, self._turned_back)
@@ -290,6 +298,15 @@ class BrowserSession:
         await self._tabs.send("Page.bringToFront")
         picture = await self._tabs.send("Page.captureScreenshot", {"format": "jpeg", "quality": JPEG_QUALITY})
         return str(picture["data"])
+
+
+def _with_window(settings: Settings, options: BrowserOptions) -> Settings:
+    return settings.model_copy(update={"headless": False}) if options.window else settings
+
+
+def _proxy_of(settings: Settings, options: BrowserOptions) -> Proxy | None:
+    url = options.proxy or (settings.proxy and settings.proxy.get_secret_value())
+    return parse_proxy(url) if url else None
 
 
 def _build_allowlist(settings: Settings, options: BrowserOptions, proxy: Proxy | None) -> UrlAllowlist:

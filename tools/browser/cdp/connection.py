@@ -3,7 +3,6 @@
 import asyncio
 import json
 import re
-import tempfile
 import urllib.request
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -23,7 +22,7 @@ from asusual.tools.browser.options import Proxy
 from asusual.tools.browser.page_script import build_page_script
 
 if TYPE_CHECKING:
-    from asusual.tools.browser.cdp.browser_use_session import BrowserUseSession, CdpSocketClient
+    from asusual.tools.browser.cdp.browser_use_session import CdpSocketClient
 
 DISPOSE_TIMEOUT_S = 3
 _LOCALE = re.compile(r"[A-Za-z]{2,3}(-[A-Za-z0-9]{2,8})*")
@@ -31,7 +30,6 @@ _LOCALE = re.compile(r"[A-Za-z]{2,3}(-[A-Za-z0-9]{2,8})*")
 
 @dataclass
 class BrowserConnection:
-    browser_use_session: "BrowserUseSession"
     cdp: CdpChannel
     chromium: ChromiumProcess | None
     context_id: str | None = None
@@ -74,13 +72,13 @@ async def connect_browser(
     flags += [f"--proxy-server={proxy.server}"] if proxy else []
     reaching = asyncio.ensure_future(_launch_or_attach(settings, profile, flags))
     try:
-        chromium, link, client = await asyncio.shield(reaching)
+        chromium, client = await asyncio.shield(reaching)
     except asyncio.CancelledError:
         with suppress(Exception):
             if started := (await reaching)[0]:
                 await asyncio.to_thread(started.stop)
         raise
-    connection = BrowserConnection(link, CdpChannel(client, settings.page_timeout), chromium)
+    connection = BrowserConnection(CdpChannel(client, settings.page_timeout), chromium)
     try:
         await _open_connection(connection, proxy, locale)
     except BaseException:
@@ -91,32 +89,32 @@ async def connect_browser(
 
 async def _launch_or_attach(
     settings: Settings, profile: Path | None, flags: list[str]
-) -> "tuple[ChromiumProcess | None, BrowserUseSession, CdpSocketClient]":
+) -> "tuple[ChromiumProcess | None, CdpSocketClient]":
     warm = asyncio.ensure_future(asyncio.to_thread(preload_browser_modules))
     if settings.cdp_url:
         url = await asyncio.to_thread(_find_websocket_url, settings.cdp_url)
         await warm
-        return None, *await asyncio.to_thread(_create_session, url, None)
+        return None, await asyncio.to_thread(_create_client, url)
     chromium = await asyncio.to_thread(launch_chromium, settings, profile=profile, args=flags)
     try:
         await warm
-        return chromium, *await asyncio.to_thread(_create_session, chromium.cdp_url, chromium.folder)
+        return chromium, await asyncio.to_thread(_create_client, chromium.cdp_url)
     except BaseException:
         await asyncio.to_thread(chromium.stop)
         raise
 
 
-def _create_session(url: str, folder: Path | None) -> "tuple[BrowserUseSession, CdpSocketClient]":
-    from asusual.tools.browser.cdp.browser_use_session import create_browser_use_session
+def _create_client(url: str) -> "CdpSocketClient":
+    from asusual.tools.browser.cdp.browser_use_session import CdpSocketClient
 
-    return create_browser_use_session(url, folder or Path(tempfile.gettempdir()))
+    return CdpSocketClient(url)
 
 
 async def _open_connection(connection: BrowserConnection, proxy: Proxy | None, locale: str | None) -> None:
     wire = connection.cdp
     try:
         async with asyncio.timeout(MAX_CALL_TIMEOUT_S):
-            await connection.browser_use_session.open(wire.client)
+            await wire.client.start()
         wire.client.on_close(wire.fail)
         if connection.chromium is None:
             own = {"disposeOnDetach": True} | ({"proxyServer": proxy.server} if proxy else {})

@@ -4,16 +4,13 @@ import asyncio
 import json
 import re
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from asusual.core.errors import BrowserError
 from asusual.core.web.sites import site_of
 from asusual.tools.browser.cdp.channel import CdpChannel, CdpError, Json
 from asusual.tools.browser.network.request_fields import MAX_BODY_BYTES
 from asusual.tools.browser.page_script import PAGE_API, STORAGE_WRITE_BINDING, build_page_script
-
-if TYPE_CHECKING:
-    from asusual.tools.browser.cdp.browser_use_session import BrowserUseSession
 
 AUTO_ATTACH = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
 MAX_TABS = 8  # older ones are closed
@@ -49,9 +46,7 @@ class Tab:
 
 
 class Tabs:
-    def __init__(
-        self, wire: CdpChannel, link: "BrowserUseSession", context: str | None, setup: list[tuple[str, Json]]
-    ) -> None:
+    def __init__(self, wire: CdpChannel, context: str | None, setup: list[tuple[str, Json]]) -> None:
         """`context` is ours in someone else's browser. `setup` is sent to each tab and frame before it runs."""
         self.cdp = wire
         self.open: list[Tab] = []
@@ -60,7 +55,6 @@ class Tabs:
         self.context = context
         self.context_params: Json = {"browserContextId": context} if context else {}
         self.origins: dict[str, None] = {}
-        self._link = link
         self._by_session: dict[str | None, Tab] = {}
         self._setup: list[tuple[str, Json]] = [
             ("Page.enable", {}),
@@ -191,21 +185,17 @@ class Tabs:
             self.cdp.spawn(self._let_go(session, parent))
         else:
             self._by_session[session] = tab
-            self.cdp.spawn(self._prepare(tab, event))
+            self.cdp.spawn(self._prepare(tab, session))
 
     async def _let_go(self, session: str, parent: str | None) -> None:
         await self.cdp.client.send_raw("Runtime.runIfWaitingForDebugger", None, session)
         await self.cdp.client.send_raw("Target.detachFromTarget", {"sessionId": session}, parent)
 
-    async def _prepare(self, tab: Tab, event: Json) -> None:
-        session = event["sessionId"]
+    async def _prepare(self, tab: Tab, session: str) -> None:
         # A paused tab answers nothing until it is resumed, but takes the calls in order.
         calls = [*self._setup, ("Runtime.runIfWaitingForDebugger", {})]
         await asyncio.wait([self.cdp.send_nowait(method, params, session) for method, params in calls])
         if session == tab.session:
-            await self._link.session_manager.admit(event)
-            # browser-use has just told it not to pause new frames for us.
-            self.cdp.send_nowait("Target.setAutoAttach", AUTO_ATTACH, session)
             tab.ready = True
             self.cdp.wake_waiters()
 

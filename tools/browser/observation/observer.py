@@ -3,7 +3,6 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from price_parser import Price
 from pydantic import BaseModel
@@ -15,9 +14,6 @@ from asusual.tools.browser.cdp.tabs import Frame, Tab, Tabs
 from asusual.tools.browser.errors import ActionRefused
 from asusual.tools.browser.observation.bot_walls import BotWallSignals, detect_bot_wall
 from asusual.tools.browser.page_script import PAGE_API
-
-if TYPE_CHECKING:
-    from asusual.tools.browser.cdp.browser_use_session import BrowserUseSession
 
 IDS_PER_FRAME = 1_000_000  # each frame numbers its controls from its own multiple of this
 MAX_FRAMES = 12
@@ -53,13 +49,12 @@ class _ModelCache:
 
 
 class PageObserver:
-    def __init__(self, tabs: Tabs, link: "BrowserUseSession") -> None:
+    def __init__(self, tabs: Tabs) -> None:
         self.frames: list[Frame] = []
         """Those last seen, the main one first."""
         self.has_script = False
         """The page last seen has, and so may change by itself."""
         self._tabs = tabs
-        self._link = link
         self._slots: dict[str, int] = {}
         self._holders: dict[int, tuple[Frame, NodeRef | None]] = {}
         self._probes: dict[str, int] = {}
@@ -141,17 +136,18 @@ class PageObserver:
         data["frames"] += [inner["url"], *inner["frames"]]
 
     async def _open_closed_roots(self, tab: Tab, frame: Frame) -> bool:
-        """No script can reach a closed shadow root that came in the HTML; browser-use's DOM service can."""
+        """No script can reach a closed shadow root that came in the HTML; CDP's DOM tree shows it."""
         misses = self._probes.get(frame.origin, 0)
         if misses >= MAX_SHADOW_ROOT_PROBES:
             return False
-        self._link.agent_focus_target_id = tab.id
         roots: list[int] = []
         try:
             async with asyncio.timeout(self._tabs.cdp.call_timeout):
-                roots = await self._link.find_closed_shadow_roots(tab.id)
-        except Exception as error:  # it raises all kinds, and the page is of use without it
-            log.debug("the DOM service failed", error=repr(error))
+                whole_tree = {"depth": -1, "pierce": True}
+                tree = await self._tabs.cdp.client.send_raw("DOM.getDocument", whole_tree, tab.session)
+            roots = _closed_shadow_roots(tree["root"])
+        except Exception as error:  # the client raises all kinds, and the page is of use without it
+            log.debug("the DOM tree cannot be read", error=repr(error))
         self._probes[frame.origin] = 0 if roots else misses + 1
         for root in roots:
             with suppress(CdpError):
@@ -159,6 +155,17 @@ class PageObserver:
                 call = {"functionDeclaration": f"function () {{ {PAGE_API}.adopt(this); }}"}
                 await self._tabs.send("Runtime.callFunctionOn", call | {"objectId": node["object"]["objectId"]})
         return bool(roots)
+
+
+def _closed_shadow_roots(document: Json) -> list[int]:
+    """The backend node ids of the closed shadow roots in a CDP DOM tree."""
+    found, nodes = [], [document]
+    while nodes:
+        node = nodes.pop()
+        nodes += [*node.get("children", []), *node.get("shadowRoots", [])]
+        if node.get("shadowRootType") == "closed":
+            found.append(node["backendNodeId"])
+    return found
 
 
 def _insert_outline(outer: list[Json], frame: int, inner: list[Json], base: int) -> None:
