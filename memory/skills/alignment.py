@@ -10,8 +10,8 @@ from datetime import datetime
 from typing import Literal, TypeVar
 
 from asusual.core.skills import SkillSlot, SkillStep
-from asusual.core.text.matching import singular_words
-from asusual.core.text.templates import find_phrase, slot_placeholder
+from asusual.core.text.matching import find_phrase, singular_words
+from asusual.core.text.templates import slot_placeholder
 from asusual.memory.episodes.event_text import topic_terms
 from asusual.memory.skills.page_visits import RecordedAction
 

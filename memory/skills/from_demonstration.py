@@ -9,9 +9,9 @@ from pydantic import ValidationError
 from asusual.core.errors import InputError
 from asusual.core.events import Event
 from asusual.core.skills import Skill, SkillSlot, SkillStep, skill_id
-from asusual.core.text.matching import split_words
+from asusual.core.text.matching import find_phrase, split_words
 from asusual.core.text.strings import collapse_whitespace
-from asusual.core.text.templates import SLOT_PATTERN, fill_template, find_phrase, insert_slots, slot_placeholder
+from asusual.core.text.templates import SLOT_PATTERN, fill_template, insert_slots, slot_placeholder
 from asusual.memory.ingestion.redaction import REDACTED, redact_event
 from asusual.memory.skills.alignment import SlotCollector, align_actions
 from asusual.memory.skills.change_routines import mark_changing_steps

@@ -14,8 +14,8 @@ from asusual.core.execution import Step
 from asusual.core.habits import Habit
 from asusual.core.runs.state import ControlContext, Run
 from asusual.core.skills import ExpectedOutcome, Skill, SkillOrigin, SkillSlot, SkillStep, skill_id
-from asusual.core.text.matching import contains_phrase, split_words
-from asusual.core.text.templates import ANY_SEGMENT, find_phrase, insert_slots, path_segments, slot_placeholder
+from asusual.core.text.matching import contains_phrase, find_phrase, split_words
+from asusual.core.text.templates import ANY_SEGMENT, insert_slots, path_segments, slot_placeholder
 from asusual.core.vocabulary import contains_listed_phrase
 from asusual.core.web.exchanges import without_beacons
 from asusual.core.web.sites import site_of

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from asusual.core.skills import ExpectedOutcome, SkillStep
-from asusual.core.text.templates import SLOT_PATTERN, find_phrase, path_segments, query_pairs, slot_placeholder
+from asusual.core.text.matching import find_phrase
+from asusual.core.text.templates import SLOT_PATTERN, path_segments, query_pairs, slot_placeholder
 from asusual.memory.skills.alignment import SlotCollector, align_actions, recent_majority, split_common_affixes
 from asusual.memory.skills.page_visits import PageVisit, Transition
 from asusual.memory.skills.url_templates import infer_url_pattern, infer_url_template

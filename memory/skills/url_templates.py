@@ -4,15 +4,8 @@ import re
 from collections.abc import Sequence
 from urllib.parse import unquote
 
-from asusual.core.text.matching import split_words
-from asusual.core.text.templates import (
-    ANY_SEGMENT,
-    SLOT_PATTERN,
-    find_phrase,
-    path_segments,
-    query_pairs,
-    slot_placeholder,
-)
+from asusual.core.text.matching import find_phrase, split_words
+from asusual.core.text.templates import ANY_SEGMENT, SLOT_PATTERN, path_segments, query_pairs, slot_placeholder
 from asusual.memory.skills.alignment import SlotCollector, recent_majority, split_common_affixes
 from asusual.memory.skills.page_visits import Transition
 from asusual.memory.urls.splitting import PATH_PLACES, UrlCell, split_url
@@ -161,6 +154,7 @@ def _find_setting_control(name: str, value: str | None, hops: Sequence[Transitio
 
 
 def _word_prefixes(text: str) -> set[str]:
+    """Prefixes rather than stems, since URLs abbreviate: `desc` for "Descending"."""
     return {word[:MATCH_PREFIX_LETTERS] for word in split_words(text)}
 
 

@@ -7,8 +7,8 @@ from urllib.parse import unquote
 
 from asusual.core.skills import SkillStep
 from asusual.core.text.labels import split_title
-from asusual.core.text.matching import split_words
-from asusual.core.text.templates import SLOT_PATTERN, find_phrase, path_segments, query_pairs
+from asusual.core.text.matching import find_phrase, split_words
+from asusual.core.text.templates import SLOT_PATTERN, path_segments, query_pairs
 from asusual.core.vocabulary.meanings import parse_keep_destination
 from asusual.memory.skills.alignment import MAX_OCCURRENCES, SlotCollector, align_actions, recent_majority
 from asusual.memory.skills.navigation import navigate_step, steps_to_reach, steps_via_link

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from asusual.core.constraints import Constraint
 from asusual.core.habits import ConstraintKind, SiteChoice
-from asusual.core.text.matching import contains_phrase, singular_words
+from asusual.core.text.matching import contains_phrase, has_same_stems, singular_words
 from asusual.core.text.strings import collapse_whitespace
 from asusual.core.vocabulary import find_meaning
 from asusual.core.vocabulary.meanings import SortOrder, parse_keep_destination, parse_sort_order, parse_travel_mode
@@ -65,7 +65,7 @@ def _matches_choice(constraint: Constraint, choice: SiteChoice) -> bool:
             return is_same_choice(constraint.kind, constraint.key, choice.kind, choice.key) and _same_bounds(
                 constraint, choice
             )
-        return _same_root_words(said, choice.key if label.lower() in ("true", "on", "yes") else label)
+        return has_same_stems(said, choice.key if label.lower() in ("true", "on", "yes") else label)
     if constraint.kind != choice.kind:
         return False
     if constraint.kind == "sort":
@@ -101,13 +101,6 @@ def _same_bounds(constraint: Constraint, choice: SiteChoice) -> bool:
     if not isinstance(choice.value, str):
         return (choice.op, choice.value) == (constraint.op, constraint.value)
     return any((amount.op, amount.value) == (constraint.op, constraint.value) for amount in find_amounts(choice.value))
-
-
-def _same_root_words(said: str, label: str) -> bool:
-    def roots(text: str) -> list[str]:
-        return sorted(re.sub(r"(?<=\w{3})(\w)\1?(?:ing|ed)$", r"\1", word) for word in singular_words(text))
-
-    return bool(singular_words(said)) and roots(said) == roots(label)
 
 
 def split_filters_from_subject(subject: str, choices: Sequence[SiteChoice]) -> tuple[str, list[Constraint]]:

@@ -9,7 +9,7 @@ from asusual.core.constraints import Constraint, ReferencePage
 from asusual.core.execution import Situation, Step
 from asusual.core.page import Element, Page
 from asusual.core.runs.task_checks import SUBJECT_CHECK_ID, TASK_CHECK_PREFIX, references_by_id
-from asusual.core.text.matching import singular_words
+from asusual.core.text.matching import singular_words, stem_word
 from asusual.core.vocabulary import word_list
 from asusual.core.web.aria import IGNORED_REGIONS
 from asusual.core.web.fingerprint import normalise_url
@@ -21,8 +21,6 @@ from asusual.tools.embedder import Embedder
 
 # Unrelated texts are about 0.1 alike, and seldom this much.
 MIN_RELATED_SIMILARITY = 0.25
-# Words that agree in this many letters count as one: "archive" and "archived".
-STEM_PREFIX_CHARS = 5
 _NUMBER = re.compile(r"\d+(?:[.,\u00a0\u202f]\d+)*")
 _INPUT_ACTIONS = ("type", "edit", "select", "check", "uncheck", "upload")
 _PASSIVE_ACTIONS = ("wait", "scroll", "hover", "read", "back")
@@ -118,7 +116,7 @@ class QuoteValidator:
         used += [situation.action.row or ""] if situation.action else []
         return (
             None
-            if _keyword_prefixes(quote.words) & _keyword_prefixes(" ".join(used))
+            if _keyword_stems(quote.words) & _keyword_stems(" ".join(used))
             else f"{shown} names nothing that was then used"
         )
 
@@ -162,7 +160,7 @@ class QuoteValidator:
         if constraint.id.startswith(TASK_CHECK_PREFIX) and constraint.id != SUBJECT_CHECK_ID:
             acted = (step.action for step in self._steps if step.action.kind != "navigate")
             related += [self._situation.trail.answer or "", *(f"{a.value or ''} {a.row or ''}" for a in acted)]
-        if _keyword_prefixes(strip_element_ids(quote)) & _keyword_prefixes(" ".join(related)):
+        if _keyword_stems(strip_element_ids(quote)) & _keyword_stems(" ".join(related)):
             return True
         quoted, wanted = self._embedder.embed([strip_element_ids(quote), topic])
         return bool(quoted @ wanted >= MIN_RELATED_SIMILARITY)
@@ -178,8 +176,8 @@ def _stemmed(line: str) -> str:
     return " ".join(singular_words(strip_element_ids(line)))
 
 
-def _keyword_prefixes(text: str) -> set[str]:
-    return {word[:STEM_PREFIX_CHARS] for word in singular_words(text) if word not in word_list("labels.stop_words")}
+def _keyword_stems(text: str) -> set[str]:
+    return {stem_word(word) for word in singular_words(text) if word not in word_list("labels.stop_words")}
 
 
 def _content_lines(page: Page) -> list[str]:

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from asusual.core.constraints import Constraint
 from asusual.core.events import Event
 from asusual.core.habits import ConstraintKind, Habit
+from asusual.core.text.matching import contains_all_words
 from asusual.core.web.sites import is_on_sites
 from asusual.memory.habits.dominant_values import MIN_SUPPORT
 from asusual.nodes.common.choices import is_same_choice
@@ -23,7 +24,6 @@ from asusual.nodes.common.habits import (
 from asusual.nodes.extractor.draft import ResolutionDraft, constraint_id
 from asusual.nodes.extractor.model.grounding import (
     constraint_from_proposal,
-    contains_all_words,
     ground_in_events,
     has_same_value,
     is_stated_in_request,

@@ -7,7 +7,7 @@ from urllib.parse import unquote_plus
 from asusual.core.constraints import Constraint
 from asusual.core.events import Event
 from asusual.core.habits import ConstraintValue, SiteChoice, Via, value_list
-from asusual.core.text.matching import singular_words
+from asusual.core.text.matching import contains_all_words, singular_words, split_words, stem_word
 from asusual.core.vocabulary import contains_listed_phrase
 from asusual.nodes.common.choices import is_same_choice, match_site_choice
 from asusual.nodes.extractor.model.reply import ProposedConstraint
@@ -16,8 +16,6 @@ from asusual.nodes.parsing.amounts import find_amounts
 # How far past a figure in the history a bound may be rounded: a cap of 50 over a price of 38, or a floor of
 # 50 reviews under one of 88.
 BOUND_TOLERANCE = 0.5
-# Words that begin with the same this many letters are taken for forms of one word.
-STEM_PREFIX_CHARS = 6
 BOUND_OPS = ("lte", "gte", "between")
 _ON, _OFF = ("on", "yes", "true"), ("off", "no", "false")
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:[.,]\d+)?")
@@ -44,12 +42,6 @@ def constraint_from_proposal(preference: ProposedConstraint) -> Constraint | Non
     kind = "attribute" if op == "not" and preference.kind == "terminal_action" else preference.kind
     key, unit = preference.key.strip() or kind.replace("_", " "), preference.unit.strip() or None
     return Constraint(kind=kind, key=key, op=op, value=value, unit=unit, source="request", why="you said so")
-
-
-def contains_all_words(text: str, phrase: str) -> bool:
-    """Substrings count in scripts that put no spaces between words."""
-    wanted = set(singular_words(phrase))
-    return bool(wanted) and (wanted <= set(singular_words(text)) or (not phrase.isascii() and phrase in text))
 
 
 def is_stated_in_request(constraint: Constraint, quoted: str, said: str) -> bool:
@@ -129,10 +121,10 @@ def _supporting_events(value: str | float, constraint: Constraint, events: Seque
     state = _checkbox_state(constraint)
     if constraint.op != "not":
         events = [event for event in events if event.action != ("check" if state is False else "uncheck")]
-    wanted, key = _stem_prefixes(value if state is None else constraint.key), _stem_prefixes(constraint.key)
+    wanted, key = _word_stems(value if state is None else constraint.key), _word_stems(constraint.key)
     # A habitual text may have this request's details put in, but the rest has to come from the events.
-    wanted = wanted - key - _stem_prefixes(said) or wanted - key or wanted
-    found = [(event, wanted & _stem_prefixes(_citable_text(event))) for event in events]
+    wanted = wanted - key - _word_stems(said) or wanted - key or wanted
+    found = [(event, wanted & _word_stems(_citable_text(event))) for event in events]
     if not wanted or set().union(*(roots for _, roots in found)) != wanted:
         return [event for event in events if state is None and not value.isascii() and value in _citable_text(event)]
     return [event for event, roots in found if roots == wanted] or [event for event, roots in found if roots]
@@ -157,8 +149,8 @@ def _supports_number(event: Event, value: float, constraint: Constraint) -> bool
     return value in figures
 
 
-def _stem_prefixes(text: str) -> set[str]:
-    return {word[:STEM_PREFIX_CHARS] if word.isalpha() else word for word in singular_words(text)}
+def _word_stems(text: str) -> set[str]:
+    return set(map(stem_word, split_words(text)))
 
 
 def _citable_text(event: Event) -> str:

@@ -7,11 +7,11 @@ from pydantic import BaseModel, Field
 
 from asusual.core.constraints import Resolution
 from asusual.core.habits import Habit
-from asusual.core.text.matching import split_words
+from asusual.core.text.matching import contains_all_words, split_words
 from asusual.core.web.sites import site_of
 from asusual.memory.profile.statements import new_statement
 from asusual.nodes.common.habits import constraint_from_habit
-from asusual.nodes.extractor.model.grounding import constraint_from_proposal, contains_all_words
+from asusual.nodes.extractor.model.grounding import constraint_from_proposal
 from asusual.nodes.extractor.model.reply import MAX_STATEMENTS, ProposedConstraint, ShortText, Statement
 from asusual.nodes.parsing.amounts import find_amounts
 from asusual.tools.chat.chat import Chat

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from asusual.core.skills import Skill, SkillSlot
-from asusual.core.text.matching import singularise
-from asusual.core.text.templates import find_phrase
+from asusual.core.text.matching import find_phrase, singularise
 from asusual.memory.recall.time_expressions import parse_time_expression
 from asusual.nodes.extractor.offline.skills.lexicon import MIN_SYNONYM_SIMILARITY, SkillLexicon
 from asusual.nodes.parsing.scanner import NUMBER, WORD, TextScanner, compile_pattern, contains_pattern, matches_pattern
