@@ -57,17 +57,21 @@ def _detect_access_wall(action: Action, before: Page, after: Page) -> Verdict | 
     if after.wall:
         return Verdict(outcome="blocked", seen=after.wall, cause="bot_wall")
     if (
-        contains_listed_phrase(f"{after.title} {after.heading}", "messages.challenges")
+        contains_listed_phrase(f"{after.title} {after.heading}", "obstacles.captcha")
         and not after.items
         and _url_changed(before, after)
     ):
         return Verdict(outcome="blocked", seen="the site asks for proof that a person is there", cause="bot_wall")
     control = before.element(action.element)
     aim = f"{control.name} {control.href or ''}" if control else action.value or ""
-    if _asks_to_sign_in(after) and not _asks_to_sign_in(before) and not contains_listed_phrase(aim, "messages.sign_in"):
+    if (
+        _asks_to_sign_in(after)
+        and not _asks_to_sign_in(before)
+        and not contains_listed_phrase(aim, "obstacles.sign_in_or_account")
+    ):
         return Verdict(outcome="blocked", seen="the site asks to sign in first", cause="sign_in")
     if action.expect.kind == "accepted" and not (
-        contains_listed_phrase(aim, "messages.sign_in") or _url_changed(before, after)
+        contains_listed_phrase(aim, "obstacles.sign_in_or_account") or _url_changed(before, after)
     ):
         plea = next(
             (alert for alert in new_alerts(before, after) if contains_listed_phrase(alert, "obstacles.sign_in")), None
@@ -80,7 +84,9 @@ def _detect_access_wall(action: Action, before: Page, after: Page) -> Verdict | 
 def _asks_to_sign_in(page: Page) -> bool:
     passwords = [each for each in page.elements if each.input_type == "password" and not each.hidden]
     named = f"{page.title} {page.heading} {urlsplit(page.url).path}"
-    return bool(passwords) and (passwords[0].region == "dialog" or contains_listed_phrase(named, "messages.sign_in"))
+    return bool(passwords) and (
+        passwords[0].region == "dialog" or contains_listed_phrase(named, "obstacles.sign_in_or_account")
+    )
 
 
 def _detect_site_error(action: Action, before: Page, after: Page) -> Verdict | None:

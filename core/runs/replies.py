@@ -9,10 +9,13 @@ from asusual.core.constraints import Question
 from asusual.core.errors import InputError, format_validation_error
 from asusual.core.execution import Plan
 from asusual.core.results import Reply
-from asusual.core.vocabulary import word_list
 
 AnyReply = Reply | Plan | str | bool | Mapping[str, object] | None
-_YES = {*word_list("risk.first_words.agree"), "y", "sure", "approve", "approved", "true", "go", "continue", "done"}
+# Each of these can approve a payment, so the list is independent of the guard's button labels.
+_YES = {
+    "yes", "y", "ok", "okay", "sure", "true", "approve", "approved", "confirm", "proceed", "submit", "go", "continue",
+    "done", "ja", "bestätigen", "oui", "confirmer", "sí", "confirmar",
+}  # fmt: skip
 _NO = {"no", "n", "deny", "decline", "reject", "false", "stop", "cancel"}
 _FILLER = re.compile(r"\b(please|thanks|thank you|(?<=go )ahead)\b|[,.!]")
 

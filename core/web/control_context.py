@@ -50,7 +50,7 @@ def _identifying_text(element: Element, is_data: bool) -> str:
 
 def _shared_phrases(request: str, text: str) -> list[str]:
     """The runs of words that both hold, as the request spells them, without small words at either end."""
-    said, small = list(_WORD.finditer(request)), {*word_list("labels.stop_words"), "s"}
+    said, small = list(_WORD.finditer(request)), word_list("labels.stop_words")
     ours, theirs = ([singularise(word.casefold()) for word in _WORD.findall(each)] for each in (request, text))
     phrases, free = [], SequenceMatcher(None, ours, theirs, autojunk=False)
     # The first word says what to do.

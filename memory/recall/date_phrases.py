@@ -24,8 +24,18 @@ DateInterpretations = list[DateRange]
 """What a phrase may mean, likeliest first."""
 
 
-def _number_by_word(name: str, start: int = 1) -> dict[str, int]:
-    return {word: number for number, names in enumerate(word_list(name), start) for word in names.split("|")}
+def _number_by_word(words: Iterable[str], start: int = 1) -> dict[str, int]:
+    return {word: number for number, word in enumerate(words, start)}
+
+
+def _with_abbreviations(numbers: dict[str, int]) -> dict[str, int]:
+    """Adds the listed abbreviations of these names, such as "thurs", going by their first three letters."""
+    return numbers | {
+        abbreviation: number
+        for abbreviation in word_list("calendar.abbreviations")
+        for name, number in numbers.items()
+        if abbreviation[:3] == name[:3]
+    }
 
 
 def table_by_spelling(name: str) -> dict[str, tuple[str, ...]]:
@@ -36,10 +46,11 @@ def regex_alternatives(phrases: Iterable[str]) -> str:
     return "|".join(sorted(phrases, key=len, reverse=True))
 
 
-WEEKDAYS = _number_by_word("calendar.weekdays", 0)
-ORDINALS = _number_by_word("calendar.ordinals")
-_MONTHS = _number_by_word("calendar.months")
-_NUMBERS = _number_by_word("calendar.numbers")
+WEEKDAYS = _with_abbreviations(_number_by_word(word_list("calendar.weekdays"), 0))
+ORDINALS = _number_by_word(word_list("calendar.ordinals"))
+_ENGLISH_MONTHS = _number_by_word(names[0] for names in word_table("calendar.months").values())
+_MONTHS = _with_abbreviations(_ENGLISH_MONTHS) | {name[:3]: number for name, number in _ENGLISH_MONTHS.items()}
+_NUMBERS = {"a": 1, "an": 1} | _number_by_word(word_table("amounts.numbers")[str(number)][0] for number in range(1, 13))
 _SEASONS = table_by_spelling("calendar.seasons")
 _HOLIDAYS = table_by_spelling("calendar.holidays")
 _UNIT_DAYS = {"day": 1, "night": 1, "week": 7, "fortnight": 14, "month": 30, "year": 365}

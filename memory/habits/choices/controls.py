@@ -22,7 +22,7 @@ MAX_ACTION_LABEL_WORDS = 12
 def terminal_action_from_label(name: str, role: str) -> str | None:
     """Such as `cart`, `follow` or `download`; None for a control that only leads somewhere."""
     said = " ".join(split_words(name)) + " "
-    if said.count(" ") > MAX_ACTION_LABEL_WORDS or contains_listed_phrase(name, "terminal_actions.undo_verbs"):
+    if said.count(" ") > MAX_ACTION_LABEL_WORDS or contains_listed_phrase(name, "terminal_actions.undo_or_delete"):
         return None
 
     def opening(list_name: str) -> str | None:
@@ -106,7 +106,7 @@ class ControlUse:
     @property
     def is_search(self) -> bool:
         return self.is_typed and (
-            self.role == "searchbox" or _cached_vocabulary_match(self.name, "controls.search_history")
+            self.role == "searchbox" or _cached_vocabulary_match(self.name, "controls.search_labels")
         )
 
     @property
@@ -162,7 +162,7 @@ class ControlUse:
 
     @property
     def is_undo(self) -> bool:
-        return self.event.action == "click" and _cached_vocabulary_match(self.name, "terminal_actions.undo_verbs")
+        return self.event.action == "click" and _cached_vocabulary_match(self.name, "terminal_actions.undo_or_delete")
 
     @property
     def _reverses(self) -> bool:

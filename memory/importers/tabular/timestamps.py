@@ -234,12 +234,12 @@ def _time_of_day(clock: re.Match[str] | None, rest: str) -> time:
 def _months() -> dict[str, int]:
     """Every month's name, and each beginning of one that no other month shares."""
     found: dict[str, set[int]] = {}
-    for number, names in word_table("importing.months").items():
+    for number, names in word_table("calendar.months").items():
         for name in ("".join(split_words(name)) for name in names):
             for length in range(3, len(name) + 1):
                 found.setdefault(name[:length], set()).add(int(number))
     # Where languages clash, the three-letter English forms keep their meaning.
-    english = {names[0][:3]: int(number) for number, names in word_table("importing.months").items()}
+    english = {names[0][:3]: int(number) for number, names in word_table("calendar.months").items()}
     return {name: min(numbers) for name, numbers in found.items() if len(numbers) == 1} | english
 
 

@@ -22,7 +22,9 @@ def handle_access_wall(turn: OfflineTurn) -> Decision | None:
     """Signs in with the run's secrets if it has them, and otherwise hands over to the user."""
     page = turn.page
     short = len(page.text) < _MAX_CHALLENGE_CHARS and not page.items
-    if short and contains_listed_phrase(f"{page.title} | {page.text} | {' | '.join(page.frames)}", "obstacles.captcha"):
+    if short and contains_listed_phrase(
+        f"{page.title} | {page.text} | {' | '.join(page.frames)}", "obstacles.captcha_hints"
+    ):
         return Decision(kind="hand_over", reason="The site asks for proof that a person is there.", cause="bot_wall")
     password = next((e for e in page.elements if e.input_type == "password" and not e.hidden), None)
     if password is None:

@@ -52,7 +52,7 @@ def detect_bot_wall(page: Page, controls: Iterable[Element], signs: BotWallSigna
     if any(each.href and normalise_url(each.href) != normalise_url(page.url) for each in own):
         return None
     if contains_listed_phrase(
-        f"{page.title} | {page.heading} | {page.text if is_only_a_test else ''}", "messages.challenges"
+        f"{page.title} | {page.heading} | {page.text if is_only_a_test else ''}", "obstacles.captcha"
     ):
         return CHALLENGE_MESSAGE
     # A plain refusal from a site that has let us in is about that one page, or about our pace.

@@ -77,7 +77,7 @@ def _find_values(slot: PreferenceSlot, observation: WeightedEvent) -> list[str]:
     if slot.value_type == "size":
         return next(filter(None, (_find_all(shape, text)[:1] for shape in _SIZE_PATTERNS)), [])
     if slot.value_type == "day":
-        days = vocabulary_phrases("calendar.weekday_names")
+        days = vocabulary_phrases("calendar.weekdays")
         return [day.title() for day in days if re.search(rf"\b(?:(?i:{day}s?)|{day[:3].title()})\b", text)]
     if slot.value_type == "time":
         # "7:00 to 9 am" and "7-9 am" are one value.
