@@ -1,5 +1,6 @@
 """The module paths and class names that the docs have promised stay importable."""
 
+from datetime import UTC, datetime
 from importlib import import_module
 
 import pytest
@@ -44,6 +45,7 @@ def test_documented_module_and_its_classes_can_be_imported(module):
 
 def test_witness_gives_one_check_for_each_constraint():
     site = Constraint(id="site", kind="site", key="site", value="shop.example")
-    job = Job(request=Request(text="open the shop"), intent=Intent(), constraints=[site])
+    request = Request(text="open the shop", now=datetime(2030, 1, 1, tzinfo=UTC))
+    job = Job(request=request, intent=Intent(), constraints=[site])
     checks = witness(Situation(job=job, trail=Trail(), page=Page(url="https://shop.example/")))
     assert [(check.constraint_id, check.status) for check in checks] == [("site", "met")]
