@@ -1,7 +1,8 @@
 """Runs a swapped-in executor in place of the `execute` subgraph. Its actions pass through the same pipeline."""
 
-from asusual.core.execution import StepResult
+from asusual.core.execution import Step, StepResult
 from asusual.core.page import Action, ActionEffect, Page
+from asusual.core.web.signature import ActionSignature
 from asusual.graphs.common.browser import current_page, ensure_browser
 from asusual.graphs.common.node import NodeContext
 from asusual.graphs.common.situation import copy_job, load_trails, sanitise_reported_step, update_checks
@@ -57,10 +58,15 @@ async def execute(context: NodeContext) -> None:
     except _OutOfSteps:
         return
     # What it did through `cdp_url` is known only from its own account, which is no evidence for the checker.
-    known = [(step.action.kind, step.action.value, step.url) for step in run.trail.steps[recorded:]]
+    known = {_comparison_key(step) for step in run.trail.steps[recorded:]}
     for step in told.steps:
-        if (step.action.kind, step.action.value, step.url) not in known:
+        if _comparison_key(step) not in known:
             run.trail.steps.append(sanitise_reported_step(step, number=len(run.trail.steps) + 1))
     run.trail.results = told.results or [StepResult(plan_step=step.id, done=True) for step in run.job.plan.steps]
     run.trail.notes, run.trail.answer = [*run.trail.notes, *told.notes], told.answer
     await browser.observe()
+
+
+def _comparison_key(step: Step) -> tuple[ActionSignature, str]:
+    """Leaves out the control, because the pipeline names it from the page and the executor may not have."""
+    return ActionSignature.of(step.action).without_control(), step.url

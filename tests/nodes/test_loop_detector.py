@@ -32,3 +32,10 @@ async def test_a_cycle_climbs_to_stop():
 
 async def test_progress_starts_the_ladder_afresh():
     assert await recoveries("open:A a:A:0 a:A:0 a:A:0 on:B b:B:0 b:B:0") == ["wait", "clear_obstacle", "wait"]
+
+
+async def test_same_button_in_another_row_is_not_a_repeat():
+    steps = parse_trail_script("open:A archive:A:0 archive:A:0")
+    assert (await detect(steps)).kind == "repeat"
+    steps[1].action.row, steps[2].action.row = "Invoice", "Newsletter"
+    assert await detect(steps) is None

@@ -10,6 +10,8 @@ from asusual.core.execution import Check, Decision, Findings, Situation, Step
 from asusual.core.failures import FailureCause
 from asusual.core.page import Action, Item
 from asusual.core.web.fingerprint import page_fingerprint
+from asusual.core.web.locating import find_by_target
+from asusual.core.web.signature import ActionSignature
 
 MAX_ATTEMPTS = 8
 """Actions for one purpose. The loop detector cannot tell that they lead nowhere while each reaches a new page."""
@@ -70,7 +72,10 @@ class OfflineTurn:
 
 
 class Attempts:
-    """The steps taken for one purpose, so that the next way to it is one that has not failed."""
+    """Chooses the next candidate action for one purpose, skipping those that were already tried for it.
+
+    It does not detect loops: `nodes.loop_detector` does, and this follows its recovery.
+    """
 
     def __init__(self, turn: OfflineTurn, purpose: str, serves: str | None) -> None:
         self._turn, self._purpose, self._serves = turn, purpose, serves
@@ -89,9 +94,16 @@ class Attempts:
         self._turn.state.purposes[len(self._turn.trail.steps) + 1] = self._purpose
         return Decision(kind="act", action=action.model_copy(update={"why": self._purpose, "serves": self._serves}))
 
+    def _steps_that_took(self, action: Action) -> list[Step]:
+        signature = ActionSignature.of(action)
+        if len(find_by_target(action, self._turn.page.elements)) > 1:
+            return [step for step in self.steps if ActionSignature.of(step.action) == signature]
+        # An action may reword its own row. That must not make the only control of its name look untried.
+        return [step for step in self.steps if ActionSignature.of(step.action).without_row() == signature.without_row()]
+
     def _is_untried(self, action: Action) -> bool:
         trail, page = self._turn.trail, self._turn.page
-        alike = [step for step in self.steps if _action_signature(step.action) == _action_signature(action)]
+        alike = self._steps_that_took(action)
         if not alike:
             return True
         last, here = alike[-1], self._turn.fingerprint
@@ -104,10 +116,6 @@ class Attempts:
             redrawn = last is trail.steps[-1] and (page.effect.refused == "stale" or here != last.after)
             return len(alike) == 1 and (cleared or redrawn or last.url != last.url_before)
         return last.verdict.outcome == "worked" and not last.changes_state and all(s.before != here for s in alike)
-
-
-def _action_signature(action: Action) -> tuple[object, ...]:
-    return action.kind, action.target, action.value, action.submit
 
 
 def step_done(reason: str = "") -> Decision:

@@ -10,6 +10,7 @@ from asusual.core.text.matching import split_words
 from asusual.core.vocabulary import contains_listed_phrase
 from asusual.core.vocabulary.meanings import parse_keep_destination
 from asusual.core.web.aria import CHECKABLE_ROLES, NAVIGATION_REGIONS
+from asusual.core.web.locating import point_at
 from asusual.nodes.policy.actions import checkbox_action, click_action, navigate_action, wait_action
 from asusual.nodes.policy.offline.actions import actions_to_choose, actions_to_reveal
 from asusual.nodes.policy.offline.controls.choices import Selectable, is_text_field
@@ -173,6 +174,4 @@ def _actions_to_perform(controls: list[Element], tries: Attempts, page: Page) ->
         elif not control.expanded:
             yield click_action(control).model_copy(update={"expect": _EXPECT_ACCEPTED})
             if tries.latest_step and tries.latest_step.verdict.outcome == "no_effect" and not page.effect.exchanges:
-                yield Action(
-                    kind="press", element=control.id, target=control.target, value="Enter", expect=_EXPECT_ACCEPTED
-                )
+                yield point_at(control, Action(kind="press", value="Enter", expect=_EXPECT_ACCEPTED))
