@@ -36,6 +36,7 @@ def is_field_edited(typed: str, shown: str) -> bool:
 
 
 def _parse_number(typed: str) -> float:
+    """Stricter than the shared `parse_number`, because the user can be asked to type it again."""
     try:
         if math.isfinite(number := float(typed)):
             return number

@@ -10,8 +10,7 @@ from asusual.core.text.strings import collapse_whitespace
 _TITLE_MARKS = "|-–—·•»"
 
 _BRACKETED_COUNT = r"[(\[]\s*\d[\d,.]*[kK+]?\s*[)\]]"  # "(12)", "[1.2k]", "(9+)"
-_ENDS_IN_BRACKETED_COUNT = re.compile(rf"\s*{_BRACKETED_COUNT}$")
-_ENDS_IN_COUNT_AND_NOUN = re.compile(r"\s*[(\[]\d[\d,. ]*[kK+]?(?: \w+)?[)\]]$")
+_ENDS_IN_BRACKETED_COUNT = re.compile(r"\s*[(\[]\d[\d,. ]*[kK+]?(?: \w+)?[)\]]$")
 _ENDS_IN_COUNT = re.compile(rf"\s*(?:{_BRACKETED_COUNT}|(?:×|\bx)\s*\d+|(?<=\s)\d[\d,]*)\s*$")
 
 _BADGE = r"\d[\d,.]*\+?"  # "3", "1,200", "99+"
@@ -19,22 +18,21 @@ _BADGE_AFTER_NAME = re.compile(rf"{_BRACKETED_COUNT}|(?<=\D)\s{_BADGE}$")
 _BADGE_BEFORE_NAME = re.compile(rf"^{_BADGE}\s")
 
 
-def split_title(title: str, *, extra_marks: str = "", at_colon: bool = False) -> list[str]:
+def split_title(title: str, *, marks: str = _TITLE_MARKS, at_colon: bool = False) -> list[str]:
     """Splits a page title at its separators: "Kettles | Acme Shop" gives "Kettles" and "Acme Shop".
 
     A mark separates only with space around it, so "e-mail" stays whole. `at_colon` also splits "Acme: Kettles".
-    The result has at least one piece.
+    The result has at least one piece. Callers whose pieces end up in stored ids or index terms fix their own `marks`.
     """
-    separator = rf"\s+[{re.escape(_TITLE_MARKS + extra_marks)}]+(?:\s+|$)"
+    separator = rf"\s+[{re.escape(marks)}]+(?:\s+|$)"
     if at_colon:
         separator += r"|:\s+"
     return [piece for piece in re.split(separator, title) if piece] or [title]
 
 
-def strip_bracketed_count(label: str, *, with_noun: bool = False) -> str:
-    """Turns "Oak (12)" into "Oak", and with `with_noun` also "Oak (12 items)". "Size 12" stays as it is."""
-    pattern = _ENDS_IN_COUNT_AND_NOUN if with_noun else _ENDS_IN_BRACKETED_COUNT
-    return pattern.sub("", label)
+def strip_bracketed_count(label: str) -> str:
+    """Turns "Oak (12)" and "Oak (12 items)" into "Oak", but leaves "Size 12". The ids of habits depend on this."""
+    return _ENDS_IN_BRACKETED_COUNT.sub("", label)
 
 
 def strip_trailing_count(label: str) -> str:

@@ -5,11 +5,9 @@ from collections.abc import Callable, Iterable
 
 from asusual.core.events import Target
 from asusual.core.page import Action, Element, Page
+from asusual.core.text.labels import strip_badges
 from asusual.core.text.matching import split_words
 from asusual.core.web.aria import FIELD_ROLES
-
-# A count beside a name, as in "Inbox 12", "Cart (3)" or "2 Comments".
-_COUNT_BADGE = re.compile(r"\(\d[\d,.]*\+?\)|^\d[\d,.]*\+?\s|\s\d[\d,.]*\+?$")
 
 
 def point_at(element: Element, action: Action) -> Action:
@@ -124,4 +122,4 @@ def _find_unique_by_name(was: Element, page: Page, seen_on: Page) -> list[Elemen
 
 
 def _strip_count(name: str | None) -> str:
-    return " ".join(_COUNT_BADGE.sub(" ", name or "").split())
+    return strip_badges(name or "", leading=True)

@@ -13,6 +13,7 @@ from urllib.parse import unquote
 
 from asusual.core.page import Element, Page, PageLine
 from asusual.core.text.matching import singular_words
+from asusual.core.text.strings import collapse_whitespace
 from asusual.core.web.outline_controls import (
     ELEMENT_ID,
     ChoicesFormatter,
@@ -121,7 +122,7 @@ def _format_header(page: Page) -> str:
         (page.status or 0) >= 400 and f"HTTP error {page.status}",
         *(f"Alert: {alert}" for alert in page.alerts),
     ]
-    return "\n".join(escape_element_ids(" ".join(line.split())) for line in lines if line)
+    return "\n".join(escape_element_ids(collapse_whitespace(line)) for line in lines if line)
 
 
 def _build_rows(page: Page, sought: frozenset[str] = frozenset(), *, searching: bool = False) -> list[_OutlineRow]:
@@ -209,7 +210,7 @@ def _format_line(line: PageLine, elements: dict[int, Element], writer: ChoicesFo
             else:
                 text += writer.format_choices(element) + " " * element.container
             closed = element.role != "link" and not element.container
-    text = " ".join((text + ending).split())
+    text = collapse_whitespace(text + ending)
     if len(parts) < len(line.parts):
         text = text.lstrip("| ")
     return f"{'#' * line.heading} {text}" if line.heading and text else text
@@ -280,7 +281,7 @@ def _rank_rows(rows: list[_OutlineRow], sought: frozenset[str], room: int) -> li
 
 def _search_rows(rows: list[_OutlineRow], find: str) -> tuple[list[int], int]:
     """The rows to show, best first, and how many hold all the words. Failing those, the ones that hold most."""
-    wanted, phrase = set(singular_words(find)), " ".join(find.casefold().split())
+    wanted, phrase = set(singular_words(find)), collapse_whitespace(find.casefold())
     held = [
         len(wanted) or 1 if phrase in f"{row.text} {row.choices}".casefold() else len(wanted.intersection(row.words))
         for row in rows

@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from asusual.core.page import Element, Page
 from asusual.core.text.matching import singular_words
+from asusual.core.text.strings import collapse_whitespace
 
 MAX_INLINE_VALUE_CHARS = 200  # a longer value, or one with line breaks, gets lines of its own
 MAX_CHOICES_CHARS = 320  # characters for the options of a select or the entries of a closed menu
@@ -123,7 +124,7 @@ def _format_name(element: Element) -> str:
     if element.href:
         parts = urlsplit(element.href)
         address = unquote(f"{parts.path}?{parts.query}#{parts.fragment}".rstrip("#").replace("?#", "#").rstrip("?"))
-        return f"{name} <{escape_element_ids(' '.join(address.split()))[-MAX_HREF_CHARS:]}>".strip()
+        return f"{name} <{escape_element_ids(collapse_whitespace(address))[-MAX_HREF_CHARS:]}>".strip()
     words = element.hint.split()[:MAX_HINT_WORDS] if element.icon is None else element.icon.split()
     hint = " ".join(word for word in words if word not in element.marks)
     return f"{name} <{hint}>".strip() if hint else name

@@ -8,6 +8,7 @@ from typing import Any
 from asusual.core.execution import Situation, Step
 from asusual.core.page import Action, Element, HttpExchange, Item, Page
 from asusual.core.text.matching import split_words, stem_word
+from asusual.core.text.strings import collapse_whitespace
 from asusual.core.vocabulary import contains_listed_phrase
 from asusual.core.web.aria import IGNORED_REGIONS
 from asusual.core.web.exchanges import same_site_writes
@@ -137,7 +138,7 @@ def _lines_missing_from(lines: list[RenderedLine], others: list[RenderedLine]) -
 
 @lru_cache(maxsize=10_000)  # a step changes few of a page's lines
 def _strip_markup(text: str) -> str:
-    return " ".join(_OUTLINE_MARKUP.sub(" ", text).split())
+    return collapse_whitespace(_OUTLINE_MARKUP.sub(" ", text))
 
 
 def _truncate_lines(lines: list[str]) -> list[str]:

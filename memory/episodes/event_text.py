@@ -95,7 +95,7 @@ def url_words(url: str) -> list[str]:
 def titles_without_site(events: Sequence[Event]) -> dict[str, str]:
     """Each title without the site's name, which is known by ending several titles or by echoing the host."""
     sites = {event.title: event.site or "" for event in events if event.title}
-    pieces = {title: split_title(title, extra_marks=":/") for title in sites}
+    pieces = {title: split_title(title, marks="|-–—·•»:/") for title in sites}
     endings = [parts[-1] for parts in pieces.values()]
     names = {}
     for title, parts in pieces.items():

@@ -15,6 +15,7 @@ from asusual.core.habits import Habit
 from asusual.core.runs.state import ControlContext, Run
 from asusual.core.skills import ExpectedOutcome, Skill, SkillOrigin, SkillSlot, SkillStep, skill_id
 from asusual.core.text.matching import contains_phrase, find_phrase, split_words
+from asusual.core.text.strings import collapse_whitespace
 from asusual.core.text.templates import ANY_SEGMENT, insert_slots, path_segments, slot_placeholder
 from asusual.core.vocabulary import contains_listed_phrase
 from asusual.core.web.exchanges import without_beacons
@@ -47,7 +48,7 @@ def skill_from_run(run: Run, answer: str | None, habits: Iterable[Habit]) -> Ski
         or _contains_secret(run, steps)
     ):
         return None
-    request, site = " ".join(job.request.text.split()), site_of(steps[0].url) or ""
+    request, site = collapse_whitespace(job.request.text), site_of(steps[0].url) or ""
     slots = _explicit_slots(run, steps, request)
     values = {each.name: next(iter(each.values)) for each in slots}
     kept = [_build_step(step, run.books.controls.get(step.number, ControlContext()), values) for step in steps]

@@ -17,6 +17,7 @@ MAX_LOAD_TIME = timedelta(seconds=20)
 _FIELD_OR_MENU_ROLES = (*FIELD_ROLES, "listbox", "menu")
 _ENTRY_ROLES = (*MENU_ENTRY_ROLES, "radio")
 _ACTION_KINDS: dict[str, ActionKind] = {"type": "type", "select": "select", "check": "check", "uncheck": "uncheck"}
+# Narrower than the patterns in core.text.labels, and fixed, because the name goes into the id of a skill.
 _TRAILING_COUNT = re.compile(r"\s*\(\d[\d,.]*\)$")
 
 

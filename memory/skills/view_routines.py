@@ -167,7 +167,7 @@ def _candidate_subjects(stay: PageVisit) -> Iterator[str]:
     # A link may say more than the title does, as "Open the folder Taxes" leads to "Folder: Taxes".
     given += [
         piece
-        for piece in split_title(stay.title, at_colon=True)
+        for piece in split_title(stay.title, marks="|-–—·", at_colon=True)
         if stay.link_name and find_phrase(stay.link_name, piece)
     ]
     for text in dict.fromkeys([*given, *path_segments(stay.url)]):

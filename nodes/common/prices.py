@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
-
-from price_parser import Price
 
 from asusual.core.page import Element, Page, PageLine
+from asusual.core.text.quantities import is_currency, parse_number
+from asusual.core.text.strings import collapse_whitespace
 from asusual.core.vocabulary import contains_listed_phrase
 from asusual.core.web.aria import NAVIGATION_REGIONS
 
@@ -31,7 +30,7 @@ def find_price(text: str) -> str | None:
 def format_price_as_shown(price: float, text: str) -> str:
     """The price as the text writes it, with its currency, or else as a bare number."""
     shown = (found.group() for found in _iter_prices(text))
-    return next((each for each in shown if Price.fromstring(each).amount_float == price), f"{price:.2f}")
+    return next((each for each in shown if parse_number(each, is_price=True) == price), f"{price:.2f}")
 
 
 def find_total(page: Page) -> str | None:
@@ -115,7 +114,7 @@ def _line_text(line: PageLine, page: Page) -> str:
             return ""
         return element.name if element.value is None or element.checked else f"{element.name} {element.value}"
 
-    return " ".join(" ".join(map(shown, line.parts)).split())
+    return collapse_whitespace(" ".join(map(shown, line.parts)))
 
 
 def _iter_prices(text: str) -> Iterator[re.Match[str]]:
@@ -129,12 +128,7 @@ def _iter_prices(text: str) -> Iterator[re.Match[str]]:
 
 def _has_currency(found: re.Match[str]) -> bool:
     word = found["word"] or found["late_word"]
-    return word is None or _is_currency(word)
-
-
-@lru_cache(maxsize=4096)
-def _is_currency(word: str) -> bool:
-    return Price.fromstring(f"1 {word}").currency in (word, f"{word}.")
+    return word is None or is_currency(word)
 
 
 def _last_captioned_price(text: str, captions: str) -> str | None:

@@ -4,9 +4,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from price_parser import Price
-
 from asusual.core.habits import ConstraintOp
+from asusual.core.text.quantities import parse_number
 from asusual.nodes.parsing.scanner import compile_pattern, exact_sense
 
 # A space separates thousands only before a currency, since "size 10 250 ml" is two numbers.
@@ -46,12 +45,10 @@ class ParsedAmount(NamedTuple):
         return [self.low, self.high] if self.op == "between" else self.low
 
 
-def _parse_number(text: str, *, is_price: bool) -> float:
+def _amount_value(text: str, *, is_price: bool) -> float:
     if spelled := exact_sense(text.replace("-", " "), "amounts.numbers"):
         return float(spelled)
-    # "1.250 €" is over a thousand, but "1.250 kg" and "$0.125" are not.
-    is_fraction = re.fullmatch(r"0?\.\d+" if is_price else r"\d*\.\d+", text)
-    number = Price.fromstring(text, decimal_separator="." if is_fraction else None).amount_float or 0.0
+    number = parse_number(text, is_price=is_price) or 0.0
     return number * (1000 if text.lower().endswith("k") else 1)
 
 
@@ -62,7 +59,7 @@ def _amount_from_match(found: re.Match[str]) -> ParsedAmount:
         "price" if currency else exact_sense(unit, "amounts.units") or exact_sense(found["label"], "amounts.labels")
     )
     low, high = (
-        _parse_number(text or found["low"], is_price=measure == "price") for text in found.group("low", "high")
+        _amount_value(text or found["low"], is_price=measure == "price") for text in found.group("low", "high")
     )
     if measure is None and low.is_integer() and int(low) in _YEARS and "," not in found["low"]:
         measure = "year"

@@ -155,7 +155,7 @@ def _was_deliberate(step: PageView, part: UrlPart, default: bool) -> bool:
 
 
 def title_heading_of(step: PageView) -> str:
-    return split_title(step.event.title or "", extra_marks=":")[0]
+    return split_title(step.event.title or "", marks="|-–—·•:")[0]
 
 
 def _browsed_subject(step: PageView) -> str:

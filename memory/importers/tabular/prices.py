@@ -1,4 +1,8 @@
-"""Prices as shops and spreadsheets write them. One that could mean two things is not read."""
+"""Parses prices as shops and spreadsheets write them.
+
+This is stricter than `core.text.quantities.parse_number`, which guesses. An imported price is stored and habits are
+learned from it, so one that could mean two things, such as "1.249", is reported as unreadable.
+"""
 
 import math
 import re

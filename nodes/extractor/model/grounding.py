@@ -8,6 +8,7 @@ from asusual.core.constraints import Constraint
 from asusual.core.events import Event
 from asusual.core.habits import ConstraintValue, SiteChoice, Via, value_list
 from asusual.core.text.matching import contains_all_words, singular_words, split_words, stem_word
+from asusual.core.text.quantities import parse_numbers
 from asusual.core.vocabulary import contains_listed_phrase
 from asusual.nodes.common.choices import is_same_choice, match_site_choice
 from asusual.nodes.extractor.model.reply import ProposedConstraint
@@ -18,7 +19,6 @@ from asusual.nodes.parsing.amounts import find_amounts
 BOUND_TOLERANCE = 0.5
 BOUND_OPS = ("lte", "gte", "between")
 _ON, _OFF = ("on", "yes", "true"), ("off", "no", "false")
-_NUMBER = re.compile(r"\d+(?:,\d{3})*(?:[.,]\d+)?")
 _BARE_NUMBER = re.compile(r"[$€£¥]?(-?\d+(?:\.\d+)?)\+?")
 # A longer number, or one with zeros at an end, may be a postcode or a version, and has to stay as it is written.
 _SMALL_NUMBER = re.compile(r"[1-9]\d{0,2}(?:\.\d*[1-9])?")
@@ -115,9 +115,9 @@ def _checkbox_state(constraint: Constraint) -> bool | None:
 def _supporting_events(value: str | float, constraint: Constraint, events: Sequence[Event], said: str) -> list[Event]:
     if not isinstance(value, str):
         return [event for event in events if _supports_number(event, value, constraint)]
-    if constraint.op in BOUND_OPS and _NUMBER.search(value):
+    if constraint.op in BOUND_OPS and parse_numbers(value):
         # A time of day or a date is written in too many ways to compare.
-        return [event for event in events if _NUMBER.search(_citable_text(event))]
+        return [event for event in events if parse_numbers(_citable_text(event))]
     state = _checkbox_state(constraint)
     if constraint.op != "not":
         events = [event for event in events if event.action != ("check" if state is False else "uncheck")]
@@ -135,7 +135,7 @@ def _supports_number(event: Event, value: float, constraint: Constraint) -> bool
     amounts = find_amounts(text)
     prices = [figure for amount in amounts if amount.measure == "price" for figure in (amount.low, amount.high)]
     prices += [] if event.price is None else [event.price]
-    numbers = [float(re.sub(r",(?=\d{3})", "", found).replace(",", ".")) for found in _NUMBER.findall(text)]
+    numbers = parse_numbers(text)
     # Where the text marks its prices, a size or a rating cannot pass for one.
     is_price = prices and is_same_choice("filter", constraint.key, "filter", "price")
     figures = prices if is_price else [*numbers, *prices, *(amount.low for amount in amounts)]

@@ -3,15 +3,12 @@
 Unlike `core.web.locating.find_again`, this has no earlier page to compare with, only the step's description.
 """
 
-import re
-
 from asusual.core.page import Element, Page
 from asusual.core.skills import SkillStep, appearance_of
+from asusual.core.text.labels import strip_badges
 from asusual.core.text.matching import contains_phrase, singular_words
 from asusual.core.web.aria import FIELD_ROLES, NAVIGATION_REGIONS
 from asusual.core.web.locating import is_one_control, prefer
-
-_COUNT = re.compile(r"\(\d[\d,.]*\+?\)|(?<=\D)\s\d[\d,.]*\+?$")
 
 
 class SkillMismatchError(Exception):
@@ -43,7 +40,7 @@ def equals_ignoring_count(label: str | None, name: str) -> bool:
 
 
 def _normalise_label(label: str) -> tuple[str, ...] | str:
-    return singular_words(_COUNT.sub("", label)) or label.strip()
+    return singular_words(strip_badges(label)) or label.strip()
 
 
 def _find_by_words(step: SkillStep, page: Page) -> list[Element]:

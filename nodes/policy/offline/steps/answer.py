@@ -6,13 +6,13 @@ from asusual.core.execution import Decision
 from asusual.core.page import Item, Page
 from asusual.core.text.matching import singularise, split_words
 from asusual.core.vocabulary import find_meaning, word_list, word_table
+from asusual.nodes.common.prices import format_price_as_shown
 from asusual.nodes.policy.offline.labels import content_roots
 from asusual.nodes.policy.offline.lists import find_next_page_control, is_empty_list
 from asusual.nodes.policy.offline.steps.pick import choose_item
 from asusual.nodes.policy.offline.turn import OfflineTurn, step_needs_model
 
 _MAX_LINE_CHARS = 200
-_PRICE = re.compile(r"[$€£¥]\s?\d[\d,.]*|\d[\d,.]*\s?(?:[€£]|USD|EUR|GBP)")
 _RESULT_COUNT = re.compile(r"\bof (\d[\d,]*)\b|(?<![\d$€£.])(\d[\d,]*) ([^\W\d]+)")
 
 
@@ -34,8 +34,7 @@ def run_answer_step(turn: OfflineTurn) -> Decision:
     if kind == "name" and not _question_keywords(question, f"{known} {item.title}"):
         return _answer_decision(item.title)
     if kind == "price" and not asked and item.price is not None:
-        amounts = (a for a in _PRICE.findall(item.text) if f"{int(item.price)}" in a.replace(",", ""))
-        return _answer_decision(f"{item.title}: {next(amounts, f'{item.price:.2f}')}")
+        return _answer_decision(f"{item.title}: {format_price_as_shown(item.price, item.text)}")
     cells = [f"{column} {text}" for column, text in item.cells.items() if asked and content_roots(column) == asked]
     detail = (
         cells[0]
