@@ -1,1 +1,1 @@
-"""The outside world: browser, recorder, chat model and embedder."""
+"""Adapters for the outside world: the browser, the recorder, chat models, embedding models and scholarly search."""

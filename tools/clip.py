@@ -1,4 +1,4 @@
-"""CLIP through onnxruntime: texts and images as vectors in one space."""
+"""Embeds texts and images in one vector space, with a CLIP model run by onnxruntime."""
 
 import base64
 import hashlib
@@ -17,31 +17,32 @@ from asusual.core.errors import ModelError
 from asusual.core.utils.telemetry import without_telemetry
 from asusual.tools.embedder import Vectors, model_cache_dir
 
-# The layout in which Hugging Face's ONNX exports of CLIP come.
+# The file layout of Hugging Face's ONNX exports of CLIP.
 TEXT_MODEL_FILE, IMAGE_MODEL_FILE = "onnx/text_model.onnx", "onnx/vision_model.onnx"
 TOKENIZER_FILE, PREPROCESSOR_FILE = "tokenizer.json", "preprocessor_config.json"
 MAX_TEXT_TOKENS = 77
-# Several users' screenshots, in about 20 MB.
+# Enough for the vectors of several users' screenshots, in about 20 MB.
 MAX_CACHED_IMAGES = 10_000
 
-_loading = threading.Lock()
+_load_lock = threading.Lock()
 
 
 def load_clip(source: str) -> "ClipModel":
-    """`source` names a Hugging Face model or a folder. The first call blocks, and may download it."""
-    with _loading:
+    """Returns the shared model for a Hugging Face name or a folder. The first call blocks, and may download it."""
+    with _load_lock:
         return _load(source)
 
 
 class ClipModel:
-    """Every vector has length 1. The methods block."""
+    """CLIP's text and image encoders. The methods block, and return unit vectors."""
 
     def __init__(self, folder: Path) -> None:
         import onnxruntime
         from tokenizers import Tokenizer
 
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # its threads spin while they wait, which starves a browser beside them
+        # onnxruntime's threads busy-wait, which starves a browser on the same machine.
+        options.intra_op_num_threads = 1
         self._text_model, self._image_model = (
             onnxruntime.InferenceSession(str(folder / name), options, providers=["CPUExecutionProvider"])
             for name in (TEXT_MODEL_FILE, IMAGE_MODEL_FILE)
@@ -63,19 +64,19 @@ class ClipModel:
         )
 
     def embed_image(self, image: str) -> Vectors:
-        """`image` is in base64."""
+        """Returns the vector of an image that is given in base64."""
         key = hashlib.sha256(image.encode()).digest()
         with self._lock:
             if key not in self._cache:
                 self._cache[key] = _run_encoder(
-                    self._image_model, {"pixel_values": self._pixels(image)}, "image_embeds"
+                    self._image_model, {"pixel_values": self._preprocess(image)}, "image_embeds"
                 )
                 if len(self._cache) > MAX_CACHED_IMAGES:
                     self._cache.popitem(last=False)
             return self._cache[key]
 
-    def _pixels(self, image: str) -> Vectors:
-        """CLIP's own preprocessing: the central square, scaled and normalised, with the channels first."""
+    def _preprocess(self, image: str) -> Vectors:
+        """Applies CLIP's preprocessing: crops the centre, scales, normalises and puts the channels first."""
         from PIL import Image, ImageOps
 
         picture = Image.open(BytesIO(base64.b64decode(image))).convert("RGB")
@@ -85,8 +86,11 @@ class ClipModel:
 
 
 def _run_encoder(model: Any, inputs: dict[str, Any], output: str) -> Vectors:
-    """Exports differ in whether they take an attention mask, so a model is given only the inputs that it has."""
-    batch = {each.name: inputs[each.name][np.newaxis] for each in model.get_inputs()}
+    """Returns the encoder's output as a unit vector.
+
+    Only some exports take an attention mask, so the model is passed just the inputs that it declares.
+    """
+    batch = {declared.name: inputs[declared.name][np.newaxis] for declared in model.get_inputs()}
     vector: Vectors = model.run([output], batch)[0][0].astype(np.float32)
     return vector / np.float32(np.linalg.norm(vector) or 1)
 
@@ -99,7 +103,7 @@ def _load(source: str) -> ClipModel:
             folder = Path(source).expanduser()
             clip = ClipModel(folder if folder.is_dir() else _download(source, files))
         _validate_encoders(clip)
-    # The hub client, the tokenizer and onnxruntime each raise their own kinds.
+    # The hub client, the tokenizer and onnxruntime each raise their own exception types.
     except Exception as error:
         raise ModelError(
             f"The CLIP model {source} cannot be loaded ({str(error).strip().rstrip('.')[:200]}). Its first use "
@@ -119,6 +123,7 @@ def _validate_encoders(clip: ClipModel) -> None:
     """Runs both encoders once, so that a model of another kind fails here and not in every request."""
     from PIL import Image
 
-    Image.new("RGB", (1, 1)).save(blank := BytesIO(), "PNG")
+    blank = BytesIO()
+    Image.new("RGB", (1, 1)).save(blank, "PNG")
     if clip.embed_text("a page").shape != clip.embed_image(base64.b64encode(blank.getvalue()).decode()).shape:
         raise ValueError("its text vectors and image vectors differ in length")

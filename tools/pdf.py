@@ -1,4 +1,4 @@
-"""Opens PDFs with pypdf, and names the cause when one cannot be read. Blocking."""
+"""Opens PDFs with pypdf, and reports why one cannot be read. Blocking."""
 
 import io
 import logging
@@ -15,15 +15,15 @@ DAMAGED_REASON = "it is damaged, or in a form that is not supported"
 
 
 class UnreadablePdf(Exception):
-    """Its message is the cause, as a clause."""
+    """The message is a clause that gives the reason, such as `ENCRYPTED_REASON`."""
 
 
 @contextmanager
 def open_pdf(data: bytes) -> Iterator["PdfReader"]:
-    """pypdf parses lazily, so any failure inside the block is also raised as `UnreadablePdf`."""
+    """Yields a reader. pypdf parses lazily, so any error inside the block is also raised as `UnreadablePdf`."""
     from pypdf import PdfReader
 
-    # It warns of every small fault in a file, on the user's terminal.
+    # pypdf would print a warning on the user's terminal for every small defect in a file.
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)
     try:
         reader = PdfReader(io.BytesIO(data))
@@ -32,5 +32,6 @@ def open_pdf(data: bytes) -> Iterator["PdfReader"]:
         yield reader
     except UnreadablePdf:
         raise
-    except Exception as error:  # a damaged file makes it raise all kinds
+    # pypdf raises many different exception types for a damaged file.
+    except Exception as error:
         raise UnreadablePdf(DAMAGED_REASON) from error

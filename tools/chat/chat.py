@@ -1,4 +1,4 @@
-"""A role's way to ask its model for a typed answer."""
+"""`Chat`, the interface through which a role asks its model for a typed answer."""
 
 import asyncio
 from collections.abc import Callable
@@ -24,9 +24,12 @@ log = get_logger(__name__)
 T = TypeVar("T")
 ReplyT = TypeVar("ReplyT", bound=BaseModel)
 
-PROMPT_SIZE_FRACTIONS = (1.0, 0.5, 0.2)  # of a prompt's usual material; the last fits a context of 2,000 tokens
+# The sizes at which a prompt is tried, as fractions of its usual size. The last fits a context of 2,000 tokens.
+PROMPT_SIZE_FRACTIONS = (1.0, 0.5, 0.2)
 MAX_REPORTED_ERRORS = 3
-# What each role does, as the user is told of it.
+# The second attempt tells the model what was wrong with its first reply.
+MAX_REPLY_ATTEMPTS = 2
+# Completes notices to the user, such as "I had to ... without the model".
 _ROLE_DESCRIPTIONS = {
     "reranker": "search your history",
     "extractor": "read your request",
@@ -40,7 +43,10 @@ _ROLE_DESCRIPTIONS = {
 
 
 class Chat:
-    """Calls are counted under the role's name. `ModelError` means that no later call can work either."""
+    """One role's access to its model. Usage is recorded under the role's name.
+
+    Any method may raise `ModelError`, which means that later calls cannot succeed either (a wrong key, for example).
+    """
 
     def __init__(self, role: str, endpoint: ModelEndpoint, *, vision: bool = False) -> None:
         self.role = role
@@ -53,44 +59,50 @@ class Chat:
     async def ask(
         self, system: str, user: str, schema: type[ReplyT], *, image: str | list[str] | None = None
     ) -> ReplyT:
-        """Raises `NoModelAnswer` if the model gives nothing usable. Images are sent only if `vision` is set."""
-        shape = strict_schema(schema)
+        """Returns the model's reply as an instance of `schema`, or raises `NoModelAnswer`.
+
+        Images (JPEGs in base64) are sent only if `vision` is set.
+        """
+        json_schema = strict_schema(schema)
 
         def accept(data: dict[str, Any]) -> ReplyT:
-            if not data.keys() & shape["properties"].keys():
+            if not data.keys() & json_schema["properties"].keys():
                 raise ValueError("it had none of the fields asked for")
             try:
-                return schema.model_validate(coerce_to_schema(data, shape))
+                return schema.model_validate(coerce_to_schema(data, json_schema))
             except ValidationError as error:
-                faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-                raise ValueError("; ".join(list(faults)[:MAX_REPORTED_ERRORS])) from None
+                raise ValueError(_describe_validation_error(error)) from None
 
-        return await self._converse(self._prompt(system, user, shape, image), schema.__name__, accept, strict=True)
+        return await self._request_reply(
+            self._build_prompt(system, user, json_schema, image), schema.__name__, accept, strict=True
+        )
 
     async def try_ask(
         self, system: str, write: Callable[[float], str], schema: type[ReplyT], *, image: str | None = None
     ) -> ReplyT | None:
-        """`ask` for a role that can do without: None, and a notice in the result, if there is no answer.
+        """Like `ask`, for a role that has a fallback: if there is no answer, adds a notice and returns None.
 
-        `write` makes the user's message from a share of its usual material, which shrinks until it fits.
+        `write` builds the user message at a given fraction of its usual size. It is called with smaller fractions until
+        the prompt fits the model's context.
         """
-        meter, work = current_meter(), _ROLE_DESCRIPTIONS.get(self.role, "do a part of this")
-        for share in PROMPT_SIZE_FRACTIONS:
+        meter = current_meter()
+        work = _ROLE_DESCRIPTIONS.get(self.role, "do a part of this")
+        for fraction in PROMPT_SIZE_FRACTIONS:
             try:
                 if cause := meter.given_up.get(self._endpoint.name):
                     raise NoModelAnswer(cause)
-                reply = await self.ask(system, write(share), schema, image=image if share == 1 else None)
+                reply = await self.ask(system, write(fraction), schema, image=image if fraction == 1 else None)
                 meter.failures.pop(self.role, None)
                 return reply
             except SkippedInDryRun:
                 return None
             except NoModelAnswer as error:
-                # Every role's prompt holds the request, so it would be flagged again. Time-outs would spend the run's
-                # whole budget, a step at a time.
+                # Two failures stop the run from using this model at all. Moderation would flag every later prompt,
+                # since they all contain the request. Repeated timeouts would use up the run's time budget.
                 timed_out_again = isinstance(error, ModelTimedOut) and str(error) in meter.failures.values()
                 if isinstance(error, PromptModerated) or timed_out_again:
                     meter.given_up[self._endpoint.name] = str(error)
-                if not isinstance(error, PromptTooLong) or share == PROMPT_SIZE_FRACTIONS[-1]:
+                if not isinstance(error, PromptTooLong) or fraction == PROMPT_SIZE_FRACTIONS[-1]:
                     meter.failures[self.role] = str(error)
                     add_notice(f"I had to {work} without the model, because {error}.")
                     return None
@@ -98,11 +110,13 @@ class Chat:
         return None
 
     async def ask_json(self, system: str, user: str, schema: JsonSchema) -> dict[str, Any]:
-        """`ask` with a host's own JSON Schema, which need not suit strict mode."""
+        """Like `ask`, with a JSON Schema from the host application, which need not be valid in strict mode."""
         validate = await asyncio.to_thread(build_validator, schema)
-        return await self._converse(self._prompt(system, user, schema, None), "Output", validate, strict=False)
+        return await self._request_reply(
+            self._build_prompt(system, user, schema, None), "Output", validate, strict=False
+        )
 
-    def _prompt(self, system: str, user: str, schema: JsonSchema, image: str | list[str] | None) -> ChatPrompt:
+    def _build_prompt(self, system: str, user: str, schema: JsonSchema, image: str | list[str] | None) -> ChatPrompt:
         images = [image] if isinstance(image, str) else image or []
         return ChatPrompt(
             role=self.role,
@@ -115,31 +129,38 @@ class Chat:
             images=images if self.vision else [],
         )
 
-    async def _converse(
+    async def _request_reply(
         self, prompt: ChatPrompt, name: str, accept: Callable[[dict[str, Any]], T], *, strict: bool
     ) -> T:
+        """Sends the prompt and returns the reply as parsed by `accept`, asking again if it is unusable."""
         skip_if_dry_run(prompt)
-        wire = await self._endpoint.get_client()
-        fault, deadline = "", wire.deadline()
-        for _ in ("first try", "try with the fault pointed out"):
-            told = f"\n\nYour last reply could not be used: {fault}. Reply with the JSON object only." if fault else ""
-            sent = prompt.model_copy(update={"user": prompt.user + told})
-            said = await wire.send(sent, name, strict=strict, deadline=deadline)
-            record_usage(self.role, said.usage)
-            log.info(
-                "model call", role=self.role, ending=said.finish_reason, **said.usage.model_dump(exclude={"calls"})
-            )
-            if said.finish_reason == "refused":
+        client = await self._endpoint.get_client()
+        deadline = client.deadline()
+        problem = ""
+        for _ in range(MAX_REPLY_ATTEMPTS):
+            user = prompt.user
+            if problem:
+                user += f"\n\nYour last reply could not be used: {problem}. Reply with the JSON object only."
+            reply = await client.send(prompt.model_copy(update={"user": user}), name, strict=strict, deadline=deadline)
+            record_usage(self.role, reply.usage)
+            usage = reply.usage.model_dump(exclude={"calls"})
+            log.info("model call", role=self.role, ending=reply.finish_reason, **usage)
+            if reply.finish_reason == "refused":
                 raise NoModelAnswer("it refused to answer")
             try:
-                return parse_json_reply(said.text, accept)
+                return parse_json_reply(reply.text, accept)
             except ValueError as error:
-                fault = "it was cut off for its length" if said.finish_reason == "cut_off" else str(error)
-                if strict and said.finish_reason == "whole" and said.text.strip():
-                    wire.needs_schema_in_prompt = True
-        log.info("unusable reply", role=self.role, fault=fault)
-        unusable = NoModelAnswer(
-            f"its reply was {'cut off' if said.finish_reason == 'cut_off' else 'not in the form asked for'}"
-        )
-        unusable.add_note(fault)
-        raise unusable
+                problem = "it was cut off for its length" if reply.finish_reason == "cut_off" else str(error)
+                if strict and reply.finish_reason == "whole" and reply.text.strip():
+                    # A complete reply that violates a strict schema shows that the server does not enforce it.
+                    client.needs_schema_in_prompt = True
+        log.info("unusable reply", role=self.role, fault=problem)
+        cause = "cut off" if reply.finish_reason == "cut_off" else "not in the form asked for"
+        no_answer = NoModelAnswer(f"its reply was {cause}")
+        no_answer.add_note(problem)
+        raise no_answer
+
+
+def _describe_validation_error(error: ValidationError) -> str:
+    details = error.errors()[:MAX_REPORTED_ERRORS]
+    return "; ".join(f"{'.'.join(map(str, detail['loc']))}: {detail['msg']}" for detail in details)

@@ -1,4 +1,8 @@
-"""One model: sends a prompt in the richest form that it takes, and remembers which form that is."""
+"""Sends prompts to one model, and adapts the request to what its server accepts.
+
+Servers that claim to be compatible with OpenAI differ in the features that they support. The client starts with all of
+them, drops those that the server rejects, and remembers the result for later calls.
+"""
 
 import asyncio
 import json
@@ -31,7 +35,8 @@ from asusual.tools.chat.request_features import (
 from asusual.tools.chat.retries import Backoff
 from asusual.tools.chat.structured_output import without_bounds
 
-CHARS_PER_TOKEN = 4  # for servers that report no usage; a tokeniser would have to be downloaded
+# Estimates usage for servers that report none. A real tokeniser would have to be downloaded.
+CHARS_PER_TOKEN = 4
 MAX_DETAIL_CHARS = 300
 
 
@@ -43,101 +48,124 @@ class ModelCompletion:
 
 
 class ChatClient:
+    """`source` is a model name, served at the URL `address`, or a LangChain chat model.
+
+    Throughout this class, `without` is the set of features to leave out of a request.
+    """
+
     def __init__(self, source: BaseChatModel | str, address: str | None, settings: Settings) -> None:
-        self._named = isinstance(source, str)
+        self._is_named = isinstance(source, str)
         self._model: BaseChatModel
         self.close: Callable[[], Awaitable[None]] | None = None
         if isinstance(source, str):
             self._model, self.close = create_openai_model(source, address or "", settings)
         else:
             self._model = source
-        self._openai = isinstance(self._model, BaseChatOpenAI)
+        self._is_openai = isinstance(self._model, BaseChatOpenAI)
         self._settings = settings
-        # A model object keeps its owner's options and retries, and JSON mode is OpenAI's.
+        # A model object keeps the options and retries that its owner configured.
         options: dict[RequestFeature, object] = {
             "temperature": settings.model_temperature,
             "reasoning_effort": settings.model_reasoning_effort,
         }
-        self._options = {name: value for name, value in options.items() if self._named and value is not None}
+        self._options = {name: value for name, value in options.items() if self._is_named and value is not None}
         if settings.model_temperature == "none":
             self._options.pop("temperature", None)
-        self._retries = Backoff(settings.model_retries if self._named else 0)
-        self._without: set[RequestFeature] = options.keys() - self._options.keys()
-        if not self._openai:
-            self._without.add("json")
-        # By the reply's name: a server that refuses one role's schema may take another's.
-        self._formats_refused: dict[str, set[RequestFeature]] = {}
-        self._reached = False
+        self._backoff = Backoff(settings.model_retries if self._is_named else 0)
+        self._unsupported: set[RequestFeature] = options.keys() - self._options.keys()
+        if not self._is_openai:
+            # JSON mode is specific to OpenAI's API.
+            self._unsupported.add("json")
+        # Keyed by the schema's name, because a server that rejects one role's schema may accept another's.
+        self._rejected_formats: dict[str, set[RequestFeature]] = {}
+        self._has_connected = False
         self.needs_schema_in_prompt = False
-        """Set for a server that takes a schema without complaint and then ignores it."""
+        """Set if the server accepts a response schema but then ignores it."""
 
     def deadline(self) -> float:
-        """For a call that starts now. The client's own time-out is for each read, which a trickle never trips."""
+        """Returns the `time.monotonic()` deadline of a call that starts now.
+
+        The HTTP client's timeout is not enough: it applies to each read, so a slow trickle of bytes never triggers it.
+        """
         return time.monotonic() + self._settings.model_timeout
 
     async def send(self, prompt: ChatPrompt, name: str, *, strict: bool, deadline: float) -> ModelCompletion:
-        if refusal := self._retries.active_rate_limit(deadline):
-            raise self._explained(refusal, prompt)
+        """Returns the model's completion, retrying as needed until `deadline`. `name` names the reply's schema.
+
+        Raises `NoModelAnswer` if only this call failed, and `ModelError` if later calls would fail too.
+        """
+        if rate_limit := self._backoff.active_rate_limit(deadline):
+            raise self._error_for(rate_limit, prompt)
         unused: set[RequestFeature] = set() if prompt.images else {"images"}
         if not strict or without_bounds(prompt.reply_schema) == prompt.reply_schema:
             unused.add("bounds")
-        without = self._without | self._formats_refused.get(name, set()) | unused
-        retried, rejected = 0, False
+        without = self._unsupported | self._rejected_formats.get(name, set()) | unused
+        retry_count = 0
+        was_rejected = False
         while True:
             try:
                 async with asyncio.timeout(deadline - time.monotonic()):
-                    said = await self._call(prompt, name, strict, without)
+                    completion = await self._call(prompt, name, strict, without)
                 break
             except Exception as error:  # each provider raises types of its own
                 failure = classify_provider_error(error)
             if feature := find_rejected_feature(failure, without):
                 without.add(feature)
-            elif failure.cause == "rejected" and not rejected:
-                rejected = True  # it may be a stray one, so the same request is sent once more
+            elif failure.cause == "rejected" and not was_rejected:
+                # The error blames no feature and may be transient, so send the same request once more.
+                was_rejected = True
             elif failure.cause == "rejected" and (feature := richest_response_format(without)):
                 without.add(feature)
-            elif await self._retries.wait(failure, retried, deadline):
-                retried += 1
+            elif await self._backoff.wait(failure, retry_count, deadline):
+                retry_count += 1
             else:
-                raise self._explained(failure, prompt)
-        self._retries.reset()
-        self._reached = True
-        # Only a success shows that the feature was at fault, and a host's own schema says nothing of the next one.
+                raise self._error_for(failure, prompt)
+        self._backoff.reset()
+        self._has_connected = True
+        # Dropped features are remembered only after a success, which proves that they were the cause. A host's own
+        # (non-strict) schema differs from call to call, so nothing is learnt from it.
         if strict:
-            self._without |= without - unused - set(RESPONSE_FORMATS)
-            self._formats_refused[name] = without & set(RESPONSE_FORMATS)
+            self._unsupported |= without - unused - set(RESPONSE_FORMATS)
+            self._rejected_formats[name] = without & set(RESPONSE_FORMATS)
+        self._add_dropped_feature_notices(prompt, without)
+        return completion
+
+    def _add_dropped_feature_notices(self, prompt: ChatPrompt, without: set[RequestFeature]) -> None:
         if prompt.images and "images" in without:
             add_notice(f"The model {prompt.model} takes no images, so it saw the pages' text only.")
         for option in sorted(without & self._options.keys()):
             if f"model_{option}" in self._settings.model_fields_set:
                 add_notice(f"The model {prompt.model} refused the {option} that is set, so its own was used.")
-        return said
 
     async def _call(self, prompt: ChatPrompt, name: str, strict: bool, without: set[RequestFeature]) -> ModelCompletion:
         messages = _build_messages(prompt, without, self.needs_schema_in_prompt or "schema" in without)
         # `nostream` keeps the JSON out of the chat that LangGraph streams to a user.
         config = RunnableConfig(run_name=name, tags=["nostream"], metadata={"asusual_role": prompt.role})
         options: dict[str, Any] = {option: value for option, value in self._options.items() if option not in without}
-        shape = without_bounds(prompt.reply_schema) if strict and "bounds" in without else prompt.reply_schema
-        if "schema" not in without and not self._openai:
-            shaped = self._model.with_structured_output({"title": name, **shape}, include_raw=True)
-            both: Any = await shaped.ainvoke(messages, config)
-            return _completion_from(both["raw"], prompt)
+        reply_schema = without_bounds(prompt.reply_schema) if strict and "bounds" in without else prompt.reply_schema
+        if "schema" not in without and not self._is_openai:
+            structured_model = self._model.with_structured_output({"title": name, **reply_schema}, include_raw=True)
+            output: Any = await structured_model.ainvoke(messages, config)
+            return _completion_from(output["raw"], prompt)
         if "schema" not in without:
-            schema = {"name": name, "schema": shape, "strict": strict}
+            schema = {"name": name, "schema": reply_schema, "strict": strict}
             options["response_format"] = {"type": "json_schema", "json_schema": schema}
         elif "json" not in without:
             options["response_format"] = {"type": "json_object"}
         try:
             return _completion_from(await self._model.ainvoke(messages, config, **options), prompt)
         except LengthFinishReasonError as error:
-            used = error.completion.usage
-            usage = used and Usage(calls=1, input_tokens=used.prompt_tokens, output_tokens=used.completion_tokens)
-            return ModelCompletion("", usage or _estimate_usage(prompt, ""), "cut_off")
+            reported = error.completion.usage
+            if reported:
+                usage = Usage(calls=1, input_tokens=reported.prompt_tokens, output_tokens=reported.completion_tokens)
+            else:
+                usage = _estimate_usage(prompt, "")
+            return ModelCompletion("", usage, "cut_off")
         except ContentFilterFinishReasonError:
             return ModelCompletion("", _estimate_usage(prompt, ""), "refused")
 
-    def _explained(self, failure: ProviderFailure, prompt: ChatPrompt) -> Exception:
+    def _error_for(self, failure: ProviderFailure, prompt: ChatPrompt) -> Exception:
+        """Returns the exception to raise for a failure, with the API key removed from its message."""
         model = f"{prompt.model}{f' at {prompt.address}' if prompt.address else ''}"
         detail = failure.detail
         secret = getattr(self._model, "openai_api_key", None)
@@ -145,8 +173,10 @@ class ChatClient:
             detail = detail.replace(secret.get_secret_value(), "***")
         detail = truncate_line(detail, MAX_DETAIL_CHARS)
 
-        def fatal(what: str, setting: str, otherwise: str) -> ModelError:
-            return ModelError(f"The model {model} {what} ({detail}). Check {setting if self._named else otherwise}.")
+        def fatal(problem: str, hint_for_name: str, hint_for_object: str) -> ModelError:
+            return ModelError(
+                f"The model {model} {problem} ({detail}). Check {hint_for_name if self._is_named else hint_for_object}."
+            )
 
         match failure.cause:
             case "key":
@@ -159,7 +189,7 @@ class ChatClient:
                 return fatal("has no quota left for today", "the plan of OPENAI_API_KEY", "its account's plan")
             case "name":
                 return fatal("was not found", "ASUSUAL_MODEL, and OPENAI_BASE_URL (most end in /v1)", "its name")
-            case "unreachable" if not self._reached:
+            case "unreachable" if not self._has_connected:
                 settings = ", ".join(["OPENAI_BASE_URL", *find_proxy_variables()])
                 return fatal("cannot be reached", f"{settings}, and that the server is running", "its address")
             case "unreachable":
@@ -169,33 +199,37 @@ class ChatClient:
             case "too_long":
                 return PromptTooLong(f"the prompt is too long for it ({detail})")
             case "rate":
-                asked = f", and was told to wait {failure.retry_after:.0f} s" if (failure.retry_after or 0) >= 1 else ""
-                return NoModelAnswer(f"it is over its rate limit{asked} ({detail})")
+                wait_note = (
+                    f", and was told to wait {failure.retry_after:.0f} s" if (failure.retry_after or 0) >= 1 else ""
+                )
+                return NoModelAnswer(f"it is over its rate limit{wait_note} ({detail})")
             case "timeout":
                 return ModelTimedOut(f"it timed out (ASUSUAL_MODEL_TIMEOUT is {self._settings.model_timeout:g} s)")
             case _:
                 return NoModelAnswer(f"it failed: {detail}")
 
 
-def _build_messages(prompt: ChatPrompt, without: set[RequestFeature], schema_in_words: bool) -> list[BaseMessage]:
+def _build_messages(prompt: ChatPrompt, without: set[RequestFeature], schema_in_prompt: bool) -> list[BaseMessage]:
     system, user = prompt.system, prompt.user
-    if schema_in_words:
+    if schema_in_prompt:
         system += f"\n\nReply with one JSON object that is valid under this schema:\n{json.dumps(prompt.reply_schema)}"
     if "system" in without:
         user = f"{system}\n\n{user}"
-    asked = HumanMessage(user)
+    user_message = HumanMessage(user)
     if prompt.images and "images" not in without:
-        pictures = [{"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{it}"}} for it in prompt.images]
-        asked = HumanMessage([{"type": "text", "text": user}, *pictures])
-    return [asked] if "system" in without else [SystemMessage(system), asked]
+        image_parts = [
+            {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{image}"}} for image in prompt.images
+        ]
+        user_message = HumanMessage([{"type": "text", "text": user}, *image_parts])
+    return [user_message] if "system" in without else [SystemMessage(system), user_message]
 
 
 def _completion_from(message: AIMessage, prompt: ChatPrompt) -> ModelCompletion:
     text = json.dumps(message.tool_calls[0]["args"]) if message.tool_calls else str(message.text)
-    used = message.usage_metadata
+    reported = message.usage_metadata
     usage = _estimate_usage(prompt, text)
-    if used and used["input_tokens"]:
-        usage = Usage(calls=1, input_tokens=used["input_tokens"], output_tokens=used["output_tokens"])
+    if reported and reported["input_tokens"]:
+        usage = Usage(calls=1, input_tokens=reported["input_tokens"], output_tokens=reported["output_tokens"])
     reason = message.response_metadata.get("finish_reason") or message.response_metadata.get("stop_reason")
     if reason == "error":
         raise ModelAPIError("the provider broke off its reply")

@@ -1,4 +1,4 @@
-"""Shows what would be sent to a model, without sending it."""
+"""Collects the prompts that would be sent to a model, without sending them. Used by `--show-prompts`."""
 
 import json
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ class ChatPrompt(BaseModel):
     role: str
     model: str
     address: str | None
-    """None for a model object, which knows its own."""
+    """The server's URL, without credentials. None if the model was given as an object."""
     system: str
     user: str
     reply_schema: dict[str, Any]
@@ -37,7 +37,7 @@ _collected_prompts: ContextVar[list[ChatPrompt] | None] = ContextVar("asusual_sh
 
 @contextmanager
 def dry_run_prompts() -> Iterator[list[ChatPrompt]]:
-    """Inside the block every prompt goes into the list, none is sent, and the roles work as with no model."""
+    """Yields a list that collects every prompt made inside the block. None is sent, so roles work offline."""
     prompts: list[ChatPrompt] = []
     token = _collected_prompts.set(prompts)
     try:
@@ -47,6 +47,7 @@ def dry_run_prompts() -> Iterator[list[ChatPrompt]]:
 
 
 def skip_if_dry_run(prompt: ChatPrompt) -> None:
+    """Inside `dry_run_prompts`, collects the prompt and raises `SkippedInDryRun`."""
     if (prompts := _collected_prompts.get()) is not None:
         prompts.append(prompt)
         raise SkippedInDryRun("prompts are being shown, not sent")

@@ -1,4 +1,4 @@
-"""A model that is loaded when it is first asked."""
+"""A handle on a chat model that defers the slow import of its client until the first call."""
 
 import asyncio
 import threading
@@ -16,7 +16,7 @@ DEFAULT_OPENAI_BASE_URL = "https://api.openai.com/v1"
 
 
 def strip_credentials(address: str) -> str:
-    """Without a password or query, which may hold a key."""
+    """Returns the URL without its user, password and query, any of which may contain a key."""
     url = urlsplit(address)
     return url._replace(netloc=url.netloc.rpartition("@")[2], query="").geturl()
 
@@ -25,9 +25,9 @@ class ModelEndpoint:
     def __init__(self, source: "BaseChatModel | str", settings: Settings) -> None:
         self._source = source
         self._settings = settings
-        self._address = (settings.openai_base_url or DEFAULT_OPENAI_BASE_URL) if isinstance(source, str) else None
-        self._wire: ChatClient | None = None
-        self._loading = threading.Lock()
+        self._base_url = (settings.openai_base_url or DEFAULT_OPENAI_BASE_URL) if isinstance(source, str) else None
+        self._client: ChatClient | None = None
+        self._load_lock = threading.Lock()
 
     @property
     def name(self) -> str:
@@ -38,19 +38,19 @@ class ModelEndpoint:
 
     @property
     def display_url(self) -> str | None:
-        return self._address and strip_credentials(self._address)
+        return strip_credentials(self._base_url) if self._base_url else None
 
     async def get_client(self) -> "ChatClient":
-        return self._wire or await asyncio.to_thread(self._load)
+        return self._client or await asyncio.to_thread(self._load)
 
     async def aclose(self) -> None:
-        wire, self._wire = self._wire, None
-        if wire and wire.close:
-            await wire.close()
+        client, self._client = self._client, None
+        if client and client.close:
+            await client.close()
 
     def _load(self) -> "ChatClient":
         from asusual.tools.chat.client import ChatClient
 
-        with self._loading:
-            self._wire = self._wire or ChatClient(self._source, self._address, self._settings)
-            return self._wire
+        with self._load_lock:
+            self._client = self._client or ChatClient(self._source, self._base_url, self._settings)
+            return self._client

@@ -1,10 +1,10 @@
-"""The failures that a role can work around. Those it cannot are `ModelError`."""
+"""Model failures that a role can recover from. Unrecoverable ones are raised as `ModelError`."""
 
 from asusual.core.errors import AsusualError
 
 
 class NoModelAnswer(AsusualError):
-    """The model gave nothing usable this time. The message is the cause, as a clause."""
+    """This call gave no usable answer. The message is a clause that can follow "because"."""
 
 
 class PromptTooLong(NoModelAnswer):

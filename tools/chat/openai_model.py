@@ -1,4 +1,4 @@
-"""The client for a model that is named in the settings."""
+"""Builds the `ChatOpenAI` client for a model that is given by name."""
 
 import os
 from collections.abc import Awaitable, Callable
@@ -18,7 +18,10 @@ _PROXY_VARIABLES = ("all_proxy", "https_proxy", "http_proxy")
 def create_openai_model(
     name: str, address: str, settings: Settings
 ) -> tuple[ChatOpenAI, Callable[[], Awaitable[None]]]:
-    """The model, and what closes it. It does not retry: the SDK would do so even when there is no credit."""
+    """Returns the model at the URL `address`, and a function that closes its HTTP client.
+
+    The SDK's retries are turned off, because it would retry even when the account has no credit.
+    """
     if not (settings.openai_api_key or settings.openai_base_url):
         raise ModelError(
             f"The model {name} has no key. Set OPENAI_API_KEY, or OPENAI_BASE_URL for a server that needs none."
@@ -28,17 +31,17 @@ def create_openai_model(
         raise ModelError("OPENAI_API_KEY holds characters that no key has. Copy it again.")
     url = urlsplit(address)
     query = dict(parse_qsl(url.query))
-    azure = "api-version" in query or (url.hostname or "").endswith(_AZURE_HOSTS)
-    # A kept connection belongs to one event loop, and a host may call the graph from several.
-    headers = {"Connection": "close"} | ({"api-key": key} if azure else {})
+    is_azure = "api-version" in query or (url.hostname or "").endswith(_AZURE_HOSTS)
+    # A keep-alive connection is tied to one event loop, and a host may call the graph from several.
+    headers = {"Connection": "close"} | ({"api-key": key} if is_azure else {})
     try:
         client = openai.DefaultAsyncHttpxClient()
     except OSError as error:
         raise ModelError(f"The certificates cannot be read ({error}). Check SSL_CERT_FILE and SSL_CERT_DIR.") from None
     except Exception:  # a bad proxy raises several types, whose messages may hold its password
-        where = ", ".join(find_proxy_variables()) or "the system's settings"
+        proxy_source = ", ".join(find_proxy_variables()) or "the system's settings"
         raise ModelError(
-            f"The proxy cannot be used to reach the model {name}. Check {where}: "
+            f"The proxy cannot be used to reach the model {name}. Check {proxy_source}: "
             "a proxy is written as http://host:port or socks5://host:port."
         ) from None
     model = ChatOpenAI(
@@ -49,10 +52,10 @@ def create_openai_model(
         default_headers=headers,
         timeout=settings.model_timeout,
         max_retries=0,
-        # LangChain sends some names, such as those with "codex", to an API that few other servers have.
-        use_responses_api=None if azure or url.hostname == "api.openai.com" else False,
+        # LangChain routes some model names, such as "codex" ones, to the Responses API, which few other servers have.
+        use_responses_api=None if is_azure or url.hostname == "api.openai.com" else False,
         http_async_client=client,
-        # They would apply only to the sync client, which is never used, and warn that the proxy is bypassed.
+        # The default options affect only the unused sync client, and cause a warning that the proxy is bypassed.
         http_socket_options=(),
         disable_streaming=True,
     )
@@ -60,5 +63,5 @@ def create_openai_model(
 
 
 def find_proxy_variables() -> list[str]:
-    """The names of those that are set. Their values may hold a password."""
+    """Returns the names of the proxy variables that are set. Their values may contain a password."""
     return [name for name, value in os.environ.items() if value and name.lower() in _PROXY_VARIABLES]

@@ -1,4 +1,4 @@
-"""What a provider's error means for us. Status codes mislead, so the body is read too."""
+"""Classifies a model provider's errors. Providers use status codes inconsistently, so the body is read too."""
 
 import json
 import math
@@ -13,29 +13,30 @@ from typing import Any, Literal
 from langchain_core import exceptions as lc
 
 ProviderFailureKind = Literal[
-    "key",
-    "access",
-    "credit",
-    "quota",
-    "name",
+    "key",  # the API key is invalid
+    "access",  # the key may not use this model, or not from this region
+    "credit",  # the account has no credit
+    "quota",  # the daily quota is used up
+    "name",  # there is no such model
     "unreachable",
     "moderation",
-    "too_long",
-    "rejected",
-    "rate",
-    "busy",
+    "too_long",  # the prompt exceeds the model's context
+    "rejected",  # the request is invalid, often because of an unsupported feature
+    "rate",  # a short-term rate limit
+    "busy",  # a server error, or any other status
     "timeout",
-    "garbled",
+    "garbled",  # there is no status: the reply could not be parsed
 ]
 
-MAX_MESSAGE_CHARS = 4000  # of a message; some servers repeat the whole request in it
+# Some servers repeat the whole request in their error message.
+MAX_MESSAGE_CHARS = 4000
 
 _NO_CREDIT = re.compile(
     r"insufficient.(quota|credit|balance|funds)|credit balance|billing_(hard_limit|not_active)", re.I
 )
 _BAD_KEY = re.compile(r"api.key.{0,3}(not valid|invalid|expired)|(invalid|incorrect|a valid).api.key", re.I)
 _MODERATION = re.compile(r"moderation|flagged|content.(filter|policy|management)|prohibited.content", re.I)
-# Gemini tells its clients to come back in seconds even when the quota is the day's, or is nil.
+# Gemini suggests retrying in a few seconds even when the daily quota is used up or is zero.
 _SPENT_QUOTA = re.compile(r"PerDay|\blimit: 0\b")
 _DAILY = re.compile(r"per.day|daily", re.I)
 _TOO_LONG = re.compile(
@@ -43,13 +44,15 @@ _TOO_LONG = re.compile(
     r"|too many tokens",
     re.I,
 )
-_EXCEEDS_TOKENS_PER_MINUTE = re.compile(r"request too large", re.I)  # a 429 that no wait can mend
+# A 429 for a single request that exceeds the per-minute token limit, so waiting does not help.
+_EXCEEDS_TOKENS_PER_MINUTE = re.compile(r"request too large", re.I)
 _NO_SUCH_MODEL = re.compile(
     r"model.{0,80}(not found|does not exist|decommissioned)|(invalid|unknown|not a valid|no such) model"
     r"|model_not_found",
     re.I,
 )
 _NO_ROUTE = re.compile(r"no endpoints found that", re.I)  # OpenRouter's 404 for a feature that a model lacks
+# Captures the duration in "Please try again in 1m30.5s" or in Gemini's `"retryDelay": "20s"`.
 _RETRY_DELAY = re.compile(
     r'(?:retryDelay": "|(?:retry|try again) (?:in|after) )((?:\d+(?:\.\d+)? ?(?:ms|h|m|s))+)', re.I
 )
@@ -68,31 +71,43 @@ _STATUS_OF_TYPE = {
 class ProviderFailure:
     cause: ProviderFailureKind
     detail: str
-    """The provider's own words, on one line."""
+    """The provider's error message, on one line."""
     retry_after: float | None = None
     """The seconds that the provider asked us to wait."""
 
 
 def classify_provider_error(error: Exception) -> ProviderFailure:
-    response = getattr(error, "response", None)
-    typed = next((status for kind, status in _STATUS_OF_TYPE.items() if isinstance(error, kind)), None)
-    status = getattr(error, "status_code", None) or typed
+    """Returns the cause, message and requested wait of an exception that a model call raised."""
     layers = _nested_errors(_error_body(error))
+    status = _status_of(error, layers)
+    detail = _detail_of(error, layers, status)
+    codes = [layer.get(field) for layer in layers for field in ("code", "type", "status", "details")]
+    text = f"{detail} {json.dumps(codes, default=str)}"
+    response = getattr(error, "response", None)
+    wait = parse_retry_after(getattr(response, "headers", None) or {})
+    if wait is None:
+        wait = _parse_retry_delay(text)
+    return ProviderFailure(_classify(error, status, text, wait), detail, wait)
+
+
+def _status_of(error: Exception, layers: list[dict[str, Any]]) -> int | None:
+    implied = next((status for kind, status in _STATUS_OF_TYPE.items() if isinstance(error, kind)), None)
+    status = getattr(error, "status_code", None) or implied
     if layers and not status:
-        # OpenRouter has sent its 200 by the time that the model fails, so the real status is in the body.
-        status = code if isinstance(code := layers[0].get("code"), int) else 500
+        # OpenRouter has already sent a 200 when the model fails, so the real status is in the body.
+        code = layers[0].get("code")
+        return code if isinstance(code, int) else 500
+    return status
+
+
+def _detail_of(error: Exception, layers: list[dict[str, Any]], status: int | None) -> str:
     if layers:
         detail = ": ".join(filter(None, map(_error_message, layers)))
-    elif response is not None and not (status and getattr(error, "body", None) is None):
+    elif getattr(error, "response", None) is not None and not (status and getattr(error, "body", None) is None):
         detail = "" if status else "its reply is not a chat completion"
     else:
         detail = str(_root_cause(error)) or str(error) or type(error).__name__
-    detail = " ".join(detail[:MAX_MESSAGE_CHARS].split()).rstrip(".") or f"HTTP {status}"
-    codes = [layer.get(field) for layer in layers for field in ("code", "type", "status", "details")]
-    text = f"{detail} {json.dumps(codes, default=str)}"
-    wait = parse_retry_after(getattr(response, "headers", None) or {})
-    wait = _parse_retry_delay(text) if wait is None else wait
-    return ProviderFailure(_classify(error, status, text, wait), detail, wait)
+    return " ".join(detail[:MAX_MESSAGE_CHARS].split()).rstrip(".") or f"HTTP {status}"
 
 
 def _error_body(error: Exception) -> object:
@@ -100,17 +115,18 @@ def _error_body(error: Exception) -> object:
         return body
     with suppress(AttributeError, ValueError, KeyError, TypeError):
         return error.response.json()["error"]  # type: ignore[attr-defined]
-    return next((given for given in error.args if isinstance(given, dict)), None)
+    return next((arg for arg in error.args if isinstance(arg, dict)), None)
 
 
 def _nested_errors(body: object) -> list[dict[str, Any]]:
-    """The error, and then the one that a router got from the provider behind it."""
+    """Returns the error object in the body, followed by any upstream provider's error that a router wrapped in it."""
     if isinstance(body, str):
         with suppress(ValueError, RecursionError):
             return _nested_errors(json.loads(body))
-        # A gateway's error page says no more than its status.
+        # A gateway's HTML error page adds nothing to its status.
         return [{"message": body}] if body.strip() and not body.lstrip().startswith("<") else []
-    if isinstance(body, list):  # Gemini's
+    # Gemini wraps its error in a list.
+    if isinstance(body, list):
         return _nested_errors(body[0]) if body else []
     if not isinstance(body, dict):
         return []
@@ -125,11 +141,12 @@ def _error_message(layer: dict[str, Any]) -> str:
 
 
 def _root_cause(error: BaseException) -> BaseException:
-    """The SDK says "Connection error" for a refused port, a bad certificate and a dead proxy alike."""
+    """Returns the innermost cause. The SDK's own message is "Connection error" for every network problem."""
     return _root_cause(error.__cause__) if error.__cause__ else error
 
 
 def parse_retry_after(headers: Mapping[str, str]) -> float | None:
+    """Returns the seconds to wait according to the `Retry-After` headers, which give a duration or a date."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         with suppress(KeyError, ValueError):
             if 0 <= (seconds := float(headers[name]) * unit) < math.inf:
@@ -140,9 +157,9 @@ def parse_retry_after(headers: Mapping[str, str]) -> float | None:
 
 
 def _parse_retry_delay(text: str) -> float | None:
-    if not (found := _RETRY_DELAY.search(text)):
+    if not (match := _RETRY_DELAY.search(text)):
         return None
-    parts = re.findall(r"([\d.]+) ?(ms|h|m|s)", found[1].lower())
+    parts = re.findall(r"([\d.]+) ?(ms|h|m|s)", match[1].lower())
     return sum(float(number) * _SECONDS_PER_UNIT[unit] for number, unit in parts)
 
 

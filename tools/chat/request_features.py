@@ -1,4 +1,4 @@
-"""The parts of a request that some servers refuse, and which one to try without."""
+"""The request features that some servers reject, and how to tell from an error which one to drop."""
 
 import re
 from typing import Literal
@@ -8,7 +8,7 @@ from asusual.tools.chat.provider_failures import ProviderFailure
 RequestFeature = Literal["temperature", "reasoning_effort", "images", "system", "bounds", "schema", "json"]
 
 RESPONSE_FORMATS: tuple[RequestFeature, ...] = ("bounds", "schema", "json")
-"""The reply format's steps, from the richest down: a schema with limits on lengths, one without, and JSON mode."""
+"""The response formats, richest first: a schema with length limits, a schema without them, and JSON mode."""
 
 _ERROR_PATTERNS: dict[RequestFeature, re.Pattern[str]] = {
     "temperature": re.compile(r"temperature", re.I),
@@ -24,11 +24,11 @@ _ERROR_PATTERNS: dict[RequestFeature, re.Pattern[str]] = {
 
 
 def find_rejected_feature(failure: ProviderFailure, without: set[RequestFeature]) -> RequestFeature | None:
-    """The feature in use that the error blames."""
+    """Returns the first feature that the error message mentions and that is not already in `without`."""
     if failure.cause not in ("rejected", "busy", "garbled"):
         return None
-    named = (feature for feature, words in _ERROR_PATTERNS.items() if words.search(failure.detail))
-    return next((feature for feature in named if _is_used(feature, without)), None)
+    mentioned = (feature for feature, pattern in _ERROR_PATTERNS.items() if pattern.search(failure.detail))
+    return next((feature for feature in mentioned if _is_used(feature, without)), None)
 
 
 def richest_response_format(without: set[RequestFeature]) -> RequestFeature | None:

@@ -1,4 +1,4 @@
-"""Which model each role uses."""
+"""Selects the chat model for each role."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
@@ -15,23 +15,29 @@ NO_MODEL = "none"
 
 
 class RoleModels:
-    """A role's own model beats the common one, and a keyword beats a setting. A key alone names no model."""
+    """Resolves roles to models. `given` holds keyword overrides, such as `model` or `planner_model`.
+
+    A role's own model takes precedence over the common one, and a keyword over the setting of the same name. An API key
+    alone does not select a model.
+    """
 
     def __init__(self, settings: Settings, given: "Mapping[str, BaseChatModel | str] | None" = None) -> None:
         self._settings = settings
-        self._given = dict(given or {})
+        self._overrides = dict(given or {})
         self._endpoints: dict[str | int, ModelEndpoint] = {}
-        for keyword, model in self._given.items():
+        for keyword, model in self._overrides.items():
             if not (model is None or isinstance(model, str) or hasattr(model, "ainvoke")):
                 raise SettingsError(f"{keyword} must be a model's name or a LangChain chat model, not {type(model)}.")
 
     def for_role(self, role: str, *otherwise: str) -> Chat | None:
-        """None if the role is to work without a model. Nothing is imported or sent until it is asked.
+        """Returns the role's `Chat`, or None if it is to work offline. The client is not loaded until the first call.
 
-        If the role has no setting of its own, those of the roles in `otherwise` come before the common one.
+        If the role has no model of its own, those of the roles in `otherwise` are tried before the common one.
         """
-        names = [*(f"{each}_model" for each in (role, *otherwise)), "model"]
-        choices = (choice for name in names for choice in (self._given.get(name), getattr(self._settings, name, None)))
+        names = [*(f"{candidate}_model" for candidate in (role, *otherwise)), "model"]
+        choices = (
+            choice for name in names for choice in (self._overrides.get(name), getattr(self._settings, name, None))
+        )
         source = next((choice for choice in choices if choice is not None), None)
         if source is None or (isinstance(source, str) and source.strip().lower() in ("", NO_MODEL)):
             return None
@@ -40,8 +46,7 @@ class RoleModels:
         return Chat(role, endpoint, vision=self._settings.vision)
 
     def has_own_model(self, role: str) -> bool:
-        """Whether the role has a setting of its own."""
-        return (self._given.get(f"{role}_model") or getattr(self._settings, f"{role}_model")) is not None
+        return (self._overrides.get(f"{role}_model") or getattr(self._settings, f"{role}_model")) is not None
 
     async def aclose(self) -> None:
         for endpoint in self._endpoints.values():

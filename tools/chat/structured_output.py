@@ -1,4 +1,4 @@
-"""Reply schemas in the subset of JSON Schema that OpenAI's strict mode takes."""
+"""Converts reply models to the JSON Schema subset of OpenAI's strict mode, and parses replies leniently."""
 
 import json
 import re
@@ -11,55 +11,60 @@ from pydantic import BaseModel
 from asusual.core.errors import InputError
 
 T = TypeVar("T")
+JsonSchema = dict[str, Any]
 
-# Some chat templates put the opening tag in the prompt, so the reply holds only the closing one.
+_BOUND_KEYWORDS = ("maxLength", "minLength", "maxItems", "minItems", "maximum", "minimum")
+
+# Matches the "<think>...</think>" block before a reply. Some chat templates put the opening tag in the prompt, so the
+# reply may have only the closing one.
 _REASONING_BLOCK = re.compile(
     r"\A[^{]*?<(think|thinking|reasoning)>.*?(</\1>|\Z)|\A(?!\s*\{).*?</think>", re.DOTALL | re.I
 )
 _DECODER = json.JSONDecoder(strict=False)
 _OBJECT_START = re.compile(r'\{\s*["}]')
-# Each error costs a pass over the text before it, to count its lines.
+# Each `JSONDecodeError` scans the text before it to count lines, so many of them would take quadratic time.
 MAX_BROKEN_OBJECTS = 100
 
 
 def parse_json_reply(text: str, accept: Callable[[dict[str, Any]], T]) -> T:
-    """The last JSON object that `accept` takes: drafts and echoes of the schema come before the answer.
+    """Returns what `accept` makes of the last JSON object in the text for which it does not raise ValueError.
 
-    Raises ValueError with words that the model can act on.
+    The last is preferred because models put drafts and copies of the schema before the answer. If there is none, raises
+    ValueError with a message that can be sent back to the model.
     """
-    faults = []
+    errors = []
     for candidate in reversed(list(_iter_json_objects(_REASONING_BLOCK.sub("", text, count=1)))):
         try:
             return accept(candidate)
-        except ValueError as fault:
-            faults.append(fault)
-    raise faults[0] if faults else ValueError("it held no whole JSON object" if text.strip() else "it was empty")
+        except ValueError as error:
+            errors.append(error)
+    if errors:
+        raise errors[0]
+    raise ValueError("it held no whole JSON object" if text.strip() else "it was empty")
 
 
 def _iter_json_objects(text: str) -> Iterator[dict[str, Any]]:
-    position = broken = 0
-    while broken < MAX_BROKEN_OBJECTS and (opening := _OBJECT_START.search(text, position)):
+    position = broken_count = 0
+    while broken_count < MAX_BROKEN_OBJECTS and (opening := _OBJECT_START.search(text, position)):
         start = opening.start()
         try:
-            found, position = _DECODER.raw_decode(text, start)
+            parsed, position = _DECODER.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            # A whole object inside a broken one is only a part of the answer.
+            # Skip past the error: a valid object nested in a broken one is only a fragment of the answer.
             position = max(error.pos, start + 1)
-            broken += 1
+            broken_count += 1
         except RecursionError:
             return
         else:
-            yield found
-
-
-JsonSchema = dict[str, Any]
-
-_BOUND_KEYWORDS = ("maxLength", "minLength", "maxItems", "minItems", "maximum", "minimum")
+            yield parsed
 
 
 @cache
 def strict_schema(reply: type[BaseModel]) -> JsonSchema:
-    """Every field required and no other allowed, without the titles and references that only cost tokens."""
+    """Returns the model's schema with every field required, no extra fields allowed and references inlined.
+
+    Titles and defaults are removed to save tokens.
+    """
     schema = reply.model_json_schema()
     return _make_strict(schema, schema.pop("$defs", {}))
 
@@ -79,27 +84,33 @@ def _make_strict(node: JsonSchema, definitions: dict[str, JsonSchema]) -> JsonSc
 
 
 def without_bounds(node: JsonSchema) -> JsonSchema:
-    """A strict schema with its limits moved into descriptions, for servers that refuse them as keywords."""
-    plain = {key: value for key, value in node.items() if key not in _BOUND_KEYWORDS}
+    """Returns a strict schema with limits such as `maxLength` moved into descriptions, for servers that reject them."""
+    unbounded = {key: value for key, value in node.items() if key not in _BOUND_KEYWORDS}
     if limits := [f"{key} {node[key]}" for key in _BOUND_KEYWORDS if key in node]:
-        plain["description"] = f"{node.get('description', '')} ({', '.join(limits)})".lstrip()
+        unbounded["description"] = f"{node.get('description', '')} ({', '.join(limits)})".lstrip()
     if "properties" in node:
-        plain["properties"] = {name: without_bounds(field) for name, field in node["properties"].items()}
+        unbounded["properties"] = {name: without_bounds(field) for name, field in node["properties"].items()}
     if "items" in node:
-        plain["items"] = without_bounds(node["items"])
+        unbounded["items"] = without_bounds(node["items"])
     if "anyOf" in node:
-        plain["anyOf"] = [without_bounds(option) for option in node["anyOf"]]
-    return plain
+        unbounded["anyOf"] = [without_bounds(option) for option in node["anyOf"]]
+    return unbounded
 
 
 def coerce_to_schema(value: Any, schema: JsonSchema) -> Any:
-    """Forgives what a model does when its server does not enforce the schema: it overruns a bound, gives null
-    for "nothing", a number for a text or one value for a list."""
+    """Repairs the mistakes that a model makes when its server does not enforce the schema.
+
+    Overlong strings and lists are truncated, nulls are dropped from non-nullable fields, numbers become strings where a
+    string is expected, and a single value becomes a list where a list is expected.
+    """
     kind = schema.get("type")
     if kind == "object" and isinstance(value, dict):
         fields = schema["properties"]
-        given = {name: value[name] for name in fields if name in value}
-        return {n: coerce_to_schema(v, fields[n]) for n, v in given.items() if v is not None or "anyOf" in fields[n]}
+        return {
+            name: coerce_to_schema(value[name], field)
+            for name, field in fields.items()
+            if name in value and (value[name] is not None or "anyOf" in field)
+        }
     if kind == "array":
         entries = value if isinstance(value, list) else [value]
         return [coerce_to_schema(entry, schema["items"]) for entry in entries[: schema.get("maxItems")]]
@@ -112,26 +123,26 @@ def coerce_to_schema(value: Any, schema: JsonSchema) -> Any:
 
 
 def build_validator(schema: JsonSchema) -> Callable[[dict[str, Any]], dict[str, Any]]:
-    """A function that returns its argument, or raises ValueError with the way in which it misses the schema."""
+    """Returns a function that returns valid data unchanged, and otherwise raises ValueError saying what is wrong."""
     from jsonschema import Draft202012Validator, SchemaError, exceptions, validators
     from referencing import Registry
     from referencing.exceptions import Unresolvable
 
-    kind = validators.validator_for(schema, default=Draft202012Validator)
+    validator_class = validators.validator_for(schema, default=Draft202012Validator)
     try:
-        kind.check_schema(schema)
+        validator_class.check_schema(schema)
     except SchemaError as error:
         raise InputError(f"output_schema is not a valid JSON Schema: {error.message}.") from None
-    # An empty registry, or a `$ref` to a URL would be fetched.
-    validator = kind(schema, registry=Registry())
+    # Without an empty registry, a `$ref` to a URL would be fetched.
+    validator = validator_class(schema, registry=Registry())
 
     def validate(data: dict[str, Any]) -> dict[str, Any]:
         try:
-            fault = exceptions.best_match(validator.iter_errors(data))
+            violation = exceptions.best_match(validator.iter_errors(data))
         except Unresolvable as error:
             raise InputError(f"output_schema refers to {error.ref}, which is not in it. Put it under $defs.") from None
-        if fault:
-            raise ValueError(f"{fault.json_path}: {fault.message}")
+        if violation:
+            raise ValueError(f"{violation.json_path}: {violation.message}")
         return data
 
     return validate

@@ -1,24 +1,33 @@
-"""Turns the reports of pages into events, holding back those that may still change."""
+"""Converts the page script's reports to events, and holds back those that may still change.
+
+A visit stays pending because its title may change, and typing because more text may follow. A report with the same key
+as a pending event updates that event.
+"""
 
 import json
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from asusual.core.events import Event
 from asusual.core.vocabulary import contains_listed_phrase
 
-# A pasted essay is no choice.
+# Longer text, such as a pasted essay, says nothing about the user's preferences.
 _MAX_VALUE_CHARS = 500
+
+
+class _PendingEvent(NamedTuple):
+    key: str
+    event: Event
 
 
 @dataclass
 class _TabState:
     page: dict[str, str | None] = field(default_factory=dict)
-    """The URL and title, which a frame from another site cannot see."""
-    document: str = ""
-    open: dict[str, tuple[str, Event]] = field(default_factory=dict)
-    """By action: the visit whose title may yet change and the entry still being typed, each with its key."""
+    """The tab's URL and title, which a cross-origin frame cannot include in its reports."""
+    document_id: str = ""
+    pending: dict[str, _PendingEvent] = field(default_factory=dict)
+    """The events that may still change, by action: at most one "visit" and one "type"."""
 
 
 class RecordedEventBuffer:
@@ -27,37 +36,45 @@ class RecordedEventBuffer:
         self._finished: list[Event] = []
 
     def add(self, tab_id: str, payload: str) -> None:
+        """Takes one report from the page script, as JSON."""
         # Text that was cut in the middle of an emoji ends in half a character.
         report = {name: _drop_lone_surrogates(value) for name, value in json.loads(payload).items()}
-        tab, action, key = self._tabs.setdefault(tab_id, _TabState()), report["action"], report["key"]
+        tab = self._tabs.setdefault(tab_id, _TabState())
+        action, key = report["action"], report["key"]
+        # Typing does not end the pending visit. A visit ends the pending typing, unless the page only rewrote its URL.
+        continuing_action = "visit" if action == "type" else None
         if action == "visit":
+            if report["page"] == tab.document_id:
+                continuing_action = "type"
             tab.page = {"url": report["url"], "title": report["title"] or None}
-        # Typing goes on while a page rewrites its URL, but not after another page has loaded.
-        goes_on = "type" if action == "visit" and report["page"] == tab.document else None
-        tab.document = report["page"] if action == "visit" else tab.document
-        for held, (held_key, _) in list(tab.open.items()):
-            if held_key != key and held != goes_on and not (action == "type" and held == "visit"):
-                self._finished.append(tab.open.pop(held)[1])
+            tab.document_id = report["page"]
+        for pending_action, pending in list(tab.pending.items()):
+            if pending.key != key and pending_action != continuing_action:
+                self._finished.append(tab.pending.pop(pending_action).event)
         if not (event := _event_from_report(tab.page | report)):
             return
         if action == "visit" and (earlier := self.pending_visit(tab_id)) and earlier.url == event.url:
-            earlier.title = event.title  # the same object, since a screenshot may be on its way to it
+            # Update it in place, because a screenshot task may hold a reference to it.
+            earlier.title = event.title
         elif action in ("visit", "type"):
-            tab.open[action] = (key, event)
+            tab.pending[action] = _PendingEvent(key, event)
         else:
             self._finished.append(event)
 
     def pending_visit(self, tab_id: str) -> Event | None:
-        """The tab's latest visit, until the person clicks something or leaves."""
-        held = self._tabs.get(tab_id, _TabState()).open.get("visit")
-        return held[1] if held else None
+        """Returns the tab's latest visit, or None once the person has clicked something or left."""
+        pending = self._tabs.get(tab_id, _TabState()).pending.get("visit")
+        return pending.event if pending else None
 
     def close(self, tab_id: str | None = None) -> None:
-        """Nothing more will come from this tab, or from any."""
-        for closed in [tab_id] if tab_id else list(self._tabs):
-            self._finished += (event for _, event in self._tabs.pop(closed, _TabState()).open.values())
+        """Finishes the pending events of one tab, or of all tabs."""
+        closed_ids = [tab_id] if tab_id else list(self._tabs)
+        for closed_id in closed_ids:
+            tab = self._tabs.pop(closed_id, _TabState())
+            self._finished.extend(pending.event for pending in tab.pending.values())
 
     def take(self) -> list[Event]:
+        """Removes and returns the finished events, oldest first."""
         events, self._finished = self._finished, []
         return sorted(events, key=lambda event: event.time)
 
@@ -72,15 +89,17 @@ def _event_from_report(report: dict[str, Any]) -> Event | None:
     if not (report.get("url") or "").startswith(("http://", "https://")):
         return None
     secret = contains_listed_phrase(report.get("markup", ""), "secrets.fields")
-    value, previous = (
-        None if secret else (report.get(name) or "")[:_MAX_VALUE_CHARS] or None for name in ("value", "previous")
-    )
+
     return Event(
         time=datetime.fromtimestamp(report["time"] / 1000, UTC),
         action=report["action"],
         url=report["url"],
         title=report.get("title") or None,
         target=report.get("target"),
-        value=value,
-        previous=previous,
+        value=None if secret else _truncate_value(report.get("value")),
+        previous=None if secret else _truncate_value(report.get("previous")),
     )
+
+
+def _truncate_value(value: str | None) -> str | None:
+    return value[:_MAX_VALUE_CHARS] if value else None

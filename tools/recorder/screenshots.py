@@ -21,17 +21,18 @@ class ScreenshotTaker:
         self._client, self._script, self._world = client, script, world
 
     async def take(self, tab: str, sessions: Callable[[], list[str]]) -> str | None:
-        """A JPEG in base64. `sessions` gives those of the tab and of its frames from other sites.
+        """Returns a JPEG in base64, or None if the tab shows a secret field or does not respond.
 
-        The fields are looked at before and after, since the page may change meanwhile. A frame that cannot be looked
-        into counts as showing a secret.
+        `sessions` returns the CDP sessions of the tab and of its cross-origin frames. The fields are checked both
+        before and after the capture, since the page may change meanwhile. A frame that cannot be inspected counts as
+        showing a secret.
         """
         try:
             async with asyncio.timeout(_TIMEOUT_SECONDS):
                 if await self._shows_secret(sessions()):
                     return None
-                picture = await self._client.send_raw("Page.captureScreenshot", _SCREENSHOT_PARAMS, tab)
-                return None if await self._shows_secret(sessions()) else str(picture["data"])
+                capture = await self._client.send_raw("Page.captureScreenshot", _SCREENSHOT_PARAMS, tab)
+                return None if await self._shows_secret(sessions()) else str(capture["data"])
         except (TimeoutError, ConnectionError, RuntimeError):
             return None
 
@@ -39,19 +40,20 @@ class ScreenshotTaker:
         for session in sessions:
             tree = await self._client.send_raw("Page.getFrameTree", {}, session)
             for frame in _frame_ids(tree["frameTree"]):
-                fields = await self._fields(frame, session)
+                fields = await self._read_fields(frame, session)
                 if fields is None or any(
-                    it["secret"] or contains_listed_phrase(it["label"], "secrets.fields") for it in fields
+                    field["secret"] or contains_listed_phrase(field["label"], "secrets.fields") for field in fields
                 ):
                     return True
         return False
 
-    async def _fields(self, frame: str, session: str) -> list[dict[str, Any]] | None:
-        where = {"frameId": frame, "worldName": self._world}
-        world = await self._client.send_raw("Page.createIsolatedWorld", where, session)
+    async def _read_fields(self, frame: str, session: str) -> list[dict[str, Any]] | None:
+        """Returns the frame's visible fields, or None if they cannot be read."""
+        world_params = {"frameId": frame, "worldName": self._world}
+        world = await self._client.send_raw("Page.createIsolatedWorld", world_params, session)
         call = {"expression": f"{self._script} asusualFields()", "contextId": world["executionContextId"]}
-        answer = await self._client.send_raw("Runtime.evaluate", call | {"returnByValue": True}, session)
-        fields = answer["result"].get("value")
+        response = await self._client.send_raw("Runtime.evaluate", call | {"returnByValue": True}, session)
+        fields = response["result"].get("value")
         return fields if isinstance(fields, list) else None
 
 

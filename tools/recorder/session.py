@@ -1,4 +1,7 @@
-"""A browser that the person drives while we listen. It answers no dialog and blocks no request."""
+"""Runs a browser that the person drives while their actions are recorded.
+
+Unlike an agent's browser, it answers no dialogs and blocks no requests.
+"""
 
 import asyncio
 import json
@@ -26,10 +29,10 @@ if TYPE_CHECKING:
 
 _ISOLATED_WORLD = "asusual-recorder"
 _BINDING = "asusualReport"
-# New tabs and frames wait until they are armed, so that their first page is not missed.
+# New tabs and frames are paused until the script is injected, so that their first page is not missed.
 _AUTO_ATTACH = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
 _POLL_SECONDS = 0.2
-# A page is pictured early, before a quick person moves on, and once more when it has had time to load.
+# A page is captured early, in case the person moves on quickly, and again when it has had time to load.
 _SCREENSHOT_DELAYS = (0.5, 2.0)
 
 
@@ -44,18 +47,19 @@ def parse_start_url(text: str) -> str:
 
 
 class Recorder:
-    """Inside `async with`, the browser is open. `take` also works afterwards, for the last events.
+    """An async context manager that keeps the recorded browser open.
 
-    With the `keep_screenshots` setting, visits carry a screenshot.
+    `take_events` also works after it exits, to collect the last events. With the `keep_screenshots` setting, visits
+    carry a screenshot.
     """
 
     def __init__(self, settings: Settings, *, headless: bool = False, profile: Path | None = None) -> None:
         self._settings, self._headless, self._profile = settings, headless, profile
-        self._reports = RecordedEventBuffer()
+        self._buffer = RecordedEventBuffer()
         self._tab_of: dict[str, str] = {}
-        """For each session of a tab or a frame, the session of its tab."""
+        """Maps the CDP session of each tab or frame to the session of its tab."""
         self._tasks: set[asyncio.Task[None]] = set()
-        self._first_tab = asyncio.Event()
+        self._first_tab_ready = asyncio.Event()
         self._cleanup = AsyncExitStack()
 
     @property
@@ -65,18 +69,18 @@ class Recorder:
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as cleanup:
             self._chromium, self._client, self._script = await asyncio.to_thread(self._launch)
-            cleanup.callback(self._reports.close)
+            cleanup.callback(self._buffer.close)
             cleanup.push_async_callback(asyncio.to_thread, self._chromium.stop)
-            self._client.on("Target.attachedToTarget", self._attached)
-            self._client.on("Target.detachedFromTarget", self._detached)
-            self._client.on("Page.frameNavigated", self._navigated)
-            self._client.on("Runtime.bindingCalled", self._reported)
+            self._client.on("Target.attachedToTarget", self._on_attached)
+            self._client.on("Target.detachedFromTarget", self._on_detached)
+            self._client.on("Page.frameNavigated", self._on_navigated)
+            self._client.on("Runtime.bindingCalled", self._on_report)
             try:
                 async with asyncio.timeout(self._settings.page_timeout):
                     await self._client.start()
                     cleanup.push_async_callback(self._disconnect)
                     await self._client.send_raw("Target.setAutoAttach", _AUTO_ATTACH)
-                    await self._first_tab.wait()
+                    await self._first_tab_ready.wait()
             except (OSError, RuntimeError):
                 raise BrowserError("The browser started but did not answer. To check it, run: asusual doctor") from None
             if self._profile and (cookies := await asyncio.to_thread(load_session_cookies, self._profile)):
@@ -89,13 +93,16 @@ class Recorder:
         await self._cleanup.aclose()
 
     async def open(self, url: str) -> None:
-        """Sends the first tab there. If the site is down, the person sees the browser's own page about it."""
+        """Navigates the first tab to the URL. If the site is down, the person sees the browser's error page."""
         with suppress(TimeoutError, ConnectionError, RuntimeError, StopIteration):
             async with asyncio.timeout(self._settings.page_timeout):
                 await self._client.send_raw("Page.navigate", {"url": url}, next(iter(self._tab_of.values())))
 
     async def wait_closed(self, seconds: float) -> bool:
-        """Whether the person closed the browser within this time. On macOS it outlives its last window."""
+        """Returns whether the person closed the browser within this time.
+
+        Closing the last tab counts too, because on macOS the process outlives its last window.
+        """
         for _ in range(max(1, round(seconds / _POLL_SECONDS))):
             await asyncio.sleep(_POLL_SECONDS)
             if not self._chromium.alive or not self._tab_of:
@@ -103,8 +110,8 @@ class Recorder:
         return False
 
     def take_events(self) -> list[Event]:
-        """The events finished since the last call, oldest first."""
-        return self._reports.take()
+        """Returns the events finished since the last call, oldest first."""
+        return self._buffer.take()
 
     def _launch(self) -> tuple[ChromiumProcess, "CdpSocketClient", str]:
         from asusual.tools.browser.cdp.browser_use_session import CdpSocketClient
@@ -125,22 +132,23 @@ class Recorder:
             task.cancel()
         await self._client.stop()
 
-    def _attached(self, event: dict[str, Any], parent: str | None) -> None:
+    def _on_attached(self, event: dict[str, Any], parent: str | None) -> None:
         session, kind = event["sessionId"], event["targetInfo"]["type"]
         if kind in ("page", "iframe"):
             self._tab_of[session] = self._tab_of.get(parent or "", session)
-        self._start(self._arm(session))
+        self._spawn(self._inject_script(session))
 
-    def _navigated(self, event: dict[str, Any], session: str | None) -> None:
-        self._start(self._arm_again(event["frame"]["id"], session))
+    def _on_navigated(self, event: dict[str, Any], session: str | None) -> None:
+        self._spawn(self._reinject_script(event["frame"]["id"], session))
 
-    def _start(self, work: Coroutine[None, None, None]) -> None:
+    def _spawn(self, work: Coroutine[None, None, None]) -> None:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    async def _arm(self, session: str) -> None:
-        listening: list[tuple[str, dict[str, Any]]] = [
+    async def _inject_script(self, session: str) -> None:
+        """Installs the script in a newly attached tab or frame, and resumes it. Other targets are only resumed."""
+        setup: list[tuple[str, dict[str, Any]]] = [
             ("Page.enable", {}),
             ("Runtime.enable", {}),
             ("Runtime.addBinding", {"name": _BINDING, "executionContextName": _ISOLATED_WORLD}),
@@ -150,41 +158,49 @@ class Recorder:
             ),
             ("Target.setAutoAttach", _AUTO_ATTACH),
         ]
-        commands = [*(listening if session in self._tab_of else []), ("Runtime.runIfWaitingForDebugger", {})]
-        # Sent together, since a waiting tab answers some only once it runs. One that closes meanwhile answers none.
+        commands = [*(setup if session in self._tab_of else []), ("Runtime.runIfWaitingForDebugger", {})]
+        # Send them together: a paused tab answers some commands only once it is resumed, and a closed one answers none.
         await asyncio.gather(
             *(self._client.send_raw(*command, session) for command in commands), return_exceptions=True
         )
         if session in self._tab_of:
-            self._first_tab.set()
+            self._first_tab_ready.set()
 
-    async def _arm_again(self, frame: str, session: str | None) -> None:
-        """A window opened by a script keeps its blank page's globals, so Chromium runs no start-up script again."""
-        with suppress(ConnectionError, RuntimeError):  # it has already gone elsewhere
-            where = {"frameId": frame, "worldName": _ISOLATED_WORLD}
-            world = await self._client.send_raw("Page.createIsolatedWorld", where, session)
+    async def _reinject_script(self, frame: str, session: str | None) -> None:
+        """Runs the script in a frame that has just navigated. It does nothing if the script is already there.
+
+        A window opened by a script keeps the globals of its blank page, so Chromium does not rerun start-up scripts in
+        it.
+        """
+        # These errors mean that the frame has navigated again or closed.
+        with suppress(ConnectionError, RuntimeError):
+            world_params = {"frameId": frame, "worldName": _ISOLATED_WORLD}
+            world = await self._client.send_raw("Page.createIsolatedWorld", world_params, session)
             script = {"expression": self._script, "contextId": world["executionContextId"]}
             await self._client.send_raw("Runtime.evaluate", script, session)
 
-    def _detached(self, event: dict[str, Any], _: str | None) -> None:
-        if self._tab_of.pop(session := event["sessionId"], None) == session:
+    def _on_detached(self, event: dict[str, Any], _: str | None) -> None:
+        session = event["sessionId"]
+        if self._tab_of.pop(session, None) == session:
             self._tab_of = {frame: tab for frame, tab in self._tab_of.items() if tab != session}
-            self._reports.close(session)
+            self._buffer.close(session)
 
-    def _reported(self, event: dict[str, Any], session: str | None) -> None:
+    def _on_report(self, event: dict[str, Any], session: str | None) -> None:
         if event["name"] == _BINDING and (tab := self._tab_of.get(session or "")):
-            earlier = self._reports.pending_visit(tab)
-            self._reports.add(tab, event["payload"])
-            visit = self._reports.pending_visit(tab)
+            earlier = self._buffer.pending_visit(tab)
+            self._buffer.add(tab, event["payload"])
+            visit = self._buffer.pending_visit(tab)
             if self._settings.keep_screenshots and visit and visit is not earlier:
-                self._start(self._add_screenshot(visit, tab))
+                self._spawn(self._add_screenshot(visit, tab))
 
     async def _add_screenshot(self, visit: Event, tab: str) -> None:
         taker = ScreenshotTaker(self._client, self._script, _ISOLATED_WORLD)
         for delay in _SCREENSHOT_DELAYS:
             await asyncio.sleep(delay)
-            if self._reports.pending_visit(tab) is not visit:
+            if self._buffer.pending_visit(tab) is not visit:
                 return
-            picture = await taker.take(tab, lambda: [each for each, its in self._tab_of.items() if its == tab])
-            if picture and self._reports.pending_visit(tab) is visit:
-                visit.screenshot = picture
+            screenshot = await taker.take(
+                tab, lambda: [session for session, owner in self._tab_of.items() if owner == tab]
+            )
+            if screenshot and self._buffer.pending_visit(tab) is visit:
+                visit.screenshot = screenshot

@@ -1,4 +1,4 @@
-"""What the scholarly services have in common: paging, pacing, retries and errors."""
+"""The base class of the scholarly search clients. It handles paging, rate limits, retries and error messages."""
 
 import asyncio
 from abc import ABC, abstractmethod
@@ -19,10 +19,11 @@ SEARCH_TIMEOUT_S = 45  # for one page, with its retries
 MAX_RETRIES = 2
 MAX_PAGES = 3  # many records lack an abstract, so one page may not be enough
 MAX_PAGE_SIZE = 100  # both services' limit
+MAX_DETAIL_CHARS = 160
 
 
 class ScholarError(AsusualError):
-    """The service gave no results, for the reason in the message."""
+    """A search failed. The message gives the reason."""
 
 
 class Paper(BaseModel):
@@ -35,7 +36,7 @@ class Paper(BaseModel):
 
 
 class ScholarClient(ABC):
-    """A service is sent the search terms, the earliest year and its own key, and nothing else."""
+    """A client for one service. It sends only the search terms, the earliest year and the service's API key."""
 
     name: ClassVar[str]
     default_url: ClassVar[str]
@@ -45,56 +46,57 @@ class ScholarClient(ABC):
     def __init__(self, url: str | None = None, api_key: str | None = None) -> None:
         self._url = (url or self.default_url).rstrip("/")
         self._api_key = api_key
-        self._retries = Backoff(MAX_RETRIES)
-        self._next_request = 0.0
+        self._backoff = Backoff(MAX_RETRIES)
+        self._next_request_at = 0.0
 
     async def search(self, terms: str, limit: int, since_year: int | None = None) -> list[Paper]:
-        """Up to `limit` papers that have an abstract, the most relevant first."""
+        """Returns up to `limit` papers that have an abstract, most relevant first. Raises `ScholarError` on failure."""
         papers: list[Paper] = []
         async with httpx.AsyncClient(timeout=REQUEST_TIMEOUT_S, headers={"User-Agent": "asusual"}) as client:
             position: int | None = 0
             for _ in range(MAX_PAGES):
                 if position is None or len(papers) >= limit:
                     break
-                request = self._request(client, terms, min(2 * limit, MAX_PAGE_SIZE), position, since_year)
+                request = self._build_request(client, terms, min(2 * limit, MAX_PAGE_SIZE), position, since_year)
                 response = await self._send(client, request)
                 try:
-                    records, position = self._page(response.json())
+                    records, position = self._parse_page(response.json())
                 except (ValueError, KeyError, TypeError, AttributeError):
                     raise ScholarError(f"{self.name} sent a reply that is not a list of papers.") from None
-                papers += self._papers(records)
+                papers += self._parse_papers(records)
         return papers[:limit]
 
     @abstractmethod
-    def _request(
+    def _build_request(
         self, client: httpx.AsyncClient, terms: str, size: int, position: int, since_year: int | None
     ) -> httpx.Request:
-        """The request for one page. `position` is 0, or what `_page` gave for the page before."""
+        """Builds the request for one page. `position` is 0, or what `_parse_page` returned for the previous page."""
 
     @abstractmethod
-    def _page(self, body: Any) -> tuple[list[Any], int | None]:
-        """A page's records, and the position of the next page if there is one."""
+    def _parse_page(self, body: Any) -> tuple[list[Any], int | None]:
+        """Returns a page's records, and the position of the next page if there is one."""
 
     @abstractmethod
-    def _paper(self, record: Any) -> Paper: ...
+    def _parse_paper(self, record: Any) -> Paper: ...
 
     @abstractmethod
-    def _cause(self, response: httpx.Response) -> ProviderFailureKind:
-        """What a status from 300 to 499 means at this service."""
+    def _classify_status(self, response: httpx.Response) -> ProviderFailureKind:
+        """Returns what a status from 300 to 499 means at this service."""
 
-    def _papers(self, records: list[Any]) -> list[Paper]:
-        """Malformed records, and those with nothing to read, are left out."""
+    def _parse_papers(self, records: list[Any]) -> list[Paper]:
+        """Parses the records, skipping those that are malformed or lack a title or an abstract."""
         papers = []
         for record in records:
             with suppress(ValueError, KeyError, TypeError, AttributeError):
-                papers.append(self._paper(record))
+                papers.append(self._parse_paper(record))
         return [paper for paper in papers if paper.title.strip() and paper.abstract.strip()]
 
     async def _send(self, client: httpx.AsyncClient, request: httpx.Request) -> httpx.Response:
-        deadline, retried = monotonic() + SEARCH_TIMEOUT_S, 0
+        deadline, retry_count = monotonic() + SEARCH_TIMEOUT_S, 0
         while True:
-            wait = max(self._next_request - monotonic(), 0)
-            self._next_request = monotonic() + wait + self.min_interval_s
+            # Reserve the next slot before sleeping, so that concurrent searches are spaced out too.
+            wait = max(self._next_request_at - monotonic(), 0)
+            self._next_request_at = monotonic() + wait + self.min_interval_s
             await asyncio.sleep(wait)
             try:
                 response = await client.send(request)
@@ -102,23 +104,24 @@ class ScholarClient(ABC):
                 failure = ProviderFailure("unreachable", type(error).__name__)
             else:
                 if response.is_success:
-                    self._retries.reset()
+                    self._backoff.reset()
                     return response
-                cause = "busy" if response.is_server_error else self._cause(response)
-                failure = ProviderFailure(cause, self._detail(response), parse_retry_after(response.headers))
-            if not await self._retries.wait(failure, retried, deadline):
-                raise ScholarError(self._explain(failure))
-            retried += 1
+                cause = "busy" if response.is_server_error else self._classify_status(response)
+                failure = ProviderFailure(cause, self._error_detail(response), parse_retry_after(response.headers))
+            if not await self._backoff.wait(failure, retry_count, deadline):
+                raise ScholarError(self._error_message(failure))
+            retry_count += 1
 
-    def _detail(self, response: httpx.Response) -> str:
-        said = ""
+    def _error_detail(self, response: httpx.Response) -> str:
+        message = ""
         with suppress(ValueError, AttributeError):
             body = response.json()
-            said = str(body.get("message") or body.get("error") or "")
-        said = said.replace(self._api_key, "[key]") if self._api_key else said
-        return f"HTTP {response.status_code} {truncate_line(said, 160)}".rstrip(". ")
+            message = str(body.get("message") or body.get("error") or "")
+        if self._api_key:
+            message = message.replace(self._api_key, "[key]")
+        return f"HTTP {response.status_code} {truncate_line(message, MAX_DETAIL_CHARS)}".rstrip(". ")
 
-    def _explain(self, failure: ProviderFailure) -> str:
+    def _error_message(self, failure: ProviderFailure) -> str:
         advice = "Try again later." if self._api_key else "Set ASUSUAL_SCHOLAR_API_KEY for a higher limit."
         messages = {
             "key": f"refused the key ({failure.detail}). Check ASUSUAL_SCHOLAR_API_KEY.",
@@ -127,4 +130,5 @@ class ScholarClient(ABC):
             "busy": f"has a fault of its own ({failure.detail}). Try again later.",
             "unreachable": f"could not be reached ({failure.detail}).",
         }
-        return f"{self.name} {messages.get(failure.cause, f'rejected the search ({failure.detail}).')}"
+        message = messages.get(failure.cause, f"rejected the search ({failure.detail}).")
+        return f"{self.name} {message}"

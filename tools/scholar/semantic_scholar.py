@@ -1,4 +1,4 @@
-"""The relevance search of Semantic Scholar's Academic Graph API."""
+"""The client for the relevance search of Semantic Scholar's Academic Graph API."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ class SemanticScholar(ScholarClient):
     default_url = "https://api.semanticscholar.org"
     min_interval_s = 1.0
 
-    def _request(
+    def _build_request(
         self, client: httpx.AsyncClient, terms: str, size: int, position: int, since_year: int | None
     ) -> httpx.Request:
         params: dict[str, str | int] = {
@@ -27,11 +27,12 @@ class SemanticScholar(ScholarClient):
         headers = {"x-api-key": self._api_key} if self._api_key else {}
         return client.build_request("GET", f"{self._url}/graph/v1/paper/search", params=params, headers=headers)
 
-    def _page(self, body: Any) -> tuple[list[Any], int | None]:
+    def _parse_page(self, body: Any) -> tuple[list[Any], int | None]:
         # With no match there may be no `data`, and the last page has no `next`.
-        return list(body["data"]) if int(body["total"]) else [], body.get("next")
+        records = list(body["data"]) if int(body["total"]) else []
+        return records, body.get("next")
 
-    def _paper(self, record: Any) -> Paper:
+    def _parse_paper(self, record: Any) -> Paper:
         return Paper(
             title=record["title"],
             abstract=record.get("abstract") or "",
@@ -41,6 +42,6 @@ class SemanticScholar(ScholarClient):
             url=record.get("url") or "",
         )
 
-    def _cause(self, response: httpx.Response) -> ProviderFailureKind:
+    def _classify_status(self, response: httpx.Response) -> ProviderFailureKind:
         causes: dict[int, ProviderFailureKind] = {401: "key", 403: "key", 429: "rate"}
         return causes.get(response.status_code, "rejected")

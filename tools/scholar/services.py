@@ -1,4 +1,4 @@
-"""Which scholarly service the settings name."""
+"""Creates the client for the scholarly search service that the settings name."""
 
 from asusual.core.settings import Settings
 from asusual.tools.scholar.client import ScholarClient
@@ -9,7 +9,7 @@ SERVICES: dict[str, type[ScholarClient]] = {"semantic_scholar": SemanticScholar,
 
 
 def create_scholar_client(settings: Settings) -> ScholarClient | None:
-    """None unless a service is named: a key or an address alone sends nothing."""
+    """Returns None unless the `scholar` setting names a service. A key or a URL alone does not enable one."""
     if settings.scholar is None:
         return None
     key = settings.scholar_api_key.get_secret_value() if settings.scholar_api_key else None
