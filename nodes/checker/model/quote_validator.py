@@ -12,11 +12,13 @@ from asusual.core.runs.task_checks import SUBJECT_CHECK_ID, TASK_CHECK_PREFIX, r
 from asusual.core.text.matching import singular_words, stem_word
 from asusual.core.vocabulary import word_list
 from asusual.core.web.aria import IGNORED_REGIONS
+from asusual.core.web.exchanges import has_succeeded, without_beacons
 from asusual.core.web.fingerprint import normalise_url
 from asusual.core.web.outline import outline_lines
 from asusual.core.web.sites import site_of
 from asusual.core.web.step_facts import strip_element_ids
 from asusual.nodes.checker.model.prompt import format_submitted_values
+from asusual.nodes.checker.offline.submission import was_refused
 from asusual.tools.embedder import Embedder
 
 # Unrelated texts are about 0.1 alike, and seldom this much.
@@ -238,16 +240,17 @@ def _is_in_place(step: Step) -> bool:
 
 
 def _reached_site(step: Step) -> bool:
-    return step.stored or step.url != step.url_before or any((each.status or 500) < 400 for each in step.writes)
+    return step.stored or step.url != step.url_before or any(map(has_succeeded, without_beacons(step.writes)))
 
 
 def _describe_refused_write(steps: list[Step]) -> str | None:
-    last = next((step for step in reversed(steps) if step.writes and (step.changes_state or step.entered)), None)
-    if last and not any(_reached_site(s) and (s.writes or s.stored) for s in steps[last.number :]):
-        statuses = [each.status for each in last.writes]
-        if all(status and status >= 400 for status in statuses):
-            return f"the site answered step {last.number} with error {statuses[-1]}"
-    return None
+    """Returns the site's error if it refused the last change or form, and took nothing after that."""
+    senders = [step for step in steps if without_beacons(step.writes) and (step.changes_state or step.entered)]
+    if not senders or not was_refused(last := senders[-1]):
+        return None
+    if any(_reached_site(step) and (without_beacons(step.writes) or step.stored) for step in steps[last.number :]):
+        return None
+    return f"the site answered step {last.number} with error {without_beacons(last.writes)[-1].status}"
 
 
 def _left_form_unsubmitted(step: Step, page: Page) -> bool:
