@@ -1,4 +1,4 @@
-"""A page as the roles see it, and what can be done to it."""
+"""The types for a page as the roles see it, the actions that can be taken on it, and the browser that takes them."""
 
 from typing import Any, Literal, Protocol
 
@@ -11,13 +11,15 @@ FIRST_ERROR_STATUS = 400
 
 
 class Screenshot(BaseModel):
+    """A picture of the viewport, and where a control is in it."""
+
     jpeg: str
-    """In base64."""
+    """The image, in base64."""
     width: float
     height: float
-    """Of the viewport, in CSS pixels."""
+    """With `width`, the size of the viewport in CSS pixels."""
     control: tuple[float, float, float, float] | None = None
-    """The control's left, top, width and height in the same pixels, if it is on show."""
+    """The control's left, top, width and height in the same pixels, if it is visible."""
 
 
 class SelectOption(BaseModel):
@@ -35,7 +37,7 @@ class Element(BaseModel):
     """A control on the page."""
 
     id: int
-    """A control keeps its id until it is drawn anew or another document loads."""
+    """A control keeps its id until it is re-rendered or another document loads."""
     role: str
     """Its ARIA role, such as button, link or textbox."""
     name: str = ""
@@ -48,9 +50,9 @@ class Element(BaseModel):
     """The entries of a select."""
     href: str | None = None
     checked: bool | None = None
-    """None for a control that cannot be ticked."""
+    """Whether it is checked. None for a control that cannot be."""
     current: bool = False
-    """Marked as the chosen one among its like, by ARIA or by a class such as `active`."""
+    """It is marked as the selected one of its group, by ARIA or by a class such as `active`."""
     expanded: bool | None = None
     """Whether the menu or section that it opens is open. None if it opens none."""
     disabled: bool = False
@@ -59,24 +61,24 @@ class Element(BaseModel):
     covered: bool = False
     """Something lies over it, so a click would not reach it."""
     hidden: bool = False
-    """Inside a closed menu or section; `opener` shows it."""
+    """It is inside a closed menu or section, which `opener` opens."""
     opener: int | None = None
-    """The id of the control that shows it."""
+    """The id of the control that reveals it."""
     input_type: str | None = None
     """An input's or form button's `type`; `textarea`; or `custom` for a combobox that is neither select nor input."""
     minimum: str | None = None
-    """The least value that a number or date field takes."""
+    """The lowest value that a number or date field takes."""
     maximum: str | None = None
-    """The greatest value that it takes."""
+    """The highest value that it takes."""
     column: str | None = None
     """The text of the table header that it is, or is in."""
     sorted: Literal["asc", "desc"] | None = None
-    """The way that the table is now sorted by that column."""
+    """The direction in which the table is sorted by that column, if it is."""
     focused: bool = False
     hint: str = ""
     """Words from its name attribute, id, classes, icon and tooltip, for controls that have no good name."""
     icon: str | None = None
-    """What it shows that its name does not say: for an icon, the few words of its markup that best tell its job."""
+    """A few words from the markup of its icon, if they say something that its name does not."""
     region: str | None = None
     """The nearest landmark: nav, header, footer, aside, main, dialog or search; or `advert`."""
     form: int | None = None
@@ -84,14 +86,14 @@ class Element(BaseModel):
     posts: bool = False
     """Its form is sent by POST."""
     item: int | None = None
-    """The index in `Page.items` of the result that it belongs to."""
+    """The index in `Page.items` of the item that it belongs to."""
     row: str | None = None
-    """The words that name the row, card or dialog that it is in. They tell apart controls of the same name."""
+    """The text that names its row, card or dialog. It distinguishes controls that have the same name."""
     container: bool = False
-    """A clickable row or card. In the outline, its text and the controls inside it follow its number."""
+    """It is a clickable row or card. In the outline, its text and the controls inside it follow its id."""
     draggable: bool = False
     marks: str = ""
-    """States that only its classes show and that others of its kind lack, such as `unread`."""
+    """States that only its CSS classes show and that similar controls lack, such as `unread`."""
 
     @property
     def target(self) -> Target:
@@ -103,13 +105,13 @@ class Item(BaseModel):
 
     title: str
     text: str = ""
-    """The words of its row or card."""
+    """The text of its row or card."""
     href: str | None = None
     element: int | None = None
-    """The control that opens it."""
+    """The id of the control that opens it."""
     price: float | None = None
     rating: float | None = None
-    """Out of five."""
+    """Its rating out of five."""
     cells: dict[str, str] = Field(default_factory=dict)
     """A table row's cells, by their headers."""
 
@@ -118,17 +120,17 @@ class PageLine(BaseModel):
     """One line of the page's outline."""
 
     parts: list[int | str] = Field(default_factory=list)
-    """Text, and the ids of the controls that stand in it."""
+    """Pieces of text and the ids of the controls between them, in reading order."""
     depth: int = 0
-    """Above 0, it goes on with the row that an earlier line began."""
+    """Its indentation. Above 0, it continues the row that an earlier line began."""
     heading: int = 0
-    """The level of the heading that it is, from 1 to 6."""
+    """Its heading level from 1 to 6, or 0 if it is not a heading."""
     header: bool = False
     """It names the columns of a table."""
     series: int | None = None
-    """Set on the first line of a row, and the same for all rows of one list."""
+    """A number that the rows of one list share. It is set on the first line of each row."""
     region: str | None = None
-    """As in an `Element`."""
+    """The nearest landmark, as in `Element.region`."""
     covered: bool = False
     """It lies behind a modal dialog."""
 
@@ -145,7 +147,7 @@ class HttpExchange(BaseModel):
 
 
 class ActionEffect(BaseModel):
-    """What the browser itself saw of the last action."""
+    """What the browser observed while it carried out the last action."""
 
     refused: Literal["covered", "disabled", "readonly", "stale", "no_such_option", "not_allowed"] | None = None
     """The action was not carried out, for this reason."""
@@ -166,7 +168,7 @@ class ActionEffect(BaseModel):
 
 
 class Page(BaseModel):
-    """What the browser shows at one moment: its address, text and controls."""
+    """What the browser shows at one moment: its URL, text and controls."""
 
     url: str
     title: str = ""
@@ -175,25 +177,25 @@ class Page(BaseModel):
     error: str | None = None
     """Why the page did not load."""
     wall: str | None = None
-    """Set if this is a bot wall and not the site's own page: what the wall does, in words."""
+    """If this is a bot wall and not the site's own page, a description of it."""
     heading: str = ""
     """Its main heading."""
     text: str = ""
     """Its visible text."""
     alerts: list[str] = Field(default_factory=list)
-    """Status and error messages on show."""
+    """The visible status and error messages."""
     elements: list[Element] = Field(default_factory=list)
     """Its controls, hidden ones included."""
     outline: list[PageLine] = Field(default_factory=list)
-    """Text and controls together in reading order, with open dialogs first. `core.outline` writes it out."""
+    """Text and controls together in reading order, with open dialogs first. `core.web.outline` renders it."""
     items: list[Item] = Field(default_factory=list)
     """The entries of its main list. On a product's page they may be the reviews."""
     items_group: str | None = None
-    """The heading over the list, which tells results from "related" or "recently viewed" ones."""
+    """The heading over the list, which distinguishes results from "related" or "recently viewed" ones."""
     frames: list[str] = Field(default_factory=list)
-    """The URLs of the frames on show. Their controls and text are part of the page."""
+    """The URLs of the visible frames. Their controls and text are part of the page."""
     effect: ActionEffect = Field(default_factory=ActionEffect)
-    """What the action that led to it did."""
+    """The effect of the action that led to it."""
     screenshot: str | None = None
     """A JPEG in base64, for vision models."""
 
@@ -203,7 +205,7 @@ class Page(BaseModel):
 
     @property
     def has_dialog(self) -> bool:
-        return any(each.region == "dialog" and not each.hidden for each in self.elements)
+        return any(element.region == "dialog" and not element.hidden for element in self.elements)
 
     def element(self, id: int | None) -> Element | None:
         return next((element for element in self.elements if element.id == id), None)
@@ -245,12 +247,12 @@ class Action(BaseModel):
     """One thing to do in the browser, or one call of a host's tool."""
 
     kind: ActionKind
-    """`read` gathers a long list that the page draws only in part. `edit` replaces a passage of a field, and `type` all
-    of it."""
+    """`read` collects a long list that the page renders only in part. `edit` replaces a passage of a field's text, and
+    `type` all of it."""
     element: int | None = None
     """The `Element.id`, on the current page, of the control to use."""
     target: Target | None = None
-    """The element by name: what is shown, and what finds it again after a pause."""
+    """The element's role, name and group, for display and for finding it again after a pause."""
     row: str | None = None
     """The element's `row`."""
     value: str | None = None
@@ -262,7 +264,7 @@ class Action(BaseModel):
     submit: bool = False
     """Press Enter after typing."""
     arguments: dict[str, Any] = Field(default_factory=dict)
-    """For a host's tool."""
+    """The arguments of a host's tool."""
     accept_dialog: str | None = None
     """Accept a `confirm()` with exactly this text. Only an approval sets it."""
     expect: Expectation = Field(default_factory=Expectation)
@@ -270,17 +272,19 @@ class Action(BaseModel):
     serves: str | None = None
     """The id of the constraint that it is to bring about."""
     replays: int | None = None
-    """The place, from 0, of the step of `Job.skill` that it carries out."""
+    """The index, from 0, of the step of `Job.skill` that it carries out."""
     risk: Risk | None = None
     """What the policy expects it to do. That can make the guard ask, and never makes it allow."""
     why: str = ""
     """For display only."""
 
     def describe(self) -> str:
-        name = f' "{self.target.name}"' if self.target and self.target.name else ""
+        """Returns a short description for prompts and logs, such as: type "kettle" in "Search"."""
+        name = f'"{self.target.name}"' if self.target and self.target.name else None
         if self.kind in ("type", "select"):
-            return f'{self.kind} "{self.value}"{f" in{name}" if name else ""}'
-        return f"{self.kind}{name}{f' {self.value}' if self.value else ''}"
+            entry = f'{self.kind} "{self.value}"'
+            return f"{entry} in {name}" if name else entry
+        return " ".join(part for part in (self.kind, name, self.value) if part)
 
 
 class Browser(Protocol):
@@ -290,10 +294,10 @@ class Browser(Protocol):
     def cdp_url(self) -> str: ...
 
     async def observe(self) -> Page:
-        """The page as it is now."""
+        """Returns the page as it is now."""
 
     async def perform(self, action: Action) -> Page:
-        """Acts, waits for the page to settle, and observes it, with `effect` filled in."""
+        """Takes the action, waits for the page to settle, and returns it with `effect` filled in."""
 
 
 # Aliases that are part of the public API.

@@ -1,4 +1,4 @@
-"""Files that a browser leaves on disk, and that forgetting has to find. Blocking."""
+"""Names the files that a browser leaves on disk, so that forgetting can find them. The functions block."""
 
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -9,14 +9,19 @@ from pydantic import BaseModel, ValidationError
 from asusual.core.web.sites import site_of
 
 MOVED_PROFILE_PREFIX = "asusual-profile-"
-"""How a lasting profile's name starts if it is kept outside the user's folder, behind a link."""
+"""The name prefix of a persistent profile that is stored outside the user's folder and linked from it."""
 PARTIAL_DOWNLOAD_SUFFIX = ".crdownload"
-"""Chromium's ending for a download that is not whole."""
+"""Chromium's suffix for an unfinished download."""
 DOWNLOAD_SOURCES_FILE = "download-sources.jsonl"
-"""In a user's folder. It stays with the files, which outlast their runs and are on one worker's disk only."""
+"""The log of where downloads came from, in a user's folder.
+
+It is a file and not a database record, because downloads outlast their runs and exist only on one worker's disk.
+"""
 
 
 class DownloadSource(BaseModel):
+    """The sites that a downloaded file came from."""
+
     file: str
     sites: list[str]
     time: datetime
@@ -30,9 +35,11 @@ def record_download_source(log: Path, file: str, urls: list[str]) -> None:
 
 
 def read_download_sources(log: Path) -> dict[str, DownloadSource]:
-    """By file name. A name that was used again has its latest source."""
+    """Returns the sources by file name. A name that was used more than once maps to its latest source."""
+    if not log.exists():
+        return {}
     sources = {}
-    for line in log.read_bytes().splitlines() if log.exists() else []:
+    for line in log.read_bytes().splitlines():
         with suppress(ValidationError):  # a line that a crash cut short
             source = DownloadSource.model_validate_json(line)
             sources[source.file] = source

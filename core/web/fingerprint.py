@@ -1,4 +1,7 @@
-"""What a page is, less what changes by itself: clocks, counters of onlookers, adverts and tracking."""
+"""Digests of pages that ignore what changes by itself: clocks, viewer counts, adverts and tracking parameters.
+
+Steps and skills store fingerprints, so a change to what goes into one stops saved skills from matching their pages.
+"""
 
 import hashlib
 import re
@@ -13,6 +16,7 @@ from asusual.core.vocabulary import word_list
 
 _TIME_UNIT = r"(?:ms|milliseconds?|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?)"
 _DURATION = rf"(?:(?:\d[\d.,]*|\ban?|\ba few) ?{_TIME_UNIT}\b[ ,]*)+"
+# Matches "14:05", "3 minutes ago", "took 0.2 s", a Unix timestamp and "12 people".
 _VOLATILE_TEXT = re.compile(
     r"\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m\b)?"
     rf"|{_DURATION}(?:ago|left|remaining)|\b(?:in|within|took) {_DURATION}|\bjust now|\b\d[\d.,]* ?(?:ms|seconds?)\b"
@@ -20,42 +24,51 @@ _VOLATILE_TEXT = re.compile(
     re.IGNORECASE,
 )
 _CACHE_SIZE = 20_000  # lines and names; a step changes few of them, and its pages are compared several times
+# The separator after the label in "Ad: ...", "Sponsored · ..." or "Promoted by ...".
 _LABEL_END = re.compile(r"\s*[:·|•–—]\s*|\s+-\s+|\s+by\s+")
+_MAX_LABEL_CHARS = 24  # enough for an advert label and its separator
 
 
 def page_fingerprint(page: Page) -> str:
-    """Equal for two sights of a page between which nothing that matters has changed."""
+    """Returns a digest of the page's URL and content, which stays the same until something that matters changes."""
     return _digest((normalise_url(page.url), content_fingerprint(page)))
 
 
 def stable_fingerprint(page: Page, steps: Sequence[Step], fingerprint: str | None = None) -> str:
-    """Without the messages that those steps' changes brought up, which fade after a while, or their buttons."""
-    brought = [line for step in steps if step.writes or step.stored for line in step.appeared]
-    messages = {alert for alert in page.alerts if any(alert in line for line in brought)}
+    """Returns the page's fingerprint without the messages that the steps' changes brought up, or their buttons.
+
+    Such messages fade after a while. Pass `fingerprint` if `page_fingerprint(page)` is known, to save computing it.
+    """
+    appeared = [line for step in steps if step.writes or step.stored for line in step.appeared]
+    messages = {alert for alert in page.alerts if any(alert in line for line in appeared)}
     if not messages:
         return fingerprint or page_fingerprint(page)
     lines = [line.parts for line in page.outline if messages.intersection(str(part).strip() for part in line.parts)]
     buttons = {part for parts in lines for part in parts if isinstance(part, int)}
-    elements = [each for each in page.elements if each.id not in buttons]
-    said = "|".join(map(re.escape, messages))
-    text = re.sub(rf"^\W*?(?:{said})\W*?$(?:\n[^\w\n]+$)?", "", page.text, flags=re.MULTILINE)
+    elements = [element for element in page.elements if element.id not in buttons]
+    any_message = "|".join(map(re.escape, messages))
+    # Removes the line of each message, and a following line of symbols such as the "×" that closes it.
+    text = re.sub(rf"^\W*?(?:{any_message})\W*?$(?:\n[^\w\n]+$)?", "", page.text, flags=re.MULTILINE)
     alerts = [alert for alert in page.alerts if alert not in messages]
     return page_fingerprint(page.model_copy(update={"alerts": alerts, "elements": elements, "text": text}))
 
 
 def normalise_url(url: str) -> str:
-    """The same for every way of writing one address."""
+    """Returns a form of the URL for comparing, not for opening.
+
+    "https://www.Shop.example/a/?q=x&b=1&utm_source=y" becomes "shop.example/a?b=1&q=x".
+    """
     try:
         parts = urlsplit(url)
     except ValueError:
         return url
     pairs = sorted(pair for pair in parse_qsl(parts.query) if not _is_tracking_parameter(pair[0]))
-    place = f"{parts.netloc.lower().removeprefix('www.')}{unquote(parts.path).rstrip('/')}"
-    return f"{place}?{urlencode(pairs)}#{unquote(parts.fragment)}".rstrip("#").rstrip("?")
+    host_and_path = f"{parts.netloc.lower().removeprefix('www.')}{unquote(parts.path).rstrip('/')}"
+    return f"{host_and_path}?{urlencode(pairs)}#{unquote(parts.fragment)}".rstrip("#").rstrip("?")
 
 
 def content_fingerprint(page: Page) -> str:
-    """A fingerprint of what the page shows, whatever its address."""
+    """Returns a digest of what the page shows, whatever its URL."""
     adverts = [
         element
         for element in page.elements
@@ -66,8 +79,11 @@ def content_fingerprint(page: Page) -> str:
     prose = _text_digest(page.text, frozenset(element.name for element in adverts))
     names = "\n".join([_strip_volatile_text(element.name) for element in controls])
     items = [(item.title, item.price) for item in page.items if not _has_advert_label(item.title)]
-    states = [(at, state) for at, state in enumerate(map(_element_state, controls)) if state != _DEFAULT_ELEMENT_STATE]
-    return _digest((page.error, [*map(_strip_volatile_text, (page.title, *page.alerts))], prose, names, items, states))
+    states = [
+        (index, state) for index, state in enumerate(map(_element_state, controls)) if state != _DEFAULT_ELEMENT_STATE
+    ]
+    title_and_alerts = [_strip_volatile_text(text) for text in (page.title, *page.alerts)]
+    return _digest((page.error, title_and_alerts, prose, names, items, states))
 
 
 @lru_cache(maxsize=8)
@@ -90,6 +106,7 @@ _DEFAULT_ELEMENT_STATE = _element_state(Element(id=0, role="link"))
 
 
 def _lines_without_adverts(text: str, advert_names: frozenset[str]) -> Iterator[str]:
+    """Yields the lines that are not an advert's link, an advert label, or the line below a bare label."""
     under_label, labels = False, word_list("adverts.labels")
     for line in filter(None, map(str.strip, text.splitlines())):
         if not (under_label or line in advert_names or _has_advert_label(line)):
@@ -99,8 +116,8 @@ def _lines_without_adverts(text: str, advert_names: frozenset[str]) -> Iterator[
 
 @lru_cache(maxsize=_CACHE_SIZE)
 def _has_advert_label(text: str) -> bool:
-    """As in "Sponsored" or "Ad: ...", but not "Ad blockers compared"."""
-    start = text[:24].casefold()
+    """Returns True for "Sponsored" or "Ad: ...", but not for "Ad blockers compared"."""
+    start = text[:_MAX_LABEL_CHARS].casefold()
     labels = word_list("adverts.labels")
     return start.startswith(labels) and _LABEL_END.split(start, maxsplit=1)[0] in labels
 
