@@ -1,4 +1,19 @@
-"""The eval graph, its suites and sites, and the benchmarks. The names in `__all__` are the public ones."""
+"""Evaluation of the agent and of its roles, and benchmarks. The names in `__all__` are public.
+
+An eval goes through these modules in order:
+
+- `api` or a client of `graph` starts it, `config` selects its trials, and `session` schedules them.
+- `harness` runs each trial and records a trace, which `results` appends to the eval's folder.
+- `scoring` turns the traces into scores by code. `grading` has a model grade the runs that code cannot check.
+- `report` writes the summary and the HTML report, and `comparison` compares two evals.
+
+A *task* (`tasks`) is a request with its expected outcome and its *gold* labels, the correct intent and constraints.
+Tasks come from `suites`, from `cases` or from a file. A *condition* (`conditions`) is a variant of the agent: an
+ablation, an oracle or one of the `baselines`. A *trial* (`trial`) is one task under one condition. An *app* is a web
+application that the eval serves itself (`sites`).
+
+`research`, `calibration` and `bench` are separate: they measure reports, habit confidence and speed.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -1,4 +1,4 @@
-"""Running an eval, and scoring its saved traces again."""
+"""The Python entry points that run an eval and rescore a saved one."""
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from asusual.core.utils.event_loop import BackgroundLoop
+from asusual.evals.config import EvalConfig
 from asusual.evals.graph import SESSION_KEY, graph
 from asusual.evals.report.writer import write_eval_report
 from asusual.evals.results import read_results
 from asusual.evals.scoring.summary import Summary
-from asusual.evals.session import EvalConfig, EvalSession
+from asusual.evals.session import EvalSession
 from asusual.graphs.state import DEFAULT_USER
 
 
@@ -34,9 +35,10 @@ def evaluate(
 ) -> Summary:
     """Runs a suite, or a file of tasks, and writes its results and report into `out`.
 
-    It takes any setting or role that `Agent` does. `progress` is told the trials done and their total.
+    It takes any setting or role that `Agent` does. `progress` is called with the number of finished trials and the
+    total. `EvalConfig` describes the other options.
     """
-    order = EvalConfig(
+    config = EvalConfig(
         suite=str(suite),
         node=node and node.replace("-", "_"),
         conditions=[conditions] if isinstance(conditions, str) else conditions,
@@ -50,14 +52,14 @@ def evaluate(
         data=None if data is None else Path(data).expanduser(),
         ray=ray,
         user=user,
-        given=settings_or_roles,
+        overrides=settings_or_roles,
         progress=progress,
     )
-    with closing(EvalSession(order)) as session, closing(BackgroundLoop()) as loop:
-        ended = loop.call(graph.ainvoke({}, {"configurable": {SESSION_KEY: session}}))
-    return Summary.model_validate(ended["summary"])
+    with closing(EvalSession(config)) as session, closing(BackgroundLoop()) as loop:
+        final_state = loop.call(graph.ainvoke({}, {"configurable": {SESSION_KEY: session}}))
+    return Summary.model_validate(final_state["summary"])
 
 
 def rescore(folder: str | Path) -> Summary:
-    """Scores an eval's traces with today's scorers, and writes its summary and report anew. Nothing is run."""
+    """Scores an eval's saved traces with the current scorers, and rewrites its summary and report. Runs no trial."""
     return write_eval_report(read_results(Path(folder).expanduser().absolute()))

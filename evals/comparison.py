@@ -1,5 +1,6 @@
-"""Two evals on the same tasks, task by task."""
+"""Compares two evals task by task, with a confidence interval and a sign test for each metric."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -12,20 +13,23 @@ from asusual.evals.scoring.summary import METRIC_DESCRIPTIONS, ScoredTrial, Summ
 
 
 class MetricDifference(BaseModel):
-    """Means over the tasks that have the score on both sides."""
+    """How one metric differs, over the tasks that have it in both evals."""
 
     a: float
+    """The mean in the first eval."""
     b: float
+    """The mean in the second eval."""
     difference: float
-    """`b` less `a`."""
+    """`b` minus `a`."""
     low: float
     high: float
+    """With `low`, the 95% interval of the difference."""
     pairs: int
     higher: int
+    """The number of tasks that score higher in the second eval."""
     lower: int
-    """The tasks on which `b` is above `a`, and below it."""
     p: float
-    """Of a sign test on those two."""
+    """The p-value of a sign test on `higher` and `lower`."""
     explanation: str
 
 
@@ -35,61 +39,85 @@ class Comparison(BaseModel):
     mended: list[str]
     """The tasks that fail in the first and succeed in the second."""
     broken: list[str]
+    """The tasks that succeed in the first and fail in the second."""
     changed: list[str]
     """The settings, roles and condition in which the two differ."""
 
 
+@dataclass
+class _ScoredEval:
+    """One condition of an eval, with its trials by task id."""
+
+    header: ResultsHeader
+    condition: str
+    trials: dict[str, ScoredTrial]
+
+
 def compare(a: Summary | str | Path, b: Summary | str | Path) -> Comparison:
-    """Each is an eval or its folder; `FOLDER:CONDITION` picks one of its conditions."""
-    (one, first_condition, first), (other, second_condition, second) = _load_scored_trials(a), _load_scored_trials(b)
-    if (one.reach, one.node) != (other.reach, other.node):
+    """Compares two evals on the tasks that they have in common.
+
+    Each argument is an eval's summary or its folder. `FOLDER:CONDITION` picks one of the folder's conditions.
+    """
+    first, second = _load_eval(a), _load_eval(b)
+    if (first.header.reach, first.header.node) != (second.header.reach, second.header.node):
         raise InputError("The two evals differ in --node or --resolve-only, so their scores do not mean the same.")
     pairs = [
-        (first[id], second[id]) for id in first if id in second and first[id].task.request == second[id].task.request
+        (trial, second.trials[task_id])
+        for task_id, trial in first.trials.items()
+        if task_id in second.trials and trial.task.request == second.trials[task_id].task.request
     ]
     if not pairs:
         raise InputError("The two evals have no task in common. Run both on the same suite.")
-    changes = {
-        x.task.id: y.marks["success"].hits - x.marks["success"].hits for x, y in _pairs_with_metric("success", pairs)
+    success_changes = {
+        before.task.id: after.marks["success"].hits - before.marks["success"].hits
+        for before, after in _pairs_with_metric("success", pairs)
     }
+    differences = {}
+    for name in METRIC_DESCRIPTIONS:
+        if scored_pairs := _pairs_with_metric(name, pairs):
+            differences[name] = _paired_difference(name, scored_pairs)
+    changed = first.header.differences(second.header)
+    if first.condition != second.condition:
+        changed.append("condition")
     return Comparison(
         tasks=len(pairs),
-        differences={
-            name: _paired_difference(name, both)
-            for name in METRIC_DESCRIPTIONS
-            if (both := _pairs_with_metric(name, pairs))
-        },
-        mended=[id for id, change in changes.items() if change > 0],
-        broken=[id for id, change in changes.items() if change < 0],
-        changed=one.differences(other) + ["condition"] * (first_condition != second_condition),
+        differences=differences,
+        mended=[task_id for task_id, change in success_changes.items() if change > 0],
+        broken=[task_id for task_id, change in success_changes.items() if change < 0],
+        changed=changed,
     )
 
 
-def _load_scored_trials(given: Summary | str | Path) -> tuple[ResultsHeader, str, dict[str, ScoredTrial]]:
-    path, condition = Path(given.out if isinstance(given, Summary) else given).expanduser(), None
+def _load_eval(source: Summary | str | Path) -> _ScoredEval:
+    path = Path(source.out if isinstance(source, Summary) else source).expanduser()
+    condition = None
     if not path.exists() and ":" in path.name:
-        name, _, said = path.name.rpartition(":")
-        path, condition = path.with_name(name) if name else path.parent, parse_conditions(said)[0]
+        folder_name, _, suffix = path.name.rpartition(":")
+        path = path.with_name(folder_name) if folder_name else path.parent
+        condition = parse_conditions(suffix)[0]
     results = read_results(path)
-    held = list(dict.fromkeys([*results.header.conditions, *(name for _, name in results.trials)]))
-    condition = condition or (OURS if OURS in results.header.conditions else held[0])
-    if condition not in held:
-        raise InputError(f"{path} has no condition {condition}, only: {', '.join(held)}.")
-    trials = {id: score_trial(trial) for (id, name), trial in results.trials.items() if name == condition}
-    return results.header, condition, {id: trial for id, trial in sorted(trials.items()) if not trial.trace.skipped}
+    available = list(dict.fromkeys([*results.header.conditions, *(name for _, name in results.trials)]))
+    condition = condition or (OURS if OURS in results.header.conditions else available[0])
+    if condition not in available:
+        raise InputError(f"{path} has no condition {condition}, only: {', '.join(available)}.")
+    trials = {
+        task_id: score_trial(trial)
+        for (task_id, name), trial in sorted(results.trials.items())
+        if name == condition and not trial.trace.skipped
+    }
+    return _ScoredEval(results.header, condition, trials)
 
 
 def _pairs_with_metric(
     name: str, pairs: list[tuple[ScoredTrial, ScoredTrial]]
 ) -> list[tuple[ScoredTrial, ScoredTrial]]:
-    return [(x, y) for x, y in pairs if name in x.marks and name in y.marks]
+    return [(before, after) for before, after in pairs if name in before.marks and name in after.marks]
 
 
 def _paired_difference(name: str, pairs: list[tuple[ScoredTrial, ScoredTrial]]) -> MetricDifference:
-    first, second = (
-        [trial.marks[name].hits / trial.marks[name].of for trial in side] for side in zip(*pairs, strict=True)
-    )
-    changes = [y - x for x, y in zip(first, second, strict=True)]
+    first = [before.marks[name].hits / before.marks[name].of for before, _ in pairs]
+    second = [after.marks[name].hits / after.marks[name].of for _, after in pairs]
+    changes = [after - before for before, after in zip(first, second, strict=True)]
     higher, lower = sum(change > 0 for change in changes), sum(change < 0 for change in changes)
     low, high = bootstrap_interval(changes)
     return MetricDifference(

@@ -1,4 +1,4 @@
-"""The conditions that a task can be run under. Several are joined with `+`."""
+"""The conditions (variants of the agent) that a task can run under. `+` combines them, as in `top-k+no-skills`."""
 
 from collections.abc import Iterable
 
@@ -29,7 +29,7 @@ CONDITIONS = {
 }
 CONDITIONS_NEEDING_GOLD = {"whole-profile", "oracle"}
 PLAIN_EXTRACTOR_CONDITIONS = {"adaptive-agent", "reconstructed-profile", "pacmem", "plain-extractor"}
-# The roles whose models each of these cannot do without.
+# By condition, the roles that must have a model for it to run.
 REQUIRED_MODEL_ROLES = {
     **dict.fromkeys(PLAIN_EXTRACTOR_CONDITIONS, ("extractor",)),
     "awm": ("extractor", "policy"),
@@ -37,6 +37,8 @@ REQUIRED_MODEL_ROLES = {
     "browser-use": ("policy",),
 }
 CONDITIONS_WITHOUT_SKILLS = {"no-skills", "awm", "reasoningbank"}
+INDUCTION_USAGE_KEY = "induction"
+"""The key in a run's `usage` for the model calls with which `awm` and `reasoningbank` write their advice."""
 _ALIASES = {"none": "no-history", "before": "pre-execution", "reasoning-bank": "reasoningbank"}
 
 
@@ -45,14 +47,19 @@ def split_condition(condition: str) -> set[str]:
 
 
 def parse_conditions(conditions: Iterable[str] | str) -> list[str]:
-    """In their one spelling, and each once."""
+    """Returns the conditions in canonical spelling and without duplicates, or `["ours"]` if there are none.
+
+    For example, "none, Top_K+no-skills" gives `["no-history", "top-k+no-skills"]`.
+    """
     texts = [conditions] if isinstance(conditions, str) else conditions
     names = [name for text in texts for name in text.split(",") if name.strip()]
-    return list(dict.fromkeys("+".join(map(_canonical_name, name.split("+"))) for name in names)) or [OURS]
+    canonical = ["+".join(map(_canonical_name, name.split("+"))) for name in names]
+    return list(dict.fromkeys(canonical)) or [OURS]
 
 
 def _canonical_name(name: str) -> str:
     name = "-".join(name.lower().replace("_", " ").split())
-    if (name := _ALIASES.get(name, name)) not in CONDITIONS:
+    name = _ALIASES.get(name, name)
+    if name not in CONDITIONS:
         raise InputError(f"There is no condition {name!r}. Choose from: {', '.join(CONDITIONS)}.")
     return name

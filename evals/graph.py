@@ -1,4 +1,8 @@
-"""The eval graph: prepare, a branch for each trial, and aggregate."""
+"""The eval as a LangGraph graph: `prepare`, one parallel `trial` branch for each pending trial, then `aggregate`.
+
+The nodes delegate to an `EvalSession`. `evaluate()` passes its own in the config. When a LangGraph server runs the
+graph, `prepare` opens one from the client's input.
+"""
 
 import asyncio
 import atexit
@@ -18,17 +22,18 @@ from typing_extensions import TypedDict
 
 from asusual.core.errors import AsusualError, InputError
 from asusual.core.settings import load_settings
-from asusual.evals.session import EvalConfig, EvalSession
+from asusual.evals.config import EvalConfig
+from asusual.evals.session import EvalSession
 from asusual.evals.suites.registry import SUITES
 
 SESSION_KEY = "asusual_eval"
 TASK_FOLDER = Path("eval-tasks")
-"""In the server's working folder. A client can name no file outside it."""
+"""Relative to the server's working folder. A client can only run task files that are inside it."""
 _BUILT_IN_SUITE_NAMES = ", ".join(name for name, suite in SUITES.items() if not suite.data)
 
 
 class EvalError(InputError, ValueError):
-    """LangGraph's server shows a client the message of a ValueError, and hides that of our other errors."""
+    """An error that a client can read. LangGraph's server shows the message of a ValueError and hides others."""
 
 
 class EvalInput(BaseModel):
@@ -65,11 +70,13 @@ class EvalState(EvalOutput, total=False):
     resolve_only: bool
     repeat: bool
     session: str
+    """The key in `_open_sessions`, or empty if the session is in the config."""
     number: int
+    """In a `trial` branch, the index of its trial."""
     scored: Annotated[int, operator.add]
 
 
-# A session holds apps and open files, so the state has only its id.
+# A session owns running apps and open files and cannot be serialised, so the state has only its id.
 _open_sessions: dict[str, EvalSession] = {}
 
 
@@ -87,24 +94,27 @@ async def _prepare(state: EvalState, config: RunnableConfig) -> EvalState:
     if _session_from_config(config):
         return {"session": ""}
     try:
-        asked = EvalInput.model_validate(state)
+        eval_input = EvalInput.model_validate(state)
     except ValidationError as error:
-        raise EvalError(
-            f"The eval's {error.errors()[0]['loc'][0]} cannot be used: {error.errors()[0]['msg']}."
-        ) from None
-    id = uuid.uuid4().hex
-    async with _close_on_error({"session": id}):
-        await asyncio.to_thread(_open_session, id, asked)
-    return {"session": id}
+        first = error.errors()[0]
+        raise EvalError(f"The eval's {first['loc'][0]} cannot be used: {first['msg']}.") from None
+    session_id = uuid.uuid4().hex
+    async with _close_on_error({"session": session_id}):
+        await asyncio.to_thread(_open_session, session_id, eval_input)
+    return {"session": session_id}
 
 
-def _open_session(id: str, asked: EvalInput) -> None:
-    fields: dict[str, Any] = asked.model_dump() | {"suite": _suite_for_client(asked.suite)}
-    _open_sessions[id] = EvalSession(EvalConfig(**fields, parent=load_settings().home / "evals"))
+def _open_session(session_id: str, eval_input: EvalInput) -> None:
+    fields: dict[str, Any] = eval_input.model_dump() | {"suite": _suite_for_client(eval_input.suite)}
+    _open_sessions[session_id] = EvalSession(EvalConfig(**fields, results_dir=load_settings().home / "evals"))
 
 
 def _suite_for_client(name: str) -> str:
-    """A task file names histories to read and sites to visit, so only those that the operator put there are run."""
+    """Returns the suite's name or the task file's path, if a client is allowed to run it.
+
+    A task file names histories to read and sites to visit, so only files that the operator put in `TASK_FOLDER` are
+    run.
+    """
     if name in SUITES:
         if SUITES[name].data:
             raise EvalError(f"The suite {name} needs a folder, which a client cannot name. Run: asusual eval {name}")
@@ -140,19 +150,21 @@ async def _aggregate(state: EvalState, config: RunnableConfig) -> EvalState:
 
 
 def _session_from_config(config: RunnableConfig) -> EvalSession | None:
-    """One that `evaluate` made, and will close. A client's config is JSON, and so never holds one."""
+    """Returns the session that `evaluate()` passed in and will close. A client's config is JSON, so it has none."""
     session = config.get("configurable", {}).get(SESSION_KEY)
     return session if isinstance(session, EvalSession) else None
 
 
 def _get_session(state: EvalState, config: RunnableConfig) -> EvalSession:
-    if (session := _session_from_config(config) or _open_sessions.get(str(state.get("session")))) is None:
+    session = _session_from_config(config) or _open_sessions.get(str(state.get("session")))
+    if session is None:
         raise EvalError("This eval is no longer under way. Start it again with the same input, and it resumes.")
     return session
 
 
 @asynccontextmanager
 async def _close_on_error(state: EvalState) -> AsyncIterator[None]:
+    """Closes a session that the graph opened if the block fails, and makes our errors readable to the client."""
     try:
         yield
     except BaseException as error:
@@ -170,7 +182,8 @@ async def _close_session(state: EvalState) -> None:
 @atexit.register
 def _close_all() -> None:
     while _open_sessions:
-        _open_sessions.popitem()[1].close()
+        _, session = _open_sessions.popitem()
+        session.close()
 
 
 graph = build_eval_graph()

@@ -1,4 +1,4 @@
-"""A task, what counts as its success, and the JSON Lines file that holds some."""
+"""The schema of an eval task and its gold labels, and the JSON Lines files that hold tasks."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -16,21 +16,30 @@ from asusual.core.events import Event
 from asusual.core.results import RunResult, RunStatus
 
 BASE_URL_PLACEHOLDER = "{base}"
+_GOLD_FIELDS = {"kind", "key", "op", "value", "unit", "source", "hard", "title"}
 AppName = Literal["shop", "forum", "routes", "instantsearch", "forge", "wiki", "books", "money", "traps"]
 DevelopedOn = Literal["yes", "partly", "no"]
+"""Whether a suite's failures were used in developing the agent."""
+
+
+def app_host(app: str) -> str:
+    return f"{app}.test"
 
 
 def app_url(app: str) -> str:
-    """Stands for an app in tasks and results. Each worker serves its own copy, on a port of its own."""
-    return f"http://{app}.test"
+    """Returns the app's URL in tasks and results. The browser maps it to the port of its own copy of the app."""
+    return f"http://{app_host(app)}"
 
 
 class _StrictModel(BaseModel):
-    model_config = ConfigDict(extra="forbid")  # a misspelt check must not pass in silence
+    model_config = ConfigDict(extra="forbid")  # otherwise a misspelt check would be ignored, and pass
 
 
 class TaskExpectation(_StrictModel):
-    """Pieces of text, in any case. The URL is the final one, decoded; each part of the state is read as JSON."""
+    """The checks on a run's outcome, as case-insensitive substrings.
+
+    `url_*` apply to the decoded final URL. `state_*` apply to the JSON text of the named part of the site's state.
+    """
 
     status: list[RunStatus] = Field(default=["done"], min_length=1)
     url_has: list[str] = Field(default_factory=list)
@@ -42,28 +51,30 @@ class TaskExpectation(_StrictModel):
 
 
 class GoldPreference(_StrictModel):
-    """One gold constraint, with where the history shows it and how a run shows that it followed it."""
+    """One gold constraint, with its evidence in the history and the markers of a run that follows it."""
 
     type: str = ""
     constraint: Constraint
     spellings: list[str] = Field(default_factory=list)
     """Other words for the same value."""
     phrase: bool = False
-    """The value is a description: a constraint matches if its own value stands in it."""
+    """The value is a free-text description, and a constraint matches if its value occurs in that text."""
     evidence: list[AwareDatetime] = Field(default_factory=list)
     """The times of the events that show it."""
     signs: list[str] = Field(default_factory=list)
-    """A run follows it if one of these is in a URL that it reached or the name of a control that it used."""
+    """A run follows the preference if one of these occurs in a URL that it reached or in a control that it used."""
     share: float = Field(default=1.0, gt=0, le=1)
-    """How often the user makes this choice when it is open."""
+    """How often the user makes this choice when it is available."""
 
 
 class GoldLabels(_StrictModel):
+    """The correct interpretation of a task's request."""
+
     intent: Intent | None = None
     preferences: list[GoldPreference] = Field(default_factory=list)
-    """What has to come from the history."""
+    """The constraints that have to come from the history."""
     stated: list[GoldPreference] = Field(default_factory=list)
-    """What the request says itself."""
+    """The constraints that the request itself states."""
     profile: list[GoldPreference] = Field(default_factory=list)
     """All of the user's preferences, needed here or not."""
     unanswerable: bool = False
@@ -77,7 +88,7 @@ class GoldLabels(_StrictModel):
 
 
 class WebArenaApp(_StrictModel):
-    """An app of WebArena-Infinity, and the script that says whether a task was done in it."""
+    """An app of WebArena-Infinity, and the script that checks whether a task was done in it."""
 
     folder: Path
     verifier: Path
@@ -90,30 +101,34 @@ class EvalTask(_StrictModel):
     history: Path | None = None
     kind: str = "task"
     site: AppName | None = None
+    """The bundled app to run on. Without it, the task runs on whatever site its history or URLs name."""
     other_site: AppName | None = None
     """A second app that is served beside `site`. Its state is checked too."""
     history_size: int = 0
-    """In a sweep, the number of events in its history."""
+    """In a sweep over history sizes, the number of events in the task's history."""
     start_url: str | None = None
     entry_url: str | None = None
-    """Where to start only in the conditions that have no history to name a site."""
+    """The start URL in conditions where the history cannot supply the site. Other conditions ignore it."""
     state_url: str | None = None
+    """A GET here returns the site's state as JSON."""
     reset_url: str | None = None
+    """A POST here resets the site before each run."""
     now: datetime | None = None
     replies: list[bool | str] = Field(default_factory=list)
+    """The user's replies to the run's pauses, in order: a bool to an approval, a string to a question."""
     approve_all: bool = False
     """After `replies`, every approval is given, unless the run has reached a status that the task expects."""
     skip_questions: bool = False
     """After `replies`, every question is answered with "no preference"."""
     benchmark: WebArenaApp | None = None
     expect: TaskExpectation | None = None
-    """Without it, a model judges the run."""
+    """The checks on the outcome. Without them, a model grades the run."""
     reference: str | None = None
-    """The request with nothing left to the history. Only the judge reads it."""
+    """The request with every preference spelt out. Only the judge reads it."""
     gold: GoldLabels | None = None
 
     @model_validator(mode="after")
-    def _state_can_be_read(self) -> Self:
+    def _require_state_source(self) -> Self:
         if self.expect and (self.expect.state_has or self.expect.state_lacks) and not (self.site or self.state_url):
             raise ValueError("state_has and state_lacks need a state_url, or a bundled site")
         return self
@@ -125,12 +140,12 @@ class EvalTask(_StrictModel):
 
     @property
     def preference_types(self) -> list[str]:
-        return [each.type for each in self.gold.preferences if each.type] if self.gold else []
+        return [preference.type for preference in self.gold.preferences if preference.type] if self.gold else []
 
 
 @dataclass(frozen=True)
 class HistoryFile:
-    """It travels whole, because a worker may be on another machine."""
+    """A history file's name and content. A path would not do, because a worker may be on another machine."""
 
     name: str
     content: bytes
@@ -151,14 +166,15 @@ class Suite:
 
 
 def read_tasks(path: Path) -> list[EvalTask]:
+    """Reads a task file. `{base}` becomes the URL of the task's app, and history paths are relative to the file."""
     tasks: dict[str, EvalTask] = {}
     for number, line in _numbered_lines(path):
         try:
             task = EvalTask.model_validate_json(line)
         except ValidationError as error:
             first = error.errors()[0]
-            where = ".".join(map(str, first["loc"]))
-            raise InputError(f"{path}, line {number}: {where}{': ' if where else ''}{first['msg']}.") from None
+            location = ".".join(map(str, first["loc"]))
+            raise InputError(f"{path}, line {number}: {location}{': ' if location else ''}{first['msg']}.") from None
         if task.benchmark:
             raise InputError(f"{path}, line {number}: a task file cannot name code to run. Remove `benchmark`.")
         if task.id in tasks:
@@ -180,47 +196,44 @@ def _numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def task_from_run(run: RunResult, user: str, events: Callable[[Sequence[str]], list[Event]]) -> EvalTask:
-    """A task that passes when the agent again does what it did in this run."""
+    """Returns a task that passes when the agent repeats what it did in this run. `events` looks events up by id."""
     if run.status != "done":
         raise InputError(f"Run {run.run_id} is not done ({run.status}), so it shows nothing to expect. Pick another.")
-    constraints = [each for each in run.constraints if each.kind != "site"]
+    constraints = [constraint for constraint in run.constraints if constraint.kind != "site"]
     gold = [
         GoldPreference(
-            type=each.kind,
-            constraint=Constraint(**each.model_dump(include=_GOLD_FIELDS)),
-            evidence=[event.time for event in events(each.evidence)],
+            type=constraint.kind,
+            constraint=Constraint(**constraint.model_dump(include=_GOLD_FIELDS)),
+            evidence=[event.time for event in events(constraint.evidence)],
         )
-        for each in constraints
+        for constraint in constraints
     ]
-    site = next((each for each in run.constraints if each.kind == "site"), None)
-    opened = next((step.action.value for step in run.steps if step.action.kind == "navigate"), None)
-    planned = next((step.value for step in run.plan.steps if step.kind == "open"), None) if run.plan else None
+    site = next((constraint for constraint in run.constraints if constraint.kind == "site"), None)
+    opened_url = next((step.action.value for step in run.steps if step.action.kind == "navigate"), None)
+    planned_url = next((step.value for step in run.plan.steps if step.kind == "open"), None) if run.plan else None
     return EvalTask(
         id=f"run-{run.run_id}",
         request=run.request,
         user=user,
         now=run.started,
-        start_url=None if site and site.source == "history" else planned or opened,
-        entry_url=planned or opened,
+        start_url=None if site and site.source == "history" else planned_url or opened_url,
+        entry_url=planned_url or opened_url,
         expect=TaskExpectation(url_has=[unquote_plus(run.final_url)] if run.final_url else []),
         gold=GoldLabels(
             intent=run.intent,
-            preferences=[each for each in gold if each.constraint.source != "request"],
-            stated=[each for each in gold if each.constraint.source == "request"],
+            preferences=[preference for preference in gold if preference.constraint.source != "request"],
+            stated=[preference for preference in gold if preference.constraint.source == "request"],
         ),
     )
 
 
-_GOLD_FIELDS = {"kind", "key", "op", "value", "unit", "source", "hard", "title"}
-
-
 def append_task(path: Path, task: EvalTask) -> None:
-    if path.exists() and any(each.id == task.id for each in read_tasks(path)):
+    if path.exists() and any(existing.id == task.id for existing in read_tasks(path)):
         raise InputError(f"{path} already has the task {task.id}.")
     line = json.dumps(task.model_dump(mode="json", exclude_defaults=True), ensure_ascii=False)
     try:
-        unended = path.exists() and path.read_bytes()[-1:] not in (b"", b"\n")
+        lacks_newline = path.exists() and path.read_bytes()[-1:] not in (b"", b"\n")
         with path.open("a", encoding="utf-8") as file:
-            file.write("\n" * unended + line + "\n")
+            file.write(f"\n{line}\n" if lacks_newline else f"{line}\n")
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}. Choose another place.") from None

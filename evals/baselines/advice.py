@@ -10,8 +10,8 @@ from asusual.core.constraints import Evidence, Request
 from asusual.core.history import History
 from asusual.core.results import RunResult
 from asusual.core.text.strings import truncate_line
-from asusual.evals.baselines.common import chat_or_default, embedder_or_default
-from asusual.evals.harness.ablations import HistoryWithoutSkills
+from asusual.evals.baselines.common import HistoryWithoutSkills, chat_or_default, embedder_or_default
+from asusual.evals.conditions import INDUCTION_USAGE_KEY
 from asusual.memory.runs.run_log import ENDED, RunLog
 from asusual.memory.store import UserStore
 from asusual.nodes.common.prompts.task import format_step
@@ -19,8 +19,6 @@ from asusual.nodes.retriever.offline.retriever import MemoryRetriever
 from asusual.tools.chat.chat import Chat
 from asusual.tools.embedder import Embedder
 
-INDUCTION_USAGE_KEY = "induction"
-"""The name under which these calls are counted in a run's `usage`."""
 MAX_PAST_RUNS = 200
 ReplyT = TypeVar("ReplyT", bound=BaseModel)
 

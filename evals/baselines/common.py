@@ -15,6 +15,7 @@ from asusual.core.events import Event
 from asusual.core.habits import Habit, SiteNotes, habit_id
 from asusual.core.history import Episode, EpisodeTrail, History
 from asusual.core.settings import load_settings
+from asusual.core.skills import Skill
 from asusual.core.web.sites import site_of
 from asusual.nodes.common.event_text import summarise_event
 from asusual.tools.chat.chat import Chat
@@ -26,6 +27,21 @@ T = TypeVar("T")
 
 _cache: WeakKeyDictionary[History, dict[object, Any]] = WeakKeyDictionary()
 _cache_lock = threading.Lock()
+
+
+class HistoryView:
+    """Forwards everything to a history. A subclass overrides the methods whose results it hides."""
+
+    def __init__(self, history: History) -> None:
+        self._history = history
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._history, name)
+
+
+class HistoryWithoutSkills(HistoryView):
+    def skills(self) -> list[Skill]:
+        return []
 
 
 def embedder_or_default(embedder: Embedder | None) -> Embedder:

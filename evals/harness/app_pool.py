@@ -1,4 +1,4 @@
-"""Lends each trial a copy of an app that no other is using."""
+"""Leases each trial its own running copy of an app, and resets and reuses the copies."""
 
 import asyncio
 from collections import defaultdict
@@ -9,28 +9,31 @@ from typing import Any
 from asusual.core.settings import Settings
 from asusual.evals.sites.app_server import AppServer, AppServerError
 from asusual.evals.sites.webarena_server import WebArenaServer
-from asusual.evals.tasks import EvalTask
+from asusual.evals.tasks import EvalTask, app_host
 
 
 def browser_settings_for_apps(ports: Mapping[str, int], settings: Settings) -> dict[str, Any]:
-    """The browser knows each copy of an app by one name, so histories and traces are alike on every worker."""
-    mapped = ", ".join(f"MAP {app}.test 127.0.0.1:{port}" for app, port in ports.items())
+    """Returns the settings that map each app's host name to its local port, and block all other hosts.
+
+    Every copy of an app has the same host name, so histories and traces do not depend on the worker.
+    """
+    mapped = ", ".join(f"MAP {app_host(app)} 127.0.0.1:{port}" for app, port in ports.items())
     rules = f"--host-resolver-rules={mapped}, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     flags = [*settings.chromium_args, rules, "--no-proxy-server"]
-    return {"allowed_sites": [f"{app}.test" for app in ports], "chromium_args": flags, "cdp_url": None, "proxy": None}
+    return {"allowed_sites": [app_host(app) for app in ports], "chromium_args": flags, "cdp_url": None, "proxy": None}
 
 
 class AppPool:
     def __init__(self) -> None:
-        self._all: list[AppServer] = []
+        self._servers: list[AppServer] = []
         self._idle: dict[str, list[AppServer]] = defaultdict(list)
-        self._broken: dict[str, str] = {}
-        # The first start installs the app, which two must not do at once.
-        self._starting = asyncio.Lock()
+        self._start_errors: dict[str, str] = {}
+        # An app's first start installs it, and two installations must not run at once.
+        self._start_lock = asyncio.Lock()
 
     @asynccontextmanager
     async def lease_for_task(self, task: EvalTask) -> AsyncIterator[AppServer | WebArenaServer | None]:
-        """The app that a task runs on. None if it runs on a site that the eval does not serve."""
+        """Yields the server of the task's app, or None if the task runs on a site that the eval does not serve."""
         if task.benchmark:
             server = WebArenaServer(task.benchmark)
             try:
@@ -38,35 +41,37 @@ class AppPool:
             finally:
                 await asyncio.to_thread(server.stop)
         elif task.site:
-            async with self.lease(task.site) as site:
-                yield site
+            async with self.lease(task.site) as app_server:
+                yield app_server
         else:
             yield None
 
     @asynccontextmanager
     async def lease(self, name: str) -> AsyncIterator[AppServer]:
         if self._idle[name]:
-            site = self._idle[name].pop()
-            await asyncio.to_thread(site.reset)
+            server = self._idle[name].pop()
+            await asyncio.to_thread(server.reset)
         else:
-            site = await self._start(name)
+            server = await self._start(name)
         try:
-            yield site
+            yield server
         finally:
-            self._idle[name].append(site)
+            self._idle[name].append(server)
 
     async def _start(self, name: str) -> AppServer:
-        async with self._starting:
-            if name in self._broken:
-                raise AppServerError(self._broken[name])
-            self._all.append(site := AppServer(name))
+        """Starts another copy of the app. An app that failed to start once is not tried again."""
+        async with self._start_lock:
+            if name in self._start_errors:
+                raise AppServerError(self._start_errors[name])
+            server = AppServer(name)
+            self._servers.append(server)
             try:
-                await asyncio.to_thread(site.start)
+                await asyncio.to_thread(server.start)
             except AppServerError as error:
-                self._broken[name] = str(error)
+                self._start_errors[name] = str(error)
                 raise
-            return site
+            return server
 
     def close(self) -> None:
-        for site in self._all:
-            site.stop()
+        for server in self._servers:
+            server.stop()

@@ -1,4 +1,4 @@
-"""Runs a benchmark's task with browser-use's stock Agent alone, as its own users would."""
+"""Runs a benchmark task with browser-use's Agent alone, without any of our roles."""
 
 import asyncio
 import uuid
@@ -11,24 +11,25 @@ from asusual.tools.browser.chromium.launch import launch_chromium
 
 
 async def run_browser_use_alone(task: EvalTask, settings: Settings) -> RunResult:
-    """The status is the Agent's own claim, so that its wrong `done` can be compared with ours.
+    """Returns the run with the status that the Agent claims, so that its wrong `done` rate can be compared with ours.
 
     Our browser session is not attached, since it would decline the dialogs that the Agent accepts.
     """
-    agent, chromium = BrowserUseAgent(settings), await asyncio.to_thread(launch_chromium, settings)
+    agent = BrowserUseAgent(settings)
+    chromium = await asyncio.to_thread(launch_chromium, settings)
     try:
-        account = await agent.run(task.request, chromium.cdp_url, task.start_url)
+        result = await agent.run(task.request, chromium.cdp_url, task.start_url)
     finally:
         await asyncio.to_thread(chromium.stop)
-    usage = account.usage
+    usage = result.usage
     return RunResult(
         run_id=uuid.uuid4().hex,
-        status="done" if account.claims_success else "failed",
+        status="done" if result.claims_success else "failed",
         request=task.request,
-        answer=account.answer,
-        reason=None if account.claims_success else account.answer or account.error or "It did not finish.",
-        final_url=account.final_url,
-        steps=account.steps,
+        answer=result.answer,
+        reason=None if result.claims_success else result.answer or result.error or "It did not finish.",
+        final_url=result.final_url,
+        steps=result.steps,
         model_calls=usage.calls,
         tokens=usage.input_tokens + usage.output_tokens,
         usage={"executor": usage},

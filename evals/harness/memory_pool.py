@@ -1,4 +1,4 @@
-"""Imports each history once, and lends each run a copy, so that what one trial learns never reaches another."""
+"""Imports each history once and leases copies of it, so that what one trial learns never reaches another."""
 
 import asyncio
 import hashlib
@@ -20,23 +20,27 @@ class MemoryPool:
     def __init__(self, runtime: AgentRuntime) -> None:
         self._runtime, self._home = runtime, runtime.settings.home.absolute()
         self._imported: set[str] = set()
-        self._turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     @asynccontextmanager
-    async def lease(self, history: HistoryFile | None, *, own: bool) -> AsyncIterator[str]:
-        """The name of a user with that history. One that is not `own` is shared, and so only for reading."""
-        shared = hashlib.sha256(history.content if history else b"").hexdigest()[:16]
-        user = uuid.uuid4().hex if own else shared
-        async with self._turns[shared]:
-            if history and history.content and shared not in self._imported:
-                await self._import(history, shared)
-                self._imported.add(shared)
-            if own and shared in self._imported:
-                await asyncio.to_thread(self._copy, shared, user)
+    async def lease(self, history: HistoryFile | None, *, private_copy: bool) -> AsyncIterator[str]:
+        """Yields the name of a user whose memory holds the history.
+
+        With `private_copy`, the memory is a copy that is deleted afterwards. Otherwise it is shared, and must only be
+        read.
+        """
+        shared_user = hashlib.sha256(history.content if history else b"").hexdigest()[:16]
+        user = uuid.uuid4().hex if private_copy else shared_user
+        async with self._locks[shared_user]:
+            if history and history.content and shared_user not in self._imported:
+                await self._import(history, shared_user)
+                self._imported.add(shared_user)
+            if private_copy and shared_user in self._imported:
+                await asyncio.to_thread(self._copy, shared_user, user)
         try:
             yield user
         finally:
-            if own:
+            if private_copy:
                 await asyncio.to_thread(self._remove, user)
 
     async def _import(self, history: HistoryFile, user: str) -> None:
@@ -45,7 +49,7 @@ class MemoryPool:
         await build_ingest_graph(self._runtime).ainvoke({"user": user}, config)
 
     def _copy(self, source: str, user: str) -> None:
-        self._runtime.stores.user(source).close()  # its files are then whole
+        self._runtime.stores.user(source).close()  # flushes its files before they are copied
         shutil.copytree(user_folder(self._home, source), user_folder(self._home, user))
 
     def _remove(self, user: str) -> None:

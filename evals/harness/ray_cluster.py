@@ -1,4 +1,4 @@
-"""Runs trials on a Ray cluster: an actor a worker, each with a lab of its own."""
+"""Runs trials on a Ray cluster. Each worker is an actor with its own `TrialRunner`."""
 
 import asyncio
 import logging
@@ -15,66 +15,70 @@ from asusual.evals.harness.trial_runner import TrialRunner
 from asusual.evals.tasks import HistoryFile
 from asusual.evals.trial import Trace, Trial
 
-MAX_ATTEMPTS = 3  # a trial that has taken this many workers with it is the cause, and counts as crashed
+MAX_ATTEMPTS = 3  # a trial that loses this many workers is assumed to be the cause, and counts as crashed
 CLOSE_TIMEOUT_S = 30
-# Each machine has its own.
+# These are not sent to the workers, which use their own machine's.
 _PER_MACHINE_SETTINGS = {"home", "chromium", "database_url", "chroma_url"}
 
 
 class _RayWorker:
-    def __init__(self, given: Mapping[str, Any], paths: list[str]) -> None:
-        self._given = given
-        self._lab: TrialRunner | None = None
-        # Where the machines share folders, a role of the user's own is then found without being installed.
+    def __init__(self, overrides: Mapping[str, Any], paths: list[str]) -> None:
+        self._overrides = overrides
+        self._runner: TrialRunner | None = None
+        # If the machines share a file system, this lets a custom role be imported without being installed.
         sys.path += [path for path in paths if path not in sys.path]
 
     def run(self, trial: Trial, history: HistoryFile | None) -> Trace | AsusualError:
-        """Ray would wrap a raised error in a traceback."""
+        """Runs a trial. Our errors are returned, not raised, because Ray would wrap them in a traceback."""
         try:
-            self._lab = lab = self._lab or TrialRunner(self._given)
-            return lab.runtime.loop.call(lab.run(trial, history))
+            self._runner = runner = self._runner or TrialRunner(self._overrides)
+            return runner.runtime.loop.call(runner.run(trial, history))
         except AsusualError as error:
             return error
 
     def close(self) -> None:
-        if self._lab:
-            self._lab.close()
+        if self._runner:
+            self._runner.close()
 
 
 class RayCluster:
-    """Ray places the actors, restarts a lost one, and runs its trial again."""
+    """A pool of actors with the interface of `TrialRunner`. Ray restarts a lost actor and retries its trial."""
 
-    def __init__(self, address: str, workers: int | None, settings: Settings, given: Mapping[str, Any]) -> None:
+    def __init__(self, address: str, workers: int | None, settings: Settings, overrides: Mapping[str, Any]) -> None:
         self._ray = ray = _import_ray()
-        self._joined = not ray.is_initialized()
-        if self._joined:
+        self._owns_connection = not ray.is_initialized()
+        if self._owns_connection:
             _connect(ray, address)
         cpus = max(1, int(ray.cluster_resources().get("CPU", 1)))
         self.workers = min(workers or cpus, cpus)
-        chosen = {name: getattr(settings, name) for name in settings.model_fields_set - _PER_MACHINE_SETTINGS}
-        chosen |= {"timezone": getattr(settings.zone, "key", None)}
-        chosen |= {name: value for name, value in given.items() if name not in _PER_MACHINE_SETTINGS}
-        actor = ray.remote(num_cpus=1, max_restarts=-1, max_task_retries=MAX_ATTEMPTS - 1)(_RayWorker)
-        self._actors = [actor.remote(chosen, [os.path.abspath(p) for p in sys.path]) for _ in range(self.workers)]  # noqa: PTH100
+        worker_settings = {name: getattr(settings, name) for name in settings.model_fields_set - _PER_MACHINE_SETTINGS}
+        worker_settings |= {"timezone": getattr(settings.zone, "key", None)}
+        worker_settings |= {name: value for name, value in overrides.items() if name not in _PER_MACHINE_SETTINGS}
+        actor_class = ray.remote(num_cpus=1, max_restarts=-1, max_task_retries=MAX_ATTEMPTS - 1)(_RayWorker)
+        import_paths = [os.path.abspath(path) for path in sys.path]  # noqa: PTH100
+        self._actors = [actor_class.remote(worker_settings, import_paths) for _ in range(self.workers)]
         self._idle: asyncio.Queue[Any] = asyncio.Queue()
-        self._admitting: dict[int, asyncio.Task[None]] = {}
+        self._ready_tasks: dict[int, asyncio.Task[None]] = {}
 
     async def run(self, trial: Trial, history: HistoryFile | None) -> Trace:
-        self._admitting = self._admitting or {id(each): asyncio.create_task(self._admit(each)) for each in self._actors}
+        if not self._ready_tasks:
+            self._ready_tasks = {
+                id(actor): asyncio.create_task(self._enqueue_when_ready(actor)) for actor in self._actors
+            }
         actor = await self._idle.get()
         try:
             outcome: Trace | AsusualError = await actor.run.remote(trial, history)
         except self._ray.exceptions.RayError as error:
             return Trace(error=f"Ray could not run it: {str(error).strip().splitlines()[-1]}")
         finally:
-            self._admitting[id(actor)] = asyncio.create_task(self._admit(actor))
+            self._ready_tasks[id(actor)] = asyncio.create_task(self._enqueue_when_ready(actor))
         if isinstance(outcome, AsusualError):
             raise outcome
         return outcome
 
-    async def _admit(self, actor: Any) -> None:
-        """An actor that a busy or shrunken cluster has no room for gets no trial to sit on."""
-        with suppress(self._ray.exceptions.RayError):  # its next trial will say why
+    async def _enqueue_when_ready(self, actor: Any) -> None:
+        """Marks an actor idle once it is running, so that no trial waits on an actor that the cluster cannot place."""
+        with suppress(self._ray.exceptions.RayError):  # the actor's next trial reports the error
             await actor.__ray_ready__.remote()
         self._idle.put_nowait(actor)
 
@@ -83,7 +87,7 @@ class RayCluster:
         self._ray.wait(closing, num_returns=len(closing), timeout=CLOSE_TIMEOUT_S)
         for actor in self._actors:
             self._ray.kill(actor)
-        if self._joined:
+        if self._owns_connection:
             self._ray.shutdown()
 
 

@@ -26,25 +26,25 @@ _APP_BY_HOST = {site_of(app_url(app)): app for app in ("shop", "forum", "routes"
 
 
 class ScreenshotRenderer:
-    """A visit's screenshot is its address, opened in a fresh copy of the app. It lacks what the user had typed."""
+    """Renders a visit by opening its URL in a fresh copy of the app, so text that the user typed is not shown."""
 
     def __init__(self, apps: AppPool, settings: Settings) -> None:
         self._apps, self._settings = apps, settings
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     def can_render(self, event: Event) -> bool:
         return event.action == "visit" and bool(event.url) and event.site in _APP_BY_HOST
 
     async def render(self, events: Sequence[Event]) -> dict[str, str]:
-        """JPEGs in base64, by event id. An app that cannot be started gives none, and a notice."""
+        """Returns base64 JPEGs by event id. An app that cannot be started adds a notice instead."""
         screenshots: dict[str, str] = {}
         for host, app in _APP_BY_HOST.items():
             urls = {event.id: event.url or "" for event in events if event.site == host and self.can_render(event)}
-            async with self._turn:
+            async with self._lock:
                 jpegs = await asyncio.to_thread(_read_cache, app, list(urls.values()))
                 if missing := sorted(set(urls.values()) - jpegs.keys()):
                     jpegs |= await self._capture(app, missing)
-            screenshots |= {id: jpegs[url] for id, url in urls.items() if jpegs.get(url)}
+            screenshots |= {event_id: jpegs[url] for event_id, url in urls.items() if jpegs.get(url)}
         return screenshots
 
     async def _capture(self, app: str, urls: Sequence[str]) -> dict[str, str]:
@@ -53,8 +53,10 @@ class ScreenshotRenderer:
             await asyncio.to_thread(find_chromium, self._settings)
             if program := await asyncio.to_thread(find_missing_dependency, app):
                 raise AppServerError(f"It needs {program}, which is not installed.")
-            async with self._apps.lease(app) as site:
-                settings = self._settings.model_copy(update=browser_settings_for_apps({app: site.port}, self._settings))
+            async with self._apps.lease(app) as server:
+                settings = self._settings.model_copy(
+                    update=browser_settings_for_apps({app: server.port}, self._settings)
+                )
                 async with await open_browser(settings) as browser:
                     for url in urls:
                         page = await browser.perform(Action(kind="navigate", value=url))
@@ -67,7 +69,7 @@ class ScreenshotRenderer:
 
 @cache
 def _launcher_hash(app: str) -> str:
-    """A hash of the app's launcher, which pins its release and holds its data."""
+    """Returns the cache's version for an app. Its launcher pins the app's release and contains its data."""
     return hashlib.sha256((LAUNCHERS_DIR / f"{app}.py").read_bytes()).hexdigest()[:12]
 
 
@@ -81,10 +83,11 @@ def _read_cache(app: str, urls: Sequence[str]) -> dict[str, str]:
 
 
 def _write_cache(app: str, url: str, screenshot: str) -> str:
-    jpeg, path = to_small_jpeg(screenshot) or "", _cache_path(app, url)
+    jpeg = to_small_jpeg(screenshot) or ""
+    path = _cache_path(app, url)
     path.parent.mkdir(parents=True, exist_ok=True)
     # Another eval may be reading the cache, and must never see half a file.
-    draft = path.with_suffix(f".{os.getpid()}")
-    draft.write_text(jpeg, encoding="ascii")
-    draft.replace(path)
+    temporary = path.with_suffix(f".{os.getpid()}")
+    temporary.write_text(jpeg, encoding="ascii")
+    temporary.replace(path)
     return jpeg

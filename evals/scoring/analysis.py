@@ -3,11 +3,10 @@
 from functools import cached_property
 
 from asusual.core.constraints import Constraint
-from asusual.evals.harness.trial_roles import is_stopped_early, oracle_roles
 from asusual.evals.scoring.matching import GoldMatch, match_against_gold
 from asusual.evals.scoring.outcome import find_outcome_errors, visits_only_new_pages
 from asusual.evals.tasks import GoldPreference
-from asusual.evals.trial import LoopAlarm, Opinion, TracedAction, Trial
+from asusual.evals.trial import LoopAlarm, Opinion, TracedAction, Trial, is_stopped_early, oracle_roles
 
 RECALL_AT_K = 2
 

@@ -3,9 +3,9 @@
 from pydantic import BaseModel
 
 from asusual.core.execution import Stage
-from asusual.evals.harness.trial_roles import is_stopped_early
 from asusual.evals.scoring.analysis import TrialAnalysis
 from asusual.evals.scoring.outcome import has_loop
+from asusual.evals.trial import is_stopped_early
 
 STAGE_BY_ROLE: dict[str, Stage] = {
     "retriever": "retrieval",
