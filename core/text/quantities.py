@@ -10,7 +10,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from asusual.core.constraints import Constraint
-from asusual.core.vocabulary import find_meaning
+from asusual.core.text.matching import split_words
+from asusual.core.vocabulary import find_meaning, word_list, word_table
 
 _CURRENCY_SIGN = r"[$£¥\u20a0-\u20bf]"
 _NUMBER = re.compile(
@@ -122,7 +123,21 @@ def _bound_op(label: str) -> str | None:
         return "gte"
     if re.search("[<≤]", label):
         return "lte"
-    return find_meaning(label, _BOUND_LABELS)
+    op = find_meaning(label, _BOUND_LABELS)
+    if op and _is_negated(label, op):
+        return "gte" if op == "lte" else "lte"
+    return op
+
+
+def _is_negated(label: str, op: str) -> bool:
+    """Returns whether the words before the number end in a negation and a bound, as in "no more than 5"."""
+    words = split_words(re.split(r"\d", label, maxsplit=1)[0])
+    bounds = word_table(_BOUND_LABELS)[op]
+    for position, word in enumerate(words):
+        rest = " ".join(words[position + 1 :])
+        if word in word_list("request.negations") and (rest in bounds or rest.removesuffix(" than") in bounds):
+            return True
+    return False
 
 
 def constraint_range(constraint: Constraint) -> NumberRange | None:

@@ -39,3 +39,19 @@ def test_date_in_a_cell_is_read_as_its_ordinal(cell):
 @pytest.mark.parametrize("text", ["March 2026", "7 March", "Size 10 2026"])
 def test_incomplete_date_is_not_filled_in(text):
     assert parse_full_date(text) is None
+
+
+@pytest.mark.parametrize(
+    ("label", "expected"),
+    [
+        ("more than 5", NumberRange(low=5)),
+        ("no more than 5", NumberRange(high=5)),
+        ("Price: not over $5", NumberRange(high=5)),
+        ("no greater than 5", NumberRange(high=5)),
+        ("no less than 5", NumberRange(low=5)),
+        ("No deposit, under $5", NumberRange(high=5)),
+        ("not to exceed 5", NumberRange(high=5)),
+    ],
+)
+def test_negation_reverses_the_bound_that_it_stands_before(label, expected):
+    assert parse_range(label) == expected
