@@ -32,6 +32,8 @@ _NUMBER = re.compile(
 # "2026-03-07", "Mar 7, 2026" or "7 March 2026". "03/07/2026" is left out, because its order depends on the locale.
 _DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d|[A-Z][a-z]{2,8}\.? \d\d?,? \d{4}|\d\d? [A-Z][a-z]{2,8} \d{4}")
 _RANGE_CONNECTOR = re.compile(r"\d\D{0,8}?(?:\bto\b|[-–—]|\band\b)\W*\d")
+# In "10 -20" and "10 kg -20 kg" the hyphen joins a range. In "-10 to -5" it is a minus sign.
+_HYPHEN_AFTER_NUMBER = re.compile(r"(\d(?:(?!\bto\b|\band\b)[^\d\-–—]){0,8})-")
 _BOUND_LABELS = "amounts.bound_labels"
 _MAX_UNIT_LETTERS = 12
 """A cell with more letters than this is a text that happens to contain a number."""
@@ -104,7 +106,10 @@ def parse_cell_value(text: str) -> float | None:
 
 def parse_range(label: str) -> NumberRange | None:
     """Returns the range that a label names, such as "$10 to $20", "under 5 kg" or "3+"."""
-    numbers = [abs(number) for number in parse_numbers(label)]
+    label = _HYPHEN_AFTER_NUMBER.sub(r"\1–", label)
+    numbers = parse_numbers(label)
+    if "%" in label:  # Shops write a discount of 20% as "-20%".
+        numbers = [abs(number) for number in numbers]
     if not numbers:
         return None
     if len(numbers) == 2 and _RANGE_CONNECTOR.search(label):

@@ -55,3 +55,20 @@ def test_incomplete_date_is_not_filled_in(text):
 )
 def test_negation_reverses_the_bound_that_it_stands_before(label, expected):
     assert parse_range(label) == expected
+
+
+@pytest.mark.parametrize(
+    ("label", "expected"),
+    [
+        ("-10 to -5", NumberRange(-10, -5)),
+        ("-10 - -5", NumberRange(-10, -5)),
+        ("between -10 and -5 °C", NumberRange(-10, -5)),
+        ("below -5", NumberRange(high=-5)),
+        ("10-20", NumberRange(10, 20)),
+        ("10 -20", NumberRange(10, 20)),
+        ("10 € -20 €", NumberRange(10, 20)),
+        ("-20% or more", NumberRange(low=20)),
+    ],
+)
+def test_range_tells_a_minus_sign_from_a_hyphen(label, expected):
+    assert parse_range(label) == expected
