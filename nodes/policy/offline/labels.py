@@ -1,12 +1,10 @@
 """Comparing a page's labels with the words of a constraint."""
 
-import re
 from functools import lru_cache
 
+from asusual.core.text.labels import strip_trailing_count
 from asusual.core.text.matching import contains_phrase, singular_words, singularise, split_words, stem_word
 from asusual.core.vocabulary import find_meaning, word_list
-
-_TRAILING_COUNT = re.compile(r"\s*(?:[(\[]\s*[\d,.]+k?\s*[)\]]|[×x]\s*\d+|(?<=\s)\d[\d,]*)\s*$")
 
 
 @lru_cache(maxsize=20_000)
@@ -25,12 +23,6 @@ def subject_keywords(text: str) -> list[str]:
 
 def contains_all_keywords(text: str, subject: str) -> bool:
     return {stem_word(word) for word in subject_keywords(subject)} <= content_roots(text)
-
-
-@lru_cache(maxsize=20_000)
-def strip_trailing_count(label: str) -> str:
-    """The label without the count of results that follows it."""
-    return _TRAILING_COUNT.sub("", label).strip() or label
 
 
 def label_matches_exactly(label: str, value: str) -> bool:

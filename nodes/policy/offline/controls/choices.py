@@ -7,10 +7,11 @@ from urllib.parse import urldefrag
 
 from asusual.core.habits import Via
 from asusual.core.page import Element, Page, SelectOption
+from asusual.core.text.labels import strip_trailing_count
 from asusual.core.text.matching import singular_words
 from asusual.core.vocabulary import contains_listed_phrase
 from asusual.core.web.aria import CHECKABLE_ROLES, PLAIN_MENU_ENTRY_ROLES, VALUE_ROLES
-from asusual.nodes.policy.offline.labels import content_roots, label_matches_exactly, strip_trailing_count
+from asusual.nodes.policy.offline.labels import content_roots, label_matches_exactly
 
 # A header's accessible name often goes on to say what a click would do.
 _SORT_HINT = re.compile(r"\s*:.*sort.*|[▲▼△▽↑↓⬆⬇]", re.IGNORECASE)

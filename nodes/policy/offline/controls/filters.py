@@ -4,19 +4,14 @@ from typing import NamedTuple
 
 from asusual.core.constraints import Constraint
 from asusual.core.page import Element, Page
+from asusual.core.text.labels import strip_trailing_count
 from asusual.core.text.matching import contains_phrase, split_words
 from asusual.core.text.quantities import constraint_range, parse_numbers, parse_range
 from asusual.core.vocabulary import contains_listed_phrase, find_meaning, word_list
 from asusual.core.vocabulary.meanings import parse_travel_mode
 from asusual.memory.urls.editing import url_has_constraint
 from asusual.nodes.policy.offline.controls.choices import Selectable, descriptive_text, editable_fields, selectables_on
-from asusual.nodes.policy.offline.labels import (
-    content_roots,
-    is_affirmative,
-    label_matches_exactly,
-    relates_to_key,
-    strip_trailing_count,
-)
+from asusual.nodes.policy.offline.labels import content_roots, is_affirmative, label_matches_exactly, relates_to_key
 
 
 class FieldInput(NamedTuple):

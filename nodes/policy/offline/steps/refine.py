@@ -6,6 +6,7 @@ from asusual.core.constraints import Constraint
 from asusual.core.execution import Decision, Step
 from asusual.core.page import Action, Element
 from asusual.core.text.formatting import format_action, format_qualifier
+from asusual.core.text.labels import strip_trailing_count
 from asusual.core.text.matching import contains_phrase
 from asusual.core.web.locating import find_by_target
 from asusual.memory.urls.editing import url_has_constraint
@@ -15,12 +16,7 @@ from asusual.nodes.policy.offline.controls.apply import actions_to_apply
 from asusual.nodes.policy.offline.controls.choices import find_apply_button, find_suggestion, selectables_on
 from asusual.nodes.policy.offline.controls.filters import find_field_inputs, find_filter_choices, is_entered
 from asusual.nodes.policy.offline.controls.sorting import find_sort_controls
-from asusual.nodes.policy.offline.labels import (
-    content_roots,
-    label_matches_exactly,
-    relates_to_key,
-    strip_trailing_count,
-)
+from asusual.nodes.policy.offline.labels import content_roots, label_matches_exactly, relates_to_key
 from asusual.nodes.policy.offline.lists import is_empty_list
 from asusual.nodes.policy.offline.site_notes import with_remembered_via
 from asusual.nodes.policy.offline.turn import Attempts, OfflineTurn, step_done, step_failed

@@ -7,6 +7,7 @@ from asusual.core.execution import Decision
 from asusual.core.habits import Via
 from asusual.core.page import Page
 from asusual.core.runs.task_checks import SUBJECT_CHECK_ID
+from asusual.core.text.labels import strip_trailing_count
 from asusual.core.text.matching import contains_phrase, singularise, split_words, stem_word
 from asusual.core.web.locating import find_by_target
 from asusual.core.web.sites import is_on_sites, site_of
@@ -27,7 +28,6 @@ from asusual.nodes.policy.offline.labels import (
     contains_all_keywords,
     content_roots,
     label_matches_exactly,
-    strip_trailing_count,
     subject_keywords,
 )
 from asusual.nodes.policy.offline.lists import is_empty_list
