@@ -8,7 +8,7 @@ from asusual.core.errors import InputError
 from asusual.core.execution import Job, Plan, PlanStep
 from asusual.core.habits import ConstraintOp, ConstraintValue
 from asusual.core.text.matching import singular_words, stem_word
-from asusual.core.web.sites import is_on_sites, site_of
+from asusual.core.web.sites import is_on_sites, site_of, with_scheme
 from asusual.nodes.common.choices import is_same_choice, match_site_choice
 from asusual.nodes.extractor.edits import edit_constraint
 from asusual.nodes.parsing.scanner import contains_pattern, vocabulary_phrases
@@ -133,7 +133,7 @@ class PlanRevision:
         if step.kind == "search":
             step.text, self._job.intent.subject = f"Find {step.value}", step.value
             return
-        url = step.value = step.value if "://" in step.value else f"https://{step.value}"
+        url = step.value = with_scheme(step.value)
         if not url.startswith(("http://", "https://")) or " " in url or not (site := site_of(url)):
             raise InputError(f"{url.removeprefix('https://')!r} is not a web address.")
         if self._allowed_sites is not None and not is_on_sites(url, self._allowed_sites):

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from asusual.core.execution import Job, Plan, PlanStep
 from asusual.core.roles import Planner
 from asusual.core.text.strings import truncate_line
-from asusual.core.web.sites import site_of
+from asusual.core.web.sites import site_of, with_scheme
 from asusual.nodes.common.prompts.task import format_constraint, format_resources, format_task
 from asusual.tools.chat.chat import Chat
 from asusual.tools.chat.prompting import format_section, join_lines, load_prompt
@@ -63,7 +63,7 @@ def _build_prompt(job: Job, usual: Plan, share: float) -> str:
 
 
 def _open_step(start: str) -> PlanStep | None:
-    url = start if "://" in start else f"https://{start}"
+    url = with_scheme(start)
     is_web = url.startswith(("http://", "https://")) and " " not in url and site_of(url)
     return PlanStep(id="open", kind="open", text=f"Open {url}", value=url) if is_web else None
 

@@ -8,7 +8,7 @@ from asusual.core.constraints import Constraint
 from asusual.core.execution import Job, Plan, PlanStep, StepKind
 from asusual.core.habits import value_list
 from asusual.core.skills import SkillCall
-from asusual.core.web.sites import is_on_sites, site_of
+from asusual.core.web.sites import is_on_sites, site_of, with_scheme
 
 REFINEMENT_KINDS = ("attribute", "filter", "mode", "location", "sort")
 
@@ -125,5 +125,5 @@ def _choose_start_url(job: Job, site: Constraint | None) -> str | None:
         return next(filter(None, known), None)
     host = str(value_list(site.value)[0])
     return next(
-        (url for url in known if url and is_on_sites(url, [host])), host if "://" in host else f"https://{host}/"
+        (url for url in known if url and is_on_sites(url, [host])), host if "://" in host else with_scheme(f"{host}/")
     )

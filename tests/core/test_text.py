@@ -11,6 +11,7 @@ from asusual.core.text.matching import (
     has_same_stems,
     stem_word,
 )
+from asusual.core.web.sites import with_scheme
 
 
 @pytest.mark.parametrize(
@@ -51,3 +52,10 @@ def test_forms_of_a_word_share_a_stem(forms):
 def test_matchers_differ_as_their_module_says(phrase, matchers):
     every = (contains_phrase, either_contains, contains_all_words, has_same_stems, find_phrase)
     assert {matches for matches in every if matches("Red running shoes", phrase)} == matchers
+
+
+@pytest.mark.parametrize(
+    "url", ["https://shop.example/a", "https://localhostel.example/", "http://localhost:8000/", "http://127.0.0.1:8000"]
+)
+def test_missing_scheme_is_http_only_for_a_local_host(url):
+    assert with_scheme(url.partition("://")[2]) == with_scheme(url) == url

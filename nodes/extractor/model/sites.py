@@ -7,7 +7,7 @@ from urllib.parse import unquote_plus, urlsplit
 from asusual.core.constraints import Constraint, Evidence, Request
 from asusual.core.habits import Habit, SiteNotes
 from asusual.core.text.matching import split_words
-from asusual.core.web.sites import is_on_sites, site_of
+from asusual.core.web.sites import is_on_sites, site_of, with_scheme
 from asusual.nodes.common.disabled_habits import repeats_disabled_habit
 from asusual.nodes.extractor.model.prompt import ExtractorPrompt, has_history
 from asusual.nodes.extractor.offline.site_and_page import constraint_from_lead
@@ -41,7 +41,7 @@ def ground_start_url(given: str, sites: Sequence[str], evidence: Evidence) -> st
     if given.startswith("/") and sites:
         given = sites[0] + given
     try:
-        parts = urlsplit(given if "://" in given else f"https://{given}")
+        parts = urlsplit(with_scheme(given))
     except ValueError:
         return None
     site = site_of(given)

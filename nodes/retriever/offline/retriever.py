@@ -10,7 +10,7 @@ from asusual.core.habits import Habit, SiteNotes
 from asusual.core.history import History
 from asusual.core.skills import Skill
 from asusual.core.utils.interleaving import interleave
-from asusual.core.web.sites import is_on_sites, site_of
+from asusual.core.web.sites import is_on_sites, site_of, with_scheme
 from asusual.memory.recall.trails import MIN_RELATED_SCORE
 from asusual.nodes.common.disabled_habits import habits_not_overridden
 from asusual.nodes.common.event_text import summarise_event
@@ -129,8 +129,7 @@ def _notes_for_unvisited_site(site: str, request: Request, skills: list[Skill]) 
     spelled = [request.start_url or "", *(said[each.start : each.end] for each in find_urls(said))]
     url = next((word for word in spelled if word.startswith(("http://", "https://")) and site_of(word) == site), None)
     url = url or next((skill.steps[0].value for skill in skills if skill.site == site), None)
-    local = site.startswith(("localhost", "127.", "[::1]"))
-    return SiteNotes(site=site, home_url=url or f"{'http' if local else 'https'}://{site}/")
+    return SiteNotes(site=site, home_url=url or with_scheme(f"{site}/"))
 
 
 def _common_proper_nouns(events: list[Event]) -> str:
