@@ -7,7 +7,9 @@ from asusual.core.execution import Verdict
 from asusual.core.failures import FailureCause
 from asusual.core.page import FIRST_ERROR_STATUS, Action, Element, HttpExchange, Page
 from asusual.core.text.formatting import format_http_error
+from asusual.core.text.labels import split_title
 from asusual.core.text.matching import contains_phrase, split_words
+from asusual.core.text.strings import truncate_line
 from asusual.core.vocabulary import contains_listed_phrase, word_list
 from asusual.core.web.exchanges import has_failed, has_succeeded, same_site_exchanges, same_site_writes, without_beacons
 from asusual.core.web.fingerprint import content_fingerprint, normalise_url
@@ -123,7 +125,7 @@ def _verdict_for_status(status: int) -> Verdict:
 def _error_title(page: Page) -> str | None:
     """A title that says nothing but that there was an error, unlike an article about one."""
     titles, fillers = word_list("messages.error_titles"), word_list("messages.error_fillers")
-    for text in (page.heading, re.split(r" [|–—-] ", page.title)[0]):
+    for text in (page.heading, split_title(page.title)[0]):
         bare = tuple(word for word in split_words(text) if word not in fillers)
         if any(split_words(title) in (split_words(text), bare) for title in titles):
             return text
@@ -313,5 +315,4 @@ def _failed_exchanges(before: Page, after: Page) -> list[HttpExchange]:
 
 
 def _quoted(text: str) -> str:
-    line = " ".join(text.split())
-    return f'"{line if len(line) <= MAX_QUOTE_CHARS else line[: MAX_QUOTE_CHARS - 1] + "…"}"'
+    return f'"{truncate_line(text, MAX_QUOTE_CHARS)}"'

@@ -6,7 +6,9 @@ from functools import lru_cache
 
 from asusual.core.events import Event, Target
 from asusual.core.habits import ConstraintKind, ConstraintOp, ConstraintValue, Via
+from asusual.core.text.labels import strip_bracketed_count
 from asusual.core.text.matching import split_words
+from asusual.core.text.strings import collapse_whitespace
 from asusual.core.vocabulary import contains_listed_phrase, word_list, word_set
 from asusual.core.vocabulary.meanings import parse_keep_destination, parse_sort_order, parse_travel_mode
 from asusual.core.web.aria import CHECKABLE_ROLES
@@ -45,7 +47,6 @@ def terminal_action_from_label(name: str, role: str) -> str | None:
 MAX_LABEL_WORDS = 8
 _CHOOSING_ROLES = {*CHECKABLE_ROLES, "tab", "option", "columnheader"}
 _ARROWS = " ▲▼△▽▴▾↑↓⬆⬇⇅↕"
-_BRACKETED_COUNT = re.compile(r"\s*[(\[]\d[\d,. ]*[kK+]?(?: \w+)?[)\]]$")
 # "Price: activate to sort"
 _SORT_HINT = re.compile(r"(?<=\S): .*\bto (?:\w+ )?sort.*", re.IGNORECASE)
 _FILTER_WORDS = re.compile(r"^(?:filter )?(?:by )?| filter(?: input)?$")
@@ -69,15 +70,15 @@ class ControlUse:
     @classmethod
     def from_event(cls, event: Event) -> "ControlUse":
         target = event.target or Target()
-        name = " ".join((target.name or "").split())
+        name = collapse_whitespace(target.name or "")
         entered = (event.value or "").strip() if event.action in ("type", "select") else None
         role = target.role or ""
         if entered is None and _SORT_HINT.search(name):
             role, name = "columnheader", _SORT_HINT.sub("", name)
         if entered is None and role != "columnheader":
-            name = _BRACKETED_COUNT.sub("", name) or name
+            name = strip_bracketed_count(name) or name
         name = name.strip(_ARROWS) or name
-        return cls(event, role, name, " ".join((target.group or "").split()), entered)
+        return cls(event, role, name, collapse_whitespace(target.group or ""), entered)
 
     @property
     def is_typed(self) -> bool:
@@ -85,7 +86,7 @@ class ControlUse:
 
     @property
     def label(self) -> str:
-        return self.name if self.entered is None else _BRACKETED_COUNT.sub("", self.entered)
+        return self.name if self.entered is None else strip_bracketed_count(self.entered)
 
     @property
     def heading(self) -> str:

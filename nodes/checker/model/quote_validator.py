@@ -3,13 +3,13 @@
 import re
 from functools import lru_cache
 
-from price_parser import Price
-
 from asusual.core.constraints import Constraint, ReferencePage
 from asusual.core.execution import Situation, Step
+from asusual.core.habits import value_list
 from asusual.core.page import Element, Page
 from asusual.core.runs.task_checks import SUBJECT_CHECK_ID, TASK_CHECK_PREFIX, references_by_id
 from asusual.core.text.matching import singular_words, stem_word
+from asusual.core.text.quantities import parse_numbers
 from asusual.core.vocabulary import word_list
 from asusual.core.web.aria import IGNORED_REGIONS
 from asusual.core.web.exchanges import has_succeeded, without_beacons
@@ -23,7 +23,6 @@ from asusual.tools.embedder import Embedder
 
 # Unrelated texts are about 0.1 alike, and seldom this much.
 MIN_RELATED_SIMILARITY = 0.25
-_NUMBER = re.compile(r"\d+(?:[.,\u00a0\u202f]\d+)*")
 _INPUT_ACTIONS = ("type", "edit", "select", "check", "uncheck", "upload")
 _PASSIVE_ACTIONS = ("wait", "scroll", "hover", "read", "back")
 
@@ -188,14 +187,12 @@ def _content_lines(page: Page) -> list[str]:
 
 
 def _has_number_in_range(quote: str, constraint: Constraint) -> bool:
-    values = constraint.value if isinstance(constraint.value, list) else [constraint.value]
-    bounds = [value for value in values if not isinstance(value, str)]
+    bounds = [value for value in value_list(constraint.value) if not isinstance(value, str)]
     if not bounds or constraint.op not in ("lte", "gte", "between"):
         return True
     low = float("-inf") if constraint.op == "lte" else min(bounds)
     high = float("inf") if constraint.op == "gte" else max(bounds)
-    figures = (Price.fromstring(each).amount_float for each in _NUMBER.findall(strip_element_ids(quote)))
-    return any(figure is not None and low <= figure <= high for figure in figures)
+    return any(low <= number <= high for number in parse_numbers(strip_element_ids(quote)))
 
 
 def _is_unselected_option(quote: str, page: Page) -> bool:
