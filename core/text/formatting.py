@@ -1,4 +1,4 @@
-"""Actions, constraints and checks as a person reads them. Their `describe()` methods are the forms for prompts."""
+"""Formats actions, constraints and checks for the user. Prompts use their `describe()` methods instead."""
 
 import json
 from contextlib import suppress
@@ -19,6 +19,7 @@ from asusual.core.runs.task_checks import (
 from asusual.core.text.matching import contains_phrase
 from asusual.core.text.strings import as_sentence
 
+# The present and the past tense.
 _ACTION_VERBS: dict[ActionKind, tuple[str, str]] = {
     "navigate": ("open", "opened"),
     "click": ("click", "clicked"),
@@ -47,53 +48,57 @@ _VERDICT_LABELS = {
 
 
 def format_action(action: Action, *, past: bool = False) -> str:
-    """Such as: choose "Price low to high" in "Sort by"."""
-    verb = _ACTION_VERBS[action.kind][past]
-    name = f'"{action.target.name}"' if action.target and action.target.name else ""
+    """Returns a phrase such as `choose "Price low to high" in "Sort by"`."""
+    present_tense, past_tense = _ACTION_VERBS[action.kind]
+    verb = past_tense if past else present_tense
+    control = f'"{action.target.name}"' if action.target and action.target.name else ""
+    in_control = f" in {control}" if control else ""
     if action.kind in ("type", "select", "upload"):
-        return f'{verb} "{action.value}"' + f" in {name}" * bool(name)
+        return f'{verb} "{action.value}"{in_control}'
     if action.kind == "tool":
-        arguments = json.dumps(action.arguments, ensure_ascii=False)
-        return f"{verb} {action.value}" + f" with {arguments}" * bool(action.arguments)
+        arguments = f" with {json.dumps(action.arguments, ensure_ascii=False)}" if action.arguments else ""
+        return f"{verb} {action.value}{arguments}"
     if action.kind in ("navigate", "press", "scroll"):
-        return f"{verb} {action.value or ''}".strip() + f" in {name}" * bool(name)
+        return f"{verb} {action.value or ''}".strip() + in_control
     if action.kind in ("back", "wait", "read"):
         return verb
-    verb = f"right-{verb}" if (action.kind, action.value) == ("click", "right") else verb
+    if action.kind == "click" and action.value == "right":
+        verb = f"right-{verb}"
     written = f', writing "{action.value}"' if action.kind == "edit" and action.value else ""
-    return f"{verb} {name or 'an unlabelled control'}{written}"
+    return f"{verb} {control or 'an unlabelled control'}{written}"
 
 
 def format_verdict(verdict: Verdict) -> str:
-    """What came of a step, with the cause if it did not work."""
+    """Returns the outcome of an action, followed by the cause if it did not work."""
     outcome = _VERDICT_LABELS[verdict.outcome]
     return f"{outcome}: {verdict.seen}" if verdict.outcome != "worked" and verdict.seen else outcome
 
 
 def format_http_error(status: int) -> str:
-    """Such as: the site answered with error 404 (Not Found)."""
+    """Returns a clause such as "the site answered with error 404 (Not Found)"."""
     with suppress(ValueError):
         return f"the site answered with error {status} ({HTTPStatus(status).phrase})"
     return f"the site answered with error {status}"
 
 
 def format_load_failure(page: Page) -> str:
-    """Why a broken page did not load."""
+    """Returns why a page did not load: the browser's error, or else the HTTP status."""
     return page.error or format_http_error(page.status or 0)
 
 
 def format_constraint_value(constraint: Constraint) -> str:
-    """Its value with its bound and unit: "at most 30 USD"."""
+    """Returns the value with its operator and unit, such as "at most 30 USD"."""
     return constraint.describe().removeprefix(f"{constraint.key}: ")
 
 
 def format_qualifier(constraint: Constraint) -> str:
-    """The constraint as words that follow a noun: "rated 4 stars and up", "with colour Blue"."""
+    """Returns the constraint as words that can follow a noun: "rated 4 stars and up", "with colour Blue"."""
     key, value = constraint.key, format_constraint_value(constraint)
     if constraint.kind == "site":
         return f"not on {' or '.join(constraint.texts)}" if constraint.op == "not" else f"on {value}"
     if constraint.kind in ("episode", "terminal_action"):
-        return f'{"at" if constraint.kind == "episode" else "using"} "{value}"'
+        preposition = "at" if constraint.kind == "episode" else "using"
+        return f'{preposition} "{value}"'
     if constraint.kind == "sort":
         return f'sorted by "{value}"'
     if constraint.kind == "location" and key in ("from", "to"):
@@ -107,7 +112,7 @@ def format_qualifier(constraint: Constraint) -> str:
 
 
 def format_claim(constraint: Constraint) -> str:
-    """What is true if the constraint is met, as words that follow "I could not confirm that"."""
+    """Returns what is true if the constraint is met, as a clause that can follow "I could not confirm that"."""
     key, value = constraint.key, format_constraint_value(constraint)
     if constraint.id == SUBJECT_CHECK_ID:
         return f'what I found matches "{value}"'
@@ -133,26 +138,27 @@ def format_claim(constraint: Constraint) -> str:
 
 
 def _as_clause(statement: str) -> str:
-    """Only an article loses its capital, since another first word may be a name."""
+    """Turns "The form was sent." into "the form was sent". Only an article is lowered: other words may be names."""
     first, space, rest = statement.rstrip(".").partition(" ")
     return f"{first.lower() if first in ('The', 'A', 'An') else first}{space}{rest}"
 
 
-def format_task_claim(id: str, intent: Intent) -> str:
-    """`format_claim` for one of the checks of the task itself."""
-    implied = (format_claim(each) for each in implied_constraints(intent) if each.id == id)
-    return next(
-        implied, "the skill worked as it did before" if id == SKILL_CHECK_ID else "all that you asked for was done"
-    )
+def format_task_claim(check_id: str, intent: Intent) -> str:
+    """Like `format_claim`, for a check of the task itself, such as of its subject or its quantity."""
+    for constraint in implied_constraints(intent):
+        if constraint.id == check_id:
+            return format_claim(constraint)
+    return "the skill worked as it did before" if check_id == SKILL_CHECK_ID else "all that you asked for was done"
 
 
 def format_unconfirmed(claims: list[tuple[str, Check]]) -> str:
-    """One sentence for each claim whose check is not met, with what the page showed instead."""
-    # That the request as a whole is in doubt adds nothing, unless its check gives a cause of its own.
-    given = {check.seen for _, check in claims if check.constraint_id != REQUEST_CHECK_ID}
-    claims = [
-        (text, check) for text, check in claims if check.constraint_id != REQUEST_CHECK_ID or check.seen not in given
-    ]
-    return " ".join(
-        as_sentence(f"I could not confirm that {text}" + f": {check.seen}" * bool(check.seen)) for text, check in claims
-    )
+    """Returns a sentence for each unconfirmed claim, with what its check saw instead."""
+    causes = {check.seen for _, check in claims if check.constraint_id != REQUEST_CHECK_ID}
+    sentences = []
+    for claim, check in claims:
+        # The check of the whole request adds nothing if another check already gives the same cause.
+        if check.constraint_id == REQUEST_CHECK_ID and check.seen in causes:
+            continue
+        cause = f": {check.seen}" if check.seen else ""
+        sentences.append(as_sentence(f"I could not confirm that {claim}{cause}"))
+    return " ".join(sentences)
