@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote
 from asusual.core.events import Event, Target
 from asusual.core.text.matching import split_words
 from asusual.core.vocabulary import contains_listed_phrase, word_list
+from asusual.core.vocabulary.secret_fields import is_secret_field
 
 REDACTED = "[removed]"
 _REDACTED_IN_URL = "removed"
@@ -66,14 +67,6 @@ def redact_event(event: Event) -> Event | None:
         if (name_, group) != (target.name, target.group):
             changes["target"] = Target(role=target.role, name=name_, group=group)
     return event.model_copy(update=changes) if changes else event
-
-
-@lru_cache(maxsize=4096)
-def is_secret_field(label: str) -> bool:
-    """Whether a field's label, name or selector says that what is typed into it is secret."""
-    return contains_listed_phrase(label, "secrets.fields") or any(
-        part in label.casefold() for part in word_list("secrets.field_parts")
-    )
 
 
 def _looks_like_password(text: str) -> bool:

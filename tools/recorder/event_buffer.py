@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from asusual.core.events import Event
-from asusual.core.vocabulary import contains_listed_phrase
+from asusual.core.vocabulary.secret_fields import is_secret_field
 
 # Longer text, such as a pasted essay, says nothing about the user's preferences.
 _MAX_VALUE_CHARS = 500
@@ -88,7 +88,7 @@ def _drop_lone_surrogates(value: object) -> Any:
 def _event_from_report(report: dict[str, Any]) -> Event | None:
     if not (report.get("url") or "").startswith(("http://", "https://")):
         return None
-    secret = contains_listed_phrase(report.get("markup", ""), "secrets.fields")
+    secret = is_secret_field(report.get("markup", ""))
 
     return Event(
         time=datetime.fromtimestamp(report["time"] / 1000, UTC),

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from asusual.core.vocabulary import contains_listed_phrase
+from asusual.core.vocabulary.secret_fields import is_secret_field
 
 if TYPE_CHECKING:
     from asusual.tools.browser.cdp.browser_use_session import CdpSocketClient
@@ -41,9 +41,7 @@ class ScreenshotTaker:
             tree = await self._client.send_raw("Page.getFrameTree", {}, session)
             for frame in _frame_ids(tree["frameTree"]):
                 fields = await self._read_fields(frame, session)
-                if fields is None or any(
-                    field["secret"] or contains_listed_phrase(field["label"], "secrets.fields") for field in fields
-                ):
+                if fields is None or any(field["secret"] or is_secret_field(field["label"]) for field in fields):
                     return True
         return False
 

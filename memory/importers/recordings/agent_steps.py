@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from asusual.core.events import Event, EventAction, Target
+from asusual.core.vocabulary.secret_fields import is_secret_field
 from asusual.memory.importers.recordings.common import (
     SyntheticClock,
     as_dict,
@@ -16,7 +17,6 @@ from asusual.memory.importers.recordings.common import (
 from asusual.memory.importers.source import EventOrSkipped, InputFile, SkippedRow
 from asusual.memory.importers.tabular.fields import Row, cell_text
 from asusual.memory.importers.tabular.timestamps import UNIX_EPOCH
-from asusual.memory.ingestion.redaction import is_secret_field
 
 _ROLES_BY_TAG = {"a": "link", "button": "button", "select": "combobox", "textarea": "textbox", "input": "textbox"}
 _INPUT_ROLES = {"search": "searchbox", "checkbox": "checkbox", "radio": "radio", "submit": "button", "button": "button"}

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from asusual.core.events import Event, EventAction, Target
 from asusual.core.vocabulary import contains_listed_phrase
+from asusual.core.vocabulary.secret_fields import is_secret_field
 from asusual.memory.importers.recordings.common import (
     SyntheticClock,
     as_dict,
@@ -17,7 +18,6 @@ from asusual.memory.importers.recordings.common import (
 )
 from asusual.memory.importers.source import EventOrSkipped, ImportContext, InputFile, SkippedRow
 from asusual.memory.importers.tabular.fields import REASON_NOT_WEB, Row, Rows, cell_text
-from asusual.memory.ingestion.redaction import is_secret_field
 
 FORMAT = "devtools-recorder"
 _STEP_TYPES = {"setViewport", "navigate", "click", "doubleClick", "change", "keyDown"}

@@ -8,7 +8,7 @@ from email import policy
 from email.parser import BytesParser
 from urllib.parse import parse_qsl
 
-from asusual.core.text.matching import split_words
+from asusual.core.vocabulary.secret_fields import is_credential_field
 from asusual.tools.browser.cdp.channel import Json
 
 MAX_BODY_BYTES = 2_000_000  # bytes; the browser does not report a larger one
@@ -17,9 +17,8 @@ MAX_NAME_CHARS = 100
 MAX_VALUE_CHARS = 2000  # a longer one keeps its start and its end, where text is added
 MAX_REMEMBERED_BODIES = 8  # addresses whose last large body is kept
 
-_SECRET_FIELD_NAME = re.compile(
-    r"pass(?:word|wd|code|phrase)|secret|token|[cx]srf|\b(?:pass|pwd?|pin|otp|cv[cv]|ssn|api ?key|card ?number)\b"
-)
+# Sites run these together with other words in hidden fields: `csrfmiddlewaretoken`.
+_TOKEN_NAME = re.compile(r"secret|token|[cx]srf", re.IGNORECASE)
 
 
 class RequestFieldReader:
@@ -45,11 +44,14 @@ class RequestFieldReader:
         for name, value in fields.items():
             if len(kept) == MAX_FIELDS:
                 break
-            if value not in self.passwords and not _SECRET_FIELD_NAME.search(
-                " ".join(split_words(name[-MAX_NAME_CHARS:]))
-            ):
+            if value not in self.passwords and not _is_confidential(name[-MAX_NAME_CHARS:]):
                 kept[self._mask(name)[-MAX_NAME_CHARS:]] = _truncate_middle(self._mask(value))
         return kept
+
+
+def _is_confidential(name: str) -> bool:
+    """Postal addresses are kept, because the checker needs them to prove that a form sent what the user asked for."""
+    return is_credential_field(name) or _TOKEN_NAME.search(name) is not None
 
 
 def _parse_body(request: Json) -> Iterable[tuple[str, str]]:
