@@ -176,32 +176,40 @@ __all__ = [
     "build_graph",
 ]
 
-# Lightest first: a name is looked for in each in turn, so that a type costs no LangGraph import.
-_EXPORTING_MODULES = (
-    ".core.errors",
-    ".core.documents",
-    ".core.events",
-    ".core.failures",
-    ".core.feedback",
-    ".core.habits",
-    ".core.skills",
-    ".core.history",
-    ".core.report",
-    ".core.constraints",
-    ".core.page",
-    ".core.execution",
-    ".core.results",
-    ".core.roles",
-    ".agent",
-)
+# A name's module is imported when the name is first used, so `import asusual` itself imports nothing.
+_NAMES_BY_MODULE = {
+    "asusual.agent": "Agent build_graph",
+    "asusual.core.constraints": "Constraint Evidence Intent MemorySearch Need Question Request Resolution Wanted",
+    "asusual.core.documents": "Document Inference Passage Quote",
+    "asusual.core.errors": (
+        "AsusualError BrowserError DocumentError HistoryFileError InputError ModelError SettingsError StorageError "
+    ),
+    "asusual.core.events": "Event ImportReport ModelCost Target",
+    "asusual.core.execution": (
+        "Change Check Clearance Decision Findings Job Judgement Loop Note Plan PlanStep Situation Step Trail Verdict"
+    ),
+    "asusual.core.failures": "Failure",
+    "asusual.core.feedback": "Feedback",
+    "asusual.core.habits": "Habit ProfileEntry Via",
+    "asusual.core.history": (
+        "Episode EpisodeTrail ExcludedSite Exported ForgetPreview Forgotten History PastImport ProfileChange"
+    ),
+    "asusual.core.page": "Action Browser Element Expectation Item Page",
+    "asusual.core.report": "Report",
+    "asusual.core.results": "Finished Part PlanEdit Planned Progress Reply Resolved RunResult Started Stepped",
+    "asusual.core.roles": (
+        "Checker Executor Extractor Guard LoopDetector Planner Policy Retriever Terminator Verifier"
+    ),
+    "asusual.core.skills": "Skill",
+    "asusual.user_memory": "Memory",
+}
+_MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
 
 
 def __getattr__(name: str) -> Any:
-    if name in __all__:
-        for home in _EXPORTING_MODULES:
-            if found := getattr(import_module(home, __name__), name, None):
-                return found
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_MODULE_OF[name]), name)
 
 
 def __dir__() -> list[str]:

@@ -1,50 +1,46 @@
-"""`Agent` and `build_graph`: the two ways in."""
+"""`Agent` and `build_graph`: the two ways in.
+
+LangGraph and LangChain take about a second to import, and reading a memory needs neither. So the graphs are imported
+by the first call that needs one.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine
-from typing import Any, Self, Unpack
-
-from langchain_core.tools import BaseTool
-from langgraph.types import Checkpointer
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 from asusual.core.constraints import Resolution
 from asusual.core.feedback import Feedback
 from asusual.core.results import Progress, Reply, RunResult
 from asusual.core.runs.replies import AnyReply
 from asusual.core.settings import Settings
-from asusual.graphs.agent.graph import CompiledGraph, build_hosted_graph
+from asusual.core.users import DEFAULT_USER
+from asusual.core.utils.imports import preload
 from asusual.graphs.runtime import AgentRuntime
-from asusual.graphs.state import DEFAULT_USER
-from asusual.integrations.approvals import ask_by_interrupt
-from asusual.integrations.toolkit import Toolkit, to_langchain_tools
-from asusual.memory.runs.run_log import ENDED, STOPPED, WAITING, RunLog, SavedRun
+from asusual.memory.runs.run_log import RunLog
 from asusual.profile.feedback import apply_feedback
-from asusual.running.runner import (
-    NOT_ENDED_REASON,
-    ProgressListener,
-    ResumeArguments,
-    RunArguments,
-    Runner,
-    as_stopped_result,
-)
+from asusual.running.arguments import ProgressListener, ResumeArguments, RunArguments
+from asusual.running.saved_results import result_of_saved_run
 from asusual.user_memory import Memory
 
+if TYPE_CHECKING:
+    from langchain_core.tools import BaseTool
+    from langgraph.types import Checkpointer
 
-def build_graph(*, checkpointer: Checkpointer = None, **settings: Any) -> CompiledGraph:
+    from asusual.graphs.agent.graph import CompiledGraph
+    from asusual.running.runner import Runner
+
+T = TypeVar("T")
+
+
+def build_graph(*, checkpointer: "Checkpointer" = None, **settings: Any) -> "CompiledGraph":
     """The compiled agent graph. It takes the same keywords as `Agent`."""
+    from asusual.graphs.agent.graph import build_hosted_graph
+
     return build_hosted_graph(AgentRuntime(**settings), checkpointer)
 
 
 def _ignore_progress(_: Progress) -> None:
     pass
-
-
-def _result_from_saved_run(runs: RunLog, saved: SavedRun) -> RunResult:
-    result = saved.result
-    # What was saved dates from the run's start or its last pause, and it may have changed a site since.
-    if saved.state not in (ENDED, WAITING, STOPPED) and runs.changes(result.run_id):
-        result = as_stopped_result(runs, result, NOT_ENDED_REASON)
-    return result.model_copy(update={"resumable": saved.state not in (ENDED, WAITING)})
 
 
 class Agent:
@@ -55,7 +51,7 @@ class Agent:
 
     def __init__(self, **settings: Any) -> None:
         self._runtime = AgentRuntime(**settings)
-        self._runner = Runner(self._runtime)
+        self._runner: Runner | None = None
         self._loop = self._runtime.loop
 
     @property
@@ -70,7 +66,7 @@ class Agent:
         return self._loop.call(self.aresolve(request, user, **arguments))
 
     async def aresolve(self, request: str, user: str = DEFAULT_USER, **arguments: Unpack[RunArguments]) -> Resolution:
-        return await self._loop.acall(self._runner.resolve(request, user, **arguments))
+        return await self._loop.acall(self._with_runner(lambda runner: runner.resolve(request, user, **arguments)))
 
     def run(
         self,
@@ -81,16 +77,18 @@ class Agent:
         **arguments: Unpack[RunArguments],
     ) -> RunResult:
         """Does the request in a browser, until it ends or needs the user."""
-        return self._loop.call(self._runner.run(request, user, on_progress, **arguments))
+        return self._loop.call(self._with_runner(lambda runner: runner.run(request, user, on_progress, **arguments)))
 
     async def arun(self, request: str, user: str = DEFAULT_USER, **arguments: Unpack[RunArguments]) -> RunResult:
-        return await self._loop.acall(self._runner.run(request, user, _ignore_progress, **arguments))
+        return await self._loop.acall(
+            self._with_runner(lambda runner: runner.run(request, user, _ignore_progress, **arguments))
+        )
 
     def astream(
         self, request: str, user: str = DEFAULT_USER, **arguments: Unpack[RunArguments]
     ) -> AsyncIterator[Progress]:
         """A run as typed events, from `Started` to `Finished`. Leaving the loop early stops the run."""
-        return self._stream(lambda listen: self._runner.run(request, user, listen, **arguments))
+        return self._stream(lambda runner, listen: runner.run(request, user, listen, **arguments))
 
     def resume(
         self,
@@ -102,33 +100,37 @@ class Agent:
         **arguments: Unpack[ResumeArguments],
     ) -> RunResult:
         """Goes on with an answer, an approval or an edited plan; a run that was cut off needs no reply."""
-        return self._loop.call(self._runner.resume(run_id, reply, user, on_progress, **arguments))
+        return self._loop.call(
+            self._with_runner(lambda runner: runner.resume(run_id, reply, user, on_progress, **arguments))
+        )
 
     async def aresume(
         self, run_id: str, reply: AnyReply = None, user: str = DEFAULT_USER, **arguments: Unpack[ResumeArguments]
     ) -> RunResult:
-        return await self._loop.acall(self._runner.resume(run_id, reply, user, _ignore_progress, **arguments))
+        return await self._loop.acall(
+            self._with_runner(lambda runner: runner.resume(run_id, reply, user, _ignore_progress, **arguments))
+        )
 
     def astream_resume(
         self, run_id: str, reply: AnyReply = None, user: str = DEFAULT_USER, **arguments: Unpack[ResumeArguments]
     ) -> AsyncIterator[Progress]:
-        return self._stream(lambda listen: self._runner.resume(run_id, reply, user, listen, **arguments))
+        return self._stream(lambda runner, listen: runner.resume(run_id, reply, user, listen, **arguments))
 
     def cancel(self, run_id: str, user: str = DEFAULT_USER) -> RunResult:
         """Ends a run for good, whether it is waiting or under way, in this process or another."""
         return self._loop.call(self.acancel(run_id, user))
 
     async def acancel(self, run_id: str, user: str = DEFAULT_USER) -> RunResult:
-        return await self._loop.acall(self._runner.cancel(run_id, user))
+        return await self._loop.acall(self._with_runner(lambda runner: runner.cancel(run_id, user)))
 
     def runs(self, user: str = DEFAULT_USER, limit: int | None = None) -> list[RunResult]:
         """Saved runs, newest first."""
         runs = RunLog(self._runtime.stores.user(user))
-        return [_result_from_saved_run(runs, saved) for saved in runs.latest(limit)]
+        return [result_of_saved_run(runs, saved) for saved in runs.latest(limit)]
 
     def result(self, run_id: str, user: str = DEFAULT_USER) -> RunResult:
         runs = RunLog(self._runtime.stores.user(user))
-        return _result_from_saved_run(runs, runs.get(run_id))
+        return result_of_saved_run(runs, runs.get(run_id))
 
     def feedback(
         self,
@@ -147,11 +149,13 @@ class Agent:
         store = self._runtime.stores.user(user)
         return apply_feedback(store, self.result(run_id, user), verdict, constraint_id, value, note)
 
-    def tools(self, user: str = DEFAULT_USER, *, model_may_approve: bool = True) -> list[BaseTool]:
+    def tools(self, user: str = DEFAULT_USER, *, model_may_approve: bool = True) -> "list[BaseTool]":
         """`recall`, `resolve`, `run`, `resume` and `profile` as LangChain tools, bound to this one user.
 
         With `model_may_approve=False`, an approval comes only from the person, through a LangGraph interrupt.
         """
+        from asusual.integrations.approvals import ask_by_interrupt
+        from asusual.integrations.toolkit import Toolkit, to_langchain_tools
 
         async def ask_person(waiting: RunResult) -> Reply:
             return await ask_by_interrupt(waiting, RunLog(await self._runtime.store(user)), self._runtime.models)
@@ -176,8 +180,17 @@ class Agent:
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
 
+    async def _with_runner(self, work: "Callable[[Runner], Coroutine[Any, Any, T]]") -> T:
+        """Belongs on the agent's loop, which ensures that only one runner is ever made."""
+        if self._runner is None:
+            await preload("asusual.running.runner")
+        from asusual.running.runner import Runner
+
+        self._runner = self._runner or Runner(self._runtime)
+        return await work(self._runner)
+
     async def _stream(
-        self, work: Callable[[ProgressListener], Coroutine[Any, Any, RunResult]]
+        self, work: "Callable[[Runner, ProgressListener], Coroutine[Any, Any, RunResult]]"
     ) -> AsyncIterator[Progress]:
         here = asyncio.get_running_loop()
         told: asyncio.Queue[Progress | None] = asyncio.Queue()
@@ -185,7 +198,7 @@ class Agent:
         def listen(progress: Progress) -> None:
             here.call_soon_threadsafe(told.put_nowait, progress)
 
-        running = asyncio.create_task(self._loop.acall(work(listen)))
+        running = asyncio.create_task(self._loop.acall(self._with_runner(lambda runner: work(runner, listen))))
         running.add_done_callback(lambda _: told.put_nowait(None))
         try:
             while progress := await told.get():

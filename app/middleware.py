@@ -11,9 +11,9 @@ from asusual.core.constraints import Request
 from asusual.core.habits import Habit
 from asusual.core.runs.inputs import MAX_REQUEST_CHARS, validate_now
 from asusual.core.text.strings import truncate_line
+from asusual.core.users import DEFAULT_USER
 from asusual.graphs.hosting.identity import user_of
 from asusual.graphs.runtime import AgentRuntime
-from asusual.graphs.state import DEFAULT_USER
 from asusual.memory.habits.wording import format_habit, format_habit_evidence
 from asusual.nodes.common.habits import MIN_UNSPOKEN_CONFIDENCE, is_reliable
 from asusual.tools.chat.prompting import format_section

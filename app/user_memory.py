@@ -1,4 +1,7 @@
-"""One user's memory, as `agent.memory(user)` gives it."""
+"""One user's memory, as `agent.memory(user)` gives it.
+
+The graphs and the skill learner are imported by the methods that use them, so that reading a memory starts quickly.
+"""
 
 import asyncio
 import os
@@ -16,17 +19,12 @@ from asusual.core.feedback import Feedback
 from asusual.core.habits import ConstraintKind, ConstraintOp, ConstraintValue, Habit, ProfileEntry
 from asusual.core.history import Episode, ExcludedSite, Exported, Forgotten, PastImport, ProfileChange
 from asusual.core.skills import Skill
-from asusual.graphs.agent.statements import remember
-from asusual.graphs.ingest import INGEST_OPTIONS_KEY, IngestOptions, build_ingest_graph
+from asusual.core.utils.imports import preload
+from asusual.graphs.ingest_options import INGEST_OPTIONS_KEY, IngestOptions
 from asusual.graphs.runtime import AgentRuntime
 from asusual.memory.documents.recall import merge_matching_documents
 from asusual.memory.forgetting.selection import ForgetSelection, parse_host
 from asusual.memory.importers.watcher import HistoryWatcher
-from asusual.memory.skills.from_demonstration import (
-    skill_fields_from_name,
-    skill_from_demonstration,
-    validate_skill_name,
-)
 from asusual.memory.store import UserStore
 from asusual.profile.editor import ProfileEditor
 from asusual.profile.ranking import search_profile_entries
@@ -199,7 +197,7 @@ class Memory:
 
         Raises `InputError`, and keeps nothing, if any of the text is not understood as one.
         """
-        return self._runtime.loop.call(remember(self._runtime, self.user, text))
+        return self._runtime.loop.call(self.aremember(text))
 
     def add_habit(
         self,
@@ -283,6 +281,8 @@ class Memory:
 
         One that was shown is asked for by its new name from then on.
         """
+        from asusual.memory.skills.from_demonstration import skill_fields_from_name, validate_skill_name
+
         skill, changes = self.skill(skill_id), dict[str, Any]()
         if name is not None:
             changes["name"] = validate_skill_name(name)
@@ -305,6 +305,8 @@ class Memory:
 
         It replaces one that was shown under that name. If the events have been added, forgetting any takes it too.
         """
+        from asusual.memory.skills.from_demonstration import skill_from_demonstration
+
         skill = skill_from_demonstration(name, events, self._store.database.events.scan)
         with self._store.profile_change():
             self._store.skill_store.save_demonstrated(skill)
@@ -434,6 +436,9 @@ class Memory:
         return await asyncio.to_thread(self.habits)
 
     async def aremember(self, text: str) -> list[Habit]:
+        await preload("asusual.graphs.agent.statements")
+        from asusual.graphs.agent.statements import remember
+
         return await self._runtime.loop.acall(remember(self._runtime, self.user, text))
 
     async def arecall(self, request: str, k: int = 5, now: datetime | None = None) -> list[Episode]:
@@ -471,6 +476,9 @@ class Memory:
         return moment if moment.tzinfo else moment.replace(tzinfo=self._runtime.settings.zone)
 
     async def _ingest(self, caller: IngestOptions, **given: Any) -> ImportReport:
+        await preload("asusual.graphs.ingest")
+        from asusual.graphs.ingest import build_ingest_graph
+
         graph = await asyncio.to_thread(build_ingest_graph, self._runtime)
         state = await graph.ainvoke({"user": self.user, **given}, {"configurable": {INGEST_OPTIONS_KEY: caller}})
         return ImportReport.model_validate(state["report"])

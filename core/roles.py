@@ -19,6 +19,22 @@ from asusual.core.execution import (
 from asusual.core.history import History
 from asusual.core.page import Action, Browser, Page
 
+ROLE_METHODS = {
+    "retriever": "retrieve",
+    "extractor": "extract",
+    "planner": "plan",
+    "executor": "execute",
+    "policy": "decide",
+    "guard": "assess",
+    "verifier": "verify",
+    "loop_detector": "detect",
+    "checker": "check",
+    "terminator": "judge",
+}
+"""The method that each role must have."""
+BROWSER_USE = "browser-use"
+"""The `executor` setting that has browser-use's agent choose the actions."""
+
 
 class Retriever(Protocol):
     async def retrieve(self, request: Request, history: History) -> Evidence: ...

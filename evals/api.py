@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from asusual.core.users import DEFAULT_USER
 from asusual.core.utils.event_loop import BackgroundLoop
 from asusual.evals.config import EvalConfig
 from asusual.evals.graph import SESSION_KEY, graph
@@ -12,7 +13,6 @@ from asusual.evals.report.writer import write_eval_report
 from asusual.evals.results import read_results
 from asusual.evals.scoring.summary import Summary
 from asusual.evals.session import EvalSession
-from asusual.graphs.state import DEFAULT_USER
 
 
 def evaluate(

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from asusual.core.errors import InputError
+from asusual.core.roles import ROLE_METHODS
+from asusual.core.users import DEFAULT_USER
 from asusual.evals.cases.suite import ROLES_WITH_CASES
 from asusual.evals.conditions import CONDITIONS_NEEDING_GOLD, split_condition
 from asusual.evals.suites.registry import SUITES
 from asusual.evals.tasks import EvalTask
 from asusual.evals.trial import Trial, TrialDepth
-from asusual.graphs.roles import ROLE_METHODS
-from asusual.graphs.state import DEFAULT_USER
 
 _DEPTH_BY_ROLE: dict[str | None, TrialDepth] = {"retriever": "retrieve", "extractor": "resolve", "planner": "plan"}
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from asusual.core.errors import SettingsError
+from asusual.core.roles import ROLE_METHODS
 from asusual.core.settings import Settings, load_settings
 from asusual.core.utils.logs import get_logger
 from asusual.core.web.sites import site_of
@@ -29,7 +30,6 @@ from asusual.evals.results import (
 from asusual.evals.scoring.summary import Summary, score_trial
 from asusual.evals.suites.registry import SUITES, load_rated_runs, load_suite
 from asusual.evals.trial import Trial, TrialDepth
-from asusual.graphs.roles import ROLE_METHODS
 
 DEFAULT_WORKERS = 2
 _STORAGE_SETTINGS = ("home", "database_url", "chroma_url")

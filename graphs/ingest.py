@@ -21,24 +21,22 @@ from typing_extensions import TypedDict
 
 from asusual.core.documents import PROFILE_NEEDS_MODEL_NOTICE
 from asusual.core.errors import InputError, ModelError
-from asusual.core.events import Event, ImportReport, ModelCost
+from asusual.core.events import Event, ImportReport
 from asusual.core.runs.usage import add_notice, metering
 from asusual.graphs.common.node import on_background_loop
 from asusual.graphs.hosting.identity import user_of
+from asusual.graphs.ingest_options import INGEST_OPTIONS_KEY, IngestOptions
 from asusual.graphs.runtime import AgentRuntime
 from asusual.graphs.state import Json
 from asusual.memory.documents.importing import DOCUMENTS_FORMAT, import_documents
 from asusual.memory.documents.inference import ResearchProfiler
 from asusual.memory.importers.detect import open_history, open_history_text
 from asusual.memory.importers.source import DateOrder, HistorySource, SkippedRow
-from asusual.memory.importers.watcher import HistoryWatcher
 from asusual.memory.ingestion.import_log import new_import_id
 from asusual.memory.learning.descriptions import plan_model_calls
 from asusual.memory.learning.model_calls import ModelCallPlan
 from asusual.memory.store import UserStore
 from asusual.tools.chat.errors import NoModelAnswer
-
-INGEST_OPTIONS_KEY = "asusual_ingest"
 
 
 class IngestInput(TypedDict, total=False):
@@ -57,29 +55,6 @@ class IngestOutput(TypedDict, total=False):
 
 class IngestState(IngestInput, IngestOutput):
     pass
-
-
-@dataclass
-class IngestOptions:
-    """What a caller in the same process may add, and a checkpoint could not hold."""
-
-    path: str | None = None
-    """Not part of the input, where a server's client could name the server's own files."""
-    events: Iterable[Event | dict[str, Any]] | None = None
-    documents: Sequence[str] | None = None
-    """The paths of documents, in place of a history. The model then reads documents and nothing else."""
-    watched: HistoryWatcher | None = None
-    """Knows the rows of the path that were read before."""
-    on_read_progress: Callable[[float, int], None] | None = None
-    """Told the share of the file read, and the rows so far."""
-    on_learn_progress: Callable[[str, float], None] | None = None
-    """Told the stage, and the share of it done."""
-    on_estimate: Callable[[ModelCost], object] | None = None
-    """Told what the model would cost, before it is called. If it returns False, nothing is spent."""
-    resumes_model: bool = False
-    """The model does what earlier imports left, though no events are given."""
-    import_id: str | None = None
-    """What the import of a file is logged as. Without one, an id is made up."""
 
 
 @dataclass

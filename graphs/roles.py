@@ -7,40 +7,21 @@ from typing import Any
 
 from asusual.core import roles as protocols
 from asusual.core.errors import SettingsError
+from asusual.core.roles import BROWSER_USE, ROLE_METHODS
 from asusual.core.settings import Settings
-from asusual.nodes.checker.model.checker import ModelChecker
 from asusual.nodes.checker.rules import RuleChecker
-from asusual.nodes.extractor.model.extractor import ModelExtractor
 from asusual.nodes.extractor.offline.deferring import DeferringExtractor
 from asusual.nodes.extractor.offline.extractor import RuleExtractor
 from asusual.nodes.extractor.offline.skills.extractors import RepeatExtractor, SkillExtractor
 from asusual.nodes.guard import RuleGuard
 from asusual.nodes.loop_detector import FingerprintLoopDetector
-from asusual.nodes.planner.model import ModelPlanner
 from asusual.nodes.planner.offline import RulePlanner
-from asusual.nodes.policy.model.browser_use import BROWSER_USE, BrowserUsePolicy
-from asusual.nodes.policy.model.policy import ModelPolicy
 from asusual.nodes.policy.offline.policy import RulePolicy
-from asusual.nodes.retriever.model import RerankingRetriever
 from asusual.nodes.retriever.offline.retriever import MemoryRetriever
-from asusual.nodes.terminator.model import ModelTerminator
 from asusual.nodes.terminator.offline.terminator import RuleTerminator
 from asusual.nodes.verifier import EffectVerifier
 from asusual.tools.chat.role_models import RoleModels
 from asusual.tools.embedder import Embedder
-
-ROLE_METHODS = {
-    "retriever": "retrieve",
-    "extractor": "extract",
-    "planner": "plan",
-    "executor": "execute",
-    "policy": "decide",
-    "guard": "assess",
-    "verifier": "verify",
-    "loop_detector": "detect",
-    "checker": "check",
-    "terminator": "judge",
-}
 
 
 @dataclass
@@ -87,26 +68,40 @@ def build_roles(settings: Settings, given: Mapping[str, object], embedder: Embed
         checker=RuleChecker(),
         terminator=RuleTerminator(),
     )
+    # Each model role is imported only if it has a model: it builds pydantic classes and reads its prompt on import.
     if models.has_own_model("reranker") and (chat := models.for_role("reranker")):
+        from asusual.nodes.retriever.model import RerankingRetriever
+
         roles.retriever = RerankingRetriever(chat, roles.retriever)
     if chat := models.for_role("planner"):
+        from asusual.nodes.planner.model import ModelPlanner
+
         roles.planner = ModelPlanner(chat, roles.planner)
     chat = models.for_role("executor", "policy") if wants_browser_use else models.for_role("policy")
     if wants_browser_use and chat is None:
         raise SettingsError(f"The executor {BROWSER_USE} needs a model. Set ASUSUAL_MODEL or ASUSUAL_POLICY_MODEL.")
     if chat:
+        from asusual.nodes.policy.model.browser_use import BrowserUsePolicy
+        from asusual.nodes.policy.model.policy import ModelPolicy
+
         kind = BrowserUsePolicy if wants_browser_use else ModelPolicy
         # Someone who keeps their history away from the browsing model has given the extractor another one.
         roles.policy = kind(chat, roles.policy, page_chars=size, sees_trails=chat.shares_model_with(reader))
         roles.terminator = RuleTerminator(policy_adapts=own.keys().isdisjoint({"policy", "executor"}))
     # The checker is shown pages, so by default it uses a model that is shown them anyway.
     if chat := models.for_role("checker", "terminator", "policy"):
+        from asusual.nodes.checker.model.checker import ModelChecker
+
         roles.checker = ModelChecker(
             chat, roles.checker, embedder, page_chars=size, sees_trails=chat.shares_model_with(reader)
         )
     if chat := models.for_role("terminator"):
+        from asusual.nodes.terminator.model import ModelTerminator
+
         roles.terminator = ModelTerminator(chat, roles.terminator, page_chars=size)
     if reader:
+        from asusual.nodes.extractor.model.extractor import ModelExtractor
+
         roles.extractor = ModelExtractor(reader, roles.extractor)
     elif replace(roles, **own).supports_free_text_steps:
         roles.extractor = DeferringExtractor(roles.extractor)

@@ -1,23 +1,30 @@
-"""What all the runs of one agent or graph share."""
+"""What all the runs of one agent or graph share.
+
+The roles and the scholarly client are imported on first use, because reading a memory needs neither.
+"""
 
 import asyncio
 import copy
 import threading
 from collections.abc import Mapping, Sequence
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-from langchain_core.tools import BaseTool
-
-from asusual.core.settings import apply_saved_settings, load_settings
+from asusual.core.roles import ROLE_METHODS
+from asusual.core.settings import Settings, apply_saved_settings, load_settings
 from asusual.core.utils.event_loop import BackgroundLoop
 from asusual.core.utils.logs import configure_logging
-from asusual.graphs.roles import ROLE_METHODS, build_roles, validate_assistant_overrides
 from asusual.memory.store import UserStore
 from asusual.memory.store_registry import StoreRegistry
 from asusual.tools.browser.registry import BrowserRegistry
 from asusual.tools.chat.role_models import RoleModels
 from asusual.tools.embedder import Embedder
-from asusual.tools.scholar.services import create_scholar_client
+
+if TYPE_CHECKING:
+    from langchain_core.tools import BaseTool
+
+    from asusual.graphs.roles import Roles
+    from asusual.tools.scholar.client import ScholarClient
 
 # An import keeps a thread and a database connection for minutes. The rest are left for requests and runs.
 MAX_CONCURRENT_IMPORTS = 8
@@ -26,7 +33,7 @@ MAX_CONCURRENT_IMPORTS = 8
 class AgentRuntime:
     """Takes any setting by keyword; a role, a chat model or the embedder may be an object instead of a name."""
 
-    def __init__(self, *, tools: Sequence[BaseTool] = (), **given: Any) -> None:
+    def __init__(self, *, tools: "Sequence[BaseTool]" = (), **given: Any) -> None:
         self._objects = objects = {name: value for name, value in given.items() if _is_injected_object(name, value)}
         self.given_settings = load_settings(**{name: value for name, value in given.items() if name not in objects})
         """From keywords and the environment alone, without those saved from the web page."""
@@ -40,9 +47,15 @@ class AgentRuntime:
         self._assistants: dict[frozenset[tuple[str, str]], AgentRuntime] = {}
         self._choose_roles()
         self.stores = StoreRegistry(self.settings, self.embedder)
-        self.scholar = create_scholar_client(self.settings)
+        self.scholar = _scholar_client(self.settings)
         self.browsers = BrowserRegistry(self.settings)
         self.loop = BackgroundLoop()
+
+    @cached_property
+    def roles(self) -> "Roles":
+        from asusual.graphs.roles import build_roles
+
+        return build_roles(self.settings, self._objects, self.embedder, self.models)
 
     async def store(self, user: str) -> UserStore:
         return await asyncio.to_thread(self.stores.user, user)
@@ -52,6 +65,8 @@ class AgentRuntime:
         if not chosen:
             return self
         if (key := frozenset(chosen.items())) not in self._assistants:
+            from asusual.graphs.roles import validate_assistant_overrides
+
             validate_assistant_overrides(self.settings, chosen)
             assistant = copy.copy(self)
             assistant.settings = self.settings.model_copy(update=chosen)
@@ -80,12 +95,22 @@ class AgentRuntime:
             self.settings, {name: it for name, it in self._objects.items() if name.endswith("model")}
         )
         self._opened_models.append(self.models)
-        self.roles = build_roles(self.settings, self._objects, self.embedder, self.models)
+        vars(self).pop("roles", None)
+        if any(self._objects.get(role, getattr(self.settings, role)) is not None for role in ROLE_METHODS):
+            _ = self.roles  # Only a role that the user chose can fail to build, and that is reported at once.
 
     async def _close_clients(self) -> None:
         await self.browsers.close_all()
         for models in self._opened_models:
             await models.aclose()
+
+
+def _scholar_client(settings: Settings) -> "ScholarClient | None":
+    if settings.scholar is None:
+        return None
+    from asusual.tools.scholar.services import create_scholar_client
+
+    return create_scholar_client(settings)
 
 
 def _is_injected_object(name: str, value: object) -> bool:

@@ -15,7 +15,6 @@ from typing_extensions import TypedDict
 
 from asusual.core.constraints import Constraint, Evidence, PreviousRun
 
-DEFAULT_USER = "me"
 Json = dict[str, Any]
 
 

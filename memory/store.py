@@ -5,9 +5,10 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from asusual.core.events import Event, ImportReport
 from asusual.core.feedback import Feedback
@@ -27,8 +28,7 @@ from asusual.memory.forgetting.selection import ForgetSelection
 from asusual.memory.habits.opaque_codes.from_page import find_code_labels
 from asusual.memory.habits.opaque_codes.store import CodeLabelStore
 from asusual.memory.importers.source import EXPORT_VERSION, SkippedRow
-from asusual.memory.index.local import IndexInUse, VectorIndex
-from asusual.memory.index.shared import CHROMA_BACKOFF_SECONDS, ChromaError
+from asusual.memory.index.local import CHROMA_BACKOFF_SECONDS, ChromaError, IndexInUse, VectorIndex
 from asusual.memory.ingestion.event_writer import EventWriter
 from asusual.memory.ingestion.excluded_sites import ExcludedSiteStore
 from asusual.memory.ingestion.import_log import ImportLog
@@ -37,16 +37,13 @@ from asusual.memory.learning.learner import Learner
 from asusual.memory.profile.change_log import ChangeLog, PendingProfileChange
 from asusual.memory.profile.habit_edits import DELETED_HABIT_KIND, FEEDBACK_KIND, HABIT_EDIT_KIND, HabitEdits
 from asusual.memory.profile.statements import merge_statements
-from asusual.memory.recall.episodes import EpisodeRecall
-from asusual.memory.recall.hybrid_search import HybridSearch
-from asusual.memory.recall.literal_names import protect_literal_names
-from asusual.memory.recall.page_finder import PageFinder
-from asusual.memory.recall.questions import HistoryQuestionSearch
-from asusual.memory.recall.trails import TrailSearch
 from asusual.memory.skills.store import SKILL_RECORD_KINDS, SkillStore
 from asusual.memory.things.store import TitleAttributeStore
 from asusual.memory.things.titles import is_thing
 from asusual.tools.embedder import Embedder
+
+if TYPE_CHECKING:
+    from asusual.memory.recall.history_search import HistorySearch
 
 MAX_SEARCH_RESULTS = 1000
 """No search gives more, whatever it is asked for."""
@@ -68,6 +65,7 @@ class UserStore:
         self.screenshots = EventScreenshots(ledger)
         self.learner = Learner(ledger, embedder)
         self._settings = settings
+        self._embedder = embedder
         self._forgetting = Forgetter(folder, ledger, index, self.learner.quarantine)
         self._edits = HabitEdits(ledger)
         self.change_log = ChangeLog(ledger)
@@ -79,13 +77,15 @@ class UserStore:
         self.documents = DocumentStore(ledger, embedder)
         self.inference_edits = InferenceEdits(self.documents, ledger.records, self.profile_change)
         self._document_export = DocumentExport(self.documents, ledger)
-        self._search = HybridSearch(ledger, index, embedder)
-        self._pages = PageFinder(ledger, self._search)
-        self._recall = EpisodeRecall(ledger, self._search)
-        self._questions = HistoryQuestionSearch(ledger, self._search)
-        self._trails = TrailSearch(ledger, self._search)
         self.purge_deleted = self._forgetting.purge_deleted
         self._next_shred = 0.0
+
+    @cached_property
+    def _search(self) -> "HistorySearch":
+        # Imported on first use: it compiles the patterns for dates, which commands that search nothing do not need.
+        from asusual.memory.recall.history_search import HistorySearch
+
+        return HistorySearch(self.database, self.index, self._embedder)
 
     def habits(self) -> list[Habit]:
         self._catch_up()
@@ -104,25 +104,19 @@ class UserStore:
 
     def recall(self, request: str, k: int = 5, now: datetime | None = None) -> list[Episode]:
         self._catch_up()
-        now = self._local(now)
-        request = protect_literal_names(request, now, self.database)
-        return self._recall.episodes(
-            request, min(k, MAX_SEARCH_RESULTS), now, meant=self._pages.find_pages(request, now)
-        )
+        return self._search.episodes(request, min(k, MAX_SEARCH_RESULTS), self._local(now))
 
     def pages_meant(self, request: str, now: datetime) -> list[RecalledPage]:
         self._catch_up()
-        now = self._local(now)
-        return self._pages.find_pages(protect_literal_names(request, now, self.database), now)
+        return self._search.pages(request, self._local(now))
 
     def entries(self, question: str, now: datetime) -> HistoryEntries:
         self._catch_up()
-        now = self._local(now)
-        return self._questions.entries(protect_literal_names(question, now, self.database), now)
+        return self._search.entries(question, self._local(now))
 
     def search(self, text: str, k: int = 20, site: str | None = None) -> list[Event]:
         self._catch_up()
-        return self._search.events(text, min(k, MAX_SEARCH_RESULTS), site)
+        return self._search.hybrid.events(text, min(k, MAX_SEARCH_RESULTS), site)
 
     def trails(
         self,
@@ -135,11 +129,11 @@ class UserStore:
     ) -> list[EpisodeTrail]:
         self._catch_up()
         k = min(k, MAX_SEARCH_RESULTS)
-        return self._trails.matching(text, k, site, since and self._local(since), until and self._local(until))
+        return self._search.trails.matching(text, k, site, since and self._local(since), until and self._local(until))
 
     def trails_holding(self, event_ids: Sequence[str], *, following: bool = False) -> list[EpisodeTrail]:
         self._catch_up()
-        return self._trails.containing_events(event_ids, following=following)
+        return self._search.trails.containing_events(event_ids, following=following)
 
     def events_by_id(self, ids: Sequence[str]) -> list[Event]:
         return self.database.events.by_id(ids)

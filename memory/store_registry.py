@@ -17,14 +17,15 @@ from asusual.memory.filesystem import make_private_folder, user_folder
 from asusual.memory.forgetting.forgetter import empty_user_folder
 from asusual.memory.forgetting.selection import ForgetSelection
 from asusual.memory.index.local import LocalIndex, VectorIndex
-from asusual.memory.index.shared import ChromaServer, ExactIndex, ServerIndex
 from asusual.memory.runs.report_files import clear_reports
 from asusual.memory.runs.retention import RUN_KIND, expire_runs
 from asusual.memory.store import UserStore
 from asusual.tools.embedder import Embedder
 
+# The clients of servers are slow to import, so they are imported only if the settings name one.
 if TYPE_CHECKING:
     from asusual.memory.database.postgres import PostgresServer
+    from asusual.memory.index.shared import ChromaServer
 
 # Each holds three files open. One that is closed opens again when it is next used.
 MAX_OPEN_STORES = 32
@@ -41,7 +42,7 @@ class StoreRegistry:
         self._server = (
             _load_postgres_server(settings.database_url.get_secret_value()) if settings.database_url else None
         )
-        self._chroma = ChromaServer(settings.chroma_url.get_secret_value()) if settings.chroma_url else None
+        self._chroma = _load_chroma_server(settings.chroma_url.get_secret_value()) if settings.chroma_url else None
         self._in_use: WeakValueDictionary[str, UserStore] = WeakValueDictionary()
         self._recent: OrderedDict[str, UserStore] = OrderedDict()
         self._next_expiry: WeakKeyDictionary[UserStore, float] = WeakKeyDictionary()
@@ -119,6 +120,8 @@ class StoreRegistry:
         folder = self._home / "users" / key
         index: VectorIndex
         if self._server:
+            from asusual.memory.index.shared import ExactIndex
+
             ledger = UserDatabase(self._server.open_engine(key))
             index = ExactIndex(ledger)
             with suppress(OSError):  # only downloads and a lasting profile go there, and they say so if they cannot
@@ -129,10 +132,18 @@ class StoreRegistry:
             ledger.meta()
             index = LocalIndex(folder / "index", ledger)
         if self._chroma:
+            from asusual.memory.index.shared import ServerIndex
+
             if (folder / "index").exists():  # forgetting would no longer reach it
                 index.drop()
             index = ServerIndex(self._chroma, ledger)
         return UserStore(folder, ledger, index, self._embedder, self._settings)
+
+
+def _load_chroma_server(url: str) -> "ChromaServer":
+    from asusual.memory.index.shared import ChromaServer
+
+    return ChromaServer(url)
 
 
 def _load_postgres_server(url: str) -> "PostgresServer":

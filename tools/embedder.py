@@ -1,4 +1,7 @@
-"""Texts to vectors: a local ONNX model through fastembed, or any LangChain `Embeddings`."""
+"""Texts to vectors: a local ONNX model through fastembed, or any LangChain `Embeddings`.
+
+Many modules import this one and never embed, so numpy and fastembed are imported with the first text.
+"""
 
 import os
 import threading
@@ -10,18 +13,19 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import NDArray
 from platformdirs import user_cache_path
+from typing_extensions import TypeAliasType
 
 from asusual.core.errors import ModelError
 from asusual.core.utils.telemetry import without_telemetry
 
 if TYPE_CHECKING:
+    import numpy as np
     from fastembed import TextEmbedding
     from langchain_core.embeddings import Embeddings
+    from numpy.typing import NDArray
 
-Vectors = NDArray[np.float32]
+Vectors = TypeAliasType("Vectors", "NDArray[np.float32]")
 
 # Holds the labels and titles that one run asks about again and again, in about 6 MB.
 MAX_CACHED_TEXTS = 4096
@@ -56,6 +60,8 @@ class Embedder:
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """One row of length 1 for each text."""
+        import numpy as np
+
         if not texts:
             return np.zeros((0, self.embed([""]).shape[1]), dtype=np.float32)
         with self._lock:
@@ -80,6 +86,8 @@ class Embedder:
         return 2 * sum(letters) >= len(letters)
 
     def _compute(self, texts: list[str]) -> Vectors:
+        import numpy as np
+
         # The tokenizer refuses lone surrogates, and hosted models refuse empty text.
         texts = [text[:MAX_EMBEDDED_CHARS].encode(errors="replace").decode() or " " for text in texts]
         if isinstance(self._source, str):
@@ -96,6 +104,8 @@ def model_cache_dir() -> Path:
 
 
 def _embed_in_batches(model: "TextEmbedding", texts: list[str]) -> Vectors:
+    import numpy as np
+
     def one(batch: list[str]) -> Vectors:
         return np.asarray(list(model.embed(batch)), dtype=np.float32)
 

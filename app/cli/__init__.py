@@ -25,10 +25,11 @@ from asusual.cli.commands import (
     skills,
     ui,
 )
-from asusual.cli.common import EXIT_BAD_INPUT, EXIT_NOT_DONE, err, out, sanitise
+from asusual.cli.common import EXIT_BAD_INPUT, EXIT_NOT_DONE, err, out
 from asusual.cli.evals import commands
 from asusual.cli.help_layout import RootGroup
 from asusual.core.errors import AsusualError
+from asusual.presentation.terminal import sanitise
 
 cli = typer.Typer(cls=RootGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 

@@ -1,8 +1,6 @@
 """What the commands share. Nothing heavy is imported here, so that `--help` is quick."""
 
 import json
-import re
-import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,11 +9,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from rich.console import Console
 
+from asusual.core.users import DEFAULT_USER
+
 if TYPE_CHECKING:
     from asusual.agent import Agent
 
 EXIT_NOT_DONE, EXIT_BAD_INPUT, EXIT_WAITING = 1, 2, 3
-DEFAULT_USER = "me"
 SHORT_ID_CHARS = 6  # characters; any command takes the start of an id
 
 UserOption = Annotated[str, typer.Option("--user", "-u", metavar="NAME", help="Whose memory to use.")]
@@ -26,13 +25,6 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JS
 # Titles and page text are data: no markup, no emoji codes, no colours of their own.
 out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
 err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
-
-_CONTROL_CHARS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-
-def sanitise(text: object) -> str:
-    """Without the control characters by which a page's text could drive the terminal."""
-    return _CONTROL_CHARS.sub("", str(text))
 
 
 def print_json(value: Any) -> None:
@@ -46,11 +38,6 @@ def resolve_group_options(context: typer.Context, user: str | None, as_json: boo
     outer: dict[str, Any] = context.parent.params if context.parent else {}
     named = next((name for name in (user, outer.get("user")) if name is not None), DEFAULT_USER)
     return named, as_json or outer.get("as_json", False)
-
-
-def format_user_flag(user: str) -> str:
-    """What a suggested command needs in order to be about this user."""
-    return "" if user == DEFAULT_USER else f" --user {shlex.quote(user)}"
 
 
 @contextmanager

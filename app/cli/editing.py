@@ -7,17 +7,8 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from asusual.cli.common import (
-    GroupUserOption,
-    JsonOption,
-    err,
-    format_user_flag,
-    open_agent,
-    out,
-    print_json,
-    resolve_group_options,
-    sanitise,
-)
+from asusual.cli.common import GroupUserOption, JsonOption, err, open_agent, out, print_json, resolve_group_options
+from asusual.presentation.terminal import format_user_flag, sanitise
 
 if TYPE_CHECKING:
     from asusual.agent import Agent

@@ -5,11 +5,12 @@ import re
 from rich.prompt import Confirm, Prompt
 from rich.text import Text
 
-from asusual.cli.common import err, sanitise
+from asusual.cli.common import err
 from asusual.cli.display.run import print_line, show_plan
 from asusual.core.constraints import Question
 from asusual.core.execution import Plan, PlanStep
 from asusual.core.results import PlanEdit, Reply, RunResult
+from asusual.presentation.terminal import sanitise
 
 REVIEW_HELP = (
     "Enter runs it.  “2” ticks or unticks step 2.  “2 WORDS” rewrites it.  “+ WORDS” adds a step.  “no” stops."

@@ -4,24 +4,22 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import suppress
 from functools import wraps
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any, Protocol
 
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from langgraph.config import get_stream_writer
 from pydantic import Field
 
-from asusual.core.constraints import Constraint
+from asusual.core.constraints import Constraint, Resolution
 from asusual.core.errors import AsusualError
 from asusual.core.history import Episode
 from asusual.core.results import Finished, Progress, Reply, RunResult
 from asusual.core.runs.replies import parse_reply
 from asusual.core.utils.event_loop import BackgroundLoop
-from asusual.graphs.agent.statements import format_statements
 from asusual.integrations.approvals import cannot_ask_error
+from asusual.memory.habits.wording import format_statements
 from asusual.memory.recall.episodes import recall_caveat
-
-if TYPE_CHECKING:
-    from asusual.agent import Agent
+from asusual.user_memory import Memory
 
 Json = dict[str, Any]
 ToolFunction = Callable[..., Coroutine[Any, Any, Json]]
@@ -54,6 +52,22 @@ _RESULT_FIELDS = {
 }
 
 
+class AgentLike(Protocol):
+    """What the tools use of `Agent`, which imports this module."""
+
+    def memory(self, user: str) -> Memory: ...
+
+    def result(self, run_id: str, user: str) -> RunResult: ...
+
+    async def aresolve(self, request: str, user: str, *, start_url: str | None) -> Resolution: ...
+
+    def astream(
+        self, request: str, user: str, *, start_url: str | None, thread_id: str | None
+    ) -> AsyncIterator[Progress]: ...
+
+    def astream_resume(self, run_id: str, reply: Reply | None, user: str) -> AsyncIterator[Progress]: ...
+
+
 async def _refuse_to_ask(waiting: RunResult) -> Reply:
     raise cannot_ask_error(waiting)
 
@@ -70,7 +84,7 @@ async def _stream_to_host(events: AsyncIterator[Progress]) -> Json:
 class Toolkit:
     def __init__(
         self,
-        agent: "Agent",
+        agent: AgentLike,
         user: str,
         ask_person: AskPerson = _refuse_to_ask,
         *,

@@ -10,7 +10,6 @@ from asusual.core.results import RunResult
 from asusual.core.skills import Skill, SkillSlot
 from asusual.core.text.strings import collapse_whitespace
 from asusual.core.text.templates import SLOT_PATTERN, fill_template
-from asusual.nodes.retriever.offline.skills import usable_skills
 
 MAX_SLOT_VALUES_SHOWN = 4
 
@@ -58,6 +57,9 @@ class SkillEntry:
 
 
 def build_skill_entries(skills: Sequence[Skill], habits: Sequence[Habit], now: datetime) -> list[SkillEntry]:
+    # It imports the skill learner, which describing a run does not need.
+    from asusual.nodes.retriever.offline.skills import usable_skills
+
     in_use = {skill.id for skill in usable_skills(skills, habits, Request(text="", now=now))}
     return [
         SkillEntry(skill) if skill.id in in_use else SkillEntry(skill, *_why_unused(skill, now)) for skill in skills

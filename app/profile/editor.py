@@ -12,9 +12,6 @@ from asusual.core.text.matching import singular_words
 from asusual.core.web.sites import is_on_sites, site_of
 from asusual.memory.habits.wording import format_habit, format_habit_evidence
 from asusual.memory.store import UserStore
-from asusual.nodes.common.habits import candidate_constraints, constraint_kind_of
-from asusual.nodes.extractor.edits import edit_constraint
-from asusual.nodes.parsing.parts.slots import slot_from_name
 from asusual.profile.ranking import rank_profile_entries
 
 HasId = TypeVar("HasId", Habit, ProfileChange)
@@ -51,6 +48,11 @@ class ProfileEditor:
         site: str | None,
         topic: str | None,
     ) -> Habit:
+        # Only adding and editing need the request parser, which is slow to import.
+        from asusual.nodes.common.habits import constraint_kind_of
+        from asusual.nodes.extractor.edits import edit_constraint
+        from asusual.nodes.parsing.parts.slots import slot_from_name
+
         key, topic, host = key.strip(), (topic or "").strip(), site_of(site.strip()) if site else None
         if not singular_words(key):
             raise InputError("A habit needs a name for what is chosen, such as size, brand or sort.")
@@ -63,6 +65,9 @@ class ProfileEditor:
         return self.save(habit_from_constraint(said, host, topic))
 
     def edit(self, habit: Habit, value: ConstraintValue | None, op: ConstraintOp | None, enabled: bool | None) -> Habit:
+        from asusual.nodes.common.habits import candidate_constraints
+        from asusual.nodes.extractor.edits import edit_constraint
+
         if value is None and op is None and enabled is None:
             raise InputError("Say what to change: the value, how it is compared, or whether it is on.")
         if value is not None or op is not None:

@@ -2,26 +2,25 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Coroutine, Mapping, Sequence
+from collections.abc import AsyncIterator, Coroutine, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command
 from pydantic import BaseModel
 from structlog.contextvars import bound_contextvars
 
-from asusual.core.constraints import Constraint, PreviousRun, Resolution
+from asusual.core.constraints import PreviousRun, Resolution
 from asusual.core.errors import AsusualError, BrowserError, InputError, ModelError, StorageError
-from asusual.core.failures import FailureCause, build_failure
+from asusual.core.failures import FailureCause
 from asusual.core.results import Finished, Progress, RunResult, Started
 from asusual.core.runs.replies import AnyReply
 from asusual.core.runs.result_builder import resolution_of, result_of
-from asusual.core.runs.site_changes import with_changes
 from asusual.core.runs.state import Run
 from asusual.core.utils.logs import get_logger
 from asusual.graphs.agent.begin import begin
@@ -42,39 +41,17 @@ from asusual.memory.runs.run_log import (
     new_worker_token,
 )
 from asusual.memory.store import UserStore
+from asusual.running.arguments import ProgressListener, ResumeArguments, RunArguments
 from asusual.running.checkpointer import open_checkpointer
+from asusual.running.saved_results import NOT_ENDED_REASON, as_stopped_result
 from asusual.tools.browser.options import BrowserOptions
 
-ProgressListener = Callable[[Progress], None]
-NOT_ENDED_REASON = "The run has not ended: it is still under way, or the program that ran it has stopped."
 CANCEL_TIMEOUT_SECONDS = 60
 PENDING_CHANGE_TIMEOUT_SECONDS = 3  # a cancelled run waits this long for the site's answer to a change that it has sent
 MAX_RUNS_SEARCHED_FOR_THREAD = 200  # the runs looked through for a thread's last one
 MAX_CACHED_PAUSED_RUNS = 1000  # an older run needs its secrets again, as it would in another process
 
 log = get_logger(__name__)
-
-
-class ResumeArguments(TypedDict, total=False):
-    """What is never stored, and so has to be given again to a run that resumes in another process."""
-
-    config: RunnableConfig | None
-    secrets: Mapping[str, Mapping[str, str]]
-    proxy: str | None
-    screenshots: bool
-
-
-class RunArguments(ResumeArguments, total=False):
-    start_url: str | None
-    now: datetime | None
-    constraints: Sequence[Constraint | Mapping[str, Any]] | None
-    output_schema: type[BaseModel] | Json | None
-    thread_id: str | None
-    review: bool
-    files: Sequence[Path | str]
-    profile: bool
-    storage_state: Json | None
-    locale: str | None
 
 
 class Runner:
@@ -306,16 +283,6 @@ def _reason_and_cause(error: BaseException) -> tuple[str, FailureCause]:
     return str(error) if isinstance(
         error, AsusualError
     ) else f"Something went wrong unexpectedly: {error}", "interrupted"
-
-
-def as_stopped_result(runs: RunLog, result: RunResult, reason: str, cause: FailureCause = "interrupted") -> RunResult:
-    """The journal knows of an action that was on its way, which the run's last state may not."""
-    changes = result.changes
-    with suppress(StorageError):
-        changes = changes if (kept := runs.changes(result.run_id)) is None else kept
-    stopped = result.model_copy(update={"status": "failed", "stage": "environment", "questions": []})
-    stopped.failure = build_failure(cause, has_changes=bool(changes))
-    return with_changes(stopped, reason, changes)
 
 
 def _reject_unknown_arguments(arguments: Mapping[str, object], accepted: type) -> None:

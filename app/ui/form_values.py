@@ -3,9 +3,9 @@
 import math
 import re
 
-from asusual.cli.common import sanitise
 from asusual.core.errors import InputError
 from asusual.core.habits import ConstraintOp, ConstraintValue, value_list
+from asusual.presentation.terminal import sanitise
 
 
 def format_form_value(value: ConstraintValue, op: ConstraintOp = "eq") -> str:

@@ -13,13 +13,13 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from pydantic import BaseModel
 
 from asusual.agent import Agent
-from asusual.cli.common import format_user_flag, sanitise
 from asusual.core.documents import Document, Inference
 from asusual.core.report import ACTION_GROUP_LABELS
 from asusual.core.runs.site_changes import format_change
 from asusual.core.text import formatting
 from asusual.core.text.templates import SLOT_PATTERN
 from asusual.nodes.research.rendering import render_report_html
+from asusual.presentation.terminal import format_user_flag, sanitise
 from asusual.ui import template_filters
 from asusual.ui.background.diagnostics import BackgroundDiagnostics
 from asusual.ui.background.imports import ImportQueue

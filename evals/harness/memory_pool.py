@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from asusual.evals.tasks import HistoryFile
-from asusual.graphs.ingest import INGEST_OPTIONS_KEY, IngestOptions, build_ingest_graph
+from asusual.graphs.ingest import build_ingest_graph
+from asusual.graphs.ingest_options import INGEST_OPTIONS_KEY, IngestOptions
 from asusual.graphs.runtime import AgentRuntime
 from asusual.memory.filesystem import user_folder
 

@@ -22,11 +22,12 @@ from asusual.core.execution import (
 )
 from asusual.core.history import History
 from asusual.core.page import Action, Browser, Page
+from asusual.core.roles import ROLE_METHODS
 from asusual.core.runs.task_checks import TASK_CHECK_PREFIX
 from asusual.core.web.fingerprint import page_fingerprint
 from asusual.core.web.outline import render_outline
 from asusual.evals.trial import LoopAlarm, RetrievalTrace, RetrievedEpisode, Trace, TracedAction
-from asusual.graphs.roles import ROLE_METHODS, Roles
+from asusual.graphs.roles import Roles
 from asusual.nodes.common.prompts.task import page_focus_query
 
 MAX_TRACED_EPISODES = 10

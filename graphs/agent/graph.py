@@ -67,7 +67,8 @@ def build_resolve_graph(runtime: AgentRuntime) -> CompiledGraph:
 def _builder_with_begin_node(runtime: AgentRuntime, output: type[Any]) -> GraphBuilder:
     async def start(state: Json, config: RunnableConfig) -> Json:
         options = current_run_options()
-        await asyncio.to_thread(runtime.for_assistant, options.assistant)  # a bad choice is refused before all else
+        # The roles are built off the event loop, and a bad choice of one is refused before all else.
+        await asyncio.to_thread(lambda: runtime.for_assistant(options.assistant).roles)
         return await asyncio.to_thread(begin, runtime, state, config, options)
 
     graph = StateGraph(AgentGraphState, context_schema=RunContext, input_schema=AgentGraphInput, output_schema=output)

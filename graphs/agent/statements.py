@@ -1,7 +1,6 @@
 """Keeps what a message states, whether it comes by itself or with a task."""
 
 import asyncio
-from collections.abc import Sequence
 
 from asusual.core.constraints import Evidence, Resolution
 from asusual.core.errors import InputError
@@ -12,7 +11,7 @@ from asusual.core.text.strings import truncate_line
 from asusual.core.web.sites import site_of
 from asusual.graphs.common.node import NodeContext
 from asusual.graphs.runtime import AgentRuntime
-from asusual.memory.habits.wording import format_habit
+from asusual.memory.habits.wording import format_statements
 from asusual.memory.profile.statements import habit_value_texts
 from asusual.nodes.common.habits import habits_for_site
 from asusual.nodes.extractor.model.statements import extract_statements
@@ -74,7 +73,3 @@ async def reason_item_is_ruled_out(context: NodeContext, page: Page) -> str | No
         find_exclusion_for_item, title, run.job, habits_for_site(site_of(page.url), habits), context.runtime.embedder
     )
     return f'"{title}" was left alone: you have ruled out {", ".join(habit_value_texts(found))}.' if found else None
-
-
-def format_statements(statements: Sequence[Habit]) -> str:
-    return " ".join(f"{'' if each.enabled else 'No longer true: '}{format_habit(each)}" for each in statements)

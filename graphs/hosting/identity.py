@@ -6,9 +6,10 @@ import uuid
 from langchain_core.runnables import RunnableConfig
 
 from asusual.core.errors import InputError
+from asusual.core.users import DEFAULT_USER
 from asusual.core.utils.logs import get_logger
 from asusual.graphs.hosting.conversation import request_message
-from asusual.graphs.state import DEFAULT_USER, Json
+from asusual.graphs.state import Json
 
 _ID_LENGTH = 12
 log = get_logger(__name__)

@@ -4,8 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from asusual.core.history import Episode
 from asusual.memory.database.engine import DatabaseEngine, query_by_keys, to_micros
 from asusual.tools.embedder import Vectors
@@ -41,6 +39,8 @@ class StoredEpisode:
 
 
 def stack_vectors(vectors: Sequence[bytes]) -> Vectors:
+    import numpy as np  # slow to import, and most commands read no vector
+
     return np.frombuffer(b"".join(vectors), dtype=np.float32).reshape(len(vectors), -1)
 
 

@@ -5,8 +5,7 @@ import builtins
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from asusual.core.documents import Document, Inference, Passage, Quote
 from asusual.memory.database import UserDatabase
@@ -21,8 +20,11 @@ from asusual.memory.documents.records import (
     load_passages,
     save_document,
 )
-from asusual.memory.documents.search import PassageSearch
 from asusual.tools.embedder import Embedder, Vectors
+
+# Listing documents needs no vectors, so numpy and the search are imported by the methods that use them.
+if TYPE_CHECKING:
+    from asusual.memory.documents.search import PassageSearch
 
 
 class DocumentStore:
@@ -53,6 +55,10 @@ class DocumentStore:
 
     def search_with_scores(self, text: str, k: int) -> builtins.list[tuple[float, Passage]]:
         """`search`, with scores on the same scale as those of episodes."""
+        import numpy as np
+
+        from asusual.memory.documents.search import PassageSearch
+
         stored, cached = self._records.updated_times(DOCUMENT_TEXT_KIND), self._index
         if cached is None or cached[0] != stored:
             self._index = None
@@ -65,6 +71,8 @@ class DocumentStore:
 
     def vectors(self, passages: Sequence[Passage]) -> Vectors:
         """Of one whole document. They are computed and stored once for each embedder."""
+        import numpy as np
+
         id = passages[0].document_id
         record = self._records.get(DOCUMENT_VECTORS_KIND, id)
         if record and record.data.get("embedder") == self._embedder.name:

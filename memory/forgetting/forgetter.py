@@ -26,8 +26,7 @@ from asusual.memory.forgetting.preview import ForgetPreviewBuilder
 from asusual.memory.forgetting.selection import ForgetSelection, record_texts, unquote_and_casefold
 from asusual.memory.habits.opaque_codes.store import CODES_RECORD_KIND, CodeLabelStore
 from asusual.memory.habits.wording import format_habit
-from asusual.memory.index.local import VectorIndex
-from asusual.memory.index.shared import ChromaError
+from asusual.memory.index.local import ChromaError, VectorIndex
 from asusual.memory.ingestion.excluded_sites import EXCLUDED_SITE_KIND, ExcludedSiteStore
 from asusual.memory.ingestion.import_log import IMPORT_KIND, ImportLog
 from asusual.memory.ingestion.screenshots import SCREENSHOT_KIND, EventScreenshots

@@ -1,13 +1,16 @@
 """How far a habit reaches: which subjects are the same kind of thing."""
 
 from collections.abc import Sequence
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING
 
 from asusual.core.habits import Habit
 from asusual.core.text.matching import singular_words
 from asusual.tools.embedder import Embedder
+
+# Listing the profile imports this module and compares nothing, so the functions import numpy themselves.
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 # With the default embedder, names for one kind of thing mostly score above this and different kinds below.
 MIN_SAME_KIND_SIMILARITY = 0.55
@@ -20,8 +23,10 @@ def habit_applies_to(habit: Habit, subject: str, embedder: Embedder) -> bool:
     return bool(subject.strip() and habit.topics and same_kind_matrix([subject], habit.topics, embedder).any())
 
 
-def same_kind_matrix(subjects: Sequence[str], others: Sequence[str], embedder: Embedder) -> NDArray[np.bool_]:
+def same_kind_matrix(subjects: Sequence[str], others: Sequence[str], embedder: Embedder) -> "NDArray[np.bool_]":
     """For each pair, whether they name the same kind of thing: by the noun that ends them, or by meaning."""
+    import numpy as np
+
     alike = embedder.embed(subjects) @ embedder.embed(others).T >= MIN_SAME_KIND_SIMILARITY
     nouns = [singular_words(other)[-1:] for other in others]
     same_noun = np.array([[singular_words(subject)[-1:] == noun for noun in nouns] for subject in subjects])
@@ -37,7 +42,7 @@ def count_distinct_kinds(subjects: Sequence[str], embedder: Embedder) -> int:
         return 0
     alike = same_kind_matrix(subjects, subjects, embedder)
     firsts: list[int] = []
-    for index in np.argsort(-alike.sum(axis=1), kind="stable"):
+    for index in (-alike.sum(axis=1)).argsort(kind="stable"):
         if not alike[index, firsts].any():
             firsts.append(int(index))
     return len(firsts)

@@ -1,5 +1,7 @@
 """Habits in plain words."""
 
+from collections.abc import Sequence
+
 from asusual.core.habits import ConstraintValue, Habit, value_list
 from asusual.core.vocabulary.meanings import parse_sort_order
 from asusual.memory.habits.purchases import PRODUCT_KEY, is_item_habit
@@ -87,3 +89,7 @@ def _format_value(habit: Habit, value: ConstraintValue) -> str:
     texts = [f"“{each}”" if isinstance(each, str) else f"{each:.10g}" for each in values]
     unit = f" {habit.unit}" if habit.unit else ""
     return _OP_PREFIXES.get(habit.op, "") + (" to " if habit.op == "between" else " or ").join(texts) + unit
+
+
+def format_statements(statements: Sequence[Habit]) -> str:
+    return " ".join(f"{'' if each.enabled else 'No longer true: '}{format_habit(each)}" for each in statements)

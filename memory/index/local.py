@@ -26,12 +26,18 @@ if TYPE_CHECKING:
 MAX_OPEN_INDEXES = 8
 # Episodes that were merged away stay in the index and take places in its answers.
 MAX_STALE_VECTOR_SHARE = 0.2
+# After a failure, so that a silent server does not cost every request its time-out.
+CHROMA_BACKOFF_SECONDS = 10.0
 
 log = get_logger(__name__)
 
 
 class IndexInUse(StorageError):
     """The index cannot be deleted yet. Windows deletes no file that another process has open."""
+
+
+class ChromaError(StorageError):
+    """A Chroma server cannot be used."""
 
 
 class VectorIndex(Protocol):

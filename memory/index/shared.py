@@ -9,26 +9,20 @@ from typing import Any, TypeVar
 import httpx
 import numpy as np
 
-from asusual.core.errors import SettingsError, StorageError
+from asusual.core.errors import SettingsError
 from asusual.core.text.strings import collapse_whitespace
 from asusual.core.utils.logs import get_logger
 from asusual.memory.database import UserDatabase
-from asusual.memory.index.local import MAX_STALE_VECTOR_SHARE
+from asusual.memory.index.local import CHROMA_BACKOFF_SECONDS, MAX_STALE_VECTOR_SHARE, ChromaError
 from asusual.tools.embedder import Vectors
 
 COLLECTION_META_KEY = "collection"
 """The ledger's name for its collection. It is random, so the server never learns whose vectors it holds."""
 TIMEOUT = httpx.Timeout(30, connect=3)
-# After a failure, so that a silent server does not cost every request its time-out.
-CHROMA_BACKOFF_SECONDS = 10.0
 _COLLECTIONS_PATH = "/api/v2/tenants/default_tenant/databases/default_database/collections"
 
 T = TypeVar("T")
 log = get_logger(__name__)
-
-
-class ChromaError(StorageError):
-    pass
 
 
 class ChromaServer:

@@ -3,9 +3,9 @@
 import pytest
 
 from asusual import Decision, Evidence, Need
+from asusual.core.roles import ROLE_METHODS
 from asusual.evals import compare, evaluate
 from asusual.evals.scoring.attribution import STAGE_BY_ROLE
-from asusual.graphs.roles import ROLE_METHODS
 
 from support import faulty_roles
 from support.evaluating import failed, shop_tasks, trials_of, write_tasks

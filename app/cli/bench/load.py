@@ -4,7 +4,8 @@ from typing import Annotated, Any
 
 import typer
 
-from asusual.cli.common import EXIT_NOT_DONE, JsonOption, err, out, print_json, sanitise
+from asusual.cli.common import EXIT_NOT_DONE, JsonOption, err, out, print_json
+from asusual.presentation.terminal import sanitise
 
 _ROW_LABELS = {
     "users": {

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from asusual.cli.common import DEFAULT_USER, JsonOption, out, print_json, sanitise
+from asusual.cli.common import JsonOption, out, print_json
 from asusual.core.errors import InputError
 from asusual.core.text.strings import format_count
+from asusual.core.users import DEFAULT_USER
+from asusual.presentation.terminal import sanitise
 
 if TYPE_CHECKING:
     from asusual.core.settings import Settings

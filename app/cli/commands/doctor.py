@@ -4,7 +4,8 @@ from contextlib import closing
 
 import typer
 
-from asusual.cli.common import DEFAULT_USER, EXIT_NOT_DONE, JsonOption, UserOption, out, print_json
+from asusual.cli.common import EXIT_NOT_DONE, JsonOption, UserOption, out, print_json
+from asusual.core.users import DEFAULT_USER
 
 
 def doctor(user: UserOption = DEFAULT_USER, as_json: JsonOption = False) -> None:

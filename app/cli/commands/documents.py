@@ -18,11 +18,11 @@ from asusual.cli.common import (
     out,
     print_json,
     resolve_group_options,
-    sanitise,
 )
 from asusual.cli.editing import suggest_command
 from asusual.core.errors import DocumentError
 from asusual.core.text.strings import collapse_whitespace, format_count
+from asusual.presentation.terminal import sanitise
 
 if TYPE_CHECKING:
     from asusual.core.documents import Inference, Passage

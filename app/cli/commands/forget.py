@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.console import Console
 
-from asusual.cli.common import DEFAULT_USER, JsonOption, UserOption, err, open_agent, out, print_json, sanitise
+from asusual.cli.common import JsonOption, UserOption, err, open_agent, out, print_json
 from asusual.cli.editing import suggest_command
 from asusual.core.errors import InputError
 from asusual.core.text.strings import collapse_whitespace
+from asusual.core.users import DEFAULT_USER
+from asusual.presentation.terminal import sanitise
 
 if TYPE_CHECKING:
     from asusual.core.history import ForgetPreview

@@ -14,20 +14,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from asusual.cli.commands.documents import import_documents, pop_document_paths
-from asusual.cli.common import (
-    DEFAULT_USER,
-    EXIT_NOT_DONE,
-    JsonOption,
-    UserOption,
-    err,
-    open_agent,
-    out,
-    print_json,
-    sanitise,
-)
+from asusual.cli.common import EXIT_NOT_DONE, JsonOption, UserOption, err, open_agent, out, print_json
 from asusual.cli.editing import suggest_command
 from asusual.core.errors import InputError
 from asusual.core.text.strings import format_count
+from asusual.core.users import DEFAULT_USER
+from asusual.presentation.terminal import sanitise
 
 if TYPE_CHECKING:
     from asusual.core.events import ImportReport, ModelCost

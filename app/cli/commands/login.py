@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-from asusual.cli.common import DEFAULT_USER, UserOption, err, out, sanitise
+from asusual.cli.common import UserOption, err, out
+from asusual.core.users import DEFAULT_USER
+from asusual.presentation.terminal import sanitise
 
 _MAX_SITES_SHOWN = 10
 

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from asusual.cli.common import DEFAULT_USER, UserOption, open_agent
+from asusual.cli.common import UserOption, open_agent
+from asusual.core.users import DEFAULT_USER
 
 
 def mcp(

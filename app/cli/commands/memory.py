@@ -7,19 +7,11 @@ from typing import Annotated
 import typer
 
 from asusual.cli.commands.documents import show_passages
-from asusual.cli.common import (
-    DEFAULT_USER,
-    SHORT_ID_CHARS,
-    JsonOption,
-    UserOption,
-    err,
-    open_agent,
-    out,
-    print_json,
-    sanitise,
-)
+from asusual.cli.common import SHORT_ID_CHARS, JsonOption, UserOption, err, open_agent, out, print_json
 from asusual.cli.editing import suggest_command
 from asusual.core.text.strings import format_count
+from asusual.core.users import DEFAULT_USER
+from asusual.presentation.terminal import sanitise
 
 
 def remember(
@@ -28,7 +20,7 @@ def remember(
     as_json: JsonOption = False,
 ) -> None:
     """Keep a preference in your own words. It beats your history, until you say otherwise."""
-    from asusual.graphs.agent.statements import format_statements
+    from asusual.memory.habits.wording import format_statements
     from asusual.presentation.memory import track_change
 
     with open_agent() as agent:

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from asusual.cli.commands.documents import inference_json, show_inference_with_quotes, show_research_profile
-from asusual.cli.common import SHORT_ID_CHARS, GroupUserOption, JsonOption, err, out, print_json, sanitise
+from asusual.cli.common import SHORT_ID_CHARS, GroupUserOption, JsonOption, err, out, print_json
 from asusual.cli.editing import add_undo_commands, open_memory, suggest_command
+from asusual.presentation.terminal import sanitise
 
 if TYPE_CHECKING:
     from asusual.core.habits import ProfileEntry

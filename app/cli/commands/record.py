@@ -8,7 +8,8 @@ import typer
 
 from asusual.cli.commands.imports import merge_import_reports, show_import_report
 from asusual.cli.commands.skills import show_taught_skill
-from asusual.cli.common import DEFAULT_USER, JsonOption, UserOption, err, open_agent, print_json
+from asusual.cli.common import JsonOption, UserOption, err, open_agent, print_json
+from asusual.core.users import DEFAULT_USER
 
 if TYPE_CHECKING:
     from asusual.core.events import Event

@@ -9,20 +9,10 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from asusual.cli.common import (
-    DEFAULT_USER,
-    EXIT_NOT_DONE,
-    EXIT_WAITING,
-    JsonOption,
-    UserOption,
-    err,
-    format_user_flag,
-    open_agent,
-    out,
-    print_json,
-    sanitise,
-)
+from asusual.cli.common import EXIT_NOT_DONE, EXIT_WAITING, JsonOption, UserOption, err, open_agent, out, print_json
 from asusual.core.errors import AsusualError, InputError
+from asusual.core.users import DEFAULT_USER
+from asusual.presentation.terminal import format_user_flag, sanitise
 
 if TYPE_CHECKING:
     from asusual.agent import Agent

@@ -4,9 +4,11 @@ from typing import Annotated
 
 import typer
 
-from asusual.cli.common import DEFAULT_USER, JsonOption, UserOption, err, open_agent, out, print_json, sanitise
+from asusual.cli.common import JsonOption, UserOption, err, open_agent, out, print_json
 from asusual.cli.editing import suggest_command
 from asusual.core.text.strings import collapse_whitespace
+from asusual.core.users import DEFAULT_USER
+from asusual.presentation.terminal import sanitise
 
 
 def runs(

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from asusual.cli.common import SHORT_ID_CHARS, GroupUserOption, JsonOption, err, out, print_json, sanitise
+from asusual.cli.common import SHORT_ID_CHARS, GroupUserOption, JsonOption, err, out, print_json
 from asusual.cli.editing import MemoryCommand, add_undo_commands, open_memory, suggest_command
+from asusual.presentation.terminal import sanitise
 
 if TYPE_CHECKING:
     from asusual.agent import Agent

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from asusual.cli.common import DEFAULT_USER, UserOption, err, open_agent, out
+from asusual.cli.common import UserOption, err, open_agent, out
+from asusual.core.users import DEFAULT_USER
 
 
 def ui(

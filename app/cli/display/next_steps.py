@@ -2,12 +2,13 @@
 
 import shlex
 
-from asusual.cli.common import SHORT_ID_CHARS, format_user_flag
+from asusual.cli.common import SHORT_ID_CHARS
 from asusual.core.results import RunResult
 from asusual.core.settings import Settings
 from asusual.core.text.strings import collapse_whitespace
 from asusual.core.web.sites import site_of
 from asusual.presentation.remedies import Remedy, remedies_for, suggest_setting_change, url_to_inspect
+from asusual.presentation.terminal import format_user_flag
 
 
 def next_step_commands(result: RunResult, user: str, settings: Settings) -> list[tuple[str, str]]:

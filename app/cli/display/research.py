@@ -3,11 +3,10 @@
 from rich.console import Console
 from rich.text import Text
 
-from asusual.cli.common import sanitise
 from asusual.core.execution import Plan
 from asusual.core.report import ACTION_GROUP_LABELS, Report
 from asusual.nodes.research.plan_steps import BROWSE_STEP_ID
-from asusual.nodes.research.rendering import citation_marks, methodology_lines, source_details
+from asusual.presentation.terminal import sanitise
 
 # Readable on light and dark terminals alike. Each action's number stands beside its colour.
 _COLOURS = tuple(f"color({number})" for number in (37, 168, 136, 69, 34, 166, 134, 31, 100, 161, 29, 98))
@@ -30,6 +29,9 @@ def show_research_plan(console: Console, plan: Plan) -> None:
 
 
 def show_research_report(console: Console, report: Report) -> None:
+    # It imports Jinja, which listing runs does not need.
+    from asusual.nodes.research.rendering import citation_marks, methodology_lines, source_details
+
     _print(console, (f"\n{report.title or report.question}", "bold underline"))
     for section in report.sections:
         _print(console, (f"\n{section.heading}", "bold"))

@@ -6,7 +6,7 @@ from datetime import tzinfo
 from rich.console import Console
 from rich.text import Text
 
-from asusual.cli.common import SHORT_ID_CHARS, err, out, sanitise
+from asusual.cli.common import SHORT_ID_CHARS, err, out
 from asusual.cli.display.next_steps import next_step_commands
 from asusual.cli.display.research import show_research_plan, show_research_report
 from asusual.core.constraints import Constraint, Intent, Question, Resolution
@@ -20,6 +20,7 @@ from asusual.core.skills import Skill
 from asusual.core.text.formatting import format_action, format_task_claim, format_verdict
 from asusual.core.text.strings import capitalise_first, format_count
 from asusual.presentation.skills import describe_run_skills
+from asusual.presentation.terminal import sanitise
 
 _COLOURS = ("cyan", "magenta", "yellow", "blue", "green", "bright_red")
 STATUS_LABELS = {

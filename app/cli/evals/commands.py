@@ -8,10 +8,12 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from asusual.cli.common import DEFAULT_USER, JsonOption, UserOption, err, open_agent, out, print_json, sanitise
+from asusual.cli.common import JsonOption, UserOption, err, open_agent, out, print_json
 from asusual.cli.evals.research import research
 from asusual.core.errors import InputError
+from asusual.core.users import DEFAULT_USER
 from asusual.evals.conditions import CONDITIONS
+from asusual.presentation.terminal import sanitise
 
 
 class _DefaultCommandGroup(TyperGroup):
@@ -103,7 +105,7 @@ def run(
 
 
 def _parse_role_overrides(uses: list[str]) -> dict[str, Any]:
-    from asusual.graphs.roles import ROLE_METHODS
+    from asusual.core.roles import ROLE_METHODS
 
     roles = {}
     for use in uses:

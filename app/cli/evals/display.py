@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from rich.table import Column, Table
 
-from asusual.cli.common import err, out, sanitise
+from asusual.cli.common import err, out
+from asusual.presentation.terminal import sanitise
 
 if TYPE_CHECKING:
     from asusual.evals.calibration.measure import Calibration

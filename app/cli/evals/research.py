@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from asusual.cli.common import JsonOption, err, out, print_json, sanitise
+from asusual.cli.common import JsonOption, err, out, print_json
+from asusual.presentation.terminal import sanitise
 
 if TYPE_CHECKING:
     from asusual.evals.research.scoring import ResearchSummary, ResearchTrial

@@ -8,6 +8,7 @@ import asyncio
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from asusual.core.roles import BROWSER_USE
 from asusual.nodes.common.prompts.task import format_step, format_task
 from asusual.nodes.policy.model.browser_use_actions import BROWSER_USE_ACTIONS, to_policy_reply
 from asusual.nodes.policy.model.policy import ModelPolicy, ModelTurn
@@ -17,7 +18,6 @@ from asusual.tools.chat.prompting import load_prompt
 if TYPE_CHECKING:
     from asusual.tools.browser.agents.guarded import GuardedAgent
 
-BROWSER_USE = "browser-use"
 BROWSER_USE_PROMPT = load_prompt(__file__, "browser_use.md")
 
 

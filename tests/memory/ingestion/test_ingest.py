@@ -8,7 +8,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from asusual import Agent, Event, Habit, InputError
-from asusual.graphs.ingest import INGEST_OPTIONS_KEY, build_ingest_graph
+from asusual.graphs.ingest import build_ingest_graph
+from asusual.graphs.ingest_options import INGEST_OPTIONS_KEY
 from asusual.memory.learning import learner
 
 from support.command import asusual

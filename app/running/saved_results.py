@@ -1,0 +1,29 @@
+"""The result of a run that is read back from the run log, or that was stopped before it could give one."""
+
+from contextlib import suppress
+
+from asusual.core.errors import StorageError
+from asusual.core.failures import FailureCause, build_failure
+from asusual.core.results import RunResult
+from asusual.core.runs.site_changes import with_changes
+from asusual.memory.runs.run_log import ENDED, STOPPED, WAITING, RunLog, SavedRun
+
+NOT_ENDED_REASON = "The run has not ended: it is still under way, or the program that ran it has stopped."
+
+
+def result_of_saved_run(runs: RunLog, saved: SavedRun) -> RunResult:
+    result = saved.result
+    # What was saved dates from the run's start or its last pause, and it may have changed a site since.
+    if saved.state not in (ENDED, WAITING, STOPPED) and runs.changes(result.run_id):
+        result = as_stopped_result(runs, result, NOT_ENDED_REASON)
+    return result.model_copy(update={"resumable": saved.state not in (ENDED, WAITING)})
+
+
+def as_stopped_result(runs: RunLog, result: RunResult, reason: str, cause: FailureCause = "interrupted") -> RunResult:
+    """The journal knows of an action that was on its way, which the run's last state may not."""
+    changes = result.changes
+    with suppress(StorageError):
+        changes = changes if (kept := runs.changes(result.run_id)) is None else kept
+    stopped = result.model_copy(update={"status": "failed", "stage": "environment", "questions": []})
+    stopped.failure = build_failure(cause, has_changes=bool(changes))
+    return with_changes(stopped, reason, changes)
