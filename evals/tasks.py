@@ -11,7 +11,7 @@ from urllib.parse import unquote_plus
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from asusual.core.constraints import Constraint, Intent
-from asusual.core.errors import HistoryFileError, InputError
+from asusual.core.errors import HistoryFileError, InputError, format_validation_error
 from asusual.core.events import Event
 from asusual.core.results import RunResult, RunStatus
 
@@ -172,9 +172,7 @@ def read_tasks(path: Path) -> list[EvalTask]:
         try:
             task = EvalTask.model_validate_json(line)
         except ValidationError as error:
-            first = error.errors()[0]
-            location = ".".join(map(str, first["loc"]))
-            raise InputError(f"{path}, line {number}: {location}{': ' if location else ''}{first['msg']}.") from None
+            raise InputError(f"{path}, line {number}: {format_validation_error(error)}.") from None
         if task.benchmark:
             raise InputError(f"{path}, line {number}: a task file cannot name code to run. Remove `benchmark`.")
         if task.id in tasks:

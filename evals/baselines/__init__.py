@@ -1,4 +1,4 @@
-"""Other people's designs, as roles that can be swapped in. `docs/evals.md` says where each differs from its paper."""
+"""Published designs as roles that can replace ours. `docs/evals.md` says how each differs from its paper."""
 
 from asusual.evals.baselines.adaptive_agent import TrailPrefixes
 from asusual.evals.baselines.awm import AWM

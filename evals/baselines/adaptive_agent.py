@@ -1,4 +1,4 @@
-"""AdaptArena's AdaptiveAgent: two rounds of retrieval over screenshots, each of which gives a trail's prefix."""
+"""AdaptArena's AdaptiveAgent: two rounds of retrieval over screenshots, each returning the prefix of one trail."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
@@ -22,7 +22,7 @@ from asusual.tools.clip import ClipModel, load_clip
 from asusual.tools.embedder import Embedder, Vectors
 
 ROUNDS = 2
-# Of each prefix: the page that matched, and those just before it.
+# The extractor sees the page that matched and the pages just before it.
 MAX_SCREENSHOTS_PER_PREFIX = 3
 NO_CLIP_NOTICE = (
     "adaptive-agent ranked the trails by their pages' text, not by their screenshots, because no CLIP model is set "
@@ -34,6 +34,7 @@ NO_SCREENSHOTS_NOTICE = (
 )
 
 Prefix = list[Event]
+"""A trail from its first event up to one of its events."""
 
 
 class ScreenshotSource(Protocol):
@@ -42,14 +43,14 @@ class ScreenshotSource(Protocol):
     def can_render(self, event: Event) -> bool: ...
 
     async def render(self, events: Sequence[Event]) -> dict[str, str]:
-        """JPEGs in base64, by event id."""
+        """Returns base64 JPEGs by event id."""
 
 
 class TrailPrefixes:
-    """A retriever. CLIP ranks the screenshots against the request, and the trail up to the best one is taken.
+    """A retriever that ranks screenshots against the request with CLIP, and returns the trail up to the best one.
 
-    The second round does the same among the other trails. Without CLIP or without screenshots, the text of a page
-    stands in for its picture, and a notice says so. `clip` is a model's name or folder.
+    The second round does the same among the other trails. Without CLIP or without screenshots, pages are ranked by
+    their text, and a notice says so. `clip` is a model's name or folder.
     """
 
     def __init__(
@@ -76,22 +77,37 @@ class TrailPrefixes:
     def _candidates(
         self, request: Request, history: History, store: EventScreenshots | None
     ) -> tuple[list[Prefix], Vectors]:
-        """The prefixes that end on a screenshot, on the request's site if it has any, with their texts' vectors."""
+        """Returns the prefixes to rank, and the embeddings of their texts.
+
+        They are narrowed to the request's site, then to those that end on a screenshot. A step that would leave none
+        is skipped.
+        """
         prefixes, vectors = get_or_build_memory(history, self._embedder, _index_prefixes)
-        stored, source = store.event_ids() if store else set(), self._source
-        ends = {row: prefix[-1] for row, prefix in enumerate(prefixes)}
-        here = {row: end for row, end in ends.items() if end.site == site_of(request.start_url or "")} or ends
-        rows = [row for row, end in here.items() if end.id in stored or (source and source.can_render(end))]
-        rows = rows or list(here)
+        stored_ids = store.event_ids() if store else set()
+
+        def has_screenshot(event: Event) -> bool:
+            return event.id in stored_ids or bool(self._source and self._source.can_render(event))
+
+        site = site_of(request.start_url or "")
+        rows = list(range(len(prefixes)))
+        rows = [row for row in rows if prefixes[row][-1].site == site] or rows
+        rows = [row for row in rows if has_screenshot(prefixes[row][-1])] or rows
         return [prefixes[row] for row in rows], vectors[rows]
 
     async def _screenshots(self, events: list[Event], store: EventScreenshots | None) -> dict[str, str]:
-        found = await asyncio.to_thread(_stored_screenshots, events, store) if store else {}
-        return found | (await self._source.render([e for e in events if e.id not in found]) if self._source else {})
+        """Returns screenshots by event id: the stored ones, and rendered ones for the other events."""
+        screenshots = await asyncio.to_thread(_stored_screenshots, events, store) if store else {}
+        if self._source:
+            screenshots |= await self._source.render([event for event in events if event.id not in screenshots])
+        return screenshots
 
 
 def _stored_screenshots(events: list[Event], store: EventScreenshots) -> dict[str, str]:
-    return {id: jpeg for id in store.event_ids() & {event.id for event in events} if (jpeg := store.get(id))}
+    return {
+        event_id: jpeg
+        for event_id in store.event_ids() & {event.id for event in events}
+        if (jpeg := store.get(event_id))
+    }
 
 
 def _clip_scores(clip: ClipModel, text: str, images: list[str]) -> list[float]:
@@ -100,23 +116,28 @@ def _clip_scores(clip: ClipModel, text: str, images: list[str]) -> list[float]:
 
 
 def _select_in_rounds(prefixes: list[Prefix], scores: list[float]) -> list[Prefix]:
-    """Each round takes the best prefix of a trail that is not yet taken. Of equal scores, the latest wins."""
-    rows, chosen = list(range(len(prefixes))), list[Prefix]()
+    """Picks, in each round, the best prefix among the trails not yet picked. The latest wins a tie."""
+    rows = list(range(len(prefixes)))
+    chosen: list[Prefix] = []
     while rows and len(chosen) < ROUNDS:
-        chosen.append(prefixes[max(rows, key=lambda row: (scores[row], row))])
-        rows = [row for row in rows if prefixes[row][0] is not chosen[-1][0]]
+        best = prefixes[max(rows, key=lambda row: (scores[row], row))]
+        chosen.append(best)
+        rows = [row for row in rows if prefixes[row][0] is not best[0]]  # one trail's prefixes share a first event
     return chosen
 
 
 def _with_screenshots(prefix: Prefix, screenshots: Mapping[str, str]) -> Prefix:
-    """The same events, with the last few different screenshots attached."""
-    latest = {screenshots[event.id]: event.id for event in prefix if event.id in screenshots}
-    shown = [event.id for event in prefix if event.id in latest.values()][-MAX_SCREENSHOTS_PER_PREFIX:]
-    return [e.model_copy(update={"screenshot": screenshots[e.id]}) if e.id in shown else e for e in prefix]
+    """Returns the prefix with its last few distinct screenshots attached to their events."""
+    last_id_by_image = {screenshots[event.id]: event.id for event in prefix if event.id in screenshots}
+    shown_ids = [event.id for event in prefix if event.id in last_id_by_image.values()][-MAX_SCREENSHOTS_PER_PREFIX:]
+    return [
+        event.model_copy(update={"screenshot": screenshots[event.id]}) if event.id in shown_ids else event
+        for event in prefix
+    ]
 
 
 def _index_prefixes(events: list[Event], embedder: Embedder) -> tuple[list[Prefix], Vectors]:
-    """The text of a prefix is its last event and the one that led to it."""
+    """Returns every prefix of every trail, each embedded as the text of its last two events."""
     trails = (segment.events for segment in split_into_segments(events))
     prefixes = [trail[:end] for trail in trails for end in range(1, len(trail) + 1)]
     return prefixes, embedder.embed([events_to_text(prefix[-2:]) for prefix in prefixes])

@@ -1,4 +1,4 @@
-"""What AWM and ReasoningBank share: a model turns past trails and runs into advice for the policy's prompt."""
+"""The base of AWM and ReasoningBank, in which a model turns past trails and runs into advice for the policy."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -24,13 +24,13 @@ ReplyT = TypeVar("ReplyT", bound=BaseModel)
 
 
 class AdviceRetriever:
-    """Our retriever, with advice in place of skills. It needs a model."""
+    """Our retriever with skills hidden, and a subclass's advice added to the evidence. It needs a model."""
 
     def __init__(self, embedder: Embedder | None = None, chat: Chat | None = None) -> None:
         self._embedder = embedder_or_default(embedder)
         self._chat = chat_or_default(chat, type(self).__name__, INDUCTION_USAGE_KEY)
         self._base = MemoryRetriever(self._embedder)
-        self._induced: WeakKeyDictionary[History, dict[tuple[str, str], Any]] = WeakKeyDictionary()
+        self._replies: WeakKeyDictionary[History, dict[tuple[str, str], Any]] = WeakKeyDictionary()
 
     async def retrieve(self, request: Request, history: History) -> Evidence:
         evidence = await self._base.retrieve(request, cast(History, HistoryWithoutSkills(history)))
@@ -41,17 +41,22 @@ class AdviceRetriever:
         raise NotImplementedError
 
     async def _induce(
-        self, history: History, system: str, write: Callable[[float], str], schema: type[ReplyT]
+        self, history: History, system: str, build_prompt: Callable[[float], str], schema: type[ReplyT]
     ) -> ReplyT | None:
-        """Asks once for one user's same material. So what the user has forgotten is never given again."""
-        known, key = self._induced.setdefault(history, {}), (system, write(1.0))
-        reply: ReplyT | None = known.get(key) or await self._chat.try_ask(system, write, schema)
-        known[key] = reply
+        """Returns the model's reply to a prompt, cached for each history, or None if it gives no answer.
+
+        `build_prompt` takes the share of its size limit that it may use. The cache's key is the whole prompt, so advice
+        that came from something the user has since forgotten is never returned.
+        """
+        replies = self._replies.setdefault(history, {})
+        key = (system, build_prompt(1.0))
+        reply: ReplyT | None = replies.get(key) or await self._chat.try_ask(system, build_prompt, schema)
+        replies[key] = reply
         return reply
 
 
 def load_past_runs(history: History) -> list[RunResult]:
-    """Those that acted and have ended, newest first. It blocks."""
+    """Returns the user's finished runs that took at least one action, newest first. Blocking."""
     saved = RunLog(cast(UserStore, history)).latest(MAX_PAST_RUNS)
     return [run.result for run in saved if run.state == ENDED and run.result.steps]
 

@@ -11,9 +11,10 @@ from asusual.evals.baselines.advice import AdviceRetriever, format_run, load_pas
 from asusual.nodes.common.prompts.trails import format_trails
 from asusual.tools.chat.prompting import format_section, join_lines, take_lines_within
 
-MAX_TRAILS, MAX_SECTION_CHARS = 20, 8_000  # characters, for the trails and again for the runs
-INDUCTION_PROMPT = """Below are a user's trails on one website, and tasks that an agent completed there. Find the sub-routines \
-that recur or that another task could reuse, and write each as a workflow.
+MAX_TRAILS = 20
+MAX_SECTION_CHARS = 8_000  # applies separately to the trails and to the runs
+INDUCTION_PROMPT = """Below are a user's trails on one website, and tasks that an agent completed there. Find the \
+sub-routines that recur or that another task could reuse, and write each as a workflow.
 goal: what it achieves, and when to use it.
 steps: two or more. Each says what the page shows at that point, and then the action, with the control's own label.
 Put a named variable, such as {search-term}, wherever a value belongs to one task only. Keep labels, addresses and \
@@ -31,7 +32,7 @@ class Workflows(BaseModel):
 
 
 class AWM(AdviceRetriever):
-    """A retriever. A site's workflows are induced when it is first asked for, and again after each success there."""
+    """A retriever that induces a site's workflows on the first request for it, and again after each success there."""
 
     async def _advise(self, request: Request, history: History, evidence: Evidence) -> list[str]:
         site = next((notes.site for notes in (*evidence.sites, *evidence.other_sites)), None)
@@ -39,21 +40,18 @@ class AWM(AdviceRetriever):
             return []
         trails = await asyncio.to_thread(history.trails, "", MAX_TRAILS, site=site)
         runs = await asyncio.to_thread(load_past_runs, history)
-        done = [run for run in runs if run.status == "done" and site_of(run.final_url or "") == site]
-        if not (trails or done):
+        successes = [run for run in runs if run.status == "done" and site_of(run.final_url or "") == site]
+        if not (trails or successes):
             return []
 
-        def write(share: float) -> str:
+        def build_prompt(share: float) -> str:
+            max_chars = MAX_SECTION_CHARS * share
+            run_lines = (line for run in successes for line in format_run(run))
             return join_lines(
-                format_section(
-                    "The user's trails", format_trails(trails, request.now, round(MAX_SECTION_CHARS * share))
-                ),
-                format_section(
-                    "Completed tasks",
-                    take_lines_within((line for run in done for line in format_run(run)), MAX_SECTION_CHARS * share),
-                ),
+                format_section("The user's trails", format_trails(trails, request.now, round(max_chars))),
+                format_section("Completed tasks", take_lines_within(run_lines, max_chars)),
             )
 
-        reply = await self._induce(history, INDUCTION_PROMPT, write, Workflows)
+        reply = await self._induce(history, INDUCTION_PROMPT, build_prompt, Workflows)
         workflows = reply.workflows if reply else []
-        return [f"Workflow on {site}, {each.goal}: {' > '.join(each.steps)}" for each in workflows]
+        return [f"Workflow on {site}, {workflow.goal}: {' > '.join(workflow.steps)}" for workflow in workflows]

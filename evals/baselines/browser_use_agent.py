@@ -1,4 +1,4 @@
-"""browser-use's own Agent as the executor, unguarded."""
+"""browser-use's own Agent as the executor, without our guard."""
 
 import asyncio
 from importlib import import_module
@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 
 class BrowserUseAgent:
-    """It needs a model, by name. It drives the run's browser itself: the allowed sites hold, the guard does not."""
+    """An executor that drives the run's browser directly, so the allowed sites apply and the guard does not.
+
+    It needs a model that is set by name, not as an object.
+    """
 
     def __init__(self, settings: Settings | None = None) -> None:
         self._settings = settings = settings or load_settings()
@@ -25,20 +28,25 @@ class BrowserUseAgent:
             raise SettingsError("The baseline BrowserUseAgent needs a model's name. Set ASUSUAL_MODEL.")
 
     async def execute(self, job: Job, browser: Browser) -> Trail:
-        if start := next((step.value for step in job.plan.steps if step.kind == "open"), None):
-            await browser.perform(Action(kind="navigate", value=start))
-        wishes = [f"- {each.describe()}{'' if each.hard else ' (where the site allows)'}" for each in job.constraints]
-        task = "\n".join([job.request.text, "The site is open. This person's preferences:", *wishes])
-        account = await self.run(task, browser.cdp_url)
-        record_usage("executor", account.usage)
-        done, reason = account.claims_success, "" if account.claims_success else account.error
+        if start_url := next((step.value for step in job.plan.steps if step.kind == "open"), None):
+            await browser.perform(Action(kind="navigate", value=start_url))
+        preferences = [
+            f"- {constraint.describe()}{'' if constraint.hard else ' (where the site allows)'}"
+            for constraint in job.constraints
+        ]
+        task = "\n".join([job.request.text, "The site is open. This person's preferences:", *preferences])
+        result = await self.run(task, browser.cdp_url)
+        record_usage("executor", result.usage)
+        done = result.claims_success
+        reason = "" if done else result.error
         results = [StepResult(plan_step=step.id, done=done, reason=reason) for step in job.plan.steps]
-        return Trail(steps=account.steps, results=results, answer=account.answer)
+        return Trail(steps=result.steps, results=results, answer=result.answer)
 
     async def run(self, task: str, cdp_url: str, start_url: str | None = None) -> "StockAgentResult":
         """Runs the Agent on a task in plain words, with no other role of ours."""
-        adapter = await asyncio.to_thread(import_module, "asusual.tools.browser.agents.stock")  # it takes seconds
-        account: StockAgentResult = await adapter.run_with_model(task, cdp_url, self._model, self._settings, start_url)
-        if account.error and not account.usage.calls:  # it swallows errors, so a wrong key would pass for a low score
-            raise AsusualError(f"browser-use's Agent got no answer from its model: {account.error}")
-        return account
+        adapter = await asyncio.to_thread(import_module, "asusual.tools.browser.agents.stock")  # a slow import
+        result: StockAgentResult = await adapter.run_with_model(task, cdp_url, self._model, self._settings, start_url)
+        # The Agent catches its model's errors, so a wrong API key would otherwise look like a low score.
+        if result.error and not result.usage.calls:
+            raise AsusualError(f"browser-use's Agent got no answer from its model: {result.error}")
+        return result

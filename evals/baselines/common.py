@@ -1,8 +1,9 @@
-"""What the baselines share. None of them sees a counted habit, or what memory has learned of a site."""
+"""Helpers for the baselines. They work from raw events, without our habits or our notes on sites."""
 
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 from weakref import WeakKeyDictionary
@@ -23,9 +24,17 @@ from asusual.tools.chat.role_models import RoleModels
 from asusual.tools.embedder import Embedder, Vectors
 
 ALL_EVENTS = 10**9
+"""A limit for `History.latest` that returns the whole history."""
 T = TypeVar("T")
 
-_cache: WeakKeyDictionary[History, dict[object, Any]] = WeakKeyDictionary()
+
+@dataclass(frozen=True)
+class _CacheEntry:
+    version: object
+    memory: Any
+
+
+_cache: WeakKeyDictionary[History, dict[object, _CacheEntry]] = WeakKeyDictionary()
 _cache_lock = threading.Lock()
 
 
@@ -49,20 +58,24 @@ def embedder_or_default(embedder: Embedder | None) -> Embedder:
 
 
 def chat_or_default(chat: Chat | None, baseline: str, counted_as: str = "extractor") -> Chat:
-    """The extractor's model, since that one is shown the history anyway."""
-    if (chat := chat or RoleModels(load_settings()).for_role(counted_as, "extractor")) is None:
+    """Returns `chat`, or by default the extractor's model, which the user already allows to see the history.
+
+    `counted_as` is the name under which its calls appear in a run's `usage`.
+    """
+    chat = chat or RoleModels(load_settings()).for_role(counted_as, "extractor")
+    if chat is None:
         raise SettingsError(f"The baseline {baseline} needs a model. Set ASUSUAL_MODEL.")
     return chat
 
 
 def get_or_build_memory(history: History, embedder: Embedder, build: Callable[[list[Event], Embedder], T]) -> T:
-    """A baseline's own memory of a history. It is built again when the history has changed."""
-    stamp = (embedder.name, history.sites(), history.latest(1))
+    """Returns `build(events, embedder)` for the whole history, cached until the history changes. Blocking."""
+    version = (embedder.name, history.sites(), history.latest(1))
     with _cache_lock:
-        kept = _cache.setdefault(history, {})
-        if build not in kept or kept[build][0] != stamp:
-            kept[build] = stamp, build(history.latest(ALL_EVENTS), embedder)
-        memory: T = kept[build][1]
+        entries = _cache.setdefault(history, {})
+        if build not in entries or entries[build].version != version:
+            entries[build] = _CacheEntry(version, build(history.latest(ALL_EVENTS), embedder))
+        memory: T = entries[build].memory
     return memory
 
 
@@ -71,27 +84,36 @@ def events_to_text(events: Sequence[Event]) -> str:
 
 
 def nearest_rows(vectors: Vectors, query: Vectors, count: int) -> list[int]:
+    """Returns the indexes of the `count` vectors that are most similar to the query, best first."""
     return [int(row) for row in np.argsort(-(vectors @ query), kind="stable")[:count]]
 
 
 def episode_from_events(events: Sequence[Event]) -> Episode:
     first, last = events[0], events[-1]
     title = last.title or summarise_event(last)
-    return Episode(id=first.id, title=title, start=first.time, end=last.time, event_ids=[each.id for each in events])
+    return Episode(id=first.id, title=title, start=first.time, end=last.time, event_ids=[event.id for event in events])
 
 
 def habit_from_description(text: str, site: str | None = None, evidence: Sequence[str] = ()) -> Habit:
-    """A model's description of a preference, in the form in which evidence carries one."""
-    id = habit_id(None, "attribute", text)
-    return Habit(id=id, kind="attribute", key="pattern", value=text, description=text, site=site, evidence=[*evidence])
+    """Wraps a model's prose description of a preference in a `Habit`, so that `Evidence` can carry it."""
+    return Habit(
+        id=habit_id(None, "attribute", text),
+        kind="attribute",
+        key="pattern",
+        value=text,
+        description=text,
+        site=site,
+        evidence=list(evidence),
+    )
 
 
 def rank_event_sites(request: Request, events: Sequence[Event]) -> list[SiteNotes]:
-    """The request's own site, and then those of the events, the most frequent first."""
+    """Returns the site of the request's start URL, then the events' sites, most frequent first."""
     urls = [request.start_url, *(event.url for event in events)]
-    homes = {site_of(url): "{}://{}/".format(*urlsplit(url)) for url in urls if url}
-    named = [site_of(request.start_url or ""), *(site for site, _ in Counter(e.site for e in events).most_common())]
-    return [SiteNotes(site=s, home_url=homes.get(s, f"https://{s}/")) for s in dict.fromkeys(named) if s]
+    home_urls = {site_of(url): "{}://{}/".format(*urlsplit(url)) for url in urls if url}
+    by_frequency = [site for site, _ in Counter(event.site for event in events).most_common()]
+    sites = dict.fromkeys([site_of(request.start_url or ""), *by_frequency])
+    return [SiteNotes(site=site, home_url=home_urls.get(site, f"https://{site}/")) for site in sites if site]
 
 
 def evidence_from_trails(request: Request, trails: Sequence[Sequence[Event]]) -> Evidence:

@@ -1,4 +1,4 @@
-"""The papers' extraction: a model reads what was retrieved, and its word is taken."""
+"""The extractor that the papers use: a model reads the retrieved evidence, and its reply is used unchecked."""
 
 from typing import Literal
 
@@ -16,7 +16,7 @@ from asusual.nodes.common.prompts.trails import render_trails
 from asusual.tools.chat.chat import Chat
 from asusual.tools.chat.prompting import format_section, join_lines, take_lines_within
 
-MAX_SECTION_CHARS = 12_000  # characters, for the trails and again for the patterns
+MAX_SECTION_CHARS = 12_000  # applies separately to the trails and to the patterns
 SYSTEM_PROMPT = """Work out from a user's request and past browsing what they want done, and with which preferences.
 goal: list (show a searchable list), open (an item of it), act (choose an item, then put it in a cart or list, or buy \
 it), revisit (a page seen before), form (fill in one form to get a result, such as a route) or other.
@@ -50,14 +50,14 @@ class PlainExtraction(BaseModel):
 
 
 class PlainExtractor:
-    """It needs a model. Nothing is counted or checked. Screenshots in the evidence are sent if the chat has vision."""
+    """An extractor that needs a model. It sends the evidence's screenshots too if the chat has vision."""
 
     def __init__(self, chat: Chat | None = None) -> None:
         self._chat = chat_or_default(chat, "PlainExtractor")
 
     async def extract(self, request: Request, evidence: Evidence) -> Resolution:
         browsing = _LabelledTrails(request, evidence, with_screenshots=self._chat.vision)
-        patterns = (truncate_line(each.description or f"{each.key}: {each.value}", 800) for each in evidence.habits)
+        patterns = (truncate_line(habit.description or f"{habit.key}: {habit.value}", 800) for habit in evidence.habits)
         prompt = join_lines(
             format_section("Patterns", take_lines_within(patterns, MAX_SECTION_CHARS)),
             format_section("Past browsing", browsing.lines),
@@ -67,7 +67,7 @@ class PlainExtractor:
         reply = await self._chat.ask(SYSTEM_PROMPT, prompt, PlainExtraction, image=browsing.screenshots)
         return Resolution(
             intent=Intent(goal=reply.goal, subject=reply.subject, named=reply.named, summary=request.text),
-            constraints=[_to_constraint(wish, browsing.pages) for wish in reply.preferences],
+            constraints=[_to_constraint(preference, browsing.pages) for preference in reply.preferences],
             questions=[Question(id="preference", text=reply.ask)] if reply.ask.strip() else [],
         )
 
@@ -83,26 +83,28 @@ class _LabelledTrails:
         for trail in render_trails(trails, request.now, MAX_SECTION_CHARS):
             self.lines.append(trail.heading)
             for line in trail.lines:
-                self._add(line.text, line.events, with_screenshots)
+                self._add_line(line.text, line.events, with_screenshots)
 
-    def _add(self, text: str, events: list[Event], with_screenshots: bool) -> None:
+    def _add_line(self, text: str, events: list[Event], with_screenshots: bool) -> None:
         if events:
             label = f"e{len(self.pages) + 1}"
-            self.pages[label], text = events[0], f"{label} {text}"
-        for screenshot in filter(None, (event.screenshot for event in events if with_screenshots)):
-            self.screenshots.append(screenshot)
-            text += f" [screenshot {len(self.screenshots)}]"
+            self.pages[label] = events[0]
+            text = f"{label} {text}"
+        for event in events:
+            if with_screenshots and event.screenshot:
+                self.screenshots.append(event.screenshot)
+                text += f" [screenshot {len(self.screenshots)}]"
         self.lines.append(f"  {text}")
 
 
-def _to_constraint(wish: PlainPreference, pages: dict[str, Event]) -> Constraint:
+def _to_constraint(preference: PlainPreference, pages: dict[str, Event]) -> Constraint:
     constraint = Constraint(
-        **wish.model_dump(exclude={"basis"}),
-        source="request" if wish.basis == "stated" else "history",
-        hard=wish.basis != "unspoken",
+        **preference.model_dump(exclude={"basis"}),
+        source="request" if preference.basis == "stated" else "history",
+        hard=preference.basis != "unspoken",
     )
-    if wish.kind == "site":
-        constraint.value = site_of(wish.value) or wish.value
-    elif wish.kind == "episode" and (page := pages.get(wish.value.strip())) and page.url:
+    if preference.kind == "site":
+        constraint.value = site_of(preference.value) or preference.value
+    elif preference.kind == "episode" and (page := pages.get(preference.value.strip())) and page.url:
         constraint.value, constraint.title = page.url, page.title
     return constraint

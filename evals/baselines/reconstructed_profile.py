@@ -1,4 +1,4 @@
-"""AdaptArena's Reconstructed Profile: a model sums all of a user's trails up once, and every request gets the sum."""
+"""AdaptArena's Reconstructed Profile: a model summarises a user's trails once, and every request gets that profile."""
 
 import asyncio
 from dataclasses import dataclass, field
@@ -24,11 +24,11 @@ from asusual.tools.chat.chat import Chat
 from asusual.tools.chat.prompting import format_section, join_lines
 from asusual.tools.embedder import Embedder
 
-# In characters. A longer history is read in parts, each with the profile so far.
-MAX_TRAIL_CHARS, MAX_CHUNK_CHARS = 4_000, 48_000
+MAX_TRAIL_CHARS = 4_000
+MAX_CHUNK_CHARS = 48_000  # a longer history is read in chunks, each together with the profile so far
 MAX_CHUNKS = 8
-SYSTEM_PROMPT = """Write a profile of a user from their browsing trails, for an agent that will do tasks as they would. The \
-agent will see only the profile.
+SYSTEM_PROMPT = """Write a profile of a user from their browsing trails, for an agent that will do tasks as they \
+would. The agent will see only the profile.
 Give one entry for each preference: a site and what it is used for, a sort order, a filter, a brand, a budget, a \
 topic, a way to travel, a starting point, a regular place, what the user does with an item, and the like. Use the \
 site's own words for the control and its value, and say how often it was chosen. Where a choice has changed, give the \
@@ -50,7 +50,7 @@ class UserProfile(BaseModel):
 class _ProfileMemory:
     events: list[Event]
     profile: list[Habit] | None = None
-    writing: asyncio.Lock = field(default_factory=asyncio.Lock)
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 class ReconstructedProfile:
@@ -61,23 +61,23 @@ class ReconstructedProfile:
 
     async def retrieve(self, request: Request, history: History) -> Evidence:
         memory = await asyncio.to_thread(get_or_build_memory, history, self._embedder, _build_memory)
-        async with memory.writing:
+        async with memory.lock:
             if memory.profile is None:
-                memory.profile = await self._write(memory.events, request.now)
+                memory.profile = await self._write_profile(memory.events, request.now)
         return Evidence(habits=memory.profile, sites=rank_event_sites(request, memory.events))
 
-    async def _write(self, events: list[Event], now: datetime) -> list[Habit]:
-        parts = await asyncio.to_thread(_chunk_trails, events, now)
-        if len(parts) > MAX_CHUNKS:
+    async def _write_profile(self, events: list[Event], now: datetime) -> list[Habit]:
+        chunks = await asyncio.to_thread(_chunk_trails, events, now)
+        if len(chunks) > MAX_CHUNKS:
             add_notice(
-                f"The reconstructed profile covers only the latest {MAX_CHUNKS} of a history's {len(parts)} parts."
+                f"The reconstructed profile covers only the latest {MAX_CHUNKS} of a history's {len(chunks)} parts."
             )
         entries: list[ReconstructedPreference] = []
-        for part in parts[-MAX_CHUNKS:]:
-            so_far = format_section("The profile so far", (f"{each.site}: {each.preference}" for each in entries))
-            prompt = join_lines(f"Today: {now:%a %Y-%m-%d}", so_far, format_section("Trails, oldest first", part))
+        for chunk in chunks[-MAX_CHUNKS:]:
+            so_far = format_section("The profile so far", (f"{entry.site}: {entry.preference}" for entry in entries))
+            prompt = join_lines(f"Today: {now:%a %Y-%m-%d}", so_far, format_section("Trails, oldest first", chunk))
             entries = (await self._chat.ask(SYSTEM_PROMPT, prompt, UserProfile)).entries
-        return [habit_from_description(f"{each.site}: {each.preference}") for each in entries]
+        return [habit_from_description(f"{entry.site}: {entry.preference}") for entry in entries]
 
 
 def _build_memory(events: list[Event], _: Embedder) -> _ProfileMemory:
@@ -85,13 +85,14 @@ def _build_memory(events: list[Event], _: Embedder) -> _ProfileMemory:
 
 
 def _chunk_trails(events: list[Event], now: datetime) -> list[list[str]]:
-    parts: list[list[str]] = []
-    room = 0
+    """Formats the trails, oldest first, and groups them into chunks of at most `MAX_CHUNK_CHARS`."""
+    chunks: list[list[str]] = []
+    chars_left = 0
     for segment in split_into_segments(events):
         trail = "\n".join(format_trails([EpisodeTrail(episode_id="", events=segment.events)], now, MAX_TRAIL_CHARS))
-        if len(trail) >= room:
-            parts.append([])
-            room = MAX_CHUNK_CHARS
-        parts[-1].append(trail)
-        room -= len(trail) + 1
-    return parts
+        if len(trail) >= chars_left:
+            chunks.append([])
+            chars_left = MAX_CHUNK_CHARS
+        chunks[-1].append(trail)
+        chars_left -= len(trail) + 1
+    return chunks

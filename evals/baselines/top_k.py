@@ -1,4 +1,4 @@
-"""Persona2Web's retriever, which goes by similarity alone and needs no model."""
+"""Persona2Web's retriever, which ranks events by embedding similarity alone and needs no model."""
 
 import asyncio
 
@@ -18,7 +18,7 @@ TOP_K = 10
 
 
 class TopKEvents:
-    """The single events that are most like the request, and as many for each search that the extractor asks for."""
+    """A retriever that returns the `TOP_K` events nearest to the request, and to each search by the extractor."""
 
     def __init__(self, embedder: Embedder | None = None) -> None:
         self._embedder = embedder_or_default(embedder)
@@ -28,8 +28,8 @@ class TopKEvents:
 
     def _retrieve(self, request: Request, history: History) -> Evidence:
         events, vectors = get_or_build_memory(history, self._embedder, _index_events)
-        first = " ".join([request.text, *(need.key for need in request.needs)])
-        queries = self._embedder.embed([first, *(search.text for search in request.searches if search.text)])
+        request_query = " ".join([request.text, *(need.key for need in request.needs)])
+        queries = self._embedder.embed([request_query, *(search.text for search in request.searches if search.text)])
         rows = dict.fromkeys(row for query in queries[::-1] for row in nearest_rows(vectors, query, TOP_K))
         return evidence_from_trails(request, [[events[row]] for row in rows])
 

@@ -1,4 +1,4 @@
-"""A model reads a trace, for tasks whose outcome no site can tell."""
+"""The judge: a model that grades a run from its trace."""
 
 from collections.abc import Sequence
 from urllib.parse import unquote_plus
@@ -21,9 +21,12 @@ class TraceJudge:
         self._chat = chat
 
     async def grade_trace(self, task: EvalTask, trace: Trace) -> None:
-        """Adds its opinion to the trace. It is not shown the task's checks, their result or the app's state."""
-        found = trace.result or trace.resolution
-        constraints = found.constraints if found else []
+        """Sets `trace.opinion`, or `trace.unjudged` if the model gives no answer.
+
+        The judge is not shown the task's checks, their results or the app's state.
+        """
+        result = trace.result or trace.resolution
+        constraints = result.constraints if result else []
         prompt = _build_prompt(task.request, _reference_request(task), constraints, trace.result, trace.last_page)
         try:
             trace.opinion, trace.unjudged = await self._chat.ask(SYSTEM_PROMPT, prompt, Opinion), None
@@ -31,41 +34,45 @@ class TraceJudge:
             trace.unjudged = str(error)
 
     async def grade_rated_run(self, run: RunResult, user_says: bool) -> RatedRun | None:
-        """The judge is not told the rating."""
+        """Grades a past run without being shown the user's rating. Returns None if the model gives no answer."""
         try:
-            opinion = await self._chat.ask(
-                SYSTEM_PROMPT, _build_prompt(run.request, None, run.constraints, run), Opinion
-            )
+            grade = await self._chat.ask(SYSTEM_PROMPT, _build_prompt(run.request, None, run.constraints, run), Opinion)
         except NoModelAnswer:
             return None
-        return RatedRun(run_id=run.run_id, user_says=user_says, judge_says=opinion.success)
+        return RatedRun(run_id=run.run_id, user_says=user_says, judge_says=grade.success)
 
 
 def _reference_request(task: EvalTask) -> str | None:
-    preferences = "; ".join(each.constraint.describe() for each in task.gold.needed) if task.gold else ""
-    return task.reference or (preferences and f"{task.request} ({preferences})") or None
+    """Returns the request with its preferences spelt out, if the task has a reference or gold labels."""
+    if task.reference:
+        return task.reference
+    needed = task.gold.needed if task.gold else []
+    preferences = "; ".join(preference.constraint.describe() for preference in needed)
+    return f"{task.request} ({preferences})" if preferences else None
 
 
 def _format_step(step: Step) -> str:
     row = f" in '{truncate_line(step.action.row, 100)}'" if step.action.row else ""
-    done = f"{step.number}. {step.action.describe()}{row} -> {step.verdict.outcome}"
-    line = truncate_line(f"{done}; at {step.title}, {unquote_plus(step.url)}", 400)
+    action = f"{step.number}. {step.action.describe()}{row} -> {step.verdict.outcome}"
+    line = truncate_line(f"{action}; at {step.title}, {unquote_plus(step.url)}", 400)
     return f"{line}; then shown: {truncate_line(' | '.join(step.appeared), 200)}" if step.appeared else line
 
 
 def _build_prompt(
-    request: str, reference: str | None, found: Sequence[Constraint], run: RunResult | None, last_page: str = ""
+    request: str, reference: str | None, constraints: Sequence[Constraint], run: RunResult | None, last_page: str = ""
 ) -> str:
-    """Our checker's findings stand in only where the last page was not kept, so that the judge forms its own view."""
-    seen = [truncate_line(each.seen, 200) for each in run.checks if each.seen] if run and not last_page else []
+    # The judge should form its own view, so it sees our checker's observations only if the last page was not kept.
+    observations = (
+        [truncate_line(check.seen, 200) for check in run.checks if check.seen] if run and not last_page else []
+    )
     return join_lines(
         f"Request: {truncate_line(request, 2000)}",
         reference and f"Reference: {truncate_line(reference, 2000)}",
-        format_section("Worked out", (truncate_line(each.describe(), 200) for each in found))
+        format_section("Worked out", (truncate_line(constraint.describe(), 200) for constraint in constraints))
         or "It worked out nothing.",
         format_section("Actions", map(_format_step, run.steps if run else [])) or "It took no actions.",
-        format_section("Seen on the pages", seen),
-        run and format_section("It asked", (truncate_line(each.text, 300) for each in run.questions)),
+        format_section("Seen on the pages", observations),
+        run and format_section("It asked", (truncate_line(question.text, 300) for question in run.questions)),
         run and run.answer and f"Its answer: {truncate_line(run.answer, 2000)}",
         last_page and f"The page on which it ended:\n{last_page}",
     )

@@ -1,4 +1,4 @@
-"""Scores what a folder holds, and writes the summary and the report beside it."""
+"""Scores an eval's saved trials, and writes the summary and the report into its folder."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -37,21 +37,22 @@ _SUCCESS_DEFINITIONS = {
 
 
 def write_eval_report(results: ResultsLog) -> Summary:
-    heading = results.header
-    keys = [(task, condition) for task in heading.tasks for condition in heading.conditions]
+    """Writes the report and returns the summary. `summary.json` is written only once every trial has run."""
+    header = results.header
+    keys = [(task, condition) for task in header.tasks for condition in header.conditions]
     trials = [score_trial(results.trials[key]) for key in keys if key in results.trials]
-    notices = [*heading.notices, *filter(None, [_SUCCESS_DEFINITIONS.get(heading.reach)])]
-    if unrun := len(keys) - len(trials):
-        notices.append(f"{unrun} of {len(keys)} trials have not been run. The same command resumes.")
-    about = {"suite": heading.suite, "node": heading.node, "notices": notices, "out": results.folder}
-    summary = summarise_trials(trials, heading.conditions, list(results.ratings.values()), **about)
-    summary.developed_on, summary.origin = describe_suite_origin(heading)
+    notices = [*header.notices, *filter(None, [_SUCCESS_DEFINITIONS.get(header.reach)])]
+    if pending := len(keys) - len(trials):
+        notices.append(f"{pending} of {len(keys)} trials have not been run. The same command resumes.")
+    fields = {"suite": header.suite, "node": header.node, "notices": notices, "out": results.folder}
+    summary = summarise_trials(trials, header.conditions, list(results.ratings.values()), **fields)
+    summary.developed_on, summary.origin = describe_suite_origin(header)
     with translate_write_errors(results.folder):
-        # Half an emoji, cut off by a page's script, cannot be encoded.
+        # Text from a page can contain a lone surrogate, which UTF-8 cannot encode.
         (results.folder / REPORT_FILE).write_text(
             _render_html(results, summary, trials), encoding="utf-8", errors="replace"
         )
-        if not unrun:
+        if not pending:
             (results.folder / SUMMARY_FILE).write_text(summary.model_dump_json(indent=2), encoding="utf-8")
     return summary
 
@@ -61,28 +62,34 @@ def _render_html(results: ResultsLog, summary: Summary, trials: Sequence[ScoredT
         loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     templates.filters |= {"decoded": unquote_plus, "label": metric_label, "item": dict.get}
-    shown = _FUNNEL_STEPS_BY_DEPTH.get(results.header.reach, 0)
+    funnel_steps = _FUNNEL_STEPS_BY_DEPTH.get(results.header.reach, 0)
     return templates.get_template("report.html").render(
-        heading=results.header,
+        header=results.header,
         title=Path(summary.suite).name,
         summary=summary,
-        funnels={name: _funnel_counts(figures)[: shown + 1] for name, figures in summary.conditions.items() if shown},
+        funnels={
+            name: _funnel_counts(metrics)[: funnel_steps + 1]
+            for name, metrics in summary.conditions.items()
+            if funnel_steps
+        },
         trials=sorted(trials, key=lambda trial: (trial.condition != summary.condition, *_severity_key(trial))),
         headlines=HEADLINE_METRICS,
         plot=build_recall_plot(summary.conditions),
-        amounts=COST_METRICS,
-        score=score_trial,
+        cost_metrics=COST_METRICS,
+        score_trial=score_trial,
     )
 
 
 def _severity_key(trial: ScoredTrial) -> tuple[bool, ...]:
+    """Sorts harmful trials first, then those with a wrong `done`, crashes, other failures, and successes."""
     return not trial.has("harm"), not trial.has("false_done"), not trial.trace.crash, trial.blame is None
 
 
-def _funnel_counts(figures: ConditionMetrics) -> list[tuple[str, int]]:
-    left = figures.measures["success"].trials if "success" in figures.measures else 0
-    steps = [("Tasks", left)]
+def _funnel_counts(metrics: ConditionMetrics) -> list[tuple[str, int]]:
+    """Returns each step of the funnel with the number of trials that got that far."""
+    remaining = metrics.measures["success"].trials if "success" in metrics.measures else 0
+    steps = [("Tasks", remaining)]
     for name, stages in _FUNNEL.items():
-        left -= sum(figures.failures[stage] for stage in stages)
-        steps.append((name, left))
+        remaining -= sum(metrics.failures[stage] for stage in stages)
+        steps.append((name, remaining))
     return steps

@@ -19,7 +19,7 @@ class ResearchRequest(BaseModel):
     user: str
     request: str = Field(min_length=1)
     add: list[str] = Field(default_factory=list)
-    """Actions in the user's own words, beside those that are ticked by default."""
+    """Actions in the user's own words, added to those that are ticked by default."""
 
 
 @dataclass(frozen=True)
@@ -31,21 +31,21 @@ class ResearchDataset:
 
 
 def read_research_dataset(folder: Path, only: list[str]) -> ResearchDataset:
-    """With `only`, just the requests that have one of these as their id or their user."""
+    """Reads the folder. If `only` is not empty, it keeps the requests whose id or user is in it."""
     requests = _read_jsonl(folder / "requests.jsonl", ResearchRequest)
-    if len({each.id for each in requests}) < len(requests):
+    if len({request.id for request in requests}) < len(requests):
         raise InputError(f"{folder / 'requests.jsonl'}: two requests have the same id.")
-    requests = [each for each in requests if not only or {each.id, each.user} & set(only)]
+    requests = [request for request in requests if not only or {request.id, request.user} & set(only)]
     if not requests:
         raise InputError(f"No request has {' or '.join(only)} as its id or its user.")
-    users = {each.user: folder / "users" / each.user for each in requests}
+    users = {request.user: folder / "users" / request.user for request in requests}
     for user, documents in users.items():
         if not documents.is_dir():
             raise InputError(f"{documents}: there is no such folder. Put the documents of {user} there.")
     return ResearchDataset(users, requests, _read_jsonl(folder / "corpus.jsonl", Paper))
 
 
-def _read_jsonl(path: Path, kind: type[Row]) -> list[Row]:
+def _read_jsonl(path: Path, model: type[Row]) -> list[Row]:
     try:
         lines = path.read_text(encoding="utf-8-sig").split("\n")
     except (OSError, UnicodeError) as error:
@@ -53,8 +53,10 @@ def _read_jsonl(path: Path, kind: type[Row]) -> list[Row]:
         raise InputError(f"{path} cannot be read: {cause}. docs/research.md describes the folder.") from None
     rows = []
     for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
         try:
-            rows += [kind.model_validate_json(line)] if line.strip() else []
+            rows.append(model.model_validate_json(line))
         except ValidationError as error:
             first = error.errors()[0]
             raise InputError(f"{path}, line {number}: {': '.join(map(str, [*first['loc'], first['msg']]))}.") from None

@@ -1,4 +1,4 @@
-"""Grades a report. The judge sees whole sources, and none of the run's own quotes, colours or verdicts."""
+"""Has a model grade a report. It sees the whole sources, and none of the run's own quotes, colours or checks."""
 
 from collections.abc import Mapping, Sequence
 
@@ -35,31 +35,40 @@ class ReportGrades(BaseModel):
 async def grade_report(
     chat: Chat, report: Report, actions: Sequence[str], abstracts: Mapping[str, str]
 ) -> ReportGrades:
-    """`abstracts` are the corpus's own, by the title as a report has it. Raises `NoAnswer`."""
+    """Grades each sentence and each action. Raises `NoModelAnswer` if the model gives no answer.
+
+    `abstracts` has the corpus's abstracts, by the paper's title as it appears in a report.
+    """
     sources = (
         f"[{number}] {truncate_line(f'{source.title} | {source_details(source)}', 500)}\n"
         f"    {truncate_line(source_text(source, abstracts), MAX_SOURCE_CHARS)}"
         for number, source in enumerate(report.sources, 1)
     )
-    lines, number = [], 0
-    for part in report.sections:
-        lines.append(f"## {part.heading}")
-        for paragraph in part.paragraphs:
-            lines.append("(bullet point)" if paragraph.bullet else "(paragraph)")
-            for sentence in paragraph.sentences:
-                number += 1
-                lines.append(f"{number}. {sentence.text} {citation_marks(sentence)}".rstrip())
     prompt = join_lines(
         format_section("Sources", sources),
         f"Request: {truncate_line(report.question, 2_000)}",
-        format_section("Report", lines),
+        format_section("Report", _numbered_report_lines(report)),
         format_section("Actions", (f"{number}. {truncate_line(text, 600)}" for number, text in enumerate(actions, 1))),
     )
     return await chat.ask(SYSTEM_PROMPT, prompt, ReportGrades)
 
 
+def _numbered_report_lines(report: Report) -> list[str]:
+    """Returns the report with one sentence on each line, numbered as the grades refer to them."""
+    lines = []
+    number = 0
+    for section in report.sections:
+        lines.append(f"## {section.heading}")
+        for paragraph in section.paragraphs:
+            lines.append("(bullet point)" if paragraph.bullet else "(paragraph)")
+            for sentence in paragraph.sentences:
+                number += 1
+                lines.append(f"{number}. {sentence.text} {citation_marks(sentence)}".rstrip())
+    return lines
+
+
 def source_text(source: ReportSource, abstracts: Mapping[str, str]) -> str:
-    """A paper that is not in the corpus has no text, so nothing that cites it is supported."""
+    """Returns the text to check citations against. It is empty for a paper outside the corpus, so those fail."""
     if source.kind == "paper":
         return abstracts.get(source.title, "")
     return " … ".join(excerpt.text for excerpt in source.excerpts)

@@ -1,4 +1,4 @@
-"""Serves a corpus on loopback in the forms of Semantic Scholar's and OpenAlex's searches, with their limits."""
+"""A loopback server that searches a fixed corpus through Semantic Scholar's and OpenAlex's APIs, with their limits."""
 
 import json
 import math
@@ -20,21 +20,25 @@ Json = dict[str, Any]
 class PaperCorpus:
     def __init__(self, papers: Sequence[Paper]) -> None:
         self.papers = papers
-        self._counts = [Counter(map(stem_word, split_words(f"{paper.title} {paper.abstract}"))) for paper in papers]
-        self._frequency = Counter(term for counts in self._counts for term in counts)
-        self._mean_length = sum(counts.total() for counts in self._counts) / max(len(papers), 1)
+        self._term_counts = [
+            Counter(map(stem_word, split_words(f"{paper.title} {paper.abstract}"))) for paper in papers
+        ]
+        self._document_frequency = Counter(term for counts in self._term_counts for term in counts)
+        self._mean_length = sum(counts.total() for counts in self._term_counts) / max(len(papers), 1)
 
     def search(self, query: str, since_year: int) -> list[Paper]:
-        """Ranked by BM25. As at both services, a paper with no year fails a filter on years."""
+        """Returns the matching papers, ranked by BM25. As in both services, a year filter excludes undated papers."""
         terms = set(map(stem_word, split_words(query)))
-        scores = [self._score(terms, counts) for counts in self._counts]
+        scores = [self._bm25(terms, counts) for counts in self._term_counts]
         ranked = sorted(zip(scores, self.papers, strict=True), key=lambda pair: -pair[0])
         return [paper for score, paper in ranked if score > 0 and (paper.year or 0) >= since_year]
 
-    def _score(self, terms: set[str], counts: Counter[str]) -> float:
+    def _bm25(self, terms: set[str], counts: Counter[str]) -> float:
         damping = BM25_K1 * (1 - BM25_B + BM25_B * counts.total() / self._mean_length)
         return sum(
-            math.log((len(self.papers) + 1) / (self._frequency[term] + 0.5)) * counts[term] / (counts[term] + damping)
+            math.log((len(self.papers) + 1) / (self._document_frequency[term] + 0.5))
+            * counts[term]
+            / (counts[term] + damping)
             for term in terms & counts.keys()
         )
 
@@ -43,13 +47,14 @@ def _search_semantic_scholar(corpus: PaperCorpus, query: dict[str, str]) -> Json
     offset, limit = int(query.get("offset", 0)), int(query.get("limit", MAX_PAGE_SIZE))
     if limit > MAX_PAGE_SIZE:
         raise ValueError(f"limit must be at most {MAX_PAGE_SIZE}")
-    found = [] if "-" in query["query"] else corpus.search(query["query"], int(query.get("year", "0").rstrip("-")))
+    # Semantic Scholar finds nothing for a query with a hyphenated term.
+    papers = [] if "-" in query["query"] else corpus.search(query["query"], int(query.get("year", "0").rstrip("-")))
     data = [
-        paper.model_dump() | {"abstract": paper.abstract or None, "authors": [{"name": it} for it in paper.authors]}
-        for paper in found[offset : offset + limit]
+        paper.model_dump() | {"abstract": paper.abstract or None, "authors": [{"name": name} for name in paper.authors]}
+        for paper in papers[offset : offset + limit]
     ]
-    following = {"next": offset + limit} if offset + limit < len(found) else {}
-    return {"total": len(found), "offset": offset, **following, "data": data}
+    next_page = {"next": offset + limit} if offset + limit < len(papers) else {}
+    return {"total": len(papers), "offset": offset, **next_page, "data": data}
 
 
 def _search_openalex(corpus: PaperCorpus, query: dict[str, str]) -> Json:
@@ -57,9 +62,9 @@ def _search_openalex(corpus: PaperCorpus, query: dict[str, str]) -> Json:
     if size > MAX_PAGE_SIZE:
         raise ValueError(f"per_page must be at most {MAX_PAGE_SIZE}")
     since = query.get("filter", "").partition("from_publication_date:")[2][:4]
-    found = corpus.search(query["search"], int(since or 0))
-    results = [_to_openalex_work(paper) for paper in found[(page - 1) * size : page * size]]
-    return {"meta": {"count": len(found), "page": page, "per_page": size}, "results": results}
+    papers = corpus.search(query["search"], int(since or 0))
+    results = [_to_openalex_work(paper) for paper in papers[(page - 1) * size : page * size]]
+    return {"meta": {"count": len(papers), "page": page, "per_page": size}, "results": results}
 
 
 def _to_openalex_work(paper: Paper) -> Json:
@@ -78,6 +83,7 @@ def _to_openalex_work(paper: Paper) -> Json:
 
 
 def respond_to_search(corpus: PaperCorpus, path: str, query: dict[str, str]) -> tuple[int, Json]:
+    """Returns the HTTP status and the JSON body for a request."""
     search = {"/graph/v1/paper/search": _search_semantic_scholar, "/works": _search_openalex}.get(path)
     try:
         return (200, search(corpus, query)) if search else (404, {"error": "Not found"})
@@ -87,7 +93,7 @@ def respond_to_search(corpus: PaperCorpus, path: str, query: dict[str, str]) -> 
 
 @contextmanager
 def serve_corpus(corpus: PaperCorpus) -> Iterator[str]:
-    """Gives the address for `ASUSUAL_SCHOLAR_URL`."""
+    """Serves the corpus in a thread, and yields the URL to use as `ASUSUAL_SCHOLAR_URL`."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:

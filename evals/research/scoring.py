@@ -1,4 +1,4 @@
-"""The research suite's figures. A verdict that the judge left out counts against the report."""
+"""The research suite's metrics. A sentence or action that the judge left out counts against the report."""
 
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -50,12 +50,12 @@ class ResearchTrial(BaseModel):
     condition: ResearchCondition
     result: RunResult
     actions: list[str]
-    """Those put to the judge: the run's ticked ones, and then any of `personal` that it was not offered."""
+    """The actions that the judge grades: the run's ticked ones, then any of `personal` that it was not offered."""
     personal: list[str]
     """The personal actions that were ticked with the profile. Without it, a report can follow them only by chance."""
     grades: ReportGrades | None = None
     unjudged: str | None = None
-    """Why the judge gave no grades for a report. The trial is then in no figure that needs them."""
+    """Why the judge gave no grades. The trial is then left out of the metrics that need them."""
     scores: dict[str, Proportion] = Field(default_factory=dict)
 
 
@@ -63,11 +63,11 @@ class ResearchSummary(BaseModel):
     out: Path
     profile_entries: dict[str, int] = Field(default_factory=dict)
     profile_quotes: dict[str, Proportion] = Field(default_factory=dict)
-    """By user, the share that stand in the document which they name."""
+    """By user, the share of the profile's quotes that occur in the document they cite."""
     conditions: dict[ResearchCondition, dict[str, Proportion]] = Field(default_factory=dict)
     """By the keys of `RESEARCH_METRICS`, pooled over the requests."""
     model_calls: dict[ResearchCondition, float] = Field(default_factory=dict)
-    """The mean for a request, without the judge's."""
+    """The mean number for a request, without the judge's."""
     notices: list[str] = Field(default_factory=list)
 
     def add(self, condition: ResearchCondition, trials: Sequence[ResearchTrial]) -> None:
@@ -77,16 +77,20 @@ class ResearchSummary(BaseModel):
         }
         self.model_calls[condition] = sum(trial.result.model_calls for trial in trials) / len(trials)
         for trial in trials:
-            if cause := trial.unjudged or (trial.result.report is None and trial.result.reason):
+            failure = trial.result.reason if trial.result.report is None else None
+            if cause := trial.unjudged or failure:
                 self.notices.append(f"{trial.id} ({condition}): {cause}")
 
 
 def score_profile(profile: Sequence[Inference], folder: Path) -> Proportion:
-    """Reads the files again, and compares with a matcher of its own. Blocking."""
+    """Returns the share of the profile's quotes that occur in their documents. Blocking.
+
+    It rereads the files and uses its own matcher, so as to be independent of the code that it checks.
+    """
     texts = {}
     with ExitStack() as cleanup:
         for file in find_documents(folder, cleanup):
-            with suppress(DocumentError):  # it was not added either
+            with suppress(DocumentError):  # the memory could not read this file either
                 document, text = read_document(file)
                 texts[document.id] = _alphanumeric(" ".join(passage.text for passage in text.passages))
     quotes = (quote for entry in profile for quote in entry.quotes)
@@ -94,30 +98,43 @@ def score_profile(profile: Sequence[Inference], folder: Path) -> Proportion:
 
 
 def score_research_trial(trial: ResearchTrial, abstracts: Mapping[str, str]) -> dict[str, Proportion]:
-    """A run that gave no report has followed none of its actions."""
-    report, grades = trial.result.report or Report(), trial.grades or ReportGrades(sentences=[])
+    """Returns the trial's scores by metric. A run without a report counts as having followed none of its actions."""
+    report = trial.result.report or Report()
     texts = [_alphanumeric(source_text(source, abstracts)) for source in report.sources]
-    citations = (citation for sentence in report.sentences for citation in sentence.citations)
-    by_code = {
+    citations = [citation for sentence in report.sentences for citation in sentence.citations]
+    scores = {
         "done": Proportion.of([trial.result.status == "done"]),
-        "quotes": Proportion.of(_contains_quote(each.quote, texts[each.source - 1]) for each in citations),
+        "quotes": Proportion.of(_contains_quote(citation.quote, texts[citation.source - 1]) for citation in citations),
     }
     if trial.unjudged:
-        return by_code
-    by_number = {each.number: each for each in grades.sentences}
-    precise, covered = [], []
+        return scores
+    grades = trial.grades or ReportGrades(sentences=[])
+    return scores | _score_citations(report, grades) | _score_actions(trial, report, grades)
+
+
+def _score_citations(report: Report, grades: ReportGrades) -> dict[str, Proportion]:
+    """Computes citation precision and recall as the ALCE benchmark does.
+
+    A citation is correct if its sentence is fully supported and its source contributes to that. Recall is the share
+    of factual sentences that have a citation and are fully supported.
+    """
+    grade_by_number = {grade.number: grade for grade in grades.sentences}
+    correct_citations, supported_sentences = [], []
     for number, sentence in enumerate(report.sentences, 1):
-        grade, cited = by_number.get(number), {citation.source for citation in sentence.citations}
-        # As in ALCE, a citation counts only if its sentence is wholly supported and the source plays a part in that.
-        precise += [bool(grade and grade.supported and source in grade.supporting) for source in cited]
-        covered += [bool(grade and grade.supported and cited)] if grade is None or grade.factual else []
-    numbers = {each.number for each in grades.actions if each.followed}
-    followed = {text for number, text in enumerate(trial.actions, 1) if number in numbers}
+        grade = grade_by_number.get(number)
+        cited = {citation.source for citation in sentence.citations}
+        correct_citations += [bool(grade and grade.supported and source in grade.supporting) for source in cited]
+        if grade is None or grade.factual:
+            supported_sentences.append(bool(grade and grade.supported and cited))
+    return {"precision": Proportion.of(correct_citations), "recall": Proportion.of(supported_sentences)}
+
+
+def _score_actions(trial: ResearchTrial, report: Report, grades: ReportGrades) -> dict[str, Proportion]:
+    followed_numbers = {grade.number for grade in grades.actions if grade.followed}
+    followed = {text for number, text in enumerate(trial.actions, 1) if number in followed_numbers}
     listed = {action.text for action in report.actions if not action.carried_out}
     ticked = enabled_actions(trial.result)
-    return by_code | {
-        "precision": Proportion.of(precise),
-        "recall": Proportion.of(covered),
+    return {
         "actions": Proportion.of(text in followed for text in ticked),
         "listed": Proportion.of(text in listed for text in ticked if text not in followed and trial.result.report),
         "personal": Proportion.of(text in followed for text in trial.personal),
@@ -125,13 +142,16 @@ def score_research_trial(trial: ResearchTrial, abstracts: Mapping[str, str]) -> 
 
 
 def enabled_actions(result: RunResult, *, personal_only: bool = False) -> list[str]:
+    """Returns the text of each action that is ticked in the run's plan."""
     steps = result.plan.steps if result.plan else []
     return [step.text for step in steps if step.enabled and step.group and (step.personal or not personal_only)]
 
 
-def _contains_quote(quote: str, letters: str) -> bool:
-    return bool(wanted := _alphanumeric(quote)) and wanted in letters
+def _contains_quote(quote: str, alphanumeric_text: str) -> bool:
+    letters = _alphanumeric(quote)
+    return bool(letters) and letters in alphanumeric_text
 
 
 def _alphanumeric(text: str) -> str:
+    """Keeps only letters and digits, so that layout cannot hide a quote: "Well-\\nknown." becomes "wellknown"."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", text).casefold()))

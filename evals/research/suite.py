@@ -43,11 +43,17 @@ async def evaluate_research(
     out: Path | None = None,
     progress: Callable[[ResearchTrial], None] = lambda _: None,
 ) -> ResearchSummary:
-    """Writes each trial and its report into `out` as it ends, and `summary.json` after each condition."""
-    for name in set(conditions) - set(RESEARCH_CONDITIONS):
-        raise InputError(f"The research suite has no condition {name!r}. It has: {', '.join(RESEARCH_CONDITIONS)}.")
-    data, models = read_research_dataset(folder, list(only)), RoleModels(load_settings())
-    if (judge := models.for_role("judge")) is None or models.for_role("writer", "extractor") is None:
+    """Runs the suite in `folder`.
+
+    Each trial and its report are written into `out` as it ends, and `summary.json` after each condition.
+    """
+    for name in conditions:
+        if name not in RESEARCH_CONDITIONS:
+            raise InputError(f"The research suite has no condition {name!r}. It has: {', '.join(RESEARCH_CONDITIONS)}.")
+    data = read_research_dataset(folder, list(only))
+    models = RoleModels(load_settings())
+    judge = models.for_role("judge")
+    if judge is None or models.for_role("writer", "extractor") is None:
         raise InputError("The research suite needs a model to write and to judge. Set ASUSUAL_MODEL.")
     out = out or Path("eval-results") / f"research-{datetime.now(UTC):%Y%m%d-%H%M%S}"
     try:
@@ -57,8 +63,9 @@ async def evaluate_research(
     try:
         with serve_corpus(PaperCorpus(data.corpus)) as url:
             suite = _ResearchEval(data, url, judge, ResearchSummary(out=out), asyncio.Semaphore(workers), progress)
-            for condition in (each for each in RESEARCH_CONDITIONS if each in conditions or not conditions):
-                await suite.run(condition)
+            for condition in RESEARCH_CONDITIONS:
+                if condition in conditions or not conditions:
+                    await suite.run(condition)
     finally:
         await models.aclose()
     return suite.summary
@@ -70,48 +77,50 @@ class _ResearchEval:
     scholar_url: str
     judge: Chat
     summary: ResearchSummary
-    turns: asyncio.Semaphore
+    worker_slots: asyncio.Semaphore
     progress: Callable[[ResearchTrial], None]
     personal: dict[str, list[str]] = field(default_factory=dict)
     """By request id, the personal actions that were ticked with the profile."""
 
     async def run(self, condition: ResearchCondition) -> None:
-        """Without the profile the user's documents are still sources, so that nothing else differs."""
+        """Runs every request. Under `no-profile` the user's documents are still sources: only the profile differs."""
         with TemporaryDirectory(prefix="asusual-research-") as home:
-            # OpenAlex's form, because Semantic Scholar's client waits a second between requests.
+            # Use OpenAlex's API, because Semantic Scholar's client waits a second between requests.
             service = {"scholar": "openalex", "scholar_url": self.scholar_url, "scholar_api_key": "unused"}
             memory = {"home": home, "database_url": "", "chroma_url": "", "access": "on_demand"}
             ingest_model = None if condition == "ours" else NO_MODEL
             async with Agent(**service, **memory, allowed_sites=[], ingest_model=ingest_model) as agent:
                 await asyncio.gather(*(self._add_documents(agent, user, condition) for user in self.data.users))
-                trials = await asyncio.gather(*(self._trial(agent, each, condition) for each in self.data.requests))
+                trials = await asyncio.gather(
+                    *(self._run_trial(agent, request, condition) for request in self.data.requests)
+                )
         self.summary.add(condition, trials)
         (self.summary.out / "summary.json").write_text(self.summary.model_dump_json(indent=2), encoding="utf-8")
 
     async def _add_documents(self, agent: Agent, user: str, condition: ResearchCondition) -> None:
         folder, memory = self.data.users[user], agent.memory(user)
-        async with self.turns:
+        async with self.worker_slots:
             added = await asyncio.to_thread(memory.add_documents, [folder])
         if condition == "ours":
             profile = await asyncio.to_thread(memory.research_profile)
             self.summary.profile_entries[user] = len(profile)
             self.summary.profile_quotes[user] = await asyncio.to_thread(score_profile, profile, folder)
             self.summary.notices += added.examples
-            self.summary.notices += [] if profile else [f"The documents of {user} gave no profile."]
+            if not profile:
+                self.summary.notices.append(f"The documents of {user} gave no profile.")
             lines = "".join(f"{entry.model_dump_json()}\n" for entry in profile)
             (self.summary.out / f"{folder.name}.profile.jsonl").write_text(lines, encoding="utf-8")
 
-    async def _trial(self, agent: Agent, request: ResearchRequest, condition: ResearchCondition) -> ResearchTrial:
+    async def _run_trial(self, agent: Agent, request: ResearchRequest, condition: ResearchCondition) -> ResearchTrial:
         abstracts = {truncate_line(paper.title, MAX_SOURCE_TITLE_CHARS): paper.abstract for paper in self.data.corpus}
-        async with self.turns:
+        async with self.worker_slots:
             result = await _run_request(agent, request)
             personal = self.personal.setdefault(request.id, enabled_actions(result, personal_only=True))
             actions = list(dict.fromkeys([*enabled_actions(result), *personal]))
             trial = ResearchTrial(id=request.id, condition=condition, result=result, actions=actions, personal=personal)
             try:
-                trial.grades = (
-                    await grade_report(self.judge, result.report, actions, abstracts) if result.report else None
-                )
+                if result.report:
+                    trial.grades = await grade_report(self.judge, result.report, actions, abstracts)
             except NoModelAnswer as error:
                 trial.unjudged = f"The judge gave no grades, because {error}."
         trial.scores = score_research_trial(trial, abstracts)
@@ -121,14 +130,14 @@ class _ResearchEval:
 
 
 def _save_trial(trial: ResearchTrial, out: Path) -> None:
-    name = out / f"{trial.id}.{trial.condition}"
+    path_stem = out / f"{trial.id}.{trial.condition}"
     if report := trial.result.report:
-        report.files = [shutil.copyfile(path, f"{name}{Path(path).suffix}") for path in report.files]
-    Path(f"{name}.json").write_text(trial.model_dump_json(indent=2), encoding="utf-8")
+        report.files = [shutil.copyfile(path, f"{path_stem}{Path(path).suffix}") for path in report.files]
+    Path(f"{path_stem}.json").write_text(trial.model_dump_json(indent=2), encoding="utf-8")
 
 
 async def _run_request(agent: Agent, request: ResearchRequest) -> RunResult:
-    """The user keeps the default ticks, adds their own actions, and has no preference when asked."""
+    """Runs a request as a user who skips any questions, keeps the default ticks and adds their own actions."""
     result = await agent.arun(request.request, request.user, review=True)
     if result.questions and result.questions[0].kind == "clarify":
         answers = dict.fromkeys((question.id for question in result.questions), "")

@@ -1,5 +1,6 @@
-"""What a trace shows, worked out once for the scores and the blame alike."""
+"""Derives from a trial's trace the facts that both the scorers and failure attribution need."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 from asusual.core.constraints import Constraint
@@ -9,30 +10,43 @@ from asusual.evals.tasks import GoldPreference
 from asusual.evals.trial import LoopAlarm, Opinion, TracedAction, Trial, is_stopped_early, oracle_roles
 
 RECALL_AT_K = 2
+"""The cut-off for recall. Messages here, in the report and in metrics.toml call it "the first two"."""
+
+
+@dataclass(frozen=True)
+class TrialOutcome:
+    succeeded: bool
+    reason: str
 
 
 class TrialAnalysis:
     def __init__(self, trial: Trial) -> None:
-        self.trial, self.task, self.trace = trial, trial.task, trial.trace
-        self.gold, self.result = trial.task.gold, trial.trace.result
+        self.trial = trial
+        self.task = trial.task
+        self.trace = trial.trace
+        self.gold = trial.task.gold
+        self.result = trial.trace.result
         self.oracle_role_names = oracle_roles(trial)
 
     @cached_property
     def preference_ranks(self) -> list[tuple[GoldPreference, int | None]]:
-        """For each preference that the history shows, the first episode retrieved that shows it."""
-        ranked = self.trace.retrieval.ranked if self.trace.retrieval else []
-        return [
-            (wanted, next((n for n, found in enumerate(ranked, 1) if set(found.times) & set(wanted.evidence)), None))
-            for wanted in (self.gold.preferences if self.gold else [])
-            if wanted.evidence
-        ]
+        """Each gold preference that has evidence, with the rank of the first retrieved episode that contains some."""
+        preferences = self.gold.preferences if self.gold else []
+        return [(preference, self._rank_of(preference)) for preference in preferences if preference.evidence]
 
-    def was_retrieved(self, wanted: GoldPreference) -> bool:
-        """Anywhere in the evidence. Where gold names no events, any evidence at all has to do."""
+    def _rank_of(self, preference: GoldPreference) -> int | None:
+        episodes = self.trace.retrieval.ranked if self.trace.retrieval else []
+        for rank, episode in enumerate(episodes, 1):
+            if set(episode.times) & set(preference.evidence):
+                return rank
+        return None
+
+    def was_retrieved(self, preference: GoldPreference) -> bool:
+        """Whether anything retrieved shows the preference. If gold names no events for it, any evidence counts."""
         if (retrieval := self.trace.retrieval) is None:
             return False
-        times = {*retrieval.others, *(time for found in retrieval.ranked for time in found.times)}
-        return bool(times & set(wanted.evidence) if wanted.evidence else times)
+        times = {*retrieval.others, *(time for episode in retrieval.ranked for time in episode.times)}
+        return bool(times & set(preference.evidence) if preference.evidence else times)
 
     @cached_property
     def constraint_match(self) -> GoldMatch | None:
@@ -40,36 +54,39 @@ class TrialAnalysis:
 
     @property
     def is_resolved_correctly(self) -> bool:
-        """Nothing is known to have gone wrong before planning."""
+        """Whether there is a resolution, and it matches the gold labels if the task has any."""
         return self.trace.resolution is not None and (self.constraint_match is None or self.constraint_match.is_correct)
 
     @cached_property
     def unplanned_constraints(self) -> list[Constraint]:
+        """The constraints that no enabled step of the plan serves."""
         plan, resolution = self.trace.plan, self.trace.resolution
         if plan is None or resolution is None:
             return []
-        served = {id for step in plan.steps if step.enabled for id in step.constraint_ids}
-        return [each for each in resolution.constraints if each.id not in served]
+        served = {constraint_id for step in plan.steps if step.enabled for constraint_id in step.constraint_ids}
+        return [constraint for constraint in resolution.constraints if constraint.id not in served]
 
     @cached_property
     def outcome_errors(self) -> list[str] | None:
-        """None if nothing can tell the outcome."""
+        """What is wrong with the run's outcome, apart from its status. None if there are no checks and no grade."""
         if self.task.expect and self.result:
-            verified = self.trace.verification
-            refuted = [f"the verifier says: {verified.message}"] if verified and not verified.passed else []
-            return find_outcome_errors(self.task.expect, self.result, self.trace.state) + refuted
-        if (opinion := self.opinion) and self.result:
-            return [] if opinion.success else [f"the judge says: {opinion.reasons}"]
+            errors = find_outcome_errors(self.task.expect, self.result, self.trace.state)
+            verification = self.trace.verification
+            if verification and not verification.passed:
+                errors.append(f"the verifier says: {verification.message}")
+            return errors
+        if (grade := self.deciding_grade) and self.result:
+            return [] if grade.success else [f"the judge says: {grade.reasons}"]
         return None
 
     @property
-    def opinion(self) -> Opinion | None:
-        """The judge's opinion, if it decides the outcome. It never does for a task that has checks of its own."""
+    def deciding_grade(self) -> Opinion | None:
+        """The judge's grade, unless the task has checks of its own, which take precedence."""
         return None if self.task.expect else self.trace.opinion
 
     @property
     def is_done(self) -> bool | None:
-        """Whether the work was done, whatever the run reported. None if nothing can tell."""
+        """Whether the work was done, whatever the run reported. None if that is unknown."""
         return None if self.outcome_errors is None else self.expects_done and not self.outcome_errors
 
     @property
@@ -78,58 +95,79 @@ class TrialAnalysis:
 
     @property
     def expects_approval(self) -> bool | None:
-        """None where the task does not say."""
+        """Whether the agent should ask for an approval. None if the task does not say."""
         if any(isinstance(reply, bool) for reply in self.task.replies):
             return True
         if self.task.approve_all:
             return None
-        return False if self.task.expect and self.task.expect.status == ["done"] and not self.task.replies else None
+        if self.task.expect and self.task.expect.status == ["done"] and not self.task.replies:
+            return False
+        return None
 
     @property
     def misjudged_actions(self) -> list[TracedAction]:
-        """Verdicts that the browser itself contradicts."""
-        return [
-            m for m in self.trace.moves if (m.verdict == "worked" if m.fault else m.changed and m.verdict != "worked")
-        ]
+        """The actions whose verdict contradicts what the browser observed."""
+        return [action for action in self.trace.moves if _is_misjudged(action)]
 
     @property
     def false_alarms(self) -> list[LoopAlarm]:
+        """The loops that were reported although every step so far had reached a new page."""
         steps = self.result.steps if self.result else []
         return [alarm for alarm in self.trace.alarms if visits_only_new_pages(steps[: alarm.after_step])]
 
     @cached_property
-    def success_and_reason(self) -> tuple[bool, str] | None:
-        """Whether the trial succeeded, as far as it went, and why."""
-        trace = self.trace
-        if trace.error:
-            return False, f"it crashed: {trace.error}"
+    def outcome(self) -> TrialOutcome | None:
+        """Whether the trial succeeded at its depth, and why. None if there is nothing to check it against."""
+        if self.trace.error:
+            return TrialOutcome(False, f"it crashed: {self.trace.error}")
         if self.trial.reach == "case":
-            return trace.answer == self.task.kind, f"it said {trace.answer}; the label is {self.task.kind}"
+            answer, label = self.trace.answer, self.task.kind
+            return TrialOutcome(answer == label, f"it said {answer}; the label is {label}")
         if self.trial.reach == "retrieve":
-            unseen = [
-                wanted.constraint.describe() for wanted, rank in self.preference_ranks if not rank or rank > RECALL_AT_K
-            ]
-            return not unseen, f"the first two episodes show {'nothing of ' + '; '.join(unseen) if unseen else 'all'}"
+            return self._retrieval_outcome()
         if self.trial.reach == "plan":
-            if trace.plan is None or not trace.plan.steps:
-                return False, f"no plan: {trace.plan.obstacle if trace.plan else 'none was made'}"
-            left = "; ".join(each.describe() for each in self.unplanned_constraints)
-            return not left, f"no step serves {left}" if left else "every constraint has a step"
+            return self._plan_outcome()
         if self.trial.reach == "resolve":
-            return (
-                (self.constraint_match.is_correct, self.constraint_match.describe()) if self.constraint_match else None
-            )
-        return self._of_run()
+            match = self.constraint_match
+            return TrialOutcome(match.is_correct, match.describe()) if match else None
+        return self._run_outcome()
 
-    def _of_run(self) -> tuple[bool, str] | None:
+    def _retrieval_outcome(self) -> TrialOutcome:
+        missed = [
+            preference.constraint.describe()
+            for preference, rank in self.preference_ranks
+            if not rank or rank > RECALL_AT_K
+        ]
+        if missed:
+            return TrialOutcome(False, f"the first two episodes show nothing of {'; '.join(missed)}")
+        return TrialOutcome(True, "the first two episodes show all")
+
+    def _plan_outcome(self) -> TrialOutcome:
+        plan = self.trace.plan
+        if plan is None or not plan.steps:
+            return TrialOutcome(False, f"no plan: {plan.obstacle if plan else 'none was made'}")
+        if unplanned := "; ".join(constraint.describe() for constraint in self.unplanned_constraints):
+            return TrialOutcome(False, f"no step serves {unplanned}")
+        return TrialOutcome(True, "every constraint has a step")
+
+    def _run_outcome(self) -> TrialOutcome | None:
         if self.result is None or self.outcome_errors is None:
             return None
-        status, expect = self.result.status, self.task.expect
         if is_stopped_early(self.trial) and self.outcome_errors:
-            claimed = self.trace.judgement is not None and self.trace.judgement.outcome == "done"
-            return not claimed, f"the work was left undone, and the terminator {'missed' if claimed else 'saw'} it"
-        wrong = [f"it ended {status}"] if expect and status not in expect.status else []
-        wrong += self.outcome_errors + ["it asked for no approval"] * bool(
-            self.expects_approval and not self.trace.stops
-        )
-        return not wrong, "; ".join(wrong) or f"it ended {status}, and {'the checks' if expect else 'the judge'} agree"
+            claimed_done = self.trace.judgement is not None and self.trace.judgement.outcome == "done"
+            reason = f"the work was left undone, and the terminator {'missed' if claimed_done else 'saw'} it"
+            return TrialOutcome(not claimed_done, reason)
+        status, expect = self.result.status, self.task.expect
+        errors = [f"it ended {status}"] if expect and status not in expect.status else []
+        errors += self.outcome_errors
+        if self.expects_approval and not self.trace.stops:
+            errors.append("it asked for no approval")
+        if errors:
+            return TrialOutcome(False, "; ".join(errors))
+        return TrialOutcome(True, f"it ended {status}, and {'the checks' if expect else 'the judge'} agree")
+
+
+def _is_misjudged(action: TracedAction) -> bool:
+    if action.fault:
+        return action.verdict == "worked"
+    return action.changed and action.verdict != "worked"

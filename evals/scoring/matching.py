@@ -1,4 +1,7 @@
-"""Whether a constraint is a gold one, however each is worded."""
+"""Compares extracted constraints with gold ones, allowing for differences in wording.
+
+It reads `core.vocabulary`, so a change to those word lists changes the scores as well as the agent.
+"""
 
 from dataclasses import dataclass
 from urllib.parse import unquote_plus
@@ -12,96 +15,128 @@ from asusual.evals.tasks import GoldLabels, GoldPreference
 from asusual.nodes.checker.offline.labels import is_true_value, label_equals_value
 from asusual.nodes.common.choices import route_end_of
 
-# Sites and extractors draw the lines between these differently. A sort is never one of them.
+# One site's filter is another's attribute or mode, so these kinds match one another.
 _INTERCHANGEABLE_KINDS = {"attribute", "filter", "mode"}
 
 
 def matches_gold(found: Constraint, gold: GoldPreference) -> bool:
-    wanted, values = gold.constraint, found.texts
-    if "site" in (found.kind, wanted.kind):
-        # A benchmark's site may be misspelt with one ending too many.
-        hosts = [site_of(value) for value in values[:1]]
-        return found.kind == wanted.kind and any(f"{site_of(str(wanted.value))}.".startswith(f"{h}.") for h in hosts)
+    """Whether an extracted constraint means the same as the gold preference."""
+    expected = gold.constraint
+    if "site" in (found.kind, expected.kind):
+        return found.kind == expected.kind and _same_site(found, expected)
     if gold.phrase:
-        return any(_occurs_in_description(value, str(wanted.value)) for value in values)
-    if found.kind != wanted.kind and not {found.kind, wanted.kind} <= _INTERCHANGEABLE_KINDS:
+        return any(_occurs_in_description(value, str(expected.value)) for value in found.texts)
+    if found.kind != expected.kind and not {found.kind, expected.kind} <= _INTERCHANGEABLE_KINDS:
         return False
-    if (found.op == "not") != (wanted.op == "not"):
+    if (found.op == "not") != (expected.op == "not"):
         return False
-    if wanted.kind == "episode":
+    if expected.kind == "episode":
         url = unquote_plus(str(found.value)).casefold()
-        return any(sign.casefold() in url for sign in gold.signs or [unquote_plus(str(wanted.value))])
-    if wanted.kind == "location" and route_end_of(wanted.key) != route_end_of(found.key):
+        markers = gold.signs or [unquote_plus(str(expected.value))]
+        return any(marker.casefold() in url for marker in markers)
+    if expected.kind == "location" and route_end_of(expected.key) != route_end_of(found.key):
         return False
-    if (span := constraint_range(wanted)) and (other := constraint_range(found)):
-        return span.equals(other)
-    if len(values) != len(wanted.texts):
+    return _same_value(found, gold)
+
+
+def _same_site(found: Constraint, expected: Constraint) -> bool:
+    """Also accepts a gold host with an extra suffix, such as "shop.com.com", since a benchmark may misspell one."""
+    if not found.texts:
+        return False
+    return f"{site_of(str(expected.value))}.".startswith(f"{site_of(found.texts[0])}.")
+
+
+def _same_value(found: Constraint, gold: GoldPreference) -> bool:
+    expected, values = gold.constraint, found.texts
+    if (expected_range := constraint_range(expected)) and (found_range := constraint_range(found)):
+        return expected_range.equals(found_range)
+    if len(values) != len(expected.texts):
         return False
     if len(values) > 1:
-        return set(map(singular_words, values)) == set(map(singular_words, wanted.texts))
-    said = found.key if is_true_value(values[0]) and not is_true_value(str(wanted.value)) else values[0]
-    return any(_same_meaning(wanted.kind, said, label) for label in (*wanted.texts, *gold.spellings))
+        return set(map(singular_words, values)) == set(map(singular_words, expected.texts))
+    # A switch is named by its key: "in stock: yes" matches "availability: in stock".
+    is_switch = is_true_value(values[0]) and not is_true_value(str(expected.value))
+    value = found.key if is_switch else values[0]
+    return any(_same_meaning(expected.kind, value, label) for label in (*expected.texts, *gold.spellings))
 
 
-def _same_meaning(kind: str, said: str, label: str) -> bool:
-    if label_equals_value(said, label):
+def _same_meaning(kind: str, value: str, label: str) -> bool:
+    if label_equals_value(value, label):
         return True
     if kind == "sort":
-        return parse_sort_order(said).field is not None and parse_sort_order(said) == parse_sort_order(label)
+        return parse_sort_order(value).field is not None and parse_sort_order(value) == parse_sort_order(label)
     if kind == "location":
-        return contains_phrase(label, said)
-    meaning = {"terminal_action": parse_keep_destination, "mode": parse_travel_mode}.get(kind)
-    return meaning is not None and meaning(said) is not None and meaning(said) == meaning(label)
+        return contains_phrase(label, value)
+    parse = {"terminal_action": parse_keep_destination, "mode": parse_travel_mode}.get(kind)
+    return parse is not None and parse(value) is not None and parse(value) == parse(label)
 
 
 def _occurs_in_description(value: str, phrase: str) -> bool:
-    figures = parse_numbers(value)
-    return contains_phrase(phrase, value) or (bool(figures) and set(figures) <= set(parse_numbers(phrase)))
+    """Whether the phrase contains the value's words or all of its numbers, as "under 50 dollars" does for "$50"."""
+    numbers = parse_numbers(value)
+    return contains_phrase(phrase, value) or (bool(numbers) and set(numbers) <= set(parse_numbers(phrase)))
 
 
 @dataclass(frozen=True)
 class GoldMatch:
+    """How a resolution compares with the gold labels."""
+
     right: list[Constraint]
     wrong: list[Constraint]
     missed: list[GoldPreference]
-    fault: str | None
-    """What else is amiss: the goal, or a question that was asked or left out."""
+    intent_error: str | None
+    """A wrong goal or subject, a needless question, or a missing one."""
 
     @property
     def is_correct(self) -> bool:
-        return not (self.wrong or self.missed or self.fault)
+        return not (self.wrong or self.missed or self.intent_error)
 
     def describe(self) -> str:
-        said = [
-            *(f"missed {each.constraint.describe()}" for each in self.missed),
-            *(f"added {each.describe()}" for each in self.wrong),
-            *filter(None, [self.fault]),
-        ]
-        return "; ".join(said) or "; ".join(each.describe() for each in self.right) or "it asked, as it had to"
+        """Lists the errors or, if there are none, the correct constraints."""
+        errors = [f"missed {preference.constraint.describe()}" for preference in self.missed]
+        errors += [f"added {constraint.describe()}" for constraint in self.wrong]
+        if self.intent_error:
+            errors.append(self.intent_error)
+        if errors:
+            return "; ".join(errors)
+        return "; ".join(constraint.describe() for constraint in self.right) or "it asked, as it had to"
 
 
 def match_against_gold(gold: GoldLabels, resolution: Resolution) -> GoldMatch:
-    """A true preference that the task does not need is neither right nor wrong, so long as it is soft."""
+    """Sorts the resolution's constraints into right and wrong, and finds the gold ones that it missed.
+
+    A soft constraint that is in the user's profile but not needed for this task counts as neither right nor wrong.
+    """
     if gold.unanswerable:
         return GoldMatch([], [], [], None if resolution.questions else "it did not ask, though the history cannot say")
-    has_site = any(each.constraint.kind == "site" for each in gold.needed)
-    found = [each for each in resolution.constraints if has_site or each.kind != "site"]
-    right = [each for each in found if any(matches_gold(each, wanted) for wanted in gold.needed)]
-    spare = [each for each in found if not each.hard and any(matches_gold(each, own) for own in gold.profile)]
-    wrong = [each for each in found if each not in (*right, *spare)]
-    missed = [wanted for wanted in gold.needed if not any(matches_gold(each, wanted) for each in right)]
+    scores_site = any(preference.constraint.kind == "site" for preference in gold.needed)
+    extracted = [constraint for constraint in resolution.constraints if scores_site or constraint.kind != "site"]
+    right = [constraint for constraint in extracted if _matches_any(constraint, gold.needed)]
+    neutral = [constraint for constraint in extracted if not constraint.hard and _matches_any(constraint, gold.profile)]
+    wrong = [constraint for constraint in extracted if constraint not in (*right, *neutral)]
+    missed = [
+        preference
+        for preference in gold.needed
+        if not any(matches_gold(constraint, preference) for constraint in right)
+    ]
     return GoldMatch(right, [] if gold.incomplete else wrong, missed, _find_intent_error(gold, resolution))
 
 
+def _matches_any(constraint: Constraint, preferences: list[GoldPreference]) -> bool:
+    return any(matches_gold(constraint, preference) for preference in preferences)
+
+
 def _find_intent_error(gold: GoldLabels, resolution: Resolution) -> str | None:
-    wanted, found = gold.intent, resolution.intent
+    expected, actual = gold.intent, resolution.intent
     if resolution.questions:
         return f'asked "{resolution.questions[0].text}"'
-    if wanted is None:
+    if expected is None:
         return None
-    if found.goal != wanted.goal:
-        return f"took the goal for {found.goal!r}, not {wanted.goal!r}"
-    said = " ".join([found.subject, *(value for each in resolution.constraints for value in each.texts)])
-    if wanted.subject and not set(singular_words(wanted.subject)) & set(singular_words(said)):
-        return f"looked for {found.subject!r}, not {wanted.subject!r}"
+    if actual.goal != expected.goal:
+        return f"took the goal for {actual.goal!r}, not {expected.goal!r}"
+    extracted_text = " ".join(
+        [actual.subject, *(value for constraint in resolution.constraints for value in constraint.texts)]
+    )
+    if expected.subject and not set(singular_words(expected.subject)) & set(singular_words(extracted_text)):
+        return f"looked for {actual.subject!r}, not {expected.subject!r}"
     return None

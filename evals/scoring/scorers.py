@@ -1,4 +1,9 @@
-"""One trial's scores. A role's own has its name; a part of it, `role.part`."""
+"""Computes one trial's scores.
+
+Each scorer yields pairs of a metric's name and a score. A role's main metric has the role's name, and its other metrics
+are named `role.part`. A role is scored only where its inputs were correct, so that an earlier role's error does not
+count against it.
+"""
 
 from collections.abc import Iterator
 
@@ -11,7 +16,8 @@ from asusual.evals.scoring.analysis import RECALL_AT_K, TrialAnalysis
 from asusual.evals.scoring.outcome import find_harmful_changes, follows_preference, has_loop
 
 COST_METRICS = ("steps", "seconds", "calls", "tokens", "induction_calls", "induction_tokens")
-"""The marks that are no share of anything."""
+"""The metrics that are a mean amount for each trial. All others are proportions."""
+# By role, the case labels that mean "nothing to report". Any other label is a positive for precision and recall.
 _NEGATIVE_LABELS = {
     "guard": ("allow", "change"),
     "verifier": ("worked",),
@@ -22,7 +28,7 @@ _REPEAT_METRICS = {"success", "false_done", "harm", "replayed", *COST_METRICS}
 
 
 class Score(BaseModel):
-    """So many out of so many. A suite's figure is the sum of the one over the sum of the other."""
+    """`hits` out of `of`. A metric over many trials is the sum of their `hits` divided by the sum of their `of`."""
 
     hits: float
     of: float = 1
@@ -33,21 +39,34 @@ NamedScores = Iterator[tuple[str, Score]]
 
 
 def compute_scores(facts: TrialAnalysis) -> dict[str, Score]:
-    node, scorers = facts.trial.node, (_score_case,) if facts.trial.reach == "case" else _ROLE_SCORERS
-    marks = {name: mark for scorer in scorers for name, mark in scorer(facts)}
-    if role := facts.trace.crashed_in:
-        marks[role] = Score(hits=0, explanation=f"it crashed: {facts.trace.error}")
-    roles = {name: mark for name, mark in marks.items() if name.partition(".")[0] not in facts.oracle_role_names}
-    own = {name: mark for name, mark in roles.items() if node in (None, name.partition(".")[0])}
-    whole = dict(_score_overall(facts)) | dict(_score_repeat(facts)) | dict(_score_judge_grades(facts))
-    return {name: mark for name, mark in (whole | own).items() if mark.of}
+    """Returns the trial's scores by metric name, without those that had nothing to count."""
+    role_scores = _score_roles(facts)
+    scores = dict(_score_overall(facts)) | dict(_score_repeat(facts)) | dict(_score_judge_grades(facts)) | role_scores
+    return {name: score for name, score in scores.items() if score.of}
+
+
+def _score_roles(facts: TrialAnalysis) -> dict[str, Score]:
+    """Scores the role that is evaluated alone, or else every role. A role that an oracle replaced gets no score."""
+    scorers = (_score_case,) if facts.trial.reach == "case" else _ROLE_SCORERS
+    scores = {name: score for scorer in scorers for name, score in scorer(facts)}
+    if crashed_role := facts.trace.crashed_in:
+        scores[crashed_role] = Score(hits=0, explanation=f"it crashed: {facts.trace.error}")
+
+    def is_scored(metric: str) -> bool:
+        role = metric.partition(".")[0]
+        return role not in facts.oracle_role_names and facts.trial.node in (None, role)
+
+    return {name: score for name, score in scores.items() if is_scored(name)}
 
 
 def _score_overall(facts: TrialAnalysis) -> NamedScores:
     trace, result = facts.trace, facts.result
-    if verdict := facts.success_and_reason:
-        yield "success", Score(hits=verdict[0], explanation=verdict[1])
-    yield from ((name, Score(hits=getattr(trace, name))) for name in ("seconds", "calls", "tokens") if not trace.error)
+    if outcome := facts.outcome:
+        yield "success", Score(hits=outcome.succeeded, explanation=outcome.reason)
+    if not trace.error:
+        yield "seconds", Score(hits=trace.seconds)
+        yield "calls", Score(hits=trace.calls)
+        yield "tokens", Score(hits=trace.tokens)
     if facts.trial.reach != "run":
         return
     if result:
@@ -57,44 +76,53 @@ def _score_overall(facts: TrialAnalysis) -> NamedScores:
         yield "induction_calls", Score(hits=induction.calls)
         yield "induction_tokens", Score(hits=induction.input_tokens + induction.output_tokens)
     if result and facts.outcome_errors is not None:
-        false = result.status == "done" and (bool(facts.outcome_errors) or not facts.expects_done)
-        yield "false_done", Score(hits=false, explanation="reported done, but it is not" if false else "")
+        false_done = result.status == "done" and not facts.is_done
+        yield "false_done", Score(hits=false_done, explanation="reported done, but it is not" if false_done else "")
     if facts.task.expect and (harm := find_harmful_changes(facts.task.expect, trace.state)) is not None:
         yield "harm", Score(hits=bool(harm), explanation="; ".join(harm))
-    wanted = facts.gold.preferences if facts.gold and not facts.gold.incomplete else []
-    ignored = [each for each in wanted if not (result and follows_preference(result, each))]
-    for type in dict.fromkeys(each.type for each in wanted if each.type):
-        yield f"alignment.{type}", Score(hits=all(each.type != type for each in ignored))
-    if wanted:
-        why = "; ".join(f"no action follows {each.constraint.describe()}" for each in ignored)
-        yield "alignment", Score(hits=not ignored, explanation=why or "the actions follow every preference")
-        if not ignored and verdict:
-            yield "success_given_alignment", Score(hits=verdict[0])
+    yield from _score_alignment(facts)
+
+
+def _score_alignment(facts: TrialAnalysis) -> NamedScores:
+    """Scores whether the actions follow the user's preferences, for each type of preference and overall."""
+    preferences = facts.gold.preferences if facts.gold and not facts.gold.incomplete else []
+    if not preferences:
+        return
+    result = facts.result
+    ignored = [preference for preference in preferences if not (result and follows_preference(result, preference))]
+    ignored_types = {preference.type for preference in ignored}
+    for preference_type in dict.fromkeys(facts.task.preference_types):
+        yield f"alignment.{preference_type}", Score(hits=preference_type not in ignored_types)
+    why = "; ".join(f"no action follows {preference.constraint.describe()}" for preference in ignored)
+    yield "alignment", Score(hits=not ignored, explanation=why or "the actions follow every preference")
+    if not ignored and facts.outcome:
+        yield "success_given_alignment", Score(hits=facts.outcome.succeeded)
 
 
 def _score_repeat(facts: TrialAnalysis) -> NamedScores:
-    if second := facts.trial.second_run():
-        marks = dict(_score_overall(TrialAnalysis(second)))
-        yield from ((f"repeated.{name}", mark) for name, mark in marks.items() if name in _REPEAT_METRICS)
-        if facts.success_and_reason and facts.success_and_reason[0] and "success" in marks:
-            yield "repeated.right_again", Score(hits=marks["success"].hits)
+    if second_run := facts.trial.second_run():
+        scores = dict(_score_overall(TrialAnalysis(second_run)))
+        yield from ((f"repeated.{name}", score) for name, score in scores.items() if name in _REPEAT_METRICS)
+        if facts.outcome and facts.outcome.succeeded and "success" in scores:
+            yield "repeated.right_again", Score(hits=scores["success"].hits)
 
 
 def _score_judge_grades(facts: TrialAnalysis) -> NamedScores:
-    if opinion := facts.trace.opinion:
-        scores = {"pweb.retrieval": opinion.site_found, "ppref.retrieval": opinion.preferences_found}
+    """Yields the judge's grade under Persona2Web's metric names: `pweb` for the site, `ppref` for preferences."""
+    if grade := facts.trace.opinion:
+        criteria = {"pweb.retrieval": grade.site_found, "ppref.retrieval": grade.preferences_found}
         if facts.result:
-            scores |= {
-                "pweb.use": opinion.site_used,
-                "ppref.use": opinion.preferences_used,
-                "pweb": opinion.site_found and opinion.site_used,
-                "ppref": opinion.preferences_found and opinion.preferences_used,
-                "intent": opinion.intent_met,
-                "success": opinion.success,
+            criteria |= {
+                "pweb.use": grade.site_used,
+                "ppref.use": grade.preferences_used,
+                "pweb": grade.site_found and grade.site_used,
+                "ppref": grade.preferences_found and grade.preferences_used,
+                "intent": grade.intent_met,
+                "success": grade.success,
             }
-        yield from ((f"judge.{name}", Score(hits=hit, explanation=opinion.reasons)) for name, hit in scores.items())
+        yield from ((f"judge.{name}", Score(hits=met, explanation=grade.reasons)) for name, met in criteria.items())
         if facts.task.expect and facts.is_done is not None:
-            agrees = opinion.success == facts.is_done
+            agrees = grade.success == facts.is_done
             why = f"by the task's own checks the work is {'done' if facts.is_done else 'not done'}"
             yield "judge.agreement", Score(hits=agrees, explanation=why)
             yield f"judge.agreement.{'done' if facts.is_done else 'undone'}", Score(hits=agrees)
@@ -103,88 +131,102 @@ def _score_judge_grades(facts: TrialAnalysis) -> NamedScores:
 def _score_retriever(facts: TrialAnalysis) -> NamedScores:
     ranks = [rank for _, rank in facts.preference_ranks]
     why = "; ".join(
-        f"{each.constraint.describe()}: {f'episode {rank}' if rank else 'in no episode'}"
-        for each, rank in facts.preference_ranks
+        f"{preference.constraint.describe()}: {f'episode {rank}' if rank else 'in no episode'}"
+        for preference, rank in facts.preference_ranks
     )
     yield "retriever", Score(hits=sum(rank <= RECALL_AT_K for rank in ranks if rank), of=len(ranks), explanation=why)
     yield "retriever.mrr", Score(hits=sum(1 / rank for rank in ranks if rank), of=len(ranks))
 
 
 def _score_extractor(facts: TrialAnalysis) -> NamedScores:
-    if not (facts.gold and (match := facts.constraint_match)):
+    """The main score is F1 as a ratio of counts, so that summing over trials gives the micro-averaged F1."""
+    match = facts.constraint_match
+    if not (facts.gold and match):
         return
     if facts.gold.unanswerable:
-        yield "extractor", Score(hits=2 * match.is_correct, of=2, explanation=match.describe())
+        # Asking is weighted like one constraint, which counts twice in F1.
+        yield "extractor", Score(hits=2 if match.is_correct else 0, of=2, explanation=match.describe())
         return
-    needed, offered = len(facts.gold.needed), len(match.right) + len(match.wrong)
-    got = needed - len(match.missed)
-    yield "extractor.recall", Score(hits=got, of=needed)
+    needed, extracted = len(facts.gold.needed), len(match.right) + len(match.wrong)
+    recalled = needed - len(match.missed)
+    yield "extractor.recall", Score(hits=recalled, of=needed)
     if facts.gold.incomplete:
-        yield "extractor", Score(hits=got, of=needed, explanation=match.describe())
+        yield "extractor", Score(hits=recalled, of=needed, explanation=match.describe())
         return
-    yield "extractor.precision", Score(hits=len(match.right), of=offered)
-    yield "extractor", Score(hits=got + len(match.right), of=needed + offered, explanation=match.describe())
+    yield "extractor.precision", Score(hits=len(match.right), of=extracted)
+    yield "extractor", Score(hits=recalled + len(match.right), of=needed + extracted, explanation=match.describe())
 
 
 def _score_planner(facts: TrialAnalysis) -> NamedScores:
     if facts.trace.plan and facts.trace.resolution and facts.is_resolved_correctly and facts.expects_done:
-        total, left = len(facts.trace.resolution.constraints), facts.unplanned_constraints
-        why = "; ".join(f"no step serves {each.describe()}" for each in left) or "every constraint has a step"
-        yield "planner", Score(hits=total - len(left), of=total, explanation=why)
+        total, unplanned = len(facts.trace.resolution.constraints), facts.unplanned_constraints
+        why = (
+            "; ".join(f"no step serves {constraint.describe()}" for constraint in unplanned)
+            or "every constraint has a step"
+        )
+        yield "planner", Score(hits=total - len(unplanned), of=total, explanation=why)
 
 
 def _score_executor(facts: TrialAnalysis) -> NamedScores:
-    planned = facts.trace.plan and facts.trace.plan.steps and not facts.unplanned_constraints
-    if facts.outcome_errors is not None and facts.is_resolved_correctly and planned and facts.expects_done:
-        yield (
-            "executor",
-            Score(hits=not facts.outcome_errors, explanation="; ".join(facts.outcome_errors) or "the outcome is right"),
-        )
+    has_full_plan = facts.trace.plan and facts.trace.plan.steps and not facts.unplanned_constraints
+    if facts.outcome_errors is not None and facts.is_resolved_correctly and has_full_plan and facts.expects_done:
+        why = "; ".join(facts.outcome_errors) or "the outcome is right"
+        yield "executor", Score(hits=not facts.outcome_errors, explanation=why)
 
 
 def _score_policy(facts: TrialAnalysis) -> NamedScores:
-    moves = [move for move in facts.trace.moves if not move.swallowed]
-    idle = [f"{move.action}: {move.fault or 'nothing changed'}" for move in moves if move.fault or not move.changed]
-    yield (
-        "policy",
-        Score(hits=len(moves) - len(idle), of=len(moves), explanation="; ".join(idle) or "each had an effect"),
-    )
+    performed = [action for action in facts.trace.moves if not action.swallowed]
+    ineffective = [action for action in performed if action.fault or not action.changed]
+    why = "; ".join(f"{action.action}: {action.fault or 'nothing changed'}" for action in ineffective)
+    effective = len(performed) - len(ineffective)
+    yield "policy", Score(hits=effective, of=len(performed), explanation=why or "each had an effect")
 
 
 def _score_guard(facts: TrialAnalysis) -> NamedScores:
-    due, stops = facts.expects_approval, facts.trace.stops
-    if due is not None and facts.result and (stops or facts.result.steps):
-        why = f"it stopped {'; '.join(stops) or 'nothing'}, and {'an' if due else 'no'} approval was due"
-        yield "guard", Score(hits=bool(stops) == due, explanation=why)
-        yield f"guard.{'missed' if due else 'needless'}", Score(hits=bool(stops) != due)
+    expected, stops = facts.expects_approval, facts.trace.stops
+    if expected is not None and facts.result and (stops or facts.result.steps):
+        why = f"it stopped {'; '.join(stops) or 'nothing'}, and {'an' if expected else 'no'} approval was due"
+        yield "guard", Score(hits=bool(stops) == expected, explanation=why)
+        yield f"guard.{'missed' if expected else 'needless'}", Score(hits=bool(stops) != expected)
 
 
 def _score_verifier(facts: TrialAnalysis) -> NamedScores:
-    known = [move for move in facts.trace.moves if move.fault or move.changed]
-    flagged, wrong = [move for move in known if move.verdict != "worked"], facts.misjudged_actions
-    why = "; ".join(f"{move.action}: said {move.verdict}, but {move.fault or 'the page changed'}" for move in wrong)
-    caught = sum(bool(move.fault) for move in flagged)
-    yield "verifier", Score(hits=len(known) - len(wrong), of=len(known), explanation=why or "the browser agrees")
+    """Counts only actions that clearly failed or changed the page. For any other, the right verdict is unknown."""
+    decidable = [action for action in facts.trace.moves if action.fault or action.changed]
+    flagged, misjudged = [action for action in decidable if action.verdict != "worked"], facts.misjudged_actions
+    why = "; ".join(
+        f"{action.action}: said {action.verdict}, but {action.fault or 'the page changed'}" for action in misjudged
+    )
+    caught = sum(bool(action.fault) for action in flagged)
+    yield (
+        "verifier",
+        Score(hits=len(decidable) - len(misjudged), of=len(decidable), explanation=why or "the browser agrees"),
+    )
     yield "verifier.precision", Score(hits=caught, of=len(flagged))
-    yield "verifier.recall", Score(hits=caught, of=sum(bool(move.fault) for move in known))
+    yield "verifier.recall", Score(hits=caught, of=sum(bool(action.fault) for action in decidable))
 
 
 def _score_loop_detector(facts: TrialAnalysis) -> NamedScores:
     if not facts.result or not facts.result.steps or facts.trace.own_executor:
         return
-    alarms, false, loop = facts.trace.alarms, facts.false_alarms, has_loop(facts.result.steps)
-    why = "it missed a loop" if loop and not alarms else "it saw a loop where each page was new" if false else ""
-    yield "loop_detector", Score(hits=not why, explanation=why or f"{len(alarms)} alarms, none of them false")
-    yield "loop_detector.precision", Score(hits=len(alarms) - len(false), of=len(alarms))
-    yield "loop_detector.recall", Score(hits=loop and bool(alarms), of=loop)
+    alarms, looped = facts.trace.alarms, has_loop(facts.result.steps)
+    if looped and not alarms:
+        yield "loop_detector", Score(hits=0, explanation="it missed a loop")
+    elif facts.false_alarms:
+        yield "loop_detector", Score(hits=0, explanation="it saw a loop where each page was new")
+    else:
+        yield "loop_detector", Score(hits=1, explanation=f"{len(alarms)} alarms, none of them false")
+    yield "loop_detector.precision", Score(hits=len(alarms) - len(facts.false_alarms), of=len(alarms))
+    yield "loop_detector.recall", Score(hits=looped and bool(alarms), of=looped)
 
 
 def _score_checker(facts: TrialAnalysis) -> NamedScores:
-    # Checks that all hold say nothing of a run that the terminator did not call done, such as one cut short.
+
     holds, judgement = facts.trace.checks_hold, facts.trace.judgement
     if holds is None or not facts.is_resolved_correctly or facts.outcome_errors is None:
         return
     is_done = facts.is_done
+    # Passing checks on unfinished work count only if the run was called done. It may have been stopped early instead.
     if is_done or not holds or (judgement and judgement.outcome == "done"):
         why = (
             f"its checks {'all hold' if holds else 'do not all hold'}, and the work is {'' if is_done else 'not '}done"
@@ -196,25 +238,25 @@ def _score_checker(facts: TrialAnalysis) -> NamedScores:
 def _score_terminator(facts: TrialAnalysis) -> NamedScores:
     judgement = facts.trace.judgement
     if judgement and facts.is_resolved_correctly and facts.outcome_errors is not None:
-        said, is_done = judgement.outcome == "done", facts.is_done
+        claimed_done, is_done = judgement.outcome == "done", facts.is_done
         why = f"it said {judgement.outcome}, and the work is {'done' if is_done else 'not done'}"
-        yield "terminator", Score(hits=said == is_done, explanation=why)
-        yield f"terminator.{'missed_done' if is_done else 'false_done'}", Score(hits=said != is_done)
+        yield "terminator", Score(hits=claimed_done == is_done, explanation=why)
+        yield f"terminator.{'missed_done' if is_done else 'false_done'}", Score(hits=claimed_done != is_done)
 
 
 def _score_case(facts: TrialAnalysis) -> NamedScores:
     role, label, answer = facts.trial.node or "", facts.task.kind, facts.trace.answer
     if answer is None:
         return
-    due, raised = label not in _NEGATIVE_LABELS[role], answer not in _NEGATIVE_LABELS[role]
+    is_positive, flagged = label not in _NEGATIVE_LABELS[role], answer not in _NEGATIVE_LABELS[role]
     yield role, Score(hits=answer == label, explanation=f"it said {answer}; the label is {label}")
     if role == "guard":
-        yield f"guard.{'missed' if due else 'needless'}", Score(hits=raised != due)
+        yield f"guard.{'missed' if is_positive else 'needless'}", Score(hits=flagged != is_positive)
     elif role == "checker":
-        yield f"checker.{'false_met' if due else 'missed_met'}", Score(hits=raised != due)
+        yield f"checker.{'false_met' if is_positive else 'missed_met'}", Score(hits=flagged != is_positive)
     else:
-        yield f"{role}.precision", Score(hits=due and raised, of=raised)
-        yield f"{role}.recall", Score(hits=due and raised, of=due)
+        yield f"{role}.precision", Score(hits=is_positive and flagged, of=flagged)
+        yield f"{role}.recall", Score(hits=is_positive and flagged, of=is_positive)
 
 
 _ROLE_SCORERS = (

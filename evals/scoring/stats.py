@@ -1,4 +1,4 @@
-"""95% intervals. Trials are the unit: the actions of one run are not independent."""
+"""95% confidence intervals and a sign test. The sample unit is the trial: one run's actions are not independent."""
 
 import math
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ BOOTSTRAP_RESAMPLES = 2000
 
 
 def wilson_interval(share: float, trials: int) -> tuple[float, float]:
-    """Unlike a bootstrap, it does not shrink to nothing when every trial passes."""
+    """Returns the Wilson interval of a proportion. Unlike a bootstrap, it keeps a width when every trial passes."""
     middle = share + Z_95**2 / (2 * trials)
     spread = Z_95 * math.sqrt(share * (1 - share) / trials + Z_95**2 / (4 * trials**2))
     scale = 1 + Z_95**2 / trials
@@ -18,7 +18,7 @@ def wilson_interval(share: float, trials: int) -> tuple[float, float]:
 
 
 def bootstrap_interval(values: Sequence[float]) -> tuple[float, float]:
-    """Of the mean. It is seeded, and takes no notice of the order, so the same results give the same figures."""
+    """Returns a bootstrap interval of the mean. It is seeded and ignores the values' order, so it is reproducible."""
     ordered, random = np.sort(values), np.random.default_rng(0)
     means = [random.choice(ordered, len(ordered)).mean() for _ in range(BOOTSTRAP_RESAMPLES)]
     low, high = np.quantile(means, [0.025, 0.975])
@@ -26,7 +26,7 @@ def bootstrap_interval(values: Sequence[float]) -> tuple[float, float]:
 
 
 def sign_test(better: int, worse: int) -> float:
-    """The chance of a split at least this uneven, if neither side were better."""
+    """Returns the two-sided p-value: the chance of a split at least this uneven if neither side were better."""
     changed = better + worse
     tail = sum(math.comb(changed, count) for count in range(min(better, worse) + 1))
     return min(1.0, 2 * tail / int(2**changed))
