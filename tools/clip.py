@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from asusual.core.errors import ModelError
+from asusual.core.text.strings import replace_surrogates
 from asusual.core.utils.telemetry import without_telemetry
 from asusual.tools.embedder import Vectors, model_cache_dir
 
@@ -57,7 +58,7 @@ class ClipModel:
         self._lock = threading.Lock()
 
     def embed_text(self, text: str) -> Vectors:
-        tokens = self._tokenizer.encode(text.encode(errors="replace").decode())
+        tokens = self._tokenizer.encode(replace_surrogates(text))
         inputs = {"input_ids": tokens.ids, "attention_mask": tokens.attention_mask}
         return _run_encoder(
             self._text_model, {name: np.array(row, np.int64) for name, row in inputs.items()}, "text_embeds"

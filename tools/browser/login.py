@@ -1,4 +1,7 @@
-"""Opens the lasting profile for a person. Nothing is attached to its tabs, so nothing that they type is seen."""
+"""Opens a persistent profile so that a person can log in to sites.
+
+No CDP session is attached to the tabs, so nothing that the person types is observed.
+"""
 
 import asyncio
 import socket
@@ -10,42 +13,44 @@ from asusual.core.settings import Settings
 from asusual.tools.browser.cdp.channel import CdpChannel, CdpError, Json
 from asusual.tools.browser.cdp.connection import connect_browser
 from asusual.tools.browser.options import parse_proxy
-from asusual.tools.browser.storage import get_cookies, load_session_cookies, save_session_cookies, set_cookies
+from asusual.tools.browser.storage import get_cookies, restore_session_cookies, save_session_cookies
 
-COOKIE_POLL_INTERVAL_S = 0.5  # once the window is closed it is too late to ask for its cookies
+# Cookies are polled because they can no longer be read once the window is closed.
+COOKIE_POLL_INTERVAL_S = 0.5
 
 
 async def log_in(settings: Settings, profile: Path, url: str | None) -> list[str]:
-    """Until the last tab is closed or this is cancelled. Returns the hosts that have cookies in the profile."""
+    """Keeps the browser open until its last tab is closed, and returns the hosts that have cookies in the profile."""
     proxy = parse_proxy(settings.proxy.get_secret_value()) if settings.proxy else None
-    # A port left for Chromium to choose marks it as a robot's, and some sites then refuse the person.
+    # With port 0, Chromium tells pages that it is automated, and some sites then refuse the login.
     flags = [*settings.chromium_args, f"--remote-debugging-port={await asyncio.to_thread(_free_port)}"]
-    own = settings.model_copy(update={"cdp_url": None, "chromium_args": flags})
-    connection = await connect_browser(own, profile, proxy, settings.locale)
-    wire = connection.cdp
+    login_settings = settings.model_copy(update={"cdp_url": None, "chromium_args": flags})
+    connection = await connect_browser(login_settings, profile, proxy, settings.locale)
+    cdp = connection.cdp
     cookies: list[Json] = []
     try:
-        with suppress(CdpError):
-            await set_cookies(wire, await asyncio.to_thread(load_session_cookies, profile), {})
+        await restore_session_cookies(cdp, profile)
         if url:
-            blank = await _list_tab_ids(wire)
-            await wire.send("Target.createTarget", {"url": url})
-            for tab in blank:
-                await wire.send("Target.closeTarget", {"targetId": tab})
+            blank_tab_ids = await _list_tab_ids(cdp)
+            await cdp.send("Target.createTarget", {"url": url})
+            for tab_id in blank_tab_ids:
+                await cdp.send("Target.closeTarget", {"targetId": tab_id})
         with suppress(BrowserError, CdpError):
             while True:
-                if (now := await get_cookies(wire, {})) != cookies:
-                    await asyncio.to_thread(save_session_cookies, profile, cookies := now)
+                latest = await get_cookies(cdp, {})
+                if latest != cookies:
+                    cookies = latest
+                    await asyncio.to_thread(save_session_cookies, profile, cookies)
                 await asyncio.sleep(COOKIE_POLL_INTERVAL_S)
-                if not await _list_tab_ids(wire):  # on macOS the browser outlives its last window
+                if not await _list_tab_ids(cdp):  # on macOS the browser outlives its last window
                     break
     finally:
         await connection.close()
     return sorted({cookie["domain"].lstrip(".").removeprefix("www.") for cookie in cookies})
 
 
-async def _list_tab_ids(wire: CdpChannel) -> list[str]:
-    targets = await wire.send("Target.getTargets", {"filter": [{"type": "page"}]})
+async def _list_tab_ids(cdp: CdpChannel) -> list[str]:
+    targets = await cdp.send("Target.getTargets", {"filter": [{"type": "page"}]})
     return [target["targetId"] for target in targets["targetInfos"]]
 
 

@@ -1,4 +1,7 @@
-"""Live browsers by run id. They cannot be in a checkpoint, and a thread id is shared by parallel branches."""
+"""Keeps the open browsers by run id.
+
+A browser cannot be stored in a checkpoint, and a thread id would not identify one, since parallel branches share it.
+"""
 
 import asyncio
 from collections import deque
@@ -16,7 +19,8 @@ if TYPE_CHECKING:
     from asusual.tools.browser.cdp.connection import BrowserConnection
     from asusual.tools.browser.session import BrowserSession
 
-MAX_EARLIER_PAGES = 48  # the checker may need the page from which a long task took its values
+# The checker may need the early page from which a long task took its values.
+MAX_EARLIER_PAGES = 48
 
 
 @dataclass
@@ -30,7 +34,7 @@ class LiveBrowser:
     """The page before each of the latest steps."""
     expiry: asyncio.TimerHandle | None = None
     step_count: int = 0
-    """How many the run had taken when this process last worked on it."""
+    """The number of steps that the run had taken when this process last worked on it."""
 
 
 @dataclass
@@ -66,7 +70,7 @@ class BrowserRegistry:
     def launch_early(self, run_id: str, options: BrowserOptions) -> None:
         """Launches a Chromium in the background, for `open` to take. If it never does, call `close_unused`.
 
-        It does nothing where an unused browser would be noticed: a window, a lasting profile or a remote browser.
+        It does nothing where an unused browser would be noticed: a window, a persistent profile or a remote browser.
         """
         settings = self.settings
         if settings.headless and not (settings.cdp_url or options.profile or options.window):
@@ -83,7 +87,8 @@ class BrowserRegistry:
         from asusual.tools.browser.session import open_browser
 
         connection = await self._take_early(run_id, options)
-        live = self._live[run_id] = LiveBrowser(await open_browser(self.settings, options, connection))
+        live = LiveBrowser(await open_browser(self.settings, options, connection))
+        self._live[run_id] = live
         return live
 
     def mark_in_use(self, run_id: str) -> None:
@@ -91,7 +96,7 @@ class BrowserRegistry:
             live.expiry.cancel()
 
     def mark_idle(self, run_id: str) -> None:
-        """Closes the browser unless the run comes back for it in time."""
+        """Closes the browser after `browser_idle_seconds`, unless `mark_in_use` is called first."""
         if live := self._live.get(run_id):
             self.mark_in_use(run_id)
             live.expiry = asyncio.get_running_loop().call_later(self.settings.browser_idle_seconds, self._drop, run_id)

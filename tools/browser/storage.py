@@ -1,5 +1,10 @@
-"""Cookies and web storage, in Playwright's format plus the open tab's session storage."""
+"""Saves and restores cookies and web storage.
 
+A *storage state* uses Playwright's format, plus the current tab's session storage. Separately, a persistent profile
+gets a file of session cookies, which Chromium would otherwise drop when it exits.
+"""
+
+import asyncio
 import json
 import os
 from contextlib import suppress
@@ -13,66 +18,73 @@ from asusual.tools.browser.network.request_filter import BLANK_PAGE_PATH, Reques
 
 SESSION_COOKIES_FILE = "asusual-session-cookies.json"
 SESSION_COOKIES_VERSION = 1
+MAX_ORIGINS = 20  # reading each origin's storage costs a navigation
+_STORAGE_AREAS = ("localStorage", "sessionStorage")
+_COOKIE_FIELDS = ("name", "value", "url", "domain", "path", "secure", "httpOnly", "sameSite", "expires", "partitionKey")
 
 log = get_logger(__name__)
 
 
 def save_session_cookies(profile: Path, cookies: list[Json]) -> None:
-    fleeting = [cookie for cookie in cookies if cookie.get("expires", -1) <= 0]
-    draft = profile / f"{SESSION_COOKIES_FILE}.new"
+    session_cookies = [cookie for cookie in cookies if cookie.get("expires", -1) <= 0]
+    temporary_file = profile / f"{SESSION_COOKIES_FILE}.new"
     try:
-        with open(draft, "w", encoding="utf-8", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-            json.dump({"version": SESSION_COOKIES_VERSION, "cookies": fleeting}, file)
-        draft.replace(profile / SESSION_COOKIES_FILE)
+        with open(
+            temporary_file, "w", encoding="utf-8", opener=lambda path, flags: os.open(path, flags, 0o600)
+        ) as file:
+            json.dump({"version": SESSION_COOKIES_VERSION, "cookies": session_cookies}, file)
+        temporary_file.replace(profile / SESSION_COOKIES_FILE)
     except OSError as error:
         log.warning("the profile's session cookies were not kept", cause=error.strerror)
 
 
 def load_session_cookies(profile: Path) -> list[Json]:
-    """Empty if the file is damaged: that costs a login, not a run."""
+    """Returns the saved session cookies. A damaged file gives none, so the user has to log in again."""
     try:
-        kept = json.loads((profile / SESSION_COOKIES_FILE).read_text(encoding="utf-8"))
-        return list(kept["cookies"]) if kept["version"] == SESSION_COOKIES_VERSION else []
+        saved = json.loads((profile / SESSION_COOKIES_FILE).read_text(encoding="utf-8"))
+        return list(saved["cookies"]) if saved["version"] == SESSION_COOKIES_VERSION else []
     except (OSError, ValueError, KeyError, TypeError):
         return []
 
 
-MAX_ORIGINS = 20
-_STORAGE_AREAS = ("localStorage", "sessionStorage")
-_COOKIE_FIELDS = ("name", "value", "url", "domain", "path", "secure", "httpOnly", "sameSite", "expires", "partitionKey")
+async def restore_session_cookies(cdp: CdpChannel, profile: Path) -> None:
+    with suppress(CdpError):
+        await set_cookies(cdp, await asyncio.to_thread(load_session_cookies, profile), {})
 
 
-async def get_cookies(wire: CdpChannel, scope: Json) -> list[Json]:
-    # browser-use's own export would give the cookies of whoever owns a browser that we are attached to.
-    return [_pick_cookie_fields(cookie) for cookie in (await wire.send("Storage.getCookies", scope))["cookies"]]
+async def get_cookies(cdp: CdpChannel, scope: Json) -> list[Json]:
+    """Returns the cookies of the browser context that `scope` names, or of the default context if it is empty."""
+    # browser-use's export ignores contexts, so in an attached browser it would return the owner's cookies.
+    return [_pick_cookie_fields(cookie) for cookie in (await cdp.send("Storage.getCookies", scope))["cookies"]]
 
 
-async def set_cookies(wire: CdpChannel, cookies: list[Json], scope: Json) -> None:
-    await wire.send("Storage.setCookies", {"cookies": [_to_cdp_cookie(cookie) for cookie in cookies]} | scope)
+async def set_cookies(cdp: CdpChannel, cookies: list[Json], scope: Json) -> None:
+    await cdp.send("Storage.setCookies", {"cookies": [_to_cdp_cookie(cookie) for cookie in cookies]} | scope)
 
 
 class BrowserStorage:
-    def __init__(self, tabs: Tabs, gate: RequestFilter) -> None:
+    def __init__(self, tabs: Tabs, request_filter: RequestFilter) -> None:
         self._tabs = tabs
-        self._gate = gate
+        self._request_filter = request_filter
 
     async def save(self) -> Json:
+        """Returns the storage state. Origins other than the current one are read in a temporary tab."""
         state = {"cookies": await get_cookies(self._tabs.cdp, self._tabs.context_params)}
-        here = await self._tabs.main_frame()
-        found = [await self._read(here)] if here.origin in self._tabs.origins else []
-        if others := [origin for origin in self._tabs.origins if origin != here.origin][-MAX_ORIGINS:]:
-            aside = await self._tabs.new_tab()
+        current = await self._tabs.main_frame()
+        entries = [await self._read_storage(current)] if current.origin in self._tabs.origins else []
+        if others := [origin for origin in self._tabs.origins if origin != current.origin][-MAX_ORIGINS:]:
+            temporary_tab = await self._tabs.new_tab()
             try:
-                found += [await self._read(await self._visit(origin)) for origin in others]
+                entries += [await self._read_storage(await self._open_origin(origin)) for origin in others]
             finally:
-                self._tabs.close(aside)
-        return state | {"origins": [entry for entry in found if any(entry[area] for area in _STORAGE_AREAS)]}
+                self._tabs.close(temporary_tab)
+        return state | {"origins": [entry for entry in entries if any(entry[area] for area in _STORAGE_AREAS)]}
 
     async def restore(self, state: Json) -> None:
         try:
             await set_cookies(self._tabs.cdp, state.get("cookies", []), self._tabs.context_params)
             for entry in state.get("origins", []):
-                frame = await self._visit(entry["origin"].rstrip("/"))
+                frame = await self._open_origin(entry["origin"].rstrip("/"))
                 for area in _STORAGE_AREAS:
                     pairs = json.dumps([[pair["name"], pair["value"]] for pair in entry.get(area, [])])
                     await self._tabs.evaluate(frame, f"for (const pair of {pairs}) {area}.setItem(...pair)")
@@ -81,31 +93,30 @@ class BrowserStorage:
                 "The storage state cannot be used. It must hold “cookies” and “origins”, as Playwright saves them."
             ) from None
         if state.get("origins"):
-            await self._go("about:blank")
+            await self._navigate("about:blank")
             with suppress(CdpError):
                 await self._tabs.send("Page.resetNavigationHistory")
 
-    async def _visit(self, origin: str) -> Frame:
+    async def _open_origin(self, origin: str) -> Frame:
+        """Loads an empty page on the origin, without contacting the site, to gain access to its storage."""
         if not origin.startswith(("http://", "https://")):
             raise CdpError(f"{origin} is no origin")
-        self._gate.blank_page_url = origin + BLANK_PAGE_PATH
+        self._request_filter.blank_page_url = origin + BLANK_PAGE_PATH
         await self._tabs.send("Network.setBypassServiceWorker", {"bypass": True})
         try:
-            return await self._go(self._gate.blank_page_url)
+            return await self._navigate(self._request_filter.blank_page_url)
         finally:
-            self._gate.blank_page_url = None
+            self._request_filter.blank_page_url = None
             await self._tabs.send("Network.setBypassServiceWorker", {"bypass": False})
 
-    async def _go(self, url: str) -> Frame:
+    async def _navigate(self, url: str) -> Frame:
         tab = self._tabs.current
-        before = tab.frames.get(tab.id)
+        before = tab.document
         await self._tabs.send("Page.navigate", {"url": url})
-        await self._tabs.cdp.wait_until(
-            lambda: tab.frames.get(tab.id) not in (None, before), self._tabs.cdp.call_timeout
-        )
+        await self._tabs.cdp.wait_until(lambda: tab.document not in (None, before), self._tabs.cdp.call_timeout)
         return await self._tabs.main_frame()
 
-    async def _read(self, frame: Frame) -> Json:
+    async def _read_storage(self, frame: Frame) -> Json:
         entry: Json = {"origin": frame.origin}
         for area in _STORAGE_AREAS:
             entry[area] = []
@@ -121,8 +132,10 @@ def _pick_cookie_fields(cookie: Json) -> Json:
 
 def _to_cdp_cookie(saved: Json) -> Json:
     cookie = _pick_cookie_fields(saved)
-    if cookie.get("expires", 0) <= 0:  # it lasts for the session
+    # A session cookie must have no `expires`.
+    if cookie.get("expires", 0) <= 0:
         cookie.pop("expires", None)
-    if not isinstance(cookie.get("partitionKey", {}), dict):  # Playwright keeps only its site
+    # Playwright saves only the key's site, as a string.
+    if not isinstance(cookie.get("partitionKey", {}), dict):
         cookie["partitionKey"] = {"topLevelSite": cookie["partitionKey"], "hasCrossSiteAncestor": True}
     return cookie

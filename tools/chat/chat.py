@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from asusual.core.runs.usage import add_notice, current_meter, record_usage
+from asusual.core.text.strings import replace_surrogates
 from asusual.core.utils.logs import get_logger
 from asusual.tools.chat.dry_run import ChatPrompt, skip_if_dry_run
 from asusual.tools.chat.endpoint import ModelEndpoint
@@ -123,8 +124,7 @@ class Chat:
             model=self._endpoint.name,
             address=self._endpoint.display_url,
             system=system,
-            # Half an emoji, cut off by a page's script, cannot be encoded.
-            user=user.encode(errors="replace").decode(),
+            user=replace_surrogates(user),
             reply_schema=schema,
             images=images if self.vision else [],
         )

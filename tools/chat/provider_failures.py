@@ -12,6 +12,8 @@ from typing import Any, Literal
 
 from langchain_core import exceptions as lc
 
+from asusual.core.text.strings import collapse_whitespace
+
 ProviderFailureKind = Literal[
     "key",  # the API key is invalid
     "access",  # the key may not use this model, or not from this region
@@ -107,7 +109,7 @@ def _detail_of(error: Exception, layers: list[dict[str, Any]], status: int | Non
         detail = "" if status else "its reply is not a chat completion"
     else:
         detail = str(_root_cause(error)) or str(error) or type(error).__name__
-    return " ".join(detail[:MAX_MESSAGE_CHARS].split()).rstrip(".") or f"HTTP {status}"
+    return collapse_whitespace(detail[:MAX_MESSAGE_CHARS]).rstrip(".") or f"HTTP {status}"
 
 
 def _error_body(error: Exception) -> object:

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from asusual.core.events import Event
+from asusual.core.text.strings import drop_surrogates
 from asusual.core.vocabulary.secret_fields import is_secret_field
 
 # Longer text, such as a pasted essay, says nothing about the user's preferences.
@@ -37,7 +38,6 @@ class RecordedEventBuffer:
 
     def add(self, tab_id: str, payload: str) -> None:
         """Takes one report from the page script, as JSON."""
-        # Text that was cut in the middle of an emoji ends in half a character.
         report = {name: _drop_lone_surrogates(value) for name, value in json.loads(payload).items()}
         tab = self._tabs.setdefault(tab_id, _TabState())
         action, key = report["action"], report["key"]
@@ -82,7 +82,7 @@ class RecordedEventBuffer:
 def _drop_lone_surrogates(value: object) -> Any:
     if isinstance(value, dict):
         return {name: _drop_lone_surrogates(inner) for name, inner in value.items()}
-    return value.encode(errors="ignore").decode() if isinstance(value, str) else value
+    return drop_surrogates(value) if isinstance(value, str) else value
 
 
 def _event_from_report(report: dict[str, Any]) -> Event | None:

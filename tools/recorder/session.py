@@ -16,11 +16,12 @@ from asusual.core.errors import BrowserError, InputError
 from asusual.core.events import Event
 from asusual.core.settings import Settings
 from asusual.core.web.sites import site_of
-from asusual.tools.browser.cdp.channel import CdpChannel, CdpError
+from asusual.tools.browser.cdp.channel import CdpChannel
+from asusual.tools.browser.cdp.tabs import AUTO_ATTACH
 from asusual.tools.browser.chromium.launch import ChromiumProcess, launch_chromium
 from asusual.tools.browser.options import parse_proxy
 from asusual.tools.browser.page_script import with_naming_helpers
-from asusual.tools.browser.storage import load_session_cookies, set_cookies
+from asusual.tools.browser.storage import restore_session_cookies
 from asusual.tools.recorder.event_buffer import RecordedEventBuffer
 from asusual.tools.recorder.screenshots import ScreenshotTaker
 
@@ -29,8 +30,6 @@ if TYPE_CHECKING:
 
 _ISOLATED_WORLD = "asusual-recorder"
 _BINDING = "asusualReport"
-# New tabs and frames are paused until the script is injected, so that their first page is not missed.
-_AUTO_ATTACH = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True}
 _POLL_SECONDS = 0.2
 # A page is captured early, in case the person moves on quickly, and again when it has had time to load.
 _SCREENSHOT_DELAYS = (0.5, 2.0)
@@ -79,13 +78,12 @@ class Recorder:
                 async with asyncio.timeout(self._settings.page_timeout):
                     await self._client.start()
                     cleanup.push_async_callback(self._disconnect)
-                    await self._client.send_raw("Target.setAutoAttach", _AUTO_ATTACH)
+                    await self._client.send_raw("Target.setAutoAttach", AUTO_ATTACH)
                     await self._first_tab_ready.wait()
             except (OSError, RuntimeError):
                 raise BrowserError("The browser started but did not answer. To check it, run: asusual doctor") from None
-            if self._profile and (cookies := await asyncio.to_thread(load_session_cookies, self._profile)):
-                with suppress(CdpError):
-                    await set_cookies(CdpChannel(self._client, self._settings.page_timeout), cookies, {})
+            if self._profile:
+                await restore_session_cookies(CdpChannel(self._client, self._settings.page_timeout), self._profile)
             self._cleanup = cleanup.pop_all()
         return self
 
@@ -156,7 +154,7 @@ class Recorder:
                 "Page.addScriptToEvaluateOnNewDocument",
                 {"source": self._script, "worldName": _ISOLATED_WORLD, "runImmediately": True},
             ),
-            ("Target.setAutoAttach", _AUTO_ATTACH),
+            ("Target.setAutoAttach", AUTO_ATTACH),
         ]
         commands = [*(setup if session in self._tab_of else []), ("Runtime.runIfWaitingForDebugger", {})]
         # Send them together: a paused tab answers some commands only once it is resumed, and a closed one answers none.

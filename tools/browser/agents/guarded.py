@@ -1,7 +1,7 @@
-"""browser-use's Agent with no browser: it is shown a page and proposes actions, which the caller carries out.
+"""Runs browser-use's Agent without a browser: it is shown a page and proposes actions for the caller to carry out.
 
-It gets no CDP address, none of its own tools and no file system. So it cannot act, accept a dialog or read a secret,
-whatever its model replies. Its prompt, memory and planning are its own.
+It gets no CDP URL, none of its built-in tools and no file system, so it cannot act, accept a dialog or read a secret,
+whatever its model replies. It keeps its own prompt, memory and planning.
 """
 
 import asyncio
@@ -25,7 +25,8 @@ with without_telemetry():
     from browser_use.llm.views import ChatInvokeCompletion
     from browser_use.tools.service import Tools
 
-MAX_HISTORY_ITEMS = 20  # steps in the prompt; each carries the Agent's memory forward, so older ones add little
+# The number of past steps in the prompt. Each carries the Agent's memory forward, so older ones add little.
+MAX_HISTORY_ITEMS = 20
 _UNLIMITED = 1_000_000
 # The last prompt is left out of the state, because it holds the page and the user's history.
 _SAVED_STATE_FIELDS: dict[str, Any] = {
@@ -43,16 +44,16 @@ class AgentProposal:
     """Instances of the models that `GuardedAgent` was given."""
     memory: str
     state: dict[str, Any]
-    """Plain JSON, for the next call. It may be passed to another process."""
+    """The Agent's state as plain JSON, to pass to the next call, which may be in another process."""
 
 
 class GuardedAgent:
-    """One serves any number of runs at once. Making one blocks."""
+    """One instance can serve any number of concurrent runs. The constructor blocks."""
 
     def __init__(self, chat: Chat, actions: Mapping[str, type[BaseModel]], instructions: str) -> None:
-        """`actions` gives each action's parameters by its name. A model's docstring describes the action."""
+        """`actions` maps each action's name to a model of its parameters, whose docstring describes it to the Agent."""
         self._chat, self._actions = chat, actions
-        listed = (f"- {name}({', '.join(each.model_fields)}): {each.__doc__}" for name, each in actions.items())
+        listed = (f"- {name}({', '.join(model.model_fields)}): {model.__doc__}" for name, model in actions.items())
         self._instructions = "\n".join([instructions, "<actions>", *listed, "</actions>"])
         self._tools: Tools[Any] = Tools()
         self._tools.registry.registry.actions.clear()
@@ -68,13 +69,13 @@ class GuardedAgent:
         state: Mapping[str, Any] | None,
         results: Sequence[str],
     ) -> AgentProposal | None:
-        """Takes one step of the Agent. None if its model gives no usable answer.
+        """Runs one step of the Agent. Returns None if its model gives no usable answer.
 
-        `describe` writes the page and its context from a share of their usual size. `results` says what came of the
-        last proposal.
+        `describe` renders the page and its context at a given fraction of their usual size. `state` comes from the last
+        proposal, and `results` says what happened to that proposal's actions.
         """
         model = _ChatAdapter(self._chat, self._reply, describe, page.screenshot)
-        agent = await asyncio.to_thread(self._agent, task, page, model, _restore_state(state, results))
+        agent = await asyncio.to_thread(self._build_agent, task, page, model, _restore_state(state, results))
         try:
             await agent.step(AgentStepInfo(step_number=agent.state.n_steps - 1, max_steps=_UNLIMITED))
         except _NoReply:
@@ -88,7 +89,7 @@ class GuardedAgent:
             state=agent.state.model_dump(mode="json", include=_SAVED_STATE_FIELDS),
         )
 
-    def _agent(self, task: str, page: Page, model: Any, state: AgentState) -> "_ProposeOnlyAgent":
+    def _build_agent(self, task: str, page: Page, model: Any, state: AgentState) -> "_ProposeOnlyAgent":
         session: Any = _StubBrowserSession(page)
         return _ProposeOnlyAgent(
             task,
@@ -103,7 +104,7 @@ class GuardedAgent:
             directly_open_url=False,
             enable_signal_handler=False,
             message_compaction=False,
-            # Loops, steps and time are the graph's to watch.
+            # The graph enforces the limits on loops, steps and time.
             loop_detection_enabled=False,
             llm_timeout=_UNLIMITED,
             # It would otherwise shorten long queries, which hold the user's filters.
@@ -120,25 +121,25 @@ def _stub_action(name: str) -> Callable[..., Any]:
 
 
 def _build_reply_model(action: type[BaseModel], names: list[str]) -> type[AgentOutput]:
-    """The Agent's own reply, without the schema keywords that strict servers refuse."""
+    """Returns the Agent's reply model, without the schema keywords that strict servers reject."""
 
-    def known(entries: Any) -> Any:
+    def reject_unknown_actions(entries: Any) -> Any:
         for entry in entries if isinstance(entries, list) else []:
             if isinstance(entry, dict) and (unknown := entry.keys() - names):
                 raise ValueError(f"there is no action {min(unknown)!r} here, only {', '.join(names)}")
         return entries
 
-    validators: Any = {"known": field_validator("action", mode="before")(known)}
+    validators: Any = {"known": field_validator("action", mode="before")(reject_unknown_actions)}
     actions: Any = list[action]  # type: ignore[valid-type]
     return create_model(
         "AgentOutput", __base__=AgentOutput, __validators__=validators, action=(actions, Field(min_length=1))
     )
 
 
-def _restore_state(kept: Mapping[str, Any] | None, results: Sequence[str]) -> AgentState:
-    if not kept:
+def _restore_state(saved: Mapping[str, Any] | None, results: Sequence[str]) -> AgentState:
+    if not saved:
         return AgentState()
-    state = AgentState.model_validate({**kept, "last_model_output": {**kept["last_model_output"], "action": []}})
+    state = AgentState.model_validate({**saved, "last_model_output": {**saved["last_model_output"], "action": []}})
     state.last_result = [ActionResult(long_term_memory=line) for line in results]
     return state
 
@@ -149,7 +150,7 @@ class _NoReply(Exception):
 
 @dataclass
 class _ChatAdapter:
-    """The Agent's model: our own client, so that its settings, retries and usage counts apply."""
+    """Presents a `Chat` as a browser-use model, so that our settings, retries and usage counts apply."""
 
     chat: Chat
     reply: type[AgentOutput]
@@ -160,13 +161,12 @@ class _ChatAdapter:
 
     async def ainvoke(self, messages: list[Any], *args: Any, **kwargs: Any) -> Any:
         system, *rest = (message.text for message in messages)
-        # The Agent's own description of the page is empty, and gives way to ours, as does its count of steps.
+        # Replace the Agent's empty description of the page with ours, and drop its step count.
         before, _, after = "\n".join(rest).rpartition("<browser_state>")
+        after_step_info = after.partition("</step_info>")[2]
 
-        def write(share: float) -> str:
-            return (
-                f"{before}<browser_state>\n{self.describe(share)}\n</browser_state>{after.partition('</step_info>')[2]}"
-            )
+        def write(fraction: float) -> str:
+            return f"{before}<browser_state>\n{self.describe(fraction)}\n</browser_state>{after_step_info}"
 
         reply = await self.chat.try_ask(system, write, self.reply, image=self.screenshot)
         if reply is None:
@@ -191,11 +191,12 @@ class _StubBrowserSession:
 
 
 class _ProposeOnlyAgent(Agent[Any, Any]):
-    """Each override takes away something that would act, write to disk or swallow an error."""
+    """An Agent with everything disabled that would act, write to disk or swallow an error."""
 
     @property
     def logger(self) -> logging.Logger:
-        return _log  # it would make a logger for each instance, and those are never freed
+        # The base class creates a logger per instance, and loggers are never freed.
+        return _log
 
     async def multi_act(self, actions: Any) -> list[ActionResult]:
         return []
@@ -213,9 +214,8 @@ class _ProposeOnlyAgent(Agent[Any, Any]):
         pass
 
     def _setup_action_models(self) -> None:
-        self.AgentOutput = (
-            AgentOutput  # `_ChatAdapter` knows the actions; making their models anew would slow each step
-        )
+        # `_ChatAdapter` already has the reply model, and rebuilding it would slow each step.
+        self.AgentOutput = AgentOutput
 
     async def _update_action_models_for_page(self, page_url: str) -> None:
         pass

@@ -1,4 +1,4 @@
-"""browser-use's own Agent as it comes, with no guard before it: the peer that evals and benchmarks compare with."""
+"""Runs browser-use's Agent unmodified and without the guard, as the baseline for evals and benchmarks."""
 
 import asyncio
 import json
@@ -30,7 +30,8 @@ with without_telemetry():
     from browser_use.llm.schema import SchemaOptimizer
     from browser_use.llm.views import ChatInvokeCompletion
 
-STEP_TIMEOUT_S = 120  # for a step's actions, beside the wait for its model
+# The time for a step's actions, on top of the wait for its model.
+STEP_TIMEOUT_S = 120
 _ACTION_KINDS = {
     "input": "type",
     "select_dropdown": "select",
@@ -44,7 +45,7 @@ logging.getLogger("browser_use").addHandler(logging.NullHandler())
 
 @dataclass
 class StockAgentResult:
-    """What the Agent says of its own run."""
+    """The Agent's own report of its run, which is not verified."""
 
     steps: list[Step]
     claims_success: bool
@@ -58,10 +59,10 @@ async def run_stock_agent_with_model(
     task: str, cdp_url: str, model: str, settings: Settings, start_url: str | None = None
 ) -> StockAgentResult:
     """Runs a task in the browser at `cdp_url`, within the budgets of steps and seconds. The browser stays open."""
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        # Given where to start, it is also kept from opening files and other hosts.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temp_folder:
+        # With a start URL, the Agent is restricted to that host, which also keeps it from opening local files.
         hosts = [urlsplit(start_url).hostname] if start_url else None
-        session = _build_session(cdp_url, Path(scratch), keep_alive=True, allowed_domains=hosts)
+        session = _build_session(cdp_url, Path(temp_folder), keep_alive=True, allowed_domains=hosts)
         agent = await asyncio.to_thread(_build_agent, task, session, model, settings, start_url)
         try:
             with suppress(TimeoutError):
@@ -70,7 +71,7 @@ async def run_stock_agent_with_model(
         finally:
             await session.stop()
             await asyncio.to_thread(shutil.rmtree, agent.agent_directory, ignore_errors=True)
-    history, used = agent.history, await agent.token_cost_service.get_usage_summary()
+    history, usage = agent.history, await agent.token_cost_service.get_usage_summary()
     return StockAgentResult(
         steps=_steps_from_history(history.history),
         claims_success=bool(history.is_successful()),
@@ -78,54 +79,60 @@ async def run_stock_agent_with_model(
         error=next(filter(None, reversed(history.errors())), ""),
         final_url=next(filter(None, reversed(history.urls())), None),
         usage=Usage(
-            calls=used.entry_count, input_tokens=used.total_prompt_tokens, output_tokens=used.total_completion_tokens
+            calls=usage.entry_count, input_tokens=usage.total_prompt_tokens, output_tokens=usage.total_completion_tokens
         ),
     )
 
 
-def _build_session(cdp_url: str, scratch: Path, **more: Any) -> BrowserSession:
+def _build_session(cdp_url: str, temp_folder: Path, **profile_options: Any) -> BrowserSession:
     profile = BrowserProfile(
-        cdp_url=cdp_url, user_data_dir=scratch, downloads_path=scratch, enable_default_extensions=False, **more
+        cdp_url=cdp_url,
+        user_data_dir=temp_folder,
+        downloads_path=temp_folder,
+        enable_default_extensions=False,
+        **profile_options,
     )
     return BrowserSession(browser_profile=profile)
 
 
 def _build_agent(
-    task: str, session: BrowserSession, model: str, settings: Settings, start: str | None
+    task: str, session: BrowserSession, model: str, settings: Settings, start_url: str | None
 ) -> "Agent[Any, Any]":
-    key, wait = settings.openai_api_key, math.ceil(settings.model_timeout)
+    key, timeout = settings.openai_api_key, math.ceil(settings.model_timeout)
     llm = ChatOpenAI(
         model=model,
         base_url=settings.openai_base_url,
         api_key=key.get_secret_value() if key else "none",
-        timeout=wait,
+        timeout=timeout,
         max_retries=settings.model_retries,
     )
     return Agent(
         task,
         llm,
         browser_session=session,
-        initial_actions=[{"navigate": {"url": start, "new_tab": False}}] if start else None,
+        initial_actions=[{"navigate": {"url": start_url, "new_tab": False}}] if start_url else None,
         use_vision=settings.vision,
         use_judge=False,
         directly_open_url=False,
         enable_signal_handler=False,
-        llm_timeout=wait,
-        step_timeout=wait + STEP_TIMEOUT_S,
+        llm_timeout=timeout,
+        step_timeout=timeout + STEP_TIMEOUT_S,
     )
 
 
 def _steps_from_history(items: list[Any]) -> list[Step]:
-    """Its own account. Each item holds the page before its actions, so the next one tells where they led."""
+    """Converts the Agent's history to steps. An item holds the page before its actions, so the next has the result."""
     steps: list[Step] = []
     for item, following in zip(items, [*items[1:], *items[-1:]], strict=True):
         actions = item.model_output.action if item.model_output else []
         for action, element, result in zip(actions, item.state.interacted_element, item.result, strict=False):
-            order: dict[str, dict[str, Any]] = action.model_dump(exclude_none=True) or {"done": {}}
-            name, given = next(iter(order.items()))
+            command: dict[str, dict[str, Any]] = action.model_dump(exclude_none=True) or {"done": {}}
+            name, parameters = next(iter(command.items()))
             kind: Any = _ACTION_KINDS.get(name, name)
             if kind in get_args(ActionKind):
-                value = next((str(given[key]) for key in ("url", "text", "keys", "query") if key in given), None)
+                value = next(
+                    (str(parameters[key]) for key in ("url", "text", "keys", "query") if key in parameters), None
+                )
                 target = Target(name=element.ax_name) if element else None
                 steps.append(
                     Step(
@@ -144,7 +151,7 @@ def _steps_from_history(items: list[Any]) -> list[Step]:
 
 @dataclass
 class ScriptedModelCall:
-    """One call to a model: when it came, and the characters in its messages and in its reply's schema."""
+    """One call to the scripted model: its time, and the characters in its messages and in its reply's schema."""
 
     time: float
     messages: int
@@ -153,7 +160,10 @@ class ScriptedModelCall:
 
 @dataclass
 class _ScriptedAgentModel:
-    """A model that answers at once. It finds each control by its id attribute, the target's name in lower case."""
+    """A fake model that replies at once with the next action.
+
+    It finds each control by its `id` attribute, which must be the target's name in lower case.
+    """
 
     actions: list[Action]
     calls: list[ScriptedModelCall] = field(default_factory=list)
@@ -161,42 +171,42 @@ class _ScriptedAgentModel:
     _verified_api_keys = True
 
     async def ainvoke(self, messages: list[Any], output_format: Any = None, **_: Any) -> Any:
-        began = time.perf_counter()
+        started = time.perf_counter()
         schema = self.calls[0].schema if self.calls else _schema_chars(output_format)
-        self.calls.append(ScriptedModelCall(began, sum(len(message.text) for message in messages), schema))
+        self.calls.append(ScriptedModelCall(started, sum(len(message.text) for message in messages), schema))
         done = len(self.calls) > len(self.actions)
-        # From the fifth step on, advice to make a plan follows the page.
+        # Search all messages, since from the fifth step the page is followed by advice to make a plan.
         page = "\n".join(message.text for message in messages[1:])
-        order = {"done": {"text": "Done", "success": True}} if done else self._order(page)
-        reply = {"evaluation_previous_goal": "", "memory": "", "next_goal": "", "action": [order]}
+        command = {"done": {"text": "Done", "success": True}} if done else self._next_command(page)
+        reply = {"evaluation_previous_goal": "", "memory": "", "next_goal": "", "action": [command]}
         return ChatInvokeCompletion(completion=output_format.model_validate(reply), usage=None)
 
-    def _order(self, page: str) -> dict[str, Any]:
+    def _next_command(self, page: str) -> dict[str, Any]:
         action = self.actions[len(self.calls) - 1]
         assert action.target and action.target.name
-        found = re.search(rf"\[(\d+)\]<[^>\n]*\bid={action.target.name.lower()}\b", page)
-        if found is None:
+        match = re.search(rf"\[(\d+)\]<[^>\n]*\bid={action.target.name.lower()}\b", page)
+        if match is None:
             raise BrowserError(f"browser-use did not see the control {action.target.name!r}.")
-        index = {"index": int(found[1])}
+        index = {"index": int(match[1])}
         return {"input": index | {"text": action.value}} if action.kind == "type" else {"click": index}
 
 
 async def run_stock_agent_with_script(
     cdp_url: str, task: str, actions: list[Action], scratch: Path
 ) -> tuple[list[ScriptedModelCall], float]:
-    """Does the actions on the page that the browser shows. There is one call before each, and one at the end.
+    """Has the Agent carry out the actions on the current page, and returns its model calls and the seconds taken.
 
-    Also gives the seconds that its run took.
+    There is one call before each action, and one at the end.
     """
     session, script = _build_session(cdp_url, scratch), _ScriptedAgentModel(actions)
     llm: Any = script
     agent: Agent[Any, Any] = Agent(
         task, llm, browser_session=session, use_judge=False, enable_signal_handler=False, max_failures=1
     )
-    began = time.perf_counter()
+    started = time.perf_counter()
     try:
         await agent.run(max_steps=len(actions) + 5)
-        seconds = time.perf_counter() - began
+        seconds = time.perf_counter() - started
     finally:
         await session.kill()
         await asyncio.to_thread(shutil.rmtree, agent.agent_directory, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""CDP calls that end at once when the browser does."""
+"""Sends CDP calls and waits for events. Every wait ends at once if the browser closes, crashes or hangs."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Json = dict[str, Any]
-MAX_CALL_TIMEOUT_S = 15  # no answer for this long is a hang, even on a busy machine
+# No reply for this long is a hang, even on a busy machine.
+MAX_CALL_TIMEOUT_S = 15
 MIN_CALL_TIMEOUT_S = 5  # however short `page_timeout` is
 BROWSER_GONE_MESSAGE = "The browser closed or crashed. Run the request again."
 
@@ -20,7 +21,7 @@ log = get_logger(__name__)
 
 
 class CdpError(Exception):
-    """The browser turned a call down, most often because its page or frame has gone."""
+    """The browser rejected a call, most often because its page or frame has gone. The browser is still usable."""
 
 
 class CdpChannel:
@@ -29,14 +30,15 @@ class CdpChannel:
         self.call_timeout = min(MAX_CALL_TIMEOUT_S, max(MIN_CALL_TIMEOUT_S, page_timeout))
         self.failure: str | None = None
         self._failed: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        self._stirred = asyncio.Event()
+        self._wake_event = asyncio.Event()
         self._tasks: set[asyncio.Task[Any]] = set()
 
     def fail(self, reason: str = BROWSER_GONE_MESSAGE) -> None:
+        """Marks the browser as unusable. Pending and later calls raise `BrowserError` with the first reason given."""
         if self.failure is None:
             self.failure = reason
             self._failed.set_result(None)
-            self._stirred.set()
+            self._wake_event.set()
 
     def raise_if_failed(self) -> None:
         if self.failure:
@@ -50,16 +52,16 @@ class CdpChannel:
         self.client.on(event, handle)
 
     def wake_waiters(self) -> None:
-        """Makes `until` look again."""
-        self._stirred.set()
+        """Makes each `wait_until` recheck its condition. Every handled event does this."""
+        self._wake_event.set()
 
     async def wait_until(self, condition: Callable[[], object], seconds: float) -> bool:
-        """Waits for events to make the condition true."""
+        """Returns whether the condition became true within the time. It is rechecked after each event."""
         try:
             async with asyncio.timeout(seconds):
                 while not self.failure and not condition():
-                    self._stirred.clear()
-                    await self._stirred.wait()
+                    self._wake_event.clear()
+                    await self._wake_event.wait()
         except TimeoutError:
             return False
         self.raise_if_failed()
@@ -70,19 +72,23 @@ class CdpChannel:
         return await self.await_call(self.client.send_raw(method, params, session))
 
     def send_nowait(self, method: str, params: Json | None = None, session: str | None = None) -> "asyncio.Task[Any]":
-        """Sends, in order, with nobody waiting for the answer."""
+        """Sends a call without waiting for its reply. Calls are sent in the order in which they are made."""
         return self.spawn(self.client.send_raw(method, params, session))
 
     def spawn(self, work: Coroutine[Any, Any, Any]) -> "asyncio.Task[Any]":
+        """Runs a background task that is cancelled on `close`. Its errors are only logged."""
         task = asyncio.create_task(work)
         self._tasks.add(task)
-        task.add_done_callback(self._forget)
+        task.add_done_callback(self._on_task_done)
         return task
 
     async def await_call(
-        self, call: Awaitable[T], *, excused: Callable[[], bool] = bool, hung: str = "The browser"
+        self, call: Awaitable[T], *, excused: Callable[[], bool] = lambda: False, hung: str = "The browser"
     ) -> T:
-        """Awaits a call to the browser, for longer than usual only while it is `excused`."""
+        """Awaits a call to the browser, and fails the channel if it takes longer than `call_timeout`.
+
+        The wait is extended for as long as `excused` returns True. `hung` names what stopped responding, in the error.
+        """
         task = asyncio.ensure_future(call)
         try:
             while not (task.done() or self.failure):
@@ -107,7 +113,7 @@ class CdpChannel:
         await asyncio.gather(*self._tasks, return_exceptions=True)
         await self.client.stop()
 
-    def _forget(self, task: "asyncio.Task[Any]") -> None:
+    def _on_task_done(self, task: "asyncio.Task[Any]") -> None:
         self._tasks.discard(task)
         if not task.cancelled() and task.exception():
             log.debug("background CDP call failed", error=repr(task.exception()))

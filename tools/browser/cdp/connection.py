@@ -1,4 +1,4 @@
-"""Gets a browser to talk to, by launching one or attaching to one, and lets go of it again."""
+"""Connects to a browser, by launching one or attaching to the one at `cdp_url`, and disconnects again."""
 
 import asyncio
 import json
@@ -33,19 +33,20 @@ class BrowserConnection:
     cdp: CdpChannel
     chromium: ChromiumProcess | None
     context_id: str | None = None
-    """Ours, in a browser that is not."""
+    """In an attached browser, the context that was created for this connection."""
     setup_calls: list[tuple[str, Json]] = field(default_factory=list)
-    """Calls for every new tab and frame."""
+    """The CDP calls to send to every new tab and frame."""
     _closing: "asyncio.Task[None] | None" = None
 
     async def close(self) -> None:
+        """Can be called repeatedly, and finishes even if the caller is cancelled."""
         self._closing = self._closing or asyncio.create_task(self._close())
         await asyncio.shield(self._closing)
 
     async def _close(self) -> None:
         try:
             if self.context_id:
-                # Dropping the connection disposes of it too, but not before we return.
+                # Disconnecting also disposes of the context, but only after this method has returned.
                 dispose = self.cdp.send_nowait("Target.disposeBrowserContext", {"browserContextId": self.context_id})
                 await asyncio.wait([dispose], timeout=DISPOSE_TIMEOUT_S)
             await self.cdp.close()
@@ -55,7 +56,7 @@ class BrowserConnection:
 
 
 def preload_browser_modules() -> None:
-    """Blocking. Loads what the first browser would otherwise wait for."""
+    """Imports the CDP client and builds the page script, so that the first browser need not wait. Blocking."""
     import_module("asusual.tools.browser.cdp.browser_use_session")
     build_page_script()
 
@@ -63,19 +64,23 @@ def preload_browser_modules() -> None:
 async def connect_browser(
     settings: Settings, profile: Path | None, proxy: Proxy | None, locale: str | None
 ) -> BrowserConnection:
-    locale = locale and locale.partition(".")[0].replace("_", "-")
+    if locale:
+        locale = locale.partition(".")[0].replace("_", "-")  # "en_GB.UTF-8" becomes "en-GB"
     if locale and not _LOCALE.fullmatch(locale):
         raise SettingsError(f"The locale {locale!r} is not a language tag, such as en-GB.")
     if profile and settings.cdp_url:
         raise SettingsError("A lasting profile needs a browser of its own. Unset ASUSUAL_CDP_URL, or run without it.")
     flags = [f"--lang={locale}", f"--accept-lang={locale}"] if locale else []
-    flags += [f"--proxy-server={proxy.server}"] if proxy else []
-    reaching = asyncio.ensure_future(_launch_or_attach(settings, profile, flags))
+    if proxy:
+        flags.append(f"--proxy-server={proxy.server}")
+    connecting = asyncio.ensure_future(_launch_or_attach(settings, profile, flags))
     try:
-        chromium, client = await asyncio.shield(reaching)
+        chromium, client = await asyncio.shield(connecting)
     except asyncio.CancelledError:
+        # The launch runs in a thread and cannot be cancelled, so wait for it and stop what it started.
         with suppress(Exception):
-            if started := (await reaching)[0]:
+            started, _ = await connecting
+            if started:
                 await asyncio.to_thread(started.stop)
         raise
     connection = BrowserConnection(CdpChannel(client, settings.page_timeout), chromium)
@@ -90,14 +95,14 @@ async def connect_browser(
 async def _launch_or_attach(
     settings: Settings, profile: Path | None, flags: list[str]
 ) -> "tuple[ChromiumProcess | None, CdpSocketClient]":
-    warm = asyncio.ensure_future(asyncio.to_thread(preload_browser_modules))
+    preloading = asyncio.ensure_future(asyncio.to_thread(preload_browser_modules))
     if settings.cdp_url:
         url = await asyncio.to_thread(_find_websocket_url, settings.cdp_url)
-        await warm
+        await preloading
         return None, await asyncio.to_thread(_create_client, url)
     chromium = await asyncio.to_thread(launch_chromium, settings, profile=profile, args=flags)
     try:
-        await warm
+        await preloading
         return chromium, await asyncio.to_thread(_create_client, chromium.cdp_url)
     except BaseException:
         await asyncio.to_thread(chromium.stop)
@@ -111,23 +116,24 @@ def _create_client(url: str) -> "CdpSocketClient":
 
 
 async def _open_connection(connection: BrowserConnection, proxy: Proxy | None, locale: str | None) -> None:
-    wire = connection.cdp
+    cdp = connection.cdp
     try:
         async with asyncio.timeout(MAX_CALL_TIMEOUT_S):
-            await wire.client.start()
-        wire.client.on_close(wire.fail)
+            await cdp.client.start()
+        cdp.client.on_close(cdp.fail)
         if connection.chromium is None:
-            own = {"disposeOnDetach": True} | ({"proxyServer": proxy.server} if proxy else {})
-            connection.context_id = (await wire.send("Target.createBrowserContext", own))["browserContextId"]
+            context_options = {"disposeOnDetach": True} | ({"proxyServer": proxy.server} if proxy else {})
+            connection.context_id = (await cdp.send("Target.createBrowserContext", context_options))["browserContextId"]
             size = {"width": WINDOW_SIZE[0], "height": WINDOW_SIZE[1], "deviceScaleFactor": 0, "mobile": False}
             connection.setup_calls.append(("Emulation.setDeviceMetricsOverride", size))
             if locale:
                 connection.setup_calls.append(
                     ("Emulation.setUserAgentOverride", {"userAgent": "", "acceptLanguage": locale})
                 )
-    except Exception as error:  # the socket library has a dozen kinds of its own
+    # websockets raises many exception types of its own.
+    except Exception as error:
         cause = "it does not let us have a context of our own" if isinstance(error, CdpError) else type(error).__name__
-        raise _unreachable_error(wire.client.url, cause) from None
+        raise _unreachable_error(cdp.client.url, cause) from None
     if locale:
         connection.setup_calls.append(("Emulation.setLocaleOverride", {"locale": locale}))
 
@@ -150,7 +156,7 @@ def _find_websocket_url(url: str) -> str:
 
 
 def _unreachable_error(url: str, cause: str) -> BrowserError:
-    # Only the site: the rest of a hosted browser's URL is its key.
+    # Name only the site, because the rest of a hosted browser's URL may be its key.
     return BrowserError(
         f"The browser at {site_of(url)} cannot be reached: {cause}. "
         "Check ASUSUAL_CDP_URL, and that it was started with --remote-debugging-port."

@@ -1,4 +1,4 @@
-"""Finds a Chromium to run. Blocking."""
+"""Finds an installed Chromium, Chrome, Edge or Brave. Blocking."""
 
 import os
 import shutil
@@ -41,22 +41,22 @@ _INSTALL_COMMANDS = {
 
 def find_chromium(settings: Settings) -> Path:
     if settings.chromium:
-        found = _resolve_executable(settings.chromium)
-        if found is None:
+        executable = _resolve_executable(settings.chromium)
+        if executable is None:
             raise BrowserError(
                 f"ASUSUAL_CHROMIUM names {settings.chromium}, which is not a program that can be run. "
                 "Point it at Chrome or Chromium, or unset it."
             )
-        return found
+        return executable
     for path in _candidate_paths():
         if _is_executable(path):
             return path
     raise BrowserError(
-        f'Chromium was not found. Install it with "{install_command()}", or set ASUSUAL_CHROMIUM to its path.'
+        f'Chromium was not found. Install it with "{_install_command()}", or set ASUSUAL_CHROMIUM to its path.'
     )
 
 
-def install_command() -> str:
+def _install_command() -> str:
     if sys.platform == "darwin":
         return "brew install --cask google-chrome"
     if sys.platform == "win32":
@@ -67,7 +67,7 @@ def install_command() -> str:
 
 
 def _resolve_executable(path: Path) -> Path | None:
-    """The setting may be a path, a command on PATH or a macOS app."""
+    """Returns the executable for a setting that is a path, a command on PATH or a macOS app."""
     choices = (path, path / "Contents" / "MacOS" / path.stem, Path(shutil.which(path) or path))
     return next((choice.absolute() for choice in choices if _is_executable(choice)), None)
 
@@ -77,7 +77,7 @@ def _is_executable(path: Path) -> bool:
 
 
 def _candidate_paths() -> Iterator[Path]:
-    yield from (Path(found) for command in _COMMANDS if (found := shutil.which(command)))
+    yield from (Path(executable) for command in _COMMANDS if (executable := shutil.which(command)))
     if sys.platform == "darwin":
         for folder in (Path("/Applications"), Path.home() / "Applications"):
             yield from (folder / f"{app}.app" / "Contents" / "MacOS" / app for app in _MAC_APPS)

@@ -1,6 +1,7 @@
-"""Runs Chromium for as long as its own stdin is open, then ends it and removes its folder.
+"""Runs Chromium until this script's stdin is written to or closed, then ends it and removes its temporary folder.
 
-It is a process of its own, so it still does that after its owner was killed outright. Standard library only.
+It is a separate process so that the clean-up happens even if its parent is killed. It uses only the standard library.
+
 Usage: supervisor.py FOLDER GRACE_SECONDS COMMAND...
 """
 
@@ -15,14 +16,15 @@ from collections.abc import Callable
 from contextlib import suppress
 
 POLL_INTERVAL_S = 0.5
-EXIT_TIMEOUT_S = 3  # for killed processes to go and, on Windows, to let go of their files
+# The time for killed processes to exit and, on Windows, to release their files.
+EXIT_TIMEOUT_S = 3
 _PR_SET_CHILD_SUBREAPER = 36
 
 
 def supervise(folder: str, grace: float, command: list[str]) -> None:
-    owner, over = os.getppid(), threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: over.set())
+    parent_pid, should_stop = os.getppid(), threading.Event()
+    for signal_number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(signal_number, lambda *_: should_stop.set())
     try:
         browser = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, start_new_session=True)
     except OSError as error:
@@ -30,9 +32,9 @@ def supervise(folder: str, grace: float, command: list[str]) -> None:
     else:
         _adopt_orphans()
         for wait in (lambda: os.read(0, 1), browser.wait):
-            threading.Thread(target=_set_after, args=(wait, over), daemon=True).start()
-        # A fork of the owner would hold stdin open after the owner's death.
-        while not over.wait(POLL_INTERVAL_S) and os.getppid() == owner:
+            threading.Thread(target=_set_after, args=(wait, should_stop), daemon=True).start()
+        # Watch the parent's pid too, because a fork of the parent would keep stdin open after the parent died.
+        while not should_stop.wait(POLL_INTERVAL_S) and os.getppid() == parent_pid:
             pass
         _terminate(browser, grace)
     deadline = time.monotonic() + EXIT_TIMEOUT_S
@@ -47,7 +49,7 @@ def _set_after(wait: Callable[[], object], event: threading.Event) -> None:
 
 
 def _adopt_orphans() -> None:
-    """In a container with no init, nobody else would reap Chromium's helpers."""
+    """Makes this process reap Chromium's helpers. In a container with no init process, nothing else would."""
     if sys.platform == "linux":
         with suppress(ImportError, OSError, AttributeError):
             import ctypes
@@ -57,14 +59,15 @@ def _adopt_orphans() -> None:
 
 def _terminate(browser: subprocess.Popen[bytes], grace: float) -> None:
     if sys.platform == "win32":
-        for force in ([], ["/F"]) if grace else (["/F"],):
+        attempts = [[], ["/F"]] if grace else [["/F"]]
+        for force in attempts:
             if browser.poll() is None:
                 subprocess.run(["taskkill", "/T", *force, "/PID", str(browser.pid)], capture_output=True)
                 with suppress(subprocess.TimeoutExpired):
                     browser.wait(grace or EXIT_TIMEOUT_S)
     else:
         if grace:
-            # Unlike SIGTERM, this is an ordinary exit, which writes cookies and history out.
+            # Unlike SIGTERM, SIGINT causes a normal exit, which writes cookies and history to disk.
             browser.send_signal(signal.SIGINT)
             with suppress(subprocess.TimeoutExpired):
                 browser.wait(grace)
@@ -73,7 +76,8 @@ def _terminate(browser: subprocess.Popen[bytes], grace: float) -> None:
         deadline = time.monotonic() + EXIT_TIMEOUT_S
         with suppress(ChildProcessError):
             while time.monotonic() < deadline:
-                if not os.waitpid(-1, os.WNOHANG)[0]:
+                reaped_pid, _ = os.waitpid(-1, os.WNOHANG)
+                if not reaped_pid:
                     time.sleep(0.005)
 
 

@@ -2,32 +2,26 @@
 
 import re
 from collections.abc import Awaitable, Callable
-from datetime import date, datetime
-
-from dateutil import parser
+from datetime import date
 
 from asusual.core.page import Element, Page
+from asusual.core.text.quantities import parse_full_date
 from asusual.core.vocabulary import contains_listed_phrase
 from asusual.tools.browser.errors import ActionRefused
 
 MAX_MONTHS_PAGED = 36
+# A calendar's title, such as "March 2026" or "Sept. 2026".
 _MONTH_AND_YEAR = re.compile(r"\b[^\W\d_]{3,9}\.?\s+\d{4}\b")
 
 
-def parse_full_date(text: str) -> date | None:
-    """Only if the text gives the day, the month and the year."""
-    try:
-        days = {parser.parse(text, default=datetime(year, year % 7, year % 7)).date() for year in (2004, 2005)}  # noqa: DTZ001
-    except (ValueError, OverflowError):
-        return None
-    return days.pop() if len(days) == 1 else None
-
-
 async def pick_date(wanted: date, closed: Page, page: Page, click: Callable[[Element], Awaitable[Page]]) -> None:
-    """`page` shows the calendar, and `closed` did not."""
-    before = {element.id for element in closed.elements if not element.hidden}
+    """Pages through the calendar to the wanted month, and clicks the day.
+
+    `closed` is the page before the calendar opened, and `page` the one after. `click` returns the page after a click.
+    """
+    earlier_ids = {element.id for element in closed.elements if not element.hidden}
     for _ in range(MAX_MONTHS_PAGED):
-        controls = [element for element in page.elements if element.id not in before and not element.hidden]
+        controls = [element for element in page.elements if element.id not in earlier_ids and not element.hidden]
         days = _find_day_controls(controls, closed, page)
         if not days:
             raise ActionRefused("readonly", "the field is read-only")
@@ -36,17 +30,17 @@ async def pick_date(wanted: date, closed: Page, page: Page, click: Callable[[Ele
                 raise ActionRefused("disabled", f"{wanted} cannot be chosen")
             await click(days[wanted])
             return
-        way = "datepicker.next" if wanted > min(days) else "datepicker.previous"
+        direction = "datepicker.next" if wanted > min(days) else "datepicker.previous"
         arrows = (
-            each
-            for each in controls
-            if each not in days.values() and contains_listed_phrase(f"{each.name} {each.hint}", way)
+            control
+            for control in controls
+            if control not in days.values() and contains_listed_phrase(f"{control.name} {control.hint}", direction)
         )
         arrow = next(
             (
-                each
-                for each in arrows
-                if not (each.disabled or contains_listed_phrase(each.name, "datepicker.year_jump"))
+                control
+                for control in arrows
+                if not (control.disabled or contains_listed_phrase(control.name, "datepicker.year_jump"))
             ),
             None,
         )
@@ -57,21 +51,21 @@ async def pick_date(wanted: date, closed: Page, page: Page, click: Callable[[Ele
 
 
 def _find_day_controls(controls: list[Element], closed: Page, page: Page) -> dict[date, Element]:
-    """Each day is named in full, or is a bare number under its month."""
-    named = {day: each for each in controls if (day := parse_full_date(each.name.removeprefix("Choose ")))}
+    """Returns the calendar's days. Each is either named with its full date, or is a number under a month's title."""
+    named = {day: control for control in controls if (day := parse_full_date(control.name.removeprefix("Choose ")))}
     if named:
         return named
-    titles = (found[0] for found in _MONTH_AND_YEAR.finditer(page.text) if found[0] not in closed.text)
+    titles = (match[0] for match in _MONTH_AND_YEAR.finditer(page.text) if match[0] not in closed.text)
     month = next(filter(None, (parse_full_date(f"1 {title}") for title in titles)), None)
-    numbers = [each for each in controls if each.name.isdecimal()]
+    numbers = [control for control in controls if control.name.isdecimal()]
     if month is None or not numbers:
         return {}
-    # The grid may begin and end with days of the months beside it.
-    first = next((index for index, each in enumerate(numbers[:7]) if each.name == "1"), 0)
+    # The grid may begin and end with days of the neighbouring months.
+    first = next((index for index, control in enumerate(numbers[:7]) if control.name == "1"), 0)
     days: dict[date, Element] = {}
-    for each in numbers[first:]:
-        day = parse_full_date(f"{month:%Y-%m}-{int(each.name):02}")
+    for control in numbers[first:]:
+        day = parse_full_date(f"{month:%Y-%m}-{int(control.name):02}")
         if day is None or (days and day <= max(days)):
             break
-        days[day] = each
+        days[day] = control
     return days

@@ -1,70 +1,63 @@
-"""What the browser would ask a person: dialogs and file choosers."""
+"""Answers JavaScript dialogs, and notes when a file chooser opens."""
 
-from asusual.core.page import ActionEffect
+from typing import NamedTuple
+
 from asusual.tools.browser.cdp.channel import Json
-from asusual.tools.browser.cdp.tabs import Tab, Tabs
-from asusual.tools.browser.page_script import STORAGE_WRITE_BINDING
+from asusual.tools.browser.cdp.tabs import Tabs
+from asusual.tools.browser.effects import EffectRecorder
+
+
+class FileChooser(NamedTuple):
+    session: str | None
+    backend_node_id: int
 
 
 class DialogHandler:
-    def __init__(self, tabs: Tabs, *, attended: bool) -> None:
-        """In an `attended` browser, a dialog that opens between actions is left to the person at the window."""
-        self.effect = ActionEffect()
-        self.acting = False
+    """Accepts alerts and "leave this page?" dialogs. Dismisses a confirm or prompt unless its text was approved.
+
+    In a `headed` browser, a dialog that opens between actions is left for the person at the window.
+    """
+
+    def __init__(self, tabs: Tabs, effects: EffectRecorder, *, headed: bool) -> None:
         self.approved_text: str | None = None
-        self.file_chooser: tuple[str | None, int] | None = None
+        """The text of the one dialog that the current action may accept."""
+        self.file_chooser: FileChooser | None = None
         self._tabs = tabs
-        self._wire = tabs.cdp
-        self._attended = attended
+        self._effects = effects
+        self._headed = headed
         self._unanswered: dict[str | None, Json] = {}
-        self._in_popups: dict[Tab, ActionEffect] = {}
-        self._wire.on("Page.javascriptDialogOpening", self._opened)
-        self._wire.on("Page.javascriptDialogClosed", self._closed)
-        self._wire.on("Page.fileChooserOpened", self._choosing)
-        self._wire.on("Runtime.bindingCalled", self._stored)
+        tabs.cdp.on("Page.javascriptDialogOpening", self._on_dialog_opened)
+        tabs.cdp.on("Page.javascriptDialogClosed", self._on_dialog_closed)
+        tabs.cdp.on("Page.fileChooserOpened", self._on_file_chooser_opened)
 
-    def begin_action(self, accept: str | None) -> ActionEffect:
-        self.effect, self.approved_text, self._in_popups = ActionEffect(), accept, {}
-        return self.effect
-
-    def take_over(self) -> None:
-        self.acting = True
+    def answer_open_dialogs(self) -> None:
+        """Answers the dialogs that the person left open, since they block the page."""
         for session, dialog in list(self._unanswered.items()):
-            self._opened(dialog, session)
+            self._on_dialog_opened(dialog, session)
         self._unanswered.clear()
 
-    def effect_in(self, tab: Tab) -> ActionEffect:
-        """What happens in a pop-up is no effect of the action, unless the pop-up is followed."""
-        return self._in_popups.setdefault(tab, ActionEffect()) if tab in self._tabs.popups else self.effect
-
-    def adopt_popup_effect(self, tab: Tab) -> None:
-        for name, value in self._in_popups.pop(tab, ActionEffect()).model_dump(exclude_defaults=True).items():
-            setattr(self.effect, name, value)
-
-    def _opened(self, dialog: Json, session: str | None) -> None:
+    def _on_dialog_opened(self, dialog: Json, session: str | None) -> None:
         if (tab := self._tabs.by_session(session)) is None:
             return
-        if self._attended and not self.acting:
+        if self._headed and not self._effects.is_active:
             self._unanswered[session] = dialog
             return
         text = dialog["message"] or "(a dialog with no text)"
-        effect, accept = self.effect_in(tab), dialog["type"] in ("alert", "beforeunload")
+        effect = self._effects.effect_in(tab)
+        accept = dialog["type"] in ("alert", "beforeunload")
         if dialog["type"] == "alert":
             effect.alert = text
         elif not accept and text == self.approved_text:
-            accept, self.approved_text = True, None  # one approval, one dialog
+            accept = True
+            self.approved_text = None
         elif not accept:
             effect.dialog = text
         answer = {"accept": accept, "promptText": dialog.get("defaultPrompt", "")}
-        self._wire.send_nowait("Page.handleJavaScriptDialog", answer, session)
+        self._tabs.cdp.send_nowait("Page.handleJavaScriptDialog", answer, session)
 
-    def _closed(self, _: Json, session: str | None) -> None:
+    def _on_dialog_closed(self, _: Json, session: str | None) -> None:
         self._unanswered.pop(session, None)
 
-    def _choosing(self, event: Json, session: str | None) -> None:
+    def _on_file_chooser_opened(self, event: Json, session: str | None) -> None:
         if "backendNodeId" in event:
-            self.file_chooser = session, event["backendNodeId"]
-
-    def _stored(self, event: Json, session: str | None) -> None:
-        if event["name"] == STORAGE_WRITE_BINDING and self.acting and (tab := self._tabs.by_session(session)):
-            self.effect_in(tab).stored = True
+            self.file_chooser = FileChooser(session, event["backendNodeId"])

@@ -1,4 +1,7 @@
-"""The mouse and keyboard. Their events are trusted, and go only where a person's would."""
+"""Sends mouse and keyboard input through CDP.
+
+Pages see these as trusted events. Like a person's, they reach only controls that are visible and not covered.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -8,185 +11,149 @@ from typing import Any
 from asusual.tools.browser.cdp.channel import CdpError, Json
 from asusual.tools.browser.cdp.tabs import Tab, Tabs
 from asusual.tools.browser.errors import ActionRefused
+from asusual.tools.browser.interaction.control_state import ControlState
+from asusual.tools.browser.interaction.keys import build_key_events
 from asusual.tools.browser.observation.observer import NodeRef
 
-_KEY_CODES = {
-    "Enter": 13,
-    "Tab": 9,
-    "Escape": 27,
-    "Backspace": 8,
-    "Delete": 46,
-    "Space": 32,
-    "PageUp": 33,
-    "PageDown": 34,
-    "End": 35,
-    "Home": 36,
-    "ArrowLeft": 37,
-    "ArrowUp": 38,
-    "ArrowRight": 39,
-    "ArrowDown": 40,
-}
-_KEY_ALIASES = {
-    spelling: name for name in _KEY_CODES for spelling in (name.lower(), name.lower().removeprefix("arrow"))
-} | {
-    "return": "Enter",
-    "esc": "Escape",
-    "del": "Delete",
-    " ": "Space",
-}
-_KEY_TEXTS = {"Enter": "\r", "Space": " "}
-_MODIFIER_BITS = {"alt": 1, "ctrl": 2, "control": 2, "meta": 4, "cmd": 4, "shift": 8}
-_SHIFT_BIT = 8
-
-
-def build_key_events(chord: str) -> list[Json]:
-    """The events for pressing and releasing a character, a named key or a chord such as `Shift+Tab`."""
-    *held, key = [chord] if len(chord) == 1 else [part.strip() for part in chord.split("+")]
-    name = _KEY_ALIASES.get(key.lower() if len(key) == 1 else key.lower().replace("_", "").replace(" ", ""))
-    if (name is None and len(key) != 1) or any(each.lower() not in _MODIFIER_BITS for each in held):
-        raise ActionRefused("no_such_option", f"{chord!r} is not a key, such as Enter, Escape or ArrowDown")
-    modifiers = sum({_MODIFIER_BITS[each.lower()] for each in held})
-    event: Json = {"key": key, "modifiers": modifiers}
-    if name:
-        event |= {"key": " " if name == "Space" else name, "code": name, "windowsVirtualKeyCode": _KEY_CODES[name]}
-    elif key.isascii() and key.isalnum():
-        code = f"Digit{key}" if key.isdigit() else f"Key{key.upper()}"
-        event |= {"code": code, "windowsVirtualKeyCode": ord(key.upper())}
-    text = "" if modifiers & ~_SHIFT_BIT else _KEY_TEXTS.get(name, "") if name else key
-    return [event | ({"type": "keyDown", "text": text} if text else {"type": "rawKeyDown"}), event | {"type": "keyUp"}]
-
-
-MAX_HOVER_ATTEMPTS = 3  # the page may shift, or a layer come up, as the mouse arrives
-DRAG_STEPS = 6  # libraries start a drag only after the mouse has moved a little, and follow it frame by frame
-MAX_KEY_BY_KEY_CHARS = 64  # longer text is prose, which no field formats key by key
+# The page may shift, or an overlay appear, as the mouse arrives.
+MAX_HOVER_ATTEMPTS = 3
+# Drag libraries start only after the mouse has moved a little, and then follow it frame by frame.
+DRAG_STEPS = 6
+# Longer text is prose, which no field formats key by key.
+MAX_KEY_BY_KEY_CHARS = 64
 
 
 class InputDriver:
     def __init__(self, tabs: Tabs, settle: Callable[[], Awaitable[None]]) -> None:
         self._tabs = tabs
         self._settle = settle
-        self._dragged: Json | None = None
-        tabs.cdp.on("Input.dragIntercepted", self._drag_began)
+        self._drag_data: Json | None = None
+        tabs.cdp.on("Input.dragIntercepted", self._on_drag_intercepted)
 
-    async def call_on_node(self, place: NodeRef, function: str, *args: object) -> Any:
-        """Runs a page function on a control."""
+    async def call_on_node(self, node: NodeRef, function: str, *args: object) -> Any:
+        """Runs a page function on a control and returns its result. A refusal from it is raised as `ActionRefused`."""
         try:
-            answer = await self._tabs.call_page_function(place.frame, function, place.number, *args)
+            result = await self._tabs.call_page_function(node.frame, function, node.number, *args)
         except CdpError:
             raise ActionRefused("stale", "the page had changed in the meantime") from None
-        if isinstance(answer, dict) and "refused" in answer:
-            raise ActionRefused(answer["refused"], answer["detail"])
-        return answer
+        if isinstance(result, dict) and "refused" in result:
+            raise ActionRefused(result["refused"], result["detail"])
+        return result
 
-    async def ensure_actionable(self, place: NodeRef) -> Json:
-        """The control's state, once any menu that holds it is open."""
-        state: Json = await self.call_on_node(place, "stateOf")
+    async def ensure_actionable(self, node: NodeRef) -> ControlState:
+        """Returns the control's state, first opening any menu that hides it. Refuses a disabled control."""
+        state: ControlState = await self.call_on_node(node, "stateOf")
         if state.get("disabled"):
             raise ActionRefused("disabled", "the control is disabled")
         if state["shown"] or not state["opener"]:
             return state
-        opener = NodeRef(place.frame, state["opener"], place.iframe)
+        opener = NodeRef(node.frame, state["opener"], node.iframe)
         button = await self.ensure_actionable(opener)
-        # A click on anything but a toggle is the guard's to clear.
-        for reveal in (self.hover, self.click) if button["toggles"] else (self.hover,):
+        # Only a toggle is clicked here. Any other click could have side effects, and needs the guard's clearance.
+        ways_to_open = (self.hover, self.click) if button["toggles"] else (self.hover,)
+        for reveal in ways_to_open:
             await reveal(opener)
             await self._settle()
-            revealed: Json = await self.call_on_node(place, "stateOf")
+            revealed: ControlState = await self.call_on_node(node, "stateOf")
             if revealed["shown"]:
                 return revealed
         raise ActionRefused(
             "covered", f'the control is in a closed menu, behind "{button["name"]}", which has to be opened first'
         )
 
-    async def hover(self, place: NodeRef) -> Json:
+    async def hover(self, node: NodeRef) -> Json:
+        """Moves the mouse onto the control, and returns the point in the tab's viewport."""
         for attempt in range(MAX_HOVER_ATTEMPTS):
-            inner = await self.call_on_node(place, "aim", bool(place.iframe))
-            point = await self._on_screen(place, inner)
+            frame_point = await self.call_on_node(node, "aim", bool(node.iframe))
+            point = await self._to_viewport(node, frame_point)
             await self._tabs.send("Input.dispatchMouseEvent", {"type": "mouseMoved", **point})
-            if await self.call_on_node(place, "isUnder", inner["x"], inner["y"]):
+            if await self.call_on_node(node, "isUnder", frame_point["x"], frame_point["y"]):
                 return point
             if attempt:
                 await self._settle()
         raise ActionRefused("covered", "something comes over the control when the mouse is on it")
 
-    async def click(self, place: NodeRef, *, right: bool = False) -> None:
-        point = await self.hover(place)
+    async def click(self, node: NodeRef, *, right: bool = False) -> None:
+        point = await self.hover(node)
         button = {**point, "button": "right" if right else "left", "clickCount": 1}
-        await self._input(
+        await self._send_events(
             "Input.dispatchMouseEvent",
             [button | {"type": "mousePressed", "buttons": 2 if right else 1}, button | {"type": "mouseReleased"}],
         )
 
     async def press(self, chord: str) -> None:
-        await self._input("Input.dispatchKeyEvent", build_key_events(chord))
+        await self._send_events("Input.dispatchKeyEvent", build_key_events(chord))
 
-    async def fill(self, place: NodeRef, text: str, *, secret: bool = False) -> None:
-        """Replaces what a field holds."""
-        earlier = list(self._tabs.popups)
-        await self.click(place)
-        empty = (await self.call_on_node(place, "selectAll", secret))["empty"]
-        await self._close_popups(earlier)
+    async def fill(self, node: NodeRef, text: str, *, secret: bool = False) -> None:
+        """Replaces the field's text. With `secret`, the field shows dots, which keeps the text out of screenshots."""
+        earlier_popups = list(self._tabs.popups)
+        await self.click(node)
+        was_empty = (await self.call_on_node(node, "selectAll", secret))["empty"]
+        await self._close_popups(earlier_popups)
         if not text:
-            if not empty:
+            if not was_empty:
                 await self.press("Backspace")
             return
-        # One real key at the end wakes whatever listens for keys, at the cost of one search and not one a letter.
+        # Insert the text at once, but press its last key. Key listeners then fire once, rather than for every letter.
         last = text[-1] if text[-1].isprintable() and text[-1].isascii() else ""
         if rest := text.removesuffix(last):
-            await self._input("Input.insertText", [{"text": rest}])
+            await self._send_events("Input.insertText", [{"text": rest}])
         if last:
             await self.press(last)
         with suppress(CdpError):
-            held = await self._tabs.call_page_function(place.frame, "typed", place.number)
-            if (
-                held is not None
-                and _alphanumerics(held) != _alphanumerics(text)
-                and len(text) <= MAX_KEY_BY_KEY_CHARS
-                and text.isprintable()
-            ):
-                await self._key_by_key(place, text)
+            actual = await self._tabs.call_page_function(node.frame, "typed", node.number)
+            was_garbled = actual is not None and _alphanumerics(actual) != _alphanumerics(text)
+            if was_garbled and len(text) <= MAX_KEY_BY_KEY_CHARS and text.isprintable():
+                await self._type_key_by_key(node, text)
 
-    async def edit(self, place: NodeRef, old: str | None, text: str) -> None:
-        """Replaces one passage of a field, or adds to its end."""
-        await self.click(place)
-        if around := await self.call_on_node(place, "selectPassage", old):
-            await self.fill(place, around["before"] + text + around["after"])
+    async def edit(self, node: NodeRef, old: str | None, text: str) -> None:
+        """Replaces the passage `old` in a field with `text`, or appends `text` if `old` is None."""
+        await self.click(node)
+        if around := await self.call_on_node(node, "selectPassage", old):
+            # Some inputs, such as e-mail fields, allow no partial selection, so the whole text is retyped.
+            await self.fill(node, around["before"] + text + around["after"])
         elif text:
-            await self._input("Input.insertText", [{"text": text}])
+            await self._send_events("Input.insertText", [{"text": text}])
             await self.press("ArrowRight")  # for a page that only listens for keys
         elif old:
             await self.press("Backspace")
 
-    async def drag(self, place: NodeRef, onto: NodeRef) -> None:
-        """With the mouse or, if the browser starts a drag of its own, with that drag's events."""
+    async def drag(self, node: NodeRef, onto: NodeRef) -> None:
+        """Drags one control onto another with the mouse. If that starts an HTML drag, continues with drag events."""
         await self.call_on_node(onto, "dropPoint", None)
-        start = await self.hover(place)
-        self._dragged = None
+        start = await self.hover(node)
+        self._drag_data = None
         await self._tabs.send("Input.setInterceptDrags", {"enabled": True})
-        held, at = {"button": "left", "buttons": 1}, start
+        left_button = {"button": "left", "buttons": 1}
+        point = start
         try:
-            await self._input("Input.dispatchMouseEvent", [{"type": "mousePressed", "clickCount": 1, **held, **start}])
+            await self._send_events(
+                "Input.dispatchMouseEvent", [{"type": "mousePressed", "clickCount": 1, **left_button, **start}]
+            )
             for step in range(1, DRAG_STEPS):
-                at = {"x": start["x"] + 2 * step, "y": start["y"] + step}
-                await self._drag_to(at)
-            await self.call_on_node(place, "painted")
-            lifted, goal = at, await self._on_screen(onto, await self.call_on_node(onto, "dropPoint", start))
+                point = {"x": start["x"] + 2 * step, "y": start["y"] + step}
+                await self._drag_to(point)
+            await self.call_on_node(node, "painted")
+            lifted, goal = point, await self._to_viewport(onto, await self.call_on_node(onto, "dropPoint", start))
+            # The last step is sent twice, so that the page gets a move while the mouse is already on the target.
             for step in (*range(1, DRAG_STEPS + 1), DRAG_STEPS):
-                at = {axis: lifted[axis] + (goal[axis] - lifted[axis]) * step / DRAG_STEPS for axis in "xy"}
-                await self._drag_to(at)
+                point = {axis: lifted[axis] + (goal[axis] - lifted[axis]) * step / DRAG_STEPS for axis in "xy"}
+                await self._drag_to(point)
                 await self.call_on_node(onto, "painted")
-            if self._dragged:
-                await self._input("Input.dispatchDragEvent", [{"type": "drop", "data": self._dragged, **at}])
+            if self._drag_data:
+                await self._send_events("Input.dispatchDragEvent", [{"type": "drop", "data": self._drag_data, **point}])
         except ActionRefused:
-            if self._dragged:
-                await self._input("Input.dispatchDragEvent", [{"type": "dragCancel", "data": self._dragged, **at}])
+            if self._drag_data:
+                await self._send_events(
+                    "Input.dispatchDragEvent", [{"type": "dragCancel", "data": self._drag_data, **point}]
+                )
             raise
         finally:
-            await self._input("Input.dispatchMouseEvent", [{"type": "mouseReleased", "button": "left", **at}])
-            await self._input("Input.setInterceptDrags", [{"enabled": False}])
+            await self._send_events("Input.dispatchMouseEvent", [{"type": "mouseReleased", "button": "left", **point}])
+            await self._send_events("Input.setInterceptDrags", [{"enabled": False}])
 
     async def _close_popups(self, spared: list[Tab]) -> None:
-        """While a pop-up shows a dialog, the browser drops the keys that are sent to its opener."""
+        """Closes pop-ups other than `spared`. While one shows a dialog, the browser drops keys sent to its opener."""
         tabs = self._tabs
         if opened := [tab for tab in tabs.popups if tab not in spared]:
             for tab in opened:
@@ -194,39 +161,40 @@ class InputDriver:
             await tabs.cdp.wait_until(lambda: not any(tabs.by_id(tab.id) for tab in opened), tabs.cdp.call_timeout)
 
     async def _drag_to(self, point: Json) -> None:
-        if self._dragged:
-            events = [{"type": kind, "data": self._dragged, **point} for kind in ("dragEnter", "dragOver")]
-            await self._input("Input.dispatchDragEvent", events)
+        if self._drag_data:
+            events = [{"type": kind, "data": self._drag_data, **point} for kind in ("dragEnter", "dragOver")]
+            await self._send_events("Input.dispatchDragEvent", events)
         else:
             moved = {"type": "mouseMoved", "button": "left", "buttons": 1}
-            await self._input("Input.dispatchMouseEvent", [moved | point])
+            await self._send_events("Input.dispatchMouseEvent", [moved | point])
 
-    def _drag_began(self, event: Json, session: str | None) -> None:
+    def _on_drag_intercepted(self, event: Json, session: str | None) -> None:
         if self._tabs.by_session(session):
-            self._dragged = event["data"]
+            self._drag_data = event["data"]
 
-    async def _key_by_key(self, place: NodeRef, text: str) -> None:
-        """For masked fields and rows of one-letter boxes."""
-        await self.call_on_node(place, "selectAll", False)
+    async def _type_key_by_key(self, node: NodeRef, text: str) -> None:
+        """Retypes the text one key at a time, as input masks and rows of one-character boxes require."""
+        await self.call_on_node(node, "selectAll", False)
         await self.press("Backspace")
         for character in text:
             await self.press(character)
 
-    async def _input(self, method: str, events: list[Json]) -> None:
+    async def _send_events(self, method: str, events: list[Json]) -> None:
         session = self._tabs.current.session
-        # An event that closes the tab or leaves the page may get no answer, and was delivered all the same.
+        # An event that closes the tab or navigates may get no reply, although it was delivered.
         with suppress(CdpError):
-            # They are sent, and delivered, in order.
+            # `gather` starts the calls in order, and the browser delivers them in order.
             await asyncio.gather(*(self._tabs.send(method, event, session) for event in events))
 
-    async def _on_screen(self, place: NodeRef, point: Json) -> Json:
-        holder = place.iframe
-        if holder:
-            # The browser routes the mouse to a frame in another process by where that was last drawn.
-            await self.call_on_node(holder, "painted")
-        while holder:
-            point = await self.call_on_node(holder, "throughFrame", point["x"], point["y"])
-            holder = holder.iframe
+    async def _to_viewport(self, node: NodeRef, point: Json) -> Json:
+        """Converts a point in the node's frame to a point in the tab's viewport."""
+        iframe = node.iframe
+        if iframe:
+            # The browser routes mouse events to an out-of-process frame by where it was last painted.
+            await self.call_on_node(iframe, "painted")
+        while iframe:
+            point = await self.call_on_node(iframe, "throughFrame", point["x"], point["y"])
+            iframe = iframe.iframe
         return {"x": point["x"], "y": point["y"]}
 
 

@@ -1,4 +1,4 @@
-"""Choosing a value: from a select, a custom drop-down, an autocomplete, a slider or a date field."""
+"""Sets the value of a select, a custom drop-down, an autocomplete, a slider or a date field."""
 
 import re
 from collections.abc import Awaitable, Callable, Sequence
@@ -9,9 +9,11 @@ from dateutil import parser as dates
 
 from asusual.core.page import Element, Page
 from asusual.core.text.matching import contains_phrase, split_words
-from asusual.tools.browser.cdp.channel import Json
+from asusual.core.text.quantities import parse_full_date
+from asusual.core.web.aria import MENU_ENTRY_ROLES
 from asusual.tools.browser.errors import ActionRefused
-from asusual.tools.browser.interaction.date_picker import parse_full_date, pick_date
+from asusual.tools.browser.interaction.control_state import ControlOption, ControlState
+from asusual.tools.browser.interaction.date_picker import pick_date
 from asusual.tools.browser.interaction.input import InputDriver
 from asusual.tools.browser.observation.observer import NodeRef, PageObserver
 
@@ -24,154 +26,179 @@ _DATE_INPUT_FORMATS = {
     "datetime-local": "%Y-%m-%dT%H:%M",
     "week": "%G-W%V",
 }
-_OPTION_ROLES = ("option", "menuitem", "menuitemradio", "menuitemcheckbox", "treeitem")
+_OPTION_ROLES = (*MENU_ENTRY_ROLES, "treeitem")
 
 
 def find_option_index(wanted: str, labels: Sequence[str], values: Sequence[str] = ()) -> int:
-    """The one choice that is meant: by its label, its value, its words, or as the only one that holds them."""
+    """Returns the index of the option that `wanted` means, or raises `ActionRefused` if none or several fit.
+
+    It tries, in order: the exact label, the exact value, the label ignoring case, a label with the same words, and a
+    label that contains the words.
+    """
     for texts in (labels, values):
         if wanted in texts:
             return texts.index(wanted)
     folded = [label.casefold() for label in labels]
     if wanted.strip().casefold() in folded:
         return folded.index(wanted.strip().casefold())
-    holding = [index for index, label in enumerate(labels) if contains_phrase(label, wanted)]
-    for found in ([index for index in holding if split_words(labels[index]) == split_words(wanted)], holding):
-        if len({labels[index] for index in found}) == 1:
-            return found[0]
+    containing = [index for index, label in enumerate(labels) if contains_phrase(label, wanted)]
+    same_words = [index for index in containing if split_words(labels[index]) == split_words(wanted)]
+    for candidates in (same_words, containing):
+        if len({labels[index] for index in candidates}) == 1:
+            return candidates[0]
     listed = ", ".join(labels[:MAX_OPTIONS_IN_ERROR]) + (", ..." if len(labels) > MAX_OPTIONS_IN_ERROR else "")
     raise ActionRefused("no_such_option", f'no one option is "{wanted}"' + (f"; there are: {listed}" if labels else ""))
 
 
+def _index_among(options: Sequence[ControlOption], wanted: str) -> int:
+    return find_option_index(wanted, [option["label"] for option in options], [option["value"] for option in options])
+
+
 class ValuePicker:
-    def __init__(self, hands: InputDriver, observer: PageObserver, look: Callable[[], Awaitable[Page]]) -> None:
+    def __init__(self, input_driver: InputDriver, observer: PageObserver, look: Callable[[], Awaitable[Page]]) -> None:
         """`look` settles the page and observes it."""
-        self._hands = hands
+        self._input = input_driver
         self._observer = observer
         self._look = look
 
-    async def choose(self, place: NodeRef, state: Json, wanted: str) -> None:
+    async def choose(self, node: NodeRef, state: ControlState, wanted: str) -> None:
         if state.get("readonly") and state["whole"]:
             raise ActionRefused("readonly", "the field is read-only")
         if state["whole"]:
-            await self._set(place, state, wanted)
+            await self._set_value(node, state, wanted)
         elif state["role"] == "slider":
-            await self._slide(place, state, _parse_slider_number(wanted, state))
+            goal = _parse_slider_number(wanted, state.get("minimum", "-inf"), state.get("maximum", "inf"))
+            await self._slide(node, state, goal)
         elif state["tag"] == "select":
-            await self._select(place, state, wanted)
+            await self._select(node, state, wanted)
         elif state["editable"] and not state["typable"] and (day := parse_full_date(wanted)):
-            await self._open_calendar(place, day)
+            await self._pick_from_calendar(node, day)
         elif state["editable"] and state.get("options") and state["listed"]:
             options = state["options"]
-            chosen = options[find_option_index(wanted, [o["label"] for o in options], [o["value"] for o in options])]
-            await self._hands.fill(place, chosen["value"])
+            chosen = options[_index_among(options, wanted)]
+            await self._input.fill(node, chosen["value"])
         else:
-            await self._pick(place, state, wanted)
+            await self._pick_from_dropdown(node, state, wanted)
 
-    async def _select(self, place: NodeRef, state: Json, wanted: str) -> None:
+    async def _select(self, node: NodeRef, state: ControlState, wanted: str) -> None:
         if state["restyled"]:
-            # The page may listen to the widget alone, and the widget may fetch options that the select lacks.
+            # Try the custom widget first: the page may listen only to it, and it may fetch options that the select
+            # lacks.
             options = state["options"]
             label = next((option["label"] for option in options if option["value"] == wanted), wanted)
             with suppress(ActionRefused):
-                return await self._pick(place, state, label)
-        options = await self._hands.call_on_node(place, "choicesOf")
-        index = find_option_index(
-            wanted, [option["label"] for option in options], [option["value"] for option in options]
-        )
+                await self._pick_from_dropdown(node, state, label)
+                return
+        options = await self._input.call_on_node(node, "choicesOf")
+        index = _index_among(options, wanted)
         if options[index]["disabled"]:
             raise ActionRefused("disabled", f'the option "{options[index]["label"]}" is disabled')
-        await self._hands.hover(place)
-        await self._hands.call_on_node(place, "choose", index)
-        return None
+        await self._input.hover(node)
+        await self._input.call_on_node(node, "choose", index)
 
-    async def _open_calendar(self, place: NodeRef, day: date) -> None:
+    async def _pick_from_calendar(self, node: NodeRef, day: date) -> None:
         async def click(element: Element) -> Page:
-            await self._hands.click(self._observer.locate(element.id))
+            await self._input.click(self._observer.locate(element.id))
             return await self._look()
 
         closed = await self._observer.read()
-        await self._hands.click(place)
+        await self._input.click(node)
         await pick_date(day, closed, await self._look(), click)
 
-    async def _set(self, place: NodeRef, state: Json, wanted: str) -> None:
+    async def _set_value(self, node: NodeRef, state: ControlState, wanted: str) -> None:
         kind = state["input_type"]
         if kind == "range":
-            wanted = f"{_parse_slider_number(wanted, {'minimum': '0', 'maximum': '100'} | state):f}".rstrip("0").rstrip(
-                "."
-            )
+            number = _parse_slider_number(wanted, state.get("minimum", "0"), state.get("maximum", "100"))
+            wanted = f"{number:f}".rstrip("0").rstrip(".")
         elif kind in _DATE_INPUT_FORMATS:
             with suppress(ValueError, OverflowError):
                 today = datetime.now().astimezone().replace(day=1, hour=0, minute=0, tzinfo=None)
                 wanted = dates.parse(wanted, default=today, ignoretz=True).strftime(_DATE_INPUT_FORMATS[kind])
-        # The two thumbs of a double slider often lie on top of each other.
+        # A range is not hovered, because the thumbs of a double slider often cover each other.
         if kind != "range":
-            await self._hands.hover(place)
-        await self._hands.call_on_node(place, "setValue", wanted)
+            await self._input.hover(node)
+        await self._input.call_on_node(node, "setValue", wanted)
 
-    async def _slide(self, place: NodeRef, state: Json, goal: float) -> None:
-        await self._hands.call_on_node(place, "focus")
-        at = _slider_value(state)
+    async def _slide(self, node: NodeRef, state: ControlState, goal: float) -> None:
+        """Moves an ARIA slider as close to the goal as it goes, with page keys for large steps and then arrow keys."""
+        await self._input.call_on_node(node, "focus")
+        position = _slider_value(state)
         for up, down in (("PageUp", "PageDown"), ("ArrowRight", "ArrowLeft")):
             for _ in range(MAX_SLIDER_KEY_PRESSES):
-                if at == goal:
+                if position == goal:
                     return
-                rising = at < goal
-                await self._hands.press(up if rising else down)
-                before, at = at, _slider_value(await self._hands.call_on_node(place, "stateOf"))
-                if at == before or (at < goal) != rising:
-                    if abs(at - goal) > abs(before - goal):
-                        await self._hands.press(down if rising else up)
-                        at = _slider_value(await self._hands.call_on_node(place, "stateOf"))
+                rising = position < goal
+                await self._input.press(up if rising else down)
+                previous, position = position, _slider_value(await self._input.call_on_node(node, "stateOf"))
+                # The slider is stuck or has passed the goal. Step back if the previous position was closer.
+                if position == previous or (position < goal) != rising:
+                    if abs(position - goal) > abs(previous - goal):
+                        await self._input.press(down if rising else up)
+                        position = _slider_value(await self._input.call_on_node(node, "stateOf"))
                     break
 
-    async def _pick(self, place: NodeRef, state: Json, wanted: str) -> None:
-        """Opens the list, or types to make it come up, and clicks the entry."""
-        before = {element.id for element in (await self._observer.read()).elements if not element.hidden}
-        types = state["editable"] and state["typable"]
-        if types:
-            await self._hands.fill(place, wanted)
+    async def _pick_from_dropdown(self, node: NodeRef, state: ControlState, wanted: str) -> None:
+        """Opens a drop-down, or types to bring up suggestions, and clicks the wanted option."""
+        earlier_ids = {element.id for element in (await self._observer.read()).elements if not element.hidden}
+        can_type = state["editable"] and state["typable"]
+        if can_type:
+            await self._input.fill(node, wanted)
         elif not state.get("expanded"):
-            await self._hands.click(place)
+            await self._input.click(node)
         page = await self._look()
-        entries = _find_dropdown_options(page, before, place, self._observer)
-        search = next((e for e in page.elements if e.focused and e.id not in before and e.value == ""), None)
-        if search and not any(contains_phrase(entry.name, wanted) for entry in entries):
-            await self._hands.fill(self._observer.locate(search.id), wanted)
-            entries = _find_dropdown_options(await self._look(), before, place, self._observer)
-        if types or search:
-            # Suggestions come best first, and say more than was typed.
+        entries = _find_dropdown_options(page, earlier_ids, node, self._observer)
+        # Some drop-downs open with an empty, focused search box.
+        search_box = next(
+            (
+                element
+                for element in page.elements
+                if element.focused and element.id not in earlier_ids and element.value == ""
+            ),
+            None,
+        )
+        if search_box and not any(contains_phrase(entry.name, wanted) for entry in entries):
+            await self._input.fill(self._observer.locate(search_box.id), wanted)
+            entries = _find_dropdown_options(await self._look(), earlier_ids, node, self._observer)
+        if can_type or search_box:
+            # Several suggestions may contain the typed text. Sites list the best first, so take the first match.
             exact = [entry for entry in entries if split_words(entry.name) == split_words(wanted)]
-            entries = (exact or [entry for entry in entries if contains_phrase(entry.name, wanted)])[:1] or entries
+            matches = exact or [entry for entry in entries if contains_phrase(entry.name, wanted)]
+            if matches:
+                entries = matches[:1]
         try:
             entry = entries[find_option_index(wanted, [entry.name for entry in entries])]
             if entry.disabled:
                 raise ActionRefused("disabled", f'the option "{entry.name}" is disabled')
         except ActionRefused:
-            await self._hands.press("Escape")
+            await self._input.press("Escape")
             raise
-        await self._hands.click(self._observer.locate(entry.id))
+        await self._input.click(self._observer.locate(entry.id))
 
 
-def _find_dropdown_options(page: Page, before: set[int], place: NodeRef, observer: PageObserver) -> list[Element]:
-    """What came up or, if nothing did, the options that were on show already."""
-    shown = [e for e in page.elements if not e.hidden and e.name and observer.locate(e.id) != place]
-    fresh = [element for element in shown if element.id not in before and element.value is None]
-    options = [element for element in fresh or shown if element.role in _OPTION_ROLES]
-    return options or fresh
+def _find_dropdown_options(page: Page, earlier_ids: set[int], node: NodeRef, observer: PageObserver) -> list[Element]:
+    """Returns the options that have appeared or, if nothing has, those that were already visible."""
+    shown = [
+        element
+        for element in page.elements
+        if not element.hidden and element.name and observer.locate(element.id) != node
+    ]
+    appeared = [element for element in shown if element.id not in earlier_ids and element.value is None]
+    options = [element for element in appeared or shown if element.role in _OPTION_ROLES]
+    return options or appeared
 
 
-def _slider_value(state: Json) -> float:
-    return _parse_slider_number(state.get("value") or "", {})
+def _slider_value(state: ControlState) -> float:
+    return _parse_slider_number(state.get("value") or "")
 
 
-def _parse_slider_number(text: str, state: Json) -> float:
-    found = re.search(r"-?\d+(?:\.\d+)?", re.sub(r",(?=\d{3})", "", text))
-    if found is None:
+def _parse_slider_number(text: str, minimum: str = "-inf", maximum: str = "inf") -> float:
+    """Returns the first number in the text ("$1,200" gives 1200), and refuses one outside the slider's range."""
+    match = re.search(r"-?\d+(?:\.\d+)?", re.sub(r",(?=\d{3})", "", text))
+    if match is None:
         raise ActionRefused("no_such_option", f'a slider takes a number, and "{text}" is none')
-    number = float(found[0])
+    number = float(match[0])
     with suppress(ValueError):
-        low, high = float(state.get("minimum", "-inf")), float(state.get("maximum", "inf"))
+        low, high = float(minimum), float(maximum)
         if not low <= number <= high:
             raise ActionRefused("no_such_option", f"the slider goes from {low:g} to {high:g}")
     return number

@@ -1,8 +1,9 @@
-"""Follows loads and requests: what an action set off, what is still under way, and how a page's load ended."""
+"""Tracks page loads and requests: which an action caused, which are still in flight, and how each load ended."""
 
 import asyncio
 import time
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from asusual.core.page import HttpExchange
 from asusual.core.utils.logs import get_logger
@@ -13,7 +14,8 @@ from asusual.tools.browser.network.pending_requests import PendingRequests
 from asusual.tools.browser.network.request_fields import RequestFieldReader
 from asusual.tools.browser.observation.bot_walls import has_challenge_header
 
-ANNOUNCED_NAVIGATION_WAIT_S = 1.5  # for a navigation or a tab that the page has announced
+# How long to wait for the request of a navigation or new tab that the page has announced.
+ANNOUNCED_NAVIGATION_WAIT_S = 1.5
 MAX_EXCHANGES = 50
 
 _RECORDED_RESOURCE_TYPES = ("Document", "XHR", "Fetch")
@@ -37,205 +39,225 @@ log = get_logger(__name__)
 
 @dataclass
 class _DocumentLoad:
-    """A tab's next document."""
+    """The request for a tab's next top-level document."""
 
-    request: str
+    request_id: str
     exchange: HttpExchange
-    alarm: asyncio.TimerHandle
+    timer: asyncio.TimerHandle
     failure: str | None = None
     is_challenge: bool = False
 
 
+class _AnnouncedNavigation(NamedTuple):
+    """A navigation that the page has asked for, but whose request has not been seen yet."""
+
+    opens_tab: bool
+    url: str
+
+
 class NetworkMonitor:
-    def __init__(self, tabs: Tabs, page_timeout: float, fields: RequestFieldReader) -> None:
+    def __init__(self, tabs: Tabs, page_timeout: float, field_reader: RequestFieldReader) -> None:
         self.exchanges: list[HttpExchange] = []
         self.timeout_message: str | None = None
         self.activity_count = 0
-        """Rises with everything that may change the page."""
+        """Increases with every event that may change the page."""
         self._tabs = tabs
-        self._fields = fields
+        self._field_reader = field_reader
         self._page_timeout = page_timeout
-        self._waiting = PendingRequests()
+        self._pending = PendingRequests()
         self._loads: dict[Tab, _DocumentLoad] = {}
-        self._promised: dict[tuple[bool, str], float] = {}
-        """Until when each is waited for, by whether it opens a tab and by its URL."""
+        self._announced_until: dict[_AnnouncedNavigation, float] = {}
+        """The time until which each announced navigation is waited for."""
         for event, handler in {
-            "Network.requestWillBeSent": self._sent,
-            "Fetch.requestPaused": self._held,
-            "Network.responseReceived": self._answered,
-            "Network.loadingFinished": self._ended,
-            "Network.loadingFailed": self._ended,
-            "Page.frameRequestedNavigation": self._announced,
-            "Page.windowOpen": self._announced,
-            "Page.frameNavigated": self._arrived,
-            "Page.navigatedWithinDocument": self._moved,
+            "Network.requestWillBeSent": self._on_request_sent,
+            "Fetch.requestPaused": self._on_request_paused,
+            "Network.responseReceived": self._on_response,
+            "Network.loadingFinished": self._on_request_ended,
+            "Network.loadingFailed": self._on_request_ended,
+            "Page.frameRequestedNavigation": self._on_navigation_announced,
+            "Page.windowOpen": self._on_navigation_announced,
+            "Page.frameNavigated": self._on_frame_navigated,
+            "Page.navigatedWithinDocument": self._on_same_document_navigation,
         }.items():
             tabs.cdp.on(event, handler)
 
     def begin_action(self, acted_in: Frame | None) -> None:
+        """Starts recording for an action on a control in the frame `acted_in`."""
         self.exchanges, self.timeout_message = [], None
         tab = self._tabs.current
-        others = [each for each in tab.frames.values() if each != acted_in and each.id != tab.id]
-        self._waiting.begin_action({each.id for each in others if site_of(each.origin) != site_of(tab.url)})
+        others = [frame for frame in tab.frames.values() if frame != acted_in and frame.id != tab.id]
+        self._pending.begin_action({frame.id for frame in others if site_of(frame.origin) != site_of(tab.url)})
 
     def close(self) -> None:
         for load in self._loads.values():
-            load.alarm.cancel()
+            load.timer.cancel()
 
     @property
     def may_load_content(self) -> bool:
-        return self._waiting.may_load_content(self._tabs.current)
+        return self._pending.may_load_content(self._tabs.current)
 
     async def wait_until_loaded(self) -> None:
         await self._tabs.cdp.wait_until(lambda: not self._tabs.current.navigating, self._page_timeout + 1)
 
     async def wait_until_idle(self, deadline: float) -> None:
-        while (left := min(self._busy_until(), deadline) - time.monotonic()) > 0:
-            await self._until_change(left)
+        while (remaining := min(self._busy_until(), deadline) - time.monotonic()) > 0:
+            await self._wait_for_change(remaining)
 
     @property
     def idle(self) -> bool:
         return not self._tabs.current.navigating and self._busy_until() <= time.monotonic()
 
-    async def _until_change(self, seconds: float) -> None:
+    async def _wait_for_change(self, seconds: float) -> None:
         before = self._busy_until()
         await self._tabs.cdp.wait_until(lambda: self._busy_until() != before, seconds)
 
     def _busy_until(self) -> float:
-        return max([self._waiting.busy_until(self._tabs.current), *self._promised.values()])
+        return max([self._pending.busy_until(self._tabs.current), *self._announced_until.values()])
 
-    def _sent(self, event: Json, session: str | None) -> None:
-        tab, id, kind = self._tabs.by_session(session), event["requestId"], event.get("type")
+    def _on_request_sent(self, event: Json, session: str | None) -> None:
+        tab, request_id, kind = self._tabs.by_session(session), event["requestId"], event.get("type")
         url, method = event["request"]["url"], event["request"]["method"]
         if tab is None or kind not in _AWAITED_RESOURCE_TYPES or not url.startswith("http"):
             return
         load = self._loads.get(tab)
-        earlier = load if load and load.request == id else self._waiting.in_flight.get(id)
+        earlier = load if load and load.request_id == request_id else self._pending.in_flight.get(request_id)
         if earlier and "redirectResponse" in event:
             earlier.exchange.status = event["redirectResponse"]["status"]
         exchange = HttpExchange(
-            method=method, url=url, fields={} if method == "GET" else self._fields.read(event["request"])
+            method=method, url=url, fields={} if method == "GET" else self._field_reader.read(event["request"])
         )
         is_noise = False
         if kind == "Document":
-            self._kept_promise(tab, url)
+            self._clear_announced(tab, url)
         if kind == "Document" and event.get("frameId") == tab.id:
-            self._start_load(tab, id, exchange)
+            self._start_load(tab, request_id, exchange)
             self.activity_count += 1
         else:
-            request = self._waiting.add(event, tab, exchange)
+            request = self._pending.add(event, tab, exchange)
             is_noise = request.is_noise
-            self.activity_count += tab not in self._tabs.popups and request.deadline > 0
-        if (
-            kind in _RECORDED_RESOURCE_TYPES
-            and not is_noise
-            and (len(self.exchanges) < MAX_EXCHANGES or method != "GET")
-        ):
+            if tab not in self._tabs.popups and request.deadline > 0:
+                self.activity_count += 1
+        # Writes are recorded beyond the limit, because they show what the action did.
+        has_room = len(self.exchanges) < MAX_EXCHANGES or method != "GET"
+        if kind in _RECORDED_RESOURCE_TYPES and not is_noise and has_room:
             self.exchanges = [*self.exchanges[-2 * MAX_EXCHANGES :], exchange]
 
-    def _held(self, event: Json, _: str | None) -> None:
+    def _on_request_paused(self, event: Json, _: str | None) -> None:
         if event["resourceType"] == "Document" and (tab := self._tabs.by_id(event.get("frameId"))):
             tab.first_url = tab.first_url or event["request"]["url"]
-            self._kept_promise(tab, event["request"]["url"])
+            self._clear_announced(tab, event["request"]["url"])
         # The body of a form that has a file in it is reported only here.
         for load in self._loads.values():
-            if load.request == event.get("networkId") and load.exchange.method != "GET" and not load.exchange.fields:
-                load.exchange.fields = self._fields.read(event["request"])
+            if load.request_id == event.get("networkId") and load.exchange.method != "GET" and not load.exchange.fields:
+                load.exchange.fields = self._field_reader.read(event["request"])
 
-    def _kept_promise(self, tab: Tab, url: str) -> None:
-        """A pop-up's load must not end the wait for its opener's, nor the other way round."""
+    def _clear_announced(self, tab: Tab, url: str) -> None:
+        """Stops waiting for the announced navigations that this load accounts for.
+
+        Those are the ones to the same URL or of the same kind: a pop-up's load must not end the wait for its opener's
+        navigation, nor the reverse.
+        """
         is_new_tab = tab in self._tabs.popups
-        self._promised = {
-            (opens_tab, to): until
-            for (opens_tab, to), until in self._promised.items()
-            if opens_tab != is_new_tab and to != url
+        self._announced_until = {
+            navigation: deadline
+            for navigation, deadline in self._announced_until.items()
+            if navigation.opens_tab != is_new_tab and navigation.url != url
         }
 
-    def _start_load(self, tab: Tab, id: str, exchange: HttpExchange) -> None:
+    def _start_load(self, tab: Tab, request_id: str, exchange: HttpExchange) -> None:
         if earlier := self._loads.get(tab):
-            earlier.alarm.cancel()
-        alarm = asyncio.get_running_loop().call_later(self._page_timeout, self._give_up, tab)
-        self._loads[tab], tab.navigating = _DocumentLoad(id, exchange, alarm), True
+            earlier.timer.cancel()
+        timer = asyncio.get_running_loop().call_later(self._page_timeout, self._on_load_timeout, tab)
+        self._loads[tab] = _DocumentLoad(request_id, exchange, timer)
+        tab.navigating = True
 
     def _end_load(self, tab: Tab) -> _DocumentLoad | None:
         tab.navigating = False
         if load := self._loads.pop(tab, None):
-            load.alarm.cancel()
+            load.timer.cancel()
         return load
 
-    def _give_up(self, tab: Tab) -> None:
+    def _on_load_timeout(self, tab: Tab) -> None:
         if tab in self._tabs.open:
             self.timeout_message = (
                 f"{site_of(self._loads[tab].exchange.url)} did not answer in {self._page_timeout:g} s"
             )
         self._tabs.cdp.send_nowait("Page.stopLoading", None, tab.session).add_done_callback(
-            lambda _: self._stopped(tab)
+            lambda _: self._on_load_stopped(tab)
         )
 
-    def _stopped(self, tab: Tab) -> None:
+    def _on_load_stopped(self, tab: Tab) -> None:
         self._end_load(tab)
         self._tabs.cdp.wake_waiters()
 
     def _load_of(self, event: Json, session: str | None) -> tuple[Tab, _DocumentLoad] | None:
         tab = self._tabs.by_session(session)
         load = self._loads.get(tab) if tab else None
-        return (tab, load) if tab and load and load.request == event["requestId"] else None
+        return (tab, load) if tab and load and load.request_id == event["requestId"] else None
 
-    def _answered(self, event: Json, session: str | None) -> None:
-        if found := self._load_of(event, session):
-            found[1].exchange.status = event["response"]["status"]
-            found[1].is_challenge = has_challenge_header(event["response"]["headers"])
-        elif request := self._waiting.in_flight.get(event["requestId"]):
+    def _on_response(self, event: Json, session: str | None) -> None:
+        if tab_and_load := self._load_of(event, session):
+            _, load = tab_and_load
+            load.exchange.status = event["response"]["status"]
+            load.is_challenge = has_challenge_header(event["response"]["headers"])
+        elif request := self._pending.in_flight.get(event["requestId"]):
             request.exchange.status = event["response"]["status"]
-            self._waiting.on_response(request, is_script=event["type"] == "Script")
+            self._pending.on_response(request, is_script=event["type"] == "Script")
 
-    def _ended(self, event: Json, session: str | None) -> None:
-        if request := self._waiting.on_finished(event["requestId"], whole="errorText" not in event):
-            self.activity_count += request.tab not in self._tabs.popups and request.extended_deadline > 0
-        elif "errorText" in event and (found := self._load_of(event, session)):
-            tab, load = found
+    def _on_request_ended(self, event: Json, session: str | None) -> None:
+        if request := self._pending.on_finished(event["requestId"], succeeded="errorText" not in event):
+            if request.tab not in self._tabs.popups and request.extended_deadline > 0:
+                self.activity_count += 1
+        elif "errorText" in event and (tab_and_load := self._load_of(event, session)):
+            tab, load = tab_and_load
             code = event["errorText"].removeprefix("net::")
             if code == "ERR_ABORTED":  # a download, a 204 or a refusal: the old page stays
                 self._end_load(tab)
             else:
                 cause = next(
-                    (words for start, words in _NET_ERROR_MESSAGES.items() if code.startswith(start)), "did not load"
+                    (message for prefix, message in _NET_ERROR_MESSAGES.items() if code.startswith(prefix)),
+                    "did not load",
                 )
                 load.failure = f"{site_of(load.exchange.url)} {cause}"
                 log.info("a page did not load", code=code)
 
-    def _announced(self, event: Json, session: str | None) -> None:
-        # Without a gesture, the browser blocks a new tab.
+    def _on_navigation_announced(self, event: Json, session: str | None) -> None:
+        # The browser blocks a new tab that is opened without a user gesture, so that one is not waited for.
         if (
             self._tabs.by_session(session) in self._tabs.open
             and event["url"].startswith("http")
             and event.get("userGesture", True)
         ):
-            opens_tab = event.get("disposition") != "currentTab"
-            self._promised[opens_tab, event["url"].partition("#")[0]] = time.monotonic() + ANNOUNCED_NAVIGATION_WAIT_S
+            navigation = _AnnouncedNavigation(
+                opens_tab=event.get("disposition") != "currentTab", url=event["url"].partition("#")[0]
+            )
+            self._announced_until[navigation] = time.monotonic() + ANNOUNCED_NAVIGATION_WAIT_S
             self.activity_count += 1
 
-    def _arrived(self, event: Json, session: str | None) -> None:
+    def _on_frame_navigated(self, event: Json, session: str | None) -> None:
         frame, tab = event["frame"], self._tabs.by_session(session)
         if tab is None:
             return
         self.activity_count += 1
         if frame["id"] != tab.id:
             # Another process took the frame over, and the end of its request may never be reported.
-            self._waiting.on_finished(frame["loaderId"], whole=False)
+            self._pending.on_finished(frame["loaderId"], succeeded=False)
             return
         load, unreachable = self._loads.get(tab), frame.get("unreachableUrl")
-        if load is None or load.request == frame["loaderId"] or unreachable or frame["url"] != "about:blank":
+        # A new tab's initial about:blank does not end the load that is already under way in it.
+        if load is None or load.request_id == frame["loaderId"] or unreachable or frame["url"] != "about:blank":
             self._end_load(tab)
         tab.url = unreachable or frame["url"] + frame.get("urlFragment", "")
         tab.status = load.exchange.status if load else None
         tab.is_challenge = bool(load and load.is_challenge)
-        tab.error = ((load and load.failure) or f"{site_of(tab.url)} did not load") if unreachable else None
-        self._kept_promise(tab, tab.url)
-        self._waiting.on_navigated(tab, frame["loaderId"])
+        tab.error = None
+        if unreachable:
+            tab.error = load.failure if load and load.failure else f"{site_of(tab.url)} did not load"
+        self._clear_announced(tab, tab.url)
+        self._pending.on_navigated(tab, frame["loaderId"])
 
-    def _moved(self, event: Json, session: str | None) -> None:
+    def _on_same_document_navigation(self, event: Json, session: str | None) -> None:
         if tab := self._tabs.by_session(session):
-            self._kept_promise(tab, event["url"])
+            self._clear_announced(tab, event["url"])
             if event["frameId"] == tab.id:
                 tab.url = event["url"]
