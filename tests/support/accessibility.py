@@ -3,7 +3,7 @@
 from functools import cache
 from importlib.metadata import distribution
 
-from asusual.tools.browser.interaction.input import build_key_events
+from asusual.tools.browser.interaction.keys import build_key_events
 
 MOST_TAB_STOPS = 400
 
