@@ -72,5 +72,5 @@ async def user_in(recorder, url):
     yield user
     for tab in await user.tabs():
         await client.send_raw("Target.closeTarget", {"targetId": tab["targetId"]})
-    assert await recorder.wait(30), "closing the last tab ends the recording"
+    assert await recorder.wait_closed(30), "closing the last tab ends the recording"
     await client.stop()

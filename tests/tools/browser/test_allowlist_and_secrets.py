@@ -93,19 +93,19 @@ def vpn(pool, **others):
 @pytest.mark.parametrize("pool", ["198.19.0.{}", "100.64.1.{}", "10.77.{}.1", "fc00::{}", "192.168.9.{}", "10.9.9.9"])
 async def test_a_vpn_that_makes_up_private_addresses_opens_the_public_web_and_nothing_else(pool):
     allowed = vpn(pool, router="192.168.1.1", office="10.9.9.10", me="127.0.0.1")
-    assert await allowed.refusal("https://shop.example/") is None
+    assert await allowed.find_refusal("https://shop.example/") is None
     assert allowed.refusal_by_connection("https://shop.example/", pool.format(2), 443) is None
     assert allowed.refusal_by_connection("https://shop.example/", "192.168.1.1", 443)
     literal = f"[{pool.format(2)}]" if ":" in pool else pool.format(2)
     for host in ("router.example", "office.example", "me.example", "nas.lan", literal):
-        assert "not on the public web" in await allowed.refusal(f"http://{host}/"), host
+        assert "not on the public web" in await allowed.find_refusal(f"http://{host}/"), host
 
 
 @pytest.mark.parametrize("others", ["93.184.216.{}", "127.0.0.{}", "0.0.0.0"], ids=["public", "loopback", "blocked"])
 async def test_without_such_a_vpn_a_name_with_a_private_address_is_refused(others):
     allowed = vpn(others, inner="10.0.0.8", me="127.0.0.3", nowhere="0.0.0.0")
     for host in ("inner.example", "me.example", "nowhere.example"):
-        assert await allowed.refusal(f"http://{host}/"), host
+        assert await allowed.find_refusal(f"http://{host}/"), host
 
 
 async def test_a_proxy_from_the_systems_settings_is_not_taken_for_a_private_site(tmp_path, settings, monkeypatch):
