@@ -63,7 +63,7 @@ async def user_at(recorder, url):
 @asynccontextmanager
 async def user_in(recorder, url):
     """At a recorder that has opened the page. They close the browser when they are done."""
-    from asusual.tools.browser.cdp.browser_use_session import CdpSocketClient
+    from asusual.tools.browser.cdp.socket_client import CdpSocketClient
 
     client = CdpSocketClient(recorder.cdp_url)
     await client.start()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from asusual.core.vocabulary.secret_fields import is_secret_field
 
 if TYPE_CHECKING:
-    from asusual.tools.browser.cdp.browser_use_session import CdpSocketClient
+    from asusual.tools.browser.cdp.socket_client import CdpSocketClient
 
 # A tab in the background, or one with a dialog open, does not answer.
 _TIMEOUT_SECONDS = 5

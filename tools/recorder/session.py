@@ -26,7 +26,7 @@ from asusual.tools.recorder.event_buffer import RecordedEventBuffer
 from asusual.tools.recorder.screenshots import ScreenshotTaker
 
 if TYPE_CHECKING:
-    from asusual.tools.browser.cdp.browser_use_session import CdpSocketClient
+    from asusual.tools.browser.cdp.socket_client import CdpSocketClient
 
 _ISOLATED_WORLD = "asusual-recorder"
 _BINDING = "asusualReport"
@@ -112,7 +112,7 @@ class Recorder:
         return self._buffer.take()
 
     def _launch(self) -> tuple[ChromiumProcess, "CdpSocketClient", str]:
-        from asusual.tools.browser.cdp.browser_use_session import CdpSocketClient
+        from asusual.tools.browser.cdp.socket_client import CdpSocketClient
 
         listen = (files(__package__) / "listen.js").read_text(encoding="utf-8")
         script = (

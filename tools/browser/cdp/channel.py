@@ -8,7 +8,7 @@ from asusual.core.errors import BrowserError
 from asusual.core.utils.logs import get_logger
 
 if TYPE_CHECKING:
-    from asusual.tools.browser.cdp.browser_use_session import CdpSocketClient
+    from asusual.tools.browser.cdp.socket_client import CdpSocketClient
 
 T = TypeVar("T")
 Json = dict[str, Any]

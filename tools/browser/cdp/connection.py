@@ -22,7 +22,7 @@ from asusual.tools.browser.options import Proxy
 from asusual.tools.browser.page_script import build_page_script
 
 if TYPE_CHECKING:
-    from asusual.tools.browser.cdp.browser_use_session import CdpSocketClient
+    from asusual.tools.browser.cdp.socket_client import CdpSocketClient
 
 DISPOSE_TIMEOUT_S = 3
 _LOCALE = re.compile(r"[A-Za-z]{2,3}(-[A-Za-z0-9]{2,8})*")
@@ -57,7 +57,7 @@ class BrowserConnection:
 
 def preload_browser_modules() -> None:
     """Imports the CDP client and builds the page script, so that the first browser need not wait. Blocking."""
-    import_module("asusual.tools.browser.cdp.browser_use_session")
+    import_module("asusual.tools.browser.cdp.socket_client")
     build_page_script()
 
 
@@ -110,7 +110,7 @@ async def _launch_or_attach(
 
 
 def _create_client(url: str) -> "CdpSocketClient":
-    from asusual.tools.browser.cdp.browser_use_session import CdpSocketClient
+    from asusual.tools.browser.cdp.socket_client import CdpSocketClient
 
     return CdpSocketClient(url)
 
