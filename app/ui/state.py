@@ -16,7 +16,7 @@ from asusual.agent import Agent
 from asusual.core.documents import Document, Inference
 from asusual.core.report import ACTION_GROUP_LABELS
 from asusual.core.runs.site_changes import format_change
-from asusual.core.text import formatting
+from asusual.core.text import formatting, strings
 from asusual.core.text.templates import SLOT_PATTERN
 from asusual.nodes.research.rendering import render_report_html
 from asusual.presentation.terminal import format_user_flag, sanitise
@@ -76,9 +76,9 @@ class UserState:
         self._templates.globals.update(library=partial(load_documents_view, agent, user))
         self._templates.filters.update(
             when=partial(template_filters.format_time, zone=agent.settings.zone),
-            counted=formatting.format_count,
+            counted=strings.format_count,
             deed=template_filters.describe_event,
-            capital=formatting.capitalise_first,
+            capital=strings.capitalise_first,
             action_phrase=formatting.format_action,
             verdict_phrase=formatting.format_verdict,
             change_phrase=format_change,
