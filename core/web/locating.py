@@ -1,4 +1,8 @@
-"""Finds a control again after the page was drawn anew or loaded again."""
+"""Finds the control that an action means on a page, which may have been re-rendered or reloaded since.
+
+The policies, skill replay, the verifier and the action pipeline use this module. The checker does not choose controls
+with it: code that proved a result with the matcher that picked the control would confirm its own mistakes.
+"""
 
 import re
 from collections.abc import Callable, Iterable
@@ -60,65 +64,103 @@ def is_one_control(candidates: list[Element]) -> bool:
 
 
 def find_again(action: Action, page: Page, seen_on: Page | None = None) -> Action | None:
-    """The same action with this page's element ids. None if its control is gone, or could be one of several.
+    """Returns the same action with this page's element ids, or None if its control is gone or ambiguous.
 
-    `seen_on` is the page on which the action was chosen, if that is still at hand. Ids start again with each
-    document, so they only say which control of `seen_on` was meant.
+    `seen_on` is the page on which the action was chosen, if it is still available. Ids start again with each
+    document, so the action's ids only say which control of `seen_on` was meant.
     """
     if action.element is None:
         return action
-    was = seen_on.element(action.element) if seen_on else None
-    if was and action.target and (was.role, was.name) != (action.target.role or was.role, action.target.name):
-        was = None
-    target = was.target if was else action.target
-    found = target and _find_element(target, was.row if was else action.row, was, page, seen_on)
-    if not found:
+    original = seen_on.element(action.element) if seen_on else None
+    if original and action.target and not _has_role_and_name(original, action.target):
+        original = None
+    target, row = (original.target, original.row) if original else (action.target, action.row)
+    element = _find_element(target, row, original, page, seen_on) if target else None
+    if element is None:
         return None
     if action.onto is None:
-        return action.model_copy(update={"element": found.id})
-    goal = seen_on.element(action.onto) if seen_on else None
-    onto = goal and _find_element(goal.target, goal.row, goal, page, seen_on)
-    return action.model_copy(update={"element": found.id, "onto": onto.id}) if onto else None
+        return action.model_copy(update={"element": element.id})
+    drop_area = seen_on.element(action.onto) if seen_on else None
+    onto = _find_element(drop_area.target, drop_area.row, drop_area, page, seen_on) if drop_area else None
+    return action.model_copy(update={"element": element.id, "onto": onto.id}) if onto else None
+
+
+def _has_role_and_name(element: Element, target: Target) -> bool:
+    return (element.role, element.name) == (target.role or element.role, target.name)
 
 
 def _find_element(
-    target: Target, row: str | None, was: Element | None, page: Page, seen_on: Page | None
+    target: Target, row: str | None, original: Element | None, page: Page, seen_on: Page | None
 ) -> Element | None:
-    def namesakes(on: Page, *, counted: bool) -> list[Element]:
-        name = _strip_count(target.name) if counted else target.name
-        # With no row to go by, and no page that shows that it had none, any row will do if the name is unique.
-        rowed = [e for e in on.elements if target.role in (None, e.role) and (e.row == row or not (row or was))]
-        return [e for e in rowed if (_strip_count(e.name) if counted else e.name) == name]
+    """Finds a control by role, name and row. `original` is the control as it was on `seen_on`, if that is known."""
 
-    earlier = namesakes(seen_on, counted=False) if seen_on and was else []
-    twins = namesakes(page, counted=False)
-    if not twins and _strip_count(target.name):
-        # Among "Page 2" and "Page 3" the number is the name, and so it is in a link that now leads elsewhere.
-        alike = namesakes(page, counted=True)
-        alone = len(alike) == 1 and (not seen_on or len(namesakes(seen_on, counted=True)) <= 1)
-        twins = alike if alone and (not was or was.href == alike[0].href) else []
-    if not twins and was and seen_on:
-        twins = _find_unique_by_name(was, page, seen_on)
-    if len(twins) > 1 or len(earlier) > 1:
-        twins, earlier = ([e for e in each if e.group == target.group] for each in (twins, earlier))
-    if was and was.href and len({twin.href for twin in (*twins, *earlier)}) > 1 and max(len(twins), len(earlier)) > 1:
-        twins, earlier = ([e for e in each if e.href == was.href] for each in (twins, earlier))
-    if was and len(earlier) > 1:
-        return twins[earlier.index(was)] if len(twins) == len(earlier) else None
-    if len(twins) > 1:
-        twins = [twin for twin in twins if not (twin.hidden or twin.covered)]
-    same_link = len({twin.href for twin in twins}) == 1 and twins[0].href
-    return twins[0] if len(twins) == 1 or same_link else None
+    def same_role_and_row(on_page: Page) -> list[Element]:
+        # If the row is not known, as opposed to known to be none, a control in any row will do.
+        any_row = not row and original is None
+        return [
+            element
+            for element in on_page.elements
+            if target.role in (None, element.role) and (any_row or element.row == row)
+        ]
+
+    peers = same_role_and_row(page)
+    peers_before = same_role_and_row(seen_on) if seen_on else []
+    matches = [element for element in peers if element.name == target.name]
+    matches_before = [element for element in peers_before if original and element.name == target.name]
+    if not matches:
+        matches = _find_with_other_count(target, original, peers, peers_before)
+    if not matches and original and seen_on:
+        matches = _find_in_reworded_row(original, page, seen_on)
+    return _choose_match(matches, matches_before, target, original)
 
 
-def _find_unique_by_name(was: Element, page: Page, seen_on: Page) -> list[Element]:
-    """A control that has no namesake, and whose row has changed only as a form's or a toolbar's does."""
-    then, now = ([e for e in on.elements if (e.role, e.name) == (was.role, was.name)] for on in (seen_on, page))
-    if len(then) != 1 or len(now) != 1 or was.item is not None or now[0].item is not None:
+def _find_with_other_count(
+    target: Target, original: Element | None, peers: list[Element], peers_before: list[Element]
+) -> list[Element]:
+    """Finds a control whose name differs only in a count, as when "Inbox 12" has become "Inbox 11".
+
+    The number is no count if there are several such controls ("Page 2", "Page 3"), or if a link's URL has changed.
+    """
+    name = _strip_count(target.name)
+    if not name:
         return []
-    is_field = was.role in FIELD_ROLES
-    same_words = re.sub(r"\d+", "", was.row or "") == re.sub(r"\d+", "", now[0].row or "")
-    return now if is_field or (same_words and was.opener is not None) else []
+    matches = [element for element in peers if _strip_count(element.name) == name]
+    if len(matches) != 1 or sum(_strip_count(element.name) == name for element in peers_before) > 1:
+        return []
+    return matches if original is None or original.href == matches[0].href else []
+
+
+def _find_in_reworded_row(original: Element, page: Page, seen_on: Page) -> list[Element]:
+    """Finds a control whose row text has changed, if it is the only one of its name and belongs to no list item.
+
+    A field's row may change in any way as its form is filled in. The row of a menu's entry may change only in its
+    numbers, as a toolbar's "2 selected" does.
+    """
+    before = [element for element in seen_on.elements if _has_role_and_name(element, original.target)]
+    after = [element for element in page.elements if _has_role_and_name(element, original.target)]
+    if len(before) != 1 or len(after) != 1 or original.item is not None or after[0].item is not None:
+        return []
+    only_numbers_changed = re.sub(r"\d+", "", original.row or "") == re.sub(r"\d+", "", after[0].row or "")
+    return after if original.role in FIELD_ROLES or (only_numbers_changed and original.opener is not None) else []
+
+
+def _choose_match(
+    matches: list[Element], matches_before: list[Element], target: Target, original: Element | None
+) -> Element | None:
+    """Chooses among controls of the same name: by group, then by URL, then by position, then by visibility."""
+    if len(matches) > 1 or len(matches_before) > 1:
+        matches = [element for element in matches if element.group == target.group]
+        matches_before = [element for element in matches_before if element.group == target.group]
+    is_ambiguous = len(matches) > 1 or len(matches_before) > 1
+    urls = {element.href for element in (*matches, *matches_before)}
+    if original and original.href and is_ambiguous and len(urls) > 1:
+        matches = [element for element in matches if element.href == original.href]
+        matches_before = [element for element in matches_before if element.href == original.href]
+    if original and len(matches_before) > 1:
+        return matches[matches_before.index(original)] if len(matches) == len(matches_before) else None
+    if len(matches) > 1:
+        matches = [element for element in matches if not (element.hidden or element.covered)]
+    return matches[0] if is_one_control(matches) else None
 
 
 def _strip_count(name: str | None) -> str:

@@ -1,4 +1,4 @@
-"""What code itself saw of one action: the item, what was sent, and what changed on the page."""
+"""Collects the facts about one action that need no judgement: its item, what it sent, and what changed on the page."""
 
 import re
 from functools import lru_cache
@@ -12,24 +12,28 @@ from asusual.core.text.strings import collapse_whitespace
 from asusual.core.vocabulary import contains_listed_phrase
 from asusual.core.web.aria import IGNORED_REGIONS
 from asusual.core.web.exchanges import same_site_writes
-from asusual.core.web.outline import RenderedLine, outline_lines
+from asusual.core.web.outline import outline_lines
 from asusual.core.web.outline_controls import ELEMENT_ID
+from asusual.core.web.outline_rows import RenderedLine
 
-# These go into every later checkpoint and prompt.
+# A step's facts go into every later checkpoint and prompt, so they are kept small.
 MAX_CHANGED_LINES = 6
 MAX_LINE_CHARS = 240
 MAX_ENTERED_FIELDS = 30
 MAX_ENTERED_VALUE_CHARS = 600
 MAX_RECORDED_WRITES = 4
+MAX_COMPARED_LINES = 4 * MAX_CHANGED_LINES  # each is searched for in the whole text of the other page
+
 _ID_AND_SPACE = re.compile(rf"{ELEMENT_ID.pattern} ?")
-# What an outline adds to a line as the mouse moves or a layer opens.
+# The parts of an outline's line that change when the mouse moves or an overlay opens.
 _OUTLINE_MARKUP = re.compile(ELEMENT_ID.pattern + r"|\(covered\)|\{closed menu[^}]*\}|\|")
 _PERIPHERAL_REGIONS = ("nav", "header", "dialog")
+_PAST_PARTICIPLE = re.compile(r"[^\W\d_]+ed\b")
 _SESSION_TOKEN = re.compile(r"\S{24,}")
 
 
 def collect_step_facts(action: Action, before: Page, after: Page, earlier: list[Step]) -> dict[str, Any]:
-    """Fields of `Step`. `earlier` are the run's steps so far."""
+    """Returns the observed fields of the action's `Step`. `earlier` are the run's steps so far."""
     if after is before:  # nothing was done in the browser
         return {}
     element = before.element(action.element)
@@ -39,7 +43,7 @@ def collect_step_facts(action: Action, before: Page, after: Page, earlier: list[
         "item": _item_acted_on(action, element, before),
         "line": _outline_line_of(element, before),
         "entered": entered,
-        "writes": [_without_tokens(each, entered) for each in same_site_writes(before, after)[-MAX_RECORDED_WRITES:]],
+        "writes": [_without_tokens(write, entered) for write in same_site_writes(before, after)[-MAX_RECORDED_WRITES:]],
         "stored": after.effect.stored,
         "appeared": appeared,
         "vanished": vanished,
@@ -53,15 +57,60 @@ def new_alerts(before: Page, after: Page) -> list[str]:
 
 
 def is_failure_message(message: str, action: Action) -> bool:
-    """After a button named "Deny", "Request denied" only repeats what was asked for."""
-    asked = set(map(stem_word, split_words((action.target and action.target.name) or "")))
-    own = re.sub(r"[^\W\d_]+ed\b", lambda word: "" if stem_word(word[0].casefold()) in asked else word[0], message)
-    return contains_listed_phrase(own, "messages.failure")
+    """Returns whether a message says that the action failed.
+
+    Participles of the control's own words do not count: after a click on "Deny", "Request denied" is a success.
+    """
+    name = action.target.name if action.target else None
+    name_stems = {stem_word(word) for word in split_words(name or "")}
+    rest = _PAST_PARTICIPLE.sub(lambda match: "" if stem_word(match[0].casefold()) in name_stems else match[0], message)
+    return contains_listed_phrase(rest, "messages.failure")
 
 
 def strip_element_ids(line: str) -> str:
-    """An outline's line without its controls' numbers, which change whenever the page is drawn anew."""
+    """Returns a line of an outline without its controls' ids, which change whenever the page is re-rendered."""
     return _ID_AND_SPACE.sub("", line)
+
+
+def page_before(step: Step, situation: Situation) -> Page | None:
+    """Returns the page on which the step was taken, if the run still has it."""
+    steps_back = len(situation.trail.steps) - situation.trail.steps.index(step)
+    page = situation.earlier[-steps_back] if steps_back <= len(situation.earlier) else None
+    return page if page and page.url == step.url_before else None
+
+
+def entered_values(action: Action, element: Element | None, page: Page, earlier: list[Step]) -> dict[str, str]:
+    """Returns the values that the action would submit, by their fields' labels. Passwords are left out."""
+    if element is None or element.href or not (action.submit or action.kind == "press" or element.role == "button"):
+        return {}
+    entered: dict[str, str] = {}
+    for field in _submitted_fields(action, element, page, earlier):
+        label, value = field.name or field.group or field.hint, field.value
+        if field.id == element.id and action.kind == "type":
+            value = action.value
+        elif field.role == "radio":
+            label = field.group or label
+            value = field.name if field.checked else None
+        elif field.checked is not None:
+            value = "on" if field.checked else "off"
+        if value and field.input_type != "password" and field.role != "button":
+            if label in entered:
+                label = f"{label} ({len(entered) + 1})"
+            entered[label] = value[:MAX_ENTERED_VALUE_CHARS]
+    # In a long form, unchecked boxes are the first to be left out.
+    kept = set(sorted(entered, key=lambda label: entered[label] == "off")[:MAX_ENTERED_FIELDS])
+    return {label: value for label, value in entered.items() if label in kept}
+
+
+def _submitted_fields(action: Action, element: Element, page: Page, earlier: list[Step]) -> list[Element]:
+    if element.form is not None:
+        if element.role == "button" and element.input_type == "reset":
+            return []
+        return [field for field in page.elements if field.form == element.form]
+    # Without a form, the fields are those that this run has filled in on this page since it last submitted anything.
+    recent = takewhile(lambda step: step.url == page.url and not step.action.submit, reversed(earlier))
+    filled = [action.target, *(step.action.target for step in recent if step.action.kind != "click")]
+    return [field for field in page.elements if field.form is None and field.target in filled]
 
 
 def _item_acted_on(action: Action, element: Element | None, page: Page) -> Item | None:
@@ -72,44 +121,18 @@ def _item_acted_on(action: Action, element: Element | None, page: Page) -> Item 
     return next((item for item in page.items if action.kind == "navigate" and item.href == action.value), None)
 
 
-def entered_values(action: Action, element: Element | None, page: Page, earlier: list[Step]) -> dict[str, str]:
-    """What the fields hold that the action would send, by their labels."""
-    if element is None or not (action.submit or action.kind == "press" or element.role == "button") or element.href:
-        return {}
-    if element.form is not None:
-        sends = element.role != "button" or element.input_type != "reset"
-        fields = [each for each in page.elements if sends and each.form == element.form]
-    else:
-        # Without a form, nothing ties a field to the button but that this run filled it in.
-        filled = takewhile(lambda each: each.url == page.url and not each.action.submit, reversed(earlier))
-        touched = [action.target, *(each.action.target for each in filled if each.action.kind != "click")]
-        fields = [each for each in page.elements if each.form is None and each.target in touched]
-    entered: dict[str, str] = {}
-    for field in fields:
-        label, value = field.name or field.group or field.hint, field.value
-        if field.id == element.id and action.kind == "type":
-            value = action.value
-        elif field.role == "radio":
-            label, value = field.group or label, field.name if field.checked else None
-        elif field.checked is not None:
-            value = "on" if field.checked else "off"
-        if value and field.input_type != "password" and field.role != "button":
-            entered[label if label not in entered else f"{label} ({len(entered) + 1})"] = value[
-                :MAX_ENTERED_VALUE_CHARS
-            ]
-    # A long form's unticked boxes must not crowd out its values.
-    kept = set(sorted(entered, key=lambda label: entered[label] == "off")[:MAX_ENTERED_FIELDS])
-    return {label: value for label, value in entered.items() if label in kept}
-
-
 def _without_tokens(exchange: HttpExchange, entered: dict[str, str]) -> HttpExchange:
-    """Steps are saved with the run, so what looks like a session's token is left out."""
-    kept = {n: v for n, v in exchange.fields.items() if v in entered.values() or not _SESSION_TOKEN.fullmatch(v)}
-    return exchange.model_copy(update={"fields": kept})
+    """Drops the fields that look like session tokens, because steps are saved with the run."""
+    fields = {
+        name: value
+        for name, value in exchange.fields.items()
+        if value in entered.values() or not _SESSION_TOKEN.fullmatch(value)
+    }
+    return exchange.model_copy(update={"fields": fields})
 
 
 def _outline_line_of(element: Element | None, page: Page) -> str:
-    """Only for a control that its own name does not identify."""
+    """Returns the control's line of the outline, or "" if its name alone identifies it."""
     if element is None or (element.name and element.row is None):
         return ""
     line = next((line.text for line in outline_lines(page) if element.id in line.controls), "")
@@ -117,6 +140,7 @@ def _outline_line_of(element: Element | None, page: Page) -> str:
 
 
 def _diff_pages(before: Page, after: Page) -> tuple[list[str], list[str]]:
+    """Returns the lines that appeared and those that vanished. If another page opened, only its messages count."""
     messages = new_alerts(before, after)
     if (before.url.partition("?")[0], before.heading) != (after.url.partition("?")[0], after.heading):
         return _truncate_lines(messages), []
@@ -125,15 +149,17 @@ def _diff_pages(before: Page, after: Page) -> tuple[list[str], list[str]]:
 
 
 def _lines_missing_from(lines: list[RenderedLine], others: list[RenderedLine]) -> list[str]:
-    """The lines that the other page lacks, those of the page's content first."""
-    known = {_strip_markup(line.text) for line in others}
-    lacking = [line for line in lines if _strip_markup(line.text) not in known and line.region not in IGNORED_REGIONS]
+    """Returns the `lines` that are not among `others`, those of the page's main content first."""
+    other_texts = [_strip_markup(line.text) for line in others]
+    known = set(other_texts)
+    missing = [line for line in lines if _strip_markup(line.text) not in known and line.region not in IGNORED_REGIONS]
+    if not missing:
+        return []
     # The same words may only have been broken into lines differently.
-    whole = " ".join([_strip_markup(line.text) for line in others]) if lacking else ""
-    lacking = [line for line in lacking[: 4 * MAX_CHANGED_LINES] if f" {_strip_markup(line.text)} " not in f" {whole} "]
-    return [
-        strip_element_ids(line.text) for line in sorted(lacking, key=lambda line: line.region in _PERIPHERAL_REGIONS)
-    ]
+    whole_text = f" {' '.join(other_texts)} "
+    missing = [line for line in missing[:MAX_COMPARED_LINES] if f" {_strip_markup(line.text)} " not in whole_text]
+    missing.sort(key=lambda line: line.region in _PERIPHERAL_REGIONS)
+    return [strip_element_ids(line.text) for line in missing]
 
 
 @lru_cache(maxsize=10_000)  # a step changes few of a page's lines
@@ -143,10 +169,3 @@ def _strip_markup(text: str) -> str:
 
 def _truncate_lines(lines: list[str]) -> list[str]:
     return [line[:MAX_LINE_CHARS] for line in dict.fromkeys(lines)][:MAX_CHANGED_LINES]
-
-
-def page_before(step: Step, situation: Situation) -> Page | None:
-    """The page on which the step was taken, if the run still has it."""
-    back = len(situation.trail.steps) - situation.trail.steps.index(step)
-    page = situation.earlier[-back] if back <= len(situation.earlier) else None
-    return page if page and page.url == step.url_before else None
