@@ -21,7 +21,7 @@ class Resolver:
         self.store, self.embedder = store, embedder
 
     def learn(self, events):
-        list(self.store.take(events, ImportReport(format="events")))
+        list(self.store.store_events(events, ImportReport(format="events")))
         self.store.learn()
         return self
 

@@ -27,7 +27,7 @@ def test_skills_are_listed_shown_edited_and_deleted(agent):
     assert listed()["Daily harvest"] == "switched off"
     invoke("skills", "on", form)
     for _ in range(3):
-        memory._store.skill_store.count(memory.skill(form).id, fitted=False)
+        memory._store.skill_store.record_replay(memory.skill(form).id, fitted=False)
     assert "failed 3 times in a row" in invoke("skills", "show", form).stdout
     assert json.loads(invoke("skills", "--json", "on", form).stdout)["state"] == "on"
     memory.add_habit("crop", "Plums", site="plots.example")

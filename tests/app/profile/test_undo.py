@@ -75,7 +75,7 @@ def test_an_older_change_is_undone_alone_unless_a_later_one_builds_on_it(memory)
 def test_undoing_an_edit_of_a_skill_keeps_its_later_counts(memory):
     skill = memory.skills()[0]
     memory.edit_skill(skill.id, name="browse")
-    memory._store.skill_store.count(skill.id, fitted=True)
+    memory._store.skill_store.record_replay(skill.id, fitted=True)
     memory.undo()
     assert (memory.skill(skill.id).name, memory.skill(skill.id).successes) == (skill.name, 1)
 

@@ -35,7 +35,7 @@ def test_a_paused_run_is_resumed_elsewhere_by_its_own_user_and_by_one_worker_onl
 
         assert won.result().status == "done" and isinstance(lost.exception(), InputError)
         assert len(site.posts()) == 1
-        assert second.memory("kim")._store.database.checkpoints.text(paused.run_id) == ""
+        assert second.memory("kim")._store.database.checkpoints.raw_text(paused.run_id) == ""
 
 
 def test_a_worker_does_not_go_on_in_its_old_browser_after_another_has_taken_the_run_further(servers):

@@ -66,8 +66,9 @@ def test_two_processes_writing_in_turns_and_at_once_lose_nothing(engine):
 def test_an_import_killed_midway_keeps_what_it_acknowledged_and_is_finished_by_the_next(engine, tmp_path, stage):
     (path := tmp_path / "notes.jsonl").write_text("\n".join(map(json.dumps, notes(0, 600))))
     code = """
-from asusual.memory import intake, learning
-intake.BATCH = learning.EVENTS_A_STEP = 200
+from asusual.memory.ingestion import event_writer
+from asusual.memory.learning import learner
+event_writer.EVENTS_PER_BATCH = learner.EVENTS_PER_STEP = 200
 memory.import_file(sys.argv[1], **{sys.argv[2]: lambda *_: os.kill(os.getpid(), signal.SIGKILL)})
 """
     with child(code, path, stage) as killed:
@@ -156,7 +157,9 @@ def test_of_many_who_claim_a_record_one_succeeds(engine, agent):
     agent.memory("kim")._store.records.put("run", "r", {"n": 1}, "waiting")
     with Agent() as other, ThreadPoolExecutor(8) as pool:
         records = [it.memory("kim")._store.records for it in (agent, other)]
-        claims = list(pool.map(lambda n: records[n % 2].claim("run", "r", "waiting", f"by {n}"), range(8)))
+        claims = list(
+            pool.map(lambda n: records[n % 2].compare_and_set_status("run", "r", "waiting", f"by {n}"), range(8))
+        )
     assert sum(claims) == 1 and records[0].get("run", "r").status == f"by {claims.index(True)}"
 
 

@@ -49,7 +49,7 @@ def leave_a_run(store, run_id, said):
     (store.folder / "downloads").mkdir(parents=True, exist_ok=True)
     download = store.folder / "downloads" / f"{run_id}.pdf"
     download.write_text(json.dumps(said))
-    with closing(store.database.checkpoints.of(run_id)) as kept, kept.saver() as saver:
+    with closing(store.database.checkpoints.for_run(run_id)) as kept, kept.saver() as saver:
         place = {"thread_id": kept.thread, "checkpoint_ns": "", "checkpoint_id": "1"}
         saver.put_writes({"configurable": place}, [("job", json.dumps(said))], "task")
     store.records.put("run", run_id, {"constraints": said, "downloads": [str(download)]}, "waiting")
@@ -84,7 +84,7 @@ def test_no_byte_of_what_is_forgotten_stays_and_the_rest_is_kept(memory, held, c
     assert "Vase" in memory.recall("vase", k=1)[0].title
     assert [run.id for run in store.records.list("run")] == ["harmless"]
     assert (store.folder / "downloads" / "harmless.pdf").exists()
-    assert "wares.example" in store.database.checkpoints.text("harmless")
+    assert "wares.example" in store.database.checkpoints.raw_text("harmless")
 
 
 def test_habits_are_counted_again_without_what_was_forgotten(memory):

@@ -28,7 +28,7 @@ def fill(memory):
     form = next(skill for skill in memory.skills() if skill.changes_site)
     memory.edit_skill(form.id, name="Windfall", enabled=False)
     memory.teach("weigh in Damsons", logs_harvest(1, FARM, "2", "Damsons"))
-    memory._store.skill_store.keep(FROM_RUN)
+    memory._store.skill_store.save(FROM_RUN)
     memory._store.records.put("run", "r1", {"answer": "It ends at midnight"})
     return form
 

@@ -54,7 +54,7 @@ def failing_on(monkeypatch, stage, is_faulty):
 
 
 def change(memory, sql, *parameters):
-    memory._store.database.database.change(sql, parameters)
+    memory._store.database.engine.execute(sql, parameters)
 
 
 @pytest.mark.parametrize("poison", [HALF_EMOJI, HUGE_NUMBER])

@@ -158,7 +158,7 @@ def test_importing_again_adds_nothing_and_a_copy_loses_nothing(agent, rows):
     from asusual.core.events import ImportReport
 
     def take(store, events):
-        list(store.take(events, report := ImportReport(format="")))
+        list(store.store_events(events, report := ImportReport(format="")))
         return report.added
 
     events = [visit(NOON.replace(microsecond=micro) + timedelta(seconds=second), page) for second, micro, page in rows]
@@ -183,7 +183,7 @@ def test_export_then_import_gives_the_same_memory_with_the_edits(agent, tmp_path
     first, second, *_ = memory.habits()
     memory._store.save_edit(first.model_copy(update={"enabled": False, "source": "user"}))
     memory._store.save_edit(Habit(id="mine", kind="attribute", key="size", value="M", source="user"))
-    memory._store.hide(second.id)
+    memory._store.delete_habit(second.id)
 
     memory.export(tmp_path / "all.jsonl")
     agent.memory("copy").import_file(tmp_path / "all.jsonl")

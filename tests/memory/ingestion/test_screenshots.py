@@ -107,7 +107,7 @@ def test_they_are_kept_and_forgotten_on_postgres(database):
 
 def test_retention_takes_old_screenshots_and_leaves_their_events(memory, home):
     before, first = jpegs(memory), memory.events()[0]
-    memory._store.database.database.change("UPDATE records SET updated = 0 WHERE id = ?", [first.id])
+    memory._store.database.engine.execute("UPDATE records SET updated = 0 WHERE id = ?", [first.id])
     with Agent(retention_days=30) as agent:
         assert colours(agent.memory()) == ["lime", "blue"] and len(agent.memory().events()) == len(VISITS)
     assert not on_disk(home, before["red"])

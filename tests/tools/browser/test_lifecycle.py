@@ -68,8 +68,9 @@ def test_a_program_that_is_no_browser_is_reported_in_its_own_words(tmp_path, tem
 def test_nothing_outlives_a_killed_owner(how, temp):
     program = (
         f"{HEAR_CTRL_C}\n"
-        "import time; from asusual.core.settings import Settings; from asusual.tools.browser.launch import launch\n"
-        "chromium = launch(Settings()); print(flush=True); time.sleep(99)"
+        "import time; from asusual.core.settings import Settings\n"
+        "from asusual.tools.browser.chromium.launch import launch_chromium\n"
+        "chromium = launch_chromium(Settings()); print(flush=True); time.sleep(99)"
     )
     with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE, start_new_session=True) as owner:
         owner.stdout.readline()

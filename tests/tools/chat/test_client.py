@@ -101,7 +101,7 @@ async def test_a_server_that_ignores_the_schema_is_told_it_in_words():
 @pytest.mark.parametrize("refusal", [Completion(refusal="No."), Completion("", finish_reason="content_filter")])
 async def test_a_refusal_is_not_pressed_and_the_fallback_is_said(refusal):
     with model_server(Colour=refusal) as server, metering() as meter:
-        assert await chat_on(server).attempt("Name a colour.", lambda _: "The sea.", Colour) is None
+        assert await chat_on(server).try_ask("Name a colour.", lambda _: "The sea.", Colour) is None
     assert len(server.requests) == 1
     assert meter.notices == ["I had to plan the steps without the model, because it refused to answer."]
 
@@ -169,7 +169,7 @@ async def test_a_screenshot_is_sent_only_with_the_vision_setting(vision):
 )
 async def test_a_prompt_too_long_for_the_context_is_shortened(error):
     with model_server(Colour=lambda asked: error if len(asked.user) > 300 else TEAL) as server, metering() as meter:
-        reply = await chat_on(server).attempt("Name a colour.", lambda share: "~" * int(1000 * share), Colour)
+        reply = await chat_on(server).try_ask("Name a colour.", lambda share: "~" * int(1000 * share), Colour)
     assert reply.name == "teal"
     assert [len(asked.user) for asked in server.requests] == [1000, 500, 200]
     assert "shortened" in meter.notices[0]
@@ -221,7 +221,7 @@ async def test_a_success_that_holds_no_completion_is_no_answer(body):
 )
 async def test_a_bad_key_or_name_fails_at_once_and_clearly(error, way_out):
     with model_server(default=error) as server, pytest.raises(ModelError, match=way_out) as raised:
-        await chat_on(server).attempt("Name a colour.", lambda _: "The sea.", Colour)
+        await chat_on(server).try_ask("Name a colour.", lambda _: "The sea.", Colour)
     assert len(server.requests) == 1
     assert "test-key" not in str(raised.value)
 
@@ -316,7 +316,7 @@ async def test_shown_prompts_are_what_would_be_sent_and_are_not_sent():
     with model_server(Colour=TEAL) as server:
         chat = chat_on(server)
         with dry_run_prompts() as shown, metering() as meter:
-            assert await chat.attempt("Name a colour.", lambda _: "The sea.", Colour) is None
+            assert await chat.try_ask("Name a colour.", lambda _: "The sea.", Colour) is None
         assert (server.requests, meter.notices) == ([], [])
         await ask(chat)
     sent = server.requests[0]
@@ -328,9 +328,9 @@ async def test_shown_prompts_are_what_would_be_sent_and_are_not_sent():
 async def test_a_hosts_schema_is_enforced_here():
     schema = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
     with model_server(Output=[{"n": "many"}, {"n": 3}]) as server:
-        assert await chat_on(server).fill("Count.", "a b c", schema) == {"n": 3}
+        assert await chat_on(server).ask_json("Count.", "a b c", schema) == {"n": 3}
         with pytest.raises(InputError, match="output_schema"):
-            await chat_on(server).fill("Count.", "a b c", {"type": "heap"})
+            await chat_on(server).ask_json("Count.", "a b c", {"type": "heap"})
     assert "'many' is not of type 'integer'" in server.requests[1].user
 
 
@@ -338,8 +338,8 @@ def test_choosing_a_model_imports_no_client():
     code = """
 import sys
 from asusual.core.settings import load_settings
-from asusual.tools.chat.models import Models
-assert Models(load_settings(model="any")).for_role("policy")
+from asusual.tools.chat.role_models import RoleModels
+assert RoleModels(load_settings(model="any")).for_role("policy")
 assert not {"openai", "langchain_core", "langchain_openai"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -103,7 +103,7 @@ async def test_a_follow_ups_plan_comes_in_its_schema_at_the_first_try(chat):
 async def test_a_hosts_schema_is_filled(chat):
     grams = {"type": "integer", "minimum": 0, "maximum": 999}
     schema = {"type": "object", "properties": {"grams": grams}, "required": ["grams"], "additionalProperties": False}
-    assert (await chat.fill(OUTPUT_PROMPT, "Answer given: it is 210 g.", schema)).keys() == {"grams"}
+    assert (await chat.ask_json(OUTPUT_PROMPT, "Answer given: it is 210 g.", schema)).keys() == {"grams"}
 
 
 async def test_its_own_words_for_a_full_context_are_understood(chat):

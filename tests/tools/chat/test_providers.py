@@ -91,7 +91,7 @@ def tcp_server(handle):
 )
 async def test_an_error_that_cannot_heal_is_named_after_one_request(error, said):
     with model_server(default=error) as server, pytest.raises(ModelError, match=said):
-        await chat_on(server).attempt("Name a colour.", lambda _: "The sea.", Colour)
+        await chat_on(server).try_ask("Name a colour.", lambda _: "The sea.", Colour)
     assert len(server.requests) == 1
 
 
@@ -258,7 +258,7 @@ async def test_a_run_stops_asking_a_model_that_has_timed_out_twice():
         chat = chat_on(server, model_timeout=1)
         with metering() as meter:
             for _ in range(4):
-                assert await chat.attempt("Name a colour.", lambda _: "The sea.", Colour) is None
+                assert await chat.try_ask("Name a colour.", lambda _: "The sea.", Colour) is None
     assert len(server.requests) <= 2  # on a busy machine, one may time out before it is sent
     assert "timed out" in meter.failures["planner"]
 
