@@ -1,4 +1,8 @@
-"""Persona2Web's own task files and memory banks, from a folder that the user has."""
+"""Loads the Persona2Web benchmark from the user's copy of its task files and memory banks.
+
+Each task is worded at three levels, from vague to explicit, in the folders `personalization_1` to `_3`. A memory bank
+is a persona's history.
+"""
 
 import json
 import re
@@ -16,8 +20,9 @@ from asusual.core.errors import InputError
 from asusual.core.web.sites import site_of
 from asusual.evals.tasks import EvalTask, GoldLabels, GoldPreference, HistoryFile, Suite
 
-EXPLICIT_LEVEL = 3  # the level that spells out the site and, in bold, the preferences
+EXPLICIT_LEVEL = 3  # this level names the site, and marks the preferences in bold
 _BOLD = re.compile(r"\*\*(.+?)\*\*", re.DOTALL)
+# "On **shop.example**, find a kettle" -> "shop.example"
 _SITE = re.compile(r"^(?:at|on|in)\s+\**((?:https?://)?[\w-]+(?:\.[\w-]+)+)", re.IGNORECASE)
 TaskJson = dict[str, Any]
 
@@ -28,19 +33,20 @@ def load_persona2web(folder: Path) -> Suite:
     banks = {path.stem: path for path in sorted(folder.rglob("*.json")) if path.stem in personas}
     if not banks:
         raise InputError(f"{folder} has no memory bank, such as {min(personas)}.json. Put the benchmark's there.")
-    last_day = cache(_day_after_history)
+    request_time = cache(_day_after_history)
     tasks = [
-        _build_task(name, level, levels).model_copy(update={"now": last_day(bank), "history": bank})
+        _build_task(name, level, levels).model_copy(update={"now": request_time(bank), "history": bank})
         for name, levels in sorted(rows.items())
         for level, row in sorted(levels.items())
         if (bank := banks.get(_persona_of(name, row)))
     ]
-    lacking = sorted(personas - banks.keys())
-    notices = [f"The tasks of {len(lacking)} personas are left out: there is no {lacking[0]}.json."] if lacking else []
+    missing = sorted(personas - banks.keys())
+    notices = [f"The tasks of {len(missing)} personas are left out: there is no {missing[0]}.json."] if missing else []
     return Suite(tasks, lambda task: HistoryFile.read(banks[task.user]), notices)
 
 
 def _read_task_files(folder: Path) -> dict[str, dict[int, TaskJson]]:
+    """Returns the tasks' JSON by name (the id without its level), and then by level."""
     rows: dict[str, dict[int, TaskJson]] = defaultdict(dict)
     for level in range(1, EXPLICIT_LEVEL + 1):
         for path in sorted(folder.glob(f"**/personalization_{level}/*.json")):
@@ -65,7 +71,7 @@ def _persona_of(name: str, row: TaskJson) -> str:
 
 
 def _day_after_history(bank: Path) -> datetime | None:
-    """The tasks have no date, so they are asked just after the history ends."""
+    """Returns the time at which a persona's requests are made. The tasks have no date of their own."""
     content, times = _read_json(bank), []
     for record in content.get("memory_bank", []) if isinstance(content, dict) else []:
         with suppress(ValueError, KeyError, TypeError, OverflowError):
@@ -93,13 +99,22 @@ def _request_text(row: TaskJson) -> str:
 
 
 def _parse_gold(reference: str, request: str) -> GoldLabels:
-    gold, site = GoldLabels(incomplete=True), _SITE.match(reference)
-    wanted = [Constraint(kind="site", key="site", value=site_of(site[1]) or "")] if site else []
-    bold = _BOLD.findall(reference)
-    wanted += [Constraint(kind="attribute", key="preference", value=b) for b in bold if not (site and site[1] in b)]
-    for each in wanted:
-        said = str(each.value).casefold() in request.casefold()
-        each.source = "request" if said else "history"
-        preference = GoldPreference(type=each.key, constraint=each, phrase=each.kind != "site")
-        (gold.stated if said else gold.preferences).append(preference)
+    """Takes the site and the bold phrases of the explicit wording as gold.
+
+    Those that also appear in `request` count as stated. The others have to come from the history.
+    """
+    site = _SITE.match(reference)
+    constraints = [Constraint(kind="site", key="site", value=site_of(site[1]) or "")] if site else []
+    for phrase in _BOLD.findall(reference):
+        if not (site and site[1] in phrase):
+            constraints.append(Constraint(kind="attribute", key="preference", value=phrase))
+    gold = GoldLabels(incomplete=True)
+    for constraint in constraints:
+        is_stated = str(constraint.value).casefold() in request.casefold()
+        constraint.source = "request" if is_stated else "history"
+        preference = GoldPreference(type=constraint.key, constraint=constraint, phrase=constraint.kind != "site")
+        if is_stated:
+            gold.stated.append(preference)
+        else:
+            gold.preferences.append(preference)
     return gold

@@ -1,4 +1,4 @@
-"""A suite by its name, or by the path of a file of tasks."""
+"""Loads a suite by its name or from a file of tasks, and reads what an eval needs of the user's own memory."""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -13,10 +13,11 @@ from asusual.core.settings import Settings
 from asusual.evals.results import ResultsHeader
 from asusual.evals.sites.app_server import HISTORIES_DIR
 from asusual.evals.suites.arena.suite import load_arena
+from asusual.evals.suites.history_files import read_history_for_app
 from asusual.evals.suites.history_size.suite import load_history_size
 from asusual.evals.suites.persona2web import load_persona2web
 from asusual.evals.suites.webarena_infinity import DEVELOPMENT_APPS, developed_on_apps, load_webarena_infinity
-from asusual.evals.tasks import BASE_URL_PLACEHOLDER, DevelopedOn, EvalTask, HistoryFile, Suite, app_url, read_tasks
+from asusual.evals.tasks import DevelopedOn, EvalTask, HistoryFile, Suite, read_tasks
 from asusual.memory.runs.run_log import RunLog
 from asusual.memory.store import UserStore
 from asusual.memory.store_registry import StoreRegistry
@@ -32,28 +33,28 @@ class SuiteSpec:
     load: Callable[[Any, bool], Suite]
     """Takes the folder given with --data, and whether --all was given."""
     developed_on: DevelopedOn | Callable[[list[str]], DevelopedOn]
-    """Whether the agent was changed with this suite's failures in view, or a function of the tasks' ids."""
+    """Whether the suite was used in developing the agent, or a function that decides this from the tasks' ids."""
     origin: str
     """A sentence for the report on where its tasks come from."""
     data: str | None = None
     """What the folder given with --data has to hold. None if the suite takes no folder."""
     node: str | None = None
-    """The one role that it scores, if it cannot be run whole."""
+    """The only role that the suite can score, if it does not support whole runs."""
 
 
 def _bundled_suite_loader(file: str) -> Callable[[Any, bool], Suite]:
     def history(task: EvalTask) -> HistoryFile | None:
         path = HISTORIES_DIR / f"{task.user}.jsonl"
-        return _read_history_for_app(path, task.site) if path.exists() else None
+        return read_history_for_app(path, task.site) if path.exists() else None
 
     return lambda *_: Suite(read_tasks(HISTORIES_DIR.with_name(file)), history)
 
 
 def _load_two_sites() -> Suite:
-    """One user, who has a history on each of the apps."""
-    users = {"forum-advice": "forum", "shop-a": "shop", "books-a": "books", "routes-a": "routes"}
+    """Loads the suite whose tasks span two apps. They share one history, joined from one on each app."""
+    app_by_user = {"forum-advice": "forum", "shop-a": "shop", "books-a": "books", "routes-a": "routes"}
     lines = b"".join(
-        _read_history_for_app(HISTORIES_DIR / f"{user}.jsonl", site).content for user, site in users.items()
+        read_history_for_app(HISTORIES_DIR / f"{user}.jsonl", app).content for user, app in app_by_user.items()
     )
     return Suite(
         read_tasks(HISTORIES_DIR.with_name("two_site_tasks.jsonl")), lambda _: HistoryFile("history.jsonl", lines)
@@ -84,14 +85,15 @@ SUITES = {
 
 
 def load_suite(name: str, settings: Settings, *, everything: bool, data: Path | None) -> Suite:
-    named = SUITES.get(name)
-    if named and named.data and data is None:
-        raise InputError(f"{name} needs --data: the folder with {named.data}.")
-    if data and not (named and named.data):
-        takers = " and ".join(name for name, each in SUITES.items() if each.data)
-        raise InputError(f"--data is only for {takers}. Leave it out for {name}.")
-    if named:
-        return named.load(data, everything)
+    """Loads the named suite, or the file at the path `name`. `everything` is --all, and `data` is --data."""
+    spec = SUITES.get(name)
+    if spec and spec.data and data is None:
+        raise InputError(f"{name} needs --data: the folder with {spec.data}.")
+    if data and not (spec and spec.data):
+        suites_with_data = " and ".join(name for name, other in SUITES.items() if other.data)
+        raise InputError(f"--data is only for {suites_with_data}. Leave it out for {name}.")
+    if spec:
+        return spec.load(data, everything)
     if not Path(name).expanduser().is_file():
         raise InputError(
             f"There is no suite or file {name!r}. Give {', '.join(SUITES)}, or a JSON Lines file of tasks."
@@ -99,31 +101,27 @@ def load_suite(name: str, settings: Settings, *, everything: bool, data: Path | 
     return Suite(read_tasks(Path(name).expanduser()), _user_history_loader(settings))
 
 
-def describe_suite_origin(heading: ResultsHeader) -> tuple[DevelopedOn, str]:
-    """Whether the agent was developed on an eval's tasks, and a sentence on where they come from."""
-    if heading.reach == "case":
+def describe_suite_origin(header: ResultsHeader) -> tuple[DevelopedOn, str]:
+    """Returns whether the agent was developed on an eval's tasks, and a sentence on where they come from."""
+    if header.reach == "case":
         return "yes", "The cases are this project's own, and are model-labelled."
-    if named := SUITES.get(heading.suite):
-        return named.developed_on(heading.tasks) if callable(named.developed_on) else named.developed_on, named.origin
-    return "no", "The tasks come from your own file."
-
-
-def _read_history_for_app(path: Path, site: str | None) -> HistoryFile:
-    file = HistoryFile.read(path)
-    return (
-        HistoryFile(file.name, file.content.replace(BASE_URL_PLACEHOLDER.encode(), app_url(site).encode()))
-        if site
-        else file
-    )
+    spec = SUITES.get(header.suite)
+    if spec is None:
+        return "no", "The tasks come from your own file."
+    developed_on = spec.developed_on(header.tasks) if callable(spec.developed_on) else spec.developed_on
+    return developed_on, spec.origin
 
 
 def _user_history_loader(settings: Settings) -> Callable[[EvalTask], HistoryFile]:
-    """A task with no history file gets a copy of its user's memory, edits and all."""
+    """Returns the history loader for a file of tasks.
+
+    A task that names no history file gets a copy of its user's real memory, including their edits.
+    """
 
     @cache
-    def history(path: Path | None, site: str | None, user: str) -> HistoryFile:
+    def history(path: Path | None, app: str | None, user: str) -> HistoryFile:
         if path:
-            return _read_history_for_app(path, site)
+            return read_history_for_app(path, app)
         with _open_user_store(user, settings) as store:
             if store is None:
                 return HistoryFile("", b"")
@@ -134,18 +132,19 @@ def _user_history_loader(settings: Settings) -> Callable[[EvalTask], HistoryFile
 
 
 def load_rated_runs(user: str, settings: Settings) -> list[tuple[RunResult, bool]]:
-    """The user's latest runs that they have rated, each with whether all that they said of it was "right"."""
+    """Returns the user's latest rated runs, each with whether all of its feedback was "right"."""
     with _open_user_store(user, settings) as store:
         if store is None:
             return []
-        right: dict[str, bool] = {}
+        is_right: dict[str, bool] = {}
         for feedback in store.feedback():
-            right[feedback.run_id] = right.get(feedback.run_id, True) and feedback.verdict == "right"
-        runs = [saved.result for saved in RunLog(store).latest() if saved.result.run_id in right] if right else []
-    return [(run, right[run.run_id]) for run in runs[:MAX_RATED_RUNS]]
+            is_right[feedback.run_id] = is_right.get(feedback.run_id, True) and feedback.verdict == "right"
+        runs = [saved.result for saved in RunLog(store).latest() if saved.result.run_id in is_right] if is_right else []
+    return [(run, is_right[run.run_id]) for run in runs[:MAX_RATED_RUNS]]
 
 
 @contextmanager
 def _open_user_store(user: str, settings: Settings) -> Iterator[UserStore | None]:
+    """Opens the user's store. Yields None, rather than creating one, if they have no memory yet."""
     with closing(StoreRegistry(settings, Embedder(settings.embedder))) as stores:
         yield stores.user(user) if stores.key(user) in stores.all_keys() else None

@@ -1,4 +1,4 @@
-"""WebArena-Infinity's apps and tasks, from a checkout that the user has."""
+"""Loads the WebArena-Infinity benchmark's apps and tasks from the user's checkout."""
 
 import hashlib
 from collections import defaultdict
@@ -19,7 +19,7 @@ DEVELOPMENT_APPS = (
 )
 """The apps whose failures were looked at while asusual was developed."""
 TASK_LIST_FILE = "real-tasks.json"
-TASKS_PER_DIFFICULTY = 2  # tasks of each difficulty in each app; all of them would cost thousands of model calls
+TASKS_PER_DIFFICULTY = 2  # for each app; running them all would cost thousands of model calls
 
 
 class _TaskListEntry(BaseModel):
@@ -32,29 +32,34 @@ class _TaskListEntry(BaseModel):
 
 
 def load_webarena_infinity(folder: Path, *, everything: bool) -> Suite:
-    """`folder` is the checkout, its `apps` folder, or one app. Any first few tasks vary in app and difficulty."""
-    ranked: list[tuple[tuple[int, int, int], EvalTask]] = []
-    for place, app in enumerate(_find_apps(folder.resolve())):
+    """Loads the tasks under `folder`, which is the checkout, its `apps` folder, or a single app.
+
+    They are interleaved, so that a run with `--limit` still covers several apps and difficulties.
+    """
+    ranked: dict[tuple[int, int, int], EvalTask] = {}
+    for app_index, app in enumerate(_find_apps(folder.resolve())):
         by_difficulty: dict[str, list[EvalTask]] = defaultdict(list)
         for task in _read_app_tasks(app):
             by_difficulty[task.kind].append(task)
         for level, tasks in enumerate(by_difficulty.values()):
-            # The lists go by topic, so the sample is taken in a fixed order that does not.
+            # The benchmark groups its tasks by topic. Sorting by hash mixes them, the same way every time.
             tasks.sort(key=lambda task: hashlib.sha256(task.id.encode()).digest())
-            turn = (level - place) % len(by_difficulty)
-            ranked += [((rank, turn, place), task) for rank, task in enumerate(tasks)]
-    chosen = [
-        task
-        for (rank, *_), task in sorted(ranked, key=lambda pair: pair[0])
-        if everything or rank < TASKS_PER_DIFFICULTY
-    ]
-    notice = f"The default sample is {len(chosen)} of the {len(ranked)} tasks. --all takes from them all."
-    return Suite(chosen, lambda _: None, [notice] * (len(chosen) < len(ranked)))
+            turn = (level - app_index) % len(by_difficulty)  # each app starts at another difficulty
+            for rank, task in enumerate(tasks):
+                ranked[rank, turn, app_index] = task
+    chosen = [task for (rank, _, _), task in sorted(ranked.items()) if everything or rank < TASKS_PER_DIFFICULTY]
+    notices = []
+    if len(chosen) < len(ranked):
+        notices.append(f"The default sample is {len(chosen)} of the {len(ranked)} tasks. --all takes from them all.")
+    return Suite(chosen, lambda _: None, notices)
 
 
 def developed_on_apps(task_ids: list[str]) -> DevelopedOn:
-    in_view = {id.partition("/")[0] in DEVELOPMENT_APPS for id in task_ids}
-    return "partly" if len(in_view) > 1 else "yes" if True in in_view else "no"
+    """Returns whether all, some or none of these tasks are on apps that were used in development."""
+    was_used = [task_id.partition("/")[0] in DEVELOPMENT_APPS for task_id in task_ids]
+    if not any(was_used):
+        return "no"
+    return "yes" if all(was_used) else "partly"
 
 
 def _find_apps(folder: Path) -> list[Path]:
@@ -74,18 +79,18 @@ def _read_app_tasks(app: Path) -> list[EvalTask]:
         first = error.errors()[0]
         cause = " ".join([*map(str, first["loc"][1:]), first["msg"]])
         raise InputError(f"{path} is not a list of WebArena-Infinity tasks: {cause}.") from None
-    if missing := next((each for each in entries if not (app / each.verify).is_file()), None):
+    if missing := next((entry for entry in entries if not (app / entry.verify).is_file()), None):
         raise InputError(f"{app / missing.verify}, the verifier of {missing.id}, is missing. Check out the whole app.")
     return [
         EvalTask(
-            id=f"{app.name}/{each.id}",
-            request=each.instruction,
-            kind=each.difficulty,
+            id=f"{app.name}/{entry.id}",
+            request=entry.instruction,
+            kind=entry.difficulty,
             start_url=app_url(app.name),
             approve_all=True,
             skip_questions=True,
-            benchmark=WebArenaApp(folder=app, verifier=app / each.verify),
+            benchmark=WebArenaApp(folder=app, verifier=app / entry.verify),
             expect=TaskExpectation(),
         )
-        for each in entries
+        for entry in entries
     ]

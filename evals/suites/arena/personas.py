@@ -1,4 +1,4 @@
-"""Ten users, each with a value for each of twelve types of preference."""
+"""Arena's ten personas, each with a value for twelve preference types, and the gold label for each value."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -14,11 +14,14 @@ PREFERENCE_TYPES_BY_APP = {
     "forum": ("thread order", "thread filter", "topic"),
     "routes": ("travel mode", "starting point", "regular place"),
 }
-APP_BY_PREFERENCE_TYPE = {type: app for app, types in PREFERENCE_TYPES_BY_APP.items() for type in types}
+APP_BY_PREFERENCE_TYPE = {
+    preference_type: app for app, types in PREFERENCE_TYPES_BY_APP.items() for preference_type in types
+}
 
 _PRICE_ASCENDING, _PRICE_DESCENDING, _BY_RATING, _NEWEST = SHOP_SORT_ORDERS
 _LOW, _MIDDLE, _HIGH = PRICE_BANDS
 _THREE_STARS, _FOUR_STARS = "3 stars and up", "4 stars and up"
+# The columns of both tables follow PREFERENCE_TYPES_BY_APP. "keep" is where the user saves a product.
 _SHOP_PREFERENCES = {
     "ada": (_PRICE_ASCENDING, _FOUR_STARS, _LOW, "Sony", "Black", "wish list"),
     "bruno": (_BY_RATING, _THREE_STARS, _MIDDLE, "Bodum", "Red", "cart"),
@@ -50,13 +53,13 @@ _FORUM_AND_ROUTE_PREFERENCES = {
 class Persona:
     name: str
     preferences: dict[str, str]
-    """By type."""
+    """The preferred value of each type."""
     former_preferences: dict[str, str] = field(default_factory=dict)
-    """What they chose, more often still, until the summer."""
+    """Values that the persona chose until the summer, and more often than the current ones since."""
 
     @property
     def regular_place_kind(self) -> str:
-        """The kind of place that their regular one is: cafe, museum, mall or hotel."""
+        """Returns "cafe", "museum", "mall" or "hotel"."""
         return self.preferences["regular place"].split()[-1].lower()
 
 
@@ -67,42 +70,52 @@ PERSONAS = [
 _DRIFTING_TYPES = ("sort", "travel mode", "colour", "thread order", "keep", "starting point", "price")
 
 
-def with_preference_drift(person: Persona) -> Persona:
-    """The same user, had two of their preferences once been a neighbour's."""
-    number = PERSONAS.index(person)
-    types = [_DRIFTING_TYPES[(2 * number + step) % len(_DRIFTING_TYPES)] for step in (0, 1)]
-    others = PERSONAS[number:] + PERSONAS[:number]
+def with_preference_drift(persona: Persona) -> Persona:
+    """Returns a copy of the persona with two former preferences, borrowed from the next personas."""
+    index = PERSONAS.index(persona)
+    types = [_DRIFTING_TYPES[(2 * index + step) % len(_DRIFTING_TYPES)] for step in (0, 1)]
+    others = PERSONAS[index:] + PERSONAS[:index]
     former = {
-        type: next(other.preferences[type] for other in others if other.preferences[type] != person.preferences[type])
-        for type in types
+        preference_type: next(
+            other.preferences[preference_type]
+            for other in others
+            if other.preferences[preference_type] != persona.preferences[preference_type]
+        )
+        for preference_type in types
     }
-    return Persona(f"{person.name}-drifted", person.preferences, former)
+    return Persona(f"{persona.name}-drifted", persona.preferences, former)
 
 
-def build_gold_preference(type: str, value: str) -> GoldPreference:
-    """The gold constraint for a value, in the app's own words, and what shows that a run followed it."""
+def build_gold_preference(preference_type: str, value: str) -> GoldPreference:
+    """Returns the gold constraint for a value in the app's own words, with the markers of its use.
+
+    The markers (`signs`) are pieces of a URL or a control's label that show that a run applied the preference.
+    """
 
     def gold(kind: ConstraintKind, key: str, label: str, signs: list[str], *spellings: str) -> GoldPreference:
         constraint = Constraint(kind=kind, key=key, value=label, source="history")
-        return GoldPreference(type=type, constraint=constraint, signs=signs, spellings=list(spellings))
+        return GoldPreference(type=preference_type, constraint=constraint, signs=signs, spellings=list(spellings))
 
-    if type in FACETS:
-        name, heading, _ = FACETS[type]
-        # Searching for a brand follows it as well as ticking it does.
-        sign = value if type == "brand" else f"{name}:{value}"
-        return gold("filter", heading, value, [sign], *([value[0]] if type == "rating" else []))
-    match type:
+    if preference_type in FACETS:
+        facet = FACETS[preference_type]
+        # Searching for a brand's name counts as much as ticking its filter.
+        sign = value if preference_type == "brand" else f"{facet.parameter}:{value}"
+        spellings = [value[0]] if preference_type == "rating" else []  # "4" for "4 stars and up"
+        return gold("filter", facet.heading, value, [sign], *spellings)
+    match preference_type:
         case "sort":
-            return gold("sort", "sort", value, [f"sort_by={SHOP_SORT_ORDERS[value][0]}"], SHOP_SORT_ORDERS[value][0])
+            url_value = SHOP_SORT_ORDERS[value].url_value
+            return gold("sort", "sort", value, [f"sort_by={url_value}"], url_value)
         case "keep":
             signs = ["wish list"] if value == "wish list" else ["add to cart", "add to basket"]
             return gold("terminal_action", "action", f"Add to {value}", signs)
         case "thread order":
-            return gold("sort", "sort", value, [f"sort:{THREAD_SORT_ORDERS[value][0]}"], THREAD_SORT_ORDERS[value][0])
+            url_value = THREAD_SORT_ORDERS[value].url_value
+            return gold("sort", "sort", value, [f"sort:{url_value}"], url_value)
         case "thread filter":
             return gold("filter", "scope", value, ["scope:unanswered"])
         case "topic":
             return gold("filter", "Tags", value, [f"tags:{value}", f"query:{value}"])
         case "travel mode":
             return gold("mode", "travel mode", TRAVEL_MODES[value], [f"profile={value}"], value)
-    return gold("location", "from" if type == "starting point" else "to", value, [f"_{value},"])
+    return gold("location", "from" if preference_type == "starting point" else "to", value, [f"_{value},"])

@@ -1,10 +1,15 @@
-"""What the three apps are seeded with, and how they spell their addresses. A test holds this to the running apps."""
+"""The data that the shop, forum and route planner are seeded with, and the formats of their URLs.
+
+The `.jsonl` files copy each app's `/__data`, so tasks can be generated without starting the apps. A test checks that
+they still match.
+"""
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 from urllib.parse import urlencode
 
 from pydantic import BaseModel
@@ -14,24 +19,46 @@ from asusual.evals.tasks import app_url
 SHOP_URL, FORUM_URL, ROUTES_URL = map(app_url, ("shop", "forum", "routes"))
 Row = TypeVar("Row", bound=BaseModel)
 
-# Each department's page, and what its goods are called.
+
+class Department(NamedTuple):
+    path: str
+    noun: str
+    """What a user calls one of its products."""
+
+
+class Facet(NamedTuple):
+    """One of the shop's filters."""
+
+    parameter: str
+    heading: str
+    role: str
+    """The ARIA role of its controls."""
+
+
+@dataclass(frozen=True)
+class SortOrder(Generic[Row]):
+    url_value: str
+    rank: Callable[[Row], Any]
+    """The row with the highest rank is listed first."""
+
+
 DEPARTMENTS = {
-    "Headphones": ("electronics/headphones_2", "headphones"),
-    "Keyboards": ("electronics/keyboards_3", "keyboard"),
-    "Speakers": ("electronics/speakers_4", "speaker"),
-    "Coffee Makers": ("kitchen/coffee-makers_6", "coffee maker"),
-    "Kettles": ("kitchen/kettles_7", "kettle"),
-    "Backpacks": ("outdoors/backpacks_9", "backpack"),
-    "Running Shoes": ("clothing/running-shoes_11", "running shoes"),
-    "Jackets": ("clothing/jackets_12", "jacket"),
+    "Headphones": Department("electronics/headphones_2", "headphones"),
+    "Keyboards": Department("electronics/keyboards_3", "keyboard"),
+    "Speakers": Department("electronics/speakers_4", "speaker"),
+    "Coffee Makers": Department("kitchen/coffee-makers_6", "coffee maker"),
+    "Kettles": Department("kitchen/kettles_7", "kettle"),
+    "Backpacks": Department("outdoors/backpacks_9", "backpack"),
+    "Running Shoes": Department("clothing/running-shoes_11", "running shoes"),
+    "Jackets": Department("clothing/jackets_12", "jacket"),
 }
 PRICE_BANDS = {"$25 to $50": (25, 50), "$50 to $100": (50, 100), "$100 to $200": (100, 200)}
-# By preference type: the filter's name in the address, its heading and its control's role.
+# By preference type.
 FACETS = {
-    "brand": ("brand", "Brand", "checkbox"),
-    "colour": ("colour", "Colour", "link"),
-    "price": ("price_range", "Price range", "checkbox"),
-    "rating": ("stars", "Rating", "link"),
+    "brand": Facet("brand", "Brand", "checkbox"),
+    "colour": Facet("colour", "Colour", "link"),
+    "price": Facet("price_range", "Price range", "checkbox"),
+    "rating": Facet("stars", "Rating", "link"),
 }
 TOPICS = ("coffee", "cycling", "hiking", "books", "gardening", "photography", "cooking", "audio")
 TRAVEL_MODES = {"bike": "Bike", "foot": "Walking", "car": "Car"}
@@ -57,9 +84,13 @@ class Product(BaseModel):
         return f"{SHOP_URL}/catalogue/{_slug(self.title)}_{self.id}/"
 
     def passes(self, facet: str, value: str) -> bool:
+        """Returns whether the shop lists this product under a filter, such as ("rating", "4 stars and up")."""
         if facet == "price":
-            return PRICE_BANDS[value][0] <= self.price < PRICE_BANDS[value][1]
-        return self.rating >= int(value[0]) if facet == "rating" else getattr(self, facet) == value
+            low, high = PRICE_BANDS[value]
+            return low <= self.price < high
+        if facet == "rating":
+            return self.rating >= int(value[0])
+        return bool(getattr(self, facet) == value)
 
 
 class ForumThread(BaseModel):
@@ -69,7 +100,6 @@ class ForumThread(BaseModel):
     votes: int
     answers: int
     asked: str
-    active: str
 
     @property
     def url(self) -> str:
@@ -87,23 +117,23 @@ class MapPlace(BaseModel):
         return f"{self.street} {self.housenumber}, Riverton, United States"
 
 
-# By the control's label: the value in the address, and what puts the first result first.
-SHOP_SORT_ORDERS: dict[str, tuple[str, Callable[[Product], Any]]] = {
-    "Price low to high": ("price-asc", lambda product: -product.price),
-    "Price high to low": ("price-desc", lambda product: product.price),
-    "Customer rating": ("rating", lambda product: product.rating),
-    "Newest": ("newest", lambda product: product.added),
+# By the control's label.
+SHOP_SORT_ORDERS: dict[str, SortOrder[Product]] = {
+    "Price low to high": SortOrder("price-asc", lambda product: -product.price),
+    "Price high to low": SortOrder("price-desc", lambda product: product.price),
+    "Customer rating": SortOrder("rating", lambda product: product.rating),
+    "Newest": SortOrder("newest", lambda product: product.added),
 }
-THREAD_SORT_ORDERS: dict[str, tuple[str, Callable[[ForumThread], Any]]] = {
-    "votes": ("votes-desc", lambda thread: thread.votes),
-    "date": ("age-desc", lambda thread: thread.asked),
-    "answers": ("answers-desc", lambda thread: thread.answers),
+THREAD_SORT_ORDERS: dict[str, SortOrder[ForumThread]] = {
+    "votes": SortOrder("votes-desc", lambda thread: thread.votes),
+    "date": SortOrder("age-desc", lambda thread: thread.asked),
+    "answers": SortOrder("answers-desc", lambda thread: thread.answers),
 }
 
 
-def _read_seed_rows(app: str, kind: type[Row]) -> list[Row]:
+def _read_seed_rows(app: str, model: type[Row]) -> list[Row]:
     lines = Path(__file__).with_name(f"{app}.jsonl").read_text(encoding="utf-8").splitlines()
-    return [kind.model_validate_json(line) for line in lines]
+    return [model.model_validate_json(line) for line in lines]
 
 
 @cache
@@ -122,14 +152,16 @@ def places() -> dict[str, MapPlace]:
 
 
 def find_products(department: str, choices: Mapping[str, str]) -> list[Product]:
-    """What the shop lists for these preferences, in their order if one of them is an order."""
-    found = [
+    """Returns what the shop lists in a department, filtered and sorted by `choices` (values by type)."""
+    listed = [
         product
         for product in products()
         if product.department == department
         and all(product.passes(facet, value) for facet, value in choices.items() if facet in FACETS)
     ]
-    return sorted(found, key=SHOP_SORT_ORDERS[choices["sort"]][1], reverse=True) if "sort" in choices else found
+    if "sort" in choices:
+        listed.sort(key=SHOP_SORT_ORDERS[choices["sort"]].rank, reverse=True)
+    return listed
 
 
 def find_threads(topic: str, *, unanswered: bool = False) -> list[ForumThread]:
@@ -137,9 +169,9 @@ def find_threads(topic: str, *, unanswered: bool = False) -> list[ForumThread]:
 
 
 def forum_list_url(scope: str = "all", order: str = "activity-desc", tag: str = "", query: str = "") -> str:
-    return (
-        f"{FORUM_URL}/questions/scope:{scope}/sort:{order}/{tag and f'tags:{tag}/'}page:1/{query and f'query:{query}/'}"
-    )
+    tag_part = f"tags:{tag}/" if tag else ""
+    query_part = f"query:{query}/" if query else ""
+    return f"{FORUM_URL}/questions/scope:{scope}/sort:{order}/{tag_part}page:1/{query_part}"
 
 
 def route_url(stops: list[str], mode: str) -> str:
@@ -147,10 +179,10 @@ def route_url(stops: list[str], mode: str) -> str:
         f"{place.point['lat']},{place.point['lng']}_{place.name}, {place.address}"
         for place in (places()[stop] for stop in stops)
     ]
-    points += [""] if len(points) == 1 else []
-    return f"{ROUTES_URL}/?" + urlencode(
-        [*(("point", p) for p in points), ("profile", mode), ("layer", "OpenStreetMap")]
-    )
+    if len(points) == 1:
+        points.append("")  # the planner keeps an empty parameter for the missing destination
+    query = urlencode({"point": points, "profile": mode, "layer": "OpenStreetMap"}, doseq=True)
+    return f"{ROUTES_URL}/?{query}"
 
 
 def _slug(title: str) -> str:

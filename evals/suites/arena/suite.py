@@ -1,4 +1,4 @@
-"""All of arena's tasks, and the stratified sample that runs by default."""
+"""Enumerates arena's tasks, and takes the stratified sample that runs by default."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -11,63 +11,83 @@ from asusual.evals.suites.arena.personas import (
     APP_BY_PREFERENCE_TYPE,
     PERSONAS,
     PREFERENCE_TYPES_BY_APP,
+    Persona,
     with_preference_drift,
 )
 from asusual.evals.suites.arena.task_builder import ArenaTaskBuilder, InfeasibleTaskError
+from asusual.evals.suites.history_files import history_from_events
 from asusual.evals.tasks import EvalTask, HistoryFile, Suite
 
-# Of each stratum: 12 types x single and dual x 3, and 4 further kinds x 6, make 96.
+# A stratum is a kind of task, and for single and dual also a preference type: 12 x 2 x 3 + 4 x 6 = 96 tasks.
 TASKS_PER_STRATUM = {"single": 3, "dual": 3, "one-hop": 6, "two-hop": 6, "drift": 6, "unanswerable": 6}
 
 
 def load_arena(*, everything: bool = False) -> Suite:
-    """In an order in which any first few cover as many strata as they can."""
+    """Loads the sample, or all tasks. The strata are interleaved, so that `--limit` covers as many as it can."""
     strata: dict[tuple[str, str], list[EvalTask]] = defaultdict(list)
     for stratum, task in _generate_tasks():
         strata[task.kind, stratum].append(task)
-    columns = []
-    for number, ((kind, _), tasks) in enumerate(strata.items()):
-        # Seven shares no factor with the twenty of a stratum, so this visits each once, and the users in turn.
-        spread = [tasks[(3 * number + 7 * step) % len(tasks)] for step in range(len(tasks))]
-        columns.append(spread if everything else spread[: TASKS_PER_STRATUM[kind]])
-    return Suite([task for task in chain.from_iterable(zip_longest(*columns)) if task], _history_file)
+    samples = []
+    for index, ((kind, _), tasks) in enumerate(strata.items()):
+        # A stratum has 20 tasks. A stride of 7 is coprime to that, so it takes each once and varies the persona.
+        spread = [tasks[(3 * index + 7 * step) % len(tasks)] for step in range(len(tasks))]
+        samples.append(spread if everything else spread[: TASKS_PER_STRATUM[kind]])
+    return Suite([task for task in chain.from_iterable(zip_longest(*samples)) if task], _history_file)
 
 
 @cache
 def persona_histories() -> dict[str, PersonaHistory]:
-    return {person.name: PersonaHistory(person) for person in (*PERSONAS, *map(with_preference_drift, PERSONAS))}
+    return {persona.name: PersonaHistory(persona) for persona in (*PERSONAS, *map(with_preference_drift, PERSONAS))}
 
 
 def _history_file(task: EvalTask) -> HistoryFile:
-    lines = (event.model_dump_json(exclude_defaults=True) for event in persona_histories()[task.user].events)
-    return HistoryFile("history.jsonl", "\n".join(lines).encode())
+    return history_from_events(persona_histories()[task.user].events)
 
 
 def _generate_tasks() -> Iterator[tuple[str, EvalTask]]:
-    for number, person in enumerate(PERSONAS):
-        life, name = persona_histories()[person.name], person.name
-        for type in APP_BY_PREFERENCE_TYPE:
-            slug = type.replace(" ", "-")
-            for turn in (1, 2):
-                yield type, ArenaTaskBuilder(life, f"{name}-{slug}-single-{turn}", "single").preference_task([type])
-                yield type, _two_preference_task(life, f"{name}-{slug}-dual-{turn}", type, 2 * number + turn)
-        for memory in life.recall_targets:
-            kind = "two-hop" if life.recall_targets[memory].cue else "one-hop"
-            yield "", ArenaTaskBuilder(life, f"{name}-{kind}-{memory.replace(' ', '-')}", kind).recall_task(memory)
-        changed = persona_histories()[with_preference_drift(person).name]
-        for type in changed.persona.former_preferences:
-            yield (
-                "",
-                ArenaTaskBuilder(changed, f"{name}-drift-{type.replace(' ', '-')}", "drift").preference_task([type]),
-            )
-        for turn, lack in enumerate(("no_habit", ("no_page", "no_place")[number % 2]), 1):
-            yield "", ArenaTaskBuilder(life, f"{name}-unanswerable-{turn}", "unanswerable").unanswerable_task(lack)
+    """Yields every task, with the preference type that it is sampled under ("" if its kind is not split by type)."""
+    for index, persona in enumerate(PERSONAS):
+        history = persona_histories()[persona.name]
+        for preference_type in APP_BY_PREFERENCE_TYPE:
+            prefix = f"{persona.name}-{_slug(preference_type)}"
+            for number in (1, 2):
+                single = ArenaTaskBuilder(history, f"{prefix}-single-{number}", "single")
+                yield preference_type, single.preference_task([preference_type])
+                dual = _two_preference_task(history, f"{prefix}-dual-{number}", preference_type, 2 * index + number)
+                yield preference_type, dual
+        for task in chain(_recall_tasks(history), _drift_tasks(persona), _unanswerable_tasks(history, index)):
+            yield "", task
 
 
-def _two_preference_task(life: PersonaHistory, id: str, type: str, turn: int) -> EvalTask:
-    """The other types of the same app take turns as the second preference."""
-    others = [other for other in PREFERENCE_TYPES_BY_APP[APP_BY_PREFERENCE_TYPE[type]] if other != type]
+def _recall_tasks(history: PersonaHistory) -> Iterator[EvalTask]:
+    for name, target in history.recall_targets.items():
+        kind = "two-hop" if target.cue else "one-hop"
+        yield ArenaTaskBuilder(history, f"{history.persona.name}-{kind}-{_slug(name)}", kind).recall_task(name)
+
+
+def _drift_tasks(persona: Persona) -> Iterator[EvalTask]:
+    history = persona_histories()[with_preference_drift(persona).name]
+    for preference_type in history.persona.former_preferences:
+        builder = ArenaTaskBuilder(history, f"{persona.name}-drift-{_slug(preference_type)}", "drift")
+        yield builder.preference_task([preference_type])
+
+
+def _unanswerable_tasks(history: PersonaHistory, persona_index: int) -> Iterator[EvalTask]:
+    templates = ("no_habit", "no_place" if persona_index % 2 else "no_page")
+    for number, template in enumerate(templates, 1):
+        builder = ArenaTaskBuilder(history, f"{history.persona.name}-unanswerable-{number}", "unanswerable")
+        yield builder.unanswerable_task(template)
+
+
+def _slug(name: str) -> str:
+    return name.replace(" ", "-")
+
+
+def _two_preference_task(history: PersonaHistory, task_id: str, first_type: str, offset: int) -> EvalTask:
+    """Pairs `first_type` with another type of the same app: the first feasible one, counting from `offset`."""
+    others = [other for other in PREFERENCE_TYPES_BY_APP[APP_BY_PREFERENCE_TYPE[first_type]] if other != first_type]
     for step in range(len(others)):
+        second_type = others[(offset + step) % len(others)]
         with suppress(InfeasibleTaskError):
-            return ArenaTaskBuilder(life, id, "dual").preference_task([type, others[(turn + step) % len(others)]])
-    raise InfeasibleTaskError(id)
+            return ArenaTaskBuilder(history, task_id, "dual").preference_task([first_type, second_type])
+    raise InfeasibleTaskError(task_id)

@@ -1,4 +1,4 @@
-"""The sentences and phrases that requests are made of."""
+"""Loads `templates.toml`, which has the sentences and phrases that arena's requests are made of."""
 
 import tomllib
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The made-up sites of `pages.toml`."""
+"""Loads the made-up sites of `pages.toml`, and generates pages on them."""
 
 import re
 import tomllib
@@ -12,29 +12,36 @@ from urllib.parse import urlencode
 from pydantic import BaseModel
 
 UrlAndTitle = tuple[str, str]
-"""An address and its title."""
 
 
 class PageTopic(BaseModel):
+    """A family of pages on one site, whose titles differ in three cues and a detail."""
+
     site: str
     title: str
     said: list[str]
+    """Templates for how a request describes a page by all three cues."""
     said_briefly: str
+    """The same without the first cue."""
     cues: list[list[str]]
+    """The possible values of each cue. In "a|b", titles use a, and reworded requests use b."""
     details: list[str]
 
 
 class SyntheticShop(BaseModel):
+    """A shop on which the user habitually sets one URL parameter."""
+
     site: str
     goods: list[str]
     parameter: str
     values: list[str]
     """The first is the user's habit."""
     said: list[str]
+    """Phrases that allude to the habit."""
 
-    def search_page(self, site: str, goods: str, value: str | None = None) -> UrlAndTitle:
-        query = {"q": goods} | ({self.parameter: value} if value else {})
-        return f"https://{site}/search?{urlencode(query)}", f"{goods} - {site.partition('.')[0].title()}"
+    def search_page(self, site: str, product: str, value: str | None = None) -> UrlAndTitle:
+        query = {"q": product} | ({self.parameter: value} if value else {})
+        return f"https://{site}/search?{urlencode(query)}", f"{product} - {site.partition('.')[0].title()}"
 
 
 class BackgroundPages(BaseModel):
@@ -67,8 +74,8 @@ class TopicPage:
         return cls(topic, tuple(map(random.choice, topic.cues)), random.choice(topic.details))
 
     def with_cue_changed(self, cue: int, random: Random) -> Self:
-        """A page that differs from this one in that cue, and perhaps in its detail."""
-        other = random.choice([each for each in self.topic.cues[cue] if each != self.cues[cue]])
+        """Returns a page that differs from this one in the cue at this index, and perhaps in its detail."""
+        other = random.choice([value for value in self.topic.cues[cue] if value != self.cues[cue]])
         cues = (*self.cues[:cue], other, *self.cues[cue + 1 :])
         return replace(self, cues=cues, detail=random.choice(self.topic.details))
 

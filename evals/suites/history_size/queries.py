@@ -1,4 +1,4 @@
-"""The kinds of request in the sweep. Each knows its answer, what nearly answers it, and what must never be added."""
+"""The kinds of query in the suite. Each supplies its requests, its answer, and distractors that resemble it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,20 +24,20 @@ class RetrievalQuery(Protocol):
     def requests(self) -> list[str]: ...
 
     def gold(self) -> tuple[Constraint, list[datetime]]:
-        """What the request means, and the times of the visits that show it."""
+        """Returns the constraint that the request means, and the times of the visits that show it."""
 
     def visits(self) -> list[TimedVisit]:
-        """What even the smallest history holds for it."""
+        """Returns the visits that answer it, which every history contains."""
 
     def near_miss(self, random: Random) -> list[TimedVisit]:
-        """A visit or two that differ from the answer in one respect."""
+        """Returns one or two visits that differ from the answer in one respect."""
 
     def is_answered_by(self, time: datetime, page: TopicPage) -> bool:
-        """Whether that visit would make the request ambiguous, or its answer wrong."""
+        """Returns whether adding this visit would make the request ambiguous or its answer wrong."""
 
 
 def random_time(random: Random, days: range = range(1, HISTORY_DAYS)) -> datetime:
-    """Between 7:00 and 22:00, on one of those days before now."""
+    """Returns a time between 7:00 and 22:00, a random number of `days` before `NOW`."""
     morning = (NOW - timedelta(days=random.choice(days))).replace(hour=7)
     return morning + timedelta(seconds=random.randrange(15 * 3600))
 
@@ -48,11 +48,11 @@ class DescribedPageQuery:
 
     page: TopicPage
     time: datetime
-    said: str
+    description: str
     kind: str = "described"
 
     def requests(self) -> list[str]:
-        return [f"Open {self.said} that I looked at a while ago"]
+        return [f"Open {self.description} that I looked at a while ago"]
 
     def gold(self) -> tuple[Constraint, list[datetime]]:
         url, title = self.page.url_and_title
@@ -75,18 +75,14 @@ class DatedPageQuery(DescribedPageQuery):
     kind: str = "dated"
 
     def requests(self) -> list[str]:
-        return [f"Take me back to the {self.said} I looked at on {self.time:%B} {self.time.day}"]
+        return [f"Take me back to the {self.description} I looked at on {self.time:%B} {self.time.day}"]
 
     def near_miss(self, random: Random) -> list[TimedVisit]:
-        # One in ten falls on the day itself; more would make it a day like no other.
+        # One in ten is on the same day. With more, that day would stand out as unusually busy.
         if random.random() < 0.1:
             days_ago = (NOW.date() - self.time.date()).days
-            return [
-                (
-                    random_time(random, range(days_ago, days_ago + 1)),
-                    self.page.with_cue_changed(random.choice([1, 2]), random),
-                )
-            ]
+            time = random_time(random, range(days_ago, days_ago + 1))
+            return [(time, self.page.with_cue_changed(random.choice([1, 2]), random))]
         return [(random_time(random), self.page.with_cue_changed(0, random))]
 
     def is_answered_by(self, time: datetime, page: TopicPage) -> bool:
@@ -100,7 +96,7 @@ class LatestPageQuery(DescribedPageQuery):
     kind: str = "latest"
 
     def requests(self) -> list[str]:
-        return [f"Show me the last {self.said} I looked at"]
+        return [f"Show me the last {self.description} I looked at"]
 
     def is_answered_by(self, time: datetime, page: TopicPage) -> bool:
         return page.cues[1:] == self.page.cues[1:] and time >= self.time
@@ -110,83 +106,87 @@ class LatestPageQuery(DescribedPageQuery):
 class TwoHopQuery(DescribedPageQuery):
     """Names two cues, and a page on another site that came just before."""
 
-    before: DescribedPageQuery
+    previous: DescribedPageQuery
     kind: str = "two-hop"
 
     def requests(self) -> list[str]:
-        return [f"Open the {self.said} I looked at right after {self.before.said}"]
+        return [f"Open the {self.description} I looked at right after {self.previous.description}"]
 
     def visits(self) -> list[TimedVisit]:
-        return [(self.time - _VISIT_GAP, self.before.page), (self.time, self.page)]
+        return [(self.time - _VISIT_GAP, self.previous.page), (self.time, self.page)]
 
     def near_miss(self, random: Random) -> list[TimedVisit]:
-        [(time, before)] = self.before.near_miss(random)
-        return [(time, before), (time + _VISIT_GAP, self.page.with_cue_changed(0, random))]
+        [(time, previous)] = self.previous.near_miss(random)
+        return [(time, previous), (time + _VISIT_GAP, self.page.with_cue_changed(0, random))]
 
     def is_answered_by(self, time: datetime, page: TopicPage) -> bool:
         is_beside = page.cues[1:] == self.page.cues[1:] and abs(time - self.time) < timedelta(hours=1)
-        return is_beside or self.before.is_answered_by(time, page)
+        return is_beside or self.previous.is_answered_by(time, page)
 
 
 @dataclass
 class HabitQuery:
-    """Alludes to the user's habit on one shop, for goods that they have only ever sought on other shops."""
+    """Alludes to the user's habit on one shop, for a product that they have searched for only on other shops."""
 
     shop: SyntheticShop
     times: list[datetime]
     kind: str = "habit"
 
     def requests(self) -> list[str]:
-        return [f"Search {self.shop.site} for {self.shop.goods[-1]}, {said}" for said in self.shop.said]
+        return [f"Search {self.shop.site} for {self.shop.goods[-1]}, {allusion}" for allusion in self.shop.said]
 
     def gold(self) -> tuple[Constraint, list[datetime]]:
         key, value = self.shop.parameter, self.shop.values[0]
-        chosen = Constraint(kind="sort" if key == "sort" else "filter", key=key, value=value, source="history")
-        return chosen, [time + _VISIT_GAP for time in self.times]
+        constraint = Constraint(kind="sort" if key == "sort" else "filter", key=key, value=value, source="history")
+        return constraint, [time + _VISIT_GAP for time in self.times]
 
     def visits(self) -> list[TimedVisit]:
-        sittings = zip(self.times, self.shop.goods, strict=False)
-        return [each for time, goods in sittings for each in self._sitting(time, self.shop.site, goods, 0)]
+        sessions = zip(self.times, self.shop.goods, strict=False)
+        return [visit for time, product in sessions for visit in self._search_visits(time, self.shop.site, product, 0)]
 
     def near_miss(self, random: Random) -> list[TimedVisit]:
-        site, goods = random.choice(load_synthetic_web().background.other_shops), random.choice(self.shop.goods)
-        return list(self._sitting(random_time(random), site, goods, random.randrange(1, len(self.shop.values))))
+        site, product = random.choice(load_synthetic_web().background.other_shops), random.choice(self.shop.goods)
+        return list(self._search_visits(random_time(random), site, product, random.randrange(1, len(self.shop.values))))
 
     def is_answered_by(self, time: datetime, page: TopicPage) -> bool:
         return False
 
-    def _sitting(self, time: datetime, site: str, goods: str, value: int) -> Iterator[TimedVisit]:
-        yield time, self.shop.search_page(site, goods)
-        yield time + _VISIT_GAP, self.shop.search_page(site, goods, self.shop.values[value])
+    def _search_visits(self, time: datetime, site: str, product: str, value_index: int) -> Iterator[TimedVisit]:
+        """Yields a plain search, then the same search with the shop's parameter set. Index 0 is the habit."""
+        yield time, self.shop.search_page(site, product)
+        yield time + _VISIT_GAP, self.shop.search_page(site, product, self.shop.values[value_index])
 
 
 def generate_queries(random: Random) -> list[RetrievalQuery]:
-    """Forty requests, of which no two share the cues that they name."""
-    topics, taken = load_synthetic_web().topics, set[tuple[str, ...]]()
+    """Returns queries for forty requests. No two of their pages share the last two cues."""
+    topics, used_cues = load_synthetic_web().topics, set[tuple[str, ...]]()
 
-    def page(number: int) -> TopicPage:
+    def unique_page(number: int) -> TopicPage:
         candidates = (TopicPage.sample(topics[number % len(topics)], random) for _ in count())
-        found = next(each for each in candidates if each.cues[1:] not in taken)
-        taken.add(found.cues[1:])
-        return found
+        page = next(candidate for candidate in candidates if candidate.cues[1:] not in used_cues)
+        used_cues.add(page.cues[1:])
+        return page
 
     def described(number: int, *, reworded: bool = False) -> DescribedPageQuery:
-        found = page(number)
-        while reworded and not any("|" in cue for cue in found.cues):
-            found = page(number)
-        said = found.fill_template(random.choice(found.topic.said), reworded=reworded)
-        return DescribedPageQuery(found, random_time(random), said, "reworded" if reworded else "described")
+        page = unique_page(number)
+        while reworded and not any("|" in cue for cue in page.cues):
+            page = unique_page(number)
+        description = page.fill_template(random.choice(page.topic.said), reworded=reworded)
+        return DescribedPageQuery(page, random_time(random), description, "reworded" if reworded else "described")
 
-    def brief(number: int, days: range) -> tuple[TopicPage, datetime, str]:
-        found = page(number)
-        return found, random_time(random, days), found.fill_template(found.topic.said_briefly)
+    def briefly_described(number: int, days: range) -> tuple[TopicPage, datetime, str]:
+        page = unique_page(number)
+        return page, random_time(random, days), page.fill_template(page.topic.said_briefly)
 
     return [
         *(described(number) for number in range(6)),
         *(described(number, reworded=True) for number in range(6)),
-        *(DatedPageQuery(*brief(number, range(1, 360))) for number in range(6)),
-        *(LatestPageQuery(*brief(number, range(20, 200))) for number in range(6)),
-        *(TwoHopQuery(*brief(number, range(1, HISTORY_DAYS)), before=described(number + 1)) for number in range(6)),
+        *(DatedPageQuery(*briefly_described(number, range(1, 360))) for number in range(6)),
+        *(LatestPageQuery(*briefly_described(number, range(20, 200))) for number in range(6)),
+        *(
+            TwoHopQuery(*briefly_described(number, range(1, HISTORY_DAYS)), previous=described(number + 1))
+            for number in range(6)
+        ),
         *(
             HabitQuery(shop, [random_time(random, range(5, 150)) for _ in range(SESSIONS_PER_HABIT)])
             for shop in load_synthetic_web().shops

@@ -1,4 +1,4 @@
-"""The `history-size` suite: each request, once for each size of history."""
+"""Builds the suite: a task for each request and history size, and the histories themselves."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
@@ -7,46 +7,43 @@ from itertools import islice
 from random import Random
 
 from asusual.core.events import Event
+from asusual.evals.suites.history_files import history_from_events
 from asusual.evals.suites.history_size.pages import TopicPage, UrlAndTitle, load_synthetic_web, slugify
 from asusual.evals.suites.history_size.queries import NOW, RetrievalQuery, TimedVisit, generate_queries, random_time
 from asusual.evals.tasks import EvalTask, GoldLabels, GoldPreference, HistoryFile, Suite
 
 SIZES = (100, 1_000, 10_000, 100_000)
-# Of the sittings that fill a history up. The rest are mail, work and news.
+# Shares of the distractor sessions. The rest are mail, work and news.
 NEAR_MISS_SHARE, SAME_SITE_SHARE = 0.25, 0.1
-MAX_SESSION_VISITS = 8  # visits
+MAX_SESSION_VISITS = 8
 
 
 def load_history_size(seed: int = 1) -> Suite:
-    """Each history holds the smaller ones, so a larger one differs only in what is beside the point."""
-    asked = generate_queries(Random(seed))
+    """Loads the suite. Each history contains the smaller ones, so they differ only in distractors."""
+    queries = generate_queries(Random(seed))
 
     @cache
     def history(size: int) -> HistoryFile:
-        events = sorted(
-            islice(_generate_events(asked, Random(f"distractors {seed}")), size), key=lambda event: event.time
-        )
-        return HistoryFile(
-            "history.jsonl", "\n".join(it.model_dump_json(exclude_defaults=True) for it in events).encode()
-        )
+        events = islice(_generate_events(queries, Random(f"distractors {seed}")), size)
+        return history_from_events(sorted(events, key=lambda event: event.time))
 
     return Suite(
-        [task for size in SIZES for task in _generate_tasks(asked, size)], lambda task: history(task.history_size)
+        [task for size in SIZES for task in _generate_tasks(queries, size)], lambda task: history(task.history_size)
     )
 
 
-def _generate_tasks(asked: Sequence[RetrievalQuery], size: int) -> Iterator[EvalTask]:
-    requests = ((question, request) for question in asked for request in question.requests())
-    for number, (question, request) in enumerate(requests, 1):
-        constraint, times = question.gold()
-        gold = GoldLabels(preferences=[GoldPreference(type=question.kind, constraint=constraint, evidence=times)])
+def _generate_tasks(queries: Sequence[RetrievalQuery], size: int) -> Iterator[EvalTask]:
+    requests = ((query, request) for query in queries for request in query.requests())
+    for number, (query, request) in enumerate(requests, 1):
+        constraint, times = query.gold()
+        gold = GoldLabels(preferences=[GoldPreference(type=query.kind, constraint=constraint, evidence=times)])
         yield EvalTask(
-            id=f"{number}-of-{size}-events", request=request, kind=question.kind, now=NOW, history_size=size, gold=gold
+            id=f"{number}-of-{size}-events", request=request, kind=query.kind, now=NOW, history_size=size, gold=gold
         )
 
 
-def _generate_events(asked: Sequence[RetrievalQuery], random: Random) -> Iterator[Event]:
-    """The answers, and then distractors without end. No two share a time, since the gold names events by it."""
+def _generate_events(queries: Sequence[RetrievalQuery], random: Random) -> Iterator[Event]:
+    """Yields the answers, then endless distractors. Times are unique, since the gold identifies events by them."""
     times = set[datetime]()
 
     def event(time: datetime, page: TopicPage | UrlAndTitle) -> Event:
@@ -54,23 +51,22 @@ def _generate_events(asked: Sequence[RetrievalQuery], random: Random) -> Iterato
         url, title = page.url_and_title if isinstance(page, TopicPage) else page
         return Event(time=time, action="visit", url=url, title=title)
 
-    yield from (event(*visit) for question in asked for visit in question.visits())
+    yield from (event(*visit) for query in queries for visit in query.visits())
     while True:
-        for time, page in _distractor_session(asked, random):
-            is_answer = isinstance(page, TopicPage) and any(each.is_answered_by(time, page) for each in asked)
+        for time, page in _distractor_session(queries, random):
+            is_answer = isinstance(page, TopicPage) and any(query.is_answered_by(time, page) for query in queries)
             if not is_answer and time not in times:
                 yield event(time, page)
 
 
-def _distractor_session(asked: Sequence[RetrievalQuery], random: Random) -> Iterator[TimedVisit]:
-    if (draw := random.random()) < NEAR_MISS_SHARE:
-        yield from random.choice(asked).near_miss(random)
+def _distractor_session(queries: Sequence[RetrievalQuery], random: Random) -> Iterator[TimedVisit]:
+    draw = random.random()
+    if draw < NEAR_MISS_SHARE:
+        yield from random.choice(queries).near_miss(random)
         return
-    time, topic, background = (
-        random_time(random),
-        random.choice(load_synthetic_web().topics),
-        load_synthetic_web().background,
-    )
+    time = random_time(random)
+    topic = random.choice(load_synthetic_web().topics)
+    background = load_synthetic_web().background
     for _ in range(random.randint(1, MAX_SESSION_VISITS)):
         time += timedelta(seconds=random.randint(10, 180))
         if draw < NEAR_MISS_SHARE + SAME_SITE_SHARE:
