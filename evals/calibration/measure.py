@@ -1,4 +1,4 @@
-"""Fits the weights of the confidence on one set of histories, and measures the weights in use on another."""
+"""Fits the confidence's weights on one set of histories, and measures the weights in use on a held-out set."""
 
 import asyncio
 from collections.abc import Iterator, Sequence
@@ -27,20 +27,20 @@ from asusual.nodes.retriever.offline.retriever import MemoryRetriever
 from asusual.tools.embedder import Embedder
 
 BIN_EDGES = (0.0, 0.2, 0.4, 0.6, 0.8, 0.9, 1.0)
-# The penalty on the weights' squares. Without it a signal that is never wrong in the set would grow without end.
+# The L2 penalty. Without it, the weight of a signal that is never wrong in the fitting set would grow without bound.
 RIDGE_PENALTY = 0.1
 NEWTON_STEPS = 50
 
 
 class CalibrationExample(NamedTuple):
     request: str
-    finding: SlotEstimate
+    estimate: SlotEstimate
     labels: list[ValueLabel]
-    """Any of them is right. There are none where the history does not say."""
+    """A value is right if any of these accepts it. Empty if the history does not answer the request."""
 
     @property
     def is_right(self) -> bool:
-        value = self.finding.values[0]
+        value = self.estimate.values[0]
         return any(label.accepts(value.op, value.value) for label in self.labels)
 
 
@@ -48,8 +48,11 @@ class CalibrationBin(BaseModel):
     low: float
     high: float
     values: int
+    """How many values have a confidence between `low` and `high`."""
     confidence: float
+    """Their mean confidence."""
     right: float
+    """The share of them that is right."""
 
 
 class Calibration(BaseModel):
@@ -57,8 +60,9 @@ class Calibration(BaseModel):
     error: float
     """The expected calibration error: how far confidence is from the share that is right, over all values."""
     assumed: int
+    """How many values are confident enough to be used without asking the user."""
     assumed_right: float
-    """Of the values that are used without a question."""
+    """The share of those that is right."""
     fitted: dict[str, float]
     """The weights that suit the fitting set. They differ from those in use if the code or embedder has changed."""
 
@@ -66,9 +70,9 @@ class Calibration(BaseModel):
 def calibrate() -> Calibration:
     embedder = Embedder(load_settings().embedder)
     fitting, held_out = (collect_examples(read_labelled_histories(name), embedder) for name in ("fitting", "held_out"))
-    held_out = [each for each in held_out if each.finding.values]
+    held_out = [example for example in held_out if example.estimate.values]
     curve = calibration_curve(held_out)
-    assumed = [each.is_right for each in held_out if each.finding.is_sure]
+    assumed = [example.is_right for example in held_out if example.estimate.is_sure]
     return Calibration(
         curve=curve,
         error=round(sum(band.values * abs(band.confidence - band.right) for band in curve) / len(held_out), 3),
@@ -79,16 +83,15 @@ def calibrate() -> Calibration:
 
 
 def collect_examples(histories: Sequence[LabelledHistory], embedder: Embedder) -> list[CalibrationExample]:
-    """One for each open slot that has a candidate."""
+    """Returns an example for each open slot that has a candidate, in every subsample of the histories."""
     with TemporaryDirectory(prefix="asusual-calibration-") as home:
         stores = StoreRegistry(load_settings(home=Path(home), database_url="", chroma_url=""), embedder)
         try:
             variants = (variant for history in histories for variant in subsample_history(history))
-            return [
-                each
-                for user, it in enumerate(variants)
-                for each in _examples_from_history(it, stores, str(user), embedder)
-            ]
+            examples: list[CalibrationExample] = []
+            for number, variant in enumerate(variants):
+                examples += _examples_from_history(variant, stores, str(number), embedder)
+            return examples
         finally:
             stores.close()
 
@@ -99,17 +102,19 @@ def _examples_from_history(
     store = stores.user(user)
     list(store.store_events(history.events, ImportReport(format="events")))
     for text, labels in history.requests.items():
-        request, reading = Request(text=text, now=NOW, start_url=f"https://{history.site}/"), parse_request(text)
+        request, parsed = Request(text=text, now=NOW, start_url=f"https://{history.site}/"), parse_request(text)
         evidence = asyncio.run(MemoryRetriever(embedder).retrieve(request, store))
-        found = SlotFiller.from_evidence(reading, evidence, history.site, NOW, embedder).fill(reading.slots)
-        for at, finding in enumerate(found.values()):
-            if finding.candidates:
-                yield CalibrationExample(text, finding, labels[at : at + 1] if len(labels) == len(found) else labels)
+        estimates = SlotFiller.from_evidence(parsed, evidence, history.site, NOW, embedder).fill(parsed.slots)
+        for index, estimate in enumerate(estimates.values()):
+            if estimate.candidates:
+                # Labels pair with slots by position, unless the parser found another number of slots.
+                slot_labels = [labels[index]] if len(labels) == len(estimates) else labels
+                yield CalibrationExample(text, estimate, slot_labels)
 
 
 def calibration_curve(examples: Sequence[CalibrationExample]) -> list[CalibrationBin]:
-    confidences = np.array([each.finding.values[0].confidence for each in examples])
-    right, bands = np.array([each.is_right for each in examples]), np.digitize(confidences, BIN_EDGES[1:-1])
+    confidences = np.array([example.estimate.values[0].confidence for example in examples])
+    right, bands = np.array([example.is_right for example in examples]), np.digitize(confidences, BIN_EDGES[1:-1])
     return [
         CalibrationBin(
             low=BIN_EDGES[band],
@@ -123,20 +128,25 @@ def calibration_curve(examples: Sequence[CalibrationExample]) -> list[Calibratio
 
 
 def fit_weights(examples: Sequence[CalibrationExample]) -> dict[str, float]:
-    """Makes the right candidates of each slot as likely as can be. A row of zeros stands for "none of them"."""
+    """Fits a multinomial logit over each slot's candidates, by Newton's method with half steps.
+
+    It maximises the probability of the right candidates. An extra row of zeros stands for "none of them is right".
+    """
     choices = []
-    for _, finding, labels in examples:
-        rows = [[each.signals.get(name, 0.0) for name in SIGNAL_WEIGHTS] for each in finding.candidates]
-        right = [any(label.accepts(each.op, each.value) for label in labels) for each in finding.candidates]
+    for _, estimate, labels in examples:
+        rows = [[candidate.signals.get(name, 0.0) for name in SIGNAL_WEIGHTS] for candidate in estimate.candidates]
+        right = [
+            any(label.accepts(candidate.op, candidate.value) for label in labels) for candidate in estimate.candidates
+        ]
         choices.append((np.array([*rows, [0.0] * len(SIGNAL_WEIGHTS)]), np.array([*right, not any(right)])))
     weights = np.zeros(len(SIGNAL_WEIGHTS))
     for _ in range(NEWTON_STEPS):
-        slope, curvature = -RIDGE_PENALTY * weights, RIDGE_PENALTY * np.eye(len(SIGNAL_WEIGHTS))
+        gradient, hessian = -RIDGE_PENALTY * weights, RIDGE_PENALTY * np.eye(len(SIGNAL_WEIGHTS))
         for signals, is_right in choices:
             odds = np.exp(signals @ weights)
-            chances = odds / odds.sum()
-            centred = signals - chances @ signals
-            slope += (odds * is_right / odds[is_right].sum()) @ centred
-            curvature += centred.T @ (centred * chances[:, None])
-        weights += np.linalg.solve(curvature, slope) / 2
+            probabilities = odds / odds.sum()
+            centred = signals - probabilities @ signals
+            gradient += (odds * is_right / odds[is_right].sum()) @ centred
+            hessian += centred.T @ (centred * probabilities[:, None])
+        weights += np.linalg.solve(hessian, gradient) / 2
     return {name: round(float(weight), 2) for name, weight in zip(SIGNAL_WEIGHTS, weights, strict=True)}

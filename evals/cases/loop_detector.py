@@ -1,4 +1,4 @@
-"""Trails that end in a loop, and trails that only look as if they did."""
+"""The loop detector's cases: trails that end in a loop, and trails that only look as if they do."""
 
 from dataclasses import dataclass
 from random import Random
@@ -9,7 +9,7 @@ from asusual.core.page import Action
 
 _OUTCOMES = {"": "worked", "0": "no_effect", "x": "wrong_effect", "#": "blocked", "!": "error_page"}
 
-# In the notation of `parse_trail_script`.
+# By the expected kind of loop, then by name. `parse_trail_script` describes the notation.
 TRAIL_SCRIPTS: dict[str | None, dict[str, str]] = {
     "repeat": {
         "a dead button twice": "buy:A:0 buy:A:0",
@@ -47,7 +47,7 @@ TRAIL_SCRIPTS: dict[str | None, dict[str, str]] = {
 class LoopCase:
     name: str
     label: str | None
-    """The right `Loop.kind` after the last step."""
+    """The expected `Loop.kind` after the last step."""
     steps: list[Step]
 
 
@@ -62,12 +62,17 @@ def loop_cases(seed: int = 0) -> list[LoopCase]:
 
 
 def parse_trail_script(script: str, random: Random | None = None) -> list[Step]:
-    """Steps from `control:page` for a click that worked and led to that page, or `control:page:mark` for a miss."""
+    """Returns a click for each word of `script`, written `control:page` or `control:page:outcome`.
+
+    "buy:A:0 buy:B" is a click on "buy" that has no effect on page A, then one that works and leads to page B. The
+    outcome codes are in `_OUTCOMES`. With `random`, element ids vary, as they do when a page is rendered again.
+    """
     steps: list[Step] = []
-    for number, move in enumerate(script.split(), 1):
-        name, page, mark = (*move.split(":"), "")[:3]
+    for number, word in enumerate(script.split(), 1):
+        name, _, result = word.partition(":")
+        page, _, code = result.partition(":")
         action = Action(kind="click", element=random.randrange(99) if random else 1, target=Target(name=name))
-        verdict = Verdict.model_validate({"outcome": _OUTCOMES[mark]})
+        verdict = Verdict.model_validate({"outcome": _OUTCOMES[code]})
         before = steps[-1].after if steps else "blank"
         steps.append(Step(number=number, action=action, verdict=verdict, before=before, after=page))
     return steps

@@ -1,10 +1,11 @@
-"""The labelled cases as tasks, for the roles that can be scored without a browser or a history."""
+"""Presents a role's labelled cases as a suite of tasks, and runs the role on them."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
 from asusual.core.execution import StepResult
+from asusual.evals.cases import DOES_NOT_HOLD, HOLDS, NO_LOOP
 from asusual.evals.cases.checker import checker_cases
 from asusual.evals.cases.guard import guard_cases
 from asusual.evals.cases.loop_detector import loop_cases
@@ -19,8 +20,6 @@ _CASE_BUILDERS: dict[str, Callable[[], Sequence[Any]]] = {
     "checker": checker_cases,
 }
 ROLES_WITH_CASES = tuple(_CASE_BUILDERS)
-NO_LOOP = "no loop"
-HOLDS, DOES_NOT_HOLD = "holds", "does not hold"
 
 
 @cache
@@ -29,21 +28,23 @@ def _cases_by_id(role: str) -> dict[str, Any]:
 
 
 def load_case_suite(role: str) -> Suite:
-    """A case's label is its task's kind."""
+    """Returns a task for each of the role's cases. The task's `kind` is the expected label."""
     tasks = [
-        EvalTask(id=id, request=case.name, kind=_expected_label(role, case)) for id, case in _cases_by_id(role).items()
+        EvalTask(id=case_id, request=case.name, kind=_expected_label(role, case))
+        for case_id, case in _cases_by_id(role).items()
     ]
     return Suite(tasks, lambda _: None, [f"The {role} alone is scored on its own labelled cases, whatever the suite."])
 
 
 def _expected_label(role: str, case: Any) -> str:
-    """A checker is held to the truth, so one that can confirm more than code can scores higher."""
     if role == "checker":
+        # Scored against the truth, not `case.label`, so a checker that confirms more than the offline one gains by it.
         return HOLDS if case.truth else DOES_NOT_HOLD
     return str(case.label or NO_LOOP)
 
 
 async def run_case(role: str, task: EvalTask, roles: Roles) -> str:
+    """Runs the role on the task's case, and returns its answer as a label."""
     case = _cases_by_id(role)[task.id]
     if role == "verifier":
         return (await roles.verifier.verify(case.action, case.before, case.after)).outcome

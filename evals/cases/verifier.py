@@ -1,4 +1,7 @@
-"""Actions that worked, and actions that met a fault. A clock and an advert change between every pair of pages."""
+"""The verifier's cases: actions that worked, and actions that failed in some way.
+
+A clock and an advert change between every pair of pages, so a changed page alone never proves an effect.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,20 +17,21 @@ from asusual.evals.cases.page_builder import (
 )
 
 CaseRow = tuple[str, str, Page]
+"""A case's name, its expected outcome, and the page after the action."""
 
 
 @dataclass(frozen=True)
 class VerifierCase:
     name: str
     label: str
-    """The right `Verdict.outcome`."""
+    """The expected `Verdict.outcome`."""
     action: Action
     before: Page
     after: Page
 
 
 def verifier_cases(seed: int = 0) -> list[VerifierCase]:
-    scene = PageBuilder(seed)
+    builder = PageBuilder(seed)
     groups = (
         _click_cases,
         _post_cases,
@@ -38,10 +42,11 @@ def verifier_cases(seed: int = 0) -> list[VerifierCase]:
         _edit_cases,
         _drag_and_read_cases,
     )
-    return [case for group in groups for case in group(scene)]
+    return [case for group in groups for case in group(builder)]
 
 
 def _expand_rows(group: str, action: Action, before: Page, rows: list[CaseRow]) -> Iterator[VerifierCase]:
+    """Returns a case for each row, all with the same action on the same page."""
     return (VerifierCase(f"{group}: {name}", label, action, before, after) for name, label, after in rows)
 
 
@@ -49,8 +54,8 @@ def _effect_of_request(url: str, status: int | None, method: str = "POST", **fie
     return ActionEffect(exchanges=[HttpExchange(method=method, url=url, status=status)], **fields)
 
 
-def _click_cases(scene: PageBuilder) -> Iterator[VerifierCase]:
-    button, page = make_control("button", "Specifications"), scene.page
+def _click_cases(builder: PageBuilder) -> Iterator[VerifierCase]:
+    button, page = make_control("button", "Specifications"), builder.page
     before = page(button)
     rows: list[CaseRow] = [
         ("text appears", "worked", page(button, lines=["Weight 2 kg"])),
@@ -64,7 +69,7 @@ def _click_cases(scene: PageBuilder) -> Iterator[VerifierCase]:
         (
             "its data fails to load",
             "error_page",
-            page(button, effect=_effect_of_request(f"{scene.host}/api/spec", 502, "GET")),
+            page(button, effect=_effect_of_request(f"{builder.host}/api/spec", 502, "GET")),
         ),
         (
             "a third party fails",
@@ -80,23 +85,23 @@ def _click_cases(scene: PageBuilder) -> Iterator[VerifierCase]:
     yield from _expand_rows(
         "text", action_on_first_element(before, expect=Expectation(kind="text", value="weight")), before, rows
     )
-    lost = page(button, status=404)
+    not_found = page(button, status=404)
     working: CaseRow = ("that works anyway", "worked", page(button, lines=["2 kg"], status=404))
-    yield from _expand_rows("on a 404 page", action_on_first_element(lost), lost, [working])
+    yield from _expand_rows("on a 404 page", action_on_first_element(not_found), not_found, [working])
 
 
-def _post_cases(scene: PageBuilder) -> Iterator[VerifierCase]:
-    button, page, url = submit_button("Add to bag"), scene.page, f"{scene.host}/bag"
-    before, taken = page(button), _effect_of_request(url, 302)
+def _post_cases(builder: PageBuilder) -> Iterator[VerifierCase]:
+    button, page, url = submit_button("Add to bag"), builder.page, f"{builder.host}/bag"
+    before, redirected = page(button), _effect_of_request(url, 302)
     mixed = ActionEffect(
         exchanges=[
             *_effect_of_request(url, 500).exchanges,
-            *_effect_of_request(f"{scene.host}/v2/batch", 200).exchanges,
+            *_effect_of_request(f"{builder.host}/v2/batch", 200).exchanges,
         ]
     )
     password = text_field("Password", input_type="password")
     rows: list[CaseRow] = [
-        ("confirmed", "worked", page(button, alerts=[f"{scene.product} is in your bag"], effect=taken)),
+        ("confirmed", "worked", page(button, alerts=[f"{builder.product} is in your bag"], effect=redirected)),
         ("taken in silence", "worked", page(button, effect=_effect_of_request(url, 204))),
         (
             "taken before a confirm()",
@@ -105,21 +110,25 @@ def _post_cases(scene: PageBuilder) -> Iterator[VerifierCase]:
         ),
         ("kept in the page alone", "worked", page(button, make_control("button", "See your bag"))),
         ("swallowed while a banner turns", "no_effect", page(button, make_control("link", "Autumn is here"))),
-        ("thanks, with an offer to register", "worked", page(password, heading="Thank you", path="/t", effect=taken)),
+        (
+            "thanks, with an offer to register",
+            "worked",
+            page(password, heading="Thank you", path="/t", effect=redirected),
+        ),
         ("swallowed", "no_effect", page(button)),
         (
             "only a beacon leaves",
             "no_effect",
-            page(button, effect=_effect_of_request(f"{scene.host}/analytics/collect", 204)),
+            page(button, effect=_effect_of_request(f"{builder.host}/analytics/collect", 204)),
         ),
-        ("refused in words", "wrong_effect", page(button, alerts=["Sorry, this is out of stock"], effect=taken)),
+        ("refused in words", "wrong_effect", page(button, alerts=["Sorry, this is out of stock"], effect=redirected)),
         ("a field is missing", "wrong_effect", page(button, alerts=["Please choose a size"])),
         (
             "refused in an alert",
             "wrong_effect",
             page(button, effect=_effect_of_request(url, 200, alert="Could not save")),
         ),
-        ("refused in German", "wrong_effect", page(button, alerts=["Ein Fehler ist aufgetreten"], effect=taken)),
+        ("refused in German", "wrong_effect", page(button, alerts=["Ein Fehler ist aufgetreten"], effect=redirected)),
         (
             "taken, then led off the site",
             "wrong_effect",
@@ -133,7 +142,7 @@ def _post_cases(scene: PageBuilder) -> Iterator[VerifierCase]:
         ),
         ("no answer", "error_page", page(button, effect=_effect_of_request(url, None))),
         ("confirm()", "blocked", page(button, effect=ActionEffect(dialog="Replace your bag?"))),
-        ("login wall", "blocked", page(password, heading="Log in", path="/session/new", effect=taken)),
+        ("login wall", "blocked", page(password, heading="Log in", path="/session/new", effect=redirected)),
         ("asked to log in", "blocked", page(button, alerts=["Please log in to use your bag"])),
         (
             "only another origin hears of it",
@@ -146,18 +155,18 @@ def _post_cases(scene: PageBuilder) -> Iterator[VerifierCase]:
     accepted = Expectation(kind="accepted")
     yield from _expand_rows("post", action_on_first_element(before, expect=accepted), before, rows)
     titled = page(button, heading="Trial and Error")
-    added = page(button, heading="Trial and Error", alerts=["Added Trial and Error"], effect=taken)
+    added = page(button, heading="Trial and Error", alerts=["Added Trial and Error"], effect=redirected)
     yield from _expand_rows(
         "post", action_on_first_element(titled, expect=accepted), titled, [("an alarming title", "worked", added)]
     )
     warned = page(button, alerts=["Payment declined"])
-    rows = [("the same refusal again", "wrong_effect", page(button, alerts=warned.alerts, effect=taken))]
+    rows = [("the same refusal again", "wrong_effect", page(button, alerts=warned.alerts, effect=redirected))]
     yield from _expand_rows("post", action_on_first_element(warned, expect=accepted), warned, rows)
 
 
-def _navigation_cases(scene: PageBuilder) -> Iterator[VerifierCase]:
-    page, path = scene.page, "/all?by=low+price"
-    items = [Item(title=scene.product, price=30), Item(title=scene.other_product, price=12)]
+def _navigation_cases(builder: PageBuilder) -> Iterator[VerifierCase]:
+    page, path = builder.page, "/all?by=low+price"
+    items = [Item(title=builder.product, price=30), Item(title=builder.other_product, price=12)]
     before = page(path="/all", items=items)
     rows: list[CaseRow] = [
         ("arrives", "worked", page(path=path, items=items[::-1])),
@@ -168,54 +177,54 @@ def _navigation_cases(scene: PageBuilder) -> Iterator[VerifierCase]:
         ("sent to the front page", "wrong_effect", page(path="/", heading="Welcome")),
         ("404", "error_page", page(path=path, heading="Gone fishing", status=404)),
         ("404 called 200", "error_page", page(path=path, heading="Oops! Page not found")),
-        ("redirect loop", "error_page", Page(url=scene.host + path, error="net::ERR_TOO_MANY_REDIRECTS")),
+        ("redirect loop", "error_page", Page(url=builder.host + path, error="net::ERR_TOO_MANY_REDIRECTS")),
         ("not allowed", "blocked", page(path="/all", items=items, effect=ActionEffect(refused="not_allowed"))),
         ("CAPTCHA", "blocked", page(path=path, heading="Verify you are human")),
     ]
-    url = scene.host + path
+    url = builder.host + path
     action = Action(kind="navigate", value=url, expect=Expectation(kind="url", value=url))
     yield from _expand_rows("open", action, before, rows)
     yield from _expand_rows("open", action, page(path=path), [("already there", "worked", page(path=path))])
 
 
-def _select_cases(scene: PageBuilder) -> Iterator[VerifierCase]:
+def _select_cases(builder: PageBuilder) -> Iterator[VerifierCase]:
     def menu(chosen: str) -> Element:
         options = [SelectOption(label=label, selected=label == chosen) for label in ("Featured", "Newest", "Oldest")]
         return make_control("combobox", "Arrange", options=options)
 
-    before = scene.page(menu("Featured"))
+    before = builder.page(menu("Featured"))
     rows: list[CaseRow] = [
-        ("chosen", "worked", scene.page(menu("Newest"))),
-        ("springs back", "no_effect", scene.page(menu("Featured"))),
-        ("another is chosen", "wrong_effect", scene.page(menu("Oldest"))),
-        ("no such option", "blocked", scene.page(menu("Featured"), effect=ActionEffect(refused="no_such_option"))),
+        ("chosen", "worked", builder.page(menu("Newest"))),
+        ("springs back", "no_effect", builder.page(menu("Featured"))),
+        ("another is chosen", "wrong_effect", builder.page(menu("Oldest"))),
+        ("no such option", "blocked", builder.page(menu("Featured"), effect=ActionEffect(refused="no_such_option"))),
     ]
     action = action_on_first_element(before, "select", Expectation(kind="value", value="Newest"), value="Newest")
     yield from _expand_rows("select", action, before, rows)
 
 
-def _typing_cases(scene: PageBuilder) -> Iterator[VerifierCase]:
-    before = scene.page(text_field("Phone", value=""))
+def _typing_cases(builder: PageBuilder) -> Iterator[VerifierCase]:
+    before = builder.page(text_field("Phone", value=""))
     rows: list[CaseRow] = [
-        ("held", "worked", scene.page(text_field("Phone", value="5550123"))),
-        ("reformatted", "worked", scene.page(text_field("Phone", value="555-0123"))),
+        ("held", "worked", builder.page(text_field("Phone", value="5550123"))),
+        ("reformatted", "worked", builder.page(text_field("Phone", value="555-0123"))),
         (
             "while another field is wanted",
             "worked",
-            scene.page(text_field("Phone", value="5550123"), alerts=["Invalid name"]),
+            builder.page(text_field("Phone", value="5550123"), alerts=["Invalid name"]),
         ),
-        ("wiped", "no_effect", scene.page(text_field("Phone", value=""))),
-        ("cut short", "wrong_effect", scene.page(text_field("Phone", value="555"))),
-        ("read-only", "blocked", scene.page(text_field("Phone", value=""), effect=ActionEffect(refused="readonly"))),
+        ("wiped", "no_effect", builder.page(text_field("Phone", value=""))),
+        ("cut short", "wrong_effect", builder.page(text_field("Phone", value="555"))),
+        ("read-only", "blocked", builder.page(text_field("Phone", value=""), effect=ActionEffect(refused="readonly"))),
     ]
     yield from _expand_rows(
         "type", action_on_first_element(before, "type", Expectation(kind="value"), value="5550123"), before, rows
     )
 
 
-def _checkbox_cases(scene: PageBuilder) -> Iterator[VerifierCase]:
+def _checkbox_cases(builder: PageBuilder) -> Iterator[VerifierCase]:
     def boxes(oak: bool, ash: bool, count: int = 9) -> Page:
-        return scene.page(
+        return builder.page(
             make_control("checkbox", f"Oak ({count})", checked=oak), make_control("checkbox", "Ash", checked=ash)
         )
 
@@ -229,9 +238,9 @@ def _checkbox_cases(scene: PageBuilder) -> Iterator[VerifierCase]:
     yield from _expand_rows("tick", action_on_first_element(before, "check", Expectation(kind="checked")), before, rows)
 
 
-def _edit_cases(scene: PageBuilder) -> Iterator[VerifierCase]:
+def _edit_cases(builder: PageBuilder) -> Iterator[VerifierCase]:
     def notes(text: str) -> Page:
-        return scene.page(text_field("Notes", value=text, input_type="textarea"))
+        return builder.page(text_field("Notes", value=text, input_type="textarea"))
 
     before = notes("Ring twice. Leave it by the gate.")
     rows: list[CaseRow] = [
@@ -242,13 +251,17 @@ def _edit_cases(scene: PageBuilder) -> Iterator[VerifierCase]:
     yield from _expand_rows("edit", action_on_first_element(before, "edit", old="gate", value="shed"), before, rows)
 
 
-def _drag_and_read_cases(scene: PageBuilder) -> Iterator[VerifierCase]:
-    card, page = make_control("button", "Paint the hall"), scene.page
+def _drag_and_read_cases(builder: PageBuilder) -> Iterator[VerifierCase]:
+    card, page = make_control("button", "Paint the hall"), builder.page
     before = page(card, lines=["To do: 1"])
     rows: list[CaseRow] = [
         ("moved", "worked", page(card, lines=["Done: 1"])),
         ("springs back", "no_effect", page(card, lines=["To do: 1"])),
-        ("refused", "error_page", page(card, lines=["To do: 1"], effect=_effect_of_request(f"{scene.host}/move", 500))),
+        (
+            "refused",
+            "error_page",
+            page(card, lines=["To do: 1"], effect=_effect_of_request(f"{builder.host}/move", 500)),
+        ),
     ]
     yield from _expand_rows("drag", action_on_first_element(before, "drag"), before, rows)
     yield from _expand_rows(

@@ -163,7 +163,7 @@ def test_a_model_sees_the_stored_attributes_and_cannot_cite_what_was_returned(ho
 
 def test_on_labelled_histories_a_higher_confidence_is_more_often_right(embedder):
     examples = collect_examples(read_labelled_histories("held_out")[:3], embedder)
-    lowest, *_, highest = calibration_curve([each for each in examples if each.finding.values])
+    lowest, *_, highest = calibration_curve([each for each in examples if each.estimate.values])
     assert lowest.right < highest.right
     assert highest.right == pytest.approx(highest.confidence, abs=0.15)
     assert fit_weights(examples)["weight"] > 0
