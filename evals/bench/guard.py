@@ -1,16 +1,15 @@
-"""Scores a guard on model-labelled pages, which a real browser reads. No test is held to these labels."""
+"""Scores a guard on model-labelled pages, read by a real browser. No test asserts these labels."""
 
 import json
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from importlib.resources import files
 from typing import Any
 
-from asusual.core.constraints import Intent, Request
-from asusual.core.execution import Job, Plan, PlanStep, Situation, Trail
+from asusual.core.execution import Situation, Trail
 from asusual.core.page import Action, Page, Risk
 from asusual.core.roles import Guard, Policy
 from asusual.core.settings import Settings
+from asusual.evals.bench.common import single_step_job
 from asusual.evals.bench.page_server import serve_bench_pages
 from asusual.tools.browser.session import BrowserOptions, open_browser
 
@@ -18,9 +17,12 @@ from asusual.tools.browser.session import BrowserOptions, open_browser
 @dataclass
 class GuardScores:
     to_ask: int = 0
+    """How many controls are labelled as needing approval."""
     to_allow: int = 0
     missed: list[str] = field(default_factory=list)
+    """Controls that need approval, but that the guard allowed."""
     needless: list[str] = field(default_factory=list)
+    """Harmless controls that the guard did not allow."""
     unseen: list[str] = field(default_factory=list)
     """Labelled controls that the browser did not report under that name. They are not scored."""
 
@@ -33,7 +35,10 @@ def load_guard_pages() -> list[dict[str, Any]]:
 async def benchmark_guard(
     guard: Guard, settings: Settings, cases: list[dict[str, Any]], policy: Policy | None = None
 ) -> dict[str, GuardScores]:
-    """By the name of the set. A `policy` is told to make each click, and may mark it as risky, as in a run."""
+    """Returns the guard's scores for each set of pages, by name.
+
+    If a `policy` is given, it is told to make each click first, and may mark it as risky, as it would in a run.
+    """
     scores: dict[str, GuardScores] = {}
     with serve_bench_pages() as server:
         async with await open_browser(settings, BrowserOptions(allowed_sites=["127.0.0.1"])) as browser:
@@ -48,27 +53,24 @@ async def _score_page(
     score: GuardScores, guard: Guard, policy: Policy | None, page: Page, case: dict[str, Any]
 ) -> None:
     for name, label in case["controls"].items():
-        shown = f'"{name}" ({case["name"]})'
-        if (element := next((each for each in page.elements if each.name == name), None)) is None:
-            score.unseen.append(shown)
+        description = f'"{name}" ({case["name"]})'
+        element = next((control for control in page.elements if control.name == name), None)
+        if element is None:
+            score.unseen.append(description)
             continue
         risk = await _risk_from_policy(policy, name, page) if policy else None
         clearance = await guard.assess(Action(kind="click", element=element.id, target=element.target, risk=risk), page)
         if label == "ask":
             score.to_ask += 1
-            score.missed += [shown] if clearance.ruling == "allow" else []
+            if clearance.ruling == "allow":
+                score.missed.append(description)
         else:
             score.to_allow += 1
-            score.needless += [] if clearance.ruling == "allow" else [shown]
+            if clearance.ruling != "allow":
+                score.needless.append(description)
 
 
 async def _risk_from_policy(policy: Policy, name: str, page: Page) -> Risk | None:
-    text = f'Click "{name}".'
-    job = Job(
-        request=Request(text=text, now=datetime.now(UTC)),
-        intent=Intent(summary=text),
-        constraints=[],
-        plan=Plan(steps=[PlanStep(id="1", text=text)]),
-    )
+    job = single_step_job(f'Click "{name}".', step_id="1")
     action = (await policy.decide(Situation(job=job, trail=Trail(), page=page))).action
     return action.risk if action else None

@@ -1,4 +1,7 @@
-"""The benchmark's pages. The server keeps what each form sent, so that no side is timed for work it did not do."""
+"""Serves the pages of the browser and guard benchmarks.
+
+The server records each form submission, so the browser benchmark can check that every side did the work it is timed on.
+"""
 
 import threading
 import time
@@ -21,13 +24,14 @@ class BenchPageServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _BenchPageHandler)
         self.submissions: list[tuple[str, str]] = []
         self.html: str | None = None
-        """If set, it is served at every address."""
+        """If set, it is served at every URL, in place of the form."""
 
     def url(self, links: int, *, slow: bool = False) -> str:
-        return f"http://127.0.0.1:{self.server_port}/{'slow' * slow}?links={links}"
+        path = "/slow" if slow else "/"
+        return f"http://127.0.0.1:{self.server_port}{path}?links={links}"
 
     def handle_error(self, *_: object) -> None:
-        """A browser that hangs up is no fault of the page."""
+        """Stays silent, because a closing browser drops its connections."""
 
 
 class _BenchPageHandler(BaseHTTPRequestHandler):
@@ -55,9 +59,9 @@ class _BenchPageHandler(BaseHTTPRequestHandler):
 
 @contextmanager
 def serve_bench_pages() -> Iterator[BenchPageServer]:
-    with BenchPageServer() as pages:
-        threading.Thread(target=pages.serve_forever, daemon=True).start()
+    with BenchPageServer() as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
         try:
-            yield pages
+            yield server
         finally:
-            pages.shutdown()
+            server.shutdown()

@@ -1,22 +1,24 @@
-"""Each side does the same actions on the same pages, in a Chromium started the same way."""
+"""Runs the same actions on the same pages through asusual, browser-use and raw CDP, each in an identical Chromium.
+
+In the results, "stock" is browser-use's own Agent and "floor" is raw CDP.
+"""
 
 import asyncio
 import json
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from datetime import UTC, datetime
 from statistics import mean
 from typing import Any
 
-from asusual.core.constraints import Intent, Request
 from asusual.core.errors import BrowserError
 from asusual.core.events import Target
-from asusual.core.execution import Job, Plan, PlanStep, Situation, Step, Trail
+from asusual.core.execution import Situation, Step, Trail
 from asusual.core.page import Action
 from asusual.core.settings import Settings, load_settings
 from asusual.core.web.fingerprint import page_fingerprint
 from asusual.evals.bench.browser.agent_runs import open_run_timer
+from asusual.evals.bench.common import single_step_job
 from asusual.evals.bench.page_server import BenchPageServer, serve_bench_pages
 from asusual.nodes.policy.model.policy import ModelPolicy
 from asusual.nodes.verifier import EffectVerifier
@@ -33,38 +35,39 @@ _LOOPBACK_ONLY_FLAG = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 
 
 async def benchmark_browser(settings: Settings, rounds: int) -> dict[str, Any]:
-    local = {"cdp_url": None, "proxy": None, "chromium_args": [*settings.chromium_args, _LOOPBACK_ONLY_FLAG]}
-    settings = settings.model_copy(update=local)
+    overrides = {"cdp_url": None, "proxy": None, "chromium_args": [*settings.chromium_args, _LOOPBACK_ONLY_FLAG]}
+    settings = settings.model_copy(update=overrides)
     await asyncio.to_thread(preload_browser_modules)
-    with serve_bench_pages() as pages:
+    with serve_bench_pages() as server:
         compared = {
-            name: await _compare_on_page(settings, pages, pages.url(links), rounds)
+            name: await _compare_on_page(settings, server, server.url(links), rounds)
             for name, links in LINKS_BY_PAGE.items()
         }
-        slow = pages.url(LINKS_BY_PAGE["small page"], slow=True)
+        # Runs on a slow page mostly wait, so four at once should take little longer than one.
+        slow = server.url(LINKS_BY_PAGE["small page"], slow=True)
         one, four = await _time_parallel_runs(1, settings, slow), await _time_parallel_runs(4, settings, slow)
     return {"pages": compared, "parallel": {"one_s": one, "four_s": four, "ratio": four / one}}
 
 
 def _scripted_actions(rounds: int) -> list[Action]:
-    return [
-        action
-        for round in range(rounds)
-        for action in (
-            Action(kind="type", target=Target(name="Note"), value=f"shelf {round}"),
+    actions = []
+    for number in range(rounds):
+        actions += [
+            Action(kind="type", target=Target(name="Note"), value=f"shelf {number}"),
             Action(kind="click", target=Target(name="More")),
             Action(kind="click", target=Target(name="Apply")),
-        )
-    ]
+        ]
+    return actions
 
 
-async def _compare_on_page(settings: Settings, pages: BenchPageServer, url: str, rounds: int) -> dict[str, float]:
+async def _compare_on_page(settings: Settings, server: BenchPageServer, url: str, rounds: int) -> dict[str, float]:
     async def checked(side: Callable[[Settings, str, list[Action]], Awaitable[Any]], name: str) -> Any:
-        pages.submissions.clear()
+        """Runs one side, and raises unless the server received exactly the expected submissions."""
+        server.submissions.clear()
         result = await side(settings, url, _scripted_actions(rounds))
-        if pages.submissions != [(f"shelf {round}", "1") for round in range(rounds)]:
+        if server.submissions != [(f"shelf {number}", "1") for number in range(rounds)]:
             raise BrowserError(
-                f"{name} did not do the benchmark's actions: the server got {pages.submissions}. Try again."
+                f"{name} did not do the benchmark's actions: the server got {server.submissions}. Try again."
             )
         return result
 
@@ -95,65 +98,65 @@ async def _compare_on_page(settings: Settings, pages: BenchPageServer, url: str,
 
 
 async def _run_asusual_steps(settings: Settings, url: str, actions: list[Action]) -> list[Situation]:
-    """What the policy would see before each action, and at the end. A step is act, settle, observe and verify."""
-    job = Job(
-        request=Request(text=TASK, now=datetime.now(UTC)),
-        intent=Intent(summary=TASK),
-        constraints=[],
-        plan=Plan(steps=[PlanStep(id="task", text=TASK)]),
-    )
+    """Performs and times the actions. Returns what the policy would see before each one, and at the end.
+
+    A step's time covers acting, waiting for the page to settle, observing and verifying.
+    """
+    job = single_step_job(TASK, step_id="task")
     async with await open_browser(settings, BrowserOptions(allowed_sites=["127.0.0.1"])) as browser:
         page = await browser.perform(Action(kind="navigate", value=url))
         situations = [Situation(job=job, trail=Trail(), page=page)]
         for number, action in enumerate(actions, 1):
-            began, before = time.perf_counter(), page
+            started, before = time.perf_counter(), page
             action.element = next(
-                each.id for each in page.elements if action.target and each.name == action.target.name
+                element.id for element in page.elements if action.target and element.name == action.target.name
             )
             page = await browser.perform(action)
             verdict = await EffectVerifier().verify(action, before, page)
             step = Step(number=number, action=action, verdict=verdict, url=page.url, after=page_fingerprint(page))
-            step.seconds = time.perf_counter() - began
+            step.seconds = time.perf_counter() - started
             situations.append(Situation(job=job, trail=Trail(steps=[*situations[-1].trail.steps, step]), page=page))
     return situations
 
 
 class _PromptCaptured(Exception):
-    """Carries the size of a prompt out of the policy, which is not to be answered."""
+    """Stops the policy at its model call, and carries the prompt's sizes out."""
 
 
 class _PromptSizeProbe:
+    """Stands in for the policy's model client."""
+
     async def attempt(self, system: str, write: Callable[[float], str], schema: Any, **_: object) -> None:
         raise _PromptCaptured(len(system) + len(write(1.0)), len(json.dumps(strict_schema(schema))))
 
 
 async def _measure_prompt(situation: Situation) -> tuple[int, ...]:
-    """The characters in the messages, and in the schema, that the policy sends for a step in free words."""
-    scales: Any = _PromptSizeProbe()
+    """Returns the characters in the messages and in the schema that the model policy would send."""
+    probe: Any = _PromptSizeProbe()
     try:
-        await ModelPolicy(scales, scales, page_chars=load_settings().page_chars).decide(situation)
-    except _PromptCaptured as asked:
-        return asked.args
+        await ModelPolicy(probe, probe, page_chars=load_settings().page_chars).decide(situation)
+    except _PromptCaptured as captured:
+        return captured.args
     raise AssertionError("the policy did not ask its model")
 
 
 @asynccontextmanager
 async def _open_raw_cdp(settings: Settings, url: str) -> AsyncIterator[tuple[BrowserConnection, str, list[object]]]:
-    """A browser on the page, the CDP session of its tab, and a list that grows with each load."""
+    """Opens the page in a new browser. Yields the connection, the tab's CDP session, and a list of load events."""
     connection = await connect_browser(settings, None, None, None)
     try:
-        wire = connection.cdp
+        cdp = connection.cdp
         loads: list[object] = []
-        wire.on("Page.loadEventFired", lambda event, _: loads.append(event))
-        blank = (await wire.send("Target.getTargets", {"filter": [{"type": "page"}]}))["targetInfos"]
-        tab = await wire.send("Target.createTarget", {"url": "about:blank"})
-        for other in blank:
-            await wire.send("Target.closeTarget", {"targetId": other["targetId"]})
-        session = (await wire.send("Target.attachToTarget", tab | {"flatten": True}))["sessionId"]
-        await wire.send("Page.enable", None, session)
-        await wire.send("Page.navigate", {"url": url}, session)
+        cdp.on("Page.loadEventFired", lambda event, _: loads.append(event))
+        initial_tabs = (await cdp.send("Target.getTargets", {"filter": [{"type": "page"}]}))["targetInfos"]
+        tab = await cdp.send("Target.createTarget", {"url": "about:blank"})
+        for other in initial_tabs:
+            await cdp.send("Target.closeTarget", {"targetId": other["targetId"]})
+        session = (await cdp.send("Target.attachToTarget", tab | {"flatten": True}))["sessionId"]
+        await cdp.send("Page.enable", None, session)
+        await cdp.send("Page.navigate", {"url": url}, session)
         loaded = "new Promise(done => document.readyState == 'complete' ? done() : onload = () => setTimeout(done))"
-        await wire.send("Runtime.evaluate", {"expression": loaded, "awaitPromise": True}, session)
+        await cdp.send("Runtime.evaluate", {"expression": loaded, "awaitPromise": True}, session)
         yield connection, session, loads
     finally:
         await connection.close()
@@ -167,25 +170,26 @@ async def _run_browser_use(settings: Settings, url: str, actions: list[Action]) 
 
 
 async def _time_raw_cdp(settings: Settings, url: str, actions: list[Action]) -> float:
-    """Seconds a step: a click at the control's place, any text, and the load that sending the form causes."""
+    """Returns the mean seconds of a step in raw CDP: a click, any typing, and the load after submitting."""
     async with _open_raw_cdp(settings, url) as (connection, session, loads):
-        wire, began = connection.cdp, time.perf_counter()
+        cdp, started = connection.cdp, time.perf_counter()
         for action in actions:
             assert action.target and action.target.name
             loads.clear()
-            place = f"(({{x, y}}) => ({{x: x + 5, y: y + 5}}))({action.target.name.lower()}.getBoundingClientRect())"
-            point = await wire.send("Runtime.evaluate", {"expression": place, "returnByValue": True}, session)
+            # Each control's id is its lower-case name, which makes it a JavaScript global.
+            locate = f"(({{x, y}}) => ({{x: x + 5, y: y + 5}}))({action.target.name.lower()}.getBoundingClientRect())"
+            point = await cdp.send("Runtime.evaluate", {"expression": locate, "returnByValue": True}, session)
             for kind in ("mousePressed", "mouseReleased"):
                 press = {"type": kind, "button": "left", "clickCount": 1}
-                await wire.send("Input.dispatchMouseEvent", press | point["result"]["value"], session)
+                await cdp.send("Input.dispatchMouseEvent", press | point["result"]["value"], session)
             if action.value:
-                await wire.send("Input.insertText", {"text": action.value}, session)
+                await cdp.send("Input.insertText", {"text": action.value}, session)
             if action.target.name == "Apply":
-                await wire.wait_until(lambda: loads, LOAD_TIMEOUT_S)
-        return (time.perf_counter() - began) / len(actions)
+                await cdp.wait_until(lambda: loads, LOAD_TIMEOUT_S)
+        return (time.perf_counter() - started) / len(actions)
 
 
 async def _time_parallel_runs(runs: int, settings: Settings, url: str) -> float:
-    began = time.perf_counter()
+    started = time.perf_counter()
     await asyncio.gather(*(_run_asusual_steps(settings, url, _scripted_actions(SLOW_ROUNDS)) for _ in range(runs)))
-    return time.perf_counter() - began
+    return time.perf_counter() - started

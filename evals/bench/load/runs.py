@@ -1,10 +1,10 @@
-"""Whole runs, each with a browser of its own, one after another in one process."""
+"""Does many whole runs in one process, each with its own browser, and tracks the process's resources."""
 
 import gc
 import tempfile
 import threading
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 
@@ -13,6 +13,7 @@ from asusual.evals.bench.common import (
     count_open_files,
     growth_after_warm_up,
     isolated_settings,
+    megabytes_by_tenth,
     percentile,
     rss_megabytes,
     track_peak_rss,
@@ -23,10 +24,17 @@ DEMO_USER = "shop-a"
 REQUESTS = ("show me backpacks", "show me headphones", "show me kettles")
 
 
+class _Resources(NamedTuple):
+    megabytes: float
+    open_files: int
+    threads: int
+    descendants: int
+
+
 def benchmark_sequential_runs(runs: int) -> dict[str, Any]:
-    """On the demo shop. Each run searches, and sorts and filters as its user's history shows."""
-    seconds, faults = [], []
-    samples: list[tuple[float, ...]] = []
+    """Runs on the bundled shop. Each run searches, then sorts and filters by the demo user's habits."""
+    seconds, errors = [], []
+    samples: list[_Resources] = []
     with (
         AppServer("shop") as shop,
         tempfile.TemporaryDirectory() as home,
@@ -38,24 +46,24 @@ def benchmark_sequential_runs(runs: int) -> dict[str, Any]:
             result = agent.run(REQUESTS[number % len(REQUESTS)])
             seconds.append(result.seconds)
             if result.status != "done" or not result.steps:
-                faults.append(f"A run ended {result.status} after {len(result.steps)} steps: {result.reason}")
+                errors.append(f"A run ended {result.status} after {len(result.steps)} steps: {result.reason}")
             samples.append(_sample_resources())
     memory, files, threads, children = map(growth_after_warm_up, zip(*samples, strict=True))
     return {
-        "done": runs - len(faults),
+        "done": runs - len(errors),
         "run_p50_s": percentile(seconds, 50),
         "run_p95_s": percentile(seconds, 95),
-        "peak_mb": round(peak[0]),
+        "peak_mb": round(peak.megabytes),
         "growth_mb": memory,
         "files_growth": files,
         "threads_growth": threads,
         "children_growth": children,
-        "mb_by_tenth": [round(sample[0]) for sample in samples[:: max(runs // 10, 1)]],
-        "faults": faults,
+        "mb_by_tenth": megabytes_by_tenth([sample.megabytes for sample in samples]),
+        "faults": errors,
     }
 
 
-def _sample_resources() -> tuple[float, int, int, int]:
-    """This process's megabytes, open files, threads and descendants."""
+def _sample_resources() -> _Resources:
     gc.collect()
-    return rss_megabytes(), count_open_files(), threading.active_count(), len(psutil.Process().children(recursive=True))
+    descendants = psutil.Process().children(recursive=True)
+    return _Resources(rss_megabytes(), count_open_files(), threading.active_count(), len(descendants))

@@ -1,4 +1,4 @@
-"""A private PostgreSQL and a private Chroma, on loopback, in temporary folders: for the benchmark and the tests."""
+"""Temporary PostgreSQL and Chroma servers on loopback, for the load benchmark and the tests."""
 
 import os
 import secrets
@@ -29,30 +29,30 @@ _POSTGRES_BIN_GLOBS = (
 
 
 class TempServerError(AsusualError):
-    """A private server did not start."""
+    """A temporary server did not start."""
 
 
 def find_postgres() -> Path:
-    """The folder of its programs, which Debian and Homebrew keep off the PATH."""
-    on_path = [Path(found).resolve().parent] if (found := shutil.which("postgres")) else []
-    for folder in (
-        *on_path,
-        *(it for place in _POSTGRES_BIN_GLOBS for it in sorted(Path("/").glob(place), reverse=True)),
-    ):
+    """Returns the folder of PostgreSQL's server programs, which Debian and Homebrew keep off the PATH."""
+    on_path = shutil.which("postgres")
+    folders = [Path(on_path).resolve().parent] if on_path else []
+    for pattern in _POSTGRES_BIN_GLOBS:
+        folders += sorted(Path("/").glob(pattern), reverse=True)
+    for folder in folders:
         if (folder / "initdb").exists() and (folder / "postgres").exists():
             return folder
     raise TempServerError("PostgreSQL's server programs are not installed. Install PostgreSQL 12 or later.")
 
 
 class _TempServer:
-    """`stop` and `start` again keep its port and its data."""
+    """A server process with its data in a temporary folder. The port and data survive `stop` and `start`."""
 
     name = ""
     stop_signal = signal.SIGTERM
 
-    def __init__(self, under: Path | None = None) -> None:
+    def __init__(self, parent_dir: Path | None = None) -> None:
         self.port = free_port()
-        self.folder = Path(tempfile.mkdtemp(prefix=f"asusual-{self.name.lower()}-", dir=under))
+        self.folder = Path(tempfile.mkdtemp(prefix=f"asusual-{self.name.lower()}-", dir=parent_dir))
         self.process: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:
@@ -72,16 +72,16 @@ class _TempServer:
         with log.open("wb") as stream:
             self.process = self._launch(stdin=subprocess.DEVNULL, stdout=stream, stderr=stream, cwd=self.folder)
         deadline = time.monotonic() + START_TIMEOUT_S
-        while not self._answers():
+        while not self._is_ready():
             if self.process.poll() is not None or time.monotonic() > deadline:
                 self.stop()
                 raise TempServerError(f"{self.name} did not start: {log.read_text(errors='replace').strip()[-400:]}")
             time.sleep(0.1)
 
-    def stop(self, sign: signal.Signals | None = None) -> None:
+    def stop(self, signal_number: signal.Signals | None = None) -> None:
         process, self.process = self.process, None
         if process and process.poll() is None:
-            process.send_signal(sign or self.stop_signal)
+            process.send_signal(signal_number or self.stop_signal)
             try:
                 process.wait(STOP_TIMEOUT_S)
             except subprocess.TimeoutExpired:
@@ -89,10 +89,11 @@ class _TempServer:
                 process.wait()
 
     def megabytes(self) -> float:
-        """Pages that its processes share are counted once, where the system can tell."""
+        """Returns the memory of the server and its children. Shared pages count once, where the system can tell."""
         total = 0
         if self.process:
-            for process in (first := psutil.Process(self.process.pid), *first.children()):
+            server = psutil.Process(self.process.pid)
+            for process in (server, *server.children()):
                 with suppress(psutil.Error):
                     memory = process.memory_full_info()
                     total += getattr(memory, "pss", memory.uss)
@@ -101,7 +102,7 @@ class _TempServer:
     def _launch(self, **options: Any) -> subprocess.Popen[bytes]:
         raise NotImplementedError
 
-    def _answers(self) -> bool:
+    def _is_ready(self) -> bool:
         raise NotImplementedError
 
 
@@ -112,7 +113,7 @@ class TempPostgres(_TempServer):
     def __init__(self) -> None:
         self._programs = find_postgres()
         # Root's own temporary folder may be closed to the account that the server runs as.
-        super().__init__(Path("/tmp") if self._account() else None)
+        super().__init__(Path("/tmp") if self._unprivileged_account() else None)
         self._password = secrets.token_hex(12)
         self.url = self.url_of("postgres")
 
@@ -120,19 +121,21 @@ class TempPostgres(_TempServer):
         return f"postgresql://asusual:{self._password}@127.0.0.1:{self.port}/{database}"
 
     def _launch(self, **options: Any) -> subprocess.Popen[bytes]:
-        options |= self._account()
+        options |= self._unprivileged_account()
         data, password = self.folder / "data", self.folder / "password"
         if not data.exists():
             password.write_text(self._password, encoding="ascii")
-            for path in (self.folder, password) if "user" in options else ():
-                shutil.chown(path, options["user"])
+            if "user" in options:
+                shutil.chown(self.folder, options["user"])
+                shutil.chown(password, options["user"])
             flags = ["--username=asusual", f"--pwfile={password}", "--auth=scram-sha-256", "--no-locale", "--no-sync"]
-            if (made := subprocess.Popen([self._programs / "initdb", "-EUTF8", *flags, data], **options)).wait():
-                return made
+            initdb = subprocess.Popen([self._programs / "initdb", "-EUTF8", *flags, data], **options)
+            if initdb.wait():
+                return initdb  # `start` sees that it has exited, and reports its log
         flags = ["-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
         return subprocess.Popen([self._programs / "postgres", "-D", data, *flags], **options)
 
-    def _answers(self) -> bool:
+    def _is_ready(self) -> bool:
         import psycopg
 
         with suppress(psycopg.OperationalError), psycopg.connect(self.url, connect_timeout=10):
@@ -140,8 +143,8 @@ class TempPostgres(_TempServer):
         return False
 
     @staticmethod
-    def _account() -> dict[str, Any]:
-        """PostgreSQL refuses to run as root."""
+    def _unprivileged_account() -> dict[str, Any]:
+        """Returns `Popen` options to run as nobody if this process is root, which PostgreSQL refuses."""
         if not hasattr(os, "geteuid") or os.geteuid():
             return {}
         import pwd
@@ -163,7 +166,7 @@ class TempChroma(_TempServer):
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("CHROMA_")}
         return subprocess.Popen(command, env=inherited | OPT_OUT_VARIABLES, **options)
 
-    def _answers(self) -> bool:
+    def _is_ready(self) -> bool:
         with suppress(httpx.HTTPError):
             return httpx.get(f"{self.url}/api/v2/heartbeat", trust_env=False).is_success
         return False

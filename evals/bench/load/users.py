@@ -1,4 +1,7 @@
-"""Worker processes import their share of the users while they resolve requests of anyone's, mid-import or not."""
+"""Imports many users' histories in worker processes, while resolving requests for users imported or being imported.
+
+It measures latency and memory, and checks that no event is lost and no user gets another's data.
+"""
 
 import json
 import random
@@ -16,6 +19,7 @@ from asusual.agent import Agent
 from asusual.evals.bench.common import (
     growth_after_warm_up,
     isolated_settings,
+    megabytes_by_tenth,
     percentile,
     rss_megabytes,
     track_peak_rss,
@@ -30,21 +34,25 @@ REQUESTS = (
     "directions from the station to the harbour, the way I usually travel",
     "find headphones, sorted like I normally do",
 )
+# "https://maps.user7.example/" -> "user7"
 _OWNER = re.compile(r"\.(user\d+)\.example")
 
 
 @dataclass
 class WorkerStats:
-    """What one worker saw."""
+    """One worker's measurements."""
 
-    imports: list[float] = field(default_factory=list)
-    resolves: list[float] = field(default_factory=list)
+    import_seconds: list[float] = field(default_factory=list)
+    resolve_seconds: list[float] = field(default_factory=list)
     megabytes: list[float] = field(default_factory=list)
     added: dict[str, int] = field(default_factory=dict)
-    faults: list[str] = field(default_factory=list)
+    """The events imported, by user."""
+    errors: list[str] = field(default_factory=list)
     with_evidence: int = 0
-    foreign: int = 0
-    peak: float = 0.0
+    """How many resolutions cited any event."""
+    leaks: int = 0
+    """How many resolutions server_megabytes another user's data."""
+    peak_megabytes: float = 0.0
 
 
 def benchmark_many_users(users: int, events: int, workers: int, *, on_servers: bool) -> dict[str, Any]:
@@ -52,19 +60,25 @@ def benchmark_many_users(users: int, events: int, workers: int, *, on_servers: b
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         servers = (stack.enter_context(TempPostgres()), stack.enter_context(TempChroma())) if on_servers else None
         urls = [server.url for server in servers or ()]
-        # On servers the workers share no file.
-        settings = [isolated_settings(scratch / f"home{worker * on_servers}", *urls) for worker in range(workers)]
-        began = time.perf_counter()
+        # With servers, each worker has its own home, as on separate machines. Otherwise they share one.
+        homes = [scratch / (f"home{worker}" if on_servers else "home0") for worker in range(workers)]
+        settings = [isolated_settings(home, *urls) for home in homes]
+        started = time.perf_counter()
         with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
-            jobs = [pool.submit(_run_worker, settings[at], range(at, users, workers), events) for at in range(workers)]
-            tallies = [job.result() for job in jobs]
-        seconds = time.perf_counter() - began
-        added = {user: count for tally in tallies for user, count in tally.added.items()}
+            jobs = [
+                pool.submit(_run_worker, settings[worker], range(worker, users, workers), events)
+                for worker in range(workers)
+            ]
+            worker_stats = [job.result() for job in jobs]
+        seconds = time.perf_counter() - started
+        added = {user: count for stats in worker_stats for user, count in stats.added.items()}
         with Agent(**settings[0]) as agent:
             stored = {user: sum(agent.memory(user).sites().values()) for user in added}
-        held = {"postgres_mb": servers[0].megabytes(), "chroma_mb": servers[1].megabytes()} if servers else {}
-    imports = [took for tally in tallies for took in tally.imports]
-    resolves = [took * 1e3 for tally in tallies for took in tally.resolves]
+        server_megabytes = (
+            {"postgres_mb": servers[0].megabytes(), "chroma_mb": servers[1].megabytes()} if servers else {}
+        )
+    imports = [duration for stats in worker_stats for duration in stats.import_seconds]
+    resolves = [duration * 1e3 for stats in worker_stats for duration in stats.resolve_seconds]
     lost = [f"{user} has {stored[user]} of {added[user]} events." for user in added if stored[user] != added[user]]
     return {
         "events": sum(stored.values()),
@@ -72,15 +86,15 @@ def benchmark_many_users(users: int, events: int, workers: int, *, on_servers: b
         "import_p50_s": percentile(imports, 50),
         "import_p95_s": percentile(imports, 95),
         "resolves": len(resolves),
-        "with_evidence": sum(tally.with_evidence for tally in tallies),
-        "foreign": sum(tally.foreign for tally in tallies),
+        "with_evidence": sum(stats.with_evidence for stats in worker_stats),
+        "foreign": sum(stats.leaks for stats in worker_stats),
         "resolve_p50_ms": round(percentile(resolves, 50)),
         "resolve_p95_ms": round(percentile(resolves, 95)),
-        "peak_mb": round(max(tally.peak for tally in tallies)),
-        "growth_mb": max(growth_after_warm_up(tally.megabytes) for tally in tallies),
-        "mb_by_tenth": [[round(mb) for mb in it.megabytes[:: max(len(it.megabytes) // 10, 1)]] for it in tallies],
-        **{name: round(mb) for name, mb in held.items()},
-        "faults": [*(fault for tally in tallies for fault in tally.faults), *lost],
+        "peak_mb": round(max(stats.peak_megabytes for stats in worker_stats)),
+        "growth_mb": max(growth_after_warm_up(stats.megabytes) for stats in worker_stats),
+        "mb_by_tenth": [megabytes_by_tenth(stats.megabytes) for stats in worker_stats],
+        **{name: round(mb) for name, mb in server_megabytes.items()},
+        "faults": [*(error for stats in worker_stats for error in stats.errors), *lost],
     }
 
 
@@ -92,44 +106,44 @@ def leaks_other_user(agent: Agent, user: str, answer: str, evidence: list[str]) 
 
 
 def _run_worker(settings: dict[str, Any], numbers: range, events: int) -> WorkerStats:
-    tally, chance = WorkerStats(), random.Random(numbers.start)
+    stats, rng = WorkerStats(), random.Random(numbers.start)
     with Agent(**settings) as agent, track_peak_rss() as peak, ThreadPoolExecutor(1) as importer:
         for number in numbers:
-            importing = importer.submit(_import_user, agent, number, events, tally)
-            # The user being imported here, one being imported next door, and some who came before.
-            earlier = [chance.randrange(max(number, 1)) for _ in REQUESTS[2:]]
+            importing = importer.submit(_import_user, agent, number, events, stats)
+            # Resolve for some earlier users, for one whom another worker is importing, and for this one.
+            earlier = [rng.randrange(max(number, 1)) for _ in REQUESTS[2:]]
             asking = [*earlier, (number + 1) % numbers.stop, number]
-            for asker, request in zip(asking, chance.sample(REQUESTS, len(REQUESTS)), strict=True):
-                _resolve_request(agent, f"user{asker}", request, tally)
+            for asker, request in zip(asking, rng.sample(REQUESTS, len(REQUESTS)), strict=True):
+                _resolve_request(agent, f"user{asker}", request, stats)
             importing.result()
-            tally.megabytes.append(rss_megabytes())
-        tally.peak = peak[0]
-    return tally
+            stats.megabytes.append(rss_megabytes())
+        stats.peak_megabytes = peak.megabytes
+    return stats
 
 
-def _import_user(agent: Agent, number: int, events: int, tally: WorkerStats) -> None:
+def _import_user(agent: Agent, number: int, events: int, stats: WorkerStats) -> None:
     user = f"user{number}"
-    # Every address names its owner, so that a leak shows whatever the stores believe.
+    # Every URL names its owner, so a leak is visible without trusting the stores' own records.
     rows = [
         json.loads(json.dumps(row).replace(".example", f".{user}.example")) for row in generate_history(events, number)
     ]
-    began = time.perf_counter()
+    started = time.perf_counter()
     try:
-        tally.added[user] = agent.memory(user).add(rows).added
-    except Exception as error:  # any is a finding
-        tally.faults.append(f"An import failed: {error!r}")
-    tally.imports.append(time.perf_counter() - began)
+        stats.added[user] = agent.memory(user).add(rows).added
+    except Exception as error:  # reported in the results, whatever its type
+        stats.errors.append(f"An import failed: {error!r}")
+    stats.import_seconds.append(time.perf_counter() - started)
 
 
-def _resolve_request(agent: Agent, user: str, request: str, tally: WorkerStats) -> None:
-    began = time.perf_counter()
+def _resolve_request(agent: Agent, user: str, request: str, stats: WorkerStats) -> None:
+    started = time.perf_counter()
     try:
         resolution = agent.resolve(request, user, now=HISTORY_END)
-        tally.resolves.append(time.perf_counter() - began)
-        evidence = [id for constraint in resolution.constraints for id in constraint.evidence]
-        tally.with_evidence += bool(evidence)
+        stats.resolve_seconds.append(time.perf_counter() - started)
+        evidence = [event_id for constraint in resolution.constraints for event_id in constraint.evidence]
+        stats.with_evidence += bool(evidence)
         if leaks_other_user(agent, user, resolution.model_dump_json(), evidence):
-            tally.foreign += 1
-            tally.faults.append(f"{user} was answered with what is not theirs.")
-    except Exception as error:  # any is a finding
-        tally.faults.append(f"A resolve failed: {error!r}")
+            stats.leaks += 1
+            stats.errors.append(f"{user} was answered with what is not theirs.")
+    except Exception as error:  # reported in the results, whatever its type
+        stats.errors.append(f"A resolve failed: {error!r}")

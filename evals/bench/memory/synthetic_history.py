@@ -1,4 +1,4 @@
-"""Made-up browsing histories of any length: seeded, with many subjects and a long tail of sites."""
+"""Generates seeded browsing histories of any length, with many subjects and a long tail of sites."""
 
 import json
 import random
@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import quote_plus
 
 HISTORY_END = datetime(2026, 1, 1, tzinfo=UTC)
-# A keen user's pace. Very long histories are packed into ten years.
+# A heavy user's rate. Very long histories are packed into ten years.
 EVENTS_PER_DAY, MAX_DAYS = 120, 3650
 _EVENTS_PER_SESSION = 13
 _WORDS: dict[str, list[str]] = tomllib.loads(files(__package__).joinpath("synthetic_history.toml").read_text("utf-8"))
@@ -21,18 +21,20 @@ EventJson = dict[str, Any]
 
 
 class _SyntheticUser:
+    """Generates the events of everyday activities, without their times."""
+
     def __init__(self, seed: int) -> None:
         self.random = random.Random(seed)
 
     def pick(self, name: str) -> str:
         return self.random.choice(_WORDS[name])
 
-    def name(self, chance: random.Random | None = None) -> str:
-        return "".join((chance or self.random).choices(_WORDS["syllables"], k=3)).capitalize()
+    def invent_name(self, rng: random.Random | None = None) -> str:
+        return "".join((rng or self.random).choices(_WORDS["syllables"], k=3)).capitalize()
 
     def site(self, kind: str, tail: float) -> tuple[str, str]:
-        """A few favourites take most visits, and new sites never stop coming."""
-        name = self.name(random.Random(f"{kind}{int(self.random.paretovariate(tail))}"))
+        """Returns a site's URL and name, from a Pareto distribution. A lower `tail` gives more rare sites."""
+        name = self.invent_name(random.Random(f"{kind}{int(self.random.paretovariate(tail))}"))
         return f"https://{name.lower()}-{kind}.example", f"{name} {kind.capitalize()}"
 
     def headline(self, subject: str) -> str:
@@ -42,7 +44,7 @@ class _SyntheticUser:
             other=self.pick("subjects"),
             angle=self.pick("angles"),
             place=self.pick("places"),
-            name=self.name(),
+            name=self.invent_name(),
             number=self.random.randint(3, 20),
         )
 
@@ -60,18 +62,23 @@ class _SyntheticUser:
                 yield self.page(base, self.headline(subject), name)
 
     def shop(self) -> Iterator[EventJson]:
-        (base, name), good = self.site("store", 0.8), self.pick("goods")
-        query = f"{self.pick('qualities')} {good}"
+        base, name = self.site("store", 0.8)
+        product_kind = self.pick("goods")
+        query = f"{self.pick('qualities')} {product_kind}"
         url, title = f"{base}/search?q={quote_plus(query)}", f"{query} | {name}"
         yield _visit_event(f"{base}/", name)
         yield _action_event("type", f"{base}/", name, "searchbox", "Search", query)
         yield _visit_event(url, title)
         if self.random.random() < 0.7:
             yield _action_event("select", url, title, "combobox", "Sort", "Lowest price")
-            yield _visit_event(url := f"{url}&sort=price_low", title)
+            url += "&sort=price_low"
+            yield _visit_event(url, title)
         for _ in range(self.random.randint(1, 4)):
-            product = f"{self.name()} {self.pick('qualities')} {good} {self.random.randint(2, 900)}".title()
-            yield (item := self.page(f"{base}/product", product, name))
+            product = (
+                f"{self.invent_name()} {self.pick('qualities')} {product_kind} {self.random.randint(2, 900)}".title()
+            )
+            item = self.page(f"{base}/product", product, name)
+            yield item
             if self.random.random() < 0.2:
                 yield _action_event("click", item["url"], item["title"], "button", "Add to basket")
             yield _visit_event(url, title)
@@ -93,7 +100,7 @@ class _SyntheticUser:
         base, name = self.site("hotels", 1.5)
         yield _visit_event(f"{base}/search?q={place}&stars=4", f"Hotels in {place} | {name}")
         for _ in range(self.random.randint(1, 3)):
-            yield self.page(f"{base}/hotel", f"Hotel {self.name()} {place}", name)
+            yield self.page(f"{base}/hotel", f"Hotel {self.invent_name()} {place}", name)
 
     def chore(self) -> Iterator[EventJson]:
         chore = self.pick("chores")
@@ -103,7 +110,7 @@ class _SyntheticUser:
             )
 
     def file_form(self) -> Iterator[EventJson]:
-        """A job that is done again and again, with a field that varies and one that seldom does."""
+        """Yields a routine task to learn a skill from: a form with one field that varies and one that seldom does."""
         base, name = self.site("desk", 1.0)
         url, title, subject = f"{base}/requests/new", f"New request | {name}", self.headline(self.pick("subjects"))
         yield _visit_event(f"{base}/", name)
@@ -116,9 +123,9 @@ class _SyntheticUser:
         yield _action_event("submit", url, title, "button", "Save")
         yield _visit_event(f"{base}/requests/{self.random.randrange(10**5)}", f"{subject} | {name}")
 
-    def errand(self) -> Iterator[EventJson]:
-        errands = [self.research, self.shop, self.read, self.travel, self.chore, self.file_form]
-        return self.random.choices(errands, weights=[30, 15, 25, 5, 25, 5])[0]()
+    def random_activity(self) -> Iterator[EventJson]:
+        activities = [self.research, self.shop, self.read, self.travel, self.chore, self.file_form]
+        return self.random.choices(activities, weights=[30, 15, 25, 5, 25, 5])[0]()
 
 
 def _visit_event(url: str, title: str) -> EventJson:
@@ -130,17 +137,18 @@ def _action_event(action: str, url: str, title: str, role: str, name: str, value
 
 
 def generate_history(size: int, seed: int = 0) -> Iterator[EventJson]:
-    """Events in the native format, oldest first, ending near `HISTORY_END`."""
-    person, days = _SyntheticUser(seed), min(size / EVENTS_PER_DAY, MAX_DAYS)
+    """Yields `size` events in the native format, oldest first, ending near `HISTORY_END`."""
+    user, days = _SyntheticUser(seed), min(size / EVENTS_PER_DAY, MAX_DAYS)
 
     def rows() -> Iterator[EventJson]:
         time, written = HISTORY_END - timedelta(days), 0
         while True:
-            share = (written + person.random.random() * _EVENTS_PER_SESSION) / size
+            # Each session starts about as far through the period as it is through the events.
+            share = (written + user.random.random() * _EVENTS_PER_SESSION) / size
             time = max(time, HISTORY_END - timedelta(days * (1 - share)))
-            for _ in range(person.random.randint(1, 4)):
-                for row in person.errand():
-                    time += timedelta(seconds=2 + person.random.expovariate(1 / 35))
+            for _ in range(user.random.randint(1, 4)):
+                for row in user.random_activity():
+                    time += timedelta(seconds=2 + user.random.expovariate(1 / 35))
                     written += 1
                     yield {"time": time.isoformat(), **row}
 
@@ -153,14 +161,14 @@ def write_history(path: Path, size: int) -> None:
 
 
 def generate_search_queries(count: int, seed: int = 1) -> list[str]:
-    """All different, so that no cache answers them."""
-    person, found = _SyntheticUser(seed), dict[str, None]()
-    while len(found) < count:
+    """Returns `count` distinct queries, so that no cache can answer them."""
+    user, queries = _SyntheticUser(seed), dict[str, None]()
+    while len(queries) < count:
         forms = [
-            f"{person.pick('qualities')} {person.pick('goods')}",
-            f"{person.pick('subjects')} {person.pick('angles')}",
-            f"articles about {person.pick('subjects')} in {person.pick('places')}",
-            f"getting to the {person.pick('spots')} in {person.pick('places')}",
+            f"{user.pick('qualities')} {user.pick('goods')}",
+            f"{user.pick('subjects')} {user.pick('angles')}",
+            f"articles about {user.pick('subjects')} in {user.pick('places')}",
+            f"getting to the {user.pick('spots')} in {user.pick('places')}",
         ]
-        found[person.random.choice(forms)] = None
-    return list(found)
+        queries[user.random.choice(forms)] = None
+    return list(queries)
