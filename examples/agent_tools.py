@@ -18,15 +18,16 @@ def main(model: str, user: str, request: str) -> None:
     with Agent() as asusual:
         tools = asusual.tools(user, model_may_approve=False)
         agent = create_agent(f"openai:{model}", tools, checkpointer=InMemorySaver())
-        thread, given = {"configurable": {"thread_id": "1"}}, {"messages": [("user", request)]}
+        thread = {"configurable": {"thread_id": "1"}}
+        graph_input = {"messages": [("user", request)]}
         while True:
-            for progress in agent.stream(given, thread, stream_mode="custom"):
+            for progress in agent.stream(graph_input, thread, stream_mode="custom"):
                 if isinstance(progress, Stepped):
                     print("...", progress.step.action.describe())
             state = agent.get_state(thread)
             if not state.interrupts:
                 break
-            given = Command(resume=input(f"{state.interrupts[0].value['questions'][0]['text']} "))
+            graph_input = Command(resume=input(f"{state.interrupts[0].value['questions'][0]['text']} "))
         print(state.values["messages"][-1].text)
 
 

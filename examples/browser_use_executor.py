@@ -17,7 +17,7 @@ def main(user: str, request: str, start_url: str | None = None) -> None:
         result = agent.run(request, user, start_url=start_url)
         while result.status == "needs_input":
             result = agent.resume(result.run_id, input(f"{result.questions[0].text} "), user)
-    # The status is the checker's finding, whatever browser-use's Agent claimed.
+    # The status comes from asusual's checker, whatever browser-use's Agent claimed.
     print(f"{result.status}: {result.reason or result.answer}")
 
 

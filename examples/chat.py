@@ -20,10 +20,9 @@ def main(user: str) -> None:
     graph = StateGraph(Chat).add_node("browse", build_graph()).add_edge(START, "browse").compile(InMemorySaver())
     thread, is_waiting = {"configurable": {"thread_id": "chat"}}, False
     while text := input("> "):
-        # While a run waits, what the person types is its reply. A new message would leave that run behind.
-        state = graph.invoke(
-            Command(resume=text) if is_waiting else {"messages": [("user", text)], "user": user}, thread
-        )
+        # While a run is paused, the input is a reply to its question. A new message would abandon that run.
+        graph_input = Command(resume=text) if is_waiting else {"messages": [("user", text)], "user": user}
+        state = graph.invoke(graph_input, thread)
         is_waiting = "__interrupt__" in state
         print(state["messages"][-1].text)
 

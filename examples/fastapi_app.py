@@ -31,15 +31,15 @@ app = FastAPI(lifespan=lifespan)
 async def start(
     http: Request, user: User, request: Annotated[str, Body()], start_url: Annotated[str | None, Body()] = None
 ) -> StreamingResponse:
-    return await streamed(http.state.agent.astream(request, user, start_url=start_url))
+    return await stream_response(http.state.agent.astream(request, user, start_url=start_url))
 
 
 @app.post("/runs/{run_id}/reply")
-async def go_on(http: Request, user: User, run_id: str, reply: Reply) -> StreamingResponse:
-    return await streamed(http.state.agent.astream_resume(run_id, reply, user))
+async def resume(http: Request, user: User, run_id: str, reply: Reply) -> StreamingResponse:
+    return await stream_response(http.state.agent.astream_resume(run_id, reply, user))
 
 
-async def streamed(progress: AsyncIterator[Progress]) -> StreamingResponse:
+async def stream_response(progress: AsyncIterator[Progress]) -> StreamingResponse:
     try:
         # Bad input is raised before the first event, while a status code can still be sent.
         started = await anext(progress)

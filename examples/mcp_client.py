@@ -1,4 +1,4 @@
-"""A client of `asusual mcp` that shows progress, comes back for a long run, and puts approvals to the person.
+"""A client of `asusual mcp` that shows progress, polls a long run, and asks the user for approvals.
 
 python examples/mcp_client.py alex "find me a backpack, as usual"
 """
@@ -16,22 +16,24 @@ from mcp.types import ElicitResult
 WAIT_SECONDS = 2  # short, to show the run being picked up again
 
 
-async def ask_person(_: object, asked: Any) -> ElicitResult:
-    reply = await asyncio.to_thread(input, f"{asked.message} [y/N] ")
+async def ask_user(_: object, elicitation: Any) -> ElicitResult:
+    reply = await asyncio.to_thread(input, f"{elicitation.message} [y/N] ")
     return ElicitResult(action="accept", content={"approve": reply.strip().lower() == "y"})
 
 
-async def show(progress: float, total: float | None, message: str | None) -> None:
+async def show_progress(progress: float, total: float | None, message: str | None) -> None:
     print("...", message)
 
 
 async def main(user: str, request: str) -> None:
     command, arguments = Path(sys.executable).with_name("asusual"), ["mcp", "--user", user, "--no-model-approval"]
     server = StdioServerParameters(command=str(command), args=arguments, env=dict(os.environ))
-    async with Client(server, elicitation_callback=ask_person) as client:
+    async with Client(server, elicitation_callback=ask_user) as client:
 
         async def call(tool: str, **arguments: Any) -> dict[str, Any]:
-            reply = await client.call_tool(tool, {**arguments, "wait_seconds": WAIT_SECONDS}, progress_callback=show)
+            reply = await client.call_tool(
+                tool, {**arguments, "wait_seconds": WAIT_SECONDS}, progress_callback=show_progress
+            )
             if reply.is_error:
                 raise RuntimeError(reply.content[0].text)
             return json.loads(reply.content[0].text)
@@ -41,7 +43,7 @@ async def main(user: str, request: str) -> None:
             if run["status"] == "running":
                 run = await call("wait", run_id=run["run_id"])
             elif (question := run["questions"][0])["kind"] == "approval":
-                run = await call("resume", run_id=run["run_id"])  # the server asks the person
+                run = await call("resume", run_id=run["run_id"])  # the server calls ask_user
             else:
                 reply = await asyncio.to_thread(input, f"{question['text']} ")
                 run = await call("resume", run_id=run["run_id"], reply=reply)

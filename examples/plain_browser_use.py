@@ -13,12 +13,15 @@ import sys
 from asusual import Agent, Resolution
 
 # browser-use reads these as it is imported.
-for switch in ("ANONYMIZED_TELEMETRY", "BROWSER_USE_CLOUD_SYNC", "BROWSER_USE_VERSION_CHECK"):
-    os.environ.setdefault(switch, "false")
+for variable in ("ANONYMIZED_TELEMETRY", "BROWSER_USE_CLOUD_SYNC", "BROWSER_USE_VERSION_CHECK"):
+    os.environ.setdefault(variable, "false")
 
 
 def task_for(request: str, resolution: Resolution) -> str:
-    lines = [f"- {each.describe()}{'' if each.hard else ' (where the site allows)'}" for each in resolution.constraints]
+    lines = [
+        f"- {constraint.describe()}{'' if constraint.hard else ' (where the site allows)'}"
+        for constraint in resolution.constraints
+    ]
     return "\n".join([request, "This person's preferences:", *lines])
 
 

@@ -20,11 +20,11 @@ def main(url: str, user: str, request: str, edited_request: str) -> str:
                 print(f"{node} wrote {', '.join(update)}")
 
     history = client.threads.get_history(thread, limit=100)
-    retrieved = next(each for each in history if each["next"] == ["extract"])["values"]["retrieved"]
+    retrieved = next(state for state in history if state["next"] == ["extract"])["values"]["retrieved"]
     for habit in retrieved["habits"]:
         print(f"Retrieved: {habit['text']} ({habit['why']})")
 
-    planned = next(each for each in history if each["next"] == ["review"])
+    planned = next(state for state in history if state["next"] == ["review"])
     fork = client.threads.update_state(thread, {"request": edited_request}, checkpoint=planned["checkpoint"])
     forked = client.runs.wait(thread, assistant, checkpoint=fork["checkpoint"])
     for result in (history[0]["values"]["result"], forked["result"]):

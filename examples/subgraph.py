@@ -14,7 +14,7 @@ from langgraph.types import Command
 from asusual import RunResult, build_graph
 
 
-class Errands(TypedDict, total=False):
+class ShoppingState(TypedDict, total=False):
     wanted: list[str]
     report: Annotated[list[str], add]
     # These three are shared with the subgraph.
@@ -23,23 +23,23 @@ class Errands(TypedDict, total=False):
     result: dict[str, Any]
 
 
-def next_item(state: Errands) -> Errands:
+def next_item(state: ShoppingState) -> ShoppingState:
     item, *rest = state["wanted"]
     return {"request": f"find me a {item} and save the first one like I normally do", "wanted": rest}
 
 
-def note(state: Errands) -> Errands:
+def note(state: ShoppingState) -> ShoppingState:
     result = RunResult.model_validate(state["result"])
     return {"report": [f"{result.status}: {result.answer or result.reason}"]}
 
 
-def more(state: Errands) -> Literal["next_item", "__end__"]:
+def route_next(state: ShoppingState) -> Literal["next_item", "__end__"]:
     return "next_item" if state["wanted"] else "__end__"
 
 
 def main(user: str, *wanted: str) -> None:
-    errands = StateGraph(Errands).add_sequence([next_item, ("browse", build_graph()), note])
-    graph = errands.add_edge(START, "next_item").add_conditional_edges("note", more).compile(InMemorySaver())
+    builder = StateGraph(ShoppingState).add_sequence([next_item, ("browse", build_graph()), note])
+    graph = builder.add_edge(START, "next_item").add_conditional_edges("note", route_next).compile(InMemorySaver())
 
     thread = {"configurable": {"thread_id": "errands"}}
     state = graph.invoke({"user": user, "wanted": list(wanted)}, thread)

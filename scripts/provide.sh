@@ -1,6 +1,7 @@
 #!/bin/sh
-# Provides something that pip cannot: by the system's package manager where that needs no password,
-# otherwise by printing the one command to run.
+# Usage: provide.sh uv PYTHON | chromium | postgres
+# Installs a missing prerequisite with the system's package manager. If that would need a password, it prints the
+# command to run instead.
 set -eu
 
 has() { command -v "$1" >/dev/null 2>&1; }

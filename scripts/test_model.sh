@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs every prompt and schema against a real llama-server. It provides the server and a small model once, in
+# Runs every prompt and schema against a real llama-server. It installs the server and a small model once, in
 # LLAMA_HOME; set LLAMA_MODEL to a GGUF file to try a model of your own. Arguments go to pytest.
 set -eu
 
