@@ -1,4 +1,4 @@
-"""Starts and stops one of the apps."""
+"""Runs the launcher of a bundled app as a subprocess."""
 
 import os
 import shutil
@@ -35,14 +35,14 @@ class AppServerError(AsusualError):
 
 
 class AppServer:
-    """`with Site("shop") as shop:` serves the app at `shop.url`, freshly seeded."""
+    """A bundled app. `with AppServer("shop") as shop:` serves it at `shop.url`, freshly seeded."""
 
     def __init__(self, name: str, port: int | None = None) -> None:
         self.name = name
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self._process: subprocess.Popen[str] | None = None
-        self._clean: dict[str, Any] = {}
+        self._seeded_state: dict[str, Any] = {}
 
     def __enter__(self) -> Self:
         self.start()
@@ -52,35 +52,36 @@ class AppServer:
         self.stop()
 
     def start(self) -> None:
+        """Starts the launcher and blocks until the app answers. The launcher exits if this process dies."""
         script = LAUNCHERS_DIR / f"{self.name}.py"
-        run = [find_uv_bin(), "run", "--quiet", "--no-project", "--script", str(script)]
+        command = [find_uv_bin(), "run", "--quiet", "--no-project", "--script", str(script)]
         self._process = process = subprocess.Popen(
-            [*run, "--port", str(self.port), "--tethered"],
+            [*command, "--port", str(self.port), "--tethered"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
             env={name: value for name, value in os.environ.items() if name not in ("VIRTUAL_ENV", "PYTHONPATH")},
         )
-        said: deque[str] = deque(maxlen=3)
-        ready, settled = threading.Event(), threading.Event()
+        last_lines: deque[str] = deque(maxlen=3)
+        ready, ready_or_exited = threading.Event(), threading.Event()
 
-        def drain() -> None:
+        def read_output() -> None:
             assert process.stdout
             with process.stdout:
                 for line in process.stdout:
-                    said.append(line.strip())
+                    last_lines.append(line.strip())
                     if line.startswith("ready "):
                         ready.set()
-                        settled.set()
-            settled.set()
+                        ready_or_exited.set()
+            ready_or_exited.set()
 
-        threading.Thread(target=drain, daemon=True).start()
+        threading.Thread(target=read_output, daemon=True).start()
         try:
-            settled.wait(START_TIMEOUT_S)
+            ready_or_exited.wait(START_TIMEOUT_S)
             if not ready.is_set():
-                raise AppServerError(f"The {self.name} app did not start: {' '.join(said) or 'it said nothing'}")
-            self._clean = self.state()
+                raise AppServerError(f"The {self.name} app did not start: {' '.join(last_lines) or 'it said nothing'}")
+            self._seeded_state = self.state()
         except BaseException:
             self.stop()
             raise
@@ -90,12 +91,12 @@ class AppServer:
             return
         with suppress(psutil.NoSuchProcess):
             launcher = psutil.Process(self._process.pid)
-            app = launcher.children(recursive=True)
+            descendants = launcher.children(recursive=True)
             # uv passes the signal on; a second one would interrupt the app's own clean-up.
             launcher.terminate()
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(STOP_TIMEOUT_S)
-            for process in (*app, launcher):
+            for process in (*descendants, launcher):
                 with suppress(psutil.NoSuchProcess):
                     process.kill()
         self._process.wait()
@@ -104,33 +105,34 @@ class AppServer:
         self._process = None
 
     def state(self) -> dict[str, Any]:
-        """What the app itself says has been done in it; empty if it keeps no state."""
-        reply = httpx.get(f"{self.url}/__state", trust_env=False, timeout=60)
-        state: dict[str, Any] = reply.json() if reply.is_success else {}
+        """Returns the app's own record of what has been done in it, or `{}` if it keeps none."""
+        response = httpx.get(f"{self.url}/__state", trust_env=False, timeout=60)
+        state: dict[str, Any] = response.json() if response.is_success else {}
         return state
 
     def data(self) -> list[dict[str, Any]]:
-        """What the app was seeded with."""
+        """Returns the rows that the app was seeded with."""
         return list(httpx.get(f"{self.url}/__data", trust_env=False, timeout=60).json())
 
     def history(self, user: str) -> list[Event]:
-        """A bundled user's history, as if it had been made on this server."""
-        lines = (HISTORIES_DIR / f"{user}.jsonl").read_text(encoding="utf-8").replace("{base}", self.url).splitlines()
+        """Returns a bundled user's history, with its URLs pointing at this server."""
+        text = (HISTORIES_DIR / f"{user}.jsonl").read_text(encoding="utf-8")
+        lines = text.replace("{base}", self.url).splitlines()
         return [Event.model_validate_json(line) for line in lines]
 
     def reset(self) -> None:
-        """Undoes all that was done in the app. If it has died, or will not, it is started anew on the same port."""
+        """Restores the seeded state. An app that has died or has no `/__reset` is restarted on the same port."""
         with suppress(httpx.HTTPError):
-            if self.state() != self._clean:
+            if self.state() != self._seeded_state:
                 httpx.post(f"{self.url}/__reset", trust_env=False, timeout=60)
-            if self.state() == self._clean:
+            if self.state() == self._seeded_state:
                 return
         self.stop()
         self.start()
 
 
 def find_missing_dependency(name: str) -> str | None:
-    """The program or library that an app needs and this machine lacks."""
+    """Returns the name of a program or library that the app needs and that is not installed, if any."""
     if name == "books" and not find_library("magic"):
         return "libmagic"
     return next((program for program in _PROGRAMS_NEEDED.get(name, ()) if not shutil.which(program)), None)

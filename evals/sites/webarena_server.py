@@ -1,7 +1,7 @@
-"""Serves one app of WebArena-Infinity for one run, and has the benchmark's verifier judge its state.
+"""Serves one WebArena-Infinity app for one run, and checks the outcome with the task's WebArena verifier.
 
-An app is static files. Its page keeps the state, and sends a copy to `/api/state`, where a verifier reads it. The
-benchmark's own server is not used, because it also serves the verifiers, which hold the answers.
+An app is a folder of static files. Its page holds the state and PUTs a copy to `/api/state`, which the verifier script
+reads. The benchmark's own server is not used, because it also serves those scripts, and they contain the answers.
 """
 
 import json
@@ -37,7 +37,7 @@ print(json.dumps({"passed": bool(passed), "message": str(message)}))
 
 
 class WebArenaServer(ThreadingHTTPServer):
-    """It serves from when it is made until `stop`."""
+    """An HTTP server that starts on construction and runs in a thread until `stop` is called."""
 
     request_queue_size = 64  # a page asks for all of its assets at once
 
@@ -56,17 +56,17 @@ class WebArenaServer(ThreadingHTTPServer):
         self.server_close()
 
     def verify(self) -> WebArenaResult:
-        """The verifier runs in a process of its own, without the user's keys or proxy."""
+        """Runs the WebArena verifier on the app's state, in a subprocess without the user's keys or proxy."""
         url = f"http://127.0.0.1:{self.port}{self.verifier_prefix}"
         command = [sys.executable, "-I", "-B", "-c", _VERIFY_SCRIPT, str(self.app.verifier), url]
-        variables = {name: os.environ[name] for name in ("SYSTEMROOT", "LD_LIBRARY_PATH") if name in os.environ}
-        ran = subprocess.run(
-            command, capture_output=True, text=True, timeout=VERIFY_TIMEOUT_S, env=variables | {"NO_PROXY": "*"}
+        env = {name: os.environ[name] for name in ("SYSTEMROOT", "LD_LIBRARY_PATH") if name in os.environ}
+        process = subprocess.run(
+            command, capture_output=True, text=True, timeout=VERIFY_TIMEOUT_S, env=env | {"NO_PROXY": "*"}
         )
-        if ran.returncode or not ran.stdout.strip():
-            cause = ran.stderr.strip().rpartition("\n")[2] or "it gave no verdict"
+        if process.returncode or not process.stdout.strip():
+            cause = process.stderr.strip().rpartition("\n")[2] or "it gave no verdict"
             raise AppServerError(f"The verifier {self.app.verifier} cannot be run: {cause}")
-        return WebArenaResult(**json.loads(ran.stdout.splitlines()[-1]))
+        return WebArenaResult(**json.loads(process.stdout.splitlines()[-1]))
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         if not isinstance(sys.exception(), ConnectionError):  # a browser that closes drops its connections
@@ -76,39 +76,40 @@ class WebArenaServer(ThreadingHTTPServer):
 class _WebArenaHandler(SimpleHTTPRequestHandler):
     server: WebArenaServer
 
-    def __init__(self, request: Any, address: Any, server: WebArenaServer) -> None:
-        super().__init__(request, address, server, directory=str(server.app.folder))
+    def __init__(self, request: Any, client_address: Any, server: WebArenaServer) -> None:
+        super().__init__(request, client_address, server, directory=str(server.app.folder))
 
     def do_PUT(self) -> None:
         if self.path != _STATE_PATH:
             self.send_error(HTTPStatus.NOT_FOUND)
             return
         size = int(self.headers.get("Content-Length", 0))
-        if len(body := self.rfile.read(size)) == size:  # a page that is left may cut its request short
+        body = self.rfile.read(size)
+        if len(body) == size:  # navigating away from the page can truncate its request
             self.server.app_state = body
         self._reply(b"{}")
 
     def do_GET(self) -> None:
         if self.path == self.server.verifier_prefix + _STATE_PATH and self.server.app_state is not None:
             self._reply(self.server.app_state)
-        elif self.path == "/api/events":  # the app listens here for a reset, and reconnects if it closes
+        elif self.path == "/api/events":  # the app waits here for resets, and would reconnect if this closed
             self._reply(b"data: connected\n\n", "text/event-stream")
             self.server.stopping.wait()
-        elif self._is_part_of_the_app():
+        elif self._is_public_file():
             super().do_GET()
         else:
             self.send_error(HTTPStatus.NOT_FOUND)
 
-    def _is_part_of_the_app(self) -> bool:
-        """The task lists, verifiers and reference solutions lie in the same folder."""
+    def _is_public_file(self) -> bool:
+        """Returns whether the browser may fetch the path. Task lists, verifiers and solutions share the folder."""
         path = Path(self.translate_path(self.path))
         path = path / "index.html" if path.is_dir() else path
-        inner = path.relative_to(self.directory).as_posix().lower()
-        return path.is_file() and "-tasks" not in inner and not inner.endswith(_HIDDEN_SUFFIXES)
+        relative = path.relative_to(self.directory).as_posix().lower()
+        return path.is_file() and "-tasks" not in relative and not relative.endswith(_HIDDEN_SUFFIXES)
 
-    def _reply(self, body: bytes, kind: str = "application/json") -> None:
+    def _reply(self, body: bytes, content_type: str = "application/json") -> None:
         self.send_response(HTTPStatus.OK)
-        self.send_header("Content-Type", kind)
+        self.send_header("Content-Type", content_type)
         self.end_headers()
         self.wfile.write(body)
 

@@ -21,7 +21,7 @@ def test_every_task_has_checks_a_launcher_and_a_history_on_its_own_app(name, siz
     suite = load_suite(name, settings, everything=False, data=None)
     assert len(suite.tasks) == size
     for task in suite.tasks:
-        assert task.expect and "harness.run(" in (LAUNCHERS_DIR / f"{task.site}.py").read_text()
+        assert task.expect and "common.run_launcher(" in (LAUNCHERS_DIR / f"{task.site}.py").read_text()
         if not task.start_url:
             events = map(Event.model_validate_json, suite.history(task).content.splitlines())
             assert any((event.url or "").startswith(f"http://{task.site}.test/") for event in events), task.id
@@ -41,12 +41,14 @@ def test_app_whose_program_is_missing_is_skipped_by_name(monkeypatch):
 
 
 def test_proxy_answers_for_the_state_and_passes_the_rest_to_the_app():
-    harness = runpy.run_path(str(LAUNCHERS_DIR / "harness.py"))
+    common = runpy.run_path(str(LAUNCHERS_DIR / "common.py"))
     handlers = []
-    harness["serve_proxy"].__globals__["serve"] = lambda _, handler: handlers.append(handler)
+    common["serve_proxy"].__globals__["serve"] = lambda _, handler: handlers.append(handler)
     with serve({"/star": lambda hit: (201, {}, hit.body)}) as app:
         port = httpx.URL(app.url).port
-        harness["serve_proxy"](0, lambda *request: harness["call"](port, *request), lambda: {"hits": len(app.hits)})
+        common["serve_proxy"](
+            0, lambda *request: common["http_request"](port, *request), lambda: {"hits": len(app.hits)}
+        )
         with ThreadingHTTPServer(("127.0.0.1", 0), handlers[0]) as proxy:
             threading.Thread(target=proxy.serve_forever, daemon=True).start()
             with httpx.Client(base_url=f"http://127.0.0.1:{proxy.server_port}", trust_env=False) as client:
