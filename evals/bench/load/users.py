@@ -51,7 +51,7 @@ class WorkerStats:
     with_evidence: int = 0
     """How many resolutions cited any event."""
     leaks: int = 0
-    """How many resolutions server_megabytes another user's data."""
+    """How many resolutions contained another user's data."""
     peak_megabytes: float = 0.0
 
 

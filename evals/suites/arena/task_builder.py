@@ -6,7 +6,12 @@ from random import Random
 from asusual.core.constraints import Constraint, Intent
 from asusual.evals.suites.arena import seed_data
 from asusual.evals.suites.arena.histories import PersonaHistory
-from asusual.evals.suites.arena.personas import APP_BY_PREFERENCE_TYPE, NOW, build_gold_preference
+from asusual.evals.suites.arena.personas import (
+    APP_BY_PREFERENCE_TYPE,
+    NOW,
+    PREFERENCE_TYPES_BY_APP,
+    build_gold_preference,
+)
 from asusual.evals.suites.arena.seed_data import Product
 from asusual.evals.suites.arena.templates import fill_random_template
 from asusual.evals.tasks import EvalTask, GoldLabels, GoldPreference, TaskExpectation, app_url
@@ -139,11 +144,9 @@ class ArenaTaskBuilder:
             if preference_type not in types
         ]
         for preference_type in types:
-            values[preference_type], phrases[preference_type] = (
-                self._preferences[preference_type],
-                self._allude(preference_type),
-            )
-        start, end, mode = values.values()
+            values[preference_type] = self._preferences[preference_type]
+            phrases[preference_type] = self._allude(preference_type)
+        start, end, mode = values["starting point"], values["regular place"], values["travel mode"]
         expect = TaskExpectation(state_has={"last": [f'["{start}", "{end}"]', f'"profile": "{mode}"']})
         request = self._request(
             "route", start=phrases["starting point"], end=phrases["regular place"], how=phrases["travel mode"]
@@ -200,11 +203,7 @@ class ArenaTaskBuilder:
             intent=intent,
             preferences=[self._history.preference(preference_type) for preference_type in types],
             stated=list(stated),
-            profile=[
-                self._history.preference(preference_type)
-                for preference_type in APP_BY_PREFERENCE_TYPE
-                if APP_BY_PREFERENCE_TYPE[preference_type] == app
-            ],
+            profile=[self._history.preference(preference_type) for preference_type in PREFERENCE_TYPES_BY_APP[app]],
         )
         fields = {"id": self._id, "kind": self._kind, "user": self._history.persona.name, "site": app, "now": NOW}
         urls = dict.fromkeys(("start_url", "entry_url"), app_url(app))
