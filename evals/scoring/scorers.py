@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pydantic import BaseModel
 
 from asusual.core.runs.usage import Usage
-from asusual.evals.cases.suite import HOLDS, NO_LOOP
+from asusual.evals.cases import HOLDS, NO_LOOP
 from asusual.evals.conditions import INDUCTION_USAGE_KEY
 from asusual.evals.scoring.analysis import RECALL_AT_K, TrialAnalysis
 from asusual.evals.scoring.outcome import find_harmful_changes, follows_preference, has_loop
