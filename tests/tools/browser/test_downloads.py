@@ -75,7 +75,7 @@ async def test_a_download_within_the_caps_is_kept_with_its_source(tab):
 
 @pytest.mark.asyncio(loop_scope="session")
 async def test_an_endless_pdf_is_read_only_as_far_as_the_cap(tab, monkeypatch):
-    monkeypatch.setattr("asusual.tools.browser.network.request_filter.MAX_PDF_BYTES", 10**6)
+    monkeypatch.setattr("asusual.tools.browser.network.pdf_responses.MAX_PDF_BYTES", 10**6)
     await tab.go(tab.url)
     assert "large" in (await tab.do("click", "pdf")).text and tab.page.url.endswith("/pdf")
 
