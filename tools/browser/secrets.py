@@ -8,6 +8,8 @@ import re
 from typing import Any
 from urllib.parse import quote, quote_plus
 
+from pydantic import BaseModel
+
 from asusual.core.page import Page
 from asusual.core.text.strings import collapse_whitespace
 from asusual.core.web.sites import is_on_sites, site_of
@@ -17,7 +19,7 @@ from asusual.tools.browser.errors import ActionRefused
 MIN_SUBSTRING_MASK_CHARS = 6
 _PLACEHOLDER = re.compile(r"\{\{\s*([^{}]+?)\s*\}\}")
 # Fields whose values do not come from the page's text, and which masking would corrupt.
-_UNMASKED_KEYS = ("role", "region", "input_type", "sorted", "refused", "method", "screenshot")
+_UNMASKED_FIELDS = ("role", "region", "input_type", "sorted", "refused", "method", "screenshot")
 
 
 class Secrets:
@@ -65,7 +67,7 @@ class Secrets:
 
     def mask(self, page: Page) -> Page:
         """Returns the page with every secret replaced by its placeholder."""
-        return Page.model_validate(self._mask_data(page.model_dump())) if self._pattern else page
+        return Page.model_validate(self._mask_data(page)) if self._pattern else page
 
     def mask_text(self, text: str) -> str:
         if not self._pattern:
@@ -77,8 +79,11 @@ class Secrets:
     def _mask_data(self, data: Any) -> Any:
         if isinstance(data, str):
             return self.mask_text(data)
+        if isinstance(data, BaseModel):
+            return {name: value if name in _UNMASKED_FIELDS else self._mask_data(value) for name, value in data}
         if isinstance(data, dict):
-            return {key: value if key in _UNMASKED_KEYS else self._mask_data(value) for key, value in data.items()}
+            # The keys of a plain dict, such as a table's headers, come from the page too.
+            return {self._mask_data(key): self._mask_data(value) for key, value in data.items()}
         return [self._mask_data(entry) for entry in data] if isinstance(data, list) else data
 
 
