@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, Self
 from asusual.core.errors import BrowserError, InputError
 from asusual.core.events import Event
 from asusual.core.settings import Settings
-from asusual.core.web.sites import site_of
+from asusual.core.web.sites import site_of, with_scheme
 from asusual.tools.browser.cdp.channel import CdpChannel
 from asusual.tools.browser.cdp.tabs import AUTO_ATTACH
 from asusual.tools.browser.chromium.launch import ChromiumProcess, launch_chromium
@@ -36,10 +36,8 @@ _SCREENSHOT_DELAYS = (0.5, 2.0)
 
 
 def parse_start_url(text: str) -> str:
-    """A web address from what a person would type for one."""
-    url = text.strip()
-    if "://" not in url:
-        url = f"{'http' if url.startswith(('localhost', '127.')) else 'https'}://{url}"
+    """Returns a full URL for what a person would type in the address bar, or raises `InputError`."""
+    url = with_scheme(text.strip())
     if not url.startswith(("http://", "https://")) or not re.fullmatch(r"[\w.:\[\]-]+", site_of(url) or ""):
         raise InputError(f"{text!r} is not a web address. Give one such as https://shop.example.")
     return url

@@ -4,9 +4,11 @@ import logging
 
 import pytest
 
+from asusual.core.page import Item, Page
 from asusual.core.settings import load_settings
 from asusual.tools.browser.chromium.discovery import find_chromium
 from asusual.tools.browser.network.allowlist import UrlAllowlist, is_public_host
+from asusual.tools.browser.secrets import Secrets
 from asusual.tools.browser.session import BrowserOptions, open_browser
 
 from support.browsing import Driver, named
@@ -119,3 +121,33 @@ async def test_a_proxy_from_the_systems_settings_is_not_taken_for_a_private_site
             page = await Driver(browser).go("http://shop.example/")
             assert (page.effect.refused, page.text) == (None, "public")
             assert (await Driver(browser).go(private.url)).effect.refused == "not_allowed" and not private.hits
+
+
+@in_stage
+@pytest.mark.parametrize(
+    ("kind", "field"),
+    [
+        ("edit", "<textarea id=note aria-label=Note>Key: </textarea>"),
+        ("edit", "<input id=note type=email aria-label=Note value=ann@>"),
+        ("edit", "<div id=note contenteditable aria-label=Note>Key:</div>"),
+        ("type", "<select id=note aria-label=Note><option>None<option>tr0ub4dor &amp;3</select>"),
+    ],
+)
+async def test_a_field_that_is_given_a_secret_is_drawn_as_dots(driver, kind, field):
+    await driver.show(
+        f"{field}<button onclick='document.title = getComputedStyle(note).webkitTextSecurity'>Go</button>"
+    )
+    assert (await driver.do(kind, "Note", "{{password}}")).effect.refused is None
+    assert (await driver.do("click", "Go")).title == "disc"
+
+
+def test_a_secret_is_masked_in_a_table_whatever_its_column_is_called():
+    item = Item(title="Ann", cells={"role": "hunter22", "hunter22": "yes"})
+    page = Secrets({"shop.example": {"key": "hunter22"}}).mask(Page(url="https://shop.example/", items=[item]))
+    assert page.items[0].cells == {"role": "{{key}}", "{{key}}": "yes"}
+
+
+@in_stage
+async def test_a_local_url_without_a_scheme_is_opened_over_http(driver):
+    driver.routes["/bare"] = "<h1>Here</h1>"
+    assert (await driver.go(driver.url.removeprefix("http://") + "/bare")).heading == "Here"

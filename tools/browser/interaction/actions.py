@@ -10,6 +10,7 @@ from urllib.parse import urljoin
 from asusual.core.page import Action, Page
 from asusual.core.text.quantities import parse_full_date
 from asusual.core.web.aria import TEXT_FIELD_ROLES
+from asusual.core.web.sites import with_scheme
 from asusual.tools.browser.cdp.channel import CdpError
 from asusual.tools.browser.cdp.tabs import Tabs
 from asusual.tools.browser.errors import ActionRefused
@@ -66,8 +67,9 @@ class ActionRunner:
         with suppress(ValueError):
             if url.startswith(("/", "?", "#", "./", "../")):
                 url = urljoin(current_url, url)
-        if "://" not in url and "." in url.partition("/")[0].partition(":")[0]:
-            url = f"https://{url}"
+        host = url.partition("/")[0].partition(":")[0]
+        if "." in host or host == "localhost":
+            url = with_scheme(url)
         if reason := self.allowlist.refusal_by_host(url):
             raise ActionRefused("not_allowed", reason)
         try:
@@ -114,14 +116,15 @@ class ActionRunner:
     async def _type(self, action: Action) -> None:
         node, state = await self._prepare_control(action)
         text = self.secrets.fill(action.value or "", node.frame.origin)
+        is_secret = text != (action.value or "")
         if state.get("input_type") == "password" and text:
             self.passwords.add(text)
         if state.get("readonly") and not parse_full_date(text):
             raise ActionRefused("readonly", "the field is read-only")
         if state["whole"] or state["role"] == "slider" or state["tag"] == "select" or not state["typable"]:
-            await self._value_picker.choose(node, state, text)
+            await self._value_picker.choose(node, state, text, secret=is_secret)
         elif state["editable"] or state["role"] in TEXT_FIELD_ROLES:
-            await self._input.fill(node, text, secret=text != (action.value or ""))
+            await self._input.fill(node, text, secret=is_secret)
             if state.get("input_type") == "number" and not action.submit:
                 # Many pages apply a number only on blur, and a number field has no suggestions that a blur would close.
                 with suppress(ActionRefused):
@@ -136,7 +139,7 @@ class ActionRunner:
         if not (state["editable"] and state["typable"]) or state["whole"] or state.get("input_type") == "password":
             raise ActionRefused("readonly", "the control holds no text that can be edited")
         text = self.secrets.fill(action.value or "", node.frame.origin)
-        await self._input.edit(node, action.old or None, text)
+        await self._input.edit(node, action.old or None, text, secret=text != (action.value or ""))
         if action.submit:
             await self._input.press("Enter")
 

@@ -106,10 +106,13 @@ class InputDriver:
             if was_garbled and len(text) <= MAX_KEY_BY_KEY_CHARS and text.isprintable():
                 await self._type_key_by_key(node, text)
 
-    async def edit(self, node: NodeRef, old: str | None, text: str) -> None:
+    async def edit(self, node: NodeRef, old: str | None, text: str, *, secret: bool = False) -> None:
         """Replaces the passage `old` in a field with `text`, or appends `text` if `old` is None."""
         await self.click(node)
-        if around := await self.call_on_node(node, "selectPassage", old):
+        around = await self.call_on_node(node, "selectPassage", old)
+        if secret:
+            await self.conceal(node)
+        if around:
             # Some inputs, such as e-mail fields, allow no partial selection, so the whole text is retyped.
             await self.fill(node, around["before"] + text + around["after"])
         elif text:
@@ -117,6 +120,11 @@ class InputDriver:
             await self.press("ArrowRight")  # for a page that only listens for keys
         elif old:
             await self.press("Backspace")
+
+    async def conceal(self, node: NodeRef) -> None:
+        """Makes the control show dots in place of its text, which keeps a secret out of screenshots."""
+        with suppress(ActionRefused):  # its document has gone, so it shows nothing
+            await self.call_on_node(node, "conceal")
 
     async def drag(self, node: NodeRef, onto: NodeRef) -> None:
         """Drags one control onto another with the mouse. If that starts an HTML drag, continues with drag events."""

@@ -61,7 +61,14 @@ class ValuePicker:
         self._observer = observer
         self._look = look
 
-    async def choose(self, node: NodeRef, state: ControlState, wanted: str) -> None:
+    async def choose(self, node: NodeRef, state: ControlState, wanted: str, *, secret: bool = False) -> None:
+        """Sets the control to the wanted value. With `secret`, the control then shows dots in its place."""
+        await self._choose(node, state, wanted, secret)
+        if secret:
+            # Not earlier, because options inside the control would inherit the dots and could not be read.
+            await self._input.conceal(node)
+
+    async def _choose(self, node: NodeRef, state: ControlState, wanted: str, secret: bool) -> None:
         if state.get("readonly") and state["whole"]:
             raise ActionRefused("readonly", "the field is read-only")
         if state["whole"]:
@@ -70,7 +77,7 @@ class ValuePicker:
             goal = _parse_slider_number(wanted, state.get("minimum", "-inf"), state.get("maximum", "inf"))
             await self._slide(node, state, goal)
         elif state["tag"] == "select":
-            await self._select(node, state, wanted)
+            await self._select(node, state, wanted, secret)
         elif state["editable"] and not state["typable"] and (day := parse_full_date(wanted)):
             await self._pick_from_calendar(node, day)
         elif state["editable"] and state.get("options") and state["listed"]:
@@ -78,16 +85,16 @@ class ValuePicker:
             chosen = options[_index_among(options, wanted)]
             await self._input.fill(node, chosen["value"])
         else:
-            await self._pick_from_dropdown(node, state, wanted)
+            await self._pick_from_dropdown(node, state, wanted, secret)
 
-    async def _select(self, node: NodeRef, state: ControlState, wanted: str) -> None:
+    async def _select(self, node: NodeRef, state: ControlState, wanted: str, secret: bool) -> None:
         if state["restyled"]:
             # Try the custom widget first: the page may listen only to it, and it may fetch options that the select
             # lacks.
             options = state["options"]
             label = next((option["label"] for option in options if option["value"] == wanted), wanted)
             with suppress(ActionRefused):
-                await self._pick_from_dropdown(node, state, label)
+                await self._pick_from_dropdown(node, state, label, secret)
                 return
         options = await self._input.call_on_node(node, "choicesOf")
         index = _index_among(options, wanted)
@@ -137,12 +144,12 @@ class ValuePicker:
                         position = _slider_value(await self._input.call_on_node(node, "stateOf"))
                     break
 
-    async def _pick_from_dropdown(self, node: NodeRef, state: ControlState, wanted: str) -> None:
+    async def _pick_from_dropdown(self, node: NodeRef, state: ControlState, wanted: str, secret: bool) -> None:
         """Opens a drop-down, or types to bring up suggestions, and clicks the wanted option."""
         earlier_ids = {element.id for element in (await self._observer.read()).elements if not element.hidden}
         can_type = state["editable"] and state["typable"]
         if can_type:
-            await self._input.fill(node, wanted)
+            await self._input.fill(node, wanted, secret=secret)
         elif not state.get("expanded"):
             await self._input.click(node)
         page = await self._look()
@@ -157,7 +164,7 @@ class ValuePicker:
             None,
         )
         if search_box and not any(contains_phrase(entry.name, wanted) for entry in entries):
-            await self._input.fill(self._observer.locate(search_box.id), wanted)
+            await self._input.fill(self._observer.locate(search_box.id), wanted, secret=secret)
             entries = _find_dropdown_options(await self._look(), earlier_ids, node, self._observer)
         if can_type or search_box:
             # Several suggestions may contain the typed text. Sites list the best first, so take the first match.

@@ -88,6 +88,13 @@ function focused() {
 }
 
 // Selects all that a field holds, so that typing replaces it. A click may have passed the focus to a field in a pop-up.
+// Keeps a secret out of screenshots.
+function drawAsDots(el) {
+  if (el) el.style.webkitTextSecurity = 'disc';
+}
+
+const conceal = (number) => drawAsDots(nodeAt(number));
+
 function selectAll(number, secret) {
   const el = nodeAt(number), active = focused();
   const takesText = (node) => node && (node.isContentEditable || /^(textbox|searchbox|spinbutton|combobox)$/.test(roleOf(node)) && /^(input|textarea)$/.test(node.localName));
@@ -95,8 +102,7 @@ function selectAll(number, secret) {
   if (!field) return el ? refuse('readonly', 'the control does not take text') : STALE;
   if (active !== field) field.focus();
   if (focused() !== field && !field.contains(focused())) return refuse('covered', 'the field does not take the focus');
-  // Keeps it out of screenshots.
-  if (secret) field.style.webkitTextSecurity = 'disc';
+  if (secret) drawAsDots(field);
   if (field.select) field.select();
   else getSelection().selectAllChildren(field);
   return { empty: !(field.value ?? field.innerText).length };
@@ -209,7 +215,7 @@ function start() {
 }
 
 const offered = {
-  snapshot, start, settle, untilChanged, stateOf, aim, isUnder, throughFrame, painted, selectAll, typed, focus, setValue,
+  snapshot, start, settle, untilChanged, stateOf, aim, isUnder, throughFrame, painted, selectAll, conceal, typed, focus, setValue,
   choose, choicesOf, scroll, leave, stored, selectPassage, holdPane, scrollPane, dropPoint, looksUnfinished, formSentToNewTab,
 };
 Object.defineProperty(globalThis, Symbol.for('asusual'), {
