@@ -1,5 +1,6 @@
 """An eval's options, their validation, and the trials that they select."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -85,9 +86,10 @@ def select_trials(
     usable = [task for task, labels in zip(tasks, missing, strict=True) if not labels]
     if not usable:
         raise InputError(f"None of the {len(tasks)} tasks can be scored this way: they have no {missing[0]}.")
-    notices = []
-    if labels := next(filter(None, missing), None):
-        notices.append(f"{len(tasks) - len(usable)} of {len(tasks)} tasks are left out: they have no {labels}.")
+    notices = [
+        f"{count} of {len(tasks)} tasks are left out: they have no {labels}."
+        for labels, count in Counter(filter(None, missing)).items()
+    ]
     selected = usable[: config.limit]
     without_reset = sum(not (task.app or task.reset_url) for task in selected)
     if config.repeat and without_reset:
