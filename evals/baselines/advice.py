@@ -33,7 +33,7 @@ class AdviceRetriever:
         self._replies: WeakKeyDictionary[History, dict[tuple[str, str], Any]] = WeakKeyDictionary()
 
     async def retrieve(self, request: Request, history: History) -> Evidence:
-        evidence = await self._base.retrieve(request, cast(History, HistoryWithoutSkills(history)))
+        evidence = await self._base.retrieve(request, HistoryWithoutSkills.of(history))
         evidence.advice = await self._advise(request, history, evidence)
         return evidence
 

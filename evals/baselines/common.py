@@ -4,9 +4,9 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from urllib.parse import urlsplit
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, proxy
 
 import numpy as np
 
@@ -36,6 +36,7 @@ class _CacheEntry:
 
 _cache: WeakKeyDictionary[History, dict[object, _CacheEntry]] = WeakKeyDictionary()
 _cache_lock = threading.Lock()
+_views: WeakKeyDictionary[History, dict[type, "HistoryView"]] = WeakKeyDictionary()
 
 
 class HistoryView:
@@ -43,6 +44,13 @@ class HistoryView:
 
     def __init__(self, history: History) -> None:
         self._history = history
+
+    @classmethod
+    def of(cls, history: History) -> History:
+        """Returns the history's one view of this class. Baselines cache by identity, so it must not be made anew."""
+        views = _views.setdefault(history, {})
+        # A strong reference from the view would keep the history in `_views` for ever.
+        return cast(History, views.setdefault(cls, cls(proxy(history))))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._history, name)

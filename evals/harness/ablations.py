@@ -1,7 +1,6 @@
 """Roles and views of the history that have one capability removed, to measure what it contributes."""
 
 from collections.abc import Sequence
-from typing import cast
 
 from asusual.core.constraints import Evidence, Request
 from asusual.core.execution import Decision, Loop, Situation, Step, Verdict
@@ -19,7 +18,7 @@ class AblatedRetriever:
         self._retriever, self._view = retriever, view
 
     async def retrieve(self, request: Request, history: History) -> Evidence:
-        return await self._retriever.retrieve(request, cast(History, self._view(history)))
+        return await self._retriever.retrieve(request, self._view.of(history))
 
 
 class HistoryWithoutFacts(HistoryView):

@@ -142,3 +142,9 @@ def test_top_k_also_runs_the_searches_that_the_extractor_asks_for(run):
     readings = [{"goal": "list", "search": [{"text": "dentist"}]}, {"goal": "list"}]
     _, server = run("top-k", "show me kettles", history=history, scripts={"ExtractorReply": readings})
     assert ["Dentist in Leeds" in asked.user for asked in server.asked("ExtractorReply")] == [False, True]
+
+
+def test_a_baseline_keeps_its_memory_between_requests_under_an_ablation(run):
+    scripts = {"UserProfile": {"entries": [{"site": "town.example", "preference": "Reads the news"}]}}
+    summary, server = run("reconstructed-profile+no-skills", "show me news", "show me more", scripts=scripts)
+    assert (summary.success, len(server.asked("UserProfile"))) == (1, 1)
