@@ -57,7 +57,7 @@ async def evaluate_research(
         raise InputError("The research suite needs a model to write and to judge. Set ASUSUAL_MODEL.")
     out = out or Path("eval-results") / f"research-{datetime.now(UTC):%Y%m%d-%H%M%S}"
     try:
-        out.mkdir(parents=True, exist_ok=True)
+        out.mkdir(mode=0o700, parents=True, exist_ok=True)  # private, since the results quote the users' documents
     except OSError as error:
         raise InputError(f"The results cannot be written to {out}: {error.strerror}.") from None
     try:

@@ -64,6 +64,7 @@ async def test_a_run_with_no_report_has_followed_no_action(data, monkeypatch):
         summary = await evaluate_research(data, conditions=["ours"])
     assert str(summary.conditions["ours"]["actions"]) == "0.00 (0 of 2)"
     assert "could not write" in summary.notices[0]
+    assert summary.out.stat().st_mode & 0o077 == 0
 
 
 @pytest.mark.parametrize(
