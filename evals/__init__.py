@@ -19,9 +19,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from asusual.evals.api import evaluate, rescore
+    from asusual.evals.api import evaluate
     from asusual.evals.comparison import compare
     from asusual.evals.grading.agreement import judge_runs
+    from asusual.evals.report.writer import rescore
     from asusual.evals.scoring.summary import Summary
 
 _LAZY_EXPORTS = {
@@ -29,7 +30,7 @@ _LAZY_EXPORTS = {
     "judge_runs": ".grading.agreement",
     "compare": ".comparison",
     "evaluate": ".api",
-    "rescore": ".api",
+    "rescore": ".report.writer",
 }
 __all__ = ["Summary", "compare", "evaluate", "judge_runs", "rescore"]
 

@@ -1,4 +1,4 @@
-"""The Python entry points that run an eval and rescore a saved one."""
+"""`evaluate()`, the Python entry point that runs an eval."""
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
@@ -9,8 +9,6 @@ from asusual.core.users import DEFAULT_USER
 from asusual.core.utils.event_loop import BackgroundLoop
 from asusual.evals.config import EvalConfig
 from asusual.evals.graph import SESSION_KEY, graph
-from asusual.evals.report.writer import write_eval_report
-from asusual.evals.results import read_results
 from asusual.evals.scoring.summary import Summary
 from asusual.evals.session import EvalSession
 
@@ -58,8 +56,3 @@ def evaluate(
     with closing(EvalSession(config)) as session, closing(BackgroundLoop()) as loop:
         final_state = loop.call(graph.ainvoke({}, {"configurable": {SESSION_KEY: session}}))
     return Summary.model_validate(final_state["summary"])
-
-
-def rescore(folder: str | Path) -> Summary:
-    """Scores an eval's saved traces with the current scorers, and rewrites its summary and report. Runs no trial."""
-    return write_eval_report(read_results(Path(folder).expanduser().absolute()))

@@ -7,7 +7,7 @@ from urllib.parse import unquote_plus
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from asusual.evals.report.plot import build_recall_plot
-from asusual.evals.results import REPORT_FILE, SUMMARY_FILE, ResultsLog, translate_write_errors
+from asusual.evals.results import REPORT_FILE, SUMMARY_FILE, ResultsLog, read_results, translate_write_errors
 from asusual.evals.scoring.scorers import COST_METRICS
 from asusual.evals.scoring.summary import (
     HEADLINE_METRICS,
@@ -34,6 +34,11 @@ _SUCCESS_DEFINITIONS = {
     "retrieve": "Only the retriever was run: success is that its first two episodes show all that is needed.",
     "plan": "Only the planner was run: success is a plan that serves every gold constraint.",
 }
+
+
+def rescore(folder: str | Path) -> Summary:
+    """Scores an eval's saved traces with the current scorers, and rewrites its summary and report. Runs no trial."""
+    return write_eval_report(read_results(Path(folder).expanduser().absolute()))
 
 
 def write_eval_report(results: ResultsLog) -> Summary:
