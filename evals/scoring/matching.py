@@ -19,44 +19,44 @@ from asusual.nodes.common.choices import route_end_of
 _INTERCHANGEABLE_KINDS = {"attribute", "filter", "mode"}
 
 
-def matches_gold(found: Constraint, gold: GoldPreference) -> bool:
+def matches_gold(extracted: Constraint, gold: GoldPreference) -> bool:
     """Whether an extracted constraint means the same as the gold preference."""
     expected = gold.constraint
-    if "site" in (found.kind, expected.kind):
-        return found.kind == expected.kind and _same_site(found, expected)
+    if "site" in (extracted.kind, expected.kind):
+        return extracted.kind == expected.kind and _same_site(extracted, expected)
     if gold.phrase:
-        return any(_occurs_in_description(value, str(expected.value)) for value in found.texts)
-    if found.kind != expected.kind and not {found.kind, expected.kind} <= _INTERCHANGEABLE_KINDS:
+        return any(_occurs_in_description(value, str(expected.value)) for value in extracted.texts)
+    if extracted.kind != expected.kind and not {extracted.kind, expected.kind} <= _INTERCHANGEABLE_KINDS:
         return False
-    if (found.op == "not") != (expected.op == "not"):
+    if (extracted.op == "not") != (expected.op == "not"):
         return False
     if expected.kind == "episode":
-        url = unquote_plus(str(found.value)).casefold()
+        url = unquote_plus(str(extracted.value)).casefold()
         markers = gold.signs or [unquote_plus(str(expected.value))]
         return any(marker.casefold() in url for marker in markers)
-    if expected.kind == "location" and route_end_of(expected.key) != route_end_of(found.key):
+    if expected.kind == "location" and route_end_of(expected.key) != route_end_of(extracted.key):
         return False
-    return _same_value(found, gold)
+    return _same_value(extracted, gold)
 
 
-def _same_site(found: Constraint, expected: Constraint) -> bool:
+def _same_site(extracted: Constraint, expected: Constraint) -> bool:
     """Also accepts a gold host with an extra suffix, such as "shop.com.com", since a benchmark may misspell one."""
-    if not found.texts:
+    if not extracted.texts:
         return False
-    return f"{site_of(str(expected.value))}.".startswith(f"{site_of(found.texts[0])}.")
+    return f"{site_of(str(expected.value))}.".startswith(f"{site_of(extracted.texts[0])}.")
 
 
-def _same_value(found: Constraint, gold: GoldPreference) -> bool:
-    expected, values = gold.constraint, found.texts
-    if (expected_range := constraint_range(expected)) and (found_range := constraint_range(found)):
-        return expected_range.equals(found_range)
+def _same_value(extracted: Constraint, gold: GoldPreference) -> bool:
+    expected, values = gold.constraint, extracted.texts
+    if (expected_range := constraint_range(expected)) and (extracted_range := constraint_range(extracted)):
+        return expected_range.equals(extracted_range)
     if len(values) != len(expected.texts):
         return False
     if len(values) > 1:
         return set(map(singular_words, values)) == set(map(singular_words, expected.texts))
     # A switch is named by its key: "in stock: yes" matches "availability: in stock".
     is_switch = is_true_value(values[0]) and not is_true_value(str(expected.value))
-    value = found.key if is_switch else values[0]
+    value = extracted.key if is_switch else values[0]
     return any(_same_meaning(expected.kind, value, label) for label in (*expected.texts, *gold.spellings))
 
 
