@@ -29,7 +29,8 @@ from asusual.evals.bench.memory.synthetic_history import (
     generate_search_queries,
     write_history,
 )
-from asusual.graphs.ingest import INGEST_OPTIONS_KEY, IngestOptions, build_ingest_graph
+from asusual.graphs.ingest import build_ingest_graph
+from asusual.graphs.ingest_options import INGEST_OPTIONS_KEY, IngestOptions
 from asusual.graphs.runtime import AgentRuntime
 from asusual.memory.learning import learner
 from asusual.memory.recall.episodes import EpisodeRecall
