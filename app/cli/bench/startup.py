@@ -1,0 +1,35 @@
+"""`asusual bench startup`: how much CPU time the commands take to start."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from asusual.cli.common import JsonOption, err, out, print_json
+
+
+def startup(
+    events: Annotated[int, typer.Option(min=100, help="The length of the made-up history.")] = 100_000,
+    rounds: Annotated[int, typer.Option(min=1, help="How many times each command is timed.")] = 3,
+    keep: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Keep the memory here, and use it again next time.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Time how the commands start on a large memory, as multiples of --help."""
+    from rich.table import Column, Table
+
+    from asusual.evals.bench.startup import benchmark_startup
+
+    with err.status(f"Timing the commands on {events:,} events"):
+        times = benchmark_startup(events, rounds, keep)
+    if as_json:
+        print_json(times)
+        return
+    headings = ("CPU (s)", "clock (s)", "times --help", "goal")
+    table = Table("", *(Column(heading, justify="right") for heading in headings), "", box=None)
+    for each in times:
+        goal = ("", "") if each.goal is None else (str(each.goal), "met" if each.multiple <= each.goal else "missed")
+        table.add_row(each.command, f"{each.cpu_seconds:.2f}", f"{each.clock_seconds:.2f}", str(each.multiple), *goal)
+    out.print(table)
+    out.print(f"The median of {rounds}, on {events:,} events. The multiples are of CPU time, without Chromium's.")
