@@ -1,4 +1,4 @@
-"""What a label, a URL value or a phrase of a request means, whatever the site calls it."""
+"""Reads sort orders, keep destinations and travel modes from labels, URL values and requests."""
 
 import re
 from functools import lru_cache
@@ -11,16 +11,17 @@ from asusual.core.vocabulary import find_meaning
 class SortOrder(NamedTuple):
     field: str | None
     direction: str | None
-    """`asc` or `desc`, where the words say."""
+    """`asc`, `desc`, or None if the text gives no direction."""
 
     def is_compatible_with(self, other: "SortOrder") -> bool:
+        """Returns whether both sort by the same known field, and not in opposite directions."""
         directions = {self.direction, other.direction} - {None}
         return self.field is not None and self.field == other.field and len(directions) < 2
 
 
 @lru_cache(maxsize=4096)
 def parse_sort_order(text: str) -> SortOrder:
-    """The same for "cheapest first", "Price: low to high" and `price_asc`."""
+    """Returns the order that the text names: "cheapest first", "Price: low to high" and `price_asc` all agree."""
     return SortOrder(find_meaning(text, "sort.fields"), _sort_direction(text))
 
 
@@ -40,10 +41,11 @@ def _sort_direction(text: str) -> str | None:
 
 @lru_cache(maxsize=4096)
 def parse_keep_destination(text: str) -> str | None:
-    """Where an item is put: `cart`, `wish list` or `follow`."""
+    """Returns where the text says to put an item: `cart`, `wish list` or `follow`."""
     return find_meaning(text, "keep.destinations")
 
 
 @lru_cache(maxsize=4096)
 def parse_travel_mode(text: str) -> str | None:
+    """Returns the mode of travel that the text names: `walk`, `bike`, `car` or `transit`."""
     return find_meaning(text, "travel.modes")
