@@ -7,7 +7,7 @@ from asusual.core.constraints import Constraint
 from asusual.core.habits import ConstraintKind, SiteChoice
 from asusual.core.text.matching import contains_phrase, has_same_stems, singular_words
 from asusual.core.text.strings import collapse_whitespace
-from asusual.core.vocabulary import find_meaning
+from asusual.core.vocabulary import find_meaning, word_list
 from asusual.core.vocabulary.meanings import SortOrder, parse_keep_destination, parse_sort_order, parse_travel_mode
 from asusual.nodes.parsing.amounts import find_amounts
 from asusual.nodes.parsing.parts.constraints import stated_constraint
@@ -15,7 +15,8 @@ from asusual.nodes.parsing.parts.slots import value_type_of
 from asusual.nodes.parsing.scanner import WORD, compile_pattern
 
 _VALUE_BEFORE_FILTER_NAME = (
-    rf"\b(?:in|for|from|of|with) the (?!@grammar|@usual|@degree_words|@superlatives|@vague_adjectives)(?P<value>{WORD}) "
+    r"\b(?:in|for|from|of|with) the (?!@grammar|@usual|@degree_words|@superlatives|@vague_adjectives)"
+    rf"(?P<value>{WORD}) "
     r"(?P<key>\w+)\b(?! (?:that |which )?(?:i|we)\b)"
 )
 _SINGLE_VALUED_KINDS: tuple[ConstraintKind, ...] = ("site", "sort", "episode", "terminal_action")
@@ -65,7 +66,7 @@ def _matches_choice(constraint: Constraint, choice: SiteChoice) -> bool:
             return is_same_choice(constraint.kind, constraint.key, choice.kind, choice.key) and _same_bounds(
                 constraint, choice
             )
-        return has_same_stems(said, choice.key if label.lower() in ("true", "on", "yes") else label)
+        return has_same_stems(said, choice.key if label.lower() in word_list("labels.yes") else label)
     if constraint.kind != choice.kind:
         return False
     if constraint.kind == "sort":

@@ -38,7 +38,8 @@ _LEAD_IN = (
     r"(?:@like_verbs|@want_verbs|@pick_verbs|go with|have|buy|say) |go (?:with|for) |(?-i:the) "
 )
 _SIGN_OFF = (
-    r"(?:,? (?:please|pls|thanks|thank you|i (?:think|guess)|(?:is|would be) (?:fine|@vague_adjectives)|(?-i:ones?|this time)))*"
+    r"(?:,? (?:please|pls|thanks|thank you|i (?:think|guess)|(?:is|would be) (?:fine|@vague_adjectives)|"
+    r"(?-i:ones?|this time)))*"
     r"(?:(?<!\b\w\.\w)[.!]+)?$"
 )
 # In a name, a word of grammar has a capital or only joins the others: "Fruit of the Loom".

@@ -15,7 +15,8 @@ _NUMBER = (
 )
 _UNIT = r"(?:@amounts.units*|@amounts.currencies*)"
 _AMOUNT = (
-    r"(?:(?P<label>@amounts.labels*):?\s*(?:of |is )?)?(?:(?P<before>@amounts.bound_prefixes*)\s*|between |from (?=\S+ to ))?"
+    r"(?:(?P<label>@amounts.labels*):?\s*(?:of |is )?)?"
+    r"(?:(?P<before>@amounts.bound_prefixes*)\s*|between |from (?=\S+ to ))?"
     rf"(?P<sign>[$€£¥₹])?(?<![\w:./])(?P<low>{_NUMBER})"
     rf"(?:(?:{_UNIT})?(?:\s*[-–]\s*| to |(?P<and> and ))[$€£¥₹]?(?P<high>{_NUMBER}))?(?!\d|[.:]\d)"
     rf"(?P<plus>\+)?(?:[\s-]?(?P<unit>{_UNIT}))?(?P<plus_after>\+)?(?: (?P<after>@amounts.bound_suffixes*))?"

@@ -33,7 +33,8 @@ _OWN_THING_BROKE = (
 )
 # A wish, a dislike, a preference, a name or a figure says something about the item that is wanted.
 _AFFECTS_TASK = (
-    rf"{OPERATOR}|{CONSUMED_MARK}|\d|[$€£]|(?-i:(?<=\s)(?!I\b)[A-Z])|@amounts.numbers*|@degree_words|@superlatives|@excluding|@exclusion_suffixes"
+    rf"{OPERATOR}|{CONSUMED_MARK}|\d|[$€£]|(?-i:(?<=\s)(?!I\b)[A-Z])|@amounts.numbers*|@degree_words"
+    r"|@superlatives|@excluding|@exclusion_suffixes"
     r"|@want_verbs|@dislike_verbs|@like_verbs|@save_verbs|@keep.destinations*|@request.slots.price|@request.slots.size"
     r"|@request.slots.choice|@search_verbs(?! an? \w+$)|\b(?:something|anything|ones?)\b"
 )
@@ -77,10 +78,12 @@ _IGNORABLE = (
         "(?!available)@containers",
     ),
     r"\b(?:an?|the|some|this|that|these|those|me|us|you|u|there|here|one|then|so|good|nice|decent|great)\b",
-    r"\b(?:i|we)(?:'d|'m|'re| am| are| would)?(?: @courtesies)? (?:@want_verbs|@search_verbs|like\b|(?=¦))|\bfor (?:me|us)\b",
+    r"\b(?:i|we)(?:'d|'m|'re| am| are| would)?(?: @courtesies)? (?:@want_verbs|@search_verbs|like\b|(?=¦))"
+    r"|\bfor (?:me|us)\b",
     r"^and\b|\band(?= ¦| (?:in|at|with|within|from|by|is|are|has|have) )",
     r"\b(?:all|only|do|run|take)(?= ¦)|(?<=¦ )only\b",
-    rf"(?:\b(?:that|which) )?(?:\b(?:is|are|has|have) )?(?:@match_verbs )?\b(?:in|on|at|for|from|with|within|by|to){_BEFORE_CONSUMED}",
+    r"(?:\b(?:that|which) )?(?:\b(?:is|are|has|have) )?(?:@match_verbs )?\b"
+    rf"(?:in|on|at|for|from|with|within|by|to){_BEFORE_CONSUMED}",
     rf"(?:\b(?:that|which) )?(?:\b(?:is|are|has|have)|@match_verbs){_BEFORE_CONSUMED}",
     r"@containers (?:of|in|@before_topic|@before_title)|\b(?:in|on|from|of) the (?:§+ )?@containers",
     r"(?:\ban?|\bsome|@want_verbs) new(?= §)|\bthe look of\b",

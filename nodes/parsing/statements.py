@@ -47,7 +47,10 @@ _FOR_TOPIC = (
     rf" (?:for|when (?:i )?(?:buy|shop)\w*(?: for)?) {_TOPIC}$",
 )
 _CHOICE_VERB = r"(?!\w+ed\b|bought|own)(?:@like_verbs|buy|order|book|shop|choose|eat|drink|fly|spend|pay)"
-_ANY_VERB = rf"(?:(?:want|like) to )?(?:{_CHOICE_VERB}|@want_verbs|@pick_verbs|@search_verbs|(?:show|buy|suggest|recommend)\w*)(?: me)?"
+_ANY_VERB = (
+    r"(?:(?:want|like) to )?"
+    rf"(?:{_CHOICE_VERB}|@want_verbs|@pick_verbs|@search_verbs|(?:show|buy|suggest|recommend)\w*)(?: me)?"
+)
 _LASTING = rf"{_FROM_NOW}|\b(?:never(?= {_ANY_VERB}\b|.* again\b)|always|ever|any ?more|remember)\b"
 _NEGATION = r"(?:i(?: will|'ll|'m|'d)? )?(?:never(?: ever| again)?|(?:do not|don'?t|won'?t)(?: ever)?|no longer|stop)"
 _DISLIKE_LEAD = (

@@ -9,7 +9,7 @@ from asusual.core.events import Event
 from asusual.core.habits import ConstraintValue, SiteChoice, Via, value_list
 from asusual.core.text.matching import contains_all_words, singular_words, split_words, stem_word
 from asusual.core.text.quantities import parse_numbers
-from asusual.core.vocabulary import contains_listed_phrase
+from asusual.core.vocabulary import contains_listed_phrase, word_list
 from asusual.nodes.common.choices import is_same_choice, match_site_choice
 from asusual.nodes.extractor.model.reply import ProposedConstraint
 from asusual.nodes.parsing.amounts import find_amounts
@@ -18,7 +18,6 @@ from asusual.nodes.parsing.amounts import find_amounts
 # 50 reviews under one of 88.
 BOUND_TOLERANCE = 0.5
 BOUND_OPS = ("lte", "gte", "between")
-_ON, _OFF = ("on", "yes", "true"), ("off", "no", "false")
 _BARE_NUMBER = re.compile(r"[$€£¥]?(-?\d+(?:\.\d+)?)\+?")
 # A longer number, or one with zeros at an end, may be a postcode or a version, and has to stay as it is written.
 _SMALL_NUMBER = re.compile(r"[1-9]\d{0,2}(?:\.\d*[1-9])?")
@@ -109,7 +108,9 @@ def _via_from_event(constraint: Constraint, event: Event) -> Via | None:
 def _checkbox_state(constraint: Constraint) -> bool | None:
     """The state of a box, or None for any other value."""
     text = str(constraint.value).lower()
-    return True if text in _ON else False if text in _OFF else None
+    if text in word_list("labels.yes"):
+        return True
+    return False if text in word_list("labels.no") else None
 
 
 def _supporting_events(value: str | float, constraint: Constraint, events: Sequence[Event], said: str) -> list[Event]:

@@ -34,7 +34,8 @@ _EXCLUDED_WORD = (
     rf"(?!@grammar|@match_verbs|@verbs|@exclusion_suffixes|@containers|@vague_adjectives|sure\b|idea\b){WORD}"
 )
 _EXCLUSIONS = (
-    rf"@excluding (?:an? |any |the |from |by |in )?(?P<things>{_EXCLUDED_WORD}(?:(?:,? n?or)? {_EXCLUDED_WORD}){{0,4}})(?: @exclusion_suffixes)?",
+    r"@excluding (?:an? |any |the |from |by |in )?"
+    rf"(?P<things>{_EXCLUDED_WORD}(?:(?:,? n?or)? {_EXCLUDED_WORD}){{0,4}})(?: @exclusion_suffixes)?",
     rf"(?P<things>{_EXCLUDED_WORD}(?: {_EXCLUDED_WORD})?) @exclusion_suffixes",
 )
 # "I'm not fussy" and "we have no milk" exclude nothing.

@@ -8,7 +8,8 @@ from asusual.core.vocabulary import find_meaning, word_table
 from asusual.nodes.parsing.scanner import WORD, TextScanner, compile_pattern, contains_pattern, matches_pattern
 
 _CONTENT_WORD = (
-    r"(?!(?!can [a-z]+ [a-z])@grammar|@match_verbs|@set_aside|@degree_words|@superlatives|first\b|tonight|today|tomorrow|\d)"
+    r"(?!(?!can [a-z]+ [a-z])@grammar|@match_verbs|@set_aside|@degree_words|@superlatives|first\b|tonight"
+    r"|today|tomorrow|\d)"
     rf"(?!@search_verbs (?:me|the|an?)\b){WORD}"
 )
 _SLOT_NAME = (
@@ -28,7 +29,8 @@ _VERB_PHRASE = (
 )
 _THE_WAY_I_DO = (
     r"(?:\bdo )?(?:in )?(?:the )?(?:same )?\b(?P<how>way|how|like|as|whatever|what|wherever|where)(?: that)? "
-    rf"(?:{_I_USUALLY}|i (?=like\b|prefer\b|do\b)|(?:it|they|things|stuff) @habitually)(?P<doing>(?:like|prefer|do)?{_VERB_PHRASE})"
+    rf"(?:{_I_USUALLY}|i (?=like\b|prefer\b|do\b)|(?:it|they|things|stuff) @habitually)"
+    rf"(?P<doing>(?:like|prefer|do)?{_VERB_PHRASE})"
 )
 _MY_USUAL_X = (
     r"(?:\b(?:my|our|the) (?:own )?@usual|\b(?:usual|preferred)\b|\bpreviously \w+ed)"

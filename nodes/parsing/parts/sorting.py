@@ -7,16 +7,23 @@ from asusual.nodes.parsing.parts.constraints import stated_constraint
 from asusual.nodes.parsing.scanner import WORD, TextScanner, contains_pattern, matches_pattern
 
 _FIELD = r"(?:(?:customer|user|average|number of) )?@sort.fields*(?: @sort.fields*| listed| posted)?"
-_COLUMN = rf"(?!@grammar|@sort_directions){WORD}(?: (?!@grammar|@sort_directions|@degree_words|@superlatives|@on_top){WORD}){{0,2}}"
+_COLUMN = (
+    rf"(?!@grammar|@sort_directions){WORD}"
+    rf"(?: (?!@grammar|@sort_directions|@degree_words|@superlatives|@on_top){WORD}){{0,2}}"
+)
 _SUPERLATIVE = rf"(?:@degree_words[\s-]{_FIELD}|@superlatives)"
-_DIRECTION = r"(?:[,:]? \(?(?:from |in |with the )?(?P<direction>@sort_directions|(?:@degree_words|@superlatives)(?= @on_top))\)?(?: order)?)?"
+_DIRECTION = (
+    r"(?:[,:]? \(?(?:from |in |with the )?"
+    r"(?P<direction>@sort_directions|(?:@degree_words|@superlatives)(?= @on_top))\)?(?: order)?)?"
+)
 # The most explicit first.
 _SORT_PATTERNS = (
     rf"@sort_verbs(?P<object>(?: (?!by\b){WORD}){{0,4}}) (?:by|according to) (?:the )?(?P<field>{_COLUMN}){_DIRECTION}",
     rf"\bby (?P<field>{_FIELD}|{_COLUMN}(?=,? (?:@sort_directions|@degree_words first))){_DIRECTION}",
     rf"(?:@sort_verbs )?(?:in )?(?P<direction>ascending|descending) (?:order of )?(?P<field>{_FIELD})(?: order)?",
     rf"(?:@sort_verbs )?(?:(?P<field>{_FIELD})[,:]? )?(?:from )?(?P<direction>@sort_directions)",
-    rf"(?:\b(?:put|with) )?(?:the )?(?P<field>{_SUPERLATIVE}|recent|new|@degree_words {WORD})(?: ones?| @containers)? @on_top",
+    rf"(?:\b(?:put|with) )?(?:the )?(?P<field>{_SUPERLATIVE}|recent|new|@degree_words {WORD})"
+    r"(?: ones?| @containers)? @on_top",
     rf"(?:@sort_verbs |start(?:ing)? with the |\bby )?(?P<field>{_SUPERLATIVE})(?: order\b)?",
     rf"\bin (?P<field>{_FIELD}) order\b",
 )

@@ -34,7 +34,10 @@ _QUANTITY_PREFIX = (
     r"(?:(?<=\bmy )old |(?<=\bour )old |(?:@amounts.numbers*) )?"
     r"(?:(?:\d )?(?:@containers|@portions) (?:of|for) (?:@vague_adjectives )?)?"
 )
-_NOT_A_SUBJECT = r"@search_verbs|@open_verbs|@pick_verbs|@request.slots*|@vague_adjectives|@portions|@dates|@amounts.numbers*|\d+|@item_attributes"
+_NOT_A_SUBJECT = (
+    r"@search_verbs|@open_verbs|@pick_verbs|@request.slots*|@vague_adjectives|@portions|@dates"
+    r"|@amounts.numbers*|\d+|@item_attributes"
+)
 # "My usual cabin" is a preference, but "cabins" are things to look for.
 _SUBJECT_IF_PLURAL = "@request.slots.place|@request.slots.choice"
 _X_ABOUT_Y = (

@@ -35,7 +35,10 @@ _THE_WAY_I_DO = (
     r"(?P<doing>(?: (?!and\b|but\b)[a-z]+\b){0,4})"
 )
 _MY_USUAL_X = rf"@as_usual|(?:\b(?:my|our|the) )?@usual(?: (?!@grammar)(?P<name>{WORD}))?"
-_IGNORABLE = r"@grammar|@openers|@search_verbs|@open_verbs|@pick_verbs|@want_verbs|@containers|\b(?:new|same)\b|@match_verbs(?= ¦)"
+_IGNORABLE = (
+    r"@grammar|@openers|@search_verbs|@open_verbs|@pick_verbs|@want_verbs|@containers|\b(?:new|same)\b"
+    r"|@match_verbs(?= ¦)"
+)
 _AFFECTS_TASK = rf"(?!all\b|same\b)(?:{OPERATOR})|{NUMBER}|@degree_words|@superlatives|@excluding"
 _LEAD_IN = r"[^\w¦]*(?:(?:and|then|so|@openers|@fillers) )*"
 _KNOWN_ACTION_VERB = r"@other_verbs|@controls.remove|un\w"
