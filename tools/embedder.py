@@ -1,6 +1,6 @@
-"""Texts to vectors: a local ONNX model through fastembed, or any LangChain `Embeddings`.
+"""Embeds texts as vectors, with a local ONNX model run by fastembed or with any LangChain `Embeddings`.
 
-Many modules import this one and never embed, so numpy and fastembed are imported with the first text.
+Many modules import this one and never embed, so numpy and fastembed are imported on first use.
 """
 
 import os
@@ -17,6 +17,7 @@ from platformdirs import user_cache_path
 from typing_extensions import TypeAliasType
 
 from asusual.core.errors import ModelError
+from asusual.core.text.strings import replace_surrogates
 from asusual.core.utils.telemetry import without_telemetry
 
 if TYPE_CHECKING:
@@ -27,21 +28,24 @@ if TYPE_CHECKING:
 
 Vectors = TypeAliasType("Vectors", "NDArray[np.float32]")
 
-# Holds the labels and titles that one run asks about again and again, in about 6 MB.
+# Enough for the labels and titles that one run embeds repeatedly, in about 6 MB.
 MAX_CACHED_TEXTS = 4096
-# Small batches of like length waste nothing on padding, and stay in the processor's cache.
+# Small batches of texts of similar length need little padding, and stay in the CPU's cache.
 BATCH_SIZE = 8
-# The models read about this much; tokenising more is wasted.
+# The models truncate their input at about this length, so tokenising more is wasted.
 MAX_EMBEDDED_CHARS = 1000
-# An English model has the letters of other scripts and a handful of their words; a multilingual one has hundreds.
+# An English model's vocabulary has a handful of words in other scripts; a multilingual one's has hundreds.
 MIN_TOKENS_PER_SCRIPT = 100
 
 _models: dict[str, "TextEmbedding"] = {}
-_loading = threading.Lock()
+_load_lock = threading.Lock()
 
 
 class Embedder:
-    """`source` names a Hugging Face model or a folder, with `onnx/model.onnx` in it. It loads on first use."""
+    """A caching, thread-safe embedder. The model is loaded on first use.
+
+    `source` is a Hugging Face model name, a folder that contains `onnx/model.onnx`, or a LangChain `Embeddings`.
+    """
 
     def __init__(self, source: "str | Embeddings") -> None:
         self._source = source
@@ -50,46 +54,51 @@ class Embedder:
 
     @property
     def name(self) -> str:
-        """Changes whenever the vectors would, so that stored ones are made again."""
+        """Identifies the model, so that stored vectors can be recomputed when it changes."""
         if isinstance(self._source, str):
             return self._source
-        kind = type(self._source)
+        source_type = type(self._source)
         traits = (getattr(self._source, trait, None) for trait in ("model", "model_name", "size", "dimensions"))
         named = [str(trait) for trait in traits if isinstance(trait, str | int)]
-        return ":".join([f"{kind.__module__}.{kind.__qualname__}", *named])
+        return ":".join([f"{source_type.__module__}.{source_type.__qualname__}", *named])
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        """One row of length 1 for each text."""
+        """Returns a matrix with one unit vector per text."""
         import numpy as np
 
         if not texts:
             return np.zeros((0, self.embed([""]).shape[1]), dtype=np.float32)
         with self._lock:
-            known = {text: self._cache[text] for text in texts if text in self._cache}
-        new = sorted(set(texts) - known.keys(), key=lambda text: (len(text), text))
-        if new:
-            known.update((text, row.copy()) for text, row in zip(new, self._compute(new), strict=True))
+            vectors = {text: self._cache[text] for text in texts if text in self._cache}
+        uncached = sorted(set(texts) - vectors.keys(), key=lambda text: (len(text), text))
+        if uncached:
+            vectors.update((text, row.copy()) for text, row in zip(uncached, self._compute(uncached), strict=True))
         with self._lock:
-            for text, vector in known.items():
+            for text, vector in vectors.items():
                 self._cache[text] = vector
                 self._cache.move_to_end(text)
             while len(self._cache) > MAX_CACHED_TEXTS:
                 self._cache.popitem(last=False)
-        return np.stack([known[text] for text in texts])
+        return np.stack([vectors[text] for text in texts])
 
     def supports_script_of(self, text: str) -> bool:
-        """False if most of the text is in a script that the model has no words in. It finds all such texts alike."""
+        """Returns False if most of the text is in a script that the model has no words for.
+
+        The model gives all such texts similar vectors, so their similarities mean nothing.
+        """
         if text.isascii() or not isinstance(self._source, str):
             return True
-        known = _supported_scripts(self._source)
-        letters = [_unicode_script(char) in known for char in unicodedata.normalize("NFKC", text) if char.isalpha()]
-        return 2 * sum(letters) >= len(letters)
+        scripts = _supported_scripts(self._source)
+        is_supported = [
+            _unicode_script(char) in scripts for char in unicodedata.normalize("NFKC", text) if char.isalpha()
+        ]
+        return 2 * sum(is_supported) >= len(is_supported)
 
     def _compute(self, texts: list[str]) -> Vectors:
         import numpy as np
 
-        # The tokenizer refuses lone surrogates, and hosted models refuse empty text.
-        texts = [text[:MAX_EMBEDDED_CHARS].encode(errors="replace").decode() or " " for text in texts]
+        # The tokenizer rejects lone surrogates, and hosted models reject empty text.
+        texts = [replace_surrogates(text[:MAX_EMBEDDED_CHARS]) or " " for text in texts]
         if isinstance(self._source, str):
             rows = _embed_in_batches(_get_model(self._source), texts)
         else:
@@ -99,23 +108,25 @@ class Embedder:
 
 
 def model_cache_dir() -> Path:
-    """fastembed's own default is the temporary folder, which a restart empties."""
+    """Returns the folder for downloaded models. fastembed's default is the temporary folder, which a reboot empties."""
     return Path(os.environ.get("FASTEMBED_CACHE_PATH") or user_cache_path("asusual", appauthor=False) / "models")
 
 
 def _embed_in_batches(model: "TextEmbedding", texts: list[str]) -> Vectors:
     import numpy as np
 
-    def one(batch: list[str]) -> Vectors:
+    def embed_batch(batch: list[str]) -> Vectors:
         return np.asarray(list(model.embed(batch)), dtype=np.float32)
 
     if len(texts) <= BATCH_SIZE:
-        return one(texts)
+        return embed_batch(texts)
     order = np.argsort([model.token_count(text) for text in texts], kind="stable")
-    batches = [[texts[at] for at in order[start : start + BATCH_SIZE]] for start in range(0, len(texts), BATCH_SIZE)]
-    # A batch a core: onnxruntime's own threads spin while they wait, which starves a browser beside them.
+    batches = [
+        [texts[index] for index in order[start : start + BATCH_SIZE]] for start in range(0, len(texts), BATCH_SIZE)
+    ]
+    # Run one batch per core. onnxruntime's own threads busy-wait, which starves a browser on the same machine.
     with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        return np.concatenate(list(pool.map(one, batches)))[np.argsort(order)]
+        return np.concatenate(list(pool.map(embed_batch, batches)))[np.argsort(order)]
 
 
 @cache
@@ -126,12 +137,12 @@ def _supported_scripts(name: str) -> set[str]:
 
 
 def _unicode_script(letter: str) -> str:
-    """Such as LATIN, CYRILLIC or CJK."""
+    """Returns the letter's script, such as "LATIN", "CYRILLIC" or "CJK"."""
     return unicodedata.name(letter, "").partition(" ")[0]
 
 
 def _get_model(name: str) -> "TextEmbedding":
-    with _loading:
+    with _load_lock:
         if name not in _models:
             _models[name] = _load(name)
         return _models[name]
@@ -142,7 +153,7 @@ def _load(name: str) -> "TextEmbedding":
         from fastembed import TextEmbedding
         from fastembed.common.model_description import ModelSource, PoolingType
 
-    if name.lower() not in {known["model"].lower() for known in TextEmbedding.list_supported_models()}:
+    if name.lower() not in {supported["model"].lower() for supported in TextEmbedding.list_supported_models()}:
         # `dim` only describes the model: the vectors have whatever length it gives.
         TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, ModelSource(hf=name), dim=384)
     folder = Path(name).expanduser()
@@ -150,7 +161,7 @@ def _load(name: str) -> "TextEmbedding":
         if folder.is_dir():
             return TextEmbedding(name, threads=1, specific_model_path=str(folder))
         return TextEmbedding(name, cache_dir=str(model_cache_dir()), threads=1)
-    # The hub client, the tokenizer and onnxruntime each raise their own kinds.
+    # The hub client, the tokenizer and onnxruntime each raise their own exception types.
     except Exception as error:
         raise ModelError(
             f"The embedder {name} cannot be loaded ({str(error).strip().rstrip('.')[:200]}). Its first use downloads "

@@ -14,12 +14,12 @@ from asusual.core.utils.logs import get_logger
 from asusual.core.web.sites import site_of
 from asusual.tools.browser.cdp.channel import CdpError
 from asusual.tools.browser.cdp.connection import BrowserConnection, connect_browser
-from asusual.tools.browser.cdp.tabs import Frame, Tab, Tabs
+from asusual.tools.browser.cdp.tabs import Tab, Tabs
 from asusual.tools.browser.effects import EffectRecorder
 from asusual.tools.browser.errors import ActionRefused
-from asusual.tools.browser.interaction import popups
 from asusual.tools.browser.interaction.actions import ActionRunner
 from asusual.tools.browser.interaction.dialogs import DialogHandler
+from asusual.tools.browser.interaction.popups import PopupHandler
 from asusual.tools.browser.network.allowlist import UrlAllowlist, resolve_host
 from asusual.tools.browser.network.downloads import DownloadManager
 from asusual.tools.browser.network.monitor import NetworkMonitor
@@ -37,9 +37,6 @@ __all__ = ["BrowserOptions", "BrowserSession", "connect_for", "open_browser"]
 # Reading fails if the page navigates meanwhile, so it is retried.
 MAX_READ_ATTEMPTS = 5
 JPEG_QUALITY = 60
-# How long to wait for a same-site pop-up to load, since it may turn out to be a download.
-POPUP_WAIT_S = 3
-
 log = get_logger(__name__)
 
 
@@ -87,7 +84,6 @@ class BrowserSession:
         self._tabs = tabs = Tabs(self._cdp, connection.context_id, connection.setup_calls)
         self._downloaded_pdf: list[PageLine] = []
         self._last_page: Page | None = None
-        self._popups_shown: list[Tab] = []
         field_reader = RequestFieldReader(self._secrets.mask_text)
         self._network = NetworkMonitor(tabs, settings.page_timeout, field_reader)
         self._effects = EffectRecorder(tabs)
@@ -96,6 +92,7 @@ class BrowserSession:
         self._downloads = DownloadManager(tabs, settings, options, temp_folder, self._effects)
         self._observer = PageObserver(tabs)
         self._settler = settler = PageSettler(tabs, self._network, self._observer)
+        self._popups = PopupHandler(tabs, settler, self._effects, lambda: self._read_page(ActionEffect()))
         allowlist = _build_allowlist(settings, options, proxy)
         self._request_filter = RequestFilter(tabs, allowlist, proxy, self._on_navigation_refused)
         self._storage = BrowserStorage(tabs, self._request_filter)
@@ -136,7 +133,7 @@ class BrowserSession:
         async with self._exclusive_access():
             tabs = self._tabs
             opener = tabs.current
-            requested_popup = self._close_popups(action)
+            requested_popup = self._popups.close_listed(action)
             earlier_tabs = [*tabs.open, *tabs.popups]
             document = opener.document
             effect = self._effects.begin_action()
@@ -150,12 +147,12 @@ class BrowserSession:
             await self._settler.settle()
 
             if opened := [tab for tab in tabs.popups if tab not in earlier_tabs]:
-                await self._choose_tab(opened, action, document)
+                await self._popups.choose_tab(opened, action, self._last_page, document)
             await self._downloads.wait_until_done()
             self._downloaded_pdf = []
             if effect.download:
                 self._downloaded_pdf = await asyncio.to_thread(read_downloaded_pdf, Path(effect.download))
-            self._close_blank_tabs(earlier_tabs, effect)
+            self._popups.close_blank_tabs(earlier_tabs, effect)
             effect.new_tab = tabs.current not in earlier_tabs
 
             page = await self._read_after_action(effect)
@@ -250,53 +247,6 @@ class BrowserSession:
         if tab.url == "about:blank" and tab in self._tabs.open:
             self._tabs.close(tab)
 
-    def _close_popups(self, action: Action) -> Tab | None:
-        """Closes the pop-ups that the last page listed, except one that the action navigates to, which is returned.
-
-        A `wait` action leaves them all open.
-        """
-        shown = [tab for tab in self._tabs.popups if tab in self._popups_shown and action.kind != "wait"]
-        url = (action.value or "").strip() if action.kind == "navigate" else None
-        requested = next((tab for tab in shown if url == tab.url[: popups.MAX_POPUP_URL_CHARS]), None)
-        for tab in shown:
-            if tab is not requested:
-                self._tabs.close(tab)
-        return requested
-
-    async def _choose_tab(self, opened: list[Tab], action: Action, document: Frame | None) -> None:
-        """Switches to one of the tabs that the action opened, if opening it was the action's purpose.
-
-        The others remain pop-ups. `document` is the one that was acted on.
-        """
-        opener, before = self._tabs.current, self._last_page
-        chosen = None
-        if before and popups.may_open_tab(action):
-            stayed = opener.document == document
-            form_url = await self._settler.call_in_frames("formSentToNewTab") if stayed else None
-            chosen = popups.find_requested_tab(opened, action, before, str(form_url) if form_url else None)
-            chosen = chosen or popups.find_tab_under(opened, before, opener.url)
-            with suppress(CdpError):
-                if (
-                    stayed
-                    and not chosen
-                    and not popups.has_page_responded(before, await self._read_page(ActionEffect()))
-                ):
-                    chosen = popups.pick_likeliest_tab(opened, before)
-        if chosen:
-            self._tabs.switch_to(chosen)
-            self._effects.adopt_popup_effect(chosen)
-        else:
-            same_site = [tab for tab in opened if popups.is_same_site(tab.first_url, opener.url)]
-            await self._cdp.wait_until(lambda: not any(tab.navigating for tab in same_site), POPUP_WAIT_S)
-        self._cdp.send_nowait("Page.bringToFront", None, self._tabs.current.session)
-        await self._settler.settle()
-
-    def _close_blank_tabs(self, earlier_tabs: list[Tab], effect: ActionEffect) -> None:
-        """Closes new tabs that stayed blank because their URL was a download or was refused."""
-        for tab in [tab for tab in self._tabs.open if tab not in earlier_tabs]:
-            if tab.url == "about:blank" and (effect.download or effect.refused):
-                self._tabs.close(tab)
-
     async def _read_after_action(self, effect: ActionEffect) -> Page:
         effect.exchanges = self._network.exchanges
         return await self._read_with_retries(effect.model_copy(deep=True))
@@ -311,14 +261,14 @@ class BrowserSession:
     async def _read_page(self, effect: ActionEffect) -> Page:
         await self._network.wait_until_loaded()
         page = await self._observer.read()
-        page.effect, page.error = effect, self._network.timeout_message or page.error
+        page.effect = effect
+        page.error = self._network.timeout_message or page.error
         self._actions.list_reader.add_rows(page)
         if self._downloaded_pdf:
             prepend_download(page, self._downloaded_pdf)
         if self._takes_screenshots:
             page.screenshot = await self._capture_screenshot()
-        self._popups_shown = list(self._tabs.popups)
-        popups.add_popup_notices(page, [tab for tab in self._popups_shown if tab.url.startswith("http")])
+        self._popups.add_notices(page)
         self._last_page = self._secrets.mask(page)
         return self._last_page
 

@@ -9,9 +9,10 @@ from pydantic import BaseModel, ValidationError
 from asusual.core.runs.usage import add_notice, current_meter, record_usage
 from asusual.core.text.strings import replace_surrogates
 from asusual.core.utils.logs import get_logger
-from asusual.tools.chat.dry_run import ChatPrompt, skip_if_dry_run
+from asusual.tools.chat.dry_run import skip_if_dry_run
 from asusual.tools.chat.endpoint import ModelEndpoint
 from asusual.tools.chat.errors import ModelTimedOut, NoModelAnswer, PromptModerated, PromptTooLong, SkippedInDryRun
+from asusual.tools.chat.request import ChatPrompt
 from asusual.tools.chat.structured_output import (
     JsonSchema,
     build_validator,

@@ -22,18 +22,18 @@ from asusual.core.errors import ModelError
 from asusual.core.runs.usage import Usage, add_notice
 from asusual.core.settings import Settings
 from asusual.core.text.strings import truncate_line
-from asusual.tools.chat.dry_run import ChatPrompt
 from asusual.tools.chat.errors import ModelTimedOut, NoModelAnswer, PromptModerated, PromptTooLong
 from asusual.tools.chat.openai_model import create_openai_model, find_proxy_variables
-from asusual.tools.chat.provider_failures import ProviderFailure, classify_provider_error
+from asusual.tools.chat.provider_failures import classify_provider_error
+from asusual.tools.chat.request import ChatPrompt
 from asusual.tools.chat.request_features import (
     RESPONSE_FORMATS,
     RequestFeature,
     find_rejected_feature,
     richest_response_format,
 )
-from asusual.tools.chat.retries import Backoff
 from asusual.tools.chat.structured_output import without_bounds
+from asusual.tools.retries import Backoff, ProviderFailure
 
 # Estimates usage for servers that report none. A real tokeniser would have to be downloaded.
 CHARS_PER_TOKEN = 4

@@ -1,34 +1,14 @@
 """Classifies a model provider's errors. Providers use status codes inconsistently, so the body is read too."""
 
 import json
-import math
 import re
-from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
-from typing import Any, Literal
+from typing import Any
 
 from langchain_core import exceptions as lc
 
 from asusual.core.text.strings import collapse_whitespace
-
-ProviderFailureKind = Literal[
-    "key",  # the API key is invalid
-    "access",  # the key may not use this model, or not from this region
-    "credit",  # the account has no credit
-    "quota",  # the daily quota is used up
-    "name",  # there is no such model
-    "unreachable",
-    "moderation",
-    "too_long",  # the prompt exceeds the model's context
-    "rejected",  # the request is invalid, often because of an unsupported feature
-    "rate",  # a short-term rate limit
-    "busy",  # a server error, or any other status
-    "timeout",
-    "garbled",  # there is no status: the reply could not be parsed
-]
+from asusual.tools.retries import ProviderFailure, ProviderFailureKind, parse_retry_after
 
 # Some servers repeat the whole request in their error message.
 MAX_MESSAGE_CHARS = 4000
@@ -67,15 +47,6 @@ _STATUS_OF_TYPE = {
     lc.ModelRateLimitError: 429,
     lc.ModelAPIError: 500,
 }
-
-
-@dataclass(frozen=True)
-class ProviderFailure:
-    cause: ProviderFailureKind
-    detail: str
-    """The provider's error message, on one line."""
-    retry_after: float | None = None
-    """The seconds that the provider asked us to wait."""
 
 
 def classify_provider_error(error: Exception) -> ProviderFailure:
@@ -145,17 +116,6 @@ def _error_message(layer: dict[str, Any]) -> str:
 def _root_cause(error: BaseException) -> BaseException:
     """Returns the innermost cause. The SDK's own message is "Connection error" for every network problem."""
     return _root_cause(error.__cause__) if error.__cause__ else error
-
-
-def parse_retry_after(headers: Mapping[str, str]) -> float | None:
-    """Returns the seconds to wait according to the `Retry-After` headers, which give a duration or a date."""
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        with suppress(KeyError, ValueError):
-            if 0 <= (seconds := float(headers[name]) * unit) < math.inf:
-                return seconds
-    with suppress(KeyError, ValueError, TypeError):
-        return max((parsedate_to_datetime(headers["retry-after"]) - datetime.now(UTC)).total_seconds(), 0)
-    return None
 
 
 def _parse_retry_delay(text: str) -> float | None:

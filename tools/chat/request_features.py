@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from asusual.tools.chat.provider_failures import ProviderFailure
+from asusual.tools.retries import ProviderFailure
 
 RequestFeature = Literal["temperature", "reasoning_effort", "images", "system", "bounds", "schema", "json"]
 

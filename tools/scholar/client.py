@@ -11,8 +11,7 @@ from pydantic import BaseModel, Field
 
 from asusual.core.errors import AsusualError
 from asusual.core.text.strings import truncate_line
-from asusual.tools.chat.provider_failures import ProviderFailure, ProviderFailureKind, parse_retry_after
-from asusual.tools.chat.retries import Backoff
+from asusual.tools.retries import Backoff, ProviderFailure, ProviderFailureKind, parse_retry_after
 
 REQUEST_TIMEOUT_S = 20
 SEARCH_TIMEOUT_S = 45  # for one page, with its retries

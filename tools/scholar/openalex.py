@@ -6,7 +6,7 @@ from typing import Any
 
 import httpx
 
-from asusual.tools.chat.provider_failures import ProviderFailureKind
+from asusual.tools.retries import ProviderFailureKind
 from asusual.tools.scholar.client import Paper, ScholarClient
 
 _FIELDS = "id,doi,display_name,publication_year,authorships,primary_location,abstract_inverted_index"

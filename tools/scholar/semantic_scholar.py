@@ -4,7 +4,7 @@ from typing import Any
 
 import httpx
 
-from asusual.tools.chat.provider_failures import ProviderFailureKind
+from asusual.tools.retries import ProviderFailureKind
 from asusual.tools.scholar.client import Paper, ScholarClient
 
 

@@ -18,7 +18,8 @@ from asusual import Agent, ModelError, SettingsError
 from asusual.core.runs.usage import metering
 from asusual.core.settings import load_settings
 from asusual.memory.learning.model_calls import MAX_CONSECUTIVE_FAILURES
-from asusual.tools.chat import retries, structured_output
+from asusual.tools import retries
+from asusual.tools.chat import structured_output
 from asusual.tools.chat.errors import NoModelAnswer, PromptTooLong
 from asusual.tools.chat.role_models import RoleModels
 

@@ -1,10 +1,32 @@
-"""Exponential back-off for calls to a model or a scholarly search service."""
+"""The kinds of failure of a model provider or a scholarly search service, and back-off for retrying them."""
 
+import math
 import random
 from asyncio import sleep
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from time import monotonic
+from typing import Literal
 
-from asusual.tools.chat.provider_failures import ProviderFailure, ProviderFailureKind
+ProviderFailureKind = Literal[
+    "key",  # the API key is invalid
+    "access",  # the key may not use this model, or not from this region
+    "credit",  # the account has no credit
+    "quota",  # the daily quota is used up
+    "name",  # there is no such model
+    "unreachable",
+    "moderation",
+    "too_long",  # the prompt exceeds the model's context
+    "rejected",  # the request is invalid, often because of an unsupported feature
+    "rate",  # a short-term rate limit
+    "busy",  # a server error, or any other status
+    "timeout",
+    "garbled",  # there is no status: the reply could not be parsed
+]
+
 
 # Only these causes are retried. Three waits after a rate limit total 65 s, which outlasts a per-minute limit.
 FIRST_WAIT_S: dict[ProviderFailureKind, float] = {"rate": 5, "busy": 1, "unreachable": 0.25}
@@ -14,6 +36,26 @@ MAX_WAIT_S = 60
 JITTER = 0.1
 # After a call is given up, failures are not retried for this long, so that each role does not repeat the waits.
 OUTAGE_S = 60
+
+
+@dataclass(frozen=True)
+class ProviderFailure:
+    cause: ProviderFailureKind
+    detail: str
+    """The provider's error message, on one line."""
+    retry_after: float | None = None
+    """The seconds that the provider asked us to wait."""
+
+
+def parse_retry_after(headers: Mapping[str, str]) -> float | None:
+    """Returns the seconds to wait according to the `Retry-After` headers, which give a duration or a date."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            if 0 <= (seconds := float(headers[name]) * unit) < math.inf:
+                return seconds
+    with suppress(KeyError, ValueError, TypeError):
+        return max((parsedate_to_datetime(headers["retry-after"]) - datetime.now(UTC)).total_seconds(), 0)
+    return None
 
 
 class Backoff:
