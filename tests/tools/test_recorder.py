@@ -1,3 +1,6 @@
+import asyncio
+
+from asusual.tools.browser.storage import load_session_cookies
 from asusual.tools.recorder.session import Recorder
 
 from support.pages import serve
@@ -94,3 +97,14 @@ async def test_secrets_stay_in_the_page_and_frames_of_other_sites_are_heard(sett
         ("click", "Pay later"),
     ]
     assert events[-1].url == site.url + "/"
+
+
+async def test_a_login_made_while_recording_stays_in_the_profile(settings, tmp_path):
+    profile = tmp_path / "profile"
+    with serve({"/": ITEM}) as site:
+        async with user_at(Recorder(settings, headless=True, profile=profile), site.url + "/") as user:
+            await user.value("document.cookie = 'session=ann'")
+            async with asyncio.timeout(30):
+                while not load_session_cookies(profile):
+                    await asyncio.sleep(0.05)
+    assert [cookie["value"] for cookie in load_session_cookies(profile)] == ["ann"]

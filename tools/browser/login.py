@@ -13,10 +13,12 @@ from asusual.core.settings import Settings
 from asusual.tools.browser.cdp.channel import CdpChannel, CdpError, Json
 from asusual.tools.browser.cdp.connection import connect_browser
 from asusual.tools.browser.options import parse_proxy
-from asusual.tools.browser.storage import get_cookies, restore_session_cookies, save_session_cookies
-
-# Cookies are polled because they can no longer be read once the window is closed.
-COOKIE_POLL_INTERVAL_S = 0.5
+from asusual.tools.browser.storage import (
+    COOKIE_POLL_INTERVAL_S,
+    get_cookies,
+    restore_session_cookies,
+    save_session_cookies,
+)
 
 
 async def log_in(settings: Settings, profile: Path, url: str | None) -> list[str]:

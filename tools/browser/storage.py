@@ -10,7 +10,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from asusual.core.errors import InputError
+from asusual.core.errors import BrowserError, InputError
 from asusual.core.utils.logs import get_logger
 from asusual.tools.browser.cdp.channel import CdpChannel, CdpError, Json
 from asusual.tools.browser.cdp.tabs import Frame, Tabs
@@ -18,6 +18,8 @@ from asusual.tools.browser.network.request_filter import BLANK_PAGE_PATH, Reques
 
 SESSION_COOKIES_FILE = "asusual-session-cookies.json"
 SESSION_COOKIES_VERSION = 1
+# In a browser that a person drives, cookies are polled because they cannot be read once the window is closed.
+COOKIE_POLL_INTERVAL_S = 0.5
 MAX_ORIGINS = 20  # reading each origin's storage costs a navigation
 _STORAGE_AREAS = ("localStorage", "sessionStorage")
 _COOKIE_FIELDS = ("name", "value", "url", "domain", "path", "secure", "httpOnly", "sameSite", "expires", "partitionKey")
@@ -50,6 +52,18 @@ def load_session_cookies(profile: Path) -> list[Json]:
 async def restore_session_cookies(cdp: CdpChannel, profile: Path) -> None:
     with suppress(CdpError):
         await set_cookies(cdp, await asyncio.to_thread(load_session_cookies, profile), {})
+
+
+async def keep_saving_session_cookies(cdp: CdpChannel, profile: Path) -> None:
+    """Saves the session cookies whenever they change, until the browser closes or this is cancelled."""
+    saved: list[Json] = []
+    with suppress(BrowserError, CdpError):
+        while True:
+            cookies = await get_cookies(cdp, {})
+            if cookies != saved:
+                await asyncio.to_thread(save_session_cookies, profile, cookies)
+                saved = cookies
+            await asyncio.sleep(COOKIE_POLL_INTERVAL_S)
 
 
 async def get_cookies(cdp: CdpChannel, scope: Json) -> list[Json]:

@@ -21,7 +21,7 @@ from asusual.tools.browser.cdp.tabs import AUTO_ATTACH
 from asusual.tools.browser.chromium.launch import ChromiumProcess, launch_chromium
 from asusual.tools.browser.options import parse_proxy
 from asusual.tools.browser.page_script import with_naming_helpers
-from asusual.tools.browser.storage import restore_session_cookies
+from asusual.tools.browser.storage import keep_saving_session_cookies, restore_session_cookies
 from asusual.tools.recorder.event_buffer import RecordedEventBuffer
 from asusual.tools.recorder.screenshots import ScreenshotTaker
 
@@ -81,7 +81,9 @@ class Recorder:
             except (OSError, RuntimeError):
                 raise BrowserError("The browser started but did not answer. To check it, run: asusual doctor") from None
             if self._profile:
-                await restore_session_cookies(CdpChannel(self._client, self._settings.page_timeout), self._profile)
+                cdp = CdpChannel(self._client, self._settings.page_timeout)
+                await restore_session_cookies(cdp, self._profile)
+                self._spawn(keep_saving_session_cookies(cdp, self._profile))
             self._cleanup = cleanup.pop_all()
         return self
 
