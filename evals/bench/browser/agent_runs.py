@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -18,6 +19,7 @@ from asusual.agent import Agent
 from asusual.core.errors import BrowserError
 from asusual.core.page import Action
 from asusual.core.settings import Settings
+from asusual.evals.bench.common import isolated_settings
 from asusual.nodes.checker.model.checker import CHECKER_PROMPT
 from asusual.nodes.policy.model.policy import POLICY_PROMPT
 from asusual.tools.browser.cdp.connection import connect_browser
@@ -98,11 +100,12 @@ async def open_run_timer(settings: Settings, url: str, task: str, most_actions: 
     connection, model = await connect_browser(settings, None, None, None), _ScriptedChatModel()
     assert connection.chromium
     overrides: dict[str, Any] = {"cdp_url": connection.chromium.cdp_url, "allowed_sites": ["127.0.0.1"]}
-    overrides |= {"database_url": "", "chroma_url": "", "use_skills": True, "learn_from_runs": True}
+    overrides |= {"use_skills": True, "learn_from_runs": True}
     models = dict.fromkeys((f"{role}_model" for role in ("extractor", "policy", "checker")), model)
     try:
         with tempfile.TemporaryDirectory() as home:
-            async with Agent(home=home, max_steps=most_actions + 1, **overrides, **models) as agent:
+            agent_settings = isolated_settings(Path(home)) | overrides | models
+            async with Agent(max_steps=most_actions + 1, **agent_settings) as agent:
                 await agent.arun(task, start_url=url)
                 yield AgentRunTimer(agent, model, url, task)
     finally:
