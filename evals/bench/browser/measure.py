@@ -126,7 +126,7 @@ class _PromptCaptured(Exception):
 class _PromptSizeProbe:
     """Stands in for the policy's model client."""
 
-    async def attempt(self, system: str, write: Callable[[float], str], schema: Any, **_: object) -> None:
+    async def try_ask(self, system: str, write: Callable[[float], str], schema: Any, **_: object) -> None:
         raise _PromptCaptured(len(system) + len(write(1.0)), len(json.dumps(strict_schema(schema))))
 
 
