@@ -9,6 +9,7 @@ from asusual.core.text.matching import contains_phrase
 from asusual.core.vocabulary import contains_listed_phrase
 from asusual.core.web.exchanges import has_failed, has_succeeded, without_beacons
 from asusual.core.web.step_facts import is_failure_message, page_before
+from asusual.nodes.checker.offline.labels import strip_result_count
 
 _INPUT_ACTIONS = ("type", "edit", "select", "check", "uncheck")
 
@@ -85,7 +86,7 @@ def _targets_control(step: Step, control: Element) -> bool:
     target = step.action.target
     if target is None or (target.role, target.group) != (control.role, control.group):
         return False
-    return (target.name or "").rstrip("0123456789() ") == control.name.rstrip("0123456789() ")
+    return strip_result_count(target.name or "") == strip_result_count(control.name)
 
 
 def _items_changed(since: list[Step], situation: Situation) -> bool:

@@ -21,3 +21,19 @@ def test_refused_write_is_a_fault_whether_or_not_a_beacon_went_through(beacons, 
 
 def test_accepted_write_beside_a_beacon_is_no_fault(embedder):
     assert fault_after([*post_exchanges("/cart"), *BEACON], embedder) is None
+
+
+@pytest.mark.parametrize(
+    ("quote", "key", "minimum", "is_valid"),
+    [
+        ("Temperature -5 C", "temperature", 0, False),
+        ("Temperature 5 C", "temperature", 0, True),
+        ("Weight 1.250 kg", "weight", 2, False),
+        ("Price 1 299,00 €", "price", 1000, True),
+    ],
+)
+def test_quoted_number_has_to_be_within_the_bound(quote, key, minimum, is_valid, embedder):
+    bound = make_constraint("filter", key, minimum, "gte")
+    run = RunBuilder(make_page("/cooler", "Cooler", lines=(quote,)), bound)
+    _, fault = QuoteValidator(run.final_situation(), embedder).first_valid_quote([quote], bound)
+    assert (fault is None) == is_valid, fault
