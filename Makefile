@@ -10,7 +10,9 @@ export LANGGRAPH_NO_VERSION_CHECK := true
 
 setup: $(UV)  ## Build .venv and provide Chromium
 	@test -x $(BIN)/python || $(UV) venv --quiet --python $(PYTHON) .venv
-	@$(UV) pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[dev]'
+	@$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable '.[dev]'
+	@# uv compiles what it installs, but not an editable package. Files that are up to date are skipped.
+	@$(BIN)/python -m compileall -q build/__editable__.*
 	@sh scripts/provide.sh chromium
 
 demo: setup  ## Run the main job on a real shop
