@@ -15,6 +15,7 @@ from pydantic import BaseModel, Field, create_model, field_validator
 
 from asusual.core.page import Page
 from asusual.core.utils.telemetry import without_telemetry
+from asusual.tools.browser.agents.import_cleanup import remove_default_downloads_folder
 from asusual.tools.chat.chat import Chat
 
 with without_telemetry():
@@ -36,6 +37,7 @@ _SAVED_STATE_FIELDS: dict[str, Any] = {
 }
 _log = logging.getLogger("browser_use.Agent")
 logging.getLogger("browser_use").addHandler(logging.NullHandler())
+remove_default_downloads_folder()
 
 
 @dataclass

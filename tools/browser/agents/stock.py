@@ -21,6 +21,7 @@ from asusual.core.page import Action, ActionKind
 from asusual.core.runs.usage import Usage
 from asusual.core.settings import Settings
 from asusual.core.utils.telemetry import without_telemetry
+from asusual.tools.browser.agents.import_cleanup import remove_default_downloads_folder
 
 with without_telemetry():
     from browser_use.agent.service import Agent
@@ -41,6 +42,7 @@ _ACTION_KINDS = {
 }
 
 logging.getLogger("browser_use").addHandler(logging.NullHandler())
+remove_default_downloads_folder()
 
 
 @dataclass
