@@ -102,7 +102,7 @@ async def test_closing_or_cancelling_leaves_no_process_folder_or_task(temp):
 async def test_a_browser_that_dies_during_an_action_is_an_error(temp):
     def die(_):
         for process in using(temp):
-            if "keeper.py" not in " ".join(process.info["cmdline"]):
+            if "supervisor.py" not in " ".join(process.info["cmdline"]):
                 process.kill()
         return "too late"
 
