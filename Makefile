@@ -2,11 +2,13 @@ PYTHON ?= python3
 # uv lives apart from .venv, so that it can build .venv.
 UV := .uv/bin/uv
 BIN := .venv/bin
+# Three test workers fill two cores, since each often waits for its browser.
+WORKERS ?= 3
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export LANGGRAPH_CLI_NO_ANALYTICS := 1
 export LANGGRAPH_NO_VERSION_CHECK := true
 
-.PHONY: setup demo test test-model lint studio reference pins clean
+.PHONY: setup demo test test-fast test-model lint studio reference pins clean
 
 setup: $(UV)  ## Build .venv and provide Chromium
 	@test -x $(BIN)/python || $(UV) venv --quiet --python $(PYTHON) .venv
@@ -20,7 +22,10 @@ demo: setup  ## Run the main job on a real shop
 
 test: setup  ## Run every test
 	@sh scripts/provide.sh postgres
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder $(ARGS)
+
+test-fast: setup  ## Run the tests that start no browser, server or other process
+	$(BIN)/pytest -n 2 --dist loadfile -m 'not slow and not llama' $(ARGS)
 
 test-model: setup  ## Try every prompt against a real llama-server; not part of CI
 	sh scripts/test_model.sh $(ARGS)

@@ -9,16 +9,23 @@ from asusual.core.settings import Settings, load_settings
 from asusual.core.utils.telemetry import OPT_OUT_VARIABLES
 from asusual.evals.bench.load.servers import TempChroma, TempPostgres
 from asusual.evals.sites.app_server import AppServer
+from asusual.tools.browser.cdp import connection
 
-LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
+from support.shared_chromium import SharedChromium
+
+CHROMIUM_FLAGS = [
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+    # With no GPU, Chromium emulates one, which takes a quarter of its CPU time.
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+]
 
 # No test may reach a real model, a tracer or the developer's own home.
 for name in [name for name in os.environ if name.startswith(("ASUSUAL_", "OPENAI_", "LANGSMITH_", "LANGCHAIN_"))]:
     if name != "ASUSUAL_CHROMIUM":
         del os.environ[name]
-os.environ.update(
-    OPT_OUT_VARIABLES, ASUSUAL_CHROMIUM_ARGS=LOOPBACK_ONLY, ASUSUAL_TIMEZONE="UTC", ASUSUAL_HEADLESS="true"
-)
+os.environ.update(OPT_OUT_VARIABLES)
+os.environ.update(ASUSUAL_CHROMIUM_ARGS=" ".join(CHROMIUM_FLAGS), ASUSUAL_TIMEZONE="UTC", ASUSUAL_HEADLESS="true")
 
 # Container images often turn the bytecode cache off. Each process that a test starts would then compile its imports.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -34,6 +41,21 @@ def home(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("ASUSUAL_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
+
+
+@pytest.fixture(scope="module")
+def shared_chromium():
+    shared = SharedChromium(CHROMIUM_FLAGS)
+    yield shared
+    shared.stop()
+
+
+@pytest.fixture(autouse=True)
+def use_shared_chromium(request, shared_chromium, monkeypatch):
+    if request.node.get_closest_marker("own_chromium"):
+        shared_chromium.stop()
+    else:
+        monkeypatch.setattr(connection, "_launch_or_attach", shared_chromium.launch_or_attach)
 
 
 @pytest.fixture
@@ -100,7 +122,7 @@ def servers(database, chroma, monkeypatch):
     monkeypatch.setenv("ASUSUAL_CHROMA_URL", chroma.url)
 
 
-@pytest.fixture(params=["embedded", "servers"])
+@pytest.fixture(params=["embedded", pytest.param("servers", marks=pytest.mark.slow)])
 def engine(request):
     """Runs a test once on files and once on PostgreSQL with Chroma's server."""
     if request.param == "servers":

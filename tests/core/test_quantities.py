@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from asusual.core.text.quantities import parse_cell_value, parse_full_date, parse_numbers
+from asusual.core.text.quantities import NumberRange, parse_cell_value, parse_full_date, parse_numbers, parse_range
 
 
 @pytest.mark.parametrize(

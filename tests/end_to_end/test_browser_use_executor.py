@@ -16,6 +16,8 @@ from support.model_server import Failure, agreeing, model_server
 from support.pages import redirect, serve
 from support.paths import CHECKOUT
 
+pytestmark = pytest.mark.own_chromium
+
 EXAMPLE = CHECKOUT / "examples" / "browser_use_executor.py"
 SHOP = {
     "/": """<title>Checkout</title><h1>Checkout</h1><form method=post action=/pay>

@@ -15,6 +15,8 @@ from support.model_server import model_server
 from support.pages import serve
 from support.scripted_roles import ROLES
 
+pytestmark = pytest.mark.own_chromium
+
 LEVELS = {
     1: "Query: Find walking boots in my usual size",
     2: "Query: Find walking boots in **size 43**",

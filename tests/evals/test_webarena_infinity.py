@@ -15,6 +15,8 @@ from asusual.evals.suites.webarena_infinity import developed_on_apps, load_webar
 from support.evaluating import trials_of
 from support.model_server import Failure, agreeing, model_server
 
+pytestmark = pytest.mark.own_chromium
+
 PAGE = """<title>Notes</title><h1>Notes</h1><p id=said>One note: Milk</p>
 <button id=remove onclick="if (confirm('Delete the note?')) save([])">Delete note</button>
 <script>

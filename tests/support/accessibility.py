@@ -7,7 +7,7 @@ from asusual.tools.browser.interaction.keys import build_key_events
 
 MOST_TAB_STOPS = 400
 
-_VIOLATIONS = """axe.run({resultTypes: ["violations"]}).then(({violations}) => violations.flatMap(
+_VIOLATIONS = """axe.run({resultTypes: ["violations"], %s}).then(({violations}) => violations.flatMap(
     rule => rule.nodes.map(node => `${rule.id} at ${node.target}: ${node.failureSummary}`)))"""
 
 # A control may show its focus on a wrapper, as the drop zone does for its hidden file input.
@@ -50,9 +50,10 @@ async def assert_accessible(browser):
     if not await evaluate(browser, "'axe' in window"):
         await evaluate(browser, f"{_axe_source()}; null")
     violations = []
-    for scheme in ("dark", "light"):
+    # Only the colours differ between the schemes.
+    for scheme, options in (("dark", 'runOnly: ["color-contrast", "link-in-text-block"]'), ("light", "")):
         await use_colour_scheme(browser, scheme)
-        violations += [f"{scheme}: {each}" for each in await evaluate(browser, _VIOLATIONS)]
+        violations += [f"{scheme}: {each}" for each in await evaluate(browser, _VIOLATIONS % options)]
     assert not violations, "\n".join(violations)
 
 

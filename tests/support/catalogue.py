@@ -41,7 +41,7 @@ def terminal_action(value):
 
 def describe_run(result):
     steps = [f"{step.action.describe()}: {step.verdict.outcome}, {step.verdict.seen}" for step in result.steps]
-    return "\n".join([f"{result.status}: {result.reason}", *steps, *map(str, result.checks)])
+    return "\n".join([f"{result.status} at {result.stage}: {result.reason}", *steps, *map(str, result.checks)])
 
 
 class Catalogue:

@@ -11,7 +11,8 @@ from asusual.ui.server import UIServer
 from support.accessibility import Keyboard, assert_accessible
 from support.browsing import Driver
 
-LOOKS = 600  # a quarter of a second apart
+POLL_INTERVAL_S = 0.25
+MAX_POLLS = 600
 
 
 class UIDriver(Driver):
@@ -27,20 +28,20 @@ class UIDriver(Driver):
         await self.keyboard.assert_reaches_every_control()
 
     async def until(self, *words):
-        for _ in range(LOOKS):
+        for _ in range(MAX_POLLS):
             self.page = await self.browser.observe()
             assert "That broke down" not in self.page.text
             if any(each in self.page.text for each in words):
                 return self.page.text
-            await asyncio.sleep(0.25)
+            await asyncio.sleep(POLL_INTERVAL_S)
         raise AssertionError(f"none of {words} in: {self.page.text}")
 
     async def until_title(self, words):
-        for _ in range(LOOKS):
+        for _ in range(MAX_POLLS):
             self.page = await self.browser.observe()
             if words in self.page.title:
                 return
-            await asyncio.sleep(0.25)
+            await asyncio.sleep(POLL_INTERVAL_S)
         raise AssertionError(f"{words!r} is not in the title {self.page.title!r}")
 
     async def work(self, kind, words, value=None, **more):

@@ -2,10 +2,14 @@ import asyncio
 import threading
 from pathlib import Path
 
+import pytest
+
 from asusual import Agent
 
 from support.pages import serve
 from support.scripted_roles import ROLES
+
+pytestmark = pytest.mark.own_chromium
 
 
 async def test_users_side_by_side_share_no_cookies(scripted):

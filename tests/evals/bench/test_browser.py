@@ -1,8 +1,12 @@
+import pytest
+
 from asusual import Action, Decision
 from asusual.evals.bench.browser.measure import _compare_on_page
 from asusual.evals.bench.guard import benchmark_guard
 from asusual.evals.bench.page_server import serve_bench_pages
 from asusual.nodes.guard import RuleGuard
+
+pytestmark = pytest.mark.own_chromium
 
 
 async def test_every_side_does_the_benchmark_s_actions_and_our_prompt_is_a_fifth(settings):

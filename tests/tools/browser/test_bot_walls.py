@@ -11,6 +11,8 @@ from asusual.graphs.execute.hand_over import MAX_HAND_OVERS_PER_WALL
 from support.model_server import model_server
 from support.pages import serve
 
+pytestmark = pytest.mark.own_chromium
+
 in_browser = pytest.mark.asyncio(loop_scope="session")
 
 HEAD = "<!doctype html><meta charset=utf-8><link rel=icon href=data:,><body>"

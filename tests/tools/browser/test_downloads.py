@@ -16,6 +16,8 @@ from asusual.tools.browser.session import BrowserOptions, open_browser
 from support.browsing import Driver
 from support.pages import serve
 
+pytestmark = pytest.mark.own_chromium
+
 ATTACHED = {"Content-Disposition": "attachment; filename=data.bin", "Content-Type": "application/octet-stream"}
 
 

@@ -26,6 +26,8 @@ from support.browsing import Driver
 from support.pages import serve
 from support.processes import HEAR_CTRL_C
 
+pytestmark = pytest.mark.own_chromium
+
 ROUTES = {
     # The cookie comes last, so that whoever sees it knows that the rest is stored.
     "/in": "<script>localStorage.cart = sessionStorage.step = 2; document.cookie = 'who=ada'</script>",
