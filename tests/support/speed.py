@@ -35,7 +35,9 @@ def pytest_sessionfinish():
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        fixtures = [each[-1].func for each in item._fixtureinfo.name2fixturedefs.values()]
+        # Every test has `shared_chromium`, which launches nothing until a browser is opened.
+        definitions = item._fixtureinfo.name2fixturedefs
+        fixtures = [each[-1].func for name, each in definitions.items() if name != "shared_chromium"]
         if any(_starts_a_process(function) for function in (item.function, *fixtures)):
             item.add_marker("slow")
     # The workers end together if the quick files are left until last.
