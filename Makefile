@@ -12,7 +12,9 @@ export LANGGRAPH_NO_VERSION_CHECK := true
 
 setup: $(UV)  ## Build .venv and provide Chromium
 	@test -x $(BIN)/python || $(UV) venv --quiet --python $(PYTHON) .venv
-	@$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable '.[dev]'
+	@# Given as a requirement, the package is rebuilt only if its `cache-keys` changed; as an argument, every time.
+	@echo '--editable .[dev]' | $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python \
+		--constraint constraints.txt --requirement -
 	@# uv compiles what it installs, but not an editable package. Files that are up to date are skipped.
 	@$(BIN)/python -m compileall -q build/__editable__.*
 	@sh scripts/provide.sh chromium
