@@ -1,5 +1,7 @@
 """The `asusual` command."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -30,6 +32,9 @@ from asusual.cli.evals import commands
 from asusual.cli.help_layout import RootGroup
 from asusual.core.errors import AsusualError
 from asusual.presentation.terminal import sanitise
+
+# Imports make many objects and little garbage. At Python's default, collecting takes a tenth of `resolve`'s time.
+GC_THRESHOLD = 100_000
 
 cli = typer.Typer(cls=RootGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -86,6 +91,9 @@ cli.add_typer(bench.bench_app, name="bench", rich_help_panel="Measuring")
 
 
 def main() -> None:
+    gc.set_threshold(GC_THRESHOLD)
+    # Spares the collection at exit, which would walk every imported module only to free memory.
+    atexit.register(gc.freeze)
     # The same clean-up as for Ctrl-C: browsers are closed, and a run can be resumed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
