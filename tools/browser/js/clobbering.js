@@ -1,36 +1,49 @@
-// DOM clobbering: a field named `parentElement` hides its form's own property, and <img name=body> the document's.
-// The other scripts are rewritten to read `node.name` as `node[$name]`. A key is the name itself until a page uses
-// that name; from then on it is a symbol whose getter passes over named elements. Needs `setKey`.
+// Defends the other scripts against DOM clobbering: <input name=parentElement> hides its form's own property of that
+// name, and <img name=body> hides the document's.
+//
+// page_script.py rewrites each `node.name` in the other scripts as `node[$name]`. The variable `$name` holds the
+// string 'name' until a page uses that name. From then on it holds a symbol, whose getter skips named elements.
+// `setKey`, which page_script.py generates, sets that variable. This file is not rewritten.
 
-const builtIn = (owner, name) => Reflect.get(Object.getPrototypeOf(owner), name, owner);
 const { HTMLFormElement, Document } = globalThis;
-const namesMet = new globalThis.Set();
+const checkedNames = new globalThis.Set();
+
+const builtInProperty = (owner, name) => Reflect.get(Object.getPrototypeOf(owner), name, owner);
 
 function unclobberName(name) {
-  if (!name || namesMet.has(name)) return;
-  namesMet.add(name);
+  if (!name || checkedNames.has(name)) return;
+  checkedNames.add(name);
   const key = Symbol(name);
-  if (!setKey(name, key)) return; // no script reads it
-  const defined = Reflect.defineProperty(Object.prototype, key, {
-    get() { return this instanceof HTMLFormElement || this instanceof Document ? builtIn(this, name) : this[name]; },
-    set(value) { this[name] = value; },
+  const isUsedByScripts = setKey(name, key);
+  if (!isUsedByScripts) return;
+  const isDefined = Reflect.defineProperty(Object.prototype, key, {
+    get() {
+      return this instanceof HTMLFormElement || this instanceof Document ? builtInProperty(this, name) : this[name];
+    },
+    set(value) {
+      this[name] = value;
+    },
   });
-  if (!defined) setKey(name, name);
+  if (!isDefined) setKey(name, name);
 }
 
-// Does nothing for a node that is no form.
+// Protects the properties that a form's fields and images hide. Does nothing if the node is not a form.
 function unclobberForm(node) {
   if (!(node instanceof HTMLFormElement)) return;
-  for (const named of [builtIn(node, 'elements'), builtIn(node, 'getElementsByTagName').call(node, 'img')]) {
-    for (let at = 0, field; (field = named[at]); at++) {
-      unclobberName(field.name);
-      unclobberName(field.id);
+  const fields = builtInProperty(node, 'elements');
+  const images = builtInProperty(node, 'getElementsByTagName').call(node, 'img');
+  for (const collection of [fields, images]) {
+    for (let index = 0; collection[index]; index++) {
+      unclobberName(collection[index].name);
+      unclobberName(collection[index].id);
     }
   }
 }
 
-// Forms in shadow roots are left to whoever comes across them.
+// Protects the properties of the document and its forms. A caller that enters a shadow root handles the forms in it.
 function unclobberDocument() {
-  Object.getOwnPropertyNames(document).filter((name) => document[name] instanceof Object && name !== 'location').forEach(unclobberName);
-  for (const form of builtIn(document, 'forms')) unclobberForm(form);
+  for (const name of Object.getOwnPropertyNames(document)) {
+    if (document[name] instanceof Object && name !== 'location') unclobberName(name);
+  }
+  for (const form of builtInProperty(document, 'forms')) unclobberForm(form);
 }

@@ -1,45 +1,77 @@
-// What cannot be read from the DOM afterwards: who listens for clicks, and where closed shadow roots are.
+// Hooks browser APIs to record what cannot be read from the DOM afterwards: which elements listen for clicks and
+// drops, and where closed shadow roots are. Also has the general helpers of the page script.
 
-const later = window.setTimeout.bind(window);
-const nextFrame = window.requestAnimationFrame.bind(window);
+// Saved before the page's own scripts, or the hooks in timers.js, can replace them.
+const nativeSetTimeout = window.setTimeout.bind(window);
+const nativeRequestFrame = window.requestAnimationFrame.bind(window);
 const { stringify } = JSON;
 const now = performance.now.bind(performance);
 const styleOf = window.getComputedStyle.bind(window);
 
-// A proxy keeps the wrapped function's name, length and look.
+// Routes calls of `owner[name]` to `apply(original, self, args)`. A proxy keeps the function's name and length, and
+// still prints as native code.
 function wrap(owner, name, apply) {
   owner[name] = new Proxy(owner[name], { apply });
 }
 
-const PRESSES = new Set(['click', 'mousedown', 'mouseup', 'pointerdown', 'pointerup']);
-const listening = new WeakSet();
-const takingDrops = new WeakSet();
-wrap(EventTarget.prototype, 'addEventListener', (add, target, args) => {
-  if (target && PRESSES.has(args[0])) listening.add(target);
-  if (target && args[0] === 'drop') takingDrops.add(target);
-  return Reflect.apply(add, target, args);
+// Returns the result of `read`, or undefined if it throws, in which case the stack is added to `errors`. Pages can
+// redefine anything, and one part that cannot be read must not lose the rest.
+function tryRead(read, errors = []) {
+  try {
+    return read();
+  } catch (error) {
+    errors.push(String(error.stack));
+    return undefined;
+  }
+}
+
+// Adds a value to the array that a map holds under `key`.
+function appendTo(map, key, value) {
+  const values = map.get(key);
+  if (values) values.push(value);
+  else map.set(key, [value]);
+}
+
+// Returns whether `node` is `ancestor` or lies inside it. Unlike `contains`, this passes through shadow roots.
+function isInside(node, ancestor) {
+  while (node && node !== ancestor) node = parentOf(node);
+  return Boolean(node);
+}
+
+const PRESS_EVENTS = new Set(['click', 'mousedown', 'mouseup', 'pointerdown', 'pointerup']);
+const pressTargets = new WeakSet();
+const dropTargets = new WeakSet();
+
+wrap(EventTarget.prototype, 'addEventListener', (original, target, args) => {
+  const type = args[0];
+  if (target && PRESS_EVENTS.has(type)) pressTargets.add(target);
+  if (target && type === 'drop') dropTargets.add(target);
+  return Reflect.apply(original, target, args);
 });
 
-const shadows = new WeakMap();
-const shadowOf = (el) => el.shadowRoot || shadows.get(el);
-function adopt(root) {
-  shadows.set(root.host, root);
+const shadowRootByHost = new WeakMap();
+
+// Returns the element's shadow root, even a closed one.
+const shadowOf = (el) => el.shadowRoot || shadowRootByHost.get(el);
+
+function registerShadowRoot(root) {
+  shadowRootByHost.set(root.host, root);
   watchChanges(root);
 }
-wrap(Element.prototype, 'attachShadow', (attach, host, args) => {
-  const root = Reflect.apply(attach, host, args);
-  adopt(root);
+
+wrap(Element.prototype, 'attachShadow', (original, host, args) => {
+  const root = Reflect.apply(original, host, args);
+  registerShadowRoot(root);
   return root;
 });
 
-// jQuery listens on an ancestor, on behalf of a selector. Adds this node's selectors to those from further up.
-function delegatedBy(node, selectors) {
+// Returns a selector for the descendants whose clicks jQuery handles on this node, as in `$(node).on('click', '.row')`.
+// It includes `inherited`, the same selector for the node's ancestors.
+function delegatedSelector(node, inherited) {
   const events = typeof window.jQuery?._data === 'function' && window.jQuery._data(node, 'events');
-  const own = (events?.click || []).map((handler) => handler.selector).filter((selector) => selector && CSS.supports(`selector(:is(${selector}))`));
-  return [selectors, ...own.map((selector) => `:is(${selector})`)].filter(Boolean).join(',');
-}
-
-function within(node, ancestor) {
-  while (node && node !== ancestor) node = parentOf(node);
-  return Boolean(node);
+  const selectors = (events?.click || [])
+    .map((handler) => handler.selector)
+    .filter((selector) => selector && CSS.supports(`selector(:is(${selector}))`))
+    .map((selector) => `:is(${selector})`);
+  return [inherited, ...selectors].filter(Boolean).join(',');
 }

@@ -1,46 +1,73 @@
-// Pages with thousands of controls are mostly long lists of bare links. Far down, such a row differs from the one
-// before it only in its words and address, so the rest is copied from that one and not worked out again.
+// A fast path for long lists of bare links, which is what most pages with thousands of controls consist of.
+//
+// Far down such a list, a row differs from the previous one only in its text and URL. So one link, the template, is
+// read in full. The links after it are kept as its `similarLinks`, and get a copy of its other fields at the end.
 
-const ROWS_READ_IN_FULL = 200; // as many as can be results
+const MAX_FULLY_READ_ROWS = MAX_ITEMS;
+const MIN_SIMILAR_LINK_CHARS = 4; // a shorter name gets extra hints from its markup
 
-// The link, if it is all that the row holds.
+// Returns the row's link if the row holds nothing else and neither has special attributes, or else null.
 function onlyLinkIn(row) {
   const link = row.firstElementChild;
-  if (row.localName !== 'li' || link?.localName !== 'a' || link.nextElementSibling || link.firstElementChild || listening.has(row)) return null;
-  const hasOnly = (el, more) => el.getAttributeNames().every((name) => name === 'class' || name === more);
-  return hasOnly(row) && hasOnly(link, 'href') && leadsAway(link) && row.textContent.trim() === link.textContent.trim() ? link : null;
+  if (row.localName !== 'li' || link?.localName !== 'a') return null;
+  if (link.nextElementSibling || link.firstElementChild || pressTargets.has(row)) return null;
+  const isBare =
+    row.getAttributeNames().every((name) => name === 'class') &&
+    link.getAttributeNames().every((name) => name === 'class' || name === 'href');
+  return isBare && isNavigatingLink(link) && row.textContent.trim() === link.textContent.trim() ? link : null;
 }
 
-// Visits a list's rows, and notes under the last control that was read in full the links that are like it.
-function visitRows(list, controls, visit) {
-  const focus = document.activeElement;
-  let model = null, count = 0;
+const hasOrdinaryName = (name) =>
+  hasLetters(name) && name.length >= MIN_SIMILAR_LINK_CHARS && name.length < MAX_NAME_CHARS;
+const haveSameClass = (first, second) => attr(first, 'class') === attr(second, 'class');
+
+// Calls `visit` for each row of a list, except those that can be copied from a template. `visit` adds to `controls`.
+function visitListRows(list, controls, visit) {
+  const focused = document.activeElement;
+  let template = null;
+  let rowCount = 0;
   for (let row = list.firstElementChild; row; row = row.nextElementSibling) {
-    const link = ++count >= ROWS_READ_IN_FULL && onlyLinkIn(row), name = link && tidy(link.textContent);
-    const plain = link && hasLetters(name) && name.length > 3 && name.length < LONGEST_NAME && link !== focus && rendered(link);
-    if (plain && model && attr(row, 'class') === attr(model.el.parentElement, 'class') && attr(link, 'class') === attr(model.el, 'class')) {
-      (model.alike ??= []).push({ el: link, name });
-    } else {
-      visit(row);
-      // What lies over a row on screen says nothing about the next one.
-      const box = plain && controls.at(-1)?.el === link && boxOf(link);
-      model = box && (box.top > innerHeight || box.bottom < 0) ? controls.at(-1) : null;
+    rowCount++;
+    const link = rowCount >= MAX_FULLY_READ_ROWS && onlyLinkIn(row);
+    const name = link && normalizeText(link.textContent);
+    const isOrdinary = link && hasOrdinaryName(name) && link !== focused && isRendered(link);
+    if (isOrdinary && template && haveSameClass(row, template.el.parentElement) && haveSameClass(link, template.el)) {
+      template.similarLinks ??= [];
+      template.similarLinks.push({ el: link, name });
+      continue;
     }
+    visit(row);
+    // A link in the viewport cannot be a template, because something may cover it but not the next one.
+    const box = isOrdinary && controls.at(-1)?.el === link && boxOf(link);
+    template = box && (box.top > innerHeight || box.bottom < 0) ? controls.at(-1) : null;
   }
 }
 
-// Puts the noted links after their models, among the elements and in the outline.
-function addAlikeLinks(controls, outline, base) {
-  const added = new Map();
-  const elements = controls.flatMap((model) => {
-    const alike = (model.alike ?? []).slice(0, Math.max(0, MOST_CONTROLS - seen.size)).map(({ el, name }) => {
-      const number = numberOf(el), out = { ...model.out, id: base + number, name, href: el.href, item: undefined };
-      seen.set(number, { el, role: model.role, opener: model.opener, holder: model.holder, out });
-      return out;
-    });
-    if (alike.length) added.set(model.out.id, alike);
-    return [model.out, ...alike];
-  });
-  const after = (line) => line.parts.flatMap((part) => added.get(part) ?? []).map(({ id }) => ({ ...line, parts: [id] }));
-  return { elements, outline: added.size ? outline.flatMap((line) => [line, ...after(line)]) : outline };
+// Returns the snapshot's `elements` and `outline`, with the similar links inserted after their templates.
+function addSimilarLinks(controls, outline, idBase) {
+  const elements = [];
+  const copiesByTemplateId = new Map();
+  for (const control of controls) {
+    elements.push(control.info);
+    if (!control.similarLinks) continue;
+    const room = Math.max(0, MAX_CONTROLS - controlsByNumber.size);
+    const copies = control.similarLinks.slice(0, room).map((link) => copyTemplate(control, link, idBase));
+    elements.push(...copies);
+    copiesByTemplateId.set(control.info.id, copies);
+  }
+  if (!copiesByTemplateId.size) return { elements, outline };
+  const withCopies = (line) => {
+    const copies = line.parts.flatMap((part) => copiesByTemplateId.get(part) ?? []);
+    return [line, ...copies.map(({ id }) => ({ ...line, parts: [id] }))];
+  };
+  return { elements, outline: outline.flatMap(withCopies) };
+}
+
+// Registers a similar link as a control, and returns its `info`.
+function copyTemplate(template, { el, name }, idBase) {
+  const number = numberOf(el);
+  const info = { ...template.info, id: idBase + number, name, href: el.href, item: undefined };
+  const { role, opener, containedBy } = template;
+  controlsByNumber.set(number, { el, role, opener, containedBy, info });
+  return info;
 }

@@ -1,90 +1,132 @@
-// Finds what opens a closed menu or section.
+// Finds the opener of a hidden control: the element that reveals its menu or section when clicked or hovered over.
 
-const TOGGLES = 'summary,[aria-expanded],[aria-haspopup],[aria-controls],[data-toggle],[data-bs-toggle],[popovertarget]';
+const TOGGLES =
+  'summary,[aria-expanded],[aria-haspopup],[aria-controls],[data-toggle],[data-bs-toggle],[popovertarget]';
+// `:hover` on an ancestor of the styled element, as in "li:hover > ul".
+const ANCESTOR_HOVER = /:hover[ >]/;
+// Limits on the search for an opener among the siblings before a panel.
+const MAX_OPENER_DISTANCE = 2;
+const MAX_OPENER_DESCENDANTS = 12;
+const MAX_CONTROLS_IN_PANEL_HEADER = 2;
 
-// Whether pressing it only shows or hides something.
+// Returns whether clicking the element only shows or hides something.
 function isToggle(el) {
-  if (el.type === 'submit' && el.form && !el.matches(TOGGLES)) return false;
-  return el.matches(TOGGLES) || (!leadsAway(el) && marked(el, 'toggle'));
+  if (el.matches(TOGGLES)) return true;
+  return !isSubmitButton(el) && !isNavigatingLink(el) && hasClassWord(el, 'toggle');
 }
 
-// A text field, or a plain button that a hidden list floats under, only shows that list when it is pressed.
-function dropsDown(el) {
-  if (el.localName === 'input') return !(el.type in INPUT_ROLES) || el.type === 'search';
-  if (leadsAway(el) || (el.type === 'submit' && el.form)) return false;
+// Returns whether a click can only open a list: this is a text field, or a plain button before a hidden, floating list.
+function opensDropDown(el) {
+  if (el.localName === 'input') return !(el.type in ROLE_BY_INPUT_TYPE) || el.type === 'search';
+  if (isNavigatingLink(el) || isSubmitButton(el)) return false;
   const list = el.nextElementSibling ?? parentOf(el).nextElementSibling;
-  return Boolean(list) && !faceOf(list) && /^(absolute|fixed)$/.test(styleOf(list).position) && (list.matches('ul,[role=menu],[role=listbox]') || marked(list, 'menu'));
+  if (!list || visibleTargetOf(list) || !isFloating(list)) return false;
+  return list.matches('ul,[role=menu],[role=listbox]') || hasClassWord(list, 'menu');
 }
 
-// By the id of what they open, the controls that say so.
-function declaredOpeners(controls) {
+// Returns a map from an element's id to the control whose attributes say that it opens that element. A rendered
+// control is preferred.
+function findDeclaredOpeners(controls) {
   const openers = new Map();
   for (const { el } of controls) {
     const target = attr(el, 'data-bs-target') || attr(el, 'data-target') || attr(el, 'href') || '';
-    const ids = attr(el, 'aria-controls') || attr(el, 'aria-owns') || attr(el, 'popovertarget') || attr(el, 'commandfor');
-    for (const id of (ids || (target[0] === '#' ? target.slice(1) : '')).split(' ')) {
-      if (id && (!openers.has(id) || !rendered(openers.get(id)))) openers.set(id, el);
+    const ids =
+      attr(el, 'aria-controls') ||
+      attr(el, 'aria-owns') ||
+      attr(el, 'popovertarget') ||
+      attr(el, 'commandfor') ||
+      (target[0] === '#' ? target.slice(1) : '');
+    for (const id of ids.split(' ')) {
+      if (id && (!openers.has(id) || !isRendered(openers.get(id)))) openers.set(id, el);
     }
   }
   return openers;
 }
 
-// The control that would show a hidden one, or null if it is just not there for the user.
+// Returns the element to click in order to reveal a hidden control, or null if there is none.
 function openerOf(el, page) {
   for (let panel = el; panel && panel !== document.body; panel = parentOf(panel)) {
-    if (!page.openers.has(panel)) page.openers.set(panel, openerOfPanel(panel, page));
-    const opener = page.openers.get(panel);
+    if (!page.openerCache.has(panel)) page.openerCache.set(panel, openerOfPanel(panel, page));
+    const opener = page.openerCache.get(panel);
     if (opener !== undefined) return opener === el ? null : opener;
   }
   return null;
 }
 
-// The row that shows a hidden control while the mouse is over it, going by the page's style rules.
-const showsOnHover = (selector, style) => /:hover[ >]/.test(selector) && (style.visibility === 'visible' || !/^(none|)$/.test(style.display) || style.opacity === '1');
-function hoverHostOf(el, page) {
-  page.hoverRules ??= selectorsWhere(showsOnHover).flatMap((list) => list.split(/,(?![^(]*\))/)).filter((selector) => /:hover[ >]/.test(selector));
-  for (const selector of page.hoverRules) {
-    const panel = attempt(() => el.closest(selector.replaceAll(':hover', '')), []);
-    const host = panel && attempt(() => panel.parentElement.closest(hoveredIn(selector)), []);
-    if (host && boxOf(host) && (panel === el || styleOf(el).display !== 'none') && !faceOf(panel, page.folded)) return host;
+// Returns the panel's opener, null if it has none, or undefined if the search should go on with the panel's parent.
+function openerOfPanel(panel, page) {
+  const isDisplayed = (el) => el && (boxOf(el) || isRendered(el)) && !isCollapsed(el, page.collapsedCache);
+  if (isDisplayed(panel) && boxOf(panel)) return null;
+  const declared = page.declaredOpeners.get(attr(panel, 'id'));
+  if (declared && !isInside(declared, panel)) return declared;
+  const parent = parentOf(panel);
+  if (parent?.localName === 'details' && !parent.open && panel.localName !== 'summary') {
+    return parent.querySelector('summary');
+  }
+  const isHiddenItself = isDisplayed(parent) || styleOf(panel).display === 'none';
+  if (!isHiddenItself) return undefined;
+  const labels = elementsByIds(panel, attr(panel, 'aria-labelledby'));
+  const labellingControl = labels.find((label) => page.roles.has(label) && !isInside(label, panel));
+  if (labellingControl) return labellingControl;
+  const adjacent = !page.roles.has(panel) && adjacentOpener(panel, page);
+  if (adjacent) return adjacent;
+  return isDisplayed(parent) && boxOf(parent) ? null : undefined;
+}
+
+// Returns the likely opener just before, around or just after a hidden panel, or null.
+function adjacentOpener(panel, page) {
+  const parent = parentOf(panel);
+  const isMenu = panel.matches('ul,ol,[role=menu],[role=listbox]') || hasClassWord(panel, 'menu');
+  const mayOpenMenu = (el) => {
+    if (isFieldTag(el)) return false;
+    if (!isNavigatingLink(el)) return !isSubmitButton(el);
+    // A link opens a menu only if the two make up one entry of a menu bar.
+    return parent.localName === 'li' || hasClassWord(parent, 'menu') || hasClassWord(parent, 'navigation');
+  };
+  const isOpener = (el) => page.roles.has(el) && (isToggle(el) || (isMenu && mayOpenMenu(el)));
+
+  let sibling = panel.previousElementSibling;
+  for (let distance = 0; sibling && distance < MAX_OPENER_DISTANCE; distance++) {
+    if (isOpener(sibling)) return sibling;
+    const descendants = [...sibling.querySelectorAll('*')].slice(0, MAX_OPENER_DESCENDANTS);
+    const controls = descendants.filter((el) => page.roles.has(el));
+    const opener = controls.length <= MAX_CONTROLS_IN_PANEL_HEADER && controls.findLast(isOpener);
+    if (opener) return opener;
+    sibling = sibling.previousElementSibling;
+  }
+  if (page.roles.has(parent)) return parent;
+  const next = panel.nextElementSibling;
+  return next && page.roles.has(next) && isToggle(next) && !next.hasAttribute('aria-controls') ? next : null;
+}
+
+function revealsOnHover(selector, style) {
+  if (!ANCESTOR_HOVER.test(selector)) return false;
+  return style.visibility === 'visible' || !/^(none|)$/.test(style.display) || style.opacity === '1';
+}
+
+// Returns the element to hover over in order to reveal a hidden control, according to the style rules, or null.
+function hoverOpenerOf(el, page) {
+  page.hoverSelectors ??= selectorsWhere(revealsOnHover)
+    .flatMap((selectorList) => selectorList.split(/,(?![^(]*\))/)) // at commas outside brackets
+    .filter((selector) => ANCESTOR_HOVER.test(selector));
+  for (const selector of page.hoverSelectors) {
+    const panel = tryRead(() => el.closest(selector.replaceAll(':hover', '')));
+    const opener = panel && tryRead(() => panel.parentElement.closest(hoveredPartOf(selector)));
+    if (!opener || !boxOf(opener)) continue;
+    const wouldShow = panel === el || styleOf(el).display !== 'none';
+    if (wouldShow && !visibleTargetOf(panel, page.collapsedCache)) return opener;
   }
   return null;
 }
 
-// What `:hover` is said of, also inside brackets: `:where(li)` in `ul:is(:where(li):hover *)`.
-function hoveredIn(selector) {
-  const before = selector.split(/:hover[ >]/)[0], open = [];
-  before.split('').forEach((character, at) => (character === '(' ? open.push(at + 1) : character === ')' && open.pop()));
-  return before.slice(open.at(-1) ?? 0);
-}
-
-// Undefined: ask the panel's parent.
-function openerOfPanel(panel, page) {
-  const shows = (node) => node && (boxOf(node) || rendered(node)) && !foldedAway(node, page.folded);
-  const parent = parentOf(panel);
-  if (shows(panel) && boxOf(panel)) return null;
-  const declared = page.declared.get(attr(panel, 'id'));
-  if (declared && !within(declared, panel)) return declared;
-  if (parent?.localName === 'details' && !parent.open && panel.localName !== 'summary') return parent.querySelector('summary');
-  const closedHere = shows(parent) || styleOf(panel).display === 'none';
-  if (!closedHere) return undefined;
-  const labelled = byId(panel, attr(panel, 'aria-labelledby')).find((node) => page.roles.has(node) && !within(node, panel));
-  return labelled || (!page.roles.has(panel) && openerBeside(panel, page)) || (shows(parent) && boxOf(parent) ? null : undefined);
-}
-
-function openerBeside(panel, page) {
-  const parent = parentOf(panel);
-  const menu = panel.matches('ul,ol,[role=menu],[role=listbox]') || marked(panel, 'menu');
-  // A link opens a menu only where the two make up one entry of a menu bar.
-  const mayOpen = (node) => (leadsAway(node) ? parent.localName === 'li' || marked(parent, 'menu') || marked(parent, 'navigation') : node.type !== 'submit' || !node.form);
-  const fits = (node) => page.roles.has(node) && (isToggle(node) || (menu && mayOpen(node) && !FIELDS.has(node.localName)));
-  let before = panel.previousElementSibling;
-  for (let tries = 0; before && tries < 2; before = before.previousElementSibling, tries++) {
-    if (fits(before)) return before;
-    const inner = [...before.querySelectorAll('*')].slice(0, 12).filter((node) => page.roles.has(node));
-    if (inner.length <= 2 && inner.some(fits)) return inner.findLast(fits);
+// Returns the part of a selector that `:hover` applies to. "nav li:hover > ul" gives "nav li", and
+// "ul:is(:where(li):hover *)" gives ":where(li)".
+function hoveredPartOf(selector) {
+  const prefix = selector.split(ANCESTOR_HOVER)[0];
+  const openBracketEnds = [];
+  for (let index = 0; index < prefix.length; index++) {
+    if (prefix[index] === '(') openBracketEnds.push(index + 1);
+    else if (prefix[index] === ')') openBracketEnds.pop();
   }
-  if (page.roles.has(parent)) return parent;
-  const after = panel.nextElementSibling;
-  return after && page.roles.has(after) && isToggle(after) && !after.hasAttribute('aria-controls') ? after : null;
+  return prefix.slice(openBracketEnds.at(-1) ?? 0);
 }

@@ -1,179 +1,123 @@
-// Knows when the page has finished answering an action: no timer of its making is due, and the DOM is still.
+// Waits until the page has finished responding to an action: none of the action's timers is pending, and the DOM has
+// stopped changing. Python waits for the network.
 
-const QUIET_MS = 35; // two frames
-const DEBOUNCE_MS = 1000; // the longest timer that is waited for; longer ones hide toasts and rotate adverts
-const BUSY_MS = 5000; // the same while the page shows a spinner
-const RESTLESS_MS = 600; // a page that keeps changing with nothing due is as still as it will get
-const LOAD_MS = 2500; // scripts that start on `load` wait for every picture, and we do not
-const SPINNER_CHARS = 60; // "Loading your results, please wait"
-const BARE_CHARS = 600; // a page with less text has little but its menus
-const POLL_AFTER = 3; // turns of the same timer, one after the other
-const LONGEST_CHAIN = 4; // timers set by timers; deeper than this is an animation or a poll
+const MAX_UNSETTLED_MS = 600; // a page that keeps changing this long with no timer pending will not stop
+const MAX_LOAD_MS = 2500; // some scripts start on `load`, but a slow image must not delay us for longer than this
+const MAX_FRAME_WAIT_MS = 100; // a hidden tab gets no animation frames
+const POLL_MS = 25;
+const FAST_POLL_MS = 8;
+const MAX_SPINNER_CHARS = 60; // enough for "Loading your results, please wait"
+const MIN_CONTENT_CHARS = 600; // a page with less text has little but its menus
+const MIN_CONTENT_FRAME_SHARE = 0.25; // of the viewport
 
-const timers = new Map();
-let began = 0; // when the last action did; 0 while the page is as it loaded
-let changedAt = 0;
-let changes = 0;
-let running = null;
+const BUSY_INDICATORS = [
+  '[aria-busy=true],[role=progressbar]:not([aria-valuenow])',
+  ...WORDS.busy.map((word) => `[class*=${word} i],[id*=${word} i]`),
+].join(',');
+// A line such as "Loading..." or "Fetching your results…".
+const LOADING_TEXT = /^\s*\p{L}+ing( \p{L}+){0,3} ?(…|\.\.\.)\s*$/mu;
+const CONTENT_CONTAINERS =
+  'ul,ol,table,tbody,main,section,div:not([role]),[role=list],[role=feed],[role=grid],[role=main]';
+const COSMETIC_PROPERTIES = /color|shadow|background|border|outline|fill|stroke|decoration|filter/;
 
-function changed() {
-  changedAt = now();
-  changes++;
-}
-const observer = new MutationObserver(changed);
-function watchChanges(root) {
-  observer.observe(root, { subtree: true, childList: true, characterData: true, attributes: true });
-}
-// A page that is still being parsed is waited for anyway, and a record of each of its nodes is costly.
-function watchDocument() {
-  changed();
-  watchChanges(document);
-}
-if (document.readyState === 'loading') document.addEventListener('readystatechange', watchDocument, { once: true });
-else watchDocument();
-
-// These two do nothing but stand in a request's call stack, where waiting.py looks for their names.
-const asusualBackgroundTimer = (callback, self, args) => Reflect.apply(callback, self, args);
-const asusualUnreadableFetch = (callback, self, args) => Reflect.apply(callback, self, args);
-wrap(window, 'fetch', (fetch, self, args) => ((args[1]?.mode ?? args[0]?.mode) === 'no-cors' ? asusualUnreadableFetch : Reflect.apply)(fetch, self, args));
-
-// What a clock or a poll does to the page is no answer to the action.
-function runAs(timer, callback, self, args) {
-  if (observer.takeRecords().length) changed();
-  running = timer;
-  try {
-    return (timer.background || timer.set < began ? asusualBackgroundTimer : Reflect.apply)(callback, self, args);
-  } finally {
-    running = null;
-    if (!timer.background && timer.set >= began) changedAt = now();
-    else if (observer.takeRecords().length) changes++;
-  }
-}
-
-// A poll that awaits between its timers can only be known by the same timer coming round again.
-const streaks = new Map();
-function streakOf(callback, delay) {
-  if (delay < QUIET_MS) return { fired: 0 };
-  const key = `${delay} ${Function.prototype.toString.call(callback).slice(0, 80)}`;
-  if (streaks.size > 500) streaks.clear();
-  if (!streaks.has(key)) streaks.set(key, { fired: 0, firedAt: -1 });
-  return streaks.get(key);
-}
-
-wrap(window, 'setTimeout', (set, self, [callback, delay, ...rest]) => {
-  if (typeof callback !== 'function') return set(callback, delay, ...rest);
-  const timer = { set: now(), delay: Number(delay) || 0, depth: running ? running.depth + 1 : 0 };
-  const streak = streakOf(callback, timer.delay);
-  const repeats = streak.fired >= POLL_AFTER || (running && timer.delay > 0 && running.delay === timer.delay);
-  timer.background = repeats || (running && (running.background || running.set < began || timer.depth > LONGEST_CHAIN));
-  streak.due = true;
-  const id = set(function (...args) {
-    timers.delete(id);
-    Object.assign(streak, { due: false, fired: streak.fired + (streak.firedAt < timer.set), firedAt: now() });
-    return runAs(timer, callback, this, args);
-  }, delay, ...rest);
-  if (!timer.background && timer.delay <= BUSY_MS) timers.set(id, timer);
-  return id;
-});
-wrap(window, 'setInterval', (set, self, [callback, delay, ...rest]) => {
-  if (typeof callback !== 'function') return set(callback, delay, ...rest);
-  // Some schedulers debounce with an interval that they clear on its first tick, so that tick is waited for.
-  const timer = { set: now(), delay: Number(delay) || 0, depth: 0, background: !began || Boolean(running?.background) };
-  const id = set(function (...args) {
-    timers.delete(id);
-    const tick = { ...timer };
-    timer.background = true;
-    return runAs(tick, callback, this, args);
-  }, delay, ...rest);
-  if (!timer.background && timer.delay < DEBOUNCE_MS) timers.set(id, timer);
-  return id;
-});
-if (window.requestIdleCallback) {
-  wrap(window, 'requestIdleCallback', (request, self, [callback, ...rest]) => {
-    const timer = { set: running?.set ?? now(), delay: 0, depth: 0, background: running?.background };
-    return Reflect.apply(request, self, [typeof callback === 'function' ? (...args) => runAs(timer, callback, undefined, args) : callback, ...rest]);
-  });
-}
-for (const name of ['clearTimeout', 'clearInterval']) {
-  wrap(window, name, (clear, self, [id]) => {
-    timers.delete(id);
-    return clear(id);
+let isParsed = document.readyState === 'complete';
+for (const type of ['DOMContentLoaded', 'load']) {
+  window.addEventListener(type, () => {
+    isParsed = true;
   });
 }
 
-// React renders in slices that it posts to itself, and touches the DOM only after the last.
-wrap(MessagePort.prototype, 'postMessage', (post, port, args) => {
-  if (!running?.background) changedAt = now();
-  return Reflect.apply(post, port, args);
-});
+const sleep = (ms) => new Promise((resolve) => nativeSetTimeout(resolve, ms));
+const nextFrame = () => new Promise((resolve) => nativeRequestFrame(resolve));
 
-function begin() {
-  began = changedAt = now();
-  timers.clear();
-  for (const [key, streak] of streaks) if (!streak.due) streaks.delete(key);
+// Waits for two animation frames, as the first runs before the paint.
+function waitForPaint() {
+  const painted = new Promise((resolve) => nativeRequestFrame(() => nativeRequestFrame(resolve)));
+  return Promise.race([painted, sleep(MAX_FRAME_WAIT_MS)]);
 }
 
+function isActiveSpinner(el) {
+  if (!isRendered(el)) return false;
+  // A wrapper with a class such as "with-loader" is always there, and holds the content.
+  const isWrapper =
+    el.textContent.trim().length > MAX_SPINNER_CHARS &&
+    !el.matches('[aria-busy=true],.loading,.is-loading,[class*=--loading]');
+  return !isWrapper && el.localName !== 'img' && el.getBoundingClientRect().height > 1;
+}
+
+// Returns whether the page shows a spinner or a loading message.
 function looksBusy() {
-  const classes = WORDS.busy.map((word) => `[class*=${word} i],[id*=${word} i]`).join(',');
-  const shown = [...document.querySelectorAll(`[aria-busy=true],[role=progressbar]:not([aria-valuenow]),${classes}`)];
-  // A wrapper such as `with-loader` is there all the time, and holds the content.
-  const wraps = (el) => el.textContent.trim().length > SPINNER_CHARS && !el.matches('[aria-busy=true],.loading,.is-loading,[class*=--loading]');
-  if (shown.some((el) => rendered(el) && !wraps(el) && el.localName !== 'img' && el.getBoundingClientRect().height > 1)) return true;
-  return /^\s*\p{L}+ing( \p{L}+){0,3} ?(…|\.\.\.)\s*$/mu.test(document.body?.innerText || '');
+  if ([...document.querySelectorAll(BUSY_INDICATORS)].some(isActiveSpinner)) return true;
+  return LOADING_TEXT.test(document.body?.innerText || '');
 }
 
-// Whether the page seems to be waiting for content: it says so, has an empty place for some, or is mostly a frame.
+// Returns whether the page seems to be waiting for content: it says so, has an empty container for some, or has a
+// large frame.
 function looksUnfinished() {
   if (!document.body || looksBusy()) return true;
-  const isBare = document.body.innerText.length < BARE_CHARS;
-  const isPlace = (el) => el.localName !== 'div' || el.hasAttribute('role') || (isBare && el.id) || marked(el, 'result') || split(el.id).some((word) => KINDS.result.has(word));
-  const isEmpty = (el) => !el.firstElementChild && !shadowOf(el) && !el.textContent.trim();
-  const inContent = (el) => rendered(el) && !isAdvert(el) && !el.closest('nav,header,footer,[aria-live],[role=status],[role=alert]') && !/^(fixed|absolute)$/.test(styleOf(el).position);
-  const places = document.querySelectorAll('ul,ol,table,tbody,main,section,div:not([role]),[role=list],[role=feed],[role=grid],[role=main]');
-  return [...places].some((el) => isEmpty(el) && isPlace(el) && inContent(el)) ||
-    [...document.querySelectorAll('iframe')].some((frame) => frame.offsetWidth * frame.offsetHeight > (innerWidth * innerHeight) / 4);
+  const hasLittleText = document.body.innerText.length < MIN_CONTENT_CHARS;
+  const containers = [...document.querySelectorAll(CONTENT_CONTAINERS)];
+  if (containers.some((el) => isAwaitingContent(el, hasLittleText))) return true;
+  const minArea = MIN_CONTENT_FRAME_SHARE * innerWidth * innerHeight;
+  return [...document.querySelectorAll('iframe')].some((frame) => frame.offsetWidth * frame.offsetHeight > minArea);
 }
 
-function timerDue() {
-  if (!timers.size) return false;
-  // On load, a timer of a whole second is nearly always a clock.
-  const longest = began ? DEBOUNCE_MS : DEBOUNCE_MS - 1;
-  return [...timers.values()].some((timer) => timer.delay <= longest) || looksBusy();
+function isAwaitingContent(el, pageHasLittleText) {
+  if (el.firstElementChild || shadowOf(el) || el.textContent.trim()) return false;
+  // Empty <div>s are common, so one counts only if something else suggests that it will be filled.
+  const isMeantForContent =
+    el.localName !== 'div' ||
+    el.hasAttribute('role') ||
+    (pageHasLittleText && el.id) ||
+    hasClassWord(el, 'result') ||
+    hasWordOfKind(el.id, 'result');
+  if (!isMeantForContent || !isRendered(el) || isAdvert(el)) return false;
+  return !el.closest('nav,header,footer,[aria-live],[role=status],[role=alert]') && !isFloating(el);
 }
 
-// Only movement that shows, hides or shifts something: a button changing colour is no reason to wait.
-function moving() {
-  return document.getAnimations().some((animation) =>
-    animation.playState === 'running' &&
-    animation.effect?.getComputedTiming().endTime <= DEBOUNCE_MS &&
-    !/color|shadow|background|border|outline|fill|stroke|decoration|filter/.test(animation.transitionProperty || ''));
+function hasPendingTimer() {
+  if (!pendingTimers.size) return false;
+  // Before the first action, a timer of exactly one second is nearly always a clock.
+  const maxDelay = actionStartedAt ? MAX_DEBOUNCE_MS : MAX_DEBOUNCE_MS - 1;
+  return [...pendingTimers.values()].some((timer) => timer.delay <= maxDelay) || looksBusy();
 }
 
-const pause = (ms) => new Promise((resolve) => later(resolve, ms));
+// Returns whether a short animation is showing, hiding or moving something. A change of colour does not count.
+function isAnimating() {
+  return document.getAnimations().some(
+    (animation) =>
+      animation.playState === 'running' &&
+      animation.effect?.getComputedTiming().endTime <= MAX_DEBOUNCE_MS &&
+      !COSMETIC_PROPERTIES.test(animation.transitionProperty || ''),
+  );
+}
 
-let parsed = document.readyState === 'complete';
-for (const event of ['DOMContentLoaded', 'load']) window.addEventListener(event, () => (parsed = true));
+// Waits until the page is quiet, or until the timeout. Resolves to false only if the document is still being parsed.
+async function waitUntilSettled(timeoutMs) {
+  const startedAt = now();
+  const wasParsed = isParsed;
+  let lastPendingAt = startedAt;
+  // Frameworks defer their rendering to the next frame.
+  await Promise.race([nextFrame(), sleep(MAX_FRAME_WAIT_MS)]);
+  while (now() - startedAt < timeoutMs) {
+    // The parser may have added named elements since the last turn.
+    if (!wasParsed) unclobberDocument();
+    const isLoading = document.readyState !== 'complete' && (!isParsed || now() < MAX_LOAD_MS);
+    const quietAt = Math.max(lastActivityAt, startedAt) + QUIET_MS;
+    if (isLoading || hasPendingTimer()) lastPendingAt = now();
+    else if (now() - lastPendingAt > MAX_UNSETTLED_MS) return true;
+    else if (now() >= quietAt && !isAnimating()) return true;
 
-// Resolves to false if the page's own scripts have still not loaded.
-async function settle(longest) {
-  const start = now();
-  const loadingAtStart = !parsed;
-  let dueAt = start;
-  // Frames carry a framework's deferred rendering; a hidden tab has none.
-  await Promise.race([new Promise((resolve) => nextFrame(resolve)), pause(100)]);
-  while (now() - start < longest) {
-    if (loadingAtStart) unclobberDocument();
-    const loading = document.readyState !== 'complete' && (!parsed || now() < LOAD_MS);
-    if (loading || timerDue()) dueAt = now();
-    else if (now() - dueAt > RESTLESS_MS) return true;
-    else if (now() - Math.max(changedAt, start) >= QUIET_MS && !moving()) return true;
-    const untilQuiet = Math.ceil(Math.max(changedAt, start) + QUIET_MS - now());
-    await pause(timers.size ? 25 : untilQuiet > 0 && !loading ? untilQuiet : 8);
+    const msUntilQuiet = Math.ceil(quietAt - now());
+    if (pendingTimers.size) await sleep(POLL_MS);
+    else await sleep(msUntilQuiet > 0 && !isLoading ? msUntilQuiet : FAST_POLL_MS);
   }
-  return parsed || document.readyState === 'complete';
+  return isParsed || document.readyState === 'complete';
 }
 
-async function untilChanged(longest) {
-  const start = now(), before = changes;
-  while (changes === before && now() - start < longest) await pause(25);
+// Waits for any change to the DOM, even one by a background timer, or until the timeout.
+async function waitForChange(timeoutMs) {
+  const startedAt = now();
+  const countAtStart = changeCount;
+  while (changeCount === countAtStart && now() - startedAt < timeoutMs) await sleep(POLL_MS);
 }
