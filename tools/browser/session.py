@@ -232,7 +232,7 @@ class BrowserSession:
             if self._last_page and self._last_page.wall and action.kind not in ("wait", "navigate", "back"):
                 raise ActionRefused("not_allowed", f"{self._last_page.wall}, and only a person may deal with that")
             if action.kind not in ("wait", "navigate"):
-                await self._settler.call_in_frames("start")
+                await self._settler.call_in_frames("beginAction")
             await self._actions.perform(action)
         except ActionRefused as refusal:
             effect.refused, effect.detail = refusal.kind, refusal.detail

@@ -135,7 +135,7 @@ class BrowserStorage:
         for area in _STORAGE_AREAS:
             entry[area] = []
             with suppress(CdpError):  # a sandboxed page has no storage
-                pairs = await self._tabs.call_page_function(frame, "stored", area)
+                pairs = await self._tabs.call_page_function(frame, "getStorageEntries", area)
                 entry[area] = [{"name": name, "value": value} for name, value in pairs]
         return entry
 

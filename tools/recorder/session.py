@@ -114,10 +114,10 @@ class Recorder:
     def _launch(self) -> tuple[ChromiumProcess, "CdpSocketClient", str]:
         from asusual.tools.browser.cdp.socket_client import CdpSocketClient
 
-        listen = (files(__package__) / "listen.js").read_text(encoding="utf-8")
+        source = (files(__package__) / "recorder.js").read_text(encoding="utf-8")
         script = (
             f"document.{_BINDING} || ((send) => {{'use strict'; document.{_BINDING} = true;\n"
-            f"{with_naming_helpers(listen)}\n}})((text) => globalThis[{json.dumps(_BINDING)}](text));"
+            f"{with_naming_helpers(source)}\n}})((text) => globalThis[{json.dumps(_BINDING)}](text));"
         )
         # The browser itself asks the person for a proxy's password.
         proxy = self._settings.proxy

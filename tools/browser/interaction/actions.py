@@ -94,7 +94,7 @@ class ActionRunner:
 
     async def _click(self, action: Action) -> None:
         node, state = await self._prepare_control(action)
-        if (state["tag"] == "select" and not state["restyled"]) or state.get("input_type") == "file":
+        if (state["tag"] == "select" and not state["has_stand_in"]) or state.get("input_type") == "file":
             # A click would open a native pop-up, which CDP can neither use nor close.
             await self._input.hover(node)
             await self._input.call_on_node(node, "focus")
@@ -121,14 +121,14 @@ class ActionRunner:
             self.passwords.add(text)
         if state.get("readonly") and not parse_full_date(text):
             raise ActionRefused("readonly", "the field is read-only")
-        if state["whole"] or state["role"] == "slider" or state["tag"] == "select" or not state["typable"]:
+        if state["set_by_value"] or state["role"] == "slider" or state["tag"] == "select" or not state["typable"]:
             await self._value_picker.choose(node, state, text, secret=is_secret)
         elif state["editable"] or state["role"] in TEXT_FIELD_ROLES:
             await self._input.fill(node, text, secret=is_secret)
             if state.get("input_type") == "number" and not action.submit:
                 # Many pages apply a number only on blur, and a number field has no suggestions that a blur would close.
                 with suppress(ActionRefused):
-                    await self._input.call_on_node(node, "leave")
+                    await self._input.call_on_node(node, "blur")
         else:
             raise ActionRefused("readonly", "the control does not take text")
         if action.submit:
@@ -136,7 +136,11 @@ class ActionRunner:
 
     async def _edit(self, action: Action) -> None:
         node, state = await self._prepare_control(action)
-        if not (state["editable"] and state["typable"]) or state["whole"] or state.get("input_type") == "password":
+        if (
+            not (state["editable"] and state["typable"])
+            or state["set_by_value"]
+            or state.get("input_type") == "password"
+        ):
             raise ActionRefused("readonly", "the control holds no text that can be edited")
         text = self.secrets.fill(action.value or "", node.frame.origin)
         await self._input.edit(node, action.old or None, text, secret=text != (action.value or ""))
@@ -160,7 +164,7 @@ class ActionRunner:
 
     async def _select(self, action: Action) -> None:
         node, state = await self._prepare_control(action)
-        if state["acts"] and not state["toggles"]:
+        if state["navigates_or_submits"] and not state["toggles"]:
             raise ActionRefused("no_such_option", "the control has no options")
         await self._value_picker.choose(node, state, action.value or "")
 
@@ -183,7 +187,7 @@ class ActionRunner:
             seconds = max(0, min(MAX_WAIT_S, float(action.value or "")))
         with suppress(CdpError):  # a new document is a change too
             timeout_ms = min(seconds, self.tabs.cdp.call_timeout / 2) * 1000
-            await self.tabs.call_page_function(await self.tabs.main_frame(), "untilChanged", timeout_ms)
+            await self.tabs.call_page_function(await self.tabs.main_frame(), "waitForChange", timeout_ms)
 
     async def _upload(self, action: Action) -> None:
         path = self.files.get(action.value or "")

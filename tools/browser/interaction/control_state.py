@@ -27,19 +27,19 @@ class ControlState(TypedDict, total=False):
     tag: str
     shown: bool
     """Whether the control, or a stand-in for it, is visible."""
-    restyled: bool
+    has_stand_in: bool
     """Whether the control is hidden behind a visible stand-in, as a custom-styled <select> is."""
     opener: int | None
     """For a hidden control, the number of the control that opens its menu."""
-    whole: bool
+    set_by_value: bool
     """Whether it is an input whose value is set directly rather than typed, such as a date or a range."""
     editable: bool
     """Whether it is a text field, even a read-only one."""
     typable: bool
     """Whether it is not read-only."""
-    listed: bool
+    has_datalist: bool
     """Whether it has a <datalist>."""
     toggles: bool
     """Whether clicking it opens or closes something."""
-    acts: bool
+    navigates_or_submits: bool
     """Whether clicking it navigates or submits a form."""

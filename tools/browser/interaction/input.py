@@ -42,7 +42,7 @@ class InputDriver:
 
     async def ensure_actionable(self, node: NodeRef) -> ControlState:
         """Returns the control's state, first opening any menu that hides it. Refuses a disabled control."""
-        state: ControlState = await self.call_on_node(node, "stateOf")
+        state: ControlState = await self.call_on_node(node, "getControlState")
         if state.get("disabled"):
             raise ActionRefused("disabled", "the control is disabled")
         if state["shown"] or not state["opener"]:
@@ -54,7 +54,7 @@ class InputDriver:
         for reveal in ways_to_open:
             await reveal(opener)
             await self._settle()
-            revealed: ControlState = await self.call_on_node(node, "stateOf")
+            revealed: ControlState = await self.call_on_node(node, "getControlState")
             if revealed["shown"]:
                 return revealed
         raise ActionRefused(
@@ -64,10 +64,10 @@ class InputDriver:
     async def hover(self, node: NodeRef) -> Json:
         """Moves the mouse onto the control, and returns the point in the tab's viewport."""
         for attempt in range(MAX_HOVER_ATTEMPTS):
-            frame_point = await self.call_on_node(node, "aim", bool(node.iframe))
+            frame_point = await self.call_on_node(node, "findClickPoint", bool(node.iframe))
             point = await self._to_viewport(node, frame_point)
             await self._tabs.send("Input.dispatchMouseEvent", {"type": "mouseMoved", **point})
-            if await self.call_on_node(node, "isUnder", frame_point["x"], frame_point["y"]):
+            if await self.call_on_node(node, "isHitTarget", frame_point["x"], frame_point["y"]):
                 return point
             if attempt:
                 await self._settle()
@@ -101,7 +101,7 @@ class InputDriver:
         if last:
             await self.press(last)
         with suppress(CdpError):
-            actual = await self._tabs.call_page_function(node.frame, "typed", node.number)
+            actual = await self._tabs.call_page_function(node.frame, "getValue", node.number)
             was_garbled = actual is not None and _alphanumerics(actual) != _alphanumerics(text)
             if was_garbled and len(text) <= MAX_KEY_BY_KEY_CHARS and text.isprintable():
                 await self._type_key_by_key(node, text)
@@ -128,7 +128,7 @@ class InputDriver:
 
     async def drag(self, node: NodeRef, onto: NodeRef) -> None:
         """Drags one control onto another with the mouse. If that starts an HTML drag, continues with drag events."""
-        await self.call_on_node(onto, "dropPoint", None)
+        await self.call_on_node(onto, "findDropPoint", None)
         start = await self.hover(node)
         self._drag_data = None
         await self._tabs.send("Input.setInterceptDrags", {"enabled": True})
@@ -141,13 +141,13 @@ class InputDriver:
             for step in range(1, DRAG_STEPS):
                 point = {"x": start["x"] + 2 * step, "y": start["y"] + step}
                 await self._drag_to(point)
-            await self.call_on_node(node, "painted")
-            lifted, goal = point, await self._to_viewport(onto, await self.call_on_node(onto, "dropPoint", start))
+            await self.call_on_node(node, "waitForPaint")
+            lifted, goal = point, await self._to_viewport(onto, await self.call_on_node(onto, "findDropPoint", start))
             # The last step is sent twice, so that the page gets a move while the mouse is already on the target.
             for step in (*range(1, DRAG_STEPS + 1), DRAG_STEPS):
                 point = {axis: lifted[axis] + (goal[axis] - lifted[axis]) * step / DRAG_STEPS for axis in "xy"}
                 await self._drag_to(point)
-                await self.call_on_node(onto, "painted")
+                await self.call_on_node(onto, "waitForPaint")
             if self._drag_data:
                 await self._send_events("Input.dispatchDragEvent", [{"type": "drop", "data": self._drag_data, **point}])
         except ActionRefused:
@@ -199,9 +199,9 @@ class InputDriver:
         iframe = node.iframe
         if iframe:
             # The browser routes mouse events to an out-of-process frame by where it was last painted.
-            await self.call_on_node(iframe, "painted")
+            await self.call_on_node(iframe, "waitForPaint")
         while iframe:
-            point = await self.call_on_node(iframe, "throughFrame", point["x"], point["y"])
+            point = await self.call_on_node(iframe, "toParentFramePoint", point["x"], point["y"])
             iframe = iframe.iframe
         return {"x": point["x"], "y": point["y"]}
 

@@ -78,7 +78,7 @@ class PopupHandler:
     ) -> Tab | None:
         opener = self._tabs.current
         stayed = opener.document == document
-        form_url = await self._settler.call_in_frames("formSentToNewTab") if stayed else None
+        form_url = await self._settler.call_in_frames("getNewTabFormUrl") if stayed else None
         if tab := _find_requested_tab(opened, action, before, str(form_url) if form_url else None):
             return tab
         if tab := _find_tab_under(opened, before, opener.url):

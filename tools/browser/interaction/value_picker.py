@@ -69,9 +69,9 @@ class ValuePicker:
             await self._input.conceal(node)
 
     async def _choose(self, node: NodeRef, state: ControlState, wanted: str, secret: bool) -> None:
-        if state.get("readonly") and state["whole"]:
+        if state.get("readonly") and state["set_by_value"]:
             raise ActionRefused("readonly", "the field is read-only")
-        if state["whole"]:
+        if state["set_by_value"]:
             await self._set_value(node, state, wanted)
         elif state["role"] == "slider":
             goal = _parse_slider_number(wanted, state.get("minimum", "-inf"), state.get("maximum", "inf"))
@@ -80,7 +80,7 @@ class ValuePicker:
             await self._select(node, state, wanted, secret)
         elif state["editable"] and not state["typable"] and (day := parse_full_date(wanted)):
             await self._pick_from_calendar(node, day)
-        elif state["editable"] and state.get("options") and state["listed"]:
+        elif state["editable"] and state.get("options") and state["has_datalist"]:
             options = state["options"]
             chosen = options[_index_among(options, wanted)]
             await self._input.fill(node, chosen["value"])
@@ -88,7 +88,7 @@ class ValuePicker:
             await self._pick_from_dropdown(node, state, wanted, secret)
 
     async def _select(self, node: NodeRef, state: ControlState, wanted: str, secret: bool) -> None:
-        if state["restyled"]:
+        if state["has_stand_in"]:
             # Try the custom widget first: the page may listen only to it, and it may fetch options that the select
             # lacks.
             options = state["options"]
@@ -96,12 +96,12 @@ class ValuePicker:
             with suppress(ActionRefused):
                 await self._pick_from_dropdown(node, state, label, secret)
                 return
-        options = await self._input.call_on_node(node, "choicesOf")
+        options = await self._input.call_on_node(node, "getOptions")
         index = _index_among(options, wanted)
         if options[index]["disabled"]:
             raise ActionRefused("disabled", f'the option "{options[index]["label"]}" is disabled')
         await self._input.hover(node)
-        await self._input.call_on_node(node, "choose", index)
+        await self._input.call_on_node(node, "selectOption", index)
 
     async def _pick_from_calendar(self, node: NodeRef, day: date) -> None:
         async def click(element: Element) -> Page:
@@ -136,12 +136,12 @@ class ValuePicker:
                     return
                 rising = position < goal
                 await self._input.press(up if rising else down)
-                previous, position = position, _slider_value(await self._input.call_on_node(node, "stateOf"))
+                previous, position = position, _slider_value(await self._input.call_on_node(node, "getControlState"))
                 # The slider is stuck or has passed the goal. Step back if the previous position was closer.
                 if position == previous or (position < goal) != rising:
                     if abs(position - goal) > abs(previous - goal):
                         await self._input.press(down if rising else up)
-                        position = _slider_value(await self._input.call_on_node(node, "stateOf"))
+                        position = _slider_value(await self._input.call_on_node(node, "getControlState"))
                     break
 
     async def _pick_from_dropdown(self, node: NodeRef, state: ControlState, wanted: str, secret: bool) -> None:

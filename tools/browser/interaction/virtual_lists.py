@@ -46,15 +46,15 @@ class VirtualListReader:
         self._container = node
         self._unrendered = {}
         self._stopped_early = True
-        await self._input.call_on_node(node, "holdPane")
+        await self._input.call_on_node(node, "pinScrollContainer")
         gathered: list[_SeenLine] = []
         deadline = time.monotonic() + MAX_READ_S
-        offset = await self._input.call_on_node(node, "scrollPane", 0)
+        offset = await self._input.call_on_node(node, "scrollPinnedContainer", 0)
         for _ in range(MAX_SCREENS):
             gathered = await asyncio.to_thread(_merge_lines, gathered, await self._look(), offset)
             if len(gathered) > MAX_LINES or time.monotonic() > deadline:
                 break
-            before, offset = offset, await self._input.call_on_node(node, "scrollPane", None)
+            before, offset = offset, await self._input.call_on_node(node, "scrollPinnedContainer", None)
             if offset <= before:
                 self._stopped_early = False
                 break
@@ -83,7 +83,7 @@ class VirtualListReader:
         if action.element not in self._unrendered or self._container is None:
             return action
         element, seen = self._unrendered[action.element]
-        await self._input.call_on_node(self._container, "scrollPane", seen.offset)
+        await self._input.call_on_node(self._container, "scrollPinnedContainer", seen.offset)
         original = Action(kind=action.kind, element=element.id, target=element.target, row=element.row)
         if relocated := find_again(original, await self._look(), seen.page):
             return action.model_copy(update={"element": relocated.element})

@@ -56,10 +56,10 @@ function getControlState(number) {
     editable: el.isContentEditable || el.localName === 'textarea' || isValueInput,
     typable: !isReadonly(el),
     toggles: Boolean(role) && (isToggle(el) || opensDropDown(el)),
-    setByValue: SET_BY_VALUE_TYPES.test(el.type),
-    hasStandIn: Boolean(target) && target !== el,
-    hasDatalist: Boolean(el.list),
-    navigatesOrSubmits: isNavigatingLink(el) || isSubmitButton(el),
+    set_by_value: SET_BY_VALUE_TYPES.test(el.type),
+    has_stand_in: Boolean(target) && target !== el,
+    has_datalist: Boolean(el.list),
+    navigates_or_submits: isNavigatingLink(el) || isSubmitButton(el),
   };
 }
 

@@ -44,7 +44,8 @@ function hintOf(el, name) {
   if (isUnnamed && el.parentElement) sources.push(...classesOf(el.parentElement));
   const words = splitIdentifier(sources.filter(Boolean).join(' ').replace(MODULE_PREFIX, ''));
   // "q" is the usual name of a search box.
-  return joinUnique(words.filter((word) => (word.length > 1 || word === 'q') && isMeaningfulWord(word)), MAX_HINT_WORDS);
+  const hints = words.filter((word) => (word.length > 1 || word === 'q') && isMeaningfulWord(word));
+  return joinUnique(hints, MAX_HINT_WORDS);
 }
 
 // Returns a few words that can stand in for the name of a control that has none, such as "trash" for a button with
@@ -60,7 +61,8 @@ function iconOf(el, role) {
 
   // Neighbouring controls share the words in their ancestors' classes, so those are only a last resort.
   const parent = parentOf(el);
-  const ancestorWords = [parent, parent && parentOf(parent)].filter(Boolean).flatMap(classesOf).flatMap(splitIdentifier);
+  const ancestors = [parent, parent && parentOf(parent)].filter(Boolean);
+  const ancestorWords = ancestors.flatMap(classesOf).flatMap(splitIdentifier);
   const icons = [...el.querySelectorAll('*')].slice(0, MAX_ICON_ELEMENTS);
   const iconSources = icons.flatMap((icon) => [attr(icon, 'data-icon'), ...classesOf(icon), iconFileName(icon)]);
   words = iconWordsIn([...iconSources, attr(el, 'id'), ...classesOf(el)], role);

@@ -76,8 +76,7 @@ function dropRepeatedLabels(parts) {
     alphanumerics(part.info.name ?? '') === alphanumerics(text);
   const neighbourOf = (index, step) => parts[parts[index + step] === SEPARATOR ? index + 2 * step : index + step];
   const isRepeat = parts.map(
-    (part, index) =>
-      isTextWithWords(part) && (isFieldNamed(neighbourOf(index, -1), part) || isFieldNamed(neighbourOf(index, 1), part)),
+    (part, index) => isTextWithWords(part) && [-1, 1].some((step) => isFieldNamed(neighbourOf(index, step), part)),
   );
   return parts.filter((part, index) => {
     if (part !== SEPARATOR) return !isRepeat[index];

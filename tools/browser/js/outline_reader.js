@@ -245,9 +245,8 @@ class OutlineReader {
   readLabel(el, context) {
     if (this.controlByElement.has(el)) return;
     const isSvg = el.localName === 'svg';
-    const rawLabel =
-      attr(el, 'aria-label') || attr(el, 'alt') || attr(el, 'title') || (isSvg && el.querySelector('title')?.textContent);
-    const label = normalizeText(rawLabel, MAX_TOOLTIP_CHARS);
+    const attribute = attr(el, 'aria-label') || attr(el, 'alt') || attr(el, 'title');
+    const label = normalizeText(attribute || (isSvg && el.querySelector('title')?.textContent), MAX_TOOLTIP_CHARS);
     if (!hasWords(label)) return;
     if (isSvg || !alphanumerics(el.textContent).includes(alphanumerics(label))) this.addRemark(label, context);
   }

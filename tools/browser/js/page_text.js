@@ -70,6 +70,9 @@ function captchaState() {
   // An invisible CAPTCHA asks nothing, and shows only a fixed badge.
   const isFixed = (el) => Boolean(el) && (styleOf(el).position === 'fixed' || isFixed(el.parentElement));
   const isChallenge = (el) =>
-    !el.matches('html,body,a,button,p,span,small') && isRendered(el) && boxOf(el)?.height >= MIN_FRAME_PX && !isFixed(el);
+    !el.matches('html,body,a,button,p,span,small') &&
+    isRendered(el) &&
+    boxOf(el)?.height >= MIN_FRAME_PX &&
+    !isFixed(el);
   return [...document.querySelectorAll(CAPTCHA_WIDGETS)].some(isChallenge) ? 'shown' : null;
 }

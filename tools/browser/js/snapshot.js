@@ -85,8 +85,8 @@ function readFrame(idBase) {
     // The rest is for the observer in Python.
     frames: frames.map((frame) => ({ number: numberOf(frame), covered: isCovered(frame, frame, page.viewport) })),
     captcha: (allElements.length < MAX_BOT_WALL_ELEMENTS && tryRead(captchaState, errors)) || null,
-    hasScripts: document.scripts.length > 0,
-    mayHaveClosedRoots: scan.mayHaveClosedRoots,
+    has_scripts: document.scripts.length > 0,
+    may_have_closed_roots: scan.mayHaveClosedRoots,
     errors: errors.slice(0, MAX_REPORTED_ERRORS),
   };
 }

@@ -101,7 +101,7 @@ class PageObserver:
         data["elements"] = self._elements.build(data["elements"])
         data["outline"] = self._lines.build(data["outline"])
         page = Page.model_validate(data | {"status": tab.status})
-        self.has_script = data["scripted"]
+        self.has_script = data["has_scripts"]
         signals = BotWallSignals(
             tab.is_challenge, data["captcha"], self.has_script, is_first=main.origin not in self._admitted_origins
         )
@@ -114,10 +114,10 @@ class PageObserver:
         """Returns the frame's snapshot, with those of its child frames merged in."""
         slot = self._slot_by_frame_id.setdefault(frame.id, len(self._slot_by_frame_id))
         data: Json = await self._tabs.call_page_function(frame, "snapshot", slot * IDS_PER_FRAME)
-        if data["blind"] and iframe is None and await self._open_closed_roots(tab, frame):
+        if data["may_have_closed_roots"] and iframe is None and await self._open_closed_roots(tab, frame):
             data = await self._tabs.call_page_function(frame, "snapshot", slot * IDS_PER_FRAME)
-        if data["faults"]:
-            log.debug("part of the page could not be read", faults=data["faults"])
+        if data["errors"]:
+            log.debug("part of the page could not be read", errors=data["errors"])
         self.frames.append(frame)
         self._location_by_slot[slot] = _FrameLocation(frame, iframe)
         children, data["frames"] = data["frames"], []
@@ -175,7 +175,7 @@ class PageObserver:
         for root in roots:
             with suppress(CdpError):
                 node = await self._tabs.send("DOM.resolveNode", {"backendNodeId": root}, frame.session)
-                call = {"functionDeclaration": f"function () {{ {PAGE_API}.adopt(this); }}"}
+                call = {"functionDeclaration": f"function () {{ {PAGE_API}.registerShadowRoot(this); }}"}
                 await self._tabs.send("Runtime.callFunctionOn", call | {"objectId": node["object"]["objectId"]})
         return bool(roots)
 

@@ -47,7 +47,7 @@ class PageSettler:
             if self._tabs.current.navigating:
                 continue
             activity_before, tab_before = self._network.activity_count, self._tabs.current
-            is_dom_stable = await self.call_in_frames("settle", self._cdp.call_timeout / 2 * 1000)
+            is_dom_stable = await self.call_in_frames("waitUntilSettled", self._cdp.call_timeout / 2 * 1000)
             is_quiet = (
                 is_dom_stable
                 and self._network.idle
