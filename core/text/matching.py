@@ -24,6 +24,7 @@ from py_rust_stemmers import SnowballStemmer
 _WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")
 _CAMEL_CASE_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
 _DOUBLED_LAST_LETTER = re.compile(r"(\w)\1$")
+_VERB_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|e)$")
 _STEMMER = SnowballStemmer("english")
 
 
@@ -69,6 +70,19 @@ def stem_word(word: str) -> str:
         return word
     # Snowball gives "ad" for "added" but "add" for "add".
     return _DOUBLED_LAST_LETTER.sub(r"\1", _STEMMER.stem_word(word))
+
+
+def strip_inflection(word: str) -> str:
+    """Returns one form for "leaks", "leaking" and "leaked", and for "deny" and "denied".
+
+    Unlike `stem_word`, it keeps derived words apart ("organic" and "organ", "universal" and "university"). Use it
+    wherever a match counts as proof.
+    """
+    if not word.isalpha():
+        return word
+    if word.endswith("ied") and len(word) > len("tied"):
+        word = f"{word[:-3]}y"
+    return _DOUBLED_LAST_LETTER.sub(r"\1", _VERB_ENDING.sub("", singularise(word)))
 
 
 def contains_phrase(text: str, phrase: str) -> bool:

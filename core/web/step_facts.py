@@ -7,7 +7,7 @@ from typing import Any
 
 from asusual.core.execution import Situation, Step
 from asusual.core.page import Action, Element, HttpExchange, Item, Page
-from asusual.core.text.matching import split_words, stem_word
+from asusual.core.text.matching import split_words, strip_inflection
 from asusual.core.text.strings import collapse_whitespace
 from asusual.core.vocabulary import contains_listed_phrase
 from asusual.core.web.aria import IGNORED_REGIONS
@@ -62,8 +62,10 @@ def is_failure_message(message: str, action: Action) -> bool:
     Participles of the control's own words do not count: after a click on "Deny", "Request denied" is a success.
     """
     name = action.target.name if action.target else None
-    name_stems = {stem_word(word) for word in split_words(name or "")}
-    rest = _PAST_PARTICIPLE.sub(lambda match: "" if stem_word(match[0].casefold()) in name_stems else match[0], message)
+    name_stems = {strip_inflection(word) for word in split_words(name or "")}
+    rest = _PAST_PARTICIPLE.sub(
+        lambda match: "" if strip_inflection(match[0].casefold()) in name_stems else match[0], message
+    )
     return contains_listed_phrase(rest, "messages.failure")
 
 

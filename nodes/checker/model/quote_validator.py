@@ -23,6 +23,8 @@ from asusual.tools.embedder import Embedder
 
 # Unrelated texts are about 0.1 alike, and seldom this much.
 MIN_RELATED_SIMILARITY = 0.25
+# A shared stem alone would relate short words such as "use" and "useful", so this many first letters must match too.
+SHARED_PREFIX_CHARS = 5
 _INPUT_ACTIONS = ("type", "edit", "select", "check", "uncheck", "upload")
 _PASSIVE_ACTIONS = ("wait", "scroll", "hover", "read", "back")
 
@@ -177,8 +179,10 @@ def _stemmed(line: str) -> str:
     return " ".join(singular_words(strip_element_ids(line)))
 
 
-def _keyword_stems(text: str) -> set[str]:
-    return {stem_word(word) for word in singular_words(text) if word not in word_list("labels.stop_words")}
+def _keyword_stems(text: str) -> set[tuple[str, str]]:
+    """Returns the stem and the first letters of each word that is not a stop word."""
+    keywords = (word for word in singular_words(text) if word not in word_list("labels.stop_words"))
+    return {(stem_word(word), word[:SHARED_PREFIX_CHARS]) for word in keywords}
 
 
 def _content_lines(page: Page) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from asusual.core.constraints import Constraint
-from asusual.core.text.matching import singular_words, split_words, stem_word
+from asusual.core.text.matching import singular_words, split_words, strip_inflection
 from asusual.core.vocabulary import find_meaning, word_list
 
 _TRAILING_COUNT = re.compile(r"\s*[(\[]\s*[\d,.]+k?\s*[)\]]$|(?<=\D)\s+\d[\d,]*$")
@@ -13,7 +13,7 @@ _NEGATION = re.compile(r"n['’]t\b|\b(?:no|not|non|never|without)\b|\w-free\b",
 
 @lru_cache(maxsize=20_000)
 def content_stems(text: str) -> frozenset[str]:
-    return frozenset(stem_word(word) for word in split_words(text) if word not in word_list("labels.stop_words"))
+    return frozenset(strip_inflection(word) for word in split_words(text) if word not in word_list("labels.stop_words"))
 
 
 def strip_result_count(label: str) -> str:

@@ -2,7 +2,7 @@
 
 from asusual.core.constraints import Intent
 from asusual.core.page import Item, Page
-from asusual.core.text.matching import singularise, split_words, stem_word
+from asusual.core.text.matching import singularise, split_words, strip_inflection
 from asusual.core.vocabulary import word_list
 from asusual.memory.urls.parsing import search_text_in_url
 from asusual.nodes.checker.offline.controls import choice_states_on
@@ -46,7 +46,9 @@ def echoes_search_query(text: str, page: Page) -> bool:
 def keyword_stems(text: str) -> list[str]:
     """Its words, less those that would fit any entry of a site."""
     plain = (*word_list("labels.stop_words"), *word_list("labels.item_nouns"))
-    return [stem_word(word) for word in split_words(text) if word not in plain and singularise(word) not in plain]
+    return [
+        strip_inflection(word) for word in split_words(text) if word not in plain and singularise(word) not in plain
+    ]
 
 
 def _split_subject_by_facets(subject: str, page: Page) -> tuple[list[str], list[str]]:
