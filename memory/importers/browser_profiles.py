@@ -1,4 +1,4 @@
-"""Where browsers keep their history."""
+"""Finds the history databases of the browsers installed on this computer."""
 
 import json
 import os
@@ -12,17 +12,20 @@ from asusual.core.errors import HistoryFileError, InputError
 
 
 class BrowserPaths(NamedTuple):
-    """A browser's data folders. In them, `~` is the home folder and `$CONFIG` Linux's folder for settings."""
+    """The file name of a browser's history, and glob patterns for its data folders on each system.
+
+    In the patterns, `~` is the home folder and `$CONFIG` is `XDG_CONFIG_HOME`.
+    """
 
     database: str
     linux: tuple[str, ...] = ()
     mac: tuple[str, ...] = ()
-    """Under ~/Library."""
+    """Relative to ~/Library."""
     windows: tuple[str, ...] = ()
 
 
 def _chromium_paths(linux: str, flatpak: str, mac: str, windows: str, *snaps: str) -> BrowserPaths:
-    """Beta and nightly builds add an ending to the folder's name."""
+    """Returns the paths of a Chromium-based browser. The `*` also matches the folders of beta and nightly builds."""
     return BrowserPaths(
         "History",
         (f"$CONFIG/{linux}*", f"~/.var/app/{flatpak}*/config/{linux}*", *snaps),
@@ -32,10 +35,10 @@ def _chromium_paths(linux: str, flatpak: str, mac: str, windows: str, *snaps: st
 
 
 def _firefox_paths(linux: tuple[str, ...], flatpak: str, mac: str, windows: str, *snaps: str) -> BrowserPaths:
-    boxed = (f"~/.var/app/{flatpak}/{it.removeprefix('~/').replace('$CONFIG', 'config')}" for it in linux)
+    in_flatpak = (f"~/.var/app/{flatpak}/{path.removeprefix('~/').replace('$CONFIG', 'config')}" for path in linux)
     return BrowserPaths(
         "places.sqlite",
-        (*linux, *boxed, *snaps),
+        (*linux, *in_flatpak, *snaps),
         (f"Application Support/{mac}/Profiles",),
         (f"$APPDATA/{windows}/Profiles", f"$LOCALAPPDATA/Packages/*/LocalCache/Roaming/{windows}/Profiles"),
     )
@@ -81,47 +84,49 @@ class NoHistoryFound(HistoryFileError):
 class BrowserProfile(NamedTuple):
     history: Path
     name: str
-    """As the browser shows it, where that is known. Else its folder's."""
+    """The name that the browser shows, or the folder's name if that is unknown."""
 
 
 def find_browser_profiles(browser: str, only: str | None = None) -> list[BrowserProfile]:
-    """The browser's profiles that have a history. `only` picks one by its name or its folder's."""
+    """Returns the browser's profiles that have a history. `only` selects one by its name or its folder's name."""
     key = browser.strip().lower().removeprefix("google").removeprefix("microsoft").strip(" -_")
-    if not (places := BROWSERS.get(key)):
+    if not (paths := BROWSERS.get(key)):
         raise InputError(
             f"The browser {browser!r} is not known. Use one of {', '.join(BROWSERS)}, or give the file's path."
         )
-    found = [BrowserProfile(path, _profile_name(path.parent)) for path in sorted(set(_find_databases(places)))]
+    profiles = [BrowserProfile(path, _profile_name(path.parent)) for path in sorted(set(_find_databases(paths)))]
     chosen = [
-        it for it in found if not only or only.casefold() in (it.name.casefold(), it.history.parent.name.casefold())
+        profile
+        for profile in profiles
+        if not only or only.casefold() in (profile.name.casefold(), profile.history.parent.name.casefold())
     ]
-    # Importing the other profiles alone would pass for the whole history.
-    if not (only and chosen) and (closed := next(_unreadable_folders(places), None)):
-        way_out = "Check its permissions."
+    # Fail if a folder is unreadable, or the user would take the readable profiles for their whole history.
+    if not (only and chosen) and (unreadable := next(_unreadable_folders(paths), None)):
+        hint = "Check its permissions."
         if _system() == "darwin":
-            way_out = "Give your terminal Full Disk Access in System Settings, under Privacy & Security."
-        raise HistoryFileError(f"{closed}: we are not allowed to look in this folder of {key}. {way_out}")
-    if not found:
+            hint = "Give your terminal Full Disk Access in System Settings, under Privacy & Security."
+        raise HistoryFileError(f"{unreadable}: we are not allowed to look in this folder of {key}. {hint}")
+    if not profiles:
         raise NoHistoryFound(
-            f"No history of {key} was found on this computer. Give the path of its {places.database} file."
+            f"No history of {key} was found on this computer. Give the path of its {paths.database} file."
         )
     if not chosen:
-        raise InputError(f"{key} has no profile {only!r}. It has: {', '.join(profile.name for profile in found)}.")
+        raise InputError(f"{key} has no profile {only!r}. It has: {', '.join(profile.name for profile in profiles)}.")
     return chosen
 
 
-def _find_databases(places: BrowserPaths) -> Iterator[Path]:
-    for root, pattern in _search_roots(places):
+def _find_databases(paths: BrowserPaths) -> Iterator[Path]:
+    for root, pattern in _search_roots(paths):
         for depth in ("", "*/"):
             with suppress(OSError):
-                for path in root.glob(f"{pattern}/{depth}{places.database}"):
+                for path in root.glob(f"{pattern}/{depth}{paths.database}"):
                     if path.is_file() and path.stat().st_size and path.parent.name not in _BUILT_IN_PROFILES:
                         yield path.resolve()
 
 
-def _unreadable_folders(places: BrowserPaths) -> Iterator[Path]:
-    """A search passes over a folder that cannot be listed, as if it were empty."""
-    for root, pattern in _search_roots(places):
+def _unreadable_folders(paths: BrowserPaths) -> Iterator[Path]:
+    """Yields the data folders that we may not list. `glob` silently treats them as empty."""
+    for root, pattern in _search_roots(paths):
         with suppress(OSError):
             folders = list(root.glob(pattern)) or [(root / pattern).parent]
             yield from filter(_is_unreadable, folders)
@@ -135,7 +140,8 @@ def _is_unreadable(folder: Path) -> bool:
     return False
 
 
-def _search_roots(places: BrowserPaths) -> Iterator[tuple[Path, str]]:
+def _search_roots(paths: BrowserPaths) -> Iterator[tuple[Path, str]]:
+    """Yields each data folder for this system as a base folder and a glob pattern under it."""
     home = Path.home()
     variables = {
         "~": home,
@@ -144,9 +150,9 @@ def _search_roots(places: BrowserPaths) -> Iterator[tuple[Path, str]]:
         "$LOCALAPPDATA": Path(os.environ.get("LOCALAPPDATA") or home / "AppData/Local"),
     }
     if _system() == "darwin":
-        yield from ((home / "Library", pattern) for pattern in places.mac)
+        yield from ((home / "Library", pattern) for pattern in paths.mac)
         return
-    for pattern in places.windows if _system() == "win32" else places.linux:
+    for pattern in paths.windows if _system() == "win32" else paths.linux:
         variable, _, rest = pattern.partition("/")
         yield variables[variable], rest
 
@@ -156,6 +162,7 @@ def _system() -> str:
 
 
 def _profile_name(folder: Path) -> str:
+    """Returns the profile's name from Chromium's `Local State` file, or else the folder's name."""
     with suppress(OSError, ValueError, KeyError, TypeError):
         state = json.loads((folder.parent / "Local State").read_bytes())
         return str(state["profile"]["info_cache"][folder.name]["name"])

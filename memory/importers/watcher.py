@@ -1,4 +1,4 @@
-"""Tells when a history on disk has changed, and which of its rows are new."""
+"""Detects when a history on disk has changed, and which of its rows are new."""
 
 import os
 import time
@@ -6,44 +6,42 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from asusual.memory.importers.source import EventOrSkipped, SkippedRow
+from asusual.memory.importers.source import SQLITE_SIDECAR_SUFFIXES, EventOrSkipped, SkippedRow
 
-# A browser writes its newest visits to these, beside its database.
-_SIDECAR_SUFFIXES = ("-wal", "-journal")
-# A file that changes within this time is still being written, and its last row may be half a row.
+# A file that changes within this time is still being written, and its last row may be incomplete.
 SETTLE_SECONDS = 0.5
 
 
 class HistoryWatcher:
-    """A file, a folder or a zip. Asking for sizes and times works on every disk, which notifications do not."""
+    """Watches a file, a folder or a zip. It polls sizes and times, since not every file system has notifications."""
 
     def __init__(self, path: str) -> None:
         self.path = path
-        self._read_as: int | None = None
+        self._last_fingerprint: int | None = None
         self._seen: set[int] = set()
 
     def has_changed(self) -> bool:
-        """Whether it has changed since this last said so, and is now at rest."""
-        if (state := self._state()) == self._read_as:
+        """Returns True once for each change, when writing has stopped. Blocks for `SETTLE_SECONDS` to check that."""
+        if (fingerprint := self._fingerprint()) == self._last_fingerprint:
             return False
         time.sleep(SETTLE_SECONDS)
-        if self._state() != state:
+        if self._fingerprint() != fingerprint:
             return False
-        self._read_as = state
+        self._last_fingerprint = fingerprint
         return True
 
-    def _state(self) -> int:
+    def _fingerprint(self) -> int:
         root = Path(os.path.expanduser(self.path))  # noqa: PTH111 (Path's own raises for "~name")
         files = [Path(parent, name) for parent, _, names in os.walk(root) for name in names]
         states = set()
-        for file in files or [root, *(Path(f"{root}{ending}") for ending in _SIDECAR_SUFFIXES)]:
+        for file in files or [root, *(Path(f"{root}{suffix}") for suffix in SQLITE_SIDECAR_SUFFIXES)]:
             with suppress(OSError):
                 status = file.stat()
                 states.add((file, status.st_size, status.st_mtime_ns))
         return hash(frozenset(states))
 
     def filter_new(self, items: Iterable[EventOrSkipped]) -> Iterator[EventOrSkipped]:
-        """A row is given once, so that what the user forgets does not come back with the file's next change."""
+        """Yields the rows that no earlier call yielded, so that forgotten events do not return with the next change."""
         seen = set()
         for item in items:
             seen.add(key := _row_key(item))
@@ -55,6 +53,6 @@ class HistoryWatcher:
 def _row_key(item: EventOrSkipped) -> int:
     if isinstance(item, SkippedRow):
         return hash(item)
-    # A browser changes the title of a page's old visits too.
-    said = (item.url or item.title, item.text, item.value, item.rating, item.liked, item.order, item.returned)
-    return hash((item.origin or item.time, item.action, *said))
+    # The title counts only without a URL: when a page's title changes, browsers update its old visits too.
+    content = (item.url or item.title, item.text, item.value, item.rating, item.liked, item.order, item.returned)
+    return hash((item.origin or item.time, item.action, *content))

@@ -1,4 +1,4 @@
-"""The history databases of browsers."""
+"""Reads the SQLite history databases of Chromium, Firefox and Safari."""
 
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -9,14 +9,11 @@ from typing import NamedTuple
 
 from asusual.core.errors import HistoryFileError
 from asusual.core.events import Event
-from asusual.memory.importers.io.sqlite_snapshot import (
-    SQLITE_READ_ERRORS,
-    SQLITE_SIDECAR_SUFFIXES,
-    open_sqlite_snapshot,
-)
+from asusual.memory.importers.io.sqlite_snapshot import SQLITE_READ_ERRORS, open_sqlite_snapshot
 from asusual.memory.importers.io.text import wrap_read_errors
 from asusual.memory.importers.limits import MEGABYTE
 from asusual.memory.importers.source import (
+    SQLITE_SIDECAR_SUFFIXES,
     DetectedFile,
     EventOrSkipped,
     ImportContext,
@@ -25,29 +22,34 @@ from asusual.memory.importers.source import (
     UnknownFormatError,
     UnusableRow,
 )
-from asusual.memory.importers.tabular.fields import REASON_FRAME, REASON_REDIRECT, cell_text, parse_web_url
+from asusual.memory.importers.tabular.fields import (
+    REASON_FRAME,
+    REASON_REDIRECT,
+    SUBFRAME_TRANSITIONS,
+    cell_text,
+    parse_web_url,
+)
 from asusual.memory.importers.tabular.timestamps import parse_epoch_time
 
 SQLITE_SIGNATURE = b"SQLite format 3\0"
 ColumnsByTable = dict[str, set[str]]
 
-# Chromium's page transitions: a type in the low byte, and flags.
-SUBFRAME_TRANSITIONS = (3, 4)
+# A Chromium page transition has a type in its low byte, and these flags for its place in a chain of redirects.
 _CHAIN_START, _CHAIN_END, _REDIRECTED = 0x10000000, 0x20000000, 0xC0000000
-# A page that redirects after this long was read first: scripts often move on only when the person has chosen.
+# A page that redirects only after this long counts as visited: scripts often redirect once the user has chosen.
 _MIN_VIEW_MICROSECONDS = 5_000_000
 _FIREFOX_FRAMES = (4, 8)
-_FIREFOX_REDIRECTS = (5, 6)  # these mark where a redirect led, so it is the visit before that goes
-_APPLE_EPOCH = 978_307_200
+_FIREFOX_REDIRECTS = (5, 6)  # these mark a redirect's target, so the visit before it is the one to skip
+_APPLE_EPOCH = 978_307_200  # 2001-01-01 in Unix time
 
 
 class BrowserSchema(NamedTuple):
     format: str
     tables: ColumnsByTable
-    """What the database must have. The first table holds the visits."""
+    """The tables and columns that identify the browser. The first table holds the visits."""
     query: Callable[[ColumnsByTable], str]
-    """Selects each visit's id, time, URL, title, search text, and why it does not count (or NULL)."""
-    time: Callable[[float], datetime] = parse_epoch_time
+    """Builds SQL that selects each visit's id, time, URL, title, search text, and reason to skip it (or NULL)."""
+    parse_time: Callable[[float], datetime] = parse_epoch_time
 
 
 def _chromium_query(columns: ColumnsByTable) -> str:
@@ -79,10 +81,12 @@ def _old_mobile_firefox_query(join: str) -> Callable[[ColumnsByTable], str]:
 
 
 def _safari_query(columns: ColumnsByTable) -> str:
-    has = columns["history_visits"]
+    visit_columns = columns["history_visits"]
+    title = "v.title" if "title" in visit_columns else "NULL"
+    redirect = "v.redirect_destination" if "redirect_destination" in visit_columns else "NULL"
     return f"""
-        SELECT v.rowid, v.visit_time, i.url, {"v.title" if "title" in has else "NULL"}, NULL,
-            CASE WHEN {"v.redirect_destination" if "redirect_destination" in has else "NULL"} THEN '{REASON_REDIRECT}' END
+        SELECT v.rowid, v.visit_time, i.url, {title}, NULL,
+            CASE WHEN {redirect} THEN '{REASON_REDIRECT}' END
         FROM history_visits v LEFT JOIN history_items i ON i.id = v.history_item ORDER BY v.rowid"""
 
 
@@ -114,24 +118,24 @@ _SCHEMAS = (
 
 
 def may_have_visits_table(file: InputFile) -> bool:
-    """Whether the name of a table of visits stands anywhere in the database or its log."""
-    for ending in ("", *SQLITE_SIDECAR_SUFFIXES):
-        with wrap_read_errors(file), suppress(FileNotFoundError), file.open(ending) as raw:
-            # Whole pages at a time, so that no name is cut in two.
+    """Returns whether the word "visits" occurs in the database or its sidecar files. Nothing is copied to check."""
+    for suffix in ("", *SQLITE_SIDECAR_SUFFIXES):
+        with wrap_read_errors(file), suppress(FileNotFoundError), file.open(suffix) as raw:
+            # A megabyte is a whole number of database pages, so no table name is cut in two.
             if any(b"visits" in pages for pages in iter(partial(raw.read, MEGABYTE), b"")):
                 return True
     return False
 
 
-def detect_browser_database(file: InputFile, reading: ImportContext) -> DetectedFile:
+def detect_browser_database(file: InputFile, context: ImportContext) -> DetectedFile:
     try:
-        database = open_sqlite_snapshot(file, reading.cleanup)
+        database = open_sqlite_snapshot(file, context.cleanup)
         columns = _columns(database)
         for schema in _SCHEMAS:
             if all(columns.get(table, set()) >= needed for table, needed in schema.tables.items()):
-                last = database.execute(f"SELECT max(rowid) FROM {next(iter(schema.tables))}").fetchone()[0]
+                last_id = database.execute(f"SELECT max(rowid) FROM {next(iter(schema.tables))}").fetchone()[0]
                 visits = database.execute(schema.query(columns))
-                return DetectedFile(file, schema.format, _read_visits(file, schema, visits, last or 1))
+                return DetectedFile(file, schema.format, _read_visits(file, schema, visits, last_id or 1))
     except SQLITE_READ_ERRORS:
         raise HistoryFileError(
             f"{file.name}: the database is damaged. Close the browser and copy the file again."
@@ -144,7 +148,7 @@ def detect_browser_database(file: InputFile, reading: ImportContext) -> Detected
 
 
 def _columns(database: sqlite3.Connection) -> ColumnsByTable:
-    """Of plain tables only: old Chrome's virtual tables need modules that SQLite no longer has."""
+    """Returns the columns of each table. Virtual tables are left out: old Chrome's need modules that SQLite lacks."""
     tables = database.execute("SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0").fetchall()
     return {
         table: {name for (name,) in database.execute("SELECT name FROM pragma_table_info(?)", (table,))}
@@ -152,17 +156,19 @@ def _columns(database: sqlite3.Connection) -> ColumnsByTable:
     }
 
 
-def _read_visits(file: InputFile, schema: BrowserSchema, visits: sqlite3.Cursor, last: int) -> Iterator[EventOrSkipped]:
+def _read_visits(
+    file: InputFile, schema: BrowserSchema, visits: sqlite3.Cursor, last_id: int
+) -> Iterator[EventOrSkipped]:
     number = 0
     try:
-        for number, count, url, title, term, passed_over in visits:
-            file.progress = number / last
+        for number, epoch_time, url, title, term, skip_reason in visits:
+            file.progress = number / last_id
             try:
-                if passed_over:
-                    raise UnusableRow(passed_over, routine=True)
-                if not isinstance(count, int | float):
+                if skip_reason:
+                    raise UnusableRow(skip_reason, routine=True)
+                if not isinstance(epoch_time, int | float):
                     raise UnusableRow("it has no time")
-                time = schema.time(count)
+                time = schema.parse_time(epoch_time)
                 yield Event(
                     time=time, action="visit", url=parse_web_url(url), title=cell_text(title), text=cell_text(term)
                 )

@@ -1,13 +1,11 @@
-"""Goodreads' library export: a book a row. Private notes are not read."""
+"""Reads Goodreads' library export, which has one book per row. Private notes are not imported."""
 
 import re
 from datetime import datetime
 
 from asusual.core.events import Event
-from asusual.memory.importers.source import UnusableRow
+from asusual.memory.importers.source import InputFile, Row, RowFormat, UnusableRow
 from asusual.memory.importers.tabular.fields import (
-    Row,
-    RowFormat,
     build_attributes,
     column_names,
     getter_by_name,
@@ -19,23 +17,23 @@ from asusual.memory.importers.tabular.fields import (
 SITE = "goodreads.com"
 
 
-def detect_format(sample: list[Row]) -> RowFormat | None:
+def detect_format(sample: list[Row], file: InputFile) -> RowFormat | None:
     names = column_names(sample)
     if not has_columns(names, "Title", "Author", "My Rating", "Date Added"):
         return None
     cell = getter_by_name(names)
 
-    def event(row: Row, time: datetime) -> Event:
+    def to_event(row: Row, time: datetime) -> Event:
         if not (name := cell(row, "Title")):
             raise UnusableRow("it names no book")
         author = normalise_name(cell(row, "Author") or "")
         rating, review = parse_rating(cell(row, "My Rating")), cell(row, "My Review")
-        number = re.fullmatch(r"(\d+)(?:\.0)?", cell(row, "Book Id") or "")
+        book_id = re.fullmatch(r"(\d+)(?:\.0)?", cell(row, "Book Id") or "")
         return Event(
             time=time,
             action="review" if rating or review else "visit",
             site=SITE,
-            url=f"https://www.{SITE}/book/show/{number[1]}" if number else None,
+            url=f"https://www.{SITE}/book/show/{book_id[1]}" if book_id else None,
             title=f"{name} by {author}" if author else name,
             text=review and f"{name}: {review.replace('<br/>', ' ')}",
             rating=rating,
@@ -44,5 +42,5 @@ def detect_format(sample: list[Row]) -> RowFormat | None:
             ),
         )
 
-    # Many a book that was read has no date for it.
-    return RowFormat("goodreads", lambda row: cell(row, "Date Read") or cell(row, "Date Added"), event)
+    # "Date Read" is often empty, even for a book that was read.
+    return RowFormat("goodreads", lambda row: cell(row, "Date Read") or cell(row, "Date Added"), to_event)

@@ -1,13 +1,11 @@
-"""Letterboxd's export: tables of the films watched, rated, liked, reviewed and still to see."""
+"""Reads Letterboxd's export: tables of the films watched, rated, liked, reviewed and on the watchlist."""
 
 import re
 from datetime import datetime
 
 from asusual.core.events import Event
-from asusual.memory.importers.source import UnusableRow
+from asusual.memory.importers.source import InputFile, Row, RowFormat, UnusableRow
 from asusual.memory.importers.tabular.fields import (
-    Row,
-    RowFormat,
     build_attributes,
     column_names,
     getter_by_name,
@@ -17,18 +15,19 @@ from asusual.memory.importers.tabular.fields import (
 )
 
 
-def detect_format(sample: list[Row], file_name: str) -> RowFormat | None:
-    """The watched films, the watchlist and the likes have the same columns: only the file's name tells them apart."""
+def detect_format(sample: list[Row], file: InputFile) -> RowFormat | None:
     names = column_names(sample)
     if not has_columns(names, "Date", "Name", "Year", "Letterboxd URI"):
         return None
     cell = getter_by_name(names)
-    *_, folder, base = ["", *re.split(r"[/\\]", file_name.lower())]
-    liked = folder == "likes" or None
-    # The diary's ratings are in the table of ratings too, so its rows stand for the viewings.
+    # Watched films, the watchlist and likes have the same columns, so only the file's path tells them apart.
+    *folders, base_name = re.split(r"[/\\]", file.name.lower())
+    folder = folders[-1] if folders else ""
+    liked = True if folder == "likes" else None
+    # The ratings table repeats the diary's ratings, so diary rows count as viewings and not as reviews.
     is_diary = has_columns(names, "Watched Date") and not has_columns(names, "Review")
 
-    def event(row: Row, time: datetime) -> Event:
+    def to_event(row: Row, time: datetime) -> Event:
         if folder in ("deleted", "orphaned"):
             raise UnusableRow("an entry that was deleted", routine=True)
         if not (name := cell(row, "Name")):
@@ -45,8 +44,8 @@ def detect_format(sample: list[Row], file_name: str) -> RowFormat | None:
             rating=rating,
             liked=liked,
             attributes=build_attributes(
-                kind="film", name=name, year=year, shelf="to-watch" if "watchlist" in base else None
+                kind="film", name=name, year=year, shelf="to-watch" if "watchlist" in base_name else None
             ),
         )
 
-    return RowFormat("letterboxd", lambda row: cell(row, "Watched Date") or cell(row, "Date"), event)
+    return RowFormat("letterboxd", lambda row: cell(row, "Watched Date") or cell(row, "Date"), to_event)

@@ -1,4 +1,4 @@
-"""asusual's own format: one event a line."""
+"""Reads asusual's own format, in which each row has the fields of an `Event`."""
 
 from datetime import datetime
 from typing import Any, get_args
@@ -8,10 +8,8 @@ from pydantic import ValidationError
 from asusual.core.events import Event, EventAction
 from asusual.core.text.strings import drop_surrogates
 from asusual.core.web.sites import site_of
-from asusual.memory.importers.source import PartlyReadRow, UnusableRow
+from asusual.memory.importers.source import InputFile, PartlyReadRow, Row, RowFormat, UnusableRow
 from asusual.memory.importers.tabular.fields import (
-    Row,
-    RowFormat,
     cell_text,
     column_names,
     normalise_column_name,
@@ -20,27 +18,40 @@ from asusual.memory.importers.tabular.fields import (
 from asusual.memory.importers.tabular.prices import REASON_BAD_PRICE, parse_price_cell
 
 _ACTIONS = frozenset(get_args(EventAction))
-_NAMES = frozenset(Event.model_fields)
-_FIELDS = {normalise_column_name(name): name for name in _NAMES}
+_FIELD_NAMES = frozenset(Event.model_fields)
+_FIELD_BY_COLUMN_KEY = {normalise_column_name(name): name for name in _FIELD_NAMES}
 _TEXT_FIELDS = ("title", "text", "value", "previous", "currency", "screenshot")
 
 
-def detect_format(sample: list[Row]) -> RowFormat | None:
+def detect_format(sample: list[Row], file: InputFile) -> RowFormat | None:
     rows = [_with_event_field_names(row) for row in sample]
-    return ROW_FORMAT if "time" in column_names(rows) and any(_action(row) in _ACTIONS for row in rows) else None
+    if "time" in column_names(rows) and any(_action(row) in _ACTIONS for row in rows):
+        return ROW_FORMAT
+    return None
 
 
 def _with_event_field_names(row: Row) -> Row:
-    if row.keys() <= _NAMES:
+    """Returns the row with its keys spelled as `Event` spells them. Unknown keys are dropped."""
+    if row.keys() <= _FIELD_NAMES:
         return row
-    return {_FIELDS[name]: value for key, value in row.items() if (name := normalise_column_name(key)) in _FIELDS}
+    return {
+        _FIELD_BY_COLUMN_KEY[name]: value
+        for key, value in row.items()
+        if (name := normalise_column_name(key)) in _FIELD_BY_COLUMN_KEY
+    }
 
 
 def _action(row: Row) -> str:
     return str(row.get("action")).strip().lower()
 
 
-def _event(row: Row, time: datetime) -> Event:
+def _as_text(value: object) -> str | None:
+    if not isinstance(value, str):
+        return cell_text(value)
+    return value if value.isascii() else drop_surrogates(value)
+
+
+def _to_event(row: Row, time: datetime) -> Event:
     fields: dict[str, Any] = {
         name: value for name, value in _with_event_field_names(row).items() if value not in (None, "")
     }
@@ -56,8 +67,8 @@ def _event(row: Row, time: datetime) -> Event:
     if price:
         fields["price"] = price.value
     for name in _TEXT_FIELDS:
-        if name in fields and not (isinstance(value := fields[name], str) and value.isascii()):
-            fields[name] = drop_surrogates(value) if isinstance(value, str) else cell_text(value)
+        if name in fields:
+            fields[name] = _as_text(fields[name])
     try:
         event = Event.model_validate(fields)
     except ValidationError as error:
@@ -67,4 +78,4 @@ def _event(row: Row, time: datetime) -> Event:
     return event
 
 
-ROW_FORMAT = RowFormat("asusual", lambda row: _with_event_field_names(row).get("time"), _event)
+ROW_FORMAT = RowFormat("asusual", lambda row: _with_event_field_names(row).get("time"), _to_event)

@@ -1,4 +1,7 @@
-"""Order exports and their returns, an item a row. Only the columns named here are kept: no address, no payment."""
+"""Reads shops' order exports, which have one item per row.
+
+Only the columns named here are imported, so postal addresses and payment details never are.
+"""
 
 import hashlib
 import re
@@ -7,11 +10,9 @@ from datetime import datetime
 from asusual.core.events import Event
 from asusual.core.vocabulary import contains_listed_phrase, word_list
 from asusual.core.web.sites import site_of
-from asusual.memory.importers.formats.visits import columns_are_utc, find_time_columns, time_getter
-from asusual.memory.importers.source import DateOrder, PartlyReadRow, UnusableRow
+from asusual.memory.importers.source import DateOrder, InputFile, PartlyReadRow, Row, RowFormat, UnusableRow
+from asusual.memory.importers.tabular.columns import columns_are_utc, find_time_columns, time_getter
 from asusual.memory.importers.tabular.fields import (
-    Row,
-    RowFormat,
     build_attributes,
     cell_text,
     column_names,
@@ -22,191 +23,137 @@ from asusual.memory.importers.tabular.fields import (
 )
 from asusual.memory.importers.tabular.prices import REASON_BAD_PRICE, detect_decimal_separator, parse_price_cell
 
-_AMAZON_ORDER = re.compile(r"[\dD]\d\d-\d{7}-\d{7}")
+# "112-1234567-1234567". It looks the same whatever language the header is in.
+_AMAZON_ORDER_NUMBER = re.compile(r"[\dD]\d\d-\d{7}-\d{7}")
 _ASIN = re.compile(r"[A-Z\d]{10}")
 _CURRENCIES = {"€": "EUR", "£": "GBP", "₹": "INR", "US$": "USD"}
-# The retired report existed only on the American site, and wrote MM/DD/YY.
+# Columns of Amazon's retired order report, which existed only on the American site and wrote MM/DD/YY.
 _LEGACY_REPORT_COLUMNS = {"purchasepriceperunit", "asinisbn"}
 _FALSE_VALUES = {"no", "false", "0", "n"}
-_RETURN_COLUMN = re.compile(r"refund|return|reversal")
-_DATE_COLUMN = re.compile(r"date|time")
-# An order may also say until when it can be returned, or what was refunded of its postage or tax.
-_NON_ITEM_COLUMN = re.compile(r"by|until|window|eligib|deadline|shipping|tax")
+# The normalised form of "Refund Amount", "Total Refunded" and the like.
 _REFUND_AMOUNT_COLUMN = re.compile(
     r"(?:amount|total)?(?:refund(?:ed)?|return|reversal)(?:amount|total)|(?:amount|total)?refund(?:ed)?"
 )
-_MIN_FILLED_SHARE = 0.8
 _RETURNED_STATUS = re.compile(
     r"(?i)(?:fully |item )?(?:returned|refunded)|(?:return|refund) (?:complete|received|issued)d?"
 )
 
 
-def detect_format(sample: list[Row], saved: datetime) -> RowFormat | None:
-    """`saved` is the file's own time, for rows that have none."""
+def detect_format(sample: list[Row], file: InputFile) -> RowFormat | None:
     names = column_names(sample)
-    return _detect_returns(sample, names, saved) or _detect_orders(sample, names)
-
-
-def _detect_orders(sample: list[Row], names: list[str]) -> RowFormat | None:
-    dates = find_columns(names, "order_date")
-    # Amazon's order numbers look the same whatever language the header is in.
-    numbered = any(_AMAZON_ORDER.fullmatch(cell_text(cell) or "") for row in sample for cell in row.values())
-    if not find_columns(names, "product") or not (
-        dates or find_columns(names, "order_id") or (numbered and not find_columns(names, "url"))
-    ):
-        return None
-    if not (timing := find_time_columns(dates + find_columns(names, "order_day"), names if numbered else [], sample)):
-        return None
-    product, code = getter_by_meaning(names, "product"), getter_by_meaning(names, "product_code")
-    price, currency = getter_by_meaning(names, "price"), getter_by_meaning(names, "currency")
-    status, shop, gift_columns = (
-        getter_by_meaning(names, "order_status"),
-        getter_by_meaning(names, "shop"),
-        find_columns(names, "gift"),
+    date_columns = find_columns(names, "order_date")
+    has_amazon_numbers = any(
+        _AMAZON_ORDER_NUMBER.fullmatch(cell_text(cell) or "") for row in sample for cell in row.values()
     )
-    order, cell, decimal = (
-        getter_by_meaning(names, "order_id"),
-        getter_by_name(names),
-        detect_decimal_separator(map(price, sample)),
+    is_about_orders = (
+        date_columns or find_columns(names, "order_id") or (has_amazon_numbers and not find_columns(names, "url"))
     )
-    refunded = _refund_columns(names)
-    on_amazon = bool(find_columns(names, "product_code")) or numbered
-    # Amazon's own apps and partners stand in the column by name, not by host.
-    usual_site = next(filter(None, (_host(shop(row)) for row in sample)), "amazon.com" if on_amazon else None)
+    if not (is_about_orders and find_columns(names, "product")):
+        return None
+    likely_columns = date_columns + find_columns(names, "order_day")
+    if not (time_columns := find_time_columns(likely_columns, names if has_amazon_numbers else [], sample)):
+        return None
+    reader = _OrderReader(names, sample, on_amazon=has_amazon_numbers or bool(find_columns(names, "product_code")))
+    return RowFormat(
+        "orders",
+        time_getter(time_columns),
+        reader.to_event,
+        default_date_order(names),
+        in_utc=columns_are_utc(time_columns),
+    )
 
-    def event(row: Row, time: datetime) -> Event:
-        if contains_listed_phrase(status(row) or "", "importing.cancelled") or _has_cancelled_cell(row, product(row)):
+
+class _OrderReader:
+    """Converts the rows of one table of orders, whose columns are looked up once."""
+
+    def __init__(self, names: list[str], sample: list[Row], *, on_amazon: bool) -> None:
+        self._cell = getter_by_name(names)
+        self._product = getter_by_meaning(names, "product")
+        self._product_code = getter_by_meaning(names, "product_code")
+        self._price = getter_by_meaning(names, "price")
+        self._currency = getter_by_meaning(names, "currency")
+        self._status = getter_by_meaning(names, "order_status")
+        self._shop = getter_by_meaning(names, "shop")
+        self._order_number = getter_by_meaning(names, "order_id")
+        self._gift_columns = find_columns(names, "gift")
+        self._refund_columns = refund_amount_columns(names)
+        self._decimal = detect_decimal_separator(map(self._price, sample))
+        # For rows whose shop is not a host: Amazon lists its own apps and partners by name.
+        sites = (site_of_shop(self._shop(row)) for row in sample)
+        self._default_site = next(filter(None, sites), "amazon.com" if on_amazon else None)
+
+    def to_event(self, row: Row, time: datetime) -> Event:
+        if self._is_cancelled(row):
             raise UnusableRow("a cancelled order", routine=True)
-        if not (name := product(row)):
+        if not (name := self._product(row)):
             raise UnusableRow("it names no product")
-        site, paid = _host(shop(row)) or usual_site, parse_price_cell(price(row), decimal)
+        site = site_of_shop(self._shop(row)) or self._default_site
+        paid = parse_price_cell(self._price(row), self._decimal)
         is_refund = paid.value is not None and paid.value < 0
-        back = max((abs(parse_price_cell(row.get(column), decimal).value or 0) for column in refunded), default=0)
-        ordered = Event(
+        event = Event(
             time=time,
             action="cancel" if is_refund else "purchase",
             site=site,
-            url=_product_page(site, code(row)),
+            url=product_url(site, self._product_code(row)),
             title=name,
             text=name,
             price=paid.value and abs(paid.value),
-            currency=_currency(currency(row) or paid.currency),
-            gift=any((cell_text(row.get(column)) or "no").lower() not in _FALSE_VALUES for column in gift_columns),
-            attributes=build_attributes(
-                category=cell(row, "category") or cell(row, "department"),
-                brand=cell(row, "brand"),
-                seller=cell(row, "seller"),
+            currency=currency_code(self._currency(row) or paid.currency),
+            gift=any(
+                (cell_text(row.get(column)) or "no").lower() not in _FALSE_VALUES for column in self._gift_columns
             ),
-            order=_hash_order_number(order(row)),
-            returned=not is_refund
-            and bool(_RETURNED_STATUS.fullmatch(status(row) or "") or back >= (paid.value or 0) > 0),
+            attributes=build_attributes(
+                category=self._cell(row, "category") or self._cell(row, "department"),
+                brand=self._cell(row, "brand"),
+                seller=self._cell(row, "seller"),
+            ),
+            order=hash_order_number(self._order_number(row)),
+            returned=not is_refund and self._was_returned(row, paid.value or 0),
         )
         if paid.unreadable:
-            raise PartlyReadRow(ordered, REASON_BAD_PRICE)
-        return ordered
+            raise PartlyReadRow(event, REASON_BAD_PRICE)
+        return event
 
-    return RowFormat("orders", time_getter(timing), event, _default_date_order(names), in_utc=columns_are_utc(timing))
+    def _is_cancelled(self, row: Row) -> bool:
+        if contains_listed_phrase(self._status(row) or "", "importing.cancelled"):
+            return True
+        # The status column may have an unknown name, so check every cell but the product's.
+        cells = {(cell_text(cell) or "").casefold() for cell in row.values()}
+        cells.discard((self._product(row) or "").casefold())
+        return not cells.isdisjoint(word_list("importing.cancelled"))
 
-
-def _detect_returns(sample: list[Row], names: list[str], saved: datetime) -> RowFormat | None:
-    """A table of returns or refunds. Most name only the order, and `memory/ingestion/refunds.py` finds the item."""
-    about = [
-        name
-        for name in names
-        if _RETURN_COLUMN.search(normalise_column_name(name)) and not _NON_ITEM_COLUMN.search(name.lower())
-    ]
-    own_dates = sorted(
-        (name for name in about if _DATE_COLUMN.search(normalise_column_name(name))), key=normalise_column_name
-    )
-    dates = own_dates + [
-        name for name in names if _DATE_COLUMN.search(normalise_column_name(name)) and name not in own_dates
-    ]
-    if not (about and find_columns(names, "order_id")):
-        return None
-    # A table of orders may have such columns too, but then few of its rows have the date of a return.
-    has_items = find_columns(names, "product") and (find_columns(names, "price") or len(dates) > len(own_dates))
-    if has_items and not _mostly_filled(sample, own_dates):
-        return None
-    # Amazon's list of return requests has no dates, but it is the only one that names the items.
-    is_undated = not dates and find_columns(names, "product") and _mostly_filled(sample, about)
-    if not (timing := find_time_columns(dates, [], sample)) and not is_undated:
-        return None
-    sums = _refund_columns(names) + [name for name in names if normalise_column_name(name) == "amount"]
-    decimal = detect_decimal_separator(row.get(column) for row in sample for column in sums)
-    order, shop, currency = (getter_by_meaning(names, meaning) for meaning in ("order_id", "shop", "currency"))
-    product, code = getter_by_meaning(names, "product"), getter_by_meaning(names, "product_code")
-    statuses = [name for name in names if normalise_column_name(name).endswith(("status", "state"))]
-
-    def when(row: Row) -> object:
-        if is_undated:
-            return saved.isoformat()
-        # A parcel that is still on its way has only the day on which the return was asked for.
-        return cell_text(time_getter(timing)(row)) or _first_filled(row, dates)
-
-    def event(row: Row, time: datetime) -> Event:
-        if any(contains_listed_phrase(cell_text(row.get(column)) or "", "importing.cancelled") for column in statuses):
-            raise UnusableRow("a return that was called off", routine=True)
-        if not (key := _hash_order_number(order(row))):
-            raise UnusableRow("it names no order")
-        site, name, written = _host(shop(row)), product(row), _first_filled(row, sums)
-        # An exchange has words in place of a sum.
-        back = parse_price_cell(None if re.fullmatch(r"[A-Za-z ]+", written or "") else written, decimal)
-        if not (back.value or back.unreadable or _first_filled(row, [it for it in about if it not in sums])):
-            raise UnusableRow("nothing was sent back or refunded", routine=True)
-        returned = Event(
-            time=time,
-            action="cancel",
-            site=site,
-            url=_product_page(site, code(row)),
-            title=name or "Return or refund",
-            text=name,
-            price=back.value and abs(back.value),
-            currency=_currency(currency(row) or back.currency),
-            order=key,
-            origin=key if is_undated else None,
-        )
-        if back.unreadable:
-            raise PartlyReadRow(returned, REASON_BAD_PRICE)
-        return returned
-
-    return RowFormat("returns", when, event, _default_date_order(names), in_utc=columns_are_utc(timing))
+    def _was_returned(self, row: Row, price: float) -> bool:
+        """Returns whether the status says so, or the whole price was refunded."""
+        if _RETURNED_STATUS.fullmatch(self._status(row) or ""):
+            return True
+        refunds = (abs(parse_price_cell(row.get(column), self._decimal).value or 0) for column in self._refund_columns)
+        return 0 < price <= max(refunds, default=0)
 
 
-def _default_date_order(names: list[str]) -> DateOrder | None:
+def default_date_order(names: list[str]) -> DateOrder | None:
     return "mdy" if _LEGACY_REPORT_COLUMNS & set(map(normalise_column_name, names)) else None
 
 
-def _first_filled(row: Row, columns: list[str]) -> str | None:
-    return next(filter(None, (cell_text(row.get(column)) for column in columns)), None)
-
-
-def _mostly_filled(sample: list[Row], columns: list[str]) -> bool:
-    return sum(bool(_first_filled(row, columns)) for row in sample) > _MIN_FILLED_SHARE * len(sample)
-
-
-def _refund_columns(names: list[str]) -> list[str]:
-    """Those that hold the sum paid back."""
+def refund_amount_columns(names: list[str]) -> list[str]:
     return [name for name in names if _REFUND_AMOUNT_COLUMN.fullmatch(normalise_column_name(name))]
 
 
-def _hash_order_number(number: str | None) -> str | None:
-    """The number itself is not kept: with it, a shop's support desk tells of the order."""
-    return number and hashlib.blake2b(number.casefold().encode(), digest_size=8).hexdigest()
+def hash_order_number(number: str | None) -> str | None:
+    """Returns a digest to store instead of the number, with which anyone could ask the shop about the order."""
+    if not number:
+        return None
+    return hashlib.blake2b(number.casefold().encode(), digest_size=8).hexdigest()
 
 
-def _product_page(site: str | None, code: str | None) -> str | None:
+def product_url(site: str | None, code: str | None) -> str | None:
+    """Returns the product's page on Amazon, the only shop whose URLs can be derived from a product code."""
     return f"https://www.{site}/dp/{code}" if site and "amazon" in site and _ASIN.fullmatch(code or "") else None
 
 
-def _currency(written: str | None) -> str | None:
-    return written and _CURRENCIES.get(written.upper(), written.upper())
+def currency_code(currency: str | None) -> str | None:
+    return currency and _CURRENCIES.get(currency.upper(), currency.upper())
 
 
-def _has_cancelled_cell(row: Row, product: str | None) -> bool:
-    """For a status under a name that is not known."""
-    cells = {(cell_text(cell) or "").casefold() for cell in row.values()} - {(product or "").casefold()}
-    return not cells.isdisjoint(word_list("importing.cancelled"))
-
-
-def _host(shop: str | None) -> str | None:
+def site_of_shop(shop: str | None) -> str | None:
+    """Returns the site if the shop is given as a host ("Amazon.de"), and None if it is a name ("Whole Foods")."""
     return site_of(shop) if shop and "." in shop and " " not in shop else None

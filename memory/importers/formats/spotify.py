@@ -1,13 +1,11 @@
-"""Spotify's streaming history, from the account data or the extended one. Addresses and devices are not read."""
+"""Reads Spotify's streaming history, basic or extended. IP addresses and devices are not imported."""
 
 import re
 from datetime import datetime
 
 from asusual.core.events import Event
-from asusual.memory.importers.source import UnusableRow
+from asusual.memory.importers.source import InputFile, Row, RowFormat, UnusableRow
 from asusual.memory.importers.tabular.fields import (
-    Row,
-    RowFormat,
     build_attributes,
     column_names,
     getter_by_name,
@@ -18,7 +16,7 @@ SITE = "open.spotify.com"
 # Spotify's own rule for what counts as a play.
 MIN_PLAY_MILLISECONDS = 30_000
 _URI = re.compile(r"spotify:(\w+):(\w+)")
-# For each kind, the fields of its name, and of each attribute: the extended history's, then the account data's.
+# The columns of each attribute, for each kind of item. The extended history's name comes before the basic one's.
 _FIELDS_BY_KIND = {
     "song": {
         "name": ("master_metadata_track_name", "trackName"),
@@ -30,36 +28,36 @@ _FIELDS_BY_KIND = {
 }
 
 
-def detect_format(sample: list[Row]) -> RowFormat | None:
+def detect_format(sample: list[Row], file: InputFile) -> RowFormat | None:
     names = column_names(sample)
     if not (has_columns(names, "ts", "ms_played") or has_columns(names, "endTime", "msPlayed")):
         return None
     cell = getter_by_name(names)
 
-    def first(row: Row, *fields: str) -> str | None:
+    def first_cell(row: Row, *fields: str) -> str | None:
         return next(filter(None, (cell(row, field) for field in fields)), None)
 
-    def event(row: Row, time: datetime) -> Event:
+    def to_event(row: Row, time: datetime) -> Event:
         if (cell(row, "incognito_mode") or "").lower() == "true":
             raise UnusableRow("played in a private session", routine=True)
         played = re.fullmatch(r"(\d{1,9})(?:\.0)?", cell(row, "ms_played") or "")
         if played and int(played[1]) < MIN_PLAY_MILLISECONDS:
             raise UnusableRow("played for under 30 seconds", routine=True)
-        kind = next((kind for kind, fields in _FIELDS_BY_KIND.items() if first(row, *fields["name"])), None)
-        if not kind or first(row, "artistName") == "Unknown Artist":
+        kind = next((kind for kind, fields in _FIELDS_BY_KIND.items() if first_cell(row, *fields["name"])), None)
+        if not kind or first_cell(row, "artistName") == "Unknown Artist":
             raise UnusableRow("a track that Spotify does not name", routine=True)
-        said = build_attributes(
-            kind=kind, **{key: first(row, *fields) for key, fields in _FIELDS_BY_KIND[kind].items()}
+        attributes = build_attributes(
+            kind=kind, **{key: first_cell(row, *fields) for key, fields in _FIELDS_BY_KIND[kind].items()}
         )
-        maker = said.get("artist") or said.get("series") or said.get("author")
-        uri = _URI.fullmatch(first(row, "spotify_track_uri", "spotify_episode_uri", "audiobook_uri") or "")
+        creator = attributes.get("artist") or attributes.get("series") or attributes.get("author")
+        uri = _URI.fullmatch(first_cell(row, "spotify_track_uri", "spotify_episode_uri", "audiobook_uri") or "")
         return Event(
             time=time,
             action="visit",
             site=SITE,
             url=f"https://{SITE}/{uri[1]}/{uri[2]}" if uri else None,
-            title=f"{said['name']} by {maker}" if maker else said["name"],
-            attributes=said,
+            title=f"{attributes['name']} by {creator}" if creator else attributes["name"],
+            attributes=attributes,
         )
 
-    return RowFormat("spotify", lambda row: first(row, "ts", "endTime"), event, in_utc=True)
+    return RowFormat("spotify", lambda row: first_cell(row, "ts", "endTime"), to_event, in_utc=True)

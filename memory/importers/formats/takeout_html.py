@@ -1,4 +1,4 @@
-"""Takeout's My Activity and YouTube history as HTML, turned into the rows that its JSON would have had."""
+"""Reads the HTML form of Takeout's My Activity and YouTube history, by converting it to the rows of the JSON form."""
 
 import re
 from collections.abc import Iterator
@@ -14,13 +14,12 @@ from asusual.core.text.strings import collapse_whitespace
 from asusual.memory.importers.formats import takeout_activity
 from asusual.memory.importers.io.text import REASON_TOO_LONG, open_text, update_progress
 from asusual.memory.importers.limits import MAX_ROW_BYTES
-from asusual.memory.importers.source import DetectedFile, ImportContext, InputFile, SkippedRow, UnusableRow
-from asusual.memory.importers.tabular.fields import Row, Rows
-from asusual.memory.importers.tabular.rows import SAMPLE_ROWS, build_detected_file
+from asusual.memory.importers.source import DetectedFile, ImportContext, InputFile, Row, Rows, SkippedRow, UnusableRow
+from asusual.memory.importers.tabular.rows import SAMPLE_ROWS, build_detected_file, parsed_rows
 from asusual.memory.importers.tabular.timestamps import TimestampParser
 
 _CHUNK = 64 * 1024
-# Some 150 KB of styles stand before the first entry. A page with none by here is one of Takeout's other pages.
+# About 150 KB of styles precede the first entry. A page with no entry by this point is not a history.
 _MAX_HEAD_CHARS = 32 * _CHUNK
 _MAX_TAG_CHARS = 300
 _BEFORE_ENTRY = re.compile(r"(?=<div\s[^<>]{0,200}outer-cell)")
@@ -37,59 +36,67 @@ class _HtmlLine(NamedTuple):
     is_heading: bool
 
 
-def detect_takeout_html(file: InputFile, reading: ImportContext) -> DetectedFile | None:
+def detect_takeout_html(file: InputFile, context: ImportContext) -> DetectedFile | None:
     if not (rows := list(islice(_rows(file), SAMPLE_ROWS))):
         return None
-    sample = [row[1] for row in rows if not isinstance(row, SkippedRow)]
-    if not (layout := takeout_activity.detect_format(sample)):
+    sample = [row for _, row in parsed_rows(rows)]
+    if not (row_format := takeout_activity.detect_format(sample, file)):
         raise HistoryFileError(f"{file.name}: its entries are not understood. {_EXPORT_AGAIN}")
-    _check_times(file, sample, TimestampParser(reading.zone, "dmy"))
+    _check_times(file, sample, TimestampParser(context.zone, "dmy"))
     # A time that names no zone is in UTC, as in the JSON. Only an abbreviation needs the user's zone.
-    names_zones = any(
-        _has_parsable_time(row) and TimestampParser(UTC, "dmy").leftovers(row["time"]).has_zone for row in sample
-    )
-    return build_detected_file(file, replace(layout, in_utc=not names_zones), sample, lambda: _rows(file), reading)
+    names_zones = any(_names_zone(row["time"]) for row in sample)
+    return build_detected_file(file, replace(row_format, in_utc=not names_zones), sample, lambda: _rows(file), context)
 
 
-def _has_parsable_time(row: Row) -> bool:
+def _names_zone(time: str) -> bool:
     try:
-        TimestampParser(UTC, "dmy").leftovers(row["time"])
+        return TimestampParser(UTC, "dmy").leftovers(time).has_zone
     except ValueError:
         return False
-    return True
 
 
-def _check_times(file: InputFile, sample: list[Row], times: TimestampParser) -> None:
-    """The times are in the account's language. A word that is not known could move each by hours."""
-    faults = [(row["time"], fault) for row in sample if (fault := _time_error(row["time"], times))]
-    if 2 * len(faults) <= len(sample):
-        read = [(row["time"], times.leftovers(row["time"])) for row in sample if not _time_error(row["time"], times)]
-        doubtful = [time for time, it in read if it.words and not it.has_am_pm]
-        if not doubtful or _uses_24_hour_clock(file, times):
-            return
-        faults = [(doubtful[0], "it may be morning or evening")]
-    time, fault = faults[0]
-    raise HistoryFileError(
-        f'{file.name}: the time "{time[:_MAX_TIME_CHARS]}" is not understood ({fault}). {_EXPORT_AGAIN}'
+def _check_times(file: InputFile, sample: list[Row], parser: TimestampParser) -> None:
+    """Refuses the file if most times are unreadable, or if an unknown word in them could mean a.m. or p.m.
+
+    The times are in the account's language, and ignoring such a word would shift them by hours.
+    """
+    times = [row["time"] for row in sample]
+    errors = [(time, error) for time in times if (error := _time_error(time, parser))]
+    if 2 * len(errors) > len(times):
+        raise _time_not_understood(file, *errors[0])
+    for time in times:
+        if _time_error(time, parser):
+            continue
+        leftovers = parser.leftovers(time)
+        if leftovers.words and not leftovers.has_am_pm:
+            if _uses_24_hour_clock(file, parser):
+                return
+            raise _time_not_understood(file, time, "it may be morning or evening")
+
+
+def _time_not_understood(file: InputFile, time: str, cause: str) -> HistoryFileError:
+    return HistoryFileError(
+        f'{file.name}: the time "{time[:_MAX_TIME_CHARS]}" is not understood ({cause}). {_EXPORT_AGAIN}'
     )
 
 
-def _time_error(time: str, times: TimestampParser) -> str | None:
+def _time_error(time: str, parser: TimestampParser) -> str | None:
+    """Returns why the time cannot be trusted, or None if it can."""
     try:
-        times.parse(time)
-        unread = times.leftovers(time)
+        parser.parse(time)
+        leftovers = parser.leftovers(time)
     except UnusableRow as unusable:
         return unusable.reason
     except ValueError:
         return "the time cannot be read"
-    if unread.hour is None:
+    if leftovers.hour is None:
         return "it has no time of day"
-    return "its time zone is not known" if unread.words and not unread.has_zone else None
+    return "its time zone is not known" if leftovers.words and not leftovers.has_zone else None
 
 
-def _uses_24_hour_clock(file: InputFile, times: TimestampParser) -> bool:
-    written = (row[1]["time"] for row in _rows(file) if not isinstance(row, SkippedRow))
-    return any(not _time_error(time, times) and times.leftovers(time).hour not in range(1, 13) for time in written)
+def _uses_24_hour_clock(file: InputFile, parser: TimestampParser) -> bool:
+    times = (row["time"] for _, row in parsed_rows(_rows(file)))
+    return any(not _time_error(time, parser) and parser.leftovers(time).hour not in range(1, 13) for time in times)
 
 
 def _rows(file: InputFile) -> Rows:
@@ -109,6 +116,7 @@ def _rows(file: InputFile) -> Rows:
 
 
 def _row(body: list[_HtmlLine], caption: list[_HtmlLine]) -> Row:
+    """Builds a JSON-style row from an entry's main cell and its caption."""
     first, *rest = body
     dated = [
         line.text for line in rest if not line.link and len(line.text) <= _MAX_TIME_CHARS and _YEAR.search(line.text)
@@ -124,7 +132,11 @@ def _row(body: list[_HtmlLine], caption: list[_HtmlLine]) -> Row:
 
 
 def _details(caption: list[_HtmlLine]) -> list[_HtmlLine]:
-    """The headings are translated. Products come first, and the places and the reason for saving have links."""
+    """Returns the lines under the caption's "Details" heading.
+
+    The headings are translated, so the section is found by elimination: the first one lists products, and those for
+    locations and for why the entry was saved contain links.
+    """
     sections: list[list[_HtmlLine]] = []
     for line in caption:
         if line.is_heading:
@@ -135,12 +147,12 @@ def _details(caption: list[_HtmlLine]) -> list[_HtmlLine]:
 
 
 def _lines(cell: etree._Element) -> list[_HtmlLine]:
-    """A cell's text, cut at each `<br>`."""
+    """Splits a cell's content at each `<br>`."""
     lines, text, link, link_text, is_heading = [], cell.text or "", None, "", False
     for child in [*cell, None]:
         if child is None or child.tag == "br":
-            if words := text.split():
-                lines.append(_HtmlLine(" ".join(words), link, collapse_whitespace(link_text), is_heading))
+            if text.strip():
+                lines.append(_HtmlLine(collapse_whitespace(text), link, collapse_whitespace(link_text), is_heading))
             text, link, link_text, is_heading = "", None, "", False
         else:
             inner = etree.tostring(child, method="text", encoding="unicode", with_tail=False)
@@ -148,22 +160,23 @@ def _lines(cell: etree._Element) -> list[_HtmlLine]:
             is_heading = is_heading or child.tag == "b"
             if child.tag == "a" and not link:
                 link, link_text = child.get("href"), inner
-        text += "" if child is None else child.tail or ""
+        if child is not None:
+            text += child.tail or ""
     return lines
 
 
 def _entries(file: InputFile) -> Iterator[str | None]:
-    """Each entry's markup, or None for one over the limit. A history may be too large to parse as one page."""
+    """Yields each entry's markup, or None for one over the size limit. The whole page may be too large to parse."""
     entry: list[str] | None = None
     size, rest = 0, ""
     with open_text(file) as text:
-        while chunk := rest + (fresh := text.read(_CHUNK)):
+        while chunk := rest + (new_text := text.read(_CHUNK)):
             update_progress(file, text)
             # The last tag may be unfinished, so it waits for the next chunk.
-            cut = chunk.rfind("<", -_MAX_TAG_CHARS) if fresh else -1
+            cut = chunk.rfind("<", -_MAX_TAG_CHARS) if new_text else -1
             chunk, rest = (chunk[:cut], chunk[cut:]) if cut >= 0 else (chunk, "")
-            for begins_entry, piece in enumerate(_BEFORE_ENTRY.split(chunk)):
-                if begins_entry:
+            for index, piece in enumerate(_BEFORE_ENTRY.split(chunk)):
+                if index > 0:  # every piece but the first begins an entry
                     if entry is not None:
                         yield "".join(entry) if size <= MAX_ROW_BYTES else None
                     entry, size = [], 0

@@ -1,135 +1,126 @@
-"""Any rows with a time and a URL: Takeout's Chrome history, Safari's export, and the exports of extensions."""
+"""Reads any rows with a time and a URL: Takeout's Chrome history, Safari's export, and browser extensions' exports."""
 
 import re
-from collections.abc import Callable
 from datetime import datetime
 
 from asusual.core.events import Event
-from asusual.memory.importers.formats.browser_databases import SUBFRAME_TRANSITIONS
-from asusual.memory.importers.source import UnusableRow
+from asusual.memory.importers.source import InputFile, Row, RowFormat, UnusableRow
+from asusual.memory.importers.tabular.columns import (
+    columns_are_utc,
+    find_time_columns,
+    first_matching_column,
+    time_getter,
+)
 from asusual.memory.importers.tabular.fields import (
     REASON_FRAME,
     REASON_REDIRECT,
-    Row,
-    RowFormat,
+    SUBFRAME_TRANSITIONS,
     cell_text,
     column_names,
     find_columns,
     normalise_column_name,
     parse_web_url,
 )
-from asusual.memory.importers.tabular.timestamps import has_time_of_day, is_time_of_day, is_timestamp
+from asusual.memory.importers.tabular.timestamps import is_time_of_day, is_timestamp
 
-# Fields that give a format away. Export Chrome History writes M/D/YYYY whatever the computer's region.
+# The columns of the Export Chrome History extension, which writes M/D/YYYY whatever the computer's region.
 _EXTENSION_COLUMNS = {"order", "id", "date", "time", "visitcount", "typedcount", "transition"}
-_KNOWN_COLUMN_SETS = (_EXTENSION_COLUMNS, {"navigatedtourl"})
-_SMALL_NUMBER = re.compile(r"\d{1,9}([.,]\d+)?")
+# A table with one of these sets of columns is certainly a browser's history.
+_KNOWN_COLUMN_SETS = (_EXTENSION_COLUMNS, {"navigatedtourl"}, {"timeusec"})
+# The History Trends extension writes no header. Its times look like U1706711400000, its third column is the
+# transition, and its last is the title.
 _TRENDS_TIME = re.compile(r"U\d{12,}")
+# The "03/" in "03/04/2025". Export Chrome History does not pad, so such a file was saved again by another program.
+_ZERO_PADDED_DATE = re.compile(r"(?<![\d:])0\d[/-]")
 
 
-def detect_format(sample: list[Row], *, by_content: bool = False) -> RowFormat | None:
-    """`by_content` also takes columns whose names say nothing, as in a table without a header."""
+def detect_format_by_content(sample: list[Row], file: InputFile) -> RowFormat | None:
+    """Like `detect_format`, but also identifies columns by their values, as a table without a header requires."""
+    return detect_format(sample, file, by_content=True)
+
+
+def detect_format(sample: list[Row], file: InputFile, *, by_content: bool = False) -> RowFormat | None:
     names = column_names(sample)
-    if find_columns(names, "order_id"):  # a shop's name beside a date is no visit
+    if find_columns(names, "order_id"):  # in a table of orders, a shop's host beside a date is not a visit
         return None
-    plain = set(map(normalise_column_name, names))
-    url = _first_matching_column(find_columns(names, "url"), sample, _is_url) or _first_matching_column(
-        find_columns(names, "url"), sample, _is_host
-    )
-    if by_content:
-        url = url or _first_matching_column(
-            [name for name in names if not find_columns([name], "other_url")], sample, _is_url
-        )
-    if not url or not (timing := find_time_columns(find_columns(names, "time"), names if by_content else [], sample)):
+    if not (url_column := _find_url_column(names, sample, by_content)):
         return None
-    transition = next(iter(find_columns(names, "transition")), "")
-    trends = any(_TRENDS_TIME.match(str(row.get(timing[0]))) for row in sample)
-    if by_content and not transition:
-        transition = _first_matching_column(names, sample, _is_transition) or (
-            names[2] if trends and len(names) > 3 else ""
-        )
-    title = next(iter(find_columns(names, "title")), "")
-    if by_content and not title:
-        rest = [
-            name
-            for name in names
-            if name not in (url, transition, *timing) and _first_matching_column([name], sample, bool)
-        ]
-        title = rest[-1] if trends and rest else _sole_text_column(rest, sample)
-    # JSON leaves out empty fields, so the first rows may lack some that later ones have.
-    title, transition = title or "title", transition or "page_transition"
+    if not (time_columns := find_time_columns(find_columns(names, "time"), names if by_content else [], sample)):
+        return None
+    sample_times = [str(row.get(time_columns[0])) for row in sample]
+    is_trends = any(map(_TRENDS_TIME.match, sample_times))
 
-    def event(row: Row, time: datetime) -> Event:
-        if transition in row and _is_frame(row[transition]):
+    transition_column = next(iter(find_columns(names, "transition")), "")
+    if by_content and not transition_column:
+        transition_column = _guess_transition_column(names, sample, is_trends)
+    title_column = next(iter(find_columns(names, "title")), "")
+    if by_content and not title_column:
+        unused = [name for name in names if name not in (url_column, transition_column, *time_columns)]
+        title_column = _guess_title_column(unused, sample, is_trends)
+    # JSON leaves out empty fields, so later rows may have some that the sample lacks.
+    title_column = title_column or "title"
+    transition_column = transition_column or "page_transition"
+
+    def to_event(row: Row, time: datetime) -> Event:
+        if transition_column in row and _is_frame(row[transition_column]):
             raise UnusableRow(REASON_FRAME, routine=True)
         if row.get("destination_url"):
             raise UnusableRow(REASON_REDIRECT, routine=True)
-        details = row["metadata"] if isinstance(row.get("metadata"), dict) else {}
-        shown = cell_text(row.get(title)) or cell_text(details.get("title"))
-        return Event(time=time, action="visit", url=parse_web_url(row.get(url)), title=shown)
+        metadata = row["metadata"] if isinstance(row.get("metadata"), dict) else {}
+        title = cell_text(row.get(title_column)) or cell_text(metadata.get("title"))
+        return Event(time=time, action="visit", url=parse_web_url(row.get(url_column)), title=title)
 
-    unpadded = not any(re.search(r"(?<![\d:])0\d[/-]", str(row.get(timing[0]))) for row in sample)
+    column_keys = set(map(normalise_column_name, names))
+    is_month_first = column_keys >= _EXTENSION_COLUMNS and not any(map(_ZERO_PADDED_DATE.search, sample_times))
+    is_known = is_trends or any(column_keys >= known for known in _KNOWN_COLUMN_SETS)
     return RowFormat(
-        "browser-export" if "timeusec" in plain else "history-table",
-        time_getter(timing),
-        event,
-        default_date_order="mdy" if plain >= _EXTENSION_COLUMNS and unpadded else None,
-        guessed=not (trends or "timeusec" in plain or any(plain >= known for known in _KNOWN_COLUMN_SETS)),
-        in_utc=columns_are_utc(timing),
+        "browser-export" if "timeusec" in column_keys else "history-table",
+        time_getter(time_columns),
+        to_event,
+        default_date_order="mdy" if is_month_first else None,
+        guessed=not is_known,
+        in_utc=columns_are_utc(time_columns),
     )
 
 
-def find_time_columns(likely: list[str], others: list[str], sample: list[Row]) -> list[str]:
-    """The column with the time, or the two with the date and the time of day."""
-    date = _first_matching_column(likely, sample, is_timestamp)
-    # Under a name that says nothing, a small number is more likely an id than a day of a spreadsheet.
-    date = date or _first_matching_column(
-        others, sample, lambda text: not _SMALL_NUMBER.fullmatch(text) and is_timestamp(text)
-    )
-    if not date:
-        return []
-    if _first_matching_column([date], sample, has_time_of_day):
-        return [date]
-    if clock := _first_matching_column([*likely, *others], sample, is_time_of_day):
-        return [date, clock]
-    return [_first_matching_column(likely, sample, has_time_of_day) or date]
+def _find_url_column(names: list[str], sample: list[Row], by_content: bool) -> str | None:
+    likely = find_columns(names, "url")
+    column = first_matching_column(likely, sample, _is_url) or first_matching_column(likely, sample, _is_url_or_host)
+    if column or not by_content:
+        return column
+    candidates = [name for name in names if not find_columns([name], "other_url")]
+    return first_matching_column(candidates, sample, _is_url)
 
 
-def time_getter(columns: list[str]) -> Callable[[Row], object]:
-    if len(columns) == 1:
-        return lambda row: row.get(columns[0])
-
-    def joined(row: Row) -> object:
-        date = cell_text(row.get(columns[0]))
-        # A spreadsheet may add midnight to a date.
-        return date and f"{re.sub(r'[ T]0?0:00(:00)?$', '', date)} {cell_text(row.get(columns[1])) or ''}"
-
-    return joined
+def _guess_transition_column(names: list[str], sample: list[Row], is_trends: bool) -> str:
+    if column := first_matching_column(names, sample, _is_transition):
+        return column
+    return names[2] if is_trends and len(names) > 3 else ""
 
 
-def columns_are_utc(columns: list[str]) -> bool:
-    return any(re.search(r"(?i)(utc|gmt)\W*$", column) for column in columns)
-
-
-def _first_matching_column(names: list[str], sample: list[Row], fits: Callable[[str], bool]) -> str | None:
-    """The first column in which most filled cells fit. Half will do, since a short file may have one bad row."""
-    for name in names:
-        cells = [text for row in sample if (text := cell_text(row.get(name)))]
-        if cells and 2 * sum(map(fits, cells)) >= len(cells):
-            return name
-    return None
+def _guess_title_column(names: list[str], sample: list[Row], is_trends: bool) -> str:
+    """Returns the only column of free text, or "". If there are two, either could hold something private."""
+    filled = [name for name in names if first_matching_column([name], sample, bool)]
+    if is_trends and filled:
+        return filled[-1]
+    prose = [name for name in filled if first_matching_column([name], sample, _is_prose)]
+    return prose[0] if len(prose) == 1 and not find_columns(prose, "private") else ""
 
 
 def _is_url(text: str) -> bool:
     return bool(re.match(r"(?i)[a-z][a-z-]+://", text))
 
 
-def _is_host(text: str) -> bool:
+def _is_url_or_host(text: str) -> bool:
     try:
         parse_web_url(text)
     except UnusableRow as unusable:
-        return unusable.routine
+        return unusable.routine  # a URL with another scheme, such as about:blank
     return True
+
+
+def _is_prose(text: str) -> bool:
+    return any(map(str.isalpha, text)) and not (_is_url_or_host(text) or is_timestamp(text) or is_time_of_day(text))
 
 
 def _is_transition(text: str) -> bool:
@@ -137,15 +128,8 @@ def _is_transition(text: str) -> bool:
 
 
 def _is_frame(transition: object) -> bool:
+    """Returns whether a transition, written as Chromium's number or as a name such as `auto_subframe`, is a frame."""
     text = str(transition).strip().removesuffix(".0")
-    return int(text) & 0xFF in SUBFRAME_TRANSITIONS if re.fullmatch(r"-?\d{1,19}", text) else "frame" in text.lower()
-
-
-def _sole_text_column(names: list[str], sample: list[Row]) -> str:
-    """With two such columns, either could hold something private."""
-
-    def is_prose(text: str) -> bool:
-        return any(map(str.isalpha, text)) and not (_is_host(text) or is_timestamp(text) or is_time_of_day(text))
-
-    prose = [name for name in names if _first_matching_column([name], sample, is_prose)]
-    return prose[0] if len(prose) == 1 and not find_columns(prose, "private") else ""
+    if re.fullmatch(r"-?\d{1,19}", text):
+        return (int(text) & 0xFF) in SUBFRAME_TRANSITIONS
+    return "frame" in text.lower()

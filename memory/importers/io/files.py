@@ -1,4 +1,4 @@
-"""The files behind a path: itself, those in a folder, or those in a zip."""
+"""Builds `InputFile`s from a path, a string, a folder or a zip."""
 
 import os
 import stat
@@ -16,13 +16,14 @@ from asusual.memory.importers.limits import MAX_COMPRESSION_RATIO, MAX_FILES, MI
 from asusual.memory.importers.source import InputFile, UnknownFormatError
 
 ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
-_ENCRYPTED = 0x1
+_ENCRYPTED_FLAG = 0x1
+# Microsoft Office, OpenDocument and Apple iWork files are zips that contain one of these.
 _SPREADSHEET_MEMBERS = {"[Content_Types].xml", "content.xml", "Index/Document.iwa"}
 
 
 def file_from_path(path: Path) -> InputFile:
-    def open_file(ending: str = "") -> IO[bytes]:
-        return Path(f"{path}{ending}").open("rb")
+    def open_file(suffix: str = "") -> IO[bytes]:
+        return Path(f"{path}{suffix}").open("rb")
 
     file = InputFile(str(path), 0, datetime.now(UTC), open_file, path)
     with wrap_read_errors(file):
@@ -39,16 +40,16 @@ def file_from_path(path: Path) -> InputFile:
 def file_from_text(text: str) -> InputFile:
     content = text.encode(errors="ignore")
 
-    def open_content(ending: str = "") -> IO[bytes]:
-        if ending:
-            raise FileNotFoundError(ending)
+    def open_content(suffix: str = "") -> IO[bytes]:
+        if suffix:
+            raise FileNotFoundError(suffix)
         return BytesIO(content)
 
     return InputFile("The text", len(content), datetime.now(UTC).replace(microsecond=0), open_content)
 
 
 def files_in_folder(folder: Path) -> Iterator[InputFile]:
-    """Links to other folders are not followed."""
+    """Yields every file under the folder, sorted by path. Symbolic links to folders are not followed."""
     paths: list[Path] = []
     for parent, _, names in os.walk(folder):
         paths += (Path(parent, name) for name in names)
@@ -59,7 +60,7 @@ def files_in_folder(folder: Path) -> Iterator[InputFile]:
 
 
 def files_in_zip(file: InputFile, cleanup: ExitStack) -> Iterator[InputFile]:
-    """Members are read as streams: nothing is unpacked to the disk, and their names are never used as paths."""
+    """Yields the zip's non-empty members. They are streamed, never unpacked, so no member's name is used as a path."""
     with wrap_read_errors(file):
         archive = cleanup.enter_context(ZipFile(cleanup.enter_context(file.open())))
     members = [member for member in archive.infolist() if member.file_size]
@@ -68,17 +69,12 @@ def files_in_zip(file: InputFile, cleanup: ExitStack) -> Iterator[InputFile]:
         raise UnknownFormatError(
             f"{file.name}: it is a spreadsheet or a document. Save it as CSV, or a document as PDF."
         )
-    # `zipfile` stops at a member's stated size, so these figures cannot understate what is read.
-    sizes = [(member.file_size, member.compress_size) for member in members]
-    if any(
-        size > MIN_ZIP_BOMB_BYTES and size > MAX_COMPRESSION_RATIO * packed
-        for size, packed in [*sizes, (sum(size for size, _ in sizes), file.size)]
-    ):
+    if _is_zip_bomb(file, members):
         raise HistoryFileError(
             f"{file.name}: it expands over {MAX_COMPRESSION_RATIO} times, which no history does. "
             "If you trust it, unpack it and import the folder."
         )
-    if any(it.flag_bits & _ENCRYPTED or it.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for it in members):
+    if not all(map(_is_supported, members)):
         raise HistoryFileError(
             f"{file.name}: it is encrypted or packed in an unusual way. Unpack it and import the folder."
         )
@@ -86,12 +82,24 @@ def files_in_zip(file: InputFile, cleanup: ExitStack) -> Iterator[InputFile]:
         yield _file_from_member(file, archive, member)
 
 
+def _is_zip_bomb(file: InputFile, members: list[ZipInfo]) -> bool:
+    """Returns whether any member, or the archive as a whole, expands too much."""
+    # The declared sizes can be trusted, because `zipfile` stops reading a member at its declared size.
+    sizes = [(member.file_size, member.compress_size) for member in members]
+    sizes.append((sum(member.file_size for member in members), file.size))
+    return any(size > MIN_ZIP_BOMB_BYTES and size > MAX_COMPRESSION_RATIO * packed for size, packed in sizes)
+
+
+def _is_supported(member: ZipInfo) -> bool:
+    return not member.flag_bits & _ENCRYPTED_FLAG and member.compress_type in (ZIP_STORED, ZIP_DEFLATED)
+
+
 def _file_from_member(file: InputFile, archive: ZipFile, member: ZipInfo) -> InputFile:
-    def open_member(ending: str = "") -> IO[bytes]:
+    def open_member(suffix: str = "") -> IO[bytes]:
         try:
-            return archive.open(member.filename + ending if ending else member)
+            return archive.open(member.filename + suffix if suffix else member)
         except KeyError:
-            raise FileNotFoundError(ending) from None
+            raise FileNotFoundError(suffix) from None
 
     modified = file.modified
     with suppress(ValueError):

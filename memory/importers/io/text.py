@@ -1,4 +1,4 @@
-"""A file's text, whichever encoding it was saved in."""
+"""Reads a file as text, detecting its encoding."""
 
 import codecs
 import io
@@ -13,7 +13,7 @@ from asusual.core.errors import HistoryFileError
 from asusual.memory.importers.limits import MAX_ROW_BYTES, MEGABYTE
 from asusual.memory.importers.source import InputFile
 
-HEAD_BYTES = 64 * 1024
+_HEAD_BYTES = 64 * 1024
 REASON_TOO_LONG = f"the row is over the limit of {MAX_ROW_BYTES // MEGABYTE} MB"
 _LINES_PER_PROGRESS = 512
 # UTF-32 comes first, since its little-endian mark begins with UTF-16's.
@@ -26,12 +26,12 @@ _BOM_ENCODINGS = {
 }
 _CP1252_FALLBACK = "asusual-western"
 _NON_LATIN_ENCODINGS = ["cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "euc_kr", "gb18030", "cp950"]
-# Western text has an accent here and there. Other scripts fill whole words with high bytes.
+# Western text has isolated non-ASCII bytes for its accents. Other scripts fill whole words with them.
 _MIN_NON_LATIN_RUN_BYTES = 4
 
 
 def _decode_as_cp1252(error: UnicodeError) -> tuple[str, int]:
-    """Bytes that are not UTF-8 are read as Windows' Western code page, also when they first come late in a file."""
+    """A codec error handler that reads invalid UTF-8 as Windows-1252. Such bytes may first occur after the head."""
     assert isinstance(error, UnicodeDecodeError)
     stray = error.object[error.start : error.end]
     return stray.decode("cp1252", "replace") if error.encoding == "utf-8" else "\ufffd", error.end
@@ -44,19 +44,32 @@ def _detect_encoding(head: bytes) -> str:
     for mark, encoding in _BOM_ENCODINGS.items():
         if head.startswith(mark):
             return encoding
+    # In UTF-16, every ASCII character has one zero byte.
     if head.count(0) > len(head) / 4:
         return "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
-    high = sum(map(len, runs := re.findall(rb"[\x80-\xff]+", head)))
-    in_words = sum(len(run) for run in runs if len(run) >= _MIN_NON_LATIN_RUN_BYTES)
-    if in_words > high / 3 and head.decode(errors="replace").count("\ufffd") > high / 4:
-        from charset_normalizer import from_bytes
-
-        wordy = b"\n".join(re.findall(rb"[\x80-\xff][^,;\t\r\n\"]*", head[: head.rfind(b"\n") + 1] or head))
-        for guess in from_bytes(wordy, cp_isolation=_NON_LATIN_ENCODINGS):
-            # Chinese also decodes as Korean, but to far more Chinese characters than Korean text has.
-            if guess.encoding != "euc_kr" or len(re.findall("[\u4e00-\u9fff]", str(guess))) < len(str(guess)) / 10:
-                return guess.encoding
+    if _looks_like_legacy_non_latin(head):
+        return _guess_non_latin_encoding(head) or "utf-8"
     return "utf-8"
+
+
+def _looks_like_legacy_non_latin(head: bytes) -> bool:
+    """Returns whether the non-ASCII bytes form whole words and are often invalid as UTF-8."""
+    run_lengths = [len(run) for run in re.findall(rb"[\x80-\xff]+", head)]
+    non_ascii = sum(run_lengths)
+    in_words = sum(length for length in run_lengths if length >= _MIN_NON_LATIN_RUN_BYTES)
+    return in_words > non_ascii / 3 and head.decode(errors="replace").count("\ufffd") > non_ascii / 4
+
+
+def _guess_non_latin_encoding(head: bytes) -> str | None:
+    from charset_normalizer import from_bytes
+
+    whole_lines = head[: head.rfind(b"\n") + 1] or head
+    non_ascii_cells = b"\n".join(re.findall(rb"[\x80-\xff][^,;\t\r\n\"]*", whole_lines))
+    for guess in from_bytes(non_ascii_cells, cp_isolation=_NON_LATIN_ENCODINGS):
+        # Chinese also decodes as Korean, but to far more Chinese characters than Korean text has.
+        if guess.encoding != "euc_kr" or len(re.findall("[\u4e00-\u9fff]", str(guess))) < len(str(guess)) / 10:
+            return guess.encoding
+    return None
 
 
 @contextmanager
@@ -65,10 +78,10 @@ def wrap_read_errors(file: InputFile) -> Iterator[None]:
     try:
         yield
     except PermissionError:
-        way_out = "Check its permissions, and close any program that has it open."
+        hint = "Check its permissions, and close any program that has it open."
         if "Safari" in file.name:
-            way_out = "macOS guards Safari's history: give your terminal Full Disk Access in System Settings."
-        raise HistoryFileError(f"{file.name}: we are not allowed to read it. {way_out}") from None
+            hint = "macOS guards Safari's history: give your terminal Full Disk Access in System Settings."
+        raise HistoryFileError(f"{file.name}: we are not allowed to read it. {hint}") from None
     except (BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError):
         raise HistoryFileError(f"{file.name}: the archive is damaged. Download it again.") from None
     except OSError as error:
@@ -77,7 +90,7 @@ def wrap_read_errors(file: InputFile) -> Iterator[None]:
 
 def read_head(file: InputFile) -> bytes:
     with wrap_read_errors(file), file.open() as raw:
-        return raw.read(HEAD_BYTES)
+        return raw.read(_HEAD_BYTES)
 
 
 def decode_head(head: bytes) -> str:
@@ -96,7 +109,7 @@ def update_progress(file: InputFile, text: TextIO) -> None:
 
 
 def read_lines(file: InputFile) -> Iterator[tuple[int, str | None]]:
-    """Each line with its number, without its line ending. A line over the limit is None."""
+    """Yields each line's number and its text without the line ending, or None for a line over the size limit."""
     with open_text(file) as text:
         for number, line in enumerate(iter(lambda: text.readline(MAX_ROW_BYTES), ""), 1):
             if len(line) == MAX_ROW_BYTES and not line.endswith("\n"):
@@ -106,5 +119,5 @@ def read_lines(file: InputFile) -> Iterator[tuple[int, str | None]]:
                 continue
             if number % _LINES_PER_PROGRESS == 0:
                 update_progress(file, text)
-            # Files that were joined carry a byte-order mark in the middle, and DOS ends one with Ctrl-Z.
+            # Concatenated files have a byte-order mark in the middle, and DOS files end with Ctrl-Z.
             yield number, line.strip("\n\ufeff\x1a\0")

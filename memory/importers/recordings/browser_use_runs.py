@@ -1,7 +1,8 @@
-"""A run saved by browser-use."""
+"""Reads the JSON history that browser-use saves for a run."""
 
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 from asusual.core.events import EventAction
 from asusual.memory.importers.recordings.agent_steps import (
@@ -12,12 +13,11 @@ from asusual.memory.importers.recordings.agent_steps import (
 )
 from asusual.memory.importers.recordings.common import as_dict, as_list, load_steps, web_url_or_none
 from asusual.memory.importers.recordings.screenshot_files import find_browser_use_screenshot, read_screenshot
-from asusual.memory.importers.source import EventOrSkipped, ImportContext, InputFile, SkippedRow
-from asusual.memory.importers.tabular.fields import Row, Rows, cell_text
+from asusual.memory.importers.source import EventOrSkipped, ImportContext, InputFile, Row, Rows, SkippedRow
+from asusual.memory.importers.tabular.fields import cell_text
 from asusual.tools.images import to_small_jpeg
 
-FORMAT = "browser-use"
-# Every name that a version has given them.
+# The names that the various versions of browser-use have given each action.
 _ACTIONS: dict[str, EventAction] = {
     **dict.fromkeys(("click", "click_element", "click_element_by_index"), "click"),
     **dict.fromkeys(("input", "input_text"), "type"),
@@ -29,41 +29,53 @@ _TEXT_PARAMETERS: dict[EventAction | None, str] = {"visit": "url", "search": "qu
 _REASON_NO_SCREENSHOT = "the screenshot is missing, is no image, or lies outside the history's folder"
 
 
-def fits(sample: list[Row]) -> bool:
+class _LoadedStep(NamedTuple):
+    step: AgentStep
+    screenshot_is_missing: bool
+
+
+def matches(sample: list[Row]) -> bool:
     return any(isinstance(step.get("state"), dict) and step.keys() & {"model_output", "result"} for step in sample)
 
 
-def read(file: InputFile, rows: Rows, reading: ImportContext) -> Iterator[EventOrSkipped]:
-    loaded, skipped = load_steps(file, rows, partial(_extract_step, file, reading))
+def read_events(file: InputFile, rows: Rows, context: ImportContext) -> Iterator[EventOrSkipped]:
+    loaded, skipped = load_steps(file, rows, partial(_extract_step, file, context))
     yield from skipped
-    yield from (
-        SkippedRow(where, _REASON_NO_SCREENSHOT, routine=True, partly=True) for where, it in loaded if it["lost"]
-    )
-    yield from events_from_agent_steps(file, [AgentStep(where, **it["fields"]) for where, it in loaded])
+    for step, screenshot_is_missing in loaded:
+        if screenshot_is_missing:
+            yield SkippedRow(step.where, _REASON_NO_SCREENSHOT, routine=True, partly=True)
+    yield from events_from_agent_steps(file, [step for step, _ in loaded])
 
 
-def _extract_step(file: InputFile, reading: ImportContext, step: Row) -> Row:
-    """Without the reasoning and the results' text, in which typed secrets recur."""
-    state, started = as_dict(step.get("state")), parse_unix_time(as_dict(step.get("metadata")).get("step_start_time"))
-    url, screenshot = web_url_or_none(state.get("url")), None
-    # Early versions put the picture in the step, and later ones its path.
-    inline, path = (
-        state.get(name) if url and reading.screenshots else None for name in ("screenshot", "screenshot_path")
-    )
+def _extract_step(file: InputFile, context: ImportContext, where: str, row: Row) -> _LoadedStep:
+    """Extracts the page and the actions. The reasoning and the results' text are dropped: they repeat typed secrets."""
+    state = as_dict(row.get("state"))
+    started = parse_unix_time(as_dict(row.get("metadata")).get("step_start_time"))
+    step = AgentStep(where, web_url_or_none(state.get("url")), cell_text(state.get("title")), started)
+    step.actions = list(_actions(row))
+    if not (step.url and context.screenshots):
+        return _LoadedStep(step, screenshot_is_missing=False)
+    # Early versions embed the image in the step, and later ones give its path.
+    inline, path = state.get("screenshot"), state.get("screenshot_path")
     if isinstance(inline, str):
-        screenshot = to_small_jpeg(inline)
-    elif isinstance(path, str) and (picture := find_browser_use_screenshot(path, file, started, reading)):
-        screenshot = read_screenshot(picture)
-    fields = {"url": url, "title": cell_text(state.get("title")), "started": started, "screenshot": screenshot}
-    return {"fields": fields | {"actions": list(_actions(step))}, "lost": bool(inline or path) and not screenshot}
+        step.screenshot = to_small_jpeg(inline)
+    elif isinstance(path, str) and (image_file := find_browser_use_screenshot(path, file, started, context)):
+        step.screenshot = read_screenshot(image_file)
+    return _LoadedStep(step, screenshot_is_missing=bool(inline or path) and not step.screenshot)
 
 
-def _actions(step: Row) -> Iterator[AgentAction]:
-    elements, results = as_list(as_dict(step.get("state")).get("interacted_element")), as_list(step.get("result"))
-    for at, action in enumerate(map(as_dict, as_list(as_dict(step.get("model_output")).get("action")))):
-        # An action with no result was never reached: the one before it failed or left the page.
-        failed = bool(as_dict(results[at]).get("error")) if at < len(results) else bool(results)
-        element = as_dict(elements[at]) if at < len(elements) else {}
-        for name, given in [(name, as_dict(given)) for name, given in action.items() if given is not None][:1]:
-            kind = _ACTIONS.get(name)
-            yield AgentAction(kind, cell_text(given.get(_TEXT_PARAMETERS.get(kind, "text"))), element, failed, name)
+def _actions(row: Row) -> Iterator[AgentAction]:
+    elements = as_list(as_dict(row.get("state")).get("interacted_element"))
+    results = as_list(row.get("result"))
+    actions = as_list(as_dict(row.get("model_output")).get("action"))
+    for index, action in enumerate(map(as_dict, actions)):
+        # An action looks like {"click": {"index": 3}}, perhaps with null for every other action's name.
+        name = next((key for key, parameters in action.items() if parameters is not None), None)
+        if name is None:
+            continue
+        # An action beyond the last result was never run: an earlier one failed or left the page.
+        failed = bool(as_dict(results[index]).get("error")) if index < len(results) else bool(results)
+        element = as_dict(elements[index]) if index < len(elements) else {}
+        kind = _ACTIONS.get(name)
+        text = cell_text(as_dict(action[name]).get(_TEXT_PARAMETERS.get(kind, "text")))
+        yield AgentAction(kind, text, element, failed, name)

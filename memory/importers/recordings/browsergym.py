@@ -1,6 +1,6 @@
-"""A trace of BrowserGym or AgentLab: a folder with `step_N.pkl.gz` and `screenshot_step_N.png` for each step.
+"""Reads BrowserGym and AgentLab traces: folders with `step_N.pkl.gz` and `screenshot_step_N.png` for each step.
 
-Nothing in it is unpickled, and the agent's actions, which are Python calls, are only parsed.
+No code in a trace is run. The pickles go through `safe_pickle`, and the actions, which are Python calls, are parsed.
 """
 
 import ast
@@ -33,16 +33,18 @@ from asusual.memory.importers.source import (
     EventOrSkipped,
     ImportContext,
     InputFile,
+    Row,
     SkippedRow,
     UnusableRow,
 )
-from asusual.memory.importers.tabular.fields import Row, cell_text
+from asusual.memory.importers.tabular.fields import REASON_NOT_WEB, cell_text
 from asusual.memory.ingestion.field_limits import MAX_EVENT_URL_CHARS
 
 FORMAT = "browsergym"
+# In both patterns, group 1 is the folder with its trailing separator.
 BROWSERGYM_STEP_FILE = re.compile(r"(.*[/\\]|)step_(\d{1,9})\.pkl\.gz")
 _OTHER_FILE = re.compile(r"(.*[/\\]|)(screenshot_(som_)?step_\d+\.(png|jpg)|experiment\.log|summary_info\.json)")
-# Each function of the action space that makes an event, with its parameters.
+# The functions of the action space that give an event, with their parameter names. A `bid` is an element's id.
 _FUNCTIONS: dict[str, tuple[EventAction, tuple[str, ...]]] = {
     "click": ("click", ("bid",)),
     "dblclick": ("click", ("bid",)),
@@ -60,9 +62,9 @@ _NON_TEXT_INPUT_TYPES = ("hidden", "submit", "button", "checkbox", "radio")
 
 
 def split_browsergym_traces(
-    files: Sequence[InputFile], reading: ImportContext
+    files: Sequence[InputFile], context: ImportContext
 ) -> tuple[list[DetectedFile], list[InputFile]]:
-    """The traces among a folder's or a zip's files, and the files that belong to none."""
+    """Returns the traces among the files of a folder or a zip, and the files that are not part of any trace."""
     traces: defaultdict[str, dict[int, InputFile]] = defaultdict(dict)
     others = []
     for file in files:
@@ -70,42 +72,51 @@ def split_browsergym_traces(
             traces[step[1]][int(step[2])] = file
         else:
             others.append(file)
-    parts = []
+    detected_files = []
     for folder, steps in traces.items():
-        whole = replace(steps[max(steps)], name=folder[:-1], size=sum(file.size for file in steps.values()))
-        parts.append(DetectedFile(whole, FORMAT, _read_trace(whole, folder, steps, reading)))
-    return parts, [file for file in others if not ((own := _OTHER_FILE.fullmatch(file.name)) and own[1] in traces)]
+        # One stand-in file represents the whole trace in reports and progress.
+        trace = replace(steps[max(steps)], name=folder[:-1], size=sum(file.size for file in steps.values()))
+        detected_files.append(DetectedFile(trace, FORMAT, _read_trace(trace, folder, steps, context)))
+    return detected_files, [
+        file for file in others if not ((match := _OTHER_FILE.fullmatch(file.name)) and match[1] in traces)
+    ]
 
 
 def _read_trace(
-    whole: InputFile, folder: str, files: dict[int, InputFile], reading: ImportContext
+    trace: InputFile, folder: str, files: dict[int, InputFile], context: ImportContext
 ) -> Iterator[EventOrSkipped]:
     if len(files) > MAX_STEPS:
-        raise HistoryFileError(f"{whole.name}: it is over the limit of {MAX_STEPS:,} steps. Split the trace.")
+        raise HistoryFileError(f"{trace.name}: it is over the limit of {MAX_STEPS:,} steps. Split the trace.")
     steps: list[AgentStep] = []
-    for done, number in enumerate(sorted(files)):
-        whole.progress, where = done / len(files), f"step {number}"
+    for steps_read, number in enumerate(sorted(files)):
+        trace.progress, where = steps_read / len(files), f"step {number}"
         try:
             info = _step_info(files[number])
         except UnusableRow as unusable:
             yield unusable.to_skipped(where)
             continue
         observation = as_dict(info.get("obs"))
-        # A step's observation tells how the action of the step before it went.
+        # An observation reports the error of the previous step's action.
         if observation.get("last_action_error") and steps and steps[-1].where == f"step {number - 1}":
             steps[-1].actions = [action._replace(failed=True) for action in steps[-1].actions]
         elements = _elements(observation)
         step = AgentStep(where, web_url_or_none(_text(observation.get("url"))), _title(observation))
         step.started = parse_unix_time(as_dict(info.get("profiling")).get("env_stop"))
-        step.actions = [it for it in _actions(info.get("action"), elements) if step.url or it.action == "visit"]
-        if reading.screenshots and step.url and not any(map(_is_secret_input, elements.values())):
-            names = (f"{folder}screenshot_step_{number}.{ending}" for ending in ("png", "jpg"))
-            picture = next((reading.files[name] for name in names if name in reading.files), None)
-            step.screenshot = read_screenshot(picture) if picture else None
+        actions = _actions(info.get("action"), elements)
+        step.actions = [action for action in actions if step.url or action.action == "visit"]
+        if context.screenshots and step.url and not any(map(_is_secret_input, elements.values())):
+            step.screenshot = _step_screenshot(folder, number, context)
         if not step.url:
-            yield SkippedRow(where, "not a web page", routine=True)
+            yield SkippedRow(where, REASON_NOT_WEB, routine=True)
         steps.append(step)
-    yield from events_from_agent_steps(whole, steps)
+    yield from events_from_agent_steps(trace, steps)
+
+
+def _step_screenshot(folder: str, number: int, context: ImportContext) -> str | None:
+    for extension in ("png", "jpg"):
+        if image_file := context.files.get(f"{folder}screenshot_step_{number}.{extension}"):
+            return read_screenshot(image_file)
+    return None
 
 
 def _step_info(file: InputFile) -> Row:
@@ -130,12 +141,12 @@ def _title(observation: Row) -> str | None:
     pages = zip(
         as_list(observation.get("open_pages_urls")), as_list(observation.get("open_pages_titles")), strict=False
     )
-    here = _text(observation.get("url"))
-    return next((_text(title) for url, title in islice(pages, _MAX_NODES) if here and url == here), None)
+    current_url = _text(observation.get("url"))
+    return next((_text(title) for url, title in islice(pages, _MAX_NODES) if current_url and url == current_url), None)
 
 
 def _elements(observation: Row) -> dict[str, Row]:
-    """By BrowserGym's id: the attributes from the DOM snapshot, and the role and name from the accessibility tree."""
+    """Returns the elements by `bid`, with attributes from the DOM and role and name from the accessibility tree."""
     snapshot, elements = as_dict(observation.get("dom_object")), dict[str, Row]()
     strings = dict(enumerate(as_list(snapshot.get("strings"))))
 
@@ -143,7 +154,7 @@ def _elements(observation: Row) -> dict[str, Row]:
         return _text(strings.get(index)) if isinstance(index, int) else None
 
     tables = (as_dict(as_dict(document).get("nodes")) for document in as_list(snapshot.get("documents")))
-    nodes = (zip(as_list(it.get("nodeName")), as_list(it.get("attributes")), strict=False) for it in tables)
+    nodes = (zip(as_list(table.get("nodeName")), as_list(table.get("attributes")), strict=False) for table in tables)
     for tag, indices in islice(chain.from_iterable(nodes), _MAX_NODES):
         names_and_values = [string(index) for index in as_list(indices)[: 2 * _MAX_ATTRIBUTES]]
         attributes = dict(zip(names_and_values[::2], names_and_values[1::2], strict=False))
@@ -166,25 +177,30 @@ def _actions(code: object, elements: dict[str, Row]) -> Iterator[AgentAction]:
     for call in _calls(code[:_MAX_ACTION_CHARS] if isinstance(code, str) else ""):
         if isinstance(call.func, ast.Name) and call.func.id in _FUNCTIONS:
             action, parameters = _FUNCTIONS[call.func.id]
-            nodes = dict(zip(parameters, call.args, strict=False)) | {str(it.arg): it.value for it in call.keywords}
-            given = {name: _literal(node) for name, node in nodes.items()}
-            if action != "submit" or given.get("key_comb") == "Enter":
-                text = given.get("value") or given.get("options") or given.get("url")
-                yield AgentAction(action, text, elements.get(given.get("bid") or "", {}))
+            nodes = dict(zip(parameters, call.args, strict=False)) | {
+                str(keyword.arg): keyword.value for keyword in call.keywords
+            }
+            arguments = {name: _literal(node) for name, node in nodes.items()}
+            if action != "submit" or arguments.get("key_comb") == "Enter":
+                text = arguments.get("value") or arguments.get("options") or arguments.get("url")
+                yield AgentAction(action, text, elements.get(arguments.get("bid") or "", {}))
 
 
 def _calls(code: str) -> list[ast.Call]:
-    """An agent may put prose or a code fence around its calls, so failing the whole, each line is tried."""
+    """Parses the calls in an action. If prose or a code fence makes the whole invalid, each line is parsed alone."""
 
     def statements(text: str) -> list[Any]:
         with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
             return ast.parse(text.strip()).body
         return []
 
-    found = statements(code) or [statement for line in code.splitlines() for statement in statements(line)]
-    return [each.value for each in found if isinstance(each, ast.Expr) and isinstance(each.value, ast.Call)]
+    parsed = statements(code) or [statement for line in code.splitlines() for statement in statements(line)]
+    return [node.value for node in parsed if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)]
 
 
 def _literal(node: ast.expr) -> str | None:
+    """Returns a string literal's value, or a list's strings joined with commas."""
     values = node.elts if isinstance(node, ast.List) else [node]
-    return cell_text(", ".join(it.value for it in values if isinstance(it, ast.Constant) and isinstance(it.value, str)))
+    return cell_text(
+        ", ".join(item.value for item in values if isinstance(item, ast.Constant) and isinstance(item.value, str))
+    )

@@ -1,27 +1,29 @@
-"""What the readers of step-by-step recordings share."""
+"""Helpers for the recording importers: loading steps, inventing timestamps and redacting typed secrets."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote, quote_plus
 
 from asusual.core.errors import HistoryFileError
 from asusual.core.events import Event, Target
 from asusual.memory.importers.limits import MAX_STEPS
-from asusual.memory.importers.source import EventOrSkipped, InputFile, SkippedRow, UnusableRow
-from asusual.memory.importers.tabular.fields import Row, Rows, cell_text, parse_web_url
+from asusual.memory.importers.source import EventOrSkipped, InputFile, Row, Rows, SkippedRow, UnusableRow
+from asusual.memory.importers.tabular.fields import cell_text, parse_web_url
 from asusual.memory.ingestion.redaction import REDACTED, redact_event
 
 # A PIN has four digits. Anything shorter would be found in every other word.
 _MIN_SECRET_CHARS = 4
 
+Step = TypeVar("Step")
+
 
 def load_steps(
-    file: InputFile, rows: Rows, keep: Callable[[Row], Row]
-) -> tuple[list[tuple[str, Row]], list[EventOrSkipped]]:
-    """The steps, cut down by `keep`, and the entries that were none."""
-    steps: list[tuple[str, Row]] = []
+    file: InputFile, rows: Rows, extract: Callable[[str, Row], Step]
+) -> tuple[list[Step], list[EventOrSkipped]]:
+    """Returns the steps and the skipped rows. Only what `extract(where, row)` returns is held in memory."""
+    steps: list[Step] = []
     skipped: list[EventOrSkipped] = []
     for count, row in enumerate(rows, 1):
         if count > MAX_STEPS:
@@ -29,7 +31,7 @@ def load_steps(
         if isinstance(row, SkippedRow):
             skipped.append(row)
         else:
-            steps.append((row[0], keep(row[1])))
+            steps.append(extract(*row))
     return steps, skipped
 
 
@@ -38,7 +40,9 @@ def as_dict(value: object) -> Row:
 
 
 def as_list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def web_url_or_none(value: object) -> str | None:
@@ -49,62 +53,92 @@ def web_url_or_none(value: object) -> str | None:
 
 
 def name_from_selector(selector: object) -> str | None:
-    """An id or a name from a page's markup, as words."""
-    return (text := cell_text(selector)) and cell_text(text.replace("_", " ").replace("-", " "))
+    """Turns an element's id or name into words: "first_name" gives "first name"."""
+    text = cell_text(selector) or ""
+    return cell_text(text.replace("_", " ").replace("-", " "))
 
 
 class SyntheticClock:
-    """Times for a file that has none: a second a step, up to when it was saved."""
+    """Invents times for a recording that has none: one second per step, ending when the file was saved."""
 
     def __init__(self, file: InputFile, shape: list[object]) -> None:
-        """`shape` tells this recording from another of the same task, with one entry a step and no secret."""
+        """`shape` has one entry per step and distinguishes recordings of the same task. It must hold no secret."""
         self._start = file.modified - timedelta(seconds=len(shape))
-        self._name = hashlib.blake2b(ascii(shape).encode(), digest_size=8).hexdigest()
+        self._digest = hashlib.blake2b(ascii(shape).encode(), digest_size=8).hexdigest()
 
     def time(self, step: int) -> datetime:
         return self._start + timedelta(seconds=step)
 
     def origin(self, step: int) -> str:
-        return f"{self._name}:{step}"
+        """Returns a stable id for the step, so that a copy of the file with another time is not imported twice."""
+        return f"{self._digest}:{step}"
 
 
 def redact_secrets(items: list[EventOrSkipped], secrets: Iterable[str]) -> Iterator[EventOrSkipped]:
-    """A typed secret recurs: in a second field, in a later control's name, in the URL of a form sent by GET.
+    """Yields the items with every typed secret removed wherever it recurs.
 
-    No screenshot is kept of a page on which one was typed, or in whose events it recurs.
+    A secret may recur in a second field, in a later control's name, or in the URL of a form sent by GET. Screenshots
+    are dropped for each page on which one was typed or recurs.
     """
-    found = set(secrets)
+    events = [item for item in items if isinstance(item, Event)]
+    all_secrets = set(secrets) | {event.value for event in events if event.value and _has_secret_value(event)}
+    if not all_secrets:
+        yield from items
+        return
+    redactor = _SecretRedactor(all_secrets)
+    private_urls = {event.url for event in events if redactor.is_shown_in(event)}
     for item in items:
-        if isinstance(item, Event) and item.value and (clean := redact_event(item)) and clean.value in (None, REDACTED):
-            found.add(item.value)
-    spellings = {spell(text) for text in found if len(text) >= _MIN_SECRET_CHARS for spell in (str, quote, quote_plus)}
-    longest_first = sorted(spellings, key=len, reverse=True)
-
-    def hide(text: str | None) -> str | None:
-        for secret in longest_first if text else ():
-            text = text and text.replace(secret, REDACTED)
-        return text
-
-    def shows_secret(event: Event) -> bool:
-        text = f"{event.url} {event.title} {event.text} {event.value}"
-        return hide(text) != text or (event.action == "type" and event.value in (None, *found))
-
-    private = {item.url for item in items if found and isinstance(item, Event) and shows_secret(item)}
-    for item in items:
-        if isinstance(item, SkippedRow) or not found:
+        if isinstance(item, SkippedRow):
             yield item
-            continue
-        path, mark, query = (item.url or "").partition("?")
-        target = item.target
-        # A recorder saves a field's text as it grows, so the beginning of a secret is one too.
-        partial = item.action == "type" and any(secret.startswith(item.value or "") for secret in found)
-        yield item.model_copy(
+        else:
+            yield redactor.redact(item, keep_screenshot=item.url not in private_urls)
+
+
+def _has_secret_value(event: Event) -> bool:
+    """Returns whether the redaction that every stored event undergoes would remove this event's whole value."""
+    redacted = redact_event(event)
+    return redacted is not None and redacted.value in (None, REDACTED)
+
+
+class _SecretRedactor:
+    """Removes known secrets from events, both as typed and URL-encoded."""
+
+    def __init__(self, secrets: set[str]) -> None:
+        self._secrets = secrets
+        long_enough = [secret for secret in secrets if len(secret) >= _MIN_SECRET_CHARS]
+        spellings = {spelling for secret in long_enough for spelling in (secret, quote(secret), quote_plus(secret))}
+        # Longest first, in case one secret contains another.
+        self._spellings = sorted(spellings, key=len, reverse=True)
+
+    def is_shown_in(self, event: Event) -> bool:
+        if event.action == "type" and (event.value is None or event.value in self._secrets):
+            return True
+        text = f"{event.url} {event.title} {event.text} {event.value}"
+        return self._hide(text) != text
+
+    def redact(self, event: Event, *, keep_screenshot: bool) -> Event:
+        target = event.target
+        if target:
+            target = Target(role=target.role, name=self._hide(target.name), group=self._hide(target.group))
+        # A recorder saves a field's text as it is typed, so the beginning of a secret is secret too.
+        begins_secret = event.action == "type" and any(secret.startswith(event.value or "") for secret in self._secrets)
+        return event.model_copy(
             update={
-                "url": item.url and f"{path}{mark}{hide(query)}",
-                "screenshot": None if item.url in private else item.screenshot,
-                "title": hide(item.title),
-                "text": hide(item.text),
-                "value": None if partial else hide(item.value),
-                "target": target and Target(role=target.role, name=hide(target.name), group=hide(target.group)),
+                "url": event.url and self._hide_in_url(event.url),
+                "screenshot": event.screenshot if keep_screenshot else None,
+                "title": self._hide(event.title),
+                "text": self._hide(event.text),
+                "value": None if begins_secret else self._hide(event.value),
+                "target": target,
             }
         )
+
+    def _hide(self, text: str | None) -> str | None:
+        if text:
+            for spelling in self._spellings:
+                text = text.replace(spelling, REDACTED)
+        return text
+
+    def _hide_in_url(self, url: str) -> str:
+        path, mark, query = url.partition("?")
+        return f"{path}{mark}{self._hide(query)}"

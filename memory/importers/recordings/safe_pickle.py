@@ -17,7 +17,7 @@ _LITERALS = {pickletools.pyint, pickletools.pyinteger_or_bool, pickletools.pyflo
 
 
 def parse_pickle(pickled: bytes) -> Any:
-    """Raises `ValueError` if it is no whole pickle, or is too long."""
+    """Returns the pickle's plain data. Raises `ValueError` if the pickle is damaged, incomplete or too long."""
     stack = _Stack()
     try:
         for count, (opcode, argument, _) in enumerate(pickletools.genops(pickled)):
@@ -32,6 +32,8 @@ def parse_pickle(pickled: bytes) -> Any:
 
 
 class _Stack:
+    """The pickle machine's stack, with only those operations that build plain data."""
+
     def __init__(self) -> None:
         self.items: list[Any] = []
         self._marks: list[int] = []
@@ -70,7 +72,7 @@ class _Stack:
             self._replace_with_empty_dicts(opcode)
 
     def _replace_with_empty_dicts(self, opcode: pickletools.OpcodeInfo) -> None:
-        """For imports, calls, bytes and the rest, it only keeps the stack as deep as it would have been."""
+        """Stands in for imports, calls and all other opcodes: pops their arguments and pushes {} for each result."""
         taken = opcode.stack_before
         if pickletools.markobject in taken:
             self._pop_to_mark()

@@ -1,4 +1,4 @@
-"""Finds and reads the screenshot files of a history. A history is untrusted, so it cannot name just any file."""
+"""Finds and reads a history's screenshot files. A history is untrusted, so the paths that it may name are limited."""
 
 import os
 import re
@@ -15,13 +15,13 @@ from asusual.tools.images import MAX_IMAGE_BYTES, to_small_jpeg
 
 # Where browser-use saves a step's screenshot, under the system's temporary folder.
 _RUN_SCREENSHOT_PATH = re.compile(r"browser_use_agent_[\w-]+/screenshots/step_\d+\.png")
-# It is saved once the step's model has answered.
+# A step's screenshot is saved after the model has answered, at most this long after the step started.
 _MAX_STEP_TIME = timedelta(minutes=10)
 _CLOCK_SLACK = timedelta(seconds=2)
 
 
 def read_screenshot(file: InputFile) -> str | None:
-    """As `to_small_jpeg` gives it. A symbolic link is not followed, since it may lead anywhere."""
+    """Returns the image as `to_small_jpeg` encodes it, or None. Symbolic links are refused: they may lead anywhere."""
     with suppress(HistoryFileError), wrap_read_errors(file):
         if file.size <= MAX_IMAGE_BYTES and not (file.path and file.path.is_symlink()):
             with file.open() as stream:
@@ -30,33 +30,42 @@ def read_screenshot(file: InputFile) -> str | None:
 
 
 def find_browser_use_screenshot(
-    path: str, history: InputFile, started: datetime | None, reading: ImportContext
+    path: str, history: InputFile, started: datetime | None, context: ImportContext
 ) -> InputFile | None:
-    """The file that a step names, if it is in the history's own folder or is browser-use's picture of that step.
+    """Returns the screenshot file that a step names, provided that it is in one of the allowed places.
 
-    A run's folder that was copied beside the history is found too.
+    These are the history's own folder, a copy of the run's folder beside the history, and browser-use's temporary
+    folder for the run.
     """
-    given = path.replace("\\", "/")
-    of_a_run = "/".join(PurePosixPath(given).parts[-3:])
-    is_of_a_run = bool(_RUN_SCREENSHOT_PATH.fullmatch(of_a_run))
-    for name in (given, of_a_run) if is_of_a_run else (given,):
-        if found := _find_beside_history(history, name, reading):
-            return found
-    if is_of_a_run and started and history.path and (found := _resolve_inside(Path(tempfile.gettempdir()), of_a_run)):
-        is_unlinked = found.path == Path(tempfile.gettempdir()).resolve() / of_a_run
-        if is_unlinked and started - _CLOCK_SLACK <= found.modified <= started + _MAX_STEP_TIME:
-            return found
-    return None
+    path = path.replace("\\", "/")
+    if file := _find_beside_history(history, path, context):
+        return file
+    run_path = "/".join(PurePosixPath(path).parts[-3:])
+    if not _RUN_SCREENSHOT_PATH.fullmatch(run_path):
+        return None
+    if file := _find_beside_history(history, run_path, context):
+        return file
+    return _find_in_temp_folder(run_path, started) if started and history.path else None
 
 
-def _find_beside_history(history: InputFile, name: str, reading: ImportContext) -> InputFile | None:
+def _find_in_temp_folder(run_path: str, started: datetime) -> InputFile | None:
+    """Returns the file only if no symbolic link leads to it and it was written during the step."""
+    temp_folder = Path(tempfile.gettempdir())
+    file = _resolve_inside(temp_folder, run_path)
+    if not file or file.path != temp_folder.resolve() / run_path:
+        return None
+    return file if started - _CLOCK_SLACK <= file.modified <= started + _MAX_STEP_TIME else None
+
+
+def _find_beside_history(history: InputFile, name: str, context: ImportContext) -> InputFile | None:
     if history.path:
         return _resolve_inside(history.path.parent, name)
     # In a zip, names are only compared, so ".." leads nowhere.
-    return reading.files.get(f"{history.name.rpartition('/')[0]}/{name.removeprefix('./')}")
+    return context.files.get(f"{history.name.rpartition('/')[0]}/{name.removeprefix('./')}")
 
 
 def _resolve_inside(folder: Path, name: str) -> InputFile | None:
+    """Returns the named file, unless its path or a symbolic link leads outside the folder."""
     with suppress(HistoryFileError, OSError, ValueError, RuntimeError):  # RuntimeError is a loop of links
         # Checked as text first: on Windows, merely resolving a network path connects to its host.
         joined = Path(os.path.abspath(folder / name))  # noqa: PTH100

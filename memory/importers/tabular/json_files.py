@@ -1,4 +1,4 @@
-"""Tells which history a JSON or JSON Lines file holds, by the fields of its rows."""
+"""Detects the format of a JSON or JSON Lines file from the fields of its rows."""
 
 import re
 from contextlib import suppress
@@ -6,64 +6,58 @@ from functools import partial
 from itertools import groupby, islice
 
 from asusual.core.errors import HistoryFileError
-from asusual.memory.importers.formats import native, orders, persona2web, spotify, takeout_activity, visits
+from asusual.memory.importers.formats import native
 from asusual.memory.importers.io.json_stream import (
     BrokenJsonError,
     iter_json_list_items,
     read_json_list_rows,
     read_jsonl_rows,
 )
-from asusual.memory.importers.recordings import browser_use_runs, devtools
-from asusual.memory.importers.source import EXPORT_VERSION, DetectedFile, ImportContext, InputFile, SkippedRow
-from asusual.memory.importers.tabular.fields import Row, RowFormat, Rows
-from asusual.memory.importers.tabular.rows import SAMPLE_ROWS, build_detected_file
+from asusual.memory.importers.registry import detect_recording_format, detect_row_format
+from asusual.memory.importers.source import (
+    EXPORT_VERSION,
+    DetectedFile,
+    ImportContext,
+    InputFile,
+    Row,
+    Rows,
+    SkippedRow,
+)
+from asusual.memory.importers.tabular.rows import SAMPLE_ROWS, build_detected_file, parsed_rows
 
-_RECORDING_FORMATS = (devtools, browser_use_runs)
-# Takeout puts open tabs and typed URLs beside the history. A file with more foreign rows than this is something else.
+# Takeout lists open tabs and typed URLs beside the history. Detection gives up after this many unrelated rows.
 _MAX_FOREIGN_ROWS = 20_000
 _EXPORT_MARKER_KEY = "asusual"
+# A history with no entries, such as `{"Browser History": []}` or `[]`.
 _EMPTY_LIST = re.compile(r'"(memory_bank|Browser History|history|steps)"\s*:\s*\[\s*\]|\A\[\s*\]\s*\Z')
 
 
-def detect_json(file: InputFile, opening: str, reading: ImportContext) -> DetectedFile | None:
-    """`opening` is the start of the file's text."""
-    first_line = opening.partition("\n")[0].rstrip()
-    is_document = opening.startswith(("[", "{", "//", "/*"))
-    # A line that opens a list begins a document, whose later lines could pass for JSON Lines.
+def detect_json(file: InputFile, head: str, context: ImportContext) -> DetectedFile | None:
+    first_line = head.partition("\n")[0].rstrip()
+    is_document = head.startswith(("[", "{", "//", "/*"))
+    # Try one document first if the first line is unfinished or opens a list: its later lines could pass for JSON Lines.
     if is_document and (not first_line.endswith("}") or "[" in first_line):
-        part = _detect_document(file, reading) or _detect_json_lines(file, reading)
+        detected = _detect_document(file, context) or _detect_json_lines(file, context)
     else:
-        part = _detect_json_lines(file, reading)
-    if not part and is_document and _EMPTY_LIST.search(opening):
+        detected = _detect_json_lines(file, context)
+    if not detected and is_document and _EMPTY_LIST.search(head):
         return DetectedFile(file, "empty", iter(()), guessed=True)
-    return part
+    return detected
 
 
-def _detect_row_format(sample: list[Row], file: InputFile) -> RowFormat | None:
-    return (
-        native.detect_format(sample)
-        or persona2web.detect_format(sample)
-        or takeout_activity.detect_format(sample)
-        or spotify.detect_format(sample)
-        or orders.detect_format(sample, file.modified)
-        or visits.detect_format(sample)
-    )
-
-
-def _detect_document(file: InputFile, reading: ImportContext) -> DetectedFile | None:
-    for name, sample in _sample_lists(file).items():
-        for recording in _RECORDING_FORMATS:
-            if recording.fits(sample):
-                return DetectedFile(
-                    file, recording.FORMAT, iter(list(recording.read(file, read_json_list_rows(file, name), reading)))
-                )
-        if layout := _detect_row_format(sample, file):
-            return build_detected_file(file, layout, sample, partial(read_json_list_rows, file, name), reading)
+def _detect_document(file: InputFile, context: ImportContext) -> DetectedFile | None:
+    for list_name, sample in _sample_lists(file).items():
+        read_rows = partial(read_json_list_rows, file, list_name)
+        if recording := detect_recording_format(sample):
+            items = list(recording.read_events(file, read_rows(), context))
+            return DetectedFile(file, recording.name, iter(items))
+        if row_format := detect_row_format(sample, file, "json"):
+            return build_detected_file(file, row_format, sample, read_rows, context)
     return None
 
 
 def _sample_lists(file: InputFile) -> dict[str, list[Row]]:
-    """The first rows of each list, up to the first list that is a history."""
+    """Returns the first rows of each list by the list's name, stopping at the first list that is a history."""
     samples: dict[str, list[Row]] = {}
     with suppress(BrokenJsonError):
         for name, items in groupby(islice(iter_json_list_items(file), _MAX_FOREIGN_ROWS), key=lambda item: item[0]):
@@ -71,26 +65,32 @@ def _sample_lists(file: InputFile) -> dict[str, list[Row]]:
             for _, row in islice(items, SAMPLE_ROWS):
                 if isinstance(row, dict):
                     sample.append(row)
-            if any(recording.fits(sample) for recording in _RECORDING_FORMATS) or _detect_row_format(sample, file):
+            if detect_recording_format(sample) or detect_row_format(sample, file, "json"):
                 break
     return samples
 
 
-def _detect_json_lines(file: InputFile, reading: ImportContext) -> DetectedFile | None:
-    sample = [row[1] for row in islice(read_jsonl_rows(file), SAMPLE_ROWS) if not isinstance(row, SkippedRow)]
-    exported = [row for row in sample if row.get(_EXPORT_MARKER_KEY) == "export"]
-    if any(row.get("version") not in range(1, EXPORT_VERSION + 1) for row in exported):
+def _detect_json_lines(file: InputFile, context: ImportContext) -> DetectedFile | None:
+    sample = [row for _, row in parsed_rows(islice(read_jsonl_rows(file), SAMPLE_ROWS))]
+    export_headers = [row for row in sample if row.get(_EXPORT_MARKER_KEY) == "export"]
+    if any(row.get("version") not in range(1, EXPORT_VERSION + 1) for row in export_headers):
         raise HistoryFileError(f"{file.name}: a newer asusual exported it. Upgrade asusual to import it.")
-    if not (layout := native.ROW_FORMAT if exported else _detect_row_format(sample, file)):
+    row_format = native.ROW_FORMAT if export_headers else detect_row_format(sample, file, "json")
+    if not row_format:
         return None
-    extras: dict[str, Row] = {}
+    collected_lines: set[str] = set()  # the file may be read more than once
 
-    def events_only() -> Rows:
-        for row in read_jsonl_rows(file):
-            if isinstance(row, SkippedRow) or _EXPORT_MARKER_KEY not in row[1]:
-                yield row
-            elif row[0] not in extras:  # the file may be read twice
-                extras[row[0]] = row[1]
-                reading.extras.append(row[1])
+    def read_event_rows() -> Rows:
+        """Yields the rows that are events, and collects an export's other lines in `context.extras`."""
+        for entry in read_jsonl_rows(file):
+            if isinstance(entry, SkippedRow):
+                yield entry
+                continue
+            where, row = entry
+            if _EXPORT_MARKER_KEY not in row:
+                yield entry
+            elif where not in collected_lines:
+                collected_lines.add(where)
+                context.extras.append(row)
 
-    return build_detected_file(file, layout, sample, events_only, reading)
+    return build_detected_file(file, row_format, sample, read_event_rows, context)

@@ -19,9 +19,13 @@ _SCIENTIFIC = re.compile(r"(?i)[+-]?\d+(?:[.,]\d+)?e[+-]?\d+")
 _NUMBER = re.compile(
     r"(?P<whole>[1-9]\d{0,2}(?P<group>[.,' ])(?:\d{2,3}(?P=group))*\d{3}|\d*)(?:(?!(?P=group))[.,](?P<decimals>\d+))?"
 )
+# A number with its separators, wherever it is in a cell: "1.249,90" in "EUR 1.249,90".
 _DIGITS = re.compile(r"(?:(?<![^\W\d_])[.,])?\d(?:[\d.,' ]*\d)?")
+# "1.249" or "1,249", whose separator may mark thousands or decimals.
 _THREE_DECIMALS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")
+# A separator that must be the decimal one, because the digits after it are not a group of three.
 _DECIMALS = re.compile(r"\d([.,])(?:\d\d?|\d{4,})(?![\d.,])")
+# "-5.00", "(5.00)" or "5.00-".
 _NEGATIVE = re.compile(r"^[^\d]*-|\(.*\d.*\)|\d-$")
 _MAX_PRICE_CHARS = 60
 
@@ -30,17 +34,17 @@ class PriceCell(NamedTuple):
     value: float | None = None
     currency: str | None = None
     unreadable: bool = False
-    """Something was written, and it is no price or could be two."""
+    """True if the cell is not empty, but is not a price or is ambiguous."""
 
 
 def detect_decimal_separator(cells: Iterable[object]) -> str | None:
-    """The sign that a column's prices put before their cents, if they agree."""
-    signs = {found[1] for cell in cells if (found := _DECIMALS.search((cell_text(cell) or "")[:_MAX_PRICE_CHARS]))}
-    return signs.pop() if len(signs) == 1 else None
+    """Returns the decimal separator that a column's prices use, or None if they show none or disagree."""
+    separators = {match[1] for cell in cells if (match := _DECIMALS.search((cell_text(cell) or "")[:_MAX_PRICE_CHARS]))}
+    return separators.pop() if len(separators) == 1 else None
 
 
 def parse_price_cell(cell: object, decimal: str | None = None) -> PriceCell:
-    """From `$12.99`, `1.249,90 €`, `2.499E+01` or `(5.00)`. `decimal` settles one such as `1.249`."""
+    """Parses `$12.99`, `1.249,90 €`, `2.499E+01` or `(5.00)`. The column's `decimal` separator settles `1.249`."""
     if not (written := cell_text(cell)):
         return PriceCell()
     if len(written) > _MAX_PRICE_CHARS:
@@ -64,20 +68,21 @@ def _parse_with_currency(text: str, decimal: str | None) -> PriceCell:
         return PriceCell(unreadable=True)
     rest = text.replace(numbers[0], " ").strip(" +-(),")
     currency = Price.fromstring(f"1 {rest}").currency if rest else None
-    # Beside the sign may stand a country's letters, as in "CDN$". Anything else, such as "k" or "%", changes the sum.
-    is_plain = re.fullmatch(r"[A-Z]{0,3}", rest.replace(currency, "").strip(" -(.")) if currency else not rest
-    if not is_plain or (value := _parse_number(numbers[0], decimal, bool(currency))) is None:
+    # A country code may accompany the symbol, as in "CDN$". Other text, such as "k" or "%", changes the amount.
+    has_only_currency = re.fullmatch(r"[A-Z]{0,3}", rest.replace(currency, "").strip(" -(.")) if currency else not rest
+    if not has_only_currency or (value := _parse_number(numbers[0], decimal, bool(currency))) is None:
         return PriceCell(unreadable=True)
     return PriceCell(-value if _NEGATIVE.search(text) else value, currency)
 
 
 def _parse_number(written: str, decimal: str | None, has_currency: bool) -> float | None:
-    if doubtful := _THREE_DECIMALS.fullmatch(written):
+    if ambiguous := _THREE_DECIMALS.fullmatch(written):
         # Shops write no more than two decimals, but a program that writes a bare number may.
-        if not has_currency and doubtful[1] == decimal:
+        if not has_currency and ambiguous[1] == decimal:
             return float(written.replace(",", "."))
-        if not has_currency and doubtful[1] == "." and not decimal:
+        if not has_currency and ambiguous[1] == "." and not decimal:
             return None
     if not (parts := _NUMBER.fullmatch(written)):
         return None
-    return float(f"{''.join(filter(str.isdecimal, parts['whole'])) or 0}.{parts['decimals'] or 0}")
+    whole = "".join(filter(str.isdecimal, parts["whole"]))
+    return float(f"{whole or 0}.{parts['decimals'] or 0}")

@@ -1,6 +1,6 @@
-"""From the rows of a text file to events."""
+"""Applies a `RowFormat` to a file's rows, producing events."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC
 
 from asusual.memory.importers.source import (
@@ -10,76 +10,87 @@ from asusual.memory.importers.source import (
     ImportContext,
     InputFile,
     PartlyReadRow,
+    Row,
+    RowFormat,
+    Rows,
     SkippedRow,
     UnusableRow,
 )
-from asusual.memory.importers.tabular.fields import Row, RowFormat, Rows, normalise_name
-from asusual.memory.importers.tabular.timestamps import (
-    TimestampParser,
-    infer_date_order,
-    is_timestamp,
-    needs_date_order,
-)
+from asusual.memory.importers.tabular.date_order import infer_date_order, needs_date_order
+from asusual.memory.importers.tabular.fields import normalise_name
+from asusual.memory.importers.tabular.timestamps import TimestampParser, is_timestamp
 
 # Enough rows to see every field of a format, and to look past a title or a few bad rows.
 SAMPLE_ROWS = 60
 _MAX_PROFILES_SHOWN = 10
 
 
+def parsed_rows(entries: Iterable[tuple[str, Row] | SkippedRow]) -> Iterator[tuple[str, Row]]:
+    """Yields each row with its location, leaving out the skipped ones."""
+    return (entry for entry in entries if not isinstance(entry, SkippedRow))
+
+
 def build_detected_file(
-    file: InputFile, layout: RowFormat, sample: list[Row], rows: Callable[[], Rows], reading: ImportContext
+    file: InputFile, row_format: RowFormat, sample: list[Row], read_rows: Callable[[], Rows], context: ImportContext
 ) -> DetectedFile:
-    """Reads the file's dates once first if their order is open, so that a refusal comes before any event."""
-    order = reading.date_order
-    if not order and any(needs_date_order(layout.get_time(row)) for row in sample):
-        times = ((row[0], layout.get_time(row[1])) for row in rows() if not isinstance(row, SkippedRow))
-        order = infer_date_order(file.name, times, layout.default_date_order)
-    times_in = TimestampParser(UTC if layout.in_utc else reading.zone, order)
-    reading.has_profiles |= bool(layout.get_profile)
-    own = (
-        _filter_by_profile(file, rows, layout.get_profile, layout.get_time, reading.profile)
-        if layout.get_profile
-        else rows()
-    )
-    return DetectedFile(file, layout.format, _rows_to_events(own, layout, times_in), layout.guessed)
+    """Prepares a file's events for lazy reading. Each call to `read_rows` must start again at the first row.
+
+    The date order and the profile are settled here, in extra passes over the file where needed, so that an ambiguous
+    file is refused before any of its events is stored.
+    """
+    date_order = context.date_order
+    if not date_order and any(needs_date_order(row_format.get_time(row)) for row in sample):
+        times = ((where, row_format.get_time(row)) for where, row in parsed_rows(read_rows()))
+        date_order = infer_date_order(file.name, times, row_format.default_date_order)
+    parser = TimestampParser(UTC if row_format.in_utc else context.zone, date_order)
+    if row_format.get_profile:
+        context.has_profiles = True
+        rows = _filter_by_profile(file, read_rows, row_format.get_profile, row_format.get_time, context.profile)
+    else:
+        rows = read_rows()
+    return DetectedFile(file, row_format.format, _rows_to_events(rows, row_format, parser), row_format.guessed)
 
 
 def _filter_by_profile(
     file: InputFile,
-    rows: Callable[[], Rows],
-    profile_of: Callable[[Row], str | None],
-    when: Callable[[Row], object],
-    wanted: str | None,
+    read_rows: Callable[[], Rows],
+    get_profile: Callable[[Row], str | None],
+    get_time: Callable[[Row], object],
+    profile: str | None,
 ) -> Rows:
-    """What the rest of a household chose is not the user's history."""
+    """Returns the rows with other people's marked as skipped. Raises if it is unclear which profile is the user's."""
     names: dict[str, str] = {}
-    for _, row in (row for row in rows() if not isinstance(row, SkippedRow)):
-        if (name := profile_of(row)) and name.casefold() not in names and is_timestamp(when(row)):
+    for _, row in parsed_rows(read_rows()):
+        if (name := get_profile(row)) and name.casefold() not in names and is_timestamp(get_time(row)):
             names[name.casefold()] = name
-    if not wanted and len(names) <= 1:
-        return rows()
-    chosen = normalise_name(wanted or "").casefold()
+    if not profile and len(names) <= 1:
+        return read_rows()
+    chosen = normalise_name(profile or "").casefold()
     if chosen not in names:
         raise AmbiguousProfileError(
             f"{file.name}: it holds the profiles {', '.join(sorted(names.values())[:_MAX_PROFILES_SHOWN])}. "
             "Say which is yours with --profile NAME (profile= in Python)."
         )
-    return (
-        row
-        if isinstance(row, SkippedRow) or (profile_of(row[1]) or "").casefold() == chosen
-        else SkippedRow(row[0], "another profile's", routine=True)
-        for row in rows()
-    )
+
+    def skip_if_foreign(entry: tuple[str, Row] | SkippedRow) -> tuple[str, Row] | SkippedRow:
+        if isinstance(entry, SkippedRow):
+            return entry
+        where, row = entry
+        if (get_profile(row) or "").casefold() == chosen:
+            return entry
+        return SkippedRow(where, "another profile's", routine=True)
+
+    return map(skip_if_foreign, read_rows())
 
 
-def _rows_to_events(rows: Rows, layout: RowFormat, times: TimestampParser) -> Iterator[EventOrSkipped]:
+def _rows_to_events(rows: Rows, row_format: RowFormat, parser: TimestampParser) -> Iterator[EventOrSkipped]:
     for entry in rows:
         if isinstance(entry, SkippedRow):
             yield entry
             continue
         where, row = entry
         try:
-            yield layout.to_event(row, times.parse(layout.get_time(row)))
+            yield row_format.to_event(row, parser.parse(row_format.get_time(row)))
         except UnusableRow as unusable:
             yield unusable.to_skipped(where)
         except PartlyReadRow as partly:

@@ -1,26 +1,28 @@
-"""Times as programs and spreadsheets write them.
+"""Parses timestamps as programs and spreadsheets write them.
 
-General date parsers guess the day order, fill in missing parts and read `GMT+1` backwards, all silently.
+A general parser such as dateutil will not do: it silently guesses the date order, fills in missing parts, and reads
+`GMT+1` with the opposite sign.
 """
 
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
 from functools import cache
 from typing import NamedTuple
 
-from asusual.core.errors import HistoryFileError
 from asusual.core.text.matching import split_words
 from asusual.core.vocabulary import word_table
 from asusual.memory.importers.source import DateOrder, UnusableRow
+from asusual.memory.importers.tabular.date_order import NUMERIC_DATE, evident_date_order
 
 UNIX_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _WINDOWS_EPOCH = datetime(1601, 1, 1, tzinfo=UTC)
-_SPREADSHEET_DAYS = (25_569, 73_051)  # 1970 to 2100, counted from 1899-12-30
-# For the years that a history can be from, the units and epochs in use do not overlap:
-# (numbers below this, count from here, in so many microseconds).
+# Spreadsheets store a date as a serial number of days since 1899-12-30.
+_SERIAL_DAY_1970 = 25_569
+_SERIAL_DAY_2100 = 73_051
+# For plausible years the units and epochs in use do not overlap, so a number's size identifies both.
+# Each entry is (upper bound, epoch, microseconds per unit).
 _EPOCH_UNITS = (
     (1e10, UNIX_EPOCH, 1_000_000),
     (1e11, _WINDOWS_EPOCH, 1_000_000),
@@ -30,11 +32,11 @@ _EPOCH_UNITS = (
     (1e17, _WINDOWS_EPOCH, 1),
     (1e19, UNIX_EPOCH, 0.001),
 )
-_MIN_EPOCH_YEAR = 1990  # a number that gives an earlier one is an id or an amount
+_MIN_EPOCH_YEAR = 1990  # a number that gives an earlier year is an id or an amount
 MAX_YEAR = 2200
-_PIVOT_YEAR = 70
+_PIVOT_YEAR = 70  # two-digit years from here on are in the 1900s
 _MAX_TIMESTAMP_CHARS = 100  # JavaScript's spelling, with the zone's whole name, has some 70 characters
-# Only abbreviations with one meaning in exports. Others are read where they are the user's own zone's.
+# Only abbreviations that have one meaning in exports. Any other is accepted only if the user's own zone uses it.
 _UTC_OFFSET_HOURS = {"Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3}
 _UTC_OFFSET_HOURS |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "JST": 9, "KST": 9}
 _UTC_OFFSET_HOURS |= {
@@ -49,32 +51,37 @@ _UTC_OFFSET_HOURS |= {
     "NZDT": 13,
 }
 
+# The History Trends extension prefixes its epoch times with "U".
 _NUMBER = re.compile(r"U?(\d+)([.,]\d+)?")
+# A spreadsheet's day number followed by a time, as in "45322 14:30".
 _SERIAL_DAY = re.compile(r"(\d{5})([.,]0+)? ")
 _CLOCK = re.compile(r"(?<![\d+:])(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?")
+# "14.30", "14h30" or "14時30分15". Tried only after the date is removed, since it could match part of one.
 _LOOSE_CLOCK = re.compile(r"(?<![\d+-])(\d{1,2})[.h時时](\d\d)(?:[.m分](\d\d)(?:[.,](\d+))?)?")
 _KOREAN_CLOCK = re.compile(r"(\d\d?)시 ?(\d\d?)분(?: ?(\d\d?)초)?")
+# A group matches for a.m., and none for p.m.
 _AM_PM = re.compile(r"(?i)(?<![a-z])(?:(a)|p)\.?\s?m(?![a-z])|(午前|上午|오전)|午後|下午|오후")
-_NUMERIC_DATE = re.compile(r"(?<!\d)(\d{1,4})\s?([-/.年년])\s?(\d{1,2})\s?[-/.月월]\s?(\d{1,4})(?!\d)")
+
 # Korean puts even a short year first: "24. 1. 31."
 _SHORT_YEAR_FIRST = re.compile(r"\A(?=\d\d\. \d\d?\. \d\d?\.(?!\d))")
-_WORD, _YEAR, _DAY = r"(?P<month>[^\W\d_]{3,})\.?", r"(?P<year>\d{4}|\d\d)(?!\d)", r"(?<!\d)(?P<day>\d{1,2})"
+_MONTH, _YEAR, _DAY = r"(?P<month>[^\W\d_]{3,})\.?", r"(?P<year>\d{4}|\d\d)(?!\d)", r"(?<!\d)(?P<day>\d{1,2})"
+# "31st of January 2024", "Jan 31, 2024" and "2024-Jan-31".
 _MONTH_NAME_DATES = (
-    re.compile(rf"{_DAY}(?:st|nd|rd|th|er|\.)?[\s/-]*(?:de |of )?{_WORD}[\s,/-]*(?:de )?{_YEAR}"),
-    re.compile(rf"{_WORD}[\s/-]*{_DAY}(?:st|nd|rd|th)?[\s,/-]+{_YEAR}"),
-    re.compile(rf"(?P<year>\d{{4}})[\s/-]+{_WORD}[\s/-]+{_DAY}"),
+    re.compile(rf"{_DAY}(?:st|nd|rd|th|er|\.)?[\s/-]*(?:de |of )?{_MONTH}[\s,/-]*(?:de )?{_YEAR}"),
+    re.compile(rf"{_MONTH}[\s/-]*{_DAY}(?:st|nd|rd|th)?[\s,/-]+{_YEAR}"),
+    re.compile(rf"(?P<year>\d{{4}})[\s/-]+{_MONTH}[\s/-]+{_DAY}"),
 )
 _OFFSET = re.compile(r"([+−–-])(\d\d?):?(\d\d)?(?!\d)")
 _ZONE_NAME = re.compile(r"\b(?:Z|UTC?|[A-Z]{1,3}[TZK])\b")
-_WEEKDAYS = {"SAT"}  # the one that looks like a zone in capitals
+_WEEKDAYS = {"SAT"}  # the only weekday that `_ZONE_NAME` matches
 
 _REASON_BAD_TIME = "the time cannot be read"
 
 
 def parse_epoch_time(count: float) -> datetime:
-    """A time counted in seconds or their fractions, from 1970 or from 1601."""
-    for below, epoch, microseconds in _EPOCH_UNITS:
-        if 0 < count < below:
+    """Parses a count of seconds, or of milli-, micro- or nanoseconds, since 1970 or (as Chromium counts) since 1601."""
+    for upper_bound, epoch, microseconds in _EPOCH_UNITS:
+        if 0 < count < upper_bound:
             moment = epoch + timedelta(microseconds=count * microseconds)
             if _MIN_EPOCH_YEAR <= moment.year <= MAX_YEAR:
                 return moment
@@ -108,20 +115,31 @@ def is_timestamp(value: object) -> bool:
 
 
 class TimestampLeftovers(NamedTuple):
+    """What a timestamp holds besides its date. Used to judge whether one in an unknown language was understood."""
+
     words: list[str]
+    """The words that the parser ignored."""
     hour: int | None
-    """As written."""
+    """The hour as written, before a.m. or p.m. is applied."""
     has_am_pm: bool
     has_zone: bool
+
+
+class _DateParts(NamedTuple):
+    year: str
+    """As written, with two or four digits."""
+    month: int
+    day: int
 
 
 @dataclass(frozen=True)
 class TimestampParser:
     zone: tzinfo
-    """For times that name none."""
+    """The zone of times that do not name one."""
     order: DateOrder | None = None
 
     def parse(self, value: object) -> datetime:
+        """Returns the time in UTC, or raises `UnusableRow`."""
         if value is None or not (text := str(value).strip()):
             raise UnusableRow("it has no time")
         if len(text) > _MAX_TIMESTAMP_CHARS:
@@ -136,68 +154,72 @@ class TimestampParser:
         return moment
 
     def _from_number(self, number: re.Match[str]) -> datetime:
+        """Parses a spreadsheet's day (45322.5), a compact date (20240131) or an epoch time."""
         digits, fraction = number.groups()
         count = float(f"{digits}.{fraction[1:]}") if fraction else int(digits)
-        if _SPREADSHEET_DAYS[0] < count < _SPREADSHEET_DAYS[1]:
-            return UNIX_EPOCH.replace(tzinfo=self.zone) + timedelta(
-                seconds=round((count - _SPREADSHEET_DAYS[0]) * 86_400)
-            )
+        if _SERIAL_DAY_1970 < count < _SERIAL_DAY_2100:
+            return UNIX_EPOCH.replace(tzinfo=self.zone) + timedelta(seconds=round((count - _SERIAL_DAY_1970) * 86_400))
         if len(digits) in (len("YYYYMMDD"), len("YYYYMMDDhhmmss")) and digits.startswith(("19", "20")):
             return datetime.fromisoformat(f"{digits[:8]}T{digits[8:] or '00'}")
         return parse_epoch_time(count)
 
     def _from_text(self, text: str) -> datetime:
         with suppress(ValueError):
-            # It would take the dots of `12.30.45` for a fraction of an hour.
+            # `fromisoformat` would misread the dots in `2024-01-31 12.30.45` as a decimal fraction.
             if text[13:14] != ".":
                 return datetime.fromisoformat(text)
-        (year, month, day), clock, rest = self._parts(text)
+        (year, month, day), clock, rest = self._split(text)
         if len(year) == 2:
             year = ("20" if int(year) < _PIVOT_YEAR else "19") + year
         moment = datetime.combine(datetime(int(year), month, day, tzinfo=UTC), _time_of_day(clock, rest))
-        return moment.replace(tzinfo=self._zone(re.sub(r"\(.*\)|\[.*\]", "", rest) if _OFFSET.search(rest) else rest))
+        if _OFFSET.search(rest):
+            # The offset is enough, so drop the zone's name in "GMT+0100 (Central European Time)".
+            rest = re.sub(r"\(.*\)|\[.*\]", "", rest)
+        return moment.replace(tzinfo=self._parse_zone(rest))
 
     def leftovers(self, text: str) -> TimestampLeftovers:
-        """What `read` passes over in a time that it can read."""
-        _, clock, rest = self._parts(text)
-        names_zone = bool(_OFFSET.search(rest) or _ZONE_NAME.search(rest))
-        is_half_day = bool(_AM_PM.search(rest))
-        left = _ZONE_NAME.sub(" ", _AM_PM.sub(" ", rest))
+        """Returns what the text holds besides its date. Raises if it has no readable date."""
+        _, clock, rest = self._split(text)
+        ignored = _ZONE_NAME.sub(" ", _AM_PM.sub(" ", rest))
         return TimestampLeftovers(
-            re.findall(r"[^\W\d_]+", left), int(clock[1]) if clock else None, is_half_day, names_zone
+            words=re.findall(r"[^\W\d_]+", ignored),
+            hour=int(clock[1]) if clock else None,
+            has_am_pm=bool(_AM_PM.search(rest)),
+            has_zone=bool(_OFFSET.search(rest) or _ZONE_NAME.search(rest)),
         )
 
-    def _parts(self, text: str) -> tuple[tuple[str, int, int], re.Match[str] | None, str]:
-        """The date, the clock, and the text that is left."""
-        text = _KOREAN_CLOCK.sub(lambda found: "{}:{:0>2}:{:0>2}".format(*found.groups("0")), text)
+    def _split(self, text: str) -> tuple[_DateParts, re.Match[str] | None, str]:
+        """Returns the date, the match for the time of day, and the remaining text."""
+        text = _KOREAN_CLOCK.sub(lambda match: "{}:{:0>2}:{:0>2}".format(*match.groups("0")), text)
         clock = _CLOCK.search(text)
-        date, rest = self._date(_remove_match(text, clock))
+        date, rest = self._extract_date(_remove_match(text, clock))
         if not clock:
-            rest = _remove_match(rest, clock := _LOOSE_CLOCK.search(rest))
+            clock = _LOOSE_CLOCK.search(rest)
+            rest = _remove_match(rest, clock)
         return date, clock, rest
 
-    def _date(self, text: str) -> tuple[tuple[str, int, int], str]:
-        """The year, month and day, and the text that is left."""
+    def _extract_date(self, text: str) -> tuple[_DateParts, str]:
+        """Returns the date and the remaining text."""
         text = _SHORT_YEAR_FIRST.sub("20", text)
-        if found := _NUMERIC_DATE.search(text):
-            first, _, second, last = found.groups()
+        if match := NUMERIC_DATE.search(text):
+            first, separator, second, last = match.groups()
             if len(first) == 4:
-                return (first, int(second), int(last)), _remove_match(text, found)
-            order = _evident_date_order(found) or self.order or ("dmy" if found[2] == "." else None)
+                return _DateParts(first, int(second), int(last)), _remove_match(text, match)
+            order = evident_date_order(match) or self.order or ("dmy" if separator == "." else None)
             if not order and int(first) != int(second):
                 raise UnusableRow("its date may be day-first or month-first: say which with --date-order")
             day, month = (first, second) if order == "dmy" else (second, first)
-            return (last, int(month), int(day)), _remove_match(text, found)
+            return _DateParts(last, int(month), int(day)), _remove_match(text, match)
         for pattern in _MONTH_NAME_DATES:
-            for found in pattern.finditer(text):
-                if number := _months().get("".join(split_words(found["month"]))):
-                    return (found["year"], number, int(found["day"])), _remove_match(text, found)
-        if found := _SERIAL_DAY.match(text):
-            day_of = self._from_number(found)
-            return (str(day_of.year), day_of.month, day_of.day), _remove_match(text, found)
+            for match in pattern.finditer(text):
+                if number := _months().get("".join(split_words(match["month"]))):
+                    return _DateParts(match["year"], number, int(match["day"])), _remove_match(text, match)
+        if match := _SERIAL_DAY.match(text):
+            moment = self._from_number(match)
+            return _DateParts(str(moment.year), moment.month, moment.day), _remove_match(text, match)
         raise ValueError(text)
 
-    def _zone(self, rest: str) -> tzinfo:
+    def _parse_zone(self, rest: str) -> tzinfo:
         offset = _OFFSET.search(rest)
         if re.search(r"\d", _remove_match(rest, offset)):
             raise ValueError(rest)
@@ -209,7 +231,7 @@ class TimestampParser:
             return timezone(timedelta(hours=_UTC_OFFSET_HOURS[name]))
         if name is None:
             return self.zone
-        # The name decides, not the season: Takeout gives every time in the offset of the day of the export.
+        # Go by the abbreviation, not the date: Takeout writes all times in the offset of the day of the export.
         for season in (datetime(2024, month, 1, tzinfo=self.zone) for month in (1, 7)):
             if season.tzname() == name:
                 return timezone(season.utcoffset() or timedelta())
@@ -225,55 +247,19 @@ def _time_of_day(clock: re.Match[str] | None, rest: str) -> time:
         return time()
     hour, minute, second, fraction = clock.groups("0")
     hours = int(hour)
-    if hours <= 12 and (half := _AM_PM.search(rest)):
-        hours = hours % 12 + (0 if any(half.groups()) else 12)
+    if hours <= 12 and (am_pm := _AM_PM.search(rest)):
+        hours = hours % 12 + (0 if any(am_pm.groups()) else 12)
     return time(hours, int(minute), int(second), int(fraction[:6].ljust(6, "0")))
 
 
 @cache
 def _months() -> dict[str, int]:
-    """Every month's name, and each beginning of one that no other month shares."""
-    found: dict[str, set[int]] = {}
+    """Maps each month's name, and each unambiguous prefix of three letters or more, to the month's number."""
+    months_by_prefix: dict[str, set[int]] = {}
     for number, names in word_table("calendar.months").items():
         for name in ("".join(split_words(name)) for name in names):
             for length in range(3, len(name) + 1):
-                found.setdefault(name[:length], set()).add(int(number))
+                months_by_prefix.setdefault(name[:length], set()).add(int(number))
     # Where languages clash, the three-letter English forms keep their meaning.
     english = {names[0][:3]: int(number) for number, names in word_table("calendar.months").items()}
-    return {name: min(numbers) for name, numbers in found.items() if len(numbers) == 1} | english
-
-
-def _evident_date_order(date: re.Match[str]) -> DateOrder | None:
-    first, second = int(date[1]), int(date[3])
-    return "dmy" if 31 >= first > 12 >= second else "mdy" if 31 >= second > 12 >= first else None
-
-
-def _match_year_last_date(value: object) -> re.Match[str] | None:
-    found = _NUMERIC_DATE.search(value) if isinstance(value, str) else None
-    return found if found and len(found[1]) <= 2 else None
-
-
-def needs_date_order(value: object) -> bool:
-    return bool(_match_year_last_date(value))
-
-
-def infer_date_order(name: str, values: Iterable[tuple[str, object]], usual: DateOrder | None) -> DateOrder | None:
-    """The day order that a file's dates show. `usual` is the format's own, for when they show none."""
-    shown: set[DateOrder] = set()
-    open_question = None
-    for where, value in values:
-        if not (date := _match_year_last_date(value)):
-            continue
-        if order := _evident_date_order(date):
-            shown.add(order)
-        elif date[2] != "." and int(date[1]) != int(date[3]):  # only day-first countries write dots
-            open_question = open_question or f"{date[0]} ({where})"
-    if len(shown) == 1:
-        return shown.pop()
-    if open_question and (shown or not usual):
-        cause = "the other dates disagree" if shown else "no other date tells"
-        raise HistoryFileError(
-            f"{name}: the date {open_question} may be day-first or month-first, and {cause}. "
-            "Say which with --date-order dmy or --date-order mdy (date_order= in Python)."
-        )
-    return usual if open_question else None
+    return {name: min(numbers) for name, numbers in months_by_prefix.items() if len(numbers) == 1} | english
