@@ -1,6 +1,7 @@
 """Helpers for the recording importers: loading steps, inventing timestamps and redacting typed secrets."""
 
 import hashlib
+import re
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
@@ -140,5 +141,6 @@ class _SecretRedactor:
         return text
 
     def _hide_in_url(self, url: str) -> str:
-        path, mark, query = url.partition("?")
-        return f"{path}{mark}{self._hide(query)}"
+        """Redacts the query and the fragment. A secret that is a common word must not corrupt the host or the path."""
+        base = re.split(r"[?#]", url, maxsplit=1)[0]
+        return f"{base}{self._hide(url.removeprefix(base))}"

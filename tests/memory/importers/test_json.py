@@ -178,6 +178,13 @@ def test_secret_in_a_recording_is_dropped_wherever_it_recurs():
     assert "5105 1051" not in kept
 
 
+@pytest.mark.parametrize("suffix", ["#v=", "#/done?v=", "?page=2#v="])
+def test_secret_in_a_recording_is_dropped_from_a_urls_fragment(suffix):
+    text = recording(change("marigold", "#password"), {"type": "navigate", "url": f"{B}{suffix}marigold"})
+    events, _ = read(text)
+    assert events[-1].url == f"{B}{suffix}[removed]"
+
+
 def test_copy_of_a_recording_has_the_same_origins_and_another_recording_does_not():
     def origins(offset, saved_at):
         Path("x").write_text(recording({"type": "click", "selectors": ["aria/Go"], "offsetX": offset}))
