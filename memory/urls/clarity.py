@@ -1,4 +1,4 @@
-"""How much a part of a URL says by itself, with no visit to show it being chosen."""
+"""Rates how surely a part of a URL is a user's choice, judging by the URL alone."""
 
 import re
 from enum import IntEnum
@@ -18,21 +18,27 @@ from asusual.memory.urls.value_shapes import (
     is_number,
 )
 
-# Shorter names are mostly initials, and a value has to be longer still to speak without its name.
+# Shorter keys are mostly initials. A value with no readable key must be longer still to be understood.
 MIN_KEY_LETTERS, MIN_LONE_VALUE_LETTERS = 4, 5
+# No vowel at all ("srt"), or four consonants at the start ("srchtype").
 _UNPRONOUNCEABLE = re.compile(r"[^aeiouy]+|[^aeiouy]{4}.*")
 _MONEY = re.compile(r"[$€£¥₹] ?\d|\d ?[$€£¥₹]")
+# "10115" or "SW1A 1AA".
 _POSTCODE = re.compile(r"\d{4,6}|[A-Za-z]{1,2}\d\w? ?\d\w\w?")
 
 
 class ChoiceClarity(IntEnum):
+    """How much a part looks like a choice, from least to most."""
+
     UNKNOWN = 0
     PACKED = 1
     """It has the form of a facet, `name:value`, and no more."""
     NAMED = 2
     """Its name is like a choice's, as many of a site's own flags are too."""
     PLAIN_ON_A_LIST = 3
+    """It is clearly a choice if the page is a list of results."""
     PLAIN = 4
+    """It is clearly a choice on any page."""
 
 
 @lru_cache(maxsize=8192)
@@ -49,14 +55,14 @@ def choice_clarity_of(part: UrlPart) -> ChoiceClarity:
 
 
 def is_human_readable(part: UrlPart) -> bool:
-    """Whether a person who read its key and value would know what was chosen."""
-    said, text = set(singular_words(part.key)), str(part.value)
-    # An operator among search words is made to be typed, so a short word is a word there.
+    """Returns whether a person who read the part's key and value would know what was chosen."""
+    key_words, text = set(singular_words(part.key)), str(part.value)
+    # Search operators are meant to be typed, so even a short value is a word there.
     named = part.joiner == " " or (
-        part.use in CHOICE_KIND_BY_USE and not said <= word_set("url.filter.containers") | word_set("url.wrappers")
+        part.use in CHOICE_KIND_BY_USE and not key_words <= word_set("url.filter.containers") | word_set("url.wrappers")
     )
-    has_key = not said.isdisjoint(word_set("url.filter.words")) or any(
-        looks_like_word(word, MIN_KEY_LETTERS) for word in said
+    has_key = not key_words.isdisjoint(word_set("url.filter.words")) or any(
+        looks_like_word(word, MIN_KEY_LETTERS) for word in key_words
     )
     if not isinstance(part.value, str) or text == part.key:  # a bound, or a switch that is on
         return has_key
@@ -65,7 +71,7 @@ def is_human_readable(part: UrlPart) -> bool:
     if part.key == SORT_DIRECTION_KEY or join_words(text) in word_set("url.filter.periods"):
         return not is_number(text)
     if (
-        not said.isdisjoint(word_set("url.filter.measures"))
+        not key_words.isdisjoint(word_set("url.filter.measures"))
         and "id" not in parse_param_name(part.param).words
         and len(text) <= 4
     ):
@@ -80,6 +86,7 @@ def is_human_readable(part: UrlPart) -> bool:
 
 
 def looks_like_word(word: str, shortest: int) -> bool:
+    """Returns whether `word` is pronounceable and has at least `shortest` letters. Any non-ASCII word passes."""
     return word.isalpha() and (not word.isascii() or (len(word) >= shortest and not _UNPRONOUNCEABLE.fullmatch(word)))
 
 
@@ -87,9 +94,9 @@ def _is_postcode(part: UrlPart) -> bool:
     return any(word in part.key for word in ("zip", "post")) and _POSTCODE.fullmatch(part.raw) is not None
 
 
-def _key_has_only(part: UrlPart, *tables: str) -> bool:
-    """Whether its key has no word but those of the lists: `price` has none, and `price_type` has one."""
-    known = frozenset().union(*map(word_set, tables))
+def _key_has_only(part: UrlPart, *list_names: str) -> bool:
+    """Returns whether every word of the key is in one of the word lists: true of `price`, but not of `price_type`."""
+    known = frozenset().union(*map(word_set, list_names))
     return all(word in known or singularise(word) in known for word in split_words(part.key))
 
 
@@ -102,7 +109,7 @@ def _sort_clarity(part: UrlPart) -> ChoiceClarity:
 
 
 def _mode_clarity(part: UrlPart) -> ChoiceClarity:
-    """A site writes its own tab, layout or currency into the address as readily as the user's."""
+    """Only a travel mode is clearly a choice: sites also write their own tab, layout or currency into URLs."""
     return ChoiceClarity.PLAIN if parse_travel_mode(str(part.value)) else ChoiceClarity.NAMED
 
 
@@ -113,9 +120,9 @@ def _location_clarity(part: UrlPart) -> ChoiceClarity:
         return ChoiceClarity.PLAIN
     if part.key in ("from", "to"):
         return ChoiceClarity.PLAIN if is_name else ChoiceClarity.NAMED
-    placed = is_name or (len(text) > 3 and part.key in ("city", "place", "location"))
+    is_place = is_name or (len(text) > 3 and part.key in ("city", "place", "location"))
     known = _key_has_only(part, "url.location.words", "url.location.names", "url.location.details", "url.search.names")
-    return ChoiceClarity.PLAIN_ON_A_LIST if placed and known else ChoiceClarity.NAMED
+    return ChoiceClarity.PLAIN_ON_A_LIST if is_place and known else ChoiceClarity.NAMED
 
 
 def _filter_clarity(part: UrlPart) -> ChoiceClarity:

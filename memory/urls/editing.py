@@ -1,4 +1,4 @@
-"""Writing a remembered choice into a URL, taking one out, and seeing whether it is there."""
+"""Writes a remembered choice into a URL, removes parts from one, and tests whether a choice is present."""
 
 import json
 import re
@@ -15,7 +15,7 @@ from asusual.memory.urls.parts import PATH_PARAM, ParsedUrl, UrlPart
 from asusual.memory.urls.readable_values import strip_param_index
 from asusual.memory.urls.splitting import PATH_PLACES, SplitUrl, UrlCell, split_url
 
-# Stands for the search text while a URL is encoded, which would spoil braces.
+# Stands in for `{query}` while the URL is encoded, because encoding would escape the braces.
 _QUERY_PLACEHOLDER = "SEARCH0TEXT0HERE"
 
 
@@ -26,14 +26,15 @@ def url_has_constraint(url: str, constraint: Constraint) -> bool:
 
 
 def url_has_choice(url: str, via: Via) -> bool:
-    """Whether the URL holds this choice."""
+    """Returns whether the URL holds this choice. A `via` with no `raw` matches any value of its parameter."""
     return bool(_matching_parts(_parse_for_choice(url, via), via))
 
 
 def url_with_choice(url: str, via: Via, example_url: str | None = None) -> str | None:
-    """The URL with this choice in place of its rivals, from the first page on; None if it has no place there.
+    """Returns the URL with this choice in place of its rivals, reset to the first page of results.
 
-    `example_url`, a URL that held the choice, stands in for the spelling of a `via` that has none.
+    Returns None if the choice cannot be written into this URL. If `via` has no spelling, it is taken from
+    `example_url`, a URL that held the choice.
     """
     if via.param is None or via.raw is None:
         return None
@@ -44,13 +45,13 @@ def url_with_choice(url: str, via: Via, example_url: str | None = None) -> str |
     if spelling is None:
         return None
     if via.param == PATH_PARAM and not spelling.multiple:
-        # A bare segment is known by where it stands, so its rivals must go before it can be.
-        slots = {
+        # A bare segment is recognised only by its position, so its rivals must be removed before it is inserted.
+        groups = {
             part.choice_group for part in parse_url("/".join(["", *spelling.after[-1:], spelling.written])).choices
         }
-        parsed = parse_url(url_without_parts(parsed, [part for part in parsed.choices if part.choice_group in slots]))
-    address = _insert_choice(parsed, via.param, spelling)
-    written = _parse_for_choice(str(address), via) if address else None
+        parsed = parse_url(url_without_parts(parsed, [part for part in parsed.choices if part.choice_group in groups]))
+    edited = _insert_choice(parsed, via.param, spelling)
+    written = _parse_for_choice(str(edited), via) if edited else None
     if written is None or not (added := _matching_parts(written, via)):
         return None
     rivals = [] if spelling.multiple else [part for part in written.parts if part.choice_group == added[0].choice_group]
@@ -60,27 +61,29 @@ def url_with_choice(url: str, via: Via, example_url: str | None = None) -> str |
 
 
 def url_without_choice(url: str, via: Via) -> str:
-    """The URL without this choice. With no `raw`, without any value of the parameter."""
+    """Returns the URL without this choice or, if `via` has no `raw`, without any value of its parameter."""
     parsed = _parse_for_choice(url, via)
-    found = _matching_parts(parsed, via)
-    return url_without_parts(parsed, found) if found else url
+    matches = _matching_parts(parsed, via)
+    return url_without_parts(parsed, matches) if matches else url
 
 
 def url_without_parts(parsed: ParsedUrl, parts: Collection[UrlPart]) -> str:
+    """Returns the URL without these parts, and without the declarations and path prefixes that only they needed."""
     cells: list[UrlCell | None] = list(parsed.split_url.cells)
     needed = {pair for part in parsed.choices if part not in parts for pair in part.beside}
     for part in parts:
         if cell := cells[part.cell]:
             cells[part.cell] = _cell_without_part(cell, part)
-        for index, other in enumerate(cells if part.beside else ()):
-            cells[index] = None if other and (other.name, other.value) in set(part.beside) - needed else other
+        if part.beside:
+            unneeded = set(part.beside) - needed
+            cells = [None if other and (other.name, other.value) in unneeded else other for other in cells]
         if part.param == PATH_PARAM and parsed.segment_name(part.cell - 1).lower() in _prefix_segments(part):
             cells[part.cell - 1] = None
     return str(parsed.split_url._replace(cells=tuple(cell for cell in cells if cell)))
 
 
 def _parse_for_choice(url: str, via: Via) -> ParsedUrl:
-    """Reads a path segment that only its control showed to be a choice as one."""
+    """Parses the URL, reading `via`'s path segment as a choice even if it looks like the name of a page."""
     parsed = parse_url(url)
     if via.param != PATH_PARAM or via.raw not in parsed.page_path:
         return parsed
@@ -88,7 +91,7 @@ def _parse_for_choice(url: str, via: Via) -> ParsedUrl:
 
 
 def _prefix_segments(part: UrlPart) -> frozenset[str]:
-    """The path segments that may name this part, and so go with it."""
+    """Returns the segments that may introduce this part, as `sort` does in `/sort/price`."""
     return word_set("url.sort.words") | {"by"} if part.use == "sort" else frozenset([part.key])
 
 
@@ -101,18 +104,19 @@ def _matching_parts(parsed: ParsedUrl, via: Via) -> list[UrlPart]:
     if via.param is None:
         return []
     param, spelling = strip_param_index(via.param), via.spelling
-    found = [part for part in parsed.parts if strip_param_index(part.param) == param]
+    matches = [part for part in parsed.parts if strip_param_index(part.param) == param]
     if via.raw is None:
-        return found
-    found = [part for part in found if part.raw.casefold() == via.raw.casefold()]
+        return matches
+    matches = [part for part in matches if part.raw.casefold() == via.raw.casefold()]
     if spelling and spelling.pointer is not None:
-        return [p for p in found if p.pointer == tuple(spelling.pointer) and p.written == spelling.written]
+        return [p for p in matches if p.pointer == tuple(spelling.pointer) and p.written == spelling.written]
     if spelling and spelling.position is not None:
         last = spelling.position > 0
-        return [part for part in found if (part.position or 0) == spelling.position or (last and part.key == "to")]
-    # A via that was not learned here may name a whole value that is read as several parts.
+        return [part for part in matches if (part.position or 0) == spelling.position or (last and part.key == "to")]
+    # A via that was not learned from this site may name a whole value, which the parser splits into several parts.
     cells = parsed.split_url.cells
-    return found or [part for part in parsed.parts if cells[part.cell][1:3] == (via.param, via.raw)]
+    whole_value = (via.param, via.raw)
+    return matches or [part for part in parsed.parts if (cells[part.cell].name, cells[part.cell].value) == whole_value]
 
 
 def _spelling_in(url: str | None, via: Via) -> UrlSpelling | None:
@@ -121,7 +125,7 @@ def _spelling_in(url: str | None, via: Via) -> UrlSpelling | None:
 
 
 def _guess_spelling(parsed: ParsedUrl, param: str, raw: str) -> UrlSpelling | None:
-    """Spelled like the value that the parameter has now, or else as one more pair."""
+    """Returns a spelling modelled on the parameter's current value or, failing that, a new `name=value` pair."""
     for part in parsed.parts:
         spelling = parsed.via_for(part).spelling
         if part.param == param and spelling and part.pointer is None and part.written.endswith(part.raw):
@@ -131,56 +135,60 @@ def _guess_spelling(parsed: ParsedUrl, param: str, raw: str) -> UrlSpelling | No
 
 
 def _insert_choice(parsed: ParsedUrl, param: str, spelling: UrlSpelling) -> SplitUrl | None:
+    """Returns the URL with the choice added, or None if it has no place there. Rivals may remain."""
     cells = list(parsed.split_url.cells)
     if spelling.place in PATH_PLACES:
         return _insert_segment(parsed, param, spelling)
-    same = [
-        at for at, cell in enumerate(cells) if cell.name and strip_param_index(cell.name) == strip_param_index(param)
+    same_name = [
+        index
+        for index, cell in enumerate(cells)
+        if cell.name and strip_param_index(cell.name) == strip_param_index(param)
     ]
-    held = cells[same[0]].value if same else ""
-    joiner = spelling.joiner or unpack_value(held)[1]
+    current_value = cells[same_name[0]].value if same_name else ""
+    joiner = spelling.joiner or unpack_value(current_value)[1]
     if not _add_declarations(cells, spelling):
         return None
+    is_indexed = param != strip_param_index(param) and not param.endswith(LIST_MARKER)  # as in `brand[2]`
     if spelling.position is not None:
-        cells += [UrlCell.encode(spelling.place, param, "")] * (max(spelling.position + 1, 2) - len(same))
-        same += range(len(parsed.split_url.cells), len(cells))
-        cells[same[spelling.position]] = UrlCell.encode(spelling.place, param, spelling.written)
+        cells += [UrlCell.encode(spelling.place, param, "")] * (max(spelling.position + 1, 2) - len(same_name))
+        same_name += range(len(parsed.split_url.cells), len(cells))
+        cells[same_name[spelling.position]] = UrlCell.encode(spelling.place, param, spelling.written)
     elif spelling.pointer is not None:
-        state = _json_set(parse_json_value(held), spelling.pointer, json.loads(spelling.written))
-        _replace_cells(cells, same[:1], UrlCell.encode(spelling.place, param, dump_compact_json(state)))
-    elif joiner and held:
-        cells[same[0]] = UrlCell.encode(spelling.place, param, held + joiner + spelling.written)
+        state = _json_set(parse_json_value(current_value), spelling.pointer, json.loads(spelling.written))
+        _replace_cells(cells, same_name[:1], UrlCell.encode(spelling.place, param, dump_compact_json(state)))
+    elif joiner and current_value:
+        cells[same_name[0]] = UrlCell.encode(spelling.place, param, current_value + joiner + spelling.written)
     elif spelling.multiple or unpack_value(spelling.written)[0]:
-        numbered = param != strip_param_index(param) and not param.endswith(LIST_MARKER)
-        cells.append(UrlCell.encode(spelling.place, _next_index(cells, param) if numbered else param, spelling.written))
+        name = _next_index(cells, param) if is_indexed else param
+        cells.append(UrlCell.encode(spelling.place, name, spelling.written))
     else:
-        name = (
-            f"{strip_param_index(param)}[0]"
-            if param != strip_param_index(param) and not param.endswith(LIST_MARKER)
-            else param
-        )
-        _replace_cells(cells, same, UrlCell.encode(spelling.place, name, spelling.written))
+        name = f"{strip_param_index(param)}[0]" if is_indexed else param
+        _replace_cells(cells, same_name, UrlCell.encode(spelling.place, name, spelling.written))
     return parsed.split_url._replace(cells=tuple(cells))
 
 
 def _add_declarations(cells: list[UrlCell], spelling: UrlSpelling) -> bool:
-    """Adds what must stand beside the choice. False if a numbered row of the builder holds another field."""
+    """Adds to `cells` the parameters that declare the choice in a filter builder.
+
+    Returns False if a numbered row of the builder is already taken by another field.
+    """
     for name, value in spelling.beside.items():
-        at = next((at for at, cell in enumerate(cells) if cell.name == name), None)
+        index = next((index for index, cell in enumerate(cells) if cell.name == name), None)
         if any(cell.name == name and value in cell.value.split(",") for cell in cells):
             continue
-        if at is None or name.endswith(LIST_MARKER):
+        if index is None or name.endswith(LIST_MARKER):
             cells.append(UrlCell.encode(spelling.place, name, value))
         elif parse_param_name(name).key in word_set("url.filter.declarations") and not re.search(r"\d\]|\d$", name):
-            cells[at] = UrlCell.encode(spelling.place, name, f"{cells[at].value},{value}".lstrip(","))
+            cells[index] = UrlCell.encode(spelling.place, name, f"{cells[index].value},{value}".lstrip(","))
         elif name.endswith("]") and not re.search(r"\[\d+\]", name):
-            cells[at] = UrlCell.encode(spelling.place, name, value)
+            cells[index] = UrlCell.encode(spelling.place, name, value)
         else:
             return False
     return True
 
 
 def _next_index(cells: list[UrlCell], param: str) -> str:
+    """Returns the parameter's name with the first unused index, such as `brand[1]`."""
     taken = {cell.name for cell in cells}
     return next(
         name for index in range(len(cells) + 1) if (name := f"{strip_param_index(param)}[{index}]") not in taken
@@ -194,33 +202,38 @@ def _replace_cells(cells: list[UrlCell], instead_of: list[int], cell: UrlCell) -
 
 
 def _insert_segment(parsed: ParsedUrl, param: str, spelling: UrlSpelling) -> SplitUrl | None:
-    """Routers are strict about order, so it goes after the last of the segments that it followed before."""
+    """Returns the URL with a path choice added, or None if the path is not of the kind that it was seen in.
+
+    Routers are strict about order, so the segment goes after the last of those that preceded it when it was learned.
+    """
     cells = list(parsed.split_url.cells)
     if not any(cell.place == spelling.place for cell in cells):
         cells += split_url("#/").cells[1:]
-    own = [at for at, cell in enumerate(cells) if cell.place == spelling.place]
-    names = {at: parsed.segment_name(at) for at in own if cells[at].value}
+    path_indexes = [index for index, cell in enumerate(cells) if cell.place == spelling.place]
+    names = {index: parsed.segment_name(index) for index in path_indexes if cells[index].value}
     new = [UrlCell.encode(spelling.place, "", spelling.written)]
-    shared = next((part for part in parsed.parts if part.cell in own and part.joiner == spelling.joiner), None)
+    shared = next((part for part in parsed.parts if part.cell in path_indexes and part.joiner == spelling.joiner), None)
     if spelling.joiner and shared:
         joined = cells[shared.cell].value + spelling.joiner + spelling.written
         cells[shared.cell] = UrlCell.encode(spelling.place, "", joined)
         return parsed.split_url._replace(cells=tuple(cells))
     if spelling.after and spelling.after[0] not in names.values():
         return None
-    anchors = [at for at, name in names.items() if name in spelling.after or name in parsed.page_path]
-    lead = spelling.after[-1] if spelling.after else None
-    if param == PATH_PARAM and lead and lead not in names.values() and _needs_prefix(lead, spelling.written):
-        new.insert(0, UrlCell.encode(spelling.place, "", lead))
-    at = max(anchors, default=own[0]) + 1
-    return parsed.split_url._replace(cells=(*cells[:at], *new, *cells[at:]))
+    anchors = [index for index, name in names.items() if name in spelling.after or name in parsed.page_path]
+    prefix = spelling.after[-1] if spelling.after else None
+    if param == PATH_PARAM and prefix and prefix not in names.values() and _needs_prefix(prefix, spelling.written):
+        new.insert(0, UrlCell.encode(spelling.place, "", prefix))
+    index = max(anchors, default=path_indexes[0]) + 1
+    return parsed.split_url._replace(cells=(*cells[:index], *new, *cells[index:]))
 
 
-def _needs_prefix(lead: str, segment: str) -> bool:
-    return not parse_url(f"/{segment}").choices and bool(parse_url(f"/{lead}/{segment}").choices)
+def _needs_prefix(prefix: str, segment: str) -> bool:
+    """Returns whether the segment reads as a choice only after `prefix`, as `price` does after `sort`."""
+    return not parse_url(f"/{segment}").choices and bool(parse_url(f"/{prefix}/{segment}").choices)
 
 
 def _json_set(node: Any, pointer: list[str], value: Any) -> Any:
+    """Returns a copy of `node` with `value` at `pointer`. A list marker in the pointer appends an item."""
     if not pointer:
         return value
     if pointer[0] == LIST_MARKER:
@@ -230,7 +243,7 @@ def _json_set(node: Any, pointer: list[str], value: Any) -> Any:
 
 
 def _json_remove(node: Any, pointer: tuple[str, ...], written: str) -> Any:
-    """The node without that leaf, or None if nothing is left of it."""
+    """Returns `node` without the leaf at `pointer` that equals `written`, or None if nothing is left."""
     if not pointer:
         return None if dump_compact_json(node) == written else node
     if isinstance(node, list) and pointer[0] == LIST_MARKER:
@@ -243,14 +256,18 @@ def _json_remove(node: Any, pointer: tuple[str, ...], written: str) -> Any:
 
 
 def _cell_without_part(cell: UrlCell, part: UrlPart) -> UrlCell | None:
+    """Returns the cell with the part cut out of its value, or None if the whole cell should go."""
     if part.pointer is not None:
         state = _json_remove(parse_json_value(cell.value), part.pointer, part.written)
         rest = "" if state is None else dump_compact_json(state)
     elif part.joiner:
-        glue, piece = re.escape(part.joiner), re.escape(part.written)
-        glue = " " if part.written.startswith("ORDER BY ") else glue
+        separator, written = re.escape(part.joiner), re.escape(part.written)
+        separator = " " if part.written.startswith("ORDER BY ") else separator
+        # Removes the field with one adjacent joiner: `a:1,b:2` without `a:1` is `b:2`.
         rest = re.sub(
-            rf"{glue}{piece}(?={glue}| ORDER BY |$)|^{piece}(?:{glue}|$| (?=ORDER BY ))", "", cell.value.lstrip()
+            rf"{separator}{written}(?={separator}| ORDER BY |$)|^{written}(?:{separator}|$| (?=ORDER BY ))",
+            "",
+            cell.value.lstrip(),
         )
     elif part.position is not None:
         return UrlCell.encode(cell.place, cell.name, "")
@@ -260,7 +277,7 @@ def _cell_without_part(cell: UrlCell, part: UrlPart) -> UrlCell | None:
 
 
 def search_url_template(url: str, search_param: str | None = None) -> str | None:
-    """The URL with `{query}` in place of its search text."""
+    """Returns the URL with `{query}` in place of its search text, or None if it holds no search."""
     parsed = parse_url(url, dialect=UrlHints(search_param))
     search = parsed.search
     if search is None:

@@ -1,4 +1,4 @@
-"""Several choices in one value: `a:1,b:2`, operators among search words, or JSON."""
+"""Unpacks values that hold several choices: `a:1,b:2`, operators among search words, or JSON."""
 
 import json
 import re
@@ -13,9 +13,11 @@ MAX_JSON_DEPTH = 12
 LIST_MARKER = "[]"
 
 _NAME = r"-?[^\W\d][\w.\-\[\]]*(?: [^\W\d]\w*){0,2}"
+# `price>=10` or `-label:bug`, but not `https://...`.
 _KEY_VALUE = re.compile(rf"({_NAME}) ?(>=|<=|!=|::|:=|[:=<>]) ?(?!//)(.+)", re.DOTALL)
 _ORDER_BY = " ORDER BY "
 _JOINERS = (" AND ", " and ", "&", "||", ";", "^", "|", "~", ",")
+# Within search text: `is:open`, `label:"good first"` or `[python]`.
 _OPERATOR = re.compile(r"""(?<!\S)(?:-?[A-Za-z][\w.-]*:(?!//)(?:"[^"]*"|[^\s"]+)|\[[^\s\[\]]+\])(?!\S)""")
 
 
@@ -25,23 +27,25 @@ class PackedField(NamedTuple):
     name: str
     value: str
     written: str
+    """The field as it appears in the larger value."""
     operator: str = ""
     """What stands for the comparison, if anything: `>=`, `gte`, `desc`."""
     pointer: tuple[str, ...] | None = None
+    """Its path within a JSON value."""
 
 
 def parse_key_value(text: str) -> PackedField | None:
+    """Parses `name:value`, `name>=value` and the like. A leading minus negates: `-label:bug` has the operator `!=`."""
     match = _KEY_VALUE.fullmatch(text)
     if not match:
         return None
     name, sign, value = match.groups()
-    return PackedField(
-        name.lstrip("-"), value.strip('"'), text, "!=" if name.startswith("-") else sign.strip(":") or ""
-    )
+    operator = "!=" if name.startswith("-") else sign.strip(":")
+    return PackedField(name.lstrip("-"), value.strip('"'), text, operator)
 
 
 def unpack_value(value: str) -> tuple[list[PackedField], str | None]:
-    """The named pieces of a value, and what joins them. None at all if it is one plain value."""
+    """Returns the fields packed in a value, and the string that joins them. A plain value has no fields."""
     clauses, ordered, order = value.partition(_ORDER_BY)
     if order:
         return [*unpack_value(clauses)[0], PackedField("sort", order, f"{ordered}{order}".lstrip())], " AND "
@@ -55,26 +59,26 @@ def unpack_value(value: str) -> tuple[list[PackedField], str | None]:
                 texts.append(text)
             else:
                 texts[-1] += joiner + text
-        pieces = [piece for text in texts if (piece := parse_key_value(text))]
-        if len(texts) == len(pieces) > 1:
-            return pieces, joiner
+        fields = [field for text in texts if (field := parse_key_value(text))]
+        if len(texts) == len(fields) > 1:
+            return fields, joiner
     spaced, rest = split_search_operators(value)
     return (spaced, " ") if len(spaced) > 1 and not rest else ([whole], None)
 
 
 def split_search_operators(search: str) -> tuple[list[PackedField], str]:
-    """The operators in search text, and the words that are left."""
-    pieces = [parse_key_value(text) or PackedField("tag", text[1:-1], text) for text in _OPERATOR.findall(search)]
-    return pieces, collapse_whitespace(_OPERATOR.sub(" ", search))
+    """Returns the operators in search text, and the remaining words."""
+    fields = [parse_key_value(text) or PackedField("tag", text[1:-1], text) for text in _OPERATOR.findall(search)]
+    return fields, collapse_whitespace(_OPERATOR.sub(" ", search))
 
 
 def parse_json_value(value: str) -> Any:
-    """The object or list that a value holds, or None."""
+    """Returns the JSON object or array that a value holds, or None."""
     if not value.startswith(("{", "[")):
         return None
     try:
         node = json.loads(value)
-        # A page's script may have cut an emoji in half, and half of one cannot be stored.
+        # A page's script may have cut an emoji in half, and a lone surrogate cannot be stored.
         return json.loads(dump_compact_json(node).encode(errors="ignore")) if "\\u" in value else node
     except (ValueError, RecursionError):
         return None
@@ -85,6 +89,7 @@ def dump_compact_json(node: Any) -> str:
 
 
 def iter_json_fields(node: Any, pointer: tuple[str, ...] = ()) -> Iterator[PackedField]:
+    """Yields a field for each leaf of a JSON value. A range or a filter rule counts as one leaf."""
     if len(pointer) > MAX_JSON_DEPTH or node is None:
         return
     if isinstance(node, list):
@@ -101,17 +106,16 @@ def iter_json_fields(node: Any, pointer: tuple[str, ...] = ()) -> Iterator[Packe
             yield from iter_json_fields(inner, (*pointer, member))
 
 
-def format_json_field(piece: PackedField) -> str:
-    """A JSON leaf with the member that says what it is: `"age":{"min":3}`."""
-    text = piece.written
-    for member in reversed(piece.pointer or ()):
+def format_json_field(field: PackedField) -> str:
+    """Returns a JSON leaf wrapped up to the member that names it, such as `"age":{"min":3}`."""
+    wrappers = word_list("url.filter.value_members") + word_list("url.filter.gte") + word_list("url.filter.lte")
+    text = field.written
+    for member in reversed(field.pointer or ()):
         if member == LIST_MARKER and text.startswith("{"):
             return text
         if member == LIST_MARKER:
             text = f"[{text}]"
-        elif member in word_list("url.filter.value_members") + word_list("url.filter.gte") + word_list(
-            "url.filter.lte"
-        ):
+        elif member in wrappers:
             text = f"{{{dump_compact_json(member)}:{text}}}"
         else:
             return f"{dump_compact_json(member)}:{text}"
@@ -123,9 +127,10 @@ def _name_from_pointer(pointer: tuple[str, ...]) -> str:
 
 
 def _format_range(node: dict[str, Any]) -> str | None:
-    """`{"min": 2, "max": 5}` as `2..5`."""
+    """Returns `2..5` for `{"min": 2, "max": 5}`, or None if the object is not a range."""
     ends = [
-        next((node[m] for m in word_list(name) if m in node), None) for name in ("url.filter.gte", "url.filter.lte")
+        next((node[member] for member in word_list(name) if member in node), None)
+        for name in ("url.filter.gte", "url.filter.lte")
     ]
     both = len(node) == 2 and all(isinstance(end, int | float) and end > 0 for end in ends)
     return f"{ends[0]}..{ends[1]}" if both else None
@@ -138,15 +143,18 @@ def _json_text(node: Any) -> str:
 
 
 def _parse_filter_rule(node: dict[str, Any], pointer: tuple[str, ...]) -> PackedField | None:
-    """A row of a filter builder or a table's sort: `{"field": "age", "op": "gt", "value": 3}`."""
-    field, test, value = (
+    """Parses a filter rule such as `{"field": "age", "op": "gt", "value": 3}`. One with no value is a sort order."""
+    field, operator_member, value = (
         next((member for member in word_list(name) if member in node), None)
         for name in ("url.filter.field_members", "url.filter.test_members", "url.filter.value_members")
     )
-    if field is None or not (test or value):
+    if field is None or not (operator_member or value):
         return None
-    said = "" if test is None else _json_text(node[test])
-    said = {"true": "desc", "false": "asc"}.get(said, said) if test == "desc" else said
+    operator = "" if operator_member is None else _json_text(node[operator_member])
+    if operator_member == "desc":
+        operator = {"true": "desc", "false": "asc"}.get(operator, operator)
     if value is None:
-        return PackedField("[sort]", _json_text(node[field]), dump_compact_json(node), said, pointer)
-    return PackedField(f"[{_json_text(node[field])}]", _json_text(node[value]), dump_compact_json(node), said, pointer)
+        return PackedField("[sort]", _json_text(node[field]), dump_compact_json(node), operator, pointer)
+    return PackedField(
+        f"[{_json_text(node[field])}]", _json_text(node[value]), dump_compact_json(node), operator, pointer
+    )

@@ -1,4 +1,4 @@
-"""A parameter's name, taken apart."""
+"""Splits the name of a URL parameter into words, and finds what it refers to."""
 
 import re
 from functools import cache, lru_cache
@@ -10,36 +10,42 @@ from asusual.core.text.matching import singularise, split_words
 from asusual.core.vocabulary import word_set
 
 SORT_KEY, SORT_DIRECTION_KEY = "sort", "sort direction"
-"""The keys of an order, and of its direction where that has a parameter of its own."""
+"""The keys of a sort order, and of its direction where that is a separate parameter."""
 
+# Splits `filter[price].min` and `price__gte` into their levels.
 _GROUP_SEPARATOR = re.compile(r"[\[\].]+|(?<=\w)__")
 _CASE_CHANGE = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 def join_words(text: str) -> str:
+    """Returns the text's words run together, as the word lists spell them: `Low-Price` gives `lowprice`."""
     return "".join(split_words(text))
 
 
 class ParamName(NamedTuple):
     base: str
-    """The part that says what it is, without punctuation: `brand` for `shop[filters][brand][0]`."""
+    """The level that carries the meaning, without punctuation: `brand` for `shop[filters][brand][0]`."""
     key: str
+    """That level's words without wrappers and bounds: `price` for `minPrice`."""
     words: frozenset[str]
-    """Every word, and every two in a row."""
+    """Every word, its singular, and every pair of adjacent words."""
     op: ConstraintOp
     is_nested: bool
 
-    def is_one_of(self, table: str) -> bool:
-        return self.base in word_set(table)
+    def is_one_of(self, list_name: str) -> bool:
+        return self.base in word_set(list_name)
 
-    def has_word_in(self, table: str) -> bool:
-        return not self.words.isdisjoint(word_set(table))
+    def has_word_in(self, list_name: str) -> bool:
+        return not self.words.isdisjoint(word_set(list_name))
 
 
-def op_from_words(said: frozenset[str]) -> ConstraintOp:
-    if said & word_set("url.filter.not"):
+def op_from_words(words: frozenset[str]) -> ConstraintOp:
+    """Returns the comparison that the words express: `gte` for "min", `lte` for "max", `eq` by default."""
+    if words & word_set("url.filter.not"):
         return "not"
-    return "gte" if said & word_set("url.filter.gte") else "lte" if said & word_set("url.filter.lte") else "eq"
+    if words & word_set("url.filter.gte"):
+        return "gte"
+    return "lte" if words & word_set("url.filter.lte") else "eq"
 
 
 @lru_cache(maxsize=8192)
@@ -47,23 +53,27 @@ def parse_param_name(param: str) -> ParamName:
     groups = [group for text in _GROUP_SEPARATOR.split(param) if (group := _name_words(text)) and not text.isdigit()]
     bounds = word_set("url.filter.gte") | word_set("url.filter.lte") | word_set("url.filter.not")
     filler = word_set("url.wrappers") | bounds
-    telling = next((group for group in reversed(groups) if not filler.issuperset(group)), None)
+    main_group = next((group for group in reversed(groups) if not filler.issuperset(group)), None)
     last = groups[-1] if groups else ()
-    if telling is None or "".join(last) in word_set("url.search.names"):
-        telling = last
-    every = [word for group in groups for word in group]
+    if main_group is None or "".join(last) in word_set("url.search.names"):
+        main_group = last
+    all_words = [word for group in groups for word in group]
     # The number in `filter2_size` only counts the rows of a builder.
-    counted = filler | word_set("url.mode.words")
-    named = [w for last, w in pairwise(("", *telling)) if w not in filler and not (w.isdigit() and last in counted)]
-    plain = named if any(map(str.isalpha, named)) else [word for word in telling if word not in filler]
-    key = " ".join(plain or telling)
-    pairs = [f"{first} {second}" for first, second in pairwise(every)]
+    numbered_words = filler | word_set("url.mode.words")
+    named = [
+        word
+        for before, word in pairwise(("", *main_group))
+        if word not in filler and not (word.isdigit() and before in numbered_words)
+    ]
+    key_words = named if any(map(str.isalpha, named)) else [word for word in main_group if word not in filler]
+    key = " ".join(key_words or main_group)
+    pairs = [f"{first} {second}" for first, second in pairwise(all_words)]
     return ParamName(
-        "".join(telling),
-        key,
-        frozenset([*every, *map(singularise, every), *pairs]),
-        op_from_words(frozenset(every)),
-        len(groups) > 1,
+        base="".join(main_group),
+        key=key,
+        words=frozenset([*all_words, *map(singularise, all_words), *pairs]),
+        op=op_from_words(frozenset(all_words)),
+        is_nested=len(groups) > 1,
     )
 
 
@@ -75,9 +85,14 @@ def _name_words(text: str) -> tuple[str, ...]:
 
 @cache
 def _compound_words() -> dict[str, tuple[str, str]]:
-    """`minprice` is two words as much as `minPrice` is."""
+    """Maps run-together names to their two words, so that `minprice` splits like `minPrice`."""
     measures = [*word_set("url.filter.words"), "p", "bound"]
-    pairs = [pair for end in ("min", "max", "lower", "upper") for of in measures for pair in ((end, of), (of, end))]
+    pairs = [
+        pair
+        for end in ("min", "max", "lower", "upper")
+        for measure in measures
+        for pair in ((end, measure), (measure, end))
+    ]
     ends = word_set("url.location.from") | word_set("url.location.to")
     pairs += [(end, detail) for end in ends for detail in word_set("url.location.details")]
     return {"".join(pair): pair for pair in pairs}
@@ -93,11 +108,11 @@ def is_search_param(param: str) -> bool:
 
 @lru_cache(maxsize=8192)
 def journey_end_of_param(name: ParamName) -> str | None:
-    """`from` or `to`, if the name could be an end of a route."""
-    rest = set(name.key.split()) - word_set("url.location.words") - word_set("url.location.details")
+    """Returns `from` or `to` if the name could be that end of a journey, such as `origin`."""
+    other_words = set(name.key.split()) - word_set("url.location.words") - word_set("url.location.details")
     for end in ("from", "to"):
         if name.is_one_of(f"url.location.{end}") or (
-            name.has_word_in(f"url.location.{end}") and rest <= word_set(f"url.location.{end}")
+            name.has_word_in(f"url.location.{end}") and other_words <= word_set(f"url.location.{end}")
         ):
             return end
     return None

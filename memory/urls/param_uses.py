@@ -1,4 +1,4 @@
-"""What a parameter is for, judged by its name and the shape of its value."""
+"""Classifies a URL parameter by its name and the shape of its value."""
 
 import re
 from functools import lru_cache
@@ -25,17 +25,18 @@ from asusual.memory.urls.value_shapes import (
 )
 
 ParamUse = Literal["sort", "filter", "mode", "location", "search", "tracking", "paging", "plumbing", "unsure"]
-"""`plumbing` makes the page load, or belongs to one occasion. `unsure` is a choice only if it is seen being made."""
+"""`plumbing` is needed by the page or specific to one visit. `unsure` is a choice only if it is seen being made."""
 
-# No label is this long; what is, is a blob of state.
+# A longer value is serialised state, not a label.
 MAX_CHOICE_CHARS = 160
+# Django's admin sorts by column numbers: `o=2.-1`.
 _COLUMN_NUMBERS = re.compile(r"-?\d\d?(?:\.-?\d\d?)*")
 _URL_OR_PATH = re.compile(r"https?:|/\w")
 
 
 @lru_cache(maxsize=32_768)
 def classify_param(param: str, value: str, on_route: bool = False) -> tuple[ParamUse, str]:
-    """What a parameter is for, and its key. `on_route`: the URL names both ends of a journey."""
+    """Returns a parameter's use and its key. `on_route` says that the URL names both ends of a journey."""
     name = parse_param_name(param)
     if param.isdigit() and not is_generated_id(value):
         return "filter", param
@@ -64,12 +65,13 @@ def classify_param(param: str, value: str, on_route: bool = False) -> tuple[Para
 
 
 def _sort_key(name: ParamName, value: str) -> str | None:
-    switch = len(value) < 2 or value.lower() in ("true", "false", "on")
-    if value.lower() in word_set("url.sort.directions") or (name.is_one_of("url.sort.direction_names") and switch):
+    """Returns the key for a sort order or a sort direction, or None if the parameter is neither."""
+    is_switch = len(value) < 2 or value.lower() in ("true", "false", "on")
+    if value.lower() in word_set("url.sort.directions") or (name.is_one_of("url.sort.direction_names") and is_switch):
         return SORT_DIRECTION_KEY
-    sorts = name.has_word_in("url.sort.words") or name.base.startswith("sort")
-    if sorts and not is_generated_id(value) and not name.has_word_in("url.sort.not_sorting"):
-        if name.has_word_in("url.sort.direction_names") and (switch or "dir" in name.words):
+    is_sort_name = name.has_word_in("url.sort.words") or name.base.startswith("sort")
+    if is_sort_name and not is_generated_id(value) and not name.has_word_in("url.sort.not_sorting"):
+        if name.has_word_in("url.sort.direction_names") and (is_switch or "dir" in name.words):
             return SORT_DIRECTION_KEY
         return SORT_DIRECTION_KEY if value.lower() in ("a", "d") else SORT_KEY
     if name.is_one_of("url.sort.ambiguous") and (
@@ -88,29 +90,29 @@ def _is_paging(name: ParamName, value: str) -> bool:
         return not word_set("url.paging.sizes").isdisjoint(split_words(value))
     if name.is_one_of("url.paging.cursors"):
         return not is_number(value) and not DATE_PATTERN.match(value)
-    # A long number that is not round is the id of a facet rather than a place in a list.
+    # A long number that is not round is more likely a facet's id than an offset.
     return name.is_one_of("url.paging.names") and value.isdigit() and (len(value) < 4 or value.endswith(("0", "01")))
 
 
 def _classify_choice(name: ParamName, value: str) -> ParamUse:
-    facet = name.has_word_in("url.filter.words") or name.has_word_in("url.filter.categories")
+    is_facet = name.has_word_in("url.filter.words") or name.has_word_in("url.filter.categories")
     if name.is_one_of("url.location.names") or (
-        not facet and (name.has_word_in("url.location.words") or COORDINATES_PATTERN.match(value))
+        not is_facet and (name.has_word_in("url.location.words") or COORDINATES_PATTERN.match(value))
     ):
         return "location"
     if join_words(value) in word_set("url.filter.values"):
         return "filter"
-    if name.has_word_in("url.mode.words") and not facet:
+    if name.has_word_in("url.mode.words") and not is_facet:
         return "mode"
     if name.key in word_set("url.mode.ambiguous") and (
         parse_travel_mode(value) or value in word_set("url.mode.values")
     ):
         return "mode"
-    if facet or name.has_word_in("url.filter.containers"):
+    if is_facet or name.has_word_in("url.filter.containers"):
         return "filter"
     if is_generated_id(value):
         return "tracking"
     if DATE_PATTERN.match(value):
         return "plumbing"
-    bounds = name.op != "eq" and is_number(value) and value not in ("0", "1")
-    return "filter" if bounds else "unsure"
+    is_bound = name.op != "eq" and is_number(value) and value not in ("0", "1")
+    return "filter" if is_bound else "unsure"

@@ -1,4 +1,4 @@
-"""Reading the search text and the choices out of a URL of a site never seen before."""
+"""Parses the search text and the choices out of a URL, with no prior knowledge of its site."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
@@ -38,26 +38,28 @@ from asusual.memory.urls.readable_values import extract_place_name
 from asusual.memory.urls.splitting import PATH_PLACES, SplitUrl, UrlCell, split_url
 from asusual.memory.urls.value_shapes import is_number, looks_like_search_text
 
-# Servers refuse longer addresses; those in a history are inlined data.
+# Servers refuse longer URLs, so those in a history are inlined data.
 MAX_PARSED_URL_CHARS = 16_000
-# Learning compares each part of an address with every other. A large search form has some dozens.
+# Learning compares every pair of a URL's parts, so their number is capped. A large search form has some dozens.
 MAX_PARTS = 150
 
 
 def search_text_in_url(url: str, title: str | None = None) -> str | None:
-    """What was searched for, without any operators. The title helps where the parameter's name does not."""
+    """Returns the search text without its operators. The title helps where the parameter's name is unfamiliar."""
     search = parse_url(url, title).search
-    return str(search.value) or None if search else None
+    if search is None:
+        return None
+    return str(search.value) or None
 
 
 def choices_in_url(url: str, title: str | None = None) -> list[SiteChoice]:
-    """What is named like a sort, filter, mode or place in a URL. Those that ask for nothing are marked as defaults."""
+    """Returns the parts that look like a sort order, filter, mode or location. Neutral ones are marked as defaults."""
     parsed = parse_url(url, title)
     return [parsed.choice_for(part) for part in parsed.choices]
 
 
 class UrlHints(NamedTuple):
-    """What watching a site has shown about parameters whose names do not tell."""
+    """What a site's recorded actions showed about URL parts whose names do not reveal their use."""
 
     search_param: str | None = None
     choice_segments: frozenset[tuple[str, str]] = frozenset()
@@ -68,6 +70,7 @@ NO_URL_HINTS = UrlHints()
 
 
 def parse_url(url: str, title: str | None = None, dialect: UrlHints = NO_URL_HINTS) -> ParsedUrl:
+    """Parses a URL into its parts. `title` helps to find the search text, and `dialect` holds hints for the site."""
     parsed = _parse_cached(url, dialect)
     if title and parsed.parts and parsed.search is None and (name := _search_param_from_title(parsed, title)):
         return _parse_cached(url, dialect._replace(search_param=name))
@@ -75,51 +78,57 @@ def parse_url(url: str, title: str | None = None, dialect: UrlHints = NO_URL_HIN
 
 
 @lru_cache(maxsize=4096)
-def _parse_cached(url: str, dialect: UrlHints) -> ParsedUrl:
-    address = split_url(url)
-    cells = address.cells if len(url) <= MAX_PARSED_URL_CHARS else ()
-    parts = list(_parse_query_parts(cells, dialect.search_param)) if "?" in url or "#" in url else []
+def _parse_cached(url: str, hints: UrlHints) -> ParsedUrl:
+    split = split_url(url)
+    cells = split.cells if len(url) <= MAX_PARSED_URL_CHARS else ()
+    parts = list(_parse_query_parts(cells, hints.search_param)) if "?" in url or "#" in url else []
     parts += parse_path_parts(
-        cells, dict(dialect.choice_segments), searched=any(part.use == "search" and part.value for part in parts)
+        cells, dict(hints.choice_segments), searched=any(part.use == "search" and part.value for part in parts)
     )
     if len(parts) > MAX_PARTS:
-        return _build_parsed_url(address, (), [])
-    return _build_parsed_url(address, cells, _infer_sort_field(link_filter_declarations(parts)))
+        return _build_parsed_url(split, (), [])
+    return _build_parsed_url(split, cells, _infer_sort_field(link_filter_declarations(parts)))
 
 
 def reclassify_parts(parsed: ParsedUrl, is_choice: Callable[[UrlPart], bool]) -> ParsedUrl:
-    """The address read again, knowing which of its parts are choices. A bare segment that is none names the page."""
+    """Returns the parsed URL with exactly those parts as choices for which `is_choice` holds.
+
+    A bare segment that is not a choice becomes part of the page's path.
+    """
     if not parsed.parts or all(is_choice(part) == (part.use in CHOICE_KIND_BY_USE) for part in parsed.parts):
         return parsed
-    parts = [
-        as_filter(part) if is_choice(part) else part._replace(use="unsure") if part.use in CHOICE_KIND_BY_USE else part
-        for part in parsed.parts
-        if is_choice(part) or not is_bare_segment(part)
-    ]
+    parts = []
+    for part in parsed.parts:
+        if is_choice(part):
+            parts.append(as_filter(part))
+        elif not is_bare_segment(part):
+            parts.append(part._replace(use="unsure") if part.use in CHOICE_KIND_BY_USE else part)
     return _build_parsed_url(parsed.split_url, parsed.split_url.cells, parts)
 
 
-def _build_parsed_url(address: SplitUrl, cells: Sequence[UrlCell], parts: list[UrlPart]) -> ParsedUrl:
+def _build_parsed_url(split: SplitUrl, cells: Sequence[UrlCell], parts: list[UrlPart]) -> ParsedUrl:
     searches = [part for part in parts if part.use == "search"]
-    taken = {part.cell for part in parts}
+    used_cells = {part.cell for part in parts}
     return ParsedUrl(
-        address,
-        tuple(parts),
-        tuple(part for part in parts if part.use in CHOICE_KIND_BY_USE),
-        next((part for part in searches if part.value), searches[0] if searches else None),
-        tuple(
-            cell.value for at, cell in enumerate(cells) if cell.place in PATH_PLACES and cell.value and at not in taken
+        split_url=split,
+        parts=tuple(parts),
+        choices=tuple(part for part in parts if part.use in CHOICE_KIND_BY_USE),
+        search=next((part for part in searches if part.value), searches[0] if searches else None),
+        page_path=tuple(
+            cell.value
+            for index, cell in enumerate(cells)
+            if cell.place in PATH_PLACES and cell.value and index not in used_cells
         ),
     )
 
 
 def _infer_sort_field(parts: list[UrlPart]) -> list[UrlPart]:
-    """A direction needs something to sort by: failing a name for it, that is the unknown parameter next to it."""
+    """If there is a sort direction but no sort field, takes an unknown parameter next to the direction as the field."""
     keys = [part.key if part.use == "sort" else None for part in parts]
     if SORT_DIRECTION_KEY not in keys or SORT_KEY in keys:
         return parts
-    at = keys.index(SORT_DIRECTION_KEY)
-    for near, part in list(enumerate(parts))[max(at - 1, 0) : at + 2]:
+    position = keys.index(SORT_DIRECTION_KEY)
+    for near, part in list(enumerate(parts))[max(position - 1, 0) : position + 2]:
         if part.use == "unsure":
             return [*parts[:near], part._replace(use="sort", key=SORT_KEY), *parts[near + 1 :]]
     return parts
@@ -136,11 +145,11 @@ def _parse_query_parts(cells: Sequence[UrlCell], search_param: str | None) -> It
         if not cell.value.strip():
             continue
         if (state := parse_json_value(cell.value)) is not None:
-            yield from (_json_part(piece, cell, index) for piece in iter_json_fields(state))
+            yield from (_json_part(field, cell, index) for field in iter_json_fields(state))
         elif cell.name in searches:
-            pieces, rest = split_search_operators(cell.value)
+            fields, rest = split_search_operators(cell.value)
             yield build_search_part(rest, cell.name, cell.value, index)
-            yield from (_operator_part(piece, cell, index) for piece in pieces)
+            yield from (_operator_part(field, cell, index) for field in fields)
         elif len(stops) > 1 and index in stops and not is_number(cell.value):
             position = stops.index(index)
             key = "from" if position == 0 else "to" if position == len(stops) - 1 else f"stop {position}"
@@ -151,6 +160,7 @@ def _parse_query_parts(cells: Sequence[UrlCell], search_param: str | None) -> It
 
 
 def _find_search_params(pairs: list[UrlCell], known: str | None) -> set[str]:
+    """Returns the names of the parameters that hold search text. `known` is the one learned for the site, if any."""
     named = {cell.name for cell in pairs if cell.name == known or is_search_param(cell.name)}
     named -= {cell.name for cell in pairs if cell.name != known and _is_false_search_param(cell)}
     declared = {field for cell in pairs if _is_declaration(cell) for field in cell.value.split(",")}
@@ -176,57 +186,58 @@ def _is_declaration(cell: UrlCell) -> bool:
 
 
 def _is_false_search_param(cell: UrlCell) -> bool:
-    """`search=1` says that a form was sent, and `previous_query` is not the search."""
+    """Detects names that only look like a search: `search=1` marks a submitted form, and `previous_query` tracks."""
     return cell.value.lower() in ("1", "true", "search") or parse_param_name(cell.name).has_word_in(
         "url.tracking.words"
     )
 
 
 def _search_param_from_title(parsed: ParsedUrl, title: str) -> str | None:
-    """A results page is titled by its search, so a parameter of no known use that the title repeats holds it."""
-    opening = title.lstrip("\"'“‘").lower()
-    about_search = "search" in opening + " ".join(parsed.page_path) or not word_set("url.search.paths").isdisjoint(
+    """Returns an unknown parameter whose value the title repeats, as results pages do with their search text."""
+    title_start = title.lstrip("\"'“‘").lower()
+    about_search = "search" in title_start + " ".join(parsed.page_path) or not word_set("url.search.paths").isdisjoint(
         parsed.page_path
     )
     for part in parsed.parts:
         cell = parsed.split_url.cells[part.cell]
         if not (part.use == "unsure" and cell.name and part.raw == cell.value):
             continue
-        is_said = about_search or opening.startswith(part.raw) or title.lstrip("\"'“‘").startswith(part.raw)
-        if is_said and contains_phrase(title, part.raw) and looks_like_search_text(part.raw):
+        is_announced = about_search or title_start.startswith(part.raw) or title.lstrip("\"'“‘").startswith(part.raw)
+        if is_announced and contains_phrase(title, part.raw) and looks_like_search_text(part.raw):
             return cell.name
     return None
 
 
-def _json_part(piece: PackedField, cell: UrlCell, index: int) -> UrlPart:
-    if piece.name and is_search_param(piece.name):
-        return build_search_part(piece.value, cell.name, piece.value, index, piece.pointer)
+def _json_part(field: PackedField, cell: UrlCell, index: int) -> UrlPart:
+    if field.name and is_search_param(field.name):
+        return build_search_part(field.value, cell.name, field.value, index, field.pointer)
     outer = classify_param(cell.name, "value")[0]
-    named = piece._replace(name=cell.name + piece.name if outer != "plumbing" and not piece.name else piece.name)
-    part = build_url_part(named, cell.name, format_json_field(piece), index)
+    named = field._replace(name=cell.name + field.name if outer != "plumbing" and not field.name else field.name)
+    part = build_url_part(named, cell.name, format_json_field(field), index)
     part = part._replace(use=outer) if outer in ("tracking", "paging") else part
-    return part if piece.value else part._replace(use="plumbing")
+    return part if field.value else part._replace(use="plumbing")
 
 
-def _operator_part(piece: PackedField, cell: UrlCell, index: int) -> UrlPart:
-    part = build_url_part(piece, cell.name, piece.written, index, joiner=" ")
-    # Somebody typed it, so it is no tracker.
-    return part if part.use in CHOICE_KIND_BY_USE else part._replace(use="filter", value=piece.value)
+def _operator_part(field: PackedField, cell: UrlCell, index: int) -> UrlPart:
+    part = build_url_part(field, cell.name, field.written, index, joiner=" ")
+    # The user typed this operator, so it is a filter even if its name suggests tracking.
+    return part if part.use in CHOICE_KIND_BY_USE else part._replace(use="filter", value=field.value)
 
 
 @lru_cache(maxsize=8192)
 def _value_parts(cell: UrlCell, index: int, on_route: bool) -> Sequence[UrlPart]:
+    """Returns one part for each field packed in the cell's value, or else one for the whole value."""
     whole = build_url_part(
         PackedField(cell.name, cell.value, cell.value), cell.name, cell.value, index, on_route=on_route
     )
-    pieces, joiner = unpack_value(cell.value)
+    fields, joiner = unpack_value(cell.value)
     name = parse_param_name(cell.name)
     container = classify_param(cell.name, "value")[0] in ("filter", "mode", "unsure") and not name.has_word_in(
         "url.filter.words"
     )
-    if not pieces or not container or cell.value.startswith("http"):
+    if not fields or not container or cell.value.startswith("http"):
         return [whole]
-    parts = [build_url_part(piece, cell.name, piece.written, index, joiner=joiner) for piece in pieces]
+    parts = [build_url_part(field, cell.name, field.written, index, joiner=joiner) for field in fields]
     return [
         as_filter(part) if part.use == "unsure" and name.has_word_in("url.filter.containers") else part
         for part in parts

@@ -1,4 +1,4 @@
-"""Everything that a URL says, one part at a time."""
+"""The result of parsing a URL: its parts, and how each is written."""
 
 from typing import NamedTuple
 
@@ -22,10 +22,16 @@ CHOICE_KIND_BY_USE: dict[ParamUse, ConstraintKind] = {
 PATH_PARAM = "path"
 """The `param` of a part that has no name of its own in a path."""
 ParamId = tuple[str, str]
-"""Its name in the address, and its key. One name may hold several keys: `fq=wood:oak;finish:oiled`."""
+"""A parameter's name in the URL, and its key. One name may hold several keys: `fq=wood:oak;finish:oiled`."""
 
 
 class UrlPart(NamedTuple):
+    """One thing that a URL says, such as a filter.
+
+    `key`, `op` and `value` are its meaning; `param` and `raw` are the site's own name and value. `written`, `joiner`,
+    `pointer`, `position` and `beside` say how it is written, as in `UrlSpelling`.
+    """
+
     use: ParamUse
     key: str
     op: ConstraintOp
@@ -33,21 +39,22 @@ class UrlPart(NamedTuple):
     param: str
     raw: str
     cell: int
-    """Its index in the address."""
+    """The index of its cell in the split URL."""
     written: str
     neutral: bool = False
+    """Whether the value asks for nothing, like `all`."""
     joiner: str | None = None
     pointer: tuple[str, ...] | None = None
     position: int | None = None
     beside: tuple[tuple[str, str], ...] = ()
 
     def __hash__(self) -> int:
-        # A range's value is a list.
+        # The default hash would fail on a range, whose value is a list.
         return hash((self.cell, self.written))
 
     @property
     def choice_group(self) -> tuple[ParamUse, str, str]:
-        """What its rivals share with it. A floor and a cap under one key are not rivals."""
+        """The use, key and bound that it shares with its rivals. A lower and an upper bound are not rivals."""
         bounded_by_name = self.op in ("gte", "lte") and (self.pointer or parse_param_name(self.param).op == self.op)
         return self.use, self.key, self.op if bounded_by_name or self.op == "not" else ""
 
@@ -56,8 +63,13 @@ class UrlPart(NamedTuple):
         return strip_param_index(self.param), self.key
 
     @property
+    def is_later_page(self) -> bool:
+        """Whether it is a paging parameter with a value other than the first page's."""
+        return self.use == "paging" and self.raw not in ("0", "1")
+
+    @property
     def is_category(self) -> bool:
-        """Whether it names a shelf of the site, such as a category or a tag."""
+        """Whether it names a section of the site, such as a category or a tag."""
         return self.use == "filter" and not word_set("url.filter.categories").isdisjoint(self.key.split())
 
 
@@ -70,6 +82,7 @@ class ParsedUrl(NamedTuple):
     """The path without its choices."""
 
     def via_for(self, part: UrlPart) -> Via:
+        """Returns what is needed to write the part into another URL."""
         cells = self.split_url.cells
         place = cells[part.cell].place
         before = [index for index in range(part.cell) if place in PATH_PLACES and cells[index].place == place]
@@ -92,32 +105,33 @@ class ParsedUrl(NamedTuple):
         )
 
     def segment_name(self, index: int) -> str:
-        """A path segment by what it is for, or else as it stands."""
+        """Returns the key of the part in that path segment, or else the segment's text."""
         return next((part.key for part in self.parts if part.cell == index), self.split_url.cells[index].value)
 
 
 def build_url_part(
-    piece: PackedField, param: str, raw: str, cell: int, *, joiner: str | None = None, on_route: bool = False
+    field: PackedField, param: str, raw: str, cell: int, *, joiner: str | None = None, on_route: bool = False
 ) -> UrlPart:
-    use, key = classify_param(piece.name, piece.value, on_route)
+    use, key = classify_param(field.name, field.value, on_route)
     op, value = to_readable_value(
-        use if use in CHOICE_KIND_BY_USE else "filter", key, parse_param_name(piece.name), piece.value, piece.operator
+        use if use in CHOICE_KIND_BY_USE else "filter", key, parse_param_name(field.name), field.value, field.operator
     )
-    # "At most 0" asks for something, and so do a packed `stops=0` and a sort by the first column.
+    # Zero is usually neutral, but not in "at most 0", a count such as `stops=0`, or a sort by column 0.
     zero_counts = op == "lte" or key in word_set("url.filter.counts") or key == SORT_KEY
-    neutral = is_neutral_value(piece.value) and not (piece.value == "0" and zero_counts)
-    neutral = neutral or ("all" in piece.value.lower() and contains_phrase(piece.value, f"all {key}"))
-    return UrlPart(use, key, op, value, param, raw, cell, piece.written, neutral, joiner, piece.pointer)
+    neutral = is_neutral_value(field.value) and not (field.value == "0" and zero_counts)
+    neutral = neutral or ("all" in field.value.lower() and contains_phrase(field.value, f"all {key}"))
+    return UrlPart(use, key, op, value, param, raw, cell, field.written, neutral, joiner, field.pointer)
 
 
 def is_bare_segment(part: UrlPart) -> bool:
-    """Whether it is a word alone in a path, such as `/top/`, which may as well be the name of a page."""
+    """Returns whether the part is a lone word in a path, such as `/top/`, which could also be the name of a page."""
     return (
         part.param == PATH_PARAM and part.key in (SORT_KEY, "status", "place") and not is_explicit_sort_order(part.raw)
     )
 
 
 def as_filter(part: UrlPart) -> UrlPart:
+    """Returns the part as a filter, unless it is already a choice or the search."""
     return part if part.use in CHOICE_KIND_BY_USE or part.use == "search" else part._replace(use="filter")
 
 

@@ -1,4 +1,4 @@
-"""Choices in a path: `/order:oldest/`, `/sort/price/`, `/beds-2/`, `/popular/`."""
+"""Finds choices in the path of a URL: `/order:oldest/`, `/sort/price/`, `/beds-2/`, `/popular/`."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -16,23 +16,31 @@ from asusual.memory.urls.value_shapes import looks_like_search_text, looks_like_
 
 # A longer segment is the slug of an article or an item, whatever words are in it.
 MAX_SEGMENT_WORDS = 5
+# `beds-2`, `max-price-900`, `sort-by-date`.
 _NAME_FIRST = re.compile(r"((?:m(?:in|ax)[-_]?)?[A-Za-z]+(?:[-_]by)?)[-_](.+)")
+# `2-beds`, `price-sort`.
 _NAME_LAST = re.compile(r"(\d[\d.+-]*?p?|[a-z;]+)[-_]([A-Za-z]+)")
+# `san-jose-ca`, capturing the region's code.
 _TOWN = re.compile(r"[A-Za-z]{3,}(?:-[A-Za-z]+){0,2}[-_,]([A-Za-z]{2,3})")
 _SIGN = re.compile(r"[:=<> ]")
 _FILE_EXTENSION = re.compile(r"\.(?:html?|php|aspx?|jsp|cgi|do)$")
 
 
 def parse_path_parts(cells: Sequence[UrlCell], known: dict[str, str], searched: bool) -> Iterator[UrlPart]:
-    """`known`: segments seen being chosen, with their keys. `searched`: the search text is elsewhere in the URL."""
+    """Yields the parts in the path and in a `#/route`.
+
+    `known` maps segments that the user was seen choosing to their keys. `searched` says that the search text has
+    already been found elsewhere in the URL.
+    """
     segments = [(index, cell.value) for index, cell in enumerate(cells) if cell.place in PATH_PLACES and cell.value]
     if len(route := [index for index, cell in enumerate(cells) if cell.place == "route"]) == 1:
-        segments = [each for each in segments if each[0] != route[0] or unpack_value(each[1])[0]]  # `#top` is an anchor
-    before = ["", ""]
-    # `/latest/` further up a path is a version of the site's documents, not an order.
+        # A lone `#top` is an anchor, unless it holds fields.
+        segments = [(index, text) for index, text in segments if index != route[0] or unpack_value(text)[0]]
+    before = ["", ""]  # the two preceding segments, blank where they were choices
+    # Only the last segment can be a bare sort order: `/latest/` further up is a version of the documentation.
     end = max((index for index, text in segments if not text.isdigit() and not text.startswith("page")), default=0)
     for index, text in segments:
-        # In `/search/top?q=…` the last word says what is searched, not in which order.
+        # In `/search/top?q=…` the last word is a tab of the results, not a sort order.
         is_tab = searched and before[-1] in word_set("url.search.paths")
         parts = (
             _parse_key_value_segment(text, index)
@@ -49,63 +57,59 @@ def parse_path_parts(cells: Sequence[UrlCell], known: dict[str, str], searched: 
 
 
 def _could_be_search_text(text: str) -> bool:
-    plumbing = join_words(_FILE_EXTENSION.sub("", text)) in word_set("url.search.paths") | word_set(
-        "url.technical.names"
-    ) | {
-        "index",
-        "all",
-    }
+    reserved = word_set("url.search.paths") | word_set("url.technical.names") | {"index", "all"}
+    plumbing = join_words(_FILE_EXTENSION.sub("", text)) in reserved
     return not plumbing and "=" not in text and (looks_like_search_text(text) or looks_like_sort_order(text))
 
 
 def _search_parts(param: str, text: str, raw: str, index: int) -> list[UrlPart]:
-    pieces, rest = split_search_operators(text)
-    found = [build_url_part(piece, param, piece.written, index, joiner=" ") for piece in pieces if piece.written in raw]
-    return [build_search_part(rest, param, raw, index), *found]
+    fields, rest = split_search_operators(text)
+    operators = [
+        build_url_part(field, param, field.written, index, joiner=" ") for field in fields if field.written in raw
+    ]
+    return [build_search_part(rest, param, raw, index), *operators]
 
 
 def _parse_key_value_segment(text: str, index: int) -> list[UrlPart]:
-    pieces, joiner = unpack_value(text) if _SIGN.search(text) else ([], None)
+    fields, joiner = unpack_value(text) if _SIGN.search(text) else ([], None)
     # Wikis put a capitalised namespace before the name of a page.
-    if not pieces or (text[0].isupper() and "=" not in text):
+    if not fields or (text[0].isupper() and "=" not in text):
         return []
-    if len(pieces) == 1 and is_search_param(pieces[0].name):
-        return [build_search_part(pieces[0].value.replace("+", " "), pieces[0].name, pieces[0].value, index)]
-    return [build_url_part(piece, piece.name, piece.value, index, joiner=joiner) for piece in pieces]
+    if len(fields) == 1 and is_search_param(fields[0].name):
+        return [build_search_part(fields[0].value.replace("+", " "), fields[0].name, fields[0].value, index)]
+    return [build_url_part(field, field.name, field.value, index, joiner=joiner) for field in fields]
 
 
 def _parse_segment_in_context(before: list[str], text: str, index: int) -> list[UrlPart]:
-    """A segment that gets its meaning from those before it."""
+    """Parses a segment that is named by those before it, as in `/sort/price` or `/page/2`."""
     for end, lead in (("from", before[-1]), ("to", before[-2])):
         if lead in word_set("url.location.paths") and not text.startswith("@") and "from" not in (text, before[-1]):
             return [UrlPart("location", end, "eq", extract_place_name(text), PATH_PARAM, text, index, text)]
     name = before[-1].replace("-", "").replace("_", "")
-    sorts = name in word_set("url.sort.words") and not text.isdigit()
-    narrows = (
+    is_sort = name in word_set("url.sort.words") and not text.isdigit()
+    is_filter = (
         name in word_set("url.filter.words") and len(split_words(text)) <= 2 and not (text.isdigit() and len(text) > 4)
     )
     if name == "by" and parse_sort_order(text).field:
         return [build_url_part(PackedField(SORT_KEY, text, text), PATH_PARAM, text, index)]
-    if sorts or narrows or (name == "page" and text.isdigit()):
+    if is_sort or is_filter or (name == "page" and text.isdigit()):
         return [build_url_part(PackedField(before[-1], text, text), PATH_PARAM, text, index)]
     return []
 
 
 @lru_cache(maxsize=8192)
-def _parse_lone_segment(text: str, index: int, last: bool) -> Sequence[UrlPart]:
-    piece = (
-        (_parse_known_value(text, last) or _parse_hyphenated_pair(text))
-        if text.count("-") < MAX_SEGMENT_WORDS
-        else None
-    )
-    piece = piece or _parse_facet_slug(text)
-    return [build_url_part(piece, PATH_PARAM, text, index)] if piece else []
+def _parse_lone_segment(text: str, index: int, is_last: bool) -> Sequence[UrlPart]:
+    field = None
+    if text.count("-") < MAX_SEGMENT_WORDS:
+        field = _parse_known_value(text, is_last) or _parse_hyphenated_pair(text)
+    field = field or _parse_facet_slug(text)
+    return [build_url_part(field, PATH_PARAM, text, index)] if field else []
 
 
-def _parse_known_value(text: str, last: bool) -> PackedField | None:
-    """A segment that is a value, and of a kind that shows."""
+def _parse_known_value(text: str, is_last: bool) -> PackedField | None:
+    """Parses a segment that is recognisable by itself as a sort order, a status, a mode or a town."""
     whole = text.lower().replace("-", "").replace("_", "")
-    if (last and whole in word_set("url.sort.values")) or (
+    if (is_last and whole in word_set("url.sort.values")) or (
         whole.endswith(("asc", "desc")) and looks_like_sort_order(text)
     ):
         return PackedField(SORT_KEY, text, text)
@@ -134,7 +138,7 @@ def _parse_hyphenated_pair(text: str) -> PackedField | None:
 
 
 def _parse_facet_slug(text: str) -> PackedField | None:
-    """`3-bedrooms-under-900` is nothing but numbers and the words of filters."""
+    """Parses a slug made mostly of numbers and filter words, such as `3-bedrooms-under-900`."""
     if not text[0].isdigit() or "-" not in text:
         return None
     known = (
@@ -143,5 +147,5 @@ def _parse_facet_slug(text: str) -> PackedField | None:
         | word_set("url.filter.lte")
         | word_set("url.filter.values")
     )
-    said = [word for word in split_words(text) if word.isalpha()]
-    return PackedField("filter", text, text) if sum(word in known for word in said) > max(1, len(said) / 2) else None
+    words = [word for word in split_words(text) if word.isalpha()]
+    return PackedField("filter", text, text) if sum(word in known for word in words) > max(1, len(words) / 2) else None

@@ -1,4 +1,4 @@
-"""A raw value in words or numbers that a person would use."""
+"""Converts raw URL values into the words, bounds and ranges that a person would use."""
 
 import re
 from functools import lru_cache
@@ -14,7 +14,9 @@ from asusual.memory.urls.value_shapes import COORDINATES_PATTERN
 
 _AMOUNT = r"\d{1,15}(?:\.\d+)?[kK]?"
 _OPEN_END = r"\*|na|min|max|any|"
+# `10-50`, `10..*`, `[10 TO 50]`.
 _RANGE = re.compile(rf"[\[(]?({_AMOUNT}|{_OPEN_END}) ?(?:\.\.\.?|-|:|~| TO |_|to) ?({_AMOUNT}|{_OPEN_END})[\])]?")
+# `>=4`, `lt:50`, `4+`, or a bare number.
 _BOUND = re.compile(rf"(?:(>=?|<=?|[a-z]{{2,5}})[ .:_-]?)?({_AMOUNT})(\+?)")
 _SIGNS: dict[str, ConstraintOp] = {">": "gte", ">=": "gte", "<": "lte", "<=": "lte", "!=": "not"}
 _INDEX = re.compile(r"\[\d*\]$")
@@ -27,11 +29,12 @@ class ReadableValue(NamedTuple):
 
 @lru_cache(maxsize=8192)
 def strip_param_index(param: str) -> str:
+    """Returns `brand` for `brand[0]` or `brand[]`."""
     return _INDEX.sub("", param) if param.endswith("]") else param
 
 
 def is_neutral_value(raw: str) -> bool:
-    """Whether the value asks for nothing: `all`, `any`, `off`."""
+    """Returns whether the value asks for nothing: `all`, `any`, `off`."""
     return raw in word_set("url.neutral") or (raw[:1] != "-" and "".join(split_words(raw)) in word_set("url.neutral"))
 
 
@@ -40,6 +43,10 @@ def _parse_amount(text: str) -> float:
 
 
 def to_readable_value(use: ParamUse, key: str, name: ParamName, raw: str, test: str = "") -> ReadableValue:
+    """Returns the comparison and value that `raw` stands for. `test` is an operator given separately, such as `gte`.
+
+    A switch that is on takes its key as its value: `in_stock=true` gives "in stock".
+    """
     if use == "sort":
         return ReadableValue("eq", _format_sort_order(key, name, raw, test))
     if use == "location":
@@ -62,10 +69,12 @@ def to_readable_value(use: ParamUse, key: str, name: ParamName, raw: str, test: 
 def _parse_bound_or_range(name: ParamName, raw: str, op: ConstraintOp) -> ReadableValue | None:
     if match := _BOUND.fullmatch(raw):
         sign, number, plus = match.groups()
-        said = _SIGNS.get(sign) or op_from_words(frozenset([sign])) if sign else "gte" if plus else op
-        if said == "eq" and not sign and "rating" in name.words:
-            said = "gte"
-        return ReadableValue(said, _parse_amount(number)) if said in ("gte", "lte") else None
+        bound: ConstraintOp = "gte" if plus else op
+        if sign:
+            bound = _SIGNS.get(sign) or op_from_words(frozenset([sign]))
+        if bound == "eq" and not sign and "rating" in name.words:
+            bound = "gte"
+        return ReadableValue(bound, _parse_amount(number)) if bound in ("gte", "lte") else None
     if match := _RANGE.fullmatch(raw):
         low, high = (_parse_amount(end) if end[:1].isdigit() else None for end in match.groups())
         if low and high:
@@ -75,19 +84,19 @@ def _parse_bound_or_range(name: ParamName, raw: str, op: ConstraintOp) -> Readab
     return None
 
 
-def _format_sort_order(key: str, name: ParamName, raw: str, test: str) -> str:
-    said = next(iter(word_set("url.sort.directions") & (name.words | {test.lower()})), "")
+def _format_sort_order(key: str, name: ParamName, raw: str, operator: str) -> str:
+    direction = next(iter(word_set("url.sort.directions") & (name.words | {operator.lower()})), "")
     if key == SORT_DIRECTION_KEY:
         if raw.lower() in word_set("url.yes"):
-            return said or "reversed"
+            return direction or "reversed"
         return _underscores_to_spaces(raw).lower()
     if raw.startswith("-") and len(raw) > 1:
-        raw, said = raw[1:], "desc"
-    return f"{' '.join(split_words(raw)) or raw} {said}".strip()
+        raw, direction = raw[1:], "desc"
+    return f"{' '.join(split_words(raw)) or raw} {direction}".strip()
 
 
 def extract_place_name(raw: str) -> str:
-    """What one would type for a place: its name, without coordinates or the rest of a long address."""
+    """Returns a place as a person would type it, without coordinates or the later lines of a long postal address."""
     match = COORDINATES_PATTERN.match(raw)
     named = raw[match.end() :].lstrip("_ ,;:(").rstrip(")") if match else raw
     if not any(char.isalpha() for char in named):

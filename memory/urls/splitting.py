@@ -1,4 +1,7 @@
-"""A URL as a row of cells. Whatever is not edited is given back exactly as it was written."""
+"""Splits a URL into cells for editing. Cells that are not edited keep their original encoding.
+
+To only read a URL's segments or pairs, use `path_segments` and `query_pairs` in `core.text.templates`.
+"""
 
 import re
 from functools import lru_cache
@@ -7,8 +10,11 @@ from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
 from asusual.core.habits import UrlComponent
 
+# The origin, path, query and fragment.
 _URL = re.compile(r"((?:[^:/?#]+:)?//[^/?#]*)?([^?#]*)(?:\?([^#]*))?(?:#(.*))?", re.DOTALL)
+# `#a=b` holds pairs, whereas `#/list` is a route.
 _FRAGMENT_PAIRS = re.compile(r"[^/=]+=")
+# `a=1;b=2`.
 _SEMICOLONS = re.compile(r"[^&;=]+=[^&;=]*(?:;[^&;=]+=[^&;=]*)+")
 PATH_PLACES: tuple[UrlComponent, ...] = ("path", "route")
 
@@ -37,8 +43,8 @@ class SplitUrl(NamedTuple):
     """Older sites put semicolons between the pairs of a query."""
 
     def __str__(self) -> str:
-        def joined(place: UrlComponent, glue: str) -> str:
-            return glue.join(cell.encoded for cell in self.cells if cell.place == place)
+        def joined(place: UrlComponent, separator: str) -> str:
+            return separator.join(cell.encoded for cell in self.cells if cell.place == place)
 
         query, route, pairs = joined("query", self.query_separator), joined("route", "/"), joined("fragment", "&")
         routed = any(cell.place == "route" for cell in self.cells)
@@ -49,24 +55,24 @@ class SplitUrl(NamedTuple):
 def split_url(url: str) -> SplitUrl:
     match = _URL.fullmatch(url)
     origin, path, query, fragment = match.groups("") if match else ("", url, "", "")
-    glue = ";" if _SEMICOLONS.fullmatch(query) else "&"
-    cells = _path_cells("path", path) + _query_cells("query", query, glue)
+    separator = ";" if _SEMICOLONS.fullmatch(query) else "&"
+    cells = _path_cells("path", path) + _query_cells("query", query, separator)
     if "?" not in fragment and _FRAGMENT_PAIRS.match(fragment):
         cells += _query_cells("fragment", fragment)
     elif fragment:
         route, _, pairs = fragment.partition("?")
         cells += _path_cells("route", route) + _query_cells("fragment", pairs)
-    return SplitUrl(origin, tuple(cells), glue)
+    return SplitUrl(origin, tuple(cells), separator)
 
 
 def _path_cells(place: UrlComponent, path: str) -> list[UrlCell]:
     return [UrlCell(place, "", unquote(text) if "%" in text else text, text) for text in path.split("/")]
 
 
-def _query_cells(place: UrlComponent, query: str, glue: str = "&") -> list[UrlCell]:
+def _query_cells(place: UrlComponent, query: str, separator: str = "&") -> list[UrlCell]:
     if not query:
         return []
-    return [_query_cell(place, pair) for pair in query.split(glue) if pair]
+    return [_query_cell(place, pair) for pair in query.split(separator) if pair]
 
 
 @lru_cache(maxsize=8192)

@@ -1,4 +1,4 @@
-"""What a value looks like."""
+"""Recognises what a URL value looks like: a number, a generated id, search text or a sort order."""
 
 import re
 from functools import lru_cache
@@ -25,7 +25,7 @@ def is_number(value: str) -> bool:
 
 
 def is_generated_id(value: str) -> bool:
-    """Whether a machine made it up: an id, a hash or a moment."""
+    """Returns whether the value looks machine-generated: an id, a hash or a timestamp."""
     if _UNIX_TIMESTAMP.fullmatch(value):
         return True
     return _UNSPACED.fullmatch(value) is not None and (
@@ -34,7 +34,7 @@ def is_generated_id(value: str) -> bool:
 
 
 def is_alphanumeric_code(value: str) -> bool:
-    """Whether it mixes letters and digits as a campaign's name does, and `last30days` does not."""
+    """Returns whether the value mixes letters and digits with no readable word: `FB2024x`, but not `last30days`."""
     if not _LETTERS_AND_DIGITS.fullmatch(value):
         return False
     return not any(word.isalpha() and word[1:].islower() and len(word) > 3 for word in re.split(r"[\W\d_]+", value))
@@ -42,7 +42,7 @@ def is_alphanumeric_code(value: str) -> bool:
 
 @lru_cache(maxsize=8192)
 def looks_like_search_text(value: str) -> bool:
-    """Whether it could be something that a person searched for."""
+    """Returns whether the value could be something that a person searched for."""
     if (
         value.lower() in word_set("url.yes") | word_set("url.neutral")
         or is_generated_id(value)
@@ -63,11 +63,15 @@ def looks_like_sort_order(value: str) -> bool:
 
 @lru_cache(maxsize=8192)
 def is_explicit_sort_order(value: str) -> bool:
-    """`-created`, `price_desc` and `price-low-to-high` are orders, whatever holds them."""
-    said = split_words(value)
-    if value.startswith(("+", "-")) and said:
+    """Returns whether the value is a sort order under any name: `-created`, `price_desc`, `price-low-to-high`."""
+    words = split_words(value)
+    if value.startswith(("+", "-")) and words:
         return any(
-            field in said[0] for fields in word_table("sort.fields").values() for field in fields if len(field) > 3
+            field in words[0] for fields in word_table("sort.fields").values() for field in fields if len(field) > 3
         )
-    spans = ("low", "high") in pairwise(word for word in said if word != "to") or said[-3:] == ("high", "to", "low")
-    return 1 < len(said) <= 5 and (spans or said[-1] in word_set("url.sort.directions"))
+    has_span = ("low", "high") in pairwise(word for word in words if word != "to") or words[-3:] == (
+        "high",
+        "to",
+        "low",
+    )
+    return 1 < len(words) <= 5 and (has_span or words[-1] in word_set("url.sort.directions"))
