@@ -1,4 +1,4 @@
-"""The sites that one user keeps out of their imports."""
+"""Stores the sites that a user has excluded from imports."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -16,18 +16,26 @@ EXCLUDED_SITE_KIND = "excluded_site"
 
 class _StoredExcludedSite(ExcludedSite):
     searches: list[str] = Field(default_factory=list)
-    """The ids of the forgotten searches that led to it. An id is a time and a hash, and holds no words."""
+    """The ids of the forgotten searches that led to the site. An id is a time and a hash, so it holds no words."""
+
+    def to_selection(self) -> ForgetSelection:
+        return ForgetSelection(self.site, subdomains=self.subdomains, keep_sites=frozenset(self.keep_sites))
 
 
 class ExcludedSiteStore:
-    def __init__(self, ledger: UserDatabase) -> None:
-        self._records = ledger.records
+    def __init__(self, database: UserDatabase) -> None:
+        self._records = database.records
 
     def all(self) -> list[ExcludedSite]:
-        return [ExcludedSite.model_validate(each.model_dump()) for each in self._stored()]
+        return [ExcludedSite.model_validate(excluded.model_dump()) for excluded in self._stored()]
 
     def add(self, selection: ForgetSelection, searches: Iterable[str] = ()) -> None:
-        earlier = [id for each in self._stored() if each.site == selection.host for id in each.searches]
+        earlier = [
+            search_id
+            for excluded in self._stored()
+            if excluded.site == selection.host
+            for search_id in excluded.searches
+        ]
         stored = _StoredExcludedSite(
             site=selection.host,
             subdomains=selection.subdomains,
@@ -37,38 +45,38 @@ class ExcludedSiteStore:
         self._records.put(EXCLUDED_SITE_KIND, stored.site, stored.model_dump())
 
     def remove(self, site: str) -> None:
-        if self._records.status(EXCLUDED_SITE_KIND, host := parse_host(site)) is None:
+        host = parse_host(site)
+        if self._records.status(EXCLUDED_SITE_KIND, host) is None:
             raise InputError(f"{host} is not among the sites that you keep out of imports.")
         self._records.delete(EXCLUDED_SITE_KIND, host)
 
     def selections(self) -> list[ForgetSelection]:
-        """An import leaves out whatever forgetting these sites would remove."""
-        return [
-            ForgetSelection(it.site, subdomains=it.subdomains, keep_sites=frozenset(it.keep_sites)) for it in self.all()
-        ]
+        """Returns a filter for each site. An import leaves out exactly what forgetting the site would remove."""
+        return [excluded.to_selection() for excluded in self._stored()]
 
     def search_ids(self) -> set[str]:
-        return {id for each in self._stored() for id in each.searches}
+        return {search_id for excluded in self._stored() for search_id in excluded.searches}
 
     def export_lines(self) -> Iterator[dict[str, Any]]:
-        return ({"asusual": EXCLUDED_SITE_KIND, **each.model_dump()} for each in self._stored())
+        return ({"asusual": EXCLUDED_SITE_KIND, **excluded.model_dump()} for excluded in self._stored())
 
     def restore(self, lines: Iterable[dict[str, Any]]) -> int:
-        """Takes in an export's sites. Returns how many were unreadable."""
+        """Adds the excluded sites among an export's lines, and returns how many of them were unreadable."""
         unreadable = 0
-        for line in (each for each in lines if each.get("asusual") == EXCLUDED_SITE_KIND):
+        for line in lines:
+            if line.get("asusual") != EXCLUDED_SITE_KIND:
+                continue
             try:
-                it = _StoredExcludedSite.model_validate(line)
-                self.add(
-                    ForgetSelection(it.site, subdomains=it.subdomains, keep_sites=frozenset(it.keep_sites)), it.searches
-                )
+                excluded = _StoredExcludedSite.model_validate(line)
+                self.add(excluded.to_selection(), excluded.searches)
             except (ValueError, InputError):
                 unreadable += 1
         return unreadable
 
     def _stored(self) -> list[_StoredExcludedSite]:
-        found = []
+        """Returns the stored sites in alphabetical order, ignoring damaged records."""
+        sites = []
         for record in self._records.list(EXCLUDED_SITE_KIND):
             with suppress(ValueError):
-                found.append(_StoredExcludedSite.model_validate(record.data))
-        return sorted(found, key=lambda each: each.site)
+                sites.append(_StoredExcludedSite.model_validate(record.data))
+        return sorted(sites, key=lambda excluded: excluded.site)

@@ -1,8 +1,8 @@
-"""How long an event's fields may be. Every later step costs time and memory in step with their length."""
+"""Limits on the length of an event's fields, which bound the time and memory that later steps need."""
 
 from asusual.core.events import Event, Target
 
-# Web servers refuse longer addresses by default.
+# Web servers refuse longer URLs by default.
 MAX_EVENT_URL_CHARS = 8192
 # Chrome's own limit on a title.
 MAX_EVENT_TEXT_CHARS = 4096
@@ -18,20 +18,20 @@ _MAX_CHARS_BY_FIELD = {
 
 
 def truncate_event(event: Event) -> Event:
-    """The same object if nothing had to be cut."""
+    """Returns a copy with overlong fields truncated, or the same object if none is too long."""
     fields = vars(event)
-    cut: dict[str, object] = {
-        name: text[:longest]
-        for name, longest in _MAX_CHARS_BY_FIELD.items()
-        if (text := fields[name]) and len(text) > longest
+    changes: dict[str, object] = {
+        name: text[:limit]
+        for name, limit in _MAX_CHARS_BY_FIELD.items()
+        if (text := fields[name]) and len(text) > limit
     }
     if target := event.target:
-        short = {name: text and text[:MAX_EVENT_TEXT_CHARS] for name, text in vars(target).items()}
-        if short != vars(target):
-            cut["target"] = Target(**short)
+        target_fields = {name: text and text[:MAX_EVENT_TEXT_CHARS] for name, text in vars(target).items()}
+        if target_fields != vars(target):
+            changes["target"] = Target(**target_fields)
     if event.attributes:
-        first = list(event.attributes.items())[:MAX_EVENT_ATTRIBUTES]
-        attributes = {key[:MAX_EVENT_NAME_CHARS]: value[:MAX_EVENT_NAME_CHARS] for key, value in first}
+        kept = list(event.attributes.items())[:MAX_EVENT_ATTRIBUTES]
+        attributes = {key[:MAX_EVENT_NAME_CHARS]: value[:MAX_EVENT_NAME_CHARS] for key, value in kept}
         if attributes != event.attributes:
-            cut["attributes"] = attributes
-    return event.model_copy(update=cut) if cut else event
+            changes["attributes"] = attributes
+    return event.model_copy(update=changes) if changes else event

@@ -1,4 +1,4 @@
-"""Marks the purchases that were sent back. An order and its return come in different files, in either order."""
+"""Marks the purchases that were returned. An order and its refund come in separate files, and either may come first."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -10,59 +10,73 @@ from asusual.memory.database import UserDatabase
 
 # A refund is the price less any discount, plus tax, which is at most 27%.
 MIN_REFUND_RATIO, MAX_REFUND_RATIO = 0.8, 1.3
-# Less than this share of the price makes good a late delivery or a scratch, and the thing was kept.
+# A refund below this share of the price is compensation, say for a late delivery, and the item was kept.
 MAX_GOODWILL_RATIO = 0.5
-PRICE_TOLERANCE = 0.011
-# Every choice of an order's items is tried, which for more would take long and prove little.
+PRICE_TOLERANCE = 0.011  # one cent of rounding
+# Every subset of an order's items is tried. With more items that is slow, and some subset would match by chance.
 MAX_ORDER_ITEMS = 10
 
 
-def mark_returned_purchases(ledger: UserDatabase, orders: Collection[str]) -> list[str]:
-    """For the orders with these keys. Returns what the user should be told."""
-    with ledger.lock("learn"), ledger.transaction():
+def mark_returned_purchases(database: UserDatabase, orders: Collection[str]) -> list[str]:
+    """Matches refunds to purchases in the orders with these keys, and returns any notices for the user."""
+    with database.lock("learn"), database.transaction():
         by_order: defaultdict[str | None, list[Event]] = defaultdict(list)
-        for event in ledger.events.with_order_key():
+        for event in database.events.with_order_key():
             if event.order in orders:
                 by_order[event.order].append(event)
         returned: dict[str, Event] = {}
-        unclear = 0
+        unclear_orders = 0
         for events in by_order.values():
-            bought = [event for event in events if event.action == "purchase"]
-            refunds = [event for event in events if event.action == "cancel" and bought]
-            # One return is listed in several files. Where one names the item, the sums need not be guessed at.
-            refunds = [refund for refund in refunds if _purchases_named_by(refund, bought)] or refunds
-            found = [_refunded_purchases(refund, bought) for refund in refunds]
-            returned |= {item.id: item for items in found for item in items or () if not item.returned}
-            unclear += None in found and not any(found)
-        ledger.update_events([event.model_copy(update={"returned": True}) for event in returned.values()])
-    if not unclear:
+            purchases = [event for event in events if event.action == "purchase"]
+            refunds = [event for event in events if event.action == "cancel" and purchases]
+            # A return may be listed in several files. If any names the item, there is no need to guess from amounts.
+            refunds = [refund for refund in refunds if _purchases_named_by(refund, purchases)] or refunds
+            matches = [_refunded_purchases(refund, purchases) for refund in refunds]
+            returned |= {item.id: item for items in matches for item in items or () if not item.returned}
+            if None in matches and not any(matches):
+                unclear_orders += 1
+        database.update_events([event.model_copy(update={"returned": True}) for event in returned.values()])
+    if not unclear_orders:
         return []
     return [
-        f"In {format_count(unclear, 'order')} of several items, a return does not say which went back, "
+        f"In {format_count(unclear_orders, 'order')} of several items, a return does not say which went back, "
         "so all still count as bought."
     ]
 
 
-def _purchases_named_by(refund: Event, bought: list[Event]) -> list[Event]:
-    return [it for it in bought if (refund.url and it.url == refund.url) or (refund.text and it.text == refund.text)]
+def _purchases_named_by(refund: Event, purchases: list[Event]) -> list[Event]:
+    return [
+        item
+        for item in purchases
+        if (refund.url and item.url == refund.url) or (refund.text and item.text == refund.text)
+    ]
 
 
-def _refunded_purchases(refund: Event, bought: list[Event]) -> list[Event] | None:
-    """What went back. None if that cannot be told."""
-    named = _purchases_named_by(refund, bought)
-    if refund.text and not named and refund.time == bought[0].time:  # a voucher, as a line of the order itself
+def _refunded_purchases(refund: Event, purchases: list[Event]) -> list[Event] | None:
+    """Returns the purchases that the refund is for: [] if nothing was returned, and None if that is unclear."""
+    named = _purchases_named_by(refund, purchases)
+    if refund.text and not named and refund.time == purchases[0].time:  # a voucher, as a line of the order itself
         return []
-    items, back = named or bought, refund.price
+    items, amount = named or purchases, refund.price
     prices = [item.price for item in items if item.price is not None]
-    if back and len(prices) == len(items) and back < MAX_GOODWILL_RATIO * min(prices):
+    if amount and len(prices) == len(items) and amount < MAX_GOODWILL_RATIO * min(prices):
         return []
     if named or len(items) == 1:
         return items
-    if not back or len(prices) < len(items) or len(items) > MAX_ORDER_ITEMS:
+    if not amount or len(prices) < len(items) or len(items) > MAX_ORDER_ITEMS:
         return None
-    choices = [list(some) for size in range(len(items)) for some in combinations(items, size + 1)]
-    totals = [(sum(item.price or 0 for item in some), some) for some in choices]
-    exact = [some for total, some in totals if abs(total - back) < PRICE_TOLERANCE]
-    near = exact or [some for total, some in totals if MIN_REFUND_RATIO * total <= back <= MAX_REFUND_RATIO * total]
-    # Where several choices fit, only what is in all of them is certain.
-    return [item for item in items if near and all(item in some for some in near)] or None
+    return _items_adding_up_to(amount, items)
+
+
+def _items_adding_up_to(amount: float, items: list[Event]) -> list[Event] | None:
+    """Returns the items whose prices explain the amount, exactly if possible, or None if none certainly does."""
+    subsets = [list(subset) for size in range(len(items)) for subset in combinations(items, size + 1)]
+    totals = [(sum(item.price or 0 for item in subset), subset) for subset in subsets]
+    exact = [subset for total, subset in totals if abs(total - amount) < PRICE_TOLERANCE]
+    matching = exact or [
+        subset for total, subset in totals if MIN_REFUND_RATIO * total <= amount <= MAX_REFUND_RATIO * total
+    ]
+    if not matching:
+        return None
+    # If several subsets match, only the items in all of them are certain.
+    return [item for item in items if all(item in subset for subset in matching)] or None
