@@ -1,4 +1,4 @@
-"""Documents and the research profile as lines of an export, and back."""
+"""Writes documents and the research profile as lines of an export, and restores them from one."""
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC
@@ -24,10 +24,10 @@ ExportLine = dict[str, Any]
 
 
 class DocumentExport:
-    def __init__(self, documents: DocumentStore, ledger: UserDatabase) -> None:
+    def __init__(self, documents: DocumentStore, database: UserDatabase) -> None:
         self._documents = documents
-        self._ledger = ledger
-        self._records = ledger.records
+        self._database = database
+        self._records = database.records
 
     def export_lines(self, counts: Exported) -> Iterator[ExportLine]:
         for document in reversed(self._documents.list()):
@@ -39,12 +39,12 @@ class DocumentExport:
             yield {"asusual": INFERENCE_KIND, **entry.model_dump(exclude_defaults=True)}
 
     def restore(self, lines: Sequence[ExportLine]) -> tuple[int, int]:
-        """Takes in what is not here yet. Returns how many documents that was, and how many lines were unreadable."""
+        """Adds what is not stored yet. Returns the number of documents added and the number of unreadable lines."""
         before, unreadable = len(self._documents.list()), 0
         for kind, restore in ((DOCUMENT_KIND, self._restore_document), (INFERENCE_KIND, self._restore_entry)):
             for line in (line for line in lines if line.get("asusual") == kind):
                 try:
-                    with self._ledger.transaction():
+                    with self._database.transaction():
                         restore(line)
                 except (ValueError, OverflowError):
                     unreadable += 1
@@ -52,15 +52,19 @@ class DocumentExport:
 
     def _restore_document(self, line: ExportLine) -> None:
         text, document = DocumentText.model_validate(line), Document.model_validate(line.get(DOCUMENT_KIND))
-        checked = {"id": text.id, "passages": len(text.passages), "added": document.added.astimezone(UTC)}
-        self._documents.add(document.model_copy(update=checked), text)
+        recomputed = {"id": text.id, "passages": len(text.passages), "added": document.added.astimezone(UTC)}
+        self._documents.add(document.model_copy(update=recomputed), text)
 
     def _restore_entry(self, line: ExportLine) -> None:
-        """The file may have been edited, so its quotes are confirmed again."""
+        """Restores an entry with only those quotes that are in the documents: the file may have been edited."""
         entry = StoredInference.model_validate(line)
         if self._records.get(INFERENCE_KIND, entry.id):
             return
-        texts = {passage.id: passage.text for id in entry.document_ids for passage in self._documents.passages(id)}
+        texts = {
+            passage.id: passage.text
+            for document_id in entry.document_ids
+            for passage in self._documents.passages(document_id)
+        }
         entry.quotes = [quote for quote in entry.quotes if find_quote(quote.text, texts.get(quote.passage_id, ""))]
         if not entry.quotes:
             raise ValueError("none of its quotes is in the documents")

@@ -1,4 +1,4 @@
-"""Finds the documents behind a path, tells them from history exports, and reads them."""
+"""Finds the documents at a path, distinguishes them from history exports, and reads them."""
 
 import os
 import re
@@ -30,10 +30,10 @@ from asusual.tools.pdf import ENCRYPTED_REASON, NO_TEXT_REASON, UnreadablePdf
 MAX_DOCUMENT_BYTES = 50 * MEGABYTE
 # A book of some 700 pages. Embedding it takes about a minute.
 MAX_DOCUMENT_CHARS = 2_000_000
-# More than this in one folder is a disk or a code tree, rather than a person's papers.
+# A folder with more than this is probably a whole disk or a code tree, and not someone's papers.
 MAX_FILES = 500
 MAX_DOCUMENT_TITLE_CHARS = 200
-# Of a text's letters and digits, the share that is letters outside addresses. Rows of times and addresses have less.
+# In prose, at least this share of the letters and digits are letters outside URLs. Rows of times and URLs have less.
 MIN_LETTER_SHARE = 0.6
 
 DOCUMENT_FORMAT_BY_SUFFIX: dict[str, DocumentFormat] = {
@@ -50,22 +50,27 @@ _PDF_ADVICE = {
 
 
 def is_document_path(path: str | os.PathLike[str]) -> bool:
-    """Whether a path that may be a history or documents is documents. A folder with any history in it is a history."""
+    """Returns whether to import the path as documents and not as a history. A folder with any history is a history."""
     path = _expand_user(path)
     try:
         with ExitStack() as cleanup:
             if _is_folder_or_zip(path):
                 return any(_document_files(path, cleanup)) and not _contains_history(path)
         file = file_from_path(path)
-        if (format := _detect_format(file)) in ("pdf", "markdown") or path.suffix.lower() == ".rst":
+        document_format = _detect_format(file)
+        if document_format in ("pdf", "markdown") or path.suffix.lower() == ".rst":
             return True
-        return path.suffix.lower() in DOCUMENT_FORMAT_BY_SUFFIX and not is_history(file) and _is_prose(file, format)
+        return (
+            path.suffix.lower() in DOCUMENT_FORMAT_BY_SUFFIX
+            and not is_history(file)
+            and _is_prose(file, document_format)
+        )
     except HistoryFileError:
         return False
 
 
 def contains_papers(folder: Path) -> bool:
-    """Whether it has PDF or Markdown files. Exports come with text and HTML files of their own."""
+    """Returns whether the folder has PDF or Markdown files. Text and HTML do not count, as exports include them."""
     return any(
         DOCUMENT_FORMAT_BY_SUFFIX[path.suffix.lower()] in ("pdf", "markdown")
         for path in _walk_documents(_expand_user(folder))
@@ -73,71 +78,75 @@ def contains_papers(folder: Path) -> bool:
 
 
 def find_documents(path: str | os.PathLike[str], cleanup: ExitStack) -> list[InputFile]:
-    """The file itself, or the documents in a folder or a zip, which stays open until `cleanup` closes."""
+    """Returns the file itself, or the documents in a folder or a zip. A zip stays open until `cleanup` closes."""
     if not os.fspath(path):
         raise DocumentError("A document's path is empty. Give a file or a folder.")
     path = _expand_user(path)
     with _as_document_error():
-        found = (
-            list(islice(_document_files(path, cleanup), MAX_FILES + 1))
-            if _is_folder_or_zip(path)
-            else [file_from_path(path)]
-        )
-    if not found:
+        if _is_folder_or_zip(path):
+            files = list(islice(_document_files(path, cleanup), MAX_FILES + 1))
+        else:
+            files = [file_from_path(path)]
+    if not files:
         raise DocumentError(f"{path}: there is no PDF, Markdown, text or HTML file in it.")
-    if len(found) > MAX_FILES:
+    if len(files) > MAX_FILES:
         raise DocumentError(f"{path}: it is over the limit of {MAX_FILES} documents. Give a smaller folder.")
-    return sorted(found, key=lambda file: file.name)
+    return sorted(files, key=lambda file: file.name)
 
 
 def read_document(file: InputFile) -> tuple[Document, DocumentText]:
-    """Raises `DocumentError`, whose message starts with the file's path."""
+    """Extracts a file's title and passages. Raises `DocumentError`, with a message that starts with the path."""
     path = file.name
     with _as_document_error():
-        format = _detect_format(file)
+        document_format = _detect_format(file)
         if file.size > MAX_DOCUMENT_BYTES:
             raise DocumentError(
                 f"{path}: it is over the limit of {MAX_DOCUMENT_BYTES // MEGABYTE} MB. Split it into parts."
             )
-        if format != "pdf" and is_binary(decode_head(read_head(file))):
+        if document_format != "pdf" and is_binary(decode_head(read_head(file))):
             raise DocumentError(f"{path}: it is not PDF, Markdown, text or HTML. Save it as one of those.")
-        if format in ("text", "html") and is_history(file):
+        if document_format in ("text", "html") and is_history(file):
             raise DocumentError(f"{path}: it is a history, not a document. Import it by itself.")
-        extracted = _extract(file, format)
+        extracted = _extract(file, document_format)
     if sum(len(section.text) for section in extracted.sections) > MAX_DOCUMENT_CHARS:
         raise DocumentError(f"{path}: it is over the limit of {MAX_DOCUMENT_CHARS:,} characters. Split it into parts.")
     if not (passages := split_into_passages(extracted.sections)):
         raise DocumentError(f"{path}: it holds no text.")
     text, name = DocumentText(passages=passages), clean_document_text(Path(path).name)
-    title = (
-        collapse_whitespace(clean_document_text(extracted.title or ""))[:MAX_DOCUMENT_TITLE_CHARS] or Path(name).stem
+    title = collapse_whitespace(clean_document_text(extracted.title or ""))[:MAX_DOCUMENT_TITLE_CHARS]
+    document = Document(
+        id=text.id,
+        title=title or Path(name).stem,
+        name=name,
+        format=document_format,
+        added=datetime.now(UTC),
+        passages=len(passages),
     )
-    added = datetime.now(UTC)
-    return Document(id=text.id, title=title, name=name, format=format, added=added, passages=len(passages)), text
+    return document, text
 
 
 @contextmanager
 def _as_document_error() -> Iterator[None]:
-    """Files are opened by the same code as histories."""
+    """Converts the errors of the file readers, which are shared with the history importers."""
     try:
         yield
     except HistoryFileError as error:
         raise DocumentError(str(error)) from None
 
 
-def _extract(file: InputFile, format: DocumentFormat) -> ExtractedDocument:
-    if format == "pdf":
+def _extract(file: InputFile, document_format: DocumentFormat) -> ExtractedDocument:
+    if document_format == "pdf":
         try:
             with wrap_read_errors(file), file.open() as raw:
                 return extract_pdf(raw.read())
         except UnreadablePdf as error:
             raise DocumentError(f"{file.name}: {error}.{_PDF_ADVICE.get(str(error), '')}") from None
     with open_text(file) as text:
-        return _EXTRACTORS[format](strip_unprintable(text.read()))
+        return _EXTRACTORS[document_format](strip_unprintable(text.read()))
 
 
 def _detect_format(file: InputFile) -> DocumentFormat:
-    """By content where that tells, and otherwise by suffix."""
+    """Detects PDF and HTML by their content, and otherwise goes by the file's suffix."""
     head = read_head(file)
     if head.lstrip().startswith(b"%PDF-"):
         return "pdf"
@@ -154,14 +163,14 @@ def _contains_history(path: Path) -> bool:
         return not isinstance(error, UnknownFormatError)
 
 
-def _is_prose(file: InputFile, format: DocumentFormat) -> bool:
-    """False for what is more likely an export that the history importers do not know, such as bookmarks."""
-    opening = decode_head(read_head(file))
-    if format == "html":
-        return not opening.upper().startswith("<!DOCTYPE NETSCAPE-BOOKMARK") and "mdl-" not in opening
-    letters = sum(map(str.isalpha, re.sub(r"\w+://\S+", "", opening)))
-    is_wordy = letters >= MIN_LETTER_SHARE * sum(map(str.isalnum, opening))
-    return bool(letters) and is_wordy and not is_binary(opening) and not opening.startswith(("{", "[{"))
+def _is_prose(file: InputFile, document_format: DocumentFormat) -> bool:
+    """Returns False for what is more likely an export in an unknown format, such as bookmarks or JSON."""
+    head = decode_head(read_head(file))
+    if document_format == "html":
+        return not head.upper().startswith("<!DOCTYPE NETSCAPE-BOOKMARK") and "mdl-" not in head
+    letters = sum(map(str.isalpha, re.sub(r"\w+://\S+", "", head)))
+    is_wordy = letters >= MIN_LETTER_SHARE * sum(map(str.isalnum, head))
+    return bool(letters) and is_wordy and not is_binary(head) and not head.startswith(("{", "[{"))
 
 
 def _is_folder_or_zip(path: Path) -> bool:
@@ -169,15 +178,17 @@ def _is_folder_or_zip(path: Path) -> bool:
 
 
 def _document_files(path: Path, cleanup: ExitStack) -> Iterator[InputFile]:
-    """The files with a document's suffix, at any depth, that are not hidden."""
+    """Yields the files in a folder or a zip, at any depth, that have a document's suffix and are not hidden."""
     if os.path.isdir(path):  # noqa: PTH112
         for member in _walk_documents(path):
             with suppress(HistoryFileError):  # a broken link or a socket
                 yield file_from_path(member)
         return
     for file in files_in_zip(file_from_path(path), cleanup):
-        inner = PurePosixPath(file.name.removeprefix(f"{path}/"))
-        if inner.suffix.lower() in DOCUMENT_FORMAT_BY_SUFFIX and not any(part.startswith(".") for part in inner.parts):
+        member_path = PurePosixPath(file.name.removeprefix(f"{path}/"))
+        if member_path.suffix.lower() in DOCUMENT_FORMAT_BY_SUFFIX and not any(
+            part.startswith(".") for part in member_path.parts
+        ):
             yield file
 
 

@@ -1,4 +1,4 @@
-"""What a forgetting removes from the documents and the research profile."""
+"""Works out which documents and profile entries a forget operation removes, and deletes them."""
 
 from asusual.core.documents import Document
 from asusual.memory.database.records import RecordTable
@@ -18,7 +18,10 @@ from asusual.memory.forgetting.selection import ForgetSelection
 
 
 class DocumentsToForget:
-    """A document goes whole, with its quotes and the entries that rest on it alone."""
+    """The documents that a selection matches, with the profile entries that match it or have no other support.
+
+    A document is always deleted whole. Entries that other documents also support lose only its quotes.
+    """
 
     def __init__(self, records: RecordTable, selection: ForgetSelection) -> None:
         self._records = records
@@ -35,21 +38,20 @@ class DocumentsToForget:
 
     @property
     def ids(self) -> set[str]:
-        """Of the documents and the entries. Whatever else holds one of them was made from it."""
+        """The ids of the documents and entries. Any other record that contains one was derived from them."""
         return self._ids | {entry.id for entry in self.entries}
 
     def delete(self) -> None:
-        """Call it in a transaction."""
-        for id in self._ids:
+        """Deletes the documents and entries. Call it in a transaction."""
+        for document_id in self._ids:
             for kind in (DOCUMENT_KIND, DOCUMENT_TEXT_KIND, DOCUMENT_VECTORS_KIND):
-                self._records.delete(kind, id)
+                self._records.delete(kind, document_id)
         for entry in self.entries:
             delete_inference(self._records, entry.id)
-        # Undoing an undo can leave an edit whose entry has given way to a better one.
-        for id in (
-            self._records.updated_times(INFERENCE_EDIT_KIND).keys() - self._records.updated_times(INFERENCE_KIND).keys()
-        ):
-            delete_inference(self._records, id)
+        # Redoing an undone edit leaves it orphaned if a better entry has replaced its own in the meantime.
+        edited_ids = self._records.updated_times(INFERENCE_EDIT_KIND).keys()
+        for entry_id in edited_ids - self._records.updated_times(INFERENCE_KIND).keys():
+            delete_inference(self._records, entry_id)
         for entry in load_inferences(self._records):
             if entry.document_ids & self._ids:
                 entry.quotes = [quote for quote in entry.quotes if quote.document_id not in self._ids]
@@ -63,7 +65,9 @@ class DocumentsToForget:
         return "\n".join([document.name, document.title, *(passage.text for passage in passages)])
 
 
-def document_ids_by_prefix(records: RecordTable, name: str) -> list[str]:
-    """The id of the one document whose id starts so, if there is exactly one."""
-    found = [id for id in records.updated_times(DOCUMENT_KIND) if name and id.startswith(name)]
-    return found if len(found) == 1 else []
+def document_ids_by_prefix(records: RecordTable, prefix: str) -> list[str]:
+    """Returns a list of the one document id that has this prefix, or [] if none or several have it."""
+    matches = [
+        document_id for document_id in records.updated_times(DOCUMENT_KIND) if prefix and document_id.startswith(prefix)
+    ]
+    return matches if len(matches) == 1 else []

@@ -11,15 +11,15 @@ from asusual.memory.documents.store import DocumentStore
 from asusual.memory.importers.source import InputFile
 
 DOCUMENTS_FORMAT = "documents"
-"""The `format` of such an import's report."""
+"""The `ImportReport.format` of an import of documents."""
 
 
 def import_documents(
     documents: DocumentStore, paths: Sequence[str | os.PathLike[str]], report: ImportReport
 ) -> Iterator[float]:
-    """Yields the share done after each file. One that cannot be read is reported, and does not hold up the others.
+    """Imports the documents at these paths, yielding the fraction done after each file.
 
-    Raises `DocumentError` if none can be read.
+    An unreadable file is reported and does not stop the others. Raises `DocumentError` if none can be read.
     """
     if not paths:
         raise DocumentError("There is nothing to add. Give the path of a document, or of a folder of them.")
@@ -31,12 +31,13 @@ def import_documents(
         for done, file in enumerate(files, 1):
             with _report_unreadable(report):
                 document, text = read_document(file)
-                is_new = documents.add(document, text)
-                report.added += is_new
-                report.duplicates += not is_new
-                documents.vectors(text.to_passages(document))
+                if documents.add(document, text):
+                    report.added += 1
+                else:
+                    report.duplicates += 1
+                documents.vectors(text.to_passages(document))  # stores them, so that the first search is fast
             yield done / len(files)
-    if not report.added + report.duplicates:
+    if not (report.added or report.duplicates):
         raise DocumentError("\n".join(report.examples))
     report.documents, report.skipped = report.added, len(report.examples)
     report.reasons = {"a file that cannot be read": report.skipped} if report.skipped else {}

@@ -1,4 +1,4 @@
-"""Asks a model for the research profile, a few documents at a time, and keeps what their text confirms."""
+"""Asks a model for the research profile, a few documents at a time, and keeps the entries whose quotes are real."""
 
 import json
 import math
@@ -33,14 +33,14 @@ DOCUMENTS_PER_CALL, ENTRIES_PER_DIMENSION = 5, 5
 # Later documents may add entries up to this many. Those that the user has changed are kept beyond it.
 MAX_STORED_PER_DIMENSION = 8
 MAX_QUOTES_PER_ENTRY = 8
-# A few words are found in any text, and show nothing.
+# A shorter quote could be found in any text, so it proves nothing.
 MIN_QUOTE_CHARS = 20
-# The cosine from which two entries are taken for one claim in other words. Most rewordings reach it, and about one
-# in a hundred pairs of different claims on one subject.
+# Two entries this similar count as paraphrases. Most paraphrases reach it, and so does about one in a hundred pairs of
+# different claims on one subject.
 MIN_PARAPHRASE_COSINE = 0.45
 # A prompt holds this many times `page_chars` of excerpts: by default about 8,000 tokens, or two pages of each paper.
 PAGES_PER_PROMPT = 2
-# The existing entries take at most this share of the room that the excerpts have.
+# The existing entries get at most this fraction of the excerpts' character budget.
 PROFILE_SHARE = 0.3
 REPLY_TOKENS = 2500
 # The model is shown this much of an entry's id.
@@ -63,71 +63,96 @@ class ResearchProfiler:
         self._documents = documents
         self._records = records
         self._embedder = embedder
-        self._room = PAGES_PER_PROMPT * page_chars
+        self._excerpt_chars = PAGES_PER_PROMPT * page_chars
 
     def calls(self) -> Iterator[ModelCall[ResearchProfile]]:
-        """For the documents that no model has read yet, in batches of about equal size."""
-        unread = [passages for each in self._documents.unprofiled() if (passages := self._documents.passages(each.id))]
-        system, count = load_prompt(__file__, "inference.md"), math.ceil(len(unread) / DOCUMENTS_PER_CALL)
-        for batch in (unread[start::count] for start in range(count)):
-            write, keep = partial(self._prompt, batch), partial(self._keep, batch)
-            yield ModelCall("documents", len(batch), system, write(1), ResearchProfile, REPLY_TOKENS, keep, write)
+        """Yields the model calls for the documents not yet profiled, in batches of about equal size."""
+        unprofiled = [self._documents.passages(document.id) for document in self._documents.unprofiled()]
+        unprofiled = [passages for passages in unprofiled if passages]
+        system = load_prompt(__file__, "inference.md")
+        batch_count = math.ceil(len(unprofiled) / DOCUMENTS_PER_CALL)
+        for start in range(batch_count):
+            batch = unprofiled[start::batch_count]
+            build_prompt, save_reply = partial(self._build_prompt, batch), partial(self._save_reply, batch)
+            yield ModelCall(
+                "documents",
+                len(batch),
+                system,
+                build_prompt(1),
+                ResearchProfile,
+                REPLY_TOKENS,
+                save_reply,
+                build_prompt,
+            )
 
-    def _prompt(self, batch: Sequence[Sequence[Passage]], share: float) -> str:
-        room = int(self._room * share)
+    def _build_prompt(self, batch: Sequence[Sequence[Passage]], share: float) -> str:
+        """Builds the prompt within this share of the usual budget. Rejected entries come first, so are cut last."""
+        max_chars = int(self._excerpt_chars * share)
         entries = sorted(load_inferences(self._records), key=lambda entry: not entry.edit.deleted)
-        lines = take_lines_within(map(_entry_line, entries), room * PROFILE_SHARE)
-        rejected = sum(entry.edit.deleted for entry in entries)
+        lines = take_lines_within(map(_entry_line, entries), max_chars * PROFILE_SHARE)
+        rejected_count = sum(entry.edit.deleted for entry in entries)
         documents = (
             format_section(
                 f"Document {number}, {json.dumps(excerpts[0].title, ensure_ascii=False)}", map(_excerpt_line, excerpts)
             )
-            for number, excerpts in enumerate(choose_excerpts(batch, room), 1)
+            for number, excerpts in enumerate(choose_excerpts(batch, max_chars), 1)
         )
         return join_lines(
-            format_section("Entries that the person has rejected", lines[:rejected]),
-            format_section("The profile so far", lines[rejected:]),
+            format_section("Entries that the person has rejected", lines[:rejected_count]),
+            format_section("The profile so far", lines[rejected_count:]),
             *documents,
         )
 
-    def _keep(self, batch: Sequence[Sequence[Passage]], reply: ResearchProfile) -> None:
-        passages = [passage for each in batch for passage in each]
+    def _save_reply(self, batch: Sequence[Sequence[Passage]], reply: ResearchProfile) -> None:
+        """Merges the reply into the stored profile, and marks the batch's documents as profiled."""
+        passages = [passage for document_passages in batch for passage in document_passages]
         entries = {entry.id[:SHORT_ID_CHARS]: entry for entry in load_inferences(self._records)}
         unconfirmed = 0
         for proposed in reply.entries:
-            text = collapse_whitespace(clean_document_text(proposed.text))
-            quotes = [quote for quoted in proposed.quotes if (quote := _locate_quote(quoted, passages))]
-            id = content_id(text.casefold())
-            if not quotes:
+            if quotes := [quote for quoted in proposed.quotes if (quote := _locate_quote(quoted, passages))]:
+                self._merge_entry(proposed, quotes, entries)
+            else:
                 unconfirmed += 1
-            elif same := entries.get(proposed.same_as or "") or entries.get(id[:SHORT_ID_CHARS]):
-                same.quotes = _merge_quotes(same.quotes, quotes)
-            elif text and not self._rewords_a_changed_entry(text, list(entries.values())):
-                entry = StoredInference(
-                    id=id, dimension=proposed.dimension, text=text, quotes=_merge_quotes([], quotes)
-                )
-                entries[id[:SHORT_ID_CHARS]] = entry
         kept = _entries_to_keep(list(entries.values()))
         for entry in kept:
             save_inference(self._records, entries.pop(entry.id[:SHORT_ID_CHARS]))
         for entry in entries.values():
             delete_inference(self._records, entry.id)
-        # A model that is too weak for the job must not use up the documents.
+        # If the model is too weak for the job, leave the documents unprofiled so that another can try.
+        # An empty reply is accepted if there is a profile already.
         if unconfirmed == len(reply.entries) and (unconfirmed or not kept):
             add_notice("The model gave no entry with a real quote, so the documents are left for a later try.")
             return
         if unconfirmed:
             add_notice(f"Profile entries dropped because their quotes are not in the documents: {unconfirmed}.")
+        document_ids = {passage.document_id for passage in passages}
         for document in self._documents.unprofiled():
-            if any(each[0].document_id == document.id for each in batch):
+            if document.id in document_ids:
                 save_document(self._records, document.model_copy(update={"profiled": True}))
 
-    def _rewords_a_changed_entry(self, text: str, entries: Sequence[StoredInference]) -> bool:
-        """A model may ignore `same_as`, which must not undo the user's deleting, switching off or correcting."""
-        changed = [entry.text for entry in entries if entry.is_edited]
-        if not changed or not self._embedder.supports_script_of(text):
+    def _merge_entry(
+        self, proposed: ProposedEntry, quotes: list[StoredQuote], entries: dict[str, StoredInference]
+    ) -> None:
+        """Adds the proposed entry to `entries`, which is keyed by short id, or its quotes to the entry it repeats."""
+        text = collapse_whitespace(clean_document_text(proposed.text))
+        entry_id = content_id(text.casefold())
+        short_id = entry_id[:SHORT_ID_CHARS]
+        if existing := entries.get(proposed.same_as or "") or entries.get(short_id):
+            existing.quotes = _merge_quotes(existing.quotes, quotes)
+        elif text and not self._paraphrases_edited_entry(text, list(entries.values())):
+            entries[short_id] = StoredInference(
+                id=entry_id, dimension=proposed.dimension, text=text, quotes=_merge_quotes([], quotes)
+            )
+
+    def _paraphrases_edited_entry(self, text: str, entries: Sequence[StoredInference]) -> bool:
+        """Returns whether the text restates an entry that the user has deleted, disabled or corrected.
+
+        The model may fail to set `same_as`, and adding its paraphrase would then undo the user's edit.
+        """
+        edited = [entry.text for entry in entries if entry.is_edited]
+        if not edited or not self._embedder.supports_script_of(text):
             return False
-        return bool((self._embedder.embed(changed) @ self._embedder.embed([text])[0]).max() >= MIN_PARAPHRASE_COSINE)
+        return bool((self._embedder.embed(edited) @ self._embedder.embed([text])[0]).max() >= MIN_PARAPHRASE_COSINE)
 
 
 def _entry_line(entry: StoredInference) -> str:
@@ -135,28 +160,30 @@ def _entry_line(entry: StoredInference) -> str:
 
 
 def _excerpt_line(passage: Passage) -> str:
-    return f"- {f'[{passage.where}] ' if passage.where else ''}{collapse_whitespace(passage.text)}"
+    location = f"[{passage.where}] " if passage.where else ""
+    return f"- {location}{collapse_whitespace(passage.text)}"
 
 
 def _locate_quote(quoted: str, passages: Sequence[Passage]) -> StoredQuote | None:
     for passage in passages:
-        if (found := find_quote(quoted, passage.text)) and len(found) >= MIN_QUOTE_CHARS:
-            return StoredQuote(text=found, passage_id=passage.id)
+        if (text := find_quote(quoted, passage.text)) and len(text) >= MIN_QUOTE_CHARS:
+            return StoredQuote(text=text, passage_id=passage.id)
     return None
 
 
 def _merge_quotes(old: Sequence[StoredQuote], new: Sequence[StoredQuote]) -> list[StoredQuote]:
-    """Without repeats. If there are too many, every document keeps its first."""
+    """Returns the quotes without repeats and within the limit, except that each document keeps its first quote."""
     quotes = list({(quote.passage_id, quote.text): quote for quote in (*old, *new)}.values())
-    firsts = list({quote.document_id: quote for quote in reversed(quotes)}.values())
-    others = [quote for quote in quotes if quote not in firsts][: max(MAX_QUOTES_PER_ENTRY - len(firsts), 0)]
-    return [quote for quote in quotes if quote in firsts or quote in others]
+    first_per_document = list({quote.document_id: quote for quote in reversed(quotes)}.values())
+    free_slots = max(MAX_QUOTES_PER_ENTRY - len(first_per_document), 0)
+    others = [quote for quote in quotes if quote not in first_per_document][:free_slots]
+    return [quote for quote in quotes if quote in first_per_document or quote in others]
 
 
 def _entries_to_keep(entries: Sequence[StoredInference]) -> list[StoredInference]:
-    """In a full dimension, an entry gives way only to one that more documents support."""
+    """Returns all edited entries, and in each dimension those that most documents support. Older ones win ties."""
     kept = [entry for entry in entries if entry.is_edited]
     for dimension in PROFILE_DIMENSIONS:
-        own = [entry for entry in entries if entry.dimension == dimension and not entry.is_edited]
-        kept += sorted(own, key=lambda entry: -len(entry.document_ids))[:MAX_STORED_PER_DIMENSION]
+        unedited = [entry for entry in entries if entry.dimension == dimension and not entry.is_edited]
+        kept += sorted(unedited, key=lambda entry: -len(entry.document_ids))[:MAX_STORED_PER_DIMENSION]
     return kept

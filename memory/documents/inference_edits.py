@@ -1,4 +1,4 @@
-"""The user's edits to the research profile. They outlast new documents."""
+"""Applies the user's edits to the research profile. Adding documents never overwrites them."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -18,7 +18,7 @@ from asusual.memory.documents.store import DocumentStore
 
 
 class InferenceEdits:
-    """An entry is named by its id, or by the start of it. `change` opens a transaction that can be undone."""
+    """Edits profile entries. A `name` is an id or a prefix of one, and `change` opens an undoable transaction."""
 
     def __init__(
         self, documents: DocumentStore, records: RecordTable, change: Callable[[], AbstractContextManager[object]]
@@ -28,10 +28,10 @@ class InferenceEdits:
         self._change = change
 
     def has(self, name: str) -> bool:
-        return bool(self._named(name))
+        return bool(self._entries_with_prefix(name))
 
     def find(self, name: str) -> Inference:
-        entry = self._one(name)
+        entry = self._get_entry(name)
         for inference in self._documents.profile(deleted=entry.edit.deleted):
             if inference.id == entry.id:
                 return inference
@@ -41,11 +41,12 @@ class InferenceEdits:
         if text is None and enabled is None:
             raise InputError("Say what to change: the entry's text, or whether it is on.")
         with self._change():
-            entry = self._one(name)
+            entry = self._get_entry(name)
             if entry.edit.deleted:
                 raise InputError(f"The entry “{name}” is deleted. Restore it first.")
             if text is not None:
-                entry.edit.text = None if (wording := _validate_text(text)) == entry.text else wording
+                wording = _validate_text(text)
+                entry.edit.text = None if wording == entry.text else wording
             if enabled is not None:
                 entry.edit.enabled = enabled
             save_inference_edit(self._records, entry.id, entry.edit)
@@ -53,23 +54,23 @@ class InferenceEdits:
 
     def set_deleted(self, name: str, deleted: bool) -> Inference:
         with self._change():
-            entry = self._one(name)
+            entry = self._get_entry(name)
             save_inference_edit(self._records, entry.id, entry.edit.model_copy(update={"deleted": deleted}))
         return self.find(entry.id)
 
     def reset(self, name: str) -> None:
         with self._change():
-            save_inference_edit(self._records, self._one(name).id, InferenceEdit())
+            save_inference_edit(self._records, self._get_entry(name).id, InferenceEdit())
 
-    def _named(self, name: str) -> list[StoredInference]:
+    def _entries_with_prefix(self, name: str) -> list[StoredInference]:
         return [entry for entry in load_inferences(self._records) if name and entry.id.startswith(name)]
 
-    def _one(self, name: str) -> StoredInference:
-        if len(found := self._named(name)) > 1:
-            raise InputError(f"{len(found)} profile entries have ids that start with “{name}”. Give more of the id.")
-        if not found:
+    def _get_entry(self, name: str) -> StoredInference:
+        if len(matches := self._entries_with_prefix(name)) > 1:
+            raise InputError(f"{len(matches)} profile entries have ids that start with “{name}”. Give more of the id.")
+        if not matches:
             raise InputError(f"There is no profile entry with the id “{name}”. Its documents may have been forgotten.")
-        return found[0]
+        return matches[0]
 
 
 def _validate_text(text: object) -> str:

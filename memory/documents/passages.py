@@ -1,4 +1,4 @@
-"""Cuts a document's text into passages."""
+"""Cleans a document's text and splits it into passages."""
 
 import math
 import re
@@ -10,8 +10,8 @@ from asusual.core.text.strings import collapse_whitespace
 from asusual.memory.documents.records import DocumentSection
 from asusual.tools.embedder import MAX_EMBEDDED_CHARS
 
-# The best place to cut comes first: a paragraph's end, a sentence's, a line's, a word's.
-_BREAKS = [re.compile(each) for each in (r"\n\n", r"(?<=[.!?])\s(?![a-z(\d])|(?<=[。！？])", r"\n", r" ")]
+# Where to split, best first: at the end of a paragraph, a sentence, a line or a word.
+_BREAKS = [re.compile(pattern) for pattern in (r"\n\n", r"(?<=[.!?])\s(?![a-z(\d])|(?<=[。！？])", r"\n", r" ")]
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 # A terminal's colour codes, control characters, soft hyphens and halves of surrogate pairs.
 _UNPRINTABLE = re.compile("\x1b\\[[0-9;]*m|\u00ad\\s*|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\ufeff\ud800-\udfff]")
@@ -19,7 +19,7 @@ _UNPRINTABLE = re.compile("\x1b\\[[0-9;]*m|\u00ad\\s*|[\x00-\x08\x0e-\x1f\x7f-\x
 
 @dataclass
 class ExtractedDocument:
-    """What a format's reader gives. A blank line separates the paragraphs of a section."""
+    """The title and text extracted from a file. Within a section, blank lines separate the paragraphs."""
 
     title: str | None
     sections: list[DocumentSection]
@@ -30,33 +30,38 @@ def strip_unprintable(text: str) -> str:
 
 
 def clean_document_text(text: str) -> str:
-    """Without ligatures, control characters and runs of spaces."""
-    text = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), strip_unprintable(text))
+    """Expands ligatures, and removes control characters and repeated spaces or blank lines."""
+    text = _LIGATURE.sub(lambda ligature: unicodedata.normalize("NFKC", ligature[0]), strip_unprintable(text))
     lines = (collapse_whitespace(line) for line in unicodedata.normalize("NFC", text).splitlines())
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
 
 
 def split_into_passages(sections: Iterable[DocumentSection]) -> list[DocumentSection]:
-    """Each is short enough for the embedder to read whole, and stays within one page or heading."""
+    """Splits each section into passages that are short enough for the embedder to read whole."""
     return [
-        DocumentSection(text=text, where=clean_document_text(each.where))
-        for each in sections
-        for text in _split_text(clean_document_text(each.text))
+        DocumentSection(text=text, where=clean_document_text(section.where))
+        for section in sections
+        for text in _split_text(clean_document_text(section.text))
     ]
 
 
 def _split_text(text: str) -> Iterator[str]:
     start = 0
-    while (left := len(text) - start) > MAX_EMBEDDED_CHARS:
-        # Aiming at equal lengths avoids a last piece of a few words.
-        target = start + left // math.ceil(left / MAX_EMBEDDED_CHARS)
-        earliest, latest = (
-            start + MAX_EMBEDDED_CHARS // 3,
-            start + min(MAX_EMBEDDED_CHARS, left - MAX_EMBEDDED_CHARS // 5),
-        )
-        cuts = ([found.end() for found in each.finditer(text, earliest, latest)] for each in _BREAKS)
-        cut = min((abs(at - target), at) for at in next(filter(None, cuts), [target]))[1]
-        yield text[start:cut].strip()
-        start = cut
+    while (remaining := len(text) - start) > MAX_EMBEDDED_CHARS:
+        # Aim for equal lengths, and bound the split so that neither side is only a few words.
+        target = start + remaining // math.ceil(remaining / MAX_EMBEDDED_CHARS)
+        earliest = start + MAX_EMBEDDED_CHARS // 3
+        latest = start + min(MAX_EMBEDDED_CHARS, remaining - MAX_EMBEDDED_CHARS // 5)
+        end = _best_break(text, target, earliest, latest)
+        yield text[start:end].strip()
+        start = end
     if rest := text[start:].strip():
         yield rest
+
+
+def _best_break(text: str, target: int, earliest: int, latest: int) -> int:
+    """Returns the break nearest to `target` among those of the best kind in range, or `target` if there is none."""
+    for pattern in _BREAKS:
+        if positions := [match.end() for match in pattern.finditer(text, earliest, latest)]:
+            return min(positions, key=lambda position: abs(position - target))
+    return target

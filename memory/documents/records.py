@@ -1,4 +1,4 @@
-"""How documents and profile entries are kept in the ledger's records."""
+"""The stored form of documents and profile entries. The `load_` functions ignore damaged records."""
 
 from contextlib import suppress
 from hashlib import sha256
@@ -18,7 +18,7 @@ MAX_INFERENCE_CHARS = 400
 
 
 class DocumentSection(BaseModel):
-    """Some of a document's text, with its page or heading."""
+    """A piece of a document's text. `where` is its page or heading."""
 
     text: str = Field(min_length=1)
     where: str = ""
@@ -29,12 +29,13 @@ class DocumentText(BaseModel):
 
     @property
     def id(self) -> str:
-        return content_id("".join("".join(each.text.split()) for each in self.passages))
+        """A digest of the text without whitespace, so that the same document is stored only once."""
+        return content_id("".join("".join(section.text.split()) for section in self.passages))
 
     def to_passages(self, document: Document) -> list[Passage]:
         return [
-            Passage(id=f"{document.id}-{number}", document_id=document.id, title=document.title, **each.model_dump())
-            for number, each in enumerate(self.passages, 1)
+            Passage(id=f"{document.id}-{number}", document_id=document.id, title=document.title, **section.model_dump())
+            for number, section in enumerate(self.passages, 1)
         ]
 
 
@@ -48,12 +49,12 @@ class StoredQuote(BaseModel):
 
 
 class InferenceEdit(BaseModel):
-    """What the user has changed about a profile entry. It is a record of its own, with the entry's id."""
+    """The user's changes to a profile entry. They are stored as a separate record with the entry's id."""
 
     text: str | None = None
     enabled: bool = True
     deleted: bool = False
-    """The entry is kept out of sight, so that it is not inferred again."""
+    """A deleted entry is hidden but kept, so that it is not inferred again."""
 
 
 class StoredInference(BaseModel):
@@ -79,12 +80,12 @@ class StoredInference(BaseModel):
 
 
 def content_id(text: str) -> str:
-    """As long as an event's id, so that forgetting finds either in a run's record in the same way."""
+    """Returns a digest as long as an event's id, so that forgetting can find both kinds in a run's record alike."""
     return sha256(text.encode(errors="replace")).hexdigest()[:20]
 
 
 def load_documents(records: RecordTable) -> list[Document]:
-    """Newest first. Here and below, damaged records are passed over."""
+    """Returns the documents, newest first."""
     return sorted(
         _load_valid(records, DOCUMENT_KIND, Document).values(), key=lambda document: document.added, reverse=True
     )
@@ -99,15 +100,14 @@ def load_passages(records: RecordTable, document_id: str) -> list[Passage]:
 
 
 def load_inferences(records: RecordTable) -> list[StoredInference]:
-    """With their edits, by dimension, the best supported first. Deleted ones are included."""
-    entries, edits = (
-        _load_valid(records, INFERENCE_KIND, StoredInference),
-        _load_valid(records, INFERENCE_EDIT_KIND, InferenceEdit),
-    )
-    for id in entries.keys() & edits.keys():
-        entries[id].edit = edits[id]
+    """Returns all entries with their edits, deleted ones included, by dimension and then best supported first."""
+    entries = _load_valid(records, INFERENCE_KIND, StoredInference)
+    edits = _load_valid(records, INFERENCE_EDIT_KIND, InferenceEdit)
+    for entry_id in entries.keys() & edits.keys():
+        entries[entry_id].edit = edits[entry_id]
     return sorted(
-        entries.values(), key=lambda it: (PROFILE_DIMENSIONS.index(it.dimension), -len(it.document_ids), it.id)
+        entries.values(),
+        key=lambda entry: (PROFILE_DIMENSIONS.index(entry.dimension), -len(entry.document_ids), entry.id),
     )
 
 
@@ -132,8 +132,8 @@ def delete_inference(records: RecordTable, entry_id: str) -> None:
 
 
 def _load_valid(records: RecordTable, kind: str, model: type[ModelT]) -> dict[str, ModelT]:
-    found = {}
+    models = {}
     for record in records.list(kind):
         with suppress(ValidationError):
-            found[record.id] = model.model_validate(record.data)
-    return found
+            models[record.id] = model.model_validate(record.data)
+    return models
