@@ -1,4 +1,4 @@
-"""A request, split into its intent, what it states and what it leaves open."""
+"""Parses a request into its intent, the constraints that it states and the slots that it leaves open."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -31,18 +31,21 @@ from asusual.nodes.parsing.scanner import (
 )
 from asusual.nodes.parsing.statements import parse_statements
 
-# The rules read a few sentences. What follows is pasted text, which is a model's business.
+# The rules handle a few sentences. Anything longer is probably pasted text, which needs a model.
 MAX_PARSED_CHARS = 1200
 MAX_OVERFLOW_QUOTE_CHARS = 40
-# Which words name a time does not depend on the day, so long as it is after them all.
+# Only the words of a time expression are needed here, so any "now" after all plausible dates will do.
 _FAR_FUTURE = datetime(2999, 6, 15, tzinfo=UTC)
 
+# A command to choose one item: "get me a kettle".
 _GET_ME_ONE = rf"{CLAUSE_START}\s*@pick_verbs(?: me| us)? (?:an?|one|some|the)\b(?! @containers)"
 _KEEP_OR_DO_COMMAND = rf"{CLAUSE_START}\s*(?P<verb>@keep_verbs|@save_verbs|do\b(?! (?:i|we|you|they)\b))"
+# "with the word solar in the title" -> "solar"
 _IN_THE_TITLE = (
     r"\b(?:with|having|that have|that has) (?:the word )?[\"“']?(?P<words>\w+(?: \w+){0,2}?)[\"”']? "
     r"in (?:the|its|their) (?:title|name)s?\b"
 )
+# "what about tents?", "same for tents", "tents instead"
 _NEW_SUBJECT_CUE = (
     r"^(?:(?:and|now|ok),? )*(?:what about|how about|(?:do the )?same (?:thing |again )?(?:for|with))\b"
     r"|^and\b|\binstead\b"
@@ -53,27 +56,27 @@ _NEW_SUBJECT_CUE = (
 class ParsedRequest:
     intent: Intent
     topic: str
-    """The request without its allusions to habit, to compare with the history."""
+    """The request without phrases such as "my usual", for comparison with the history."""
     stated: list[Constraint] = field(default_factory=list)
     slots: list[PreferenceSlot] = field(default_factory=list)
     waived_choices: list[str] = field(default_factory=list)
-    """The names of choices that are to be left unmade."""
+    """The choices to which no habit should be applied, such as "brand" for "any brand"."""
     has_position: bool = False
-    """It names a place in the list."""
+    """Whether it names a position in the list, as "the second one" does."""
     implies_usual_action: bool = False
-    """It leaves what is done with the item to habit, as "get me a ..., the usual way" does."""
+    """Whether it leaves what is done with the item to habit, as "get me a ..., the usual way" does."""
     changes_subject: bool = False
-    """It gives the last request a new subject, as "what about ..." does."""
+    """Whether it gives the previous request a new subject, as "what about ..." does."""
     remarks: list[str] = field(default_factory=list)
-    """Clauses that only set the scene, and were set aside."""
+    """Clauses that only give background, and were ignored."""
     has_verb: bool = True
-    """It holds a verb that the rules know."""
+    """Whether it contains a verb that the rules know."""
     avoided_sites: list[str] = field(default_factory=list)
     statements: list[Habit] = field(default_factory=list)
     """The lasting preferences that it states beside the task."""
 
-    def find_slot(self, sort: str) -> PreferenceSlot | None:
-        return next((slot for slot in self.slots if slot.value_type == sort), None)
+    def find_slot(self, value_type: str) -> PreferenceSlot | None:
+        return next((slot for slot in self.slots if slot.value_type == value_type), None)
 
     def find_stated(self, kind: str) -> Constraint | None:
         return next((constraint for constraint in self.stated if constraint.kind == kind), None)
@@ -81,152 +84,177 @@ class ParsedRequest:
 
 @lru_cache(maxsize=256)
 def parse_request(text: str, site_names: tuple[str, ...] = (), avoided: tuple[str, ...] = ()) -> ParsedRequest:
-    """`site_names` are words of the text that are known to name a site, and `avoided` the sites that it rules out.
+    """Parses a request. The result is cached and shared, so copy it before changing it.
 
-    The result is shared: copy to change it.
+    `site_names` are words of the text that are known to name a site, and `avoided` are the sites that it rules out.
     """
-    told, task = parse_statements(text[:MAX_PARSED_CHARS])
-    sentence = TextScanner(task)
-    avoided_sites = constraints.take_avoided_sites(sentence, avoided)
-    reading = ParsedRequest(
+    statements, task = parse_statements(text[:MAX_PARSED_CHARS])
+    scanner = TextScanner(task)
+    avoided_sites = constraints.take_avoided_sites(scanner, avoided)
+    parsed = ParsedRequest(
         Intent(summary=collapse_whitespace(text)),
         topic=collapse_whitespace(
-            compile_pattern(rf"\b(?:my|our) |@usual|@openers|@fillers|{CONSUMED_MARK}").sub(" ", sentence.rest)
+            compile_pattern(rf"\b(?:my|our) |@usual|@openers|@fillers|{CONSUMED_MARK}").sub(" ", scanner.rest)
         )
         or text,
-        stated=constraints.take_site(sentence),
-        changes_subject=contains_pattern(sentence.text, _NEW_SUBJECT_CUE),
-        statements=told,
+        stated=constraints.take_site(scanner),
+        changes_subject=contains_pattern(scanner.text, _NEW_SUBJECT_CUE),
+        statements=statements,
         avoided_sites=avoided_sites,
     )
-    if is_small_talk(sentence):
-        reading.intent.goal, reading.intent.read_only = "none", True
-    elif is_history_question(sentence):
-        _parse_history_question(sentence, reading)
+    if is_small_talk(scanner):
+        parsed.intent.goal, parsed.intent.read_only = "none", True
+    elif is_history_question(scanner):
+        _parse_history_question(scanner, parsed)
     else:
         for name in site_names:
-            for found in sentence.find_all(
+            for match in scanner.find_all(
                 rf"\b(?:(?:on|at|from|via|using|in) )?(?:the )?{re.escape(name)}\b(?:'s| marketplace)?"
             ):
-                sentence.take(*found.span())
-        _parse_task(
-            sentence,
-            reading,
-            parse_page_reference(sentence.text, _FAR_FUTURE) if refers_to_past_page(sentence.text) else None,
-        )
+                scanner.take(*match.span())
+        page_reference = parse_page_reference(scanner.text, _FAR_FUTURE) if refers_to_past_page(scanner.text) else None
+        _parse_task(scanner, parsed, page_reference)
     if overflow := collapse_whitespace(text[MAX_PARSED_CHARS:]):
-        reading.intent.not_understood.append(f"everything from “{overflow[:MAX_OVERFLOW_QUOTE_CHARS]}” on")
-    return reading
+        parsed.intent.not_understood.append(f"everything from “{overflow[:MAX_OVERFLOW_QUOTE_CHARS]}” on")
+    return parsed
 
 
-def _parse_history_question(sentence: TextScanner, reading: ParsedRequest) -> None:
-    """Entries of the history can be listed, but not counted, compared or shown to be absent."""
-    intent, when = reading.intent, parse_time_expression(sentence.text, _FAR_FUTURE)
-    intent.goal, intent.question, intent.read_only = "recall", sentence.text, True
-    intent.subject = " ".join(parse_page_reference(sentence.text, _FAR_FUTURE).subject)
+def _parse_history_question(scanner: TextScanner, parsed: ParsedRequest) -> None:
+    """Parses a question about the history.
+
+    The rules can only list entries, so a question that counts, compares or negates is marked as not understood.
+    """
+    intent, when = parsed.intent, parse_time_expression(scanner.text, _FAR_FUTURE)
+    intent.goal, intent.question, intent.read_only = "recall", scanner.text, True
+    intent.subject = " ".join(parse_page_reference(scanner.text, _FAR_FUTURE).subject)
     if contains_pattern(
         # The entries are listed newest first, which answers "when did I last ...?".
-        compile_pattern(r"(?<=\bi) last\b").sub("", when.remaining_text if when else sentence.text),
+        compile_pattern(r"(?<=\bi) last\b").sub("", when.remaining_text if when else scanner.text),
         rf"(?!already)(?:{OPERATOR})|{NUMBER}|@degree_words|@superlatives|@habitually|\b(?:how|and)\b",
     ):
-        intent.not_understood = [sentence.text]
+        intent.not_understood = [scanner.text]
 
 
-def _parse_task(sentence: TextScanner, reading: ParsedRequest, pointer: PageReference | None) -> None:
-    intent = reading.intent
-    reading.waived_choices = constraints.take_waived_choices(sentence)
-    other, asked = has_unsupported_verb(sentence), find_question(sentence)
-    question = range(*asked.span()) if asked else range(0)
-    intent.question = asked["question"].strip() if asked else None
-    reading.slots = take_slots(sentence)
-    if not pointer and not other and asks_for_directions(sentence):
-        ends, slots = take_directions(sentence)
-        reading.stated, reading.slots = reading.stated + ends, reading.slots + slots
+def _parse_task(scanner: TextScanner, parsed: ParsedRequest, page_reference: PageReference | None) -> None:
+    """Fills in `parsed` for a request to do something on a site. `page_reference` is set if it names a past page."""
+    intent = parsed.intent
+    parsed.waived_choices = constraints.take_waived_choices(scanner)
+    is_unsupported, question_match = has_unsupported_verb(scanner), find_question(scanner)
+    question_span = range(*question_match.span()) if question_match else range(0)
+    intent.question = question_match["question"].strip() if question_match else None
+    parsed.slots = take_slots(scanner)
+    if not page_reference and not is_unsupported and asks_for_directions(scanner):
+        route_constraints, route_slots = take_directions(scanner)
+        parsed.stated, parsed.slots = parsed.stated + route_constraints, parsed.slots + route_slots
         intent.goal, subject = "form", Subject()
     else:
-        _parse_keep_action(sentence, reading, question)
-        for found in sentence.find_all(r"(?=\w+ \w)(?:@fillers(?<!\bmore)|(?:(?:take|get|bring) me |go )?@revisit)"):
-            if " " in found[0]:
-                sentence.hide(*found.span())
-        subject = Subject(" ".join(pointer.subject)) if pointer else _parse_search(sentence, reading, asked)
-        named = subject.definite and not reading.has_position and not reading.find_stated("sort")
-        intent.goal = "other" if other else "revisit" if pointer else _infer_goal(sentence, reading, named)
+        _parse_keep_action(scanner, parsed, question_span)
+        # Hide filler phrases of several words, so that none of their words becomes the subject.
+        for match in scanner.find_all(r"(?=\w+ \w)(?:@fillers(?<!\bmore)|(?:(?:take|get|bring) me |go )?@revisit)"):
+            if " " in match[0]:
+                scanner.hide(*match.span())
+        subject = (
+            Subject(" ".join(page_reference.subject))
+            if page_reference
+            else _parse_search(scanner, parsed, question_match)
+        )
+        named = subject.definite and not parsed.has_position and not parsed.find_stated("sort")
+        if is_unsupported:
+            intent.goal = "other"
+        elif page_reference:
+            intent.goal = "revisit"
+        else:
+            intent.goal = _infer_goal(scanner, parsed, named)
         intent.subject, intent.named = subject.text, named and intent.goal in ("open", "act", "other")
-    keeps = bool(reading.find_slot("action") or reading.find_stated("terminal_action"))
-    reading.implies_usual_action = bool(
-        reading.find_slot("everything")
+    has_keep_action = bool(parsed.find_slot("action") or parsed.find_stated("terminal_action"))
+    parsed.implies_usual_action = bool(
+        parsed.find_slot("everything")
         and intent.goal in ("list", "open")
-        and not asked
-        and contains_pattern(sentence.text, _GET_ME_ONE)
+        and not question_match
+        and contains_pattern(scanner.text, _GET_ME_ONE)
     )
-    intent.read_only = not (keeps or other or reading.implies_usual_action)
-    ranked = reading.has_position or reading.find_stated("sort") is not None
-    task = ParsedParts(intent, subject, reading.stated, reading.slots, question, pointer, keeps, ranked)
-    intent.not_understood, reading.remarks = find_unparsed_phrases(sentence, task)
-    reading.has_verb = contains_pattern(sentence.text, r"@verbs|@route_phrases|@keep.verbs*") or asked is not None
-    if pointer:
-        reading.slots = [slot for slot in reading.slots if slot.value_type == "action"]
-
-
-def _parse_keep_action(sentence: TextScanner, reading: ParsedRequest, question: range) -> None:
-    ordered = any(
-        found.start("verb") not in question for found in compile_pattern(_KEEP_OR_DO_COMMAND).finditer(sentence.text)
+    intent.read_only = not (has_keep_action or is_unsupported or parsed.implies_usual_action)
+    ranked = parsed.has_position or parsed.find_stated("sort") is not None
+    parts = ParsedParts(
+        intent, subject, parsed.stated, parsed.slots, question_span, page_reference, has_keep_action, ranked
     )
-    keeps, keeping = constraints.take_keep_action(sentence, question)
-    # "Show me where I usually put things" names the habit without ordering it.
-    unordered = [] if ordered else [slot for slot in reading.slots if slot.value_type == "action"]
-    sentence.suspect_spans += [(slot.start, slot.start + 1) for slot in unordered]
-    reading.slots = [replace(slot, route_end=None) for slot in reading.slots if slot not in unordered]
-    reading.stated += keeping
-    if keeps and not keeping:
-        reading.slots = [replace(slot, value_type="action") if slot.name == "place" else slot for slot in reading.slots]
-    if keeps and not keeping and not reading.find_slot("action"):
-        reading.slots.append(PreferenceSlot("action", "action"))
+    intent.not_understood, parsed.remarks = find_unparsed_phrases(scanner, parts)
+    parsed.has_verb = (
+        contains_pattern(scanner.text, r"@verbs|@route_phrases|@keep.verbs*") or question_match is not None
+    )
+    if page_reference:
+        parsed.slots = [slot for slot in parsed.slots if slot.value_type == "action"]
 
 
-def _parse_search(sentence: TextScanner, reading: ParsedRequest, asked: re.Match[str] | None) -> Subject:
+def _parse_keep_action(scanner: TextScanner, parsed: ParsedRequest, question_span: range) -> None:
+    """Adds the keep action as a constraint if the request says where the item goes, and otherwise as a slot."""
+    is_command = any(
+        match.start("verb") not in question_span
+        for match in compile_pattern(_KEEP_OR_DO_COMMAND).finditer(scanner.text)
+    )
+    has_keep_action, keep_constraints = constraints.take_keep_action(scanner, question_span)
+    # "Show me where I usually put things" mentions the habit but is not a command to follow it.
+    mentioned_slots = [] if is_command else [slot for slot in parsed.slots if slot.value_type == "action"]
+    scanner.suspect_spans += [(slot.start, slot.start + 1) for slot in mentioned_slots]
+    parsed.slots = [replace(slot, route_end=None) for slot in parsed.slots if slot not in mentioned_slots]
+    parsed.stated += keep_constraints
+    if has_keep_action and not keep_constraints:
+        parsed.slots = [replace(slot, value_type="action") if slot.name == "place" else slot for slot in parsed.slots]
+    if has_keep_action and not keep_constraints and not parsed.find_slot("action"):
+        parsed.slots.append(PreferenceSlot("action", "action"))
+
+
+def _parse_search(scanner: TextScanner, parsed: ParsedRequest, question_match: re.Match[str] | None) -> Subject:
+    """Consumes the filters, sort order and list position, and returns the subject."""
     for take in (constraints.take_amounts, take_sort_order, constraints.take_exclusions, take_flags):
-        reading.stated += take(sentence)
-    pick, titled = take_list_position(sentence), sentence.take_first(_IN_THE_TITLE)
-    reading.intent.pick, reading.has_position = pick or 1, pick is not None
-    subject = find_subject(sentence)
-    for number, slot in enumerate(reading.slots):
+        parsed.stated += take(scanner)
+    pick, title_match = take_list_position(scanner), scanner.take_first(_IN_THE_TITLE)
+    parsed.intent.pick, parsed.has_position = pick or 1, pick is not None
+    subject = _subject_from_slots(scanner, parsed, find_subject(scanner))
+    # In "what is the height of Ben Nevis" the first words are what is asked about it.
+    if question_match and (aspect := re.match(r"[a-z]+(?: [a-z]+)? of (?:the )?(?=[A-Z])", subject.text)):
+        subject = subject._replace(text=subject.text[aspect.end() :])
+    if question_match and question_match.start() > subject.start:
+        scanner.hide(*question_match.span())
+    parsed.stated += take_qualifiers(scanner, subject)
+    return subject._replace(text=f"{title_match['words']} {subject.text}".strip()) if title_match else subject
+
+
+def _subject_from_slots(scanner: TextScanner, parsed: ParsedRequest, subject: Subject) -> Subject:
+    """Returns the subject, corrected where a slot names it. A slot such as "my usual order list" is replaced too."""
+    for index, slot in enumerate(parsed.slots):
         # "My usual order list" is the list of orders, seen the usual way.
-        if listed := compile_pattern(r"(.+) (?:list|query|view|search)").fullmatch(slot.name):
-            reading.slots[number] = PreferenceSlot("way", "everything", slot.start)
-            subject = subject if subject.text else Subject(listed[1], slot.start, slot.start)
+        if list_match := compile_pattern(r"(.+) (?:list|query|view|search)").fullmatch(slot.name):
+            parsed.slots[index] = PreferenceSlot("way", "everything", slot.start)
+            subject = subject if subject.text else Subject(list_match[1], slot.start, slot.start)
             continue
         # In "find my usual shampoo" the slot is the subject too.
-        is_object = sentence.is_preceded_by(
+        is_object = scanner.is_preceded_by(
             slot.start, r"(?:@verbs|@keep.destinations*)(?: me)?(?: (?:some )?more of)?|^"
         )
         is_thing = slot.value_type == "choice" and not contains_pattern(slot.name, "@request.slots*")
         # A lone word before it, as in "play the song I like", is a verb that the rules do not know.
-        is_verb = subject.start == 0 and matches_pattern(sentence.text[: slot.start], WORD)
+        is_verb = subject.start == 0 and matches_pattern(scanner.text[: slot.start], WORD)
         if is_thing and (is_verb or (is_object and (not subject.text or slot.start < subject.start))):
             subject = Subject(slot.name, slot.start, slot.start)
-    if any(slot.name == subject.text for slot in reading.slots) and contains_pattern(
+    if any(slot.name == subject.text for slot in parsed.slots) and contains_pattern(
         subject.text, "^@filters.synonyms.shelf$"
     ):
         subject = subject._replace(text="")
-    # In "what is the height of Ben Nevis" the first words are what is asked about it.
-    if asked and (aspect := re.match(r"[a-z]+(?: [a-z]+)? of (?:the )?(?=[A-Z])", subject.text)):
-        subject = subject._replace(text=subject.text[aspect.end() :])
-    if asked and asked.start() > subject.start:
-        sentence.hide(*asked.span())
-    reading.stated += take_qualifiers(sentence, subject)
-    return subject._replace(text=f"{titled['words']} {subject.text}".strip()) if titled else subject
+    return subject
 
 
-def _infer_goal(sentence: TextScanner, reading: ParsedRequest, named: bool) -> Goal:
-    question, ranked = reading.intent.question, reading.has_position or reading.find_stated("sort") is not None
-    if reading.find_slot("action") or reading.find_stated("terminal_action"):
+def _infer_goal(scanner: TextScanner, parsed: ParsedRequest, named: bool) -> Goal:
+    question, ranked = parsed.intent.question, parsed.has_position or parsed.find_stated("sort") is not None
+    if parsed.find_slot("action") or parsed.find_stated("terminal_action"):
         return "act"
     if question:
         about_the_list = ranked or contains_pattern(question, r"\btop\b|\bfirst\b|how many")
-        opens = contains_pattern(sentence.text, rf"{CLAUSE_START}\s*@open_verbs")
-        return "open" if named or (opens and ranked) else "list" if about_the_list else "other"
-    singled_out = named or ranked or contains_pattern(sentence.text, rf"{_GET_ME_ONE}|@open_verbs (?:it|one|an?)\b")
-    if singled_out and contains_pattern(sentence.text, rf"{CLAUSE_START}\s*(?:@open_verbs|pick|choose)"):
+        opens = contains_pattern(scanner.text, rf"{CLAUSE_START}\s*@open_verbs")
+        if named or (opens and ranked):
+            return "open"
+        return "list" if about_the_list else "other"
+    singled_out = named or ranked or contains_pattern(scanner.text, rf"{_GET_ME_ONE}|@open_verbs (?:it|one|an?)\b")
+    if singled_out and contains_pattern(scanner.text, rf"{CLAUSE_START}\s*(?:@open_verbs|pick|choose)"):
         return "open"
-    return "open" if reading.has_position or contains_pattern(sentence.text, r"\bthe \w+ one\b(?!-)") else "list"
+    return "open" if parsed.has_position or contains_pattern(scanner.text, r"\bthe \w+ one\b(?!-)") else "list"

@@ -1,4 +1,4 @@
-"""The order in which a request wants its list, and which place in it."""
+"""Parses the sort order that a request asks for, and the position of the wanted item in the list."""
 
 from asusual.core.constraints import Constraint
 from asusual.core.vocabulary import find_meaning
@@ -16,7 +16,7 @@ _DIRECTION = (
     r"(?:[,:]? \(?(?:from |in |with the )?"
     r"(?P<direction>@sort_directions|(?:@degree_words|@superlatives)(?= @on_top))\)?(?: order)?)?"
 )
-# The most explicit first.
+# Tried in order, from the most explicit ("sort by price, descending") to the least ("cheapest", "in date order").
 _SORT_PATTERNS = (
     rf"@sort_verbs(?P<object>(?: (?!by\b){WORD}){{0,4}}) (?:by|according to) (?:the )?(?P<field>{_COLUMN}){_DIRECTION}",
     rf"\bby (?P<field>{_FIELD}|{_COLUMN}(?=,? (?:@sort_directions|@degree_words first))){_DIRECTION}",
@@ -28,6 +28,7 @@ _SORT_PATTERNS = (
     rf"\bin (?P<field>{_FIELD}) order\b",
 )
 _ORDINAL = r"(?P<nth>@request.ordinals*)"
+# "number 3", "the second one", "comes first"
 _POSITION_PATTERNS = (
     r"\bnumber (?P<nth>[1-9])\b",
     rf"(?:\bthe )?{_ORDINAL}(?: (?:one\b(?!-)|@containers(?<!s))| (?:on|in|of|from) the \w+)",
@@ -36,47 +37,44 @@ _POSITION_PATTERNS = (
 )
 
 
-def take_sort_order(sentence: TextScanner) -> list[Constraint]:
-    for pair in sentence.find_all(r"(?<![\w-])(?P<degree>\w+)-(?P<field>\w+)\b(?!-)"):
+def take_sort_order(scanner: TextScanner) -> list[Constraint]:
+    """Consumes the sort order, and returns it as a list of at most one constraint."""
+    # "Lowest-priced" is parsed like "lowest priced".
+    for pair in scanner.find_all(r"(?<![\w-])(?P<degree>\w+)-(?P<field>\w+)\b(?!-)"):
         if matches_pattern(pair["degree"], "@degree_words") and matches_pattern(pair["field"], "@sort.fields*"):
-            sentence.rewrite(*pair.span(), pair[0].replace("-", " "))
+            scanner.rewrite(*pair.span(), pair[0].replace("-", " "))
     for template in _SORT_PATTERNS:
-        if found := sentence.find(template):
-            parts = found.groupdict()
-            sentence.take(found.end("object") if parts.get("object") else found.start(), found.end())
-            sentence.take_first(r"(?<=¦) @on_top")
-            return [
-                stated_constraint(
-                    "sort",
-                    "sort",
-                    _normalise_sort_order((parts["field"] or "").lower(), (parts.get("direction") or "").lower()),
-                )
-            ]
+        if match := scanner.find(template):
+            groups = match.groupdict()
+            scanner.take(match.end("object") if groups.get("object") else match.start(), match.end())
+            scanner.take_first(r"(?<=¦) @on_top")
+            order = _normalise_sort_order((groups["field"] or "").lower(), (groups.get("direction") or "").lower())
+            return [stated_constraint("sort", "sort", order)]
     return []
 
 
 def _normalise_sort_order(field: str, direction: str) -> str:
-    """Words that `parse_sort_order` reads, or a column's name and then its direction."""
+    """Returns a phrase that `parse_sort_order` understands, or a column's name followed by its direction."""
     words = f"{field} {direction}".strip()
     order = parse_sort_order(words)
-    way = (
+    resolved_direction = (
         "asc"
         if contains_pattern(words, r"\bless expensive")
         else parse_sort_order(direction).direction or order.direction
     )
     # "Low to high" on its own is about price, on every site that sells.
     if order.field == "price" or (not field and contains_pattern(direction, "low")):
-        return {"asc": "price low to high", "desc": "price high to low"}.get(way or "", "price")
-    if field and way and (direction or order.field is None):
+        return {"asc": "price low to high", "desc": "price high to low"}.get(resolved_direction or "", "price")
+    if field and resolved_direction and (direction or order.field is None):
         column = field if direction else field.split(maxsplit=1)[-1]
-        return f"{column} {'ascending' if way == 'asc' else 'descending'}"
+        return f"{column} {'ascending' if resolved_direction == 'asc' else 'descending'}"
     return words
 
 
-def take_list_position(sentence: TextScanner) -> int | None:
-    """The place in the list of the one item that is wanted."""
+def take_list_position(scanner: TextScanner) -> int | None:
+    """Consumes the position of the wanted item and returns it, counted from 1."""
     for template in _POSITION_PATTERNS:
-        if found := sentence.take_first(template):
-            nth = found["nth"]
-            return int(nth if nth.isdigit() else find_meaning(nth, "request.ordinals") or 1)
+        if match := scanner.take_first(template):
+            ordinal = match["nth"]
+            return int(ordinal if ordinal.isdigit() else find_meaning(ordinal, "request.ordinals") or 1)
     return None
