@@ -1,7 +1,9 @@
-"""Where a user's files go, and what to say when the disk refuses."""
+"""Locates a user's folder, and turns file system errors into messages that say what to do."""
 
 import hashlib
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from asusual.core.errors import StorageError
@@ -17,13 +19,16 @@ _ADVICE_BY_ERROR = {
 
 
 def user_folder(home: Path, name: str) -> Path:
-    """The hash keeps apart names that differ only in case or punctuation, on any file system."""
+    """Returns the folder for a user's data.
+
+    The hash keeps apart names that differ only in case or punctuation, on any file system.
+    """
     readable = re.sub(r"[^a-z0-9]+", "-", name.lower())[:24].strip("-") or "user"
     return home / "users" / f"{readable}-{hashlib.sha256(name.encode(errors='surrogatepass')).hexdigest()[:24]}"
 
 
 def make_private_folder(folder: Path) -> None:
-    """Creates the folder, and any that are missing above it, for its owner alone."""
+    """Creates the folder and any missing parents, accessible only to their owner."""
     if not folder.is_dir():
         if folder.parent != folder:
             make_private_folder(folder.parent)
@@ -31,6 +36,16 @@ def make_private_folder(folder: Path) -> None:
 
 
 def storage_error(path: Path, error: Exception) -> StorageError:
+    """Wraps an OS or SQLite error in a `StorageError`, with advice if the cause is a known one."""
     cause = (error.strerror if isinstance(error, OSError) else None) or str(error)
-    advice = next((text for sign, text in _ADVICE_BY_ERROR.items() if re.search(sign, cause, re.IGNORECASE)), "")
+    advice = next((text for pattern, text in _ADVICE_BY_ERROR.items() if re.search(pattern, cause, re.IGNORECASE)), "")
     return StorageError(f"{path} cannot be used: {cause.rstrip('.')}. {advice}".rstrip())
+
+
+@contextmanager
+def as_storage_error(folder: Path) -> Iterator[None]:
+    """Re-raises an `OSError` as a `StorageError` that names the failing file, or else `folder`."""
+    try:
+        yield
+    except OSError as error:
+        raise storage_error(Path(error.filename or folder), error) from error

@@ -1,4 +1,4 @@
-"""One user's memory."""
+"""`UserStore`, the facade over one user's database, index, learner and searches."""
 
 import json
 import time
@@ -46,39 +46,41 @@ if TYPE_CHECKING:
     from asusual.memory.recall.history_search import HistorySearch
 
 MAX_SEARCH_RESULTS = 1000
-"""No search gives more, whatever it is asked for."""
+"""The cap on the results of any search, whatever number the caller asks for."""
 
 Step = TypeVar("Step")
 log = get_logger(__name__)
 
 
 class UserStore:
-    """Implements `History`. Every method blocks, and is safe among threads and processes."""
+    """One user's memory. Implements `History`, which documents the methods for reading it.
+
+    Every method blocks, and is safe to call from several threads and processes.
+    """
 
     def __init__(
-        self, folder: Path, ledger: UserDatabase, index: VectorIndex, embedder: Embedder, settings: Settings
+        self, folder: Path, database: UserDatabase, index: VectorIndex, embedder: Embedder, settings: Settings
     ) -> None:
         self.folder = folder
-        self.database = ledger
+        self.database = database
         self.index = index
-        self.records = ledger.records
-        self.screenshots = EventScreenshots(ledger)
-        self.learner = Learner(ledger, embedder)
+        self.records = database.records
+        self.screenshots = EventScreenshots(database)
+        self.learner = Learner(database, embedder)
         self._settings = settings
         self._embedder = embedder
-        self._forgetting = Forgetter(folder, ledger, index, self.learner.quarantine)
-        self._edits = HabitEdits(ledger)
-        self.change_log = ChangeLog(ledger)
-        self.import_log = ImportLog(ledger)
-        self.excluded_sites = ExcludedSiteStore(ledger)
-        self._titles = TitleAttributeStore(ledger)
-        self._codes = CodeLabelStore(ledger)
-        self.skill_store = SkillStore(ledger, settings.excluded_sites)
-        self.documents = DocumentStore(ledger, embedder)
-        self.inference_edits = InferenceEdits(self.documents, ledger.records, self.profile_change)
-        self._document_export = DocumentExport(self.documents, ledger)
-        self.purge_deleted = self._forgetting.purge_deleted
-        self._next_shred = 0.0
+        self._forgetter = Forgetter(folder, database, index, self.learner.quarantine)
+        self._edits = HabitEdits(database)
+        self.change_log = ChangeLog(database)
+        self.import_log = ImportLog(database)
+        self.excluded_sites = ExcludedSiteStore(database)
+        self._titles = TitleAttributeStore(database)
+        self._codes = CodeLabelStore(database)
+        self.skill_store = SkillStore(database, settings.excluded_sites)
+        self.documents = DocumentStore(database, embedder)
+        self.inference_edits = InferenceEdits(self.documents, database.records, self.profile_change)
+        self._document_export = DocumentExport(self.documents, database)
+        self._next_purge_attempt = 0.0
 
     @cached_property
     def _search(self) -> "HistorySearch":
@@ -104,15 +106,15 @@ class UserStore:
 
     def recall(self, request: str, k: int = 5, now: datetime | None = None) -> list[Episode]:
         self._catch_up()
-        return self._search.episodes(request, min(k, MAX_SEARCH_RESULTS), self._local(now))
+        return self._search.episodes(request, min(k, MAX_SEARCH_RESULTS), self._local_time(now))
 
     def pages_meant(self, request: str, now: datetime) -> list[RecalledPage]:
         self._catch_up()
-        return self._search.pages(request, self._local(now))
+        return self._search.pages(request, self._local_time(now))
 
     def entries(self, question: str, now: datetime) -> HistoryEntries:
         self._catch_up()
-        return self._search.entries(question, self._local(now))
+        return self._search.entries(question, self._local_time(now))
 
     def search(self, text: str, k: int = 20, site: str | None = None) -> list[Event]:
         self._catch_up()
@@ -129,7 +131,9 @@ class UserStore:
     ) -> list[EpisodeTrail]:
         self._catch_up()
         k = min(k, MAX_SEARCH_RESULTS)
-        return self._search.trails.matching(text, k, site, since and self._local(since), until and self._local(until))
+        return self._search.trails.matching(
+            text, k, site, since and self._local_time(since), until and self._local_time(until)
+        )
 
     def trails_holding(self, event_ids: Sequence[str], *, following: bool = False) -> list[EpisodeTrail]:
         self._catch_up()
@@ -157,19 +161,19 @@ class UserStore:
         return self.learner.quarantine.notices(self._settings.zone)
 
     def learn_labels(self, page: Page) -> None:
-        """Takes from a page that a run sees the labels of its site's opaque codes."""
+        """Learns labels for the site's opaque codes from a page that a run has seen."""
         if not (site := site_of(page.url)):
             return
-        wanted, choices = self._codes.unconfirmed(site)
-        if wanted and (labels := find_code_labels(page, wanted, choices)):
-            # A run does not wait for an import or a forgetting: it will see the link again.
-            with self.database.lock("learn", wait=False) as is_free:
-                if is_free and self._codes.unconfirmed(site)[0] == wanted:
+        codes, choices = self._codes.unconfirmed(site)
+        if codes and (labels := find_code_labels(page, codes, choices)):
+            # A run should not wait for an import or a forget operation. It can learn the label on a later visit.
+            with self.database.lock("learn", wait=False) as acquired:
+                if acquired and self._codes.unconfirmed(site)[0] == codes:
                     with self.database.transaction():
                         self._codes.save(site, labels)
 
     def profile_change(self) -> AbstractContextManager[PendingProfileChange]:
-        """What is done to habits and skills inside it is one transaction, and can be undone as one change."""
+        """Returns a context in which all edits to habits and skills form one transaction and one undoable change."""
         self._catch_up()
         return self.change_log.change()
 
@@ -178,12 +182,12 @@ class UserStore:
             self._edits.save(habit)
 
     def save_statements(self, statements: Sequence[Habit]) -> list[Habit]:
-        """Gives them as they now stand in the profile."""
+        """Merges the user's statements into the profile, and returns them as they were saved."""
         with self.profile_change():
             before = self._edits.apply_to(self.database.sites.habits())
             after = merge_statements(before, statements)
-            for id in {habit.id for habit in before} - {habit.id for habit in after}:
-                self._edits.reset_habit(id)
+            for habit_id in {habit.id for habit in before} - {habit.id for habit in after}:
+                self._edits.reset_habit(habit_id)
             saved = [habit for habit in after if habit not in before]
             for habit in saved:
                 self._edits.save(habit)
@@ -205,52 +209,63 @@ class UserStore:
         self._edits.save_feedback(feedback)
 
     def feedback(self) -> list[Feedback]:
-        """Oldest first."""
+        """Returns the user's feedback on runs, oldest first."""
         return self._edits.feedback()
 
     def store_events(
         self, items: Iterable[Event | SkippedRow], report: ImportReport, extras: Sequence[dict[str, Any]] = ()
     ) -> Iterator[int]:
-        """Stores events without learning from them, and yields the number of rows so far after each batch."""
-        intake = EventWriter(
+        """Stores events without learning from them, and yields the number of rows read so far after each batch.
+
+        `extras` are the lines of an asusual export that are not events, such as edits and skills.
+        """
+        writer = EventWriter(
             self.database, self._settings.excluded_sites, report, screenshots=self._settings.keep_screenshots
         )
-        yield from self.with_import_lock(intake.store_events(items))
-        if not extras:
-            return
+        yield from self.with_import_lock(writer.store_events(items))
+        if extras:
+            self._restore_extras(extras, writer, report)
+
+    def _restore_extras(self, extras: Sequence[dict[str, Any]], writer: EventWriter, report: ImportReport) -> None:
+        def skip(count: int, reason: str) -> None:
+            for _ in range(count):
+                writer.skip(reason)
+
         with self.change_log.change() as change:
             change.text = "Imported the edits and skills of an export."
-            for _ in range(self._edits.restore(extras)):
-                intake.skip("an edit that cannot be read")
-            for _ in range(self.skill_store.restore(extras)):
-                intake.skip("a skill that cannot be read")
-        for _ in range(self._titles.restore(extras)):
-            intake.skip("a title's attributes that cannot be read")
-        for _ in range(self._codes.restore(extras)):
-            intake.skip("a site's labels that cannot be read")
-        for _ in range(self.excluded_sites.restore(extras)):
-            intake.skip("an excluded site that cannot be read")
+            skip(self._edits.restore(extras), "an edit that cannot be read")
+            skip(self.skill_store.restore(extras), "a skill that cannot be read")
+        skip(self._titles.restore(extras), "a title's attributes that cannot be read")
+        skip(self._codes.restore(extras), "a site's labels that cannot be read")
+        skip(self.excluded_sites.restore(extras), "an excluded site that cannot be read")
         report.documents, unreadable = self._document_export.restore(extras)
-        for _ in range(unreadable):
-            intake.skip("a document or an entry of the research profile that cannot be read")
+        skip(unreadable, "a document or an entry of the research profile that cannot be read")
 
     def with_import_lock(self, steps: Iterator[Step]) -> Iterator[Step]:
-        """While these steps run, readers answer from what has been learned, rather than wait for the rest."""
+        """Runs the steps under the import lock.
+
+        While the lock is held, readers answer from what is already learned instead of learning the backlog themselves.
+        """
         with self.database.lock("import", wait=False):
             yield from steps
 
     def learn(self) -> None:
+        """Brings episodes, habits and skills up to date with the stored events."""
         for _ in chain(self.learner.learn_episodes(), self.learner.learn_habits()):
             pass
 
     def forget(self, selection: ForgetSelection, *, dry_run: bool = False, exclude: bool = False) -> Forgotten:
-        forgotten = self._forgetting.forget(selection, dry_run=dry_run, exclude=exclude)
+        forgotten = self._forgetter.forget(selection, dry_run=dry_run, exclude=exclude)
         if not dry_run:
             self._catch_up()
         return forgotten
 
+    def purge_deleted(self) -> None:
+        """Removes what is left of deleted data in the database's files and in the index."""
+        self._forgetter.purge_deleted()
+
     def export_lines(self, counts: Exported | None = None, *, screenshots: bool = False) -> Iterator[str]:
-        """The lines of a file that gives this memory back when it is imported. They are counted in `counts`."""
+        """Yields the JSON lines of an export, which restores this memory when imported. Updates `counts` as it goes."""
         counts = counts or Exported()
         yield json.dumps({"asusual": "export", "version": EXPORT_VERSION})
         for event in self.database.events.scan_with_damaged():
@@ -272,26 +287,26 @@ class UserStore:
         self.database.close()
 
     def _catch_up(self) -> None:
-        """Finishes what a killed process left."""
+        """Finishes work that an interrupted process left behind: a pending purge, or events not yet learned from."""
         if self.change_log.is_open:  # the learn lock is never taken inside a transaction
             return
-        if self.database.meta().get("unshredded") and time.monotonic() >= self._next_shred:
+        if self.database.meta().get("unshredded") and time.monotonic() >= self._next_purge_attempt:
             try:
                 with self.database.lock("learn"):
                     self.purge_deleted()
             except (ChromaError, IndexInUse) as error:
-                self._next_shred = time.monotonic() + CHROMA_BACKOFF_SECONDS
+                self._next_purge_attempt = time.monotonic() + CHROMA_BACKOFF_SECONDS
                 log.warning("a forgetting is not finished", cause=str(error))
         if self.learner.is_outdated():
             self.learn()
         elif self.learner.has_backlog():
-            # One at a time, or two readers would each take the other for an import.
+            # Readers test the import lock one at a time. Otherwise each could mistake the other's test for an import.
             with self.database.lock("probe"), self.database.lock("import", wait=False) as is_idle:
                 pass
             if is_idle:
                 self.learn()
 
-    def _local(self, now: datetime | None) -> datetime:
+    def _local_time(self, now: datetime | None) -> datetime:
         if now is None:
             return datetime.now(self._settings.zone)
         return now if now.tzinfo else now.replace(tzinfo=self._settings.zone)

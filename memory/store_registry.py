@@ -1,4 +1,4 @@
-"""The users of one home, or of one database: which engines hold them, and which are open."""
+"""Opens and caches each user's store, on the database engine and index that the settings choose."""
 
 import re
 import threading
@@ -27,13 +27,17 @@ if TYPE_CHECKING:
     from asusual.memory.database.postgres import PostgresServer
     from asusual.memory.index.shared import ChromaServer
 
-# Each holds three files open. One that is closed opens again when it is next used.
+# Each open store holds three file handles. A closed store reopens on its next use.
 MAX_OPEN_STORES = 32
 EXPIRY_INTERVAL_SECONDS = 3600
 
 
 class StoreRegistry:
-    """A user's key is the name of their folder: the name itself is stored nowhere."""
+    """The stores of all users in one home folder, or on one PostgreSQL server.
+
+    A user is identified by a key, which is the name of their folder: a slug and a hash of their name. See `user_names`
+    for the way back from a key to a name.
+    """
 
     def __init__(self, settings: Settings, embedder: Embedder) -> None:
         self._settings = settings
@@ -49,6 +53,7 @@ class StoreRegistry:
         self._lock = threading.Lock()
 
     def user(self, name: str) -> UserStore:
+        """Returns the user's store, creating it if needed. Expires their old runs at most once per interval."""
         store = self.by_key(self.key(name))
         if (days := self._settings.retention_days) and time.monotonic() >= self._next_expiry.get(store, 0):
             self._next_expiry[store] = time.monotonic() + EXPIRY_INTERVAL_SECONDS
@@ -59,7 +64,11 @@ class StoreRegistry:
     def forget(
         self, name: str, selection: ForgetSelection, *, dry_run: bool = False, exclude: bool = False
     ) -> Forgotten:
-        """To forget everything, a ledger that SQLite cannot read or has no room to change is removed whole."""
+        """Forgets the selected data of a user.
+
+        If everything is to be forgotten and the SQLite file is damaged or the disk is full, the user's folder is
+        emptied instead, and nothing is counted.
+        """
         try:
             return self.user(name).forget(selection, dry_run=dry_run, exclude=exclude)
         except StorageError as error:
@@ -79,11 +88,11 @@ class StoreRegistry:
     def all_keys(self) -> list[str]:
         if self._server:
             return self._server.all_keys()
-        folders = (ledger.parent.name for ledger in self._home.glob(f"users/*/{DATABASE_FILE}"))
+        folders = (file.parent.name for file in self._home.glob(f"users/*/{DATABASE_FILE}"))
         return sorted(name for name in folders if re.fullmatch(r"[a-z0-9-]+-[0-9a-f]{24}", name))
 
     def by_key(self, key: str) -> UserStore:
-        # Opened outside the lock, so that one slow user holds up no other.
+        # Opened outside the lock, so that a slow store does not hold up other users.
         opened = self._in_use.get(key) or self._open(key)
         with self._lock:
             store = self._recent[key] = self._in_use.setdefault(key, opened)
@@ -97,11 +106,11 @@ class StoreRegistry:
 
     @property
     def location(self) -> str:
-        """Where the ledgers are, without a password."""
+        """Where the databases are, for messages. It never includes a password."""
         return self._server.location if self._server else str(self._home)
 
     def check_servers(self) -> list[str]:
-        """The servers that the settings name. Raises `StorageError` if one cannot be used."""
+        """Returns the locations of the configured servers. Raises `StorageError` if one cannot be used."""
         if self._server:
             self._server.set_up()
         if self._chroma:
@@ -122,22 +131,23 @@ class StoreRegistry:
         if self._server:
             from asusual.memory.index.shared import ExactIndex
 
-            ledger = UserDatabase(self._server.open_engine(key))
-            index = ExactIndex(ledger)
-            with suppress(OSError):  # only downloads and a lasting profile go there, and they say so if they cannot
+            database = UserDatabase(self._server.open_engine(key))
+            index = ExactIndex(database)
+            # Only downloads and a persistent browser profile go there, and those report their own errors.
+            with suppress(OSError):
                 make_private_folder(folder.parent)
         else:
-            ledger = UserDatabase(SqliteEngine(folder / DATABASE_FILE))
-            # Makes the folder, and refuses a newer format before anything else is written there.
-            ledger.meta()
-            index = LocalIndex(folder / "index", ledger)
+            database = UserDatabase(SqliteEngine(folder / DATABASE_FILE))
+            # The first query creates the folder, and rejects a newer schema before anything else is written there.
+            database.meta()
+            index = LocalIndex(folder / "index", database)
         if self._chroma:
             from asusual.memory.index.shared import ServerIndex
 
-            if (folder / "index").exists():  # forgetting would no longer reach it
+            if (folder / "index").exists():  # forgetting would not reach a leftover local index
                 index.drop()
-            index = ServerIndex(self._chroma, ledger)
-        return UserStore(folder, ledger, index, self._embedder, self._settings)
+            index = ServerIndex(self._chroma, database)
+        return UserStore(folder, database, index, self._embedder, self._settings)
 
 
 def _load_chroma_server(url: str) -> "ChromaServer":

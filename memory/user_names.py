@@ -1,4 +1,4 @@
-"""Lists the users of a home by name. A user's key holds only a slug and a hash of the name."""
+"""Recovers users' names from their keys, which hold only a slug and a hash of the name."""
 
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,13 +9,13 @@ if TYPE_CHECKING:
     from asusual.memory.store_registry import StoreRegistry
 
 USER_NAME_KIND = "user-name"
-"""The kind of the record that holds a name which its slug does not give back."""
+"""The kind of the record that stores a name which cannot be derived from its slug."""
 
 
 class KnownUser(NamedTuple):
     slug: str
     name: str | None
-    """None if it was not recorded, and cannot be told from the slug."""
+    """None if the name was not recorded and cannot be derived from the slug."""
 
 
 def list_users(stores: "StoreRegistry") -> list[KnownUser]:
@@ -36,8 +36,13 @@ def _slug(key: str) -> str:
 
 
 def _name_from_slug(stores: "StoreRegistry", key: str) -> str | None:
-    spellings = (_slug(key).replace("-", separator) for separator in "- _.")
-    return next((name for each in spellings for name in (each, each.title()) if stores.key(name) == key), None)
+    """Returns the spelling of the key's slug that hashes to the key, if any: "Ann Lee" for "ann-lee-<hash>"."""
+    for separator in "- _.":
+        spelling = _slug(key).replace("-", separator)
+        for name in (spelling, spelling.title()):
+            if stores.key(name) == key:
+                return name
+    return None
 
 
 def _recorded_name(stores: "StoreRegistry", key: str) -> str | None:

@@ -1,4 +1,8 @@
-"""The one source of truth for a user's memory, and the only package that speaks SQL."""
+"""The SQL database that is the source of truth for a user's memory.
+
+`UserDatabase` groups the tables (`events`, `episodes`, `sites`, `records`). They use portable SQL through a
+`DatabaseEngine`, which is implemented in `sqlite` and `postgres`.
+"""
 
 from collections.abc import Sequence
 
@@ -11,21 +15,29 @@ from asusual.memory.database.sites import SiteTable
 
 
 class UserDatabase:
-    """`events` and `records` are what the user gave; `episodes` and `sites` can be learned again from them."""
+    """One user's tables.
 
-    def __init__(self, database: DatabaseEngine) -> None:
-        self.events = EventTable(database)
-        self.episodes = EpisodeTable(database)
-        self.sites = SiteTable(database)
-        self.records = RecordTable(database)
-        self.checkpoints = database.checkpoints
-        self.transaction = database.transaction
-        self.lock = database.lock
-        self.purge_deleted = database.purge_deleted
-        self.close = database.close
-        self.engine = database
+    `events` and `records` hold primary data. `episodes` and `sites` are derived, and can be learned again.
+    """
+
+    def __init__(self, engine: DatabaseEngine) -> None:
+        self.events = EventTable(engine)
+        self.episodes = EpisodeTable(engine)
+        self.sites = SiteTable(engine)
+        self.records = RecordTable(engine)
+        self.checkpoints = engine.checkpoints
+        self.transaction = engine.transaction
+        self.lock = engine.lock
+        self.purge_deleted = engine.purge_deleted
+        self.close = engine.close
+        self.engine = engine
 
     def meta(self) -> dict[str, str]:
+        """Returns the database's key-value metadata.
+
+        The "epoch" is a random token that changes whenever data is forgotten or learned afresh, which invalidates the
+        index and any model calls in flight. "unshredded" is set while deleted data still has to be purged.
+        """
         return dict(self.engine.query("SELECT name, value FROM meta"))
 
     def set_meta(self, **values: str) -> None:
@@ -37,21 +49,21 @@ class UserDatabase:
         return not (self.events.count() or self.records.kinds())
 
     def clear(self) -> None:
-        """Deletes all that the user gave, and all that was learned from it, without reading any."""
+        """Deletes everything but the metadata. It reads no rows, so damaged ones cannot stop it."""
         with self.transaction():
             for table in TABLE_NAMES:
                 if table != "meta":
                     self.engine.execute(f"DELETE FROM {table}")
 
     def update_events(self, events: Sequence[Event]) -> None:
-        """Stores new versions of events, to be learned from again. Call it in a transaction, under the learn lock."""
+        """Replaces stored events and marks them for relearning. Call it in a transaction, under the learn lock."""
         if events:
             self.drop_episodes_of([event.id for event in events])
             self.events.replace(events)
             self.sites.mark_stale(event.site for event in events if event.site)
 
     def drop_episodes_of(self, event_ids: Sequence[str]) -> None:
-        """All their events are then unlearned."""
+        """Deletes the episodes that contain these events, and marks all of those episodes' events as unlearned."""
         episodes = self.events.episode_ids_of(event_ids)
         for stored in self.episodes.by_id(episodes):
             self.events.assign_episode(stored.episode.event_ids, None)

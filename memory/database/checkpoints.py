@@ -1,4 +1,7 @@
-"""The checkpoints of one user's runs: the graph reads and writes them, forgetting and retention drop them."""
+"""Storage for the LangGraph checkpoints of one user's runs.
+
+The graph reads and writes them. Forgetting and retention delete them.
+"""
 
 import sqlite3
 from collections.abc import Callable, Collection, Iterator
@@ -14,10 +17,10 @@ if TYPE_CHECKING:
 
 
 class RunCheckpoints(Protocol):
-    """For one thread at a time."""
+    """The checkpoints of one run. Not thread-safe."""
 
     thread: str
-    """The thread id that the saver keeps them under."""
+    """The LangGraph thread id under which they are saved."""
 
     def saver(self) -> AbstractContextManager["BaseCheckpointSaver[str]"]: ...
 
@@ -28,12 +31,12 @@ class CheckpointStore(Protocol):
     def for_run(self, run_id: str) -> RunCheckpoints: ...
 
     def raw_text(self, run_id: str) -> str:
-        """All that is kept of a run that has not ended. LangGraph packs strings as they are, so it can be searched."""
+        """Returns an unfinished run's checkpoints as text. LangGraph stores strings verbatim, so it can be searched."""
 
     def drop(self, run_id: str) -> None: ...
 
     def clear(self, spared: Collection[str] = ()) -> None:
-        """Drops those of every run but these."""
+        """Deletes the checkpoints of every run except those in `spared`."""
 
 
 class _SqliteRunCheckpoints:
@@ -50,8 +53,8 @@ class _SqliteRunCheckpoints:
             if self._saver is None:
                 make_private_folder(self._path.parent)
                 connection = sqlite3.connect(self._path, check_same_thread=False)
-                # A commit then outlasts the process, and reaches the disk by the next pause. After a power cut the
-                # run goes on from an earlier node, and the journal in the ledger keeps a change from being repeated.
+                # A commit then survives a crash of the process, and reaches the disk by the next pause. After a power
+                # cut the run resumes from an earlier node, and the action journal keeps a change from being repeated.
                 connection.execute("PRAGMA synchronous = NORMAL")
                 self._saver = SqliteSaver(connection)
             yield self._saver
@@ -65,7 +68,7 @@ class _SqliteRunCheckpoints:
 
 
 class SqliteCheckpointStore:
-    """A SQLite file a run, so that deleting it leaves nothing behind."""
+    """Keeps each run's checkpoints in a separate SQLite file, so that deleting a run leaves nothing behind."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -74,22 +77,24 @@ class SqliteCheckpointStore:
         return _SqliteRunCheckpoints(self._folder / f"{run_id}.sqlite")
 
     def raw_text(self, run_id: str) -> str:
-        return "\n".join(self._each(lambda run: run == run_id, lambda file: file.read_bytes().decode(errors="replace")))
+        texts = self._map_files(lambda run: run == run_id, lambda file: file.read_bytes().decode(errors="replace"))
+        return "\n".join(texts)
 
     def drop(self, run_id: str) -> None:
-        self._each(lambda run: run == run_id, Path.unlink)
+        self._map_files(lambda run: run == run_id, Path.unlink)
 
     def clear(self, spared: Collection[str] = ()) -> None:
-        self._each(lambda run: run not in spared, Path.unlink)
+        self._map_files(lambda run: run not in spared, Path.unlink)
 
-    def _each(self, is_picked: Callable[[str], bool], use: Callable[[Path], str | None]) -> list[str]:
-        said = []
+    def _map_files(self, is_selected: Callable[[str], bool], operation: Callable[[Path], str | None]) -> list[str]:
+        """Applies `operation` to every file of the selected runs, including write-ahead logs."""
+        results = []
         for file in sorted(self._folder.glob("*")):
             try:
-                if is_picked(file.name.rpartition(".sqlite")[0]):
-                    said.append(use(file) or "")
+                if is_selected(file.name.rpartition(".sqlite")[0]):
+                    results.append(operation(file) or "")
             except FileNotFoundError:  # its run ended meanwhile
                 continue
             except OSError as error:
                 raise storage_error(file, error) from error
-        return said
+        return results

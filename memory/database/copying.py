@@ -1,4 +1,4 @@
-"""Copies rows and checkpoints from one ledger to another, whatever their engines."""
+"""Copies rows and checkpoints from one user database to another, whatever their engines."""
 
 from itertools import groupby
 from typing import Any
@@ -16,7 +16,7 @@ _COLUMNS_BY_TABLE = {
 
 
 def copy_history(source: DatabaseEngine, target: DatabaseEngine) -> None:
-    """The events and all that was learned from them, into tables that hold none."""
+    """Copies the events and everything learned from them. The target's tables must be empty."""
     for table, columns in _COLUMNS_BY_TABLE.items():
         last = 0
         while page := source.query(
@@ -29,7 +29,7 @@ def copy_history(source: DatabaseEngine, target: DatabaseEngine) -> None:
 
 
 def copy_records(source: DatabaseEngine, target: DatabaseEngine) -> None:
-    """With their times. Where both have a record, the target's stands."""
+    """Copies the records with their timestamps. A record that the target already has is left unchanged."""
     columns = "kind, id, status, updated, data"
     _insert(target, "records", columns, source.query(f"SELECT {columns} FROM records"))
 
@@ -38,12 +38,12 @@ def copy_checkpoints(source: RunCheckpoints, target: RunCheckpoints) -> None:
     try:
         with source.saver() as reader, target.saver() as writer:
             for saved in list(reader.list({"configurable": {"thread_id": source.thread}})):
-                before = saved.parent_config and saved.parent_config["configurable"]["checkpoint_id"]
-                place = {**saved.config["configurable"], "thread_id": target.thread, "checkpoint_id": before}
-                parent: RunnableConfig = {"configurable": place}
-                at = writer.put(parent, saved.checkpoint, saved.metadata, saved.checkpoint["channel_versions"])
+                parent_id = saved.parent_config and saved.parent_config["configurable"]["checkpoint_id"]
+                configurable = {**saved.config["configurable"], "thread_id": target.thread, "checkpoint_id": parent_id}
+                parent: RunnableConfig = {"configurable": configurable}
+                config = writer.put(parent, saved.checkpoint, saved.metadata, saved.checkpoint["channel_versions"])
                 for task, writes in groupby(saved.pending_writes or [], key=lambda write: write[0]):
-                    writer.put_writes(at, [(channel, value) for _, channel, value in writes], task)
+                    writer.put_writes(config, [(channel, value) for _, channel, value in writes], task)
     finally:
         source.close()
         target.close()

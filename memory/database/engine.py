@@ -1,4 +1,4 @@
-"""What the ledger needs of a database engine. Everything else in this package is portable SQL."""
+"""The schema, and the interface that a database engine implements. The tables use only portable SQL on top of it."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -9,9 +9,11 @@ from asusual.core.errors import StorageError
 from asusual.memory.database.checkpoints import CheckpointStore
 
 SCHEMA_VERSION = 2
-"""The stored format. A ledger with a lower number is migrated as it is opened, and one with a higher is refused."""
+"""A database with a lower version is migrated when it is opened. One with a higher version is rejected."""
 
 TABLE_NAMES = ("meta", "events", "episodes", "sites", "records")
+# `events.slot` and `events.grain` are `EventKey.bucket` and `EventKey.precision`. `events.episode` is NULL until the
+# event has been learned from. Times are microseconds since 1970.
 SCHEMA_STATEMENTS = (
     "CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
     """CREATE TABLE events (
@@ -43,7 +45,10 @@ _MICROSECOND = timedelta(microseconds=1)
 
 
 class DatabaseEngine(Protocol):
-    """One user's tables. Thread-safe; parameters are `?`; every failure is a `StorageError`."""
+    """Access to one user's tables.
+
+    It is thread-safe, uses `?` for parameters, and raises `StorageError` for every failure.
+    """
 
     @property
     def checkpoints(self) -> CheckpointStore: ...
@@ -56,39 +61,42 @@ class DatabaseEngine(Protocol):
     def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None: ...
 
     def transaction(self) -> AbstractContextManager[None]:
-        """All or nothing, and alone among this user's writers. It may be nested."""
+        """Returns an atomic transaction that excludes this user's other writers. A nested one joins the outer."""
 
     def lock(self, name: str, *, wait: bool = True) -> AbstractContextManager[bool]:
-        """Excludes other threads and processes, and dies with its holder. Yields whether it was had."""
+        """Takes a named lock across threads and processes, and yields whether it was acquired.
+
+        The lock is released if its holder dies. Do not rely on it being re-entrant: on SQLite it is not.
+        """
 
     def search_episodes(self, words: Sequence[str], limit: int, *, every: bool = False) -> list[str]:
-        """The ids of the episodes whose `words` best match any of these, or that have `every` one."""
+        """Returns the ids of the episodes that contain any of the words (or `every` one), best BM25 score first."""
 
     def newest_with_terms(self, words: Sequence[str], limit: int) -> list[str]:
-        """The ids of the latest episodes that have every one of the words."""
+        """Returns the ids of the newest episodes that contain all the words."""
 
     def document_frequency(self, word: str) -> int:
-        """How many episodes have the word."""
+        """Returns the number of episodes that contain the word."""
 
     def purge_deleted(self) -> None:
         """Removes what is left on disk of deleted rows."""
 
     def close(self) -> None:
-        """The next use opens it again."""
+        """Releases the connection. The next use reopens it."""
 
 
-def newer_schema_error(place: object, found: int) -> StorageError:
+def newer_schema_error(location: object, version: int) -> StorageError:
     return StorageError(
-        f"{place} was written by a newer asusual (format {found}; this one reads {SCHEMA_VERSION}). "
+        f"{location} was written by a newer asusual (format {version}; this one reads {SCHEMA_VERSION}). "
         "It was left untouched: upgrade asusual."
     )
 
 
-def query_by_keys(database: DatabaseEngine, sql: str, keys: Sequence[Any]) -> Iterator[Any]:
-    """The rows of a query whose `{}` stands for a list of keys of any length."""
+def query_by_keys(engine: DatabaseEngine, sql: str, keys: Sequence[Any]) -> Iterator[Any]:
+    """Yields the rows of a query in which `{}` stands for a list of keys. Long lists are sent in batches."""
     for start in range(0, len(keys), _MAX_SQL_PARAMETERS):
-        some = keys[start : start + _MAX_SQL_PARAMETERS]
-        yield from database.query(sql.format(",".join("?" * len(some))), some)
+        batch = keys[start : start + _MAX_SQL_PARAMETERS]
+        yield from engine.query(sql.format(",".join("?" * len(batch))), batch)
 
 
 def to_micros(time: datetime) -> int:

@@ -1,4 +1,4 @@
-"""The events, in the order of their times, and of their arrival where those are equal."""
+"""The events table. Events are ordered by time, and then by order of insertion."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
@@ -12,73 +12,72 @@ from asusual.memory.database.engine import DatabaseEngine, query_by_keys, to_mic
 from asusual.memory.ingestion.field_limits import MAX_EVENT_TEXT_CHARS, truncate_event
 
 NO_EPISODE = ""
-"""The episode of an event that learning leaves out: an advert, or one that it failed on."""
+"""The episode id of an event that learning skips: an advert, or an event that it failed on."""
 _PAGE_SIZE = 2000
 _UNBOUNDED = 2**62
 
 
 class EventKey(NamedTuple):
-    """All that is needed to know an event again."""
+    """The fields by which an import recognises an event that is already stored."""
 
     id: str
     bucket: str
     """Shared by events that did the same thing in the same minute."""
     time: int
     precision: int
-    """The precision of the file that it came from. Both are in microseconds."""
+    """The time resolution of the source file. Like `time`, it is in microseconds."""
 
 
 class EventTable:
     def __init__(self, database: DatabaseEngine) -> None:
         self._database = database
 
-    def insert(self, stamped: Iterable[tuple[EventKey, Event]]) -> None:
-        """Call it in a transaction."""
+    def insert(self, keyed_events: Iterable[tuple[EventKey, Event]]) -> None:
+        """Inserts events. Call it in a transaction."""
         last = self.last_seq()
         self._database.execute_many(
             "INSERT INTO events (seq, id, slot, time, grain, site, data) VALUES (?, ?, ?, ?, ?, ?, ?)",
             [
-                (seq, *stamp, event.site or "", event.model_dump_json(exclude_defaults=True))
-                for seq, (stamp, event) in enumerate(stamped, last + 1)
+                (seq, *key, event.site or "", event.model_dump_json(exclude_defaults=True))
+                for seq, (key, event) in enumerate(keyed_events, last + 1)
             ],
         )
 
     def last_seq(self) -> int:
-        """Rows are numbered in the order of their arrival."""
+        """Returns the highest sequence number. Rows are numbered in order of insertion."""
         return int(self._database.query("SELECT MAX(seq) FROM events")[0][0] or 0)
 
     def ids_between(self, first: int, last: int) -> list[str]:
-        return [
-            row[0] for row in self._database.query("SELECT id FROM events WHERE seq BETWEEN ? AND ?", (first, last))
-        ]
+        rows = self._engine.query("SELECT id FROM events WHERE seq BETWEEN ? AND ?", (first, last))
+        return [event_id for (event_id,) in rows]
 
     def count_between(self, first: int, last: int) -> int:
         return int(self._database.query("SELECT COUNT(*) FROM events WHERE seq BETWEEN ? AND ?", (first, last))[0][0])
 
-    def keys_in_buckets(self, slots: Sequence[str]) -> list[EventKey]:
+    def keys_in_buckets(self, buckets: Sequence[str]) -> list[EventKey]:
         sql = "SELECT id, slot, time, grain FROM events WHERE slot IN ({})"
-        return [EventKey(*row) for row in query_by_keys(self._database, sql, slots)]
+        return [EventKey(*row) for row in query_by_keys(self._database, sql, buckets)]
 
     def by_id(self, ids: Sequence[str]) -> list[Event]:
         sql = "SELECT time, seq, data FROM events WHERE id IN ({})"
         return _parse_rows(sorted(query_by_keys(self._database, sql, list(dict.fromkeys(ids)))))
 
     def latest(self, limit: int, site: str | None = None) -> list[Event]:
-        """Without those that learning left out."""
+        """Returns the latest events, oldest first, without those that learning skipped."""
         where, parameters = ("", []) if site is None else ("AND site = ?", [site])
         sql = f"""SELECT data FROM events WHERE (episode IS NULL OR episode <> '{NO_EPISODE}') {where}
             ORDER BY time DESC, seq DESC LIMIT ?"""
         return _parse_rows(reversed(self._database.query(sql, [*parameters, min(max(limit, 0), _UNBOUNDED)])))
 
     def things(self, limit: int = _UNBOUNDED) -> list[Event]:
-        """The latest purchases, and events whose source gave attributes; oldest first."""
+        """Returns the latest events that are purchases or have attributes from their source, oldest first."""
         sql = "SELECT data FROM events WHERE data LIKE ? OR data LIKE ? ORDER BY time DESC, seq DESC LIMIT ?"
         return _parse_rows(reversed(self._database.query(sql, ['%"action":"purchase"%', '%"attributes":{%', limit])))
 
     def between(self, start: datetime, end: datetime, actions: Sequence[str], limit: int) -> list[Event]:
-        """The latest events of a time, of those actions if any are given; newest first."""
-        of_actions = " OR ".join(["data LIKE ?"] * len(actions)) or "1 = 1"
-        sql = f"SELECT data FROM events WHERE time >= ? AND time < ? AND ({of_actions}) ORDER BY time DESC LIMIT ?"
+        """Returns the latest events in a time range, newest first. `actions` filters them unless it is empty."""
+        action_filter = " OR ".join(["data LIKE ?"] * len(actions)) or "1 = 1"
+        sql = f"SELECT data FROM events WHERE time >= ? AND time < ? AND ({action_filter}) ORDER BY time DESC LIMIT ?"
         patterns = [f'%"action":"{action}"%' for action in actions]
         return _parse_rows(self._database.query(sql, [to_micros(start), to_micros(end), *patterns, limit]))
 
@@ -88,18 +87,21 @@ class EventTable:
         end: datetime | None = None,
         unreadable: Callable[[str, str], None] | None = None,
     ) -> Iterator[Event]:
-        """Streams the events from `start` until just before `end`. `unreadable` gets a damaged row's id and text."""
+        """Streams the events from `start` up to but excluding `end`.
+
+        `unreadable` is called with the id and the raw text of each damaged row.
+        """
         time, seq = to_micros(start) if start else -_UNBOUNDED, 0
         while page := self._database.query(
             """SELECT time, seq, id, data FROM events WHERE (time, seq) > (?, ?) AND time < ?
             ORDER BY time, seq LIMIT ?""",
             (time, seq, to_micros(end) if end else _UNBOUNDED, _PAGE_SIZE),
         ):
-            for *_, id, data in page:
+            for *_, event_id, data in page:
                 if event := _parse_event(data):
                     yield event
                 elif unreadable:
-                    unreadable(id, str(data))
+                    unreadable(event_id, str(data))
             time, seq, *_ = page[-1]
 
     def scan_with_damaged(self) -> Iterator[Event | None]:
@@ -107,21 +109,22 @@ class EventTable:
         sql = "SELECT time, seq FROM events WHERE (time, seq) > (?, ?) ORDER BY time, seq LIMIT ?"
         last = (-_UNBOUNDED, 0)
         while page := self._database.query(sql, (*last, _PAGE_SIZE)):
-            data = self._readable([seq for _, seq in page])
+            data = self._read_intact_rows([seq for _, seq in page])
             yield from (_parse_event(data.get(seq, "")) for _, seq in page)
             last = page[-1]
 
-    def _readable(self, seqs: list[int]) -> dict[int, str]:
+    def _read_intact_rows(self, seqs: list[int]) -> dict[int, str]:
+        """Returns the rows' data by sequence number, bisecting to skip the rows that cannot be read."""
         try:
             return dict(query_by_keys(self._database, "SELECT seq, data FROM events WHERE seq IN ({})", seqs))
         except StorageError:
             if len(seqs) > 1:
-                return self._readable(seqs[: len(seqs) // 2]) | self._readable(seqs[len(seqs) // 2 :])
-        self._database.query("SELECT 1")  # a server that is down is not taken for damage
+                return self._read_intact_rows(seqs[: len(seqs) // 2]) | self._read_intact_rows(seqs[len(seqs) // 2 :])
+        self._engine.query("SELECT 1")  # raises if the server is down, which must not be mistaken for damage
         return {}
 
     def with_order_key(self) -> list[Event]:
-        """The purchases and returns that name their order."""
+        """Returns the purchases and returns that name their purchase order."""
         return _parse_rows(self._database.query("SELECT data FROM events WHERE data LIKE ?", ('%"order":"%',)))
 
     def replace(self, events: Iterable[Event]) -> None:
@@ -133,7 +136,7 @@ class EventTable:
         return int(self._database.query(f"SELECT COUNT(*) FROM events {where}", parameters)[0][0])
 
     def unlearned(self, limit: int) -> list[tuple[str, int]]:
-        """The ids and times of the oldest events that are in no episode yet."""
+        """Returns the ids and times of the oldest events that are not in an episode yet."""
         return self._database.query(
             "SELECT id, time FROM events WHERE episode IS NULL ORDER BY time, seq LIMIT ?", (limit,)
         )
@@ -146,24 +149,32 @@ class EventTable:
         return {row[0] for row in query_by_keys(self._database, sql, ids)}
 
     def episode_ids_on_site(self, site: str, events: int) -> set[str]:
-        """The episodes of that many of the site's latest events."""
+        """Returns the ids of the episodes that contain the site's latest events. `events` is how many to look at."""
         sql = "SELECT episode FROM events WHERE site = ? ORDER BY time DESC, seq DESC LIMIT ?"
         return {row[0] for row in self._database.query(sql, (site, events)) if row[0]}
 
     def assign_episode(self, ids: Iterable[str], episode: str | None) -> None:
-        self._database.execute_many("UPDATE events SET episode = ? WHERE id = ?", [(episode, id) for id in ids])
+        self._database.execute_many(
+            "UPDATE events SET episode = ? WHERE id = ?", [(episode, event_id) for event_id in ids]
+        )
 
     def delete(self, ids: Iterable[str]) -> None:
-        self._database.execute_many("DELETE FROM events WHERE id = ?", [(id,) for id in ids])
+        self._database.execute_many("DELETE FROM events WHERE id = ?", [(event_id,) for event_id in ids])
 
     def clear(self) -> None:
         self._database.execute("DELETE FROM events")
 
 
 def _parse_rows(rows: Iterable[Any]) -> list[Event]:
-    """Damaged rows are passed over. Earlier releases stored fields of any length, so those are cut here."""
-    parsed = ((_parse_event(row[-1]), len(row[-1]) > MAX_EVENT_TEXT_CHARS) for row in rows)
-    return [truncate_event(event) if is_long else event for event, is_long in parsed if event]
+    """Parses the last column of each row, skipping damaged rows.
+
+    Old databases may hold fields of any length, so long events are truncated here.
+    """
+    events = []
+    for *_, data in rows:
+        if event := _parse_event(data):
+            events.append(truncate_event(event) if len(data) > MAX_EVENT_TEXT_CHARS else event)
+    return events
 
 
 def _parse_event(data: str) -> Event | None:

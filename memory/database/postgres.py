@@ -1,4 +1,4 @@
-"""The shared engine: a PostgreSQL schema a user, so that no query can reach another user's rows."""
+"""The PostgreSQL engine. Each user has a separate schema, so that no query can reach another user's rows."""
 
 import hashlib
 import re
@@ -30,7 +30,7 @@ _COLUMNS_WITHOUT_STATISTICS = {
     "sites": ("site", "notes", "habits"),
     "records": ("id", "data"),
 }
-# BM25, as FTS5 ranks, for texts in which a word counts once. PostgreSQL's own ranking ignores how rare a word is.
+# BM25, as in SQLite's FTS5, for texts in which each word occurs once. PostgreSQL's ranking ignores word rarity.
 _BM25_QUERY = """WITH hits AS (
         SELECT id, seq, length(terms) AS size, COUNT(*) OVER (PARTITION BY word) AS holders,
             AVG(length(terms)) OVER ()::float8 AS usual
@@ -43,149 +43,153 @@ _CHECKPOINT_TABLES = ("checkpoints", "checkpoint_blobs", "checkpoint_writes")
 
 
 class PostgresServer:
-    """One database, for any number of users. A user's `key` is the name of their folder."""
+    """One PostgreSQL database that holds any number of users. A user's `key` is the name of their folder."""
 
     def __init__(self, url: str) -> None:
-        self._connections = PostgresPool(url)
-        self.location = self._connections.location
-        self.close = self._connections.close
+        self._pool = PostgresPool(url)
+        self.location = self._pool.location
+        self.close = self._pool.close
         self._is_ready = False
 
     def open_engine(self, key: str) -> "PostgresEngine":
         if not self._is_ready:
             self.set_up()
-        database = PostgresEngine(self._connections, key)
-        database.create()
-        return database
+        engine = PostgresEngine(self._pool, key)
+        engine.create()
+        return engine
 
     def all_keys(self) -> list[str]:
-        with self._connections.lease() as lease:
+        with self._pool.lease() as lease:
             pattern = f"^{SHARED_SCHEMA}_[a-z0-9_]+_[0-9a-f]{{24}}$"
-            found = lease.connection.execute("SELECT nspname FROM pg_namespace WHERE nspname ~ %s", (pattern,))
-            return sorted(name.removeprefix(f"{SHARED_SCHEMA}_").replace("_", "-") for (name,) in found)
+            rows = lease.connection.execute("SELECT nspname FROM pg_namespace WHERE nspname ~ %s", (pattern,))
+            return sorted(name.removeprefix(f"{SHARED_SCHEMA}_").replace("_", "-") for (name,) in rows)
 
     def set_up(self) -> None:
-        with self._connections.lease() as lease:
+        """Checks the database's encoding, and creates the shared schema with LangGraph's checkpoint tables."""
+        with self._pool.lease() as lease:
             if (encoding := lease.connection.info.parameter_status("server_encoding")) != "UTF8":
                 raise StorageError(
                     f"The database on {self.location} is in {encoding}. Create one with ENCODING 'UTF8'."
                 )
-            # Polled: LangGraph builds its indexes concurrently, which would wait for whoever waits for this lock.
-            while not _fetch_scalar(
-                lease, "SELECT pg_try_advisory_lock(%s)", _advisory_lock_id(SHARED_SCHEMA, "set-up")
-            ):
+            # Poll rather than block. LangGraph builds its indexes concurrently, which waits for every running
+            # statement, including one that is blocked on this lock.
+            lock_id = _advisory_lock_id(SHARED_SCHEMA, "set-up")
+            while not _fetch_scalar(lease, "SELECT pg_try_advisory_lock(%s)", lock_id):
                 time.sleep(0.05)
             try:
                 if not _fetch_scalar(lease, "SELECT to_regnamespace(%s)", SHARED_SCHEMA):
                     lease.connection.execute(f"CREATE SCHEMA {SHARED_SCHEMA}")
                 PostgresSaver(lease.connection).setup()
             finally:
-                _unlock(lease, _advisory_lock_id(SHARED_SCHEMA, "set-up"))
+                _unlock(lease, lock_id)
         self._is_ready = True
 
 
 class PostgresEngine:
-    def __init__(self, connections: PostgresPool, key: str) -> None:
-        self._connections = connections
+    """Implements `DatabaseEngine` on one user's schema. Locks are PostgreSQL advisory locks."""
+
+    def __init__(self, pool: PostgresPool, key: str) -> None:
+        self._pool = pool
         self._schema = f"{SHARED_SCHEMA}_{re.sub('[^a-z0-9]', '_', key)}"
-        self.checkpoints = PostgresCheckpointStore(connections, key)
+        self.checkpoints = PostgresCheckpointStore(pool, key)
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        with self._connections.lease() as lease:
-            return lease.connection.execute(self._own(sql), _replace_nuls(parameters), binary=True).fetchall()
+        with self._pool.lease() as lease:
+            return lease.connection.execute(self._qualify(sql), _replace_nuls(parameters), binary=True).fetchall()
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> int:
-        with self.transaction(), self._connections.lease() as lease:
-            return lease.connection.execute(self._own(sql), _replace_nuls(parameters)).rowcount
+        with self.transaction(), self._pool.lease() as lease:
+            return lease.connection.execute(self._qualify(sql), _replace_nuls(parameters)).rowcount
 
     def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         if storable := [_replace_nuls(row) for row in rows]:
-            with self.transaction(), self._connections.lease() as lease, lease.connection.cursor() as cursor:
-                cursor.executemany(self._own(sql), storable)
+            with self.transaction(), self._pool.lease() as lease, lease.connection.cursor() as cursor:
+                cursor.executemany(self._qualify(sql), storable)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        name = (self._schema, "")
-        with self._connections.lease() as lease:
-            if name in lease.held:
+        lock_key = (self._schema, "")
+        with self._pool.lease() as lease:
+            if lock_key in lease.held:
                 yield
                 return
-            lease.held.add(name)
+            lease.held.add(lock_key)
             try:
                 with lease.connection.transaction():
-                    lease.connection.execute("SELECT pg_advisory_xact_lock(%s)", (_advisory_lock_id(*name),))
+                    lease.connection.execute("SELECT pg_advisory_xact_lock(%s)", (_advisory_lock_id(*lock_key),))
                     yield
             finally:
-                lease.held.remove(name)
+                lease.held.remove(lock_key)
 
     @contextmanager
     def lock(self, name: str, *, wait: bool = True) -> Iterator[bool]:
-        held = (self._schema, name)
-        with self._connections.lease() as lease:
-            if held in lease.held:
+        lock_key = (self._schema, name)
+        with self._pool.lease() as lease:
+            if lock_key in lease.held:
                 yield wait
                 return
-            # Noted first: if this is interrupted, the connection is closed, and any lock goes with it.
-            lease.held.add(held)
+            # Recorded before it is taken. If this is interrupted, the pool closes the connection, which frees the lock.
+            lease.held.add(lock_key)
             sql = "SELECT true FROM pg_advisory_lock(%s)" if wait else "SELECT pg_try_advisory_lock(%s)"
-            if not _fetch_scalar(lease, sql, _advisory_lock_id(*held)):
-                lease.held.remove(held)
+            if not _fetch_scalar(lease, sql, _advisory_lock_id(*lock_key)):
+                lease.held.remove(lock_key)
                 yield False
                 return
             try:
                 yield True
             finally:
-                if _unlock(lease, _advisory_lock_id(*held)):
-                    lease.held.remove(held)
+                if _unlock(lease, _advisory_lock_id(*lock_key)):
+                    lease.held.remove(lock_key)
 
     def search_episodes(self, words: Sequence[str], limit: int, *, every: bool = False) -> list[str]:
-        least = len(set(words)) if every else 1
-        return [row[0] for row in self.query(_BM25_QUERY, (_replace_nuls(words), least, limit))] if words else []
+        min_matches = len(set(words)) if every else 1
+        return [row[0] for row in self.query(_BM25_QUERY, (_replace_nuls(words), min_matches, limit))] if words else []
 
     def newest_with_terms(self, words: Sequence[str], limit: int) -> list[str]:
         sql = "SELECT id FROM episodes WHERE terms @@ plainto_tsquery('simple', ?) ORDER BY start DESC LIMIT ?"
         return [row[0] for row in self.query(sql, (" ".join(words), limit))] if words else []
 
     def document_frequency(self, word: str) -> int:
-        return int(
-            self.query("SELECT COUNT(*) FROM episodes WHERE terms @@ phraseto_tsquery('simple', ?)", [word])[0][0]
-        )
+        sql = "SELECT COUNT(*) FROM episodes WHERE terms @@ phraseto_tsquery('simple', ?)"
+        return int(self.query(sql, [word])[0][0])
 
     def purge_deleted(self) -> None:
-        """Writes this user's tables anew. The server's write-ahead log, replicas and backups are out of reach."""
-        # VACUUM FULL would copy the deleted rows too, for as long as any older transaction is open.
+        """Rewrites this user's tables. The server's write-ahead log, replicas and backups are out of reach."""
+        # Changing a column's type forces the rewrite. VACUUM FULL would copy the deleted rows too, for as long as any
+        # older transaction is open.
         for table, (*_, column) in _COLUMNS_WITHOUT_STATISTICS.items():
             self.execute(f"ALTER TABLE {table} ALTER {column} TYPE {_POSTGRES_TYPES['TEXT']} USING {column} || ''")
 
     def close(self) -> None:
-        """It holds no connection between calls."""
+        """Does nothing: the engine holds no connection between calls."""
 
     def create(self) -> None:
-        """Or migrates, if the schema is of an earlier format."""
-        if (found := self._format()) is None or found < SCHEMA_VERSION:
-            with self.transaction(), self._connections.lease() as lease:
-                if (found := self._format()) is None:
-                    lease.connection.execute(self._definition())
-                elif found < SCHEMA_VERSION:
-                    migrate(self, found)
-                    lease.connection.execute(self._format_comment())
-        if found and found > SCHEMA_VERSION:
-            raise newer_schema_error(f"The schema {self._schema} on {self._connections.location}", found)
+        """Creates the user's schema, or migrates it if it has an earlier version."""
+        if (version := self._schema_version()) is None or version < SCHEMA_VERSION:
+            with self.transaction(), self._pool.lease() as lease:
+                if (version := self._schema_version()) is None:
+                    lease.connection.execute(self._create_schema_sql())
+                elif version < SCHEMA_VERSION:
+                    migrate(self, version)
+                    lease.connection.execute(self._version_comment_sql())
+        if version and version > SCHEMA_VERSION:
+            raise newer_schema_error(f"The schema {self._schema} on {self._pool.location}", version)
 
-    def _format(self) -> int | None:
-        found = self.query(
+    def _schema_version(self) -> int | None:
+        """Returns the version recorded in the schema's comment, or None if the schema does not exist."""
+        rows = self.query(
             "SELECT obj_description(oid, 'pg_namespace') FROM pg_namespace WHERE nspname = ?", [self._schema]
         )
-        if not found:
+        if not rows:
             return None
-        if not (stated := re.fullmatch(r"asusual format (\d+)", found[0][0] or "")):
+        if not (match := re.fullmatch(r"asusual format (\d+)", rows[0][0] or "")):
             raise StorageError(f"The schema {self._schema} has lost its comment, which names its format. Restore it.")
-        return int(stated[1])
+        return int(match[1])
 
-    def _format_comment(self) -> str:
+    def _version_comment_sql(self) -> str:
         return f"COMMENT ON SCHEMA {self._schema} IS 'asusual format {SCHEMA_VERSION}'"
 
-    def _definition(self) -> str:
+    def _create_schema_sql(self) -> str:
         tables = [
             re.sub("|".join(_POSTGRES_TYPES), lambda name: _POSTGRES_TYPES[name[0]], table)
             for table in SCHEMA_STATEMENTS
@@ -195,55 +199,55 @@ class PostgresEngine:
             for table, columns in _COLUMNS_WITHOUT_STATISTICS.items()
             for column in columns
         ]
-        schema = [f"CREATE SCHEMA {self._schema}", self._format_comment()]
-        return ";".join([*schema, *map(self._own, [*tables, *_FULL_TEXT_SCHEMA, *unsampled])])
+        schema = [f"CREATE SCHEMA {self._schema}", self._version_comment_sql()]
+        return ";".join([*schema, *map(self._qualify, [*tables, *_FULL_TEXT_SCHEMA, *unsampled])])
 
-    def _own(self, sql: str) -> str:
-        """Each statement names the schema itself: a connection that passes between users remembers nothing."""
+    def _qualify(self, sql: str) -> str:
+        """Prefixes table names with the user's schema. Connections are shared by users, so they keep no such state."""
         return _to_postgres_sql(sql).replace("\0", self._schema)
 
 
 class _PostgresRunCheckpoints:
-    def __init__(self, connections: PostgresPool, thread: str) -> None:
+    def __init__(self, pool: PostgresPool, thread: str) -> None:
         self.thread = thread
-        self._connections = connections
+        self._pool = pool
 
     @contextmanager
     def saver(self) -> Iterator[PostgresSaver]:
-        with self._connections.lease() as lease:
+        with self._pool.lease() as lease:
             yield PostgresSaver(lease.connection)
 
     def close(self) -> None:
-        """A run holds no connection between its checkpoints."""
+        """Does nothing: a run holds no connection between checkpoints."""
 
 
 class PostgresCheckpointStore:
-    """In LangGraph's own tables, which all users share: a run's thread id starts with its user's key."""
+    """Keeps checkpoints in LangGraph's tables, which all users share. A thread id starts with the user's key."""
 
-    def __init__(self, connections: PostgresPool, key: str) -> None:
-        self._connections = connections
+    def __init__(self, pool: PostgresPool, key: str) -> None:
+        self._pool = pool
         self._key = key
 
     def thread(self, run_id: str) -> str:
         return f"{self._key}/{run_id}"
 
     def for_run(self, run_id: str) -> _PostgresRunCheckpoints:
-        return _PostgresRunCheckpoints(self._connections, self.thread(run_id))
+        return _PostgresRunCheckpoints(self._pool, self.thread(run_id))
 
     def raw_text(self, run_id: str) -> str:
         sql = """SELECT convert_to(checkpoint::text || metadata::text, 'UTF8') FROM checkpoints WHERE thread_id = %(id)s
             UNION ALL SELECT blob FROM checkpoint_blobs WHERE thread_id = %(id)s AND blob IS NOT NULL
             UNION ALL SELECT blob FROM checkpoint_writes WHERE thread_id = %(id)s"""
-        with self._connections.lease() as lease:
-            found = lease.connection.execute(sql, {"id": _replace_nuls([self.thread(run_id)])[0]}, binary=True)
-            return "\n".join(packed.decode(errors="replace") for (packed,) in found)
+        with self._pool.lease() as lease:
+            rows = lease.connection.execute(sql, {"id": _replace_nuls([self.thread(run_id)])[0]}, binary=True)
+            return "\n".join(packed.decode(errors="replace") for (packed,) in rows)
 
     def drop(self, run_id: str) -> None:
         with self.for_run(run_id).saver() as saver:
             saver.delete_thread(self.thread(run_id))
 
     def clear(self, spared: Collection[str] = ()) -> None:
-        with self._connections.lease() as lease, lease.connection.transaction():
+        with self._pool.lease() as lease, lease.connection.transaction():
             for table in _CHECKPOINT_TABLES:
                 lease.connection.execute(
                     f"DELETE FROM {table} WHERE starts_with(thread_id, %s) AND thread_id <> ALL(%s)",
@@ -253,12 +257,13 @@ class PostgresCheckpointStore:
 
 @lru_cache(maxsize=256)
 def _to_postgres_sql(sql: str) -> str:
+    """Converts placeholders to psycopg's style, and puts a NUL where each table's schema name belongs."""
     return _TABLE_REFERENCE.sub("\\1 \0.\\2", sql).replace("%", "%%").replace("?", "%s")
 
 
 def _replace_nuls(parameters: Sequence[Any]) -> list[Any]:
-    """PostgreSQL's text cannot hold NUL. What the user gave is stored as JSON, which escapes it."""
-    return [it.replace("\0", "\ufffd") if isinstance(it, str) else it for it in parameters]
+    """Replaces NUL characters, which PostgreSQL text cannot hold. User data is unaffected: JSON escapes them."""
+    return [value.replace("\0", "\ufffd") if isinstance(value, str) else value for value in parameters]
 
 
 def _advisory_lock_id(schema: str, name: str) -> int:
@@ -269,8 +274,8 @@ def _fetch_scalar(lease: PooledConnection, sql: str, parameter: object) -> Any:
     return lease.connection.execute(sql, (parameter,)).fetchall()[0][0]
 
 
-def _unlock(lease: PooledConnection, number: int) -> bool:
-    """A failure here would hide the error that came before it."""
+def _unlock(lease: PooledConnection, lock_id: int) -> bool:
+    """Releases an advisory lock and returns whether that worked. Raising here would hide an earlier error."""
     with suppress(psycopg.Error):
-        return bool(_fetch_scalar(lease, "SELECT pg_advisory_unlock(%s)", number))
+        return bool(_fetch_scalar(lease, "SELECT pg_advisory_unlock(%s)", lock_id))
     return False

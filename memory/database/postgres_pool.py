@@ -1,6 +1,7 @@
-"""Connections to PostgreSQL, shared by all of a process's users.
+"""A PostgreSQL connection pool, shared by all users in a process.
 
-psycopg's own pool connects in the background, so it reports a wrong password or a stopped server as a time-out.
+psycopg's own pool is not used because it connects in the background, and so reports a wrong password or a stopped
+server as a time-out.
 """
 
 import os
@@ -23,9 +24,9 @@ SHARED_SCHEMA = "asusual"
 # PostgreSQL allows 100 by default, so this leaves room for six workers.
 MAX_CONNECTIONS = 16
 POOL_TIMEOUT_SECONDS = 300
-# A server that was there a moment ago is probably restarting.
+# How long to retry a server that was reachable before, since it is probably restarting.
 RECONNECT_SECONDS = 10.0
-# A backend caches what it learns of each table, and every user has tables of their own.
+# Connections are recycled because a backend caches metadata for each table, and every user adds tables.
 MAX_CONNECTION_AGE_SECONDS = 120
 
 # Either end notices within a minute that the other has gone silent; the server then frees a lost worker's locks.
@@ -49,45 +50,51 @@ _ADVICE_BY_SQLSTATE = {
 @dataclass
 class PooledConnection:
     connection: psycopg.Connection[Any]
-    born: float = field(default_factory=time.monotonic)
-    users: int = 0
+    created_at: float = field(default_factory=time.monotonic)
+    depth: int = 0
+    """The number of nested leases that are using it."""
     held: set[tuple[str, str]] = field(default_factory=set)
-    """The locks and transactions that it is in, by schema and name."""
+    """The locks that it holds, as (schema, name). A transaction has the empty name."""
 
 
 class PostgresPool:
     def __init__(self, url: str) -> None:
         try:
-            given = conninfo_to_dict(url)
+            url_options = conninfo_to_dict(url)
         except psycopg.Error:
             # Its message would quote the password.
             raise SettingsError("ASUSUAL_DATABASE_URL is not like postgresql://user:password@host/name.") from None
-        self._options: dict[str, Any] = _DEFAULT_OPTIONS | given | {"client_encoding": "UTF8"}
-        host = given.get("host") or os.environ.get("PGHOST") or "localhost"
-        self.location = f"PostgreSQL at {host}" + (f":{given['port']}" if given.get("port") else "")
+        self._options: dict[str, Any] = _DEFAULT_OPTIONS | url_options | {"client_encoding": "UTF8"}
+        host = url_options.get("host") or os.environ.get("PGHOST") or "localhost"
+        self.location = f"PostgreSQL at {host}" + (f":{url_options['port']}" if url_options.get("port") else "")
         self._idle: list[PooledConnection] = []
         self._lock = threading.Lock()
-        self._free = threading.Semaphore(MAX_CONNECTIONS)
-        self._mine = threading.local()
-        self._patient_until: float | None = 0.0
+        self._slots = threading.Semaphore(MAX_CONNECTIONS)
+        self._thread_state = threading.local()
+        # None after a successful connection. It starts at 0, so that a server that was never reached fails at once.
+        self._retry_until: float | None = 0.0
 
     @contextmanager
     def lease(self) -> Iterator[PooledConnection]:
-        """Nested leases are one. So what a thread does under a lock fails if the lock is lost with its connection."""
-        mine: list[PooledConnection] = vars(self._mine).setdefault("lease", [])
+        """Lends the calling thread a connection.
+
+        Nested leases share one connection. So if a lock is lost with its connection, the work under that lock fails
+        too.
+        """
+        current: list[PooledConnection] = vars(self._thread_state).setdefault("lease", [])
         try:
-            if not mine:
-                mine.append(self._take())
-            lease = mine[0]
-            lease.users += 1
+            if not current:
+                current.append(self._acquire())
+            lease = current[0]
+            lease.depth += 1
             try:
                 yield lease
             finally:
-                lease.users -= 1
-                if not lease.users:
-                    self._give_back(mine.pop())
+                lease.depth -= 1
+                if not lease.depth:
+                    self._release(current.pop())
         except psycopg.Error as error:
-            raise self._explained(error) from error
+            raise self._to_storage_error(error) from error
 
     def close(self) -> None:
         with self._lock:
@@ -95,41 +102,40 @@ class PostgresPool:
         for lease in idle:
             lease.connection.close()
 
-    def _take(self) -> PooledConnection:
-        if not self._free.acquire(timeout=POOL_TIMEOUT_SECONDS):
+    def _acquire(self) -> PooledConnection:
+        if not self._slots.acquire(timeout=POOL_TIMEOUT_SECONDS):
             raise StorageError(f"All {MAX_CONNECTIONS} connections to {self.location} stayed busy. Add a worker.")
         try:
-            while lease := self._last_used():
-                if time.monotonic() - lease.born < MAX_CONNECTION_AGE_SECONDS and not _is_closed_by_server(
-                    lease.connection
-                ):
+            while lease := self._pop_idle():
+                is_fresh = time.monotonic() - lease.created_at < MAX_CONNECTION_AGE_SECONDS
+                if is_fresh and not _is_closed_by_server(lease.connection):
                     return lease
                 lease.connection.close()
             return PooledConnection(self._connect())
         except BaseException:
-            self._free.release()
+            self._slots.release()
             raise
 
-    def _last_used(self) -> PooledConnection | None:
+    def _pop_idle(self) -> PooledConnection | None:
         with self._lock:
             return self._idle.pop() if self._idle else None
 
-    def _give_back(self, lease: PooledConnection) -> None:
+    def _release(self, lease: PooledConnection) -> None:
         if lease.connection.info.transaction_status == TransactionStatus.IDLE and not lease.held:
             with self._lock:
                 self._idle.append(lease)
         else:
             lease.connection.close()
-        self._free.release()
+        self._slots.release()
 
     def _connect(self) -> psycopg.Connection[Any]:
         while True:
             try:
                 connection = psycopg.connect(autocommit=True, prepare_threshold=None, **self._options)
             except psycopg.OperationalError:
-                if self._patient_until is None:
-                    self._patient_until = time.monotonic() + RECONNECT_SECONDS
-                if time.monotonic() >= self._patient_until:
+                if self._retry_until is None:
+                    self._retry_until = time.monotonic() + RECONNECT_SECONDS
+                if time.monotonic() >= self._retry_until:
                     raise
                 time.sleep(0.2)
             else:
@@ -139,10 +145,10 @@ class PostgresPool:
         except BaseException:
             connection.close()
             raise
-        self._patient_until = None
+        self._retry_until = None
         return connection
 
-    def _explained(self, error: psycopg.Error) -> StorageError:
+    def _to_storage_error(self, error: psycopg.Error) -> StorageError:
         # The lines after the first may quote a row.
         cause = collapse_whitespace(str(error).strip().partition("\n")[0]).rstrip(".")
         advice = _ADVICE_BY_SQLSTATE.get(error.sqlstate or "", "")
@@ -152,7 +158,7 @@ class PostgresPool:
 
 
 def _is_closed_by_server(connection: psycopg.Connection[Any]) -> bool:
-    """An idle connection has nothing to read, unless the server has said goodbye."""
+    """Returns whether an idle connection is readable, which only happens once the server has closed it."""
     with selectors.DefaultSelector() as selector:
         selector.register(connection.fileno(), selectors.EVENT_READ)
         return bool(selector.select(0))

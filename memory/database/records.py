@@ -1,4 +1,4 @@
-"""Small JSON documents: saved runs, the action journal, the user's edits."""
+"""The records table: small JSON documents such as saved runs, the action journal and the user's edits."""
 
 import builtins
 import json
@@ -23,13 +23,13 @@ class Record:
 
 
 class RecordTable:
-    """Every change is durable on return."""
+    """Stores records by kind and id. Outside a transaction, every change is durable on return."""
 
-    def __init__(self, database: DatabaseEngine) -> None:
-        self._database = database
+    def __init__(self, engine: DatabaseEngine) -> None:
+        self._engine = engine
 
     def put(self, kind: str, id: str, data: dict[str, Any], status: str = "") -> None:
-        self._database.execute(
+        self._engine.execute(
             """INSERT INTO records (kind, id, status, updated, data) VALUES (?, ?, ?, ?, ?) ON CONFLICT (kind, id)
             DO UPDATE SET status = excluded.status, updated = excluded.updated, data = excluded.data""",
             (kind, _sanitise_id(id), status, _now_micros(), json.dumps(data)),
@@ -39,46 +39,46 @@ class RecordTable:
         return next(iter(self._select("WHERE kind = ? AND id = ?", kind, _sanitise_id(id))), None)
 
     def list(self, kind: str, limit: int | None = None) -> builtins.list[Record]:
-        """Newest first."""
+        """Returns the records of a kind, most recently updated first."""
         return self._select("WHERE kind = ? ORDER BY updated DESC, id LIMIT ?", kind, 2**62 if limit is None else limit)
 
     def status(self, kind: str, id: str) -> str | None:
-        found = self._database.query("SELECT status FROM records WHERE kind = ? AND id = ?", (kind, _sanitise_id(id)))
-        return found[0][0] if found else None
+        rows = self._engine.query("SELECT status FROM records WHERE kind = ? AND id = ?", (kind, _sanitise_id(id)))
+        return rows[0][0] if rows else None
 
     def updated_times(self, kind: str) -> dict[str, datetime]:
-        """When each was last changed, by id."""
-        found = self._database.query("SELECT id, updated FROM records WHERE kind = ?", (kind,))
-        return {id: from_micros(updated) for id, updated in found}
+        """Returns when each record of a kind was last updated, by id. It includes records that are damaged."""
+        rows = self._engine.query("SELECT id, updated FROM records WHERE kind = ?", (kind,))
+        return {id: from_micros(updated) for id, updated in rows}
 
     def kinds(self) -> builtins.list[str]:
-        return [row[0] for row in self._database.query("SELECT DISTINCT kind FROM records")]
+        return [row[0] for row in self._engine.query("SELECT DISTINCT kind FROM records")]
 
     def delete(self, kind: str, id: str) -> None:
-        self._database.execute("DELETE FROM records WHERE kind = ? AND id = ?", (kind, _sanitise_id(id)))
+        self._engine.execute("DELETE FROM records WHERE kind = ? AND id = ?", (kind, _sanitise_id(id)))
 
     def clear(self) -> None:
-        self._database.execute("DELETE FROM records")
+        self._engine.execute("DELETE FROM records")
 
     def set_status(self, kind: str, id: str, status: str) -> None:
-        """Its time stays as it was."""
-        self._database.execute(
+        """Sets a record's status without changing its update time."""
+        self._engine.execute(
             "UPDATE records SET status = ? WHERE kind = ? AND id = ?", (status, kind, _sanitise_id(id))
         )
 
     def compare_and_set_status(self, kind: str, id: str, expect_status: str, new_status: str) -> bool:
-        """Changes the status only if it is the one expected: of several processes that try, one succeeds."""
+        """Changes the status only if it is the expected one, and returns whether it did. Atomic across processes."""
         return bool(
-            self._database.execute(
+            self._engine.execute(
                 "UPDATE records SET status = ?, updated = ? WHERE kind = ? AND id = ? AND status = ?",
                 (new_status, _now_micros(), kind, _sanitise_id(id), expect_status),
             )
         )
 
     def _select(self, clause: str, *parameters: object) -> builtins.list[Record]:
-        """Damaged rows are passed over."""
+        """Returns the records that match the SQL clause, skipping damaged rows."""
         records = []
-        for kind, id, status, data, updated in self._database.query(f"{_SELECT} {clause}", parameters):
+        for kind, id, status, data, updated in self._engine.query(f"{_SELECT} {clause}", parameters):
             with suppress(ValueError):
                 records.append(Record(kind, id, status, json.loads(data), from_micros(updated)))
         return records
@@ -89,5 +89,5 @@ def _now_micros() -> int:
 
 
 def _sanitise_id(id: str) -> str:
-    """An id from a command line may hold bytes that are not text."""
+    """Replaces surrogates, which an id from the command line has if its bytes were not valid text."""
     return replace_surrogates(id)

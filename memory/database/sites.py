@@ -1,4 +1,4 @@
-"""What has been learned of each site: its habits, its skills and how it is worked."""
+"""The sites table: the habits, skills and notes learned for each site."""
 
 from collections.abc import Iterable
 
@@ -9,7 +9,7 @@ from asusual.core.skills import Skill
 from asusual.memory.database.engine import DatabaseEngine
 
 ALL_SITES = "*"
-"""The row for the habits that hold across sites."""
+"""The name of the row that holds the cross-site habits."""
 _HABITS = TypeAdapter(list[Habit])
 _SKILLS = TypeAdapter(list[Skill])
 
@@ -19,6 +19,7 @@ class SiteTable:
         self._database = database
 
     def mark_stale(self, sites: Iterable[str]) -> None:
+        """Marks the sites for relearning, along with the cross-site habits that depend on them."""
         self._database.execute_many(
             "INSERT INTO sites (site, stale, events) VALUES (?, 1, 0) ON CONFLICT (site) DO UPDATE SET stale = 1",
             [(site,) for site in {*sites, ALL_SITES}],
@@ -28,14 +29,15 @@ class SiteTable:
         return sorted(row[0] for row in self._database.query("SELECT site FROM sites WHERE stale = 1"))
 
     def save(self, site: str, events: int, notes: SiteNotes | None, habits: list[Habit]) -> None:
-        """Call it in a transaction. A habit that still says the same keeps its description."""
+        """Stores what was learned for a site. Call it in a transaction. An unchanged habit keeps its description."""
         self._database.execute(
             "UPDATE sites SET stale = 0, events = ?, notes = ? WHERE site = ?",
             (events, notes and notes.model_dump_json(), site),
         )
-        described = {_description_key(habit): habit.description for habit in self.habits(site)}
+        descriptions = {_description_key(habit): habit.description for habit in self.habits(site)}
         self.set_habits(
-            site, [it.model_copy(update={"description": described.get(_description_key(it))}) for it in habits]
+            site,
+            [habit.model_copy(update={"description": descriptions.get(_description_key(habit))}) for habit in habits],
         )
 
     def set_habits(self, site: str, habits: list[Habit]) -> None:

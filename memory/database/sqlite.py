@@ -1,4 +1,4 @@
-"""The embedded engine: one SQLite file a user, with FTS5 for words."""
+"""The default engine: one SQLite file per user, with FTS5 for full-text search."""
 
 import sqlite3
 import threading
@@ -16,7 +16,7 @@ from asusual.memory.database.migrations import migrate
 from asusual.memory.filesystem import make_private_folder, storage_error
 
 DATABASE_FILE = "ledger.sqlite"
-# Longer than another process takes to compact a ledger of millions of events.
+# Longer than another process takes to vacuum a database with millions of events.
 BUSY_TIMEOUT_SECONDS = 300
 
 _FULL_TEXT_SCHEMA = (
@@ -30,11 +30,13 @@ _FULL_TEXT_SCHEMA = (
 
 
 class SqliteEngine:
+    """Implements `DatabaseEngine` on one connection shared by all threads. Locks are files beside the database."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._connection: sqlite3.Connection | None = None
-        self._file: int | None = None
-        self._turn = threading.RLock()
+        self._opened_inode: int | None = None
+        self._mutex = threading.RLock()
         self.checkpoints = SqliteCheckpointStore(path.with_name("checkpoints"))
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
@@ -61,28 +63,28 @@ class SqliteEngine:
 
     @contextmanager
     def lock(self, name: str, *, wait: bool = True) -> Iterator[bool]:
-        with ExitStack() as held:
+        with ExitStack() as stack:
             try:
                 make_private_folder(self._path.parent)
-                held.enter_context(FileLock(self._path.with_name(f"{name}.lock"), timeout=-1 if wait else 0))
-                had = True
+                stack.enter_context(FileLock(self._path.with_name(f"{name}.lock"), timeout=-1 if wait else 0))
+                acquired = True
             except Timeout:
-                had = False
+                acquired = False
             except OSError as error:
                 raise storage_error(self._path.parent, error) from error
-            yield had
+            yield acquired
 
     def search_episodes(self, words: Sequence[str], limit: int, *, every: bool = False) -> list[str]:
         if not words:
             return []
         query = (" AND " if every else " OR ").join(map(_quote_fts_term, words))
-        found = self.query(
+        rows = self.query(
             """SELECT id FROM episodes JOIN (
                 SELECT rowid AS hit, rank FROM episode_words WHERE episode_words MATCH ? ORDER BY rank LIMIT ?
             ) ON seq = hit ORDER BY rank""",
             (query, limit),
         )
-        return [row[0] for row in found]
+        return [row[0] for row in rows]
 
     def newest_with_terms(self, words: Sequence[str], limit: int) -> list[str]:
         sql = """SELECT id FROM episode_words CROSS JOIN episodes ON seq = episode_words.rowid
@@ -90,9 +92,8 @@ class SqliteEngine:
         return [row[0] for row in self.query(sql, (" AND ".join(map(_quote_fts_term, words)), limit))] if words else []
 
     def document_frequency(self, word: str) -> int:
-        return int(
-            self.query("SELECT COUNT(*) FROM episode_words WHERE episode_words MATCH ?", (_quote_fts_term(word),))[0][0]
-        )
+        sql = "SELECT COUNT(*) FROM episode_words WHERE episode_words MATCH ?"
+        return int(self.query(sql, (_quote_fts_term(word),))[0][0])
 
     def purge_deleted(self) -> None:
         with self._connected() as connection:
@@ -101,17 +102,21 @@ class SqliteEngine:
             vacuum_sqlite(connection, self._path)
 
     def close(self) -> None:
-        with self._turn:
+        with self._mutex:
             if self._connection:
                 self._connection.close()
                 self._connection = None
 
     @contextmanager
     def _connected(self) -> Iterator[sqlite3.Connection]:
-        with self._turn:
+        with self._mutex:
             try:
-                # Another process may have removed a damaged file, to forget it.
-                if self._connection and not self._connection.in_transaction and self._file != _inode(self._path):
+                # Reconnect if the file was replaced: another process deletes a damaged file to forget its contents.
+                if (
+                    self._connection
+                    and not self._connection.in_transaction
+                    and self._opened_inode != _inode(self._path)
+                ):
                     self.close()
                 self._connection = self._connection or self._connect()
                 yield self._connection
@@ -125,31 +130,23 @@ class SqliteEngine:
                 self._path, BUSY_TIMEOUT_SECONDS, isolation_level=None, check_same_thread=False
             )
             on_failure.callback(connection.close)
-            self._file = _inode(self._path)
-            (found,) = connection.execute("PRAGMA user_version").fetchone()
-            if found > SCHEMA_VERSION:
-                raise newer_schema_error(self._path, found)
-            if not found:
+            self._opened_inode = _inode(self._path)
+            (version,) = connection.execute("PRAGMA user_version").fetchone()
+            if version > SCHEMA_VERSION:
+                raise newer_schema_error(self._path, version)
+            if not version:
                 with suppress(OSError):  # some file systems have no modes
                     self._path.chmod(0o600)  # SQLite gives its log the same one
             connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
-            if not found:
-                connection.executescript(
-                    ";".join(
-                        [
-                            "BEGIN",
-                            *SCHEMA_STATEMENTS,
-                            *_FULL_TEXT_SCHEMA,
-                            f"PRAGMA user_version = {SCHEMA_VERSION}",
-                            "COMMIT",
-                        ]
-                    )
-                )
-            elif found < SCHEMA_VERSION:
+            if not version:
+                set_version = f"PRAGMA user_version = {SCHEMA_VERSION}"
+                statements = ["BEGIN", *SCHEMA_STATEMENTS, *_FULL_TEXT_SCHEMA, set_version, "COMMIT"]
+                connection.executescript(";".join(statements))
+            elif version < SCHEMA_VERSION:
                 self._connection = connection
                 on_failure.callback(self.close)
                 with self.transaction():
-                    migrate(self, found)
+                    migrate(self, version)
                     self.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
             on_failure.pop_all()
             return connection
@@ -163,7 +160,7 @@ def _inode(path: Path) -> int | None:
 
 
 def is_sqlite_error(error: StorageError) -> bool:
-    """Whether SQLite itself could not read or write the file."""
+    """Returns whether the error came from SQLite itself failing to read or write the file."""
     return isinstance(error.__cause__, sqlite3.Error)
 
 

@@ -1,4 +1,4 @@
-"""What runs leave in a user's folder beside the ledger: downloads, reports and the lasting browser profile."""
+"""Deletes the files that runs leave in a user's folder: downloads, reports and the persistent browser profile."""
 
 import re
 import shutil
@@ -22,7 +22,7 @@ from asusual.memory.runs.report_files import REPORTS_FOLDER
 
 
 def drop_cookies(path: Path, host: str) -> None:
-    """Those of the host and its subdomains, and those that others set while embedded in its pages."""
+    """Deletes the cookies of a host and its subdomains, and those set by third parties embedded in its pages."""
     try:
         with closing(sqlite3.connect(path, isolation_level=None)) as connection:
             connection.execute(
@@ -31,17 +31,18 @@ def drop_cookies(path: Path, host: str) -> None:
             )
             vacuum_sqlite(connection, path)
     except sqlite3.Error:
-        # The layout is Chromium's to change. Signing in again is better than keeping what should be gone.
+        # Chromium may change its schema. Making the user sign in again is better than keeping what should be gone.
         path.unlink()
 
 
 DOWNLOADS_FOLDER, BROWSER_PROFILE_FOLDER = "downloads", "profile"
-# What keeps the user signed in: "Local State" has the key to the cookies. The rest of a profile is history and
-# caches, partly compressed, which cannot be searched or picked apart.
+# The files that keep the user signed in ("Local State" holds the cookies' key). The rest of a profile is history and
+# caches, partly compressed, which cannot be searched or edited selectively.
 _LOGIN_FILE_PATTERNS = ("Local State", "*/Cookies", "*/Network/Cookies", "*/Local Storage/**/*", "*/IndexedDB/**/*")
 
 
 def clear_run_files(folder: Path) -> None:
+    """Deletes all downloads and reports, and the whole browser profile."""
     _refuse_if_open(folder / BROWSER_PROFILE_FOLDER)
     if (moved := (folder / BROWSER_PROFILE_FOLDER).resolve()).name.startswith(MOVED_PROFILE_PREFIX):
         shutil.rmtree(moved, ignore_errors=not moved.exists())
@@ -52,19 +53,24 @@ def clear_run_files(folder: Path) -> None:
     (folder / DOWNLOAD_SOURCES_FILE).unlink(missing_ok=True)
 
 
-def clear_downloads(folder: Path, is_doomed: Callable[[str, DownloadSource | None], bool]) -> None:
-    """Goes by each file's name and source. Nothing says where a part-file came from, so all of those go."""
+def clear_downloads(folder: Path, should_delete: Callable[[str, DownloadSource | None], bool]) -> None:
+    """Deletes the downloads that `should_delete` selects by name and source.
+
+    Partial downloads are always deleted, because their source is not recorded.
+    """
     sources = read_download_sources(log := folder / DOWNLOAD_SOURCES_FILE)
     for file in list((folder / DOWNLOADS_FOLDER).rglob("*")):
-        if file.is_file() and (file.suffix == PARTIAL_DOWNLOAD_SUFFIX or is_doomed(file.name, sources.get(file.name))):
+        if file.is_file() and (
+            file.suffix == PARTIAL_DOWNLOAD_SUFFIX or should_delete(file.name, sources.get(file.name))
+        ):
             file.unlink()
     if log.exists():
-        left = [source for source in sources.values() if (folder / DOWNLOADS_FOLDER / source.file).exists()]
-        log.write_text("".join(f"{source.model_dump_json()}\n" for source in left), encoding="utf-8")
+        remaining = [source for source in sources.values() if (folder / DOWNLOADS_FOLDER / source.file).exists()]
+        log.write_text("".join(f"{source.model_dump_json()}\n" for source in remaining), encoding="utf-8")
 
 
 def clear_browser_profile(folder: Path, site: str | None, text: str | None) -> None:
-    """Keeps only the logins, and of those none that holds the site or the text."""
+    """Deletes everything in the profile except the login files, and also those if they mention the site or the text."""
     profile = folder / BROWSER_PROFILE_FOLDER
     _refuse_if_open(profile)
     logins = {file for pattern in _LOGIN_FILE_PATTERNS for file in profile.glob(pattern) if file.is_file()}
@@ -72,20 +78,22 @@ def clear_browser_profile(folder: Path, site: str | None, text: str | None) -> N
         if file not in logins and (file.is_symlink() or not file.is_dir()):
             file.unlink()
     host = site and re.sub(r":\d+$", "", site)
-    signs = [sign.lower().encode(coding) for sign in (host, text) if sign for coding in ("utf-8", "utf-16-le")]
+    needles = [term.lower().encode(encoding) for term in (host, text) if term for encoding in ("utf-8", "utf-16-le")]
     for file in sorted(logins):
         if host and file.name == "Cookies":
             drop_cookies(file, host)
-        held = bytes(file.relative_to(profile)) + file.read_bytes().lower() if file.exists() else b""
-        if any(sign in held for sign in signs):
+        if not file.exists():  # it was deleted with its LevelDB, or as an unreadable cookie file
+            continue
+        name_and_content = bytes(file.relative_to(profile)) + file.read_bytes().lower()
+        if any(needle in name_and_content for needle in needles):
             _remove_file_or_leveldb(file)
-    for inner in sorted(profile.rglob("*"), reverse=True):
-        if inner.is_dir() and not any(inner.iterdir()):
-            inner.rmdir()
+    for path in sorted(profile.rglob("*"), reverse=True):
+        if path.is_dir() and not any(path.iterdir()):
+            path.rmdir()
 
 
 def _remove_file_or_leveldb(file: Path) -> None:
-    """A LevelDB is a folder, and useless with a file missing."""
+    """Deletes the file, or its whole folder if that is a LevelDB, which is unusable with a file missing."""
     if "leveldb" in file.parent.name:
         shutil.rmtree(file.parent)
     else:
@@ -93,7 +101,10 @@ def _remove_file_or_leveldb(file: Path) -> None:
 
 
 def _refuse_if_open(profile: Path) -> None:
-    """A running Chromium would write it all back. On Windows its open files refuse to go, which serves as well."""
+    """Raises `StorageError` if Chromium has the profile open, since it would write the deleted data back.
+
+    Windows has no such lock file, but there the open files cannot be deleted, which has the same effect.
+    """
     with suppress(OSError, ValueError):
         if psutil.pid_exists(int((profile / "SingletonLock").readlink().name.rpartition("-")[2])):
             raise StorageError(f"The browser profile {profile} is open, so nothing was forgotten. Close that browser.")

@@ -1,16 +1,15 @@
-"""Forgets events and all that was made from them, so that no byte of them stays in the user's folder."""
+"""Deletes events and everything derived from them, so that no trace of them stays in the user's folder."""
 
 import json
 import re
 import secrets
 import shutil
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import filterfalse
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from asusual.core.errors import InputError
 from asusual.core.habits import Habit
@@ -20,7 +19,7 @@ from asusual.memory.database.records import Record
 from asusual.memory.database.sites import ALL_SITES
 from asusual.memory.documents.forgetting import DocumentsToForget, document_ids_by_prefix
 from asusual.memory.documents.records import DOCUMENT_KIND, DOCUMENT_RECORD_KINDS
-from asusual.memory.filesystem import storage_error
+from asusual.memory.filesystem import as_storage_error
 from asusual.memory.forgetting import browser_data
 from asusual.memory.forgetting.preview import ForgetPreviewBuilder
 from asusual.memory.forgetting.selection import ForgetSelection, record_texts, unquote_and_casefold
@@ -53,11 +52,37 @@ _NON_RUN_KINDS = {
     IMPORT_KIND,
     SCREENSHOT_KIND,
     *SKILL_RECORD_KINDS,
+    *DOCUMENT_RECORD_KINDS,
+    USER_NAME_KIND,
 }
-_NON_RUN_KINDS |= {*DOCUMENT_RECORD_KINDS, USER_NAME_KIND}
+
+_RecordUpdate = tuple[Record, dict[str, Any] | None]
+"""A record and the data to keep in it, or None if it is to be deleted."""
+
+
+class _SelectedEvents(NamedTuple):
+    ids: set[str]
+    sites: set[str]
+    search_ids: list[str]
+    """The searches among them that were selected only for leading to another selected event."""
+    preview: ForgetPreview
+
+
+@dataclass
+class _ForgetPlan:
+    """Everything that one forget operation will delete or change."""
+
+    events: _SelectedEvents
+    documents: DocumentsToForget
+    runs: dict[str, list[Record]]
+    edits: list[_RecordUpdate]
+    skills: SkillsToForget
+    changes: list[Record]
+    screenshots: set[str]
 
 
 def _searchable_json(data: Any) -> str:
+    """Returns the data as JSON without the escapes that would keep a phrase from matching."""
     return json.dumps(data, ensure_ascii=False).replace("\\n", " ").replace('\\"', '"').replace("\\\\", "\\")
 
 
@@ -67,17 +92,9 @@ def _requests_of(run: list[Record]) -> list[str]:
     ]
 
 
-@contextmanager
-def _as_storage_error(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise storage_error(Path(error.filename or folder), error) from error
-
-
 def empty_user_folder(folder: Path) -> None:
-    """Empties a user's folder. It reads nothing and needs no free space."""
-    with _as_storage_error(folder):
+    """Empties a user's folder without reading any file or needing free disk space."""
+    with as_storage_error(folder):
         browser_data.clear_run_files(folder)
         for path in folder.iterdir():
             if path.is_dir():
@@ -87,216 +104,277 @@ def empty_user_folder(folder: Path) -> None:
 
 
 class Forgetter:
-    """The ledger's events go last, so a forgetting that was cut short finds the same things when it is run again."""
+    """Carries out forget operations for one user.
 
-    def __init__(self, folder: Path, ledger: UserDatabase, index: VectorIndex, set_aside: SessionQuarantine) -> None:
+    Events are deleted after the files, so an operation that is interrupted finds the same data when it is run again.
+    """
+
+    def __init__(self, folder: Path, database: UserDatabase, index: VectorIndex, quarantine: SessionQuarantine) -> None:
         self._folder = folder
-        self._ledger = ledger
+        self._database = database
         self._index = index
-        self._set_aside = set_aside
+        self._quarantine = quarantine
 
     def forget(self, selection: ForgetSelection, *, dry_run: bool = False, exclude: bool = False) -> Forgotten:
-        """`exclude` also keeps the selection's site out of later imports."""
-        with self._ledger.lock("learn"):
+        """Deletes the selected data and returns what was deleted. With `dry_run`, only returns what would be.
+
+        `exclude` also keeps the selection's site out of later imports.
+        """
+        with self._database.lock("learn"):
             if selection.is_everything:
                 return self._forget_everything(dry_run)
             selection = self._with_event_ids(selection)
-            doomed, sites, searches, preview = self._events(selection)
-            documents = DocumentsToForget(self._ledger.records, selection)
-            runs, edits = self._runs(selection, doomed | documents.ids, sites), self._edits(selection, doomed)
-            forgotten = Forgotten(events=len(doomed), runs=len(runs), edits=sum(kept is None for _, kept in edits))
-            skills = SkillsToForget(self._ledger, selection, doomed, sites, runs.keys())
-            touched = {record.id for record, _ in [*edits, *skills.changes]}
-            cited = {*doomed, *touched, *runs, *documents.ids}
-            changes = ChangeLog(self._ledger).entries_to_forget(selection, cited, sites, skills.selects_saved_skill)
-            forgotten.skills, forgotten.preview = len(skills.names), preview
-            preview.skills, preview.changes = skills.names, len(changes)
-            preview.habits = self._habits(doomed, {record.id for record, kept in edits if kept is None})
-            preview.runs = [request for run in runs.values() for request in _requests_of(run)]
-            preview.inferences = [entry.current_text for entry in documents.entries]
-            forgotten.documents, preview.documents = len(documents.documents), [it.title for it in documents.documents]
-            screenshots = self._screenshots(selection, doomed)
-            forgotten.screenshots = len(screenshots)
-            if dry_run:
-                return forgotten
-            with _as_storage_error(self._folder):
-                self._clear_files(selection, runs)
-            with self._ledger.transaction():
-                for record, kept in [
-                    *((record, None) for run in runs.values() for record in run),
-                    *edits,
-                    *skills.changes,
-                    *((record, None) for record in changes),
-                ]:
-                    self._ledger.records.delete(record.kind, record.id)
-                    if kept is not None:
-                        self._ledger.records.put(record.kind, record.id, kept)
-                EventScreenshots(self._ledger).delete(screenshots)
-                documents.delete()
-                self._delete_events(list(doomed), sites)
-                CodeLabelStore(self._ledger).forget(
-                    sites, lambda it: bool(selection.matching) and selection.matches_text(it)
-                )
-                self._set_aside.drop(doomed)
-                ApprovalScreenshots(self._ledger.records).clear()
-                if exclude:
-                    ExcludedSiteStore(self._ledger).add(selection, searches)
-                self._ledger.set_meta(epoch=secrets.token_hex(8), unshredded="yes")
-            self.purge_deleted()
+            plan = self._plan(selection)
+            forgotten = self._summarise(plan)
+            if not dry_run:
+                self._apply(plan, selection, exclude=exclude)
             return forgotten
 
+    def _plan(self, selection: ForgetSelection) -> _ForgetPlan:
+        events = self._select_events(selection)
+        documents = DocumentsToForget(self._database.records, selection)
+        runs = self._select_runs(selection, events.ids | documents.ids, events.sites)
+        edits = self._select_edits(selection, events.ids)
+        skills = SkillsToForget(self._database, selection, events.ids, events.sites, runs.keys())
+        record_ids = {record.id for record, _ in [*edits, *skills.changes]}
+        affected_ids = {*events.ids, *record_ids, *runs, *documents.ids}
+        changes = ChangeLog(self._database).entries_to_forget(
+            selection, affected_ids, events.sites, skills.selects_saved_skill
+        )
+        screenshots = self._select_screenshots(selection, events.ids)
+        return _ForgetPlan(events, documents, runs, edits, skills, changes, screenshots)
+
+    def _summarise(self, plan: _ForgetPlan) -> Forgotten:
+        deleted_edit_ids = [record.id for record, kept in plan.edits if kept is None]
+        preview = plan.events.preview
+        preview.skills = plan.skills.names
+        preview.changes = len(plan.changes)
+        preview.habits = self._describe_lost_habits(plan.events.ids, set(deleted_edit_ids))
+        preview.runs = [request for run in plan.runs.values() for request in _requests_of(run)]
+        preview.inferences = [entry.current_text for entry in plan.documents.entries]
+        preview.documents = [document.title for document in plan.documents.documents]
+        return Forgotten(
+            events=len(plan.events.ids),
+            runs=len(plan.runs),
+            edits=len(deleted_edit_ids),
+            skills=len(plan.skills.names),
+            documents=len(plan.documents.documents),
+            screenshots=len(plan.screenshots),
+            preview=preview,
+        )
+
+    def _apply(self, plan: _ForgetPlan, selection: ForgetSelection, *, exclude: bool) -> None:
+        database, events = self._database, plan.events
+        with as_storage_error(self._folder):
+            self._clear_files(selection, plan.runs)
+        updates: list[_RecordUpdate] = [
+            *((record, None) for run in plan.runs.values() for record in run),
+            *plan.edits,
+            *plan.skills.changes,
+            *((record, None) for record in plan.changes),
+        ]
+        with database.transaction():
+            for record, kept in updates:
+                database.records.delete(record.kind, record.id)
+                if kept is not None:
+                    database.records.put(record.kind, record.id, kept)
+            EventScreenshots(database).delete(plan.screenshots)
+            plan.documents.delete()
+            self._delete_events(list(events.ids), events.sites)
+            CodeLabelStore(database).forget(
+                events.sites, lambda text: bool(selection.matching) and selection.matches_text(text)
+            )
+            self._quarantine.drop(events.ids)
+            ApprovalScreenshots(database.records).clear()
+            if exclude:
+                ExcludedSiteStore(database).add(selection, events.search_ids)
+            database.set_meta(epoch=secrets.token_hex(8), unshredded="yes")
+        self.purge_deleted()
+
     def purge_deleted(self) -> None:
-        self._ledger.purge_deleted()
+        self._database.purge_deleted()
         # Chroma keeps deleted vectors on disk, so the whole index goes, and is built again when next used.
         self._index.drop()
-        self._ledger.set_meta(unshredded="")
+        self._database.set_meta(unshredded="")
 
     def _forget_everything(self, dry_run: bool) -> Forgotten:
-        """Any row may be damaged, so none has to be readable."""
-        ledger = self._ledger
-        ids = {kind: ledger.records.updated_times(kind).keys() for kind in ledger.records.kinds()}
+        """Deletes all of the user's data. It works even if rows are damaged, since it only counts them."""
+        database = self._database
+        ids = {kind: database.records.updated_times(kind).keys() for kind in database.records.kinds()}
         edits = sum(len(ids.pop(kind, ())) for kind in (HABIT_EDIT_KIND, DELETED_HABIT_KIND))
         screenshots = len(ids.pop(SCREENSHOT_KIND, ()))
         skills = len(ids.pop(SKILL_RECORD_KIND, ()))
         with suppress(ValueError):
-            skills += len(SkillStore(ledger).learned())
-        runs = {id.partition(":")[0] for kind in ids.keys() - _NON_RUN_KINDS for id in ids[kind]}
-        forgotten = Forgotten(events=ledger.events.count(), runs=len(runs), edits=edits, skills=skills)
-        forgotten.preview.sites = ledger.sites.counts() if dry_run else {}
+            skills += len(SkillStore(database).learned())
+        runs = {record_id.partition(":")[0] for kind in ids.keys() - _NON_RUN_KINDS for record_id in ids[kind]}
+        forgotten = Forgotten(events=database.events.count(), runs=len(runs), edits=edits, skills=skills)
+        forgotten.preview.sites = database.sites.counts() if dry_run else {}
         forgotten.screenshots, forgotten.documents = screenshots, len(ids.get(DOCUMENT_KIND, ()))
         if not dry_run:
-            with _as_storage_error(self._folder):
+            with as_storage_error(self._folder):
                 browser_data.clear_run_files(self._folder)
-            ledger.checkpoints.clear()
-            # First too, while the ledger still names the index. A server that is down is reported by `shred`.
+            database.checkpoints.clear()
+            # Drop the index now as well, in case clearing is interrupted. `purge_deleted` reports a server that is
+            # down.
             with suppress(ChromaError):
                 self._index.drop()
-            with ledger.transaction():
-                ledger.clear()
-                self._set_aside.drop()
-                ledger.set_meta(epoch=secrets.token_hex(8), unshredded="yes")
+            with database.transaction():
+                database.clear()
+                self._quarantine.drop()
+                database.set_meta(epoch=secrets.token_hex(8), unshredded="yes")
             self.purge_deleted()
         return forgotten
 
     def _with_event_ids(self, selection: ForgetSelection) -> ForgetSelection:
-        """With the ids of episodes and imports replaced by those of their events."""
+        """Returns the selection with episode and import ids expanded to event ids, and document ids in full."""
         if selection.ids is None:
             return selection
-        ledger, given = self._ledger, list(selection.ids)
-        found = {event.id: [event.id] for event in ledger.events.by_id(given)}
-        found |= {stored.id: stored.episode.event_ids for stored in ledger.episodes.by_id(given)}
-        for id in selection.ids - found.keys():
-            found[id] = ImportLog(ledger).event_ids(id) or document_ids_by_prefix(ledger.records, id)
-            if not found[id]:
-                raise InputError(f"Nothing in your history has the id “{id}”. It may have been forgotten already.")
-        return replace(selection, ids=frozenset(id for ids in found.values() for id in ids))
+        database, requested = self._database, list(selection.ids)
+        expanded = {event.id: [event.id] for event in database.events.by_id(requested)}
+        expanded |= {stored.id: stored.episode.event_ids for stored in database.episodes.by_id(requested)}
+        for other_id in selection.ids - expanded.keys():
+            ids = ImportLog(database).event_ids(other_id) or document_ids_by_prefix(database.records, other_id)
+            if not ids:
+                raise InputError(
+                    f"Nothing in your history has the id “{other_id}”. It may have been forgotten already."
+                )
+            expanded[other_id] = ids
+        return replace(selection, ids=frozenset().union(*expanded.values()))
 
-    def _events(self, selection: ForgetSelection) -> tuple[set[str], set[str], list[str], ForgetPreview]:
-        """The ids of the events to forget, their sites, the ids of the leading searches among them, and a preview."""
-        doomed, sites, orders, builder = set(), set(), set(), ForgetPreviewBuilder(selection)
+    def _select_events(self, selection: ForgetSelection) -> _SelectedEvents:
+        event_ids: set[str] = set()
+        sites: set[str] = set()
+        orders: set[str] = set()
+        builder = ForgetPreviewBuilder(selection)
 
-        def damaged(id: str, text: str) -> None:
+        def check_damaged(event_id: str, text: str) -> None:
             if selection.matches_text(text):
-                doomed.add(id)
+                event_ids.add(event_id)
 
-        for event in self._ledger.events.scan(selection.after, selection.before, damaged):
+        for event in self._database.events.scan(selection.after, selection.before, check_damaged):
             if not selection.matches_event(event):
                 builder.add_unselected(event)
                 continue
             builder.add_selected(event)
-            doomed.add(event.id)
-            sites.update([event.site] if event.site else [])
-            orders.update([event.order] if event.order and event.action == "purchase" else [])
+            event_ids.add(event.id)
+            if event.site:
+                sites.add(event.site)
+            if event.order and event.action == "purchase":
+                orders.add(event.order)
         if orders:
-            # A return may not name its shop or its item, so it goes with the last purchase of its order.
-            left = [event for event in self._ledger.events.with_order_key() if event.id not in doomed]
-            orders -= {event.order or "" for event in left if event.action == "purchase"}
-            doomed.update(event.id for event in left if event.order in orders)
-            sites.update(event.site for event in left if event.order in orders and event.site)
-        searches = builder.referring_searches(self._ledger, doomed)
-        taken = searches if selection.with_searches else []
-        doomed.update(event.id for event in taken)
-        sites.update(event.site for event in taken if event.site)
-        return doomed, sites, [event.id for event in taken], builder.preview(searches)
+            # A return may not name its shop or item, so it is deleted along with the last purchase of its order.
+            remaining = [event for event in self._database.events.with_order_key() if event.id not in event_ids]
+            orders -= {event.order or "" for event in remaining if event.action == "purchase"}
+            event_ids.update(event.id for event in remaining if event.order in orders)
+            sites.update(event.site for event in remaining if event.order in orders and event.site)
+        searches = builder.referring_searches(self._database, event_ids)
+        selected_searches = searches if selection.with_searches else []
+        event_ids.update(event.id for event in selected_searches)
+        sites.update(event.site for event in selected_searches if event.site)
+        search_ids = [event.id for event in selected_searches]
+        return _SelectedEvents(event_ids, sites, search_ids, builder.preview(searches))
 
-    def _habits(self, doomed: set[str], edits: set[str]) -> list[str]:
-        """Those that lose all their evidence, or are among the edits that go. Others are only counted again."""
+    def _describe_lost_habits(self, event_ids: set[str], edit_ids: set[str]) -> list[str]:
+        """Describes the habits that lose all their evidence or whose edit is deleted. The rest are only recounted."""
         habits: list[Habit] = []
         with suppress(ValueError):  # they may be damaged, and are only listed here
-            stored, learned = HabitEdits(self._ledger), self._ledger.sites.habits()
-            habits = [*(it for it in stored.apply_to(learned) if not it.deleted), *stored.deleted_habits(learned)]
-        gone = (it for it in habits if it.id in edits or (it.evidence and doomed.issuperset(it.evidence)))
-        return [format_habit(habit) + " (deleted)" * habit.deleted for habit in gone]
+            stored, learned = HabitEdits(self._database), self._database.sites.habits()
+            habits = [
+                *(habit for habit in stored.apply_to(learned) if not habit.deleted),
+                *stored.deleted_habits(learned),
+            ]
+        return [
+            f"{format_habit(habit)} (deleted)" if habit.deleted else format_habit(habit)
+            for habit in habits
+            if habit.id in edit_ids or (habit.evidence and event_ids.issuperset(habit.evidence))
+        ]
 
-    def _screenshots(self, selection: ForgetSelection, doomed: set[str]) -> set[str]:
-        """A picture cannot be searched for a text, so a text takes every screenshot that meets the other conditions."""
-        ids, others = EventScreenshots(self._ledger).event_ids(), replace(selection, matching=None)
+    def _select_screenshots(self, selection: ForgetSelection, event_ids: set[str]) -> set[str]:
+        """Returns the ids of the events whose screenshots are to be deleted.
+
+        An image cannot be searched, so forgetting a text deletes every screenshot that meets the other conditions.
+        """
+        ids = EventScreenshots(self._database).event_ids()
         if not selection.matching:
-            return ids & doomed
-        events = self._ledger.events.by_id(list(ids - doomed))
-        return ids - {
-            event.id for event in events if not (others.matches_time(event.time) and others.matches_event(event))
+            return ids & event_ids
+        without_text = replace(selection, matching=None)
+        kept = {
+            event.id
+            for event in self._database.events.by_id(list(ids - event_ids))
+            if not (without_text.matches_time(event.time) and without_text.matches_event(event))
         }
+        return ids - kept
 
     def _delete_events(self, ids: list[str], sites: set[str]) -> None:
-        ledger = self._ledger
-        ledger.drop_episodes_of(ids)
-        ledger.events.delete(ids)
-        ImportLog(ledger).trim()
-        TitleAttributeStore(ledger).drop_unused()
-        ledger.sites.delete([*sites, ALL_SITES])
-        ledger.sites.mark_stale(site for site in sites if ledger.events.latest(1, site))
+        database = self._database
+        database.drop_episodes_of(ids)
+        database.events.delete(ids)
+        ImportLog(database).trim()
+        TitleAttributeStore(database).drop_unused()
+        database.sites.delete([*sites, ALL_SITES])
+        database.sites.mark_stale(site for site in sites if database.events.latest(1, site))
 
-    def _runs(self, selection: ForgetSelection, doomed: set[str], sites: set[str]) -> dict[str, list[Record]]:
-        """The records of each run that cites a forgotten event, or itself meets the conditions."""
-        records = self._ledger.records
+    def _select_runs(self, selection: ForgetSelection, event_ids: set[str], sites: set[str]) -> dict[str, list[Record]]:
+        """Returns, by run id, the records of each run that cites forgotten data or itself meets the conditions."""
+        records = self._database.records
         runs: defaultdict[str, list[Record]] = defaultdict(list)
         for kind in set(records.kinds()) - _NON_RUN_KINDS:
             for record in filterfalse(is_approval_screenshot, records.list(kind)):
                 runs[record.id.partition(":")[0]].append(record)
-        doomed_runs = {}
-        for run, its in runs.items():
+        selected = {}
+        for run_id, run_records in runs.items():
             # A paused run's checkpoints hold whatever it retrieved about its sites, cited or not.
-            kept = unquote_and_casefold(self._ledger.checkpoints.raw_text(run))
-            text = _searchable_json([(record.id, record.data) for record in its]) + kept
-            is_picked = selection.matches_text(text) and any(selection.matches_time(record.updated) for record in its)
-            if is_picked or doomed.intersection(_EVENT_ID.findall(text)) or any(site in kept for site in sites):
-                doomed_runs[run] = its
-        return doomed_runs
+            checkpoints = unquote_and_casefold(self._database.checkpoints.raw_text(run_id))
+            text = _searchable_json([(record.id, record.data) for record in run_records]) + checkpoints
+            is_match = selection.matches_text(text) and any(
+                selection.matches_time(record.updated) for record in run_records
+            )
+            if (
+                is_match
+                or event_ids.intersection(_EVENT_ID.findall(text))
+                or any(site in checkpoints for site in sites)
+            ):
+                selected[run_id] = run_records
+        return selected
 
-    def _edits(self, selection: ForgetSelection, doomed: set[str]) -> list[tuple[Record, dict[str, Any] | None]]:
-        """The edits to change, each with what is left of it. Age alone is no reason: an old edit still holds."""
-        changed: list[tuple[Record, dict[str, Any] | None]] = []
-        for record in [*self._ledger.records.list(HABIT_EDIT_KIND), *self._ledger.records.list(DELETED_HABIT_KIND)]:
+    def _select_edits(self, selection: ForgetSelection, event_ids: set[str]) -> list[_RecordUpdate]:
+        """Returns the habit edits to trim or delete. A time range alone selects none, as an old edit still applies."""
+        records = self._database.records
+        updates: list[_RecordUpdate] = []
+        for record in [*records.list(HABIT_EDIT_KIND), *records.list(DELETED_HABIT_KIND)]:
             text = "\n".join(record_texts(record.data))
-            is_cited = bool(doomed.intersection(_EVENT_ID.findall(text)))
-            if is_cited:
-                evidence = [id for id in record.data.get("evidence", []) if id not in doomed]
-                kept = record.data | {"evidence": evidence, "topics": [], "rivals": [], "description": None}
-                is_left = bool(evidence) and not selection.matches_record(kept)
-                if (
-                    not is_left
-                    and record.kind == DELETED_HABIT_KIND
-                    and ORIGINAL_HABIT_KEY in kept
-                    and not selection.matches_record(kept)
-                ):
-                    is_left, kept = (
-                        True,
-                        {ORIGINAL_HABIT_KEY: kept[ORIGINAL_HABIT_KEY]},
-                    )  # so that a deleted habit is not learned again
-                changed.append((record, kept if is_left else None))
-            elif selection.matches_record(record.data) and selection.matches_time(record.updated):
-                changed += [(record, None)] if record.data.get("site") not in selection.keep_sites else []
-        return changed
+            if event_ids.intersection(_EVENT_ID.findall(text)):
+                updates.append((record, _edit_without_events(record, event_ids, selection)))
+            elif (
+                selection.matches_record(record.data)
+                and selection.matches_time(record.updated)
+                and record.data.get("site") not in selection.keep_sites
+            ):
+                updates.append((record, None))
+        return updates
 
     def _clear_files(self, selection: ForgetSelection, runs: dict[str, list[Record]]) -> None:
         browser_data.clear_browser_profile(
             self._folder, selection.host if not selection.matching else None, selection.matching
         )
-        of_runs = _searchable_json([record.data for run in runs.values() for record in run])
+        run_text = _searchable_json([record.data for run in runs.values() for record in run])
         browser_data.clear_downloads(
-            self._folder, lambda name, source: name in of_runs or selection.matches_download(name, source)
+            self._folder, lambda name, source: name in run_text or selection.matches_download(name, source)
         )
-        spared = {record.id for record in self._ledger.records.list("run")} - runs.keys()
+        spared = {record.id for record in self._database.records.list("run")} - runs.keys()
         clear_reports(self._folder, spared)
-        self._ledger.checkpoints.clear(spared)
+        self._database.checkpoints.clear(spared)
+
+
+def _edit_without_events(record: Record, event_ids: set[str], selection: ForgetSelection) -> dict[str, Any] | None:
+    """Returns what can be kept of a habit edit that cites forgotten events, or None if nothing can."""
+    evidence = [event_id for event_id in record.data.get("evidence", []) if event_id not in event_ids]
+    trimmed = record.data | {"evidence": evidence, "topics": [], "rivals": [], "description": None}
+    if selection.matches_record(trimmed):
+        return None
+    if evidence:
+        return trimmed
+    if record.kind == DELETED_HABIT_KIND and ORIGINAL_HABIT_KEY in trimmed:
+        # Keep the deleted habit's identity, so that it is not learned again.
+        return {ORIGINAL_HABIT_KEY: trimmed[ORIGINAL_HABIT_KEY]}
+    return None

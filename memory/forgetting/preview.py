@@ -1,4 +1,4 @@
-"""Collects what a forgetting selects, in a form that a person can check before it goes."""
+"""Summarises the events that a forget operation selects, so that the user can check them before they are deleted."""
 
 from collections import Counter, deque
 from datetime import timedelta
@@ -11,13 +11,14 @@ from asusual.memory.episodes.segments import SESSION_TIMEOUT
 from asusual.memory.forgetting.selection import ForgetSelection
 
 MAX_PREVIEW_PAGES = 50
-# Long enough to read a page of results. A search that is older, or was not the last page, must share a word.
+# Long enough to read a page of results. An older search, or one that was not the previous event, counts as leading to a
+# page only if it shares a word with the page's title.
 SEARCH_TO_VISIT_WINDOW = timedelta(minutes=2)
 MAX_LOOKBACK_EVENTS = 20
 
 
 class ForgetPreviewBuilder:
-    """Is shown every event of the selected time, oldest first."""
+    """Builds a `ForgetPreview`. It must be given every event in the selected time range, oldest first."""
 
     def __init__(self, selection: ForgetSelection) -> None:
         self._selection = selection
@@ -25,11 +26,11 @@ class ForgetPreviewBuilder:
         self._words: Counter[str] = Counter()
         self._pages: dict[object, Event] = {}
         self._first: Event | None = None
-        self._passed: deque[Event] = deque(maxlen=MAX_LOOKBACK_EVENTS)
+        self._recent_unselected: deque[Event] = deque(maxlen=MAX_LOOKBACK_EVENTS)
         self._searches: set[tuple[str | None, str]] = set()
 
     def add_unselected(self, event: Event) -> None:
-        self._passed.append(event)
+        self._recent_unselected.append(event)
 
     def add_selected(self, event: Event) -> None:
         self._first = self._first or event
@@ -43,10 +44,10 @@ class ForgetPreviewBuilder:
         if self._selection.site or self._selection.ids:
             self._note_searches(event)
 
-    def referring_searches(self, ledger: UserDatabase, selected: set[str]) -> list[Event]:
-        """Every search that is not selected itself, and has the words of one that led to a selected page."""
+    def referring_searches(self, database: UserDatabase, selected: set[str]) -> list[Event]:
+        """Returns the unselected searches that have the same site and query as one that led to a selected page."""
         engines, selection = {site for site, _ in self._searches}, self._selection
-        events = ledger.events.scan(selection.after, selection.before) if engines else ()
+        events = database.events.scan(selection.after, selection.before) if engines else ()
         others = (event for event in events if event.site in engines and event.id not in selected)
         return [event for event in others if (event.site, search_query_of(event)) in self._searches]
 
@@ -62,10 +63,11 @@ class ForgetPreviewBuilder:
         )
 
     def _note_searches(self, arrival: Event) -> None:
-        for earlier in self._passed:
+        """Records the recent searches on other sites that probably led to a selected event."""
+        for earlier in self._recent_unselected:
             waited = arrival.time - earlier.time
             if waited <= SESSION_TIMEOUT and earlier.site != arrival.site and (query := search_query_of(earlier)):
-                is_just_before = earlier is self._passed[-1] and waited <= SEARCH_TO_VISIT_WINDOW
+                is_just_before = earlier is self._recent_unselected[-1] and waited <= SEARCH_TO_VISIT_WINDOW
                 if is_just_before or topic_terms(query) & topic_terms(arrival.title or ""):
                     self._searches.add((earlier.site, query))
-        self._passed.clear()
+        self._recent_unselected.clear()

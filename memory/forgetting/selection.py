@@ -16,23 +16,24 @@ from asusual.core.web.browser_files import DownloadSource
 from asusual.core.web.sites import is_on_sites, site_of
 
 MAX_SITE_SUGGESTIONS = 6
-# An underscore separates words in an address, so it is not a letter here.
+# An underscore separates words in a URL, so it does not count as a letter.
 _LETTER = r"[^\W_]"
+# Keeps "shop.co" from matching in "shop.com" or "shop.co.uk".
 _END_OF_HOST = r"(?![a-z0-9-]|\.[a-z0-9])"
-# These fields hold our own terms, such as "textbox" or "shown". Forgetting "box" or "show" is not about them.
+# These fields hold asusual's own terms, such as "textbox" or "shown". Forgetting "box" or "show" must not match them.
 _INTERNAL_FIELDS = ("id", "kind", "role", "source", "scope", "verdict", "risk", "op", "goal", "why", "last_seen")
 
 
 @dataclass(frozen=True)
 class ForgetSelection:
-    """Whatever meets every condition given. With none, everything."""
+    """Selects the data that meets every given condition. With no conditions, it selects everything."""
 
     site: str | None = None
     matching: str | None = None
     before: datetime | None = None
     after: datetime | None = None
     ids: frozenset[str] | None = None
-    """Of events, episodes, imports or documents. Anything else is then selected only for being made from them."""
+    """Ids of events, episodes, imports or documents. If given, other data is selected only if it derives from these."""
     subdomains: bool = True
     whole_words: bool = False
     keep_sites: frozenset[str] = frozenset()
@@ -54,7 +55,7 @@ class ForgetSelection:
 
     @property
     def has_conditions(self) -> bool:
-        return any(each is not None for each in (self.site, self.matching, self.before, self.after, self.ids))
+        return any(condition is not None for condition in (self.site, self.matching, self.before, self.after, self.ids))
 
     @cached_property
     def host(self) -> str:
@@ -62,56 +63,66 @@ class ForgetSelection:
 
     @cached_property
     def patterns(self) -> list[re.Pattern[str]]:
-        """All must be found in a text, once it is `unquote_and_casefold`."""
-        found = []
+        """The patterns that must all match in a text that has been through `unquote_and_casefold`."""
+        patterns = []
         if self.site:
-            others = "" if self.subdomains else "."
-            # A host without a dot, such as "wiki", is also a word.
-            lead = rf"(?<![a-z0-9{others}-])(?:www\.)?" if "." in self.host else r'(?://|"site": ")'
-            kept = "".join(rf"(?<!{re.escape(site)})" for site in self.keep_sites if site.endswith(f".{self.host}"))
-            found.append(f"{lead}{re.escape(self.host)}{kept}{_END_OF_HOST}")
+            dot = "" if self.subdomains else "."
+            # A host without a dot, such as "wiki", is also an ordinary word, so it must be in a URL or a site field.
+            prefix = rf"(?<![a-z0-9{dot}-])(?:www\.)?" if "." in self.host else r'(?://|"site": ")'
+            not_kept = "".join(rf"(?<!{re.escape(site)})" for site in self.keep_sites if site.endswith(f".{self.host}"))
+            patterns.append(f"{prefix}{re.escape(self.host)}{not_kept}{_END_OF_HOST}")
         if self.matching:
-            # A URL writes the spaces of a phrase in its own ways.
+            # In a URL, the words of a phrase may be joined by "+", "_" or "-".
             phrase = r"[\s+_-]+".join(map(re.escape, unquote_and_casefold(self.matching).split()))
-            found.append(f"(?<!{_LETTER}){phrase}(?!{_LETTER})" if self.whole_words else phrase)
-        return [re.compile(pattern) for pattern in found]
+            patterns.append(f"(?<!{_LETTER}){phrase}(?!{_LETTER})" if self.whole_words else phrase)
+        return [re.compile(pattern) for pattern in patterns]
 
     def matches_text(self, text: str) -> bool:
-        return self.ids is None and self._is_in(text)
+        return self.ids is None and self._patterns_match(text)
 
     def matches_record(self, data: object) -> bool:
-        """Whether a site or a text is given, and the values of a stored record hold it."""
+        """Returns whether a stored record's values contain the site and text. False if neither is given."""
         return bool(self.patterns) and self.matches_text("\n".join(record_texts(data)))
 
     def matches_time(self, time: datetime) -> bool:
         return self.ids is None and (not self.before or time < self.before) and (not self.after or time >= self.after)
 
     def matches_event(self, event: Event) -> bool:
-        """An event on another site that names this one, such as a search for it, is selected too."""
+        """Returns whether the event meets the conditions other than time.
+
+        An event on another site that mentions the selected site, such as a search for it, matches too.
+        """
         if event.site in self.keep_sites or (self.ids is not None and event.id not in self.ids):
             return False
-        return not self.patterns or self._is_in(self._marked(_searchable_text(event), event.url or event.site or ""))
+        return not self.patterns or self._patterns_match(
+            self._with_host(_searchable_text(event), event.url or event.site or "")
+        )
 
     def matches_download(self, name: str, source: DownloadSource | None) -> bool:
-        """A download of unknown source has only its name to go by."""
+        """Returns whether a download is selected. One with an unknown source is matched by its name alone."""
         if source is None:
             return bool(self.patterns) and self.matches_text(name)
         is_kept = any(site_of(site) in self.keep_sites for site in source.sites)
-        return not is_kept and self.matches_time(source.time) and self.matches_text(self._marked(name, *source.sites))
+        return (
+            not is_kept and self.matches_time(source.time) and self.matches_text(self._with_host(name, *source.sites))
+        )
 
     def matches_document(self, document: Document, text: Callable[[], str]) -> bool:
-        """Its time is when it was added. It is of no site: forgetting one spares the papers that link to it."""
+        """Returns whether a document is selected, going by the time when it was added.
+
+        A document belongs to no site, so forgetting a site keeps the papers that link to it.
+        """
         is_listed = self.ids is None or document.id in self.ids
         is_in_time = replace(self, ids=None).matches_time(document.added)
-        return not self.site and is_listed and is_in_time and (not self.matching or self._is_in(text()))
+        return not self.site and is_listed and is_in_time and (not self.matching or self._patterns_match(text()))
 
     def matched_words(self, event: Event) -> set[str]:
-        """The whole words in which `matching` is found: "art" and "articles" for "art"."""
+        """Returns the event's whole words that contain `matching`: "art" and "articles" for "art"."""
         if not self.matching:
             return set()
         text, words = unquote_and_casefold(_searchable_text(event)), set()
-        for found in self.patterns[-1].finditer(text):
-            start, end = found.span()
+        for match in self.patterns[-1].finditer(text):
+            start, end = match.span()
             while start and text[start - 1].isalnum():
                 start -= 1
             while end < len(text) and text[end].isalnum():
@@ -119,15 +130,15 @@ class ForgetSelection:
             words.add(re.sub(r"[\s+_-]+", " ", text[start:end]))
         return words
 
-    def _is_in(self, text: str) -> bool:
+    def _patterns_match(self, text: str) -> bool:
         text = unquote_and_casefold(text) if self.patterns else ""
         return self.host in text and all(pattern.search(text) for pattern in self.patterns)
 
-    def _marked(self, text: str, *addresses: str) -> str:
-        """The text with the host added, if one of the addresses is on it."""
-        here = (address for address in addresses if self.site and is_on_sites(address, [self.host]))
-        is_here = any(self.subdomains or not _is_subdomain(address, self.host) for address in here)
-        return f"{text}\n//{self.host}/" if is_here else text
+    def _with_host(self, text: str, *urls: str) -> str:
+        """Appends the selected host to the text if one of the URLs is on it, so that the site's pattern matches."""
+        on_host = (url for url in urls if self.site and is_on_sites(url, [self.host]))
+        is_selected = any(self.subdomains or not _is_subdomain(url, self.host) for url in on_host)
+        return f"{text}\n//{self.host}/" if is_selected else text
 
 
 def parse_host(site: str) -> str:
@@ -138,19 +149,19 @@ def parse_host(site: str) -> str:
 
 
 def suggest_sites(typed: str, sites: list[str]) -> list[str]:
-    """The first of the sites that hold what was typed, or else those that are spelled much like it."""
+    """Returns the first few sites that contain the typed text, or else those with a similar spelling."""
     typed = typed.strip().casefold()
-    holding = [site for site in sites if typed and typed in site]
-    return holding[:MAX_SITE_SUGGESTIONS] or get_close_matches(typed, sites, MAX_SITE_SUGGESTIONS, cutoff=0.85)
+    containing = [site for site in sites if typed and typed in site]
+    return containing[:MAX_SITE_SUGGESTIONS] or get_close_matches(typed, sites, MAX_SITE_SUGGESTIONS, cutoff=0.85)
 
 
 def unquote_and_casefold(text: str) -> str:
-    # Twice, for an address inside an address.
+    # Unquoted twice, for a URL nested in another URL.
     return unicodedata.normalize("NFC", unquote(unquote(text))).casefold()
 
 
 def record_texts(data: object) -> Iterator[str]:
-    """The values in a stored record that came from the user or a site."""
+    """Yields the values in a stored record that came from the user or from a site."""
     if isinstance(data, dict):
         for key, value in data.items():
             if key == "values" and isinstance(value, dict):
@@ -168,11 +179,11 @@ def record_texts(data: object) -> Iterator[str]:
         yield f"{data:.10g}"
 
 
-def _is_subdomain(address: str, host: str) -> bool:
-    return f".{host}" in (site_of(address) or "")
+def _is_subdomain(url: str, host: str) -> bool:
+    return f".{host}" in (site_of(url) or "")
 
 
 def _searchable_text(event: Event) -> str:
     target = (event.target.name, event.target.group) if event.target else ()
-    said = (event.url, event.site, event.title, event.text, event.value, event.previous, *target)
-    return "\n".join(filter(None, [*said, *event.attributes.values()]))
+    fields = (event.url, event.site, event.title, event.text, event.value, event.previous, *target)
+    return "\n".join(filter(None, [*fields, *event.attributes.values()]))

@@ -1,4 +1,4 @@
-"""Indexes that leave nothing on a worker's disk: a Chroma server, and exact search of the ledger's own vectors."""
+"""Indexes that store nothing on a worker's disk: a Chroma server, and exact search over the database's vectors."""
 
 import base64
 import secrets
@@ -17,7 +17,8 @@ from asusual.memory.index.local import CHROMA_BACKOFF_SECONDS, MAX_STALE_VECTOR_
 from asusual.tools.embedder import Vectors
 
 COLLECTION_META_KEY = "collection"
-"""The ledger's name for its collection. It is random, so the server never learns whose vectors it holds."""
+"""The metadata key for the name of the user's collection. The name is random, so the server cannot identify the user.
+"""
 TIMEOUT = httpx.Timeout(30, connect=3)
 _COLLECTIONS_PATH = "/api/v2/tenants/default_tenant/databases/default_database/collections"
 
@@ -26,7 +27,7 @@ log = get_logger(__name__)
 
 
 class ChromaServer:
-    """Its HTTP API, directly: Chroma's own client has no time-out."""
+    """A minimal client for Chroma's HTTP API. Chroma's own client is not used because it has no time-out."""
 
     def __init__(self, url: str) -> None:
         try:
@@ -38,7 +39,7 @@ class ChromaServer:
         self._client: httpx.Client | None = None
 
     def call(self, method: str, path: str = "", body: dict[str, Any] | None = None, *, maybe: bool = False) -> Any:
-        """With `maybe`, a collection that is not there gives None."""
+        """Calls the collections API and returns its JSON. With `maybe`, a missing collection gives None."""
         client = self._client = self._client or httpx.Client(base_url=self._url, timeout=TIMEOUT, trust_env=False)
         try:
             reply = client.request(method, _COLLECTIONS_PATH + path, json=body)
@@ -60,41 +61,49 @@ class ChromaServer:
 
 
 class ExactIndex:
-    """Reads all of the user's vectors for each search."""
+    """Brute-force search, which reads all of the user's vectors from the database each time."""
 
-    def __init__(self, ledger: UserDatabase) -> None:
-        self._ledger = ledger
+    def __init__(self, database: UserDatabase) -> None:
+        self._database = database
 
     def sync(self) -> None:
-        """It stores nothing."""
+        """Does nothing, like `drop` and `close`: this index has no state."""
 
-    drop = close = sync
+    def drop(self) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
 
     def nearest(self, vector: Vectors, limit: int) -> list[str]:
         best: list[tuple[float, str]] = []
-        for ids, vectors in self._ledger.episodes.vectors():
+        for ids, vectors in self._database.episodes.vectors():
             cosines = vectors @ vector
             best += [(float(cosines[row]), ids[row]) for row in np.argsort(-cosines)[:limit]]
-        return [id for _, id in sorted(best, reverse=True)[:limit]]
+        return [episode_id for _, episode_id in sorted(best, reverse=True)[:limit]]
 
 
 class ServerIndex:
-    """A collection a user, whose metadata says how much of the ledger it holds. While it is down, search is exact."""
+    """An index on a Chroma server, with one collection per user.
 
-    def __init__(self, server: ChromaServer, ledger: UserDatabase) -> None:
+    The collection's metadata records how much of the database it holds. While the server is down, searches fall back on
+    `ExactIndex`.
+    """
+
+    def __init__(self, server: ChromaServer, database: UserDatabase) -> None:
         self._server = server
-        self._ledger = ledger
+        self._database = database
 
     def sync(self) -> None:
-        self._if_up(self._current)
+        self._call_unless_down(self._synced_collection_id)
 
     def nearest(self, vector: Vectors, limit: int) -> list[str]:
-        found = self._if_up(lambda: self._query(vector, limit))
-        return ExactIndex(self._ledger).nearest(vector, limit) if found is None else found
+        ids = self._call_unless_down(lambda: self._query(vector, limit))
+        return ExactIndex(self._database).nearest(vector, limit) if ids is None else ids
 
     def drop(self) -> None:
-        with self._ledger.lock("index"):
-            if name := self._ledger.meta().get(COLLECTION_META_KEY):
+        with self._database.lock("index"):
+            if name := self._database.meta().get(COLLECTION_META_KEY):
                 try:
                     self._server.call("DELETE", f"/{name}", maybe=True)
                 except ChromaError as error:
@@ -103,69 +112,68 @@ class ServerIndex:
                     ) from None
 
     def close(self) -> None:
-        """It holds no connection of its own."""
+        """Does nothing: the connection belongs to the `ChromaServer`."""
 
-    def _if_up(self, work: Callable[[], T]) -> T | None:
+    def _call_unless_down(self, operation: Callable[[], T]) -> T | None:
+        """Returns the operation's result, or None if the server fails or has failed recently."""
         if time.monotonic() >= self._server.backoff_until:
             try:
-                return work()
+                return operation()
             except ChromaError as error:
                 self._server.backoff_until = time.monotonic() + CHROMA_BACKOFF_SECONDS
                 log.warning("searching without the index", cause=str(error))
         return None
 
     def _query(self, vector: Vectors, limit: int) -> list[str] | None:
-        if (collection := self._current()) is None:
+        if (collection_id := self._synced_collection_id()) is None:
             return []
         query = {"query_embeddings": [vector.tolist()], "n_results": limit, "include": []}
         # Another worker may have dropped it since.
-        found = self._server.call("POST", f"/{collection}/query", query, maybe=True)
-        return None if found is None else list(found["ids"][0])
+        reply = self._server.call("POST", f"/{collection_id}/query", query, maybe=True)
+        return None if reply is None else list(reply["ids"][0])
 
-    def _current(self) -> str | None:
-        """The id of a collection that is up to date, unless there are no episodes."""
-        meta = self._ledger.meta()
+    def _synced_collection_id(self) -> str | None:
+        """Brings the collection up to date and returns its id, or None if there are no episodes."""
+        meta = self._database.meta()
         if not int(meta.get("episodes", 0)):
             return None
-        if (found := self._found(meta)) and found["metadata"] == _collection_metadata(meta):
-            return str(found["id"])
-        with self._ledger.lock("index"):
+        if (collection := self._get_collection(meta)) and collection["metadata"] == _collection_metadata(meta):
+            return str(collection["id"])
+        with self._database.lock("index"):
             return self._update()
 
-    def _found(self, meta: dict[str, str]) -> Any:
-        return (
-            self._server.call("GET", f"/{meta[COLLECTION_META_KEY]}", maybe=True)
-            if COLLECTION_META_KEY in meta
-            else None
-        )
+    def _get_collection(self, meta: dict[str, str]) -> Any:
+        if COLLECTION_META_KEY not in meta:
+            return None
+        return self._server.call("GET", f"/{meta[COLLECTION_META_KEY]}", maybe=True)
 
     def _update(self) -> str:
-        if COLLECTION_META_KEY not in self._ledger.meta():
-            self._ledger.set_meta(**{COLLECTION_META_KEY: f"asusual-{secrets.token_hex(12)}"})
-        meta = self._ledger.meta()
-        found, wanted = self._found(meta), _collection_metadata(meta)
-        if found and not self._can_extend(found, wanted):
-            found = None
+        if COLLECTION_META_KEY not in self._database.meta():
+            self._database.set_meta(**{COLLECTION_META_KEY: f"asusual-{secrets.token_hex(12)}"})
+        meta = self._database.meta()
+        collection, metadata = self._get_collection(meta), _collection_metadata(meta)
+        if collection and not self._can_extend(collection, metadata):
+            collection = None
             self._server.call("DELETE", f"/{meta[COLLECTION_META_KEY]}", maybe=True)
-        new = {
+        definition = {
             "name": meta[COLLECTION_META_KEY],
-            "metadata": wanted | {"upto": 0},
+            "metadata": metadata | {"upto": 0},
             "configuration": {"hnsw": {"space": "ip"}},
         }
-        found = found or self._server.call("POST", "", new)
-        if found["metadata"] != wanted:
-            for ids, vectors in self._ledger.episodes.vectors(after=found["metadata"]["upto"]):
+        collection = collection or self._server.call("POST", "", definition)
+        if collection["metadata"] != metadata:
+            for ids, vectors in self._database.episodes.vectors(after=collection["metadata"]["upto"]):
                 packed = [base64.b64encode(row.astype("<f4").tobytes()).decode() for row in vectors]
-                self._server.call("POST", f"/{found['id']}/upsert", {"ids": ids, "embeddings": packed})
-            self._server.call("PUT", f"/{found['id']}", {"new_metadata": wanted})
-        return str(found["id"])
+                self._server.call("POST", f"/{collection['id']}/upsert", {"ids": ids, "embeddings": packed})
+            self._server.call("PUT", f"/{collection['id']}", {"new_metadata": metadata})
+        return str(collection["id"])
 
-    def _can_extend(self, found: Any, wanted: dict[str, Any]) -> bool:
-        held = found["metadata"] or {}
-        if held.get("epoch") != wanted["epoch"] or held["upto"] > wanted["upto"]:
+    def _can_extend(self, collection: Any, metadata: dict[str, Any]) -> bool:
+        indexed = collection["metadata"] or {}
+        if indexed.get("epoch") != metadata["epoch"] or indexed["upto"] > metadata["upto"]:
             return False
-        count: int = self._server.call("GET", f"/{found['id']}/count")
-        return self._ledger.episodes.count() >= count * (1 - MAX_STALE_VECTOR_SHARE)
+        count: int = self._server.call("GET", f"/{collection['id']}/count")
+        return self._database.episodes.count() >= count * (1 - MAX_STALE_VECTOR_SHARE)
 
 
 def _collection_metadata(meta: dict[str, str]) -> dict[str, Any]:
