@@ -17,8 +17,9 @@ from asusual.memory.filesystem import make_private_folder, user_folder
 from asusual.memory.forgetting.forgetter import empty_user_folder
 from asusual.memory.forgetting.selection import ForgetSelection
 from asusual.memory.index.local import LocalIndex, VectorIndex
+from asusual.memory.runs.records import RUN_KIND
 from asusual.memory.runs.report_files import clear_reports
-from asusual.memory.runs.retention import RUN_KIND, expire_runs
+from asusual.memory.runs.retention import expire_runs
 from asusual.memory.store import UserStore
 from asusual.tools.embedder import Embedder
 

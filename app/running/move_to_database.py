@@ -10,7 +10,8 @@ from asusual.memory.database import UserDatabase
 from asusual.memory.database.copying import copy_checkpoints, copy_history, copy_records
 from asusual.memory.ingestion.event_writer import EventWriter
 from asusual.memory.profile.habit_edits import DELETED_HABIT_KIND, FEEDBACK_KIND, HABIT_EDIT_KIND
-from asusual.memory.runs.run_log import ENDED, RunLog
+from asusual.memory.runs.records import ENDED
+from asusual.memory.runs.run_log import RunLog
 from asusual.memory.store import UserStore
 
 

@@ -31,15 +31,8 @@ from asusual.graphs.hosting.conversation import latest_task_run
 from asusual.graphs.hosting.identity import new_run_id
 from asusual.graphs.runtime import AgentRuntime
 from asusual.graphs.state import Json, RunContext, RunOptions
-from asusual.memory.runs.run_log import (
-    ENDED,
-    HEARTBEAT_SECONDS,
-    WAITING,
-    RunLog,
-    SavedRun,
-    hold_claim,
-    new_worker_token,
-)
+from asusual.memory.runs.records import ENDED, WAITING
+from asusual.memory.runs.run_log import HEARTBEAT_SECONDS, RunLog, SavedRun, hold_claim, new_worker_token
 from asusual.memory.store import UserStore
 from asusual.running.arguments import ProgressListener, ResumeArguments, RunArguments
 from asusual.running.checkpointer import open_checkpointer

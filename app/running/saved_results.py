@@ -6,7 +6,8 @@ from asusual.core.errors import StorageError
 from asusual.core.failures import FailureCause, build_failure
 from asusual.core.results import RunResult
 from asusual.core.runs.site_changes import with_changes
-from asusual.memory.runs.run_log import ENDED, STOPPED, WAITING, RunLog, SavedRun
+from asusual.memory.runs.records import ENDED, STOPPED, WAITING
+from asusual.memory.runs.run_log import RunLog, SavedRun
 
 NOT_ENDED_REASON = "The run has not ended: it is still under way, or the program that ran it has stopped."
 

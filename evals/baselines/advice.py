@@ -12,7 +12,8 @@ from asusual.core.results import RunResult
 from asusual.core.text.strings import truncate_line
 from asusual.evals.baselines.common import HistoryWithoutSkills, chat_or_default, embedder_or_default
 from asusual.evals.conditions import INDUCTION_USAGE_KEY
-from asusual.memory.runs.run_log import ENDED, RunLog
+from asusual.memory.runs.records import ENDED
+from asusual.memory.runs.run_log import RunLog
 from asusual.memory.store import UserStore
 from asusual.nodes.common.prompts.task import format_step
 from asusual.nodes.retriever.offline.retriever import MemoryRetriever

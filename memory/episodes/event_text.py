@@ -1,4 +1,4 @@
-"""What an event was about, in words."""
+"""Extracts text and search terms from events and queries."""
 
 import re
 import unicodedata
@@ -15,7 +15,7 @@ from asusual.memory.urls.parsing import search_text_in_url
 
 _FILLER_WORDS = frozenset(word_list("recall.stop_words"))
 _STOP_WORDS = _FILLER_WORDS | frozenset(word_list("recall.request_stop_words"))
-# Runs of letters only: ids, hashes and coordinates mean nothing to a person.
+# Matches whole runs of letters, since ids and hashes mean nothing: "red" and "kettle" in "red-kettle/b07x9".
 _URL_WORD = re.compile(r"(?<![^\W_])[^\W\d_]{2,24}(?![^\W_])")
 _MAX_URL_CHARS_READ = 600
 _MAX_QUERY_TERMS = 24
@@ -27,60 +27,74 @@ _cached_search_text = lru_cache(maxsize=20_000)(search_text_in_url)
 
 
 def search_query_of(event: Event) -> str | None:
+    """Returns what the user searched for, if the event is a search or a visit to a page of search results."""
     if event.action == "search" and (event.text or event.value):
         return event.text or event.value
     return _cached_search_text(event.url, event.title) if event.url and event.action in ("visit", "search") else None
 
 
 def content_words(text: str) -> list[str]:
-    """The text's words without filler, each once."""
+    """Returns the text's distinct words, without stop words."""
     return [word for word in dict.fromkeys(split_words(text)) if word not in _STOP_WORDS]
 
 
 def query_terms(text: str) -> list[str]:
-    """What to look for among `index_terms`."""
-    return list(dict.fromkeys(_split_unspaced(map(singularise, content_words(text)), singles=False)))[:_MAX_QUERY_TERMS]
+    """Returns the terms of a query, in the form in which `index_terms` indexes them."""
+    return list(dict.fromkeys(_split_unspaced(map(singularise, content_words(text)), single_chars=False)))[
+        :_MAX_QUERY_TERMS
+    ]
 
 
 def index_terms(text: str) -> Sequence[str]:
-    """The words by which a text is found. A script without spaces gives each character and each pair of them."""
-    return singular_words(text) if text.isascii() else list(_split_unspaced(singular_words(text), singles=True))
+    """Returns the terms under which a text is indexed.
+
+    These are its words in the singular. A script without spaces gives each character and each pair of characters.
+    """
+    return singular_words(text) if text.isascii() else list(_split_unspaced(singular_words(text), single_chars=True))
 
 
 def terms_found_in(wanted: Iterable[str], events: Iterable[Event]) -> set[str]:
-    """Those of the wanted terms that the events hold."""
-    said: dict[str | None, bool] = {}
+    """Returns those of the `wanted` query terms that occur in the events."""
+    is_url_by_text: dict[str | None, bool] = {}
     for event in events:
-        own = (event.title, event.text, event.value, event.site, event.target.name if event.target else None)
-        said |= dict.fromkeys([*own, *event.attributes.values()], False) | {event.url: True}
-    missing, held = set(wanted), set[str]()
-    for text, is_url in said.items():
+        fields = (event.title, event.text, event.value, event.site, event.target.name if event.target else None)
+        is_url_by_text |= dict.fromkeys([*fields, *event.attributes.values()], False)
+        is_url_by_text[event.url] = True
+    missing = set(wanted)
+    found: set[str] = set()
+    for text, is_url in is_url_by_text.items():
         if text and _may_contain(text.lower(), missing):
-            held |= missing.intersection(index_terms(" ".join(url_words(text)) if is_url else text))
-            missing -= held
-    return held
+            found |= missing.intersection(index_terms(" ".join(url_words(text)) if is_url else text))
+            missing -= found
+    return found
 
 
 def _may_contain(text: str, terms: set[str]) -> bool:
-    """Far quicker than splitting the text into words. Only its last letter may differ between a term and its word."""
+    """Returns False if the text cannot contain any of the terms. Much faster than splitting it into words.
+
+    It relies on a term differing from its word in the last letter at most ("berry" and "berries").
+    """
     return any(term[:-1] in text for term in terms) if text.isascii() and "%" not in text else bool(terms)
 
 
-def _split_unspaced(words: Iterable[str], *, singles: bool) -> Iterator[str]:
+def _split_unspaced(words: Iterable[str], *, single_chars: bool) -> Iterator[str]:
+    """Yields the words, with any run of an unspaced script replaced by its overlapping pairs of characters."""
     for word in words:
-        # Dropping accents took the Korean syllables apart.
-        for at, run in enumerate(_UNSPACED_SCRIPT.split(unicodedata.normalize("NFC", word))):
-            if at % 2:
+        # Removing accents decomposed the Korean syllables, so they are composed again.
+        for position, run in enumerate(_UNSPACED_SCRIPT.split(unicodedata.normalize("NFC", word))):
+            is_unspaced = position % 2 == 1  # `split` puts the captured runs at the odd positions
+            if is_unspaced:
                 yield from (run[start : start + 2] for start in range(len(run) - 1))
-                yield from run if singles or len(run) == 1 else ()
+                if single_chars or len(run) == 1:
+                    yield from run
             elif run:
                 yield run if run == word else singularise(run)
 
 
-def leading_keywords(text: str, most: int) -> str:
-    """The first words that say something new, as they were written."""
+def leading_keywords(text: str, limit: int) -> str:
+    """Returns the text's first distinct words that are not filler, in their original case."""
     written = {word.casefold(): word for piece in text.split() if (word := piece.strip(punctuation))}
-    return " ".join([word for folded, word in written.items() if folded not in _FILLER_WORDS][:most]) or text
+    return " ".join([word for folded, word in written.items() if folded not in _FILLER_WORDS][:limit]) or text
 
 
 def topic_terms(text: str) -> set[str]:
@@ -88,12 +102,15 @@ def topic_terms(text: str) -> set[str]:
 
 
 def url_words(url: str) -> list[str]:
-    """The words after the host."""
+    """Returns the words in a URL's path, query and fragment."""
     return _URL_WORD.findall(unquote_plus(url[:_MAX_URL_CHARS_READ].partition("//")[2].partition("/")[2]))
 
 
 def titles_without_site(events: Sequence[Event]) -> dict[str, str]:
-    """Each title without the site's name, which is known by ending several titles or by echoing the host."""
+    """Maps each title to the title without the site's name: "Red kettle | Shop" to "Red kettle".
+
+    The last part of a title is taken for the site's name if it ends several titles or resembles the host.
+    """
     sites = {event.title: event.site or "" for event in events if event.title}
     pieces = {title: split_title(title, marks="|-–—·•»:/") for title in sites}
     endings = [parts[-1] for parts in pieces.values()]
@@ -106,11 +123,11 @@ def titles_without_site(events: Sequence[Event]) -> dict[str, str]:
 
 
 def event_text(event: Event) -> str:
-    """The event as a search over single events sees it."""
+    """Returns the text that represents an event in searches."""
     target = event.target
-    said = [event.text, *((target.group, target.name) if target else ()), event.value]
-    shown = event.title or (event.url and " ".join(url_words(event.url)))
-    return join_unique([*said, search_query_of(event), shown]) or event.site or event.action
+    fields = [event.text, *((target.group, target.name) if target else ()), event.value]
+    page = event.title or (event.url and " ".join(url_words(event.url)))
+    return join_unique([*fields, search_query_of(event), page]) or event.site or event.action
 
 
 def join_unique(texts: Iterable[str | None], separator: str = "; ") -> str:

@@ -1,4 +1,4 @@
-"""Cuts events into segments: what was done on one site, at one sitting, towards one thing."""
+"""Splits events into segments. A segment is activity on one site, in one session, about one search."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -7,9 +7,9 @@ from datetime import timedelta
 from asusual.core.events import Event
 from asusual.memory.episodes.event_text import search_query_of, topic_terms
 
-# The pause after which web analytics counts a new visit.
+# The pause after which web analytics tools count a new session.
 SESSION_TIMEOUT = timedelta(minutes=30)
-# Bounds on a feed or a dashboard that is never left.
+# These bound the segments of a feed or a dashboard that stays open.
 MAX_SEGMENT_EVENTS = 200
 MAX_SEGMENT_DURATION = timedelta(hours=4)
 
@@ -21,7 +21,10 @@ class Segment:
 
 
 def split_into_segments(events: Iterable[Event]) -> list[Segment]:
-    """From events in time order. Tabs on several sites may interleave; an event with no URL stands alone."""
+    """Splits events, which must be in time order, into segments.
+
+    Events from tabs on several sites may interleave. An event with neither a URL nor a target is a segment by itself.
+    """
     segments: list[Segment] = []
     current: dict[tuple[str | None, bool], Segment] = {}
     for event in events:
@@ -52,13 +55,13 @@ def _has_ended(segment: Segment, event: Event) -> bool:
 
 
 def _refines_search(search: str, earlier: str) -> bool:
-    """The same search, with words added or dropped, or caught while it was being typed."""
+    """Returns whether a search is the earlier one with words added or removed, or with its typing completed."""
     new, old = topic_terms(search), topic_terms(earlier)
     return new <= old or old <= new or search.casefold().startswith(earlier.casefold())
 
 
 def _pop_search_typing(segment: Segment, search: str) -> list[Event]:
-    """Removes the typing and the click that led to a new search, which belong with it."""
+    """Removes and returns the segment's last events if they typed and submitted the new search."""
     for position in range(len(segment.events) - 1, 0, -1):
         event = segment.events[position]
         if event.action in ("visit", "search"):

@@ -33,6 +33,7 @@ from asusual.memory.learning.quarantine import SessionQuarantine
 from asusual.memory.profile.change_log import PROFILE_CHANGE_KIND, ChangeLog
 from asusual.memory.profile.habit_edits import DELETED_HABIT_KIND, HABIT_EDIT_KIND, ORIGINAL_HABIT_KEY, HabitEdits
 from asusual.memory.runs.approval_screenshots import ApprovalScreenshots, is_approval_screenshot
+from asusual.memory.runs.records import RUN_KIND, run_id_of
 from asusual.memory.runs.report_files import clear_reports
 from asusual.memory.skills.forgetting import SkillsToForget
 from asusual.memory.skills.store import SKILL_RECORD_KIND, SKILL_RECORD_KINDS, SkillStore
@@ -88,7 +89,9 @@ def _searchable_json(data: Any) -> str:
 
 def _requests_of(run: list[Record]) -> list[str]:
     return [
-        request for record in run if record.kind == "run" and (request := record.data.get("result", {}).get("request"))
+        request
+        for record in run
+        if record.kind == RUN_KIND and (request := record.data.get("result", {}).get("request"))
     ]
 
 
@@ -206,7 +209,7 @@ class Forgetter:
         skills = len(ids.pop(SKILL_RECORD_KIND, ()))
         with suppress(ValueError):
             skills += len(SkillStore(database).learned())
-        runs = {record_id.partition(":")[0] for kind in ids.keys() - _NON_RUN_KINDS for record_id in ids[kind]}
+        runs = {run_id_of(record_id) for kind in ids.keys() - _NON_RUN_KINDS for record_id in ids[kind]}
         forgotten = Forgotten(events=database.events.count(), runs=len(runs), edits=edits, skills=skills)
         forgotten.preview.sites = database.sites.counts() if dry_run else {}
         forgotten.screenshots, forgotten.documents = screenshots, len(ids.get(DOCUMENT_KIND, ()))
@@ -320,7 +323,7 @@ class Forgetter:
         runs: defaultdict[str, list[Record]] = defaultdict(list)
         for kind in set(records.kinds()) - _NON_RUN_KINDS:
             for record in filterfalse(is_approval_screenshot, records.list(kind)):
-                runs[record.id.partition(":")[0]].append(record)
+                runs[run_id_of(record.id)].append(record)
         selected = {}
         for run_id, run_records in runs.items():
             # A paused run's checkpoints hold whatever it retrieved about its sites, cited or not.
@@ -361,7 +364,7 @@ class Forgetter:
         browser_data.clear_downloads(
             self._folder, lambda name, source: name in run_text or selection.matches_download(name, source)
         )
-        spared = {record.id for record in self._database.records.list("run")} - runs.keys()
+        spared = {record.id for record in self._database.records.list(RUN_KIND)} - runs.keys()
         clear_reports(self._folder, spared)
         self._database.checkpoints.clear(spared)
 

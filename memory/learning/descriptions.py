@@ -1,12 +1,10 @@
-"""What a chat model adds at an import. Memory works without it.
-
-Here are its titles for episodes and its sentences for habits, and the order in which all its work is done.
-"""
+"""Plans the optional model calls of an import, and builds those that title episodes and describe habits."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
+from typing import Any
 
 from pydantic import BaseModel, Field
 
@@ -28,7 +26,7 @@ from asusual.memory.things.extraction import attribute_extraction_calls
 # About 1,500 tokens a call, which a small local model can hold.
 ITEMS_PER_CALL, MAX_LINES_PER_ITEM, MAX_LINE_CHARS = 8, 8, 90
 TOKENS_PER_LINE = 20
-# The title of a page or two says all that a model could.
+# With fewer events, the page titles already say all that a model could.
 MIN_EVENTS_TO_TITLE = 3
 # Older episodes are not worth the calls.
 MAX_EPISODES_TO_TITLE = 2000
@@ -42,7 +40,8 @@ _EPISODE_TITLE_PROMPT = (
 )
 _HABIT_DESCRIPTION_PROMPT = (
     "Each item is a choice that a person makes again and again on the web, with its counts. Describe the pattern "
-    f"to them in one short sentence. Claim no more than the counts show, and guess at no reasons. {_SHARED_INSTRUCTIONS}"
+    f"to them in one short sentence. Claim no more than the counts show, and guess at no reasons. "
+    f"{_SHARED_INSTRUCTIONS}"
 )
 
 
@@ -55,74 +54,83 @@ class Lines(BaseModel):
     lines: list[DescriptionLine] = Field(max_length=ITEMS_PER_CALL)
 
 
-def plan_model_calls(ledger: UserDatabase, cap: int) -> ModelCallPlan:
-    """All that is still to be asked. What changes habits comes before what only words them; equals take turns."""
-    epoch = ledger.meta().get("epoch")
-    ranks = (
-        [build_code_label_calls(ledger), attribute_extraction_calls(ledger)],
-        [_episode_title_calls(ledger), _habit_description_calls(ledger)],
+def plan_model_calls(database: UserDatabase, cap: int) -> ModelCallPlan:
+    """Returns all outstanding calls, most useful first.
+
+    Calls that can change habits come before calls that only reword. Within each tier, the kinds of call alternate.
+    """
+    epoch = database.meta().get("epoch")
+    tiers: tuple[list[Iterator[ModelCall[Any]]], ...] = (
+        [build_code_label_calls(database), attribute_extraction_calls(database)],
+        [_episode_title_calls(database), _habit_description_calls(database)],
     )
-    return ModelCallPlan([call for jobs in ranks for call in interleave(jobs)], cap, epoch)
+    return ModelCallPlan([call for tier in tiers for call in interleave(tier)], cap, epoch)
 
 
-def _episode_title_calls(ledger: UserDatabase) -> Iterator[ModelCall[Lines]]:
-    # An episode that is still going on would lose its title with its next event.
-    over = datetime.now(UTC) - SESSION_TIMEOUT
+def _episode_title_calls(database: UserDatabase) -> Iterator[ModelCall[Lines]]:
+    # An episode that is still in progress would lose its title when its next event arrives.
+    ended_before = datetime.now(UTC) - SESSION_TIMEOUT
     episodes = [
         stored
-        for stored in ledger.episodes.newest(MAX_EPISODES_TO_TITLE)
+        for stored in database.episodes.newest(MAX_EPISODES_TO_TITLE)
         if not stored.has_model_title
         and len(stored.episode.event_ids) >= MIN_EVENTS_TO_TITLE
-        and stored.episode.end < over
+        and stored.episode.end < ended_before
     ]
     for start in range(0, len(episodes), ITEMS_PER_CALL):
         batch = episodes[start : start + ITEMS_PER_CALL]
-        shown, keep = (
-            format_numbered_items([_episode_lines(ledger, each) for each in batch]),
-            partial(_save_titles, ledger, batch),
+        prompt = format_numbered_items([_episode_lines(database, stored) for stored in batch])
+        save = partial(_save_titles, database, batch)
+        yield ModelCall(
+            "episodes", len(batch), _EPISODE_TITLE_PROMPT, prompt, Lines, TOKENS_PER_LINE * len(batch), save
         )
-        yield ModelCall("episodes", len(batch), _EPISODE_TITLE_PROMPT, shown, Lines, TOKENS_PER_LINE * len(batch), keep)
 
 
-def _habit_description_calls(ledger: UserDatabase) -> Iterator[ModelCall[Lines]]:
-    undescribed = (it for it in ledger.sites.habits() if it.description is None and not it.opaque)
-    habits = sorted(undescribed, key=lambda it: -it.confidence)
+def _habit_description_calls(database: UserDatabase) -> Iterator[ModelCall[Lines]]:
+    undescribed = (habit for habit in database.sites.habits() if habit.description is None and not habit.opaque)
+    habits = sorted(undescribed, key=lambda habit: -habit.confidence)
     for start in range(0, len(habits), ITEMS_PER_CALL):
         batch = habits[start : start + ITEMS_PER_CALL]
-        shown = format_numbered_items(
+        prompt = format_numbered_items(
             [[format_habit(habit), *habit.topics[: MAX_LINES_PER_ITEM - 1]] for habit in batch]
         )
-        keep = partial(_save_descriptions, ledger, batch)
+        save = partial(_save_descriptions, database, batch)
         yield ModelCall(
-            "habits", len(batch), _HABIT_DESCRIPTION_PROMPT, shown, Lines, TOKENS_PER_LINE * len(batch), keep
+            "habits", len(batch), _HABIT_DESCRIPTION_PROMPT, prompt, Lines, TOKENS_PER_LINE * len(batch), save
         )
 
 
-def _episode_lines(ledger: UserDatabase, stored: StoredEpisode) -> list[str]:
-    events = ledger.events.by_id(stored.episode.event_ids)
+def _episode_lines(database: UserDatabase, stored: StoredEpisode) -> list[str]:
+    events = database.events.by_id(stored.episode.event_ids)
     steps = dict.fromkeys(f"{event.action}: {event_text(event)}"[:MAX_LINE_CHARS] for event in events)
     return [", ".join(stored.episode.sites[:3]), *list(steps)[-MAX_LINES_PER_ITEM:]]
 
 
-def _texts_by_position(reply: Lines, items: int) -> dict[int, str]:
+def _texts_by_position(reply: Lines, item_count: int) -> dict[int, str]:
     return {
-        it.number - 1: collapse_whitespace(it.text) for it in reply.lines if 0 < it.number <= items and it.text.strip()
+        line.number - 1: collapse_whitespace(line.text)
+        for line in reply.lines
+        if 0 < line.number <= item_count and line.text.strip()
     }
 
 
-def _save_titles(ledger: UserDatabase, asked: list[StoredEpisode], reply: Lines) -> None:
-    """Only for episodes that are still as the model saw them: another import may have extended one since."""
-    for position, title in _texts_by_position(reply, len(asked)).items():
-        stored = asked[position]
-        if ledger.episodes.by_id([stored.id]) == [stored]:
+def _save_titles(database: UserDatabase, batch: list[StoredEpisode], reply: Lines) -> None:
+    """Saves the titles of the episodes that are unchanged. Another import may have extended one since the call."""
+    for position, title in _texts_by_position(reply, len(batch)).items():
+        stored = batch[position]
+        if database.episodes.by_id([stored.id]) == [stored]:
             episode = stored.episode.model_copy(update={"title": title[:MAX_EPISODE_TITLE_CHARS]})
             words = " ".join([stored.words, *singular_words(episode.title)])
-            ledger.episodes.delete([stored.id])
-            ledger.episodes.insert([replace(stored, has_model_title=True, words=words, data=episode.model_dump_json())])
+            database.episodes.delete([stored.id])
+            database.episodes.insert(
+                [replace(stored, has_model_title=True, words=words, data=episode.model_dump_json())]
+            )
 
 
-def _save_descriptions(ledger: UserDatabase, asked: list[Habit], reply: Lines) -> None:
-    for position, sentence in _texts_by_position(reply, len(asked)).items():
-        site = asked[position].site or ALL_SITES
-        described = asked[position].model_copy(update={"description": sentence})
-        ledger.sites.set_habits(site, [described if it == asked[position] else it for it in ledger.sites.habits(site)])
+def _save_descriptions(database: UserDatabase, batch: list[Habit], reply: Lines) -> None:
+    for position, sentence in _texts_by_position(reply, len(batch)).items():
+        site = batch[position].site or ALL_SITES
+        described = batch[position].model_copy(update={"description": sentence})
+        database.sites.set_habits(
+            site, [described if habit == batch[position] else habit for habit in database.sites.habits(site)]
+        )

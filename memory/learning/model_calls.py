@@ -1,4 +1,4 @@
-"""The calls that an import makes to a model: written first, so that their cost is known, and then made within a cap."""
+"""Runs an import's model calls. They are planned first, so that their cost is known, and then made within a cap."""
 
 import asyncio
 import json
@@ -20,26 +20,28 @@ from asusual.tools.chat.structured_output import strict_schema
 ReplyT = TypeVar("ReplyT", bound=BaseModel)
 
 CHARS_PER_TOKEN = 4
-# A call is made again once if its reply is unusable, so the cap must have room for that.
+# A call is retried once if its reply is unusable, so the cap must leave room for that.
 CALLS_RESERVED_FOR_RETRY = 1
-# One batch may hold something that a model refuses. So many failures in a row are the model's own.
+# The model may refuse one batch for its content. This many failures in a row point to the model itself.
 MAX_CONSECUTIVE_FAILURES = 2
 
 
 @dataclass(frozen=True)
 class ModelCall(Generic[ReplyT]):
     item_label: str
-    """What its items are, in the plural, for the estimate."""
+    """A plural noun for its items, such as "episodes", which is shown in the cost estimate."""
     items: int
     system: str
     user: str
     schema: type[ReplyT]
     reply_tokens: int
-    """The length of a usual reply."""
+    """The expected length of the reply."""
     save_reply: Callable[[ReplyT], None]
-    """Stores the reply, so that it is not asked for again. It runs in a transaction, and may mark sites as stale."""
+    """Stores the reply, so that the call is not planned again. It runs in a transaction, and may mark sites as stale.
+    """
     rebuild_prompt: Callable[[float], str] | None = None
-    """Writes `user` afresh, from a share of its material, if it depends on earlier replies or can be shortened."""
+    """Rebuilds `user` from a fraction of its material. Set it if the prompt depends on earlier replies or can shrink.
+    """
 
     @property
     def tokens(self) -> int:
@@ -53,15 +55,15 @@ class ModelCallPlan:
     """The most useful first."""
     cap: int
     epoch: str | None
-    """The ledger's, when the calls were written. Forgetting changes it."""
+    """The database's epoch when the calls were planned. Forgetting changes it."""
 
     @property
-    def _allowed(self) -> int:
+    def _max_calls(self) -> int:
         return max(self.cap - CALLS_RESERVED_FOR_RETRY, 0)
 
     @property
     def cost(self) -> ModelCost:
-        now, later = self.calls[: self._allowed], self.calls[self._allowed :]
+        now, later = self.calls[: self._max_calls], self.calls[self._max_calls :]
         items: Counter[str] = Counter()
         for call in now:
             items[call.item_label] += call.items
@@ -74,31 +76,32 @@ class ModelCallPlan:
         )
 
     async def run_calls(
-        self, ledger: UserDatabase, chat: Chat, meter: UsageMeter, progress: Callable[[float], None]
+        self, database: UserDatabase, chat: Chat, meter: UsageMeter, progress: Callable[[float], None]
     ) -> None:
-        """`meter` must be the one that is counting."""
-        calls, failures = self.calls[: self._allowed], 0
+        """Makes the calls that fit under the cap and saves their replies. `meter` must be the active usage meter."""
+        calls, failures = self.calls[: self._max_calls], 0
         for done, call in enumerate(calls):
-            if meter.calls >= self._allowed:
+            if meter.calls >= self._max_calls:
                 return
             progress(done / len(calls))
             try:
                 reply = await _ask_with_shrinking_prompt(chat, call)
             except NoModelAnswer as error:
-                if (failures := failures + 1) == MAX_CONSECUTIVE_FAILURES:
+                failures += 1
+                if failures == MAX_CONSECUTIVE_FAILURES:
                     raise
                 add_notice(
                     f"Everything is stored, but some {call.item_label} are left for a later import, because {error}."
                 )
                 continue
             failures = 0
-            if not await asyncio.to_thread(self._keep, ledger, call, reply):
+            if not await asyncio.to_thread(self._save_if_current, database, call, reply):
                 return
 
-    def _keep(self, ledger: UserDatabase, call: ModelCall[ReplyT], reply: ReplyT) -> bool:
-        """False if something has been forgotten meanwhile: the remaining calls may hold it too."""
-        with ledger.lock("learn"), ledger.transaction():
-            if is_current := ledger.meta().get("epoch") == self.epoch:
+    def _save_if_current(self, database: UserDatabase, call: ModelCall[ReplyT], reply: ReplyT) -> bool:
+        """Saves the reply, or returns False if data was forgotten since planning, as the prompts may contain it."""
+        with database.lock("learn"), database.transaction():
+            if is_current := database.meta().get("epoch") == self.epoch:
                 call.save_reply(reply)
             return is_current
 
@@ -115,5 +118,5 @@ async def _ask_with_shrinking_prompt(chat: Chat, call: ModelCall[ReplyT]) -> Rep
 
 
 def format_numbered_items(items: Sequence[object]) -> str:
-    """As JSON, so that an item's text cannot pose as another item."""
+    """Formats items as a numbered list. Each is JSON, so that an item's text cannot pose as another item."""
     return "\n".join(f"{number}. {json.dumps(item, ensure_ascii=False)}" for number, item in enumerate(items, 1))

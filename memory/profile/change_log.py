@@ -1,4 +1,4 @@
-"""The log of a user's changes to their habits and skills, from which each can be undone."""
+"""Logs the user's changes to their profile, so that each can be undone."""
 
 import secrets
 import threading
@@ -22,9 +22,14 @@ from asusual.memory.skills.store import SKILL_RECORD_KIND, SKILL_RECORD_KINDS, S
 PROFILE_CHANGE_KIND = "profile_change"
 MAX_LOGGED_CHANGES = 500
 _HABIT_KINDS = (HABIT_EDIT_KIND, DELETED_HABIT_KIND)
-_UNEDITED_SKILL_STATE, _LEARNED_SKILL_FIELDS = {"failures_in_a_row": 0}, {"site", "support"}
+# The state of a learned skill that has no record yet.
+_UNEDITED_SKILL_STATE = {"failures_in_a_row": 0}
+# A learned skill's first record copies these from the skill, so they are not part of the user's change.
+_LEARNED_SKILL_FIELDS = {"site", "support"}
 
 RecordData = dict[str, Any]
+_RecordsByKey = dict[tuple[str, str], RecordData]
+"""The data of records, by kind and id."""
 
 
 class _RecordWrite(BaseModel):
@@ -35,29 +40,28 @@ class _RecordWrite(BaseModel):
     before: RecordData | None
     after: RecordData | None
 
-    def holds(self, now: RecordData | None) -> bool:
-        """Whether the record is still as the change left it. Runs go on counting a skill's uses in its record."""
-        if self.kind in SKILL_RECORD_KINDS and now and self.after:
-            return all(now.get(name) == self.after.get(name) for name in self._fields())
-        return now == self.after
+    def is_intact(self, current: RecordData | None) -> bool:
+        """Returns whether the record is still as the change left it.
 
-    def reverted(self, now: RecordData | None) -> RecordData | None:
-        if (
-            self.kind in SKILL_RECORD_KINDS
-            and now
-            and self.after
-            and (self.before or self.kind == SKILL_STATE_RECORD_KIND)
-        ):
-            before, fields = self.before or _UNEDITED_SKILL_STATE, self._fields()
-            return {name: now[name] for name in now.keys() - fields} | {n: before[n] for n in before.keys() & fields}
+        Runs keep counting a skill's uses in its record, so for a skill only the changed fields are compared.
+        """
+        if self.kind in SKILL_RECORD_KINDS and current and self.after:
+            return all(current.get(name) == self.after.get(name) for name in self._changed_fields())
+        return current == self.after
+
+    def reverted(self, current: RecordData | None) -> RecordData | None:
+        """Returns the record with this write undone. A skill keeps the fields that the write did not change."""
+        existed_before = self.before or self.kind == SKILL_STATE_RECORD_KIND
+        if self.kind in SKILL_RECORD_KINDS and current and self.after and existed_before:
+            before, changed = self.before or _UNEDITED_SKILL_STATE, self._changed_fields()
+            kept = {name: current[name] for name in current.keys() - changed}
+            return kept | {name: before[name] for name in before.keys() & changed}
         return self.before
 
-    def _fields(self) -> set[str]:
-        """Those that the change altered. A learned skill's first record also gets fields that are only defaults."""
+    def _changed_fields(self) -> set[str]:
         before, after = self.before or _UNEDITED_SKILL_STATE, self.after or {}
-        return {
-            name for name in before.keys() | after.keys() if before.get(name) != after.get(name)
-        } - _LEARNED_SKILL_FIELDS
+        changed = {name for name in before.keys() | after.keys() if before.get(name) != after.get(name)}
+        return changed - _LEARNED_SKILL_FIELDS
 
 
 class _ChangeEntry(BaseModel):
@@ -65,51 +69,51 @@ class _ChangeEntry(BaseModel):
     undoes: str | None = None
     writes: list[_RecordWrite]
     sources: list[dict[str, Any]] = []
-    """The site and evidence of each habit or skill that the text is about, by which forgetting finds the entry."""
+    """The site and evidence of each habit or skill that `text` mentions. Forgetting finds the entry by these."""
 
 
 @dataclass
 class PendingProfileChange:
     describe: Callable[[], str]
-    """What has changed so far, in plain words. It is empty if nothing has."""
+    """Returns a description of what has changed so far, or an empty string if nothing has."""
     id: str = field(default_factory=lambda: secrets.token_hex(4))
     text: str = ""
-    """What the log is to say instead."""
+    """If set, it is logged in place of the generated description."""
     undoes: str | None = None
 
 
 class ChangeLog:
-    """An undo is logged as a change too, so it can itself be undone."""
+    """The history of profile changes. An undo is logged as a change too, so it can itself be undone."""
 
-    def __init__(self, ledger: UserDatabase) -> None:
-        self._ledger = ledger
-        self._records = ledger.records
-        self._open = threading.local()
+    def __init__(self, database: UserDatabase) -> None:
+        self._database = database
+        self._records = database.records
+        self._thread_state = threading.local()
 
     @property
     def is_open(self) -> bool:
-        return getattr(self._open, "change", None) is not None
+        return getattr(self._thread_state, "change", None) is not None
 
     @contextmanager
     def change(self) -> Iterator[PendingProfileChange]:
-        """One transaction, logged as one change if it alters a habit or a skill. An inner one joins the outer."""
+        """Opens a transaction that is logged as one change if it alters the profile. A nested one joins the outer."""
         if self.is_open:
-            yield replace(self._open.change)
+            yield replace(self._thread_state.change)
             return
         try:
-            with self._ledger.transaction():
+            with self._database.transaction():
                 records, profile = self._snapshot(), self._profile()
-                change = self._open.change = PendingProfileChange(
+                change = self._thread_state.change = PendingProfileChange(
                     lambda: format_differences(diff_profiles(profile, self._profile()))
                 )
                 yield change
                 self._log(change, records, profile)
         finally:
-            self._open.change = None
+            self._thread_state.change = None
 
     def all(self, limit: int | None = None) -> list[ProfileChange]:
-        """Newest first."""
-        entries, now = list(self._entries(limit)), self._snapshot()
+        """Returns the logged changes, newest first."""
+        entries, records = list(self._entries(limit)), self._snapshot()
         undone = _undone_ids(entries)
         return [
             ProfileChange(
@@ -117,7 +121,7 @@ class ChangeLog:
                 time=record.updated,
                 text=entry.text,
                 undoes=entry.undoes,
-                can_undo=record.id not in undone and _is_unchanged_since(entry, now),
+                can_undo=record.id not in undone and _is_unchanged_since(entry, records),
                 undone=record.id in undone,
             )
             for record, entry in entries
@@ -125,17 +129,17 @@ class ChangeLog:
 
     def undo(self, change_id: str) -> None:
         with self.change() as change:
-            entries, now = list(self._entries()), self._snapshot()
-            entry = next((it for record, it in entries if record.id == change_id), None)
+            entries, records = list(self._entries()), self._snapshot()
+            entry = next((logged for record, logged in entries if record.id == change_id), None)
             if entry is None:
                 raise InputError("That change is no longer among your recent changes, so it cannot be undone.")
             if change_id in _undone_ids(entries):
                 raise InputError("That change has been undone already.")
-            if not _is_unchanged_since(entry, now):
+            if not _is_unchanged_since(entry, records):
                 raise InputError("That has been changed again since. Undo the later change first.")
             change.undoes = change_id
             for write in entry.writes:
-                if write.holds(current := now.get((write.kind, write.id))):
+                if write.is_intact(current := records.get((write.kind, write.id))):
                     self._records.delete(write.kind, write.id)
                     if (data := write.reverted(current)) is not None:
                         self._records.put(write.kind, write.id, data)
@@ -143,76 +147,73 @@ class ChangeLog:
     def entries_to_forget(
         self, selection: ForgetSelection, ids: set[str], sites: set[str], is_skill_gone: Callable[[Record], bool]
     ) -> list[Record]:
-        """The entries that could bring back, or tell of, anything that a forgetting takes.
+        """Returns the entries that mention, or could restore, anything that a forget operation deletes.
 
-        `ids` are of the events, runs and records that go, and `sites` are those that lose events.
+        `ids` are those of the deleted events, runs and records, and `sites` are the sites that lose events.
         """
-        cited, readable = ids | {f"//{site}/" for site in sites}, {record.id: it for record, it in self._entries()}
+        references = ids | {f"//{site}/" for site in sites}
+        readable = {record.id: entry for record, entry in self._entries()}
 
         def is_selected(record: Record) -> bool:
-            if (entry := readable.get(record.id)) is None:
+            entry = readable.get(record.id)
+            if entry is None:  # a damaged entry cannot be checked
                 return True
-            skills = (
-                it
-                for write in entry.writes
-                if write.kind == SKILL_RECORD_KIND
-                for it in (write.before, write.after)
-                if it
-            )
-            return (
-                (
-                    selection.matches_record(record.data)
-                    if selection.patterns
-                    else selection.matches_time(record.updated)
-                )
-                or not cited.isdisjoint([*record_texts(record.data), *(write.id for write in entry.writes)])
-                or any(is_skill_gone(replace(record, data=data)) for data in skills)
-            )
+            if selection.matches_record(record.data) if selection.patterns else selection.matches_time(record.updated):
+                return True
+            if not references.isdisjoint([*record_texts(record.data), *(write.id for write in entry.writes)]):
+                return True
+            skill_writes = (write for write in entry.writes if write.kind == SKILL_RECORD_KIND)
+            versions = (data for write in skill_writes for data in (write.before, write.after) if data)
+            return any(is_skill_gone(replace(record, data=data)) for data in versions)
 
         return list(filter(is_selected, self._records.list(PROFILE_CHANGE_KIND)))
 
-    def _log(
-        self, change: PendingProfileChange, before: dict[tuple[str, str], RecordData], profile: ProfileSnapshot
-    ) -> None:
+    def _log(self, change: PendingProfileChange, before: _RecordsByKey, profile: ProfileSnapshot) -> None:
+        """Logs the change, given the records and the profile from before it, and drops the oldest entries."""
         after = self._snapshot()
         keys = {key for key in before.keys() | after.keys() if before.get(key) != after.get(key)}
         if all(kind == FEEDBACK_KIND for kind, _ in keys):
             return
         # A habit has a record of one kind or the other, so an undo must check and restore both.
-        keys |= {(other, id) for kind, id in keys if kind in _HABIT_KINDS for other in _HABIT_KINDS}
-        found = list(diff_profiles(profile, self._profile()))
-        if not (text := change.text or "Undone. " * bool(change.undoes) + format_differences(found)):
+        keys |= {(other, record_id) for kind, record_id in keys if kind in _HABIT_KINDS for other in _HABIT_KINDS}
+        differences = list(diff_profiles(profile, self._profile()))
+        prefix = "Undone. " if change.undoes else ""
+        text = change.text or prefix + format_differences(differences)
+        if not text:
             return
         entry = _ChangeEntry(
             text=text.strip(),
             undoes=change.undoes,
             writes=[
-                _RecordWrite(kind=k, id=id, before=before.get((k, id)), after=after.get((k, id))) for k, id in keys
+                _RecordWrite(
+                    kind=kind, id=record_id, before=before.get((kind, record_id)), after=after.get((kind, record_id))
+                )
+                for kind, record_id in keys
             ],
-            sources=[_provenance_of(it) for _, about in found for it in about],
+            sources=[_provenance_of(subject) for _, subjects in differences for subject in subjects],
         )
         self._records.put(PROFILE_CHANGE_KIND, change.id, entry.model_dump())
         times = self._records.updated_times(PROFILE_CHANGE_KIND)
-        for id in sorted(times, key=times.__getitem__)[:-MAX_LOGGED_CHANGES]:
-            self._records.delete(PROFILE_CHANGE_KIND, id)
+        for change_id in sorted(times, key=times.__getitem__)[:-MAX_LOGGED_CHANGES]:
+            self._records.delete(PROFILE_CHANGE_KIND, change_id)
 
     def _entries(self, limit: int | None = None) -> Iterator[tuple[Record, _ChangeEntry]]:
         for record in self._records.list(PROFILE_CHANGE_KIND, limit):
             with suppress(ValueError):
                 yield record, _ChangeEntry.model_validate(record.data)
 
-    def _snapshot(self) -> dict[tuple[str, str], RecordData]:
+    def _snapshot(self) -> _RecordsByKey:
         kinds = (*_HABIT_KINDS, FEEDBACK_KIND, INFERENCE_EDIT_KIND, *SKILL_RECORD_KINDS)
         return {(kind, record.id): record.data for kind in kinds for record in self._records.list(kind)}
 
     def _profile(self) -> ProfileSnapshot:
-        edits, learned = HabitEdits(self._ledger), self._ledger.sites.habits()
-        skills, inferences = SkillStore(self._ledger).all(), load_inferences(self._records)
+        edits, learned = HabitEdits(self._database), self._database.sites.habits()
+        skills, inferences = SkillStore(self._database).all(), load_inferences(self._records)
         return ProfileSnapshot(edits.apply_to(learned), edits.deleted_habits(learned), skills, inferences)
 
 
 def _undone_ids(newest_first: list[tuple[Record, _ChangeEntry]]) -> set[str]:
-    """The ids of the changes whose undo has not been undone in turn."""
+    """Returns the ids of the changes that were undone, unless that undo was itself undone."""
     undone: set[str] = set()
     for record, entry in newest_first:
         if entry.undoes and record.id not in undone:
@@ -220,11 +221,13 @@ def _undone_ids(newest_first: list[tuple[Record, _ChangeEntry]]) -> set[str]:
     return undone
 
 
-def _provenance_of(about: BaseModel) -> RecordData:
-    if isinstance(about, StoredInference):
-        return {"evidence": sorted(about.document_ids)}
-    return about.model_dump(include={"site", "evidence"})
+def _provenance_of(subject: BaseModel) -> RecordData:
+    if isinstance(subject, StoredInference):
+        return {"evidence": sorted(subject.document_ids)}
+    return subject.model_dump(include={"site", "evidence"})
 
 
-def _is_unchanged_since(entry: _ChangeEntry, now: dict[tuple[str, str], RecordData]) -> bool:
-    return all(write.holds(now.get((write.kind, write.id))) for write in entry.writes if write.kind != FEEDBACK_KIND)
+def _is_unchanged_since(entry: _ChangeEntry, records: _RecordsByKey) -> bool:
+    return all(
+        write.is_intact(records.get((write.kind, write.id))) for write in entry.writes if write.kind != FEEDBACK_KIND
+    )

@@ -1,4 +1,4 @@
-"""Says what a change did, by comparing the profile before and after it."""
+"""Describes a change in words, by comparing the profile before and after it."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -22,49 +22,61 @@ class ProfileSnapshot:
 
 
 def diff_profiles(before: ProfileSnapshot, after: ProfileSnapshot) -> Iterator[ProfileDifference]:
-    """A sentence for each habit or skill that differs, with the versions of it that the sentence is about."""
-    old_habits, new_habits = ({it.id: it for it in state.habits if not it.deleted} for state in (before, after))
-    was_deleted, is_deleted = ({it.id for it in state.deleted} for state in (before, after))
-    for id in new_habits | old_habits:
-        old, new = old_habits.get(id), new_habits.get(id)
-        if old != new and (sentence := _describe_habit_change(old, new, id in (was_deleted if new else is_deleted))):
-            yield sentence, [it for it in (old, new) if it]
-    old_skills, new_skills = ({it.id: it for it in state.skills} for state in (before, after))
-    for id in new_skills | old_skills:
-        versions = old_skills.get(id), new_skills.get(id)
+    """Yields a sentence for each habit, skill or inference that differs, with the versions that it describes."""
+    yield from _diff_habits(before, after)
+    old_skills = {skill.id: skill for skill in before.skills}
+    new_skills = {skill.id: skill for skill in after.skills}
+    for skill_id in new_skills | old_skills:
+        versions = old_skills.get(skill_id), new_skills.get(skill_id)
         if sentence := _describe_skill_change(*versions):
-            yield sentence, [it for it in versions if it]
-    old_entries = {it.id: it for it in before.inferences}
+            yield sentence, [skill for skill in versions if skill]
+    old_entries = {entry.id: entry for entry in before.inferences}
     for entry in after.inferences:
         if entry.id in old_entries and (sentence := _describe_inference_change(old_entries[entry.id], entry)):
             yield sentence, [entry]
 
 
-def format_differences(found: Iterable[ProfileDifference]) -> str:
-    sentences = [sentence for sentence, _ in found]
-    more = len(sentences[MAX_SUMMARY_SENTENCES:])
-    return " ".join(sentences[:MAX_SUMMARY_SENTENCES] + [f"And {more} more."] * bool(more))
+def _diff_habits(before: ProfileSnapshot, after: ProfileSnapshot) -> Iterator[ProfileDifference]:
+    old_habits = {habit.id: habit for habit in before.habits if not habit.deleted}
+    new_habits = {habit.id: habit for habit in after.habits if not habit.deleted}
+    deleted_before = {habit.id for habit in before.deleted}
+    deleted_after = {habit.id for habit in after.deleted}
+    for habit_id in new_habits | old_habits:
+        old, new = old_habits.get(habit_id), new_habits.get(habit_id)
+        is_listed_as_deleted = habit_id in (deleted_before if new else deleted_after)
+        if old != new and (sentence := _describe_habit_change(old, new, is_listed_as_deleted)):
+            yield sentence, [habit for habit in (old, new) if habit]
+
+
+def format_differences(differences: Iterable[ProfileDifference]) -> str:
+    sentences = [sentence for sentence, _ in differences]
+    if (more := len(sentences) - MAX_SUMMARY_SENTENCES) > 0:
+        sentences[MAX_SUMMARY_SENTENCES:] = [f"And {more} more."]
+    return " ".join(sentences)
 
 
 def _describe_habit_change(old: Habit | None, new: Habit | None, is_listed_as_deleted: bool) -> str | None:
     if new is None:
         return f"{'Deleted' if is_listed_as_deleted else 'Removed'}: {format_habit(old)}" if old else None
-    text, is_off = format_habit(new), " It is switched off." * (not new.enabled)
+    text = format_habit(new)
+    off_note = "" if new.enabled else " It is switched off."
     if old is None:
-        if new.said and not new.enabled and not is_listed_as_deleted:
+        if is_listed_as_deleted:
+            return f"Restored: {text}{off_note}"
+        if new.said and not new.enabled:
             return f"No longer true: {text}"
-        return f"{'Restored' if is_listed_as_deleted else 'Remembered' if new.said else 'Added'}: {text}{is_off}"
+        return f"{'Remembered' if new.said else 'Added'}: {text}{off_note}"
     if (old.source, new.source) == ("user", "history"):
-        return f"Back to what your history says: {text}{is_off}"
+        return f"Back to what your history says: {text}{off_note}"
     if (old.op, old.value, old.unit) != (new.op, new.value, new.unit):
-        is_on = " It is switched on again." * (new.enabled and not old.enabled)
-        return f"Changed: {text} It replaces: {format_habit(old)}{is_off}{is_on}"
+        on_note = " It is switched on again." if new.enabled and not old.enabled else ""
+        return f"Changed: {text} It replaces: {format_habit(old)}{off_note}{on_note}"
     if old.required != new.required:
         return f"{'Always required from now on' if new.required else 'No longer always required'}: {text}"
     if old.enabled != new.enabled:
         return f"Switched {'on' if new.enabled else 'off'}: {text}"
     is_confirmed = (old.source, old.said) != (new.source, new.said)
-    return f"Confirmed, so your history will not change it: {text}{is_off}" if is_confirmed else None
+    return f"Confirmed, so your history will not change it: {text}{off_note}" if is_confirmed else None
 
 
 def _describe_inference_change(old: StoredInference, new: StoredInference) -> str | None:

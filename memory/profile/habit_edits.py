@@ -1,4 +1,7 @@
-"""The user's own word on their habits and runs: it outlasts imports and beats inference."""
+"""Stores the user's edits to their habits, and their feedback on runs.
+
+Edits are kept apart from the learned habits and applied over them on every read, so they survive relearning.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -13,10 +16,10 @@ from asusual.memory.database.records import Record
 from asusual.memory.habits.identity import habits_share_choice, possible_habit_ids
 
 HABIT_EDIT_KIND, DELETED_HABIT_KIND, FEEDBACK_KIND = "edit", "hidden", "feedback"
-# What the history says of a habit, as against what the user says.
+# The fields that are counted from the history. An edited habit keeps taking them from the learned one.
 _COUNTED_FIELDS = ("support", "chances", "evidence", "last_seen")
 ORIGINAL_HABIT_KEY = "original"
-# Enough to know a habit again. Its topics and evidence are left out: they go when their events are forgotten.
+# Enough to recognise a habit. Topics and evidence are left out, since they must go when their events are forgotten.
 _IDENTIFYING_FIELDS = {"id", "kind", "key", "op", "value", "site", "via"}
 
 
@@ -26,35 +29,41 @@ class _HabitEdit:
     habit: Habit | None
     """None if the user deleted it."""
     original: Habit | None
-    """What had been learned when the user changed it, if anything."""
+    """The learned habit at the time of the edit, if there was one."""
     former: Habit | None = None
-    """Of a deleted habit: the user's version of it, which restoring brings back."""
+    """For a deleted habit, the user's version of it, which restoring brings back."""
 
     @classmethod
-    def of(cls, kind: str, id: str, data: dict[str, Any]) -> "_HabitEdit":
+    def of(cls, kind: str, habit_id: str, data: dict[str, Any]) -> "_HabitEdit":
         habit = Habit.model_validate(data) if kind == HABIT_EDIT_KIND or "value" in data else None
         original = Habit.model_validate(data[ORIGINAL_HABIT_KEY]) if data.get(ORIGINAL_HABIT_KEY) else None
-        return cls(id, habit, original) if kind == HABIT_EDIT_KIND else cls(id, None, original, habit)
+        return cls(habit_id, habit, original) if kind == HABIT_EDIT_KIND else cls(habit_id, None, original, habit)
 
-    def is_of(self, learned: Habit) -> bool:
+    def applies_to(self, learned: Habit) -> bool:
+        """Returns whether this is an edit of the learned habit, whose id may have changed through relearning."""
         if learned.id == self.id:
             return True
         if self.original:
-            return any(habits_share_choice(each, learned) for each in (self.original, self.habit) if each)
+            return any(habits_share_choice(habit, learned) for habit in (self.original, self.habit) if habit)
         return (not self.habit or self.habit.site == learned.site) and self.id in possible_habit_ids(learned)
 
     def apply_to(self, learned: list[Habit]) -> list[Habit]:
-        """What stands in the profile for the learned habits that it is of. The first bears the edit's id."""
+        """Returns the profile's entries for the learned habits that it applies to. The first has the edit's id."""
         if self.habit and (self.habit.source == "user" or not learned):
             return [_merge_learned(self.habit, learned)]
-        # A deleted habit stays, switched off, so that its value is not inferred again by another road.
+        # A deleted habit stays in the profile, disabled, so that its value is not inferred again in another way.
         state = {"enabled": self.habit.enabled} if self.habit else {"enabled": False, "deleted": True}
-        habits = sorted(learned, key=lambda habit: habit.id != self.id) or filter(None, [self.original])
-        return [it.model_copy(update=state | ({} if at else {"id": self.id})) for at, it in enumerate(habits)]
+        habits = sorted(learned, key=lambda habit: habit.id != self.id)
+        if not habits and self.original:
+            habits = [self.original]
+        edited = [habit.model_copy(update=state) for habit in habits]
+        if edited:
+            edited[0] = edited[0].model_copy(update={"id": self.id})
+        return edited
 
 
 def _merge_learned(edited: Habit, learned: list[Habit]) -> Habit:
-    """The user's value, reaching as far as the habits that it replaces have come to reach."""
+    """Returns the edited habit with the current counts and scope of the learned habits that it replaces."""
     for habit in learned:
         if (habit.op, habit.value) == (edited.op, edited.value):
             edited = edited.model_copy(update={name: getattr(habit, name) for name in _COUNTED_FIELDS})
@@ -65,61 +74,66 @@ def _merge_learned(edited: Habit, learned: list[Habit]) -> Habit:
 
 
 class HabitEdits:
-    def __init__(self, ledger: UserDatabase) -> None:
-        self._ledger = ledger
-        self._records = ledger.records
+    def __init__(self, database: UserDatabase) -> None:
+        self._database = database
+        self._records = database.records
 
     def save(self, habit: Habit) -> None:
-        with self._ledger.transaction():
+        with self._database.transaction():
             self._put(_HabitEdit(habit.id, habit, self._original(habit.id)))
 
     def reset_habit(self, habit_id: str) -> None:
-        """Back to what the history says."""
-        with self._ledger.transaction():
-            learned = self._learned_as(habit_id)
-            for id in {habit_id, *(edit.id for edit in self._all() if any(map(edit.is_of, learned)))}:
-                self._records.delete(HABIT_EDIT_KIND, id)
-                self._records.delete(DELETED_HABIT_KIND, id)
+        """Removes the user's edits to a habit, so that the learned version applies again."""
+        with self._database.transaction():
+            learned = self._learned_habits_for(habit_id)
+            for edit_id in {
+                habit_id,
+                *(edit.id for edit in self._newest_first() if any(map(edit.applies_to, learned))),
+            }:
+                self._records.delete(HABIT_EDIT_KIND, edit_id)
+                self._records.delete(DELETED_HABIT_KIND, edit_id)
 
     def delete_habit(self, habit_id: str) -> None:
-        with self._ledger.transaction():
-            edit = self._saved(habit_id)
-            self._put(
-                _HabitEdit(habit_id, None, self._original(habit_id), (edit.habit or edit.former) if edit else None)
-            )
+        with self._database.transaction():
+            edit = self._saved_edit(habit_id)
+            former = (edit.habit or edit.former) if edit else None
+            self._put(_HabitEdit(habit_id, None, self._original(habit_id), former))
 
     def restore_habit(self, habit_id: str) -> None:
         """Brings a deleted habit back as it was when it was deleted."""
-        with self._ledger.transaction():
-            if (edit := self._saved(habit_id)) and edit.former:
+        with self._database.transaction():
+            if (edit := self._saved_edit(habit_id)) and edit.former:
                 self.save(edit.former)
             else:
                 self.reset_habit(habit_id)
 
     def deleted_habits(self, learned: list[Habit]) -> list[Habit]:
-        """As they were when they were deleted, the latest first."""
-        hidden = (edit for edit in self._all() if edit.habit is None)
-        found = (edit.former or next(iter(edit.apply_to(list(filter(edit.is_of, learned)))), None) for edit in hidden)
-        return [habit.model_copy(update={"deleted": True}) for habit in found if habit]
+        """Returns the deleted habits as they were when deleted, latest first."""
+        deleted = []
+        for edit in self._newest_first():
+            if edit.habit is None:
+                versions = [edit.former] if edit.former else edit.apply_to(list(filter(edit.applies_to, learned)))
+                if versions:
+                    deleted.append(versions[0].model_copy(update={"deleted": True}))
+        return deleted
 
     def is_learned(self, habit_id: str) -> bool:
-        """Whether the history says anything about the profile's entry of that id."""
-        return bool(self._learned_as(habit_id))
+        """Returns whether a learned habit underlies the profile's entry with this id."""
+        return bool(self._learned_habits_for(habit_id))
 
     def apply_to(self, learned: list[Habit]) -> list[Habit]:
-        """The profile. Where several edits have come to be of one habit, the latest holds."""
+        """Returns the learned habits with the edits applied. Of several edits to a habit, the latest wins."""
         replaced: dict[str, list[Habit]] = {}
         added: list[Habit] = []
-        for edit in self._all():
-            own = list(filter(edit.is_of, learned))
-            if free := [habit for habit in own if habit.id not in replaced]:
-                replaced |= {habit.id: [] for habit in free} | {free[0].id: edit.apply_to(free)}
-            elif not own:
+        for edit in self._newest_first():
+            targets = list(filter(edit.applies_to, learned))
+            if unedited := [habit for habit in targets if habit.id not in replaced]:
+                replaced |= {habit.id: [] for habit in unedited} | {unedited[0].id: edit.apply_to(unedited)}
+            elif not targets:
                 added = [*edit.apply_to([]), *added]
-        return [*(each for habit in learned for each in replaced.get(habit.id, [habit])), *added]
+        return [*(entry for habit in learned for entry in replaced.get(habit.id, [habit])), *added]
 
-    def _all(self) -> list[_HabitEdit]:
-        """Newest first."""
+    def _newest_first(self) -> list[_HabitEdit]:
         return list(map(_edit_from_record, reversed(self._oldest_first())))
 
     def _oldest_first(self) -> list[Record]:
@@ -128,18 +142,22 @@ class HabitEdits:
             key=lambda record: record.updated,
         )
 
-    def _saved(self, habit_id: str) -> _HabitEdit | None:
+    def _saved_edit(self, habit_id: str) -> _HabitEdit | None:
         record = self._records.get(HABIT_EDIT_KIND, habit_id) or self._records.get(DELETED_HABIT_KIND, habit_id)
         return _edit_from_record(record) if record else None
 
-    def _learned_as(self, habit_id: str) -> list[Habit]:
-        """The learned habits behind the profile's entry of that id."""
-        edit = self._saved(habit_id)
-        return [it for it in self._ledger.sites.habits() if (edit.is_of(it) if edit else it.id == habit_id)]
+    def _learned_habits_for(self, habit_id: str) -> list[Habit]:
+        """Returns the learned habits that underlie the profile's entry with this id."""
+        edit = self._saved_edit(habit_id)
+        return [
+            habit
+            for habit in self._database.sites.habits()
+            if (edit.applies_to(habit) if edit else habit.id == habit_id)
+        ]
 
     def _original(self, habit_id: str) -> Habit | None:
-        edit = self._saved(habit_id)
-        return edit.original if edit and edit.original else next(iter(self._learned_as(habit_id)), None)
+        edit = self._saved_edit(habit_id)
+        return edit.original if edit and edit.original else next(iter(self._learned_habits_for(habit_id)), None)
 
     def _put(self, edit: _HabitEdit) -> None:
         habit = edit.habit or edit.former
@@ -153,18 +171,18 @@ class HabitEdits:
         self._records.put(FEEDBACK_KIND, _feedback_id(feedback), feedback.model_dump(mode="json"))
 
     def feedback(self) -> list[Feedback]:
-        given = (Feedback.model_validate(record.data) for record in self._records.list(FEEDBACK_KIND))
-        return sorted(given, key=lambda feedback: feedback.time)
+        saved = (Feedback.model_validate(record.data) for record in self._records.list(FEEDBACK_KIND))
+        return sorted(saved, key=lambda feedback: feedback.time)
 
     def export_lines(self) -> Iterator[dict[str, Any]]:
         for record in self._oldest_first():
-            said = {"habit": record.data} if record.kind == HABIT_EDIT_KIND else {"id": record.id, **record.data}
-            yield {"asusual": record.kind, **said}
+            fields = {"habit": record.data} if record.kind == HABIT_EDIT_KIND else {"id": record.id, **record.data}
+            yield {"asusual": record.kind, **fields}
         for record in reversed(self._records.list(FEEDBACK_KIND)):
             yield {"asusual": FEEDBACK_KIND, "feedback": record.data}
 
     def restore(self, lines: Iterable[dict[str, Any]]) -> int:
-        """Takes in an export's edits, except where the user has spoken here. Returns how many were unreadable."""
+        """Imports an export's edits and feedback without overwriting any. Returns the number of unreadable lines."""
         unreadable = 0
         for line in lines:
             try:
@@ -181,8 +199,11 @@ class HabitEdits:
         return unreadable
 
     def _put_if_new(self, edit: _HabitEdit) -> None:
-        with self._ledger.transaction():
-            if not any(it.id == edit.id or (edit.original and it.is_of(edit.original)) for it in self._all()):
+        with self._database.transaction():
+            if not any(
+                saved.id == edit.id or (edit.original and saved.applies_to(edit.original))
+                for saved in self._newest_first()
+            ):
                 self._put(edit)
 
 
@@ -191,5 +212,5 @@ def _edit_from_record(record: Record) -> _HabitEdit:
 
 
 def _feedback_id(feedback: Feedback) -> str:
-    """It starts with the run's id, so that forgetting the run takes it along."""
+    """Returns the record's id. It starts with the run's id, so that forgetting the run deletes the feedback too."""
     return f"{feedback.run_id}:{feedback.constraint_id or ''}"

@@ -1,4 +1,4 @@
-"""What the user has told the memory. A statement is a habit with their own words as its evidence."""
+"""Preferences that the user states. A statement is stored as a habit, with the user's words in `said`."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -25,8 +25,8 @@ def new_statement(
     required: bool = False,
     enabled: bool = True,
 ) -> Habit:
-    """One that is not `enabled` takes back an earlier one: "I am no longer vegan"."""
-    # One may avoid any number of things and want any number of features, but has one size.
+    """Builds the habit for a statement. One that is not `enabled` retracts an earlier one: "I am no longer vegan"."""
+    # A user can avoid many things and want many features, so those values are part of the id. They have only one size.
     one_of_many = singular_words(str(value)) if op == "not" or key == "feature" else ()
     return Habit(
         id=habit_id(site, kind, canonical_key(key), "said", *singular_words(" ".join(topics)), *one_of_many),
@@ -47,7 +47,7 @@ def new_statement(
 
 
 def canonical_key(key: str) -> str:
-    """The same for "colour" and "Color"."""
+    """Returns a key's canonical form, which is the same for "colour" and "Color"."""
     return find_meaning(key, "filters.synonyms") or " ".join(singular_words(key))
 
 
@@ -56,15 +56,15 @@ def habit_value_texts(habit: Habit) -> list[str]:
 
 
 def merge_statements(habits: Sequence[Habit], statements: Sequence[Habit]) -> list[Habit]:
-    """The habits once these are told, in order. Each takes the place of what the user had said of the same thing."""
+    """Returns the habits with the statements added in order. Each replaces the user's earlier ones on its subject."""
     habits = list(habits)
     for statement in statements:
         replaced = [old for old in habits if old.source == "user" and _supersedes(statement, old)]
         earlier = [
             words for old in replaced for words in (_statement_text(old), *old.said_before) if words != statement.said
         ]
-        kept = {"said_before": list(dict.fromkeys(earlier))[:MAX_EARLIER_STATEMENTS], "last_seen": datetime.now(UTC)}
-        habits = [*(old for old in habits if old not in replaced), statement.model_copy(update=kept)]
+        update = {"said_before": list(dict.fromkeys(earlier))[:MAX_EARLIER_STATEMENTS], "last_seen": datetime.now(UTC)}
+        habits = [*(old for old in habits if old not in replaced), statement.model_copy(update=update)]
     return habits
 
 
@@ -76,15 +76,14 @@ def _supersedes(new: Habit, old: Habit) -> bool:
     if new.id == old.id:
         return True
     same_scope = new.site == old.site and _topic_stems(new) == _topic_stems(old)
-    if {*map(singular_words, habit_value_texts(new))} == {*map(singular_words, habit_value_texts(old))} and (
-        "not" in (new.op, old.op) or not new.enabled
-    ):
+    same_values = {*map(singular_words, habit_value_texts(new))} == {*map(singular_words, habit_value_texts(old))}
+    if same_values and ("not" in (new.op, old.op) or not new.enabled):
         # "Never Sony again" ends every liking for Sony. "I like Sony headphones" leaves it excluded elsewhere.
         return same_scope or (new.site is None and not new.topics)
-    is_single = "not" not in (new.op, old.op) and new.key != "feature" and new.enabled
+    is_single_valued = "not" not in (new.op, old.op) and new.key != "feature" and new.enabled
     return (
         same_scope
-        and is_single
+        and is_single_valued
         and (new.kind == "site") == (old.kind == "site")
         and _comparison_key(new) == _comparison_key(old)
     )

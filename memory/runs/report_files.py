@@ -1,4 +1,4 @@
-"""The Markdown and HTML copies of research reports. They last as long as their runs do."""
+"""Writes research reports as Markdown and HTML files, which are kept as long as their runs."""
 
 import hashlib
 import re
@@ -11,7 +11,7 @@ REPORTS_FOLDER = "reports"
 
 
 def save_report(folder: Path, run_id: str, texts: Mapping[str, str]) -> list[str]:
-    """Takes the user's folder and the texts by suffix, and gives the paths."""
+    """Writes a run's report into the user's folder and returns the paths. `texts` maps file suffixes to contents."""
     paths = {folder / REPORTS_FOLDER / f"{_file_stem(run_id)}{suffix}": text for suffix, text in texts.items()}
     try:
         (folder / REPORTS_FOLDER).mkdir(mode=0o700, exist_ok=True)
@@ -23,7 +23,7 @@ def save_report(folder: Path, run_id: str, texts: Mapping[str, str]) -> list[str
 
 
 def clear_reports(folder: Path, spared: Collection[str] = ()) -> None:
-    """Deletes the files of all runs but those with these ids."""
+    """Deletes the reports of every run except those in `spared`."""
     stems = set(map(_file_stem, spared))
     for path in list((folder / REPORTS_FOLDER).glob("*")):
         if path.stem not in stems and path.is_file():
@@ -31,5 +31,5 @@ def clear_reports(folder: Path, spared: Collection[str] = ()) -> None:
 
 
 def _file_stem(run_id: str) -> str:
-    """A host that drives the graph may give a run any id."""
+    """Returns the run's id if it is safe as a file name, or else its hash. A host application may choose any id."""
     return run_id if re.fullmatch(r"[a-z0-9-]{1,64}", run_id) else hashlib.sha256(run_id.encode()).hexdigest()[:32]

@@ -1,4 +1,4 @@
-"""Deletes the saved runs, with their checkpoints, that nobody has touched for a while, and old screenshots."""
+"""Deletes runs that have been inactive for too long, with their checkpoints, and old screenshots."""
 
 from collections import defaultdict
 from contextlib import suppress
@@ -8,35 +8,34 @@ from asusual.core.errors import StorageError
 from asusual.memory.database import UserDatabase
 from asusual.memory.ingestion.screenshots import EventScreenshots
 from asusual.memory.profile.habit_edits import FEEDBACK_KIND
-
-RUN_KIND, ENDED = "run", "ended"
-RUN_RECORD_KINDS = (RUN_KIND, "journal", "browser", "worker", "cancel", "branch", "retrieved")
-"""The records that a run leaves. Each one's id starts with the run's."""
+from asusual.memory.runs.records import ENDED, RUN_KIND, RUN_RECORD_KINDS, run_id_of
 
 
-def expire_runs(ledger: UserDatabase, days: float) -> int:
-    """Returns how many went. A run that is under way stays, since its worker's heartbeat is one of its records.
+def expire_runs(database: UserDatabase, days: float) -> int:
+    """Deletes the runs with no activity in the last `days` days, and returns how many.
 
-    Feedback means nothing without the run that it rates, so of such a run the result is kept.
+    A run in progress is kept, since its worker's heartbeat counts as activity. A run with feedback is ended but keeps
+    its result, because the feedback means nothing without it.
     """
     oldest = datetime.now(UTC) - timedelta(days=days)
-    records = ledger.records
-    with ledger.transaction():
+    records = database.records
+    with database.transaction():
         runs: defaultdict[str, dict[tuple[str, str], datetime]] = defaultdict(dict)
         for kind in RUN_RECORD_KINDS:
-            for id, updated in records.updated_times(kind).items():
-                runs[id.partition(":")[0]][kind, id] = updated
-        expired = {run for run, its in runs.items() if max(its.values()) < oldest}
-        rated = {id.partition(":")[0] for id in records.updated_times(FEEDBACK_KIND)}
-        for kind, id in (record for run in expired for record in runs[run]):
-            if kind == RUN_KIND and id in rated:
-                records.set_status(RUN_KIND, id, ENDED)
-            else:
-                records.delete(kind, id)
-        ledger.checkpoints.clear(spared=runs.keys() - expired)
-        screenshots = EventScreenshots(ledger).expire(oldest)
+            for record_id, updated in records.updated_times(kind).items():
+                runs[run_id_of(record_id)][kind, record_id] = updated
+        expired = {run_id for run_id, times in runs.items() if max(times.values()) < oldest}
+        rated = set(map(run_id_of, records.updated_times(FEEDBACK_KIND)))
+        for run_id in expired:
+            for kind, record_id in runs[run_id]:
+                if kind == RUN_KIND and record_id in rated:
+                    records.set_status(RUN_KIND, record_id, ENDED)
+                else:
+                    records.delete(kind, record_id)
+        database.checkpoints.clear(spared=runs.keys() - expired)
+        screenshots = EventScreenshots(database).expire(oldest)
     if screenshots:
-        # While another process reads, the database's log cannot be emptied. Later writes then overwrite it.
+        # The write-ahead log cannot be emptied while another process reads. Later writes will overwrite it.
         with suppress(StorageError):
-            ledger.purge_deleted()
+            database.purge_deleted()
     return len(expired - rated)

@@ -1,4 +1,4 @@
-"""Which of the user's things are of the kind that a request is about."""
+"""Finds the products and media in the user's history that are of the kind that a request is about."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,20 +10,22 @@ from asusual.memory.things.titles import KIND_ATTRIBUTE, thing_kind, thing_title
 from asusual.tools.embedder import Embedder
 
 CREATOR_ATTRIBUTES = ("channel", "artist", "author", "series")
-# "Sunscreen Lotion" is sunscreen and "Phone Case" is no phone. Grammar cannot tell, but the price does.
+# "Sunscreen Lotion" is sunscreen, but "Phone Case" is not a phone. Grammar cannot tell them apart, but price can.
 MAX_PRICE_RATIO = 1.25
-# A model's words for a kind are this like a request's when they are synonyms.
+# The similarity at which a model's name for a kind counts as a synonym of the request's subject.
 MIN_SYNONYM_COSINE = 0.75
-# A title is on a topic from this likeness.
+# The similarity at which a title counts as being on a topic.
 MIN_TOPIC_COSINE = 0.3
-# So many of a creator's titles on a topic make all their work count for it, since most titles do not name it.
+# Most titles do not name their topic. So all of a creator's titles count for a topic if enough of them are on it: at
+# least this many, and this share, since a channel that covers everything has a few titles on any topic.
 MIN_CREATOR_TITLES_ON_TOPIC = 2
+MIN_CREATOR_SHARE_ON_TOPIC = 0.25
 
 
 class ProductMatches(NamedTuple):
     same: list[Event]
     possible: list[Event]
-    """They share a word with the subject, and may be an accessory or a neighbouring kind."""
+    """Products that share a word with the subject, but may be an accessory or a related kind."""
 
 
 def is_product(event: Event) -> bool:
@@ -31,27 +33,30 @@ def is_product(event: Event) -> bool:
 
 
 def kind_matches_subject(kind: str, subject: str, title: str = "") -> bool:
-    """Both end in the same noun, and the word before it in the subject is there too: cat food is no dog food."""
-    wanted, known = singular_words(subject), singular_words(kind)
-    if not wanted or wanted[-1:] != known[-1:]:
+    """Returns whether a kind of product is what the subject asks for.
+
+    Both must end in the same noun, and the word before it in the subject must be in the kind or the title. So "dry dog
+    food" matches the subject "dog food", and "cat food" does not.
+    """
+    subject_words, kind_words = singular_words(subject), singular_words(kind)
+    if not subject_words or subject_words[-1:] != kind_words[-1:]:
         return False
-    return len(wanted) == 1 or wanted[-2] in (*known, *singular_words(title))
+    return len(subject_words) == 1 or subject_words[-2] in (*kind_words, *singular_words(title))
 
 
 def find_similar_products(subject: str, things: Sequence[Event], embedder: Embedder) -> ProductMatches:
     products = list(filter(is_product, things))
     if not singular_words(subject) or not products:
         return ProductMatches([], [])
-    read = sorted({event.attributes[KIND_ATTRIBUTE] for event in products if KIND_ATTRIBUTE in event.attributes})
-    likeness = embedder.embed(read) @ embedder.embed([subject])[0] if read else []
-    synonyms = {kind for kind, alike in zip(read, likeness, strict=True) if alike >= MIN_SYNONYM_COSINE}
+    kinds = sorted({event.attributes[KIND_ATTRIBUTE] for event in products if KIND_ATTRIBUTE in event.attributes})
+    synonyms = _similar_texts(subject, kinds, MIN_SYNONYM_COSINE, embedder)
     noun = singular_words(subject)[-1]
 
     def is_same(event: Event) -> bool:
         kind, category = thing_kind(event), event.attributes.get("category", "")
-        # "Printer" is very like "printer ink".
+        # A kind that shares a word with the subject is no synonym: "printer" is very similar to "printer ink".
         is_synonym = kind in synonyms and set(singular_words(kind)).isdisjoint(singular_words(subject))
-        return is_synonym or any(kind_matches_subject(each, subject, thing_title(event)) for each in (kind, category))
+        return is_synonym or any(kind_matches_subject(name, subject, thing_title(event)) for name in (kind, category))
 
     prices = [event.price for event in products if event.price and is_same(event)]
 
@@ -64,40 +69,54 @@ def find_similar_products(subject: str, things: Sequence[Event], embedder: Embed
             return False
         return min(prices) / MAX_PRICE_RATIO <= (event.price or 0) <= max(prices) * MAX_PRICE_RATIO
 
-    alike = ProductMatches([], [])
+    matches = ProductMatches([], [])
     for event in products:
         if is_same(event) or costs_the_same(event):
-            alike.same.append(event)
+            matches.same.append(event)
         elif noun in singular_words(f"{title_head(event)} {thing_kind(event)}") or thing_kind(event) in synonyms:
-            alike.possible.append(event)
-    return alike
+            matches.possible.append(event)
+    return matches
 
 
 def find_media_on_subject(
     subject: str, things: Sequence[Event], found: Sequence[Event], embedder: Embedder
 ) -> list[Event]:
-    """The videos, songs or books on the subject. Only those that a search `found` are compared by meaning."""
-    works = [event for event in things if not is_product(event)]
-    kinds = {noun for event in works for noun in singular_words(thing_kind(event))[-1:]}
-    named = kinds.intersection(singular_words(subject))
-    works = [event for event in works if not named or named.intersection(singular_words(thing_kind(event)))]
-    if not works or not (
-        topic := " ".join(word for word in singular_words(subject) if word not in (*kinds, *CREATOR_ATTRIBUTES))
-    ):
-        return works
-    titles = sorted({thing_title(event) for event in found if event.attributes})
-    likeness = embedder.embed(titles) @ embedder.embed([topic])[0] if titles else []
-    near = {title for title, alike in zip(titles, likeness, strict=True) if alike >= MIN_TOPIC_COSINE}
-    near |= {
-        thing_title(it) for it in works if contains_phrase(" ".join([thing_title(it), *it.attributes.values()]), topic)
+    """Returns the videos, songs or books that are on the subject.
+
+    `found` are the results of a search for the subject. Only their titles are compared with it semantically.
+    """
+    media = [event for event in things if not is_product(event)]
+    kinds = {noun for event in media for noun in singular_words(thing_kind(event))[-1:]}
+    if named_kinds := kinds.intersection(singular_words(subject)):
+        media = [event for event in media if named_kinds.intersection(singular_words(thing_kind(event)))]
+    topic = " ".join(word for word in singular_words(subject) if word not in (*kinds, *CREATOR_ATTRIBUTES))
+    if not media or not topic:
+        return media
+    found_titles = sorted({thing_title(event) for event in found if event.attributes})
+    on_topic = _similar_texts(topic, found_titles, MIN_TOPIC_COSINE, embedder)
+    for event in media:
+        if contains_phrase(" ".join([thing_title(event), *event.attributes.values()]), topic):
+            on_topic.add(thing_title(event))
+    creators = _creators_on_topic(media, on_topic)
+    return [event for event in media if thing_title(event) in on_topic or _creator(event) in creators]
+
+
+def _similar_texts(query: str, texts: list[str], min_cosine: float, embedder: Embedder) -> set[str]:
+    if not texts:
+        return set()
+    cosines = embedder.embed(texts) @ embedder.embed([query])[0]
+    return {text for text, cosine in zip(texts, cosines, strict=True) if cosine >= min_cosine}
+
+
+def _creators_on_topic(media: Sequence[Event], titles_on_topic: set[str]) -> set[str]:
+    creator_titles = {(_creator(event), thing_title(event)) for event in media}
+    totals = Counter(creator for creator, _ in creator_titles)
+    on_topic = Counter(creator for creator, title in creator_titles if title in titles_on_topic)
+    return {
+        creator
+        for creator, count in on_topic.items()
+        if creator and count >= max(MIN_CREATOR_TITLES_ON_TOPIC, MIN_CREATOR_SHARE_ON_TOPIC * totals[creator])
     }
-    own = Counter(creator for creator, _ in {(_creator(it), thing_title(it)) for it in works})
-    on_topic = Counter(creator for creator, name in {(_creator(it), thing_title(it)) for it in works} if name in near)
-    # A channel of everything has a few titles on any topic.
-    given_to_it = {
-        it for it, times in on_topic.items() if it and times >= MIN_CREATOR_TITLES_ON_TOPIC and 4 * times >= own[it]
-    }
-    return [event for event in works if thing_title(event) in near or _creator(event) in given_to_it]
 
 
 def _creator(event: Event) -> str | None:

@@ -1,4 +1,4 @@
-"""What a thing's title says for certain with no model: what kind of thing it is, its variant, and its brand."""
+"""Offline heuristics that read a thing's kind, variant and brand from its title."""
 
 import re
 from collections import defaultdict
@@ -13,17 +13,19 @@ from asusual.tools.embedder import Embedder
 
 KIND_ATTRIBUTE, BRAND_ATTRIBUTE, NAME_ATTRIBUTE = "kind", "brand", "name"
 MAX_BRAND_WORDS = 3
-# Text is a name if it is this much nearer to the example names than to the example descriptions.
+# A text counts as a brand if its similarity to the example brands, minus that to the counterexamples, reaches this.
 MIN_BRAND_NAME_MARGIN = -0.02
 
+# Splits "Wool Socks, Navy (Large)" into "Wool Socks", "Navy" and "Large".
 _DETAIL_SEPARATOR = re.compile(r",\s|\s[-–|]\s|\s?[(\[)\]]")
+# Splits "Case for iPhone" after "Case", but leaves "2 in 1 Shampoo" whole.
 _QUALIFYING_PREPOSITION = re.compile(r"\s(?:for|with|by|compatible|in(?!\s\d))\s", re.IGNORECASE)
 # "SPF 30", "64 oz" and "XL" follow the noun without changing what the thing is.
 _SPECIFICATION = re.compile(r"(?:\s[A-Z]{1,4})?(?:\s\S*\d\S*(?:\s[^\W\d]{1,6}){0,2})+$")
 
 
 def is_thing(event: Event) -> bool:
-    """It has a title that a seller or publisher wrote. A purchase told in a sentence has none."""
+    """Returns whether the event has a seller's or publisher's title. A purchase described in a sentence has none."""
     return bool(
         thing_title(event) and (event.attributes or (event.action == "purchase" and (event.url or event.title)))
     )
@@ -34,34 +36,37 @@ def thing_title(event: Event) -> str:
 
 
 def title_head(event: Event) -> str:
-    """The title up to its first detail, which in English ends with what the thing is."""
+    """Returns the title up to its first detail or qualifier. In English, this part ends with what the thing is."""
     return _QUALIFYING_PREPOSITION.split(_DETAIL_SEPARATOR.split(thing_title(event))[0])[0]
 
 
 def thing_kind(event: Event) -> str:
-    """As a model or the source named it, or else the last words of the title's head."""
+    """Returns the kind that a model or the source gave, or else the last two words of the title's head."""
     return (
         event.attributes.get(KIND_ATTRIBUTE) or " ".join(_SPECIFICATION.sub("", title_head(event)).split()[-2:]).lower()
     )
 
 
 def title_details(event: Event) -> list[str]:
-    """The parts after the head, where a shop puts the variant: "Navy", "X-Large"."""
+    """Returns the parts of the title after its head, where shops put the variant: "Navy", "X-Large"."""
     return [part.strip() for part in _DETAIL_SEPARATOR.split(thing_title(event))[1:] if part.strip()]
 
 
 def infer_brands(products: Sequence[Event], embedder: Embedder) -> list[Event]:
-    """For products of one kind: adds the brand, which is the words that open their titles, if those read as a name.
+    """Adds a brand to products of one kind, if the words that start their titles look like a name.
 
-    What a model has read is left alone, also where it found no brand.
+    Products that a model has extracted are left alone, even if it found no brand.
     """
-    by_first: defaultdict[str, set[str]] = defaultdict(set)
+    titles_by_first_word: defaultdict[str, set[str]] = defaultdict(set)
     for event in products:
         if KIND_ATTRIBUTE not in event.attributes and len(opening := title_head(event).split()) > 1:
-            by_first[opening[0].casefold()].add(thing_title(event))
+            titles_by_first_word[opening[0].casefold()].add(thing_title(event))
     kinds = {thing_title(event): thing_kind(event) for event in products}
     brands = {
-        name: brand for names in by_first.values() if (brand := _shared_brand(names, kinds, embedder)) for name in names
+        title: brand
+        for titles in titles_by_first_word.values()
+        if (brand := _shared_brand(titles, kinds, embedder))
+        for title in titles
     }
     return [
         event.model_copy(update={"attributes": {BRAND_ATTRIBUTE: brands[thing_title(event)]} | event.attributes})
@@ -72,19 +77,22 @@ def infer_brands(products: Sequence[Event], embedder: Embedder) -> list[Event]:
 
 
 def _shared_brand(titles: set[str], kinds: dict[str, str], embedder: Embedder) -> str | None:
+    """Returns the brand that starts all the titles, if any. `kinds` maps titles to kinds, which are never brands."""
+    # Column n holds the nth word of each title. The last word before the details is the product's noun.
     columns = zip(*(_DETAIL_SEPARATOR.split(title)[0].split()[:-1] for title in sorted(titles)), strict=False)
     shared = [column[0] for column in takewhile(lambda column: len({*map(singular_words, column)}) == 1, columns)]
     shared = list(takewhile(lambda word: not any(contains_phrase(kinds[title], word) for title in titles), shared))
     if not shared or not shared[0][0].isupper():
         return None
     opening = " ".join(shared[:MAX_BRAND_WORDS])
-    whole, *each = _look_like_brand_names([opening, *shared[:MAX_BRAND_WORDS]], embedder)
-    # "Blue Meadow" is a name though "Blue" is none. It needs titles that differ after it, to show where it ends.
-    if not each[0]:
-        return opening if whole and len(titles) > 1 and len(shared) == 2 else None
-    length = len(list(takewhile(bool, each)))
-    # "Dr." is not yet a name.
-    return " ".join(shared[: length + shared[length - 1].endswith(".")])
+    opening_is_name, *word_is_name = _look_like_brand_names([opening, *shared[:MAX_BRAND_WORDS]], embedder)
+    # "Blue Meadow" is a name although "Blue" is not. Only titles that differ after it can show where it ends.
+    if not word_is_name[0]:
+        return opening if opening_is_name and len(titles) > 1 and len(shared) == 2 else None
+    length = len(list(takewhile(bool, word_is_name)))
+    if shared[length - 1].endswith("."):  # "Dr." needs the next word too
+        length += 1
+    return " ".join(shared[:length])
 
 
 def _look_like_brand_names(texts: Sequence[str], embedder: Embedder) -> list[bool]:
