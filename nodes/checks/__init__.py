@@ -1,1 +1,1 @@
-"""The documented path to the checks. The code is in `nodes.checker`."""
+"""A stable import path for running the checks from your own code. They are implemented in `nodes.checker`."""

@@ -1,4 +1,4 @@
-"""What the state of an exactly named control says of a filter, a mode or a field."""
+"""Checks a filter, a mode or a form field by the state of the control that is named for it."""
 
 import re
 from collections.abc import Iterator
@@ -17,152 +17,169 @@ from asusual.nodes.checker.offline.labels import is_true_value, label_equals_val
 from asusual.nodes.checker.offline.signal import CheckSignal, doubted, proved, refuted
 from asusual.nodes.checker.offline.submission import is_unsubmitted, submitted_values
 
+# An applied filter with a sign to remove it: "Red ×".
 _FILTER_CHIP = re.compile(r"(.+?)\s*[×✕✖✗⨯]")
 
 
 class ChoiceState(NamedTuple):
-    """A tick box, a tab, a link, a chip, or one option of a select."""
+    """Something that can be selected: a checkbox, a tab, a link, a filter chip, or one option of a select."""
 
     control: Element
     label: str
     heading: str | None
     on: bool | None
-    """None if the control shows no state, so that it may be in force all the same."""
+    """None if the control shows no state, in which case it may or may not be applied."""
     code: str | None = None
     """The value that a form would send for it."""
 
 
 def choice_states_on(page: Page) -> Iterator[ChoiceState]:
-    for control in (each for each in page.elements if each.item is None):
+    """Yields the page's choices, except for controls that belong to a listed item."""
+    for control in page.elements:
+        if control.item is not None:
+            continue
         if control.options:
             heading = control.name or control.group
-            yield from (
-                ChoiceState(control, each.label, heading, each.selected, each.value) for each in control.options
-            )
+            for option in control.options:
+                yield ChoiceState(control, option.label, heading, option.selected, option.value)
         elif control.role in VALUE_ROLES:
             continue
         elif chip := _FILTER_CHIP.fullmatch(control.name):
-            yield ChoiceState(control, chip[1], control.group, True)
+            yield ChoiceState(control, chip[1], control.group, on=True)
         else:
             yield ChoiceState(control, control.name, control.group, control.current or control.checked)
 
 
 def check_controls(constraint: Constraint, situation: Situation, *, sent: bool = True) -> CheckSignal | None:
-    """With `sent`, a state counts only once the site has heard of it."""
+    """Checks the constraint against the page's choices and text fields.
+
+    With `sent`, a control's state counts only once it has been submitted to the site.
+    """
     page = situation.page
-    named = _matching_choices(constraint, page)
-    chosen = [choice for choice in named if choice.on]
-    typed = _matching_fields(constraint, page)
-    filled = bool(typed) and all(holds for _, holds in typed)
-    controls = [choice.control for choice in chosen] or [field for field, _ in typed if filled]
+    choices = _matching_choices(constraint, page)
+    chosen = [choice for choice in choices if choice.on]
+    fields = _matching_fields(constraint, page)
+    fields_match = bool(fields) and all(holds for _, holds in fields)
+    controls = [choice.control for choice in chosen] or [field for field, _ in fields if fields_match]
     if sent and any(is_unsubmitted(control, constraint, situation) for control in controls):
         return doubted("it is entered, but its form was not sent")
     if chosen:
         return proved(f'"{strip_result_count(chosen[0].label)}" is chosen')
-    held = " and ".join(f'"{field.name or constraint.key}" holds "{field.value or ""}"' for field, _ in typed)
-    if filled:
-        return proved(held)
+    field_values = " and ".join(f'"{field.name or constraint.key}" holds "{field.value or ""}"' for field, _ in fields)
+    if fields_match:
+        return proved(field_values)
     if constraint.op == "not":
         return _check_exclusion(constraint, page)
-    if off := next((choice for choice in named if choice.on is False), None):
-        seen = f'"{strip_result_count(off.label)}" is not chosen'
-        return (
-            refuted(seen)
-            if label_names_key(off.heading, constraint) or label_names_key(off.label, constraint)
-            else doubted(seen)
-        )
-    return doubted(held) if any(field.value for field, _ in typed) else None
+    if unselected := next((choice for choice in choices if choice.on is False), None):
+        seen = f'"{strip_result_count(unselected.label)}" is not chosen'
+        names_key = label_names_key(unselected.heading, constraint) or label_names_key(unselected.label, constraint)
+        return refuted(seen) if names_key else doubted(seen)
+    return doubted(field_values) if any(field.value for field, _ in fields) else None
 
 
 def check_sent_values(constraint: Constraint, situation: Situation) -> CheckSignal | None:
-    """By the last form that sent a value for the key, though that form has since left the page."""
+    """Checks the constraint against the last value submitted for its key, even if that form has left the page."""
     for label, value in submitted_values(situation):
-        ticked = (
-            value == "on"
-            and constraint.op in ("eq", "in")
-            and any(label_equals_value(label, v) for v in constraint.texts)
-        )
-        if ticked or label_names_key(label, constraint):
-            holds = (
-                ticked
-                or _field_value_matches(constraint, value)
-                or (check_field_value(constraint, value) or doubted("")).holds
-            )
-            return CheckSignal(holds, f'the site took "{value}" for "{label}"')
+        seen = f'the site took "{value}" for "{label}"'
+        # A checkbox has the wanted value as its label, and submits "on".
+        is_checked_box = value == "on" and constraint.op in ("eq", "in")
+        if is_checked_box and any(label_equals_value(label, wanted) for wanted in constraint.texts):
+            return proved(seen)
+        if label_names_key(label, constraint):
+            if _field_value_matches(constraint, value):
+                return proved(seen)
+            signal = check_field_value(constraint, value)
+            return proved(seen) if signal and signal.holds else doubted(seen)
     return None
 
 
 def _matching_choices(constraint: Constraint, page: Page) -> list[ChoiceState]:
-    named = [choice for choice in choice_states_on(page) if _choice_matches(choice, constraint)]
-    return [choice for choice in named if label_names_key(choice.heading, constraint)] or named
+    """Returns the choices that stand for the constraint, preferring those under a heading that names its key."""
+    matches = [choice for choice in choice_states_on(page) if _choice_matches(choice, constraint)]
+    return [choice for choice in matches if label_names_key(choice.heading, constraint)] or matches
 
 
 def _choice_matches(choice: ChoiceState, constraint: Constraint) -> bool:
+    """Returns whether selecting this choice would apply the constraint."""
     label, heading, via = choice.label, choice.heading or "", constraint.via
-    keyed = label_names_key(heading, constraint)
-    excludes = contains_listed_phrase(f"{heading} {label}", "controls.exclude")
     if constraint.op == "not":
+        excludes = contains_listed_phrase(f"{heading} {label}", "controls.exclude")
         return excludes and all(contains_phrase(label, value) for value in constraint.texts)
-    if (wanted := constraint_range(constraint)) and (
-        given := parse_range(strip_result_count(label)) or parse_range(label)
-    ):
-        about = keyed or find_meaning(label, "filters.keys") == (find_meaning(constraint.key, "filters.keys") or "")
-        if about and given.equals(wanted):
-            return True
+    is_under_key = label_names_key(heading, constraint)
+    if _label_is_range(label, constraint, is_under_key=is_under_key):
+        return True
     if constraint.op not in ("eq", "in") or contains_listed_phrase(heading, "controls.exclude"):
         return False
-    if keyed and choice.code and choice.code in (*constraint.texts, via and via.raw):
+    if is_under_key and choice.code and choice.code in (*constraint.texts, via.raw if via else None):
         return True
     if any(map(is_true_value, constraint.texts)) and label_names_key(label, constraint):
         return True
     if any(label_equals_value(label, value) for value in constraint.texts):
-        # "4" or "Paris" can answer many questions, and so can any label under another key's heading.
-        ambiguous = constraint.kind == "location" or not any(map(str.isalpha, label)) or is_true_value(label)
-        return keyed or not (
-            ambiguous or (find_meaning(heading, "filters.keys") and find_meaning(constraint.key, "filters.keys"))
-        )
+        if is_under_key:
+            return True
+        # "4", "Yes" or "Paris" could be the value of many keys, and so could any label under another key's heading.
+        is_ambiguous = constraint.kind == "location" or not any(map(str.isalpha, label)) or is_true_value(label)
+        is_under_other_key = find_meaning(heading, "filters.keys") and find_meaning(constraint.key, "filters.keys")
+        return not (is_ambiguous or is_under_other_key)
     mode = parse_travel_mode(constraint.texts[0]) if constraint.kind == "mode" else None
     return mode is not None and len(split_words(label)) == 1 and parse_travel_mode(label) == mode
 
 
+def _label_is_range(label: str, constraint: Constraint, *, is_under_key: bool) -> bool:
+    """Returns whether the label is exactly the constraint's range, as "4 stars & up" is for `rating >= 4`."""
+    wanted_range = constraint_range(constraint)
+    if not wanted_range:
+        return False
+    label_range = parse_range(strip_result_count(label)) or parse_range(label)
+    if not label_range:
+        return False
+    key_meaning = find_meaning(constraint.key, "filters.keys")
+    is_about_key = is_under_key or (key_meaning is not None and find_meaning(label, "filters.keys") == key_meaning)
+    return is_about_key and label_range.equals(wanted_range)
+
+
 def _matching_fields(constraint: Constraint, page: Page) -> list[tuple[Element, bool]]:
-    """The fields named for the constraint, each with whether it holds the constraint's value."""
+    """Returns the text fields named for the constraint, each with whether it holds the wanted value.
+
+    A range needs a field for each of its bounds.
+    """
     fields = [e for e in page.elements if e.role in VALUE_ROLES and not e.options and e.item is None]
     if constraint.op in ("eq", "in"):
         # A facet's own search box narrows its values, and not the results.
-        named = [field for field in fields if field.role != "searchbox" and label_names_key(field.name, constraint)]
-        return [(field, _field_value_matches(constraint, field.value or "")) for field in named[:1]]
+        named_fields = [
+            field for field in fields if field.role != "searchbox" and label_names_key(field.name, constraint)
+        ]
+        return [(field, _field_value_matches(constraint, field.value or "")) for field in named_fields[:1]]
     if constraint.op == "not":
         return []
     values = constraint.texts
     bounds = {"gte": values[0], "lte": values[-1]} if constraint.op == "between" else {constraint.op: values[0]}
-    keyed = [
+    key_fields = [
         field for field in fields if label_names_key(field.group, constraint) or label_names_key(field.name, constraint)
     ]
-    found = []
+    matches = []
     for side, bound in bounds.items():
-        sided = [
-            field
-            for field in keyed
-            if side
-            == (find_meaning(field.name, "amounts.bound_labels") or find_meaning(field.hint, "amounts.bound_labels"))
-        ]
-        found += [
-            (field, bool(field.value) and parse_numbers(field.value or "") == parse_numbers(bound))
-            for field in sided[:1]
-        ]
-    return found if len(found) == len(bounds) else []
+        field = next((field for field in key_fields if _bound_side(field) == side), None)
+        if field is None:
+            return []
+        matches.append((field, bool(field.value) and parse_numbers(field.value or "") == parse_numbers(bound)))
+    return matches
 
 
-def _field_value_matches(constraint: Constraint, held: str) -> bool:
+def _bound_side(field: Element) -> str | None:
+    """Returns "gte" for a field such as "Min price", and "lte" for one such as "Max price"."""
+    return find_meaning(field.name, "amounts.bound_labels") or find_meaning(field.hint, "amounts.bound_labels")
+
+
+def _field_value_matches(constraint: Constraint, field_value: str) -> bool:
     if constraint.op not in ("eq", "in"):
         return False
-    # A site completes a place with its address.
+    # A site may complete a place, turning "Louvre" into "Louvre, Paris, France".
     if constraint.kind == "location":
-        return any(contains_phrase(held, value) for value in constraint.texts)
+        return any(contains_phrase(field_value, value) for value in constraint.texts)
     return any(
-        split_words(held) == split_words(value)
-        or (_is_numeric(held) and _is_numeric(value) and parse_numbers(held) == parse_numbers(value))
+        split_words(field_value) == split_words(value)
+        or (_is_numeric(field_value) and _is_numeric(value) and parse_numbers(field_value) == parse_numbers(value))
         for value in constraint.texts
         if split_words(value)
     )
@@ -173,15 +190,15 @@ def _is_numeric(text: str) -> bool:
 
 
 def _check_exclusion(constraint: Constraint, page: Page) -> CheckSignal | None:
-    """The excluded value is on offer, and another one of the same choice is chosen in its place."""
-    offered = [choice for choice in choice_states_on(page) if label_names_key(choice.heading, constraint)]
+    """Proves a `not` constraint if the excluded value could be selected, and another one is selected instead."""
+    choices = [choice for choice in choice_states_on(page) if label_names_key(choice.heading, constraint)]
     excluded = [
-        choice for choice in offered if any(label_equals_value(choice.label, value) for value in constraint.texts)
+        choice for choice in choices if any(label_equals_value(choice.label, value) for value in constraint.texts)
     ]
-    if on := next((choice for choice in excluded if choice.on), None):
-        return refuted(f'"{strip_result_count(on.label)}" is chosen')
+    if selected := next((choice for choice in excluded if choice.on), None):
+        return refuted(f'"{strip_result_count(selected.label)}" is chosen')
     # The first option of a select, or of a row of tabs, is usually "any".
     others = [
-        choice for choice in offered if choice.on and (choice is not offered[0] or choice.control.role == "checkbox")
+        choice for choice in choices if choice.on and (choice is not choices[0] or choice.control.role == "checkbox")
     ]
     return proved(f'"{strip_result_count(others[0].label)}" is chosen') if excluded and others else None

@@ -1,4 +1,4 @@
-"""Whether words that a policy points to prove a constraint."""
+"""Checks text that a policy offers as proof of a constraint, in `Decision.quotes`."""
 
 from asusual.core.constraints import Constraint
 from asusual.core.page import Page
@@ -12,21 +12,31 @@ from asusual.nodes.checker.offline.subject import echoes_search_query
 
 
 def check_policy_quote(constraint: Constraint, quote: str, page: Page) -> CheckSignal | None:
-    """They must stand in a line of the page's own, which is no choice on offer, and themselves state the value."""
+    """Proves the constraint if the quote states its value, and is in the page's prose or an alert.
+
+    A control's label or a listed item's text does not count.
+    """
     line = next((line for line in (*prose_lines(page), *page.alerts) if contains_phrase(line, quote)), None)
     if line is None or is_negated(line) or constraint.op == "not":
         return None
-    if span := constraint_range(constraint):
-        figures = parse_numbers(line)
-        states = (
+    if wanted_range := constraint_range(constraint):
+        numbers = parse_numbers(line)
+        is_proof = (
             contains_phrase(line, constraint.key)
-            and figures == parse_numbers(quote)
-            and len(figures) == 1
-            and span.contains(figures[0])
+            and numbers == parse_numbers(quote)
+            and len(numbers) == 1
+            and wanted_range.contains(numbers[0])
         )
     else:
-        values = [constraint.key if is_true_value(value) else value for value in constraint.texts]
-        states = any(contains_phrase(quote, value) and not echoes_search_query(value, page) for value in values)
-        states &= constraint.kind != "sort" or contains_listed_phrase(line, "sort.controls")
-        states &= any(map(str.isalpha, "".join(values))) or contains_phrase(line, constraint.key)
-    return proved(f'the page reads "{quote}"') if states else None
+        is_proof = _states_value(constraint, quote, line, page)
+    return proved(f'the page reads "{quote}"') if is_proof else None
+
+
+def _states_value(constraint: Constraint, quote: str, line: str, page: Page) -> bool:
+    values = [constraint.key if is_true_value(value) else value for value in constraint.texts]
+    if not any(contains_phrase(quote, value) and not echoes_search_query(value, page) for value in values):
+        return False
+    if constraint.kind == "sort" and not contains_listed_phrase(line, "sort.controls"):
+        return False
+    # A bare number could be the value of anything, so its line has to name the key too.
+    return any(map(str.isalpha, "".join(values))) or contains_phrase(line, constraint.key)

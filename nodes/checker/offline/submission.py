@@ -1,4 +1,4 @@
-"""Whether what was entered has reached the site, and whether the site took it."""
+"""Tells from the steps whether entered values were submitted, and whether the site accepted them."""
 
 from urllib.parse import unquote_plus
 
@@ -12,85 +12,103 @@ from asusual.core.web.step_facts import is_failure_message, page_before
 from asusual.nodes.checker.offline.labels import strip_result_count
 
 _INPUT_ACTIONS = ("type", "edit", "select", "check", "uncheck")
+MIN_ECHOED_VALUE_CHARS = 4  # a shorter value may be in any line by chance
+MAX_COMPARED_VALUE_CHARS = 100  # the start of a long text is enough to recognise it in a request
+
+
+def target_name(step: Step) -> str:
+    """Returns the name of the control that the step used, or "" if there was none."""
+    return (step.action.target.name if step.action.target else None) or ""
 
 
 def was_intercepted(step: Step) -> bool:
-    """The site put a page of its own in the way, such as its sign-in."""
+    """Returns whether the site answered with a page of its own, such as a sign-in form."""
     return step.verdict.outcome == "blocked" and step.url != step.url_before
 
 
 def was_refused(step: Step) -> bool:
+    """Returns whether the step sent writes and all of them failed. Analytics beacons are ignored."""
     writes = without_beacons(step.writes)
     return bool(writes) and all(map(has_failed, writes))
 
 
 def was_accepted(step: Step) -> bool:
-    """The site answered the step's write, or stored it, and did not complain."""
+    """Returns whether the step's writes succeeded, or it saved to browser storage, and no error message appeared."""
     writes = without_beacons(step.writes)
-    answered = all(map(has_succeeded, writes))
-    own = [line for line in step.appeared if not any(value in line for value in step.entered.values() if value[3:])]
-    complained = any(
-        is_failure_message(line, step.action) or contains_listed_phrase(line, "obstacles.sign_in") for line in own
+    if step.verdict.outcome != "worked" or not (writes or step.stored) or not all(map(has_succeeded, writes)):
+        return False
+    # A line that repeats what was entered is the user's text, even if it has a word such as "error" in it.
+    entered = [value for value in step.entered.values() if len(value) >= MIN_ECHOED_VALUE_CHARS]
+    site_lines = [line for line in step.appeared if not any(value in line for value in entered)]
+    return not any(
+        is_failure_message(line, step.action) or contains_listed_phrase(line, "obstacles.sign_in")
+        for line in site_lines
     )
-    return step.verdict.outcome == "worked" and answered and bool(writes or step.stored) and not complained
 
 
 def submitted_values(situation: Situation) -> list[tuple[str, str]]:
-    """Each label and value of the forms that the site took, the latest first."""
+    """Returns the label and value of each field in the forms that the site accepted, latest first."""
     sent: list[tuple[str, str]] = []
     for step in reversed(situation.trail.steps):
         if step.entered and was_accepted(step):
-            body = [pair for write in without_beacons(step.writes) for pair in write.fields.items()]
-            typed = {each.action.value for each in situation.trail.steps if each.action.kind == "type"}
-            # A choice is sent as a code, but typed text is sent as it stands.
+            request_fields = [pair for write in without_beacons(step.writes) for pair in write.fields.items()]
+            typed = {other.action.value for other in situation.trail.steps if other.action.kind == "type"}
+            # A choice is sent as a code, but typed text is sent as it is, so it has to be in the request.
             sent += [
                 (label, value)
                 for label, value in step.entered.items()
-                if not body or value not in typed or any(contains_phrase(text, value[:100]) for _, text in body)
+                if not request_fields
+                or value not in typed
+                or any(contains_phrase(text, value[:MAX_COMPARED_VALUE_CHARS]) for _, text in request_fields)
             ]
         elif step.entered and step.verdict.outcome == "worked" and not step.changes_state:
-            asked = unquote_plus(step.url) if step.url != step.url_before else ""
-            sent += [(label, value) for label, value in step.entered.items() if contains_phrase(asked, value)]
+            new_url = unquote_plus(step.url) if step.url != step.url_before else ""
+            sent += [(label, value) for label, value in step.entered.items() if contains_phrase(new_url, value)]
     return sent
 
 
 def is_unsubmitted(control: Element, constraint: Constraint, situation: Situation) -> bool:
-    """Whether nothing shows that the site has heard of the control's state."""
+    """Returns True if the control's state needs submitting, and nothing shows that it has reached the site."""
     steps = situation.trail.steps
-    touched = [
-        at for at, step in enumerate(steps) if step.action.kind in _INPUT_ACTIONS and _targets_control(step, control)
+    input_indexes = [
+        index
+        for index, step in enumerate(steps)
+        if step.action.kind in _INPUT_ACTIONS and _targets_control(step, control)
     ]
-    if not touched:
-        # What a form starts out with is saved only with the rest of it.
+    if not input_indexes:
+        # A form's default value is saved only when the form is submitted.
         return control.posts and situation.job.intent.goal == "form"
-    entry, since = steps[touched[-1]], steps[touched[-1] :]
-    if any(was_accepted(step) and (step is entry or step.entered) for step in since):
+
+    steps_since = steps[input_indexes[-1] :]
+    input_step = steps_since[0]
+    if any(was_accepted(step) and (step is input_step or step.entered) for step in steps_since):
         return False
     if control.posts:
         return True
-    if _items_changed(since, situation) or _was_proved(entry, constraint, situation):
+    if _items_changed(steps_since, situation) or _was_proved(input_step, constraint, situation):
         return False
-    moved = [step for step in since if step.url != step.url_before and step.verdict.outcome == "worked"]
-    if entry.action.kind == "type":
-        text = entry.action.value or ""
-        chosen = any(
-            s.action.kind == "click" and s.action.target and contains_phrase(s.action.target.name or "", text)
-            for s in since
+
+    navigations = [step for step in steps_since if step.url != step.url_before and step.verdict.outcome == "worked"]
+    if input_step.action.kind == "type":
+        text = input_step.action.value or ""
+        chose_suggestion = any(
+            step.action.kind == "click" and contains_phrase(target_name(step), text) for step in steps_since
         )
-        return not (chosen or any(step.entered or contains_phrase(unquote_plus(step.url), text) for step in moved))
-    return not moved and any(_submits_control(button, control) for button in situation.page.elements)
+        was_sent = any(step.entered or contains_phrase(unquote_plus(step.url), text) for step in navigations)
+        return not (chose_suggestion or was_sent)
+    return not navigations and any(_submits_control(button, control) for button in situation.page.elements)
 
 
 def _targets_control(step: Step, control: Element) -> bool:
-    """By role and the start of the name, since a facet's count changes with the list."""
+    """Returns whether the step used this control. A facet's result count is ignored, as it changes with the list."""
     target = step.action.target
     if target is None or (target.role, target.group) != (control.role, control.group):
         return False
     return strip_result_count(target.name or "") == strip_result_count(control.name)
 
 
-def _items_changed(since: list[Step], situation: Situation) -> bool:
-    before = page_before(since[0], situation)
+def _items_changed(steps_since: list[Step], situation: Situation) -> bool:
+    before = page_before(steps_since[0], situation)
     return before is not None and bool(before.items) and _item_titles(before) != _item_titles(situation.page)
 
 
@@ -98,9 +116,9 @@ def _item_titles(page: Page) -> list[str]:
     return [item.title for item in page.items]
 
 
-def _was_proved(entry: Step, constraint: Constraint, situation: Situation) -> bool:
-    """The page before the entry may be lost by now, but not the check that was made with it."""
-    return situation.trail.is_met(constraint.id) and entry is not situation.trail.steps[-1]
+def _was_proved(input_step: Step, constraint: Constraint, situation: Situation) -> bool:
+    """Returns whether an earlier pass proved the constraint. The page that it compared with may be gone by now."""
+    return situation.trail.is_met(constraint.id) and input_step is not situation.trail.steps[-1]
 
 
 def _submits_control(button: Element, control: Element) -> bool:
@@ -108,7 +126,5 @@ def _submits_control(button: Element, control: Element) -> bool:
         return False
     if control.form is not None:
         return button.input_type == "submit" or contains_listed_phrase(button.name, "controls.apply")
-    return contains_listed_phrase(button.name, "controls.apply") and (button.group, button.region) == (
-        control.group,
-        control.region,
-    )
+    is_nearby = (button.group, button.region) == (control.group, control.region)
+    return is_nearby and contains_listed_phrase(button.name, "controls.apply")
