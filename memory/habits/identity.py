@@ -6,7 +6,7 @@ from asusual.memory.urls.param_names import parse_param_name
 
 
 def habits_share_choice(one: Habit, other: Habit) -> bool:
-    """Whether both choose the same value for the same thing on one site, whatever each calls it."""
+    """Returns whether both habits make the same choice on the same site, even under different labels."""
     if one.site != other.site:
         return False
     if one.via and other.via and one.via.raw and (one.via.param, one.via.raw) == (other.via.param, other.via.raw):
@@ -16,14 +16,24 @@ def habits_share_choice(one: Habit, other: Habit) -> bool:
 
 
 def possible_habit_ids(habit: Habit) -> set[str]:
-    """The ids that it would have under each scope, for an edit that holds nothing of its habit but the id."""
+    """Returns every id that the habit could have under any scope, to match edits that store only an id.
+
+    This mirrors how `HabitCounter` builds ids, so the two must change together.
+    """
     via = habit.via
-    keys = {habit.key, *([parse_param_name(via.param).key] if via and via.param else [])}
+    keys = {habit.key}
+    if via and via.param:
+        keys.add(parse_param_name(via.param).key)
     value = str(habit.value)
-    endings: list[tuple[str, ...]] = [(value, str(via.presses if via else 1))]
+    suffixes: list[tuple[str, ...]] = [(value, str(via.presses if via else 1))]
     if via and via.raw:
-        endings += [(via.raw, value), (via.raw, via.raw.replace("_", " "))]
+        suffixes += [(via.raw, value), (via.raw, via.raw.replace("_", " "))]
     if not (via and via.spelling and via.spelling.multiple):
-        endings.append(())
+        suffixes.append(())
     bounds = {(), (habit.op,)}
-    return {habit_id(habit.site, habit.kind, key, *bound, *end) for key in keys for bound in bounds for end in endings}
+    return {
+        habit_id(habit.site, habit.kind, key, *bound, *suffix)
+        for key in keys
+        for bound in bounds
+        for suffix in suffixes
+    }

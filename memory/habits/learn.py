@@ -1,4 +1,4 @@
-"""From a site's segments to its habits, and from several sites' habits to those that hold everywhere."""
+"""Learns the habits of one site from its history, and finds those that hold across sites."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -10,10 +10,9 @@ from asusual.core.text.matching import singular_words
 from asusual.core.vocabulary import word_table
 from asusual.core.vocabulary.meanings import parse_keep_destination, parse_sort_order, parse_travel_mode
 from asusual.memory.habits.choices.catalogue import ChoiceCatalogue
-from asusual.memory.habits.choices.controls import ControlUse
 from asusual.memory.habits.choices.defaults import find_site_defaults
 from asusual.memory.habits.choices.final_choices import find_final_choices, find_terminal_buttons
-from asusual.memory.habits.choices.page_views import PageView, build_page_views
+from asusual.memory.habits.choices.page_views import Timeline, build_page_views, page_views_in
 from asusual.memory.habits.choices.parameters import could_be_choice, find_chosen_parameters
 from asusual.memory.habits.choices.url_hints import learn_url_hints
 from asusual.memory.habits.counting import HabitCounter
@@ -25,12 +24,10 @@ from asusual.memory.urls.parsing import NO_URL_HINTS
 from asusual.memory.urls.parts import UrlPart
 from asusual.tools.embedder import Embedder
 
-# What holds on one site may be about that site.
+# A habit seen on only one site may be specific to that site.
 MIN_SITES = 2
 # A new site may differ in ways that the known ones cannot show.
 CROSS_SITE_DISCOUNT = 0.9
-
-ViewsAndActions = list[PageView | ControlUse]
 
 
 class SiteHabits(NamedTuple):
@@ -39,49 +36,51 @@ class SiteHabits(NamedTuple):
 
 
 def learn_site(site: str, segments: list[list[Event]], embedder: Embedder) -> SiteHabits:
-    """Counts the choices in a site's segments, which are oldest first."""
-    own = [[event for event in segment if not event.by_agent] for segment in segments]
-    counted = [(events, trail) for events in own if (trail := build_page_views(events, NO_URL_HINTS, could_be_choice))]
-    trails = _reparse_with_site_hints(counted)
-    defaults = find_site_defaults(step for trail in trails for step in _page_views(trail))
-    finishers = find_terminal_buttons(trails)
-    every = [find_final_choices(trail, defaults, finishers) for trail in trails]
-    labels = ChoiceCatalogue(pick for outcome in every for pick in outcome.tried)
-    outcomes = [outcome for outcome, (events, _) in zip(every, counted, strict=True) if _shows_own_preference(events)]
-    slots = Counter(slot for outcome in outcomes for slot in outcome.chosen)
+    """Returns a site's habits and notes. `segments` are oldest first. What an agent did is not counted as a choice."""
+    user_segments = [[event for event in segment if not event.by_agent] for segment in segments]
+    counted = []
+    for user_events in user_segments:
+        if timeline := build_page_views(user_events, NO_URL_HINTS, could_be_choice):
+            counted.append((user_events, timeline))
+    timelines = _reparse_with_site_hints(counted)
+    defaults = find_site_defaults(view for timeline in timelines for view in page_views_in(timeline))
+    terminal_buttons = find_terminal_buttons(timelines)
+    final_choices = [find_final_choices(timeline, defaults, terminal_buttons) for timeline in timelines]
+    catalogue = ChoiceCatalogue(observed for choices in final_choices for observed in choices.tried)
+    preferences = [
+        choices for choices, (events, _) in zip(final_choices, counted, strict=True) if _shows_own_preference(events)
+    ]
+    groups = Counter(group for choices in preferences for group in choices.chosen)
     habits = [
         habit
-        for slot, times in sorted(slots.items())
+        for group, times in sorted(groups.items())
         if times >= MIN_SUPPORT
-        for habit in HabitCounter.for_group(site, slot, outcomes, labels, embedder).habits()
+        for habit in HabitCounter.for_group(site, group, preferences, catalogue, embedder).habits()
     ]
     events = [event for segment in segments for event in segment]
     habits += learn_purchase_habits(site, events, embedder)
-    return SiteHabits(habits, build_site_notes(site, events, trails, labels, defaults))
+    return SiteHabits(habits, build_site_notes(site, events, timelines, catalogue, defaults))
 
 
-def _reparse_with_site_hints(counted: list[tuple[list[Event], ViewsAndActions]]) -> list[ViewsAndActions]:
-    """The trails, read again with what they show of the site's addresses."""
-    trails = [trail for _, trail in counted]
-    if (dialect := learn_url_hints(step for trail in trails for step in _page_views(trail))) != NO_URL_HINTS:
-        trails = [build_page_views(events, dialect, could_be_choice) for events, _ in counted]
-    chosen = find_chosen_parameters([_page_views(trail) for trail in trails])
+def _reparse_with_site_hints(counted: list[tuple[list[Event], Timeline]]) -> list[Timeline]:
+    """Rebuilds the timelines with what they show about the site's URLs: its hints and its chosen parameters."""
+    timelines = [timeline for _, timeline in counted]
+    hints = learn_url_hints(view for timeline in timelines for view in page_views_in(timeline))
+    if hints != NO_URL_HINTS:
+        timelines = [build_page_views(events, hints, could_be_choice) for events, _ in counted]
+    chosen = find_chosen_parameters([page_views_in(timeline) for timeline in timelines])
 
     def is_choice(part: UrlPart) -> bool:
         return part.use != "search" and part.param_id in chosen
 
+    def is_unaffected(timeline: Timeline) -> bool:
+        parts = (part for view in page_views_in(timeline) for part in view.unfiltered.parts)
+        return all(is_choice(part) == could_be_choice(part) for part in parts)
+
     return [
-        trail
-        if all(
-            is_choice(part) == could_be_choice(part) for step in _page_views(trail) for part in step.unfiltered.parts
-        )
-        else build_page_views(events, dialect, is_choice)
-        for (events, _), trail in zip(counted, trails, strict=True)
+        timeline if is_unaffected(timeline) else build_page_views(events, hints, is_choice)
+        for (events, _), timeline in zip(counted, timelines, strict=True)
     ]
-
-
-def _page_views(trail: ViewsAndActions) -> list[PageView]:
-    return [item for item in trail if isinstance(item, PageView)]
 
 
 def _shows_own_preference(events: Sequence[Event]) -> bool:
@@ -89,41 +88,45 @@ def _shows_own_preference(events: Sequence[Event]) -> bool:
 
 
 def generalise_habits(site_habits: list[Habit]) -> list[Habit]:
-    """The habits that mean the same on several sites, in words that fit any site."""
-    wide = [
-        it for it in site_habits if it.scope == "site" and it.enabled and not (it.split or it.occasional or it.opaque)
+    """Returns a site-independent habit for each choice on which several sites' habits agree."""
+    site_wide = [
+        habit
+        for habit in site_habits
+        if habit.scope == "site" and habit.enabled and not (habit.split or habit.occasional or habit.opaque)
     ]
-    directions = {habit.site: str(habit.value) for habit in wide if habit.key == SORT_DIRECTION_KEY}
+    directions = {habit.site: str(habit.value) for habit in site_wide if habit.key == SORT_DIRECTION_KEY}
     groups: defaultdict[tuple[str, ...], defaultdict[str, list[tuple[Habit, ConstraintValue]]]]
     groups = defaultdict(lambda: defaultdict(list))
-    for habit in wide:
-        if habit.site and (meant := _portable_choice(habit, directions.get(habit.site, ""))):
-            key, value = meant
+    for habit in site_wide:
+        if habit.site and (portable := _portable_choice(habit, directions.get(habit.site, ""))):
+            key, value = portable
             groups[habit.kind, key, habit.op][" ".join(singular_words(str(value)))].append((habit, value))
-    found = []
+    generalised = []
     for (_, key, _), by_value in sorted(groups.items()):
         agreeing, *others = sorted(by_value.values(), key=len, reverse=True)
         sites = len({habit.site for habit, _ in agreeing})
         share = sites / len({habit.site for group in by_value.values() for habit, _ in group})
         if sites >= MIN_SITES and share >= MIN_SHARE:
-            found.append(_build_cross_site_habit(key, agreeing, others, share))
-    return found
+            generalised.append(_build_cross_site_habit(key, agreeing, others, share))
+    return generalised
 
 
 def _portable_choice(habit: Habit, direction: str) -> tuple[str, ConstraintValue] | None:
-    """A key and a value that another site would understand, if the habit has them."""
+    """Returns the habit's key and value in words that apply on any site, or None if they are site-specific."""
     text = str(habit.value)
-    meant: str | None
+    portable: str | None
     if habit.kind == "sort":
-        field, way = parse_sort_order(f"{text} {direction}") if habit.key == SORT_KEY else (None, None)
-        orders = [order for order in word_table("sort.labels") if order.startswith(f"{field} {way or ''}")]
+        field, order_direction = parse_sort_order(f"{text} {direction}") if habit.key == SORT_KEY else (None, None)
+        orders = [order for order in word_table("sort.labels") if order.startswith(f"{field} {order_direction or ''}")]
         return (SORT_KEY, word_table("sort.labels")[orders[0]][0]) if orders else None
     if habit.kind == "terminal_action":
-        meant = parse_keep_destination(text)
-        return (habit.key, meant.capitalize() if meant == "follow" else f"Add to {meant}") if meant else None
+        portable = parse_keep_destination(text)
+        if not portable:
+            return None
+        return habit.key, portable.capitalize() if portable == "follow" else f"Add to {portable}"
     if habit.kind == "mode":
-        meant = parse_travel_mode(text)
-        return ("travel mode", meant) if meant else None
+        portable = parse_travel_mode(text)
+        return ("travel mode", portable) if portable else None
     name = parse_param_name(habit.key)
     understood = (
         name.has_word_in("url.filter.words") or name.has_word_in("url.location.words") or habit.key in ("from", "to")

@@ -1,4 +1,4 @@
-"""How far a habit reaches: which subjects are the same kind of thing."""
+"""Decides which subjects a habit applies to, by whether they name the same kind of thing."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -17,32 +17,31 @@ MIN_SAME_KIND_SIMILARITY = 0.55
 
 
 def habit_applies_to(habit: Habit, subject: str, embedder: Embedder) -> bool:
-    """Whether the habit reaches this subject. Only a topic habit can fail to."""
+    """Returns whether the habit applies to this subject. Only a topic habit may not."""
     if habit.scope != "topic":
         return True
     return bool(subject.strip() and habit.topics and same_kind_matrix([subject], habit.topics, embedder).any())
 
 
 def same_kind_matrix(subjects: Sequence[str], others: Sequence[str], embedder: Embedder) -> "NDArray[np.bool_]":
-    """For each pair, whether they name the same kind of thing: by the noun that ends them, or by meaning."""
+    """Returns, for each subject and each other, whether they share their last noun or have similar embeddings."""
     import numpy as np
 
     alike = embedder.embed(subjects) @ embedder.embed(others).T >= MIN_SAME_KIND_SIMILARITY
     nouns = [singular_words(other)[-1:] for other in others]
     same_noun = np.array([[singular_words(subject)[-1:] == noun for noun in nouns] for subject in subjects])
-    named = np.array([bool(singular_words(subject)) for subject in subjects])[:, None] & np.array(
-        [bool(n) for n in nouns]
-    )
-    return np.asarray((alike | same_noun) & named)
+    subject_has_words = np.array([bool(singular_words(subject)) for subject in subjects])
+    other_has_words = np.array([bool(noun) for noun in nouns])
+    return np.asarray((alike | same_noun) & subject_has_words[:, None] & other_has_words)
 
 
 def count_distinct_kinds(subjects: Sequence[str], embedder: Embedder) -> int:
-    """How many unrelated kinds of thing the subjects name."""
+    """Returns how many unrelated kinds of thing the subjects name."""
     if not subjects:
         return 0
     alike = same_kind_matrix(subjects, subjects, embedder)
-    firsts: list[int] = []
+    representatives: list[int] = []
     for index in (-alike.sum(axis=1)).argsort(kind="stable"):
-        if not alike[index, firsts].any():
-            firsts.append(int(index))
-    return len(firsts)
+        if not alike[index, representatives].any():
+            representatives.append(int(index))
+    return len(representatives)

@@ -1,4 +1,4 @@
-"""Habits in plain words."""
+"""Describes habits and their evidence in plain English."""
 
 from collections.abc import Sequence
 
@@ -15,10 +15,11 @@ MAX_TOPICS_SHOWN = 3
 
 
 def format_habit_evidence(habit: Habit) -> str:
-    """Such as "8 of your last 9 searches"."""
+    """Returns the evidence for a habit, such as "8 of your last 9 searches"."""
     if habit.said:
         earlier = ", ".join(f"“{words}”" for words in habit.said_before)
-        return f"you said “{habit.said}”{f', in place of {earlier}' if earlier else ''}"
+        replaced = f", in place of {earlier}" if earlier else ""
+        return f"you said “{habit.said}”{replaced}"
     if habit.source == "user" or not habit.chances:
         return "you said so"
     if habit.occasional:
@@ -26,16 +27,18 @@ def format_habit_evidence(habit: Habit) -> str:
     if is_item_habit(habit) and habit.scope == "site":
         return f"{habit.support} of your {habit.chances} choices of {habit.key}, each counted once a day"
     bought = habit.kind == "attribute" and habit.via is None
-    counted = f"{habit.support} of your last {habit.chances} {'orders' if bought else _CHANCE_NOUNS.get(habit.kind, 'visits')}"
+    noun = "orders" if bought else _CHANCE_NOUNS.get(habit.kind, "visits")
+    counted = f"{habit.support} of your last {habit.chances} {noun}"
     if habit.scope == "everywhere":
         return f"{counted} on other sites"
     return f"{counted} like this one" if habit.scope == "topic" and habit.kind != "location" else counted
 
 
 def format_habit(habit: Habit) -> str:
-    """One sentence for the profile."""
+    """Returns the habit as one sentence, as the profile shows it."""
     if habit.kind == "site" and habit.source == "user" and not habit.site:
-        return f"For {', '.join(habit.topics[:MAX_TOPICS_SHOWN]) or 'anything'} you use {_format_value(habit, habit.value)}."
+        topics = ", ".join(habit.topics[:MAX_TOPICS_SHOWN]) or "anything"
+        return f"For {topics} you use {_format_value(habit, habit.value)}."
     where = f"On {habit.site}" if habit.site else "On any site"
     if habit.scope == "topic" and habit.topics and habit.topics != [habit.value] and habit.key != PRODUCT_KEY:
         where += f", for {', '.join(habit.topics[:MAX_TOPICS_SHOWN])},"
@@ -49,19 +52,19 @@ def format_habit(habit: Habit) -> str:
             f"{where} you {_verb_phrase(habit, value)} about as often as {_format_value(habit, habit.rivals[0].value)}."
         )
     former = habit.rivals[0] if habit.rivals else None
-    # Only chances since the change are counted, so a rival that does not fit into them came before.
+    # `chances` counts only those since a change of taste, so a rival with more support than fits in them came before.
     drifted = former and habit.source == "history" and former.support > habit.chances - habit.support
     before = f"; it used to be {_format_value(habit, former.value)}" if former and drifted else ""
     return f"{where} you {_verb_phrase(habit, value)}{before}."
 
 
 def format_habit_value(habit: Habit) -> str:
-    """A sort that is known only from an address ends in its direction, which is spelled out: "price asc"."""
-    field, _, ending = str(habit.value).rpartition(" ")
-    if habit.kind != "sort" or not field or ending not in ("asc", "desc"):
+    """Returns the habit's value, spelling out a direction from a URL: "price asc" gives "“price”, lowest first"."""
+    field, _, direction = str(habit.value).rpartition(" ")
+    if habit.kind != "sort" or not field or direction not in ("asc", "desc"):
         return _format_value(habit, habit.value)
     first, last = _SORT_EXTREMES.get(parse_sort_order(field).field or "", ("lowest", "highest"))
-    return f"“{field}”, {first if ending == 'asc' else last} first"
+    return f"“{field}”, {first if direction == 'asc' else last} first"
 
 
 def _verb_phrase(habit: Habit, value: str) -> str:
@@ -86,10 +89,12 @@ def _verb_phrase(habit: Habit, value: str) -> str:
 
 def _format_value(habit: Habit, value: ConstraintValue) -> str:
     values = value_list(value)
-    texts = [f"“{each}”" if isinstance(each, str) else f"{each:.10g}" for each in values]
+    texts = [f"“{item}”" if isinstance(item, str) else f"{item:.10g}" for item in values]
     unit = f" {habit.unit}" if habit.unit else ""
     return _OP_PREFIXES.get(habit.op, "") + (" to " if habit.op == "between" else " or ").join(texts) + unit
 
 
 def format_statements(statements: Sequence[Habit]) -> str:
-    return " ".join(f"{'' if each.enabled else 'No longer true: '}{format_habit(each)}" for each in statements)
+    return " ".join(
+        f"{'' if statement.enabled else 'No longer true: '}{format_habit(statement)}" for statement in statements
+    )

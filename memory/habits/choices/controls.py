@@ -1,4 +1,4 @@
-"""What a recorded action on a control chose, if anything."""
+"""Interprets a recorded action on a control: what it chose, if anything."""
 
 import re
 from dataclasses import dataclass, replace
@@ -18,41 +18,41 @@ from asusual.memory.urls.value_shapes import DATE_PATTERN, is_number
 
 # Leaves room for the item's own name: "Add Oak side table to basket".
 MAX_ACTION_LABEL_WORDS = 12
+# Longer text is a title or a sentence, not the label of a choice.
+MAX_LABEL_WORDS = 8
+UNNAMED_SELECT_KEY = "choice"
+"""The key of what is chosen in a select that has no label."""
+
+_CHOOSING_ROLES = {*CHECKABLE_ROLES, "tab", "option", "columnheader"}
+_ARROWS = " ▲▼△▽▴▾↑↓⬆⬇⇅↕"
+# The hint in a column header's name: "Price: activate to sort".
+_SORT_HINT = re.compile(r"(?<=\S): .*\bto (?:\w+ )?sort.*", re.IGNORECASE)
+# The words around the key in "filter by colour" or "colour filter".
+_FILTER_WORDS = re.compile(r"^(?:filter )?(?:by )?| filter(?: input)?$")
+# The number that ends "Oak 12".
+_BARE_COUNT = re.compile(r"(?<=[^\W\d]|\))\s+\d[\d,.]*[kK]?$")
 
 
 @lru_cache(maxsize=8192)
 def terminal_action_from_label(name: str, role: str) -> str | None:
-    """Such as `cart`, `follow` or `download`; None for a control that only leads somewhere."""
-    said = " ".join(split_words(name)) + " "
-    if said.count(" ") > MAX_ACTION_LABEL_WORDS or contains_listed_phrase(name, "terminal_actions.undo_or_delete"):
+    """Returns the terminal action that a control performs, such as `cart` or `follow`, or None if it is not one."""
+    phrase = " ".join(split_words(name)) + " "
+    if phrase.count(" ") > MAX_ACTION_LABEL_WORDS or contains_listed_phrase(name, "terminal_actions.undo_or_delete"):
         return None
 
-    def opening(list_name: str) -> str | None:
-        return next((verb for verb in word_list(list_name) if said.startswith(f"{verb} ")), None)
+    def leading_verb(list_name: str) -> str | None:
+        return next((verb for verb in word_list(list_name) if phrase.startswith(f"{verb} ")), None)
 
-    place, verb = (
-        parse_keep_destination(name),
-        opening("terminal_actions.keep_verbs") or opening("terminal_actions.other_verbs"),
-    )
-    if place and verb:
-        return place
-    if place:
-        # Alone, `Basket` leads to the basket, whereas a heart labelled `Wish list` adds to it.
-        return place if role == "button" and place != "cart" and not opening("terminal_actions.view_verbs") else None
-    # A link that opens with such a word is more often the title of something.
-    return opening("terminal_actions.other_verbs") if role != "link" or said.count(" ") <= 2 else None
-
-
-# Longer text is a title or a sentence, not the label of a choice.
-MAX_LABEL_WORDS = 8
-_CHOOSING_ROLES = {*CHECKABLE_ROLES, "tab", "option", "columnheader"}
-_ARROWS = " ▲▼△▽▴▾↑↓⬆⬇⇅↕"
-# "Price: activate to sort"
-_SORT_HINT = re.compile(r"(?<=\S): .*\bto (?:\w+ )?sort.*", re.IGNORECASE)
-_FILTER_WORDS = re.compile(r"^(?:filter )?(?:by )?| filter(?: input)?$")
-UNNAMED_SELECT_KEY = "choice"
-"""The key of what is chosen in a select that has no label."""
-_BARE_COUNT = re.compile(r"(?<=[^\W\d]|\))\s+\d[\d,.]*[kK]?$")
+    destination = parse_keep_destination(name)
+    verb = leading_verb("terminal_actions.keep_verbs") or leading_verb("terminal_actions.other_verbs")
+    if destination and verb:
+        return destination
+    if destination:
+        # With no verb, `Basket` leads to the basket, whereas a heart button labelled `Wish list` adds to it.
+        adds = role == "button" and destination != "cart" and not leading_verb("terminal_actions.view_verbs")
+        return destination if adds else None
+    # A longer link that starts with such a verb is more often the title of something.
+    return leading_verb("terminal_actions.other_verbs") if role != "link" or phrase.count(" ") <= 2 else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +66,7 @@ class ControlUse:
     entered: str | None
     """What was typed or selected."""
     presses: int = 1
+    """2 if a sort header was clicked a second time to reverse the order."""
 
     @classmethod
     def from_event(cls, event: Event) -> "ControlUse":
@@ -86,6 +87,7 @@ class ControlUse:
 
     @property
     def label(self) -> str:
+        """The chosen value: what was entered, or else the control's name."""
         return self.name if self.entered is None else strip_bracketed_count(self.entered)
 
     @property
@@ -93,9 +95,8 @@ class ControlUse:
         """The name of what is being chosen."""
         if self.entered is None:
             return self.group
-        bare_bound = self.group and not set(split_words(self.name)) - word_set("url.filter.gte") - word_set(
-            "url.filter.lte"
-        )
+        # A field named only "Min" or "Max" takes its meaning from its group.
+        bare_bound = self.group and _bound_words().issuperset(split_words(self.name))
         return self.group if not self.name or (bare_bound and is_number(self.entered)) else self.name
 
     @property
@@ -114,7 +115,7 @@ class ControlUse:
     def is_sort(self) -> bool:
         if self.is_typed:
             return False
-        if self.role == "columnheader" or _is_sort_label(self.heading) or self._reverses:
+        if self.role == "columnheader" or _is_sort_label(self.heading) or self._reverses_sort:
             return True
         if self.entered is None and split_words(self.name)[:1] == ("sort",) and len(split_words(self.name)) > 2:
             return True
@@ -122,7 +123,7 @@ class ControlUse:
 
     @property
     def is_plumbing(self) -> bool:
-        """Whether it only sends a form, turns a page or opens a menu."""
+        """Whether it chooses nothing lasting: it submits, pages, opens a menu, or enters a date or private data."""
         if self.event.action == "submit" or not self.label:
             return True
         if self.entered is not None:
@@ -131,8 +132,8 @@ class ControlUse:
                 or bool(DATE_PATTERN.match(self.entered))
                 or "page" in split_words(self.name)
             )
-        opens = _is_sort_label(self.name) and len(split_words(self.name)) <= 2
-        return opens or (
+        opens_sort_menu = _is_sort_label(self.name) and len(split_words(self.name)) <= 2
+        return opens_sort_menu or (
             len(split_words(self.name)) <= 3 and _cached_vocabulary_match(self.name, "controls.navigation")
         )
 
@@ -148,17 +149,14 @@ class ControlUse:
         if self.role == "link" or self.terminal_action:
             return False
         narrows = self.role == "menuitem" or parse_param_name(self.group).has_word_in("url.filter.words")
-        return bool(self.group and narrows) or self._travels
+        return bool(self.group and narrows) or self._is_travel_mode
 
     @property
     def terminal_action(self) -> str | None:
-        """Where a click or a list's menu of actions put an item, or what else it finished with."""
+        """The terminal action of a click, or of an entry chosen in a menu of bulk actions."""
         if self.event.action == "select":
-            return (
-                terminal_action_from_label(self.label, self.role)
-                if _cached_vocabulary_match(self.heading, "controls.bulk_actions")
-                else None
-            )
+            is_bulk_menu = _cached_vocabulary_match(self.heading, "controls.bulk_actions")
+            return terminal_action_from_label(self.label, self.role) if is_bulk_menu else None
         return terminal_action_from_label(self.name, self.role) if self.event.action == "click" else None
 
     @property
@@ -166,17 +164,20 @@ class ControlUse:
         return self.event.action == "click" and _cached_vocabulary_match(self.name, "terminal_actions.undo_or_delete")
 
     @property
-    def _reverses(self) -> bool:
-        return self.role == "checkbox" and " ".join(split_words(self.name or self.group)) in word_set(
-            "url.sort.directions"
-        )
+    def _reverses_sort(self) -> bool:
+        label = " ".join(split_words(self.name or self.group))
+        return self.role == "checkbox" and label in word_set("url.sort.directions")
 
     @property
-    def _travels(self) -> bool:
+    def _is_travel_mode(self) -> bool:
         return not self.is_typed and len(split_words(self.label)) <= 2 and parse_travel_mode(self.label) is not None
 
     def without_count(self, raw: str = "") -> "ControlUse":
-        """`Oak 12` is `Oak` with its number of results, unless the site's own value has the number too."""
+        """Returns the control without a trailing count of results: "Oak 12" becomes "Oak".
+
+        The number stays if `raw`, the value in the URL, has it too, or if it follows a filter word or a bound ("Size
+        12", "Under 50").
+        """
         count = _BARE_COUNT.search(self.name) if self.entered is None else None
         if (
             not count
@@ -184,18 +185,18 @@ class ControlUse:
             or _cached_vocabulary_match(self.name[: count.start()], "url.filter.words")
         ):
             return self
-        if split_words(self.name)[-2] in word_set("url.filter.gte") | word_set("url.filter.lte"):
+        if split_words(self.name)[-2] in _bound_words():
             return self
         return replace(self, name=self.name[: count.start()])
 
     def infer_choice(self) -> tuple[ConstraintKind, str, ConstraintOp, ConstraintValue]:
-        """The kind, key, op and value of a choice known only from its control."""
+        """Returns the kind, key, op and value of the choice, judging by the control alone."""
         key = self.heading.casefold().rstrip(":* ")
         key = _FILTER_WORDS.sub("", key) or key or (UNNAMED_SELECT_KEY if self.event.action == "select" else "")
         name = parse_param_name(self.heading)
         if self.is_sort:
-            turned = self.presses == 2 and not parse_sort_order(self.label).direction
-            return "sort", SORT_KEY, "eq", f"{self.label} desc" if turned else self.label
+            is_reversed = self.presses == 2 and not parse_sort_order(self.label).direction
+            return "sort", SORT_KEY, "eq", f"{self.label} desc" if is_reversed else self.label
         bound = parse_param_name(self.name).op
         if self.entered and is_number(self.entered) and bound in ("gte", "lte"):
             return "filter", name.key or key, bound, float(self.entered)
@@ -206,7 +207,7 @@ class ControlUse:
         if (
             name.has_word_in("url.mode.words")
             or self.role == "tab"
-            or (self._travels and not name.has_word_in("url.filter.words"))
+            or (self._is_travel_mode and not name.has_word_in("url.filter.words"))
         ):
             return "mode", key or "mode", "eq", self.label
         narrows = not self.is_typed or "filter" in split_words(self.heading)
@@ -214,17 +215,25 @@ class ControlUse:
 
     def to_via(self) -> Via:
         option = None if self.entered is None else self.label
-        named = {"role": self.role, "name": self.name, "group": self.group}
-        return Via.model_validate({k: v for k, v in named.items() if v} | {"option": option, "presses": self.presses})
+        return Via(
+            role=self.role or None,
+            name=self.name or None,
+            group=self.group or None,
+            option=option,
+            presses=self.presses,
+        )
 
 
 @lru_cache(maxsize=8192)
-def _cached_vocabulary_match(text: str, table: str) -> bool:
-    return contains_listed_phrase(text, table)
+def _cached_vocabulary_match(text: str, list_name: str) -> bool:
+    return contains_listed_phrase(text, list_name)
+
+
+def _bound_words() -> frozenset[str]:
+    return word_set("url.filter.gte") | word_set("url.filter.lte")
 
 
 def _is_sort_label(text: str) -> bool:
-    """`Sort by` and `Order` do; `Order status` does not."""
-    return _cached_vocabulary_match(text, "sort.controls") and not parse_param_name(text).has_word_in(
-        "url.filter.words"
-    )
+    """Returns True for "Sort by" and "Order", but not for "Order status"."""
+    mentions_sorting = _cached_vocabulary_match(text, "sort.controls")
+    return mentions_sorting and not parse_param_name(text).has_word_in("url.filter.words")

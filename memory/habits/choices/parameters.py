@@ -1,7 +1,7 @@
-"""Decides which parameters of a site's addresses are the user's choices. The rest are the site's own doing.
+"""Decides which parameters in a site's URLs are the user's choices rather than the site's own.
 
-A parameter counts if a recorded control set it, if it was added to a list that was on show, if the title changes with
-it, or if its meaning is plain.
+A parameter counts if a recorded control set it, if it was added to a list that was already showing, if the page title
+changes with it, or if its meaning is evident.
 """
 
 from collections import Counter, defaultdict
@@ -28,116 +28,133 @@ def could_be_choice(part: UrlPart) -> bool:
 
 
 def find_chosen_parameters(segments: Sequence[Sequence[PageView]]) -> set[ParamId]:
-    """`segments`: the pages of each, oldest first, as read with `could_be_choice`."""
-    if not any(could_be_choice(part) for steps in segments for step in steps for part in step.unfiltered.parts):
+    """Returns the parameters that hold choices. `segments` are views built with `could_be_choice`, oldest first."""
+    if not any(could_be_choice(part) for views in segments for view in views for part in view.unfiltered.parts):
         return set()
-    visits = [
-        ViewCandidates(step, {part: choice_clarity_of(part) for part in _candidate_parts(step)})
-        for it in segments
-        for step in it
+    view_candidates = [
+        ViewCandidates(view, {part: choice_clarity_of(part) for part in _candidate_parts(view)})
+        for views in segments
+        for view in views
     ]
-    lists = _find_list_pages(segments, visits)
-    made = {part.param_id for step, _ in visits if step.actions for part in _parts_set_by_controls(step)}
-    made |= find_refinement_parameters(visits, lists)
+    lists = _find_list_pages(segments, view_candidates)
+    seen_chosen = {
+        part.param_id for view, _ in view_candidates if view.actions for part in _parts_set_by_controls(view)
+    }
+    seen_chosen |= find_refinement_parameters(view_candidates, lists)
     return (
-        made
-        | _find_parameters_in_titles(visits, lists)
-        | _find_self_evident_parameters(visits, lists, made, _find_revisited_pages(segments))
+        seen_chosen
+        | _find_parameters_in_titles(view_candidates, lists)
+        | _find_self_evident_parameters(view_candidates, lists, seen_chosen, _find_revisited_pages(segments))
     )
 
 
-def _candidate_parts(step: PageView) -> Iterator[UrlPart]:
-    for part in filter(could_be_choice, step.unfiltered.parts):
+def _candidate_parts(view: PageView) -> Iterator[UrlPart]:
+    for part in filter(could_be_choice, view.unfiltered.parts):
         echoes_search = (
-            part.use == "unsure" and step.search_text and singular_words(part.raw) == singular_words(step.search_text)
+            part.use == "unsure" and view.search_text and singular_words(part.raw) == singular_words(view.search_text)
         )
-        if not (echoes_search or _is_page_name(step, part)):
+        if not (echoes_search or _is_page_name(view, part)):
             yield part
 
 
-def _is_page_name(step: PageView, part: UrlPart) -> bool:
-    """`/new` under the title "New Issue" is a page for one thing, where "New issues" would be a list in an order."""
+def _is_page_name(view: PageView, part: UrlPart) -> bool:
+    """Returns whether a bare segment names the page: `/new` does if titled "New Issue", but sorts if "New issues"."""
     if not is_bare_segment(part):
         return False
-    names = map(split_words, [title_heading_of(step), *(control.label for control in step.actions[-1:])])
-    return any(len(said) == 2 and said[:1] == split_words(part.raw) and not said[1].endswith("s") for said in names)
+    names = map(split_words, [title_heading_of(view), *(control.label for control in view.actions[-1:])])
+    return any(len(words) == 2 and words[:1] == split_words(part.raw) and not words[1].endswith("s") for words in names)
 
 
-def _find_list_pages(segments: Sequence[Sequence[PageView]], visits: Sequence[ViewCandidates]) -> set[PagePath]:
-    """The pages that were seen to be searched, turned, sorted or narrowed."""
+def _find_list_pages(
+    segments: Sequence[Sequence[PageView]], view_candidates: Sequence[ViewCandidates]
+) -> set[PagePath]:
+    """Returns the pages that were seen being searched, paged, sorted or filtered."""
     searched = Counter(
-        page for steps in segments for page in {step.parsed.page_path for step in steps if step.search_text}
+        page for views in segments for page in {view.parsed.page_path for view in views if view.search_text}
     )
-    # An item's address may repeat the search that led to it, but only the list is come back to.
+    # An item's URL may repeat the search that led to it, but only the list recurs across segments.
     lists = {page for page, times in searched.items() if times > 1}
-    for step, candidates in visits:
-        if not step.parsed.parts or step.parsed.page_path in lists:
+    for view, candidates in view_candidates:
+        if not view.parsed.parts or view.parsed.page_path in lists:
             continue
-        levels = [level for part, level in candidates.items() if not (part.neutral or part.is_category)]
-        narrowed = ChoiceClarity.PLAIN in levels or levels.count(ChoiceClarity.PLAIN_ON_A_LIST) >= max(
-            2, len(levels) / 2
-        )
-        if narrowed or any(map(is_page_number, step.parsed.parts)):
-            lists.add(step.parsed.page_path)
+        clarities = [clarity for part, clarity in candidates.items() if not (part.neutral or part.is_category)]
+        clear_on_a_list = clarities.count(ChoiceClarity.PLAIN_ON_A_LIST)
+        narrowed = ChoiceClarity.PLAIN in clarities or clear_on_a_list >= max(2, len(clarities) / 2)
+        if narrowed or any(map(is_page_number, view.parsed.parts)):
+            lists.add(view.parsed.page_path)
     return lists
 
 
 def _find_revisited_pages(segments: Sequence[Sequence[PageView]]) -> set[PagePath]:
-    sittings = Counter(page for steps in segments for page in {step.parsed.page_path for step in steps})
-    return {page for page, times in sittings.items() if times > 1}
+    segment_counts = Counter(page for views in segments for page in {view.parsed.page_path for view in views})
+    return {page for page, times in segment_counts.items() if times > 1}
 
 
 def _find_self_evident_parameters(
-    visits: Sequence[ViewCandidates], lists: set[PagePath], made: set[ParamId], revisited: set[PagePath]
+    view_candidates: Sequence[ViewCandidates], lists: set[PagePath], seen_chosen: set[ParamId], revisited: set[PagePath]
 ) -> set[ParamId]:
-    """Where choices are seen being made, a value that the list never comes without is the site's default."""
-    views = Counter(step.parsed.page_path for step, _ in visits)
-    refined = {step.parsed.page_path for step, candidates in visits if any(it.param_id in made for it in candidates)}
-    plain: Counter[tuple[PagePath, ParamId, str]] = Counter()
-    found, spelled_out = set(), set()
-    for step, candidates in (visit for visit in visits if visit.candidates):
-        bar = ChoiceClarity.PLAIN_ON_A_LIST if step.parsed.page_path in lists else ChoiceClarity.PLAIN
-        for part in (part for part, level in candidates.items() if level >= bar):
-            # What fills in a bare address is kept, for `defaults_of` to mark as a default that the site takes.
-            if part in step.added and site_added_defaults(step) and not (step.is_auto_rewrite and len(step.added) > 1):
-                spelled_out.add((part.param_id, part.raw))
-            if (part.param_id, part.raw) in spelled_out:
+    """Returns the parameters that are clearly choices by their name and value.
+
+    On a page where other choices are seen being made, a value that is in every view is the site's default and does not
+    count.
+    """
+    view_counts = Counter(view.parsed.page_path for view, _ in view_candidates)
+    refined = {
+        view.parsed.page_path
+        for view, candidates in view_candidates
+        if any(part.param_id in seen_chosen for part in candidates)
+    }
+    value_counts: Counter[tuple[PagePath, ParamId, str]] = Counter()
+    always_chosen, site_added = set(), set()
+    for view, candidates in (entry for entry in view_candidates if entry.candidates):
+        min_clarity = ChoiceClarity.PLAIN_ON_A_LIST if view.parsed.page_path in lists else ChoiceClarity.PLAIN
+        for part in (part for part, clarity in candidates.items() if clarity >= min_clarity):
+            # What a page adds to its own bare URL is kept, so that `find_site_defaults` can mark it as a default.
+            if part in view.added and site_added_defaults(view) and not (view.is_auto_rewrite and len(view.added) > 1):
+                site_added.add((part.param_id, part.raw))
+            if (part.param_id, part.raw) in site_added:
                 continue
-            # The link to an item may carry the order of the list that it stood in.
-            if step.search_text or step.parsed.page_path in revisited:
-                plain[step.parsed.page_path, part.param_id, part.raw] += 1
-            # No site picks a place for its visitor, or redirects to a path of its own choosing each time.
-            if part.use == "location" or step.parsed.split_url.cells[part.cell].place in PATH_PLACES:
-                found.add(part.param_id)
-    return found | {name for (page, name, _), times in plain.items() if page not in refined or times < views[page]}
+            # A link to an item may carry the sort order of its list, so pages seen in only one segment do not count.
+            if view.search_text or view.parsed.page_path in revisited:
+                value_counts[view.parsed.page_path, part.param_id, part.raw] += 1
+            # Sites do not choose a location for the visitor, or redirect to a path of their own choosing each time.
+            if part.use == "location" or view.parsed.split_url.cells[part.cell].place in PATH_PLACES:
+                always_chosen.add(part.param_id)
+    return always_chosen | {
+        param_id
+        for (page, param_id, _), times in value_counts.items()
+        if page not in refined or times < view_counts[page]
+    }
 
 
-def _parts_set_by_controls(step: PageView) -> Iterator[UrlPart]:
-    """A link to another page is a way about the site, unless it is named for a facet's value."""
-    for part, control in step.causes.items():
-        facet = part in step.unfiltered.parts and singular_words(
-            control.without_count(part.raw).label
-        ) == singular_words(str(part.value))
-        if (control.is_choice or step.is_same_page or facet) and not _is_page_name(step, part):
+def _parts_set_by_controls(view: PageView) -> Iterator[UrlPart]:
+    """Yields the parts that a recorded control set.
+
+    A link to another page is navigation, not a choice, unless its label is the part's value.
+    """
+    for part, control in view.causes.items():
+        label = control.without_count(part.raw).label
+        facet = part in view.unfiltered.parts and singular_words(label) == singular_words(str(part.value))
+        if (control.is_choice or view.is_same_page or facet) and not _is_page_name(view, part):
             yield part
-    new, typed = step.new_parts(), {control.entered for control in step.actions if control.is_search}
-    declaring = {name for part in step.parsed.choices for name, _ in part.beside}
-    free = [control for control in step.actions if _is_unexplained(control, step)]
+    new, typed = view.new_parts(), {control.entered for control in view.actions if control.is_search}
+    declaring = {param for part in view.parsed.choices for param, _ in part.beside}
+    unexplained = [control for control in view.actions if _is_unexplained(control, view)]
     for part in new:
-        doubted = part.use in ("plumbing", "tracking") and part.raw not in typed and part.param not in declaring
-        if doubted and any(
-            _control_sets_part(control, part, alone=len(new) == 1 and step.is_same_page) for control in free
+        looks_technical = part.use in ("plumbing", "tracking") and part.raw not in typed and part.param not in declaring
+        if looks_technical and any(
+            _control_sets_part(control, part, alone=len(new) == 1 and view.is_same_page) for control in unexplained
         ):
             yield part
 
 
-def _is_unexplained(control: ControlUse, step: PageView) -> bool:
-    explained = any(control.event is cause.event for cause in step.causes.values())
+def _is_unexplained(control: ControlUse, view: PageView) -> bool:
+    explained = any(control.event is cause.event for cause in view.causes.values())
     return not (explained or control.is_plumbing or control.is_search)
 
 
 def _control_sets_part(control: ControlUse, part: UrlPart, *, alone: bool) -> bool:
-    """For a part that is named like no choice: whether the control's words are its own, or nothing else changed."""
+    """Returns whether the control set a part that looks technical. `alone` says that no other part changed."""
     named = singular_words(control.without_count(part.raw).label) == singular_words(part.raw)
     if control.is_choice:
         return (
@@ -148,25 +165,24 @@ def _control_sets_part(control: ControlUse, part: UrlPart, *, alone: bool) -> bo
     return alone and named and singular_words(control.group) == singular_words(part.key)
 
 
-def _find_parameters_in_titles(visits: Sequence[ViewCandidates], lists: set[PagePath]) -> set[ParamId]:
-    """Those whose value is always in the title, on a page whose title lacks it at other times."""
+def _find_parameters_in_titles(view_candidates: Sequence[ViewCandidates], lists: set[PagePath]) -> set[ParamId]:
+    """Returns the parameters whose value is always in the title, on a page whose title lacks it at other times."""
     titles: defaultdict[PagePath, set[str]] = defaultdict(set)
     latest: dict[ParamId, tuple[PagePath, str]] = {}
     untitled = set()
-    for step, candidates in visits:
-        if not (title := step.event.title):
+    for view, candidates in view_candidates:
+        if not (title := view.event.title):
             continue
-        titles[step.parsed.page_path].add(title)
-        for part, level in candidates.items():
-            if part.param_id not in untitled and (level >= ChoiceClarity.NAMED or step.parsed.page_path in lists):
+        titles[view.parsed.page_path].add(title)
+        for part, clarity in candidates.items():
+            if part.param_id not in untitled and (clarity >= ChoiceClarity.NAMED or view.parsed.page_path in lists):
                 value = str(part.value)
-                latest[part.param_id] = step.parsed.page_path, value
-                if not (contains_phrase(title, value) and is_human_readable(part)) or contains_phrase(
-                    step.search_text, value
-                ):
+                latest[part.param_id] = view.parsed.page_path, value
+                is_in_title = contains_phrase(title, value) and is_human_readable(part)
+                if not is_in_title or contains_phrase(view.search_text, value):
                     untitled.add(part.param_id)
     return {
-        name
-        for name, (page, value) in latest.items()
-        if name not in untitled and not all(contains_phrase(title, value) for title in titles[page])
+        param_id
+        for param_id, (page, value) in latest.items()
+        if param_id not in untitled and not all(contains_phrase(title, value) for title in titles[page])
     }

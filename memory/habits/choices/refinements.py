@@ -1,4 +1,4 @@
-"""Finds the parameters that a person added to a list that was on show: the same list without them, then with them."""
+"""Finds the parameters that the user added to a list: a view without them, followed by the same list with them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -15,172 +15,201 @@ from asusual.memory.urls.value_shapes import is_generated_id
 
 PagePath = tuple[str, ...]
 
-# Once, a parameter whose name says nothing may have been added by anything.
+# A parameter with an uninformative name that appeared only once may have been added by anything.
 MIN_REFINEMENTS = 2
-# A choice may also come from a bookmark or a link, this many times for each time that it is seen being made.
+# A choice may also arrive by a bookmark or link, up to this many times for each time that it is seen being made.
 MAX_ARRIVALS_PER_CHOICE = 2
-# More unknown parameters than this at once are the state of a page, not fields that somebody changed.
+# More unknown parameters than this at once are page state, not fields that the user changed.
 MAX_UNKNOWN_PARAMS_PER_VIEW = 3
-# On a slow line, a page may take this long to add its own parameters.
+# On a slow connection, a page may take this long to add its own parameters.
 SLOW_LOAD_TIME = timedelta(seconds=5)
 
 
 class ViewCandidates(NamedTuple):
     view: PageView
     candidates: dict[UrlPart, ChoiceClarity]
-    """The parts of its address that could be choices."""
+    """The parts of its URL that could be choices."""
 
 
-def find_refinement_parameters(visits: Sequence[ViewCandidates], lists: set[PagePath]) -> set[ParamId]:
-    """`visits` are oldest first. `lists` are the pages that are known to be lists."""
-    unasked, offered = Counter[ParamId](), Counter[ParamId]()
+def find_refinement_parameters(view_candidates: Sequence[ViewCandidates], lists: set[PagePath]) -> set[ParamId]:
+    """Returns the parameters that the user added to lists.
+
+    `view_candidates` are oldest first, and `lists` are the pages known to be lists.
+    """
+    in_refinements, elsewhere = Counter[ParamId](), Counter[ParamId]()
     refinements = []
-    for visit, is_refinement in _keep_new_candidates(visits):
+    for entry, is_refinement in _keep_new_candidates(view_candidates):
+        param_ids = {part.param_id for part in entry.candidates}
         if is_refinement:
-            refinements.append(visit)
-        (offered if is_refinement else unasked).update({part.param_id for part in visit.candidates})
-    kept = {part.param_id for visit in visits for part in _carried_over_parts(visit)}
-    values = Counter((part.param_id, part.raw) for visit in refinements for part in visit.candidates)
-    times, chosen = Counter[ParamId](), set()
-    together: defaultdict[tuple[ParamId, str], set[frozenset[str]]] = defaultdict(set)
-    for step, new in refinements:
-        likely = {
-            part: level
-            for part, level in new.items()
-            if unasked[part.param_id] <= offered[part.param_id] * (MAX_ARRIVALS_PER_CHOICE if level else 1)
-        }
-        for part in (meant := _intended_parts(step, likely)):
-            times[part.param_id] += 1
-            # A stamp that is new each time is no other choice.
-            beside = (it for it in meant if likely[it] >= ChoiceClarity.NAMED or values[it.param_id, it.raw] > 1)
-            others = frozenset(
-                it.written for it in beside if it is not part and likely[part] < ChoiceClarity.PLAIN_ON_A_LIST
+            refinements.append(entry)
+            in_refinements.update(param_ids)
+        else:
+            elsewhere.update(param_ids)
+    carried_over = {part.param_id for entry in view_candidates for part in _carried_over_parts(entry)}
+    value_counts = Counter((part.param_id, part.raw) for entry in refinements for part in entry.candidates)
+
+    def is_mostly_refinement(part: UrlPart, clarity: ChoiceClarity) -> bool:
+        allowed = 1 if clarity == ChoiceClarity.UNKNOWN else MAX_ARRIVALS_PER_CHOICE
+        return elsewhere[part.param_id] <= in_refinements[part.param_id] * allowed
+
+    times_added, chosen = Counter[ParamId](), set()
+    companions: defaultdict[tuple[ParamId, str], set[frozenset[str]]] = defaultdict(set)
+    for view, new in refinements:
+        likely = {part: clarity for part, clarity in new.items() if is_mostly_refinement(part, clarity)}
+        intended = _intended_parts(view, likely)
+        # An unknown value that is new each time, such as a timestamp, is not another choice.
+        lasting = [
+            other
+            for other in intended
+            if likely[other] >= ChoiceClarity.NAMED or value_counts[other.param_id, other.raw] > 1
+        ]
+        for part in intended:
+            times_added[part.param_id] += 1
+            # A clear choice counts as added alone, whatever came with it.
+            others = lasting if likely[part] < ChoiceClarity.PLAIN_ON_A_LIST else []
+            companions[part.param_id, part.raw].add(frozenset(other.written for other in others if other is not part))
+            named = likely[part] >= ChoiceClarity.NAMED and _is_choice_on_any_page(view, part, likely)
+            on_a_list = (
+                view.parsed.page_path in lists or part.param_id in carried_over or likely[part] == ChoiceClarity.PACKED
             )
-            together[part.param_id, part.raw].add(others)
-            named = likely[part] >= ChoiceClarity.NAMED and _is_choice_on_any_page(step, part, likely)
-            on_a_list = step.parsed.page_path in lists or part.param_id in kept or likely[part] == ChoiceClarity.PACKED
-            if named or (on_a_list and times[part.param_id] >= MIN_REFINEMENTS):
+            if named or (on_a_list and times_added[part.param_id] >= MIN_REFINEMENTS):
                 chosen.add(part.param_id)
-    # A value that never comes alone, but with whatever else is chosen, is a hidden field of the form.
-    alone = {name for (name, _), others in together.items() if len(others) == 1 or frozenset() in others}
-    counters = {part.param_id for visit in refinements for part in _incremented_parts(visit)}
-    return {name for name in chosen & alone - counters if times[name] * MAX_ARRIVALS_PER_CHOICE >= unasked[name]}
+
+    # A value that never appears alone, but with whatever else is chosen, is a hidden field of the form.
+    independent = {param_id for (param_id, _), sets in companions.items() if len(sets) == 1 or frozenset() in sets}
+    page_counters = {part.param_id for entry in refinements for part in _incremented_parts(entry)}
+    return {
+        param_id
+        for param_id in (chosen & independent) - page_counters
+        if times_added[param_id] * MAX_ARRIVALS_PER_CHOICE >= elsewhere[param_id]
+    }
 
 
-def _incremented_parts(visit: ViewCandidates) -> list[UrlPart]:
-    """An unknown number that goes from 2 to 3 is a page's."""
-    threes = [part for part, level in visit.candidates.items() if part.raw == "3" and not level]
-    return [part for part in threes if (part.param_id, "2") in _values_before(visit.view)]
+def _incremented_parts(entry: ViewCandidates) -> list[UrlPart]:
+    """Returns the unknown parts that went from 2 to 3, which are taken to be page numbers."""
+    threes = [
+        part for part, clarity in entry.candidates.items() if part.raw == "3" and clarity == ChoiceClarity.UNKNOWN
+    ]
+    return [part for part in threes if (part.param_id, "2") in _values_before(entry.view)]
 
 
-def _is_choice_on_any_page(step: PageView, part: UrlPart, new: dict[UrlPart, ChoiceClarity]) -> bool:
-    """Whether a part that is named like a choice is one, even on a page that is not known to be a list."""
+def _is_choice_on_any_page(view: PageView, part: UrlPart, new: dict[UrlPart, ChoiceClarity]) -> bool:
+    """Returns whether a part that is named like a choice is one, even on a page not known to be a list."""
     if is_bare_segment(part):
-        return bool(step.parsed.page_path)  # `/trending` at the top of a site is a section of it
-    # An editor or a sign-in page writes its own tab or theme: as a code, or amid the rest of its state.
-    is_state = 2 * sum(level >= ChoiceClarity.NAMED for level in new.values()) < len(new)
+        return bool(view.parsed.page_path)  # `/trending` at the top of a site is a section of it
+    # An editor or a sign-in page writes its own tab or theme, either as a code or among other state.
+    is_state = 2 * sum(clarity >= ChoiceClarity.NAMED for clarity in new.values()) < len(new)
     return not is_state and (part.use != "mode" or is_human_readable(part))
 
 
-def site_added_defaults(step: PageView) -> bool:
-    """Whether the list stayed the same, and either the page wrote its own address or a later page was turned to."""
-    if step.previous is None or not step.is_same_page or step.search_text != step.previous.search_text or step.causes:
+def site_added_defaults(view: PageView) -> bool:
+    """Returns whether the site added the new parts: the same list rewrote its URL on loading, or the user paged on."""
+    if not view.is_same_list or view.causes:
         return False
-    if _loaded_within(step, MAX_AUTO_REWRITE_DELAY):
+    if _loaded_within(view, MAX_AUTO_REWRITE_DELAY):
         return True
-    return any(is_page_number(part) and part.raw not in ("0", "1") for part in step.new_parts())
+    return any(is_page_number(part) and part.is_later_page for part in view.new_parts())
 
 
 def is_page_number(part: UrlPart) -> bool:
-    name = parse_param_name(part.key)
-    return part.use == "paging" and (name.has_word_in("url.paging.pages") or name.is_one_of("url.paging.cursors"))
+    param_id = parse_param_name(part.key)
+    return part.use == "paging" and (
+        param_id.has_word_in("url.paging.pages") or param_id.is_one_of("url.paging.cursors")
+    )
 
 
-def _keep_new_candidates(visits: Sequence[ViewCandidates]) -> Iterator[tuple[ViewCandidates, bool]]:
-    """Without the values that a site carries from page to page, or that a step back brings again.
+def _keep_new_candidates(view_candidates: Sequence[ViewCandidates]) -> Iterator[tuple[ViewCandidates, bool]]:
+    """Yields each view with only its new candidates, and whether the view is a refinement.
 
-    Each comes with whether it is a refinement.
+    Values that the site carries from page to page, or that going back restores, are not new.
     """
     seen: set[tuple[ParamId, str]] = set()
     last = None
-    for step, candidates in visits:
-        if last and step.event.time - last > SESSION_TIMEOUT:
+    for view, candidates in view_candidates:
+        if last and view.event.time - last > SESSION_TIMEOUT:
             seen.clear()
-        last = step.event.time
+        last = view.event.time
         if candidates:
-            known = _values_before(step) if (is_refinement := _is_refinement(step)) else seen
-            new = {it: level for it, level in candidates.items() if (it.param_id, it.raw) not in known}
-            yield ViewCandidates(step, new), is_refinement
+            is_refinement = _is_refinement(view)
+            known = _values_before(view) if is_refinement else seen
+            new = {other: clarity for other, clarity in candidates.items() if (other.param_id, other.raw) not in known}
+            yield ViewCandidates(view, new), is_refinement
             seen.update((part.param_id, part.raw) for part in candidates)
 
 
-def _values_before(step: PageView) -> set[tuple[ParamId, str]]:
-    return {(part.param_id, part.raw) for part in step.previous.unfiltered.parts} if step.previous else set()
+def _values_before(view: PageView) -> set[tuple[ParamId, str]]:
+    return {(part.param_id, part.raw) for part in view.previous.unfiltered.parts} if view.previous else set()
 
 
-def _carried_over_parts(visit: ViewCandidates) -> list[UrlPart]:
-    """A setting goes along to the next page, where an open dialog or a message does not."""
-    held = _values_before(visit.view) if visit.candidates and not visit.view.is_same_page else ()
-    return [part for part in visit.candidates if (part.param_id, part.raw) in held]
+def _carried_over_parts(entry: ViewCandidates) -> list[UrlPart]:
+    """Returns the parts kept from a different page. A setting is carried over, but an open dialog or message is not."""
+    previous_values = _values_before(entry.view) if entry.candidates and not entry.view.is_same_page else ()
+    return [part for part in entry.candidates if (part.param_id, part.raw) in previous_values]
 
 
-def _is_refinement(step: PageView) -> bool:
-    """Whether the page before was the same list, and was on show long enough for a person to have changed it."""
-    before = step.previous
-    if before is None or not step.is_same_page or step.search_text != before.search_text:
+def _is_refinement(view: PageView) -> bool:
+    """Returns whether the previous view was the same list, shown long enough for a person to have changed it."""
+    before = view.previous
+    if before is None or not view.is_same_list:
         return False
-    if step.causes or any(control.is_choice for control in step.actions):
-        return False  # the record shows what was chosen, and the rest came along
-    if site_added_defaults(step) or any(
-        part.use == "plumbing" and is_generated_id(part.raw) for part in step.new_parts()
+    if view.causes or any(control.is_choice for control in view.actions):
+        return False  # the recorded actions show what was chosen, and the rest are side effects
+    if site_added_defaults(view) or any(
+        part.use == "plumbing" and is_generated_id(part.raw) for part in view.new_parts()
     ):
-        return False  # a new id opens one thing over the list
-    # Without search text, the rest of the address says which list or thing it is.
-    was = {part.param: part.raw for part in before.unfiltered.parts if _is_identifier(part)}
-    return bool(step.search_text) or all(was.get(part.param, part.raw) == part.raw for part in step.unfiltered.parts)
+        return False  # a new generated id means that an item was opened over the list
+    # Without search text, the ids in the URL say which list it is, so they must not have changed.
+    previous_ids = {part.param: part.raw for part in before.unfiltered.parts if _is_identifier(part)}
+    return bool(view.search_text) or all(
+        previous_ids.get(part.param, part.raw) == part.raw for part in view.unfiltered.parts
+    )
 
 
 def _is_identifier(part: UrlPart) -> bool:
     return part.use == "plumbing" or (part.use in ("unsure", "tracking") and part.param.lower().endswith("id"))
 
 
-def _place_in_url(step: PageView, part: UrlPart) -> UrlComponent:
-    return step.parsed.split_url.cells[part.cell].place
+def _place_in_url(view: PageView, part: UrlPart) -> UrlComponent:
+    return view.parsed.split_url.cells[part.cell].place
 
 
-def _loaded_within(step: PageView, limit: timedelta) -> bool:
-    """Whether it followed the page before that soon, with no action. A file that has only minutes cannot tell."""
-    if step.previous is None or step.actions:
-        return False
-    pause = step.event.time - step.previous.event.time
-    return pause <= limit and bool(pause or step.event.time.second)
+def _loaded_within(view: PageView, limit: timedelta) -> bool:
+    """Returns whether the view followed the previous one within `limit`, with no action in between.
 
-
-def _intended_parts(step: PageView, new: dict[UrlPart, ChoiceClarity]) -> list[UrlPart]:
-    """Of what one step added, the parts that the person was after.
-
-    A form adds only its fields. A link that adds trackers too is the site's own work, and stands for one choice.
+    A history with times in whole minutes cannot show this, so equal times on the minute give False.
     """
-    added = step.new_parts()
-    if _loaded_within(step, SLOW_LOAD_TIME):
-        new = {part: level for part, level in new.items() if level >= ChoiceClarity.NAMED}
-    # What follows `#` is never sent, so it does not narrow a list that the server has searched for.
-    if step.parsed.search and _place_in_url(step, step.parsed.search) == "query":
+    if view.previous is None or view.actions:
+        return False
+    pause = view.event.time - view.previous.event.time
+    return pause <= limit and bool(pause or view.event.time.second)
+
+
+def _intended_parts(view: PageView, new: dict[UrlPart, ChoiceClarity]) -> list[UrlPart]:
+    """Returns those of a view's new parts that the user meant to set.
+
+    A form adds only its fields, so all may count. A link that also adds tracking parameters was written by the site,
+    and stands for one choice.
+    """
+    added = view.new_parts()
+    if _loaded_within(view, SLOW_LOAD_TIME):
+        new = {part: clarity for part, clarity in new.items() if clarity >= ChoiceClarity.NAMED}
+    # The fragment is never sent to the server, so it cannot narrow the results of a server-side search.
+    if view.parsed.search and _place_in_url(view, view.parsed.search) == "query":
         new = {
-            it: level
-            for it, level in new.items()
-            if level >= ChoiceClarity.NAMED or _place_in_url(step, it) != "fragment"
+            other: clarity
+            for other, clarity in new.items()
+            if clarity >= ChoiceClarity.NAMED or _place_in_url(view, other) != "fragment"
         }
-    asking = {part: level for part, level in new.items() if not part.neutral or len(new) == 1}
-    named = [part for part, level in asking.items() if level >= ChoiceClarity.NAMED]
-    if any(part.use == "paging" and part.raw not in ("0", "1") for part in added):
-        return [part for part in named if asking[part] > ChoiceClarity.NAMED]
+    non_neutral = {part: clarity for part, clarity in new.items() if not part.neutral or len(new) == 1}
+    named = [part for part, clarity in non_neutral.items() if clarity >= ChoiceClarity.NAMED]
+    if any(part.is_later_page for part in added):
+        return [part for part in named if non_neutral[part] > ChoiceClarity.NAMED]
     if all(part.use not in ("tracking", "plumbing") for part in added):
-        return list(asking) if len(asking) - len(named) <= MAX_UNKNOWN_PARAMS_PER_VIEW else named
-    best = max(asking.values(), default=ChoiceClarity.UNKNOWN)
-    clearest = [part for part, level in asking.items() if level == best or part.key == SORT_DIRECTION_KEY]
+        return list(non_neutral) if len(non_neutral) - len(named) <= MAX_UNKNOWN_PARAMS_PER_VIEW else named
+    best = max(non_neutral.values(), default=ChoiceClarity.UNKNOWN)
+    clearest = [part for part, clarity in non_neutral.items() if clarity == best or part.key == SORT_DIRECTION_KEY]
     if best > ChoiceClarity.UNKNOWN or len(new) == 1:
         return clearest
-    # The rest are mostly letters and numbers.
-    worded = [part for part in asking if part.raw.isalpha() and looks_like_word(part.raw, MIN_KEY_LETTERS)]
+    # Among unknown parts, a single one whose value is a word stands out from codes and numbers.
+    worded = [part for part in non_neutral if part.raw.isalpha() and looks_like_word(part.raw, MIN_KEY_LETTERS)]
     return worded if len(worded) == 1 else []

@@ -8,24 +8,26 @@ from asusual.memory.urls.param_names import SORT_KEY, parse_param_name
 from asusual.memory.urls.parsing import UrlHints
 
 
-def learn_url_hints(steps: Iterable[PageView]) -> UrlHints:
+def learn_url_hints(views: Iterable[PageView]) -> UrlHints:
     search = None
     segments: dict[str, str] = {}
-    for step in steps:
-        if step.previous is None or not step.actions:
+    for view in views:
+        if view.previous is None or not view.actions:
             continue
-        if segment := _chosen_path_segment(step.previous, step):
+        if segment := _chosen_path_segment(view.previous, view):
             segments.update([segment])
-        if not step.search_text:
-            typed = {control.entered for control in step.actions if control.is_search}
-            search = next((it.param for it in step.new_parts() if it.raw in typed and it.pointer is None), search)
+        if not view.search_text:
+            typed = {control.entered for control in view.actions if control.is_search}
+            search = next(
+                (part.param for part in view.new_parts() if part.raw in typed and part.pointer is None), search
+            )
     return UrlHints(search, frozenset(segments.items()))
 
 
-def _chosen_path_segment(before: PageView, step: PageView) -> tuple[str, str] | None:
-    """The end of the path and its key, if a sort or filter control of that name added or changed just that."""
-    control, page = step.actions[-1], step.parsed.page_path
-    if not page or step.is_same_page or page[:-1] not in (before.parsed.page_path, before.parsed.page_path[:-1]):
+def _chosen_path_segment(before: PageView, view: PageView) -> tuple[str, str] | None:
+    """Returns the last path segment and its key, if a sort or filter control with that label changed only it."""
+    control, page = view.actions[-1], view.parsed.page_path
+    if not page or view.is_same_page or page[:-1] not in (before.parsed.page_path, before.parsed.page_path[:-1]):
         return None
     heading = parse_param_name(control.heading)
     narrows = (

@@ -1,4 +1,4 @@
-"""Finds on a page the link or option that sets a code, whose text is the code's label."""
+"""Labels an opaque code with the text of the link or option that sets it on a page."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -17,37 +17,43 @@ from asusual.memory.urls.readable_values import strip_param_index
 
 
 def find_code_labels(page: Page, wanted: set[OpaqueCode], choices: set[OpaqueCode]) -> list[CodeLabel]:
-    """`choices` are all that the site is known to take. A code that differently named controls set gets no label."""
-    here = parse_url(page.url)
-    elements = [each for each in page.elements if each.item is None and each.region != "advert"]
+    """Returns labels for the `wanted` codes. A code that is set by differently named controls gets none.
+
+    `choices` are all the codes that the site is known to accept.
+    """
+    current = parse_url(page.url)
+    elements = [element for element in page.elements if element.item is None and element.region != "advert"]
     effects = [
-        effect for each in elements for effect in _codes_set_by(each, page.url, here, wanted) if effect[0] & choices
+        (changed, control)
+        for element in elements
+        for changed, control in _codes_set_by(element, page.url, current, wanted)
+        if changed & choices
     ]
     setters = Counter(code for changed, _ in effects for code in changed)
-    found: defaultdict[OpaqueCode, list[tuple[int, ControlUse]]] = defaultdict(list)
+    controls_by_code: defaultdict[OpaqueCode, list[tuple[int, ControlUse]]] = defaultdict(list)
     for changed, control in effects:
-        # A control is for the choice that the fewest others make too. The rest come along with it.
+        # A control stands for the code that the fewest other controls set. Its other codes are side effects.
         code, *others = sorted(changed & choices, key=setters.__getitem__)
         if code in wanted and all(setters[other] > setters[code] for other in others) and _has_usable_label(control):
-            found[code].append((len(changed), control))
+            controls_by_code[code].append((len(changed), control))
     labels = []
-    for (param, raw), controls in found.items():
-        # The control that changes least else is the one that is there for this code.
+    for (param, raw), controls in controls_by_code.items():
+        # The control that changes the fewest codes is the one meant for this code.
         least = min(size for size, _ in controls)
-        own = [control.without_count(raw) for size, control in controls if size == least]
-        if len({split_words(control.label) for control in own}) == 1:
-            labels.append(_build_label(param, raw, own[0]))
+        best = [control.without_count(raw) for size, control in controls if size == least]
+        if len({split_words(control.label) for control in best}) == 1:
+            labels.append(_build_label(param, raw, best[0]))
     return labels
 
 
 def _codes_set_by(
-    element: Element, url: str, here: ParsedUrl, wanted: set[OpaqueCode]
+    element: Element, url: str, current: ParsedUrl, wanted: set[OpaqueCode]
 ) -> Iterator[tuple[set[OpaqueCode], ControlUse]]:
-    """What each use of the element would set."""
-    held = _codes_in_url(here)
-    if element.href and (there := _codes_of_link(element.href, url, here)) is not None:
-        # The link of a filter that is ticked takes it off again.
-        yield held - there if element.checked else there - held, _as_control_use(element)
+    """Yields, for each way to use the element, the codes that it would set."""
+    current_codes = _codes_in_url(current)
+    if element.href and (linked := _codes_of_link(element.href, url, current)) is not None:
+        # The link of a ticked filter removes its code instead of adding it.
+        yield current_codes - linked if element.checked else linked - current_codes, _as_control_use(element)
     elif element.input_type in ("checkbox", "radio"):
         yield (
             {code for code in wanted if all(contains_phrase(element.hint, text) for text in code)},
@@ -55,8 +61,8 @@ def _codes_set_by(
         )
     for option in element.options:
         if option.value.startswith(("?", "/", "http")):
-            there = _codes_of_link(option.value, url, here) or set()
-            changed = there & wanted if option.selected else there - held
+            linked = _codes_of_link(option.value, url, current) or set()
+            changed = linked & wanted if option.selected else linked - current_codes
         else:
             changed = {
                 (param, raw) for param, raw in wanted if raw == option.value and contains_phrase(element.hint, param)
@@ -64,14 +70,15 @@ def _codes_set_by(
         yield changed, _as_control_use(element, option.label)
 
 
-def _codes_of_link(href: str, url: str, here: ParsedUrl) -> set[OpaqueCode] | None:
+def _codes_of_link(href: str, url: str, current: ParsedUrl) -> set[OpaqueCode] | None:
+    """Returns the codes in a link's URL, or None if it leads to another page."""
     try:
-        address = urljoin(url, href)
+        link_url = urljoin(url, href)
     except ValueError:
         return None
-    if site_of(address) != site_of(url) or (there := parse_url(address)).page_path != here.page_path:
+    if site_of(link_url) != site_of(url) or (linked := parse_url(link_url)).page_path != current.page_path:
         return None
-    return _codes_in_url(there)
+    return _codes_in_url(linked)
 
 
 def _codes_in_url(parsed: ParsedUrl) -> set[OpaqueCode]:
@@ -89,13 +96,13 @@ def _has_usable_label(control: ControlUse) -> bool:
 
 def _build_label(param: str, raw: str, control: ControlUse) -> CodeLabel:
     kind, key, _, _ = control.infer_choice()
-    is_told = kind == "sort" or not control.has_generic_heading
+    is_informative = kind == "sort" or not control.has_generic_heading
     return CodeLabel(
         param=param,
         raw=raw,
         source="site",
         label=control.label,
-        kind=kind if is_told else None,
-        key=key if is_told else None,
+        kind=kind if is_informative else None,
+        key=key if is_informative else None,
         control=control.to_via(),
     )
