@@ -1,4 +1,4 @@
-"""Finds the skills in one site's trails, or in a single showing."""
+"""Learns the skills in one site's history."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,26 +10,32 @@ from asusual.memory.skills.change_routines import find_change_routines
 from asusual.memory.skills.page_visits import build_page_visits
 from asusual.memory.skills.view_routines import find_view_routines
 
-MAX_SKILLS_PER_SITE = 20  # a site
-# Enough for the latest dozen doings of every job that is still done.
+MAX_SKILLS_PER_SITE = 20
+# Enough for the latest dozen occurrences of every routine that the user still performs.
 MAX_SEGMENTS = 150
 
 
-def learn_skills(site: str, sittings: Sequence[Sequence[Event]], search_url: str | None) -> list[Skill]:
-    """`sittings` are oldest first. What an agent did is no part of the user's way."""
-    own = [events for events in sittings if events and not events[0].by_agent][-MAX_SEGMENTS:]
-    titles = Counter(event.title for events in own for event in events if event.action == "visit")
-    if len(own) < 2 or not titles:
+def learn_skills(site: str, segments: Sequence[Sequence[Event]], search_url: str | None) -> list[Skill]:
+    """Returns the site's skills, best supported first. `segments` are oldest first; an agent's are ignored."""
+    user_segments = [events for events in segments if events and not events[0].by_agent][-MAX_SEGMENTS:]
+    titles = Counter(event.title for events in user_segments for event in events if event.action == "visit")
+    if len(user_segments) < 2 or not titles:
         return []
-    titles_tell = 2 * max(titles.values()) < titles.total()
-    stays = [stay for events in own for stay in build_page_visits(events, titles_tell=titles_tell)][::-1]
-    jobs = [*find_change_routines(stays, search_url), *find_view_routines(stays, search_url)]
+    titles_differ = 2 * max(titles.values()) < titles.total()
+    visits = [visit for events in user_segments for visit in build_page_visits(events, titles_differ=titles_differ)][
+        ::-1
+    ]
+    routines = [*find_change_routines(visits, search_url), *find_view_routines(visits, search_url)]
     name = _site_name(titles)
-    skills = [job.to_skill(site, name) for job in sorted(jobs, key=lambda job: -job.support)[:MAX_SKILLS_PER_SITE]]
+    skills = [
+        routine.to_skill(site, name)
+        for routine in sorted(routines, key=lambda routine: -routine.support)[:MAX_SKILLS_PER_SITE]
+    ]
+    # Of skills with the same id, keep the best supported.
     return list({skill.id: skill for skill in reversed(skills)}.values())[::-1]
 
 
 def _site_name(titles: Counter[str | None]) -> str:
-    """The piece that most of its titles have."""
+    """Returns the piece that most of the site's distinct titles share, or ""."""
     pieces = Counter(piece for title in titles if title for piece in set(split_title(title)))
     return next((piece for piece, count in pieces.most_common(1) if 2 * count > len(titles)), "")

@@ -1,7 +1,7 @@
-"""Makes a skill of a run that was seen to be done.
+"""Builds a skill from a run that was verified as done.
 
-The request's own values become slots. A choice that the request does not explain, as "the oldest draft" does not name a
-row, was made from what the page showed. Such a step is pinned to that very page.
+Values from the request become slots. A choice that the request does not spell out, such as the row meant by "the oldest
+draft", depended on what the page showed. Its step is *pinned*: it is replayed only on an identical page.
 """
 
 import itertools
@@ -26,20 +26,26 @@ from asusual.memory.skills.alignment import unique_slot_name
 from asusual.memory.skills.url_templates import is_id_segment
 from asusual.memory.urls.splitting import split_url
 
-MAX_SKILL_REQUEST_CHARS = 1000  # characters; nobody says a longer one twice
-MAX_IMPLICIT_SLOTS = 6  # a model has to fill each
+MAX_SKILL_REQUEST_CHARS = 1000  # nobody repeats a longer request
+MAX_IMPLICIT_SLOTS = 6  # a model has to fill each one
 _UNREPLAYABLE_ACTIONS = ("tool", "upload", "drag")
 _READ_ONLY_ACTIONS = ("wait", "scroll", "hover", "read")
-_CHOICE_ROLES = ("option", "radio", "menuitemradio", "checkbox", "switch", "tab")
+_SINGLE_CHOICE_ROLES = ("option", "radio", "menuitemradio")
+_CHOICE_ROLES = (*_SINGLE_CHOICE_ROLES, "checkbox", "switch", "tab")
 
 
 def profile_digest(habits: Iterable[Habit], site: str) -> str:
-    """Changes when a habit that holds on the site does."""
-    return skill_id(site, sorted(ascii((h.id, h.op, h.value, h.enabled)) for h in habits if h.site in (site, None)))
+    """Returns a digest that changes whenever a habit that applies to the site does."""
+    return skill_id(
+        site,
+        sorted(
+            ascii((habit.id, habit.op, habit.value, habit.enabled)) for habit in habits if habit.site in (site, None)
+        ),
+    )
 
 
 def skill_from_run(run: Run, answer: str | None, habits: Iterable[Habit]) -> Skill | None:
-    """None if the run would not be right for the same request another time."""
+    """Returns a skill that replays the run, or None if a replay might be wrong for the same request later."""
     job, steps = run.job, _without_detours(run)
     if (
         not _is_self_contained(run)
@@ -50,22 +56,24 @@ def skill_from_run(run: Run, answer: str | None, habits: Iterable[Habit]) -> Ski
         return None
     request, site = collapse_whitespace(job.request.text), site_of(steps[0].url) or ""
     slots = _explicit_slots(run, steps, request)
-    values = {each.name: next(iter(each.values)) for each in slots}
-    kept = [_build_step(step, run.books.controls.get(step.number, ControlContext()), values) for step in steps]
-    _pin_unexplained_steps(run, steps, kept)
+    values = {slot.name: next(iter(slot.values)) for slot in slots}
+    skill_steps = [_build_step(step, run.books.controls.get(step.number, ControlContext()), values) for step in steps]
+    _pin_unexplained_steps(run, steps, skill_steps)
+    _pin_page_dependent_steps(run, steps, skill_steps)
     wording = insert_slots(request, values)
-    slots += _add_implicit_slots(run, steps, kept, slots)
-    values = {each.name: next(iter(each.values)) for each in slots}
-    is_personal = job.intent.goal != "other" or any(c.source != "request" and c.kind != "site" for c in job.constraints)
-    is_dated = parse_time_expression(request, job.request.now) is not None or contains_listed_phrase(
-        request, "request.dates"
+    slots += _add_implicit_slots(run, steps, skill_steps, slots)
+    values = {slot.name: next(iter(slot.values)) for slot in slots}
+    is_personal = job.intent.goal != "other" or any(
+        constraint.source != "request" and constraint.kind != "site" for constraint in job.constraints
     )
+    mentions_time = parse_time_expression(request, job.request.now) is not None
+    is_dated = mentions_time or contains_listed_phrase(request, "request.dates")
     return Skill(
         id=skill_id(site, wording),
         site=site,
         name=wording,
         slots=slots,
-        steps=kept,
+        steps=skill_steps,
         source="run",
         wording=wording,
         last_seen=run.books.started,
@@ -86,166 +94,186 @@ def skill_from_run(run: Run, answer: str | None, habits: Iterable[Habit]) -> Ski
 
 
 def _is_self_contained(run: Run) -> bool:
-    """Whether the request's words were all that it took."""
+    """Returns whether the run needed nothing but the request's words, and all its steps can be replayed."""
     job, steps = run.job, run.trail.steps
     has_help = job.request.previous or job.amendments or run.books.given or run.books.waived or run.books.statements
-    points_back = job.intent.references or any(each.kind == "episode" for each in job.constraints)
+    points_back = job.intent.references or any(constraint.kind == "episode" for constraint in job.constraints)
     is_special = job.intent.report or job.output_schema or points_back
-    is_unseen = run.books.was_unwatched or any(s.recovered or s.action.kind in _UNREPLAYABLE_ACTIONS for s in steps)
-    # Where the page differs from the one that the last step left, the user has done something in between.
+    is_unseen = run.books.was_unwatched or any(
+        step.recovered or step.action.kind in _UNREPLAYABLE_ACTIONS for step in steps
+    )
+    # If a step began on a different URL than the last one ended on, the user did something in between.
     has_gap = any(one.url != other.url_before for one, other in itertools.pairwise(steps))
     return not (has_help or is_special or is_unseen or has_gap) and len(job.request.text) <= MAX_SKILL_REQUEST_CHARS
 
 
 def _without_detours(run: Run) -> list[Step]:
-    """Steps that came back to a page as it was, and changed nothing on the way, are left out.
+    """Returns the run's steps without those that looped back to an identical page and changed nothing.
 
-    A page on which a note was taken stays, since the later steps may rest on it.
+    A step after which a note was taken is kept, since later steps may depend on the note.
     """
     noted = {note.after_step for note in run.trail.notes}
-    kept: list[Step] = []
+    path: list[Step] = []
     for step in run.trail.steps:
         if step.action.kind == "wait" or step.verdict.outcome == "blocked":
             continue
-        kept.append(step)
-        for start in reversed(range(len(kept))):
-            if _changes_site(kept[start]) or (start < len(kept) - 1 and kept[start].number in noted):
+        path.append(step)
+        for start in reversed(range(len(path))):
+            if _changes_site(path[start]) or (start < len(path) - 1 and path[start].number in noted):
                 break
-            if kept[start].before == step.after and (start or len(kept) > 1):
-                del kept[start:]
+            if path[start].before == step.after and (start or len(path) > 1):
+                del path[start:]
                 break
-    # Whatever came before an address that was opened directly, with nothing changed or noted, was only a search for it.
-    for start in reversed(range(1, len(kept))):
-        if kept[start].action.kind == "navigate" and not any(
-            _changes_site(s) or s.number in noted for s in kept[1:start]
-        ):
-            return [kept[0], *kept[start:]]
-    return kept
+    # Steps before a direct navigation, if they changed and noted nothing, were only a search for that URL.
+    for start in reversed(range(1, len(path))):
+        if path[start].action.kind != "navigate":
+            continue
+        if not any(_changes_site(earlier) or earlier.number in noted for earlier in path[1:start]):
+            return [path[0], *path[start:]]
+    return path
 
 
 def _changes_site(step: Step) -> bool:
-    """An app may write whenever a page loads, so opening one counts only if the guard took it for a change."""
+    """Returns whether the step changed the site.
+
+    An app may write whenever a page loads, so opening a page counts only if the guard classed it as a change.
+    """
     wrote = step.stored or bool(without_beacons(step.writes))
-    only_led_on = step.action.kind == "navigate" or (
+    only_navigated = step.action.kind == "navigate" or (
         step.url != step.url_before and not step.entered and not step.change
     )
     return bool(step.change and step.changes_state) or (
-        wrote and not only_led_on and step.action.kind not in _READ_ONLY_ACTIONS
+        wrote and not only_navigated and step.action.kind not in _READ_ONLY_ACTIONS
     )
 
 
 def _contains_secret(run: Run, steps: list[Step]) -> bool:
-    """A placeholder such as `{{password}}` is no secret."""
+    """Returns whether the request or a step holds a secret. A placeholder such as `{{password}}` is not one."""
     for step in steps:
-        action, seen = step.action, run.books.controls.get(step.number)
+        action, context = step.action, run.books.controls.get(step.number)
         typed = None if action.kind == "navigate" or re.fullmatch(r"\{\{.*\}\}", action.value or "") else action.value
         url = action.value if action.kind == "navigate" else None
         event = Event(time=run.books.started, action="type", url=url, target=action.target, value=typed)
-        if redact_event(event) != event or (typed and seen and seen.is_secret):
+        if redact_event(event) != event or (typed and context and context.is_secret):
             return True
-    asked = Event(time=run.books.started, action="search", text=run.job.request.text)
-    return redact_event(asked) != asked
+    probe = Event(time=run.books.started, action="search", text=run.job.request.text)
+    return redact_event(probe) != probe
 
 
 def _explicit_slots(run: Run, steps: list[Step], request: str) -> list[SkillSlot]:
-    """The request's first word says what to do, so it is never a value."""
-    found: dict[tuple[str, ...], SkillSlot] = {}
+    """Returns slots for the values that the request states literally. Its first word is the verb, never a value."""
+    slots: dict[tuple[str, ...], SkillSlot] = {}
 
     def add(label: str, text: str | None, kind: str) -> None:
-        said = find_phrase(request, text or "")
-        if text and said and said.start() and not any(contains_phrase(" ".join(each), text) for each in found):
-            name = unique_slot_name(label, found.values())
-            value = text if kind == "text" else said[0]
-            found[split_words(text)] = SkillSlot.model_validate({"name": name, "kind": kind, "values": {value: value}})
+        match = find_phrase(request, text or "")
+        if text and match and match.start() and not any(contains_phrase(" ".join(words), text) for words in slots):
+            name = unique_slot_name(label, slots.values())
+            value = text if kind == "text" else match[0]
+            slots[split_words(text)] = SkillSlot.model_validate({"name": name, "kind": kind, "values": {value: value}})
 
     for step in steps:
         if step.action.kind in ("type", "edit"):
             add(_target_name(step), step.action.value, "text")
     for step in steps:
-        action, seen = step.action, run.books.controls.get(step.number, ControlContext())
+        action, context = step.action, run.books.controls.get(step.number, ControlContext())
         if action.kind == "select":
             add(_target_name(step), action.value, "name")
-        for phrase in seen.words:
+        for phrase in context.words:
             add("name", phrase, "name")
         if action.target and (action.target.role in _CHOICE_ROLES or not _changes_site(step)) and action.kind != "type":
-            add("choice", None if action.kind == "select" or seen.words else action.target.name, "name")
-    return list(found.values())
+            add("choice", None if action.kind == "select" or context.words else action.target.name, "name")
+    return list(slots.values())
 
 
-def _add_implicit_slots(run: Run, steps: list[Step], kept: list[SkillStep], taken: list[SkillSlot]) -> list[SkillSlot]:
-    """Puts slots in the steps for what the request says in other words, such as a date. Only a model can fill them."""
-    found: list[SkillSlot] = []
-    for step, own in zip(steps, kept, strict=True):
-        is_entry = own.role in _CHOICE_ROLES[:3] or run.books.controls.get(step.number, ControlContext()).is_entry
-        field = "value" if own.kind in ("type", "select") else "name" if own.kind == "click" and is_entry else None
-        text = getattr(own, field) if field else None
-        if field and text and not re.search(r"⟨|\{\{", text) and len(found) < MAX_IMPLICIT_SLOTS:
-            name = unique_slot_name(_target_name(step) if field == "value" else "choice", [*taken, *found])
-            found.append(SkillSlot(name=name, values={text: text}))
-            setattr(own, field, slot_placeholder(name))
-    return found
+def _add_implicit_slots(
+    run: Run, steps: list[Step], skill_steps: list[SkillStep], taken: list[SkillSlot]
+) -> list[SkillSlot]:
+    """Replaces values that the request words differently, such as a date, with slots, and returns those slots.
+
+    Only a model can fill them.
+    """
+    slots: list[SkillSlot] = []
+
+    def as_slot(text: str | None, label: str) -> str | None:
+        if not text or re.search(r"⟨|\{\{", text):  # it already holds a slot or a secret's placeholder
+            return text
+        name = unique_slot_name(label, [*taken, *slots])
+        slots.append(SkillSlot(name=name, values={text: text}))
+        return slot_placeholder(name)
+
+    for step, skill_step in zip(steps, skill_steps, strict=True):
+        if len(slots) >= MAX_IMPLICIT_SLOTS:
+            break
+        is_entry = (
+            skill_step.role in _SINGLE_CHOICE_ROLES or run.books.controls.get(step.number, ControlContext()).is_entry
+        )
+        if skill_step.kind in ("type", "select"):
+            skill_step.value = as_slot(skill_step.value, _target_name(step))
+        elif skill_step.kind == "click" and is_entry:
+            skill_step.name = as_slot(skill_step.name, "choice")
+    return slots
 
 
 def _target_name(step: Step) -> str:
     return (step.action.target and step.action.target.name) or ""
 
 
-def _build_step(step: Step, seen: ControlContext, values: dict[str, str]) -> SkillStep:
+def _build_step(step: Step, context: ControlContext, values: dict[str, str]) -> SkillStep:
     action, target, changes = step.action, step.action.target, _changes_site(step)
 
     def templated(text: str | None) -> str | None:
         return text and insert_slots(text, values)
 
     def whole(text: str | None) -> str | None:
-        """A label is a slot only as a whole: "Delete" is no part of "Delete ⟨name⟩"'s value."""
-        return next(
-            (
-                slot_placeholder(name)
-                for name, value in values.items()
-                if text and split_words(text) == split_words(value)
-            ),
-            templated(text),
-        )
+        """Returns a slot alone if the text has exactly its value's words, and otherwise the templated text."""
+        for name, value in values.items():
+            if text and split_words(text) == split_words(value):
+                return slot_placeholder(name)
+        return templated(text)
 
-    by_words = seen.is_singled_out
+    by_words = context.is_singled_out
     return SkillStep(
         kind=action.kind,
-        role=target and target.role,
-        name=None if target is None or action.kind == "navigate" or (seen.is_data and by_words) else whole(target.name),
-        group=None if seen.in_list or target is None else templated(target.group),
+        role=target.role if target else None,
+        name=None
+        if target is None or action.kind == "navigate" or (context.is_data and by_words)
+        else whole(target.name),
+        group=None if context.in_list or target is None else templated(target.group),
         row=None if by_words else templated(action.row),
-        words=[insert_slots(phrase, values) for phrase in seen.words] if by_words else [],
-        place=seen.place,
+        words=[insert_slots(phrase, values) for phrase in context.words] if by_words else [],
+        place=context.place,
         value=_url_template(action.value or "", values) if action.kind == "navigate" else whole(action.value),
         old=templated(action.old),
         submit=action.submit,
         risk=step.risk if step.changes_state else action.risk,
         changes=changes,
-        look=seen.look if changes and action.kind == "click" else None,
+        look=context.look if changes and action.kind == "click" else None,
         fields=[label for label, value in step.entered.items() if value != "off"] if changes and step.entered else None,
         page=step.lasting_before,
         then=ExpectedOutcome(
             address=_url_pattern(step.url, values),
             is_saved=changes and bool(step.writes or step.stored),
-            message=templated(seen.message) if changes else None,
+            message=templated(context.message) if changes else None,
             verdict=step.verdict.outcome,
         ),
     )
 
 
 def _url_template(url: str, values: dict[str, str]) -> str:
-    """Only a parameter that is a value as a whole becomes a slot."""
-    address, names = split_url(url), {value: name for name, value in values.items()}
+    """Returns the URL with a slot for each parameter whose whole value is a slot's value."""
+    split, names = split_url(url), {value: name for name, value in values.items()}
     cells = [
         cell._replace(encoded=f"{cell.encoded.partition('=')[0]}={slot_placeholder(names[cell.value])}")
         if cell.name and cell.value in names
         else cell
-        for cell in address.cells
+        for cell in split.cells
     ]
-    return str(address._replace(cells=tuple(cells)))
+    return str(split._replace(cells=tuple(cells)))
 
 
 def _url_pattern(url: str, values: dict[str, str]) -> str:
+    """Returns the URL's origin and path, with a wildcard for each segment that may differ on a replay."""
+
     def varies(segment: str) -> bool:
         return (
             is_id_segment(segment)
@@ -253,37 +281,56 @@ def _url_pattern(url: str, values: dict[str, str]) -> str:
             or insert_slots(segment, values) != segment
         )
 
-    return f"{split_url(url).origin}/{'/'.join(ANY_SEGMENT if varies(each) else each for each in path_segments(url))}"
+    segments = [ANY_SEGMENT if varies(segment) else segment for segment in path_segments(url)]
+    return f"{split_url(url).origin}/{'/'.join(segments)}"
 
 
-def _pin_unexplained_steps(run: Run, steps: list[Step], kept: list[SkillStep]) -> None:
+def _pin_unexplained_steps(run: Run, steps: list[Step], skill_steps: list[SkillStep]) -> None:
+    """Pins the steps whose choice came from the page rather than from the request or its constraints."""
     job = run.job
-    explained = " | ".join([job.request.text, *(f"{each.key} {' '.join(each.texts)}" for each in job.constraints)])
-    for step, own in zip(steps[1:], kept[1:], strict=True):
-        action, seen = step.action, run.books.controls.get(step.number, ControlContext())
-        if action.kind == "navigate":
-            rest = [each for each in split_url(own.value or "").cells if each.value and "⟨" not in each.encoded]
-            own.is_pinned = not action.serves and any(
-                not contains_phrase(f"{explained} {steps[0].url}", c.value) for c in rest
-            )
-        elif seen.in_list:
-            own.is_pinned = not seen.is_singled_out
+    known_text = " | ".join(
+        [job.request.text, *(f"{constraint.key} {' '.join(constraint.texts)}" for constraint in job.constraints)]
+    )
+    for step, skill_step in zip(steps[1:], skill_steps[1:], strict=True):
+        context = run.books.controls.get(step.number, ControlContext())
+        if step.action.kind == "navigate":
+            skill_step.is_pinned = _has_unexplained_url(step, skill_step, f"{known_text} {steps[0].url}")
+        elif context.in_list:
+            skill_step.is_pinned = not context.is_singled_out
         else:
-            chosen = action.value if action.kind in ("type", "edit", "select") else None
-            chosen = _target_name(step) if action.target and action.target.role in _CHOICE_ROLES[:3] else chosen
-            own.is_pinned = (
-                bool(chosen)
-                and not action.serves
-                and "{{" not in str(chosen)
-                and not contains_phrase(explained, str(chosen))
-            )
+            skill_step.is_pinned = _has_unexplained_value(step, known_text)
+
+
+def _has_unexplained_url(step: Step, skill_step: SkillStep, known_text: str) -> bool:
+    literals = [
+        cell.value for cell in split_url(skill_step.value or "").cells if cell.value and "⟨" not in cell.encoded
+    ]
+    return not step.action.serves and not all(contains_phrase(known_text, literal) for literal in literals)
+
+
+def _has_unexplained_value(step: Step, known_text: str) -> bool:
+    action = step.action
+    chosen = action.value if action.kind in ("type", "edit", "select") else None
+    if action.target and action.target.role in _SINGLE_CHOICE_ROLES:
+        chosen = _target_name(step)
+    if not chosen or action.serves or "{{" in chosen:
+        return False
+    return not contains_phrase(known_text, chosen)
+
+
+def _pin_page_dependent_steps(run: Run, steps: list[Step], skill_steps: list[SkillStep]) -> None:
+    """Pins the steps that relied on reading a page: to judge a condition, to take a note, or as the only proof."""
+    job = run.job
     served = {step.action.serves for step in steps}
-    is_judged = job.intent.condition or any(c.hard and c.kind != "site" and c.id not in served for c in job.constraints)
-    # Without a write to show for it, only the same pages show that a change came out the same.
-    is_unproven = not job.intent.read_only and not any(own.then.is_saved for own in kept)
+    is_judged = job.intent.condition or any(
+        constraint.hard and constraint.kind != "site" and constraint.id not in served for constraint in job.constraints
+    )
+    # If no write was observed, only identical pages can show that a replay made the same change.
+    is_unproven = not job.intent.read_only and not any(skill_step.then.is_saved for skill_step in skill_steps)
     noted = {note.after_step for note in run.trail.notes}
-    last_pinned = max((at for at, own in enumerate(kept) if own.is_pinned), default=0)
-    first_change = next((at for at, own in enumerate(kept) if own.changes), 0)
-    for at, (step, own) in list(enumerate(zip(steps, kept, strict=True)))[1:]:
-        rests_on_note = at < last_pinned and step.number - 1 in noted
-        own.is_pinned |= bool(is_unproven or rests_on_note or (is_judged and at <= first_change))
+    last_pinned = max((index for index, skill_step in enumerate(skill_steps) if skill_step.is_pinned), default=0)
+    first_change = next((index for index, skill_step in enumerate(skill_steps) if skill_step.changes), 0)
+    for index in range(1, len(steps)):
+        follows_note = index < last_pinned and steps[index].number - 1 in noted
+        if is_unproven or follows_note or (is_judged and index <= first_change):
+            skill_steps[index].is_pinned = True

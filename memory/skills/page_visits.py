@@ -1,9 +1,10 @@
-"""Reads a sitting's events as stays on pages, with the moves that were made on each."""
+"""Turns a segment's events into page visits, each with the actions performed on the page."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
+from itertools import takewhile
 
 from asusual.core.events import Event
 from asusual.core.page import ActionKind
@@ -33,10 +34,11 @@ class RecordedAction:
     value: str | None = None
     submit: bool = False
     place: int = 0
+    """Which of several fields with this name it is, from 0."""
 
     @property
     def key(self) -> tuple[str, str, int]:
-        """The same for every use of the control, whatever value it is given."""
+        """Identifies the control across uses, whatever value it is given and whatever count ends its name."""
         return self.kind, re.sub(r"\s+\d+$", "", self.name).casefold(), self.place
 
     @property
@@ -46,32 +48,34 @@ class RecordedAction:
 
 @dataclass
 class Transition:
-    """Moves that were made one after another, and where they led."""
+    """Consecutive actions, and the URL that they led to."""
 
     actions: list[RecordedAction]
     url_before: str
     url_after: str | None = None
-    """None if the address stayed as it was."""
+    """None if the URL did not change."""
 
     @property
     def is_change(self) -> bool:
         """Whether it seems to have changed the site, rather than what the page shows."""
-        if not self.actions or ((last := self.actions[-1]).kind == "type" and not last.submit):
+        if not self.actions:
             return False
-        if contains_listed_phrase(
-            f"{last.name} {last.group or ''}", "risk.context.filter_controls"
-        ) or contains_listed_phrase(last.name, "risk.phrases.look"):
+        last = self.actions[-1]
+        if last.kind == "type" and not last.submit:
+            return False
+        is_filter = contains_listed_phrase(f"{last.name} {last.group or ''}", "risk.context.filter_controls")
+        if is_filter or contains_listed_phrase(last.name, "risk.phrases.look"):
             return False
         if self.url_after is None or (parse_keep_destination(last.name) and not last.is_link):
             return True
         was_sent = last.submit or (last.role == "button" and len(self.actions) > 1)
-        is_query = set(query_pairs(self.url_after)) - set(query_pairs(self.url_before))
-        return was_sent and not is_query
+        new_parameters = set(query_pairs(self.url_after)) - set(query_pairs(self.url_before))
+        return was_sent and not new_parameters
 
 
 @dataclass
 class PageVisit:
-    """The time on one page. Sorting or filtering a list does not leave it."""
+    """The time spent on one page. Sorting or filtering a list does not end the visit."""
 
     event: Event
     url: str
@@ -85,94 +89,110 @@ class PageVisit:
 
     @property
     def refinements(self) -> list[Transition]:
-        """What was done to the view before anything was changed."""
-        hops = self.transitions[: next((at for at, hop in enumerate(self.transitions) if hop.is_change), None)]
-        return [hop for hop in hops if hop.url_after or hop.actions[-1].kind != "type" or hop.actions[-1].submit]
+        """The transitions that adjusted the view before the first change to the site."""
+        transitions = takewhile(lambda transition: not transition.is_change, self.transitions)
+        return [
+            transition
+            for transition in transitions
+            if transition.url_after or transition.actions[-1].kind != "type" or transition.actions[-1].submit
+        ]
 
     @property
     def final_url(self) -> str:
-        """The address of the view that was reached."""
-        return next((hop.url_after for hop in reversed(self.refinements) if hop.url_after), self.url)
+        """The URL of the view after its refinements."""
+        return next(
+            (transition.url_after for transition in reversed(self.refinements) if transition.url_after), self.url
+        )
 
     @property
     def link_name(self) -> str | None:
         """The name of the link that opened it."""
-        return (
-            self.entry.actions[-1].name
-            if self.entry and self.entry.actions and self.entry.actions[-1].is_link
-            else None
-        )
+        if self.entry and self.entry.actions and self.entry.actions[-1].is_link:
+            return self.entry.actions[-1].name
+        return None
 
 
-def build_page_visits(events: Sequence[Event], *, titles_tell: bool) -> list[PageVisit]:
-    """`titles_tell` is False for an app that keeps one title throughout."""
-    stays: list[PageVisit] = []
-    used: list[Event] = []
+def build_page_visits(events: Sequence[Event], *, titles_differ: bool) -> list[PageVisit]:
+    """Returns a segment's page visits, oldest first.
+
+    With `titles_differ`, an unchanged title means the same page. Pass False for an app that keeps one title throughout.
+    """
+    visits: list[PageVisit] = []
+    control_events: list[Event] = []
     url = ""
     for event in events:
         if not event.url:
             continue
         if event.action == "visit" or event.url != url:
-            _record_arrival(stays, url, event, used, titles_tell)
-            used, url = [], event.url
+            _record_arrival(visits, url, event, control_events, titles_differ)
+            control_events, url = [], event.url
         if event.target and event.target.name:
-            used.append(event)
-    if stays and (moves := _build_actions(used)):
-        stays[-1].transitions.append(Transition(moves, url))
-    return stays
+            control_events.append(event)
+    if visits and (actions := _build_actions(control_events)):
+        visits[-1].transitions.append(Transition(actions, url))
+    return visits
 
 
-def _record_arrival(stays: list[PageVisit], before: str, event: Event, used: list[Event], titles_tell: bool) -> None:
-    url, moves = event.url or "", _build_actions(used)
-    if not stays:
-        stays.append(PageVisit(event, url))
+def _record_arrival(
+    visits: list[PageVisit], url_before: str, event: Event, control_events: list[Event], titles_differ: bool
+) -> None:
+    """Records a page load: as a transition within the current visit, or as the start of a new visit."""
+    url, actions = event.url or "", _build_actions(control_events)
+    if not visits:
+        visits.append(PageVisit(event, url))
         return
-    here, same_path = stays[-1], path_segments(url) == path_segments(before)
-    is_reload = same_path and query_pairs(url) == query_pairs(before)
-    opens_part = bool(moves) and moves[-1].is_link and url != before  # as "#new" opens a form
-    if not moves or event.time - used[-1].time > MAX_LOAD_TIME or (is_reload and not opens_part):
+    current, same_path = visits[-1], path_segments(url) == path_segments(url_before)
+    is_reload = same_path and query_pairs(url) == query_pairs(url_before)
+    opens_section = bool(actions) and actions[-1].is_link and url != url_before  # as "#new" opens a form
+    # How many of the last actions led to the new URL. Those before them acted on the page in place.
+    if not actions or event.time - control_events[-1].time > MAX_LOAD_TIME or (is_reload and not opens_section):
         leading = 0
     else:
-        leading = 1 if moves[-1].is_link else len(moves)
-    if in_place := moves[: len(moves) - leading]:
-        here.transitions.append(Transition(in_place, before))
-    hop = Transition(moves[len(moves) - leading :], before, url)
-    if same_path or (titles_tell and event.title and event.title == here.title):
-        here.transitions += [hop] if hop.actions or not is_reload else []
+        leading = 1 if actions[-1].is_link else len(actions)
+    if in_place := actions[: len(actions) - leading]:
+        current.transitions.append(Transition(in_place, url_before))
+    transition = Transition(actions[len(actions) - leading :], url_before, url)
+    if same_path or (titles_differ and event.title and event.title == current.title):
+        if transition.actions or not is_reload:
+            current.transitions.append(transition)
     else:
-        here.transitions += [hop] if hop.is_change else []
-        stays.append(PageVisit(event, url, hop, here))
+        if transition.is_change:
+            current.transitions.append(transition)
+        visits.append(PageVisit(event, url, transition, current))
 
 
 def _build_actions(events: list[Event]) -> list[RecordedAction]:
-    moves: list[RecordedAction] = []
+    """Turns events on controls into actions, merging those that are one use of a control."""
+    actions: list[RecordedAction] = []
     for event in events:
         assert event.target
         role, name, group = event.target.role, _TRAILING_COUNT.sub("", event.target.name or ""), event.target.group
-        last = moves[-1] if moves else None
+        last = actions[-1] if actions else None
         if event.action == "submit" and last and last.kind == "type" and role not in ("button", "link"):
-            moves[-1] = replace(last, submit=True)
+            actions[-1] = replace(last, submit=True)
         elif last and _opened_menu(last, role, group):
-            moves[-1] = RecordedAction("select", last.role, last.name, event, value=name)
+            actions[-1] = RecordedAction("select", last.role, last.name, event, value=name)
         elif role in _ENTRY_ROLES and group and event.action != "uncheck":
-            moves.append(RecordedAction("select", None, group, event, value=name))
+            actions.append(RecordedAction("select", None, group, event, value=name))
         elif kind := _ACTION_KINDS.get(event.action):
             if last and (last.name, last.kind) in ((name, kind), (name, "click")) and not last.submit:
-                moves.pop()  # typed in stages, or clicked into first
-            moves.append(
+                actions.pop()  # the field was typed into in stages, or clicked first
+            actions.append(
                 RecordedAction(kind, role, name, event, group, event.value if kind in ("type", "select") else None)
             )
         elif event.action in ("click", "submit") and not (last and (last.kind, last.name) == ("click", name)):
-            moves.append(RecordedAction("click", role, name, event, group))
-    moves = [move for move in moves if move.kind != "click" or move.role not in _FIELD_OR_MENU_ROLES]
+            actions.append(RecordedAction("click", role, name, event, group))
+    actions = [action for action in actions if action.kind != "click" or action.role not in _FIELD_OR_MENU_ROLES]
     return [
-        replace(move, place=sum(each.key == move.key for each in moves[:at])) if move.kind == "type" else move
-        for at, move in enumerate(moves)
+        replace(action, place=sum(earlier.key == action.key for earlier in actions[:index]))
+        if action.kind == "type"
+        else action
+        for index, action in enumerate(actions)
     ]
 
 
 def _opened_menu(last: RecordedAction, role: str | None, group: str | None) -> bool:
-    """Whether that move brought up the menu or the suggestions that this control is an entry of."""
+    """Returns whether `last` opened the menu or suggestion list that a control with this role and group is in."""
     if last.kind == "click":
         return group == last.name or (role in _ENTRY_ROLES and role != "radio" and not last.is_link)
     return last.kind == "type" and not last.submit and role == "option"

@@ -1,4 +1,4 @@
-"""One user's skills: those learned from the history, those kept from runs or shown, and the user's word on each."""
+"""Stores one user's skills: those saved from runs or demonstrations, and their edits to those learned from history."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -14,71 +14,77 @@ from asusual.memory.database import UserDatabase
 from asusual.memory.database.records import Record
 
 SKILL_RECORD_KIND = "skill"
-"""A skill that was kept from a run, or shown."""
+"""A skill that was saved from a run or a demonstration."""
 SKILL_STATE_RECORD_KIND = "skill_state"
-"""What is known of a learned skill apart from the history: the user's edits, and how its replays went."""
+"""The state of a learned skill that the history does not hold: the user's edits and the results of replays."""
 SKILL_RECORD_KINDS = (SKILL_RECORD_KIND, SKILL_STATE_RECORD_KIND)
-# Every request reads them all. Beyond this many, the one from a run that was last used longest ago goes.
+# Every request reads all saved skills. Beyond this many from runs, the least recently used is deleted.
 MAX_RUN_SKILLS = 300
 _STATE_FIELDS = {"name", "enabled", "successes", "failures", "failures_in_a_row"}
 
 
 class SkillStore:
-    def __init__(self, ledger: UserDatabase, excluded: Sequence[str] = ()) -> None:
-        self._ledger = ledger
+    def __init__(self, database: UserDatabase, excluded: Sequence[str] = ()) -> None:
+        self._database = database
         self._excluded = excluded
-        self._records = ledger.records
+        self._records = database.records
 
     def all(self) -> list[Skill]:
-        return [*self._kept(), *self.learned()]
+        return [*self._saved(), *self.learned()]
 
     def learned(self) -> list[Skill]:
+        """Returns the skills learned from the history, with the user's edits applied and deleted ones left out."""
         states = {record.id: record.data for record in self._records.list(SKILL_STATE_RECORD_KIND)}
         return [
             _with_state(skill, states.get(skill.id, {}))
-            for skill in self._ledger.sites.skills()
+            for skill in self._database.sites.skills()
             if not states.get(skill.id, {}).get("deleted")
         ]
 
-    def get(self, id: str) -> Skill | None:
-        return next((skill for skill in self.all() if skill.id == id), None)
+    def get(self, skill_id: str) -> Skill | None:
+        return next((skill for skill in self.all() if skill.id == skill_id), None)
 
     def sites(self) -> set[str]:
-        """Those that the history may not know."""
-        return {skill.site for skill in self._kept()}
+        """Returns the sites of saved skills, which may not appear in the history."""
+        return {skill.site for skill in self._saved()}
 
     def save(self, skill: Skill) -> None:
-        """One that is kept again, as when a model has mended it, holds on to the user's edits and its counts."""
+        """Saves a skill from a run. If it replaces one, as after a model's repair, edits and replay counts are kept."""
         if self._is_excluded(skill):
             return
-        with self._ledger.transaction():
-            kept = self._kept()
-            if old := next((each for each in kept if each.id == skill.id), None):
+        with self._database.transaction():
+            saved = self._saved()
+            if old := next((other for other in saved if other.id == skill.id), None):
                 skill = skill.model_copy(update=old.model_dump(include=_STATE_FIELDS - {"failures_in_a_row"}))
             self._put(skill)
-            for stale in [each for each in kept if each.source == "run" and each.id != skill.id][MAX_RUN_SKILLS - 1 :]:
+            for stale in [other for other in saved if other.source == "run" and other.id != skill.id][
+                MAX_RUN_SKILLS - 1 :
+            ]:
                 self._records.delete(SKILL_RECORD_KIND, stale.id)
 
     def save_demonstrated(self, skill: Skill) -> None:
-        """It takes the place of one that was shown on that site under the same name."""
+        """Saves a demonstrated skill, replacing any with the same name on that site."""
         if self._is_excluded(skill):
             raise InputError("No skill was kept: that showing was on a site in ASUSUAL_EXCLUDED_SITES.")
-        with self._ledger.transaction():
+        with self._database.transaction():
             for old in self.find_name_conflicts(skill):
                 self._records.delete(SKILL_RECORD_KIND, old.id)
             self._put(skill)
 
     def find_name_conflicts(self, skill: Skill) -> list[Skill]:
-        """The other shown skills that a request could not tell from this one."""
+        """Returns the other saved skills with the same source and site whose names differ only in their slots."""
 
-        def known_by(it: Skill) -> tuple[str, str, str]:
-            return it.source, it.site, SLOT_PATTERN.sub("⟨⟩", it.name).casefold()
+        def known_by(candidate: Skill) -> tuple[str, str, str]:
+            return candidate.source, candidate.site, SLOT_PATTERN.sub("⟨⟩", candidate.name).casefold()
 
-        return [each for each in self._kept() if each.id != skill.id and known_by(each) == known_by(skill)]
+        return [other for other in self._saved() if other.id != skill.id and known_by(other) == known_by(skill)]
 
-    def update(self, id: str, changes: Callable[[Skill], dict[str, Any]]) -> Skill | None:
-        with self._ledger.transaction():
-            if (skill := self.get(id)) is None:
+    def update(self, skill_id: str, changes: Callable[[Skill], dict[str, Any]]) -> Skill | None:
+        """Applies the fields that `changes` returns for the skill. Returns the result, or None if there is no such
+        skill.
+        """
+        with self._database.transaction():
+            if (skill := self.get(skill_id)) is None:
                 return None
             changed = changes(skill)
             if skill.source == "history":
@@ -87,14 +93,17 @@ class SkillStore:
                 self._put(skill.model_copy(update=changed))
         return skill.model_copy(update=changed)
 
-    def record_replay(self, id: str, *, fitted: bool) -> None:
+    def record_replay(self, skill_id: str, *, fitted: bool) -> None:
         if fitted:
-            self.update(id, lambda it: {"successes": it.successes + 1, "failures_in_a_row": 0})
+            self.update(skill_id, lambda current: {"successes": current.successes + 1, "failures_in_a_row": 0})
         else:
-            self.update(id, lambda it: {"failures": it.failures + 1, "failures_in_a_row": it.failures_in_a_row + 1})
+            self.update(
+                skill_id,
+                lambda current: {"failures": current.failures + 1, "failures_in_a_row": current.failures_in_a_row + 1},
+            )
 
     def delete(self, skill: Skill) -> None:
-        """One from the history is not learned again."""
+        """Deletes a skill. One from the history is marked as deleted, so that it is not learned again."""
         if skill.source == "history":
             self._put_state(skill, {"deleted": True})
         else:
@@ -104,32 +113,36 @@ class SkillStore:
         return [record for kind in SKILL_RECORD_KINDS for record in self._records.list(kind)]
 
     def export_lines(self) -> Iterator[dict[str, Any]]:
-        return ({"asusual": each.kind, "id": each.id, "data": each.data} for each in reversed(self.records()))
+        return ({"asusual": record.kind, "id": record.id, "data": record.data} for record in reversed(self.records()))
 
     def restore(self, lines: Iterable[dict[str, Any]]) -> int:
-        """Takes in an export's skills, except those that are here already. Returns how many were unreadable."""
+        """Restores the skills in an export, except those already stored. Returns how many lines were unreadable."""
         unreadable = 0
-        for line in (each for each in lines if each.get("asusual") in SKILL_RECORD_KINDS):
+        for line in (entry for entry in lines if entry.get("asusual") in SKILL_RECORD_KINDS):
             try:
-                kind, id, data = line["asusual"], str(line["id"]), dict(line["data"])
-                skill = Skill.model_validate(data if kind == SKILL_RECORD_KIND else {"id": id, "name": "", **data})
-                if skill.id != id or (kind == SKILL_RECORD_KIND and (skill.source == "history" or not skill.steps)):
+                kind, skill_id, data = line["asusual"], str(line["id"]), dict(line["data"])
+                skill = Skill.model_validate(
+                    data if kind == SKILL_RECORD_KIND else {"id": skill_id, "name": "", **data}
+                )
+                if skill.id != skill_id or (
+                    kind == SKILL_RECORD_KIND and (skill.source == "history" or not skill.steps)
+                ):
                     raise ValueError("no export holds such a skill")
             except (KeyError, TypeError, ValueError):
                 unreadable += 1
             else:
-                if not (self._records.get(kind, id) or self._is_excluded(skill)):
+                if not (self._records.get(kind, skill_id) or self._is_excluded(skill)):
                     self._records.put(
-                        kind, id, data | skill.model_dump(mode="json", exclude_unset=True, include=set(data))
+                        kind, skill_id, data | skill.model_dump(mode="json", exclude_unset=True, include=set(data))
                     )
         return unreadable
 
     def _is_excluded(self, skill: Skill) -> bool:
-        places = [skill.site, *(place for step in skill.steps if (place := step.then.address))]
-        return any(is_on_sites(place, self._excluded) for place in places)
+        urls = [skill.site, *(url for step in skill.steps if (url := step.then.address))]
+        return any(is_on_sites(url, self._excluded) for url in urls)
 
-    def _kept(self) -> list[Skill]:
-        """Those last used first. A damaged one is passed over."""
+    def _saved(self) -> list[Skill]:
+        """Returns the saved skills, most recently used first. Damaged records are skipped."""
         skills = []
         for record in self._records.list(SKILL_RECORD_KIND):
             with suppress(ValidationError):
@@ -141,13 +154,13 @@ class SkillStore:
 
     def _put_state(self, skill: Skill, changed: dict[str, Any]) -> None:
         record = self._records.get(SKILL_STATE_RECORD_KIND, skill.id)
-        # With its site, so that forgetting the site finds it; and its support, so that doing the job again shows.
+        # The site lets forgetting find the record. The support shows whether the user has repeated the routine since.
         state = {**(record.data if record else {}), "site": skill.site, "support": skill.support}
         self._records.put(SKILL_STATE_RECORD_KIND, skill.id, {"failures_in_a_row": 0} | state | changed)
 
 
 def _with_state(skill: Skill, state: dict[str, Any]) -> Skill:
-    """A skill that was retired gets another chance once the user has done the job again."""
+    """Applies a stored state to a skill. Failures in a row are reset once the user has repeated the routine."""
     done_since = skill.support > state.get("support", 0)
-    kept = _STATE_FIELDS - {"failures_in_a_row"} if done_since else _STATE_FIELDS
-    return skill.model_copy(update={name: state[name] for name in kept if name in state})
+    fields = _STATE_FIELDS - {"failures_in_a_row"} if done_since else _STATE_FIELDS
+    return skill.model_copy(update={name: state[name] for name in fields if name in state})

@@ -1,7 +1,11 @@
-"""The address that several doings of one job have in common."""
+"""Infers the URL that several occurrences of one routine have in common.
+
+A *template* has slots and can be filled and opened. A *pattern* has wildcards and checks where a step ended up.
+"""
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from asusual.core.text.matching import find_phrase, split_words
@@ -12,11 +16,23 @@ from asusual.memory.urls.splitting import PATH_PLACES, UrlCell, split_url
 from asusual.memory.urls.value_shapes import is_generated_id
 
 MATCH_PREFIX_LETTERS = 4  # "Label" sets `labels`, and "Weekly" sets `week`
+# A pattern requires a segment only if this many of the latest URLs agree on it.
+RECENT_URLS = 3
+# A segment with more distinct values than this is a slot, not a setting that the user has changed.
+MAX_DRIFTING_VALUES = 3
+# "123", "item-123.html" or "123-oak-table".
 _ID = re.compile(r"(?:^|[_-])\d+(?:\.\w+)?$|^\d+[_-]")
 
 
+class _Setter(NamedTuple):
+    """The label of a control that set a parameter, and what was typed or chosen in it."""
+
+    label: str
+    entered: str
+
+
 def is_id_segment(segment: str) -> bool:
-    """Whether no request could spell it."""
+    """Returns whether a path segment is an id, which a request could not be expected to give."""
     return bool(_ID.search(segment)) or is_generated_id(segment)
 
 
@@ -25,92 +41,99 @@ def infer_url_template(
     slots: SlotCollector,
     *,
     subjects: Sequence[str | None] | None = None,
-    hops: Sequence[Sequence[Transition]] | None = None,
+    transitions: Sequence[Sequence[Transition]] | None = None,
 ) -> str | None:
-    """A template that can be opened, or None if the addresses differ by an id.
+    """Returns a template for the URLs, or None if they differ by an id.
 
-    `subjects` are the only values that may vary, if they are known. `hops` tell which controls set the parameters.
+    `subjects`, if known, are the only values that may vary. `transitions` show which controls set the parameters.
     """
-    addresses = [split_url(url) for url in urls]
-    rows = [[cell for cell in each.cells if cell.place in PATH_PLACES] for each in addresses]
+    splits = [split_url(url) for url in urls]
+    rows = [[cell for cell in split.cells if cell.place in PATH_PLACES] for split in splits]
     length = recent_majority(list(map(len, rows)))
     if length is None:
         return None
-    model = next(at for at, row in enumerate(rows) if len(row) == length)
+    example = next(index for index, row in enumerate(rows) if len(row) == length)
     cells = []
-    for at, cell in enumerate(rows[model]):
-        column = [row[at].value if len(row) == length else None for row in rows]
-        if (value := _common_segment(column, subjects, slots, may_drift=hops is not None)) is None:
+    for index, cell in enumerate(rows[example]):
+        column = [row[index].value if len(row) == length else None for row in rows]
+        if (value := _common_segment(column, subjects, slots, may_drift=transitions is not None)) is None:
             return None
         cells.append(_template_cell(cell, value))
-    pairs = [[cell for cell in each.cells if cell.place not in PATH_PLACES and cell.value] for each in addresses]
+    pairs = [[cell for cell in split.cells if cell.place not in PATH_PLACES and cell.value] for split in splits]
     for cell in {(cell.name, cell.value): cell for row in pairs for cell in row}.values():
-        if (value := _common_parameter(cell, pairs, subjects, hops, slots)) and _template_cell(
-            cell, value
-        ) not in cells:
+        value = _common_parameter(cell, pairs, subjects, transitions, slots)
+        if value and _template_cell(cell, value) not in cells:
             cells.append(_template_cell(cell, value))
-    return str(addresses[model]._replace(cells=tuple(cells)))
+    return str(splits[example]._replace(cells=tuple(cells)))
 
 
 def infer_url_pattern(urls: Sequence[str], *, has_names: bool = False) -> str | None:
-    """What a page's address must look like to be the one that these were.
+    """Returns a pattern that the URL of the same kind of page must match, or None if the paths have no usual depth.
 
-    With `has_names`, any segment may be a value that these happen to share, so only their number counts.
+    With `has_names`, any segment may be a slot's value that these URLs happen to share, so only the depth is required.
     """
     rows = list(map(path_segments, urls))
     length = recent_majority(list(map(len, rows)))
     if length is None:
         return None
     columns = [[row[at] for row in rows if len(row) == length] for at in range(length)]
-    # Only what has stayed the same of late is demanded.
-    segments = [
-        column[0] if recent_majority(column) == column[0] and not is_id_segment(column[0]) else ANY_SEGMENT
-        for column in columns
-    ]
-    is_fixed = [len(set(column[:3])) == 1 and not has_names for column in columns]
-    path = "/".join(each if fixed else ANY_SEGMENT for each, fixed in zip(segments, is_fixed, strict=True))
+    path = "/".join(column[0] if not has_names and _is_stable(column) else ANY_SEGMENT for column in columns)
     return f"{split_url(urls[0]).origin}/{path}"
+
+
+def _is_stable(column: list[str]) -> bool:
+    latest = column[0]
+    return len(set(column[:RECENT_URLS])) == 1 and recent_majority(column) == latest and not is_id_segment(latest)
 
 
 def _common_segment(
     column: list[str | None], subjects: Sequence[str | None] | None, slots: SlotCollector, *, may_drift: bool
 ) -> str | None:
+    """Returns the text or template for one path segment, or None if it cannot be predicted.
+
+    With `may_drift`, a segment with few distinct values takes its recent majority instead of becoming a slot.
+    """
     if subjects and (template := _template_with_subject(column, subjects, slots)):
         return template
-    given = [value for value in column if value is not None]
-    if len(set(given)) == 1 or subjects is not None:
-        return recent_majority(given) if len(set(given)) == 1 or not any(map(is_id_segment, given)) else None
-    if any(map(is_id_segment, given)):
+    values = [value for value in column if value is not None]
+    if len(set(values)) == 1:
+        return recent_majority(values)
+    if any(map(is_id_segment, values)):
         return None
-    if template := slots.template_for(column) or (
-        recent_majority(given) if may_drift and len(set(given)) < 4 else None
-    ):
+    if subjects is not None:
+        return recent_majority(values)
+    if template := slots.template_for(column):
         return template
-    start, middles, end = split_common_affixes(given)
-    spellings = [None if value is None else middles[given.index(value)] for value in column]
-    names = [each and each.replace("_", " ") for each in spellings]
+    if may_drift and len(set(values)) <= MAX_DRIFTING_VALUES and (usual := recent_majority(values)):
+        return usual
+    start, middles, end = split_common_affixes(values)
+    spellings = [None if value is None else middles[values.index(value)] for value in column]
+    names = [spelling and spelling.replace("_", " ") for spelling in spellings]
     added = slots.add("name", "name", names, spellings)
-    added.format = _infer_name_format([each for each in spellings if each], given, "-")
+    added.format = _infer_name_format([spelling for spelling in spellings if spelling], values, "-")
     return start + slot_placeholder(added.name) + end
 
 
 def _template_with_subject(
     column: Sequence[str | None], subjects: Sequence[str | None], slots: SlotCollector, joiner: str = "-"
 ) -> str | None:
-    found = [value and find_phrase(value, subject or "") for value, subject in zip(column, subjects, strict=True)]
-    masked = [(at.string[: at.start()], at.string[at.end() :]) if at else None for at in found]
-    if not (around := recent_majority(masked)) or any(is_id_segment(each) for each in around):
+    """Returns a template if the values mostly hold their occurrence's subject within the same surrounding text."""
+    matches = [value and find_phrase(value, subject or "") for value, subject in zip(column, subjects, strict=True)]
+    masked = [(match.string[: match.start()], match.string[match.end() :]) if match else None for match in matches]
+    if not (around := recent_majority(masked)) or any(is_id_segment(text) for text in around):
         return None
-    added = slots.add("name", "name", subjects, [at[0] if at else None for at in found])
-    added.format = _infer_name_format([at[0] for at in found if at], [each for each in column if each], joiner)
+    added = slots.add("name", "name", subjects, [match[0] if match else None for match in matches])
+    added.format = _infer_name_format(
+        [match[0] for match in matches if match], [text for text in column if text], joiner
+    )
     return around[0] + slot_placeholder(added.name) + around[1]
 
 
-def _infer_name_format(names: list[str], wholes: list[str], joiner: str) -> str:
-    """How "a b" would be written. `joiner` stands between words unless these show another."""
-    joiner = next((found[0] for each in (*names, *wholes) if (found := re.search(r"[ _+-]", each))), joiner)
-    later = [word for each in names for word in each.split(joiner)[1:] if word[:1].isalpha()]
-    if all(each == each.lower() for each in names):
+def _infer_name_format(names: list[str], segments: list[str], joiner: str) -> str:
+    """Returns how the site would write the name "a b", such as `a-b` or `A_B`. `joiner` is the fallback separator."""
+    joiner = next((match[0] for text in (*names, *segments) if (match := re.search(r"[ _+-]", text))), joiner)
+    later = [word for text in names for word in text.split(joiner)[1:] if word[:1].isalpha()]
+    if all(text == text.lower() for text in names):
         return f"a{joiner}b"
     return f"A{joiner}{'B' if later and all(word[0].isupper() for word in later) else 'b'}"
 
@@ -119,50 +142,59 @@ def _common_parameter(
     cell: UrlCell,
     pairs: list[list[UrlCell]],
     subjects: Sequence[str | None] | None,
-    hops: Sequence[Sequence[Transition]] | None,
+    transitions: Sequence[Sequence[Transition]] | None,
     slots: SlotCollector,
 ) -> str | None:
-    """What to give the parameter, if this cell stands for its usual value."""
-    values = [[each.value for each in row if each.name == cell.name] for row in pairs]
+    """Returns the text or template for a parameter, or None if this cell does not hold its usual value."""
+    values = [[other.value for other in row if other.name == cell.name] for row in pairs]
     column = [cell.value if cell.value in row else next(iter(row), None) for row in values]
-    if template := _template_with_subject(column, subjects, slots, " ") if subjects else slots.template_for(column):
+    template = _template_with_subject(column, subjects, slots, " ") if subjects else slots.template_for(column)
+    if template:
         return template
     if recent_majority(column) != cell.value:
         return None
-    setters = [_find_setting_control(cell.name, value, its) for value, its in zip(column, hops or [], strict=False)]
-    if not (own := next((each for each, value in zip(setters, column) if each and value == cell.value), None)):  # noqa: B905
-        return cell.value
-    label, is_typed = own[0], own[1] == cell.value
-    added = slots.add(
-        label if is_typed else cell.name, "text" if is_typed else "choice", [s and s[1] for s in setters], column
+    setters = [
+        _find_setting_control(cell.name, value, visit_transitions)
+        for value, visit_transitions in zip(column, transitions or [], strict=False)
+    ]
+    usual = next(
+        (setter for setter, value in zip(setters, column, strict=False) if setter and value == cell.value), None
     )
-    added.default = own[1]
+    if usual is None:
+        return cell.value
+    entered = [setter.entered if setter else None for setter in setters]
+    if usual.entered == cell.value:
+        added = slots.add(usual.label, "text", entered, column)
+    else:
+        added = slots.add(cell.name, "choice", entered, column)
+    added.default = usual.entered
     return slot_placeholder(added.name)
 
 
-def _find_setting_control(name: str, value: str | None, hops: Sequence[Transition]) -> tuple[str, str] | None:
-    """The label of the control that gave the parameter its value, and what was typed or chosen in it."""
-    for hop in hops:
-        new = set(query_pairs(hop.url_after or "")) - set(query_pairs(hop.url_before))
-        entered = [move for move in hop.actions if move.value] if (name, value) in new else []
-        for move in entered:
-            # A site may write its defaults into the address along with the choice.
-            is_alike = _word_prefixes(f"{name} {value}") & _word_prefixes(f"{move.name} {move.value}")
-            if move.value == value or is_alike or len(new) == len(entered) == 1:
-                return move.name, move.value or ""
+def _find_setting_control(name: str, value: str | None, transitions: Sequence[Transition]) -> _Setter | None:
+    """Returns the control that gave the parameter this value, if the transitions show one."""
+    for transition in transitions:
+        new = set(query_pairs(transition.url_after or "")) - set(query_pairs(transition.url_before))
+        entered = [action for action in transition.actions if action.value] if (name, value) in new else []
+        for action in entered:
+            # A site may add its defaults to the URL along with the choice, so a new parameter alone proves nothing.
+            is_alike = _word_prefixes(f"{name} {value}") & _word_prefixes(f"{action.name} {action.value}")
+            if action.value == value or is_alike or len(new) == len(entered) == 1:
+                return _Setter(action.name, action.value or "")
     return None
 
 
 def _word_prefixes(text: str) -> set[str]:
-    """Prefixes rather than stems, since URLs abbreviate: `desc` for "Descending"."""
+    """Returns the words' prefixes, which match better than stems as URLs abbreviate: `desc` for "Descending"."""
     return {word[:MATCH_PREFIX_LETTERS] for word in split_words(text)}
 
 
 def _template_cell(like: UrlCell, value: str) -> UrlCell:
-    """Slots are left unescaped, so that they can be filled."""
+    """Returns a cell like `like` with this value. Slots are left unescaped, so that they can be filled."""
     cell = UrlCell.encode(like.place, like.name, value)
     if not SLOT_PATTERN.search(value):
         return cell
+    # The escapes are those of "⟨" and "⟩".
     return cell._replace(
-        encoded=re.sub(r"%E2%9F%A8.*?%E2%9F%A9", lambda it: unquote(it[0]).replace("+", " "), cell.encoded)
+        encoded=re.sub(r"%E2%9F%A8.*?%E2%9F%A9", lambda match: unquote(match[0]).replace("+", " "), cell.encoded)
     )
