@@ -1,7 +1,11 @@
-"""Turns a plan as the user has ticked and edited it into the job that is run."""
+"""Applies a user's review of a plan to the job: steps that they disabled, reworded or added, and edited constraints.
+
+Wherever possible an edit becomes a constraint, so that the checker proves it like any other. An edit that could be
+misread, such as a negation, is refused with an `InputError` that says how to reword it.
+"""
 
 import re
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 
 from asusual.core.constraints import Constraint, Intent, Resolution
 from asusual.core.errors import InputError
@@ -21,15 +25,17 @@ _USER_EDIT_FIELDS = {
     "why": "you set this in the plan",
     "habit_id": None,
 }
-# Keys under which any number of constraints add up.
+# A new constraint with one of these keys is added to the others, rather than replacing one.
 _ADDITIVE_KEYS = ("feature", "exclude")
-# A list has to be narrowed, and then sorted, before anything is taken from it.
+# The kinds of step that use a list, and so must come after it is filtered and sorted.
 _AFTER_REFINING = ("pick", "act", "answer")
 _NEGATION = r"@negations|@excluding|\w+n['’]t\b"
 _LIMITING_OPS = ("not", "lte", "gte")
 
 
 class PlanRevision:
+    """Applies one reviewed plan to a copy of the job."""
+
     def __init__(
         self,
         job: Job,
@@ -38,7 +44,7 @@ class PlanRevision:
         allowed_sites: Sequence[str] | None,
         can_improvise: bool,
     ) -> None:
-        """`read` makes sense of free words as of a request. `can_improvise`: the policy can do any step."""
+        """`read` resolves free text as a request. `can_improvise` says whether the policy can do free-text steps."""
         self._job = job.model_copy(deep=True)
         self._read, self._allowed_sites, self._can_improvise = read, allowed_sites, can_improvise
         self._offered = {step.id: step for step in job.plan.steps}
@@ -47,50 +53,60 @@ class PlanRevision:
         self._steps: list[PlanStep] = []
         self._numbers: dict[str, int] = {}
         self.readings: dict[str, str] = {}
-        """How the user's own words were understood, by step id. It is filled by `apply`, even one that fails."""
+        """How the user's own words were understood, by step id. `apply` fills it, even when it raises."""
         self.current_step: str | None = None
-        """The id of the step that is being applied, and so of the one at fault after an error."""
+        """The id of the step that is being applied. After an error, it is the step at fault."""
 
-    async def apply(self, plan: Plan, given: Sequence[Constraint]) -> tuple[Job, list[Constraint]]:
-        """The job, and the constraints that were left out. A step missing from the plan counts as unticked."""
-        ids = [step.id for step in plan.steps]
-        if len(set(ids)) < len(ids):
+    async def apply(self, plan: Plan, edited_constraints: Sequence[Constraint]) -> tuple[Job, list[Constraint]]:
+        """Returns the revised job, and the constraints that were dropped. A step missing from the plan is disabled."""
+        step_ids = [step.id for step in plan.steps]
+        if len(set(step_ids)) < len(step_ids):
             raise InputError("Two steps of the plan have the same id.")
-        missing = [step.model_copy(update={"enabled": False}) for id, step in self._offered.items() if id not in ids]
+        missing = [
+            step.model_copy(update={"enabled": False}) for step in self._offered.values() if step.id not in step_ids
+        ]
         self._steps = [step.model_copy(deep=True) for step in (*plan.steps, *missing)]
         self._numbers = {step.id: number for number, step in enumerate(self._steps, 1)}
-        for step in [step for step in self._steps if step.enabled]:
-            self.current_step, typed, before = step.id, step.text, self._ticked_texts()
-            known = [each.describe() for each in self._constraints.values()]
-            if await self._take(step, {constraint.id for constraint in given}):
-                added = [each.describe() for each in self._constraints.values() if each.describe() not in known]
-                self._note_reading(step, typed, before, added)
-        for constraint in given:
-            serving = next((step for step in self._steps if constraint.id in step.constraint_ids), None)
-            self.current_step = serving.id if serving else None
-            await self._take_constraint(constraint)
-            if serving and serving.id in self._numbers and not all(each in serving.text for each in constraint.texts):
-                self.readings[serving.id] = serving.text
+        edited_ids = {constraint.id for constraint in edited_constraints}
+        for step in self._enabled_steps():
+            self.current_step, typed = step.id, step.text
+            texts_before = {other.id: other.text for other in self._enabled_steps()}
+            constraints_before = self._describe_constraints()
+            if await self._apply_step(step, edited_ids):
+                added = [text for text in self._describe_constraints() if text not in constraints_before]
+                self._record_reading(step, typed, texts_before, added)
+        for constraint in edited_constraints:
+            owner = next((step for step in self._steps if constraint.id in step.constraint_ids), None)
+            self.current_step = owner.id if owner else None
+            await self._apply_constraint(constraint)
+            if owner and owner.id in self._numbers and not all(text in owner.text for text in constraint.texts):
+                self.readings[owner.id] = owner.text
         self.current_step = None
-        return self._settled()
+        return self._build_job()
 
-    def _ticked_texts(self) -> dict[str, str]:
-        return {step.id: step.text for step in self._steps if step.enabled}
+    def _enabled_steps(self) -> list[PlanStep]:
+        return [step for step in self._steps if step.enabled]
 
-    def _note_reading(self, edited: PlanStep, typed: str, before: dict[str, str], added: list[str]) -> None:
-        """Describes an edit's effect. `before` is the ticked steps' earlier texts, and `added` the new constraints."""
+    def _describe_constraints(self) -> list[str]:
+        return [constraint.describe() for constraint in self._constraints.values()]
+
+    def _constraints_of(self, step: PlanStep) -> list[Constraint]:
+        return [self._constraints[key] for key in step.constraint_ids if key in self._constraints]
+
+    def _record_reading(self, edited: PlanStep, typed: str, texts_before: dict[str, str], added: list[str]) -> None:
+        """Records in `readings` what an edit changed, unless that is exactly what the user typed."""
         effects = []
-        for place, step in enumerate(self._steps):
-            if not step.enabled or (step is not edited and before.get(step.id) == step.text):
+        for index, step in enumerate(self._steps):
+            if not step.enabled or (step is not edited and texts_before.get(step.id) == step.text):
                 continue
             if step is edited:
                 effects.append(self._describe(step))
             elif step.id in self._numbers:
                 effects.append(f"{self._describe(step)} (in place of step {self._numbers[step.id]})")
             else:
-                following = next((each for each in self._steps[place:] if each.id in self._offered), None)
+                following = next((later for later in self._steps[index:] if later.id in self._offered), None)
                 effects.append(step.text + (f" (before step {self._numbers[following.id]})" if following else ""))
-        # A step for the model serves several constraints, and its text names none of them.
+        # A `task` step serves several constraints and its text names none of them, so list the constraints instead.
         if added and any(step.kind == "task" and step.constraint_ids for step in self._steps):
             effects = added
         if effects != [typed]:
@@ -103,33 +119,34 @@ class PlanRevision:
             return f"A question to answer at the end: {self._job.intent.question}"
         return f"Open result {self._job.intent.pick}" if step.kind == "pick" else step.text
 
-    async def _take(self, step: PlanStep, given: set[str]) -> bool:
-        """Applies one ticked step. True if its text was the user's own, and so had to be interpreted."""
+    async def _apply_step(self, step: PlanStep, edited_ids: set[str]) -> bool:
+        """Applies one enabled step. Returns whether the user wrote its text, which then had to be interpreted."""
         old = self._offered.get(step.id)
         if old and (old.text, old.value) == (step.text, step.value):
             return False
         if not step.text.strip():
             raise InputError("A step is empty. Say what it is to do, or untick it.")
-        served = [self._constraints[id] for id in step.constraint_ids if id in self._constraints]
-        label, colon, words = step.text.partition(": ")
-        is_own_text, place = not old or old.text != step.text, re.fullmatch(r"\D*(\d+)", step.text.strip())
+        is_reworded = not old or old.text != step.text
+        constraints = self._constraints_of(step)
+        label, colon, new_value = step.text.partition(": ")
+        result_number = re.fullmatch(r"\D*(\d+)", step.text.strip())
         if step.kind in ("open", "search"):
             self._redirect(step, old)
-        elif given.intersection(step.constraint_ids):
-            return False
-        elif old and len(served) == 1 and colon and old.text.startswith(label + colon):
-            self._restate(served[0], words, None)
-        elif old and step.kind == "pick" and place and not contains_pattern(step.text, _NEGATION):
-            self._job.intent.pick, self._job.intent.named = max(int(place[1]), 1), False
+        elif edited_ids.intersection(step.constraint_ids):
+            return False  # the edit of the constraint itself wins
+        elif old and len(constraints) == 1 and colon and old.text.startswith(label + colon):
+            self._restate(constraints[0], new_value, None)
+        elif old and step.kind == "pick" and result_number and not contains_pattern(step.text, _NEGATION):
+            self._job.intent.pick, self._job.intent.named = max(int(result_number[1]), 1), False
         else:
-            await self._read_step(step)
-        return is_own_text
+            await self._interpret_step(step)
+        return is_reworded
 
     def _redirect(self, step: PlanStep, old: PlanStep | None) -> None:
-        """Where to open or what to search for, from the step's value or else from its text."""
+        """Changes the URL to open or the text to search for, to the step's new value or else its new text."""
         if not step.value or (old and step.value == old.value):
-            lead = old.text.partition(" ")[0] if old else ""
-            step.value = step.text.strip().removeprefix(f"{lead} ").strip()
+            verb = old.text.partition(" ")[0] if old else ""
+            step.value = step.text.strip().removeprefix(f"{verb} ").strip()
         if step.kind == "search":
             step.text, self._job.intent.subject = f"Find {step.value}", step.value
             return
@@ -139,70 +156,74 @@ class PlanRevision:
         if self._allowed_sites is not None and not is_on_sites(url, self._allowed_sites):
             raise InputError(f"{site} is not among the allowed sites.")
         step.text, step.personal, self._job.request.start_url = f"Open {url}", False, url
-        for id in step.constraint_ids:
-            if (place := self._constraints.get(id)) and not (place.kind == "site" and place.value == site):
-                value = site if place.kind == "site" else url
-                self._constraints[id] = place.model_copy(
+        for constraint in self._constraints_of(step):
+            if (constraint.kind, constraint.value) != ("site", site):
+                value = site if constraint.kind == "site" else url
+                self._constraints[constraint.id] = constraint.model_copy(
                     update={**_USER_EDIT_FIELDS, "value": value, "title": None, "evidence": []}
                 )
-        if not any(notes.site == site for notes in self._job.sites[:1]):  # what was learned there is of no use here
+        # The controls and URL parameters that were learned on the original site do not work on another.
+        if not self._job.sites or self._job.sites[0].site != site:
             self._job.sites, self._choices = [], []
             for constraint in self._constraints.values():
                 constraint.via = None
 
-    async def _read_step(self, step: PlanStep) -> None:
-        """A step in free words becomes constraints where it can, so that it is checked like the rest."""
-        resolution, intent = await self._read(step.text), self._job.intent
-        said, place = resolution.intent, self._steps.index(step)
-        stated = [each for each in resolution.constraints if each.source == "request" and each.kind != "site"]
-        is_new_subject = not set(singular_words(said.subject)) <= set(singular_words(intent.subject))
-        if said.goal == "list" and said.subject and (is_new_subject if stated else said.pick == 1):
-            stated.append(Constraint(kind="attribute", key="feature", value=said.subject))
+    async def _interpret_step(self, step: PlanStep) -> None:
+        """Turns a free-text step into constraints, a question or a pick. Otherwise it is left to the model."""
+        resolution = await self._read(step.text)
+        intent, parsed = self._job.intent, resolution.intent
+        stated = [new for new in resolution.constraints if new.source == "request" and new.kind != "site"]
+        # A bare word such as "cordless" parses as a subject, but here it is a feature of what is being looked for.
+        is_new_subject = not set(singular_words(parsed.subject)) <= set(singular_words(intent.subject))
+        if parsed.goal == "list" and parsed.subject and (is_new_subject if stated else parsed.pick == 1):
+            stated.append(Constraint(kind="attribute", key="feature", value=parsed.subject))
         step.constraint_ids, step.personal = [], False
-        # Beside a negation, only a limit on the results is sure not to be the opposite of what was meant.
-        is_limit = said.goal == "list" and bool(stated) and all(each.op in _LIMITING_OPS for each in stated)
+        # With a negation, only a limit ("not red", "not over $20") is sure not to be the opposite of what was meant.
+        is_limit = parsed.goal == "list" and bool(stated) and all(new.op in _LIMITING_OPS for new in stated)
         is_misread = (contains_pattern(step.text, _NEGATION) and not is_limit) or any(map(self._names_action, stated))
-        if said.not_understood or is_misread:
-            self._leave_free(step, said)
-        elif said.question and not stated:
-            step.kind, intent.question = "answer", said.question
-        elif said.goal == "open" and not stated and not said.subject:
-            intent.pick, intent.named, step.kind = said.pick, False, "pick"
-            for other in self._steps:
-                if other.kind == "pick" and other is not step:
-                    other.text, other.enabled = step.text, True
-                    self._steps.remove(step)
-                    break
-        elif stated and said.goal != "other":
-            del self._steps[place]
+        if parsed.not_understood or is_misread:
+            self._leave_to_model(step, parsed)
+        elif parsed.question and not stated:
+            step.kind, intent.question = "answer", parsed.question
+        elif parsed.goal == "open" and not stated and not parsed.subject:
+            intent.pick, intent.named, step.kind = parsed.pick, False, "pick"
+            if existing := next((other for other in self._steps if other.kind == "pick" and other is not step), None):
+                existing.text, existing.enabled = step.text, True
+                self._steps.remove(step)
+        elif stated and parsed.goal != "other":
+            self._steps.remove(step)
             for constraint in stated:
                 await self._add(match_site_choice(constraint, self._choices))
         else:
-            self._leave_free(step, said)
+            self._leave_to_model(step, parsed)
 
     def _names_action(self, constraint: Constraint) -> bool:
-        """Whether words about what to do, as in "no saving", were taken for a property of the results."""
-        acts = [step.text for step in self._offered.values() if step.kind == "act"]
-        actions = {
+        """Whether words about what to do, as in "no saving", were parsed as a property of the results."""
+        action_texts = [step.text for step in self._offered.values() if step.kind == "act"]
+        action_stems = {
             stem_word(word)
-            for text in (*vocabulary_phrases("request.save_verbs"), *acts)
+            for text in (*vocabulary_phrases("request.save_verbs"), *action_texts)
             for word in singular_words(text)
         }
-        said = {
+        value_stems = {
             stem_word(word)
             for text in constraint.texts
             for word in singular_words(text)
             if not contains_pattern(word, "@grammar")
         }
-        return constraint.key in _ADDITIVE_KEYS and not said.isdisjoint(actions)
+        return constraint.key in _ADDITIVE_KEYS and not value_stems.isdisjoint(action_stems)
 
-    def _leave_free(self, step: PlanStep, said: Intent) -> None:
-        is_negated = contains_pattern(step.text, _NEGATION)
-        actions = {id for id, constraint in self._constraints.items() if constraint.kind == "terminal_action"}
-        acts = [other for other in self._steps if other.enabled and actions.intersection(other.constraint_ids)]
-        # A step for the model cannot take back what another step does.
-        if is_negated and (acts or not self._can_improvise):
-            example = f", such as step {self._numbers[acts[0].id]}" if acts and acts[0].id in self._numbers else ""
+    def _leave_to_model(self, step: PlanStep, parsed: Intent) -> None:
+        """Makes the step a free-text `task`. Raises if there is no model, or if it may contradict another step."""
+        acting = [
+            other
+            for other in self._enabled_steps()
+            if any(constraint.kind == "terminal_action" for constraint in self._constraints_of(other))
+        ]
+        # "Don't buy it" as a free-text step would not stop the step that buys.
+        if contains_pattern(step.text, _NEGATION) and (acting or not self._can_improvise):
+            number = self._numbers.get(acting[0].id) if acting else None
+            example = f", such as step {number}" if number else ""
             raise InputError(
                 f"“{step.text}” says what not to do, and I could get that wrong. Remove it, and untick what you do "
                 f"not want{example}." + ("" if self._can_improvise else " Anything more needs a model.")
@@ -210,14 +231,15 @@ class PlanRevision:
         if not self._can_improvise:
             raise InputError(f"“{step.text}” needs a model, and none is connected. Reword it, or leave it out.")
         step.kind = "task"
-        self._job.intent.read_only &= said.read_only
+        self._job.intent.read_only &= parsed.read_only
 
-    async def _take_constraint(self, new: Constraint) -> None:
+    async def _apply_constraint(self, new: Constraint) -> None:
+        """Applies a constraint that the user edited or added directly, rather than through a step's text."""
         old = self._constraints.get(new.id)
         if old is None:
             await self._add(new if new.via else match_site_choice(new, self._choices))
         elif old.kind in ("site", "episode") and new.value != old.value:
-            for step in [step for step in self._steps if old.id in step.constraint_ids][:1]:
+            if step := next((step for step in self._steps if old.id in step.constraint_ids), None):
                 step.value = str(new.value)
                 self._redirect(step, None)
         elif (new.op, new.value) != (old.op, old.value):
@@ -229,9 +251,8 @@ class PlanRevision:
         new = edit_constraint(old, value, op, self._choices)
         # A negation may be read as a limit ("not red"), or be part of a label ("No smoking").
         is_negation_kept = new.op in _LIMITING_OPS or contains_pattern(str(new.value), _NEGATION)
-        if contains_pattern(str(value), _NEGATION) and (
-            old.kind in ("sort", "terminal_action") or not is_negation_kept
-        ):
+        allows_negation = is_negation_kept and old.kind not in ("sort", "terminal_action")
+        if contains_pattern(str(value), _NEGATION) and not allows_negation:
             raise InputError(f"“{value}” says what not to do. To leave this step out, untick it.")
         self._replace(old, new)
 
@@ -245,70 +266,78 @@ class PlanRevision:
                 step.text, step.personal = renamed if renamed != offered else str(new.value), False
 
     async def _add(self, new: Constraint) -> None:
-        """It takes the place of one that decides the same thing, or gets a step where it can take effect."""
+        """Replaces the constraint that decides the same thing, or else adds this one with the steps that it needs."""
         for old in self._constraints.values():
             if new.key not in _ADDITIVE_KEYS and is_same_choice(new.kind, new.key, old.kind, old.key):
                 self._replace(old, new)
                 for step in self._steps:
                     step.enabled |= old.id in step.constraint_ids
                 return
-        taken = {*self._constraints, *(step.id for step in self._steps)}
-        id = new.id if new.id and new.id not in taken else f"added-{len(self._constraints) + 1}"
-        new = self._constraints[id] = new.model_copy(update={**_USER_EDIT_FIELDS, "id": id})
-        if any(id in step.constraint_ids for step in self._steps):
+        used_ids = {*self._constraints, *(step.id for step in self._steps)}
+        new_id = new.id if new.id and new.id not in used_ids else f"added-{len(self._constraints) + 1}"
+        new = self._constraints[new_id] = new.model_copy(update={**_USER_EDIT_FIELDS, "id": new_id})
+        if any(new_id in step.constraint_ids for step in self._steps):
             return
         intent = self._job.intent
         if new.kind == "terminal_action":
-            intent.goal, intent.read_only = "act" if intent.goal in ("list", "open") else intent.goal, False
+            intent.read_only = False
+            if intent.goal in ("list", "open"):
+                intent.goal = "act"
         self._job.amendments.append(f"Also {new.describe()}")
-        known = [each for each in self._constraints.values() if each.kind in ("site", "episode")]
-        usual = await RulePlanner().plan(self._job.model_copy(update={"constraints": [*known, new]}))
-        for step in usual.steps:
+        # Plan the job with only this constraint, and copy the steps that serve it.
+        places = [known for known in self._constraints.values() if known.kind in ("site", "episode")]
+        plan = await RulePlanner().plan(self._job.model_copy(update={"constraints": [*places, new]}))
+        for step in plan.steps:
             needs_pick = step.kind == "pick" and not any(other.kind == "pick" for other in self._steps)
-            if id in step.constraint_ids or (needs_pick and new.kind == "terminal_action"):
-                own = {"id": f"{step.kind}-{id}", "personal": False}
-                self._steps.insert(self._place_for(step), step.model_copy(update=own))
+            if new_id in step.constraint_ids or (needs_pick and new.kind == "terminal_action"):
+                added = step.model_copy(update={"id": f"{step.kind}-{new_id}", "personal": False})
+                self._steps.insert(self._insertion_index(step), added)
 
-    def _place_for(self, new: PlanStep) -> int:
+    def _insertion_index(self, new: PlanStep) -> int:
         def comes_later(step: PlanStep) -> bool:
-            served = [self._constraints[id] for id in step.constraint_ids if id in self._constraints]
+            constraints = self._constraints_of(step)
             if new.kind == "fill":
-                return step.kind in _AFTER_REFINING or (step.kind == "fill" and not served)
+                return step.kind in _AFTER_REFINING or (step.kind == "fill" and not constraints)
             if new.kind == "refine":
-                return step.kind in _AFTER_REFINING or any(each.kind == "sort" for each in served)
+                return step.kind in _AFTER_REFINING or any(constraint.kind == "sort" for constraint in constraints)
             return step.kind == "answer"
 
-        return next((place for place, step in enumerate(self._steps) if comes_later(step)), len(self._steps))
+        return next((index for index, step in enumerate(self._steps) if comes_later(step)), len(self._steps))
 
-    def _settled(self) -> tuple[Job, list[Constraint]]:
-        job, ticked = self._job, [step for step in self._steps if step.enabled]
-        if not ticked or (ticked[0].kind != "open" and not self._can_improvise):
+    def _build_job(self) -> tuple[Job, list[Constraint]]:
+        job, enabled = self._job, self._enabled_steps()
+        kinds = {step.kind for step in enabled}
+        dropped_kinds = {step.kind for step in self._offered.values()} - kinds
+        if not enabled or (enabled[0].kind != "open" and not self._can_improvise):
             self.current_step = next((step.id for step in self._steps if step.kind == "open"), None)
             raise InputError("The plan has to start by opening a page. Tick that step.")
-        served = {id for step in ticked for id in step.constraint_ids}
-        planned = {id for step in self._offered.values() for id in step.constraint_ids}
-        left_out = [each for id, each in self._constraints.items() if id in planned - served]
-        job.constraints = [each for each in self._constraints.values() if each not in left_out]
-        job.plan = Plan(steps=self._steps)
-
-        kinds, offered = {step.kind for step in ticked}, {step.kind for step in self._offered.values()}
-        if "act" in kinds and "pick" in offered - kinds:
-            act = next(step for step in ticked if step.kind == "act")
+        if "act" in kinds and "pick" in dropped_kinds:
+            act = next(step for step in enabled if step.kind == "act")
             pick = next(step for step in self._offered.values() if step.kind == "pick")
             self.current_step = pick.id
             raise InputError(
                 f"“{act.text}” needs a result to be opened first. Tick “{pick.text}”, or untick both to only look."
             )
-        if "search" in offered - kinds:
+
+        planned_ids = {key for step in self._offered.values() for key in step.constraint_ids}
+        dropped_ids = planned_ids - {key for step in enabled for key in step.constraint_ids}
+        dropped = [constraint for constraint in self._constraints.values() if constraint.id in dropped_ids]
+        job.constraints = [constraint for constraint in self._constraints.values() if constraint not in dropped]
+        job.plan = Plan(steps=self._steps)
+        if "search" in dropped_kinds:
             job.intent.subject = ""
-        if "answer" in offered - kinds:
+        if "answer" in dropped_kinds:
             job.intent.question = None
         if job.intent.goal in ("list", "open", "act") and "task" not in kinds:
             job.intent.goal = "act" if "act" in kinds else "open" if "pick" in kinds else "list"
+        job.amendments.extend(self._step_amendments())
+        return job, dropped
+
+    def _step_amendments(self) -> Iterator[str]:
+        """Yields a line for the model about each step that was disabled, or changed without a constraint."""
         for step in self._steps:
             old = self._offered.get(step.id)
             if old and not step.enabled:
-                job.amendments.append(f"Leave out: {old.text}")
+                yield f"Leave out: {old.text}"
             elif step.enabled and not step.constraint_ids and (old is None or old.text != step.text):
-                job.amendments.append(f"Instead of {old.text}: {step.text}" if old else f"Also {step.text}")
-        return job, left_out
+                yield f"Instead of {old.text}: {step.text}" if old else f"Also {step.text}"

@@ -1,1 +1,1 @@
-"""What several roles use. It imports none of them."""
+"""Code that several roles share. It imports none of them."""

@@ -1,4 +1,4 @@
-"""The user's words, matched to the choices that a site is known to take."""
+"""Matches constraints in the user's words to the sort orders, filters and actions that a site is known to offer."""
 
 import re
 from collections.abc import Sequence
@@ -20,9 +20,11 @@ _VALUE_BEFORE_FILTER_NAME = (
     r"(?P<key>\w+)\b(?! (?:that |which )?(?:i|we)\b)"
 )
 _SINGLE_VALUED_KINDS: tuple[ConstraintKind, ...] = ("site", "sort", "episode", "terminal_action")
+_NUMERIC_MEASURES = ("price", "rating", "reviews", "party", "distance")
 
 
 def route_end_of(key: str) -> str | None:
+    """Returns which end of a route a key such as "origin" or "destination" names, if any."""
     return find_meaning(key, "travel.endpoints")
 
 
@@ -36,18 +38,20 @@ def is_same_choice(kind: ConstraintKind, key: str, other_kind: ConstraintKind, o
         return "mode" in (value_type_of(key), value_type_of(other_key))
     if kind == other_kind == "location" and route_end_of(key):
         return route_end_of(key) == route_end_of(other_key)
-    return _measure_of(key) in ("price", "rating", "reviews", "party", "distance") and _measure_of(key) == _measure_of(
-        other_key
-    )
+    measure = _measure_of(key)
+    return measure in _NUMERIC_MEASURES and measure == _measure_of(other_key)
 
 
 def _measure_of(key: str) -> str | None:
-    """In a request "reviews" may be how good they are; as a key it is how many."""
+    # In a request, "good reviews" is about the rating. As a constraint's key, "reviews" is their number.
     return "reviews" if singular_words(key) == ("review",) else value_type_of(key)
 
 
 def match_site_choice(constraint: Constraint, choices: Sequence[SiteChoice]) -> Constraint:
-    """The constraint in the site's own terms, with the way to apply it, if the site is known to take it."""
+    """Rewrites a constraint as the matching site choice, with its `via`. With no match, it is returned unchanged.
+
+    For example, the sort "cheapest" becomes "Price low to high", with the URL parameter that applies it.
+    """
     for choice in choices:
         if _matches_choice(constraint, choice):
             return constraint.model_copy(
@@ -58,71 +62,72 @@ def match_site_choice(constraint: Constraint, choices: Sequence[SiteChoice]) -> 
 
 
 def _matches_choice(constraint: Constraint, choice: SiteChoice) -> bool:
-    said, label, raw = str(constraint.value), str(choice.value), choice.via.raw or ""
+    wanted, label, url_value = str(constraint.value), str(choice.value), choice.via.raw or ""
     if constraint.kind in ("attribute", "filter"):
-        if choice.kind not in ("attribute", "filter", "mode") or constraint.op in ("not", "in"):
-            return False
-        if not isinstance(constraint.value, str):
-            return is_same_choice(constraint.kind, constraint.key, choice.kind, choice.key) and _same_bounds(
-                constraint, choice
-            )
-        return has_same_stems(said, choice.key if label.lower() in word_list("labels.yes") else label)
+        return _matches_filter(constraint, choice)
     if constraint.kind != choice.kind:
         return False
     if constraint.kind == "sort":
-        orders = parse_sort_order(said), parse_sort_order(label), parse_sort_order(raw)
-        return singular_words(said) == singular_words(label) or _same_sort_order(
-            *orders, on_a_menu=choice.via.option is not None
-        )
+        return singular_words(wanted) == singular_words(label) or _matches_sort_order(parse_sort_order(wanted), choice)
     if constraint.kind == "terminal_action":
-        return parse_keep_destination(said) is not None and parse_keep_destination(said) == parse_keep_destination(
-            label
-        )
+        destination = parse_keep_destination(wanted)
+        return destination is not None and destination == parse_keep_destination(label)
     if constraint.kind == "mode":
-        return parse_travel_mode(said) is not None and parse_travel_mode(said) == (
-            parse_travel_mode(label) or parse_travel_mode(raw)
-        )
+        mode = parse_travel_mode(wanted)
+        return mode is not None and mode == (parse_travel_mode(label) or parse_travel_mode(url_value))
     return False
 
 
-def _same_sort_order(said: SortOrder, label: SortOrder, raw: SortOrder, *, on_a_menu: bool) -> bool:
-    known = SortOrder(label.field or raw.field, label.direction or raw.direction)
-    if known.direction is None and said.direction is not None:
-        # In a menu a bare "Rating" or "Date" puts the highest first. "Price", or a column's head, may go either way.
-        return (
-            on_a_menu
-            and said.is_compatible_with(known)
-            and said.direction == "desc"
-            and said.field not in ("price", "name")
-        )
-    return said.is_compatible_with(known)
+def _matches_filter(constraint: Constraint, choice: SiteChoice) -> bool:
+    if choice.kind not in ("attribute", "filter", "mode") or constraint.op in ("not", "in"):
+        return False
+    if not isinstance(constraint.value, str):
+        is_same_key = is_same_choice(constraint.kind, constraint.key, choice.kind, choice.key)
+        return is_same_key and _has_same_bounds(constraint, choice)
+    # An on/off filter is known by its key: "in stock" matches the choice `in stock = yes`.
+    is_switch = str(choice.value).lower() in word_list("labels.yes")
+    return has_same_stems(constraint.value, choice.key if is_switch else str(choice.value))
 
 
-def _same_bounds(constraint: Constraint, choice: SiteChoice) -> bool:
+def _matches_sort_order(wanted: SortOrder, choice: SiteChoice) -> bool:
+    by_label, by_url = parse_sort_order(str(choice.value)), parse_sort_order(choice.via.raw or "")
+    offered = SortOrder(by_label.field or by_url.field, by_label.direction or by_url.direction)
+    if not wanted.is_compatible_with(offered):
+        return False
+    if offered.direction is None and wanted.direction is not None:
+        # In a menu, a bare "Rating" or "Date" puts the highest first. "Price", or a column header, may go either way.
+        is_menu_option = choice.via.option is not None
+        return is_menu_option and wanted.direction == "desc" and wanted.field not in ("price", "name")
+    return True
+
+
+def _has_same_bounds(constraint: Constraint, choice: SiteChoice) -> bool:
     if not isinstance(choice.value, str):
         return (choice.op, choice.value) == (constraint.op, constraint.value)
     return any((amount.op, amount.value) == (constraint.op, constraint.value) for amount in find_amounts(choice.value))
 
 
 def split_filters_from_subject(subject: str, choices: Sequence[SiteChoice]) -> tuple[str, list[Constraint]]:
-    """The subject without leading words that are known filter values, and those filters."""
-    found = []
+    """Takes known filter values out of a subject: "red kettle" gives "kettle" and the filter `colour = red`.
+
+    A value at the end of the subject stays, because there it names the thing itself.
+    """
+    filters = []
     for choice in choices:
         if choice.kind != "filter" or not isinstance(choice.value, str) or choice.default:
             continue
         before, *after = re.split(rf"(?i)(?<![\w-]){re.escape(choice.value)}(?![\w-])", subject, maxsplit=1)
         if after and after[0].strip() and not contains_phrase(choice.key, "category") and not choice.value.isdigit():
             subject = collapse_whitespace(f"{before} {after[0]}")
-            found.append(match_site_choice(stated_constraint("filter", choice.key, choice.value), [choice]))
-    return subject, found
+            filters.append(match_site_choice(stated_constraint("filter", choice.key, choice.value), [choice]))
+    return subject, filters
 
 
 def find_named_filters(text: str, choices: Sequence[SiteChoice]) -> list[Constraint]:
-    """A value that stands before the name of one of the site's filters: "in the northern region"."""
-    named = {choice.key.lower(): choice for choice in choices if choice.kind in ("filter", "location")}
-    found = compile_pattern(_VALUE_BEFORE_FILTER_NAME).finditer(text)
-    return [
-        match_site_choice(stated_constraint(choice.kind, choice.key, each["value"]), choices)
-        for each in found
-        if (choice := named.get(each["key"].lower()))
-    ]
+    """Finds values that precede the name of one of the site's filters, as in "in the northern region"."""
+    by_key = {choice.key.lower(): choice for choice in choices if choice.kind in ("filter", "location")}
+    filters = []
+    for match in compile_pattern(_VALUE_BEFORE_FILTER_NAME).finditer(text):
+        if choice := by_key.get(match["key"].lower()):
+            filters.append(match_site_choice(stated_constraint(choice.kind, choice.key, match["value"]), choices))
+    return filters

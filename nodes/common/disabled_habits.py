@@ -1,4 +1,4 @@
-"""A value that the user has switched off or deleted must not come back by another road."""
+"""Keeps a habit that the user has disabled or deleted from being inferred again from other evidence."""
 
 from collections.abc import Sequence
 
@@ -15,24 +15,22 @@ _BOUND_OPS = ("lte", "gte", "between")
 
 
 def repeats_disabled_habit(constraint: Constraint, habits: Sequence[Habit]) -> bool:
-    """Whether an inference says again what one of the habits that are off said."""
+    """Whether a constraint inferred from the history is equivalent to a disabled habit."""
     return constraint.source == "history" and any(
         not habit.enabled and _is_equivalent(constraint, constraint_from_habit(habit, hard=False)) for habit in habits
     )
 
 
 def habits_not_overridden(site: str | None, habits: Sequence[Habit], subject: str, embedder: Embedder) -> list[Habit]:
-    """The habits of a site, without those that repeat a narrower one which is off for this subject."""
-    near = habits_for_site(site, habits)
-    off = [habit for habit in near if not habit.enabled and habit_applies_to(habit, subject, embedder)]
-    return [
-        habit
-        for habit in near
-        if not repeats_disabled_habit(
-            constraint_from_habit(habit, hard=False),
-            [each for each in off if SCOPES.index(each.scope) < SCOPES.index(habit.scope)],
-        )
-    ]
+    """Returns a site's habits, except those equivalent to a narrower habit that is disabled for this subject."""
+    site_habits = habits_for_site(site, habits)
+    disabled = [habit for habit in site_habits if not habit.enabled and habit_applies_to(habit, subject, embedder)]
+
+    def is_overridden(habit: Habit) -> bool:
+        narrower = [other for other in disabled if SCOPES.index(other.scope) < SCOPES.index(habit.scope)]
+        return repeats_disabled_habit(constraint_from_habit(habit, hard=False), narrower)
+
+    return [habit for habit in site_habits if not is_overridden(habit)]
 
 
 def _is_equivalent(new: Constraint, old: Constraint) -> bool:
@@ -42,13 +40,12 @@ def _is_equivalent(new: Constraint, old: Constraint) -> bool:
     # A limit that is worked out again from the same purchases may be rounded differently.
     if new.op in _BOUND_OPS or old.op in _BOUND_OPS:
         return same_key
-    if new.kind == old.kind == "sort" and parse_sort_order(str(new.value)).is_compatible_with(
-        parse_sort_order(str(old.value))
-    ):
+    new_value, old_value = str(new.value), str(old.value)
+    if new.kind == old.kind == "sort" and parse_sort_order(new_value).is_compatible_with(parse_sort_order(old_value)):
         return True
-    if new.kind == old.kind == "terminal_action" and parse_keep_destination(str(new.value)):
-        return parse_keep_destination(str(new.value)) == parse_keep_destination(str(old.value))
-    # A bare number or letter is the same value only for the same thing.
+    if new.kind == old.kind == "terminal_action" and (destination := parse_keep_destination(new_value)):
+        return destination == parse_keep_destination(old_value)
+    # A value as short as "M" or "42" is the same only under the same key.
     return any(
         either_contains(one, other) and (same_key or min(len(one), len(other)) > 2)
         for one in new.texts

@@ -1,4 +1,4 @@
-"""Events and requests as text."""
+"""Short texts for an event and for a request, used in prompts and for embedding."""
 
 from asusual.core.constraints import Request
 from asusual.core.events import Event
@@ -11,18 +11,20 @@ MAX_CONTEXT_LINE_CHARS = 300
 
 
 def summarise_event(event: Event) -> str:
+    """Returns what the user typed, used or chose, or else the title. Visits and orders always have their title."""
     name = event.target.name if event.target else None
-    own = [event.text, name, event.value] if event.text or name or event.value else [event.title]
+    parts = [event.text, name, event.value] if event.text or name or event.value else [event.title]
     if event.action in ("visit", "purchase", "book", "cancel"):
-        own.insert(0, event.title)
-    return ", ".join(dict.fromkeys(filter(None, own)))
+        parts.insert(0, event.title)
+    return ", ".join(dict.fromkeys(filter(None, parts)))
 
 
 def format_request(request: Request) -> str:
-    """The request with all that the user has added, for a prompt."""
+    """Returns the prompt lines for a request, with the previous turn and the user's answers to questions."""
     previous = request.previous
     answers = (
-        f"{id}: {truncate_line(answer, MAX_ANSWER_CHARS) or 'no preference'}" for id, answer in request.answers.items()
+        f"{question_id}: {truncate_line(answer, MAX_ANSWER_CHARS) or 'no preference'}"
+        for question_id, answer in request.answers.items()
     )
     return join_lines(
         f"Today: {request.now:%a %Y-%m-%d %H:%M}",

@@ -1,4 +1,4 @@
-"""Skills as a model sees them."""
+"""Formats skills for a prompt, one line each."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,37 +6,39 @@ from asusual.core.skills import Skill, SkillSlot
 from asusual.core.text.strings import truncate_line
 from asusual.core.text.templates import SLOT_PATTERN
 
-MAX_SKILL_STEPS_CHARS = 700  # characters
+MAX_SKILL_STEPS_CHARS = 700
 MAX_SLOT_EXAMPLES = 3
+MAX_SLOT_CHOICES = 6
 
 
 def skills_by_alias(skills: Sequence[Skill]) -> dict[str, Skill]:
+    """Returns the reusable skills by the short ids that a model refers to them by: k1, k2 and so on."""
     return {f"k{number}": skill for number, skill in enumerate(filter(_is_reusable, skills), 1)}
 
 
 def _is_reusable(skill: Skill) -> bool:
-    """A pinned step that no slot can change holds one run's choice, such as the first row of that day."""
+    """False if a pinned step has no slot: it would repeat one run's choice, such as that day's first row."""
     return all(SLOT_PATTERN.fullmatch(step.value or step.name or "") for step in skill.steps if step.is_pinned)
 
 
 def format_skills(skills: Sequence[Skill]) -> Iterator[str]:
     for alias, skill in skills_by_alias(skills).items():
-        steps = truncate_line(
-            " > ".join(step.describe() for step in skill.steps).replace('"', "'"), MAX_SKILL_STEPS_CHARS
-        )
-        made = f'did "{skill.wording}"' if skill.wording else f"done {skill.support} times by the user"
-        slots = "; ".join(map(_format_slot, skill.slots))
-        yield f"{alias} ({made}): {steps}{f'. Slots: {slots}' if slots else ''}"
+        steps = " > ".join(step.describe() for step in skill.steps).replace('"', "'")
+        origin = f'did "{skill.wording}"' if skill.wording else f"done {skill.support} times by the user"
+        line = f"{alias} ({origin}): {truncate_line(steps, MAX_SKILL_STEPS_CHARS)}"
+        if skill.slots:
+            line += f". Slots: {'; '.join(map(_format_slot, skill.slots))}"
+        yield line
 
 
 def _format_slot(slot: SkillSlot) -> str:
     if slot.kind == "date":
-        return f"{slot.name} (YYYY-MM-DD{', else today' * bool(slot.default)})"
-    seen = " | ".join(
-        truncate_line(each, 60) for each in list(slot.values)[: MAX_SLOT_EXAMPLES * (2 if slot.kind == "choice" else 1)]
-    )
-    usual = f"usually {truncate_line(slot.default, 120)}" if slot.default else None
-    others = (
-        None if list(slot.values) == [slot.default] else f"{'one of' if slot.kind == 'choice' else 'such as'} {seen}"
-    )
-    return f"{slot.name} ({', '.join(filter(None, [usual, others]))})"
+        return f"{slot.name} (YYYY-MM-DD, else today)" if slot.default else f"{slot.name} (YYYY-MM-DD)"
+    hints = []
+    if slot.default:
+        hints.append(f"usually {truncate_line(slot.default, 120)}")
+    values = list(slot.values)
+    if values != [slot.default]:
+        lead_in, limit = ("one of", MAX_SLOT_CHOICES) if slot.kind == "choice" else ("such as", MAX_SLOT_EXAMPLES)
+        hints.append(f"{lead_in} {' | '.join(truncate_line(value, 60) for value in values[:limit])}")
+    return f"{slot.name} ({', '.join(hints)})"

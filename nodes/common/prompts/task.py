@@ -1,4 +1,7 @@
-"""The task and its progress, as the planner's, policy's, checker's and terminator's models see them."""
+"""Formats the task and its progress for the planner's, policy's, checker's and terminator's prompts.
+
+`share` scales each section's character budget. It is 1 at first, and less when a model refused a prompt as too long.
+"""
 
 import json
 import re
@@ -11,12 +14,12 @@ from asusual.core.runs.task_checks import references_by_id
 from asusual.core.text.strings import collapse_whitespace, truncate_line
 from asusual.tools.chat.prompting import format_section, join_lines, take_lines_within
 
-# llama.cpp makes no grammar for a string of over 2,000 characters.
+# llama.cpp cannot build a grammar for a schema with a string of over 2,000 characters.
 MAX_REPLY_STRING_CHARS = 1_900
 MAX_TASK_CHARS = 10_000
 MAX_TOOLS_CHARS = 3_000
 MAX_NOTES_CHARS = 12_000
-# The verifier takes any warning for a wrong effect, also one that the action was meant to bring up.
+# `wrong_effect` is only a "NOTE": the verifier reports it for any warning, even one that the action was meant to show.
 _OUTCOME_LABELS = {"no_effect": "NO EFFECT", "wrong_effect": "NOTE", "blocked": "BLOCKED", "error_page": "ERROR"}
 _SENTENCE_END = re.compile(r"(?<=[.!?;。])\s+|\n")
 
@@ -24,14 +27,17 @@ _SENTENCE_END = re.compile(r"(?<=[.!?;。])\s+|\n")
 def format_task(job: Job, share: float) -> str:
     request, previous = job.request, job.request.previous
     answers = (
-        f"{id}: {truncate_line(answer, MAX_REPLY_STRING_CHARS) or 'no preference'}"
-        for id, answer in request.answers.items()
+        f"{question_id}: {truncate_line(answer, MAX_REPLY_STRING_CHARS) or 'no preference'}"
+        for question_id, answer in request.answers.items()
     )
-    changes = (truncate_line(each, 300) for each in job.amendments)
+    changes = (truncate_line(amendment, 300) for amendment in job.amendments)
+    last_task = None
+    if previous:
+        last_answer = truncate_line(previous.answer or "none", 200)
+        last_task = f"Last task: {truncate_line(previous.request, 200)} (answer: {last_answer})"
     return join_lines(
         f"Today: {request.now:%a %Y-%m-%d}",
-        previous
-        and f"Last task: {truncate_line(previous.request, 200)} (answer: {truncate_line(previous.answer or 'none', 200)})",
+        last_task,
         f"Task: {request.text[: round(MAX_TASK_CHARS * share)]}",
         format_section("The user added", answers),
         format_section("The user then changed the plan, which overrides the task", changes),
@@ -40,11 +46,11 @@ def format_task(job: Job, share: float) -> str:
 
 
 def _format_intent(intent: Intent) -> Iterator[str]:
-    for id, reference in references_by_id(intent).items():
+    for check_id, reference in references_by_id(intent).items():
         page = f"'{truncate_line(reference.title, 120)}' at {reference.url}" if reference.title else reference.url
         yield (
             f"First read, and change nothing on, {page}{f' ({reference.why})' if reference.why else ''}. "
-            f"{id} holds if the task was done with just what is said there, shown by a quote from there."
+            f"{check_id} holds if the task was done with just what is said there, shown by a quote from there."
         )
     if intent.container:
         yield f"Within: {truncate_line(intent.container, 200)}"
@@ -61,17 +67,24 @@ def _format_intent(intent: Intent) -> Iterator[str]:
 
 
 def format_constraint(constraint: Constraint, *marks: str | None) -> str:
-    """A text that has to be typed keeps its line breaks, written out."""
-    usual = (
-        "the user's habit" if constraint.source == "history" and constraint.kind not in ("site", "episode") else None
-    )
-    place = f"at {constraint.value}, {constraint.why}" if constraint.kind == "episode" and constraint.title else None
-    said = "; ".join(filter(None, [place, usual, None if constraint.hard else "if the site offers it", *marks]))
-    described = truncate_line("\\n".join(constraint.describe().splitlines()), MAX_REPLY_STRING_CHARS)
-    return f"{constraint.id} = {described}{f' ({said})' if said else ''}"
+    """Returns a line such as `c2 = sort: Newest (the user's habit; if the site offers it)`, with any `marks` added.
+
+    Line breaks in the value are escaped rather than dropped, since it may be a text that has to be typed.
+    """
+    remarks: list[str | None] = []
+    if constraint.kind == "episode" and constraint.title:
+        remarks.append(f"at {constraint.value}, {constraint.why}")
+    if constraint.source == "history" and constraint.kind not in ("site", "episode"):
+        remarks.append("the user's habit")
+    if not constraint.hard:
+        remarks.append("if the site offers it")
+    remark = "; ".join(filter(None, [*remarks, *marks]))
+    description = truncate_line("\\n".join(constraint.describe().splitlines()), MAX_REPLY_STRING_CHARS)
+    return f"{constraint.id} = {description} ({remark})" if remark else f"{constraint.id} = {description}"
 
 
 def format_resources(job: Job, share: float) -> str:
+    """Lists the secrets, files and host tools that the job may use."""
     tools = (
         f"{tool.name} {truncate_line(json.dumps(tool.parameters.get('properties', tool.parameters)), 500)}: "
         f"{truncate_line(tool.description, 200)}"
@@ -85,7 +98,7 @@ def format_resources(job: Job, share: float) -> str:
 
 
 def format_step(step: Step) -> str:
-    """The action, and what came of it."""
+    """Returns one line with a step's number, its action and the outcome."""
     action, verdict = step.action, step.verdict
     name = action.target and action.target.name
     where = truncate_line(action.row or "", 70) if name else truncate_line(step.line or action.row or "", 120)
@@ -96,34 +109,40 @@ def format_step(step: Step) -> str:
         outcome = f"now at {truncate_line(_strip_origin(step.url, step.url_before), 160)}"
     else:
         outcome = truncate_line(verdict.seen, 200) if step.recovered else "ok"
-    done = _strip_origin(action.describe(), step.url_before) if action.kind == "navigate" else action.describe()
-    line = f"{step.number}. {truncate_line(done, 200)}{row}{' + Enter' * action.submit}: {outcome}"
-    return line.replace('"', "'")  # a double quote costs an escape
+    description = _strip_origin(action.describe(), step.url_before) if action.kind == "navigate" else action.describe()
+    enter = " + Enter" if action.submit else ""
+    line = f"{step.number}. {truncate_line(description, 200)}{row}{enter}: {outcome}"
+    return line.replace('"', "'")  # in JSON, a double quote needs an escape
 
 
-def _strip_origin(text: str, near: str) -> str:
-    """Without the origin of `near`."""
-    origin = urlsplit(near)
+def _strip_origin(text: str, base_url: str) -> str:
+    """Makes the URLs in the text relative to the origin of `base_url`, and decodes them."""
+    origin = urlsplit(base_url)
     return unquote(text.replace(f"{origin.scheme}://{origin.netloc}", "") if origin.netloc else text)
 
 
 def format_notes(notes: list[Note], share: float) -> list[str]:
-    """Whole, if they fit. Otherwise each keeps its first sentences, since an early one may be half of a comparison."""
-    room = MAX_NOTES_CHARS * share
-    each = room if sum(len(note.text) for note in notes) <= room else room / len(notes)
+    """Returns a line for each note. If they do not all fit, each is cut to its first sentences.
+
+    Dropping the oldest would lose, say, the first half of a comparison.
+    """
+    max_chars = MAX_NOTES_CHARS * share
+    if sum(len(note.text) for note in notes) > max_chars:
+        max_chars /= len(notes)
     return [
-        f"- {truncate_line(note.title or note.url, 60)}: {truncate_to_sentences(note.text, each)}" for note in notes
+        f"- {truncate_line(note.title or note.url, 60)}: {truncate_to_sentences(note.text, max_chars)}"
+        for note in notes
     ]
 
 
-def truncate_to_sentences(text: str, room: float) -> str:
-    """On one line. The first sentence is kept even if it does not fit."""
-    sentences = [collapse_whitespace(each) for each in _SENTENCE_END.split(text) if each.strip()]
-    return " ".join(take_lines_within(sentences, room + 1) or sentences[:1])
+def truncate_to_sentences(text: str, max_chars: float) -> str:
+    """Returns the leading sentences that fit, on one line. The first is kept even if it is too long."""
+    sentences = [collapse_whitespace(sentence) for sentence in _SENTENCE_END.split(text) if sentence.strip()]
+    return " ".join(take_lines_within(sentences, max_chars + 1) or sentences[:1])
 
 
 def page_focus_query(situation: Situation) -> str:
-    """The words by which a long page is narrowed down."""
+    """Returns the words that decide which rows of a long page are shown to the model."""
     job = situation.job
-    wanted = [each.describe() for each in job.constraints if each.kind != "site"]
-    return " ".join([job.intent.subject, *wanted, job.request.text[:600]])
+    constraints = [constraint.describe() for constraint in job.constraints if constraint.kind != "site"]
+    return " ".join([job.intent.subject, *constraints, job.request.text[:600]])

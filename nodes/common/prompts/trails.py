@@ -1,4 +1,4 @@
-"""Trails as a model is shown them: a line for each page, with what the user did there.
+"""Formats past trails for a prompt: a line for each page, with what the user did there.
 
 Mon 2025-12-29 18:04 on books.example:
   /search?q=tides "Results" > click link "Newest" (Sort)
@@ -22,10 +22,10 @@ MAX_URL_CHARS = 240
 MAX_LABEL_CHARS = 120
 # A text that the user habitually writes has to be shown whole to be written again.
 MAX_TYPED_TEXT_CHARS = 1_500
-# One long sitting may take this share of the room, so that it cannot crowd out the other trails.
+# One trail may take this share of the character budget, so that a long one cannot crowd out the others.
 MAX_TRAIL_SHARE = 0.4
 MAX_REPEAT_DATES = 4
-# Decoded, these would change what an address means: # % & + / ?
+# Decoded, these would change what a URL means: # % & + / ?
 _RESERVED_ESCAPE = re.compile(r"%(?=2[356BF]|3F)", re.IGNORECASE)
 _VERBS = {"check": "tick", "uncheck": "untick"}
 
@@ -44,48 +44,54 @@ class RenderedTrail:
 
     @property
     def size(self) -> int:
-        return len(self.heading) + sum(len(line.text) + 3 for line in self.lines)
+        return len(self.heading) + _printed_size(self.lines)
 
 
-def format_trails(trails: Sequence[EpisodeTrail], now: datetime, room: int) -> list[str]:
-    """The first trails that fit in `room` characters, in the order given."""
+def _printed_size(lines: Iterable[TrailLine]) -> int:
+    return sum(len(f"  {line.text}\n") for line in lines)
+
+
+def format_trails(trails: Sequence[EpisodeTrail], now: datetime, max_chars: int) -> list[str]:
+    """Returns the prompt lines of the trails that fit in `max_chars` characters, in their original order."""
     lines = []
-    for shown in render_trails(trails, now, room):
-        if len(shown.lines) == 1:
-            lines.append(f"{shown.heading} {shown.lines[0].text}")
+    for rendered in render_trails(trails, now, max_chars):
+        if len(rendered.lines) == 1:
+            lines.append(f"{rendered.heading} {rendered.lines[0].text}")
         else:
-            lines += [shown.heading, *(f"  {line.text}" for line in shown.lines)]
+            lines += [rendered.heading, *(f"  {line.text}" for line in rendered.lines)]
     return lines
 
 
-def render_trails(trails: Sequence[EpisodeTrail], now: datetime, room: int) -> list[RenderedTrail]:
-    """As `format_trails`, with the events behind each line. A trail is left out whole, or its gap is marked."""
+def render_trails(trails: Sequence[EpisodeTrail], now: datetime, max_chars: int) -> list[RenderedTrail]:
+    """Like `format_trails`, but keeps the events behind each line. Where a long trail is cut, the gap is marked."""
     site_names = _site_names(event for trail in trails for event in trail.events)
-    longest = room * MAX_TRAIL_SHARE if len(trails) > 1 else room
+    max_trail_chars = max_chars * MAX_TRAIL_SHARE if len(trails) > 1 else max_chars
     kept = []
     for trail in trails:
         if not trail.events:
             continue
         heading = _format_heading(trail, now)
         pages = _group_by_page(trail.events)
-        shown = RenderedTrail(trail, heading, _render_pages(pages, site_names))
-        if shown.size > longest:
-            shown = RenderedTrail(trail, heading, _render_truncated(pages, site_names, longest - len(heading)))
-        if shown.size <= room:
-            kept.append(shown)
-            room -= shown.size
+        rendered = RenderedTrail(trail, heading, _render_pages(pages, site_names))
+        if rendered.size > max_trail_chars:
+            rendered = RenderedTrail(
+                trail, heading, _render_truncated(pages, site_names, max_trail_chars - len(heading))
+            )
+        if rendered.size <= max_chars:
+            kept.append(rendered)
+            max_chars -= rendered.size
     return kept
 
 
 def format_event_url(event: Event, site: str | None = None) -> str:
-    """Readable, and without the host if that is `site`."""
+    """Returns the event's URL decoded and without its scheme, and without its host if that is `site`."""
     host, slash, rest = (event.url or "").split("://", 1)[-1].partition("/")
-    address = f"/{rest}" if event.url and event.site == site else host + slash + rest
-    return truncate_line(unquote(_RESERVED_ESCAPE.sub("%25", address)).replace(" ", "%20"), MAX_URL_CHARS)
+    url = f"/{rest}" if event.url and event.site == site else host + slash + rest
+    return truncate_line(unquote(_RESERVED_ESCAPE.sub("%25", url)).replace(" ", "%20"), MAX_URL_CHARS)
 
 
 def format_event_action(event: Event) -> str:
-    """What was done, without where. Empty for a plain visit."""
+    """Returns what the user did, such as `click link "Newest" (Sort)`. It is empty for a plain visit."""
     target = event.target
     parts = [_VERBS.get(event.action, event.action)]
     if target and target.role and (event.action == "click" or not target.name):
@@ -102,18 +108,18 @@ def format_event_action(event: Event) -> str:
         parts.append(f"(was {_quoted(event.previous, MAX_LABEL_CHARS)})")
     if event.price is not None and (price := f"{event.price:.10g}") not in (event.text or ""):
         parts.append(f"price {price} {truncate_line(event.currency or '', MAX_LABEL_CHARS)}".strip())
-    # The name is the title again.
-    if told := [f"{key}: {value}" for key, value in event.attributes.items() if key != "name"]:
-        parts.append(f"[{truncate_line('; '.join(told), 2 * MAX_LABEL_CHARS)}]")
+    # The attribute "name" only repeats the title.
+    if attributes := [f"{key}: {value}" for key, value in event.attributes.items() if key != "name"]:
+        parts.append(f"[{truncate_line('; '.join(attributes), 2 * MAX_LABEL_CHARS)}]")
     if event.rating is not None:
         parts.append(f"(the user gave it {event.rating:g} of 5)")
     marks = {"a gift": event.gift, "returned": event.returned, "liked": event.liked, "disliked": event.liked is False}
-    parts += [f"({mark})" for mark, holds in marks.items() if holds]
+    parts += [f"({mark})" for mark, applies in marks.items() if applies]
     return "" if parts == ["visit"] else " ".join(parts)
 
 
 def _quoted(text: str, length: int) -> str:
-    """Line breaks are written out, so that a typed text keeps them and cannot pose as a line of ours."""
+    """Quotes a text with its line breaks escaped, so that they are kept but cannot start a line of the prompt."""
     return '"' + truncate_line("\\n".join(text.splitlines()), length) + '"'
 
 
@@ -140,49 +146,52 @@ def _group_by_page(events: Sequence[Event]) -> list[list[Event]]:
 
 
 def _site_names(events: Iterable[Event]) -> set[tuple[str | None, str]]:
-    """The piece that begins or ends most of a site's titles."""
+    """Returns (site, name) pairs, where the name is a part that begins or ends most of that site's titles."""
     titles = defaultdict(set)
     for event in events:
         if event.title:
             titles[event.site].add(event.title)
     names = set()
-    for site, own in titles.items():
-        ends = Counter(end for pieces in map(split_title, own) for end in {pieces[0], pieces[-1]})
-        names |= {(site, end) for end, count in ends.items() if count > max(1, len(own) * 2 / 3)}
+    for site, site_titles in titles.items():
+        ends = Counter(end for pieces in map(split_title, site_titles) for end in {pieces[0], pieces[-1]})
+        names |= {(site, end) for end, count in ends.items() if count > max(1, len(site_titles) * 2 / 3)}
     return names
 
 
 def _render_pages(pages: Sequence[list[Event]], site_names: set[tuple[str | None, str]]) -> list[TrailLine]:
-    """An empty page stands for a gap."""
+    """Returns a line for each page's events. An empty list of events marks a gap.
+
+    To save tokens, a title is left out if it adds no words, and a URL that extends the last one shows only the rest.
+    """
     lines = []
-    site, last_address, last_title = pages[0][0].site, "", ""
+    site, last_url, last_title = pages[0][0].site, "", ""
     for events in pages:
         if not events:
             lines.append(TrailLine("[steps left out]", []))
-            last_address = last_title = ""
+            last_url = last_title = ""
             continue
-        address = format_event_url(events[0], site) or (events[0].site if events[0].site != site else "") or ""
+        url = format_event_url(events[0], site) or (events[0].site if events[0].site != site else "") or ""
         pieces = split_title(next((event.title for event in events if event.title), ""))
         title = " - ".join(piece for piece in pieces if (events[0].site, piece) not in site_names)
-        adds_words = title != last_title and not set(split_words(title)) <= set(split_words(address))
-        extends = "?" in last_address and address.startswith(f"{last_address}&")
+        adds_words = title != last_title and not set(split_words(title)) <= set(split_words(url))
+        extends = "?" in last_url and url.startswith(f"{last_url}&")
         place = [
-            f"…{address.removeprefix(last_address)}" if extends else address,
+            f"…{url.removeprefix(last_url)}" if extends else url,
             _quoted(title, MAX_LABEL_CHARS) if adds_words else "",
         ]
         steps = [" ".join(filter(None, place)), *map(format_event_action, events)]
         lines.append(TrailLine(" > ".join(filter(None, steps)) or "visit", events))
-        last_address, last_title = address, title
+        last_url, last_title = url, title
     return lines
 
 
 def _render_truncated(
-    pages: list[list[Event]], site_names: set[tuple[str | None, str]], room: float
+    pages: list[list[Event]], site_names: set[tuple[str | None, str]], max_chars: float
 ) -> list[TrailLine]:
-    """Keeps the start, which shows the way in, and the end, which shows what came of it."""
+    """Drops pages from the middle until the rest fit. The start shows how the user began, and the end the outcome."""
     lines = _render_pages(pages, site_names)
     kept = len(pages)
-    while kept > 2 and sum(len(line.text) + 3 for line in lines) > room:
+    while kept > 2 and _printed_size(lines) > max_chars:
         kept = max(2, kept - 1 - kept // 10)
         lines = _render_pages([*pages[: kept // 2], [], *pages[kept // 2 - kept :]], site_names)
     return lines
