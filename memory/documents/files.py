@@ -11,7 +11,6 @@ from pathlib import Path, PurePosixPath
 from asusual.core.documents import Document, DocumentFormat
 from asusual.core.errors import DocumentError, HistoryFileError
 from asusual.core.text.strings import collapse_whitespace
-from asusual.memory.documents.markup import extract_html, extract_markdown, extract_text
 from asusual.memory.documents.passages import (
     ExtractedDocument,
     clean_document_text,
@@ -42,7 +41,7 @@ DOCUMENT_FORMAT_BY_SUFFIX: dict[str, DocumentFormat] = {
     **dict.fromkeys((".txt", ".text", ".rst"), "text"),
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
 }
-_EXTRACTORS = {"markdown": extract_markdown, "text": extract_text, "html": extract_html}
+
 _PDF_ADVICE = {
     NO_TEXT_REASON: " Run text recognition (OCR) on it first.",
     ENCRYPTED_REASON: " Save a copy without the password.",
@@ -141,8 +140,12 @@ def _extract(file: InputFile, document_format: DocumentFormat) -> ExtractedDocum
                 return extract_pdf(raw.read())
         except UnreadablePdf as error:
             raise DocumentError(f"{file.name}: {error}.{_PDF_ADVICE.get(str(error), '')}") from None
+    # Imported on use, because it loads lxml and markdown-it.
+    from asusual.memory.documents.markup import extract_html, extract_markdown, extract_text
+
+    extractors = {"markdown": extract_markdown, "text": extract_text, "html": extract_html}
     with open_text(file) as text:
-        return _EXTRACTORS[document_format](strip_unprintable(text.read()))
+        return extractors[document_format](strip_unprintable(text.read()))
 
 
 def _detect_format(file: InputFile) -> DocumentFormat:

@@ -16,7 +16,6 @@ from asusual.memory.importers.formats.browser_databases import (
     detect_browser_database,
     may_have_visits_table,
 )
-from asusual.memory.importers.formats.takeout_html import detect_takeout_html
 from asusual.memory.importers.io.files import (
     ZIP_SIGNATURES,
     file_from_path,
@@ -205,8 +204,11 @@ def _detect_file(file: InputFile, context: ImportContext, *, among_others: bool 
     if not head.startswith("<"):
         return _detect_text_file(file, head, context)
     # Every Takeout page begins with Material Design Lite's styles.
-    if "mdl-" in head and (detected := detect_takeout_html(file, context)):
-        return detected
+    if "mdl-" in head:
+        from asusual.memory.importers.formats.takeout_html import detect_takeout_html  # loads lxml
+
+        if detected := detect_takeout_html(file, context):
+            return detected
     raise unknown
 
 

@@ -8,8 +8,6 @@ import time
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-import psutil
-
 from asusual.core.errors import HistoryFileError
 from asusual.memory.importers.io.text import wrap_read_errors
 from asusual.memory.importers.source import SQLITE_SIDECAR_SUFFIXES, InputFile
@@ -78,6 +76,8 @@ def _file_stats(file: InputFile) -> list[tuple[int, int]]:
 
 def _remove_abandoned() -> None:
     """Deletes the copies left behind by imports that were killed."""
+    import psutil
+
     for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
         pid = folder.name.removeprefix(_PREFIX).partition("-")[0]
         if pid.isdecimal() and not psutil.pid_exists(int(pid)):
