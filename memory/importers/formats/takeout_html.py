@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import UTC
 from itertools import islice
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from asusual.memory.importers.io.text import REASON_TOO_LONG, open_text, update_
 from asusual.memory.importers.limits import MAX_ROW_BYTES
 from asusual.memory.importers.source import DetectedFile, ImportContext, InputFile, Row, Rows, SkippedRow, UnusableRow
 from asusual.memory.importers.tabular.rows import SAMPLE_ROWS, build_detected_file, parsed_rows
-from asusual.memory.importers.tabular.timestamps import TimestampParser
+from asusual.memory.importers.tabular.timestamps import PROBE_PARSER, TimestampParser
 
 _CHUNK = 64 * 1024
 # About 150 KB of styles precede the first entry. A page with no entry by this point is not a history.
@@ -50,7 +49,7 @@ def detect_takeout_html(file: InputFile, context: ImportContext) -> DetectedFile
 
 def _names_zone(time: str) -> bool:
     try:
-        return TimestampParser(UTC, "dmy").leftovers(time).has_zone
+        return PROBE_PARSER.leftovers(time).has_zone
     except ValueError:
         return False
 

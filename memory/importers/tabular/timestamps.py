@@ -90,7 +90,7 @@ def parse_epoch_time(count: float) -> datetime:
 
 
 def is_time_of_day(text: str) -> bool:
-    """Whether this is a time of day with no date."""
+    """Returns whether this is a time of day with no date."""
     return (
         not is_timestamp(text)
         and is_timestamp(f"2000-01-01 {text}")
@@ -99,16 +99,16 @@ def is_time_of_day(text: str) -> bool:
 
 
 def has_time_of_day(text: str) -> bool:
-    """Whether this is a date with a time of day, other than the midnight that a spreadsheet adds."""
+    """Returns whether this is a date with a time of day, other than the midnight that a spreadsheet adds."""
     try:
-        return TimestampParser(UTC, "dmy").parse(text).time() != time()
+        return PROBE_PARSER.parse(text).time() != time()
     except UnusableRow:
         return False
 
 
 def is_timestamp(value: object) -> bool:
     try:
-        TimestampParser(UTC, "dmy").parse(value)
+        PROBE_PARSER.parse(value)
     except UnusableRow:
         return False
     return True
@@ -236,6 +236,10 @@ class TimestampParser:
             if season.tzname() == name:
                 return timezone(season.utcoffset() or timedelta())
         raise UnusableRow("its time zone's abbreviation is ambiguous: set ASUSUAL_TIMEZONE to that zone")
+
+
+PROBE_PARSER = TimestampParser(UTC, "dmy")
+"""For testing a timestamp's form, where its zone and date order do not matter."""
 
 
 def _remove_match(text: str, match: re.Match[str] | None) -> str:
