@@ -1,5 +1,6 @@
 import os
 import sys
+import tempfile
 import uuid
 
 import pytest
@@ -13,6 +14,7 @@ from asusual.tools.browser.cdp import connection
 
 from support.shared_chromium import SharedChromium
 
+MIN_TEMP_BYTES = 6 * 2**30
 CHROMIUM_FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
     # With no GPU, Chromium emulates one, which takes a quarter of its CPU time.
@@ -30,6 +32,12 @@ os.environ.update(ASUSUAL_CHROMIUM_ARGS=" ".join(CHROMIUM_FLAGS), ASUSUAL_TIMEZO
 # Container images often turn the bytecode cache off. Each process that a test starts would then compile its imports.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+
+# SQLite and Chromium write and sync many small files, which is quicker in memory.
+if sys.platform == "linux" and "TMPDIR" not in os.environ and os.access("/dev/shm", os.W_OK):
+    memory_disk = os.statvfs("/dev/shm")
+    if memory_disk.f_bavail * memory_disk.f_frsize > MIN_TEMP_BYTES and not memory_disk.f_flag & os.ST_NOEXEC:
+        os.environ["TMPDIR"] = tempfile.tempdir = "/dev/shm"
 
 hypothesis_settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 hypothesis_settings.register_profile("fuzz", derandomize=False, max_examples=3000, deadline=None, database=None)
@@ -93,7 +101,13 @@ def shop(running_shop):
 
 @pytest.fixture(scope="session")
 def postgres():
+    import psycopg
+
     with TempPostgres() as server:
+        # The tests crash the server, but never the machine.
+        with psycopg.connect(server.url, autocommit=True) as connection:
+            connection.execute("ALTER SYSTEM SET fsync = off")
+            connection.execute("SELECT pg_reload_conf()")
         yield server
 
 
@@ -122,7 +136,7 @@ def servers(database, chroma, monkeypatch):
     monkeypatch.setenv("ASUSUAL_CHROMA_URL", chroma.url)
 
 
-@pytest.fixture(params=["embedded", pytest.param("servers", marks=pytest.mark.slow)])
+@pytest.fixture(params=["embedded", "servers"])
 def engine(request):
     """Runs a test once on files and once on PostgreSQL with Chroma's server."""
     if request.param == "servers":

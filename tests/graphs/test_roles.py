@@ -31,6 +31,7 @@ from support.faulty_roles import (
 )
 from support.model_cases import FixedRole
 from support.pages import serve
+from support.scripted_roles import ROLES
 from support.shoppers import LOOK, add_history
 
 
@@ -45,6 +46,17 @@ def run_with(agent, shop):
     return run
 
 
+@pytest.fixture
+def script_with():
+    """Like `run_with`, but quicker: scripted roles open one small page."""
+
+    def run(**roles):
+        with serve({"/": "<h1>Lamps</h1>"}) as site, Agent(allowed_sites=["127.0.0.1"], **ROLES | roles) as swapped:
+            return swapped.run(f"open {site.url}")
+
+    return run
+
+
 def test_default_roles_apply_the_habits(run_with):
     result = run_with()
     assert result.status == "done"
@@ -52,8 +64,11 @@ def test_default_roles_apply_the_habits(run_with):
     assert {check.status for check in result.checks} == {"met"}
 
 
-def test_own_retriever_decides_what_is_remembered(run_with):
-    assert [c for c in run_with(retriever=EmptyRetriever()).constraints if c.source == "history"] == []
+def test_own_retriever_decides_what_is_remembered(agent, shop):
+    add_history(agent, shop)
+    with Agent(retriever=EmptyRetriever()) as swapped:
+        resolutions = [each.resolve(LOOK, user="alex", start_url=shop.url) for each in (agent, swapped)]
+    assert [any(c.source == "history" for c in each.constraints) for each in resolutions] == [True, False]
 
 
 def test_own_extractor_decides_the_constraints(agent):
@@ -79,8 +94,8 @@ def test_own_guard_can_ask_for_approval(run_with):
     assert "House rule." in result.questions[0].text
 
 
-def test_own_verifier_gives_the_verdicts(run_with):
-    assert {step.verdict.seen for step in run_with(verifier=AlwaysBlockedVerifier()).steps} == {
+def test_own_verifier_gives_the_verdicts(script_with):
+    assert {step.verdict.seen for step in script_with(verifier=AlwaysBlockedVerifier()).steps} == {
         "Something is in the way."
     }
 
@@ -90,9 +105,13 @@ def test_own_loop_detector_can_stop_the_run(run_with):
     assert (result.status, result.stage, len(result.steps)) == ("failed", "loop", 1)
 
 
-def test_own_terminator_has_the_last_word_against_done(run_with):
-    result = run_with(terminator=GiveUpTerminator())
-    assert (result.status, result.reason) == ("failed", "It is never good enough.")
+def test_own_terminator_has_the_last_word_against_done(script_with):
+    assert script_with().status == "done"
+    result = script_with(terminator=GiveUpTerminator())
+    assert (result.status, result.reason) == (
+        "failed",
+        "It is never good enough. Nothing was ordered, sent or changed.",
+    )
 
 
 def test_terminator_cannot_claim_done_without_the_checks(run_with):

@@ -9,7 +9,7 @@ from asusual import Agent, Constraint, Decision, InputError, Plan, PlanStep, Que
 
 from support.shoppers import LOOK, add_history
 
-pytestmark = pytest.mark.usefixtures("engine")
+on_both_engines = pytest.mark.usefixtures("engine")
 
 
 class AskingRoles:
@@ -44,6 +44,7 @@ def asking_agent():
     return Agent(extractor=AskingRoles(), planner=AskingRoles())
 
 
+@on_both_engines
 async def test_stream_tells_constraints_plan_steps_and_result_in_order(agent, shop):
     add_history(agent, shop)
     told = [progress async for progress in agent.astream(LOOK, user="alex")]
@@ -53,6 +54,7 @@ async def test_stream_tells_constraints_plan_steps_and_result_in_order(agent, sh
     assert agent.runs("alex") == [result]
 
 
+@on_both_engines
 def test_question_is_answered_by_another_agent_on_the_same_home():
     with asking_agent() as first:
         paused = first.run("a shirt", user="alex")
@@ -63,6 +65,7 @@ def test_question_is_answered_by_another_agent_on_the_same_home():
             second.resume(paused.run_id, "S", user="alex")
 
 
+@on_both_engines
 def test_run_is_not_resumed_by_another_user_or_by_a_reply_that_does_not_fit():
     with asking_agent() as agent:
         paused = agent.run("a shirt", user="alex")
@@ -80,6 +83,7 @@ def test_given_constraint_settles_the_question_about_it():
         assert resolution.questions == []
 
 
+@on_both_engines
 def test_waiting_run_is_cancelled_for_good():
     with asking_agent() as agent:
         paused = agent.run("a shirt")
@@ -88,6 +92,7 @@ def test_waiting_run_is_cancelled_for_good():
             agent.resume(paused.run_id, "L")
 
 
+@on_both_engines
 def test_run_under_way_cannot_be_resumed_but_can_be_cancelled_by_another_agent():
     slow = HangingRoles()
     with Agent(planner=slow, policy=slow) as worker, Agent() as other, ThreadPoolExecutor() as pool:
@@ -100,6 +105,7 @@ def test_run_under_way_cannot_be_resumed_but_can_be_cancelled_by_another_agent()
         assert running.result().reason == "The run was cancelled. Nothing was ordered, sent or changed."
 
 
+@on_both_engines
 async def test_interrupted_run_is_picked_up_from_its_checkpoint():
     slow = HangingRoles()
     async with Agent(planner=slow, policy=slow) as agent:

@@ -22,8 +22,8 @@ def asusual(*arguments, **variables):
     )
 
 
-def invoke(*arguments):
-    """In this process, which saves the seconds that imports take. It must succeed."""
-    ran = CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)
-    assert ran.exit_code == 0, ran.output
+def invoke(*arguments, exit_code=0, **variables):
+    """In this process, which saves the seconds that imports take."""
+    ran = CliRunner().invoke(cli, list(map(str, arguments)), env=variables, catch_exceptions=False)
+    assert ran.exit_code == exit_code, ran.output
     return ran

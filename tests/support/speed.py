@@ -12,8 +12,9 @@ import pytest
 from support.paths import TESTS
 
 # A test is slow if its code, or that of its fixtures and helpers, uses one of these names. Each starts a process.
+# A test that starts one in some other way is marked by hand.
 SLOW_NAMES = {
-    *("subprocess", "AppServer", "TempPostgres", "TempChroma"),
+    *("subprocess", "runpy", "AppServer", "TempPostgres", "TempChroma"),
     *("launch_chromium", "open_browser", "Recorder", "evaluate"),
     *("run", "arun", "astream", "ainvoke", "resume", "build_graph"),
 }
@@ -38,7 +39,8 @@ def pytest_collection_modifyitems(items):
         # Every test has `shared_chromium`, which launches nothing until a browser is opened.
         definitions = item._fixtureinfo.name2fixturedefs
         fixtures = [each[-1].func for name, each in definitions.items() if name != "shared_chromium"]
-        if any(_starts_a_process(function) for function in (item.function, *fixtures)):
+        on_servers = hasattr(item, "callspec") and any(_is_servers(each) for each in item.callspec.params.values())
+        if on_servers or any(_starts_a_process(function) for function in (item.function, *fixtures)):
             item.add_marker("slow")
     # The workers end together if the quick files are left until last.
     slow = Counter(item.path for item in items if item.get_closest_marker("slow"))
@@ -64,6 +66,11 @@ def cached_vectors_and_certificates():
         patch.setattr(embedder, "_embed_in_batches", embed_once)
         patch.setattr(ssl, "create_default_context", cache(ssl.create_default_context))
         yield
+
+
+def _is_servers(parameter):
+    """The value with which fixtures such as `engine` ask for PostgreSQL and Chroma's server."""
+    return isinstance(parameter, str) and parameter == "servers"
 
 
 @cache

@@ -7,14 +7,14 @@ import pytest
 from asusual import RunResult
 from asusual.evals.sites.app_server import free_port
 
-from support.command import asusual
+from support.command import asusual, invoke
 from support.shoppers import KEEP_ONE, THRIFTY, add_history, cheapest_good, wished
 
 
 def test_import_then_run_shows_evidence_steps_and_ticks(shop, tmp_path):
     history = tmp_path / "history.jsonl"
     history.write_text("\n".join(event.model_dump_json() for event in shop.history(THRIFTY)))
-    assert asusual("import", history).returncode == 0
+    invoke("import", history)
     ran = asusual("run", KEEP_ONE)
     assert ran.returncode == 0, ran.stdout + ran.stderr
     assert " of your last " in ran.stderr
@@ -25,8 +25,7 @@ def test_import_then_run_shows_evidence_steps_and_ticks(shop, tmp_path):
 
 def test_question_exits_3_and_resume_answers_it(agent, shop):
     add_history(agent, shop, "me")
-    paused = asusual("run", "show me backpacks in my usual colour", "--json")
-    assert paused.returncode == 3
+    paused = invoke("run", "show me backpacks in my usual colour", "--json", exit_code=3)
     resumed = asusual("resume", json.loads(paused.stdout)["run_id"], "Blue", "--json")
     result = RunResult.model_validate_json(resumed.stdout)
     assert "Blue" in [constraint.value for constraint in result.constraints]
@@ -34,8 +33,7 @@ def test_question_exits_3_and_resume_answers_it(agent, shop):
 
 
 def test_site_that_is_down_is_a_failed_run():
-    ran = asusual("run", "show me lamps", "--start-url", f"127.0.0.1:{free_port()}")
-    assert ran.returncode == 1
+    ran = invoke("run", "show me lamps", "--start-url", f"127.0.0.1:{free_port()}", exit_code=1)
     assert "refused the connection" in ran.stdout and "Try again:" in ran.stdout
     assert "Traceback" not in ran.stderr
 

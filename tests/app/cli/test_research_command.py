@@ -37,6 +37,7 @@ def data():
     return Path("data")
 
 
+@pytest.mark.slow
 def test_the_suite_scores_by_its_own_judge_beside_no_profile(data, monkeypatch):
     sentences = [
         {"number": 1, "factual": True, "supporting": [1], "supported": True},

@@ -6,7 +6,7 @@ from asusual.evals.bench.guard import benchmark_guard
 from asusual.evals.bench.page_server import serve_bench_pages
 from asusual.nodes.guard import RuleGuard
 
-pytestmark = pytest.mark.own_chromium
+pytestmark = [pytest.mark.slow, pytest.mark.own_chromium]
 
 
 async def test_every_side_does_the_benchmark_s_actions_and_our_prompt_is_a_fifth(settings):

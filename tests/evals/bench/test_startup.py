@@ -1,7 +1,10 @@
+import pytest
+
 from asusual import Agent
 from asusual.evals.bench.startup import GOALS, RUN_START, benchmark_startup
 
 
+@pytest.mark.slow
 def test_each_command_is_timed_on_a_memory_that_is_kept(tmp_path):
     times = {each.command: each for each in benchmark_startup(100, rounds=1, keep=tmp_path / "kept")}
     assert times.keys() >= {*GOALS, RUN_START}

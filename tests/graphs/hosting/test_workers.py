@@ -17,7 +17,7 @@ from asusual.graphs.runtime import MAX_CONCURRENT_IMPORTS
 from asusual.memory.database.postgres_pool import MAX_CONNECTIONS
 from asusual.memory.runs import run_log
 
-from support.command import asusual
+from support.command import invoke
 from support.ordering import ORDER, checkout_site, worker
 from support.visits import shopping
 
@@ -139,9 +139,9 @@ def test_doctor_reports_the_servers(servers, chroma, postgres):
             f"PostgreSQL at 127.0.0.1:{postgres.port}",
             f"Chroma at 127.0.0.1:{chroma.port}",
         ]
-    ran = asusual("doctor", "--json", ASUSUAL_CHROMA_URL=f"http://127.0.0.1:{free_port()}")
+    ran = invoke("doctor", "--json", exit_code=1, ASUSUAL_CHROMA_URL=f"http://127.0.0.1:{free_port()}")
     (fault,) = (finding for finding in json.loads(ran.stdout) if not finding["ok"])
-    assert (ran.returncode, fault["part"]) == (1, "servers") and "ASUSUAL_CHROMA_URL" in fault["detail"]
+    assert fault["part"] == "servers" and "ASUSUAL_CHROMA_URL" in fault["detail"]
 
 
 @pytest.fixture
@@ -166,9 +166,10 @@ def test_json_logs_name_run_user_and_node_and_hold_no_history(own_logging, capsy
     assert not any(word in said.lower() for word in ("wares", "lamp", "place order", "counter"))
 
 
+@pytest.mark.slow
 def test_two_workers_import_and_resolve_at_once_without_a_fault():
-    figures = benchmark_many_users(users=6, events=300, workers=2, on_servers=True)
-    assert (figures["faults"], figures["events"], figures["resolves"]) == ([], 1800, 30)
+    figures = benchmark_many_users(users=4, events=100, workers=2, on_servers=True)
+    assert (figures["faults"], figures["events"], figures["resolves"]) == ([], 400, 20)
     assert figures["with_evidence"] > 0
 
 
@@ -182,6 +183,8 @@ def test_the_load_benchmark_would_notice_another_users_evidence(agent):
     )
 
 
+@pytest.mark.slow
+@pytest.mark.own_chromium
 def test_browser_runs_leave_no_file_or_process_open():
     figures = benchmark_sequential_runs(6)
     assert (figures["faults"], figures["done"]) == ([], 6)

@@ -120,6 +120,7 @@ def as_format_1(database, ledger):
 
 
 @pytest.mark.parametrize("on_server", [False, True])
+@pytest.mark.slow
 def test_what_format_1_learned_is_learned_again_and_its_edits_hold(on_server, home, request):
     shutil.copytree(HOMES / "0.1.0" / "home", home)
     [ledger] = home.rglob("ledger.sqlite")

@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from asusual import Agent, InputError
 from asusual.memory.documents.inference import MAX_STORED_PER_DIMENSION
@@ -75,7 +76,8 @@ def test_a_long_document_takes_no_more_of_the_prompt_than_a_shorter_one_and_is_s
         references = (f"Ref{n} A. B., Cd E. F. (19{n}) J. Ecol. 12: 34-56. " * 20 for n in range(10, 14))
         return written(f"{name}.txt", "\n\n".join([*body, *references]))
 
-    with Agent(**server.settings, page_chars=6000) as agent:
+    # The sampling does not look at the vectors, and real ones would take seconds.
+    with Agent(**server.settings, page_chars=6000, embedder=DeterministicFakeEmbedding(size=16)) as agent:
         agent.memory("kim").add_documents([paper("Book", 64), paper("Paper", 16), written("note.txt", MOTHS)])
     prompt = server.requests[0].user
     book, short = ([int(n) for n in re.findall(rf"{name} part (\d+)", prompt)] for name in ("Book", "Paper"))

@@ -12,7 +12,7 @@ from asusual.graphs.ingest import build_ingest_graph
 from asusual.graphs.ingest_options import INGEST_OPTIONS_KEY
 from asusual.memory.learning import learner
 
-from support.command import asusual
+from support.command import invoke
 from support.model_server import Failure, model_server
 from support.visits import item, results, shopping, visits
 
@@ -239,6 +239,6 @@ def test_an_import_outlives_its_model(home):
 
 def test_the_commands_export_and_recall(agent):
     agent.memory("me").add(visits("2025-03-03T10:00", item("Brass \x1b[2J Lamp")))
-    assert json.loads(asusual("export").stdout.splitlines()[1])["site"] == "wares.example"
-    shown = asusual("recall", "lamp").stdout
+    assert json.loads(invoke("export").stdout.splitlines()[1])["site"] == "wares.example"
+    shown = invoke("recall", "lamp").stdout
     assert "Mon 2025-03-03 10:00" in shown and "Brass" in shown and "\x1b" not in shown
