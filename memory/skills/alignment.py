@@ -135,7 +135,9 @@ def align_actions(occurrences: Sequence[Sequence[RecordedAction]], slots: SlotCo
 def _build_step(actions: list[RecordedAction | None], slots: SlotCollector) -> SkillStep:
     present = [action for action in actions if action]
     first, groups = present[0], [action.group if action else None for action in actions]
-    step = SkillStep(kind=first.kind, role=first.role, name=first.name, place=first.place)
+    step = SkillStep(kind=first.kind, role=first.role, name=first.name)
+    if first.kind == "type":
+        step.place = first.place  # other controls are told apart by their full names
     step.submit = bool(recent_majority([action.submit for action in present]))
     step.group = recent_majority([action.group for action in present])
     if len({*filter(None, groups)}) > 1 and all(action.group for action in present) and not step.group:

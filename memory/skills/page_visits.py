@@ -34,7 +34,7 @@ class RecordedAction:
     value: str | None = None
     submit: bool = False
     place: int = 0
-    """Which of several fields with this name it is, from 0."""
+    """Which of several controls with this name it is, from 0, ignoring any number that ends the name."""
 
     @property
     def key(self) -> tuple[str, str, int]:
@@ -183,12 +183,18 @@ def _build_actions(events: list[Event]) -> list[RecordedAction]:
         elif event.action in ("click", "submit") and not (last and (last.kind, last.name) == ("click", name)):
             actions.append(RecordedAction("click", role, name, event, group))
     actions = [action for action in actions if action.kind != "click" or action.role not in _FIELD_OR_MENU_ROLES]
-    return [
-        replace(action, place=sum(earlier.key == action.key for earlier in actions[:index]))
-        if action.kind == "type"
-        else action
-        for index, action in enumerate(actions)
-    ]
+    return [replace(action, place=_place_of(action, actions[:index])) for index, action in enumerate(actions)]
+
+
+def _place_of(action: RecordedAction, earlier: list[RecordedAction]) -> int:
+    """Numbers the controls that would otherwise share a key, such as "Seat 12" and "Seat 13"."""
+    if action.is_link:
+        return 0  # "Page 2" and then "Page 3" are one step, of which the last counts
+    names = [other.name.casefold() for other in earlier if other.key == action.key]
+    if action.kind == "type":
+        return len(names)
+    name = action.name.casefold()
+    return list(dict.fromkeys([*names, name])).index(name)
 
 
 def _opened_menu(last: RecordedAction, role: str | None, group: str | None) -> bool:

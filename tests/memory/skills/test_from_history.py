@@ -143,3 +143,10 @@ def test_no_view_is_learned_without_a_link_that_always_follows_and_leaves_no_tra
 
     assert views()
     assert not views(("click", "link", "Mine"), ("/beds?order=age", "Beds | Plots"))
+
+
+def test_controls_whose_names_differ_only_by_a_number_are_separate_steps():
+    seats = [("check", "checkbox", "Seat 12"), ("check", "checkbox", "Seat 13"), ("click", "button", "Save")]
+    events = [event for day in (1, 2, 3) for event in episode_events(day, BASE, ("/seats", "Seats"), *seats)]
+    (skill,) = [skill for skill in learned(events) if skill.changes_site]
+    assert [(step.name, step.place) for step in skill.steps[1:]] == [("Seat 12", 0), ("Seat 13", 0), ("Save", 0)]
