@@ -185,7 +185,7 @@ class ControlUse:
             or _cached_vocabulary_match(self.name[: count.start()], "url.filter.words")
         ):
             return self
-        if split_words(self.name)[-2] in _bound_words():
+        if not _bound_words().isdisjoint(split_words(self.name)[-2:-1]):
             return self
         return replace(self, name=self.name[: count.start()])
 

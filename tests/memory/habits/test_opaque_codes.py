@@ -121,3 +121,9 @@ def test_a_run_takes_the_label_from_the_page_that_it_works_on(agent):
         agent.memory().add(it.model_copy(update={"url": it.url.replace("https:", "http:")}) for it in events)
         assert agent.run(f"show me rugs on {host}").status == "done"
     assert [(habit.key, habit.value, habit.opaque) for habit in agent.memory().habits()] == [("wood", "Oak", False)]
+
+
+def test_a_label_of_symbols_and_a_count_is_no_error():
+    link = Element(id=1, role="link", name="(★★★★) 12", href=f"{LIST}&wf=4410023")
+    labels = find_code_labels(Page(url=LIST, elements=[link]), {CODE}, {CODE})
+    assert [label.label for label in labels] == ["(★★★★)"]
