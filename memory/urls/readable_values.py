@@ -85,7 +85,7 @@ def _parse_bound_or_range(name: ParamName, raw: str, op: ConstraintOp) -> Readab
 
 
 def _format_sort_order(key: str, name: ParamName, raw: str, operator: str) -> str:
-    direction = next(iter(word_set("url.sort.directions") & (name.words | {operator.lower()})), "")
+    direction = min(word_set("url.sort.directions") & (name.words | {operator.lower()}), default="")
     if key == SORT_DIRECTION_KEY:
         if raw.lower() in word_set("url.yes"):
             return direction or "reversed"
