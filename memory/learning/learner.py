@@ -17,7 +17,8 @@ from asusual.memory.database.events import NO_EPISODE
 from asusual.memory.database.sites import ALL_SITES
 from asusual.memory.episodes.grouping import group_into_episodes
 from asusual.memory.episodes.segments import SESSION_TIMEOUT, split_into_segments
-from asusual.memory.habits.learn import SiteHabits, generalise_habits, learn_site
+from asusual.memory.habits.cross_site import generalise_habits
+from asusual.memory.habits.learn import SiteHabits, learn_site
 from asusual.memory.habits.opaque_codes.store import CodeLabelStore
 from asusual.memory.learning.quarantine import SessionQuarantine, SiteSession, split_into_sessions
 from asusual.memory.skills.from_history import learn_skills

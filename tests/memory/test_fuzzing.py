@@ -13,7 +13,8 @@ from asusual.core.errors import HistoryFileError
 from asusual.core.events import Target
 from asusual.memory.episodes.grouping import group_into_episodes
 from asusual.memory.episodes.segments import split_into_segments
-from asusual.memory.habits.learn import generalise_habits, learn_site
+from asusual.memory.habits.cross_site import generalise_habits
+from asusual.memory.habits.learn import learn_site
 from asusual.memory.importers.detect import open_history_text
 from asusual.memory.ingestion.redaction import redact_event
 from asusual.memory.urls.editing import search_url_template, url_has_choice, url_with_choice, url_without_choice

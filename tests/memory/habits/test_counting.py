@@ -3,8 +3,9 @@ import random
 import pytest
 
 from asusual.core.vocabulary.meanings import parse_keep_destination, parse_sort_order
+from asusual.memory.habits.cross_site import generalise_habits
 from asusual.memory.habits.dominant_values import find_dominant_values
-from asusual.memory.habits.learn import generalise_habits, learn_site
+from asusual.memory.habits.learn import learn_site
 from asusual.memory.habits.scope import habit_applies_to
 from asusual.memory.habits.wording import format_habit, format_habit_evidence
 from asusual.nodes.common.habits import MIN_ALLUDED_CONFIDENCE, MIN_UNSPOKEN_CONFIDENCE

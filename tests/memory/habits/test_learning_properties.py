@@ -2,7 +2,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from asusual.core.habits import Habit
-from asusual.memory.habits.learn import generalise_habits, learn_site
+from asusual.memory.habits.cross_site import generalise_habits
+from asusual.memory.habits.learn import learn_site
 from asusual.memory.habits.wording import format_habit
 
 from support.segments import SITE, act, daily_segments

@@ -5,7 +5,8 @@ from urllib.parse import unquote_plus, urlsplit
 
 import pytest
 
-from asusual.memory.habits.learn import generalise_habits, learn_site
+from asusual.memory.habits.cross_site import generalise_habits
+from asusual.memory.habits.learn import learn_site
 
 from support.segments import PAUSE, SITE, click, daily_segments, fill, real_urls, select
 
