@@ -1,4 +1,4 @@
-"""Judges an action by the pages before and after it, and by what the browser saw on the network."""
+"""Decides whether an action worked, from the pages before and after it and from the requests that the browser saw."""
 
 import re
 from urllib.parse import unquote_plus, urlsplit
@@ -30,7 +30,10 @@ MAX_QUOTE_CHARS = 160  # a verdict goes into prompts and onto one line of a term
 
 
 class EffectVerifier:
-    """`blocked` means that the action was not carried out; after any other verdict it may have been."""
+    """Looks for each kind of failure in turn, and then compares the page with what the action expected.
+
+    `blocked` means that the action was not carried out. After any other verdict, it may have been.
+    """
 
     async def verify(self, action: Action, before: Page, after: Page) -> Verdict:
         return (
@@ -43,10 +46,11 @@ class EffectVerifier:
 
 
 def _detect_browser_refusal(action: Action, before: Page, after: Page) -> Verdict | None:
+    """Detects an action that the browser could not carry out, or that a confirmation dialog held up."""
     effect = after.effect
     if effect.refused:
         cause = effect.detail or REFUSAL_MESSAGES[effect.refused]
-        if any(map(has_succeeded, _real_writes(before, after))):
+        if _any_write_succeeded(before, after):
             return Verdict(outcome="wrong_effect", seen=f"the site took the request, but then: {cause}")
         is_off_limits = effect.refused == "not_allowed" and action.kind == "navigate"
         return Verdict(outcome="blocked", seen=cause, cause="site_not_allowed" if is_off_limits else None)
@@ -56,62 +60,68 @@ def _detect_browser_refusal(action: Action, before: Page, after: Page) -> Verdic
 
 
 def _detect_access_wall(action: Action, before: Page, after: Page) -> Verdict | None:
+    """Detects a bot wall, or a demand to sign in that the action did not ask for."""
     if after.wall:
         return Verdict(outcome="blocked", seen=after.wall, cause="bot_wall")
-    if (
-        contains_listed_phrase(f"{after.title} {after.heading}", "obstacles.captcha")
-        and not after.items
-        and _url_changed(before, after)
-    ):
+    names_captcha = contains_listed_phrase(f"{after.title} {after.heading}", "obstacles.captcha")
+    if names_captcha and not after.items and _url_changed(before, after):
         return Verdict(outcome="blocked", seen="the site asks for proof that a person is there", cause="bot_wall")
+
     control = before.element(action.element)
-    aim = f"{control.name} {control.href or ''}" if control else action.value or ""
-    if (
-        _asks_to_sign_in(after)
-        and not _asks_to_sign_in(before)
-        and not contains_listed_phrase(aim, "obstacles.sign_in_or_account")
-    ):
+    target = f"{control.name} {control.href or ''}" if control else action.value or ""
+    if contains_listed_phrase(target, "obstacles.sign_in_or_account"):
+        return None  # the action was meant to lead to the sign-in
+    if _asks_to_sign_in(after) and not _asks_to_sign_in(before):
         return Verdict(outcome="blocked", seen="the site asks to sign in first", cause="sign_in")
-    if action.expect.kind == "accepted" and not (
-        contains_listed_phrase(aim, "obstacles.sign_in_or_account") or _url_changed(before, after)
-    ):
-        plea = next(
-            (alert for alert in new_alerts(before, after) if contains_listed_phrase(alert, "obstacles.sign_in")), None
-        )
-        if plea and not any(map(has_succeeded, _real_writes(before, after))):
-            return Verdict(outcome="blocked", seen=f"the page says {_quoted(plea)}", cause="sign_in")
+    if action.expect.kind == "accepted" and not _url_changed(before, after):
+        alerts = new_alerts(before, after)
+        message = next((alert for alert in alerts if contains_listed_phrase(alert, "obstacles.sign_in")), None)
+        if message and not _any_write_succeeded(before, after):
+            return Verdict(outcome="blocked", seen=f"the page says {_quoted(message)}", cause="sign_in")
     return None
 
 
 def _asks_to_sign_in(page: Page) -> bool:
-    passwords = [each for each in page.elements if each.input_type == "password" and not each.hidden]
-    named = f"{page.title} {page.heading} {urlsplit(page.url).path}"
+    passwords = [field for field in page.elements if field.input_type == "password" and not field.hidden]
+    page_name = f"{page.title} {page.heading} {urlsplit(page.url).path}"
     return bool(passwords) and (
-        passwords[0].region == "dialog" or contains_listed_phrase(named, "obstacles.sign_in_or_account")
+        passwords[0].region == "dialog" or contains_listed_phrase(page_name, "obstacles.sign_in_or_account")
     )
 
 
 def _detect_site_error(action: Action, before: Page, after: Page) -> Verdict | None:
+    """Detects a page that failed to load, an error page, or a request that the site answered with an error."""
     if after.error:
         return Verdict(outcome="error_page", seen=after.error, cause="site_down")
-    # A page that came with a bad status and works anyway is not broken again by each action on it.
-    loaded = action.kind == "navigate" or before.status != after.status or before.title != after.title
-    if after.status and after.status >= FIRST_ERROR_STATUS and (loaded or _failed_exchanges(before, after)):
+    failures = _failed_exchanges(before, after)
+    # Some pages come with an error status and work anyway, so the status counts only when the page is loaded.
+    was_loaded = action.kind == "navigate" or before.status != after.status or before.title != after.title
+    if after.status and after.status >= FIRST_ERROR_STATUS and (was_loaded or failures):
         return _verdict_for_status(after.status)
-    if (loaded or _url_changed(before, after)) and not after.items and (title := _error_title(after)):
+    if (was_loaded or _url_changed(before, after)) and not after.items and (title := _error_title(after)):
         return Verdict(outcome="error_page", seen=f"the page says {_quoted(title)}", cause="site_down")
-    failures, writes = _failed_exchanges(before, after), _real_writes(before, after)
-    # One write that went through may be a report on the visitor, so it does not make up for one that failed.
-    lost = [write for write in writes if not has_succeeded(write)]
-    silent = any(write.status for write in lost) and not (
-        _describe_new_alert(before, after) or _url_changed(before, after)
-    )
-    if lost and action.expect.kind == "accepted" and (lost == writes or silent):
-        status = next((write.status for write in lost if write.status), None)
-        unanswered = Verdict(outcome="error_page", seen="the site did not answer", cause="site_down")
-        return _verdict_for_status(status) if status else unanswered
+    if action.expect.kind == "accepted" and (verdict := _detect_failed_write(before, after)):
+        return verdict
     if failures and content_fingerprint(before) == content_fingerprint(after):
         return _verdict_for_status(failures[-1].status or 0)
+    return None
+
+
+def _detect_failed_write(before: Page, after: Page) -> Verdict | None:
+    """Detects that no write succeeded, or that one got an error and the page showed no new message or URL.
+
+    A write that succeeded does not make up for one that failed, because it may be an unrecognised analytics beacon.
+    """
+    writes = _real_writes(before, after)
+    failed = [write for write in writes if not has_succeeded(write)]
+    if not failed:
+        return None
+    status = next((write.status for write in failed if write.status), None)
+    page_responded = _describe_new_alert(before, after) or _url_changed(before, after)
+    if status and (failed == writes or not page_responded):
+        return _verdict_for_status(status)
+    if failed == writes:
+        return Verdict(outcome="error_page", seen="the site did not answer", cause="site_down")
     return None
 
 
@@ -123,36 +133,43 @@ def _verdict_for_status(status: int) -> Verdict:
 
 
 def _error_title(page: Page) -> str | None:
-    """A title that says nothing but that there was an error, unlike an article about one."""
+    """Returns the heading or title if it only names an error. The title of an article about one does not count."""
     titles, fillers = word_list("messages.error_titles"), word_list("messages.error_fillers")
     for text in (page.heading, split_title(page.title)[0]):
-        bare = tuple(word for word in split_words(text) if word not in fillers)
-        if any(split_words(title) in (split_words(text), bare) for title in titles):
+        without_fillers = tuple(word for word in split_words(text) if word not in fillers)
+        if any(split_words(title) in (split_words(text), without_fillers) for title in titles):
             return text
     return None
 
 
 def _detect_error_message(action: Action, before: Page, after: Page) -> Verdict | None:
-    """An error message that the action brought up. One that was there already counts if the site said it again."""
-    sent = bool(_real_writes(before, after))
-    if not (sent or action.expect.kind == "accepted" or after.effect.alert or not _url_changed(before, after)):
+    """Detects an error message that the action brought up.
+
+    A message that was already there counts if the action sent a write and the page stayed exactly the same.
+    """
+    sent_write = bool(_real_writes(before, after))
+    if not (sent_write or action.expect.kind == "accepted" or after.effect.alert or not _url_changed(before, after)):
         return None  # the notices of a page just opened are not about the action
     if action.kind in ("type", "edit") and not action.submit:
-        return None  # forms complain of their other fields while they are being filled in
-    again = sent and after.alerts == before.alerts and content_fingerprint(before) == content_fingerprint(after)
-    fresh = [alert for alert in after.alerts if again or alert not in before.alerts]
-    names = [before.heading, *(item.title for item in before.items)]
-    for message in filter(None, (after.effect.alert, *fresh)):
-        own_words = message
-        for name in filter(None, names):
-            own_words = own_words.replace(name, " ")
-        if is_failure_message(own_words, action) and not contains_listed_phrase(own_words, "messages.not_failure"):
+        return None  # forms show errors for their other fields while they are being filled in
+    is_repeated = (
+        sent_write and after.alerts == before.alerts and content_fingerprint(before) == content_fingerprint(after)
+    )
+    alerts = [alert for alert in after.alerts if is_repeated or alert not in before.alerts]
+    titles = [before.heading, *(item.title for item in before.items)]
+    for message in filter(None, (after.effect.alert, *alerts)):
+        # An item's title may contain a word such as "error".
+        wording = message
+        for title in filter(None, titles):
+            wording = wording.replace(title, " ")
+        if is_failure_message(wording, action) and not contains_listed_phrase(wording, "messages.not_failure"):
             return Verdict(outcome="wrong_effect", seen=f"the page says {_quoted(message)}")
     return None
 
 
 def _verify_expectation(action: Action, before: Page, after: Page) -> Verdict:
-    kind, wanted = action.expect.kind, action.expect.value
+    """Compares the page with `action.expect`, once no failure has been detected."""
+    kind, expected = action.expect.kind, action.expect.value
     change = _describe_change(before, after)
     if action.kind == "read":
         return Verdict(outcome="worked", seen="the page was read")
@@ -160,124 +177,138 @@ def _verify_expectation(action: Action, before: Page, after: Page) -> Verdict:
         return Verdict(outcome="worked", seen=change or "")
     if action.kind == "edit":
         return _verify_edit(action, before, after)
-    if (
-        action.kind == "drag"
-        and not change
-        and (after.effect.stored or any(map(has_succeeded, _real_writes(before, after))))
-    ):
+    if action.kind == "drag" and not change and (after.effect.stored or _any_write_succeeded(before, after)):
         return Verdict(outcome="worked", seen="the site took the move")
     if kind == "accepted":
-        if any(map(has_succeeded, _real_writes(before, after))):
-            return Verdict(outcome="worked", seen=_describe_new_alert(before, after) or "the site took the request")
-        if after.effect.stored and change:
-            return Verdict(outcome="worked", seen=change)
-        if _form_was_not_submitted(action, before, after):
-            return Verdict(outcome="no_effect", seen="its form was not sent")
-        return _build_verdict(change, None, "nothing was sent and nothing changed")
+        return _verify_accepted(action, before, after, change)
     if kind in ("value", "checked", "unchecked"):
         return _verify_control_state(action, before, after, change)
-    if kind == "url" and wanted:
-        if not _url_matches(after.url, wanted):
-            return _build_verdict(None, change, f"the address is {after.url}")
+    if kind == "url" and expected:
+        if not _url_matches(after.url, expected):
+            return _missed_expectation(f"the address is {after.url}", changed=bool(change))
         if not change and not _url_changed(before, after) and action.kind == "navigate":
             return Verdict(outcome="worked", seen="the page was open already")
-    if kind == "text" and wanted:
-        if not _page_shows_text(after, wanted):
-            return _build_verdict(None, change, f"the page does not show {_quoted(wanted)}")
-        change = change and f"the page shows {_quoted(wanted)}"
-    return _build_verdict(
-        change, None, "only the address changed" if _url_changed(before, after) else "nothing changed"
-    )
+    if kind == "text" and expected:
+        if not _page_shows_text(after, expected):
+            return _missed_expectation(f"the page does not show {_quoted(expected)}", changed=bool(change))
+        if change:
+            return Verdict(outcome="worked", seen=f"the page shows {_quoted(expected)}")
+    return _worked_if_changed(change, "only the address changed" if _url_changed(before, after) else "nothing changed")
+
+
+def _verify_accepted(action: Action, before: Page, after: Page, change: str | None) -> Verdict:
+    if _any_write_succeeded(before, after):
+        return Verdict(outcome="worked", seen=_describe_new_alert(before, after) or "the site took the request")
+    if after.effect.stored and change:
+        return Verdict(outcome="worked", seen=change)
+    if _form_was_not_submitted(action, before, after):
+        return Verdict(outcome="no_effect", seen="its form was not sent")
+    return _worked_if_changed(change, "nothing was sent and nothing changed")
 
 
 def _form_was_not_submitted(action: Action, before: Page, after: Page) -> bool:
-    """A POST form is still there, and the site heard nothing: whatever else changed did so by itself."""
+    """Returns whether a POST form is still there and no request was made, so that any change had another cause."""
     control = before.element(action.element)
     if control is None or not control.posts:
         return False
     if _real_exchanges(before, after) or _describe_new_alert(before, after) or _url_changed(before, after):
         return False
     # Adverts bring links; a drawer or dialog that the click opened brings other controls too.
-    then, now = (sum(each.role != "link" and not each.hidden for each in page.elements) for page in (before, after))
-    return then == now and _find_control_after(action, before, after) is not None
+    count_before, count_after = (
+        sum(e.role != "link" and not e.hidden for e in page.elements) for page in (before, after)
+    )
+    return count_before == count_after and _find_control_after(action, before, after) is not None
 
 
-def _build_verdict(success: str | None, other_change: str | None, miss: str) -> Verdict:
-    if success:
-        return Verdict(outcome="worked", seen=success)
-    return Verdict(outcome="wrong_effect" if other_change else "no_effect", seen=miss)
+def _worked_if_changed(change: str | None, otherwise: str) -> Verdict:
+    return Verdict(outcome="worked", seen=change) if change else Verdict(outcome="no_effect", seen=otherwise)
+
+
+def _missed_expectation(seen: str, *, changed: bool) -> Verdict:
+    """Returns `wrong_effect` if something else changed instead, and `no_effect` if nothing did."""
+    return Verdict(outcome="wrong_effect" if changed else "no_effect", seen=seen)
 
 
 def _verify_edit(action: Action, before: Page, after: Page) -> Verdict:
-    """The field must hold what it held, with just that passage replaced or added."""
-    was, now = before.element(action.element), _find_control_after(action, before, after)
-    if was is None or now is None:
-        return _build_verdict(None, _describe_change(before, after), "the field is no longer on the page")
-    old, new, text = _current_value(was), _current_value(now), action.value or ""
-    wanted = old.replace(action.old, text, 1) if action.old else f"{old} {text}"
-    if "".join(new.split()) == "".join(wanted.split()) or ("{{" in text and new != old):
+    """Verifies that the field has its old text, with only the one passage replaced or added."""
+    field_before, field_after = before.element(action.element), _find_control_after(action, before, after)
+    if field_before is None or field_after is None:
+        return _missed_expectation("the field is no longer on the page", changed=bool(_describe_change(before, after)))
+    old, new, text = _current_value(field_before), _current_value(field_after), action.value or ""
+    expected = old.replace(action.old, text, 1) if action.old else f"{old} {text}"
+    # The browser fills in a secret's {{placeholder}}, so such a text cannot be compared.
+    if "".join(new.split()) == "".join(expected.split()) or ("{{" in text and new != old):
         return Verdict(outcome="worked", seen=f"it now has {_quoted(text)}" if text else "the passage is gone")
-    return _build_verdict(None, "changed" if new != old else None, _describe_field_value(new))
+    return _missed_expectation(_describe_field_value(new), changed=new != old)
 
 
 def _verify_control_state(action: Action, before: Page, after: Page, change: str | None) -> Verdict:
-    was = before.element(action.element)
-    now = _find_control_after(action, before, after)
-    if was is None or now is None:
-        # A control may give way to what it chose: a chip, or the next page.
-        return _build_verdict(change, None, "nothing changed")
+    """Verifies that the control has the expected value, or is checked or unchecked as expected."""
+    control_before, control = before.element(action.element), _find_control_after(action, before, after)
+    if control_before is None or control is None:
+        # A control may be replaced by the result of using it: a filter chip, or the next page.
+        return _worked_if_changed(change, "nothing changed")
+
     if action.expect.kind == "value":
-        wanted = action.expect.value if action.expect.value is not None else action.value or ""
-        held = _current_value(now)
-        if _has_value(now, wanted) or (action.submit and not held and change):
-            return Verdict(
-                outcome="worked", seen=_describe_field_value(held) if held else change or _describe_field_value(held)
-            )
-        differs = change if held != _current_value(was) or _url_changed(before, after) else None
-        return _build_verdict(None, differs, _describe_field_value(held))
-    ticked = now.current if now.checked is None else now.checked
-    state = f"it is {'ticked' if ticked else 'not ticked'}"
-    if ticked == (action.expect.kind == "checked") or (now.checked is None and change):
-        return Verdict(outcome="worked", seen=state if now.checked is not None else change or state)
-    return _build_verdict(None, change, state)
+        expected = action.expect.value if action.expect.value is not None else action.value or ""
+        value = _current_value(control)
+        seen = _describe_field_value(value)
+        # Submitting often empties the field.
+        if _has_value(control, expected) or (action.submit and not value and change):
+            return Verdict(outcome="worked", seen=change if change and not value else seen)
+        had_effect = value != _current_value(control_before) or _url_changed(before, after)
+        return _missed_expectation(seen, changed=bool(change) and had_effect)
+
+    is_checked = control.current if control.checked is None else control.checked
+    state = f"it is {'ticked' if is_checked else 'not ticked'}"
+    if control.checked is None and change:  # it has no checked state to compare
+        return Verdict(outcome="worked", seen=change)
+    if is_checked == (action.expect.kind == "checked"):
+        return Verdict(outcome="worked", seen=state)
+    return _missed_expectation(state, changed=bool(change))
 
 
-def _describe_field_value(held: str) -> str:
-    return f"the field shows {_quoted(held)}" if held else "the field is empty"
+def _describe_field_value(value: str) -> str:
+    return f"the field shows {_quoted(value)}" if value else "the field is empty"
 
 
 def _find_control_after(action: Action, before: Page, after: Page) -> Element | None:
-    again = find_again(action, after, before)
-    return after.element(again.element) if again else None
+    relocated = find_again(action, after, before)
+    return after.element(relocated.element) if relocated else None
 
 
 def _current_value(control: Element) -> str:
     return ", ".join(option.label for option in control.options if option.selected) or control.value or ""
 
 
-def _has_value(control: Element, wanted: str) -> bool:
-    if control.input_type == "password" or "{{" in wanted:
+def _has_value(control: Element, expected: str) -> bool:
+    if control.input_type == "password" or "{{" in expected:
         return bool(control.value) or control.input_type == "password"  # secrets are masked in every Page
-    chosen = [text for option in control.options if option.selected for text in (option.label, option.value)]
-    shown = [control.value or "", *chosen] if control.value is not None or chosen else [control.name]
+    selected = [text for option in control.options if option.selected for text in (option.label, option.value)]
+    texts = [control.value or "", *selected] if control.value is not None or selected else [control.name]
     # Fields reformat what is typed, and autocompletes add to it.
     return any(
-        "".join(split_words(text)) == "".join(split_words(wanted)) or contains_phrase(text, wanted) for text in shown
+        "".join(split_words(text)) == "".join(split_words(expected)) or contains_phrase(text, expected)
+        for text in texts
     )
 
 
 def _describe_change(before: Page, after: Page) -> str | None:
-    """In words, what is different, if anything is that matters."""
+    """Returns a description of what changed, or None if nothing did. A new URL alone does not count, unless it is an
+    anchor.
+    """
     if after.effect.download:
         return f"downloaded {after.effect.download}"
     if content_fingerprint(before) != content_fingerprint(after):
-        opened = f"opened {_quoted(after.title or after.url)}" if _url_changed(before, after) else "the page changed"
-        return _describe_new_alert(before, after) or opened
+        description = (
+            f"opened {_quoted(after.title or after.url)}" if _url_changed(before, after) else "the page changed"
+        )
+        return _describe_new_alert(before, after) or description
     if after.effect.alert or after.effect.new_tab:
         return _describe_new_alert(before, after) or "a new tab opened"
     fragment = urlsplit(after.url).fragment
-    jumped = _url_changed(before, after) and re.fullmatch(r"[\w.-]+", fragment)
-    return f"moved to #{fragment}" if jumped else None
+    is_anchor = _url_changed(before, after) and re.fullmatch(r"[\w.-]+", fragment)
+    return f"moved to #{fragment}" if is_anchor else None
 
 
 def _describe_new_alert(before: Page, after: Page) -> str | None:
@@ -289,17 +320,21 @@ def _url_changed(before: Page, after: Page) -> bool:
     return normalise_url(before.url) != normalise_url(after.url)
 
 
-def _url_matches(url: str, wanted: str) -> bool:
-    if "://" not in wanted:
-        return unquote_plus(wanted).casefold() in unquote_plus(url).casefold()
-    # A site may add to an address: a language, a slug, parameters of its own.
-    here, there = (set(re.split(r"[/?&#]", normalise_url(each))) for each in (url, wanted))
-    return there <= here
+def _url_matches(url: str, expected: str) -> bool:
+    """Returns whether the URL has every part of the expected one, or contains it if that is not a full URL."""
+    if "://" not in expected:
+        return unquote_plus(expected).casefold() in unquote_plus(url).casefold()
+    # A site may add to a URL: a language, a slug, or parameters of its own.
+    return _url_parts(expected) <= _url_parts(url)
+
+
+def _url_parts(url: str) -> set[str]:
+    return set(re.split(r"[/?&#]", normalise_url(url)))
 
 
 def _page_shows_text(page: Page, text: str) -> bool:
-    shown = (page.title, page.heading, *page.alerts, page.text, *(each.name for each in page.elements))
-    return any(text.casefold() in each.casefold() for each in shown) or contains_phrase(page.text, text)
+    parts = (page.title, page.heading, *page.alerts, page.text, *(element.name for element in page.elements))
+    return any(text.casefold() in part.casefold() for part in parts) or contains_phrase(page.text, text)
 
 
 def _real_exchanges(before: Page, after: Page) -> list[HttpExchange]:
@@ -308,6 +343,10 @@ def _real_exchanges(before: Page, after: Page) -> list[HttpExchange]:
 
 def _real_writes(before: Page, after: Page) -> list[HttpExchange]:
     return without_beacons(same_site_writes(before, after))
+
+
+def _any_write_succeeded(before: Page, after: Page) -> bool:
+    return any(map(has_succeeded, _real_writes(before, after)))
 
 
 def _failed_exchanges(before: Page, after: Page) -> list[HttpExchange]:
