@@ -1,4 +1,4 @@
-"""Once a run is judged done, a model fills the caller's schema. It judges nothing."""
+"""Uses a model to fill the caller's output schema once a run is done. The judgement itself is the base terminator's."""
 
 from asusual.core.execution import Judgement, Note, Situation
 from asusual.core.roles import Terminator
@@ -17,26 +17,31 @@ from asusual.tools.chat.chat import Chat
 from asusual.tools.chat.errors import NoModelAnswer
 from asusual.tools.chat.prompting import format_section, join_lines, load_prompt
 
+OUTPUT_PROMPT = load_prompt(__file__, "model.md")
+
 
 def merge_notes_by_page(situation: Situation) -> list[Note]:
-    """One entry for each page that was noted, in order, and for the last page. A tool's result has no address."""
-    page, merged = situation.page, dict[str, Note]()
-    here = [] if page.is_broken or not page.url.startswith("http") else [Note(text="", url=page.url, title=page.title)]
-    for note in (*situation.trail.notes, *here):
+    """Returns one note for each page that has any, and for the current page. A tool's results have no URL."""
+    page = situation.page
+    notes = list(situation.trail.notes)
+    if not page.is_broken and page.url.startswith("http"):
+        notes.append(Note(text="", url=page.url, title=page.title))
+    by_source: dict[str, Note] = {}
+    for note in notes:
         from_tool = note.tool is not None or not note.url.startswith("http")
-        first = merged.setdefault(note.title if from_tool else note.url, Note(text="", url="", title=note.title))
-        first.text, first.url = f"{first.text} {note.text}".strip(), "" if from_tool else note.url
-    return list(merged.values())
+        merged = by_source.setdefault(note.title if from_tool else note.url, Note(text="", url="", title=note.title))
+        merged.text = f"{merged.text} {note.text}".strip()
+        merged.url = "" if from_tool else note.url
+    return list(by_source.values())
 
 
 def remove_unseen_urls(text: str, situation: Situation) -> str:
-    """Keeps an address only if the run opened it or the page shows it, as it may when the address is the answer."""
+    """Removes each URL that the run did not open and the page does not show, as a model may have made it up."""
     page = situation.page
     known = {page.url, *(step.url for step in situation.trail.steps), *(e.href for e in page.elements)}
-    return URL_IN_PROSE.sub(lambda url: url[0] if url[0] in known or url[0] in page.text else "(link removed)", text)
-
-
-OUTPUT_PROMPT = load_prompt(__file__, "model.md")
+    return URL_IN_PROSE.sub(
+        lambda match: match[0] if match[0] in known or match[0] in page.text else "(link removed)", text
+    )
 
 
 class ModelTerminator:
@@ -47,9 +52,10 @@ class ModelTerminator:
         judgement, job = await self._base.judge(situation), situation.job
         if judgement.outcome != "done":
             return judgement
-        judgement.answer = judgement.answer and remove_unseen_urls(judgement.answer, situation)
+        if judgement.answer:
+            judgement.answer = remove_unseen_urls(judgement.answer, situation)
         if job.output_schema:
-            prompt = join_lines(self._prompt(situation), f"Answer given: {judgement.answer}")
+            prompt = join_lines(self._build_prompt(situation), f"Answer given: {judgement.answer}")
             try:
                 judgement.output = await self._chat.ask_json(OUTPUT_PROMPT, prompt, job.output_schema)
             except NoModelAnswer as error:
@@ -57,18 +63,19 @@ class ModelTerminator:
                 return _as_model_failure(judgement, "I could not put the answer into the format that was asked for.")
         return judgement
 
-    def _prompt(self, situation: Situation) -> str:
-        sources = merge_notes_by_page(situation)
-        job, page, room = situation.job, situation.page, 2 * MAX_NOTES_CHARS / max(len(sources), 1)
-        noted = (
-            f"{n}. {truncate_line(each.title, 80)}{' (the page below)' * (each.url == page.url)} "
-            f"{truncate_to_sentences(each.text, room)}"
-            for n, each in enumerate(sources, 1)
-        )
+    def _build_prompt(self, situation: Situation) -> str:
+        notes = merge_notes_by_page(situation)
+        job, page = situation.job, situation.page
+        chars_per_note = 2 * MAX_NOTES_CHARS / max(len(notes), 1)
+        note_lines = []
+        for number, note in enumerate(notes, 1):
+            marker = " (the page below)" if note.url == page.url else ""
+            text = truncate_to_sentences(note.text, chars_per_note)
+            note_lines.append(f"{number}. {truncate_line(note.title, 80)}{marker} {text}")
         return join_lines(
             format_task(job, 1),
             format_section("Constraints", map(format_constraint, job.constraints)),
-            format_section("Pages, with their notes", noted),
+            format_section("Pages, with their notes", note_lines),
             render_outline(page, self._page_chars, focus=page_focus_query(situation)),
         )
 
