@@ -1,4 +1,4 @@
-"""A report as Markdown and as HTML. All of its text came from a model or a source, so all of it is escaped."""
+"""Renders a report as Markdown and as HTML. All of its text came from a model or a source, so all of it is escaped."""
 
 import re
 from collections.abc import Iterator
@@ -20,8 +20,9 @@ from asusual.core.report import (
 from asusual.core.text.strings import collapse_whitespace
 from asusual.nodes.research.plan_steps import MAX_REPORT_ACTIONS
 
-GOLDEN_ANGLE = 137.5  # degrees of hue; however many actions there are, neighbours differ most
+GOLDEN_ANGLE = 137.5  # degrees of hue between actions, which keeps their colours apart however many there are
 _SOURCE_NOTES = {"paper": "abstract only", "page": "read in the browser", "document": "your own document"}
+# Inline markup, the "&" of an entity, and a start that would make a list or a heading, such as "- " or "1. ".
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>#|~]|&(?=#?\w+;)|^[-+=]|(?<=^\d)[.)](?= )|(?<=^\d\d)[.)](?= )")
 _STANDALONE_PAGE = Markup("""<!doctype html>
 <html lang="en">
@@ -38,12 +39,12 @@ _STANDALONE_PAGE = Markup("""<!doctype html>
 
 
 def render_report_html(report: Report, level: int) -> Markup:
-    """A fragment that needs `report_stylesheet()`. `level` is that of the title's heading."""
+    """Returns an HTML fragment that needs `report_stylesheet()`. `level` is the heading level of the title."""
     return Markup(_template().render(report=report, level=level))
 
 
 def render_report_files(report: Report) -> dict[str, str]:
-    """The texts to save, by suffix."""
+    """Returns the contents of the Markdown file and of the standalone HTML file, keyed by file suffix."""
     page = _STANDALONE_PAGE.format(
         title=report.title or report.question, style=Markup(report_stylesheet()), report=render_report_html(report, 1)
     )
@@ -59,28 +60,37 @@ def report_stylesheet() -> str:
 
 
 def render_report_markdown(report: Report, *, full: bool) -> str:
-    """The `full` form also marks each action's sentences, and gives the quotes and how the report was made."""
+    """Returns the report as Markdown.
+
+    With `full`, it also marks the sentences of each action, gives the quotes, and says how the report was made.
+    """
     blocks = [f"# {_escape_markdown(report.title or report.question)}"]
     for section in report.sections:
-        blocks += [f"## {_escape_markdown(section.heading)}"] if section.heading else []
+        if section.heading:
+            blocks.append(f"## {_escape_markdown(section.heading)}")
         for paragraph in section.paragraphs:
-            text = " ".join(_format_sentence(each, full) for each in paragraph.sentences)
+            text = " ".join(_format_sentence(sentence, full) for sentence in paragraph.sentences)
             blocks.append(f"- {text}" if paragraph.bullet else text)
-    actions = list(enumerate(report.actions, 1))
-    lists = {
-        "Not carried out": [_format_action(number, each, full) for number, each in actions if not each.carried_out],
-        "Actions carried out": [
-            _format_action(number, each, full) for number, each in actions if each.carried_out and full
-        ],
+
+    done: list[str] = []
+    not_done: list[str] = []
+    for number, action in enumerate(report.actions, 1):
+        if not action.carried_out:
+            not_done.append(_format_action(number, action, full))
+        elif full:
+            done.append(_format_action(number, action, full))
+    appendices = {
+        "Not carried out": not_done,
+        "Actions carried out": done,
         "Sources": [_format_source(report, number, full) for number in range(1, len(report.sources) + 1)],
-        "How it was made": [f"- {_escape_markdown(line)}" for line in methodology_lines(report) if full],
+        "How it was made": [f"- {_escape_markdown(line)}" for line in methodology_lines(report)] if full else [],
     }
-    blocks += [f"## {heading}\n\n" + "\n".join(lines) for heading, lines in lists.items() if lines]
+    blocks += [f"## {heading}\n\n" + "\n".join(lines) for heading, lines in appendices.items() if lines]
     return "\n\n".join(blocks)
 
 
 def source_url(source: ReportSource) -> str | None:
-    """Only a web address is ever linked."""
+    """Returns the percent-encoded URL to link to, or None unless it is http or https."""
     is_web = source.url.lower().startswith(("http://", "https://"))
     return quote(source.url, safe="%/:?#[]@!$&'()*+,;=", errors="replace") if is_web else None
 
@@ -90,16 +100,22 @@ def source_details(source: ReportSource) -> str:
 
 
 def citation_marks(sentence: ReportSentence) -> str:
-    return "".join(f"[{number}]" for number in sorted({each.source for each in sentence.citations}))
+    return "".join(f"[{number}]" for number in sorted({citation.source for citation in sentence.citations}))
 
 
 def cited_quotes(report: Report, source_number: int) -> list[str]:
-    cited = (each for sentence in report.sentences for each in sentence.citations if each.source == source_number)
-    return list(dict.fromkeys(f"“{each.quote}”{f' ({each.where})' if each.where else ''}" for each in cited))
+    """Returns the distinct quotes from one source, each with its location if that is known."""
+    quotes = []
+    for sentence in report.sentences:
+        for citation in sentence.citations:
+            if citation.source == source_number:
+                location = f" ({citation.where})" if citation.where else ""
+                quotes.append(f"“{citation.quote}”{location}")
+    return list(dict.fromkeys(quotes))
 
 
 def methodology_lines(report: Report) -> Iterator[str]:
-    """What was searched for and where, what could not be read, and what the fact check removed."""
+    """Yields what was searched for and where, what could not be read, and what the fact check removed."""
     yield from map(_format_search, report.searches)
     if report.since_year:
         yield f"Only papers from {report.since_year} on were searched for."
@@ -122,17 +138,20 @@ def _format_sentence(sentence: ReportSentence, full: bool) -> str:
 
 
 def _format_action(number: int, action: ResearchActionOutcome, full: bool) -> str:
-    lines = [action.reason, f"From your profile: {action.basis}" if action.basis and full else ""]
-    return "\n  - ".join([f"- A{number}. {_escape_markdown(action.text)}", *map(_escape_markdown, filter(None, lines))])
+    details = [action.reason] if action.reason else []
+    if action.basis and full:
+        details.append(f"From your profile: {action.basis}")
+    return "\n  - ".join([f"- A{number}. {_escape_markdown(action.text)}", *map(_escape_markdown, details)])
 
 
 def _format_source(report: Report, number: int, full: bool) -> str:
     source = report.sources[number - 1]
-    address = f" <{url}>" if (url := source_url(source)) else ""
-    head = (
-        f"{number}. {_escape_markdown(source.title).rstrip('.')}. {_escape_markdown(source_details(source))}{address}"
-    )
-    return "\n    - ".join([head, *(_escape_markdown(each) for each in cited_quotes(report, number) if full)])
+    url = source_url(source)
+    link = f" <{url}>" if url else ""
+    title = _escape_markdown(source.title).rstrip(".")
+    first_line = f"{number}. {title}. {_escape_markdown(source_details(source))}{link}"
+    quotes = cited_quotes(report, number) if full else []
+    return "\n    - ".join([first_line, *map(_escape_markdown, quotes)])
 
 
 def _escape_markdown(text: str) -> str:
@@ -142,14 +161,14 @@ def _escape_markdown(text: str) -> str:
 @cache
 def _template() -> Template:
     loader = FileSystemLoader(Path(__file__).parent)
-    templates = Environment(
+    environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    templates.globals.update(
+    environment.globals.update(
         groups=ACTION_GROUP_LABELS,
         link=source_url,
         details=source_details,
         quotes=cited_quotes,
         method=methodology_lines,
     )
-    return templates.get_template("report.html")
+    return environment.get_template("report.html")

@@ -1,8 +1,7 @@
-"""Turns papers, passages and pages into sources of a size that a prompt can hold."""
+"""Turns papers, passages and pages into sources that are small enough for a prompt."""
 
 import textwrap
 from collections.abc import Iterable, Sequence
-from itertools import groupby
 from pathlib import Path
 
 from asusual.core.documents import Passage
@@ -25,7 +24,7 @@ CHUNK_CHARS = 800  # characters of a page that are ranked together
 
 
 def sources_from_papers(results: Sequence[Sequence[Paper]]) -> list[ReportSource]:
-    """The searches take turns, so that each ticked action keeps its best results."""
+    """Returns the distinct papers, taken from each search in turn so that every search keeps its best results."""
     unique: dict[tuple[str, ...], Paper] = {}
     for paper in interleave(results):
         unique.setdefault(split_words(paper.title), paper)
@@ -41,16 +40,23 @@ def sources_from_papers(results: Sequence[Sequence[Paper]]) -> list[ReportSource
 
 
 def sources_from_passages(results: Sequence[Sequence[Passage]]) -> list[ReportSource]:
-    """One source for each document."""
+    """Returns one source for each of the user's documents, with its best passages as excerpts."""
+    unique = {passage.id: passage for passage in interleave(results)}
     sources: dict[str, ReportSource] = {}
-    for passage in list({passage.id: passage for passage in interleave(results)}.values())[:MAX_PASSAGES]:
-        empty = ReportSource(kind="document", title=passage.title, document_id=passage.document_id)
-        sources.setdefault(passage.document_id, empty).excerpts.append(Excerpt(text=passage.text, where=passage.where))
+    for passage in list(unique.values())[:MAX_PASSAGES]:
+        if passage.document_id not in sources:
+            sources[passage.document_id] = ReportSource(
+                kind="document", title=passage.title, document_id=passage.document_id
+            )
+        sources[passage.document_id].excerpts.append(Excerpt(text=passage.text, where=passage.where))
     return list(sources.values())
 
 
 def page_after_opening(url: str, before: Page, after: Page) -> Page:
-    """What came of opening an address, and nothing of the page that the tab may have stayed on. Blocking."""
+    """Returns the result of opening the URL: the new page, a downloaded PDF's text, or an error.
+
+    If the tab stayed on the previous page, none of that page is returned. This blocks while it reads a PDF.
+    """
     if download := after.effect.download:
         text = "\n".join(str(part) for line in read_downloaded_pdf(Path(download)) for part in line.parts)
         return Page(url=url, title=Path(download).name, text=text, error=None if text else "it is no page or PDF")
@@ -68,30 +74,44 @@ def why_unreadable(page: Page) -> str | None:
 
 
 def source_from_page(page: Page, queries: Sequence[str], room: int, embedder: Embedder) -> ReportSource:
-    """The whole text if it fits into `room`, otherwise its start and the parts that match the queries. Blocking."""
+    """Returns the page as a source of about `room` characters at most.
+
+    A longer page is reduced to its start and the parts that best match the queries. This blocks while it embeds them.
+    """
     chunks = textwrap.wrap(collapse_whitespace(page.text), CHUNK_CHARS, break_on_hyphens=False)
-    wanted = [0]
+    preferred = [0]
     if len(chunks) * CHUNK_CHARS > room:
-        passages = [Passage(id=str(at), document_id="", title="", text=chunk) for at, chunk in enumerate(chunks)]
-        index = PassageSearch(passages, embedder.embed(chunks), embedder)
-        wanted += [int(passage.id) for _, passage in interleave([index.search(each, len(chunks)) for each in queries])]
-    kept = sorted(list(dict.fromkeys([*wanted, *range(len(chunks))]))[: max(room // CHUNK_CHARS, 1)])
-    # Neighbours are joined again, so that a quote may run across them.
-    runs = groupby(enumerate(kept), key=lambda pair: pair[1] - pair[0])
-    excerpts = [Excerpt(text=" ".join(chunks[at] for _, at in run)) for _, run in runs]
+        preferred += _rank_chunks(chunks, queries, embedder)
+    ranked = list(dict.fromkeys([*preferred, *range(len(chunks))]))
+    kept = sorted(ranked[: max(room // CHUNK_CHARS, 1)])
+
+    # Consecutive chunks are joined again, so that a quote may run across them.
+    runs: list[list[str]] = []
+    for index in kept:
+        if index - 1 not in kept:
+            runs.append([])
+        runs[-1].append(chunks[index])
     return ReportSource(
         kind="page",
         title=truncate_line(page.title or page.url, MAX_SOURCE_TITLE_CHARS),
         url=page.url,
-        excerpts=excerpts,
+        excerpts=[Excerpt(text=" ".join(run)) for run in runs],
     )
 
 
+def _rank_chunks(chunks: list[str], queries: Sequence[str], embedder: Embedder) -> list[int]:
+    """Returns chunk indexes, best match first, taking one for each query in turn. An index may be repeated."""
+    passages = [Passage(id=str(index), document_id="", title="", text=chunk) for index, chunk in enumerate(chunks)]
+    search = PassageSearch(passages, embedder.embed(chunks), embedder)
+    results = [search.search(query, len(chunks)) for query in queries]
+    return [int(passage.id) for _, passage in interleave(results)]
+
+
 def merge_sources(known: list[ReportSource], found: Iterable[ReportSource]) -> None:
-    """A source that is known already keeps its number, and gains the new excerpts."""
+    """Adds the `found` sources to `known`. One that is there already keeps its number, and gains the new excerpts."""
     for source in found:
-        if same := next((each for each in known if _source_key(each) == _source_key(source)), None):
-            same.excerpts += [excerpt for excerpt in source.excerpts if excerpt not in same.excerpts]
+        if existing := next((other for other in known if _source_key(other) == _source_key(source)), None):
+            existing.excerpts += [excerpt for excerpt in source.excerpts if excerpt not in existing.excerpts]
         else:
             known.append(source)
 

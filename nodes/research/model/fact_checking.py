@@ -1,4 +1,4 @@
-"""A second model call rules on each sentence and each action. Only what it passes goes into the report."""
+"""Has a separate model call judge each sentence and action of a draft. Only the sentences that pass are published."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -10,6 +10,7 @@ from asusual.core.constraints import Request
 from asusual.core.report import Report, ReportParagraph, ReportSection, ReportSentence, ResearchActionOutcome
 from asusual.core.runs.research_state import DraftSentence, ReportDraft, ResearchState
 from asusual.nodes.research.model.prompt_sections import (
+    ShortId,
     action_lines,
     draft_lines,
     report_lines,
@@ -17,12 +18,12 @@ from asusual.nodes.research.model.prompt_sections import (
     source_lines,
 )
 from asusual.nodes.research.model.writing import MAX_REPORT_SENTENCES, strip_links_and_citations
+from asusual.nodes.research.plan_steps import MAX_REPORT_ACTIONS
 from asusual.tools.chat.chat import Chat
 from asusual.tools.chat.prompting import format_section, join_lines, load_prompt
 
 FACT_CHECK_PROMPT = load_prompt(__file__, "fact_checking.md")
 
-ShortId = Annotated[str, Field(max_length=6)]
 ShortReason = Annotated[str, Field(max_length=400)]
 
 
@@ -42,23 +43,24 @@ class ActionVerdict(BaseModel):
 
 class FactCheck(BaseModel):
     sentences: list[SentenceVerdict] = Field(default_factory=list, max_length=MAX_REPORT_SENTENCES)
-    actions: list[ActionVerdict] = Field(default_factory=list, max_length=24)
+    actions: list[ActionVerdict] = Field(default_factory=list, max_length=MAX_REPORT_ACTIONS)
     missing: ShortReason = ""
 
 
 async def fact_check_draft(
     chat: Chat, request: Request, research: ResearchState, draft: ReportDraft
 ) -> tuple[Report, str] | None:
-    """The report, and what it lacks of the request. The draft's sentences get their verdicts.
+    """Returns the report and a note on what it lacks of the request, or None if the model gives no answer.
 
-    None if the model gives no answer. It is shown neither the profile nor the writer's own account of the actions.
+    The draft's sentences are marked as accepted or rejected in place. The model is shown neither the profile nor what
+    the writer said about the actions.
     """
     reply = await chat.try_ask(
         FACT_CHECK_PROMPT, lambda share: _build_prompt(request, research, draft, share), FactCheck
     )
     if reply is None:
         return None
-    verdicts = {each.id: each for each in reply.sentences}
+    verdicts = {verdict.id: verdict for verdict in reply.sentences}
     for number, sentence in enumerate(draft.sentences, 1):
         if _is_unchecked(sentence):
             _accept_or_reject(sentence, verdicts.get(f"t{number}"))
@@ -70,12 +72,14 @@ def _is_unchecked(sentence: DraftSentence) -> bool:
 
 
 def _build_prompt(request: Request, research: ResearchState, draft: ReportDraft, share: float) -> str:
-    cited = {citation.source for each in draft.sentences if _is_unchecked(each) for citation in each.citations}
-    earlier = request.previous.report if request.previous and research.is_revision else None
+    cited = {
+        citation.source for sentence in draft.sentences if _is_unchecked(sentence) for citation in sentence.citations
+    }
+    earlier_report = request.previous.report if request.previous and research.is_revision else None
+    earlier_lines = report_lines(earlier_report, share) if earlier_report else ()
     return join_lines(
         format_section("Sources", source_lines(((n, research.sources[n - 1]) for n in sorted(cited)), share)),
-        earlier
-        and format_section("The earlier report, which the user asked to have revised", report_lines(earlier, share)),
+        format_section("The earlier report, which the user asked to have revised", earlier_lines),
         request_lines(request, research.question),
         format_section("Actions", action_lines(research, with_basis=False)),
         format_section("The report", draft_lines(draft)),
@@ -89,37 +93,24 @@ def _accept_or_reject(sentence: DraftSentence, verdict: SentenceVerdict | None) 
         sentence.accepted, sentence.citations = True, []
     elif verdict.verdict == "unsupported":
         sentence.fault = strip_links_and_citations(verdict.reason) or "its quotes do not bear it out"
-    elif needed := [each for each in sentence.citations if f"s{each.source}" not in verdict.irrelevant]:
-        sentence.accepted, sentence.citations = True, needed
+    elif relevant := [citation for citation in sentence.citations if f"s{citation.source}" not in verdict.irrelevant]:
+        sentence.accepted, sentence.citations = True, relevant
     else:
         sentence.fault = "it states a fact and has no quote for it"
 
 
 def _build_report(research: ResearchState, draft: ReportDraft, verdicts: list[ActionVerdict]) -> Report:
-    accepted = {f"t{number}": each for number, each in enumerate(draft.sentences, 1) if each.accepted}
-    cited = list(dict.fromkeys(citation.source for each in accepted.values() for citation in each.citations))
-    shown_by = {each.id: accepted.keys() & each.sentences for each in verdicts if each.carried_out}
-    evidence = [shown_by.get(f"a{number}", set()) for number in range(1, len(research.actions) + 1)]
-
-    def published(id: str) -> ReportSentence:
-        citations = [
-            each.model_copy(update={"source": cited.index(each.source) + 1}) for each in accepted[id].citations
-        ]
-        actions = [number for number, ids in enumerate(evidence, 1) if id in ids]
-        # The action with the fewest sentences gives the colour, so that each is likely to show somewhere.
-        actions.sort(key=lambda number: len(evidence[number - 1]))
-        return ReportSentence(text=accepted[id].text, citations=citations, actions=actions)
-
-    sections = []
-    for heading, ids in groupby(accepted, key=lambda id: accepted[id].heading):
-        paragraphs = groupby(ids, key=lambda id: (accepted[id].paragraph, accepted[id].bullet))
-        parts = [ReportParagraph(sentences=list(map(published, its)), bullet=bullet) for (_, bullet), its in paragraphs]
-        sections.append(ReportSection(heading=heading, paragraphs=parts))
+    """Builds the report from the accepted sentences. Only cited sources are kept, numbered by their first citation."""
+    accepted = {f"t{number}": sentence for number, sentence in enumerate(draft.sentences, 1) if sentence.accepted}
+    cited = list(dict.fromkeys(citation.source for sentence in accepted.values() for citation in sentence.citations))
+    ids_by_action = {verdict.id: accepted.keys() & verdict.sentences for verdict in verdicts if verdict.carried_out}
+    # For each action, the ids of the accepted sentences that carry it out.
+    evidence = [ids_by_action.get(f"a{number}", set()) for number in range(1, len(research.actions) + 1)]
     return Report(
         title=draft.title,
         question=research.question,
         since_year=research.since_year,
-        sections=sections,
+        sections=_build_sections(accepted, cited, evidence),
         sources=[research.sources[number - 1] for number in cited],
         actions=list(_action_outcomes(research, draft, verdicts, evidence)),
         searches=research.searches,
@@ -127,21 +118,46 @@ def _build_report(research: ResearchState, draft: ReportDraft, verdicts: list[Ac
     )
 
 
+def _build_sections(
+    accepted: dict[str, DraftSentence], cited: list[int], evidence: list[set[str]]
+) -> list[ReportSection]:
+    sections = []
+    for heading, section_ids in groupby(accepted, key=lambda key: accepted[key].heading):
+        paragraphs = []
+        for (_, bullet), ids in groupby(section_ids, key=lambda key: (accepted[key].paragraph, accepted[key].bullet)):
+            sentences = [_build_sentence(sentence_id, accepted[sentence_id], cited, evidence) for sentence_id in ids]
+            paragraphs.append(ReportParagraph(sentences=sentences, bullet=bullet))
+        sections.append(ReportSection(heading=heading, paragraphs=paragraphs))
+    return sections
+
+
+def _build_sentence(
+    sentence_id: str, sentence: DraftSentence, cited: list[int], evidence: list[set[str]]
+) -> ReportSentence:
+    citations = [
+        citation.model_copy(update={"source": cited.index(citation.source) + 1}) for citation in sentence.citations
+    ]
+    actions = [number for number, ids in enumerate(evidence, 1) if sentence_id in ids]
+    # The first action gives the sentence its colour. The rarest goes first, so that each is likely to show somewhere.
+    actions.sort(key=lambda number: len(evidence[number - 1]))
+    return ReportSentence(text=sentence.text, citations=citations, actions=actions)
+
+
 def _action_outcomes(
     research: ResearchState, draft: ReportDraft, verdicts: list[ActionVerdict], evidence: list[set[str]]
 ) -> Iterator[ResearchActionOutcome]:
-    """An action is carried out only if the fact checker points to a sentence that does it, and that sentence stays."""
-    by_id = {each.id: each for each in verdicts}
-    for number, (action, ids) in enumerate(zip(research.actions, evidence, strict=True), 1):
-        verdict, admitted = by_id.get(f"a{number}"), draft.not_done.get(action.id)
+    """Yields each action's outcome. It is carried out only if the fact checker names an accepted sentence for it."""
+    by_id = {verdict.id: verdict for verdict in verdicts}
+    for number, (action, sentence_ids) in enumerate(zip(research.actions, evidence, strict=True), 1):
+        verdict, writer_reason = by_id.get(f"a{number}"), draft.not_done.get(action.id)
         if verdict is None:
             reason = "The fact checker gave no verdict on it."
         elif verdict.carried_out:
             reason = "No sentence that carries it out passed the fact check."
         else:
-            reason = admitted or strip_links_and_citations(verdict.reason) or "The report does not do it."
+            reason = writer_reason or strip_links_and_citations(verdict.reason) or "The report does not do it."
         yield ResearchActionOutcome(
             **action.model_dump(include={"id", "text", "group", "basis", "inference_id"}),
-            carried_out=bool(ids),
-            reason="" if ids else reason,
+            carried_out=bool(sentence_ids),
+            reason="" if sentence_ids else reason,
         )

@@ -1,4 +1,4 @@
-"""A model writes the report, or mends it. Code looks for each of its quotes in the sources."""
+"""Has a model write or revise the report, and confirms that each of its quotes is in the cited source."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -12,15 +12,17 @@ from asusual.core.text.quotes import find_quote
 from asusual.core.text.strings import collapse_whitespace, truncate_line
 from asusual.core.web.sites import URL_IN_PROSE
 from asusual.nodes.research.model.prompt_sections import action_lines, draft_lines, request_lines, source_lines
+from asusual.nodes.research.plan_steps import MAX_REPORT_ACTIONS
 from asusual.tools.chat.chat import Chat
 from asusual.tools.chat.prompting import format_section, join_lines, load_prompt
 
 WRITING_PROMPT = load_prompt(__file__, "writing.md")
-MIN_QUOTE_CHARS = 12  # characters; anything shorter stands in most texts
+MIN_QUOTE_CHARS = 12  # a shorter quote could be found in almost any text
 MAX_REPORT_SENTENCES = 100
 
 _MARKDOWN_LINK = re.compile(r"!?\[([^\]]*)\]\([^)]*\)")
 _SPACE_AND_URL = re.compile(f" ?{URL_IN_PROSE.pattern}", re.IGNORECASE)
+# Matches "[3]", "[s3]" and "[1, 2]".
 _CITATION_MARK = re.compile(r" ?\[s?\d+(?:, ?s?\d+)*\]")
 
 
@@ -54,46 +56,56 @@ class NotDone(BaseModel):
 class WrittenReport(BaseModel):
     title: str = Field(default="", max_length=160)
     sections: list[WrittenSection] = Field(max_length=10)
-    not_done: list[NotDone] = Field(default_factory=list, max_length=24)
+    not_done: list[NotDone] = Field(default_factory=list, max_length=MAX_REPORT_ACTIONS)
 
 
 async def write_draft(chat: Chat, request: Request, research: ResearchState) -> ReportDraft | None:
-    """None if the model gives no answer."""
-    written = await chat.try_ask(WRITING_PROMPT, lambda share: _build_prompt(request, research, share), WrittenReport)
-    if written is None:
+    """Returns a new draft, or a revision of `research.draft` if there is one. None if the model gives no answer."""
+    reply = await chat.try_ask(WRITING_PROMPT, lambda share: _build_prompt(request, research, share), WrittenReport)
+    if reply is None:
         return None
-    ids = {f"a{number}": action.id for number, action in enumerate(research.actions, 1)}
+    action_ids = {f"a{number}": action.id for number, action in enumerate(research.actions, 1)}
     return ReportDraft(
-        title=strip_links_and_citations(written.title),
-        sentences=list(_draft_sentences(written, research))[:MAX_REPORT_SENTENCES],
+        title=strip_links_and_citations(reply.title),
+        sentences=list(_draft_sentences(reply, research))[:MAX_REPORT_SENTENCES],
         not_done={
-            ids[each.action]: strip_links_and_citations(each.reason) for each in written.not_done if each.action in ids
+            action_ids[omission.action]: strip_links_and_citations(omission.reason)
+            for omission in reply.not_done
+            if omission.action in action_ids
         },
-        searches=[terms for each in written.not_done if (terms := collapse_whitespace(each.search))],
+        searches=[terms for omission in reply.not_done if (terms := collapse_whitespace(omission.search))],
     )
 
 
 def draft_from_report(report: Report) -> ReportDraft:
-    """An earlier report as the draft to revise. Its sources must be the first of the run's."""
-    paragraphs = [(part.heading, paragraph) for part in report.sections for paragraph in part.paragraphs]
+    """Turns an earlier report into a draft to revise.
+
+    Citations keep their numbers, so the report's sources have to be the first ones of the new run.
+    """
+    paragraphs = [(section.heading, paragraph) for section in report.sections for paragraph in section.paragraphs]
     sentences = [
         DraftSentence(
-            text=each.text, citations=each.citations, heading=heading, paragraph=at, bullet=it.bullet, accepted=True
+            text=sentence.text,
+            citations=sentence.citations,
+            heading=heading,
+            paragraph=index,
+            bullet=paragraph.bullet,
+            accepted=True,
         )
-        for at, (heading, it) in enumerate(paragraphs)
-        for each in it.sentences
+        for index, (heading, paragraph) in enumerate(paragraphs)
+        for sentence in paragraph.sentences
     ]
     return ReportDraft(title=report.title, sentences=sentences)
 
 
 def strip_links_and_citations(text: str) -> str:
-    """A model's words without links or citation marks, which only code may add."""
+    """Removes links and citation marks from a model's text, since only code may add them."""
     return collapse_whitespace(_CITATION_MARK.sub("", _SPACE_AND_URL.sub("", _MARKDOWN_LINK.sub(r"\1", text))))
 
 
 def _build_prompt(request: Request, research: ResearchState, share: float) -> str:
     outcomes = research.report.actions if research.report else []
-    unmet = (f"a{number}: {each.reason}" for number, each in enumerate(outcomes, 1) if not each.carried_out)
+    unmet = (f"a{number}: {outcome.reason}" for number, outcome in enumerate(outcomes, 1) if not outcome.carried_out)
     return join_lines(
         format_section("Sources", source_lines(enumerate(research.sources, 1), share)),
         request_lines(request, research.question),
@@ -105,8 +117,11 @@ def _build_prompt(request: Request, research: ResearchState, share: float) -> st
 
 
 def _draft_sentences(written: WrittenReport, research: ResearchState) -> Iterator[DraftSentence]:
-    earlier = {f"t{n}": each for n, each in enumerate(research.draft.sentences if research.draft else [], 1)}
-    paragraphs = [(part.heading, paragraph) for part in written.sections for paragraph in part.paragraphs]
+    """Yields the reply's sentences. One that only names an earlier sentence to `keep` retains its fact check."""
+    earlier = {
+        f"t{number}": sentence for number, sentence in enumerate(research.draft.sentences if research.draft else [], 1)
+    }
+    paragraphs = [(section.heading, paragraph) for section in written.sections for paragraph in section.paragraphs]
     for number, (heading, paragraph) in enumerate(paragraphs):
         heading, bullet = strip_links_and_citations(heading), paragraph.bullet
         for sentence in paragraph.sentences:
@@ -114,29 +129,30 @@ def _draft_sentences(written: WrittenReport, research: ResearchState) -> Iterato
             if kept and text in ("", kept.text) and not sentence.citations:
                 yield kept.model_copy(update={"heading": heading, "paragraph": number, "bullet": bullet})
             elif text:
-                found, fault = _confirm_citations(sentence.citations, research.sources)
+                citations, fault = _confirm_citations(sentence.citations, research.sources)
                 yield DraftSentence(
-                    text=text, citations=found, fault=fault, heading=heading, paragraph=number, bullet=bullet
+                    text=text, citations=citations, fault=fault, heading=heading, paragraph=number, bullet=bullet
                 )
 
 
 def _confirm_citations(
     cited: Sequence[WrittenCitation], sources: Sequence[ReportSource]
 ) -> tuple[list[Citation], str | None]:
-    """The citations whose quotes are real, and a fault if that leaves none."""
-    found = [citation for each in cited if (citation := _locate_citation(each, sources))]
-    if cited and not found:
-        return (
-            [],
-            f'its quote is not in the source letter for letter, or is too short: "{truncate_line(cited[0].quote, 200)}"',
-        )
-    return found, None
+    """Returns the citations whose quotes are in their sources, and a fault if none of them is."""
+    confirmed = [citation for written in cited if (citation := _locate_citation(written, sources))]
+    if cited and not confirmed:
+        quote = truncate_line(cited[0].quote, 200)
+        return [], f'its quote is not in the source letter for letter, or is too short: "{quote}"'
+    return confirmed, None
 
 
 def _locate_citation(cited: WrittenCitation, sources: Sequence[ReportSource]) -> Citation | None:
-    """Only the source that is named counts: the sentence may name its authors."""
+    """Finds the quote in the cited source only, because the sentence may attribute it to that source's authors."""
     number = next((n for n in range(1, len(sources) + 1) if cited.source.strip() in (f"s{n}", str(n))), None)
-    for excerpt in sources[number - 1].excerpts if number else []:
-        if number and (quote := find_quote(cited.quote, excerpt.text)) and len(quote) >= MIN_QUOTE_CHARS:
+    if number is None:
+        return None
+    for excerpt in sources[number - 1].excerpts:
+        quote = find_quote(cited.quote, excerpt.text)
+        if quote and len(quote) >= MIN_QUOTE_CHARS:
             return Citation(source=number, quote=collapse_whitespace(quote), where=excerpt.where)
     return None
