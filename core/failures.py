@@ -34,6 +34,8 @@ FailureCause = Literal[
     "other",
 ]
 
+CANCELLED_REASON = "The run was cancelled."
+
 _ADVICE: dict[FailureCause, str] = {
     "not_understood": "Try saying it in other words.",
     "no_site": "Name the site, or import your browsing history so that I know where you usually go.",

@@ -1,6 +1,8 @@
-"""The ingest graph: a history file or some events in; episodes, habits and an index out.
+"""The ingest graph: stores a history file or some events, and updates the episodes, habits and search index.
 
-Each node does only what the ledger says is still to do, so the graph is incremental and safe to run again.
+    read -> episodes -> habits -> describe -> index
+
+Each node does only the work that the database lists as outstanding, so the graph is incremental and safe to run again.
 """
 
 import asyncio
@@ -62,7 +64,11 @@ class _IngestContext:
     runtime: AgentRuntime
     store: UserStore
     state: Json
-    caller: IngestOptions
+    options: IngestOptions
+
+    def report_learn_progress(self, stage: str, fraction: float) -> None:
+        if self.options.on_learn_progress:
+            self.options.on_learn_progress(stage, fraction)
 
 
 def build_ingest_graph(runtime: AgentRuntime) -> CompiledStateGraph[Any, Any, Any, Any]:
@@ -78,134 +84,153 @@ def build_ingest_graph(runtime: AgentRuntime) -> CompiledStateGraph[Any, Any, An
         graph.add_node(name, on_background_loop(runtime, name, _with_context(runtime, name, node)))
     for earlier, later in pairwise([START, *nodes, END]):
         graph.add_edge(earlier, later)
-    # The ledger is its checkpoint. A host's checkpointer would keep events beyond the reach of `forget`.
+    # Its progress is in the database. A host's checkpointer would keep events beyond the reach of `forget`.
     return graph.compile(name="ingest", checkpointer=False)
 
 
 def _with_context(
     runtime: AgentRuntime, name: str, node: Callable[[_IngestContext], Awaitable[Json | None]]
 ) -> Callable[..., Any]:
-    async def work(state: Json, config: RunnableConfig) -> Json:
-        caller = config.get("configurable", {}).get(INGEST_OPTIONS_KEY)
-        # A host's graph hands its own authentication down, but its code has chosen whose memory this is.
-        user, caller = (
-            (state["user"], caller) if isinstance(caller, IngestOptions) else (user_of(state, config), IngestOptions())
-        )
+    """Adapts a node function to LangGraph's `(state, config)` signature."""
+
+    async def run_node(state: Json, config: RunnableConfig) -> Json:
+        options = config.get("configurable", {}).get(INGEST_OPTIONS_KEY)
+        if isinstance(options, IngestOptions):
+            # Code in this process has chosen the user, so authentication inherited from a host's graph is ignored.
+            user = state["user"]
+        else:
+            user, options = user_of(state, config), IngestOptions()
         with bound_contextvars(user=user, node=name):
-            job = _IngestContext(runtime, await runtime.store(user), state, caller)
+            context = _IngestContext(runtime, await runtime.store(user), state, options)
             async with runtime.import_semaphore:
-                return await node(job) or {}
+                return await node(context) or {}
 
-    return work
+    return run_node
 
 
-async def _read_input(job: _IngestContext) -> Json:
-    if job.caller.documents is not None:
-        return await _read_documents(job, job.caller.documents)
-    report, tell = ImportReport(format="events"), job.caller.on_read_progress or _ignore_progress
-
-    def steps() -> Generator[None, None, None]:
-        given = job.state.get("events") if job.caller.events is None else job.caller.events
-        if job.caller.path is None and (given is None) == (job.state.get("text") is None):
-            raise InputError("Give either `events`, or a history file's content as `text`. A path is not taken.")
-        if given is not None:
-            yield from (None for _ in job.store.store_events(_validate_events(given), report))
-            return
-        with _open_source(job) as source:
-            report.format, report.import_id = source.format, job.caller.import_id or new_import_id()
-            items = job.caller.watched.filter_new(source) if job.caller.watched else source
-            for rows in job.store.store_events(items, report, source.extras):
-                yield tell(source.progress, rows)
-
-    await _run_cancellable(steps())
-    report.import_id = report.import_id if report.added else None
+async def _read_input(context: _IngestContext) -> Json:
+    """Stores the input's events, file or documents. Writes `report`."""
+    if context.options.documents is not None:
+        return await _read_documents(context, context.options.documents)
+    report = ImportReport(format="events")
+    await _run_cancellable(_store_events(context, report))
+    if not report.added:
+        report.import_id = None
     return {"report": report.model_dump()}
 
 
-async def _read_documents(job: _IngestContext, paths: Sequence[str]) -> Json:
-    report, tell = ImportReport(format=DOCUMENTS_FORMAT), job.caller.on_learn_progress or _ignore_progress
-    if not job.caller.resumes_model:
-        await _run_cancellable(
-            tell(DOCUMENTS_FORMAT, done) for done in import_documents(job.store.documents, paths, report)
-        )
+def _store_events(context: _IngestContext, report: ImportReport) -> Generator[None, None, None]:
+    """Stores the events and counts them in `report`. Yields after each batch."""
+    options = context.options
+    events = context.state.get("events") if options.events is None else options.events
+    if options.path is None and (events is None) == (context.state.get("text") is None):
+        raise InputError("Give either `events`, or a history file's content as `text`. A path is not taken.")
+    if events is not None:
+        for _ in context.store.store_events(_validate_events(events), report):
+            yield
+        return
+    with _open_source(context) as source:
+        report.format = source.format
+        report.import_id = options.import_id or new_import_id()
+        rows = options.watched.filter_new(source) if options.watched else source
+        for row_count in context.store.store_events(rows, report, source.extras):
+            if options.on_read_progress:
+                options.on_read_progress(source.progress, row_count)
+            yield
+
+
+async def _read_documents(context: _IngestContext, paths: Sequence[str]) -> Json:
+    report = ImportReport(format=DOCUMENTS_FORMAT)
+    if not context.options.resumes_model:
+        steps = import_documents(context.store.documents, paths, report)
+        await _run_cancellable(_with_progress(context, DOCUMENTS_FORMAT, steps))
     return {"report": report.model_dump()}
 
 
-def _open_source(job: _IngestContext) -> HistorySource:
-    zone, order, profile = job.runtime.settings.zone, job.state.get("date_order"), job.state.get("profile")
-    screenshots = job.runtime.settings.keep_screenshots
-    if job.caller.path is None:
+def _open_source(context: _IngestContext) -> HistorySource:
+    zone, order, profile = context.runtime.settings.zone, context.state.get("date_order"), context.state.get("profile")
+    screenshots = context.runtime.settings.keep_screenshots
+    if context.options.path is None:
         return open_history_text(
-            job.state["text"], zone=zone, date_order=order, profile=profile, screenshots=screenshots
+            context.state["text"], zone=zone, date_order=order, profile=profile, screenshots=screenshots
         )
-    return open_history(job.caller.path, zone=zone, date_order=order, profile=profile, screenshots=screenshots)
+    return open_history(context.options.path, zone=zone, date_order=order, profile=profile, screenshots=screenshots)
 
 
-async def _learn_episodes(job: _IngestContext) -> None:
-    await _run_learning_stage(job, "episodes", job.store.learner.learn_episodes())
+async def _learn_episodes(context: _IngestContext) -> None:
+    """Groups the new events into episodes."""
+    await _run_learning_stage(context, "episodes", context.store.learner.learn_episodes())
 
 
-async def _learn_habits(job: _IngestContext) -> Json:
-    await _run_learning_stage(job, "habits", job.store.learner.learn_habits())
-    report = job.state["report"]
-    return {"report": report | {"notices": report["notices"] + await asyncio.to_thread(job.store.notices)}}
+async def _learn_habits(context: _IngestContext) -> Json:
+    """Updates the habits from the new events. Adds the store's notices to `report`."""
+    await _run_learning_stage(context, "habits", context.store.learner.learn_habits())
+    report = context.state["report"]
+    return {"report": report | {"notices": report["notices"] + await asyncio.to_thread(context.store.notices)}}
 
 
-async def _run_learning_stage(job: _IngestContext, stage: str, steps: Iterator[float]) -> None:
-    tell = job.caller.on_learn_progress or _ignore_progress
-    await _run_cancellable(tell(stage, done) for done in job.store.with_import_lock(steps))
+async def _run_learning_stage(context: _IngestContext, stage: str, steps: Iterator[float]) -> None:
+    await _run_cancellable(_with_progress(context, stage, context.store.with_import_lock(steps)))
 
 
-async def _describe_with_model(job: _IngestContext) -> Json | None:
-    report, chat = ImportReport.model_validate(job.state["report"]), job.runtime.models.for_role("ingest")
+def _with_progress(context: _IngestContext, stage: str, steps: Iterable[float]) -> Generator[None, None, None]:
+    for fraction in steps:
+        context.report_learn_progress(stage, fraction)
+        yield
+
+
+async def _describe_with_model(context: _IngestContext) -> Json | None:
+    """Has the import's model, if there is one, read what is new. Adds its cost and notices to `report`."""
+    options = context.options
+    report = ImportReport.model_validate(context.state["report"])
+    chat = context.runtime.models.for_role("ingest")
     if chat is None and (report.format == DOCUMENTS_FORMAT or report.documents):
-        unread = await asyncio.to_thread(job.store.documents.unprofiled)
-        return {
-            "report": report.model_dump() | {"notices": report.notices + [PROFILE_NEEDS_MODEL_NOTICE] * bool(unread)}
-        }
-    if chat is None or not (report.added or report.duplicates or report.documents or job.caller.resumes_model):
-        return None
-    budget = await asyncio.to_thread(_plan_model_calls, job)
-    if not budget.calls:
-        return None
-    report.model_cost, tell = budget.cost, job.caller.on_learn_progress or _ignore_progress
-    if job.caller.on_estimate and job.caller.on_estimate(budget.cost) is False:
+        if await asyncio.to_thread(context.store.documents.unprofiled):
+            report.notices.append(PROFILE_NEEDS_MODEL_NOTICE)
         return {"report": report.model_dump()}
+    if chat is None or not (report.added or report.duplicates or report.documents or options.resumes_model):
+        return None
+
+    plan = await asyncio.to_thread(_plan_model_calls, context)
+    if not plan.calls:
+        return None
+    report.model_cost = plan.cost
+    if options.on_estimate and options.on_estimate(plan.cost) is False:
+        return {"report": report.model_dump()}
+
     with metering() as meter:
         try:
-            await budget.run_calls(job.store.database, chat, meter, partial(tell, "with the model"))
+            on_progress = partial(context.report_learn_progress, "with the model")
+            await plan.run_calls(context.store.database, chat, meter, on_progress)
         except (ModelError, NoModelAnswer) as error:
             stored = DOCUMENTS_FORMAT if report.format == DOCUMENTS_FORMAT else "entries"
             add_notice(f"The {stored} are stored, but the model read no more of them: {str(error).rstrip('.')}.")
-    await _run_learning_stage(job, "habits", job.store.learner.learn_habits())
-    spent = {"model_calls": meter.calls, "model_tokens": meter.tokens, "notices": report.notices + meter.notices}
-    return {"report": report.model_dump() | spent}
+    await _run_learning_stage(context, "habits", context.store.learner.learn_habits())
+    usage = {"model_calls": meter.calls, "model_tokens": meter.tokens, "notices": report.notices + meter.notices}
+    return {"report": report.model_dump() | usage}
 
 
-def _plan_model_calls(job: _IngestContext) -> ModelCallPlan:
-    """The research profile comes first."""
-    store, settings = job.store, job.runtime.settings
-    if job.caller.documents is None:
-        budget = plan_model_calls(store.database, settings.ingest_model_calls)
+def _plan_model_calls(context: _IngestContext) -> ModelCallPlan:
+    """Returns the calls to make. Those for the research profile come first, so that the cap cuts them last."""
+    store, settings = context.store, context.runtime.settings
+    if context.options.documents is None:
+        plan = plan_model_calls(store.database, settings.ingest_model_calls)
     else:
-        budget = ModelCallPlan([], settings.ingest_model_calls, store.database.meta().get("epoch"))
-    inference = ResearchProfiler(store.documents, store.records, job.runtime.embedder, settings.page_chars)
-    return replace(budget, calls=[*inference.calls(), *budget.calls])
+        plan = ModelCallPlan([], settings.ingest_model_calls, store.database.meta().get("epoch"))
+    profiler = ResearchProfiler(store.documents, store.records, context.runtime.embedder, settings.page_chars)
+    return replace(plan, calls=[*profiler.calls(), *plan.calls])
 
 
-async def _sync_index(job: _IngestContext) -> None:
-    if job.caller.documents is None:
-        await asyncio.to_thread(job.store.index.sync)
+async def _sync_index(context: _IngestContext) -> None:
+    """Brings the search index up to date with the database."""
+    if context.options.documents is None:
+        await asyncio.to_thread(context.store.index.sync)
 
 
-def _ignore_progress(*_: object) -> None:
-    pass
-
-
-def _validate_events(given: Iterable[Event | dict[str, Any]]) -> Iterator[Event | SkippedRow]:
-    if isinstance(given, str | bytes | dict | Event) or not isinstance(given, Iterable):
-        raise InputError(f"Events must come as a list or another iterable, not as one {type(given).__name__}.")
-    for number, event in enumerate(given, 1):
+def _validate_events(events: Iterable[Event | dict[str, Any]]) -> Iterator[Event | SkippedRow]:
+    if isinstance(events, str | bytes | dict | Event) or not isinstance(events, Iterable):
+        raise InputError(f"Events must come as a list or another iterable, not as one {type(events).__name__}.")
+    for number, event in enumerate(events, 1):
         try:
             yield Event.model_validate(event)
         except OverflowError:
@@ -216,7 +241,7 @@ def _validate_events(given: Iterable[Event | dict[str, Any]]) -> Iterator[Event 
 
 
 async def _run_cancellable(steps: Generator[None, None, None]) -> None:
-    """Runs blocking work on one thread. If cancelled, it stops after the step in hand."""
+    """Exhausts a blocking generator on one thread. If cancelled, it waits for the current step and then stops."""
     stop = threading.Event()
 
     def run() -> None:

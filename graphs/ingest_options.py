@@ -12,22 +12,22 @@ INGEST_OPTIONS_KEY = "asusual_ingest"
 
 @dataclass
 class IngestOptions:
-    """What a caller in the same process may add, and a checkpoint could not hold."""
+    """Options that only a caller in the same process can give, because a checkpoint could not hold them."""
 
     path: str | None = None
-    """Not part of the input, where a server's client could name the server's own files."""
+    """The history file. It is not in the graph's input, where a server's client could name the server's files."""
     events: Iterable[Event | dict[str, Any]] | None = None
     documents: Sequence[str] | None = None
-    """The paths of documents, in place of a history. The model then reads documents and nothing else."""
+    """The paths of documents to import in place of a history. The model then reads only documents."""
     watched: HistoryWatcher | None = None
-    """Knows the rows of the path that were read before."""
+    """Filters out the rows of `path` that an earlier import has read."""
     on_read_progress: Callable[[float, int], None] | None = None
-    """Told the share of the file read, and the rows so far."""
+    """Called with the fraction of the file read and the number of rows so far."""
     on_learn_progress: Callable[[str, float], None] | None = None
-    """Told the stage, and the share of it done."""
+    """Called with the name of the stage and the fraction of it that is done."""
     on_estimate: Callable[[ModelCost], object] | None = None
-    """Told what the model would cost, before it is called. If it returns False, nothing is spent."""
+    """Called with the estimated cost before the model is used. If it returns False, the model is not called."""
     resumes_model: bool = False
-    """The model does what earlier imports left, though no events are given."""
+    """Makes the model calls that earlier imports left over, even if this one adds nothing."""
     import_id: str | None = None
-    """What the import of a file is logged as. Without one, an id is made up."""
+    """The id under which the import of a file is logged. By default one is generated."""

@@ -1,4 +1,4 @@
-"""What all the runs of one agent or graph share.
+"""`AgentRuntime` holds what all the runs of one agent or graph share: settings, memory, models, roles and browsers.
 
 The roles and the scholarly client are imported on first use, because reading a memory needs neither.
 """
@@ -23,6 +23,7 @@ from asusual.tools.embedder import Embedder
 if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
 
+    from asusual.graphs.resolving_roles import ResolvingRoles
     from asusual.graphs.roles import Roles
     from asusual.tools.scholar.client import ScholarClient
 
@@ -34,9 +35,10 @@ class AgentRuntime:
     """Takes any setting by keyword; a role, a chat model or the embedder may be an object instead of a name."""
 
     def __init__(self, *, tools: "Sequence[BaseTool]" = (), **given: Any) -> None:
-        self._objects = objects = {name: value for name, value in given.items() if _is_injected_object(name, value)}
+        objects = {name: value for name, value in given.items() if _is_injected_object(name, value)}
+        self._objects = objects
         self.given_settings = load_settings(**{name: value for name, value in given.items() if name not in objects})
-        """From keywords and the environment alone, without those saved from the web page."""
+        """The settings from keywords and the environment, without those saved from the web page."""
         self.settings = apply_saved_settings(self.given_settings)
         if self.settings.log_json or "log_level" in self.settings.model_fields_set:
             configure_logging(self.settings.log_level, as_json=self.settings.log_json)
@@ -45,7 +47,7 @@ class AgentRuntime:
         self.embedder = Embedder(objects.get("embedder", self.settings.embedder))
         self._opened_models: list[RoleModels] = []
         self._assistants: dict[frozenset[tuple[str, str]], AgentRuntime] = {}
-        self._choose_roles()
+        self._reset_roles()
         self.stores = StoreRegistry(self.settings, self.embedder)
         self.scholar = _scholar_client(self.settings)
         self.browsers = BrowserRegistry(self.settings)
@@ -57,11 +59,26 @@ class AgentRuntime:
 
         return build_roles(self.settings, self._objects, self.embedder, self.models)
 
+    @property
+    def resolving_roles(self) -> "Roles | ResolvingRoles":
+        """The retriever and the extractor, without importing the roles that act if nothing has needed them yet."""
+        # If the user has swapped a role, `_reset_roles` has already built them all.
+        return self.roles if "roles" in vars(self) else self._default_resolving_roles
+
+    @cached_property
+    def _default_resolving_roles(self) -> "ResolvingRoles":
+        from asusual.graphs.resolving_roles import build_resolving_roles
+
+        return build_resolving_roles(self.embedder, self.models)
+
     async def store(self, user: str) -> UserStore:
         return await asyncio.to_thread(self.stores.user, user)
 
     def for_assistant(self, chosen: Mapping[str, str]) -> "AgentRuntime":
-        """The same memory and browsers with other models and roles. The endpoint and its key stay as configured."""
+        """Returns a runtime with the chosen models and roles, which shares this one's memory and browsers.
+
+        `chosen` is keyed by the names of settings. The endpoint and its API key cannot be chosen.
+        """
         if not chosen:
             return self
         if (key := frozenset(chosen.items())) not in self._assistants:
@@ -71,14 +88,14 @@ class AgentRuntime:
             assistant = copy.copy(self)
             assistant.settings = self.settings.model_copy(update=chosen)
             assistant._objects = {name: value for name, value in self._objects.items() if name not in chosen}
-            assistant._choose_roles()
+            assistant._reset_roles()
             self._assistants[key] = assistant
         return self._assistants[key]
 
     def reload_settings(self) -> None:
-        """Takes up the saved settings. The earlier models stay open until the end, as a call may be under way."""
+        """Applies the saved settings. The earlier models stay open until `close`, as a call may be under way."""
         self.settings = self.browsers.settings = apply_saved_settings(self.given_settings)
-        self._choose_roles()
+        self._reset_roles()
 
     def close_at_exit(self) -> None:
         # Closing a browser needs the thread pools, which Python shuts down before it runs `atexit` handlers.
@@ -90,12 +107,13 @@ class AgentRuntime:
             self.loop.close()
         self.stores.close()
 
-    def _choose_roles(self) -> None:
-        self.models = RoleModels(
-            self.settings, {name: it for name, it in self._objects.items() if name.endswith("model")}
-        )
+    def _reset_roles(self) -> None:
+        """Creates the models for the current settings, and drops the roles that were built on earlier ones."""
+        injected_models = {name: value for name, value in self._objects.items() if name.endswith("model")}
+        self.models = RoleModels(self.settings, injected_models)
         self._opened_models.append(self.models)
         vars(self).pop("roles", None)
+        vars(self).pop("_default_resolving_roles", None)
         if any(self._objects.get(role, getattr(self.settings, role)) is not None for role in ROLE_METHODS):
             _ = self.roles  # Only a role that the user chose can fail to build, and that is reported at once.
 

@@ -50,12 +50,12 @@ class AgentGraphOutput(TypedDict, total=False):
 
 
 def merge_fields(current: Json, changed: Json) -> Json:
-    """A reducer, so that a node writes only the fields that it changed."""
+    """Merges a node's update into a channel, so that the node need write only the fields that it changed."""
     return {**current, **changed}
 
 
 class RunChannels(TypedDict, total=False):
-    """The channels of a `Run`. Nodes are given the typed model."""
+    """The fields of a `Run`, as JSON channels. Node functions are given the typed model instead."""
 
     run_id: str
     owner: str
@@ -75,46 +75,49 @@ MERGED_CHANNELS = ("job", "books", "trail", "research")
 
 
 class RunCursor(BaseModel):
-    """Where a run stands in the graph. Edges are routed by it, so a run also goes on after `update_state`."""
+    """A run's position in the graph. Edges are routed by it, so a run can also continue after `update_state`."""
 
     next: str = ""
+    """The node to run next."""
     reenter_at: str | None = None
-    """The node of `execute` to go on with, after the subgraph was left to bring its parent's state up to date."""
+    """The node at which to re-enter `execute`, after the subgraph was left to update its parent's state."""
     unclear: str | None = None
     """Why the last reply did not answer the question."""
     step: int = 0
     """How many nodes have run."""
     family: str | None = None
-    """Shared by a run and all its forks."""
+    """An id that a run shares with all its forks."""
     digests: dict[str, str] = Field(default_factory=dict)
-    """Of the job's request and constraints as the last node left them, to notice an edit."""
+    """The `job_digests` after the last node. If they no longer match, a host has edited the job."""
 
 
 def job_digests(request: str, constraints: list[Constraint]) -> dict[str, str]:
-    parts = {"request": request, "constraints": "".join(c.model_dump_json(exclude_defaults=True) for c in constraints)}
+    """Returns a digest of the request and one of the constraints. An empty part has no entry."""
+    constraints_json = "".join(constraint.model_dump_json(exclude_defaults=True) for constraint in constraints)
+    parts = {"request": request, "constraints": constraints_json}
     return {name: sha256(part.encode(errors="replace")).hexdigest()[:12] for name, part in parts.items() if part}
 
 
 class ExecuteState(RunChannels, total=False):
     messages: Annotated[list[AnyMessage], add_messages]
-    """Only those that the subgraph adds."""
+    """Only the messages that the subgraph adds."""
 
 
 class AgentGraphState(AgentGraphInput, AgentGraphOutput, RunChannels, total=False):
     # Untracked, so that no checkpoint holds a copy of the history.
     evidence: Annotated[Evidence | None, UntrackedValue]
     retrieved: Json | None
-    """After `retrieve`, what it found and why. A checkpoint holds only a reference to that."""
+    """A summary of what `retrieve` found and why. A checkpoint holds only a reference to it."""
 
 
 def without_evidence(state: Json) -> Json:
-    """For a copy of the state that a host will store."""
+    """Returns the state without the channels that show the user's history, for a copy that a host will store."""
     return {name: value for name, value in state.items() if name not in ("evidence", "retrieved")}
 
 
 @dataclass(frozen=True)
 class RunOptions:
-    """What only the host's own code may give a run. It travels in the context, so it is never checkpointed."""
+    """Options that only code in the same process may give. They travel in the context and are never checkpointed."""
 
     run_id: str | None = None
     """Set when `Agent` drives the graph. Otherwise a host does, and may edit or fork the state."""
@@ -129,6 +132,11 @@ class RunOptions:
     screenshots: bool = False
     assistant: Mapping[str, str] = field(default_factory=dict)
     """Models and roles for this invocation, by the names of their settings. They may come from a remote caller."""
+
+    @property
+    def is_hosted(self) -> bool:
+        """Whether a host drives the graph, rather than `Agent`."""
+        return self.run_id is None
 
 
 class RunContext(BaseModel):
@@ -155,6 +163,7 @@ class RunContext(BaseModel):
 
     @property
     def options(self) -> RunOptions:
+        """The private options, combined with the public fields."""
         models = {f"{role}_model": name for role, name in self.role_models.items()}
         chosen = {name: value for name, value in {**self.roles, **models, "model": self.model}.items() if value}
         return replace(self._options, locale=self.locale, screenshots=self.screenshots, assistant=chosen)

@@ -1,4 +1,4 @@
-"""The graphs that `langgraph.json` lists. The server brings its own checkpointer."""
+"""The graphs that `langgraph.json` lists, for Studio and the LangGraph server, which supplies the checkpointer."""
 
 from asusual.graphs.agent.graph import build_hosted_graph
 from asusual.graphs.hosting.hosted_graph import HostedGraph

@@ -1,4 +1,4 @@
-"""The first node: checks the input and starts a run afresh, also on a thread that has had others."""
+"""The first node of the agent graph."""
 
 from datetime import UTC, datetime
 
@@ -15,11 +15,15 @@ from asusual.graphs.runtime import AgentRuntime
 from asusual.graphs.state import Json, RunCursor, RunOptions, job_digests
 
 PER_RUN_INPUTS = ("request", "start_url", "now", "constraints", "output_schema", "review")
-# A new message makes LangGraph drop a pause, so a yes that comes as one has nothing left to answer.
+# A new message makes LangGraph drop a pause, so a "yes" that arrives as a message has no question to answer.
 _NO_OPEN_QUESTION_REASON = "No question of mine is open, so that approved nothing. Tell me again what you want done."
 
 
 def begin(runtime: AgentRuntime, state: Json, config: RunnableConfig, options: RunOptions) -> Json:
+    """Validates the input and creates a new run, also on a thread that has held others.
+
+    Reads the graph's input. Writes every channel of the run, and clears the `PER_RUN_INPUTS`.
+    """
     require_owner(state.get("owner"), state.get("run_id"), config)
     user = user_of(state, config)
     request = Request(
@@ -32,16 +36,8 @@ def begin(runtime: AgentRuntime, state: Json, config: RunnableConfig, options: R
         request=request,
         intent=Intent(),
         constraints=[],
-        tools=[
-            HostTool(
-                name=name,
-                description=tool.description,
-                parameters=tool.args,
-                read_only=bool((tool.metadata or {}).get("read_only")),
-            )
-            for name, tool in runtime.tools.items()
-        ],
-        secrets=sorted({f"{{{{{name}}}}}" for secrets in options.secrets.values() for name in secrets}),
+        tools=_host_tools(runtime),
+        secrets=sorted({"{{" + name + "}}" for secrets in options.secrets.values() for name in secrets}),
         files=[file.name for file in options.files],
         output_schema=state.get("output_schema"),
     )
@@ -65,3 +61,15 @@ def begin(runtime: AgentRuntime, state: Json, config: RunnableConfig, options: R
 def _request_text(state: Json) -> str:
     message = request_message(state)
     return validate_request(message.text if message else state.get("request"))
+
+
+def _host_tools(runtime: AgentRuntime) -> list[HostTool]:
+    return [
+        HostTool(
+            name=name,
+            description=tool.description,
+            parameters=tool.args,
+            read_only=bool((tool.metadata or {}).get("read_only")),
+        )
+        for name, tool in runtime.tools.items()
+    ]

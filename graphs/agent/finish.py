@@ -1,7 +1,8 @@
-"""The last two nodes: terminate judges the run, and finish saves its result."""
+"""The last two nodes of the agent graph: `terminate` and `finish`."""
 
 import asyncio
 
+from asusual.core.execution import Check, Judgement
 from asusual.core.runs.result_builder import result_of
 from asusual.core.web.fingerprint import page_fingerprint
 from asusual.graphs.common import skills
@@ -16,16 +17,19 @@ MAX_REPLANS = 2  # enough to try another route, and then one more
 
 
 async def terminate(context: NodeContext) -> str:
+    """Has the terminator judge the run on the final checks, and decides whether to plan again.
+
+    Reads `job`, `trail` and the page. Writes `judgement` and `trail.checks`, and `job.setback` before a new plan.
+    """
     if context.run.job.intent.report:  # the browser only gathered sources, and the fact checker judges the report
         await end_browsing(context)
         return "write"
     run, page = context.run, await current_page(context)
     await update_checks(context, page, moment="final")
     run.books.last_page = page_fingerprint(page)
-    judgement = run.judgement = await context.runtime.roles.terminator.judge(build_situation(context, page))
-    # A terminator can lower a check that was met. Nothing else that it says of the checks is taken.
-    lowered = {check.constraint_id: check for check in judgement.checks if check.status != "met"}
-    run.trail.checks = [lowered.get(c.constraint_id, c) if c.status == "met" else c for c in run.trail.checks]
+    judgement = await context.runtime.roles.terminator.judge(build_situation(context, page))
+    run.judgement = judgement
+    run.trail.checks = _lower_checks(run.trail.checks, judgement)
     # A reviewed plan is run exactly as it was approved, so no other takes its place.
     may_replan = run.books.replans < MAX_REPLANS and not run.books.reviewed
     within_budget = len(run.trail.steps) < context.runtime.settings.max_steps
@@ -38,9 +42,19 @@ async def terminate(context: NodeContext) -> str:
 
 
 async def finish(context: NodeContext) -> None:
+    """Closes the browser, saves the result and learns a skill from the run.
+
+    Reads the whole run. Writes the graph's output: `result` and a message.
+    """
     await context.runtime.browsers.close(context.run.run_id)
     result = result_of(context.run)
     await asyncio.to_thread(RunLog(context.store).end, result)
     await skills.learn_from_run(context, result)
     context.update["result"] = result.model_dump(mode="json")
     context.messages.append(result_message(result))
+
+
+def _lower_checks(checks: list[Check], judgement: Judgement) -> list[Check]:
+    """Applies the terminator's checks. It may overrule a check that was met, but can never make one met."""
+    lowered = {check.constraint_id: check for check in judgement.checks if check.status != "met"}
+    return [lowered.get(check.constraint_id, check) if check.status == "met" else check for check in checks]

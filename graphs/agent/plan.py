@@ -1,13 +1,14 @@
-"""The nodes that settle the steps: plan, and the user's review of the plan."""
+"""The nodes that settle a run's steps: `plan` and `review`."""
 
 from functools import partial
 
 from asusual.core.constraints import Evidence, Request, Resolution
 from asusual.core.errors import InputError
 from asusual.core.execution import Findings
-from asusual.core.results import PlanEdit, Planned, Resolved
+from asusual.core.results import PlanEdit, Planned, Reply, Resolved
 from asusual.core.runs.result_builder import resolution_of
-from asusual.graphs.common.interrupts import review_question, wait_for_reply
+from asusual.core.runs.state import Run
+from asusual.graphs.common.interrupts import decline_plan, end_review, refuse_plan_edit, review_question, wait_for_reply
 from asusual.graphs.common.node import NodeContext
 from asusual.graphs.common.situation import copy_job
 from asusual.nodes.review import PlanRevision
@@ -16,68 +17,94 @@ _REVIEW_QUESTION = "Run this plan?"
 
 
 async def plan(context: NodeContext) -> None:
+    """Asks the planner for a plan.
+
+    Reads `job`. Writes `job.plan`, resets the parts of `trail` that belong to one plan, and sets `questions` if the
+    user wants to review it.
+    """
     run, trail = context.run, context.run.trail
     if run.job.plan.steps and not run.judgement:  # back from a look-up in mid-run, with the plan under way
         return
-    made = await context.runtime.roles.planner.plan(copy_job(run.job))
-    if not made.steps:
-        if run.judgement:  # the setback stands
+    new_plan = await context.runtime.roles.planner.plan(copy_job(run.job))
+    if not new_plan.steps:
+        if run.judgement:  # there is no second plan, so the terminator's reason for the first one's failure stands
             run.judgement.outcome = "give_up"
         else:
-            run.give_up("planning", made.obstacle or "I could not work out a plan for this.", made.cause)
+            run.give_up("planning", new_plan.obstacle or "I could not work out a plan for this.", new_plan.cause)
         return
-    run.job.plan, run.judgement = made, None
+    run.job.plan, run.judgement = new_plan, None
     trail.results, trail.loop, trail.skipped, trail.findings = [], None, {}, Findings()
-    context.emit(Planned(plan=made))
+    context.emit(Planned(plan=new_plan))
     if not context.stop_if_out_of_tokens() and run.books.to_review:
         run.questions = [review_question(_REVIEW_QUESTION)]
 
 
 async def review(context: NodeContext) -> str | None:
-    """The user ticks, edits and adds steps, and exactly that is run."""
+    """Waits for the user to approve or edit the plan, if they asked to. The approved plan is run exactly as it is.
+
+    Reads the reply and `job.plan`. Writes `job` and `books.waived`. If the edit is refused or has to be confirmed, it
+    writes `books.plan_edit` and `questions` instead, and runs again.
+    """
     run, runtime = context.run, context.runtime
     if not run.books.to_review:
         return None
     reply = await wait_for_reply(context)
     if reply.approve is False:
-        run.give_up("planning", "You turned the plan down.", "declined")
+        decline_plan(run)
         return None
-    shown = run.books.plan_edit
-    edit = PlanEdit(plan=reply.plan or run.job.plan, constraints=reply.constraints or [])
-    if shown and not shown.refusal and not (reply.plan or reply.constraints):  # a plain yes to the reading
-        edit = PlanEdit(plan=shown.plan, constraints=shown.constraints)
-    allowed, can_improvise = runtime.settings.allowed_sites, runtime.roles.supports_free_text_steps
+
+    last_edit = run.books.plan_edit
+    edit = _edit_from_reply(reply, run)
     revision = PlanRevision(
-        run.job, partial(_resolve_edited_step, context), allowed_sites=allowed, can_improvise=can_improvise
+        run.job,
+        partial(_resolve_edited_step, context),
+        allowed_sites=runtime.settings.allowed_sites,
+        can_improvise=runtime.roles.supports_free_text_steps,
     )
-    edit.readings = revision.readings
+    edit.readings = revision.readings  # `apply` fills these in
     try:
         job, waived = await revision.apply(edit.plan, edit.constraints)
     except InputError as error:
-        edit.refusal, edit.refused_step = str(error), revision.current_step
-        run.books.plan_edit, run.questions = edit, [review_question(_REVIEW_QUESTION, f"{error} Nothing was changed.")]
+        edit.refused_step = revision.current_step
+        refuse_plan_edit(run, edit, error, _REVIEW_QUESTION)
         return "review"
-    if reply.confirm_reading and not edit.readings.items() <= (shown.readings if shown else {}).items():
-        texts = {step.id: step.text for step in edit.plan.steps}
-        lead = " ".join(f"“{texts[id]}” was read as: {reading}." for id, reading in edit.readings.items())
-        run.books.plan_edit, run.questions = edit, [review_question(_REVIEW_QUESTION, lead)]
+
+    shown_readings = last_edit.readings if last_edit else {}
+    if reply.confirm_reading and not edit.readings.items() <= shown_readings.items():
+        run.books.plan_edit = edit
+        run.questions = [review_question(_REVIEW_QUESTION, _format_readings(edit))]
         return "review"
+
     if job.skill and (job.amendments or job.constraints != run.job.constraints):
         job.skill.broke = "You changed the plan, and a skill can only be replayed as it is."
-    run.job, run.books.waived, run.books.plan_edit = job, waived, None
-    run.books.to_review, run.books.reviewed = False, True
+    run.job, run.books.waived = job, waived
+    end_review(run)
     context.emit(Resolved(resolution=resolution_of(run)))
     context.emit(Planned(plan=run.job.plan))
     return None
 
 
+def _edit_from_reply(reply: Reply, run: Run) -> PlanEdit:
+    """Returns the edit that the reply makes. A plain yes confirms the last edit, unless that was refused."""
+    last_edit = run.books.plan_edit
+    if last_edit and not last_edit.refusal and not (reply.plan or reply.constraints):
+        return PlanEdit(plan=last_edit.plan, constraints=last_edit.constraints)
+    return PlanEdit(plan=reply.plan or run.job.plan, constraints=reply.constraints or [])
+
+
+def _format_readings(edit: PlanEdit) -> str:
+    texts = {step.id: step.text for step in edit.plan.steps}
+    return " ".join(f"“{texts[step_id]}” was read as: {reading}." for step_id, reading in edit.readings.items())
+
+
 async def _resolve_edited_step(context: NodeContext, text: str) -> Resolution:
-    job, known = context.run.job, context.run.books.step_resolutions
-    if text in known:
-        return known[text].model_copy(deep=True)
-    opened = next((step.value for step in job.plan.steps if step.kind == "open"), None)
-    request = Request(text=text, now=job.request.now, start_url=job.request.start_url or opened, may_search=False)
+    """Has the extractor read a step that the user wrote. The result is cached, so that what they confirm is run."""
+    job, cache = context.run.job, context.run.books.step_resolutions
+    if text in cache:
+        return cache[text].model_copy(deep=True)
+    opened_url = next((step.value for step in job.plan.steps if step.kind == "open"), None)
+    request = Request(text=text, now=job.request.now, start_url=job.request.start_url or opened_url, may_search=False)
     resolution = await context.runtime.roles.extractor.extract(request, Evidence(sites=job.sites))
-    if not resolution.intent.not_understood:  # otherwise a model that is connected meanwhile gets its turn
-        known[text] = resolution.model_copy(deep=True)
+    if not resolution.intent.not_understood:  # a failure is not cached, as the user may yet connect a model
+        cache[text] = resolution.model_copy(deep=True)
     return resolution

@@ -1,4 +1,4 @@
-"""Keeps what a message states, whether it comes by itself or with a task."""
+"""Saves the preferences that a user states, whether alone ("my shoe size is 43") or as part of a request."""
 
 import asyncio
 
@@ -19,26 +19,30 @@ from asusual.nodes.extractor.statements import apply_statements, find_exclusion_
 from asusual.nodes.parsing.nationalities import reclassify_nationalities
 from asusual.nodes.parsing.statements import parse_statements
 
-MAX_QUOTED_CHARS = 120  # characters
+MAX_QUOTED_CHARS = 120
 STATEMENT_EXAMPLES = '"my shoe size is 43", "I prefer Sony for headphones" or "never Acme again"'
 
 
 async def remember(runtime: AgentRuntime, user: str, text: str) -> list[Habit]:
-    """All of the text is kept or none, since a clause that was not understood may qualify another."""
+    """Saves the statements in `text` and returns them as habits.
+
+    If any part is not understood, it saves nothing and raises `InputError`, since that part may qualify the others.
+    """
     if not text.strip():
         raise InputError(f"There is nothing to remember. Say something like {STATEMENT_EXAMPLES}.")
     text, store, chat = validate_request(text), await runtime.store(user), runtime.models.for_role("extractor")
-    read = chat and await extract_statements(chat, text, await asyncio.to_thread(store.habits))
-    if read:
-        statements, unread = read
+    model_reading = chat and await extract_statements(chat, text, await asyncio.to_thread(store.habits))
+    if model_reading:
+        statements, unread = model_reading
     else:
         statements, rest = await asyncio.to_thread(parse_statements, text, to_remember=True)
         statements = await asyncio.to_thread(reclassify_nationalities, statements, runtime.embedder)
         unread = [rest] if rest else []
     if unread or not statements:
         advice = "" if chat else " With a model connected, I can read other wordings."
+        quoted = truncate_line("; ".join(unread) or text, MAX_QUOTED_CHARS)
         raise InputError(
-            f"I did not understand “{truncate_line('; '.join(unread) or text, MAX_QUOTED_CHARS)}” as a preference of yours, so I "
+            f"I did not understand “{quoted}” as a preference of yours, so I "
             f"remembered nothing. Say it like {STATEMENT_EXAMPLES}.{advice}"
         )
     return await asyncio.to_thread(store.save_statements, statements)
@@ -50,26 +54,29 @@ async def apply_and_save_statements(
     """Applies the user's statements, old and new, to the resolution, and saves the new ones."""
     run, request = context.run, context.run.job.request
     await asyncio.to_thread(apply_statements, resolution, request, evidence.habits, context.runtime.embedder)
-    # The message is read again after each answer. By then the user may have said something else.
+    # The request is read again after each answer and look-up. Saving again could overwrite a newer statement.
     if not resolution.statements or run.books.statements or request.needs:
         return
     statements = resolution.statements
     run.books.statements = statements if dry_run else await asyncio.to_thread(context.store.save_statements, statements)
-    told = f"{'A run would' if dry_run else 'I will'} remember: {format_statements(run.books.statements)}"
+    confirmation = f"{'A run would' if dry_run else 'I will'} remember: {format_statements(run.books.statements)}"
     if resolution.intent.goal == "none" and not resolution.intent.not_understood:
-        resolution.answer = told
+        resolution.answer = confirmation
     else:
-        resolution.notices.append(told)
+        resolution.notices.append(confirmation)
 
 
 async def reason_item_is_ruled_out(context: NodeContext, page: Page) -> str | None:
-    """Why the pending action may not keep or buy its item, if the user has ruled that out."""
+    """Returns a reason to refuse the pending action, if it would keep or buy an item that the user has ruled out."""
     run, pending = context.run, context.run.pending
     if pending is None or pending.clearance.risk not in ("keep", "pay"):
         return None
-    title, unticked = pending.item or page.heading, {each.habit_id for each in run.books.waived}
-    habits = [each for each in await asyncio.to_thread(context.store.habits) if each.id not in unticked]
-    found = await asyncio.to_thread(
+    title = pending.item or page.heading
+    waived_ids = {constraint.habit_id for constraint in run.books.waived}
+    habits = [habit for habit in await asyncio.to_thread(context.store.habits) if habit.id not in waived_ids]
+    exclusion = await asyncio.to_thread(
         find_exclusion_for_item, title, run.job, habits_for_site(site_of(page.url), habits), context.runtime.embedder
     )
-    return f'"{title}" was left alone: you have ruled out {", ".join(habit_value_texts(found))}.' if found else None
+    if not exclusion:
+        return None
+    return f'"{title}" was left alone: you have ruled out {", ".join(habit_value_texts(exclusion))}.'

@@ -1,4 +1,4 @@
-"""A run's browser: opening it, putting it away for a pause, and picking up where it was."""
+"""Opens a run's browser, saves its state before a pause, and restores it after a pause or a crash."""
 
 import asyncio
 from contextlib import suppress
@@ -22,7 +22,7 @@ _FORM_ACTION_KINDS = ("type", "edit", "select", "check", "uncheck", "upload")
 
 
 async def ensure_browser(context: NodeContext) -> LiveBrowser:
-    """The run's browser. After a restart, an expiry or a crash it is a new one, on the page where the last was."""
+    """Returns the run's browser. If it has expired or crashed, opens a new one on the run's last page."""
     run, browsers = context.run, context.runtime.browsers
     live = browsers.get(run.run_id)
     if live and live.browser.alive:
@@ -38,12 +38,14 @@ async def ensure_browser(context: NodeContext) -> LiveBrowser:
 
 
 async def read_in_new_tab(context: NodeContext, url: str) -> Page:
+    """Returns the page at `url` as a second tab shows it. The run's own tab stays where it is."""
     live = await ensure_browser(context)
     live.page = None
     return await live.browser.read_in_new_tab(url)
 
 
 async def reload_page(context: NodeContext, url: str) -> None:
+    """Loads `url` afresh. If it is the run's current page, fills in its form again."""
     live = await ensure_browser(context)
     if "#" in url:  # going to the same fragment would load nothing
         await live.browser.perform(Action(kind="navigate", value="about:blank"))
@@ -52,19 +54,22 @@ async def reload_page(context: NodeContext, url: str) -> None:
 
 async def _open_and_refill(context: NodeContext, live: LiveBrowser, url: str) -> None:
     live.page = await live.browser.perform(Action(kind="navigate", value=url))
-    for step in _unsubmitted_form_steps(context) if url == context.run.books.url else ():
+    if url != context.run.books.url:
+        return
+    for step in _unsubmitted_form_steps(context):
         if action := find_again(step.action, live.page):
             live.page = await live.browser.perform(action)
 
 
 async def current_page(context: NodeContext) -> Page:
+    """Returns the open page, observing it only if none is cached, and reopens the browser if it has crashed."""
     while True:
         try:
             live = await ensure_browser(context)
             live.page = live.page or await live.browser.observe()
         except BrowserError:
-            lost = context.runtime.browsers.get(context.run.run_id)
-            if lost is None or lost.browser.alive or context.run.books.reopened > MAX_BROWSER_RESTARTS:
+            failed = context.runtime.browsers.get(context.run.run_id)
+            if failed is None or failed.browser.alive or context.run.books.reopened > MAX_BROWSER_RESTARTS:
                 raise
         else:
             context.run.books.url = live.page.url
@@ -79,7 +84,7 @@ async def save_cookies(context: NodeContext) -> None:
 
 
 async def save_approval_screenshot(context: NodeContext, action: Action) -> None:
-    """Keeps the page on which an action waits. With secrets there is none, since an image cannot be masked."""
+    """Saves a screenshot for an approval question. A run with secrets gets none, as an image cannot be masked."""
     live, run_id = context.runtime.browsers.get(context.run.run_id), context.run.run_id
     if live is None or action.kind == "tool" or context.options.secrets:
         return
@@ -98,19 +103,19 @@ async def delete_approval_screenshot(context: NodeContext) -> None:
 
 
 async def prepare_for_pause(context: NodeContext) -> None:
-    """Before a pause, which may outlast the process. Whatever comes after it looks at the page anew."""
+    """Saves the cookies, since a pause may outlast the process, and drops the cached page, which may go stale."""
     await save_cookies(context)
     if live := context.runtime.browsers.get(context.run.run_id):
         live.page = None
 
 
 def _unsubmitted_form_steps(context: NodeContext) -> list[Step]:
-    """What was entered into the page's form since it loaded, which a new browser has lost."""
+    """Returns the latest steps that filled in the current page's form. A reload loses what they entered."""
 
     def fills_form(step: Step) -> bool:
         stayed = step.url_before == step.url == context.run.books.url
-        chose = step.action.target is not None and step.action.target.role == "radio"
-        entered = chose or step.action.kind in _FORM_ACTION_KINDS
+        is_radio = step.action.target is not None and step.action.target.role == "radio"
+        entered = is_radio or step.action.kind in _FORM_ACTION_KINDS
         return stayed and entered and not step.action.submit and not step.changes_state
 
     worked = [step for step in context.run.trail.steps if step.verdict.outcome == "worked"]
@@ -119,10 +124,10 @@ def _unsubmitted_form_steps(context: NodeContext) -> list[Step]:
 
 def _browser_options(context: NodeContext) -> BrowserOptions:
     store, options, settings = context.store, context.options, context.runtime.settings
-    start = site_of(context.run.job.request.start_url or "")
+    start_site = site_of(context.run.job.request.start_url or "")
     return BrowserOptions(
         allowed_sites=settings.allowed_sites,
-        known_sites=[*store.sites(), *store.skill_store.sites(), *([start] if start else [])],
+        known_sites=[*store.sites(), *store.skill_store.sites(), *([start_site] if start_site else [])],
         storage_state=RunLog(store).load_browser_state(context.run.run_id) or options.storage_state,
         profile=store.folder / "profile" if options.profile else None,
         downloads=store.folder / "downloads",

@@ -1,4 +1,4 @@
-"""A run's dealings with skills: which it may use, what follows when one does not fit, and what is kept at the end."""
+"""Tracks a run's use of skills: when one may be replayed, what happens if it breaks, and what is learned at the end."""
 
 import asyncio
 from contextlib import suppress
@@ -15,15 +15,23 @@ from asusual.memory.store import UserStore
 
 
 def may_use_skills(context: NodeContext) -> bool:
-    """Not beside the caller's own constraints, which a skill knows nothing of, and not after one has broken."""
+    """Returns whether the extractor may be offered skills.
+
+    A skill knows nothing of the caller's constraints, an output schema or a look-up in mid-run. Nor is a second skill
+    offered once one has been tried.
+    """
     run, runtime = context.run, context.runtime
-    is_own = run.books.given or run.job.output_schema or run.job.request.needs
-    return runtime.settings.use_skills and runtime.roles.replays_skills and not (is_own or run.books.replayed)
+    if run.books.given or run.job.output_schema or run.job.request.needs or run.books.replayed:
+        return False
+    return runtime.settings.use_skills and runtime.resolving_roles.replays_skills
 
 
 def start_called_skill(run: Run, decision: Decision) -> None:
-    """The call is made here from the stored skill, so that no policy can write what it proves."""
-    skill = next((each for each in run.job.skills if each.id == decision.skill_id), None)
+    """Starts the skill that the policy chose, or ends the run if the skill or its values do not suit.
+
+    The call is built here from the stored skill. The checker trusts a skill's steps, so a policy must not supply them.
+    """
+    skill = next((offered for offered in run.job.skills if offered.id == decision.skill_id), None)
     with suppress(ValueError):
         if skill and run.books.replayed.get(skill.id, True):
             call = build_skill_call(skill, decision.values, run.job.request.now)
@@ -38,18 +46,22 @@ def record_replay(run: Run, action: Action) -> None:
 
 
 def is_replaying(run: Run) -> bool:
-    is_over = run.trail.is_met(SKILL_CHECK_ID)
-    return bool(run.job.skill and not run.job.skill.broke and not is_over)
+    is_complete = run.trail.is_met(SKILL_CHECK_ID)
+    return bool(run.job.skill and not run.job.skill.broke and not is_complete)
 
 
 def abandon_replay(run: Run, reason: str) -> None:
+    """Marks the current skill, if there is one, as broken."""
     if (call := run.job.skill) and not call.broke:
         call.broke, run.books.replayed[call.skill.id] = reason, False
         run.trail.checks = [check for check in run.trail.checks if check.constraint_id != SKILL_CHECK_ID]
 
 
 def restart_without_skills(run: Run) -> bool:
-    """With no model to take over, the request is read again without skills, if the site is still as it was."""
+    """Sends the run back to `retrieve` after a skill broke and no model can take over.
+
+    Returns False, and does nothing, if the plan was reviewed or the run may have changed the site.
+    """
     if run.books.reviewed or any(step.change or step.changes_state for step in run.trail.steps):
         return False
     run.job.plan, run.books.looking_up = Plan(), True
@@ -57,30 +69,35 @@ def restart_without_skills(run: Run) -> bool:
 
 
 def assumption_to_confirm(call: SkillCall | None, action: Action) -> str | None:
-    """What to ask the user before a skill that was chosen on an assumption makes its first change."""
+    """Returns the assumption on which the skill was chosen, if this action is its first change to the site."""
     if not (call and call.doubt and not call.broke and action.replays is not None):
         return None
-    first = next((at for at, step in enumerate(call.skill.steps) if step.changes), None)
-    return call.doubt if action.replays == first else None
+    first_change = next((index for index, step in enumerate(call.skill.steps) if step.changes), None)
+    return call.doubt if action.replays == first_change else None
 
 
 async def learn_from_run(context: NodeContext, result: RunResult) -> None:
-    await asyncio.to_thread(
-        _update_skill_store, context.store, context.run, result, keeps=context.runtime.settings.learn_from_runs
-    )
+    """Records how the replayed skills fared, and saves a successful run as a new skill."""
+
+    def learn() -> None:
+        _record_replays(context.store, context.run, result)
+        if context.runtime.settings.learn_from_runs and result.status == "done":
+            _save_as_skill(context.store, context.run, result)
+
+    await asyncio.to_thread(learn)
 
 
-def _update_skill_store(store: UserStore, run: Run, result: RunResult, *, keeps: bool) -> None:
-    """A site that is down, or an approval that was refused, says nothing about a skill."""
-    is_done, call = result.status == "done", run.job.skill
-    for id, fitted in run.books.replayed.items():
-        if (is_done or not fitted) and result.stage != "environment":
-            store.skill_store.record_replay(id, fitted=fitted)
-    is_replay = (
-        call
-        and not call.broke
-        and all(step.action.replays is not None or step.action.kind == "wait" for step in run.trail.steps)
-    )
-    keeps &= not run.job.intent.report
-    if keeps and is_done and not is_replay and (skill := skill_from_run(run, result.answer, store.habits())):
+def _record_replays(store: UserStore, run: Run, result: RunResult) -> None:
+    # A site that is down, or an approval that was refused, says nothing about a skill.
+    for skill_id, fitted in run.books.replayed.items():
+        if (result.status == "done" or not fitted) and result.stage != "environment":
+            store.skill_store.record_replay(skill_id, fitted=fitted)
+
+
+def _save_as_skill(store: UserStore, run: Run, result: RunResult) -> None:
+    call = run.job.skill
+    only_replayed = all(step.action.replays is not None or step.action.kind == "wait" for step in run.trail.steps)
+    if run.job.intent.report or (call and not call.broke and only_replayed):
+        return
+    if skill := skill_from_run(run, result.answer, store.habits()):
         store.skill_store.save(skill)

@@ -1,4 +1,8 @@
-"""Puts nodes into a graph: typed state in and out, routing, and what to do about pauses, forks and edits."""
+"""Turns node functions into LangGraph nodes and edges.
+
+The wrapper around each function parses the JSON state into a `Run`, handles a host's edits and forks, and writes back
+only what changed. It stores the next node's name in `cursor`, by which the edges are routed.
+"""
 
 import asyncio
 from collections.abc import Callable, Mapping
@@ -37,7 +41,7 @@ def add_nodes(
     *,
     is_subgraph: bool = False,
 ) -> None:
-    """`flow` gives each node's destinations, the usual one first."""
+    """Adds a node for each function in `flow`, with edges to its destinations. The first one is the default."""
     for node, destinations in flow.items():
         graph.add_node(node.__name__, as_runnable(runtime, node, destinations, is_subgraph=is_subgraph))
         graph.add_conditional_edges(node.__name__, _build_router(destinations, is_subgraph), list(destinations))
@@ -46,78 +50,92 @@ def add_nodes(
 def as_runnable(
     runtime: AgentRuntime, node: NodeFunction, destinations: tuple[str, ...], *, is_subgraph: bool = False
 ) -> Runnable[Any, Any]:
+    """Wraps a node function so that LangGraph can run it."""
     name = node.__name__
 
-    async def work(state: Json, config: RunnableConfig) -> Json:
+    async def run_step(state: Json, config: RunnableConfig) -> Json:
         run, options = Run.model_validate(state), current_run_options()
         require_owner(run.owner, run.run_id, config)
         if not is_subgraph:
             update_captured_messages(state)
-        before, cursor = run.model_dump(mode="json"), RunCursor.model_validate(state.get("cursor", {}))
-        context = NodeContext(
-            runtime.for_assistant(options.assistant), options, run, await runtime.store(run.owner), cursor
-        )
-        is_hosted = options.run_id is None
-        if is_hosted and edits.is_state_edited(state):
-            if is_subgraph:  # the parent starts again, once it has the edit
+        before = run.model_dump(mode="json")
+        cursor = RunCursor.model_validate(state.get("cursor", {}))
+        assistant = runtime.for_assistant(options.assistant)
+        context = NodeContext(assistant, options, run, await runtime.store(run.owner), cursor)
+
+        if options.is_hosted and edits.is_state_edited(state):
+            if is_subgraph:  # exit, so that the parent gets the edit and restarts the run
                 return {"cursor": state["cursor"] | {"next": END, "reenter_at": None}}
             await runtime.browsers.close(run.run_id)
             return await asyncio.to_thread(edits.restart_run, context, state, config)
-        if is_hosted and await asyncio.to_thread(forks.is_fork, context, config):
-            await asyncio.to_thread(forks.fork_run, context, config)
-            # The new id is stored before anything is done under it. A page is looked at anew.
-            following, run.questions = ("observe", []) if is_subgraph else (name, run.questions)
-        else:
-            following = await _run_node(context, node, destinations)
-            cursor.step += 1
-        is_pausing = bool(run.questions) and not run.has_ended
-        if is_pausing:
-            context.messages.append(question_message(run, cursor.unclear))
-        # A parent sees nothing of a subgraph that is paused, so the subgraph is left before it waits.
-        cursor.next, cursor.reenter_at = (END, following) if is_subgraph and is_pausing else (following, None)
-        cursor.digests = job_digests(run.job.request.text, run.job.constraints)
-        added: Json = {"messages": context.messages} if context.messages else {}
-        return (
-            _state_update(before, run.model_dump(mode="json"))
-            | context.update
-            | added
-            | {"cursor": cursor.model_dump()}
-        )
 
-    return on_background_loop(runtime, name, work)
+        if options.is_hosted and await asyncio.to_thread(forks.is_fork, context, config):
+            # This step only stores the fork's new run id, so that nothing is done before that is checkpointed.
+            await asyncio.to_thread(forks.fork_run, context, config)
+            next_node = name
+            if is_subgraph:  # the fork has a new browser, so it starts by observing the page
+                next_node, run.questions = "observe", []
+        else:
+            next_node = await _run_node(context, node, destinations)
+            cursor.step += 1
+        return _end_step(context, before, next_node, is_subgraph=is_subgraph)
+
+    return on_background_loop(runtime, name, run_step)
+
+
+def _end_step(context: NodeContext, before: Json, next_node: str, *, is_subgraph: bool) -> Json:
+    """Moves the cursor to `next_node`, and returns the step's update to the state."""
+    run, cursor = context.run, context.cursor
+    is_pausing = bool(run.questions) and not run.has_ended
+    if is_pausing:
+        context.messages.append(question_message(run, cursor.unclear))
+    if is_pausing and is_subgraph:
+        # A parent sees nothing of a paused subgraph's state, so the subgraph exits first and is re-entered to wait.
+        cursor.next, cursor.reenter_at = END, next_node
+    else:
+        cursor.next, cursor.reenter_at = next_node, None
+    cursor.digests = job_digests(run.job.request.text, run.job.constraints)
+
+    update = _changed_channels(before, run.model_dump(mode="json")) | context.update
+    if context.messages:
+        update["messages"] = context.messages
+    return update | {"cursor": cursor.model_dump()}
 
 
 async def _run_node(context: NodeContext, node: NodeFunction, destinations: tuple[str, ...]) -> str:
-    """Returns the node that comes next."""
+    """Runs the node function and returns the name of the next node."""
     run, name = context.run, node.__name__
-    # A run that has ended passes through the remaining nodes to the nearest way out.
-    way_out = next((to for to in destinations if to in ("finish", END)), destinations[0])
+    # A run that has ended skips the remaining nodes, and takes the shortest path to `finish`.
+    exit_node = next((destination for destination in destinations if destination in ("finish", END)), destinations[0])
     if run.has_ended and name != "finish":
-        return way_out
+        return exit_node
     with bound_contextvars(run=run.run_id, user=run.owner, node=name), metering(run.meter) as run.meter:
         try:
-            named, context.cursor.unclear = await run_with_time_budget(context, name, node), None
+            chosen = await run_with_time_budget(context, name, node)
+            context.cursor.unclear = None
         except UnclearReply as unclear:
-            named, context.cursor.unclear = name, str(unclear)
-        following = way_out if run.has_ended else named or destinations[0]
-        log.info("node done", next=following)
-    return following
+            chosen = name
+            context.cursor.unclear = str(unclear)
+        next_node = exit_node if run.has_ended else chosen or destinations[0]
+        log.info("node done", next=next_node)
+    return next_node
 
 
 def _build_router(destinations: tuple[str, ...], is_subgraph: bool) -> Callable[[Any], Any]:
     def route(state: Any) -> str | Send | list[str]:
-        following = state.get("cursor", {}).get("next", destinations[0])
-        if following == END and not is_subgraph and edits.is_state_edited(state):
-            following = "retrieve"
-        if following in destinations:
-            return str(following)
+        next_node = state.get("cursor", {}).get("next", destinations[0])
+        if next_node == END and not is_subgraph and edits.is_state_edited(state):
+            next_node = "retrieve"
+        if next_node in destinations:
+            return str(next_node)
         # A fork or an edit can send a run on from any node. Such edges are left out of the graph's picture.
-        return [] if following == END else Send(following, without_evidence(state))
+        return [] if next_node == END else Send(next_node, without_evidence(state))
 
     return route
 
 
-def _state_update(before: Json, after: Json) -> Json:
+def _changed_channels(before: Json, after: Json) -> Json:
+    """Returns the channels that differ. Of a merged channel, only the fields that differ are included."""
     changed = {name: value for name, value in after.items() if before[name] != value}
     for name in changed.keys() & MERGED_CHANNELS:
         changed[name] = {key: value for key, value in after[name].items() if before[name][key] != value}

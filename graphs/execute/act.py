@@ -1,4 +1,4 @@
-"""The nodes of `execute` that take an action through the pipeline: guard, act and verify, and their pauses."""
+"""The nodes that take an action (`guard`, `act`, `verify`) and those that wait on the user (`approve`, `confirm`)."""
 
 from asusual.core.constraints import Question
 from asusual.core.execution import Verdict
@@ -15,6 +15,11 @@ from asusual.graphs.execute import approvals, pipeline
 
 
 async def guard(context: NodeContext) -> str | None:
+    """Decides whether the pending action may be taken, is refused, or needs the user's approval.
+
+    Reads `pending` and the page. Writes `pending.clearance`, and `pending.verdict` for a refusal or `questions` for an
+    approval.
+    """
     run, pending = context.run, pipeline.pending_of(context.run)
     live = context.runtime.browsers.get(run.run_id)
     if live is None or live.page is None:  # the run was resumed here
@@ -29,6 +34,7 @@ async def guard(context: NodeContext) -> str | None:
 
 
 async def approve(context: NodeContext) -> None:
+    """Waits for the user to approve the pending action. Reads `questions`. Writes `books.approved`."""
     run, pending = context.run, pipeline.pending_of(context.run)
     reply = await wait_for_reply(context)
     await delete_approval_screenshot(context)
@@ -39,10 +45,16 @@ async def approve(context: NodeContext) -> None:
 
 
 async def act(context: NodeContext) -> None:
+    """Performs the pending action, unless it was refused. Reads `pending`. Writes any change to the journal first."""
     await pipeline.perform(context)
 
 
 async def verify(context: NodeContext) -> str | None:
+    """Has the verifier judge the action, and records the step.
+
+    Reads `pending` and the pages before and after it. Appends to `trail.steps` and clears `pending`. If the run was
+    interrupted during a change, it writes `questions` instead.
+    """
     run, pending = context.run, pipeline.pending_of(context.run)
     if await pipeline.record_outcome(context):
         return None
@@ -55,8 +67,14 @@ async def verify(context: NodeContext) -> str | None:
 
 
 async def confirm(context: NodeContext) -> None:
+    """Waits for the user to say whether an interrupted change went through.
+
+    Reads `questions`. On a yes it writes `pending.verdict`; on a no it withdraws the change from the journal.
+    """
     pending = pipeline.pending_of(context.run)
-    if (await wait_for_reply(context)).approve:
-        pending.verdict, pending.recovered = Verdict(outcome="worked", seen="You confirmed that it went through."), True
+    reply = await wait_for_reply(context)
+    if reply.approve:
+        pending.verdict = Verdict(outcome="worked", seen="You confirmed that it went through.")
+        pending.recovered = True
     else:
         await pipeline.withdraw_from_journal(context)

@@ -1,4 +1,8 @@
-"""Says what an approval is for, binds it to that, and finds out whether the bill changed while it waited."""
+"""Words approval questions, records the approvals, and detects a bill that changed while the run waited.
+
+An approval is stored in `books.approved` as one string: the action's idempotency key, a space, the amount, a newline
+and a digest of the bill. It covers only an action for which all three match.
+"""
 
 import hashlib
 import json
@@ -20,22 +24,23 @@ from asusual.nodes.common.prices import find_bill_rows, find_control_price, find
 from asusual.nodes.guard.risk_words import risk_of_url
 
 MAX_DETAILS = 12
-MAX_DETAIL_CHARS = 400  # characters: enough to recognise a message
+MAX_DETAIL_CHARS = 400  # enough to recognise a message
 MAX_ITEM_NAME_CHARS = 80
+# All but the last four digits of a card number: "4111 1111 1111 " in "4111 1111 1111 1234".
 _CARD_NUMBER = re.compile(r"\b(?:\d[ -]?){9,15}(?=(?:\d[ -]?){3}\d\b)")
 
 
 def build_change(pending: PendingAction, page: Page) -> Change:
-    """The action as a change, with the thing that it is done to."""
+    """Describes the pending action as a change: what is done, to which item, on which site and for how much."""
     action, clearance = pending.action, pending.clearance
     present, past = format_action(action), format_action(action, past=True)
     if action.kind == "tool":
         return Change(text=present, past=past)
     item = pending.item or (page.heading if clearance.risk == "keep" and not action.row else None)
-    thing = item or action.row
+    subject = item or action.row
     details = "".join(
         (
-            f" ({truncate_line(thing, MAX_ITEM_NAME_CHARS)})" if thing else "",
+            f" ({truncate_line(subject, MAX_ITEM_NAME_CHARS)})" if subject else "",
             f" on {site}" if (site := site_of(page.url)) else "",
             f" for {clearance.amount}" if clearance.amount else "",
         )
@@ -51,17 +56,20 @@ def build_change(pending: PendingAction, page: Page) -> Change:
 
 
 def bill_rows_for(pending: PendingAction, page: Page) -> list[str]:
-    """What the sum pays for, if it is a total. Otherwise the page's prices are those of other things."""
+    """Returns the page's priced rows if the action's amount is their total. Otherwise they are for other things."""
     amount = pending.clearance.amount
-    rows = find_bill_rows(page) if amount and not pending.item else []
-    return rows if amount and rows and (amount == find_total(page) or amount in rows[-1]) else []
+    if not amount or pending.item:
+        return []
+    rows = find_bill_rows(page)
+    return rows if rows and (amount == find_total(page) or amount in rows[-1]) else []
 
 
 def build_approval_question(run: Run, pending: PendingAction, page: Page) -> Question:
     details = [*pending.bill, *_submitted_details(run, pending, page)] if pending.action.kind != "tool" else []
-    shown = [truncate_line(each, MAX_DETAIL_CHARS) for each in details[:MAX_DETAILS]]
-    shown += [f"and {len(details) - MAX_DETAILS} more"] * (len(details) > MAX_DETAILS)
-    was_approved = any(given.startswith(f"{pending.key} ") for given in run.books.approved)
+    shown = [truncate_line(detail, MAX_DETAIL_CHARS) for detail in details[:MAX_DETAILS]]
+    if len(details) > MAX_DETAILS:
+        shown.append(f"and {len(details) - MAX_DETAILS} more")
+    was_approved = any(approval.startswith(f"{pending.key} ") for approval in run.books.approved)
     lead = "This has changed since you approved it. " if was_approved and not pending.action.accept_dialog else ""
     text = f"{lead}May I {build_change(pending, page).text}? {pending.clearance.reason}".strip()
     return Question(id="approval", kind="approval", text="\n- ".join([text, *shown]), options=["yes", "no"])
@@ -72,57 +80,76 @@ def grant(run: Run, pending: PendingAction) -> None:
 
 
 def revoke(run: Run, pending: PendingAction) -> None:
-    run.books.approved = [each for each in run.books.approved if each not in _matching_approvals(run, pending)]
+    run.books.approved = [
+        approval for approval in run.books.approved if approval not in _matching_approvals(run, pending)
+    ]
 
 
 def is_approved(run: Run, pending: PendingAction) -> bool:
-    """An approval that was given with no bill on show, as in stored format 1, is bound to the sum alone."""
-    marks = {each.partition("\n")[2] for each in _matching_approvals(run, pending)}
-    return not marks.isdisjoint({"", _bill_digest(pending.bill)}) or _is_approved_twice(run, pending)
+    """Returns whether the user has approved this action, for this amount and this bill.
+
+    An approval without a bill, such as any in stored format 1, is bound to the amount alone.
+    """
+    bill_digests = {approval.partition("\n")[2] for approval in _matching_approvals(run, pending)}
+    return not bill_digests.isdisjoint({"", _bill_digest(pending.bill)}) or _is_approved_twice(run, pending)
 
 
 async def snapshot_bill(context: NodeContext, pending: PendingAction) -> None:
-    """Before the wait: what the site's own, newly loaded page says is owed."""
+    """Before the wait for an approval, loads the bill in a second tab and saves it as `pending.source`."""
     if pending.action.kind == "tool" or not (pending.clearance.amount or pending.clearance.risk == "pay"):
         return
-    live, here = await ensure_browser(context), context.run.books.url or ""
+    live = await ensure_browser(context)
+    current_url = context.run.books.url or ""
     # A checkout's last page may not load by itself, as when it answers a POST. The cart before it does.
-    cart = next((page.url for page in reversed(live.earlier_pages) if page.url != here and find_total(page)), None)
-    for url in (here, cart):
-        if url and risk_of_url(url) is None and (rows := find_bill_rows(copy := await read_in_new_tab(context, url))):
-            pending.source = Bill(url=url, total=find_total(copy), rows=rows)
+    earlier_pages = reversed(live.earlier_pages)
+    cart_url = next((page.url for page in earlier_pages if page.url != current_url and find_total(page)), None)
+    for url in (current_url, cart_url):
+        if not url or risk_of_url(url) is not None:
+            continue
+        fresh_page = await read_in_new_tab(context, url)
+        if rows := find_bill_rows(fresh_page):
+            pending.source = Bill(url=url, total=find_total(fresh_page), rows=rows)
             return
 
 
 async def reload_if_bill_changed(context: NodeContext, pending: PendingAction) -> bool:
-    """After the wait. A paused page keeps showing its old bill, while the site charges for the new one.
+    """After the wait, compares the site's bill with the snapshot. Reloads the page and returns True if they differ.
 
-    The page is only loaded again if that has happened, since it may hold what the user entered by hand.
+    A page that stays open keeps showing its old bill, while the site charges for the new one. It is not reloaded
+    otherwise, since it may hold what the user entered by hand.
     """
-    page, earlier, pending.source = await current_page(context), pending.source, None
-    if earlier is None:
+    page = await current_page(context)
+    snapshot, pending.source = pending.source, None
+    if snapshot is None:
         return False
-    copy = await read_in_new_tab(context, earlier.url)
-    twin = find_again(pending.action, copy) if earlier.url == page.url else None
+    fresh_page = await read_in_new_tab(context, snapshot.url)
     has_changed = (
-        (
-            twin is not None
-            and find_control_price(copy.element(twin.element), copy) not in (None, pending.clearance.amount)
+        (snapshot.url == page.url and _has_control_price_changed(pending, fresh_page))
+        or find_total(fresh_page) != snapshot.total
+        or (
+            find_bill_rows(fresh_page) != snapshot.rows
+            and not (snapshot.total and _is_approved_twice(context.run, pending))
         )
-        or find_total(copy) != earlier.total
-        or (find_bill_rows(copy) != earlier.rows and not (earlier.total and _is_approved_twice(context.run, pending)))
     )
     if has_changed:
-        await reload_page(context, earlier.url)
+        await reload_page(context, snapshot.url)
     return has_changed
 
 
+def _has_control_price_changed(pending: PendingAction, fresh_page: Page) -> bool:
+    action = find_again(pending.action, fresh_page)
+    if action is None:
+        return False
+    return find_control_price(fresh_page.element(action.element), fresh_page) not in (None, pending.clearance.amount)
+
+
 def _matching_approvals(run: Run, pending: PendingAction) -> list[str]:
-    return [each for each in run.books.approved if each.partition("\n")[0] in _approval_keys(pending)]
+    """Returns the approvals for this action and amount, whatever their bill."""
+    return [approval for approval in run.books.approved if approval.partition("\n")[0] in _approval_keys(pending)]
 
 
 def _is_approved_twice(run: Run, pending: PendingAction) -> bool:
-    """Priced rows that differ at each load would be asked about for ever, so a second yes to one sum is enough."""
+    """Two approvals of one amount suffice. A bill whose rows differ at each load would be asked about for ever."""
     return len(_matching_approvals(run, pending)) > 1
 
 
@@ -135,21 +162,32 @@ def _bill_digest(bill: list[str]) -> str:
 
 
 def _submitted_details(run: Run, pending: PendingAction, page: Page) -> list[str]:
-    """What the action hands over, or acts on."""
+    """Returns lines that show what the action submits or acts on: its fields, the ticked rows or the page's heading."""
     element = page.element(pending.action.element)
     values = entered_values(pending.action, element, page, run.trail.steps) or _prefilled_values(element, page)
-    fields = [_CARD_NUMBER.sub("•••• ", f"{name}: {value}") for name, value in values.items() if value != "off"]
-    ticked = [each.row for each in page.elements if each.role == "checkbox" and each.checked and each.row]
+    details = [_CARD_NUMBER.sub("•••• ", f"{name}: {value}") for name, value in values.items() if value != "off"]
     if element and element.region == "dialog" and not pending.bill:
-        said = (
-            part for line in page.outline if line.region == "dialog" for part in line.parts if isinstance(part, str)
-        )
-        fields.insert(0, " ".join(said).strip())
-    details = [each for each in (*fields, *(ticked if not fields else ())) if each]
-    return details or ([page.heading] if page.heading and not (pending.bill or pending.action.row) else [])
+        details.insert(0, _dialog_text(page))
+    if not details:
+        details = [box.row for box in page.elements if box.role == "checkbox" and box.checked and box.row]
+    details = [detail for detail in details if detail]
+    if not details and page.heading and not (pending.bill or pending.action.row):
+        return [page.heading]
+    return details
+
+
+def _dialog_text(page: Page) -> str:
+    lines = [line for line in page.outline if line.region == "dialog"]
+    return " ".join(part for line in lines for part in line.parts if isinstance(part, str)).strip()
 
 
 def _prefilled_values(element: Element | None, page: Page) -> dict[str, str]:
-    """A script may send fields that were filled in before the run came to them."""
-    near = (each for each in page.elements if element and (each.form, each.region) == (element.form, element.region))
-    return {e.name: e.value for e in near if e.role == "textbox" and e.value and e.input_type != "password"}
+    """Returns the filled text fields around a control. A script may send them though the run typed nothing."""
+    neighbours = (
+        other for other in page.elements if element and (other.form, other.region) == (element.form, element.region)
+    )
+    return {
+        field.name: field.value
+        for field in neighbours
+        if field.role == "textbox" and field.value and field.input_type != "password"
+    }

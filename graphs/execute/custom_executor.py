@@ -12,11 +12,13 @@ from asusual.tools.browser.registry import LiveBrowser
 
 
 class _OutOfSteps(Exception):
+    """Raised through the executor, to stop it when the run's step budget is spent."""
+
     pass
 
 
 class _GuardedBrowser:
-    """An executor cannot pause, so what would have to wait for the user is refused."""
+    """The `Browser` that an executor is given. An executor cannot pause, so actions that need approval are refused."""
 
     def __init__(self, context: NodeContext, live: LiveBrowser) -> None:
         self._context, self._live = context, live
@@ -27,7 +29,8 @@ class _GuardedBrowser:
         return self._live.browser.cdp_url
 
     async def observe(self) -> Page:
-        (await ensure_browser(self._context)).page = None
+        live = await ensure_browser(self._context)
+        live.page = None
         return await self._checked_page()
 
     async def perform(self, action: Action) -> Page:
@@ -47,26 +50,27 @@ class _GuardedBrowser:
 
 
 async def execute(context: NodeContext) -> None:
+    """Has the executor carry out the whole plan. Reads `job`. Writes `trail`."""
     run, executor = context.run, context.runtime.roles.executor
     assert executor, "the graph has this node only when an executor was given"
     browser = _GuardedBrowser(context, await ensure_browser(context))
     await browser.observe()
     await load_trails(context)
-    recorded = len(run.trail.steps)
+    first_new_step = len(run.trail.steps)
     try:
-        told = await executor.execute(copy_job(run.job), browser)
+        reported = await executor.execute(copy_job(run.job), browser)
     except _OutOfSteps:
         return
-    # What it did through `cdp_url` is known only from its own account, which is no evidence for the checker.
-    known = {_comparison_key(step) for step in run.trail.steps[recorded:]}
-    for step in told.steps:
-        if _comparison_key(step) not in known:
+    # What it did through `cdp_url` is known only from its own report, which is no evidence for the checker.
+    recorded = {_comparison_key(step) for step in run.trail.steps[first_new_step:]}
+    for step in reported.steps:
+        if _comparison_key(step) not in recorded:
             run.trail.steps.append(sanitise_reported_step(step, number=len(run.trail.steps) + 1))
-    run.trail.results = told.results or [StepResult(plan_step=step.id, done=True) for step in run.job.plan.steps]
-    run.trail.notes, run.trail.answer = [*run.trail.notes, *told.notes], told.answer
+    run.trail.results = reported.results or [StepResult(plan_step=step.id, done=True) for step in run.job.plan.steps]
+    run.trail.notes, run.trail.answer = [*run.trail.notes, *reported.notes], reported.answer
     await browser.observe()
 
 
 def _comparison_key(step: Step) -> tuple[ActionSignature, str]:
-    """Leaves out the control, because the pipeline names it from the page and the executor may not have."""
+    """Identifies a step without its control, which the pipeline names from the page and an executor may not."""
     return ActionSignature.of(step.action).without_control(), step.url

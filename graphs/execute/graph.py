@@ -1,4 +1,7 @@
-"""The `execute` subgraph. One action is one pass, so Studio shows and checkpoints each step."""
+"""The `execute` subgraph. Each action is one pass round this loop, so each is checkpointed and shown in Studio:
+
+observe -> check -> decide -> guard -> act -> verify -> detect_loop -> observe
+"""
 
 from typing import Any
 
@@ -14,7 +17,7 @@ from asusual.graphs.execute.hand_over import hand_over
 from asusual.graphs.runtime import AgentRuntime
 from asusual.graphs.state import ExecuteState, RunChannels, RunContext
 
-# Each node's destinations, the usual one first.
+# Each node's destinations, the default first.
 _FLOW: dict[NodeFunction, tuple[str, ...]] = {
     observe: ("check",),
     check: ("decide",),

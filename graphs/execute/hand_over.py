@@ -1,4 +1,4 @@
-"""Hands a page over to the person, in a window if there is a screen for one."""
+"""Hands the browser over to the user, for a login or a bot wall. It opens a window if there is a screen."""
 
 from asusual.core.constraints import Question
 from asusual.core.errors import BrowserError
@@ -11,13 +11,13 @@ from asusual.graphs.common.interrupts import wait_for_reply
 from asusual.graphs.common.node import NodeContext
 from asusual.tools.browser.chromium.platforms import may_open_window
 
-MAX_HAND_OVERS_PER_WALL = 3  # at one wall; some turn the run's browser away whoever holds the mouse
+MAX_HAND_OVERS_PER_WALL = 3  # some walls reject an automated browser even while a person uses it
 
 log = get_logger(__name__)
 
 
 async def prepare_hand_over(context: NodeContext, page: Page, reason: str, cause: FailureCause | None) -> None:
-    """Sets the question for `hand_over`, or ends the run if the person has already tried this wall in vain."""
+    """Sets the question for `hand_over`, or ends the run if the user has tried this bot wall too often."""
     run, reason = context.run, as_sentence(reason)
     run.books.waits_for = "bot_wall" if page.wall else cause or "sign_in"
     if page.wall:
@@ -36,11 +36,13 @@ async def prepare_hand_over(context: NodeContext, page: Page, reason: str, cause
 
 
 async def hand_over(context: NodeContext) -> None:
+    """Waits for the user to deal with the page. Reads `questions`. Ends the run if they choose to stop."""
     run, live = context.run, context.runtime.browsers.get(context.run.run_id)
     if not (await wait_for_reply(context)).approve:
         run.give_up("environment", "The site needed you, and you chose to stop.", run.books.waits_for or "sign_in")
     elif live and not _is_browser_visible(context) and (page := await current_page(context)).wall:
-        await reload_page(context, page.url)  # nobody can have touched it, but the site may have been told to let us in
+        # The user had no window in which to pass the wall, but may have had the site allow this browser.
+        await reload_page(context, page.url)
 
 
 def _is_browser_visible(context: NodeContext) -> bool:
@@ -51,7 +53,7 @@ def _is_browser_visible(context: NodeContext) -> bool:
 
 
 async def _open_window(context: NodeContext) -> None:
-    """A headless Chromium cannot gain a window, so a new one takes over its cookies and its page."""
+    """Replaces a headless browser, which cannot gain a window, by a visible one with the same cookies and page."""
     run, browsers = context.run, context.runtime.browsers
     if _is_browser_visible(context) or not may_open_window(context.runtime.settings):
         return

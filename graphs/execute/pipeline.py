@@ -1,7 +1,7 @@
-"""The action pipeline. Every action passes through it, whether a policy or a swapped executor chose it.
+"""The action pipeline. Every action passes through it, whether a policy or a swapped-in executor chose it.
 
-`propose`, `authorise`, `perform` and `record_outcome` run in that order on `run.pending`. What changes a site is checked,
-approved, written to the journal first, and done once.
+`propose`, `authorise`, `perform` and `record_outcome` run in that order on `run.pending`. An action that changes a site
+is checked, approved if need be, written to the journal before it is performed, and performed at most once.
 """
 
 import asyncio
@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from asusual.core.errors import BrowserError
 from asusual.core.execution import Clearance, Note, Step, Verdict
-from asusual.core.failures import FailureCause
+from asusual.core.failures import CANCELLED_REASON, FailureCause
 from asusual.core.page import Action, Page
 from asusual.core.results import Stepped
 from asusual.core.runs.site_changes import changes_of
@@ -32,8 +32,7 @@ from asusual.graphs.hosting import forks
 from asusual.memory.runs.run_log import RunLog
 from asusual.nodes.common.prices import find_price
 
-CANCELLED_REASON = "The run was cancelled."
-MAX_TOOL_RESULT_CHARS = 2_000  # characters; it goes into every later prompt
+MAX_TOOL_RESULT_CHARS = 2_000  # the result goes into every later prompt
 
 
 def pending_of(run: Run) -> PendingAction:
@@ -42,7 +41,8 @@ def pending_of(run: Run) -> PendingAction:
 
 
 def propose(run: Run, action: Action, page: Page) -> None:
-    # The page, not the policy, says what a control is called; and only the user accepts a dialog.
+    """Makes the action the run's pending one."""
+    # The control's name is taken from the page, not from the policy. Only the user may accept a dialog.
     element = page.element(action.element)
     named = point_at(element, action) if element else action
     run.pending = PendingAction(action=named.model_copy(update={"accept_dialog": None}))
@@ -50,13 +50,21 @@ def propose(run: Run, action: Action, page: Page) -> None:
 
 
 def relocate_pending(run: Run, page: Page, *, bill_changed: bool = False) -> None:
-    """For an action that waited, since its element ids may be those of a browser that is gone."""
+    """Finds the pending action's control again after a wait, or refuses the action if the control is gone.
+
+    The element ids may be those of a browser that has since closed. If the action is on an item, only that item's
+    controls are considered.
+    """
     pending = pending_of(run)
-    own = [e for e in page.elements if pending.item in (None, item_title(e, page)) or e.id == pending.action.onto]
-    page, action = page.model_copy(update={"elements": own}), pending.action
-    found = action if has_valid_ids(action, page) else find_again(action, page)
-    if found:
-        pending.action, pending.verdict = found, None
+    candidates = [
+        element
+        for element in page.elements
+        if pending.item in (None, item_title(element, page)) or element.id == pending.action.onto
+    ]
+    page, action = page.model_copy(update={"elements": candidates}), pending.action
+    relocated = action if has_valid_ids(action, page) else find_again(action, page)
+    if relocated:
+        pending.action, pending.verdict = relocated, None
     elif bill_changed:
         refuse(run, "Not done: what the site would charge changed during the wait, so the page was loaded again.")
     else:
@@ -64,10 +72,15 @@ def relocate_pending(run: Run, page: Page, *, bill_changed: bool = False) -> Non
 
 
 async def authorise(context: NodeContext) -> bool:
-    """False if the action has to wait for the user's approval. One that may not be taken gets its verdict here."""
+    """Assesses the pending action. Returns False if it has to wait for the user's approval.
+
+    An action that is refused gets its verdict here, and True is returned: there is nothing to wait for.
+    """
     run, pending, page = context.run, pending_of(context.run), await current_page(context)
-    clearance = pending.clearance = await _assess(context, pending.action, page)
-    pending.key, pending.began = idempotency_key(pending.action, page, run.trail.steps), time.time()
+    clearance = await _assess(context, pending.action, page)
+    pending.clearance = clearance
+    pending.key = idempotency_key(pending.action, page, run.trail.steps)
+    pending.began = time.time()
     pending.item = item_title(page.element(pending.action.element), page)
     refusal = _reason_to_refuse(run, pending)
     if not refusal and (ruled_out := await reason_item_is_ruled_out(context, page)):
@@ -86,12 +99,16 @@ async def authorise(context: NodeContext) -> bool:
 
 
 def refuse(run: Run, reason: str, cause: FailureCause | None = None) -> None:
+    """Gives the pending action a `blocked` verdict, so that it is recorded but not performed."""
     pending = pending_of(run)
-    pending.verdict, pending.clearance.changes_state = Verdict(outcome="blocked", seen=reason, cause=cause), False
-    pending.change = pending.change if pending.is_begun else None
+    pending.verdict = Verdict(outcome="blocked", seen=reason, cause=cause)
+    pending.clearance.changes_state = False
+    if not pending.is_begun:
+        pending.change = None
 
 
 async def perform(context: NodeContext) -> None:
+    """Performs the pending action, unless it has a verdict already or the journal shows that it was begun."""
     run, pending = context.run, pending_of(context.run)
     live = context.runtime.browsers.get(run.run_id)
     if live:
@@ -102,9 +119,8 @@ async def perform(context: NodeContext) -> None:
     try:
         if pending.clearance.changes_state:
             await save_cookies(context)
-        if (pending.change or pending.clearance.changes_state) and not await asyncio.to_thread(
-            _begin_in_journal, context
-        ):
+        may_change_site = pending.change or pending.clearance.changes_state
+        if may_change_site and not await asyncio.to_thread(_begin_in_journal, context):
             run.give_up("environment", CANCELLED_REASON, "cancelled")
             return
         if pending.action.kind == "tool":
@@ -113,14 +129,14 @@ async def perform(context: NodeContext) -> None:
         live.page_before, live.page = live.page, None
         live.page = await live.browser.perform(pending.action)
     except BrowserError:
-        if live.browser.alive:
+        if live.browser.alive:  # after a crash, `record_outcome` works out what became of the action
             raise
 
 
 async def record_outcome(context: NodeContext) -> bool:
     """Records the step, or leaves the action pending to be tried again.
 
-    False if the run was cut off around the action, and only the user can tell whether it went through.
+    Returns False if the run was interrupted during the action, so that only the user can tell whether it went through.
     """
     run, pending = context.run, pending_of(context.run)
     live = context.runtime.browsers.get(run.run_id)
@@ -141,7 +157,7 @@ async def record_outcome(context: NodeContext) -> bool:
 
 
 async def perform_unattended(context: NodeContext, action: Action) -> str | None:
-    """The whole pipeline, for a caller that cannot pause. Gives the reason if the action was refused."""
+    """Runs the whole pipeline for a caller that cannot pause. Returns the reason if the action was refused."""
     run = context.run
     propose(run, action, await current_page(context))
     pending = pending_of(run)
@@ -156,7 +172,7 @@ async def perform_unattended(context: NodeContext, action: Action) -> str | None
 
 
 async def withdraw_from_journal(context: NodeContext) -> None:
-    """The pending action is known not to have reached the site."""
+    """Removes the pending action from the journal, once it is known not to have reached the site."""
     if key := await _find_journal_key(context):
         await asyncio.to_thread(RunLog(context.store).withdraw_action, context.run.run_id, key)
     pending = pending_of(context.run)
@@ -166,7 +182,7 @@ async def withdraw_from_journal(context: NodeContext) -> None:
 
 
 def _begin_in_journal(context: NodeContext) -> bool:
-    """Writes down that the change is about to be made. False if the run has been cancelled."""
+    """Records that the change is about to be made. Returns False if the run has been cancelled."""
     run, pending, log = context.run, pending_of(context.run), RunLog(context.store)
     with log.claimed_transaction(run.run_id):
         if log.is_cancelled(run.run_id):
@@ -184,6 +200,7 @@ async def _save_changes(context: NodeContext) -> None:
 
 
 async def _assess(context: NodeContext, action: Action, page: Page) -> Clearance:
+    """Returns the guard's clearance, raised to `ask` for a skill's unconfirmed assumption or a site's dialog."""
     tool = next((tool for tool in context.run.job.tools if action.kind == "tool" and tool.name == action.value), None)
     if action.kind == "tool" and (tool is None or tool.read_only):
         return Clearance() if tool else Clearance(ruling="deny", reason=f"There is no tool {action.value!r}.")
@@ -197,6 +214,7 @@ async def _assess(context: NodeContext, action: Action, page: Page) -> Clearance
 
 
 def _reason_to_refuse(run: Run, pending: PendingAction) -> str | None:
+    """Returns a reason if the guard denies the action, the request allows no change, or it would be a repeat."""
     clearance, intent = pending.clearance, run.job.intent
     if clearance.ruling == "deny":
         return clearance.reason or "It is not allowed."
@@ -204,37 +222,40 @@ def _reason_to_refuse(run: Run, pending: PendingAction) -> str | None:
     known_change = clearance.risk not in (None, "unknown") or (clearance.changes_state and clearance.ruling == "allow")
     if (known_change and intent.read_only) or (clearance.changes_state and intent.not_understood):
         return "It would change the site, and the request does not ask for a change."
-    if (clearance.changes_state or clearance.ruling == "ask") and not set(
-        idempotency_key_variants(pending.key)
-    ).isdisjoint(run.books.spent):
+    is_once_only = clearance.changes_state or clearance.ruling == "ask"
+    if is_once_only and any(key in run.books.spent for key in idempotency_key_variants(pending.key)):
         return "Not done again: the first try may have gone through."
     return None
 
 
 async def _reason_item_is_wrong(context: NodeContext, pending: PendingAction, page: Page) -> str | None:
-    """An item is checked before it is bought, kept or sent."""
+    """Has the checker confirm an item before it is bought, kept or sent. Returns a reason if it cannot."""
     run, action, element = context.run, pending.action, page.element(pending.action.element)
-    terminal = item_action_constraint_ids(run.job.intent, run.job.constraints)
-    presses = action.kind in ("click", "press", "check", "select") and not (element and element.href)
-    if not terminal or not (pending.clearance.changes_state or (presses and action.serves in terminal)):
+    item_action_ids = item_action_constraint_ids(run.job.intent, run.job.constraints)
+    presses_control = action.kind in ("click", "press", "check", "select") and not (element and element.href)
+    if not item_action_ids or not (
+        pending.clearance.changes_state or (presses_control and action.serves in item_action_ids)
+    ):
         return None
-    place = f"{normalise_url(page.url)} {page.heading} {pending.item}\n"
+    page_key = f"{normalise_url(page.url)} {page.heading} {pending.item}\n"
     # A menu's entry has no row of its own: it belongs to the row that was cleared when the menu was opened.
     row = action.row if element and pending.item is None and not is_in_popup(element) else None
-    item, cleared = f"{place}{row or ''}", run.books.checked_item or ""
-    if cleared == item or (not row and cleared.startswith(place)):
+    item_key, checked_key = f"{page_key}{row or ''}", run.books.checked_item or ""
+    if checked_key == item_key or (not row and checked_key.startswith(page_key)):
         return None
     check = await update_checks(context, page, moment="before_action", action=action.model_copy())
     if check and check.status != "met":
         return f"The item was left alone: {check.seen or 'I could not confirm that it is the right one'}"
-    run.books.checked_item = item
+    run.books.checked_item = item_key
     return None
 
 
 async def _find_journal_key(context: NodeContext) -> str | None:
-    """The key under which the journal says that the pending action was begun."""
+    """Returns the key under which the journal holds the pending action, if it was begun."""
     run, pending = context.run, pending_of(context.run)
-    for key in idempotency_key_variants(pending.key) if pending.clearance.changes_state else ():
+    if not pending.clearance.changes_state:
+        return None
+    for key in idempotency_key_variants(pending.key):
         if await asyncio.to_thread(RunLog(context.store).has_action_begun, run.run_id, key):
             return key
     return None
@@ -242,18 +263,20 @@ async def _find_journal_key(context: NodeContext) -> str | None:
 
 async def _call_tool(context: NodeContext, action: Action, page: Page) -> Verdict:
     try:
-        said = str(await context.runtime.tools[action.value or ""].ainvoke(action.arguments))[:MAX_TOOL_RESULT_CHARS]
+        output = str(await context.runtime.tools[action.value or ""].ainvoke(action.arguments))[:MAX_TOOL_RESULT_CHARS]
     except Exception as error:  # the host's code: whatever it raises is this step's outcome
         return Verdict(outcome="wrong_effect", seen=f"{type(error).__name__}: {error}"[:MAX_TOOL_RESULT_CHARS])
-    context.run.trail.notes.append(Note(text=said, url=page.url, title=f"tool {action.value}", tool=action.value))
-    return Verdict(outcome="worked", seen=said)
+    context.run.trail.notes.append(Note(text=output, url=page.url, title=f"tool {action.value}", tool=action.value))
+    return Verdict(outcome="worked", seen=output)
 
 
 async def _verify(context: NodeContext, before: Page, after: Page) -> None:
+    """Records the step with the verifier's verdict. If a dialog stopped the action, it stays pending instead."""
     run, pending, effect = context.run, pending_of(context.run), after.effect
     wrote = any(map(is_write_request, effect.exchanges))
     if effect.dialog and effect.dialog != pending.action.accept_dialog and not wrote:
-        # It was declined, so nothing happened. An approval covers the action's first dialog, unless the sum differs.
+        # The browser declined the dialog, so nothing happened, and the action goes back to the guard. An approval
+        # covers the action's first dialog, unless the amount differs. A further dialog needs a new one.
         await withdraw_from_journal(context)
         if pending.action.accept_dialog:
             approvals.revoke(run, pending)
@@ -264,11 +287,12 @@ async def _verify(context: NodeContext, before: Page, after: Page) -> None:
 
 
 def _reached_site(pending: PendingAction, verdict: Verdict, before: Page, after: Page) -> bool:
+    """Returns whether the action may have changed something on the site."""
     effect = after.effect
     if not pending.clearance.changes_state:
         return effect.stored or bool(without_beacons(same_site_writes(before, after)))
     if pending.clearance.risk == "unknown" and not (effect.exchanges or effect.stored or effect.new_tab):
-        return False  # it was asked about to be safe, and only redrew the page
+        return False  # the guard was only being cautious, and the page just re-rendered
     has_effect = not effect.refused and verdict.outcome not in ("no_effect", "blocked")
     return has_effect or any(map(is_write_request, effect.exchanges))
 
@@ -276,6 +300,7 @@ def _reached_site(pending: PendingAction, verdict: Verdict, before: Page, after:
 async def _record_step(
     context: NodeContext, verdict: Verdict, before: Page, after: Page, *, reached_site: bool
 ) -> None:
+    """Appends the pending action to the trail as a step, settles its journal entry and clears `pending`."""
     run, pending = context.run, pending_of(context.run)
     if pending.clearance.changes_state and reached_site:
         run.books.spent.append(pending.key)
@@ -287,11 +312,11 @@ async def _record_step(
     change = pending.change if reached_site else None
     if change:
         change.certain = pending.clearance.changes_state and verdict.outcome == "worked"
-    current = run.trail.current_plan_step(run.job.plan)
+    plan_step = run.trail.current_plan_step(run.job.plan)
     fingerprint_before = page_fingerprint(before)
     step = Step(
         number=len(run.trail.steps) + 1,
-        plan_step=current.id if current else None,
+        plan_step=plan_step.id if plan_step else None,
         action=pending.action,
         verdict=verdict,
         url_before=before.url,

@@ -1,4 +1,4 @@
-"""The graph's side of a chat: the messages that it adds, and the run that a new message follows up on."""
+"""Converts between runs and chat messages, and finds the run that a new message follows up on."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -22,7 +22,7 @@ _captured_messages: ContextVar[list[AnyMessage] | None] = ContextVar("asusual_co
 
 
 def request_message(state: Json) -> HumanMessage | None:
-    """The message that holds the request, unless the `request` field does."""
+    """Returns the user's last message if it is the request, which it is unless the `request` field is set."""
     last = next(reversed(state.get("messages") or []), None)
     return last if isinstance(last, HumanMessage) and not state.get("request") else None
 
@@ -32,7 +32,7 @@ def result_message(result: RunResult) -> AIMessage:
 
 
 def question_message(run: Run, unclear: str | None) -> AIMessage:
-    """What a run says as it pauses. `unclear` is why the last reply did not do, and repeats the question."""
+    """Returns the message for a pause. If `unclear` says why the last reply did not fit, that is sent instead."""
     lines = []
     for question in run.questions:
         if question.kind == "review":
@@ -44,7 +44,10 @@ def question_message(run: Run, unclear: str | None) -> AIMessage:
 
 
 def find_previous_run(state: Json, stores: StoreRegistry, user: str) -> PreviousRun | None:
-    """The state only names the run. It is read from this user's own runs, so a forgotten one is no context."""
+    """Returns the run that the request may follow up on.
+
+    Only run ids are taken from the state. The runs are read from this user's memory, so a forgotten one is never used.
+    """
 
     def results() -> Iterator[RunResult]:
         for run_id in _earlier_run_ids(state):
@@ -57,7 +60,7 @@ def find_previous_run(state: Json, stores: StoreRegistry, user: str) -> Previous
 
 
 def latest_task_run(newest_first: Iterable[RunResult]) -> PreviousRun | None:
-    """A message that was no task, such as "thanks", does not change what "the second one" means."""
+    """Returns the latest run that was a task. A "thanks" in between does not change what "the second one" means."""
     for result in newest_first:
         intent = result.intent or Intent()
         if intent.goal != "none":
@@ -73,27 +76,30 @@ def latest_task_run(newest_first: Iterable[RunResult]) -> PreviousRun | None:
 
 
 def _earlier_run_ids(state: Json) -> Iterator[str]:
-    """Newest first, as far back as a turn that the host answered by itself: a follow-up may refer to that answer."""
+    """Yields the ids of the conversation's runs, newest first.
+
+    It stops at a turn that the host answered by itself, since a follow-up may refer to that answer instead.
+    """
     result = state.get("result") if isinstance(state.get("result"), dict) else None
     messages = state.get("messages") or []
     earlier = messages[:-1] if request_message(state) else messages
-    is_ours = has_found = False
+    we_answered = has_yielded = False
     for message in reversed(earlier):
         if run_id := message.response_metadata.get(RUN_ID_METADATA_KEY):
-            is_ours = has_found = True
+            we_answered = has_yielded = True
             yield str(run_id)
         elif isinstance(message, HumanMessage):
             # A host that stores messages as plain text loses their metadata, but may still share `result`.
-            if not (is_ours or state.get("request") or (result and result.get("request") == message.text.strip())):
+            if not (we_answered or state.get("request") or (result and result.get("request") == message.text.strip())):
                 return
-            is_ours = False
-    if result and not has_found:
+            we_answered = False
+    if result and not has_yielded:
         yield str(result.get("run_id"))
 
 
 @contextmanager
 def capture_messages() -> Iterator[list[AnyMessage]]:
-    """A list that holds the graph's latest messages, even if it is interrupted and so gives no output."""
+    """Yields a list that tracks the graph's messages, even if the graph is interrupted and gives no output."""
     messages: list[AnyMessage] = []
     token = _captured_messages.set(messages)
     try:

@@ -1,4 +1,4 @@
-"""Obeys a host's edit of a run's state, as from Studio or `update_state`, by starting again with what it says."""
+"""Restarts a run whose state a host has edited, as from Studio or with `update_state`."""
 
 from dataclasses import replace
 
@@ -16,41 +16,49 @@ _CONSTRAINTS_ADAPTER = TypeAdapter(list[Constraint])
 
 
 def is_state_edited(state: Json) -> bool:
-    """`begin` empties the input fields, so a value in one was put there since."""
+    """Returns whether the job was changed or an input field was set. `begin` clears those, so any value is new."""
     return any(state.get(name) is not None for name in PER_RUN_INPUTS) or bool(_edited_job_fields(state))
 
 
 def restart_run(context: NodeContext, state: Json, config: RunnableConfig) -> Json:
-    """The state of a new run, in the same family, so that it repeats no change that this one made."""
-    job, books, edited = context.run.job, context.run.books, _edited_job_fields(state)
-    # A list that was extracted and then edited is the whole list: what was deleted from it must not come back.
+    """Returns the state of a new run with the edited input. It is in the same family, so it repeats no change."""
+    job, books = context.run.job, context.run.books
+    edited = _edited_job_fields(state)
+    # If the host edited the extracted constraints, its list is complete: what it deleted must not be inferred again.
     is_whole_list = "constraints" in edited and "constraints" in context.cursor.digests
-    kept = job.constraints if is_whole_list else [*books.given, *(job.constraints if "constraints" in edited else ())]
-    given = {
+    if is_whole_list:
+        constraints = job.constraints
+    elif "constraints" in edited:
+        constraints = [*books.given, *job.constraints]
+    else:
+        constraints = books.given
+    graph_input = {
         "user": context.run.owner,
         "request": job.request.text,
         "start_url": job.request.start_url,
         "now": job.request.now,
-        "constraints": [each.model_dump() for each in kept],
+        "constraints": [constraint.model_dump() for constraint in constraints],
         "output_schema": job.output_schema,
         "review": books.to_review or books.reviewed,
     } | {name: state[name] for name in PER_RUN_INPUTS if state.get(name) is not None}
-    begun = begin(context.runtime, given, config, replace(context.options, previous=job.request.previous))
-    run = Run.model_validate(begun)
+    new_state = begin(context.runtime, graph_input, config, replace(context.options, previous=job.request.previous))
+
+    run = Run.model_validate(new_state)
     run.books.only_given = is_whole_list and state.get("constraints") is None
     if run.job.request.text == job.request.text and "request" not in edited:
         run.job.request.answers = job.request.answers
     run.books.zone = run.books.zone or books.zone
     run.meter.notices.append(f"Run {context.run.run_id} was edited, so I started again.")
-    run.meter.notices += [f"Before the edit, it had tried to {each.text}." for each in changes_of(context.run)]
-    cursor = begun["cursor"] | {"family": context.cursor.family or context.run.run_id}
-    return begun | run.model_dump(mode="json") | {"cursor": cursor}
+    run.meter.notices += [f"Before the edit, it had tried to {change.text}." for change in changes_of(context.run)]
+    cursor = new_state["cursor"] | {"family": context.cursor.family or context.run.run_id}
+    return new_state | run.model_dump(mode="json") | {"cursor": cursor}
 
 
 def _edited_job_fields(state: Json) -> set[str]:
-    if not (left := state.get("cursor", {}).get("digests")):  # an earlier release paused the run
+    """Returns which of "request" and "constraints" have changed since the last node ran."""
+    if not (recorded := state.get("cursor", {}).get("digests")):  # an earlier release paused the run
         return set()
-    found = job_digests(
+    current = job_digests(
         state["job"]["request"]["text"], _CONSTRAINTS_ADAPTER.validate_python(state["job"]["constraints"])
     )
-    return {name for name in left | found if left.get(name) != found.get(name)}
+    return {name for name in recorded | current if recorded.get(name) != current.get(name)}

@@ -1,7 +1,7 @@
 """Shows in a thread's history what was retrieved and why, without copying the user's history into its checkpoints.
 
-`forget` cannot reach a host's checkpointer. So the summary is a record in the user's ledger, a checkpoint holds only
-that record's id, and the channel looks it up whenever the state is read.
+`forget` cannot reach a host's checkpointer. So the summary is a record in the user's database, a checkpoint holds
+only that record's id, and the channel looks it up whenever the state is read.
 """
 
 import secrets
@@ -25,7 +25,7 @@ FORGOTTEN_MESSAGE = "This has been forgotten, or has expired."
 
 
 def save_evidence_summary(store: UserStore, user: str, run_id: str, evidence: Evidence) -> Json:
-    """Blocks. Returns what to write to the channel."""
+    """Saves a summary of the evidence, and returns the reference to write to the channel. It blocks."""
     # A server's clients can write to the channel, so another user's record must not be possible to guess.
     record_id = f"{run_id}:{secrets.token_urlsafe()}"
     store.records.put(RETRIEVED_CHANNEL, record_id, _summarise_evidence(evidence))
@@ -33,6 +33,8 @@ def save_evidence_summary(store: UserStore, user: str, run_id: str, evidence: Ev
 
 
 class RetrievedChannel(LastValue[Any]):
+    """A channel that stores a reference to a summary, and returns the summary itself when it is read."""
+
     def __init__(self, stores: StoreRegistry) -> None:
         super().__init__(Json | None, RETRIEVED_CHANNEL)
         self._stores = stores
@@ -48,7 +50,7 @@ class RetrievedChannel(LastValue[Any]):
     def get(self) -> Any:
         if not isinstance(reference := super().get(), dict):
             return None
-        # LangGraph reads channels on its event loop, where the ledger's own calls do not belong.
+        # LangGraph reads channels on its event loop, and database calls are kept off that thread.
         with ThreadPoolExecutor(1) as pool:
             return pool.submit(self._look_up, reference).result()
 
@@ -63,14 +65,14 @@ class RetrievedChannel(LastValue[Any]):
 
 
 def _summarise_evidence(evidence: Evidence) -> Json:
-    """Each entry cites its events, by which forgetting finds the record."""
+    """Returns the evidence in words. Each entry lists its events' ids, by which `forget` finds the record."""
     leads = {lead.site: lead for lead in evidence.leads}
-    sites = [
-        {"site": lead.site, "why": lead.why, "events": lead.evidence}
-        if (lead := leads.get(notes.site))
-        else {"site": notes.site, "why": "the request, its start URL or the last run points to it"}
-        for notes in evidence.sites
-    ]
+    sites: list[Json] = []
+    for notes in evidence.sites:
+        if lead := leads.get(notes.site):
+            sites.append({"site": lead.site, "why": lead.why, "events": lead.evidence})
+        else:
+            sites.append({"site": notes.site, "why": "the request, its start URL or the last run points to it"})
     return {
         "sites": sites,
         "habits": [
@@ -80,13 +82,13 @@ def _summarise_evidence(evidence: Evidence) -> Json:
         ],
         "episodes": [
             {
-                "title": each.title,
-                "start": each.start.isoformat(),
-                "why": _explain_episode(each),
-                "events": each.event_ids,
+                "title": episode.title,
+                "start": episode.start.isoformat(),
+                "why": _explain_episode(episode),
+                "events": episode.event_ids,
             }
-            for each in evidence.episodes
-            if each.event_ids
+            for episode in evidence.episodes
+            if episode.event_ids
         ],
         "pages": [{"url": page.event.url, "why": page.why, "events": [page.event.id]} for page in evidence.pages],
         "trails": [
@@ -114,5 +116,5 @@ def _format_repeats(times: int) -> str:
 
 
 def _format_event(event: Event) -> str:
-    thing = (event.target and event.target.name) or event.text or event.title or event.url or ""
-    return f"{event.action}: {thing}{f' = {event.value}' if event.value else ''}"
+    subject = (event.target and event.target.name) or event.text or event.title or event.url or ""
+    return f"{event.action}: {subject}{f' = {event.value}' if event.value else ''}"

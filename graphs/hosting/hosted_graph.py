@@ -1,4 +1,7 @@
-"""The compiled graph as a host gets it: a pause's question reaches a parent's messages, and updates are whole."""
+"""The class of the compiled graph that a host is given.
+
+It relies on LangGraph's private `__pregel_send` and `__pregel_read`, so check it when LangGraph is upgraded.
+"""
 
 from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing, contextmanager
@@ -19,6 +22,8 @@ class RequestRefused(InputError, ValueError):
 
 
 class HostedGraph(CompiledStateGraph[Any, Any, Any, Any]):
+    """Passes a pause's question on to a parent graph's messages, and streams whole updates on a server."""
+
     @classmethod
     def of(cls, compiled: CompiledStateGraph[Any, Any, Any, Any]) -> "HostedGraph":
         compiled.__class__ = cls  # `StateGraph.compile` takes no class
@@ -33,18 +38,18 @@ class HostedGraph(CompiledStateGraph[Any, Any, Any, Any]):
             return await super().ainvoke(input, config, **keywords)
 
     async def astream(self, input: Any, config: RunnableConfig | None = None, **keywords: Any) -> AsyncIterator[Any]:
-        """LangGraph's server limits every stream to the output's keys, which would leave most nodes' updates null."""
-        shown, modes = keywords.get("output_keys"), keywords.get("stream_mode")
+        """Streams as usual, but lifts the server's limit to the output's keys, which makes most updates null."""
+        output_keys, modes = keywords.get("output_keys"), keywords.get("stream_mode")
         is_served = (
             isinstance(modes, list) and "debug" in modes and "assistant_id" in (config or {}).get("configurable", {})
         )
-        is_limited = is_served and shown == self.output_channels and keywords.get("version", "v1") == "v1"
+        is_limited = is_served and output_keys == self.output_channels and keywords.get("version", "v1") == "v1"
         if is_limited:
             keywords["output_keys"] = None
         try:
             async with aclosing(super().astream(input, config, **keywords)) as chunks:  # type: ignore[type-var]
                 async for chunk in chunks:
-                    yield _filter_chunk(chunk, shown if is_limited else None) if is_served else chunk
+                    yield _filter_chunk(chunk, output_keys if is_limited else None) if is_served else chunk
         except InputError as error:
             if is_served:
                 raise RequestRefused(str(error)) from error
@@ -52,18 +57,22 @@ class HostedGraph(CompiledStateGraph[Any, Any, Any, Any]):
 
 
 def _filter_chunk(chunk: Any, keys: list[str] | None) -> Any:
-    """Limits the graph's own `values`, which a finished run returns, and the checkpoint that the server copies."""
+    """Limits the top-level `values`, which a finished run returns, to `keys`, and strips evidence from checkpoints."""
     match chunk:
         case ("values", dict(values)) | ((), "values", dict(values)) if keys:
             return (*chunk[:-1], {key: value for key, value in values.items() if key in (*keys, "__interrupt__")})
-        case (*place, "debug", {"type": "checkpoint", "payload": dict(payload)} as event):
-            return (*place, "debug", {**event, "payload": payload | {"values": without_evidence(payload["values"])}})
+        case (*namespace, "debug", {"type": "checkpoint", "payload": dict(payload)} as event):
+            return (
+                *namespace,
+                "debug",
+                {**event, "payload": payload | {"values": without_evidence(payload["values"])}},
+            )
     return chunk
 
 
 @contextmanager
-def _forward_messages_on_interrupt(given: Any, config: RunnableConfig | None) -> Iterator[None]:
-    """An interrupted subgraph returns nothing, so its messages are written through the parent's own task.
+def _forward_messages_on_interrupt(graph_input: Any, config: RunnableConfig | None) -> Iterator[None]:
+    """Writes the graph's messages through the parent's task if it is interrupted, as it then returns nothing.
 
     The parent returns and streams them at once. It stores them when the run ends, with the subgraph's output.
     """
@@ -72,16 +81,18 @@ def _forward_messages_on_interrupt(given: Any, config: RunnableConfig | None) ->
             yield
         except GraphInterrupt:
             task = ensure_config(config).get("configurable", {})
-            if messages and _shares_messages(task, given):
+            if messages and _shares_messages(task, graph_input):
                 task["__pregel_send"]([("messages", list(messages))])
                 push_message(messages[-1], state_key=None)
             raise
 
 
-def _shares_messages(task: dict[str, Any], given: Any) -> bool:
-    """False if a node calls the graph with messages of its own making, which are not the parent's to see."""
-    ours = given.get("messages") if isinstance(given, dict) else getattr(given, "messages", None)
+def _shares_messages(task: dict[str, Any], graph_input: Any) -> bool:
+    """Returns whether the input's messages are the parent's own. If a node made them up, they are not forwarded."""
+    input_messages = (
+        graph_input.get("messages") if isinstance(graph_input, dict) else getattr(graph_input, "messages", None)
+    )
     try:
-        return bool(ours is not None and task["__pregel_read"]("messages") == ours)
+        return bool(input_messages is not None and task["__pregel_read"]("messages") == input_messages)
     except (KeyError, EmptyChannelError):
         return False

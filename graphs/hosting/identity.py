@@ -1,4 +1,4 @@
-"""Whose run it is: the user that LangGraph's server authenticated, or else the one that the input names."""
+"""Decides whose run it is, and binds run ids to the user that LangGraph's server has authenticated."""
 
 import hashlib
 import uuid
@@ -16,6 +16,7 @@ log = get_logger(__name__)
 
 
 def user_of(state: Json, config: RunnableConfig) -> str:
+    """Returns the authenticated user if there is one, or else the user that the input names."""
     named, signed_in = state.get("user"), _authenticated_user(config)
     if signed_in is None:
         return DEFAULT_USER if named is None else named
@@ -25,24 +26,28 @@ def user_of(state: Json, config: RunnableConfig) -> str:
 
 
 def new_run_id(config: RunnableConfig | None = None) -> str:
-    """A server's clients can write to the state, and a live browser is found by run id: so the id names its user."""
+    """Returns a random run id, which on a server is bound to the authenticated user.
+
+    A live browser is found by run id, and a client can write to the state. So it must not be able to use another user's
+    id.
+    """
     run_id, signed_in = uuid.uuid4().hex[:_ID_LENGTH], _authenticated_user(config or {})
     return run_id if signed_in is None else _bind_to_user(run_id, signed_in)
 
 
 def fork_family_id(state: Json, config: RunnableConfig) -> str | None:
-    """An id that is the same whenever this place in the thread is replayed, if the state offers one."""
+    """Returns an id that is the same whenever this point of the thread is replayed, if the state allows one."""
     configurable, message = config.get("configurable", {}), request_message(state)
     # The server never uses a thread's id twice, so there it marks the thread's first run. A host's graph may hold many.
     is_served_directly = "assistant_id" in configurable and "|" not in configurable.get("checkpoint_ns", "")
-    place = (message and message.id) or state.get("run_id") or is_served_directly
-    if not place or "thread_id" not in configurable:
+    anchor = (message and message.id) or state.get("run_id") or is_served_directly
+    if not anchor or "thread_id" not in configurable:
         return None
-    return hashlib.sha256(repr((str(configurable["thread_id"]), place)).encode()).hexdigest()[:_ID_LENGTH]
+    return hashlib.sha256(repr((str(configurable["thread_id"]), anchor)).encode()).hexdigest()[:_ID_LENGTH]
 
 
 def require_owner(owner: str | None, run_id: str | None, config: RunnableConfig) -> None:
-    """Before every node, since a resumed run does not pass through the first."""
+    """Raises `InputError` if the run is another user's. Every node calls it, as a resumed run skips `begin`."""
     if (signed_in := _authenticated_user(config)) is None or owner is None:
         return
     if owner != signed_in or run_id != _bind_to_user(str(run_id)[:_ID_LENGTH], signed_in):
@@ -50,7 +55,7 @@ def require_owner(owner: str | None, run_id: str | None, config: RunnableConfig)
 
 
 def _authenticated_user(config: RunnableConfig) -> str | None:
-    """The server sets this key on every run, over whatever the client sent."""
+    """Returns the user that the server has authenticated. The server overwrites any value that a client sends."""
     user = config.get("configurable", {}).get("langgraph_auth_user")
     if user is None:
         return None
