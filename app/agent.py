@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
     from langgraph.types import Checkpointer
 
-    from asusual.graphs.agent.graph import CompiledGraph
+    from asusual.graphs.common.node import CompiledGraph
     from asusual.running.runner import Runner
 
 T = TypeVar("T")

@@ -17,16 +17,17 @@ from structlog.contextvars import bound_contextvars
 
 from asusual.core.constraints import PreviousRun, Resolution
 from asusual.core.errors import AsusualError, BrowserError, InputError, ModelError, StorageError
-from asusual.core.failures import FailureCause
+from asusual.core.failures import CANCELLED_REASON, FailureCause
 from asusual.core.results import Finished, Progress, RunResult, Started
 from asusual.core.runs.replies import AnyReply
 from asusual.core.runs.result_builder import resolution_of, result_of
 from asusual.core.runs.state import Run
+from asusual.core.utils.imports import preload
 from asusual.core.utils.logs import get_logger
 from asusual.graphs.agent.begin import begin
-from asusual.graphs.agent.graph import CompiledGraph, build_agent_graph, build_resolve_graph
+from asusual.graphs.agent.resolve_graph import build_resolve_graph
+from asusual.graphs.common.node import CompiledGraph
 from asusual.graphs.common.reply_classifier import parse_reply_with_model
-from asusual.graphs.execute.pipeline import CANCELLED_REASON
 from asusual.graphs.hosting.conversation import latest_task_run
 from asusual.graphs.hosting.identity import new_run_id
 from asusual.graphs.runtime import AgentRuntime
@@ -56,6 +57,8 @@ class Runner:
 
     @cached_property
     def _agent(self) -> CompiledGraph:
+        from asusual.graphs.agent.graph import build_agent_graph  # slow to import, and `resolve` does not need it
+
         return build_agent_graph(self.runtime).compile(name="asusual")
 
     @cached_property
@@ -202,6 +205,7 @@ class Runner:
     ) -> RunResult:
         """Runs the graph until it pauses or ends."""
         async with open_checkpointer(store, config["configurable"]["thread_id"]) as saver:
+            await preload("asusual.graphs.agent.graph")
             graph = self._agent.copy({"checkpointer": saver})
             if not isinstance(given, dict) and await saver.aget_tuple(config) is None:
                 raise InputError("The run left no checkpoint to resume from. Start it again.")

@@ -16,6 +16,7 @@ from asusual import (
     Trail,
     Verdict,
 )
+from asusual.graphs.runtime import AgentRuntime
 
 from support.faulty_roles import (
     AlwaysAskGuard,
@@ -244,3 +245,21 @@ def test_a_policy_that_reads_free_words_is_handed_what_the_rules_cannot_read():
         declined, handed = (each.resolve(request, start_url="http://127.0.0.1:1") for each in (plain, swapped))
     assert declined.intent.not_understood
     assert (handed.intent, [each.kind for each in handed.constraints]) == (Intent(summary=request), ["site"])
+
+
+@pytest.mark.parametrize("setting", [None, "model", "policy_model", "extractor_model"])
+def test_resolving_alone_uses_the_same_roles_as_a_whole_run(setting):
+    def layers(role):
+        inner = [value for value in vars(role).values() if hasattr(value, "extract") or hasattr(value, "retrieve")]
+        return [type(role), *map(layers, inner)]
+
+    connection = {setting: "a-model", "openai_base_url": "http://127.0.0.1:1", "openai_api_key": "k"} if setting else {}
+    runtime = AgentRuntime(**connection)
+    try:
+        alone, whole = runtime.resolving_roles, runtime.roles
+    finally:
+        runtime.close()
+    assert alone is not whole
+    assert layers(alone.retriever) == layers(whole.retriever)
+    assert layers(alone.extractor) == layers(whole.extractor)
+    assert alone.replays_skills == whole.replays_skills

@@ -10,6 +10,7 @@ from asusual import Agent, SettingsError
 GRAPHS = {"langgraph", "langchain_core", "langsmith", "structlog", "jinja2", "lxml", "asusual.graphs.roles"}
 VECTORS = {"numpy", "chromadb", "fastembed", "httpx"}
 OTHERS = {"openai", "browser_use", "cdp_use", "fastapi", "asusual.tools.browser.session"}
+ACTING = {"asusual.graphs.roles", "asusual.graphs.execute", "asusual.graphs.research", "asusual.nodes.policy"}
 EVENT = {"time": "2026-01-05T10:00:00Z", "action": "visit", "url": "https://shop.example/kettle", "title": "Kettle"}
 LIST_MODULES = """
 import sys
@@ -26,7 +27,7 @@ print(*sys.modules, file=sys.stderr)
         ("runs", GRAPHS | VECTORS | OTHERS),
         ("export", GRAPHS | VECTORS | OTHERS),
         ("recall kettle", GRAPHS | OTHERS),
-        ("resolve kettle", OTHERS),
+        ("resolve kettle", ACTING | OTHERS),
     ],
 )
 def test_a_command_imports_only_what_it_needs(agent, command, unneeded):
