@@ -136,10 +136,8 @@ def take_slots(scanner: TextScanner) -> list[PreferenceSlot]:
         is_certain = bool(match["most"]) or value_type_of(match["name"]) is not None
         slots += [replace(slot, tentative=not is_certain) for slot in _take_slot_list(scanner, match, match["name"])]
     for match in scanner.find_all(_MY_X):
-        if (is_certain := _is_preference(scanner, match)) is not None:
-            slots += [
-                replace(slot, tentative=not is_certain) for slot in _take_slot_list(scanner, match, match["name"])
-            ]
+        if (certainty := _is_preference(scanner, match)) is not None:
+            slots += [replace(slot, tentative=not certainty) for slot in _take_slot_list(scanner, match, match["name"])]
     for match in scanner.find_all(_X_PREFERENCES):
         slots += _take_slot_list(scanner, match, match["name"])
     return sorted(slots, key=lambda slot: slot.start)

@@ -1,7 +1,7 @@
-"""`executor="browser-use"`: browser-use's Agent chooses the actions, and the `execute` subgraph takes them.
+"""The policy for `executor="browser-use"`: browser-use's Agent chooses actions, and our subgraph takes them.
 
-It stands in the policy's place, and not in that of a swapped executor, because only the subgraph can pause for an
-approval and resume in another process.
+It replaces the policy, and not the whole executor, because only the `execute` subgraph can pause for an approval and
+resume in another process.
 """
 
 import asyncio
@@ -26,17 +26,18 @@ class BrowserUsePolicy(ModelPolicy):
 
     @cached_property
     def _agent(self) -> "GuardedAgent":
-        """Importing browser-use takes seconds, so it waits for the first step that needs it."""
+        """The Agent, created on first use because importing browser-use takes seconds."""
         from asusual.tools.browser.agents.guarded import GuardedAgent
 
         return GuardedAgent(self._chat, BROWSER_USE_ACTIONS, BROWSER_USE_PROMPT)
 
-    async def _next_move(self, turn: ModelTurn) -> PolicyReply | None:
-        situation, agent = turn.situation, await asyncio.to_thread(lambda: self._agent)
-        steps, kept = situation.trail.steps, turn.extra_findings.get(BROWSER_USE, {})
-        results = [format_step(step) for step in steps[kept.get("steps_seen", 0) :]]
+    async def _ask_model(self, turn: ModelTurn) -> PolicyReply | None:
+        situation = turn.situation
+        agent = await asyncio.to_thread(lambda: self._agent)  # Keeps the slow import off the event loop.
+        steps, saved = situation.trail.steps, turn.extra_findings.get(BROWSER_USE, {})
+        results = [format_step(step) for step in steps[saved.get("steps_seen", 0) :]]
         task = format_task(situation.job, 1)
-        proposal = await agent.propose(task, situation.page, turn.prompt, kept.get("state"), results)
+        proposal = await agent.propose(task, situation.page, turn.prompt, saved.get("state"), results)
         if proposal is None:
             return None
         turn.extra_findings[BROWSER_USE] = {"state": proposal.state, "steps_seen": len(steps)}

@@ -1,6 +1,6 @@
-"""The actions that browser-use's Agent may propose, under its own names, and what each is to our policy.
+"""The actions that browser-use's Agent may propose, and their translation into a `PolicyReply`.
 
-A class's docstring is the action's description in the model's prompt.
+The docstring of each action class is its description in the model's prompt.
 """
 
 from itertools import takewhile
@@ -9,14 +9,13 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from asusual.nodes.common.prompts.task import MAX_REPLY_STRING_CHARS
-from asusual.nodes.policy.model.reply import ActionVerb, PolicyReply, RequestedAction
+from asusual.nodes.policy.model.reply import ActionVerb, DeclaredRisk, PolicyReply, RequestedAction
 
 BoundedText = Annotated[str, Field(max_length=MAX_REPLY_STRING_CHARS)]
-DeclaredRisk = Literal["", "pay", "send", "delete"]
 
 
 class _PageAction(BaseModel):
-    def order(self) -> RequestedAction:
+    def to_request(self) -> RequestedAction:
         raise NotImplementedError
 
 
@@ -25,7 +24,7 @@ class _ControlAction(_PageAction):
     serves: str = Field(default="", max_length=60)
     risk: DeclaredRisk = ""
 
-    def _order(self, verb: ActionVerb, value: str = "") -> RequestedAction:
+    def _request(self, verb: ActionVerb, value: str = "") -> RequestedAction:
         return RequestedAction(do=verb, on=str(self.index), value=value, serves=self.serves, risk=self.risk)
 
 
@@ -48,22 +47,22 @@ class Navigate(_PageAction):
 
     url: BoundedText
 
-    def order(self) -> RequestedAction:
+    def to_request(self) -> RequestedAction:
         return RequestedAction(do="open", value=self.url)
 
 
 class GoBack(_WithoutParameters):
     """Go back one page."""
 
-    def order(self) -> RequestedAction:
+    def to_request(self) -> RequestedAction:
         return RequestedAction(do="back")
 
 
 class Click(_ControlAction):
     """Click a control."""
 
-    def order(self) -> RequestedAction:
-        return self._order("click")
+    def to_request(self) -> RequestedAction:
+        return self._request("click")
 
 
 class InputText(_ControlAction):
@@ -72,8 +71,8 @@ class InputText(_ControlAction):
     text: BoundedText
     clear: bool = True
 
-    def order(self) -> RequestedAction:
-        return self._order("type" if self.clear else "edit", self.text)
+    def to_request(self) -> RequestedAction:
+        return self._request("type" if self.clear else "edit", self.text)
 
 
 class SelectDropdown(_ControlAction):
@@ -81,8 +80,8 @@ class SelectDropdown(_ControlAction):
 
     text: BoundedText
 
-    def order(self) -> RequestedAction:
-        return self._order("select", self.text)
+    def to_request(self) -> RequestedAction:
+        return self._request("select", self.text)
 
 
 class UploadFile(_ControlAction):
@@ -90,8 +89,8 @@ class UploadFile(_ControlAction):
 
     path: BoundedText
 
-    def order(self) -> RequestedAction:
-        return self._order("upload", self.path)
+    def to_request(self) -> RequestedAction:
+        return self._request("upload", self.path)
 
 
 class SendKeys(_PageAction):
@@ -100,7 +99,7 @@ class SendKeys(_PageAction):
     keys: BoundedText
     risk: DeclaredRisk = ""
 
-    def order(self) -> RequestedAction:
+    def to_request(self) -> RequestedAction:
         return RequestedAction(do="press", value=self.keys, risk=self.risk)
 
 
@@ -109,14 +108,14 @@ class Scroll(_PageAction):
 
     down: bool = True
 
-    def order(self) -> RequestedAction:
+    def to_request(self) -> RequestedAction:
         return RequestedAction(do="scroll", value="down" if self.down else "up")
 
 
 class Wait(_WithoutParameters):
     """Give the page more time."""
 
-    def order(self) -> RequestedAction:
+    def to_request(self) -> RequestedAction:
         return RequestedAction(do="wait")
 
 
@@ -125,14 +124,14 @@ class SearchPage(_PageAction):
 
     pattern: BoundedText
 
-    def order(self) -> RequestedAction:
+    def to_request(self) -> RequestedAction:
         return RequestedAction(do="find", value=self.pattern)
 
 
 class ReadMore(_WithoutParameters):
     """If the page was cut: show its next part."""
 
-    def order(self) -> RequestedAction:
+    def to_request(self) -> RequestedAction:
         return RequestedAction(do="more")
 
 
@@ -141,7 +140,7 @@ class CallTool(_PageAction):
 
     call: BoundedText
 
-    def order(self) -> RequestedAction:
+    def to_request(self) -> RequestedAction:
         return RequestedAction(do="tool", value=self.call)
 
 
@@ -188,11 +187,15 @@ BROWSER_USE_ACTIONS: dict[str, type[BaseModel]] = {
 
 
 def to_policy_reply(actions: list[BaseModel], memory: str) -> PolicyReply:
-    """As in browser-use, an ending counts only as a step's first action: the Agent has to see what it did first."""
+    """Translates the Agent's actions into a reply.
+
+    As in browser-use, an action that ends the turn counts only if it comes first, because the Agent has to see the
+    effect of its other actions before it finishes.
+    """
     if isinstance(first := actions[0], _EndOfTurn):
         # The checker and a later attempt cannot read the Agent's own state, so what it remembers becomes a note.
         return PolicyReply(
             then=first.outcome(), say=first.text[:MAX_REPLY_STRING_CHARS], note=memory[:MAX_REPLY_STRING_CHARS]
         )
-    before_ending = takewhile(lambda each: not isinstance(each, _EndOfTurn), actions)
-    return PolicyReply(actions=[each.order() for each in before_ending if isinstance(each, _PageAction)])
+    before_ending = takewhile(lambda action: not isinstance(action, _EndOfTurn), actions)
+    return PolicyReply(actions=[action.to_request() for action in before_ending if isinstance(action, _PageAction)])

@@ -1,4 +1,4 @@
-"""All of the policy's prompt but the page: the task, the user's trails, and how far the run has got."""
+"""Builds the policy's prompt, apart from the page outline: the task, the user's trails and the run's progress."""
 
 from collections.abc import Iterator
 
@@ -34,10 +34,14 @@ _RECOVERY_ADVICE = {
 
 
 def build_policy_prompt(situation: Situation, share: float, *, since: int, with_trails: bool) -> str:
-    """`since` is the number of steps that the model has seen the outcome of."""
+    """Returns the prompt, with each section's character budget scaled by `share`.
+
+    `since` is the number of steps whose outcome the model has already seen. Without `with_trails`, the user's trails,
+    skills and advice are all left out.
+    """
     job, trail = situation.job, situation.trail
     trails = format_trails(job.trails, job.request.now, round(MAX_TRAILS_CHARS * share)) if with_trails else []
-    advice = (f"- {truncate_line(each, MAX_REPLY_STRING_CHARS)}" for each in job.advice if with_trails)
+    advice = (f"- {truncate_line(text, MAX_REPLY_STRING_CHARS)}" for text in job.advice if with_trails)
     return join_lines(
         format_task(job, share),
         format_section("Constraints", _constraint_lines(situation)),
@@ -50,19 +54,27 @@ def build_policy_prompt(situation: Situation, share: float, *, since: int, with_
         format_section("The user's trails, from their history", trails),
         format_section("Your steps", _step_lines(trail.steps, since, round(MAX_STEPS_SHOWN * share))),
         format_section("Your notes", format_notes(trail.notes, share)),
-        _describe_broken_skill(job.skill, situation.trail) if job.skill and job.skill.broke != job.setback else None,
-        job.setback and f"Your finish was not accepted. {truncate_line(job.setback, 1_200)}",
-        job.setback and "Mend that, or open a page that shows it done, or fail. Do not repeat a change.",
-        trail.loop
-        and f"You are stuck: {truncate_line(trail.loop.reason, 200)}. {_RECOVERY_ADVICE.get(trail.loop.recovery, '')}",
+        *_problem_lines(situation),
     )
+
+
+def _problem_lines(situation: Situation) -> Iterator[str | None]:
+    """Yields what has gone wrong: a broken skill, a rejected finish or a loop."""
+    job, loop = situation.job, situation.trail.loop
+    if job.skill and job.skill.broke != job.setback:
+        yield _describe_broken_skill(job.skill, situation.trail)
+    if job.setback:
+        yield f"Your finish was not accepted. {truncate_line(job.setback, 1_200)}"
+        yield "Mend that, or open a page that shows it done, or fail. Do not repeat a change."
+    if loop:
+        yield f"You are stuck: {truncate_line(loop.reason, 200)}. {_RECOVERY_ADVICE.get(loop.recovery, '')}"
 
 
 def _describe_broken_skill(call: SkillCall, trail: Trail) -> str | None:
     if not call.broke:
         return None
-    done = len(trail.replayed_steps(call))
-    steps = truncate_line(" > ".join(step.describe() for step in call.steps[done:]), MAX_SKILL_STEPS_CHARS)
+    replayed_count = len(trail.replayed_steps(call))
+    steps = truncate_line(" > ".join(step.describe() for step in call.steps[replayed_count:]), MAX_SKILL_STEPS_CHARS)
     advice = "Go on from here, and do not repeat a change."
     return f"A skill was being replayed. Its remaining steps: {steps or 'none'}\n{call.broke} {advice}"
 
@@ -84,19 +96,19 @@ def _constraint_lines(situation: Situation) -> Iterator[str]:
 
 
 def _plan_lines(situation: Situation) -> Iterator[str]:
-    """Only steps that say more than the task and its constraints do: a planner's own, or the user's."""
+    """Yields the open plan steps that add to the task and its constraints: those that a model or the user wrote."""
     job, ended = situation.job, {result.plan_step for result in situation.trail.results}
     for step in job.plan.steps:
-        is_known = step.text in (job.intent.summary, job.request.text)
-        if step.enabled and step.id not in ended and step.kind == "task" and not is_known:
+        repeats_task = step.text in (job.intent.summary, job.request.text)
+        if step.enabled and step.id not in ended and step.kind == "task" and not repeats_task:
             yield f"- {truncate_line(step.text, 400)}"
 
 
-def _step_lines(steps: list[Step], since: int, most: int) -> Iterator[str]:
-    """Every step that changed a site is shown, however old: it must not be forgotten and done again."""
+def _step_lines(steps: list[Step], since: int, max_steps: int) -> Iterator[str]:
+    """Yields the recent steps, and every older step that changed a site, so that the model does not repeat it."""
     for step in steps:
-        if step.number > len(steps) - most or step.changes_state or step.writes:
+        if step.number > len(steps) - max_steps or step.changes_state or step.writes:
             yield format_step(step)
-        # The page shows the last step's effect, but not a message that came and went on the way.
+        # The page shows the last step's effect, but not a message that an earlier step showed only briefly.
         if since < step.number < len(steps) and step.appeared and step.action.kind == "click":
             yield f"   then shown: {truncate_line(step.appeared[0], 120)}"

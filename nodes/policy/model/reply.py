@@ -1,4 +1,4 @@
-"""What the policy's model replies, and how that becomes actions on observed controls."""
+"""The schema of the model's reply, and its conversion into actions on the observed page."""
 
 import json
 import re
@@ -20,6 +20,7 @@ ActionVerb = Literal[
     "click", "right_click", "check", "uncheck", "hover", "type", "enter", "edit", "select", "press", "drag",
     "open", "back", "wait", "scroll", "read_list", "upload", "tool", "skill", "find", "more",
 ]  # fmt: skip
+DeclaredRisk = Literal["", "pay", "send", "delete"]
 
 MAX_ACTIONS_PER_REPLY = 15
 _VERBS_NEEDING_CONTROL = (
@@ -46,13 +47,14 @@ _EXPECTATION_BY_VERB: dict[str, Any] = {
 _ID_IN_REPLY = re.compile(r"\[?(\d+)\]?")  # a model may leave out the brackets
 
 
+# These two schemas have no docstrings, which would be sent to the model. policy.md explains their fields.
 class RequestedAction(BaseModel):
     do: ActionVerb
     on: str = Field(default="", max_length=120)
     value: str = Field(default="", max_length=MAX_REPLY_STRING_CHARS)
     old: str = Field(default="", max_length=MAX_REPLY_STRING_CHARS)
     serves: str = Field(default="", max_length=60)
-    risk: Literal["", "pay", "send", "delete"] = ""
+    risk: DeclaredRisk = ""
 
 
 class PolicyReply(BaseModel):
@@ -63,79 +65,94 @@ class PolicyReply(BaseModel):
 
 
 class UnusableActionError(ValueError):
-    """An order cannot be carried out. The message is for the model."""
+    """A requested action cannot be carried out. The message is shown to the model."""
 
 
-def build_action(order: RequestedAction, situation: Situation) -> Action:
-    """A control that is given by its label has a `target` and no `element` yet."""
-    element, label = _resolve_control(order, situation)
-    if len(order.value) >= MAX_REPLY_STRING_CHARS:
+def build_action(requested: RequestedAction, situation: Situation) -> Action:
+    """Converts a requested action into an `Action`, or raises `UnusableActionError`.
+
+    If the model named the control by its label, the action has a `target` but no `element`. The label is looked up
+    when the action's turn comes, since the control may not be on the page yet.
+    """
+    element, label = _resolve_control(requested, situation)
+    if len(requested.value) >= MAX_REPLY_STRING_CHARS:
         raise UnusableActionError(
             f"a value is cut at {MAX_REPLY_STRING_CHARS} characters, so type the start and append the rest with edit"
         )
-    fields: dict[str, Any] = {"value": order.value or _DEFAULT_VALUES.get(order.do)}
-    if order.do in _TEXT_VERBS:
-        fields = {"value": order.value, "submit": order.do == "enter", "old": order.old or None}
-    elif order.do == "open":
-        fields, element, label = {"value": _resolve_url(order, element, situation)}, None, None
-    elif order.do == "tool":
-        fields = _parse_tool_call(order.value, situation)
-    elif order.do == "right_click":
-        fields = {"value": "right"}
-    elif order.do == "drag":
-        fields = {"onto": _element_by_id(order.value, situation).id}
-    elif order.do == "upload" and order.value not in situation.job.files:
-        raise UnusableActionError(f"there is no file {order.value!r} to upload")
-    elif order.do not in ("select", "press", "scroll", "upload"):
-        fields = {}
+    fields = _fields_for_verb(requested, element, situation)
+    if requested.do == "open":
+        element, label = None, None  # The link only supplied the URL.
     job = situation.job
-    known = order.serves in {each.id for each in job.constraints} | item_action_constraint_ids(
-        job.intent, job.constraints
-    )
+    known_ids = {constraint.id for constraint in job.constraints}
+    known_ids |= item_action_constraint_ids(job.intent, job.constraints)
     action = Action.model_validate(
         {
-            "kind": _ACTION_KIND_BY_VERB.get(order.do, order.do),
+            "kind": _ACTION_KIND_BY_VERB.get(requested.do, requested.do),
             "target": Target(name=label) if label else None,
-            "expect": Expectation(kind=_EXPECTATION_BY_VERB.get(order.do, "change")),
-            "serves": order.serves if known else None,
-            "risk": order.risk or None,
+            "expect": Expectation(kind=_EXPECTATION_BY_VERB.get(requested.do, "change")),
+            "serves": requested.serves if requested.serves in known_ids else None,
+            "risk": requested.risk or None,
             **fields,
         }
     )
     return bind_to_element(element, action) if element else action
 
 
-def parse_skill_call(order: RequestedAction, situation: Situation) -> tuple[Skill, dict[str, str]]:
-    alias, arguments = _split_name_and_arguments(order.value)
+def _fields_for_verb(requested: RequestedAction, element: Element | None, situation: Situation) -> dict[str, Any]:
+    """Returns the fields of `Action` whose meaning depends on the verb."""
+    verb, value = requested.do, requested.value
+    if verb in _TEXT_VERBS:
+        return {"value": value, "submit": verb == "enter", "old": requested.old or None}
+    if verb == "open":
+        return {"value": _resolve_url(requested, element, situation)}
+    if verb == "tool":
+        return _parse_tool_call(value, situation)
+    if verb == "right_click":
+        return {"value": "right"}
+    if verb == "drag":
+        return {"onto": _element_by_id(value, situation).id}
+    if verb == "upload" and value not in situation.job.files:
+        raise UnusableActionError(f"there is no file {value!r} to upload")
+    if verb in ("select", "press", "scroll", "upload"):
+        return {"value": value or _DEFAULT_VALUES.get(verb)}
+    return {}
+
+
+def parse_skill_call(requested: RequestedAction, situation: Situation) -> tuple[Skill, dict[str, str]]:
+    """Returns the skill that the model called and the values for its slots, or raises `UnusableActionError`."""
+    alias, arguments = _split_name_and_arguments(requested.value)
     if (skill := skills_by_alias(situation.job.skills).get(alias)) is None:
         raise UnusableActionError(f"there is no skill {alias!r}")
     values = {name: str(value) for name, value in arguments.items()}
     try:
         build_skill_call(skill, values, situation.job.request.now)
-    except ValueError as fault:
-        raise UnusableActionError(f"{alias} cannot be used so: {fault}") from None
+    except ValueError as error:
+        raise UnusableActionError(f"{alias} cannot be used so: {error}") from None
     return skill, values
 
 
-def _resolve_control(order: RequestedAction, situation: Situation) -> tuple[Element | None, str | None]:
-    on = order.on.strip()
-    if order.do not in (*_VERBS_NEEDING_CONTROL, *_VERBS_WITH_OPTIONAL_CONTROL) or (
-        on in ("", "0") and order.do not in _VERBS_NEEDING_CONTROL
-    ):
+def _resolve_control(requested: RequestedAction, situation: Situation) -> tuple[Element | None, str | None]:
+    """Returns (element, None) for a control given by id, (None, label) for one given by label, or (None, None)."""
+    reference = requested.on.strip()
+    has_optional_control = requested.do in _VERBS_WITH_OPTIONAL_CONTROL and reference not in ("", "0")
+    if requested.do not in _VERBS_NEEDING_CONTROL and not has_optional_control:
         return None, None
-    return (None, on) if on and not _ID_IN_REPLY.fullmatch(on) else (_element_by_id(on, situation), None)
+    if reference and not _ID_IN_REPLY.fullmatch(reference):
+        return None, reference
+    return _element_by_id(reference, situation), None
 
 
 def _element_by_id(text: str, situation: Situation) -> Element:
-    number = _ID_IN_REPLY.fullmatch(text.strip())
-    if (element := situation.page.element(int(number[1])) if number else None) is None:
+    match = _ID_IN_REPLY.fullmatch(text.strip())
+    element = situation.page.element(int(match[1])) if match else None
+    if element is None:
         raise UnusableActionError(f"there is no control [{text}] on this page")
     return element
 
 
-def _resolve_url(order: RequestedAction, link: Element | None, situation: Situation) -> str:
+def _resolve_url(requested: RequestedAction, link: Element | None, situation: Situation) -> str:
     try:
-        url = urljoin(situation.page.url, order.value.strip() or (link and link.href) or situation.page.url)
+        url = urljoin(situation.page.url, requested.value.strip() or (link and link.href) or situation.page.url)
     except ValueError:
         url = ""
     if not url.startswith(("http://", "https://")):
@@ -151,6 +168,7 @@ def _parse_tool_call(text: str, situation: Situation) -> dict[str, Any]:
 
 
 def _split_name_and_arguments(text: str) -> tuple[str, dict[str, Any]]:
+    """Splits `k1 {"name": "Work"}` into the name and the decoded arguments. Text after the object is ignored."""
     name, brace, rest = text.partition("{")
     try:
         return name.strip(" (:"), json.JSONDecoder().raw_decode(brace + rest)[0] if brace else {}

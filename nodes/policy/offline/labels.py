@@ -1,4 +1,8 @@
-"""Comparing a page's labels with the words of a constraint."""
+"""Compares a page's labels with the words of a constraint.
+
+The checker has similar functions. They are separate on purpose, so that a wrong match here is not repeated by the
+check that should catch it.
+"""
 
 from functools import lru_cache
 
@@ -6,18 +10,22 @@ from asusual.core.text.labels import strip_trailing_count
 from asusual.core.text.matching import contains_phrase, singular_words, singularise, split_words, stem_word
 from asusual.core.vocabulary import find_meaning, word_list
 
+# Sharing one of these words, as "price range" and "date range" do, does not make two names related.
+_GENERIC_KEY_WORDS = "range filter exact id"
+
 
 @lru_cache(maxsize=20_000)
 def content_roots(text: str) -> frozenset[str]:
+    """Returns the stems of the text's words, without stop words."""
     return frozenset(stem_word(word) for word in split_words(text) if word not in word_list("labels.stop_words"))
 
 
 def subject_keywords(text: str) -> list[str]:
-    """The words of a subject that tell one entry from another."""
+    """Returns the words of a subject that distinguish items, leaving out stop words and nouns such as "item"."""
     return [
-        w
-        for w in split_words(text)
-        if w not in word_list("labels.stop_words") and singularise(w) not in word_list("labels.item_nouns")
+        word
+        for word in split_words(text)
+        if word not in word_list("labels.stop_words") and singularise(word) not in word_list("labels.item_nouns")
     ]
 
 
@@ -26,6 +34,7 @@ def contains_all_keywords(text: str, subject: str) -> bool:
 
 
 def label_matches_exactly(label: str, value: str) -> bool:
+    """Returns whether a label is the value, ignoring case, plurals and a trailing count: "Kettles (12)" is "kettle"."""
     wanted = singular_words(value)
     return bool(wanted) and wanted in (singular_words(label), singular_words(strip_trailing_count(label)))
 
@@ -35,10 +44,10 @@ def is_affirmative(value: str) -> bool:
 
 
 def relates_to_key(text: str, key: str) -> bool:
-    """Whether a label is about a constraint's key, by a shared word or by meaning."""
+    """Returns whether a label is about a constraint's key, because they share a word or a vocabulary meaning."""
     meaning = find_meaning(key, "filters.keys")
     if meaning and meaning == find_meaning(text, "filters.keys"):
         return True
     return contains_phrase(text, key) or bool(
-        (content_roots(key) - content_roots("range filter exact id")) & content_roots(text)
+        (content_roots(key) - content_roots(_GENERIC_KEY_WORDS)) & content_roots(text)
     )

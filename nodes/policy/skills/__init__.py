@@ -1,1 +1,1 @@
-"""Replays a skill. Both policies use it."""
+"""Replays a skill for either policy: `replay` chooses the next action, and `locator` finds its control."""

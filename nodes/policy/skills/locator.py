@@ -1,4 +1,4 @@
-"""Finds the control that a skill's step means, and never one that only looks like it.
+"""Finds the control for a skill's step, and refuses to guess between similar controls.
 
 Unlike `core.web.locating.find_again`, this has no earlier page to compare with, only the step's description.
 """
@@ -12,30 +12,34 @@ from asusual.core.web.locating import is_one_control, prefer
 
 
 class SkillMismatchError(Exception):
-    """The page does not offer what the step needs. The message says how."""
+    """The page does not offer what the skill's step needs. The message says what differs."""
 
 
 def find_skill_control(step: SkillStep, page: Page, *, is_exact: bool) -> Element:
-    """`is_exact` is for a step that our own browser recorded. A history names roles and groups less reliably."""
-    found = _find_by_words(step, page) if step.name is None else _find_by_name(step, page, is_exact)
-    if not found:
+    """Returns the control that the step refers to, or raises `SkillMismatchError`.
+
+    `is_exact` is for a step that our own browser recorded. An imported history gives roles and groups less reliably,
+    so its steps are matched more loosely.
+    """
+    candidates = _find_by_words(step, page) if step.name is None else _find_by_name(step, page, is_exact)
+    if not candidates:
         raise SkillMismatchError("the page has no such control")
-    found = prefer(found, lambda element: not element.covered)
-    found = prefer(found, lambda element: not element.hidden)
-    found = prefer(found, lambda element: element.role == step.role)
-    found = prefer(found, lambda element: not element.container)  # a clickable row has its title's name
+    candidates = prefer(candidates, lambda element: not element.covered)
+    candidates = prefer(candidates, lambda element: not element.hidden)
+    candidates = prefer(candidates, lambda element: element.role == step.role)
+    candidates = prefer(candidates, lambda element: not element.container)  # a clickable row has its title's name
     if group := step.group:
-        found = prefer(found, lambda element: equals_ignoring_count(element.group, group))
-    if not is_one_control(found):
-        found = _disambiguate(step, found, page, is_exact)
-    element = found[0]
+        candidates = prefer(candidates, lambda element: equals_ignoring_count(element.group, group))
+    if not is_one_control(candidates):
+        candidates = _disambiguate(step, candidates, page, is_exact)
+    element = candidates[0]
     if step.look is not None and step.look != appearance_of(element):
         raise SkillMismatchError("the control is in another state than it was")
     return element
 
 
 def equals_ignoring_count(label: str | None, name: str) -> bool:
-    """Whatever count stands beside it."""
+    """Compares two labels, ignoring case, plurals and any count: "Inbox (12)" equals "Inbox"."""
     return _normalise_label(label or "") == _normalise_label(name)
 
 
@@ -44,47 +48,69 @@ def _normalise_label(label: str) -> tuple[str, ...] | str:
 
 
 def _find_by_words(step: SkillStep, page: Page) -> list[Element]:
-    """A name that is just those words beats one that holds them."""
-    fitting = [
-        e for e in page.elements if e.role == step.role and all(contains_phrase(e.name, it) for it in step.words)
+    """Returns the controls whose name contains all of the step's words, preferring names with no other words."""
+    matches = [
+        element
+        for element in page.elements
+        if element.role == step.role and all(contains_phrase(element.name, phrase) for phrase in step.words)
     ]
-    return prefer(fitting, lambda element: equals_ignoring_count(element.name, " ".join(step.words)))
+    return prefer(matches, lambda element: equals_ignoring_count(element.name, " ".join(step.words)))
 
 
 def _find_by_name(step: SkillStep, page: Page, is_exact: bool) -> list[Element]:
     assert step.name is not None
-    named = [each for each in page.elements if _has_compatible_role(each, step, is_exact)]
-    # "Page 2" is not "Page 3", but "Inbox 12" was "Inbox 11".
-    alike = [each for each in named if equals_ignoring_count(each.name, step.name)]
-    same = [each for each in alike if each.name.casefold() == step.name.casefold()]
-    named = same or (alike if len({each.name for each in alike}) == 1 else [])
-    if not named and not is_exact:  # a history may give a control's tooltip, placeholder, icon or type
-        named = [
-            each
-            for each in page.elements
-            if _has_compatible_role(each, step, is_exact)
-            and contains_phrase(f"{each.icon} | {each.hint} | {each.input_type}", step.name)
-            and (
-                not singular_words(each.name)
-                or (each.role in FIELD_ROLES and equals_ignoring_count(each.group, step.name))
-            )
-        ]
+    compatible = [element for element in page.elements if _has_compatible_role(element, step, is_exact)]
+    named = _with_name(compatible, step.name)
+    if not named and not is_exact:
+        named = [element for element in compatible if _is_described_as(element, step.name)]
     if step.words:
-        return [each for each in named if all(contains_phrase(each.row or each.group or "", it) for it in step.words)]
-    if is_exact:
-        named = [
-            each
-            for each in named
-            if _equals_ignoring_numbers(each.row, step.row)
-            and (not step.group or _equals_ignoring_numbers(each.group, step.group))
+        return [
+            element
+            for element in named
+            if all(contains_phrase(element.row or element.group or "", phrase) for phrase in step.words)
         ]
-        return [each for each in named if each.row == step.row] or (named if len({e.row for e in named}) == 1 else [])
-    # With no row on record, a control that belongs to one of a list's rows is not the one that was meant.
-    # The button of the form that was just typed in is, even where that form ends a list.
-    typed_in = {each.form for each in page.elements if each.focused and each.role in FIELD_ROLES and each.value} - {
-        None
+    if is_exact:
+        return _in_recorded_row(named, step)
+    # No row was recorded, so a step that changes the site must not use a control inside a list item. The exception is
+    # the button of the form that was just typed in, which may look like the last item of a list.
+    active_forms = {
+        element.form
+        for element in page.elements
+        if element.focused and element.role in FIELD_ROLES and element.value and element.form is not None
     }
-    return [each for each in named if each.item is None or not step.changes or each.form in typed_in]
+    return [element for element in named if element.item is None or not step.changes or element.form in active_forms]
+
+
+def _with_name(elements: list[Element], name: str) -> list[Element]:
+    """Returns the elements with this name, or else those that differ only by a count, if they all share one name.
+
+    So "Inbox 12" is found for "Inbox 11", but neither "Page 2" nor "Page 4" for "Page 3".
+    """
+    similar = [element for element in elements if equals_ignoring_count(element.name, name)]
+    if identical := [element for element in similar if element.name.casefold() == name.casefold()]:
+        return identical
+    return similar if len({element.name for element in similar}) == 1 else []
+
+
+def _is_described_as(element: Element, name: str) -> bool:
+    """Returns whether `name` is the control's tooltip, placeholder, icon or type, which a history may have recorded."""
+    if not contains_phrase(f"{element.icon} | {element.hint} | {element.input_type}", name):
+        return False
+    is_unnamed = not singular_words(element.name)
+    return is_unnamed or (element.role in FIELD_ROLES and equals_ignoring_count(element.group, name))
+
+
+def _in_recorded_row(elements: list[Element], step: SkillStep) -> list[Element]:
+    """Returns the elements in the step's row and group. Numbers may differ if that leaves only one row."""
+    similar = [
+        element
+        for element in elements
+        if _equals_ignoring_numbers(element.row, step.row)
+        and (not step.group or _equals_ignoring_numbers(element.group, step.group))
+    ]
+    if identical := [element for element in similar if element.row == step.row]:
+        return identical
+    return similar if len({element.row for element in similar}) == 1 else []
 
 
 def _has_compatible_role(element: Element, step: SkillStep, is_exact: bool) -> bool:
@@ -98,21 +124,32 @@ def _has_compatible_role(element: Element, step: SkillStep, is_exact: bool) -> b
 
 
 def _equals_ignoring_numbers(one: str | None, other: str | None) -> bool:
-    ones, others = ([word for word in singular_words(text or "") if not word[0].isdigit()] for text in (one, other))
-    return ones == others
+    return _words_without_numbers(one) == _words_without_numbers(other)
 
 
-def _disambiguate(step: SkillStep, found: list[Element], page: Page, is_exact: bool) -> list[Element]:
-    is_repeated_field = step.kind in ("type", "edit") and len({each.form for each in found}) == 1
-    if not step.words and (is_repeated_field or (is_exact and step.is_pinned)) and step.place < len(found):
-        return [found[step.place]]
-    # The button of the form that is being filled in, rather than that of the site's search.
+def _words_without_numbers(text: str | None) -> list[str]:
+    return [word for word in singular_words(text or "") if not word[0].isdigit()]
+
+
+def _disambiguate(step: SkillStep, candidates: list[Element], page: Page, is_exact: bool) -> list[Element]:
+    """Narrows several candidates by their recorded position or their form, or raises `SkillMismatchError`."""
+    is_repeated_field = step.kind in ("type", "edit") and len({element.form for element in candidates}) == 1
+    if not step.words and (is_repeated_field or (is_exact and step.is_pinned)) and step.place < len(candidates):
+        return [candidates[step.place]]
+    # Prefer the button of the form that is being filled in to that of the site's search.
     forms = {
-        each.form for each in page.elements if each.focused or (each.role in FIELD_ROLES and each.value and each.posts)
+        element.form
+        for element in page.elements
+        if element.focused or (element.role in FIELD_ROLES and element.value and element.posts)
     }
-    own = [each for each in found if each.form is not None and each.form in forms]
-    own = own or [each for each in found if each.region not in (*NAVIGATION_REGIONS, "search")]
-    is_one_button = len({(each.form, each.input_type, each.row) for each in own}) == 1 and own[0].form is not None
-    if step.words or not (is_one_control(own) or is_one_button):
+    preferred = [element for element in candidates if element.form is not None and element.form in forms]
+    preferred = preferred or [
+        element for element in candidates if element.region not in (*NAVIGATION_REGIONS, "search")
+    ]
+    is_one_button = (
+        len({(element.form, element.input_type, element.row) for element in preferred}) == 1
+        and preferred[0].form is not None
+    )
+    if step.words or not (is_one_control(preferred) or is_one_button):
         raise SkillMismatchError("several controls could be meant")
-    return own
+    return preferred

@@ -1,6 +1,6 @@
-"""The ways in which a page may take a sort or a filter: remembered or plainly labelled controls, surest first."""
+"""Generates the candidate actions that apply a sort order or a filter, most reliable first."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from asusual.core.constraints import Constraint
 from asusual.core.page import Action, Element, Page
@@ -22,13 +22,16 @@ from asusual.nodes.policy.offline.controls.filters import find_field_inputs, fin
 from asusual.nodes.policy.offline.controls.sorting import find_sort_controls
 from asusual.nodes.policy.offline.labels import content_roots, label_matches_exactly, relates_to_key
 
+# Leaves some of a purpose's attempts for the other ways to apply the filter.
+_MAX_CHOICES_PER_VALUE = 3
+
 
 def actions_to_apply(constraint: Constraint, page: Page) -> Iterator[Action]:
     return _actions_to_sort(constraint, page) if constraint.kind == "sort" else _actions_to_filter(constraint, page)
 
 
 def _apply_by_url(constraint: Constraint, page: Page) -> Iterator[Action]:
-    """The address as the site spelled it in the history."""
+    """Yields a navigation to the current URL with the parameter that applied this choice in the history."""
     if constraint.via and constraint.via.param and not url_has_constraint(page.url, constraint):
         url = url_with_choice(page.url, constraint.via)
         if url and url != page.url:
@@ -36,61 +39,71 @@ def _apply_by_url(constraint: Constraint, page: Page) -> Iterator[Action]:
 
 
 def _actions_to_sort(constraint: Constraint, page: Page) -> Iterator[Action]:
-    found = [o for o in find_sort_controls(constraint, page) if not (o.has_state and o.is_selected)]
-    exact = [o for o in found if o.has_state or url_has_constraint(o.element.href or "", constraint)]
-    for offer in (o for o in exact if not o.element.hidden):
-        yield from actions_to_choose(offer, page)
+    choices = [
+        choice for choice in find_sort_controls(constraint, page) if not (choice.has_state and choice.is_selected)
+    ]
+    for choice in choices:
+        is_exact = choice.has_state or url_has_constraint(choice.element.href or "", constraint)
+        if is_exact and not choice.element.hidden:
+            yield from actions_to_choose(choice, page)
     yield from _apply_by_url(constraint, page)
-    for offer in found:
-        yield from actions_to_choose(offer, page)
-    if not found:
+    for choice in choices:
+        yield from actions_to_choose(choice, page)
+    if not choices:
         menus = [e for e in _possible_openers(page) if not header_column_of(e)]
         menus += [e for e in editable_fields(page) if e.role == "combobox" and not e.expanded]
         yield from _click_openers(
-            [
-                e
-                for e in menus
-                if contains_listed_phrase(descriptive_text(e), "sort.controls") or _has_remembered_name(e, constraint)
-            ]
+            menu
+            for menu in menus
+            if contains_listed_phrase(descriptive_text(menu), "sort.controls") or _has_remembered_name(menu, constraint)
         )
 
 
 def _actions_to_filter(constraint: Constraint, page: Page) -> Iterator[Action]:
     values = constraint.texts
-    found = [offer for value in values for offer in _unselected_choices(constraint, value, page)]
-    sure = [offer for offer in found if is_confident_match(offer, constraint) and not offer.element.hidden]
-    for offer in sure:
-        yield from actions_to_choose(offer, page)
+    choices = [choice for value in values for choice in _unselected_choices(constraint, value, page)]
+    confident = [choice for choice in choices if is_confident_match(choice, constraint) and not choice.element.hidden]
+    for choice in confident:
+        yield from actions_to_choose(choice, page)
     yield from _apply_by_url(constraint, page)
-    for offer in found:
-        yield from actions_to_choose(offer, page)
-    for menu in (e for e in page.elements if e.input_type == "custom" and e.item is None and not (found or e.options)):
-        if constraint.op in ("eq", "in") and (
-            relates_to_key(menu.name, constraint.key) or _has_remembered_name(menu, constraint)
-        ):
-            yield select_action(menu, values[0])
+    for choice in choices:
+        yield from actions_to_choose(choice, page)
+    if not choices and constraint.op in ("eq", "in"):
+        # A custom menu may render its options only once it is open.
+        menus = [e for e in page.elements if e.input_type == "custom" and e.item is None and not e.options]
+        for menu in menus:
+            if relates_to_key(menu.name, constraint.key) or _has_remembered_name(menu, constraint):
+                yield select_action(menu, values[0])
     yield from _actions_to_type(constraint, page)
-    if not found:
+    if not choices:
         yield from _actions_to_uncover(constraint, page)
 
 
 def _unselected_choices(constraint: Constraint, value: str, page: Page) -> list[Selectable]:
-    found = find_filter_choices(constraint, value, page)
-    return [] if any(offer.is_selected and offer.element.item is None for offer in found) else found[:3]
+    """Returns the best controls for a value, or none if it is already selected."""
+    choices = find_filter_choices(constraint, value, page)
+    return (
+        []
+        if any(choice.is_selected and choice.element.item is None for choice in choices)
+        else choices[:_MAX_CHOICES_PER_VALUE]
+    )
 
 
 def _actions_to_type(constraint: Constraint, page: Page) -> Iterator[Action]:
-    waiting = [entry for entry in find_field_inputs(constraint, page) if not entry.is_filled]
-    for field, text in waiting[:1]:
-        if field.hidden:
-            yield from actions_to_reveal(field, page)
-        else:
-            # A field that offers suggestions wants one of them chosen, not Enter.
-            yield type_action(field, text, submit=len(waiting) == 1 and field.role != "combobox" and not field.posts)
+    """Yields the actions for the first field that still lacks its text. Only the last field is submitted."""
+    unfilled = [entry for entry in find_field_inputs(constraint, page) if not entry.is_filled]
+    if not unfilled:
+        return
+    field, text = unfilled[0]
+    if field.hidden:
+        yield from actions_to_reveal(field, page)
+    else:
+        # A combobox is completed by choosing a suggestion, and not by pressing Enter.
+        yield type_action(field, text, submit=len(unfilled) == 1 and field.role != "combobox" and not field.posts)
 
 
 def _possible_openers(page: Page) -> list[Element]:
-    """Controls that may hide others."""
+    """Returns the controls that may open a menu or panel, and whose click should have no other effect."""
     return [
         element
         for element in page.elements
@@ -115,39 +128,33 @@ def _has_remembered_name(element: Element, constraint: Constraint) -> bool:
 
 
 def _is_named_for(element: Element, constraint: Constraint) -> bool:
-    """As "Weight" is, and "Max weight" for a cap on it."""
-    side = find_meaning(element.name, "amounts.bound_labels") if len(split_words(element.name)) < 4 else None
+    """Returns whether the control is named after the key ("Weight") or its bound ("Max weight" for `lte`)."""
+    bound = find_meaning(element.name, "amounts.bound_labels") if len(split_words(element.name)) < 4 else None
     return content_roots(element.name) == content_roots(constraint.key) or (
-        side == constraint.op and relates_to_key(element.name, constraint.key)
+        bound == constraint.op and relates_to_key(element.name, constraint.key)
     )
 
 
-def _click_openers(openers: list[Element]) -> Iterator[Action]:
+def _click_openers(openers: Iterable[Element]) -> Iterator[Action]:
     yield from map(click_action, sorted(openers, key=lambda element: element.hidden))
 
 
 def _actions_to_uncover(constraint: Constraint, page: Page) -> Iterator[Action]:
-    """Opens what may hold the value: its group's "show more", a menu named for the key, a panel of filters."""
-    key, closed = constraint.key, [e for e in _possible_openers(page) if not header_column_of(e)]
-    yield from _click_openers(
-        [
-            e
-            for e in closed
-            if contains_listed_phrase(e.name, "controls.show_more") and relates_to_key(descriptive_text(e), key)
-        ]
-    )
+    """Yields clicks on whatever may hide the value: a "show more" button, a menu named for the key, a filter panel."""
+    key = constraint.key
+    openers = [element for element in _possible_openers(page) if not header_column_of(element)]
+    show_more = [opener for opener in openers if contains_listed_phrase(opener.name, "controls.show_more")]
+    yield from _click_openers(button for button in show_more if relates_to_key(descriptive_text(button), key))
     if constraint.kind == "attribute" and constraint.op == "eq":
-        # A request need not say which filter its word belongs to.
-        yield from _click_openers(
-            [
-                e
-                for e in closed
-                if e.group and contains_listed_phrase(e.name, "controls.show_more") and e.region != "nav"
-            ]
-        )
-    if not find_field_inputs(constraint, page):
-        menus = [e for e in closed if e.expanded is False or e.role == "combobox"]
-        named = [e for e in closed if _has_remembered_name(e, constraint) or _is_named_for(e, constraint)]
-        yield from _click_openers([*(e for e in menus if relates_to_key(descriptive_text(e), key)), *named])
-        panels = [e for e in closed if e.column is None and contains_listed_phrase(e.name or e.hint, "controls.filter")]
-        yield from _click_openers([e for e in panels if sum(other.name == e.name for other in panels) < 3])
+        # The request may not say which filter the value belongs to, so every group is expanded.
+        yield from _click_openers(button for button in show_more if button.group and button.region != "nav")
+    if find_field_inputs(constraint, page):
+        return
+
+    menus = [opener for opener in openers if opener.expanded is False or opener.role == "combobox"]
+    related = [menu for menu in menus if relates_to_key(descriptive_text(menu), key)]
+    named = [e for e in openers if _has_remembered_name(e, constraint) or _is_named_for(e, constraint)]
+    yield from _click_openers([*related, *named])
+    panels = [e for e in openers if e.column is None and contains_listed_phrase(e.name or e.hint, "controls.filter")]
+    # Three or more buttons with one name probably belong to rows or columns, and not to the whole list.
+    yield from _click_openers(panel for panel in panels if sum(other.name == panel.name for other in panels) < 3)

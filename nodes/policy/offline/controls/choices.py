@@ -1,4 +1,4 @@
-"""A page's controls as the choices that they offer, whatever the widget."""
+"""Presents a page's controls as things that can be selected, whatever the kind of widget."""
 
 import re
 from collections.abc import Iterator
@@ -13,13 +13,13 @@ from asusual.core.vocabulary import contains_listed_phrase
 from asusual.core.web.aria import CHECKABLE_ROLES, PLAIN_MENU_ENTRY_ROLES, VALUE_ROLES
 from asusual.nodes.policy.offline.labels import content_roots, label_matches_exactly
 
-# A header's accessible name often goes on to say what a click would do.
+# The part of a header's accessible name that is not the column: "Price: activate to sort", "Price ▲".
 _SORT_HINT = re.compile(r"\s*:.*sort.*|[▲▼△▽↑↓⬆⬇]", re.IGNORECASE)
 REFINEMENT_KINDS = ("attribute", "filter", "mode", "location", "sort")
 
 
 class Selectable(NamedTuple):
-    """One thing that can be chosen: a link, a button, a tick box, or one option of a select."""
+    """One thing that can be selected: a link, a button, a checkbox, or one option of a select."""
 
     element: Element
     option: SelectOption | None = None
@@ -30,7 +30,7 @@ class Selectable(NamedTuple):
 
     @property
     def context(self) -> str:
-        """The words around it that say what it chooses."""
+        """The surrounding text that says what it selects, such as its group's name."""
         element = self.element
         return (
             f"{element.group or ''} | {element.column or ''} | {element.name if self.option else ''} | {element.hint}"
@@ -46,7 +46,7 @@ class Selectable(NamedTuple):
 
     @property
     def has_state(self) -> bool:
-        """Whether not being marked as chosen proves that it is not."""
+        """Whether the control reports its state, so that `is_selected` is reliable when false."""
         return self.option is not None or (self.element.role in CHECKABLE_ROLES and self.element.checked is not None)
 
     @property
@@ -54,16 +54,17 @@ class Selectable(NamedTuple):
         return not (self.element.disabled or (self.option and self.option.disabled))
 
     def is_remembered(self, via: Via | None) -> bool:
+        """Returns whether this is the control, and option, that the user used in their history."""
         if via is None:
             return False
         if self.option:
-            named = bool(via.option and label_matches_exactly(self.label, via.option))
-            return named and (not via.name or label_matches_exactly(self.element.name, via.name))
-        grouped = not (via.group and self.element.group) or label_matches_exactly(self.element.group, via.group)
+            has_option = bool(via.option and label_matches_exactly(self.label, via.option))
+            return has_option and (not via.name or label_matches_exactly(self.element.name, via.name))
+        in_group = not (via.group and self.element.group) or label_matches_exactly(self.element.group, via.group)
         return bool(
             via.name
             and not via.option
-            and grouped
+            and in_group
             and label_matches_exactly(self.label, strip_trailing_count(via.name))
         )
 
@@ -78,17 +79,20 @@ def selectables_on(page: Page) -> Iterator[Selectable]:
 
 def is_text_field(element: Element) -> bool:
     """Whether text can be typed into it."""
-    typed = element.role != "combobox" or element.input_type not in (None, "custom")
-    return element.role in VALUE_ROLES and typed and not element.options
+    accepts_text = element.role != "combobox" or element.input_type not in (None, "custom")
+    return element.role in VALUE_ROLES and accepts_text and not element.options
 
 
 def header_column_of(element: Element) -> str | None:
-    """The column whose header it is. A field in a header filters the column, and does not sort it."""
-    heads = element.column is not None and element.item is None and not (is_text_field(element) or element.options)
-    heads &= label_matches_exactly(element.name, element.column or "") or not contains_listed_phrase(
-        element.name, "controls.filter"
-    )
-    return _SORT_HINT.sub("", element.column or element.name) if heads and element.role not in CHECKABLE_ROLES else None
+    """Returns the column's name if the element is a header that may sort it, and not a filter inside the header."""
+    if element.column is None or element.item is not None:
+        return None
+    if is_text_field(element) or element.options or element.role in CHECKABLE_ROLES:
+        return None
+    is_column_name = label_matches_exactly(element.name, element.column)
+    if not is_column_name and contains_listed_phrase(element.name, "controls.filter"):
+        return None
+    return _SORT_HINT.sub("", element.column or element.name)
 
 
 def editable_fields(page: Page) -> list[Element]:
@@ -102,51 +106,53 @@ def descriptive_text(element: Element) -> str:
 
 
 def links_to_other_page(element: Element, page: Page) -> bool:
-    """Whether it is a link to another address, and not a script's hook."""
+    """Returns whether the element links to another URL. `#/route` and `#!route` count, and other fragments do not."""
     href = element.href or ""
     target, fragment = urldefrag(href)
-    moves = target != urldefrag(page.url).url or (fragment.startswith(("/", "!")) and href != page.url)
-    return href.startswith("http") and moves
+    changes_page = target != urldefrag(page.url).url or (fragment.startswith(("/", "!")) and href != page.url)
+    return href.startswith("http") and changes_page
 
 
 def find_apply_button(page: Page, control: Element) -> Element | None:
-    """The button that sends what was entered in a control, if it needs one."""
+    """Returns the button that submits what was entered in a control, preferring the first one after it."""
     buttons = [e for e in page.elements if e.role == "button" and not (e.disabled or e.hidden) and e.item is None]
     if control.form is not None:
-        near = [e for e in buttons if e.form == control.form]
+        nearby = [e for e in buttons if e.form == control.form]
     else:
-        near = [e for e in buttons if e.form is None and (e.group, e.region) == (control.group, control.region)]
-    named = [
-        e
-        for e in near
-        if contains_listed_phrase(e.name, "controls.apply") and not contains_listed_phrase(e.name, "controls.show_more")
-    ]
-    fitting = named or [e for e in near if e.input_type == "submit" and e.form is not None and not e.posts]
-    fitting = [
-        e
-        for e in fitting
-        if not (
-            contains_listed_phrase(e.name, "controls.remove")
-            or contains_listed_phrase(e.name, "controls.open")
-            or e.column
-        )
-    ]
-    order = {element.id: index for index, element in enumerate(page.elements)}
-    return next((e for e in fitting if order[e.id] > order[control.id]), fitting[0] if fitting else None)
+        nearby = [e for e in buttons if e.form is None and (e.group, e.region) == (control.group, control.region)]
+    labelled = [button for button in nearby if _is_apply_label(button.name)]
+    submits = [e for e in nearby if e.input_type == "submit" and e.form is not None and not e.posts]
+    candidates = [button for button in labelled or submits if not _has_other_purpose(button)]
+    if not candidates:
+        return None
+    position = {element.id: index for index, element in enumerate(page.elements)}
+    return next((button for button in candidates if position[button.id] > position[control.id]), candidates[0])
 
 
-def find_suggestion(typed: str, page: Page) -> Element | None:
-    """The autocomplete's entry that is most nearly the text itself; among equals, the site's first."""
-    wanted = singular_words(typed)
-    offered = [
-        e for e in page.elements if wanted and _is_suggestion(e, page) and content_roots(typed) <= content_roots(e.name)
+def _is_apply_label(label: str) -> bool:
+    return contains_listed_phrase(label, "controls.apply") and not contains_listed_phrase(label, "controls.show_more")
+
+
+def _has_other_purpose(button: Element) -> bool:
+    return (
+        contains_listed_phrase(button.name, "controls.remove")
+        or contains_listed_phrase(button.name, "controls.open")
+        or bool(button.column)
+    )
+
+
+def find_suggestion(text: str, page: Page) -> Element | None:
+    """Returns the autocomplete suggestion that is closest to the typed text. In a tie, the site's first wins."""
+    wanted = singular_words(text)
+    suggestions = [
+        e for e in page.elements if wanted and _is_suggestion(e, page) and content_roots(text) <= content_roots(e.name)
     ]
 
     def distance(element: Element) -> tuple[bool, ...]:
         name = singular_words(element.name)
         return element.role != "option", name != wanted, name[: len(wanted)] != wanted
 
-    return min(offered, key=distance, default=None)
+    return min(suggestions, key=distance, default=None)
 
 
 def _is_suggestion(element: Element, page: Page) -> bool:
@@ -155,9 +161,9 @@ def _is_suggestion(element: Element, page: Page) -> bool:
     if element.role in PLAIN_MENU_ENTRY_ROLES or contains_listed_phrase(element.hint, "controls.suggestion"):
         return True
     in_row = element.item is not None and bool(page.items[element.item].cells)
-    plain = element.role == "button" and not (element.current or in_row or links_to_other_page(element, page))
+    is_plain_button = element.role == "button" and not (element.current or in_row or links_to_other_page(element, page))
     return (
-        plain
+        is_plain_button
         and not contains_listed_phrase(f"{element.name} {element.hint}", "controls.remove")
         and "×" not in element.name
     )

@@ -1,4 +1,4 @@
-"""Answers a plain question from the page: a result's name, a count, or a value that the page gives under that name."""
+"""Answers a simple question from the page, with an item's name, a count, or a value that the page labels."""
 
 import re
 
@@ -13,6 +13,7 @@ from asusual.nodes.policy.offline.steps.pick import choose_item
 from asusual.nodes.policy.offline.turn import OfflineTurn, step_needs_model
 
 _MAX_LINE_CHARS = 200
+# Matches "of 120" in "1-20 of 120", or a number and its noun, as in "120 results".
 _RESULT_COUNT = re.compile(r"\bof (\d[\d,]*)\b|(?<![\d$€£.])(\d[\d,]*) ([^\W\d]+)")
 
 
@@ -20,30 +21,30 @@ def run_answer_step(turn: OfflineTurn) -> Decision:
     page, intent = turn.page, turn.job.intent
     question = intent.question or turn.job.request.text
     kind = find_meaning(question, "questions.kinds")
-    known = " ".join([intent.subject, *(text for each in turn.job.constraints for text in (each.key, *each.texts))])
+    known_text = " ".join(
+        [intent.subject, *(text for constraint in turn.job.constraints for text in (constraint.key, *constraint.texts))]
+    )
     if intent.goal == "form":
         return _answer_decision(_read_route_measure(page, kind))
     if intent.goal == "list" and kind == "count":
         return _answer_decision(
-            None if _question_keywords(question, known) else _read_result_count(page, intent.subject)
+            None if _question_keywords(question, known_text) else _read_result_count(page, intent.subject)
         )
-    if intent.goal == "list" and turn.state.picked is None and (moving := choose_item(turn)):
-        return moving
+    if intent.goal == "list" and turn.state.picked is None and (decision := choose_item(turn)):
+        return decision
     item = turn.state.picked or Item(title=page.heading or page.title)
-    asked = _question_keywords(question, f"{intent.subject} {item.title}")
-    if kind == "name" and not _question_keywords(question, f"{known} {item.title}"):
+    keywords = _question_keywords(question, f"{intent.subject} {item.title}")
+    if kind == "name" and not _question_keywords(question, f"{known_text} {item.title}"):
         return _answer_decision(item.title)
-    if kind == "price" and not asked and item.price is not None:
+    if kind == "price" and not keywords and item.price is not None:
         return _answer_decision(f"{item.title}: {format_price_as_shown(item.price, item.text)}")
-    cells = [f"{column} {text}" for column, text in item.cells.items() if asked and content_roots(column) == asked]
-    detail = (
-        cells[0]
-        if cells
-        else None
-        if intent.goal == "list"
-        else _find_labelled_line(page, asked or content_roots(kind or ""))
+    cells = (
+        f"{column} {text}" for column, text in item.cells.items() if keywords and content_roots(column) == keywords
     )
-    return _answer_decision(detail and f"{item.title}: {detail}")
+    detail = next(cells, None)
+    if detail is None and intent.goal != "list":
+        detail = _find_labelled_line(page, keywords or content_roots(kind or ""))
+    return _answer_decision(f"{item.title}: {detail}" if detail else None)
 
 
 def _answer_decision(text: str | None) -> Decision:
@@ -52,16 +53,16 @@ def _answer_decision(text: str | None) -> Decision:
     return Decision(kind="step_done", answer=text, note=text)
 
 
-def _question_keywords(question: str, known: str) -> frozenset[str]:
-    """The question's words that say which fact is wanted. An answer must account for every one of them."""
+def _question_keywords(question: str, known_text: str) -> frozenset[str]:
+    """Returns the question's words that say which fact is wanted. An answer must account for all of them."""
     kinds = [phrase for phrases in word_table("questions.kinds").values() for phrase in phrases]
     return content_roots(question) - content_roots(
-        " ".join([known, *word_list("questions.filler"), *word_list("labels.item_nouns"), *kinds])
+        " ".join([known_text, *word_list("questions.filler"), *word_list("labels.item_nouns"), *kinds])
     )
 
 
 def _read_result_count(page: Page, subject: str) -> str | None:
-    """The total that the page states, or the number of results if they are all on show."""
+    """Returns the total that the page states, or the number of items if the list has only one page."""
     if is_empty_list(page):
         return "0 results"
     nouns = {
@@ -69,13 +70,13 @@ def _read_result_count(page: Page, subject: str) -> str | None:
         *word_list("questions.count_nouns"),
         *map(singularise, split_words(subject)),
     } - {"page"}
-    listed = "\n".join(item.text for item in page.items)
+    item_text = "\n".join(item.text for item in page.items)
     totals = {
-        int((whole or figure).replace(",", ""))
+        int((total or count).replace(",", ""))
         for line in page.text.splitlines()
-        if len(line) < _MAX_LINE_CHARS and line not in listed
-        for whole, figure, noun in _RESULT_COUNT.findall(line)
-        if (whole and "page" not in split_words(line)) or singularise(noun.casefold()) in nouns
+        if len(line) < _MAX_LINE_CHARS and line not in item_text
+        for total, count, noun in _RESULT_COUNT.findall(line)
+        if (total and "page" not in split_words(line)) or singularise(noun.casefold()) in nouns
     }
     possible = {total for total in totals if total >= len(page.items)}
     if not possible and page.items and find_next_page_control(page) is None:
@@ -84,21 +85,23 @@ def _read_result_count(page: Page, subject: str) -> str | None:
 
 
 def _read_route_measure(page: Page, kind: str | None) -> str | None:
-    """The duration or distance of the first route that the page gives."""
+    """Returns the first duration or distance on the page, such as "1 h 20 min"."""
     if kind not in word_table("questions.units"):
         return None
     unit = "|".join(word_table("questions.units")[kind or ""])
-    said = re.search(rf"(?:\d[\d.,]* ?(?:{unit})s?\b ?)+", page.text, re.IGNORECASE)
-    return said.group().strip() if said else None
+    match = re.search(rf"(?:\d[\d.,]* ?(?:{unit})s?\b ?)+", page.text, re.IGNORECASE)
+    return match.group().strip() if match else None
 
 
-def _find_labelled_line(page: Page, asked: frozenset[str]) -> str | None:
-    """The one line that opens with just what was asked for, with the next one if it is only a label."""
-    controls, listed = {element.name for element in page.elements}, "\n".join(item.text for item in page.items)
-    lines = [line for line in map(str.strip, page.text.splitlines()) if line not in controls and line not in listed]
-    found = {
-        f"{line} {following}".strip() if content_roots(line) == asked else line
+def _find_labelled_line(page: Page, keywords: frozenset[str]) -> str | None:
+    """Returns the only line that starts with the keywords, joined with the next line if it is just a label."""
+    controls, item_text = {element.name for element in page.elements}, "\n".join(item.text for item in page.items)
+    lines = [line for line in map(str.strip, page.text.splitlines()) if line not in controls and line not in item_text]
+    answers = {
+        f"{line} {following}".strip() if content_roots(line) == keywords else line
         for line, following in zip(lines, [*lines[1:], ""], strict=False)
-        if asked and len(line) < _MAX_LINE_CHARS and content_roots(" ".join(split_words(line)[: len(asked)])) == asked
+        if keywords
+        and len(line) < _MAX_LINE_CHARS
+        and content_roots(" ".join(split_words(line)[: len(keywords)])) == keywords
     }
-    return found.pop() if len(found) == 1 else None
+    return answers.pop() if len(answers) == 1 else None

@@ -1,4 +1,4 @@
-"""Chooses a result, reading further pages where it must, and opens it."""
+"""Chooses an item from the results, reading further pages if necessary, and opens it."""
 
 from collections.abc import Iterator
 
@@ -16,7 +16,7 @@ from asusual.nodes.policy.offline.steps.act import find_terminal_action_controls
 from asusual.nodes.policy.offline.turn import OfflineTurn, step_done, step_failed, step_needs_model
 
 MAX_LIST_PAGES = 10
-"""Reading more would spend the run's steps."""
+"""Reading more pages would use up the run's step budget."""
 
 
 def run_pick_step(turn: OfflineTurn) -> Decision:
@@ -24,11 +24,13 @@ def run_pick_step(turn: OfflineTurn) -> Decision:
     if state.picked is None and turn.is_met(SUBJECT_CHECK_ID) and turn.job.intent.named:
         state.picked = Item(title=page.heading, href=page.url)
         return step_done()
-    return (choose_item(turn) if state.picked is None else None) or _open_picked_item(turn)
+    if state.picked is None and (decision := choose_item(turn)):
+        return decision
+    return _open_picked_item(turn)
 
 
 def choose_item(turn: OfflineTurn) -> Decision | None:
-    """Sets the state's `picked`, or gives the move that must come first."""
+    """Sets `state.picked` and returns None, or returns a decision to turn the page or to fail."""
     page, state, intent = turn.page, turn.state, turn.job.intent
     if intent.count > 1 or intent.items:
         return step_needs_model("Handling more than one item")
@@ -36,89 +38,84 @@ def choose_item(turn: OfflineTurn) -> Decision | None:
     if turn.fingerprint not in state.pages and not is_empty_list(page):
         state.matches += [item for item in _candidates(turn, filters) if item not in state.matches]
         state.pages.append(turn.fingerprint)
-    place = 1 if intent.named else intent.pick
-    if (place < 0 or len(state.matches) < place) and (onward := find_next_page_control(page)):
-        tries = turn.attempts_for(f"read page {len(state.pages) + 1} of the results", SUBJECT_CHECK_ID)
-        if len(state.pages) < MAX_LIST_PAGES and (turning := tries.try_next(actions_to_activate(onward, page))):
-            return turning
-        if place < 0:
+    position = 1 if intent.named else intent.pick
+    if (position < 0 or len(state.matches) < position) and (next_page := find_next_page_control(page)):
+        attempts = turn.attempts_for(f"read page {len(state.pages) + 1} of the results", SUBJECT_CHECK_ID)
+        if len(state.pages) < MAX_LIST_PAGES and (decision := attempts.try_next(actions_to_activate(next_page, page))):
+            return decision
+        if position < 0:
             return step_failed("I could not read the list to its end, so I do not know which result is the right one.")
-    if len(state.matches) < abs(place):
-        wanted = [f'for "{_remaining_subject(turn)}"'] * bool(_remaining_subject(turn)) + [
-            format_qualifier(each) for each in filters
-        ]
-        found = {0: "no results", 1: "only 1 result"}.get(len(state.matches), f"only {len(state.matches)} results")
-        return step_failed(f"I found {' '.join([found, *wanted])}.", "not_found")
+    if len(state.matches) < abs(position):
+        return step_failed(_describe_too_few(len(state.matches), turn.remaining_subject, filters), "not_found")
     if intent.named and len({item.title for item in state.matches}) > 1:
         titles = "; ".join(item.title for item in state.matches[:5])
         return step_failed(f'More than one result could be "{intent.subject}": {titles}.')
-    state.picked = state.matches[place - 1 if place > 0 else place]
+    state.picked = state.matches[position - 1 if position > 0 else position]
     return None
 
 
-def _remaining_subject(turn: OfflineTurn) -> str:
-    """What a result has to mention. Before any search, that is all of the subject."""
-    return turn.job.intent.subject if turn.state.rest is None else turn.state.rest
+def _describe_too_few(count: int, subject: str, filters: list[Constraint]) -> str:
+    parts = [{0: "no results", 1: "only 1 result"}.get(count, f"only {count} results")]
+    if subject:
+        parts.append(f'for "{subject}"')
+    parts += [format_qualifier(constraint) for constraint in filters]
+    return f"I found {' '.join(parts)}."
 
 
 def _candidates(turn: OfflineTurn, filters: list[Constraint]) -> list[Item]:
-    rest, named, items = _remaining_subject(turn), turn.job.intent.named, turn.page.items
+    """Returns the page's items that match the subject and the filters that the site could not apply."""
+    subject, is_named, items = turn.remaining_subject, turn.job.intent.named, turn.page.items
     for constraint in filters:
-        # Where the list says nothing of a filter, the result's own page has to.
-        silent = all(item_meets_filter(item, constraint) is None for item in turn.page.items) or constraint.op == "not"
-        items = [
-            item
-            for item in items
-            if item_meets_filter(item, constraint) or (silent and item_meets_filter(item, constraint) is None)
-        ]
-    if exact := [
-        item
-        for item in items
-        if rest and label_matches_exactly(item.title, rest) and (named or len(singular_words(rest)) > 2)
-    ]:
+        # If the list shows nothing about a filter, it has to be checked on the item's own page.
+        is_unlisted = all(item_meets_filter(item, constraint) is None for item in turn.page.items)
+        accepted = (True, None) if is_unlisted or constraint.op == "not" else (True,)
+        items = [item for item in items if item_meets_filter(item, constraint) in accepted]
+
+    is_specific = is_named or len(singular_words(subject)) > 2
+    exact = [item for item in items if label_matches_exactly(item.title, subject)]
+    if is_specific and exact:
         return exact
-    titled = [item for item in items if contains_all_keywords(item.title, rest)]
-    return (
-        titled
-        if named and titled
-        else [item for item in items if contains_all_keywords(f"{item.title} {item.text}", rest)]
-    )
+    in_title = [item for item in items if contains_all_keywords(item.title, subject)]
+    if is_named and in_title:
+        return in_title
+    return [item for item in items if contains_all_keywords(f"{item.title} {item.text}", subject)]
 
 
 def _open_picked_item(turn: OfflineTurn) -> Decision:
     page, item = turn.page, turn.state.picked
     assert item is not None
-    tries = turn.attempts_for(f'open "{item.title}"', SUBJECT_CHECK_ID)
+    attempts = turn.attempts_for(f'open "{item.title}"', SUBJECT_CHECK_ID)
     arrived = page.url == item.href or label_matches_exactly(page.heading, item.title)
-    if (tries.steps and arrived) or (tries.latest_step and tries.latest_step.verdict.outcome == "worked"):
-        if not (
-            arrived or contains_all_keywords(f"{page.title} | {page.text}", item.title.rstrip(".…").rsplit(" ", 1)[0])
-        ):
+    if (attempts.steps and arrived) or (attempts.latest_step and attempts.latest_step.verdict.outcome == "worked"):
+        # A list may cut a title off in the middle of its last word.
+        title_start = item.title.rstrip(".…").rsplit(" ", 1)[0]
+        if not (arrived or contains_all_keywords(f"{page.title} | {page.text}", title_start)):
             return step_failed(f'The link to "{item.title}" opened another page.')
         if turn.job.intent.subject and not turn.is_met(SUBJECT_CHECK_ID) and not _can_act_in_row(turn):
             return step_failed(
                 f'I could not confirm that "{item.title}" is "{turn.job.intent.subject}".', "unconfirmed"
             )
         return step_done()
-    if not tries.steps and (item.cells or not item.href) and _can_act_in_row(turn):
+    if not attempts.steps and (item.cells or not item.href) and _can_act_in_row(turn):
         return step_done("The row has its own control for what is to be done.")
-    if opening := tries.try_next(_actions_to_open(item, page)):
-        return opening
-    if tries.steps:
-        return step_failed(f'"{item.title}" would not open: {tries.steps[-1].verdict.seen}.')
+    if decision := attempts.try_next(_actions_to_open(item, page)):
+        return decision
+    if attempts.steps:
+        return step_failed(f'"{item.title}" would not open: {attempts.steps[-1].verdict.seen}.')
     return step_done("The results have no pages of their own.")
 
 
 def _can_act_in_row(turn: OfflineTurn) -> bool:
+    """Returns whether the picked item's row has a control for every terminal action."""
     actions = [constraint for constraint in turn.job.constraints if constraint.kind == "terminal_action"]
     return bool(actions) and all(
-        any(e.item is not None for e in find_terminal_action_controls(each, turn)) for each in actions
+        any(e.item is not None for e in find_terminal_action_controls(action, turn)) for action in actions
     )
 
 
 def _actions_to_open(item: Item, page: Page) -> Iterator[Action]:
-    here = next((each for each in page.items if (each.title, each.href) == (item.title, item.href)), None)
-    if here and (link := page.element(here.element)):
+    listed = next((other for other in page.items if (other.title, other.href) == (item.title, item.href)), None)
+    if listed and (link := page.element(listed.element)):
         yield from actions_to_activate(link, page)
     elif item.href:
         yield navigate_action(item.href)

@@ -1,11 +1,15 @@
-"""Gets to a list of the subject: by the site's own categories where they spell it, else by its search."""
+"""Gets to a list of the subject, through facets where the site has them and otherwise through its search.
+
+`state.rest` starts as the whole subject, and loses the words of each facet that is applied. If every query fails,
+the step returns to the original list once and tries facets for a part of the subject.
+"""
 
 from urllib.parse import unquote_plus
 
 from asusual.core.constraints import Constraint
-from asusual.core.execution import Decision
+from asusual.core.execution import Decision, Step
 from asusual.core.habits import Via
-from asusual.core.page import Page
+from asusual.core.page import Action, Page
 from asusual.core.runs.task_checks import SUBJECT_CHECK_ID
 from asusual.core.text.labels import strip_trailing_count
 from asusual.core.text.matching import contains_phrase, singularise, split_words, stem_word
@@ -37,9 +41,9 @@ from asusual.nodes.policy.offline.turn import Attempts, OfflineTurn, step_done, 
 from asusual.tools.embedder import Embedder
 
 MIN_SYNONYM_SIMILARITY = 0.66
-"""Other words for the same goods score above this, and neighbouring kinds of goods below."""
+"""Synonyms for a kind of product score above this, and related kinds of product below it."""
 MAX_EMBEDDED_LABELS = 150
-"""Half a second of embedding."""
+"""Embedding this many labels takes about half a second."""
 _RESTART_PURPOSE = "start again from the unsearched list"
 
 
@@ -60,23 +64,20 @@ def run_search_step(turn: OfflineTurn, subject: str, embedder: Embedder) -> Deci
 
 
 def reapply_subject(turn: OfflineTurn) -> Decision | None:
-    """Applies the subject's categories and search again if a later choice has dropped them."""
+    """Returns an action that applies a facet or the query if it is not in effect, as after a later filter."""
     page, state = turn.page, turn.state
     for facet in state.facets:
-        tries = turn.attempts_for(facet.describe(), SUBJECT_CHECK_ID)
-        if (
-            tries.latest_step
-            and (button := find_pending_submit_button(turn))
-            and (sending := tries.try_next(actions_to_activate(button, page)))
-        ):
-            return sending
-        if not _is_facet_applied(facet, tries, page):
-            return tries.try_next(actions_to_apply(facet, page)) or step_failed(
+        attempts = turn.attempts_for(facet.describe(), SUBJECT_CHECK_ID)
+        button = find_pending_submit_button(turn) if attempts.latest_step else None
+        if button and (decision := attempts.try_next(actions_to_activate(button, page))):
+            return decision
+        if not _is_facet_applied(facet, attempts, page):
+            return attempts.try_next(actions_to_apply(facet, page)) or step_failed(
                 f'I could not keep the list to "{facet.value}".'
             )
     if state.query and not _is_query_applied(state.query, page):
-        again = _search_attempts(turn, state.query).try_next(actions_to_search(state.query, turn))
-        return again or step_failed(f'The site drops the search for "{state.query}" when the list is refined.')
+        decision = _search_attempts(turn, state.query).try_next(actions_to_search(state.query, turn))
+        return decision or step_failed(f'The site drops the search for "{state.query}" when the list is refined.')
     return None
 
 
@@ -84,73 +85,81 @@ def _search_attempts(turn: OfflineTurn, query: str) -> Attempts:
     return turn.attempts_for(f"search for {query}", SUBJECT_CHECK_ID)
 
 
-def _is_facet_applied(facet: Constraint, tries: Attempts, page: Page) -> bool:
+def _is_facet_applied(facet: Constraint, attempts: Attempts, page: Page) -> bool:
     label = facet.texts[0]
     if is_entered(facet, page) or (
-        label_matches_exactly(page.heading, label) and not any(f.value for f in editable_fields(page))
+        label_matches_exactly(page.heading, label) and not any(field.value for field in editable_fields(page))
     ):
         return True
-    chose = (
-        s
-        for s in tries.steps
-        if s.action.value == label or label_matches_exactly((s.action.target and s.action.target.name) or "", label)
-    )
-    taken = [step for step in chose if step.verdict.outcome == "worked"]
-    if not taken or any(offer.has_state for offer in find_filter_choices(facet, label, page)):
+    worked = [
+        step for step in attempts.steps if step.verdict.outcome == "worked" and _selects_label(step.action, label)
+    ]
+    if not worked or any(choice.has_state for choice in find_filter_choices(facet, label, page)):
         return False
-    return contains_phrase(unquote_plus(page.url), label) or not contains_phrase(unquote_plus(taken[-1].url), label)
+    # A link shows no state, so it counts as applied unless it put the label in the URL and that has gone since.
+    return contains_phrase(unquote_plus(page.url), label) or not contains_phrase(unquote_plus(worked[-1].url), label)
+
+
+def _selects_label(action: Action, label: str) -> bool:
+    target_name = action.target.name if action.target else None
+    return action.value == label or label_matches_exactly(target_name or "", label)
 
 
 def _is_query_applied(query: str, page: Page) -> bool:
-    typed = any(contains_phrase(field.value or "", query) for field in editable_fields(page))
+    is_typed = any(contains_phrase(field.value or "", query) for field in editable_fields(page))
     return (
-        typed
+        is_typed
         or contains_phrase(unquote_plus(page.url), query)
-        or all(contains_all_keywords(i.text or i.title, query) for i in page.items)
+        or all(contains_all_keywords(item.text or item.title, query) for item in page.items)
     )
 
 
 def _trim_generic_words(subject: str) -> str:
-    """The subject without the words at its ends that would fit any entry."""
+    """Strips stop words and nouns such as "items" from both ends of the subject."""
     tokens = subject.split()
-    kept = [index for index, token in enumerate(tokens) if subject_keywords(token)]
-    return " ".join(tokens[kept[0] : kept[-1] + 1]) if kept else ""
+    keyword_indexes = [index for index, token in enumerate(tokens) if subject_keywords(token)]
+    return " ".join(tokens[keyword_indexes[0] : keyword_indexes[-1] + 1]) if keyword_indexes else ""
 
 
 def _find_remaining_subject(turn: OfflineTurn, subject: str) -> Decision | None:
-    page, rest, named = turn.page, turn.state.rest or "", turn.job.intent.named
+    """Applies a facet or starts a search for `state.rest`. Returns None if the page offers neither."""
+    page, rest, is_named = turn.page, turn.state.rest or "", turn.job.intent.named
     if not rest:
         return open_usual_list(turn) or _open_list_of_kind(turn, subject) or step_done()
-    if any(label_matches_exactly(item.title, rest) for item in page.items) or (
-        named and label_matches_exactly(page.heading, rest)
-    ):
+    is_listed = any(label_matches_exactly(item.title, rest) for item in page.items)
+    if is_listed or (is_named and label_matches_exactly(page.heading, rest)):
         return step_done()
-    spelling = _facets_in_subject(rest, page)
-    whole = bool(spelling) and contains_all_keywords(" ".join(offer.label for offer in spelling), rest)
-    if spelling and ((whole and not named) or _has_exhausted_queries(turn) or find_search_box(turn) is None):
-        _add_facet(spelling[0], turn)
-        turn.state.rest = _trim_generic_words(
-            " ".join(
-                w
-                for w in rest.split()
-                if not content_roots(w) or content_roots(w) - content_roots(strip_trailing_count(spelling[0].label))
-            )
-        )
-        return reapply_subject(turn) or (_find_remaining_subject(turn, subject) if turn.state.rest != rest else None)
-    if moving := open_usual_list(turn) or _try_next_query(turn):
-        return moving
-    readable = not _has_exhausted_queries(turn) and page.items and turn.has_plan_step("pick", "answer")
-    return step_done("The site has no search, so its list is read instead.") if readable else None
+
+    facets = _facets_in_subject(rest, page)
+    covers_subject = contains_all_keywords(" ".join(facet.label for facet in facets), rest)
+    if facets and ((covers_subject and not is_named) or _has_exhausted_queries(turn) or find_search_box(turn) is None):
+        _add_facet(facets[0], turn)
+        turn.state.rest = _without_label(rest, facets[0].label)
+        if decision := reapply_subject(turn):
+            return decision
+        return _find_remaining_subject(turn, subject) if turn.state.rest != rest else None
+
+    if decision := open_usual_list(turn) or _try_next_query(turn):
+        return decision
+    can_read_list = not _has_exhausted_queries(turn) and page.items and turn.has_plan_step("pick", "answer")
+    return step_done("The site has no search, so its list is read instead.") if can_read_list else None
+
+
+def _without_label(subject: str, label: str) -> str:
+    """Removes a facet's words from the subject: "red kettles" without "Kettles (12)" is "red"."""
+    label_roots = content_roots(strip_trailing_count(label))
+    words = [word for word in subject.split() if not content_roots(word) or content_roots(word) - label_roots]
+    return _trim_generic_words(" ".join(words))
 
 
 def _open_list_of_kind(turn: OfflineTurn, subject: str) -> Decision | None:
-    """A subject that names only the kind of entry still needs the page that lists them."""
+    """Opens the list for a subject that has no keywords, such as "products", if the page shows no items yet."""
     if turn.page.items or turn.state.facets:
         return None
     links = [
-        o.element
-        for o in _categories(turn.page)
-        if content_roots(o.label) and content_roots(o.label) <= content_roots(subject)
+        choice.element
+        for choice in _categories(turn.page)
+        if content_roots(choice.label) and content_roots(choice.label) <= content_roots(subject)
     ]
     return turn.attempts_for(f"open {subject}", SUBJECT_CHECK_ID).try_next(
         click_action(link) for link in links[:1] if not link.current
@@ -158,11 +167,16 @@ def _open_list_of_kind(turn: OfflineTurn, subject: str) -> Decision | None:
 
 
 def _open_nearest_category(turn: OfflineTurn, embedder: Embedder) -> Decision | None:
-    """A category that means the same is worth showing. It is no proof, so nothing is ever picked from it."""
-    labelled = [o for o in _categories(turn.page) if o.label and o.element.item is None][:MAX_EMBEDDED_LABELS]
+    """Opens the category whose label is closest in meaning to the subject.
+
+    Similarity does not prove a match, so this is only done when the task is just to show a list.
+    """
+    labelled = [choice for choice in _categories(turn.page) if choice.label and choice.element.item is None][
+        :MAX_EMBEDDED_LABELS
+    ]
     if turn.has_plan_step("pick", "act", "answer") or not labelled:
         return None
-    vectors = embedder.embed([turn.state.rest or "", *(strip_trailing_count(offer.label) for offer in labelled)])
+    vectors = embedder.embed([turn.state.rest or "", *(strip_trailing_count(choice.label) for choice in labelled)])
     scores = vectors[1:] @ vectors[0]
     nearest = labelled[int(scores.argmax())]
     if scores.max() < MIN_SYNONYM_SIMILARITY or not (
@@ -175,101 +189,114 @@ def _open_nearest_category(turn: OfflineTurn, embedder: Embedder) -> Decision | 
 
 
 def _give_up(turn: OfflineTurn) -> Decision:
-    lead = (
+    message = (
         "Nothing on the site matches"
         if turn.state.searched or _has_exhausted_queries(turn)
         else "The page has no way to look for"
     )
-    return step_failed(f'{lead} "{turn.state.rest}".', "not_found")
+    return step_failed(f'{message} "{turn.state.rest}".', "not_found")
 
 
 def _categories(page: Page) -> list[Selectable]:
-    """What could narrow the list: not its results, its forms' buttons, or links to other sites."""
-    titles = {item.element for item in page.items}
-    home = [site_of(page.url) or ""]
+    """Returns the controls that could narrow the list, without item titles, POST controls and off-site links."""
+    title_ids = {item.element for item in page.items}
+    this_site = [site_of(page.url) or ""]
     return [
-        offer
-        for offer in selectables_on(page)
-        if offer.is_enabled
-        and offer.element.id not in titles
-        and offer.element.region != "footer"
-        and not offer.element.posts
-        and (not links_to_other_page(offer.element, page) or is_on_sites(offer.element.href or "", home))
-        and (offer.element.item is None or offer.element.role == "link")
+        choice
+        for choice in selectables_on(page)
+        if choice.is_enabled
+        and choice.element.id not in title_ids
+        and choice.element.region != "footer"
+        and not choice.element.posts
+        and (not links_to_other_page(choice.element, page) or is_on_sites(choice.element.href or "", this_site))
+        and (choice.element.item is None or choice.element.role == "link")
     ]
 
 
 def _facets_in_subject(subject: str, page: Page) -> list[Selectable]:
-    """The categories and filter values that are words of the subject; the one for its noun first."""
+    """Returns the categories and filter values made of the subject's words, those with its last word first."""
     wanted = content_roots(subject)
-    fitting = [
-        o
-        for o in _categories(page)
-        if (own := content_roots(strip_trailing_count(o.label))) and own <= wanted and not is_sort_control(o)
+    facets = [
+        choice
+        for choice in _categories(page)
+        if (roots := content_roots(strip_trailing_count(choice.label)))
+        and roots <= wanted
+        and not is_sort_control(choice)
     ]
     noun = stem_word(split_words(subject)[-1])
 
-    def worth(offer: Selectable) -> tuple[object, ...]:
-        own, element = content_roots(strip_trailing_count(offer.label)), offer.element
-        return noun not in own, -len(own), element.item is not None, element.hidden
+    def rank(choice: Selectable) -> tuple[object, ...]:
+        roots, element = content_roots(strip_trailing_count(choice.label)), choice.element
+        return noun not in roots, -len(roots), element.item is not None, element.hidden
 
-    return sorted(fitting, key=worth)
+    return sorted(facets, key=rank)
 
 
-def _add_facet(offer: Selectable, turn: OfflineTurn) -> None:
-    element, label = offer.element, strip_trailing_count(offer.label)
-    via = Via(role=element.role, name=element.name, group=element.group, option=label if offer.option else None)
-    key = (element.name if offer.option else element.group) or "category"
+def _add_facet(choice: Selectable, turn: OfflineTurn) -> None:
+    element, label = choice.element, strip_trailing_count(choice.label)
+    via = Via(role=element.role, name=element.name, group=element.group, option=label if choice.option else None)
+    key = (element.name if choice.option else element.group) or "category"
     turn.state.facets.append(Constraint(kind="filter", key=key, value=label, via=via))
 
 
 def _try_next_query(turn: OfflineTurn) -> Decision | None:
-    """Some sites match words exactly. A named item is also looked for by its noun, as its title must still fit."""
-    *lead, noun = (turn.state.rest or "").split()
-    queries = [
-        " ".join([*lead, noun]),
-        " ".join([*lead, singularise(noun)]),
-        *[singularise(noun)] * turn.job.intent.named,
-    ]
-    for query in (each for each in queries if not _search_attempts(turn, each).steps):
-        if searching := _search_attempts(turn, query).try_next(actions_to_search(query, turn)):
+    """Searches for the subject, and then for its singular, since some sites match words exactly.
+
+    A named item is also searched for by its last word alone. That is safe because its full title is checked later.
+    """
+    *modifiers, noun = (turn.state.rest or "").split()
+    queries = [" ".join([*modifiers, noun]), " ".join([*modifiers, singularise(noun)])]
+    if turn.job.intent.named:
+        queries.append(singularise(noun))
+    for query in queries:
+        attempts = _search_attempts(turn, query)
+        if not attempts.steps and (decision := attempts.try_next(actions_to_search(query, turn))):
             turn.state.searched.append(query)
-            return searching
+            return decision
     return None
 
 
 def _handle_search_results(turn: OfflineTurn) -> Decision:
-    page, state, query = turn.page, turn.state, turn.state.searched[-1]
-    tries = _search_attempts(turn, query)
-    taken = [step for step in tries.steps if step.verdict.outcome in ("worked", "wrong_effect")]
-    if not taken and page.items and contains_phrase(unquote_plus(page.url), query):
-        taken = tries.steps  # the search met a wall, and the person has got past it
-    if not any(step.action.submit or step.action.kind == "navigate" for step in taken):
-        if again := tries.try_next(actions_to_search(query, turn)):
-            return again
-    elif label_matches_exactly(page.heading, state.rest or "") and not (page.items or is_empty_list(page)):
-        return step_done("The search led straight to it.")
+    """Accepts the results of the last query, or else submits it another way, tries the next query or starts again."""
+    page, query = turn.page, turn.state.searched[-1]
+    attempts = _search_attempts(turn, query)
+    effective = [step for step in attempts.steps if step.verdict.outcome in ("worked", "wrong_effect")]
+    if not effective and page.items and contains_phrase(unquote_plus(page.url), query):
+        effective = attempts.steps  # The search hit a wall, and the user has got past it.
+    if any(step.action.submit or step.action.kind == "navigate" for step in effective):
+        decision = _judge_results(turn, query, effective[-1], attempts)
     else:
-        last = taken[-1]
-        answered = last.url != last.url_before or bool(page.effect.exchanges)
-        fitting = [contains_all_keywords(f"{item.title} {item.text}", state.rest or "") for item in page.items]
-        if any(fitting) and not is_empty_list(page) and (answered or all(fitting) or turn.has_plan_step("pick")):
-            state.query = query
-            return reapply_subject(turn) or step_done()
-        box = next(iter(find_by_target(last.action, editable_fields(page))), None)
-        button = find_apply_button(page, box) if box and not (answered or is_empty_list(page)) else None
-        if sending := tries.try_next([click_action(button)] if button else []):
-            return sending
-    if searching := _try_next_query(turn):
-        return searching
-    # The categories may still spell a part of it, and an empty list often shows none.
-    first = _search_attempts(turn, state.searched[0]).steps
-    if not first or turn.job.intent.named or _has_exhausted_queries(turn):
+        decision = attempts.try_next(actions_to_search(query, turn))
+    return decision or _try_next_query(turn) or _restart_without_search(turn)
+
+
+def _judge_results(turn: OfflineTurn, query: str, last_step: Step, attempts: Attempts) -> Decision | None:
+    """Accepts results that mention the subject, or clicks the search button if Enter did nothing. Else returns None."""
+    page, rest = turn.page, turn.state.rest or ""
+    is_empty = is_empty_list(page)
+    if label_matches_exactly(page.heading, rest) and not (page.items or is_empty):
+        return step_done("The search led straight to it.")
+    site_responded = last_step.url != last_step.url_before or bool(page.effect.exchanges)
+    mentions = [contains_all_keywords(f"{item.title} {item.text}", rest) for item in page.items]
+    if any(mentions) and not is_empty and (site_responded or all(mentions) or turn.has_plan_step("pick")):
+        turn.state.query = query
+        return reapply_subject(turn) or step_done()
+    if site_responded or is_empty:
+        return None
+    boxes = find_by_target(last_step.action, editable_fields(page))
+    button = find_apply_button(page, boxes[0]) if boxes else None
+    return attempts.try_next([click_action(button)]) if button else None
+
+
+def _restart_without_search(turn: OfflineTurn) -> Decision:
+    """Returns to the page before the first search to try its facets, which an empty list of results often hides."""
+    first_search = _search_attempts(turn, turn.state.searched[0]).steps
+    if not first_search or turn.job.intent.named or _has_exhausted_queries(turn):
         return _give_up(turn)
-    state.searched = []
-    return turn.attempts_for(_RESTART_PURPOSE, SUBJECT_CHECK_ID).try_action(navigate_action(first[0].url_before))
+    turn.state.searched = []
+    return turn.attempts_for(_RESTART_PURPOSE, SUBJECT_CHECK_ID).try_action(navigate_action(first_search[0].url_before))
 
 
 def _has_exhausted_queries(turn: OfflineTurn) -> bool:
-    """Whether the whole subject was searched for in vain."""
+    """Returns whether every query has failed, so that the step has restarted."""
     return bool(turn.attempts_for(_RESTART_PURPOSE).steps)
