@@ -1,1 +1,4 @@
-"""From intent and constraints to ordered steps."""
+"""The planner, which turns a job's intent and constraints into ordered steps.
+
+`offline` derives the steps from the goal by rule. `model` wraps it, and asks a chat model only where rules cannot plan.
+"""

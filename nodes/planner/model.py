@@ -1,4 +1,4 @@
-"""A model plans research, and a task for which no site is known. Other plans follow from the intent."""
+"""The planner that uses a chat model, for research and for tasks whose site is unknown."""
 
 from typing import Annotated
 
@@ -27,52 +27,63 @@ class PlannerReply(BaseModel):
 
 
 class ModelPlanner:
+    """Uses the plan of `base` unless that plan is empty or the job asks for a report."""
+
     def __init__(self, chat: Chat, base: Planner) -> None:
         self._chat, self._base = chat, base
         self.step_kinds = getattr(base, "step_kinds", ())
 
     async def plan(self, job: Job) -> Plan:
-        if job.setback and job.plan.steps:  # the policy is told the setback, and goes on from where it is
+        if job.setback and job.plan.steps:
+            # The policy is told about the setback and continues from the current page, so the plan can stay.
             return job.plan
-        usual = await self._base.plan(job)
-        if usual.steps and not job.intent.report:
-            return usual
-        outline = await self._chat.try_ask(SYSTEM_PROMPT, lambda share: _build_prompt(job, usual, share), PlannerReply)
-        if outline and outline.obstacle and not outline.steps:
-            return Plan(obstacle=outline.obstacle)
-        opening = usual.steps[0] if usual.steps else outline and _open_step(outline.start.strip())
-        if not (outline and outline.steps and opening):
-            return usual
-        steps = [_plan_step_from(number, line, job) for number, line in enumerate(outline.steps, 1)]
-        served = {id for step in (opening, *steps) for id in step.constraint_ids}
-        steps[-1].constraint_ids += [each.id for each in job.constraints if each.id not in served]
+        base_plan = await self._base.plan(job)
+        if base_plan.steps and not job.intent.report:
+            return base_plan
+
+        reply = await self._chat.try_ask(
+            SYSTEM_PROMPT, lambda budget_fraction: _build_prompt(job, base_plan, budget_fraction), PlannerReply
+        )
+        if reply is None:
+            return base_plan
+        if reply.obstacle and not reply.steps:
+            return Plan(obstacle=reply.obstacle)
+        opening = base_plan.steps[0] if base_plan.steps else _open_step(reply.start.strip())
+        if not (reply.steps and opening):
+            return base_plan
+
+        steps = [_plan_step_from(number, proposed, job) for number, proposed in enumerate(reply.steps, 1)]
+        # Constraints that the model assigned to no step go to the last one.
+        served = {constraint_id for step in (opening, *steps) for constraint_id in step.constraint_ids}
+        steps[-1].constraint_ids += [constraint.id for constraint in job.constraints if constraint.id not in served]
         return Plan(steps=[opening, *steps])
 
 
-def _build_prompt(job: Job, usual: Plan, share: float) -> str:
+def _build_prompt(job: Job, base_plan: Plan, budget_fraction: float) -> str:
     return join_lines(
-        format_task(job, share),
+        format_task(job, budget_fraction),
         "The result is to be a report, from several pages." if job.intent.report else None,
         format_section("Constraints", map(format_constraint, job.constraints)),
-        f"Start at: {usual.steps[0].value}" if usual.steps else None,
+        f"Start at: {base_plan.steps[0].value}" if base_plan.steps else None,
         format_section(
             "Known sites", (truncate_line(f"{notes.home_url} {notes.title or ''}", 160) for notes in job.sites)
         ),
-        format_resources(job, share),
+        format_resources(job, budget_fraction),
     )
 
 
 def _open_step(start: str) -> PlanStep | None:
+    """Returns the step that opens `start`, or None if it is not an HTTP(S) URL."""
     url = with_scheme(start)
     is_web = url.startswith(("http://", "https://")) and " " not in url and site_of(url)
     return PlanStep(id="open", kind="open", text=f"Open {url}", value=url) if is_web else None
 
 
-def _plan_step_from(number: int, line: ProposedStep, job: Job) -> PlanStep:
-    served = [each for each in job.constraints if each.id in line.serves]
+def _plan_step_from(number: int, proposed: ProposedStep, job: Job) -> PlanStep:
+    served = [constraint for constraint in job.constraints if constraint.id in proposed.serves]
     return PlanStep(
         id=f"task-{number}",
-        text=line.text,
-        constraint_ids=[each.id for each in served],
-        personal=bool(served) and all(each.source != "request" for each in served),
+        text=proposed.text,
+        constraint_ids=[constraint.id for constraint in served],
+        personal=bool(served) and all(constraint.source != "request" for constraint in served),
     )

@@ -1,4 +1,4 @@
-"""Plans without a model: open, search, refine, pick, act, answer."""
+"""The planner that needs no model. A full plan is: open the site, search, refine, pick an item, act on it, answer."""
 
 from collections.abc import Iterator
 from typing import get_args
@@ -10,6 +10,7 @@ from asusual.core.habits import value_list
 from asusual.core.skills import SkillCall
 from asusual.core.web.sites import is_on_sites, site_of, with_scheme
 
+# The order in which constraints are applied to a list. Sorting is last, because choosing a filter often resets it.
 REFINEMENT_KINDS = ("attribute", "filter", "mode", "location", "sort")
 
 
@@ -22,40 +23,67 @@ class RulePlanner:
         opening = _open_step(job)
         if opening is None:
             return Plan(obstacle="I do not know which site to use for this.", cause="no_site")
+
         intent = job.intent
-        deeds = [c for c in job.constraints if c.kind == "terminal_action"]
-        # Sorting comes last, because choosing a filter often resets it.
-        choices = [c for c in job.constraints if c.kind in REFINEMENT_KINDS]
-        choices.sort(key=lambda c: (REFINEMENT_KINDS.index(c.kind), c.kind == "sort" and c.key != "sort"))
-        steps = [opening]
         if intent.references:
             return Plan(steps=list(_steps_with_references(job, opening)))
         if intent.goal == "other" or intent.items or intent.count > 1:
-            left = [c.id for c in job.constraints if c.id not in opening.constraint_ids]
-            task = PlanStep(id="task", text=intent.summary or job.request.text, constraint_ids=left)
-            return Plan(steps=[opening, task])
+            return Plan(steps=[opening, _free_task_step(job, opening)])
+
+        steps = [opening]
         if intent.goal == "form":
-            steps += [_step_for_constraint(c, "fill", "Set") for c in choices]
+            steps += [_step_for_constraint(constraint, "fill", "Set") for constraint in _refinements(job)]
             steps.append(PlanStep(id="send", kind="fill", text="Send the form"))
-        elif not any(c.kind == "episode" for c in job.constraints):
+        elif not any(constraint.kind == "episode" for constraint in job.constraints):
             if intent.goal == "revisit":
                 return Plan(obstacle="I could not find that page in your history.", cause="not_in_history")
-            if intent.subject:
-                steps.append(PlanStep(id="search", kind="search", text=f"Find {intent.subject}", value=intent.subject))
-            steps += [_step_for_constraint(c, "refine", "Apply") for c in choices]
-            if intent.goal in ("open", "act"):
-                steps.append(PlanStep(id="pick", kind="pick", text=f"Open result {intent.pick}"))
-        if intent.goal == "act" and not deeds:
-            steps.append(PlanStep(id="task", text=intent.summary or job.request.text))
-        if intent.goal != "list":
-            steps += [_step_for_constraint(c, "act", "Do") for c in deeds]
-        if intent.question:
-            steps.append(PlanStep(id="answer", kind="answer", text=f"Answer: {intent.question}"))
+            steps += _list_steps(job)
+        steps += _closing_steps(job)
         return Plan(steps=steps)
 
 
+def _refinements(job: Job) -> list[Constraint]:
+    """Returns the constraints that narrow or order a list, with the sort's direction after the sort itself."""
+
+    def position(constraint: Constraint) -> tuple[int, bool]:
+        is_direction = constraint.kind == "sort" and constraint.key != "sort"
+        return REFINEMENT_KINDS.index(constraint.kind), is_direction
+
+    return sorted((constraint for constraint in job.constraints if constraint.kind in REFINEMENT_KINDS), key=position)
+
+
+def _list_steps(job: Job) -> Iterator[PlanStep]:
+    """Yields the steps that search, refine the results and open one of them."""
+    intent = job.intent
+    if intent.subject:
+        yield PlanStep(id="search", kind="search", text=f"Find {intent.subject}", value=intent.subject)
+    for constraint in _refinements(job):
+        yield _step_for_constraint(constraint, "refine", "Apply")
+    if intent.goal in ("open", "act"):
+        yield PlanStep(id="pick", kind="pick", text=f"Open result {intent.pick}")
+
+
+def _closing_steps(job: Job) -> Iterator[PlanStep]:
+    """Yields the steps that act on the page reached and answer the request's question."""
+    intent = job.intent
+    terminal_actions = [constraint for constraint in job.constraints if constraint.kind == "terminal_action"]
+    if intent.goal == "act" and not terminal_actions:
+        yield PlanStep(id="task", text=intent.summary or job.request.text)
+    if intent.goal != "list":
+        for constraint in terminal_actions:
+            yield _step_for_constraint(constraint, "act", "Do")
+    if intent.question:
+        yield PlanStep(id="answer", kind="answer", text=f"Answer: {intent.question}")
+
+
+def _free_task_step(job: Job, opening: PlanStep) -> PlanStep:
+    """Returns one step that leaves the whole task to the policy, with the constraints that `opening` does not serve."""
+    remaining = [constraint.id for constraint in job.constraints if constraint.id not in opening.constraint_ids]
+    return PlanStep(id="task", text=job.intent.summary or job.request.text, constraint_ids=remaining)
+
+
 def _steps_with_references(job: Job, opening: PlanStep) -> Iterator[PlanStep]:
-    """Reads the pages that the request refers to, and then does the task on its own site."""
+    """Yields steps that read the pages that the request refers to, and then do the task on its own site."""
     first = job.intent.references[0]
     is_remembered = bool(first.evidence)
     yield PlanStep(
@@ -64,13 +92,13 @@ def _steps_with_references(job: Job, opening: PlanStep) -> Iterator[PlanStep]:
     for number, reference in enumerate(job.intent.references, 1):
         yield PlanStep(id=f"read-{number}", text=f"Find out {reference.what}")
     yield opening.model_copy(update={"id": "go-on", "kind": "task", "text": f"Go on at {opening.value}", "value": None})
-    left = [each.id for each in job.constraints if each.id not in opening.constraint_ids]
-    yield PlanStep(id="task", text=job.intent.summary or job.request.text, constraint_ids=left)
+    yield _free_task_step(job, opening)
 
 
 def _steps_with_skill(job: Job, call: SkillCall) -> Iterator[PlanStep]:
+    """Yields the step that replays a skill, followed by steps for whatever the skill leaves undone."""
     intent, text = job.intent, "; ".join(step.describe() for step in call.steps)
-    ids = [each.id for each in job.constraints]
+    ids = [constraint.id for constraint in job.constraints]
     yield PlanStep(id="skill", kind="skill", text=text[:1].upper() + text[1:], constraint_ids=ids, personal=True)
     if not call.is_whole:
         yield PlanStep(id="task", text=intent.summary or job.request.text)
@@ -93,8 +121,9 @@ def _step_for_constraint(constraint: Constraint, kind: str, verb: str) -> PlanSt
 
 
 def _open_step(job: Job) -> PlanStep | None:
-    places = [c for c in job.constraints if c.kind in ("site", "episode")]
-    episode = next((c for c in places if c.kind == "episode"), None)
+    """Returns the step that opens the page to revisit or the start URL, or None if neither is known."""
+    places = [place for place in job.constraints if place.kind in ("site", "episode")]
+    episode = next((place for place in places if place.kind == "episode"), None)
     url = str(episode.value) if episode else _choose_start_url(job, next(iter(places), None))
     if url is None:
         return None
@@ -103,27 +132,31 @@ def _open_step(job: Job) -> PlanStep | None:
         kind="open",
         text=f"Open {episode.title if episode and episode.title else url}",
         value=url,
-        constraint_ids=[c.id for c in places],
-        personal=any(c.source == "history" for c in places),
+        constraint_ids=[place.id for place in places],
+        personal=any(place.source == "history" for place in places),
     )
 
 
 def _choose_start_url(job: Job, site: Constraint | None) -> str | None:
+    """Returns the first known URL that is on the required site, or else that site's root."""
+    requested_url, usual_url = job.request.start_url, job.intent.start_url
+    if requested_url and usual_url and _is_root_of_same_site(requested_url, usual_url):
+        # The user gave only a site, so start on the page where they usually do this.
+        requested_url = usual_url
     previous = job.request.previous
-    given, usual = job.request.start_url, job.intent.start_url
-    # A start URL that names no more than the site leaves the page to the user's trails.
-    if (
-        given
-        and usual
-        and urlsplit(given).path in ("", "/")
-        and not urlsplit(given).fragment
-        and is_on_sites(usual, [site_of(given) or ""])
-    ):
-        given = usual
-    known = [given, usual, *(notes.home_url for notes in job.sites), previous.final_url if previous else None]
+    known_urls = [
+        requested_url,
+        usual_url,
+        *(notes.home_url for notes in job.sites),
+        previous.final_url if previous else None,
+    ]
     if site is None:
-        return next(filter(None, known), None)
+        return next(filter(None, known_urls), None)
     host = str(value_list(site.value)[0])
-    return next(
-        (url for url in known if url and is_on_sites(url, [host])), host if "://" in host else with_scheme(f"{host}/")
-    )
+    root_url = host if "://" in host else with_scheme(f"{host}/")
+    return next((url for url in known_urls if url and is_on_sites(url, [host])), root_url)
+
+
+def _is_root_of_same_site(url: str, other_url: str) -> bool:
+    parts = urlsplit(url)
+    return parts.path in ("", "/") and not parts.fragment and is_on_sites(other_url, [site_of(url) or ""])

@@ -1,6 +1,10 @@
-"""The episodes that show what a request relies on, rather than those that merely share its words."""
+"""Chooses the episodes that illustrate the pages and habits that a request relies on.
+
+A plain search would return episodes that merely share the request's words.
+"""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from asusual.core.constraints import Request
 from asusual.core.events import Event
@@ -14,71 +18,108 @@ from asusual.tools.embedder import Embedder
 
 CANDIDATE_POOL_SIZE = 20
 MAX_EPISODES = 6
-# Each habit that the pool does not show costs one more search.
+# Each habit that has no example in the pool of candidates costs one more search.
 MAX_HABITS = 5
-# A page pointed at outweighs a habit alluded to, which outweighs an unspoken one.
-# The next likeliest page comes between the two.
-BEST_PAGE_WEIGHT, ALLUDED_HABIT_WEIGHT, SECOND_PAGE_WEIGHT, UNSPOKEN_HABIT_WEIGHT = 9.0, 3.0, 2.0, 1.0
+# How much it is worth to include an episode that shows each of these.
+BEST_PAGE_WEIGHT = 9.0
+ALLUDED_HABIT_WEIGHT = 3.0
+SECOND_PAGE_WEIGHT = 2.0
+UNSPOKEN_HABIT_WEIGHT = 1.0
+# Something that has been shown once is still worth a second example, but only after everything else.
+ALREADY_SHOWN_DIVISOR = 100
+
+
+class _Target(NamedTuple):
+    """A page or habit to illustrate. An episode shows it if it contains any of the events."""
+
+    weight: float
+    event_ids: list[str]
+
+    def is_shown_in(self, episode: Episode) -> bool:
+        return not set(self.event_ids).isdisjoint(episode.event_ids)
 
 
 def rank_episodes(
     request: Request,
-    reading: ParsedRequest,
+    parsed: ParsedRequest,
     history: History,
     habits: Sequence[Habit],
     events: Sequence[Event],
     pages: Sequence[RecalledPage],
     embedder: Embedder,
 ) -> list[Episode]:
-    """Each next episode is the one that shows the most of what the earlier ones do not."""
+    """Returns the most useful episodes, best first. Ties go to the episode whose events come first in `events`."""
+    page_weights = (BEST_PAGE_WEIGHT, SECOND_PAGE_WEIGHT)
+    targets = [_Target(weight, [page.event.id]) for weight, page in zip(page_weights, pages, strict=False)]
+    targets += _habit_targets(parsed, habits, embedder)
+    event_ranks = {event.id: rank for rank, event in reversed(list(enumerate(events)))}
+
+    def best_event_rank(episode: Episode) -> int:
+        return min((event_ranks.get(event_id, len(events)) for event_id in episode.event_ids), default=len(events))
+
+    candidates = sorted(_candidate_episodes(request, history, targets), key=best_event_rank)
+    return _choose_greedily(candidates, targets)
+
+
+def _candidate_episodes(request: Request, history: History, targets: Sequence[_Target]) -> list[Episode]:
+    """Returns the episodes that match the request, plus examples of the targets that those do not show."""
     pool = {episode.id: episode for episode in history.recall(request.text, CANDIDATE_POOL_SIZE, request.now)}
-    wanted = [
-        (weight, [page.event.id]) for weight, page in zip((BEST_PAGE_WEIGHT, SECOND_PAGE_WEIGHT), pages, strict=False)
-    ]
-    wanted += _weighted_habit_evidence(reading, habits, embedder)
-    for _, ids in wanted:
-        if not any(set(ids) & set(episode.event_ids) for episode in pool.values()):
-            for event in history.events_by_id(ids)[-1:]:
-                found = history.recall(f"{event.title or ''} {summarise_event(event)}", CANDIDATE_POOL_SIZE)
-                pool |= {episode.id: episode for episode in found if set(ids) & set(episode.event_ids)}
-    useful = {event.id: rank for rank, event in reversed(list(enumerate(events)))}
-    episodes = sorted(
-        pool.values(),
-        key=lambda episode: min((useful.get(id, len(events)) for id in episode.event_ids), default=len(events)),
-    )
-    needs = [(weight, set(ids)) for weight, ids in wanted]
-    ranked: list[Episode] = []
-    while episodes and len(ranked) < MAX_EPISODES:
+    for target in targets:
+        if any(target.is_shown_in(episode) for episode in pool.values()):
+            continue
+        for event in history.events_by_id(target.event_ids)[-1:]:
+            similar = history.recall(f"{event.title or ''} {summarise_event(event)}", CANDIDATE_POOL_SIZE)
+            pool |= {episode.id: episode for episode in similar if target.is_shown_in(episode)}
+    return list(pool.values())
+
+
+def _choose_greedily(candidates: list[Episode], targets: list[_Target]) -> list[Episode]:
+    """Repeatedly takes the candidate that shows the most of what the episodes already chosen do not."""
+    chosen: list[Episode] = []
+    while candidates and len(chosen) < MAX_EPISODES:
         best = max(
-            episodes, key=lambda episode: sum(weight for weight, ids in needs if not ids.isdisjoint(episode.event_ids))
+            candidates, key=lambda episode: sum(target.weight for target in targets if target.is_shown_in(episode))
         )
-        # What has been shown once is still worth a second example, after everything else.
-        needs = [(weight if ids.isdisjoint(best.event_ids) else weight / 100, ids) for weight, ids in needs]
-        episodes.remove(best)
-        ranked.append(best)
-    return ranked
+        targets = [
+            target._replace(weight=target.weight / ALREADY_SHOWN_DIVISOR) if target.is_shown_in(best) else target
+            for target in targets
+        ]
+        candidates.remove(best)
+        chosen.append(best)
+    return chosen
 
 
-def _weighted_habit_evidence(
-    reading: ParsedRequest, habits: Sequence[Habit], embedder: Embedder
-) -> list[tuple[float, list[str]]]:
-    alluded = {
+def _habit_targets(parsed: ParsedRequest, habits: Sequence[Habit], embedder: Embedder) -> list[_Target]:
+    """Returns a target for each habit that the request alludes to or that applies unspoken, heaviest first."""
+    alluded_ids = _alluded_habit_ids(parsed, habits, embedder)
+    wants_action = parsed.intent.goal == "act" or parsed.implies_usual_action
+    targets = []
+    for habit in habits:
+        if not (habit.evidence and habit.site and habit.enabled):
+            continue
+        if habit.id in alluded_ids:
+            weight = ALLUDED_HABIT_WEIGHT
+        elif habit_applies_to(habit, parsed.intent.subject, embedder) and (
+            wants_action or habit.kind != "terminal_action"
+        ):
+            weight = UNSPOKEN_HABIT_WEIGHT * habit.confidence
+        else:
+            continue
+        event_ids = list(habit.evidence)
+        if habit.split:
+            event_ids += [event_id for rival in habit.rivals for event_id in rival.evidence]
+        targets.append(_Target(weight, event_ids))
+    return sorted(targets, key=lambda target: -target.weight)[:MAX_HABITS]
+
+
+def _alluded_habit_ids(parsed: ParsedRequest, habits: Sequence[Habit], embedder: Embedder) -> set[str]:
+    habit_ids = {
         habit.id
-        for slot in reading.slots
+        for slot in parsed.slots
         if slot.value_type != "everything"
         for habit in habits_for_slot(slot, habits, embedder)
     }
-    if any(slot.value_type == "everything" and "filter" in slot.name for slot in reading.slots):
-        alluded |= {habit.id for habit in habits if habit.kind == "filter" and habit.scope == "site"}
-    keeps = reading.intent.goal == "act" or reading.implies_usual_action
-    wanted = [
-        (
-            ALLUDED_HABIT_WEIGHT if habit.id in alluded else UNSPOKEN_HABIT_WEIGHT * habit.confidence,
-            [*habit.evidence, *(id for rival in habit.rivals if habit.split for id in rival.evidence)],
-        )
-        for habit in habits
-        if habit.evidence and habit.site and habit.enabled
-        if habit.id in alluded
-        or (habit_applies_to(habit, reading.intent.subject, embedder) and (keeps or habit.kind != "terminal_action"))
-    ]
-    return sorted(wanted, key=lambda each: -each[0])[:MAX_HABITS]
+    # "My usual filters" alludes to every site-wide filter.
+    if any(slot.value_type == "everything" and "filter" in slot.name for slot in parsed.slots):
+        habit_ids |= {habit.id for habit in habits if habit.kind == "filter" and habit.scope == "site"}
+    return habit_ids
