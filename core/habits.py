@@ -10,6 +10,9 @@ ConstraintKind = Literal["site", "attribute", "filter", "sort", "mode", "locatio
 ConstraintOp = Literal["eq", "in", "not", "lte", "gte", "between"]
 ConstraintValue = str | float | list[str | float]
 
+BOUND_OPS = ("lte", "gte", "between")
+"""The operators that give a range rather than particular values."""
+
 
 def value_list(value: ConstraintValue) -> list[str | float]:
     """Returns the value of a constraint or a habit as a list, whether it is one value or several."""

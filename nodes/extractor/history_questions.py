@@ -1,4 +1,4 @@
-"""Answers a question about the user's own past by listing the entries of the history that fit it."""
+"""Lists the history entries that match a question about the user's past, as an answer or as part of a prompt."""
 
 from collections.abc import Sequence
 
@@ -9,13 +9,14 @@ from asusual.core.text.strings import truncate_line
 from asusual.nodes.common.event_text import summarise_event
 from asusual.tools.chat.prompting import format_section, join_lines, take_lines_within
 
-MAX_LISTED_ENTRIES, MAX_SIMILAR_ENTRIES = 25, 5
-MAX_ENTRY_CHARS = 160  # characters
+MAX_LISTED_ENTRIES = 25
+MAX_SIMILAR_ENTRIES = 5
+MAX_ENTRY_CHARS = 160
 
 
 def answer_from_history(request: Request, evidence: Evidence) -> str:
-    """Never a yes or a no: a history may be incomplete."""
-    # A retriever of the user's own may give only single events.
+    """Returns the matching entries as text. It never answers yes or no, because a history may be incomplete."""
+    # A custom retriever may supply events but no entries.
     entries = evidence.entries or HistoryEntries(similar=evidence.events)
     listed = [f"- {_format_entry(event, request)}" for event in entries.found[:MAX_LISTED_ENTRIES]]
     similar = [f"- {_format_entry(event, request)}" for event in entries.similar[:MAX_SIMILAR_ENTRIES]]
@@ -26,20 +27,23 @@ def answer_from_history(request: Request, evidence: Evidence) -> str:
     )
 
 
-def format_entries_section(request: Request, entries: HistoryEntries | None, room: float) -> str:
-    """For a prompt. It says how much is left out, so that a count or a sum is not taken for the whole."""
+def format_entries_section(request: Request, entries: HistoryEntries | None, max_chars: float) -> str:
+    """Formats the entries for a prompt, within `max_chars` characters.
+
+    The text says how many were left out, so that the model does not mistake a partial count or sum for the total.
+    """
     if entries is None:
         return ""
 
-    def lines(events: Sequence[Event], room: float) -> list[str]:
-        return take_lines_within((_format_entry(event, request) for event in events), room)
+    def lines_within(events: Sequence[Event], max_chars: float) -> list[str]:
+        return take_lines_within((_format_entry(event, request) for event in events), max_chars)
 
-    found, rest = lines(entries.found, room), [*entries.similar, *entries.others]
-    others = lines(rest, room - sum(map(len, found)))
+    matching, other_events = lines_within(entries.found, max_chars), [*entries.similar, *entries.others]
+    others = lines_within(other_events, max_chars - sum(map(len, matching)))
     return join_lines(
         f"If this asks about the user's past, a search of all the history by its words and time found "
-        f"{_format_count(entries)}{_truncation_note(found, entries)}{':' if found else '.'}",
-        *found,
+        f"{_format_count(entries)}{_truncation_note(matching, entries)}{':' if matching else '.'}",
+        *matching,
         format_section("Some entries without its words", others),
     )
 
@@ -55,9 +59,9 @@ def _truncation_note(listed: Sequence[str], entries: HistoryEntries) -> str:
 
 def _format_entry(event: Event, request: Request) -> str:
     day = event.time.astimezone(request.now.tzinfo)
-    what = summarise_event(event)
-    if event.title and event.title not in what:
-        what = f"{what}, {event.title}"
+    summary = summarise_event(event)
+    if event.title and event.title not in summary:
+        summary = f"{summary}, {event.title}"
     notes = [
         event.attributes.get("channel") or event.attributes.get("artist") or event.attributes.get("author"),
         None if event.price is None else f"{event.price:.2f} {event.currency or ''}".strip(),
@@ -65,6 +69,8 @@ def _format_entry(event: Event, request: Request) -> str:
         "returned" if event.returned else None,
         "by the agent" if event.by_agent else None,
     ]
-    said = f"{event.action} “{truncate_line(what or event.url or '', MAX_ENTRY_CHARS)}”"
-    noted = "".join(f", {truncate_line(note, MAX_ENTRY_CHARS)}" for note in notes if note and not what.endswith(note))
-    return f"{day.day} {day:%B %Y}, {event.site or 'unknown site'}: {said}{noted}"
+    description = f"{event.action} “{truncate_line(summary or event.url or '', MAX_ENTRY_CHARS)}”"
+    details = "".join(
+        f", {truncate_line(note, MAX_ENTRY_CHARS)}" for note in notes if note and not summary.endswith(note)
+    )
+    return f"{day.day} {day:%B %Y}, {event.site or 'unknown site'}: {description}{details}"

@@ -1,7 +1,11 @@
-"""The request and its evidence as the extractor's model sees them, and what each alias stands for."""
+"""Formats a request and its evidence for the extractor's model, and records what each alias stands for.
+
+The aliases are h1… for habits, t1… for trails, e1… for lines of events, k1… for skills, and p1… for the constraints of
+the previous request.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from asusual.core.constraints import Constraint, Evidence, Request
 from asusual.core.events import Event
@@ -24,7 +28,7 @@ from asusual.nodes.common.prompts.trails import (
 from asusual.nodes.extractor.history_questions import format_entries_section
 from asusual.tools.chat.prompting import format_section, join_lines, take_lines_within
 
-# In characters. The trails' room holds about fifteen episodes with controls, or sixty single records.
+# Enough for about fifteen episodes with controls, or sixty single records.
 MAX_TRAILS_CHARS = 9_000
 MAX_HABITS_CHARS = 3_000
 MAX_PURCHASES_CHARS = 3_000
@@ -47,61 +51,77 @@ def has_history(evidence: Evidence) -> bool:
 
 
 def has_real_rival(habit: Habit) -> bool:
-    """Counting may file two jobs under one key. A value chosen with another control and parameter is no rival."""
-    own, rival = habit.via, habit.rivals[0].via if habit.rivals else None
-    is_apart = own and rival and own.role != rival.role and (own.param is None or own.param != rival.param)
-    return habit.split and habit.source != "user" and not is_apart
+    """Returns whether a learned habit is really split between values.
+
+    Counting can file two different choices under one key. A rival that was chosen through a different kind of control
+    and a different parameter is such a choice, and does not count.
+    """
+    via = habit.via
+    rival_via = habit.rivals[0].via if habit.rivals else None
+    is_other_choice = (
+        via and rival_via and via.role != rival_via.role and (via.param is None or via.param != rival_via.param)
+    )
+    return habit.split and habit.source != "user" and not is_other_choice
 
 
 class ExtractorPrompt:
-    """`share` is how much of the usual room the evidence may take."""
+    """The prompt's `text`, and the tables that map its aliases back to the evidence.
 
-    def __init__(self, request: Request, evidence: Evidence, share: float = 1.0) -> None:
-        self.request, self.evidence = request, evidence
+    `budget_fraction` scales the character budget of each section.
+    """
+
+    def __init__(self, request: Request, evidence: Evidence, budget_fraction: float = 1.0) -> None:
+        self.request = request
+        self.evidence = evidence
         self.habits: dict[str, Habit] = {}
         self.skills = skills_by_alias(evidence.skills[:MAX_SKILLS])
         self.previous_constraints: dict[str, Constraint] = {}
         self.lines: dict[str, list[Event]] = {}
         self.trails: dict[str, EpisodeTrail] = {}
-        """By its own alias and by that of each of its lines."""
+        """Each trail under its own alias, and under the alias of each of its lines."""
         self.repeats: dict[str, list[Event]] = {}
-        """By an event's id: an event for each other time that the same was done."""
-        trails = self._trail_lines(round(MAX_TRAILS_CHARS * share))
-        sites = ", ".join(take_lines_within(self._site_lines(), MAX_SITES_CHARS * share))
-        self.text = join_lines(
+        """For an event's id, one event for each other time that the same thing was done."""
+        self.text = self._render(budget_fraction)
+
+    def _render(self, budget_fraction: float) -> str:
+        """Returns the text, and fills the alias tables as it goes.
+
+        The order matters: the trails are numbered first, and later sections depend on the lines registered so far.
+        """
+
+        def section(heading: str, lines: Iterable[str], max_chars: int) -> str:
+            return format_section(heading, take_lines_within(lines, max_chars * budget_fraction))
+
+        trails = self._trail_lines(round(MAX_TRAILS_CHARS * budget_fraction))
+        sites = ", ".join(take_lines_within(self._site_lines(), MAX_SITES_CHARS * budget_fraction))
+        return join_lines(
             sites and f"Sites, likeliest first, with their numbers of events: {sites}",
-            format_section("Habits", take_lines_within(self._habit_lines(), MAX_HABITS_CHARS * share)),
-            format_section(
-                "Switched off by the user, so not to be inferred",
-                take_lines_within(self._off_lines(), MAX_SITES_CHARS * share),
-            ),
-            format_section(
-                "Values that sites are known to take",
-                take_lines_within(self._choice_lines(), MAX_CHOICES_CHARS * share),
-            ),
+            section("Habits", self._habit_lines(), MAX_HABITS_CHARS),
+            section("Switched off by the user, so not to be inferred", self._disabled_lines(), MAX_SITES_CHARS),
+            section("Values that sites are known to take", self._choice_lines(), MAX_CHOICES_CHARS),
             format_section("Trails", trails),
-            format_section(_PURCHASES_HEADING, take_lines_within(self._thing_lines(), MAX_PURCHASES_CHARS * share)),
-            format_section(
-                "Steps that recur, also outside those trails",
-                take_lines_within(self._steps(), MAX_RECURRING_CHARS * share),
-            ),
-            format_section(
-                "Skills", take_lines_within(format_skills(list(self.skills.values())), MAX_SKILLS_CHARS * share)
-            ),
+            section(_PURCHASES_HEADING, self._purchase_lines(), MAX_PURCHASES_CHARS),
+            section("Steps that recur, also outside those trails", self._recurring_lines(), MAX_RECURRING_CHARS),
+            section("Skills", format_skills(list(self.skills.values())), MAX_SKILLS_CHARS),
             self._pages_line(),
-            format_entries_section(request, evidence.entries, MAX_ENTRIES_CHARS * share),
-            format_section("What the last request settled (cite what still applies)", self._earlier_lines()),
+            format_entries_section(self.request, self.evidence.entries, MAX_ENTRIES_CHARS * budget_fraction),
+            format_section("What the last request settled (cite what still applies)", self._previous_request_lines()),
             self._search_line(),
-            format_request(request),
+            format_request(self.request),
         )
 
+    def shown_events(self) -> list[Event]:
+        return [event for events in self.lines.values() for event in events]
+
     def cited_events(self, aliases: Sequence[str]) -> list[Event]:
-        """A trail's alias stands for all its lines, and a habit's for the lines on which it was counted."""
+        """Returns the events behind the aliases: a whole trail for a trail, and for a habit the lines that show it."""
         cited = []
         for alias in aliases:
             if alias in self.habits:
-                ids = set(self.habits[alias].evidence)
-                cited += [event for line in self.lines.values() if ids & {it.id for it in line} for event in line]
+                evidence_ids = set(self.habits[alias].evidence)
+                for events in self.lines.values():
+                    if any(event.id in evidence_ids for event in events):
+                        cited += events
             elif alias in self.trails or alias in self.lines:
                 cited += self.lines.get(alias) or self.trails[alias].events
         return cited
@@ -110,85 +130,95 @@ class ExtractorPrompt:
         return [notes.site for notes in (*self.evidence.sites, *self.evidence.other_sites)]
 
     def _add_line(self, events: list[Event], repeats: list[Event]) -> str:
+        """Registers a line of events, and returns its alias."""
         alias = f"e{len(self.lines) + 1}"
         self.lines[alias] = events
         self.repeats |= {event.id: repeats for event in events if len(repeats) >= len(self.repeats.get(event.id, []))}
         return alias
 
-    def _trail_lines(self, room: int) -> list[str]:
+    def _trail_lines(self, max_chars: int) -> list[str]:
         evidence = self.evidence
-        # A retriever of the user's own may give only pages and single events.
+        # A custom retriever may supply only pages and single events. Each is then shown as a trail of one event.
         in_trails = {event.id for trail in evidence.trails for event in trail.events}
         loose = [*(page.event for page in evidence.pages), *([] if evidence.trails else evidence.events)]
-        singles = {it.id: EpisodeTrail(episode_id="", events=[it]) for it in loose if it.id not in in_trails}
-        shown = render_trails([*singles.values(), *evidence.trails], self.request.now, room)
-        # They were chosen by rank, but are read by site and in time order, which shows a change of habit.
-        sites = list(dict.fromkeys([*self._site_order(), *(each.trail.events[0].site for each in shown)]))
-        shown.sort(key=lambda each: (sites.index(each.trail.events[0].site), each.trail.events[0].time))
+        singles = {
+            event.id: EpisodeTrail(episode_id="", events=[event]) for event in loose if event.id not in in_trails
+        }
+        shown = render_trails([*singles.values(), *evidence.trails], self.request.now, max_chars)
+        # The trails were chosen by rank, but are listed by site and time, so that a change of habit is visible.
+        sites = list(dict.fromkeys([*self._site_order(), *(rendered.trail.events[0].site for rendered in shown)]))
+        shown.sort(key=lambda rendered: (sites.index(rendered.trail.events[0].site), rendered.trail.events[0].time))
         lines, number = [], 0
-        for each in shown:
-            if len(each.lines) > 1:
+        for rendered in shown:
+            if len(rendered.lines) > 1:
                 number += 1
-                self.trails[f"t{number}"] = each.trail
-                lines.append(f"t{number} {each.heading}")
-            for line in each.lines:
+                self.trails[f"t{number}"] = rendered.trail
+                lines.append(f"t{number} {rendered.heading}")
+            for line in rendered.lines:
                 if not line.events:
                     lines.append(line.text)
                     continue
-                alias = self._add_line(line.events, each.trail.repeats)
-                self.trails[alias] = each.trail
-                lines.append(f"{alias} {line.text}" if len(each.lines) > 1 else f"{alias} {each.heading} {line.text}")
+                alias = self._add_line(line.events, rendered.trail.repeats)
+                self.trails[alias] = rendered.trail
+                lines.append(
+                    f"{alias} {line.text}" if len(rendered.lines) > 1 else f"{alias} {rendered.heading} {line.text}"
+                )
         return lines
 
-    def _steps(self) -> Iterator[str]:
-        shown = {(it.site, it.time.date()) for line in (*self.lines.values(), *self.repeats.values()) for it in line}
+    def _recurring_lines(self) -> Iterator[str]:
+        """Yields the recurring steps, except those whose days are all covered by the lines already shown."""
+        shown_days = {
+            (event.site, event.time.date()) for line in (*self.lines.values(), *self.repeats.values()) for event in line
+        }
         for last, *earlier in self.evidence.recurring:
-            if not shown.issuperset((event.site, event.time.date()) for event in (last, *earlier)):
+            if not shown_days.issuperset((event.site, event.time.date()) for event in (last, *earlier)):
                 title = "" if last.target else truncate_line(last.title or "", MAX_LABEL_CHARS)
                 step = " ".join(filter(None, [format_event_url(last) or last.site, title, format_event_action(last)]))
                 day = f"{last.time.astimezone(self.request.now.tzinfo):%Y-%m-%d}"
                 yield f"{self._add_line([last], earlier)} on {len(earlier) + 1} days, last {day}: {step}"
 
-    def _thing_lines(self) -> Iterator[str]:
-        """One line for each product, so that one bought every week leaves room for the others."""
+    def _purchase_lines(self) -> Iterator[str]:
+        """Yields one line for each product, so that one bought every week leaves room for the others."""
         products: defaultdict[tuple[object, ...], list[Event]] = defaultdict(list)
         for event in reversed(self.evidence.things):
             products[event.site, thing_title(event), event.shows_preference].append(event)
         for events in products.values():
             last, prices = events[0], {event.price for event in events if event.price}
             when = f"{last.time.astimezone(self.request.now.tzinfo):%Y-%m-%d}"
+            title = truncate_line(thing_title(last), 2 * MAX_LABEL_CHARS)
             parts = [
-                f"{self._add_line(events, [])} {when if len(events) == 1 else f'{len(events)} times, last {when}'}",
+                self._add_line(events, []),
+                when if len(events) == 1 else f"{len(events)} times, last {when}",
                 f"on {truncate_line(last.site or 'no site', MAX_LABEL_CHARS)}:",
-                format_event_action(
-                    last.model_copy(
-                        update={"text": truncate_line(thing_title(last), 2 * MAX_LABEL_CHARS), "title": None}
-                    )
-                ),
+                format_event_action(last.model_copy(update={"text": title, "title": None})),
                 f"(paid from {min(prices):.10g} to {max(prices):.10g})" if len(prices) > 1 else "",
                 "(by the agent and not the user)" if last.by_agent else "",
             ]
             yield " ".join(filter(None, parts))
 
     def _site_lines(self) -> Iterator[str]:
-        for notes in (*self.evidence.sites, *self.evidence.other_sites) if has_history(self.evidence) else ():
+        if not has_history(self.evidence):
+            return
+        for notes in (*self.evidence.sites, *self.evidence.other_sites):
             yield truncate_line(f"{notes.site} {notes.title or ''} ({notes.events})", MAX_LABEL_CHARS)
 
     def _habit_lines(self) -> Iterator[str]:
         order = self._site_order()
-        order.insert(1, None)
+        order.insert(1, None)  # habits for any site come right after those of the likeliest site
         habits = [habit for habit in self.evidence.habits if habit.enabled and habit.key != SORT_DIRECTION_KEY]
-        # Where the subject narrows nothing, the second count is the first again.
-        habits = [*(it for it in self.evidence.favourites or [] if not _is_among(it, habits)), *habits]
+        # Favourites were counted again for this subject. Leave out those whose count came out the same.
+        habits = [*(habit for habit in self.evidence.favourites or [] if not _is_among(habit, habits)), *habits]
         rank = {site: place for place, site in enumerate(order)}
         habits.sort(key=lambda habit: (rank.get(habit.site, len(rank)), habit.source != "user", -habit.confidence))
         for number, habit in enumerate(habits, 1):
             self.habits[f"h{number}"] = habit
-            yield f"h{number} {_format_habit(habit)} ({truncate_line('; '.join(self._grounds(habit)), MAX_TYPED_TEXT_CHARS)})"
+            notes = truncate_line("; ".join(self._habit_notes(habit)), MAX_TYPED_TEXT_CHARS)
+            yield f"h{number} {_format_habit(habit)} ({notes})"
 
-    def _grounds(self, habit: Habit) -> Iterator[str]:
+    def _habit_notes(self, habit: Habit) -> Iterator[str]:
         if habit.source == "user":
-            yield f"{f'the user said “{habit.said}”' if habit.said else 'set by the user'}, which beats the trails"
+            origin = f"the user said “{habit.said}”" if habit.said else "set by the user"
+            yield f"{origin}, which beats the trails"
         elif is_favourite_habit(habit):
             among = "on any subject" if habit in self.evidence.habits else "among those on this subject"
             yield f"{habit.support} of {habit.chances} days, {among}"
@@ -204,12 +234,12 @@ class ExtractorPrompt:
             rivals = ", ".join(f"{_format_value(rival.value)} ×{rival.support}" for rival in habit.rivals[:MAX_RIVALS])
             yield f"{'split with' if has_real_rival(habit) else 'at other times'} {rivals}"
 
-    def _off_lines(self) -> Iterator[str]:
+    def _disabled_lines(self) -> Iterator[str]:
         return (_format_habit(habit) for habit in self.evidence.habits if not habit.enabled and not habit.deleted)
 
     def _choice_lines(self) -> Iterator[str]:
         with_choices = [notes for notes in (*self.evidence.sites, *self.evidence.other_sites) if notes.choices]
-        shown = {event.site for events in self.lines.values() for event in events} | set(self._site_order()[:1])
+        shown = {event.site for event in self.shown_events()} | set(self._site_order()[:1])
         for notes in [notes for notes in with_choices if notes.site in shown][:MAX_SITES_WITH_CHOICES]:
             by_key = defaultdict(list)
             for choice in notes.choices:
@@ -224,7 +254,7 @@ class ExtractorPrompt:
         aliases = [alias_of[page.event.id] for page in self.evidence.pages if page.event.id in alias_of]
         return f"Pages that match by date and words, perhaps wrongly: {', '.join(aliases)}" if aliases else ""
 
-    def _earlier_lines(self) -> Iterator[str]:
+    def _previous_request_lines(self) -> Iterator[str]:
         if (previous := self.request.previous) is None:
             return
         yield truncate_line(
@@ -232,8 +262,8 @@ class ExtractorPrompt:
         )
         if previous.report:
             yield "It gave a report. A request to change, extend or explain that has the goal research."
-        ended = [previous.final_url] if previous.final_url else []
-        pages = [Constraint(kind="episode", key="page it ended on", value=url, source="request") for url in ended]
+        final_urls = [previous.final_url] if previous.final_url else []
+        pages = [Constraint(kind="episode", key="page it ended on", value=url, source="request") for url in final_urls]
         for number, constraint in enumerate([*previous.constraints, *pages], 1):
             self.previous_constraints[f"p{number}"] = constraint
             yield truncate_line(f"p{number} {constraint.kind} {constraint.describe()}", MAX_CHOICE_LINE_CHARS)
@@ -242,8 +272,8 @@ class ExtractorPrompt:
         if not has_history(self.evidence):
             return ""
         done = [
-            truncate_line(each.model_dump_json(exclude_defaults=True), MAX_CHOICE_LINE_CHARS)
-            for each in self.request.searches
+            truncate_line(search.model_dump_json(exclude_defaults=True), MAX_CHOICE_LINE_CHARS)
+            for search in self.request.searches
         ]
         may_search = self.request.may_search and not self.request.needs
         return join_lines(
@@ -253,7 +283,7 @@ class ExtractorPrompt:
 
 
 def _is_among(habit: Habit, habits: Sequence[Habit]) -> bool:
-    return any((it.id, it.value, it.chances) == (habit.id, habit.value, habit.chances) for it in habits)
+    return any((other.id, other.value, other.chances) == (habit.id, habit.value, habit.chances) for other in habits)
 
 
 def _format_value(value: ConstraintValue) -> str:

@@ -1,4 +1,4 @@
-"""Pages that have to be read first, as in "the book that the forum thread recommended"."""
+"""Resolves the pages that must be read before the task, as in "the book that the forum thread recommended"."""
 
 from collections.abc import Sequence
 
@@ -27,9 +27,9 @@ def resolve_references(
 
 
 def _locate(page: PageToRead, prompt: ExtractorPrompt) -> ReferencePage | None:
-    if found := find_cited_page(ProposedConstraint(kind="episode", cites=page.cites, values=[page.url]), prompt):
+    if cited := find_cited_page(ProposedConstraint(kind="episode", cites=page.cites, values=[page.url]), prompt):
         return ReferencePage(
-            what=page.what, url=str(found.value), title=found.title, why=found.why, evidence=found.evidence
+            what=page.what, url=str(cited.value), title=cited.title, why=cited.why, evidence=cited.evidence
         )
     # With no page to cite, the search for it starts on a site that the request names or the user visits.
     host = site_of(page.url)

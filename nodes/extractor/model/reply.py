@@ -1,4 +1,8 @@
-"""What the extractor's model replies. Every text is bounded, so that a small model cannot run on for ever."""
+"""The schema of the extractor model's reply. The .md prompts in this package explain the fields.
+
+Every text has a maximum length, so that a small model cannot run on for ever. The classes have no docstrings, because
+those would be sent to the model as part of the schema.
+"""
 
 from typing import Annotated, Literal
 

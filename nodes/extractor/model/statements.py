@@ -1,4 +1,4 @@
-"""Statements as a model reads them. Code keeps only those that the user's own words bear out."""
+"""Extracts statements with a model, and keeps only those that are grounded in the user's own words."""
 
 import re
 from collections.abc import Sequence
@@ -24,8 +24,9 @@ SYSTEM_PROMPT = (
     "Values are short; bounds are bare numbers with lte or gte; `not` is for what is avoided, one statement each.\n"
     "not_understood: the parts of the message that are no such statement, courtesies apart."
 )
-MAX_EARLIER_STATEMENTS_CHARS = 3_000  # characters
+MAX_EARLIER_STATEMENTS_CHARS = 3_000
 
+# Text in quotation marks, or a line quoted with ">".
 _QUOTED = re.compile(r'"[^"]*"|“[^”]*”|«[^»]*»|^>.*', re.MULTILINE)
 
 
@@ -35,88 +36,104 @@ class Statements(BaseModel):
 
 
 async def extract_statements(chat: Chat, text: str, habits: Sequence[Habit]) -> tuple[list[Habit], list[str]] | None:
-    """The statements and the words that are none, or None if the model gives no answer. It sees no history."""
+    """Returns the statements in a message and the parts that were not understood, or None if the model gives no reply.
+
+    The model sees the user's earlier statements, but no history.
+    """
     earlier = [
-        f"{constraint_from_habit(each, hard=True).describe()} (topics: {', '.join(each.topics) or 'none'})"
-        for each in reversed(habits)
-        if each.said and each.enabled
+        f"{constraint_from_habit(habit, hard=True).describe()} (topics: {', '.join(habit.topics) or 'none'})"
+        for habit in reversed(habits)
+        if habit.said and habit.enabled
     ]
 
-    def write(share: float) -> str:
+    def build_prompt(budget_fraction: float) -> str:
         return join_lines(
-            format_section("Earlier statements", take_lines_within(earlier, MAX_EARLIER_STATEMENTS_CHARS * share)),
+            format_section(
+                "Earlier statements", take_lines_within(earlier, MAX_EARLIER_STATEMENTS_CHARS * budget_fraction)
+            ),
             f"Message: {text}",
         )
 
-    if (reply := await chat.try_ask(SYSTEM_PROMPT, write, Statements)) is None:
+    if (reply := await chat.try_ask(SYSTEM_PROMPT, build_prompt, Statements)) is None:
         return None
-    statements, doubted = _ground_statements(reply.statements, text)
-    return statements, [*filter(str.strip, reply.not_understood), *doubted]
+    statements, suspect = _ground_statements(reply.statements, text)
+    return statements, [*filter(str.strip, reply.not_understood), *suspect]
 
 
 def add_grounded_statements(resolution: Resolution, statements: Sequence[Statement], message: str) -> Resolution:
+    """Sets `resolution.statements` to the grounded statements, and adds a notice for each suspect one."""
     if resolution.intent.goal != "none":
-        # A weak model fills every field. The bare name of what a task is about says nothing of later tasks.
+        # A weak model fills in every field, and may offer the task's subject as a statement.
         statements = [
-            each for each in statements if not {*split_words(each.words)} <= {*split_words(resolution.intent.subject)}
+            statement
+            for statement in statements
+            if not {*split_words(statement.words)} <= {*split_words(resolution.intent.subject)}
         ]
-    resolution.statements, doubted = _ground_statements(statements, message)
-    resolution.notices += [f"I did not understand “{said}” well enough to remember it." for said in doubted]
+    resolution.statements, suspect = _ground_statements(statements, message)
+    resolution.notices += [f"I did not understand “{quote}” well enough to remember it." for quote in suspect]
     if statements and resolution.intent.goal == "none":
         # The model's own answer would promise to remember.
         resolution.answer = None
-        resolution.intent.not_understood += [] if resolution.statements else doubted or [message]
+        if not resolution.statements:
+            resolution.intent.not_understood += suspect or [message]
     return resolution
 
 
 def _ground_statements(statements: Sequence[Statement], message: str) -> tuple[list[Habit], list[str]]:
-    """Also gives the words of those that the message holds, but not with the value that the model gave.
+    """Returns the grounded statements, and the suspect quotations: those in the message that lack the model's value.
 
-    A page's text reaches the model in the trails and the last answer. Nothing from there can pass.
+    A statement whose words are not in the message is dropped. This keeps page text, which the model sees in the trails
+    and in the last answer, from being saved as a preference.
     """
-    habits, doubted = [], []
+    habits, suspect = [], []
     for statement in statements:
-        said = _find_quote(statement.words, message)
-        if said and (habit := _habit_from_statement(statement, said, message)):
+        quote = _find_quote(statement.words, message)
+        if quote and (habit := _habit_from_statement(statement, quote, message)):
             habits.append(habit)
-        elif said:
-            doubted.append(said)
-    return habits, doubted
+        elif quote:
+            suspect.append(quote)
+    return habits, suspect
 
 
 def _find_quote(quote: str, message: str) -> str | None:
-    """A name may stand in quotation marks, but a whole statement in them is somebody else's."""
-    pieces = re.findall(r"\w+", quote)
-    quoted = [found.span() for found in _QUOTED.finditer(message) if found[0] != message.strip()]
-    spelled = r"\W*".join(map(re.escape, pieces)) + r"[\"”»)%€£$+]*"
-    for found in re.finditer(spelled, message, re.IGNORECASE) if pieces else ():
-        if not any(start <= found.start() and found.end() <= end for start, end in quoted):
-            return found[0]
+    """Finds the quotation in the message, ignoring case and punctuation, and returns it as the user wrote it.
+
+    A statement that lies wholly inside quotation marks is somebody else's, so it does not count.
+    """
+    words = re.findall(r"\w+", quote)
+    if not words:
+        return None
+    quoted_spans = [match.span() for match in _QUOTED.finditer(message) if match[0] != message.strip()]
+    pattern = r"\W*".join(map(re.escape, words)) + r"[\"”»)%€£$+]*"
+    for match in re.finditer(pattern, message, re.IGNORECASE):
+        if not any(start <= match.start() and match.end() <= end for start, end in quoted_spans):
+            return match[0]
     return None
 
 
-def _habit_from_statement(statement: Statement, said: str, message: str) -> Habit | None:
+def _habit_from_statement(statement: Statement, quote: str, message: str) -> Habit | None:
+    """Returns the statement as a habit, or None if its values are not in `quote` or its site is not in the message."""
     kind = statement.kind
     fields = statement.model_dump(include={"key", "op", "values", "unit"})
-    given = constraint_from_proposal(ProposedConstraint(kind="attribute" if kind == "site" else kind, **fields))
+    constraint = constraint_from_proposal(ProposedConstraint(kind="attribute" if kind == "site" else kind, **fields))
     site = site_of(statement.site) if statement.site.strip() else None
-    if given is None or (site and site not in message.lower()):
+    if constraint is None or (site and site not in message.lower()):
         return None
-    figures = {f"{figure:.10g}" for amount in find_amounts(said) for figure in (amount.low, amount.high)}
-    if not all(text in figures or contains_all_words(said, text) for text in given.texts):
+    numbers = {f"{number:.10g}" for amount in find_amounts(quote) for number in (amount.low, amount.high)}
+    if not all(text in numbers or contains_all_words(quote, text) for text in constraint.texts):
         return None
     if kind == "site":
-        if "." not in given.texts[0] or not (host := site_of(given.texts[0])):
+        if "." not in constraint.texts[0] or not (host := site_of(constraint.texts[0])):
             return None
-        given, site = given.model_copy(update={"kind": kind, "key": kind, "value": host}), None
+        constraint, site = constraint.model_copy(update={"kind": kind, "key": kind, "value": host}), None
     topics = [topic.strip() for topic in statement.topics if split_words(topic)]
     return new_statement(
-        said,
-        given.key,
-        given.value,
-        kind=given.kind,
-        op=given.op,
-        unit=given.unit,
+        quote,
+        constraint.key,
+        constraint.value,
+        kind=constraint.kind,
+        op=constraint.op,
+        unit=constraint.unit,
         topics=topics,
         site=site,
         required=statement.strict and bool(topics),

@@ -1,4 +1,4 @@
-"""All that is known while one request is resolved."""
+"""The state that the steps of the offline extractor share while they resolve one request."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -31,6 +31,7 @@ class ExtractionContext:
 
     @cached_property
     def habits(self) -> list[Habit]:
+        """The habits that hold on the site, with favourites replaced by those counted for this subject."""
         habits, recounted = self.evidence.habits, self.evidence.favourites
         if recounted is not None:
             habits = [habit for habit in habits if not is_favourite_habit(habit)] + recounted
@@ -41,22 +42,23 @@ class ExtractionContext:
         return SlotFiller.from_evidence(self.parsed, self.evidence, self.site, self.draft.request.now, self.embedder)
 
     def in_scope(self, habit: Habit) -> bool:
-        # Coffee pods are very like a coffee maker, but their brand says nothing of its.
+        """Returns whether the habit applies to the request's subject."""
+        # Similarity is too loose for purchases: the brand of coffee pods says nothing about a coffee maker's.
         if is_item_habit(habit) and habit.scope == "topic":
             return any(kind_matches_subject(topic, self.intent.subject) for topic in habit.topics)
         return habit_applies_to(habit, self.intent.subject, self.embedder)
 
     def apply_habit(self, habit: Habit, *, hard: bool) -> None:
-        """Add the habit, and those that are chosen together with it."""
-        for each in (habit, *self._companions(habit)):
-            constraint = constraint_from_habit(each, hard=hard)
+        """Adds the habit to the draft, with the habits that are chosen together with it."""
+        for applied in (habit, *self._companions(habit)):
+            constraint = constraint_from_habit(applied, hard=hard)
             self.draft.add(constraint if constraint.via else self.match_site_choice(constraint))
 
     def match_site_choice(self, constraint: Constraint) -> Constraint:
         return match_site_choice(constraint, self.draft.choices)
 
     def _companions(self, habit: Habit) -> list[Habit]:
-        """A sort's direction, the other end of a range, or a second box of the same filter."""
+        """Returns the habits that go with this one: a sort's direction, a range's other end, a filter's other boxes."""
         if habit.source == "user" or is_item_habit(habit) or habit.kind not in ("sort", "filter", "attribute"):
             return []
         return [

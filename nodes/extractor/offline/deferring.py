@@ -1,10 +1,12 @@
-"""For a policy that reads free words itself: what the rules cannot read is handed to it, and not refused."""
+"""An extractor for use with a policy that understands free text itself."""
 
 from asusual.core.constraints import Evidence, Intent, Request, Resolution
 from asusual.core.roles import Extractor
 
 
 class DeferringExtractor:
+    """Passes a request that the rules do not understand on to the policy as a free task, instead of refusing it."""
+
     def __init__(self, base: Extractor) -> None:
         self._base = base
 
@@ -12,11 +14,12 @@ class DeferringExtractor:
         resolution = await self._base.extract(request, evidence)
         resolution.obstacle = None  # such a policy needs no skill
         if not resolution.intent.not_understood:
-            # That the rules see nothing to change does not bind a policy that reads more than they do.
-            resolution.intent.read_only &= resolution.intent.question is not None
+            # The policy may see a change that the rules missed, so only a question stays read-only.
+            if resolution.intent.question is None:
+                resolution.intent.read_only = False
             return resolution
-        # What the rules made of the other words may be a misreading too, so only the place and answers are kept.
-        kept = [each for each in resolution.constraints if each.kind == "site" or each.answered]
-        questions = [each for each in resolution.questions if each.key == "site"]
+        # The rules may have misread the other words too, so keep only the site and the user's answers.
+        kept = [constraint for constraint in resolution.constraints if constraint.kind == "site" or constraint.answered]
+        questions = [question for question in resolution.questions if question.key == "site"]
         intent = Intent(summary=resolution.intent.summary)
         return Resolution(intent=intent, constraints=kept, questions=questions, statements=resolution.statements)

@@ -1,4 +1,4 @@
-"""Where a request is to be done: on which site, or on which page of the past."""
+"""Resolves where a request is to be done: on which site, or on which page from the history."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ from asusual.core.constraints import Constraint, Evidence, Intent, SiteCandidate
 from asusual.core.history import RecalledPage
 from asusual.core.text.matching import contains_phrase
 from asusual.core.web.sites import is_on_sites, site_of
-from asusual.nodes.extractor.draft import ResolutionDraft
+from asusual.nodes.extractor.draft import ResolutionDraft, constraint_from_lead
 from asusual.nodes.parsing.parts.constraints import stated_constraint
 from asusual.nodes.parsing.request import ParsedRequest
 
@@ -30,39 +30,21 @@ def constraint_from_page(page: RecalledPage) -> Constraint:
     )
 
 
-def constraint_from_lead(lead: SiteCandidate) -> Constraint:
-    return Constraint(
-        kind="site",
-        key="site",
-        value=lead.site,
-        source="history",
-        confidence=lead.confidence,
-        evidence=lead.evidence,
-        why=lead.why,
-    )
-
-
 def _has_clear_winner(leads: Sequence[Constraint]) -> bool:
-    first, second = [*(each.confidence for each in leads), 0, 0][:2]
-    return first >= max(MIN_SITE_CONFIDENCE, MIN_SITE_LEAD_RATIO * second)
+    if not leads:
+        return False
+    runner_up = leads[1].confidence if len(leads) > 1 else 0
+    return leads[0].confidence >= max(MIN_SITE_CONFIDENCE, MIN_SITE_LEAD_RATIO * runner_up)
 
 
 def resolve_page(draft: ResolutionDraft, intent: Intent, evidence: Evidence, carried: Sequence[Constraint]) -> None:
-    pages = [each for each in carried if each.kind == "episode"] or [
-        constraint_from_page(page) for page in evidence.pages if page.event.url
-    ]
+    """Adds the page to revisit, or asks for it. An answer that is not a URL turns the intent into a search."""
+    pages = [constraint for constraint in carried if constraint.kind == "episode"]
+    pages = pages or [constraint_from_page(page) for page in evidence.pages if page.event.url]
     if pages:
         draft.add(pages[0])
-        # Recall settles for a page with some of the words. That is enough to look at it, but not to act on it.
-        shown = f"{pages[0].title or ''} {pages[0].value}"
-        wanted = intent.subject.split() if pages[0].source == "history" else []
-        absent = [word for word in wanted if not contains_phrase(shown, word)]
-        if not intent.read_only:
-            intent.not_understood += [
-                word for word in absent if not contains_phrase(" ".join(intent.not_understood), word)
-            ]
-        elif absent and absent == wanted:
-            draft.notices.append(f"The closest page in your history does not mention “{intent.subject}”.")
+        if pages[0].source == "history":
+            _report_missing_words(pages[0], intent, draft)
         return
     draft.ask(
         "episode", "page", "I found no such page in your history. What is its address, or what should I search for?"
@@ -70,37 +52,54 @@ def resolve_page(draft: ResolutionDraft, intent: Intent, evidence: Evidence, car
     answer = draft.request.answers.get("episode")
     if answer is not None and "://" not in answer:
         draft.constraints.clear()
-        intent.goal, intent.subject, intent.named = "open", answer.strip() or intent.subject, True
+        intent.goal = "open"
+        intent.subject = answer.strip() or intent.subject
+        intent.named = True
+
+
+def _report_missing_words(page: Constraint, intent: Intent, draft: ResolutionDraft) -> None:
+    """Reports the subject's words that a recalled page lacks. A partial match is enough to look, but not to act."""
+    page_text = f"{page.title or ''} {page.value}"
+    words = intent.subject.split()
+    missing = [word for word in words if not contains_phrase(page_text, word)]
+    if not intent.read_only:
+        reported = " ".join(intent.not_understood)
+        intent.not_understood += [word for word in missing if not contains_phrase(reported, word)]
+    elif missing and missing == words:
+        draft.notices.append(f"The closest page in your history does not mention “{intent.subject}”.")
 
 
 def resolve_site(
-    draft: ResolutionDraft, reading: ParsedRequest, evidence: Evidence, carried: Sequence[Constraint]
+    draft: ResolutionDraft, parsed: ParsedRequest, evidence: Evidence, carried: Sequence[Constraint]
 ) -> str | None:
-    """The site of the page to go back to, the one that is stated, the last request's, or the likeliest."""
+    """Adds the site constraint and returns its host, or asks for the site.
+
+    The order of priority is: the page to revisit, a stated site, the start URL, the previous request's site, and a
+    clear winner among the leads.
+    """
     request = draft.request
-    page = next((each for each in draft.constraints if each.kind == "episode"), None)
-    sites = [each for each in reading.stated if each.kind == "site"]
+    page = next((constraint for constraint in draft.constraints if constraint.kind == "episode"), None)
+    sites = [constraint for constraint in parsed.stated if constraint.kind == "site"]
     if page and (site := site_of(str(page.value))):
         sites = [page.model_copy(update={"kind": "site", "key": "site", "value": site, "title": None})]
     elif not sites and request.start_url and (site := site_of(request.start_url)):
-        sites = [] if is_on_sites(site, reading.avoided_sites) else [stated_constraint("site", "site", site)]
-    sites = sites or [each for each in carried if each.kind == "site"]
+        sites = [] if is_on_sites(site, parsed.avoided_sites) else [stated_constraint("site", "site", site)]
+    sites = sites or [constraint for constraint in carried if constraint.kind == "site"]
     leads = [constraint_from_lead(lead) for lead in evidence.leads]
     if not leads:
         leads = [
             constraint_from_lead(SiteCandidate(site=notes.site, confidence=MIN_SITE_CONFIDENCE, why="your history"))
             for notes in evidence.sites[:1]
-            if not is_on_sites(notes.site, reading.avoided_sites)
+            if not is_on_sites(notes.site, parsed.avoided_sites)
         ]
     if not sites and _has_clear_winner(leads) and "site" not in request.answers:
         sites = leads[:1]
-    if len({each.value for each in sites}) > 1:
-        draft.add(
-            sites[0].model_copy(update={"op": "in", "value": list(dict.fromkeys(str(each.value) for each in sites))})
-        )
-        return str(sites[0].value)
+    hosts = list(dict.fromkeys(str(constraint.value) for constraint in sites))
+    if len(hosts) > 1:
+        draft.add(sites[0].model_copy(update={"op": "in", "value": hosts}))
+        return hosts[0]
     if sites:
         draft.add(sites[0])
     elif not draft.questions:
-        draft.ask("site", "site", "Which site should I use?", leads)
-    return next((str(each.value) for each in draft.constraints if each.kind == "site"), None)
+        draft.ask_for_site(leads)
+    return next((str(constraint.value) for constraint in draft.constraints if constraint.kind == "site"), None)

@@ -1,4 +1,4 @@
-"""An open slot is filled from a firm habit or from recurring evidence, or else asked about. It is never guessed."""
+"""Fills a request's open slots from reliable habits or recurring evidence. If neither exists, it asks the user."""
 
 from collections.abc import Sequence
 
@@ -20,85 +20,98 @@ from asusual.nodes.extractor.offline.context import ExtractionContext
 from asusual.nodes.parsing.parts.constraints import KEEP_LABELS, stated_constraint
 from asusual.nodes.parsing.parts.slots import PreferenceSlot, value_type_of
 
-# "My brand" carries over to things this much like those it was chosen for: less than an unspoken habit needs.
+# "My brand" carries over to subjects this similar to the habit's topics. An unspoken habit needs more.
 MIN_RELATED_TOPIC_SIMILARITY = 0.4
-# The usual one of several places has been gone to this many times as often as the others together.
+# The usual one of several places has been visited over this many times as often as the others together.
 MIN_PLACE_LEAD_RATIO = 2
 
 _HABIT_ONLY_VALUE_TYPES = ("sort", "action", "mode")
 
 
-def fill_slots(case: ExtractionContext, slots: Sequence[PreferenceSlot]) -> None:
-    unknown = []
+def fill_slots(context: ExtractionContext, slots: Sequence[PreferenceSlot]) -> None:
+    without_habit = []
     for slot in slots:
         if slot.value_type in ("site", "everything"):
             continue
-        habits = [each for each in habits_for_slot(slot, case.habits, case.embedder) if not _is_recounted(case, each)]
-        kind, key = (
-            (habits[0].kind, habits[0].key) if habits else (constraint_kind_of(slot), slot.route_end or slot.name)
-        )
-        if case.draft.is_settled(kind, key):
+        habits = [
+            habit
+            for habit in habits_for_slot(slot, context.habits, context.embedder)
+            if not _is_recounted(context, habit)
+        ]
+        kind, key = _kind_and_key(slot, habits)
+        if context.draft.is_settled(kind, key):
             continue
         if slot.route_end and value_type_of(slot.name) != "place" and not slot.required:
-            _fill_place(case, slot, habits)
-        elif habits or slot.value_type in _HABIT_ONLY_VALUE_TYPES or slot.route_end or _past_choices(case, kind, key):
-            _fill_from_habits(case, slot, habits)
+            _fill_place(context, slot, habits)
+        elif (
+            habits or slot.value_type in _HABIT_ONLY_VALUE_TYPES or slot.route_end or _past_choices(context, kind, key)
+        ):
+            _fill_from_habits(context, slot, habits)
         else:
-            unknown.append(slot)
-    if unknown:
-        _fill_from_events(case, unknown)
+            without_habit.append(slot)
+    if without_habit:
+        _fill_from_events(context, without_habit)
 
 
-def _is_recounted(case: ExtractionContext, habit: Habit) -> bool:
-    """The orders of the request's own kind are counted afresh, from all shops, beside any edit that is for them."""
+def _kind_and_key(slot: PreferenceSlot, habits: list[Habit]) -> tuple[ConstraintKind, str]:
+    if habits:
+        return habits[0].kind, habits[0].key
+    return constraint_kind_of(slot), slot.route_end or slot.name
+
+
+def _is_recounted(context: ExtractionContext, habit: Habit) -> bool:
+    """Returns whether to ignore a habit, and count purchases of the requested kind from all shops instead."""
     if is_item_habit(habit):
-        return habit.scope == "topic" and not (habit.key == PRODUCT_KEY and case.in_scope(habit))
-    return bool(case.evidence.things) and not case.in_scope(habit)
+        return habit.scope == "topic" and not (habit.key == PRODUCT_KEY and context.in_scope(habit))
+    return bool(context.evidence.things) and not context.in_scope(habit)
 
 
-def _fill_from_habits(case: ExtractionContext, slot: PreferenceSlot, habits: list[Habit]) -> None:
-    # A place that is often gone to is no reason to go there now.
-    usable = [] if slot.route_end == "to" and slot.required else habits
-    reaching = [each for each in usable if case.in_scope(each)] or [
-        each for each in usable if _has_related_topic(case, each)
-    ]
-    # A topic is chosen in place of a subject, not for one.
-    if len(usable) == 1 and (not case.intent.subject or find_meaning(slot.name, "filters.synonyms") == "shelf"):
-        reaching = usable
-    if (
-        reaching
-        and is_reliable(reaching[0], MIN_ALLUDED_CONFIDENCE)
-        and _is_among_options(slot, str(reaching[0].value))
-    ):
-        case.apply_habit(reaching[0], hard=True)
+def _fill_from_habits(context: ExtractionContext, slot: PreferenceSlot, habits: list[Habit]) -> None:
+    """Applies the best habit for the slot if it is reliable, and otherwise asks, offering the known values."""
+    best = _best_habit(context, slot, habits)
+    if best and is_reliable(best, MIN_ALLUDED_CONFIDENCE) and _is_among_options(slot, str(best.value)):
+        context.apply_habit(best, hard=True)
         return
-    kind, key = (habits[0].kind, habits[0].key) if habits else (constraint_kind_of(slot), slot.route_end or slot.name)
-    candidates = [each for habit in habits if habit.enabled for each in candidate_constraints(habit)]
-    candidates = candidates or _past_choices(case, kind, key)
+    kind, key = _kind_and_key(slot, habits)
+    past_choices = _past_choices(context, kind, key)
+    candidates = [candidate for habit in habits if habit.enabled for candidate in candidate_constraints(habit)]
+    candidates = candidates or past_choices
     if kind == "terminal_action" and not candidates:
         candidates = [stated_constraint(kind, key, KEEP_LABELS[place]) for place in ("cart", "wish list")]
-    candidates = [stated_constraint(kind, key, option) for option in slot.options] or candidates
-    overridden = reaching[0].id if reaching else None
-    case.draft.ask(
-        kind, key, _question_text(slot, bool(habits or _past_choices(case, kind, key))), candidates, overridden
-    )
+    if slot.options:
+        candidates = [stated_constraint(kind, key, option) for option in slot.options]
+    text = _question_text(slot, has_evidence=bool(habits or past_choices))
+    context.draft.ask(kind, key, text, candidates, best.id if best else None)
 
 
-def _past_choices(case: ExtractionContext, kind: ConstraintKind, key: str) -> list[Constraint]:
-    """The values that the user has chosen on the site, too seldom for a habit; the latest first."""
+def _best_habit(context: ExtractionContext, slot: PreferenceSlot, habits: list[Habit]) -> Habit | None:
+    if slot.route_end == "to" and slot.required:
+        return None  # going somewhere often is no reason to go there now
+    # A category or shelf is chosen instead of a subject, so its habit need not match the subject.
+    if len(habits) == 1 and (not context.intent.subject or find_meaning(slot.name, "filters.synonyms") == "shelf"):
+        return habits[0]
+    in_scope = (habit for habit in habits if context.in_scope(habit))
+    related = (habit for habit in habits if _has_related_topic(context, habit))
+    return next(in_scope, None) or next(related, None)
+
+
+def _past_choices(context: ExtractionContext, kind: ConstraintKind, key: str) -> list[Constraint]:
+    """Returns the values that the user has chosen on the site, even if too seldom for a habit, latest first."""
     chosen = [
-        each for each in case.draft.choices if not each.default and is_same_choice(kind, key, each.kind, each.key)
+        choice
+        for choice in context.draft.choices
+        if not choice.default and is_same_choice(kind, key, choice.kind, choice.key)
     ]
     return [
-        Constraint(**each.model_dump(exclude={"default"}, include=set(Constraint.model_fields)))
-        for each in reversed(chosen)
+        Constraint(**choice.model_dump(exclude={"default"}, include=set(Constraint.model_fields)))
+        for choice in reversed(chosen)
     ]
 
 
-def _has_related_topic(case: ExtractionContext, habit: Habit) -> bool:
-    if not case.intent.subject or not habit.topics or habit.source == "user" or habit.kind == "location":
+def _has_related_topic(context: ExtractionContext, habit: Habit) -> bool:
+    if not context.intent.subject or not habit.topics or habit.source == "user" or habit.kind == "location":
         return False
-    subject, *topics = case.embedder.embed([case.intent.subject, *habit.topics])
+    subject, *topics = context.embedder.embed([context.intent.subject, *habit.topics])
     return any(subject @ topic >= MIN_RELATED_TOPIC_SIMILARITY for topic in topics)
 
 
@@ -106,42 +119,42 @@ def _is_among_options(slot: PreferenceSlot, value: str) -> bool:
     return not slot.options or any(either_contains(option, value) for option in slot.options)
 
 
-def _fill_place(case: ExtractionContext, slot: PreferenceSlot, habits: list[Habit]) -> None:
-    """Of the places gone to, "my usual gym" is the one that bears the name, if it clearly leads."""
-    end, noun = str(slot.route_end), " ".join(singular_words(slot.name)[-1:])
+def _fill_place(context: ExtractionContext, slot: PreferenceSlot, habits: list[Habit]) -> None:
+    """Resolves a route end such as "my usual gym" to the place with "gym" in its name, if one clearly leads."""
+    end = str(slot.route_end)
     if habits and habits[0].key != end and habits[0].enabled:
-        case.apply_habit(habits[0].model_copy(update={"key": end}), hard=True)
+        # The habit is for this very place, as a saved answer with the key "to gym" is.
+        context.apply_habit(habits[0].model_copy(update={"key": end}), hard=True)
         return
-    places = {str(each.value): each for habit in habits if habit.enabled for each in candidate_constraints(habit)}
-    for choice in case.draft.choices:
+    places = {str(place.value): place for habit in habits if habit.enabled for place in candidate_constraints(habit)}
+    for choice in context.draft.choices:
         if choice.kind == "location" and route_end_of(choice.key) == end:
             places.setdefault(str(choice.value), stated_constraint("location", end, choice.value))
-    named = sorted(
-        (each for name, each in places.items() if contains_phrase(name, noun)), key=lambda each: -len(each.evidence)
-    )
-    times = [len(each.evidence) or 1 for each in named]
-    if times and times[0] > max(MIN_PLACE_LEAD_RATIO * sum(times[1:]), 1):
-        counted = {
-            "confidence": round(times[0] / (sum(times) + 1), 2),
-            "why": f"{times[0]} of your {sum(times)} trips to one",
-        }
-        case.draft.add(named[0].model_copy(update=counted))
+
+    noun = " ".join(singular_words(slot.name)[-1:])
+    matching = [place for name, place in places.items() if contains_phrase(name, noun)]
+    matching.sort(key=lambda place: -len(place.evidence))
+    trips = [len(place.evidence) or 1 for place in matching]
+    if trips and trips[0] > max(MIN_PLACE_LEAD_RATIO * sum(trips[1:]), 1):
+        confidence = round(trips[0] / (sum(trips) + 1), 2)
+        why = f"{trips[0]} of your {sum(trips)} trips to one"
+        context.draft.add(matching[0].model_copy(update={"confidence": confidence, "why": why}))
     else:
-        case.draft.ask(
-            "location", end, _question_text(slot, bool(named)), named or list(places.values()), about=slot.name
-        )
+        text = _question_text(slot, has_evidence=bool(matching))
+        context.draft.ask("location", end, text, matching or list(places.values()), about=slot.name)
 
 
-def _fill_from_events(case: ExtractionContext, slots: list[PreferenceSlot]) -> None:
-    for slot, found in case.filler.fill(slots).items():
-        values = [each for each in found.values if not repeats_disabled_habit(each, case.habits)]
-        if found.is_sure and found.values[0] in values and not case.draft.answered(constraint_kind_of(slot), slot.name):
-            case.draft.add(case.match_site_choice(values[0]))
+def _fill_from_events(context: ExtractionContext, slots: list[PreferenceSlot]) -> None:
+    for slot, estimate in context.filler.fill(slots).items():
+        kind = constraint_kind_of(slot)
+        values = [value for value in estimate.values if not repeats_disabled_habit(value, context.habits)]
+        if estimate.is_sure and estimate.values[0] in values and not context.draft.answered(kind, slot.name):
+            context.draft.add(context.match_site_choice(values[0]))
         elif slot.tentative:
-            case.intent.not_understood.append(slot.name)
+            context.intent.not_understood.append(slot.name)
         else:
-            options = [stated_constraint(constraint_kind_of(slot), slot.name, option) for option in slot.options]
-            case.draft.ask(constraint_kind_of(slot), slot.name, _question_text(slot, bool(values)), options or values)
+            options = [stated_constraint(kind, slot.name, option) for option in slot.options]
+            context.draft.ask(kind, slot.name, _question_text(slot, has_evidence=bool(values)), options or values)
 
 
 def _question_text(slot: PreferenceSlot, has_evidence: bool) -> str:

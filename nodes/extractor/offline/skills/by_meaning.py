@@ -1,8 +1,11 @@
-"""Fits a request to a skill from the history, which has no wording of its own.
+"""Matches a request to a skill that was learned from the history, and so has no wording of its own.
 
-Every word must be a slot's value, a word of the skill, a reference to habit, or grammar. To only show something, a
-word near in meaning will do. A clause that gives no order may be set aside, and a verb that is not the skill's own may
-be taken to mean it. Both are assumptions, so the user is told of them, and asked before anything is changed.
+Every word must be a slot's value, a word of the skill, a reference to habit, or a function word. For a skill that only
+shows something, a word with a similar meaning is enough. A clause that gives no command may be set aside as a remark,
+and an unknown verb may be taken to mean the skill's own. Both are assumptions, so the user is told about them, and is
+asked before anything is changed.
+
+In the patterns, "¦" is `CONSUMED_MARK`, which replaces the text that has already been consumed.
 """
 
 import re
@@ -13,7 +16,7 @@ from asusual.core.skills import Skill
 from asusual.core.text.matching import singular_words
 from asusual.core.text.strings import collapse_whitespace
 from asusual.nodes.extractor.offline.skills.lexicon import MIN_RELATED_SIMILARITY, MIN_SYNONYM_SIMILARITY, SkillLexicon
-from asusual.nodes.extractor.offline.skills.slot_values import take_slot_values
+from asusual.nodes.extractor.offline.skills.slot_values import TextSpan, take_slot_values
 from asusual.nodes.parsing.parts.slots import value_type_of
 from asusual.nodes.parsing.parts.sorting import take_list_position
 from asusual.nodes.parsing.scanner import (
@@ -28,27 +31,35 @@ from asusual.nodes.parsing.scanner import (
 )
 from asusual.tools.embedder import Embedder
 
+# Text up to punctuation, a dash, or "and", "then", "but" or "so". The marks inside "4.50" or "9:30" do not end it.
 _CLAUSE = re.compile(r"(?:[^.,;:!?]|[.,:](?=\S))+?(?=[.,;:!?]+(?:\s|$)|\s[-–—]+\s|\s(?:and|then|but|so)\s|$)")
+# "the way I do", "like I always file them"
 _THE_WAY_I_DO = (
     r"\b(?:(?:in )?(?:the )?(?:same )?way|how|(?:same )?(?:like|as)|where(?:ver)?|what(?:ever)?) (?:that )?(?:i|we)"
     r"(?:(?:'d)?(?: @habitually)+|'d|(?= (?:like|prefer|do)\b)|(?<=way i)|(?<=way we))"
     r"(?P<doing>(?: (?!and\b|but\b)[a-z]+\b){0,4})"
 )
+# "as usual", "my usual project"
 _MY_USUAL_X = rf"@as_usual|(?:\b(?:my|our|the) )?@usual(?: (?!@grammar)(?P<name>{WORD}))?"
+# Words that say nothing about which skill is meant.
 _IGNORABLE = (
     r"@grammar|@openers|@search_verbs|@open_verbs|@pick_verbs|@want_verbs|@containers|\b(?:new|same)\b"
     r"|@match_verbs(?= ¦)"
 )
+# Words that change a task, such as "not", "three" or "cheapest". A match fails if one is left over.
 _AFFECTS_TASK = rf"(?!all\b|same\b)(?:{OPERATOR})|{NUMBER}|@degree_words|@superlatives|@excluding"
 _LEAD_IN = r"[^\w¦]*(?:(?:and|then|so|@openers|@fillers) )*"
 _KNOWN_ACTION_VERB = r"@other_verbs|@controls.remove|un\w"
+# The start of a clause that narrates rather than commands: "I just paid", "had lunch", "finished the report".
 _NARRATIVE_START = rf"\W*(?:@pronouns|@determiners|{CONSUMED_MARK}|(?:did|got|had|was)\b|\w+(?:ed|ing)\b)"
+# "I want …" or "we'd like to save …", which are commands although they start with a pronoun.
 _WISH_START = (
     rf"\W*(?:i|we)(?:'d)? (?:@want_verbs|like)(?: to (?:{_KNOWN_ACTION_VERB}|@keep_verbs|@search_verbs)|(?! to\b))"
 )
 _TIME_PHRASE = r"@dates|\byesterday\b"
 
-TextSpan = tuple[int, int]
+# What a word of the skill adds to the score if it is also ignorable. Any other word of the skill adds 1.
+IGNORABLE_WORD_SCORE = 0.3
 
 
 @dataclass
@@ -56,141 +67,167 @@ class SkillMatch:
     skill: Skill
     values: dict[str, str]
     score: float
-    """How much of the request speaks for this skill rather than another: its known values and its own words."""
+    """How strongly the request points to this skill, counted from the skill's known values and words."""
     alludes: bool = False
+    """Whether the request refers to a habit ("as usual") or uses the skill's wording."""
     pick: int | None = None
     remarks: list[str] = field(default_factory=list)
     verb: str | None = None
     """The request's word for the job, where that is not the skill's own."""
     near_words: list[str] = field(default_factory=list)
-    """Words that were taken for the page's own by their meaning."""
+    """Words that were matched to the page's title by meaning."""
     rest: str = ""
-    """The request without its values, to tell apart skills that fit alike."""
+    """The request without its values, to tell apart skills that match equally well."""
 
 
 def match_by_meaning(skill: Skill, text: str, now: datetime, embedder: Embedder) -> SkillMatch | None:
-    return _MeaningMatcher(skill, text, now, embedder).fit()
+    return _MeaningMatcher(skill, text, now, embedder).match()
 
 
 class _MeaningMatcher:
     def __init__(self, skill: Skill, text: str, now: datetime, embedder: Embedder) -> None:
-        self._sentence, self._own = TextScanner(text), SkillLexicon(skill, embedder)
-        self._values = take_slot_values(self._sentence, skill, now, self._own)
-        self._fit = SkillMatch(skill, self._values.given, self._values.known_count)
-        self._changes, self._is_ordered = skill.changes_site, False
-        self._clauses = [found.span() for found in _CLAUSE.finditer(self._sentence.text) if found[0].strip()]
+        self._scanner = TextScanner(text)
+        self._lexicon = SkillLexicon(skill, embedder)
+        self._values = take_slot_values(self._scanner, skill, now, self._lexicon)
+        self._match = SkillMatch(skill, self._values.filled, self._values.known_count)
+        self._changes_site = skill.changes_site
+        self._commands_change = False
+        self._clauses = [clause.span() for clause in _CLAUSE.finditer(self._scanner.text) if clause[0].strip()]
 
-    def fit(self) -> SkillMatch | None:
-        sentence, fit = self._sentence, self._fit
+    def match(self) -> SkillMatch | None:
+        scanner, match = self._scanner, self._match
         if not self._take_references_to_habit():
             return None
-        if not self._changes and contains_pattern(sentence.text, "@open_verbs"):
-            fit.pick = take_list_position(sentence) or (1 if sentence.take_first(r"\bfirst\b") else None)
-        orders = [span for span in self._clauses if not self._only_tells(span)]
-        if not self._values.fill_remaining(sentence, orders, _IGNORABLE) or not all(
-            map(self._accounts_for, self._clauses)
-        ):
+        if not self._changes_site and contains_pattern(scanner.text, "@open_verbs"):
+            match.pick = take_list_position(scanner) or (1 if scanner.take_first(r"\bfirst\b") else None)
+        commands = [span for span in self._clauses if not self._is_narrative(span)]
+        if not self._values.fill_remaining(scanner, commands, _IGNORABLE):
             return None
-        fit.rest = collapse_whitespace(sentence.rest.replace(CONSUMED_MARK, " "))
-        return fit if not self._changes or (self._is_ordered and (fit.values or fit.score)) else None
+        if not all(self._covers(span) for span in self._clauses):
+            return None
+        match.rest = collapse_whitespace(scanner.rest.replace(CONSUMED_MARK, " "))
+        if self._changes_site and not (self._commands_change and (match.values or match.score)):
+            return None
+        return match
 
     def _take_references_to_habit(self) -> bool:
-        """False if one is to a habit that the skill does not hold, as "my usual size" may be."""
-        for found in [*self._sentence.find_all(_THE_WAY_I_DO), *self._sentence.find_all(_MY_USUAL_X)]:
-            doing, name = found.groupdict().get("doing") or "", found.groupdict().get("name")
-            is_general = (
-                not name or value_type_of(name) in ("everything", "action", "sort", "site") or self._own.has(name)
+        """Consumes phrases such as "as usual". Returns False if one names a habit that the skill does not cover."""
+        for reference in [*self._scanner.find_all(_THE_WAY_I_DO), *self._scanner.find_all(_MY_USUAL_X)]:
+            groups = reference.groupdict()
+            name = groups.get("name")
+            is_covered = (
+                not name or value_type_of(name) in ("everything", "action", "sort", "site") or self._lexicon.has(name)
             )
-            if contains_pattern(doing, _AFFECTS_TASK) or not is_general:
+            if contains_pattern(groups.get("doing") or "", _AFFECTS_TASK) or not is_covered:
                 return False
-            self._sentence.take(*found.span())
-            self._fit.alludes = True
+            self._scanner.take(*reference.span())
+            self._match.alludes = True
         return True
 
-    def _only_tells(self, span: TextSpan) -> bool:
-        """It tells of something, and a later clause gives the order."""
-        clause = self._sentence.rest[slice(*span)]
-        is_order = contains_pattern(clause, rf"^{_WISH_START}|^\W*(?:let'?s|@pronouns @search_verbs|@search_verbs)")
-        return span != self._clauses[-1] and contains_pattern(clause, f"^{_NARRATIVE_START}") and not is_order
+    def _is_narrative(self, span: TextSpan) -> bool:
+        """Returns whether the clause only narrates, leaving the command to a later clause."""
+        clause = self._scanner.rest[slice(*span)]
+        is_command = contains_pattern(clause, rf"^{_WISH_START}|^\W*(?:let'?s|@pronouns @search_verbs|@search_verbs)")
+        return span != self._clauses[-1] and contains_pattern(clause, f"^{_NARRATIVE_START}") and not is_command
 
-    def _accounts_for(self, span: TextSpan) -> bool:
-        rest, own = self._sentence.rest, self._own
+    def _covers(self, span: TextSpan) -> bool:
+        """Returns whether the skill explains every word of the clause. Updates the match's score and assumptions."""
+        rest, lexicon = self._scanner.rest, self._lexicon
         if compile_pattern(_AFFECTS_TASK).search(rest, *span):
             return False
-        said = [
-            each[0] for each in compile_pattern(WORD).finditer(rest, *span) if not matches_pattern(each[0], "@grammar")
-        ]
-        self._fit.score += sum(0.3 if matches_pattern(word, _IGNORABLE) else 1 for word in said if own.has(word))
-        blanked = compile_pattern(_IGNORABLE).sub(lambda found: " " * len(found[0]), rest)
-        left = [each for each in compile_pattern(WORD).finditer(blanked, *span) if not own.has(each[0])]
-        is_synonym = not self._changes and all(own.similarity(each[0]) >= MIN_SYNONYM_SIMILARITY for each in left)
-        if left and self._only_tells(span) and not is_synonym:
-            self._fit.remarks.append(self._sentence.text[slice(*span)].strip())
-            return self._is_remark(span, left)
-        start = found.end() if (found := compile_pattern(_LEAD_IN).match(rest, *span)) else span[0]
-        verb = self._verb(start, span[1], left)
-        others = [each[0] for each in left if each not in verb]
-        if self._changes:
-            return not others and self._orders_change(start, span[1], verb)
-        near = [
-            0.0
-            if contains_pattern(word, _TIME_PHRASE)
-            else own.similarity(word, rest[slice(*span)].replace(CONSUMED_MARK, ""))
-            for word in others
-        ]
-        self._fit.near_words += others
-        self._fit.score += sum(near)
-        return all(each >= MIN_RELATED_SIMILARITY for each in near) and self._orders_look(start, span[1], verb)
+        self._match.score += self._score_known_words(span)
 
-    def _is_remark(self, span: TextSpan, left: list[re.Match[str]]) -> bool:
-        """A name that nothing took may be a value. Of a list, only an occasion says nothing: "I'm vegan" narrows it."""
-        text = self._sentence.text
-        if any(each[0][0].isupper() and text[span[0] : each.start()].strip() for each in left):
-            return False
-        is_occasion = contains_pattern(
-            " ".join(singular_words(self._sentence.rest[slice(*span)])), rf"{_TIME_PHRASE}|@amounts.units.duration"
+        blanked = compile_pattern(_IGNORABLE).sub(lambda ignorable: " " * len(ignorable[0]), rest)
+        unknown = [word for word in compile_pattern(WORD).finditer(blanked, *span) if not lexicon.has(word[0])]
+        are_synonyms = not self._changes_site and all(
+            lexicon.similarity(word[0]) >= MIN_SYNONYM_SIMILARITY for word in unknown
         )
-        # A day that no slot took must not be passed over where the skill would write in another.
-        is_dated = any(each.kind == "date" for each in self._fit.skill.slots)
-        return not (is_occasion and is_dated) if self._changes else is_occasion
+        if unknown and self._is_narrative(span) and not are_synonyms:
+            self._match.remarks.append(self._scanner.text[slice(*span)].strip())
+            return self._is_remark(span, unknown)
 
-    def _verb(self, start: int, end: int, left: list[re.Match[str]]) -> list[re.Match[str]]:
-        """The one or two words with which an order begins, if they are not known."""
-        verb = [each for each in left[:1] if each.start() == start]
-        goes_on = len(left) > 1 and verb and left[1].start() == verb[0].end() + 1
-        if goes_on and contains_pattern(
-            self._sentence.rest[left[1].end() : end], r"^(?: @prepositions)? (?:it|them|¦)"
-        ):
-            verb.append(left[1])
-        return verb
+        start, end = span
+        if lead_in := compile_pattern(_LEAD_IN).match(rest, start, end):
+            start = lead_in.end()
+        verb = self._unknown_verb(start, end, unknown)
+        others = [word[0] for word in unknown if word not in verb]
+        if self._changes_site:
+            return not others and self._accept_change_command(start, end, verb)
+        return self._accept_near_words(others, span) and self._is_view_command(start, end, verb)
 
-    def _orders_look(self, start: int, end: int, verb: list[re.Match[str]]) -> bool:
-        order = self._sentence.rest[start:end]
-        if contains_pattern(order, r"^(?!@search_verbs|@sort_verbs)(?:@other_verbs|@keep_verbs|@keep.verbs*)"):
+    def _score_known_words(self, span: TextSpan) -> float:
+        words = [word[0] for word in compile_pattern(WORD).finditer(self._scanner.rest, *span)]
+        known = [word for word in words if not matches_pattern(word, "@grammar") and self._lexicon.has(word)]
+        return sum(IGNORABLE_WORD_SCORE if matches_pattern(word, _IGNORABLE) else 1 for word in known)
+
+    def _accept_near_words(self, words: list[str], span: TextSpan) -> bool:
+        """Scores unknown words by their similarity to the skill's page, and returns whether all are close enough."""
+        clause = self._scanner.rest[slice(*span)].replace(CONSUMED_MARK, "")
+        similarities = [
+            0.0 if contains_pattern(word, _TIME_PHRASE) else self._lexicon.similarity(word, clause) for word in words
+        ]
+        self._match.near_words += words
+        self._match.score += sum(similarities)
+        return all(similarity >= MIN_RELATED_SIMILARITY for similarity in similarities)
+
+    def _is_remark(self, span: TextSpan, unknown: list[re.Match[str]]) -> bool:
+        """Returns whether a narrative clause can be set aside without changing the task."""
+        # A capitalised word inside the clause may be a value that no slot took.
+        if any(word[0][0].isupper() and self._scanner.text[span[0] : word.start()].strip() for word in unknown):
             return False
-        # Beside a reference to habit, as in "chop it up as usual", a verb only names what is usual.
+        clause = " ".join(singular_words(self._scanner.rest[slice(*span)]))
+        mentions_time = contains_pattern(clause, rf"{_TIME_PHRASE}|@amounts.units.duration")
+        if not self._changes_site:
+            # Only an occasion leaves a list unchanged. A remark such as "I'm vegan" narrows it.
+            return mentions_time
+        # A day that no slot took must not be ignored if the skill would enter a different one.
+        has_date_slot = any(slot.kind == "date" for slot in self._match.skill.slots)
+        return not (mentions_time and has_date_slot)
+
+    def _unknown_verb(self, start: int, end: int, unknown: list[re.Match[str]]) -> list[re.Match[str]]:
+        """Returns the unknown word that starts a command, with a second one if an object such as "it" follows."""
+        if not unknown or unknown[0].start() != start:
+            return []
+        if len(unknown) > 1 and unknown[1].start() == unknown[0].end() + 1:
+            following = self._scanner.rest[unknown[1].end() : end]
+            if contains_pattern(following, r"^(?: @prepositions)? (?:it|them|¦)"):
+                return unknown[:2]
+        return unknown[:1]
+
+    def _is_view_command(self, start: int, end: int, verb: list[re.Match[str]]) -> bool:
+        """Returns whether the clause asks only to see something."""
+        command = self._scanner.rest[start:end]
+        if contains_pattern(command, r"^(?!@search_verbs|@sort_verbs)(?:@other_verbs|@keep_verbs|@keep.verbs*)"):
+            return False
+        # Directly before a reference to habit, as in "chop it up as usual", a verb only names what is usual.
         is_about_habit = (
-            self._fit.alludes and contains_pattern(order, r"^\w+(?: \w+){0,2} ¦+$") and self._ends_in_habit(start, end)
+            self._match.alludes
+            and contains_pattern(command, r"^\w+(?: \w+){0,2} ¦+$")
+            and contains_pattern(self._scanner.text[start:end], rf"(?:{_THE_WAY_I_DO}|{_MY_USUAL_X})$")
         )
-        return not verb or is_about_habit or self._own.similarity(verb[0][0]) >= MIN_RELATED_SIMILARITY
+        return not verb or is_about_habit or self._lexicon.similarity(verb[0][0]) >= MIN_RELATED_SIMILARITY
 
-    def _ends_in_habit(self, start: int, end: int) -> bool:
-        return contains_pattern(self._sentence.text[start:end], rf"(?:{_THE_WAY_I_DO}|{_MY_USUAL_X})$")
+    def _accept_change_command(self, start: int, end: int, verb: list[re.Match[str]]) -> bool:
+        """Returns whether the clause agrees with a skill that changes the site, and records whether it commands that.
 
-    def _orders_change(self, start: int, end: int, verb: list[re.Match[str]]) -> bool:
-        """A reference to habit says that the user does this often, so an unknown verb is their word for it."""
-        order = self._sentence.text[start:end]
-        first, *later = [*(each[0] for each in compile_pattern(WORD).finditer(self._sentence.rest, start, end)), ""]
+        One unknown verb is accepted if the request also refers to habit, as the user's own word for the job.
+        """
+        command = self._scanner.text[start:end]
+        words = [word[0] for word in compile_pattern(WORD).finditer(self._scanner.rest, start, end)]
+        first_word = words[0] if words else ""
         if not verb:
-            is_own = self._own.is_action_word(first) and self._sentence.rest.startswith(first, start)
-            self._is_ordered |= is_own or contains_pattern(order, r"^do\b(?! (?:i|we|you|they)\b)")
-            only_asks = contains_pattern(
-                order, r"^(?:@search_verbs|@open_verbs|@auxiliaries|@conjunctions)"
-            ) and not contains_pattern(order, r"^do\b")
-            return is_own or not only_asks
-        # In "stop following", the unknown verb turns the skill's own round.
-        is_other = contains_pattern(first, f"^(?:{_KNOWN_ACTION_VERB})") or any(
-            map(self._own.is_action_word, later[:1])
-        )
-        is_second, self._fit.verb, self._is_ordered = self._fit.verb, " ".join(each[0] for each in verb), True
-        return self._fit.alludes and not (is_other or is_second)
+            is_skill_verb = self._lexicon.is_action_word(first_word) and self._scanner.rest.startswith(
+                first_word, start
+            )
+            if is_skill_verb or contains_pattern(command, r"^do\b(?! (?:i|we|you|they)\b)"):
+                self._commands_change = True
+            starts_like_query = contains_pattern(command, r"^(?:@search_verbs|@open_verbs|@auxiliaries|@conjunctions)")
+            return is_skill_verb or not starts_like_query or contains_pattern(command, r"^do\b")
+
+        # In "stop following", the unknown verb reverses the skill's own.
+        precedes_skill_verb = len(words) > 1 and self._lexicon.is_action_word(words[1])
+        is_other_action = contains_pattern(first_word, f"^(?:{_KNOWN_ACTION_VERB})") or precedes_skill_verb
+        is_second_unknown_verb = bool(self._match.verb)
+        self._match.verb = " ".join(word[0] for word in verb)
+        self._commands_change = True
+        return self._match.alludes and not (is_other_action or is_second_unknown_verb)

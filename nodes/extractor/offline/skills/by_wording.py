@@ -1,77 +1,77 @@
-"""Matches a request against the wording that a skill was kept or shown under."""
+"""Matches a request against a skill's wording: the request that it was saved or demonstrated for, with slots."""
 
 import itertools
 import re
 
 from asusual.core.skills import Skill, SkillSlot
 from asusual.core.text.matching import split_words
-from asusual.core.text.strings import collapse_whitespace
 from asusual.core.text.templates import SLOT_PATTERN
-from asusual.nodes.parsing.scanner import OPERATOR, compile_pattern, contains_pattern
+from asusual.nodes.extractor.repeat import strip_courtesies
+from asusual.nodes.parsing.scanner import OPERATOR, contains_pattern
 
-# A value that is this many words longer than the one on record may be a further clause.
+# A value that exceeds the recorded one by more words than this may include a further clause.
 MAX_EXTRA_WORDS = 2
+# A slot, a word, or a symbol that carries meaning.
 _TOKEN = re.compile(r"⟨[^⟨⟩]*⟩|[^\W_]+|[$€£%<>+?]")
 _SEPARATOR = r"[^\w$€£%<>+?]*"
 _QUOTES = "\"'“”‘’"
 _OPTIONAL_WORDS = r"(?:(?:the|an?|please)\b" + _SEPARATOR + ")*"
 
 
-def is_same_request(one: str, other: str) -> bool:
-    return _strip_courtesies(one) == _strip_courtesies(other)
-
-
 def match_by_wording(skill: Skill, request: str) -> dict[str, str] | None:
-    """The slots' values, if the request is the skill's wording in all else. Courtesies and articles aside."""
-    tokens = [
-        each
-        for each in _TOKEN.findall(_strip_courtesies(skill.wording or ""))
-        if each.lower() not in ("the", "a", "an")
-    ]
-    slots = [found[1] for each in tokens if (found := SLOT_PATTERN.fullmatch(each))]
-    is_run_on = any(
-        SLOT_PATTERN.fullmatch(one) and SLOT_PATTERN.fullmatch(two) for one, two in itertools.pairwise(tokens)
+    """Returns the slots' values if the rest of the request is the skill's wording, ignoring courtesies and articles.
+
+    For the wording "star the repo ⟨name⟩", the request "Please star repo httpx" gives `{"name": "httpx"}`.
+    """
+    tokens = _TOKEN.findall(strip_courtesies(skill.wording or ""))
+    tokens = [token for token in tokens if token.lower() not in ("the", "a", "an")]
+    slot_names = [match[1] for token in tokens if (match := SLOT_PATTERN.fullmatch(token))]
+    has_adjacent_slots = any(
+        SLOT_PATTERN.fullmatch(first) and SLOT_PATTERN.fullmatch(second) for first, second in itertools.pairwise(tokens)
     )
-    if len(slots) == len(tokens) or is_run_on:  # nothing would tell where one value ends
-        return None
-    pieces = [
-        r"(\S.*?)"
-        if SLOT_PATTERN.fullmatch(each)
-        else rf"(?<![^\W_]){re.escape(each)}(?![^\W_])"
-        if each.isalnum()
-        else re.escape(each)
-        for each in tokens
-    ]
-    spelled = "".join(f"{_SEPARATOR}{_OPTIONAL_WORDS}{piece}" for piece in pieces)
-    if not (found := re.fullmatch(spelled + _SEPARATOR, _strip_courtesies(request), re.IGNORECASE)):
+    if len(slot_names) == len(tokens) or has_adjacent_slots:
+        return None  # nothing would show where a value ends
+
+    pattern = "".join(f"{_SEPARATOR}{_OPTIONAL_WORDS}{_token_pattern(token)}" for token in tokens) + _SEPARATOR
+    match = re.fullmatch(pattern, strip_courtesies(request), re.IGNORECASE)
+    if match is None:
         return None
     values: dict[str, str] = {}
-    for number, name in enumerate(slots, 1):
-        value, slot = found[number], skill.slot(name)
-        is_quoted = (
-            found.start(number) > 0
-            and found.string[found.start(number) - 1] in _QUOTES
-            and found.string[found.end(number) : found.end(number) + 1] in tuple(_QUOTES)
-        )
-        if slot is None or values.setdefault(name, value) != value or not _is_plausible_value(value, slot, is_quoted):
+    for group, name in enumerate(slot_names, 1):
+        value, slot = match[group], skill.slot(name)
+        # A slot that occurs twice must have the same value both times.
+        if slot is None or values.setdefault(name, value) != value:
+            return None
+        if not _is_plausible_value(value, slot, _is_quoted(match, group)):
             return None
     return values
 
 
-def _strip_courtesies(text: str) -> str:
-    text = collapse_whitespace(text)
-    return compile_pattern(r"^(?:(?:@courtesies|@openers)[ ,]+)+|(?:[ ,]+@courtesies)*[ .!]*$").sub("", text)
+def _token_pattern(token: str) -> str:
+    if SLOT_PATTERN.fullmatch(token):
+        return r"(\S.*?)"
+    if token.isalnum():
+        return rf"(?<![^\W_]){re.escape(token)}(?![^\W_])"  # as a whole word
+    return re.escape(token)
+
+
+def _is_quoted(match: re.Match[str], group: int) -> bool:
+    start, end = match.span(group)
+    text = match.string
+    return start > 0 and end < len(text) and text[start - 1] in _QUOTES and text[end] in _QUOTES
 
 
 def _is_plausible_value(value: str, slot: SkillSlot, is_quoted: bool) -> bool:
-    """A typed value goes to the site as it stands, so it must be a value and nothing more."""
-    old = next(iter(slot.values), "")
-    if is_quoted or split_words(value) == split_words(old):
+    """Returns whether the text is only a value, with no further instructions. It will be typed into the site as is."""
+    recorded = next(iter(slot.values), "")
+    if is_quoted or split_words(value) == split_words(recorded):
         return not (is_quoted and re.search(r'["“”]', value))
     if contains_pattern(
         value, rf"{OPERATOR}|@conjunctions|@determiners|@pronouns|@usual|@superlatives|[,;:.!?](?:\s|$)"
     ):
         return False
-    same_shape = all(bool(re.search(mark, value)) == bool(re.search(mark, old)) for mark in (r"\d", r"[^\W\d_]", "@"))
-    is_short = len(value.split()) <= len(old.split()) + MAX_EXTRA_WORDS
+    same_shape = all(
+        bool(re.search(mark, value)) == bool(re.search(mark, recorded)) for mark in (r"\d", r"[^\W\d_]", "@")
+    )
+    is_short = len(value.split()) <= len(recorded.split()) + MAX_EXTRA_WORDS
     return is_short and not contains_pattern(value, "@prepositions") and (slot.kind == "name" or same_shape)

@@ -1,4 +1,4 @@
-"""The events that bear on a request, and how much each says of what this user wants."""
+"""Selects the events that are relevant to a request, and weights each by how much it says about the user's wishes."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -22,13 +22,16 @@ ACTION_WEIGHTS = {"purchase": 1.0, "book": 1.0, "review": 0.8, "search": 0.8, "v
 # Half the weight is gone after this long, so that a new taste overtakes an old one.
 HALF_LIFE_DAYS = 365
 OTHER_SITE_WEIGHT = 0.5
-# Likeness to the request at which an event bears on it: less is needed on the request's own site,
-# and least for what was bought there.
-MIN_TRANSACTION_SIMILARITY, MIN_SAME_SITE_SIMILARITY, MIN_OTHER_SITE_SIMILARITY = 0.12, 0.2, 0.42
-# With this share of its events like the request, a site is used for one purpose, and the rest bear on it too.
+# The similarity to the request at which an event is relevant. Less is needed on the request's own site, and least for
+# what was bought there.
+MIN_TRANSACTION_SIMILARITY = 0.12
+MIN_SAME_SITE_SIMILARITY = 0.2
+MIN_OTHER_SITE_SIMILARITY = 0.42
+# If this share of a site's events is relevant, the site is used for one purpose, and all its events count.
 MIN_SINGLE_PURPOSE_SHARE = 0.5
 
 _TRANSACTION_ACTIONS = ("purchase", "book", "review")
+# Marks something done for someone else, such as "for my sister".
 _FOR_OTHERS = r"@history_text.for_others|\b(?:for|to) (?:(?:my|our|an?|the) )?@other_people"
 
 
@@ -45,94 +48,107 @@ class WeightedEvent:
 
     @property
     def is_transaction(self) -> bool:
-        """Bought, booked or used, not merely viewed."""
+        """Whether the item was bought, booked or reviewed, rather than only viewed."""
         return self.event.action in _TRANSACTION_ACTIONS
 
 
 def total_weight(observations: Iterable[WeightedEvent]) -> float:
-    return sum(each.weight for each in observations)
+    return sum(observation.weight for observation in observations)
 
 
 def count_days(observations: Iterable[WeightedEvent]) -> int:
-    return len({each.event.time.date() for each in observations})
+    return len({observation.event.time.date() for observation in observations})
 
 
 def weigh_products(subject: str, evidence: Evidence, now: datetime, embedder: Embedder) -> list[WeightedEvent]:
-    """The products of the subject's kind, from any shop; and the ones that may be, if those are most."""
-    own = [each for each in evidence.things if not (each.gift or each.by_agent or each.action == "cancel")]
-    same, perhaps = find_similar_products(subject, own, embedder)
-    kept = {event.id for event in chosen_item_events(evidence.things)}
-    # Two sunscreens settle nothing beside five of "Sunscreen Lotion", but dog food has no bearing on cat food.
-    doubtful = [
-        each
-        for each in perhaps
-        if not same or contains_phrase(title_head(each), " ".join(singular_words(subject)[-2:]))
-    ]
-    certain = len(same) >= len(doubtful)
-    products = infer_brands(same if certain else [*same, *doubtful], embedder)
-    return [
-        WeightedEvent(event, thing_title(event), (event.id in kept) * _recency_weight(event, products, now), certain)
-        for event in products
-    ]
+    """Returns the user's products of the subject's kind, from any shop.
+
+    Products that only may be of that kind are included if they are the majority, and then none counts as certain.
+    """
+    for_user = [event for event in evidence.things if not (event.gift or event.by_agent or event.action == "cancel")]
+    same_kind, similar = find_similar_products(subject, for_user, embedder)
+    kept_ids = {event.id for event in chosen_item_events(evidence.things)}
+    # Five of "Sunscreen Lotion" cast doubt on two plain sunscreens, but dog food has no bearing on cat food.
+    subject_head = " ".join(singular_words(subject)[-2:])
+    doubtful = [event for event in similar if not same_kind or contains_phrase(title_head(event), subject_head)]
+    certain = len(same_kind) >= len(doubtful)
+    products = infer_brands(same_kind if certain else [*same_kind, *doubtful], embedder)
+    observations = []
+    for event in products:
+        weight = _recency_weight(event, products, now) if event.id in kept_ids else 0.0
+        observations.append(WeightedEvent(event, thing_title(event), weight, certain))
+    return observations
 
 
 def weigh_events(
     topic: str, events: Sequence[Event], site: str | None, now: datetime, embedder: Embedder
 ) -> list[WeightedEvent]:
-    """Searches, reviews, pages, and deeds that are told in a sentence."""
-    undone = _cancelled_event_ids(events, embedder)
-    events = [
-        event
-        for event in events
-        if event.action in ACTION_WEIGHTS and event.shows_preference and not (event.target or is_thing(event))
-        if summarise_event(event)
-        and (event.action == "review" or not contains_pattern(summarise_event(event), _FOR_OTHERS))
-    ]
+    """Returns the relevant searches, reviews, page visits, and transactions that are described in a sentence."""
+    cancelled_ids = _cancelled_event_ids(events, embedder)
+    events = [event for event in events if _may_show_preference(event)]
     if not events:
         return []
-    names = titles_without_site(events)
-    own_words = [event.text or search_query_of(event) for event in events]
+    titles = titles_without_site(events)
+    user_texts = [event.text or search_query_of(event) for event in events]
     texts = [
-        said or names.get(event.title or "") or summarise_event(event)
-        for said, event in zip(own_words, events, strict=True)
+        user_text or titles.get(event.title or "") or summarise_event(event)
+        for user_text, event in zip(user_texts, events, strict=True)
     ]
-    likeness = embedder.embed(texts) @ embedder.embed([topic])[0]
-    here = np.array([event.site == site for event in events])
-    has_one_purpose = here.sum() > 2 and np.mean(likeness[here] >= MIN_SAME_SITE_SIMILARITY) >= MIN_SINGLE_PURPOSE_SHARE
+    similarities = embedder.embed(texts) @ embedder.embed([topic])[0]
+    site_similarities = similarities[np.array([event.site == site for event in events])]
+    has_one_purpose = (
+        len(site_similarities) > 2
+        and np.mean(site_similarities >= MIN_SAME_SITE_SIMILARITY) >= MIN_SINGLE_PURPOSE_SHARE
+    )
+
     observations = []
-    for event, text, said, alike, on_site in zip(events, texts, own_words, likeness, here, strict=True):
-        enough = (
-            MIN_OTHER_SITE_SIMILARITY
-            if not on_site
-            else MIN_TRANSACTION_SIMILARITY
-            if event.action in _TRANSACTION_ACTIONS
-            else MIN_SAME_SITE_SIMILARITY
-        )
-        on_topic = bool(alike >= enough or (on_site and has_one_purpose))
-        if event.id not in undone and (on_topic or (on_site and event.action in _TRANSACTION_ACTIONS)):
-            weight = (
-                ACTION_WEIGHTS[event.action]
-                * _recency_weight(event, events, now)
-                * (1 if on_site else OTHER_SITE_WEIGHT)
-            )
-            observations.append(WeightedEvent(event, text, weight, certain=bool(said), on_topic=on_topic))
+    for event, text, user_text, similarity in zip(events, texts, user_texts, similarities, strict=True):
+        on_site = event.site == site
+        on_topic = bool(similarity >= _min_similarity(event, on_site) or (on_site and has_one_purpose))
+        if event.id not in cancelled_ids and (on_topic or (on_site and event.action in _TRANSACTION_ACTIONS)):
+            site_weight = 1 if on_site else OTHER_SITE_WEIGHT
+            weight = ACTION_WEIGHTS[event.action] * _recency_weight(event, events, now) * site_weight
+            observations.append(WeightedEvent(event, text, weight, certain=bool(user_text), on_topic=on_topic))
     return observations
 
 
+def _may_show_preference(event: Event) -> bool:
+    """Rejects uses of controls and product records, which are counted elsewhere, and things done for other people."""
+    if event.action not in ACTION_WEIGHTS or not event.shows_preference or event.target or is_thing(event):
+        return False
+    summary = summarise_event(event)
+    return bool(summary) and (event.action == "review" or not contains_pattern(summary, _FOR_OTHERS))
+
+
+def _min_similarity(event: Event, on_site: bool) -> float:
+    if not on_site:
+        return MIN_OTHER_SITE_SIMILARITY
+    return MIN_TRANSACTION_SIMILARITY if event.action in _TRANSACTION_ACTIONS else MIN_SAME_SITE_SIMILARITY
+
+
 def _recency_weight(event: Event, among: Sequence[Event], now: datetime) -> float:
-    newest = min(now, max(each.time for each in among))
+    """Decays with the time before the newest of `among`, so that an old history still has full weight."""
+    newest = min(now, max(other.time for other in among))
     return float(0.5 ** (max((newest - event.time).days, 0) / HALF_LIFE_DAYS))
 
 
 def _cancelled_event_ids(events: Sequence[Event], embedder: Embedder) -> set[str]:
-    """For each cancellation, the earlier purchase or booking on its site that it most resembles."""
-    undone = set()
-    for cancel in (event for event in events if event.action == "cancel" and not event.order):
-        deals = [it for it in events if it.action in ("purchase", "book") and it.site == cancel.site]
-        if deals := [deal for deal in deals if deal.time <= cancel.time]:
-            likeness = (
-                embedder.embed([summarise_event(each) for each in deals]) @ embedder.embed([summarise_event(cancel)])[0]
-            )
-            if likeness.max() >= MIN_OTHER_SITE_SIMILARITY:
-                undone.add(deals[int(likeness.argmax())].id)
-    return undone
+    """Returns, for each cancellation with no order number, the earlier transaction on its site that is most like it."""
+    cancelled_ids = set()
+    for cancellation in events:
+        if cancellation.action != "cancel" or cancellation.order:
+            continue
+        earlier = [
+            event
+            for event in events
+            if event.action in ("purchase", "book")
+            and event.site == cancellation.site
+            and event.time <= cancellation.time
+        ]
+        if not earlier:
+            continue
+        vectors = embedder.embed([summarise_event(event) for event in earlier])
+        similarities = vectors @ embedder.embed([summarise_event(cancellation)])[0]
+        if similarities.max() >= MIN_OTHER_SITE_SIMILARITY:
+            cancelled_ids.add(earlier[int(similarities.argmax())].id)
+    return cancelled_ids
