@@ -27,7 +27,7 @@ _AFFECTS_TASK = (
 def is_background_remark(clause: str, subject: str, *, changes_site: bool) -> bool:
     """Returns whether a marked clause only gives background, as "I'm moving next week" does.
 
-    If the task changes a site, the only remark allowed is that the user's previous item broke or ran out.
+    If the task changes a site, the only remark allowed is that the user's previous item broke or was lost.
     """
     marked = " ".join(
         SUBJECT_MARK if singular_words(word) and set(singular_words(word)) <= set(singular_words(subject)) else word
@@ -35,11 +35,9 @@ def is_background_remark(clause: str, subject: str, *, changes_site: bool) -> bo
     )
     marked = compile_pattern(r"§+(?: §+)*").sub(SUBJECT_MARK, marked)
     if changes_site:
-        return not compile_pattern(rf"{_OWN_THING_BROKE}|{_TIME_PHRASE}|@courtesies|\W").sub(
-            "", marked
-        ) and contains_pattern(marked, "@breakage")
+        leftover = compile_pattern(rf"{_OWN_THING_BROKE}|{_TIME_PHRASE}|@courtesies|\W").sub("", marked)
+        return not leftover and contains_pattern(marked, "@breakage")
     if SUBJECT_MARK in clause and not contains_pattern(marked, _OWN_THING_BROKE):
         return False
-    return contains_pattern(marked, _OCCASION) and not contains_pattern(
-        compile_pattern(_TIME_PHRASE).sub("", marked), _AFFECTS_TASK
-    )
+    without_times = compile_pattern(_TIME_PHRASE).sub("", marked)
+    return contains_pattern(marked, _OCCASION) and not contains_pattern(without_times, _AFFECTS_TASK)
