@@ -9,7 +9,10 @@ from support.shoppers import THRIFTY, add_history
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/embedding.md", "docs/roles.md", "docs/steering.md"])
+@pytest.mark.parametrize(
+    "page",
+    ["README.md", "docs/embedding.md", "docs/roles.md", "docs/steering.md", "docs/habits.md", "docs/resolving.md"],
+)
 def test_examples_run(page, agent, shop, tmp_path):
     add_history(agent, shop)
     (tmp_path / "history.jsonl").write_text("\n".join(event.model_dump_json() for event in shop.history(THRIFTY)))
