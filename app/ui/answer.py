@@ -1,11 +1,13 @@
-"""A run's answer as headings and paragraphs of plain text, with the parts that constraints shaped kept apart."""
+"""Splits a run's answer into lines and spans, so that a template can add links and mark what constraints shaped."""
 
 import re
 from dataclasses import dataclass, field
 
 from asusual.core.results import RunResult
 
+# Matches "[3]" or "https://shop.example/item". The group makes `split` keep the matches.
 _CITATION_OR_URL = re.compile(r"(\[\d{1,3}\]|https?://\S+)")
+# Matches an entry in a report's sources: "3. A title https://a.example" gives ("3", "https://a.example").
 _SOURCE_LINE = re.compile(r"^(\d+)\. .*?(https?://\S+)$", re.MULTILINE)
 
 
@@ -13,7 +15,7 @@ _SOURCE_LINE = re.compile(r"^(\d+)\. .*?(https?://\S+)$", re.MULTILINE)
 class AnswerSpan:
     text: str
     constraint_index: int | None = None
-    """The position of the constraint that shaped it."""
+    """The index in `RunResult.constraints` of the constraint that shaped this text."""
     url: str | None = None
 
 
@@ -24,21 +26,30 @@ class AnswerLine:
 
 
 def build_answer_lines(result: RunResult) -> list[AnswerLine]:
-    """An address or a report's citation becomes a link only if the run opened that page."""
-    positions = {constraint.id: n for n, constraint in enumerate(result.constraints)}
-    parts = [(part.text, positions.get(part.constraint_id or "")) for part in result.parts]
-    opened = {result.final_url, *(step.url for step in result.steps), *(note.url for note in result.sources)}
-    links = {url: url for url in opened if url}
+    """Returns the answer's non-empty lines. Only a research report has headings."""
+    index_by_id = {constraint.id: index for index, constraint in enumerate(result.constraints)}
+    parts = [(part.text, index_by_id.get(part.constraint_id or "")) for part in result.parts]
     is_report = bool(result.intent and result.intent.report)
-    if is_report:
-        links |= {f"[{n}]": url for n, url in _SOURCE_LINE.findall(result.answer or "") if url in opened}
+    links = _link_targets(result, is_report)
+
     lines = [AnswerLine()]
-    for text, constraint in parts or [(result.answer or "", None)]:
-        for n, piece in enumerate(text.split("\n")):
-            if n:
+    for part_text, constraint_index in parts or [(result.answer or "", None)]:
+        for line_index, text in enumerate(part_text.split("\n")):
+            if line_index > 0:
                 lines.append(AnswerLine())
-            if is_report and not lines[-1].spans and piece.startswith("## "):
-                lines[-1].is_heading, piece = True, piece.removeprefix("## ")
-            bits = _CITATION_OR_URL.split(piece) if constraint is None else [piece]
-            lines[-1].spans += [AnswerSpan(bit, constraint, links.get(bit)) for bit in bits if bit]
+            line = lines[-1]
+            if is_report and not line.spans and text.startswith("## "):
+                line.is_heading = True
+                text = text.removeprefix("## ")
+            pieces = _CITATION_OR_URL.split(text) if constraint_index is None else [text]
+            line.spans += [AnswerSpan(piece, constraint_index, links.get(piece)) for piece in pieces if piece]
     return [line for line in lines if line.spans]
+
+
+def _link_targets(result: RunResult, is_report: bool) -> dict[str, str]:
+    """Maps each URL or citation that may become a link to its target. Only pages that the run opened are linked."""
+    opened = {result.final_url, *(step.url for step in result.steps), *(source.url for source in result.sources)}
+    links = {url: url for url in opened if url}
+    if is_report:
+        links |= {f"[{number}]": url for number, url in _SOURCE_LINE.findall(result.answer or "") if url in opened}
+    return links

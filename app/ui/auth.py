@@ -1,7 +1,7 @@
-"""Who may talk to the page's server.
+"""Authenticates requests to the web UI, and adds security headers to its responses.
 
-The token travels with each request and never in a cookie, which a browser would also send to every other port of
-this host. So no other page can borrow the user's authority.
+The token is a query parameter of each request. A cookie would be unsafe, because a browser sends it to every port of
+the host, and with requests that other sites trigger.
 """
 
 from collections.abc import Callable
@@ -26,28 +26,33 @@ _SECURITY_HEADERS = {
 
 
 class AuthMiddleware:
+    """Refuses a request with a foreign Host (DNS rebinding), a foreign Origin, or a token that `is_token` rejects."""
+
     def __init__(self, app: ASGIApp, is_token: Callable[[str], object], port: int) -> None:
         self._app = app
         self._is_token = is_token
-        names = (LOOPBACK, "localhost")
-        self._hosts = {f"{name}:{port}" for name in names} | set(names if port == 80 else ())
+        host_names = (LOOPBACK, "localhost")
+        self._allowed_hosts = {f"{name}:{port}" for name in host_names}
+        if port == 80:  # Browsers leave the default port out of the Host header.
+            self._allowed_hosts.update(host_names)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_guarded(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(_SECURITY_HEADERS)
             await send(message)
 
-        refusal = self._refusal(Request(scope)) if scope["type"] == "http" else None
-        await (refusal or self._app)(scope, receive, send_guarded)
+        refusal = self._find_refusal(Request(scope)) if scope["type"] == "http" else None
+        handler = refusal or self._app
+        await handler(scope, receive, send_with_headers)
 
-    def _refusal(self, request: Request) -> PlainTextResponse | None:
+    def _find_refusal(self, request: Request) -> PlainTextResponse | None:
         host = request.headers.get("host", "").lower()
-        if host not in self._hosts:
+        if host not in self._allowed_hosts:
             return PlainTextResponse("This page answers only at the address that “asusual ui” printed.", 403)
         if request.headers.get("origin", f"http://{host}") != f"http://{host}":
             return PlainTextResponse("This page takes no requests from other sites.", 403)
-        # Styles and scripts hold nothing of the user's, and a module's imports cannot carry a token.
+        # Static files contain no user data, and a JavaScript module's imports cannot carry a token.
         if request.scope["path"].startswith("/static/"):
             return None
         if not self._is_token(request.query_params.get("token", "")):

@@ -1,4 +1,4 @@
-"""The browsers on this computer that have a history to import."""
+"""Finds the browsers on this computer that have a history to import."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -16,7 +16,7 @@ class LocalBrowser(NamedTuple):
 
 
 def find_local_browsers() -> list[LocalBrowser]:
-    found = []
+    browsers = []
     for browser in BROWSERS:
         name = browser.capitalize()
         try:
@@ -24,9 +24,9 @@ def find_local_browsers() -> list[LocalBrowser]:
         except NoHistoryFound:
             continue
         except HistoryFileError as error:
-            found.append(LocalBrowser(name, problem=str(error)))
+            browsers.append(LocalBrowser(name, problem=str(error)))
         else:
-            found += [
-                LocalBrowser(f"{name} ({each.name})" if profiles[1:] else name, each.history) for each in profiles
-            ]
-    return found
+            for profile in profiles:
+                label = f"{name} ({profile.name})" if len(profiles) > 1 else name
+                browsers.append(LocalBrowser(label, profile.history))
+    return browsers

@@ -1,4 +1,14 @@
-"""From the form under a paused run to the reply that it stands for."""
+"""Converts the form of a paused run to a `Reply`.
+
+The fields come from question.html, review.html and research_review.html. N is an index, counted from 0:
+
+- `pause`: the `pause_id` of the result that the form was rendered from.
+- `option.N`, `own.N`: the option chosen for question N, and a typed answer, which takes precedence.
+- `approve`: "yes" or "no".
+- `on.N`, `text.N`, `value.N`: whether step N is ticked, the text that replaces it, and its value.
+- `constraint.N`: the value of constraint N.
+- `add.*`: the steps that the user added.
+"""
 
 from hashlib import sha256
 
@@ -12,47 +22,56 @@ FormFields = dict[str, str]
 
 
 def pause_id(result: RunResult) -> str:
-    """Names this very pause, so that a yes from a stale tab cannot approve something that it never showed."""
-    asked = result.model_dump_json(include={"questions", "steps", "plan", "plan_edit"})
-    return sha256(asked.encode()).hexdigest()[:16]
+    """Returns a digest of what the run is asking, so that a stale tab cannot approve something it never showed."""
+    pause_json = result.model_dump_json(include={"questions", "steps", "plan", "plan_edit"})
+    return sha256(pause_json.encode()).hexdigest()[:16]
 
 
 def parse_reply_form(result: RunResult, form: FormFields) -> Reply | None:
-    """None picks up a run that was cut off."""
+    """Returns the reply, or None if the run was interrupted and is to be resumed without one."""
     if form.get("pause") != pause_id(result):
         raise InputError("The run has moved on since this was shown. Look at it again.")
     if not result.questions:
         return None
     kind = result.questions[0].kind
     if kind == "clarify":
-        return Reply(
-            answers={
-                question.id: form.get(f"own.{n}", "").strip() or form.get(f"option.{n}", "")
-                for n, question in enumerate(result.questions)
-            }
-        )
+        answers = {
+            question.id: form.get(f"own.{index}", "").strip() or form.get(f"option.{index}", "")
+            for index, question in enumerate(result.questions)
+        }
+        return Reply(answers=answers)
     if form.get("approve") not in ("yes", "no"):
         raise InputError("The run is waiting for a yes or a no.")
     if kind == "review" and form["approve"] == "yes":
-        plan, constraints = _edited_plan(result.plan or Plan(), form), _edited_constraints(result.constraints, form)
-        for number, step in enumerate(plan.steps, 1):
-            if form.get(f"text.{number - 1}", "").strip() and any(it.id in step.constraint_ids for it in constraints):
-                raise InputError(f"Step {number} has both a new value and words of your own. Keep one of them.")
-        return Reply(plan=plan, constraints=constraints, confirm_reading=True)
+        return _parse_review(result, form)
     return Reply(approve=form["approve"] == "yes")
 
 
-def _edited_plan(plan: Plan, form: FormFields) -> Plan:
-    steps = []
-    for n, step in enumerate(plan.steps):
-        edited = step.model_copy(update={"enabled": f"on.{n}" in form})
-        if own_words := form.get(f"text.{n}", "").strip():
-            edited.text = own_words
-        if step.value and is_field_edited(typed := form.get(f"value.{n}", step.value), step.value):
+def _parse_review(result: RunResult, form: FormFields) -> Reply:
+    plan = _edited_plan(result.plan or Plan(), form)
+    constraints = _edited_constraints(result.constraints, form)
+    for index, step in enumerate(plan.steps):
+        is_reworded = bool(form.get(f"text.{index}", "").strip())
+        if is_reworded and any(constraint.id in step.constraint_ids for constraint in constraints):
+            raise InputError(f"Step {index + 1} has both a new value and words of your own. Keep one of them.")
+    return Reply(plan=plan, constraints=constraints, confirm_reading=True)
+
+
+def _edited_step(step: PlanStep, index: int, form: FormFields) -> PlanStep:
+    edited = step.model_copy(update={"enabled": f"on.{index}" in form})
+    if new_text := form.get(f"text.{index}", "").strip():
+        edited.text = new_text
+    if step.value:
+        typed = form.get(f"value.{index}", step.value)
+        if is_field_edited(typed, step.value):
             if not typed.strip():
-                raise InputError(f"Step {n + 1} has been left empty. Fill it in, or untick it.")
+                raise InputError(f"Step {index + 1} has been left empty. Fill it in, or untick it.")
             edited.value = typed.strip()
-        steps.append(edited)
+    return edited
+
+
+def _edited_plan(plan: Plan, form: FormFields) -> Plan:
+    steps = [_edited_step(step, index, form) for index, step in enumerate(plan.steps)]
     added = [text.strip() for name, text in form.items() if name.startswith("add.") and text.strip()]
     steps += [PlanStep(id=f"own-{number}", text=text) for number, text in enumerate(added, len(steps) + 1)]
     if not any(step.enabled for step in steps):
@@ -61,12 +80,14 @@ def _edited_plan(plan: Plan, form: FormFields) -> Plan:
 
 
 def _edited_constraints(constraints: list[Constraint], form: FormFields) -> list[Constraint]:
-    """What the history said, and how the site took it, was about the old value."""
-    return [
-        Constraint(
-            id=old.id, kind=old.kind, key=old.key, op=old.op, unit=old.unit, value=parse_form_value(typed, old.op)
-        )
-        for n, old in enumerate(constraints)
-        if (typed := form.get(f"constraint.{n}")) is not None
-        and is_field_edited(typed, format_form_value(old.value, old.op))
-    ]
+    """Returns a new constraint for each one whose value the user changed.
+
+    The evidence and the hints for applying it on a site are not copied, because they describe the old value.
+    """
+    edited = []
+    for index, old in enumerate(constraints):
+        typed = form.get(f"constraint.{index}")
+        if typed is not None and is_field_edited(typed, format_form_value(old.value, old.op)):
+            value = parse_form_value(typed, old.op)
+            edited.append(Constraint(id=old.id, kind=old.kind, key=old.key, op=old.op, unit=old.unit, value=value))
+    return edited

@@ -1,4 +1,4 @@
-"""Times, counts, events and addresses, as the page shows them."""
+"""Formats times, events and URLs for the templates."""
 
 import re
 from datetime import datetime, tzinfo
@@ -24,23 +24,33 @@ _PAST_TENSE_VERBS = {
 
 
 def is_web_url(text: str | None) -> bool:
-    """Only such an address becomes a link."""
+    """Returns whether the text is an http(s) URL. Other schemes, such as `javascript:`, must not become links."""
     return bool(text and _WEB_URL.fullmatch(text))
 
 
 def format_time(moment: datetime, zone: tzinfo) -> str:
-    local, today = moment.astimezone(zone), datetime.now(zone).date()
-    day = f"{local:%a} {local.day} {local:%b}" + (f" {local.year}" if local.year != today.year else "")
-    return f"{ {0: 'Today', 1: 'Yesterday'}.get((today - local.date()).days, day) }, {local:%H:%M}"
+    """Returns text such as "Today, 09:30", "Mon 3 Mar, 09:30" or, in another year, "Mon 3 Mar 2025, 09:30"."""
+    local = moment.astimezone(zone)
+    today = datetime.now(zone).date()
+    days_ago = (today - local.date()).days
+    if days_ago == 0:
+        day = "Today"
+    elif days_ago == 1:
+        day = "Yesterday"
+    else:
+        day = f"{local:%a} {local.day} {local:%b}"
+        if local.year != today.year:
+            day += f" {local.year}"
+    return f"{day}, {local:%H:%M}"
 
 
 def describe_event(event: Event) -> str:
-    """What was done, without the page on which it was done."""
-    verb, control = (
-        _PAST_TENSE_VERBS.get(event.action, capitalise_first(event.action)),
-        event.target.name if event.target else None,
-    )
+    """Returns what the user did, such as "Typed “lamp” in Search". The templates add the page."""
+    verb = _PAST_TENSE_VERBS.get(event.action, capitalise_first(event.action))
+    control = event.target.name if event.target else None
     if event.action in ("type", "select") and event.value:
-        return f"{verb} “{event.value}”" + (f" in {control}" if control else "")
-    thing = None if event.action == "visit" else control or event.text or event.value
-    return f"{verb} “{thing}”" if thing else verb
+        return f"{verb} “{event.value}” in {control}" if control else f"{verb} “{event.value}”"
+    if event.action == "visit":
+        return verb
+    target = control or event.text or event.value
+    return f"{verb} “{target}”" if target else verb

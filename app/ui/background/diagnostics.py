@@ -1,4 +1,4 @@
-"""The findings of `doctor`, gathered in the background while the settings are on show."""
+"""Runs the diagnostics of `asusual doctor` in a thread, so that the settings view can show them as they arrive."""
 
 import asyncio
 from collections.abc import Iterator
@@ -10,27 +10,34 @@ from asusual.graphs.runtime import AgentRuntime
 
 class BackgroundDiagnostics:
     def __init__(self, runtime: AgentRuntime, user: str) -> None:
-        self._runtime, self._user = runtime, user
+        self._runtime = runtime
+        self._user = user
         self._tasks: list[asyncio.Task[None]] = []
         self.started_at: datetime | None = None
         self.results: list[Diagnostic] | None = None
-        """Those made so far. None if the check has not been started."""
+        """The results so far, or None if the diagnostics have not been started. Replacing the list stops them."""
 
     @property
     def is_running(self) -> bool:
         return any(not task.done() for task in self._tasks)
 
     def start(self) -> None:
-        """An earlier check that is still going stops at its next finding."""
-        findings: list[Diagnostic] = []
-        self.results, self.started_at = findings, datetime.now(UTC)
-        work = asyncio.to_thread(self._gather, run_diagnostics(self._runtime, self._user), findings)
-        self._tasks = [*(task for task in self._tasks if not task.done()), asyncio.create_task(work)]
+        """Starts the diagnostics afresh. An earlier pass that is still running stops after its current diagnostic."""
+        results: list[Diagnostic] = []
+        self.results = results
+        self.started_at = datetime.now(UTC)
+        work = asyncio.to_thread(self._collect, run_diagnostics(self._runtime, self._user), results)
+        unfinished = [task for task in self._tasks if not task.done()]
+        self._tasks = [*unfinished, asyncio.create_task(work)]
 
     async def close(self) -> None:
         self.results = None
         await asyncio.gather(*self._tasks)
 
-    def _gather(self, source: Iterator[Diagnostic], findings: list[Diagnostic]) -> None:
-        while findings is self.results and (finding := next(source, None)):
-            findings.append(finding)
+    def _collect(self, diagnostics: Iterator[Diagnostic], results: list[Diagnostic]) -> None:
+        # A thread cannot be cancelled, so it checks between diagnostics that its list is still the current one.
+        while results is self.results:
+            diagnostic = next(diagnostics, None)
+            if diagnostic is None:
+                return
+            results.append(diagnostic)

@@ -1,9 +1,12 @@
-"""Making the research profile, and rewording an entry. The routes for habits switch, delete and restore one."""
+"""Routes that make the research profile and edit its inferences.
+
+Inferences are toggled, deleted and restored through the routes for habits.
+"""
 
 from fastapi import APIRouter
 
-from asusual.ui.routes.profile import IdForm
-from asusual.ui.state import FormResponse, UserStateDep
+from asusual.ui.forms import FormResponse, IdForm
+from asusual.ui.state import UserStateDep
 from asusual.ui.undo import apply_undoable_edit
 
 router = APIRouter()
@@ -14,19 +17,21 @@ class InferenceEditForm(IdForm):
 
 
 @router.post("/do/documents/profile")
-def make_research_profile(desk: UserStateDep) -> FormResponse:
-    before = desk.memory.research_profile()
-    notices = desk.memory.make_research_profile().notices
-    if desk.memory.research_profile() == before:
-        return FormResponse(say=" ".join(notices) or "The model found nothing new that it could support with a quote.")
-    return FormResponse(go="/profile", say=" ".join(["Your research profile is ready to check.", *notices]))
+def make_research_profile(user_state: UserStateDep) -> FormResponse:
+    before = user_state.memory.research_profile()
+    notices = user_state.memory.make_research_profile().notices
+    if user_state.memory.research_profile() == before:
+        return FormResponse(
+            message=" ".join(notices) or "The model found nothing new that it could support with a quote."
+        )
+    return FormResponse(redirect="/profile", message=" ".join(["Your research profile is ready to check.", *notices]))
 
 
 @router.post("/do/inferences/edit")
-def edit_inference(desk: UserStateDep, reworded: InferenceEditForm) -> FormResponse:
-    return apply_undoable_edit(desk, lambda: desk.memory.edit_habit(reworded.id, value=reworded.text))
+def edit_inference(user_state: UserStateDep, form: InferenceEditForm) -> FormResponse:
+    return apply_undoable_edit(user_state, lambda: user_state.memory.edit_habit(form.id, value=form.text))
 
 
 @router.post("/do/inferences/reset")
-def reset_inference(desk: UserStateDep, named: IdForm) -> FormResponse:
-    return apply_undoable_edit(desk, lambda: desk.memory.reset_habit(named.id))
+def reset_inference(user_state: UserStateDep, form: IdForm) -> FormResponse:
+    return apply_undoable_edit(user_state, lambda: user_state.memory.reset_habit(form.id))

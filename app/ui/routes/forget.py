@@ -1,5 +1,6 @@
-"""Forgetting: choosing what goes, checking the list, and the sites that are kept out of imports."""
+"""Routes that preview and forget parts of the history, and that exclude sites from later imports."""
 
+from contextlib import suppress
 from datetime import date, timedelta
 from typing import Annotated
 from urllib.parse import urlencode
@@ -13,7 +14,8 @@ from asusual.core.history import Forgotten
 from asusual.core.web.sites import site_of
 from asusual.memory.forgetting.selection import suggest_sites
 from asusual.presentation.memory import format_exclusion_scope, format_forgotten
-from asusual.ui.state import FormResponse, UserStateDep
+from asusual.ui.forms import FormResponse
+from asusual.ui.state import UserStateDep
 from asusual.user_memory import Memory
 
 MAX_SITES_SUGGESTED = 500
@@ -22,27 +24,33 @@ router = APIRouter()
 
 
 class ForgetQuery(BaseModel):
-    """Unlike the library, the page starts with the narrow reading of a site or a text, and offers the wider one."""
+    """What to forget.
+
+    Unlike the Python API, the UI matches a site or text exactly by default, and offers the wider match separately.
+    """
 
     site: str = ""
     matching: str = ""
     first_day: str = ""
     last_day: str = ""
     id: str = ""
+    """The id of an event, episode, document or import."""
     everything: bool = False
     wider: bool = False
-    """With the site's subdomains, and the longer words that hold the text."""
+    """Also match the site's subdomains, and longer words that contain the text."""
     keep: str = ""
     """Sites to leave alone, separated by spaces."""
     searches: bool = False
+    """Also forget the searches that led to the selected pages."""
     asked: bool = False
-    """The form was sent, so it is told if it is empty."""
+    """Set by the submit button. It makes `query_params` non-empty, so that an empty form gets an error."""
 
     @property
     def query_params(self) -> dict[str, object]:
         return self.model_dump(exclude_defaults=True)
 
     def link(self, **changes: object) -> str:
+        """Returns a link to the preview of this query with some fields changed."""
         return f"#/history/forget?{urlencode(self.model_copy(update=changes).query_params)}"
 
     def forget(self, memory: Memory, *, dry_run: bool, exclude: bool = False) -> Forgotten:
@@ -74,66 +82,75 @@ class SiteForm(BaseModel):
 
 
 @router.get("/view/history/forget")
-def forget_view(desk: UserStateDep, conditions: Annotated[ForgetQuery, Query()]) -> HTMLResponse:
-    sites, selected, left_alone, error = desk.memory.sites(), None, {}, None
-    try:
-        if conditions.query_params:
-            selected = conditions.forget(desk.memory, dry_run=True)
-            left_alone = _wider_matches(desk.memory, conditions, selected)
-    except AsusualError as refusal:
-        error = str(refusal)
-    is_found = selected is not None and (selected.events or left_alone)
-    return desk.render(
+def forget_view(user_state: UserStateDep, query: Annotated[ForgetQuery, Query()]) -> HTMLResponse:
+    """Shows the form and, if there is a query, a dry run of it."""
+    memory = user_state.memory
+    sites = memory.sites()
+    selected = None
+    wider_matches: dict[str, int] = {}
+    error = None
+    if query.query_params:
+        try:
+            selected = query.forget(memory, dry_run=True)
+            wider_matches = _wider_matches(memory, query, selected)
+        except AsusualError as query_error:
+            error = str(query_error)
+    has_matches = selected is not None and (selected.events or wider_matches)
+    suggested = [] if has_matches else suggest_sites(query.site, list(sites))
+    return user_state.render(
         "forget",
-        conditions=conditions,
+        query=query,
         selected=selected,
         amounts=format_forgotten(selected) if selected else "",
-        left_alone=left_alone,
+        wider_matches=wider_matches,
         error=error,
         sites=list(sites)[:MAX_SITES_SUGGESTED],
-        suggested={} if is_found else {site: sites[site] for site in suggest_sites(conditions.site, list(sites))},
-        excluded=[(each.site, format_exclusion_scope(each)) for each in desk.memory.excluded_sites()],
+        suggested={site: sites[site] for site in suggested},
+        excluded=[(exclusion.site, format_exclusion_scope(exclusion)) for exclusion in memory.excluded_sites()],
     )
 
 
 @router.post("/do/forget")
-def forget(desk: UserStateDep, confirmed: ForgetForm) -> FormResponse:
-    if confirmed.everything and any(job.activity for job in desk.imports.all):
+def forget(user_state: UserStateDep, form: ForgetForm) -> FormResponse:
+    if form.everything and any(entry.activity for entry in user_state.imports.entries):
         raise InputError("An import is still going, so nothing was forgotten. Stop it first.")
-    forgotten = confirmed.forget(desk.memory, dry_run=False, exclude=confirmed.exclude)
-    desk.runs.drop_screenshots()
-    desk.imports.drop_ended()
-    said = "Forgot everything." if confirmed.everything else f"Forgot {format_forgotten(forgotten) or 'nothing'}."
-    return FormResponse(go="/history/forget", say=said + " Later imports will leave the site out." * confirmed.exclude)
+    forgotten = form.forget(user_state.memory, dry_run=False, exclude=form.exclude)
+    user_state.runs.drop_screenshots()
+    user_state.imports.drop_ended()
+    message = "Forgot everything." if form.everything else f"Forgot {format_forgotten(forgotten) or 'nothing'}."
+    if form.exclude:
+        message += " Later imports will leave the site out."
+    return FormResponse(redirect="/history/forget", message=message)
 
 
 @router.post("/do/sites/exclude")
-def exclude_site(desk: UserStateDep, named: SiteForm) -> FormResponse:
-    desk.memory.exclude_site(named.site)
-    return FormResponse(say=f"Later imports will leave out {site_of(named.site)}. What is remembered of it stays.")
+def exclude_site(user_state: UserStateDep, form: SiteForm) -> FormResponse:
+    user_state.memory.exclude_site(form.site)
+    return FormResponse(message=f"Later imports will leave out {site_of(form.site)}. What is remembered of it stays.")
 
 
 @router.post("/do/sites/include")
-def include_site(desk: UserStateDep, named: SiteForm) -> FormResponse:
-    desk.memory.include_site(named.site)
-    return FormResponse(say=f"Later imports will take {named.site} in again.")
+def include_site(user_state: UserStateDep, form: SiteForm) -> FormResponse:
+    user_state.memory.include_site(form.site)
+    return FormResponse(message=f"Later imports will take {form.site} in again.")
 
 
 def _parse_day(text: str) -> date | None:
-    try:
-        day = date.fromisoformat(text.strip()) if text.strip() else None
-    except ValueError:
-        day = date.max
-    if day in (date.min, date.max):
-        raise InputError(f"“{text}” is not a date. Write it as 2025-03-31.")
-    return day
+    """Parses an ISO date, or returns None for an empty field."""
+    if not text.strip():
+        return None
+    with suppress(ValueError):
+        day = date.fromisoformat(text.strip())
+        if day not in (date.min, date.max):  # These overflow when a day or a time zone's offset is applied.
+            return day
+    raise InputError(f"“{text}” is not a date. Write it as 2025-03-31.")
 
 
-def _wider_matches(memory: Memory, conditions: ForgetQuery, selected: Forgotten) -> dict[str, int]:
-    """The subdomains and longer words that the wider reading would add, with their numbers of entries."""
-    if conditions.wider or not (conditions.site.strip() or conditions.matching.strip()):
+def _wider_matches(memory: Memory, query: ForgetQuery, selected: Forgotten) -> dict[str, int]:
+    """Returns the subdomains and longer words that `wider` would add, each with its number of events."""
+    if query.wider or not (query.site.strip() or query.matching.strip()):
         return {}
-    narrow = selected.preview
-    wide = conditions.model_copy(update={"wider": True}).forget(memory, dry_run=True).preview
-    sites = {site: n for site, n in wide.sites.items() if conditions.site and n > narrow.sites.get(site, 0)}
-    return sites | {word: n for word, n in wide.words.items() if word not in narrow.words}
+    exact = selected.preview
+    wide = query.model_copy(update={"wider": True}).forget(memory, dry_run=True).preview
+    sites = {site: count for site, count in wide.sites.items() if query.site and count > exact.sites.get(site, 0)}
+    return sites | {word: count for word, count in wide.words.items() if word not in exact.words}

@@ -1,4 +1,4 @@
-"""A research report's styles, and its downloads."""
+"""Routes for a research report's stylesheet and downloads."""
 
 from typing import Literal
 
@@ -17,9 +17,10 @@ def get_report_stylesheet() -> Response:
 
 
 @router.get("/reports/{run_id}/{suffix}")
-def download_report(desk: UserStateDep, run_id: str, suffix: Literal["md", "html"]) -> Response:
-    """Made from the result, since the saved files may be on another worker."""
-    if (report := desk.runs.get(run_id).result.report) is None:
+def download_report(user_state: UserStateDep, run_id: str, suffix: Literal["md", "html"]) -> Response:
+    """Renders the report from the run's result, because the saved files may be on another worker."""
+    report = user_state.runs.get(run_id).result.report
+    if report is None:
         raise InputError("This run has no report.")
     return Response(
         render_report_files(report)[f".{suffix}"].encode(errors="replace"),

@@ -1,4 +1,4 @@
-"""Connecting a model, changing how runs behave, and seeing whether each part works."""
+"""Routes that connect a model, save the settings for runs, and show the diagnostics."""
 
 import asyncio
 import re
@@ -22,12 +22,14 @@ from asusual.core.settings import (
 from asusual.core.web.sites import site_of
 from asusual.diagnostics import probe_models
 from asusual.tools.chat.endpoint import DEFAULT_OPENAI_BASE_URL, strip_credentials
-from asusual.tools.chat.role_models import RoleModels
-from asusual.ui.state import AppState, AppStateDep, FormResponse, UserStateDep
+from asusual.tools.chat.role_models import NO_MODEL, RoleModels
+from asusual.ui.forms import FormResponse
+from asusual.ui.state import AppState, AppStateDep, UserStateDep
 
-# Someone is waiting at the form. A local model may need this long to load.
+# Short, because the user is waiting at the form, but long enough for a local model to load.
 PROBE_TIMEOUT_SECONDS = 60
-MIN_API_KEY_CHARS = 8  # a shorter one is a local server's placeholder, and may be part of any word
+# A shorter key is a local server's placeholder. It is not redacted from errors, where it could be part of any word.
+MIN_API_KEY_CHARS = 8
 PROVIDER_URLS = {
     "OpenAI": DEFAULT_OPENAI_BASE_URL,
     "OpenRouter": "https://openrouter.ai/api/v1",
@@ -35,7 +37,7 @@ PROVIDER_URLS = {
     "Ollama on this computer": "http://localhost:11434/v1",
     "llama.cpp on this computer": "http://localhost:8080/v1",
 }
-# Errors name settings by their variables. On this page they are fields.
+# Error messages name environment variables. These phrases replace them, to refer to the form's fields.
 _FIELD_NAME_BY_VARIABLE = {
     "OPENAI_API_KEY": "the key",
     "OPENAI_BASE_URL": "the address",
@@ -54,7 +56,7 @@ class ModelConnectionForm(BaseModel):
 
 
 class RunSettingsForm(BaseModel):
-    """A checkbox that is not ticked is left out of a form, as is a field that the environment has locked."""
+    """Every field has a default, because a form omits unticked checkboxes and fields locked by the environment."""
 
     access: str | None = None
     allowed_sites: str = ""
@@ -67,107 +69,120 @@ class RunSettingsForm(BaseModel):
 
 
 @router.get("/view/settings")
-async def settings_view(desk: UserStateDep, desks: AppStateDep) -> HTMLResponse:
-    if desk.diagnostics.results is None:
-        desk.diagnostics.start()
-    runtime, given = desks.runtime, desks.runtime.given_settings
-    saved = await asyncio.to_thread(read_saved_settings, given.home)
-    return desk.render(
+async def settings_view(user_state: UserStateDep, app_state: AppStateDep) -> HTMLResponse:
+    if user_state.diagnostics.results is None:
+        user_state.diagnostics.start()
+    runtime = app_state.runtime
+    given_settings = runtime.given_settings
+    saved = await asyncio.to_thread(read_saved_settings, given_settings.home)
+    return user_state.render(
         "settings",
-        checked=desk.diagnostics.started_at,
-        checking=desk.diagnostics.is_running,
-        findings=list(desk.diagnostics.results or []),
-        locked={name: env_var_name(name) for name in given.model_fields_set},
-        chosen_by=[env_var_name(name) for name in explicit_model_settings(given)],
-        address=strip_credentials(runtime.settings.openai_base_url or DEFAULT_OPENAI_BASE_URL),
+        diagnostics_started_at=user_state.diagnostics.started_at,
+        diagnostics_running=user_state.diagnostics.is_running,
+        diagnostics=list(user_state.diagnostics.results or []),
+        locked={name: env_var_name(name) for name in given_settings.model_fields_set},
+        model_variables=[env_var_name(name) for name in explicit_model_settings(given_settings)],
+        base_url=strip_credentials(runtime.settings.openai_base_url or DEFAULT_OPENAI_BASE_URL),
         saved_model=saved.get("model"),
         has_saved_key=bool(saved.get("openai_api_key")),
-        servers=PROVIDER_URLS,
+        provider_urls=PROVIDER_URLS,
     )
 
 
 @router.post("/do/settings/model")
-async def connect_model(desks: AppStateDep, connection: ModelConnectionForm) -> FormResponse:
-    given = desks.runtime.given_settings
-    if chosen := explicit_model_settings(given):
-        raise InputError(f"The environment chooses the model, with {env_var_name(chosen[0])}. Remove that first.")
-    saved = await asyncio.to_thread(read_saved_settings, given.home)
-    saved |= _connection_to_save(connection, given, saved)
-    trial = RoleModels(
-        apply_saved_settings(given, saved).model_copy(
-            update={"model_timeout": PROBE_TIMEOUT_SECONDS, "model_retries": 0}
-        )
-    )
+async def connect_model(app_state: AppStateDep, connection: ModelConnectionForm) -> FormResponse:
+    """Probes the model with one call, and saves the connection only if it answers."""
+    given_settings = app_state.runtime.given_settings
+    if explicit := explicit_model_settings(given_settings):
+        raise InputError(f"The environment chooses the model, with {env_var_name(explicit[0])}. Remove that first.")
+    saved = await asyncio.to_thread(read_saved_settings, given_settings.home)
+    saved |= _connection_to_save(connection, given_settings, saved)
+    probe_limits = {"model_timeout": PROBE_TIMEOUT_SECONDS, "model_retries": 0}
+    models = RoleModels(apply_saved_settings(given_settings, saved).model_copy(update=probe_limits))
     try:
-        await probe_models(trial)
+        await probe_models(models)
     except ModelError as error:
         raise InputError(f"Nothing was saved. {_reword_error_for_form(str(error), saved['openai_api_key'])}") from None
     finally:
-        await trial.aclose()
-    await _save_settings(desks, saved)
-    return FormResponse(say=f"{saved['model']} answered, and is now connected.")
+        await models.aclose()
+    await _save_settings(app_state, saved)
+    return FormResponse(message=f"{saved['model']} answered, and is now connected.")
 
 
 @router.post("/do/settings/disconnect")
-async def disconnect_model(desks: AppStateDep) -> FormResponse:
-    saved = await asyncio.to_thread(read_saved_settings, desks.runtime.settings.home)
-    await _save_settings(desks, {name: value for name, value in saved.items() if name not in CONNECTION_SETTINGS})
-    return FormResponse(
-        say="The saved model is disconnected" + (", and its key deleted." if saved.get("openai_api_key") else ".")
-    )
+async def disconnect_model(app_state: AppStateDep) -> FormResponse:
+    saved = await asyncio.to_thread(read_saved_settings, app_state.runtime.settings.home)
+    await _save_settings(app_state, {name: value for name, value in saved.items() if name not in CONNECTION_SETTINGS})
+    if saved.get("openai_api_key"):
+        return FormResponse(message="The saved model is disconnected, and its key deleted.")
+    return FormResponse(message="The saved model is disconnected.")
 
 
 @router.post("/do/settings/runs")
-async def save_run_settings(desks: AppStateDep, form: RunSettingsForm) -> FormResponse:
-    given = desks.runtime.given_settings
-    saved = await asyncio.to_thread(read_saved_settings, given.home)
-    changed = form.model_dump(include=set(RUN_SETTINGS) - given.model_fields_set, exclude_none=True)
+async def save_run_settings(app_state: AppStateDep, form: RunSettingsForm) -> FormResponse:
+    given_settings = app_state.runtime.given_settings
+    saved = await asyncio.to_thread(read_saved_settings, given_settings.home)
+    changed = form.model_dump(include=set(RUN_SETTINGS) - given_settings.model_fields_set, exclude_none=True)
     if "allowed_sites" in changed:
-        changed["allowed_sites"] = form.allowed_sites.strip(" ,;") or None  # an empty list would allow no site at all
-    await _save_settings(desks, saved | changed)
-    return FormResponse(say="Saved. Runs go by these settings from now on.")
+        changed["allowed_sites"] = form.allowed_sites.strip(" ,;") or None  # An empty list would allow no site.
+    await _save_settings(app_state, saved | changed)
+    return FormResponse(message="Saved. Runs go by these settings from now on.")
 
 
 @router.post("/do/settings/check")
-async def rerun_diagnostics(desk: UserStateDep) -> FormResponse:
-    desk.diagnostics.start()
+async def rerun_diagnostics(user_state: UserStateDep) -> FormResponse:
+    user_state.diagnostics.start()
     return FormResponse()
 
 
-def _connection_to_save(connection: ModelConnectionForm, given: Settings, saved: dict[str, Any]) -> dict[str, Any]:
-    model, typed = connection.model.strip(), connection.address.strip()
-    if model.lower() in ("", "none"):
+def _connection_to_save(
+    connection: ModelConnectionForm, given_settings: Settings, saved: dict[str, Any]
+) -> dict[str, Any]:
+    """Validates the form and returns the connection settings to save."""
+    model = connection.model.strip()
+    if model.lower() in ("", NO_MODEL):
         raise InputError("Give the model's name, as its provider lists it.")
+    saved_url = saved.get("openai_base_url")
+    form_url = _parse_base_url(connection.address.strip(), saved_url)
+    base_url = given_settings.openai_base_url or form_url
+
+    key: str | None = connection.key.get_secret_value().strip()
+    if not key:
+        # A saved key is reused only for the URL that it was saved with, so it is never sent to another provider.
+        key = saved.get("openai_api_key") if base_url == saved_url else None
+    if given_settings.openai_api_key and given_settings.openai_base_url == base_url:
+        key = None  # The environment's key takes precedence, so this one would be saved without being probed.
+    return {"model": model, "openai_base_url": base_url, "openai_api_key": key}
+
+
+def _parse_base_url(typed: str, saved_url: str | None) -> str | None:
+    """Returns the provider URL that the form's field stands for, or None for the default provider."""
     if typed and not (typed.startswith(("http://", "https://")) and site_of(typed)):
         raise InputError("The address must start with https:// or http://, such as http://localhost:11434/v1.")
-    # The form shows a saved address without its password or query, so one that comes back as shown is unchanged.
-    old = saved.get("openai_base_url")
-    address = (
-        old
-        if old and typed == strip_credentials(old)
-        else None
-        if typed.rstrip("/") in ("", DEFAULT_OPENAI_BASE_URL)
-        else typed
-    )
-    address = given.openai_base_url or address
-    key = connection.key.get_secret_value().strip() or (saved.get("openai_api_key") if address == old else None)
-    if given.openai_api_key and given.openai_base_url == address:
-        key = None  # the environment's is the one that will be tried
-    return {"model": model, "openai_base_url": address, "openai_api_key": key}
+    # The form shows the saved URL without its password or query, so getting that text back means "unchanged".
+    if saved_url and typed == strip_credentials(saved_url):
+        return saved_url
+    if typed.rstrip("/") in ("", DEFAULT_OPENAI_BASE_URL):
+        return None
+    return typed
 
 
 def _reword_error_for_form(message: str, key: str | None = None) -> str:
-    message = re.sub(r"\b[A-Z]+_[A-Z_]+\b", lambda name: _FIELD_NAME_BY_VARIABLE.get(name[0], name[0]), message)
-    return message.replace(key, "[the key]") if key and len(key) >= MIN_API_KEY_CHARS else message
+    """Replaces variable names with the form's words ("OPENAI_API_KEY" becomes "the key"), and redacts the key."""
+    message = re.sub(r"\b[A-Z]+_[A-Z_]+\b", lambda match: _FIELD_NAME_BY_VARIABLE.get(match[0], match[0]), message)
+    if key and len(key) >= MIN_API_KEY_CHARS:
+        message = message.replace(key, "[the key]")
+    return message
 
 
-async def _save_settings(desks: AppState, saved: dict[str, Any]) -> None:
+async def _save_settings(app_state: AppState, saved: dict[str, Any]) -> None:
+    """Writes and applies the settings. If the connection changed, every user's diagnostics are discarded."""
     try:
-        await asyncio.to_thread(write_saved_settings, desks.runtime.settings.home, saved)
+        await asyncio.to_thread(write_saved_settings, app_state.runtime.settings.home, saved)
     except SettingsError as error:
         raise InputError(f"Nothing was saved. {_reword_error_for_form(str(error))}") from None
-    earlier = desks.runtime.settings
-    desks.runtime.reload_settings()
-    if any(getattr(earlier, name) != getattr(desks.runtime.settings, name) for name in CONNECTION_SETTINGS):
-        for desk in desks.user_states:
-            desk.diagnostics.results = None
+    previous = app_state.runtime.settings
+    app_state.runtime.reload_settings()
+    if any(getattr(previous, name) != getattr(app_state.runtime.settings, name) for name in CONNECTION_SETTINGS):
+        for user_state in app_state.user_states:
+            user_state.diagnostics.results = None

@@ -1,4 +1,4 @@
-"""The user's skills, where they came from, and the user's edits to them."""
+"""Routes that show, rename, toggle and delete the user's skills."""
 
 from collections import defaultdict
 from datetime import datetime
@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from asusual.core.errors import InputError
 from asusual.core.skills import Skill
 from asusual.presentation.skills import SkillEntry, build_skill_entries, rename_hint
-from asusual.ui.routes.profile import IdForm, ToggleForm, render_evidence
-from asusual.ui.state import FormResponse, UserState, UserStateDep
+from asusual.ui.forms import FormResponse, IdForm, ToggleForm
+from asusual.ui.state import UserState, UserStateDep
 from asusual.ui.undo import apply_undoable_edit
 
 router = APIRouter()
@@ -23,60 +23,68 @@ class SkillRenameForm(BaseModel):
 
 
 @router.get("/view/skills")
-def skills_view(desk: UserStateDep, q: str = "") -> HTMLResponse:
-    entries, by_site = _skill_entries(desk, desk.memory.skills()), defaultdict(list)
+def skills_view(user_state: UserStateDep, q: str = "") -> HTMLResponse:
+    entries = _skill_entries(user_state, user_state.memory.skills())
+    by_site = defaultdict(list)
     for entry in entries:
         text = f"{entry.skill.name} {entry.skill.site} {entry.example_request or ''}".casefold()
         if all(word in text for word in q.casefold().split()):
             by_site[entry.skill.site].append(entry)
-    # Using a skill, or switching it, must not move its row.
-    groups = [(site, sorted(its, key=lambda it: it.skill.name.casefold())) for site, its in by_site.items()]
-    groups.sort(key=lambda group: (*_site_sort_key(group[1]), group[0]))
-    return desk.render("skills", groups=groups, total=len(entries), q=q)
+    # Rows are sorted by name, so that using or toggling a skill does not move it.
+    for site_entries in by_site.values():
+        site_entries.sort(key=lambda entry: entry.skill.name.casefold())
+    sites = sorted(by_site, key=lambda site: (_site_sort_key(by_site[site]), site))
+    groups = [(site, by_site[site]) for site in sites]
+    return user_state.render("skills", groups=groups, total=len(entries), q=q)
 
 
 @router.get("/view/skills/{skill_id}")
-def skill_view(desk: UserStateDep, skill_id: str) -> HTMLResponse:
-    return desk.render("skill", entry=_skill_entries(desk, [_get_skill(desk, skill_id)])[0])
-
-
-@router.get("/view/evidence/skill")
-def skill_evidence(desk: UserStateDep, id: str) -> HTMLResponse:
-    return render_evidence(desk, _get_skill(desk, id).evidence)
+def skill_view(user_state: UserStateDep, skill_id: str) -> HTMLResponse:
+    return user_state.render("skill", entry=_skill_entries(user_state, [get_skill(user_state, skill_id)])[0])
 
 
 @router.post("/do/skills/rename")
-def rename_skill(desk: UserStateDep, renamed: SkillRenameForm) -> FormResponse:
-    skill = _get_skill(desk, renamed.id)
-    done = apply_undoable_edit(desk, lambda: desk.memory.edit_skill(skill.id, name=renamed.name))
-    return done.model_copy(update={"say": f"{done.say} {rename_hint(skill)}"}) if done.undo else done
+def rename_skill(user_state: UserStateDep, form: SkillRenameForm) -> FormResponse:
+    skill = get_skill(user_state, form.id)
+    response = apply_undoable_edit(user_state, lambda: user_state.memory.edit_skill(skill.id, name=form.name))
+    if response.undo:
+        response.message = f"{response.message} {rename_hint(skill)}"
+    return response
 
 
 @router.post("/do/skills/switch")
-def toggle_skill(desk: UserStateDep, switched: ToggleForm) -> FormResponse:
+def toggle_skill(user_state: UserStateDep, form: ToggleForm) -> FormResponse:
     return apply_undoable_edit(
-        desk, lambda: desk.memory.edit_skill(_get_skill(desk, switched.id).id, enabled=switched.enabled)
+        user_state, lambda: user_state.memory.edit_skill(get_skill(user_state, form.id).id, enabled=form.enabled)
     )
 
 
 @router.post("/do/skills/delete")
-def delete_skill(desk: UserStateDep, named: IdForm) -> FormResponse:
-    return apply_undoable_edit(desk, lambda: desk.memory.delete_skill(_get_skill(desk, named.id).id), go="/skills")
+def delete_skill(user_state: UserStateDep, form: IdForm) -> FormResponse:
+    return apply_undoable_edit(
+        user_state, lambda: user_state.memory.delete_skill(get_skill(user_state, form.id).id), redirect="/skills"
+    )
 
 
-def _site_sort_key(of_site: list[SkillEntry]) -> tuple[bool, bool, int]:
-    """Sorts first the sites with skills from runs or showings, then those where a job is done, then the most used."""
-    skills = [entry.skill for entry in of_site]
-    learned = [skill.support for skill in skills if skill.source == "history"]
-    return len(learned) == len(skills), not any(skill.changes_site for skill in skills), -max(learned, default=0)
+def _site_sort_key(entries: list[SkillEntry]) -> tuple[bool, bool, int]:
+    """Returns the sort key for one site's skills.
+
+    Sites with a skill from a run or a demonstration come first, then sites with a skill that changes something, then
+    those whose best learned skill has the most support.
+    """
+    skills = [entry.skill for entry in entries]
+    supports = [skill.support for skill in skills if skill.source == "history"]
+    all_from_history = len(supports) == len(skills)
+    all_read_only = not any(skill.changes_site for skill in skills)
+    return all_from_history, all_read_only, -max(supports, default=0)
 
 
-def _get_skill(desk: UserState, skill_id: str) -> Skill:
-    for skill in desk.memory.skills():
+def get_skill(user_state: UserState, skill_id: str) -> Skill:
+    for skill in user_state.memory.skills():
         if skill.id == skill_id:
             return skill
     raise InputError("That skill is no longer among your skills.")
 
 
-def _skill_entries(desk: UserState, found: list[Skill]) -> list[SkillEntry]:
-    return build_skill_entries(found, desk.memory.habits(), datetime.now(desk.agent.settings.zone))
+def _skill_entries(user_state: UserState, skills: list[Skill]) -> list[SkillEntry]:
+    return build_skill_entries(skills, user_state.memory.habits(), datetime.now(user_state.agent.settings.zone))

@@ -1,34 +1,46 @@
-// Changing the document without losing the user's place in it.
+// Creates elements, and updates the document in place so that a refresh does not disturb the user.
 
-/** Text only: nothing given here is read as markup. */
-export function make(tag, properties = {}, ...children) {
+/** Creates an element. Children that are strings become text nodes and are never parsed as HTML. */
+export function createElement(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
   element.append(...children);
   return element;
 }
 
-/** Makes an element's content that of the server's HTML. Focus, typed text and open folds stay as they are. */
+/**
+ * Updates an element's content to match the HTML. Focus, typed text and open <details> are preserved, and so is the
+ * content of any element with `data-preserve`.
+ */
 export function patch(element, html) {
-  patchChildren(element, make("template", { innerHTML: html }).content);
+  patchChildren(element, createElement("template", { innerHTML: html }).content);
 }
 
-// A form's `id` property is its field of that name, if it has one.
+// The attribute is read because a field named "id" shadows its form's `id` property.
 const idOf = (node) => node.getAttribute?.("id");
 const keyOf = (node) => `${node.nodeName}#${idOf(node) ?? ""}`;
 
+/** Pairs old and new children by tag and id, in order. Paired nodes are patched, and the rest removed or inserted. */
 function patchChildren(old, fresh) {
-  const spare = Map.groupBy([...old.childNodes].filter((node) => !node.matches?.("[data-fault]")), keyOf);
-  const pairs = [...fresh.childNodes].map((node) => [spare.get(keyOf(node))?.shift(), node]);
-  for (const node of [...spare.values()].flat()) node.remove();
-  let last = null;
-  for (const [kept, node] of pairs) {
-    // Moving an element drops its focus, so one that is in order stays put, and text makes way for it.
-    const inOrder = kept && (!last || last.compareDocumentPosition(kept) & Node.DOCUMENT_POSITION_FOLLOWING);
-    const next = last ? last.nextSibling : old.firstChild;
-    last = kept ?? node;
-    if (last !== next && !(inOrder && kept instanceof Element)) old.insertBefore(last, next);
-    if (kept) patchNode(kept, node);
+  // main.js adds a form's error message, so the server's HTML never has it, and it must not be removed.
+  const oldNodes = [...old.childNodes].filter((node) => !node.matches?.("[data-form-error]"));
+  const unpaired = Map.groupBy(oldNodes, keyOf);
+  const pairs = [...fresh.childNodes].map((node) => [unpaired.get(keyOf(node))?.shift(), node]);
+  for (const node of [...unpaired.values()].flat()) node.remove();
+
+  let previous = null;
+  for (const [oldNode, freshNode] of pairs) {
+    const node = oldNode ?? freshNode;
+    const next = previous ? previous.nextSibling : old.firstChild;
+    // Moving an element drops its focus, so one that is already in order is left alone. Text nodes can be moved.
+    const staysInPlace = oldNode instanceof Element && (!previous || isBefore(previous, oldNode));
+    if (node !== next && !staysInPlace) old.insertBefore(node, next);
+    if (oldNode) patchNode(oldNode, freshNode);
+    previous = node;
   }
+}
+
+function isBefore(first, second) {
+  return Boolean(first.compareDocumentPosition(second) & Node.DOCUMENT_POSITION_FOLLOWING);
 }
 
 function patchNode(old, fresh) {
@@ -42,5 +54,5 @@ function patchNode(old, fresh) {
   for (const { name, value } of fresh.attributes) {
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
-  if (!old.hasAttribute("data-keep")) patchChildren(old, fresh);
+  if (!old.hasAttribute("data-preserve")) patchChildren(old, fresh);
 }

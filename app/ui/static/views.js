@@ -1,60 +1,72 @@
-// Shows the view that the address names, and keeps it current.
+// Renders the view that the URL's fragment names, and keeps it up to date.
+//
+// A view's root element may have:
+//   data-title       the document's title
+//   data-poll        milliseconds until the next refresh
+//   data-announce    text for screen readers
+// An element inside it may have:
+//   data-focus       it is focused when the user navigates to the view
+//   data-focus-once  it is focused when it first appears
 
-import { make, patch } from "./dom.js";
-import { get, Offline } from "./server.js";
+import { createElement, patch } from "./dom.js";
+import { get, OfflineError } from "./api.js";
 
 const RETRY_MS = 2000;
 const TOAST_MS = 6000;
+const TOAST_MS_PER_CHARACTER = 40;
 const main = document.getElementById("view");
-const [offline, toast, announcer] = ["offline", "toast", "announcer"].map((id) => document.getElementById(id));
-const attended = new WeakSet();
-let latest = 0;
+const offlineBanner = document.getElementById("offline");
+const toast = document.getElementById("toast");
+const announcer = document.getElementById("announcer");
+const focusedOnce = new WeakSet();
+let latestRequestId = 0;
 let shownPath = null;
 let pollTimer;
 let toastTimer;
 
-const route = () => (location.hash.startsWith("#/") ? location.hash.slice(1) : "/");
+const currentRoute = () => (location.hash.startsWith("#/") ? location.hash.slice(1) : "/");
 
-export function go(target, { replace = false } = {}) {
-  if (target !== route()) history[replace ? "replaceState" : "pushState"](null, "", `#${target}`);
+export function navigate(target, { replace = false } = {}) {
+  if (target !== currentRoute()) history[replace ? "replaceState" : "pushState"](null, "", `#${target}`);
   return refresh();
 }
 
+/** Fetches the current view and patches it into the document. */
 export async function refresh() {
   clearTimeout(pollTimer);
-  const turn = ++latest;
-  const path = route().split("?")[0];
+  const requestId = ++latestRequestId;
+  const path = currentRoute().split("?")[0];
   main.setAttribute("aria-busy", "true");
-  const got = await get(`/view${route()}`).catch((error) => error);
-  if (turn !== latest) return;
+  const result = await get(`/view${currentRoute()}`).catch((error) => error);
+  if (requestId !== latestRequestId) return; // A later refresh has superseded this one.
   main.removeAttribute("aria-busy");
-  offline.hidden = !(got instanceof Offline);
-  if (got instanceof Offline) {
-    if (offline.textContent !== got.message) offline.textContent = got.message;
+  offlineBanner.hidden = !(result instanceof OfflineError);
+  if (result instanceof OfflineError) {
+    if (offlineBanner.textContent !== result.message) offlineBanner.textContent = result.message;
     pollTimer = setTimeout(refresh, RETRY_MS);
     return;
   }
   const hadFocus = main.contains(document.activeElement);
-  if (got instanceof Error) main.replaceChildren(failure(got.message));
-  else patch(main, got);
+  if (result instanceof Error) main.replaceChildren(createErrorView(result.message));
+  else patch(main, result);
 
   const { title, poll, announce = "" } = main.firstElementChild.dataset;
   document.title = `${title ?? "Not shown"} · asusual`;
   if (announcer.textContent !== announce) announcer.textContent = announce;
   if (poll) pollTimer = setTimeout(refresh, Number(poll));
-  if (path !== shownPath) arrive(path);
+  if (path !== shownPath) onNavigate(path);
   else if (hadFocus && !main.contains(document.activeElement)) focusTitle();
-  // A question takes the focus once, and never on its button: a stray key must not approve anything.
-  const asking = main.querySelector("[data-attend]");
-  if (asking && !attended.has(asking)) {
-    attended.add(asking);
-    asking.focus();
+  // The form is focused rather than its button, so that a stray key press cannot approve anything.
+  const prompt = main.querySelector("[data-focus-once]");
+  if (prompt && !focusedOnce.has(prompt)) {
+    focusedOnce.add(prompt);
+    prompt.focus();
   }
 }
 
 const focusTitle = () => document.getElementById("title").focus({ preventScroll: true });
 
-function arrive(path) {
+function onNavigate(path) {
   shownPath = path;
   for (const link of document.querySelectorAll(".top a:not(.brand)")) {
     link.ariaCurrent = link.hash === `#/${path.split("/")[1]}` ? "page" : null;
@@ -64,22 +76,22 @@ function arrive(path) {
   main.querySelector("[data-focus]")?.focus();
 }
 
-function failure(message) {
-  return make(
+function createErrorView(message) {
+  return createElement(
     "div",
     { className: "narrow empty" },
-    make("h1", { id: "title", tabIndex: -1 }, "That cannot be shown"),
-    make("p", {}, message),
-    make("a", { className: "button", href: "#/" }, "Back to the start"),
+    createElement("h1", { id: "title", tabIndex: -1 }, "That cannot be shown"),
+    createElement("p", {}, message),
+    createElement("a", { className: "button", href: "#/" }, "Back to the start"),
   );
 }
 
-/** A line at the foot of the window. One with a button stays until it is replaced or closed. */
-export function say(message, ...buttons) {
+/** Shows a message at the bottom of the window. With buttons, it stays until it is replaced or closed. */
+export function showToast(message, ...buttons) {
   clearTimeout(toastTimer);
   const clear = () => toast.replaceChildren();
-  const close = make("button", { className: "quiet", onclick: clear }, "Close");
-  toast.replaceChildren(make("span", {}, message), ...buttons, close);
+  const close = createElement("button", { className: "quiet", onclick: clear }, "Close");
+  toast.replaceChildren(createElement("span", {}, message), ...buttons, close);
   if (buttons.length) buttons[0].focus();
-  else toastTimer = setTimeout(clear, TOAST_MS + 40 * message.length);
+  else toastTimer = setTimeout(clear, TOAST_MS + TOAST_MS_PER_CHARACTER * message.length);
 }

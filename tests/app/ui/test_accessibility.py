@@ -10,7 +10,7 @@ SMALL_PHONE = {"width": 320, "height": 640, "deviceScaleFactor": 1, "mobile": Fa
 OUR_OWN_WORDS = r"`|stage:|Not seen to hold|DOMAIN|OVERCLAIM|\bevents?\b|Memory of|fell back|ERR_"
 # Resolves once the view is drawn, and its folds are open with their content.
 SHOW = """(async (route) => {
-    await (await import("/static/views.js")).go(route);
+    await (await import("/static/views.js")).navigate(route);
     const until = async (holds) => { while (!holds()) await new Promise((resolve) => setTimeout(resolve, 50)); };
     await until(() => !document.querySelector("main[aria-busy], [data-poll]"));
     for (const fold of document.querySelectorAll("details")) fold.open = true;

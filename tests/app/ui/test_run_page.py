@@ -41,7 +41,8 @@ async def test_refused_plan_keeps_every_edit_and_is_mended_with_the_keyboard_alo
     (paused,) = agent.runs("alex")
     steps = [step.text for step in paused.plan.steps]
     assert (
-        await evaluate(ui.browser, "[...document.querySelectorAll('.step .tick bdi')].map(it => it.innerText)") == steps
+        await evaluate(ui.browser, "[...document.querySelectorAll('.step .choice bdi')].map(it => it.innerText)")
+        == steps
     )
     await ui.check_accessibility()
 
