@@ -24,10 +24,11 @@ _FULL_TEXT_SCHEMA = (
     "CREATE INDEX episodes_by_word ON episodes USING gin (terms) WITH (fastupdate = off)",
 )
 # ANALYZE would keep samples of these in the server's catalogue, beyond the reach of forgetting.
+# The last column of each table is the one that `purge_deleted` rewrites, and must be text.
 _COLUMNS_WITHOUT_STATISTICS = {
     "events": ("site", "data"),
     "episodes": ("summary", "vector", "words", "terms", "data"),
-    "sites": ("site", "notes", "habits"),
+    "sites": ("site", "notes", "habits", "skills"),
     "records": ("id", "data"),
 }
 # BM25, as in SQLite's FTS5, for texts in which each word occurs once. PostgreSQL's ranking ignores word rarity.
@@ -159,6 +160,8 @@ class PostgresEngine:
         # older transaction is open.
         for table, (*_, column) in _COLUMNS_WITHOUT_STATISTICS.items():
             self.execute(f"ALTER TABLE {table} ALTER {column} TYPE {_POSTGRES_TYPES['TEXT']} USING {column} || ''")
+            # Older schemas still sample `sites.skills`. The change of type has dropped the samples taken so far.
+            self.execute(f"ALTER TABLE {table} ALTER {column} SET STATISTICS 0")
 
     def close(self) -> None:
         """Does nothing: the engine holds no connection between calls."""
