@@ -20,6 +20,8 @@ COLLECTION_META_KEY = "collection"
 """The metadata key for the name of the user's collection. The name is random, so the server cannot identify the user.
 """
 TIMEOUT = httpx.Timeout(30, connect=3)
+# The vectors have length 1, but with "ip" Chroma saves uninitialised memory in place of their lengths.
+_DISTANCE = "cosine"
 _COLLECTIONS_PATH = "/api/v2/tenants/default_tenant/databases/default_database/collections"
 
 T = TypeVar("T")
@@ -158,7 +160,7 @@ class ServerIndex:
         definition = {
             "name": meta[COLLECTION_META_KEY],
             "metadata": metadata | {"upto": 0},
-            "configuration": {"hnsw": {"space": "ip"}},
+            "configuration": {"hnsw": {"space": _DISTANCE}},
         }
         collection = collection or self._server.call("POST", "", definition)
         if collection["metadata"] != metadata:
@@ -170,11 +172,14 @@ class ServerIndex:
 
     def _can_extend(self, collection: Any, metadata: dict[str, Any]) -> bool:
         indexed = collection["metadata"] or {}
-        if indexed.get("epoch") != metadata["epoch"] or indexed["upto"] > metadata["upto"]:
+        if (
+            any(indexed.get(key) != metadata[key] for key in ("epoch", "distance"))
+            or indexed["upto"] > metadata["upto"]
+        ):
             return False
         count: int = self._server.call("GET", f"/{collection['id']}/count")
         return self._database.episodes.count() >= count * (1 - MAX_STALE_VECTOR_SHARE)
 
 
 def _collection_metadata(meta: dict[str, str]) -> dict[str, Any]:
-    return {"epoch": meta.get("epoch", ""), "upto": int(meta.get("episodes", 0))}
+    return {"epoch": meta.get("epoch", ""), "upto": int(meta.get("episodes", 0)), "distance": _DISTANCE}
