@@ -18,22 +18,8 @@ from asusual.core.web.browser_files import (
     read_download_sources,
 )
 from asusual.memory.database.sqlite import vacuum_sqlite
+from asusual.memory.forgetting.selection import ForgetSelection, without_port
 from asusual.memory.runs.report_files import REPORTS_FOLDER
-
-
-def drop_cookies(path: Path, host: str) -> None:
-    """Deletes the cookies of a host and its subdomains, and those set by third parties embedded in its pages."""
-    try:
-        with closing(sqlite3.connect(path, isolation_level=None)) as connection:
-            connection.execute(
-                "DELETE FROM cookies WHERE '.' || host_key LIKE '%.' || ?1 OR top_frame_site_key LIKE '%//' || ?1",
-                (host,),
-            )
-            vacuum_sqlite(connection, path)
-    except sqlite3.Error:
-        # Chromium may change its schema. Making the user sign in again is better than keeping what should be gone.
-        path.unlink()
-
 
 DOWNLOADS_FOLDER, BROWSER_PROFILE_FOLDER = "downloads", "profile"
 # The files that keep the user signed in ("Local State" holds the cookies' key). The rest of a profile is history and
@@ -69,27 +55,73 @@ def clear_downloads(folder: Path, should_delete: Callable[[str, DownloadSource |
         log.write_text("".join(f"{source.model_dump_json()}\n" for source in remaining), encoding="utf-8")
 
 
-def clear_browser_profile(folder: Path, site: str | None, text: str | None) -> None:
-    """Deletes everything in the profile except the login files, and also those if they mention the site or the text."""
+def clear_browser_profile(folder: Path, selection: ForgetSelection) -> None:
+    """Deletes everything in the profile except the login files, and those too if they mention the site or the text."""
     profile = folder / BROWSER_PROFILE_FOLDER
     _refuse_if_open(profile)
     logins = {file for pattern in _LOGIN_FILE_PATTERNS for file in profile.glob(pattern) if file.is_file()}
     for file in list(profile.rglob("*")):
         if file not in logins and (file.is_symlink() or not file.is_dir()):
             file.unlink()
-    host = site and re.sub(r":\d+$", "", site)
-    needles = [term.lower().encode(encoding) for term in (host, text) if term for encoding in ("utf-8", "utf-16-le")]
     for file in sorted(logins):
-        if host and file.name == "Cookies":
-            drop_cookies(file, host)
-        if not file.exists():  # it was deleted with its LevelDB, or as an unreadable cookie file
-            continue
-        name_and_content = bytes(file.relative_to(profile)) + file.read_bytes().lower()
-        if any(needle in name_and_content for needle in needles):
+        if selection.matching:
+            is_selected = _contains(_name_and_content(file, profile), selection.matching)
+        else:
+            is_selected = bool(selection.site) and _scrub_site(file, profile, selection)
+        if is_selected:
             _remove_file_or_leveldb(file)
     for path in sorted(profile.rglob("*"), reverse=True):
         if path.is_dir() and not any(path.iterdir()):
             path.rmdir()
+
+
+def _scrub_site(file: Path, profile: Path, selection: ForgetSelection) -> bool:
+    """Deletes the selected site's cookies from a login file, and returns whether the file still mentions the site.
+
+    Mentions of the subdomains that the selection keeps do not count.
+    """
+    host = without_port(selection.host)
+    kept_cookie_hosts = _drop_cookies(file, host, selection.keeps_subdomain) if file.name == "Cookies" else []
+    data = _name_and_content(file, profile)
+    # SQLite puts nothing between values, so in a cookie file the pattern below cannot tell where a host starts.
+    for kept_host in sorted(kept_cookie_hosts, key=len, reverse=True):
+        data = data.replace(kept_host.encode(), b"")
+    if host.encode() in data:
+        subdomain = re.compile(rb"(?<![a-z0-9.-])[a-z0-9.-]+\." + re.escape(host.encode()))
+        data = subdomain.sub(lambda match: b"" if selection.keeps_subdomain(match[0].decode()) else match[0], data)
+    return _contains(data, host)
+
+
+def _drop_cookies(path: Path, host: str, is_kept: Callable[[str], bool]) -> list[str]:
+    """Deletes the cookies of a host, of its subdomains, and of third parties embedded in its pages.
+
+    Returns the subdomains whose cookies were left because `is_kept` is true of them.
+    """
+    try:
+        with closing(sqlite3.connect(path, isolation_level=None)) as connection:
+            connection.create_function("is_kept", 1, is_kept)
+            connection.execute(
+                """DELETE FROM cookies WHERE ('.' || host_key LIKE '%.' || ?1 AND NOT is_kept(host_key))
+                OR top_frame_site_key LIKE '%//' || ?1""",
+                (host,),
+            )
+            vacuum_sqlite(connection, path)
+            return [
+                key for (key,) in connection.execute("SELECT DISTINCT host_key FROM cookies WHERE is_kept(host_key)")
+            ]
+    except sqlite3.Error:
+        # Chromium may change its schema. Making the user sign in again is better than keeping what should be gone.
+        path.unlink()
+        return []
+
+
+def _name_and_content(file: Path, profile: Path) -> bytes:
+    """Returns the file's relative path and lower-cased content, or nothing if it has been deleted already."""
+    return bytes(file.relative_to(profile)) + file.read_bytes().lower() if file.exists() else b""
+
+
+def _contains(data: bytes, text: str) -> bool:
+    return any(text.lower().encode(encoding) in data for encoding in ("utf-8", "utf-16-le"))
 
 
 def _remove_file_or_leveldb(file: Path) -> None:

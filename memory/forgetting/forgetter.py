@@ -22,7 +22,7 @@ from asusual.memory.documents.records import DOCUMENT_KIND, DOCUMENT_RECORD_KIND
 from asusual.memory.filesystem import as_storage_error
 from asusual.memory.forgetting import browser_data
 from asusual.memory.forgetting.preview import ForgetPreviewBuilder
-from asusual.memory.forgetting.selection import ForgetSelection, record_texts, unquote_and_casefold
+from asusual.memory.forgetting.selection import ForgetSelection, checkpoints_mention, record_texts, unquote_and_casefold
 from asusual.memory.habits.opaque_codes.store import CODES_RECORD_KIND, CodeLabelStore
 from asusual.memory.habits.wording import format_habit
 from asusual.memory.index.local import ChromaError, VectorIndex
@@ -332,11 +332,8 @@ class Forgetter:
             is_match = selection.matches_text(text) and any(
                 selection.matches_time(record.updated) for record in run_records
             )
-            if (
-                is_match
-                or event_ids.intersection(_EVENT_ID.findall(text))
-                or any(site in checkpoints for site in sites)
-            ):
+            mentions_site = any(checkpoints_mention(checkpoints, site) for site in sites)
+            if is_match or mentions_site or event_ids.intersection(_EVENT_ID.findall(text)):
                 selected[run_id] = run_records
         return selected
 
@@ -357,9 +354,7 @@ class Forgetter:
         return updates
 
     def _clear_files(self, selection: ForgetSelection, runs: dict[str, list[Record]]) -> None:
-        browser_data.clear_browser_profile(
-            self._folder, selection.host if not selection.matching else None, selection.matching
-        )
+        browser_data.clear_browser_profile(self._folder, selection)
         run_text = _searchable_json([record.data for run in runs.values() for record in run])
         browser_data.clear_downloads(
             self._folder, lambda name, source: name in run_text or selection.matches_download(name, source)

@@ -20,6 +20,9 @@ MAX_SITE_SUGGESTIONS = 6
 _LETTER = r"[^\W_]"
 # Keeps "shop.co" from matching in "shop.com" or "shop.co.uk".
 _END_OF_HOST = r"(?![a-z0-9-]|\.[a-z0-9])"
+# Where a host can start in a checkpoint: at a word boundary, after an escaped line break, or after the length that
+# msgpack writes before a string. That length can look like a letter, and follows a byte that decodes as U+FFFD.
+_START_OF_PACKED_HOST = r"(?:(?<![a-z0-9-])|(?<=\\[nrt])|(?<=\ufffd.)|(?<=\ufffd[\x00-\x1f].))"
 # These fields hold asusual's own terms, such as "textbox" or "shown". Forgetting "box" or "show" must not match them.
 _INTERNAL_FIELDS = ("id", "kind", "role", "source", "scope", "verdict", "risk", "op", "goal", "why", "last_seen")
 
@@ -116,6 +119,13 @@ class ForgetSelection:
         is_in_time = replace(self, ids=None).matches_time(document.added)
         return not self.site and is_listed and is_in_time and (not self.matching or self._patterns_match(text()))
 
+    def keeps_subdomain(self, hostname: str) -> bool:
+        """Returns whether a host name is a subdomain of `site` that is left alone. Like cookies, it ignores ports."""
+        hostname = hostname.lstrip(".").removeprefix("www.")
+        if not hostname.endswith(f".{without_port(self.host)}"):
+            return False
+        return not self.subdomains or hostname in map(without_port, self.keep_sites)
+
     def matched_words(self, event: Event) -> set[str]:
         """Returns the event's whole words that contain `matching`: "art" and "articles" for "art"."""
         if not self.matching:
@@ -146,6 +156,15 @@ def parse_host(site: str) -> str:
     if not re.fullmatch(r"[\w.:\[\]-]+", host):
         raise InputError(f"“{site}” is not a site. Give its address, such as shop.example or localhost:8000.")
     return host
+
+
+def without_port(site: str) -> str:
+    return re.sub(r":\d+$", "", site)
+
+
+def checkpoints_mention(checkpoints: str, site: str) -> bool:
+    """Returns whether a run's raw checkpoints name the site or a subdomain: "x.com" is not found in "netflix.com"."""
+    return site in checkpoints and bool(re.search(_START_OF_PACKED_HOST + re.escape(site) + _END_OF_HOST, checkpoints))
 
 
 def suggest_sites(typed: str, sites: list[str]) -> list[str]:

@@ -142,6 +142,51 @@ def test_the_browser_profile_keeps_only_the_other_sites_logins(memory, held):
     assert SITE.encode() not in held() and b"wares.example" in (profile / "Cookies").read_bytes()
 
 
+@pytest.mark.parametrize(
+    ("conditions", "kept"),
+    [
+        ({}, []),
+        ({"subdomains": False}, [f".mail.{SITE}", f"my.{SITE}"]),
+        ({"keep_sites": [f"mail.{SITE}"]}, [f".mail.{SITE}"]),
+    ],
+)
+def test_a_subdomain_that_is_kept_stays_signed_in(memory, conditions, kept):
+    profile = memory._store.folder / "profile" / "Default"
+    hosts = [f".{SITE}", f"www.{SITE}", f".mail.{SITE}", f"my.{SITE}", "wares.example"]
+    storage = {host: profile / "IndexedDB" / f"https_{host.lstrip('.')}_0.indexeddb.leveldb" for host in hosts}
+    for folder in storage.values():
+        folder.mkdir(parents=True)
+        (folder / "3.log").write_text("token")
+    with closing(sqlite3.connect(profile / "Cookies")) as cookies, cookies:
+        cookies.execute("CREATE TABLE cookies (host_key, top_frame_site_key)")
+        cookies.executemany("INSERT INTO cookies VALUES (?, '')", [(host,) for host in hosts])
+
+    memory.forget(site=SITE, **conditions)
+
+    with closing(sqlite3.connect(profile / "Cookies")) as cookies:
+        assert [host for (host,) in cookies.execute("SELECT host_key FROM cookies")] == [*kept, "wares.example"]
+    assert [host for host, folder in storage.items() if folder.exists()] == [*kept, "wares.example"]
+
+
+def test_a_paused_run_is_forgotten_for_the_site_but_not_for_its_lookalikes(memory):
+    store = memory._store
+    checkpoints = {
+        "url": f"https://{SITE}/",
+        "subdomain": f"my.{SITE}",
+        "long-text": SITE.ljust(ord("a")),  # the byte for its length, which is stored before it, is a letter
+        "escaped-line": json.dumps(f"Sites:\n{SITE}"),
+        "longer-start": f"my{SITE}",
+        "longer-end": f"https://{SITE}.org/",
+    }
+    for run_id, text in checkpoints.items():
+        with closing(store.database.checkpoints.for_run(run_id)) as kept, kept.saver() as saver:
+            place = {"thread_id": kept.thread, "checkpoint_ns": "", "checkpoint_id": "1"}
+            saver.put_writes({"configurable": place}, [("job", text)], "task")
+        store.records.put("run", run_id, {}, "waiting")
+    memory.forget(matching="rosacea")
+    assert {run.id for run in store.records.list("run")} == {"longer-start", "longer-end"}
+
+
 def test_a_forgetting_that_was_cut_short_is_finished_by_the_next_use(memory, held, monkeypatch):
     def die(_):
         raise KeyboardInterrupt
