@@ -1,4 +1,4 @@
-"""The searches of one user's history, which share one hybrid search."""
+"""The entry point to the searches of one user's history."""
 
 from datetime import datetime
 
@@ -15,7 +15,7 @@ from asusual.tools.embedder import Embedder
 
 
 class HistorySearch:
-    """Each `now` must have a time zone: it is the one in which the request's dates are read."""
+    """Combines the searches over one `HybridSearch`. Every `now` must have a time zone, in which dates are read."""
 
     def __init__(self, database: UserDatabase, index: VectorIndex, embedder: Embedder) -> None:
         self.hybrid = HybridSearch(database, index, embedder)

@@ -1,4 +1,8 @@
-"""Episodes and single events for a text: candidates from the vector index, FTS5 and the calendar, then one ranking."""
+"""Hybrid search over episodes and events.
+
+Candidates come from the vector index, from full-text search or from a time range. They are scored by their cosine with
+the query plus their term coverage, which is the share of the query's terms that they contain, weighted by rarity.
+"""
 
 import math
 from collections.abc import Collection, Iterable, Sequence
@@ -14,23 +18,24 @@ from asusual.memory.index.local import VectorIndex
 from asusual.memory.recall.time_expressions import TimeRange
 from asusual.tools.embedder import Embedder, Vectors
 
-# From each of the two indexes, at the least.
+# The least number of candidates to fetch from each of the vector and full-text indexes.
 MIN_CANDIDATES = 30
-# Those of a time or a site are compared one by one: Chroma is tens of times slower with a filter.
+# The episodes of a time range or a site are compared one by one, as Chroma is tens of times slower with a filter.
 MAX_EPISODES_COMPARED = 3000
-# Beside a cosine of 0 to 1. Words decide between pages that mean much the same, and find names and codes.
+# The weight of term coverage beside a cosine of 0 to 1. Terms separate similar pages, and find names and codes.
 LEXICAL_WEIGHT = 0.3
-# An episode's vector leaves out its lesser pages. If it has every one of this many words, a title is being quoted,
-# and its cosine is taken this much of the way to 1.
+# An episode's vector leaves out its minor pages. So if it contains all the terms of a query with at least this many,
+# the query is taken to quote a title, and the cosine is raised this fraction of the way to 1.
 MIN_QUOTED_TERMS, QUOTED_TITLE_BOOST = 3, 0.6
-# Where the embedder cannot read the script, an episode with all the words is taken to be this near in meaning.
+# The cosine assumed for an episode with all the terms, if the embedder does not support the query's script.
 UNSUPPORTED_SCRIPT_COSINE = 0.7
-# A page is about the subject if it has half its words, or comes this near in meaning. A word and a title of its
-# kind ("bag", a rucksack's) reach about 0.3, and neighbouring kinds about 0.25: enough among one time's few pages.
+# A page is about the subject if it has half of its terms, or reaches one of these cosines. A word and a title of its
+# kind ("bag" and a rucksack's) reach about 0.3, and related kinds about 0.25. That is enough to tell apart the few
+# pages of one time range.
 MIN_TERM_COVERAGE, MIN_COSINE_IN_TIME_RANGE, MIN_RELEVANT_COSINE = 0.5, 0.29, 0.4
 TIE_MARGIN = 0.2
-"""Pages that score this near the best are as likely to be meant."""
-# Events are embedded only when a search needs them, so only the likeliest are.
+"""Pages that score within this margin of the best are considered equally likely to be meant."""
+# Events are embedded at search time, so only the most promising are.
 MAX_EMBEDDED_EVENTS = 48
 
 RankedEpisodes = list[tuple[float, StoredEpisode]]
@@ -41,98 +46,113 @@ class ScoredEpisode(NamedTuple):
     score: float
     cosine: float
     coverage: float
-    """How much of the text's words it holds."""
+    """The weighted share of the query's terms that the episode contains."""
 
     @property
     def has_all_terms(self) -> bool:
         return math.isclose(self.coverage, 1)
 
 
+class ScoredEvent(NamedTuple):
+    score: float
+    event: Event
+
+
 class HybridSearch:
-    def __init__(self, ledger: UserDatabase, index: VectorIndex, embedder: Embedder) -> None:
-        self._ledger = ledger
+    def __init__(self, database: UserDatabase, index: VectorIndex, embedder: Embedder) -> None:
+        self._database = database
         self._index = index
         self._embedder = embedder
         self._last_weights: tuple[object, dict[str, float]] = None, {}
 
     def events(self, text: str, k: int, site: str | None) -> list[Event]:
-        if site is None:
-            candidates = self.candidates(text, k)
-        else:
-            candidates = self._ledger.episodes.by_id(
-                self._ledger.events.episode_ids_on_site(site, MAX_EPISODES_COMPARED)
-            )
+        """Returns the `k` events that best match the text, from among the events of the best episodes."""
+        candidates = self.candidates(text, k) if site is None else self.episodes_on_site(site)
         ranked = self.rank(text, candidates)[: max(k, MIN_CANDIDATES)]
-        homes = {id: (score, stored) for score, stored in ranked for id in stored.episode.event_ids}
-        events = [event for event in self._ledger.events.by_id(list(homes)) if site in (None, event.site)]
-        # The same page, seen again in the same episode, is one find.
-        distinct = {(homes[event.id][1].id, event_text(event)): event for event in reversed(events)}
-        alone = [(homes[event.id][0], event) for event in distinct.values() if _has_single_event(homes[event.id][1])]
-        others = [(said, event) for (_, said), event in distinct.items() if not _has_single_event(homes[event.id][1])]
+        episode_of = {event_id: stored for _, stored in ranked for event_id in stored.episode.event_ids}
+        episode_score = {event_id: score for score, stored in ranked for event_id in stored.episode.event_ids}
+        events = [event for event in self._database.events.by_id(list(episode_of)) if site in (None, event.site)]
+        # A page that was seen several times in one episode is one result.
+        distinct = {(episode_of[event.id].id, event_text(event)): event for event in reversed(events)}
         weights = self.term_weights(text)
-        shares = [term_coverage(weights, index_terms(said)) for said, _ in others]
-        likeliest = sorted(zip(shares, others, strict=True), key=lambda it: -it[0] - homes[it[1][1].id][0])
-        likeliest = likeliest[: max(k, MAX_EMBEDDED_EVENTS)]
-        cosines = self.cosines(text, [said for _, (said, _) in likeliest])
-        scored = [
-            (cosine + LEXICAL_WEIGHT * share, event)
-            for cosine, (share, (_, event)) in zip(cosines, likeliest, strict=True)
+        scored, to_embed = [], []
+        for (_, description), event in distinct.items():
+            if len(episode_of[event.id].episode.event_ids) == 1:  # the episode's vector is this event's
+                scored.append(ScoredEvent(episode_score[event.id], event))
+            else:
+                to_embed.append(ScoredEvent(term_coverage(weights, index_terms(description)), event))
+        to_embed.sort(key=lambda hit: -hit.score - episode_score[hit.event.id])
+        scored += self.add_cosines(text, to_embed[: max(k, MAX_EMBEDDED_EVENTS)])
+        scored.sort(key=lambda hit: (hit.score, hit.event.time), reverse=True)
+        return [hit.event for hit in scored[:k]]
+
+    def add_cosines(self, text: str, hits: Sequence[ScoredEvent]) -> list[ScoredEvent]:
+        """Embeds events that are scored by term coverage alone, and returns them with their hybrid scores."""
+        cosines = self.cosines(text, [event_text(hit.event) for hit in hits])
+        return [
+            ScoredEvent(cosine + LEXICAL_WEIGHT * hit.score, hit.event)
+            for cosine, hit in zip(cosines, hits, strict=True)
         ]
-        return [event for _, event in sorted(alone + scored, key=lambda it: (it[0], it[1].time), reverse=True)[:k]]
 
     def candidates(self, text: str, k: int) -> list[StoredEpisode]:
-        limit, episodes = max(2 * k, MIN_CANDIDATES), self._ledger.episodes
-        if not (words := query_terms(text)):
+        """Returns episodes from the vector and full-text indexes, or the newest if the text has no terms."""
+        limit, episodes = max(2 * k, MIN_CANDIDATES), self._database.episodes
+        if not (terms := query_terms(text)):
             return episodes.newest(limit)
         if not episodes.last_seq():
             return []
-        near = self._index.nearest(self._vector(text), limit) if self._embedder.supports_script_of(text) else []
-        # BM25 puts a short episode with most of the words before a long one with all, and knows nothing of time.
+        nearest = self._index.nearest(self._vector(text), limit) if self._embedder.supports_script_of(text) else []
+        # BM25 ranks a short episode with most of the terms above a long one with all of them, and ignores time. So the
+        # newest episodes with all the terms are added.
         return episodes.by_id(
-            [*near, *episodes.search_episodes(words, limit), *episodes.newest_with_terms(words, limit)]
+            [*nearest, *episodes.search_episodes(terms, limit), *episodes.newest_with_terms(terms, limit)]
         )
+
+    def episodes_on_site(self, site: str) -> list[StoredEpisode]:
+        return self._database.episodes.by_id(self._database.events.episode_ids_on_site(site, MAX_EPISODES_COMPARED))
 
     def episodes_during(self, spans: Sequence[TimeRange]) -> list[StoredEpisode]:
         limit = max(MAX_EPISODES_COMPARED // len(spans), MIN_CANDIDATES)
-        during = self._ledger.episodes.overlapping
+        during = self._database.episodes.overlapping
         return [stored for start, end in spans for stored in during(to_micros(start), to_micros(end) - 1, limit)]
 
     def rank(self, text: str, candidates: Iterable[StoredEpisode]) -> RankedEpisodes:
-        """Best first, and newest first among equals."""
-        ranked = [(each.score, each.stored) for each in self.score(text, candidates)]
-        return sorted(ranked, key=lambda it: (round(it[0], 4), it[1].start, it[1].id), reverse=True)
+        """Returns the episodes with their scores, best first, and newest first among equals."""
+        scored = self.score(text, candidates)
+        scored.sort(key=lambda hit: (round(hit.score, 4), hit.stored.start, hit.stored.id), reverse=True)
+        return [(hit.score, hit.stored) for hit in scored]
 
     def score(self, text: str, candidates: Iterable[StoredEpisode]) -> list[ScoredEpisode]:
         distinct = list({stored.id: stored for stored in candidates}.values())
         if not distinct or not (weights := self.term_weights(text)):
             return [ScoredEpisode(stored, 0.0, 0.0, 0.0) for stored in distinct]
-        shares = [term_coverage(weights, stored.words.split()) for stored in distinct]
+        coverages = [term_coverage(weights, stored.words.split()) for stored in distinct]
         if self._embedder.supports_script_of(text):
             cosines = (stack_vectors([stored.vector for stored in distinct]) @ self._vector(text)).tolist()
         else:
-            cosines = [UNSUPPORTED_SCRIPT_COSINE * share for share in shares]
-        quoted = QUOTED_TITLE_BOOST if len(weights) >= MIN_QUOTED_TERMS else 0
-        return [
-            ScoredEpisode(
-                stored, cosine + quoted * math.isclose(share, 1) * (1 - cosine) + LEXICAL_WEIGHT * share, cosine, share
-            )
-            for stored, cosine, share in zip(distinct, cosines, shares, strict=True)
-        ]
+            cosines = [UNSUPPORTED_SCRIPT_COSINE * coverage for coverage in coverages]
+        scored = []
+        for stored, cosine, coverage in zip(distinct, cosines, coverages, strict=True):
+            is_quoted = len(weights) >= MIN_QUOTED_TERMS and math.isclose(coverage, 1)
+            boost = QUOTED_TITLE_BOOST * (1 - cosine) if is_quoted else 0.0
+            scored.append(ScoredEpisode(stored, cosine + boost + LEXICAL_WEIGHT * coverage, cosine, coverage))
+        return scored
 
     def term_weights(self, text: str) -> dict[str, float]:
-        """How much each of the text's words counts. One that is rare in the history counts for more."""
-        episodes, words = self._ledger.episodes, tuple(query_terms(text))
-        # One request asks several times, and counting is a good part of a search's time.
-        key, (last_key, weights) = (words, episodes.last_seq()), self._last_weights
+        """Returns the weight of each of the text's terms, which is higher for terms that are rare in the history."""
+        episodes, terms = self._database.episodes, tuple(query_terms(text))
+        # The last result is cached: one request asks several times, and counting takes much of a search's time.
+        key = (terms, episodes.last_seq())
+        last_key, weights = self._last_weights
         if key != last_key:
             total = episodes.count()
-            counts = {word: episodes.document_frequency(word) for word in words}
-            weights = {word: math.log(2 + total / n) if n else 1.0 for word, n in counts.items()}
+            counts = {term: episodes.document_frequency(term) for term in terms}
+            weights = {term: math.log(2 + total / count) if count else 1.0 for term, count in counts.items()}
             self._last_weights = key, weights
         return weights
 
     def cosines(self, text: str, others: Sequence[str]) -> list[float]:
-        """All 0 if the embedder cannot read the text."""
+        """Returns the text's cosine with each of the others, or zeros if the embedder does not support its script."""
         if not self._embedder.supports_script_of(text):
             return [0.0] * len(others)
         return [float(cosine) for cosine in self._embedder.embed(others) @ self._vector(text)]
@@ -143,10 +163,5 @@ class HybridSearch:
 
 
 def term_coverage(weights: dict[str, float], words: Collection[str]) -> float:
-    """How much of the wanted words' weight these words hold."""
+    """Returns the share of the query terms' total weight that is found among `words`."""
     return sum(weight for word, weight in weights.items() if word in words) / (sum(weights.values()) or 1.0)
-
-
-def _has_single_event(stored: StoredEpisode) -> bool:
-    """Its vector is then its one event's."""
-    return len(stored.episode.event_ids) == 1

@@ -1,4 +1,4 @@
-"""Tells a name from a cue: there is no "last night" in "the last Night Watch video", and no order in "Last of Us"."""
+"""Keeps titles from being read as times or ordinals: "the last Night Watch video" is not about last night."""
 
 import re
 from datetime import datetime
@@ -12,27 +12,31 @@ from asusual.memory.recall.time_expressions import normalise_request, parse_time
 MAX_EPISODES_READ = 10
 
 
-def protect_literal_names(request: str, now: datetime, ledger: UserDatabase) -> str:
-    """Where a cue and the words after it are a name in the history, underscores join them, so no cue is read there."""
-    text, names = normalise_request(request), []
-    when = parse_time_expression(text, now)
-    if (
-        when
-        and (found := re.search(rf"\b{re.escape(when.phrase.split()[-1])} (\w+)", text))
-        and content_words(found[1])
-    ):
-        names.append(found[0])
-    if (place := ORDINAL_PHRASE.search(text)) and (found := re.match(r"(?: \w+){1,2}", text[place.end() :])):
-        names.append(place[0] + found[0])
+def protect_literal_names(request: str, now: datetime, database: UserDatabase) -> str:
+    """Returns the request with underscores in any name that would otherwise be read as a time or an ordinal.
+
+    A time word or an ordinal counts as part of a name if it occurs in the history together with the words after it. For
+    example, "last of us" becomes "last_of_us" if the user has seen a page about "The Last of Us".
+    """
+    text = normalise_request(request)
+    names = []
+    if when := parse_time_expression(text, now):
+        match = re.search(rf"\b{re.escape(when.phrase.split()[-1])} (\w+)", text)
+        if match and content_words(match[1]):
+            names.append(match[0])
+    if (ordinal := ORDINAL_PHRASE.search(text)) and (match := re.match(r"(?: \w+){1,2}", text[ordinal.end() :])):
+        names.append(ordinal[0] + match[0])
     for name in names:
-        if _is_in_history(name, ledger):
+        if _is_in_history(name, database):
             request = text = text.replace(name, name.replace(" ", "_"))
     return request
 
 
-def _is_in_history(name: str, ledger: UserDatabase) -> bool:
-    holders = ledger.episodes.by_id(ledger.episodes.newest_with_terms(query_terms(name), MAX_EPISODES_READ))
-    events = ledger.events.by_id([id for stored in holders for id in stored.episode.event_ids])
+def _is_in_history(name: str, database: UserDatabase) -> bool:
+    episodes = database.episodes.by_id(database.episodes.newest_with_terms(query_terms(name), MAX_EPISODES_READ))
+    events = database.events.by_id([event_id for stored in episodes for event_id in stored.episode.event_ids])
     return any(
-        contains_phrase(text or "", name) for it in events for text in (it.title, it.text, *it.attributes.values())
+        contains_phrase(text or "", name)
+        for event in events
+        for text in (event.title, event.text, *event.attributes.values())
     )

@@ -1,4 +1,4 @@
-"""The entries of the history that a question asks for: "what did I order in November?"."""
+"""Finds the history entries that answer a question such as "what did I order in November?"."""
 
 import re
 from collections.abc import Iterable
@@ -17,26 +17,29 @@ from asusual.memory.recall.hybrid_search import (
     MIN_COSINE_IN_TIME_RANGE,
     MIN_RELEVANT_COSINE,
     HybridSearch,
+    ScoredEvent,
 )
 from asusual.memory.recall.page_reference import parse_page_reference
-from asusual.memory.recall.time_expressions import TimeRange, parse_time_expression
+from asusual.memory.recall.time_expressions import TimeRange, is_within, parse_time_expression
 from asusual.memory.things.titles import KIND_ATTRIBUTE
 
-# About half a second of reading. A heavy user's month fits.
+# About half a second of reading, and enough for a month of heavy use.
 MAX_EVENTS_READ = 20_000
-# Entries without the words are embedded: so many of a deed or a time, or so many of the nearest.
+# Entries without the subject's terms have to be embedded. These limit how many: the first if the question names an
+# activity or a time, and the second for a search of the whole history.
 MAX_UNMATCHED_ENTRIES, MAX_NEAREST_ENTRIES = 100, 10
 _ACTIONS_BY_ACTIVITY = {
     "keep": ("click", "submit", "check"),
     "search": ("search", "type", "visit"),
     "review": ("review", "visit"),
 }
-# The kinds of work that the importers give, by what one does with them.
+# The kinds of media that the importers produce, by the verb that goes with them.
 _MEDIA_KINDS_BY_VERB = {
     "listen": ("song", "podcast", "audiobook"),
     "watch": ("video", "film", "series"),
     "read": ("book",),
 }
+# In "did I ever save", `word` is "save" and `stem` is "sav".
 _QUESTION_VERB = re.compile(r"\b(?:did|have|had) (?:i|we) (?:ever |already |last )?(?P<word>(?P<stem>\w{3,}?)e?)\b")
 _ALL_TIME = TimeRange(datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC))
 
@@ -45,118 +48,135 @@ _ALL_TIME = TimeRange(datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzi
 class _HistoryQuestion:
     subject: str
     spans: list[TimeRange] | None
-    deed: str | None
-    place: str | None
-    """Where a thing was kept, such as the cart."""
+    activity: str | None
+    destination: str | None
+    """Where an item was kept, such as the cart."""
     kind: str | None
-    works: tuple[str, ...]
-    """The kinds of work that its verb is for."""
+    media_kinds: tuple[str, ...]
+    """The kinds of media that the question's verb applies to."""
+
+    @property
+    def is_filtered(self) -> bool:
+        """Whether the question names an activity or a time."""
+        return bool(self.activity or self.spans)
 
     def asks_for(self, event: Event) -> bool:
-        """Whatever its subject."""
-        if self.spans and not any(start <= event.time < end for start, end in self.spans):
+        """Returns whether the event has the time and activity that are asked for, whatever its subject."""
+        if self.spans and not is_within(event.time, self.spans):
             return False
-        if self.deed == "keep":
-            kept = parse_keep_destination(event_text(event.model_copy(update={"title": None, "url": None})))
-            return event.action != "visit" and kept is not None and self.place in (None, kept)
-        if self.deed == "search":
+        if self.activity == "keep":
+            destination = parse_keep_destination(event_text(event.model_copy(update={"title": None, "url": None})))
+            return event.action != "visit" and destination is not None and self.destination in (None, destination)
+        if self.activity == "search":
             return event.action in ("search", "type") or bool(search_query_of(event))
-        if self.deed == "review" and event.rating is not None:
+        if self.activity == "review" and event.rating is not None:
             return True
-        # With no deed named, the pages tell what was looked at, and the clicks between them would only repeat it.
-        return event.action == self.deed if self.deed else event.target is None
+        # If no activity is named, the visits show what was looked at. The clicks between them would only repeat it.
+        return event.action == self.activity if self.activity else event.target is None
 
     def is_of_kind(self, event: Event) -> bool:
-        if self.works and KIND_ATTRIBUTE in event.attributes:
-            return event.attributes[KIND_ATTRIBUTE] in self.works
-        marks = word_table("recall.page_type_markers")
-        kinds = [kind for kind in ([self.kind] if self.kind else self.works) if kind in marks]
-        return not self.deed and any(terms_found_in(marks[kind], [event]) for kind in kinds)
+        if self.media_kinds and KIND_ATTRIBUTE in event.attributes:
+            return event.attributes[KIND_ATTRIBUTE] in self.media_kinds
+        markers = word_table("recall.page_type_markers")
+        kinds = [kind for kind in ([self.kind] if self.kind else self.media_kinds) if kind in markers]
+        return not self.activity and any(terms_found_in(markers[kind], [event]) for kind in kinds)
 
 
 class HistoryQuestionSearch:
-    def __init__(self, ledger: UserDatabase, search: HybridSearch) -> None:
-        self._ledger = ledger
+    def __init__(self, database: UserDatabase, search: HybridSearch) -> None:
+        self._database = database
         self._search = search
 
     def entries(self, text: str, now: datetime) -> HistoryEntries:
         question = _parse_question(text, now)
-        wanted, events = query_terms(question.subject), []
-        actions = _ACTIONS_BY_ACTIVITY.get(question.deed, (question.deed,)) if question.deed else ()
-        # A subject's pages are found through their words; what else there is matters only for a deed or a time.
-        if question.deed or question.spans or not wanted:
+        terms = query_terms(question.subject)
+        events: list[Event] = []
+        # A subject's pages are found by their terms. Other events matter only if an activity or a time is named.
+        if question.is_filtered or not terms:
+            actions = _ACTIONS_BY_ACTIVITY.get(question.activity, (question.activity,)) if question.activity else ()
             for span in question.spans or [_ALL_TIME]:
-                events += self._ledger.events.between(*span, actions, MAX_EVENTS_READ)
+                events += self._database.events.between(*span, actions, MAX_EVENTS_READ)
         is_whole = len(events) < MAX_EVENTS_READ
-        holders = self._ledger.episodes.by_id(self._ledger.episodes.newest_with_terms(wanted, MAX_EPISODES_COMPARED))
-        events += self._ledger.events.by_id([id for stored in holders for id in stored.episode.event_ids])
-        entries = _deduplicate(self._titled([event for event in events if question.asks_for(event)]), now)
+        episodes = self._database.episodes.by_id(
+            self._database.episodes.newest_with_terms(terms, MAX_EPISODES_COMPARED)
+        )
+        events += self._database.events.by_id(
+            [event_id for stored in episodes for event_id in stored.episode.event_ids]
+        )
+        entries = _deduplicate(self._with_page_titles(list(filter(question.asks_for, events))), now)
         of_kind = list(filter(question.is_of_kind, entries))
-        if question.works and not (of_kind or wanted):
+        if question.media_kinds and not (of_kind or terms):
             return HistoryEntries(others=entries[:MAX_UNMATCHED_ENTRIES], is_whole=is_whole)
         entries = of_kind or entries
-        if not wanted:
+        if not terms:
             return HistoryEntries(found=entries, is_whole=is_whole)
-        found = {event.id: event for event in entries if terms_found_in(wanted, [event]) == {*wanted}}
-        others = [event for event in entries if event.id not in found][:MAX_UNMATCHED_ENTRIES]
-        least = MIN_COSINE_IN_TIME_RANGE if question.deed or question.spans else MIN_RELEVANT_COSINE
-        if not (question.deed or question.spans or found):
-            others = _deduplicate(
-                filter(question.asks_for, self._search.events(question.subject, MAX_NEAREST_ENTRIES, None)), now
-            )
-        elif not (question.deed or question.spans):
+        is_whole = is_whole and len(episodes) < MAX_EPISODES_COMPARED
+        return self._split_by_subject(question, entries, now, is_whole=is_whole)
+
+    def _split_by_subject(
+        self, question: _HistoryQuestion, entries: list[Event], now: datetime, *, is_whole: bool
+    ) -> HistoryEntries:
+        """Sorts entries into those with all of the subject's terms, those with a similar meaning, and the rest."""
+        terms = set(query_terms(question.subject))
+        exact = {event.id: event for event in entries if terms_found_in(terms, [event]) == terms}
+        if question.is_filtered:
+            others = [event for event in entries if event.id not in exact][:MAX_UNMATCHED_ENTRIES]
+        elif exact:
             others = []
+        else:
+            nearest = self._search.events(question.subject, MAX_NEAREST_ENTRIES, None)
+            others = _deduplicate(filter(question.asks_for, nearest), now)
+        min_cosine = MIN_COSINE_IN_TIME_RANGE if question.is_filtered else MIN_RELEVANT_COSINE
         cosines = self._search.cosines(question.subject, [event_text(event) for event in others])
-        ranked = sorted(zip(cosines, others, strict=True), key=lambda it: -it[0])
+        ranked = sorted(map(ScoredEvent, cosines, others), key=lambda hit: -hit.score)
         return HistoryEntries(
-            found=list(found.values()),
-            similar=[event for cosine, event in ranked if cosine >= least],
-            others=[event for cosine, event in ranked if cosine < least and question.deed],
-            is_whole=is_whole and len(holders) < MAX_EPISODES_COMPARED,
+            found=list(exact.values()),
+            similar=[event for cosine, event in ranked if cosine >= min_cosine],
+            others=[event for cosine, event in ranked if cosine < min_cosine and question.activity],
+            is_whole=is_whole,
         )
 
-    def _titled(self, events: list[Event]) -> list[Event]:
-        """A click is often recorded without its page, which is the one last visited."""
+    def _with_page_titles(self, events: list[Event]) -> list[Event]:
+        """Gives each click that was recorded without a title the title of the page that was last visited."""
         untitled = [event.id for event in events if event.target and not event.title]
         titles: dict[str, str | None] = {}
-        for stored in self._ledger.episodes.by_id(self._ledger.events.episode_ids_of(untitled)):
+        for stored in self._database.episodes.by_id(self._database.events.episode_ids_of(untitled)):
             title = None
-            for event in self._ledger.events.by_id(stored.episode.event_ids):
+            for event in self._database.events.by_id(stored.episode.event_ids):
                 title = titles[event.id] = event.title or title
-        return [it.model_copy(update={"title": titles[it.id]}) if it.id in titles else it for it in events]
+        return [
+            event.model_copy(update={"title": titles[event.id]}) if event.id in titles else event for event in events
+        ]
 
 
 def _parse_question(text: str, now: datetime) -> _HistoryQuestion:
-    pointer, when, place = (
-        parse_page_reference(text, now),
-        parse_time_expression(text, now),
-        parse_keep_destination(text),
-    )
-    deed = (
-        "keep"
-        if place
-        else next(
-            (name for name in word_table("recall.action_verbs") if _asks_about_activity(text, name)), pointer.activity
-        )
-    )
-    verb = found["word"] if (found := _QUESTION_VERB.search(text.lower())) else ""
-    subject = " ".join(word for word in pointer.subject if word != verb)
-    works = next((kinds for name, kinds in _MEDIA_KINDS_BY_VERB.items() if verb.startswith(name)), ())
-    # Any page is read, so that verb alone does not ask for books.
-    works = works if verb != "read" or contains_phrase(text, "book") else ()
-    return _HistoryQuestion(subject, when.interpretations[0] if when else None, deed, place, pointer.kind, works)
+    reference = parse_page_reference(text, now)
+    when = parse_time_expression(text, now)
+    destination = parse_keep_destination(text)
+    asked = (name for name in word_table("recall.action_verbs") if _asks_about_activity(text, name))
+    activity = "keep" if destination else next(asked, reference.activity)
+    verb = match["word"] if (match := _QUESTION_VERB.search(text.lower())) else ""
+    subject = " ".join(word for word in reference.subject if word != verb)
+    media_kinds = next((kinds for name, kinds in _MEDIA_KINDS_BY_VERB.items() if verb.startswith(name)), ())
+    if verb == "read" and not contains_phrase(text, "book"):  # any page can be read
+        media_kinds = ()
+    spans = when.interpretations[0] if when else None
+    return _HistoryQuestion(subject, spans, activity, destination, reference.kind, media_kinds)
 
 
-def _asks_about_activity(question: str, deed: str) -> bool:
-    """After "did I" a verb is in its plain form, with which the listed "searching" and "buying" begin."""
+def _asks_about_activity(question: str, activity: str) -> bool:
+    """Returns whether the question's verb is one of the activity's.
+
+    After "did I" the verb is in its base form, so it is compared as a prefix of the listed forms, such as "searching".
+    """
     verb = _QUESTION_VERB.search(question.lower())
     return verb is not None and any(
-        form.startswith(verb["stem"]) for form in word_table("recall.action_verbs")[deed] if " " not in form
+        form.startswith(verb["stem"]) for form in word_table("recall.action_verbs")[activity] if " " not in form
     )
 
 
 def _deduplicate(events: Iterable[Event], now: datetime) -> list[Event]:
-    """Newest first. Buying a thing twice is two entries; loading a page twice in a day is one."""
+    """Returns the distinct entries, newest first. Two purchases of an item are two; two visits in a day are one."""
     distinct: dict[object, Event] = {}
     for event in sorted(events, key=lambda event: event.time, reverse=True):
         day = event.time.astimezone(now.tzinfo).date()

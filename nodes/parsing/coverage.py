@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from asusual.core.constraints import Constraint, Intent
 from asusual.core.text.matching import singular_words
+from asusual.memory.recall.back_references import PAST_ACTIVITY_CLAUSE
 from asusual.memory.recall.page_reference import PageReference
-from asusual.memory.recall.time_expressions import PAST_ACTIVITY_CLAUSE, normalise_request
+from asusual.memory.recall.time_expressions import normalise_request
 from asusual.nodes.parsing.parts.constraints import KEEP_COMMAND
 from asusual.nodes.parsing.parts.slots import PreferenceSlot
 from asusual.nodes.parsing.parts.subject import Subject

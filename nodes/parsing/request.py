@@ -8,8 +8,9 @@ from functools import lru_cache
 from asusual.core.constraints import Constraint, Goal, Intent
 from asusual.core.habits import Habit
 from asusual.core.text.strings import collapse_whitespace
+from asusual.memory.recall.back_references import refers_to_past_page
 from asusual.memory.recall.page_reference import PageReference, parse_page_reference
-from asusual.memory.recall.time_expressions import parse_time_expression, refers_to_past_page
+from asusual.memory.recall.time_expressions import parse_time_expression
 from asusual.nodes.parsing.coverage import ParsedParts, find_unparsed_phrases
 from asusual.nodes.parsing.parts import constraints
 from asusual.nodes.parsing.parts.directions import asks_for_directions, take_directions

@@ -9,7 +9,7 @@ from asusual.core.history import History, RecalledPage
 from asusual.core.roles import Retriever
 from asusual.core.text.strings import truncate_line
 from asusual.core.vocabulary import contains_listed_phrase
-from asusual.memory.recall.time_expressions import refers_to_past_page
+from asusual.memory.recall.back_references import refers_to_past_page
 from asusual.nodes.common.event_text import format_request, summarise_event
 from asusual.nodes.common.prompts.trails import format_event_url
 from asusual.tools.chat.chat import Chat

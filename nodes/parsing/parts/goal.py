@@ -2,7 +2,8 @@
 
 import re
 
-from asusual.memory.recall.time_expressions import PAST_ACTIVITY_CLAUSE, normalise_request
+from asusual.memory.recall.back_references import PAST_ACTIVITY_CLAUSE
+from asusual.memory.recall.time_expressions import normalise_request
 from asusual.nodes.parsing.scanner import CLAUSE_START, TextScanner, compile_pattern, contains_pattern
 
 # "tell me its price", "how much is it", "which one has ..."

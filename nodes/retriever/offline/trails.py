@@ -7,7 +7,8 @@ from asusual.core.constraints import Evidence, Request
 from asusual.core.events import Event
 from asusual.core.history import EpisodeTrail, History
 from asusual.core.utils.interleaving import interleave
-from asusual.memory.recall.time_expressions import parse_time_expression, refers_to_past_page
+from asusual.memory.recall.back_references import refers_to_past_page
+from asusual.memory.recall.time_expressions import parse_time_expression
 from asusual.nodes.common.prompts.trails import format_event_action
 
 # It takes three similar trails to show a habit, and a site is used for several kinds of task.

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from asusual.memory.recall.back_references import refers_to_past_page
 from asusual.memory.recall.page_reference import parse_page_reference
-from asusual.memory.recall.time_expressions import parse_time_expression, refers_to_past_page
+from asusual.memory.recall.time_expressions import parse_time_expression
 
 NOW = datetime(2025, 4, 25, 15, 30, tzinfo=ZoneInfo("America/Chicago"))  # a Friday
 
