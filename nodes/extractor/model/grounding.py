@@ -73,6 +73,11 @@ def is_stated_in_request(constraint: Constraint, quoted: str, user_text: str) ->
     )
 
 
+def contains_host(text: str, host: str) -> bool:
+    """Returns whether the text contains the host or a subdomain of it. "netflix.com" does not contain "x.com"."""
+    return bool(re.search(rf"(?<![\w-]){re.escape(host)}(?![\w-]|\.\w)", text.lower(), re.ASCII))
+
+
 def ground_in_events(constraint: Constraint, cited: Sequence[Event], user_text: str) -> Grounding | None:
     """Returns the part of the constraint that the user's own events support, or None if they support none of it."""
     usable = [event for event in cited if not event.by_agent and (constraint.op == "not" or event.shows_preference)]

@@ -10,13 +10,12 @@ from asusual.core.text.matching import split_words
 from asusual.core.web.sites import is_on_sites, site_of, with_scheme
 from asusual.nodes.common.disabled_habits import repeats_disabled_habit
 from asusual.nodes.extractor.draft import constraint_from_lead
+from asusual.nodes.extractor.model.grounding import contains_host
 from asusual.nodes.extractor.model.prompt import ExtractorPrompt, has_history
 from asusual.nodes.parsing.parts.constraints import stated_constraint
-from asusual.nodes.parsing.site_names import find_avoided_sites
+from asusual.nodes.parsing.site_names import MAX_SITE_NAME_WORDS, find_avoided_sites, sites_with_names
 
 MAX_SITE_EVIDENCE_EVENTS = 4
-# A site's name may be written as several words: "stack overflow" for stackoverflow.com.
-MAX_SITE_NAME_WORDS = 3
 # A domain name with no port, whose suffix is not one used on private networks. IP addresses do not match.
 _PUBLIC_HOST = re.compile(r"(?:[a-z0-9-]+\.)+(?!(?:local|localhost|internal|lan|home|corp|arpa)$)[a-z]{2,}")
 
@@ -110,12 +109,12 @@ def ground_site(host: str, prompt: ExtractorPrompt) -> Constraint | None:
 
 def _is_named(host: str, request: Request) -> bool:
     """Returns whether the request contains the host, or the site's name written as one or more words."""
-    labels = host.partition(":")[0].replace("-", "").split(".")[:-1]
-    name = max(labels, key=len, default="")
     words = split_words(request.text)
-    joined_words = {
+    names = {
         "".join(words[start : start + length])
         for start in range(len(words))
         for length in range(1, MAX_SITE_NAME_WORDS + 1)
     }
-    return host in request.text.lower() or (name in joined_words and not name.isdigit())
+    return contains_host(request.text, host) or bool(
+        sites_with_names([name for name in names if not name.isdigit()], [host])
+    )

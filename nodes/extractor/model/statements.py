@@ -11,7 +11,7 @@ from asusual.core.text.matching import contains_all_words, split_words
 from asusual.core.web.sites import site_of
 from asusual.memory.profile.statements import new_statement
 from asusual.nodes.common.habits import constraint_from_habit
-from asusual.nodes.extractor.model.grounding import constraint_from_proposal
+from asusual.nodes.extractor.model.grounding import constraint_from_proposal, contains_host
 from asusual.nodes.extractor.model.reply import MAX_STATEMENTS, ProposedConstraint, ShortText, Statement
 from asusual.nodes.parsing.amounts import find_amounts
 from asusual.tools.chat.chat import Chat
@@ -117,7 +117,7 @@ def _habit_from_statement(statement: Statement, quote: str, message: str) -> Hab
     fields = statement.model_dump(include={"key", "op", "values", "unit"})
     constraint = constraint_from_proposal(ProposedConstraint(kind="attribute" if kind == "site" else kind, **fields))
     site = site_of(statement.site) if statement.site.strip() else None
-    if constraint is None or (site and site not in message.lower()):
+    if constraint is None or (site and not contains_host(message, site)):
         return None
     numbers = {f"{number:.10g}" for amount in find_amounts(quote) for number in (amount.low, amount.high)}
     if not all(text in numbers or contains_all_words(quote, text) for text in constraint.texts):

@@ -225,6 +225,20 @@ async def test_a_site_that_is_only_the_models_idea_is_not_a_constraint(extract):
     assert (named.constraints[0].value, named.constraints[0].source) == ("megastore.example", "request")
 
 
+@pytest.mark.parametrize(
+    "host, text, is_named",
+    [
+        ("x.example", "gloves on netflix.example", False),
+        ("calendar.other.example", "add it to my calendar", False),
+        ("x.example", "gloves on www.x.example.", True),
+        ("calendar.acme.example", "add it to my Acme calendar", True),
+    ],
+)
+async def test_a_site_is_named_only_by_its_whole_host_or_its_own_name(extract, host, text, is_named):
+    resolution = await extract({"sites": [host]}, text)
+    assert any(each.value == host for each in resolution.constraints) == is_named
+
+
 async def test_the_starting_address_is_on_the_settled_site_or_else_public(extract):
     async def start(url, evidence, sites=(SITE,)):
         return (await extract({"start_url": url, "sites": sites}, evidence=evidence)).intent.start_url
