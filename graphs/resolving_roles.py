@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from asusual.core.roles import Extractor, Retriever
 from asusual.nodes.extractor.offline.deferring import DeferringExtractor
 from asusual.nodes.extractor.offline.extractor import RuleExtractor
-from asusual.nodes.extractor.offline.skills.extractors import RepeatExtractor, SkillExtractor
+from asusual.nodes.extractor.offline.skills.extractors import SkillExtractor
+from asusual.nodes.extractor.repeat import RepeatExtractor
 from asusual.nodes.retriever.offline.retriever import MemoryRetriever
 from asusual.tools.chat.role_models import RoleModels
 from asusual.tools.embedder import Embedder

@@ -33,7 +33,7 @@ def test_a_plain_order_is_understood_and_may_change_the_site(request_):
 def test_words_put_into_an_order_are_never_passed_over(request_, insertion, place):
     def meaning(reading):
         intent = reading.intent.model_dump(exclude={"summary"})
-        return intent, reading.stated, [(slot.name, slot.sort) for slot in reading.slots]
+        return intent, reading.stated, [(slot.name, slot.value_type) for slot in reading.slots]
 
     words = request_.split()
     changed = parse_request(" ".join([*words[:place], insertion, *words[place:]]))

@@ -15,7 +15,6 @@ from asusual.nodes.extractor.draft import constraint_id, skill_site_constraint
 from asusual.nodes.extractor.offline.skills.by_meaning import SkillMatch, match_by_meaning
 from asusual.nodes.extractor.offline.skills.by_wording import match_by_wording
 from asusual.nodes.extractor.offline.skills.obstacles import find_skill_obstacle
-from asusual.nodes.extractor.repeat import RepeatExtractor as RepeatExtractor
 from asusual.nodes.extractor.repeat import applicable_skills, start_url_notice
 from asusual.nodes.parsing.request import MAX_PARSED_CHARS, parse_request
 from asusual.tools.embedder import Embedder
