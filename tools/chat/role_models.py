@@ -45,6 +45,10 @@ class RoleModels:
         endpoint = self._endpoints.setdefault(key, ModelEndpoint(source, self._settings))
         return Chat(role, endpoint, vision=self._settings.vision)
 
+    def has_model_for_runs(self) -> bool:
+        """Returns whether a model reads requests, plans or acts, however that model was given."""
+        return any(self.for_role(role) is not None for role in ("extractor", "planner", "policy"))
+
     def has_own_model(self, role: str) -> bool:
         return (self._overrides.get(f"{role}_model") or getattr(self._settings, f"{role}_model")) is not None
 
