@@ -1,4 +1,8 @@
-"""From a request to what it means: evidence, intent, constraints and questions."""
+"""The types with which a request is resolved.
+
+The retriever turns a `Request` into `Evidence`. The extractor turns both into a `Resolution`, which holds an `Intent`,
+`Constraint`s and any `Question`s.
+"""
 
 from datetime import datetime
 from typing import Literal
@@ -18,9 +22,13 @@ Goal = Literal["list", "open", "act", "revisit", "form", "other", "recall", "non
 class Constraint(BaseModel):
     """One preference that can be tested against a page.
 
-    By kind: `site` holds a host; `episode` the URL to go back to; `sort`, `filter` and `mode` the site's own
-    label where it is known, otherwise plain words; `location` a place, with the field as its key;
-    `terminal_action` what to do with the item ("Add to wish list").
+    What `value` holds depends on `kind`:
+
+    - `site`: a host.
+    - `episode`: the URL to go back to.
+    - `sort`, `filter` and `mode`: the site's own label if it is known, otherwise plain words.
+    - `location`: a place. The key names the field.
+    - `terminal_action`: what to do with the item, such as "Add to wish list".
     """
 
     id: str = ""
@@ -32,9 +40,9 @@ class Constraint(BaseModel):
     """How the page's value has to compare with `value`. `in` and `between` take a list."""
     value: ConstraintValue
     unit: str | None = None
-    """Of a number, such as a currency."""
+    """The unit of a numeric value, such as a currency."""
     source: Literal["request", "history", "user"] = "user"
-    """The request's own words, the history, or the user by a statement or an edit."""
+    """Where it comes from: the request, the history, or a statement or edit by the user."""
     confidence: float = 1.0
     """From 0 to 1."""
     evidence: list[str] = Field(default_factory=list)
@@ -42,14 +50,15 @@ class Constraint(BaseModel):
     via: Via | None = None
     """How the site took this choice before, if that is known."""
     hard: bool = True
-    """True if the user stated it or alluded to it: the run is `done` only if it holds. False for an unspoken habit,
-    which is applied where the site allows."""
+    """True if the user stated it or alluded to it: the run is `done` only if it holds. False for a habit that the
+    request does not mention, which is applied where the site allows.
+    """
     why: str = ""
     """The evidence in words, for display: "8 of your last 9 searches"."""
     answered: bool = False
-    """It is the user's answer to a question of this run."""
+    """Whether it is the user's answer to a question in this run."""
     habit_id: str | None = None
-    """The habit that it came from."""
+    """The id of the habit that it came from."""
     title: str | None = None
     """The title of an `episode` constraint's page."""
 
@@ -59,11 +68,13 @@ class Constraint(BaseModel):
         return [value if isinstance(value, str) else f"{value:.10g}" for value in value_list(self.value)]
 
     def describe(self) -> str:
+        """Returns the constraint in words, such as "price: at most 30 USD"."""
         values = self.value if isinstance(self.value, list) else [self.title or self.value]
-        shown = [f"{value:.10g}" if isinstance(value, float | int) else value for value in values]
-        lead = {"not": "not ", "lte": "at most ", "gte": "at least "}.get(self.op, "")
-        joined = (" to " if self.op == "between" else " or ").join(shown)
-        return f"{self.key}: {lead}{joined}{f' {self.unit}' if self.unit else ''}"
+        texts = [f"{value:.10g}" if isinstance(value, float | int) else value for value in values]
+        comparison = {"not": "not ", "lte": "at most ", "gte": "at least "}.get(self.op, "")
+        separator = " to " if self.op == "between" else " or "
+        unit = f" {self.unit}" if self.unit else ""
+        return f"{self.key}: {comparison}{separator.join(texts)}{unit}"
 
 
 class Wanted(BaseModel):
@@ -89,24 +100,32 @@ class ReferencePage(BaseModel):
 
 
 class Intent(BaseModel):
-    """What is to be done, apart from how."""
+    """What is to be done. The constraints say how."""
 
     goal: Goal = "other"
-    """Show a result list; open one item; act on one item; go back to a page (and act on it, if there is a
-    terminal action); fill a form from the constraints; or anything else, which needs a model. Two goals need no
-    browser: `recall` is a question about the history, and `none` is no task at all, such as "thanks"."""
+    """The kind of task.
+
+    list     show a list of results
+    open     open one item
+    act      act on one item
+    revisit  go back to a page, and act on it if there is a terminal action
+    form     fill in a form from the constraints
+    other    anything else, which needs a model
+    recall   answer a question about the history, without a browser
+    none     no task at all, such as "thanks"
+    """
     summary: str = ""
     """The task in one line."""
     subject: str = ""
     """What to look for, as it would be typed into a search box."""
     pick: int = 1
-    """Which item of the list, once it is sorted and filtered."""
+    """Which item of the list to take, from 1, once it is sorted and filtered."""
     named: bool = False
-    """The subject names one particular item: take the result that matches it, not the one at `pick`."""
+    """Whether the subject names one particular item. If so, the matching result is taken and `pick` is ignored."""
     question: str | None = None
     """What the user wants to be told, if anything."""
     report: bool = False
-    """A research request, answered by a report with sources."""
+    """Whether it is a research request, to be answered by a report with sources."""
     quantity: int = 1
     """How many of the one item."""
     count: int = 1
@@ -122,16 +141,17 @@ class Intent(BaseModel):
     references: list[ReferencePage] = Field(default_factory=list)
     """Pages to read before the task itself. The checker confirms, by a quote from each, that the run followed it."""
     read_only: bool = False
-    """The request only looks or asks, so the run may not change a site."""
+    """Whether the request only looks or asks. If so, the run may not change a site."""
     start_url: str | None = None
-    """Where the user's trails begin such a task. The request's own `start_url` beats it."""
+    """Where the user has begun such tasks before. The request's own `start_url` takes precedence."""
     not_understood: list[str] = Field(default_factory=list)
-    """Parts of the request that are in neither the intent nor a constraint. With any, no site is changed and the
-    run is not `done`."""
+    """The parts of the request that are in neither the intent nor a constraint. If there are any, no site is changed
+    and the run is not `done`.
+    """
 
 
 class Question(BaseModel):
-    """Something that only the user can settle."""
+    """A question for the user, on which the run pauses."""
 
     id: str
     """The key of its reply in `Request.answers`."""
@@ -145,12 +165,12 @@ class Question(BaseModel):
 
 
 class MemorySearch(BaseModel):
-    """A further look into the history, in the extractor's own words."""
+    """A further search of the history, which the extractor asks the retriever to make."""
 
     text: str = ""
-    """What to look for. With none, the newest episodes are given."""
+    """What to look for. If it is empty, the newest episodes are returned."""
     site: str | None = None
-    """Only on this host."""
+    """Limits the search to this host."""
     since: datetime | None = None
     until: datetime | None = None
 
@@ -173,9 +193,11 @@ class Resolution(BaseModel):
     answer: str | None = None
     """The reply to a request whose goal is `recall` or `none`."""
     searches: list[MemorySearch] = Field(default_factory=list)
-    """If there are any, the rest is set aside: the retriever runs them, and the extractor is asked again."""
+    """If there are any, the other fields are ignored: the retriever runs them, and the extractor is asked again."""
     episode_ids: list[str] | None = None
-    """Which of the evidence's trails show how the task is done. The policy gets them. None means the first few."""
+    """The episodes among the evidence's trails that show how the task is done, for the policy. None means the first
+    few.
+    """
     statements: list[Habit] = Field(default_factory=list)
     """The lasting preferences that the request states. A run saves them; `resolve` does not."""
     skill: SkillCall | None = None
@@ -229,13 +251,13 @@ class Request(BaseModel):
     previous: PreviousRun | None = None
     """The last run of the thread, if this may be a follow-up."""
     searches: list[MemorySearch] = Field(default_factory=list)
-    """Those that the extractor has asked for so far."""
+    """The searches of the history that the extractor has asked for so far."""
     may_search: bool = True
     """False once the extractor has to settle the request with the evidence that it has."""
 
 
 class SiteCandidate(BaseModel):
-    """Why a site may be the one for a request."""
+    """A site on which a request may be done, with the evidence for it."""
 
     site: str
     confidence: float
@@ -243,44 +265,44 @@ class SiteCandidate(BaseModel):
     evidence: list[str] = Field(default_factory=list)
     """The ids of the events that point to the site."""
     why: str = ""
-    """The grounds, in words for the user."""
+    """The evidence, in words for the user."""
 
 
 class Evidence(BaseModel):
     """What memory holds for one request."""
 
     episodes: list[Episode] = Field(default_factory=list)
-    """Those that match the request, best first."""
+    """The episodes that match the request, best first."""
     trails: list[EpisodeTrail] = Field(default_factory=list)
     """The episodes most like the request, with all their events."""
     recurring: list[list[Event]] = Field(default_factory=list)
     """Steps that the user took on several days on the likeliest site, each with its occurrences, newest first."""
     habits: list[Habit] = Field(default_factory=list)
-    """Those that hold on the likely sites, or everywhere. Some may be switched off."""
+    """The habits that hold on the likely sites, or everywhere. Some may be switched off."""
     skills: list[Skill] = Field(default_factory=list)
-    """Those that may do the task, likeliest first."""
+    """The skills that may do the task, likeliest first."""
     skills_off: list[Skill] = Field(default_factory=list)
-    """Those that might, but are switched off or retired. They are never run, and only explain a refusal."""
+    """Matching skills that are switched off or retired. They are never run, and only serve to explain a refusal."""
     advice: list[str] = Field(default_factory=list)
-    """Ways to work, in words, which a model's policy is shown. Our own retriever gives none."""
+    """Tips on how to work, which are shown to a policy's model. The built-in retriever gives none."""
     events: list[Event] = Field(default_factory=list)
     """Single events that bear on the request."""
     things: list[Event] = Field(default_factory=list)
-    """Purchases of the request's kind of thing, or of one near it, with their attributes. Oldest first."""
+    """Purchases of the requested kind of product, or of a similar kind, with their attributes. Oldest first."""
     favourites: list[Habit] | None = None
-    """The favourite channel, artist and the like, counted again among the works on the request's subject."""
+    """The user's favourite channel, artist and so on, counted only among the works on the request's subject."""
     pages: list[RecalledPage] = Field(default_factory=list)
-    """For a request to go back to a page, those that it may mean, best first."""
+    """For a request to go back to a page, the pages that it may mean, best first."""
     entries: HistoryEntries | None = None
-    """Given if the request may be a question about the history itself."""
+    """Set if the request may be a question about the history itself."""
     sites: list[SiteNotes] = Field(default_factory=list)
     """The sites on which the request may be done, likeliest first."""
     other_sites: list[SiteNotes] = Field(default_factory=list)
-    """The sites of the other trails and those that the user is on most, in case none of `sites` is the one."""
+    """The sites of the other trails and the user's most visited sites, in case none of `sites` is right."""
     leads: list[SiteCandidate] = Field(default_factory=list)
     """Why each of `sites` is likely, for those that were inferred from the history."""
     avoided_sites: list[str] = Field(default_factory=list)
-    """Those that the request rules out, as in "not on shop.example"."""
+    """The sites that the request rules out, as in "not on shop.example"."""
 
 
 # Aliases that are part of the public API.

@@ -1,7 +1,7 @@
 """The user's own documents, and the research profile that a model infers from them."""
 
 from datetime import datetime
-from typing import Literal, Protocol, get_args
+from typing import Literal, get_args
 
 from pydantic import BaseModel
 
@@ -25,16 +25,16 @@ class Document(BaseModel):
     format: DocumentFormat
     added: datetime
     passages: int
-    """How many passages it was cut into."""
+    """How many passages it was split into."""
     profiled: bool = False
-    """A model has read it for the research profile."""
+    """Whether a model has read it for the research profile."""
 
 
 class Passage(BaseModel):
-    """About a paragraph of a document."""
+    """A piece of a document, about a paragraph long."""
 
     id: str
-    """It starts with the document's id. Forgetting a document also removes every run that holds that id."""
+    """Starts with the document's id. Forgetting a document also removes every run that contains that id."""
     document_id: str
     title: str
     """The document's title."""
@@ -44,7 +44,7 @@ class Passage(BaseModel):
 
 
 class Quote(BaseModel):
-    """Words that code has found in a passage, spelled as the passage has them."""
+    """A quotation that was verified to occur in a passage, in the passage's own spelling."""
 
     text: str
     passage: Passage
@@ -59,7 +59,7 @@ class Inference(BaseModel):
     quotes: list[Quote]
     enabled: bool = True
     edited: bool = False
-    """The text is the user's own wording."""
+    """Whether the user has reworded the text."""
 
     @property
     def document_ids(self) -> list[str]:
@@ -67,26 +67,10 @@ class Inference(BaseModel):
 
     @property
     def single_document(self) -> bool:
-        """One document may show a one-off rather than a trait."""
+        """Whether all its quotes are from one document, which may show a one-off rather than a trait."""
         return len(self.document_ids) == 1
 
     @property
     def why(self) -> str:
-        """What it rests on, in words."""
+        """Its evidence, in words."""
         return "from one document only" if self.single_document else f"from {len(self.document_ids)} documents"
-
-
-class DocumentLibrary(Protocol):
-    """One user's documents, read-only. Every method blocks: call it through `asyncio.to_thread`."""
-
-    def search(self, text: str, k: int = 5) -> list[Passage]:
-        """The passages that match best, by words and meaning. Unrelated ones are left out, so there may be fewer."""
-
-    def passages(self, document_id: str) -> list[Passage]:
-        """A whole document, in reading order."""
-
-    def profile(self) -> list[Inference]:
-        """Ordered by dimension, with the user's edits applied. Those switched off are included."""
-
-    def list(self) -> list[Document]:
-        """Newest first."""

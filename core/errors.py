@@ -1,4 +1,4 @@
-"""The errors that users can cause. Each message names the thing, the cause and the way out."""
+"""The errors that asusual raises. Each message says what failed, why, and what to do about it."""
 
 from typing import TYPE_CHECKING
 
@@ -35,7 +35,7 @@ class BrowserError(AsusualError):
 
 
 class ModelError(AsusualError):
-    """A model is misconfigured (key, name or address), so trying again cannot help."""
+    """A model is misconfigured (key, name or URL), so trying again cannot help."""
 
 
 def format_validation_error(error: "ValidationError") -> str:

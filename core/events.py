@@ -1,4 +1,4 @@
-"""What a person did in a browser."""
+"""Events, which record what a person did in a browser, and the report of an import of them."""
 
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -11,22 +11,24 @@ from asusual.core.web.sites import site_of
 
 
 class ModelCost(BaseModel):
-    """An estimate of what a model would be asked at an import. A token is taken to be four characters."""
+    """An estimate of the model calls that an import would make. A token is taken to be four characters."""
 
     calls: int = 0
     tokens: int = 0
-    """Sent and received."""
+    """The tokens sent and received."""
     items: dict[str, int] = Field(default_factory=dict)
     """How many of each sort of item those calls cover."""
     later_calls: int = 0
     later_tokens: int = 0
-    """What the cap leaves for later imports."""
+    """With `later_calls`, the work beyond the cap, which is left for later imports."""
 
     def describe(self) -> str:
         work = ", ".join(f"{name}: {count:,}" for name, count in self.items.items())
-        now = f"About {_format_cost(self.calls, self.tokens)} ({work})." if self.calls else "No calls now."
-        later = f" The cap, ASUSUAL_INGEST_MODEL_CALLS, leaves {_format_cost(self.later_calls, self.later_tokens)} for later."
-        return now + later * bool(self.later_calls)
+        text = f"About {_format_cost(self.calls, self.tokens)} ({work})." if self.calls else "No calls now."
+        if self.later_calls:
+            later = _format_cost(self.later_calls, self.later_tokens)
+            text += f" The cap, ASUSUAL_INGEST_MODEL_CALLS, leaves {later} for later."
+        return text
 
 
 def _format_cost(calls: int, tokens: int) -> str:
@@ -37,7 +39,7 @@ EventAction = Literal[
     "visit", "search", "click", "type", "select", "check", "uncheck", "submit", "purchase", "book", "review", "cancel"
 ]
 
-# Of five stars, so few say that the thing was not liked.
+# Out of five stars. This rating or a lower one counts as a dislike.
 MAX_DISLIKED_RATING = 2
 
 # Parsing the URL would be most of the cost of an event, and a history has few origins.
@@ -56,10 +58,10 @@ class Target(BaseModel):
 
 
 class Event(BaseModel):
-    """One thing done at one time. The visit that follows an action is its effect."""
+    """One action by the user at one time. The effect of an action is the visit that follows it."""
 
     id: str = ""
-    """Set by the ledger from the content, so the same event always gets the same id."""
+    """Derived from the content when the event is stored, so the same event always gets the same id."""
     time: datetime
     action: EventAction
     url: str | None = None
@@ -77,9 +79,9 @@ class Event(BaseModel):
     previous: str | None = None
     """The control's value before the action."""
     gift: bool = False
-    """It was bought for someone else."""
+    """Whether it was bought for someone else."""
     by_agent: bool = False
-    """An agent's choice: it can be recalled, but never counts towards a habit."""
+    """Whether an agent did it. Such an event can be recalled, but never counts towards a habit."""
     origin: str | None = None
     """Identifies a step of a file that holds no times, whose `time` is only the day the file was saved."""
     attributes: dict[str, str] = Field(default_factory=dict)
@@ -95,18 +97,21 @@ class Event(BaseModel):
     category  of a product, in the shop's words; also `brand` and `seller`
     """
     rating: float | None = None
-    """The user's own, out of 5."""
+    """The user's own rating, out of 5."""
     liked: bool | None = None
-    """A thumb up, or down."""
+    """True for a thumbs up, False for a thumbs down."""
     order: str | None = None
-    """Stands for the order's number, on a purchase and on the `cancel` that is its return or refund."""
+    """A stand-in for the purchase order's number, on a purchase and on the `cancel` that returns or refunds it."""
     returned: bool = False
-    """A purchase that was sent back or refunded. Intake sets it, so a `cancel` with an `order` needs no matching."""
+    """Whether the purchase was sent back or refunded. An import sets it from the `cancel` with the same `order`."""
     advert: bool = False
-    """Shown to the user, not chosen. It is stored and exported, but is in no episode, habit or search."""
+    """Whether it was shown to the user rather than chosen. It is stored and exported, but never learned from or
+    searched.
+    """
     screenshot: str | None = Field(default=None, exclude=True, repr=False)
-    """The page at that time, as an image in base64. It is stored apart from the event, and only with the
-    `keep_screenshots` setting. No dump of the event holds it."""
+    """The page at that time, as an image in base64. It is stored separately, only with the `keep_screenshots` setting,
+    and is left out when the event is serialised.
+    """
 
     @property
     def disliked(self) -> bool:
@@ -136,11 +141,11 @@ class ImportReport(BaseModel):
     format: str
     added: int = 0
     documents: int = 0
-    """The new documents. `add_documents` counts them in `added` too; otherwise that counts events."""
+    """The number of new documents. `add_documents` counts them in `added` too; otherwise that counts events."""
     duplicates: int = 0
     skipped: int = 0
     screenshots: int = 0
-    """How many were kept, of new events and of those already known."""
+    """The number of screenshots saved, for new events and for duplicates."""
     reasons: dict[str, int] = Field(default_factory=dict)
     """Why rows were skipped, with a count for each cause."""
     examples: list[str] = Field(default_factory=list)
@@ -150,6 +155,6 @@ class ImportReport(BaseModel):
     model_cost: ModelCost | None = None
     """The estimate that was made before those calls. None if there is no model, or nothing for it to do."""
     notices: list[str] = Field(default_factory=list)
-    """What went less well than it could, such as a model that was not reached."""
+    """Warnings for the user, such as that the model could not be reached."""
     import_id: str | None = None
-    """Of a file that added something. `forget(ids=[import_id])` takes the import back."""
+    """Set if a file added something. `forget(ids=[import_id])` undoes the import."""

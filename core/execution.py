@@ -1,4 +1,4 @@
-"""Plans, and what the roles tell each other while one is carried out."""
+"""Plans, and the types that the roles exchange while one is carried out."""
 
 from typing import Any, Literal
 
@@ -24,23 +24,23 @@ class PlanStep(BaseModel):
     id: str
     """Unique within the plan."""
     kind: StepKind = "task"
-    """A `task` is any step in free words. A `skill` is the replay of `Job.skill`."""
+    """A `task` is a step in free text. A `skill` is the replay of `Job.skill`."""
     text: str
     """What to do, in words that a policy can act on and a user can review."""
     value: str | None = None
     """The URL to open or the text to search for."""
     constraint_ids: list[str] = Field(default_factory=list)
-    """The constraints that it is to bring about."""
+    """The ids of the constraints that it applies."""
     personal: bool = False
-    """It comes from the user's profile, not from the request alone."""
+    """Whether it comes from the user's profile, rather than from the request alone."""
     enabled: bool = True
-    """False if the user has unticked it."""
+    """False if the user disabled it when reviewing the plan."""
     group: ResearchActionGroup | None = None
-    """Set on the actions of a research plan. An action's `value` is the search terms that it needs, if any."""
+    """Set if the step is a research action. Its `value` is then the search terms that it needs, if any."""
     basis: str | None = None
-    """For a personal action, the profile entry that it rests on, in words."""
+    """For a personal research action, the profile entry on which it is based, in words."""
     inference_id: str | None = None
-    """That entry's id, if it is one of the research profile."""
+    """The id of that entry, if it is in the research profile."""
 
 
 class Plan(BaseModel):
@@ -50,11 +50,11 @@ class Plan(BaseModel):
     obstacle: str | None = None
     """Why there can be no plan."""
     cause: FailureCause | None = None
-    """The kind of that obstacle."""
+    """The cause of that obstacle."""
 
 
 class Check(BaseModel):
-    """Whether one constraint was seen to hold."""
+    """The checker's result for one constraint."""
 
     constraint_id: str
     """A `Constraint.id`, or an id that starts with `task:` for a part of the task itself."""
@@ -67,13 +67,14 @@ class Check(BaseModel):
     url: str | None = None
     """The page on which it was seen."""
     listing: str = ""
-    """A digest of the results on show, which tells a site that applies a URL's value from one that echoes it."""
+    """A digest of the visible results. It reveals a site that copies a URL parameter into the page without applying it.
+    """
     by: Literal["code", "model"] = "code"
-    """Who gave the verdict. A model's rests on words that code then found on the page."""
+    """What made the check. A model's check counts only if code finds its quotation on the page."""
 
 
 class Verdict(BaseModel):
-    """A verifier's finding on whether one action had its effect."""
+    """The verifier's result for one action: whether it had its effect."""
 
     outcome: Literal["worked", "no_effect", "wrong_effect", "blocked", "error_page"]
     """`wrong_effect` if something other than what was expected happened, `blocked` if it was not carried out."""
@@ -84,10 +85,10 @@ class Verdict(BaseModel):
 
 
 class Change(BaseModel):
-    """Something that a run did to a site, or may have."""
+    """A change that a run made to a site, or may have made."""
 
     text: str
-    """Such as: click "Place order" on shop.example for $22.95."""
+    """The change in words, such as: click "Place order" on shop.example for $22.95."""
     past: str = ""
     """The same in the past tense. Runs of earlier releases lack it."""
     item: str | None = None
@@ -97,56 +98,56 @@ class Change(BaseModel):
     risk: Risk | None = None
     """What sort of change it is."""
     amount: str | None = None
-    """The sum at stake, as the page wrote it."""
+    """The amount of money, as the page wrote it."""
     certain: bool = False
-    """The site was seen to take it. Otherwise it may or may not have gone through."""
+    """Whether the site was seen to accept it. If not, it may or may not have gone through."""
 
 
 class Step(BaseModel):
-    """One action and what came of it."""
+    """One action and its outcome."""
 
     number: int
-    """From 1."""
+    """Its position in the run, from 1."""
     plan_step: str | None = None
     """The `PlanStep.id` that it served."""
     action: Action
     verdict: Verdict
     """Whether it had its effect."""
     url_before: str = ""
-    """The address before the action."""
+    """The URL before the action."""
     url: str = ""
-    """The address after it."""
+    """The URL after the action."""
     title: str = ""
     """The page's title after it."""
     before: str = ""
-    """A digest of the page before the action. Equal digests mean that the page looks the same."""
+    """The page's fingerprint before the action. Equal fingerprints mean that the page looks the same."""
     after: str = ""
-    """The digest of the page after it."""
+    """The page's fingerprint after the action."""
     lasting_before: str = ""
-    """Like `before`, but ignoring the short-lived messages that the run's own changes brought up."""
+    """The stable fingerprint: like `before`, but without the short-lived messages that the run's own changes caused."""
     changes_state: bool = False
-    """The guard took it for a change to the site."""
+    """Whether the guard classed it as a change to the site."""
     risk: Risk | None = None
     """What sort of change, by the guard's ruling."""
     change: Change | None = None
     """Set if it changed the site, or may have."""
     seconds: float = 0.0
     item: Item | None = None
-    """The result that the action opened, or whose control it worked, as the list showed it."""
+    """The result that the action opened, or whose control it used, as the list showed it."""
     line: str = ""
-    """The line of the page on which the control stood, if its name alone does not say which it was."""
+    """The line of the page that contains the control, if its name alone does not identify it."""
     entered: dict[str, str] = Field(default_factory=dict)
-    """What the fields of the control's form held, by their labels, when the action sent it."""
+    """The values of the form's fields when the action submitted it, by label."""
     writes: list[HttpExchange] = Field(default_factory=list)
     """The requests other than reads that it sent to the site itself. Other origins' are left out."""
     stored: bool = False
-    """The page wrote to the browser's storage."""
+    """Whether the page wrote to the browser's storage."""
     appeared: list[str] = Field(default_factory=list)
     """The first few lines of text that are new on the page. On another page, only its messages count."""
     vanished: list[str] = Field(default_factory=list)
-    """The first few that are gone."""
+    """The first few lines of text that disappeared."""
     recovered: bool = False
-    """The run was cut off around the action, and the verdict is its journal's or the user's."""
+    """Whether the run was interrupted during the action, so that the verdict comes from its journal or the user."""
 
 
 class Clearance(BaseModel):
@@ -155,9 +156,9 @@ class Clearance(BaseModel):
     ruling: Literal["allow", "ask", "deny"] = "allow"
     """Take the action, wait for the user's approval, or refuse it."""
     changes_state: bool = False
-    """It changes something on the site, so it must never be repeated blindly."""
+    """Whether the action changes something on the site, and so must never be repeated blindly."""
     amount: str | None = None
-    """The sum at stake, to which an approval is bound."""
+    """The amount of money involved. An approval holds only for this amount."""
     risk: Risk | None = None
     """What sort of change it is. `keep` can be undone: a cart, a list, a follow. An `unknown` one that is allowed
     is listed as a possible change if the page then sends or stores something."""
@@ -166,14 +167,14 @@ class Clearance(BaseModel):
 
 
 Recovery = Literal["wait", "clear_obstacle", "other_control", "other_route", "replan", "stop"]
-"""The ways out of a loop, mildest first."""
+"""The ways to recover from a loop, mildest first."""
 
 
 class Loop(BaseModel):
-    """A loop detector's finding that the run is not getting anywhere."""
+    """The loop detector's result when a run is making no progress."""
 
     kind: Literal["repeat", "cycle", "no_progress"]
-    """The same action again, a round of several, or actions that change nothing."""
+    """One action repeated, several repeated in turn, or actions that change nothing."""
     recovery: Recovery
     """What to try. `replan` and `stop` go to the terminator, and the rest to the policy."""
     reason: str
@@ -189,7 +190,7 @@ class Note(BaseModel):
     after_step: int | None = None
     """How many steps the run had taken when it was noted."""
     tool: str | None = None
-    """The host's tool that gave it, if it is not from the page."""
+    """The name of the host's tool that returned it, if it is not from the page."""
 
 
 class Findings(BaseModel):
@@ -199,11 +200,19 @@ class Findings(BaseModel):
 
 
 class Decision(BaseModel):
-    """A policy's next move."""
+    """A policy's decision on what to do next."""
 
     kind: Literal["act", "step_done", "step_failed", "finish", "need", "hand_over", "skill"]
-    """Take `action`; close the current plan step; close all that are left; have `need` looked up in memory;
-    pass the browser to the user; or make one of `Job.skills` the job's `skill`, and be asked again."""
+    """What to do.
+
+    act          take `action`
+    step_done    end the current plan step as done
+    step_failed  end it as failed
+    finish       end all the remaining plan steps as done
+    need         look up `need` in memory
+    hand_over    pass the browser to the user
+    skill        start one of `Job.skills`, and ask the policy again
+    """
     action: Action | None = None
     """For `act`."""
     need: Need | None = None
@@ -211,22 +220,23 @@ class Decision(BaseModel):
     skill_id: str | None = None
     """For `skill`."""
     values: dict[str, str] = Field(default_factory=dict)
-    """For that skill's slots."""
+    """The values for that skill's slots."""
     reason: str = ""
     """Why a step failed or the user is needed, in words for the user."""
     cause: FailureCause | None = None
-    """The kind of that obstacle, if the user could remove it."""
+    """The cause of that obstacle, if the user could remove it."""
     answer: str | None = None
     """The answer to the user's question, if the policy has found it."""
     note: str | None = None
     """A fact from this page to keep."""
     quotes: dict[str, str] = Field(default_factory=dict)
-    """By constraint id, words on this page for the checker to look at."""
+    """Quotations from this page for the checker to consider, by constraint id."""
     revised: list[Constraint] = Field(default_factory=list)
-    """Replacements, by id, for soft constraints that the page explains better: a word of the request that turns
-    out to be one of a filter's values beats the habit for that filter. A hard one cannot be replaced."""
+    """Replacements for soft constraints, matched by id. For example, if a word of the request turns out to be one of a
+    filter's values, it replaces the habit for that filter. A hard constraint cannot be replaced.
+    """
     skipped: dict[str, str] = Field(default_factory=dict)
-    """By constraint id, why the site's controls could not apply it."""
+    """For each constraint that the site's controls could not apply, by id, the reason."""
     findings: Findings | None = None
     """Replaces `Trail.findings`."""
 
@@ -244,7 +254,7 @@ class StepResult(BaseModel):
 
 
 class HostTool(BaseModel):
-    """An action of the host app's own."""
+    """A tool of the host app, which a policy can call as an action."""
 
     name: str
     """The `value` of an action that calls it."""
@@ -252,7 +262,7 @@ class HostTool(BaseModel):
     parameters: dict[str, Any] = Field(default_factory=dict)
     """The JSON Schema of each argument, by name."""
     read_only: bool = False
-    """It may be called without an approval."""
+    """Whether it may be called without an approval."""
 
 
 class Job(BaseModel):
@@ -269,7 +279,7 @@ class Job(BaseModel):
     setback: str | None = None
     """Why the last plan fell short."""
     amendments: list[str] = Field(default_factory=list)
-    """What the user changed in reviewing the plan. It beats the request's own words."""
+    """What the user changed when reviewing the plan. It takes precedence over the request's own words."""
     tools: list[HostTool] = Field(default_factory=list)
     """The host app's own tools, for actions of the kind `tool`."""
     secrets: list[str] = Field(default_factory=list)
@@ -285,11 +295,11 @@ class Job(BaseModel):
     skill: SkillCall | None = None
     """The skill that is being replayed, or was."""
     skills: list[Skill] = Field(default_factory=list, exclude=True)
-    """Those that a policy may call for a part of the task. Like the trails, they are never checkpointed."""
+    """The skills that a policy may call for a part of the task. Like the trails, they are never checkpointed."""
 
 
 class Trail(BaseModel):
-    """All that has happened so far. `results`, `skipped` and `findings` start afresh with each plan."""
+    """Everything that has happened in a run so far. `results`, `skipped` and `findings` are reset for each plan."""
 
     steps: list[Step] = Field(default_factory=list)
     """Every action so far, oldest first."""
@@ -302,11 +312,11 @@ class Trail(BaseModel):
     answer: str | None = None
     """The policy's latest `Decision.answer`."""
     skipped: dict[str, str] = Field(default_factory=dict)
-    """By constraint id, why the policy could not apply it."""
+    """For each constraint that the policy could not apply, by id, the reason."""
     findings: Findings = Field(default_factory=Findings)
     """The policy's latest `Decision.findings`."""
     loop: Loop | None = None
-    """What the loop detector made of the last step."""
+    """The loop detector's result after the last step."""
 
     @property
     def last_non_wait_step(self) -> Step | None:
@@ -334,7 +344,7 @@ class Trail(BaseModel):
 
 
 class Situation(BaseModel):
-    """Where a run stands: what a policy, a checker and a terminator are given."""
+    """The current state of a run, as a policy, a checker and a terminator are given it."""
 
     job: Job
     """What is to be done."""
@@ -358,12 +368,12 @@ class Situation(BaseModel):
 
 
 class Judgement(BaseModel):
-    """A terminator's ruling on the run."""
+    """The terminator's result: whether the run is done."""
 
     outcome: Literal["done", "go_on", "give_up"]
     """`go_on` has the planner try again. `done` stands only if the checks agree."""
     checks: list[Check] = Field(default_factory=list)
-    """Only those that are not `met` are taken: a terminator can lower a check, and never raise one."""
+    """Checks to overrule. Those that are `met` are ignored: a terminator can fail a check, but never pass one."""
     answer: str | None = None
     """The reply to the user."""
     output: dict[str, Any] | None = None

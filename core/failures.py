@@ -1,4 +1,4 @@
-"""Why a run was not done, as a value, and what the user can try next."""
+"""The causes for which a run can fail, and the advice that the user is given for each."""
 
 from typing import Literal
 
@@ -81,7 +81,7 @@ _CHECK_SITE_FIRST_ADVICE = "Look at the site before you ask again, so that nothi
 
 
 class Failure(BaseModel):
-    """Why a run is not done, for a program to act on. `RunResult.reason` says it in words."""
+    """Why a run is not done, in a form that a program can act on. `RunResult.reason` says it in words."""
 
     cause: FailureCause
     advice: str = ""
@@ -93,10 +93,15 @@ class Failure(BaseModel):
 def build_failure(
     cause: FailureCause, *, has_changes: bool, has_model: bool = True, skill_id: str | None = None
 ) -> Failure:
-    """After a change, a new run could repeat it. A resumed run cannot, since it keeps its journal."""
+    """Returns the failure with its advice.
+
+    If the run changed a site, the advice is to look there first, because a new run could repeat the change. That is not
+    needed where the advice is to resume: a resumed run keeps its journal.
+    """
     advice = _ADVICE[cause]
     if cause in CAUSES_A_MODEL_MAY_FIX and not has_model:
         advice += " With a model connected, I can handle more."
     if has_changes and cause not in ("interrupted", "model_unusable"):
-        advice = _CHECK_SITE_FIRST_ADVICE + f" {advice}" * (cause in _CAUSES_NEEDING_USER_ACTION)
+        needs_user_action = cause in _CAUSES_NEEDING_USER_ACTION
+        advice = f"{_CHECK_SITE_FIRST_ADVICE} {advice}" if needs_user_action else _CHECK_SITE_FIRST_ADVICE
     return Failure(cause=cause, advice=advice, skill_id=skill_id)

@@ -1,4 +1,4 @@
-"""What a user says of a run, or of one of its constraints. The kinds of fault are MyScholarQA's."""
+"""A user's feedback on a run or on one of its constraints. The kinds of fault are taken from MyScholarQA."""
 
 from datetime import datetime
 from typing import Literal
@@ -18,17 +18,17 @@ FEEDBACK_LABELS: dict[FeedbackVerdict, str] = {
 
 
 class Feedback(BaseModel):
-    """The latest on a run or a constraint replaces what was said of it before."""
+    """One rating of a run or a constraint. It replaces any earlier rating of the same thing."""
 
     run_id: str
     constraint_id: str | None = None
     verdict: FeedbackVerdict
     value: str | None = None
-    """What it should have been."""
+    """The value that the constraint should have had."""
     note: str = ""
     time: datetime
     effect: str = ""
     """What it changed in the profile, in words."""
     habit_ids: list[str] = []
     change_id: str | None = None
-    """If it changed a habit or a skill, `Memory.undo` takes that back by this id."""
+    """Set if it changed a habit or a skill. Pass it to `Memory.undo` to reverse that."""

@@ -1,4 +1,4 @@
-"""Preference memory: a habit is a counted choice."""
+"""Habits, which are the choices that a user makes repeatedly, and what is known about each site."""
 
 from datetime import datetime
 from hashlib import sha256
@@ -24,28 +24,28 @@ UrlComponent = Literal["path", "query", "route", "fragment"]
 
 
 class UrlSpelling(BaseModel):
-    """What it takes to write a choice into another URL of the same site."""
+    """How a choice is encoded in a site's URLs, so that it can be written into another of them."""
 
     place: UrlComponent = "query"
     """`route` and `fragment` are the path and the query that follow a `#`."""
     written: str
-    """The choice as it stands among its neighbours, decoded: `order:oldest`, or a JSON value."""
+    """The decoded text of this choice alone, such as `order:oldest` or a JSON value."""
     joiner: str | None = None
-    """What stands between it and the others that share its parameter."""
+    """The separator between it and the other choices in the same parameter."""
     pointer: list[str] | None = None
-    """The members that lead to it in a JSON value; `[]` is a list."""
+    """The path of keys to it inside a JSON value. `[]` stands for a list."""
     position: int | None = None
-    """Which of a repeated parameter, where their order has a meaning."""
+    """Its index among the occurrences of a repeated parameter, if their order matters."""
     after: list[str] = Field(default_factory=list)
     """The path segments before it, by name."""
     beside: dict[str, str] = Field(default_factory=dict)
     """Other parameters without which the site ignores it."""
     multiple: bool = False
-    """Other values of its key may stand beside it."""
+    """Whether its key can have several values at once."""
 
 
 class Via(BaseModel):
-    """How a site took a choice: a piece of its URL, a control, or both."""
+    """How a choice is made on a site: by a part of the URL, a control, or both."""
 
     param: str | None = None
     """The name of the URL's parameter."""
@@ -60,7 +60,7 @@ class Via(BaseModel):
     option: str | None = None
     """What was chosen in a select, typed into a field, or picked from the menu that a button opens."""
     presses: int = 1
-    """A column header may take two clicks to sort the other way."""
+    """How many clicks it takes. A column header may need two to sort the other way."""
     spelling: UrlSpelling | None = None
     """How to write the choice into another URL."""
 
@@ -78,7 +78,7 @@ class RivalValue(BaseModel):
 
 
 class Habit(BaseModel):
-    """Of `chances` times that the choice was open, the user chose `value` `support` times."""
+    """A preference, learned or stated. Of `chances` occasions to choose, the user chose `value` `support` times."""
 
     id: str
     """Stable across imports and rebuilds: it depends on the site, kind and key, not on the counts."""
@@ -92,7 +92,7 @@ class Habit(BaseModel):
     site: str | None = None
     """The host on which it holds, or None for any."""
     scope: Literal["site", "topic", "everywhere"] = "site"
-    """It holds on its site, for its `topics`, or everywhere."""
+    """Whether it holds on its site, for its `topics`, or everywhere."""
     topics: list[str] = Field(default_factory=list)
     """What the user was looking for when they chose it."""
     support: int = 0
@@ -107,27 +107,31 @@ class Habit(BaseModel):
     enabled: bool = True
     """False if the user has switched it off. It must then not be applied."""
     deleted: bool = False
-    """The user has deleted it. Only a retriever sees such a habit, switched off."""
+    """Whether the user has deleted it. Only a retriever sees such a habit, and it is switched off."""
     required: bool = False
-    """The user wants it met even where a request does not allude to it."""
+    """Whether the user wants it met even if a request does not allude to it."""
     via: Via | None = None
-    """How the site takes this choice."""
+    """How this choice is made on the site."""
     source: Literal["history", "user"] = "history"
     """Counted from the history, or set by the user."""
     description: str | None = None
-    """A model's one sentence on the pattern, if a model is set for imports."""
+    """A one-sentence description by a model, if one is set for imports."""
     split: bool = False
-    """No value clearly leads: ask, with `value` and `rivals` as the candidates."""
+    """True if no value clearly leads. The user is then asked to choose among `value` and `rivals`."""
     occasional: bool = False
-    """The user mostly leaves this choice alone, and `chances` are the times they made it. It is not applied unasked."""
+    """True if the user mostly leaves this choice alone. `chances` then counts only the times that they made it, and the
+    habit is applied only on request.
+    """
     opaque: bool = False
-    """Its value is a site's code with no label yet. It is folded away in the profile, and never a hard constraint."""
+    """True if its value is a site's code with no known label. It is then collapsed in the profile, and is never a hard
+    constraint.
+    """
     rivals: list[RivalValue] = Field(default_factory=list)
     """Other values for this key, such as the one that the user has drifted away from."""
     said: str | None = None
     """The user's own words, if it is a statement of theirs."""
     said_before: list[str] = Field(default_factory=list)
-    """The statements that it has taken the place of, the latest first."""
+    """The earlier statements that it replaced, latest first."""
 
 
 class ProfileEntry(BaseModel):
@@ -138,13 +142,13 @@ class ProfileEntry(BaseModel):
     why: str
     """Its counts: "8 of your last 9 searches"."""
     minor: bool = False
-    """A long profile shows it only when asked: it is a bare code, or of a site whose habits say little."""
+    """True if it is a bare code, or from a site whose habits say little. A long profile shows it only on request."""
 
 
 def habit_id(site: str | None, kind: ConstraintKind, key: str, *more: str) -> str:
-    """`more` tells apart habits that share a key, such as one brand for shoes and another for tools."""
-    named = "\0".join([site or "", kind, key, *more]).casefold()
-    return sha256(named.encode(errors="replace")).hexdigest()[:12]
+    """Returns a habit's stable id. `more` separates habits with one key, such as the brands for shoes and for tools."""
+    identity = "\0".join([site or "", kind, key, *more]).casefold()
+    return sha256(identity.encode(errors="replace")).hexdigest()[:12]
 
 
 class SiteChoice(BaseModel):
@@ -158,13 +162,13 @@ class SiteChoice(BaseModel):
     via: Via
     """How to make this choice on the site."""
     default: bool = False
-    """The site sets it without being asked."""
+    """Whether the site sets it without being asked."""
     opaque: bool = False
-    """Its value is a code with no label yet."""
+    """Whether its value is a code with no known label."""
 
 
 class SiteNotes(BaseModel):
-    """What the history teaches about working one site."""
+    """What the history shows about how to use one site."""
 
     site: str
     """The host, with its port."""
@@ -177,9 +181,9 @@ class SiteNotes(BaseModel):
     search: Via | None = None
     """The parameter and the control that take search text."""
     search_url: str | None = None
-    """A search with no other choice in it, with `{query}` where the text goes."""
+    """The URL of a search with no sort order or filter, with `{query}` in place of the text."""
     list_url: str | None = None
-    """The list on which the user makes most of their choices, with none made."""
+    """The URL of the list on which the user makes most of their choices, with none applied."""
     choices: list[SiteChoice] = Field(default_factory=list)
     """The sorts, filters and other values that the site is known to take."""
 

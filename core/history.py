@@ -1,4 +1,4 @@
-"""Factual memory, and the view of one user's memory that a retriever gets."""
+"""Episodes, the `History` protocol through which a retriever reads memory, and the results of managing a memory."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -13,23 +13,23 @@ from asusual.core.skills import Skill
 
 
 class Episode(BaseModel):
-    """Events that served one goal."""
+    """A group of events that served one goal."""
 
     id: str
     title: str
     start: datetime
     end: datetime
     sites: list[str] = Field(default_factory=list)
-    """Their hosts."""
+    """The hosts of its events."""
     urls: list[str] = Field(default_factory=list)
     event_ids: list[str] = Field(default_factory=list)
-    """Give them to `History.events_by_id` for the events."""
+    """Pass these to `History.events_by_id` to get the events."""
     score: float = 0.0
     """How well it matched the request that recalled it."""
     matches: list[Event] = Field(default_factory=list)
-    """The pages that matched that request, best first. Their addresses come first in `urls`."""
+    """The pages that matched that request, best first. Their URLs come first in `urls`."""
     fits: bool = True
-    """False if it is not about what was asked for, and only the nearest that there is."""
+    """False if it does not match the request, and was returned only as the nearest episode."""
     in_time: bool = True
     """False if the request named a day or a time, and the episode is from another."""
     passages: list[Passage] = Field(default_factory=list)
@@ -37,7 +37,7 @@ class Episode(BaseModel):
 
 
 class EpisodeTrail(BaseModel):
-    """What the user did in one episode, whole and in order."""
+    """All the events of one episode, in order."""
 
     episode_id: str
     """An `Episode.id`."""
@@ -47,7 +47,7 @@ class EpisodeTrail(BaseModel):
 
 
 class RecalledPage(BaseModel):
-    """One page of the past that a request points back to."""
+    """A page from the history that a request may refer to."""
 
     event: Event
     """The visit to the page."""
@@ -64,15 +64,15 @@ class HistoryEntries(BaseModel):
     found: list[Event] = Field(default_factory=list)
     """The events that fit the question's action (such as a purchase), time and words, newest first."""
     similar: list[Event] = Field(default_factory=list)
-    """Those that lack the words but are near in meaning, nearest first."""
+    """The events that lack the words but are near in meaning, nearest first."""
     others: list[Event] = Field(default_factory=list)
-    """Some other events of that action and time. A model may know a thing by its name, where the embedder does not."""
+    """Some other events with that action and time. A model may recognise a name that the embedder does not."""
     is_whole: bool = True
     """False if there were too many to read, so that `found` may lack older ones."""
 
 
 class ForgetPreview(BaseModel):
-    """What a forgetting selects, listed so that a person can check it."""
+    """What a call to `forget` would remove, for the user to check."""
 
     sites: dict[str, int] = Field(default_factory=dict)
     """The number of events on each site, the largest first. Those with no site are under ""."""
@@ -83,32 +83,34 @@ class ForgetPreview(BaseModel):
     start: datetime | None = None
     end: datetime | None = None
     searches: dict[str, int] = Field(default_factory=dict)
-    """The searches elsewhere that led to the site or the result, with counts. These go only `with_searches`."""
+    """The searches on other sites that led to the site or the result, with counts. They are removed only
+    `with_searches`.
+    """
     habits: list[str] = Field(default_factory=list)
-    """In plain words: the habits whose evidence all goes, and the user's own that go."""
+    """The habits that lose all their evidence, and the user's own habits that are removed, in plain words."""
     skills: list[str] = Field(default_factory=list)
     runs: list[str] = Field(default_factory=list)
-    """Their requests."""
+    """The requests of the runs that are removed."""
     documents: list[str] = Field(default_factory=list)
-    """Their titles."""
+    """The titles of the documents that are removed."""
     inferences: list[str] = Field(default_factory=list)
-    """The entries of the research profile that go."""
+    """The entries of the research profile that are removed."""
     changes: int = 0
     """The changes to the profile that can no longer be undone afterwards."""
 
 
 class Forgotten(BaseModel):
-    """What one forgetting removed, apart from what was learned from it."""
+    """What a call to `forget` removed, not counting what was learned from it."""
 
     events: int = 0
     runs: int = 0
     edits: int = 0
     skills: int = 0
-    """Those kept from runs or shown, and those of the history whose every doing went."""
+    """The skills from runs or demonstrations, and those from the history that lost all their evidence."""
     screenshots: int = 0
     documents: int = 0
     counted: bool = True
-    """False if the ledger was too damaged, or the disk too full, for counting. Everything goes all the same."""
+    """False if the database was too damaged, or the disk too full, to count. Everything is still removed."""
     preview: ForgetPreview = Field(default_factory=ForgetPreview)
 
 
@@ -122,7 +124,7 @@ class ExcludedSite(BaseModel):
 
 
 class PastImport(BaseModel):
-    """A recent import of a file. `forget(ids=[id])` takes it back."""
+    """A recent import of a file. `forget(ids=[id])` undoes it."""
 
     id: str
     time: datetime
@@ -153,29 +155,29 @@ class Exported(BaseModel):
     events: int = 0
     documents: int = 0
     skipped: int = 0
-    """Stored events, skills and edits that are damaged, and so are not in it."""
+    """The number of stored events, skills and edits that were left out because they are damaged."""
 
 
 class History(Protocol):
     """One user's memory, read-only. Every method blocks: call it through `asyncio.to_thread`."""
 
     def habits(self) -> list[Habit]:
-        """Every habit, with the user's edits applied; those switched off are included."""
+        """Returns every habit, with the user's edits applied, including those that are switched off."""
 
     def skills(self) -> list[Skill]:
-        """Every skill, those switched off and retired included."""
+        """Returns every skill, including those that are switched off or retired."""
 
     def recall(self, request: str, k: int = 5, now: datetime | None = None) -> list[Episode]:
-        """The episodes that match best, by meaning, words and any time cue. Those that fit come first."""
+        """Returns the episodes that best match by meaning, words and time. Those that fit come first."""
 
     def pages_meant(self, request: str, now: datetime) -> list[RecalledPage]:
-        """The pages that a request such as "the recipe I read last Friday" may mean, best first."""
+        """Returns the pages that a request such as "the recipe I read last Friday" may mean, best first."""
 
     def entries(self, question: str, now: datetime) -> HistoryEntries:
-        """The events that a question such as "what did I order in November?" asks for."""
+        """Returns the events that a question such as "what did I order in November?" asks for."""
 
     def search(self, text: str, k: int = 20, site: str | None = None) -> list[Event]:
-        """The single events that match best, by meaning and words."""
+        """Returns the single events that best match by meaning and words."""
 
     def trails(
         self,
@@ -186,25 +188,25 @@ class History(Protocol):
         since: datetime | None = None,
         until: datetime | None = None,
     ) -> list[EpisodeTrail]:
-        """The whole episodes that match best, among those of a site and a time. With no text, the newest."""
+        """Returns the whole episodes that match best, within a site and a period. With no text, returns the newest."""
 
     def trails_holding(self, event_ids: Sequence[str], *, following: bool = False) -> list[EpisodeTrail]:
-        """The whole episodes of those events, in the order given. `following` adds the steps taken just after each."""
+        """Returns the episodes of these events, in the order given. `following` adds the steps just after each."""
 
     def events_by_id(self, ids: Sequence[str]) -> list[Event]:
-        """Those events, oldest first."""
+        """Returns the events with these ids, oldest first."""
 
     def latest(self, limit: int, site: str | None = None) -> list[Event]:
-        """The newest events, oldest first."""
+        """Returns the newest events, oldest first."""
 
     def things(self, limit: int) -> list[Event]:
-        """The newest events that are of a product or a work, oldest first, with the attributes that a model read."""
+        """Returns the newest events about a product or a work, oldest first, with any attributes that a model added."""
 
     def sites(self) -> dict[str, int]:
-        """Every site with its number of events."""
+        """Returns the number of events on each site."""
 
     def site_notes(self, site: str) -> SiteNotes | None:
-        """What is known about working this site."""
+        """Returns what is known about how to use this site."""
 
 
 # Aliases that are part of the public API.

@@ -1,4 +1,4 @@
-"""A research report: sentences in sections, the sources that they quote, and what became of each action."""
+"""A research report: its sentences, the sources that they cite, and the outcome of each research action."""
 
 from typing import Literal
 
@@ -15,6 +15,8 @@ MAX_AUTHORS_NAMED = 2
 
 
 class Excerpt(BaseModel):
+    """A part of a source that was read."""
+
     text: str
     where: str = ""
     """Its page or heading in one of the user's documents."""
@@ -42,26 +44,29 @@ class ReportSource(BaseModel):
 
 
 class Citation(BaseModel):
+    """A quotation that supports a sentence."""
+
     source: int
     """The source's number, from 1."""
     quote: str
-    """Words that code has found in that source, spelled as it has them."""
+    """Words that were verified to occur in that source, in its own spelling."""
     where: str = ""
 
 
 class ReportSentence(BaseModel):
-    """One without citations states no fact: it is a transition, an opinion or a suggestion."""
+    """A sentence of a report. One without citations is a transition, an opinion or a suggestion, never a fact."""
 
     text: str
     citations: list[Citation] = Field(default_factory=list)
     actions: list[int] = Field(default_factory=list)
-    """The numbers, from 1, of the actions that the fact checker saw carried out here. The first gives its colour."""
+    """The numbers, from 1, of the research actions that it carries out, by the fact checker. The first sets its colour.
+    """
 
 
 class ReportParagraph(BaseModel):
     sentences: list[ReportSentence]
     bullet: bool = False
-    """It is an item of a list."""
+    """Whether it is an item of a list."""
 
 
 class ReportSection(BaseModel):
@@ -70,14 +75,14 @@ class ReportSection(BaseModel):
 
 
 class ResearchActionOutcome(BaseModel):
-    """One ticked action."""
+    """Whether one enabled research action was carried out."""
 
     id: str
     """The id of its step in the plan."""
     text: str
     group: ResearchActionGroup
     basis: str | None = None
-    """For a personal action, the profile entry that it rests on."""
+    """For a personal action, the profile entry on which it is based."""
     inference_id: str | None = None
     carried_out: bool = False
     reason: str = ""
@@ -96,7 +101,7 @@ class ReportSearch(BaseModel):
 
 
 class Report(BaseModel):
-    """Every sentence in it has passed the fact checker."""
+    """A research report. Every sentence in it has passed the fact checker."""
 
     title: str = ""
     question: str = ""
@@ -105,7 +110,7 @@ class Report(BaseModel):
     """The earliest year of the papers that were searched for."""
     sections: list[ReportSection] = Field(default_factory=list)
     sources: list[ReportSource] = Field(default_factory=list)
-    """Those that are cited, in the order of their first citation."""
+    """The cited sources, in the order of their first citation."""
     actions: list[ResearchActionOutcome] = Field(default_factory=list)
     searches: list[ReportSearch] = Field(default_factory=list)
     problems: list[str] = Field(default_factory=list)
@@ -117,7 +122,12 @@ class Report(BaseModel):
 
     @property
     def sentences(self) -> list[ReportSentence]:
-        return [each for section in self.sections for paragraph in section.paragraphs for each in paragraph.sentences]
+        return [
+            sentence
+            for section in self.sections
+            for paragraph in section.paragraphs
+            for sentence in paragraph.sentences
+        ]
 
 
 # Aliases that are part of the public API.

@@ -1,4 +1,4 @@
-"""What a run gives back, while it runs and when it ends."""
+"""A run's result, the events that report its progress, and the user's reply to a pause."""
 
 from datetime import datetime
 from typing import Any, Literal
@@ -22,17 +22,17 @@ class Part(BaseModel):
 
 
 class PlanEdit(BaseModel):
-    """The user's edit of a plan, which has not been run: it was refused, or waits for them to confirm its reading."""
+    """An edit of a plan that has not been run: it was refused, or the user has yet to confirm how it was understood."""
 
     plan: Plan
     constraints: list[Constraint] = Field(default_factory=list)
-    """With `plan`, as in the reply that sent them."""
+    """The constraints that the reply sent with `plan`."""
     readings: dict[str, str] = Field(default_factory=dict)
     """How the user's own words were understood, by step id."""
     refusal: str | None = None
     """Why it cannot be run."""
     refused_step: str | None = None
-    """The id of the step at fault, if it is one step's."""
+    """The id of the step at fault, if the refusal concerns a single step."""
 
 
 class RunResult(BaseModel):
@@ -41,29 +41,30 @@ class RunResult(BaseModel):
     request: str = ""
     start_url: str | None = None
     reviewed: bool = False
-    """The user was asked to review the plan."""
+    """Whether the user was asked to review the plan."""
     used_profile: bool = False
-    """It ran with the user's saved logins."""
+    """Whether it ran with the user's saved logins."""
     thread_id: str | None = None
     started: datetime | None = None
     answer: str | None = None
     """What was done, to what, at what price and why that one; or the answer to the request's question."""
     parts: list[Part] = Field(default_factory=list)
-    """Joined, they are the answer and then, unless that says so itself, a sentence on how it was reached."""
+    """The answer in pieces, each with the constraint that shaped it. A sentence on how it was reached may follow."""
     output: dict[str, Any] | None = None
     """The answer in the shape of `output_schema`."""
     report: Report | None = None
-    """For a research request. `answer` is then the same in Markdown."""
+    """The report, for a research request. `answer` then holds it as Markdown."""
     final_url: str | None = None
     reason: str | None = None
-    """Why the run is not done. It leads with what was changed all the same."""
+    """Why the run is not done. It starts with any changes that were made nevertheless."""
     failure: Failure | None = None
     """The cause as a value, and what to try. A run that waits at a login or a bot wall has one too."""
     changes: list[Change] = Field(default_factory=list)
     """What the run changed on sites, or may have, however it ended."""
     stage: Stage | None = None
+    """Where a run that is not done went wrong."""
     resumable: bool = False
-    """It was cut off or is still under way, so `resume` needs no reply to pick it up."""
+    """Whether it was interrupted or is still under way, so that `resume` needs no reply."""
     intent: Intent | None = None
     constraints: list[Constraint] = Field(default_factory=list)
     checks: list[Check] = Field(default_factory=list)
@@ -99,7 +100,7 @@ class Reply(BaseModel):
     constraints: list[Constraint] | None = None
     """With a reviewed plan: replacements, by id, and additions."""
     confirm_reading: bool = False
-    """With a reviewed plan: if it holds words of the user's own, pause again to show how they were understood."""
+    """With a reviewed plan: if the user wrote any step, pause again to show how it was understood."""
     in_reply_to: str | None = None
     """The text of the question that the user saw. If the run now waits for another, the reply is refused."""
 

@@ -1,4 +1,4 @@
-"""Every setting: from keywords, then `ASUSUAL_*` variables, then a `.env` file."""
+"""The settings. They come from keywords, then `ASUSUAL_*` variables, a `.env` file, and what the web page saved."""
 
 import codecs
 import difflib
@@ -26,7 +26,7 @@ ENV_FILE = Path(".env")
 
 
 class Settings(BaseSettings):
-    """`.env.example` says what each one does."""
+    """Every setting. `.env.example` documents each one."""
 
     model_config = SettingsConfigDict(
         env_prefix="ASUSUAL_", env_ignore_empty=True, extra="ignore", populate_by_name=True, frozen=True
@@ -107,17 +107,18 @@ class Settings(BaseSettings):
 
     @field_validator("home", "chromium")
     @classmethod
-    def _expanded(cls, path: Path | None) -> Path | None:
+    def _expand_home(cls, path: Path | None) -> Path | None:
         return path and path.expanduser()
 
     @field_validator("access", "log_level", "model_temperature", "model_reasoning_effort", "scholar", mode="before")
     @classmethod
-    def _any_case(cls, value: object) -> object:
+    def _normalise_case(cls, value: object) -> object:
         return value.strip().lower().replace("-", "_") if isinstance(value, str) else value
 
     @field_validator("allowed_sites", "excluded_sites", "chromium_args", "assistant_roles", mode="before")
     @classmethod
-    def _listed(cls, value: object) -> object:
+    def _parse_list(cls, value: object) -> object:
+        """Parses a variable's text: a JSON list, Chromium flags, or items between commas, semicolons or spaces."""
         if not isinstance(value, str):
             return value
         if value.lstrip().startswith('["'):
@@ -128,7 +129,7 @@ class Settings(BaseSettings):
 
     @field_validator("allowed_sites", "excluded_sites")
     @classmethod
-    def _hosts(cls, sites: list[str] | None) -> list[str] | None:
+    def _require_hosts(cls, sites: list[str] | None) -> list[str] | None:
         for site in sites or []:
             if not re.fullmatch(r"[\w.:\[\]-]+", site_of(site.removeprefix("*.")) or ""):
                 raise ValueError(f"{site!r} is not a host, such as shop.example or localhost:8000")
@@ -136,14 +137,14 @@ class Settings(BaseSettings):
 
     @field_validator("openai_base_url", "cdp_url", "scholar_url")
     @classmethod
-    def _url(cls, url: str | None) -> str | None:
+    def _require_whole_url(cls, url: str | None) -> str | None:
         if url and (urlsplit(url).scheme not in ("http", "https", "ws", "wss") or not site_of(url)):
             raise ValueError("it must be a whole URL, such as http://localhost:8000")
         return url
 
     @field_validator("database_url", "chroma_url")
     @classmethod
-    def _server(cls, url: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
+    def _require_server_scheme(cls, url: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
         """An empty keyword switches off a server that the environment names."""
         schemes = ("postgresql://", "postgres://") if info.field_name == "database_url" else ("http://", "https://")
         if url and not url.get_secret_value().startswith(schemes):
@@ -152,7 +153,7 @@ class Settings(BaseSettings):
 
     @field_validator("timezone")
     @classmethod
-    def _known_zone(cls, name: str | None) -> str | None:
+    def _require_known_zone(cls, name: str | None) -> str | None:
         try:
             return name and ZoneInfo(name).key
         except (KeyError, ValueError, OSError):
@@ -160,11 +161,12 @@ class Settings(BaseSettings):
 
 
 def env_var_name(setting: str) -> str:
-    """The environment variable for a setting."""
+    """Returns the name of a setting's environment variable."""
     return setting.upper() if setting.lower().startswith("openai_") else f"ASUSUAL_{setting.upper()}"
 
 
 def load_settings(**given: Any) -> Settings:
+    """Returns the settings from keywords, the environment and `.env`. A keyword that is None counts as unset."""
     for name in given.keys() - Settings.model_fields.keys():
         close = difflib.get_close_matches(name, Settings.model_fields, n=1)
         raise SettingsError(f"There is no setting {name!r}." + (f" Did you mean {close[0]!r}?" if close else ""))
@@ -193,7 +195,7 @@ def _detect_encoding(path: Path) -> str:
 
 SAVED_SETTINGS_FILE = "settings.json"
 CONNECTION_SETTINGS = ("model", "openai_base_url", "openai_api_key")
-# Those that a run reads afresh, so that a change takes effect without a restart.
+# The settings that each run reads afresh, so that a change takes effect without a restart.
 RUN_SETTINGS = (
     "access",
     "allowed_sites",
@@ -207,9 +209,10 @@ RUN_SETTINGS = (
 
 
 def read_saved_settings(home: Path) -> dict[str, Any]:
+    """Returns the settings that the web page saved in a home folder, if any."""
     path = home / SAVED_SETTINGS_FILE
     try:
-        # Unlike `Path.is_file`, this takes a home that cannot be entered for empty. The memory reports that better.
+        # Unlike `Path.is_file`, this treats an unreadable home as empty. Opening the memory gives a better error.
         return _validate_saved(dict(json.loads(path.read_bytes()))) if os.path.isfile(path) else {}  # noqa: PTH113
     except (OSError, ValueError, TypeError, SettingsError) as error:
         cause = str(error).rstrip(".")
@@ -217,7 +220,7 @@ def read_saved_settings(home: Path) -> dict[str, Any]:
 
 
 def write_saved_settings(home: Path, saved: Mapping[str, Any]) -> None:
-    """Replaces the file in one step. Only its owner can read it, since it may hold a key."""
+    """Replaces the saved settings atomically. Only its owner can read the file, since it may hold an API key."""
     saved = _validate_saved(saved)
     try:
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -234,24 +237,27 @@ def apply_saved_settings(given: Settings, saved: Mapping[str, Any] | None = None
     """Fills in what `given` leaves unset from `saved`, which by default is what its home folder holds."""
     saved = read_saved_settings(given.home) if saved is None else _validate_saved(saved)
     update = {name: saved[name] for name in RUN_SETTINGS if name in saved and name not in given.model_fields_set}
-    address = saved.get("openai_base_url")
-    if saved.get("model") and not explicit_model_settings(given) and given.openai_base_url in (None, address):
-        update |= {"model": saved["model"], "openai_base_url": address}
+    saved_url = saved.get("openai_base_url")
+    if saved.get("model") and not explicit_model_settings(given) and given.openai_base_url in (None, saved_url):
+        update |= {"model": saved["model"], "openai_base_url": saved_url}
         # A key is sent only to the server that it was given with.
-        if not (given.openai_api_key and given.openai_base_url == address):
+        if not (given.openai_api_key and given.openai_base_url == saved_url):
             update["openai_api_key"] = SecretStr(key) if (key := saved.get("openai_api_key")) else None
     return given.model_copy(update=update)
 
 
 def explicit_model_settings(settings: Settings) -> list[str]:
-    """The settings that choose a model. If any is set, a saved connection is not used: it would redirect them."""
+    """Returns the names of the model settings that are set.
+
+    If there are any, a saved connection is ignored, as it would send those models' calls to another server.
+    """
     roles = [name for name in Settings.model_fields if name.endswith("_model")]
     chosen = [name for name in roles if (getattr(settings, name) or "none").strip().lower() != "none"]
     return ["model", *chosen] if settings.model else chosen
 
 
 def _validate_saved(saved: Mapping[str, Any]) -> dict[str, Any]:
-    """The known settings among them, each as its proper type."""
+    """Returns the entries that may be saved, each converted to its setting's type. Others are dropped."""
     known = {name: saved[name] for name in (*CONNECTION_SETTINGS, *RUN_SETTINGS) if saved.get(name) is not None}
     checked = load_settings(**known) if known else None
     return {name: value if name == "openai_api_key" else getattr(checked, name) for name, value in known.items()}

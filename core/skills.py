@@ -1,4 +1,4 @@
-"""A skill is a way to do one job on one site: steps, slots for what varies, and what must be seen after each step."""
+"""Skills: replayable ways to do one job on one site, with slots for what varies and an outcome to expect."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -21,33 +21,34 @@ class SkillSlot(BaseModel):
 
     name: str
     kind: Literal["name", "text", "choice", "number", "date"] = "text"
-    """A `name` is that of something on the site, and a `text` is typed. A `choice` must be one of `values`."""
+    """A `name` names something on the site, and a `text` is typed in. A `choice` must be one of `values`."""
     default: str | None = None
-    """What the user usually gives. Without one, the request has to."""
+    """The user's usual value. If there is none, the request has to give one."""
     values: dict[str, str] = Field(default_factory=dict)
-    """Those seen so far, newest first, each as an address spells it."""
+    """The values seen so far, newest first, each mapped to its form in a URL."""
     format: str = ""
-    """For a date, as `strftime` takes it. For a name in an address, how "a b" is spelled there, such as "A_b"."""
+    """For a date, its `strftime` format. For a name in a URL, how "a b" is written there, such as "A_b"."""
     is_ahead: bool = False
-    """It is a date that lies in the future."""
+    """Whether it is a date in the future."""
     why: str = ""
     """The counts behind the default."""
 
     def find_known_value(self, value: str) -> str | None:
-        """The value as it was seen before."""
-        return next((each for each in self.values if singular_words(each) == singular_words(value)), None)
+        """Returns the value seen before that equals this one, ignoring case and plurals."""
+        return next((known for known in self.values if singular_words(known) == singular_words(value)), None)
 
     def format_for_url(self, value: str) -> str:
+        """Returns the value as the site writes it in a URL: "green tea" is "Green_tea" if `format` is "A_b"."""
         if known := self.find_known_value(value):
-            spelled = self.values[known]
+            text = self.values[known]
         elif self.kind == "name" and self.format:
             first, joiner, second = tuple(self.format)
-            spelled = joiner.join((value.lower() if self.format.islower() else value).split())
-            spelled = spelled.title() if second.isupper() else spelled
-            spelled = spelled[:1].upper() + spelled[1:] if first.isupper() else spelled
+            text = joiner.join((value.lower() if self.format.islower() else value).split())
+            text = text.title() if second.isupper() else text
+            text = text[:1].upper() + text[1:] if first.isupper() else text
         else:
-            spelled = value
-        return quote(spelled, safe="")
+            text = value
+        return quote(text, safe="")
 
 
 class ExpectedOutcome(BaseModel):
@@ -56,9 +57,9 @@ class ExpectedOutcome(BaseModel):
     address: str | None = None
     """A pattern for the page's URL."""
     is_saved: bool = False
-    """The site accepts a write, or the page stores something."""
+    """Whether the site must accept a write, or the page store something."""
     message: str | None = None
-    """A message that comes up. Its figures may differ."""
+    """A message that must appear. Its numbers may differ."""
     verdict: str = "worked"
     """The `Verdict.outcome` to expect."""
 
@@ -70,12 +71,12 @@ class SkillStep(BaseModel):
     """A `select` chooses `value` from whatever `name` offers: a list, a menu or an autocomplete."""
     role: str | None = None
     name: str | None = None
-    """None for a control that is named by what it opens. `words` then stand in its name."""
+    """The control's name. None if it is named after what it opens; its name must then contain `words`."""
     group: str | None = None
     row: str | None = None
-    """The dialog, section or row that the control stood in. Its figures may differ."""
+    """The dialog, section or row that contained the control. Its numbers may differ."""
     words: list[str] = Field(default_factory=list)
-    """Phrases that single out the control's row. No other row may hold them all."""
+    """Phrases that identify the control's row. No other row may contain them all."""
     place: int = 0
     """Which of several fields with this name, from 0."""
     value: str | None = None
@@ -84,15 +85,15 @@ class SkillStep(BaseModel):
     submit: bool = False
     risk: Risk | None = None
     changes: bool = False
-    """It changes something on the site."""
+    """Whether it changes something on the site."""
     look: str | None = None
-    """How the control looked, as `appearance_of` gives it. A toggle that looks otherwise would do the opposite."""
+    """The control's appearance, as `appearance_of` gives it. A toggle that looks different would do the opposite."""
     fields: list[str] | None = None
     """The labels of the filled fields that it sent."""
     page: str | None = None
-    """The lasting fingerprint of the page on which it was taken."""
+    """The stable fingerprint of the page on which it was taken."""
     is_pinned: bool = False
-    """The request does not say why this was chosen, so it is right only on a page with that fingerprint."""
+    """True if the request does not explain this choice, so that it is replayed only on a page with that fingerprint."""
     then: ExpectedOutcome = Field(default_factory=ExpectedOutcome)
     """What has to be seen afterwards."""
 
@@ -100,13 +101,14 @@ class SkillStep(BaseModel):
         name = f'"{self.name or " ".join(self.words)}"'
         within = f' in the row of "{" ".join(self.words)}"' if self.name and self.words else ""
         if self.kind == "navigate":
-            address = urlsplit(self.value or "")
-            return f"open {unquote((self.value or '').removeprefix(f'{address.scheme}://'))}"
+            url = urlsplit(self.value or "")
+            return f"open {unquote((self.value or '').removeprefix(f'{url.scheme}://'))}"
         if self.kind == "edit":
             change = f'replace "{self.old}" with' if self.old else "add"
             return f'{change} "{self.value}" in {name}{within}'
         if self.kind == "type":
-            return f'type "{self.value}" in {name}{within}{", and press Enter" * self.submit}'
+            submit = ", and press Enter" if self.submit else ""
+            return f'type "{self.value}" in {name}{within}{submit}'
         if self.kind == "select":
             return f'choose "{self.value}" from {name}{within}'
         verb = {"check": "tick", "uncheck": "untick"}.get(self.kind, self.kind)
@@ -114,7 +116,7 @@ class SkillStep(BaseModel):
 
 
 class SkillOrigin(BaseModel):
-    """The verified run that a skill was kept from."""
+    """The verified run from which a skill was saved."""
 
     run_id: str
     request: str
@@ -129,7 +131,7 @@ class SkillOrigin(BaseModel):
     """Set if the run depended on the date, as "reply to yesterday's mail" does."""
     answer: str | None = None
     last_page: str = ""
-    """The fingerprint of the page of which that answer is true."""
+    """The fingerprint of the page for which that answer holds."""
 
 
 class Skill(BaseModel):
@@ -142,11 +144,11 @@ class Skill(BaseModel):
     """The values that may differ each time."""
     steps: list[SkillStep] = Field(default_factory=list)
     source: Literal["history", "run", "shown"] = "history"
-    """Learned from the user's history, kept from a verified run, or recorded as the user showed it."""
+    """Whether it was learned from the history, saved from a verified run, or recorded from a demonstration."""
     successes: int = 0
     """How many replays worked."""
     failures: int = 0
-    """How many did not."""
+    """How many replays failed."""
     failures_in_a_row: int = 0
     """After three, the skill is no longer offered."""
     enabled: bool = True
@@ -156,14 +158,14 @@ class Skill(BaseModel):
     title: str = ""
     """The title of the page on which the job is done, with slots."""
     about: str = ""
-    """Words of its pages' titles and addresses, by which a request finds it."""
+    """Words from its pages' titles and URLs, by which a request finds it."""
     support: int = 0
     """How many times the history shows it."""
     evidence: list[str] = Field(default_factory=list)
     """The ids of the events that it was learned from."""
     last_seen: datetime | None = None
     origin: SkillOrigin | None = None
-    """Set if it was kept from a run."""
+    """Set if it was saved from a run."""
 
     @property
     def changes_site(self) -> bool:
@@ -182,19 +184,20 @@ class Skill(BaseModel):
         return f"from a run that was checked on {day}" if self.source == "run" else f"you showed it on {day}"
 
     def slot(self, name: str) -> SkillSlot | None:
-        return next((each for each in self.slots if each.name == name), None)
+        return next((slot for slot in self.slots if slot.name == name), None)
 
     def filled(self, values: Mapping[str, str]) -> list[SkillStep]:
-        spelled = {each.name: each.format_for_url(values[each.name]) for each in self.slots if each.name in values}
-        # A step was pinned because nothing explained its value. A new value comes from the request.
-        new = {
-            slot_placeholder(each.name)
-            for each in self.slots
-            if each.name in values and values[each.name] not in each.values
-        }
-        explained = {each for each in new if each not in (self.wording or "")}
-        steps = [s.model_copy(update={"is_pinned": False}) if {s.value, s.name} & explained else s for s in self.steps]
-        return [_fill_step(step, values, spelled) for step in steps]
+        """Returns the steps with these values in their slots."""
+        slots = [slot for slot in self.slots if slot.name in values]
+        url_values = {slot.name: slot.format_for_url(values[slot.name]) for slot in slots}
+        # A step was pinned because nothing explained its value. A new value comes from the request, which does.
+        new_placeholders = {slot_placeholder(slot.name) for slot in slots if values[slot.name] not in slot.values}
+        explained = {placeholder for placeholder in new_placeholders if placeholder not in (self.wording or "")}
+        steps = [
+            step.model_copy(update={"is_pinned": False}) if {step.value, step.name} & explained else step
+            for step in self.steps
+        ]
+        return [_fill_step(step, values, url_values) for step in steps]
 
 
 class SkillCall(BaseModel):
@@ -204,17 +207,17 @@ class SkillCall(BaseModel):
     values: dict[str, str] = Field(default_factory=dict)
     """By slot name."""
     applies: list[str] = Field(default_factory=list)
-    """The ids of the constraints that its steps bring about."""
+    """The ids of the constraints that its steps apply."""
     is_repeat: bool = False
-    """The request is the very one that the skill was verified for."""
+    """Whether the request is the same one for which the skill was verified."""
     is_whole: bool = True
-    """It does all of the task, but for picking a result or answering a question."""
+    """Whether it does the whole task, apart from picking a result or answering a question."""
     doubt: str | None = None
     """What was assumed in choosing it. The user is then asked before it changes anything."""
     after_step: int = 0
     """How many steps the run had taken when it began."""
     broke: str | None = None
-    """Why it was given up."""
+    """Why the replay was abandoned, if it was."""
 
     @property
     def steps(self) -> list[SkillStep]:
@@ -225,24 +228,30 @@ class SkillCall(BaseModel):
 
 
 def build_skill_call(skill: Skill, given: Mapping[str, str], now: datetime) -> SkillCall:
-    """With the defaults for what is not given. Raises ValueError, with the cause, if the values do not suit."""
-    values: dict[str, str] = {}
+    """Returns a call with the given values, and defaults for the rest. Raises `ValueError` if they do not suit."""
     if unknown := [name for name in given if not skill.slot(name)]:
         raise ValueError(f"it has no slot {unknown[0]!r}")
-    for each in skill.slots:
-        value = given.get(each.name) or each.default
-        if value is None:
-            raise ValueError(f"it needs a value for {each.name!r}")
-        if each.kind == "date":
-            value = (now if value == "today" else datetime.fromisoformat(value)).strftime(each.format)
-        elif each.kind == "choice" and not each.find_known_value(value):
-            raise ValueError(f"{each.name!r} must be one of {', '.join(each.values)}")
-        values[each.name] = (each.find_known_value(value) if each.kind in ("name", "choice") else None) or value
+    values = {slot.name: _slot_value(slot, given.get(slot.name) or slot.default, now) for slot in skill.slots}
     # A call is checkpointed, so it carries no more of the history than it uses.
-    slots = [
-        s.model_copy(update={"values": {k: v for k, v in s.values.items() if k == values[s.name]}}) for s in skill.slots
-    ]
+    slots = []
+    for slot in skill.slots:
+        used = {value: url_form for value, url_form in slot.values.items() if value == values[slot.name]}
+        slots.append(slot.model_copy(update={"values": used}))
     return SkillCall(skill=skill.model_copy(update={"slots": slots, "about": ""}), values=values)
+
+
+def _slot_value(slot: SkillSlot, value: str | None, now: datetime) -> str:
+    """Returns the value in the form that the site expects."""
+    if value is None:
+        raise ValueError(f"it needs a value for {slot.name!r}")
+    if slot.kind == "date":
+        day = now if value == "today" else datetime.fromisoformat(value)
+        return day.strftime(slot.format)
+    if slot.kind in ("name", "choice") and (known := slot.find_known_value(value)):
+        return known
+    if slot.kind == "choice":
+        raise ValueError(f"{slot.name!r} must be one of {', '.join(slot.values)}")
+    return value
 
 
 def skill_id(site: str, *identity: object) -> str:
@@ -250,26 +259,37 @@ def skill_id(site: str, *identity: object) -> str:
 
 
 def appearance_of(element: Element) -> str:
-    return " ".join(filter(None, [{True: "on", False: "off"}.get(element.checked), element.icon, element.marks]))  # type: ignore[arg-type]
+    """Returns what shows a control's state: "on" or "off" if it can be checked, its icon and its marks."""
+    state = None
+    if element.checked is not None:
+        state = "on" if element.checked else "off"
+    return " ".join(filter(None, [state, element.icon, element.marks]))
 
 
-def _fill_step(step: SkillStep, values: Mapping[str, str], spelled: Mapping[str, str]) -> SkillStep:
-    def put(text: str | None, these: Mapping[str, str] = values) -> str | None:
-        return fill_template(text, these) if text and SLOT_PATTERN.search(text) else text
+def _fill_step(step: SkillStep, values: Mapping[str, str], url_values: Mapping[str, str]) -> SkillStep:
+    def fill(text: str | None, slot_values: Mapping[str, str] = values) -> str | None:
+        return fill_template(text, slot_values) if text and SLOT_PATTERN.search(text) else text
 
-    then = step.then.model_copy(update={"address": put(step.then.address, spelled), "message": put(step.then.message)})
-    texts = {name: put(getattr(step, name)) for name in ("name", "group", "row", "old")}
-    value = put(step.value, spelled if step.kind == "navigate" else _strip_template_affixes(step.value or "", values))
-    return step.model_copy(update=texts | {"value": value, "words": list(map(put, step.words)), "then": then})
+    then = step.then.model_copy(
+        update={"address": fill(step.then.address, url_values), "message": fill(step.then.message)}
+    )
+    texts = {name: fill(getattr(step, name)) for name in ("name", "group", "row", "old")}
+    value = fill(
+        step.value, url_values if step.kind == "navigate" else _strip_template_affixes(step.value or "", values)
+    )
+    return step.model_copy(update=texts | {"value": value, "words": list(map(fill, step.words)), "then": then})
 
 
 def _strip_template_affixes(template: str, values: Mapping[str, str]) -> Mapping[str, str]:
-    """A value may come with the words that the template puts around it, which must not stand twice."""
-    found = SLOT_PATTERN.search(template)
-    if not found or found[1] not in values:
+    """Removes from a value the text that the template puts around it, so that it does not appear twice.
+
+    With the template "Re: " and a slot, the value "Re: lunch" becomes "lunch".
+    """
+    match = SLOT_PATTERN.search(template)
+    if not match or match[1] not in values:
         return values
-    start, end = template[: found.start()], template[found.end() :]
-    return {**values, found[1]: values[found[1]].removeprefix(start).removesuffix(end)}
+    prefix, suffix = template[: match.start()], template[match.end() :]
+    return {**values, match[1]: values[match[1]].removeprefix(prefix).removesuffix(suffix)}
 
 
 # Aliases that are part of the public API.

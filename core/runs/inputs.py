@@ -1,4 +1,4 @@
-"""Checks what a run is given, and says what is wrong with it."""
+"""Validates and normalises a run's input. Each function raises `InputError` with a message for the user."""
 
 from datetime import datetime
 
@@ -9,7 +9,7 @@ from asusual.core.errors import InputError, format_validation_error
 from asusual.core.settings import Settings
 from asusual.core.web.sites import is_on_sites, site_of, with_scheme
 
-MAX_REQUEST_CHARS = 10_000  # characters; far above a typed request, far below a pasted file
+MAX_REQUEST_CHARS = 10_000  # far above a typed request, far below a pasted file
 
 
 def validate_request(text: object) -> str:
@@ -21,6 +21,7 @@ def validate_request(text: object) -> str:
 
 
 def validate_now(settings: Settings, given: object) -> datetime:
+    """Returns the given time, or the present. A time without an offset is taken to be in the user's zone."""
     if not given:
         return datetime.now(settings.zone)
     try:
@@ -31,6 +32,7 @@ def validate_now(settings: Settings, given: object) -> datetime:
 
 
 def validate_start_url(settings: Settings, given: str | None) -> str | None:
+    """Returns the URL with a scheme, or None if it is blank. Its site must be an allowed one."""
     if not given or not (url := given.strip()):
         return None
     if site_of(url):
@@ -44,8 +46,12 @@ def validate_start_url(settings: Settings, given: str | None) -> str | None:
 
 
 def validate_constraints(constraints: object) -> list[Constraint]:
+    """Parses the caller's constraints, and gives an id to each that lacks one."""
     try:
-        given = TypeAdapter(list[Constraint]).validate_python(constraints)
+        parsed = TypeAdapter(list[Constraint]).validate_python(constraints)
     except ValidationError as error:
         raise InputError(f"A constraint cannot be used: {format_validation_error(error)}.") from None
-    return [c.model_copy(update={"id": c.id or f"given-{number}"}) for number, c in enumerate(given, 1)]
+    return [
+        constraint.model_copy(update={"id": constraint.id or f"given-{number}"})
+        for number, constraint in enumerate(parsed, 1)
+    ]

@@ -1,4 +1,4 @@
-"""Makes sense of what the user replies to a paused run."""
+"""Parses the user's reply to a paused run."""
 
 import re
 from collections.abc import Mapping
@@ -21,6 +21,7 @@ _FILLER = re.compile(r"\b(please|thanks|thank you|(?<=go )ahead)\b|[,.!]")
 
 
 def parse_reply(given: object, questions: list[Question]) -> Reply:
+    """Returns the reply as a `Reply`. Raises `InputError` unless it answers the open questions."""
     first = questions[0]
     reply = _coerce_reply(given, first)
     if reply.in_reply_to not in (None, first.text):
@@ -29,7 +30,7 @@ def parse_reply(given: object, questions: list[Question]) -> Reply:
         by_id = {question.id: question for question in questions}
         if not reply.answers or reply.answers.keys() - by_id.keys():
             raise InputError(f"The run is waiting for an answer to: {first.text} (question ids: {', '.join(by_id)})")
-        return Reply(answers={id: answer.strip() for id, answer in reply.answers.items()})
+        return Reply(answers={question_id: answer.strip() for question_id, answer in reply.answers.items()})
     if first.kind == "review" and (reply.plan or reply.constraints):
         return reply
     if reply.approve is None:
@@ -38,28 +39,35 @@ def parse_reply(given: object, questions: list[Question]) -> Reply:
 
 
 def parse_yes_no(text: str) -> bool | None:
-    """None unless every word says the same. One word more, or a question mark, may be a condition or a doubt."""
+    """Returns True or False if every word says yes or every word says no, and None otherwise.
+
+    "Yes, go ahead please" is True. "yes if cheap" and "yes?" are None, since anything more may be a condition or a
+    doubt.
+    """
     words = set(_FILLER.sub(" ", text.casefold()).split())
     if words and words <= _YES:
         return True
     return False if words and words <= _NO else None
 
 
-def _coerce_reply(given: object, question: Question) -> Reply:
-    if isinstance(given, Reply):
-        return given
-    if isinstance(given, Plan):
-        return Reply(plan=given)
-    if isinstance(given, bool):
-        return Reply(approve=given)
-    if isinstance(given, str | int | float):
+def _coerce_reply(value: object, question: Question) -> Reply:
+    """Converts any of the accepted forms to a `Reply`. A mapping may be a reply, a plan, or answers by id."""
+    if isinstance(value, Reply):
+        return value
+    if isinstance(value, Plan):
+        return Reply(plan=value)
+    if isinstance(value, bool):
+        return Reply(approve=value)
+    if isinstance(value, str | int | float):
         if question.kind == "clarify":
-            return Reply(answers={question.id: str(given)})
-        return Reply(approve=parse_yes_no(str(given)))
-    if isinstance(given, Mapping):
-        fields = given.keys() <= Reply.model_fields.keys()
+            return Reply(answers={question.id: str(value)})
+        return Reply(approve=parse_yes_no(str(value)))
+    if isinstance(value, Mapping):
+        has_reply_fields = value.keys() <= Reply.model_fields.keys()
         try:
-            return Reply.model_validate(given if fields else {"plan" if "steps" in given else "answers": given})
+            return Reply.model_validate(
+                value if has_reply_fields else {"plan" if "steps" in value else "answers": value}
+            )
         except ValidationError as error:
             raise InputError(f"The reply cannot be used: {format_validation_error(error)}.") from None
     return Reply()

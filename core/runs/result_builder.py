@@ -1,4 +1,4 @@
-"""A run's state as the result that users get."""
+"""Builds the `RunResult` that users get from a run's state."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -14,37 +14,48 @@ from asusual.core.text.formatting import format_claim, format_qualifier, format_
 from asusual.core.text.matching import contains_phrase
 from asusual.core.text.strings import as_sentence, join_with_and
 
-# Shorter values, such as a size "M", stand in many texts by chance.
+# Shorter values, such as a size "M", occur in many texts by chance.
 MIN_MARKED_VALUE_CHARS = 3
+# If one of these fails, nothing that was asked for has been reached.
+_ESSENTIAL_STEP_KINDS = ("open", "search", "pick", "task", "skill")
+
+UnmetClaims = list[tuple[str, Check]]
+"""Checks that are not met, each with the claim that it was to confirm, in words."""
 
 
 def split_answer(answer: str | None, met: list[Constraint], judgement: Judgement) -> list[Part]:
-    """The answer, then the judgement's explanation on a line of its own."""
+    """Splits the answer and the judgement's explanation into parts, marking those that a met constraint shaped."""
     text = "\n".join(filter(None, [answer, judgement.explanation]))
     return [part for part in _split_by_constraint(text, met, judgement.shaped) if part.text]
 
 
 def _split_by_constraint(answer: str, met: list[Constraint], shaped: Mapping[str, str]) -> Iterator[Part]:
-    marks = {passage.casefold(): id for passage, id in shaped.items() if passage and any(c.id == id for c in met)}
-    for constraint in met:
-        values = constraint.value if isinstance(constraint.value, list) else [constraint.title or constraint.value]
-        if constraint.op in ("eq", "in") and constraint.kind != "site":
-            marks |= {
-                v.casefold(): constraint.id for v in values if isinstance(v, str) and len(v) >= MIN_MARKED_VALUE_CHARS
-            }
+    marks = _phrases_to_mark(met, shaped)
     if not marks:
         yield Part(text=answer)
         return
-    anyone = "|".join(map(re.escape, sorted(marks, key=len, reverse=True)))
-    # Not inside a word or an address.
-    for number, piece in enumerate(re.split(rf"(?i)(?<![\w/=])({anyone})(?![\w/])", answer)):
-        yield Part(text=piece, constraint_id=marks.get(piece.casefold()) if number % 2 else None)
+    any_phrase = "|".join(map(re.escape, sorted(marks, key=len, reverse=True)))
+    # A phrase is not marked inside a word or a URL. `re.split` puts the matches at the odd positions.
+    for position, piece in enumerate(re.split(rf"(?i)(?<![\w/=])({any_phrase})(?![\w/])", answer)):
+        yield Part(text=piece, constraint_id=marks.get(piece.casefold()) if position % 2 else None)
 
 
-# If one of these fails, nothing that was asked for has been reached.
-_ESSENTIAL_STEP_KINDS = ("open", "search", "pick", "task", "skill")
-
-UnmetClaims = list[tuple[str, Check]]
+def _phrases_to_mark(met: list[Constraint], shaped: Mapping[str, str]) -> dict[str, str]:
+    """Returns constraint ids by casefolded phrase: the terminator's passages, and the constraints' own values."""
+    met_ids = {constraint.id for constraint in met}
+    marks = {
+        passage.casefold(): constraint_id
+        for passage, constraint_id in shaped.items()
+        if passage and constraint_id in met_ids
+    }
+    for constraint in met:
+        if constraint.op not in ("eq", "in") or constraint.kind == "site":
+            continue
+        values = constraint.value if isinstance(constraint.value, list) else [constraint.title or constraint.value]
+        for value in values:
+            if isinstance(value, str) and len(value) >= MIN_MARKED_VALUE_CHARS:
+                marks[value.casefold()] = constraint.id
+    return marks
 
 
 def resolution_of(run: Run) -> Resolution:
@@ -62,30 +73,39 @@ def resolution_of(run: Run) -> Resolution:
 
 
 def result_of(run: Run) -> RunResult:
-    """`done` needs the terminator's word and the checker's, for every hard constraint and for the task itself."""
+    """Returns the result of a run that has ended or paused.
+
+    It is `done` only if the terminator says so, and the checker has confirmed every hard constraint and the task
+    itself.
+    """
     job, judgement = run.job, run.judgement
-    known = {check.constraint_id: check for check in run.trail.checks}
-    task_checks = [check for id, check in known.items() if id.startswith(TASK_CHECK_PREFIX)]
-    checks = [known.get(constraint.id) or Check(constraint_id=constraint.id) for constraint in job.constraints]
-    missed = [
-        (format_claim(c), k) for c, k in zip(job.constraints, checks, strict=True) if c.hard and k.status != "met"
+    checks_by_id = {check.constraint_id: check for check in run.trail.checks}
+    checks = [checks_by_id.get(constraint.id) or Check(constraint_id=constraint.id) for constraint in job.constraints]
+    met: list[Constraint] = []
+    missed: UnmetClaims = []
+    for constraint, check in zip(job.constraints, checks, strict=True):
+        if check.status == "met":
+            met.append(constraint)
+        elif constraint.hard:
+            missed.append((format_claim(constraint), check))
+    task_checks = [check for check in checks_by_id.values() if check.constraint_id.startswith(TASK_CHECK_PREFIX)]
+    unproven = [
+        (format_task_claim(check.constraint_id, job.intent), check) for check in task_checks if check.status != "met"
     ]
-    unproven = [(format_task_claim(k.constraint_id, job.intent), k) for k in task_checks if k.status != "met"]
-    met = [c for c, check in zip(job.constraints, checks, strict=True) if check.status == "met"]
-    checks += [Check(constraint_id=c.id, seen="you left it out of the plan") for c in run.books.waived]
+    checks += [Check(constraint_id=waived.id, seen="you left it out of the plan") for waived in run.books.waived]
     # A policy's answer may claim what the checker did not confirm.
-    is_doubted = REQUEST_CHECK_ID in known and known[REQUEST_CHECK_ID].status != "met"
+    is_doubted = REQUEST_CHECK_ID in checks_by_id and checks_by_id[REQUEST_CHECK_ID].status != "met"
     answer = (judgement and judgement.answer) or (None if is_doubted else run.trail.answer)
 
     status: RunStatus = "needs_input"
     reason = stage = cause = None
-    if judgement and judgement.outcome == "done" and not (missed or unproven or job.intent.not_understood):
+    falls_short = missed or unproven or job.intent.not_understood
+    if judgement and judgement.outcome == "done" and not falls_short:
         status = "done"
     elif judgement:
         stage = judgement.stage or ("extraction" if job.intent.not_understood else "termination")
-        short = missed or unproven or job.intent.not_understood
-        has_something = run.research.report if job.intent.report else short and _made_progress(run)
-        status = "partial" if has_something and stage not in ("environment", "loop") else "failed"
+        has_partial_result = run.research.report if job.intent.report else falls_short and _made_progress(run)
+        status = "partial" if has_partial_result and stage not in ("environment", "loop") else "failed"
         reason, cause = _explain_failure(run, judgement, missed, unproven, is_partial=status == "partial")
     elif any(question.kind == "hand_over" for question in run.questions):
         cause = run.books.waits_for
@@ -133,7 +153,7 @@ def result_of(run: Run) -> RunResult:
 def _explain_failure(
     run: Run, judgement: Judgement, missed: UnmetClaims, unproven: UnmetClaims, *, is_partial: bool
 ) -> tuple[str, FailureCause]:
-    """What happened, and its cause. `missed` is about hard constraints, and `unproven` about the task itself."""
+    """Returns the reason in words, and its cause. `missed` holds hard constraints, and `unproven` task checks."""
     reason = as_sentence(judgement.reason) if judgement.outcome != "done" else ""
     cause = judgement.cause or "other"
     if not reason and not run.job.intent.not_understood and (missed or unproven):
@@ -153,26 +173,26 @@ def _explain_failure(
 
 def _explain_not_understood(run: Run) -> str:
     intent = run.job.intent
-    stated = [each for each in run.job.constraints if each.source == "request"]
-    is_subject_clear = intent.subject and not any(
-        contains_phrase(intent.subject, each) for each in intent.not_understood
-    )
-    looking = [f'look for "{intent.subject}"'] if is_subject_clear else []
-    understood = [*looking, *(format_qualifier(each) for each in stated)]
+    understood = []
+    if intent.subject and not any(contains_phrase(intent.subject, words) for words in intent.not_understood):
+        understood.append(f'look for "{intent.subject}"')
+    understood += [format_qualifier(constraint) for constraint in run.job.constraints if constraint.source == "request"]
     quoted = join_with_and([f'"{words}"' for words in intent.not_understood])
     rest = f" The part that I did understand: {', '.join(understood)}." if understood else ""
     return f"I did not understand {quoted}, so I changed nothing.{rest}"
 
 
 def _with_unmet_reason(check: Check, run: Run) -> Check:
-    serving = {step.id for step in run.job.plan.steps if check.constraint_id in step.constraint_ids}
-    reached = any(result.plan_step in serving for result in run.trail.results)
-    silent = "no page showed it" if reached else "the run ended before it got there"
-    reason = run.trail.skipped.get(check.constraint_id) or check.seen or silent
+    """Returns a copy of the check whose `seen` says why the constraint was not applied."""
+    step_ids = {step.id for step in run.job.plan.steps if check.constraint_id in step.constraint_ids}
+    reached = any(result.plan_step in step_ids for result in run.trail.results)
+    fallback = "no page showed it" if reached else "the run ended before it got there"
+    reason = run.trail.skipped.get(check.constraint_id) or check.seen or fallback
     return check.model_copy(update={"seen": reason})
 
 
 def _made_progress(run: Run) -> bool:
+    """Returns whether some action worked and no essential plan step failed."""
     kinds = {step.id: step.kind for step in run.job.plan.steps}
     failed = [kinds.get(result.plan_step) for result in run.trail.results if not result.done]
     acted = any(step.verdict.outcome == "worked" for step in run.trail.steps)
@@ -180,16 +200,16 @@ def _made_progress(run: Run) -> bool:
 
 
 def format_result(result: RunResult) -> str:
-    """The result as a chat message."""
+    """Returns the result as the text of a chat message."""
     lead = {"done": "Done.", "partial": "Partly done.", "failed": "Not done.", "needs_input": ""}[result.status]
     reasons = {check.constraint_id: check.seen for check in result.not_applied}
-    ticks = [
-        f"- ✗ {c.describe()} (not applied: {reasons[c.id]})"
-        if c.id in reasons
-        else f"- ✓ {c.describe()}{f' ({c.why})' if c.why else ''}"
-        for c in result.constraints
+    checklist = [
+        f"- ✗ {constraint.describe()} (not applied: {reasons[constraint.id]})"
+        if constraint.id in reasons
+        else f"- ✓ {constraint.describe()}{f' ({constraint.why})' if constraint.why else ''}"
+        for constraint in result.constraints
     ]
     outcome = " ".join(filter(None, [lead, result.reason, result.failure.advice if result.failure else None]))
     answer = "".join(part.text for part in result.parts) or result.answer
-    parts = [outcome, answer, "\n".join(ticks), result.final_url]
+    parts = [outcome, answer, "\n".join(checklist), result.final_url]
     return "\n\n".join(part for part in (*parts, *result.notices) if part)

@@ -1,4 +1,4 @@
-"""What a run changed on sites, or may have, and how a result says so."""
+"""Lists what a run changed on sites, or may have, and words that for its result."""
 
 from asusual.core.execution import Change, Step
 from asusual.core.results import RunResult
@@ -11,6 +11,7 @@ _UNOBSERVED_CHANGE_TEXT = "whatever the other agent did in the browser, where I 
 
 
 def changes_of(run: Run) -> list[Change]:
+    """Returns every change that the run made or may have made, including one that is under way."""
     changes = [change for step in run.trail.steps if (change := step.change or _change_from_legacy_step(step))]
     if run.pending and run.pending.is_begun:
         changes.append(run.pending.change or Change(text=format_action(run.pending.action), url=run.books.url or ""))
@@ -20,15 +21,13 @@ def changes_of(run: Run) -> list[Change]:
 
 
 def with_changes(result: RunResult, reason: str, changes: list[Change]) -> RunResult:
-    """The result of a run that is not done, with a reason that leads with what was changed."""
-    done, doubtful = ([each for each in changes if each.certain == certain] for certain in (True, False))
-    parts = [
-        doubtful and f"This may have gone through, so please check: {_format_changes(doubtful)}.",
-        done and f"This went through: {_format_changes(done)}.",
-        reason,
-        _nothing_changed_notice(result, changes),
-    ]
-    text = " ".join(part for part in parts if isinstance(part, str) and part)
+    """Returns the result of a run that is not done, with a reason that starts with what was changed."""
+    sentences = []
+    if uncertain := [change for change in changes if not change.certain]:
+        sentences.append(f"This may have gone through, so please check: {_format_changes(uncertain)}.")
+    if certain := [change for change in changes if change.certain]:
+        sentences.append(f"This went through: {_format_changes(certain)}.")
+    text = " ".join(filter(None, [*sentences, reason, _nothing_changed_notice(result, changes)]))
     return result.model_copy(update={"reason": text, "changes": changes})
 
 
@@ -38,7 +37,7 @@ def format_change(change: Change) -> str:
 
 def _nothing_changed_notice(result: RunResult, changes: list[Change]) -> str | None:
     if changes:
-        return "Nothing was ordered." if all(each.risk in _NON_PAYMENT_RISKS for each in changes) else None
+        return "Nothing was ordered." if all(change.risk in _NON_PAYMENT_RISKS for change in changes) else None
     intent = result.intent
     only_looked = intent and intent.read_only and result.stage != "environment"
     # A request that was not understood already says that nothing was changed.
@@ -46,15 +45,15 @@ def _nothing_changed_notice(result: RunResult, changes: list[Change]) -> str | N
 
 
 def _format_changes(changes: list[Change]) -> str:
-    payments_first = sorted(changes, key=lambda each: each.risk != "pay")
-    more = len(changes) - MAX_CHANGES_LISTED
-    return "; ".join(
-        [format_change(each) for each in payments_first[:MAX_CHANGES_LISTED]] + [f"and {more} more"] * (more > 0)
-    )
+    payments_first = sorted(changes, key=lambda change: change.risk != "pay")
+    listed = [format_change(change) for change in payments_first[:MAX_CHANGES_LISTED]]
+    if len(changes) > MAX_CHANGES_LISTED:
+        listed.append(f"and {len(changes) - MAX_CHANGES_LISTED} more")
+    return "; ".join(listed)
 
 
 def _change_from_legacy_step(step: Step) -> Change | None:
-    """For a step that stored format 1 saved, which has no `change`."""
+    """Reconstructs the change of a step saved in stored format 1, which has no `change` field."""
     if not step.changes_state or step.verdict.outcome in ("blocked", "no_effect"):
         return None
     text, past = format_action(step.action), format_action(step.action, past=True)

@@ -1,4 +1,4 @@
-"""One run's state, with its types. The graph stores it as plain JSON."""
+"""The typed state of one run. The graph stores it as plain JSON, so the fields' names must not change."""
 
 from datetime import datetime
 
@@ -15,116 +15,131 @@ from asusual.core.runs.usage import UsageMeter
 
 
 class Bill(BaseModel):
+    """The total and the priced rows of a checkout page."""
+
     url: str
     total: str | None
     rows: list[str]
 
 
 class PendingAction(BaseModel):
-    """The action that is on its way from the policy to the site."""
+    """An action that has been chosen, and is not yet recorded as a step."""
 
     action: Action
     clearance: Clearance = Field(default_factory=Clearance)
     # Stored format 1 calls it `deed`.
     key: str = Field(default="", validation_alias=AliasChoices("key", "deed"))
-    """Its idempotency key: what the action does, whatever the element ids are this time."""
+    """Its idempotency key, which identifies what the action does regardless of element ids."""
     item: str | None = None
     """The title of the result that the control belongs to."""
     began: float = 0.0
+    """When it was assessed, in seconds since the epoch."""
     verdict: Verdict | None = None
-    """Set when the outcome does not come from the page: a refusal, a tool's result, or the user's word."""
+    """Set when the outcome does not come from the page: a refusal, a tool's result or the user's confirmation."""
     recovered: bool = False
+    """Whether the verdict comes from the journal or the user, after an interruption."""
     change: Change | None = None
     """What it would change, if it could change anything."""
     is_begun: bool = False
-    """That change may have reached the site."""
+    """Whether that change may have reached the site."""
     bill: list[str] = Field(default_factory=list)
     """The page's priced rows, to which an approval is bound."""
     source: Bill | None = None
-    """While an approval waits: what the site showed in a second tab when the question was put."""
+    """The bill as a second tab showed it when approval was asked for. It is compared after the wait."""
 
 
 class ControlContext(BaseModel):
-    """How a control stood among the others on its page."""
+    """What told a step's control apart from the others on its page. A skill is built from this."""
 
     in_list: bool = False
-    """Its row is one of several alike."""
+    """Whether its row is one of several similar ones."""
     is_data: bool = False
-    """It is named by the thing that it opens."""
+    """Whether its name is that of the thing it opens, rather than a fixed label."""
     words: list[str] = Field(default_factory=list)
-    """The request's phrases that its row or name holds."""
+    """The phrases of the request that occur in its row or name."""
     is_singled_out: bool = False
-    """No other row holds them all."""
+    """Whether no other row contains all of `words`."""
     place: int = 0
+    """Its position among the fields with the same name, from 0."""
     look: str = ""
+    """Its appearance, as `appearance_of` gives it."""
     is_secret: bool = False
     is_entry: bool = False
-    """It is one of the entries of a menu."""
+    """Whether it is an entry of a menu."""
     message: str | None = None
-    """The first that came up afterwards."""
+    """The first message that appeared after the action."""
 
 
 class Bookkeeping(BaseModel):
-    """What the graph keeps track of for itself."""
+    """The graph's internal state, which no role is shown."""
 
     started: datetime
     zone: str | None = None
+    """The name of the user's time zone, which JSON would drop from `Request.now`."""
     thread_id: str | None = None
     given: list[Constraint] = Field(default_factory=list)
+    """The caller's own constraints."""
     only_given: bool = False
-    """A host edited the job's constraints, so the extractor adds none to them."""
+    """Whether a host edited the job's constraints, in which case the extractor adds none."""
     to_review: bool = False
+    """Whether the plan still has to be reviewed."""
     reviewed: bool = False
     plan_edit: PlanEdit | None = None
     step_resolutions: dict[str, Resolution] = Field(default_factory=dict)
-    """What the extractor made of each step in the user's own words, so that what they confirm is what runs."""
+    """The extractor's reading of each step that the user wrote, cached so that what they confirm is run."""
     waived: list[Constraint] = Field(default_factory=list)
-    """Constraints whose steps the user unticked."""
+    """The constraints whose steps the user disabled."""
     trails: dict[str, list[str]] = Field(default_factory=dict)
-    """The event ids of the policy's trails, by episode. The events themselves stay in memory."""
+    """The event ids of the policy's trails, by episode. The events themselves are not checkpointed."""
     statements: list[Habit] = Field(default_factory=list)
     """The preferences that the request stated, once they are saved."""
     skills: list[str] = Field(default_factory=list)
-    """The ids of the policy's skills."""
+    """The ids of the skills that the policy may call."""
     replayed: dict[str, bool] = Field(default_factory=dict)
-    """By the id of each skill that was begun: whether it has fitted the site."""
+    """For each skill that was begun, by id, whether it has fitted the site so far."""
     controls: dict[int, ControlContext] = Field(default_factory=dict)
-    """By step number, what a skill needs to know of the step's control."""
+    """The context of each step's control, by step number."""
     last_page: str = ""
     """The fingerprint of the page on which the run was judged."""
     looking_up: bool = False
-    """The page needs something from memory, so `execute` hands back to `retrieve`."""
+    """Whether `execute` should return to `retrieve`, because a page needs a value or a skill broke."""
     search_rounds: int = 0
     replans: int = 0
     reopened: int = 0
+    """How many times the browser has crashed and been reopened."""
     has_window: bool = False
-    """The browser was opened with a window for a hand-over, and keeps it."""
+    """Whether the browser was given a window for a hand-over. It keeps it for the rest of the run."""
     walls: list[int] = Field(default_factory=list)
     """For each hand-over at a bot wall, how many steps the run had taken."""
     waits_for: FailureCause | None = None
     """Why the browser was last handed over."""
     url: str | None = None
+    """The URL of the current page."""
     checked_item: str | None = None
     """Identifies the item that the checker last cleared, so that a menu and its entry cost one check."""
     approved: list[str] = Field(default_factory=list)
+    """The user's approvals, in the form that `graphs/execute/approvals.py` describes."""
     spent: list[str] = Field(default_factory=list)
-    """The keys of actions that may have changed a site, and so are not done again."""
+    """The idempotency keys of the actions that may have changed a site, and so must not be repeated."""
     was_unwatched: bool = False
-    """An executor took the browser's own address, so not all that it did is known."""
+    """Whether an executor took the browser's CDP URL, and so may have acted outside the pipeline."""
     downloads: list[str] = Field(default_factory=list)
     seconds: float = 0.0
+    """The time spent in nodes, which leaves out the waits for the user."""
 
 
 class Run(BaseModel):
-    """Nodes change it in place."""
+    """The whole state of one run. Nodes change it in place."""
 
     run_id: str
     owner: str
+    """The user whose run it is."""
     job: Job
     books: Bookkeeping
     trail: Trail = Field(default_factory=Trail)
     research: ResearchState = Field(default_factory=ResearchState)
     questions: list[Question] = Field(default_factory=list)
+    """The questions for the user. If there are any, the run pauses."""
     pending: PendingAction | None = None
     judgement: Judgement | None = None
     meter: UsageMeter = Field(default_factory=UsageMeter)
@@ -133,7 +148,7 @@ class Run(BaseModel):
 
     @property
     def plan(self) -> Plan:
-        """The one that the user sees and reviews."""
+        """The plan that the user sees and reviews."""
         return self.research.plan if self.research.plan.steps else self.job.plan
 
     @property
@@ -143,4 +158,5 @@ class Run(BaseModel):
     def give_up(
         self, stage: Stage, reason: str, cause: FailureCause | None = None, skill_id: str | None = None
     ) -> None:
+        """Ends the run as not done. The graph then goes straight to `finish`."""
         self.judgement = Judgement(outcome="give_up", stage=stage, reason=reason, cause=cause, skill_id=skill_id)

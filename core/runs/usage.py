@@ -1,4 +1,4 @@
-"""Counts model use and collects notices, without either being in a role's signature."""
+"""Counts model calls and collects notices. The meter is a context variable, so no role has to pass it around."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,13 +22,15 @@ class Usage(BaseModel):
 
 
 class UsageMeter(BaseModel):
+    """The model usage and the notices of one run or import."""
+
     usage: dict[str, Usage] = Field(default_factory=dict)
     """By role."""
     notices: list[str] = Field(default_factory=list)
     failures: dict[str, str] = Field(default_factory=dict)
-    """By role, why its model gave no answer to the latest call, as a clause."""
+    """For each role whose latest model call failed, the reason as a clause."""
     given_up: dict[str, str] = Field(default_factory=dict)
-    """By model, why it is sent no more of this run's prompts."""
+    """For each model that this run no longer calls, the reason."""
 
     @property
     def calls(self) -> int:
@@ -44,7 +46,7 @@ _current_meter: ContextVar[UsageMeter | None] = ContextVar("asusual_meter", defa
 
 @contextmanager
 def metering(start: UsageMeter | None = None) -> Iterator[UsageMeter]:
-    """A copy of `start` that takes in everything counted or noticed inside the block."""
+    """Yields a meter that records all usage and notices inside the block. It begins as a copy of `start`."""
     meter = start.model_copy(deep=True) if start else UsageMeter()
     token = _current_meter.set(meter)
     try:
@@ -54,7 +56,7 @@ def metering(start: UsageMeter | None = None) -> Iterator[UsageMeter]:
 
 
 def current_meter() -> UsageMeter:
-    """Outside `metering`, one that nobody reads."""
+    """Returns the active meter. Outside `metering`, returns a throwaway one."""
     return _current_meter.get() or UsageMeter()
 
 
@@ -64,6 +66,6 @@ def record_usage(role: str, usage: Usage) -> None:
 
 
 def add_notice(text: str) -> None:
-    """Puts a sentence in the result, such as that a role had to do without its model."""
+    """Adds a sentence to the result's notices, such as that a role had to do without its model."""
     if (meter := _current_meter.get()) is not None and text not in meter.notices:
         meter.notices.append(text)

@@ -1,4 +1,8 @@
-"""One background event loop, so that browsers and clients stay on it whoever calls, and from wherever."""
+"""An event loop on a background thread.
+
+Browsers and HTTP clients are bound to the loop that created them. Running all work on one loop lets sync code, and
+async code on any other loop, share them.
+"""
 
 import asyncio
 import contextvars
@@ -28,9 +32,9 @@ class _LoopTask(Generic[T]):
 
     def _start(self, work: Coroutine[Any, Any, T]) -> None:
         self._task = self._loop.create_task(work)
-        self._task.add_done_callback(self._settle)
+        self._task.add_done_callback(self._copy_outcome)
 
-    def _settle(self, task: asyncio.Task[T]) -> None:
+    def _copy_outcome(self, task: asyncio.Task[T]) -> None:
         if task.cancelled():
             self.outcome.set_exception(asyncio.CancelledError())
         elif error := task.exception():
@@ -47,7 +51,7 @@ class _LoopTask(Generic[T]):
 
 
 class BackgroundLoop:
-    """Starts on first use. A caller that is interrupted cancels its work and waits for the clean-up."""
+    """An event loop that starts on first use. An interrupted caller cancels its work and waits for the clean-up."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -60,27 +64,29 @@ class BackgroundLoop:
         return self._loop is not None
 
     def call(self, work: Coroutine[Any, Any, T]) -> T:
+        """Runs the coroutine on the loop, and blocks until it is done."""
         if threading.current_thread() is self._thread:
             work.close()
             raise InputError("A role, tool or callback called one of the agent's sync methods. Await its async form.")
-        errand = _LoopTask(self._started(), work)
+        task = _LoopTask(self._ensure_started(), work)
         try:
-            errand.wait()
+            task.wait()
         except (KeyboardInterrupt, SystemExit):
-            errand.cancel()
-            errand.wait()
+            task.cancel()
+            task.wait()
             raise
-        return errand.outcome.result()
+        return task.outcome.result()
 
     async def acall(self, work: Coroutine[Any, Any, T]) -> T:
+        """Runs the coroutine on the loop, and awaits it from the caller's own loop."""
         if threading.current_thread() is self._thread:
             return await work
-        errand = _LoopTask(self._started(), work)
-        outcome = asyncio.wrap_future(errand.outcome)
+        task = _LoopTask(self._ensure_started(), work)
+        outcome = asyncio.wrap_future(task.outcome)
         try:
             return await asyncio.shield(outcome)
         except asyncio.CancelledError:
-            errand.cancel()
+            task.cancel()
             with suppress(Exception, asyncio.CancelledError):
                 await outcome
             raise
@@ -92,7 +98,7 @@ class BackgroundLoop:
                 loop.call_soon_threadsafe(self._stop.set)
                 thread.join()
 
-    def _started(self) -> asyncio.AbstractEventLoop:
+    def _ensure_started(self) -> asyncio.AbstractEventLoop:
         if loop := self._loop:
             return loop
         with self._lock:

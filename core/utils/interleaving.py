@@ -8,5 +8,5 @@ T = TypeVar("T")
 
 
 def interleave(lists: Iterable[Iterable[T]]) -> list[T]:
-    """The first of each list, then the second of each, and so on, so that no list crowds out another."""
+    """Returns the first item of each list, then the second of each, and so on. Items that are None are dropped."""
     return [item for turn in zip_longest(*lists) for item in turn if item is not None]

@@ -17,7 +17,7 @@ logging.getLogger(_ROOT_LOGGER).addHandler(logging.NullHandler())
 
 
 def get_logger(name: str) -> "BoundLogger":
-    """Log ids and counts freely; anything from a history or a page only at debug level."""
+    """Returns a module's logger. Log ids and counts freely, but text from a history or a page only at debug level."""
     return cast("BoundLogger", _LazyLogger(name))
 
 
@@ -86,5 +86,5 @@ def _add_record_fields(_: object, __: str, event: "EventDict") -> "EventDict":
 
 
 def _add_default_context(_: object, __: str, event: "EventDict") -> "EventDict":
-    """Null where there is none, as for the run of an import."""
+    """Gives every JSON line the same keys. Those that do not apply, such as an import's run, are null."""
     return {"run": None, "user": None, "node": None, **event}

@@ -1,4 +1,4 @@
-"""Keeps dependencies from phoning home, downloading or taking over the host's process."""
+"""Switches off the dependencies' telemetry, version checks and changes to the host's process."""
 
 import os
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ _NO_DOTENV = "PYTHON_DOTENV_DISABLED"
 
 @contextmanager
 def without_telemetry() -> Iterator[None]:
-    """Wrap the import of browser-use, Chroma, fastembed or Ray in this: they read their switches then."""
+    """Sets the opt-out variables. Import browser-use, Chroma, fastembed and Ray inside it: they read them then."""
     os.environ.update(OPT_OUT_VARIABLES)
     # Some load a `.env` into the process on import. The host's own later loading must still work.
     before = os.environ.get(_NO_DOTENV)

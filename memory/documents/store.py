@@ -34,7 +34,7 @@ class _CachedSearch(NamedTuple):
 
 
 class DocumentStore:
-    """Implements `DocumentLibrary`."""
+    """One user's documents and research profile. Every method blocks."""
 
     def __init__(self, database: UserDatabase, embedder: Embedder) -> None:
         self._database = database
@@ -43,9 +43,11 @@ class DocumentStore:
         self._cached_search: _CachedSearch | None = None
 
     def list(self) -> builtins.list[Document]:
+        """Returns the documents, newest first."""
         return load_documents(self._records)
 
     def passages(self, document_id: str) -> builtins.list[Passage]:
+        """Returns all of a document's passages, in reading order."""
         return load_passages(self._records, document_id)
 
     def add(self, document: Document, text: DocumentText) -> bool:
@@ -57,6 +59,7 @@ class DocumentStore:
         return is_new
 
     def search(self, text: str, k: int = 5) -> builtins.list[Passage]:
+        """Returns up to `k` passages that match by words and meaning, best first. Unrelated ones are left out."""
         return [passage for _, passage in self.search_with_scores(text, k)]
 
     def search_with_scores(self, text: str, k: int) -> builtins.list[tuple[float, Passage]]:
