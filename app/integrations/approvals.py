@@ -1,4 +1,4 @@
-"""Takes an approval from the person, past the model that called the tool."""
+"""Asks the person for an approval directly, so that the model that called the tool cannot give it."""
 
 import asyncio
 
@@ -20,25 +20,32 @@ def cannot_ask_error(result: RunResult) -> InputError:
 
 
 async def ask_by_interrupt(result: RunResult, runs: RunLog, models: RoleModels) -> Reply:
-    """Pauses the host's graph. When that is resumed, the tool runs again from its top and gets the reply here."""
+    """Interrupts the host's graph with the run's question, and returns the person's reply.
+
+    When the host resumes, LangGraph runs the tool again from the start, and `interrupt` returns the reply. An unclear
+    reply interrupts again. Raises `InputError` outside a graph that has a thread.
+    """
     try:
         configurable = get_config()["configurable"]
     except RuntimeError:
         configurable = {}
     if "checkpoint_ns" not in configurable or "thread_id" not in configurable:
         raise cannot_ask_error(result)
-    # By then the run may be waiting at another sum, so the reply is bound to the question that was shown.
-    pause = f"tool {configurable['checkpoint_ns'].rpartition(':')[2]}"
-    shown = await asyncio.to_thread(runs.record_question_once, result.run_id, pause, result.questions[0].text)
-    number = 0
+    # When the host resumes, the run may be waiting on another question, such as one with a different total. So the
+    # question is recorded the first time, and the reply is bound to it.
+    pause_key = f"tool {configurable['checkpoint_ns'].rpartition(':')[2]}"
+    question = await asyncio.to_thread(runs.record_question_once, result.run_id, pause_key, result.questions[0].text)
+    attempt = 0
     while True:
-        given, key = interrupt(result.model_dump(mode="json")), f"{pause} reply {(number := number + 1)}"
-        # Earlier replies come by again, and a model must not get a second chance to take one for a yes.
-        if (unclear := await asyncio.to_thread(runs.recorded_question, result.run_id, key)) is None:
+        answer = interrupt(result.model_dump(mode="json"))
+        attempt += 1
+        key = f"{pause_key} reply {attempt}"
+        # LangGraph replays earlier replies. Those found unclear are recorded and skipped, so that a model does not get
+        # a second chance to read one as a yes.
+        if (problem := await asyncio.to_thread(runs.recorded_question, result.run_id, key)) is None:
             try:
-                return (await parse_reply_with_model(models, given, result.questions)).model_copy(
-                    update={"in_reply_to": shown}
-                )
+                reply = await parse_reply_with_model(models, answer, result.questions)
+                return reply.model_copy(update={"in_reply_to": question})
             except InputError as error:
-                unclear = await asyncio.to_thread(runs.record_question_once, result.run_id, key, str(error))
-        result.reason = unclear
+                problem = await asyncio.to_thread(runs.record_question_once, result.run_id, key, str(error))
+        result.reason = problem

@@ -1,4 +1,4 @@
-"""Runs that go on after the tool call that started them has returned, for clients that do not wait long."""
+"""Keeps a run going after the tool call that started it has returned, for clients that time out quickly."""
 
 import asyncio
 import time
@@ -10,37 +10,43 @@ from asusual.core.results import Finished, Planned, Progress, Resolved, RunResul
 ProgressReporter = Callable[[int, str], Awaitable[None]]
 """Takes a number that rises with each report, and a line of text."""
 
-KEEPALIVE_SECONDS = 10  # a report at least this often keeps alive a client whose time-out progress resets
+KEEPALIVE_SECONDS = 10  # some clients reset their time-out on each progress report
 
 
 class BackgroundRun:
+    """Consumes a run's events in a task, and collects its progress as lines of text."""
+
     def __init__(self, events: AsyncIterator[Progress]) -> None:
         self.run_id: str | None = None
         self.progress_lines: list[str] = []
         self._reported = 0
         self._changed = asyncio.Event()
-        self.task = asyncio.create_task(self._take_in(events))
+        self.task = asyncio.create_task(self._consume(events))
         self.task.add_done_callback(lambda _: self._changed.set())
 
     async def wait(self, seconds: float | None, report: ProgressReporter) -> RunResult | None:
-        """None if the run is still going after that long. It is not left before it has an id to come back with."""
-        deadline, number = time.monotonic() + (float("inf") if seconds is None else seconds), count(1)
+        """Reports progress until the run returns its result. Returns None if it is still going after `seconds`.
+
+        It never times out before the run has an id, because the caller needs the id to wait again.
+        """
+        deadline = time.monotonic() + (float("inf") if seconds is None else seconds)
+        report_numbers = count(1)
         while True:
             self._changed.clear()
             while self._reported < len(self.progress_lines):
                 self._reported += 1
-                await report(next(number), self.progress_lines[self._reported - 1])
+                await report(next(report_numbers), self.progress_lines[self._reported - 1])
             if self.task.done():
                 return self.task.result()
-            left = deadline - time.monotonic() if self.run_id else KEEPALIVE_SECONDS
-            if left <= 0:
+            remaining = deadline - time.monotonic() if self.run_id else KEEPALIVE_SECONDS
+            if remaining <= 0:
                 return None
             try:
-                await asyncio.wait_for(self._changed.wait(), min(left, KEEPALIVE_SECONDS))
+                await asyncio.wait_for(self._changed.wait(), min(remaining, KEEPALIVE_SECONDS))
             except TimeoutError:
-                await report(next(number), "Still working.")
+                await report(next(report_numbers), "Still working.")
 
-    async def _take_in(self, events: AsyncIterator[Progress]) -> RunResult:
+    async def _consume(self, events: AsyncIterator[Progress]) -> RunResult:
         async for progress in events:
             if isinstance(progress, Started):
                 self.run_id = progress.run_id
@@ -52,7 +58,7 @@ class BackgroundRun:
 
 
 class BackgroundRuns:
-    """Those that are under way. One that has paused or ended is saved, and is looked up like any other."""
+    """Tracks the runs in progress. A run is dropped when it pauses or ends, since it is then in the run log."""
 
     def __init__(self) -> None:
         self._runs: set[BackgroundRun] = set()
@@ -64,7 +70,7 @@ class BackgroundRuns:
         def drop(task: asyncio.Task[RunResult]) -> None:
             self._runs.discard(run)
             if not task.cancelled():
-                task.exception()  # nobody may be waiting, and the saved result gives the cause
+                task.exception()  # marks it as retrieved; the saved result has the cause
 
         run.task.add_done_callback(drop)
         return run
@@ -78,7 +84,7 @@ def _format_progress(progress: Progress) -> str | None:
         case Started(run_id=run_id):
             return f"Run {run_id} is under way."
         case Resolved(resolution=resolution) if resolution.constraints:
-            return f"Going by {'; '.join(each.describe() for each in resolution.constraints)}."
+            return f"Going by {'; '.join(constraint.describe() for constraint in resolution.constraints)}."
         case Planned(plan=plan):
             return f"Plan: {'; '.join(step.text for step in plan.steps if step.enabled)}."
         case Stepped(step=step):

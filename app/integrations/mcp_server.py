@@ -1,4 +1,4 @@
-"""The toolkit as a Model Context Protocol server. An approval reaches the person by elicitation."""
+"""Serves the toolkit over the Model Context Protocol. Approvals are put to the person through MCP elicitation."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -37,7 +37,7 @@ INSTRUCTIONS = (
     "a preference that they state. A run that takes long comes back as `running`: call `wait` until it has a result."
 )
 
-MAX_WAIT_SECONDS = 45  # seconds; most clients give up on a call after 60
+MAX_WAIT_SECONDS = 45  # most clients give up on a call after 60
 STILL_RUNNING_NOTICE = (
     "The run goes on. Call `wait` with its id for the result, or `cancel` to stop it. Do not start it again."
 )
@@ -53,7 +53,10 @@ class Consent(BaseModel):
 
 class _ToolServer(MCPServer):
     async def list_tools(self) -> list[ListedTool]:
-        """A model is told that `wait_seconds` is required. An older program leaves it out, and waits for the end."""
+        """Lists `wait_seconds` as required, so that models always pass it.
+
+        It is really optional: an older client that omits it waits until the run ends.
+        """
         tools = await super().list_tools()
         for tool in tools:
             if tool.name in ("run", "resume"):
@@ -62,9 +65,10 @@ class _ToolServer(MCPServer):
 
 
 def build_mcp_server(agent: Agent, user: str, *, model_may_approve: bool) -> MCPServer:
+    """Returns a server with the toolkit's tools, plus `wait` and `cancel` for runs that outlast a call."""
     server = _ToolServer("asusual", instructions=INSTRUCTIONS, version=version("asusual"), log_level="WARNING")
     runs = BackgroundRuns()
-    own = {
+    background_tools = {
         "run": _build_run_tool(agent, user, runs),
         "resume": _build_resume_tool(agent, user, runs, model_may_approve=model_may_approve),
     }
@@ -72,14 +76,15 @@ def build_mcp_server(agent: Agent, user: str, *, model_may_approve: bool) -> MCP
         name = tool.__name__
         hints = ToolAnnotations(
             read_only_hint=name in (*READ_ONLY_TOOLS, "wait"),
-            open_world_hint=name in own,
+            open_world_hint=name in background_tools,
             destructive_hint=name in ("resume", "cancel"),
         )
-        server.add_tool(own.get(name, tool), description=tool.__doc__, annotations=hints)
+        server.add_tool(background_tools.get(name, tool), description=tool.__doc__, annotations=hints)
     return server
 
 
 async def _wait_for_run(run: BackgroundRun, seconds: float | None, context: Context) -> Json:
+    """Returns the run's result, or a "running" status with its progress if it is not ready in time."""
     result = await run.wait(
         seconds and min(seconds, MAX_WAIT_SECONDS), lambda number, line: context.report_progress(number, message=line)
     )
@@ -94,6 +99,8 @@ async def _wait_for_run(run: BackgroundRun, seconds: float | None, context: Cont
 
 
 def _background_follower(runs: BackgroundRuns, seconds: float | None, context: Context) -> RunFollower:
+    """Returns a follower that moves a run to the background and waits up to `seconds` for it."""
+
     async def follow(events: AsyncIterator[Progress]) -> Json:
         run = runs.start(events)
         try:
@@ -134,29 +141,36 @@ def _build_wait_and_cancel_tools(agent: Agent, user: str, runs: BackgroundRuns) 
 
 
 def _build_resume_tool(agent: Agent, user: str, runs: BackgroundRuns, *, model_may_approve: bool) -> ToolFunction:
-    """`Resolve` parameters are filled in by the server, in the way that the client's protocol version has."""
+    """Returns the `resume` tool, which elicits an approval from the person when one is needed.
+
+    The server fills in `Resolve` parameters before the call, in whichever way the client's protocol version supports.
+    """
     toolkit = Toolkit(agent, user, model_may_approve=model_may_approve)
 
-    async def to_ask(run_id: str, reply: ToolReply) -> str | None:
+    async def question_for_person(run_id: str, reply: ToolReply) -> str | None:
         try:
             waiting = await asyncio.to_thread(agent.result, run_id, user)
             return waiting.questions[0].text if toolkit.needs_person(waiting, reply) else None
         except InputError as error:
             raise ToolError(str(error)) from error
 
-    async def ask(question: Annotated[str | None, Resolve(to_ask)], context: Context) -> Elicit[Consent] | None:
-        offered = context.client_capabilities and context.client_capabilities.elicitation
-        return Elicit(question, Consent) if question and offered and (offered.form or not offered.url) else None
+    async def ask(
+        question: Annotated[str | None, Resolve(question_for_person)], context: Context
+    ) -> Elicit[Consent] | None:
+        elicitation = context.client_capabilities and context.client_capabilities.elicitation
+        # A client that names no elicitation mode supports forms.
+        supports_forms = elicitation and (elicitation.form or not elicitation.url)
+        return Elicit(question, Consent) if question and supports_forms else None
 
     async def resume(
         run_id: str,
-        question: Annotated[str | None, Resolve(to_ask)],
+        question: Annotated[str | None, Resolve(question_for_person)],
         consent: Annotated[ElicitationResult[Consent], Resolve(ask)],
         context: Context,
         reply: ToolReply = None,
         wait_seconds: WaitSeconds = None,
     ) -> Json:
-        async def from_person(waiting: RunResult) -> Reply:
+        async def reply_from_person(waiting: RunResult) -> Reply:
             if consent.action == "cancel":
                 raise InputError("The user closed the question without answering. The run is still waiting.")
             if isinstance(consent, AcceptedElicitation) and consent.data is None:
@@ -166,7 +180,7 @@ def _build_resume_tool(agent: Agent, user: str, runs: BackgroundRuns, *, model_m
             )
 
         follow = _background_follower(runs, wait_seconds, context)
-        asking = Toolkit(agent, user, from_person, model_may_approve=model_may_approve, follow=follow)
-        return await asking.resume(run_id, reply)
+        eliciting_toolkit = Toolkit(agent, user, reply_from_person, model_may_approve=model_may_approve, follow=follow)
+        return await eliciting_toolkit.resume(run_id, reply)
 
     return convert_errors(ToolError, resume)

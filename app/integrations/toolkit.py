@@ -1,4 +1,4 @@
-"""One user's agent as tools for another agent. A docstring here is what that agent's model reads."""
+"""One user's agent as tools for another agent. The tools' docstrings are prompts that the calling model reads."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
@@ -34,7 +34,7 @@ StartUrl = Annotated[str | None, Field(description="Where to begin. By default, 
 PreviousRunId = Annotated[str | None, Field(description="The id of the run that this follows up on.")]
 
 READ_ONLY_TOOLS = ("recall", "resolve", "profile")
-# What comes back goes into the caller's prompt, so it is kept short.
+# A tool's output goes into the caller's prompt, so only these fields are returned.
 MAX_EPISODE_URLS = 5
 _MATCH_FIELDS = {"time", "action", "title", "text", "url"}
 _CONSTRAINT_FIELDS = {"id", "kind", "key", "op", "value", "unit", "source", "confidence", "hard", "why"}
@@ -53,7 +53,7 @@ _RESULT_FIELDS = {
 
 
 class AgentLike(Protocol):
-    """What the tools use of `Agent`, which imports this module."""
+    """The part of `Agent` that the tools use. `Agent` imports this module, so it cannot be imported here."""
 
     def memory(self, user: str) -> Memory: ...
 
@@ -82,6 +82,11 @@ async def _stream_to_host(events: AsyncIterator[Progress]) -> Json:
 
 
 class Toolkit:
+    """The tools for one user, independent of any framework.
+
+    `ask_person` gets an approval from the person. `follow` consumes a run's events and returns the tool's output.
+    """
+
     def __init__(
         self,
         agent: AgentLike,
@@ -91,11 +96,14 @@ class Toolkit:
         model_may_approve: bool = True,
         follow: RunFollower = _stream_to_host,
     ) -> None:
-        self._agent, self._user, self._ask_person, self._model_may_approve = agent, user, ask_person, model_may_approve
+        self._agent = agent
+        self._user = user
+        self._ask_person = ask_person
+        self._model_may_approve = model_may_approve
         self._follow = follow
 
     def tools(self, error: type[Exception]) -> list[ToolFunction]:
-        """Each raises `error` for what the caller can mend."""
+        """Returns the tool functions, which raise `error` in place of any `AsusualError`."""
         tools = (self.recall, self.resolve, self.run, self.resume, self.profile, self.remember)
         return [convert_errors(error, tool) for tool in tools]
 
@@ -114,7 +122,7 @@ class Toolkit:
         """Turn a vague request into constraints (site, brand, size, sort...) from the user's own history, each with
         its evidence. Opens no browser. `questions` are what the history cannot settle: put them to the user."""
         resolution = await self._agent.aresolve(request, self._user, start_url=start_url)
-        constraints = [_constraint_json(each) for each in resolution.constraints]
+        constraints = [_constraint_json(constraint) for constraint in resolution.constraints]
         return resolution.model_dump(mode="json", include={"intent", "questions", "answer", "notices"}) | {
             "constraints": constraints
         }
@@ -128,7 +136,7 @@ class Toolkit:
         """Do a request in a real browser, the user's usual way. The status is `done` only if every hard constraint
         was seen to hold. With `needs_input`, put `questions` to the user and give their reply to `resume`."""
         if after:
-            await asyncio.to_thread(self._agent.result, after, self._user)
+            await asyncio.to_thread(self._agent.result, after, self._user)  # raises if there is no such run
         return await self._follow(self._agent.astream(request, self._user, start_url=start_url, thread_id=after))
 
     async def resume(self, run_id: str, reply: ToolReply = None) -> Json:
@@ -136,18 +144,22 @@ class Toolkit:
         A yes to it may pay, order, post or delete, so never approve by yourself."""
         waiting = await asyncio.to_thread(self._agent.result, run_id, self._user)
         if self.needs_person(waiting, reply):
-            bound = await self._ask_person(waiting)
+            bound_reply = await self._ask_person(waiting)
         elif waiting.status != "needs_input" or waiting.resumable:
-            bound = None  # so nothing can be approved if the run has come to a pause meanwhile
+            bound_reply = None  # if the run has paused in the meantime, this must not approve anything
         else:
-            bound = parse_reply(reply, waiting.questions).model_copy(update={"in_reply_to": waiting.questions[0].text})
-        return await self._follow(self._agent.astream_resume(run_id, bound, self._user))
+            bound_reply = parse_reply(reply, waiting.questions).model_copy(
+                update={"in_reply_to": waiting.questions[0].text}
+            )
+        return await self._follow(self._agent.astream_resume(run_id, bound_reply, self._user))
 
     def needs_person(self, result: RunResult, reply: ToolReply) -> bool:
+        """Returns whether the run is waiting for an approval that the model's `reply` is not allowed to settle."""
         is_approval = result.status == "needs_input" and not result.resumable and result.questions[0].kind == "approval"
         if not is_approval or reply is None:
             return is_approval
-        # A no to "did that go through?" has the action sent again, so it is no safer than a yes.
+        # The model may always decline an ordinary approval. It may not answer "did that go through?", because a no
+        # to that sends the action again.
         declines = result.questions[0].id == "approval" and not parse_reply(reply, result.questions).approve
         return not (self._model_may_approve or declines)
 
@@ -175,13 +187,15 @@ class Toolkit:
         fields = {"id", "kind", "key", "op", "value", "site", "topics", "said", "said_before"}
         return {
             "remembered": [
-                {"text": format_statements([each])} | each.model_dump(mode="json", include=fields)
-                for each in statements
+                {"text": format_statements([statement])} | statement.model_dump(mode="json", include=fields)
+                for statement in statements
             ]
         }
 
 
 def to_langchain_tools(toolkit: Toolkit, loop: BackgroundLoop) -> list[BaseTool]:
+    """Wraps the tools for LangChain. Synchronous calls run on `loop`."""
+
     def as_tool(tool: ToolFunction) -> BaseTool:
         @wraps(tool)
         def blocking(**arguments: Any) -> Json:
@@ -194,6 +208,8 @@ def to_langchain_tools(toolkit: Toolkit, loop: BackgroundLoop) -> list[BaseTool]
 
 
 def convert_errors(error: type[Exception], tool: ToolFunction) -> ToolFunction:
+    """Wraps a tool to raise `error` in place of `AsusualError`, so that the host shows the message to its model."""
+
     @wraps(tool)
     async def call(**arguments: Any) -> Json:
         try:
@@ -207,7 +223,8 @@ def convert_errors(error: type[Exception], tool: ToolFunction) -> ToolFunction:
 def _episode_json(episode: Episode) -> Json:
     fields = {"id", "title", "start", "end", "sites", "fits", "in_time"}
     matches = [event.model_dump(mode="json", include=_MATCH_FIELDS, exclude_none=True) for event in episode.matches]
-    fields |= {"passages"} if episode.passages else set()
+    if episode.passages:
+        fields.add("passages")
     return episode.model_dump(mode="json", include=fields) | {
         "matches": matches,
         "urls": episode.urls[:MAX_EPISODE_URLS],
@@ -219,9 +236,10 @@ def _constraint_json(constraint: Constraint) -> Json:
 
 
 def tool_result_json(result: RunResult) -> Json:
+    """Returns the parts of a run's result that the calling model needs."""
     checks = {check.constraint_id: check for check in (*result.checks, *result.not_applied)}
     return result.model_dump(mode="json", include=_RESULT_FIELDS) | {
-        "constraints": [_constraint_json(each) for each in result.constraints],
+        "constraints": [_constraint_json(constraint) for constraint in result.constraints],
         "checks": [check.model_dump(include={"constraint_id", "status", "seen"}) for check in checks.values()],
         "changes": [change.model_dump(include={"text", "certain"}) for change in result.changes],
         "steps": [f"{step.action.describe()}: {step.verdict.outcome}" for step in result.steps],

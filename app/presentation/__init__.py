@@ -1,1 +1,1 @@
-"""TODO"""
+"""Wording and display logic that the command line and the web UI share."""

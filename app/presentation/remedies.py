@@ -1,4 +1,7 @@
-"""Which next steps to offer for a run that is not done. The page makes each a button, and the terminal a command."""
+"""Chooses the next steps (remedies) to offer after an unsuccessful run.
+
+The web UI shows each remedy as a button, and the command line as a command.
+"""
 
 from typing import Literal, NamedTuple
 from urllib.parse import urljoin
@@ -66,30 +69,37 @@ class SettingChange(NamedTuple):
 
 
 def remedies_for(result: RunResult, settings: Settings) -> list[Remedy]:
-    """The likeliest first. After a change to a site no new run is offered, since it could make the change again."""
+    """Returns the remedies for a run, most likely first.
+
+    If the run changed a site, no new run is offered, because it could make the same change again.
+    """
     if result.status == "done" or (result.status == "needs_input" and not result.failure):
         return []
-    # Runs of earlier releases have no cause.
-    cause = result.failure.cause if result.failure else "interrupted" if result.resumable else "other"
+    # Runs saved by earlier releases have no `failure`.
+    default_cause: FailureCause = "interrupted" if result.resumable else "other"
+    cause = result.failure.cause if result.failure else default_cause
     remedies = list(_REMEDIES_BY_CAUSE[cause])
     if cause in CAUSES_A_MODEL_MAY_FIX and (settings.model or "none").lower() == "none":
         remedies.append("connect_model")
     if result.resumable:
-        remedies = [*(each for each in remedies if each not in _NEW_RUN_REMEDIES), "resume"]
+        remedies = [*(remedy for remedy in remedies if remedy not in _NEW_RUN_REMEDIES), "resume"]
     if result.changes:
-        remedies = ["look", *(each for each in remedies if each not in (*_NEW_RUN_REMEDIES, "look"))]
+        remedies = ["look", *(remedy for remedy in remedies if remedy not in (*_NEW_RUN_REMEDIES, "look"))]
     has_page = url_to_inspect(result) is not None
-    return [each for each in remedies if has_page or each not in ("look", "log_in")]
+    return [remedy for remedy in remedies if has_page or remedy not in ("look", "log_in")]
 
 
 def url_to_inspect(result: RunResult) -> str | None:
-    """After a change it is the site's front page, since opening the last page could make the change again."""
+    """Returns the URL at which the user can see what the run did.
+
+    After a change this is the site's front page, because opening the last page could repeat the change.
+    """
     urls = [urljoin(change.url, "/") for change in reversed(result.changes)] or [result.final_url or ""]
     return next((url for url in urls if url.startswith(("http://", "https://"))), None)
 
 
 def suggest_setting_change(result: RunResult, settings: Settings) -> SettingChange:
-    """For the remedy `change_setting`: twice the limit that was reached, or the allowed sites with one more."""
+    """Returns the change for the `change_setting` remedy: double the limit that was hit, or allow the refused site."""
     if name := _LIMIT_SETTING_BY_CAUSE.get(result.failure.cause if result.failure else ""):
         return SettingChange("Raise the limit", env_var_name(name), f"{2 * getattr(settings, name):.10g}")
     refused = (step.action.value or "" for step in reversed(result.steps) if step.verdict.cause == "site_not_allowed")

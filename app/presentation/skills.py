@@ -1,4 +1,4 @@
-"""A skill in plain words, for the terminal and the page."""
+"""Describes skills in plain words."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,48 +16,56 @@ MAX_SLOT_VALUES_SHOWN = 4
 
 @dataclass(frozen=True)
 class SkillEntry:
+    """A skill with the text that is displayed for it."""
+
     skill: Skill
     unused_label: str = ""
-    """A word or two, if runs leave it out."""
+    """A short label such as "retired" if runs do not use the skill, and otherwise empty."""
     unused_reason: str = ""
-    """Why they do, as a sentence."""
+    """A sentence that explains `unused_label`."""
 
     @property
     def track_record(self) -> str:
-        worked, failed = self.skill.successes, self.skill.failures
-        counts = [f"worked {_format_times(worked)}"] * bool(worked) + [f"failed {_format_times(failed)}"] * bool(failed)
+        counts = []
+        if self.skill.successes:
+            counts.append(f"worked {_format_times(self.skill.successes)}")
+        if self.skill.failures:
+            counts.append(f"failed {_format_times(self.skill.failures)}")
         return ", ".join(counts) or "not used yet"
 
     @property
     def example_request(self) -> str | None:
-        """A request that calls for it. One from the history has no set wording."""
+        """A request that would use this skill. None for a skill from the history, which has no fixed wording."""
         if self.skill.origin:
             return self.skill.origin.request
-        shown = {each.name: next(iter(each.values)) for each in self.skill.slots if each.values}
-        return self.skill.wording and fill_template(self.skill.wording, shown)
+        examples = {slot.name: next(iter(slot.values)) for slot in self.skill.slots if slot.values}
+        return self.skill.wording and fill_template(self.skill.wording, examples)
 
     @property
     def slots(self) -> list[tuple[str, str]]:
-        """Each slot's name, and where its value comes from."""
-        return [(each.name, self._slot_text(each)) for each in self.skill.slots]
+        """Each slot's name, with a description of where its value comes from."""
+        return [(slot.name, self._slot_text(slot)) for slot in self.skill.slots]
 
     def _slot_text(self, slot: SkillSlot) -> str:
-        seen = [_quote(value) for value in slot.values if value != slot.default][:MAX_SLOT_VALUES_SHOWN]
+        other_values = [_quote(value) for value in slot.values if value != slot.default][:MAX_SLOT_VALUES_SHOWN]
         usual = slot.default and (slot.default if slot.kind == "date" else _quote(slot.default))
         if self.skill.source == "shown":
-            shown = next(iter(seen), usual)
+            example = next(iter(other_values), usual)
             if slot.name in SLOT_PATTERN.findall(self.skill.wording or ""):
-                return f"you say which, such as {shown}"
+                return f"you say which, such as {example}"
             if usual:
                 return f"{usual}, as you showed it"
-            return f"it needs a model, unless you put {shown} in the skill’s name"
+            return f"it needs a model, unless you put {example} in the skill’s name"
         if usual:
-            return f"usually {usual}{f' ({slot.why})' * bool(slot.why)}{f'; also {_join_with_or(seen)}' * bool(seen)}"
-        return f"you say which, such as {_join_with_or(seen)}" if seen else "you say which"
+            why = f" ({slot.why})" if slot.why else ""
+            also = f"; also {_join_with_or(other_values)}" if other_values else ""
+            return f"usually {usual}{why}{also}"
+        return f"you say which, such as {_join_with_or(other_values)}" if other_values else "you say which"
 
 
 def build_skill_entries(skills: Sequence[Skill], habits: Sequence[Habit], now: datetime) -> list[SkillEntry]:
-    # It imports the skill learner, which describing a run does not need.
+    """Returns an entry for each skill, with the reason why runs do not use it, if they do not."""
+    # Imported here because it loads the skill learner, which `describe_run_skills` does not need.
     from asusual.nodes.retriever.offline.skills import usable_skills
 
     in_use = {skill.id for skill in usable_skills(skills, habits, Request(text="", now=now))}
@@ -67,14 +75,14 @@ def build_skill_entries(skills: Sequence[Skill], habits: Sequence[Habit], now: d
 
 
 def describe_run_skills(result: RunResult, skills: Sequence[Skill]) -> list[tuple[str, Skill | None]]:
-    """What a run had to do with skills: the start of a sentence, and the skill whose name ends it."""
+    """Returns a (label, skill) pair for each skill that the run used or created. A deleted skill is None."""
     by_id = {skill.id: skill for skill in skills}
     verb = {"done": "Replayed", "needs_input": "Replaying"}.get(result.status, "Tried")
-    kept = [skill for skill in skills if skill.origin and skill.origin.run_id == result.run_id]
-    used = [by_id.get(id) for id in result.skills if by_id.get(id) not in kept]
+    created = [skill for skill in skills if skill.origin and skill.origin.run_id == result.run_id]
+    used = [by_id.get(skill_id) for skill_id in result.skills if by_id.get(skill_id) not in created]
     return [
-        *((f"{verb} your skill:" if it else f"{verb} a skill that is no longer kept.", it) for it in used),
-        *(("Mended your skill:" if it.id in result.skills else "Kept as a skill:", it) for it in kept),
+        *((f"{verb} your skill:" if skill else f"{verb} a skill that is no longer kept.", skill) for skill in used),
+        *(("Mended your skill:" if skill.id in result.skills else "Kept as a skill:", skill) for skill in created),
     ]
 
 
@@ -85,6 +93,7 @@ def rename_hint(skill: Skill) -> str:
 
 
 def _why_unused(skill: Skill, now: datetime) -> tuple[str, str]:
+    """Returns the `unused_label` and `unused_reason` of a skill that runs do not use."""
     if not skill.enabled:
         return "switched off", "Runs leave it out until you switch it on."
     if skill.is_retired:

@@ -1,4 +1,4 @@
-"""Text that is shown on a terminal or typed into one."""
+"""Helpers for text that is printed to a terminal."""
 
 import re
 import shlex
@@ -9,10 +9,10 @@ _CONTROL_CHARS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2
 
 
 def sanitise(text: object) -> str:
-    """Without the control characters by which a page's text could drive the terminal."""
+    """Removes control and text-direction characters, with which text from a web page could manipulate the terminal."""
     return _CONTROL_CHARS.sub("", str(text))
 
 
 def format_user_flag(user: str) -> str:
-    """What a suggested command needs in order to be about this user."""
+    """Returns the " --user NAME" to append to a suggested command, or "" for the default user."""
     return "" if user == DEFAULT_USER else f" --user {shlex.quote(user)}"

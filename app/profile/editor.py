@@ -1,4 +1,4 @@
-"""Edits to a user's profile."""
+"""Lists, adds, edits, deletes and restores a user's habits."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -16,12 +16,12 @@ from asusual.profile.ranking import rank_profile_entries
 
 HasId = TypeVar("HasId", Habit, ProfileChange)
 _VALUE_FIELDS = ("op", "value", "unit", "via", "evidence")
-# A page to go back to belongs to one request.
+# An "episode" constraint names a page to return to. That is specific to one request, so it cannot be a habit.
 _HABIT_KINDS = [kind for kind in get_args(ConstraintKind) if kind != "episode"]
 
 
 class ProfileEditor:
-    """Every method blocks. A habit is named by its id, or by enough of the id's start."""
+    """Reads and edits one user's habits. All methods block, and accept a unique prefix in place of an id."""
 
     def __init__(self, store: UserStore) -> None:
         self._store = store
@@ -30,13 +30,15 @@ class ProfileEditor:
         return [habit for habit in self._store.habits() if not habit.deleted]
 
     def entries(self, site: str | None) -> list[ProfileEntry]:
-        def holds(habit: Habit) -> bool:
+        """Returns the habits in plain words, most useful first, optionally only those that apply to `site`."""
+
+        def applies(habit: Habit) -> bool:
             return not site or not habit.site or is_on_sites(habit.site, [site]) or is_on_sites(site, [habit.site])
 
-        return rank_profile_entries([to_profile_entry(habit) for habit in filter(holds, self.habits())])
+        return rank_profile_entries([to_profile_entry(habit) for habit in filter(applies, self.habits())])
 
-    def find(self, name: str) -> Habit:
-        return _find_by_id_prefix(name, self.habits(), "habit")
+    def find(self, id_prefix: str) -> Habit:
+        return _find_by_id_prefix(id_prefix, self.habits(), "habit")
 
     def add(
         self,
@@ -48,12 +50,15 @@ class ProfileEditor:
         site: str | None,
         topic: str | None,
     ) -> Habit:
+        """Validates and saves a habit of the user's own. It replaces one with the same key, site and topic."""
         # Only adding and editing need the request parser, which is slow to import.
         from asusual.nodes.common.habits import constraint_kind_of
         from asusual.nodes.extractor.edits import edit_constraint
         from asusual.nodes.parsing.parts.slots import slot_from_name
 
-        key, topic, host = key.strip(), (topic or "").strip(), site_of(site.strip()) if site else None
+        key = key.strip()
+        topic = (topic or "").strip()
+        host = site_of(site.strip()) if site else None
         if not singular_words(key):
             raise InputError("A habit needs a name for what is chosen, such as size, brand or sort.")
         if site and (not host or " " in host):
@@ -61,10 +66,16 @@ class ProfileEditor:
         kind = kind or constraint_kind_of(slot_from_name(key))
         _require_one_of("kind", kind, _HABIT_KINDS)
         _require_one_of("op", op or "eq", get_args(ConstraintOp))
-        said = edit_constraint(Constraint(kind=kind, key=key, value="", unit=unit), value, op, self._choices(host))
-        return self.save(habit_from_constraint(said, host, topic))
+        constraint = edit_constraint(
+            Constraint(kind=kind, key=key, value="", unit=unit), value, op, self._choices(host)
+        )
+        return self.save(habit_from_constraint(constraint, host, topic))
 
     def edit(self, habit: Habit, value: ConstraintValue | None, op: ConstraintOp | None, enabled: bool | None) -> Habit:
+        """Changes a habit's value, operator or enabled state. None leaves a field as it is.
+
+        Giving a value or an operator pins the habit. A learned habit that is only switched on needs no stored edit.
+        """
         from asusual.nodes.common.habits import candidate_constraints
         from asusual.nodes.extractor.edits import edit_constraint
 
@@ -74,14 +85,9 @@ class ProfileEditor:
             _require_one_of("op", op or "eq", get_args(ConstraintOp))
             old, *rivals = candidate_constraints(habit)
             new = edit_constraint(old, habit.value if value is None else value, op, self._choices(habit.site), rivals)
-            same = (new.op, new.value) == (habit.op, habit.value)
-            if habit.said and not same:
-                habit = habit.model_copy(
-                    update={"said": new.describe(), "said_before": [habit.said, *habit.said_before]}
-                )
-            habit = pin_habit(
-                habit if same else habit.model_copy(update=_value_fields_of(new) | {"support": 0, "chances": 0})
-            )
+            if (new.op, new.value) != (habit.op, habit.value):
+                habit = _with_new_value(habit, new)
+            habit = pin_habit(habit)
         if enabled is not None:
             habit = habit.model_copy(update={"enabled": enabled})
         if habit.source == "user" or not habit.enabled:
@@ -93,34 +99,42 @@ class ProfileEditor:
         self._store.save_edit(habit)
         return habit
 
-    def delete(self, name: str) -> None:
-        self._store.delete_habit(self.find(name).id)
+    def delete(self, id_prefix: str) -> None:
+        self._store.delete_habit(self.find(id_prefix).id)
 
-    def reset(self, name: str) -> None:
-        """A deleted habit comes back, and one that the user added, of which the history says nothing, goes."""
+    def reset(self, id_prefix: str) -> None:
+        """Discards the user's edits of a habit, including its deletion.
+
+        A habit that the user added has no learned version to return to. It is removed, or restored if it was deleted.
+        """
         deleted = {habit.id: habit for habit in self._store.deleted_habits()}
-        habit = _find_by_id_prefix(name, [*self.habits(), *deleted.values()], "habit")
+        habit = _find_by_id_prefix(id_prefix, [*self.habits(), *deleted.values()], "habit")
         if habit.id in deleted and not self._store.is_learned(habit.id):
             self._store.restore_habit(habit.id)
         else:
             self._store.reset_habit(habit.id)
 
-    def restore(self, name: str) -> Habit:
-        habit = _find_by_id_prefix(name, self._store.deleted_habits(), "deleted habit")
+    def restore(self, id_prefix: str) -> Habit:
+        habit = _find_by_id_prefix(id_prefix, self._store.deleted_habits(), "deleted habit")
         self._store.restore_habit(habit.id)
-        return next((it for it in self.habits() if it.id == habit.id), habit.model_copy(update={"deleted": False}))
+        return next(
+            (current for current in self.habits() if current.id == habit.id),
+            habit.model_copy(update={"deleted": False}),
+        )
 
-    def undo(self, name: str | None) -> ProfileChange:
+    def undo(self, id_prefix: str | None) -> ProfileChange:
+        """Undoes a change, by default the latest that can be undone and is not an undo. Returns the new log entry."""
         log = self._store.change_log
         changes = log.all()
-        if name is None:
-            name = next((change.id for change in changes if change.can_undo and not change.undoes), None)
-        if name is None:
+        if id_prefix is None:
+            id_prefix = next((change.id for change in changes if change.can_undo and not change.undoes), None)
+        if id_prefix is None:
             raise InputError("There is no change to undo.")
-        log.undo(_find_by_id_prefix(name, changes, "recent change").id)
+        log.undo(_find_by_id_prefix(id_prefix, changes, "recent change").id)
         return log.all(1)[0]
 
     def _choices(self, site: str | None) -> list[SiteChoice]:
+        """Returns the options that the site is known to offer, against which a typed value is matched."""
         notes = self._store.site_notes(site) if site else None
         return notes.choices if notes else []
 
@@ -130,13 +144,14 @@ def to_profile_entry(habit: Habit) -> ProfileEntry:
 
 
 def pin_habit(habit: Habit) -> Habit:
-    """As the user's own word, which later history does not change."""
-    own = {"source": "user", "confidence": 1.0, "split": False, "opaque": False, "description": None}
-    return habit.model_copy(update=own)
+    """Returns the habit as the user's own setting, which later history does not change."""
+    pinned = {"source": "user", "confidence": 1.0, "split": False, "opaque": False, "description": None}
+    return habit.model_copy(update=pinned)
 
 
 def habit_from_constraint(constraint: Constraint, site: str | None, topic: str) -> Habit:
-    # One may avoid any number of things, but prefers one.
+    """Returns a user's own habit that sets this constraint, limited to the site and topic if they are given."""
+    # An avoided value is part of the id, so a user can avoid several brands. A new preferred value replaces the old.
     avoided = [str(constraint.value)] if constraint.op == "not" else []
     return Habit(
         id=habit_id(site, constraint.kind, constraint.key, *singular_words(topic), *avoided),
@@ -152,19 +167,26 @@ def habit_from_constraint(constraint: Constraint, site: str | None, topic: str) 
     )
 
 
-def _find_by_id_prefix(name: str, among: Sequence[HasId], what: str) -> HasId:
-    found = [it for it in among if it.id == name] or [it for it in among if name and it.id.startswith(name)]
-    if len(found) > 1:
-        raise InputError(f"{len(found)} {what}s have ids that start with “{name}”. Give more of the id.")
-    if not found:
-        raise InputError(f"There is no {what} with the id “{name}”. It may have been deleted or forgotten.")
-    return found[0]
+def _find_by_id_prefix(prefix: str, candidates: Sequence[HasId], noun: str) -> HasId:
+    """Returns the candidate with this exact id, or else the only one whose id starts with it."""
+    matches = [item for item in candidates if item.id == prefix] or [
+        item for item in candidates if prefix and item.id.startswith(prefix)
+    ]
+    if len(matches) > 1:
+        raise InputError(f"{len(matches)} {noun}s have ids that start with “{prefix}”. Give more of the id.")
+    if not matches:
+        raise InputError(f"There is no {noun} with the id “{prefix}”. It may have been deleted or forgotten.")
+    return matches[0]
 
 
-def _value_fields_of(constraint: Constraint) -> dict[str, object]:
-    return {name: getattr(constraint, name) for name in _VALUE_FIELDS}
+def _with_new_value(habit: Habit, constraint: Constraint) -> Habit:
+    """Returns the habit with the constraint's value. Its counts are cleared, since they were for the old value."""
+    update = {name: getattr(constraint, name) for name in _VALUE_FIELDS} | {"support": 0, "chances": 0}
+    if habit.said:
+        update |= {"said": constraint.describe(), "said_before": [habit.said, *habit.said_before]}
+    return habit.model_copy(update=update)
 
 
-def _require_one_of(name: str, given: str, known: list[str] | tuple[str, ...]) -> None:
-    if given not in known:
-        raise InputError(f"A habit's {name} cannot be {given!r}. Choose from {', '.join(known)}.")
+def _require_one_of(name: str, value: str, allowed: list[str] | tuple[str, ...]) -> None:
+    if value not in allowed:
+        raise InputError(f"A habit's {name} cannot be {value!r}. Choose from {', '.join(allowed)}.")

@@ -1,7 +1,8 @@
-"""Feedback on a run, and what it changes in the profile."""
+"""Records feedback on a run, and corrects the habits and skills that the run used."""
 
 from contextlib import suppress
 from datetime import UTC, datetime
+from typing import Any
 
 from asusual.core.constraints import Constraint
 from asusual.core.errors import InputError
@@ -26,7 +27,8 @@ RATING_BY_WORD: dict[str, FeedbackVerdict] = {
 def apply_feedback(
     store: UserStore, result: RunResult, verdict: str, constraint_id: str | None, value: str | None, note: str
 ) -> Feedback:
-    ratings = RATING_BY_WORD | {known.casefold(): known for known in FEEDBACK_LABELS}
+    """Saves the feedback and its corrections as one change that can be undone. See `Agent.feedback`."""
+    ratings = RATING_BY_WORD | {label.casefold(): label for label in FEEDBACK_LABELS}
     if (rating := ratings.get(verdict.strip().casefold())) is None:
         raise InputError(f"“{verdict}” is not a verdict. Choose from {', '.join(RATING_BY_WORD)}.")
     value = (value or "").strip() or None
@@ -34,7 +36,7 @@ def apply_feedback(
         raise InputError("A better value goes with one constraint, and with a verdict that says what was wrong.")
     profile = ProfileEditor(store)
     with store.profile_change() as change:
-        standing = _undo_earlier_feedback(
+        not_undone = _undo_earlier_feedback(
             store, result.run_id, constraint_id, of_whole_run=rating == "right" and not constraint_id
         )
         changed = [
@@ -43,10 +45,10 @@ def apply_feedback(
         ]
         if rating != "right":
             _withdraw_skills(store, result)
-        effects = [
-            done := change.describe(),
-            *(_describe_remaining_edits(profile, standing) if rating == "right" else ()),
-        ]
+        change_text = change.describe()
+        effects = [change_text]
+        if rating == "right":
+            effects += _describe_remaining_edits(profile, not_undone)
         feedback = Feedback(
             run_id=result.run_id,
             constraint_id=constraint_id,
@@ -56,7 +58,7 @@ def apply_feedback(
             time=datetime.now(UTC),
             effect=" ".join(filter(None, effects)) or "Noted. That changes nothing in your profile.",
             habit_ids=[habit.id for habit in changed],
-            change_id=change.id if done else None,
+            change_id=change.id if change_text else None,
         )
         store.save_feedback(feedback)
     return feedback
@@ -65,15 +67,21 @@ def apply_feedback(
 def _undo_earlier_feedback(
     store: UserStore, run_id: str, constraint_id: str | None, *, of_whole_run: bool
 ) -> list[Feedback]:
-    """Undoes the corrections that a new verdict replaces, the latest first. Returns those that cannot be undone."""
+    """Undoes the corrections that a new rating replaces, latest first. Returns those that could not be undone."""
     tried: list[str | None] = []
     while True:
         earlier = [
-            it
-            for it in store.feedback()
-            if it.run_id == run_id and it.verdict != "right" and (of_whole_run or it.constraint_id == constraint_id)
+            feedback
+            for feedback in store.feedback()
+            if feedback.run_id == run_id
+            and feedback.verdict != "right"
+            and (of_whole_run or feedback.constraint_id == constraint_id)
         ]
-        if not (untried := [it.change_id for it in earlier if it.change_id and it.change_id not in tried]):
+        if not (
+            untried := [
+                feedback.change_id for feedback in earlier if feedback.change_id and feedback.change_id not in tried
+            ]
+        ):
             return earlier
         tried.append(untried[-1])
         with suppress(InputError):
@@ -81,17 +89,21 @@ def _undo_earlier_feedback(
 
 
 def _describe_remaining_edits(profile: ProfileEditor, corrections: list[Feedback]) -> list[str]:
-    ids = {id for each in corrections for id in each.habit_ids}
+    """Returns a sentence for each habit that is still edited or switched off by these corrections."""
+    habit_ids = {habit_id for correction in corrections for habit_id in correction.habit_ids}
     return [
         f"This stays {'as you changed it' if habit.enabled else 'switched off'}, and your profile can change it: "
         + format_habit(habit)
         for habit in profile.habits()
-        if habit.id in ids and (habit.source == "user" or not habit.enabled)
+        if habit.id in habit_ids and (habit.source == "user" or not habit.enabled)
     ]
 
 
 def _withdraw_skills(store: UserStore, result: RunResult) -> None:
-    """One that was kept from this run or replayed in it. What the user did or showed is only switched off."""
+    """Stops using the skills that a badly rated run created or replayed.
+
+    A skill that was learned from a run is deleted. One from the history or a demonstration is only switched off.
+    """
     for skill in store.skills():
         if skill.origin and (skill.origin.run_id == result.run_id or skill.id in result.skills):
             store.skill_store.delete(skill)
@@ -102,36 +114,45 @@ def _withdraw_skills(store: UserStore, result: RunResult) -> None:
 def _constraints_to_correct(
     result: RunResult, rating: FeedbackVerdict, constraint_id: str | None, value: str | None
 ) -> list[Constraint]:
-    """The constraints whose habits are to change. What the request itself stated is no part of the profile."""
-    named = [each for each in result.constraints if each.id == constraint_id]
-    if constraint_id is not None and not named:
-        known = ", ".join(each.id for each in result.constraints) or "none"
-        raise InputError(f"Run {result.run_id} has no constraint {constraint_id!r}. It has: {known}.")
+    """Returns the constraints whose habits must change. Those stated in the request itself have no habit."""
+    selected = [constraint for constraint in result.constraints if constraint.id == constraint_id]
+    if constraint_id is not None and not selected:
+        known_ids = ", ".join(constraint.id for constraint in result.constraints) or "none"
+        raise InputError(f"Run {result.run_id} has no constraint {constraint_id!r}. It has: {known_ids}.")
     if rating == "right" or (rating == "UNINFORM" and not value):
         return []
     if constraint_id is None and rating == "IGNORE":
         left_out = {check.constraint_id for check in result.not_applied}
-        named = [each for each in result.constraints if each.id in left_out and not each.hard]
-    return [each for each in named if each.source != "request" and each.kind != "episode"]
+        selected = [
+            constraint for constraint in result.constraints if constraint.id in left_out and not constraint.hard
+        ]
+    return [constraint for constraint in selected if constraint.source != "request" and constraint.kind != "episode"]
 
 
 def _habit_for_constraint(profile: ProfileEditor, constraint: Constraint, result: RunResult) -> Habit:
-    """A value found in free text has no counted habit, so one is made to hold the user's word on it."""
+    """Returns the habit behind a constraint. A value found in free text has none, so a new habit is built for it."""
     habits = {habit.id: habit for habit in profile.habits()}
     if constraint.habit_id in habits:
         return habits[constraint.habit_id]
-    site = next((str(each.value) for each in result.constraints if each.kind == "site"), None)
+    site = next((str(other.value) for other in result.constraints if other.kind == "site"), None)
     topic = (result.intent.subject if result.intent else "") or (result.request if constraint.kind == "site" else "")
     return habit_from_constraint(constraint, site, topic)
 
 
 def _correct_habit(profile: ProfileEditor, habit: Habit, rating: FeedbackVerdict, value: str | None) -> Habit:
+    """Edits a habit according to the rating.
+
+    IGNORE makes it required. NARROW widens it to accept `value`, or else the other values that the user has chosen.
+    Otherwise it takes `value`, or is switched off if there is none.
+    """
     if rating == "IGNORE":
         habit = pin_habit(habit).model_copy(update={"required": True})
         return profile.edit(habit, value, None, True)
     if rating == "NARROW" and habit.kind in ("filter", "attribute") and habit.op in ("eq", "in"):
         others: list[ConstraintValue] = [value] if value else [rival.value for rival in habit.rivals]
-        values = [each for some in (habit.value, *others) for each in (some if isinstance(some, list) else [some])]
+        values: list[Any] = []
+        for value_or_list in (habit.value, *others):
+            values += value_or_list if isinstance(value_or_list, list) else [value_or_list]
         if others:
             return profile.edit(habit, list(dict.fromkeys(values)), "in", True)
     return profile.edit(habit, value, None, bool(value))

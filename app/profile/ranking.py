@@ -1,4 +1,4 @@
-"""Puts the most useful habits first, and finds habits by meaning."""
+"""Orders habits by usefulness, and searches them by words and meaning."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,32 +8,33 @@ from asusual.core.vocabulary.meanings import parse_travel_mode
 from asusual.memory.habits.wording import format_habit_value
 from asusual.tools.embedder import Embedder
 
-# A profile this short is read at a glance, so nothing readable in it is held back.
+# A profile this short can be read at a glance, so only its opaque habits are marked as minor.
 MAX_SHORT_PROFILE_HABITS = 12
 MAX_LEADING_SITES = 8
-# Alone, a word has all its senses ("stars" are in the sky), so both sides are embedded as a choice on a site.
+# A word on its own is ambiguous ("stars" may be in the sky), so the query and the habits are embedded in this phrase.
 _EMBEDDING_TEMPLATE = "search results by {}"
-# With the default embedder, unrelated words score up to about 0.6 in that frame, and near synonyms 0.7 or more.
+# With the default embedder, unrelated words score up to about 0.6 in that phrase, and near synonyms 0.7 or more.
 WEAK_SIMILARITY, STRONG_SIMILARITY = 0.57, 0.7
-# Where nothing is close, those this near to the best are as good a guess as it is.
+# If no habit is a strong match, all those within this margin of the best one are returned.
 SIMILARITY_MARGIN = 0.02
 
 
 def rank_profile_entries(entries: Sequence[ProfileEntry]) -> list[ProfileEntry]:
-    """By site: those that hold everywhere, then the sites whose habits say most, however often they are visited.
+    """Sorts the entries for display, and marks as `minor` those that a long profile hides by default.
 
-    Whether a habit is on does not count, so that switching one does not move it.
+    Habits that apply everywhere come first. Sites follow by the total confidence of their informative habits, not by
+    how often they are visited. Whether a habit is enabled is ignored, so that switching it off does not move it.
     """
     weights: defaultdict[str | None, float] = defaultdict(float)
     for habit in (entry.habit for entry in entries if _is_informative(entry.habit)):
         weights[habit.site] += habit.confidence
-    leading = {None, *sorted(filter(None, weights), key=lambda site: -weights[site])[:MAX_LEADING_SITES]}
+    leading_sites = {None, *sorted(filter(None, weights), key=lambda site: -weights[site])[:MAX_LEADING_SITES]}
     is_short = sum(not entry.habit.opaque for entry in entries) <= MAX_SHORT_PROFILE_HABITS
 
-    def leads(habit: Habit) -> bool:
-        return not habit.opaque and (is_short or habit.source == "user" or habit.site in leading)
+    def is_major(habit: Habit) -> bool:
+        return not habit.opaque and (is_short or habit.source == "user" or habit.site in leading_sites)
 
-    def place(entry: ProfileEntry) -> tuple[object, ...]:
+    def sort_key(entry: ProfileEntry) -> tuple[object, ...]:
         habit = entry.habit
         return (
             habit.opaque,
@@ -45,35 +46,38 @@ def rank_profile_entries(entries: Sequence[ProfileEntry]) -> list[ProfileEntry]:
             habit.key,
         )
 
-    return sorted((entry.model_copy(update={"minor": not leads(entry.habit)}) for entry in entries), key=place)
+    return sorted((entry.model_copy(update={"minor": not is_major(entry.habit)}) for entry in entries), key=sort_key)
 
 
 def search_profile_entries(entries: Sequence[ProfileEntry], words: str, embedder: Embedder) -> list[ProfileEntry]:
-    """Those that hold all the words, and then the nearest in meaning."""
-    wanted = words.casefold().split()
-    literal = [it for it in entries if all(word in f"{it.text} {it.habit.key}".casefold() for word in wanted)]
-    others = [it for it in entries if it not in literal and not it.habit.opaque]
-    if not (wanted and others and embedder.supports_script_of(words)):
+    """Returns the entries that contain all the words, followed by those closest in meaning."""
+    terms = words.casefold().split()
+    literal = [
+        entry for entry in entries if all(word in f"{entry.text} {entry.habit.key}".casefold() for word in terms)
+    ]
+    others = [entry for entry in entries if entry not in literal and not entry.habit.opaque]
+    if not (terms and others and embedder.supports_script_of(words)):
         return literal
     phrases = [[_EMBEDDING_TEMPLATE.format(phrase) for phrase in _phrases_to_embed(entry.habit)] for entry in others]
-    texts = [_EMBEDDING_TEMPLATE.format(words.strip()), *{text for each in phrases for text in each}]
+    texts = [_EMBEDDING_TEMPLATE.format(words.strip()), *{text for entry_phrases in phrases for text in entry_phrases}]
     vectors = embedder.embed(texts)
-    likeness = dict(zip(texts, map(float, vectors @ vectors[0]), strict=True))
-    scores = [max(likeness[text] for text in each) for each in phrases]
-    least = (
-        STRONG_SIMILARITY if literal else max(WEAK_SIMILARITY, min(STRONG_SIMILARITY, max(scores) - SIMILARITY_MARGIN))
-    )
+    similarity = dict(zip(texts, map(float, vectors @ vectors[0]), strict=True))
+    scores = [max(similarity[text] for text in entry_phrases) for entry_phrases in phrases]
+    if literal:
+        threshold = STRONG_SIMILARITY
+    else:
+        threshold = max(WEAK_SIMILARITY, min(STRONG_SIMILARITY, max(scores) - SIMILARITY_MARGIN))
     ranked = sorted(zip(scores, others, strict=True), key=lambda pair: -pair[0])
-    return [*literal, *(entry for score, entry in ranked if score >= least)]
+    return [*literal, *(entry for score, entry in ranked if score >= threshold)]
 
 
 def _is_informative(habit: Habit) -> bool:
-    """A site's tab or layout, a bare code and a rare choice say little about what a person wants."""
+    """Returns False for habits that say little about a person: a site's tab or layout, a bare code, a rare choice."""
     is_layout = habit.kind == "mode" and not parse_travel_mode(str(habit.value))
     return habit.source == "user" or not (habit.opaque or habit.occasional or is_layout)
 
 
 def _phrases_to_embed(habit: Habit) -> list[str]:
     value = format_habit_value(habit).replace("“", "").replace("”", "")
-    named = [] if habit.kind == "sort" else [habit.key, f"{habit.key} {value}"]
-    return [value, *named, *(habit.topics if habit.scope == "topic" else ())]
+    with_key = [] if habit.kind == "sort" else [habit.key, f"{habit.key} {value}"]
+    return [value, *with_key, *(habit.topics if habit.scope == "topic" else ())]
