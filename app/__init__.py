@@ -1,4 +1,8 @@
-"""A personalised web agent on LangGraph. The names in `__all__` are the public ones."""
+"""A personalised web agent on LangGraph.
+
+Start with `Agent`, which resolves and runs requests, and `Memory`, which holds one user's history and habits. The names
+in `__all__` are the public API.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -182,7 +186,7 @@ _NAMES_BY_MODULE = {
     "asusual.core.constraints": "Constraint Evidence Intent MemorySearch Need Question Request Resolution Wanted",
     "asusual.core.documents": "Document Inference Passage Quote",
     "asusual.core.errors": (
-        "AsusualError BrowserError DocumentError HistoryFileError InputError ModelError SettingsError StorageError "
+        "AsusualError BrowserError DocumentError HistoryFileError InputError ModelError SettingsError StorageError"
     ),
     "asusual.core.events": "Event ImportReport ModelCost Target",
     "asusual.core.execution": (

@@ -1,7 +1,7 @@
-"""`Agent` and `build_graph`: the two ways in.
+"""The two entry points of the library: `Agent`, and `build_graph` for use inside a LangGraph application.
 
-LangGraph and LangChain take about a second to import, and reading a memory needs neither. So the graphs are imported
-by the first call that needs one.
+LangGraph and LangChain take about a second to import, and reading a memory needs neither. So the graphs are imported by
+the first call that needs one.
 """
 
 import asyncio
@@ -33,7 +33,7 @@ T = TypeVar("T")
 
 
 def build_graph(*, checkpointer: "Checkpointer" = None, **settings: Any) -> "CompiledGraph":
-    """The compiled agent graph. It takes the same keywords as `Agent`."""
+    """Returns the compiled agent graph, to run directly or as a subgraph. It takes the same keywords as `Agent`."""
     from asusual.graphs.agent.graph import build_hosted_graph
 
     return build_hosted_graph(AgentRuntime(**settings), checkpointer)
@@ -44,9 +44,11 @@ def _ignore_progress(_: Progress) -> None:
 
 
 class Agent:
-    """A web agent for any number of users. Any setting, role, chat model or embedder may be given by keyword.
+    """A web agent that resolves requests from each user's history and carries them out in a browser.
 
-    Its methods can be called from any thread or event loop. Close it, or use it in `with`, to close its browsers.
+    Any setting, role, chat model or embedder may be passed by keyword. One agent serves any number of users, and its
+    methods can be called from any thread or event loop. Call `close`, or use it as a context manager, to close its
+    browsers.
     """
 
     def __init__(self, **settings: Any) -> None:
@@ -56,16 +58,22 @@ class Agent:
 
     @property
     def settings(self) -> Settings:
+        """The settings in effect, after keywords, the environment and the saved settings have been combined."""
         return self._runtime.settings
 
     def memory(self, user: str = DEFAULT_USER) -> Memory:
+        """Returns a user's memory, through which their history, habits and skills are imported, read and edited."""
         return Memory(self._runtime, user)
 
     def resolve(self, request: str, user: str = DEFAULT_USER, **arguments: Unpack[RunArguments]) -> Resolution:
-        """What the request means for this user, with no browser."""
+        """Turns a request into constraints from the user's history, each with its evidence. It opens no browser.
+
+        Whatever the history cannot settle is returned in `questions`.
+        """
         return self._loop.call(self.aresolve(request, user, **arguments))
 
     async def aresolve(self, request: str, user: str = DEFAULT_USER, **arguments: Unpack[RunArguments]) -> Resolution:
+        """Async version of `resolve`."""
         return await self._loop.acall(self._with_runner(lambda runner: runner.resolve(request, user, **arguments)))
 
     def run(
@@ -76,10 +84,15 @@ class Agent:
         on_progress: ProgressListener = _ignore_progress,
         **arguments: Unpack[RunArguments],
     ) -> RunResult:
-        """Does the request in a browser, until it ends or needs the user."""
+        """Carries out a request in a browser, and returns when the run ends or needs the user.
+
+        If the result's status is "needs_input", pass the user's reply to its `questions` to `resume`. `on_progress` is
+        called with each event that `astream` would yield. `RunArguments` describes the other keywords.
+        """
         return self._loop.call(self._with_runner(lambda runner: runner.run(request, user, on_progress, **arguments)))
 
     async def arun(self, request: str, user: str = DEFAULT_USER, **arguments: Unpack[RunArguments]) -> RunResult:
+        """Async version of `run`. Use `astream` to follow its progress."""
         return await self._loop.acall(
             self._with_runner(lambda runner: runner.run(request, user, _ignore_progress, **arguments))
         )
@@ -87,7 +100,7 @@ class Agent:
     def astream(
         self, request: str, user: str = DEFAULT_USER, **arguments: Unpack[RunArguments]
     ) -> AsyncIterator[Progress]:
-        """A run as typed events, from `Started` to `Finished`. Leaving the loop early stops the run."""
+        """Starts a run and yields its events, from `Started` to `Finished`. Leaving the loop early stops the run."""
         return self._stream(lambda runner, listen: runner.run(request, user, listen, **arguments))
 
     def resume(
@@ -99,7 +112,11 @@ class Agent:
         on_progress: ProgressListener = _ignore_progress,
         **arguments: Unpack[ResumeArguments],
     ) -> RunResult:
-        """Goes on with an answer, an approval or an edited plan; a run that was cut off needs no reply."""
+        """Continues a paused or interrupted run, and returns when it ends or needs the user again.
+
+        `reply` is an answer, an approval or an edited plan. An interrupted run needs none. Raises `InputError` if the
+        run has ended or is in progress elsewhere.
+        """
         return self._loop.call(
             self._with_runner(lambda runner: runner.resume(run_id, reply, user, on_progress, **arguments))
         )
@@ -107,6 +124,7 @@ class Agent:
     async def aresume(
         self, run_id: str, reply: AnyReply = None, user: str = DEFAULT_USER, **arguments: Unpack[ResumeArguments]
     ) -> RunResult:
+        """Async version of `resume`. Use `astream_resume` to follow its progress."""
         return await self._loop.acall(
             self._with_runner(lambda runner: runner.resume(run_id, reply, user, _ignore_progress, **arguments))
         )
@@ -114,21 +132,24 @@ class Agent:
     def astream_resume(
         self, run_id: str, reply: AnyReply = None, user: str = DEFAULT_USER, **arguments: Unpack[ResumeArguments]
     ) -> AsyncIterator[Progress]:
+        """Continues a run as `resume` does, and yields its events as `astream` does."""
         return self._stream(lambda runner, listen: runner.resume(run_id, reply, user, listen, **arguments))
 
     def cancel(self, run_id: str, user: str = DEFAULT_USER) -> RunResult:
-        """Ends a run for good, whether it is waiting or under way, in this process or another."""
+        """Ends a run permanently and returns its result. It may be paused or in progress, in any process."""
         return self._loop.call(self.acancel(run_id, user))
 
     async def acancel(self, run_id: str, user: str = DEFAULT_USER) -> RunResult:
+        """Async version of `cancel`."""
         return await self._loop.acall(self._with_runner(lambda runner: runner.cancel(run_id, user)))
 
     def runs(self, user: str = DEFAULT_USER, limit: int | None = None) -> list[RunResult]:
-        """Saved runs, newest first."""
+        """Returns the results of the user's saved runs, newest first."""
         runs = RunLog(self._runtime.stores.user(user))
         return [result_of_saved_run(runs, saved) for saved in runs.latest(limit)]
 
     def result(self, run_id: str, user: str = DEFAULT_USER) -> RunResult:
+        """Returns the latest saved result of a run. Raises `InputError` if the user has no such run."""
         runs = RunLog(self._runtime.stores.user(user))
         return result_of_saved_run(runs, runs.get(run_id))
 
@@ -142,17 +163,19 @@ class Agent:
         value: str | None = None,
         note: str = "",
     ) -> Feedback:
-        """Rates a run or one of its constraints, and corrects the profile. `value` is what it should have been.
+        """Records the user's rating of a run or of one of its constraints, and corrects their profile to match.
 
-        The verdict is "right", or what was wrong: "DOMAIN", "OVERCLAIM", "NARROW", "UNINFORM" or "IGNORE".
+        `verdict` is "right", or says what was wrong: "wrong" (stored as "DOMAIN"), "unwanted" ("OVERCLAIM"), "narrow"
+        ("NARROW"), "vague" ("UNINFORM") or "missed" ("IGNORE"). Either form is accepted. `value` is what the constraint
+        should have been.
         """
         store = self._runtime.stores.user(user)
         return apply_feedback(store, self.result(run_id, user), verdict, constraint_id, value, note)
 
     def tools(self, user: str = DEFAULT_USER, *, model_may_approve: bool = True) -> "list[BaseTool]":
-        """`recall`, `resolve`, `run`, `resume` and `profile` as LangChain tools, bound to this one user.
+        """Returns `recall`, `resolve`, `run`, `resume`, `profile` and `remember` as LangChain tools for one user.
 
-        With `model_may_approve=False`, an approval comes only from the person, through a LangGraph interrupt.
+        With `model_may_approve=False`, only the person can give an approval, through a LangGraph interrupt.
         """
         from asusual.integrations.approvals import ask_by_interrupt
         from asusual.integrations.toolkit import Toolkit, to_langchain_tools
@@ -163,9 +186,11 @@ class Agent:
         return to_langchain_tools(Toolkit(self, user, ask_person, model_may_approve=model_may_approve), self._loop)
 
     def close(self) -> None:
+        """Closes the agent's browsers and its connections to stores and models."""
         self._runtime.close()
 
     async def aclose(self) -> None:
+        """Async version of `close`."""
         await asyncio.to_thread(self.close)
 
     def __enter__(self) -> Self:
@@ -181,7 +206,7 @@ class Agent:
         await self.aclose()
 
     async def _with_runner(self, work: "Callable[[Runner], Coroutine[Any, Any, T]]") -> T:
-        """Belongs on the agent's loop, which ensures that only one runner is ever made."""
+        """Calls `work` with the runner, creating it on first use. Call it on the agent's loop, so only one is made."""
         if self._runner is None:
             await preload("asusual.running.runner")
         from asusual.running.runner import Runner
@@ -192,18 +217,19 @@ class Agent:
     async def _stream(
         self, work: "Callable[[Runner, ProgressListener], Coroutine[Any, Any, RunResult]]"
     ) -> AsyncIterator[Progress]:
-        here = asyncio.get_running_loop()
-        told: asyncio.Queue[Progress | None] = asyncio.Queue()
+        """Runs `work` on the agent's loop, and yields its progress events on the caller's loop."""
+        caller_loop = asyncio.get_running_loop()
+        events: asyncio.Queue[Progress | None] = asyncio.Queue()
 
         def listen(progress: Progress) -> None:
-            here.call_soon_threadsafe(told.put_nowait, progress)
+            caller_loop.call_soon_threadsafe(events.put_nowait, progress)
 
-        running = asyncio.create_task(self._loop.acall(self._with_runner(lambda runner: work(runner, listen))))
-        running.add_done_callback(lambda _: told.put_nowait(None))
+        task = asyncio.create_task(self._loop.acall(self._with_runner(lambda runner: work(runner, listen))))
+        task.add_done_callback(lambda _: events.put_nowait(None))
         try:
-            while progress := await told.get():
+            while progress := await events.get():
                 yield progress
-            running.result()
+            task.result()
         finally:
-            running.cancel()
-            await asyncio.wait([running])
+            task.cancel()
+            await asyncio.wait([task])

@@ -1,4 +1,4 @@
-"""Tries each part of the set-up for real, for `asusual doctor` and the web page's settings."""
+"""Tests each part of the installation by using it, for `asusual doctor` and the web UI's settings page."""
 
 import asyncio
 from collections.abc import Callable, Iterator
@@ -28,7 +28,7 @@ class Ready(BaseModel):
 
 
 def run_diagnostics(runtime: AgentRuntime, user: str) -> Iterator[Diagnostic]:
-    """Yields each finding as it is made. It blocks."""
+    """Tests each part in turn, and yields its result as soon as it is known. This blocks."""
     parts: dict[str, Callable[[], str]] = {
         "memory": lambda: _probe_memory(runtime, user),
         "embedder": lambda: f"{runtime.embedder.name}, {runtime.embedder.embed(['a test']).shape[1]} dimensions",
@@ -45,7 +45,7 @@ def run_diagnostics(runtime: AgentRuntime, user: str) -> Iterator[Diagnostic]:
 
 
 async def probe_models(models: RoleModels) -> str:
-    """Makes one small call to each model. Raises `ModelError` if one gives no usable answer."""
+    """Makes one small call to each distinct model, and returns a summary. Raises `ModelError` if one fails."""
     chats = {role: chat for role in _MODEL_ROLES if (chat := models.for_role(role))}
     if not chats:
         return "none is connected, so no history leaves this machine. Tasks beyond search, pick and save need one."
@@ -56,8 +56,8 @@ async def probe_models(models: RoleModels) -> str:
         try:
             await chat.ask("Answer in JSON.", "Are you ready?", Ready)
         except NoModelAnswer as error:
-            whose = "The model" if all(map(chat.shares_model_with, chats.values())) else f"The {role}'s model"
-            raise ModelError(f"{whose} gave no usable answer: {error}") from None
+            subject = "The model" if all(map(chat.shares_model_with, chats.values())) else f"The {role}'s model"
+            raise ModelError(f"{subject} gave no usable answer: {error}") from None
         tried.append(chat)
     return "it answers" if len(tried) == 1 else f"all {len(tried)} answer"
 

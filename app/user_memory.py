@@ -1,203 +1,132 @@
-"""One user's memory, as `agent.memory(user)` gives it.
+"""`Memory`, the public interface to one user's history, habits, skills and documents.
 
-The graphs and the skill learner are imported by the methods that use them, so that reading a memory starts quickly.
+It is a facade: the work is done in `asusual.memory` and `asusual.profile`. The graphs and the skill learner are
+imported by the methods that use them, so that reading a memory starts quickly.
 """
 
 import asyncio
-import os
-import tempfile
-import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from asusual.core.documents import Document, Inference
-from asusual.core.errors import HistoryFileError, InputError
-from asusual.core.events import Event, ImportReport, ModelCost
+from asusual.core.errors import InputError
+from asusual.core.events import Event
 from asusual.core.feedback import Feedback
 from asusual.core.habits import ConstraintKind, ConstraintOp, ConstraintValue, Habit, ProfileEntry
 from asusual.core.history import Episode, ExcludedSite, Exported, Forgotten, PastImport, ProfileChange
 from asusual.core.skills import Skill
 from asusual.core.utils.imports import preload
-from asusual.graphs.ingest_options import INGEST_OPTIONS_KEY, IngestOptions
-from asusual.graphs.runtime import AgentRuntime
 from asusual.memory.documents.recall import merge_matching_documents
+from asusual.memory.export_file import write_export
 from asusual.memory.forgetting.selection import ForgetSelection, parse_host
-from asusual.memory.importers.watcher import HistoryWatcher
 from asusual.memory.store import UserStore
+from asusual.memory_imports import FilePath, MemoryImports
 from asusual.profile.editor import ProfileEditor
 from asusual.profile.ranking import search_profile_entries
+from asusual.profile.skills import edit_skill, find_skill
 
-FilePath = str | os.PathLike[str]
 DateLike = datetime | date | str
 
 
-class Memory:
-    """Its methods block. Those that may take long have an async form, whose name starts with `a`."""
+class Memory(MemoryImports):
+    """One user's history and what was learned from it. Get one with `Agent.memory`.
 
-    def __init__(self, runtime: AgentRuntime, user: str) -> None:
-        self._runtime = runtime
-        self.user = user
+    The methods that import history and documents are inherited from `MemoryImports`. All methods block; those that may
+    take long have an async version whose name starts with `a`. A habit, skill or change can be named by any unique
+    prefix of its id.
+    """
 
     @property
     def _store(self) -> UserStore:
         return self._runtime.stores.user(self.user)
 
-    def import_file(
-        self,
-        path: FilePath,
-        *,
-        date_order: Literal["dmy", "mdy"] | None = None,
-        profile: str | None = None,
-        progress: Callable[[float, int], None] | None = None,
-        learning: Callable[[str, float], None] | None = None,
-        estimate: Callable[[ModelCost], object] | None = None,
-        import_id: str | None = None,
-    ) -> ImportReport:
-        """Reads a history file, folder or zip of any known format, and learns from what is new in it.
-
-        `profile` picks one person's rows from a household's file.
-        `progress` is told the share read and the rows so far; then `learning`, each stage and the share of it done.
-        `estimate` is told what the model would cost, before it is called; if it returns False, nothing is spent.
-        `import_id` names it in `imports`, for a caller that may stop it and so get no report.
-        """
-        work = self.aimport_file(
-            path,
-            date_order=date_order,
-            profile=profile,
-            progress=progress,
-            learning=learning,
-            estimate=estimate,
-            import_id=import_id,
-        )
-        return self._runtime.loop.call(work)
-
-    def watch(
-        self,
-        *paths: FilePath,
-        every: float = 60,
-        stop: threading.Event | None = None,
-        date_order: Literal["dmy", "mdy"] | None = None,
-        profile: str | None = None,
-        estimate: Callable[[ModelCost], object] | None = None,
-    ) -> Iterator[tuple[str, ImportReport]]:
-        """Imports the paths, and then whatever is new in them, looking `every` so many seconds until `stop` is set.
-
-        It works while it is iterated over, and yields each path that was read with its report. A path that cannot be
-        read, such as a zip that is still arriving, gives a report with the cause as a notice, and is still watched.
-        """
-        if not paths or not 0 < every <= threading.TIMEOUT_MAX:
-            raise InputError("Give at least one path to watch, and a number of seconds above 0.")
-        watched, stop = [HistoryWatcher(os.fspath(path)) for path in paths], stop or threading.Event()
-        while not stop.is_set():
-            for it in filter(HistoryWatcher.has_changed, watched):
-                caller = IngestOptions(path=it.path, watched=it, on_estimate=estimate)
-                work = self._ingest(caller, date_order=date_order, profile=profile)
-                try:
-                    report = self._runtime.loop.call(work)
-                except HistoryFileError as error:
-                    report = ImportReport(format="", notices=[str(error)])
-                yield it.path, report
-            stop.wait(every)
-
-    def add(self, events: Iterable[Event | dict[str, Any]]) -> ImportReport:
-        """The same as an import, from code."""
-        return self._runtime.loop.call(self.aadd(events))
-
-    def add_documents(
-        self,
-        paths: FilePath | Iterable[FilePath],
-        *,
-        learning: Callable[[str, float], None] | None = None,
-        estimate: Callable[[ModelCost], object] | None = None,
-    ) -> ImportReport:
-        """Keeps PDF, Markdown, text and HTML files, and folders or zips of them. A model updates the research profile.
-
-        Each file that cannot be read is in the report's `examples`, with the cause; if none can be, it raises
-        `DocumentError`. `learning` and `estimate` are as for an import.
-        """
-        return self._runtime.loop.call(self.aadd_documents(paths, learning=learning, estimate=estimate))
-
     def documents(self) -> list[Document]:
-        """Newest first. `forget(ids=...)` removes one."""
+        """Returns the user's documents, newest first. `forget(ids=...)` removes one."""
         return self._store.documents.list()
 
     def research_profile(self, *, deleted: bool = False) -> list[Inference]:
-        """What a model has inferred from the documents, or the entries that the user has `deleted`.
+        """Returns what a model has inferred from the documents, or with `deleted`, the entries that the user deleted.
 
-        The methods that edit, delete, restore and reset a habit also take the id of an entry.
+        `edit_habit`, `delete_habit`, `restore_habit` and `reset_habit` also accept the id of such an entry.
         """
         return self._store.documents.profile(deleted=deleted)
 
-    def make_research_profile(self, estimate: Callable[[ModelCost], object] | None = None) -> ImportReport:
-        """Has the model read the documents that it has not read yet. `estimate` is as for an import."""
-        return self._runtime.loop.call(
-            self._ingest(IngestOptions(documents=[], on_estimate=estimate, resumes_model=True))
-        )
-
     def habit_or_inference(self, id: str) -> Habit | Inference:
-        """The habit, or else the entry of the research profile, whose id starts so."""
+        """Returns the habit with this id, or else the research profile entry with it."""
         return self._store.inference_edits.find(id) if self._is_inference(id) else self.habit(id)
 
-    def describe(self, estimate: Callable[[ModelCost], object] | None = None) -> ImportReport:
-        """Has the model do what imports have left for later, within the same cap. `estimate` is as for an import."""
-        return self._runtime.loop.call(self.adescribe(estimate))
-
     def imports(self) -> list[PastImport]:
-        """The recent imports of files that added something, newest first. `forget(ids=...)` takes one back."""
+        """Returns the recent file imports that added something, newest first. `forget(ids=...)` undoes one."""
         return self._store.import_log.all()
 
     def excluded_sites(self) -> list[ExcludedSite]:
-        """The sites that this user keeps out of imports."""
+        """Returns the sites that are excluded from imports."""
         return self._store.excluded_sites.all()
 
     def exclude_site(self, site: str, *, subdomains: bool = True) -> None:
-        """Keeps a site out of later imports. What is stored of it stays: `forget` removes that."""
+        """Excludes a site from later imports. What is already stored stays until `forget` removes it."""
         self._store.excluded_sites.add(ForgetSelection(site, subdomains=subdomains))
 
     def include_site(self, site: str) -> None:
-        """Lets an excluded site into later imports again."""
+        """Allows an excluded site in later imports again."""
         self._store.excluded_sites.remove(site)
 
     def events(self) -> list[Event]:
-        """Oldest first."""
+        """Returns every event in the history, oldest first."""
         return list(self._store.database.events.scan())
 
+    async def aevents(self) -> list[Event]:
+        """Async version of `events`."""
+        return await asyncio.to_thread(self.events)
+
     def sites(self) -> dict[str, int]:
-        """Every site in the history, with its number of events."""
+        """Returns the number of events on each site in the history."""
         return self._store.sites()
 
     def notices(self) -> list[str]:
-        """What the user should know of the memory's state, such as sittings that could not be learned from."""
+        """Returns warnings about the state of the memory, such as episodes that could not be learned from."""
         return self._store.notices()
 
     def habits(self) -> list[Habit]:
-        """With the user's edits applied; those switched off are included."""
+        """Returns all habits with the user's edits applied, including those that are switched off."""
         return ProfileEditor(self._store).habits()
 
+    async def ahabits(self) -> list[Habit]:
+        """Async version of `habits`."""
+        return await asyncio.to_thread(self.habits)
+
     def habit(self, habit_id: str) -> Habit:
-        """Here and below, the start of an id will do."""
+        """Returns the habit with this id. Raises `InputError` unless exactly one matches."""
         return ProfileEditor(self._store).find(habit_id)
 
     def profile(self, site: str | None = None, *, about: str | None = None) -> list[ProfileEntry]:
-        """The habits in plain words, the most useful first: all, or those that hold on one site.
+        """Returns the habits in plain words, most useful first. `site` keeps only those that apply to that site.
 
-        `about` keeps those that hold its words or are nearest to it in meaning, the best match first.
+        `about` keeps only those that contain its words or are closest to it in meaning, best match first.
         """
         entries = ProfileEditor(self._store).entries(site)
         return search_profile_entries(entries, about, self._runtime.embedder) if about else entries
 
     def evidence(self, event_ids: Sequence[str]) -> list[Event]:
-        """The events that a habit, a constraint or an episode cites, oldest first."""
+        """Returns the events with these ids, oldest first. Habits, constraints and episodes cite events by id."""
         return self._store.events_by_id(event_ids)
 
     def remember(self, text: str) -> list[Habit]:
-        """Keeps the preferences that the user states, such as "my shoe size is 43", with their words as evidence.
+        """Saves the preferences stated in `text`, such as "my shoe size is 43", and returns them as habits.
 
-        Raises `InputError`, and keeps nothing, if any of the text is not understood as one.
+        The user's words are stored as the evidence. Raises `InputError`, and saves nothing, if any part of the text is
+        not understood as a preference.
         """
         return self._runtime.loop.call(self.aremember(text))
+
+    async def aremember(self, text: str) -> list[Habit]:
+        """Async version of `remember`."""
+        await preload("asusual.graphs.agent.statements")
+        from asusual.graphs.agent.statements import remember
+
+        return await self._runtime.loop.acall(remember(self._runtime, self.user, text))
 
     def add_habit(
         self,
@@ -210,7 +139,10 @@ class Memory:
         site: str | None = None,
         topic: str | None = None,
     ) -> Habit:
-        """A habit on the user's own word. Without `kind` and `op`, they are read from the key and the value."""
+        """Adds a habit of the user's own, such as `add_habit("size", "M")`, and returns it.
+
+        `kind` and `op` are inferred from the key and the value unless given. `site` and `topic` limit where it applies.
+        """
         return ProfileEditor(self._store).add(key, value, kind, op, unit, site, topic)
 
     def edit_habit(
@@ -221,89 +153,80 @@ class Memory:
         op: ConstraintOp | None = None,
         enabled: bool | None = None,
     ) -> Habit | Inference:
-        """Changes a habit or switches it off or on. The edit outlasts imports, and beats what they show."""
+        """Changes a habit's value or operator, or switches it off or on. Later imports do not override the edit."""
         if self._is_inference(habit_id):
             return self._store.inference_edits.edit(habit_id, value, enabled)
         profile = ProfileEditor(self._store)
         return profile.edit(profile.find(habit_id), value, op, enabled)
 
     def delete_habit(self, habit_id: str) -> None:
-        """It is not learned again. Its events stay: `forget` removes those."""
+        """Deletes a habit, and keeps it from being learned again. Its events stay until `forget` removes them."""
         if self._is_inference(habit_id):
             self._store.inference_edits.set_deleted(habit_id, True)
         else:
             ProfileEditor(self._store).delete(habit_id)
 
     def reset_habit(self, habit_id: str) -> None:
-        """Undoes every edit of a habit, and its deletion: back to what the history says."""
-        (self._store.inference_edits if self._is_inference(habit_id) else ProfileEditor(self._store)).reset(habit_id)
+        """Undoes all edits of a habit, including its deletion, so that it reflects the history again."""
+        if self._is_inference(habit_id):
+            self._store.inference_edits.reset(habit_id)
+        else:
+            ProfileEditor(self._store).reset(habit_id)
 
     def is_learned(self, habit_id: str) -> bool:
-        """Whether the history says anything about a habit. If not, `reset_habit` removes it."""
+        """Returns whether a habit was learned from the history. If it was not, `reset_habit` removes it."""
         return self._store.is_learned(self.habit(habit_id).id)
 
     def deleted_habits(self) -> list[Habit]:
-        """The latest first."""
+        """Returns the deleted habits, most recently deleted first."""
         return self._store.deleted_habits()
 
     def restore_habit(self, habit_id: str) -> Habit | Inference:
-        """Brings a deleted habit back as it was."""
+        """Restores a deleted habit as it was when it was deleted."""
         if self._is_inference(habit_id):
             return self._store.inference_edits.set_deleted(habit_id, False)
         return ProfileEditor(self._store).restore(habit_id)
 
     def changes(self, limit: int | None = None) -> list[ProfileChange]:
-        """The user's recent changes to habits and skills, in plain words, newest first."""
+        """Returns the user's recent changes to habits and skills, newest first."""
         return self._store.change_log.all(limit)
 
     def undo(self, change_id: str | None = None) -> ProfileChange:
-        """Takes back one change, or else the latest that still stands. Returns the undo, which is a change too."""
+        """Undoes a change, by default the latest that can be undone. Returns the undo, which is itself a change."""
         return ProfileEditor(self._store).undo(change_id)
 
     def browser_profile(self) -> Path:
-        """The folder of the user's own browser profile, which keeps the logins that runs may use."""
+        """Returns the folder of the user's browser profile, whose logins a run uses with `profile=True`."""
         return self._store.folder / "profile"
 
     def skills(self) -> list[Skill]:
-        """Those kept from runs or shown, last used first, and then the history's. Those switched off are included."""
+        """Returns all skills, including those that are switched off.
+
+        Skills from runs and demonstrations come first, most recently used first. Those from the history follow.
+        """
         return self._store.skills()
 
     def skill(self, skill_id: str) -> Skill:
-        """Here and below, the start of an id will do."""
-        found = [each for each in self.skills() if skill_id.strip() and each.id.startswith(skill_id.strip())]
-        if len(found) != 1:
-            fault = f"{len(found)} skills have ids that start with" if found else "There is no skill"
-            raise InputError(f"{fault} “{skill_id}”. To list them: asusual skills")
-        return found[0]
+        """Returns the skill with this id. Raises `InputError` unless exactly one matches."""
+        return find_skill(self._store, skill_id)
 
     def edit_skill(self, skill_id: str, *, name: str | None = None, enabled: bool | None = None) -> Skill:
-        """Renames it, or switches it off or on. Switching on also brings back one that was retired.
+        """Renames a skill, or switches it off or on. Switching it on also revives one retired for repeated failures.
 
-        One that was shown is asked for by its new name from then on.
+        A demonstrated skill is requested by its name, so renaming it changes which requests use it.
         """
-        from asusual.memory.skills.from_demonstration import skill_fields_from_name, validate_skill_name
-
-        skill, changes = self.skill(skill_id), dict[str, Any]()
-        if name is not None:
-            changes["name"] = validate_skill_name(name)
-        if name is not None and skill.source == "shown":
-            changes = skill_fields_from_name(skill, changes["name"])
-            if taken := self._store.skill_store.find_name_conflicts(skill.model_copy(update=changes)):
-                raise InputError(f"Another skill for {skill.site} is called “{taken[0].name}”. Choose another name.")
-        if enabled is not None:
-            changes |= {"enabled": enabled, "failures_in_a_row": 0}
-        with self._store.profile_change():
-            return self._store.skill_store.update(skill.id, lambda _: changes) or skill
+        return edit_skill(self._store, skill_id, name, enabled)
 
     def delete_skill(self, skill_id: str) -> None:
-        """One from the history is not learned again. Its events stay: `forget` removes those."""
+        """Deletes a skill. One from the history is not learned again. Its events stay until `forget` removes them."""
         with self._store.profile_change():
             self._store.skill_store.delete(self.skill(skill_id))
 
     def teach(self, name: str, events: Iterable[Event | dict[str, Any]]) -> Skill:
-        """Keeps one showing as a skill. `name` is what the user will ask for, with any values that may differ.
+        """Saves a demonstration as a skill, replacing any demonstrated skill of the same name.
 
-        It replaces one that was shown under that name. If the events have been added, forgetting any takes it too.
+        `name` is the request that will run it, such as "log 2 kg of plums". Values that appear in the name may differ
+        in later requests. If the events are also in the history, forgetting any of them deletes the skill.
         """
         from asusual.memory.skills.from_demonstration import skill_from_demonstration
 
@@ -313,16 +236,23 @@ class Memory:
         return self.skill(skill.id)
 
     def feedback(self) -> list[Feedback]:
-        """All that the user has said of their runs, oldest first."""
+        """Returns the user's feedback on their runs, oldest first."""
         return self._store.feedback()
 
     def recall(self, request: str, k: int = 5, now: datetime | None = None) -> list[Episode]:
-        """The episodes and documents that match best. `now` carries the time zone in which "yesterday" is read."""
+        """Returns the `k` episodes and documents that best match the request by meaning, words and time.
+
+        Expressions such as "yesterday" are read relative to `now`, in its time zone.
+        """
         if not request.strip():
             raise InputError("The request is empty. Say what to recall.")
         if k < 1:
             raise InputError(f"k is {k}. Ask for at least one episode.")
         return merge_matching_documents(self._store.recall(request, k, now), self._store.documents, request, k)
+
+    async def arecall(self, request: str, k: int = 5, now: datetime | None = None) -> list[Episode]:
+        """Async version of `recall`."""
+        return await asyncio.to_thread(self.recall, request, k, now)
 
     def forget(
         self,
@@ -340,19 +270,20 @@ class Memory:
         with_searches: bool = False,
         exclude: bool = False,
     ) -> Forgotten:
-        """Removes for good the events that meet every condition given, and all that was made from them.
+        """Permanently deletes the events that meet all the given conditions, and everything derived from them.
 
-        `site` covers its subdomains, unless `subdomains` is false. `matching` is any part of a URL, title or text, in
-        any case, or only `whole_words`. A time without a zone is the user's own; `after` includes the time itself.
-        `ids` are of events, episodes, imports or documents. Events on `keep_sites` stay. With a site,
-        `with_searches` adds the searches that led to it, and `exclude` keeps it out of later imports. `dry_run` only
-        lists what would go.
+        `site` includes its subdomains unless `subdomains` is false. `matching` is case-insensitive, and matches any
+        part of a URL, title or text unless `whole_words` is set. `after` is inclusive, and a time without a zone is in
+        the configured zone. `ids` may name events, episodes, imports or documents. Events on `keep_sites` are spared.
+
+        With a site, `with_searches` also deletes the searches that led to it, and `exclude` excludes it from later
+        imports. `dry_run` reports what would be deleted, and deletes nothing.
         """
         selection = ForgetSelection(
             site,
             matching,
-            self._moment(before),
-            self._moment(after),
+            self._parse_time(before),
+            self._parse_time(after),
             ids=None if ids is None else frozenset(_as_list(ids)),
             subdomains=subdomains or not site,
             whole_words=whole_words and bool(matching),
@@ -367,83 +298,6 @@ class Memory:
             raise InputError("Forget either everything or a part of it, not both.")
         return self._runtime.stores.forget(self.user, selection, dry_run=dry_run, exclude=exclude)
 
-    def export(self, path: FilePath, *, screenshots: bool = False) -> Exported:
-        """Writes the events, documents, skills and edits as JSON Lines, for its owner alone to read.
-
-        It skips damaged rows. Screenshots are left out unless they are asked for.
-        """
-        target, counts = Path(path).expanduser(), Exported()
-        lines = (f"{line}\n" for line in self._store.export_lines(counts, screenshots=screenshots))
-        try:
-            if target.exists() and not target.is_file():
-                with target.open("w", encoding="utf-8") as stream:
-                    stream.writelines(lines)
-                return counts
-            # An earlier export stays whole until this one is.
-            with tempfile.TemporaryDirectory(dir=target.resolve().parent) as folder:
-                draft = Path(folder) / "export"
-                draft.touch(mode=0o600)
-                with draft.open("w", encoding="utf-8", newline="\n") as stream:
-                    stream.writelines(lines)
-                draft.replace(target.resolve())
-        except OSError as error:
-            raise InputError(f"{target} cannot be written: {error.strerror}. Choose another place.") from error
-        return counts
-
-    async def aimport_file(
-        self,
-        path: FilePath,
-        *,
-        date_order: Literal["dmy", "mdy"] | None = None,
-        profile: str | None = None,
-        progress: Callable[[float, int], None] | None = None,
-        learning: Callable[[str, float], None] | None = None,
-        estimate: Callable[[ModelCost], object] | None = None,
-        import_id: str | None = None,
-    ) -> ImportReport:
-        caller = IngestOptions(
-            path=os.fspath(path),
-            on_read_progress=progress,
-            on_learn_progress=learning,
-            on_estimate=estimate,
-            import_id=import_id,
-        )
-        return await self._ingest(caller, date_order=date_order, profile=profile)
-
-    async def aadd(self, events: Iterable[Event | dict[str, Any]]) -> ImportReport:
-        return await self._ingest(IngestOptions(events=events))
-
-    async def aadd_documents(
-        self,
-        paths: FilePath | Iterable[FilePath],
-        *,
-        learning: Callable[[str, float], None] | None = None,
-        estimate: Callable[[ModelCost], object] | None = None,
-    ) -> ImportReport:
-        try:
-            given = [os.fsdecode(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-        except TypeError as error:
-            raise InputError(f"Give the paths of files or folders: {error}.") from None
-        return await self._ingest(IngestOptions(documents=given, on_learn_progress=learning, on_estimate=estimate))
-
-    async def adescribe(self, estimate: Callable[[ModelCost], object] | None = None) -> ImportReport:
-        return await self._ingest(IngestOptions(events=[], on_estimate=estimate, resumes_model=True))
-
-    async def aevents(self) -> list[Event]:
-        return await asyncio.to_thread(self.events)
-
-    async def ahabits(self) -> list[Habit]:
-        return await asyncio.to_thread(self.habits)
-
-    async def aremember(self, text: str) -> list[Habit]:
-        await preload("asusual.graphs.agent.statements")
-        from asusual.graphs.agent.statements import remember
-
-        return await self._runtime.loop.acall(remember(self._runtime, self.user, text))
-
-    async def arecall(self, request: str, k: int = 5, now: datetime | None = None) -> list[Episode]:
-        return await asyncio.to_thread(self.recall, request, k, now)
-
     async def aforget(
         self,
         site: str | None = None,
@@ -455,34 +309,37 @@ class Memory:
         dry_run: bool = False,
         **options: Any,
     ) -> Forgotten:
+        """Async version of `forget`."""
         conditions = (site, before, matching, everything)
         return await asyncio.to_thread(self.forget, *conditions, after=after, dry_run=dry_run, **options)
 
+    def export(self, path: FilePath, *, screenshots: bool = False) -> Exported:
+        """Writes the events, documents, skills and edits to a JSON Lines file that `import_file` can read back.
+
+        Only its owner can read the file. Damaged rows are skipped, and counted in the result.
+        """
+        counts = Exported()
+        write_export(Path(path).expanduser(), self._store.export_lines(counts, screenshots=screenshots))
+        return counts
+
     async def aexport(self, path: FilePath, *, screenshots: bool = False) -> Exported:
+        """Async version of `export`."""
         return await asyncio.to_thread(self.export, path, screenshots=screenshots)
 
-    def _is_inference(self, id: str) -> bool:
-        """If the start of an id fits both, it means the habit."""
+    def _is_inference(self, prefix: str) -> bool:
+        """Returns whether an id names a research profile entry. A prefix that also fits a habit means the habit."""
         store = self._store
-        return store.inference_edits.has(id) and not any(habit.id.startswith(id) for habit in store.habits())
+        return store.inference_edits.has(prefix) and not any(habit.id.startswith(prefix) for habit in store.habits())
 
-    def _moment(self, given: DateLike | None) -> datetime | None:
-        if given is None:
+    def _parse_time(self, value: DateLike | None) -> datetime | None:
+        if value is None:
             return None
         try:
-            moment = datetime.fromisoformat(str(given).strip())
+            moment = datetime.fromisoformat(str(value).strip())
         except ValueError:
-            raise InputError(f"“{given}” is not a time. Write it as 2025-03-31 or 2025-03-31T18:00.") from None
+            raise InputError(f"“{value}” is not a time. Write it as 2025-03-31 or 2025-03-31T18:00.") from None
         return moment if moment.tzinfo else moment.replace(tzinfo=self._runtime.settings.zone)
 
-    async def _ingest(self, caller: IngestOptions, **given: Any) -> ImportReport:
-        await preload("asusual.graphs.ingest")
-        from asusual.graphs.ingest import build_ingest_graph
 
-        graph = await asyncio.to_thread(build_ingest_graph, self._runtime)
-        state = await graph.ainvoke({"user": self.user, **given}, {"configurable": {INGEST_OPTIONS_KEY: caller}})
-        return ImportReport.model_validate(state["report"])
-
-
-def _as_list(given: Iterable[str]) -> list[str]:
-    return [given] if isinstance(given, str) else list(given)
+def _as_list(values: Iterable[str]) -> list[str]:
+    return [values] if isinstance(values, str) else list(values)

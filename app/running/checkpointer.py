@@ -1,4 +1,4 @@
-"""The checkpointer for one run: LangGraph's for SQLite or for PostgreSQL, whichever holds the user's ledger."""
+"""The checkpointer for one run. It wraps LangGraph's SQLite or PostgreSQL saver, to match the user's database."""
 
 import asyncio
 import random
@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 @asynccontextmanager
 async def open_checkpointer(store: UserStore, run_id: str) -> AsyncIterator[BaseCheckpointSaver[Any]]:
-    """Its thread id is the run's id."""
+    """Opens a checkpointer for one run. Use the run's id as the thread id."""
     saver = _RunCheckpointer(store, run_id)
     try:
         yield saver
@@ -33,20 +33,27 @@ async def open_checkpointer(store: UserStore, run_id: str) -> AsyncIterator[Base
 
 
 class _RunCheckpointer(BaseCheckpointSaver[str]):
-    """Saves only while the run is this worker's, and in a thread, where cancelling cannot cut a write in half."""
+    """Saves checkpoints only while this worker holds the claim on the run.
+
+    Each call runs in a thread, so that cancelling the run cannot interrupt a write.
+    """
 
     def __init__(self, store: UserStore, run_id: str) -> None:
         super().__init__()
-        self._kept = store.database.checkpoints.for_run(run_id)
-        self._log, self._run_id = RunLog(store), run_id
-        self._turn = threading.Lock()
+        self._checkpoints = store.database.checkpoints.for_run(run_id)
+        self._log = RunLog(store)
+        self._run_id = run_id
+        self._lock = threading.Lock()
         self._is_closed = False
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        found = await self._call(lambda saver, at: saver.get_tuple(at), config)
-        return found and found._replace(
-            config=_with_thread_id(found.config, self._run_id),
-            parent_config=found.parent_config and _with_thread_id(found.parent_config, self._run_id),
+        checkpoint_tuple = await self._call(lambda saver, stored_config: saver.get_tuple(stored_config), config)
+        if checkpoint_tuple is None:
+            return None
+        return checkpoint_tuple._replace(
+            config=_with_thread_id(checkpoint_tuple.config, self._run_id),
+            parent_config=checkpoint_tuple.parent_config
+            and _with_thread_id(checkpoint_tuple.parent_config, self._run_id),
         )
 
     async def aput(
@@ -56,30 +63,38 @@ class _RunCheckpointer(BaseCheckpointSaver[str]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        saved = await self._call(lambda saver, at: saver.put(at, checkpoint, metadata, new_versions), config)
+        saved = await self._call(
+            lambda saver, stored_config: saver.put(stored_config, checkpoint, metadata, new_versions), config
+        )
         return _with_thread_id(saved, self._run_id)
 
     async def aput_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
     ) -> None:
-        await self._call(lambda saver, at: saver.put_writes(at, writes, task_id, task_path), config)
+        await self._call(
+            lambda saver, stored_config: saver.put_writes(stored_config, writes, task_id, task_path), config
+        )
 
     def get_next_version(self, current: str | None, channel: None) -> str:
-        """As both of LangGraph's savers number a channel's versions."""
+        """Returns a channel's next version, in the format that both of LangGraph's savers use."""
         return f"{int((current or '0').partition('.')[0]) + 1:032}.{random.random():016}"
 
     def close(self) -> None:
-        with self._turn:
+        with self._lock:
             self._is_closed = True
-            self._kept.close()
+            self._checkpoints.close()
 
-    async def _call(self, use: Callable[[BaseCheckpointSaver[str], RunnableConfig], T], config: RunnableConfig) -> T:
+    async def _call(
+        self, operation: Callable[[BaseCheckpointSaver[str], RunnableConfig], T], config: RunnableConfig
+    ) -> T:
+        """Calls `operation` with the underlying saver, and a config that has the thread id used in the database."""
+
         def work() -> T:
-            with self._turn:
+            with self._lock:
                 if self._is_closed:
                     raise asyncio.CancelledError
-                with self._log.claimed_transaction(self._run_id), self._kept.saver() as saver:
-                    return use(saver, _with_thread_id(config, self._kept.thread))
+                with self._log.claimed_transaction(self._run_id), self._checkpoints.saver() as saver:
+                    return operation(saver, _with_thread_id(config, self._checkpoints.thread))
 
         return await asyncio.to_thread(work)
 

@@ -1,4 +1,4 @@
-"""Moves a user from the home folder's files to the database."""
+"""Moves a user's memory from the files in the home folder to a database server."""
 
 import secrets
 
@@ -24,9 +24,10 @@ class MoveReport(BaseModel):
 
 
 def move_user(source: UserStore, target: UserStore) -> MoveReport:
-    """The files are emptied only once the database has committed it all, so a move that was cut short can be repeated.
+    """Copies everything from `source` to `target`, empties `source`, and returns the counts.
 
-    They are emptied rather than deleted: what another process writes to them later is there for the next move.
+    The files are emptied only after the server has committed, so an interrupted move can be repeated. They are emptied
+    rather than deleted, so that anything another process writes to them later is there for the next move.
     """
     files, server = source.database, target.database
     with files.lock("learn"):
@@ -52,7 +53,7 @@ def move_user(source: UserStore, target: UserStore) -> MoveReport:
             files.records.clear()
             files.clear_learned()
             files.set_meta(epoch=secrets.token_hex(8), unshredded="yes")
-        # A copy that stayed here would be beyond the reach of forgetting.
+        # `forget` would not reach a copy that was left in the files.
         files.checkpoints.clear()
         source.purge_deleted()
     target.learn()
@@ -61,11 +62,12 @@ def move_user(source: UserStore, target: UserStore) -> MoveReport:
 
 
 def _copy_events(files: UserDatabase, server: UserDatabase) -> None:
+    """Merges the events into the server's history or, if that is empty, copies the tables."""
     if server.events.count():
         for _ in EventWriter(server, [], ImportReport(format="")).store_events(files.events.scan()):
             pass
         return
-    # As they are, so that nothing is embedded again and a model's titles are kept.
+    # Copying the tables unchanged avoids embedding everything again, and keeps the titles that a model wrote.
     server.clear_learned()
     copy_history(files.engine, server.engine)
     learned = {name: value for name, value in files.meta().items() if name in ("method", "episodes")}

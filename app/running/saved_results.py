@@ -1,4 +1,4 @@
-"""The result of a run that is read back from the run log, or that was stopped before it could give one."""
+"""Builds the result of a run that is read back from the run log, or that was stopped before it returned one."""
 
 from contextlib import suppress
 
@@ -13,6 +13,7 @@ NOT_ENDED_REASON = "The run has not ended: it is still under way, or the program
 
 
 def result_of_saved_run(runs: RunLog, saved: SavedRun) -> RunResult:
+    """Returns a saved run's result, marked `resumable` unless the run has ended or is waiting for a reply."""
     result = saved.result
     # What was saved dates from the run's start or its last pause, and it may have changed a site since.
     if saved.state not in (ENDED, WAITING, STOPPED) and runs.changes(result.run_id):
@@ -21,10 +22,14 @@ def result_of_saved_run(runs: RunLog, saved: SavedRun) -> RunResult:
 
 
 def as_stopped_result(runs: RunLog, result: RunResult, reason: str, cause: FailureCause = "interrupted") -> RunResult:
-    """The journal knows of an action that was on its way, which the run's last state may not."""
+    """Returns `result` as a failure with this reason, listing the changes that the run made to sites.
+
+    The changes come from the journal, which also records an action that was in flight when the run stopped.
+    """
     changes = result.changes
     with suppress(StorageError):
-        changes = changes if (kept := runs.changes(result.run_id)) is None else kept
+        if (journalled := runs.changes(result.run_id)) is not None:
+            changes = journalled
     stopped = result.model_copy(update={"status": "failed", "stage": "environment", "questions": []})
     stopped.failure = build_failure(cause, has_changes=bool(changes))
     return with_changes(stopped, reason, changes)
