@@ -1,4 +1,4 @@
-"""The `asusual` command."""
+"""The `asusual` command line. This module registers the commands and holds the entry point, `main`."""
 
 import atexit
 import gc
@@ -39,8 +39,8 @@ GC_THRESHOLD = 100_000
 cli = typer.Typer(cls=RootGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
+def _print_version(requested: bool) -> None:
+    if requested:
         from importlib.metadata import version
 
         out.print(version("asusual"))
@@ -91,20 +91,22 @@ cli.add_typer(bench.bench_app, name="bench", rich_help_panel="Measuring")
 
 
 def main() -> None:
+    """Runs the command line. An `AsusualError` is printed as a message, without a traceback."""
     gc.set_threshold(GC_THRESHOLD)
-    # Spares the collection at exit, which would walk every imported module only to free memory.
+    # Skips the garbage collection at exit, which would walk every imported module only to free memory.
     atexit.register(gc.freeze)
-    # The same clean-up as for Ctrl-C: browsers are closed, and a run can be resumed.
+    # Treat SIGTERM like Ctrl-C, so that browsers are closed and a run can be resumed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # a tick must not crash a terminal that has none
+        if isinstance(stream, io.TextIOWrapper):  # a terminal's encoding may lack characters such as "✓"
             stream.reconfigure(errors="replace")
     try:
         cli()
     except AsusualError as error:
-        # A run notes what it changed and what to try, around the error's own words. LangGraph's notes name a node.
-        account = next((note for note in getattr(error, "__notes__", [])[::-1] if str(error) in note), error)
-        err.print(sanitise(account), style="red")
+        # A failed run adds a note with the error's message, what the run changed and what to try next. Prefer that
+        # note. LangGraph's notes only name a node, so they do not contain the message.
+        message = next((note for note in getattr(error, "__notes__", [])[::-1] if str(error) in note), error)
+        err.print(sanitise(message), style="red")
         sys.exit(EXIT_BAD_INPUT)
     except KeyboardInterrupt:
         sys.exit(EXIT_NOT_DONE)

@@ -1,4 +1,4 @@
-"""What `profile` and `skills` share: opening a user's memory, saying what an edit changed, and undoing it."""
+"""What the `profile` and `skills` commands share: opening a user's memory, reporting an edit, and undoing it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from asusual.cli.common import GroupUserOption, JsonOption, err, open_agent, out, print_json, resolve_group_options
+from asusual.cli.common import (
+    GroupUserOption,
+    JsonOption,
+    err,
+    open_agent,
+    out,
+    print_json,
+    print_line,
+    resolve_group_options,
+)
 from asusual.presentation.terminal import format_user_flag, sanitise
 
 if TYPE_CHECKING:
@@ -19,19 +28,21 @@ EditResult = TypeVar("EditResult")
 
 @dataclass
 class MemoryCommand:
+    """The open agent, the user's memory and the output format of one command."""
+
     agent: "Agent"
     memory: "Memory"
     as_json: bool
 
     def edit(
-        self, edit: Callable[["Memory"], EditResult], as_json: Callable[[EditResult], object] = lambda it: it
+        self, edit: Callable[["Memory"], EditResult], to_json: Callable[[EditResult], object] = lambda result: result
     ) -> EditResult:
-        """Makes an edit, and prints what it changed or else its result as JSON."""
+        """Makes an edit and prints what it changed. With --json, prints `to_json` of its result instead."""
         from asusual.presentation.memory import NO_CHANGE_MESSAGE, track_change
 
         edited, change = track_change(self.memory, lambda: edit(self.memory))
         if self.as_json:
-            print_json(as_json(edited))
+            print_json(to_json(edited))
         else:
             out.print(sanitise(change.text if change else NO_CHANGE_MESSAGE))
         if change and not self.as_json:
@@ -47,6 +58,7 @@ def open_memory(context: typer.Context, user: str | None, as_json: bool) -> Iter
 
 
 def suggest_command(user: str, purpose: str, command: str) -> None:
+    """Prints a hint such as "To take it back: asusual profile undo ID", with --user if it is needed."""
     err.print(sanitise(f"{purpose}: asusual {command}{format_user_flag(user)}"), style="dim")
 
 
@@ -57,18 +69,19 @@ def changes(
     as_json: JsonOption = False,
 ) -> None:
     """List your latest changes to habits and skills."""
-    from asusual.cli.display.run import print_line
 
     with open_memory(context, user, as_json) as opened:
-        found, zone = opened.memory.changes(limit), opened.agent.settings.zone
+        recent, zone = opened.memory.changes(limit), opened.agent.settings.zone
     if opened.as_json:
-        print_json(found)
+        print_json(recent)
         return
-    for change in found:
-        state = "" if change.can_undo else "  (undone)" if change.undone else "  (changed since)"
+    for change in recent:
+        state = ""
+        if not change.can_undo:
+            state = "  (undone)" if change.undone else "  (changed since)"
         time = f"  {change.time.astimezone(zone):%Y-%m-%d %H:%M}  "
         print_line(out, (change.id, "cyan"), (time, "dim"), change.text, (state, "dim"))
-    if found:
+    if recent:
         suggest_command(opened.memory.user, "\nTo take one back", "profile undo ID")
     else:
         err.print("No changes yet.")

@@ -1,12 +1,12 @@
-"""Puts a paused run's questions to the person at the terminal."""
+"""Asks the person at the terminal the questions of a paused run."""
 
 import re
 
 from rich.prompt import Confirm, Prompt
 from rich.text import Text
 
-from asusual.cli.common import err
-from asusual.cli.display.run import print_line, show_plan
+from asusual.cli.common import err, print_line
+from asusual.cli.display.run import show_plan
 from asusual.core.constraints import Question
 from asusual.core.execution import Plan, PlanStep
 from asusual.core.results import PlanEdit, Reply, RunResult
@@ -18,7 +18,10 @@ REVIEW_HELP = (
 
 
 def ask_for_plan_review(result: RunResult) -> Reply:
-    """An edit that came back, refused or with its reading, is carried on from where the user left it."""
+    """Lets the user edit the plan until they accept or decline it.
+
+    If an earlier edit was refused, or was sent back to confirm how it was read, editing continues from that version.
+    """
     edit = result.plan_edit or PlanEdit(plan=result.plan or Plan())
     plan = edit.plan.model_copy(deep=True)
     print_line(err, ("Run this plan?", "bold"))
@@ -40,11 +43,13 @@ def ask_for_plan_review(result: RunResult) -> Reply:
 
 
 def _apply_plan_edit(plan: Plan, typed: str) -> bool:
+    """Applies one typed command (see `REVIEW_HELP`) to the plan in place. Returns False if it names no step."""
     if typed.startswith("+") and (words := typed[1:].strip()):
         plan.steps.append(PlanStep(id=f"own-{len(plan.steps) + 1}", text=words))
         return True
     steps = {str(number): step for number, step in enumerate(plan.steps, 1)}
-    if (numbers := re.split(r"[\s,]+", typed)) and all(number in steps for number in numbers):
+    numbers = re.split(r"[\s,]+", typed)
+    if all(number in steps for number in numbers):
         for number in numbers:
             steps[number].enabled = not steps[number].enabled
         return True
@@ -53,7 +58,7 @@ def _apply_plan_edit(plan: Plan, typed: str) -> bool:
         return False
     step = steps[number]
     label, colon, _ = step.text.partition(": ")
-    # After "Apply sort: ...", the new value alone will do.
+    # For a step such as "Apply sort: Price", the user may type only the new value, and the label is kept.
     keeps_label = colon and len(step.constraint_ids) == 1 and ": " not in words
     step.text, step.enabled = (f"{label}: " if keeps_label else "") + words.strip(), True
     return True
@@ -70,7 +75,7 @@ def ask_for_reply(result: RunResult) -> Reply:
 
 def _ask_question(question: Question) -> str:
     print_line(err, (question.text, "bold"))
-    # Letters, since the candidates themselves are often numbers.
+    # The options are labelled with letters because they are often numbers themselves.
     lettered = dict(zip("abcdefghij", question.options, strict=False))
     for letter, option in lettered.items():
         print_line(err, f"  {letter}) {option}")

@@ -1,4 +1,4 @@
-"""`asusual bench browser`: a step, a run, its replay, a prompt and parallel runs, beside browser-use's own Agent."""
+"""`asusual bench browser`: compares the speed and prompt size of a run with those of browser-use's own Agent."""
 
 from typing import Annotated
 

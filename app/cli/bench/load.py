@@ -7,6 +7,7 @@ import typer
 from asusual.cli.common import EXIT_NOT_DONE, JsonOption, err, out, print_json
 from asusual.presentation.terminal import sanitise
 
+MAX_FAULTS_SHOWN = 10
 _ROW_LABELS = {
     "users": {
         "events": "events stored",
@@ -65,10 +66,11 @@ def load(
     else:
         table = Table(show_header=False, box=None)
         for part, figures in results.items():
-            for name in filter(figures.__contains__, _ROW_LABELS[part]):
-                table.add_row(_ROW_LABELS[part][name], f"{figures[name]:,}")
+            for name, label in _ROW_LABELS[part].items():
+                if name in figures:
+                    table.add_row(label, f"{figures[name]:,}")
         table.add_row("faults", str(len(faults)))
         out.print(table)
-        for fault in list(dict.fromkeys(faults))[:10]:
+        for fault in list(dict.fromkeys(faults))[:MAX_FAULTS_SHOWN]:
             err.print(sanitise(fault), style="red")
     raise typer.Exit(EXIT_NOT_DONE if faults else 0)

@@ -1,4 +1,4 @@
-"""`asusual bench memory`: importing and recalling, beside mem0, on the same history with the same embedder."""
+"""`asusual bench memory`: compares import and recall with mem0's, on the same history and embedder."""
 
 from typing import Annotated, Any
 
@@ -51,7 +51,8 @@ def memory(
     table = Table("", *(f"{result['events']:,} events" for result in results), box=None)
     for name, label in _ROW_LABELS.items():
         if name in results[0]:
-            table.add_row(label, *(f"{it[name]:,.0f}" if it[name] >= 100 else f"{it[name]:.3g}" for it in results))
+            figures = [result[name] for result in results]
+            table.add_row(label, *(f"{figure:,.0f}" if figure >= 100 else f"{figure:.3g}" for figure in figures))
     out.print(table)
     if with_mem0:
         out.print(

@@ -22,14 +22,20 @@ def startup(
     from asusual.evals.bench.startup import benchmark_startup
 
     with err.status(f"Timing the commands on {events:,} events"):
-        times = benchmark_startup(events, rounds, keep)
+        timings = benchmark_startup(events, rounds, keep)
     if as_json:
-        print_json(times)
+        print_json(timings)
         return
     headings = ("CPU (s)", "clock (s)", "times --help", "goal")
     table = Table("", *(Column(heading, justify="right") for heading in headings), "", box=None)
-    for each in times:
-        goal = ("", "") if each.goal is None else (str(each.goal), "met" if each.multiple <= each.goal else "missed")
-        table.add_row(each.command, f"{each.cpu_seconds:.2f}", f"{each.clock_seconds:.2f}", str(each.multiple), *goal)
+    for timing in timings:
+        goal = (
+            ("", "")
+            if timing.goal is None
+            else (str(timing.goal), "met" if timing.multiple <= timing.goal else "missed")
+        )
+        table.add_row(
+            timing.command, f"{timing.cpu_seconds:.2f}", f"{timing.clock_seconds:.2f}", str(timing.multiple), *goal
+        )
     out.print(table)
     out.print(f"The median of {rounds}, on {events:,} events. The multiples are of CPU time, without Chromium's.")

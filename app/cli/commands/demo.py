@@ -1,4 +1,4 @@
-"""`demo`: one request, two people, two outcomes, on a real shop."""
+"""`demo`: runs the same request for two people with different habits, on a real shop."""
 
 import tempfile
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
-from asusual.cli.common import EXIT_NOT_DONE, JsonOption, err, open_agent, out, print_json
+from asusual.cli.common import EXIT_NOT_DONE, JsonOption, err, open_agent, out, print_json, print_line
 
 DEMO_REQUEST = "find me a keyboard and save the first one like I normally do"
 ProductJson = dict[str, Any]
@@ -15,16 +15,21 @@ ProductJson = dict[str, Any]
 class Shopper(NamedTuple):
     name: str
     history: str
-    keeps_in: str
+    saves_to: str
     would_pick: Callable[[list[ProductJson]], ProductJson]
-    """Worked out from the shop's catalogue, to judge the agent by. The agent never sees it."""
+    """Returns the expected product from the shop's catalogue. It is used to check the agent, which never sees it."""
 
 
 SHOPPERS = (
     Shopper(
-        "ana", "shop-a", "wish list", lambda all: min((p for p in all if p["rating"] >= 4), key=lambda p: p["price"])
+        "ana",
+        "shop-a",
+        "wish list",
+        lambda products: min(
+            (product for product in products if product["rating"] >= 4), key=lambda product: product["price"]
+        ),
     ),
-    Shopper("ben", "shop-b", "cart", lambda all: max(all, key=lambda p: p["rating"])),
+    Shopper("ben", "shop-b", "cart", lambda products: max(products, key=lambda product: product["rating"])),
 )
 
 
@@ -33,7 +38,7 @@ def demo(
     as_json: JsonOption = False,
 ) -> None:
     """Watch two people with opposite habits ask for the same thing on a real shop. Needs no key."""
-    from asusual.cli.display.run import ProgressPrinter, print_line, show_result
+    from asusual.cli.display.run import ProgressPrinter, show_result
     from asusual.core.settings import load_settings
     from asusual.evals.sites.app_server import AppServer
     from asusual.tools.browser.chromium.discovery import find_chromium
@@ -43,7 +48,9 @@ def demo(
         "Starting a demo shop (django-oscar). The first time, this installs it and downloads a small search model.",
         style="dim",
     )
-    report, results, confirmed = err if as_json else out, [], True
+    console = err if as_json else out
+    results = []
+    confirmed = True
     with (
         tempfile.TemporaryDirectory(prefix="asusual-demo-") as home,
         AppServer("shop") as shop,
@@ -65,16 +72,14 @@ def demo(
             results.append(agent.run(DEMO_REQUEST, shopper.name, on_progress=ProgressPrinter()))
             if not as_json:
                 show_result(results[-1], agent.memory(shopper.name).skills())
-            new, expected = (
-                _saved_items(shop.state()) - before,
-                (shopper.would_pick(keyboards)["title"], shopper.keeps_in),
-            )
-            right = new == {expected} and results[-1].status == "done"
-            found = ", ".join(f"{title} is in the {place}" for title, place in sorted(new)) or "nothing was kept"
-            lead = (
-                ("The shop confirms: ", "green") if right else (f"Expected {expected[0]} in the {expected[1]}: ", "red")
-            )
-            print_line(report, lead, found)
+            new_items = _saved_items(shop.state()) - before
+            title = shopper.would_pick(keyboards)["title"]
+            right = new_items == {(title, shopper.saves_to)} and results[-1].status == "done"
+            outcome = ", ".join(f"{item} is in the {place}" for item, place in sorted(new_items)) or "nothing was kept"
+            if right:
+                print_line(console, ("The shop confirms: ", "green"), outcome)
+            else:
+                print_line(console, (f"Expected {title} in the {shopper.saves_to}: ", "red"), outcome)
             confirmed &= right
     if as_json:
         print_json(results)
@@ -82,5 +87,6 @@ def demo(
 
 
 def _saved_items(state: dict[str, Any]) -> set[tuple[str, str]]:
+    """Returns the (title, place) of every item in the shop's wish lists and cart."""
     wished = {(line["title"], "wish list") for wish_list in state["wishlists"] for line in wish_list["lines"]}
     return wished | {(line["title"], "cart") for line in state["basket"]}

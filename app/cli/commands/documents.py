@@ -1,8 +1,7 @@
-"""`documents_app`: your own papers and notes, and the research profile inferred from them."""
+"""`documents`: the user's own papers and notes, and the research profile that is inferred from them."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,15 +16,16 @@ from asusual.cli.common import (
     open_agent,
     out,
     print_json,
+    print_line,
     resolve_group_options,
 )
+from asusual.cli.display.documents import inference_json, show_documents_added, show_research_profile
+from asusual.cli.display.imports import import_progress_bar, show_model_cost
 from asusual.cli.editing import suggest_command
 from asusual.core.errors import DocumentError
-from asusual.core.text.strings import collapse_whitespace, format_count
 from asusual.presentation.terminal import sanitise
 
 if TYPE_CHECKING:
-    from asusual.core.documents import Inference, Passage
     from asusual.core.events import ImportReport, ModelCost
     from asusual.user_memory import Memory
 
@@ -37,19 +37,18 @@ EstimateOption = Annotated[bool, typer.Option("--estimate", help="Say what the m
 def list_documents(context: typer.Context, user: GroupUserOption = None, as_json: JsonOption = False) -> None:
     if context.invoked_subcommand:
         return
-    from asusual.cli.display.run import print_line
 
     user, as_json = resolve_group_options(context, user, as_json)
     with open_agent() as agent:
         memory, zone = agent.memory(user), agent.settings.zone
-        found = memory.documents()
+        documents = memory.documents()
     if as_json:
-        print_json(found)
+        print_json(documents)
         return
-    for each in found:
-        about = f"  {each.name}, added {each.added.astimezone(zone):%Y-%m-%d}"
-        print_line(out, (f"{each.id[:SHORT_ID_CHARS]}  ", "cyan"), (each.title, ""), (about, "dim"))
-    if found:
+    for document in documents:
+        about = f"  {document.name}, added {document.added.astimezone(zone):%Y-%m-%d}"
+        print_line(out, (f"{document.id[:SHORT_ID_CHARS]}  ", "cyan"), (document.title, ""), (about, "dim"))
+    if documents:
         suggest_command(memory.user, "\nTo forget one", "forget --id ID")
     else:
         suggest_command(memory.user, "No documents yet. To add PDF, Markdown, text or HTML files", "import PATH")
@@ -64,7 +63,6 @@ def add(
     as_json: JsonOption = False,
 ) -> None:
     """Add documents: also text files with any suffix, and those in a folder that holds a history."""
-    from asusual.cli.commands.imports import show_model_cost
 
     user, as_json = resolve_group_options(context, user, as_json)
     with open_agent() as agent:
@@ -79,7 +77,6 @@ def make_profile(
     context: typer.Context, estimate: EstimateOption = False, user: GroupUserOption = None, as_json: JsonOption = False
 ) -> None:
     """Have the model read the documents that it has not read yet, and show the research profile."""
-    from asusual.cli.commands.imports import show_model_cost
 
     user, as_json = resolve_group_options(context, user, as_json)
     with open_agent() as agent:
@@ -97,35 +94,35 @@ def make_profile(
 
 
 def pop_document_paths(paths: dict[Path, str]) -> list[Path]:
-    """Takes the paths that are documents out of those that `import` was given."""
+    """Removes the paths of documents from `paths`, and returns them. Warns of documents inside a history's folder."""
     from asusual.memory.documents.files import contains_papers, is_document_path
 
-    found = list(filter(is_document_path, paths))
-    for path in found:
+    documents = list(filter(is_document_path, paths))
+    for path in documents:
         del paths[path]
     for path in filter(contains_papers, paths):
         err.print(
             sanitise(f"{path} holds a history, so its documents are left out. To take them: asusual documents add")
         )
-    return found
+    return documents
 
 
 def import_documents(
     memory: "Memory", paths: Sequence[Path], estimate: Callable[["ModelCost"], bool], *, alone: bool, quiet: bool
 ) -> "ImportReport":
-    """If none can be read, that is an error only when they are `alone`, with no history imported beside them."""
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+    """Adds documents with a progress bar, and prints the report unless `quiet`.
 
+    If no document can be read, it raises `DocumentError` only when `alone`, that is, when the command imported no
+    history.
+    """
     from asusual.core.events import ImportReport
     from asusual.memory.documents.importing import DOCUMENTS_FORMAT
     from asusual.presentation.memory import format_import_stage
 
-    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
-        task = bar.add_task(format_import_stage(DOCUMENTS_FORMAT), total=1)
+    with import_progress_bar(format_import_stage(DOCUMENTS_FORMAT)) as update_bar:
 
         def learning(stage: str, share: float) -> None:
-            bar.update(task, description=format_import_stage(stage), completed=0.99 * share)
+            update_bar(format_import_stage(stage), share)
 
         try:
             report = memory.add_documents(paths, learning=learning, estimate=estimate)
@@ -135,56 +132,7 @@ def import_documents(
             faults = str(error).splitlines()
             report = ImportReport(format=DOCUMENTS_FORMAT, skipped=len(faults), examples=faults)
     if not quiet:
-        _show_documents_added(report)
+        show_documents_added(report)
     if report.model_calls and not quiet:
         suggest_command(memory.user, "To see your research profile", "profile")
     return report
-
-
-def _show_documents_added(report: "ImportReport") -> None:
-    counts = [f"{format_count(report.added, 'document')} added"]
-    counts += [f"{report.duplicates:,} already known"] * bool(report.duplicates)
-    counts += [f"{report.skipped:,} not read"] * bool(report.skipped)
-    out.print(f"{', '.join(counts)}.")
-    for fault in report.examples:
-        out.print(sanitise(f"  {fault}"), style="yellow")
-    if report.model_calls:
-        out.print(f"  Model calls: {report.model_calls:,}, with {report.model_tokens:,} tokens.")
-    for notice in report.notices:
-        err.print(sanitise(notice), style="yellow")
-
-
-def inference_json(entry: "Inference") -> dict[str, object]:
-    return entry.model_dump(mode="json") | {"why": entry.why}
-
-
-def show_research_profile(profile: Sequence["Inference"]) -> None:
-    for dimension, entries in groupby(profile, key=lambda entry: entry.dimension):
-        out.print(f"\nFrom your documents: {dimension.replace('_', ' ')}", style="bold")
-        for entry in entries:
-            _show_inference(entry)
-
-
-def _show_inference(entry: "Inference") -> None:
-    from asusual.cli.display.run import print_line
-
-    marks = [entry.why, *(["in your words"] * entry.edited), *(["switched off"] * (not entry.enabled))]
-    text = (entry.text, "" if entry.enabled else "dim strike")
-    print_line(out, (f"{entry.id[:SHORT_ID_CHARS]}  ", "cyan"), text, (f"  {', '.join(marks)}", "dim"))
-
-
-def show_inference_with_quotes(entry: "Inference", as_json: bool) -> None:
-    if as_json:
-        print_json(inference_json(entry))
-        return
-    _show_inference(entry)
-    for quote in entry.quotes:
-        out.print(sanitise(f"  “{collapse_whitespace(quote.text)}”"))
-        out.print(sanitise(f"    {', '.join(filter(None, [quote.passage.title, quote.passage.where]))}"), style="dim")
-
-
-def show_passages(passages: Sequence["Passage"]) -> None:
-    for passage in passages:
-        text = passage.text.removeprefix(f"{passage.where}\n")
-        out.print(sanitise(f"    {passage.where}: " if passage.where else "    "), style="dim", end="")
-        out.print(sanitise(collapse_whitespace(text)))

@@ -1,4 +1,4 @@
-"""`forget` and `excluded`: removing history, and keeping sites out of it."""
+"""`forget` and `excluded`: delete history, and exclude sites from imports."""
 
 import sys
 from collections.abc import Sequence
@@ -54,12 +54,14 @@ def forget(
         remove = partial(memory.forget, site, before, matching, everything, after=after, ids=ids or None)
         remove = partial(remove, subdomains=subdomains, whole_words=whole_words, keep_sites=keep or ())
         confirm = partial(typer.confirm, err=True)
-        if is_asked := not (yes or dry_run) and sys.stdin.isatty():
+        is_interactive = not (yes or dry_run) and sys.stdin.isatty()
+        if is_interactive:
             selected = remove(with_searches=with_searches, dry_run=True)
             _show_preview(err, selected.preview, zone)
             _show_narrowing_hints(selected.preview, site and parse_host(site), matching)
             if selected.preview.searches and not with_searches and confirm("Forget those searches too?"):
-                selected = remove(with_searches=(with_searches := True), dry_run=True)
+                with_searches = True
+                selected = remove(with_searches=True, dry_run=True)
             if site and selected.events and not exclude:
                 exclude = confirm(sanitise(f"Keep {site} out of later imports? Its name is then stored."))
             if everything or format_forgotten(selected):
@@ -72,10 +74,9 @@ def forget(
     if format_forgotten(forgotten) or everything:
         out.print(f"{'Would forget' if dry_run else 'Forgot'} {format_forgotten(forgotten) or 'everything'}.")
     else:
-        out.print(
-            sanitise("Nothing that is remembered matches." + f" Did you mean {', '.join(similar)}?" * bool(similar))
-        )
-    if not is_asked:
+        suggestion = f" Did you mean {', '.join(similar)}?" if similar else ""
+        out.print(sanitise(f"Nothing that is remembered matches.{suggestion}"))
+    if not is_interactive:
         _show_preview(out if dry_run else err, forgotten.preview, zone, with_pages=dry_run)
         if dry_run:
             _show_narrowing_hints(forgotten.preview, site and parse_host(site), matching)
@@ -105,8 +106,8 @@ def excluded(
     if as_json:
         print_json(sites)
         return
-    for each in sites:
-        out.print(sanitise(f"{each.site}, {format_exclusion_scope(each)}"))
+    for exclusion in sites:
+        out.print(sanitise(f"{exclusion.site}, {format_exclusion_scope(exclusion)}"))
     if not sites:
         err.print("You keep no site out of imports.")
     if add:
@@ -114,7 +115,10 @@ def excluded(
 
 
 def _show_preview(console: Console, preview: "ForgetPreview", zone: tzinfo, *, with_pages: bool = True) -> None:
-    pages = [f"{it.time.astimezone(zone):%Y-%m-%d}  {it.title or it.text or it.url or it.site}" for it in preview.pages]
+    pages = [
+        f"{page.time.astimezone(zone):%Y-%m-%d}  {page.title or page.text or page.url or page.site}"
+        for page in preview.pages
+    ]
     sections = {
         "Sites": _with_counts(preview.sites),
         "Words": _with_counts(preview.words),
@@ -133,6 +137,7 @@ def _show_preview(console: Console, preview: "ForgetPreview", zone: tzinfo, *, w
 
 
 def _show_narrowing_hints(preview: "ForgetPreview", host: str | None, matching: str | None) -> None:
+    """Points out the options that would narrow a selection that includes subdomains or longer words."""
     if subdomains := [site for site in preview.sites if host and site.endswith(f".{host}")]:
         err.print(
             sanitise(f"That includes {', '.join(_truncate_rows(subdomains))}. --no-subdomains leaves those."),
@@ -147,4 +152,6 @@ def _with_counts(counts: dict[str, int]) -> list[str]:
 
 
 def _truncate_rows(rows: Sequence[str]) -> list[str]:
-    return [*rows[:MAX_ROWS_SHOWN], *[f"and {len(rows) - MAX_ROWS_SHOWN:,} more"] * (len(rows) > MAX_ROWS_SHOWN)]
+    if len(rows) <= MAX_ROWS_SHOWN:
+        return list(rows)
+    return [*rows[:MAX_ROWS_SHOWN], f"and {len(rows) - MAX_ROWS_SHOWN:,} more"]

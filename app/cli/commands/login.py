@@ -1,11 +1,11 @@
-"""`asusual login`."""
+"""`login`: opens the user's browser profile so that they can log in to sites."""
 
 from contextlib import suppress
 from typing import Annotated
 
 import typer
 
-from asusual.cli.common import UserOption, err, out
+from asusual.cli.common import UserOption, err, open_stores, out
 from asusual.core.users import DEFAULT_USER
 from asusual.presentation.terminal import sanitise
 
@@ -20,23 +20,18 @@ def login(
     import asyncio
 
     from asusual.core.settings import load_settings
-    from asusual.memory.store_registry import StoreRegistry
     from asusual.tools.browser.login import log_in
-    from asusual.tools.embedder import Embedder
     from asusual.tools.recorder.session import parse_start_url
 
     url = parse_start_url(url) if url else None
     settings = load_settings(headless=False)
-    stores = StoreRegistry(settings, Embedder(settings.embedder))
-    try:
+    with open_stores(settings) as stores:
         profile = stores.user(user).folder / "profile"
         err.print("Log in to the sites that you need, then close the browser or press Ctrl-C.")
         with suppress(KeyboardInterrupt):
             sites = asyncio.run(log_in(settings, profile, url))
-            more = f" and {len(sites) - _MAX_SITES_SHOWN} more" * (len(sites) > _MAX_SITES_SHOWN)
+            more = f" and {len(sites) - _MAX_SITES_SHOWN} more" if len(sites) > _MAX_SITES_SHOWN else ""
             out.print(
                 sanitise(f"The profile holds cookies of {', '.join(sites[:_MAX_SITES_SHOWN]) or 'no site'}{more}.")
             )
-    finally:
-        stores.close()
     out.print("To use it: asusual run --profile ...")

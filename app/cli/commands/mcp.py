@@ -18,5 +18,5 @@ def mcp(
     with open_agent() as agent:
         from asusual.integrations.mcp_server import build_mcp_server
 
-        agent.runs(user, limit=1)  # a memory that cannot be opened is reported now, not at the first call
+        agent.runs(user, limit=1)  # fails at start-up if the memory cannot be opened
         build_mcp_server(agent, user, model_may_approve=not no_model_approval).run("stdio")

@@ -1,17 +1,23 @@
-"""The commands that read a user's memory."""
+"""`remember`, `export` and `recall`: state a preference, export the memory, and search it."""
 
 import sys
+from datetime import tzinfo
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from asusual.cli.commands.documents import show_passages
 from asusual.cli.common import SHORT_ID_CHARS, JsonOption, UserOption, err, open_agent, out, print_json
+from asusual.cli.display.documents import show_passages
 from asusual.cli.editing import suggest_command
 from asusual.core.text.strings import format_count
 from asusual.core.users import DEFAULT_USER
 from asusual.presentation.terminal import sanitise
+
+if TYPE_CHECKING:
+    from asusual.core.history import Episode
+
+MAX_URLS_SHOWN = 3
 
 
 def remember(
@@ -35,9 +41,6 @@ def remember(
             out.print(sanitise(f"    in place of “{earlier}”"), style="dim")
     if change:
         suggest_command(memory.user, "To take it back", f"profile undo {change.id}")
-
-
-MAX_URLS_SHOWN = 3
 
 
 def export(
@@ -80,18 +83,23 @@ def recall(
         return
     if not episodes:
         err.print(sanitise(f"Nothing is remembered for {user}. To read a history: asusual import"))
-    for before, episode in zip([None, *episodes], episodes, strict=False):
-        if before and (before.fits, before.in_time) != (episode.fits, episode.in_time) and before.fits:
+    for previous, episode in zip([None, *episodes], episodes, strict=False):
+        if previous and (previous.fits, previous.in_time) != (episode.fits, episode.in_time) and previous.fits:
             out.print("\nFrom other times:" if episode.fits else "\nLess close:")
-        out.print(f"{episode.start.astimezone(zone):%a %Y-%m-%d %H:%M}  ", style="cyan", end="")
-        out.print(sanitise(episode.title), style="bold", end="")
-        out.print(f"  {episode.id}", style="dim")
-        show_passages(episode.passages)
-        for event in episode.matches[:MAX_URLS_SHOWN]:
-            if event.title and event.title != episode.title:
-                out.print(sanitise(f"    {event.title}"))
-            out.print(sanitise(f"    {event.url or event.site or event.action}"), style="dim")
-        for place in [] if episode.matches else episode.urls[-MAX_URLS_SHOWN:] or episode.sites:
-            out.print(sanitise(f"    {place}"), style="dim")
+        _show_episode(episode, zone)
     if episodes:
         suggest_command(memory.user, "\nTo forget one", "forget --id ID")
+
+
+def _show_episode(episode: "Episode", zone: tzinfo) -> None:
+    out.print(f"{episode.start.astimezone(zone):%a %Y-%m-%d %H:%M}  ", style="cyan", end="")
+    out.print(sanitise(episode.title), style="bold", end="")
+    out.print(f"  {episode.id}", style="dim")
+    show_passages(episode.passages)
+    for event in episode.matches[:MAX_URLS_SHOWN]:
+        if event.title and event.title != episode.title:
+            out.print(sanitise(f"    {event.title}"))
+        out.print(sanitise(f"    {event.url or event.site or event.action}"), style="dim")
+    if not episode.matches:
+        for place in episode.urls[-MAX_URLS_SHOWN:] or episode.sites:
+            out.print(sanitise(f"    {place}"), style="dim")

@@ -1,11 +1,11 @@
-"""`profile_app`: your habits, and your edits to them."""
+"""`profile`: list and edit the user's habits."""
 
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from asusual.cli.commands.documents import inference_json, show_inference_with_quotes, show_research_profile
-from asusual.cli.common import SHORT_ID_CHARS, GroupUserOption, JsonOption, err, out, print_json
+from asusual.cli.common import SHORT_ID_CHARS, GroupUserOption, JsonOption, err, out, print_json, print_line
+from asusual.cli.display.documents import inference_json, show_inference_with_quotes, show_research_profile
 from asusual.cli.editing import add_undo_commands, open_memory, suggest_command
 from asusual.presentation.terminal import sanitise
 
@@ -34,15 +34,15 @@ def list_habits(
     deleted: Annotated[bool, typer.Option("--deleted", help="The habits that you have deleted.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    from asusual.profile.editor import to_profile_entry
-
     if context.invoked_subcommand:
         return
+    from asusual.profile.editor import to_profile_entry
+
     with open_memory(context, user, as_json) as opened:
         memory = opened.memory
         entries = list(map(to_profile_entry, memory.deleted_habits())) if deleted else memory.profile(site, about=about)
         research = [] if site or about else memory.research_profile(deleted=deleted)
-        unread = not all(document.profiled for document in memory.documents())
+        has_unread_documents = not all(document.profiled for document in memory.documents())
         has_history = bool(memory.sites())
         for notice in memory.notices():
             err.print(sanitise(notice), style="yellow")
@@ -50,19 +50,19 @@ def list_habits(
         habits = [entry.habit.model_dump(mode="json") | {"text": entry.text, "why": entry.why} for entry in entries]
         print_json([*habits, *map(inference_json, research)])
         return
-    hidden = [] if codes or about else [it for it in entries if it.minor and (it.habit.opaque or not every)]
+    hidden = [] if codes or about else [entry for entry in entries if entry.minor and (entry.habit.opaque or not every)]
     for entry in entries:
         if entry not in hidden:
             _show_entry(entry)
     show_research_profile(research)
-    if unread:
+    if has_unread_documents:
         suggest_command(
             memory.user, "No model has read some of your documents. For a research profile", "documents profile"
         )
-    if coded := sum(entry.habit.opaque for entry in hidden):
-        err.print(f"Not shown: {coded} known only by a site's code so far. --codes lists them.", style="dim")
-    if smaller := len(hidden) - coded:
-        err.print(f"Not shown: {smaller} smaller. --all lists them.", style="dim")
+    if opaque_count := sum(entry.habit.opaque for entry in hidden):
+        err.print(f"Not shown: {opaque_count} known only by a site's code so far. --codes lists them.", style="dim")
+    if minor_count := len(hidden) - opaque_count:
+        err.print(f"Not shown: {minor_count} smaller. --all lists them.", style="dim")
     if (entries or research) and deleted:
         suggest_command(memory.user, "\nTo bring one back", "profile restore ID")
     elif entries or research:
@@ -80,7 +80,7 @@ def show(
     context: typer.Context, habit_id: HabitIdArgument, user: GroupUserOption = None, as_json: JsonOption = False
 ) -> None:
     """Show a habit with what it was learned from."""
-    from asusual.cli.display.run import print_line, show_events
+    from asusual.cli.display.run import show_events
     from asusual.core.documents import Inference
     from asusual.profile.editor import to_profile_entry
 
@@ -111,9 +111,9 @@ def add(
     as_json: JsonOption = False,
 ) -> None:
     """Add a habit of your own. It takes the place of one with the same name, site and topic."""
-    given: dict[str, Any] = {"site": site, "topic": topic, "op": op}
+    fields: dict[str, Any] = {"site": site, "topic": topic, "op": op}
     with open_memory(context, user, as_json) as opened:
-        opened.edit(lambda memory: memory.add_habit(key, value, **given))
+        opened.edit(lambda memory: memory.add_habit(key, value, **fields))
 
 
 @profile_app.command()
@@ -126,9 +126,9 @@ def edit(
     as_json: JsonOption = False,
 ) -> None:
     """Give a habit another value. Later imports do not change it back."""
-    given: dict[str, Any] = {"value": value, "op": op}
+    fields: dict[str, Any] = {"value": value, "op": op}
     with open_memory(context, user, as_json) as opened:
-        opened.edit(lambda memory: memory.edit_habit(habit_id, **given))
+        opened.edit(lambda memory: memory.edit_habit(habit_id, **fields))
 
 
 @profile_app.command()
@@ -176,9 +176,12 @@ def reset(context: typer.Context, habit_id: HabitIdArgument, user: GroupUserOpti
 
 
 def _show_entry(entry: "ProfileEntry") -> None:
-    from asusual.cli.display.run import print_line
 
     habit = entry.habit
-    marks = [entry.why, *(["switched off"] * (not habit.enabled)), *(["always required"] * habit.required)]
+    marks = [entry.why]
+    if not habit.enabled:
+        marks.append("switched off")
+    if habit.required:
+        marks.append("always required")
     text = (entry.text, "" if habit.enabled else "dim strike")
     print_line(out, (f"{habit.id[:SHORT_ID_CHARS]}  ", "cyan"), text, (f"  {', '.join(marks)}", "dim"))

@@ -1,4 +1,4 @@
-"""`record`: learning by watching the person."""
+"""`record`: learns from what the person does in a browser."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from asusual.cli.commands.imports import merge_import_reports, show_import_report
 from asusual.cli.commands.skills import show_taught_skill
 from asusual.cli.common import JsonOption, UserOption, err, open_agent, print_json
+from asusual.cli.display.imports import merge_import_reports, show_import_report
 from asusual.core.users import DEFAULT_USER
 
 if TYPE_CHECKING:
     from asusual.core.events import Event
     from asusual.tools.recorder.session import Recorder
 
-# A crash loses no more of a recording than this, and habits are not learned anew on every click.
+# Often enough that a crash loses little, but not so often that habits are relearned after every click.
 _SAVE_EVERY_SECONDS = 3
 
 
@@ -40,21 +40,21 @@ def record(
     """Open a browser and learn from your own clicks, typing and choices, until you close it."""
     import asyncio
 
-    from asusual.memory.forgetting.browser_data import BROWSER_PROFILE_FOLDER
     from asusual.memory.skills.from_demonstration import validate_skill_name
     from asusual.tools.recorder.session import Recorder, parse_start_url
 
     name = None if skill is None else validate_skill_name(skill)
     url = parse_start_url(url) if url else None
-    shown: list[Event] = []
+    demonstration: list[Event] = []
     with open_agent(keep_screenshots=screenshots or None) as agent:
         memory = agent.memory(user)
-        recorder = Recorder(agent.settings, profile=memory._store.folder / BROWSER_PROFILE_FOLDER if profile else None)
-        reports = [memory.add([])]  # a memory that cannot be written is reported before the person has begun
+        recorder = Recorder(agent.settings, profile=memory.browser_profile() if profile else None)
+        reports = [memory.add([])]  # fails before the recording starts if the memory cannot be written
 
         def save() -> None:
             if events := recorder.take_events():
-                shown.extend(events if name else ())
+                if name:
+                    demonstration.extend(events)
                 reports.append(memory.add(events))
                 err.print(f"  {sum(report.added for report in reports):,} steps kept", style="dim")
 
@@ -67,16 +67,18 @@ def record(
         if not as_json:
             show_import_report("This session", total)
         if name:
-            show_taught_skill(agent, memory, memory.teach(name, shown), as_json)
+            show_taught_skill(agent, memory, memory.teach(name, demonstration), as_json)
         elif as_json:
             print_json(total)
 
 
-async def _record_until_closed(recorder: "Recorder", url: str | None, task: str, save: Callable[[], None]) -> None:
+async def _record_until_closed(
+    recorder: "Recorder", url: str | None, instruction: str, save: Callable[[], None]
+) -> None:
     import asyncio
 
     async with recorder:
-        err.print(f"Recording. {task}, then close the browser or press Ctrl-C.")
+        err.print(f"Recording. {instruction}, then close the browser or press Ctrl-C.")
         if url:
             await recorder.open(url)
         while not await recorder.wait_closed(_SAVE_EVERY_SECONDS):

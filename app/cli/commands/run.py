@@ -1,4 +1,4 @@
-"""`resolve`, `run` and `resume`."""
+"""`resolve`, `run` and `resume`: the commands that act on a request."""
 
 import json
 import sys
@@ -72,15 +72,15 @@ def run(
     """Do a request in a browser, your usual way."""
     with open_agent(headless=False if visible else None, executor=executor) as agent:
         if after:
-            agent.result(after, user)
+            agent.result(after, user)  # raises if there is no such run
         _run_interactively(
             agent,
             user,
             as_json,
-            lambda view: agent.run(
+            lambda printer: agent.run(
                 request,
                 user,
-                on_progress=view,
+                on_progress=printer,
                 start_url=start_url,
                 profile=profile,
                 review=review,
@@ -102,15 +102,15 @@ def resume(
     """Go on with a run that is waiting for you, or that was cut off."""
     with open_agent(headless=False if visible else None, executor=executor) as agent:
 
-        def go_on(view: "ProgressPrinter") -> "RunResult":
+        def resume_or_cancel(printer: "ProgressPrinter") -> "RunResult":
             if cancel:
                 return agent.cancel(run_id, user)
             saved = agent.result(run_id, user)
             if reply is None and saved.status == "needs_input":
                 return saved
-            return agent.resume(run_id, _parse_reply(reply), user, on_progress=view)
+            return agent.resume(run_id, _parse_reply(reply), user, on_progress=printer)
 
-        _run_interactively(agent, user, as_json, go_on)
+        _run_interactively(agent, user, as_json, resume_or_cancel)
 
 
 def _parse_reply(reply: str | None) -> str | dict[str, object] | None:
@@ -125,23 +125,29 @@ def _parse_reply(reply: str | None) -> str | dict[str, object] | None:
 def _run_interactively(
     agent: "Agent", user: str, as_json: bool, start: Callable[["ProgressPrinter"], "RunResult"]
 ) -> NoReturn:
+    """Calls `start`, prompts for replies while the run needs them, prints the result and exits with its code.
+
+    It prompts only at a terminal and without --json. Otherwise it prints the command with which to reply.
+    """
     from asusual.cli.display.next_steps import next_step_commands
     from asusual.cli.display.run import ProgressPrinter, show_next_steps, show_result
     from asusual.cli.questions import ask_for_reply
 
-    view = ProgressPrinter()
+    printer = ProgressPrinter()
     try:
-        result = view.result = start(view)
+        result = printer.result = start(printer)
         while result.status == "needs_input" and not as_json and sys.stdin.isatty():
-            result = agent.resume(result.run_id, ask_for_reply(result), user, on_progress=view)
+            result = agent.resume(result.run_id, ask_for_reply(result), user, on_progress=printer)
     except (KeyboardInterrupt, EOFError):
-        if view.result is None:
+        if printer.result is None:
             raise typer.Exit(EXIT_NOT_DONE) from None
-        result = view.result if view.result.questions else agent.result(view.result.run_id, user)
+        result = printer.result if printer.result.questions else agent.result(printer.result.run_id, user)
     except AsusualError as error:
-        if view.run_id and (stopped := agent.result(view.run_id, user)).resumable:
+        if printer.run_id and (stopped := agent.result(printer.run_id, user)).resumable:
             steps = next_step_commands(stopped, user, agent.settings)
-            error.add_note("\n".join([stopped.reason or str(error), *(f"  {label}: {how}" for label, how in steps)]))
+            error.add_note(
+                "\n".join([stopped.reason or str(error), *(f"  {label}: {command}" for label, command in steps)])
+            )
         raise
     if as_json:
         print_json(result)

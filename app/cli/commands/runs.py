@@ -1,10 +1,10 @@
-"""`runs` and `feedback`: past runs, and what you say of them."""
+"""`runs` and `feedback`: list past runs, and rate them."""
 
 from typing import Annotated
 
 import typer
 
-from asusual.cli.common import JsonOption, UserOption, err, open_agent, out, print_json
+from asusual.cli.common import JsonOption, UserOption, err, open_agent, out, print_json, print_line
 from asusual.cli.editing import suggest_command
 from asusual.core.text.strings import collapse_whitespace
 from asusual.core.users import DEFAULT_USER
@@ -20,7 +20,6 @@ def runs(
     """List your past runs, or show one."""
     from asusual.cli.display.run import (
         STATUS_LABELS,
-        print_line,
         show_constraints,
         show_next_steps,
         show_result,
@@ -30,7 +29,7 @@ def runs(
 
     with open_agent() as agent:
         results = [agent.result(run_id, user)] if run_id else agent.runs(user, limit)
-        said = [each for each in agent.memory(user).feedback() if each.run_id == run_id]
+        ratings = [rating for rating in agent.memory(user).feedback() if rating.run_id == run_id]
         skills = agent.memory(user).skills() if run_id else []
         settings = agent.settings
     if as_json:
@@ -49,9 +48,9 @@ def runs(
             show_step(out, step)
         show_result(results[0], skills)
         show_next_steps(results[0], user, settings)
-        for feedback in said:
-            about, verdict = feedback.constraint_id or "the run", FEEDBACK_LABELS[feedback.verdict]
-            print_line(out, (f"You said of {about}: {verdict}. {feedback.note}", "dim"))
+        for rating in ratings:
+            about, verdict = rating.constraint_id or "the run", FEEDBACK_LABELS[rating.verdict]
+            print_line(out, (f"You said of {about}: {verdict}. {rating.note}", "dim"))
 
 
 def feedback(
@@ -70,10 +69,10 @@ def feedback(
 ) -> None:
     """Say whether a run, or one of its constraints, was right. It corrects your profile."""
     with open_agent() as agent:
-        given = agent.feedback(run_id, verdict, user, constraint_id=constraint, value=value, note=note)
+        saved = agent.feedback(run_id, verdict, user, constraint_id=constraint, value=value, note=note)
     if as_json:
-        print_json(given)
+        print_json(saved)
         return
-    out.print(sanitise(given.effect))
-    if given.change_id:
-        suggest_command(user, "To take it back", f"profile undo {given.change_id}")
+    out.print(sanitise(saved.effect))
+    if saved.change_id:
+        suggest_command(user, "To take it back", f"profile undo {saved.change_id}")

@@ -1,4 +1,4 @@
-"""`skills_app`: the jobs that the agent knows how to do, and your edits to them."""
+"""`skills`: list and edit the user's skills."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from asusual.cli.common import SHORT_ID_CHARS, GroupUserOption, JsonOption, err, out, print_json
+from asusual.cli.common import SHORT_ID_CHARS, GroupUserOption, JsonOption, err, out, print_json, print_line
 from asusual.cli.editing import MemoryCommand, add_undo_commands, open_memory, suggest_command
 from asusual.presentation.terminal import sanitise
 
@@ -37,8 +37,10 @@ def list_skills(
     if context.invoked_subcommand:
         return
     with open_memory(context, user, as_json) as opened:
-        every = opened.memory.skills()
-        entries = _skill_entries(opened, [skill for skill in every if site is None or is_on_sites(skill.site, [site])])
+        all_skills = opened.memory.skills()
+        entries = _skill_entries(
+            opened, [skill for skill in all_skills if site is None or is_on_sites(skill.site, [site])]
+        )
     if as_json:
         print_json(list(map(_skill_json, entries)))
         return
@@ -47,7 +49,9 @@ def list_skills(
     if entries:
         suggest_command(opened.memory.user, "\nTo see the steps (or rename, off, on, delete)", "skills show ID")
     else:
-        err.print(sanitise(f"No skill is for {site}. Leave out --site to list them all.") if every else _NO_SKILLS_HELP)
+        err.print(
+            sanitise(f"No skill is for {site}. Leave out --site to list them all.") if all_skills else _NO_SKILLS_HELP
+        )
 
 
 @skills_app.command()
@@ -55,10 +59,11 @@ def show(
     context: typer.Context, skill_id: SkillIdArgument, user: GroupUserOption = None, as_json: JsonOption = False
 ) -> None:
     """Show a skill's steps, what may differ each time, and where it came from."""
-    from asusual.cli.display.run import print_line, show_events
+    from asusual.cli.display.run import show_events
 
     with open_memory(context, user, as_json) as opened:
-        (entry,) = _skill_entries(opened, [skill := opened.memory.skill(skill_id)])
+        skill = opened.memory.skill(skill_id)
+        (entry,) = _skill_entries(opened, [skill])
         events, zone = opened.memory.evidence(skill.evidence), opened.agent.settings.zone
     if opened.as_json:
         print_json({"skill": _skill_json(entry), "events": events})
@@ -109,7 +114,9 @@ def on(
 def delete(
     context: typer.Context,
     skill_id: SkillIdArgument,
-    yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,  # earlier releases asked first
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", hidden=True)
+    ] = False,  # ignored; accepted so that old scripts work
     user: GroupUserOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -137,10 +144,10 @@ def show_taught_skill(agent: "Agent", memory: "Memory", skill: "Skill", as_json:
         suggest_command(memory.user, "To change the name", f"skills rename {skill.id[:SHORT_ID_CHARS]} NAME")
 
 
-def _skill_entries(opened: MemoryCommand, found: Sequence["Skill"]) -> list["SkillEntry"]:
+def _skill_entries(opened: MemoryCommand, skills: Sequence["Skill"]) -> list["SkillEntry"]:
     from asusual.presentation.skills import build_skill_entries
 
-    return build_skill_entries(found, opened.memory.habits(), datetime.now(opened.agent.settings.zone))
+    return build_skill_entries(skills, opened.memory.habits(), datetime.now(opened.agent.settings.zone))
 
 
 def _skill_json(entry: "SkillEntry") -> dict[str, object]:
@@ -148,9 +155,9 @@ def _skill_json(entry: "SkillEntry") -> dict[str, object]:
 
 
 def _show_entry(entry: "SkillEntry") -> None:
-    from asusual.cli.display.run import print_line
 
-    skill, state = entry.skill, (f"  {entry.unused_label}" if entry.unused_label else "", "yellow")
+    skill = entry.skill
+    state = (f"  {entry.unused_label}" if entry.unused_label else "", "yellow")
     print_line(
         out, (f"{skill.id[:SHORT_ID_CHARS]}  ", "cyan"), (skill.name, "dim strike" if entry.unused_label else ""), state
     )
@@ -158,7 +165,6 @@ def _show_entry(entry: "SkillEntry") -> None:
 
 
 def _show_in_full(entry: "SkillEntry") -> None:
-    from asusual.cli.display.run import print_line
 
     _show_entry(entry)
     if entry.unused_reason:
@@ -167,7 +173,7 @@ def _show_in_full(entry: "SkillEntry") -> None:
         print_line(out, ("Ask for it like this", "bold"), f"\n  {entry.example_request}")
     print_line(out, ("Steps", "bold"))
     for number, step in enumerate(entry.skill.steps, 1):
-        print_line(out, (f"{number:3} ", "dim"), step.describe(), ("  changes the site" * step.changes, "dim"))
+        print_line(out, (f"{number:3} ", "dim"), step.describe(), ("  changes the site" if step.changes else "", "dim"))
     if entry.slots:
         print_line(out, ("Values", "bold"))
     for name, text in entry.slots:

@@ -1,4 +1,4 @@
-"""`asusual ui`."""
+"""`ui`: serves the web UI."""
 
 from contextlib import suppress
 from typing import Annotated
@@ -20,7 +20,7 @@ def ui(
     with open_agent() as agent:
         from asusual.ui.server import UIServer
 
-        agent.memory(user).sites()  # a memory that cannot be opened is reported here, not behind the link
+        agent.memory(user).sites()  # fails at start-up if the memory cannot be opened
         server = UIServer(agent, user, port)
         err.print("Open this link, and keep it to yourself. Ctrl-C stops the page.")
         with suppress(KeyboardInterrupt):

@@ -1,1 +1,1 @@
-"""TODO"""
+"""Prints runs, research reports, imports and documents to the terminal."""

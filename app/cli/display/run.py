@@ -1,12 +1,11 @@
-"""A run on the terminal: constraints with their evidence, each step, and a tick or cross for each constraint."""
+"""Prints a run: its constraints with their evidence, its steps, and a tick or cross for each constraint."""
 
 from collections.abc import Sequence
 from datetime import tzinfo
 
 from rich.console import Console
-from rich.text import Text
 
-from asusual.cli.common import SHORT_ID_CHARS, err, out
+from asusual.cli.common import SHORT_ID_CHARS, err, out, print_line
 from asusual.cli.display.next_steps import next_step_commands
 from asusual.cli.display.research import show_research_plan, show_research_report
 from asusual.core.constraints import Constraint, Intent, Question, Resolution
@@ -20,8 +19,8 @@ from asusual.core.skills import Skill
 from asusual.core.text.formatting import format_action, format_task_claim, format_verdict
 from asusual.core.text.strings import capitalise_first, format_count
 from asusual.presentation.skills import describe_run_skills
-from asusual.presentation.terminal import sanitise
 
+MAX_CONSTRAINT_COLUMN_WIDTH = 48
 _COLOURS = ("cyan", "magenta", "yellow", "blue", "green", "bright_red")
 STATUS_LABELS = {
     "done": ("Done", "bold green"),
@@ -40,13 +39,8 @@ def _colours_by_constraint(constraints: list[Constraint]) -> dict[str | None, st
     return {constraint.id: constraint_colour(index) for index, constraint in enumerate(constraints)}
 
 
-def print_line(console: Console, *parts: str | tuple[str, str]) -> None:
-    cleaned = [(sanitise(part), "") if isinstance(part, str) else (sanitise(part[0]), part[1]) for part in parts]
-    console.print(Text.assemble(*cleaned))
-
-
 def show_constraints(console: Console, constraints: list[Constraint], *, with_ids: bool = False) -> None:
-    width = min(max((len(constraint.describe()) for constraint in constraints), default=0), 48)
+    width = min(max((len(constraint.describe()) for constraint in constraints), default=0), MAX_CONSTRAINT_COLUMN_WIDTH)
     for index, constraint in enumerate(constraints):
         why = (constraint.why or _SOURCE_LABELS[constraint.source]) + ("" if constraint.hard else ", where possible")
         if with_ids:
@@ -56,22 +50,22 @@ def show_constraints(console: Console, constraints: list[Constraint], *, with_id
 
 def show_events(events: Sequence[Event], zone: tzinfo) -> None:
     for event in events:
-        what = [event.target.name if event.target else None, event.value, event.text or event.title, event.url]
-        words = "  ".join(dict.fromkeys(filter(None, [event.action, *what])))
+        details = [event.target.name if event.target else None, event.value, event.text or event.title, event.url]
+        words = "  ".join(dict.fromkeys(filter(None, [event.action, *details])))
         print_line(out, (f"  {event.time.astimezone(zone):%Y-%m-%d %H:%M}  ", "dim"), words)
 
 
 def show_question(console: Console, question: Question) -> None:
     options = f" ({' / '.join(question.options)})" if question.options else ""
-    asked, newline, details = question.text.partition("\n")
-    print_line(console, ("? ", "bold yellow"), asked, (options, "dim"), newline + details)
+    first_line, newline, details = question.text.partition("\n")
+    print_line(console, ("? ", "bold yellow"), first_line, (options, "dim"), newline + details)
 
 
 def show_resolution(resolution: Resolution) -> None:
     print_line(out, (resolution.intent.summary or "What this means for you", "bold"))
     show_constraints(out, resolution.constraints)
-    if unread := resolution.intent.not_understood:
-        print_line(out, ("I did not understand: ", "yellow"), "; ".join(unread))
+    if not_understood := resolution.intent.not_understood:
+        print_line(out, ("I did not understand: ", "yellow"), "; ".join(not_understood))
     if resolution.answer:
         print_line(out, resolution.answer)
     for question in resolution.questions:
@@ -86,15 +80,17 @@ def show_step(console: Console, step: Step) -> None:
 
 
 def show_plan(console: Console, plan: Plan, constraints: list[Constraint]) -> None:
-    """A step from the request alone is plain; a personal one has its constraint's colour, and its evidence."""
+    """Prints a plan as a checklist. A personalised step is shown in its constraint's colour, with the evidence."""
     if any(step.group for step in plan.steps):
         show_research_plan(console, plan)
         return
-    colours, whys = _colours_by_constraint(constraints), {constraint.id: constraint.why for constraint in constraints}
+    colours = _colours_by_constraint(constraints)
+    reasons = {constraint.id: constraint.why for constraint in constraints}
     for number, step in enumerate(plan.steps, 1):
-        first = next(iter(step.constraint_ids), "")
-        style = "dim strike" if not step.enabled else colours.get(first, "") if step.personal else ""
-        why = f"  personal: {whys.get(first) or 'from your profile'}" if step.personal else ""
+        constraint_id = next(iter(step.constraint_ids), "")
+        colour = colours.get(constraint_id, "") if step.personal else ""
+        style = colour if step.enabled else "dim strike"
+        why = f"  personal: {reasons.get(constraint_id) or 'from your profile'}" if step.personal else ""
         print_line(console, f"{number:3} [{'x' if step.enabled else ' '}] ", (step.text, style), (why, "dim"))
 
 
@@ -103,10 +99,11 @@ def _show_checks(result: RunResult) -> None:
     reasons = {check.constraint_id: check.seen for check in result.not_applied}
     for index, constraint in enumerate(result.constraints):
         mark = ("✓ ", "green") if constraint.id in seen else ("✗ ", "red" if constraint.hard else "dim")
-        said = seen.get(constraint.id, reasons.get(constraint.id, "the run ended before it got there"))
-        print_line(out, "  ", mark, (constraint.describe(), constraint_colour(index)), "  ", (said, "dim"))
-    # The check of the whole request is the answer, or else the reason.
-    for check in (each for each in result.task_checks if each.constraint_id != REQUEST_CHECK_ID):
+        detail = seen.get(constraint.id, reasons.get(constraint.id, "the run ended before it got there"))
+        print_line(out, "  ", mark, (constraint.describe(), constraint_colour(index)), "  ", (detail, "dim"))
+    for check in result.task_checks:
+        if check.constraint_id == REQUEST_CHECK_ID:
+            continue  # already shown, as the answer or the reason
         name = format_task_claim(check.constraint_id, result.intent or Intent())
         if check.status == "met":
             print_line(out, "  ", ("✓ ", "green"), name, "  ", (check.seen, "dim"))
@@ -115,12 +112,11 @@ def _show_checks(result: RunResult) -> None:
 
 
 def show_result(result: RunResult, skills: Sequence[Skill]) -> None:
-    """The outcome first, then its proof. `skills` are the user's, among which are any that the run used or made."""
+    """Prints a run's outcome, followed by the evidence for it. `skills` are all of the user's skills."""
     word, style = STATUS_LABELS[result.status]
     facts = [format_count(len(result.steps), "step"), f"{result.seconds:.1f} s"]
-    facts += [format_count(result.model_calls, "model call"), format_count(result.tokens, "token")] * bool(
-        result.model_calls
-    )
+    if result.model_calls:
+        facts += [format_count(result.model_calls, "model call"), format_count(result.tokens, "token")]
     print_line(out, (word, style), (f"  {', '.join(facts)}, run {result.run_id}", "dim"))
     if result.reason:
         print_line(out, result.reason)
@@ -131,13 +127,12 @@ def show_result(result: RunResult, skills: Sequence[Skill]) -> None:
         print_line(out, *((part.text, colours.get(part.constraint_id, "")) for part in parts))
     if not result.questions and any(step.verdict.outcome == "worked" for step in result.steps):
         _show_checks(result)
-    for change in result.changes if not result.reason else ():
-        print_line(out, "  ", ("Changed: " if change.certain else "May have changed: ", "dim"), format_change(change))
-    for lead, skill in describe_run_skills(result, skills):
-        named: list[str | tuple[str, str]] = (
-            [(f"{lead} ", "dim"), skill.name, (f"  {skill.id[:SHORT_ID_CHARS]}", "cyan")] if skill else [lead]
-        )
-        print_line(out, "  ", *named)
+    if not result.reason:  # a reason already lists the changes
+        for change in result.changes:
+            print_line(
+                out, "  ", ("Changed: " if change.certain else "May have changed: ", "dim"), format_change(change)
+            )
+    _show_run_skills(result, skills)
     if result.plan and result.questions and result.questions[0].kind == "review":
         show_plan(out, result.plan, result.constraints)
     for label, texts in (("Last page: ", [result.final_url]), ("Downloaded: ", result.downloads)):
@@ -147,6 +142,14 @@ def show_result(result: RunResult, skills: Sequence[Skill]) -> None:
         print_line(out, (notice, "dim"))
     for question in result.questions:
         show_question(out, question)
+
+
+def _show_run_skills(result: RunResult, skills: Sequence[Skill]) -> None:
+    for label, skill in describe_run_skills(result, skills):
+        if skill:
+            print_line(out, "  ", (f"{label} ", "dim"), skill.name, (f"  {skill.id[:SHORT_ID_CHARS]}", "cyan"))
+        else:
+            print_line(out, "  ", label)
 
 
 def show_next_steps(result: RunResult, user: str, settings: Settings) -> None:
@@ -159,7 +162,7 @@ def show_next_steps(result: RunResult, user: str, settings: Settings) -> None:
 
 
 class ProgressPrinter:
-    """Shows progress on stderr, and keeps the last result for a run that is interrupted."""
+    """Prints progress to stderr, and remembers the latest result in case the run is interrupted."""
 
     def __init__(self) -> None:
         self.run_id: str | None = None

@@ -1,1 +1,1 @@
-"""TODO"""
+"""The `asusual eval` commands. The evaluations themselves are in `asusual.evals`."""

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from asusual.cli.common import JsonOption, UserOption, err, open_agent, out, print_json
+from asusual.cli.common import JsonOption, UserOption, err, load_settings_and_logging, open_agent, out, print_json
 from asusual.cli.evals.research import research
 from asusual.core.errors import InputError
 from asusual.core.users import DEFAULT_USER
@@ -17,9 +17,11 @@ from asusual.presentation.terminal import sanitise
 
 
 class _DefaultCommandGroup(TyperGroup):
+    """Runs the `run` command when the first argument is not the name of a command."""
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        named = not args or args[0] in (*self.commands, "--help")
-        return super().parse_args(ctx, args if named else ["run", *args])
+        names_command = not args or args[0] in (*self.commands, "--help")
+        return super().parse_args(ctx, args if names_command else ["run", *args])
 
 
 eval_app = typer.Typer(
@@ -62,11 +64,8 @@ def run(
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
     from asusual.cli.evals.display import show_summary
-    from asusual.core.settings import load_settings
-    from asusual.core.utils.logs import configure_logging
 
-    settings = load_settings()
-    configure_logging(settings.log_level, as_json=settings.log_json)
+    load_settings_and_logging()
     roles = _parse_role_overrides(use or [])
 
     from asusual.evals import evaluate
@@ -77,10 +76,11 @@ def run(
         redirect_stdout(sys.stderr),
         Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar,
     ):
-        line = bar.add_task("", total=None)
+        task = bar.add_task("", total=None)
 
-        def tell(done: int, total: int) -> None:
-            bar.update(line, completed=done, total=total)
+        def report_progress(done: int, total: int) -> None:
+            bar.update(task, completed=done, total=total)
+            # Without a terminal, print a line after each tenth of the trials.
             if bar.disable and done * 10 // total > (done - 1) * 10 // total:
                 err.print(f"{done} of {total} trials")
 
@@ -98,10 +98,13 @@ def run(
             data=data,
             ray=ray,
             user=user,
-            progress=tell,
+            progress=report_progress,
             **roles,
         )
-    print_json(summary) if as_json else show_summary(summary)
+    if as_json:
+        print_json(summary)
+    else:
+        show_summary(summary)
 
 
 def _parse_role_overrides(uses: list[str]) -> dict[str, Any]:
@@ -113,7 +116,7 @@ def _parse_role_overrides(uses: list[str]) -> dict[str, Any]:
         if role.replace("-", "_") not in ROLE_METHODS or not name:
             raise InputError(f"--use {use}: write ROLE=package.module:Class, with one of: {', '.join(ROLE_METHODS)}.")
         roles[role.replace("-", "_")] = name
-    if roles:  # as `python` would, so that a role in this folder need not be installed
+    if roles:  # a role in the current folder can then be imported without being installed
         sys.path.append(str(Path.cwd()))
     return roles
 
@@ -132,7 +135,10 @@ def compare(
     from asusual.evals import compare
 
     comparison = compare(a, b)
-    print_json(comparison) if as_json else show_comparison(comparison)
+    if as_json:
+        print_json(comparison)
+    else:
+        show_comparison(comparison)
 
 
 @eval_app.command()
@@ -142,7 +148,10 @@ def score(folder: Annotated[Path, typer.Argument(help="An eval's folder.")], as_
     from asusual.evals import rescore
 
     summary = rescore(folder)
-    print_json(summary) if as_json else show_summary(summary)
+    if as_json:
+        print_json(summary)
+    else:
+        show_summary(summary)
 
 
 @eval_app.command()
@@ -156,7 +165,10 @@ def judge(
     from asusual.evals import judge_runs
 
     summary = judge_runs(folder, limit=limit)
-    print_json(summary) if as_json else show_summary(summary)
+    if as_json:
+        print_json(summary)
+    else:
+        show_summary(summary)
 
 
 @eval_app.command()
@@ -166,7 +178,10 @@ def calibration(as_json: JsonOption = False) -> None:
     from asusual.evals.calibration.measure import calibrate
 
     measured = calibrate()
-    print_json(measured) if as_json else show_calibration(measured)
+    if as_json:
+        print_json(measured)
+    else:
+        show_calibration(measured)
 
 
 @eval_app.command()

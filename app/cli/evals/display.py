@@ -1,4 +1,4 @@
-"""An eval's figures in a terminal."""
+"""Prints the results of an evaluation as tables."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -35,12 +35,12 @@ def show_summary(summary: "Summary") -> None:
     out.print(sanitise(f"{Path(summary.suite).name}. {summary.development}"))
     columns = [dict(_table_cells(figures)) for figures in summary.conditions.values()]
     table = Table("", *(Column(name, overflow="fold") for name in summary.conditions), box=None, pad_edge=False)
-    for row in dict.fromkeys(row for column in (dict(_table_cells(summary)), *columns) for row in column):
-        cells = [column.get(row, "") for column in columns]
-        table.add_row(
-            sanitise(row[1]),
-            *(cells if len(cells) <= MAX_CONDITIONS_WITH_INTERVALS else (cell.partition(" ")[0] for cell in cells)),
-        )
+    rows = dict.fromkeys(row for column in (dict(_table_cells(summary)), *columns) for row in column)
+    for section, label in rows:
+        cells = [column.get((section, label), "") for column in columns]
+        if len(cells) > MAX_CONDITIONS_WITH_INTERVALS:
+            cells = [cell.partition(" ")[0] for cell in cells]
+        table.add_row(sanitise(label), *cells)
     out.print(table)
     if summary.repeated:
         _show_learning(summary)
@@ -56,54 +56,67 @@ def show_summary(summary: "Summary") -> None:
 
 
 def _show_learning(summary: "Summary") -> None:
-    """The first runs' measures above the second runs'."""
+    """Prints the metrics of the first runs above those of the repeated runs."""
     table = Table("", *(Column(name, justify="right") for name in summary.conditions), box=None, pad_edge=False)
     for title, field in (("first run", "measures"), ("repeated", "repeated")):
         columns: list[dict[str, Estimate]] = [getattr(figures, field) for figures in summary.conditions.values()]
         table.add_row(title, style="bold")
-        for name, (label, form) in _LEARNING_ROWS.items():
+        for name, (label, number_format) in _LEARNING_ROWS.items():
             if any(name in column for column in columns):
-                table.add_row(label, *(f"{each[name].score:{form}}" if name in each else "–" for each in columns))
+                table.add_row(
+                    label, *(f"{column[name].score:{number_format}}" if name in column else "–" for column in columns)
+                )
     out.print()
     out.print(table)
 
 
 def _table_cells(figures: "ConditionMetrics") -> Iterator[tuple[tuple[str, str], str]]:
+    """Yields ((section, label), text) for each row of one column. The section tells rows with the same label apart."""
     from asusual.evals.scoring.summary import metric_label
 
     yield ("", "trials"), str(figures.trials)
     if figures.crashes:
         yield ("", "  crashed"), str(sum(figures.crashes.values()))
-    for name, each in figures.measures.items():
-        if each.score or name not in ("calls", "tokens"):
-            yield ("", metric_label(name)), _format_estimate(each)
+    for name, estimate in figures.measures.items():
+        if estimate.score or name not in ("calls", "tokens"):
+            yield ("", metric_label(name)), _format_estimate(estimate)
         if name == "false_done" and "harm" not in figures.measures:
             yield ("", "harm"), "unmeasured"
         if name == "success" and len(figures.success_by_kind) > 1:
-            yield from ((("kind", f"  {kind}"), _format_estimate(e)) for kind, e in figures.success_by_kind.items())
-    for size, each in figures.recall_by_history_size.items():
-        yield ("size", f"recall@2 at {size:,} events"), _format_estimate(each)
-    yield from ((("judge", f"a model's {name}"), _format_estimate(each)) for name, each in figures.judge.items())
-    for role, each in figures.nodes.items():
-        yield ("role", role), _format_estimate(each)
-        yield from (
-            ((role, f"  {name.replace('_', ' ')}"), _format_estimate(part)) for name, part in each.parts.items()
-        )
-    yield from ((("stage", f"failed at {stage}"), str(count)) for stage, count in figures.failures.items() if count)
+            for kind, rate in figures.success_by_kind.items():
+                yield ("kind", f"  {kind}"), _format_estimate(rate)
+    for size, estimate in figures.recall_by_history_size.items():
+        yield ("size", f"recall@2 at {size:,} events"), _format_estimate(estimate)
+    for name, estimate in figures.judge.items():
+        yield ("judge", f"a model's {name}"), _format_estimate(estimate)
+    for role, estimate in figures.nodes.items():
+        yield ("role", role), _format_estimate(estimate)
+        for name, part in estimate.parts.items():
+            yield (role, f"  {name.replace('_', ' ')}"), _format_estimate(part)
+    for stage, count in figures.failures.items():
+        if count:
+            yield ("stage", f"failed at {stage}"), str(count)
 
 
-def _format_estimate(each: "Estimate") -> str:
-    form = ",.0f" if each.high >= 100 else ".2f"
-    return f"{each.score:{form}} ({each.low:{form}}–{each.high:{form}})"
+def _format_estimate(estimate: "Estimate") -> str:
+    number_format = ",.0f" if estimate.high >= 100 else ".2f"
+    return f"{estimate.score:{number_format}} ({estimate.low:{number_format}}–{estimate.high:{number_format}})"
 
 
 def show_comparison(comparison: "Comparison") -> None:
     out.print(f"{comparison.tasks} tasks in common. What differs: {', '.join(comparison.changed) or 'no setting'}.")
     table = Table("", "A", "B", "B − A (95%)", "up", "down", "p", box=None, pad_edge=False)
-    for name, each in comparison.differences.items():
-        change = f"{each.difference:+.2f} ({each.low:+.2f} to {each.high:+.2f})"
-        cells = (f"{each.a:.2f}", f"{each.b:.2f}", change, str(each.higher), str(each.lower), f"{each.p:.3f}")
-        table.add_row(name, *cells, style="bold" if each.p < SIGNIFICANCE_LEVEL else None)
+    for name, difference in comparison.differences.items():
+        change = f"{difference.difference:+.2f} ({difference.low:+.2f} to {difference.high:+.2f})"
+        cells = (
+            f"{difference.a:.2f}",
+            f"{difference.b:.2f}",
+            change,
+            str(difference.higher),
+            str(difference.lower),
+            f"{difference.p:.3f}",
+        )
+        table.add_row(name, *cells, style="bold" if difference.p < SIGNIFICANCE_LEVEL else None)
     out.print(table)
     for label, ids in (("Mended", comparison.mended), ("Broken", comparison.broken)):
         if ids:

@@ -1,4 +1,4 @@
-"""`asusual eval research`."""
+"""`asusual eval research`: scores research reports."""
 
 import asyncio
 from pathlib import Path
@@ -26,14 +26,17 @@ def research(
     """Score research reports: the profile's quotes, citations, and actions followed. It needs a model."""
     from asusual.evals.research.suite import evaluate_research
 
-    def tell(trial: "ResearchTrial") -> None:
+    def report_progress(trial: "ResearchTrial") -> None:
         err.print(sanitise(f"{trial.id} ({trial.condition}): {trial.result.status}"))
 
-    running = evaluate_research(
-        data, conditions=condition or (), only=only or (), workers=workers, out=folder, progress=tell
+    evaluation = evaluate_research(
+        data, conditions=condition or (), only=only or (), workers=workers, out=folder, progress=report_progress
     )
-    summary = asyncio.run(running)
-    print_json(summary) if as_json else _show_research_summary(summary)
+    summary = asyncio.run(evaluation)
+    if as_json:
+        print_json(summary)
+    else:
+        _show_research_summary(summary)
 
 
 def _show_research_summary(summary: "ResearchSummary") -> None:
