@@ -318,29 +318,11 @@ class Trail(BaseModel):
     loop: Loop | None = None
     """The loop detector's result after the last step."""
 
-    @property
-    def last_non_wait_step(self) -> Step | None:
-        """The latest step that is not a wait. A wait only lets the site finish answering the action before it."""
-        return next((step for step in reversed(self.steps) if step.action.kind != "wait"), None)
 
-    def check_for(self, constraint_id: str) -> Check:
-        """Returns the latest check of a constraint, or an `unverified` one if there is none."""
-        checks = (check for check in self.checks if check.constraint_id == constraint_id)
-        return next(checks, None) or Check(constraint_id=constraint_id)
-
-    def is_met(self, constraint_id: str) -> bool:
-        """Returns whether the latest check of a constraint is `met`."""
-        return self.check_for(constraint_id).status == "met"
-
-    def current_plan_step(self, plan: Plan) -> PlanStep | None:
-        """Returns the first enabled step of the plan that has not ended."""
-        ended = {result.plan_step for result in self.results}
-        return next((step for step in plan.steps if step.enabled and step.id not in ended), None)
-
-    def replayed_steps(self, call: SkillCall) -> list[Step]:
-        """Returns the steps that have carried out a step of the skill, without those that were blocked."""
-        steps = self.steps[call.after_step :]
-        return [step for step in steps if step.action.replays is not None and step.verdict.outcome != "blocked"]
+def current_plan_step(trail: Trail, plan: Plan) -> PlanStep | None:
+    """Returns the first enabled step of the plan that has not ended."""
+    ended = {result.plan_step for result in trail.results}
+    return next((step for step in plan.steps if step.enabled and step.id not in ended), None)
 
 
 class Situation(BaseModel):
@@ -364,7 +346,7 @@ class Situation(BaseModel):
     @property
     def step(self) -> PlanStep | None:
         """The first step of the plan that has not ended."""
-        return self.trail.current_plan_step(self.job.plan)
+        return current_plan_step(self.trail, self.job.plan)
 
 
 class Judgement(BaseModel):

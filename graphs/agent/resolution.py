@@ -1,7 +1,7 @@
 """Copies the extractor's `Resolution` into the run. It is the second half of the `extract` node."""
 
 from asusual.core.constraints import Constraint, Evidence, Question, Resolution
-from asusual.core.execution import Judgement
+from asusual.core.execution import Judgement, current_plan_step
 from asusual.core.runs.state import Run
 from asusual.core.web.sites import site_of
 
@@ -100,7 +100,7 @@ def _add_constraints_for_need(run: Run, inferred: list[Constraint]) -> None:
     known = [*run.job.constraints, *run.books.waived]
     new = [constraint for constraint in _without_overlap(inferred, known) if constraint.kind != "site"]
     run.job.constraints += new
-    if step := run.trail.current_plan_step(run.job.plan):
+    if step := current_plan_step(run.trail, run.job.plan):
         step.constraint_ids += [constraint.id for constraint in new]
 
 

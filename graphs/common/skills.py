@@ -8,6 +8,7 @@ from asusual.core.page import Action
 from asusual.core.results import RunResult
 from asusual.core.runs.state import Run
 from asusual.core.runs.task_checks import SKILL_CHECK_ID
+from asusual.core.runs.trails import is_met
 from asusual.core.skills import SkillCall, build_skill_call
 from asusual.graphs.common.node import NodeContext
 from asusual.memory.skills.from_run import skill_from_run
@@ -46,7 +47,7 @@ def record_replay(run: Run, action: Action) -> None:
 
 
 def is_replaying(run: Run) -> bool:
-    is_complete = run.trail.is_met(SKILL_CHECK_ID)
+    is_complete = is_met(run.trail, SKILL_CHECK_ID)
     return bool(run.job.skill and not run.job.skill.broke and not is_complete)
 
 

@@ -5,7 +5,7 @@ import asyncio
 from langgraph.graph import END
 
 from asusual.core.constraints import Constraint, Need
-from asusual.core.execution import Decision, Note, PlanStep, Situation, StepResult
+from asusual.core.execution import Decision, Note, PlanStep, Situation, StepResult, current_plan_step
 from asusual.core.page import Action, Expectation, Page
 from asusual.core.runs.state import Run
 from asusual.graphs.common import skills
@@ -134,7 +134,7 @@ def _add_need(run: Run, need: Need) -> bool:
 def _close_plan_steps(run: Run, decision: Decision) -> None:
     """Records the end of the current plan step, or for `finish` of all that are left."""
     done = decision.kind in ("step_done", "finish")
-    while step := run.trail.current_plan_step(run.job.plan):
+    while step := current_plan_step(run.trail, run.job.plan):
         run.trail.results.append(StepResult(plan_step=step.id, done=done, reason=decision.reason, cause=decision.cause))
         if decision.kind != "finish":
             break
@@ -143,7 +143,7 @@ def _close_plan_steps(run: Run, decision: Decision) -> None:
 
 def _can_continue_plan(run: Run) -> bool:
     """Returns whether there is a next plan step, and no failure that rules it out."""
-    next_step = run.trail.current_plan_step(run.job.plan)
+    next_step = current_plan_step(run.trail, run.job.plan)
     if next_step is None:
         return False
     failed_ids = {result.plan_step for result in run.trail.results if not result.done}

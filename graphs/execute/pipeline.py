@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 
 from asusual.core.errors import BrowserError
-from asusual.core.execution import Clearance, Note, Step, Verdict
+from asusual.core.execution import Clearance, Note, Step, Verdict, current_plan_step
 from asusual.core.failures import CANCELLED_REASON, FailureCause
 from asusual.core.page import Action, Page
 from asusual.core.results import Stepped
@@ -312,7 +312,7 @@ async def _record_step(
     change = pending.change if reached_site else None
     if change:
         change.certain = pending.clearance.changes_state and verdict.outcome == "worked"
-    plan_step = run.trail.current_plan_step(run.job.plan)
+    plan_step = current_plan_step(run.trail, run.job.plan)
     fingerprint_before = page_fingerprint(before)
     step = Step(
         number=len(run.trail.steps) + 1,

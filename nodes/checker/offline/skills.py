@@ -8,6 +8,7 @@ from asusual.core.runs.task_checks import (
     SUBJECT_CHECK_ID,
     TASK_CHECK_PREFIX,
 )
+from asusual.core.runs.trails import replayed_steps
 from asusual.core.skills import SkillCall, SkillStep
 from asusual.core.text.formatting import format_action
 from asusual.core.text.matching import contains_phrase, singular_words
@@ -47,7 +48,7 @@ def with_skill_checks(checks: list[Check], situation: Situation) -> list[Check]:
 def matches_verified_run(call: SkillCall, situation: Situation) -> bool:
     """Returns whether the same request saw the same pages as the verified run that the skill was recorded from."""
     origin = call.skill.origin
-    pages = [step.lasting_before for step in situation.trail.replayed_steps(call)]
+    pages = [step.lasting_before for step in replayed_steps(situation.trail, call)]
     if not (call.is_repeat and origin) or pages[1:] != [step.page for step in call.skill.steps[1:]]:
         return False
     return not situation.job.intent.question or page_fingerprint(situation.page) == origin.last_page
@@ -79,7 +80,7 @@ def _vouches_for_item(call: SkillCall, situation: Situation, checks: dict[str, C
 
 
 def _check_replayed_steps(call: SkillCall, situation: Situation) -> Check:
-    recorded, replayed = call.steps, situation.trail.replayed_steps(call)
+    recorded, replayed = call.steps, replayed_steps(situation.trail, call)
     check = Check(constraint_id=SKILL_CHECK_ID, url=situation.page.url)
     for number, (expected, step) in enumerate(zip(recorded, replayed, strict=False), 1):
         if fault := _find_action_mismatch(expected, step) or _find_outcome_mismatch(expected, step, situation):

@@ -5,6 +5,7 @@ from urllib.parse import unquote_plus
 from asusual.core.constraints import Constraint
 from asusual.core.execution import Situation, Step
 from asusual.core.page import Element, Page
+from asusual.core.runs.trails import is_met
 from asusual.core.text.matching import contains_phrase
 from asusual.core.vocabulary import contains_listed_phrase
 from asusual.core.web.exchanges import has_failed, has_succeeded, without_beacons
@@ -118,7 +119,7 @@ def _item_titles(page: Page) -> list[str]:
 
 def _was_proved(input_step: Step, constraint: Constraint, situation: Situation) -> bool:
     """Returns whether an earlier pass proved the constraint. The page that it compared with may be gone by now."""
-    return situation.trail.is_met(constraint.id) and input_step is not situation.trail.steps[-1]
+    return is_met(situation.trail, constraint.id) and input_step is not situation.trail.steps[-1]
 
 
 def _submits_control(button: Element, control: Element) -> bool:

@@ -3,6 +3,7 @@
 from asusual.core.constraints import Constraint
 from asusual.core.execution import Check, Situation, Step
 from asusual.core.page import Element, Page
+from asusual.core.runs.trails import last_non_wait_step
 from asusual.core.text.matching import contains_phrase, split_words
 from asusual.core.text.quantities import parse_numbers
 from asusual.core.vocabulary import contains_listed_phrase, word_table
@@ -29,7 +30,7 @@ def check_terminal_action(
     if parse_keep_destination(action) is None and contains_listed_phrase(action, "terminal_actions.buy_verbs"):
         return proved(earlier.seen) if earlier.status == "met" else _check_purchase(situation)
 
-    steps, last = situation.trail.steps, situation.trail.last_non_wait_step
+    steps, last = situation.trail.steps, last_non_wait_step(situation.trail)
     attempts = [step for step in steps if _is_attempt(step, constraint)]
     if last and last in attempts and last.verdict.outcome != "blocked" and _is_undo_label(target_name(last), action):
         return doubted(f'"{target_name(last)}" was pressed, which undoes it')

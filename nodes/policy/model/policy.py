@@ -13,6 +13,7 @@ from asusual.core.failures import FailureCause
 from asusual.core.page import Page
 from asusual.core.roles import Policy
 from asusual.core.runs.task_checks import REQUEST_CHECK_ID
+from asusual.core.runs.trails import is_met
 from asusual.core.text.matching import contains_phrase
 from asusual.core.utils.logs import get_logger
 from asusual.core.web.outline import render_outline
@@ -99,7 +100,7 @@ def _decide_from_skill(situation: Situation) -> Decision | None:
     call, step = situation.job.skill, situation.step
     if call is None or call.broke or step is None:
         return None
-    if step.kind == "answer" and situation.trail.is_met(REQUEST_CHECK_ID):
+    if step.kind == "answer" and is_met(situation.trail, REQUEST_CHECK_ID):
         return Decision(kind="step_done")  # the page is as it was when the answer was verified
     decision = replay_skill(call, situation)
     is_planned_skill = step.kind == "skill" and not call.after_step

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from asusual.core.execution import Situation, Step, Trail
 from asusual.core.runs.task_checks import TASK_CHECK_PREFIX, implied_constraints
+from asusual.core.runs.trails import replayed_steps
 from asusual.core.skills import SkillCall
 from asusual.core.text.strings import truncate_line
 from asusual.nodes.common.prompts.skills import MAX_SKILL_STEPS_CHARS, format_skills
@@ -73,7 +74,7 @@ def _problem_lines(situation: Situation) -> Iterator[str | None]:
 def _describe_broken_skill(call: SkillCall, trail: Trail) -> str | None:
     if not call.broke:
         return None
-    replayed_count = len(trail.replayed_steps(call))
+    replayed_count = len(replayed_steps(trail, call))
     steps = truncate_line(" > ".join(step.describe() for step in call.steps[replayed_count:]), MAX_SKILL_STEPS_CHARS)
     advice = "Go on from here, and do not repeat a change."
     return f"A skill was being replayed. Its remaining steps: {steps or 'none'}\n{call.broke} {advice}"

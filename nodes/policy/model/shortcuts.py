@@ -5,6 +5,7 @@ from asusual.core.execution import Decision, PlanStep, Situation
 from asusual.core.habits import Via
 from asusual.core.page import Action, Element
 from asusual.core.runs.task_checks import SUBJECT_CHECK_ID
+from asusual.core.runs.trails import is_met
 from asusual.memory.urls.editing import url_has_constraint, url_with_choice
 from asusual.memory.urls.parsing import parse_url
 from asusual.nodes.policy.actions import click_action, navigate_action, select_action
@@ -22,7 +23,7 @@ def decide_without_call(step: PlanStep, situation: Situation) -> Decision | None
         serves = next(iter(step.constraint_ids), None)
         return Decision(kind="act", action=navigate_action(step.value).model_copy(update={"serves": serves}))
     if step.kind == "search":
-        return Decision(kind="step_done") if trail.is_met(SUBJECT_CHECK_ID) else None
+        return Decision(kind="step_done") if is_met(trail, SUBJECT_CHECK_ID) else None
 
     constraints = [constraint for constraint in situation.job.constraints if constraint.id in step.constraint_ids]
     # A habitual filter could hide the one item that the request names, so the model has to decide.
@@ -30,7 +31,7 @@ def decide_without_call(step: PlanStep, situation: Situation) -> Decision | None
         return None
     constraint = constraints[0]
     # The results may fit by chance, so the user's choice is still applied unless the URL already has it.
-    if trail.is_met(constraint.id) and (has_acted or url_has_constraint(situation.page.url, constraint)):
+    if is_met(trail, constraint.id) and (has_acted or url_has_constraint(situation.page.url, constraint)):
         return Decision(kind="step_done")
     action = None if has_acted else _remembered_action(constraint, situation)
     return Decision(kind="act", action=action.model_copy(update={"serves": constraint.id})) if action else None

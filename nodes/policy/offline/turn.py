@@ -9,6 +9,7 @@ from asusual.core.constraints import Constraint
 from asusual.core.execution import Check, Decision, Findings, Situation, Step
 from asusual.core.failures import FailureCause
 from asusual.core.page import Action, Item
+from asusual.core.runs.trails import check_for, is_met, last_non_wait_step
 from asusual.core.web.fingerprint import page_fingerprint
 from asusual.core.web.locating import find_by_target
 from asusual.core.web.signature import ActionSignature
@@ -53,7 +54,7 @@ class OfflineTurn:
 
     @property
     def last_step(self) -> Step | None:
-        return self.trail.last_non_wait_step
+        return last_non_wait_step(self.trail)
 
     @property
     def remaining_subject(self) -> str:
@@ -65,10 +66,10 @@ class OfflineTurn:
         return page_fingerprint(self.page)
 
     def check(self, constraint_id: str) -> Check:
-        return self.trail.check_for(constraint_id)
+        return check_for(self.trail, constraint_id)
 
     def is_met(self, constraint_id: str) -> bool:
-        return self.trail.is_met(constraint_id)
+        return is_met(self.trail, constraint_id)
 
     def has_plan_step(self, *kinds: str) -> bool:
         return any(step.kind in kinds and step.enabled for step in self.job.plan.steps)

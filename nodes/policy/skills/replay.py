@@ -6,6 +6,7 @@ The replay keeps no state: its position comes from the run's steps, and the chec
 from asusual.core.execution import Decision, Situation, Step
 from asusual.core.page import Action, Element, Expectation, Page
 from asusual.core.runs.task_checks import SKILL_CHECK_ID
+from asusual.core.runs.trails import check_for, replayed_steps
 from asusual.core.skills import SkillCall, SkillStep
 from asusual.core.text.matching import contains_phrase
 from asusual.core.text.templates import matches_url_pattern
@@ -20,11 +21,11 @@ _NO_EFFECT_NEEDED = ("navigate", "scroll", "hover", "read", "wait")
 
 def replay_skill(call: SkillCall, situation: Situation) -> Decision:
     """Returns the skill's next action, `step_done` after its last step, or `step_failed` if a step no longer fits."""
-    check = situation.trail.check_for(SKILL_CHECK_ID)
+    check = check_for(situation.trail, SKILL_CHECK_ID)
     if call.broke or check.status == "unmet":
         return Decision(kind="step_failed", reason=call.broke or check.seen, cause="skill_outdated")
     steps, taken = call.steps, situation.trail.steps[call.after_step :]
-    replayed = situation.trail.replayed_steps(call)
+    replayed = replayed_steps(situation.trail, call)
     if len(replayed) >= len(steps):
         return Decision(kind="step_done")
     step = steps[len(replayed)]

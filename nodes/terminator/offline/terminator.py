@@ -5,6 +5,7 @@ from typing import NamedTuple
 from asusual.core.execution import Check, Job, Judgement, PlanStep, Situation, Stage, Step
 from asusual.core.failures import FailureCause
 from asusual.core.runs.task_checks import REQUEST_CHECK_ID, TASK_CHECK_PREFIX, describe_task_check
+from asusual.core.runs.trails import check_for
 from asusual.core.text.formatting import (
     format_action,
     format_claim,
@@ -154,7 +155,7 @@ def _describe_loop(steps: list[Step]) -> str:
 
 def _request_check(situation: Situation) -> Check | None:
     """Returns the check of the request as a whole, if it has a summary of what was done."""
-    check = situation.trail.check_for(REQUEST_CHECK_ID)
+    check = check_for(situation.trail, REQUEST_CHECK_ID)
     return check if check.seen else None
 
 
