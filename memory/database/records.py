@@ -49,7 +49,7 @@ class RecordTable:
     def updated_times(self, kind: str) -> dict[str, datetime]:
         """Returns when each record of a kind was last updated, by id. It includes records that are damaged."""
         rows = self._engine.query("SELECT id, updated FROM records WHERE kind = ?", (kind,))
-        return {id: from_micros(updated) for id, updated in rows}
+        return {record_id: from_micros(updated) for record_id, updated in rows}
 
     def kinds(self) -> builtins.list[str]:
         return [row[0] for row in self._engine.query("SELECT DISTINCT kind FROM records")]

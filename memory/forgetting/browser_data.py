@@ -67,7 +67,7 @@ def clear_browser_profile(folder: Path, selection: ForgetSelection) -> None:
         if selection.matching:
             is_selected = _contains(_name_and_content(file, profile), selection.matching)
         else:
-            is_selected = bool(selection.site) and _scrub_site(file, profile, selection)
+            is_selected = bool(selection.site) and _remove_site(file, profile, selection)
         if is_selected:
             _remove_file_or_leveldb(file)
     for path in sorted(profile.rglob("*"), reverse=True):
@@ -75,7 +75,7 @@ def clear_browser_profile(folder: Path, selection: ForgetSelection) -> None:
             path.rmdir()
 
 
-def _scrub_site(file: Path, profile: Path, selection: ForgetSelection) -> bool:
+def _remove_site(file: Path, profile: Path, selection: ForgetSelection) -> bool:
     """Deletes the selected site's cookies from a login file, and returns whether the file still mentions the site.
 
     Mentions of the subdomains that the selection keeps do not count.
