@@ -7,6 +7,7 @@ from secrets import token_hex
 from pydantic import BaseModel
 
 from asusual.core.errors import AsusualError, ModelError
+from asusual.core.settings import Settings
 from asusual.graphs.runtime import AgentRuntime
 from asusual.tools.browser.chromium.discovery import find_chromium
 from asusual.tools.browser.session import BrowserOptions
@@ -14,7 +15,7 @@ from asusual.tools.chat.chat import Chat
 from asusual.tools.chat.errors import NoModelAnswer
 from asusual.tools.chat.role_models import RoleModels
 
-_MODEL_ROLES = ("reranker", "extractor", "planner", "policy", "checker", "terminator")
+_MODEL_ROLES = [name.removesuffix("_model") for name in Settings.model_fields if name.endswith("_model")]
 
 
 class Diagnostic(BaseModel):
@@ -56,7 +57,8 @@ async def probe_models(models: RoleModels) -> str:
         try:
             await chat.ask("Answer in JSON.", "Are you ready?", Ready)
         except NoModelAnswer as error:
-            subject = "The model" if all(map(chat.shares_model_with, chats.values())) else f"The {role}'s model"
+            is_only_model = all(map(chat.shares_model_with, chats.values()))
+            subject = "The model" if is_only_model else f"The {role.replace('_', ' ')}'s model"
             raise ModelError(f"{subject} gave no usable answer: {error}") from None
         tried.append(chat)
     return "it answers" if len(tried) == 1 else f"all {len(tried)} answer"
