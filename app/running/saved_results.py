@@ -15,9 +15,14 @@ NOT_ENDED_REASON = "The run has not ended: it is still under way, or the program
 def result_of_saved_run(runs: RunLog, saved: SavedRun) -> RunResult:
     """Returns a saved run's result, marked `resumable` unless the run has ended or is waiting for a reply."""
     result = saved.result
-    # What was saved dates from the run's start or its last pause, and it may have changed a site since.
-    if saved.state not in (ENDED, WAITING, STOPPED) and runs.changes(result.run_id):
-        result = as_stopped_result(runs, result, NOT_ENDED_REASON)
+    if saved.state not in (ENDED, WAITING, STOPPED):
+        # A worker has the run, or died with it. The saved result dates from the run's start or its last pause, so the
+        # run may have changed a site since, and it is no longer waiting on the question of that pause.
+        if runs.changes(result.run_id):
+            result = as_stopped_result(runs, result, NOT_ENDED_REASON)
+        elif result.status == "needs_input":
+            not_ended = {"status": "failed", "reason": NOT_ENDED_REASON, "failure": None, "questions": []}
+            result = result.model_copy(update=not_ended)
     return result.model_copy(update={"resumable": saved.state not in (ENDED, WAITING)})
 
 
