@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from asusual.core.errors import AsusualError, ModelError
 from asusual.core.settings import Settings
+from asusual.core.text.strings import format_count
 from asusual.graphs.runtime import AgentRuntime
 from asusual.tools.browser.chromium.discovery import find_chromium
 from asusual.tools.browser.session import BrowserOptions
@@ -68,8 +69,10 @@ def _probe_memory(runtime: AgentRuntime, user: str) -> str:
     store = runtime.stores.user(user)
     if not (sites := store.sites()):
         return f"nothing yet for {user} in {runtime.stores.location}. Start by importing a history."
-    counts = f"{sum(sites.values()):,} history entries on {len(sites):,} sites, and {len(store.habits()):,} habits"
-    return f"{counts}, in {runtime.stores.location}"
+    entries = format_count(sum(sites.values()), "history entry", "history entries")
+    site_count = format_count(len(sites), "site")
+    habit_count = format_count(len(store.habits()), "habit")
+    return f"{entries} on {site_count}, and {habit_count}, in {runtime.stores.location}"
 
 
 async def _probe_browser(runtime: AgentRuntime) -> str:

@@ -7,6 +7,7 @@ import typer
 from asusual.cli.common import SHORT_ID_CHARS, GroupUserOption, JsonOption, err, out, print_json, print_line
 from asusual.cli.display.documents import inference_json, show_inference_with_quotes, show_research_profile
 from asusual.cli.editing import add_undo_commands, open_memory, suggest_command
+from asusual.core.text.strings import format_count
 from asusual.presentation.terminal import sanitise
 
 if TYPE_CHECKING:
@@ -96,7 +97,7 @@ def show(
     _show_entry(to_profile_entry(habit))
     show_events(events, opened.agent.settings.zone)
     for rival in habit.rivals:
-        print_line(out, (f"  Also chosen: {rival.value} ({rival.support} times)", "dim"))
+        print_line(out, (f"  Also chosen: {rival.value} ({format_count(rival.support, 'time')})", "dim"))
 
 
 @profile_app.command()
