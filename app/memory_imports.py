@@ -4,17 +4,17 @@ import asyncio
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Literal
+from typing import Any
 
 from asusual.core.errors import HistoryFileError, InputError
 from asusual.core.events import Event, ImportReport, ModelCost
 from asusual.core.utils.imports import preload
 from asusual.graphs.ingest_options import INGEST_OPTIONS_KEY, IngestOptions
 from asusual.graphs.runtime import AgentRuntime
+from asusual.memory.importers.source import DateOrder
 from asusual.memory.importers.watcher import HistoryWatcher
 
 FilePath = str | os.PathLike[str]
-DateOrder = Literal["dmy", "mdy"]
 
 
 class MemoryImports:

@@ -21,7 +21,12 @@ def result_of_saved_run(runs: RunLog, saved: SavedRun) -> RunResult:
         if runs.changes(result.run_id):
             result = as_stopped_result(runs, result, NOT_ENDED_REASON)
         elif result.status == "needs_input":
-            not_ended = {"status": "failed", "reason": NOT_ENDED_REASON, "failure": None, "questions": []}
+            not_ended: dict[str, object] = {
+                "status": "failed",
+                "reason": NOT_ENDED_REASON,
+                "failure": None,
+                "questions": [],
+            }
             result = result.model_copy(update=not_ended)
     return result.model_copy(update={"resumable": saved.state not in (ENDED, WAITING)})
 

@@ -37,7 +37,6 @@ EstimateOption = Annotated[bool, typer.Option("--estimate", help="Say what the m
 def list_documents(context: typer.Context, user: GroupUserOption = None, as_json: JsonOption = False) -> None:
     if context.invoked_subcommand:
         return
-
     user, as_json = resolve_group_options(context, user, as_json)
     with open_agent() as agent:
         memory, zone = agent.memory(user), agent.settings.zone

@@ -4,13 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from asusual.cli.common import (
-    SHORT_ID_CHARS,
-    err,
-    out,
-    print_json,
-    print_line,
-)
+from asusual.cli.common import SHORT_ID_CHARS, err, out, print_json, print_line
 from asusual.core.text.strings import collapse_whitespace, format_count
 from asusual.presentation.terminal import sanitise
 
