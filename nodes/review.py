@@ -11,7 +11,7 @@ from asusual.core.constraints import Constraint, Intent, Resolution
 from asusual.core.errors import InputError
 from asusual.core.execution import Job, Plan, PlanStep
 from asusual.core.habits import ConstraintOp, ConstraintValue
-from asusual.core.text.matching import singular_words, stem_word
+from asusual.core.text.matching import singular_words, strip_inflection
 from asusual.core.web.sites import is_on_sites, site_of, with_scheme
 from asusual.nodes.common.choices import is_same_choice, match_site_choice
 from asusual.nodes.extractor.edits import edit_constraint
@@ -201,12 +201,12 @@ class PlanRevision:
         """Whether words about what to do, as in "no saving", were parsed as a property of the results."""
         action_texts = [step.text for step in self._offered.values() if step.kind == "act"]
         action_stems = {
-            stem_word(word)
+            strip_inflection(word)
             for text in (*vocabulary_phrases("request.save_verbs"), *action_texts)
             for word in singular_words(text)
         }
         value_stems = {
-            stem_word(word)
+            strip_inflection(word)
             for text in constraint.texts
             for word in singular_words(text)
             if not contains_pattern(word, "@grammar")

@@ -76,7 +76,7 @@ def strip_inflection(word: str) -> str:
     """Returns one form for "leaks", "leaking" and "leaked", and for "deny" and "denied".
 
     Unlike `stem_word`, it keeps derived words apart ("organic" and "organ", "universal" and "university"). Use it
-    wherever a match counts as proof.
+    wherever a match chooses an action or counts as proof.
     """
     if not word.isalpha():
         return word
@@ -109,8 +109,8 @@ def contains_all_words(text: str, phrase: str) -> bool:
 
 def has_same_stems(one: str, other: str) -> bool:
     """Returns whether two texts have the same words, in any order and any inflection."""
-    stems = sorted(map(stem_word, split_words(one)))
-    return bool(stems) and stems == sorted(map(stem_word, split_words(other)))
+    stems = sorted(map(strip_inflection, split_words(one)))
+    return bool(stems) and stems == sorted(map(strip_inflection, split_words(other)))
 
 
 def find_phrase(text: str, phrase: str) -> re.Match[str] | None:

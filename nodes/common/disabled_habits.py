@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 
 from asusual.core.constraints import Constraint
-from asusual.core.habits import Habit
+from asusual.core.habits import BOUND_OPS, Habit
 from asusual.core.text.matching import either_contains
 from asusual.core.vocabulary.meanings import parse_keep_destination, parse_sort_order
 from asusual.memory.habits.scope import habit_applies_to
 from asusual.nodes.common.choices import is_same_choice
 from asusual.nodes.common.habits import SCOPES, constraint_from_habit, habits_for_site
 from asusual.tools.embedder import Embedder
-
-_BOUND_OPS = ("lte", "gte", "between")
 
 
 def repeats_disabled_habit(constraint: Constraint, habits: Sequence[Habit]) -> bool:
@@ -38,7 +36,7 @@ def _is_equivalent(new: Constraint, old: Constraint) -> bool:
         return False
     same_key = is_same_choice(new.kind, new.key, old.kind, old.key)
     # A limit that is worked out again from the same purchases may be rounded differently.
-    if new.op in _BOUND_OPS or old.op in _BOUND_OPS:
+    if new.op in BOUND_OPS or old.op in BOUND_OPS:
         return same_key
     new_value, old_value = str(new.value), str(old.value)
     if new.kind == old.kind == "sort" and parse_sort_order(new_value).is_compatible_with(parse_sort_order(old_value)):

@@ -39,6 +39,11 @@ def test_forms_of_a_word_share_a_stem(forms):
     assert len({stem_word(word) for word in forms.split()}) == 1
 
 
+@pytest.mark.parametrize(("one", "other"), [("organic", "Organ"), ("universal", "University")])
+def test_derived_words_are_not_the_same_value(one, other):
+    assert not has_same_stems(one, other)
+
+
 @pytest.mark.parametrize(
     ("phrase", "matchers"),
     [

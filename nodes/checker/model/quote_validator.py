@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from asusual.core.constraints import Constraint, ReferencePage
 from asusual.core.execution import Situation, Step
-from asusual.core.habits import value_list
+from asusual.core.habits import BOUND_OPS, value_list
 from asusual.core.page import Element, Page
 from asusual.core.runs.task_checks import SUBJECT_CHECK_ID, TASK_CHECK_PREFIX, references_by_id
 from asusual.core.text.matching import singular_words, stem_word
@@ -239,7 +239,7 @@ def _content_lines(page: Page) -> list[str]:
 def _has_number_in_range(quote: str, constraint: Constraint) -> bool:
     """Returns whether a number in the quote is within the constraint's bounds. True if it has no bounds."""
     bounds = [value for value in value_list(constraint.value) if not isinstance(value, str)]
-    if not bounds or constraint.op not in ("lte", "gte", "between"):
+    if not bounds or constraint.op not in BOUND_OPS:
         return True
     low = float("-inf") if constraint.op == "lte" else min(bounds)
     high = float("inf") if constraint.op == "gte" else max(bounds)

@@ -7,7 +7,7 @@ check that should catch it.
 from functools import lru_cache
 
 from asusual.core.text.labels import strip_trailing_count
-from asusual.core.text.matching import contains_phrase, singular_words, singularise, split_words, stem_word
+from asusual.core.text.matching import contains_phrase, singular_words, singularise, split_words, strip_inflection
 from asusual.core.vocabulary import find_meaning, word_list
 
 # Sharing one of these words, as "price range" and "date range" do, does not make two names related.
@@ -17,7 +17,7 @@ _GENERIC_KEY_WORDS = "range filter exact id"
 @lru_cache(maxsize=20_000)
 def content_roots(text: str) -> frozenset[str]:
     """Returns the stems of the text's words, without stop words."""
-    return frozenset(stem_word(word) for word in split_words(text) if word not in word_list("labels.stop_words"))
+    return frozenset(strip_inflection(word) for word in split_words(text) if word not in word_list("labels.stop_words"))
 
 
 def subject_keywords(text: str) -> list[str]:
@@ -30,7 +30,7 @@ def subject_keywords(text: str) -> list[str]:
 
 
 def contains_all_keywords(text: str, subject: str) -> bool:
-    return {stem_word(word) for word in subject_keywords(subject)} <= content_roots(text)
+    return {strip_inflection(word) for word in subject_keywords(subject)} <= content_roots(text)
 
 
 def label_matches_exactly(label: str, value: str) -> bool:

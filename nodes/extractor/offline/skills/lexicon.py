@@ -1,7 +1,7 @@
 """The lexicon of a skill: the words of its controls, pages and usual values."""
 
 from asusual.core.skills import Skill
-from asusual.core.text.matching import split_words, stem_word
+from asusual.core.text.matching import split_words, strip_inflection
 from asusual.core.text.strings import collapse_whitespace
 from asusual.core.text.templates import SLOT_PATTERN
 from asusual.memory.episodes.event_text import url_words
@@ -25,17 +25,17 @@ class SkillLexicon:
         self._choice_words = set(split_words(SLOT_PATTERN.sub(" ", choices))) - set(split_words(self._title))
 
         description = SLOT_PATTERN.sub(" ", f"{skill.name} {skill.title} {skill.about}")
-        self._stems = {stem_word(word) for word in (*self._choice_words, *split_words(description))}
+        self._stems = {strip_inflection(word) for word in (*self._choice_words, *split_words(description))}
         self._action_stems = {
-            stem_word(word) for step in skill.steps if step.changes for word in split_words(step.name or "")
+            strip_inflection(word) for step in skill.steps if step.changes for word in split_words(step.name or "")
         }
 
     def has(self, word: str) -> bool:
-        return all(stem_word(part) in self._stems for part in split_words(word))
+        return all(strip_inflection(part) in self._stems for part in split_words(word))
 
     def is_action_word(self, word: str) -> bool:
         """Returns whether the word is in the label of a control that makes the skill's change."""
-        return not matches_pattern(word, "@grammar") and stem_word(word.casefold()) in self._action_stems
+        return not matches_pattern(word, "@grammar") and strip_inflection(word.casefold()) in self._action_stems
 
     def similarity(self, word: str, clause: str = "") -> float:
         """Returns the similarity of the word, or of the clause around it, to the title of the skill's page.

@@ -12,7 +12,7 @@ from asusual.core.habits import Via
 from asusual.core.page import Action, Page
 from asusual.core.runs.task_checks import SUBJECT_CHECK_ID
 from asusual.core.text.labels import strip_trailing_count
-from asusual.core.text.matching import contains_phrase, singularise, split_words, stem_word
+from asusual.core.text.matching import contains_phrase, singularise, split_words, strip_inflection
 from asusual.core.web.locating import find_by_target
 from asusual.core.web.sites import is_on_sites, site_of
 from asusual.nodes.policy.actions import click_action, navigate_action
@@ -223,7 +223,7 @@ def _facets_in_subject(subject: str, page: Page) -> list[Selectable]:
         and roots <= wanted
         and not is_sort_control(choice)
     ]
-    noun = stem_word(split_words(subject)[-1])
+    noun = strip_inflection(split_words(subject)[-1])
 
     def rank(choice: Selectable) -> tuple[object, ...]:
         roots, element = content_roots(strip_trailing_count(choice.label)), choice.element
