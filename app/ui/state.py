@@ -13,6 +13,7 @@ from asusual.agent import Agent
 from asusual.core.documents import Document, Inference
 from asusual.graphs.runtime import AgentRuntime
 from asusual.presentation.terminal import sanitise
+from asusual.tools.chat.role_models import NO_MODEL
 from asusual.ui.background.diagnostics import BackgroundDiagnostics
 from asusual.ui.background.imports import ImportQueue
 from asusual.ui.background.runs import LiveRuns
@@ -45,9 +46,17 @@ class UserState:
         self._templates = templates
 
     def render(self, template: str, **context: Any) -> HTMLResponse:
-        """Renders templates/<template>.html, with `settings`, `user` and `token` added to the context."""
+        """Renders templates/<template>.html with `context` and the variables that every view gets."""
+        settings = self.agent.settings
+        model_name = (settings.model or "").strip()
         html = self._templates.get_template(f"{template}.html").render(
-            context, settings=self.agent.settings, user=self.user, token=self.token
+            context,
+            settings=settings,
+            user=self.user,
+            token=self.token,
+            # There can be a model but no name: one may be set for single roles, or given as an object.
+            has_model=self._runtime.models.has_model_for_runs(),
+            model_name="" if model_name.lower() == NO_MODEL else model_name,
         )
         # Text from a site may contain a bidirectional override, which could reverse the amount shown in an approval.
         return HTMLResponse(sanitise(html).encode(errors="replace"))

@@ -20,6 +20,7 @@ from asusual.user_memory import Memory
 
 MAX_FILE_NAME_CHARS = 50  # A character takes up to four bytes, and file systems allow 255 bytes in a name.
 _WAITING_ACTIVITY = "Waiting for its turn"
+_UNEXPECTED_ERROR_MESSAGE = "The import broke down. The terminal that runs asusual ui has the details."
 
 log = get_logger(__name__)
 
@@ -160,6 +161,9 @@ class ImportQueue:
             report.notices = list(dict.fromkeys(report.notices + model_report.notices))
         except AsusualError as error:
             report.notices.append(str(error))
+        except Exception:
+            log.exception("an import broke down")
+            report.notices.append(_UNEXPECTED_ERROR_MESSAGE)
         finally:
             entry.activity = None
 
@@ -190,13 +194,14 @@ class ImportQueue:
             entry.report, entry.pending_model_cost = report, report.model_cost
         except AsusualError as error:
             message = entry.strip_temp_folder(str(error))
+            # `infer_date_order` ends its message with advice for the command line. The UI shows buttons instead.
             if order is None and "--date-order" in message:
                 entry.date_order_question = message.partition(" Say which")[0]
             else:
                 entry.error = message
         except Exception:
             log.exception("an import broke down")
-            entry.error = "The import broke down. The terminal that runs asusual ui has the details."
+            entry.error = _UNEXPECTED_ERROR_MESSAGE
         if not entry.date_order_question:
             entry.folder.cleanup()
         entry.activity = None

@@ -9,16 +9,24 @@ import pytest
 
 from asusual import Agent, InputError, Plan, Question, Resolution
 from asusual.ui.server import UIServer
+from asusual.user_memory import Memory
 
 from support.model_server import model_server
 from support.visits import item, results, visits
 
 HABIT = {"kind": "attribute", "key": "size", "value": "M"}
+ORDER = {"time": "2025-03-01T10:00:00Z", "action": "purchase", "title": "Oak Tray", "site": "wares.example"}
 
 
 def client_of(link):
     address, _, token = link.partition("/?token=")
     return httpx.Client(base_url=address, params={"token": token}, trust_env=False, timeout=120)
+
+
+def settled_imports(client):
+    while "data-poll" in (view := client.get("/view/import").text):
+        time.sleep(0.05)
+    return view
 
 
 @pytest.fixture
@@ -95,20 +103,14 @@ def test_it_listens_on_loopback_and_names_a_port_that_is_taken(agent, serve_page
 
 
 def test_the_page_shows_the_model_s_cost_and_spends_it_only_when_told(home, serve_page):
-    def settled():
-        while "data-poll" in (view := client.get("/view/import").text):
-            time.sleep(0.05)
-        return view
-
-    order = {"time": "2025-03-01T10:00:00Z", "action": "purchase", "title": "Oak Tray", "site": "wares.example"}
     with model_server(Titles={"entries": []}) as server, Agent(**server.settings) as agent:
         client = client_of(serve_page(agent))
-        client.post("/do/imports", params={**client.params, "name": "orders.jsonl"}, content=json.dumps(order))
-        assert "About 1 call and" in settled()
+        client.post("/do/imports", params={**client.params, "name": "orders.jsonl"}, content=json.dumps(ORDER))
+        assert "About 1 call and" in settled_imports(client)
         assert server.requests == []
-        client.post(re.search(r"/do/imports/\w+/spend", settled())[0])
-        assert "The model took 1 call and 110 tokens" in settled()
-        assert "/spend" not in settled()
+        client.post(re.search(r"/do/imports/\w+/spend", settled_imports(client))[0])
+        assert "The model took 1 call and 110 tokens" in settled_imports(client)
+        assert "/spend" not in settled_imports(client)
         client.close()
 
 
@@ -118,3 +120,33 @@ def test_a_habit_that_is_only_a_code_is_folded_away(agent, client):
     agent.memory("alex").add(event for each in pages for event in visits(*each))
     shown, folded = (client.get("/view/profile", params={**client.params, "show": it}).text for it in ("", "codes"))
     assert "4410023" in folded and "4410023" not in shown + client.get("/view/").text
+
+
+def test_an_unexpected_error_in_the_model_s_part_of_an_import_is_shown(home, serve_page, monkeypatch):
+    async def fail(*args):
+        raise RuntimeError("unexpected")
+
+    with model_server() as server, Agent(**server.settings) as agent, client_of(serve_page(agent)) as client:
+        client.post("/do/imports", params={**client.params, "name": "orders.jsonl"}, content=json.dumps(ORDER))
+        spend_path = re.search(r"/do/imports/\w+/spend", settled_imports(client))[0]
+        monkeypatch.setattr(Memory, "adescribe", fail)
+        client.post(spend_path)
+        assert "The import broke down" in settled_imports(client)
+
+
+@pytest.mark.parametrize(
+    ("settings", "names_a_model", "offers_to_connect"),
+    [
+        ({"model": "none"}, False, True),
+        ({"model": "small-1"}, True, False),
+        ({"policy_model": "small-1"}, False, False),
+    ],
+)
+def test_the_home_view_offers_to_connect_a_model_only_if_there_is_none(
+    home, serve_page, settings, names_a_model, offers_to_connect
+):
+    with model_server() as server:
+        options = {name: value for name, value in server.settings.items() if name != "model"} | settings
+        with Agent(**options) as agent, client_of(serve_page(agent)) as client:
+            view = client.get("/view/").text
+    assert ("Model:" in view, "Connect one" in view) == (names_a_model, offers_to_connect)
