@@ -10,6 +10,7 @@ from asusual.core.failures import CAUSES_A_MODEL_MAY_FIX, FailureCause
 from asusual.core.results import RunResult
 from asusual.core.settings import Settings, env_var_name
 from asusual.core.web.sites import site_of
+from asusual.tools.chat.role_models import RoleModels
 
 Remedy = Literal[
     "look",
@@ -79,7 +80,7 @@ def remedies_for(result: RunResult, settings: Settings) -> list[Remedy]:
     default_cause: FailureCause = "interrupted" if result.resumable else "other"
     cause = result.failure.cause if result.failure else default_cause
     remedies = list(_REMEDIES_BY_CAUSE[cause])
-    if cause in CAUSES_A_MODEL_MAY_FIX and (settings.model or "none").lower() == "none":
+    if cause in CAUSES_A_MODEL_MAY_FIX and not RoleModels(settings).has_model_for_runs():
         remedies.append("connect_model")
     if result.resumable:
         remedies = [*(remedy for remedy in remedies if remedy not in _NEW_RUN_REMEDIES), "resume"]
