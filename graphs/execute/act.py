@@ -24,7 +24,7 @@ async def guard(context: NodeContext) -> str | None:
     live = context.runtime.browsers.get(run.run_id)
     if live is None or live.page is None:  # the run was resumed here
         pipeline.relocate_pending(run, await current_page(context))
-    if pending.verdict or await pipeline.authorise(context):
+    if pending.verdict or await pipeline.authorise(context) != "needs_approval":
         return None
     run.questions = [approvals.build_approval_question(run, pending, await current_page(context))]
     await save_approval_screenshot(context, pending.action)

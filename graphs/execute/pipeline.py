@@ -7,6 +7,7 @@ is checked, approved if need be, written to the journal before it is performed, 
 import asyncio
 import time
 from contextlib import suppress
+from typing import Literal
 
 from asusual.core.errors import BrowserError
 from asusual.core.execution import Clearance, Note, Step, Verdict, current_plan_step
@@ -71,11 +72,8 @@ def relocate_pending(run: Run, page: Page, *, bill_changed: bool = False) -> Non
         refuse(run, "Not done: its control could not be found again after the wait.")
 
 
-async def authorise(context: NodeContext) -> bool:
-    """Assesses the pending action. Returns False if it has to wait for the user's approval.
-
-    An action that is refused gets its verdict here, and True is returned: there is nothing to wait for.
-    """
+async def authorise(context: NodeContext) -> Literal["allowed", "refused", "needs_approval"]:
+    """Assesses the pending action. One that is refused gets its verdict here, so that `perform` skips it."""
     run, pending, page = context.run, pending_of(context.run), await current_page(context)
     clearance = await _assess(context, pending.action, page)
     pending.clearance = clearance
@@ -85,17 +83,17 @@ async def authorise(context: NodeContext) -> bool:
     refusal = _reason_to_refuse(run, pending)
     if not refusal and (ruled_out := await reason_item_is_ruled_out(context, page)):
         refuse(run, ruled_out, "ruled_out")
-        return True
+        return "refused"
     if refusal := refusal or await _reason_item_is_wrong(context, pending, page):
         refuse(run, refusal)
-        return True
+        return "refused"
     clearance.changes_state |= clearance.ruling == "ask"
     pending.change = approvals.build_change(pending, page) if clearance.changes_state or clearance.risk else None
     pending.bill = approvals.bill_rows_for(pending, page)
     if refusal := await asyncio.to_thread(forks.reason_to_refuse_duplicate, context):
         refuse(run, refusal)
-        return True
-    return clearance.ruling != "ask" or approvals.is_approved(run, pending)
+        return "refused"
+    return "needs_approval" if clearance.ruling == "ask" and not approvals.is_approved(run, pending) else "allowed"
 
 
 def refuse(run: Run, reason: str, cause: FailureCause | None = None) -> None:
@@ -161,7 +159,7 @@ async def perform_unattended(context: NodeContext, action: Action) -> str | None
     run = context.run
     propose(run, action, await current_page(context))
     pending = pending_of(run)
-    if not await authorise(context):
+    if await authorise(context) == "needs_approval":
         refuse(run, f"It needs approval. {pending.clearance.reason}")
     await perform(context)
     is_known = await record_outcome(context)
