@@ -45,6 +45,7 @@ def build_retriever(embedder: Embedder, models: RoleModels) -> Retriever:
 
 
 def build_extractor(embedder: Embedder, models: RoleModels, *, supports_free_text_steps: bool) -> Extractor:
+    """Returns a chain of extractors, each wrapping the next: repeated requests, the model, skills, and the rules."""
     extractor: Extractor = SkillExtractor(RuleExtractor(embedder), embedder)
     if chat := models.for_role("extractor"):
         from asusual.nodes.extractor.model.extractor import ModelExtractor

@@ -55,8 +55,8 @@ class Roles:
 def build_roles(settings: Settings, given: Mapping[str, object], embedder: Embedder, models: RoleModels) -> Roles:
     """Returns the roles. An object in `given` overrides a name in the settings, which overrides the default.
 
-    Each default is the offline role, wrapped in one that uses a model if a model is set. The latter is imported only
-    then, because importing it builds pydantic classes and reads a prompt.
+    Each default is the offline role. If the role has a version that uses a model, and a model is set, that version
+    wraps it. It is imported only then, because importing it builds pydantic classes and reads a prompt.
     """
     choices = {role: given.get(role, getattr(settings, role)) for role in ROLE_METHODS}
     uses_browser_use = choices["executor"] == BROWSER_USE

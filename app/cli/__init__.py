@@ -28,7 +28,7 @@ from asusual.cli.commands import (
     ui,
 )
 from asusual.cli.common import EXIT_BAD_INPUT, EXIT_NOT_DONE, err, out
-from asusual.cli.evals import commands
+from asusual.cli.evals.commands import eval_app
 from asusual.cli.help_layout import RootGroup
 from asusual.core.errors import AsusualError
 from asusual.presentation.terminal import sanitise
@@ -86,7 +86,7 @@ for _panel, _commands in _COMMANDS_BY_PANEL.items():
 cli.add_typer(profile.profile_app, name="profile", rich_help_panel="Memory")
 cli.add_typer(documents.documents_app, name="documents", rich_help_panel="Memory")
 cli.add_typer(skills.skills_app, name="skills", rich_help_panel="Memory")
-cli.add_typer(commands.eval_app, name="eval", rich_help_panel="Measuring")
+cli.add_typer(eval_app, name="eval", rich_help_panel="Measuring")
 cli.add_typer(bench.bench_app, name="bench", rich_help_panel="Measuring")
 
 

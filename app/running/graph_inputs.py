@@ -48,7 +48,7 @@ def build_run_options(store: UserStore, arguments: RunArguments) -> RunOptions:
     return RunOptions(
         run_id=new_run_id(),
         thread_id=arguments.get("thread_id"),
-        previous=_last_turn(store, arguments.get("thread_id")),
+        previous=_previous_run(store, arguments.get("thread_id")),
         secrets=arguments.get("secrets", {}),
         files=files,
         profile=arguments.get("profile", False),
@@ -59,7 +59,7 @@ def build_run_options(store: UserStore, arguments: RunArguments) -> RunOptions:
     )
 
 
-def _last_turn(store: UserStore, thread_id: str | None) -> PreviousRun | None:
+def _previous_run(store: UserStore, thread_id: str | None) -> PreviousRun | None:
     """Returns the thread's latest ended run, which a follow-up request refers to. A run's id also names a thread."""
     if thread_id is None:
         return None

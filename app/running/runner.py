@@ -64,13 +64,13 @@ class Runner:
         self._options_by_run: dict[str, RunOptions] = {}
 
     @cached_property
-    def _agent(self) -> CompiledGraph:
+    def _agent_graph(self) -> CompiledGraph:
         from asusual.graphs.agent.graph import build_agent_graph  # slow to import, and `resolve` does not need it
 
         return build_agent_graph(self.runtime).compile(name="asusual")
 
     @cached_property
-    def _resolver(self) -> CompiledGraph:
+    def _resolve_graph(self) -> CompiledGraph:
         return build_resolve_graph(self.runtime)
 
     async def resolve(self, request: str, user: str, **arguments: Unpack[RunArguments]) -> Resolution:
@@ -79,7 +79,7 @@ class Runner:
         config = build_run_config(arguments.get("config"), run_id)
         context = RunContext.of(RunOptions(run_id=run_id))
         run = Run.model_validate(
-            await self._resolver.ainvoke(build_graph_input(request, user, arguments), config, context=context)
+            await self._resolve_graph.ainvoke(build_graph_input(request, user, arguments), config, context=context)
         )
         if run.judgement and run.judgement.reason:
             run.meter.notices.append(run.judgement.reason)
@@ -92,8 +92,9 @@ class Runner:
         graph_input = build_graph_input(request, user, arguments)
         store = await self.runtime.store(user)
         options = await asyncio.to_thread(build_run_options, store, arguments)
-        # Bad input is rejected before anything is saved.
+        # `begin` is called here only for its validation, so that bad input is rejected before anything is saved.
         await asyncio.to_thread(begin, self.runtime, graph_input, {}, options)
+        # This result stands if the process dies before it can save another.
         result = RunResult(
             run_id=options.run_id or "",
             status="failed",
@@ -223,10 +224,10 @@ class Runner:
         """Runs the graph until it pauses or ends, updating `latest_state` in place as it goes."""
         async with open_checkpointer(store, config["configurable"]["thread_id"]) as saver:
             await preload("asusual.graphs.agent.graph")
-            graph = self._agent.copy({"checkpointer": saver})
+            graph = self._agent_graph.copy({"checkpointer": saver})
             if not isinstance(graph_input, dict) and await saver.aget_tuple(config) is None:
                 raise InputError("The run left no checkpoint to resume from. Start it again.")
-            outcome: Json = {}
+            paused_result: Json = {}
             chunks: AsyncIterator[Any] = graph.astream(
                 graph_input,
                 config,
@@ -239,11 +240,11 @@ class Runner:
             async for _, mode, chunk in chunks:
                 if mode == "custom" and isinstance(chunk, Progress):
                     listen(chunk)
-                elif mode == "values" and chunk.get("books"):
+                elif mode == "values" and chunk.get("books"):  # empty until `begin` has created the run
                     latest_state.update(chunk)
                 elif mode == "updates" and "__interrupt__" in chunk:
-                    outcome = chunk["__interrupt__"][0].value
-        return RunResult.model_validate(outcome or latest_state["result"])
+                    paused_result = chunk["__interrupt__"][0].value
+        return RunResult.model_validate(paused_result or latest_state["result"])
 
     async def _end(self, store: UserStore, result: RunResult) -> RunResult:
         self._options_by_run.pop(result.run_id, None)

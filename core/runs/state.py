@@ -136,12 +136,14 @@ class Run(BaseModel):
     """The user whose run it is."""
     job: Job
     books: Bookkeeping
+    """Short for bookkeeping: what the graph tracks, and no role is shown."""
     trail: Trail = Field(default_factory=Trail)
     research: ResearchState = Field(default_factory=ResearchState)
     questions: list[Question] = Field(default_factory=list)
     """The questions for the user. If there are any, the run pauses."""
     pending: PendingAction | None = None
     judgement: Judgement | None = None
+    """The terminator's result, or the reason why a node gave up. Unless it says to go on, the run has ended."""
     meter: UsageMeter = Field(default_factory=UsageMeter)
     evidence: Evidence | None = Field(default=None, exclude=True)
     """Passed from `retrieve` to `extract`, and never checkpointed."""
@@ -158,5 +160,5 @@ class Run(BaseModel):
     def give_up(
         self, stage: Stage, reason: str, cause: FailureCause | None = None, skill_id: str | None = None
     ) -> None:
-        """Ends the run as not done. The graph then goes straight to `finish`."""
+        """Ends the run as not done. No node but `finish` does any work after that."""
         self.judgement = Judgement(outcome="give_up", stage=stage, reason=reason, cause=cause, skill_id=skill_id)

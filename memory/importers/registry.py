@@ -5,6 +5,7 @@ To add one:
 1. Write a module in `formats/` with a function `detect_format(sample, file)`. It returns a `RowFormat` if it recognises
    the sample's columns, and None otherwise. `formats/goodreads.py` is a short example.
 2. List the function in `ROW_FORMATS` below.
+3. Name the format in the help of `asusual import`, and in docs/importing.md.
 
 Encodings, delimiters, zips, timestamps and the reporting of bad rows are handled for you. A format whose steps depend
 on each other goes in `recordings/` and `RECORDING_FORMATS` instead. Only a new type of file, as SQLite and HTML are,
