@@ -45,8 +45,7 @@ class BrowserUseAgent:
     async def run(self, task: str, cdp_url: str, start_url: str | None = None) -> "StockAgentResult":
         """Runs the Agent on a task in plain words, with no other role of ours."""
         adapter = await asyncio.to_thread(import_module, "asusual.tools.browser.agents.stock")  # a slow import
-        run_agent = adapter.run_stock_agent_with_model
-        result: StockAgentResult = await run_agent(task, cdp_url, self._model, self._settings, start_url)
+        result: StockAgentResult = await adapter.run_with_model(task, cdp_url, self._model, self._settings, start_url)
         # The Agent catches its model's errors, so a wrong API key would otherwise look like a low score.
         if result.error and not result.usage.calls:
             raise AsusualError(f"browser-use's Agent got no answer from its model: {result.error}")
