@@ -1,7 +1,5 @@
 """browser-use's own Agent as the executor, without our guard."""
 
-import asyncio
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from asusual.core.errors import AsusualError, SettingsError
@@ -9,6 +7,7 @@ from asusual.core.execution import Job, StepResult, Trail
 from asusual.core.page import Action, Browser
 from asusual.core.runs.usage import record_usage
 from asusual.core.settings import Settings, load_settings
+from asusual.core.utils.imports import preload
 from asusual.tools.chat.role_models import NO_MODEL
 
 if TYPE_CHECKING:
@@ -44,8 +43,10 @@ class BrowserUseAgent:
 
     async def run(self, task: str, cdp_url: str, start_url: str | None = None) -> "StockAgentResult":
         """Runs the Agent on a task in plain words, with no other role of ours."""
-        adapter = await asyncio.to_thread(import_module, "asusual.tools.browser.agents.stock")  # a slow import
-        result: StockAgentResult = await adapter.run_with_model(task, cdp_url, self._model, self._settings, start_url)
+        await preload("asusual.tools.browser.agents.stock")
+        from asusual.tools.browser.agents.stock import run_stock_agent_with_model
+
+        result = await run_stock_agent_with_model(task, cdp_url, self._model, self._settings, start_url)
         # The Agent catches its model's errors, so a wrong API key would otherwise look like a low score.
         if result.error and not result.usage.calls:
             raise AsusualError(f"browser-use's Agent got no answer from its model: {result.error}")
