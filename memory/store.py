@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from asusual.core.events import Event, ImportReport
 from asusual.core.feedback import Feedback
@@ -23,6 +23,7 @@ from asusual.memory.database import UserDatabase
 from asusual.memory.documents.export import DocumentExport
 from asusual.memory.documents.inference_edits import InferenceEdits
 from asusual.memory.documents.store import DocumentStore
+from asusual.memory.export_file import ExportLine, export_line
 from asusual.memory.forgetting.forgetter import Forgetter
 from asusual.memory.forgetting.selection import ForgetSelection
 from asusual.memory.habits.opaque_codes.from_page import find_code_labels
@@ -213,7 +214,7 @@ class UserStore:
         return self._edits.feedback()
 
     def store_events(
-        self, items: Iterable[Event | SkippedRow], report: ImportReport, extras: Sequence[dict[str, Any]] = ()
+        self, items: Iterable[Event | SkippedRow], report: ImportReport, extras: Sequence[ExportLine] = ()
     ) -> Iterator[int]:
         """Stores events without learning from them, and yields the number of rows read so far after each batch.
 
@@ -226,7 +227,7 @@ class UserStore:
         if extras:
             self._restore_extras(extras, writer, report)
 
-    def _restore_extras(self, extras: Sequence[dict[str, Any]], writer: EventWriter, report: ImportReport) -> None:
+    def _restore_extras(self, extras: Sequence[ExportLine], writer: EventWriter, report: ImportReport) -> None:
         def skip(count: int, reason: str) -> None:
             for _ in range(count):
                 writer.skip(reason)
@@ -267,7 +268,7 @@ class UserStore:
     def export_lines(self, counts: Exported | None = None, *, screenshots: bool = False) -> Iterator[str]:
         """Yields the JSON lines of an export, which restores this memory when imported. Updates `counts` as it goes."""
         counts = counts or Exported()
-        yield json.dumps({"asusual": "export", "version": EXPORT_VERSION})
+        yield json.dumps(export_line("export", {"version": EXPORT_VERSION}))
         for event in self.database.events.scan_with_damaged():
             if event:
                 counts.events += 1

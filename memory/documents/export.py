@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC
-from typing import Any
 
 from asusual.core.documents import Document
 from asusual.core.history import Exported
@@ -19,8 +18,7 @@ from asusual.memory.documents.records import (
     save_inference_edit,
 )
 from asusual.memory.documents.store import DocumentStore
-
-ExportLine = dict[str, Any]
+from asusual.memory.export_file import EXPORT_KIND_KEY, ExportLine, export_line, lines_of_kind, restore_lines
 
 
 class DocumentExport:
@@ -33,22 +31,25 @@ class DocumentExport:
         for document in reversed(self._documents.list()):
             if text := self._records.get(DOCUMENT_TEXT_KIND, document.id):
                 counts.documents += 1
-                yield {"asusual": DOCUMENT_KIND, DOCUMENT_KIND: document.model_dump(mode="json"), **text.data}
+                yield export_line(DOCUMENT_KIND, {DOCUMENT_KIND: document.model_dump(mode="json"), **text.data})
         counts.skipped += len(self._records.updated_times(DOCUMENT_KIND)) - counts.documents
         for entry in load_inferences(self._records):
-            yield {"asusual": INFERENCE_KIND, **entry.model_dump(exclude_defaults=True)}
+            yield export_line(INFERENCE_KIND, entry.model_dump(exclude_defaults=True))
 
     def restore(self, lines: Sequence[ExportLine]) -> tuple[int, int]:
         """Adds what is not stored yet. Returns the number of documents added and the number of unreadable lines."""
-        before, unreadable = len(self._documents.list()), 0
-        for kind, restore in ((DOCUMENT_KIND, self._restore_document), (INFERENCE_KIND, self._restore_entry)):
-            for line in (line for line in lines if line.get("asusual") == kind):
-                try:
-                    with self._database.transaction():
-                        restore(line)
-                except (ValueError, OverflowError):
-                    unreadable += 1
+        before = len(self._documents.list())
+        # Documents go first, because an entry's quotes are checked against them.
+        own_lines = [*lines_of_kind(lines, DOCUMENT_KIND), *lines_of_kind(lines, INFERENCE_KIND)]
+        unreadable = restore_lines(own_lines, self._restore_line)
         return len(self._documents.list()) - before, unreadable
+
+    def _restore_line(self, line: ExportLine) -> None:
+        with self._database.transaction():
+            if line[EXPORT_KIND_KEY] == DOCUMENT_KIND:
+                self._restore_document(line)
+            else:
+                self._restore_entry(line)
 
     def _restore_document(self, line: ExportLine) -> None:
         text, document = DocumentText.model_validate(line), Document.model_validate(line.get(DOCUMENT_KIND))

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Any
 
 from pydantic import Field
 
 from asusual.core.errors import InputError
 from asusual.core.history import ExcludedSite
 from asusual.memory.database import UserDatabase
+from asusual.memory.export_file import ExportLine, export_line, lines_of_kind, restore_lines
 from asusual.memory.forgetting.selection import ForgetSelection, parse_host
 
 EXCLUDED_SITE_KIND = "excluded_site"
@@ -57,21 +57,16 @@ class ExcludedSiteStore:
     def search_ids(self) -> set[str]:
         return {search_id for excluded in self._stored() for search_id in excluded.searches}
 
-    def export_lines(self) -> Iterator[dict[str, Any]]:
-        return ({"asusual": EXCLUDED_SITE_KIND, **excluded.model_dump()} for excluded in self._stored())
+    def export_lines(self) -> Iterator[ExportLine]:
+        return (export_line(EXCLUDED_SITE_KIND, excluded.model_dump()) for excluded in self._stored())
 
-    def restore(self, lines: Iterable[dict[str, Any]]) -> int:
+    def restore(self, lines: Iterable[ExportLine]) -> int:
         """Adds the excluded sites among an export's lines, and returns how many of them were unreadable."""
-        unreadable = 0
-        for line in lines:
-            if line.get("asusual") != EXCLUDED_SITE_KIND:
-                continue
-            try:
-                excluded = _StoredExcludedSite.model_validate(line)
-                self.add(excluded.to_selection(), excluded.searches)
-            except (ValueError, InputError):
-                unreadable += 1
-        return unreadable
+        return restore_lines(lines_of_kind(lines, EXCLUDED_SITE_KIND), self._restore_line)
+
+    def _restore_line(self, line: ExportLine) -> None:
+        excluded = _StoredExcludedSite.model_validate(line)
+        self.add(excluded.to_selection(), excluded.searches)
 
     def _stored(self) -> list[_StoredExcludedSite]:
         """Returns the stored sites in alphabetical order, ignoring damaged records."""

@@ -7,12 +7,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import ValidationError
-
 from asusual.core.feedback import Feedback
 from asusual.core.habits import Habit
 from asusual.memory.database import UserDatabase
 from asusual.memory.database.records import Record
+from asusual.memory.export_file import EXPORT_KIND_KEY, ExportLine, export_line, lines_of_kind, restore_lines
 from asusual.memory.habits.identity import habits_share_choice, possible_habit_ids
 
 HABIT_EDIT_KIND, DELETED_HABIT_KIND, FEEDBACK_KIND = "edit", "hidden", "feedback"
@@ -174,29 +173,28 @@ class HabitEdits:
         saved = (Feedback.model_validate(record.data) for record in self._records.list(FEEDBACK_KIND))
         return sorted(saved, key=lambda feedback: feedback.time)
 
-    def export_lines(self) -> Iterator[dict[str, Any]]:
+    def export_lines(self) -> Iterator[ExportLine]:
         for record in self._oldest_first():
             fields = {"habit": record.data} if record.kind == HABIT_EDIT_KIND else {"id": record.id, **record.data}
-            yield {"asusual": record.kind, **fields}
+            yield export_line(record.kind, fields)
         for record in reversed(self._records.list(FEEDBACK_KIND)):
-            yield {"asusual": FEEDBACK_KIND, "feedback": record.data}
+            yield export_line(FEEDBACK_KIND, {"feedback": record.data})
 
-    def restore(self, lines: Iterable[dict[str, Any]]) -> int:
+    def restore(self, lines: Iterable[ExportLine]) -> int:
         """Imports an export's edits and feedback without overwriting any. Returns the number of unreadable lines."""
-        unreadable = 0
-        for line in lines:
-            try:
-                if line["asusual"] == HABIT_EDIT_KIND:
-                    self._put_if_new(_HabitEdit.of(HABIT_EDIT_KIND, line["habit"]["id"], line["habit"]))
-                elif line["asusual"] == DELETED_HABIT_KIND:
-                    self._put_if_new(_HabitEdit.of(DELETED_HABIT_KIND, str(line["id"]), line))
-                elif line["asusual"] == FEEDBACK_KIND:
-                    feedback = Feedback.model_validate(line["feedback"])
-                    if not self._records.get(FEEDBACK_KIND, _feedback_id(feedback)):
-                        self.save_feedback(feedback)
-            except (KeyError, TypeError, ValidationError):
-                unreadable += 1
-        return unreadable
+        own_lines = lines_of_kind(lines, HABIT_EDIT_KIND, DELETED_HABIT_KIND, FEEDBACK_KIND)
+        return restore_lines(own_lines, self._restore_line)
+
+    def _restore_line(self, line: ExportLine) -> None:
+        kind = line[EXPORT_KIND_KEY]
+        if kind == HABIT_EDIT_KIND:
+            self._put_if_new(_HabitEdit.of(kind, line["habit"]["id"], line["habit"]))
+        elif kind == DELETED_HABIT_KIND:
+            self._put_if_new(_HabitEdit.of(kind, str(line["id"]), line))
+        else:
+            feedback = Feedback.model_validate(line["feedback"])
+            if not self._records.get(FEEDBACK_KIND, _feedback_id(feedback)):
+                self.save_feedback(feedback)
 
     def _put_if_new(self, edit: _HabitEdit) -> None:
         with self._database.transaction():

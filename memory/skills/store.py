@@ -12,6 +12,7 @@ from asusual.core.text.templates import SLOT_PATTERN
 from asusual.core.web.sites import is_on_sites
 from asusual.memory.database import UserDatabase
 from asusual.memory.database.records import Record
+from asusual.memory.export_file import EXPORT_KIND_KEY, ExportLine, export_line, lines_of_kind, restore_lines
 
 SKILL_RECORD_KIND = "skill"
 """A skill that was saved from a run or a demonstration."""
@@ -112,30 +113,21 @@ class SkillStore:
     def records(self) -> list[Record]:
         return [record for kind in SKILL_RECORD_KINDS for record in self._records.list(kind)]
 
-    def export_lines(self) -> Iterator[dict[str, Any]]:
-        return ({"asusual": record.kind, "id": record.id, "data": record.data} for record in reversed(self.records()))
+    def export_lines(self) -> Iterator[ExportLine]:
+        return (export_line(record.kind, {"id": record.id, "data": record.data}) for record in reversed(self.records()))
 
-    def restore(self, lines: Iterable[dict[str, Any]]) -> int:
+    def restore(self, lines: Iterable[ExportLine]) -> int:
         """Restores the skills in an export, except those already stored. Returns how many lines were unreadable."""
-        unreadable = 0
-        for line in (entry for entry in lines if entry.get("asusual") in SKILL_RECORD_KINDS):
-            try:
-                kind, skill_id, data = line["asusual"], str(line["id"]), dict(line["data"])
-                skill = Skill.model_validate(
-                    data if kind == SKILL_RECORD_KIND else {"id": skill_id, "name": "", **data}
-                )
-                if skill.id != skill_id or (
-                    kind == SKILL_RECORD_KIND and (skill.source == "history" or not skill.steps)
-                ):
-                    raise ValueError("no export holds such a skill")
-            except (KeyError, TypeError, ValueError):
-                unreadable += 1
-            else:
-                if not (self._records.get(kind, skill_id) or self._is_excluded(skill)):
-                    self._records.put(
-                        kind, skill_id, data | skill.model_dump(mode="json", exclude_unset=True, include=set(data))
-                    )
-        return unreadable
+        return restore_lines(lines_of_kind(lines, *SKILL_RECORD_KINDS), self._restore_line)
+
+    def _restore_line(self, line: ExportLine) -> None:
+        kind, skill_id, data = line[EXPORT_KIND_KEY], str(line["id"]), dict(line["data"])
+        skill = Skill.model_validate(data if kind == SKILL_RECORD_KIND else {"id": skill_id, "name": "", **data})
+        if skill.id != skill_id or (kind == SKILL_RECORD_KIND and (skill.source == "history" or not skill.steps)):
+            raise ValueError("no export holds such a skill")
+        if not (self._records.get(kind, skill_id) or self._is_excluded(skill)):
+            validated = skill.model_dump(mode="json", exclude_unset=True, include=set(data))
+            self._records.put(kind, skill_id, data | validated)
 
     def _is_excluded(self, skill: Skill) -> bool:
         urls = [skill.site, *(url for step in skill.steps if (url := step.then.address))]

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
-from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from asusual.core.events import Event
 from asusual.core.text.matching import contains_phrase
 from asusual.memory.database import UserDatabase
+from asusual.memory.export_file import ExportLine, export_line, lines_of_kind, restore_lines
 from asusual.memory.things.titles import KIND_ATTRIBUTE, is_thing, thing_title
 
 THING_KIND = "thing"
@@ -52,20 +52,16 @@ class TitleAttributeStore:
         for record_id in unused:
             self._records.delete(THING_KIND, record_id)
 
-    def export_lines(self) -> Iterator[dict[str, Any]]:
-        return ({"asusual": THING_KIND, **record.data} for record in reversed(self._records.list(THING_KIND)))
+    def export_lines(self) -> Iterator[ExportLine]:
+        return (export_line(THING_KIND, record.data) for record in reversed(self._records.list(THING_KIND)))
 
-    def restore(self, lines: Iterable[dict[str, Any]]) -> int:
+    def restore(self, lines: Iterable[ExportLine]) -> int:
         """Imports an export's entries, after its events. Returns the number of unreadable lines."""
-        own_lines, unreadable = [line for line in lines if line.get("asusual") == THING_KIND], 0
+        own_lines = lines_of_kind(lines, THING_KIND)
         if not own_lines:
             return 0
         with self._database.transaction():
-            for line in own_lines:
-                try:
-                    self.save(TitleAttributes.model_validate(line))
-                except ValidationError:
-                    unreadable += 1
+            unreadable = restore_lines(own_lines, lambda line: self.save(TitleAttributes.model_validate(line)))
             # The events of an excluded site were not imported, so their titles must not stay either.
             self.drop_unused()
             self._database.sites.mark_stale({event.site for event in self._database.events.things() if event.site})

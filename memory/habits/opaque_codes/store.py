@@ -1,13 +1,14 @@
 """Stores the labels of a site's opaque codes, such as "4 stars and up" for `rating=419153031`, and applies them."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
 from urllib.parse import unquote_plus
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from asusual.core.habits import ConstraintKind, Habit, RivalValue, SiteChoice, Via
 from asusual.memory.database import UserDatabase
+from asusual.memory.export_file import ExportLine, export_line, lines_of_kind, restore_lines
 from asusual.memory.habits.learn import SiteHabits
 from asusual.memory.urls.param_names import SORT_DIRECTION_KEY, SORT_KEY
 from asusual.memory.urls.readable_values import strip_param_index
@@ -107,26 +108,20 @@ class CodeLabelStore:
                 self._database.sites.delete([site])
                 self._database.sites.mark_stale([site] if self._database.events.latest(1, site) else [])
 
-    def export_lines(self) -> Iterator[dict[str, Any]]:
+    def export_lines(self) -> Iterator[ExportLine]:
         return (
-            {"asusual": CODES_RECORD_KIND, **record.data} for record in reversed(self._records.list(CODES_RECORD_KIND))
+            export_line(CODES_RECORD_KIND, record.data) for record in reversed(self._records.list(CODES_RECORD_KIND))
         )
 
-    def restore(self, lines: Iterable[dict[str, Any]]) -> int:
-        """Restores the labels in an export, whose events must be imported first. Returns how many lines were
-        unreadable.
-        """
-        unreadable = 0
-        for line in (line for line in lines if line.get("asusual") == CODES_RECORD_KIND):
-            try:
-                site_codes = _SiteCodes.model_validate(line)
-            except ValidationError:
-                unreadable += 1
-                continue
-            with self._database.transaction():
-                # Keep only labels in use: the events of an excluded site were not imported.
-                self.save(site_codes.site, self._in_use(site_codes.site, site_codes.labels))
-        return unreadable
+    def restore(self, lines: Iterable[ExportLine]) -> int:
+        """Restores an export's labels, after its events. Returns the number of unreadable lines."""
+        return restore_lines(lines_of_kind(lines, CODES_RECORD_KIND), self._restore_line)
+
+    def _restore_line(self, line: ExportLine) -> None:
+        site_codes = _SiteCodes.model_validate(line)
+        with self._database.transaction():
+            # Keep only labels in use: the events of an excluded site were not imported.
+            self.save(site_codes.site, self._in_use(site_codes.site, site_codes.labels))
 
     def _in_use(self, site: str, labels: list[CodeLabel]) -> list[CodeLabel]:
         urls = [unquote_plus(event.url or "") for event in self._database.events.latest(MAX_EVENTS_SEARCHED, site)]

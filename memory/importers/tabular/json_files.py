@@ -6,6 +6,7 @@ from functools import partial
 from itertools import groupby, islice
 
 from asusual.core.errors import HistoryFileError
+from asusual.memory.export_file import EXPORT_KIND_KEY
 from asusual.memory.importers.formats import native
 from asusual.memory.importers.io.json_stream import (
     BrokenJsonError,
@@ -27,7 +28,6 @@ from asusual.memory.importers.tabular.rows import SAMPLE_ROWS, build_detected_fi
 
 # Takeout lists open tabs and typed URLs beside the history. Detection gives up after this many unrelated rows.
 _MAX_FOREIGN_ROWS = 20_000
-_EXPORT_MARKER_KEY = "asusual"
 # A history with no entries, such as `{"Browser History": []}` or `[]`.
 _EMPTY_LIST = re.compile(r'"(memory_bank|Browser History|history|steps)"\s*:\s*\[\s*\]|\A\[\s*\]\s*\Z')
 
@@ -72,7 +72,7 @@ def _sample_lists(file: InputFile) -> dict[str, list[Row]]:
 
 def _detect_json_lines(file: InputFile, context: ImportContext) -> DetectedFile | None:
     sample = [row for _, row in parsed_rows(islice(read_jsonl_rows(file), SAMPLE_ROWS))]
-    export_headers = [row for row in sample if row.get(_EXPORT_MARKER_KEY) == "export"]
+    export_headers = [row for row in sample if row.get(EXPORT_KIND_KEY) == "export"]
     if any(row.get("version") not in range(1, EXPORT_VERSION + 1) for row in export_headers):
         raise HistoryFileError(f"{file.name}: a newer asusual exported it. Upgrade asusual to import it.")
     row_format = native.ROW_FORMAT if export_headers else detect_row_format(sample, file, "json")
@@ -87,7 +87,7 @@ def _detect_json_lines(file: InputFile, context: ImportContext) -> DetectedFile 
                 yield entry
                 continue
             where, row = entry
-            if _EXPORT_MARKER_KEY not in row:
+            if EXPORT_KIND_KEY not in row:
                 yield entry
             elif where not in collected_lines:
                 collected_lines.add(where)
