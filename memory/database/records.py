@@ -2,13 +2,19 @@
 
 import builtins
 import json
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
 
 from asusual.core.text.strings import replace_surrogates
 from asusual.memory.database.engine import DatabaseEngine, from_micros, to_micros
+
+T = TypeVar("T")
+ModelT = TypeVar("ModelT", bound=BaseModel)
 
 _SELECT = "SELECT kind, id, status, data, updated FROM records"
 
@@ -20,6 +26,15 @@ class Record:
     status: str
     data: dict[str, Any]
     updated: datetime
+
+
+def parse_records(records: Iterable[Record], parse: Callable[[Record], T]) -> list[T]:
+    """Parses each record, skipping those that fail validation, so that one damaged record does not hide the rest."""
+    parsed = []
+    for record in records:
+        with suppress(ValueError):
+            parsed.append(parse(record))
+    return parsed
 
 
 class RecordTable:
@@ -41,6 +56,10 @@ class RecordTable:
     def list(self, kind: str, limit: int | None = None) -> builtins.list[Record]:
         """Returns the records of a kind, most recently updated first."""
         return self._select("WHERE kind = ? ORDER BY updated DESC, id LIMIT ?", kind, 2**62 if limit is None else limit)
+
+    def load(self, kind: str, model: type[ModelT]) -> dict[str, ModelT]:
+        """Returns the valid records of a kind as models, by id and most recently updated first."""
+        return dict(parse_records(self.list(kind), lambda record: (record.id, model.model_validate(record.data))))
 
     def status(self, kind: str, id: str) -> str | None:
         rows = self._engine.query("SELECT status FROM records WHERE kind = ? AND id = ?", (kind, _sanitise_id(id)))

@@ -2,14 +2,11 @@
 
 from contextlib import suppress
 from hashlib import sha256
-from typing import TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
 from asusual.core.documents import PROFILE_DIMENSIONS, Document, Passage, ProfileDimension
 from asusual.memory.database.records import RecordTable
-
-ModelT = TypeVar("ModelT", bound=BaseModel)
 
 DOCUMENT_KIND, DOCUMENT_TEXT_KIND, DOCUMENT_VECTORS_KIND = "document", "document_text", "document_vectors"
 INFERENCE_KIND, INFERENCE_EDIT_KIND = "inference", "inference_edit"
@@ -86,9 +83,7 @@ def content_id(text: str) -> str:
 
 def load_documents(records: RecordTable) -> list[Document]:
     """Returns the documents, newest first."""
-    return sorted(
-        _load_valid(records, DOCUMENT_KIND, Document).values(), key=lambda document: document.added, reverse=True
-    )
+    return sorted(records.load(DOCUMENT_KIND, Document).values(), key=lambda document: document.added, reverse=True)
 
 
 def load_passages(records: RecordTable, document_id: str) -> list[Passage]:
@@ -101,8 +96,8 @@ def load_passages(records: RecordTable, document_id: str) -> list[Passage]:
 
 def load_inferences(records: RecordTable) -> list[StoredInference]:
     """Returns all entries with their edits, deleted ones included, by dimension and then best supported first."""
-    entries = _load_valid(records, INFERENCE_KIND, StoredInference)
-    edits = _load_valid(records, INFERENCE_EDIT_KIND, InferenceEdit)
+    entries = records.load(INFERENCE_KIND, StoredInference)
+    edits = records.load(INFERENCE_EDIT_KIND, InferenceEdit)
     for entry_id in entries.keys() & edits.keys():
         entries[entry_id].edit = edits[entry_id]
     return sorted(
@@ -129,11 +124,3 @@ def save_inference_edit(records: RecordTable, entry_id: str, edit: InferenceEdit
 def delete_inference(records: RecordTable, entry_id: str) -> None:
     records.delete(INFERENCE_KIND, entry_id)
     records.delete(INFERENCE_EDIT_KIND, entry_id)
-
-
-def _load_valid(records: RecordTable, kind: str, model: type[ModelT]) -> dict[str, ModelT]:
-    models = {}
-    for record in records.list(kind):
-        with suppress(ValidationError):
-            models[record.id] = model.model_validate(record.data)
-    return models

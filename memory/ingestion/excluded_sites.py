@@ -1,7 +1,6 @@
 """Stores the sites that a user has excluded from imports."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 
 from pydantic import Field
 
@@ -70,8 +69,5 @@ class ExcludedSiteStore:
 
     def _stored(self) -> list[_StoredExcludedSite]:
         """Returns the stored sites in alphabetical order, ignoring damaged records."""
-        sites = []
-        for record in self._records.list(EXCLUDED_SITE_KIND):
-            with suppress(ValueError):
-                sites.append(_StoredExcludedSite.model_validate(record.data))
+        sites = self._records.load(EXCLUDED_SITE_KIND, _StoredExcludedSite).values()
         return sorted(sites, key=lambda excluded: excluded.site)

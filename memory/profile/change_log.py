@@ -3,7 +3,7 @@
 import secrets
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from asusual.core.errors import InputError
 from asusual.core.history import ProfileChange
 from asusual.memory.database import UserDatabase
-from asusual.memory.database.records import Record
+from asusual.memory.database.records import Record, parse_records
 from asusual.memory.documents.records import INFERENCE_EDIT_KIND, StoredInference, load_inferences
 from asusual.memory.forgetting.selection import ForgetSelection, record_texts
 from asusual.memory.profile.diff import ProfileSnapshot, diff_profiles, format_differences
@@ -113,7 +113,7 @@ class ChangeLog:
 
     def all(self, limit: int | None = None) -> list[ProfileChange]:
         """Returns the logged changes, newest first."""
-        entries, records = list(self._entries(limit)), self._snapshot()
+        entries, records = self._entries(limit), self._snapshot()
         undone = _undone_ids(entries)
         return [
             ProfileChange(
@@ -129,7 +129,7 @@ class ChangeLog:
 
     def undo(self, change_id: str) -> None:
         with self.change() as change:
-            entries, records = list(self._entries()), self._snapshot()
+            entries, records = self._entries(), self._snapshot()
             entry = next((logged for record, logged in entries if record.id == change_id), None)
             if entry is None:
                 raise InputError("That change is no longer among your recent changes, so it cannot be undone.")
@@ -197,10 +197,9 @@ class ChangeLog:
         for change_id in sorted(times, key=times.__getitem__)[:-MAX_LOGGED_CHANGES]:
             self._records.delete(PROFILE_CHANGE_KIND, change_id)
 
-    def _entries(self, limit: int | None = None) -> Iterator[tuple[Record, _ChangeEntry]]:
-        for record in self._records.list(PROFILE_CHANGE_KIND, limit):
-            with suppress(ValueError):
-                yield record, _ChangeEntry.model_validate(record.data)
+    def _entries(self, limit: int | None = None) -> list[tuple[Record, _ChangeEntry]]:
+        records = self._records.list(PROFILE_CHANGE_KIND, limit)
+        return parse_records(records, lambda record: (record, _ChangeEntry.model_validate(record.data)))
 
     def _snapshot(self) -> _RecordsByKey:
         kinds = (*_HABIT_KINDS, FEEDBACK_KIND, INFERENCE_EDIT_KIND, *SKILL_RECORD_KINDS)

@@ -1,10 +1,7 @@
 """Stores one user's skills: those saved from runs or demonstrations, and their edits to those learned from history."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from typing import Any
-
-from pydantic import ValidationError
 
 from asusual.core.errors import InputError
 from asusual.core.skills import Skill
@@ -135,11 +132,7 @@ class SkillStore:
 
     def _saved(self) -> list[Skill]:
         """Returns the saved skills, most recently used first. Damaged records are skipped."""
-        skills = []
-        for record in self._records.list(SKILL_RECORD_KIND):
-            with suppress(ValidationError):
-                skills.append(Skill.model_validate(record.data))
-        return skills
+        return list(self._records.load(SKILL_RECORD_KIND, Skill).values())
 
     def _put(self, skill: Skill) -> None:
         self._records.put(SKILL_RECORD_KIND, skill.id, skill.model_dump(mode="json", exclude_defaults=True))
