@@ -81,6 +81,11 @@ class Embedder:
                 self._cache.popitem(last=False)
         return np.stack([vectors[text] for text in texts])
 
+    def similarities(self, text: str, others: Sequence[str]) -> Vectors:
+        """Returns the cosine similarity of the text to each of the others."""
+        cosines: Vectors = self.embed(others) @ self.embed([text])[0]
+        return cosines
+
     def supports_script_of(self, text: str) -> bool:
         """Returns False if most of the text is in a script that the model has no words for.
 

@@ -152,7 +152,7 @@ class ResearchProfiler:
         edited = [entry.text for entry in entries if entry.is_edited]
         if not edited or not self._embedder.supports_script_of(text):
             return False
-        return bool((self._embedder.embed(edited) @ self._embedder.embed([text])[0]).max() >= MIN_PARAPHRASE_COSINE)
+        return bool(self._embedder.similarities(text, edited).max() >= MIN_PARAPHRASE_COSINE)
 
 
 def _entry_line(entry: StoredInference) -> str:

@@ -155,7 +155,7 @@ class HybridSearch:
         """Returns the text's cosine with each of the others, or zeros if the embedder does not support its script."""
         if not self._embedder.supports_script_of(text):
             return [0.0] * len(others)
-        return [float(cosine) for cosine in self._embedder.embed(others) @ self._vector(text)]
+        return [float(cosine) for cosine in self._embedder.similarities(collapse_whitespace(text), others)]
 
     def _vector(self, text: str) -> Vectors:
         vector: Vectors = self._embedder.embed([collapse_whitespace(text)])[0]

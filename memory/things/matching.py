@@ -104,7 +104,7 @@ def find_media_on_subject(
 def _similar_texts(query: str, texts: list[str], min_cosine: float, embedder: Embedder) -> set[str]:
     if not texts:
         return set()
-    cosines = embedder.embed(texts) @ embedder.embed([query])[0]
+    cosines = embedder.similarities(query, texts)
     return {text for text, cosine in zip(texts, cosines, strict=True) if cosine >= min_cosine}
 
 

@@ -94,7 +94,7 @@ def weigh_events(
         user_text or titles.get(event.title or "") or summarise_event(event)
         for user_text, event in zip(user_texts, events, strict=True)
     ]
-    similarities = embedder.embed(texts) @ embedder.embed([topic])[0]
+    similarities = embedder.similarities(topic, texts)
     site_similarities = similarities[np.array([event.site == site for event in events])]
     has_one_purpose = (
         len(site_similarities) > 2
