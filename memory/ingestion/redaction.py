@@ -57,6 +57,11 @@ def redact_event(event: Event) -> Event | None:
     return event.model_copy(update=changes) if changes else event
 
 
+def contains_secret(text: str) -> bool:
+    """Returns whether redaction would remove anything from a free text, such as a request."""
+    return _redact_text(text, []) != text
+
+
 def _has_secret_value(event: Event) -> bool:
     """Returns whether the event enters a secret, judging by the field's label, the page and the value itself."""
     if event.action not in ("type", "select", "submit"):

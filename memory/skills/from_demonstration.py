@@ -1,7 +1,7 @@
 """Builds a skill from a single demonstration by the user."""
 
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from pydantic import ValidationError
@@ -12,7 +12,7 @@ from asusual.core.skills import Skill, SkillSlot, SkillStep, skill_id
 from asusual.core.text.matching import find_phrase, split_words
 from asusual.core.text.strings import collapse_whitespace
 from asusual.core.text.templates import SLOT_PATTERN, fill_template, insert_slots, slot_placeholder
-from asusual.memory.ingestion.redaction import REDACTED, redact_event
+from asusual.memory.ingestion.redaction import REDACTED, contains_secret, redact_event
 from asusual.memory.skills.alignment import SlotCollector, align_actions
 from asusual.memory.skills.change_routines import mark_changing_steps
 from asusual.memory.skills.from_run import MAX_SKILL_REQUEST_CHARS
@@ -81,8 +81,7 @@ def validate_skill_name(name: str) -> str:
         raise InputError("A skill needs a name: say what you would ask for.")
     if len(name) > MAX_SKILL_REQUEST_CHARS:
         raise InputError(f"That name has {len(name):,} characters. A skill's may have {MAX_SKILL_REQUEST_CHARS:,}.")
-    probe = Event(time=datetime.now(UTC), action="search", text=name)
-    if redact_event(probe) != probe:
+    if contains_secret(name):
         raise InputError("That name seems to hold a password, a key or a card number, which no skill may hold.")
     return name
 

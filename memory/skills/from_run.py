@@ -16,14 +16,14 @@ from asusual.core.runs.state import ControlContext, Run
 from asusual.core.skills import ExpectedOutcome, Skill, SkillOrigin, SkillSlot, SkillStep, skill_id
 from asusual.core.text.matching import contains_phrase, find_phrase, split_words
 from asusual.core.text.strings import collapse_whitespace
-from asusual.core.text.templates import ANY_SEGMENT, insert_slots, path_segments, slot_placeholder
+from asusual.core.text.templates import insert_slots, slot_placeholder
 from asusual.core.vocabulary import contains_listed_phrase
 from asusual.core.web.exchanges import without_beacons
 from asusual.core.web.sites import site_of
-from asusual.memory.ingestion.redaction import redact_event
+from asusual.memory.ingestion.redaction import contains_secret, redact_event
 from asusual.memory.recall.time_expressions import parse_time_expression
 from asusual.memory.skills.alignment import unique_slot_name
-from asusual.memory.skills.url_templates import is_id_segment
+from asusual.memory.skills.url_templates import url_pattern_from_values, url_template_from_values
 from asusual.memory.urls.splitting import split_url
 
 MAX_SKILL_REQUEST_CHARS = 1000  # nobody repeats a longer request
@@ -156,8 +156,7 @@ def _contains_secret(run: Run, steps: list[Step]) -> bool:
         event = Event(time=run.books.started, action="type", url=url, target=action.target, value=typed)
         if redact_event(event) != event or (typed and context and context.is_secret):
             return True
-    probe = Event(time=run.books.started, action="search", text=run.job.request.text)
-    return redact_event(probe) != probe
+    return contains_secret(run.job.request.text)
 
 
 def _explicit_slots(run: Run, steps: list[Step], request: str) -> list[SkillSlot]:
@@ -242,7 +241,9 @@ def _build_step(step: Step, context: ControlContext, values: dict[str, str]) -> 
         row=None if by_words else templated(action.row),
         words=[insert_slots(phrase, values) for phrase in context.words] if by_words else [],
         place=context.place,
-        value=_url_template(action.value or "", values) if action.kind == "navigate" else whole(action.value),
+        value=url_template_from_values(action.value or "", values)
+        if action.kind == "navigate"
+        else whole(action.value),
         old=templated(action.old),
         submit=action.submit,
         risk=step.risk if step.changes_state else action.risk,
@@ -251,38 +252,12 @@ def _build_step(step: Step, context: ControlContext, values: dict[str, str]) -> 
         fields=[label for label, value in step.entered.items() if value != "off"] if changes and step.entered else None,
         page=step.lasting_before,
         then=ExpectedOutcome(
-            address=_url_pattern(step.url, values),
+            address=url_pattern_from_values(step.url, values),
             is_saved=changes and bool(step.writes or step.stored),
             message=templated(context.message) if changes else None,
             verdict=step.verdict.outcome,
         ),
     )
-
-
-def _url_template(url: str, values: dict[str, str]) -> str:
-    """Returns the URL with a slot for each parameter whose whole value is a slot's value."""
-    split, names = split_url(url), {value: name for name, value in values.items()}
-    cells = [
-        cell._replace(encoded=f"{cell.encoded.partition('=')[0]}={slot_placeholder(names[cell.value])}")
-        if cell.name and cell.value in names
-        else cell
-        for cell in split.cells
-    ]
-    return str(split._replace(cells=tuple(cells)))
-
-
-def _url_pattern(url: str, values: dict[str, str]) -> str:
-    """Returns the URL's origin and path, with a wildcard for each segment that may differ on a replay."""
-
-    def varies(segment: str) -> bool:
-        return (
-            is_id_segment(segment)
-            or any(letter.isdigit() for letter in segment)
-            or insert_slots(segment, values) != segment
-        )
-
-    segments = [ANY_SEGMENT if varies(segment) else segment for segment in path_segments(url)]
-    return f"{split_url(url).origin}/{'/'.join(segments)}"
 
 
 def _pin_unexplained_steps(run: Run, steps: list[Step], skill_steps: list[SkillStep]) -> None:

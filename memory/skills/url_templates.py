@@ -1,4 +1,4 @@
-"""Infers the URL that several occurrences of one routine have in common.
+"""Generalises a skill's URLs, from one run with known slot values or from several occurrences of a routine.
 
 A *template* has slots and can be filled and opened. A *pattern* has wildcards and checks where a step ended up.
 """
@@ -9,7 +9,14 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from asusual.core.text.matching import find_phrase, split_words
-from asusual.core.text.templates import ANY_SEGMENT, SLOT_PATTERN, path_segments, query_pairs, slot_placeholder
+from asusual.core.text.templates import (
+    ANY_SEGMENT,
+    SLOT_PATTERN,
+    insert_slots,
+    path_segments,
+    query_pairs,
+    slot_placeholder,
+)
 from asusual.memory.skills.alignment import SlotCollector, recent_majority, split_common_affixes
 from asusual.memory.skills.page_visits import Transition
 from asusual.memory.urls.splitting import PATH_PLACES, UrlCell, split_url
@@ -34,6 +41,32 @@ class _Setter(NamedTuple):
 def is_id_segment(segment: str) -> bool:
     """Returns whether a path segment is an id, which a request could not be expected to give."""
     return bool(_ID.search(segment)) or is_generated_id(segment)
+
+
+def url_template_from_values(url: str, values: dict[str, str]) -> str:
+    """Returns the URL with a slot for each parameter whose whole value is a slot's value."""
+    split, names = split_url(url), {value: name for name, value in values.items()}
+    cells = [
+        cell._replace(encoded=f"{cell.encoded.partition('=')[0]}={slot_placeholder(names[cell.value])}")
+        if cell.name and cell.value in names
+        else cell
+        for cell in split.cells
+    ]
+    return str(split._replace(cells=tuple(cells)))
+
+
+def url_pattern_from_values(url: str, values: dict[str, str]) -> str:
+    """Returns the URL's origin and path, with a wildcard for each segment that may differ on a replay."""
+
+    def varies(segment: str) -> bool:
+        return (
+            is_id_segment(segment)
+            or any(letter.isdigit() for letter in segment)
+            or insert_slots(segment, values) != segment
+        )
+
+    segments = [ANY_SEGMENT if varies(segment) else segment for segment in path_segments(url)]
+    return f"{split_url(url).origin}/{'/'.join(segments)}"
 
 
 def infer_url_template(
