@@ -1,19 +1,20 @@
 """The schema of an eval task and its gold labels, and the JSON Lines files that hold tasks."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Literal, Self
 from urllib.parse import unquote_plus
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
 
 from asusual.core.constraints import Constraint, Intent
-from asusual.core.errors import HistoryFileError, InputError, format_validation_error
+from asusual.core.errors import HistoryFileError, InputError
 from asusual.core.events import Event
 from asusual.core.results import RunResult, RunStatus
+from asusual.evals.jsonl import parse_jsonl
 
 BASE_URL_PLACEHOLDER = "{base}"
 _GOLD_FIELDS = {"kind", "key", "op", "value", "unit", "source", "hard", "title"}
@@ -167,12 +168,12 @@ class Suite:
 
 def read_tasks(path: Path) -> list[EvalTask]:
     """Reads a task file. `{base}` becomes the URL of the task's app, and history paths are relative to the file."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"{path} cannot be read as a file of tasks: {error}.") from None
     tasks: dict[str, EvalTask] = {}
-    for number, line in _numbered_lines(path):
-        try:
-            task = EvalTask.model_validate_json(line)
-        except ValidationError as error:
-            raise InputError(f"{path}, line {number}: {format_validation_error(error)}.") from None
+    for number, line, task in parse_jsonl(text, EvalTask, path):
         if task.benchmark:
             raise InputError(f"{path}, line {number}: a task file cannot name code to run. Remove `benchmark`.")
         if task.id in tasks:
@@ -183,14 +184,6 @@ def read_tasks(path: Path) -> list[EvalTask]:
         task.history = task.history and (path.parent / task.history.expanduser()).resolve()
         tasks[task.id] = task
     return list(tasks.values())
-
-
-def _numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"{path} cannot be read as a file of tasks: {error}.") from None
-    return ((number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip())
 
 
 def task_from_run(run: RunResult, user: str, events: Callable[[Sequence[str]], list[Event]]) -> EvalTask:

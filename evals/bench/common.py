@@ -16,6 +16,7 @@ import psutil
 from asusual.core.constraints import Intent, Request
 from asusual.core.execution import Job, Plan, PlanStep
 from asusual.core.settings import Settings
+from asusual.evals.isolation import isolated_storage
 
 MEGABYTE = 2**20
 
@@ -23,8 +24,8 @@ MEGABYTE = 2**20
 def isolated_settings(home: Path, database_url: str = "", chroma_url: str = "") -> dict[str, Any]:
     """Returns settings that keep a benchmark away from the user's own data, servers, browser and models."""
     models = {name: "" for name in Settings.model_fields if name.endswith("model")}
-    locations = {"home": home, "database_url": database_url, "chroma_url": chroma_url, "cdp_url": ""}
-    return {**models, **locations, "access": "on_demand", "excluded_sites": []}
+    storage = isolated_storage(home, database_url, chroma_url)
+    return {**models, **storage, "cdp_url": "", "access": "on_demand", "excluded_sites": []}
 
 
 def single_step_job(text: str, step_id: str) -> Job:

@@ -10,7 +10,7 @@ from asusual.core.page import Action, Page, Risk
 from asusual.core.roles import Guard, Policy
 from asusual.core.settings import Settings
 from asusual.evals.bench.common import single_step_job
-from asusual.evals.bench.page_server import serve_bench_pages
+from asusual.evals.bench.page_server import BenchPageServer
 from asusual.tools.browser.session import BrowserOptions, open_browser
 
 
@@ -40,7 +40,7 @@ async def benchmark_guard(
     If a `policy` is given, it is told to make each click first, and may mark it as risky, as it would in a run.
     """
     scores: dict[str, GuardScores] = {}
-    with serve_bench_pages() as server:
+    with BenchPageServer() as server:
         async with await open_browser(settings, BrowserOptions(allowed_sites=["127.0.0.1"])) as browser:
             for case in cases:
                 server.html, url = case["html"], f"http://127.0.0.1:{server.server_port}{case['path']}"

@@ -3,12 +3,10 @@
 The server records each form submission, so the browser benchmark can check that every side did the work it is timed on.
 """
 
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
+
+from asusual.evals.loopback import LoopbackServer, QuietHandler
 
 SLOW_PAGE_DELAY_S = 1.5
 
@@ -19,22 +17,19 @@ _PAGE = """<!doctype html><title>Stock list</title><link rel=icon href=data:,><h
 <button id=apply>Apply</button></form><ul>{rows}</ul>"""
 
 
-class BenchPageServer(ThreadingHTTPServer):
+class BenchPageServer(LoopbackServer):
     def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), _BenchPageHandler)
+        super().__init__(_BenchPageHandler)
         self.submissions: list[tuple[str, str]] = []
         self.html: str | None = None
         """If set, it is served at every URL, in place of the form."""
 
     def url(self, links: int, *, slow: bool = False) -> str:
         path = "/slow" if slow else "/"
-        return f"http://127.0.0.1:{self.server_port}{path}?links={links}"
-
-    def handle_error(self, *_: object) -> None:
-        """Stays silent, because a closing browser drops its connections."""
+        return f"{self.origin}{path}?links={links}"
 
 
-class _BenchPageHandler(BaseHTTPRequestHandler):
+class _BenchPageHandler(QuietHandler):
     server: BenchPageServer
 
     def do_GET(self) -> None:
@@ -52,16 +47,3 @@ class _BenchPageHandler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
-
-    def log_message(self, *_: object) -> None:
-        pass
-
-
-@contextmanager
-def serve_bench_pages() -> Iterator[BenchPageServer]:
-    with BenchPageServer() as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()

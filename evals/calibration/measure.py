@@ -19,6 +19,7 @@ from asusual.evals.calibration.histories import (
     read_labelled_histories,
     subsample_history,
 )
+from asusual.evals.isolation import isolated_storage
 from asusual.memory.store_registry import StoreRegistry
 from asusual.nodes.extractor.offline.slot_filling.candidates import SIGNAL_WEIGHTS
 from asusual.nodes.extractor.offline.slot_filling.filler import SlotEstimate, SlotFiller
@@ -85,7 +86,7 @@ def calibrate() -> Calibration:
 def collect_examples(histories: Sequence[LabelledHistory], embedder: Embedder) -> list[CalibrationExample]:
     """Returns an example for each open slot that has a candidate, in every subsample of the histories."""
     with TemporaryDirectory(prefix="asusual-calibration-") as home:
-        stores = StoreRegistry(load_settings(home=Path(home), database_url="", chroma_url=""), embedder)
+        stores = StoreRegistry(load_settings(**isolated_storage(Path(home))), embedder)
         try:
             variants = (variant for history in histories for variant in subsample_history(history))
             examples: list[CalibrationExample] = []

@@ -26,6 +26,7 @@ from asusual.evals.harness.memory_pool import MemoryPool
 from asusual.evals.harness.screenshots import ScreenshotRenderer
 from asusual.evals.harness.tracing import RoleTracer
 from asusual.evals.harness.trial_roles import build_trial_roles, build_trial_settings
+from asusual.evals.isolation import isolated_storage
 from asusual.evals.sites.app_server import AppServer, find_missing_dependency
 from asusual.evals.sites.webarena_server import WebArenaServer
 from asusual.evals.tasks import EvalTask, HistoryFile
@@ -51,8 +52,7 @@ class TrialRunner:
     def __init__(self, overrides: Mapping[str, Any]) -> None:
         self.home = Path(tempfile.mkdtemp(prefix=self.TEMP_HOME_PREFIX))
         try:
-            # Trials must not touch the user's home, or the database and Chroma servers in their settings.
-            self.runtime = AgentRuntime(**{**overrides, "home": self.home, "database_url": "", "chroma_url": ""})
+            self.runtime = AgentRuntime(**{**overrides, **isolated_storage(self.home)})
         except BaseException:
             self.home.rmdir()
             raise

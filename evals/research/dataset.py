@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from asusual.core.errors import InputError
+from asusual.evals.jsonl import Row, parse_jsonl
 from asusual.tools.scholar.client import Paper
-
-Row = TypeVar("Row", bound=BaseModel)
 
 
 class ResearchRequest(BaseModel):
@@ -47,19 +45,11 @@ def read_research_dataset(folder: Path, only: list[str]) -> ResearchDataset:
 
 def _read_jsonl(path: Path, model: type[Row]) -> list[Row]:
     try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
+        text = path.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeError) as error:
         cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
         raise InputError(f"{path} cannot be read: {cause}. docs/research.md describes the folder.") from None
-    rows = []
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        try:
-            rows.append(model.model_validate_json(line))
-        except ValidationError as error:
-            first = error.errors()[0]
-            raise InputError(f"{path}, line {number}: {': '.join(map(str, [*first['loc'], first['msg']]))}.") from None
+    rows = [row for _, _, row in parse_jsonl(text, model, path)]
     if not rows:
         raise InputError(f"{path} is empty.")
     return rows

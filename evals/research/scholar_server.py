@@ -2,15 +2,14 @@
 
 import json
 import math
-import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 from asusual.core.text.matching import split_words, stem_word
+from asusual.evals.loopback import LoopbackServer, QuietHandler
 from asusual.tools.scholar.client import MAX_PAGE_SIZE, Paper
 
 BM25_K1, BM25_B = 1.2, 0.75  # the usual values
@@ -95,21 +94,11 @@ def respond_to_search(corpus: PaperCorpus, path: str, query: dict[str, str]) -> 
 def serve_corpus(corpus: PaperCorpus) -> Iterator[str]:
     """Serves the corpus in a thread, and yields the URL to use as `ASUSUAL_SCHOLAR_URL`."""
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         def do_GET(self) -> None:
             url = urlsplit(self.path)
             status, body = respond_to_search(corpus, url.path, dict(parse_qsl(url.query)))
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.end_headers()
-            self.wfile.write(json.dumps(body).encode())
+            self.reply(json.dumps(body).encode(), status=status)
 
-        def log_message(self, *_: Any) -> None:
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
+    with LoopbackServer(Handler) as server:
+        yield server.origin

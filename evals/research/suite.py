@@ -15,6 +15,7 @@ from asusual.core.execution import PlanStep
 from asusual.core.results import RunResult
 from asusual.core.settings import load_settings
 from asusual.core.text.strings import truncate_line
+from asusual.evals.isolation import isolated_storage
 from asusual.evals.research.dataset import ResearchDataset, ResearchRequest, read_research_dataset
 from asusual.evals.research.judge import grade_report
 from asusual.evals.research.scholar_server import PaperCorpus, serve_corpus
@@ -87,7 +88,7 @@ class _ResearchEval:
         with TemporaryDirectory(prefix="asusual-research-") as home:
             # Use OpenAlex's API, because Semantic Scholar's client waits a second between requests.
             service = {"scholar": "openalex", "scholar_url": self.scholar_url, "scholar_api_key": "unused"}
-            memory = {"home": home, "database_url": "", "chroma_url": "", "access": "on_demand"}
+            memory = {**isolated_storage(Path(home)), "access": "on_demand"}
             ingest_model = None if condition == "ours" else NO_MODEL
             async with Agent(**service, **memory, allowed_sites=[], ingest_model=ingest_model) as agent:
                 await asyncio.gather(*(self._add_documents(agent, user, condition) for user in self.data.users))

@@ -11,16 +11,16 @@ import subprocess
 import sys
 import threading
 from http import HTTPStatus
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
 from typing import Any
 
+from asusual.evals.loopback import LoopbackServer, QuietHandler
 from asusual.evals.sites.app_server import AppServerError
 from asusual.evals.tasks import WebArenaApp
 from asusual.evals.trial import WebArenaResult
 
 VERIFY_TIMEOUT_S = 60
-STOP_POLL_S = 0.05
 _STATE_PATH = "/api/state"
 _HIDDEN_SUFFIXES = (".py", ".pyc", ".md")
 # As in the benchmark's own harness, a verifier that raises on the state it finds has failed the task.
@@ -36,28 +36,27 @@ print(json.dumps({"passed": bool(passed), "message": str(message)}))
 """
 
 
-class WebArenaServer(ThreadingHTTPServer):
+class WebArenaServer(LoopbackServer):
     """An HTTP server that starts on construction and runs in a thread until `stop` is called."""
 
     request_queue_size = 64  # a page asks for all of its assets at once
 
     def __init__(self, app: WebArenaApp) -> None:
-        super().__init__(("127.0.0.1", 0), _WebArenaHandler)
+        super().__init__(_WebArenaHandler)
         self.app, self.port = app, self.server_port
         self.app_state: bytes | None = None
         self.verifier_prefix = f"/{secrets.token_hex(16)}"
         """The state can be read only under this path, so an agent cannot look answers up in it."""
         self.stopping = threading.Event()
-        threading.Thread(target=self.serve_forever, args=(STOP_POLL_S,), daemon=True).start()
+        self.start()
 
     def stop(self) -> None:
         self.stopping.set()
-        self.shutdown()
-        self.server_close()
+        super().stop()
 
     def verify(self) -> WebArenaResult:
         """Runs the WebArena verifier on the app's state, in a subprocess without the user's keys or proxy."""
-        url = f"http://127.0.0.1:{self.port}{self.verifier_prefix}"
+        url = self.origin + self.verifier_prefix
         command = [sys.executable, "-I", "-B", "-c", _VERIFY_SCRIPT, str(self.app.verifier), url]
         env = {name: os.environ[name] for name in ("SYSTEMROOT", "LD_LIBRARY_PATH") if name in os.environ}
         process = subprocess.run(
@@ -68,12 +67,8 @@ class WebArenaServer(ThreadingHTTPServer):
             raise AppServerError(f"The verifier {self.app.verifier} cannot be run: {cause}")
         return WebArenaResult(**json.loads(process.stdout.splitlines()[-1]))
 
-    def handle_error(self, request: Any, client_address: Any) -> None:
-        if not isinstance(sys.exception(), ConnectionError):  # a browser that closes drops its connections
-            super().handle_error(request, client_address)
 
-
-class _WebArenaHandler(SimpleHTTPRequestHandler):
+class _WebArenaHandler(QuietHandler, SimpleHTTPRequestHandler):
     server: WebArenaServer
 
     def __init__(self, request: Any, client_address: Any, server: WebArenaServer) -> None:
@@ -87,13 +82,13 @@ class _WebArenaHandler(SimpleHTTPRequestHandler):
         body = self.rfile.read(size)
         if len(body) == size:  # navigating away from the page can truncate its request
             self.server.app_state = body
-        self._reply(b"{}")
+        self.reply(b"{}")
 
     def do_GET(self) -> None:
         if self.path == self.server.verifier_prefix + _STATE_PATH and self.server.app_state is not None:
-            self._reply(self.server.app_state)
+            self.reply(self.server.app_state)
         elif self.path == "/api/events":  # the app waits here for resets, and would reconnect if this closed
-            self._reply(b"data: connected\n\n", "text/event-stream")
+            self.reply(b"data: connected\n\n", "text/event-stream")
             self.server.stopping.wait()
         elif self._is_public_file():
             super().do_GET()
@@ -106,12 +101,3 @@ class _WebArenaHandler(SimpleHTTPRequestHandler):
         path = path / "index.html" if path.is_dir() else path
         relative = path.relative_to(self.directory).as_posix().lower()
         return path.is_file() and "-tasks" not in relative and not relative.endswith(_HIDDEN_SUFFIXES)
-
-    def _reply(self, body: bytes, content_type: str = "application/json") -> None:
-        self.send_response(HTTPStatus.OK)
-        self.send_header("Content-Type", content_type)
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, format: str, *args: Any) -> None:
-        pass

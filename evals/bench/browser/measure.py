@@ -19,7 +19,7 @@ from asusual.core.settings import Settings, load_settings
 from asusual.core.web.fingerprint import page_fingerprint
 from asusual.evals.bench.browser.agent_runs import open_run_timer
 from asusual.evals.bench.common import single_step_job
-from asusual.evals.bench.page_server import BenchPageServer, serve_bench_pages
+from asusual.evals.bench.page_server import BenchPageServer
 from asusual.nodes.policy.model.policy import ModelPolicy
 from asusual.nodes.verifier import EffectVerifier
 from asusual.tools.browser.agents.stock import run_stock_agent_with_script
@@ -38,7 +38,7 @@ async def benchmark_browser(settings: Settings, rounds: int) -> dict[str, Any]:
     overrides = {"cdp_url": None, "proxy": None, "chromium_args": [*settings.chromium_args, _LOOPBACK_ONLY_FLAG]}
     settings = settings.model_copy(update=overrides)
     await asyncio.to_thread(preload_browser_modules)
-    with serve_bench_pages() as server:
+    with BenchPageServer() as server:
         compared = {
             name: await _compare_on_page(settings, server, server.url(links), rounds)
             for name, links in LINKS_BY_PAGE.items()

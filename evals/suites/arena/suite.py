@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from itertools import chain, zip_longest
+from itertools import chain
 
+from asusual.core.utils.interleaving import interleave
 from asusual.evals.suites.arena.histories import PersonaHistory
 from asusual.evals.suites.arena.personas import (
     APP_BY_PREFERENCE_TYPE,
@@ -32,7 +33,7 @@ def load_arena(*, everything: bool = False) -> Suite:
         # A stratum has 20 tasks. A stride of 7 is coprime to that, so it takes each once and varies the persona.
         spread = [tasks[(3 * index + 7 * step) % len(tasks)] for step in range(len(tasks))]
         samples.append(spread if everything else spread[: TASKS_PER_STRATUM[kind]])
-    return Suite([task for task in chain.from_iterable(zip_longest(*samples)) if task], _history_file)
+    return Suite(interleave(samples), _history_file)
 
 
 @cache

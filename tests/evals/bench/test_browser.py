@@ -3,14 +3,14 @@ import pytest
 from asusual import Action, Decision
 from asusual.evals.bench.browser.measure import _compare_on_page
 from asusual.evals.bench.guard import benchmark_guard
-from asusual.evals.bench.page_server import serve_bench_pages
+from asusual.evals.bench.page_server import BenchPageServer
 from asusual.nodes.guard import RuleGuard
 
 pytestmark = [pytest.mark.slow, pytest.mark.own_chromium]
 
 
 async def test_every_side_does_the_benchmark_s_actions_and_our_prompt_is_a_fifth(settings):
-    with serve_bench_pages() as pages:
+    with BenchPageServer() as pages:
         figures = await _compare_on_page(settings, pages, pages.url(20), rounds=2)
     assert pages.submissions == [("shelf 0", "1"), ("shelf 1", "1")]
     assert 0 < figures["prompt_share"] <= 0.2
