@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import threading
 from collections import deque
@@ -17,6 +16,7 @@ from uv import find_uv_bin
 
 from asusual.core.errors import AsusualError
 from asusual.core.events import Event
+from asusual.core.utils.ports import free_port
 
 LAUNCHERS_DIR = Path(__file__).parent / "launchers"
 HISTORIES_DIR = Path(__file__).parent / "histories"
@@ -136,10 +136,3 @@ def find_missing_dependency(name: str) -> str | None:
     if name == "books" and not find_library("magic"):
         return "libmagic"
     return next((program for program in _PROGRAMS_NEEDED.get(name, ()) if not shutil.which(program)), None)
-
-
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port: int = probe.getsockname()[1]
-        return port

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import psutil
 
+from asusual.core.utils.ports import free_port
 from asusual.core.utils.telemetry import OPT_OUT_VARIABLES
-from asusual.evals.sites.app_server import free_port
 from asusual.tools.embedder import model_cache_dir
 
 START_WAIT_S = 180

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from asusual.cli import cli
 from asusual.core.errors import AsusualError
-from asusual.evals.sites.app_server import free_port
+from asusual.core.utils.ports import free_port
 
 from support.faulty_shop import faulty_shop
 from support.model_server import Failure, agreeing, model_server

@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-from asusual.evals.sites.app_server import free_port
+from asusual.core.utils.ports import free_port
 
 from support.paths import CHECKOUT
 

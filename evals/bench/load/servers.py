@@ -16,8 +16,8 @@ import httpx
 import psutil
 
 from asusual.core.errors import AsusualError
+from asusual.core.utils.ports import free_port
 from asusual.core.utils.telemetry import OPT_OUT_VARIABLES
-from asusual.evals.sites.app_server import free_port
 
 START_TIMEOUT_S, STOP_TIMEOUT_S = 120, 30
 _POSTGRES_BIN_GLOBS = (

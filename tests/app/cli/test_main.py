@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from asusual import RunResult
-from asusual.evals.sites.app_server import free_port
+from asusual.core.utils.ports import free_port
 
 from support.command import asusual, invoke
 from support.shoppers import KEEP_ONE, THRIFTY, add_history, cheapest_good, wished

@@ -9,9 +9,9 @@ import psycopg
 import pytest
 
 from asusual import Agent, InputError, SettingsError, StorageError
+from asusual.core.utils.ports import free_port
 from asusual.evals.bench.load.runs import benchmark_sequential_runs
 from asusual.evals.bench.load.users import benchmark_many_users, leaks_other_user
-from asusual.evals.sites.app_server import free_port
 from asusual.graphs.execute import pipeline
 from asusual.graphs.runtime import MAX_CONCURRENT_IMPORTS
 from asusual.memory.database.postgres_pool import MAX_CONNECTIONS

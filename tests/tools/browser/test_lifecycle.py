@@ -15,7 +15,7 @@ import pytest
 
 from asusual.core.errors import BrowserError, InputError
 from asusual.core.settings import load_settings
-from asusual.evals.sites.app_server import free_port
+from asusual.core.utils.ports import free_port
 from asusual.tools.browser.chromium.discovery import find_chromium
 from asusual.tools.browser.chromium.launch import launch_chromium
 from asusual.tools.browser.login import log_in

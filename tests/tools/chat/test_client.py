@@ -17,7 +17,7 @@ from pydantic import BaseModel, Field
 from asusual.core.errors import InputError, ModelError, SettingsError
 from asusual.core.runs.usage import metering
 from asusual.core.settings import load_settings
-from asusual.evals.sites.app_server import free_port
+from asusual.core.utils.ports import free_port
 from asusual.tools.chat.dry_run import dry_run_prompts
 from asusual.tools.chat.errors import NoModelAnswer
 from asusual.tools.chat.role_models import RoleModels

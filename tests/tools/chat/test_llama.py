@@ -13,7 +13,7 @@ from asusual.core.execution import Decision, Plan, StepResult, Trail
 from asusual.core.history import RecalledPage
 from asusual.core.runs.usage import metering
 from asusual.core.settings import load_settings
-from asusual.evals.sites.app_server import free_port
+from asusual.core.utils.ports import free_port
 from asusual.nodes.checker.model.checker import ModelChecker
 from asusual.nodes.checker.rules import RuleChecker
 from asusual.nodes.extractor.model.extractor import ModelExtractor
