@@ -1,6 +1,5 @@
 """Sets the value of a select, a custom drop-down, an autocomplete, a slider or a date field."""
 
-import re
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from datetime import date, datetime
@@ -9,7 +8,7 @@ from dateutil import parser as dates
 
 from asusual.core.page import Element, Page
 from asusual.core.text.matching import contains_phrase, split_words
-from asusual.core.text.quantities import parse_full_date
+from asusual.core.text.quantities import parse_full_date, parse_numbers
 from asusual.core.web.aria import MENU_ENTRY_ROLES
 from asusual.tools.browser.errors import ActionRefused
 from asusual.tools.browser.interaction.control_state import ControlOption, ControlState
@@ -200,10 +199,10 @@ def _slider_value(state: ControlState) -> float:
 
 def _parse_slider_number(text: str, minimum: str = "-inf", maximum: str = "inf") -> float:
     """Returns the first number in the text ("$1,200" gives 1200), and refuses one outside the slider's range."""
-    match = re.search(r"-?\d+(?:\.\d+)?", re.sub(r",(?=\d{3})", "", text))
-    if match is None:
+    numbers = parse_numbers(text)
+    if not numbers:
         raise ActionRefused("no_such_option", f'a slider takes a number, and "{text}" is none')
-    number = float(match[0])
+    number = numbers[0]
     with suppress(ValueError):
         low, high = float(minimum), float(maximum)
         if not low <= number <= high:
