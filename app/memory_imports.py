@@ -9,7 +9,7 @@ from typing import Any
 from asusual.core.errors import HistoryFileError, InputError
 from asusual.core.events import Event, ImportReport, ModelCost
 from asusual.core.utils.imports import preload
-from asusual.graphs.ingest_options import INGEST_OPTIONS_KEY, IngestOptions
+from asusual.graphs.ingest_options import IngestOptions
 from asusual.graphs.runtime import AgentRuntime
 from asusual.memory.importers.source import DateOrder
 from asusual.memory.importers.watcher import HistoryWatcher
@@ -169,5 +169,5 @@ class MemoryImports:
         from asusual.graphs.ingest import build_ingest_graph
 
         graph = await asyncio.to_thread(build_ingest_graph, self._runtime)
-        state = await graph.ainvoke({"user": self.user, **inputs}, {"configurable": {INGEST_OPTIONS_KEY: options}})
+        state = await graph.ainvoke({"user": self.user, **inputs}, options.to_config())
         return ImportReport.model_validate(state["report"])

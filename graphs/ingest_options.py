@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from asusual.core.events import Event, ModelCost
 from asusual.memory.importers.watcher import HistoryWatcher
+
+if TYPE_CHECKING:
+    from langchain_core.runnables import RunnableConfig
 
 INGEST_OPTIONS_KEY = "asusual_ingest"
 
@@ -31,3 +34,7 @@ class IngestOptions:
     """Makes the model calls that earlier imports left over, even if this one adds nothing."""
     import_id: str | None = None
     """The id under which the import of a file is logged. By default one is generated."""
+
+    def to_config(self) -> "RunnableConfig":
+        """Returns the config that passes these options to the ingest graph."""
+        return {"configurable": {INGEST_OPTIONS_KEY: self}}

@@ -8,11 +8,10 @@ from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any
 
 from asusual.evals.tasks import HistoryFile
 from asusual.graphs.ingest import build_ingest_graph
-from asusual.graphs.ingest_options import INGEST_OPTIONS_KEY, IngestOptions
+from asusual.graphs.ingest_options import IngestOptions
 from asusual.graphs.runtime import AgentRuntime
 from asusual.memory.filesystem import user_folder
 
@@ -46,7 +45,7 @@ class MemoryPool:
 
     async def _import(self, history: HistoryFile, user: str) -> None:
         path = await asyncio.to_thread(_write_history_file, self._home / "files" / user, history)
-        config: Any = {"configurable": {INGEST_OPTIONS_KEY: IngestOptions(path=str(path))}}
+        config = IngestOptions(path=str(path)).to_config()
         await build_ingest_graph(self._runtime).ainvoke({"user": user}, config)
 
     def _copy(self, source: str, user: str) -> None:

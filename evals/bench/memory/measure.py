@@ -30,7 +30,7 @@ from asusual.evals.bench.memory.synthetic_history import (
     write_history,
 )
 from asusual.graphs.ingest import build_ingest_graph
-from asusual.graphs.ingest_options import INGEST_OPTIONS_KEY, IngestOptions
+from asusual.graphs.ingest_options import IngestOptions
 from asusual.graphs.runtime import AgentRuntime
 from asusual.memory.learning import learner
 from asusual.memory.recall.episodes import EpisodeRecall
@@ -102,7 +102,7 @@ def _measure_import(runtime: AgentRuntime, folder: Path) -> Measurements:
     ingest.invoke({"user": "warm-up", "events": list(generate_history(20, seed=2))})
     with track_peak_rss() as peak:
         started, cpu_started = time.perf_counter(), time.process_time()
-        added = ingest.invoke({"user": "bench"}, {"configurable": {INGEST_OPTIONS_KEY: options}})["report"]["added"]
+        added = ingest.invoke({"user": "bench"}, options.to_config())["report"]["added"]
         seconds, cpu = time.perf_counter() - started, time.process_time() - cpu_started
     return {
         "import_seconds": seconds,
