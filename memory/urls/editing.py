@@ -60,13 +60,6 @@ def url_with_choice(url: str, via: Via, example_url: str | None = None) -> str |
     return url if url_has_choice(url, via) else None
 
 
-def url_without_choice(url: str, via: Via) -> str:
-    """Returns the URL without this choice or, if `via` has no `raw`, without any value of its parameter."""
-    parsed = _parse_for_choice(url, via)
-    matches = _matching_parts(parsed, via)
-    return url_without_parts(parsed, matches) if matches else url
-
-
 def url_without_parts(parsed: ParsedUrl, parts: Collection[UrlPart]) -> str:
     """Returns the URL without these parts, and without the declarations and path prefixes that only they needed."""
     cells: list[UrlCell | None] = list(parsed.split_url.cells)

@@ -17,12 +17,13 @@ from asusual.memory.habits.cross_site import generalise_habits
 from asusual.memory.habits.learn import learn_site
 from asusual.memory.importers.detect import open_history_text
 from asusual.memory.ingestion.redaction import redact_event
-from asusual.memory.urls.editing import search_url_template, url_has_choice, url_with_choice, url_without_choice
+from asusual.memory.urls.editing import search_url_template, url_has_choice, url_with_choice
 from asusual.memory.urls.parsing import choices_in_url, search_text_in_url
 from asusual.tools.embedder import Embedder
 
 from support.exports import TEXTS
 from support.history_files import NOON
+from support.urls import url_without_choice
 
 ODD = [
     *"\"',;:|/\\?&=#%+-_.@[]{}()<>\n\t\0 ²٣İß",

@@ -5,9 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from asusual.core.habits import Via
-from asusual.memory.urls.editing import search_url_template, url_has_choice, url_with_choice, url_without_choice
+from asusual.memory.urls.editing import search_url_template, url_has_choice, url_with_choice
 from asusual.memory.urls.parsing import choices_in_url, search_text_in_url
 from asusual.memory.urls.splitting import split_url
+
+from support.urls import url_without_choice
 
 values = st.sampled_from(["teal", "Øko", "dark oak", "17", "a&b", "50% off", "棉"])
 facets = st.dictionaries(st.sampled_from(["colour", "material", "brand", "condition"]), values, min_size=1)

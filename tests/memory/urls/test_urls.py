@@ -3,10 +3,11 @@ from urllib.parse import quote
 import pytest
 
 from asusual.core.habits import Via
-from asusual.memory.urls.editing import search_url_template, url_has_choice, url_with_choice, url_without_choice
+from asusual.memory.urls.editing import search_url_template, url_has_choice, url_with_choice
 from asusual.memory.urls.parsing import choices_in_url, search_text_in_url
 
 from support.segments import real_urls
+from support.urls import url_without_choice
 
 SITE = "https://a.example"
 
