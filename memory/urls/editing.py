@@ -9,7 +9,7 @@ from asusual.core.constraints import Constraint
 from asusual.core.habits import UrlSpelling, Via
 from asusual.core.vocabulary import word_set
 from asusual.memory.urls.packed_values import LIST_MARKER, dump_compact_json, parse_json_value, unpack_value
-from asusual.memory.urls.param_names import parse_param_name
+from asusual.memory.urls.param_names import join_words, parse_param_name
 from asusual.memory.urls.parsing import UrlHints, parse_url
 from asusual.memory.urls.parts import PATH_PARAM, ParsedUrl, UrlPart
 from asusual.memory.urls.readable_values import strip_param_index
@@ -55,7 +55,7 @@ def url_with_choice(url: str, via: Via, example_url: str | None = None) -> str |
     if written is None or not (added := _matching_parts(written, via)):
         return None
     rivals = [] if spelling.multiple else [part for part in written.parts if part.choice_group == added[0].choice_group]
-    pages = [part for part in written.parts if part.use == "paging" and _is_later_page(written, part)]
+    pages = [part for part in written.parts if _selects_later_page(written, part)]
     url = url_without_parts(written, [part for part in rivals + pages if part not in added])
     return url if url_has_choice(url, via) else None
 
@@ -88,9 +88,10 @@ def _prefix_segments(part: UrlPart) -> frozenset[str]:
     return word_set("url.sort.words") | {"by"} if part.use == "sort" else frozenset([part.key])
 
 
-def _is_later_page(parsed: ParsedUrl, part: UrlPart) -> bool:
-    counts_pages = part.key in ("page", "p", "pg", "offset", "start", "cursor")
-    return counts_pages and part.raw not in ("0", "1") and parsed.split_url.cells[part.cell].place not in PATH_PLACES
+def _selects_later_page(parsed: ParsedUrl, part: UrlPart) -> bool:
+    """Returns whether the part is a page number or offset. A path segment never counts: `/page/123` may be an id."""
+    is_position = join_words(part.key) in word_set("url.paging.positions")
+    return part.is_later_page and is_position and parsed.split_url.cells[part.cell].place not in PATH_PLACES
 
 
 def _matching_parts(parsed: ParsedUrl, via: Via) -> list[UrlPart]:

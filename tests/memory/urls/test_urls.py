@@ -95,6 +95,12 @@ def test_a_path_choice_is_not_forced_into_another_section():
     assert url_with_choice(f"{SITE}/help/", via_of("/t/order:old/")) is None
 
 
+@pytest.mark.parametrize("page", ["page=3", "pageNumber=3", "page_no=3", "paged=3", "offset=40"])
+@pytest.mark.parametrize("size", ["pageSize=20", "per_page=50"])
+def test_a_new_choice_returns_to_the_first_page_and_keeps_the_page_size(page, size):
+    assert url_with_choice(f"{SITE}/t?{page}&{size}", via_of("/t?sort=price")) == f"{SITE}/t?{size}&sort=price"
+
+
 def test_a_builders_row_is_not_written_over_another_field():
     assert url_with_choice(f"{SITE}/t?field1=width&value1=2", via_of("/t?field1=depth&value1=7")) is None
 
