@@ -10,7 +10,7 @@ from typing import Any
 from asusual.core.feedback import Feedback
 from asusual.core.habits import Habit
 from asusual.memory.database import UserDatabase
-from asusual.memory.database.records import Record
+from asusual.memory.database.records import Record, parse_records
 from asusual.memory.export_file import EXPORT_KIND_KEY, ExportLine, export_line, lines_of_kind, restore_lines
 from asusual.memory.habits.identity import habits_share_choice, possible_habit_ids
 
@@ -133,7 +133,7 @@ class HabitEdits:
         return [*(entry for habit in learned for entry in replaced.get(habit.id, [habit])), *added]
 
     def _newest_first(self) -> list[_HabitEdit]:
-        return list(map(_edit_from_record, reversed(self._oldest_first())))
+        return parse_records(reversed(self._oldest_first()), _edit_from_record)
 
     def _oldest_first(self) -> list[Record]:
         return sorted(
@@ -143,7 +143,7 @@ class HabitEdits:
 
     def _saved_edit(self, habit_id: str) -> _HabitEdit | None:
         record = self._records.get(HABIT_EDIT_KIND, habit_id) or self._records.get(DELETED_HABIT_KIND, habit_id)
-        return _edit_from_record(record) if record else None
+        return next(iter(parse_records([record], _edit_from_record)), None) if record else None
 
     def _learned_habits_for(self, habit_id: str) -> list[Habit]:
         """Returns the learned habits that underlie the profile's entry with this id."""
@@ -170,7 +170,7 @@ class HabitEdits:
         self._records.put(FEEDBACK_KIND, _feedback_id(feedback), feedback.model_dump(mode="json"))
 
     def feedback(self) -> list[Feedback]:
-        saved = (Feedback.model_validate(record.data) for record in self._records.list(FEEDBACK_KIND))
+        saved = self._records.load(FEEDBACK_KIND, Feedback).values()
         return sorted(saved, key=lambda feedback: feedback.time)
 
     def export_lines(self) -> Iterator[ExportLine]:

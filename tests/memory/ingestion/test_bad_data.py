@@ -133,6 +133,14 @@ def test_a_damaged_row_is_skipped_and_counted_by_export_and_can_be_forgotten(eng
     assert memory.forget(everything=True).model_dump(exclude_defaults=True) == {"events": 3, "edits": 1}
 
 
+def test_an_edit_that_is_valid_json_but_no_habit_is_skipped(engine, agent):
+    memory = agent.memory("me")
+    damaged, intact = memory.add_habit("size", "M"), memory.add_habit("colour", "red")
+    change(memory, "UPDATE records SET data = ? WHERE kind = 'edit' AND id = ?", '{"key": 1}', damaged.id)
+    assert memory.habits() == [intact]
+    assert memory.add_habit("size", "M") in memory.habits()
+
+
 def damage_a_page_of_events(path):
     content = bytearray(path.read_bytes())
     with closing(sqlite3.connect(path)) as connection:
