@@ -69,7 +69,6 @@ def changes(
     as_json: JsonOption = False,
 ) -> None:
     """List your latest changes to habits and skills."""
-
     with open_memory(context, user, as_json) as opened:
         recent, zone = opened.memory.changes(limit), opened.agent.settings.zone
     if opened.as_json:

@@ -77,11 +77,8 @@ def _undo_earlier_feedback(
             and feedback.verdict != "right"
             and (of_whole_run or feedback.constraint_id == constraint_id)
         ]
-        if not (
-            untried := [
-                feedback.change_id for feedback in earlier if feedback.change_id and feedback.change_id not in tried
-            ]
-        ):
+        untried = [feedback.change_id for feedback in earlier if feedback.change_id and feedback.change_id not in tried]
+        if not untried:
             return earlier
         tried.append(untried[-1])
         with suppress(InputError):

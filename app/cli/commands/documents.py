@@ -62,7 +62,6 @@ def add(
     as_json: JsonOption = False,
 ) -> None:
     """Add documents: also text files with any suffix, and those in a folder that holds a history."""
-
     user, as_json = resolve_group_options(context, user, as_json)
     with open_agent() as agent:
         on_cost = partial(show_model_cost, spend=not estimate)
@@ -76,7 +75,6 @@ def make_profile(
     context: typer.Context, estimate: EstimateOption = False, user: GroupUserOption = None, as_json: JsonOption = False
 ) -> None:
     """Have the model read the documents that it has not read yet, and show the research profile."""
-
     user, as_json = resolve_group_options(context, user, as_json)
     with open_agent() as agent:
         memory = agent.memory(user)

@@ -177,7 +177,6 @@ def reset(context: typer.Context, habit_id: HabitIdArgument, user: GroupUserOpti
 
 
 def _show_entry(entry: "ProfileEntry") -> None:
-
     habit = entry.habit
     marks = [entry.why]
     if not habit.enabled:

@@ -114,9 +114,8 @@ def on(
 def delete(
     context: typer.Context,
     skill_id: SkillIdArgument,
-    yes: Annotated[
-        bool, typer.Option("--yes", "-y", hidden=True)
-    ] = False,  # ignored; accepted so that old scripts work
+    # --yes is ignored. It is accepted so that existing scripts keep working.
+    yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,
     user: GroupUserOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -155,7 +154,6 @@ def _skill_json(entry: "SkillEntry") -> dict[str, object]:
 
 
 def _show_entry(entry: "SkillEntry") -> None:
-
     skill = entry.skill
     state = (f"  {entry.unused_label}" if entry.unused_label else "", "yellow")
     print_line(
@@ -165,7 +163,6 @@ def _show_entry(entry: "SkillEntry") -> None:
 
 
 def _show_in_full(entry: "SkillEntry") -> None:
-
     _show_entry(entry)
     if entry.unused_reason:
         print_line(out, (entry.unused_reason, "yellow"))

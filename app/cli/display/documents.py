@@ -40,7 +40,6 @@ def show_research_profile(profile: Sequence["Inference"]) -> None:
 
 
 def _show_inference(entry: "Inference") -> None:
-
     marks = [entry.why]
     if entry.edited:
         marks.append("in your words")
