@@ -50,6 +50,8 @@ def build_agent_graph(runtime: AgentRuntime) -> GraphBuilder:
 
 def build_hosted_graph(runtime: AgentRuntime, checkpointer: Checkpointer = None) -> CompiledGraph:
     """Returns the compiled graph for a host to drive: a parent graph, a LangGraph server or the caller's own code."""
+    # Loading the roles blocks. A resumed run skips `begin`, and `execute` would then load them on the host's own loop.
+    _ = runtime.roles
     runtime.close_at_exit()
     graph = build_agent_graph(runtime)
     graph.channels[RETRIEVED_CHANNEL] = RetrievedChannel(runtime.stores)
