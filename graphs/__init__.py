@@ -7,7 +7,8 @@
 - `common`: what the nodes share. `common/node.py` defines what a node is.
 - `hosting`: support for running inside another graph or on a LangGraph server.
 - `state`: the graphs' input, output and channels.
-- `runtime` and `roles`: the settings, memory, browsers and roles that all runs share.
+- `runtime`, `roles` and `resolving_roles`: the settings, memory, browsers and roles that all runs share.
+- `studio`: the compiled graphs that `langgraph.json` lists.
 
 A *host* is whatever drives the compiled graph in place of `Agent`: a parent graph, a LangGraph server or the caller's
 own code.

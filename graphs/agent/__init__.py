@@ -5,5 +5,6 @@
 - `plan`: `plan` and `review` settle the steps, which the `execute` subgraph then carries out.
 - `finish`: `terminate` judges the run, and `finish` saves its result.
 
-`resolve_graph` is the same graph up to `extract`. `statements` saves the preferences that a request states.
+`resolve_graph` is the same graph up to `extract`. `resolution` copies the extractor's result into the run, and
+`statements` saves the preferences that a request states.
 """

@@ -14,8 +14,6 @@ from asusual.tools.browser.registry import LiveBrowser
 class _OutOfSteps(Exception):
     """Raised through the executor, to stop it when the run's step budget is spent."""
 
-    pass
-
 
 class _GuardedBrowser:
     """The `Browser` that an executor is given. An executor cannot pause, so actions that need approval are refused."""
