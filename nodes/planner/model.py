@@ -42,7 +42,7 @@ class ModelPlanner:
             return base_plan
 
         reply = await self._chat.try_ask(
-            SYSTEM_PROMPT, lambda budget_fraction: _build_prompt(job, base_plan, budget_fraction), PlannerReply
+            SYSTEM_PROMPT, lambda share: _build_prompt(job, base_plan, share), PlannerReply
         )
         if reply is None:
             return base_plan
@@ -59,16 +59,16 @@ class ModelPlanner:
         return Plan(steps=[opening, *steps])
 
 
-def _build_prompt(job: Job, base_plan: Plan, budget_fraction: float) -> str:
+def _build_prompt(job: Job, base_plan: Plan, share: float) -> str:
     return join_lines(
-        format_task(job, budget_fraction),
+        format_task(job, share),
         "The result is to be a report, from several pages." if job.intent.report else None,
         format_section("Constraints", map(format_constraint, job.constraints)),
         f"Start at: {base_plan.steps[0].value}" if base_plan.steps else None,
         format_section(
             "Known sites", (truncate_line(f"{notes.home_url} {notes.title or ''}", 160) for notes in job.sites)
         ),
-        format_resources(job, budget_fraction),
+        format_resources(job, share),
     )
 
 

@@ -59,9 +59,7 @@ class RerankingRetriever:
         """Returns the model's choices, best first. The list is empty if one page already leads clearly."""
         if len(pages) < 2 or pages[0].score - pages[1].score >= MIN_LEAD_TO_SKIP_MODEL * abs(pages[0].score):
             return []
-        ranking = await self._chat.try_ask(
-            SYSTEM_PROMPT, lambda budget_fraction: _build_prompt(request, pages, budget_fraction), Ranking
-        )
+        ranking = await self._chat.try_ask(SYSTEM_PROMPT, lambda share: _build_prompt(request, pages, share), Ranking)
         if ranking is None:
             return []
         return [pages[number - 1] for number in dict.fromkeys(ranking.best) if 0 < number <= len(pages)]
@@ -75,8 +73,8 @@ def _move_pages_to_front(evidence: Evidence, best: list[RecalledPage]) -> None:
     evidence.trails.sort(key=lambda trail: order.index(trail.episode_id) if trail.episode_id in order else len(order))
 
 
-def _build_prompt(request: Request, pages: list[RecalledPage], budget_fraction: float) -> str:
-    shown = pages[: max(2, round(len(pages) * budget_fraction))]
+def _build_prompt(request: Request, pages: list[RecalledPage], share: float) -> str:
+    shown = pages[: max(2, round(len(pages) * share))]
     lines = []
     for number, page in enumerate(shown, 1):
         title = truncate_line(summarise_event(page.event), MAX_TITLE_CHARS)

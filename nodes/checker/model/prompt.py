@@ -88,7 +88,7 @@ def _select_earlier_pages(situation: Situation) -> list[tuple[Page, str]]:
     """
     steps, job = situation.trail.steps, situation.job
     pages = situation.earlier[-len(steps) :] if steps else []
-    first_step = len(steps) - len(pages)  # `pages[n - first]` is the page after n steps
+    first_step = len(steps) - len(pages)  # `pages[n - first_step]` is the page after n steps
     weights: Counter[int] = Counter()
     focus_words: defaultdict[int, str] = defaultdict(str)
     is_ranked = job.intent.goal != "other" or any(constraint.kind == "sort" for constraint in job.constraints)

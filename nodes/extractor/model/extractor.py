@@ -68,8 +68,8 @@ class ModelExtractor:
         """
         prompts: list[ExtractorPrompt] = []
 
-        def build_prompt(budget_fraction: float) -> str:
-            prompts.append(ExtractorPrompt(request, evidence, budget_fraction))
+        def build_prompt(share: float) -> str:
+            prompts.append(ExtractorPrompt(request, evidence, share))
             return prompts[-1].text + extra
 
         skills = skills_by_alias(evidence.skills)

@@ -67,10 +67,10 @@ def has_real_rival(habit: Habit) -> bool:
 class ExtractorPrompt:
     """The prompt's `text`, and the tables that map its aliases back to the evidence.
 
-    `budget_fraction` scales the character budget of each section.
+    `share` scales the character budget of each section.
     """
 
-    def __init__(self, request: Request, evidence: Evidence, budget_fraction: float = 1.0) -> None:
+    def __init__(self, request: Request, evidence: Evidence, share: float = 1.0) -> None:
         self.request = request
         self.evidence = evidence
         self.habits: dict[str, Habit] = {}
@@ -81,19 +81,19 @@ class ExtractorPrompt:
         """Each trail under its own alias, and under the alias of each of its lines."""
         self.repeats: dict[str, list[Event]] = {}
         """For an event's id, one event for each other time that the same thing was done."""
-        self.text = self._render(budget_fraction)
+        self.text = self._render(share)
 
-    def _render(self, budget_fraction: float) -> str:
+    def _render(self, share: float) -> str:
         """Returns the text, and fills the alias tables as it goes.
 
         The order matters: the trails are numbered first, and later sections depend on the lines registered so far.
         """
 
         def section(heading: str, lines: Iterable[str], max_chars: int) -> str:
-            return format_section(heading, take_lines_within(lines, max_chars * budget_fraction))
+            return format_section(heading, take_lines_within(lines, max_chars * share))
 
-        trails = self._trail_lines(round(MAX_TRAILS_CHARS * budget_fraction))
-        sites = ", ".join(take_lines_within(self._site_lines(), MAX_SITES_CHARS * budget_fraction))
+        trails = self._trail_lines(round(MAX_TRAILS_CHARS * share))
+        sites = ", ".join(take_lines_within(self._site_lines(), MAX_SITES_CHARS * share))
         return join_lines(
             sites and f"Sites, likeliest first, with their numbers of events: {sites}",
             section("Habits", self._habit_lines(), MAX_HABITS_CHARS),
@@ -104,7 +104,7 @@ class ExtractorPrompt:
             section("Steps that recur, also outside those trails", self._recurring_lines(), MAX_RECURRING_CHARS),
             section("Skills", format_skills(list(self.skills.values())), MAX_SKILLS_CHARS),
             self._pages_line(),
-            format_entries_section(self.request, self.evidence.entries, MAX_ENTRIES_CHARS * budget_fraction),
+            format_entries_section(self.request, self.evidence.entries, MAX_ENTRIES_CHARS * share),
             format_section("What the last request settled (cite what still applies)", self._previous_request_lines()),
             self._search_line(),
             format_request(self.request),

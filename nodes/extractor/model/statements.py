@@ -46,11 +46,9 @@ async def extract_statements(chat: Chat, text: str, habits: Sequence[Habit]) -> 
         if habit.said and habit.enabled
     ]
 
-    def build_prompt(budget_fraction: float) -> str:
+    def build_prompt(share: float) -> str:
         return join_lines(
-            format_section(
-                "Earlier statements", take_lines_within(earlier, MAX_EARLIER_STATEMENTS_CHARS * budget_fraction)
-            ),
+            format_section("Earlier statements", take_lines_within(earlier, MAX_EARLIER_STATEMENTS_CHARS * share)),
             f"Message: {text}",
         )
 
