@@ -22,7 +22,8 @@ class EffectRecorder:
 
     def effect_in(self, tab: Tab) -> ActionEffect:
         """Returns where to record an event in this tab. A pop-up's events are kept apart from the action's."""
-        if tab in self._tabs.popups:
+        # A pop-up that is being closed has left `Tabs.popups`, but can still open a dialog until it is gone.
+        if tab not in self._tabs.open:
             return self._popup_effects.setdefault(tab, ActionEffect())
         return self.current
 
