@@ -228,7 +228,10 @@ class ForgetPlanner:
         return selected
 
     def _select_edits(self, selection: ForgetSelection, event_ids: set[str]) -> list[RecordUpdate]:
-        """Returns the habit edits to trim or delete. A time range alone selects none, as an old edit still applies."""
+        """Returns the habit edits that cite forgotten events or match the site or text, each with what is left of it.
+
+        An edit's own age is no reason to delete it, since an old edit still applies.
+        """
         records = self._database.records
         updates: list[RecordUpdate] = []
         for record in [*records.list(HABIT_EDIT_KIND), *records.list(DELETED_HABIT_KIND)]:

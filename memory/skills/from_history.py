@@ -37,5 +37,6 @@ def learn_skills(site: str, segments: Sequence[Sequence[Event]], search_url: str
 
 def _site_name(titles: Counter[str | None]) -> str:
     """Returns the piece that most of the site's distinct titles share, or ""."""
-    pieces = Counter(piece for title in titles if title for piece in set(split_title(title)))
+    # Only the marks that `Routine.to_skill` strips once it has taken the name out of a title.
+    pieces = Counter(piece for title in titles if title for piece in set(split_title(title, marks="|-–—·")))
     return next((piece for piece, count in pieces.most_common(1) if 2 * count > len(titles)), "")
