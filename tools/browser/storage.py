@@ -54,16 +54,25 @@ async def restore_session_cookies(cdp: CdpChannel, profile: Path) -> None:
         await set_cookies(cdp, await asyncio.to_thread(load_session_cookies, profile), {})
 
 
-async def keep_saving_session_cookies(cdp: CdpChannel, profile: Path) -> None:
-    """Saves the session cookies whenever they change, until the browser closes or this is cancelled."""
+async def keep_saving_session_cookies(cdp: CdpChannel, profile: Path) -> list[Json]:
+    """Saves the session cookies whenever they change, until the last tab closes. Returns the last cookies seen."""
     saved: list[Json] = []
     with suppress(BrowserError, CdpError):
         while True:
             cookies = await get_cookies(cdp, {})
+            # Chromium may outlive its last window, but can drop the session cookies then.
+            if not await list_tab_ids(cdp):
+                break
             if cookies != saved:
                 await asyncio.to_thread(save_session_cookies, profile, cookies)
                 saved = cookies
             await asyncio.sleep(COOKIE_POLL_INTERVAL_S)
+    return saved
+
+
+async def list_tab_ids(cdp: CdpChannel) -> list[str]:
+    targets = await cdp.send("Target.getTargets", {"filter": [{"type": "page"}]})
+    return [target["targetId"] for target in targets["targetInfos"]]
 
 
 async def get_cookies(cdp: CdpChannel, scope: Json) -> list[Json]:

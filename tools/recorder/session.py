@@ -55,7 +55,7 @@ class Recorder:
         self._buffer = RecordedEventBuffer()
         self._tab_of: dict[str, str] = {}
         """Maps the CDP session of each tab or frame to the session of its tab."""
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks: set[asyncio.Task[object]] = set()
         self._first_tab_ready = asyncio.Event()
         self._cleanup = AsyncExitStack()
 
@@ -139,7 +139,7 @@ class Recorder:
     def _on_navigated(self, event: dict[str, Any], session: str | None) -> None:
         self._spawn(self._reinject_script(event["frame"]["id"], session))
 
-    def _spawn(self, work: Coroutine[None, None, None]) -> None:
+    def _spawn(self, work: Coroutine[None, None, object]) -> None:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
