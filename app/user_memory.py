@@ -18,6 +18,7 @@ from asusual.core.habits import ConstraintKind, ConstraintOp, ConstraintValue, H
 from asusual.core.history import Episode, ExcludedSite, Exported, Forgotten, PastImport, ProfileChange
 from asusual.core.skills import Skill
 from asusual.core.utils.imports import preload
+from asusual.core.web.browser_files import BROWSER_PROFILE_FOLDER
 from asusual.memory.documents.recall import merge_matching_documents
 from asusual.memory.export_file import write_export
 from asusual.memory.forgetting.selection import ForgetSelection, parse_host
@@ -197,7 +198,7 @@ class Memory(MemoryImports):
 
     def browser_profile(self) -> Path:
         """Returns the folder of the user's browser profile, whose logins a run uses with `profile=True`."""
-        return self._store.folder / "profile"
+        return self._store.folder / BROWSER_PROFILE_FOLDER
 
     def skills(self) -> list[Skill]:
         """Returns all skills, including those that are switched off.

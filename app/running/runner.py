@@ -26,6 +26,7 @@ from asusual.core.runs.result_builder import resolution_of, result_of
 from asusual.core.runs.state import Run
 from asusual.core.utils.imports import preload
 from asusual.core.utils.logs import get_logger
+from asusual.core.web.browser_files import BROWSER_PROFILE_FOLDER
 from asusual.graphs.agent.begin import begin
 from asusual.graphs.agent.resolve_graph import build_resolve_graph
 from asusual.graphs.common.node import CompiledGraph
@@ -108,7 +109,7 @@ class Runner:
         await asyncio.to_thread(RunLog(store).save, saved)
         # Chromium starts while the request is being resolved.
         browsers = self.runtime.browsers
-        profile = store.folder / "profile" if options.profile else None
+        profile = store.folder / BROWSER_PROFILE_FOLDER if options.profile else None
         browsers.launch_early(
             result.run_id, BrowserOptions(profile=profile, proxy=options.proxy, locale=options.locale)
         )

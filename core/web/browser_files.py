@@ -8,6 +8,9 @@ from pydantic import BaseModel, ValidationError
 
 from asusual.core.web.sites import site_of
 
+# Both are in the user's folder.
+BROWSER_PROFILE_FOLDER = "profile"
+DOWNLOADS_FOLDER = "downloads"
 MOVED_PROFILE_PREFIX = "asusual-profile-"
 """The name prefix of a persistent profile that is stored outside the user's folder and linked from it."""
 PARTIAL_DOWNLOAD_SUFFIX = ".crdownload"

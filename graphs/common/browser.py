@@ -7,7 +7,7 @@ from itertools import takewhile
 from asusual.core.errors import BrowserError
 from asusual.core.execution import Step
 from asusual.core.page import Action, Page
-from asusual.core.web.browser_files import DOWNLOAD_SOURCES_FILE
+from asusual.core.web.browser_files import BROWSER_PROFILE_FOLDER, DOWNLOAD_SOURCES_FILE, DOWNLOADS_FOLDER
 from asusual.core.web.locating import find_again
 from asusual.core.web.sites import site_of
 from asusual.graphs.common.node import NodeContext
@@ -129,8 +129,8 @@ def _browser_options(context: NodeContext) -> BrowserOptions:
         allowed_sites=settings.allowed_sites,
         known_sites=[*store.sites(), *store.skill_store.sites(), *([start_site] if start_site else [])],
         storage_state=RunLog(store).load_browser_state(context.run.run_id) or options.storage_state,
-        profile=store.folder / "profile" if options.profile else None,
-        downloads=store.folder / "downloads",
+        profile=store.folder / BROWSER_PROFILE_FOLDER if options.profile else None,
+        downloads=store.folder / DOWNLOADS_FOLDER,
         download_sources=store.folder / DOWNLOAD_SOURCES_FILE,
         files={file.name: file for file in options.files},
         secrets={site: dict(secrets) for site, secrets in options.secrets.items()},

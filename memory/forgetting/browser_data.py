@@ -11,7 +11,9 @@ import psutil
 
 from asusual.core.errors import StorageError
 from asusual.core.web.browser_files import (
+    BROWSER_PROFILE_FOLDER,
     DOWNLOAD_SOURCES_FILE,
+    DOWNLOADS_FOLDER,
     MOVED_PROFILE_PREFIX,
     PARTIAL_DOWNLOAD_SUFFIX,
     DownloadSource,
@@ -21,7 +23,6 @@ from asusual.memory.database.sqlite import vacuum_sqlite
 from asusual.memory.forgetting.selection import ForgetSelection, without_port
 from asusual.memory.runs.report_files import REPORTS_FOLDER
 
-DOWNLOADS_FOLDER, BROWSER_PROFILE_FOLDER = "downloads", "profile"
 # The files that keep the user signed in ("Local State" holds the cookies' key). The rest of a profile is history and
 # caches, partly compressed, which cannot be searched or edited selectively.
 _LOGIN_FILE_PATTERNS = ("Local State", "*/Cookies", "*/Network/Cookies", "*/Local Storage/**/*", "*/IndexedDB/**/*")

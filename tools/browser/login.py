@@ -4,10 +4,10 @@ No CDP session is attached to the tabs, so nothing that the person types is obse
 """
 
 import asyncio
-import socket
 from pathlib import Path
 
 from asusual.core.settings import Settings
+from asusual.core.utils.ports import free_port
 from asusual.tools.browser.cdp.connection import connect_browser
 from asusual.tools.browser.options import parse_proxy
 from asusual.tools.browser.storage import (
@@ -21,7 +21,7 @@ async def log_in(settings: Settings, profile: Path, url: str | None) -> list[str
     """Keeps the browser open until its last tab is closed, and returns the hosts that have cookies in the profile."""
     proxy = parse_proxy(settings.proxy.get_secret_value()) if settings.proxy else None
     # With port 0, Chromium tells pages that it is automated, and some sites then refuse the login.
-    flags = [*settings.chromium_args, f"--remote-debugging-port={await asyncio.to_thread(_free_port)}"]
+    flags = [*settings.chromium_args, f"--remote-debugging-port={await asyncio.to_thread(free_port)}"]
     login_settings = settings.model_copy(update={"cdp_url": None, "chromium_args": flags})
     connection = await connect_browser(login_settings, profile, proxy, settings.locale)
     cdp = connection.cdp
@@ -36,8 +36,3 @@ async def log_in(settings: Settings, profile: Path, url: str | None) -> list[str
     finally:
         await connection.close()
     return sorted({cookie["domain"].lstrip(".").removeprefix("www.") for cookie in cookies})
-
-
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])

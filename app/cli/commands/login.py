@@ -20,13 +20,14 @@ def login(
     import asyncio
 
     from asusual.core.settings import load_settings
+    from asusual.core.web.browser_files import BROWSER_PROFILE_FOLDER
     from asusual.tools.browser.login import log_in
     from asusual.tools.recorder.session import parse_start_url
 
     url = parse_start_url(url) if url else None
     settings = load_settings(headless=False)
     with open_stores(settings) as stores:
-        profile = stores.user(user).folder / "profile"
+        profile = stores.user(user).folder / BROWSER_PROFILE_FOLDER
         err.print("Log in to the sites that you need, then close the browser or press Ctrl-C.")
         with suppress(KeyboardInterrupt):
             sites = asyncio.run(log_in(settings, profile, url))
