@@ -8,7 +8,7 @@ from urllib.parse import unquote_plus
 from asusual.core.constraints import Constraint
 from asusual.core.events import Event
 from asusual.core.habits import BOUND_OPS, ConstraintValue, SiteChoice, Via, value_list
-from asusual.core.text.matching import contains_all_words, singular_words, split_words, stem_word
+from asusual.core.text.matching import contains_all_words, singular_words, stem_word
 from asusual.core.text.quantities import parse_numbers
 from asusual.core.vocabulary import contains_listed_phrase, word_list
 from asusual.nodes.common.choices import is_same_choice, match_site_choice
@@ -19,6 +19,8 @@ from asusual.nodes.parsing.parts.constraints import stated_constraint
 # How far a bound may be rounded away from a number in the history. This allows an upper bound of 50 for a price of 38,
 # or a lower bound of 50 reviews for an item with 88.
 BOUND_TOLERANCE = 0.5
+# Enough letters to tell "organ" from "organic", and few enough to match "comfort" with "comfortable".
+GROUNDED_PREFIX_CHARS = 6
 # "30", "$29.99", "4+"
 _BARE_NUMBER = re.compile(r"[$€£¥]?(-?\d+(?:\.\d+)?)\+?")
 # "9" or "10.5". A longer number, or one with a leading or trailing zero ("02134", "3.10"), may be a postcode or a
@@ -187,8 +189,9 @@ def _supports_number(event: Event, value: float, constraint: Constraint) -> bool
     return value in candidates
 
 
-def _word_stems(text: str) -> set[str]:
-    return set(map(stem_word, split_words(text)))
+def _word_stems(text: str) -> set[tuple[str, str]]:
+    """Returns each word's stem with its first letters, since a stem alone would let "organ" ground "organic"."""
+    return {(stem_word(word), word[:GROUNDED_PREFIX_CHARS]) for word in singular_words(text)}
 
 
 def _citable_text(event: Event) -> str:
