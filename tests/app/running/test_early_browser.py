@@ -12,6 +12,8 @@ from asusual.tools.browser.registry import BrowserRegistry
 
 from support.shoppers import LOOK, add_history
 
+pytestmark = pytest.mark.own_chromium
+
 LAUNCH_WAIT_S = 120
 
 
