@@ -202,8 +202,8 @@ def build_cached(target, build):
 
 
 def seed_with_cache(cache_dir, data_dir, seed):
-    """Fills `data_dir` by calling `seed()`, or from a cached copy. Editing the launcher invalidates the copy."""
-    launcher_hash = hashlib.sha256(Path(sys.argv[0]).read_bytes()).hexdigest()[:12]
+    """Fills `data_dir` by calling `seed()`, or from a cached copy. Editing this file or the launcher voids it."""
+    launcher_hash = hashlib.sha256(Path(sys.argv[0]).read_bytes() + Path(__file__).read_bytes()).hexdigest()[:12]
     cached = cache_dir / f"seed-{launcher_hash}"
     if cached.exists():
         shutil.copytree(cached, data_dir)
@@ -284,7 +284,7 @@ def demo_login_middleware(get_response):
 def serve_django(port, home, urlpatterns, read_state, seed_data):
     """Serves a seeded Django app, after adding /__state, /__data and /__reset to the front of its `urlpatterns`."""
     from django.contrib.staticfiles.handlers import StaticFilesHandler
-    from django.core.servers.basehttp import run
+    from django.core.servers.basehttp import WSGIRequestHandler, run
     from django.core.wsgi import get_wsgi_application
     from django.http import JsonResponse
     from django.urls import path
@@ -295,6 +295,7 @@ def serve_django(port, home, urlpatterns, read_state, seed_data):
         path("__data", require_GET(lambda request: JsonResponse(seed_data, safe=False))),
         path("__reset", _make_reset_view(home / _DJANGO_DATABASE)),
     ]
+    WSGIRequestHandler.disable_nagle_algorithm = True  # or each response on an open connection waits 40 ms
     run("127.0.0.1", port, StaticFilesHandler(get_wsgi_application()), threading=True, on_bind=print_ready)
 
 
