@@ -25,7 +25,7 @@ _FOCUSED = """(() => {
 
 # Of a group of radio buttons, Tab stops at one and the arrow keys reach the rest.
 _NEVER_FOCUSED = """[...document.querySelectorAll("a[href], button, input, select, textarea, summary, [onclick]")]
-    .filter(control => control.checkVisibility() && !control.disabled && !focusedOnce.has(control))
+    .filter(control => !focusedOnce.has(control) && !control.disabled && control.checkVisibility())
     .filter(control => control.type !== "radio" || ![...focusedOnce].some(other => other.name === control.name))
     .map(control => control.outerHTML.slice(0, 120))"""
 
@@ -81,7 +81,8 @@ class Keyboard:
         """Presses Tab until the focus is on a control whose name holds the words."""
         passed = []
         for _ in range(MOST_TAB_STOPS):
-            if words in (name := await self._tab()):
+            await self.press("Tab")
+            if words in (name := _checked_name(await evaluate(self._browser, _FOCUSED))):
                 return
             passed.append(name)
         raise AssertionError(f"Tab never reaches {words!r}, only {list(dict.fromkeys(passed))}")
@@ -94,15 +95,17 @@ class Keyboard:
     async def assert_reaches_every_control(self):
         await evaluate(self._browser, "window.focusedOnce = new Set(); null")
         for _ in range(MOST_TAB_STOPS):
-            await self._tab()
-            if not (missed := await evaluate(self._browser, _NEVER_FOCUSED)):
+            await self.press("Tab")
+            focused, missed = await evaluate(self._browser, f"[{_FOCUSED}, {_NEVER_FOCUSED}]")
+            _checked_name(focused)
+            if not missed:
                 return
         raise AssertionError(f"Tab never reaches {missed}")
 
-    async def _tab(self):
-        await self.press("Tab")
-        if (focused := await evaluate(self._browser, _FOCUSED)) is None:
-            return ""
-        assert focused["name"], "a control with no name took the focus"
-        assert focused["isMarked"], f"{focused['name']!r} does not show that it has the focus"
-        return focused["name"]
+
+def _checked_name(focused):
+    if focused is None:
+        return ""
+    assert focused["name"], "a control with no name took the focus"
+    assert focused["isMarked"], f"{focused['name']!r} does not show that it has the focus"
+    return focused["name"]

@@ -1,11 +1,14 @@
 import asyncio
 import threading
+from functools import partial
 
 import pytest
+from jinja2 import Environment, FileSystemBytecodeCache
 
 from asusual import Action
 from asusual.core.settings import Settings
 from asusual.tools.browser.session import BrowserOptions, open_browser
+from asusual.ui import templating
 from asusual.ui.server import UIServer
 
 from support.accessibility import Keyboard, assert_accessible
@@ -56,6 +59,16 @@ class UIDriver(Driver):
         await self.until("What shall I do")
         await self.do("type", "Your request", request)
         await self.do("click", button)
+
+
+@pytest.fixture(scope="session")
+def compiled_templates(tmp_path_factory):
+    return FileSystemBytecodeCache(str(tmp_path_factory.mktemp("templates")))
+
+
+@pytest.fixture(autouse=True)
+def compile_each_template_once(compiled_templates, monkeypatch):
+    monkeypatch.setattr(templating, "Environment", partial(Environment, bytecode_cache=compiled_templates))
 
 
 @pytest.fixture

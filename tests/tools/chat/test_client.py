@@ -18,6 +18,7 @@ from asusual.core.errors import InputError, ModelError, SettingsError
 from asusual.core.runs.usage import metering
 from asusual.core.settings import load_settings
 from asusual.core.utils.ports import free_port
+from asusual.tools import retries
 from asusual.tools.chat.dry_run import dry_run_prompts
 from asusual.tools.chat.errors import NoModelAnswer
 from asusual.tools.chat.role_models import RoleModels
@@ -205,7 +206,8 @@ async def test_a_silent_server_times_out():
         (200, {}, "<html>Sign in to the network</html>"),
     ],
 )
-async def test_a_success_that_holds_no_completion_is_no_answer(body):
+async def test_a_success_that_holds_no_completion_is_no_answer(body, monkeypatch):
+    monkeypatch.setitem(retries.FIRST_WAIT_S, "busy", 0.001)
     with model_server(Colour=body) as server, pytest.raises(NoModelAnswer):
         await ask(chat_on(server))
 

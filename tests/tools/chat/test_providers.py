@@ -247,11 +247,11 @@ def test_the_time_limit_ends_an_imports_call_to_a_server_that_trickles():
 
     with (
         tcp_server(trickle) as address,
-        Agent(model="any", openai_base_url=f"http://{address}/v1", model_timeout=2) as agent,
+        Agent(model="any", openai_base_url=f"http://{address}/v1", model_timeout=1) as agent,
     ):
         report = agent.memory().add(shopping())
     assert report.added and 1 <= len(calls) <= MAX_CONSECUTIVE_FAILURES
-    assert "timed out (ASUSUAL_MODEL_TIMEOUT is 2 s)" in report.notices[-1]
+    assert "timed out (ASUSUAL_MODEL_TIMEOUT is 1 s)" in report.notices[-1]
 
 
 async def test_a_run_stops_asking_a_model_that_has_timed_out_twice():
