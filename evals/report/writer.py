@@ -1,10 +1,11 @@
 """Scores an eval's saved trials, and writes the summary and the report into its folder."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from urllib.parse import unquote_plus
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from asusual.evals.report.plot import build_recall_plot
 from asusual.evals.results import REPORT_FILE, SUMMARY_FILE, ResultsLog, read_results, translate_write_errors
@@ -62,13 +63,18 @@ def write_eval_report(results: ResultsLog) -> Summary:
     return summary
 
 
-def _render_html(results: ResultsLog, summary: Summary, trials: Sequence[ScoredTrial]) -> str:
+@cache
+def _report_template() -> Template:
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     templates.filters |= {"decoded": unquote_plus, "label": metric_label, "item": dict.get}
+    return templates.get_template("report.html")
+
+
+def _render_html(results: ResultsLog, summary: Summary, trials: Sequence[ScoredTrial]) -> str:
     funnel_steps = _FUNNEL_STEPS_BY_DEPTH.get(results.header.reach, 0)
-    return templates.get_template("report.html").render(
+    return _report_template().render(
         header=results.header,
         title=Path(summary.suite).name,
         summary=summary,

@@ -20,7 +20,7 @@ def wilson_interval(share: float, trials: int) -> tuple[float, float]:
 def bootstrap_interval(values: Sequence[float]) -> tuple[float, float]:
     """Returns a bootstrap interval of the mean. It is seeded and ignores the values' order, so it is reproducible."""
     ordered, random = np.sort(values), np.random.default_rng(0)
-    means = [random.choice(ordered, len(ordered)).mean() for _ in range(BOOTSTRAP_RESAMPLES)]
+    means = random.choice(ordered, (BOOTSTRAP_RESAMPLES, len(ordered))).mean(axis=1)
     low, high = np.quantile(means, [0.025, 0.975])
     return float(low), float(high)
 
