@@ -1,5 +1,6 @@
 import asyncio
 import threading
+from contextlib import suppress
 from functools import partial
 
 import pytest
@@ -7,15 +8,17 @@ from jinja2 import Environment, FileSystemBytecodeCache
 
 from asusual import Action
 from asusual.core.settings import Settings
+from asusual.tools.browser.cdp.channel import CdpError
 from asusual.tools.browser.session import BrowserOptions, open_browser
 from asusual.ui import templating
 from asusual.ui.server import UIServer
 
-from support.accessibility import Keyboard, assert_accessible
+from support.accessibility import Keyboard, assert_accessible, evaluate
 from support.browsing import Driver
 
-POLL_INTERVAL_S = 0.25
-MAX_POLLS = 600
+POLL_INTERVAL_S = 0.15
+POLLS_PER_OBSERVATION = 10
+MAX_POLLS = 1000
 
 
 class UIDriver(Driver):
@@ -31,21 +34,28 @@ class UIDriver(Driver):
         await self.keyboard.assert_reaches_every_control()
 
     async def until(self, *words):
-        for _ in range(MAX_POLLS):
-            self.page = await self.browser.observe()
-            assert "That broke down" not in self.page.text
-            if any(each in self.page.text for each in words):
-                return self.page.text
-            await asyncio.sleep(POLL_INTERVAL_S)
-        raise AssertionError(f"none of {words} in: {self.page.text}")
+        await self._observe_until(lambda page: any(each in page.text for each in words), words)
+        return self.page.text
 
     async def until_title(self, words):
-        for _ in range(MAX_POLLS):
-            self.page = await self.browser.observe()
-            if words in self.page.title:
-                return
+        await self._observe_until(lambda page: words in page.title, words)
+
+    async def _observe_until(self, holds, sought):
+        """Observing is costly, so it is repeated when the text has changed, and otherwise only now and then."""
+        observed_text = None
+        for poll in range(MAX_POLLS):
+            if (text := await self._peek_at_text()) != observed_text or poll % POLLS_PER_OBSERVATION == 0:
+                observed_text, self.page = text, await self.browser.observe()
+                assert "That broke down" not in self.page.text
+                if holds(self.page):
+                    return
             await asyncio.sleep(POLL_INTERVAL_S)
-        raise AssertionError(f"{words!r} is not in the title {self.page.title!r}")
+        raise AssertionError(f"{sought} not found in {self.page.title!r}: {self.page.text}")
+
+    async def _peek_at_text(self):
+        """None while the document is being replaced."""
+        with suppress(CdpError):
+            return await evaluate(self.browser, "document.title + document.body?.innerText")
 
     async def work(self, kind, words, value=None, **more):
         """Works the first control on show whose name holds the words."""

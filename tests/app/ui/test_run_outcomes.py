@@ -20,9 +20,7 @@ from support.run_outcomes import JARGON, KEEP, OUTCOME_CASES, run_case
 
 
 async def open_run(ui, link, run):
-    await ui.go("about:blank")
-    await ui.go(link)
-    await ui.go(f"{ui.page.url.partition('#')[0]}#/runs/{run.run_id}")
+    await ui.go(f"{link}#/runs/{run.run_id}")
     await ui.until(run.request)
     return "\n".join([ui.page.text, *(each.name for each in ui.page.elements)])
 
@@ -99,6 +97,7 @@ async def test_the_runs_of_an_earlier_release_still_show(release, home, serve_pa
         link = serve_page(agent, USER)
         for run in agent.runs(USER):
             printed = (await asyncio.to_thread(invoke, "runs", run.run_id, "-u", USER)).output
+            await ui.go("about:blank")
             for text in (printed, await open_run(ui, link, run)):
                 assert (run.answer or "") in text and "Open http://" in text and not JARGON.findall(text), text
 
@@ -109,7 +108,10 @@ def command_names(command, *names):
         yield from command_names(inner, *names, name)
 
 
-def test_no_help_gives_a_flag_a_type_or_has_backticks():
-    helps = {names: invoke(*names, "--help").output for names in command_names(typer.main.get_command(cli))}
+def test_no_help_gives_a_flag_a_type_or_has_backticks(capsys):
+    command, helps = typer.main.get_command(cli), {}
+    for names in command_names(command):
+        assert command([*names, "--help"], standalone_mode=False) == 0
+        helps[names] = capsys.readouterr().out
     assert [names for names, text in helps.items() if "<bool>" in text or "`" in text] == []
     assert "--visible" in helps["run",]
