@@ -12,9 +12,7 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
-import onnx
 from huggingface_hub import hf_hub_download
-from onnx import TensorProto, helper, numpy_helper
 from PIL import Image, ImageDraw
 from tokenizers import Tokenizer, models, pre_tokenizers
 
@@ -58,6 +56,9 @@ def write_dual_encoder(folder, examples):
 
 
 def _write_word_vectors(path, table):
+    # Imported on use, as onnx would add a second to every collection.
+    from onnx import TensorProto, helper
+
     nodes = [
         helper.make_node("Gather", ["table", "input_ids"], ["words"]),
         helper.make_node("ReduceMean", ["words"], ["text_embeds"], axes=[1], keepdims=0),
@@ -66,6 +67,8 @@ def _write_word_vectors(path, table):
 
 
 def _write_resnet(path):
+    from onnx import TensorProto, helper
+
     weights, nodes = _resnet_weights(), []
 
     def node(kind, *inputs, **attributes):
@@ -104,7 +107,9 @@ def _resnet_weights():
 
 
 def _save(path, nodes, given, weights):
+    from onnx import TensorProto, helper, numpy_helper, save
+
     output = helper.make_tensor_value_info(nodes[-1].output[0], TensorProto.FLOAT, [1, FEATURES])
     tensors = [numpy_helper.from_array(array, name) for name, array in weights.items()]
     graph = helper.make_graph(nodes, path.stem, [helper.make_tensor_value_info(*given)], [output], tensors)
-    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8), path)
+    save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=8), path)

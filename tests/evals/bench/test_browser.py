@@ -1,7 +1,6 @@
 import pytest
 
 from asusual import Action, Decision
-from asusual.evals.bench.browser.measure import _compare_on_page
 from asusual.evals.bench.guard import benchmark_guard
 from asusual.evals.bench.page_server import BenchPageServer
 from asusual.nodes.guard import RuleGuard
@@ -10,6 +9,9 @@ pytestmark = [pytest.mark.slow, pytest.mark.own_chromium]
 
 
 async def test_every_side_does_the_benchmark_s_actions_and_our_prompt_is_a_fifth(settings):
+    # Imported here, as browser-use would add over a second to every collection.
+    from asusual.evals.bench.browser.measure import _compare_on_page
+
     with BenchPageServer() as pages:
         figures = await _compare_on_page(settings, pages, pages.url(20), rounds=2)
     assert pages.submissions == [("shelf 0", "1"), ("shelf 1", "1")]

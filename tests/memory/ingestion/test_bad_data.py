@@ -215,6 +215,7 @@ def test_a_long_field_that_an_earlier_release_stored_is_cut_for_use_and_exported
     assert (len(memory.evidence([event.id])[0].title), len(memory.events()[0].title)) == (MAX_EVENT_TEXT_CHARS, 50_000)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "where"), [("lines", "line 2"), ("list", "entry 2"), ("table", "line 3")])
 def test_a_row_over_the_limit_is_skipped_and_named(kind, where):
     titles = ["First", 'é, "x\\' * (MAX_ROW_BYTES // 6 + 100_000), "Last"]

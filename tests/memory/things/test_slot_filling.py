@@ -161,6 +161,7 @@ def test_a_model_sees_the_stored_attributes_and_cannot_cite_what_was_returned(ho
     assert (values(returned), [each.key for each in returned.questions]) == ({}, ["brand"])
 
 
+@pytest.mark.slow
 def test_on_labelled_histories_a_higher_confidence_is_more_often_right(embedder):
     examples = collect_examples(read_labelled_histories("held_out")[:3], embedder)
     lowest, *_, highest = calibration_curve([each for each in examples if each.estimate.values])
