@@ -72,6 +72,11 @@ def stem_word(word: str) -> str:
     return _DOUBLED_LAST_LETTER.sub(r"\1", _STEMMER.stem_word(word))
 
 
+def stem_with_prefix(word: str, prefix_chars: int) -> tuple[str, str]:
+    """Returns a key that two words share only if they have the same stem and the same first `prefix_chars` letters."""
+    return stem_word(word), word[:prefix_chars]
+
+
 def strip_inflection(word: str) -> str:
     """Returns one form for "leaks", "leaking" and "leaked", and for "deny" and "denied".
 

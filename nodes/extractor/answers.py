@@ -17,6 +17,7 @@ from asusual.nodes.parsing.amounts import find_amounts
 from asusual.nodes.parsing.parts.slots import value_type_of
 from asusual.nodes.parsing.request import parse_request
 from asusual.nodes.parsing.scanner import compile_pattern, contains_pattern, matches_pattern
+from asusual.nodes.parsing.statement_forms import DEFAULT_BOUND_OPS
 from asusual.nodes.parsing.statements import parse_statements
 
 # Anything longer is taken for a sentence rather than a value.
@@ -54,14 +55,7 @@ _SIGN_OFF = (
 # names such as "Fruit of the Loom".
 _FUNCTION_WORD = r"\b(?-i:(?=[a-z]{2}))(?!(?:and|of|the)\b)(?:@grammar|@superlatives)\b"
 # The operator that a bare number implies: "30" is at most 30 as a price, and "4" is at least 4 as a rating.
-_DEFAULT_BOUND_OPS = {
-    "price": "lte",
-    "duration": "lte",
-    "distance": "lte",
-    "rating": "gte",
-    "reviews": "gte",
-    "party": "eq",
-}
+_DEFAULT_OPS = {**DEFAULT_BOUND_OPS, "party": "eq"}
 _ANSWER_FIELDS = {"source": "user", "confidence": 1.0, "hard": True, "answered": True, "why": "your answer"}
 
 
@@ -161,7 +155,7 @@ def _is_value(text: str) -> bool:
 def _cannot_be_negated(blank: Constraint) -> bool:
     if blank.kind in ("sort", "episode", "terminal_action"):
         return True
-    return value_type_of(blank.key) in (*_DEFAULT_BOUND_OPS, "everything")
+    return value_type_of(blank.key) in (*_DEFAULT_OPS, "everything")
 
 
 def _exclusion_constraint(excluded: str, blank: Constraint) -> Constraint:
@@ -198,10 +192,10 @@ def _parse_free_text(answer: str, blank: Constraint) -> list[Constraint]:
         change = {"value": stated.value}
     elif value_type == "avoid":
         return [_exclusion_constraint(compile_pattern("^(?:i'm |i am )?@excluding ").sub("", answer), blank)]
-    elif value_type in _DEFAULT_BOUND_OPS and (amounts := find_amounts(answer)):
+    elif value_type in _DEFAULT_OPS and (amounts := find_amounts(answer)):
         amount = amounts[0]
         change = {
-            "op": _DEFAULT_BOUND_OPS[value_type] if amount.op == "eq" else amount.op,
+            "op": _DEFAULT_OPS[value_type] if amount.op == "eq" else amount.op,
             "value": amount.value,
             "unit": amount.unit,
         }
@@ -215,9 +209,9 @@ def _is_worth_saving(answered: Constraint) -> bool:
     value_type = value_type_of(answered.key)
     if not answered.via and any(map(_is_placeholder, answered.texts)):
         return False
-    if answered.via or value_type not in ("choice", "size", *_DEFAULT_BOUND_OPS):
+    if answered.via or value_type not in ("choice", "size", *_DEFAULT_OPS):
         return True
-    if value_type in _DEFAULT_BOUND_OPS:
+    if value_type in _DEFAULT_OPS:
         return any(map(str.isdigit, "".join(answered.texts)))
     return all(
         _is_value(text) and matches_pattern(text, r".*[^\W_].*") and not contains_pattern(text, _FUNCTION_WORD)

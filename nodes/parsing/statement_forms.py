@@ -32,7 +32,7 @@ from asusual.nodes.parsing.statement_patterns import (
 )
 
 # How to read a bare amount: a price is an upper bound, and a rating a lower one.
-_DEFAULT_BOUND_OPS: dict[str, ConstraintOp] = {
+DEFAULT_BOUND_OPS: dict[str, ConstraintOp] = {
     "price": "lte",
     "duration": "lte",
     "distance": "lte",
@@ -135,10 +135,10 @@ def _parse_named_value(match: re.Match[str]) -> Iterator[StatementFields]:
         or contains_pattern(value, rf"^(?:{PROPER_NOUN}|\d)")
         or matches_pattern(key, "@filters.synonyms*|diet")
     )
-    if value_type in _DEFAULT_BOUND_OPS:
+    if value_type in DEFAULT_BOUND_OPS:
         amount = next(iter(find_amounts(value)), None)
         if amount and matches_pattern(value[: amount.start] + value[amount.end :], "about|around|"):
-            op = _DEFAULT_BOUND_OPS[value_type] if amount.op == "eq" else amount.op
+            op = DEFAULT_BOUND_OPS[value_type] if amount.op == "eq" else amount.op
             yield StatementFields(value_type, amount.value, "filter", op, amount.unit, topics)
     elif value_type == "sort":
         if match["usual"] or contains_pattern(name, "sort"):
@@ -196,7 +196,7 @@ def _parse_dislike(lead: str, words: str, clause: str) -> Iterator[StatementFiel
 def _parse_like(lead: str, words: str, is_scoped: bool) -> Iterator[StatementFields]:
     """Parses what follows a lead such as "I prefer": a bound, a sort order, or brands or features."""
     if bound := _parse_bound(lead, words):
-        yield replace(bound, op=_DEFAULT_BOUND_OPS[bound.key] if bound.op == "eq" else bound.op)
+        yield replace(bound, op=DEFAULT_BOUND_OPS[bound.key] if bound.op == "eq" else bound.op)
     elif order := list(_parse_sort_order(words)):
         yield from order
     elif not contains_pattern(lead, r"(?:@habitually|only)$") and (
@@ -223,9 +223,9 @@ def _parse_bound(lead: str, words: str) -> StatementFields | None:
     match = compile_pattern(rf"(?:on )?(?:{GENERIC_NOUN}|{TOPIC})?(?: ?(?:with|that costs?))?").fullmatch(
         " ".join(around)
     )
-    if measure not in _DEFAULT_BOUND_OPS or not match:
+    if measure not in DEFAULT_BOUND_OPS or not match:
         return None
-    unit = None if _DEFAULT_BOUND_OPS[measure] == "gte" else amount.unit
+    unit = None if DEFAULT_BOUND_OPS[measure] == "gte" else amount.unit
     return StatementFields(measure, amount.value, "filter", amount.op, unit, split_list(match["topic"]))
 
 

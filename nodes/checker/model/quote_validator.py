@@ -12,7 +12,7 @@ from asusual.core.execution import Situation, Step
 from asusual.core.habits import BOUND_OPS, value_list
 from asusual.core.page import Element, Page
 from asusual.core.runs.task_checks import SUBJECT_CHECK_ID, TASK_CHECK_PREFIX, references_by_id
-from asusual.core.text.matching import singular_words, stem_word
+from asusual.core.text.matching import singular_words, stem_with_prefix
 from asusual.core.text.quantities import parse_numbers
 from asusual.core.vocabulary import word_list
 from asusual.core.web.aria import IGNORED_REGIONS
@@ -228,7 +228,7 @@ def _normalise_line(line: str) -> str:
 def _keyword_stems(text: str) -> set[tuple[str, str]]:
     """Returns the stem and the first letters of each word that is not a stop word."""
     keywords = (word for word in singular_words(text) if word not in word_list("labels.stop_words"))
-    return {(stem_word(word), word[:SHARED_PREFIX_CHARS]) for word in keywords}
+    return {stem_with_prefix(word, SHARED_PREFIX_CHARS) for word in keywords}
 
 
 def _content_lines(page: Page) -> list[str]:

@@ -8,7 +8,7 @@ from urllib.parse import unquote_plus
 from asusual.core.constraints import Constraint
 from asusual.core.events import Event
 from asusual.core.habits import BOUND_OPS, ConstraintValue, SiteChoice, Via, value_list
-from asusual.core.text.matching import contains_all_words, singular_words, stem_word
+from asusual.core.text.matching import contains_all_words, singular_words, stem_with_prefix
 from asusual.core.text.quantities import parse_numbers
 from asusual.core.vocabulary import contains_listed_phrase, word_list
 from asusual.nodes.common.choices import is_same_choice, match_site_choice
@@ -191,7 +191,7 @@ def _supports_number(event: Event, value: float, constraint: Constraint) -> bool
 
 def _word_stems(text: str) -> set[tuple[str, str]]:
     """Returns each word's stem with its first letters, since a stem alone would let "organ" ground "organic"."""
-    return {(stem_word(word), word[:GROUNDED_PREFIX_CHARS]) for word in singular_words(text)}
+    return {stem_with_prefix(word, GROUNDED_PREFIX_CHARS) for word in singular_words(text)}
 
 
 def _citable_text(event: Event) -> str:
